@@ -1,0 +1,36 @@
+/** One comparison, made within one run. Times are in microseconds. */
+export interface Row {
+  readonly work: string;
+  readonly beside: string;
+  readonly ours: number;
+  readonly theirs: number;
+  /** The least `theirs / ours` that meets the goal: 3 is three times as fast, 1 / 1.5 is half as slow again. */
+  readonly target?: number;
+  readonly note?: string;
+}
+
+export function median(values: readonly number[]): number {
+  return [...values].sort((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+}
+
+/**
+ * The median microseconds of one call of each function. They take turns, so that a busy moment of the
+ * machine falls on all alike. `batch` calls are timed together, for work too short to time alone.
+ */
+export async function race(
+  contenders: readonly ((turn: number) => unknown)[],
+  { rounds = 30, batch = 1, warmUp = 3 } = {},
+): Promise<number[]> {
+  const times = contenders.map((): number[] => []);
+  for (let round = 0; round < warmUp + rounds; round++) {
+    for (const [index, contender] of contenders.entries()) {
+      const start = performance.now();
+      for (let turn = round * batch; turn < (round + 1) * batch; turn++) {
+        const result = contender(turn);
+        if (result instanceof Promise) await result;
+      }
+      if (round >= warmUp) times[index]?.push(((performance.now() - start) * 1000) / batch);
+    }
+  }
+  return times.map(median);
+}

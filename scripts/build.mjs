@@ -1,0 +1,59 @@
+// Bundles the library (ES modules) and the command (one CommonJS file, which V8 can cache), and writes the schema.
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { basename } from "node:path";
+import { build } from "esbuild";
+
+const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+const common = { bundle: true, platform: "node", target: "node20.19", logLevel: "warning" };
+
+/** Small libraries on the way of every call: finding them on disk would cost more than running them. */
+const INLINED = ["brace-expansion", "fastest-levenshtein", "ignore", "ipaddr.js", "picomatch", "unbash", "valibot"];
+const dependencies = Object.keys({
+  ...manifest.dependencies,
+  ...manifest.optionalDependencies,
+  ...manifest.peerDependencies,
+});
+
+const libraryEntries = Object.values(manifest.exports)
+  .filter((entry) => entry.types)
+  .map((entry) => ({
+    in: entry.types.replace("./dist/types", "src").replace(/\.d\.ts$/, ".ts"),
+    out: basename(entry.default, ".js"),
+  }))
+  .filter((entry) => existsSync(entry.in));
+
+/** `*.main.ts` is a program that runs in a process of its own; `*.browser.ts` runs in a page. */
+const sources = readdirSync("src", { recursive: true });
+const entriesEnding = (suffix) =>
+  sources.filter((path) => path.endsWith(suffix)).map((path) => ({ in: `src/${path}`, out: basename(path, suffix) }));
+
+rmSync("dist", { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: libraryEntries,
+    outdir: "dist",
+    format: "esm",
+    splitting: true,
+    packages: "external",
+  }),
+  build({
+    ...common,
+    entryPoints: entriesEnding(".main.ts"),
+    outdir: "dist",
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+    external: dependencies.filter((name) => !INLINED.includes(name)),
+    minifyWhitespace: true,
+    // A script from V8's code cache cannot use `import()`.
+    supported: { "dynamic-import": false },
+    define: { "import.meta.dirname": "__dirname", "import.meta.filename": "__filename" },
+  }),
+  build({
+    ...common,
+    platform: "browser",
+    target: "es2022",
+    entryPoints: entriesEnding(".browser.ts"),
+    outdir: "dist/browser",
+  }),
+]);

@@ -1,0 +1,47 @@
+import type { Command } from "./command.ts";
+
+/** Every command with its summary, grouped as `ambit --help` shows them. */
+export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, string>>>> = {
+  "Set up": {
+    init: "Write a policy and guard the coding agents that are installed",
+    doctor: "Show what is enforced on this machine, and how to get more",
+    trust: "Review a project's policy and put it in force",
+    uninstall: "Take Ambit out of the agents' settings",
+  },
+  "Decide and prove": {
+    check: "Decide one operation and explain why",
+    verify: "Attack the bounds in a throwaway world and report what held",
+  },
+  Guard: {
+    run: "Decide a command, then run it confined",
+    mcp: "Guard an MCP server",
+    hook: "Answer one hook call of a coding agent",
+  },
+  "Answer and repair": {
+    approvals: "List what waits for you, and what is remembered",
+    approve: "Let a waiting call pass once, or apply a held stage",
+    reject: "Refuse a waiting call, or discard a held stage",
+    revoke: "Forget a remembered approval",
+    undo: "Restore what a call deleted or overwrote",
+    unfreeze: "Let a frozen agent work again",
+    console: "Open the local web page",
+  },
+  "Look back": {
+    log: "Read the audit trail, or check that it is whole",
+    export: "Send the audit trail to OpenTelemetry or syslog",
+    learn: "Propose the narrowest policy that covers past work",
+    replay: "Show which past calls a policy would decide otherwise",
+    diff: "Show what became wider or narrower between two policies",
+  },
+  Other: {
+    stop: "End Ambit's background processes",
+    completion: "Print a completion script for bash, zsh or fish",
+  },
+};
+
+export const COMMANDS: Readonly<Record<string, string>> = Object.assign({}, ...Object.values(COMMAND_GROUPS));
+
+/** Runs only that command's code, which keeps start-up short. */
+export async function loadCommand(name: string): Promise<Command> {
+  return (await import(`./commands/${name}.ts`)).default;
+}

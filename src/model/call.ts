@@ -1,0 +1,19 @@
+import type { Effect } from "./effect.ts";
+import type { Operation } from "./operation.ts";
+
+/** One thing that an agent asks to do. It gets one decision, one question at most, and one record. */
+export interface Call {
+  readonly op: Operation;
+  /** A path, a URL or host, a program, a shell command, or a tool's `name` or `server/name`. */
+  readonly target: string;
+  /** The arguments of a `spawn`. Without them, `target` is read as a program and its arguments. */
+  readonly args?: readonly string[];
+  /** A tool's arguments or a file's new content. An approval is bound to it. */
+  readonly input?: unknown;
+  /** The folder that relative paths start from, where it is not the guard's own. */
+  readonly cwd?: string;
+  /** Variables that the caller adds to a command's environment. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** What the call does, where the adapter knows. They stand in for analysis of `target`. */
+  readonly effects?: readonly Effect[];
+}

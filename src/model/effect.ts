@@ -1,0 +1,97 @@
+import type { PathOperation } from "./operation.ts";
+
+/** What a call would do. Paths are as the caller spelled them: `..` and links are resolved later. */
+export type Effect = PathEffect | TransferEffect | NetworkEffect | SpawnEffect | ToolEffect | UnknownEffect;
+
+interface Caused {
+  /** The part of a command that causes this effect. */
+  readonly source?: string;
+  /** The program that causes it. Redirects and expansions are the shell's own and have none. */
+  readonly by?: SpawnEffect;
+}
+
+export interface PathEffect extends Caused {
+  readonly op: PathOperation;
+  readonly target: string;
+  /**
+   * By default an effect reaches one entry, and reading a folder is listing it.
+   * `name` reads only what a listing of the parent would show; `tree` reaches everything below.
+   */
+  readonly reach?: "name" | "tree";
+  /** Which entries of a tree the program visits. By default all, without following links. */
+  readonly walk?: Walk;
+  /** Acts on a final symlink itself, not on what it points to. A delete always does. */
+  readonly onLink?: boolean;
+  /** The entry is or will be a folder, whatever is there now. */
+  readonly folder?: boolean;
+}
+
+/** Globs without a slash match an entry's name; those with one match its path below the tree's root. */
+export interface Walk {
+  readonly skipHidden?: boolean;
+  /** Skips what `.gitignore` files name, as ripgrep does inside a repository. */
+  readonly skipIgnored?: boolean;
+  readonly followLinks?: boolean;
+  /** Only files that match one of these are reached. Without `skipHidden`'s and `skipIgnored`'s say. */
+  readonly include?: readonly string[];
+  readonly exclude?: readonly string[];
+  readonly excludeFolders?: readonly string[];
+  readonly maxDepth?: number;
+}
+
+/** Gives content another name. A folder is transferred with all in it. */
+export interface TransferEffect extends Caused {
+  readonly op: "move" | "copy" | "link" | "symlink";
+  /** For a symlink, its text, which starts from the link's own folder. */
+  readonly from: string;
+  /** The new name itself, not the folder that will hold it. */
+  readonly target: string;
+  /** Which entries of a folder are copied, and whether links are followed. */
+  readonly walk?: Walk;
+}
+
+export interface NetworkEffect extends Caused {
+  readonly op: "network";
+  /** A URL, or `host` or `host:port`. */
+  readonly target: string;
+  /** What the name resolved to, once an enforcer has looked it up. */
+  readonly addresses?: readonly string[];
+}
+
+/** One word of a command; `undefined` where its value cannot be known. */
+export type Word = string | undefined;
+
+export interface SpawnEffect extends Caused {
+  readonly op: "spawn";
+  /** The command as a person would read it. */
+  readonly target: string;
+  /** The words as they are passed. A program in a system folder is named without its folder. */
+  readonly argv: readonly Word[];
+  /** The words with aliases expanded and options before the subcommand dropped, where that differs. */
+  readonly meaning?: readonly Word[];
+  /** Part of the shell and harmless in itself, like `cd` and `echo`. */
+  readonly builtin?: boolean;
+  /** Started with `&` or the like, so it may outlive the call. */
+  readonly background?: boolean;
+}
+
+export interface ToolEffect extends Caused {
+  readonly op: "tool";
+  readonly target: string;
+  /** The tool's other effects are listed beside this one, so it needs no rule of its own. */
+  readonly mapped?: boolean;
+}
+
+/** Something that analysis cannot read. It runs confined, or a person is asked. */
+export interface UnknownEffect extends Caused {
+  readonly op: "unknown";
+  readonly target: string;
+  /** A sentence that says what cannot be known. */
+  readonly why: string;
+  /** Asks even with a sandbox: a delete whose target cannot be known, or a change that needs a person. */
+  readonly alwaysAsk?: boolean;
+}
+
+export function isTransfer(effect: Effect): effect is TransferEffect {
+  return "from" in effect;
+}

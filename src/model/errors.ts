@@ -1,0 +1,57 @@
+import type { Decision } from "./decision.ts";
+import type { Deferral } from "./question.ts";
+
+/** A failure that Ambit expects. Its message names the cause and the remedy, so no stack is shown. */
+export class AmbitError extends Error {
+  override readonly name: string = "AmbitError";
+}
+
+/** A call was refused. The message is written for the agent that made it. */
+export class AmbitDenied extends AmbitError {
+  override readonly name = "AmbitDenied";
+  readonly decision: Decision;
+  /** Set where a person may still say yes. */
+  readonly deferral: Deferral | undefined;
+
+  constructor(decision: Decision, deferral?: Deferral) {
+    super(decision.reason);
+    this.decision = decision;
+    this.deferral = deferral;
+  }
+}
+
+export interface PolicyProblem {
+  readonly file: string;
+  readonly line?: number;
+  readonly message: string;
+}
+
+/** A policy cannot be used, so nothing is allowed. */
+export class PolicyError extends AmbitError {
+  override readonly name = "PolicyError";
+  readonly problems: readonly PolicyProblem[];
+
+  constructor(problems: readonly PolicyProblem[]) {
+    super(problems.map(({ file, line, message }) => `${file}${line ? `:${line}` : ""}: ${message}`).join("\n"));
+    this.problems = problems;
+  }
+}
+
+/** A command or function was called wrongly. */
+export class UsageError extends AmbitError {
+  override readonly name = "UsageError";
+}
+
+/** Input is past a stated limit of size, nesting or expansion. The call is refused. */
+export class LimitError extends AmbitError {
+  override readonly name = "LimitError";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code;
+}

@@ -1,0 +1,53 @@
+import type { Call } from "./call.ts";
+import type { Decision } from "./decision.ts";
+import type { Operation, PathOperation } from "./operation.ts";
+import type { Asker } from "./question.ts";
+
+/** A real path that a decision was made on. Only the pipeline makes one. */
+export type CheckedPath = string & { readonly checked: unique symbol };
+
+/** Something that a person said yes to. A path covers what lies below it. Plain data, so it can be stored. */
+export interface Grant {
+  readonly op: Operation | "unknown";
+  readonly target: string;
+}
+
+/** Leave to carry out one call, which is on record by the time that this exists. */
+export interface Permit {
+  /** The id of the call's record, and of what undo kept for it. */
+  readonly id: string;
+  readonly result: "allowed" | "confirmed";
+  readonly decision: Decision;
+  /** Where each file effect of the call really leads, in the order of those effects. */
+  readonly paths: readonly { readonly target: CheckedPath; readonly from?: CheckedPath }[];
+  readonly grants: readonly Grant[];
+  /** Whether an entry met while acting on a tree is within the rules or the grants. */
+  covers(op: PathOperation, path: string, isFolder: boolean): boolean;
+}
+
+export interface DecideOptions {
+  /** Whether a command would run confined. By default, as this machine allows. */
+  readonly sandbox?: boolean;
+  /** What a person already approved for the call that this one is part of. */
+  readonly grants?: readonly Grant[];
+}
+
+export interface AdmitOptions extends DecideOptions {
+  /** Asks in place of the guard's own `confirm`. */
+  readonly ask?: Asker;
+  /** False where the caller keeps the old versions for undo itself, or nothing acts yet. */
+  readonly keep?: boolean;
+  /** Added to the call's record. */
+  readonly details?: Readonly<Record<string, unknown>>;
+}
+
+/** The pipeline as enforcers see it. */
+export interface Gate {
+  readonly cwd: string;
+  /** Decides; does and records nothing. */
+  check(call: Call, options?: DecideOptions): Decision;
+  /** Decides, asks if need be, keeps what would be lost, and records. Rejects with `AmbitDenied`. */
+  admit(call: Call, options?: AdmitOptions): Promise<Permit>;
+  /** Records how an admitted call ended. */
+  recordOutcome(permit: Permit, outcome: Readonly<Record<string, unknown>>): void;
+}

@@ -1,0 +1,37 @@
+import type { DecidedEffect, Verdict } from "./decision.ts";
+import type { Operation } from "./operation.ts";
+
+export const RESULTS = ["allowed", "denied", "confirmed"] as const;
+export type Result = (typeof RESULTS)[number];
+
+/** One line of the audit trail. */
+export interface AuditRecord {
+  readonly id: string;
+  /** ISO 8601, in UTC. */
+  readonly time: string;
+  readonly agent: string;
+  readonly session: string;
+  readonly op: Operation;
+  readonly target: string;
+  readonly rule: string;
+  /** What the policy said. An `ask` ends as `confirmed` or `denied`. */
+  readonly verdict: Verdict;
+  readonly result: Result;
+  readonly details: RecordDetails;
+}
+
+export interface RecordDetails {
+  readonly project?: string;
+  readonly cwd?: string;
+  readonly confined?: boolean;
+  readonly reason?: string;
+  /** Left out where the call's only effect is its own `op` and `target`. */
+  readonly effects?: readonly DecidedEffect[];
+  /** The call did not pass because its question went to a host's prompt or the approval queue. */
+  readonly pending?: boolean;
+  /** On a second record with a call's id: how the call ended. */
+  readonly outcome?: Readonly<Record<string, unknown>>;
+  /** On a summary of allowed reads: how many there were in the folder `target`. */
+  readonly count?: number;
+  readonly [more: string]: unknown;
+}

@@ -1,0 +1,42 @@
+import { distance } from "fastest-levenshtein";
+
+// Controls, line and paragraph separators, and invisible or direction-changing marks.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it must find
+const UNPRINTABLE = /[\u0000-\u001f\u007f-\u009f\u00ad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]/g;
+const SHORT_ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** One line that cannot move the cursor, change colour or reorder what stands beside it. */
+export function printable(text: string): string {
+  return text.replace(
+    UNPRINTABLE,
+    (character) => SHORT_ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+export function shorten(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 1)}…`;
+}
+
+export function plural(count: number, noun: string, many = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : many}`;
+}
+
+/** Joins as "a, b and c". */
+export function listed(items: readonly string[], last = "and"): string {
+  return items.length < 2 ? items.join("") : `${items.slice(0, -1).join(", ")} ${last} ${items.at(-1)}`;
+}
+
+/** A sentence that offers the nearest right name, or all of them where none is near. */
+export function suggestion(wrong: string, names: readonly string[]): string {
+  const typed = wrong.toLowerCase();
+  const gap = (name: string): number => distance(typed, name.toLowerCase());
+  const [nearest] = [...names].sort((a, b) => gap(a) - gap(b));
+  return nearest !== undefined && gap(nearest) <= Math.max(2, typed.length / 3)
+    ? `Did you mean "${nearest}"?`
+    : `Use ${listed(names, "or")}.`;
+}
+
+/** One word of a POSIX shell command, quoted only where it must be. */
+export function shellQuote(word: string): string {
+  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,10 @@
+import * as v from "valibot";
+
+export const sandboxSection = v.strictObject({
+  /** More variables to pass to confined commands; `*` is a wildcard. */
+  env: v.optional(v.array(v.string())),
+  /** Commands that never end, in the form of `spawn` rules. */
+  servers: v.optional(v.array(v.string())),
+});
+
+export type SandboxSettings = v.InferOutput<typeof sandboxSection>;

@@ -1,0 +1,34 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export function homeFolder(env: Environment): string {
+  return env.HOME || process.getBuiltinModule("node:os").homedir();
+}
+
+/** Where Ambit keeps its log, keys, approvals and undo data. */
+export function stateFolder(env: Environment): string {
+  return resolve(env.AMBIT_HOME || join(env.XDG_STATE_HOME || join(homeFolder(env), ".local/state"), "ambit"));
+}
+
+/** Makes a folder that only this user can enter, with its parents. */
+export function privateFolder(...parts: string[]): string {
+  const folder = join(...parts);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return folder;
+}
+
+/** The nearest of `start` and the folders above it that holds an entry called `name`. */
+export function folderHolding(name: string, start: string): string | undefined {
+  for (let folder = start; ; folder = dirname(folder)) {
+    if (existsSync(join(folder, name))) return folder;
+    if (folder === "/") return undefined;
+  }
+}
+
+/** The folder of this package, whether the code runs from its source or its bundles. */
+export const INSTALL_FOLDER: string = folderHolding("package.json", import.meta.dirname) ?? import.meta.dirname;
+
+/** The script behind the `ambit` command. */
+export const AMBIT_SCRIPT: string = join(INSTALL_FOLDER, "bin/ambit.cjs");
