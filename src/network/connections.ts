@@ -1,0 +1,61 @@
+import type { LookupFunction } from "node:net";
+import { isIP } from "node:net";
+import type { Dispatcher } from "undici";
+import { lookUpHost } from "./admit.ts";
+
+/** As long as an idle connection is kept, so a run of requests costs one look-up, as it does unguarded. */
+const ANSWER_LIFE_MS = 4000;
+const MOST_KEPT = 64;
+
+/** Connections that can lead only to the addresses that they were made for. */
+export class Connections {
+  readonly #pools = new Map<string, Dispatcher>();
+  readonly #answers = new Map<string, { addresses: readonly string[]; until: number }>();
+  #undici: Promise<typeof import("undici")> | undefined;
+
+  readonly lookUp = async (host: string): Promise<readonly string[]> => {
+    const known = this.#answers.get(host);
+    if (known && known.until > performance.now()) return known.addresses;
+    const addresses = await lookUpHost(host);
+    remember(this.#answers, host, { addresses, until: performance.now() + ANSWER_LIFE_MS });
+    return addresses;
+  };
+
+  /** Sends a request. The addresses are part of a pool's key, so a reused connection is a checked one too. */
+  async dispatch(
+    addresses: readonly string[],
+    request: Dispatcher.DispatchOptions,
+    handler: Dispatcher.DispatchHandler,
+  ): Promise<void> {
+    this.#undici ??= import("undici");
+    const { Pool } = await this.#undici;
+    const key = `${request.origin} ${addresses.toSorted()}`;
+    const pool =
+      this.#pools.get(key) ??
+      new Pool(String(request.origin), { connect: { lookup: answering(addresses) }, autoSelectFamily: true });
+    void remember(this.#pools, key, pool)?.close();
+    pool.dispatch(request, handler);
+  }
+
+  /** Ends requests that are still open too: waiting for a body that nobody reads would never end. */
+  async close(): Promise<void> {
+    const pools = [...this.#pools.values()];
+    this.#pools.clear();
+    await Promise.all(pools.map((pool) => pool.destroy()));
+  }
+}
+
+/** Stores `value` as the newest entry, and gives back the oldest if that had to make room. */
+function remember<T>(entries: Map<string, T>, key: string, value: T): T | undefined {
+  entries.delete(key);
+  entries.set(key, value);
+  if (entries.size <= MOST_KEPT) return undefined;
+  const [oldestKey, oldest] = entries.entries().next().value as [string, T];
+  entries.delete(oldestKey);
+  return oldest;
+}
+
+function answering(addresses: readonly string[]): LookupFunction {
+  const all = addresses.map((address) => ({ address, family: isIP(address) }));
+  return (_host, _options, answer) => process.nextTick(answer, null, all);
+}
