@@ -1,0 +1,50 @@
+import { readdirSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+
+export interface Places {
+  /** Where the server starts relative paths from. */
+  readonly cwd: string;
+  readonly home: string;
+}
+
+export function isRelative(path: string): boolean {
+  return !/^(\/|~$|~\/)/.test(path);
+}
+
+/**
+ * The file that the reference MCP servers mean by a path. Unlike the kernel they expand `~`, drop `..` before
+ * they follow links, follow a final link even to move it, and take a name in another Unicode form for a missing one.
+ */
+export function serverPath(path: string, { cwd, home }: Places): string {
+  const missing: string[] = [];
+  let existing = resolve(cwd, /^~(\/|$)/.test(path) ? home + path.slice(1) : path);
+  let real = unlessMissing(() => realpathSync.native(existing));
+  while (real === undefined) {
+    missing.push(basename(existing));
+    existing = dirname(existing);
+    real = unlessMissing(() => realpathSync.native(existing));
+  }
+  for (let name = missing.pop(); name !== undefined; name = missing.pop()) {
+    const twin = equivalentEntry(real, name);
+    if (twin === undefined) return join(real, name, missing.reverse().join("/"));
+    real = twin;
+  }
+  return real;
+}
+
+function equivalentEntry(folder: string, name: string): string | undefined {
+  const wanted = name.normalize();
+  return unlessMissing(() => {
+    const twin = readdirSync(folder).find((entry) => entry.normalize() === wanted);
+    return twin && realpathSync.native(join(folder, twin));
+  });
+}
+
+/** What cannot be looked up here cannot be by the server either, and is decided as it is spelled. */
+function unlessMissing(lookUp: () => string | undefined): string | undefined {
+  try {
+    return lookUp();
+  } catch {
+    return undefined;
+  }
+}
