@@ -2,10 +2,19 @@ import * as v from "valibot";
 
 export const auditSection = v.strictObject({
   reads: v.optional(
-    v.union([
-      v.picklist(["summary", "full"]),
-      v.strictObject({ sample: v.pipe(v.number(), v.minValue(0), v.maxValue(1)) }),
-    ]),
+    v.pipe(
+      v.union(
+        [v.picklist(["summary", "full"]), v.strictObject({ sample: v.pipe(v.number(), v.minValue(0), v.maxValue(1)) })],
+        "Use summary, full, or a share from 0 to 1 such as { sample: 0.1 }.",
+      ),
+      v.description("How allowed reads are recorded. By default, as counts per folder."),
+    ),
+  ),
+  fileMegabytes: v.optional(
+    v.pipe(v.number(), v.minValue(0.01), v.description("The size at which a new file is begun. By default 32.")),
+  ),
+  keepDays: v.optional(
+    v.pipe(v.number(), v.minValue(1), v.description("Older files are removed. By default all are kept.")),
   ),
 });
 

@@ -1,0 +1,108 @@
+import { formatRecord, statusOf } from "../audit/format.ts";
+import { redact } from "../audit/redact.ts";
+import { messageOf } from "../model/errors.ts";
+import type { AuditRecord } from "../model/record.ts";
+import { printable, shorten } from "../model/text.ts";
+import type { AlertEvent, AlertSettings } from "../policy/sections/alerts.ts";
+import type { Environment } from "../system/places.ts";
+import { Soon } from "../system/soon.ts";
+import { type FreezeRule, Freezer } from "./freeze.ts";
+import { launchCourier } from "./launch.ts";
+import type { Notice } from "./notice.ts";
+import { type Destination, Outbox } from "./outbox.ts";
+
+const DEFAULT_EVENTS: readonly AlertEvent[] = ["denied", "frozen", "verify-failed"];
+const TEXT_LENGTH = 500;
+const LAUNCH_DELAY_MS = 20;
+
+/** Tells administrators what happened. A call only leaves a note on disk: another process delivers it. */
+export class Alerts {
+  readonly #stateFolder: string;
+  readonly #settings: AlertSettings;
+  readonly #freezeRules: readonly FreezeRule[];
+  readonly #freezer: Freezer;
+  readonly #courier: Soon;
+
+  constructor(stateFolder: string, settings: AlertSettings = [], env: Environment = process.env) {
+    this.#stateFolder = stateFolder;
+    this.#settings = settings;
+    this.#freezeRules = settings.flatMap((alert) => alert.freeze ?? []);
+    this.#freezer = new Freezer(stateFolder);
+    this.#courier = new Soon(() => orWarn(() => launchCourier(stateFolder, env)), LAUNCH_DELAY_MS);
+    if (settings.length > 0) orWarn(() => this.#resumeDelivery());
+  }
+
+  /** Takes every record. Never throws. */
+  notify(record: AuditRecord): void {
+    if (this.#settings.length === 0) return;
+    const event = statusOf(record);
+    if (event === "allowed" || event === "outcome") return;
+    orWarn(() => this.#post(noticeOf(event, record)));
+    if (event === "denied" && this.#freezeRules.length > 0) orWarn(() => this.#countRefusal(record.agent));
+  }
+
+  /** Tells of something that is not a call. Never throws. */
+  raise(event: AlertEvent, details: Pick<Notice, "text" | "agent" | "project">): void {
+    const text = printable(brief(details.text));
+    orWarn(() => this.#post({ event, time: new Date().toISOString(), ...details, text }));
+  }
+
+  /** A freeze holds wherever a policy with a `freeze` rule is in force. */
+  isFrozen(agent: string): boolean {
+    return this.#freezeRules.length > 0 && this.#freezer.isFrozen(agent);
+  }
+
+  /** Hands what is undelivered to the courier, and does not wait for it. */
+  async close(): Promise<void> {
+    this.#courier.flush();
+  }
+
+  #resumeDelivery(): void {
+    if (Outbox.all(this.#stateFolder).length > 0) this.#courier.schedule();
+  }
+
+  #countRefusal(agent: string): void {
+    const frozen = this.#freezer.countRefusal(agent, this.#freezeRules);
+    if (frozen)
+      this.raise("frozen", { agent, text: `${agent} is frozen (${frozen.reason}). Lift it with ambit unfreeze.` });
+  }
+
+  #post(notice: Notice): void {
+    const wanted = this.#settings.filter(({ on = DEFAULT_EVENTS }) => on.includes(notice.event));
+    // Two layers of policy may name the same destination.
+    const destinations = new Map(wanted.flatMap(destinationsOf).map((each) => [JSON.stringify(each), each]));
+    for (const destination of destinations.values()) {
+      Outbox.add(this.#stateFolder, destination, notice);
+      this.#courier.schedule();
+    }
+  }
+}
+
+function destinationsOf({ webhook, format, secretFile, command, syslog }: AlertSettings[number]): Destination[] {
+  return [
+    ...(webhook ? [{ webhook, format, secretFile }] : []),
+    ...(command ? [{ command }] : []),
+    ...(syslog ? [{ syslog }] : []),
+  ];
+}
+
+function brief(text: string): string {
+  return shorten(redact(text), TEXT_LENGTH);
+}
+
+function noticeOf(event: AlertEvent, record: AuditRecord): Notice {
+  const { id, time, op, result, details } = record;
+  const shown = { agent: brief(record.agent), target: brief(record.target), rule: brief(record.rule) };
+  const text = formatRecord({ ...record, ...shown });
+  const reason = details.reason && brief(details.reason);
+  return { event, time, text, id, op, result, ...shown, project: details.project, reason };
+}
+
+/** The call is already on record, and a failure to tell of it must not change how it ends. */
+function orWarn(work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    process.emitWarning(`An alert could not be queued: ${messageOf(error)}`, "AmbitWarning");
+  }
+}

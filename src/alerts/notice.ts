@@ -1,0 +1,12 @@
+import type { AuditRecord } from "../model/record.ts";
+import type { AlertEvent } from "../policy/sections/alerts.ts";
+
+/** One thing that an administrator is told of. It holds no secret. */
+export interface Notice extends Partial<Pick<AuditRecord, "id" | "agent" | "op" | "target" | "rule" | "result">> {
+  readonly event: AlertEvent;
+  readonly time: string;
+  /** One printable line. */
+  readonly text: string;
+  readonly project?: string;
+  readonly reason?: string;
+}

@@ -1,0 +1,93 @@
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { AlertSettings } from "../policy/sections/alerts.ts";
+import { readStored, writeStored } from "../system/json-file.ts";
+import { withLock } from "../system/lock.ts";
+import { type Digest, digestOf } from "./digest.ts";
+import { fileNameFor } from "./file-name.ts";
+import type { Notice } from "./notice.ts";
+
+const VERSION = 1;
+
+export type Destination =
+  | ({ readonly webhook: string } & Pick<AlertSettings[number], "format" | "secretFile">)
+  | { readonly command: readonly string[] }
+  | { readonly syslog: string };
+
+/** What is still owed to one destination. */
+export interface Backlog {
+  readonly destination: Destination;
+  /** Stays the same from one attempt to the next, so that a receiver can drop repeats. */
+  readonly sending?: Digest | undefined;
+  readonly waiting?: Digest | undefined;
+  /** Why the last attempt failed. */
+  readonly problem?: string | undefined;
+}
+
+/** The alerts for one destination, on disk until they are delivered. Any process adds; the courier takes. */
+export class Outbox {
+  readonly name: string;
+  readonly #lock: string;
+  readonly #backlog: string;
+  readonly #arrivals: string;
+
+  private constructor(stateFolder: string, name: string) {
+    this.name = name;
+    this.#lock = join(stateFolder, "alerts/outbox.lock");
+    this.#backlog = join(outboxFolder(stateFolder), `${name}.json`);
+    this.#arrivals = join(outboxFolder(stateFolder), `${name}.arrivals`);
+  }
+
+  /** Those with something to deliver. */
+  static all(stateFolder: string): Outbox[] {
+    const folder = outboxFolder(stateFolder);
+    return (existsSync(folder) ? readdirSync(folder) : [])
+      .filter((file) => file.endsWith(".json"))
+      .map((file) => new Outbox(stateFolder, file.slice(0, -".json".length)));
+  }
+
+  static add(stateFolder: string, destination: Destination, notice: Notice): void {
+    const outbox = new Outbox(stateFolder, fileNameFor(JSON.stringify(destination)));
+    withLock(outbox.#lock, () => {
+      if (!existsSync(outbox.#backlog)) writeStored(outbox.#backlog, VERSION, { destination });
+      // The newline comes first, so that a line torn by a crash cannot spoil the next.
+      appendFileSync(outbox.#arrivals, `\n${JSON.stringify(notice)}`, { mode: 0o600 });
+    });
+  }
+
+  backlog(): Backlog | undefined {
+    return readStored<Backlog>(this.#backlog, VERSION);
+  }
+
+  /** Grows with each notice until the next `update`. */
+  arrivedBytes(): number {
+    return statSync(this.#arrivals, { throwIfNoEntry: false })?.size ?? 0;
+  }
+
+  /** Folds new notices into `waiting`, then stores the changed backlog. An outbox with nothing left is removed. */
+  update(change: (backlog: Backlog) => Backlog = (same) => same): Backlog | undefined {
+    return withLock(this.#lock, () => {
+      const before = this.backlog();
+      const after = before && change({ ...before, waiting: digestOf(this.#arrived(), before.waiting) });
+      if (after?.sending || after?.waiting) writeStored(this.#backlog, VERSION, after);
+      else rmSync(this.#backlog, { force: true });
+      rmSync(this.#arrivals, { force: true });
+      return after;
+    });
+  }
+
+  #arrived(): Notice[] {
+    const lines = existsSync(this.#arrivals) ? readFileSync(this.#arrivals, "utf8").split("\n") : [];
+    return lines.flatMap((line) => {
+      try {
+        return JSON.parse(line) as Notice;
+      } catch {
+        return [];
+      }
+    });
+  }
+}
+
+function outboxFolder(stateFolder: string): string {
+  return join(stateFolder, "alerts/outbox");
+}

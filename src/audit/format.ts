@@ -1,0 +1,37 @@
+import type { Operation } from "../model/operation.ts";
+import type { AuditRecord } from "../model/record.ts";
+import { plural, printable } from "../model/text.ts";
+
+const OPERATION_NAMES: Readonly<Record<Operation, string>> = {
+  read: "FileRead",
+  write: "FileWrite",
+  delete: "FileDelete",
+  network: "NetworkAccess",
+  spawn: "ProcessSpawn",
+  shell: "ShellExecute",
+  tool: "ToolCall",
+};
+
+/** What a record says of its call. A question that is still open is no refusal, and an outcome no second call. */
+export type Status = AuditRecord["result"] | "pending" | "outcome";
+
+export function statusOf({ result, details }: AuditRecord): Status {
+  if (details.outcome) return "outcome";
+  return details.pending ? "pending" : result;
+}
+
+/** One line for grep: `[2026-07-01T14:22:12Z] [build-01] [CONFIRMED] FileDelete("/tmp/output.log")`. */
+export function formatRecord(record: AuditRecord): string {
+  const { time, agent, op, target } = record;
+  // A bracket in a name would let it pose as the next field.
+  const name = agent.replaceAll("[", "(").replaceAll("]", ")");
+  const call = `${OPERATION_NAMES[op] ?? op}(${JSON.stringify(target)})`;
+  return printable(`[${time.slice(0, 19)}Z] [${name}] [${statusOf(record).toUpperCase()}] ${call}${remark(record)}`);
+}
+
+function remark({ details: { outcome, count } }: AuditRecord): string {
+  if (count !== undefined) return ` ${plural(count, "read")}`;
+  return Object.entries(outcome ?? {})
+    .map(([name, value]) => ` ${name}=${JSON.stringify(value)}`)
+    .join("");
+}

@@ -1,0 +1,26 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+
+const LOG_FILE = /^(\d{6,})\.jsonl$/;
+
+export function logFolder(stateFolder: string): string {
+  return join(stateFolder, "audit");
+}
+
+export function logFile(stateFolder: string, file: number): string {
+  return join(logFolder(stateFolder), `${String(file).padStart(6, "0")}.jsonl`);
+}
+
+/** The numbers of the log's files, oldest first. */
+export function logFiles(stateFolder: string): number[] {
+  const folder = logFolder(stateFolder);
+  return (existsSync(folder) ? readdirSync(folder) : [])
+    .filter((name) => LOG_FILE.test(name))
+    .map((name) => Number.parseInt(name, 10))
+    .sort((a, b) => a - b);
+}
+
+/** What the log is checked against is kept apart from it, where no agent can read. */
+export function chainFile(stateFolder: string, part: "key" | "head" | "rotations"): string {
+  return join(stateFolder, "keys", `audit.${part}`);
+}

@@ -1,0 +1,149 @@
+import { closeSync, fstatSync, ftruncateSync, openSync, writeSync } from "node:fs";
+import type { AuditSettings } from "../policy/sections/audit.ts";
+import { FileLock } from "../system/lock.ts";
+import { privateFolder } from "../system/places.ts";
+import { CHAIN_START, Chain } from "./chain.ts";
+import { type Head, readHead, writeHead } from "./head.ts";
+import { chainFile, logFile, logFiles, logFolder } from "./layout.ts";
+import { blocksForward, linesOf, startsLine } from "./lines.ts";
+import { closeFile, DAY_MS } from "./retention.ts";
+
+const DEFAULT_FILE_MEGABYTES = 32;
+
+/** The open file, and the head as this writer last saw it. */
+interface Tail {
+  readonly descriptor: number;
+  readonly chain: Chain;
+  head: Head;
+}
+
+/** Appends to the chain, in turn with any number of other processes. The head's file is also the lock. */
+export class ChainWriter {
+  readonly #stateFolder: string;
+  readonly #settings: AuditSettings;
+  #lock: FileLock | undefined;
+  #tail: Tail | undefined;
+
+  constructor(stateFolder: string, settings: AuditSettings) {
+    this.#stateFolder = stateFolder;
+    this.#settings = settings;
+  }
+
+  /** When this returns, the record is in the file and the head names it. When it throws, the record is in neither. */
+  append(json: string): void {
+    this.#lock ??= new FileLock(chainFile(this.#stateFolder, "head"));
+    const lock = this.#lock;
+    lock.take();
+    try {
+      const tail = this.#unchangedTail() ?? this.#reopenTail(lock);
+      if (tail) {
+        this.#write(lock, tail, json);
+        if (this.#isDue(tail.head)) this.#rotate(lock, tail.head);
+        return;
+      }
+    } finally {
+      lock.release();
+    }
+    this.close();
+    this.append(json);
+  }
+
+  close(): void {
+    this.#closeTail();
+    this.#lock?.close();
+    this.#lock = undefined;
+  }
+
+  /** A file is only ever closed straight after a write to it, so the same size means that nobody else has acted. */
+  #unchangedTail(): Tail | undefined {
+    if (!this.#tail) return undefined;
+    const { size, nlink } = fstatSync(this.#tail.descriptor);
+    return size === this.#tail.head.size && nlink > 0 ? this.#tail : undefined;
+  }
+
+  /** `undefined` if the lock's file has been removed, so that holding it excludes nobody. */
+  #reopenTail(lock: FileLock): Tail | undefined {
+    this.#closeTail();
+    if (fstatSync(lock.descriptor).nlink === 0) return undefined;
+    const chain = Chain.forWriting(this.#stateFolder);
+    const head = readHead(lock.descriptor) ?? this.#beginChain(lock);
+    privateFolder(logFolder(this.#stateFolder));
+    const tail = { descriptor: openSync(logFile(this.#stateFolder, head.file), "a+", 0o600), chain, head };
+    try {
+      tail.head = recover(tail);
+    } catch (error) {
+      closeSync(tail.descriptor);
+      throw error;
+    }
+    this.#tail = tail;
+    return tail;
+  }
+
+  /** A lost head is never rebuilt from the log, which would bless a log whose end had been cut off. */
+  #beginChain(lock: FileLock): Head {
+    const head = { ...CHAIN_START, file: (logFiles(this.#stateFolder).at(-1) ?? 0) + 1, size: 0, begun: Date.now() };
+    writeHead(lock.descriptor, head);
+    return head;
+  }
+
+  #write(lock: FileLock, tail: Tail, json: string): void {
+    const { file, size, begun } = tail.head;
+    const { seq, mac, line } = tail.chain.extend(tail.head, json);
+    try {
+      const length = Buffer.byteLength(line);
+      // A short write means a full disk. Writing the rest either succeeds or names the cause.
+      for (let done = writeSync(tail.descriptor, line); done < length; ) {
+        done += writeSync(tail.descriptor, Buffer.from(line), done);
+      }
+      const head = { seq, mac, file, size: size + length, begun };
+      writeHead(lock.descriptor, head);
+      tail.head = head;
+    } catch (error) {
+      ftruncateSync(tail.descriptor, size);
+      throw error;
+    }
+  }
+
+  #isDue({ size, begun }: Head): boolean {
+    const { fileMegabytes = DEFAULT_FILE_MEGABYTES, keepDays } = this.#settings;
+    return size >= fileMegabytes * 2 ** 20 || (keepDays !== undefined && Date.now() - begun > DAY_MS);
+  }
+
+  #rotate(lock: FileLock, head: Head): void {
+    this.#closeTail();
+    try {
+      closeFile(this.#stateFolder, head, this.#settings.keepDays);
+      writeHead(lock.descriptor, { ...head, file: head.file + 1, size: 0, begun: Date.now() });
+    } catch {
+      // The record is safe, so its call goes ahead. The next append tries again.
+    }
+  }
+
+  #closeTail(): void {
+    if (this.#tail) closeSync(this.#tail.descriptor);
+    this.#tail = undefined;
+  }
+}
+
+/**
+ * Deals with what a killed writer left after the head: a whole record joins the chain, and part of one is dropped.
+ * Anything else is tampering, and stays as it is for `verifyLog` to find.
+ */
+function recover({ descriptor, chain, head }: Tail): Head {
+  const { size } = fstatSync(descriptor);
+  if (size === head.size) return head;
+  let recovered = head;
+  let isCrash = size > head.size && startsLine(descriptor, head.size);
+  for (const block of blocksForward(descriptor, head.size, size)) {
+    for (const { bytes, end } of linesOf(block)) {
+      const link = chain.follow(recovered, bytes);
+      if (link) recovered = { ...recovered, ...link, size: end };
+      else isCrash = false;
+    }
+  }
+  if (isCrash) {
+    ftruncateSync(descriptor, recovered.size);
+    return recovered;
+  }
+  return { ...recovered, size: startsLine(descriptor, size) ? size : size + writeSync(descriptor, "\n") };
+}
