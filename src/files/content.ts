@@ -1,0 +1,118 @@
+import fs, { constants, type Mode, type PathLike } from "node:fs";
+import { type FileHandle, writeFile as writeToHandle } from "node:fs/promises";
+import { promisify } from "node:util";
+import type { Gate } from "../model/gate.ts";
+import { flagBits, optionsOf, pathText } from "./arguments.ts";
+import { nodeError, systemError, throwIfAborted } from "./node-errors.ts";
+import { type Access, accessOf, closingAfter, openDecided, openHandle } from "./opening.ts";
+import { carryOut, type FileEffect, type Leave } from "./step.ts";
+
+/** Up to this many bytes, handing the work to a thread takes longer than doing it. */
+const SMALL = 128 * 1024;
+
+type Content = Parameters<typeof writeToHandle>[1];
+
+interface ContentOptions {
+  readonly encoding?: BufferEncoding | null;
+  readonly flag?: string | number;
+  readonly mode?: Mode;
+  readonly flush?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+export async function readFile(
+  gate: Gate,
+  file: PathLike | FileHandle,
+  given?: ContentOptions | string | null,
+): Promise<string | Buffer> {
+  const options = optionsOf(given);
+  if (isHandle(file)) return file.readFile(options);
+  throwIfAborted(options.signal);
+  const flags = flagBits(options.flag ?? "r");
+  return toOpen(gate, pathText(file), flags, undefined, (leave) =>
+    closingAfter(openDecided(leave, { path: leave.target, flags }), ({ descriptor, stats }) =>
+      stats.isFile() && stats.size <= SMALL
+        ? fs.readFileSync(descriptor, options)
+        : promisify(fs.readFile)(descriptor, options),
+    ),
+  );
+}
+
+export async function writeFile(
+  gate: Gate,
+  file: PathLike | FileHandle,
+  content: Content,
+  given?: ContentOptions | string | null,
+): Promise<void> {
+  const options = optionsOf(given);
+  if (isHandle(file)) return writeToHandle(file, content, options);
+  const isWhole = typeof content === "string" || ArrayBuffer.isView(content);
+  // Found out later, either of these would leave the file empty.
+  if (!isWhole && !isIterable(content)) {
+    throw nodeError("ERR_INVALID_ARG_TYPE", 'The "data" argument must be a string, Buffer, TypedArray or iterable.');
+  }
+  if (options.encoding && !Buffer.isEncoding(options.encoding)) {
+    throw nodeError("ERR_INVALID_ARG_VALUE", `The argument 'encoding' is invalid. Received '${options.encoding}'`);
+  }
+  throwIfAborted(options.signal);
+  const flags = flagBits(options.flag ?? "w");
+  return toOpen(gate, pathText(file), flags, isWhole ? content : undefined, async (leave) => {
+    throwIfAborted(options.signal);
+    const opening = { path: leave.target, flags, mode: options.mode };
+    if (isWhole && !options.flush && (typeof content === "string" ? content.length : content.byteLength) <= SMALL) {
+      return closingAfter(openDecided(leave, opening), (open) => fs.writeFileSync(open.descriptor, content, options));
+    }
+    const handle = await openHandle(leave, opening);
+    try {
+      await writeToHandle(handle, content, options);
+      if (options.flush) await handle.sync();
+    } finally {
+      await handle.close();
+    }
+  });
+}
+
+export function appendFile(
+  gate: Gate,
+  file: PathLike | FileHandle,
+  content: Content,
+  given?: ContentOptions | string | null,
+): Promise<void> {
+  const options = optionsOf(given);
+  return writeFile(gate, file, content, { ...options, flag: options.flag ?? "a" });
+}
+
+export async function open(gate: Gate, file: PathLike, flag?: string | number, mode?: Mode): Promise<FileHandle> {
+  const [path, flags] = [pathText(file), flagBits(flag ?? "r")];
+  const handle = await toOpen(gate, path, flags, undefined, (leave) =>
+    openHandle(leave, { path: leave.target, flags, mode }),
+  );
+  if (accessOf(flags).includes("write")) return handle;
+  // The kernel lets a descriptor that was opened for reading change these.
+  const refuse = (syscall: string) => () => Promise.reject(systemError("EBADF", { syscall, path }));
+  return Object.assign(handle, { chmod: refuse("fchmod"), chown: refuse("fchown"), utimes: refuse("futime") });
+}
+
+function toOpen<T>(
+  gate: Gate,
+  path: string,
+  flags: number,
+  input: unknown,
+  act: (leave: Leave) => Promise<T>,
+): Promise<T> {
+  const onLink = (flags & (constants.O_EXCL | constants.O_NOFOLLOW)) !== 0;
+  const effects = accessOf(flags).map((op: Access) => ({ op, target: path, onLink })) as [FileEffect];
+  const step = { syscall: "open", path, effects, input };
+  if (flags & constants.O_CREAT && path.endsWith("/")) throw systemError("EISDIR", step);
+  return carryOut(gate, step, act);
+}
+
+function isHandle(file: PathLike | FileHandle): file is FileHandle {
+  return typeof file === "object" && file?.constructor?.name === "FileHandle";
+}
+
+function isIterable(content: unknown): boolean {
+  return (
+    typeof content === "object" && content !== null && (Symbol.iterator in content || Symbol.asyncIterator in content)
+  );
+}

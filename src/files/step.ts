@@ -1,0 +1,60 @@
+import { lstatSync } from "node:fs";
+import type { Call } from "../model/call.ts";
+import type { PathEffect, TransferEffect } from "../model/effect.ts";
+import { AmbitDenied, messageOf } from "../model/errors.ts";
+import type { CheckedPath, Gate, Permit } from "../model/gate.ts";
+import type { PathOperation } from "../model/operation.ts";
+import { PathChanged } from "../system/pinned.ts";
+import { type Attempt, inCallersTerms, systemError } from "./node-errors.ts";
+
+export type FileEffect = PathEffect | TransferEffect;
+
+export interface Step extends Attempt {
+  /** The first is the step's main effect. */
+  readonly effects: readonly [FileEffect, ...FileEffect[]];
+  readonly input?: unknown;
+}
+
+/** An admitted step, with the real paths of its main effect. */
+export interface Leave {
+  readonly gate: Gate;
+  readonly permit: Permit;
+  readonly target: CheckedPath;
+  /** The same as `target`, unless the step is a transfer. */
+  readonly from: CheckedPath;
+}
+
+/** Admits a step and acts on it. What goes wrong is recorded, and thrown as Node or the guard would throw it. */
+export async function carryOut<T>(gate: Gate, step: Step, act: (leave: Leave) => T | Promise<T>): Promise<T> {
+  if (step.path === "" || step.dest === "") throw systemError("ENOENT", step);
+  const call = callOf(step);
+  const permit = await gate.admit(call);
+  try {
+    const { target, from = target } = permit.paths[0] as Permit["paths"][number];
+    if (namesFileAsFolder(call.target, target)) throw systemError("ENOTDIR", step);
+    return await act({ gate, permit, target, from });
+  } catch (thrown) {
+    const error = thrown instanceof PathChanged ? refusal(call, thrown.message) : inCallersTerms(thrown, step);
+    if (call.op !== "read" || error instanceof AmbitDenied) gate.recordOutcome(permit, { error: messageOf(error) });
+    throw error;
+  }
+}
+
+/** Stops at an entry that turned up in a tree after the tree was decided, unless the permit covers it too. */
+export function mustCover({ permit }: Leave, op: PathOperation, path: string, isFolder: boolean): void {
+  if (!permit.covers(op, path, isFolder)) throw new PathChanged(path);
+}
+
+function callOf({ effects, input }: Step): Call {
+  const [{ op, target }] = effects;
+  return { op: op === "read" || op === "delete" ? op : "write", target, effects, input };
+}
+
+function namesFileAsFolder(given: string, real: string): boolean {
+  return /\/\.?$/.test(given) && lstatSync(real, { throwIfNoEntry: false })?.isDirectory() === false;
+}
+
+function refusal({ op, target }: Call, reason: string): AmbitDenied {
+  const effects = [{ op, target, verdict: "deny", rule: "built-in", reason }] as const;
+  return new AmbitDenied({ verdict: "deny", confined: false, reason, effects });
+}
