@@ -14,7 +14,7 @@ type Content = Parameters<typeof writeToHandle>[1];
 
 interface ContentOptions {
   readonly encoding?: BufferEncoding | null;
-  readonly flag?: string | number;
+  readonly flag?: string;
   readonly mode?: Mode;
   readonly flush?: boolean;
   readonly signal?: AbortSignal;
