@@ -70,3 +70,9 @@ export function guardTool<Tool extends ToolDefinition>(
   if (run === definition) return Object.defineProperty(guarded, "name", { value: name }) as GuardedTool<Tool>;
   return Object.assign(Object.create(Object.getPrototypeOf(definition)), definition, { [key as string]: guarded });
 }
+
+/** `guardTool` for one guard. */
+export type GuardTool = <Tool extends ToolDefinition>(
+  definition: Tool,
+  effects?: ToolEffects<InputOf<Tool>>,
+) => GuardedTool<Tool>;
