@@ -1,0 +1,86 @@
+import {
+  chmodSync,
+  closeSync,
+  constants,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  readSync,
+  rmSync,
+  type Stats,
+} from "node:fs";
+import { AmbitError, codeOf } from "../model/errors.ts";
+
+const CHUNK = 1 << 20;
+
+/** The entry itself, not what it links to; `undefined` if there is none. */
+export function entryAt(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+/** The names in a folder. One that is not UTF-8 could not be reached by its string, so it is refused, not missed. */
+export function namesIn(folder: string): string[] {
+  const names = readdirSync(folder);
+  const garbled = names.filter((name) => name.includes("\ufffd"));
+  if (new Set(garbled).size < garbled.length || garbled.some((name) => !entryAt(`${folder}/${name}`))) {
+    throw new AmbitError(`The name "${garbled[0]}" is not valid UTF-8. Rename it.`);
+  }
+  return names;
+}
+
+/** Visits an entry and all below it, parents first, without following links. `false` skips what is below. */
+export function visitTree(path: string, visit: (path: string, stats: Stats) => unknown): void {
+  const stats = entryAt(path);
+  if (!stats || visit(path, stats) === false || !stats.isDirectory()) return;
+  for (const name of namesIn(path)) visitTree(`${path}/${name}`, visit);
+}
+
+/** A file's content in pieces. It neither follows a final link nor waits on a pipe. */
+export function* chunksOf(path: string, expectedSize: number): Generator<Buffer> {
+  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    for (let length = Math.min(expectedSize + 1, CHUNK); ; length = CHUNK) {
+      const chunk = Buffer.allocUnsafe(length);
+      const count = readSync(descriptor, chunk);
+      if (count > 0) yield chunk.subarray(0, count);
+      if (count < length) return;
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+export function digestOf(chunks: Iterable<Uint8Array>, algorithm = "sha256"): string {
+  const hash = process.getBuiltinModule("node:crypto").createHash(algorithm);
+  for (const chunk of chunks) hash.update(chunk);
+  return hash.digest("hex");
+}
+
+/** Whether two files hold the same bytes, or two links the same text. */
+export function haveSameContent(a: string, aStats: Stats, b: string, bStats: Stats): boolean {
+  if (aStats.isSymbolicLink() && bStats.isSymbolicLink()) return readlinkSync(a) === readlinkSync(b);
+  if (!aStats.isFile() || !bStats.isFile() || aStats.size !== bStats.size) return false;
+  const others = chunksOf(b, bStats.size);
+  try {
+    for (const chunk of chunksOf(a, aStats.size)) if (!chunk.equals(others.next().value ?? Buffer.of())) return false;
+    return true;
+  } finally {
+    others.return(undefined);
+  }
+}
+
+/** Removes a tree of Ambit's own, even where it holds folders that are closed to their owner. */
+export function removeTree(path: string): void {
+  try {
+    rmSync(path, { recursive: true, force: true });
+  } catch {
+    visitTree(path, (entry, stats) => stats.isDirectory() && chmodSync(entry, 0o700));
+    rmSync(path, { recursive: true, force: true });
+  }
+}

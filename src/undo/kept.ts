@@ -1,0 +1,76 @@
+import type { Stats } from "node:fs";
+
+/** What tells one version of an entry from the next. It survives a rename, and undo restores it. */
+export interface Stamp {
+  readonly kind: "file" | "link" | "folder" | "other";
+  readonly mode: number;
+  readonly size: number;
+  readonly modified: number;
+}
+
+/** Small content stands in the journal as base64; the rest is an object, named by its digest. */
+export type Content = { readonly inline: string } | { readonly object: string };
+
+/** An entry as it was before a call. */
+export interface Version extends Stamp {
+  readonly path: string;
+  readonly content?: Content;
+  /** The text of a symlink. */
+  readonly link?: string;
+}
+
+export interface KeptChange {
+  readonly op: "write" | "delete";
+  readonly path: string;
+  /** The entry and all that is kept below it, parents first. Empty where the call creates the entry. */
+  readonly before: readonly Version[];
+  /** The checksum of the text that the call said it would write. */
+  readonly promised?: string;
+}
+
+export interface CallLabel {
+  readonly id: string;
+  readonly agent: string;
+  readonly session: string;
+  readonly summary: string;
+  /** On an undo: the call that it takes back. */
+  readonly undoes?: string;
+  /** A server or watcher. Others edit files while it runs, so only what went missing is laid to it. */
+  readonly lasting?: boolean;
+}
+
+export interface KeptCall extends CallLabel {
+  readonly time: number;
+  readonly project: string;
+  readonly changes: readonly KeptChange[];
+  /** Missing where nobody saw the call end, as after a hook. */
+  readonly seal?: Seal;
+}
+
+/** How a call left things. */
+export interface Seal {
+  readonly time: number;
+  /** For each change, in order; `null` where nothing was there. */
+  readonly left: readonly (Stamp | null)[];
+}
+
+/** Setting a file's time keeps microseconds at best. */
+const PRECISION_MS = 0.005;
+
+export function stampOf(stats: Stats): Stamp {
+  const kind = stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "link" : "other";
+  return { kind, mode: stats.mode & 0o7777, size: stats.size, modified: stats.mtimeMs };
+}
+
+/** Folders are compared by what is in them, so their own size and time do not count. */
+export function isSameStamp(a: Stamp, b: Stamp): boolean {
+  if (a.kind !== b.kind || a.mode !== b.mode) return false;
+  return a.kind === "folder" || (a.size === b.size && Math.abs(a.modified - b.modified) < PRECISION_MS);
+}
+
+/** FNV-1a. It tells accidents apart, not attacks, and spares a hook the loading of `node:crypto`. */
+export function checksum(text: string): string {
+  let sum = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) sum = Math.imul(sum ^ text.charCodeAt(index), 0x01000193);
+  return `${text.length.toString(36)}-${(sum >>> 0).toString(36)}`;
+}

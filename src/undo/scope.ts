@@ -1,0 +1,42 @@
+import type { Stats } from "node:fs";
+import { isWithin } from "../model/paths.ts";
+import type { PathSet } from "../policy/path-set.ts";
+import type { Policy } from "../policy/policy.ts";
+import { visitTree } from "../system/entries.ts";
+
+const ALWAYS_REGENERABLE = ["**/node_modules", "**/__pycache__"];
+
+export function isInsideGit(path: string): boolean {
+  return path.includes("/.git/");
+}
+
+/** Which entries undo keeps. */
+export class UndoScope {
+  /** Innermost first. A project that lives in the temp folder is not itself temporary. */
+  readonly #zones: readonly { folder: string; skipped: PathSet }[];
+
+  constructor(policy: Policy) {
+    const entries = [...ALWAYS_REGENERABLE, ...(policy.settings.undo?.skip ?? [])];
+    const sparing = (folder: string): PathSet =>
+      policy.paths(entries.filter((entry) => !policy.paths([entry]).has(folder)));
+    const all = policy.paths(entries);
+    this.#zones = [policy.project, policy.home, "/"].map((folder) => ({
+      folder,
+      skipped: all.has(folder) ? sparing(folder) : all,
+    }));
+  }
+
+  isRegenerable(path: string): boolean {
+    return this.#zones.find((zone) => isWithin(path, zone.folder))?.skipped.has(path) ?? false;
+  }
+
+  /** Visits what is kept of an entry. Git's own state is kept only when a whole repository is deleted. */
+  visit(op: "write" | "delete", root: string, visit: (path: string, stats: Stats) => void): void {
+    if (isInsideGit(root)) return;
+    visitTree(root, (path, stats) => {
+      if (this.isRegenerable(path) || (op === "write" && stats.isDirectory() && path.endsWith("/.git"))) return false;
+      if (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) visit(path, stats);
+      return true;
+    });
+  }
+}
