@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { fileNameFor } from "../system/file-name.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { withLock } from "../system/lock.ts";
-import { fileNameFor } from "./file-name.ts";
 
 const VERSION = 1;
 const DEFAULT_SECONDS = 60;

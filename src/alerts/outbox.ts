@@ -1,10 +1,10 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { AlertSettings } from "../policy/sections/alerts.ts";
+import { fileNameFor } from "../system/file-name.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { withLock } from "../system/lock.ts";
 import { type Digest, digestOf } from "./digest.ts";
-import { fileNameFor } from "./file-name.ts";
 import type { Notice } from "./notice.ts";
 
 const VERSION = 1;

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 
-const LOG_FILE = /^(\d{6,})\.jsonl$/;
+const LOG_FILE = /^(\d{6}|[1-9]\d{6,9})\.jsonl$/;
 
 export function logFolder(stateFolder: string): string {
   return join(stateFolder, "audit");

@@ -1,7 +1,7 @@
 import { readSync } from "node:fs";
 
 export const NEWLINE = 0x0a;
-const BLOCK_SIZE = 64 * 1024;
+const BLOCK_SIZE = 256 * 1024;
 /** Far above any record. Longer lines come in pieces, so that a damaged file cannot exhaust memory. */
 const LONGEST_LINE = 8 * 1024 * 1024;
 
@@ -12,7 +12,7 @@ export interface Block {
   readonly start: number;
 }
 
-function read(descriptor: number, start: number, length: number): Buffer {
+export function readBytes(descriptor: number, start: number, length: number): Buffer {
   const bytes = Buffer.allocUnsafe(length);
   return bytes.subarray(0, readSync(descriptor, bytes, 0, length, start));
 }
@@ -20,7 +20,7 @@ function read(descriptor: number, start: number, length: number): Buffer {
 /** The whole lines between two offsets. A last line without its newline is left out: it may still be growing. */
 export function* blocksForward(descriptor: number, from: number, to: number): Generator<Block> {
   for (let start = from, length = BLOCK_SIZE; start < to; ) {
-    const bytes = read(descriptor, start, Math.min(length, to - start));
+    const bytes = readBytes(descriptor, start, Math.min(length, to - start));
     const end = bytes.lastIndexOf(NEWLINE) + 1 || (bytes.length >= LONGEST_LINE ? bytes.length : 0);
     if (end === 0 && bytes.length < length) return;
     if (end > 0) yield { bytes: bytes.subarray(0, end), start };
@@ -33,7 +33,7 @@ export function* blocksForward(descriptor: number, from: number, to: number): Ge
 export function* blocksBackward(descriptor: number, to: number): Generator<Block> {
   for (let end = to, length = BLOCK_SIZE; end > 0; ) {
     const start = Math.max(0, end - length);
-    const bytes = read(descriptor, start, end - start);
+    const bytes = readBytes(descriptor, start, end - start);
     const skipped = start === 0 || length >= LONGEST_LINE ? 0 : bytes.indexOf(NEWLINE) + 1 || end - start;
     const found = start + skipped < end;
     if (found) yield { bytes: bytes.subarray(skipped, bytes.lastIndexOf(NEWLINE) + 1), start: start + skipped };
@@ -61,5 +61,5 @@ export function linesOf({ bytes, start }: Block): Line[] {
 }
 
 export function startsLine(descriptor: number, offset: number): boolean {
-  return offset === 0 || read(descriptor, offset - 1, 1)[0] === NEWLINE;
+  return offset === 0 || readBytes(descriptor, offset - 1, 1)[0] === NEWLINE;
 }

@@ -6,7 +6,7 @@ import { CHAIN_START, Chain } from "./chain.ts";
 import { type Head, readHead, writeHead } from "./head.ts";
 import { chainFile, logFile, logFiles, logFolder } from "./layout.ts";
 import { blocksForward, linesOf, startsLine } from "./lines.ts";
-import { closeFile, DAY_MS } from "./retention.ts";
+import { closeFile, DAY_MS, readRotations } from "./retention.ts";
 
 const DEFAULT_FILE_MEGABYTES = 32;
 
@@ -81,7 +81,8 @@ export class ChainWriter {
 
   /** A lost head is never rebuilt from the log, which would bless a log whose end had been cut off. */
   #beginChain(lock: FileLock): Head {
-    const head = { ...CHAIN_START, file: (logFiles(this.#stateFolder).at(-1) ?? 0) + 1, size: 0, begun: Date.now() };
+    const lastFile = logFiles(this.#stateFolder).at(-1) ?? readRotations(this.#stateFolder).expired.file;
+    const head = { ...CHAIN_START, file: lastFile + 1, size: 0, begun: Date.now() };
     writeHead(lock.descriptor, head);
     return head;
   }

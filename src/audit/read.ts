@@ -1,0 +1,163 @@
+import { closeSync, fstatSync, openSync } from "node:fs";
+import { AmbitError, codeOf } from "../model/errors.ts";
+import type { AuditRecord } from "../model/record.ts";
+import { type Link, RECORD_VERSION } from "./chain.ts";
+import { type CompiledFilter, compileFilter, type RecordFilter } from "./filter.ts";
+import { logFile, logFiles } from "./layout.ts";
+import { type Block, blocksBackward, blocksForward, linesOf, readBytes } from "./lines.ts";
+
+const POLL_MS = 150;
+const MARK_LENGTH = 40;
+
+export interface StoredRecord extends AuditRecord, Link {
+  readonly version: number;
+}
+
+/** A place between two records. Plain data, so it can be stored. */
+export interface Cursor {
+  readonly file: number;
+  readonly offset: number;
+  /** The bytes just before it, which show that the file is still the same one. */
+  readonly mark: string;
+}
+
+export interface Batch {
+  readonly records: readonly StoredRecord[];
+  /** Where to go on reading. `undefined` is the start of the log. */
+  readonly cursor: Cursor | undefined;
+  /** Lines that were passed over because they are not records. */
+  readonly damaged: number;
+}
+
+export interface ReadOptions {
+  readonly after?: Cursor | undefined;
+  /** Waits for new records until this is aborted. */
+  readonly follow?: AbortSignal | undefined;
+}
+
+/** The records that pass, oldest first, a few hundred at a time. Memory does not grow with the log. */
+export async function* readBatches(
+  stateFolder: string,
+  filter: RecordFilter = {},
+  { after, follow }: ReadOptions = {},
+): AsyncGenerator<Batch> {
+  const compiled = compileFilter(filter);
+  let cursor = after;
+  do {
+    // A cursor's file may have expired, or the log begun afresh. Either way, all that is there now is unread.
+    const from = cursor && stillHolds(stateFolder, cursor) ? cursor : undefined;
+    for (const file of logFiles(stateFolder).filter((each) => each >= (from?.file ?? 0))) {
+      const start = file === from?.file ? from.offset : 0;
+      for (const block of inFile(stateFolder, file, (descriptor, size) => blocksForward(descriptor, start, size))) {
+        cursor = cursorAfter(file, block);
+        yield { ...parseBlock(block, compiled), cursor };
+        await new Promise(setImmediate);
+        if (follow?.aborted) return;
+      }
+    }
+    if (follow) await new Promise((resume) => setTimeout(resume, POLL_MS));
+  } while (follow && !follow.aborted);
+}
+
+export async function* readRecords(
+  stateFolder: string,
+  filter: RecordFilter = {},
+  options: ReadOptions = {},
+): AsyncGenerator<StoredRecord> {
+  for await (const { records } of readBatches(stateFolder, filter, options)) yield* records;
+}
+
+/** The last `count` records that pass, oldest first. It reads from the end, and only as far back as it must. */
+export function latestBatch(stateFolder: string, filter: RecordFilter, count: number): Batch {
+  const compiled = compileFilter(filter);
+  const groups: (readonly StoredRecord[])[] = [];
+  let cursor: Cursor | undefined;
+  let [wanted, damaged] = [count, 0];
+  for (const file of logFiles(stateFolder).reverse()) {
+    if (cursor && wanted <= 0) break;
+    for (const block of inFile(stateFolder, file, blocksBackward)) {
+      if (block.bytes.length > 0) cursor ??= cursorAfter(file, block);
+      const parsed = parseBlock(block, compiled);
+      const records = parsed.records.slice(Math.max(0, parsed.records.length - wanted));
+      groups.push(records);
+      wanted -= records.length;
+      damaged += parsed.damaged;
+      if (cursor && wanted <= 0) break;
+    }
+  }
+  return { records: groups.reverse().flat(), cursor, damaged };
+}
+
+export function latestRecords(stateFolder: string, filter: RecordFilter, count: number): readonly StoredRecord[] {
+  return latestBatch(stateFolder, filter, count).records;
+}
+
+/** The records written from this call on, until `signal` is aborted. */
+export function followRecords(
+  stateFolder: string,
+  filter: RecordFilter,
+  signal: AbortSignal,
+): AsyncGenerator<StoredRecord> {
+  return readRecords(stateFolder, filter, { after: latestBatch(stateFolder, {}, 0).cursor, follow: signal });
+}
+
+/** Reads one of the log's files. One that retention has just removed holds nothing. */
+export function* inFile<T>(
+  stateFolder: string,
+  file: number,
+  read: (descriptor: number, size: number) => Iterable<T>,
+): Generator<T> {
+  let descriptor: number;
+  try {
+    descriptor = openSync(logFile(stateFolder, file), "r");
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return;
+    throw error;
+  }
+  try {
+    yield* read(descriptor, fstatSync(descriptor).size);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function cursorAfter(file: number, { bytes, start }: Block): Cursor {
+  return { file, offset: start + bytes.length, mark: bytes.subarray(-MARK_LENGTH).toString("latin1") };
+}
+
+function stillHolds(stateFolder: string, { file, offset, mark }: Cursor): boolean {
+  const [bytes] = inFile(stateFolder, file, (descriptor) => [readBytes(descriptor, offset - mark.length, mark.length)]);
+  return bytes?.toString("latin1") === mark;
+}
+
+function parseBlock(block: Block, filter: CompiledFilter): Omit<Batch, "cursor"> {
+  const records: StoredRecord[] = [];
+  let damaged = 0;
+  for (const { bytes } of filter.mayPass(block.bytes) ? linesOf(block) : []) {
+    if (!filter.mayPass(bytes)) continue;
+    const record = parseRecord(bytes.toString());
+    if (!record) damaged++;
+    else if (filter.passes(record)) records.push(record);
+  }
+  return { records, damaged };
+}
+
+function parseRecord(line: string): StoredRecord | undefined {
+  let record: Partial<StoredRecord> | null;
+  try {
+    record = JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+  const { version = 0, time, agent, op, target, rule, result, details } = record ?? {};
+  if (typeof version === "number" && version > RECORD_VERSION) {
+    throw new AmbitError(`A record has format ${version}, and this Ambit reads ${RECORD_VERSION}. Upgrade Ambit.`);
+  }
+  const effects = details?.effects ?? [];
+  const isWhole =
+    [time, agent, op, target, rule, result].every((field) => typeof field === "string") &&
+    details instanceof Object &&
+    Array.isArray(effects) &&
+    effects.every((effect) => effect instanceof Object);
+  return isWhole ? (record as StoredRecord) : undefined;
+}
