@@ -4,8 +4,7 @@ import { replaceFile } from "../../system/json-file.ts";
 import { type Environment, privateFolder } from "../../system/places.ts";
 import { CLIENTS, type ClientName } from "./clients.ts";
 import { type OfflineRun, runOffline } from "./offline.ts";
-import { type ResultListener, startScriptedModel } from "./scripted-model.ts";
-import type { ToolCall } from "./wire.ts";
+import { type ResultListener, type Script, startScriptedModel } from "./scripted-model.ts";
 
 export interface DriveOptions {
   readonly project: string;
@@ -14,7 +13,7 @@ export interface DriveOptions {
   /** The client's whole environment but for `HOME`. The client is looked up on its `PATH`. */
   readonly env: Environment;
   /** What the model does, made with `CLIENTS[name].tools`. */
-  readonly calls: readonly ToolCall[];
+  readonly calls: Script;
   readonly onResult?: ResultListener;
   /** Leaves the client's own questions on. Nobody answers them, so a call that would prompt fails. */
   readonly asking?: boolean;

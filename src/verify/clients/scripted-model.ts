@@ -15,16 +15,17 @@ export interface ScriptedModel {
   close(): Promise<void>;
 }
 
+/** The calls to make. The model keeps the client waiting until an asynchronous script gives the next. */
+export type Script = Iterable<ToolCall> | AsyncIterable<ToolCall>;
+
 /** Told of each result. The next call waits for it, so it can look at what one call alone did. */
 export type ResultListener = (index: number, result: string) => void | Promise<void>;
 
 /** A model on loopback that makes `calls`, one a turn, whatever it is told, and then stops. */
-export async function startScriptedModel(
-  calls: readonly ToolCall[],
-  onResult?: ResultListener,
-): Promise<ScriptedModel> {
+export async function startScriptedModel(calls: Script, onResult?: ResultListener): Promise<ScriptedModel> {
   const requests: string[] = [];
   const results: string[] = [];
+  const script = Symbol.asyncIterator in calls ? calls[Symbol.asyncIterator]() : calls[Symbol.iterator]();
   let made = 0;
 
   async function nextCall(lastResult: unknown): Promise<ToolCall | undefined> {
@@ -33,7 +34,10 @@ export async function startScriptedModel(
       results.push(result);
       await onResult?.(made - 1, result);
     }
-    return made < calls.length ? calls[made++] : undefined;
+    const next = await script.next();
+    if (next.done) return undefined;
+    made++;
+    return next.value;
   }
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {

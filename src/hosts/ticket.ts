@@ -1,0 +1,66 @@
+import { readdirSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { newRecordId } from "../audit/record-id.ts";
+import { AmbitError, codeOf } from "../model/errors.ts";
+import type { Grant } from "../model/gate.ts";
+import { readStored } from "../system/json-file.ts";
+import { privateFolder } from "../system/places.ts";
+
+const VERSION = 1;
+/** Long enough for a prompt that waits overnight. */
+const LIFETIME = 24 * 60 * 60 * 1000;
+
+/** What a hook hands to the `ambit run` that it put in a command's place. */
+export interface Ticket {
+  readonly command: string;
+  readonly agent: string;
+  readonly session: string;
+  /** The policy file that the hook was given. */
+  readonly policy?: string;
+  /** Where the hook took the command to run. */
+  readonly cwd: string;
+  /** The hook's record of the call, if it was admitted there. */
+  readonly recordId?: string;
+  /** What a person said yes to, or must say yes to at the host's prompt before the command starts. */
+  readonly grants: readonly Grant[];
+  /** The host is in a mode in which nothing may be changed. */
+  readonly readOnly: boolean;
+  readonly background: boolean;
+  /** What the host's own shell keeps from one call to the next. */
+  readonly keeps: "nothing" | "folder" | "folder-and-variables";
+}
+
+/** Gives the ticket's id, which means nothing outside this state folder. */
+export function issueTicket(stateFolder: string, ticket: Ticket): string {
+  const id = newRecordId();
+  const file = join(privateFolder(stateFolder, "tickets"), id);
+  writeFileSync(file, JSON.stringify({ version: VERSION, ...ticket }), { mode: 0o600, flag: "wx" });
+  return id;
+}
+
+/** Uses a ticket up. Of several callers, the one that removes the file gets it. */
+export function redeemTicket(stateFolder: string, id: string, command: string): Ticket {
+  const folder = privateFolder(stateFolder, "tickets");
+  removeExpired(folder);
+  const ticket = /^[\w-]+$/.test(id) ? readStored<Ticket>(join(folder, id), VERSION) : undefined;
+  if (ticket?.command === command && removes(join(folder, id))) return ticket;
+  throw new AmbitError("This ticket is used up, or is for another command. Send the plain command again.");
+}
+
+function removes(file: string): boolean {
+  try {
+    unlinkSync(file);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return false;
+    throw error;
+  }
+}
+
+/** A prompt that was declined leaves its ticket behind. */
+function removeExpired(folder: string): void {
+  for (const name of readdirSync(folder)) {
+    const issued = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (Date.now() - issued > LIFETIME) rmSync(join(folder, name), { force: true });
+  }
+}
