@@ -13,7 +13,10 @@ import { type Destination, Outbox } from "./outbox.ts";
 
 const DEFAULT_EVENTS: readonly AlertEvent[] = ["denied", "frozen", "verify-failed"];
 const TEXT_LENGTH = 500;
-const LAUNCH_DELAY_MS = 20;
+/** Starting a process takes milliseconds, so it waits until the call has been answered. */
+const LAUNCH_DELAY_MS = 10;
+/** Time for a courier to come up, so that a storm does not start one for each refusal. */
+const RELAUNCH_DELAY_MS = 1000;
 
 /** Tells administrators what happened. A call only leaves a note on disk: another process delivers it. */
 export class Alerts {
@@ -22,13 +25,17 @@ export class Alerts {
   readonly #freezeRules: readonly FreezeRule[];
   readonly #freezer: Freezer;
   readonly #courier: Soon;
+  #launched = 0;
 
   constructor(stateFolder: string, settings: AlertSettings = [], env: Environment = process.env) {
     this.#stateFolder = stateFolder;
     this.#settings = settings;
     this.#freezeRules = settings.flatMap((alert) => alert.freeze ?? []);
     this.#freezer = new Freezer(stateFolder);
-    this.#courier = new Soon(() => orWarn(() => launchCourier(stateFolder, env)), LAUNCH_DELAY_MS);
+    this.#courier = new Soon(() => {
+      this.#launched = Date.now();
+      orWarn(() => launchCourier(stateFolder, env));
+    });
     if (settings.length > 0) orWarn(() => this.#resumeDelivery());
   }
 
@@ -58,7 +65,11 @@ export class Alerts {
   }
 
   #resumeDelivery(): void {
-    if (Outbox.all(this.#stateFolder).length > 0) this.#courier.schedule();
+    if (Outbox.all(this.#stateFolder).length > 0) this.#callCourier();
+  }
+
+  #callCourier(): void {
+    this.#courier.schedule(Date.now() - this.#launched < RELAUNCH_DELAY_MS ? RELAUNCH_DELAY_MS : LAUNCH_DELAY_MS);
   }
 
   #countRefusal(agent: string): void {
@@ -73,7 +84,7 @@ export class Alerts {
     const destinations = new Map(wanted.flatMap(destinationsOf).map((each) => [JSON.stringify(each), each]));
     for (const destination of destinations.values()) {
       Outbox.add(this.#stateFolder, destination, notice);
-      this.#courier.schedule();
+      this.#callCourier();
     }
   }
 }

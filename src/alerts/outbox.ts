@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { AlertSettings } from "../policy/sections/alerts.ts";
 import { fileNameFor } from "../system/file-name.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
@@ -9,10 +9,9 @@ import type { Notice } from "./notice.ts";
 
 const VERSION = 1;
 
-export type Destination =
-  | ({ readonly webhook: string } & Pick<AlertSettings[number], "format" | "secretFile">)
-  | { readonly command: readonly string[] }
-  | { readonly syslog: string };
+export type Webhook = { readonly webhook: string } & Pick<AlertSettings[number], "format" | "secretFile">;
+
+export type Destination = Webhook | { readonly command: readonly string[] } | { readonly syslog: string };
 
 /** What is still owed to one destination. */
 export interface Backlog {
@@ -59,6 +58,11 @@ export class Outbox {
     return readStored<Backlog>(this.#backlog, VERSION);
   }
 
+  /** False once the state folder has been removed, which a late delivery must not undo. */
+  hasFolder(): boolean {
+    return existsSync(dirname(this.#backlog));
+  }
+
   /** Grows with each notice until the next `update`. */
   arrivedBytes(): number {
     return statSync(this.#arrivals, { throwIfNoEntry: false })?.size ?? 0;
@@ -66,6 +70,7 @@ export class Outbox {
 
   /** Folds new notices into `waiting`, then stores the changed backlog. An outbox with nothing left is removed. */
   update(change: (backlog: Backlog) => Backlog = (same) => same): Backlog | undefined {
+    if (!this.hasFolder()) return undefined;
     return withLock(this.#lock, () => {
       const before = this.backlog();
       const after = before && change({ ...before, waiting: digestOf(this.#arrived(), before.waiting) });

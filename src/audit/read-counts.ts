@@ -18,7 +18,7 @@ interface Tally {
 export class ReadCounts {
   readonly #write: (record: AuditRecord) => void;
   readonly #tallies = new Map<string, Tally>();
-  readonly #later = new Soon(() => this.#endPeriod(), PERIOD_MS);
+  readonly #later = new Soon(() => this.#endPeriod());
   #isBehind = false;
 
   constructor(write: (record: AuditRecord) => void) {
@@ -36,7 +36,7 @@ export class ReadCounts {
       this.#write(first);
       this.#tallies.set(key, { first, unwritten: 0 });
     }
-    this.#later.schedule();
+    this.#later.schedule(PERIOD_MS);
   }
 
   /** Makes the next read prove that the log can be written before it passes. */

@@ -1,18 +1,17 @@
 /** Work that is put off, yet is done even if the process exits first. It never keeps the process alive. */
 export class Soon {
   readonly #work: () => void;
-  readonly #delayMs: number;
   #timer: NodeJS.Timeout | undefined;
 
   /** `work` is synchronous and does not throw. */
-  constructor(work: () => void, delayMs: number) {
+  constructor(work: () => void) {
     this.#work = work;
-    this.#delayMs = delayMs;
   }
 
-  schedule(): void {
+  /** Leaves the time as it is if the work is scheduled already. */
+  schedule(delayMs: number): void {
     if (this.#timer) return;
-    this.#timer = setTimeout(this.flush, this.#delayMs).unref();
+    this.#timer = setTimeout(this.flush, delayMs).unref();
     allowListeners(1);
     process.on("exit", this.flush);
   }

@@ -1,0 +1,48 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { replaceFile } from "../system/json-file.ts";
+import { type Environment, homeFolder, stateFolder } from "../system/places.ts";
+import { type Message, slackMessage } from "./message.ts";
+import type { Webhook } from "./outbox.ts";
+
+const SECRET_PREFIX = "whsec_";
+
+/** Posts a message, signed as Standard Webhooks describes. */
+export async function post(hook: Webhook, message: Message, env: Environment, signal: AbortSignal): Promise<void> {
+  const url = new URL(hook.webhook);
+  const format = hook.format ?? (url.hostname === "hooks.slack.com" ? "slack" : "json");
+  const body = JSON.stringify(format === "slack" ? slackMessage(message) : message);
+  const timestamp = String(Math.floor(Date.now() / 1000));
+  const signed = `${message.id}.${timestamp}.${body}`;
+  const headers = new Headers({
+    "content-type": "application/json",
+    "webhook-id": message.id,
+    "webhook-timestamp": timestamp,
+    "webhook-signature": `v1,${createHmac("sha256", signingKey(hook, env)).update(signed).digest("base64")}`,
+  });
+  // `fetch` refuses a URL with credentials in it.
+  if (url.username || url.password) {
+    const credentials = decodeURIComponent(`${url.username}:${url.password}`);
+    headers.set("authorization", `Basic ${Buffer.from(credentials).toString("base64")}`);
+    url.username = url.password = "";
+  }
+  const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });
+  await response.body?.cancel();
+  if (!response.ok) throw new Error(`${url.host} answered ${response.status}`);
+}
+
+function signingKey({ secretFile }: Webhook, env: Environment): Buffer {
+  const path = secretFile?.replace(/^~/, () => homeFolder(env)) ?? ownSecretFile(env);
+  const secret = new TextDecoder().decode(readFileSync(path)).trim();
+  if (secret === "") throw new Error(`${path} is empty`);
+  return secret.startsWith(SECRET_PREFIX)
+    ? Buffer.from(secret.slice(SECRET_PREFIX.length), "base64")
+    : Buffer.from(secret);
+}
+
+function ownSecretFile(env: Environment): string {
+  const path = join(stateFolder(env), "keys/webhook.key");
+  if (!existsSync(path)) replaceFile(path, `${SECRET_PREFIX}${randomBytes(32).toString("base64")}\n`);
+  return path;
+}
