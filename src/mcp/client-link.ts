@@ -51,7 +51,11 @@ export class ClientLink {
   }
 
   /** A request of Ambit's own. Its id cannot be guessed, so a server cannot put its own question in its place. */
-  query(method: string, params: Fields | undefined, signals: readonly AbortSignal[] = []): Promise<Message | undefined> {
+  query(
+    method: string,
+    params: Fields | undefined,
+    signals: readonly AbortSignal[] = [],
+  ): Promise<Message | undefined> {
     const id = `ambit-${randomUUID()}`;
     const withdraw = (): void => {
       if (this.#settle(id)) this.send(cancellation(id, "No longer needed"));

@@ -65,7 +65,9 @@ export function toMessage(value: unknown, line: string): Message | undefined {
   const isValid = isCall
     ? (hasId || id === undefined) && (params == null || isFields(params))
     : method === undefined && ((hasId && isFields(result)) || isFields(error));
-  return isValid ? ({ id: id ?? undefined, method, params: params ?? undefined, result, error, line } as Message) : undefined;
+  return isValid
+    ? ({ id: id ?? undefined, method, params: params ?? undefined, result, error, line } as Message)
+    : undefined;
 }
 
 /** Sets parameters, or removes those given as `undefined`. The rest keeps its text, and so large numbers their digits. */

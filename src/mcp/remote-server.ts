@@ -109,7 +109,9 @@ function whatFailed(error: unknown): string {
 function parameterHeaders(schema: unknown, value: unknown): [string, string][] {
   const { properties, "x-mcp-header": header } = fieldsOf(schema);
   if (typeof header !== "string") {
-    return Object.entries(fieldsOf(properties)).flatMap(([name, each]) => parameterHeaders(each, fieldsOf(value)[name]));
+    return Object.entries(fieldsOf(properties)).flatMap(([name, each]) =>
+      parameterHeaders(each, fieldsOf(value)[name]),
+    );
   }
   if (value === undefined || typeof value === "object") return [];
   const text = String(value);

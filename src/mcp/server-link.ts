@@ -69,6 +69,11 @@ export class ServerLink implements ChannelListener {
     this.#options = options;
   }
 
+  /** Why no more requests can be answered, once that is so. */
+  get failure(): string | undefined {
+    return this.#failure;
+  }
+
   attach(channel: Channel): void {
     this.#channel = channel;
   }
