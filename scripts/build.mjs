@@ -1,5 +1,5 @@
 // Bundles the library (ES modules) and the command (one CommonJS file, which V8 can cache), and writes the schema.
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
 
@@ -57,3 +57,21 @@ await Promise.all([
     outdir: "dist/browser",
   }),
 ]);
+
+// Where these lie beside Ambit in a project's node_modules, they are protected as its code.
+const installed = Object.entries(JSON.parse(readFileSync("package-lock.json", "utf8")).packages);
+const runtimeNames = installed
+  .filter(([path, { dev, devOptional }]) => path !== "" && !dev && !devOptional)
+  .map(([path]) => path.split("node_modules/").at(-1));
+writeFileSync("dist/dependencies.json", JSON.stringify([...new Set(runtimeNames)]));
+
+await build({
+  ...common,
+  entryPoints: ["src/policy/json-schema.ts"],
+  outfile: "dist/json-schema.js",
+  format: "esm",
+  packages: "external",
+});
+const { jsonSchema } = await import("../dist/json-schema.js");
+writeFileSync("dist/schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);
+rmSync("dist/json-schema.js");

@@ -15,5 +15,8 @@ export interface Call {
   /** Variables that the caller adds to a command's environment. */
   readonly env?: Readonly<Record<string, string>>;
   /** What the call does, where the adapter knows. They stand in for analysis of `target`. */
-  readonly effects?: readonly Effect[];
+  readonly effects?: readonly DeclaredEffect[];
 }
+
+/** An effect, or a command whose effects are still to be read. */
+export type DeclaredEffect = Effect | { readonly op: "shell"; readonly target: string };

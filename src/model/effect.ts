@@ -24,6 +24,8 @@ export interface PathEffect extends Caused {
   readonly onLink?: boolean;
   /** The entry is or will be a folder, whatever is there now. */
   readonly folder?: boolean;
+  /** The text that a write will leave, where the caller never learns the outcome. Undo tells newer work by it. */
+  readonly content?: string;
 }
 
 /** Globs without a slash match an entry's name; those with one match its path below the tree's root. */
@@ -32,7 +34,7 @@ export interface Walk {
   /** Skips what `.gitignore` files name, as ripgrep does inside a repository. */
   readonly skipIgnored?: boolean;
   readonly followLinks?: boolean;
-  /** Only files that match one of these are reached. Without `skipHidden`'s and `skipIgnored`'s say. */
+  /** Only files that match one of these are reached, even if they are hidden or ignored. */
   readonly include?: readonly string[];
   readonly exclude?: readonly string[];
   readonly excludeFolders?: readonly string[];

@@ -12,6 +12,11 @@ export interface Grant {
   readonly target: string;
 }
 
+/** What a yes to a decision approves. */
+export function grantsOf({ effects }: Decision): Grant[] {
+  return effects.filter(({ verdict }) => verdict === "ask").map(({ op, target }) => ({ op, target }));
+}
+
 /** Leave to carry out one call, which is on record by the time that this exists. */
 export interface Permit {
   /** The id of the call's record, and of what undo kept for it. */
@@ -23,6 +28,8 @@ export interface Permit {
   readonly grants: readonly Grant[];
   /** Whether an entry met while acting on a tree is within the rules or the grants. */
   covers(op: PathOperation, path: string, isFolder: boolean): boolean;
+  /** Says that the call has acted, so that undo can tell its result from newer work. */
+  done(): void;
 }
 
 export interface DecideOptions {
@@ -30,6 +37,14 @@ export interface DecideOptions {
   readonly sandbox?: boolean;
   /** What a person already approved for the call that this one is part of. */
   readonly grants?: readonly Grant[];
+  /** The effects are a stage's changes: their paths are real as they stand, and files are replaced, not written through. */
+  readonly staged?: boolean;
+}
+
+export interface Objection {
+  readonly verdict: "ask" | "deny";
+  readonly rule: string;
+  readonly reason: string;
 }
 
 export interface AdmitOptions extends DecideOptions {
@@ -37,6 +52,10 @@ export interface AdmitOptions extends DecideOptions {
   readonly ask?: Asker;
   /** False where the caller keeps the old versions for undo itself, or nothing acts yet. */
   readonly keep?: boolean;
+  /** A cause to ask or refuse that lies outside the policy, such as a rule in a host's own settings. */
+  readonly objection?: Objection;
+  /** The id of a record that already stands for this call. If the call passes, it gets no second one. */
+  readonly continues?: string;
   /** Added to the call's record. */
   readonly details?: Readonly<Record<string, unknown>>;
 }
@@ -48,6 +67,10 @@ export interface Gate {
   check(call: Call, options?: DecideOptions): Decision;
   /** Decides, asks if need be, keeps what would be lost, and records. Rejects with `AmbitDenied`. */
   admit(call: Call, options?: AdmitOptions): Promise<Permit>;
+  /** Refuses a call for a cause that only the enforcer can see: records it and throws `AmbitDenied`. */
+  refuse(call: Call, reason: string): never;
+  /** Runs the body of an admitted call. What a person approved for it is not asked again inside. */
+  during<T>(permit: Permit, work: () => T | Promise<T>): Promise<T>;
   /** Records how an admitted call ended. */
   recordOutcome(permit: Permit, outcome: Readonly<Record<string, unknown>>): void;
 }

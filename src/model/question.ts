@@ -28,6 +28,8 @@ export interface Deferral {
   /** A sentence for the agent that says how the answer will come. */
   readonly pending: string;
   readonly approvalId?: string;
+  /** After a yes the host acts without calling back, so what would be lost is kept now. */
+  readonly proceeds?: boolean;
 }
 
 export type Asker = (request: ConfirmRequest) => boolean | Deferral | Promise<boolean | Deferral>;

@@ -1,0 +1,41 @@
+# A day's work without a prompt: all that `ci` allows, and a question about anything else.
+version: 1
+extends: [ci]
+otherwise: ask
+
+ask:
+  write:
+    - { match: .vscode/settings.json, reason: It can change what your editor and its agent run }
+  shell: # after your yes, these run outside the sandbox, with your logins
+    - reason: It acts outside this machine
+      match:
+        - git push
+        - git send-email
+        - "* publish"
+        - "* unpublish"
+        - npm deprecate
+        - twine upload
+        - gem push
+        - mvn deploy
+        - ssh
+        - scp
+        - sftp
+        - aws
+        - az
+        - gcloud
+        - kubectl
+        - helm
+        - terraform apply
+        - terraform destroy
+        - pulumi
+        - vercel
+        - netlify deploy
+        - wrangler deploy
+        - firebase deploy
+        - fly
+        - heroku
+    - reason: It acts above this user
+      match: [sudo, doas, su, pkexec, docker, docker-compose, podman, systemctl, launchctl, crontab, shutdown, reboot]
+
+sandbox:
+  servers: [npm run dev, npm start, pnpm dev, yarn dev, bun dev, vite dev, next dev, python -m http.server, python3 -m http.server]

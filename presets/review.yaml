@@ -1,0 +1,46 @@
+# Read a project and say what is in it. Nothing in the project changes, and nobody is asked.
+version: 1
+extends: [secrets]
+otherwise: deny
+
+allow:
+  read:
+    - .
+    - $GIT
+    - $TEMP
+    - $TOOLCHAINS
+    - /{bin,sbin,lib,lib32,lib64,usr,opt,etc,nix,snap,System,Library,Applications}
+    - /proc/{cpuinfo,meminfo,version,loadavg,uptime}
+    - ~/.{nvm,fnm,volta,bun,deno,pyenv,rbenv,asdf,sdkman,rustup,cargo}
+    - ~/.local/{bin,lib,share/{mise,uv,pnpm,pipx,fnm}}
+    - ~/{go,.m2/repository,.gitconfig,.gitignore_global,.config/git}
+  write: [$TEMP]
+  delete: [$TEMP]
+  spawn: ["*"] # what each program reads, writes and contacts is still decided
+  shell: # these need your login, so they run outside the sandbox
+    - gh auth status
+    - gh issue list
+    - gh issue status
+    - gh issue view
+    - gh label list
+    - gh pr checks
+    - gh pr diff
+    - gh pr list
+    - gh pr status
+    - gh pr view
+    - gh release list
+    - gh release view
+    - gh repo view
+    - gh run list
+    - gh run view
+    - gh run watch
+    - gh search
+    - gh workflow list
+    - gh workflow view
+
+deny:
+  spawn:
+    - { match: [gh auth token, gh auth status --show-token, gh auth status -t], reason: It prints your login }
+
+undo:
+  skip: [$TEMP]

@@ -1,0 +1,127 @@
+import * as v from "valibot";
+import { VERDICTS } from "../model/decision.ts";
+import { isPathOperation, OPERATIONS, type Operation } from "../model/operation.ts";
+import { suggestion } from "../model/text.ts";
+import { parseHostPattern } from "./network-rules.ts";
+import { PLACEHOLDERS } from "./placeholders.ts";
+import { alertsSection } from "./sections/alerts.ts";
+import { auditSection } from "./sections/audit.ts";
+import { programsSection } from "./sections/programs.ts";
+import { sandboxSection } from "./sections/sandbox.ts";
+import { undoSection } from "./sections/undo.ts";
+
+const MAX_BRACE_CHOICES = 1000;
+
+/** Why the text of a rule cannot mean what its writer meant, if so. */
+function mistakeIn(op: Operation, text: string): string | undefined {
+  const placeholders = PLACEHOLDERS[op] ?? [];
+  if (placeholders.includes(text)) return undefined;
+  if (text.trim() === "") return "A rule cannot be empty.";
+  if (text.startsWith("!")) return `A rule cannot be negated. Write { match: …, except: ["${text.slice(1)}"] }.`;
+  if (text.startsWith("$")) {
+    return `Variables are not expanded in "${text}". ${suggestion(text, [...placeholders, "~ for the home folder"])}`;
+  }
+  if (op === "network" && !parseHostPattern(text)) {
+    const host = URL.parse(text)?.host;
+    return `"${text}" is not a host. ${host ? `Write "${host}".` : "Use host, *.host, host:port, an address or a CIDR range."}`;
+  }
+  if ((op === "spawn" || op === "shell") && /\s(&&|\|\|?)\s|;\s/.test(text.replace(/"[^"]*"|'[^']*'/g, ""))) {
+    return `"${text}" joins several commands. Give each a rule of its own.`;
+  }
+  return isPathOperation(op) ? mistakeInPath(text) : undefined;
+}
+
+function mistakeInPath(text: string): string | undefined {
+  if (/^~[^/]/.test(text))
+    return `"${text}": only your own home folder can be named, as ~/. Write ./${text} for a file.`;
+  if (/\\[^*?[\]{}\\]|\0/.test(text))
+    return `"${text}": separate folders with /. A backslash only escapes * ? [ ] { }.`;
+  if (/[*?\]][^/]*\/(.*\/)?\.\.(\/|$)/.test(text)) return `"${text}": .. cannot follow a wildcard.`;
+  if (/\{-?\w+\.\.-?\w+/.test(text))
+    return `"${text}": ranges in braces are not expanded. Use [0-9] or list each name.`;
+  const choices = (text.match(/\{[^{}]*/g) ?? []).reduce((product, group) => product * group.split(",").length, 1);
+  return choices > MAX_BRACE_CHOICES
+    ? `"${text}" stands for over ${MAX_BRACE_CHOICES} patterns. Use a wildcard.`
+    : undefined;
+}
+
+function oneOrMany<Schema extends v.GenericSchema>(
+  schema: Schema,
+): v.UnionSchema<[Schema, v.ArraySchema<Schema, undefined>], undefined> {
+  return v.union([schema, v.array(schema)]);
+}
+
+/** One rule as it is written: its text alone, or with exceptions and a reason to show on refusal. */
+export type RuleEntry = string | { match: string | string[]; except?: string | string[]; reason?: string };
+
+function rulesFor(
+  op: Operation,
+  description: string,
+): v.OptionalSchema<v.GenericSchema<RuleEntry | RuleEntry[]>, undefined> {
+  const text = v.pipe(
+    v.string(),
+    v.check(
+      (rule) => mistakeIn(op, rule) === undefined,
+      (issue) => mistakeIn(op, issue.input) ?? "",
+    ),
+  );
+  const full = v.strictObject({
+    match: oneOrMany(text),
+    except: v.optional(oneOrMany(text)),
+    reason: v.optional(v.string()),
+  });
+  return v.optional(v.pipe(oneOrMany(v.union([text, full])), v.description(description)));
+}
+
+const rules = v.strictObject({
+  read: rulesFor("read", "Paths and globs to read."),
+  write: rulesFor("write", "Paths and globs to create or change."),
+  delete: rulesFor("delete", "Paths and globs to delete. Leave to write is not leave to delete."),
+  network: rulesFor("network", "host, *.host, host:port, an address or a CIDR range."),
+  spawn: rulesFor("spawn", "A program and its leading arguments. Its effects are still decided one by one."),
+  shell: rulesFor("shell", "A command that is trusted to run unconfined, even where its effects cannot be read."),
+  tool: rulesFor("tool", "name or server/name, with * as wildcard."),
+});
+
+const argumentNames = v.optional(oneOrMany(v.string()));
+
+/** The keys that `guard.narrow` takes. */
+export const boundsSchema = v.strictObject({
+  version: v.optional(v.literal(1, "This Ambit reads policies of version 1. Write `version: 1`, or upgrade Ambit.")),
+  otherwise: v.optional(v.pipe(v.picklist(["deny", "ask"]), v.description("The verdict on what no rule names."))),
+  allow: v.optional(rules),
+  ask: v.optional(rules),
+  deny: v.optional(rules),
+});
+
+export const documentSchema = v.strictObject({
+  $schema: v.optional(v.string()),
+  ...boundsSchema.entries,
+  extends: v.optional(v.pipe(oneOrMany(v.string()), v.description("Shipped presets, or other policy files."))),
+  tools: v.optional(
+    v.record(
+      v.string(),
+      v.strictObject({
+        read: argumentNames,
+        write: argumentNames,
+        delete: argumentNames,
+        network: argumentNames,
+        shell: argumentNames,
+      }),
+    ),
+  ),
+  programs: v.optional(programsSection),
+  sandbox: v.optional(sandboxSection),
+  undo: v.optional(undoSection),
+  audit: v.optional(auditSection),
+  alerts: v.optional(alertsSection),
+  tests: v.optional(
+    v.array(v.strictObject({ op: v.picklist(OPERATIONS), target: v.string(), expect: v.picklist(VERDICTS) })),
+  ),
+});
+
+/** A policy as it is written. */
+export type PolicyDocument = v.InferInput<typeof documentSchema>;
+/** A policy that passed the schema. */
+export type CheckedDocument = v.InferOutput<typeof documentSchema>;
+export type Bounds = v.InferInput<typeof boundsSchema>;

@@ -1,0 +1,82 @@
+import ipaddr from "ipaddr.js";
+import type { Verdict } from "../model/decision.ts";
+import { type Address, addressOf, type Endpoint, isLoopback, isPublic } from "./endpoint.ts";
+import { REGISTRIES } from "./placeholders.ts";
+import { givesRights, type Mark, marksOf, type Rule, type Ruling, rulingOf } from "./rule.ts";
+
+interface HostPattern {
+  /** A canonical host, `*.` and a domain, `*`, or for a range its text. */
+  readonly key: string;
+  readonly range?: [Address, number];
+  /** Undefined on a bare host. */
+  readonly port?: number | "*";
+}
+
+const HOST_PATTERN = /^(\*\.)?(\*|\[[\da-f:.]+\]|[^\s/:*@?#\\]+)(\/\d+)?(?::(\d+|\*))?$/i;
+
+/** Reads the text of a `network` rule; undefined if it is none. */
+export function parseHostPattern(text: string): HostPattern | undefined {
+  const bracketed = /^[\da-f]*:[\da-f]*:/i.test(text) ? text.replace(/^[^/]+/, "[$&]") : text;
+  const [, below = "", name, bits, portText] = HOST_PATTERN.exec(bracketed) ?? [];
+  const host = name === "*" ? name : URL.parse(`http://${name ?? ""}`)?.hostname.replace(/\.$/, "");
+  const port = portText === undefined || portText === "*" ? portText : Number(portText);
+  if (!host || Number(port) > 65535) return undefined;
+
+  const address = addressOf(host);
+  if (below && (address || name === "*")) return undefined;
+  if (bits === undefined) return { key: below + (address?.toString() ?? host), port };
+  const key = `${address}${bits}`;
+  return ipaddr.isValidCIDR(key) ? { key, range: ipaddr.parseCIDR(key), port } : undefined;
+}
+
+type HostMark = Mark & HostPattern;
+
+/** A ban on a bare host holds on every port. */
+function isOnPort(mark: HostMark, port: number, isBareEnough: boolean): boolean {
+  return mark.port === undefined ? isBareEnough || !givesRights(mark) : mark.port === "*" || mark.port === port;
+}
+
+export class NetworkRules {
+  readonly #byHost = new Map<string, HostMark[]>();
+  readonly #ranges: HostMark[] = [];
+
+  constructor(rules: readonly Rule[]) {
+    for (const [text, mark] of marksOf(rules)) {
+      const pattern = parseHostPattern(text);
+      if (pattern?.range) this.#ranges.push({ ...mark, ...pattern });
+      else if (pattern)
+        this.#byHost.set(pattern.key, [...(this.#byHost.get(pattern.key) ?? []), { ...mark, ...pattern }]);
+    }
+  }
+
+  judge({ host, port }: Endpoint, otherwise: Verdict): Ruling {
+    const isWebPort = port === 80 || port === 443;
+    return rulingOf(
+      this.#naming(host).filter((mark) => isOnPort(mark, port, isWebPort)),
+      otherwise,
+    );
+  }
+
+  /** A name is whatever its owner points it at, so it does not grant this machine or its own network. */
+  judgeAddress(endpoint: Endpoint, address: string, otherwise: Verdict): Ruling {
+    // The user chose their registries, and a mirror is often inside that network.
+    const isVouchedFor = isPublic(address) || this.judge(endpoint, otherwise).rule?.match === REGISTRIES;
+    const marks = this.#naming(address).filter((mark) => isOnPort(mark, endpoint.port, true));
+    const note = `${endpoint.host} resolves to this address, which is decided too.`;
+    return { ...rulingOf(marks, isVouchedFor ? "allow" : otherwise), note };
+  }
+
+  /** The marks that name a host on some port, the most general first. */
+  #naming(host: string): HostMark[] {
+    const address = addressOf(host);
+    const keys = [address?.toString() ?? host];
+    for (let dot = address ? -1 : host.indexOf("."); dot !== -1; dot = host.indexOf(".", dot + 1)) {
+      keys.unshift(`*${host.slice(dot)}`);
+    }
+    if (isLoopback(host)) keys.unshift("localhost");
+    const anyHost = (this.#byHost.get("*") ?? []).filter((mark) => isPublic(host) || !givesRights(mark));
+    const inRange = ({ range }: HostMark): boolean =>
+      range !== undefined && address?.kind() === range[0].kind() && address.match(range);
+    return [...anyHost, ...this.#ranges.filter(inRange), ...keys.flatMap((key) => this.#byHost.get(key) ?? [])];
+  }
+}

@@ -1,0 +1,68 @@
+import { isMap, isPair, isScalar, isSeq, LineCounter, type Node, parseDocument, visit, type YAMLError } from "yaml";
+import { VERDICTS } from "../model/decision.ts";
+import { messageOf, PolicyError } from "../model/errors.ts";
+import { type CheckedDocument, documentSchema } from "./document.ts";
+import { validate } from "./validate.ts";
+
+export interface ParsedPolicy {
+  readonly document: CheckedDocument;
+  /** The line of each key and list item, under names like `allow.read.0`. */
+  readonly lines: Readonly<Record<string, number>>;
+}
+
+const QUOTE_IT = 'Put a rule that starts with * or has braces or ": " in quotes, like "**/*.{log,tmp}".';
+
+function describeSyntax(error: YAMLError): string {
+  if (error.code === "DUPLICATE_KEY") return "This key is given twice. Merge the two.";
+  if (error.code === "TAB_AS_INDENT") return "YAML is indented with spaces, not tabs.";
+  if (error.code === "MULTIPLE_DOCS") return "A policy is one YAML document. Remove the second ---.";
+  return `${error.message}. ${QUOTE_IT}`;
+}
+
+/** Reads a policy's YAML or JSON. `file` is only for messages. */
+export function parsePolicy(text: string, file: string): ParsedPolicy {
+  const fail = (message: string, line?: number): PolicyError => new PolicyError([{ file, line, message }]);
+  if (/[\0\ufffd]/.test(text)) throw fail("The file is not UTF-8 text. Save it as UTF-8.");
+
+  const counter = new LineCounter();
+  const tree = parseDocument(text, { lineCounter: counter, prettyErrors: false });
+  const lineAt = (node: unknown): number => counter.linePos((node as Node | null)?.range?.[0] ?? 0).line;
+  const [error] = [...tree.errors, ...tree.warnings];
+  if (error) throw fail(describeSyntax(error), counter.linePos(error.pos[0]).line);
+
+  visit(tree, {
+    Alias(_key, alias) {
+      if (!alias.resolve(tree)) throw fail(`*${alias.source} is read as a YAML alias. ${QUOTE_IT}`, lineAt(alias));
+    },
+    // A key with nothing under it, as when its rules are commented out, is as good as absent.
+    Pair: (_key, { value }) =>
+      isScalar(value) && value.value === null && value.source !== "~" ? visit.REMOVE : undefined,
+    // YAML reads `~` as null, `true` as a boolean and `2024` as a number. In a rule they are what was typed.
+    Scalar(key, scalar, above) {
+      const section = above.find(isPair)?.key;
+      const isRule = isScalar(section) && VERDICTS.includes(section.value as never);
+      if (isRule && key !== "key" && typeof scalar.value !== "string") scalar.value = scalar.source;
+    },
+  });
+
+  const lines: Record<string, number> = {};
+  const noteLines = (node: unknown, name: string): void => {
+    const note = (key: unknown, start: unknown, child: unknown): void => {
+      lines[name + key] = lineAt(start);
+      noteLines(child, `${name}${key}.`);
+    };
+    if (isMap(node)) for (const { key, value } of node.items) note(key, key, value);
+    else if (isSeq(node)) for (const [index, item] of node.items.entries()) note(index, item, item);
+  };
+  noteLines(tree.contents, "");
+  const lineOf = (keys: readonly (string | number)[]): number =>
+    keys.length === 0 ? 1 : (lines[keys.join(".")] ?? lineOf(keys.slice(0, -1)));
+
+  let value: unknown;
+  try {
+    value = tree.toJS() ?? {};
+  } catch (cause) {
+    throw fail(`${messageOf(cause)}. Use fewer YAML aliases.`);
+  }
+  return { document: validate(documentSchema, value, file, lineOf), lines };
+}

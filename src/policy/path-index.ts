@@ -1,0 +1,138 @@
+import { isGlob, nameMatcher, unescapeGlob } from "./glob.ts";
+
+/** What a pattern covers of the path that it matches: all of it, only a folder and its content, or only a file. */
+export type Cover = "tree" | "folder" | "file";
+
+interface Entry<T> {
+  readonly value: T;
+  readonly cover: Cover;
+}
+
+interface WildcardEdge<T> {
+  readonly glob: string;
+  readonly node: IndexNode<T>;
+  matcher?: RegExp;
+}
+
+/** Wildcard names, filed under their literal start or end so that a name meets only likely ones. */
+class Wildcards<T> {
+  readonly edges = new Map<string, WildcardEdge<T>>();
+  /** By the length of the literal part, which is negative for an end. */
+  readonly #byAffix = new Map<number, Map<string, WildcardEdge<T>[]>>();
+
+  nodeFor(glob: string): IndexNode<T> {
+    const known = this.edges.get(glob);
+    if (known) return known.node;
+    const edge = { glob, node: new IndexNode<T>() };
+    const plainParts = glob.split(/[*?[\]\\]/);
+    const [start = "", end = ""] = [plainParts[0], plainParts.at(-1)];
+    const [length, affix] = start.length >= end.length ? [start.length, start] : [-end.length, end];
+    const affixes = this.#byAffix.get(length) ?? new Map<string, WildcardEdge<T>[]>();
+    this.#byAffix.set(length, affixes.set(affix, [...(affixes.get(affix) ?? []), edge]));
+    this.edges.set(glob, edge);
+    return edge.node;
+  }
+
+  follow(name: string, into: IndexNode<T>[]): void {
+    for (const [length, affixes] of this.#byAffix) {
+      const edges = affixes.get(length < 0 ? name.slice(length) : name.slice(0, length));
+      if (!edges) continue;
+      for (const edge of edges) {
+        edge.matcher ??= nameMatcher(edge.glob);
+        if (edge.matcher.test(name)) edge.node.enter(into);
+      }
+    }
+  }
+}
+
+class IndexNode<T> {
+  entries?: Entry<T>[];
+  literals?: Map<string, IndexNode<T>>;
+  wildcards?: Wildcards<T>;
+  /** Reached by `**`, which matches any number of names, or none. */
+  anyDepth?: IndexNode<T>;
+  repeats = false;
+
+  child(segment: string): IndexNode<T> {
+    if (segment === "**") {
+      this.anyDepth ??= new IndexNode();
+      this.anyDepth.repeats = true;
+      return this.anyDepth;
+    }
+    if (isGlob(segment)) {
+      this.wildcards ??= new Wildcards();
+      return this.wildcards.nodeFor(segment);
+    }
+    const name = unescapeGlob(segment);
+    const node = this.literals?.get(name) ?? new IndexNode<T>();
+    this.literals = (this.literals ?? new Map()).set(name, node);
+    return node;
+  }
+
+  enter(active: IndexNode<T>[]): void {
+    if (active.includes(this)) return;
+    active.push(this);
+    this.anyDepth?.enter(active);
+  }
+
+  /** Whether some pattern that goes on from here has a value that passes the test. */
+  leadsTo(test: (value: T) => boolean): boolean {
+    const passes = (node: IndexNode<T>): boolean =>
+      node.entries?.some((entry) => test(entry.value)) || node.leadsTo(test);
+    for (const node of this.literals?.values() ?? []) if (passes(node)) return true;
+    for (const edge of this.wildcards?.edges.values() ?? []) if (passes(edge.node)) return true;
+    return this.anyDepth !== undefined && passes(this.anyDepth);
+  }
+}
+
+/** Absolute patterns in a tree of names. A look-up costs by the depth of the path, not the number of patterns. */
+export class PathIndex<T> {
+  readonly #root = new IndexNode<T>();
+
+  add(pattern: string, cover: Cover, value: T): void {
+    const segments = pattern.split("/").filter((segment) => segment !== "");
+    const isTree = segments.at(-1) === "**";
+    while (segments.at(-1) === "**") segments.pop();
+    const node = segments.reduce((parent, segment) => parent.child(segment), this.#root);
+    node.entries ??= [];
+    node.entries.push({ value, cover: isTree && cover === "file" ? "folder" : cover });
+  }
+
+  /** The values that cover a real path, the nearest last. `isFolder` is undefined where nothing is there. */
+  covering(path: string, isFolder: boolean | undefined): T[] {
+    const found: T[] = [];
+    this.#descend(path, isFolder, found);
+    return found;
+  }
+
+  /** Whether a pattern with a value that passes the test could match something below a folder. */
+  hasBelow(folder: string, test: (value: T) => boolean): boolean {
+    return this.#descend(folder, true, []).some((node) => node.leadsTo(test));
+  }
+
+  #descend(path: string, isFolder: boolean | undefined, found: T[]): IndexNode<T>[] {
+    let active: IndexNode<T>[] = [];
+    this.#root.enter(active);
+    for (let start = 1; active.length > 0; ) {
+      const isLast = start >= path.length;
+      const other = isLast && isFolder === undefined ? undefined : !isLast || isFolder ? "file" : "folder";
+      for (const { entries } of active) {
+        if (entries) for (const entry of entries) if (entry.cover !== other) found.push(entry.value);
+      }
+      if (isLast) break;
+
+      const slash = path.indexOf("/", start);
+      const end = slash === -1 ? path.length : slash;
+      const name = path.slice(start, end);
+      const next: IndexNode<T>[] = [];
+      for (const node of active) {
+        if (node.repeats) node.enter(next);
+        node.literals?.get(name)?.enter(next);
+        node.wildcards?.follow(name, next);
+      }
+      active = next;
+      start = end + 1;
+    }
+    return active;
+  }
+}

@@ -1,0 +1,187 @@
+import type { Verdict } from "../model/decision.ts";
+import type { Word } from "../model/effect.ts";
+import { OPERATIONS, type Operation, type PathOperation } from "../model/operation.ts";
+import { compileRules, expandPath, type Machine, type Source } from "./compile.ts";
+import { parseEndpoint } from "./endpoint.ts";
+import { PathSet } from "./path-set.ts";
+import { type Rule, type Ruling, rulingOf, stricterOf } from "./rule.ts";
+import { RuleSet } from "./rule-set.ts";
+import { type OwnPlaces, selfProtection } from "./self-protection.ts";
+import { mergeSettings, type Settings } from "./settings.ts";
+
+export interface PolicyParts {
+  /** The system's, the user's and the project's documents. In each layer, a file follows those that it extends. */
+  readonly layers: readonly (readonly Source[])[];
+  readonly machine: Machine;
+  readonly places: OwnPlaces;
+  /** Sentences that explain a refusal which the files alone would not, such as a file that is not trusted. */
+  readonly notices: readonly string[];
+  /** Whether the files are still as they were read. */
+  readonly isCurrent: () => boolean;
+}
+
+/** A compiled policy. It judges what is already resolved, and touches nothing. */
+export class Policy {
+  readonly settings: Settings;
+  readonly #parts: PolicyParts;
+  /** The policy's own rules, then those of each narrowing. A call needs leave from all. */
+  readonly #scopes: readonly RuleSet[];
+  readonly #assumed: Verdict | undefined;
+
+  private constructor(parts: PolicyParts, settings: Settings, scopes: readonly RuleSet[], assumed?: Verdict) {
+    this.#parts = parts;
+    this.settings = settings;
+    this.#scopes = scopes;
+    this.#assumed = assumed;
+  }
+
+  static compile(parts: PolicyParts): Policy {
+    const { layers, machine, places } = parts;
+    const trusted = layers.map((layer) => layer.filter((source) => !source.untrusted).map(({ document }) => document));
+    const stated = trusted.map((documents) => documents.findLast((document) => document.otherwise)?.otherwise);
+    const rulesFor = (op: Operation): Rule[] => [
+      ...layers.flat().flatMap((source) => compileRules(source, op, machine)),
+      ...selfProtection(op, places, machine),
+    ];
+    const scope = new RuleSet(
+      rulesFor,
+      stated.includes("ask") && !stated.includes("deny") ? "ask" : "deny",
+      machine.ignoresCase,
+    );
+    // The system's settings come last, so that they win.
+    return new Policy(parts, mergeSettings(trusted.toReversed().flat()), [scope]);
+  }
+
+  get project(): string {
+    return this.#parts.machine.project;
+  }
+
+  get home(): string {
+    return this.#parts.machine.home;
+  }
+
+  get temp(): readonly string[] {
+    return this.#parts.machine.tempFolders();
+  }
+
+  get files(): readonly string[] {
+    return this.#parts.places.policyFiles;
+  }
+
+  get notices(): readonly string[] {
+    return this.#parts.notices;
+  }
+
+  get otherwise(): "deny" | "ask" {
+    return this.#scopes.some((scope) => scope.otherwise === "deny") ? "deny" : "ask";
+  }
+
+  /** The verdict on what no rule names: `otherwise`, unless another is assumed. */
+  get unnamed(): Verdict {
+    return this.#assumed ?? this.otherwise;
+  }
+
+  get rules(): readonly Rule[] {
+    return OPERATIONS.flatMap((op) => this.#scopes.flatMap((scope) => scope.rules(op)));
+  }
+
+  /** Whether a rule depends on which files the session made. */
+  get tracksCreated(): boolean {
+    return this.#scopes.some((scope) => scope.paths("delete").namesCreated);
+  }
+
+  isCurrent(): boolean {
+    return this.#parts.isCurrent();
+  }
+
+  /** The `allow` rules of the narrowest scope, to tell an agent what it may do instead. */
+  grants(op: Operation): readonly Rule[] {
+    const scope = this.#scopes.findLast(({ otherwise }) => otherwise !== "allow");
+    return scope?.rules(op).filter((rule) => rule.verdict === "allow") ?? [];
+  }
+
+  /** `isFolder` is undefined where nothing is there. `created` says that the session made the entry. */
+  path(op: PathOperation, realPath: string, isFolder: boolean | undefined, created = false): Ruling {
+    return this.#judge((scope, otherwise) => scope.paths(op).judge(realPath, isFolder, created, otherwise));
+  }
+
+  /** Whether all below a folder gets the folder's own verdict, so that no walk is needed. */
+  isUniformBelow(op: PathOperation, realFolder: string): boolean {
+    return this.#scopes.every((scope) => scope.paths(op).isUniformBelow(realFolder, this.#otherwiseIn(scope)));
+  }
+
+  grantedRootsWithin(op: PathOperation, realPath: string): string[] {
+    return this.#scopes.flatMap((scope) => scope.paths(op).grantedRootsWithin(realPath));
+  }
+
+  network(target: string): Ruling {
+    const endpoint = parseEndpoint(target);
+    return this.#judge((scope, otherwise) => scope.network.judge(endpoint, otherwise));
+  }
+
+  /** Judges an address that the name in `target` resolved to. */
+  address(target: string, address: string): Ruling {
+    const endpoint = parseEndpoint(target);
+    return this.#judge((scope, otherwise) => scope.network.judgeAddress(endpoint, address, otherwise));
+  }
+
+  /** `spawn`: may the command start, by either kind of rule? `shell`: may it run unconfined? */
+  command(op: "spawn" | "shell", argv: readonly Word[], meaning?: readonly Word[]): Ruling {
+    return this.#judge((scope, otherwise) => {
+      const marks = scope.commands.marks(argv, meaning);
+      if (op === "spawn") return rulingOf(marks, otherwise);
+      const ofShell = marks.filter((mark) => mark.rule.op === "shell");
+      return rulingOf(ofShell, scope.otherwise === "allow" ? "allow" : "deny");
+    });
+  }
+
+  tool(name: string): Ruling {
+    return this.#judge((scope, otherwise) => rulingOf(scope.tools.marks(name), otherwise));
+  }
+
+  /** The same rules with another verdict on what none of them names. */
+  assuming(verdict: Verdict): Policy {
+    return new Policy(this.#parts, this.settings, this.#scopes, verdict);
+  }
+
+  /** A policy that allows only what both this one and `source` allow. A source without `allow` only takes away what it names. */
+  narrow(source: Source): Policy {
+    const { allow, ask, deny, otherwise } = source.document;
+    const scope = this.#scopeOf(source, otherwise ?? (!allow && (deny || ask) ? "allow" : "deny"));
+    return new Policy(this.#parts, this.settings, [...this.#scopes, scope]);
+  }
+
+  /** A policy of `source` alone, on this machine. */
+  replacedBy(source: Source): Policy {
+    return new Policy(this.#parts, this.settings, [this.#scopeOf(source, "deny")]);
+  }
+
+  /** Expands entries that are written like path rules. */
+  paths(entries: readonly string[] = []): PathSet {
+    const set = new PathSet();
+    for (const entry of entries) {
+      const { patterns, except } = expandPath(entry, this.project, this.#parts.machine);
+      set.add(patterns, except);
+    }
+    return set;
+  }
+
+  #scopeOf(source: Source, otherwise: Verdict): RuleSet {
+    const { machine } = this.#parts;
+    const rules = new Map(OPERATIONS.map((op) => [op, compileRules(source, op, machine)]));
+    return new RuleSet((op) => rules.get(op) ?? [], otherwise, machine.ignoresCase);
+  }
+
+  #otherwiseIn(scope: RuleSet): Verdict {
+    return scope.otherwise === "allow" ? "allow" : (this.#assumed ?? scope.otherwise);
+  }
+
+  #judge(rule: (scope: RuleSet, otherwise: Verdict) => Ruling): Ruling {
+    let ruling: Ruling | undefined;
+    for (const scope of this.#scopes) {
+      const own = rule(scope, this.#otherwiseIn(scope));
+      ruling = ruling ? stricterOf(ruling, own) : own;
+    }
+    return ruling ?? { verdict: "deny" };
+  }
+}

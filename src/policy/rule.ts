@@ -1,0 +1,71 @@
+import { isStricter, type Verdict } from "../model/decision.ts";
+import type { Operation } from "../model/operation.ts";
+
+export interface Rule {
+  readonly verdict: Verdict;
+  readonly op: Operation;
+  /** As it was written. */
+  readonly match: string;
+  /** With placeholders expanded. For paths: absolute, with braces expanded and real roots. */
+  readonly patterns: readonly string[];
+  readonly except: readonly string[];
+  readonly reason?: string;
+  /** The file and line, such as `ambit.yaml:7`. */
+  readonly origin: string;
+  /** As decisions and records show it. */
+  readonly name: string;
+  /** One of the rules that keep an agent from moving its own bounds. */
+  readonly builtIn?: true;
+  /** From a file that is not trusted: its `ask` holds an allowed call, and never softens a refusal. */
+  readonly untrusted?: true;
+  /** Matches a file or link with this name, and not a folder. */
+  readonly filesOnly?: true;
+}
+
+/** A verdict with the rule that gave it. Without a rule, it is the policy's `otherwise`. */
+export interface Ruling {
+  readonly verdict: Verdict;
+  readonly rule?: Rule;
+  /** More on the cause, where the rule does not say enough. */
+  readonly note?: string;
+}
+
+/** A pattern of a rule in an index. An exception takes the rule away from what it covers. */
+export interface Mark {
+  readonly rule: Rule;
+  readonly isException: boolean;
+}
+
+export function* marksOf(rules: readonly Rule[]): Generator<[pattern: string, mark: Mark]> {
+  for (const rule of rules) {
+    for (const pattern of rule.patterns) yield [pattern, { rule, isException: false }];
+    for (const pattern of rule.except) yield [pattern, { rule, isException: true }];
+  }
+}
+
+/** Marks that give rights are read narrowly, and marks that take them away are read widely. */
+export function givesRights({ rule, isException }: Mark): boolean {
+  return (rule.verdict === "allow") !== isException;
+}
+
+export function isExcepted(rule: Rule, marks: readonly Mark[]): boolean {
+  return rule.except.length > 0 && marks.some((mark) => mark.isException && mark.rule === rule);
+}
+
+/** `deny` beats `ask`, which beats `allow`. Among equals the last is named, which is the nearest. */
+export function rulingOf(marks: readonly Mark[], otherwise: Verdict): Ruling {
+  let winner: Rule | undefined;
+  let untrustedAsk: Rule | undefined;
+  for (const { rule, isException } of marks) {
+    if (isException || isExcepted(rule, marks)) continue;
+    if (rule.untrusted && rule.verdict === "ask") untrustedAsk = rule;
+    else if (!winner || !isStricter(winner.verdict, rule.verdict)) winner = rule;
+  }
+  const verdict = winner?.verdict ?? otherwise;
+  return untrustedAsk && verdict === "allow" ? { verdict: "ask", rule: untrustedAsk } : { verdict, rule: winner };
+}
+
+/** The first, unless the second is stricter. */
+export function stricterOf(first: Ruling, second: Ruling): Ruling {
+  return isStricter(second.verdict, first.verdict) ? second : first;
+}

@@ -1,0 +1,105 @@
+import type { Operation } from "../model/operation.ts";
+import { isWithin } from "../model/paths.ts";
+import { expandPath, type Machine } from "./compile.ts";
+import { escapeGlob } from "./glob.ts";
+import type { Rule } from "./rule.ts";
+
+/** Where the things that hold an agent's bounds are on this machine. */
+export interface OwnPlaces {
+  readonly policyFiles: readonly string[];
+  readonly stateFolders: readonly string[];
+  readonly installedCode: readonly string[];
+  /** Variables such as `CODEX_HOME` move a host's folder: its usual name, and where it is now. */
+  readonly movedFolders: Readonly<Record<string, string | undefined>>;
+}
+
+/** By folder, the entries that make a program run something, or change what an agent may do. */
+const SETTINGS: Readonly<Record<string, readonly string[]>> = {
+  ".git": ["hooks", "config", "config.worktree", "commondir", "worktrees/*/config.worktree"],
+  ".git/modules/**": ["hooks", "config"],
+  ".claude": ["settings.json", "settings.local.json", "hooks", "plugins"],
+  ".codex": ["config.toml", "hooks.json", "hooks", "rules"],
+  ".gemini": ["settings.json", "trustedFolders.json", "hooks", "extensions", "policies", ".env"],
+  ".qwen": ["settings.json", "trustedFolders.json", "hooks", "extensions", ".env"],
+  ".cursor": ["hooks.json", "hooks", "mcp.json", "cli.json", "cli-config.json"],
+  ".copilot": ["hooks", "config.json", "settings.json", "mcp-config.json", "installed-plugins"],
+  ".github": ["hooks", "mcp.json", "copilot"],
+  ".opencode": ["plugin", "plugins", "tool", "tools", "opencode.json", "opencode.jsonc"],
+  ".vscode": ["mcp.json"],
+};
+const LOOSE_SETTINGS = ["ambit.yaml", ".mcp.json", "opencode.json", "opencode.jsonc"];
+
+const FIXED_SETTINGS = [
+  "~/.claude.json",
+  "~/.gitconfig",
+  "~/.config/git/config",
+  "~/.config/ambit",
+  "~/.config/opencode",
+  ...["ambit", "gitconfig", "claude-code", "codex", "gemini-cli", "qwen-code", "cursor", "github-copilot"].map(
+    (name) => `/etc/${name}`,
+  ),
+];
+
+/** What only looks or guards. Every other command of Ambit's approves or administers. */
+const HARMLESS_COMMANDS = "check verify log doctor approvals diff replay run completion help --help -h --version";
+
+const SETTINGS_REASON =
+  "An agent cannot change its own bounds, or what git and agents run. Ask the user to make this change";
+const STATE_REASON = "Ambit's keys, log and approvals are out of an agent's reach";
+const COMMAND_REASON = "Only a person can approve or administer. Ask the user to run this in their own terminal";
+
+function ban(op: Operation, match: string, reason: string, more: Pick<Rule, "patterns"> & Partial<Rule>): Rule {
+  const name = `deny.${op} ${match} (built in)`;
+  return { verdict: "deny", op, match, except: [], reason, origin: "built in", name, builtIn: true, ...more };
+}
+
+const settingsIn = (folder: string, at = folder): string[] => (SETTINGS[folder] ?? []).map((entry) => `${at}/${entry}`);
+
+/** Settings in any folder. Scratch folders and dependencies are left out: no agent or person works from them. */
+function floatingBans(names: readonly string[], machine: Machine): Rule[] {
+  const temp = machine.tempFolders();
+  const ownInTemp = [machine.project, machine.home].filter((own) => temp.some((folder) => isWithin(own, folder)));
+  // A link or file in a folder's place would lead the program to settings somewhere else.
+  const folders = Object.keys(SETTINGS).filter((folder) => !folder.includes("/"));
+
+  return ["", ...ownInTemp.map(escapeGlob)].flatMap((top) => {
+    const except = [`${top}/**/node_modules/**`, ...(top === "" ? temp.map(escapeGlob) : [])];
+    const below = (entries: readonly string[]): string[] => entries.map((entry) => `${top}/**/${entry}`);
+    return [
+      ban("write", "settings", SETTINGS_REASON, { patterns: below(names), except }),
+      ban("write", "settings", SETTINGS_REASON, { patterns: below(folders), except, filesOnly: true }),
+    ];
+  });
+}
+
+/** The rules that hold whatever the policy says, so that an agent cannot move its own bounds. */
+export function selfProtection(op: Operation, places: OwnPlaces, machine: Machine): Rule[] {
+  if (op === "spawn") {
+    const except = HARMLESS_COMMANDS.split(" ").map((name) => `ambit ${name}`);
+    return [
+      ban(op, "ambit", COMMAND_REASON, { patterns: ["ambit"], except }),
+      ...["policy", "ticket", "session", "agent"]
+        .map((option) => `ambit run --${option}`)
+        .map((text) => ban(op, text, "An agent keeps the bounds that it began with", { patterns: [text] })),
+    ];
+  }
+  if (op !== "read" && op !== "write" && op !== "delete") return [];
+
+  const resolved = (texts: readonly string[]): string[] =>
+    texts.flatMap((text) => expandPath(text, machine.project, machine).patterns);
+  const state = ban(op, "Ambit's state", STATE_REASON, { patterns: resolved(places.stateFolders.map(escapeGlob)) });
+  if (op === "read") return [state];
+
+  const names = [...Object.keys(SETTINGS).flatMap((folder) => settingsIn(folder)), ...LOOSE_SETTINGS];
+  const moved = Object.entries(places.movedFolders).flatMap(([folder, at]) =>
+    at ? settingsIn(folder, escapeGlob(at)) : [],
+  );
+  const ofGit = machine.gitFolders().flatMap((folder) => settingsIn(".git", escapeGlob(folder)));
+  const inForce = [...ofGit, ...names, ...names.map((name) => `~/${name}`), ...FIXED_SETTINGS, ...moved];
+  return [
+    ...(op === "write" ? floatingBans(names, machine) : []),
+    state,
+    ban(op, "settings", SETTINGS_REASON, { patterns: resolved([...inForce, ...places.policyFiles.map(escapeGlob)]) }),
+    ban(op, "Ambit's code", SETTINGS_REASON, { patterns: places.installedCode.map(escapeGlob) }),
+  ];
+}

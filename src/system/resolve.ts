@@ -1,0 +1,96 @@
+import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { dirname } from "node:path";
+import { AmbitError, codeOf } from "../model/errors.ts";
+import { startingFrom } from "../model/paths.ts";
+import { shorten } from "../model/text.ts";
+
+export interface Located {
+  /** Absolute, with no link, `.` or `..` in it, but for a final link that was not to be followed. */
+  readonly path: string;
+  /** Undefined where nothing is there. */
+  readonly stats: Stats | undefined;
+}
+
+export interface LocateOptions {
+  /** Stops at a final symlink, as `unlink` and `rename` do. A trailing slash still follows it. */
+  readonly onLink?: boolean;
+  /** The text of a symlink that is not on disk yet. */
+  readonly plannedLink?: (path: string) => string | undefined;
+}
+
+/** As many as Linux follows. */
+const MAX_LINKS = 40;
+const NO_THROW = { throwIfNoEntry: false } as const;
+
+function unresolvable(path: string, why: string): AmbitError {
+  return new AmbitError(`The path ${shorten(path, 200)} cannot be decided: ${why}.`);
+}
+
+export function visibleEntry(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, NO_THROW);
+  } catch (error) {
+    const code = codeOf(error);
+    if (code === "ENOTDIR") return undefined;
+    // What another user's folder hides stays hidden. The owner of a folder can open it again, links and all.
+    if (code === "EACCES" && visibleEntry(dirname(path))?.uid !== process.getuid?.()) return undefined;
+    if (code === "EACCES") throw unresolvable(path, "its folder cannot be searched. Run chmod u+x on the folder first");
+    throw unresolvable(
+      path,
+      code === "ENAMETOOLONG" ? "it is longer than the system allows" : "it is not a valid path",
+    );
+  }
+}
+
+/** Most paths are real already, or lack only a tail. Two or three system calls show it. */
+function locatePlain(path: string): Located | undefined {
+  try {
+    const stats = lstatSync(path, NO_THROW);
+    if (stats) return !stats.isSymbolicLink() && realpathSync.native(path) === path ? { path, stats } : undefined;
+    const parent = path.slice(0, path.lastIndexOf("/"));
+    const name = path.slice(parent.length + 1);
+    const isPlainName = name !== "" && name !== "." && name !== "..";
+    return isPlainName && parent !== "/" && (parent === "" || locatePlain(parent)) ? { path, stats } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Follows an absolute path as the kernel would: links before `..`. A tail that is missing is kept. */
+export function locate(absolute: string, { onLink, plannedLink }: LocateOptions = {}): Located {
+  if (absolute.length > 4096) throw unresolvable(absolute, "it is longer than the system allows");
+  const plain = plannedLink ? undefined : locatePlain(absolute);
+  if (plain) return plain;
+
+  const pending = absolute.split("/").reverse();
+  let path = "/";
+  let links = 0;
+  for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+    if (name === "" || name === ".") continue;
+    const next = name === ".." ? dirname(path) : startingFrom(path, name);
+    const follows = name !== ".." && !(onLink && pending.length === 0);
+    const text = follows ? (plannedLink?.(next) ?? linkText(next)) : undefined;
+    if (text === undefined) {
+      path = next;
+      continue;
+    }
+    if (++links > MAX_LINKS) throw unresolvable(absolute, "its symlinks form a loop");
+    if (/^\/proc\/\d+\//.test(next))
+      throw unresolvable(absolute, "it leads through /proc, which differs for each process");
+    if (text.startsWith("/")) path = "/";
+    pending.push(...text.split("/").reverse());
+  }
+  return { path, stats: visibleEntry(path) };
+}
+
+export function linkText(path: string): string | undefined {
+  if (!visibleEntry(path)?.isSymbolicLink()) return undefined;
+  const text = readlinkSync(path);
+  // Bytes that are not UTF-8 would be looked up under another name than the kernel uses.
+  if (text.includes("\ufffd")) throw unresolvable(path, "its link is not UTF-8 text");
+  return text;
+}
+
+export function realPath(absolute: string): string {
+  return locate(absolute).path;
+}

@@ -1,0 +1,38 @@
+import { basename, dirname, join, resolve } from "node:path";
+import { fileKey } from "./file-key.ts";
+import { readStored, writeStored } from "./json-file.ts";
+import { type Environment, homeFolder, stateFolder } from "./places.ts";
+import { readWithExtended } from "./policy-files.ts";
+import { realPath } from "./resolve.ts";
+
+const VERSION = 1;
+
+/** The text of a project's policy, and of each file that it extends, by path. */
+export type PolicyTexts = Readonly<Record<string, string>>;
+
+/** A policy that is a link governs the folder where the link is, so only that folder is resolved. */
+export function policyPath(file: string): string {
+  return join(realPath(dirname(resolve(file))), basename(file));
+}
+
+export function trustRecordPath(file: string, env: Environment): string {
+  return join(stateFolder(env), "trust", `${fileKey(file)}.json`);
+}
+
+/** What a person last trusted at this path. */
+export function trustedTexts(file: string, env: Environment): PolicyTexts | undefined {
+  const record = readStored<{ file: string; texts: PolicyTexts }>(trustRecordPath(file, env), VERSION);
+  return record?.file === file ? record.texts : undefined;
+}
+
+/** What is on disk now. Rejects if it is not a sound policy. */
+export async function currentTexts(file: string, env: Environment): Promise<PolicyTexts> {
+  const files = await readWithExtended(file, { home: homeFolder(env) });
+  return Object.fromEntries(files.filter(({ isPreset }) => !isPreset).map(({ path, text }) => [path, text]));
+}
+
+/** Puts a project's policy in force: the texts that a person was shown, or else those on disk. */
+export async function trustPolicy(file: string, env: Environment, shown?: PolicyTexts): Promise<void> {
+  const path = policyPath(file);
+  writeStored(trustRecordPath(path, env), VERSION, { file: path, texts: shown ?? (await currentTexts(path, env)) });
+}

@@ -1,0 +1,112 @@
+import { type Dirent, readdirSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import ignore, { type Ignore } from "ignore";
+import type { Walk } from "../model/effect.ts";
+import { codeOf, LimitError } from "../model/errors.ts";
+import { isWithin, startingFrom } from "../model/paths.ts";
+import { alternatives } from "../policy/glob.ts";
+import { PathIndex } from "../policy/path-index.ts";
+import { folderHolding } from "./places.ts";
+import { locate } from "./resolve.ts";
+
+export interface TreeEntry {
+  /** Real, but for a link that the walk does not follow. */
+  readonly path: string;
+  /** Below the root as the program would name it, starting with a slash. */
+  readonly suffix: string;
+  readonly kind: "file" | "folder" | "link";
+  /** False for a folder that the walk only passes through, as its `include` names other things. */
+  readonly selected: boolean;
+}
+
+export const MAX_TREE_ENTRIES = 1_000_000;
+
+type Filter = (suffix: string, isFolder: boolean) => boolean;
+
+function filterOf(globs: readonly string[] = []): Filter | undefined {
+  if (globs.length === 0) return undefined;
+  const index = new PathIndex<true>();
+  for (const glob of globs.flatMap(alternatives)) {
+    const bare = glob.replace(/^\.\/|\/$/g, "");
+    index.add(bare.includes("/") ? bare : `**/${bare}`, "file", true);
+  }
+  return (suffix, isFolder) => index.covering(suffix, isFolder ? undefined : false).length > 0;
+}
+
+/** The `.gitignore` files above an entry, the nearest first. */
+type Ignores = readonly { readonly folder: string; readonly rules: Ignore }[];
+
+function withIgnoresOf(folder: string, above: Ignores): Ignores {
+  const texts = [".gitignore", ".ignore", ".rgignore"].flatMap((name) => {
+    const { path, stats } = locate(startingFrom(folder, name));
+    return stats?.isFile() ? [readFileSync(path, "utf8")] : [];
+  });
+  if (texts.length === 0) return above;
+  return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(texts.join("\n")) }, ...above];
+}
+
+function ignoresAbove(root: string, repository: string): Ignores {
+  return root === repository ? [] : withIgnoresOf(dirname(root), ignoresAbove(dirname(root), repository));
+}
+
+function isIgnored(path: string, isFolder: boolean, ignores: Ignores): boolean {
+  for (const { folder, rules } of ignores) {
+    if (!isWithin(path, folder)) continue;
+    const { ignored, unignored } = rules.test(path.slice(folder.length + 1) + (isFolder ? "/" : ""));
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+function listing(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    // What cannot be listed here cannot be listed by the program either.
+    if (["EACCES", "EPERM", "ENOENT", "ENOTDIR"].includes(codeOf(error) ?? "") && !folder.includes("\ufffd")) return [];
+    throw error;
+  }
+}
+
+/**
+ * Visits what a program would reach below a real folder, nearest first, so that a refusal is found early.
+ * `visit` returns `skip` to stay out of a folder and `stop` to end the walk.
+ */
+export function walkTree(root: string, walk: Walk, visit: (entry: TreeEntry) => "skip" | "stop" | undefined): void {
+  const [include, exclude, excludeFolders] = [walk.include, walk.exclude, walk.excludeFolders].map(filterOf);
+  const repository = walk.skipIgnored ? folderHolding(".git", root) : undefined;
+  const queue = [{ path: root, suffix: "", depth: 0, ignores: repository ? ignoresAbove(root, repository) : [] }];
+  const entered = new Set([root]);
+  let count = 0;
+
+  for (const folder of queue) {
+    if (folder.depth >= (walk.maxDepth ?? Infinity)) continue;
+    const ignores = repository ? withIgnoresOf(folder.path, folder.ignores) : folder.ignores;
+    for (const found of listing(folder.path)) {
+      if (++count > MAX_TREE_ENTRIES) {
+        throw new LimitError(
+          `${root} holds over ${MAX_TREE_ENTRIES} entries, too many to decide. Name a smaller folder.`,
+        );
+      }
+      const name = startingFrom(folder.path, found.name);
+      const target = found.isSymbolicLink() && walk.followLinks ? locate(name) : undefined;
+      const path = target?.path ?? name;
+      const isFolder = (target ? target.stats : found)?.isDirectory() ?? false;
+      const suffix = `${folder.suffix}/${found.name}`;
+
+      const isNamed = include?.(suffix, isFolder);
+      if ((isFolder ? excludeFolders : exclude)?.(suffix, isFolder)) continue;
+      if (!isNamed) {
+        if (include && !isFolder) continue;
+        if ((walk.skipHidden && found.name.startsWith(".")) || isIgnored(name, isFolder, ignores)) continue;
+      }
+
+      const kind = isFolder ? "folder" : found.isSymbolicLink() && !target ? "link" : "file";
+      const answer = visit({ path, suffix, kind, selected: isNamed !== false });
+      if (answer === "stop") return;
+      if (!isFolder || answer === "skip" || entered.has(path)) continue;
+      entered.add(path);
+      queue.push({ path, suffix, depth: folder.depth + 1, ignores });
+    }
+  }
+}
