@@ -1,0 +1,28 @@
+import type { Call, DeclaredEffect } from "../model/call.ts";
+import type { Effect } from "../model/effect.ts";
+import { splitWords } from "../policy/command-rules.ts";
+import type { Policy } from "../policy/policy.ts";
+import { toolEffects } from "../policy/tool-effects.ts";
+import { analyseShell, analyseSpawn } from "../shell/analyse.ts";
+import type { Environment } from "../system/places.ts";
+import { realSurroundings } from "../system/surroundings.ts";
+
+/** What a call would do, in the caller's own spelling. */
+export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environment): readonly Effect[] {
+  const { op, target } = call;
+  const surroundings = (): ReturnType<typeof realSurroundings> =>
+    realSurroundings({ cwd, env, addedEnv: call.env, programs: policy.settings.programs });
+  const expanded = (declared: readonly DeclaredEffect[]): Effect[] =>
+    declared.flatMap((effect) => (effect.op === "shell" ? analyseShell(effect.target, surroundings()) : effect));
+
+  if (op === "tool") {
+    const { tools } = policy.settings;
+    const mapped = Object.hasOwn(tools, target) ? toolEffects(tools[target] ?? {}, call.input) : undefined;
+    const declared = mapped ? [...mapped, ...(call.effects ?? [])] : call.effects;
+    return [{ op, target, mapped: declared !== undefined }, ...expanded(declared ?? [])];
+  }
+  if (call.effects) return expanded(call.effects);
+  if (op === "shell") return analyseShell(target, surroundings());
+  if (op === "spawn") return analyseSpawn(call.args ? [target, ...call.args] : splitWords(target), surroundings());
+  return [op === "delete" ? { op, target, reach: "tree" } : { op, target }];
+}

@@ -1,0 +1,45 @@
+import { rememberedRules } from "../approvals/remembered.ts";
+import type { SpawnEffect } from "../model/effect.ts";
+import type { Grant } from "../model/gate.ts";
+import { isPathOperation } from "../model/operation.ts";
+import { isWithin } from "../model/paths.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Ruling } from "../policy/rule.ts";
+import type { Finding } from "./finding.ts";
+
+export const APPROVED = "approved";
+
+export function isGranted(grants: readonly Grant[], op: Grant["op"], target: string): boolean {
+  return grants.some(
+    (grant) => grant.op === op && (isPathOperation(op) ? isWithin(target, grant.target) : target === grant.target),
+  );
+}
+
+function rememberedRuling(remembered: Policy, { op, target, cause, isFolder }: Finding): Ruling {
+  const command: SpawnEffect | undefined = cause.op === "spawn" ? cause : cause.by;
+  const trust = command && remembered.command("shell", command.argv, command.meaning);
+  if (trust?.verdict === "allow") return trust;
+  if (isPathOperation(op)) return remembered.path(op, target, isFolder);
+  if (op === "spawn" && command) return remembered.command("spawn", command.argv, command.meaning);
+  if (op === "network") return remembered.network(target);
+  return op === "tool" ? remembered.tool(target) : { verdict: "deny" };
+}
+
+/** Turns into `allow` the questions that a person has answered: for this call, or for good. Refusals stay. */
+export function withAnswers(
+  findings: readonly Finding[],
+  grants: readonly Grant[],
+  policy: Policy,
+  stateFolder: string,
+): Finding[] {
+  const remembered = rememberedRules(stateFolder, policy.project).map(({ id, op, match }) =>
+    policy.replacedBy({ document: { allow: { [op]: match } }, label: `remembered as ${id}`, folder: policy.project }),
+  );
+  return findings.map((finding) => {
+    if (finding.ruling.verdict !== "ask") return finding;
+    if (isGranted(grants, finding.op, finding.target))
+      return { ...finding, ruling: { verdict: "allow" }, basis: APPROVED };
+    const ruling = remembered.map((each) => rememberedRuling(each, finding)).find(({ verdict }) => verdict === "allow");
+    return ruling ? { ...finding, ruling } : finding;
+  });
+}

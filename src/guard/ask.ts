@@ -1,0 +1,48 @@
+import { messageOf } from "../model/errors.ts";
+import type { Asker, ConfirmRequest, Deferral } from "../model/question.ts";
+
+export type Answer =
+  { readonly yes: true } | { readonly yes: false; readonly why: string; readonly deferral?: Deferral };
+
+const no = (why: string): Answer => ({ yes: false, why });
+
+/** Only `true` is a yes. No asker, a throw and a timeout are each a no. */
+export async function askOnce(
+  asker: Asker | undefined,
+  question: Omit<ConfirmRequest, "signal">,
+  timeout: number,
+): Promise<Answer> {
+  if (!asker) return no("There is nobody to ask.");
+  let controller: AbortController | undefined;
+  const abort = (): AbortController => {
+    controller ??= new AbortController();
+    return controller;
+  };
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    // Hooks answer at once and never look at the signal, whose class costs a millisecond to load.
+    const given = asker(
+      Object.defineProperty({ ...question }, "signal", {
+        get: () => abort().signal,
+        enumerable: true,
+      }) as ConfirmRequest,
+    );
+    const late = (): Promise<"late"> =>
+      new Promise((resolve) => {
+        timer = setTimeout(resolve, Math.min(timeout, 2 ** 31 - 1), "late");
+      });
+    const answer = typeof given === "object" && given && "then" in given ? await Promise.race([given, late()]) : given;
+    if (answer === true) return { yes: true };
+    if (answer === "late") {
+      abort().abort();
+      return no("Nobody answered in time.");
+    }
+    return answer && typeof answer.pending === "string"
+      ? { yes: false, why: answer.pending, deferral: answer }
+      : no("The answer was no.");
+  } catch (error) {
+    return no(`Asking failed (${messageOf(error)}), which counts as a no.`);
+  } finally {
+    clearTimeout(timer);
+  }
+}

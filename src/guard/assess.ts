@@ -1,0 +1,113 @@
+import { isStricter } from "../model/decision.ts";
+import {
+  type Effect,
+  isTransfer,
+  type NetworkEffect,
+  type PathEffect,
+  type SpawnEffect,
+  type UnknownEffect,
+} from "../model/effect.ts";
+import type { CheckedPath, Permit } from "../model/gate.ts";
+import { isPathOperation } from "../model/operation.ts";
+import { parseEndpoint } from "../policy/endpoint.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Ruling } from "../policy/rule.ts";
+import { type FileContext, FileJudge } from "./file-judge.ts";
+import type { Finding } from "./finding.ts";
+import { needsSandbox, type Standing, standingsOf } from "./standing.ts";
+import { TransferJudge } from "./transfers.ts";
+
+export interface Circumstances extends FileContext {
+  /** Whether the call's commands can run confined. */
+  readonly sandbox: boolean;
+  /** Whether `host:port` is a server inside the session's own sandbox. */
+  isOwnServer(endpoint: string): boolean;
+}
+
+export interface Assessment {
+  readonly confined: boolean;
+  readonly findings: readonly Finding[];
+  readonly paths: Permit["paths"];
+  readonly files: FileJudge;
+}
+
+const isPathEffect = (effect: Effect): effect is PathEffect => isPathOperation(effect.op);
+const NO_COMMANDS: ReadonlyMap<SpawnEffect, Standing> = new Map();
+
+/** Resolves each effect of a call and finds the rule for each part. */
+export function assess(effects: readonly Effect[], policy: Policy, circumstances: Circumstances): Assessment {
+  const standings = effects.some(({ op }) => op === "spawn") ? standingsOf(effects, policy) : NO_COMMANDS;
+  const confined = circumstances.sandbox && needsSandbox(effects, standings);
+  const files = new FileJudge(circumstances);
+  const { findings } = files;
+  const paths: { target: string; from?: string }[] = [];
+  const trustOf = (effect: Effect): Ruling | undefined => effect.by && standings.get(effect.by)?.trust;
+  // A `shell` rule covers what no other rule says about its command's effects.
+  const policyUnder = (trust: Ruling | undefined): Policy => (trust ? policy.assuming(trust.verdict) : policy);
+
+  for (const effect of effects) {
+    const trust = trustOf(effect);
+    const own = policyUnder(trust);
+    const isHeld = confined && !trust;
+    const first = findings.length;
+    if (isPathEffect(effect)) paths.push({ target: files.judge(effect, own, isHeld) });
+    else if (isTransfer(effect)) paths.push(new TransferJudge(files, effect, own).judge());
+    else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
+    else if (effect.op === "spawn") findings.push(judgeCommand(effect, standings.get(effect)));
+    else if (effect.op === "unknown") findings.push(judgeUnknown(effect, trust, confined));
+    else findings.push(judgeTool(effect, own));
+    if (trust) creditTrust(findings, first, trust);
+  }
+  // Loops and pipelines run in no sure order, so every path is held against every link that the call makes.
+  for (const effect of effects.length > 1 ? effects : []) {
+    const trust = trustOf(effect);
+    if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
+  }
+  return { confined, findings, paths: paths as { target: CheckedPath; from?: CheckedPath }[], files };
+}
+
+function creditTrust(findings: Finding[], first: number, { rule }: Ruling): void {
+  for (const [offset, finding] of findings.slice(first).entries()) {
+    if (!finding.ruling.rule) findings[first + offset] = { ...finding, ruling: { ...finding.ruling, rule } };
+  }
+}
+
+function judgeNetwork(cause: NetworkEffect, policy: Policy, sandbox: Circumstances | undefined): Finding[] {
+  const { host, port } = parseEndpoint(cause.target);
+  const target = `${host}:${port}`;
+  const ruling = policy.network(target);
+  if (!ruling.rule && sandbox?.isOwnServer(target)) {
+    return [{ op: "network", target, ruling: { verdict: "allow" }, basis: "confined", cause }];
+  }
+  // An address is a finding of its own, so that a yes to a name does not cover where the name leads.
+  const byAddress = (cause.addresses ?? []).flatMap((address): Finding[] => {
+    const own = policy.address(target, address);
+    return isStricter(own.verdict, "allow")
+      ? [{ op: "network", target: `${parseEndpoint(address).host}:${port}`, ruling: own, cause }]
+      : [];
+  });
+  return [{ op: "network", target, ruling, cause }, ...byAddress];
+}
+
+function judgeCommand(cause: SpawnEffect, standing: Standing | undefined): Finding {
+  const { ruling, trust } = standing ?? { ruling: { verdict: "deny" } };
+  const basis = cause.builtin && ruling.verdict === "allow" ? "shell builtin" : undefined;
+  return { op: "spawn", target: cause.target, ruling, cause, basis, outside: trust !== undefined };
+}
+
+/** Code that cannot be read never runs unconfined without a person's say-so. */
+function judgeUnknown(cause: UnknownEffect, trust: Ruling | undefined, confined: boolean): Finding {
+  const { op, target, why, alwaysAsk } = cause;
+  if (trust) return { op, target, ruling: { ...trust, note: why }, cause };
+  if (confined && !alwaysAsk) return { op, target, ruling: { verdict: "allow", note: why }, basis: "confined", cause };
+  const remedy = alwaysAsk
+    ? "Spell it out, or get a person's yes."
+    : "Without a sandbox that needs a person's yes, or a `shell` rule.";
+  return { op, target, ruling: { verdict: "ask", note: `${why} ${remedy}` }, basis: "unreadable", cause };
+}
+
+function judgeTool(cause: Effect, policy: Policy): Finding {
+  const isMapped = cause.op === "tool" && cause.mapped;
+  const ruling = (isMapped ? policy.assuming("allow") : policy).tool(cause.target);
+  return { op: "tool", target: cause.target, ruling, cause, basis: isMapped ? "its effects" : undefined };
+}

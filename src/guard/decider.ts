@@ -1,0 +1,97 @@
+import { resolve } from "node:path";
+import type { Call } from "../model/call.ts";
+import type { Decision } from "../model/decision.ts";
+import type { Effect } from "../model/effect.ts";
+import { AmbitError, LimitError, messageOf, UsageError } from "../model/errors.ts";
+import type { DecideOptions } from "../model/gate.ts";
+import { isOperation, OPERATIONS } from "../model/operation.ts";
+import { startingFrom } from "../model/paths.ts";
+import { suggestion } from "../model/text.ts";
+import { matchesCommand } from "../policy/command-rules.ts";
+import type { Policy } from "../policy/policy.ts";
+import { sandboxLevel } from "../sandbox/level.ts";
+import { isSessionPort } from "../sandbox/served-ports.ts";
+import type { Environment } from "../system/places.ts";
+import { realPath } from "../system/resolve.ts";
+import { effectsOf } from "./analyse.ts";
+import { withAnswers } from "./approved.ts";
+import { type Assessment, assess } from "./assess.ts";
+import { explain, refusal } from "./explain.ts";
+import type { CreatedFiles } from "./session.ts";
+
+/** Who is calling, from where, and under which policy. */
+export interface Context {
+  readonly policy: Policy;
+  readonly cwd: string;
+  readonly agent: string;
+  readonly session: string;
+  readonly env: Environment;
+  readonly stateFolder: string;
+  readonly created: CreatedFiles;
+  /** Whether commands run confined, where it is not left to the machine. */
+  readonly sandbox: boolean | undefined;
+}
+
+export interface Decided {
+  readonly decision: Decision;
+  readonly cwd: string;
+  /** Undefined where the call could not be read, and so is refused. */
+  readonly assessment?: Assessment;
+}
+
+const WRITES_DIRECTLY = "It may never end, so it writes directly: what it deletes can be undone, but is not prevented.";
+
+function neverEnds(effects: readonly Effect[], policy: Policy): boolean {
+  const servers = policy.settings.sandbox.servers ?? [];
+  return effects.some(
+    (effect) =>
+      effect.op === "spawn" &&
+      (effect.background || servers.some((rule) => matchesCommand(rule, effect.meaning ?? effect.argv))),
+  );
+}
+
+function checkShape(call: Call): void {
+  if (!isOperation(call?.op))
+    throw new UsageError(`Unknown operation "${call?.op}". ${suggestion(String(call?.op), OPERATIONS)}`);
+  if (typeof call.target !== "string") throw new UsageError(`The target of a ${call.op} call must be text.`);
+}
+
+/** Analyses, resolves and decides. Whatever goes wrong on the way is a refusal. */
+export function decide(call: Call, context: Context, options: DecideOptions): Decided {
+  checkShape(call);
+  const { policy, env, stateFolder } = context;
+  try {
+    const cwd = call.cwd === undefined ? context.cwd : realPath(startingFrom(context.cwd, call.cwd));
+    const effects = effectsOf(call, policy, cwd, env);
+    const isCommand = call.op === "shell" || call.op === "spawn";
+    let assessment = assess(effects, policy, {
+      cwd,
+      staged: options.staged === true,
+      sandbox: isCommand && (options.sandbox ?? context.sandbox ?? sandboxLevel(env) !== "none"),
+      wasCreated: (path) => context.created.has(path),
+      isOwnServer: (endpoint) => isSessionPort(stateFolder, policy.project, endpoint, neverEnds(effects, policy)),
+    });
+    if (assessment.findings.some(({ ruling }) => ruling.verdict === "ask")) {
+      assessment = {
+        ...assessment,
+        findings: withAnswers(assessment.findings, options.grants ?? [], policy, stateFolder),
+      };
+    }
+    const decision = explain(assessment.findings, assessment.confined, policy, env);
+    const isDirect = decision.confined && decision.verdict !== "deny" && neverEnds(effects, policy);
+    return {
+      cwd,
+      assessment,
+      decision: isDirect ? { ...decision, reason: `${decision.reason} ${WRITES_DIRECTLY}` } : decision,
+    };
+  } catch (error) {
+    const reason =
+      error instanceof AmbitError
+        ? error.message
+        : `The call could not be decided (${messageOf(error)}), so it is refused.`;
+    return {
+      cwd: resolve(context.cwd, call.cwd ?? "."),
+      decision: refusal(call, error instanceof LimitError ? "limit" : "error", reason),
+    };
+  }
+}

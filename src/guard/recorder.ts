@@ -1,0 +1,77 @@
+import { Alerts } from "../alerts/alerts.ts";
+import { AuditLog } from "../audit/log.ts";
+import type { Call } from "../model/call.ts";
+import { type Decision, strictest } from "../model/decision.ts";
+import { messageOf } from "../model/errors.ts";
+import { isPathOperation } from "../model/operation.ts";
+import type { AuditRecord, RecordDetails } from "../model/record.ts";
+import { shellQuote } from "../model/text.ts";
+import type { Settings } from "../policy/settings.ts";
+import type { Environment } from "../system/places.ts";
+
+export type OnDenied = (record: AuditRecord) => unknown;
+
+/** The target as a person would look for it: a real path, or a whole command. */
+export function shownTarget({ op, target, args }: Call, { effects }: Decision): string {
+  if (args) return [target, ...args].map(shellQuote).join(" ");
+  return isPathOperation(op) ? (effects.find((effect) => effect.op === op)?.target ?? target) : target;
+}
+
+/** The parts of a record that follow from a call and its decision. */
+export function describeCall(
+  call: Call,
+  decision: Decision,
+  more: RecordDetails,
+): Pick<AuditRecord, "op" | "target" | "rule" | "verdict" | "details"> {
+  const { verdict, effects, confined, reason } = decision;
+  const target = shownTarget(call, decision);
+  const isPlain = effects.length === 1 && effects[0]?.op === call.op && effects[0].target === target;
+  const details = {
+    ...more,
+    confined: confined || undefined,
+    reason: verdict === "allow" ? undefined : reason,
+    effects: isPlain ? undefined : effects,
+  };
+  return { op: call.op, target, rule: strictest(effects)?.rule ?? "no effects", verdict, details };
+}
+
+/** Puts records in the audit trail, and tells those who want to know. */
+export class Recorder {
+  readonly alerts: Alerts;
+  readonly #log: AuditLog;
+  readonly #onDenied: OnDenied | undefined;
+
+  constructor(stateFolder: string, settings: Settings, env: Environment, onDenied: OnDenied | undefined) {
+    this.#log = new AuditLog(stateFolder, settings.audit);
+    this.alerts = new Alerts(stateFolder, settings.alerts, env);
+    this.#onDenied = onDenied;
+  }
+
+  /** Throws if the trail cannot be written. Alerts go out even then. */
+  write(record: AuditRecord): void {
+    try {
+      this.#log.append(record);
+    } finally {
+      this.alerts.notify(record);
+      if (record.result === "denied" && !record.details.pending) this.#tell(record);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#log.close();
+    await this.alerts.close();
+  }
+
+  /** After the refusal has reached the caller, so that a slow callback does not delay it. */
+  #tell(record: AuditRecord): void {
+    const onDenied = this.#onDenied;
+    if (!onDenied) return;
+    setImmediate(async () => {
+      try {
+        await onDenied(record);
+      } catch (error) {
+        process.emitWarning(`onDenied failed: ${messageOf(error)}`, "AmbitWarning");
+      }
+    });
+  }
+}
