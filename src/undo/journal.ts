@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AmbitError } from "../model/errors.ts";
 import { privateFolder } from "../system/places.ts";
@@ -17,7 +17,7 @@ type Line = { readonly call: KeptCall } | { readonly sealed: string; readonly se
 export class JournalWriter {
   readonly #folder: string;
   readonly #longest: number;
-  #open: { descriptor: number; minute: number; bytes: number } | undefined;
+  #open: { file: string; descriptor: number; minute: number; bytes: number } | undefined;
 
   constructor(shelf: string, longestFile: number) {
     this.#folder = join(shelf, "calls");
@@ -28,7 +28,7 @@ export class JournalWriter {
   append(line: Line): number {
     const minute = Math.floor(Date.now() / MINUTE);
     if (this.#open && (this.#open.minute !== minute || this.#open.bytes > this.#longest)) this.close();
-    this.#open ??= { descriptor: this.#create(minute), minute, bytes: 0 };
+    this.#open ??= { ...this.#create(minute), minute, bytes: 0 };
     // A line starts with its break, so one that a full disk tore cannot spoil the next.
     const text = `\n${JSON.stringify({ version: VERSION, ...line })}`;
     writeFileSync(this.#open.descriptor, text);
@@ -41,9 +41,16 @@ export class JournalWriter {
     this.#open = undefined;
   }
 
-  #create(minute: number): number {
+  /** Takes back the file that was written last. */
+  erase(): void {
+    if (this.#open) rmSync(this.#open.file, { force: true });
+    this.close();
+  }
+
+  #create(minute: number): { file: string; descriptor: number } {
     const name = `${minute}-${Math.random().toString(36).slice(2)}.jsonl`;
-    return openSync(join(privateFolder(this.#folder), name), "ax", 0o600);
+    const file = join(privateFolder(this.#folder), name);
+    return { file, descriptor: openSync(file, "ax", 0o600) };
   }
 }
 

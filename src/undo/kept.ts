@@ -1,4 +1,4 @@
-import type { Stats } from "node:fs";
+import { readlinkSync, type Stats } from "node:fs";
 
 /** What tells one version of an entry from the next. It survives a rename, and undo restores it. */
 export interface Stamp {
@@ -14,6 +14,7 @@ export type Content = { readonly inline: string } | { readonly object: string };
 /** An entry as it was before a call. */
 export interface Version extends Stamp {
   readonly path: string;
+  readonly owner: readonly [uid: number, gid: number];
   readonly content?: Content;
   /** The text of a symlink. */
   readonly link?: string;
@@ -35,8 +36,8 @@ export interface CallLabel {
   readonly summary: string;
   /** On an undo: the call that it takes back. */
   readonly undoes?: string;
-  /** A server or watcher. Others edit files while it runs, so only what went missing is laid to it. */
-  readonly lasting?: boolean;
+  /** A snapshot of a run that has not been seen to end. Only what went missing since is laid to it. */
+  readonly unfinished?: boolean;
 }
 
 export interface KeptCall extends CallLabel {
@@ -60,6 +61,12 @@ const PRECISION_MS = 0.005;
 export function stampOf(stats: Stats): Stamp {
   const kind = stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "link" : "other";
   return { kind, mode: stats.mode & 0o7777, size: stats.size, modified: stats.mtimeMs };
+}
+
+export function versionOf(path: string, stats: Stats, contentOf: () => Content): Version {
+  const version = { path, ...stampOf(stats), owner: [stats.uid, stats.gid] as const };
+  if (stats.isFile()) return { ...version, content: contentOf() };
+  return stats.isSymbolicLink() ? { ...version, link: readlinkSync(path) } : version;
 }
 
 /** Folders are compared by what is in them, so their own size and time do not count. */

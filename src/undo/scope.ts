@@ -31,12 +31,11 @@ export class UndoScope {
   }
 
   /** Visits what is kept of an entry. Git's own state is kept only when a whole repository is deleted. */
-  visit(op: "write" | "delete", root: string, visit: (path: string, stats: Stats) => void): void {
+  visit(op: "write" | "delete", root: string, visit: (path: string, stats: Stats) => boolean): void {
     if (isInsideGit(root)) return;
     visitTree(root, (path, stats) => {
       if (this.isRegenerable(path) || (op === "write" && stats.isDirectory() && path.endsWith("/.git"))) return false;
-      if (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) visit(path, stats);
-      return true;
+      return (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) && visit(path, stats);
     });
   }
 }

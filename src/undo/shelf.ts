@@ -29,7 +29,8 @@ interface Usage {
 
 export function limitsOf({ maxMegabytes = 2000, maxCallMegabytes = 500, maxDays = 14 }: UndoSettings = {}): Limits {
   const bytes = maxMegabytes * MEGABYTE;
-  return { bytes, callBytes: Math.min(maxCallMegabytes * MEGABYTE, bytes * FILL_AFTER_SWEEP), age: maxDays * DAY };
+  // What is being restored and what that replaces must both outlast a sweep.
+  return { bytes, callBytes: Math.min(maxCallMegabytes * MEGABYTE, bytes / 3), age: maxDays * DAY };
 }
 
 /** Each project has a shelf of its own, so that neither its limits nor its churn cost another its old versions. */

@@ -1,10 +1,10 @@
-import { accessSync, constants, readlinkSync, type Stats } from "node:fs";
+import { accessSync, constants, type Stats } from "node:fs";
 import { AmbitError, codeOf, LimitError, messageOf } from "../model/errors.ts";
 import { shorten } from "../model/text.ts";
 import type { Policy } from "../policy/policy.ts";
 import { chunksOf, entryAt } from "../system/entries.ts";
 import { JournalWriter } from "./journal.ts";
-import { type CallLabel, type Content, checksum, type KeptChange, stampOf, type Version } from "./kept.ts";
+import { type CallLabel, type Content, checksum, type KeptChange, stampOf, versionOf } from "./kept.ts";
 import { Objects } from "./objects.ts";
 import { isInsideGit, UndoScope } from "./scope.ts";
 import { account, type Limits, limitsOf, MEGABYTE, shelfOf, sizeOnDisk } from "./shelf.ts";
@@ -14,8 +14,11 @@ const INLINE_BYTES = 16_384;
 const MOST_ENTRIES = 200_000;
 /** Hooks never seal their calls, so the oldest are forgotten. */
 const MOST_UNSEALED = 1000;
-/** The store is counted, and journal files are cut, in this many steps to the cap. */
+/** The store's size is counted, and journal files are cut, in this many steps to the cap. */
 const STEPS = 256;
+const COUNT_EVERY_MS = 60_000;
+/** The clock of file times lags by up to a tick. */
+const TICK_MS = 10;
 
 export interface IntendedChange {
   readonly op: "write" | "delete";
@@ -23,14 +26,18 @@ export interface IntendedChange {
   readonly path: string;
   /** The text that a write will leave, for a caller that cannot `seal`. */
   readonly content?: string;
+  /** Only a folder's own mode changes, not what is in it. */
+  readonly alone?: boolean;
 }
 
-/** Keeps what calls are about to delete or overwrite. `undo/plan.ts` and `undo/restore.ts` bring it back. */
+type Found = readonly [path: string, stats: Stats];
+
+/** Keeps what calls are about to delete or overwrite. `plan.ts` and `restore.ts` bring it back. */
 export class UndoStore {
   readonly shelf: string;
+  readonly objects: Objects;
   readonly #policy: Policy;
   readonly #limits: Limits;
-  readonly #objects: Objects;
   readonly #journal: JournalWriter;
   readonly #unsealed = new Map<string, readonly string[]>();
   #scope: UndoScope | undefined;
@@ -39,10 +46,10 @@ export class UndoStore {
 
   constructor(stateFolder: string, policy: Policy) {
     this.shelf = shelfOf(stateFolder, policy.project);
+    this.objects = new Objects(this.shelf);
     this.#policy = policy;
     this.#limits = limitsOf(policy.settings.undo);
-    this.#objects = new Objects(this.shelf);
-    this.#journal = new JournalWriter(this.shelf, this.#limits.bytes / STEPS / 8);
+    this.#journal = new JournalWriter(this.shelf, this.#limits.bytes / STEPS);
   }
 
   get scope(): UndoScope {
@@ -51,10 +58,10 @@ export class UndoStore {
   }
 
   /** A sentence if these files or trees cannot be kept, so that a person must be asked first. */
-  tooLarge(paths: readonly string[], op: IntendedChange["op"] = "delete"): string | undefined {
+  tooLarge(paths: readonly string[]): string | undefined {
     try {
-      for (const entries of this.#survey(paths.map((path) => ({ op, path })))) {
-        for (const [path, stats] of entries) if (isClosed(stats)) accessSync(path, constants.R_OK);
+      for (const [path, stats] of this.survey(paths.map((each) => ({ op: "delete", path: each }))).flat()) {
+        if (mayBeUnreadable(stats)) accessSync(path, constants.R_OK);
       }
       return undefined;
     } catch (error) {
@@ -64,80 +71,83 @@ export class UndoStore {
 
   /** Call it before the call acts. What `tooLarge` objects to is not kept: a person has agreed to lose it. */
   keep(call: CallLabel, changes: readonly IntendedChange[]): void {
-    const time = performance.timeOrigin + performance.now();
+    const began = Date.now();
     const relevant = changes.filter(({ path }) => !isInsideGit(path) && !this.scope.isRegenerable(path));
-    const surveyed = unlessHopeless(() => this.#survey(relevant));
-    if (!surveyed || (!call.undoes && surveyed.every((entries) => entries.length === 0))) return;
+    const surveyed = unlessHopeless(() => this.survey(relevant));
+    if (!surveyed || (!call.undoes && surveyed.every((found) => found.length === 0))) return;
 
     const room = { inline: INLINE_BYTES };
     const kept = relevant.flatMap(({ op, path, content }, index): KeptChange[] => {
-      const entries = surveyed[index] ?? [];
-      const before = entries.flatMap(([entry, stats]) => unlessHopeless(() => this.#version(entry, stats, room)) ?? []);
+      const before = (surveyed[index] ?? []).flatMap(
+        ([entry, stats]) =>
+          unlessHopeless(() => versionOf(entry, stats, () => this.#content(entry, stats, room))) ?? [],
+      );
       // An entry that could not be kept must not pass for one that the call created.
       if (before.length === 0 && entryAt(path)) return [];
       return [{ op, path, before, promised: content === undefined ? undefined : checksum(content) }];
     });
-    const label = { ...call, summary: shorten(call.summary, 500), time, project: this.#policy.project };
-    this.#uncounted += this.#journal.append({ call: { ...label, changes: kept } });
-    this.#count(time);
-
-    this.#unsealed.set(
-      call.id,
-      kept.map((change) => change.path),
-    );
-    if (this.#unsealed.size > MOST_UNSEALED) this.#unsealed.delete(this.#unsealed.keys().next().value ?? "");
+    this.record(call, kept, began);
   }
 
-  /** Notes how a call left its files, so that anything else found there later is known to be newer work. */
-  seal(id: string): void {
+  /**
+   * Notes how a call left its files, so that anything else found there later is known to be newer work.
+   * What stands at an `overtaken` path is newer work already.
+   */
+  seal(id: string, overtaken: readonly string[] = []): void {
     const paths = this.#unsealed.get(id);
     if (!paths) return;
     this.#unsealed.delete(id);
-    const left = paths.map(entryAt).map((stats) => (stats ? stampOf(stats) : null));
-    const time = performance.timeOrigin + performance.now();
-    this.#uncounted += this.#journal.append({ sealed: id, seal: { time, left } });
+    const left = paths.map((path) => (overtaken.includes(path) ? undefined : entryAt(path)));
+    const seal = { time: Date.now(), left: left.map((stats) => (stats ? stampOf(stats) : null)) };
+    this.#uncounted += this.#journal.append({ sealed: id, seal });
   }
 
   close(): void {
     this.#journal.close();
   }
 
-  /** For each change, the entries to keep. Stops as soon as a limit is passed. */
-  #survey(changes: readonly IntendedChange[]): [string, Stats][][] {
+  /** For each change, the entries to keep. Throws `LimitError` as soon as a limit is passed. */
+  survey(changes: readonly IntendedChange[]): Found[][] {
     let [bytes, count] = [0, 0];
-    return changes.map(({ op, path: root }) => {
-      const entries: [string, Stats][] = [];
+    return changes.map(({ op, path: root, alone }) => {
+      const found: Found[] = [];
       this.scope.visit(op, root, (path, stats) => {
         bytes += stats.isFile() ? stats.size : 0;
         if (++count > MOST_ENTRIES) throw pastLimit(`${MOST_ENTRIES} files`);
-        if (bytes > this.#limits.callBytes) throw pastLimit(`${this.#limits.callBytes / MEGABYTE} MB`);
-        entries.push([path, stats]);
+        if (bytes > this.#limits.callBytes) throw pastLimit(`${+(this.#limits.callBytes / MEGABYTE).toFixed(2)} MB`);
+        found.push([path, stats]);
+        return !alone;
       });
-      return entries;
+      return found;
     });
   }
 
-  #version(path: string, stats: Stats, room: { inline: number }): Version {
-    const version = { path, ...stampOf(stats) };
-    if (stats.isFile()) return { ...version, content: this.#content(path, stats.size, room) };
-    return stats.isSymbolicLink() ? { ...version, link: readlinkSync(path) } : version;
+  /** Stores a file's content once, and gives its digest. */
+  addObject(path: string, stats: Stats): string {
+    const { digest, isNew } = this.objects.add(path, stats.size);
+    if (isNew) this.#uncounted += sizeOnDisk(stats.size);
+    return digest;
   }
 
-  #content(path: string, size: number, room: { inline: number }): Content {
-    if (size <= room.inline) {
-      room.inline -= size;
-      return { inline: Buffer.concat([...chunksOf(path, size)]).toString("base64") };
-    }
-    const { digest, isNew } = this.#objects.add(path, size);
-    if (isNew) this.#uncounted += sizeOnDisk(size);
-    return { object: digest };
+  /** Writes down a call whose versions have been gathered since `began`. */
+  record(call: CallLabel, changes: readonly KeptChange[], began: number, journal = this.#journal): void {
+    const label = { ...call, summary: shorten(call.summary, 500), time: Date.now(), project: this.#policy.project };
+    this.#uncounted += journal.append({ call: { ...label, changes } });
+    this.#unsealed.set(
+      call.id,
+      changes.map(({ path }) => path),
+    );
+    if (this.#unsealed.size > MOST_UNSEALED) this.#unsealed.delete(this.#unsealed.keys().next().value ?? "");
+
+    if (this.#uncounted < this.#limits.bytes / STEPS && began - this.#countedAt < COUNT_EVERY_MS) return;
+    account(this.shelf, sizeOnDisk(this.#uncounted), this.#limits, began - TICK_MS);
+    [this.#uncounted, this.#countedAt] = [0, began];
   }
 
-  #count(callTime: number): void {
-    if (this.#uncounted < this.#limits.bytes / STEPS && callTime - this.#countedAt < 60_000) return;
-    // The clock of file times lags by up to a tick.
-    account(this.shelf, sizeOnDisk(this.#uncounted), this.#limits, callTime - 10);
-    [this.#uncounted, this.#countedAt] = [0, callTime];
+  #content(path: string, stats: Stats, room: { inline: number }): Content {
+    if (stats.size > room.inline) return { object: this.addObject(path, stats) };
+    room.inline -= stats.size;
+    return { inline: Buffer.concat([...chunksOf(path, stats.size)]).toString("base64") };
   }
 }
 
@@ -145,13 +155,12 @@ function pastLimit(limit: string): LimitError {
   return new LimitError(`This is more than undo keeps for one call (${limit}), so it could not be undone.`);
 }
 
-/** Whether it is in doubt that this user can read a file. */
-function isClosed(stats: Stats): boolean {
+function mayBeUnreadable(stats: Stats): boolean {
   return stats.isFile() && (stats.uid !== process.getuid?.() || !(stats.mode & 0o400));
 }
 
 /** Passes over what `tooLarge` has reported and what has vanished. A full disk still refuses the call. */
-function unlessHopeless<T>(step: () => T): T | undefined {
+export function unlessHopeless<T>(step: () => T): T | undefined {
   try {
     return step();
   } catch (error) {

@@ -1,0 +1,122 @@
+import { readlinkSync, type Stats } from "node:fs";
+import type { Effect } from "../model/effect.ts";
+import { isWithin } from "../model/paths.ts";
+import { visitTree } from "../system/entries.ts";
+import { type Change, entriesPut, removes, type Staged } from "./changes.ts";
+import { GitFolders } from "./git/folder.ts";
+import { GitRemovals } from "./git/removals.ts";
+import { Arrivals } from "./moves.ts";
+import type { RunFacts, StagePipeline } from "./run.ts";
+import type { StoredStage } from "./stage.ts";
+
+/** An effect to judge, and the staged paths that stand or fall with it. */
+export interface Claim {
+  readonly effect: Effect;
+  readonly paths: readonly string[];
+}
+
+/** Says what a stage's changes do, in the terms that the policy speaks of. */
+export function claimsOf(
+  changes: readonly Change[],
+  stage: StoredStage,
+  run: RunFacts,
+  pipeline: StagePipeline,
+): Claim[] {
+  const reader = new ClaimReader(changes, stage, run, pipeline);
+  return changes.flatMap((change) => reader.claimsOf(change));
+}
+
+class ClaimReader {
+  readonly #changes: readonly Change[];
+  readonly #stage: StoredStage;
+  readonly #run: RunFacts;
+  readonly #pipeline: StagePipeline;
+  readonly #git: GitFolders;
+  #removals: GitRemovals | undefined;
+  #arrivals: Arrivals | undefined;
+  #pathsPut: ReadonlySet<string> | undefined;
+
+  constructor(changes: readonly Change[], stage: StoredStage, run: RunFacts, pipeline: StagePipeline) {
+    this.#changes = changes;
+    this.#stage = stage;
+    this.#run = run;
+    this.#pipeline = pipeline;
+    this.#git = new GitFolders(stage, changes);
+  }
+
+  claimsOf(change: Change): Claim[] {
+    const claims = [
+      ...this.#unseen(change),
+      ...(change.was && removes(change) ? this.#removal(change.path, change.was) : []),
+    ];
+    if (change.kind === "delete") return claims;
+    if (change.kind !== "put") return [claim(writeOf(change), change.path)];
+    claims.push(claim(this.#git.effectOfPut(change, change.was) ?? writeOf(change), change.path));
+    // A new folder is one effect, and only what in it is not plainly allowed is named as well.
+    for (const entry of change.inside) {
+      const effect = this.#git.effectOfPut(entry, undefined) ?? (this.#isPlain(entry) ? undefined : writeOf(entry));
+      if (effect) claims.push(claim(effect, entry.path));
+    }
+    return claims;
+  }
+
+  #isPlain({ path, now }: Staged): boolean {
+    return !now.isSymbolicLink() && this.#pipeline.policy.path("write", path, now.isDirectory()).verdict === "allow";
+  }
+
+  #unseen({ kind, path, was }: Change): Claim[] {
+    if (!was || kind === "mode" || this.#run.hidden.length === 0) return [];
+    const hidden = this.#run.hidden.find((each) => isWithin(path, each) || isWithin(each, path));
+    if (hidden === undefined || this.#pipeline.undo.scope.isRegenerable(hidden)) return [];
+    const why = "The command could not see this file, and would replace or delete it.";
+    return [claim({ op: "unknown", target: hidden, why, alwaysAsk: true }, path)];
+  }
+
+  #removal(path: string, was: Stats): Claim[] {
+    const folder = was.isDirectory();
+    const asWrite = claim({ op: "write", target: path, onLink: true, folder }, path);
+    const asDelete = claim({ op: "delete", target: path, reach: "tree" }, path);
+    if (this.#git.locate(path)) return [this.#git.isChurn(path) ? asWrite : asDelete];
+    if (this.#pipeline.policy.path("delete", path, folder).verdict === "allow") return [asDelete];
+
+    const declared = this.#declaredTarget(path);
+    if (declared) return [claim({ op: "move", from: path, target: declared }, path, declared)];
+    const explained = this.#explainFiles(path);
+    return explained ? [asWrite, ...explained] : [asDelete];
+  }
+
+  /** `mv a b && sed -i … b` is still a move, though the content differs. */
+  #declaredTarget(path: string): string | undefined {
+    const transfer = this.#run.transfers.find(({ from }) => from === path);
+    if (!transfer) return undefined;
+    this.#pathsPut ??= new Set(Array.from(entriesPut(this.#changes), (entry) => entry.path));
+    return this.#pathsPut.has(transfer.target) ? transfer.target : undefined;
+  }
+
+  /** Claims for each file of a tree that is gone, if every one of them moved or was taken away by git. */
+  #explainFiles(root: string): Claim[] | undefined {
+    this.#removals ??= new GitRemovals(this.#changes, this.#stage.git, this.#pipeline.env);
+    const removedByGit = this.#removals.around(root);
+    const claims: Claim[] = [];
+    let isExplained = true;
+    visitTree(root, (path, stats) => {
+      if (!isExplained || stats.isDirectory()) return isExplained;
+      if (removedByGit.has(path)) return claims.push(claim({ op: "write", target: path, onLink: true }, root));
+      this.#arrivals ??= new Arrivals(entriesPut(this.#changes));
+      const target = this.#arrivals.claim(path, stats);
+      if (target) claims.push(claim({ op: "move", from: path, target }, root, target));
+      else isExplained = false;
+      return true;
+    });
+    return isExplained && claims.length > 0 ? claims : undefined;
+  }
+}
+
+function claim(effect: Effect, ...paths: string[]): Claim {
+  return { effect, paths };
+}
+
+function writeOf({ path, staged, now }: Staged): Effect {
+  if (now.isSymbolicLink()) return { op: "symlink", from: readlinkSync(staged), target: path };
+  return { op: "write", target: path, onLink: true, folder: now.isDirectory() };
+}

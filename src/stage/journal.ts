@@ -1,0 +1,87 @@
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { AmbitError, codeOf, messageOf } from "../model/errors.ts";
+import { removeTree } from "../system/entries.ts";
+import { readStored, writeStored } from "../system/json-file.ts";
+import { acquireLock } from "../system/lock.ts";
+import { PathChanged } from "../system/pinned.ts";
+import { checksum } from "../undo/kept.ts";
+import { type Step, StepTaker } from "./steps.ts";
+
+const VERSION = 1;
+const PATIENCE_MS = 120_000;
+
+/** Once this is on disk the stage counts as applied: whoever finds it takes the steps that are left. */
+export interface Journal {
+  readonly id: string;
+  readonly callId: string;
+  readonly project: string;
+  readonly folder: string;
+  readonly steps: readonly Step[];
+}
+
+const journalsFolder = (stateFolder: string): string => join(stateFolder, "stages/applying");
+const journalFile = (stateFolder: string, { project, id }: Journal): string =>
+  join(journalsFolder(stateFolder), `${checksum(project)}.${id}.json`);
+
+/** Runs `work` while nobody else applies to the project, after finishing what a killed process left half done. */
+export async function withProjectLock<T>(stateFolder: string, project: string, work: () => T | Promise<T>): Promise<T> {
+  const lock = join(stateFolder, "stages/locks", checksum(project));
+  const release = await acquireLock(lock, { signal: AbortSignal.timeout(PATIENCE_MS) }).catch((error) => {
+    throw new AmbitError(`Changes cannot be applied while another process holds ${lock}: ${messageOf(error)}.`);
+  });
+  try {
+    for (const journal of journalsOf(stateFolder, project)) finish(stateFolder, journal, true);
+    return await work();
+  } finally {
+    release();
+  }
+}
+
+/** Finishes the interrupted stages of one project, or of all. */
+export async function recoverStages(stateFolder: string, project?: string): Promise<void> {
+  const projects = new Set(journalsOf(stateFolder, project).map((journal) => journal.project));
+  for (const each of projects) await withProjectLock(stateFolder, each, () => {});
+}
+
+/** Needs the project's lock. Gives the paths that somebody else saved first, which were left as they are. */
+export function applyJournal(stateFolder: string, journal: Journal): string[] {
+  writeStored(journalFile(stateFolder, journal), VERSION, journal);
+  return finish(stateFolder, journal, false);
+}
+
+function journalsOf(stateFolder: string, project: string | undefined): Journal[] {
+  const folder = journalsFolder(stateFolder);
+  const prefix = project === undefined ? "" : `${checksum(project)}.`;
+  return (existsSync(folder) ? readdirSync(folder) : [])
+    .filter((name) => name.startsWith(prefix) && name.endsWith(".json"))
+    .flatMap((name) => readStored<Journal>(join(folder, name), VERSION) ?? []);
+}
+
+function finish(stateFolder: string, journal: Journal, wasInterrupted: boolean): string[] {
+  const taker = new StepTaker(journal.id, journal.folder);
+  const overtaken: string[] = [];
+  try {
+    if (wasInterrupted) for (const step of journal.steps) taker.tidyAfter(step);
+    for (const step of journal.steps) if (!takeUnlessMoved(taker, step)) overtaken.push(step.path);
+  } catch (error) {
+    throw new AmbitError(
+      `Only a part of a command's changes could be applied: ${messageOf(error)}. The rest is in ${journal.folder}. ` +
+        `\`ambit undo ${journal.callId}\` restores what was replaced.`,
+    );
+  } finally {
+    // A step that fails would fail again, and must not stand in the way of every later run.
+    rmSync(journalFile(stateFolder, journal), { force: true });
+  }
+  removeTree(journal.folder);
+  return overtaken;
+}
+
+function takeUnlessMoved(taker: StepTaker, step: Step): boolean {
+  try {
+    return taker.take(step);
+  } catch (error) {
+    if (error instanceof PathChanged || codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return false;
+    throw error;
+  }
+}

@@ -1,0 +1,109 @@
+import type { Call } from "../model/call.ts";
+import type { Effect } from "../model/effect.ts";
+import { isWithin } from "../model/paths.ts";
+import { removeTree } from "../system/entries.ts";
+import type { IntendedChange } from "../undo/store.ts";
+import { type Change, listChanges, removes } from "./changes.ts";
+import { type Claim, claimsOf } from "./claims.ts";
+import { wasOnlyRefreshed } from "./git/index-file.ts";
+import { applyJournal } from "./journal.ts";
+import type { RunFacts, StagePipeline } from "./run.ts";
+import type { StoredStage } from "./stage.ts";
+import { changedSince, stepsFor } from "./steps.ts";
+
+const GIT_INDEX = /\/\.git\/(.+\/)?index$|\/worktrees\/[^/]+\/index$/;
+
+/** What applying a stage would do to the real tree as it is now. To apply, make it under the project's lock. */
+export class StagePlan {
+  /** Paths that the run changed and that somebody else has changed since it began. */
+  readonly conflicts: string[] = [];
+  readonly dropped: readonly string[];
+  changes: readonly Change[];
+  claims: readonly Claim[];
+  readonly #stage: StoredStage;
+  readonly #run: RunFacts;
+  readonly #pipeline: StagePipeline;
+  readonly #made = Date.now();
+
+  constructor(stage: StoredStage, run: RunFacts, pipeline: StagePipeline) {
+    this.#stage = stage;
+    this.#run = run;
+    this.#pipeline = pipeline;
+    const { changes, dropped } = listChanges(stage.layers, run.ignore);
+    this.dropped = dropped;
+    this.changes = changes.filter((change) => !this.#isNeedless(change, changes));
+    for (const change of this.changes) {
+      const conflict = this.#conflictOf(change);
+      if (conflict) this.conflicts.push(conflict);
+    }
+    this.claims = claimsOf(this.changes, stage, run, pipeline);
+  }
+
+  /** The whole stage as one call. */
+  call(): Call {
+    const ask = (target: string, why: string): Effect => ({ op: "unknown", target, why, alwaysAsk: true });
+    const tooLarge = this.#pipeline.undo.tooLarge(this.#intended().flatMap(({ path, alone }) => (alone ? [] : path)));
+    const effects = [
+      ...this.conflicts.map((path) => ask(path, "Somebody else changed it after the command began.")),
+      ...this.claims.map(({ effect }) => effect),
+      ...(tooLarge ? [ask(this.#stage.project, tooLarge)] : []),
+    ];
+    return { op: "write", target: this.#stage.project, effects };
+  }
+
+  /** Leaves some paths out, with all below them. Entries inside a new folder are removed from the stage for good. */
+  leaveOut(paths: ReadonlySet<string>): void {
+    const roots = [...paths];
+    const stays = (path: string): boolean => !roots.some((root) => isWithin(path, root));
+    this.changes = this.changes.filter(({ path }) => stays(path));
+    this.claims = this.claims.filter((claim) => claim.paths.every(stays));
+    for (const change of this.changes) {
+      for (const entry of change.kind === "put" ? change.inside : [])
+        if (paths.has(entry.path)) removeTree(entry.staged);
+    }
+  }
+
+  /**
+   * Keeps the old versions and applies. `onBegin` is called at the point of no return.
+   * Gives the paths that somebody else saved in the last moment.
+   */
+  apply(onBegin: () => void): string[] {
+    const { undo, stateFolder, agent, session } = this.#pipeline;
+    const { id, project, folder } = this.#stage;
+    const { callId, summary } = this.#run;
+    const steps = stepsFor(this.changes, (path) => (undo.scope.isRegenerable(path) ? undefined : this.#made + 1));
+    undo.keep({ id: callId, agent, session, summary }, this.#intended());
+    onBegin();
+    const overtaken = applyJournal(stateFolder, { id, callId, project, folder, steps });
+    undo.seal(callId, overtaken);
+    return overtaken;
+  }
+
+  #intended(): IntendedChange[] {
+    return this.changes
+      .filter(({ kind }) => kind !== "touch")
+      .map((change) => ({
+        op: removes(change) ? "delete" : "write",
+        path: change.path,
+        alone: change.kind === "mode",
+      }));
+  }
+
+  /** Changes that carry no content, and so are never worth holding a stage for. */
+  #isNeedless(change: Change, all: readonly Change[]): boolean {
+    const { kind, path, was } = change;
+    const isOvertaken = was !== undefined && was.ctimeMs > this.#stage.started;
+    if (kind === "touch") return isOvertaken || this.#pipeline.policy.path("write", path, false).verdict !== "allow";
+    // A lone change of the index by a command that does not write to git is the refresh of `git status`.
+    if (!isOvertaken || this.#stage.git.writes || !GIT_INDEX.test(path)) return false;
+    return !all.some((other) => other !== change && other.kind !== "touch" && other.path.includes("/.git/"));
+  }
+
+  /** In a folder that can be made again, such as a cache, the last writer wins. */
+  #conflictOf({ kind, path, was }: Change): string | undefined {
+    if (!was || kind === "mode" || kind === "touch" || this.#pipeline.undo.scope.isRegenerable(path)) return undefined;
+    const { started, project, folder } = this.#stage;
+    const changed = changedSince(path, started);
+    return changed && !wasOnlyRefreshed(path, project, folder) ? changed : undefined;
+  }
+}

@@ -1,0 +1,90 @@
+import {
+  chmodSync,
+  closeSync,
+  fchmodSync,
+  fchownSync,
+  lchownSync,
+  lutimesSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { chunksOf, entryAt } from "../system/entries.ts";
+import { withPinned, withPinnedFolder } from "../system/pinned.ts";
+import type { CallLabel, Version } from "./kept.ts";
+import type { Objects } from "./objects.ts";
+import type { UndoStep } from "./plan.ts";
+import type { IntendedChange, UndoStore } from "./store.ts";
+
+/** What carrying out some steps would itself replace. */
+export function changesOf(steps: readonly UndoStep[]): IntendedChange[] {
+  const covered = new Set<string>();
+  return steps.flatMap(({ action, path, version }): IntendedChange[] => {
+    const alone = version?.kind === "folder" && entryAt(path)?.isDirectory();
+    const isCovered = covered.has(dirname(path));
+    if (!alone) covered.add(path);
+    if (isCovered) return [];
+    return [{ op: action === "restore" || alone || version?.kind === "file" ? "write" : "delete", path, alone }];
+  });
+}
+
+/** Carries out the steps as a call of its own, which can be undone in turn. If it is cut short, run it again. */
+export function restore(steps: readonly UndoStep[], from: Objects, store: UndoStore, label: CallLabel): void {
+  for (const { version } of steps)
+    if (version?.content && "object" in version.content) from.renew(version.content.object);
+  store.keep(label, changesOf(steps));
+  for (const { path, version } of steps) {
+    if (version) withPinned(path, (entry) => putBack(version, entry, from, label.id), { create: true });
+  }
+  for (const { action, path } of steps) {
+    if (action === "remove") withPinned(path, (entry) => rmSync(entry, { recursive: true, force: true }));
+  }
+  // Last and deepest first, because a read-only folder could not have been filled.
+  for (const { path, version } of steps.toReversed()) {
+    if (version?.kind === "folder") withPinnedFolder(path, (folder) => chmodSync(folder.here, version.mode));
+  }
+  store.seal(label.id);
+}
+
+function putBack(version: Version, entry: string, objects: Objects, id: string): void {
+  const now = entryAt(entry);
+  if (version.kind === "folder") {
+    if (now?.isDirectory()) return;
+    rmSync(entry, { force: true });
+    mkdirSync(entry, 0o700);
+    if (isRoot()) lchownSync(entry, ...version.owner);
+    return;
+  }
+  const draft = `${dirname(entry)}/.ambit-${id}`;
+  try {
+    if (version.link === undefined) writeDraft(draft, version, objects);
+    else symlinkSync(version.link, draft);
+    lutimesSync(draft, Date.now() / 1000, version.modified / 1000);
+    if (now?.isDirectory()) rmSync(entry, { recursive: true });
+    renameSync(draft, entry);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+function writeDraft(draft: string, { content, size, mode, owner }: Version, objects: Objects): void {
+  const descriptor = openSync(draft, "wx", 0o600);
+  try {
+    if (content && "object" in content) {
+      for (const chunk of chunksOf(objects.pathOf(content.object), size)) writeFileSync(descriptor, chunk);
+    } else writeFileSync(descriptor, content?.inline ?? "", "base64");
+    if (isRoot()) fchownSync(descriptor, ...owner);
+    fchmodSync(descriptor, mode);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function isRoot(): boolean {
+  return process.getuid?.() === 0;
+}
