@@ -1,0 +1,111 @@
+import { type ParsedScript, parse, type SyntaxNode } from "unbash";
+import type { Effect, SpawnEffect } from "../model/effect.ts";
+import { shorten } from "../model/text.ts";
+import { Disk } from "./disk.ts";
+import { checkLimit, type Limit } from "./limits.ts";
+import { endings, type Outcome, type State, union, type Variable } from "./state.ts";
+import type { Surroundings } from "./surroundings.ts";
+import type { Value } from "./value.ts";
+
+/** Where in a command a node stands. */
+export interface Context {
+  readonly analysis: Analysis;
+  /** The text that the node's positions refer to. */
+  readonly script: string;
+  readonly depth: number;
+  readonly shell: Shell;
+  readonly stdin?: Value | undefined;
+  /** The exit status is tested, so `set -e` does not act on it. */
+  readonly tested?: boolean;
+  readonly background?: boolean;
+  /** The loops around the node, the innermost last. */
+  readonly loops?: readonly Loop[] | undefined;
+  readonly frame?: Frame | undefined;
+}
+
+export interface Shell {
+  /** Commands to run when the shell ends. */
+  readonly traps: string[];
+  readonly exits: State[];
+}
+
+export interface Loop {
+  readonly breaks: State[];
+  readonly continues: State[];
+}
+
+/** One call of a function. */
+export interface Frame {
+  readonly names: readonly string[];
+  readonly returns: State[];
+  /** What each local variable hides. */
+  readonly hidden: Map<string, Variable | undefined>;
+}
+
+export interface Cause {
+  readonly source: string;
+  readonly by?: SpawnEffect | undefined;
+}
+
+type Interpreter = (node: SyntaxNode, state: State, context: Context) => Outcome;
+
+export const LONGEST_SOURCE = 400;
+
+/** The reading of one command: the effects found so far, and what has been spent on finding them. */
+export class Analysis {
+  readonly effects: Effect[] = [];
+  readonly surroundings: Surroundings;
+  readonly disk: Disk;
+  /** Handed in, because words and programs hold scripts just as scripts hold them. */
+  readonly interpret: Interpreter;
+  readonly #spent = { words: 0, steps: 0, listing: 0, length: 0, nesting: 0 };
+
+  constructor(surroundings: Surroundings, interpret: Interpreter) {
+    this.surroundings = surroundings;
+    this.disk = new Disk(surroundings, this.effects);
+    this.interpret = interpret;
+  }
+
+  spend(limit: Limit, amount: number): void {
+    this.#spent[limit] += amount;
+    checkLimit(limit, this.#spent[limit]);
+  }
+
+  unknown({ source, by }: Cause, why: string, alwaysAsk = false): void {
+    this.effects.push({ op: "unknown", target: source, why, source, by, ...(alwaysAsk && { alwaysAsk }) });
+  }
+}
+
+export function deeper(context: Context, change: Partial<Context> = {}): Context {
+  checkLimit("nesting", context.depth + 1);
+  return { ...context, ...change, depth: context.depth + 1 };
+}
+
+export function sourceOf(node: { readonly pos: number; readonly end: number }, context: Context): string {
+  return shorten(context.script.slice(node.pos, node.end), LONGEST_SOURCE);
+}
+
+/** Runs text in the current shell. */
+export function runText(text: string, state: State, context: Context): Outcome {
+  checkLimit("length", text.length);
+  return context.analysis.interpret(parse(text), state, deeper(context, { script: text }));
+}
+
+/** Runs in a shell of its own, whose changes of state end with it. Gives what it prints. */
+export function inSubshell(context: Context, run: (inner: Context) => Outcome): Value | undefined {
+  const shell: Shell = { traps: [], exits: [] };
+  const inner = deeper(context, { shell, loops: undefined, frame: undefined });
+  const outcome = run(inner);
+  if (shell.traps.length === 0) return outcome.output;
+  for (const state of union(endings(outcome), shell.exits)) {
+    for (const trap of shell.traps) inSubshell(inner, (last) => runText(trap, state, last));
+  }
+  return undefined;
+}
+
+/** Runs the script inside `$(…)` or `<(…)`. */
+export function substitute(script: ParsedScript, state: State, context: Context): Value | undefined {
+  const start = state.exitsOnError ? { ...state, exitsOnError: false } : state;
+  const outer = { ...context, script: script.source ?? context.script, stdin: undefined };
+  return inSubshell(outer, (inner) => context.analysis.interpret(script, start, inner));
+}

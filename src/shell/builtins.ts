@@ -1,0 +1,175 @@
+import { runText } from "./analysis.ts";
+import { read, set, setVariables, shift } from "./declarations.ts";
+import { cd, popd, pushd } from "./directories.ts";
+import type { Invocation } from "./invocation.ts";
+import { echoed, formatted } from "./printing.ts";
+import { combine, either, NEVER, type Outcome } from "./state.ts";
+import { known, someName, startOf, type Value, vague } from "./value.ts";
+
+/** `run` starts another command in the same shell, passing over functions. */
+type Builtin = (call: Invocation, run: (argv: readonly Value[]) => Outcome) => Outcome;
+
+export const FILE_TEST = /^-(?:[bcdefghkprsuwxGLNOS]|nt|ot|ef)$/;
+
+const succeed: Builtin = ({ state }) => ({ ok: [state], failed: [], output: "" });
+const harmless: Builtin = ({ state }) => either(state);
+const opaque: Builtin = (call) => {
+  call.unknown(`What ${call.name} changes in the shell cannot be followed.`);
+  return either(call.state);
+};
+const onlyShows: Builtin = (call, run) =>
+  (call.args.every((word) => /^-[rpl]$|^\w+$/.test(known(word) ?? "")) && call.args.length < 2 ? harmless : opaque)(
+    call,
+    run,
+  );
+
+const BUILTINS: Readonly<Record<string, Builtin>> = {
+  ":": succeed,
+  true: succeed,
+  false: ({ state }) => ({ ok: [], failed: [state], output: "" }),
+  echo: (call) => either(call.state, echoed(call.args)),
+  printf,
+  pwd: (call) => {
+    const folder = call.cwd && (call.args.includes("-P") ? call.analysis.surroundings.realPath(call.cwd) : call.cwd);
+    return either(call.state, folder && `${folder}\n`);
+  },
+  cd,
+  pushd,
+  popd,
+  test,
+  "[": test,
+  read,
+  set,
+  shift,
+  unset,
+  mapfile: readLines,
+  readarray: readLines,
+  getopts: (call) => setVariables(call, [...call.args.slice(1, 2), "OPTARG", "OPTIND"]),
+  exit: leave,
+  logout: leave,
+  return: (call) => {
+    if (!call.context.frame) return combine(leave(call), either(call.state));
+    call.context.frame.returns.push(call.state);
+    return NEVER;
+  },
+  break: jump,
+  continue: jump,
+  command,
+  builtin: (call, run) => (call.args.length > 0 ? run(call.args) : either(call.state)),
+  exec: (call) => {
+    if (call.args.length > 0) call.run(call.args);
+    return either(call.state);
+  },
+  eval: evaluate,
+  source,
+  ".": source,
+  trap,
+  shopt: (call, run) =>
+    (call.args.every((word) => /^(?:-[supq]|globstar|extglob|failglob)$/.test(known(word) ?? "")) ? harmless : opaque)(
+      call,
+      run,
+    ),
+  alias: onlyShows,
+  hash: onlyShows,
+  history: onlyShows,
+  jobs: onlyShows,
+  wait: (call, run) => (call.args.includes("-p") ? opaque : harmless)(call, run),
+  type: harmless,
+  dirs: onlyShows,
+  disown: harmless,
+  help: harmless,
+  times: harmless,
+  ulimit: harmless,
+  umask: harmless,
+  unalias: harmless,
+};
+
+export function findBuiltin(name: string): Builtin | undefined {
+  return Object.hasOwn(BUILTINS, name) ? BUILTINS[name] : undefined;
+}
+
+function printf(call: Invocation): Outcome {
+  const [first = "", ...rest] = call.args;
+  if (first === "-v") return setVariables(call, rest.slice(0, 1));
+  if (startOf(first).startsWith("-v") || (typeof first !== "string" && first.start === "" && rest.length > 0)) {
+    call.unknown("It may set a variable that cannot be named.");
+  }
+  return either(call.state, formatted(first === "--" ? rest : call.args));
+}
+
+function test(call: Invocation): Outcome {
+  for (const [index, word] of call.args.entries()) {
+    const operand = call.args[index + 1];
+    if (operand === undefined || operand === "]") break;
+    if (FILE_TEST.test(known(word) ?? "")) call.use("name", operand);
+    if (word === "-v" && !/^\w+$/.test(known(operand) ?? "")) call.unknown("A computed name can hold commands.");
+  }
+  return either(call.state);
+}
+
+function unset(call: Invocation): Outcome {
+  const names = call.args.filter((word) => word !== "-v" && word !== "-f");
+  const functions = new Map([...call.state.functions].filter(([name]) => !names.includes(name)));
+  if (call.args.includes("-f")) return either({ ...call.state, functions });
+  if (functions.size < call.state.functions.size) call.unknown("It may remove a function or a variable.");
+  // Taking a variable away steers nothing, unless it is one by which the shell finds things.
+  const variables = new Map(call.state.variables);
+  const plain = names.filter(
+    (name) => /^(?!PATH$|HOME$)\w+$/.test(known(name) ?? "") && !variables.get(`${name}`)?.readOnly,
+  );
+  for (const name of plain) variables.set(`${name}`, { values: [call.context.frame ? vague(`$${name}`) : ""] });
+  if (plain.includes("IFS")) variables.delete("IFS");
+  call.state = { ...call.state, variables };
+  return setVariables(
+    call,
+    names.filter((name) => !plain.includes(name)),
+  );
+}
+
+function readLines(call: Invocation): Outcome {
+  const names = call.args.filter((word) => word !== "-t");
+  return setVariables(call, names.length > 0 ? names : ["MAPFILE"], [{ ...vague("the input"), many: true }]);
+}
+
+function leave({ state, context }: Invocation): Outcome {
+  context.shell.exits.push(state);
+  return NEVER;
+}
+
+function jump({ name, args, state, context }: Invocation): Outcome {
+  const loops = context.loops ?? [];
+  for (const loop of args.length === 0 ? loops.slice(-1) : loops) {
+    (name === "break" ? loop.breaks : loop.continues).push(state);
+    if (args.length > 0) loop.breaks.push(state);
+  }
+  return loops.length > 0 ? NEVER : either(state);
+}
+
+function command(call: Invocation, run: (argv: readonly Value[]) => Outcome): Outcome {
+  const start = call.args.findIndex((word) => !/^-(?:[pvV]+|-)$/.test(known(word) ?? ""));
+  const looksUp = call.args.slice(0, start).some((word) => /v/i.test(`${word}`));
+  return start < 0 || looksUp ? either(call.state, someName("the path of a program")) : run(call.args.slice(start));
+}
+
+function evaluate(call: Invocation): Outcome {
+  call.unknown("eval runs text as a command.");
+  const words = call.args.map(known);
+  return words.includes(undefined) ? either(call.state) : runText(words.join(" "), call.state, call.context);
+}
+
+function source(call: Invocation): Outcome {
+  for (const file of call.args.slice(0, 1)) call.apply("script", file);
+  return either(call.state);
+}
+
+function trap(call: Invocation): Outcome {
+  const [action = "", ...events] = call.args[0] === "--" ? call.args.slice(1) : call.args;
+  if (typeof action !== "string") call.unknown("The command that the trap runs is not known.");
+  else if (events.length > 0 && !/^-?[lp]?$/.test(action)) {
+    call.context.shell.traps.push(action);
+    if (!events.every((event) => /^(?:0|1|2|15|EXIT|(?:SIG)?(?:INT|TERM|HUP|QUIT))$/.test(known(event) ?? ""))) {
+      call.unknown("The trap can run between any two commands.");
+    }
+  }
+  return either(call.state);
+}

@@ -1,0 +1,141 @@
+import type { SpawnEffect, TransferEffect, Walk } from "../model/effect.ts";
+import type { Role } from "../model/program.ts";
+import { shellQuote, shorten } from "../model/text.ts";
+import { type Context, deeper, inSubshell, LONGEST_SOURCE, runText } from "./analysis.ts";
+import { findProgram } from "./programs/catalogue.ts";
+import { Site } from "./site.ts";
+import { type State, startingState, withVariable } from "./state.ts";
+import { followEntry } from "./usage.ts";
+import { known, shown, type Value } from "./value.ts";
+import { changesWhatRuns } from "./variables.ts";
+
+const SYSTEM_FOLDER = /^(?:\/usr(?:\/local)?|\/opt\/homebrew)?\/s?bin\/(?=[^/]+$)/;
+
+/** One start of a program or builtin. Making it notes the `spawn` effect. */
+export class Invocation extends Site {
+  readonly name: string;
+  readonly args: readonly Value[];
+  /** The state that the program starts from, and that the shell goes on with. */
+  state: State;
+  /** What the program prints, where that is known. */
+  output: Value | undefined;
+  readonly #spawn: { -readonly [Key in keyof SpawnEffect]: SpawnEffect[Key] };
+
+  constructor(argv: readonly Value[], state: State, context: Context, source: string, builtin = false) {
+    const name = known(argv[0])?.replace(SYSTEM_FOLDER, "");
+    const args = argv.slice(1);
+    const spawn: SpawnEffect = {
+      op: "spawn",
+      target: commandLine([name ?? argv[0] ?? "", ...args]),
+      argv: name === undefined ? [undefined] : [name, ...args.map(known)],
+      source,
+      ...(builtin && { builtin }),
+      ...(context.background && { background: true }),
+    };
+    super(context, state.cwd, { source, by: spawn });
+    this.name = name ?? "";
+    this.args = args;
+    this.state = state;
+    this.#spawn = spawn;
+    this.analysis.effects.push(spawn);
+  }
+
+  /** Notes what the program does. */
+  analyse(): void {
+    const { programs } = this.analysis.surroundings;
+    const program = findProgram(this.name, programs);
+    if (program) followEntry(this, program, this.args, [this.name]);
+    else if (this.name === "") this.unknown("Which program it runs is not known.");
+    else if (this.name.includes("/")) {
+      this.runsCode();
+      // It may well be the program that its name says, and rules about that one should hold.
+      const name = this.name.slice(this.name.lastIndexOf("/") + 1);
+      if (name !== "") this.run([name, ...this.args]);
+    } else this.unknown(`What ${shorten(this.name, 80)} does is not known.`);
+  }
+
+  apply(role: Role, value: Value, walk?: Walk): void {
+    switch (role) {
+      case "text":
+        break;
+      case "directory":
+        this.cwd = value === "" ? this.cwd : this.path(value);
+        break;
+      case "script":
+        if (value !== "-") this.use("read", value);
+        this.runsCode();
+        break;
+      case "code":
+        this.runsCode();
+        break;
+      case "shell":
+        this.runShell(value);
+        break;
+      case "command":
+        this.run([value]);
+        break;
+      default:
+        if (value !== "-" || role.startsWith("delete")) this.use(role, value, walk);
+    }
+  }
+
+  transfer(op: TransferEffect["op"], from: string, target: string, walk?: Walk): void {
+    this.analysis.effects.push({ op, from, target, ...(walk && { walk }), ...this.cause });
+  }
+
+  runsCode(): void {
+    const last = this.analysis.effects.at(-1);
+    if (last?.op !== "unknown" || last.by !== this.#spawn) this.unknown(`${this.name} runs code that cannot be read.`);
+  }
+
+  /** Gives the words by which rules should know this command. */
+  means(words: readonly Value[]): void {
+    const meaning = words.map(known);
+    const { argv } = this.#spawn;
+    const differs = meaning.length !== argv.length || meaning.some((word, index) => word !== argv[index]);
+    if (differs || this.#spawn.meaning) this.#spawn.meaning = meaning;
+  }
+
+  /** The state for a command that this one starts with a variable added. */
+  withVariable(state: State, name: string, value: Value): State {
+    if (changesWhatRuns(name, value)) {
+      this.analysis.unknown(
+        { source: this.cause.source },
+        `Setting ${name} changes what the command runs or where it acts.`,
+      );
+    }
+    return withVariable(state, name, { values: [value], exported: true });
+  }
+
+  /** Starts another program, and gives what that prints. */
+  run(argv: readonly Value[], change: Partial<Context> = {}, state = this.state): Value | undefined {
+    if (argv.length === 0) return undefined;
+    this.analysis.spend("steps", 1);
+    const inner = new Invocation(argv, { ...state, cwd: this.cwd }, deeper(this.context, change), this.cause.source);
+    inner.analyse();
+    return inner.output;
+  }
+
+  /** Starts a new shell, which has only the exported variables. */
+  runShell(script: Value, [zero, ...args]: readonly Value[] = [], change: Partial<Context> = {}): void {
+    if (typeof script !== "string") {
+      this.unknown(`The shell runs ${shorten(script.text, 80)}, which is not known.`);
+      return;
+    }
+    const variables = new Map([...this.state.variables].filter(([name, { exported }]) => exported && name !== "IFS"));
+    variables.set("@", { values: args });
+    if (zero !== undefined) variables.set("0", { values: [zero] });
+    const state = { ...startingState(this.cwd, variables), folders: this.state.folders };
+    inSubshell({ ...this.context, tested: false, ...change }, (inner) => runText(script, state, inner));
+  }
+}
+
+function commandLine(argv: readonly Value[]): string {
+  let line = "";
+  for (const word of argv) {
+    if (line.length > LONGEST_SOURCE) break;
+    const text = shown(word).slice(0, LONGEST_SOURCE);
+    line += `${line && " "}${typeof word === "string" ? shellQuote(text) : text}`;
+  }
+  return shorten(line, LONGEST_SOURCE);
+}

@@ -1,0 +1,20 @@
+import { LimitError } from "../model/errors.ts";
+
+const LIMITS = {
+  length: { most: 16_000_000, of: "characters", remedy: "Write the content to a file in parts." },
+  nesting: { most: 100, of: "levels of nesting", remedy: "Flatten it, or put it in a script." },
+  words: { most: 200_000, of: "words once it is expanded", remedy: "Name a folder, or use narrower patterns." },
+  steps: { most: 100_000, of: "commands to run", remedy: "Split it into several calls, or put it in a script." },
+  listing: { most: 500_000, of: "files to match its patterns against", remedy: "Use narrower patterns." },
+} as const;
+
+export type Limit = keyof typeof LIMITS;
+
+export function limitOf(limit: Limit): number {
+  return LIMITS[limit].most;
+}
+
+export function checkLimit(limit: Limit, amount: number): void {
+  const { most, of, remedy } = LIMITS[limit];
+  if (amount > most) throw new LimitError(`The command has more than ${most} ${of}. ${remedy}`);
+}

@@ -1,0 +1,19 @@
+import type { ProgramEntry } from "../model/program.ts";
+import type { Invocation } from "./invocation.ts";
+import type { Arguments, Grammar } from "./options.ts";
+
+/** An entry that ships with Ambit. It may add code for what the declarative form cannot say. */
+export interface Program extends ProgramEntry, Grammar {
+  readonly commands?: Programs;
+  /** The arguments are not options and operands, so all of them reach `refine` as they are. */
+  readonly raw?: boolean;
+  /** What the program prints: some lines of its input, a number or hash, or a single name. */
+  readonly prints?: "lines" | "number" | "name";
+  /** Runs after the declared roles have had their effects. */
+  readonly refine?: (call: Invocation, given: Arguments) => void;
+  /** Arguments, and the effects that they must give. The tests run them all. */
+  readonly examples?: Readonly<Record<string, string>>;
+}
+
+/** A key lists the names that share an entry. */
+export type Programs = Readonly<Record<string, Program>>;

@@ -1,0 +1,51 @@
+import type { Redirection } from "unbash";
+import { sourceOf } from "./analysis.ts";
+import type { Expander } from "./expander.ts";
+import { Site } from "./site.ts";
+import { concatenate, sample, someNumber, startOf, type Value } from "./value.ts";
+
+export interface Streams {
+  readonly stdin: Value | undefined;
+  /** Standard output no longer holds just what the command prints. */
+  readonly divertsOutput: boolean;
+  /** A file may not open, and then the command does not run. */
+  readonly mayFail: boolean;
+}
+
+export function applyRedirects(redirects: readonly Redirection[], expander: Expander): Streams {
+  let { stdin } = expander.context;
+  let divertsOutput = false;
+  let mayFail = false;
+  for (const redirect of redirects) {
+    const { descriptor, operator } = redirect;
+    const source = sourceOf(redirect, expander.context);
+    const stream = descriptor?.type === "FileDescriptor" ? descriptor.value : operator.startsWith("<") ? 0 : 1;
+    if (descriptor?.type === "FileDescriptorVariable") {
+      expander.assign(descriptor.name, { values: [someNumber(source)] }, source);
+    }
+    divertsOutput ||= stream === 1;
+
+    let input: Value | undefined;
+    if (redirect.type === "HereDoc") input = expander.hereDocument(redirect);
+    else if (redirect.type === "HereString")
+      input = redirect.target && concatenate([expander.value(redirect.target), "\n"]);
+    else {
+      for (const target of redirect.target ? expander.fields(redirect.target) : []) {
+        const duplicates = operator.endsWith("&") && /^(?:\d+-?|-)$/.test(sample(target) ?? "");
+        mayFail ||= !/^(?:\/dev\/null|1|2)$/.test(startOf(target));
+        if (!duplicates) open(operator, target, new Site(expander.context, expander.state.cwd, { source }));
+      }
+      if (redirect.target?.text.startsWith("<(")) input = expander.lastSubstituted;
+    }
+    if (stream === 0) stdin = input;
+  }
+  return { stdin, divertsOutput, mayFail };
+}
+
+function open(operator: string, target: Value, site: Site): void {
+  const socket = /^\/dev\/(?:tcp|udp)\/([^/]+)\/(.+)$/.exec(typeof target === "string" ? target : "");
+  if (socket) {
+    const [, host = "", port] = socket;
+    site.use("network", `${host.includes(":") ? `[${host}]` : host}:${port}`);
+  } else site.use(operator === "<>" ? "edit" : operator.startsWith("<") ? "read" : "write", target);
+}

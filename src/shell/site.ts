@@ -1,0 +1,112 @@
+import type { PathEffect, Walk } from "../model/effect.ts";
+import type { PathOperation } from "../model/operation.ts";
+import { startingFrom } from "../model/paths.ts";
+import type { Role } from "../model/program.ts";
+import { shorten } from "../model/text.ts";
+import type { Analysis, Cause, Context } from "./analysis.ts";
+import { escapePattern, expandGlob } from "./glob.ts";
+import { NUMBER, possibilities, shown, startOf, type Value } from "./value.ts";
+
+/** The roles that name a file or a host. */
+export type TargetRole = Exclude<Role, "text" | "directory" | "script" | "code" | "shell" | "command">;
+
+export type PathDetails = Pick<PathEffect, "reach" | "walk" | "onLink" | "folder">;
+
+const STREAM = /^\/dev\/(?:null|zero|u?random|std(?:in|out|err)|tty|fd\/\d+)$/;
+const PARTICIPLES = { read: "read", write: "written", delete: "deleted" } as const;
+
+/** One place in a command that causes effects: it knows its folder, and whom to name as their cause. */
+export class Site {
+  readonly context: Context;
+  readonly analysis: Analysis;
+  readonly cause: Cause;
+  cwd: string | undefined;
+
+  constructor(context: Context, cwd: string | undefined, cause: Cause) {
+    this.context = context;
+    this.analysis = context.analysis;
+    this.cwd = cwd;
+    this.cause = cause;
+  }
+
+  use(role: TargetRole, value: Value, walk?: Walk): void {
+    switch (role) {
+      case "network":
+        this.#contact(value);
+        break;
+      case "name":
+        this.touch("read", value, { reach: "name" });
+        break;
+      case "list":
+        this.touch("read", value, this.isFolder(value) ? { folder: true } : { reach: "name" });
+        break;
+      case "folder":
+        this.touch("write", value, { folder: true });
+        break;
+      case "edit":
+        this.touch("read", value);
+        this.touch("write", value);
+        break;
+      case "read-tree":
+      case "write-tree":
+      case "delete-tree":
+        this.touch(role.slice(0, -"-tree".length) as PathOperation, value, { reach: "tree", ...(walk && { walk }) });
+        break;
+      default:
+        this.touch(role, value);
+    }
+  }
+
+  touch(op: PathOperation, value: Value, details: PathDetails = {}): void {
+    const paths = this.paths(value);
+    const within = typeof value === "string" ? undefined : value.choices?.within;
+    if (paths) {
+      for (const target of paths) {
+        if (op === "delete" || !STREAM.test(target))
+          this.analysis.effects.push({ op, target, ...details, ...this.cause });
+      }
+    } else if (within && op === "read" && details.reach === "name") {
+      for (const folder of within.folders) this.use("list", folder);
+    } else if (within) {
+      const include = details.reach === "tree" ? undefined : within.names;
+      for (const folder of within.folders) this.touch(op, folder, { reach: "tree", walk: { include } });
+    } else {
+      const what = typeof value === "string" ? `the folder that ${value} is in` : value.text;
+      this.unknown(`What is ${PARTICIPLES[op]} depends on ${shorten(what, 80)}, which is not known.`, op === "delete");
+    }
+  }
+
+  /** Every absolute path that a value may name; `undefined` where that cannot be said. */
+  paths(value: Value): string[] | undefined {
+    const shape = typeof value === "string" ? undefined : value.shape;
+    const names = (shape === undefined ? possibilities(value) : [shape])?.filter(Boolean);
+    if (!names || (this.cwd === undefined && names.some((name) => !name.startsWith("/")))) return undefined;
+    const paths = names.map((name) => startingFrom(this.cwd ?? "/", name));
+    if (shape === undefined) return paths;
+    // A name with a number in it is any such file that exists, or a new one, shown with a star.
+    return paths.flatMap((path) => [
+      ...expandGlob(escapePattern(path).replaceAll(NUMBER, "[0-9a-f]*"), "/", this.analysis),
+      path.replaceAll(NUMBER, "*"),
+    ]);
+  }
+
+  /** The one absolute path that a value names. */
+  path(value: Value): string | undefined {
+    return typeof value === "string" ? this.paths(value)?.[0] : undefined;
+  }
+
+  isFolder(value: Value): boolean {
+    return this.paths(value)?.some((path) => this.analysis.disk.kind(path) === "folder") ?? false;
+  }
+
+  unknown(why: string, alwaysAsk = false): void {
+    this.analysis.unknown(this.cause, why, alwaysAsk);
+  }
+
+  #contact(value: Value): void {
+    // The rest of an address does not matter once its host has ended.
+    const targets = possibilities(value) ?? /^(?:\w+:\/\/)?[^/?#]+\/(?!\/|$(?<=:\/))/.exec(startOf(value))?.slice(0, 1);
+    if (!targets) this.unknown(`The host depends on ${shorten(shown(value), 80)}, which is not known.`);
+    for (const target of targets ?? []) this.analysis.effects.push({ op: "network", target, ...this.cause });
+  }
+}

@@ -1,0 +1,90 @@
+import { operandSlots, type Role, type Usage } from "../model/program.ts";
+import { shorten } from "../model/text.ts";
+import type { Invocation } from "./invocation.ts";
+import { Arguments, isListed, parseArguments } from "./options.ts";
+import type { Program } from "./program.ts";
+import { isMany } from "./state.ts";
+import { anyLineOf, known, shown, someName, someNumber, type Value } from "./value.ts";
+
+/** Gives a program's arguments the effects that its entry declares. `words` name it and the subcommands so far. */
+export function followEntry(call: Invocation, program: Program, args: readonly Value[], words: readonly Value[]): void {
+  if (args.length === 1 && (args[0] === "--version" || args[0] === "--help") && !program.runsCode) return;
+  if (program.raw) {
+    program.refine?.(call, Object.assign(new Arguments(), { operands: [...args] }));
+    return;
+  }
+  const ordered = program.ordered || program.commands !== undefined || program.operands?.includes("command");
+  const flags = program.when ? flagsWithCases(program) : program.flags;
+  const given = parseArguments(call, args, { ...program, ordered, flags });
+  for (const { role, value } of given.options) if (role === "directory" && value !== undefined) call.apply(role, value);
+  for (const { role, value } of given.options) {
+    if (role !== "flag" && role !== "directory" && value !== undefined) call.apply(role, value);
+  }
+
+  if (program.commands) {
+    const [first, ...rest] = given.operands;
+    const [names, command] = Object.entries(program.commands).find(([key]) => isListed(known(first) ?? "", key)) ?? [];
+    const spelled = names === undefined ? given.operands : [names.split(" ", 1)[0] ?? "", ...rest];
+    call.means([...words, ...spelled]);
+    if (command) {
+      followEntry(call, command, rest, [...words, ...spelled.slice(0, 1)]);
+      return;
+    }
+    if (first !== undefined && program.operands === undefined && !program.runsCode && !program.refine) {
+      call.unknown(`What ${shorten([...words, first].map(shown).join(" "), 80)} does is not known.`);
+      return;
+    }
+  }
+
+  let usage: Usage = program;
+  for (const list in program.when) if (given.has(list)) usage = { ...usage, ...program.when[list] };
+  if (usage.operands !== undefined) applyOperands(call, usage.operands, given.operands);
+  else if (given.operands.length > 0 && !usage.runsCode && !program.refine) call.unknown("Its operands are not known.");
+  for (const effect of usage.always ?? []) {
+    const [role, ...target] = effect.split(" ");
+    const home = call.analysis.surroundings.variables.HOME ?? "~";
+    call.apply(
+      role as Role,
+      target.join(" ").replace(/^~(?=\/|$)/, () => home),
+    );
+  }
+  if (usage.runsCode) call.runsCode();
+  if (program.prints) call.output = printed(call, program.prints, given);
+  program.refine?.(call, given);
+}
+
+/** An option that selects a case is known, even where no list names it. */
+function flagsWithCases({ flags = "", when = {} }: Program): string {
+  const open = flags.endsWith("*") ? " *" : "";
+  return `${flags} ${Object.keys(when).join(" ")}${open}`;
+}
+
+export function applyOperands(call: Invocation, pattern: string, operands: readonly Value[]): void {
+  const slots = operandSlots(pattern);
+  let next = 0;
+  for (const [index, { role, repeats, fallback }] of slots.entries()) {
+    if (role === "command") {
+      call.output = call.run(operands.slice(next));
+      return;
+    }
+    const count = repeats ? Math.max(0, operands.length - next - (slots.length - index - 1)) : 1;
+    const values = operands.slice(next, next + count);
+    next += values.length;
+    if (fallback !== undefined && values.every(isMany)) call.apply(role as Role, fallback);
+    for (const value of values) {
+      // A word that stands for several may fill the other slots too.
+      const roles = isMany(value) ? new Set(slots.map((slot) => slot.role)) : [role];
+      for (const each of roles) call.apply(each as Role, value);
+    }
+  }
+  if (next < operands.length) call.unknown("It has more operands than are known.");
+}
+
+function printed(call: Invocation, kind: NonNullable<Program["prints"]>, given: Arguments): Value | undefined {
+  if (kind === "number") return someNumber(call.cause.source);
+  if (kind === "name") return someName(call.cause.source);
+  const { stdin } = call.context;
+  const keepsLines =
+    given.operands.length === 0 && !given.has("-[cDv] --bytes --count --verbose --debug --files0-from");
+  return keepsLines && stdin !== undefined ? anyLineOf(stdin) : undefined;
+}

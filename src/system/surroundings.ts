@@ -1,0 +1,60 @@
+import { readdirSync, readFileSync } from "node:fs";
+import type { ProgramEntry } from "../model/program.ts";
+import type { Entry, Repository, Surroundings } from "../shell/surroundings.ts";
+import { findRepository, statOf } from "./git.ts";
+import { type Environment, homeFolder } from "./places.ts";
+import { realPath } from "./resolve.ts";
+
+const LARGEST_TEXT = 16 << 20;
+
+export interface SurroundingsOptions {
+  readonly cwd: string;
+  readonly env: Environment;
+  readonly addedEnv?: Readonly<Record<string, string>> | undefined;
+  readonly programs?: Readonly<Record<string, ProgramEntry>> | undefined;
+}
+
+/** This machine as one call finds it. What git answers is kept, so make a new one for each call. */
+export function realSurroundings({ cwd, env, addedEnv = {}, programs = {} }: SurroundingsOptions): Surroundings {
+  const repositories = new Map<string, Repository | undefined>();
+  const user = env.USER;
+  return {
+    cwd,
+    variables: { HOME: homeFolder(env), TMPDIR: env.TMPDIR ?? "", ...(user && { USER: user, LOGNAME: user }) },
+    addedVariables: addedEnv,
+    programs,
+    kind,
+    list,
+    realPath,
+    text,
+    repository(folder) {
+      if (!repositories.has(folder)) repositories.set(folder, findRepository(realPath(folder), env));
+      return repositories.get(folder);
+    },
+  };
+}
+
+function kind(path: string): "file" | "folder" | undefined {
+  const found = statOf(path);
+  return found && (found.isDirectory() ? "folder" : "file");
+}
+
+function list(folder: string): Entry[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).map((entry) => ({
+      name: entry.name,
+      kind: entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "file",
+    }));
+  } catch {
+    return [];
+  }
+}
+
+function text(path: string): string | undefined {
+  const found = statOf(path);
+  try {
+    return found?.isFile() && found.size > 0 && found.size <= LARGEST_TEXT ? readFileSync(path, "utf8") : undefined;
+  } catch {
+    return undefined;
+  }
+}
