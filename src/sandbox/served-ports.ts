@@ -2,7 +2,8 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { sendSignal } from "../system/background.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
-import { isLoopback, listeningPorts } from "./listeners.ts";
+import { listeningPorts } from "./net/listeners.ts";
+import { isLoopback } from "./net/loopback.ts";
 
 const FORMAT = 1;
 
@@ -27,7 +28,7 @@ export function isSessionPort(stateFolder: string, project: string, target: stri
     .flatMap((name) => readStored<Serving>(join(folder, name), FORMAT) ?? [])
     .filter((serving) => serving.project === project && sendSignal(serving.pid, 0));
   if (sessions.some(({ ports }) => ports.includes(Number(port)))) return true;
-  return (startsServer || sessions.length > 0) && !listeningPorts("self").has(Number(port));
+  return (startsServer || sessions.length > 0) && !listeningPorts().has(Number(port));
 }
 
 export function announceServing(stateFolder: string, id: string, project: string, ports: readonly number[]): void {

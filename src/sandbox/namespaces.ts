@@ -1,0 +1,93 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { AmbitError } from "../model/errors.ts";
+import type { Environment } from "../system/places.ts";
+import { killAll, pidsIn, processFile } from "./processes.ts";
+import { findOnPath, systemProgram } from "./programs.ts";
+
+export interface Tools {
+  readonly bwrap: string;
+  readonly nsenter: string;
+  readonly bash: string;
+}
+
+/** As process 1 it cannot be signalled from inside, and by ignoring SIGCHLD it leaves no zombies. */
+const HOLD = "trap '' CHLD; echo; exec cat";
+const OPTIONS = "--unshare-user --unshare-net --unshare-pid --as-pid-1 --die-with-parent --dev-bind / / --proc /proc";
+
+export function sandboxFailure(cause: string): AmbitError {
+  return new AmbitError(`The sandbox did not start, so the command was not run. ${cause}`.trimEnd() + " See `ambit doctor`.");
+}
+
+/**
+ * The network and process namespaces that a session's commands share. Each command gets a user namespace of its
+ * own below them, so it can signal the others and connect to them, but cannot reach their mounts or their memory.
+ */
+export class Namespaces {
+  readonly pid: number;
+  readonly tools: Tools;
+  readonly #holder: ChildProcess;
+
+  private constructor(holder: ChildProcess, pid: number, tools: Tools) {
+    this.#holder = holder;
+    this.pid = pid;
+    this.tools = tools;
+  }
+
+  /** They last until `close`, or until this process dies. */
+  static async open(env: Environment): Promise<Namespaces> {
+    const [bwrap, nsenter, bash] = [findOnPath("bwrap", env), systemProgram("nsenter", env), systemProgram("bash", env)];
+    if (!bwrap || !nsenter || !bash) throw sandboxFailure("It needs bwrap, nsenter and bash.");
+    const args = [...OPTIONS.split(" "), "--info-fd", "3", bash, "--norc", "-c", HOLD];
+    const holder = spawn(bwrap, args, { cwd: "/", env: {}, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
+    const [input, output, errors, info] = holder.stdio as unknown as [Socket, Socket, Socket, Socket];
+    let [complaint, report] = ["", ""];
+    errors.on("data", (chunk) => (complaint += chunk));
+    const pid = await new Promise<number>((ready, fail) => {
+      const reported = new Promise((done) => info.on("data", (chunk) => (report += chunk).includes("}") && done(report)));
+      void Promise.all([reported, once(output, "data")]).then(() => ready(JSON.parse(report)["child-pid"]), fail);
+      holder.on("error", (error) => fail(sandboxFailure(`${error.message}.`)));
+      holder.on("close", () => fail(sandboxFailure(complaint.trim())));
+    });
+    for (const each of [holder, input, output, errors, info]) each.unref();
+    return new Namespaces(holder, pid, { bwrap, nsenter, bash });
+  }
+
+  get isOpen(): boolean {
+    return this.#holder.exitCode === null && this.#holder.signalCode === null;
+  }
+
+  /** Whether any command's process runs in the shared process namespace. */
+  get isOccupied(): boolean {
+    try {
+      return this.isOpen && pidsIn(`/proc/${this.pid}/root/proc`).length > 1;
+    } catch {
+      return false;
+    }
+  }
+
+  /** Arguments of `nsenter`. The shared processes come with the mounts, for the sake of their `/proc`. */
+  entering(what: "network" | "network and processes"): string[] {
+    const more = what === "network" ? [] : ["--pid", "--mount"];
+    return ["--target", String(this.pid), "--user", "--net", ...more, "--preserve-credentials", "--"];
+  }
+
+  /** Kills each process whose parent has ended, unless `isWanted` says so of the text that lists its mounts. */
+  async killOrphans(isWanted: (mounts: string) => boolean): Promise<void> {
+    if (!this.isOccupied) return;
+    await killAll((processes) =>
+      processes.flatMap(({ pid, parent }) => (parent === this.pid && !isWanted(processFile(pid, "mountinfo")) ? pid : [])),
+    );
+  }
+
+  /** Kills every process in them. */
+  async close(): Promise<void> {
+    if (!this.isOpen) return;
+    this.#holder.ref();
+    const ended = once(this.#holder, "exit");
+    process.kill(this.pid, "SIGKILL");
+    await ended;
+    for (const stream of this.#holder.stdio) stream?.destroy();
+  }
+}

@@ -1,0 +1,103 @@
+import type { AddressInfo, Server, Socket } from "node:net";
+import { type Namespaces, sandboxFailure } from "../namespaces.ts";
+import type { Egress } from "./egress.ts";
+import { Forwarding } from "./forwarding.ts";
+import { listeningPorts } from "./listeners.ts";
+import { Porter } from "./porter.ts";
+import { EgressProxy } from "./proxy.ts";
+import { dial, splice } from "./sockets.ts";
+
+/** A port of the session's loopback that leads to the same port of the host's, for clients that know no proxy. */
+interface Door {
+  readonly server: Promise<Server | undefined>;
+  readonly users: Set<Egress>;
+}
+
+/** All that crosses the edge of a session's network namespace. */
+export class SessionNetwork {
+  readonly forwarding: Forwarding;
+  readonly #porter: Porter;
+  readonly #listener: Server;
+  readonly #port: number;
+  readonly #proxy = new EgressProxy((port, isAllowed) => this.#routeLoopback(port, isAllowed));
+  readonly #doors = new Map<number, Door>();
+
+  private constructor(namespaces: Namespaces, porter: Porter, listener: Server) {
+    this.forwarding = new Forwarding(namespaces.pid, porter);
+    this.#porter = porter;
+    this.#listener = listener.on("connection", (socket) => this.#proxy.accept(socket));
+    this.#port = (listener.address() as AddressInfo).port;
+  }
+
+  static async open(namespaces: Namespaces): Promise<SessionNetwork> {
+    const porter = new Porter(namespaces);
+    const listener = await porter.listen(0);
+    if (listener) return new SessionNetwork(namespaces, porter, listener);
+    porter.close();
+    throw sandboxFailure("Its network namespace cannot be entered with nsenter.");
+  }
+
+  /** Lets one command out. `mayReachLoopback` spares the search for the host's listeners where none can be allowed. */
+  async join(egress: Egress, mayReachLoopback: boolean): Promise<{ proxyUrl: string; leave(): void }> {
+    const forwarded = this.forwarding.ports;
+    const ports = [...(mayReachLoopback ? listeningPorts() : [])].filter(
+      (port) => !forwarded.includes(port) && loopbackName(egress, port),
+    );
+    const { login, release } = this.#proxy.register(egress);
+    await Promise.all(ports.map((port) => this.#openDoor(port, egress)));
+    const leave = (): void => {
+      release();
+      for (const port of ports) this.#leaveDoor(port, egress);
+    };
+    return { proxyUrl: `http://${login}@127.0.0.1:${this.#port}`, leave };
+  }
+
+  forwardPorts(): void {
+    this.forwarding.refresh([this.#port, ...this.#doors.keys()]);
+  }
+
+  close(): void {
+    this.forwarding.close();
+    this.#listener.close();
+    this.#porter.close();
+  }
+
+  async #routeLoopback(port: number, isAllowed: boolean): Promise<Socket | "nowhere" | "host"> {
+    if (await this.#doors.get(port)?.server) return "host";
+    const inner = await this.#porter.connect(port);
+    if (inner) return inner;
+    if (this.forwarding.ports.includes(port)) return "nowhere";
+    return isAllowed || listeningPorts().has(port) ? "host" : "nowhere";
+  }
+
+  #openDoor(port: number, egress: Egress): Promise<unknown> {
+    const users = this.#doors.get(port)?.users ?? new Set();
+    const server =
+      this.#doors.get(port)?.server ??
+      this.#porter.listen(port).then((made) => made?.on("connection", (client) => void pass(client, port, users)));
+    this.#doors.set(port, { server, users: users.add(egress) });
+    return server;
+  }
+
+  #leaveDoor(port: number, egress: Egress): void {
+    const door = this.#doors.get(port);
+    if (!door?.users.delete(egress) || door.users.size > 0) return;
+    this.#doors.delete(port);
+    void door.server.then((server) => server?.close());
+  }
+}
+
+function loopbackName(egress: Egress, port: number): string | undefined {
+  return [`localhost:${port}`, `127.0.0.1:${port}`].find((endpoint) => egress.allows(endpoint));
+}
+
+async function pass(client: Socket, port: number, [egress]: ReadonlySet<Egress>): Promise<void> {
+  const endpoint = egress && loopbackName(egress, port);
+  try {
+    if (!endpoint) return void client.destroy();
+    const { addresses } = await egress.admit(endpoint, endpoint, false);
+    splice(client.unref(), (await dial(addresses, port)).unref());
+  } catch {
+    client.destroy();
+  }
+}

@@ -1,0 +1,43 @@
+import { request as httpRequest } from "node:http";
+import { connect, type Socket } from "node:net";
+import type { Environment } from "../../system/places.ts";
+import { isLoopback } from "./loopback.ts";
+
+/** The proxy that the user's own programs would go through to reach a host. */
+export function upstreamFor(env: Environment, host: string, port: number, isTunnel: boolean): URL | undefined {
+  const named = isTunnel ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY;
+  if (!named || isLoopback(host)) return undefined;
+  const exempt = (env.no_proxy || env.NO_PROXY || "").toLowerCase().split(/[\s,]+/);
+  const isExempt = exempt.some((entry) => {
+    const name = entry.replace(/^\*?\./, "");
+    return entry === "*" || [host, `${host}:${port}`].some((own) => own === name || (name && own.endsWith(`.${name}`)));
+  });
+  return isExempt ? undefined : new URL(named.includes("://") ? named : `http://${named}`);
+}
+
+export function upstreamLogin({ username, password }: URL): string[] {
+  const login = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`).toString("base64");
+  return username ? ["Proxy-Authorization", `Basic ${login}`] : [];
+}
+
+export function dialUpstream({ protocol, hostname, port }: URL): Socket {
+  const host = hostname.replace(/^\[|\]$/g, "");
+  if (protocol === "http:") return connect({ host, port: Number(port || 80), allowHalfOpen: true });
+  if (protocol !== "https:") throw new Error(`Ambit speaks to HTTP proxies only, and the upstream one is ${protocol}//`);
+  const servername = /[a-z]$/i.test(host) ? host : undefined;
+  return process.getBuiltinModule("node:tls").connect({ host, port: Number(port || 443), servername });
+}
+
+export function tunnelThrough(upstream: URL, authority: string): Promise<Socket> {
+  return new Promise((done, fail) => {
+    const headers = ["Host", authority, ...upstreamLogin(upstream)];
+    httpRequest({ method: "CONNECT", path: authority, headers, createConnection: () => dialUpstream(upstream) })
+      .on("connect", ({ statusCode }, socket, head) => {
+        if (statusCode !== 200) return fail(new Error(`The upstream proxy answered ${statusCode}`)), socket.destroy();
+        socket.unshift(head);
+        return done(socket);
+      })
+      .on("error", fail)
+      .end();
+  });
+}

@@ -1,0 +1,53 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { sendSignal } from "../system/background.ts";
+
+export interface Process {
+  readonly pid: number;
+  readonly parent: number;
+  readonly group: number;
+}
+
+/** A file about a process, or nothing once the process is gone. */
+export function processFile(pid: number, name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, "latin1");
+  } catch {
+    return "";
+  }
+}
+
+export function pidsIn(procFolder: string): number[] {
+  return readdirSync(procFolder).map(Number).filter(Number.isInteger);
+}
+
+/** The processes of a Linux machine that still run. */
+export function runningProcesses(): Process[] {
+  return pidsIn("/proc").flatMap((pid) => {
+    const stat = processFile(pid, "stat");
+    // The name, in brackets, may hold anything. A zombie with other threads left is still at work.
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const hasEnded = !stat || (fields[0] === "Z" && Number(fields[17]) <= 1);
+    return hasEnded ? [] : { pid, parent: Number(fields[1]), group: Number(fields[2]) };
+  });
+}
+
+export function descendantsOf(pids: readonly number[], processes: readonly Process[]): Process[] {
+  const found: Process[] = [];
+  for (let parents = new Set(pids); parents.size > 0; ) {
+    const children = processes.filter(({ parent }) => parents.has(parent));
+    found.push(...children);
+    parents = new Set(children.map(({ pid }) => pid));
+  }
+  return found;
+}
+
+/** Kills the processes that `find` names, with all that they started, until it names none. */
+export async function killAll(find: (processes: readonly Process[]) => readonly number[]): Promise<void> {
+  for (let pause = 1; ; pause = Math.min(pause * 2, 100)) {
+    const processes = runningProcesses();
+    const pids = find(processes);
+    const killed = [...pids, ...descendantsOf(pids, processes).map(({ pid }) => pid)].filter((pid) => sendSignal(pid, "SIGKILL"));
+    if (killed.length === 0) return;
+    await new Promise((resume) => setTimeout(resume, pause));
+  }
+}

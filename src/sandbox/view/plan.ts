@@ -1,0 +1,144 @@
+import { dirname } from "node:path";
+import type { PathOperation } from "../../model/operation.ts";
+import { isWithin, startingFrom } from "../../model/paths.ts";
+import { literalRoot } from "../../policy/glob.ts";
+import type { Policy } from "../../policy/policy.ts";
+import type { Sight } from "./sight.ts";
+
+/** What planning needs to know of the disk. */
+export interface Disk {
+  realPath(path: string): string;
+  kindOf(realPath: string): "folder" | "file" | undefined;
+  namesIn(folder: string): readonly string[];
+}
+
+/** What one call adds to the policy. All are real paths. */
+export interface Needs {
+  /** The command's changes can be judged before they land, so a mount may be wider than the rules. */
+  readonly staged: boolean;
+  /** What a person approved changing. */
+  readonly writable: readonly string[];
+  /** The temp paths that the command names. */
+  readonly named: readonly string[];
+  /** What the command deletes or moves, which therefore cannot be a mount point. */
+  readonly removed: readonly string[];
+  readonly tempFolders: readonly string[];
+}
+
+/** A file or folder of the host that the command sees in its own place. */
+export interface Tree {
+  readonly root: string;
+  readonly isFolder: boolean;
+  readonly writable: boolean;
+}
+
+/** An entry that may change in a folder that may not be seen. The command works on a copy in a scratch folder. */
+export interface Loan {
+  readonly path: string;
+  /** The nearest folder above it that exists. */
+  readonly folder: string;
+  /** It lies in the private temp folder, which needs no scratch folder. */
+  readonly inTemp: boolean;
+}
+
+export interface Plan {
+  readonly trees: readonly Tree[];
+  readonly loans: readonly Loan[];
+  /** Symlinks by which rules name a tree. */
+  readonly links: readonly { readonly path: string; readonly target: string }[];
+}
+
+/** Each sandbox has its own. */
+const REPLACED = ["/proc", "/dev", "/run/ambit"];
+
+export function isWithinAny(path: string, folders: readonly string[]): boolean {
+  return folders.some((folder) => isWithin(path, folder));
+}
+
+/** Drops each path that lies within another. */
+export function outermost(paths: readonly string[]): string[] {
+  const all = new Set(paths);
+  const isInner = (path: string): boolean => path !== "/" && (all.has(dirname(path)) || isInner(dirname(path)));
+  return [...all].filter((path) => !isInner(path));
+}
+
+/** Whether a path belongs to the temp folders, and not to a project or home folder that lies in one. */
+export function isTemp(path: string, policy: Policy, tempFolders: readonly string[]): boolean {
+  const own = [policy.project, policy.home].filter((folder) => !isWithinAny(folder, REPLACED) && folder !== "/");
+  return isWithinAny(path, tempFolders) && !isWithinAny(path, own);
+}
+
+/** Chooses what of the host's disk a command sees. What must not be read inside a tree is masked later. */
+export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk): Plan {
+  const links = new Map<string, string>();
+  const resolved = (paths: readonly string[]): string[] =>
+    paths
+      .flatMap((path) => (path === "/" ? topLevel(disk) : path))
+      .filter((path) => !isWithinAny(path, REPLACED))
+      .map((path) => {
+        const real = disk.realPath(path);
+        if (real !== path && disk.kindOf(real)) links.set(path, real);
+        return real;
+      })
+      .filter((path) => path !== "/" && !isWithinAny(path, REPLACED))
+      .filter((path) => path === policy.project || !needs.tempFolders.includes(path));
+  const mayChange = (op: PathOperation, path: string): boolean => {
+    const isFolder = disk.kindOf(path) !== "file";
+    return policy.path(op, path, isFolder).verdict === "allow" || (isFolder && !policy.isUniformBelow(op, path));
+  };
+  const ruleRoots = (op: PathOperation): string[] =>
+    resolved(policy.grants(op).flatMap((rule) => rule.patterns.map(literalRoot)));
+
+  const seen = [...ruleRoots("read"), ...resolved([...sight.additions, ...needs.named])].filter((path) => {
+    const kind = disk.kindOf(path);
+    return kind && (sight.allows(path, kind === "folder") || (kind === "folder" && !sight.isUniformBelow(path)));
+  });
+  const holdsOwn = (path: string): boolean => isWithin(policy.project, path) || isWithin(policy.home, path);
+  const changed = [
+    ...(needs.staged ? (["write", "delete"] as const) : (["write"] as const)).flatMap((op) =>
+      ruleRoots(op).filter((path) => mayChange(op, path)),
+    ),
+    ...resolved(needs.named).filter((path) => mayChange("write", path) && !holdsOwn(path)),
+    ...needs.writable.filter((path) => path !== "/" && !isWithinAny(path, REPLACED)),
+  ];
+
+  const placed = [...new Set(changed)].map((path) => place(path, seen, policy, needs, disk));
+  const writable = outermost(placed.filter((each) => typeof each === "string"));
+  const lent = placed.filter((each) => typeof each === "object");
+  const lentPaths = outermost(lent.map(({ path }) => path)).filter((path) => !isWithinAny(path, writable));
+  const readable = outermost(seen).filter((root) => !isWithinAny(root, [...writable, ...lentPaths]));
+  // The private temp folder covers a tree above it, so what lies in it needs mounts of its own.
+  const inTemp = outermost(seen.filter((path) => isWithinAny(path, needs.tempFolders))).filter(
+    (root) => !readable.includes(root) && !isWithinAny(root, [...writable, ...lentPaths]),
+  );
+
+  const roots = [...readable, ...inTemp, ...writable];
+  return {
+    trees: roots.map((root) => ({ root, isFolder: disk.kindOf(root) === "folder", writable: writable.includes(root) })),
+    loans: lent.filter(({ path }) => lentPaths.includes(path)),
+    links: outermost([...links.keys()])
+      .map((path) => ({ path, target: links.get(path) as string }))
+      .filter(({ path, target }) => !isWithinAny(path, roots) && isWithinAny(target, roots)),
+  };
+}
+
+/** The root of the writable tree that lets `path` be changed, or a loan where no tree can. */
+function place(path: string, seen: readonly string[], policy: Policy, needs: Needs, disk: Disk): string | Loan | undefined {
+  // A mount inside the project would make renames across it fail.
+  if (needs.staged && isWithin(path, policy.project) && isWithinAny(policy.project, seen)) return policy.project;
+  const kind = disk.kindOf(path);
+  if (kind === "folder" && (path === policy.project || !needs.removed.includes(path))) return path;
+
+  let folder = dirname(path);
+  while (!disk.kindOf(folder)) folder = dirname(folder);
+  const inTemp = isTemp(path, policy, needs.tempFolders);
+  const covering = inTemp ? seen.filter((root) => isWithinAny(root, needs.tempFolders)) : seen;
+  if (!isWithinAny(folder, covering)) return folder === "/" ? undefined : { path, folder, inTemp };
+  if (needs.staged) return folder;
+  return kind && path;
+}
+
+/** `/run` holds the host's sockets, and is seen only where a rule names something in it. */
+function topLevel(disk: Disk): string[] {
+  return disk.namesIn("/").flatMap((name) => (name === "run" ? [] : startingFrom("/", name)));
+}
