@@ -1,11 +1,11 @@
+import type { EventEmitter } from "node:events";
 import fs, { constants, type Mode, type PathLike } from "node:fs";
 import { type FileHandle, writeFile as writeToHandle } from "node:fs/promises";
-import { promisify } from "node:util";
 import type { Gate } from "../model/gate.ts";
 import { flagBits, optionsOf, pathText } from "./arguments.ts";
 import { nodeError, systemError, throwIfAborted } from "./node-errors.ts";
-import { type Access, accessOf, closingAfter, openDecided, openHandle } from "./opening.ts";
-import { carryOut, type FileEffect, type Leave } from "./step.ts";
+import { accessOf, closingAfter, openDecided, openHandle } from "./opening.ts";
+import { carryOut, type FileEffect, type Step } from "./step.ts";
 
 /** Up to this many bytes, handing the work to a thread takes longer than doing it. */
 const SMALL = 128 * 1024;
@@ -29,13 +29,15 @@ export async function readFile(
   if (isHandle(file)) return file.readFile(options);
   throwIfAborted(options.signal);
   const flags = flagBits(options.flag ?? "r");
-  return toOpen(gate, pathText(file), flags, undefined, (leave) =>
-    closingAfter(openDecided(leave, { path: leave.target, flags }), ({ descriptor, stats }) =>
-      stats.isFile() && stats.size <= SMALL
-        ? fs.readFileSync(descriptor, options)
-        : promisify(fs.readFile)(descriptor, options),
-    ),
-  );
+  return carryOut(gate, toOpen(pathText(file), flags), async (leave) => {
+    const opening = { path: leave.target, flags };
+    const small = await closingAfter(openDecided(leave, opening), ({ descriptor, stats }) =>
+      stats.isFile() && stats.size <= SMALL ? fs.readFileSync(descriptor, options) : undefined,
+    );
+    if (small !== undefined) return small;
+    const handle = await openHandle(leave, opening);
+    return handle.readFile(options).finally(() => handle.close());
+  });
 }
 
 export async function writeFile(
@@ -56,7 +58,7 @@ export async function writeFile(
   }
   throwIfAborted(options.signal);
   const flags = flagBits(options.flag ?? "w");
-  return toOpen(gate, pathText(file), flags, isWhole ? content : undefined, async (leave) => {
+  return carryOut(gate, toOpen(pathText(file), flags, { input: isWhole ? content : undefined }), async (leave) => {
     throwIfAborted(options.signal);
     const opening = { path: leave.target, flags, mode: options.mode };
     if (isWhole && !options.flush && (typeof content === "string" ? content.length : content.byteLength) <= SMALL) {
@@ -84,27 +86,22 @@ export function appendFile(
 
 export async function open(gate: Gate, file: PathLike, flag?: string | number, mode?: Mode): Promise<FileHandle> {
   const [path, flags] = [pathText(file), flagBits(flag ?? "r")];
-  const handle = await toOpen(gate, path, flags, undefined, (leave) =>
-    openHandle(leave, { path: leave.target, flags, mode }),
-  );
+  const handle = await carryOut(gate, toOpen(path, flags, { staysOpen: true }), async (leave) => {
+    const opened = await openHandle(leave, { path: leave.target, flags, mode });
+    // Node's types leave out that a handle emits this.
+    (opened as unknown as EventEmitter).once("close", leave.permit.done);
+    return opened;
+  });
   if (accessOf(flags).includes("write")) return handle;
   // The kernel lets a descriptor that was opened for reading change these.
   const refuse = (syscall: string) => () => Promise.reject(systemError("EBADF", { syscall, path }));
   return Object.assign(handle, { chmod: refuse("fchmod"), chown: refuse("fchown"), utimes: refuse("futime") });
 }
 
-function toOpen<T>(
-  gate: Gate,
-  path: string,
-  flags: number,
-  input: unknown,
-  act: (leave: Leave) => Promise<T>,
-): Promise<T> {
+function toOpen(path: string, flags: number, more?: Pick<Step, "input" | "staysOpen">): Step {
   const onLink = (flags & (constants.O_EXCL | constants.O_NOFOLLOW)) !== 0;
-  const effects = accessOf(flags).map((op: Access) => ({ op, target: path, onLink })) as [FileEffect];
-  const step = { syscall: "open", path, effects, input };
-  if (flags & constants.O_CREAT && path.endsWith("/")) throw systemError("EISDIR", step);
-  return carryOut(gate, step, act);
+  const effects = accessOf(flags).map((op) => ({ op, target: path, onLink })) as [FileEffect];
+  return { syscall: "open", path, effects, creates: (flags & constants.O_CREAT) !== 0, ...more };
 }
 
 function isHandle(file: PathLike | FileHandle): file is FileHandle {

@@ -3,7 +3,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { codeOf } from "../model/errors.ts";
 import { NO_FOLLOW, PathChanged, withPinned } from "../system/pinned.ts";
 import { systemError } from "./node-errors.ts";
-import type { Leave } from "./step.ts";
+import { type Leave, mustStillBeAllowed } from "./step.ts";
 
 const { O_APPEND, O_CREAT, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 
@@ -34,8 +34,7 @@ export function openDecided(leave: Leave, opening: Opening): OpenFile {
   return withPinned(opening.path, (entry) => openEntry(leave, entry, opening));
 }
 
-/** The same for `entry` of a folder that is pinned already. */
-export function openEntry(leave: Leave, entry: string, opening: Opening): OpenFile {
+function openEntry(leave: Leave, entry: string, opening: Opening): OpenFile {
   let descriptor: number | undefined;
   try {
     descriptor = openSync(entry, cautious(opening.flags), opening.mode);
@@ -83,7 +82,7 @@ function explained(error: unknown, { path, flags }: Opening): unknown {
   return codeOf(error) === "ELOOP" && !(flags & O_NOFOLLOW) ? new PathChanged(path) : error;
 }
 
-function verified({ gate, permit }: Leave, entry: string, descriptor: number, opening: Opening): Stats {
+function verified(leave: Leave, entry: string, descriptor: number, opening: Opening): Stats {
   const { path, flags, access = accessOf(flags) } = opening;
   const stats = fstatSync(descriptor);
   if (stats.isSymbolicLink()) throw new PathChanged(path);
@@ -95,8 +94,7 @@ function verified({ gate, permit }: Leave, entry: string, descriptor: number, op
   if (named?.ino !== stats.ino) {
     if (fstatSync(descriptor).nlink > 0) throw new PathChanged(path);
   } else if (named.nlink > 1) {
-    const isAllowed = (op: Access): boolean => gate.check({ op, target: path }, permit).verdict === "allow";
-    if (!access.every(isAllowed)) throw new PathChanged(path);
+    for (const op of access) mustStillBeAllowed(leave, { op, target: path });
   }
   return stats;
 }

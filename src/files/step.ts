@@ -1,7 +1,7 @@
 import { lstatSync } from "node:fs";
 import type { Call } from "../model/call.ts";
 import type { PathEffect, TransferEffect } from "../model/effect.ts";
-import { AmbitDenied, messageOf } from "../model/errors.ts";
+import { messageOf } from "../model/errors.ts";
 import type { CheckedPath, Gate, Permit } from "../model/gate.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { PathChanged } from "../system/pinned.ts";
@@ -13,6 +13,10 @@ export interface Step extends Attempt {
   /** The first is the step's main effect. */
   readonly effects: readonly [FileEffect, ...FileEffect[]];
   readonly input?: unknown;
+  /** The step makes a file if none is there. */
+  readonly creates?: boolean;
+  /** The step goes on after it has returned, and says itself when it is done. */
+  readonly staysOpen?: boolean;
 }
 
 /** An admitted step, with the real paths of its main effect. */
@@ -31,13 +35,22 @@ export async function carryOut<T>(gate: Gate, step: Step, act: (leave: Leave) =>
   const permit = await gate.admit(call);
   try {
     const { target, from = target } = permit.paths[0] as Permit["paths"][number];
+    if (step.creates && call.target.endsWith("/")) throw systemError("EISDIR", step);
     if (namesFileAsFolder(call.target, target)) throw systemError("ENOTDIR", step);
     return await act({ gate, permit, target, from });
   } catch (thrown) {
-    const error = thrown instanceof PathChanged ? refusal(call, thrown.message) : inCallersTerms(thrown, step);
-    if (call.op !== "read" || error instanceof AmbitDenied) gate.recordOutcome(permit, { error: messageOf(error) });
+    const error = inCallersTerms(thrown, step);
+    if (call.op !== "read") gate.recordOutcome(permit, { error: messageOf(error) });
+    if (error instanceof PathChanged) gate.refuse(call, error.message);
     throw error;
+  } finally {
+    if (!step.staysOpen) permit.done();
   }
+}
+
+/** Stops a step whose call would no longer be allowed, given what is on disk by now. */
+export function mustStillBeAllowed({ gate, permit }: Leave, call: Call): void {
+  if (gate.check(call, { grants: permit.grants }).verdict !== "allow") throw new PathChanged(call.target);
 }
 
 /** Stops at an entry that turned up in a tree after the tree was decided, unless the permit covers it too. */
@@ -52,9 +65,4 @@ function callOf({ effects, input }: Step): Call {
 
 function namesFileAsFolder(given: string, real: string): boolean {
   return /\/\.?$/.test(given) && lstatSync(real, { throwIfNoEntry: false })?.isDirectory() === false;
-}
-
-function refusal({ op, target }: Call, reason: string): AmbitDenied {
-  const effects = [{ op, target, verdict: "deny", rule: "built-in", reason }] as const;
-  return new AmbitDenied({ verdict: "deny", confined: false, reason, effects });
 }

@@ -1,4 +1,4 @@
-import { constants, type PathLike } from "node:fs";
+import { constants, lstatSync, type PathLike } from "node:fs";
 import * as plain from "node:fs/promises";
 import type { TransferEffect } from "../model/effect.ts";
 import type { Gate } from "../model/gate.ts";
@@ -6,7 +6,7 @@ import { descriptorPath, withPinned } from "../system/pinned.ts";
 import { pathText } from "./arguments.ts";
 import { systemError } from "./node-errors.ts";
 import { closingAfter, openDecided } from "./opening.ts";
-import { carryOut, type Leave, type Step } from "./step.ts";
+import { carryOut, type Leave, mustStillBeAllowed, type Step } from "./step.ts";
 
 const { COPYFILE_EXCL, O_CREAT, O_EXCL, O_RDONLY, O_WRONLY } = constants;
 
@@ -21,7 +21,16 @@ function between({ from, target }: Leave, act: (from: string, to: string) => Pro
 }
 
 export async function rename(gate: Gate, from: PathLike, to: PathLike): Promise<void> {
-  return carryOut(gate, transfer("rename", "move", from, to), (leave) => between(leave, plain.rename));
+  const step = transfer("rename", "move", from, to);
+  return carryOut(gate, step, (leave) =>
+    between(leave, (source, destination) => {
+      // A folder takes along whatever is in it by now, and may itself have been a file a moment ago.
+      const move = { op: "move", from: leave.from, target: leave.target } as const;
+      if (lstatSync(source).isDirectory())
+        mustStillBeAllowed(leave, { op: "write", target: leave.from, effects: [move] });
+      return plain.rename(source, destination);
+    }),
+  );
 }
 
 export async function link(gate: Gate, from: PathLike, to: PathLike): Promise<void> {

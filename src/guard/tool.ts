@@ -1,9 +1,8 @@
 import type { Call } from "../model/call.ts";
 import type { Effect } from "../model/effect.ts";
 import { messageOf, UsageError } from "../model/errors.ts";
-import type { Gate } from "../model/gate.ts";
-import type { Operation } from "../model/operation.ts";
-import { toolEffects } from "../policy/tool-effects.ts";
+import type { AdmitOptions, Gate } from "../model/gate.ts";
+import { type ToolMapping, toolEffects } from "../policy/tool-effects.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: the only constraint that every function meets
 type AnyFunction = (...args: any[]) => unknown;
@@ -17,11 +16,11 @@ export type ToolDefinition = AnyFunction | { readonly [Key in FunctionKey]?: Any
 
 type FunctionOf<Tool> = Tool extends AnyFunction ? Tool : Extract<Tool[keyof Tool & FunctionKey], AnyFunction>;
 type InputOf<Tool> = Parameters<FunctionOf<Tool>>[0];
-type ArgumentName<Input> = unknown extends Input ? string : keyof Input & string;
+type ArgumentName<Input> = unknown extends Input ? string : `${keyof Input & string}${"" | `.${string}`}`;
 
 /** What a tool does: which of its arguments each operation is done to, or a function that lists the effects. */
 export type ToolEffects<Input = Record<string, unknown>> =
-  | { readonly [Op in Exclude<Operation, "tool">]?: ArgumentName<Input> | readonly ArgumentName<Input>[] }
+  | { readonly [Op in keyof ToolMapping]?: ArgumentName<Input> | readonly ArgumentName<Input>[] }
   | ((input: Input) => readonly Effect[]);
 
 /** A decision may wait for a person, so a function that returned at once now returns a promise. */
@@ -41,6 +40,30 @@ export function toolCall<Input>(name: string, input: Input, effects?: ToolEffect
   return { ...call, effects: typeof effects === "function" ? effects(input) : toolEffects(effects, input) };
 }
 
+/** Admits a tool's call and does its work. What a person approved is not asked again if the work uses the guard. */
+export async function runTool<T>(gate: Gate, call: Call, work: () => T, options?: AdmitOptions): Promise<Awaited<T>> {
+  const permit = await gate.admit(call, options);
+  try {
+    return await gate.during(permit, async () => await work());
+  } catch (error) {
+    gate.recordOutcome(permit, { error: messageOf(error) });
+    throw error;
+  } finally {
+    permit.done();
+  }
+}
+
+export function isGenerator(run: AnyFunction): boolean {
+  return run.constructor.name === "AsyncGeneratorFunction";
+}
+
+/** Turns a function that promises a stream into one that is a stream. */
+export function asGenerator(start: AnyFunction): (...args: unknown[]) => AsyncGenerator {
+  return async function* (...args) {
+    return yield* (await start(...args)) as AsyncIterable<unknown>;
+  };
+}
+
 /** A copy of `definition` whose function runs only once its call is admitted, and throws `AmbitDenied` otherwise. */
 export function guardTool<Tool extends ToolDefinition>(
   gate: Gate,
@@ -53,19 +76,9 @@ export function guardTool<Tool extends ToolDefinition>(
   if (!run) throw new UsageError(`guard.tool needs a function, or an object with one of: ${FUNCTION_KEYS.join(", ")}.`);
   const name = String(members.name || "unnamed");
 
-  const admitted = async (...args: unknown[]): Promise<unknown> => {
-    const permit = await gate.admit(toolCall(name, args[0] as InputOf<Tool>, effects));
-    try {
-      return await run.apply(definition, args);
-    } catch (error) {
-      gate.recordOutcome(permit, { error: messageOf(error) });
-      throw error;
-    }
-  };
-  const streamed = async function* (...args: unknown[]): AsyncGenerator {
-    return yield* (await admitted(...args)) as AsyncIterable<unknown>;
-  };
-  const guarded = run.constructor.name === "AsyncGeneratorFunction" ? streamed : admitted;
+  const admitted = async (...args: unknown[]): Promise<unknown> =>
+    runTool(gate, toolCall(name, args[0] as InputOf<Tool>, effects), () => run.apply(definition, args));
+  const guarded = isGenerator(run) ? asGenerator(admitted) : admitted;
 
   if (run === definition) return Object.defineProperty(guarded, "name", { value: name }) as GuardedTool<Tool>;
   return Object.assign(Object.create(Object.getPrototypeOf(definition)), definition, { [key as string]: guarded });

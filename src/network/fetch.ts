@@ -1,5 +1,5 @@
 import type { Dispatcher } from "undici";
-import { AmbitDenied, AmbitError } from "../model/errors.ts";
+import { AmbitError } from "../model/errors.ts";
 import type { Gate } from "../model/gate.ts";
 import { admitConnection } from "./admit.ts";
 import { Connections } from "./connections.ts";
@@ -47,10 +47,14 @@ export function guardedFetch(gate: Gate): GuardedFetch {
   }
 
   async function guarded(resource: string | URL | Request, init?: RequestInit): Promise<Response> {
+    // A request's settings are getters, which spreading would lose.
+    if (init instanceof Request) return guarded(new Request(resource, init));
     const request = resource instanceof Request ? resource : undefined;
     const url = new URL(request?.url ?? String(resource));
     const options = { ...init };
-    if (url.protocol !== "http:" && url.protocol !== "https:") throw notHttp(url);
+    if (url.protocol !== "http:" && url.protocol !== "https:") {
+      gate.refuse({ op: "network", target: url.href }, `Only http and https can be fetched, not ${url.protocol}`);
+    }
     (options.signal ?? request?.signal)?.throwIfAborted();
     const input = { method: options.method ?? request?.method ?? "GET", body: options.body };
     try {
@@ -62,12 +66,6 @@ export function guardedFetch(gate: Gate): GuardedFetch {
   }
 
   return { fetch: guarded, close: () => connections.close() };
-}
-
-function notHttp(url: URL): AmbitDenied {
-  const reason = `Only http and https can be fetched, not ${url.protocol}`;
-  const effects = [{ op: "network", target: url.href, verdict: "deny", rule: "built-in", reason }] as const;
-  return new AmbitDenied({ verdict: "deny", confined: false, reason, effects });
 }
 
 function asFetchFailure(cause: unknown): never {

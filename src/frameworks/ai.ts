@@ -1,0 +1,101 @@
+import type { InferToolInput, ModelMessage, Tool, ToolApprovalStatus, ToolSet } from "ai";
+import type { Guard } from "../guard/guard.ts";
+import { asGenerator, isGenerator, type ToolEffects } from "../guard/tool.ts";
+import { UsageError } from "../model/errors.ts";
+import type { ReadyInput, ReadyToolName } from "./catalogue.ts";
+import { readyTool } from "./ready-tool.ts";
+import { type AdapterOptions, ToolCalls } from "./tool-calls.ts";
+
+type Ready = AdapterOptions["ready"];
+type NamesOf<Chosen> = Chosen extends true
+  ? ReadyToolName
+  : Chosen extends readonly ReadyToolName[]
+    ? Chosen[number]
+    : never;
+
+export interface GuardToolsOptions<Tools extends ToolSet, Chosen extends Ready> {
+  readonly tools?: Tools;
+  /** What each of your tools does. One that is left out needs a `tool` rule. */
+  readonly effects?: { readonly [Name in keyof Tools]?: ToolEffects<InferToolInput<NoInfer<Tools>[Name]>> };
+  /** Adds the ready tools: all, or those named. */
+  readonly ready?: Chosen;
+}
+
+export interface GuardedTools<Tools> {
+  readonly tools: Tools;
+  readonly toolApproval: (context: {
+    toolCall: { toolCallId: string; toolName: string; input: unknown };
+    messages: ModelMessage[];
+    toolsContext?: unknown;
+  }) => Promise<ToolApprovalStatus>;
+}
+
+/**
+ * Guards tools for the Vercel AI SDK. Spread the result into `generateText`, `streamText` or `ToolLoopAgent`.
+ * A call that needs a person ends the run with a `tool-approval-request`; a refused one gives the model an error.
+ *
+ * @example await generateText({ model, prompt, ...guardTools(guard, { ready: true }) });
+ */
+export function guardTools<Tools extends ToolSet = Record<never, never>, const Chosen extends Ready = false>(
+  guard: Guard,
+  options: GuardToolsOptions<Tools, Chosen>,
+): GuardedTools<Tools & { [Name in NamesOf<Chosen>]: Tool<ReadyInput<Name>, string> }> {
+  const own: ToolSet = options.tools ?? {};
+  const calls = new ToolCalls(guard, options as AdapterOptions, Object.keys(own));
+  const ready = calls.ready.map((name): [string, Tool] => [name, readyTool(guard, name) as Tool]);
+  const tools = [...Object.entries(own), ...ready].map(([name, tool]) => [name, guarded(calls, name, tool)]);
+
+  return {
+    tools: Object.fromEntries(tools),
+    async toolApproval({ toolCall: { toolCallId, toolName, input }, messages, toolsContext }) {
+      // The SDK asks again before it runs an approved call. Pausing anew would replace what the person saw.
+      if (isApproved(toolCallId, messages)) return "approved";
+      const reason = await calls.pause({ id: toolCallId, name: toolName, input });
+      if (reason !== undefined) return { type: "user-approval", reason };
+      // Given a `toolApproval` function, the SDK no longer looks at a tool's own setting.
+      const wish = own[toolName]?.needsApproval;
+      const context = (toolsContext as Record<string, never> | undefined)?.[toolName] as never;
+      const wanted = typeof wish === "function" ? await wish(input as never, { toolCallId, messages, context }) : wish;
+      return wanted ? "user-approval" : "not-applicable";
+    },
+  };
+}
+
+function guarded(calls: ToolCalls, name: string, tool: Tool): Tool {
+  const { execute } = tool;
+  if (!execute) {
+    throw new UsageError(`The tool "${name}" has no \`execute\`, so it runs where Ambit cannot stop it. Leave it out.`);
+  }
+  const admitted: typeof execute = (input, context) => {
+    const answer = isApproved(context.toolCallId, context.messages) ? { approved: true } : undefined;
+    return calls.run({ id: context.toolCallId, name, input }, answer, () => execute.call(tool, input, context));
+  };
+  // The SDK must be handed a stream at once, but only a generator says beforehand that it gives one.
+  const streams = isGenerator(execute);
+  const final: typeof execute = async (input, context) => lastOf(await admitted(input, context));
+  return { ...tool, execute: streams ? asGenerator(admitted) : final } as Tool;
+}
+
+async function lastOf(result: unknown): Promise<unknown> {
+  if (!(Symbol.asyncIterator in Object(result))) return result;
+  let last: unknown;
+  for await (last of result as AsyncIterable<unknown>);
+  return last;
+}
+
+/** Whether the history ends in a yes for this call, which is how the SDK is resumed. */
+function isApproved(toolCallId: string, messages: readonly ModelMessage[]): boolean {
+  const last = messages.at(-1);
+  if (last?.role !== "tool") return false;
+  const yeses = last.content.flatMap((part) =>
+    part.type === "tool-approval-response" && part.approved ? [part.approvalId] : [],
+  );
+  return messages.some(
+    ({ content }) =>
+      typeof content !== "string" &&
+      content.some(
+        (part) =>
+          part.type === "tool-approval-request" && part.toolCallId === toolCallId && yeses.includes(part.approvalId),
+      ),
+  );
+}

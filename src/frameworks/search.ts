@@ -1,0 +1,57 @@
+import { join } from "node:path";
+import picomatch from "picomatch";
+import type { Guard } from "../guard/guard.ts";
+import { plural, shorten } from "../model/text.ts";
+
+const MOST_MATCHES = 200;
+const LARGEST_FILE = 10 * 1024 * 1024;
+const LONGEST_LINE = 300;
+const NEVER_ENTERED = new Set([".git", "node_modules"]);
+
+export interface Search {
+  readonly text: string;
+  readonly path: string;
+  readonly glob?: string | undefined;
+  readonly ignoreCase?: boolean | undefined;
+}
+
+/** Matching lines as `path:line: text`. What the agent may not read is passed over and counted, with no question. */
+export async function search(guard: Guard, { text, path, glob, ignoreCase }: Search): Promise<string> {
+  const folded = (line: string): string => (ignoreCase ? line.toLowerCase() : line);
+  const wanted = folded(text);
+  const isChosen = glob ? picomatch(glob, { dot: true, basename: !glob.includes("/") }) : () => true;
+  const matches: string[] = [];
+  let passedOver = 0;
+
+  async function searchFile(file: string): Promise<void> {
+    if ((await guard.fs.stat(file)).size > LARGEST_FILE) {
+      passedOver++;
+      return;
+    }
+    const content = await guard.fs.readFile(file, "utf8");
+    if (content.includes("\0") || !folded(content).includes(wanted)) return;
+    for (const [index, line] of content.split(/\r?\n/).entries()) {
+      if (matches.length > MOST_MATCHES) return;
+      if (folded(line).includes(wanted)) matches.push(`${file}:${index + 1}: ${shorten(line, LONGEST_LINE)}`);
+    }
+  }
+
+  async function searchFolder(below: string): Promise<void> {
+    for (const entry of await guard.fs.readdir(join(path, below), { withFileTypes: true })) {
+      if (matches.length > MOST_MATCHES) return;
+      const name = join(below, entry.name);
+      if (entry.isDirectory() ? NEVER_ENTERED.has(entry.name) : !entry.isFile() || !isChosen(name)) continue;
+      if (guard.check({ op: "read", target: join(path, name) }).verdict !== "allow") passedOver++;
+      else await (entry.isFile() ? searchFile(join(path, name)) : searchFolder(name)).catch(() => passedOver++);
+    }
+  }
+
+  await ((await guard.fs.stat(path)).isDirectory() ? searchFolder("") : searchFile(path));
+  return [
+    ...(matches.length > 0 ? matches.slice(0, MOST_MATCHES) : ["No matches."]),
+    ...(matches.length > MOST_MATCHES ? [`[Stopped at ${MOST_MATCHES} matches. Narrow the search.]`] : []),
+    ...(passedOver > 0
+      ? [`[Not searched: ${plural(passedOver, "entry", "entries")} protected, unreadable or too large.]`]
+      : []),
+  ].join("\n");
+}
