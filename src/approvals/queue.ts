@@ -82,7 +82,7 @@ export class ApprovalQueue {
   }
 
   find(id: string): QueuedRequest | undefined {
-    return /^\w+$/.test(id) ? this.#read(id, "pending") : undefined;
+    return this.#read(id, "pending");
   }
 
   /** False if somebody else has answered meanwhile. */
@@ -94,7 +94,14 @@ export class ApprovalQueue {
     return true;
   }
 
+  /** Takes back an approval that no call has used yet. */
+  withdraw(id: string): QueuedRequest | undefined {
+    const request = this.#read(id, "approved");
+    return request && unlessGone(() => unlinkSync(this.#path(id, "approved"))) ? request : undefined;
+  }
+
   #read(id: string, state: State): QueuedRequest | undefined {
+    if (!/^\w+$/.test(id)) return undefined;
     const request = readStored<QueuedRequest>(this.#path(id, state), VERSION);
     if (!request || request.expires > Date.now()) return request;
     rmSync(this.#path(id, state), { force: true });

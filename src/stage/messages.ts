@@ -1,28 +1,29 @@
 import type { DecidedEffect } from "../model/decision.ts";
-import { listed, plural, printable } from "../model/text.ts";
+import { listed, printable } from "../model/text.ts";
 import type { HeldStage } from "./held.ts";
 
 const MOST_SHOWN = 8;
 
 /** Tells the agent what was held and why, so that it neither retries blindly nor believes that its changes are there. */
 export function heldMessage({ id, effects, reason }: HeldStage): string {
-  const rest = effects.length - MOST_SHOWN;
-  const shown = effects.slice(0, MOST_SHOWN);
-  const denied = effects.some(({ verdict }) => verdict === "deny");
+  const applies = effects.some(({ verdict }) => verdict === "deny") ? "all but what is denied" : "them";
   return [
     "Ambit held all of this command's changes to files. None of them has been applied.",
-    ...(effects.length === 0
-      ? [`  ${printable(reason)}`]
-      : shown.flatMap((effect, at) => linesOf(effect, shown[at - 1]))),
-    ...(rest > 0 ? [`  and ${plural(rest, "more change")}`] : []),
-    `Run it again without those changes, or ask the user to run \`ambit approve ${id}\`` +
-      (denied ? ", which applies all but what is denied." : ", which applies them."),
+    ...effectLines(effects, reason, MOST_SHOWN),
+    `Run it again without those changes, or ask the user to run \`ambit approve ${id}\`, which applies ${applies}.`,
   ].join("\n");
+}
+
+/** Indented lines on the first `count` effects that were not allowed, or the `reason` where none could be named. */
+export function effectLines(effects: readonly DecidedEffect[], reason: string, count: number): string[] {
+  if (effects.length === 0) return [`  ${printable(reason)}`];
+  const lines = effects.slice(0, count).flatMap((effect, at) => linesOf(effect, effects[at - 1]));
+  return effects.length > count ? [...lines, `  and ${effects.length - count} more`] : lines;
 }
 
 function linesOf(effect: DecidedEffect, previous: DecidedEffect | undefined): string[] {
   const { verdict, op, target, source, consequence, reason } = effect;
-  const head = `${verdict.padEnd(4)} ${op === "unknown" ? "change" : op} ${source ?? target}${consequence ? ` (${consequence})` : ""}`;
+  const head = `${verdict.padEnd(4)} ${op === "unknown" ? "" : `${op} `}${source?.startsWith("/") && op === "write" ? source : target}${consequence ? ` (${consequence})` : ""}`;
   return [`  ${printable(head)}`, ...(reason && reason !== previous?.reason ? [`       ${printable(reason)}`] : [])];
 }
 

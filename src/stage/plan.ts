@@ -1,9 +1,9 @@
+import { dirname } from "node:path";
 import type { Call } from "../model/call.ts";
 import type { Effect } from "../model/effect.ts";
-import { isWithin } from "../model/paths.ts";
 import { removeTree } from "../system/entries.ts";
 import type { IntendedChange } from "../undo/store.ts";
-import { type Change, listChanges, removes } from "./changes.ts";
+import { type Change, entriesPut, listChanges, removes, type Staged } from "./changes.ts";
 import { type Claim, claimsOf } from "./claims.ts";
 import { wasOnlyRefreshed } from "./git/index-file.ts";
 import { applyJournal } from "./journal.ts";
@@ -16,13 +16,15 @@ const GIT_INDEX = /\/\.git\/(.+\/)?index$|\/worktrees\/[^/]+\/index$/;
 /** What applying a stage would do to the real tree as it is now. To apply, make it under the project's lock. */
 export class StagePlan {
   /** Paths that the run changed and that somebody else has changed since it began. */
-  readonly conflicts: string[] = [];
+  conflicts: readonly string[];
   readonly dropped: readonly string[];
   changes: readonly Change[];
   claims: readonly Claim[];
   readonly #stage: StoredStage;
   readonly #run: RunFacts;
   readonly #pipeline: StagePipeline;
+  /** Entries of new folders that are left out. */
+  #unwanted: readonly Staged[] = [];
   readonly #made = Date.now();
 
   constructor(stage: StoredStage, run: RunFacts, pipeline: StagePipeline) {
@@ -32,10 +34,7 @@ export class StagePlan {
     const { changes, dropped } = listChanges(stage.layers, run.ignore);
     this.dropped = dropped;
     this.changes = changes.filter((change) => !this.#isNeedless(change, changes));
-    for (const change of this.changes) {
-      const conflict = this.#conflictOf(change);
-      if (conflict) this.conflicts.push(conflict);
-    }
+    this.conflicts = this.changes.flatMap((change) => this.#conflictOf(change) ?? []);
     this.claims = claimsOf(this.changes, stage, run, pipeline);
   }
 
@@ -51,29 +50,27 @@ export class StagePlan {
     return { op: "write", target: this.#stage.project, effects };
   }
 
-  /** Leaves some paths out, with all below them. Entries inside a new folder are removed from the stage for good. */
+  /** Leaves some paths out, with all below them. */
   leaveOut(paths: ReadonlySet<string>): void {
-    const roots = [...paths];
-    const stays = (path: string): boolean => !roots.some((root) => isWithin(path, root));
+    const stays = (path: string): boolean => !paths.has(path) && (path === "/" || stays(dirname(path)));
     this.changes = this.changes.filter(({ path }) => stays(path));
     this.claims = this.claims.filter((claim) => claim.paths.every(stays));
-    for (const change of this.changes) {
-      for (const entry of change.kind === "put" ? change.inside : [])
-        if (paths.has(entry.path)) removeTree(entry.staged);
-    }
+    this.conflicts = this.conflicts.filter(stays);
+    this.#unwanted = [...entriesPut(this.changes)].filter(({ path }) => paths.has(path));
   }
 
-  /**
-   * Keeps the old versions and applies. `onBegin` is called at the point of no return.
-   * Gives the paths that somebody else saved in the last moment.
-   */
-  apply(onBegin: () => void): string[] {
-    const { undo, stateFolder, agent, session } = this.#pipeline;
+  keep(): void {
+    const { undo, agent, session } = this.#pipeline;
+    undo.keep({ id: this.#run.callId, agent, session, summary: this.#run.summary }, this.#intended());
+  }
+
+  /** Call `keep` first. Gives the paths that somebody else saved in the last moment. */
+  apply(): string[] {
+    const { undo, stateFolder } = this.#pipeline;
     const { id, project, folder } = this.#stage;
-    const { callId, summary } = this.#run;
+    const { callId } = this.#run;
     const steps = stepsFor(this.changes, (path) => (undo.scope.isRegenerable(path) ? undefined : this.#made + 1));
-    undo.keep({ id: callId, agent, session, summary }, this.#intended());
-    onBegin();
+    for (const { staged } of this.#unwanted) removeTree(staged);
     const overtaken = applyJournal(stateFolder, { id, callId, project, folder, steps });
     undo.seal(callId, overtaken);
     return overtaken;

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import type { Decision } from "../model/decision.ts";
+import type { Decision, Verdict } from "../model/decision.ts";
 import { AmbitDenied, messageOf } from "../model/errors.ts";
 import type { AdmitOptions, Grant, Permit } from "../model/gate.ts";
 import { HELD_FOR_MS, hold } from "./held.ts";
@@ -62,11 +62,20 @@ class Settler {
 
   async applyIfAllowed(): Promise<string[]> {
     const { grants } = this.#run;
-    const first = await this.#attempt(grants, this.#canAsk);
-    if (!(first instanceof StagePlan)) return first;
+    const outcome = await this.#withPlan(async (plan) => {
+      if (plan.claims.length === 0) return this.#apply(plan);
+      if (this.#canAsk && this.#verdictOn(plan, grants) === "ask") return plan.call();
+      await this.#admitUnasked(plan, grants);
+      return this.#apply(plan);
+    });
+    if (Array.isArray(outcome)) return outcome;
+
     // Nobody waits on the lock while a person thinks. The plan is made anew afterwards, and must fit the answer.
-    const permit = await this.#pipeline.admit(first.call(), this.#options(grants));
-    return (await this.#attempt([...grants, ...permit.grants], false)) as string[];
+    const permit = await this.#pipeline.admit(outcome, stagedOptions(this.#stage.id, this.#run));
+    return this.#withPlan(async (plan) => {
+      if (this.#verdictOn(plan, permit.grants) !== "allow") await this.#admitUnasked(plan, permit.grants);
+      return this.#apply(plan);
+    });
   }
 
   hold(cause: unknown): Settlement {
@@ -86,28 +95,32 @@ class Settler {
     return { held: true, id, message: heldMessage(held), decision };
   }
 
-  /** Gives the notes of the applied stage, or the plan that a person is to be asked about. */
-  #attempt(grants: readonly Grant[], mayAsk: boolean): Promise<string[] | StagePlan> {
-    const { id, project } = this.#stage;
-    return withProjectLock(this.#pipeline.stateFolder, project, async () => {
-      const plan = new StagePlan(this.#stage, this.#run, this.#pipeline);
-      if (plan.claims.length > 0) {
-        const [call, options] = [plan.call(), this.#options(grants)];
-        if (mayAsk && plan.conflicts.length === 0 && this.#pipeline.check(call, options).verdict === "ask") return plan;
-        const pending = `The changes are held until the user runs \`ambit approve ${id}\`.`;
-        await this.#pipeline.admit(call, { ...options, ask: () => ({ pending, approvalId: id }) });
-      }
-      return appliedNotes(
-        plan.dropped,
-        plan.apply(() => {
-          this.hasBegun = true;
-        }),
-      );
-    });
+  #withPlan<T>(work: (plan: StagePlan) => Promise<T>): Promise<T> {
+    const { stateFolder } = this.#pipeline;
+    return withProjectLock(stateFolder, this.#stage.project, () =>
+      work(new StagePlan(this.#stage, this.#run, this.#pipeline)),
+    );
   }
 
-  #options(grants: readonly Grant[]): AdmitOptions {
-    return stagedOptions(this.#stage.id, { ...this.#run, grants });
+  /** A conflict is never put to `confirm`: whoever settles it must see both versions. */
+  #verdictOn(plan: StagePlan, grants: readonly Grant[]): Verdict | "conflict" {
+    if (plan.conflicts.length > 0) return "conflict";
+    return this.#pipeline.check(plan.call(), { grants, staged: true }).verdict;
+  }
+
+  /** Puts the stage on record, and rejects unless all of it is allowed. */
+  async #admitUnasked(plan: StagePlan, given: readonly Grant[]): Promise<void> {
+    const { id } = this.#stage;
+    const grants = given.filter(({ op }) => op !== "unknown" || plan.conflicts.length === 0);
+    const pending = `The changes are held until the user runs \`ambit approve ${id}\`.`;
+    const options = stagedOptions(id, { ...this.#run, grants });
+    await this.#pipeline.admit(plan.call(), { ...options, ask: () => ({ pending, approvalId: id }) });
+  }
+
+  #apply(plan: StagePlan): string[] {
+    plan.keep();
+    this.hasBegun = true;
+    return appliedNotes(plan.dropped, plan.apply());
   }
 }
 
@@ -116,7 +129,6 @@ export function stagedOptions(stageId: string, { grants, callId, summary }: RunF
   return {
     grants,
     staged: true,
-    sandbox: true,
     keep: false,
     details: { stage: stageId, call: callId, command: summary },
   };

@@ -1,4 +1,5 @@
 import { isWithin } from "../model/paths.ts";
+import { folderHolding } from "../system/places.ts";
 import { keptCalls } from "./journal.ts";
 import type { KeptCall } from "./kept.ts";
 import { allShelves } from "./shelf.ts";
@@ -23,7 +24,10 @@ export function* history(stateFolder: string): Generator<PastCall> {
   }
 }
 
-/** A guard's project may be a folder below or above the one that a person stands in. */
-export function belongsTo({ project }: KeptCall, folder: string, ownProject: string): boolean {
-  return project === ownProject || isWithin(folder, project);
+/** Whether a call is among those that a person who stands in `folder` would mean. */
+export function belongsTo({ project, changes }: KeptCall, folder: string): boolean {
+  if (!isWithin(folder, project)) return false;
+  // A guard of the whole home folder must not lend its calls to every repository in it.
+  const repository = folderHolding(".git", folder) ?? project;
+  return isWithin(project, repository) || changes.some(({ path }) => isWithin(path, repository));
 }

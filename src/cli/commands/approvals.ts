@@ -1,0 +1,41 @@
+import { Review } from "../../guard/review.ts";
+import { printable } from "../../model/text.ts";
+import { defineCommand, JSON_OPTION } from "../command.ts";
+import { paint, print, printJson } from "../terminal.ts";
+import { idOf, printChanges, printWaiting } from "../waiting-view.ts";
+
+export default defineCommand({
+  usage: ["[ID] [--json]"],
+  details: "With an id, shows all that a yes would cover, and the diff of a held stage.",
+  examples: ["ambit approvals", "ambit approvals 3f9c01ab77"],
+  options: JSON_OPTION,
+  async run({ options, operands }) {
+    const review = new Review(process.env);
+    if (operands.length > 0) await showOne(review, idOf(operands, "approvals"), options.json);
+    else await showAll(review, options.json);
+    return 0;
+  },
+});
+
+async function showOne(review: Review, id: string, json = false): Promise<void> {
+  const shown = await review.show(id);
+  if (json) return printJson(shown);
+  printWaiting(shown, true);
+  printChanges(shown.changes, shown.project, true);
+}
+
+async function showAll(review: Review, json = false): Promise<void> {
+  const [waiting, remembered] = [await review.waiting(), review.remembered()];
+  if (json) return printJson({ waiting, remembered });
+  for (const each of waiting) {
+    printWaiting(each, false);
+    print();
+  }
+  print(
+    waiting.length > 0 ? "Next: ambit approvals ID, ambit approve ID or ambit reject ID" : "Nothing waits for you.",
+  );
+  if (remembered.length > 0) print("\nRemembered (forget one with: ambit revoke ID)");
+  for (const { id, op, match, project } of remembered) {
+    print(`${paint("bold", id)}  ${op} ${printable(match)}  ${paint("dim", printable(`in ${project}`))}`);
+  }
+}

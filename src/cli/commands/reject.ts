@@ -1,0 +1,17 @@
+import { Review } from "../../guard/review.ts";
+import { defineCommand, JSON_OPTION } from "../command.ts";
+import { print, printJson } from "../terminal.ts";
+import { idOf } from "../waiting-view.ts";
+
+export default defineCommand({
+  usage: ["ID [--json]"],
+  examples: ["ambit reject 3f9c01ab77"],
+  options: JSON_OPTION,
+  async run({ options, operands }) {
+    const rejected = await new Review(process.env).reject(idOf(operands, "reject"));
+    if (options.json) printJson(rejected);
+    else if (rejected.kind === "stage") print("Rejected. The held changes are discarded.");
+    else print("Rejected. If the agent tries again, it is told so.");
+    return 0;
+  },
+});

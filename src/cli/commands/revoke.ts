@@ -1,0 +1,18 @@
+import { Review } from "../../guard/review.ts";
+import { printable } from "../../model/text.ts";
+import { defineCommand, JSON_OPTION } from "../command.ts";
+import { print, printJson } from "../terminal.ts";
+import { idOf } from "../waiting-view.ts";
+
+export default defineCommand({
+  usage: ["ID [--json]"],
+  details: "It also takes back a single approval that no call has used yet.",
+  examples: ["ambit revoke 8d20c4e1f6"],
+  options: JSON_OPTION,
+  async run({ options, operands }) {
+    const revoked = await new Review(process.env).revoke(idOf(operands, "revoke"));
+    if (options.json) printJson(revoked);
+    else print(`Revoked. This needs a yes again: ${revoked.op} ${printable(revoked.match)}`);
+    return 0;
+  },
+});

@@ -1,0 +1,124 @@
+import { narrowRules } from "../approvals/narrow-rules.ts";
+import { ApprovalQueue, type QueuedRequest } from "../approvals/queue.ts";
+import { forget, type NarrowRule, type RememberedRule, remember, rememberedRules } from "../approvals/remembered.ts";
+import { AmbitError, UsageError } from "../model/errors.ts";
+import { printable } from "../model/text.ts";
+import { type Applied, approveStage, rejectStage } from "../stage/approve.ts";
+import { clearExpired, findHeld, type HeldStage, heldStages } from "../stage/held.ts";
+import { recoverStages } from "../stage/journal.ts";
+import { type PreviewedChange, previewStage } from "../stage/preview.ts";
+import { type Environment, stateFolder } from "../system/places.ts";
+import { asPerson, withPipeline } from "./person.ts";
+import type { Origin } from "./pipeline.ts";
+
+/** A refused call that may pass once, or a run whose changes are held. */
+export type Waiting = Omit<QueuedRequest, "binding"> & { readonly kind: "call" | "stage" };
+
+export interface ApproveOptions {
+  /** For a stage: overwrite what has changed since it ran. */
+  readonly force?: boolean;
+  /** For a call: keep the answer as the rules that `rulesFor` gives. */
+  readonly remember?: boolean;
+}
+
+export type Approval =
+  | { readonly kind: "call"; readonly remembered: readonly RememberedRule[] }
+  | (Applied & { readonly kind: "stage"; readonly undoId: string });
+
+/** What a person does about waiting calls and held stages. The commands and the console are views of this. */
+export class Review {
+  readonly #env: Environment;
+  readonly #state: string;
+  readonly #queue: ApprovalQueue;
+
+  constructor(env: Environment) {
+    this.#env = env;
+    this.#state = stateFolder(env);
+    this.#queue = new ApprovalQueue(this.#state);
+  }
+
+  /** Oldest first. */
+  async waiting(): Promise<Waiting[]> {
+    await recoverStages(this.#state);
+    clearExpired(this.#state);
+    return [...this.#queue.pending(), ...heldStages(this.#state)].map(waitingOf).sort((a, b) => a.time - b.time);
+  }
+
+  remembered(): RememberedRule[] {
+    return rememberedRules(this.#state);
+  }
+
+  /** `changes` is empty for a call, which has not run. */
+  async show(id: string): Promise<Waiting & { changes: PreviewedChange[] }> {
+    const found = this.#find(id);
+    return { ...waitingOf(found), changes: "stage" in found ? await previewStage(found) : [] };
+  }
+
+  /** The rules that remembering would add. Show them before approving. */
+  rulesFor(id: string): NarrowRule[] {
+    const found = this.#find(id);
+    if ("stage" in found)
+      throw new UsageError("A held stage cannot be remembered. Write a rule in the policy instead.");
+    return narrowRules(found.effects);
+  }
+
+  async approve(id: string, options: ApproveOptions = {}): Promise<Approval> {
+    const found = this.#find(id);
+    const rules = options.remember ? this.rulesFor(id) : [];
+    if ("stage" in found) {
+      const origin = { ...(found.origin as Origin), session: found.session, env: this.#env };
+      const applied = await withPipeline(origin, (pipeline) => approveStage(found, pipeline, options));
+      return { kind: "stage", undoId: found.run.callId, ...applied };
+    }
+    await this.#record(found, "approved", rules.length > 0 ? { remembered: rules } : {});
+    this.#answer(found, "approved");
+    return { kind: "call", remembered: rules.map((rule) => remember(this.#state, found.project, rule)) };
+  }
+
+  async reject(id: string): Promise<Waiting> {
+    const found = this.#find(id);
+    if ("stage" in found) await rejectStage(this.#state, found);
+    else this.#answer(found, "rejected");
+    await this.#record(found, "rejected");
+    return waitingOf(found);
+  }
+
+  /** Forgets a remembered rule, or takes back an approval that has not been used. */
+  async revoke(id: string): Promise<NarrowRule> {
+    const request = this.#queue.withdraw(id);
+    const revoked = request ? { ...request, match: request.target } : forget(this.#state, id);
+    if (!revoked) throw new AmbitError(`No approval has the id "${printable(id)}". See: ambit approvals`);
+    const { op, match, project } = revoked;
+    const entry = { op, target: match, rule: "revoked", result: "denied", details: { approvalId: id } } as const;
+    await asPerson({ env: this.#env, project }, (pipeline) => pipeline.record(entry));
+    return { op, match };
+  }
+
+  #find(id: string): QueuedRequest | HeldStage {
+    const found = this.#queue.find(id) ?? findHeld(this.#state, id);
+    if (found) return found;
+    throw new AmbitError(
+      `Nothing waits under the id "${printable(id)}": it is settled or has expired. See: ambit approvals`,
+    );
+  }
+
+  #answer(request: QueuedRequest, state: "approved" | "rejected"): void {
+    if (!this.#queue.answer(request, state)) throw new AmbitError(`${request.id} has been settled meanwhile.`);
+  }
+
+  #record(found: QueuedRequest | HeldStage, rule: "approved" | "rejected", more = {}): Promise<void> {
+    const { id, op, target, agent, project } = waitingOf(found);
+    const result = rule === "approved" ? "confirmed" : "denied";
+    const details = { approvalId: id, askedBy: agent, ...more };
+    return asPerson({ env: this.#env, project }, (pipeline) =>
+      pipeline.record({ op, target, rule, verdict: "ask", result, details }),
+    );
+  }
+}
+
+function waitingOf(found: QueuedRequest | HeldStage): Waiting {
+  const { id, time, expires, agent, session, project, cwd, effects, reason } = found;
+  const common = { id, time, expires, agent, session, project, cwd, effects, reason };
+  if ("stage" in found) return { kind: "stage", op: "shell", target: found.run.summary, ...common };
+  return { kind: "call", op: found.op, target: found.target, args: found.args, input: found.input, ...common };
+}

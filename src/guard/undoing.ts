@@ -1,0 +1,122 @@
+import { newRecordId } from "../audit/record-id.ts";
+import { AmbitError } from "../model/errors.ts";
+import { isWithin } from "../model/paths.ts";
+import { plural, printable } from "../model/text.ts";
+import { recoverStages, withProjectLock } from "../stage/journal.ts";
+import { some } from "../stage/messages.ts";
+import { type Environment, stateFolder } from "../system/places.ts";
+import { belongsTo, history } from "../undo/history.ts";
+import type { KeptCall } from "../undo/kept.ts";
+import { Objects } from "../undo/objects.ts";
+import { planUndo, type UndoPlan, type UndoStep } from "../undo/plan.ts";
+import { changesOf, restore } from "../undo/restore.ts";
+import { shelfOf } from "../undo/shelf.ts";
+import { asPerson } from "./person.ts";
+
+const PATHS_LISTED = 5;
+
+/** A call that undo has kept, without the contents. */
+export interface Undoable extends Omit<KeptCall, "changes" | "seal"> {
+  readonly isUndone: boolean;
+  /** How many files it deleted or overwrote, and the first few paths. */
+  readonly files: number;
+  readonly paths: readonly string[];
+}
+
+export interface UndoPreview {
+  readonly call: Undoable;
+  readonly steps: readonly Pick<UndoStep, "action" | "path" | "isNewer">[];
+  readonly lost: readonly string[];
+}
+
+export interface UndoOptions {
+  /** What to do about work that came after the call. By default nothing at all is undone. */
+  readonly newer?: "refuse" | "keep" | "overwrite";
+  readonly policy?: string;
+}
+
+/** What a person does to take a call back. The command and the console are views of this. */
+export class Undoing {
+  readonly #env: Environment;
+  readonly #state: string;
+
+  constructor(env: Environment) {
+    this.#env = env;
+    this.#state = stateFolder(env);
+  }
+
+  /** Newest first: the calls of the project around `folder`, or of every project. */
+  list({ folder, count }: { folder?: string; count: number }): Undoable[] {
+    const found: Undoable[] = [];
+    for (const { call, isUndone } of history(this.#state)) {
+      if (folder === undefined || belongsTo(call, folder)) found.push(undoableOf(call, isUndone));
+      if (found.length >= count) break;
+    }
+    return found;
+  }
+
+  /** The latest call around `folder` whose loss still stands. Undos are passed over, so each goes one step further back. */
+  async latest(folder: string): Promise<string | undefined> {
+    await recoverStages(this.#state);
+    for (const past of history(this.#state)) {
+      if (past.isUndone || past.call.undoes || !belongsTo(past.call, folder)) continue;
+      const { steps, lost } = planUndo(this.#state, past);
+      if (lost.length > 0 || steps.some(({ action }) => action !== "remove")) return past.call.id;
+    }
+    return undefined;
+  }
+
+  async preview(id: string): Promise<UndoPreview> {
+    await recoverStages(this.#state);
+    return previewOf(this.#plan(id));
+  }
+
+  /** Gives the steps that were taken, and the id under which they can be undone in turn. */
+  async undo(id: string, { newer = "refuse", policy }: UndoOptions = {}): Promise<UndoPreview & { id?: string }> {
+    const { project } = this.#plan(id).call;
+    return asPerson({ env: this.#env, project, policy }, (pipeline) =>
+      withProjectLock(this.#state, project, () => {
+        const plan = this.#plan(id);
+        const steps = stepsToTake(plan, newer);
+        if (steps.length === 0) return previewOf({ ...plan, steps });
+        const tooLarge = pipeline.undo.tooLarge(changesOf(steps).flatMap(({ path, alone }) => (alone ? [] : path)));
+        if (tooLarge && newer !== "overwrite") {
+          throw new AmbitError(`The undo would itself replace files. ${tooLarge} Go ahead with --force.`);
+        }
+        const { agent, session } = pipeline;
+        const label = { id: newRecordId(), agent, session, summary: `undo ${id}`, undoes: id };
+        const details = { undoes: id, reason: `Took back ${plural(steps.length, "change")} of: ${plan.call.summary}` };
+        const target = steps.length === 1 ? (steps[0]?.path ?? project) : project;
+        pipeline.record({ id: label.id, op: "write", target, rule: "undo", result: "confirmed", details });
+        restore(steps, new Objects(shelfOf(this.#state, project)), pipeline.undo, label);
+        return { ...previewOf({ ...plan, steps }), id: label.id };
+      }),
+    );
+  }
+
+  #plan(id: string): UndoPlan {
+    for (const past of history(this.#state)) if (past.call.id === id) return planUndo(this.#state, past);
+    throw new AmbitError(
+      `Nothing is kept under the id "${printable(id)}": the call destroyed nothing, or has expired. See: ambit undo --list`,
+    );
+  }
+}
+
+function stepsToTake({ steps }: UndoPlan, newer: UndoOptions["newer"]): readonly UndoStep[] {
+  const newerPaths = steps.filter((step) => step.isNewer).map(({ path }) => path);
+  if (newerPaths.length === 0 || newer === "overwrite") return steps;
+  if (newer === "keep") return steps.filter(({ path }) => !newerPaths.some((kept) => isWithin(path, kept)));
+  throw new AmbitError(
+    `Nothing was undone, because it would overwrite newer work in ${some(newerPaths)}. ` +
+      "Restore the rest with --keep-newer, or overwrite with --force, which can be undone.",
+  );
+}
+
+function undoableOf({ changes, seal: _, ...label }: KeptCall, isUndone: boolean): Undoable {
+  const files = changes.flatMap(({ before }) => before).filter(({ kind }) => kind !== "folder").length;
+  return { ...label, isUndone, files, paths: changes.slice(0, PATHS_LISTED).map(({ path }) => path) };
+}
+
+function previewOf({ call, isUndone, steps, lost }: UndoPlan): UndoPreview {
+  return { call: undoableOf(call, isUndone), steps: steps.map(({ version: _, ...step }) => step), lost };
+}
