@@ -61,7 +61,10 @@ class ClaimReader {
   }
 
   #isPlain({ path, now }: Staged): boolean {
-    return !now.isSymbolicLink() && this.#pipeline.policy.path("write", path, now.isDirectory()).verdict === "allow";
+    const { policy } = this.#pipeline;
+    const allows = (op: "write" | "delete"): boolean => policy.path(op, path, now.isDirectory()).verdict === "allow";
+    // The pipeline must see each file that the session could delete only for having made it.
+    return !now.isSymbolicLink() && allows("write") && (!policy.tracksCreated || allows("delete"));
   }
 
   #unseen({ kind, path, was }: Change): Claim[] {

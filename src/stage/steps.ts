@@ -38,14 +38,14 @@ export function stepsFor(changes: readonly Change[], quietSince: (path: string) 
     });
 }
 
-/** The first entry of a tree that changed after `time`. */
+/** An entry of a tree that changed after `time`: a file if there is one, as that says more than its folder. */
 export function changedSince(root: string, time: number): string | undefined {
-  let found: string | undefined;
+  const found: { file?: string; folder?: string } = {};
   visitTree(root, (path, stats) => {
-    if (stats.ctimeMs > time) found ??= path;
-    return found === undefined;
+    if (stats.ctimeMs > time) found[stats.isDirectory() ? "folder" : "file"] ??= path;
+    return found.file === undefined;
   });
-  return found;
+  return found.file ?? found.folder;
 }
 
 /** It leaves out the change time, which a rename alters. */

@@ -1,7 +1,4 @@
-import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { entryAt } from "../../system/entries.ts";
-import { folderHolding } from "../../system/places.ts";
+import { findRepository } from "../../system/git.ts";
 
 /** The project's own programs may be on the user's PATH, and an agent can write those. */
 const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin";
@@ -28,21 +25,8 @@ export interface Repository {
   readonly common: string;
 }
 
-/** Reads git's pointer files itself, since starting git would double the cost of a short command. */
 export function repositoryOf(folder: string): Repository | undefined {
-  const worktree = folderHolding(".git", folder);
-  if (worktree === undefined) return undefined;
-  const own = pointedTo(worktree, ".git") ?? join(worktree, ".git");
-  return { worktree, own, common: pointedTo(own, "commondir") ?? own };
-}
-
-function pointedTo(folder: string, name: string): string | undefined {
-  const file = join(folder, name);
-  if (!entryAt(file)?.isFile()) return undefined;
-  return resolve(
-    folder,
-    readFileSync(file, "utf8")
-      .replace(/^gitdir: /, "")
-      .trimEnd(),
-  );
+  const found = findRepository(folder, {});
+  if (!found) return undefined;
+  return { worktree: found.root, own: found.gitFolder, common: found.gitFolder.replace(/\/worktrees\/[^/]+$/, "") };
 }

@@ -1,0 +1,147 @@
+import { execFileSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { describeStaged, heldFor, stagedWorld } from "../../../test/support/staged.ts";
+import { Review } from "../../guard/review.ts";
+
+const APPLIED = { held: false, notes: [] };
+
+/** `main` has one commit more than `old`, which added `extra/`. */
+async function repository(options = {}) {
+  const world = await stagedWorld({ files: { "src/a.js": "alpha\n", "src/b.js": "beta\n" }, git: true, ...options });
+  world.git("branch", "old");
+  world.write("extra/deep/c.js", "gamma\n");
+  world.git("add", ".");
+  world.git("commit", "-m", "second");
+  return world;
+}
+
+describeStaged("git in a stage", () => {
+  test("a day's git work is never held", async () => {
+    const world = await repository();
+    for (const command of [
+      "git status",
+      "git switch old",
+      "git switch -c topic --track main",
+      "git mv src/a.js src/z.js && git rm -q src/b.js && git commit -m moved",
+      "echo new > untracked && git add untracked && echo more > loose",
+      "git stash -u",
+      "git stash pop",
+      "git add -A && git commit -m more",
+      "git rebase --onto old main",
+      "git switch main",
+      "git merge --no-edit topic",
+      "git branch -d topic && git tag v1",
+      "git remote add origin https://example.com/a.git && git config user.name Other",
+      "git gc -q",
+    ]) {
+      expect([command, await world.shell(command)]).toEqual([command, APPLIED]);
+    }
+    expect(world.git("status", "--porcelain")).toBe("");
+    expect(world.git("fsck", "--no-dangling")).toBe("");
+    expect(world.git("ls-files").split("\n")).toEqual([
+      "ambit.yaml",
+      "extra/deep/c.js",
+      "loose",
+      "src/z.js",
+      "untracked",
+      "",
+    ]);
+  });
+
+  test("a rebase that stops for a conflict goes on in the next call", async () => {
+    const world = await repository();
+    await world.shell(
+      "echo 1 > src/a.js && git commit -am one && git switch old && echo 2 > src/a.js && git commit -am two",
+    );
+    expect(await world.shell("git rebase main || true")).toEqual(APPLIED);
+    expect(await world.shell("git add src/a.js && GIT_EDITOR=true git rebase --continue")).toEqual(APPLIED);
+    expect(world.exists(".git/rebase-merge")).toBe(false);
+  });
+
+  test("a user's untracked file may go into a stash, and a script may switch branches", async () => {
+    const world = await repository();
+    world.write("draft/notes", "mine");
+    expect([await world.shell("git stash -u"), await world.run("git switch old")]).toEqual([APPLIED, APPLIED]);
+    expect([world.exists("draft"), world.exists("extra")]).toEqual([false, false]);
+  });
+
+  test("new repositories and worktrees are applied, sample hooks and all", async () => {
+    const world = await repository();
+    for (const command of ["git init fresh", "git clone -q . copy", "git worktree add trees/one old"]) {
+      expect([command, await world.run(command)]).toEqual([command, APPLIED]);
+    }
+    expect(world.git("-C", "trees/one", "branch", "--show-current")).toBe("old\n");
+  });
+
+  test("a linked worktree commits and switches through its shared folder", async () => {
+    const world = await repository({ policy: { allow: { write: ["~/linked"] } } });
+    const cwd = world.path("~/linked");
+    world.git("worktree", "add", "-b", "side", cwd);
+    const options = { cwd, roots: [cwd, world.path(".git")] };
+    expect(await world.shell("echo x > new && git add new && git commit -m third", options)).toEqual(APPLIED);
+    expect(await world.shell("git switch old", options)).toEqual(APPLIED);
+    expect([world.exists("~/linked/extra"), world.git("log", "-1", "--format=%s", "side")]).toEqual([false, "third\n"]);
+  });
+
+  test.each([
+    ["rm src/a.js", "ask delete src/a.js"],
+    ["rm src/a.js; git commit -qam gone", "ask delete src/a.js"],
+    ["git switch -q old; rm src/a.js", "ask delete src/a.js"],
+    ["rm -rf .git/objects/??", expect.stringMatching(/^ask delete \.git\/objects/)],
+    ["rm .git/refs/heads/old", "ask delete .git/refs/heads/old"],
+    ["rm -rf .git", expect.stringMatching(/^deny delete \.git/)],
+    ["echo true > .git/hooks/pre-commit", "deny write .git/hooks/pre-commit"],
+    ["git config core.fsmonitor ./mine", "deny write .git/config"],
+    ["git config alias.st '!./mine'", "deny write .git/config"],
+    ["git config include.path ../mine", "deny write .git/config"],
+    ["git remote add other 'ext::./mine'", "deny write .git/config"],
+    ["git config branch.main.remote https://example.com/b.git", "deny write .git/config"],
+    ["echo '[broken' >> .git/config", "deny write .git/config"],
+    ["echo ../mine > .git/commondir", "deny write .git/config"],
+    ["git init -q sub; git -C sub config core.pager ./mine", "deny write sub/.git/config"],
+    ["echo 'gitdir: ../mine' > src/.git", "deny write .git/config"],
+    ["git remote set-url origin https://example.com/b.git", "ask unknown .git/config"],
+  ])("a script is held for: %s", async (script, effect) => {
+    const world = await repository();
+    world.git("remote", "add", "origin", "https://example.com/a.git");
+    expect(heldFor(world, await world.run(script))).toContainEqual(effect);
+  });
+
+  test("git removing a file with uncommitted changes is a delete", async () => {
+    const world = await repository();
+    world.write("extra/deep/c.js", "edited");
+    expect(heldFor(world, await world.run("git switch -qf old"))).toEqual(["ask delete extra"]);
+  });
+
+  test("commits that start together take turns, so none is lost", async () => {
+    const world = await repository();
+    const commits = [1, 2, 3, 4].map((n) => world.shell(`echo ${n} > f${n} && git add f${n} && git commit -m c${n}`));
+    expect(await Promise.all(commits)).toEqual(Array(4).fill(APPLIED));
+    expect(world.git("rev-list", "--count", "HEAD")).toBe("6\n");
+  });
+
+  test("an editor's `git status` during a commit is no conflict, but a person's commit is", async () => {
+    const world = await repository();
+    const commit = (name) => `echo x > ${name} && git add ${name} && git commit -m ${name}`;
+    const first = await world.stageRun(commit("one"), { shown: commit("one") });
+    execFileSync("touch", ["-d", "2001-01-01", world.path("src/a.js")]);
+    world.git("status");
+    expect(await first.settle()).toEqual(APPLIED);
+
+    const second = await world.stageRun(commit("two"), { shown: commit("two") });
+    world.git("commit", "--allow-empty", "-m", "by hand");
+    const { id } = await second.settle();
+    await expect(new Review(world.env).approve(id, { force: true })).rejects.toThrow("could lose commits");
+    expect(world.git("log", "-1", "--format=%s")).toBe("by hand\n");
+  });
+
+  test("the refresh of a staged `git status` gives way to a person's `git add`", async () => {
+    const world = await repository();
+    execFileSync("touch", ["-d", "2001-01-01", world.path("src/a.js")]);
+    const { settle } = await world.stageRun("git status", { shown: "git status" });
+    world.write("new", "x");
+    world.git("add", "new");
+    expect(await settle()).toEqual(APPLIED);
+    expect(world.git("status", "--porcelain")).toBe("A  new\n");
+  });
+});
