@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { replaceFile } from "../system/json-file.ts";
+import { Hmac } from "./hmac.ts";
 import { chainFile } from "./layout.ts";
 
 export const RECORD_VERSION = 1;
@@ -16,14 +17,15 @@ export const CHAIN_START: Link = { seq: 0, mac: "" };
 const MAC_LENGTH = 32;
 const ending = (mac: string): string => `,"mac":"${mac}"}`;
 const ENDING_LENGTH = MAC_LENGTH + ending("").length;
+/** Room for the number, the version and the ending that a record gains. */
+const ADDED_LENGTH = 128;
 
 /** Makes and checks lines. A line's MAC is HMAC-SHA-256 of the MAC before it and the line up to `,"mac"`. */
 export class Chain {
-  readonly #crypto = process.getBuiltinModule("node:crypto");
-  readonly #key: Buffer;
+  readonly #hmac: Hmac;
 
   constructor(stateFolder: string) {
-    this.#key = readFileSync(chainFile(stateFolder, "key"));
+    this.#hmac = new Hmac(readFileSync(chainFile(stateFolder, "key")));
   }
 
   /** Makes the key if there is none. The caller holds the log's lock. */
@@ -33,25 +35,27 @@ export class Chain {
     return new Chain(stateFolder);
   }
 
-  /** The line that puts a record's JSON after `previous`. */
-  extend(previous: Link, json: string): Link & { readonly line: string } {
+  /** The line that puts a record's JSON after `previous`. Its bytes last until the next call. */
+  extend(previous: Link, json: string): Link & { readonly line: Buffer } {
     const seq = previous.seq + 1;
-    const body = `${json.slice(0, -1)},"version":${RECORD_VERSION},"seq":${seq}`;
-    const mac = this.#mac(previous, body);
-    return { seq, mac, line: `${body}${ending(mac)}\n` };
+    const message = this.#hmac.message(3 * json.length + ADDED_LENGTH);
+    const start = message.write(previous.mac, "latin1");
+    let end = start + message.write(json, start) - "}".length;
+    end += message.write(`,"version":${RECORD_VERSION},"seq":${seq}`, end, "latin1");
+    const mac = this.#hmac.sign(end).slice(0, MAC_LENGTH);
+    end += message.write(`${ending(mac)}\n`, end, "latin1");
+    return { seq, mac, line: message.subarray(start, end) };
   }
 
   /** The link of `line`, if it is the very line that was written after `previous`. */
   follow(previous: Link, line: Buffer): Link | undefined {
     const bodyLength = line.length - ENDING_LENGTH;
     if (bodyLength < 0) return undefined;
-    const mac = this.#mac(previous, line.subarray(0, bodyLength));
+    const message = this.#hmac.message(MAC_LENGTH + line.length);
+    const start = message.write(previous.mac, "latin1");
+    message.set(line, start);
+    const mac = this.#hmac.sign(start + bodyLength).slice(0, MAC_LENGTH);
     return line.toString("latin1", bodyLength) === ending(mac) ? { seq: previous.seq + 1, mac } : undefined;
-  }
-
-  #mac(previous: Link, body: string | Buffer): string {
-    const hmac = this.#crypto.createHmac("sha256", this.#key);
-    return hmac.update(previous.mac).update(body).digest("hex").slice(0, MAC_LENGTH);
   }
 }
 

@@ -1,9 +1,9 @@
 import { AmbitError, messageOf } from "../model/errors.ts";
 import type { AuditRecord } from "../model/record.ts";
 import type { AuditSettings } from "../policy/sections/audit.ts";
+import { RecordEncoder } from "./encoder.ts";
 import { logFolder } from "./layout.ts";
 import { ReadCounts } from "./read-counts.ts";
-import { storableJson } from "./storable.ts";
 import { ChainWriter } from "./writer.ts";
 
 /** The audit trail, for writing. Nothing is opened until the first record. */
@@ -11,6 +11,7 @@ export class AuditLog {
   readonly #stateFolder: string;
   readonly #reads: NonNullable<AuditSettings["reads"]>;
   readonly #writer: ChainWriter;
+  readonly #encoder = new RecordEncoder();
   readonly #counts = new ReadCounts((record) => this.#write(record));
 
   constructor(stateFolder: string, settings: AuditSettings = {}) {
@@ -38,7 +39,7 @@ export class AuditLog {
 
   #write(record: AuditRecord): void {
     try {
-      this.#writer.append(storableJson(record));
+      this.#writer.append(this.#encoder.encode(record));
     } catch (cause) {
       this.#counts.distrustLog();
       const remedy = "Nothing is allowed until it can be: free some space, or repair the folder.";

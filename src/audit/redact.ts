@@ -2,54 +2,104 @@ import { shellQuote } from "../model/text.ts";
 
 export const REDACTED = "[redacted]";
 
-// Every repetition below is bounded or cannot fail once it has begun, so time is linear in the text.
-
 const SECRET_WORD =
   "pass(?:word|wd|phrase)|(?<![a-z])pass|[_-]pwd|secret|token|credentials?|(?:api|access|private|secret|account|license)key|[_-]key|(?<![a-z])auth";
+const SECRET_WORD_HINT = "pass|pwd|secret|token|cred|key|auth";
 const TOKEN_PREFIX =
   "gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|xox[a-z]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_|AKIA|ASIA|AIza|ya29\\.|SG\\.|dop_v1_|eyJ";
-/** Programs that take a password after a one-letter option. */
-const PASSWORD_OPTIONS = {
-  "mysql\\w{0,5}|mariadb": "-p",
-  "sshpass|login|mongo\\w{0,7}": "-p[ \\0]?",
-  "redis-cli": "-a[ \\0]",
-};
 
 /** A space, or the mark that `redactWords` puts between words. */
 const GAP = "[ \\t\\0]";
-/** A shell word up to any substitution: redaction must never hide a command that runs. */
-const VALUE = `(?:'[^'\\n\\0]+|\\\\?"(?!\\$)(?:[^"\`$\\n\\0]|\\$(?!\\()){1,4096}|(?![$=])[^\\s\\0"'\`;&|<>()]+)`;
+/** A quote may be closing, not opening, so what looks like the next command ends a quoted value too. */
+const NO_COMMAND = "(?![;&|]{1,2} |[\"'][; ])";
+/** A shell word up to any substitution: redaction should not hide a command that runs. */
+const VALUE = [
+  `(?:'(?:${NO_COMMAND}[^'\\n\\0]){1,4096}`,
+  `\\\\?"(?!\\$)(?:${NO_COMMAND}(?!\\$\\()[^"\`\\n\\0]){1,4096}`,
+  "(?![$=])[^\\s\\0\"'`;&|<>()]+)",
+].join("|");
+/** Base 64 and headers, in lines that may be indented or joined. */
+const KEY_BODY =
+  "(?:[\\w+/=\\r\\n\\\\:,]|-(?!-)|(?<![\\w+/=]) |(?<=[\\w+/=]) (?=[\\w+/=]{16}|[\\w+/=]{1,15} ?-----|-----))";
+const USER_OPTION = `${GAP}(?:-[a-z]{0,4}u|--(?:proxy-)?user)[ \\0=]?`;
+const USER_HINT = "(?<!\\w)-[a-z]{0,4}u|-user";
+const USER_NAME = "[\\w.@+$-]{0,128}:";
 
-/** In each, the first group stays and the rest of the match is the secret. */
-const SECRETS: readonly (readonly [source: string, flags?: string])[] = [
-  ["(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----)(?:[\\w+/=\\s\\\\:,]|-(?!-)){1,16384}"],
-  ["(://[^\\s\\0/:@]{0,256}:)[^\\s\\0/]{1,2048}(?=@)"],
-  ["(https?://)[\\w%.~-]{16,2048}(?=(?::[^\\s\\0/@]{0,32})?@)", "i"],
-  ["(hooks\\.slack\\.com/\\w{1,16}/|discord(?:app)?\\.com/api/webhooks/|api\\.telegram\\.org/bot)[\\w/:-]+"],
-  ["([?&](?:key|sig|code|jwt|pwd|session_?id|[\\w-]{0,16}signature)=)[^\\s\\0&#\"'`;|<>()]+", "i"],
-  [
-    `((?:authorization|cookie|api-?key|private-token|x-[\\w-]{0,24}(?:token|key|secret|auth)):[ \\t]{0,4}(?:(?:bearer|basic|token) )?)(?![$ ]|(?:bearer|basic|token) )(?:[^\\n\\0"'\`$;|&]|; (?=[\\w.-]{1,64}=)){1,8192}`,
-    "i",
-  ],
-  ["(\\bbearer )[\\w.~+/=-]{8,}", "i"],
-  [`((?:${SECRET_WORD})(?:_\\w{1,24})?(?:=| = |\\\\?["'] ?: ?))${VALUE}`, "i"],
-  [`((?:^|[\\n{,])[ \\t]{0,16}[\\w-]{0,32}(?:${SECRET_WORD}): )${VALUE}`, "i"],
-  [`((?:(?<![\\w-])--?|\\bset${GAP})[\\w./:-]{0,64}?(?:${SECRET_WORD})${GAP}{1,8})(?!-)${VALUE}`, "i"],
-  [`(${GAP}(?:-[a-zA-Z]{0,4}[uU]|--(?:proxy-)?user)[ \\0=]?["']?[\\w.@+-]{0,128}:)(?!\\d{1,5}\\s|//)${VALUE}`],
-  ...Object.entries(PASSWORD_OPTIONS).map(
-    ([program, option]) => [`(\\b(?:${program})(?=${GAP})[^\\n;|&]{0,200}?${GAP}${option})${VALUE}`] as const,
-  ),
-  [`((?<![A-Za-z0-9_-]))(?:${TOKEN_PREFIX})(?=[\\w.-]{0,64}[A-Z0-9])[\\w.-]{16,}`],
+/** One form of secret. Every repetition in it is bounded or cannot fail once begun, so time is linear in the text. */
+interface Form {
+  /** Something short that the text, in lower case, must hold. It lies within one word. */
+  readonly hint: string;
+  /** What marks the secret, and stays. */
+  readonly after: string;
+  readonly secret: string;
+  readonly exactCase?: true;
+}
+
+function passwordOption(programs: string, option: string): Form {
+  const after = `\\b(?:${programs})\\w{0,7}(?=${GAP})[^\\n;|&]{0,200}?${GAP}${option}`;
+  return { hint: programs, after, secret: VALUE, exactCase: true };
+}
+
+const FORMS: readonly Form[] = [
+  {
+    hint: "key",
+    after: "-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----",
+    secret: `${KEY_BODY}{1,16384}(?=-----END|[\\n"'…]|$)`,
+  },
+  { hint: "://[^/]{0,2304}@", after: "://[^\\s\\0/:@]{0,256}:", secret: "(?!\\$)[^\\s\\0/]{1,2048}(?=@)" },
+  { hint: "://[^/]{0,2304}@", after: "https?://", secret: "[\\w%.~-]{16,2048}(?=(?::[^\\s\\0/@]{0,32})?@)" },
+  {
+    hint: "hooks[./]|telegram",
+    after: "hooks\\.slack\\.com/\\w{1,16}/|discord(?:app)?\\.com/api/webhooks/|api\\.telegram\\.org/bot",
+    secret: "[\\w/:-]+",
+  },
+  {
+    hint: "key|sig=|signature=|code=|jwt=|pwd|id=",
+    after: "[?&](?:key|sig|code|jwt|pwd|session_?id|[\\w-]{0,16}signature)=",
+    secret: "(?!\\$)[^\\s\\0&#\"'`;|<>()]+",
+  },
+  {
+    hint: `cookie|${SECRET_WORD_HINT}`,
+    after:
+      "(?:authorization|cookie|api-?key|private-token|x-[\\w-]{0,24}(?:token|key|secret|auth)):[ \\t]{0,4}(?:(?:bearer|basic|token) )?",
+    secret: "(?!(?:bearer|basic|token) )[^\\s\\0\"'`$;|&<>]+(?:; [\\w.-]{1,64}=[^\\s\\0\"'`$;|&<>]{0,4096}){0,64}",
+  },
+  { hint: "bearer", after: "\\bbearer ", secret: "[\\w.~+/=-]{8,}" },
+  // NAME=value, name = value and "name": value.
+  { hint: SECRET_WORD_HINT, after: `(?:${SECRET_WORD})(?:_\\w{1,24})?(?:=| = |\\\\?["'] ?: ?)`, secret: VALUE },
+  // name: value, as YAML and JavaScript have it.
+  { hint: SECRET_WORD_HINT, after: `(?:^|[\\n{,"'])[ \\t]{0,16}[\\w-]{0,32}?(?:${SECRET_WORD}): `, secret: VALUE },
+  // --name value, and `config set name value`.
+  {
+    hint: SECRET_WORD_HINT,
+    after: `(?:(?<![\\w-])--?|\\bset${GAP})[\\w./:-]{0,64}?(?:${SECRET_WORD})${GAP}{1,8}`,
+    secret: `(?!-)${VALUE}`,
+  },
+  // curl -u name:password, but not docker -u 1000:1000.
+  { hint: USER_HINT, after: `${USER_OPTION}${USER_NAME}`, secret: `(?!\\d{1,5}[\\s\\0]|//)${VALUE}` },
+  { hint: USER_HINT, after: `${USER_OPTION}["']${USER_NAME}`, secret: "(?!\\$)(?:(?!\\$\\()[^\"'`\\n\\0]){1,4096}" },
+  passwordOption("mysql|mariadb", "-p"),
+  passwordOption("sshpass|login|mongo", "-p[ \\0]?"),
+  passwordOption("redis-cli", "-a[ \\0]"),
+  {
+    hint: TOKEN_PREFIX.toLowerCase(),
+    after: "(?<![\\w-])",
+    secret: `(?:${TOKEN_PREFIX})(?=[\\w.-]{0,64}[A-Z0-9])[\\w.-]{16,}`,
+    exactCase: true,
+  },
 ];
-const PATTERNS = SECRETS.map(([source, flags = ""]) => new RegExp(source, `g${flags}`));
 
-/** Each pattern needs one of these, in plain text and in JSON alike. Most text has none, and is passed at once. */
-const HINT =
-  /:\/\/|pass|pwd|secret|token|cred|key|auth|cookie|bearer|sig|code=|jwt|id=|hooks[./]|telegram|-[a-z]{0,4}u|mysql|maria|login|mongo|redis|gh[pousr]_|_pat_|glpat|npm_|pypi-|hf_|xox|xapp|sk-|k_live|k_test|whsec|akia|asia|aiza|ya29|sg\.|dop_|eyj/i;
+// V8 compiles an expression when it first runs, so a hook pays only for the forms that its text hints at.
+const PATTERNS = FORMS.map(({ hint, after, secret, exactCase }) => ({
+  hint: new RegExp(hint),
+  pattern: new RegExp(`(${after})${secret}`, exactCase ? "g" : "gi"),
+}));
+const ANY_HINT = new RegExp([...new Set(FORMS.map((form) => form.hint))].join("|"));
 const SECRET_NAME = new RegExp(`(?:${SECRET_WORD}|authorization|cookie)$`, "i");
 
+/** False for most text, and quick. */
 export function mayHoldSecret(text: string): boolean {
-  return HINT.test(text);
+  return ANY_HINT.test(text.toLowerCase());
 }
 
 /** Whether a variable, header or field of this name holds a secret. */
@@ -59,8 +109,9 @@ export function isSecretName(name: string): boolean {
 
 /** Replaces the passwords, tokens and keys that can be told by their form or by the name before them. */
 export function redact(text: string): string {
-  if (!mayHoldSecret(text)) return text;
-  return PATTERNS.reduce((rest, pattern) => rest.replace(pattern, hide), text);
+  const lower = text.toLowerCase();
+  if (!ANY_HINT.test(lower)) return text;
+  return PATTERNS.reduce((rest, { hint, pattern }) => (hint.test(lower) ? rest.replace(pattern, hide) : rest), text);
 }
 
 /** Keeps the quotes around a secret, so that a redacted command still parses. */

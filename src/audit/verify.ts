@@ -1,8 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { FileLock } from "../system/lock.ts";
 import { CHAIN_START, Chain, claimedSeq, type Link } from "./chain.ts";
-import { type Head, readHead } from "./head.ts";
+import { type Head, HeadFile } from "./head.ts";
 import { chainFile, logFile, logFiles, logFolder } from "./layout.ts";
 import { blocksForward, linesOf, readBytes } from "./lines.ts";
 import { inFile } from "./read.ts";
@@ -93,23 +92,22 @@ export function verifyLog(stateFolder: string, onProgress?: (records: number) =>
 }
 
 function snapshot(stateFolder: string): Snapshot {
-  const headFile = chainFile(stateFolder, "head");
-  const lock = existsSync(headFile) ? new FileLock(headFile) : undefined;
+  const headFile = existsSync(chainFile(stateFolder, "head")) ? new HeadFile(stateFolder) : undefined;
   try {
-    lock?.take();
+    headFile?.take();
     const start = readRotations(stateFolder).expired;
     const numbers = logFiles(stateFolder).filter((file) => file > start.file);
     const paths = new Set(numbers.map((file) => logFile(stateFolder, file)));
     const folder = logFolder(stateFolder);
     const all = (existsSync(folder) ? readdirSync(folder) : []).map((name) => join(folder, name));
     return {
-      head: lock && readHead(lock.descriptor),
+      head: headFile?.read(),
       start,
       files: numbers.map((file) => ({ file, size: statSync(logFile(stateFolder, file)).size })),
       strays: all.filter((path) => path.endsWith(".jsonl") && !paths.has(path)),
     };
   } finally {
-    lock?.close();
+    headFile?.close();
   }
 }
 

@@ -1,10 +1,9 @@
-import { closeSync, fstatSync, ftruncateSync, openSync, writeSync } from "node:fs";
+import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
 import type { AuditSettings } from "../policy/sections/audit.ts";
-import { FileLock } from "../system/lock.ts";
 import { privateFolder } from "../system/places.ts";
 import { CHAIN_START, Chain } from "./chain.ts";
-import { type Head, readHead, writeHead } from "./head.ts";
-import { chainFile, logFile, logFiles, logFolder } from "./layout.ts";
+import { type Head, HeadFile } from "./head.ts";
+import { logFile, logFiles, logFolder } from "./layout.ts";
 import { blocksForward, linesOf, startsLine } from "./lines.ts";
 import { closeFile, DAY_MS, readRotations } from "./retention.ts";
 
@@ -17,12 +16,14 @@ interface Tail {
   head: Head;
 }
 
-/** Appends to the chain, in turn with any number of other processes. The head's file is also the lock. */
+/** Appends to the chain, in turn with any number of other processes. */
 export class ChainWriter {
   readonly #stateFolder: string;
   readonly #settings: AuditSettings;
-  #lock: FileLock | undefined;
+  #headFile: HeadFile | undefined;
   #tail: Tail | undefined;
+  #lastStat = 0;
+  readonly #probe = Buffer.alloc(1);
 
   constructor(stateFolder: string, settings: AuditSettings) {
     this.#stateFolder = stateFolder;
@@ -31,18 +32,18 @@ export class ChainWriter {
 
   /** When this returns, the record is in the file and the head names it. When it throws, the record is in neither. */
   append(json: string): void {
-    this.#lock ??= new FileLock(chainFile(this.#stateFolder, "head"));
-    const lock = this.#lock;
-    lock.take();
+    this.#headFile ??= new HeadFile(this.#stateFolder);
+    const headFile = this.#headFile;
+    headFile.take();
     try {
-      const tail = this.#unchangedTail() ?? this.#reopenTail(lock);
+      const tail = this.#unchangedTail() ?? this.#reopenTail(headFile);
       if (tail) {
-        this.#write(lock, tail, json);
-        if (this.#isDue(tail.head)) this.#rotate(lock, tail.head);
+        this.#write(headFile, tail, json);
+        if (this.#isDue(tail.head)) this.#rotate(headFile, tail.head);
         return;
       }
     } finally {
-      lock.release();
+      headFile.release();
     }
     this.close();
     this.append(json);
@@ -50,23 +51,28 @@ export class ChainWriter {
 
   close(): void {
     this.#closeTail();
-    this.#lock?.close();
-    this.#lock = undefined;
+    this.#headFile?.close();
+    this.#headFile = undefined;
   }
 
   /** A file is only ever closed straight after a write to it, so the same size means that nobody else has acted. */
   #unchangedTail(): Tail | undefined {
     if (!this.#tail) return undefined;
-    const { size, nlink } = fstatSync(this.#tail.descriptor);
-    return size === this.#tail.head.size && nlink > 0 ? this.#tail : undefined;
+    const { descriptor, head } = this.#tail;
+    const now = Date.now();
+    // A `stat` also notices a removed or shortened file, but makes the next write dearer, so a burst has one a millisecond.
+    if (now === this.#lastStat) return readSync(descriptor, this.#probe, 0, 1, head.size) ? undefined : this.#tail;
+    this.#lastStat = now;
+    const { size, nlink } = fstatSync(descriptor);
+    return size === head.size && nlink > 0 ? this.#tail : undefined;
   }
 
   /** `undefined` if the lock's file has been removed, so that holding it excludes nobody. */
-  #reopenTail(lock: FileLock): Tail | undefined {
+  #reopenTail(headFile: HeadFile): Tail | undefined {
     this.#closeTail();
-    if (fstatSync(lock.descriptor).nlink === 0) return undefined;
+    if (fstatSync(headFile.descriptor).nlink === 0) return undefined;
     const chain = Chain.forWriting(this.#stateFolder);
-    const head = readHead(lock.descriptor) ?? this.#beginChain(lock);
+    const head = headFile.read() ?? this.#beginChain(headFile);
     privateFolder(logFolder(this.#stateFolder));
     const tail = { descriptor: openSync(logFile(this.#stateFolder, head.file), "a+", 0o600), chain, head };
     try {
@@ -80,24 +86,21 @@ export class ChainWriter {
   }
 
   /** A lost head is never rebuilt from the log, which would bless a log whose end had been cut off. */
-  #beginChain(lock: FileLock): Head {
+  #beginChain(headFile: HeadFile): Head {
     const lastFile = logFiles(this.#stateFolder).at(-1) ?? readRotations(this.#stateFolder).expired.file;
     const head = { ...CHAIN_START, file: lastFile + 1, size: 0, begun: Date.now() };
-    writeHead(lock.descriptor, head);
+    headFile.write(head);
     return head;
   }
 
-  #write(lock: FileLock, tail: Tail, json: string): void {
+  #write(headFile: HeadFile, tail: Tail, json: string): void {
     const { file, size, begun } = tail.head;
     const { seq, mac, line } = tail.chain.extend(tail.head, json);
     try {
-      const length = Buffer.byteLength(line);
       // A short write means a full disk. Writing the rest either succeeds or names the cause.
-      for (let done = writeSync(tail.descriptor, line); done < length; ) {
-        done += writeSync(tail.descriptor, Buffer.from(line), done);
-      }
-      const head = { seq, mac, file, size: size + length, begun };
-      writeHead(lock.descriptor, head);
+      for (let done = 0; done < line.length; ) done += writeSync(tail.descriptor, line, done);
+      const head = { seq, mac, file, size: size + line.length, begun };
+      headFile.write(head);
       tail.head = head;
     } catch (error) {
       ftruncateSync(tail.descriptor, size);
@@ -110,11 +113,11 @@ export class ChainWriter {
     return size >= fileMegabytes * 2 ** 20 || (keepDays !== undefined && Date.now() - begun > DAY_MS);
   }
 
-  #rotate(lock: FileLock, head: Head): void {
+  #rotate(headFile: HeadFile, head: Head): void {
     this.#closeTail();
     try {
       closeFile(this.#stateFolder, head, this.#settings.keepDays);
-      writeHead(lock.descriptor, { ...head, file: head.file + 1, size: 0, begun: Date.now() });
+      headFile.write({ ...head, file: head.file + 1, size: 0, begun: Date.now() });
     } catch {
       // The record is safe, so its call goes ahead. The next append tries again.
     }
