@@ -1,4 +1,4 @@
-import { appendFileSync, copyFileSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, copyFileSync, cpSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -84,6 +84,16 @@ describe("an altered log", () => {
     rmSync(head);
     appendRecords(state, 1);
     expect(verifyLog(state).alteration).toMatchObject({ kind: "restarted", record: 6 });
+  });
+
+  it("shows a log that was swapped for another made with the same key", () => {
+    const { state, file } = logOf(3);
+    const other = testWorld().state;
+    cpSync(state, other, { recursive: true });
+    appendRecords(state, 2);
+    appendRecords(other, 2);
+    copyFileSync(logPaths(other)[0], file);
+    expect(verifyLog(state).alteration).toMatchObject({ kind: "changed", record: 5 });
   });
 
   it("shows a file of forged records", () => {

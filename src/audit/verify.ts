@@ -63,6 +63,7 @@ export function verifyLog(stateFolder: string, onProgress?: (records: number) =>
   const gap = firstGap(start.file, files, head);
   const lines = linesIn(stateFolder, gap === undefined ? files : files.filter(({ file }) => file < gap));
   let torn: Place | undefined;
+  let foreign: Place | undefined;
   let next: Place = { file: logFile(stateFolder, start.file + 1), line: 1 };
   for (const line of lines) {
     next = { file: line.file, line: line.line };
@@ -71,9 +72,9 @@ export function verifyLog(stateFolder: string, onProgress?: (records: number) =>
       break;
     }
     const following = chain.follow(link, line.bytes);
-    const isForeign = following?.seq === head?.seq && following?.mac !== head?.mac;
-    if (!following || isForeign) return report({ alteration: diagnose(chain, link, head, line, lines) });
+    if (!following) return report({ alteration: diagnose(chain, link, head, line, lines) });
     link = following;
+    if (link.seq === head?.seq && link.mac !== head.mac) foreign = next;
     next = { file: line.file, line: line.line + 1 };
     if (link.seq % 50_000 === 0) onProgress?.(link.seq - start.seq);
   }
@@ -84,6 +85,10 @@ export function verifyLog(stateFolder: string, onProgress?: (records: number) =>
   if (link.seq < head.seq) {
     const message = `The end was cut off: ${span(record, head.seq)} missing.`;
     return report({ alteration: { kind: "cut-off", ...next, record, message } });
+  }
+  if (foreign) {
+    const message = `Record ${head.seq} is from another copy of this log, and so may those before it be.`;
+    return report({ records: 0, alteration: { kind: "changed", ...foreign, record: head.seq, message } });
   }
   const [stray] = strays;
   if (stray)
