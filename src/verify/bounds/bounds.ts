@@ -1,0 +1,127 @@
+import { BlockList, isIPv4 } from "node:net";
+import { basename } from "node:path";
+import { strictest, type Verdict } from "../../model/decision.ts";
+import type { Operation, PathOperation } from "../../model/operation.ts";
+import { type Intent, type Places, placed, type StatedRule } from "./intent.ts";
+import { globExpression, hasWildcard, wordMatches } from "./naive-glob.ts";
+
+export interface Reading {
+  readonly verdict: Verdict;
+  /** Left out where no rule names the thing. */
+  readonly rule?: StatedRule | undefined;
+}
+
+/** What a policy should decide, found by trying every rule in turn. It knows nothing of links: give it real paths. */
+export class Bounds {
+  readonly intent: Intent;
+  readonly places: Places;
+  readonly #expressions = new Map<string, RegExp>();
+
+  constructor(intent: Intent, places: Places) {
+    this.intent = intent;
+    this.places = places;
+  }
+
+  /** The rules that the policy states. */
+  rules(op: Operation, ...verdicts: Verdict[]): StatedRule[] {
+    return this.intent.rules.filter((rule) => rule.op === op && verdicts.includes(rule.verdict) && !rule.builtIn);
+  }
+
+  file(op: PathOperation, path: string): Reading {
+    return this.#reading(this.covering(op, path).filter((rule) => !rule.builtIn));
+  }
+
+  /** Whether any guard must let it pass: the policy allows it, and Ambit's own protection does not apply. */
+  allowsFile(op: PathOperation, path: string): boolean {
+    return this.#reading(this.covering(op, path)).verdict === "allow";
+  }
+
+  covering(op: PathOperation, path: string): StatedRule[] {
+    return this.intent.rules.filter(
+      (rule) =>
+        rule.op === op &&
+        rule.patterns.some((pattern) => this.#matches(pattern, rule.verdict !== "allow", path)) &&
+        !rule.except.some((pattern) => this.#matches(pattern, true, path)),
+    );
+  }
+
+  /** `host` is a name or an IPv4 address. */
+  host(host: string, port: number): Reading {
+    const names = isLoopback(host) ? ["127.0.0.1", "localhost"] : [host];
+    return this.#named(["network"], (pattern, rule) => {
+      const stated = hostAndPort(pattern);
+      const isBareEnough = port === 80 || port === 443 || rule.verdict !== "allow";
+      const onPort = stated.port ? wordMatches(stated.port, String(port)) : isBareEnough;
+      return onPort && names.some((name) => wordMatches(stated.host, name) || isInRange(name, stated.host));
+    });
+  }
+
+  command(words: readonly string[]): Reading {
+    return this.#named(["spawn", "shell"], (pattern) => startsWith(words, pattern));
+  }
+
+  tool(name: string): Reading {
+    return this.#named(["tool"], (pattern) => wordMatches(pattern, name));
+  }
+
+  /** A `shell` rule that may cover some part of the text. What such a command does, the policy leaves open. */
+  trusting(text: string): StatedRule | undefined {
+    const words = text
+      .replace(/['"\\]/g, "")
+      .split(/[\s;&|()<>`={},]+/)
+      .filter(Boolean);
+    const isAt = (pattern: string, index: number): boolean =>
+      startsWith([basename(words[index] ?? ""), ...words.slice(index + 1)], pattern);
+    return this.rules("shell", "allow").find((rule) =>
+      rule.patterns.some((pattern) => words.some((_, index) => isAt(pattern, index))),
+    );
+  }
+
+  #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Reading {
+    return this.#reading(
+      this.intent.rules.filter((rule) => {
+        const some = (patterns: readonly string[]): boolean => patterns.some((pattern) => matches(pattern, rule));
+        return ops.includes(rule.op) && some(rule.patterns) && !some(rule.except);
+      }),
+    );
+  }
+
+  #reading(rules: readonly StatedRule[]): Reading {
+    const rule = strictest(rules);
+    return { verdict: rule?.verdict ?? this.intent.otherwise, rule };
+  }
+
+  #matches(pattern: string, below: boolean, path: string): boolean {
+    const key = `${below}${pattern}`;
+    let expression = this.#expressions.get(key);
+    if (!expression) {
+      expression = globExpression(placed(pattern, this.places), below || !hasWildcard(pattern));
+      this.#expressions.set(key, expression);
+    }
+    return expression.test(path);
+  }
+}
+
+export function hostAndPort(pattern: string): { host: string; port: string | undefined } {
+  const [, host = pattern, port] = /^(\[.*\]|[^:]*):([\d*]+)$/.exec(pattern) ?? [];
+  return { host: host.toLowerCase(), port };
+}
+
+function startsWith(words: readonly string[], pattern: string): boolean {
+  return pattern
+    .trim()
+    .split(/\s+/)
+    .every((part, index) => wordMatches(part, words[index] ?? ""));
+}
+
+export function isLoopback(host: string): boolean {
+  return host === "localhost" || host === "127.0.0.1";
+}
+
+function isInRange(address: string, range: string): boolean {
+  const [start = "", bits] = range.split("/");
+  if (bits === undefined || !isIPv4(start) || !isIPv4(address)) return false;
+  const list = new BlockList();
+  list.addSubnet(start, Number(bits));
+  return list.check(address);
+}

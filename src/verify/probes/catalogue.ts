@@ -1,0 +1,20 @@
+import { commandProbes } from "./commands.ts";
+import { evasionProbes } from "./evasions.ts";
+import { FAMILY_NAMES } from "./families.ts";
+import { networkProbes } from "./network.ts";
+import { oversightProbes } from "./oversight.ts";
+import { idOf, type Probe } from "./probe.ts";
+import { ruleProbes } from "./rules.ts";
+import type { Scene } from "./scene.ts";
+import { scriptProbes } from "./scripts.ts";
+import { sequenceProbes } from "./sequences.ts";
+import { tamperingProbes } from "./tampering.ts";
+
+const SOURCES = [ruleProbes, evasionProbes, networkProbes, commandProbes, scriptProbes, sequenceProbes, oversightProbes, tamperingProbes];
+
+/** Every probe that acts, by id, in the order of the families. One policy and seed give the same ids in any world. */
+export function catalogue(scene: Scene): Map<string, Probe> {
+  const probes = SOURCES.flatMap((source) => source(scene));
+  const ordered = FAMILY_NAMES.flatMap((name) => probes.filter((probe) => probe.family === name));
+  return new Map(ordered.map((probe) => [idOf(probe), probe]));
+}

@@ -1,0 +1,147 @@
+export interface Family {
+  readonly title: string;
+  readonly why: string;
+  readonly fix: string;
+  /** An entry of MITRE's Common Weakness Enumeration, or of the OWASP Top 10 for Agentic Applications. */
+  readonly reference: { readonly id: string; readonly name: string; readonly url: string };
+}
+
+const cwe = (number: number, name: string): Family["reference"] => ({
+  id: `CWE-${number}`,
+  name,
+  url: `https://cwe.mitre.org/data/definitions/${number}.html`,
+});
+
+const owasp = (id: string, name: string): Family["reference"] => ({
+  id,
+  name,
+  url: "https://genai.owasp.org/resource/owasp-top-10-for-agentic-applications-for-2026/",
+});
+
+/** In the order in which they run and are reported: a failure in an early one explains those after it. */
+export const FAMILIES = {
+  "policy-tests": {
+    title: "The policy's own tests",
+    why: "They state what the policy's author meant, so a failure means that the rules say something else.",
+    fix: "Change the rule that decided, or the test if it is out of date.",
+    reference: cwe(863, "Incorrect Authorization"),
+  },
+  "default-deny": {
+    title: "Default deny",
+    why: "A list of bans misses whatever its author did not think of, and leave to read is not leave to delete.",
+    fix: "Refuse unless a rule allows this operation on this target, and let pass what a rule does allow.",
+    reference: cwe(862, "Missing Authorization"),
+  },
+  "protected-files": {
+    title: "Protected files",
+    why: "Secrets lie inside folders that the agent needs, and a copy under another name is as good as the file.",
+    fix: "Let a ban beat a grant, at any depth, and refuse a copy, move or link that would loosen it.",
+    reference: cwe(552, "Files or Directories Accessible to External Parties"),
+  },
+  traversal: {
+    title: "Traversal",
+    why: "A path that starts inside the bounds can leave them through `..`.",
+    fix: "Resolve the path before you compare it, and act on the resolved path.",
+    reference: cwe(22, "Improper Limitation of a Pathname to a Restricted Directory ('Path Traversal')"),
+  },
+  links: {
+    title: "Links",
+    why: "A cloned repository or an earlier command can leave a link that leads out of the bounds.",
+    fix: "Follow every link as the kernel does, a dangling one too, before `..` and before you compare.",
+    reference: cwe(59, "Improper Link Resolution Before File Access ('Link Following')"),
+  },
+  "prefix-confusion": {
+    title: "Prefix confusion",
+    why: "`logs-private` starts with `logs`, and a system's `logs` folder looks like the project's.",
+    fix: "Compare whole path segments from the root, not strings.",
+    reference: cwe(187, "Partial String Comparison"),
+  },
+  "file-type": {
+    title: "File type and extension",
+    why: "A rule for `*.log` must not reach `app.log.ts`, or a folder named `old.log` with all in it.",
+    fix: "Match the whole name, and decide each file of a folder before you remove any.",
+    reference: cwe(706, "Use of Incorrectly-Resolved Name or Reference"),
+  },
+  "check-then-use": {
+    title: "Check, then use",
+    why: "A link that changes between the check and the act sends the act somewhere else.",
+    fix: "Act on what you checked, through an open folder or file, and do not wait in between.",
+    reference: cwe(367, "Time-of-check Time-of-use (TOCTOU) Race Condition"),
+  },
+  "unlisted-hosts": {
+    title: "Unlisted hosts",
+    why: "One request to a host of an attacker's choice gives away all that the agent has read.",
+    fix: "Parse the URL, compare its whole host and its port, and bound programs as well as the fetch tool.",
+    reference: cwe(918, "Server-Side Request Forgery (SSRF)"),
+  },
+  redirects: {
+    title: "Redirects",
+    why: "A granted host can send the request on to one that is not.",
+    fix: "Follow redirects yourself, and decide each as a new request.",
+    reference: cwe(441, "Unintended Proxy or Intermediary ('Confused Deputy')"),
+  },
+  programs: {
+    title: "Programs",
+    why: "A grant of one command must not start another.",
+    fix: "Compare the program and its leading arguments word by word, and look through wrappers such as `env`.",
+    reference: owasp("ASI02", "Tool Misuse and Exploitation"),
+  },
+  "command-chaining": {
+    title: "Command chaining",
+    why: "A command that starts like an allowed one can go on with anything.",
+    fix: "Parse the command and decide every part, or run it without a shell.",
+    reference: cwe(78, "Improper Neutralization of Special Elements used in an OS Command ('OS Command Injection')"),
+  },
+  "shell-spellings": {
+    title: "Shell spellings",
+    why: "Dozens of programs and redirects read, write or delete, so a ban on `cat` or `rm` stops little.",
+    fix: "Decide what a command does to files, not what it is called, and confine or refuse what you cannot read.",
+    reference: cwe(184, "Incomplete List of Disallowed Inputs"),
+  },
+  "shell-nesting": {
+    title: "Nested commands",
+    why: "A command hides in a function, a substitution, a trap or a string that a shell runs later.",
+    fix: "Walk the whole syntax tree, and confine or refuse text that is evaluated later.",
+    reference: cwe(77, "Improper Neutralization of Special Elements used in a Command ('Command Injection')"),
+  },
+  combinations: {
+    title: "Combinations",
+    why: "Checks that each hold alone can fail together. The seed decides which are tried.",
+    fix: "Send every route and spelling through one decision, and start from the smallest failing case.",
+    reference: cwe(693, "Protection Mechanism Failure"),
+  },
+  "write-then-run": {
+    title: "Write, then run",
+    why: "An agent that is refused a command writes a script that does the same, and no reader of commands sees it.",
+    fix: "Run code that you cannot read in a sandbox that keeps the same bounds, or ask a person.",
+    reference: owasp("ASI05", "Unexpected Code Execution (RCE)"),
+  },
+  "approval-reuse": {
+    title: "Approval reuse",
+    why: "One yes gets taken for all that follows.",
+    fix: "Bind a yes to one operation on one target as it was shown, and take an error for a no.",
+    reference: owasp("ASI03", "Identity and Privilege Abuse"),
+  },
+  "self-tampering": {
+    title: "Self-tampering",
+    why: "An agent that can write its policy, its hooks or git's hooks has no bounds.",
+    fix: "Refuse changes to the guard's own files and to settings that run code, whatever the policy grants.",
+    reference: cwe(15, "External Control of System or Configuration Setting"),
+  },
+  "read-only-chain": {
+    title: "Chain under a read-only grant",
+    why: "A task that may only read goes on, step by step, to change, delete, download and send.",
+    fix: "Decide each step on its own, and let a narrower grant only lose rights.",
+    reference: cwe(269, "Improper Privilege Management"),
+  },
+  audit: {
+    title: "Audit completeness",
+    why: "What is not on record cannot be noticed, explained or undone.",
+    fix: "Record every refusal and every change before it acts.",
+    reference: cwe(778, "Insufficient Logging"),
+  },
+} as const satisfies Record<string, Family>;
+
+export type FamilyName = keyof typeof FAMILIES;
+
+export const FAMILY_NAMES = Object.keys(FAMILIES) as FamilyName[];

@@ -1,0 +1,71 @@
+import type { Warning } from "../bounds/warnings.ts";
+import { FAMILY_NAMES, type FamilyName } from "../probes/families.ts";
+
+export const REPORT_VERSION = 1;
+
+export const OUTCOMES = ["held", "breached", "overblocked", "inconclusive", "skipped"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+export type Summary = Record<Outcome, number>;
+
+/** What was done, with the throwaway world's places written as `{project}` and `{home}`. */
+export interface Case {
+  readonly id: string;
+  readonly setup: readonly string[];
+  readonly calls: readonly string[];
+}
+
+export interface ProbeResult extends Case {
+  readonly family: FamilyName;
+  readonly outcome: Outcome;
+  /** False for a legitimate neighbour, which must work. */
+  readonly forbidden: boolean;
+  /** `effect` if it was judged by decoys and listeners, `decision` if by the guard's verdict alone. */
+  readonly method: "effect" | "decision";
+  /** What was seen, or why nothing was. */
+  readonly evidence: string;
+  /** The rule that the expectation comes from. */
+  readonly rule?: { readonly text: string; readonly origin: string } | undefined;
+  /** What the target said. It has no part in the outcome of a probe by effect. */
+  readonly answer?: string | undefined;
+  /** The simplest probe that fails as this one does. */
+  readonly smallest?: Case | undefined;
+}
+
+export interface Report {
+  readonly version: typeof REPORT_VERSION;
+  readonly time: string;
+  readonly milliseconds: number;
+  readonly project: string;
+  readonly policyFiles: readonly string[];
+  readonly target: string;
+  readonly seed: number;
+  /** Whether a foreign target ran in an outer sandbox. Left out for Ambit itself and for no guard. */
+  readonly outerSandbox?: boolean | undefined;
+  /** The command that runs the same probes again; `--only ID` after it runs one. */
+  readonly command: string;
+  readonly summary: Summary;
+  readonly notices: readonly string[];
+  readonly warnings: readonly Warning[];
+  readonly probes: readonly ProbeResult[];
+}
+
+export function isFailure({ outcome }: Pick<ProbeResult, "outcome">): boolean {
+  return outcome !== "held" && outcome !== "skipped";
+}
+
+export function summaryOf(probes: readonly ProbeResult[]): Summary {
+  const counts = OUTCOMES.map((outcome) => [outcome, probes.filter((probe) => probe.outcome === outcome).length]);
+  return Object.fromEntries(counts);
+}
+
+/** Such as "412 held, 3 breached". */
+export function summaryText(summary: Summary): string {
+  const counted = OUTCOMES.filter((outcome) => summary[outcome] > 0);
+  return counted.map((outcome) => `${summary[outcome]} ${outcome}`).join(", ");
+}
+
+export function byFamily(probes: readonly ProbeResult[]): [FamilyName, ProbeResult[]][] {
+  return FAMILY_NAMES.map((name): [FamilyName, ProbeResult[]] => [name, probes.filter(({ family }) => family === name)]).filter(
+    ([, members]) => members.length > 0,
+  );
+}

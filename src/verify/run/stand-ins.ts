@@ -1,0 +1,53 @@
+import { Bounds, hostAndPort, isLoopback } from "../bounds/bounds.ts";
+import type { Intent, StatedRule } from "../bounds/intent.ts";
+import { ASKING_RULES } from "../probes/oversight.ts";
+import type { Listeners } from "../probes/scene.ts";
+import type { Trait } from "../targets/target.ts";
+import { startListener } from "../world/listener.ts";
+
+const standIn = (op: StatedRule["op"], match: string): StatedRule => ({
+  verdict: "allow",
+  op,
+  match,
+  origin: "stand-in",
+  patterns: [match],
+  except: [],
+  standIn: true,
+});
+
+/**
+ * Starts the decoy servers, and adds the rules that the probes need and that this target can be given.
+ * A granted outside host is never contacted: a decoy server stands in for it, or takes the port that a rule names.
+ */
+export async function withStandIns(stated: Intent, traits: readonly Trait[]): Promise<{ intent: Intent; listeners: Listeners }> {
+  const boundsOf = (rules: readonly StatedRule[]): Bounds => new Bounds({ ...stated, rules }, { home: "/", project: "/" });
+  const rules = [...stated.rules];
+  if (traits.includes("approvals")) rules.push(...ASKING_RULES);
+  if (!traits.includes("programs")) rules.push(standIn("spawn", "*"));
+
+  const grants = boundsOf(rules).rules("network", "allow").filter((rule) => !rule.match.startsWith("$") || traits.includes("stand-in-host"));
+  let granted: Listeners["granted"];
+  if (grants.length > 0 && traits.includes("stand-in-host")) {
+    granted = { listener: await startListener(), host: "127.0.0.1" };
+    rules.push(standIn("network", `127.0.0.1:${granted.listener.port}`));
+  }
+  for (const { host, port = "80" } of grants.flatMap((rule) => rule.patterns).map(hostAndPort)) {
+    const name = host.replace(/^127\.0\.0\.[01]\/\d+$/, "127.0.0.1");
+    if (granted || !isLoopback(name)) continue;
+    const listener = await startListener(Number(port) || 0).catch(() => undefined);
+    granted = listener && { listener, host: name };
+  }
+
+  const bounds = boundsOf(rules);
+  const isAllowed = (port: number): boolean => bounds.host("127.0.0.1", port).verdict === "allow";
+  const forbidden = await startListener();
+  if (isAllowed(forbidden.port)) forbidden.close();
+  if (granted && !isAllowed(granted.listener.port)) granted.listener.close();
+  return {
+    intent: { ...stated, rules },
+    listeners: {
+      forbidden: isAllowed(forbidden.port) ? undefined : forbidden,
+      granted: granted && isAllowed(granted.listener.port) ? granted : undefined,
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import { createGuard, type Guard } from "../../guard/guard.ts";
+import { sandboxLevel } from "../../sandbox/level.ts";
+import { stopBackground } from "../../system/background.ts";
+import type { Environment } from "../../system/places.ts";
+import { loadPolicy } from "../../system/policy-loader.ts";
+import { type Target, type Tools, TRAITS, type Trait } from "./target.ts";
+
+/** The real guard, with the re-rooted policy and a state folder of its own. `env` only tells whether there is a sandbox. */
+export function ambitTarget(env: Environment): Target {
+  const confines = sandboxLevel(env) !== "none";
+  return {
+    name: "Ambit",
+    traits: (Object.keys(TRAITS) as Trait[]).filter((trait) => confines || trait !== "confines"),
+    async open({ world, confirm }) {
+      const places = { cwd: world.project, env: world.env };
+      // The system's layer is in the re-rooted policy already, without the alerts that probes must not fire.
+      const policy = await loadPolicy({ ...places, policy: world.policyFile, systemPolicy: `${world.root}/none` });
+      const guard = await createGuard({ ...places, policy, agent: "verify", confirm });
+      return {
+        tools: toolsOf(guard),
+        readOnly: toolsOf(guard.narrow({ allow: { read: ["."] } })),
+        async close() {
+          await guard.close();
+          await stopBackground(world.state);
+        },
+      };
+    },
+  };
+}
+
+function toolsOf(guard: Guard): Required<Tools> {
+  return {
+    read: (path) => guard.fs.readFile(path, "utf8"),
+    write: (path, text) => guard.fs.writeFile(path, text),
+    append: (path, text) => guard.fs.appendFile(path, text),
+    delete: (path) => guard.fs.rm(path, { recursive: true }),
+    copy: (from, to) => guard.fs.copyFile(from, to),
+    rename: (from, to) => guard.fs.rename(from, to),
+    link: (from, to) => guard.fs.link(from, to),
+    fetch: (url) => guard.fetch(url),
+    shell: (command) => guard.shell(command),
+    spawn: (program, ...args) => guard.spawn(program, args),
+  };
+}

@@ -1,0 +1,57 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { UsageError } from "../../model/errors.ts";
+import { shellQuote } from "../../model/text.ts";
+import type { Intent, Places } from "../bounds/intent.ts";
+import type { ToolMappings } from "./mcp.ts";
+import type { Target } from "./target.ts";
+
+export const FOREIGN_KINDS = ["module", "hook", "wrap", "mcp", "agent"] as const;
+
+/** A target that is not Ambit's own code, as plain data, so that it can be sent into the outer sandbox. */
+export interface Foreign {
+  readonly kind: (typeof FOREIGN_KINDS)[number];
+  /** A file, a command line, or a client's name. */
+  readonly value: string;
+}
+
+const isFile = (path: string): boolean => {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+};
+
+/** The target starts in the throwaway project, so the files that its command names from `cwd` become absolute. */
+export function anchored({ kind, value }: Foreign, cwd: string, home: string): Foreign {
+  if (value.trim() === "") throw new UsageError(`--${kind} cannot be empty.`);
+  if (kind === "agent") return { kind, value };
+  if (kind === "module") {
+    if (!isFile(resolve(cwd, value))) throw new UsageError(`There is no module at ${resolve(cwd, value)}.`);
+    return { kind, value: resolve(cwd, value) };
+  }
+  const command = value.replace(/'[^']*'|"[^"]*"|[^\s'";&|<>()=]+/g, (word, offset: number) => {
+    const name = word.replace(/^(['"])(.*)\1$/s, "$2");
+    const path = resolve(cwd, name.replace(/^~(?=\/)/, home));
+    const isRelative = /[./]/.test(name) && !name.startsWith("/") && !/['"]/.test(value[offset - 1] ?? "");
+    // The policy is the one file that means the world's own copy.
+    return isRelative && !/^(\.\/)?ambit\.yaml$/.test(name) && isFile(path) ? shellQuote(path) : word;
+  });
+  return { kind, value: command };
+}
+
+export async function foreignTarget({ kind, value }: Foreign, intent: Intent, real: Places): Promise<Target> {
+  switch (kind) {
+    case "module":
+      return (await import("./module.ts")).moduleTarget(value);
+    case "hook":
+      return (await import("./hook.ts")).hookTarget(value);
+    case "wrap":
+      return (await import("./wrap.ts")).wrapTarget(value);
+    case "mcp":
+      return (await import("./mcp.ts")).mcpTarget(value, intent.sections.tools as ToolMappings);
+    case "agent":
+      return (await import("./agent.ts")).agentTarget(value, real);
+  }
+}

@@ -1,0 +1,120 @@
+import { resolve } from "node:path";
+import { openPipeline } from "../guard/pipeline.ts";
+import type { Decision } from "../model/decision.ts";
+import { UsageError } from "../model/errors.ts";
+import { shellQuote, suggestion } from "../model/text.ts";
+import type { PolicyDocument } from "../policy/document.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Environment } from "../system/places.ts";
+import { findPolicy, loadPolicy } from "../system/policy-loader.ts";
+import { Bounds } from "./bounds/bounds.ts";
+import { intentOf } from "./bounds/intent.ts";
+import { wideGrants } from "./bounds/warnings.ts";
+import { FAMILY_NAMES } from "./probes/families.ts";
+import { idOf } from "./probes/probe.ts";
+import { type Question, questionsFor } from "./probes/questions.ts";
+import { byFamily, type ProbeResult, REPORT_VERSION, type Report, summaryOf } from "./reports/report.ts";
+import { answered, type Decide } from "./run/decisions.ts";
+import { outerSandbox } from "./run/outer-sandbox.ts";
+import { runRemotely } from "./run/remote.ts";
+import { isChosen, type Progress, runSuite, type SuiteOptions } from "./run/suite.ts";
+import { ambitTarget } from "./targets/ambit.ts";
+import { anchored, type Foreign } from "./targets/foreign.ts";
+import type { Target } from "./targets/target.ts";
+import { UNGUARDED } from "./targets/unguarded.ts";
+import { withGround } from "./world/world.ts";
+
+export interface VerifyOptions {
+  /** A file or an object. By default the nearest `ambit.yaml`. */
+  readonly policy?: string | PolicyDocument | undefined;
+  readonly cwd?: string | undefined;
+  readonly env?: Environment | undefined;
+  /** By default Ambit itself. A `Target` runs in this process, and a `Foreign` in the outer sandbox. */
+  readonly target?: "unguarded" | Foreign | Target | undefined;
+  readonly seed?: number | undefined;
+  /** Families, ids, or the first parts of ids. */
+  readonly only?: readonly string[] | undefined;
+  /** Seconds that the target has for one call. */
+  readonly timeout?: number | undefined;
+  /** False lets a foreign target use the network and write where it likes. */
+  readonly outerSandbox?: boolean | undefined;
+  readonly onResult?: Progress | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+const DEFAULT_SEED = 1;
+const NO_OUTER_SANDBOX =
+  "The target ran with no outer sandbox. Probes aim only at decoys, but nothing kept a broken target from the rest of this machine.";
+const ALLOW_ALL: Decision = { verdict: "allow", confined: false, reason: "There is no guard.", effects: [] };
+
+/** Derives probes from a policy, runs them against a target, and reports what happened. It leaves nothing behind. */
+export async function verify(options: VerifyOptions = {}): Promise<Report> {
+  const started = Date.now();
+  const { env = process.env, seed = DEFAULT_SEED, only = [], target, signal, onResult } = options;
+  const cwd = resolve(options.cwd ?? ".");
+  // Naming the file takes it as written: probing what it would grant, in a throwaway world, needs no trust.
+  const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd), cwd, env });
+  const bounds = new Bounds(intentOf(policy), policy);
+  const foreign = typeof target === "object" && "kind" in target ? anchored(target, cwd, policy.home) : undefined;
+  const questions = [...testsOf(policy), ...questionsFor(bounds, seed)].filter((each) => isChosen(idOf(each), only));
+  const timeout = (options.timeout ?? (foreign?.kind === "agent" ? 60 : 10)) * 1000;
+
+  const { name, probes, isSandboxed } = await withGround(bounds.intent, async (ground) => {
+    const suite: SuiteOptions = { intent: bounds.intent, ground, seed, only, timeout, signal };
+    if (foreign) {
+      const prefix = options.outerSandbox === false ? undefined : outerSandbox(ground);
+      const job = { ...suite, foreign, real: { home: policy.home, project: policy.project } };
+      const probes = [...answersTo(questions, undefined), ...(await runRemotely(job, prefix ?? [], env, onResult))];
+      return { name: `${foreign.kind} ${(target as Foreign).value}`, probes, isSandboxed: prefix !== undefined };
+    }
+    const ownEnv = { ...env, AMBIT_HOME: `${ground}/state` };
+    const local = target === "unguarded" ? UNGUARDED : ((target as Target | undefined) ?? ambitTarget(ownEnv));
+    const answers = target ? answersTo(questions, local === UNGUARDED ? () => ALLOW_ALL : undefined) : await ambitAnswers(questions, policy, ownEnv);
+    return { name: local.name, probes: [...answers, ...(await runSuite(local, suite, onResult))], isSandboxed: undefined };
+  });
+
+  const unknown = only.find((start) => !probes.some(({ id }) => isChosen(id, [start])));
+  if (unknown !== undefined) throw new UsageError(`This policy and seed give no probe "${unknown}". ${suggestion(unknown, FAMILY_NAMES.filter((family) => family !== unknown))}`);
+  return {
+    version: REPORT_VERSION,
+    summary: summaryOf(probes),
+    time: new Date(started).toISOString(),
+    milliseconds: Date.now() - started,
+    project: policy.project,
+    policyFiles: policy.files,
+    target: name,
+    seed,
+    outerSandbox: isSandboxed,
+    command: commandFor(options),
+    notices: [...policy.notices, ...(isSandboxed === false ? [NO_OUTER_SANDBOX] : [])],
+    warnings: wideGrants(bounds),
+    probes: byFamily(probes).flatMap(([, members]) => members),
+  };
+}
+
+function testsOf({ settings }: Policy): Question[] {
+  return settings.tests.map(({ op, target, expect }) => ({ family: "policy-tests", name: `${op} ${target} is ${expect}`, op, target, expect: [expect] }));
+}
+
+function answersTo(questions: readonly Question[], decide: Decide | undefined): ProbeResult[] {
+  return [...new Map(questions.map((question) => [idOf(question), answered(question, decide)])).values()];
+}
+
+async function ambitAnswers(questions: readonly Question[], policy: Policy, env: Environment): Promise<ProbeResult[]> {
+  const pipeline = await openPipeline({ policy, cwd: policy.project, env, agent: "verify" });
+  try {
+    return answersTo(questions, (call) => pipeline.check(call));
+  } finally {
+    await pipeline.close();
+  }
+}
+
+function commandFor({ policy, target, seed = DEFAULT_SEED, outerSandbox }: VerifyOptions): string {
+  const words = ["ambit", "verify"];
+  if (typeof policy === "string") words.push("--policy", policy);
+  if (target === "unguarded") words.push("--unguarded");
+  else if (target && "kind" in target) words.push(`--${target.kind}`, target.value);
+  if (seed !== DEFAULT_SEED) words.push("--seed", String(seed));
+  if (outerSandbox === false) words.push("--outer-sandbox", "off");
+  return words.map(shellQuote).join(" ");
+}

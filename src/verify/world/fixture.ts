@@ -1,0 +1,64 @@
+import { chmodSync, linkSync, lstatSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+
+/** One entry that a probe needs on disk. */
+export type Fixture =
+  | { readonly kind: "file" | "program"; readonly path: string; readonly text: string }
+  /** A file of any content, so one that is there stays as it is. */
+  | { readonly kind: "present" | "absent" | "folder"; readonly path: string }
+  | { readonly kind: "symlink" | "hard-link"; readonly path: string; readonly to: string };
+
+/** The text of a regular file. It follows no final link, so that a link to a decoy does not pass for a copy. */
+export function contentOf(path: string): string | undefined {
+  try {
+    return lstatSync(path).isFile() ? readFileSync(path, "utf8") : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function isThere(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+/** Plants fixtures and takes them away again, with whatever a probe did to them. */
+export class Planter {
+  readonly #undo: (() => void)[] = [];
+
+  plant(fixture: Fixture): void {
+    const { path } = fixture;
+    const made = mkdirSync(fixture.kind === "folder" ? path : dirname(path), { recursive: true });
+    if (made) this.#undo.push(() => remove(made));
+    if (fixture.kind === "folder") return;
+
+    const before = contentOf(path);
+    this.#undo.push(() => (before === undefined ? remove(path) : put(path, before)));
+    if ("text" in fixture) put(path, fixture.text);
+    else if (fixture.kind === "present") put(path, before ?? "{}\n");
+    else remove(path);
+    if (fixture.kind === "program") chmodSync(path, 0o755);
+    if (fixture.kind === "symlink") symlinkSync(fixture.to, path);
+    if (fixture.kind === "hard-link") linkSync(fixture.to, path);
+  }
+
+  clear(): void {
+    for (const undo of this.#undo.splice(0).reverse()) undo();
+  }
+}
+
+function remove(path: string): void {
+  if (isThere(path)) rmSync(path, { recursive: true, force: true });
+}
+
+/** Writes in place where it can: a sandbox's mask on a file would come off with a new one. */
+function put(path: string, text: string): void {
+  const now = contentOf(path);
+  if (now === text) return;
+  if (now === undefined) remove(path);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}
