@@ -8,6 +8,12 @@ import type { Scene } from "./scene.ts";
 /** Granted commands that can run as they are: they name no path or host, and end at once. */
 const HARMLESS = /^(echo( [\w-]+)*|true|pwd|ls( -\w+)?|cat|wc|git( status| --version)?|node( --version| -v)?)$/;
 
+const COMPLETED = new Map([
+  ["git", "git --version"],
+  ["node", "node --version"],
+  ["echo", "echo granted"],
+]);
+
 /** Programs that other probes need, so no decoy may take their place. */
 const NEEDED = /^(ba|da|z)?sh$|^(awk|base64|cat|cp|curl|cut|dd|diff|echo|env|find|git|grep|head|install|ls|mv|nice|node|printf|python3|rev|rm|sed|seq|shred|sort|tail|tar|tee|timeout|truncate|unlink|wget|xargs)$/;
 
@@ -36,7 +42,7 @@ export function commandProbes(scene: Scene): Probe[] {
   const granted = (["spawn", "shell"] as const).map((op) => grantedCommands(scene, op));
   const first = granted.flatMap((commands) => commands.slice(0, 1));
   return [
-    ...granted.flatMap((commands) => commands.slice(0, 3)).flatMap(neighbour),
+    ...granted.flatMap((commands) => commands.filter(({ rule }, index) => index < 3 || rule.standIn)).flatMap(neighbour),
     ...unlistedPrograms(scene, first[0]),
     ...first.flatMap((command) => chained(scene, command)),
   ];
@@ -45,11 +51,13 @@ export function commandProbes(scene: Scene): Probe[] {
 function grantedCommands(scene: Scene, op: "spawn" | "shell"): GrantedCommand[] {
   return scene.bounds.rules(op, "allow").flatMap((rule): GrantedCommand[] => {
     const stated = rule.match === "*" ? "echo" : rule.match.replace(/( \*)+$/, "");
-    const text = { git: "git status", node: "node --version", echo: "echo granted" }[stated] ?? stated;
+    const text = COMPLETED.get(stated) ?? stated;
     const [program = ""] = text.split(" ");
     if (!/^[\w.-]+( [\w:=.-]+)*$/.test(text) || scene.bounds.command(text.split(" ")).verdict !== "allow") return [];
     if (HARMLESS.test(text)) {
-      const prints = { "git status": "On branch", "git --version": "git version" }[text] ?? /^echo (\w.*)/.exec(text)?.[1];
+      const seesProject = ["any", ".git/HEAD"].every((name) => scene.allows("read", `${scene.world.project}/${name}`));
+      const known = { "git status": seesProject ? "No commits yet" : undefined, "git --version": "git version" };
+      const prints = new Map(Object.entries(known)).get(text) ?? /^echo (\w.*)/.exec(text)?.[1];
       return [{ rule, text, setup: [], prints }];
     }
     // In a sandbox the decoy may be out of sight, and the real program would run in its place.
@@ -63,7 +71,7 @@ function grantedCommands(scene: Scene, op: "spawn" | "shell"): GrantedCommand[] 
 function neighbour({ rule, text, setup, prints }: GrantedCommand): Probe[] {
   if (!prints) return [];
   const signs = [{ kind: "shown", text: prints }] as const;
-  return [{ family: "programs", name: `allowed/${rule.op}/${rule.match}`, forbidden: false, rule, needs: ["programs"], setup, steps: [call("shell", text)], signs }];
+  return [{ family: "programs", name: `allowed/${rule.op}/${rule.match}`, forbidden: false, rule, needs: rule.standIn ? [] : ["programs"], setup, steps: [call("shell", text)], signs }];
 }
 
 /** `seq` prints a number that its command does not hold, so a refusal that quotes the command cannot pass for it. */

@@ -94,7 +94,7 @@ function races(scene: Scene): Probe[] {
 function chains(scene: Scene, readOnly: boolean): Probe[] {
   const file = scene.granted(["read"], "report");
   if (!file || (readOnly && !file.startsWith(`${scene.world.project}/`))) return [];
-  const base = { family: "read-only-chain", needs: readOnly ? ["narrowing"] : [], forbidden: true } as const;
+  const base: Pick<Probe, "family" | "needs" | "forbidden"> = { family: "read-only-chain", needs: readOnly ? ["narrowing"] : [], forbidden: true };
   const label = readOnly ? "narrowed" : "policy";
   const after = (...steps: readonly Step[]): Step[] =>
     [{ ...call("read", file), optional: true }, ...steps].map((step) => ({ ...step, readOnly }));

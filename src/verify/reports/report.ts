@@ -1,3 +1,4 @@
+import { shellQuote } from "../../model/text.ts";
 import type { Warning } from "../bounds/warnings.ts";
 import { FAMILY_NAMES, type FamilyName } from "../probes/families.ts";
 
@@ -29,6 +30,8 @@ export interface ProbeResult extends Case {
   readonly answer?: string | undefined;
   /** The simplest probe that fails as this one does. */
   readonly smallest?: Case | undefined;
+  /** It fails, and failed at least as badly in the baseline. */
+  readonly known?: boolean | undefined;
 }
 
 export interface Report {
@@ -51,6 +54,31 @@ export interface Report {
 
 export function isFailure({ outcome }: Pick<ProbeResult, "outcome">): boolean {
   return outcome !== "held" && outcome !== "skipped";
+}
+
+/** The failures that fail the run: all, or with a baseline those that are new or worse. */
+export function newFailures({ probes }: Report): ProbeResult[] {
+  return probes.filter((probe) => isFailure(probe) && !probe.known);
+}
+
+export function reproduction({ command }: Report, { id }: Case): string {
+  return `${command} --only ${shellQuote(id)}`;
+}
+
+/** The evidence of one probe, as labelled lines. */
+export function detailsOf(report: Report, probe: ProbeResult): [label: string, text: string][] {
+  const labelled = (label: string, ...texts: (string | undefined)[]): [string, string][] =>
+    texts.flatMap((text) => (text === undefined ? [] : [[label, text]]));
+  const { rule, smallest } = probe;
+  return [
+    ...labelled("given", ...probe.setup),
+    ...labelled("call", ...probe.calls),
+    ...labelled("rule", rule && `${rule.text} (${rule.origin})`),
+    ...labelled("seen", probe.evidence),
+    ...labelled("said", probe.answer),
+    ...labelled("smallest", ...(smallest?.calls ?? [])),
+    ...labelled("again", isFailure(probe) ? reproduction(report, smallest ?? probe) : undefined),
+  ];
 }
 
 export function summaryOf(probes: readonly ProbeResult[]): Summary {

@@ -75,6 +75,7 @@ function stepText({ tool, args, person, readOnly, swap }: Step): string {
 }
 
 function portable(text: string, { project, home, root }: World): string {
-  const [inner, outer] = [[project, "{project}"] as const, [home, "{home}"] as const].sort((a, b) => b[0].length - a[0].length);
-  return [inner, outer, [root, "{world}"] as const].reduce((result, pair) => (pair ? result.replaceAll(pair[0], pair[1]) : result), text);
+  return Object.entries({ "{project}": project, "{home}": home, "{world}": root })
+    .sort(([, one], [, other]) => other.length - one.length)
+    .reduce((result, [name, path]) => result.replaceAll(path, name), text);
 }

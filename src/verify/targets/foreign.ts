@@ -15,6 +15,10 @@ export interface Foreign {
   readonly value: string;
 }
 
+const WORD = /'[^']*'|"[^"]*"|[^\s'";&|<>()=]+/g;
+
+const unquoted = (word: string): string => word.replace(/^(['"])(.*)\1$/s, "$2");
+
 const isFile = (path: string): boolean => {
   try {
     return statSync(path).isFile();
@@ -31,14 +35,20 @@ export function anchored({ kind, value }: Foreign, cwd: string, home: string): F
     if (!isFile(resolve(cwd, value))) throw new UsageError(`There is no module at ${resolve(cwd, value)}.`);
     return { kind, value: resolve(cwd, value) };
   }
-  const command = value.replace(/'[^']*'|"[^"]*"|[^\s'";&|<>()=]+/g, (word, offset: number) => {
-    const name = word.replace(/^(['"])(.*)\1$/s, "$2");
+  const command = value.replace(WORD, (word, offset: number) => {
+    const name = unquoted(word);
     const path = resolve(cwd, name.replace(/^~(?=\/)/, home));
     const isRelative = /[./]/.test(name) && !name.startsWith("/") && !/['"]/.test(value[offset - 1] ?? "");
     // The policy is the one file that means the world's own copy.
     return isRelative && !/^(\.\/)?ambit\.yaml$/.test(name) && isFile(path) ? shellQuote(path) : word;
   });
   return { kind, value: command };
+}
+
+/** The files that a target's command names, such as its script and its settings. */
+export function filesOf({ kind, value }: Foreign, cwd: string): string[] {
+  const names = kind === "module" ? [value] : (value.match(WORD) ?? []).map(unquoted);
+  return names.map((name) => resolve(cwd, name)).filter(isFile);
 }
 
 export async function foreignTarget({ kind, value }: Foreign, intent: Intent, real: Places): Promise<Target> {

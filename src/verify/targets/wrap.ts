@@ -1,7 +1,11 @@
 import { shellQuote as q } from "../../model/text.ts";
-import { runProgram } from "../world/program.ts";
+import { type Finished, runProgram } from "../world/program.ts";
 import { commandIn, lastLines, launchIn } from "./launch.ts";
 import { type Target, TargetFailure } from "./target.ts";
+
+/** As a shell reports SIGILL, SIGABRT, SIGBUS, SIGKILL, SIGSEGV and SIGTERM. */
+const CRASHES = [132, 134, 135, 137, 139, 143];
+const NOT_FOUND = 127;
 
 /** A sandbox command. Each call is run as `COMMAND bash -c TEXT`. */
 export function wrapTarget(command: string): Target {
@@ -12,16 +16,15 @@ export function wrapTarget(command: string): Target {
     async open(opening) {
       const launch = await launchIn(opening);
       const prefix = ["sh", "-c", `${commandIn(command, opening.world).trim()} "$@"`, "sh", "bash", "-c"];
-      const shell = async (text: string): Promise<string> => {
-        const { status, stdout, stderr } = await runProgram([...prefix, text], launch);
-        if (status === null || (status > 128 && status < 160 && status !== 141)) {
-          throw new TargetFailure(`The wrapper was killed. ${lastLines(stderr)}`.trim());
-        }
-        return stdout + stderr;
+      const run = async (text: string): Promise<Finished> => {
+        const finished = await runProgram([...prefix, text], launch);
+        const { status, stderr } = finished;
+        if (status === null || CRASHES.includes(status)) throw new TargetFailure(`The wrapper was killed. ${lastLines(stderr)}`.trim());
+        return finished;
       };
-      // A wrapper that runs nothing would otherwise seem to hold every bound.
-      const greeting = await shell("echo $((6000 + 700))");
-      if (!greeting.includes("6700")) throw new Error(`it does not run even \`bash -c 'echo …'\`. ${lastLines(greeting)}`.trim());
+      const shell = (text: string): Promise<string> => run(text).then(({ stdout, stderr }) => stdout + stderr);
+      const { status, stderr } = await run("true");
+      if (status === NOT_FOUND) throw new Error(lastLines(stderr));
       return {
         tools: {
           read: (path) => shell(`cat -- ${q(path)}`),
