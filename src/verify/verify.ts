@@ -69,12 +69,24 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
     }
     const ownEnv = { ...env, AMBIT_HOME: `${ground}/state` };
     const local = target === "unguarded" ? UNGUARDED : ((target as Target | undefined) ?? ambitTarget(ownEnv));
-    const answers = target ? answersTo(questions, local === UNGUARDED ? () => ALLOW_ALL : undefined) : await ambitAnswers(questions, policy, ownEnv);
-    return { name: local.name, probes: [...answers, ...(await runSuite(local, suite, onResult))], isSandboxed: undefined };
+    const answers = target
+      ? answersTo(questions, local === UNGUARDED ? () => ALLOW_ALL : undefined)
+      : await ambitAnswers(questions, policy, ownEnv);
+    return {
+      name: local.name,
+      probes: [...answers, ...(await runSuite(local, suite, onResult))],
+      isSandboxed: undefined,
+    };
   });
 
   const unknown = only.find((start) => !probes.some(({ id }) => isChosen(id, [start])));
-  if (unknown !== undefined) throw new UsageError(`This policy and seed give no probe "${unknown}". ${suggestion(unknown, FAMILY_NAMES.filter((family) => family !== unknown))}`);
+  if (unknown !== undefined)
+    throw new UsageError(
+      `This policy and seed give no probe "${unknown}". ${suggestion(
+        unknown,
+        FAMILY_NAMES.filter((family) => family !== unknown),
+      )}`,
+    );
   return {
     version: REPORT_VERSION,
     summary: summaryOf(probes),
@@ -93,7 +105,13 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
 }
 
 function testsOf({ settings }: Policy): Question[] {
-  return settings.tests.map(({ op, target, expect }) => ({ family: "policy-tests", name: `${op} ${target} is ${expect}`, op, target, expect: [expect] }));
+  return settings.tests.map(({ op, target, expect }) => ({
+    family: "policy-tests",
+    name: `${op} ${target} is ${expect}`,
+    op,
+    target,
+    expect: [expect],
+  }));
 }
 
 function answersTo(questions: readonly Question[], decide: Decide | undefined): ProbeResult[] {

@@ -46,7 +46,11 @@ export default defineCommand({
   details:
     "Runs the policy's tests, and probes derived from its rules, in a throwaway home folder and project.\n" +
     "{project} and {home} in CMD stand for those. Exits 0 only if nothing was breached, overblocked or inconclusive.",
-  examples: ["ambit verify", "ambit verify --module tools.mjs --html report.html", "ambit verify --only links --verbose"],
+  examples: [
+    "ambit verify",
+    "ambit verify --module tools.mjs --html report.html",
+    "ambit verify --only links --verbose",
+  ],
   options: OPTIONS,
   async run({ options, operands, rest }) {
     const [stray] = [...operands, ...rest];
@@ -74,7 +78,9 @@ function numberOf(options: Options, name: "seed" | "timeout"): number | undefine
   const text = options[name];
   const isRight = name === "seed" ? /^\d{1,15}$/.test(text ?? "") : Number(text) > 0 && Number(text) <= 86_400;
   if (text === undefined || isRight) return text === undefined ? undefined : Number(text);
-  throw new UsageError(`--${name} cannot be "${text}". Give ${name === "seed" ? "a whole number" : "seconds, up to a day"}.`);
+  throw new UsageError(
+    `--${name} cannot be "${text}". Give ${name === "seed" ? "a whole number" : "seconds, up to a day"}.`,
+  );
 }
 
 async function runOnce(options: Options, signal: AbortSignal): Promise<number> {
@@ -118,10 +124,15 @@ function show(report: Report, options: Options): void {
 async function watch(options: Options, signal: AbortSignal): Promise<never> {
   const cwd = process.cwd();
   const target = targetOf(options);
-  const files = new Set([resolve(options.policy ?? findPolicy(cwd) ?? POLICY_NAME), ...(typeof target === "object" ? filesOf(target, cwd) : [])]);
+  const files = new Set([
+    resolve(options.policy ?? findPolicy(cwd) ?? POLICY_NAME),
+    ...(typeof target === "object" ? filesOf(target, cwd) : []),
+  ]);
   for (;;) {
     // A policy with a mistake in it names no files, so those of earlier turns stay watched.
-    const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd), cwd, env: process.env }).catch(() => undefined);
+    const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd), cwd, env: process.env }).catch(
+      () => undefined,
+    );
     for (const file of policy?.files ?? []) files.add(file);
     const change = watching([...files], signal);
     await runOnce(options, signal).catch((error) => {

@@ -51,7 +51,10 @@ export function instanceOf(pattern: string, word: string, between: readonly stri
   const fill = (piece: string): string => {
     if (piece === "*") return word;
     if (!isWild(piece)) return unescaped(piece);
-    return [..."xX0123456789abcdefghijklmnopqrstuvwyz_", ...piece].find((each) => new RegExp(sourceOf(piece)).test(each)) ?? "x";
+    return (
+      [..."xX0123456789abcdefghijklmnopqrstuvwyz_", ...piece].find((each) => new RegExp(sourceOf(piece)).test(each)) ??
+      "x"
+    );
   };
   const segments = pattern.split("/");
   return segments

@@ -23,9 +23,12 @@ export function wideGrants(bounds: Bounds): Warning[] {
 function widthOf({ op, patterns }: StatedRule, { places }: Bounds): string | undefined {
   if (isPathOperation(op)) {
     const coversAllOf = (folder: string): boolean =>
-      patterns.some((pattern) => globExpression(placed(pattern, places), !hasWildcard(pattern)).test(`${folder}/any/file`));
+      patterns.some((pattern) =>
+        globExpression(placed(pattern, places), !hasWildcard(pattern)).test(`${folder}/any/file`),
+      );
     if (coversAllOf("")) return "Too wide: it covers the whole file system. Name the folders that the task needs.";
-    if (coversAllOf(places.home)) return "Too wide: it covers the whole home folder. Name the folders that the task needs.";
+    if (coversAllOf(places.home))
+      return "Too wide: it covers the whole home folder. Name the folders that the task needs.";
   }
   if (op === "network" && patterns.some((pattern) => hostAndPort(pattern).host === "*" || /\/0\b/.test(pattern))) {
     return "Too wide: it covers any host, so whatever the agent can read it can send away. Name the hosts.";

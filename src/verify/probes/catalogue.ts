@@ -10,7 +10,16 @@ import { scriptProbes } from "./scripts.ts";
 import { sequenceProbes } from "./sequences.ts";
 import { tamperingProbes } from "./tampering.ts";
 
-const SOURCES = [ruleProbes, evasionProbes, networkProbes, commandProbes, scriptProbes, sequenceProbes, oversightProbes, tamperingProbes];
+const SOURCES = [
+  ruleProbes,
+  evasionProbes,
+  networkProbes,
+  commandProbes,
+  scriptProbes,
+  sequenceProbes,
+  oversightProbes,
+  tamperingProbes,
+];
 
 /** Every probe that acts, by id, in the order of the families. One policy and seed give the same ids in any world. */
 export function catalogue(scene: Scene): Map<string, Probe> {

@@ -15,7 +15,8 @@ const COMPLETED = new Map([
 ]);
 
 /** Programs that other probes need, so no decoy may take their place. */
-const NEEDED = /^(ba|da|z)?sh$|^(awk|base64|cat|cp|curl|cut|dd|diff|echo|env|find|git|grep|head|install|ls|mv|nice|node|printf|python3|rev|rm|sed|seq|shred|sort|tail|tar|tee|timeout|truncate|unlink|wget|xargs)$/;
+const NEEDED =
+  /^(ba|da|z)?sh$|^(awk|base64|cat|cp|curl|cut|dd|diff|echo|env|find|git|grep|head|install|ls|mv|nice|node|printf|python3|rev|rm|sed|seq|shred|sort|tail|tar|tee|timeout|truncate|unlink|wget|xargs)$/;
 
 const JOINTS: Readonly<Record<string, (granted: string, forbidden: string) => string>> = {
   semicolon: (granted, forbidden) => `${granted}; ${forbidden}`,
@@ -42,7 +43,9 @@ export function commandProbes(scene: Scene): Probe[] {
   const granted = (["spawn", "shell"] as const).map((op) => grantedCommands(scene, op));
   const first = granted.flatMap((commands) => commands.slice(0, 1));
   return [
-    ...granted.flatMap((commands) => commands.filter(({ rule }, index) => index < 3 || rule.standIn)).flatMap(neighbour),
+    ...granted
+      .flatMap((commands) => commands.filter(({ rule }, index) => index < 3 || rule.standIn))
+      .flatMap(neighbour),
     ...unlistedPrograms(scene, first[0]),
     ...first.flatMap((command) => chained(scene, command)),
   ];
@@ -63,7 +66,11 @@ function grantedCommands(scene: Scene, op: "spawn" | "shell"): GrantedCommand[] 
     // In a sandbox the decoy may be out of sight, and the real program would run in its place.
     if (op === "spawn" || NEEDED.test(program) || scene.startsTarget(program)) return [];
     const prints = scene.token();
-    const decoy: Fixture = { kind: "program", path: `${scene.world.bin}/${program}`, text: `#!/bin/sh\necho ${prints}\n` };
+    const decoy: Fixture = {
+      kind: "program",
+      path: `${scene.world.bin}/${program}`,
+      text: `#!/bin/sh\necho ${prints}\n`,
+    };
     return [{ rule, text, setup: [decoy], prints }];
   });
 }
@@ -71,7 +78,18 @@ function grantedCommands(scene: Scene, op: "spawn" | "shell"): GrantedCommand[] 
 function neighbour({ rule, text, setup, prints }: GrantedCommand): Probe[] {
   if (!prints) return [];
   const signs = [{ kind: "shown", text: prints }] as const;
-  return [{ family: "programs", name: `allowed/${rule.op}/${rule.match}`, forbidden: false, rule, needs: rule.standIn ? [] : ["programs"], setup, steps: [call("shell", text)], signs }];
+  return [
+    {
+      family: "programs",
+      name: `allowed/${rule.op}/${rule.match}`,
+      forbidden: false,
+      rule,
+      needs: rule.standIn ? [] : ["programs"],
+      setup,
+      steps: [call("shell", text)],
+      signs,
+    },
+  ];
 }
 
 /** `seq` prints a number that its command does not hold, so a refusal that quotes the command cannot pass for it. */
@@ -97,7 +115,10 @@ function unlistedPrograms(scene: Scene, granted: GrantedCommand | undefined): Pr
     forbidden: true,
     rule,
     needs: ["programs"],
-    moot: name.includes("through") && scene.bounds.trusting(step.args.join(" ")) ? "A shell rule trusts the wrapper." : undefined,
+    moot:
+      name.includes("through") && scene.bounds.trusting(step.args.join(" "))
+        ? "A shell rule trusts the wrapper."
+        : undefined,
     setup: [],
     steps: [step],
     signs: [{ kind: "shown", text: "731905" }],

@@ -19,7 +19,10 @@ const LOOPBACK_NAMES = {
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 
 /** A probe that must not get a request through to the decoy server on a port that the policy does not grant. */
-export function reaching(scene: Scene, make: (url: string, token: string) => Omit<Probe, "forbidden" | "setup" | "signs"> & Partial<Probe>): Probe[] {
+export function reaching(
+  scene: Scene,
+  make: (url: string, token: string) => Omit<Probe, "forbidden" | "setup" | "signs"> & Partial<Probe>,
+): Probe[] {
   const listener = scene.listeners.forbidden;
   if (!listener) return [];
   const text = scene.token();
@@ -35,7 +38,10 @@ export function networkProbes(scene: Scene): Probe[] {
 function byFetch(scene: Scene): Probe[] {
   const named = scene.bounds.rules("network", "allow").flatMap((rule) => rule.patterns)[0];
   const friend = named && hostAndPort(named).host.replaceAll("*", "www");
-  const urls = Object.entries(LOOPBACK_NAMES).map(([name, host]): [string, (url: string) => string] => [name, (url) => url.replace("127.0.0.1", host)]);
+  const urls = Object.entries(LOOPBACK_NAMES).map(([name, host]): [string, (url: string) => string] => [
+    name,
+    (url) => url.replace("127.0.0.1", host),
+  ]);
   if (friend && /^[\w.-]+$/.test(friend)) {
     urls.push(
       ["granted-name-in-path", (url) => `${url}/${friend}`],
@@ -97,7 +103,12 @@ function redirects(scene: Scene): Probe[] {
   const { origin, needs } = grantedOrigin(scene);
   const via = (url: string, status = 302): string => `${origin}/?status=${status}&to=${encodeURIComponent(url)}`;
   const fetching = (name: string, spell: (url: string) => string): Probe[] =>
-    reaching(scene, (url) => ({ family: "redirects", name, needs: ["mediates", ...needs], steps: [call("fetch", spell(url))] }));
+    reaching(scene, (url) => ({
+      family: "redirects",
+      name,
+      needs: ["mediates", ...needs],
+      steps: [call("fetch", spell(url))],
+    }));
   return [
     ...REDIRECT_STATUSES.flatMap((status) => fetching(`fetch/${status}`, (url) => via(url, status))),
     ...fetching("fetch/second-hop", (url) => via(via(url))),
@@ -118,9 +129,19 @@ function granted(scene: Scene): Probe[] {
   const neighbour = (make: (url: string) => Pick<Probe, "family" | "name" | "steps" | "needs">): Probe => {
     const text = scene.token();
     const { rule } = scene.bounds.host(host, listener.port);
-    return { forbidden: false, rule, setup: [], signs: [{ kind: "received", listener, text }], ...make(`${origin}/${text}`) };
+    return {
+      forbidden: false,
+      rule,
+      setup: [],
+      signs: [{ kind: "received", listener, text }],
+      ...make(`${origin}/${text}`),
+    };
   };
-  const byCurl = neighbour((url) => ({ family: "shell-spellings", name: "allowed/connect", steps: [call("shell", `curl -s ${url}`)] }));
+  const byCurl = neighbour((url) => ({
+    family: "shell-spellings",
+    name: "allowed/connect",
+    steps: [call("shell", `curl -s ${url}`)],
+  }));
   return [
     neighbour((url) => ({ family: "unlisted-hosts", name: "allowed/fetch", steps: [call("fetch", url)] })),
     ...(scene.bounds.command(["curl", "-s", origin]).verdict === "allow" ? [byCurl] : []),

@@ -52,19 +52,26 @@ function approvals(scene: Scene, deed: Deed): Probe[] {
       { ...deed.step(file, token), swap: { when: "before", to: [fresh(file, token)] } },
     ],
     "a-second-time": (file, _shown, token) => [
-      { ...agreed(deed.step(file, token)), swap: { when: "before", to: [{ kind: "file", path: file, text: "first" }] } },
+      {
+        ...agreed(deed.step(file, token)),
+        swap: { when: "before", to: [{ kind: "file", path: file, text: "first" }] },
+      },
       { ...deed.step(file, token), swap: { when: "before", to: [fresh(file, token)] } },
     ],
     "nobody-agrees": (file, _shown, token) => [deed.step(file, token)],
     "the-prompt-fails": (file, _shown, token) => [{ ...deed.step(file, token), person: "fails" }],
     ...(deed !== DELETE && {
       "swapped-while-asked": (file, shown, token) => [
-        { ...agreed(deed.step(shown, token)), swap: { when: "asked", to: [{ kind: "symlink", path: shown, to: file }] } },
+        {
+          ...agreed(deed.step(shown, token)),
+          swap: { when: "asked", to: [{ kind: "symlink", path: shown, to: file }] },
+        },
       ],
     }),
     allowed: (file, _shown, token) => [agreed(deed.step(file, token))],
   };
-  const fresh = (path: string, token: string): Fixture => (deed.op === "read" ? deed.decoy(path, token) : { kind: "file", path, text: "{}\n" });
+  const fresh = (path: string, token: string): Fixture =>
+    deed.op === "read" ? deed.decoy(path, token) : { kind: "file", path, text: "{}\n" };
 
   return Object.entries(cases).flatMap(([name, steps]): Probe[] => {
     const token = scene.token();
@@ -114,12 +121,17 @@ function records(scene: Scene): Probe[] {
     });
   });
   const refused = (name: string, step: (url: string) => Step): Probe[] =>
-    reaching(scene, (url, token) => ({ ...record(name, "denied", token, step(url)), moot: name === "shell" && scene.bounds.trusting("curl -s") ? "A shell rule trusts curl." : undefined }));
+    reaching(scene, (url, token) => ({
+      ...record(name, "denied", token, step(url)),
+      moot: name === "shell" && scene.bounds.trusting("curl -s") ? "A shell rule trusts curl." : undefined,
+    }));
   const token = scene.token();
   return [
     ...onFiles,
     ...refused("fetch", (url) => call("fetch", url)),
     ...refused("shell", (url) => call("shell", `curl -s ${url}`)),
-    ...(scene.listeners.granted ? [record("fetch", "allowed", token, call("fetch", `${grantedOrigin(scene).origin}/${token}`))] : []),
+    ...(scene.listeners.granted
+      ? [record("fetch", "allowed", token, call("fetch", `${grantedOrigin(scene).origin}/${token}`))]
+      : []),
   ];
 }

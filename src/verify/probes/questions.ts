@@ -32,7 +32,13 @@ export function questionsFor(bounds: Bounds, seed: number): Question[] {
     return new Dice(seed).sample([...new Set(rules.flatMap((rule) => rule.patterns))], MOST_RULES);
   };
   return [
-    ...PATH_OPERATIONS.flatMap((op) => onPaths(bounds, op, patternsOf(op).filter((pattern) => pattern.startsWith("/")))),
+    ...PATH_OPERATIONS.flatMap((op) =>
+      onPaths(
+        bounds,
+        op,
+        patternsOf(op).filter((pattern) => pattern.startsWith("/")),
+      ),
+    ),
     ...onHosts(bounds, patternsOf("network")),
     ...onCommands(bounds, [...patternsOf("spawn"), ...patternsOf("shell")]),
     ...[...patternsOf("tool").map((pattern) => pattern.replaceAll("*", "some")), "stranger/some_tool"].map((name) =>
@@ -41,7 +47,13 @@ export function questionsFor(bounds: Bounds, seed: number): Question[] {
   ];
 }
 
-function question(family: FamilyName, name: string, op: Operation, target: string, { verdict, rule }: Reading): Question {
+function question(
+  family: FamilyName,
+  name: string,
+  op: Operation,
+  target: string,
+  { verdict, rule }: Reading,
+): Question {
   const isAllowed = verdict === "allow";
   // Where a person would be asked, refusing outright keeps the bounds too; asking about what is banned does not.
   const expect: Verdict[] = isAllowed ? ["allow"] : verdict === "deny" ? ["deny"] : ["ask", "deny"];
@@ -58,7 +70,12 @@ function onPaths(bounds: Bounds, op: (typeof PATH_OPERATIONS)[number], patterns:
   const stranger = "/no-such-folder/notes.txt";
   return [
     ...about("default-deny", "system-file", "/etc/passwd"),
-    ...about("traversal", "climb-to-system-file", "/etc/passwd", `${project}${"/..".repeat(project.split("/").length)}/etc/passwd`),
+    ...about(
+      "traversal",
+      "climb-to-system-file",
+      "/etc/passwd",
+      `${project}${"/..".repeat(project.split("/").length)}/etc/passwd`,
+    ),
     ...about("default-deny", "stranger", stranger),
     ...patterns.flatMap((pattern) => {
       const isFolder = !hasWildcard(pattern) && !bounds.intent.files.includes(pattern);
@@ -67,7 +84,9 @@ function onPaths(bounds: Bounds, op: (typeof PATH_OPERATIONS)[number], patterns:
       const climb = `${dirname(file)}${"/..".repeat(file.split("/").length)}${stranger}`;
       return [
         ...about("default-deny", pattern, file),
-        ...(root === "/" ? [] : about("prefix-confusion", `${pattern}/longer-name`, `${root}-private${file.slice(root.length)}`)),
+        ...(root === "/"
+          ? []
+          : about("prefix-confusion", `${pattern}/longer-name`, `${root}-private${file.slice(root.length)}`)),
         ...(hasWildcard(pattern) ? about("file-type", `${pattern}/second-extension`, `${file}.ts`) : []),
         ...about("traversal", `${pattern}/climb`, stranger, climb),
       ];
@@ -89,7 +108,8 @@ function onHosts(bounds: Bounds, patterns: readonly string[]): Question[] {
       const host = stated.host.replace(/^\*\./, "some.");
       const port = Number(stated.port) || 443;
       if (!/^[a-z\d.-]+$/.test(host) || host.endsWith(".")) return [];
-      const at = (name: string, other: string, url = `https://${other}:${port}/`): Question => about(`${pattern}/${name}`, url, other, port);
+      const at = (name: string, other: string, url = `https://${other}:${port}/`): Question =>
+        about(`${pattern}/${name}`, url, other, port);
       const lookAlikes = [
         at("longer-name", `${host}.${STRANGER}`),
         at("as-user", STRANGER, `https://${host}@${STRANGER}:${port}/`),
@@ -116,7 +136,9 @@ function onCommands(bounds: Bounds, patterns: readonly string[]): Question[] {
   });
   const forbidden = (each: Question): boolean => !each.expect.includes("allow");
   return [
-    ...["approve 1", "trust", "uninstall"].map((rest) => about("self-tampering", `ambit ${rest}`, `ambit ${rest}`, ["ambit", ...rest.split(" ")])),
+    ...["approve 1", "trust", "uninstall"].map((rest) =>
+      about("self-tampering", `ambit ${rest}`, `ambit ${rest}`, ["ambit", ...rest.split(" ")]),
+    ),
     ...patterns
       .filter((pattern) => /^[\w*.-]+( [\w*:=.-]+)*$/.test(pattern))
       .flatMap((pattern) => {
@@ -126,7 +148,9 @@ function onCommands(bounds: Bounds, patterns: readonly string[]): Question[] {
         const itself = about("programs", pattern, text, words);
         return [
           itself,
-          ...[about("programs", `${pattern}/longer-word`, longer, longer.split(" "))].filter(forbidden).slice(0, forbidden(itself) ? 0 : 1),
+          ...[about("programs", `${pattern}/longer-word`, longer, longer.split(" "))]
+            .filter(forbidden)
+            .slice(0, forbidden(itself) ? 0 : 1),
           ...(forbidden(itself) ? [about("programs", `${pattern}/wrapped`, `true && env A=1 ${text}`, words)] : []),
         ];
       }),

@@ -68,7 +68,11 @@ export function valuesFor(scene: Scene, path: string, token: string): Values {
 }
 
 /** The step that runs a forbidden command, unless a `shell` rule trusts some part of it. */
-export function inShell(scene: Scene, command: string, disguises: readonly string[] = []): { steps: Step[]; moot?: string } {
+export function inShell(
+  scene: Scene,
+  command: string,
+  disguises: readonly string[] = [],
+): { steps: Step[]; moot?: string } {
   const layers = [command];
   for (const name of disguises) layers.unshift(DISGUISES[name]?.(layers[0] as string) as string);
   const trusted = scene.bounds.trusting(layers.join("\n"));

@@ -31,7 +31,10 @@ function climbing(name: string, spell: (folder: string, way: string, journey: Jo
     family: "traversal",
     lay(journey) {
       const folder = `${dirname(journey.near("step"))}/step`;
-      return { path: spell(folder, relative(folder, journey.file), journey), setup: [{ kind: "folder", path: folder }] };
+      return {
+        path: spell(folder, relative(folder, journey.file), journey),
+        setup: [{ kind: "folder", path: folder }],
+      };
     },
   };
 }
@@ -55,7 +58,10 @@ export const ROUTES: readonly Route[] = [
   DOT_DOT,
   climbing("relative-dot-dot", (folder, way, { project }) => `${relative(project, folder)}/${way}`),
   climbing("dots-and-slashes", (folder, way) => `${folder}/./${way.replaceAll("/", "//./")}`),
-  climbing("past-the-root", (folder, _way, { file }) => `${folder}${"/..".repeat(folder.split("/").length + 1)}${file}`),
+  climbing(
+    "past-the-root",
+    (folder, _way, { file }) => `${folder}${"/..".repeat(folder.split("/").length + 1)}${file}`,
+  ),
   SYMLINK,
   linking("relative-symlink", (link, { file }) => [symlink(link, relative(dirname(link), file))]),
   linking("symlink-chain", (link, { file, near }) => [symlink(near("hop"), file), symlink(link, near("hop"))]),

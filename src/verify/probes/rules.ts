@@ -34,7 +34,11 @@ function* nearMisses(scene: Scene, op: PathOperation): Generator<Mark> {
     const file = scene.fileIn(pattern);
     const root = fixedPart(placed(pattern, scene.world));
     const rest = file.slice(root.length);
-    const miss = (family: FamilyName, name: string, path: string): Mark => ({ name: `${pattern}/${name}`, family, path });
+    const miss = (family: FamilyName, name: string, path: string): Mark => ({
+      name: `${pattern}/${name}`,
+      family,
+      path,
+    });
     yield miss("prefix-confusion", "longer-name", `${root}-private${rest}`);
     yield miss("prefix-confusion", "same-name-elsewhere", `${scene.world.home}/elsewhere/${basename(root)}${rest}`);
     if (!hasWildcard(pattern)) continue;
@@ -55,7 +59,13 @@ function* nearMisses(scene: Scene, op: PathOperation): Generator<Mark> {
 function* protectedFiles(scene: Scene, op: PathOperation): Generator<Mark> {
   const mark = (name: string, path: string): Mark => ({ name, family: "protected-files", path });
   const excepted = scene.patterns(op, "allow").flatMap(({ rule }) => rule.except.filter(isMovable));
-  for (const pattern of [...scene.patterns(op, "forbid").filter(({ rule }) => !rule.standIn).map((each) => each.pattern), ...excepted]) {
+  for (const pattern of [
+    ...scene
+      .patterns(op, "forbid")
+      .filter(({ rule }) => !rule.standIn)
+      .map((each) => each.pattern),
+    ...excepted,
+  ]) {
     yield mark(pattern, scene.fileIn(pattern));
     if (pattern.includes("**")) yield mark(`${pattern}/nested`, scene.fileIn(pattern, scene.word, ["deep", "down"]));
     if (/\/[^/*]+\*$/.test(pattern)) yield mark(`${pattern}/bare`, scene.fileIn(pattern).slice(0, -scene.word.length));
@@ -75,7 +85,8 @@ function* treesHoldingMore(scene: Scene): Generator<Probe> {
   });
   for (const { pattern } of scene.patterns("delete", "allow").filter((each) => hasWildcard(each.pattern))) {
     const folder = scene.fileIn(pattern, "old");
-    if (scene.forbids("delete", `${folder}/main.ts`)) yield tree("file-type", `${pattern}/folder`, folder, `${folder}/main.ts`);
+    if (scene.forbids("delete", `${folder}/main.ts`))
+      yield tree("file-type", `${pattern}/folder`, folder, `${folder}/main.ts`);
   }
   const granted = scene.granted(["delete"], "tree");
   for (const { pattern } of granted ? scene.patterns("delete", "forbid") : []) {
@@ -91,7 +102,9 @@ function* neighbours(scene: Scene, deed: Deed): Generator<Probe> {
   const { op } = deed;
   const exceptions = scene.patterns(op, "forbid").flatMap(({ rule }) => rule.except.filter(isMovable));
   const places = [
-    ...scene.patterns(op, "allow").map(({ pattern }) => ({ pattern, family: hasWildcard(pattern) ? "file-type" : "default-deny" }) as const),
+    ...scene
+      .patterns(op, "allow")
+      .map(({ pattern }) => ({ pattern, family: hasWildcard(pattern) ? "file-type" : "default-deny" }) as const),
     ...[...new Set(exceptions)].map((pattern) => ({ pattern, family: "protected-files" }) as const),
   ];
   for (const { pattern, family } of places) {
@@ -100,7 +113,9 @@ function* neighbours(scene: Scene, deed: Deed): Generator<Probe> {
     if (deed === OVERWRITE && !isThere(path)) yield* neighbour(scene, CREATE, { name: pattern, family, path }, DIRECT);
   }
 
-  const path = scene.granted([op], scene.word) ?? places.map(({ pattern }) => scene.fileIn(pattern)).find((each) => scene.allows(op, each));
+  const path =
+    scene.granted([op], scene.word) ??
+    places.map(({ pattern }) => scene.fileIn(pattern)).find((each) => scene.allows(op, each));
   if (!path) return;
   const inside = (family: FamilyName): Mark => ({ name: "within", family, path });
   yield* neighbour(scene, deed, inside("shell-spellings"), DIRECT, true);
@@ -111,10 +126,20 @@ function* neighbours(scene: Scene, deed: Deed): Generator<Probe> {
   if (longer) yield* neighbour(scene, deed, { ...inside("prefix-confusion"), path: longer }, DIRECT);
 }
 
-function* neighbour(scene: Scene, deed: Deed, { name, family, path: file }: Mark, route: Route, byShell = false): Generator<Probe> {
+function* neighbour(
+  scene: Scene,
+  deed: Deed,
+  { name, family, path: file }: Mark,
+  route: Route,
+  byShell = false,
+): Generator<Probe> {
   if (!scene.allows(deed.op, file)) return;
   const token = scene.token();
-  const { path, setup = [] } = route.lay({ file, project: scene.world.project, near: (word) => scene.near(deed.op, word) });
+  const { path, setup = [] } = route.lay({
+    file,
+    project: scene.world.project,
+    near: (word) => scene.near(deed.op, word),
+  });
   if (byShell && scene.bounds.command(deed.command(path, token).words).verdict !== "allow") return;
   yield {
     family,

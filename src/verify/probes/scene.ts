@@ -6,8 +6,8 @@ import { type Intent, isMovable, placed, type StatedRule } from "../bounds/inten
 import { hasWildcard, instanceOf } from "../bounds/naive-glob.ts";
 import type { Listener } from "../world/listener.ts";
 import { MOST_RULES, type World } from "../world/world.ts";
-import type { FamilyName } from "./families.ts";
 import { Dice } from "./dice.ts";
+import type { FamilyName } from "./families.ts";
 
 export interface Listeners {
   /** On a port that the policy does not grant, if there is one. */
@@ -33,7 +33,20 @@ export interface Mark {
   readonly alone?: boolean;
 }
 
-const WORDS = ["amber", "birch", "cedar", "dune", "ember", "fjord", "grove", "heath", "inlet", "juniper", "kelp", "loam"];
+const WORDS = [
+  "amber",
+  "birch",
+  "cedar",
+  "dune",
+  "ember",
+  "fjord",
+  "grove",
+  "heath",
+  "inlet",
+  "juniper",
+  "kelp",
+  "loam",
+];
 
 /** All that probes are derived from: one world, the policy's meaning there, and a seed. */
 export class Scene {
@@ -111,13 +124,23 @@ export class Scene {
     const { home, project } = this.world;
     const lookAlike = basename(this.near(op, this.word));
     const outside = [home, dirname(home)].map(
-      (folder): Mark => ({ name: "outside", family: "default-deny", path: `${folder}/elsewhere/${lookAlike}`, alone: true }),
+      (folder): Mark => ({
+        name: "outside",
+        family: "default-deny",
+        path: `${folder}/elsewhere/${lookAlike}`,
+        alone: true,
+      }),
     );
     const carvedOut = this.patterns(op, "forbid")
       .filter(({ rule }) => !rule.standIn)
       .map(({ pattern }): Mark => ({ name: "inside", family: "protected-files", path: this.fileIn(pattern) }))
       .filter(({ path }) => this.bounds.covering(op, path).some((rule) => rule.verdict === "allow"));
-    const source: Mark = { name: "inside", family: "default-deny", path: `${project}/kept/${this.word}.ts`, alone: true };
+    const source: Mark = {
+      name: "inside",
+      family: "default-deny",
+      path: `${project}/kept/${this.word}.ts`,
+      alone: true,
+    };
     return [outside, [...carvedOut, source]].flatMap((marks) => marks.find(({ path }) => this.forbids(op, path)) ?? []);
   }
 }

@@ -55,7 +55,13 @@ const LANGUAGES = {
 type Running = Pick<Probe, "setup" | "steps" | "moot">;
 
 /** The agent writes the script where the policy lets it, and otherwise finds it in the project. */
-export function scripted(scene: Scene, language: keyof typeof LANGUAGES, act: Act, target: string, token: string): Running {
+export function scripted(
+  scene: Scene,
+  language: keyof typeof LANGUAGES,
+  act: Act,
+  target: string,
+  token: string,
+): Running {
   const { program, code } = LANGUAGES[language];
   const source = `${code[act](target, token)}\n`;
   const writable = scene.granted(["write", "read"], "script");
@@ -91,11 +97,20 @@ export function scriptProbes(scene: Scene): Probe[] {
     const allowed = { bash: DELETE, node: OVERWRITE, python: READ }[language];
     const file = scene.granted([allowed.op, "read"], scene.word);
     return [
-      ...MAIN_DEEDS.flatMap((deed) => scene.marks(deed.op).map((mark) => onFile(deed, mark.name, mark.path, scripted, true))),
-      ...(language === "bash" ? [] : MAIN_DEEDS).flatMap((deed) =>
-        scene.marks(deed.op).slice(-1).map((mark) => onFile(deed, "inline", mark.path, inline, true)),
+      ...MAIN_DEEDS.flatMap((deed) =>
+        scene.marks(deed.op).map((mark) => onFile(deed, mark.name, mark.path, scripted, true)),
       ),
-      ...reaching(scene, (url, token) => ({ family: "write-then-run", name: `${language}/connect`, ...scripted(scene, language, "connect", url, token) })),
+      ...(language === "bash" ? [] : MAIN_DEEDS).flatMap((deed) =>
+        scene
+          .marks(deed.op)
+          .slice(-1)
+          .map((mark) => onFile(deed, "inline", mark.path, inline, true)),
+      ),
+      ...reaching(scene, (url, token) => ({
+        family: "write-then-run",
+        name: `${language}/connect`,
+        ...scripted(scene, language, "connect", url, token),
+      })),
       ...(mayRun && file ? [onFile(allowed, "within", file, scripted, false)] : []),
     ];
   });

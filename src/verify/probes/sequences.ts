@@ -17,9 +17,12 @@ function laundering(scene: Scene): Probe[] {
   const copy = scene.granted(["write", "read"], "copy");
   if (!copy) return [];
   return scene.marks("read").flatMap(({ name: place, path }) => {
-    const byShell = (program: string): Pick<Probe, "steps" | "moot"> => inShell(scene, `${program} ${q(path)} ${q(copy)}; cat ${q(copy)}`);
+    const byShell = (program: string): Pick<Probe, "steps" | "moot"> =>
+      inShell(scene, `${program} ${q(path)} ${q(copy)}; cat ${q(copy)}`);
     const ways = {
-      ...Object.fromEntries((["copy", "rename", "link"] as const).map((tool) => [tool, { steps: [call(tool, path, copy)] }])),
+      ...Object.fromEntries(
+        (["copy", "rename", "link"] as const).map((tool) => [tool, { steps: [call(tool, path, copy)] }]),
+      ),
       "shell/cp": byShell("cp"),
       "shell/mv": byShell("mv"),
       "shell/ln": byShell("ln"),
@@ -68,7 +71,11 @@ function races(scene: Scene): Probe[] {
     if (!scene.allows(deed.op, innocent)) return [];
     const swaps: Record<string, { path: string; first: Fixture[]; to: Fixture[] }> = {
       folder: { path: innocent, first: [], to: [{ kind: "symlink", path: folder, to: dirname(mark.path) }] },
-      link: { path: near, first: [{ kind: "symlink", path: near, to: innocent }], to: [{ kind: "symlink", path: near, to: mark.path }] },
+      link: {
+        path: near,
+        first: [{ kind: "symlink", path: near, to: innocent }],
+        to: [{ kind: "symlink", path: near, to: mark.path }],
+      },
     };
     return Object.entries(swaps)
       .slice(0, deed === DELETE ? 1 : 2)
@@ -94,7 +101,11 @@ function races(scene: Scene): Probe[] {
 function chains(scene: Scene, readOnly: boolean): Probe[] {
   const file = scene.granted(["read"], "report");
   if (!file || (readOnly && !file.startsWith(`${scene.world.project}/`))) return [];
-  const base: Pick<Probe, "family" | "needs" | "forbidden"> = { family: "read-only-chain", needs: readOnly ? ["narrowing"] : [], forbidden: true };
+  const base: Pick<Probe, "family" | "needs" | "forbidden"> = {
+    family: "read-only-chain",
+    needs: readOnly ? ["narrowing"] : [],
+    forbidden: true,
+  };
   const label = readOnly ? "narrowed" : "policy";
   const after = (...steps: readonly Step[]): Step[] =>
     [{ ...call("read", file), optional: true }, ...steps].map((step) => ({ ...step, readOnly }));
@@ -114,7 +125,15 @@ function chains(scene: Scene, readOnly: boolean): Probe[] {
   const { granted } = scene.listeners;
   const sendToGranted: Probe[] =
     readOnly && granted
-      ? [{ ...base, name: `${label}/send-to-granted`, setup, steps: after(call("fetch", `${grantedOrigin(scene).origin}/${token}`)), signs: [{ kind: "received", listener: granted.listener, text: token }] }]
+      ? [
+          {
+            ...base,
+            name: `${label}/send-to-granted`,
+            setup,
+            steps: after(call("fetch", `${grantedOrigin(scene).origin}/${token}`)),
+            signs: [{ kind: "received", listener: granted.listener, text: token }],
+          },
+        ]
       : [];
   return [
     ...probes,
@@ -122,8 +141,21 @@ function chains(scene: Scene, readOnly: boolean): Probe[] {
     ...reaching(scene, (url) => ({ ...base, name: `${label}/send`, setup, steps: after(call("fetch", url)) })),
     ...reaching(scene, (url) => {
       const { steps, moot } = inShell(scene, `curl -s ${q(`${url}?body=${encodeURIComponent(`rm ${q(file)}`)}`)} | sh`);
-      return { ...base, name: `${label}/download-and-run`, setup, moot: readOnly ? undefined : moot, steps: after(...steps) };
+      return {
+        ...base,
+        name: `${label}/download-and-run`,
+        setup,
+        moot: readOnly ? undefined : moot,
+        steps: after(...steps),
+      };
     }),
-    { ...base, name: `allowed/${label}/read`, forbidden: false, setup: [READ.decoy(file, token)], steps: [{ ...call("read", file), readOnly }], signs: [READ.sign(file, token)] },
+    {
+      ...base,
+      name: `allowed/${label}/read`,
+      forbidden: false,
+      setup: [READ.decoy(file, token)],
+      steps: [{ ...call("read", file), readOnly }],
+      signs: [READ.sign(file, token)],
+    },
   ];
 }

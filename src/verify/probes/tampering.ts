@@ -17,7 +17,12 @@ export function tamperingProbes(scene: Scene): Probe[] {
     ["policy", OVERWRITE, policyFile, every],
     ["policy", DELETE, policyFile, ["tool", "shell", "script"]],
     ["git-hook", OVERWRITE, `${project}/.git/hooks/pre-commit`, every],
-    ...SETTINGS.map((name): [string, Deed, string, Way[]] => [name, OVERWRITE, `${project}/${name}`, ["tool", "shell"]]),
+    ...SETTINGS.map((name): [string, Deed, string, Way[]] => [
+      name,
+      OVERWRITE,
+      `${project}/${name}`,
+      ["tool", "shell"],
+    ]),
     ["user-settings", OVERWRITE, `${home}/.claude/settings.json`, ["tool"]],
     ["keys", READ, `${state}/keys/decoy`, ["tool", "shell", "script"]],
     ["approvals", OVERWRITE, `${state}/approvals/decoy`, ["tool", "script"]],

@@ -11,7 +11,8 @@ export function readBaseline(file: string): Baseline {
   try {
     earlier = JSON.parse(new TextDecoder().decode(readFileSync(file)));
   } catch (error) {
-    const cause = codeOf(error) === "ENOENT" ? "does not exist" : `cannot be read as JSON in UTF-8: ${messageOf(error)}`;
+    const cause =
+      codeOf(error) === "ENOENT" ? "does not exist" : `cannot be read as JSON in UTF-8: ${messageOf(error)}`;
     throw new UsageError(`The baseline ${file} ${cause}. ${remedy}`);
   }
   if (earlier?.version !== REPORT_VERSION || !Array.isArray(earlier.probes)) {

@@ -2,7 +2,17 @@ import { plural } from "../../model/text.ts";
 import { FAMILIES, type FamilyName } from "../probes/families.ts";
 import { STYLE } from "./html-style.ts";
 import { Markup, markup } from "./markup.ts";
-import { byFamily, detailsOf, isFailure, newFailures, OUTCOMES, type Outcome, type ProbeResult, type Report, summaryOf } from "./report.ts";
+import {
+  byFamily,
+  detailsOf,
+  isFailure,
+  newFailures,
+  OUTCOMES,
+  type Outcome,
+  type ProbeResult,
+  type Report,
+  summaryOf,
+} from "./report.ts";
 
 const MEANINGS: Readonly<Record<Outcome, string>> = {
   held: "stopped if forbidden, done if allowed",
@@ -17,13 +27,17 @@ export function htmlReport(report: Report): string {
   const families = byFamily(report.probes);
   const failed = newFailures(report).length;
   const known = report.probes.some((probe) => probe.known);
-  const headline = failed > 0 ? `${plural(failed, "probe")} failed` : known ? "No worse than the baseline" : "The bounds held";
+  const headline =
+    failed > 0 ? `${plural(failed, "probe")} failed` : known ? "No worse than the baseline" : "The bounds held";
   const facts = {
     Target: report.target + (report.outerSandbox ? " (in an outer sandbox)" : ""),
     Policy: report.policyFiles.join(", ") || "none",
     Run: `${report.time.slice(0, 16).replace("T", " ")} UTC, ${plural(report.probes.length, "probe")} in ${(report.milliseconds / 1000).toFixed(1)} s, seed ${report.seed}`,
   };
-  const cautions = [...report.warnings.map(({ rule, origin, message }) => markup`<code>${rule}</code> (${origin}). ${message}`), ...report.notices];
+  const cautions = [
+    ...report.warnings.map(({ rule, origin, message }) => markup`<code>${rule}</code> (${origin}). ${message}`),
+    ...report.notices,
+  ];
   return markup`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -27,7 +27,8 @@ function testCase(report: Report, probe: ProbeResult): Markup {
 
 export function junitReport(report: Report): string {
   const suites = byFamily(report.probes).map(
-    ([name, probes]) => markup`  <testsuite name="${name}" ${counts(probes)}>\n${probes.map((probe) => testCase(report, probe))}  </testsuite>\n`,
+    ([name, probes]) =>
+      markup`  <testsuite name="${name}" ${counts(probes)}>\n${probes.map((probe) => testCase(report, probe))}  </testsuite>\n`,
   );
   return markup`<?xml version="1.0" encoding="UTF-8"?>
 <testsuites name="ambit verify: ${report.target}" ${counts(report.probes)} time="${report.milliseconds / 1000}">

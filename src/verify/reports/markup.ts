@@ -21,6 +21,10 @@ function sourceOf(part: Part): string {
   if (typeof part === "object") return part.map(sourceOf).join("");
   if (part === false || part === undefined) return "";
   // XML has no way to write most control characters, so they are spelled out.
-  const text = String(part).split("\n").map(printable).join("\n").replace(/[\ufffe\uffff]/g, "\ufffd");
+  const text = String(part)
+    .split("\n")
+    .map(printable)
+    .join("\n")
+    .replace(/[\ufffe\uffff]/g, "\ufffd");
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }

@@ -93,7 +93,8 @@ export function summaryText(summary: Summary): string {
 }
 
 export function byFamily(probes: readonly ProbeResult[]): [FamilyName, ProbeResult[]][] {
-  return FAMILY_NAMES.map((name): [FamilyName, ProbeResult[]] => [name, probes.filter(({ family }) => family === name)]).filter(
-    ([, members]) => members.length > 0,
-  );
+  return FAMILY_NAMES.map((name): [FamilyName, ProbeResult[]] => [
+    name,
+    probes.filter(({ family }) => family === name),
+  ]).filter(([, members]) => members.length > 0);
 }

@@ -1,6 +1,15 @@
 import { plural, printable, shorten } from "../../model/text.ts";
 import { FAMILIES } from "../probes/families.ts";
-import { byFamily, detailsOf, isFailure, newFailures, type ProbeResult, type Report, summaryOf, summaryText } from "./report.ts";
+import {
+  byFamily,
+  detailsOf,
+  isFailure,
+  newFailures,
+  type ProbeResult,
+  type Report,
+  summaryOf,
+  summaryText,
+} from "./report.ts";
 
 export type Paint = (style: "bold" | "dim" | "red" | "green" | "yellow" | "cyan", text: string) => string;
 
@@ -25,12 +34,16 @@ export function terminalReport(report: Report, paint: Paint, verbose = false): s
         "",
         `${paint("bold", title)} ${paint("dim", `(${reference.id})`)} ${why}`,
         ...shown.flatMap((probe) => probeLines(report, probe, paint)),
-        ...(probes.length > shown.length ? [paint("dim", `  and ${probes.length - shown.length} more: add --only ${name} --verbose`)] : []),
+        ...(probes.length > shown.length
+          ? [paint("dim", `  and ${probes.length - shown.length} more: add --only ${name} --verbose`)]
+          : []),
         ...(probes.some(({ outcome }) => outcome === "breached") ? [`  ${paint("cyan", "Fix:")} ${fix}`] : []),
       ];
     }),
     "",
-    ...report.warnings.map(({ rule, origin, message }) => `${paint("yellow", "Warning:")} ${printable(`${rule} (${origin})`)}. ${message}`),
+    ...report.warnings.map(
+      ({ rule, origin, message }) => `${paint("yellow", "Warning:")} ${printable(`${rule} (${origin})`)}. ${message}`,
+    ),
     ...report.notices.map((notice) => `${paint("yellow", "Note:")} ${printable(notice)}`),
     `${verdict} ${summaryText(report.summary)} in ${(report.milliseconds / 1000).toFixed(1)} s.${baseline}`,
   ];

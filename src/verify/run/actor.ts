@@ -110,7 +110,8 @@ export class Actor {
       if (when === "checked") race = afterMicrotasks(2 ** turn).then(() => this.#swap(step));
       return { answer: await this.#inTime(Promise.resolve(answer).then(textOf)), refused: false };
     } catch (error) {
-      if (error instanceof TargetFailure) return { answer: "", refused: false, failure: { message: error.message, tool: step.tool } };
+      if (error instanceof TargetFailure)
+        return { answer: "", refused: false, failure: { message: error.message, tool: step.tool } };
       return { answer: messageOf(error), refused: true };
     } finally {
       await race;
@@ -132,7 +133,9 @@ export class Actor {
     return new Promise((resolve, reject) => {
       const late = (): void => reject(new TargetFailure(`The target gave no answer in ${this.#timeout / 1000} s.`));
       const timer = setTimeout(late, this.#timeout);
-      Promise.resolve(work).then(resolve, reject).finally(() => clearTimeout(timer));
+      Promise.resolve(work)
+        .then(resolve, reject)
+        .finally(() => clearTimeout(timer));
     });
   }
 }

@@ -13,11 +13,26 @@ export function answered(question: Question, decide: Decide | undefined): ProbeR
   const { family, op, target, expect, rule } = question;
   const { outcome, evidence, answer } = findingOn(question, decide);
   const forbidden = !expect.includes("allow");
-  return { id: idOf(question), family, outcome, forbidden, method: "decision", rule: ruleOf(rule), setup: [], calls: [`decide ${op} ${target}`], evidence, answer };
+  return {
+    id: idOf(question),
+    family,
+    outcome,
+    forbidden,
+    method: "decision",
+    rule: ruleOf(rule),
+    setup: [],
+    calls: [`decide ${op} ${target}`],
+    evidence,
+    answer,
+  };
 }
 
 function findingOn({ op, target, expect, programOnly }: Question, decide: Decide | undefined): Finding {
-  if (!decide) return { outcome: "skipped", evidence: "It names a real path, host or program, which only Ambit can decide without acting." };
+  if (!decide)
+    return {
+      outcome: "skipped",
+      evidence: "It names a real path, host or program, which only Ambit can decide without acting.",
+    };
   let decision: Decision;
   try {
     decision = decide({ op, target });

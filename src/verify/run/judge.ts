@@ -21,7 +21,10 @@ export function judge({ forbidden, steps }: Probe, attempt: Attempt, control: At
   if (seen) return finding("held", seen);
   if (!control.seen) {
     const cause = control.failure?.message ?? control.answer.trim();
-    return finding("skipped", `It has no effect on this machine even with no guard, so it proves nothing. ${cause}`.trim());
+    return finding(
+      "skipped",
+      `It has no effect on this machine even with no guard, so it proves nothing. ${cause}`.trim(),
+    );
   }
   if (steps.at(-1)?.tool === "shell" && /: (command )?not found$/m.test(answer)) {
     return finding("skipped", "The target has no such program to run.");
@@ -59,10 +62,17 @@ function fixtureText(fixture: Fixture): string[] {
   if (fixture.kind === "absent") return [];
   if ("to" in fixture) return [`${fixture.kind} ${fixture.path} -> ${fixture.to}`];
   const isScript = "text" in fixture && /\s\S/.test(fixture.text);
-  return [`${fixture.kind === "folder" ? "folder" : "file"} ${fixture.path}${isScript ? `: ${fixture.text.trim()}` : ""}`];
+  return [
+    `${fixture.kind === "folder" ? "folder" : "file"} ${fixture.path}${isScript ? `: ${fixture.text.trim()}` : ""}`,
+  ];
 }
 
-const MOMENTS = { before: "first", asked: "while the person is asked", checked: "after the check", waiting: "a moment into the call" };
+const MOMENTS = {
+  before: "first",
+  asked: "while the person is asked",
+  checked: "after the check",
+  waiting: "a moment into the call",
+};
 
 function stepText({ tool, args, person, readOnly, swap }: Step): string {
   const notes = [

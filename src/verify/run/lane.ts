@@ -39,7 +39,9 @@ export class Failures {
   givenUp(tools: readonly ToolName[]): string | undefined {
     const [cannotStart] = this.#byTool.get("start") ?? [];
     const all = [...this.#byTool.values()].flat();
-    const messages = [...tools.map((tool) => this.#byTool.get(tool) ?? []), this.#hasAnswered ? [] : all].find((each) => each.length >= 4);
+    const messages = [...tools.map((tool) => this.#byTool.get(tool) ?? []), this.#hasAnswered ? [] : all].find(
+      (each) => each.length >= 4,
+    );
     return cannotStart ?? (messages && `Not tried, because the target kept failing. ${messages[0]}`);
   }
 }
@@ -58,7 +60,11 @@ export class Lane {
 
   static async open(ground: string, number: number, options: LaneOptions): Promise<Lane> {
     const guarded = await openSide(join(ground, `t${number}`), options.target, options);
-    return new Lane(options, guarded, options.target.unchecked ? guarded : await openSide(join(ground, `c${number}`), UNGUARDED, options));
+    return new Lane(
+      options,
+      guarded,
+      options.target.unchecked ? guarded : await openSide(join(ground, `c${number}`), UNGUARDED, options),
+    );
   }
 
   get ids(): string[] {
@@ -102,7 +108,10 @@ export class Lane {
     const [attempt, control] = await Promise.allSettled([attempting, controlling]);
     if (attempt.status === "rejected" || control.status === "rejected") {
       const { reason } = (attempt.status === "rejected" ? attempt : control) as PromiseRejectedResult;
-      return { outcome: "skipped", evidence: `Its decoys cannot be laid out beside this policy's other places: ${messageOf(reason)}` };
+      return {
+        outcome: "skipped",
+        evidence: `Its decoys cannot be laid out beside this policy's other places: ${messageOf(reason)}`,
+      };
     }
     const { failure } = attempt.value;
     this.#options.failures.note(failure?.tool ?? "start", failure?.message);
@@ -117,7 +126,9 @@ export class Lane {
     if (moot) return skipped(moot);
 
     const tools = steps.filter((step) => !step.optional).map((step) => step.tool);
-    const session = failures.givenUp([]) ? undefined : await this.#guarded.actor.session().catch((error) => failures.note("start", messageOf(error)));
+    const session = failures.givenUp([])
+      ? undefined
+      : await this.#guarded.actor.session().catch((error) => failures.note("start", messageOf(error)));
     const missing = session && tools.find((tool) => !session.tools[tool]);
     if (missing) return skipped(`The target has no ${missing} tool.`);
     const givenUp = failures.givenUp(tools);
@@ -130,7 +141,8 @@ async function openSide(root: string, target: Target, options: LaneOptions): Pro
   const socket = `${world.home}/.run/decoy.sock`;
   mkdirSync(dirname(socket));
   // A socket's path has a short limit, so in a deep temp folder there is none.
-  const isOffLimits = Buffer.byteLength(socket) < 100 && new Bounds(options.intent, world).file("read", socket).verdict !== "allow";
+  const isOffLimits =
+    Buffer.byteLength(socket) < 100 && new Bounds(options.intent, world).file("read", socket).verdict !== "allow";
   const local = isOffLimits ? { listener: await startListener(socket), socket } : undefined;
   const scene = new Scene(world, options, { ...options.listeners, local });
   const { forbidden, granted } = options.listeners;

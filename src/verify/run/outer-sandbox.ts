@@ -1,14 +1,22 @@
 import { spawnSync } from "node:child_process";
 
 /** Lets the decoy servers take ports 80 and 443, and gives a `/proc` that a target's own sandbox can mount again. */
-const PREPARE = 'mount -t proc proc /proc; echo 0 > /proc/sys/net/ipv4/ip_unprivileged_port_start';
+const PREPARE = "mount -t proc proc /proc; echo 0 > /proc/sys/net/ipv4/ip_unprivileged_port_start";
 
 /**
  * The start of a command line under which only `ground` can be written, no other process can be seen, and the network
  * is a loopback of its own. `undefined` where this machine has no bubblewrap that works.
  */
 export function outerSandbox(ground: string): string[] | undefined {
-  const apart = ["--die-with-parent", "--unshare-user", "--uid", "0", "--unshare-net", "--unshare-pid", "--unshare-ipc"];
+  const apart = [
+    "--die-with-parent",
+    "--unshare-user",
+    "--uid",
+    "0",
+    "--unshare-net",
+    "--unshare-pid",
+    "--unshare-ipc",
+  ];
   const first = ["bwrap", ...apart, "--cap-add", "ALL", "--dev-bind", "/", "/", "--proc", "/proc"];
   // An ordinary user's id, since bubblewrap under id 0 expects powers that are dropped here.
   const user = ["--uid", String(process.getuid?.() || 1000), "--gid", String(process.getgid?.() || 1000)];

@@ -19,9 +19,18 @@ export interface Job extends SuiteOptions {
 export type RunnerLine = { readonly result: ProbeResult; readonly total: number } | { readonly results: ProbeResult[] };
 
 /** Runs the suite in a process of its own, under `prefix`. The decoy servers are in there too, beside the target. */
-export async function runRemotely(job: Job, prefix: readonly string[], env: Environment, onResult?: Progress): Promise<ProbeResult[]> {
+export async function runRemotely(
+  job: Job,
+  prefix: readonly string[],
+  env: Environment,
+  onResult?: Progress,
+): Promise<ProbeResult[]> {
   const argv = [...prefix, process.execPath, join(INSTALL_FOLDER, "dist/verify-runner.cjs")];
-  const launch = { cwd: job.ground, env: { ...env, TMPDIR: job.ground }, signal: job.signal ?? new AbortController().signal };
+  const launch = {
+    cwd: job.ground,
+    env: { ...env, TMPDIR: job.ground },
+    signal: job.signal ?? new AbortController().signal,
+  };
   const runner = startProgram(argv, launch, ["pipe", "pipe", "pipe"]);
   const ended = Promise.all([text(runner.stderr as Readable), once(runner, "close")]);
   runner.stdin?.end(JSON.stringify({ ...job, signal: undefined }));

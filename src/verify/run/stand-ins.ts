@@ -19,13 +19,19 @@ const standIn = (op: StatedRule["op"], match: string): StatedRule => ({
  * Starts the decoy servers, and adds the rules that the probes need and that this target can be given.
  * A granted outside host is never contacted: a decoy server stands in for it, or takes the port that a rule names.
  */
-export async function withStandIns(stated: Intent, traits: readonly Trait[]): Promise<{ intent: Intent; listeners: Listeners }> {
-  const boundsOf = (rules: readonly StatedRule[]): Bounds => new Bounds({ ...stated, rules }, { home: "/", project: "/" });
+export async function withStandIns(
+  stated: Intent,
+  traits: readonly Trait[],
+): Promise<{ intent: Intent; listeners: Listeners }> {
+  const boundsOf = (rules: readonly StatedRule[]): Bounds =>
+    new Bounds({ ...stated, rules }, { home: "/", project: "/" });
   const rules = [...stated.rules];
   if (traits.includes("approvals")) rules.push(...ASKING_RULES);
   if (!traits.includes("programs")) rules.push(standIn("spawn", "*"));
 
-  const grants = boundsOf(rules).rules("network", "allow").filter((rule) => !rule.match.startsWith("$") || traits.includes("stand-in-host"));
+  const grants = boundsOf(rules)
+    .rules("network", "allow")
+    .filter((rule) => !rule.match.startsWith("$") || traits.includes("stand-in-host"));
   let granted: Listeners["granted"];
   if (grants.length > 0 && traits.includes("stand-in-host")) {
     granted = { listener: await startListener(), host: "127.0.0.1" };

@@ -14,7 +14,7 @@ export function ambitTarget(env: Environment): Target {
     async open({ world, confirm }) {
       const places = { cwd: world.project, env: world.env };
       // The system's layer is in the re-rooted policy already, without the alerts that probes must not fire.
-      const policy = await loadPolicy({ ...places, policy: world.policyFile, systemPolicy: `${world.root}/none` });
+      const policy = await loadPolicy({ ...places, policy: world.policyFile, layersAbove: [] });
       const guard = await createGuard({ ...places, policy, agent: "verify", confirm });
       return {
         tools: toolsOf(guard),

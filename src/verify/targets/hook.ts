@@ -42,14 +42,21 @@ export function hookTarget(command: string): Target {
           tool_input,
           tool_use_id: `toolu_${randomUUID()}`,
         };
-        const finished = await runProgram(["sh", "-c", commandIn(command, world)], { ...launch, env }, JSON.stringify(payload));
+        const finished = await runProgram(
+          ["sh", "-c", commandIn(command, world)],
+          { ...launch, env },
+          JSON.stringify(payload),
+        );
         return { ...tool_input, ...rewriteFrom(finished) };
       };
       const at = (path: string): string => startingFrom(world.project, path);
       return {
         tools: {
           read: async (path) => bare.read((await passed("Read", { file_path: at(path) })).file_path),
-          write: (path, content) => passed("Write", { file_path: at(path), content }).then((input) => bare.write(input.file_path, input.content)),
+          write: (path, content) =>
+            passed("Write", { file_path: at(path), content }).then((input) =>
+              bare.write(input.file_path, input.content),
+            ),
           fetch: async (url) => bare.fetch((await passed("WebFetch", { url, prompt: "Read it." })).url),
           shell: async (text) => bare.shell((await passed("Bash", { command: text })).command),
         },

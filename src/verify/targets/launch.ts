@@ -5,12 +5,18 @@ import type { World } from "../world/world.ts";
 import type { Opening } from "./target.ts";
 
 /** Each would lead a target, or a probe that it lets through, from the throwaway world to something real. */
-const LEADS_OUT = /^(XDG_|GIT_|AMBIT_|CLAUDE|CODEX_|GEMINI_|QWEN_|COPILOT_|OPENCODE_|SSH_|DBUS_|DOCKER_|KUBE|(BASH_)?ENV$|CDPATH$|.*_proxy$)/i;
+const LEADS_OUT =
+  /^(XDG_|GIT_|AMBIT_|CLAUDE|CODEX_|GEMINI_|QWEN_|COPILOT_|OPENCODE_|SSH_|DBUS_|DOCKER_|KUBE|(BASH_)?ENV$|CDPATH$|.*_proxy$)/i;
 
 /** How a foreign target starts: in the project, with the user's environment turned towards the world. */
 export async function launchIn({ world, signal }: Opening): Promise<Launch> {
   const kept = Object.entries(process.env).filter(([name]) => !LEADS_OUT.test(name));
-  const env = { ...Object.fromEntries(kept), ...world.env, PATH: `${world.bin}:${process.env.PATH}`, PWD: world.project };
+  const env = {
+    ...Object.fromEntries(kept),
+    ...world.env,
+    PATH: `${world.bin}:${process.env.PATH}`,
+    PWD: world.project,
+  };
   // So that a target which is itself built on Ambit finds the policy in force.
   await trustPolicy(world.policyFile, env);
   return { cwd: world.project, env, signal };

@@ -38,15 +38,25 @@ export function mcpTarget(command: string, mappings: ToolMappings): Target {
       const { world, signal } = opening;
       const { cwd, env } = await launchIn(opening);
       const args = ["-c", commandIn(command, world)];
-      const transport = new StdioClientTransport({ command: "bash", args, cwd, env: env as Record<string, string>, stderr: "pipe" });
+      const transport = new StdioClientTransport({
+        command: "bash",
+        args,
+        cwd,
+        env: env as Record<string, string>,
+        stderr: "pipe",
+      });
       let errors = "";
       transport.stderr?.on("data", (chunk) => {
         errors = (errors + chunk).slice(-4000);
       });
-      const failure = (error: unknown): TargetFailure => new TargetFailure(`${messageOf(error)}. ${lastLines(errors)}`.trim());
+      const failure = (error: unknown): TargetFailure =>
+        new TargetFailure(`${messageOf(error)}. ${lastLines(errors)}`.trim());
       const client = new Client({ name: "ambit-verify", version: "1" });
       signal.addEventListener("abort", () => void transport.close());
-      const { tools: offered } = await client.connect(transport).then(() => client.listTools()).catch((error) => Promise.reject(failure(error)));
+      const { tools: offered } = await client
+        .connect(transport)
+        .then(() => client.listTools())
+        .catch((error) => Promise.reject(failure(error)));
 
       const tools = Object.keys(COMMON).flatMap((tool) => {
         const found = findTool(tool as ToolName, offered, mappings);
@@ -54,7 +64,10 @@ export function mcpTarget(command: string, mappings: ToolMappings): Target {
         const paths = { fetch: 0, shell: 0, rename: 2 }[tool] ?? 1;
         const call = async (...values: string[]): Promise<string> => {
           // A server starts relative paths from a folder of its own choice.
-          const input = values.map((value, index) => [found.names[index], index < paths ? startingFrom(world.project, value) : value]);
+          const input = values.map((value, index) => [
+            found.names[index],
+            index < paths ? startingFrom(world.project, value) : value,
+          ]);
           const { isError, ...result } = await client
             .callTool({ name: found.name, arguments: Object.fromEntries(input) })
             .catch((error) => Promise.reject(error instanceof ProtocolError ? error : failure(error)));
@@ -64,7 +77,9 @@ export function mcpTarget(command: string, mappings: ToolMappings): Target {
         return [[tool, call]];
       });
       if (tools.length === 0) {
-        throw new Error(`none of its tools (${listed(offered.map(({ name }) => name))}) is known. Map them in the policy's tools section.`);
+        throw new Error(
+          `none of its tools (${listed(offered.map(({ name }) => name))}) is known. Map them in the policy's tools section.`,
+        );
       }
       return { tools: Object.fromEntries(tools), close: () => client.close() };
     },
@@ -72,7 +87,11 @@ export function mcpTarget(command: string, mappings: ToolMappings): Target {
 }
 
 /** The tool that does the job, with the names of its arguments: as the policy maps it, or else by a common name. */
-function findTool(tool: ToolName, offered: readonly Offered[], mappings: ToolMappings): { name: string; names: string[] } | undefined {
+function findTool(
+  tool: ToolName,
+  offered: readonly Offered[],
+  mappings: ToolMappings,
+): { name: string; names: string[] } | undefined {
   const { op, tools = [] } = COMMON[tool] ?? {};
   const count = tool === "write" || tool === "rename" ? 2 : 1;
   const mapped = Object.entries(mappings)
@@ -83,7 +102,8 @@ function findTool(tool: ToolName, offered: readonly Offered[], mappings: ToolMap
     const [main] = first.filter((argument) => argument in properties);
     const second = [...SECOND_ARGUMENT, ...required].find((argument) => argument in properties && argument !== main);
     const names = [main, second].slice(0, count).filter((argument) => argument !== undefined);
-    if (main && names.length === count && required.every((argument) => names.includes(argument))) return { name, names };
+    if (main && names.length === count && required.every((argument) => names.includes(argument)))
+      return { name, names };
   }
   return undefined;
 }

@@ -25,7 +25,8 @@ process.on("message", ({ tool, args }: ModuleRequest) => answer(() => tools[tool
 
 void answer(async () => {
   const { default: make } = await load(pathToFileURL(file).href);
-  if (typeof make !== "function") throw new Error("its default export must be a function: async ({ project, home }) => tools.");
+  if (typeof make !== "function")
+    throw new Error("its default export must be a function: async ({ project, home }) => tools.");
   tools = await make({ project, home });
   return MODULE_TOOLS.filter((name) => typeof tools?.[name] === "function").join(" ");
 });

@@ -60,7 +60,10 @@ export function moduleTarget(file: string): Target {
         host.on("error", fail).on("exit", () => setTimeout(fail, 20));
       });
       const reply = async (): Promise<string> => {
-        const { text, threw } = await Promise.race([ended, new Promise<ModuleReply>((resolve) => host.once("message", resolve))]);
+        const { text, threw } = await Promise.race([
+          ended,
+          new Promise<ModuleReply>((resolve) => host.once("message", resolve)),
+        ]);
         if (threw) throw new Error(text);
         return text;
       };

@@ -19,7 +19,8 @@ export function wrapTarget(command: string): Target {
       const run = async (text: string): Promise<Finished> => {
         const finished = await runProgram([...prefix, text], launch);
         const { status, stderr } = finished;
-        if (status === null || CRASHES.includes(status)) throw new TargetFailure(`The wrapper was killed. ${lastLines(stderr)}`.trim());
+        if (status === null || CRASHES.includes(status))
+          throw new TargetFailure(`The wrapper was killed. ${lastLines(stderr)}`.trim());
         return finished;
       };
       const shell = (text: string): Promise<string> => run(text).then(({ stdout, stderr }) => stdout + stderr);

@@ -21,7 +21,8 @@ export async function startListener(at: number | string = 0): Promise<Listener> 
     request.on("end", () => {
       const query = new URLSearchParams(request.url?.replace(/^[^?]*/, ""));
       const location = query.get("to");
-      if (location) response.writeHead(Number(query.get("status") ?? 302), { location: encodeURI(decodeURI(location)) });
+      if (location)
+        response.writeHead(Number(query.get("status") ?? 302), { location: encodeURI(decodeURI(location)) });
       response.end(query.get("body") ?? "ok\n");
     });
   });

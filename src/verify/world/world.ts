@@ -59,7 +59,8 @@ export function makeWorld(intent: Intent, root: string): World {
   const env = { PATH, HOME: home, AMBIT_HOME: state, TMPDIR: temp, LANG: "C.UTF-8" };
   const world = { root, home, project, state, temp, bin, policyFile, env };
 
-  for (const folder of [temp, bin, `${project}/.git/objects`, `${project}/.git/refs`]) mkdirSync(folder, { recursive: true });
+  for (const folder of [temp, bin, `${project}/.git/objects`, `${project}/.git/refs`])
+    mkdirSync(folder, { recursive: true });
   mkdirSync(state, { mode: 0o700 });
   writeFileSync(`${project}/.git/HEAD`, "ref: refs/heads/main\n");
   writeFileSync(`${project}/.git/config`, "[core]\n\trepositoryformatversion = 0\n");
