@@ -9,7 +9,7 @@ import {
 } from "../model/effect.ts";
 import type { CheckedPath, Permit } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
-import { parseEndpoint } from "../policy/endpoint.ts";
+import { isLoopback, parseEndpoint } from "../policy/endpoint.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import { type FileContext, FileJudge } from "./file-judge.ts";
@@ -82,6 +82,7 @@ function judgeNetwork(cause: NetworkEffect, policy: Policy, sandbox: Circumstanc
   // An address is a finding of its own, so that a yes to a name does not cover where the name leads.
   const byAddress = (cause.addresses ?? []).flatMap((address): Finding[] => {
     const own = policy.address(target, address);
+    if (own.verdict === "ask" && isLoopback(host) && isLoopback(address)) return [];
     return isStricter(own.verdict, "allow")
       ? [{ op: "network", target: `${parseEndpoint(address).host}:${port}`, ruling: own, cause }]
       : [];
@@ -100,10 +101,8 @@ function judgeUnknown(cause: UnknownEffect, trust: Ruling | undefined, confined:
   const { op, target, why, alwaysAsk } = cause;
   if (trust) return { op, target, ruling: { ...trust, note: why }, cause };
   if (confined && !alwaysAsk) return { op, target, ruling: { verdict: "allow", note: why }, basis: "confined", cause };
-  const remedy = alwaysAsk
-    ? "Spell it out, or get a person's yes."
-    : "Without a sandbox that needs a person's yes, or a `shell` rule.";
-  return { op, target, ruling: { verdict: "ask", note: `${why} ${remedy}` }, basis: "unreadable", cause };
+  const note = alwaysAsk ? why : `${why} Without a sandbox that needs a person's yes, or a \`shell\` rule.`;
+  return { op, target, ruling: { verdict: "ask", note }, basis: "unreadable", cause };
 }
 
 function judgeTool(cause: Effect, policy: Policy): Finding {

@@ -21,6 +21,14 @@ const ALLOWED: Readonly<Record<Operation, readonly [some: string, none: string]>
   tool: ["The tools allowed are", "tools"],
 };
 
+const VERBS: Readonly<Record<string, string>> = {
+  network: "reach",
+  spawn: "run",
+  shell: "run",
+  unknown: "run",
+  tool: "call",
+};
+
 const IN_WORDS: Readonly<Record<string, string>> = {
   ".": "the project",
   $TEMP: "the temp folder",
@@ -77,7 +85,7 @@ function distinct(findings: readonly Finding[]): readonly Finding[] {
 
 function summary(worst: DecidedEffect, effects: readonly DecidedEffect[]): string {
   const target = worst.target.startsWith("/") ? worst.target : redact(worst.target);
-  const what = `${worst.op === "unknown" ? "run" : worst.op} ${printable(shorten(target, SHOWN_LENGTH))}`;
+  const what = `${VERBS[worst.op] ?? worst.op} ${printable(shorten(target, SHOWN_LENGTH))}`;
   const stake = worst.consequence ? ` (${worst.consequence})` : "";
   const others = effects.filter(({ verdict }) => verdict === worst.verdict).length - 1;
   const lead = worst.verdict === "deny" ? `Cannot ${what}` : `Approval is needed to ${what}`;

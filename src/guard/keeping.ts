@@ -18,7 +18,7 @@ export function undoQuestion(decided: Decided, keeper: Keeper): DecidedEffect | 
   const changes = changesOf(decided);
   const main = changes.find(({ op }) => op === "delete") ?? changes[0];
   const paths = changes.map(({ path }) => path);
-  const reason = main && keeper.undo.tooLarge(paths, main.op);
+  const reason = main && keeper.undo.tooLarge(paths);
   return reason ? { op: main.op, target: main.path, verdict: "ask", rule: "undo", reason } : undefined;
 }
 

@@ -55,10 +55,11 @@ type Entry = Pick<AuditRecord, "op" | "target" | "rule" | "result"> & Partial<Au
 /** What a pipeline shares with those narrowed from it. */
 interface Shared {
   readonly recorder: Recorder;
-  readonly undo: () => UndoStore;
+  readonly openUndo: () => UndoStore;
   readonly confirm: Asker | undefined;
   readonly confirmTimeout: number;
   readonly records: WeakMap<Permit, AuditRecord>;
+  undo?: UndoStore;
   approvedScope?: AsyncLocalStorage<{ grants: readonly Grant[] }>;
 }
 
@@ -69,7 +70,6 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
   const start = session !== undefined && given === undefined ? startFolder(state, session, cwd) : cwd;
   const policy = given instanceof Policy ? given : await loadPolicy({ policy: given, cwd: start, env, oneCall });
 
-  let undo: UndoStore | undefined;
   const context = {
     policy,
     cwd,
@@ -84,10 +84,7 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
     { policy: given instanceof Policy ? policy.files.at(-1) : given, cwd, agent, session },
     {
       recorder: new Recorder(state, policy.settings, env, options.onDenied),
-      undo: () => {
-        undo ??= new UndoStore(state, policy);
-        return undo;
-      },
+      openUndo: () => new UndoStore(state, policy),
       confirm: options.confirm,
       confirmTimeout: options.confirmTimeout ?? 5 * 60_000,
       records: new WeakMap(),
@@ -121,7 +118,8 @@ export class Pipeline implements Gate {
   }
 
   get undo(): UndoStore {
-    return this.#shared.undo();
+    this.#shared.undo ??= this.#shared.openUndo();
+    return this.#shared.undo;
   }
 
   get alerts(): Alerts {
@@ -243,6 +241,7 @@ export class Pipeline implements Gate {
   }
 
   async close(): Promise<void> {
+    this.#shared.undo?.close();
     await this.#shared.recorder.close();
   }
 

@@ -1,4 +1,4 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileKey } from "../system/file-key.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
@@ -17,6 +17,10 @@ function forgetOldSessions(folder: string): void {
     if (age < KEPT_MS) continue;
     for (const kind of ["start", "created"]) rmSync(join(dirname(folder), kind, name), { force: true });
   }
+}
+
+export function hasStarted(stateFolder: string, session: string): boolean {
+  return existsSync(sessionFile(stateFolder, "start", session));
 }
 
 /** The folder whose policy a session keeps, wherever its agent goes. The session's first call fixes it. */

@@ -131,7 +131,12 @@ export class TransferJudge {
     }
 
     const existing = visibleEntry(to);
-    if (existing && !isFolder && pair !== root) this.#need("write", { path: to, stats: existing }, to, false);
+    if (!isFolder && pair !== root) {
+      // Either end may be a hard link to a protected file.
+      const source = isMove ? undefined : visibleEntry(from);
+      if (source && source.nlink > 1) this.#need("read", { path: from, stats: source }, from, false);
+      if (existing) this.#need("write", { path: to, stats: existing }, to, false);
+    }
     const isNew = isMove ? files.isCreated(from) : !existing;
     if (link !== undefined) this.#addLink(to, link, isNew);
     else if (isMove || isNew) files.plan.add(to, { isFolder, isNew });

@@ -55,6 +55,9 @@ function describe({ issue, keys }: Mistake, schema: Shape): string {
   const named = (path: readonly Key[]): string =>
     path.filter((key) => typeof key === "string").join(".") || "the policy";
   const parent = keys.slice(0, -1);
+  if (Array.isArray(issue.path?.at(-1)?.input) && issue.path?.at(-1)?.type === "object") {
+    return `${named(parent)} must be keys with values, not a list.`;
+  }
   if (issue.expected === "never") {
     const known = shapesAt(schema, parent).flatMap((shape) => Object.keys(shape.entries ?? {}));
     const names = [...new Set(known)].filter((name) => name !== "$schema");
@@ -81,7 +84,6 @@ export function validate<Schema extends v.GenericSchema>(
   file: string,
   lineOf: (keys: readonly Key[]) => number | undefined = () => undefined,
 ): v.InferOutput<Schema> {
-  if (Array.isArray(value)) throw new PolicyError([{ file, message: "A policy is keys with values, not a list." }]);
   const result = v.safeParse(schema, value);
   if (result.success) return result.output;
   const mistakes = result.issues.flatMap((issue) => mistakesOf(issue, [])).slice(0, MAX_PROBLEMS);

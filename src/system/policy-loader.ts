@@ -42,8 +42,9 @@ export function findPolicy(cwd: string): string | undefined {
   return folder && join(folder, POLICY_NAME);
 }
 
-function userPolicy(env: Environment): string {
-  return join(env.XDG_CONFIG_HOME || join(homeFolder(env), ".config"), "ambit", POLICY_NAME);
+/** Where the system's and the user's policy would be. */
+export function layersAboveOf(env: Environment): string[] {
+  return [SYSTEM_POLICY, join(env.XDG_CONFIG_HOME || join(homeFolder(env), ".config"), "ambit", POLICY_NAME)];
 }
 
 /** Presets and the layers above a project are written for any project, so their paths start from the one in hand. */
@@ -99,7 +100,7 @@ export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: Loa
   const file =
     typeof policy === "string" ? policyPath(resolve(folder, policy)) : policy ? undefined : findPolicy(folder);
   const project = file ? dirname(file) : policy ? folder : (folderHolding(".git", folder) ?? folder);
-  const above = layersAbove ?? [SYSTEM_POLICY, userPolicy(env)];
+  const above = layersAbove ?? layersAboveOf(env);
   // Stamped before reading, so that a save in between shows as a change.
   const watched = [...above, ...(file ? [file, trustRecordPath(file, env)] : [])];
   const stamp = stampOf(watched);

@@ -1,0 +1,23 @@
+import { onTestFinished } from "vitest";
+import { openPipeline } from "../../src/guard/pipeline.ts";
+import { testWorld } from "./world.ts";
+
+/** A pipeline in a throwaway world, without a sandbox unless `options` say so. */
+export async function testPipeline(policy, { files = {}, git = false, ...options } = {}) {
+  const world = testWorld({ policy, files, git });
+  const pipeline = await openPipeline({
+    policy: world.policy,
+    cwd: world.project,
+    env: world.env,
+    sandbox: false,
+    ...options,
+  });
+  onTestFinished(() => pipeline.close());
+  /** The verdict on a line such as `read src/a.ts` or `shell rm -rf src`. */
+  const verdict = (line) => {
+    const [, op, target] = /^(\w+) (.*)$/s.exec(line);
+    return pipeline.check({ op, target: op !== "shell" && target.startsWith("~/") ? world.path(target) : target })
+      .verdict;
+  };
+  return { world, pipeline, verdict };
+}
