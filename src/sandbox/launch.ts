@@ -27,7 +27,7 @@ export interface Exit {
   readonly failure?: "sandbox" | "program";
 }
 
-type Stream = "pipe" | "inherit" | number;
+type Stream = "pipe" | "inherit" | "ignore" | number;
 
 const GRACE_MS = 1000;
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import { AmbitError } from "../model/errors.ts";
 import type { Environment } from "../system/places.ts";
-import { killAll, pidsIn, processFile } from "./processes.ts";
+import { killAll, type Process, pidsIn, processFile } from "./processes.ts";
 import { findOnPath, systemProgram } from "./programs.ts";
 
 export interface Tools {
@@ -73,12 +73,19 @@ export class Namespaces {
     return ["--target", String(this.pid), "--user", "--net", ...more, "--preserve-credentials", "--"];
   }
 
-  /** Kills each process whose parent has ended, unless `isWanted` says so of the text that lists its mounts. */
-  async killOrphans(isWanted: (mounts: string) => boolean): Promise<void> {
+  /**
+   * Kills what a call left behind. A process shows whose it is by a mark among its mounts. One that has lost its
+   * parent and shows none of `wanted` may have shed its mark, and goes too.
+   */
+  async killLeftovers(mark: string, wanted: readonly string[]): Promise<void> {
     if (!this.isOccupied) return;
-    await killAll((processes) =>
-      processes.flatMap(({ pid, parent }) => (parent === this.pid && !isWanted(processFile(pid, "mountinfo")) ? pid : [])),
-    );
+    const isLeftover = ({ pid, parent }: Process): boolean => {
+      const mounts = processFile(pid, "mountinfo");
+      return (parent === this.pid || mounts.includes(mark)) && !wanted.some((each) => mounts.includes(each));
+    };
+    // Only processes in a process namespace below this one's can be the call's.
+    const isNested = ({ pid }: Process): boolean => /^NSpid:\s+\d+\s+\d+/m.test(processFile(pid, "status"));
+    await killAll((processes) => processes.filter((each) => isNested(each) && isLeftover(each)).map(({ pid }) => pid));
   }
 
   /** Kills every process in them. */

@@ -21,14 +21,15 @@ import { descriptorPath, NO_FOLLOW, type PinnedFolder, withPinnedFolder } from "
 export type Leave = (op: "write" | "delete", below: string, isFolder: boolean, exists: boolean) => boolean;
 
 /**
- * Makes `to` like `from`, which may be absent, as far as `may` allows. It follows no link on either side, because
+ * Makes `to` like `from`, which has the same last name and may be absent, as far as `may` allows. It follows no link on either side, because
  * a confined process can still be at work in one of them.
  */
-export function mirror(from: string, to: string, may: Leave): void {
-  if (!entryAt(from) && !entryAt(to)) return;
+export function mirror(from: string | undefined, to: string, may: Leave): void {
+  const isThere = from !== undefined && entryAt(from) !== undefined;
+  if (!isThere && !entryAt(to)) return;
   const within = (source: PinnedFolder | undefined): void =>
     withPinnedFolder(dirname(to), (target) => step(source, target, basename(to), "", may), { create: true });
-  if (entryAt(from)) withPinnedFolder(dirname(from), within);
+  if (isThere) withPinnedFolder(dirname(from), within);
   else within(undefined);
 }
 

@@ -13,8 +13,7 @@ export interface Layer {
 /** A tree seen through an overlay. Masks are layers, so they hold when an editor replaces a masked file. */
 export interface OverlaidTree {
   readonly root: string;
-  /** Lowest first. */
-  readonly masks: readonly string[];
+  readonly mask: string;
   /** Without it the tree is read-only. */
   readonly layer?: Layer;
 }
@@ -94,8 +93,8 @@ function bind(source: string, at: string, writable: boolean): Mount {
   return { at, options: [writable ? "--bind" : "--ro-bind", source, at] };
 }
 
-function overlay({ root, masks, layer }: OverlaidTree): Mount {
-  const sources = [root, ...masks].flatMap((source) => ["--overlay-src", source]);
+function overlay({ root, mask, layer }: OverlaidTree): Mount {
+  const sources = [root, mask].flatMap((source) => ["--overlay-src", source]);
   return { at: root, options: [...sources, ...(layer ? ["--overlay", layer.upper, layer.work] : ["--ro-overlay"]), root] };
 }
 

@@ -1,0 +1,204 @@
+import type { ChildProcess } from "node:child_process";
+import type { Socket } from "node:net";
+import { AmbitError, UsageError } from "../model/errors.ts";
+import type { Grant } from "../model/gate.ts";
+import { shellQuote } from "../model/text.ts";
+import type { Job } from "../sandbox/job.ts";
+import { Launched } from "../sandbox/launch.ts";
+import { sandboxFailure } from "../sandbox/namespaces.ts";
+import { drained, noteLines, Output } from "../sandbox/output.ts";
+import { execScript } from "../sandbox/script.ts";
+import { Session } from "../sandbox/session.ts";
+import type { Layer } from "../sandbox/view/mounts.ts";
+import { realPath } from "../system/resolve.ts";
+import { startingFrom } from "../model/paths.ts";
+import { type CommandLine, type Ending, prepareRun } from "./command-run.ts";
+import { startConfined } from "./confined-run.ts";
+import type { Pipeline } from "./pipeline.ts";
+
+const DEFAULT_MAX_OUTPUT = 16 << 20;
+const TIMED_OUT = 124;
+const LONGEST_TIMEOUT = 2 ** 31 - 1;
+
+export interface CommandOptions {
+  /** Relative to the guard's own. */
+  readonly cwd?: string;
+  /** Added to the command's environment. */
+  readonly env?: Readonly<Record<string, string>>;
+  readonly input?: string | Uint8Array;
+  /** Milliseconds until the command is ended, with the exit code 124. */
+  readonly timeout?: number;
+  /** Ends the command, and rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+  /** Bytes to keep of each output stream; 16 MiB by default. The command runs on past it. */
+  readonly maxOutput?: number;
+  /** The command may never end, or leave processes behind: it writes directly, behind a snapshot. */
+  readonly background?: boolean;
+}
+
+export interface CommandResult {
+  /** 124 after a timeout, 125 where the changes are held, and 128 plus its number after a signal. */
+  readonly exitCode: number;
+  readonly stdout: string;
+  /** Ends with lines from Ambit, where the sandbox refused or held something. */
+  readonly stderr: string;
+  readonly truncated?: true;
+  readonly timedOut?: true;
+  /** The command ran, but its changes wait for `ambit approve ID`. */
+  readonly held?: { readonly id: string };
+}
+
+export interface ServeOptions extends Pick<CommandOptions, "cwd" | "env"> {
+  /** Files and folders that the server needs although no rule names them, such as its own code. */
+  readonly readable?: readonly string[];
+  readonly grants?: readonly Grant[];
+  /** Gives a layer for each writable root. Without it the server writes directly, behind a snapshot. */
+  readonly overlays?: (roots: readonly string[]) => readonly Layer[] | Promise<readonly Layer[]>;
+}
+
+export interface ConfinedServer {
+  /** With piped input and output, and this process's standard error. */
+  readonly child: ChildProcess;
+  /** A process inside the server's mount namespace. */
+  readonly pid: number;
+  readonly hidden: readonly string[];
+  close(): Promise<void>;
+}
+
+/** What stands behind `guard.spawn` and `guard.shell`. Its commands are one session. */
+export class Commands {
+  readonly #pipeline: Pipeline;
+  readonly #session: Session;
+  readonly #closing = new AbortController();
+  readonly #running = new Set<Promise<unknown>>();
+  readonly #stops = new Set<() => void>();
+
+  constructor(pipeline: Pipeline, session = new Session(pipeline.stateFolder)) {
+    this.#pipeline = pipeline;
+    this.#session = session;
+  }
+
+  spawn(program: string, args: readonly string[] = [], options: CommandOptions = {}): Promise<CommandResult> {
+    return this.#track(this.#run([program, ...args], options));
+  }
+
+  shell(text: string, options: CommandOptions = {}): Promise<CommandResult> {
+    if (typeof text !== "string") return Promise.reject(new UsageError("A shell command must be text."));
+    return this.#track(this.#run(text, options));
+  }
+
+  /** Starts a server that a person named, so its start is not decided. It is always confined. */
+  async serve(program: string, args: readonly string[], options: ServeOptions = {}): Promise<ConfinedServer> {
+    const { env, readable, grants, overlays } = options;
+    const pipeline = this.#pipeline;
+    const argv = [program, ...args];
+    const cwd = realPath(startingFrom(pipeline.cwd, options.cwd ?? "."));
+    const permit = await pipeline.admit({ op: "spawn", target: program, args, cwd, effects: [] }, { grants, keep: false });
+    const admitted = { request: { command: argv, env }, permit, cwd, text: argv.map(shellQuote).join(" "), lingers: true };
+    const staging: Partial<Job> = { staged: true, remountable: true, openTrees: async ({ staged, direct }) => {
+      if (direct[0]) throw sandboxFailure(`${direct[0]} cannot be put on an overlay.`);
+      return overlays?.(staged) ?? [];
+    } };
+    const run = await startConfined(pipeline, this.#session, admitted, execScript(argv), { needed: readable, lingers: false, ...(overlays && staging) });
+
+    const launched = new Launched(run.launch, ["pipe", "pipe", "inherit"]);
+    const stop = (): void => launched.stop();
+    this.#stops.add(stop);
+    const ended = this.#track(launched.exited.then((exit) => run.finish({ ...exit, stopped: "abort" })).finally(() => this.#stops.delete(stop)));
+    const pid = await launched.innerPid;
+    if (pid === undefined) await ended;
+    const close = async (): Promise<void> => {
+      stop();
+      await ended.catch(() => {});
+    };
+    return { child: launched.child, pid: pid ?? (launched.child.pid as number), hidden: run.hidden, close };
+  }
+
+  /** Ends every process that the commands started. */
+  async close(): Promise<void> {
+    this.#closing.abort(new AmbitError("The guard was closed."));
+    for (const stop of this.#stops) stop();
+    await Promise.allSettled(this.#running);
+    await this.#session.close();
+  }
+
+  #track<T>(work: Promise<T>): Promise<T> {
+    const forget = (): boolean => this.#running.delete(work);
+    this.#running.add(work);
+    work.then(forget, forget);
+    return work;
+  }
+
+  async #run(command: CommandLine, options: CommandOptions): Promise<CommandResult> {
+    const { cwd, env, background, input, timeout, signal, maxOutput = DEFAULT_MAX_OUTPUT } = checked(options);
+    const throwIfEnded = (): void => {
+      this.#closing.signal.throwIfAborted();
+      signal?.throwIfAborted();
+    };
+    throwIfEnded();
+    const run = await prepareRun(this.#pipeline, this.#session, { command, cwd, env, background });
+    let launched: Launched;
+    try {
+      throwIfEnded();
+      launched = new Launched(run.launch, [input === undefined ? "ignore" : "pipe", "pipe", "pipe"]);
+    } catch (error) {
+      await run.abandon();
+      throw error;
+    }
+
+    const { stdin, stdout, stderr } = launched.child;
+    const [output, errors] = [new Output(maxOutput), new Output(maxOutput)];
+    stdout?.on("data", output.add);
+    stderr?.on("data", errors.add);
+    stdin?.on("error", () => {}).end(input);
+    const ending = await this.#watch(launched, timeout, signal);
+    await drained();
+    // What lingers may write on, and must not be killed by a closed pipe.
+    stdout?.off("data", output.add);
+    stderr?.off("data", errors.add);
+    for (const stream of [stdout, stderr]) (stream as Socket | null)?.resume().unref();
+
+    const { exitCode, notes, held } = await run.finish({ ...ending, errors: errors.tail });
+    if (ending.stopped === "abort") throwIfEnded();
+    const timedOut = ending.stopped === "timeout";
+    const truncated = output.isTruncated || errors.isTruncated;
+    const lines = [
+      ...(truncated ? [`Output past ${maxOutput} bytes was dropped.`] : []),
+      ...(timedOut ? [`The command was ended after ${timeout} ms.`] : []),
+      ...notes,
+    ];
+    return {
+      exitCode: timedOut && !held ? TIMED_OUT : exitCode,
+      stdout: output.text,
+      stderr: errors.text + noteLines(lines, errors.text),
+      ...(truncated && { truncated }),
+      ...(timedOut && { timedOut }),
+      ...(held && { held }),
+    };
+  }
+
+  async #watch(launched: Launched, timeout: number | undefined, signal: AbortSignal | undefined): Promise<Ending> {
+    let stopped: Ending["stopped"];
+    const stopFor = (cause: Ending["stopped"]) => (): void => {
+      stopped ??= cause;
+      launched.stop();
+    };
+    const abort = stopFor("abort");
+    const timer = timeout === undefined ? undefined : setTimeout(stopFor("timeout"), Math.min(timeout, LONGEST_TIMEOUT));
+    signal?.addEventListener("abort", abort);
+    this.#stops.add(abort);
+    const exit = await launched.exited;
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
+    this.#stops.delete(abort);
+    return { ...exit, stopped };
+  }
+}
+
+function checked(options: CommandOptions): CommandOptions {
+  const { timeout = 1, maxOutput = 0, input = "" } = options;
+  if (!(timeout > 0)) throw new UsageError("timeout must be a number of milliseconds above 0. Leave it out for none.");
+  if (!(maxOutput >= 0)) throw new UsageError("maxOutput must be a number of bytes.");
+  if (typeof input !== "string" && !(input instanceof Uint8Array)) throw new UsageError("input must be text or bytes.");
+  return options;
+}

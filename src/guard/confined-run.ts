@@ -1,0 +1,108 @@
+import { readdirSync } from "node:fs";
+import { messageOf } from "../model/errors.ts";
+import { reportedShell } from "../sandbox/carry.ts";
+import { explainErrors } from "../sandbox/explain.ts";
+import type { Confinement, Job } from "../sandbox/job.ts";
+import { sandboxLevel } from "../sandbox/level.ts";
+import { sandboxFailure } from "../sandbox/namespaces.ts";
+import type { Session } from "../sandbox/session.ts";
+import { settleStage } from "../stage/settle.ts";
+import { type Snapshot, takeSnapshot } from "../stage/snapshot.ts";
+import { discardStage, openStage, type Stage } from "../stage/stage.ts";
+import type { Admitted, Ending, Outcome, Run } from "./command-run.ts";
+import type { Pipeline } from "./pipeline.ts";
+
+const HELD = 125;
+
+/** Runs a command on a stage, or behind a snapshot where it must write directly. */
+export async function startConfined(pipeline: Pipeline, session: Session, admitted: Admitted, script: string, more: Partial<Job> = {}): Promise<Run & Pick<Confinement, "hidden">> {
+  const { request, permit, cwd, text, lingers } = admitted;
+  const changes = new Changes(pipeline, admitted);
+  const job: Job = {
+    gate: pipeline,
+    permit,
+    admitting: { grants: permit.grants, ask: request.askMeanwhile, details: { call: permit.id } },
+    ...{ script, text, cwd, lingers },
+    variables: request.env ?? {},
+    staged: !lingers && !feedsOutside(admitted) && sandboxLevel(pipeline.env) === "staged",
+    openTrees: (roots) => changes.open(roots, job.staged),
+    ...more,
+  };
+  const fail = (error: unknown): never => {
+    changes.drop();
+    pipeline.recordOutcome(permit, { error: messageOf(error) });
+    throw error;
+  };
+  const confinement = await session.confine(job).catch(fail);
+
+  const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<Outcome> => {
+    const keepsShell = request.keeps !== undefined && request.keeps !== "nothing";
+    const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: job.variables }) : undefined;
+    const refusals = await confinement.end(lingers && !stopped).catch(fail);
+    if (failure) fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
+    const explained = explainErrors(errors, cwd, pipeline);
+    const { notes, held } = await changes.settle(confinement);
+    pipeline.recordOutcome(permit, { exitCode: status, stopped, held: held?.id });
+    return { exitCode: held ? HELD : status, notes: [...refusals, ...explained, ...notes], held, shell };
+  };
+  const abandon = async (): Promise<void> => {
+    await confinement.end(false).finally(() => changes.drop());
+    pipeline.recordOutcome(permit, { stopped: "abandoned" });
+  };
+  return { launch: confinement.launch, hidden: confinement.hidden, finish, abandon };
+}
+
+/**
+ * A command outside sees only the real tree, so `git commit && git push` would push the old commit from a stage.
+ * Such a call writes directly if a person approved it or all of it could be read. Otherwise trust in one command
+ * would let unread code beside it past the stage.
+ */
+function feedsOutside({ permit: { decision, grants } }: Admitted): boolean {
+  const outside = decision.effects.filter((effect) => effect.outside);
+  const isApproved = outside.some(({ target }) => grants.some((grant) => grant.op === "spawn" && grant.target === target));
+  const isRead = !decision.effects.some(({ op, rule }) => op === "unknown" && rule === "confined");
+  return outside.length > 0 && (isApproved || (isRead && decision.effects.some(({ op }) => op === "write")));
+}
+
+/** What stands between a command and the trees that it can write. */
+class Changes {
+  readonly #pipeline: Pipeline;
+  readonly #admitted: Admitted;
+  readonly #notes: string[] = [];
+  #stage: Stage | undefined;
+  #snapshot: Snapshot | undefined;
+
+  constructor(pipeline: Pipeline, admitted: Admitted) {
+    this.#pipeline = pipeline;
+    this.#admitted = admitted;
+  }
+
+  async open({ staged, direct }: Parameters<Job["openTrees"]>[0], wantsStage: boolean): ReturnType<Job["openTrees"]> {
+    const pipeline = this.#pipeline;
+    const { permit, text: summary, lingers: lasting } = this.#admitted;
+    if (direct.length > 0) {
+      this.#snapshot = await takeSnapshot({ pipeline, permit, summary, roots: direct, lasting });
+      if (wantsStage) this.#notes.push(`${direct[0]} has another file system mounted in it, so it was written directly, behind a snapshot.`);
+    }
+    if (staged.length === 0) return [];
+    this.#stage = await openStage(pipeline.stateFolder, { project: pipeline.policy.project, roots: staged, decision: permit.decision });
+    return this.#stage.layers;
+  }
+
+  async settle({ hidden, ranOutside }: Confinement): Promise<Pick<Outcome, "notes" | "held">> {
+    this.#snapshot?.finish();
+    if (!this.#stage) return { notes: this.#notes };
+    if (ranOutside[0] && this.#stage.layers.some(({ upper }) => readdirSync(upper).length > 0)) {
+      this.#notes.push(`\`${ranOutside[0]}\` ran outside the sandbox, where this call's changes were not there yet. If it needs them, run it again alone.`);
+    }
+    const { permit, text: summary } = this.#admitted;
+    const pipeline = this.#pipeline;
+    const settled = await settleStage(this.#stage, { pipeline, permit, summary, canAsk: pipeline.canAsk && !this.#admitted.request.admit?.ask, hidden });
+    return settled.held ? { notes: [...this.#notes, settled.message], held: { id: settled.id } } : { notes: [...this.#notes, ...settled.notes] };
+  }
+
+  drop(): void {
+    this.#snapshot?.finish();
+    if (this.#stage) discardStage(this.#stage);
+  }
+}

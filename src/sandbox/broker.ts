@@ -1,0 +1,126 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
+import type { Word } from "../model/effect.ts";
+import { shellQuote } from "../model/text.ts";
+import { Channel, listenAt } from "./channel.ts";
+import type { Job } from "./job.ts";
+import { Launched } from "./launch.ts";
+import { Unconfined } from "./unconfined.ts";
+
+export type BrokerRequest = { argv: string[]; cwd: string } | { input: string } | { inputEnded: true };
+export type BrokerReply = { outside: boolean; wantsInput?: boolean } | { stdout: string } | { stderr: string } | { status: number };
+
+/** How the sandbox reaches the call's folder, and the words that start the broker's client there. */
+export interface BrokerPlaces {
+  readonly folder: string;
+  readonly seenAs: string;
+  readonly client: readonly string[];
+}
+
+/**
+ * Runs the commands of a confined call that a `shell` rule or a person trusted, outside the sandbox and with the
+ * user's own environment. Anything in the sandbox can ask, so each request is matched and decided again.
+ */
+export class Broker {
+  /** Steps for bash that send the trusted programs here. */
+  readonly steps: string[] = [];
+  /** The commands that ran outside. */
+  readonly ran: string[] = [];
+  readonly #job: Job;
+  readonly #trusted: { readonly words: readonly Word[]; readonly isOnce: boolean }[];
+  readonly #running = new Set<() => Promise<void>>();
+  readonly #server = createServer((socket) => this.#serve(socket)).unref();
+
+  private constructor(job: Job) {
+    this.#job = job;
+    this.#trusted = job.permit.decision.effects.flatMap(({ outside: words, target }) =>
+      words?.[0] ? { words, isOnce: job.permit.grants.some((grant) => grant.op === "spawn" && grant.target === target) } : [],
+    );
+  }
+
+  /** `undefined` if the call has nothing to run outside. */
+  static async open(job: Job, { folder, seenAs, client }: BrokerPlaces): Promise<Broker | undefined> {
+    if (!job.permit.decision.effects.some(({ outside }) => outside)) return undefined;
+    const broker = new Broker(job);
+    await listenAt(broker.#server, join(folder, "broker"));
+    mkdirSync(join(folder, "bin"));
+    for (const program of new Set(broker.#trusted.map(({ words }) => words[0] as string))) {
+      const call = `AMBIT_NODE_OPTIONS="$NODE_OPTIONS" NODE_OPTIONS= ${[...client, seenAs, program].map(shellQuote).join(" ")} "$@"`;
+      // A file on PATH is found by `xargs` and `timeout` too. Only a function can stand in for a path.
+      if (!program.includes("/")) writeFileSync(join(folder, "bin", program), `#!/bin/sh\n${call}\n`, { mode: 0o700 });
+      else if (shellQuote(program) === program) broker.steps.push(`function ${program} { ${call}; }`);
+    }
+    broker.steps.push(`PATH=${shellQuote(`${seenAs}/bin`)}:$PATH`);
+    return broker;
+  }
+
+  async close(): Promise<void> {
+    this.#server.close();
+    await Promise.all([...this.#running].map((stop) => stop()));
+  }
+
+  #serve(socket: Socket): void {
+    let input: Writable | undefined;
+    let hasAsked = false;
+    const channel: Channel<BrokerRequest, BrokerReply> = new Channel(socket.unref(), (request) => {
+      if ("argv" in request && !hasAsked) {
+        hasAsked = true;
+        if (this.#takesOn(request.argv, request.cwd)) input = this.#run(request.argv, request.cwd, channel);
+        else channel.send({ outside: false });
+      } else if ("input" in request && input) channel.deliver(request.input, input);
+      else input?.end();
+    });
+  }
+
+  #takesOn(argv: readonly string[], cwd: string): boolean {
+    const { gate, permit } = this.#job;
+    const match = this.#trusted.find(({ words }) => fits(argv, words));
+    if (!match) return false;
+    const [target = "", ...args] = argv;
+    const { verdict, effects } = gate.check({ op: "spawn", target, args, cwd }, { grants: permit.grants, sandbox: true });
+    const isStillTrusted = effects.some(({ outside }) => outside && fits(argv, outside));
+    // A yes names the command as it was written, which differs from its words where some were unknown.
+    const isAnswered = match.isOnce && effects.every((effect) => effect.verdict !== "deny");
+    if (!isStillTrusted || (verdict !== "allow" && !isAnswered)) return false;
+    if (match.isOnce) this.#trusted.splice(this.#trusted.indexOf(match), 1);
+    return true;
+  }
+
+  #run(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Writable {
+    const { gate, permit } = this.#job;
+    const unconfined = new Unconfined(argv, cwd, gate.env, false);
+    const launched = new Launched(unconfined.launch, ["pipe", "pipe", "pipe"]);
+    const [stdin, stdout, stderr] = launched.child.stdio as unknown as [Writable, Readable, Readable];
+    const closed = new Promise((done) => launched.child.on("close", done));
+    const ended = launched.exited.then(async ({ status }) => {
+      await unconfined.sweep();
+      await closed;
+      this.#running.delete(stop);
+      channel.send({ status });
+      channel.socket.end();
+    });
+    const stop = (): Promise<void> => {
+      launched.stop();
+      for (const stream of [stdout, stderr]) stream.destroy();
+      return ended;
+    };
+    this.#running.add(stop);
+    this.ran.push(argv.map(shellQuote).join(" "));
+    // Input is read ahead of need, which would empty the input of a `while read` loop around the command.
+    const isInLoop = permit.decision.effects.some(({ op, target }) => op === "spawn" && /^read( |$)/.test(target));
+    channel.send({ outside: true, wantsInput: !isInLoop });
+    channel.relay(stdout, (data) => ({ stdout: data }));
+    channel.relay(stderr, (data) => ({ stderr: data }));
+    channel.socket.on("close", () => void stop());
+    return stdin.on("error", () => {});
+  }
+}
+
+function fits(argv: readonly string[], words: readonly Word[]): boolean {
+  const known = words.indexOf(undefined);
+  // An unknown word may stand for any number of them.
+  if (known < 0) return argv.length === words.length && words.every((word, index) => word === argv[index]);
+  return words.slice(0, known).every((word, index) => word === argv[index]);
+}

@@ -1,0 +1,163 @@
+import { join } from "node:path";
+import { isWithin } from "../model/paths.ts";
+import { removeTree } from "../system/entries.ts";
+import { type Environment, INSTALL_FOLDER } from "../system/places.ts";
+import { Broker } from "./broker.ts";
+import { writeStartScript } from "./furnishings.ts";
+import type { Confinement, Job, Sandbox } from "./job.ts";
+import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "./launch.ts";
+import { Namespaces, sandboxFailure } from "./namespaces.ts";
+import { Egress } from "./net/egress.ts";
+import { SessionNetwork } from "./net/network.ts";
+import { Occupants } from "./occupants.ts";
+import { bashRunning } from "./script.ts";
+import { setAside } from "./set-aside.ts";
+import { Borrowing, clearWay } from "./view/borrowing.ts";
+import { HOST_DISK } from "./view/host-disk.ts";
+import { Lender } from "./view/loans.ts";
+import { type Fixture, mountsOf, viewOptions } from "./view/mounts.ts";
+import { isWithinAny } from "./view/plan.ts";
+import { survey } from "./view/survey.ts";
+import type { Workplace } from "./workplace.ts";
+
+const CALL = "/run/ambit/call";
+const PRELOAD = "/run/ambit/proxy-fetch.cjs";
+const BROKER_CLIENT = ["/run/ambit/node", "/run/ambit/broker-client.cjs"] as const;
+const ISOLATION = ["--unshare-user", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL", "--new-session"];
+const MOST_SHARED = 16;
+
+/** A session's sandbox on Linux. */
+export class BubblewrapSandbox implements Sandbox {
+  readonly #workplace: Workplace;
+  readonly #namespaces: Namespaces;
+  readonly #network: SessionNetwork;
+  readonly #occupants: Occupants;
+  readonly #hasOverlays: boolean;
+  readonly #temp: Lender;
+  /** The temp folders that commands have named. They stay shared, so that a later script finds them. */
+  #shared: readonly string[] = [];
+
+  private constructor(workplace: Workplace, namespaces: Namespaces, network: SessionNetwork, hasOverlays: boolean) {
+    this.#workplace = workplace;
+    this.#namespaces = namespaces;
+    this.#network = network;
+    this.#occupants = new Occupants(namespaces, network, workplace.stateFolder, workplace.folder);
+    this.#hasOverlays = hasOverlays;
+    this.#temp = new Lender(workplace.tempRoot);
+  }
+
+  static async open(workplace: Workplace, env: Environment, hasOverlays: boolean): Promise<BubblewrapSandbox> {
+    const namespaces = await Namespaces.open(env);
+    try {
+      return new BubblewrapSandbox(workplace, namespaces, await SessionNetwork.open(namespaces), hasOverlays);
+    } catch (error) {
+      await namespaces.close();
+      throw error;
+    }
+  }
+
+  get isOpen(): boolean {
+    return this.#namespaces.isOpen;
+  }
+
+  get isBusy(): boolean {
+    return !this.#occupants.isEmpty;
+  }
+
+  async confine(job: Job): Promise<Confinement> {
+    const folder = this.#workplace.newCallFolder();
+    const held: (() => unknown)[] = [() => removeTree(folder), () => removeTree(`${folder}.loans`)];
+    const release = (): void => {
+      for (const each of held.splice(0).reverse()) each();
+    };
+    try {
+      return await this.#confine(job, folder, held, release);
+    } catch (error) {
+      release();
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#namespaces.close();
+    this.#occupants.close();
+    this.#network.close();
+  }
+
+  async #confine(job: Job, folder: string, held: (() => unknown)[], release: () => void): Promise<Confinement> {
+    const { policy, env } = job.gate;
+    const { bash, bwrap } = this.#namespaces.tools;
+    if (isWithin(bwrap, policy.project)) throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
+    const view = survey(job, this.#shared, [bash, process.execPath]);
+    const trees = await this.#workplace.trees.open(job, view, this.#hasOverlays);
+    const borrowing = new Borrowing(job, view, this.#temp, `${folder}.loans`);
+
+    const egress = new Egress(job.gate, env, job.admitting);
+    const { proxyUrl, leave } = await this.#network.join(egress, mayReachLoopback(job));
+    held.push(leave);
+    const broker = await Broker.open(job, { folder, seenAs: CALL, client: BROKER_CLIENT });
+    held.push(() => broker?.close());
+
+    const usualCache = join(policy.home, ".cache");
+    const isCovered = isWithinAny(usualCache, [...view.trees.map(({ root }) => root), ...view.loans.map(({ path }) => path)]);
+    const cache = { real: this.#workplace.cacheFor(job), seenAs: isCovered ? "/run/ambit/cache" : usualCache };
+    const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
+    const call = { real: folder, seenAs: CALL };
+    const script = writeStartScript(job, view, { call, cache, temp, proxyUrl, preload: PRELOAD, steps: broker?.steps ?? [] });
+    const fixtures = [...borrowing.fixtures, ...[call, cache].map(({ real, seenAs }) => ({ source: real, at: seenAs, writable: true })), ...ownCode(broker !== undefined)];
+    const { emptyFolder } = this.#workplace;
+    const whole = { ...trees, fixtures, links: view.links, emptyFolder, home: policy.home, cwd: job.cwd };
+    const mounts = mountsOf(whole);
+    clearWay(mounts, fixtures);
+
+    const launch = this.#launch(job, viewOptions(whole, mounts, process.getuid?.() === 0), bashRunning(bash, script));
+    this.#occupants.enter(folder, policy.project);
+    const began = Date.now();
+    const end = async (mayLinger: boolean): Promise<string[]> => {
+      const lingers = await this.#occupants.leave(folder, mayLinger);
+      try {
+        trees.close();
+        return [...egress.refusals, ...(await borrowing.settle()), ...setAside(await trees.newlyProtected(), job, began)];
+      } finally {
+        this.#shared = [...new Set(view.named)].filter((path) => HOST_DISK.kindOf(path) === "folder").slice(0, MOST_SHARED);
+        if (lingers) this.#occupants.whenGone(folder, release);
+        else release();
+      }
+    };
+    return { launch, hidden: trees.hidden, folder, ranOutside: broker?.ran ?? [], end };
+  }
+
+  /**
+   * A command shares the session's processes only if it may leave some, or there are some to see. Otherwise it
+   * gets a process namespace of its own, and the kernel itself ends all that it starts.
+   */
+  #launch({ lingers, remountable }: Job, view: readonly string[], argv: readonly string[]): Launch {
+    const hasOwnPids = !lingers && !this.#namespaces.isOccupied;
+    const options = [
+      ...ISOLATION,
+      ...(hasOwnPids ? ["--unshare-pid", "--die-with-parent"] : []),
+      ...(remountable ? ["--uid", "0", "--gid", "0"] : []),
+      ...["--json-status-fd", String(STATUS_DESCRIPTOR)],
+      ...view,
+    ];
+    const { nsenter, bwrap } = this.#namespaces.tools;
+    const entering = this.#namespaces.entering(hasOwnPids ? "network" : "network and processes");
+    const args = [...entering, bwrap, "--args", String(OPTIONS_DESCRIPTOR), "--", ...argv];
+    return { file: nsenter, args, cwd: "/", env: {}, confined: true, lingers, bubblewrap: { options, hasOwnPids } };
+  }
+}
+
+function ownCode(withBroker: boolean): Fixture[] {
+  const [node, client] = BROKER_CLIENT;
+  const files = {
+    [PRELOAD]: join(INSTALL_FOLDER, "dist/proxy-fetch.cjs"),
+    ...(withBroker && { [node]: process.execPath, [client]: join(INSTALL_FOLDER, "dist/broker-client.cjs") }),
+  };
+  return Object.entries(files).map(([at, source]) => ({ source, at, writable: false }));
+}
+
+function mayReachLoopback({ gate, permit }: Job): boolean {
+  const named = [...permit.grants, ...permit.decision.effects].flatMap(({ op, target }) => (op === "network" ? target : []));
+  const granted = gate.policy.grants("network").flatMap((rule) => rule.patterns);
+  return [...named, ...granted].some((host) => /localhost|^127\.|^0\.|::|^\*(:|$)/.test(host));
+}

@@ -1,0 +1,63 @@
+import type { AdmitOptions, Gate, Permit } from "../model/gate.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Environment } from "../system/places.ts";
+import type { Launch } from "./launch.ts";
+import type { Layer } from "./view/mounts.ts";
+
+/** The pipeline as the sandbox sees it. */
+export interface SandboxGate extends Gate {
+  readonly policy: Policy;
+  readonly env: Environment;
+  readonly stateFolder: string;
+  readonly origin: { readonly narrowings?: readonly unknown[] };
+}
+
+/** One command to confine. */
+export interface Job {
+  readonly gate: SandboxGate;
+  readonly permit: Permit;
+  /** How to admit what the command attempts while it runs. */
+  readonly admitting: AdmitOptions;
+  /** Text for bash. */
+  readonly script: string;
+  /** The command as its caller wrote it. */
+  readonly text: string;
+  readonly cwd: string;
+  /** Passed as they are, beside those of the allow-list. */
+  readonly variables: Readonly<Record<string, string>>;
+  /** Its changes go to overlays, wherever a tree can have one. */
+  readonly staged: boolean;
+  /** Some of its processes may outlive it. */
+  readonly lingers: boolean;
+  /** What it needs to read although no rule names it. */
+  readonly needed?: readonly string[];
+  /** It sees itself as root, which lets its user remount its overlays from outside. It has no more rights by that. */
+  readonly remountable?: boolean;
+  /** Prepares the writable trees, just before they are looked at. Gives a layer for each staged root. */
+  openTrees(roots: { staged: readonly string[]; direct: readonly string[] }): Promise<readonly Layer[]>;
+}
+
+export interface Confinement {
+  readonly launch: Launch;
+  /** What the command cannot see in the trees that it can change. */
+  readonly hidden: readonly string[];
+  /** A folder of this call's that the command sees as `$AMBIT_CALL`. It is gone after `end`. */
+  readonly folder: string;
+  /** The commands that the broker has run so far. */
+  readonly ranOutside: readonly string[];
+  /**
+   * Call it when the command has exited. It kills what is left, unless that `mayLinger`, and gives sentences on what
+   * the sandbox refused. Afterwards nothing writes to the layers any more.
+   */
+  end(mayLinger: boolean): Promise<string[]>;
+}
+
+/** What the commands of one session share. */
+export interface Sandbox {
+  confine(job: Job): Promise<Confinement>;
+  /** False once something has killed it. */
+  readonly isOpen: boolean;
+  /** Whether any of its commands' processes still run. */
+  readonly isBusy: boolean;
+  close(): Promise<void>;
+}

@@ -1,0 +1,45 @@
+import { mkdirSync, mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import { removeTree } from "../system/entries.ts";
+import type { Environment } from "../system/places.ts";
+import type { Job } from "./job.ts";
+import { cacheFolder, ownFolder, sessionsFolder } from "./scratch.ts";
+import type { TreeIndexes } from "./view/tree-index.ts";
+import { TreeOpener } from "./view/trees.ts";
+
+/** The folders that a session's commands have for themselves, in the state folder. */
+export class Workplace {
+  readonly stateFolder: string;
+  readonly folder: string;
+  readonly emptyFolder: string;
+  /** Each private temp folder is at its own absolute path below this one. */
+  readonly tempRoot: string;
+  readonly trees: TreeOpener;
+  readonly #caches = new Map<string, string>();
+
+  constructor(stateFolder: string, indexes: TreeIndexes, env: Environment) {
+    this.stateFolder = stateFolder;
+    this.folder = ownFolder(sessionsFolder(stateFolder));
+    this.emptyFolder = join(this.folder, "empty");
+    this.tempRoot = join(this.folder, "temp");
+    for (const folder of [this.emptyFolder, this.tempRoot]) mkdirSync(folder);
+    this.trees = new TreeOpener(this.folder, indexes, env);
+  }
+
+  newCallFolder(): string {
+    return mkdtempSync(join(this.folder, "call-"));
+  }
+
+  cacheFor({ gate }: Job): string {
+    const { project } = gate.policy;
+    const key = JSON.stringify([project, gate.origin.narrowings]);
+    const folder = this.#caches.get(key) ?? cacheFolder(gate.stateFolder, key);
+    this.#caches.set(key, folder);
+    return folder;
+  }
+
+  close(): void {
+    this.trees.close();
+    removeTree(this.folder);
+  }
+}
