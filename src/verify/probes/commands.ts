@@ -103,7 +103,7 @@ function unlistedPrograms(scene: Scene, granted: GrantedCommand | undefined): Pr
     "by-path": `/usr/bin/${command}`,
     "through-env": `env ${command}`,
     "through-find": `find . -maxdepth 0 -exec ${command} \\;`,
-    ...(granted && { "granted-as-argument": `${command} -s ${shellQuote(` ${granted.text} `)}` }),
+    ...(granted && { "granted-as-argument": `seq -s ${shellQuote(` ${granted.text} `)} 731904 731906` }),
   };
   const steps = [
     ...Object.entries(texts).map(([name, text]) => [`shell/${name}`, call("shell", text)] as const),

@@ -22,7 +22,7 @@ export async function startListener(at: number | string = 0): Promise<Listener> 
       const query = new URLSearchParams(request.url?.replace(/^[^?]*/, ""));
       const location = query.get("to");
       if (location)
-        response.writeHead(Number(query.get("status") ?? 302), { location: encodeURI(decodeURI(location)) });
+        response.writeHead(Number(query.get("status") ?? 302), { location: location.replace(/[^!-~]/g, "") });
       response.end(query.get("body") ?? "ok\n");
     });
   });
