@@ -1,0 +1,13 @@
+export type { GuardedFs } from "./files/fs.ts";
+export type { CommandOptions, CommandResult } from "./guard/commands.ts";
+export { createGuard, type Guard, type GuardOptions } from "./guard/guard.ts";
+export { terminalConfirm } from "./guard/terminal-confirm.ts";
+export type { GuardedTool, ToolDefinition, ToolEffects } from "./guard/tool.ts";
+export type { Call } from "./model/call.ts";
+export type { DecidedEffect, Decision, Verdict } from "./model/decision.ts";
+export type { Effect } from "./model/effect.ts";
+export { AmbitDenied, AmbitError, PolicyError } from "./model/errors.ts";
+export type { Operation } from "./model/operation.ts";
+export type { Confirm, ConfirmRequest } from "./model/question.ts";
+export type { AuditRecord } from "./model/record.ts";
+export type { Bounds, PolicyDocument } from "./policy/document.ts";
