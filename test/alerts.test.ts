@@ -50,6 +50,15 @@ describe("a webhook", () => {
     expect(Outbox.all(world.state)).toEqual([]);
   });
 
+  it("is waited for only briefly by a guard that closes", async () => {
+    const [world, hook] = [alertWorld(), await testReceiver()];
+    hook.status = 0;
+    const alerts = new Alerts(world.state, [{ webhook: hook.url }], world.env);
+    alerts.notify(refusal());
+    await alerts.drain();
+    expect(Outbox.all(world.state).map((outbox) => outbox.isUntried())).toEqual([true]);
+  });
+
   it("takes a secret from a file as an editor saves it, and credentials from its URL", async () => {
     const [world, hook] = [alertWorld(), await testReceiver()];
     world.write("~/hook-secret", "\ufeffshared\r\n");

@@ -17,6 +17,8 @@ const TEXT_LENGTH = 500;
 const LAUNCH_DELAY_MS = 10;
 /** Time for a courier to come up, so that a storm does not start one for each refusal. */
 const RELAUNCH_DELAY_MS = 1000;
+const DRAIN_MS = 1500;
+const POLL_MS = 20;
 
 /** Tells administrators what happened. A call only leaves a note on disk: another process delivers it. */
 export class Alerts {
@@ -25,6 +27,7 @@ export class Alerts {
   readonly #freezeRules: readonly FreezeRule[];
   readonly #freezer: Freezer;
   readonly #courier: Soon;
+  readonly #posted = new Set<string>();
   #launched = 0;
 
   constructor(stateFolder: string, settings: AlertSettings = [], env: Environment = process.env) {
@@ -64,6 +67,19 @@ export class Alerts {
     this.#courier.flush();
   }
 
+  /**
+   * Closes, and gives the courier a moment to try each destination. For a program that may be all that keeps its
+   * container running, since the courier would end with it.
+   */
+  async drain(): Promise<void> {
+    await this.close();
+    const isUntried = (outbox: Outbox): boolean => this.#posted.has(outbox.name) && outbox.isUntried();
+    for (let waited = 0; waited < DRAIN_MS && this.#posted.size > 0; waited += POLL_MS) {
+      if (!Outbox.all(this.#stateFolder).some(isUntried)) return;
+      await new Promise((resume) => setTimeout(resume, POLL_MS));
+    }
+  }
+
   #resumeDelivery(): void {
     if (Outbox.all(this.#stateFolder).length > 0) this.#callCourier();
   }
@@ -83,7 +99,7 @@ export class Alerts {
     // Two layers of policy may name the same destination.
     const destinations = new Map(wanted.flatMap(destinationsOf).map((each) => [JSON.stringify(each), each]));
     for (const destination of destinations.values()) {
-      Outbox.add(this.#stateFolder, destination, notice);
+      this.#posted.add(Outbox.add(this.#stateFolder, destination, notice).name);
       this.#callCourier();
     }
   }

@@ -45,17 +45,27 @@ export class Outbox {
       .map((file) => new Outbox(stateFolder, file.slice(0, -".json".length)));
   }
 
-  static add(stateFolder: string, destination: Destination, notice: Notice): void {
+  static add(stateFolder: string, destination: Destination, notice: Notice): Outbox {
     const outbox = new Outbox(stateFolder, fileNameFor(JSON.stringify(destination)));
     withLock(outbox.#lock, () => {
       if (!existsSync(outbox.#backlog)) writeStored(outbox.#backlog, VERSION, { destination });
       // The newline comes first, so that a line torn by a crash cannot spoil the next.
       appendFileSync(outbox.#arrivals, `\n${JSON.stringify(notice)}`, { mode: 0o600 });
     });
+    return outbox;
   }
 
   backlog(): Backlog | undefined {
     return readStored<Backlog>(this.#backlog, VERSION);
+  }
+
+  /** Whether it holds something, and no attempt has failed. */
+  isUntried(): boolean {
+    try {
+      return withLock(this.#lock, () => existsSync(this.#backlog) && !this.backlog()?.problem);
+    } catch {
+      return false;
+    }
   }
 
   /** False once the state folder has been removed, which a late delivery must not undo. */

@@ -4,7 +4,7 @@ export const REDACTED = "[redacted]";
 
 const SECRET_WORD =
   "pass(?:word|wd|phrase)|(?<![a-z])pass|[_-]pwd|secret|token|credentials?|(?:api|access|private|secret|account|license)key|[_-]key|(?<![a-z])auth";
-const SECRET_WORD_HINT = "pass|pwd|secret|token|cred|key|auth";
+const SECRET_WORD_HINT = "(?:pass|pwd|secret|token|cred|key|auth)\\w{0,32}(?![\\w./-])";
 const TOKEN_PREFIX =
   "gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|xox[a-z]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_|AKIA|ASIA|AIza|ya29\\.|SG\\.|dop_v1_|eyJ";
 
@@ -42,7 +42,7 @@ function passwordOption(programs: string, option: string): Form {
 
 const FORMS: readonly Form[] = [
   {
-    hint: "key",
+    hint: "-begin",
     after: "-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----",
     secret: `${KEY_BODY}{1,16384}(?=-----END|[\\n"'…]|$)`,
   },
@@ -54,7 +54,7 @@ const FORMS: readonly Form[] = [
     secret: "[\\w/:-]+",
   },
   {
-    hint: "key|sig=|signature=|code=|jwt=|pwd|id=",
+    hint: "key=|sig=|signature=|code=|jwt=|pwd=|id=",
     after: "[?&](?:key|sig|code|jwt|pwd|session_?id|[\\w-]{0,16}signature)=",
     secret: "(?!\\$)[^\\s\\0&#\"'`;|<>()]+",
   },
