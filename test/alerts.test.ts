@@ -6,6 +6,7 @@ import { promisify } from "node:util";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { Alerts } from "../src/alerts/alerts.ts";
 import { Outbox } from "../src/alerts/outbox.ts";
+import { createGuard } from "../src/guard/guard.ts";
 import { isInBackground, stopBackground } from "../src/system/background.ts";
 import { docExamples } from "./support/docs.ts";
 import { describeWith } from "./support/needs.ts";
@@ -153,6 +154,18 @@ describe("a freeze", () => {
     expect((await world.ambit(["unfreeze", "build-01"])).status).toBe(0);
     await world.tell(settings, [refusal()]);
     expect(isFrozen(world)).toBe(false);
+  });
+
+  it("makes a guard refuse what its policy allows", async () => {
+    const world = alertWorld();
+    const policy = { version: 1, allow: { write: ["notes"] }, alerts: settings };
+    const guard = await createGuard({ policy, cwd: world.project, env: world.env, agent: "build-01" });
+    onTestFinished(() => guard.close());
+    for (const name of "abc") await expect(guard.fs.writeFile(name, "")).rejects.toThrow(/No rule/);
+    await expect(guard.fs.writeFile("notes", "")).rejects.toThrow(/frozen/);
+    await world.ambit(["unfreeze", "--all"]);
+    await guard.fs.writeFile("notes", "thawed");
+    expect(world.read("notes")).toBe("thawed");
   });
 
   it("does not follow refusals that are far apart", async () => {

@@ -39,12 +39,10 @@ export class Chain {
   extend(previous: Link, json: string): Link & { readonly line: Buffer } {
     const seq = previous.seq + 1;
     const message = this.#hmac.message(3 * json.length + ADDED_LENGTH);
-    const start = message.write(previous.mac, "latin1");
-    let end = start + message.write(json, start) - "}".length;
-    end += message.write(`,"version":${RECORD_VERSION},"seq":${seq}`, end, "latin1");
-    const mac = this.#hmac.sign(end).slice(0, MAC_LENGTH);
-    end += message.write(`${ending(mac)}\n`, end, "latin1");
-    return { seq, mac, line: message.subarray(start, end) };
+    const signed = message.write(`${previous.mac}${json.slice(0, -1)},"version":${RECORD_VERSION},"seq":${seq}`);
+    const mac = this.#hmac.sign(signed).slice(0, MAC_LENGTH);
+    const end = signed + message.write(`${ending(mac)}\n`, signed, "latin1");
+    return { seq, mac, line: message.subarray(previous.mac.length, end) };
   }
 
   /** The link of `line`, if it is the very line that was written after `previous`. */

@@ -61,6 +61,7 @@ describe("redact", () => {
     "cat /home/me/task-list-for-next-week.md",
     'curl -H "Authorization: Bearer $TOKEN" https://me:$PW@example.com',
     "deny read **/.env* (ambit.yaml:7)",
+    "python -c \"Field(primary_key=True); print('PASS: it works')\"",
     "Holds secrets: ask the owner",
   ])("leaves %s as it is", (text) => {
     expect(redact(text)).toBe(text);

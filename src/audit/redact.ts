@@ -16,7 +16,7 @@ const NO_COMMAND = "(?![;&|]{1,2} |[\"'][; ])";
 const VALUE = [
   `(?:'(?:${NO_COMMAND}[^'\\n\\0]){1,4096}`,
   `\\\\?"(?!\\$)(?:${NO_COMMAND}(?!\\$\\()[^"\`\\n\\0]){1,4096}`,
-  "(?![$=])[^\\s\\0\"'`;&|<>()]+)",
+  "(?![$=]|(?:true|false|none|null)(?![^\\s,)}]))[^\\s\\0\"'`;&|<>()]+)",
 ].join("|");
 /** Base 64 and headers, in lines that may be indented or joined. */
 const KEY_BODY =
@@ -68,7 +68,11 @@ const FORMS: readonly Form[] = [
   // NAME=value, name = value and "name": value.
   { hint: SECRET_WORD_HINT, after: `(?:${SECRET_WORD})(?:_\\w{1,24})?(?:=| = |\\\\?["'] ?: ?)`, secret: VALUE },
   // name: value, as YAML and JavaScript have it.
-  { hint: SECRET_WORD_HINT, after: `(?:^|[\\n{,"'])[ \\t]{0,16}[\\w-]{0,32}?(?:${SECRET_WORD}): `, secret: VALUE },
+  {
+    hint: SECRET_WORD_HINT,
+    after: `(?:^|[\\n{,"'])[ \\t]{0,16}[\\w-]{0,32}?(?:${SECRET_WORD})(?<![^\\w-]pass): `,
+    secret: VALUE,
+  },
   // --name value, and `config set name value`.
   {
     hint: SECRET_WORD_HINT,
