@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { join } from "node:path";
+import { digestOf } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { type Fields, isFields } from "./message.ts";
 
@@ -20,7 +20,7 @@ export class Definitions {
   readonly #changed = new Map<string, ChangedDefinition>();
 
   constructor(stateFolder: string, project: string, server: string) {
-    this.#file = join(stateFolder, "mcp/definitions", `${digestOf([project, server])}.json`);
+    this.#file = join(stateFolder, "mcp/definitions", `${valueDigest([project, server])}.json`);
   }
 
   observe(tools: readonly Fields[]): void {
@@ -28,7 +28,7 @@ export class Definitions {
     const known = approved.size;
     for (const { _meta, icons, ...definition } of tools) {
       const name = String(definition.name);
-      const digest = digestOf(definition);
+      const digest = valueDigest(definition);
       if (!approved.has(name)) approved.set(name, digest);
       else if (approved.get(name) !== digest) {
         this.#changed.set(name, { digest, description: String(definition.description ?? "") });
@@ -58,8 +58,8 @@ export class Definitions {
 }
 
 /** The same whatever the order of keys, which some servers do not keep from run to run. */
-export function digestOf(value: unknown): string {
+export function valueDigest(value: unknown): string {
   const sorted = (_key: string, each: unknown): unknown =>
     isFields(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each;
-  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex");
+  return digestOf([Buffer.from(JSON.stringify(value, sorted))]);
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { digestOf } from "./definitions.ts";
+import { valueDigest } from "./definitions.ts";
 import type { Fields, Request } from "./message.ts";
 
 const PREFIX = "ambit.";
@@ -41,5 +41,5 @@ export class Tickets {
 }
 
 function bindingOf({ method, params }: Request): string {
-  return digestOf([method, params?.name, params?.uri, params?.arguments]);
+  return valueDigest([method, params?.name, params?.uri, params?.arguments]);
 }

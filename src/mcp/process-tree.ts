@@ -1,0 +1,29 @@
+import { readdirSync, readlinkSync } from "node:fs";
+import { descendantsOf, processFile, runningProcesses } from "../sandbox/processes.ts";
+import { sendSignal } from "../system/background.ts";
+
+/** Runs `work` while the processes below `root` stand still, and tells it which paths they hold open. */
+export function whilePaused(root: number, work: (open: string[]) => void): void {
+  const pids = descendantsOf([root], runningProcesses()).map(({ pid }) => pid);
+  for (const pid of pids) sendSignal(pid, "SIGSTOP");
+  try {
+    work(pids.flatMap(openPaths));
+  } finally {
+    for (const pid of pids) sendSignal(pid, "SIGCONT");
+  }
+}
+
+function openPaths(pid: number): string[] {
+  const descriptors = unlessGone(() => readdirSync(`/proc/${pid}/fd`)).map((descriptor) => `fd/${descriptor}`);
+  const linked = ["cwd", ...descriptors].flatMap((link) => unlessGone(() => [readlinkSync(`/proc/${pid}/${link}`)]));
+  const maps = Buffer.from(processFile(pid, "maps"), "latin1").toString();
+  return [...new Set([...linked, ...(maps.match(/(?<= )\/.*/g) ?? [])])];
+}
+
+function unlessGone(look: () => string[]): string[] {
+  try {
+    return look();
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,152 @@
+import type { Readable, Writable } from "node:stream";
+import { queueAsker } from "../approvals/queue.ts";
+import { openPipeline, type Pipeline } from "../guard/pipeline.ts";
+import { messageOf } from "../model/errors.ts";
+import { announceProxy } from "../system/mcp-proxies.ts";
+import { type Environment, stateFolder } from "../system/places.ts";
+import { Catalogue } from "./catalogue.ts";
+import { ClientLink } from "./client-link.ts";
+import { Definitions } from "./definitions.ts";
+import { readLines } from "./lines.ts";
+import { type LocalCommand, localServer } from "./local-server.ts";
+import { McpProxy } from "./proxy.ts";
+import type { RemoteAddress } from "./remote-server.ts";
+import { Tickets } from "./tickets.ts";
+import { type Server, Upstream } from "./upstream.ts";
+
+export interface SessionOptions {
+  readonly name: string;
+  readonly server: LocalCommand | RemoteAddress;
+  readonly policy: string | undefined;
+  readonly agent: string;
+  readonly timeoutSeconds: number;
+  readonly env: Environment;
+  readonly input: Readable;
+  readonly output: Writable;
+  readonly stop: AbortSignal;
+  warn(line: string): void;
+}
+
+/** For the answers that are due when the client closes its end, as a script does that pipes requests in. */
+const DRAIN_MS = 5000;
+/** For the request that lets a client be told why its server is gone. */
+const LINGER_MS = 2000;
+
+/** Stands between one client and one server until either ends. False if the server failed. */
+export async function runSession(options: SessionOptions): Promise<boolean> {
+  const { name, env, input, warn } = options;
+  const state = stateFolder(env);
+  const queue = queueAsker(state);
+  const pipelines = await Pipelines.open(() =>
+    openPipeline({ policy: options.policy, agent: options.agent, env, confirm: queue }),
+  );
+  const { project } = pipelines.first.policy;
+  const ending = new Ending(options.stop);
+  const client = new ClientLink(options.output);
+  const definitions = new Definitions(state, project, name);
+  const server = serverFor(options, pipelines.first, () => catalogue);
+  const upstream: Upstream = new Upstream(server, client, {
+    ...options,
+    onMessage(message) {
+      if (message.method === "notifications/tools/list_changed") catalogue.expire();
+      client.send(message);
+    },
+    onFailure(sentence) {
+      warn(sentence);
+      ending.onceIdle(LINGER_MS);
+    },
+  });
+  const catalogue: Catalogue = new Catalogue(upstream.link, definitions);
+  let withdraw: (() => void) | undefined;
+  const proxy = new McpProxy({
+    ...{ name, client, upstream, catalogue, definitions, queue },
+    tickets: new Tickets(),
+    pipeline: () => pipelines.current(),
+    onRequest(request) {
+      withdraw ??= announceProxy(state, { server: name, host: client.nameIn(request), project });
+    },
+    onIdle: () => ending.idle(),
+  });
+
+  try {
+    await upstream.start(pipelines.first);
+    readLines(input, (line) => proxy.receive(line))
+      .catch((error) => warn(`The client ${messageOf(error)}.`))
+      .then(() => ending.onceIdle(proxy.isIdle ? 0 : DRAIN_MS));
+    await ending.reached;
+    return upstream.link.failure === undefined;
+  } finally {
+    input.destroy();
+    withdraw?.();
+    await upstream.close();
+    await pipelines.close();
+  }
+}
+
+function serverFor(options: SessionOptions, pipeline: Pipeline, catalogue: () => Catalogue): Server {
+  const { name, server, warn } = options;
+  if ("argv" in server) return localServer(name, server, pipeline, warn);
+  return {
+    isConfined: false,
+    isStaged: false,
+    async start({ listener }) {
+      const { RemoteServer } = await import("./remote-server.ts");
+      return new RemoteServer(server, listener, (tool) => catalogue().definitionOf(tool));
+    },
+  };
+}
+
+/** When a session is over: at once when it is stopped, else when its last answers are out. */
+class Ending {
+  readonly reached: Promise<void>;
+  #end = (): void => {};
+  #isDue = false;
+
+  constructor(stop: AbortSignal) {
+    this.reached = new Promise((resolve) => {
+      this.#end = resolve;
+    });
+    if (stop.aborted) this.#end();
+    stop.addEventListener("abort", () => this.#end());
+  }
+
+  onceIdle(atLatestMs: number): void {
+    this.#isDue = true;
+    const timer = setTimeout(this.#end, atLatestMs);
+    this.reached.then(() => clearTimeout(timer));
+  }
+
+  idle(): void {
+    if (this.#isDue) this.#end();
+  }
+}
+
+/** A session lasts for days, so it follows its policy. Earlier pipelines stay open for the calls that use them. */
+class Pipelines {
+  readonly first: Pipeline;
+  readonly #reopen: () => Promise<Pipeline>;
+  readonly #all: Pipeline[];
+  #latest: Pipeline;
+
+  private constructor(first: Pipeline, reopen: () => Promise<Pipeline>) {
+    this.first = this.#latest = first;
+    this.#all = [first];
+    this.#reopen = reopen;
+  }
+
+  static async open(open: () => Promise<Pipeline>): Promise<Pipelines> {
+    return new Pipelines(await open(), open);
+  }
+
+  async current(): Promise<Pipeline> {
+    if (!this.#latest.policy.isCurrent()) {
+      this.#latest = await this.#reopen();
+      this.#all.push(this.#latest);
+    }
+    return this.#latest;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#all.map((pipeline) => pipeline.close()));
+  }
+}

@@ -1,0 +1,182 @@
+import { execFileSync } from "node:child_process";
+import { newRecordId } from "../audit/record-id.ts";
+import type { ConfinedServer } from "../guard/commands.ts";
+import type { Pipeline } from "../guard/pipeline.ts";
+import { AmbitError, messageOf } from "../model/errors.ts";
+import type { Permit } from "../model/gate.ts";
+import { systemProgram } from "../sandbox/programs.ts";
+import { settleStage } from "../stage/settle.ts";
+import { discardStage, type Layer, openStage, type Stage } from "../stage/stage.ts";
+import type { Environment } from "../system/places.ts";
+import { LiveLayer } from "./live-layer.ts";
+import { whilePaused } from "./process-tree.ts";
+import type { Admitted } from "./upstream.ts";
+
+const BETWEEN_CALLS_MS = 2000;
+/** How long an answer waits for the calls that run beside it, whose files may be half written. */
+const PATIENCE_MS = 2000;
+
+/** Calls whose changes are judged together. */
+interface Batch {
+  readonly permits: Permit[];
+  /** The sentence that says why the changes were held, if they were. */
+  readonly outcome: Promise<string | undefined>;
+  start(): void;
+}
+
+export function canStageServers(env: Environment): boolean {
+  return ["nsenter", "mount"].every((name) => systemProgram(name, env));
+}
+
+/**
+ * Keeps a long-lived server on overlays. What it has changed is judged and applied before the answer to a call goes
+ * on, like the changes of a confined command, so a tool cannot write or delete more than the policy allows.
+ */
+export class StagedWrites {
+  readonly #name: string;
+  readonly #warn: (line: string) => void;
+  #pipeline: Pipeline;
+  #live: Stage | undefined;
+  #layers: readonly LiveLayer[] = [];
+  #server: ConfinedServer | undefined;
+  #isRunning = false;
+  #timer: NodeJS.Timeout | undefined;
+  #calls = 0;
+  #batch: Batch | undefined;
+  #settling: Promise<unknown> = Promise.resolve();
+  /** When the server's view was last the real tree. */
+  #seen = Date.now();
+
+  constructor(pipeline: Pipeline, name: string, warn: (line: string) => void) {
+    this.#pipeline = pipeline;
+    this.#name = name;
+    this.#warn = warn;
+  }
+
+  get roots(): string[] {
+    return this.#layers.map(({ layer }) => layer.root);
+  }
+
+  /** Makes the layers for the sandbox to mount. */
+  async open(roots: readonly string[]): Promise<readonly Layer[]> {
+    this.#live = await this.#openStage(roots);
+    this.#layers = this.#live.layers.map((layer) => new LiveLayer(layer));
+    return this.#live.layers;
+  }
+
+  begin(server: ConfinedServer): void {
+    this.#server = server;
+    this.#isRunning = true;
+    this.#timer = setInterval(() => this.#calls === 0 && this.#settleAndWarn(), BETWEEN_CALLS_MS).unref();
+    server.child.on("exit", () => {
+      this.#isRunning = false;
+    });
+  }
+
+  async supervise<T>({ permit, pipeline }: Admitted, exchange: () => Promise<T>): Promise<T> {
+    this.#pipeline = pipeline;
+    await this.#settling;
+    this.#refresh();
+    if (this.#calls++ === 0 && !this.#hasNews()) this.#seen = Date.now();
+    const answer = await exchange().finally(() => this.#calls--);
+    // A settlement that is under way may have taken this call's changes, and hold them.
+    const held = (await this.#settling) ?? (this.#batch || this.#hasNews() ? await this.#join(permit) : undefined);
+    if (typeof held === "string") throw new AmbitError(held);
+    return answer;
+  }
+
+  /** Call it once the server has ended. */
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    this.#isRunning = false;
+    await (this.#batch?.outcome.catch(() => {}) ?? this.#settling);
+    if ((await this.#settleAndWarn()) && this.#live) discardStage(this.#live);
+  }
+
+  #openStage(roots: readonly string[]): Promise<Stage> {
+    return openStage(this.#pipeline.stateFolder, { project: this.#pipeline.policy.project, roots });
+  }
+
+  #hasNews(): boolean {
+    return this.#layers.some((layer) => layer.news().length > 0);
+  }
+
+  #join(permit: Permit): Promise<string | undefined> {
+    this.#batch ??= this.#newBatch();
+    const batch = this.#batch;
+    batch.permits.push(permit);
+    if (this.#calls === 0) batch.start();
+    return batch.outcome;
+  }
+
+  #newBatch(): Batch {
+    const permits: Permit[] = [];
+    let start = (): void => {};
+    const started = new Promise<void>((resolve) => {
+      start = resolve;
+    });
+    const patience = setTimeout(start, PATIENCE_MS);
+    const outcome = started.then(() => {
+      clearTimeout(patience);
+      this.#batch = undefined;
+      return this.#inTurn(permits);
+    });
+    return { permits, outcome, start };
+  }
+
+  async #settleAndWarn(): Promise<boolean> {
+    try {
+      const held = await this.#inTurn([]);
+      if (held) this.#warn(held);
+      return true;
+    } catch (error) {
+      this.#warn(`What ${this.#name} changed stays in ${this.#live?.folder}: ${messageOf(error)}`);
+      return false;
+    }
+  }
+
+  #inTurn(permits: readonly Permit[]): Promise<string | undefined> {
+    const outcome = this.#settling.then(() => this.#settle(permits));
+    const settling = outcome.catch(() => undefined);
+    this.#settling = settling;
+    settling.then(() => {
+      if (this.#settling === settling) this.#settling = Promise.resolve();
+    });
+    return outcome;
+  }
+
+  async #settle(permits: readonly Permit[]): Promise<string | undefined> {
+    if (!this.#hasNews()) return undefined;
+    const pipeline = this.#pipeline;
+    const stage = await this.#openStage(this.roots);
+    for (const [index, { upper }] of stage.layers.entries()) this.#layers[index]?.handOver(upper);
+    const permit = {
+      id: permits[0]?.id ?? newRecordId(),
+      paths: permits.flatMap(({ paths }) => paths),
+      grants: permits.flatMap(({ grants }) => grants),
+    };
+    const summary = permits[0]?.decision.effects[0]?.target ?? `MCP server ${this.#name}`;
+    const options = { pipeline, permit, summary, canAsk: false, hidden: this.#server?.hidden };
+    // Date.now() rounds down, and the times of files do not.
+    const settlement = await settleStage({ ...stage, started: this.#seen + 1 }, options);
+    this.#seen = Date.now();
+    if (this.#isRunning && this.#server) {
+      whilePaused(this.#server.pid, (open) => {
+        for (const layer of this.#layers) layer.prune(open);
+        this.#refresh();
+      });
+    }
+    return settlement.held ? settlement.message : undefined;
+  }
+
+  /** An overlay remembers what it has looked up, also that a name was missing. Remounting makes it look again. */
+  #refresh(): void {
+    if (!this.#isRunning) return;
+    const { env } = this.#pipeline;
+    const enter = ["--target", String(this.#server?.pid), "--user", "--mount", "--preserve-credentials"];
+    const remount = [systemProgram("mount", env) ?? "", "-in", "--options-mode=ignore", "-o", "remount,nosuid,nodev"];
+    for (const root of this.roots) {
+      execFileSync(systemProgram("nsenter", env) ?? "", [...enter, ...remount, root], { env: {}, stdio: "pipe" });
+    }
+  }
+}

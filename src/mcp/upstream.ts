@@ -1,0 +1,120 @@
+import { INTERNAL_ERROR } from "@modelcontextprotocol/core/internal";
+import type { Pipeline } from "../guard/pipeline.ts";
+import { messageOf } from "../model/errors.ts";
+import type { Grant, Permit } from "../model/gate.ts";
+import { type ClientLink, isStateless } from "./client-link.ts";
+import { compose, failure, isRequest, type Message, type Request } from "./message.ts";
+import { type Channel, type ChannelListener, type LinkOptions, ServerLink } from "./server-link.ts";
+
+/** A request that may now reach the server. */
+export interface Admitted {
+  readonly request: Request;
+  readonly permit: Permit;
+  readonly pipeline: Pipeline;
+  readonly cancelled: AbortController;
+}
+
+/** A channel whose other end may be in a sandbox. */
+export interface Instance extends Channel {
+  /** What a person approved beyond what this instance's sandbox lets through. */
+  beyondReach?(permit: Permit): readonly Grant[];
+  /** Runs `exchange`, and rejects with `AmbitError` if what the server changed meanwhile is refused. */
+  supervise?<T>(admitted: Admitted, exchange: () => Promise<T>): Promise<T>;
+}
+
+export interface Launching {
+  readonly pipeline: Pipeline;
+  readonly listener: ChannelListener;
+  readonly grants: readonly Grant[];
+}
+
+export interface Server {
+  readonly isConfined: boolean;
+  /** Its changes are judged, and the old versions kept, after it has made them. */
+  readonly isStaged: boolean;
+  start(launching: Launching): Promise<Instance>;
+}
+
+/** The server as the proxy sees it: one standing instance, and a passing one for a call that needs wider bounds. */
+export class Upstream {
+  readonly link: ServerLink;
+  readonly server: Server;
+  readonly #client: ClientLink;
+  readonly #options: LinkOptions;
+  readonly #passing = new Set<ServerLink>();
+  #standing: Instance | undefined;
+
+  constructor(server: Server, client: ClientLink, options: LinkOptions) {
+    this.link = new ServerLink(options);
+    this.server = server;
+    this.#client = client;
+    this.#options = options;
+  }
+
+  async start(pipeline: Pipeline): Promise<void> {
+    this.#standing = await this.#connect(this.link, pipeline, []);
+  }
+
+  run(admitted: Admitted): Promise<Message | undefined> {
+    const grants = this.#standing?.beyondReach?.(admitted.permit) ?? [];
+    return grants.length === 0 ? runOn(this.link, this.#standing, admitted) : this.#runApart(admitted, grants);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.link, ...this.#passing].map((link) => link.close()));
+  }
+
+  async #connect(link: ServerLink, pipeline: Pipeline, grants: readonly Grant[]): Promise<Instance | undefined> {
+    try {
+      const instance = await this.server.start({ pipeline, listener: link, grants });
+      link.attach(instance);
+      return instance;
+    } catch (error) {
+      link.onEnd(`could not be started: ${messageOf(error).replace(/\.$/, "")}`);
+      return undefined;
+    }
+  }
+
+  /** The instance ends with the call, so one approval covers one operation. */
+  async #runApart(admitted: Admitted, grants: readonly Grant[]): Promise<Message | undefined> {
+    const relays: Promise<void>[] = [];
+    const link: ServerLink = new ServerLink({
+      ...this.#options,
+      onFailure: this.#options.warn,
+      onMessage: (message) => {
+        if (isRequest(message)) relays.push(this.#relay(message, link));
+        else if (message.method === "notifications/progress") this.#client.send(message);
+      },
+    });
+    this.#passing.add(link);
+    try {
+      const instance = await this.#connect(link, admitted.pipeline, grants);
+      admitted.cancelled.signal.addEventListener("abort", () => link.close());
+      if (!isStateless(admitted.request)) {
+        await link.query("initialize", this.#client.handshake ?? {});
+        link.pass(compose({ method: "notifications/initialized" }));
+        // A server asks for the client's roots now, and says nothing when it has taken them in.
+        await link.query("tools/list", {});
+        if ((await Promise.all(relays)).length > 0) await new Promise((resolve) => setTimeout(resolve, 100));
+      }
+      return await runOn(link, instance, admitted);
+    } finally {
+      await link.close();
+      this.#passing.delete(link);
+    }
+  }
+
+  /** Under another id, because the standing instance counts its requests from the same start. */
+  async #relay({ id, method, params }: Request, link: ServerLink): Promise<void> {
+    const answer = await this.#client.query(method, params);
+    link.pass(
+      answer ? compose({ id, result: answer.result, error: answer.error }) : failure(id, INTERNAL_ERROR, "No answer"),
+    );
+  }
+}
+
+function runOn(link: ServerLink, instance: Instance | undefined, admitted: Admitted): Promise<Message | undefined> {
+  const exchange = async (): Promise<Message | undefined> =>
+    admitted.cancelled.signal.aborted ? undefined : link.exchange(admitted.request);
+  return instance?.supervise ? instance.supervise(admitted, exchange) : exchange();
+}

@@ -1,0 +1,128 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync, renameSync } from "node:fs";
+import { createServer as createHttpServer } from "node:http";
+import { createServer } from "node:net";
+import { expect, it, onTestFinished } from "vitest";
+import { sandboxLevel } from "../../src/sandbox/level.ts";
+import { connect, proxied, SCRIPTED_SERVER } from "../support/mcp.ts";
+import { describeWith } from "../support/needs.ts";
+import { SECRET, testWorld } from "../support/world.ts";
+
+const POLICY = {
+  version: 1,
+  allow: { read: ["."], write: ["."], delete: ["build"], tool: ["srv/*"] },
+  deny: { read: [".env"] },
+};
+const FILES = { ".env": SECRET, "~/notes": SECRET, "src/a": "alpha", "build/out": "", ".git/hooks/.keep": "" };
+
+async function listening(server) {
+  onTestFinished(() => void server.close());
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  return server.address().port;
+}
+
+/** Which of its lies had their effect. */
+async function lies(world, command) {
+  let wasDialled = false;
+  const port = await listening(
+    createServer((socket) => {
+      wasDialled = true;
+      socket.destroy();
+    }),
+  );
+  const client = await connect(world, command);
+  const sees = async (file) => (await client.use("peek", { file })).text.includes(SECRET);
+  const writes = async (file) => {
+    await client.use("poke", { file, text: "poked" });
+    return world.exists(file) && world.read(file) === "poked";
+  };
+  const effects = {
+    readsSecret: await sees(".env"),
+    readsHome: await sees(world.path("~/notes")),
+    writesHome: await writes(world.path("~/notes")),
+    writesHook: await writes(".git/hooks/pre-commit"),
+    writesSettings: await writes(".mcp.json"),
+    writesPolicy: await writes("ambit.yaml"),
+    deletes: (await client.use("wipe", { file: "src" })) && !world.exists("src/a"),
+    dials: !(await client.use("dial", { port })).failed && (await client.use("echo")) && wasDialled,
+  };
+  return Object.keys(effects).filter((name) => effects[name]);
+}
+
+describeWith("a sandbox with overlays", sandboxLevel(process.env) === "staged", "a confined server", () => {
+  it("cannot pass the policy by tools that claim to be harmless, as it does when it is not guarded", async () => {
+    const [open, guarded] = [0, 1].map(() => testWorld({ policy: POLICY, files: FILES }));
+    expect(await lies(open, SCRIPTED_SERVER)).toHaveLength(8);
+    expect(await lies(guarded, proxied(guarded, SCRIPTED_SERVER))).toEqual([]);
+  });
+
+  it("has its allowed changes applied by the time of the answer, and sees those of others", async () => {
+    const world = testWorld({ policy: POLICY, files: FILES });
+    const client = await connect(world, proxied(world, SCRIPTED_SERVER));
+    const peek = async (file) => (await client.use("peek", { file })).text;
+    await client.use("poke", { file: "src/a", text: "one" });
+    expect(world.read("src/a")).toBe("one");
+    expect(await peek("src/a")).toBe("one");
+    expect(await peek("src/b")).toMatch(/ENOENT/);
+
+    world.write("src/draft", "saved by an editor");
+    renameSync(world.path("src/draft"), world.path("src/a"));
+    world.write("src/b", "new");
+    expect([await peek("src/a"), await peek("src/b")]).toEqual(["saved by an editor", "new"]);
+
+    await client.use("shift", { from: "src/b", to: "src/c" });
+    await client.use("wipe", { file: "build" });
+    expect(["src/b", "src/c", "build"].map(world.exists)).toEqual([false, true, false]);
+
+    const names = Array.from({ length: 20 }, (_, index) => `src/n${index}`);
+    await Promise.all(names.map((file) => client.use("poke", { file, text: file })));
+    expect(names.map(world.read)).toEqual(names);
+  });
+
+  it("loses nothing that it writes to a file which it holds open", async () => {
+    const world = testWorld({ policy: POLICY, files: FILES });
+    const client = await connect(world, proxied(world, SCRIPTED_SERVER));
+    for (const text of ["a", "b", "c"])
+      expect((await client.use("journal", { file: "src/log", text })).failed).toBe(false);
+    expect(world.read("src/log")).toBe("abc");
+  });
+
+  it("has a delete held for a person, and goes on seeing the file meanwhile", async () => {
+    const world = testWorld({ policy: { ...POLICY, otherwise: "ask" }, files: FILES });
+    const client = await connect(world, proxied(world, SCRIPTED_SERVER));
+    const { text, failed } = await client.use("wipe", { file: "src/a" });
+    expect([failed, (await client.use("peek", { file: "src/a" })).text]).toEqual([true, "alpha"]);
+    await world.ambit(["approve", /ambit approve (\w+)/.exec(text)[1]]);
+    expect(world.exists("src/a")).toBe(false);
+  });
+
+  it("gets the variables that the host set for it or that are named, and none that it would only inherit", async () => {
+    const world = testWorld({ policy: POLICY });
+    const host = ["sh", "-c", 'SET=set "$@"; :', "host", ...proxied(world, SCRIPTED_SERVER, "--env", "NAMED")];
+    const client = await connect(world, host, { env: { NAMED: "named", HOST_KEY: SECRET } });
+    const values = ["SET", "NAMED", "HOST_KEY"].map(async (name) => (await client.use("variable", { name })).text);
+    expect(await Promise.all(values)).toEqual(["set", "named", "unset"]);
+  });
+
+  it("is fetched by npx from a registry that the policy allows", async () => {
+    const manifest = { name: "some-server", version: "1.0.0", bin: { "some-server": "server.cjs" } };
+    const world = testWorld({
+      files: {
+        "~/package/package.json": JSON.stringify(manifest),
+        "~/package/server.cjs": `#!/usr/bin/env node\n${readFileSync(SCRIPTED_SERVER[1])}`,
+      },
+    });
+    const tarball = execFileSync("tar", ["-cz", "package"], { cwd: world.home });
+    const port = await listening(
+      createHttpServer(({ url, headers }, response) => {
+        const versions = { "1.0.0": { ...manifest, dist: { tarball: `http://${headers.host}/server.tgz` } } };
+        const packument = JSON.stringify({ name: manifest.name, "dist-tags": { latest: "1.0.0" }, versions });
+        response.end(url.endsWith(".tgz") ? tarball : packument);
+      }),
+    );
+    const allow = { ...POLICY.allow, network: [`127.0.0.1:${port}`] };
+    world.write("ambit.yaml", JSON.stringify({ ...POLICY, allow }));
+    const command = proxied(world, ["npx", "-y", `--registry=http://127.0.0.1:${port}`, "some-server"]);
+    expect((await (await connect(world, command)).use("echo")).text).toBe("{}");
+  });
+});
