@@ -7,7 +7,16 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const common = { bundle: true, platform: "node", target: "node20.19", logLevel: "warning" };
 
 /** Small libraries on the way of every call: finding them on disk would cost more than running them. */
-const INLINED = ["brace-expansion", "fastest-levenshtein", "ignore", "ipaddr.js", "picomatch", "unbash", "valibot"];
+const INLINED = [
+  "@noble/hashes",
+  "brace-expansion",
+  "fastest-levenshtein",
+  "ignore",
+  "ipaddr.js",
+  "picomatch",
+  "unbash",
+  "valibot",
+];
 const dependencies = Object.keys({
   ...manifest.dependencies,
   ...manifest.optionalDependencies,

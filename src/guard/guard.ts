@@ -38,7 +38,11 @@ const PIPELINE = Symbol("pipeline");
 
 export async function createGuard(options: GuardOptions = {}): Promise<Guard> {
   const pipeline = await openPipeline(options);
-  return assemble(pipeline, () => pipeline.close());
+  return assemble(pipeline, async () => {
+    await pipeline.close();
+    // In a container, nothing outlives this process to deliver the last alert.
+    await pipeline.alerts.drain();
+  });
 }
 
 /** A guard on a pipeline that the caller opened, and closes. */

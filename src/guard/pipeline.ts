@@ -122,6 +122,11 @@ export class Pipeline implements Gate {
     return this.#shared.undo;
   }
 
+  /** Whether a question can be put to a person at once. */
+  get canAsk(): boolean {
+    return this.#shared.confirm !== undefined;
+  }
+
   get alerts(): Alerts {
     return this.#shared.recorder.alerts;
   }

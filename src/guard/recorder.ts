@@ -58,8 +58,11 @@ export class Recorder {
   }
 
   async close(): Promise<void> {
-    this.#log.close();
-    await this.alerts.close();
+    try {
+      this.#log.close();
+    } finally {
+      await this.alerts.close();
+    }
   }
 
   /** After the refusal has reached the caller, so that a slow callback does not delay it. */

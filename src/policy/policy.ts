@@ -97,7 +97,7 @@ export class Policy {
   /** The `allow` rules of the narrowest scope, to tell an agent what it may do instead. */
   grants(op: Operation): readonly Rule[] {
     const scope = this.#scopes.findLast(({ otherwise }) => otherwise !== "allow");
-    return scope?.rules(op).filter((rule) => rule.verdict === "allow") ?? [];
+    return scope?.grants(op) ?? [];
   }
 
   /** `isFolder` is undefined where nothing is there. `created` says that the session made the entry. */

@@ -12,6 +12,7 @@ export class RuleSet {
   readonly #compile: (op: Operation) => readonly Rule[];
   readonly #ignoreCase: boolean;
   readonly #compiled: Partial<Record<Operation, readonly Rule[]>> = {};
+  readonly #grants: Partial<Record<Operation, readonly Rule[]>> = {};
   readonly #pathRules: Partial<Record<PathOperation, PathRules>> = {};
   #networkRules?: NetworkRules;
   #commandRules?: CommandRules;
@@ -26,6 +27,11 @@ export class RuleSet {
   rules(op: Operation): readonly Rule[] {
     this.#compiled[op] ??= this.#compile(op);
     return this.#compiled[op];
+  }
+
+  grants(op: Operation): readonly Rule[] {
+    this.#grants[op] ??= this.rules(op).filter((rule) => rule.verdict === "allow");
+    return this.#grants[op];
   }
 
   paths(op: PathOperation): PathRules {

@@ -46,11 +46,13 @@ export function visibleEntry(path: string): Stats | undefined {
 function locatePlain(path: string): Located | undefined {
   try {
     const stats = lstatSync(path, NO_THROW);
-    if (stats) return !stats.isSymbolicLink() && realpathSync.native(path) === path ? { path, stats } : undefined;
-    const parent = path.slice(0, path.lastIndexOf("/"));
-    const name = path.slice(parent.length + 1);
-    const isPlainName = name !== "" && name !== "." && name !== "..";
-    return isPlainName && parent !== "/" && (parent === "" || locatePlain(parent)) ? { path, stats } : undefined;
+    let present = path;
+    if (!stats) {
+      if (/\/\.{0,2}(\/|$)/.test(path)) return undefined;
+      do present = present.slice(0, present.lastIndexOf("/")) || "/";
+      while (!lstatSync(present, NO_THROW));
+    }
+    return !stats?.isSymbolicLink() && realpathSync.native(present) === present ? { path, stats } : undefined;
   } catch {
     return undefined;
   }
