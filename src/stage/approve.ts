@@ -1,6 +1,6 @@
 import { AmbitError } from "../model/errors.ts";
 import { isInsideGit } from "../undo/scope.ts";
-import { dropHeld, findHeld, type HeldStage, releaseHeld } from "./held.ts";
+import { dropHeld, findHeld, type HeldStage } from "./held.ts";
 import { withProjectLock } from "./journal.ts";
 import { appliedNotes, some } from "./messages.ts";
 import { StagePlan } from "./plan.ts";
@@ -37,9 +37,9 @@ export function approveStage(held: HeldStage, pipeline: StagePipeline, { force =
     if (plan.claims.length > 0)
       await pipeline.admit(plan.call(), { ...stagedOptions(held.id, held.run), ask: () => true });
     plan.keep();
-    // Applying uses the stage up, so what a crash left of it must not be approved a second time.
-    releaseHeld(pipeline.stateFolder, held.id);
-    return { changes: plan.changes.length, leftOut, notes: appliedNotes(plan.dropped, plan.apply()) };
+    const notes = appliedNotes(plan.dropped, plan.apply());
+    dropHeld(pipeline.stateFolder, held);
+    return { changes: plan.changes.length, leftOut, notes };
   });
 }
 

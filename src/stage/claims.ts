@@ -1,7 +1,8 @@
 import { readlinkSync, type Stats } from "node:fs";
+import { dirname } from "node:path";
 import type { Effect } from "../model/effect.ts";
 import { isWithin } from "../model/paths.ts";
-import { visitTree } from "../system/entries.ts";
+import { entryAt, haveSameContent, visitTree } from "../system/entries.ts";
 import { type Change, entriesPut, removes, type Staged } from "./changes.ts";
 import { GitFolders } from "./git/folder.ts";
 import { GitRemovals } from "./git/removals.ts";
@@ -51,13 +52,31 @@ class ClaimReader {
     ];
     if (change.kind === "delete") return claims;
     if (change.kind !== "put") return [claim(writeOf(change), change.path)];
-    claims.push(claim(this.#git.effectOfPut(change, change.was) ?? writeOf(change), change.path));
     // A new folder is one effect, and only what in it is not plainly allowed is named as well.
-    for (const entry of change.inside) {
-      const effect = this.#git.effectOfPut(entry, undefined) ?? (this.#isPlain(entry) ? undefined : writeOf(entry));
-      if (effect) claims.push(claim(effect, entry.path));
+    for (const entry of [change, ...change.inside]) {
+      const isRoot = entry === change;
+      const standIn = this.#git.effectOfPut(entry, isRoot ? change.was : undefined);
+      if (standIn) claims.push(claim(standIn, entry.path));
+      else if (isRoot || !this.#isPlain(entry)) claims.push(claim(this.#ownCopy(entry) ?? writeOf(entry), entry.path));
     }
     return claims;
+  }
+
+  /** A new clone or worktree brings the project's own settings along. Unchanged, they move no bounds. */
+  #ownCopy({ path, staged, now }: Staged): Effect | undefined {
+    if (!this.#pipeline.policy.path("write", path, now.isDirectory()).rule?.builtIn) return undefined;
+    let checkout = dirname(path);
+    while (checkout !== "/" && !this.#puts(`${checkout}/.git`)) checkout = dirname(checkout);
+    const original = this.#stage.project + path.slice(checkout.length);
+    const was = checkout === "/" || entryAt(path) ? undefined : entryAt(original);
+    const isSame =
+      was && (was.isDirectory() ? now.isDirectory() : now.isFile() && haveSameContent(original, was, staged, now));
+    return isSame ? { op: "write", target: checkout, folder: true } : undefined;
+  }
+
+  #puts(path: string): boolean {
+    this.#pathsPut ??= new Set(Array.from(entriesPut(this.#changes), (entry) => entry.path));
+    return this.#pathsPut.has(path);
   }
 
   #isPlain({ path, now }: Staged): boolean {
@@ -91,9 +110,7 @@ class ClaimReader {
   /** `mv a b && sed -i … b` is still a move, though the content differs. */
   #declaredTarget(path: string): string | undefined {
     const transfer = this.#run.transfers.find(({ from }) => from === path);
-    if (!transfer) return undefined;
-    this.#pathsPut ??= new Set(Array.from(entriesPut(this.#changes), (entry) => entry.path));
-    return this.#pathsPut.has(transfer.target) ? transfer.target : undefined;
+    return transfer && this.#puts(transfer.target) ? transfer.target : undefined;
   }
 
   /** Claims for each file of a tree that is gone, if every one of them moved or was taken away by git. */

@@ -36,6 +36,7 @@ export function hold(stateFolder: string, held: HeldStage): void {
   writeStored(heldFile(stateFolder, held.id), VERSION, held);
 }
 
+/** A stage whose files are gone has been applied, by a process that was killed before it could say so. */
 export function findHeld(stateFolder: string, id: string): HeldStage | undefined {
   const held = /^\w+$/.test(id) ? readStored<HeldStage>(heldFile(stateFolder, id), VERSION) : undefined;
   if (!held || (held.expires > Date.now() && existsSync(held.stage.folder))) return held;
@@ -50,13 +51,8 @@ export function heldStages(stateFolder: string): HeldStage[] {
     .sort((a, b) => a.time - b.time);
 }
 
-/** The stage can no longer be approved. Its files stay, for the caller to apply. */
-export function releaseHeld(stateFolder: string, id: string): void {
-  rmSync(heldFile(stateFolder, id), { force: true });
-}
-
 export function dropHeld(stateFolder: string, held: HeldStage): void {
-  releaseHeld(stateFolder, held.id);
+  rmSync(heldFile(stateFolder, held.id), { force: true });
   removeTree(held.stage.folder);
 }
 

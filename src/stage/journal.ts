@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { AmbitError, codeOf, messageOf } from "../model/errors.ts";
 import { removeTree } from "../system/entries.ts";
@@ -65,15 +65,18 @@ function finish(stateFolder: string, journal: Journal, wasInterrupted: boolean):
     if (wasInterrupted) for (const step of journal.steps) taker.tidyAfter(step);
     for (const step of journal.steps) if (!takeUnlessMoved(taker, step)) overtaken.push(step.path);
   } catch (error) {
+    // The step would fail again, and must not stand in the way of every later run.
+    const rest = `${journal.folder}.failed`;
+    if (existsSync(journal.folder)) renameSync(journal.folder, rest);
+    rmSync(journalFile(stateFolder, journal), { force: true });
     throw new AmbitError(
-      `Only a part of a command's changes could be applied: ${messageOf(error)}. The rest is in ${journal.folder}. ` +
+      `Only a part of a command's changes could be applied: ${messageOf(error)}. The rest is in ${rest}. ` +
         `\`ambit undo ${journal.callId}\` restores what was replaced.`,
     );
-  } finally {
-    // A step that fails would fail again, and must not stand in the way of every later run.
-    rmSync(journalFile(stateFolder, journal), { force: true });
   }
+  // In this order, so that a stage that has been used is never found without its journal.
   removeTree(journal.folder);
+  rmSync(journalFile(stateFolder, journal), { force: true });
   return overtaken;
 }
 

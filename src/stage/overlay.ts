@@ -5,6 +5,7 @@ interface Addon {
   getAttrSync(descriptor: number, name: string): ArrayBuffer | null;
   listAttrsSync(descriptor: number): string[];
   removeAttrSync(descriptor: number, name: string): void;
+  setAttrSync(descriptor: number, name: string, value: ArrayBufferLike, offset: number, length: number): void;
   swapSync(a: string, b: string): void;
 }
 
@@ -25,6 +26,11 @@ export class OverlayFiles {
   isOpaque(folder: string): boolean {
     const mark = opened(folder, (descriptor) => this.#addon.getAttrSync(descriptor, `${MARKS}opaque`));
     return mark !== null && Buffer.from(mark).toString() === "y";
+  }
+
+  markOpaque(folder: string): void {
+    const yes = new TextEncoder().encode("y");
+    opened(folder, (descriptor) => this.#addon.setAttrSync(descriptor, `${MARKS}opaque`, yes.buffer, 0, yes.length));
   }
 
   /** Takes the overlay's bookkeeping off a file or folder, so that it does not end up in the project. */

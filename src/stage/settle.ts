@@ -12,7 +12,7 @@ import { discardStage, type Stage } from "./stage.ts";
 export interface SettleOptions {
   readonly pipeline: StagePipeline;
   /** The leave under which the command ran. */
-  readonly permit: Permit;
+  readonly permit: Pick<Permit, "id" | "paths" | "grants">;
   /** The command, as a person would read it. */
   readonly summary: string;
   /** Whether the guard has a `confirm` that can answer now. Otherwise a question holds the stage. */

@@ -38,12 +38,12 @@ export interface StageOptions {
   /** Real folders, none inside another. */
   readonly roots: readonly string[];
   /** The decision on the command, which says how it uses git. */
-  readonly decision: Decision;
+  readonly decision?: Decision;
 }
 
 /** Call it just before the run starts, and end it with `settleStage` or `discardStage`. */
 export async function openStage(stateFolder: string, { project, roots, decision }: StageOptions): Promise<Stage> {
-  const git = gitUseOf(decision);
+  const git = gitUseOf(decision?.effects ?? []);
   const endTurn = git.writes ? await takeGitTurn(stateFolder, project) : () => {};
   try {
     await recoverStages(stateFolder, project);

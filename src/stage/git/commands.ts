@@ -1,4 +1,4 @@
-import type { Decision } from "../../model/decision.ts";
+import type { DecidedEffect } from "../../model/decision.ts";
 
 /** What a command's text says about its use of git. Git that a script starts is not seen here. */
 export interface GitUse {
@@ -21,8 +21,8 @@ const WRITE = [
 
 const SUBCOMMAND = /^git(?: -[Cc] (?:'[^']*'|\S)+| -\S+)* ([a-z-]+)(?! list\b| show\b)(?: |$)/;
 
-export function gitUseOf(decision: Decision): GitUse {
-  const used = decision.effects.flatMap(({ op, target }) => (op === "spawn" && SUBCOMMAND.exec(target)?.[1]) || []);
+export function gitUseOf(effects: readonly DecidedEffect[]): GitUse {
+  const used = effects.flatMap(({ op, target }) => (op === "spawn" && SUBCOMMAND.exec(target)?.[1]) || []);
   const anyOf = (subcommands: readonly string[]): boolean => used.some((name) => subcommands.includes(name));
   return { writes: anyOf(WRITE), removesFiles: anyOf(REMOVE_FILES), removesRefs: anyOf(REMOVE_REFS) };
 }

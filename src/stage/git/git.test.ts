@@ -67,7 +67,7 @@ describeStaged("git in a stage", () => {
 
   test("new repositories and worktrees are applied, sample hooks and all", async () => {
     const world = await repository();
-    for (const command of ["git init fresh", "git clone -q . copy", "git worktree add trees/one old"]) {
+    for (const command of ["git init fresh", "git clone -q --no-hardlinks . copy", "git worktree add trees/one old"]) {
       expect([command, await world.run(command)]).toEqual([command, APPLIED]);
     }
     expect(world.git("-C", "trees/one", "branch", "--show-current")).toBe("old\n");
@@ -99,6 +99,7 @@ describeStaged("git in a stage", () => {
     ["echo '[broken' >> .git/config", "deny write .git/config"],
     ["echo ../mine > .git/commondir", "deny write .git/config"],
     ["git init -q sub; git -C sub config core.pager ./mine", "deny write sub/.git/config"],
+    ["git worktree add -q wt old; echo '# more' >> wt/ambit.yaml", "deny write wt/ambit.yaml"],
     ["echo 'gitdir: ../mine' > src/.git", "deny write .git/config"],
     ["git remote set-url origin https://example.com/b.git", "ask unknown .git/config"],
   ])("a script is held for: %s", async (script, effect) => {

@@ -38,8 +38,8 @@ export class GitRemovals {
 
   #removedFrom(repository: Repository): string[] {
     const { worktree, own } = repository;
-    const index = this.#staged.get(join(own, "index"));
-    if (!index || !(this.#use.removesFiles || this.#movedHead(own))) return [];
+    if (!this.#use.removesFiles && !this.#movedHead(own)) return [];
+    const index = this.#staged.get(join(own, "index")) ?? join(own, "index");
     const tracked = (env = {}): string[] | undefined =>
       readGit(worktree, ["ls-files", "-z"], env)?.map((name) => join(worktree, name));
     const [before, after, uncommitted] = [

@@ -1,0 +1,254 @@
+import { execFileSync } from "node:child_process";
+import { appendFileSync, chmodSync, readdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { treeOf } from "../../test/support/staged.ts";
+import { testWorld } from "../../test/support/world.ts";
+import { openPipeline } from "../guard/pipeline.ts";
+import { Undoing } from "../guard/undoing.ts";
+import { takeSnapshot } from "../stage/snapshot.ts";
+
+const FILES = { "src/a": "alpha", "src/deep/b": "b".repeat(40_000), notes: "mine" };
+
+async function undoWorld({ undo = {}, files = FILES, git = false, confirm = undefined } = {}) {
+  const world = testWorld({ policy: { version: 1, allow: { write: ["."], delete: ["."] }, undo }, files, git });
+  const pipeline = await openPipeline({ policy: world.policy, cwd: world.project, env: world.env, confirm });
+  onTestFinished(() => pipeline.close());
+  const undoing = new Undoing(world.env);
+  const admit = (op, name, more = {}) =>
+    pipeline.admit({ op, target: name, effects: [{ op, target: world.path(name), reach: "tree", ...more }] });
+  const act = async (op, name, work) => {
+    const permit = await admit(op, name);
+    work();
+    permit.done();
+    return permit.id;
+  };
+  return {
+    ...world,
+    pipeline,
+    undoing,
+    admit,
+    tree: () => treeOf(world.project),
+    overwrite: (name, text) => act("write", name, () => world.write(name, text)),
+    delete: (name) => act("delete", name, () => rmSync(world.path(name), { recursive: true })),
+    undoLatest: async (options) => undoing.undo(await undoing.latest(world.project), options),
+    storedBytes: () =>
+      Number.parseInt(execFileSync("du", ["-sk", `${world.state}/undo`], { encoding: "utf8" }), 10) * 1024,
+  };
+}
+
+function skipAhead(milliseconds) {
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + milliseconds });
+  onTestFinished(() => vi.useRealTimers());
+}
+
+describe("restoring", () => {
+  test("brings back a tree with its modes, times, links and empty folders, and can itself be undone", async () => {
+    const world = await undoWorld();
+    execFileSync(
+      "bash",
+      ["-ec", "mkdir -m 710 src/empty; chmod 751 src/a; touch -d 2001-01-01 src/a; ln -s ../nowhere src/link"],
+      { cwd: world.project },
+    );
+    const before = world.tree();
+    await world.delete("src");
+    const { id } = await world.undoLatest();
+    expect(world.tree()).toEqual(before);
+    expect(statSync(world.path("src/a")).mtime.getFullYear()).toBe(2001);
+    await world.undoing.undo(id);
+    expect(world.exists("src")).toBe(false);
+    await world.undoLatest();
+    expect(world.tree()).toEqual(before);
+  });
+
+  test("each undo goes one call back, past calls that destroyed nothing", async () => {
+    const world = await undoWorld();
+    for (const text of ["second", "third"]) await world.overwrite("notes", text);
+    await world.overwrite("created", "new");
+    await world.undoLatest();
+    expect(world.read("notes")).toBe("second");
+    await world.undoLatest();
+    expect([world.read("notes"), world.read("created")]).toEqual(["mine", "new"]);
+    expect(await world.undoing.latest(world.project)).toBeUndefined();
+  });
+
+  test("another project's calls are not the latest of this one", async () => {
+    const world = await undoWorld();
+    await world.delete("notes");
+    world.write("~/other/file", "");
+    expect(await world.undoing.latest(world.path("~/other"))).toBeUndefined();
+    expect(await world.undoing.latest(world.path("src/deep"))).toBeDefined();
+  });
+
+  test("leaves git's own state alone, unless the whole repository was deleted", async () => {
+    const world = await undoWorld({ git: true });
+    const permit = await world.admit("write", "src");
+    world.write("src/a", "changed");
+    permit.done();
+    world.git("commit", "-am", "second");
+    await world.undoLatest();
+    expect([world.read("src/a"), world.git("log", "-1", "--format=%s")]).toEqual(["alpha", "second\n"]);
+
+    world.git("clone", ".", "copy");
+    await world.delete("copy");
+    await world.undoLatest();
+    expect(world.git("-C", "copy", "status", "--porcelain")).toBe("");
+  });
+
+  test("does not write through a folder that has become a link", async () => {
+    const world = await undoWorld();
+    await world.delete("src/a");
+    renameSync(world.path("src"), world.path("~/elsewhere"));
+    symlinkSync(world.path("~/elsewhere"), world.path("src"));
+    expect((await world.undoLatest()).lost).toEqual([world.path("src/a")]);
+    expect(world.exists("~/elsewhere/a")).toBe(false);
+  });
+
+  test("a line torn by a crash costs no other call", async () => {
+    const world = await undoWorld();
+    const first = await world.delete("notes");
+    const calls = `${world.pipeline.undo.shelf}/calls`;
+    for (const name of readdirSync(calls)) appendFileSync(`${calls}/${name}`, '\n{"version":1,"ca');
+    const second = await world.delete("src/a");
+    expect(world.undoing.list({ count: 9 }).map(({ id }) => id)).toEqual([second, first]);
+  });
+});
+
+describe("newer work", () => {
+  test("stops the whole undo, unless it is kept or knowingly overwritten", async () => {
+    const world = await undoWorld();
+    const id = await world.delete("src");
+    world.write("src/a", "newer");
+    await expect(world.undoing.undo(id)).rejects.toThrow(/newer work in .*src\/a/);
+    expect(world.exists("src/deep")).toBe(false);
+
+    await world.undoing.undo(id, { newer: "keep" });
+    expect([world.read("src/a"), world.exists("src/deep/b")]).toEqual(["newer", true]);
+    const forced = await world.undoing.undo(id, { newer: "overwrite" });
+    expect(world.read("src/a")).toBe("alpha");
+    await world.undoing.undo(forced.id);
+    expect(world.read("src/a")).toBe("newer");
+  });
+
+  test("is recognised straight after a write", async () => {
+    const world = await undoWorld();
+    await world.overwrite("notes", "agent");
+    world.write("notes", "a person");
+    await expect(world.undoLatest()).rejects.toThrow("newer work");
+  });
+
+  test("after a hook, is whatever differs from the text that the call gave", async () => {
+    const world = await undoWorld();
+    await world.admit("write", "notes", { content: "agent" });
+    world.write("notes", "human");
+    await expect(world.undoLatest()).rejects.toThrow("newer work");
+    world.write("notes", "agent");
+    await world.undoLatest();
+    expect(world.read("notes")).toBe("mine");
+  });
+
+  test("after a hook that gave no text, is whatever came late or from a later call", async () => {
+    const world = await undoWorld();
+    const { id } = await world.admit("write", "notes");
+    world.write("notes", "first");
+    await world.admit("write", "notes");
+    world.write("notes", "second");
+    await expect(world.undoing.undo(id)).rejects.toThrow("newer work");
+    await world.undoLatest();
+    utimesSync(world.path("notes"), new Date(), new Date(Date.now() + 60_000));
+    await expect(world.undoLatest()).rejects.toThrow("newer work");
+  });
+
+  test("a call that never acted is passed over", async () => {
+    const world = await undoWorld();
+    const id = await world.delete("src/a");
+    await world.admit("delete", "notes");
+    expect(await world.undoing.latest(world.project)).toBe(id);
+  });
+});
+
+describe("storage", () => {
+  const large = (seed) => String(seed).padEnd(100_000, "x");
+
+  test("the same content is stored once", async () => {
+    const world = await undoWorld({ files: { file: large(0) } });
+    for (let turn = 1; turn <= 30; turn++) await world.overwrite("file", large(turn % 2));
+    expect(world.storedBytes()).toBeLessThan(300_000);
+  });
+
+  test.each([
+    ["large", 100_000, 40],
+    ["small", 10_000, 300],
+  ])("stays under its cap with %s files, and keeps the newest", async (_name, size, turns) => {
+    const world = await undoWorld({ undo: { maxMegabytes: 1 }, files: { file: "" } });
+    for (let turn = 1; turn <= turns; turn++) await world.overwrite("file", large(turn).slice(0, size));
+    expect(world.storedBytes()).toBeLessThan(1_150_000);
+    await world.undoLatest();
+    expect(world.read("file")).toBe(large(turns - 1).slice(0, size));
+  });
+
+  test("drops what is older than its age", async () => {
+    const world = await undoWorld();
+    await world.delete("src");
+    for (const part of ["calls", "objects"]) {
+      execFileSync("find", [`${world.pipeline.undo.shelf}/${part}`, "-exec", "touch", "-d", "15 days ago", "{}", "+"]);
+    }
+    skipAhead(2 * 86_400_000);
+    const id = await world.delete("notes");
+    expect(world.undoing.list({ count: 9 }).map((call) => call.id)).toEqual([id]);
+    expect(readdirSync(`${world.pipeline.undo.shelf}/objects`)).toEqual([]);
+  });
+
+  test("what is too large is asked about first", async () => {
+    const world = await undoWorld({ undo: { maxCallMegabytes: 0.01 } });
+    await expect(world.delete("src")).rejects.toThrow("could not be undone");
+    expect(await world.delete("notes")).toBeDefined();
+  });
+
+  test("regenerable folders are not kept, and a project in a skipped folder is", async () => {
+    const world = await undoWorld({
+      undo: { skip: ["$TEMP", "out"] },
+      files: { "out/a": "", "node_modules/b": "", c: "" },
+    });
+    for (const name of ["out", "node_modules", "c"]) await world.delete(name);
+    expect(world.undoing.list({ count: 9 }).map(({ paths }) => paths)).toEqual([[world.path("c")]]);
+  });
+});
+
+describe("the snapshot of a run that writes directly", () => {
+  const start = async (world, lasting) => {
+    const permit = await world.admit("write", "unused");
+    return takeSnapshot({ pipeline: world.pipeline, permit, summary: "./run", roots: [world.project], lasting });
+  };
+
+  test("undoes the deletes and overwrites of a run that ended", async () => {
+    const world = await undoWorld();
+    const before = world.tree();
+    const snapshot = await start(world, false);
+    rmSync(world.path("src"), { recursive: true });
+    world.write("notes", "spoilt");
+    chmodSync(world.path("notes"), 0o600);
+    snapshot.finish();
+    expect(world.undoing.list({ count: 9 }).map(({ files }) => files)).toEqual([3]);
+    await world.undoLatest();
+    expect(world.tree()).toEqual(before);
+  });
+
+  test.each([true, false])("undoes a server's deletes, and not the edits made beside it (ended: %s)", async (ended) => {
+    const world = await undoWorld();
+    const snapshot = await start(world, true);
+    rmSync(world.path("src/deep"), { recursive: true });
+    world.write("notes", "edited");
+    if (ended) snapshot.finish();
+    await world.undoLatest();
+    expect([world.read("src/deep/b"), world.read("notes")]).toEqual([FILES["src/deep/b"], "edited"]);
+  });
+
+  test("leaves no call behind if nothing changed, and asks if the tree is too large", async () => {
+    const world = await undoWorld();
+    (await start(world, false)).finish();
+    expect(world.undoing.list({ count: 9 })).toEqual([]);
+    await expect(start(await undoWorld({ undo: { maxCallMegabytes: 0.01 } }), true)).rejects.toThrow(
+      "could not be undone",
+    );
+  });
+});
