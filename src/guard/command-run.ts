@@ -76,9 +76,11 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
 
   const permit = await pipeline.admit(call, request.admit);
   const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
-  const lingers = request.background === true || neverEnds(effectsOf(call, pipeline.policy, cwd, pipeline.env), pipeline.policy);
+  const lingers =
+    request.background === true || neverEnds(effectsOf(call, pipeline.policy, cwd, pipeline.env), pipeline.policy);
   const admitted = { request, permit, cwd, text, lingers };
-  const reports = (folder: string): string[] => (request.keeps && request.keeps !== "nothing" ? [reportStep(request.keeps, folder)] : []);
+  const reports = (folder: string): string[] =>
+    request.keeps && request.keeps !== "nothing" ? [reportStep(request.keeps, folder)] : [];
   if (!permit.decision.confined) return startUnconfined(pipeline, session, admitted, reports);
   const script = typeof command === "string" ? withPrelude(reports('"$AMBIT_CALL"'), command) : execScript(command);
   return startConfined(pipeline, session, admitted, script);
@@ -93,12 +95,20 @@ function callOf({ command, cwd, env }: RunRequest): Call {
   return typeof command === "string" ? { op: "shell", target, cwd, env } : { op: "spawn", target, args, cwd, env };
 }
 
-function startUnconfined(pipeline: Pipeline, session: Session, admitted: Admitted, reports: (folder: string) => string[]): Run {
+function startUnconfined(
+  pipeline: Pipeline,
+  session: Session,
+  admitted: Admitted,
+  reports: (folder: string) => string[],
+): Run {
   const { request, permit, cwd, lingers } = admitted;
   const { command, env = {}, keeps = "nothing" } = request;
   const folder = keeps === "nothing" ? undefined : session.workplace(pipeline.env).newCallFolder();
   const bash = systemProgram("bash", pipeline.env) ?? "bash";
-  const argv = typeof command === "string" ? [bash, "--norc", "-c", withPrelude(folder ? reports(shellQuote(folder)) : [], command), "bash"] : command;
+  const argv =
+    typeof command === "string"
+      ? [bash, "--norc", "-c", withPrelude(folder ? reports(shellQuote(folder)) : [], command), "bash"]
+      : command;
   const unconfined = new Unconfined(argv, cwd, { ...pipeline.env, ...env }, lingers);
 
   const end = async (mayLinger: boolean): Promise<void> => {

@@ -2,6 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import { AmbitError, UsageError } from "../model/errors.ts";
 import type { Grant } from "../model/gate.ts";
+import { startingFrom } from "../model/paths.ts";
 import { shellQuote } from "../model/text.ts";
 import type { Job } from "../sandbox/job.ts";
 import { Launched } from "../sandbox/launch.ts";
@@ -11,7 +12,6 @@ import { execScript } from "../sandbox/script.ts";
 import { Session } from "../sandbox/session.ts";
 import type { Layer } from "../sandbox/view/mounts.ts";
 import { realPath } from "../system/resolve.ts";
-import { startingFrom } from "../model/paths.ts";
 import { type CommandLine, type Ending, prepareRun } from "./command-run.ts";
 import { startConfined } from "./confined-run.ts";
 import type { Pipeline } from "./pipeline.ts";
@@ -93,18 +93,37 @@ export class Commands {
     const pipeline = this.#pipeline;
     const argv = [program, ...args];
     const cwd = realPath(startingFrom(pipeline.cwd, options.cwd ?? "."));
-    const permit = await pipeline.admit({ op: "spawn", target: program, args, cwd, effects: [] }, { grants, keep: false });
-    const admitted = { request: { command: argv, env }, permit, cwd, text: argv.map(shellQuote).join(" "), lingers: true };
-    const staging: Partial<Job> = { staged: true, remountable: true, openTrees: async ({ staged, direct }) => {
-      if (direct[0]) throw sandboxFailure(`${direct[0]} cannot be put on an overlay.`);
-      return overlays?.(staged) ?? [];
-    } };
-    const run = await startConfined(pipeline, this.#session, admitted, execScript(argv), { needed: readable, lingers: false, ...(overlays && staging) });
+    const permit = await pipeline.admit(
+      { op: "spawn", target: program, args, cwd, effects: [] },
+      { grants, keep: false },
+    );
+    const admitted = {
+      request: { command: argv, env },
+      permit,
+      cwd,
+      text: argv.map(shellQuote).join(" "),
+      lingers: true,
+    };
+    const staging: Partial<Job> = {
+      staged: true,
+      remountable: true,
+      openTrees: async ({ staged, direct }) => {
+        if (direct[0]) throw sandboxFailure(`${direct[0]} cannot be put on an overlay.`);
+        return overlays?.(staged) ?? [];
+      },
+    };
+    const run = await startConfined(pipeline, this.#session, admitted, execScript(argv), {
+      needed: readable,
+      lingers: false,
+      ...(overlays && staging),
+    });
 
     const launched = new Launched(run.launch, ["pipe", "pipe", "inherit"]);
     const stop = (): void => launched.stop();
     this.#stops.add(stop);
-    const ended = this.#track(launched.exited.then((exit) => run.finish({ ...exit, stopped: "abort" })).finally(() => this.#stops.delete(stop)));
+    const ended = this.#track(
+      launched.exited.then((exit) => run.finish({ ...exit, stopped: "abort" })).finally(() => this.#stops.delete(stop)),
+    );
     const pid = await launched.innerPid;
     if (pid === undefined) await ended;
     const close = async (): Promise<void> => {
@@ -184,7 +203,8 @@ export class Commands {
       launched.stop();
     };
     const abort = stopFor("abort");
-    const timer = timeout === undefined ? undefined : setTimeout(stopFor("timeout"), Math.min(timeout, LONGEST_TIMEOUT));
+    const timer =
+      timeout === undefined ? undefined : setTimeout(stopFor("timeout"), Math.min(timeout, LONGEST_TIMEOUT));
     signal?.addEventListener("abort", abort);
     this.#stops.add(abort);
     const exit = await launched.exited;

@@ -15,7 +15,13 @@ import type { Pipeline } from "./pipeline.ts";
 const HELD = 125;
 
 /** Runs a command on a stage, or behind a snapshot where it must write directly. */
-export async function startConfined(pipeline: Pipeline, session: Session, admitted: Admitted, script: string, more: Partial<Job> = {}): Promise<Run & Pick<Confinement, "hidden">> {
+export async function startConfined(
+  pipeline: Pipeline,
+  session: Session,
+  admitted: Admitted,
+  script: string,
+  more: Partial<Job> = {},
+): Promise<Run & Pick<Confinement, "hidden">> {
   const { request, permit, cwd, text, lingers } = admitted;
   const changes = new Changes(pipeline, admitted);
   const job: Job = {
@@ -59,7 +65,9 @@ export async function startConfined(pipeline: Pipeline, session: Session, admitt
  */
 function feedsOutside({ permit: { decision, grants } }: Admitted): boolean {
   const outside = decision.effects.filter((effect) => effect.outside);
-  const isApproved = outside.some(({ target }) => grants.some((grant) => grant.op === "spawn" && grant.target === target));
+  const isApproved = outside.some(({ target }) =>
+    grants.some((grant) => grant.op === "spawn" && grant.target === target),
+  );
   const isRead = !decision.effects.some(({ op, rule }) => op === "unknown" && rule === "confined");
   return outside.length > 0 && (isApproved || (isRead && decision.effects.some(({ op }) => op === "write")));
 }
@@ -82,10 +90,17 @@ class Changes {
     const { permit, text: summary, lingers: lasting } = this.#admitted;
     if (direct.length > 0) {
       this.#snapshot = await takeSnapshot({ pipeline, permit, summary, roots: direct, lasting });
-      if (wantsStage) this.#notes.push(`${direct[0]} has another file system mounted in it, so it was written directly, behind a snapshot.`);
+      if (wantsStage)
+        this.#notes.push(
+          `${direct[0]} has another file system mounted in it, so it was written directly, behind a snapshot.`,
+        );
     }
     if (staged.length === 0) return [];
-    this.#stage = await openStage(pipeline.stateFolder, { project: pipeline.policy.project, roots: staged, decision: permit.decision });
+    this.#stage = await openStage(pipeline.stateFolder, {
+      project: pipeline.policy.project,
+      roots: staged,
+      decision: permit.decision,
+    });
     return this.#stage.layers;
   }
 
@@ -93,12 +108,22 @@ class Changes {
     this.#snapshot?.finish();
     if (!this.#stage) return { notes: this.#notes };
     if (ranOutside[0] && this.#stage.layers.some(({ upper }) => readdirSync(upper).length > 0)) {
-      this.#notes.push(`\`${ranOutside[0]}\` ran outside the sandbox, where this call's changes were not there yet. If it needs them, run it again alone.`);
+      this.#notes.push(
+        `\`${ranOutside[0]}\` ran outside the sandbox, where this call's changes were not there yet. If it needs them, run it again alone.`,
+      );
     }
     const { permit, text: summary } = this.#admitted;
     const pipeline = this.#pipeline;
-    const settled = await settleStage(this.#stage, { pipeline, permit, summary, canAsk: pipeline.canAsk && !this.#admitted.request.admit?.ask, hidden });
-    return settled.held ? { notes: [...this.#notes, settled.message], held: { id: settled.id } } : { notes: [...this.#notes, ...settled.notes] };
+    const settled = await settleStage(this.#stage, {
+      pipeline,
+      permit,
+      summary,
+      canAsk: pipeline.canAsk && !this.#admitted.request.admit?.ask,
+      hidden,
+    });
+    return settled.held
+      ? { notes: [...this.#notes, settled.message], held: { id: settled.id } }
+      : { notes: [...this.#notes, ...settled.notes] };
   }
 
   drop(): void {

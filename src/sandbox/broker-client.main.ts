@@ -25,7 +25,11 @@ async function main(): Promise<void> {
     else if ("status" in reply) process.exitCode = reply.status;
     else if (!reply.outside) process.exit(runConfined());
     else if (!reply.wantsInput) channel.send({ inputEnded: true });
-    else channel.relay(process.stdin.on("end", () => channel.send({ inputEnded: true })), (input) => ({ input }));
+    else
+      channel.relay(
+        process.stdin.on("end", () => channel.send({ inputEnded: true })),
+        (input) => ({ input }),
+      );
   });
   channel.send({ argv: [program, ...args], cwd: process.cwd() });
 }

@@ -10,7 +10,8 @@ import { Launched } from "./launch.ts";
 import { Unconfined } from "./unconfined.ts";
 
 export type BrokerRequest = { argv: string[]; cwd: string } | { input: string } | { inputEnded: true };
-export type BrokerReply = { outside: boolean; wantsInput?: boolean } | { stdout: string } | { stderr: string } | { status: number };
+export type BrokerReply =
+  { outside: boolean; wantsInput?: boolean } | { stdout: string } | { stderr: string } | { status: number };
 
 /** How the sandbox reaches the call's folder, and the words that start the broker's client there. */
 export interface BrokerPlaces {
@@ -36,7 +37,9 @@ export class Broker {
   private constructor(job: Job) {
     this.#job = job;
     this.#trusted = job.permit.decision.effects.flatMap(({ outside: words, target }) =>
-      words?.[0] ? { words, isOnce: job.permit.grants.some((grant) => grant.op === "spawn" && grant.target === target) } : [],
+      words?.[0]
+        ? { words, isOnce: job.permit.grants.some((grant) => grant.op === "spawn" && grant.target === target) }
+        : [],
     );
   }
 
@@ -79,7 +82,10 @@ export class Broker {
     const match = this.#trusted.find(({ words }) => fits(argv, words));
     if (!match) return false;
     const [target = "", ...args] = argv;
-    const { verdict, effects } = gate.check({ op: "spawn", target, args, cwd }, { grants: permit.grants, sandbox: true });
+    const { verdict, effects } = gate.check(
+      { op: "spawn", target, args, cwd },
+      { grants: permit.grants, sandbox: true },
+    );
     const isStillTrusted = effects.some(({ outside }) => outside && fits(argv, outside));
     // A yes names the command as it was written, which differs from its words where some were unknown.
     const isAnswered = match.isOnce && effects.every((effect) => effect.verdict !== "deny");

@@ -87,7 +87,8 @@ export class BubblewrapSandbox implements Sandbox {
   async #confine(job: Job, folder: string, held: (() => unknown)[], release: () => void): Promise<Confinement> {
     const { policy, env } = job.gate;
     const { bash, bwrap } = this.#namespaces.tools;
-    if (isWithin(bwrap, policy.project)) throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
+    if (isWithin(bwrap, policy.project))
+      throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
     const view = survey(job, this.#shared, [bash, process.execPath]);
     const trees = await this.#workplace.trees.open(job, view, this.#hasOverlays);
     const borrowing = new Borrowing(job, view, this.#temp, `${folder}.loans`);
@@ -99,12 +100,26 @@ export class BubblewrapSandbox implements Sandbox {
     held.push(() => broker?.close());
 
     const usualCache = join(policy.home, ".cache");
-    const isCovered = isWithinAny(usualCache, [...view.trees.map(({ root }) => root), ...view.loans.map(({ path }) => path)]);
+    const isCovered = isWithinAny(usualCache, [
+      ...view.trees.map(({ root }) => root),
+      ...view.loans.map(({ path }) => path),
+    ]);
     const cache = { real: this.#workplace.cacheFor(job), seenAs: isCovered ? "/run/ambit/cache" : usualCache };
     const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
     const call = { real: folder, seenAs: CALL };
-    const script = writeStartScript(job, view, { call, cache, temp, proxyUrl, preload: PRELOAD, steps: broker?.steps ?? [] });
-    const fixtures = [...borrowing.fixtures, ...[call, cache].map(({ real, seenAs }) => ({ source: real, at: seenAs, writable: true })), ...ownCode(broker !== undefined)];
+    const script = writeStartScript(job, view, {
+      call,
+      cache,
+      temp,
+      proxyUrl,
+      preload: PRELOAD,
+      steps: broker?.steps ?? [],
+    });
+    const fixtures = [
+      ...borrowing.fixtures,
+      ...[call, cache].map(({ real, seenAs }) => ({ source: real, at: seenAs, writable: true })),
+      ...ownCode(broker !== undefined),
+    ];
     const { emptyFolder } = this.#workplace;
     const whole = { ...trees, fixtures, links: view.links, emptyFolder, home: policy.home, cwd: job.cwd };
     const mounts = mountsOf(whole);
@@ -117,9 +132,15 @@ export class BubblewrapSandbox implements Sandbox {
       const lingers = await this.#occupants.leave(folder, mayLinger);
       try {
         trees.close();
-        return [...egress.refusals, ...(await borrowing.settle()), ...setAside(await trees.newlyProtected(), job, began)];
+        return [
+          ...egress.refusals,
+          ...(await borrowing.settle()),
+          ...setAside(await trees.newlyProtected(), job, began),
+        ];
       } finally {
-        this.#shared = [...new Set(view.named)].filter((path) => HOST_DISK.kindOf(path) === "folder").slice(0, MOST_SHARED);
+        this.#shared = [...new Set(view.named)]
+          .filter((path) => HOST_DISK.kindOf(path) === "folder")
+          .slice(0, MOST_SHARED);
         if (lingers) this.#occupants.whenGone(folder, release);
         else release();
       }
@@ -157,7 +178,9 @@ function ownCode(withBroker: boolean): Fixture[] {
 }
 
 function mayReachLoopback({ gate, permit }: Job): boolean {
-  const named = [...permit.grants, ...permit.decision.effects].flatMap(({ op, target }) => (op === "network" ? target : []));
+  const named = [...permit.grants, ...permit.decision.effects].flatMap(({ op, target }) =>
+    op === "network" ? target : [],
+  );
   const granted = gate.policy.grants("network").flatMap((rule) => rule.patterns);
   return [...named, ...granted].some((host) => /localhost|^127\.|^0\.|::|^\*(:|$)/.test(host));
 }

@@ -62,7 +62,9 @@ function readReport(file: string): CarriedShell | undefined {
     descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     const bytes = Buffer.allocUnsafe(LARGEST_REPORT);
     const [cwd = "", ...lines] = bytes.toString("utf8", 0, readSync(descriptor, bytes)).split("\0").slice(0, -1);
-    const pairs = lines.map((line) => /^([A-Za-z_]\w*)=(.*)$/s.exec(line)?.slice(1)).filter((pair) => pair !== undefined);
+    const pairs = lines
+      .map((line) => /^([A-Za-z_]\w*)=(.*)$/s.exec(line)?.slice(1))
+      .filter((pair) => pair !== undefined);
     return { cwd, env: Object.fromEntries(pairs) };
   } catch {
     return undefined;

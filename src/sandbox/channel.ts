@@ -61,7 +61,10 @@ function shortPath(path: string): { path: string; release(): void } {
 
 export function listenAt(server: Server, path: string): Promise<void> {
   const short = shortPath(path);
-  return new Promise((done, fail) => void server.on("close", short.release).once("error", fail).listen({ path: short.path, exclusive: true }, done));
+  return new Promise(
+    (done, fail) =>
+      void server.on("close", short.release).once("error", fail).listen({ path: short.path, exclusive: true }, done),
+  );
 }
 
 export async function connectTo(path: string): Promise<Socket> {

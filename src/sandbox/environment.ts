@@ -5,7 +5,9 @@ import type { Environment } from "../system/places.ts";
 
 /** Variables that name a file or folder of certificates, which the command must be able to read. */
 export const CERTIFICATE_VARIABLES: readonly string[] =
-  "SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO".split(" ");
+  "SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO".split(
+    " ",
+  );
 
 /** What programs need to behave as they do outside. None of it holds a credential. */
 const PASSED = [
@@ -31,8 +33,16 @@ const CACHES = {
 
 /** Settings that may sit beside credentials: the variable that moves each file, its usual places, and its safe lines. */
 const REGISTRY_SETTINGS = [
-  { variable: "npm_config_userconfig", files: [".npmrc"], line: /^\s*((@[\w.-]+:)?registry|strict-ssl|ignore-scripts|save-exact|audit|fund)\s*=/ },
-  { variable: "PIP_CONFIG_FILE", files: [".config/pip/pip.conf", ".pip/pip.conf"], line: /^\s*(\[\w+\]|(extra[-_])?index[-_]url|trusted[-_]host)/ },
+  {
+    variable: "npm_config_userconfig",
+    files: [".npmrc"],
+    line: /^\s*((@[\w.-]+:)?registry|strict-ssl|ignore-scripts|save-exact|audit|fund)\s*=/,
+  },
+  {
+    variable: "PIP_CONFIG_FILE",
+    files: [".config/pip/pip.conf", ".pip/pip.conf"],
+    line: /^\s*(\[\w+\]|(extra[-_])?index[-_]url|trusted[-_]host)/,
+  },
 ];
 
 function withoutLogins(text: string): string {
@@ -67,11 +77,22 @@ export function proxyVariables(url: string, preload: string, nodeOptions = ""): 
 }
 
 /** The user's choice of registries, less any login, from each settings file that the command may not read. */
-export function registrySettings(home: string, isReadable: (file: string) => boolean): { variable: string; text: string }[] {
+export function registrySettings(
+  home: string,
+  isReadable: (file: string) => boolean,
+): { variable: string; text: string }[] {
   return REGISTRY_SETTINGS.flatMap(({ variable, files, line }) => {
     const file = files.map((name) => join(home, name)).find((path) => existsSync(path));
     if (!file || isReadable(file)) return [];
     const lines = readFileSync(file, "utf8").split(/\r?\n/);
-    return { variable, text: withoutLogins(`${lines.filter((each) => line.test(each)).map((each) => each.trim()).join("\n")}\n`) };
+    return {
+      variable,
+      text: withoutLogins(
+        `${lines
+          .filter((each) => line.test(each))
+          .map((each) => each.trim())
+          .join("\n")}\n`,
+      ),
+    };
   });
 }

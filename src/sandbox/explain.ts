@@ -29,7 +29,8 @@ export function explainErrors(errors: string, cwd: string, gate: SandboxGate): s
     ...about(UNSEEN, (path) => (isWithinAny(path, SYSTEM_PATHS) ? undefined : unseen(path, gate))),
     CROSS_DEVICE.test(errors) &&
       "A staged command cannot rename(2) a folder that was there before it, nor rename into the temp folder. Use mv, or run it again as `COMMAND & wait $!`, which writes directly behind a snapshot.",
-    NO_NETWORK.test(errors) && "The sandbox's only way out is the proxy in $https_proxy, which this program did not use.",
+    NO_NETWORK.test(errors) &&
+      "The sandbox's only way out is the proxy in $https_proxy, which this program did not use.",
   ];
   return [...new Set(notes)].filter((note) => note !== false).slice(0, MOST_NOTES);
 }
@@ -44,8 +45,12 @@ function unseen(path: string, gate: SandboxGate): string | undefined {
 function refusalOf(op: "read" | "write", path: string, gate: SandboxGate): string | undefined {
   if (gate.policy.path(op, path, undefined).verdict === "allow") return undefined;
   const { verdict, reason } = gate.check({ op, target: path });
-  const what = op === "read" ? `The sandbox hides ${path}, so it looks absent or empty.` : `The sandbox keeps ${path} from being changed.`;
-  const remedy = verdict === "ask" ? " To have a person asked, name the path in a plain command such as cat or cp." : "";
+  const what =
+    op === "read"
+      ? `The sandbox hides ${path}, so it looks absent or empty.`
+      : `The sandbox keeps ${path} from being changed.`;
+  const remedy =
+    verdict === "ask" ? " To have a person asked, name the path in a plain command such as cat or cp." : "";
   return verdict === "allow" ? undefined : `${what} ${reason}${remedy}`;
 }
 

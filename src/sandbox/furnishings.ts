@@ -26,13 +26,19 @@ export interface Furnishings {
 }
 
 /** Writes the script that sets a command's environment and runs it, and gives its path as the command sees it. */
-export function writeStartScript(job: Job, view: Survey, { call, cache, temp, proxyUrl, preload, steps }: Furnishings): string {
+export function writeStartScript(
+  job: Job,
+  view: Survey,
+  { call, cache, temp, proxyUrl, preload, steps }: Furnishings,
+): string {
   const { policy, env } = job.gate;
   const own = { ...passedVariables(env, policy.settings.sandbox.env), ...job.variables };
-  const settings = registrySettings(policy.home, (file) => view.reading.allows(file, false)).map(({ variable, text }) => {
-    writeFileSync(join(call.real, variable), text);
-    return [variable, join(call.seenAs, variable)];
-  });
+  const settings = registrySettings(policy.home, (file) => view.reading.allows(file, false)).map(
+    ({ variable, text }) => {
+      writeFileSync(join(call.real, variable), text);
+      return [variable, join(call.seenAs, variable)];
+    },
+  );
   linkCargoSettings(cache.real, join(env.CARGO_HOME ?? join(policy.home, ".cargo"), "config.toml"));
   const variables = {
     HOME: policy.home,
@@ -51,6 +57,8 @@ export function writeStartScript(job: Job, view: Survey, { call, cache, temp, pr
 function linkCargoSettings(cacheFolder: string, settings: string): void {
   if (!existsSync(settings) || unlessUnreachable(() => entryAt(join(cacheFolder, "cargo/config.toml")))) return;
   unlessUnreachable(() =>
-    withPinnedFolder(join(cacheFolder, "cargo"), (folder) => symlinkSync(settings, folder.at("config.toml")), { create: true }),
+    withPinnedFolder(join(cacheFolder, "cargo"), (folder) => symlinkSync(settings, folder.at("config.toml")), {
+      create: true,
+    }),
   );
 }

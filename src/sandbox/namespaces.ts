@@ -17,7 +17,9 @@ const HOLD = "trap '' CHLD; echo; exec cat";
 const OPTIONS = "--unshare-user --unshare-net --unshare-pid --as-pid-1 --die-with-parent --dev-bind / / --proc /proc";
 
 export function sandboxFailure(cause: string): AmbitError {
-  return new AmbitError(`The sandbox did not start, so the command was not run. ${cause}`.trimEnd() + " See `ambit doctor`.");
+  return new AmbitError(
+    `The sandbox did not start, so the command was not run. ${cause}`.trimEnd() + " See `ambit doctor`.",
+  );
 }
 
 /**
@@ -37,7 +39,11 @@ export class Namespaces {
 
   /** They last until `close`, or until this process dies. */
   static async open(env: Environment): Promise<Namespaces> {
-    const [bwrap, nsenter, bash] = [findOnPath("bwrap", env), systemProgram("nsenter", env), systemProgram("bash", env)];
+    const [bwrap, nsenter, bash] = [
+      findOnPath("bwrap", env),
+      systemProgram("nsenter", env),
+      systemProgram("bash", env),
+    ];
     if (!bwrap || !nsenter || !bash) throw sandboxFailure("It needs bwrap, nsenter and bash.");
     const args = [...OPTIONS.split(" "), "--info-fd", "3", bash, "--norc", "-c", HOLD];
     const holder = spawn(bwrap, args, { cwd: "/", env: {}, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
@@ -45,7 +51,9 @@ export class Namespaces {
     let [complaint, report] = ["", ""];
     errors.on("data", (chunk) => (complaint += chunk));
     const pid = await new Promise<number>((ready, fail) => {
-      const reported = new Promise((done) => info.on("data", (chunk) => (report += chunk).includes("}") && done(report)));
+      const reported = new Promise((done) =>
+        info.on("data", (chunk) => (report += chunk).includes("}") && done(report)),
+      );
       void Promise.all([reported, once(output, "data")]).then(() => ready(JSON.parse(report)["child-pid"]), fail);
       holder.on("error", (error) => fail(sandboxFailure(`${error.message}.`)));
       holder.on("close", () => fail(sandboxFailure(complaint.trim())));

@@ -46,7 +46,9 @@ export async function killAll(find: (processes: readonly Process[]) => readonly 
   for (let pause = 1; ; pause = Math.min(pause * 2, 100)) {
     const processes = runningProcesses();
     const pids = find(processes);
-    const killed = [...pids, ...descendantsOf(pids, processes).map(({ pid }) => pid)].filter((pid) => sendSignal(pid, "SIGKILL"));
+    const killed = [...pids, ...descendantsOf(pids, processes).map(({ pid }) => pid)].filter((pid) =>
+      sendSignal(pid, "SIGKILL"),
+    );
     if (killed.length === 0) return;
     await new Promise((resume) => setTimeout(resume, pause));
   }

@@ -27,7 +27,13 @@ export class PolicyKeys {
   of(policy: Policy): string {
     const known = this.#keys.get(policy);
     if (known) return known;
-    const rules = policy.rules.map(({ verdict, op, patterns, except, untrusted }) => [verdict, op, patterns, except, untrusted]);
+    const rules = policy.rules.map(({ verdict, op, patterns, except, untrusted }) => [
+      verdict,
+      op,
+      patterns,
+      except,
+      untrusted,
+    ]);
     const key = fileNameFor(JSON.stringify([policy.project, policy.otherwise, rules]));
     this.#keys.set(policy, key);
     return key;
@@ -43,7 +49,8 @@ export function cacheFolder(stateFolder: string, key: string): string {
   const folder = privateFolder(parent, fileNameFor(key));
   utimesSync(folder, new Date(), new Date());
   for (const other of readdirSync(parent).map((name) => join(parent, name))) {
-    if (Date.now() - (statSync(other, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > CACHE_LIFE_MS) removeTree(other);
+    if (Date.now() - (statSync(other, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > CACHE_LIFE_MS)
+      removeTree(other);
   }
   return realpathSync.native(folder);
 }

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import type { Environment } from "../system/places.ts";
 import type { Confinement, Job, Sandbox } from "./job.ts";
 import { sandboxLevel } from "./level.ts";
 import { sandboxFailure } from "./namespaces.ts";
@@ -7,7 +8,6 @@ import { systemProgram } from "./programs.ts";
 import type { Unconfined } from "./unconfined.ts";
 import { TreeIndexes } from "./view/tree-index.ts";
 import { Workplace } from "./workplace.ts";
-import type { Environment } from "../system/places.ts";
 
 export type SandboxOpener = (workplace: Workplace, env: Environment) => Promise<Sandbox>;
 
@@ -31,7 +31,10 @@ export class Session {
   #opening: Promise<Sandbox> | undefined;
   #sandbox: Sandbox | undefined;
 
-  constructor(stateFolder: string, { indexes, open = openForThisMachine }: { indexes?: TreeIndexes; open?: SandboxOpener } = {}) {
+  constructor(
+    stateFolder: string,
+    { indexes, open = openForThisMachine }: { indexes?: TreeIndexes; open?: SandboxOpener } = {},
+  ) {
     this.#stateFolder = stateFolder;
     this.#indexes = indexes ?? new TreeIndexes();
     this.#ownsIndexes = !indexes;

@@ -93,6 +93,11 @@ function overlayFailureOf(bubblewrap: string, env: Environment): string | undefi
 function failureOf(bubblewrap: string, mounts: readonly string[]): string | undefined {
   const { spawnSync } = process.getBuiltinModule("node:child_process");
   const args = [...ISOLATED, ...mounts, "/bin/sh", "-c", "echo started"];
-  const { stdout, stderr, error } = spawnSync(bubblewrap, args, { cwd: "/", env: {}, encoding: "utf8", timeout: 20_000 });
+  const { stdout, stderr, error } = spawnSync(bubblewrap, args, {
+    cwd: "/",
+    env: {},
+    encoding: "utf8",
+    timeout: 20_000,
+  });
   return stdout === "started\n" ? undefined : (error?.message ?? (stderr.trim() || "it ended without a message"));
 }

@@ -24,6 +24,8 @@ export class Unconfined {
   /** A process that has left the command's group still has its variable. */
   #pids(): number[] {
     const mark = `AMBIT_COMMAND=${this.#id}\0`;
-    return process.platform === "linux" ? pidsIn("/proc").filter((pid) => processFile(pid, "environ").includes(mark)) : [];
+    return process.platform === "linux"
+      ? pidsIn("/proc").filter((pid) => processFile(pid, "environ").includes(mark))
+      : [];
   }
 }

@@ -23,7 +23,9 @@ export class Egress {
 
   /** Sentences for the agent on what was refused. */
   get refusals(): string[] {
-    return [...this.#refusals].slice(0, MOST_EXPLAINED).map(([endpoint, why]) => `A connection to ${endpoint} was refused. ${why}`);
+    return [...this.#refusals]
+      .slice(0, MOST_EXPLAINED)
+      .map(([endpoint, why]) => `A connection to ${endpoint} was refused. ${why}`);
   }
 
   allows(target: string): boolean {
@@ -40,7 +42,8 @@ export class Egress {
           lookUp: hasUpstream ? (host) => lookUpHost(host).catch(() => []) : lookUpHost,
           ...(this.#refusals.has(endpoint) && { ask: () => false }),
         });
-        if (admitted.permit.result === "confirmed") this.#grants.push(...admitted.permit.grants.filter((grant) => !this.#grants.includes(grant)));
+        if (admitted.permit.result === "confirmed")
+          this.#grants.push(...admitted.permit.grants.filter((grant) => !this.#grants.includes(grant)));
         return admitted;
       } catch (error) {
         if (error instanceof AmbitDenied && !this.#refusals.has(endpoint)) this.#refusals.set(endpoint, error.message);

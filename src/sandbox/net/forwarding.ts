@@ -26,7 +26,9 @@ export class Forwarding {
 
   /** `own` are the ports that Ambit itself listens on in the session. */
   refresh(own: readonly number[]): void {
-    const counts = ["sockstat", "sockstat6"].map((name) => /TCP6?: inuse \d+/.exec(processFile(this.#pid, `net/${name}`))).join();
+    const counts = ["sockstat", "sockstat6"]
+      .map((name) => /TCP6?: inuse \d+/.exec(processFile(this.#pid, `net/${name}`)))
+      .join();
     if (counts === this.#counts && performance.now() - this.#lookedAt < FULL_LOOK_MS) return;
     [this.#counts, this.#lookedAt] = [counts, performance.now()];
     const wanted = listeningPorts(this.#pid);

@@ -30,7 +30,10 @@ export class Porter {
   /** Port 0 takes any. `undefined` if the port is taken. */
   async listen(port: number): Promise<Server | undefined> {
     const server = (await this.#send("listen", port)) as Server | undefined;
-    return server?.on("connection", (socket) => allowHalfOpen(socket)).on("error", () => {}).unref();
+    return server
+      ?.on("connection", (socket) => allowHalfOpen(socket))
+      .on("error", () => {})
+      .unref();
   }
 
   /** `undefined` if nothing listens there. */
@@ -75,7 +78,10 @@ export class Porter {
     const forget = (): void => {
       if (this.#helper === helper) this.close();
     };
-    helper.on("message", ({ id }: Errand, handle) => this.#waiting.get(id)?.(handle)).on("exit", forget).on("error", forget);
+    helper
+      .on("message", ({ id }: Errand, handle) => this.#waiting.get(id)?.(handle))
+      .on("exit", forget)
+      .on("error", forget);
     helper.channel?.unref();
     this.#helper = helper;
     return helper;

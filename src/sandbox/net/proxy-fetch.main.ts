@@ -52,7 +52,8 @@ function useProxy(proxy: URL): void {
   new Response();
   const slots = globalThis as unknown as Record<symbol, object>;
   for (const slot of Object.getOwnPropertySymbols(globalThis)) {
-    if (!slot.description?.startsWith("undici.globalDispatcher.") || slots[slot]?.constructor.name !== "Agent") continue;
+    if (!slot.description?.startsWith("undici.globalDispatcher.") || slots[slot]?.constructor.name !== "Agent")
+      continue;
     const Agent = slots[slot].constructor as new (options: object) => object;
     slots[slot] = new Agent({
       connect: (origin: Origin, done: (error: unknown, socket?: Socket) => void) =>

@@ -1,4 +1,10 @@
-import { createServer, type IncomingMessage, request as httpRequest, type Server, type ServerResponse } from "node:http";
+import {
+  createServer,
+  request as httpRequest,
+  type IncomingMessage,
+  type Server,
+  type ServerResponse,
+} from "node:http";
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { AmbitDenied, messageOf } from "../../model/errors.ts";
@@ -47,7 +53,8 @@ export class EgressProxy {
   #egressOf({ headers, socket }: IncomingMessage): Egress | undefined {
     const command = this.#commands.get(headers["proxy-authorization"] ?? "");
     if (!command) socket.end(CHALLENGE + CLOSING);
-    else if (!command.sockets.has(socket)) command.sockets.add(socket.on("close", () => command.sockets.delete(socket)));
+    else if (!command.sockets.has(socket))
+      command.sockets.add(socket.on("close", () => command.sockets.delete(socket)));
     return command?.egress;
   }
 
@@ -63,7 +70,9 @@ export class EgressProxy {
       splice(client, route.socket.unref());
     } catch (error) {
       const { status, text } = failureOf(error);
-      client.end(`HTTP/1.1 ${status} Refused by Ambit\r\nConnection: close\r\nContent-Length: ${Buffer.byteLength(text)}\r\n\r\n${text}`);
+      client.end(
+        `HTTP/1.1 ${status} Refused by Ambit\r\nConnection: close\r\nContent-Length: ${Buffer.byteLength(text)}\r\n\r\n${text}`,
+      );
     }
   }
 
@@ -79,7 +88,14 @@ export class EgressProxy {
       const { socket, upstream } = route;
       const path = (upstream ? url.origin : "") + url.pathname + url.search;
       // The host is the one that was decided, whatever the request says.
-      const headers = ["Host", url.host, "Connection", "close", ...endToEnd(request.rawHeaders), ...(upstream ? upstreamLogin(upstream) : [])];
+      const headers = [
+        "Host",
+        url.host,
+        "Connection",
+        "close",
+        ...endToEnd(request.rawHeaders),
+        ...(upstream ? upstreamLogin(upstream) : []),
+      ];
       const onward = httpRequest({ method: request.method, path, headers, createConnection: () => socket.unref() });
       onward.on("error", () => response.destroy());
       onward.on("response", (answer) => {
@@ -110,14 +126,21 @@ export class EgressProxy {
     const upstream = upstreamFor(egress.env, url.hostname, port, isTunnel);
     const { addresses } = await egress.admit(isTunnel ? endpoint : url.href, endpoint, upstream !== undefined);
     if (!upstream) return { socket: await dial(addresses, port) };
-    return isTunnel ? { socket: await tunnelThrough(upstream, endpoint) } : { socket: dialUpstream(upstream), upstream };
+    return isTunnel
+      ? { socket: await tunnelThrough(upstream, endpoint) }
+      : { socket: dialUpstream(upstream), upstream };
   }
 }
 
 function endToEnd(rawHeaders: readonly string[]): string[] {
-  return rawHeaders.filter((_each, index) => !PROXY_HEADERS.includes(rawHeaders[index - (index % 2)]?.toLowerCase() ?? ""));
+  return rawHeaders.filter(
+    (_each, index) => !PROXY_HEADERS.includes(rawHeaders[index - (index % 2)]?.toLowerCase() ?? ""),
+  );
 }
 
 function failureOf(error: unknown): { status: number; text: string } {
-  return { status: error instanceof AmbitDenied ? 403 : 502, text: `ambit: ${messageOf(error) || "The connection failed."}\n` };
+  return {
+    status: error instanceof AmbitDenied ? 403 : 502,
+    text: `ambit: ${messageOf(error) || "The connection failed."}\n`,
+  };
 }

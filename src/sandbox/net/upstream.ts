@@ -23,7 +23,8 @@ export function upstreamLogin({ username, password }: URL): string[] {
 export function dialUpstream({ protocol, hostname, port }: URL): Socket {
   const host = hostname.replace(/^\[|\]$/g, "");
   if (protocol === "http:") return connect({ host, port: Number(port || 80), allowHalfOpen: true });
-  if (protocol !== "https:") throw new Error(`Ambit speaks to HTTP proxies only, and the upstream one is ${protocol}//`);
+  if (protocol !== "https:")
+    throw new Error(`Ambit speaks to HTTP proxies only, and the upstream one is ${protocol}//`);
   const servername = /[a-z]$/i.test(host) ? host : undefined;
   return process.getBuiltinModule("node:tls").connect({ host, port: Number(port || 443), servername });
 }
@@ -33,7 +34,7 @@ export function tunnelThrough(upstream: URL, authority: string): Promise<Socket>
     const headers = ["Host", authority, ...upstreamLogin(upstream)];
     httpRequest({ method: "CONNECT", path: authority, headers, createConnection: () => dialUpstream(upstream) })
       .on("connect", ({ statusCode }, socket, head) => {
-        if (statusCode !== 200) return fail(new Error(`The upstream proxy answered ${statusCode}`)), socket.destroy();
+        if (statusCode !== 200) return (fail(new Error(`The upstream proxy answered ${statusCode}`)), socket.destroy());
         socket.unshift(head);
         return done(socket);
       })

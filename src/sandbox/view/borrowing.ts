@@ -24,7 +24,9 @@ export class Borrowing {
     const scratch = ({ folder: root }: Lender, at: string): Fixture => ({ source: root + at, at, writable: true });
     this.fixtures = [
       ...view.tempFolders.map((folder) => scratch(temp, folder)),
-      ...outermost(view.loans.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder))).map((folder) => scratch(this.#lenders.own, folder)),
+      ...outermost(view.loans.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder))).map((folder) =>
+        scratch(this.#lenders.own, folder),
+      ),
     ];
     for (const folder of job.gate.policy.temp) withPinnedFolder(temp.folder + folder, () => {}, { create: true });
     for (const loan of view.loans) this.#lenders[loan.inTemp ? "temp" : "own"].lend(loan, view.reading);
@@ -35,7 +37,12 @@ export class Borrowing {
     const { gate, admitting } = this.#job;
     const notes: string[] = [];
     for (const loan of this.#view.loans) {
-      const note = await this.#lenders[loan.inTemp ? "temp" : "own"].takeBack(loan, this.#view.reading, gate, admitting);
+      const note = await this.#lenders[loan.inTemp ? "temp" : "own"].takeBack(
+        loan,
+        this.#view.reading,
+        gate,
+        admitting,
+      );
       if (note) notes.push(note);
     }
     return notes;

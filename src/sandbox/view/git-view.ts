@@ -1,5 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../../model/paths.ts";
 import { entryAt } from "../../system/entries.ts";
@@ -10,7 +19,10 @@ import type { Layer } from "./mounts.ts";
 import { isWithinAny } from "./plan.ts";
 
 /** Nothing that a repository's settings name may run. */
-const INERT = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.splitIndex=false"].flatMap((each) => ["-c", each]);
+const INERT = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.splitIndex=false"].flatMap((each) => [
+  "-c",
+  each,
+]);
 
 /** A copy of a repository's index in which the hidden files are marked skip-worktree. */
 export interface MarkedIndex {
@@ -101,7 +113,9 @@ export class GitView {
   #tagged(tag: "H" | "S", worktree: string, index: string, paths: readonly string[]): string[] {
     const wanted = new Set(paths);
     const isWanted = (name: string): boolean => name !== "." && (wanted.has(name) || isWanted(dirname(name)));
-    const rows = this.#git(worktree, index, ["ls-files", "-tz", "--", ...(paths.length < 200 ? paths : [])]).split("\0");
+    const rows = this.#git(worktree, index, ["ls-files", "-tz", "--", ...(paths.length < 200 ? paths : [])]).split(
+      "\0",
+    );
     return rows.flatMap((row) => (row.startsWith(tag) ? row.slice(2) : [])).filter(isWanted);
   }
 
@@ -119,7 +133,9 @@ export class GitView {
 }
 
 function firstLine(file: string): string {
-  return (unlessUnreachable(() => entryAt(file)?.isFile() && readFileSync(file, "utf8")) || "").split("\n")[0] as string;
+  return (unlessUnreachable(() => entryAt(file)?.isFile() && readFileSync(file, "utf8")) || "").split(
+    "\n",
+  )[0] as string;
 }
 
 function gitFolderOf(worktree: string): string | undefined {

@@ -31,5 +31,7 @@ export function mountPoints(): string[] {
 /** The paths that Unix sockets are bound to. A read-only mount does not stop a connection to one. */
 export function boundSockets(): string[] {
   const paths = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
-  return [...new Set(paths)].map(HOST_DISK.realPath).filter((path) => unlessUnreachable(() => entryAt(path))?.isSocket());
+  return [...new Set(paths)]
+    .map(HOST_DISK.realPath)
+    .filter((path) => unlessUnreachable(() => entryAt(path))?.isSocket());
 }

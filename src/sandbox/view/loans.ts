@@ -34,13 +34,18 @@ export class Lender {
     const agreed = this.#agreed.get(path) ?? { copy: "", original: "" };
     try {
       if (stateOf(copy) === agreed.copy) return undefined;
-      if (stateOf(path) !== agreed.original) return `${path} changed outside during the command, so it was left as it is.`;
+      if (stateOf(path) !== agreed.original)
+        return `${path} changed outside during the command, so it was left as it is.`;
       const op = entryAt(copy) ? "write" : "delete";
       const folder = (entryAt(copy) ?? entryAt(path))?.isDirectory();
-      const permit = await gate.admit({ op, target: path, effects: [{ op, target: path, onLink: true, folder, reach: "tree" }] }, options);
+      const permit = await gate.admit(
+        { op, target: path, effects: [{ op, target: path, onLink: true, folder, reach: "tree" }] },
+        options,
+      );
       const refused: string[] = [];
       const may: Leave = (change, below, isFolder, exists) => {
-        const isAllowed = permit.covers(change, path + below, isFolder) && (!exists || sight.allows(path + below, isFolder));
+        const isAllowed =
+          permit.covers(change, path + below, isFolder) && (!exists || sight.allows(path + below, isFolder));
         if (!isAllowed) refused.push(path + below);
         return isAllowed;
       };

@@ -22,7 +22,11 @@ export class MaskLayers {
    * A layer for `root` in which each of `hidden` is absent, and each key of `standIns` is the file that it maps to.
    * Call `release` once it is no longer mounted.
    */
-  take(root: string, hidden: readonly string[], standIns: ReadonlyMap<string, string>): { folder: string; release(): void } {
+  take(
+    root: string,
+    hidden: readonly string[],
+    standIns: ReadonlyMap<string, string>,
+  ): { folder: string; release(): void } {
     const modes = folderModes(root, [...hidden, ...standIns.keys()]);
     const key = JSON.stringify([root, hidden, [...standIns], [...modes]]);
     const layer = this.#layers.get(key) ?? { folder: this.#build(root, modes, hidden, standIns), users: 0 };
@@ -32,7 +36,12 @@ export class MaskLayers {
     return { folder: layer.folder, release: () => layer.users-- };
   }
 
-  #build(root: string, modes: Map<string, number>, hidden: readonly string[], standIns: ReadonlyMap<string, string>): string {
+  #build(
+    root: string,
+    modes: Map<string, number>,
+    hidden: readonly string[],
+    standIns: ReadonlyMap<string, string>,
+  ): string {
     const layer = join(this.#folder, `mask-${this.#made++}`);
     const inLayer = (path: string): string => layer + path.slice(root.length);
     for (const folder of modes.keys()) mkdirSync(inLayer(folder), { recursive: true });

@@ -3,6 +3,7 @@ import {
   constants,
   copyFileSync,
   fstatSync,
+  lutimesSync,
   mkdirSync,
   openSync,
   readlinkSync,
@@ -11,9 +12,8 @@ import {
   rmSync,
   type Stats,
   symlinkSync,
-  lutimesSync,
 } from "node:fs";
-import { dirname, basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { entryAt, haveSameContent, namesIn } from "../../system/entries.ts";
 import { descriptorPath, NO_FOLLOW, type PinnedFolder, withPinnedFolder } from "../../system/pinned.ts";
 

@@ -95,7 +95,10 @@ function bind(source: string, at: string, writable: boolean): Mount {
 
 function overlay({ root, mask, layer }: OverlaidTree): Mount {
   const sources = [root, mask].flatMap((source) => ["--overlay-src", source]);
-  return { at: root, options: [...sources, ...(layer ? ["--overlay", layer.upper, layer.work] : ["--ro-overlay"]), root] };
+  return {
+    at: root,
+    options: [...sources, ...(layer ? ["--overlay", layer.upper, layer.work] : ["--ro-overlay"]), root],
+  };
 }
 
 function boundMounts({ root, writable, hidden, frozen }: BoundTree, emptyFolder: string): Mount[] {

@@ -123,7 +123,13 @@ export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk)
 }
 
 /** The root of the writable tree that lets `path` be changed, or a loan where no tree can. */
-function place(path: string, seen: readonly string[], policy: Policy, needs: Needs, disk: Disk): string | Loan | undefined {
+function place(
+  path: string,
+  seen: readonly string[],
+  policy: Policy,
+  needs: Needs,
+  disk: Disk,
+): string | Loan | undefined {
   // A mount inside the project would make renames across it fail.
   if (needs.staged && isWithin(path, policy.project) && isWithinAny(policy.project, seen)) return policy.project;
   const kind = disk.kindOf(path);

@@ -33,23 +33,43 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
   // Remembered approvals are not among a permit's grants, but show as effects that the rules alone would ask about.
   const approved = (...ops: string[]): string[] =>
     [...permit.grants, ...effects]
-      .filter(({ op, target }) => ops.includes(op) && isPathOperation(op) && policy.path(op, target, undefined).verdict === "ask")
+      .filter(
+        ({ op, target }) =>
+          ops.includes(op) && isPathOperation(op) && policy.path(op, target, undefined).verdict === "ask",
+      )
       .filter(({ op, target }) => permit.covers(op as "read", target, HOST_DISK.kindOf(target) === "folder"))
       .map(({ target }) => target);
   const writable = approved("write", "delete");
   const certificates = CERTIFICATE_VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []));
   const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])];
   // A file that a person allowed changing must be there to be changed.
-  const reading = new Sight(policy, "read", approved("read"), [...new Set([...needed, ...needed.map(HOST_DISK.realPath), ...writable])]);
+  const reading = new Sight(policy, "read", approved("read"), [
+    ...new Set([...needed, ...needed.map(HOST_DISK.realPath), ...writable]),
+  ]);
 
   const tempFolders = policy.temp.filter((folder) => HOST_DISK.kindOf(folder) === "folder");
-  const spelled = (job.text.match(/\/[^\s"'`;|&<>(),:=$*?]+/g) ?? []).filter((path) => tempFolders.some((temp) => isWithin(path, temp)));
-  const named = [job.cwd, ...effects.map(({ target }) => target), ...spelled.slice(0, MOST_NAMED).map(HOST_DISK.realPath), ...shared]
-    .filter((path) => isTemp(path, policy, tempFolders) && !tempFolders.includes(path) && !isWithin(path, gate.stateFolder))
+  const spelled = (job.text.match(/\/[^\s"'`;|&<>(),:=$*?]+/g) ?? []).filter((path) =>
+    tempFolders.some((temp) => isWithin(path, temp)),
+  );
+  const named = [
+    job.cwd,
+    ...effects.map(({ target }) => target),
+    ...spelled.slice(0, MOST_NAMED).map(HOST_DISK.realPath),
+    ...shared,
+  ]
+    .filter(
+      (path) => isTemp(path, policy, tempFolders) && !tempFolders.includes(path) && !isWithin(path, gate.stateFolder),
+    )
     .slice(0, MOST_NAMED);
   const moved = permit.paths.flatMap(({ from, target }) => (from ? [from, target] : []));
   const removed = [...effects.filter(({ op }) => op === "delete").map(({ target }) => target), ...moved];
 
   const plan = planView(policy, reading, { staged, writable, named, removed, tempFolders }, HOST_DISK);
-  return { ...plan, reading, writing: new Sight(policy, "write", writable), tempFolders: outermost(tempFolders), named };
+  return {
+    ...plan,
+    reading,
+    writing: new Sight(policy, "write", writable),
+    tempFolders: outermost(tempFolders),
+    named,
+  };
 }

@@ -57,13 +57,20 @@ export class TreeOpener {
 
     await this.#indexes.catchUp();
     const refused = (root: string, filter: Filter): string[] => this.#refused(job, view, root, filter);
-    const masked = view.trees.map((tree) => ({ ...tree, hidden: tree.isFolder ? refused(tree.root, view.reading) : [] }));
-    const needsNoOverlay = ({ root, hidden }: (typeof masked)[number]): boolean => isWithinAny(root, PLAIN_FOLDERS) && hidden.length === 0;
-    const onOverlay = masked.filter((tree) => (tree.writable ? staged.includes(tree.root) : canOverlay(tree) && !needsNoOverlay(tree)));
+    const masked = view.trees.map((tree) => ({
+      ...tree,
+      hidden: tree.isFolder ? refused(tree.root, view.reading) : [],
+    }));
+    const needsNoOverlay = ({ root, hidden }: (typeof masked)[number]): boolean =>
+      isWithinAny(root, PLAIN_FOLDERS) && hidden.length === 0;
+    const onOverlay = masked.filter((tree) =>
+      tree.writable ? staged.includes(tree.root) : canOverlay(tree) && !needsNoOverlay(tree),
+    );
     const overlays = this.#overlay(job, view, onOverlay, layers);
 
     const sockets = process.platform === "linux" ? boundSockets() : [];
-    const frozenIn = ({ root, isFolder, writable }: Tree): string[] => (writable && isFolder ? refused(root, view.writing) : []);
+    const frozenIn = ({ root, isFolder, writable }: Tree): string[] =>
+      writable && isFolder ? refused(root, view.writing) : [];
     const bound = masked
       .filter((tree) => !onOverlay.includes(tree))
       .map((tree): BoundTree => {
@@ -108,10 +115,15 @@ export class TreeOpener {
   ): { trees: OverlaidTree[]; close(): void } {
     const { masks, git } = this.#workshop(trees.map(({ root }) => root));
     const { project } = gate.policy;
-    const indexes = git.markedIndexes(trees.flatMap(({ root, hidden, writable }) => (writable || isWithin(project, root) ? hidden : [])));
+    const indexes = git.markedIndexes(
+      trees.flatMap(({ root, hidden, writable }) => (writable || isWithin(project, root) ? hidden : [])),
+    );
     const standIns = [
       ...indexes.map(({ index, copy }): [string, string] => [index, copy]),
-      ...git.worktreeLocks(project, view.trees.map(({ root }) => root)),
+      ...git.worktreeLocks(
+        project,
+        view.trees.map(({ root }) => root),
+      ),
     ].filter(([path]) => view.reading.allows(path, false));
 
     const taken = trees.map(({ root, hidden }) => {
@@ -132,7 +144,10 @@ export class TreeOpener {
     const isInside = isWithinAny(this.#home, roots);
     if (isInside) this.#spare ??= mkdtempSync("/var/tmp/ambit-masks-");
     const folder = isInside ? (this.#spare as string) : this.#home;
-    const workshop = this.#workshops.get(folder) ?? { masks: new MaskLayers(folder, this.#env), git: new GitView(folder, this.#env) };
+    const workshop = this.#workshops.get(folder) ?? {
+      masks: new MaskLayers(folder, this.#env),
+      git: new GitView(folder, this.#env),
+    };
     this.#workshops.set(folder, workshop);
     return workshop;
   }

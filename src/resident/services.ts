@@ -1,0 +1,4 @@
+import type { ServiceStarter } from "./resident.ts";
+import { serveRuns } from "./run-service.ts";
+
+export const SERVICES: readonly ServiceStarter[] = [serveRuns];
