@@ -16,8 +16,8 @@ import { realPath } from "../system/resolve.ts";
 import { effectsOf } from "./analyse.ts";
 import { withAnswers } from "./approved.ts";
 import { type Assessment, assess } from "./assess.ts";
+import type { CreatedFiles } from "./created-files.ts";
 import { explain, refusal } from "./explain.ts";
-import type { CreatedFiles } from "./session.ts";
 
 /** Who is calling, from where, and under which policy. */
 export interface Context {

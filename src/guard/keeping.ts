@@ -27,15 +27,20 @@ export function keepWhatWouldBeLost(call: { id: string; summary: string }, decid
   if (changes.length > 0) keeper.undo.keep({ ...call, agent: keeper.agent, session: keeper.session }, changes);
 }
 
-/** Remembers the files that a call makes, where only their being new would let the session delete them. */
-export function noteCreated({ assessment }: Decided, { policy, created }: Context): void {
-  if (!assessment || assessment.files.changes.length === 0 || !policy.tracksCreated) return;
-  const made = [...assessment.files.plan.entries]
-    .filter(([path, { isFolder, isNew }]) =>
-      isNew ? policy.path("delete", path, isFolder).verdict !== "allow" : created.has(path),
-    )
-    .map(([path, { isNew }]) => [path, isNew] as const);
-  // A person may later put a file of their own where one was deleted.
-  const gone = assessment.files.changes.filter(({ op, path }) => op === "delete" && created.has(path));
-  created.note([...made, ...(assessment.confined ? [] : gone).map(({ path }) => [path, false] as const)]);
+/**
+ * Remembers the files that a call makes or rewrites, where only their being the session's own would let it
+ * delete them. Gives their paths.
+ */
+export function noteCreated({ assessment }: Decided, { policy, created }: Context): string[] {
+  if (!assessment || assessment.files.changes.length === 0 || !policy.tracksCreated) return [];
+  const { plan, changes } = assessment.files;
+  const planned = [...plan.entries];
+  const made = planned.filter(
+    ([path, { isFolder, isNew }]) => isNew && policy.path("delete", path, isFolder).verdict !== "allow",
+  );
+  const rewritten = changes.filter(({ op, path }) => op === "write" && !plan.entries.has(path) && created.has(path));
+  const own = [...made.map(([path]) => path), ...rewritten.map(({ path }) => path)];
+  created.disown(planned.filter(([path, { isNew }]) => !isNew && created.has(path)).map(([path]) => path));
+  created.expect(own);
+  return own;
 }

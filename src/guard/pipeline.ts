@@ -16,12 +16,13 @@ import { realPath } from "../system/resolve.ts";
 import { UndoStore } from "../undo/store.ts";
 import { APPROVED, isGranted } from "./approved.ts";
 import { askOnce } from "./ask.ts";
+import { CreatedFiles } from "./created-files.ts";
 import { type Context, type Decided, decide } from "./decider.ts";
 import { refusal, withEffect } from "./explain.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { keepWhatWouldBeLost, noteCreated, undoQuestion } from "./keeping.ts";
 import { describeCall, type OnDenied, Recorder, shownTarget } from "./recorder.ts";
-import { CreatedFiles, startFolder } from "./session.ts";
+import { startFolder } from "./session.ts";
 
 /** All that it takes to open a pipeline with the same bounds in another process. Plain data. */
 export interface Origin {
@@ -148,9 +149,10 @@ export class Pipeline implements Gate {
         { ...options.details, cwd },
         deferral,
       );
+    let own: string[] = [];
     const prepare = (): void => {
       if (keeps) keepWhatWouldBeLost({ id, summary: `${call.op} ${shownTarget(call, decision)}` }, decided, this);
-      noteCreated(decided, this.#context);
+      own = noteCreated(decided, this.#context);
     };
     if (!assessment || decision.verdict === "deny") return refuse("");
 
@@ -201,6 +203,7 @@ export class Pipeline implements Gate {
       },
       done: () => {
         if (assessment.files.changes.length > 0) this.undo.seal(id);
+        this.#context.created.settle(own);
       },
     };
     this.#shared.records.set(permit, record);
