@@ -21,6 +21,7 @@ export class ChainWriter {
   readonly #stateFolder: string;
   readonly #settings: AuditSettings;
   #headFile: HeadFile | undefined;
+  #chain: Chain | undefined;
   #tail: Tail | undefined;
   #lastStat = 0;
   readonly #probe = Buffer.alloc(1);
@@ -53,6 +54,7 @@ export class ChainWriter {
     this.#closeTail();
     this.#headFile?.close();
     this.#headFile = undefined;
+    this.#chain = undefined;
   }
 
   /** A file is only ever closed straight after a write to it, so the same size means that nobody else has acted. */
@@ -71,7 +73,8 @@ export class ChainWriter {
   #reopenTail(headFile: HeadFile): Tail | undefined {
     this.#closeTail();
     if (fstatSync(headFile.descriptor).nlink === 0) return undefined;
-    const chain = Chain.forWriting(this.#stateFolder);
+    this.#chain ??= Chain.forWriting(this.#stateFolder);
+    const chain = this.#chain;
     const head = headFile.read() ?? this.#beginChain(headFile);
     privateFolder(logFolder(this.#stateFolder));
     const tail = { descriptor: openSync(logFile(this.#stateFolder, head.file), "a+", 0o600), chain, head };

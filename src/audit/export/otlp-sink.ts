@@ -12,6 +12,8 @@ const SEVERITIES = {
   warning: { severityNumber: 13, severityText: "WARN" },
 } as const;
 
+const SUCCESS = 0;
+
 /** OTLP over HTTP. The exporter reads `OTEL_EXPORTER_OTLP_HEADERS` and its other standard variables itself. */
 export function otlpSink(endpoint: URL): Sink {
   const address = endpoint.pathname === "/" ? new URL("v1/logs", endpoint) : endpoint;
@@ -38,7 +40,7 @@ export function otlpSink(endpoint: URL): Sink {
         });
       }
       return new Promise((sent, failed) =>
-        exporter.export(emitted.splice(0), ({ code, error }) => (code === 0 ? sent() : failed(error))),
+        exporter.export(emitted.splice(0), ({ code, error }) => (code === SUCCESS ? sent() : failed(error))),
       );
     },
   };

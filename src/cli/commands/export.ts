@@ -1,5 +1,6 @@
 import { exportRecords } from "../../audit/export/export.ts";
 import type { Sink } from "../../audit/export/sink.ts";
+import { addressWith } from "../../model/address.ts";
 import { UsageError } from "../../model/errors.ts";
 import { plural, printable } from "../../model/text.ts";
 import { stateFolder } from "../../system/places.ts";
@@ -49,7 +50,7 @@ async function sinkFor({ otlp, syslog }: { otlp?: string; syslog?: string }): Pr
 }
 
 function addressOf(text: string, protocols: readonly string[], remedy: string): URL {
-  const address = URL.canParse(text) ? new URL(text) : undefined;
-  if (address?.hostname && protocols.includes(address.protocol)) return address;
-  throw new UsageError(remedy);
+  const address = addressWith(protocols, text);
+  if (!address) throw new UsageError(remedy);
+  return address;
 }

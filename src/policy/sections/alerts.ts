@@ -1,17 +1,25 @@
 import * as v from "valibot";
+import { addressWith } from "../../model/address.ts";
 
 const ALERT_EVENTS = ["denied", "confirmed", "pending", "frozen", "verify-failed"] as const;
 export type AlertEvent = (typeof ALERT_EVENTS)[number];
 
 const ACTIONS = ["webhook", "command", "syslog", "freeze"] as const;
+const COUNT_REMEDY = "Give a whole number from 1 to 1000.";
 
 const described = <Schema extends v.GenericSchema>(schema: Schema, text: string) =>
   v.optional(v.pipe(schema, v.description<v.InferOutput<Schema>, string>(text)));
 
+const address = (protocols: readonly string[], remedy: string) =>
+  v.pipe(
+    v.string(),
+    v.check((text) => addressWith(protocols, text) !== undefined, remedy),
+  );
+
 const alert = v.strictObject({
   on: described(v.array(v.picklist(ALERT_EVENTS)), "By default denied, frozen and verify-failed."),
   webhook: described(
-    v.pipe(v.string(), v.url(), v.regex(/^[hH][tT][tT][pP][sS]?:/, "A webhook starts with https:// or http://.")),
+    address(["http:", "https:"], "Give a URL that starts with https:// or http://."),
     "A URL that is sent a signed POST.",
   ),
   format: described(v.picklist(["json", "slack"]), "By default slack for hooks.slack.com, and json elsewhere."),
@@ -24,13 +32,13 @@ const alert = v.strictObject({
     "A program and its arguments. It reads the message, as JSON, from standard input.",
   ),
   syslog: described(
-    v.pipe(v.string(), v.regex(/^(udp|tcp|tls):\/\/[^\s/]+$/, "Write it as udp://, tcp:// or tls://host:port.")),
+    address(["udp:", "tcp:", "tls:"], "Write it as udp://, tcp:// or tls://host:port."),
     "A syslog server.",
   ),
   freeze: described(
     v.strictObject({
-      after: v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(1000)),
-      seconds: v.optional(v.pipe(v.number(), v.minValue(1))),
+      after: v.pipe(v.number(), v.integer(COUNT_REMEDY), v.minValue(1, COUNT_REMEDY), v.maxValue(1000, COUNT_REMEDY)),
+      seconds: v.optional(v.pipe(v.number(), v.minValue(1, "Give at least 1."))),
     }),
     "Refuses all calls of an agent that was refused this often within so many seconds (by default 60).",
   ),

@@ -11,10 +11,18 @@ export const auditSection = v.strictObject({
     ),
   ),
   fileMegabytes: v.optional(
-    v.pipe(v.number(), v.minValue(0.01), v.description("The size at which a new file is begun. By default 32.")),
+    v.pipe(
+      v.number(),
+      v.minValue(0.01, "Give at least 0.01."),
+      v.description("The size at which a new file is begun. By default 32."),
+    ),
   ),
   keepDays: v.optional(
-    v.pipe(v.number(), v.minValue(1), v.description("Older files are removed. By default all are kept.")),
+    v.pipe(
+      v.number(),
+      v.minValue(1, "Give at least 1."),
+      v.description("Older files are removed. By default all are kept."),
+    ),
   ),
 });
 
