@@ -17,10 +17,11 @@ export interface AdmittedConnection {
 export interface ConnectionOptions extends AdmitOptions {
   /** What will be sent. An approval is bound to it. */
   readonly input?: unknown;
-  readonly lookUp?: (host: string) => Promise<readonly string[]>;
+  /** What the name resolved to a moment ago. With no look-up to hold back, one decision is enough. */
+  readonly known?: readonly string[] | undefined;
 }
 
-export function lookUpHost(host: string): Promise<string[]> {
+function lookUp(host: string): Promise<string[]> {
   return new Promise((resolve, reject) => {
     dns.lookup(host, { all: true }, (error, found) =>
       error ? reject(error) : resolve(found.map(({ address }) => address)),
@@ -35,9 +36,15 @@ export function lookUpHost(host: string): Promise<string[]> {
 export async function admitConnection(
   gate: Gate,
   target: string,
-  { input, lookUp = lookUpHost, ...options }: ConnectionOptions = {},
+  { input, known, ...options }: ConnectionOptions = {},
 ): Promise<AdmittedConnection> {
   const byName: Call = { op: "network", target, input };
+  const at = (addresses: readonly string[]): Call => ({ ...byName, effects: [{ op: "network", target, addresses }] });
+  if (known) {
+    const permit = await gate.admit(at(known), options);
+    return { permit, ...decidedEndpoint(permit.decision), addresses: known };
+  }
+
   const decision = gate.check(byName, options);
   const confirmed = decision.verdict === "allow" ? undefined : await gate.admit(byName, options);
   const { host, port } = decidedEndpoint(decision);
@@ -47,7 +54,7 @@ export async function admitConnection(
     gate.recordOutcome(confirmed ?? (await gate.admit(byName, options)), { error: error.message });
     throw error;
   });
-  const byAddress: Call = { ...byName, effects: [{ op: "network", target, addresses }] };
+  const byAddress = at(addresses);
   const granted = { ...options, grants: [...(options.grants ?? []), ...(confirmed?.grants ?? [])] };
   const isCovered = confirmed && gate.check(byAddress, granted).verdict === "allow";
   return { permit: isCovered ? confirmed : await gate.admit(byAddress, granted), host, port, addresses };

@@ -1,7 +1,8 @@
 import type { LookupFunction } from "node:net";
 import { isIP } from "node:net";
 import type { Dispatcher } from "undici";
-import { lookUpHost } from "./admit.ts";
+import type { Gate } from "../model/gate.ts";
+import { admitConnection } from "./admit.ts";
 
 /** As long as an idle connection is kept, so a run of requests costs one look-up, as it does unguarded. */
 const ANSWER_LIFE_MS = 4000;
@@ -9,17 +10,23 @@ const MOST_KEPT = 64;
 
 /** Connections that can lead only to the addresses that they were made for. */
 export class Connections {
+  readonly #gate: Gate;
   readonly #pools = new Map<string, Dispatcher>();
   readonly #answers = new Map<string, { addresses: readonly string[]; until: number }>();
   #undici: Promise<typeof import("undici")> | undefined;
 
-  readonly lookUp = async (host: string): Promise<readonly string[]> => {
-    const known = this.#answers.get(host);
-    if (known && known.until > performance.now()) return known.addresses;
-    const addresses = await lookUpHost(host);
-    remember(this.#answers, host, { addresses, until: performance.now() + ANSWER_LIFE_MS });
+  constructor(gate: Gate) {
+    this.#gate = gate;
+  }
+
+  /** Admits a request, and gives the addresses that it may go to. */
+  async admit(url: URL, input: unknown): Promise<readonly string[]> {
+    const answer = this.#answers.get(url.hostname);
+    const known = answer && answer.until > performance.now() ? answer.addresses : undefined;
+    const { addresses } = await admitConnection(this.#gate, url.href, { input, known });
+    if (!known) remember(this.#answers, url.hostname, { addresses, until: performance.now() + ANSWER_LIFE_MS });
     return addresses;
-  };
+  }
 
   /** Sends a request. The addresses are part of a pool's key, so a reused connection is a checked one too. */
   async dispatch(

@@ -1,7 +1,6 @@
 import type { Dispatcher } from "undici";
 import { AmbitError } from "../model/errors.ts";
 import type { Gate } from "../model/gate.ts";
-import { admitConnection } from "./admit.ts";
 import { Connections } from "./connections.ts";
 
 export interface GuardedFetch {
@@ -16,11 +15,7 @@ const CREDENTIAL_HEADER = /auth|cookie|credential|jwt|key|passw|secret|session|s
 export function guardedFetch(gate: Gate): GuardedFetch {
   // Taken now, because the caller may go on to put the guarded one in its place.
   const plainFetch = globalThis.fetch;
-  const connections = new Connections();
-
-  async function admit(url: string, input: unknown): Promise<readonly string[]> {
-    return (await admitConnection(gate, url, { input, lookUp: connections.lookUp })).addresses;
-  }
+  const connections = new Connections(gate);
 
   /** `admitted` serves the first request, which is to `first`. Every later one is a redirect. */
   function dispatcherFor(first: URL, admitted: readonly string[]): Pick<Dispatcher, "dispatch"> {
@@ -31,7 +26,8 @@ export function guardedFetch(gate: Gate): GuardedFetch {
       hasLeftOrigin ||= request.origin !== first.origin;
       const ready = hasLeftOrigin ? undefined : unused;
       unused = undefined;
-      const addresses = ready ?? (await admit(`${request.origin}${request.path}`, { method: request.method }));
+      const addresses =
+        ready ?? (await connections.admit(new URL(`${request.origin}${request.path}`), { method: request.method }));
       const headers = Object.entries(request.headers as Record<string, string>).filter(
         ([name]) => name.toLowerCase() !== "host" && !(hasLeftOrigin && CREDENTIAL_HEADER.test(name)),
       );
@@ -58,7 +54,7 @@ export function guardedFetch(gate: Gate): GuardedFetch {
     (options.signal ?? request?.signal)?.throwIfAborted();
     const input = { method: options.method ?? request?.method ?? "GET", body: options.body };
     try {
-      const dispatcher = dispatcherFor(url, await admit(url.href, input).catch(asFetchFailure));
+      const dispatcher = dispatcherFor(url, await connections.admit(url, input).catch(asFetchFailure));
       return await plainFetch(request ?? url, { ...options, dispatcher } as RequestInit);
     } catch (error) {
       throw error instanceof TypeError && error.cause instanceof AmbitError ? error.cause : error;
