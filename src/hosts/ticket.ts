@@ -1,8 +1,10 @@
 import { readdirSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { newRecordId } from "../audit/record-id.ts";
+import type { Origin } from "../guard/pipeline.ts";
 import { AmbitError, codeOf } from "../model/errors.ts";
 import type { Grant } from "../model/gate.ts";
+import type { Keeps } from "../sandbox/carry.ts";
 import { readStored } from "../system/json-file.ts";
 import { privateFolder } from "../system/places.ts";
 
@@ -13,10 +15,9 @@ const LIFETIME = 24 * 60 * 60 * 1000;
 /** What a hook hands to the `ambit run` that it put in a command's place. */
 export interface Ticket {
   readonly command: string;
-  readonly agent: string;
+  /** Opens the pipeline that decided it. */
+  readonly origin: Origin;
   readonly session: string;
-  /** The policy file that the hook was given. */
-  readonly policy?: string;
   /** Where the hook took the command to run. */
   readonly cwd: string;
   /** The hook's record of the call, if it was admitted there. */
@@ -26,8 +27,7 @@ export interface Ticket {
   /** The host is in a mode in which nothing may be changed. */
   readonly readOnly: boolean;
   readonly background: boolean;
-  /** What the host's own shell keeps from one call to the next. */
-  readonly keeps: "nothing" | "folder" | "folder-and-variables";
+  readonly keeps: Keeps;
 }
 
 /** Gives the ticket's id, which means nothing outside this state folder. */

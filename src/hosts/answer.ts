@@ -1,0 +1,138 @@
+import { queueAsker } from "../approvals/queue.ts";
+import type { Pipeline } from "../guard/pipeline.ts";
+import type { Call } from "../model/call.ts";
+import { AmbitDenied, messageOf } from "../model/errors.ts";
+import { type AdmitOptions, type Grant, grantsOf, type Objection } from "../model/gate.ts";
+import type { Asker } from "../model/question.ts";
+import { carriedShell } from "../sandbox/carry.ts";
+import { sandboxLevel } from "../sandbox/level.ts";
+import { realPath } from "../system/resolve.ts";
+import { actionOf } from "./action.ts";
+import type { Fields } from "./fields.ts";
+import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
+import { type OwnRule, objectingRule, subjectsOf } from "./own-rules/rule.ts";
+import { type Launcher, originalCommand, rewrittenCommand } from "./rewrite.ts";
+import { issueTicket } from "./ticket.ts";
+
+/** One tool call on its way through the pipeline. */
+export interface Exchange {
+  readonly host: Host;
+  readonly payload: Fields;
+  readonly use: ToolUse;
+  readonly caller: Caller;
+  readonly pipeline: Pipeline;
+  readonly launcher: Launcher;
+  /** Asks in place of the host's prompt or the approval queue. */
+  readonly ask?: Asker;
+  /** The host also calls a hook of its own name, which asks, rewrites and records. */
+  readonly isSecondHook: boolean;
+  /** Runs synchronous work, or throws once it has taken too long. */
+  inTime<T>(work: () => T): T;
+}
+
+interface Outcome {
+  readonly verdict: "allow" | "ask";
+  readonly reason: string;
+  readonly grants: readonly Grant[];
+  readonly recordId?: string;
+}
+
+export const PASS: Answer = { verdict: "pass", reason: "" };
+
+const hostPrompt: Asker = () => ({ pending: "", proceeds: true });
+
+/** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */
+export async function answerToolUse(exchange: Exchange): Promise<Answer> {
+  const { host, use, caller, pipeline } = exchange;
+  const action = await actionOf(host, use, caller).catch((error) =>
+    pipeline.refuse({ op: "tool", target: use.tool }, `This call of ${use.tool} cannot be read. ${messageOf(error)}`),
+  );
+  if (!action) return PASS;
+  const hasSandbox = action.call.op === "shell" && host.rewriting !== undefined && sandboxLevel(caller.env) !== "none";
+  const isRewritten = hasSandbox || (action.call.op === "shell" && host.rewriting?.hidesFolder === true);
+  const call = isRewritten ? commandCall(exchange, action.call) : action.call;
+  const options = { sandbox: hasSandbox };
+  if (exchange.isSecondHook && exchange.inTime(() => pipeline.check(call, options)).verdict !== "deny") return PASS;
+  return isRewritten ? answerRewritten(exchange, { ...action, call }, options) : answerAsItIs(exchange, action);
+}
+
+/** A confined `cd` or `export` never reaches the host's shell, so the session's own record says where it stands. */
+function commandCall({ host, caller, pipeline, launcher }: Exchange, call: Call): Call {
+  const target = originalCommand(launcher, call.target) ?? call.target;
+  const carries = host.rewriting?.keeps !== "nothing";
+  return {
+    ...call,
+    target,
+    ...(carries && carriedShell(pipeline.stateFolder, pipeline.session, call.cwd ?? caller.cwd)),
+  };
+}
+
+/** The host acts by itself after the verdict. Ambit's yes spares its prompt only where its own rules have no say. */
+async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Action): Promise<Answer> {
+  const { host, payload, use, caller } = exchange;
+  const notes = call.op === "read" || call.op === "write" ? (host.notes?.(payload, caller.env) ?? []) : [];
+  const grants = notes.flatMap((folder) =>
+    (["read", "write"] as const).map((op) => ({ op, target: realPath(folder) })),
+  );
+  const rules = isQuiet || host.isReadOnly?.(payload) ? undefined : await host.ownRules?.(caller);
+  const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
+
+  const objection = rule?.verdict === "deny" ? objectionBy(host, rule) : undefined;
+  const { verdict, reason } = await admit(exchange, call, { sandbox: false, grants, objection });
+  const staysWithHost = verdict === "allow" && (!rules || rule);
+  return { verdict: staysWithHost ? "pass" : verdict, reason, input: pinned && { ...use.input, ...pinned } };
+}
+
+/** The host runs `ambit run` in the command's place, so its own rules no longer see the command. */
+async function answerRewritten(exchange: Exchange, action: Action, options: AdmitOptions): Promise<Answer> {
+  const { host, payload, use, caller, pipeline, launcher } = exchange;
+  const { call, background = false } = action;
+  const rules = await host.ownRules?.(caller);
+  const rule = rules && ruleAgainst(exchange, rules, call, options);
+  // A rule that asks about every command also meets the rewritten one, and once is enough.
+  const isAskedAnyway =
+    rule?.verdict === "ask" && !host.prompts(payload) && rule.matches(rewrittenCommand(launcher, "0", ""));
+  const objection = rule && !isAskedAnyway ? objectionBy(host, rule) : undefined;
+  const { verdict, reason, grants, recordId } = await admit(exchange, call, { ...options, keep: false, objection });
+
+  const ticketId = issueTicket(pipeline.stateFolder, {
+    command: call.target,
+    origin: { ...pipeline.origin, session: pipeline.session },
+    session: pipeline.session,
+    cwd: realPath(call.cwd ?? caller.cwd),
+    recordId,
+    grants,
+    background,
+    readOnly: host.isReadOnly?.(payload) ?? false,
+    keeps: host.rewriting?.keeps ?? "nothing",
+  });
+  const input = { ...use.input, command: rewrittenCommand(launcher, ticketId, call.target) };
+  return { verdict: verdict === "allow" && !rules ? "pass" : verdict, reason, input };
+}
+
+function ruleAgainst(exchange: Exchange, rules: OwnRule[], call: Call, options: AdmitOptions): OwnRule | undefined {
+  if (rules.length === 0) return undefined;
+  const decision = exchange.inTime(() => exchange.pipeline.check(call, options));
+  return objectingRule(rules, [{ about: "tool", text: exchange.use.tool }, ...subjectsOf(call, decision)]);
+}
+
+function objectionBy({ title }: Host, { verdict, name }: OwnRule): Objection {
+  return verdict === "deny"
+    ? { verdict, rule: name, reason: `${title}'s own settings deny this (${name}).` }
+    : { verdict: "ask", rule: name, reason: `${title}'s own settings ask about this (${name}).` };
+}
+
+async function admit(
+  { host, payload, pipeline, inTime, ask: given }: Exchange,
+  call: Call,
+  options: AdmitOptions,
+): Promise<Outcome> {
+  const ask = given ?? (host.prompts(payload) ? hostPrompt : queueAsker(pipeline.stateFolder));
+  try {
+    const { id, grants, decision } = await inTime(() => pipeline.admit(call, { ...options, ask }));
+    return { verdict: "allow", reason: decision.reason, grants, recordId: id };
+  } catch (error) {
+    if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
+    return { verdict: "ask", reason: error.message, grants: grantsOf(error.decision) };
+  }
+}

@@ -1,0 +1,33 @@
+import { join } from "node:path";
+import { textsIn } from "../fields.ts";
+import { hostFolder } from "../folders.ts";
+import type { Caller } from "../host.ts";
+import { type OwnRule, wildcardRule } from "./rule.ts";
+import { entriesIn, hostArguments, optionValues, parseEntry, readSettings } from "./sources.ts";
+
+const EDITING_TOOLS = ["create", "edit", "apply_patch", "str_replace_editor"];
+
+/** Copilot takes most denials from its command line, and a hook's yes overrides them. */
+export async function copilotRules({ project, env, pid }: Caller): Promise<OwnRule[] | undefined> {
+  const words = hostArguments(pid);
+  if (!words) return undefined;
+  const entries = optionValues(words, "--deny-tool").flatMap(entriesIn);
+  const urls = optionValues(words, "--deny-url").flatMap(entriesIn);
+  const user = hostFolder("copilot", env);
+  const local = join(project, ".github/copilot");
+  for (const file of [`${user}/settings.json`, `${local}/settings.json`, `${local}/settings.local.json`]) {
+    urls.push(...textsIn((await readSettings(file)).deniedUrls));
+  }
+  return [...entries, ...urls.map((url) => `url(${url})`)].flatMap(rulesOf);
+}
+
+function rulesOf(entry: string): OwnRule[] {
+  const { kind, detail = "*" } = parseEntry(entry);
+  const denying = (about: OwnRule["about"], pattern: string): OwnRule =>
+    wildcardRule("deny", about, pattern, `Copilot's denial of ${entry}`);
+  if (kind === "shell") return [denying("spawn", `${detail} *`)];
+  if (kind === "url") return [denying("network", `${detail.replace(/^\w+:\/\/|[:/].*$/g, "")}:*`)];
+  if (kind === "write") return EDITING_TOOLS.map((tool) => denying("tool", tool));
+  if (kind === "read") return [denying("tool", "view"), denying("tool", "grep")];
+  return [denying("tool", kind), denying("tool", `${kind}-${detail}`)];
+}

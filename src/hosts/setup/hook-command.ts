@@ -1,0 +1,32 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { systemProgram } from "../../sandbox/programs.ts";
+import { type Environment, INSTALL_FOLDER, stateFolder } from "../../system/places.ts";
+import { HOOK_SCRIPT_NAME } from "../folders.ts";
+import type { HostName } from "../host.ts";
+import { commandLine, type Launcher } from "../rewrite.ts";
+import type { Site } from "./setup.ts";
+
+/** How long a host waits for the hook. The installed script gives up sooner. */
+export const HOST_TIMEOUT_SECONDS = 30;
+
+const LASTING_FOLDERS = ["/usr/bin", "/usr/local/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin"];
+
+/** Names this Node by a link that outlives its upgrades, where there is one. */
+export function currentLauncher(env: Environment): Launcher {
+  const node = LASTING_FOLDERS.map((folder) => join(folder, "node")).find(
+    (path) => existsSync(path) && realpathSync(path) === process.execPath,
+  );
+  return { node: node ?? process.execPath, stateFolder: stateFolder(env) };
+}
+
+/**
+ * If an upgrade has moved the script, the `ambit` on the PATH answers. If nothing does, the status is 2,
+ * the only failure that every host takes for a refusal.
+ */
+export function hookCommand(host: HostName, { launcher, env }: Site): string {
+  const script = join(INSTALL_FOLDER, "bin", HOOK_SCRIPT_NAME);
+  const { node, stateFolder } = launcher;
+  const installed = commandLine([systemProgram("bash", env) ?? "bash", "-p", script, node, stateFolder, host]);
+  return `${installed} || ambit hook ${host} || exit 2`;
+}

@@ -1,0 +1,23 @@
+import type { FileEdit } from "../../system/settings-file.ts";
+import { readText } from "../../system/settings-file.ts";
+
+export interface PlannedEdit extends FileEdit {
+  /** The host whose file it is, or "policy". */
+  readonly owner: string;
+}
+
+/** Changes to files, gathered so that all can be shown before any is made. Later steps read what earlier ones left. */
+export class Plan {
+  readonly #edits = new Map<string, PlannedEdit>();
+
+  readonly read = (file: string): string | undefined =>
+    this.#edits.has(file) ? this.#edits.get(file)?.after : readText(file);
+
+  write(owner: string, file: string, after: string | undefined): void {
+    this.#edits.set(file, { owner, file, before: readText(file), ...this.#edits.get(file), after });
+  }
+
+  get edits(): PlannedEdit[] {
+    return [...this.#edits.values()].filter(({ before, after }) => before !== after);
+  }
+}

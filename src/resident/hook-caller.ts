@@ -1,0 +1,43 @@
+import { constants, existsSync, openSync, readFileSync, readlinkSync, type Stats, statSync } from "node:fs";
+import { Socket } from "node:net";
+import { join } from "node:path";
+import { HOOK_SCRIPT_NAME } from "../hosts/folders.ts";
+import type { HookCall } from "../hosts/hook.ts";
+import { HOST_NAMES } from "../hosts/host.ts";
+import { type Environment, INSTALL_FOLDER } from "../system/places.ts";
+
+/** The descriptors that `bin/ambit-hook.bash` holds while it waits. */
+const [REPLY, CALL, BELL] = [3, 4, 5];
+
+/** The pipe on which a hook's script waits. `undefined` unless that process holds this very bell open. */
+export function openReply(pid: number, bell: Stats): Socket | undefined {
+  const held = statSync(`/proc/${pid}/fd/${BELL}`, { throwIfNoEntry: false });
+  if (held?.ino !== bell.ino || held.dev !== bell.dev) return undefined;
+  const fd = openSync(`/proc/${pid}/fd/${REPLY}`, constants.O_WRONLY | constants.O_NONBLOCK);
+  return new Socket({ fd, readable: false }).on("error", () => {});
+}
+
+/** All that a new process would have been given. `undefined` if the script belongs to another install of Ambit. */
+export function callOf(pid: number): HookCall | undefined {
+  const [script, node = "", state, name] = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0").slice(-5);
+  const host = HOST_NAMES.find((each) => each === name);
+  if (!host || script !== join(INSTALL_FOLDER, "bin", HOOK_SCRIPT_NAME)) return undefined;
+  return {
+    host,
+    pid,
+    node: existsSync(node) ? node : process.execPath,
+    cwd: readlinkSync(`/proc/${pid}/cwd`),
+    env: { ...environmentOf(pid), AMBIT_HOME: state },
+    input: () => readFileSync(`/proc/${pid}/fd/${CALL}`),
+    isInstalled: true,
+  };
+}
+
+function environmentOf(pid: number): Environment {
+  const env: Record<string, string> = {};
+  for (const entry of readFileSync(`/proc/${pid}/environ`, "utf8").split("\0")) {
+    const equals = entry.indexOf("=");
+    if (equals > 0) env[entry.slice(0, equals)] = entry.slice(equals + 1);
+  }
+  return env;
+}
