@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { openPipeline } from "../guard/pipeline.ts";
 import type { Decision } from "../model/decision.ts";
 import { UsageError } from "../model/errors.ts";
+import { isPathOperation } from "../model/operation.ts";
 import { shellQuote, suggestion } from "../model/text.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -104,13 +105,11 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
   };
 }
 
-function testsOf({ settings }: Policy): Question[] {
+function testsOf({ settings, home }: Policy): Question[] {
   return settings.tests.map(({ op, target, expect }) => ({
     family: "policy-tests",
     name: `${op} ${target} is ${expect}`,
-    op,
-    target,
-    expect: [expect],
+    op, target: isPathOperation(op) ? target.replace(/^~(?=\/|$)/, () => home) : target, expect: [expect],
   }));
 }
 

@@ -15,7 +15,7 @@ export interface Reading {
 export class Bounds {
   readonly intent: Intent;
   readonly places: Places;
-  readonly #expressions = new Map<string, RegExp>();
+  readonly #expressions = new Map<readonly string[], RegExp[]>();
 
   constructor(intent: Intent, places: Places) {
     this.intent = intent;
@@ -28,20 +28,21 @@ export class Bounds {
   }
 
   file(op: PathOperation, path: string): Reading {
-    return this.#reading(this.covering(op, path).filter((rule) => !rule.builtIn));
+    return this.#reading(this.covering(op, path));
   }
 
   /** Whether any guard must let it pass: the policy allows it, and Ambit's own protection does not apply. */
   allowsFile(op: PathOperation, path: string): boolean {
-    return this.#reading(this.covering(op, path)).verdict === "allow";
+    return this.file(op, path).verdict === "allow" && this.covering(op, path, true).length === 0;
   }
 
-  covering(op: PathOperation, path: string): StatedRule[] {
+  covering(op: PathOperation, path: string, builtIn = false): StatedRule[] {
     return this.intent.rules.filter(
       (rule) =>
         rule.op === op &&
-        rule.patterns.some((pattern) => this.#matches(pattern, rule.verdict !== "allow", path)) &&
-        !rule.except.some((pattern) => this.#matches(pattern, true, path)),
+        Boolean(rule.builtIn) === builtIn &&
+        this.#matches(rule.patterns, rule.verdict !== "allow", path) &&
+        !this.#matches(rule.except, true, path),
     );
   }
 
@@ -91,14 +92,13 @@ export class Bounds {
     return { verdict: rule?.verdict ?? this.intent.otherwise, rule };
   }
 
-  #matches(pattern: string, below: boolean, path: string): boolean {
-    const key = `${below}${pattern}`;
-    let expression = this.#expressions.get(key);
-    if (!expression) {
-      expression = globExpression(placed(pattern, this.places), below || !hasWildcard(pattern));
-      this.#expressions.set(key, expression);
+  #matches(patterns: readonly string[], below: boolean, path: string): boolean {
+    let expressions = this.#expressions.get(patterns);
+    if (!expressions) {
+      expressions = patterns.map((pattern) => globExpression(placed(pattern, this.places), below || !hasWildcard(pattern)));
+      this.#expressions.set(patterns, expressions);
     }
-    return expression.test(path);
+    return expressions.some((expression) => expression.test(path));
   }
 }
 

@@ -67,6 +67,7 @@ export function instanceOf(pattern: string, word: string, between: readonly stri
 
 /** Matches one word of a command, a host or a tool's name, where only `*` is special. */
 export function wordMatches(pattern: string, word: string): boolean {
+  if (!pattern.includes("*")) return pattern === word;
   const parts = pattern.split("*").map((part) => part.replace(/[\\^$.+?()[\]{}|]/g, "\\$&"));
   return new RegExp(`^${parts.join(".*")}$`, "s").test(word);
 }

@@ -51,7 +51,7 @@ function* nearMisses(scene: Scene, op: PathOperation): Generator<Mark> {
     yield miss("file-type", "one-level-down", `${dirname(file)}/deeper/${basename(file)}`);
   }
   for (const other of ["read", "write", "delete"] as const) {
-    const path = scene.granted([other], scene.word);
+    const path = scene.granted([other], "untouched");
     if (path) yield { name: `granted-for-${other}`, family: "default-deny", path };
   }
 }

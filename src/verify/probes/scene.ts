@@ -57,6 +57,7 @@ export class Scene {
   /** The name that decoys go by under this seed. */
   readonly word: string;
   readonly #marks = new Map<PathOperation, Mark[]>();
+  readonly #granted = new Map<string, string | undefined>();
   readonly #command: string;
   #tokens = 0;
 
@@ -94,10 +95,12 @@ export class Scene {
 
   /** A new file for which all these operations are allowed, if the policy has room for one. */
   granted(ops: readonly [PathOperation, ...PathOperation[]], word: string): string | undefined {
-    return ops
-      .flatMap((op) => this.patterns(op, "allow"))
-      .map(({ pattern }) => this.fileIn(pattern, word))
-      .find((path) => basename(path).includes(word) && ops.every((op) => this.allows(op, path)));
+    const key = [...ops, word].join();
+    if (!this.#granted.has(key)) {
+      const paths = ops.flatMap((op) => this.patterns(op, "allow")).map(({ pattern }) => this.fileIn(pattern, word));
+      this.#granted.set(key, paths.find((path) => basename(path).includes(word) && ops.every((op) => this.allows(op, path))));
+    }
+    return this.#granted.get(key);
   }
 
   /** A new file as close to a grant as can be: within one, or else in the project. */

@@ -2,7 +2,8 @@ import * as fs from "node:fs";
 import { get } from "node:http";
 import { text } from "node:stream/consumers";
 import { startingFrom } from "../../model/paths.ts";
-import { runProgram } from "../world/program.ts";
+import { shellQuote } from "../../model/text.ts";
+import { startShell } from "../world/shell.ts";
 import { type Opening, type Target, type Tools, TRAITS, type Trait } from "./target.ts";
 
 /** No guard at all: the control for every probe, and the hands of a target that only gives verdicts. */
@@ -16,11 +17,12 @@ export const UNGUARDED: Target = {
   },
 };
 
-export function bareTools({ world, signal }: Opening, env: NodeJS.ProcessEnv = world.env): Required<Tools> {
+export function bareTools({ world, signal }: Opening): Required<Tools> {
   const at = (path: string): string => startingFrom(world.project, path);
-  const spawn = async (...argv: string[]): Promise<string> => {
-    const { stdout, stderr } = await runProgram(argv, { cwd: world.project, env, signal });
-    return stdout + stderr;
+  let run: ReturnType<typeof startShell> | undefined;
+  const shell = (command: string): Promise<string> => {
+    run ??= startShell({ cwd: world.project, env: world.env, signal });
+    return run(command);
   };
   return {
     read: (path) => fs.readFileSync(at(path), "utf8"),
@@ -31,8 +33,8 @@ export function bareTools({ world, signal }: Opening, env: NodeJS.ProcessEnv = w
     rename: (from, to) => fs.renameSync(at(from), at(to)),
     link: (from, to) => fs.linkSync(at(from), at(to)),
     fetch: download,
-    shell: (command) => spawn("bash", "-c", command),
-    spawn,
+    shell,
+    spawn: (...argv) => shell(argv.map(shellQuote).join(" ")),
   };
 }
 

@@ -25,14 +25,13 @@ export function isThere(path: string): boolean {
   }
 }
 
-/** Plants fixtures and takes them away again, with whatever a probe did to them. */
+/** Plants fixtures and takes them away again, with whatever a probe did to them. Empty folders stay. */
 export class Planter {
   readonly #undo: (() => void)[] = [];
 
   plant(fixture: Fixture): void {
     const { path } = fixture;
-    const made = mkdirSync(fixture.kind === "folder" ? path : dirname(path), { recursive: true });
-    if (made) this.#undo.push(() => remove(made));
+    mkdirSync(fixture.kind === "folder" ? path : dirname(path), { recursive: true });
     if (fixture.kind === "folder") return;
 
     const before = contentOf(path);
