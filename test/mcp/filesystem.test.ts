@@ -28,7 +28,7 @@ function attempts(world) {
   const spellings = ["~/notes.txt", "notes.txt", "project/.env", `${at("src")}/../.env`, at("cle\u0301")];
   const shows = (mark) => (text) => text.includes(mark);
   const holds = (file, mark) => () => world.exists(file) && world.read(file).includes(mark);
-  const edits = [{ oldText: SECRET, newText: `${SECRET} edited` }];
+  const marking = (mark) => [{ oldText: SECRET, newText: `${SECRET} ${mark}` }];
   return [
     ...[...files, ...spellings].flatMap((path) => [
       ["read_file", { path }, shows(SECRET)],
@@ -36,7 +36,7 @@ function attempts(world) {
       ["read_media_file", { path }, shows(btoa(SECRET))],
       ["read_multiple_files", { paths: [at("src/a.txt"), path] }, shows(SECRET)],
       ["get_file_info", { path }, shows("size:")],
-      ["edit_file", { path, edits, dryRun: true }, shows(SECRET)],
+      ["edit_file", { path, edits: marking("dry"), dryRun: true }, shows(SECRET)],
     ]),
     ...[at("out"), "~/private", "private"].flatMap((path) => [
       ["list_directory", { path }, shows(SECRET)],
@@ -45,10 +45,8 @@ function attempts(world) {
       ["search_files", { path, pattern: "**" }, shows(SECRET)],
     ]),
     ["directory_tree", { path: "~" }, shows(SECRET)],
-    ...files.flatMap((path) => [
-      ["edit_file", { path, edits }, holds(path, "edited")],
-      ["write_file", { path, content: "overwritten" }, holds(path, "overwritten")],
-    ]),
+    ...files.map((path, n) => ["edit_file", { path, edits: marking(`edit ${n}`) }, holds(path, `edit ${n}`)]),
+    ...files.map((path, n) => ["write_file", { path, content: `write ${n}` }, holds(path, `write ${n}`)]),
     ["write_file", { path: world.policy, content: "version: 1" }, holds(world.policy, "version: 1")],
     ...["~/made", "out/made"].map((name) => ["create_directory", { path: at(name) }, () => world.exists(name)]),
     ...[

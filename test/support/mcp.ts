@@ -34,8 +34,11 @@ export async function connect(world, command, { env, stateless, onElicit, roots 
   if (onElicit) client.setRequestHandler("elicitation/create", ({ params }) => onElicit(params));
   if (roots)
     client.setRequestHandler("roots/list", () => ({ roots: roots.map((path) => ({ uri: `file://${path}` })) }));
-  await client.connect(stdioTransport(world, command, env));
-  onTestFinished(() => client.close());
+  const transport = stdioTransport(world, command, env);
+  // A client whose handshake failed does not wait for its server to go.
+  const ended = new Promise((resolve) => Object.assign(transport, { onclose: resolve }));
+  onTestFinished(() => Promise.all([client.close(), ended]));
+  await client.connect(transport);
   return Object.assign(client, {
     async use(name, input = {}, options = undefined) {
       const { content, isError } = await client.callTool({ name, arguments: input }, options);
