@@ -1,20 +1,13 @@
-import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import { AmbitError, UsageError } from "../model/errors.ts";
-import type { Grant } from "../model/gate.ts";
-import { startingFrom } from "../model/paths.ts";
-import { shellQuote } from "../model/text.ts";
-import type { Job } from "../sandbox/job.ts";
 import { Launched } from "../sandbox/launch.ts";
-import { sandboxFailure } from "../sandbox/namespaces.ts";
 import { drained, noteLines, Output } from "../sandbox/output.ts";
-import { execScript } from "../sandbox/script.ts";
 import { Session } from "../sandbox/session.ts";
-import type { Layer } from "../sandbox/view/mounts.ts";
-import { realPath } from "../system/resolve.ts";
 import { type CommandLine, type Ending, prepareRun } from "./command-run.ts";
-import { startConfined } from "./confined-run.ts";
+import { type ConfinedServer, type ServeOptions, startServer } from "./confined-server.ts";
 import type { Pipeline } from "./pipeline.ts";
+
+export type { ConfinedServer, ServeOptions };
 
 const DEFAULT_MAX_OUTPUT = 16 << 20;
 const TIMED_OUT = 124;
@@ -48,23 +41,6 @@ export interface CommandResult {
   readonly held?: { readonly id: string };
 }
 
-export interface ServeOptions extends Pick<CommandOptions, "cwd" | "env"> {
-  /** Files and folders that the server needs although no rule names them, such as its own code. */
-  readonly readable?: readonly string[];
-  readonly grants?: readonly Grant[];
-  /** Gives a layer for each writable root. Without it the server writes directly, behind a snapshot. */
-  readonly overlays?: (roots: readonly string[]) => readonly Layer[] | Promise<readonly Layer[]>;
-}
-
-export interface ConfinedServer {
-  /** With piped input and output, and this process's standard error. */
-  readonly child: ChildProcess;
-  /** A process inside the server's mount namespace. */
-  readonly pid: number;
-  readonly hidden: readonly string[];
-  close(): Promise<void>;
-}
-
 /** What stands behind `guard.spawn` and `guard.shell`. Its commands are one session. */
 export class Commands {
   readonly #pipeline: Pipeline;
@@ -89,48 +65,10 @@ export class Commands {
 
   /** Starts a server that a person named, so its start is not decided. It is always confined. */
   async serve(program: string, args: readonly string[], options: ServeOptions = {}): Promise<ConfinedServer> {
-    const { env, readable, grants, overlays } = options;
-    const pipeline = this.#pipeline;
-    const argv = [program, ...args];
-    const cwd = realPath(startingFrom(pipeline.cwd, options.cwd ?? "."));
-    const permit = await pipeline.admit(
-      { op: "spawn", target: program, args, cwd, effects: [] },
-      { grants, keep: false },
-    );
-    const admitted = {
-      request: { command: argv, env },
-      permit,
-      cwd,
-      text: argv.map(shellQuote).join(" "),
-      lingers: true,
-    };
-    const staging: Partial<Job> = {
-      staged: true,
-      remountable: true,
-      openTrees: async ({ staged, direct }) => {
-        if (direct[0]) throw sandboxFailure(`${direct[0]} cannot be put on an overlay.`);
-        return overlays?.(staged) ?? [];
-      },
-    };
-    const run = await startConfined(pipeline, this.#session, admitted, execScript(argv), {
-      needed: readable,
-      lingers: false,
-      ...(overlays && staging),
-    });
-
-    const launched = new Launched(run.launch, ["pipe", "pipe", "inherit"]);
-    const stop = (): void => launched.stop();
-    this.#stops.add(stop);
-    const ended = this.#track(
-      launched.exited.then((exit) => run.finish({ ...exit, stopped: "abort" })).finally(() => this.#stops.delete(stop)),
-    );
-    const pid = await launched.innerPid;
-    if (pid === undefined) await ended;
-    const close = async (): Promise<void> => {
-      stop();
-      await ended.catch(() => {});
-    };
-    return { child: launched.child, pid: pid ?? (launched.child.pid as number), hidden: run.hidden, close };
+    const server = await startServer(this.#pipeline, this.#session, [program, ...args], options);
+    this.#stops.add(server.close);
+    void this.#track(server.ended).then(() => this.#stops.delete(server.close));
+    return server;
   }
 
   /** Ends every process that the commands started. */

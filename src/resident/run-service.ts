@@ -7,6 +7,7 @@ import type { Pipeline } from "../guard/pipeline.ts";
 import { messageOf, PolicyError, UsageError } from "../model/errors.ts";
 import type { Asker } from "../model/question.ts";
 import type { Bounds } from "../policy/document.ts";
+import { TEMP } from "../policy/placeholders.ts";
 import { carriedShell, keepShell } from "../sandbox/carry.ts";
 import { Channel, listenAt } from "../sandbox/channel.ts";
 import type { Session } from "../sandbox/session.ts";
@@ -17,7 +18,11 @@ import type { Resident, Service } from "./resident.ts";
 import { type RunOrder, runSocket, type ToClient, type ToResident } from "./run-protocol.ts";
 import { Sessions } from "./sessions.ts";
 
-const OUTSIDE_TEMP = [{ match: ["."], reason: "The agent is in a mode that changes nothing" }];
+const reason = "The agent is in a mode that changes nothing";
+const OUTSIDE_TEMP = [
+  { match: "/", except: [TEMP], reason },
+  { match: [".", "~"], reason },
+];
 const READ_ONLY: Bounds = { deny: { write: OUTSIDE_TEMP, delete: OUTSIDE_TEMP } };
 
 /** Serves `ambit run`. The socket is in the state folder, which no sandbox holds and only this user can enter. */

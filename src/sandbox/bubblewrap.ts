@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { isWithin } from "../model/paths.ts";
+import { shellQuote } from "../model/text.ts";
 import { removeTree } from "../system/entries.ts";
 import { type Environment, INSTALL_FOLDER } from "../system/places.ts";
 import { Broker } from "./broker.ts";
@@ -111,7 +112,7 @@ export class BubblewrapSandbox implements Sandbox {
       call,
       cache,
       temp,
-      proxyUrl,
+      proxy: shellQuote(proxyUrl),
       preload: PRELOAD,
       steps: broker?.steps ?? [],
     });
@@ -152,8 +153,8 @@ export class BubblewrapSandbox implements Sandbox {
    * A command shares the session's processes only if it may leave some, or there are some to see. Otherwise it
    * gets a process namespace of its own, and the kernel itself ends all that it starts.
    */
-  #launch({ lingers, remountable }: Job, view: readonly string[], argv: readonly string[]): Launch {
-    const hasOwnPids = !lingers && !this.#namespaces.isOccupied;
+  #launch({ lingers, isApart, remountable }: Job, view: readonly string[], argv: readonly string[]): Launch {
+    const hasOwnPids = isApart || (!lingers && !this.#namespaces.isOccupied);
     const options = [
       ...ISOLATION,
       ...(hasOwnPids ? ["--unshare-pid", "--die-with-parent"] : []),

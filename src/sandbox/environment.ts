@@ -9,6 +9,9 @@ export const CERTIFICATE_VARIABLES: readonly string[] =
     " ",
   );
 
+export const PROXY_VARIABLES: readonly string[] =
+  "http_proxy https_proxy HTTP_PROXY HTTPS_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY".split(" ");
+
 /** What programs need to behave as they do outside. None of it holds a credential. */
 const PASSED = [
   "PATH USER LOGNAME SHELL LANG LANGUAGE LC_[A-Z]+ TZ TERM COLORTERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CI",
@@ -67,13 +70,10 @@ export function cacheVariables(cacheFolder: string): Record<string, string> {
   return { XDG_CACHE_HOME: cacheFolder, ...Object.fromEntries(below) };
 }
 
-/** `preload` makes Node's `fetch` use the proxy, which it would otherwise not look for. */
-export function proxyVariables(url: string, preload: string, nodeOptions = ""): Record<string, string> {
-  const names = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
-  return {
-    ...Object.fromEntries(names.map((name) => [name, url])),
-    NODE_OPTIONS: `--require ${JSON.stringify(preload)} ${nodeOptions}`.trimEnd(),
-  };
+/** A `NODE_OPTIONS` that a session carried over has the preload already. */
+export function withPreload(preload: string, nodeOptions = ""): string {
+  const option = `--require ${JSON.stringify(preload)}`;
+  return nodeOptions.includes(option) ? nodeOptions : `${option} ${nodeOptions}`.trimEnd();
 }
 
 /** The user's choice of registries, less any login, from each settings file that the command may not read. */

@@ -2,7 +2,7 @@ import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { entryAt } from "../system/entries.ts";
 import { withPinnedFolder } from "../system/pinned.ts";
-import { cacheVariables, passedVariables, proxyVariables, registrySettings } from "./environment.ts";
+import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
 import type { Job } from "./job.ts";
 import { exportStep, withPrelude } from "./script.ts";
 import { unlessUnreachable } from "./view/host-disk.ts";
@@ -18,7 +18,8 @@ export interface Furnishings {
   readonly call: Place;
   readonly cache: Place;
   readonly temp: string | undefined;
-  readonly proxyUrl: string;
+  /** A word for bash that gives the proxy's URL. */
+  readonly proxy: string;
   /** The script that makes Node's `fetch` use the proxy, where the command sees it. */
   readonly preload: string;
   /** Steps for bash that come before the command. */
@@ -29,7 +30,7 @@ export interface Furnishings {
 export function writeStartScript(
   job: Job,
   view: Survey,
-  { call, cache, temp, proxyUrl, preload, steps }: Furnishings,
+  { call, cache, temp, proxy, preload, steps }: Furnishings,
 ): string {
   const { policy, env } = job.gate;
   const own = { ...passedVariables(env, policy.settings.sandbox.env), ...job.variables };
@@ -46,10 +47,11 @@ export function writeStartScript(
     ...cacheVariables(cache.seenAs),
     ...Object.fromEntries(settings),
     ...own,
-    ...proxyVariables(proxyUrl, preload, own.NODE_OPTIONS),
+    NODE_OPTIONS: withPreload(preload, own.NODE_OPTIONS),
     AMBIT_CALL: call.seenAs,
   };
-  writeFileSync(join(call.real, "start"), withPrelude([exportStep(variables), ...steps], job.script));
+  const proxyStep = `export ${PROXY_VARIABLES.map((name) => `${name}=${proxy}`).join(" ")}`;
+  writeFileSync(join(call.real, "start"), withPrelude([exportStep(variables), proxyStep, ...steps], job.script));
   return join(call.seenAs, "start");
 }
 

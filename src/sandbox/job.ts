@@ -29,6 +29,8 @@ export interface Job {
   readonly staged: boolean;
   /** Some of its processes may outlive it. */
   readonly lingers: boolean;
+  /** It shares no processes with the session, so none of its own outlives it. */
+  readonly isApart?: boolean;
   /** What it needs to read although no rule names it. */
   readonly needed?: readonly string[];
   /** It sees itself as root, which lets its user remount its overlays from outside. It has no more rights by that. */

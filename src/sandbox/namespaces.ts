@@ -18,7 +18,7 @@ const OPTIONS = "--unshare-user --unshare-net --unshare-pid --as-pid-1 --die-wit
 
 export function sandboxFailure(cause: string): AmbitError {
   return new AmbitError(
-    `The sandbox did not start, so the command was not run. ${cause}`.trimEnd() + " See `ambit doctor`.",
+    ["The sandbox did not start, so the command was not run.", cause, "See `ambit doctor`."].filter(Boolean).join(" "),
   );
 }
 
@@ -52,7 +52,10 @@ export class Namespaces {
     errors.on("data", (chunk) => (complaint += chunk));
     const pid = await new Promise<number>((ready, fail) => {
       const reported = new Promise((done) =>
-        info.on("data", (chunk) => (report += chunk).includes("}") && done(report)),
+        info.on("data", (chunk) => {
+          report += chunk;
+          if (report.includes("}")) done(report);
+        }),
       );
       void Promise.all([reported, once(output, "data")]).then(() => ready(JSON.parse(report)["child-pid"]), fail);
       holder.on("error", (error) => fail(sandboxFailure(`${error.message}.`)));

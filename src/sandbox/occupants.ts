@@ -59,9 +59,16 @@ export class Occupants {
   }
 
   #tick(): void {
-    if (this.isEmpty) return this.close();
+    if (this.isEmpty) {
+      this.close();
+      return;
+    }
     this.#network.forwardPorts();
-    if (!this.#namespaces.isOccupied) return this.#vacate();
+    if (this.#namespaces.isOccupied) this.#announce();
+    else this.#vacate();
+  }
+
+  #announce(): void {
     const { ports } = this.#network.forwarding;
     if (this.#announced === ports.join()) return;
     this.#announced = ports.join();

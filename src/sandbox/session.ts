@@ -14,6 +14,7 @@ export type SandboxOpener = (workplace: Workplace, env: Environment) => Promise<
 async function openForThisMachine(workplace: Workplace, env: Environment): Promise<Sandbox> {
   const level = sandboxLevel(env);
   if (level === "none") throw sandboxFailure("This machine has none.");
+  if (process.platform === "darwin") return (await import("./runtime.ts")).RuntimeSandbox.open(workplace);
   const { BubblewrapSandbox } = await import("./bubblewrap.ts");
   return BubblewrapSandbox.open(workplace, env, level === "staged");
 }

@@ -34,9 +34,10 @@ export function tunnelThrough(upstream: URL, authority: string): Promise<Socket>
     const headers = ["Host", authority, ...upstreamLogin(upstream)];
     httpRequest({ method: "CONNECT", path: authority, headers, createConnection: () => dialUpstream(upstream) })
       .on("connect", ({ statusCode }, socket, head) => {
-        if (statusCode !== 200) return (fail(new Error(`The upstream proxy answered ${statusCode}`)), socket.destroy());
         socket.unshift(head);
-        return done(socket);
+        if (statusCode === 200) return done(socket);
+        socket.destroy();
+        fail(new Error(`The upstream proxy answered ${statusCode}.`));
       })
       .on("error", fail)
       .end();

@@ -1,0 +1,113 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer, type Server } from "node:net";
+import { join } from "node:path";
+import { isWithin } from "../model/paths.ts";
+import { shellQuote } from "../model/text.ts";
+import { removeTree } from "../system/entries.ts";
+import { INSTALL_FOLDER } from "../system/places.ts";
+import { Broker } from "./broker.ts";
+import { writeStartScript } from "./furnishings.ts";
+import type { Confinement, Job, Sandbox } from "./job.ts";
+import { sandboxFailure } from "./namespaces.ts";
+import { Egress } from "./net/egress.ts";
+import { EgressProxy } from "./net/proxy.ts";
+import { systemProgram } from "./programs.ts";
+import { runtimeSettings } from "./runtime-settings.ts";
+import { bashRunning } from "./script.ts";
+import { setAside } from "./set-aside.ts";
+import { runtimeScript } from "./trial.ts";
+import { Unconfined } from "./unconfined.ts";
+import { survey } from "./view/survey.ts";
+import type { Workplace } from "./workplace.ts";
+
+const PRELOAD = join(INSTALL_FOLDER, "dist/proxy-fetch.cjs");
+const BROKER_CLIENT = [process.execPath, join(INSTALL_FOLDER, "dist/broker-client.cjs")];
+
+/** A session's sandbox on macOS, through `@anthropic-ai/sandbox-runtime`. Every command writes directly. */
+export class RuntimeSandbox implements Sandbox {
+  readonly isOpen = true;
+  readonly #workplace: Workplace;
+  readonly #proxy = new EgressProxy();
+  readonly #listener: Server = createServer({ allowHalfOpen: true }, (socket) => this.#proxy.accept(socket)).unref();
+  readonly #commands = new Map<Unconfined, () => Promise<void>>();
+
+  private constructor(workplace: Workplace) {
+    this.#workplace = workplace;
+  }
+
+  static async open(workplace: Workplace): Promise<RuntimeSandbox> {
+    const sandbox = new RuntimeSandbox(workplace);
+    await new Promise<void>((done, fail) => sandbox.#listener.on("error", fail).listen(0, "127.0.0.1", done));
+    return sandbox;
+  }
+
+  get isBusy(): boolean {
+    return [...this.#commands.keys()].some((command) => command.isRunning);
+  }
+
+  async confine(job: Job): Promise<Confinement> {
+    const { env, policy } = job.gate;
+    const [runtime, bash] = [runtimeScript(), systemProgram("bash", env)];
+    if (!runtime || !bash) throw sandboxFailure("It needs bash and @anthropic-ai/sandbox-runtime.");
+    const view = survey(
+      { ...job, staged: false },
+      [],
+      [bash, ...BROKER_CLIENT, PRELOAD, join(runtime, "../../vendor")],
+    );
+    const trees = await this.#workplace.trees.open(job, view, false);
+
+    const folder = this.#workplace.newCallFolder();
+    const [cache, temp] = [this.#workplace.cacheFor(job), join(this.#workplace.tempRoot, "tmp")];
+    mkdirSync(temp, { recursive: true });
+    const egress = new Egress(job.gate, env, job.admitting);
+    const { login, release } = this.#proxy.register(egress);
+    const broker = await Broker.open(job, { folder, seenAs: folder, client: BROKER_CLIENT });
+    const script = writeStartScript(job, view, {
+      call: { real: folder, seenAs: folder },
+      cache: { real: cache, seenAs: cache },
+      temp,
+      proxy: `${shellQuote(`http://${login}@`)}"\${AMBIT_PROXY##*/}"`,
+      preload: PRELOAD,
+      steps: ["unset AMBIT_PROXY", ...(broker?.steps ?? [])],
+    });
+    const settings = `${folder}.json`;
+    const proxyPort = (this.#listener.address() as AddressInfo).port;
+    writeFileSync(settings, JSON.stringify(runtimeSettings(trees.bound, view.loans, [folder, cache, temp], proxyPort)));
+
+    // The runtime starts outside the sandbox, so it gets nothing that an agent chose: no variable, and no folder.
+    const inner = `cd ${shellQuote(job.cwd)} && exec /usr/bin/env -i AMBIT_COMMAND="$AMBIT_COMMAND" AMBIT_PROXY="$HTTP_PROXY" ${bashRunning(bash, script).map(shellQuote).join(" ")}`;
+    const argv = [process.execPath, runtime, "--settings", settings, "-c", inner];
+    const path = (env.PATH ?? "").split(":").filter((each) => each.startsWith("/") && !isWithin(each, policy.project));
+    const command = new Unconfined(
+      argv,
+      this.#workplace.emptyFolder,
+      { PATH: path.join(":"), HOME: policy.home },
+      job.lingers,
+    );
+    const tidy = async (): Promise<void> => {
+      this.#commands.delete(command);
+      await Promise.all([command.sweep(), broker?.close()]);
+      release();
+      for (const own of [folder, settings]) removeTree(own);
+    };
+    this.#commands.set(command, tidy);
+
+    const began = Date.now();
+    const end = async (mayLinger: boolean): Promise<string[]> => {
+      if (!mayLinger) await tidy();
+      return [...egress.refusals, ...setAside(await trees.newlyProtected(), job, began)];
+    };
+    return {
+      launch: { ...command.launch, confined: true },
+      hidden: trees.hidden,
+      folder,
+      ranOutside: broker?.ran ?? [],
+      end,
+    };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#commands.values()].map((tidy) => tidy()));
+    this.#listener.close();
+  }
+}
