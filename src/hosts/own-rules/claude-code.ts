@@ -20,8 +20,8 @@ interface Source {
 }
 
 /** `permissions.deny` and `permissions.ask` of every level of settings, and of the command line. */
-export async function claudeCodeRules(caller: Caller): Promise<OwnRule[]> {
-  const sources = await sourcesOf(caller);
+export async function claudeCodeRules(caller: Caller, words = hostArguments(caller.pid) ?? []): Promise<OwnRule[]> {
+  const sources = await sourcesOf(caller, words);
   return (["deny", "ask"] as const).flatMap((verdict) =>
     sources.flatMap((source) =>
       textsIn(valueAt(source.settings, "permissions", verdict)).flatMap((entry) =>
@@ -41,14 +41,13 @@ export function claudeCodeSettingsFiles({ project, env }: Pick<Caller, "project"
   ];
 }
 
-async function sourcesOf(caller: Caller): Promise<Source[]> {
+async function sourcesOf(caller: Caller, words: readonly string[]): Promise<Source[]> {
   const root = caller.env.CLAUDE_PROJECT_DIR || caller.project;
   const sources: Source[] = [];
   for (const file of claudeCodeSettingsFiles(caller)) {
     const isInProject = file.startsWith(`${root}/.claude/`);
     sources.push({ file, root: isInProject ? root : dirname(file), settings: await readSettings(file) });
   }
-  const words = hostArguments(caller.pid) ?? [];
   const deny = optionValues(words, "--disallowedTools", "--disallowed-tools").flatMap(entriesIn);
   sources.push({ file: "--disallowedTools", root, settings: { permissions: { deny } } });
   for (const given of optionValues(words, "--settings").slice(0, 1)) {
