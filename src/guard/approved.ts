@@ -1,6 +1,7 @@
+import type { AsyncLocalStorage } from "node:async_hooks";
 import { rememberedRules } from "../approvals/remembered.ts";
 import type { SpawnEffect } from "../model/effect.ts";
-import type { Grant } from "../model/gate.ts";
+import type { DecideOptions, Grant } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
 import { isWithin } from "../model/paths.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -42,4 +43,27 @@ export function withAnswers(
     const ruling = remembered.map((each) => rememberedRuling(each, finding)).find(({ verdict }) => verdict === "allow");
     return ruling ? { ...finding, ruling } : finding;
   });
+}
+
+/** Carries an approval into the calls that an admitted tool makes while it runs. */
+export class ApprovedScope {
+  /** Made on first need, as it slows every promise in the process. */
+  #storage: AsyncLocalStorage<{ grants: readonly Grant[] }> | undefined;
+
+  addTo<Options extends DecideOptions>(options: Options): Options {
+    const grants = this.#storage?.getStore()?.grants;
+    return grants ? { ...options, grants: [...(options.grants ?? []), ...grants] } : options;
+  }
+
+  async run<T>(grants: readonly Grant[], work: () => T | Promise<T>): Promise<T> {
+    if (grants.length === 0) return work();
+    this.#storage ??= new (process.getBuiltinModule("node:async_hooks").AsyncLocalStorage)();
+    const scope = { grants };
+    try {
+      return await this.#storage.run(scope, work);
+    } finally {
+      // A timer that the work left behind must not keep its approval.
+      scope.grants = [];
+    }
+  }
 }

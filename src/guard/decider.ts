@@ -1,36 +1,20 @@
 import { resolve } from "node:path";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
-import type { Effect } from "../model/effect.ts";
 import { AmbitError, LimitError, messageOf, UsageError } from "../model/errors.ts";
 import type { DecideOptions } from "../model/gate.ts";
 import { isOperation, OPERATIONS } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
 import { suggestion } from "../model/text.ts";
-import { matchesCommand } from "../policy/command-rules.ts";
-import type { Policy } from "../policy/policy.ts";
 import { sandboxLevel } from "../sandbox/level.ts";
 import { isSessionPort } from "../sandbox/served-ports.ts";
-import type { Environment } from "../system/places.ts";
 import { realPath } from "../system/resolve.ts";
 import { effectsOf } from "./analyse.ts";
 import { withAnswers } from "./approved.ts";
 import { type Assessment, assess } from "./assess.ts";
-import type { CreatedFiles } from "./created-files.ts";
+import type { Context } from "./context.ts";
 import { explain, refusal } from "./explain.ts";
-
-/** Who is calling, from where, and under which policy. */
-export interface Context {
-  readonly policy: Policy;
-  readonly cwd: string;
-  readonly agent: string;
-  readonly session: string;
-  readonly env: Environment;
-  readonly stateFolder: string;
-  readonly created: CreatedFiles;
-  /** Whether commands run confined, where it is not left to the machine. */
-  readonly sandbox: boolean | undefined;
-}
+import { neverEnds } from "./never-ends.ts";
 
 export interface Decided {
   readonly decision: Decision;
@@ -39,16 +23,8 @@ export interface Decided {
   readonly assessment?: Assessment;
 }
 
+const FROZEN = "This agent is frozen after a burst of refusals. Stop, and ask the user to run `ambit unfreeze`.";
 const WRITES_DIRECTLY = "It may never end, so it writes directly: what it deletes can be undone, but is not prevented.";
-
-function neverEnds(effects: readonly Effect[], policy: Policy): boolean {
-  const servers = policy.settings.sandbox.servers ?? [];
-  return effects.some(
-    (effect) =>
-      effect.op === "spawn" &&
-      (effect.background || servers.some((rule) => matchesCommand(rule, effect.meaning ?? effect.argv))),
-  );
-}
 
 function checkShape(call: Call): void {
   if (!isOperation(call?.op))
@@ -61,6 +37,8 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
   checkShape(call);
   const { policy, env, stateFolder } = context;
   try {
+    if (context.recorder.alerts.isFrozen(context.agent))
+      return { cwd: context.cwd, decision: refusal(call, "frozen", FROZEN) };
     const cwd = call.cwd === undefined ? context.cwd : realPath(startingFrom(context.cwd, call.cwd));
     const effects = effectsOf(call, policy, cwd, env);
     const isCommand = call.op === "shell" || call.op === "spawn";

@@ -1,30 +1,25 @@
 import type { DecidedEffect } from "../model/decision.ts";
-import type { UndoStore } from "../undo/store.ts";
-import type { Context, Decided } from "./decider.ts";
-
-interface Keeper {
-  readonly undo: UndoStore;
-  readonly agent: string;
-  readonly session: string;
-}
+import type { IntendedChange } from "../undo/store.ts";
+import type { Context } from "./context.ts";
+import type { Decided } from "./decider.ts";
 
 /** A confined command's changes are kept when they are applied, not before it runs. */
-function changesOf({ decision, assessment }: Decided): NonNullable<Decided["assessment"]>["files"]["changes"] {
+function changesOf({ decision, assessment }: Decided): readonly IntendedChange[] {
   return decision.confined || decision.verdict === "deny" ? [] : (assessment?.files.changes ?? []);
 }
 
 /** What is too large for undo to keep is asked about, never lost silently. */
-export function undoQuestion(decided: Decided, keeper: Keeper): DecidedEffect | undefined {
+export function undoQuestion(decided: Decided, context: Context): DecidedEffect | undefined {
   const changes = changesOf(decided);
   const main = changes.find(({ op }) => op === "delete") ?? changes[0];
   const paths = changes.map(({ path }) => path);
-  const reason = main && keeper.undo.tooLarge(paths);
+  const reason = main && context.undo().tooLarge(paths);
   return reason ? { op: main.op, target: main.path, verdict: "ask", rule: "undo", reason } : undefined;
 }
 
-export function keepWhatWouldBeLost(call: { id: string; summary: string }, decided: Decided, keeper: Keeper): void {
+export function keepWhatWouldBeLost(call: { id: string; summary: string }, decided: Decided, context: Context): void {
   const changes = changesOf(decided);
-  if (changes.length > 0) keeper.undo.keep({ ...call, agent: keeper.agent, session: keeper.session }, changes);
+  if (changes.length > 0) context.undo().keep({ ...call, agent: context.agent, session: context.session }, changes);
 }
 
 /**

@@ -1,5 +1,6 @@
 import { Alerts } from "../alerts/alerts.ts";
 import { AuditLog } from "../audit/log.ts";
+import { newRecordId } from "../audit/record-id.ts";
 import type { Call } from "../model/call.ts";
 import { type Decision, strictest } from "../model/decision.ts";
 import { messageOf } from "../model/errors.ts";
@@ -8,6 +9,15 @@ import type { AuditRecord, RecordDetails } from "../model/record.ts";
 import { shellQuote } from "../model/text.ts";
 import type { Settings } from "../policy/settings.ts";
 import type { Environment } from "../system/places.ts";
+
+/** A record, less what the pipeline fills in. */
+export type Entry = Pick<AuditRecord, "op" | "target" | "rule" | "result"> & Partial<AuditRecord>;
+
+interface Caller {
+  readonly agent: string;
+  readonly session: string;
+  readonly policy: { readonly project: string };
+}
 
 export type OnDenied = (record: AuditRecord) => unknown;
 
@@ -48,12 +58,24 @@ export class Recorder {
   }
 
   /** Throws if the trail cannot be written. Alerts go out even then. */
-  write(record: AuditRecord): void {
+  write({ agent, session, policy }: Caller, entry: Entry): void {
+    const { id = newRecordId(), op, target, rule, result, verdict = result === "denied" ? "deny" : "allow" } = entry;
+    const details = { project: policy.project, ...entry.details };
+    const record = { id, time: new Date().toISOString(), agent, session, op, target, rule, verdict, result, details };
     try {
       this.#log.append(record);
     } finally {
       this.alerts.notify(record);
       if (record.result === "denied" && !record.details.pending) this.#tell(record);
+    }
+  }
+
+  /** For a call that has acted, whose caller must learn how it ended. The next call is refused. */
+  writeOrWarn(caller: Caller, entry: Entry): void {
+    try {
+      this.write(caller, entry);
+    } catch (error) {
+      process.emitWarning(messageOf(error), "AmbitWarning");
     }
   }
 

@@ -30,6 +30,8 @@ export interface Permit {
   covers(op: PathOperation, path: string, isFolder: boolean): boolean;
   /** Says that the call has acted, so that undo can tell its result from newer work. */
   done(): void;
+  /** Records how the call ended. */
+  recordOutcome(outcome: Readonly<Record<string, unknown>>): void;
 }
 
 export interface DecideOptions {

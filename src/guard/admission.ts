@@ -1,0 +1,145 @@
+import { newRecordId } from "../audit/record-id.ts";
+import type { Call } from "../model/call.ts";
+import type { Decision } from "../model/decision.ts";
+import { AmbitDenied, AmbitError, messageOf } from "../model/errors.ts";
+import { type AdmitOptions, grantsOf, type Permit } from "../model/gate.ts";
+import type { PathOperation } from "../model/operation.ts";
+import type { Deferral } from "../model/question.ts";
+import type { RecordDetails, Result } from "../model/record.ts";
+import { APPROVED, isGranted } from "./approved.ts";
+import { askOnce } from "./ask.ts";
+import type { Assessment } from "./assess.ts";
+import type { Context } from "./context.ts";
+import { type Decided, decide } from "./decider.ts";
+import { refusal, withEffect } from "./explain.ts";
+import { fingerprintOf } from "./fingerprint.ts";
+import { keepWhatWouldBeLost, noteCreated, undoQuestion } from "./keeping.ts";
+import { describeCall, type Entry, shownTarget } from "./recorder.ts";
+
+const LAPSED = "The target changed while the question was open, so the yes has lapsed. Make the call again.";
+
+/** One call on its way from a decision to a permit or a refusal: ask, keep, record. */
+export class Admission {
+  readonly #call: Call;
+  readonly #context: Context;
+  readonly #options: AdmitOptions;
+  readonly #id: string;
+  #created: readonly string[] = [];
+
+  constructor(call: Call, context: Context, options: AdmitOptions) {
+    this.#call = call;
+    this.#context = context;
+    this.#options = options;
+    this.#id = options.continues ?? newRecordId();
+  }
+
+  async run(): Promise<Permit> {
+    const decided = this.#weigh();
+    const { decision, assessment } = decided;
+    if (!assessment || decision.verdict === "deny") this.#deny(decided);
+    if (decision.verdict === "ask") await this.#ask(decided, assessment);
+
+    const isConfirmed = decision.verdict === "ask" || decision.effects.some(({ rule }) => rule === APPROVED);
+    const result = isConfirmed ? "confirmed" : "allowed";
+    this.#prepare(decided);
+    if (isConfirmed || !this.#options.continues) this.#record(decided, result);
+    return this.#permit(decided, assessment, result);
+  }
+
+  /** Refuses for a cause that is no rule. */
+  fail(reason: string): never {
+    return this.#deny({ decision: refusal(this.#call, "error", reason), cwd: this.#context.cwd });
+  }
+
+  /** The decision, with the questions and refusals that only a real call raises. */
+  #weigh(): Decided {
+    const { op, target } = this.#call;
+    const { objection, keep = true, grants = [] } = this.#options;
+    const decided = decide(this.#call, this.#context, this.#options);
+    let { decision } = decided;
+    for (const effect of [objection && { op, target, ...objection }, keep && undoQuestion(decided, this.#context)]) {
+      if (!effect || (effect.verdict === "ask" && isGranted(grants, effect.op, effect.target))) continue;
+      decision = withEffect(decision, effect);
+    }
+    return decision === decided.decision ? decided : { ...decided, decision };
+  }
+
+  /** Returns only on a yes to what still holds. */
+  async #ask(decided: Decided, { findings }: Assessment): Promise<void> {
+    const call = this.#call;
+    const { decision, cwd } = decided;
+    const { agent, session, policy, confirm, confirmTimeout } = this.#context;
+    const fingerprint = this.#orFail(() => fingerprintOf(call, cwd, findings));
+    const effects = decision.effects.filter(({ verdict }) => verdict === "ask");
+    const shown = { op: call.op, target: shownTarget(call, decision), effects, reason: decision.reason };
+    const question = { agent, session, project: policy.project, cwd, call, decision, fingerprint, ...shown };
+
+    const answer = await askOnce(this.#options.ask ?? confirm, question, confirmTimeout);
+    if (!answer.yes) {
+      if (answer.deferral?.proceeds) this.#prepare(decided);
+      this.#deny(decided, answer.why, answer.deferral);
+    }
+    const now = decide(call, this.#context, this.#options).assessment;
+    if (!now || this.#orFail(() => fingerprintOf(call, cwd, now.findings)) !== fingerprint) this.#deny(decided, LAPSED);
+  }
+
+  #prepare(decided: Decided): void {
+    const summary = `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`;
+    this.#orFail(() => {
+      if (this.#options.keep !== false) keepWhatWouldBeLost({ id: this.#id, summary }, decided, this.#context);
+      this.#created = noteCreated(decided, this.#context);
+    });
+  }
+
+  #permit({ decision }: Decided, { paths, files }: Assessment, result: Permit["result"]): Permit {
+    const context = this.#context;
+    const grants = [...(this.#options.grants ?? []), ...grantsOf(decision)];
+    const covers = (op: PathOperation, target: string, folder: boolean): boolean => {
+      const { verdict } = files.ruling(context.policy, op, target, folder);
+      if (verdict !== "ask" || isGranted(grants, op, target)) return verdict !== "deny";
+      // Only a remembered answer can cover it now.
+      const entry: Call = { op, target, effects: [{ op, target, folder, onLink: true }] };
+      return decide(entry, context, {}).decision.verdict === "allow";
+    };
+    const done = (): void => {
+      if (files.changes.length > 0) context.undo().seal(this.#id);
+      context.created.settle(this.#created);
+    };
+    const recordOutcome = (outcome: RecordDetails["outcome"]): void =>
+      context.recorder.writeOrWarn(context, this.#entry(decision, result, { outcome }));
+    return { id: this.#id, result, decision, grants, paths, covers, done, recordOutcome };
+  }
+
+  #entry(decision: Decision, result: Result, details: RecordDetails): Entry {
+    const described = describeCall(this.#call, decision, details);
+    return { id: this.#id, result, ...described, details: details.outcome ? details : described.details };
+  }
+
+  /** A call that is not on record does not go ahead, and its question is put to no host, which would act on a yes. */
+  #record({ decision, cwd }: Decided, result: Result, more?: RecordDetails): void {
+    try {
+      this.#context.recorder.write(
+        this.#context,
+        this.#entry(decision, result, { ...this.#options.details, cwd, ...more }),
+      );
+    } catch (error) {
+      throw new AmbitDenied(refusal(this.#call, "error", messageOf(error)));
+    }
+  }
+
+  #deny(decided: Decided, why?: string, deferral?: Deferral): never {
+    const decision = why ? { ...decided.decision, reason: `${decided.decision.reason} ${why}` } : decided.decision;
+    this.#record({ ...decided, decision }, "denied", deferral && { pending: true, approvalId: deferral.approvalId });
+    throw new AmbitDenied(decision, deferral);
+  }
+
+  #orFail<T>(step: () => T): T {
+    try {
+      return step();
+    } catch (error) {
+      return this.fail(
+        error instanceof AmbitError ? error.message : `The call could not be prepared (${messageOf(error)}).`,
+      );
+    }
+  }
+}
