@@ -73,15 +73,16 @@ function creditTrust(findings: Finding[], first: number, { rule }: Ruling): void
 }
 
 function judgeNetwork(cause: NetworkEffect, policy: Policy, sandbox: Circumstances | undefined): Finding[] {
-  const { host, port } = parseEndpoint(cause.target);
+  const endpoint = parseEndpoint(cause.target);
+  const { host, port } = endpoint;
   const target = `${host}:${port}`;
-  const ruling = policy.network(target);
+  const ruling = policy.network(endpoint);
   if (!ruling.rule && sandbox?.isOwnServer(target)) {
     return [{ op: "network", target, ruling: { verdict: "allow" }, basis: "confined", cause }];
   }
   // An address is a finding of its own, so that a yes to a name does not cover where the name leads.
   const byAddress = (cause.addresses ?? []).flatMap((address): Finding[] => {
-    const own = policy.address(target, address);
+    const own = policy.address(endpoint, address);
     if (own.verdict === "ask" && isLoopback(host) && isLoopback(address)) return [];
     return isStricter(own.verdict, "allow")
       ? [{ op: "network", target: `${parseEndpoint(address).host}:${port}`, ruling: own, cause }]

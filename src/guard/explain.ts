@@ -1,7 +1,7 @@
 import { redact } from "../audit/redact.ts";
 import type { Call } from "../model/call.ts";
 import { type DecidedEffect, type Decision, isStricter, strictest } from "../model/decision.ts";
-import type { Operation } from "../model/operation.ts";
+import { isPathOperation, type Operation } from "../model/operation.ts";
 import { listed, printable, shorten } from "../model/text.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Environment } from "../system/places.ts";
@@ -55,7 +55,13 @@ function sentence(text: string | undefined): string {
   return !text || /[.!?]$/.test(text) ? (text ?? "") : `${text}.`;
 }
 
-function reasonFor({ op, ruling: { verdict, rule, note }, basis }: Finding, policy: Policy): string {
+function isMissedAsFolder({ op, target, isFolder }: Finding, policy: Policy): boolean {
+  return isFolder === true && isPathOperation(op) && policy.path(op, target, false).verdict === "allow";
+}
+
+function reasonFor(finding: Finding, policy: Policy): string {
+  const { op, basis } = finding;
+  const { verdict, rule, note } = finding.ruling;
   const parts: (string | undefined)[] = [note];
   if (rule) {
     parts.unshift(
@@ -65,7 +71,10 @@ function reasonFor({ op, ruling: { verdict, rule, note }, basis }: Finding, poli
     if (verdict === "deny" && !rule.builtIn && !note)
       parts.push("Work without it, or ask the user to change that rule.");
   } else if (!basis && op !== "unknown") {
-    parts.unshift("No rule allows it.");
+    parts.unshift(
+      "No rule allows it.",
+      isMissedAsFolder(finding, policy) ? "It is a folder, and a glob allows only files." : undefined,
+    );
     parts.push(...(policy.notices.length > 0 ? policy.notices : [whatIsAllowed(op, policy)]));
   }
   return parts.filter(Boolean).join(" ");

@@ -24,7 +24,7 @@ const DEFAULT_PORTS: Readonly<Record<string, number>> = {
 
 /** Reads a URL, `host` or `host:port` as the URL standard does. A bare host means port 443. */
 export function parseEndpoint(target: string): Endpoint {
-  const text = ipaddr.IPv6.isValid(target) ? `[${target}]` : target;
+  const text = /^[\da-f]*:[\da-f]*:[\da-f:.]*$/i.test(target) ? `[${target}]` : target;
   const asUrl = URL.parse(text);
   // `host:port` also parses as a URL, with the host for a scheme and no host of its own.
   const isBare = !asUrl?.host && !/^\s*(https?|wss?|ftp|file|data|blob):|:\/\//i.test(text);
@@ -42,9 +42,8 @@ export function parseEndpoint(target: string): Endpoint {
 
 /** The address that a canonical host is, if it is one. An IPv4 address inside IPv6 counts as itself. */
 export function addressOf(host: string): Address | undefined {
-  return /^[\d.]+$|:/.test(host) && ipaddr.isValid(host.replace(/^\[|\]$/g, ""))
-    ? ipaddr.process(host.replace(/^\[|\]$/g, ""))
-    : undefined;
+  if (/^(\d+\.){3}\d+$/.test(host)) return new ipaddr.IPv4(host.split(".").map(Number));
+  return host.includes(":") ? ipaddr.process(host.replace(/^\[|\]$/g, "")) : undefined;
 }
 
 /** Connecting to the unspecified address reaches this machine too. */
@@ -54,5 +53,6 @@ export function isLoopback(host: string): boolean {
 }
 
 export function isPublic(host: string): boolean {
-  return !isLoopback(host) && (addressOf(host)?.range() ?? "unicast") === "unicast";
+  const range = addressOf(host)?.range();
+  return range ? range === "unicast" : !isLoopback(host);
 }

@@ -2,7 +2,7 @@ import type { Verdict } from "../model/decision.ts";
 import type { Word } from "../model/effect.ts";
 import { OPERATIONS, type Operation, type PathOperation } from "../model/operation.ts";
 import { compileRules, expandPath, type Machine, type Source } from "./compile.ts";
-import { parseEndpoint } from "./endpoint.ts";
+import { type Endpoint, parseEndpoint } from "./endpoint.ts";
 import { PathSet } from "./path-set.ts";
 import { type Rule, type Ruling, rulingOf, stricterOf } from "./rule.ts";
 import { RuleSet } from "./rule-set.ts";
@@ -114,14 +114,13 @@ export class Policy {
     return this.#scopes.flatMap((scope) => scope.paths(op).grantedRootsWithin(realPath));
   }
 
-  network(target: string): Ruling {
-    const endpoint = parseEndpoint(target);
+  network(target: string | Endpoint): Ruling {
+    const endpoint = typeof target === "string" ? parseEndpoint(target) : target;
     return this.#judge((scope, otherwise) => scope.network.judge(endpoint, otherwise));
   }
 
-  /** Judges an address that the name in `target` resolved to. */
-  address(target: string, address: string): Ruling {
-    const endpoint = parseEndpoint(target);
+  /** Judges an address that the endpoint's name resolved to. */
+  address(endpoint: Endpoint, address: string): Ruling {
     return this.#judge((scope, otherwise) => scope.network.judgeAddress(endpoint, address, otherwise));
   }
 
