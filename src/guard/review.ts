@@ -72,6 +72,8 @@ export class Review {
     }
     await this.#record(found, "approved", rules.length > 0 ? { remembered: rules } : {});
     this.#answer(found, "approved");
+    // The rules stand in for the single pass, which would otherwise outlive their revoking.
+    if (rules.length > 0) this.#queue.withdraw(id);
     return { kind: "call", remembered: rules.map((rule) => remember(this.#state, found.project, rule)) };
   }
 

@@ -62,6 +62,8 @@ export class StagePlan {
   keep(): void {
     const { undo, agent, session } = this.#pipeline;
     undo.keep({ id: this.#run.callId, agent, session, summary: this.#run.summary }, this.#intended());
+    const staged = new Map(this.changes.map((change) => [change.path, "staged" in change ? change.staged : undefined]));
+    undo.sealAhead(this.#run.callId, (path) => staged.get(path));
   }
 
   /** Call `keep` first. Gives the paths that somebody else saved in the last moment. */
@@ -72,7 +74,7 @@ export class StagePlan {
     const steps = stepsFor(this.changes, (path) => (undo.scope.isRegenerable(path) ? undefined : this.#made + 1));
     for (const { staged } of this.#unwanted) removeTree(staged);
     const overtaken = applyJournal(stateFolder, { id, callId, project, folder, steps });
-    undo.seal(callId, overtaken);
+    if (overtaken.length === 0) undo.seal(callId);
     return overtaken;
   }
 

@@ -128,7 +128,7 @@ export class StepTaker {
       () => putFrom(staged),
       spare,
       () => {
-        cpSync(staged, spare, { recursive: true, preserveTimestamps: true, verbatimSymlinks: true });
+        copyTree(staged, spare);
         return putFrom(spare);
       },
     );
@@ -185,6 +185,14 @@ function acrossDevices(direct: () => boolean, spare: string, bySpare: () => bool
   } finally {
     removeTree(spare);
   }
+}
+
+/** `cpSync` itself keeps times only to the millisecond, and not for links. */
+function copyTree(from: string, to: string): void {
+  cpSync(from, to, { recursive: true, verbatimSymlinks: true });
+  visitTree(from, (path, { atimeMs, mtimeMs }) =>
+    lutimesSync(to + path.slice(from.length), atimeMs / 1000, mtimeMs / 1000),
+  );
 }
 
 function setMode(folder: string, mode: number): void {

@@ -56,8 +56,8 @@ export function* chunksOf(path: string, expectedSize: number): Generator<Buffer>
   }
 }
 
-export function digestOf(chunks: Iterable<Uint8Array>, algorithm = "sha256"): string {
-  const hash = process.getBuiltinModule("node:crypto").createHash(algorithm);
+export function digestOf(chunks: Iterable<Uint8Array>): string {
+  const hash = process.getBuiltinModule("node:crypto").createHash("sha256");
   for (const chunk of chunks) hash.update(chunk);
   return hash.digest("hex");
 }

@@ -66,7 +66,7 @@ export function* keptCalls(shelves: readonly string[]): Generator<KeptCall> {
     const calls: KeptCall[] = [];
     for (const line of files.flatMap(linesOf)) {
       if ("call" in line) calls.push(line.call);
-      else seals.set(line.sealed, line.seal);
+      else if (line.seal.time >= (seals.get(line.sealed)?.time ?? 0)) seals.set(line.sealed, line.seal);
     }
     for (const call of calls.reverse().sort((a, b) => b.time - a.time)) yield { seal: seals.get(call.id), ...call };
   }

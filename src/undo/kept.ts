@@ -8,7 +8,7 @@ export interface Stamp {
   readonly modified: number;
 }
 
-/** Small content stands in the journal as base64; the rest is an object, named by its digest. */
+/** Small content stands in the journal as base64; the rest is an object. */
 export type Content = { readonly inline: string } | { readonly object: string };
 
 /** An entry as it was before a call. */
@@ -67,6 +67,11 @@ export function versionOf(path: string, stats: Stats, contentOf: () => Content):
   const version = { path, ...stampOf(stats), owner: [stats.uid, stats.gid] as const };
   if (stats.isFile()) return { ...version, content: contentOf() };
   return stats.isSymbolicLink() ? { ...version, link: readlinkSync(path) } : version;
+}
+
+/** Another value once a file's content has changed. */
+export function identityOf({ dev, ino, size, ctimeMs }: Stats): string {
+  return `${dev} ${ino} ${size} ${ctimeMs}`;
 }
 
 /** Folders are compared by what is in them, so their own size and time do not count. */

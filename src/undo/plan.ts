@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import { isWithin } from "../model/paths.ts";
-import { chunksOf, digestOf, entryAt, visitTree } from "../system/entries.ts";
+import { entryAt, haveSameContent, visitTree } from "../system/entries.ts";
 import { realPath } from "../system/resolve.ts";
 import type { PastCall } from "./history.ts";
 import { checksum, isSameStamp, type KeptCall, type KeptChange, type Stamp, stampOf, type Version } from "./kept.ts";
@@ -67,7 +67,7 @@ class Planner {
     const { path, content, kind } = version;
     const now = this.#remade.has(dirname(path)) ? undefined : entryAt(path);
     if (now && kind === "folder" && path.endsWith("/.git")) return false;
-    if (now && (this.#past.call.unfinished || isUnchanged(version, now))) return now.isDirectory();
+    if (now && (this.#past.call.unfinished || isUnchanged(version, now, this.#objects))) return now.isDirectory();
 
     if (content && "object" in content && !existsSync(this.#objects.pathOf(content.object))) this.lost.push(path);
     else if (!now) this.steps.push({ action: "restore", path, version });
@@ -111,7 +111,7 @@ function isOlderThan(root: string, time: number): boolean {
   return isOlder;
 }
 
-function isUnchanged(version: Version, now: Stats): boolean {
+function isUnchanged(version: Version, now: Stats, objects: Objects): boolean {
   const stamp = stampOf(now);
   const { path, content, link } = version;
   if (stamp.kind !== version.kind || stamp.mode !== version.mode) return false;
@@ -119,5 +119,7 @@ function isUnchanged(version: Version, now: Stats): boolean {
   if (!content) return true;
   if (now.size !== version.size) return false;
   if ("inline" in content) return readFileSync(path, "base64") === content.inline;
-  return digestOf(chunksOf(path, now.size)) === content.object;
+  const object = objects.pathOf(content.object);
+  const stored = entryAt(object);
+  return stored ? haveSameContent(path, now, object, stored) : isSameStamp(stamp, version);
 }

@@ -3,15 +3,15 @@ import { join } from "node:path";
 import { entryAt } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { JournalWriter } from "./journal.ts";
-import { type CallLabel, isSameStamp, type KeptChange, stampOf, type Version, versionOf } from "./kept.ts";
+import { type CallLabel, identityOf, isSameStamp, type KeptChange, stampOf, type Version, versionOf } from "./kept.ts";
 import { type UndoStore, unlessHopeless } from "./store.ts";
 
 const VERSION = 1;
 /** A file that changed this recently could change again without its times showing it. */
 const SETTLED_MS = 50;
 
-/** Digests by a file's identity and times, so that a later snapshot reads only what has changed. */
-type Digests = Record<string, string>;
+/** Objects by the identity of their files, so that a later snapshot reads only what has changed. */
+type Known = Record<string, string>;
 
 /** Keeps whole trees before a command that nobody can watch, and afterwards only what it changed. */
 export class TreeSnapshot {
@@ -24,14 +24,14 @@ export class TreeSnapshot {
   constructor(store: UndoStore, call: CallLabel, roots: readonly string[]) {
     const began = Date.now();
     const found = store.survey(roots.map((path) => ({ op: "write", path }))).flat();
-    const cache = join(store.shelf, "digests.json");
-    const known = readStored<{ digests: Digests }>(cache, VERSION)?.digests ?? {};
-    const digests: Digests = {};
+    const cache = join(store.shelf, "known.json");
+    const known = readStored<{ objects: Known }>(cache, VERSION)?.objects ?? {};
+    const objects: Known = {};
     const objectOf = (path: string, stats: Stats): string => {
-      const key = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
-      const digest = known[key] && store.objects.renew(known[key]) ? known[key] : store.addObject(path, stats);
-      if (stats.ctimeMs < began - SETTLED_MS) digests[key] = digest;
-      return digest;
+      const key = identityOf(stats);
+      const name = known[key] && store.objects.renew(known[key]) ? known[key] : store.addObject(path, stats);
+      if (stats.ctimeMs < began - SETTLED_MS) objects[key] = name;
+      return name;
     };
 
     this.#store = store;
@@ -42,7 +42,7 @@ export class TreeSnapshot {
     this.#journal = new JournalWriter(store.shelf, 0);
     const whole = { op: "write", path: roots[0] ?? "/", before: this.#versions } as const;
     store.record({ ...call, unfinished: true }, [whole], began, this.#journal);
-    writeStored(cache, VERSION, { digests });
+    writeStored(cache, VERSION, { objects });
   }
 
   /** Beside a server others edit files too, so only `deletes` are laid to it. */

@@ -4,13 +4,14 @@ import { shorten } from "../model/text.ts";
 import type { Policy } from "../policy/policy.ts";
 import { chunksOf, entryAt } from "../system/entries.ts";
 import { JournalWriter } from "./journal.ts";
-import { type CallLabel, type Content, checksum, type KeptChange, stampOf, versionOf } from "./kept.ts";
-import { Objects } from "./objects.ts";
+import { type CallLabel, type Content, checksum, identityOf, type KeptChange, stampOf, versionOf } from "./kept.ts";
+import { Objects, type Piecewise } from "./objects.ts";
 import { isInsideGit, UndoScope } from "./scope.ts";
 import { account, type Limits, limitsOf, MEGABYTE, shelfOf, sizeOnDisk } from "./shelf.ts";
 
 /** This much of a call's content goes into the journal, which spares a small edit a digest and a file. */
 const INLINE_BYTES = 16_384;
+const STALLS_BYTES = 2_000_000;
 const MOST_ENTRIES = 200_000;
 /** Hooks never seal their calls, so the oldest are forgotten. */
 const MOST_UNSEALED = 1000;
@@ -40,6 +41,7 @@ export class UndoStore {
   readonly #limits: Limits;
   readonly #journal: JournalWriter;
   readonly #unsealed = new Map<string, readonly string[]>();
+  readonly #fetched = new Map<string, string>();
   #scope: UndoScope | undefined;
   #uncounted = 0;
   #countedAt = 0;
@@ -89,17 +91,28 @@ export class UndoStore {
     this.record(call, kept, began);
   }
 
-  /**
-   * Notes how a call left its files, so that anything else found there later is known to be newer work.
-   * What stands at an `overtaken` path is newer work already.
-   */
-  seal(id: string, overtaken: readonly string[] = []): void {
-    const paths = this.#unsealed.get(id);
-    if (!paths) return;
+  /** Copies large files without stalling the process, so that `keep` finds them stored. Mostly there are none. */
+  prefetch(changes: readonly IntendedChange[]): Promise<void> | undefined {
+    const large = unlessHopeless(() => this.survey(changes))
+      ?.flat()
+      .filter(([, { size }]) => size > STALLS_BYTES);
+    return large?.length ? this.#fetch(large) : undefined;
+  }
+
+  /** Notes how a call left its files, so that anything else found there later is known to be newer work. */
+  seal(id: string): void {
+    this.sealAhead(id, (path) => path);
     this.#unsealed.delete(id);
-    const left = paths.map((path) => (overtaken.includes(path) ? undefined : entryAt(path)));
-    const seal = { time: Date.now(), left: left.map((stats) => (stats ? stampOf(stats) : null)) };
-    this.#uncounted += this.#journal.append({ sealed: id, seal });
+  }
+
+  /** Seals before a call acts, in case it is killed. `standIn` names the entry that is about to be put at a path. */
+  sealAhead(id: string, standIn: (path: string) => string | undefined): void {
+    const left = this.#unsealed.get(id)?.map((path) => {
+      const entry = standIn(path);
+      const stats = entry === undefined ? undefined : entryAt(entry);
+      return stats ? stampOf(stats) : null;
+    });
+    if (left) this.#uncounted += this.#journal.append({ sealed: id, seal: { time: Date.now(), left } });
   }
 
   close(): void {
@@ -122,11 +135,13 @@ export class UndoStore {
     });
   }
 
-  /** Stores a file's content once, and gives its digest. */
+  /** Stores a file's content once, and gives the name of its object. */
   addObject(path: string, stats: Stats): string {
-    const { digest, isNew } = this.objects.add(path, stats.size);
-    if (isNew) this.#uncounted += sizeOnDisk(stats.size);
-    return digest;
+    const fetched = this.#fetched.get(identityOf(stats));
+    this.#fetched.delete(identityOf(stats));
+    if (fetched && this.objects.renew(fetched)) return fetched;
+    const work = this.#add(path, stats);
+    for (let step = work.next(); ; step = work.next()) if (step.done) return step.value;
   }
 
   /** Writes down a call whose versions have been gathered since `began`. */
@@ -142,6 +157,21 @@ export class UndoStore {
     if (this.#uncounted < this.#limits.bytes / STEPS && began - this.#countedAt < COUNT_EVERY_MS) return;
     account(this.shelf, sizeOnDisk(this.#uncounted), this.#limits, began - TICK_MS);
     [this.#uncounted, this.#countedAt] = [0, began];
+  }
+
+  async #fetch(files: readonly Found[]): Promise<void> {
+    for (const [path, stats] of files) {
+      const work = this.#add(path, stats);
+      let step = unlessHopeless(() => work.next());
+      for (; step && !step.done; step = work.next()) await new Promise((resume) => setImmediate(resume));
+      if (step) this.#fetched.set(identityOf(stats), step.value);
+    }
+  }
+
+  *#add(path: string, { size }: Stats): Piecewise<string> {
+    const { name, isNew } = yield* this.objects.add(path, size);
+    if (isNew) this.#uncounted += sizeOnDisk(size);
+    return name;
   }
 
   #content(path: string, stats: Stats, room: { inline: number }): Content {

@@ -175,6 +175,20 @@ describe("storage", () => {
     expect(world.storedBytes()).toBeLessThan(300_000);
   });
 
+  test("files that look alike are told apart, and each is still stored once", async () => {
+    const alike = (mark) => `${"x".repeat(3_000_000)}${mark}`;
+    const world = await undoWorld({ files: { file: alike(0) } });
+    for (const mark of [1, 2, 1, 2, 0, 1]) {
+      await world.pipeline.undo.prefetch([{ op: "write", path: world.path("file") }]);
+      await world.overwrite("file", alike(mark));
+    }
+    expect(world.storedBytes()).toBeLessThan(9_200_000);
+    for (const mark of ["0", "2", "1", "2", "1", "0"]) {
+      await world.undoLatest();
+      expect(world.read("file").at(-1)).toBe(mark);
+    }
+  });
+
   test.each([
     ["large", 100_000, 40],
     ["small", 10_000, 300],
