@@ -47,18 +47,18 @@ export function sizeOnDisk(bytes: number): number {
 }
 
 /**
- * Counts bytes that were added. Past the cap, and once a day, the oldest files go, but none used after `spareSince`.
+ * Counts bytes that were added. Past the cap, and once a day, the files that were used longest ago go.
  * The daily sweep covers every shelf, since a project that is no longer worked on would never sweep its own.
  */
-export function account(shelf: string, added: number, limits: Limits, spareSince: number): void {
+export function account(shelf: string, added: number, limits: Limits): void {
   let wasDue = false;
   updateUsage(shelf, (usage = { bytes: 0, swept: 0, limits }) => {
     wasDue = isDue(usage);
     const grown = { ...usage, bytes: usage.bytes + added, limits };
-    return wasDue || grown.bytes > limits.bytes ? sweep(shelf, limits, spareSince) : grown;
+    return wasDue || grown.bytes > limits.bytes ? sweep(shelf, limits) : grown;
   });
   for (const other of wasDue ? allShelves(join(shelf, "../..")) : []) {
-    updateUsage(other, (usage) => (usage?.bytes && isDue(usage) ? sweep(other, usage.limits, spareSince) : undefined));
+    updateUsage(other, (usage) => (usage?.bytes && isDue(usage) ? sweep(other, usage.limits) : undefined));
   }
 }
 
@@ -74,18 +74,18 @@ function updateUsage(shelf: string, change: (usage: Usage | undefined) => Usage 
   });
 }
 
-function sweep(shelf: string, limits: Limits, spareSince: number): Usage {
-  const files = ["calls", "objects"]
+function sweep(shelf: string, limits: Limits): Usage {
+  const files = ["objects", "calls"]
     .flatMap((part) => pathsIn(join(shelf, part)))
     .flatMap((path) => {
       const stats = entryAt(path);
-      return stats ? [{ path, used: stats.mtimeMs, size: sizeOnDisk(stats.size) }] : [];
+      return stats ? [{ path, used: stats.mtimeMs, size: stats.isFile() ? sizeOnDisk(stats.size) : 0 }] : [];
     })
     .sort((a, b) => a.used - b.used);
   let bytes = files.reduce((sum, file) => sum + file.size, 0);
   const goal = bytes > limits.bytes ? limits.bytes * FILL_AFTER_SWEEP : limits.bytes;
   for (const { path, used, size } of files) {
-    if (used >= spareSince || (bytes <= goal && Date.now() - used < limits.age)) break;
+    if (bytes <= goal && Date.now() - used < limits.age) break;
     rmSync(path, { force: true });
     bytes -= size;
   }

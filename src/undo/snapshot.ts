@@ -41,7 +41,7 @@ export class TreeSnapshot {
     );
     this.#journal = new JournalWriter(store.shelf, 0);
     const whole = { op: "write", path: roots[0] ?? "/", before: this.#versions } as const;
-    store.record({ ...call, unfinished: true }, [whole], began, this.#journal);
+    store.record({ ...call, unfinished: true }, [whole], this.#journal);
     writeStored(cache, VERSION, { objects });
   }
 
@@ -53,7 +53,7 @@ export class TreeSnapshot {
       return [{ op: now ? "write" : "delete", path: version.path, before: [version] }];
     });
     if (changes.length > 0) {
-      this.#store.record(this.#call, changes, Date.now());
+      this.#store.record(this.#call, changes);
       this.#store.seal(this.#call.id);
     }
     this.#journal.erase();

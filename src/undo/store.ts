@@ -18,8 +18,6 @@ const MOST_UNSEALED = 1000;
 /** The store's size is counted, and journal files are cut, in this many steps to the cap. */
 const STEPS = 256;
 const COUNT_EVERY_MS = 60_000;
-/** The clock of file times lags by up to a tick. */
-const TICK_MS = 10;
 
 export interface IntendedChange {
   readonly op: "write" | "delete";
@@ -73,7 +71,6 @@ export class UndoStore {
 
   /** Call it before the call acts. What `tooLarge` objects to is not kept: a person has agreed to lose it. */
   keep(call: CallLabel, changes: readonly IntendedChange[]): void {
-    const began = Date.now();
     const relevant = changes.filter(({ path }) => !isInsideGit(path) && !this.scope.isRegenerable(path));
     const surveyed = unlessHopeless(() => this.survey(relevant));
     if (!surveyed || (!call.undoes && surveyed.every((found) => found.length === 0))) return;
@@ -88,7 +85,7 @@ export class UndoStore {
       if (before.length === 0 && entryAt(path)) return [];
       return [{ op, path, before, promised: content === undefined ? undefined : checksum(content) }];
     });
-    this.record(call, kept, began);
+    this.record(call, kept);
   }
 
   /** Copies large files without stalling the process, so that `keep` finds them stored. Mostly there are none. */
@@ -125,7 +122,7 @@ export class UndoStore {
     return changes.map(({ op, path: root, alone }) => {
       const found: Found[] = [];
       this.scope.visit(op, root, (path, stats) => {
-        bytes += stats.isFile() ? stats.size : 0;
+        bytes += stats.isFile() ? sizeOnDisk(stats.size) : 0;
         if (++count > MOST_ENTRIES) throw pastLimit(`${MOST_ENTRIES} files`);
         if (bytes > this.#limits.callBytes) throw pastLimit(`${+(this.#limits.callBytes / MEGABYTE).toFixed(2)} MB`);
         found.push([path, stats]);
@@ -144,8 +141,7 @@ export class UndoStore {
     for (let step = work.next(); ; step = work.next()) if (step.done) return step.value;
   }
 
-  /** Writes down a call whose versions have been gathered since `began`. */
-  record(call: CallLabel, changes: readonly KeptChange[], began: number, journal = this.#journal): void {
+  record(call: CallLabel, changes: readonly KeptChange[], journal = this.#journal): void {
     const label = { ...call, summary: shorten(call.summary, 500), time: Date.now(), project: this.#policy.project };
     this.#uncounted += journal.append({ call: { ...label, changes } });
     this.#unsealed.set(
@@ -154,9 +150,9 @@ export class UndoStore {
     );
     if (this.#unsealed.size > MOST_UNSEALED) this.#unsealed.delete(this.#unsealed.keys().next().value ?? "");
 
-    if (this.#uncounted < this.#limits.bytes / STEPS && began - this.#countedAt < COUNT_EVERY_MS) return;
-    account(this.shelf, sizeOnDisk(this.#uncounted), this.#limits, began - TICK_MS);
-    [this.#uncounted, this.#countedAt] = [0, began];
+    if (this.#uncounted < this.#limits.bytes / STEPS && label.time - this.#countedAt < COUNT_EVERY_MS) return;
+    account(this.shelf, sizeOnDisk(this.#uncounted), this.#limits);
+    [this.#uncounted, this.#countedAt] = [0, label.time];
   }
 
   async #fetch(files: readonly Found[]): Promise<void> {

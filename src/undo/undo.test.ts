@@ -204,7 +204,7 @@ describe("storage", () => {
     const world = await undoWorld();
     await world.delete("src");
     for (const part of ["calls", "objects"]) {
-      execFileSync("find", [`${world.pipeline.undo.shelf}/${part}`, "-exec", "touch", "-d", "15 days ago", "{}", "+"]);
+      execFileSync("find", [`${world.pipeline.undo.shelf}/${part}`, "-exec", "touch", "-hd", "15 days ago", "{}", "+"]);
     }
     skipAhead(2 * 86_400_000);
     const id = await world.delete("notes");
