@@ -17,11 +17,12 @@ export interface AdmittedConnection {
 export interface ConnectionOptions extends AdmitOptions {
   /** What will be sent. An approval is bound to it. */
   readonly input?: unknown;
+  readonly lookUp?: (host: string) => Promise<readonly string[]>;
   /** What the name resolved to a moment ago. With no look-up to hold back, one decision is enough. */
   readonly known?: readonly string[] | undefined;
 }
 
-function lookUp(host: string): Promise<string[]> {
+export function lookUpHost(host: string): Promise<string[]> {
   return new Promise((resolve, reject) => {
     dns.lookup(host, { all: true }, (error, found) =>
       error ? reject(error) : resolve(found.map(({ address }) => address)),
@@ -36,7 +37,7 @@ function lookUp(host: string): Promise<string[]> {
 export async function admitConnection(
   gate: Gate,
   target: string,
-  { input, known, ...options }: ConnectionOptions = {},
+  { input, known, lookUp = lookUpHost, ...options }: ConnectionOptions = {},
 ): Promise<AdmittedConnection> {
   const byName: Call = { op: "network", target, input };
   const at = (addresses: readonly string[]): Call => ({ ...byName, effects: [{ op: "network", target, addresses }] });
