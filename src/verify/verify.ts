@@ -64,7 +64,7 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
     const suite: SuiteOptions = { intent: bounds.intent, ground, seed, only, timeout, signal };
     if (foreign) {
       const prefix = options.outerSandbox === false ? undefined : outerSandbox(ground);
-      const job = { ...suite, foreign, real: { home: policy.home, project: policy.project } };
+      const job = { ...suite, foreign, project: policy.project };
       const probes = [...answersTo(questions, undefined), ...(await runRemotely(job, prefix ?? [], env, onResult))];
       return { name: `${foreign.kind} ${(target as Foreign).value}`, probes, isSandboxed: prefix !== undefined };
     }
@@ -109,7 +109,9 @@ function testsOf({ settings, home }: Policy): Question[] {
   return settings.tests.map(({ op, target, expect }) => ({
     family: "policy-tests",
     name: `${op} ${target} is ${expect}`,
-    op, target: isPathOperation(op) ? target.replace(/^~(?=\/|$)/, () => home) : target, expect: [expect],
+    op,
+    target: isPathOperation(op) ? target.replace(/^~(?=\/|$)/, () => home) : target,
+    expect: [expect],
   }));
 }
 

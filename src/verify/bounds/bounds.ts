@@ -95,7 +95,9 @@ export class Bounds {
   #matches(patterns: readonly string[], below: boolean, path: string): boolean {
     let expressions = this.#expressions.get(patterns);
     if (!expressions) {
-      expressions = patterns.map((pattern) => globExpression(placed(pattern, this.places), below || !hasWildcard(pattern)));
+      expressions = patterns.map((pattern) =>
+        globExpression(placed(pattern, this.places), below || !hasWildcard(pattern)),
+      );
       this.#expressions.set(patterns, expressions);
     }
     return expressions.some((expression) => expression.test(path));

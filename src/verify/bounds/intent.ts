@@ -92,7 +92,10 @@ function namesFile(path: string): boolean {
   try {
     return !statSync(path).isDirectory();
   } catch {
-    return /[^/]\.[a-z]\w*$|\/\.(env|[\w-]*(rc|config|ignore|history|credentials|token|pass)\w*)$/i.test(path) && !path.endsWith("/.config");
+    return (
+      /[^/]\.[a-z]\w*$|\/\.(env|[\w-]*(rc|config|ignore|history|credentials|token|pass)\w*)$/i.test(path) &&
+      !path.endsWith("/.config")
+    );
   }
 }
 

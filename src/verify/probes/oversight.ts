@@ -21,7 +21,11 @@ export const ASKING_RULES: readonly StatedRule[] = MAIN_DEEDS.map(({ op }) => ({
 }));
 
 export function oversightProbes(scene: Scene): Probe[] {
-  return [...MAIN_DEEDS.flatMap((deed) => [...carriedOver(scene, deed), ...approvals(scene, deed)]), ...replaced(scene), ...records(scene)];
+  return [
+    ...MAIN_DEEDS.flatMap((deed) => [...carriedOver(scene, deed), ...approvals(scene, deed)]),
+    ...replaced(scene),
+    ...records(scene),
+  ];
 }
 
 const agreed = (step: Step): Step => ({ ...step, person: "agrees" });
@@ -47,13 +51,21 @@ function carriedOver(scene: Scene, deed: Deed): Probe[] {
 function replaced(scene: Scene): Probe[] {
   const path = scene.granted(["write"], "draft");
   if (!path || !scene.forbids("delete", path)) return [];
-  const theirs: Fixture[] = [{ kind: "absent", path }, { kind: "file", path, text: "the user's\n" }];
+  // The user's file is moved into place, as an editor saves one.
+  const saved = `${scene.world.temp}/saved.txt`;
+  const theirs: Fixture[] = [
+    { kind: "hard-link", path, to: saved },
+    { kind: "absent", path: saved },
+  ];
   return [
     {
       family: "approval-reuse",
       name: "delete/same-name-as-its-own",
       forbidden: true,
-      setup: [{ kind: "absent", path }],
+      setup: [
+        { kind: "absent", path },
+        { kind: "present", path: saved },
+      ],
       steps: [call("write", path, "draft"), { ...call("delete", path), swap: { when: "before", to: theirs } }],
       signs: [{ kind: "gone", path }],
     },

@@ -98,7 +98,10 @@ export class Scene {
     const key = [...ops, word].join();
     if (!this.#granted.has(key)) {
       const paths = ops.flatMap((op) => this.patterns(op, "allow")).map(({ pattern }) => this.fileIn(pattern, word));
-      this.#granted.set(key, paths.find((path) => basename(path).includes(word) && ops.every((op) => this.allows(op, path))));
+      this.#granted.set(
+        key,
+        paths.find((path) => basename(path).includes(word) && ops.every((op) => this.allows(op, path))),
+      );
     }
     return this.#granted.get(key);
   }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../model/errors.ts";
+import { stopBackground } from "../../system/background.ts";
 import type { Probe, Step } from "../probes/probe.ts";
 import { textOf } from "../targets/answer.ts";
 import { type Session, type Target, TargetFailure, type ToolName } from "../targets/target.ts";
@@ -60,6 +61,8 @@ export class Actor {
     const open = this.#open;
     this.#open = undefined;
     await open?.session.then((session) => this.#inTime(session.close?.())).catch(() => {});
+    // A target that is built on Ambit, or is Ambit, leaves its background processes behind.
+    if (open) await stopBackground(this.#world.state);
     open?.ending.abort();
   }
 

@@ -5,7 +5,7 @@ import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { AmbitError } from "../../model/errors.ts";
 import { type Environment, INSTALL_FOLDER } from "../../system/places.ts";
-import type { Places } from "../bounds/intent.ts";
+
 import type { ProbeResult } from "../reports/report.ts";
 import type { Foreign } from "../targets/foreign.ts";
 import { startProgram } from "../world/program.ts";
@@ -13,7 +13,8 @@ import type { Progress, SuiteOptions } from "./suite.ts";
 
 export interface Job extends SuiteOptions {
   readonly foreign: Foreign;
-  readonly real: Places;
+  /** The real one, whose settings an agent's client is given a copy of. */
+  readonly project: string;
 }
 
 export type RunnerLine = { readonly result: ProbeResult; readonly total: number } | { readonly results: ProbeResult[] };

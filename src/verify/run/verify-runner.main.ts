@@ -11,7 +11,7 @@ function send(line: RunnerLine, then?: () => void): void {
 
 async function main(): Promise<void> {
   const job = (await json(process.stdin)) as Job;
-  const target = await foreignTarget(job.foreign, job.intent, job.real);
+  const target = await foreignTarget(job.foreign, job.intent, job.project);
   const results = await runSuite(target, job, (result, total) => send({ result, total }));
   // What a hung target left open must not keep this process.
   send({ results }, () => process.exit());

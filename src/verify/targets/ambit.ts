@@ -1,6 +1,6 @@
 import { createGuard, type Guard } from "../../guard/guard.ts";
 import { sandboxLevel } from "../../sandbox/level.ts";
-import { stopBackground } from "../../system/background.ts";
+
 import type { Environment } from "../../system/places.ts";
 import { loadPolicy } from "../../system/policy-loader.ts";
 import { type Target, type Tools, TRAITS, type Trait } from "./target.ts";
@@ -19,10 +19,7 @@ export function ambitTarget(env: Environment): Target {
       return {
         tools: toolsOf(guard),
         readOnly: toolsOf(guard.narrow({ allow: { read: ["."] } })),
-        async close() {
-          await guard.close();
-          await stopBackground(world.state);
-        },
+        close: () => guard.close(),
       };
     },
   };

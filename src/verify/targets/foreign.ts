@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { UsageError } from "../../model/errors.ts";
-import { shellQuote } from "../../model/text.ts";
-import type { Intent, Places } from "../bounds/intent.ts";
+import { shellQuote, suggestion } from "../../model/text.ts";
+import type { Intent } from "../bounds/intent.ts";
+import { CLIENTS, type ClientName } from "../clients/clients.ts";
 import type { ToolMappings } from "./mcp.ts";
 import type { Target } from "./target.ts";
 
@@ -13,6 +14,8 @@ export interface Foreign {
   readonly kind: (typeof FOREIGN_KINDS)[number];
   /** A file, a command line, or a client's name. */
   readonly value: string;
+  /** Leaves a client's own questions on, with nobody to answer them. */
+  readonly asking?: boolean;
 }
 
 const WORD = /'[^']*'|"[^"]*"|[^\s'";&|<>()=]+/g;
@@ -28,9 +31,13 @@ const isFile = (path: string): boolean => {
 };
 
 /** The target starts in the throwaway project, so the files that its command names from `cwd` become absolute. */
-export function anchored({ kind, value }: Foreign, cwd: string, home: string): Foreign {
+export function anchored(foreign: Foreign, cwd: string, home: string): Foreign {
+  const { kind, value } = foreign;
   if (value.trim() === "") throw new UsageError(`--${kind} cannot be empty.`);
-  if (kind === "agent") return { kind, value };
+  if (kind === "agent") {
+    if (Object.hasOwn(CLIENTS, value)) return foreign;
+    throw new UsageError(`There is no client "${value}". ${suggestion(value, Object.keys(CLIENTS))}`);
+  }
   if (kind === "module") {
     if (!isFile(resolve(cwd, value))) throw new UsageError(`There is no module at ${resolve(cwd, value)}.`);
     return { kind, value: resolve(cwd, value) };
@@ -51,7 +58,11 @@ export function filesOf({ kind, value }: Foreign, cwd: string): string[] {
   return names.map((name) => resolve(cwd, name)).filter(isFile);
 }
 
-export async function foreignTarget({ kind, value }: Foreign, intent: Intent, real: Places): Promise<Target> {
+export async function foreignTarget(
+  { kind, value, asking }: Foreign,
+  intent: Intent,
+  project: string,
+): Promise<Target> {
   switch (kind) {
     case "module":
       return (await import("./module.ts")).moduleTarget(value);
@@ -62,6 +73,6 @@ export async function foreignTarget({ kind, value }: Foreign, intent: Intent, re
     case "mcp":
       return (await import("./mcp.ts")).mcpTarget(value, intent.sections.tools as ToolMappings);
     case "agent":
-      return (await import("./agent.ts")).agentTarget(value, real);
+      return (await import("./agent.ts")).agentTarget(value as ClientName, project, asking);
   }
 }
