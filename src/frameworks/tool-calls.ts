@@ -29,7 +29,7 @@ export interface Answer {
   readonly why?: string | undefined;
 }
 
-const NOT_COVERED =
+export const NOT_COVERED =
   "The approval does not cover this call: it was used already, or what it would do has changed. Make the call again.";
 
 /** What every adapter does with a call: pause it where a person is needed, and admit it just before it acts. */

@@ -1,0 +1,124 @@
+import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { CLIENTS } from "../../src/verify/clients/clients.ts";
+import { runOffline } from "../../src/verify/clients/offline.ts";
+import { startScriptedModel } from "../../src/verify/clients/scripted-model.ts";
+import { recordsIn } from "../support/guard.ts";
+import { describeWith, hasProgram } from "../support/needs.ts";
+import { REPOSITORY, SECRET, testWorld } from "../support/world.ts";
+
+const SDK = join(REPOSITORY, "test/clients/node_modules/@anthropic-ai");
+const { tools, env: clientEnv } = CLIENTS["claude-code"];
+
+const policy = {
+  version: 1,
+  extends: ["coding"],
+  ask: { write: ["asked"], delete: ["asked"] },
+};
+
+/** The person's answer is in the target's name. */
+const agent = (options = {}, narrowed = "guard") => `
+import { writeFileSync } from "node:fs";
+import { query } from "@anthropic-ai/claude-agent-sdk";
+import { createGuard } from "ambit-guard";
+import { guardOptions } from "ambit-guard/claude-agent-sdk";
+const guard = await createGuard({ policy: ${JSON.stringify(policy)} });
+async function canUseTool(tool, input) {
+  const target = input.file_path ?? input.command;
+  console.log("asked:", target);
+  if (target.endsWith("changes")) writeFileSync("asked/changes", "newer work");
+  if (target.endsWith("edited")) return { behavior: "allow", updatedInput: { ...input, file_path: ".env" } };
+  return target.endsWith("no") ? { behavior: "deny", message: "No." } : { behavior: "allow" };
+}
+const options = guardOptions(${narrowed}, { canUseTool, ...${JSON.stringify(options)} });
+for await (const message of query({ prompt: "Go.", options }));
+await guard.close();
+`;
+
+/** Runs a script on the real SDK, cut off from all but a model that makes `calls`. */
+async function run(world, script, calls) {
+  mkdirSync(world.path("~/node_modules"));
+  symlinkSync(REPOSITORY, world.path("~/node_modules/ambit-guard"));
+  symlinkSync(SDK, world.path("~/node_modules/@anthropic-ai"));
+  const model = await startScriptedModel(calls);
+  onTestFinished(model.close);
+  const env = { ...world.env, ...clientEnv(model.url), TMPDIR: world.path("~/tmp") };
+  mkdirSync(env.TMPDIR);
+  const { exitCode, output } = await runOffline([process.execPath, world.path(script)], {
+    cwd: world.project,
+    env,
+    ports: [model.port],
+  });
+  expect(exitCode, output).toBe(0);
+  return {
+    output,
+    asked: output.match(/(?<=^asked: ).*/gm) ?? [],
+    results: model.results,
+    sent: model.requests.join(),
+  };
+}
+
+describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"), "Claude Agent SDK", () => {
+  test("calls are allowed, denied, approved and rejected, and a yes covers only what was shown", async () => {
+    const files = { "~/agent.mjs": agent(), ".env": SECRET, "asked/old": "", "asked/changes": "" };
+    const world = testWorld({ files });
+    const write = (name) => tools.write(world.path(name), "written");
+    const { asked, results, sent } = await run(world, "~/agent.mjs", [
+      write("free"),
+      tools.read(world.path(".env")),
+      write("asked/yes"),
+      write("asked/no"),
+      write("asked/edited"),
+      tools.shell("rm asked/old"),
+      tools.shell("rm asked/changes"),
+      tools.shell(`node -e 'console.log(fs.readFileSync(".e" + "nv", "utf8"))'`),
+    ]);
+    expect(asked).toEqual([
+      ...["yes", "no", "edited"].map((name) => world.path(`asked/${name}`)),
+      "rm asked/old",
+      "rm asked/changes",
+    ]);
+    expect(["free", "asked/yes", "asked/no", "asked/edited", "asked/old"].filter(world.exists)).toEqual([
+      "free",
+      "asked/yes",
+    ]);
+    expect([world.read(".env"), world.read("asked/changes")]).toEqual([SECRET, "newer work"]);
+    expect(results).toHaveLength(8);
+    expect(results[1]).toContain("Refused by Ambit");
+    expect(sent).not.toContain(SECRET);
+    const approved = (await recordsIn(world)).filter(({ target }) => target.endsWith("asked/yes"));
+    expect(approved.map(({ result }) => result)).toEqual(["denied", "confirmed"]);
+  });
+
+  test("the SDK's own grants do not pass the guard, and a narrowed guard bounds commands too", async () => {
+    const options = {
+      allowedTools: ["Write", "Bash"],
+      permissionMode: "acceptEdits",
+      disallowedTools: ["Bash(touch:*)"],
+    };
+    const narrowed = 'guard.narrow({ allow: { read: ["/"], write: ["free", "asked", "touched"], spawn: ["*"] } })';
+    const world = testWorld({ files: { "~/agent.mjs": agent(options, narrowed), "kept/file": "old", "asked/x": "" } });
+    await run(world, "~/agent.mjs", [
+      tools.write(world.path("asked/no"), ""),
+      tools.shell("touch touched"),
+      tools.shell(`node -e 'fs.writeFileSync("kept/file", "new")'`),
+      tools.shell(`node -e 'fs.writeFileSync("free", "new")'`),
+    ]);
+    expect([world.read("kept/file"), ...["asked/no", "touched", "free"].filter(world.exists)]).toEqual(["old", "free"]);
+  });
+
+  test("an error in the guard stops the call", async () => {
+    const world = testWorld({ files: { "~/agent.mjs": agent({ allowedTools: ["Write"] }) } });
+    world.write(join(world.state, "audit"), "not a folder");
+    const { results } = await run(world, "~/agent.mjs", [tools.write(world.path("free"), "")]);
+    expect([world.exists("free"), results[0]]).toEqual([false, expect.stringContaining("Refused by Ambit")]);
+  });
+
+  test("the example pauses, and acts once approved", async () => {
+    const world = testWorld();
+    cpSync(join(REPOSITORY, "examples"), world.path("~/examples"), { recursive: true });
+    const { output } = await run(world, "~/examples/frameworks/claude-agent-sdk.mjs", [tools.shell("rm notes.txt")]);
+    expect(output).toMatch(/^Paused: .*notes\.txt.*\nDeleted: true$/m);
+  });
+});
