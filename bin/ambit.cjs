@@ -47,6 +47,13 @@ function writeCache(file, stamp, code) {
   }
 }
 
+// Hosts let a call pass when its hook fails, unless the status is 2.
+if (argv[2] === "hook") {
+  process.on("exit", (status) => {
+    if (status !== 0) process.exitCode = 2;
+  });
+}
+
 const descriptor = fs.openSync(bundle);
 const stamp = stampOf(fs.fstatSync(descriptor));
 const source = fs.readFileSync(descriptor, "utf8");
