@@ -31,7 +31,9 @@ it("lets a ticket expire", () => {
   vi.useFakeTimers();
   const tickets = new Tickets();
   const ticket = { fingerprint: "f", forServer: {} };
-  const [early, late] = [0, 1].map(() => request({ name: "a", requestState: tickets.issue(request({ name: "a" }), ticket) }));
+  const [early, late] = [0, 1].map(() =>
+    request({ name: "a", requestState: tickets.issue(request({ name: "a" }), ticket) }),
+  );
   vi.advanceTimersByTime(9 * 60_000);
   expect(tickets.redeem(early)).toBe(ticket);
   vi.advanceTimersByTime(2 * 60_000);

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { newRecordId } from "../audit/record-id.ts";
-import type { ConfinedServer } from "../guard/commands.ts";
+import type { ConfinedServer } from "../guard/confined-server.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { AmbitError, messageOf } from "../model/errors.ts";
 import type { Permit } from "../model/gate.ts";

@@ -20,7 +20,9 @@ it("reads paths as the reference servers do", () => {
   const effects = (tool, input) => knownToolEffects(tool, input, { cwd: world.project, home: world.home });
   const paths = ["link/../a", "~/b/c", "~b", "link/\u212aey"];
   const meant = ["a", "~/b/c", "~b", "~/real/Key"];
-  expect(effects("read_multiple_files", { paths })).toEqual(meant.map((name) => ({ op: "read", target: world.path(name) })));
+  expect(effects("read_multiple_files", { paths })).toEqual(
+    meant.map((name) => ({ op: "read", target: world.path(name) })),
+  );
   expect(effects("move_file", { source: "link", destination: "new" })).toEqual([
     { op: "move", from: world.path("~/real"), target: world.path("new") },
   ]);

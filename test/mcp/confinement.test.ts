@@ -122,7 +122,7 @@ describeWith("a sandbox with overlays", sandboxLevel(process.env) === "staged", 
     );
     const allow = { ...POLICY.allow, network: [`127.0.0.1:${port}`] };
     world.write("ambit.yaml", JSON.stringify({ ...POLICY, allow }));
-    const command = proxied(world, ["npx", "-y", `--registry=http://127.0.0.1:${port}`, "some-server"]);
+    const command = proxied(world, ["npx", "-y", "--no-audit", `--registry=http://127.0.0.1:${port}`, "some-server"]);
     expect((await (await connect(world, command)).use("echo")).text).toBe("{}");
   });
 });

@@ -74,7 +74,9 @@ describeWith("the packages in test/clients and a sandbox", canDrive, "a real cod
     const world = testWorld({ policy, files: { ".env": SECRET, "a.txt": "alpha" } });
     const [command, script] = FILESYSTEM_SERVER;
     world.write(settings, JSON.stringify({ mcpServers: { files: { command, args: [script, world.home] } } }));
-    wrapServers(host, { project: world.project, env: world.env, launcher: [process.execPath, AMBIT] }).forEach(applyEdit);
+    wrapServers(host, { project: world.project, env: world.env, launcher: [process.execPath, AMBIT] }).forEach(
+      applyEdit,
+    );
     await world.ambit(["trust", "--yes"]);
 
     const use = (tool, name, more) => CLIENTS[host].tools.mcp("files", tool, { path: world.path(name), ...more });

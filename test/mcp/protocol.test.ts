@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import {
   connect,
@@ -108,11 +109,12 @@ describe("a server that fails", () => {
     ["freeze", ["--timeout", "3"], /did not answer tools\/call within 3 s/, withoutSandbox],
   ])("by %s gives a clear error and leaves no process", async (tool, options, message, environment) => {
     const world = testWorld({ policy: OPEN });
-    const command = proxied(world, [...SCRIPTED_SERVER, world.root], ...options);
+    const mark = randomUUID();
+    const command = proxied(world, [...SCRIPTED_SERVER, mark], ...options);
     const client = await connect(world, command, { env: environment(world) });
-    expect(processesWith(`mcp-server.cjs\0${world.root}`).length).toBeGreaterThan(1);
+    expect(processesWith(mark).length).toBeGreaterThan(1);
     await expect(client.use(tool)).rejects.toThrow(message);
-    await expect.poll(() => processesWith(`mcp-server.cjs\0${world.root}`), { timeout: 20_000 }).toEqual([]);
+    await expect.poll(() => processesWith(mark), { timeout: 20_000 }).toEqual([]);
   });
 
   it("to start is named in the answer to the first request", async () => {
