@@ -93,7 +93,7 @@ class Conversation {
 
   async #run(order: RunOrder, pipeline: Pipeline, session: Session): Promise<void> {
     const { stateFolder } = this.#resident;
-    const run = await prepareRun(pipeline, session, this.#requestOf(order));
+    const run = await prepareRun(pipeline, session, this.#requestOf(order, pipeline.session));
     let ending: Ending | undefined;
     let pipe: ReturnType<Session["lendPipe"]>;
     try {
@@ -111,12 +111,12 @@ class Conversation {
     this.#channel.send({ outcome });
   }
 
-  #requestOf({ command, cwd, background, ticket, canAsk }: RunOrder): RunRequest {
+  #requestOf({ command, cwd, background, ticket, canAsk }: RunOrder, session: string): RunRequest {
     const { stateFolder } = this.#resident;
     const queue = queueAsker(stateFolder);
     if (!ticket)
       return { command, cwd, background, admit: { ask: canAsk ? this.#askClient : queue }, askMeanwhile: queue };
-    const { grants, keeps, session, recordId } = ticket;
+    const { grants, keeps, recordId } = ticket;
     const shell = keeps === "nothing" ? { cwd } : carriedShell(stateFolder, session, cwd);
     const admit = { ask: queue, grants, continues: shell.cwd === ticket.cwd ? recordId : undefined };
     return { command, ...shell, keeps, background: ticket.background, admit, askMeanwhile: queue };
@@ -130,10 +130,12 @@ class Conversation {
 }
 
 /** Plain runs in one project are one session, so that they share servers and can pick up an approval. */
-function originOf({ ticket, cwd, env, ...named }: RunOrder): PipelineRequest {
-  const { policy, agent, session } = ticket ?? named;
-  if (ticket)
-    return { policy, agent, session, cwd: ticket.cwd, env, narrowings: ticket.readOnly ? [READ_ONLY] : undefined };
+function originOf({ ticket, cwd, env, policy, agent, session }: RunOrder): PipelineRequest {
+  if (ticket) {
+    const { origin, readOnly } = ticket;
+    const narrowings = [...(origin.narrowings ?? []), ...(readOnly ? [READ_ONLY] : [])];
+    return { ...origin, cwd: origin.cwd ?? ticket.cwd, env, narrowings };
+  }
   const file = policy ?? findPolicy(cwd);
   return { policy, agent, session: session ?? `run-${fileKey(file ?? cwd)}`, cwd: file ? dirname(file) : cwd, env };
 }

@@ -8,6 +8,8 @@ import { Channel, listenAt } from "./channel.ts";
 import type { Job } from "./job.ts";
 import { Launched } from "./launch.ts";
 import { Unconfined } from "./unconfined.ts";
+import { HOST_DISK } from "./view/host-disk.ts";
+import { isWithinAny } from "./view/plan.ts";
 
 export type BrokerRequest = { argv: string[]; cwd: string } | { input: string } | { inputEnded: true };
 export type BrokerReply =
@@ -80,7 +82,9 @@ export class Broker {
   #takesOn(argv: readonly string[], cwd: string): boolean {
     const { gate, permit } = this.#job;
     const match = this.#trusted.find(({ words }) => fits(argv, words));
-    if (!match) return false;
+    // The folder is the asker's word too, and decides which repository a command acts on.
+    const folders = [gate.policy.project, this.#job.cwd, ...permit.paths.map(({ target }) => target)];
+    if (!match || !isWithinAny(HOST_DISK.realPath(cwd), folders) || !cwd.startsWith("/")) return false;
     const [target = "", ...args] = argv;
     const { verdict, effects } = gate.check(
       { op: "spawn", target, args, cwd },

@@ -32,7 +32,7 @@ export class Workplace {
 
   cacheFor({ gate }: Job): string {
     const { project } = gate.policy;
-    const key = JSON.stringify([project, gate.origin.narrowings]);
+    const key = JSON.stringify([project, gate.origin.narrowings ?? []]);
     const folder = this.#caches.get(key) ?? cacheFolder(gate.stateFolder, key);
     this.#caches.set(key, folder);
     return folder;
