@@ -58,9 +58,9 @@ export class UndoStore {
   }
 
   /** A sentence if these files or trees cannot be kept, so that a person must be asked first. */
-  tooLarge(paths: readonly string[], op: IntendedChange["op"] = "delete"): string | undefined {
+  tooLarge(paths: readonly string[]): string | undefined {
     try {
-      for (const [path, stats] of this.survey(paths.map((each) => ({ op, path: each }))).flat()) {
+      for (const [path, stats] of this.survey(paths.map((each) => ({ op: "delete", path: each }))).flat()) {
         if (mayBeUnreadable(stats)) accessSync(path, constants.R_OK);
       }
       return undefined;
