@@ -18,6 +18,8 @@ export interface Context {
   /** The exit status is tested, so `set -e` does not act on it. */
   readonly tested?: boolean;
   readonly background?: boolean;
+  /** The program that started the node, such as `sudo` or `xargs`. */
+  readonly by?: SpawnEffect;
   /** The loops around the node, the innermost last. */
   readonly loops?: readonly Loop[] | undefined;
   readonly frame?: Frame | undefined;
@@ -56,6 +58,8 @@ export class Analysis {
   readonly effects: Effect[] = [];
   readonly surroundings: Surroundings;
   readonly disk: Disk;
+  /** Folders that `mktemp` made. Only a path on which it ran can know their names. */
+  readonly freshFolders = new Set<string>();
   /** Handed in, because words and programs hold scripts just as scripts hold them. */
   readonly interpret: Interpreter;
   readonly #spent = { words: 0, steps: 0, listing: 0, length: 0, nesting: 0 };

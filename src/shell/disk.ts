@@ -67,6 +67,11 @@ export class Disk {
     return this.#written.filter((path) => isWithin(path, folder));
   }
 
+  /** Notes files that a program changes as part of a wider write. */
+  noteChanged(realPaths: readonly string[]): void {
+    for (const path of realPaths) this.#written.push(path);
+  }
+
   /** The text of a file that no earlier part may have changed. */
   text(path: string): string | undefined {
     this.#catchUp();

@@ -103,7 +103,7 @@ function runPipeline({ commands, prefixes }: Pipeline, state: State, context: Co
   }
   let { stdin } = context;
   for (const command of commands) {
-    stdin = inSubshell({ ...context, stdin }, (inner) => interpret(command, state, inner));
+    stdin = inSubshell({ ...context, stdin }, (inner) => interpret(command, state, inner)) ?? vague("its input");
   }
   return either(state, stdin);
 }

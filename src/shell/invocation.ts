@@ -19,6 +19,7 @@ export class Invocation extends Site {
   state: State;
   /** What the program prints, where that is known. */
   output: Value | undefined;
+  #runsCode = false;
   readonly #spawn: { -readonly [Key in keyof SpawnEffect]: SpawnEffect[Key] };
 
   constructor(argv: readonly Value[], state: State, context: Context, source: string, builtin = false) {
@@ -29,6 +30,7 @@ export class Invocation extends Site {
       target: commandLine([name ?? argv[0] ?? "", ...args]),
       argv: name === undefined ? [undefined] : [name, ...args.map(known)],
       source,
+      ...(context.by && { by: context.by }),
       ...(builtin && { builtin }),
       ...(context.background && { background: true }),
     };
@@ -42,16 +44,13 @@ export class Invocation extends Site {
 
   /** Notes what the program does. */
   analyse(): void {
-    const { programs } = this.analysis.surroundings;
-    const program = findProgram(this.name, programs);
-    if (program) followEntry(this, program, this.args, [this.name]);
-    else if (this.name === "") this.unknown("Which program it runs is not known.");
-    else if (this.name.includes("/")) {
-      this.runsCode();
-      // It may well be the program that its name says, and rules about that one should hold.
-      const name = this.name.slice(this.name.lastIndexOf("/") + 1);
-      if (name !== "") this.run([name, ...this.args]);
-    } else this.unknown(`What ${shorten(this.name, 80)} does is not known.`);
+    const { name } = this;
+    const program = findProgram(name.slice(name.lastIndexOf("/") + 1), this.analysis.surroundings.programs);
+    // A program outside the system's folders can be anything, though it likely does what its name says too.
+    if (name.includes("/")) this.runsCode();
+    else if (name === "") this.unknown("Which program it runs is not known.");
+    else if (!program) this.unknown(`What ${shorten(name, 80)} does is not known.`);
+    if (program) followEntry(this, program, this.args, [name]);
   }
 
   apply(role: Role, value: Value, walk?: Walk): void {
@@ -84,8 +83,8 @@ export class Invocation extends Site {
   }
 
   runsCode(): void {
-    const last = this.analysis.effects.at(-1);
-    if (last?.op !== "unknown" || last.by !== this.#spawn) this.unknown(`${this.name} runs code that cannot be read.`);
+    if (!this.#runsCode) this.unknown(`${this.name} runs code that cannot be read.`);
+    this.#runsCode = true;
   }
 
   /** Gives the words by which rules should know this command. */
@@ -111,7 +110,7 @@ export class Invocation extends Site {
   run(argv: readonly Value[], change: Partial<Context> = {}, state = this.state): Value | undefined {
     if (argv.length === 0) return undefined;
     this.analysis.spend("steps", 1);
-    const inner = new Invocation(argv, { ...state, cwd: this.cwd }, deeper(this.context, change), this.cause.source);
+    const inner = new Invocation(argv, { ...state, cwd: this.cwd }, deeper(this.context, { ...change, by: this.#spawn }), this.cause.source);
     inner.analyse();
     return inner.output;
   }
@@ -126,7 +125,7 @@ export class Invocation extends Site {
     variables.set("@", { values: args });
     if (zero !== undefined) variables.set("0", { values: [zero] });
     const state = { ...startingState(this.cwd, variables), folders: this.state.folders };
-    inSubshell({ ...this.context, tested: false, ...change }, (inner) => runText(script, state, inner));
+    inSubshell({ ...this.context, tested: false, ...change, by: this.#spawn }, (inner) => runText(script, state, inner));
   }
 }
 

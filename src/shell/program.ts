@@ -7,6 +7,8 @@ export interface Program extends ProgramEntry, Grammar {
   readonly commands?: Programs;
   /** The arguments are not options and operands, so all of them reach `refine` as they are. */
   readonly raw?: boolean;
+  /** Arguments that, given alone, only print a version or help. By default those of a program that runs no code. */
+  readonly informs?: string;
   /** What the program prints: some lines of its input, a number or hash, or a single name. */
   readonly prints?: "lines" | "number" | "name";
   /** Runs after the declared roles have had their effects. */

@@ -8,7 +8,8 @@ import { anyLineOf, known, shown, someName, someNumber, type Value } from "./val
 
 /** Gives a program's arguments the effects that its entry declares. `words` name it and the subcommands so far. */
 export function followEntry(call: Invocation, program: Program, args: readonly Value[], words: readonly Value[]): void {
-  if (args.length === 1 && (args[0] === "--version" || args[0] === "--help") && !program.runsCode) return;
+  const informs = program.informs ?? (program.runsCode ? undefined : "--version --help");
+  if (args.length === 1 && isListed(known(args[0]) ?? "", informs)) return;
   if (program.raw) {
     program.refine?.(call, Object.assign(new Arguments(), { operands: [...args] }));
     return;

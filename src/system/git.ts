@@ -92,6 +92,11 @@ class GitRepository implements Repository {
     return statOf(folder)?.isDirectory() ? readdirSync(folder).filter((name) => !name.endsWith(".sample")) : [];
   }
 
+  isKeptElsewhere(branch: string): boolean {
+    const question = `rev-list -1 refs/heads/${branch} --not --exclude=${branch} --branches --remotes --tags --`;
+    return /^[\w./+@-]+$/.test(branch) && this.#ask(question)?.length === 0;
+  }
+
   stashes(): string[][] | undefined {
     const rows = this.#ask("stash list -z --format=/ --name-only --no-renames --diff-merges=first-parent");
     if (!rows) return undefined;

@@ -1,0 +1,50 @@
+import type { Invocation } from "../invocation.ts";
+import { isListed } from "../options.ts";
+import type { Programs } from "../program.ts";
+import { after, known, startOf, type Value } from "../value.ts";
+
+const ONLY_REPORT = "check log doctor approvals diff replay completion help";
+
+export const AMBIT: Programs = {
+  "ambit ambit.cjs ambit-guard": {
+    raw: true,
+    informs: "--version --help -h",
+    refine: (call, { operands }) => readAmbit(call, operands),
+    examples: {
+      "ambit check shell 'rm a'": "",
+      "ambit check --policy a read b": "read a",
+      "ambit run -- rm a": "delete a",
+      "ambit run --shell 'rm a'": "delete a",
+      "ambit verify": "unknown",
+    },
+  },
+};
+
+/** `node path/to/ambit.cjs trust` is `ambit trust`, and the rules about that must hold for it. */
+export function runAmbitScript(call: Invocation, words: readonly Value[]): void {
+  const isAmbit = (word: Value): boolean => /(?:^|\/)(?:ambit(?:\.cjs)?|ambit-guard(?:\/dist\/cli\.cjs)?)$/.test(known(word) ?? "");
+  const at = words.findIndex((word) => typeof word === "string" && (isAmbit(word) || call.analysis.disk.kind(call.path(word) ?? "/") === "file"));
+  const script = words[at];
+  if (script === undefined) return;
+  if (isAmbit(script) || isAmbit(call.analysis.surroundings.realPath(call.path(script) ?? "/"))) {
+    call.run(["ambit", ...words.slice(at + 1)]);
+  }
+}
+
+function readAmbit(call: Invocation, words: readonly Value[]): void {
+  call.means(["ambit", ...words]);
+  const [command = "help", ...args] = words;
+  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  const valueOf = (option: string): Value | undefined => {
+    const at = args.slice(0, end).findIndex((word) => word === option || startOf(word).startsWith(`${option}=`));
+    const word = args[at];
+    return word === option ? args[at + 1] : word && after(word, option.length + 1);
+  };
+  const files = command === "diff" ? args.filter((word) => !startOf(word).startsWith("-")) : [valueOf("--policy")];
+  for (const file of files) if (file !== undefined) call.use("read", file);
+
+  const script = valueOf("--shell");
+  if (command === "run" && script !== undefined) call.runShell(script);
+  else if (command === "run" && end < args.length) call.run(args.slice(end + 1));
+  else if (!isListed(known(command) ?? "", ONLY_REPORT)) call.runsCode();
+}

@@ -1,0 +1,92 @@
+import { startingFrom } from "../../model/paths.ts";
+import type { Invocation } from "../invocation.ts";
+import type { Arguments } from "../options.ts";
+import type { Programs } from "../program.ts";
+import { concatenate, known, mayBeOption, oneOf, shown, transformed, type Vague, type Value } from "../value.ts";
+import { type Action, FindExpression } from "./find-expression.ts";
+import { visitTrees } from "./listing.ts";
+
+export const FIND: Programs = {
+  "find gfind": {
+    raw: true,
+    refine: readFind,
+    examples: {
+      "find -name '*.ts' -mtime -1": "read .",
+      "find dir -name '*.log' -delete": "read dir; delete dir/y.log",
+      "find dir -delete -name '*.log'": "read dir; delete dir; delete dir/x.ts; delete dir/y.log",
+      "find . -path ./dir -prune -o -name '*.log' -exec rm {} +": "read .",
+      "find dir -type f ! -name '*.log' -exec mv {} {}.old \\;": "read dir; move dir/x.ts dir/x.ts.old",
+      "find dir -name '*.ts' -execdir rm {} \\;": "read dir; delete dir/x.ts",
+      "find . -maxdepth 1 -name '.e*' -print0 | xargs -0 cat": "read .; read .env",
+      "find dir -fprint out": "read dir; write out",
+      "find dir $X": "read dir; unknown; unknown",
+    },
+  },
+};
+
+function readFind(call: Invocation, { operands: words }: Arguments): void {
+  const start = words.findIndex((word) => !/^-(?:[HLPEXdsx]|O\d)$/.test(known(word) ?? ""));
+  const rest = start < 0 ? [] : words.slice(start);
+  const end = rest.findIndex((word) => /^(?:-.|[(!]$)/.test(known(word) ?? ""));
+  const named = end < 0 ? rest : rest.slice(0, end);
+  const roots = named.length > 0 ? named : ["."];
+  const expression = new FindExpression(rest.slice(named.length));
+  for (const root of roots) call.use("list", root);
+  const stranger = expression.stranger ?? roots.find((root) => typeof root !== "string" && mayBeOption(root));
+  if (stranger !== undefined) call.unknown(`What ${shown(stranger)} makes find do is not known.`);
+
+  const prunes = !words.some((word) => word === "-depth" || word === "-d" || word === "-delete");
+  const followLinks = words.includes("-L") || words.includes("-follow");
+  const namesFor = (action: Action): Vague => {
+    const list = (): string[] | undefined => {
+      const names: string[] = [];
+      const isWhole = visitTrees(call, roots, followLinks, (found) => {
+        const fired = new Map<Action, boolean>();
+        if (found.depth >= expression.depths["-mindepth"]) expression.test(found, true, fired);
+        if (fired.has(action)) names.push(found.path);
+        const isPruned = prunes && [...fired].some(([{ name }, isSure]) => isSure && name === "-prune");
+        return !isPruned && found.depth < expression.depths["-maxdepth"];
+      });
+      return isWhole ? names : undefined;
+    };
+    return oneOf("what find finds", list, { folders: roots, names: requiredName(words), followLinks });
+  };
+
+  for (const action of expression.actions) {
+    if (action.name === "-delete") call.use("delete", namesFor(action));
+    else if (action.name.startsWith("-f")) call.use("write", action.words[0] ?? "");
+    else if (/^-(?:exec|ok)/.test(action.name)) execute(call, action, namesFor(action));
+  }
+  const [only, ...others] = expression.actions.filter(({ name }) => name !== "-prune" && name !== "-quit");
+  if (only && others.length === 0 && /^-print0?$/.test(only.name)) call.output = namesFor(only);
+}
+
+/** The glob that every name must match, where the expression is a plain row of tests that starts its work after it. */
+function requiredName(words: readonly Value[]): string[] | undefined {
+  const at = words.indexOf("-name");
+  const glob = known(words[at + 1]);
+  const isPlain = !words.some((word, index) => word === "-o" || word === "-or" || (index < at && /^(?:!|-not|-exec|-ok|-delete|-print)/.test(known(word) ?? "")));
+  return at >= 0 && isPlain && glob !== undefined && !/[{/]/.test(glob) ? [glob] : undefined;
+}
+
+function execute(call: Invocation, { name, words }: Action, names: Vague): void {
+  const { cwd } = call;
+  const inOwnFolder = name.endsWith("dir");
+  const paths = inOwnFolder && cwd !== undefined ? transformed(names, (path) => startingFrom(cwd, path)) : names;
+  const found = typeof paths === "string" ? paths : { ...paths, many: words.at(-1) === "+" };
+  if (inOwnFolder) call.cwd = undefined;
+  call.run(
+    words.slice(0, -1).map((word) => filledIn(word, "{}", found)),
+    { stdin: undefined },
+  );
+  call.cwd = cwd;
+}
+
+/** Puts a value wherever a placeholder stands in a word. */
+export function filledIn(word: Value, placeholder: string, value: Value): Value {
+  if (typeof word !== "string" || !word.includes(placeholder)) return word;
+  return concatenate(
+    word.split(placeholder).flatMap((piece, index) => (index > 0 ? [value, piece] : piece)),
+    word,
+  );
+}

@@ -1,0 +1,187 @@
+import { posix } from "node:path";
+import { isWithin } from "../../../model/paths.ts";
+import { patternTest } from "../../glob.ts";
+import type { Invocation } from "../../invocation.ts";
+import type { Arguments } from "../../options.ts";
+import type { Programs } from "../../program.ts";
+import type { Change } from "../../surroundings.ts";
+import { known, possibilities, type Value } from "../../value.ts";
+import { pathspecTest } from "./pathspec.ts";
+import { isOnDisk, READ_ONLY } from "./reading.ts";
+import { changeRepository, readRepository, repositoryOf, rootOf } from "./repository.ts";
+
+const FORCE = "-f --force --discard-changes";
+const FROM_FILE = { script: "--pathspec-from-file" };
+const tracked = (change: Change): boolean => !change.untracked;
+
+const STASH_SAVE = {
+  flags: "-[akpquS] --all --include-untracked --keep-index --no-keep-index --patch --quiet --staged",
+  options: { text: "-m --message" },
+  refine: stash,
+};
+
+/** Subcommands that can destroy what is in no commit. */
+export const DISCARDING: Programs = {
+  reset: {
+    flags: "-[Npq] --hard --keep --merge --mixed --no-refresh --patch --quiet --recurse-submodules --soft",
+    options: FROM_FILE,
+    refine(call, given) {
+      changeRepository(call);
+      if (given.has("--hard")) discard(call, [], tracked);
+      else if (given.has("--merge")) discard(call, [], (change) => change.staged);
+    },
+  },
+  checkout: {
+    flags: "-[fmpqtl23] --conflict --detach --force --guess --ignore-other-worktrees --merge --no-guess --no-overlay --no-track --ours --overlay --patch --progress --quiet --recurse-submodules --theirs --track",
+    options: { text: "-[bB] --orphan", ...FROM_FILE },
+    refine: checkOut,
+  },
+  switch: {
+    flags: `-[dmqt] ${FORCE} --detach --guess --ignore-other-worktrees --merge --no-guess --no-track --quiet --recurse-submodules --track`,
+    options: { text: "-[cC] --create --force-create --orphan" },
+    refine(call, given) {
+      changeRepository(call, "post-checkout");
+      if (given.has(FORCE)) discard(call, [], tracked);
+    },
+  },
+  restore: {
+    flags: "-[mpqSW] --conflict --ignore-unmerged --merge --no-overlay --ours --overlay --patch --quiet --staged --theirs --worktree",
+    options: { text: "-s --source", ...FROM_FILE },
+    refine(call, given) {
+      changeRepository(call, "post-checkout");
+      if (given.has("-S --staged") && !given.has("-W --worktree")) return;
+      overwrite(call, given.operands, given.has("-[sS] --source --staged"));
+    },
+  },
+  "checkout-index read-tree": {
+    flags: "-[afimqu] --all --empty --force --reset",
+    refine(call, given) {
+      changeRepository(call);
+      if (given.has("-[fu] --force")) discard(call, [], tracked);
+    },
+  },
+  rm: {
+    flags: "-[fnqr] --cached --dry-run --force --ignore-unmatch --quiet --sparse",
+    options: FROM_FILE,
+    refine(call, given) {
+      changeRepository(call);
+      if (given.has("-n --cached --dry-run")) return;
+      writeNamed(call, given.operands);
+      if (given.has(FORCE)) discard(call, given.operands, tracked);
+    },
+  },
+  clean: {
+    flags: "-[dfinqxX] --dry-run --force --interactive --quiet",
+    options: { text: "-e --exclude" },
+    refine: clean,
+  },
+  stash: {
+    ...STASH_SAVE,
+    commands: {
+      "push save": STASH_SAVE,
+      "list show": { ...READ_ONLY, options: { write: "--output" } },
+      "pop apply branch": {
+        flags: "-q --index --quiet",
+        refine(call) {
+          changeRepository(call);
+          call.analysis.disk.noteChanged(repositoryOf(call)?.stashes()?.flat() ?? []);
+        },
+      },
+      drop: { flags: "-q --quiet", refine: (call, { operands }) => dropStashes(call, operands[0] ?? "0") },
+      clear: { refine: (call) => dropStashes(call, undefined) },
+    },
+  },
+};
+
+/** Deletes the uncommitted content of the chosen files, with what earlier parts of the command wrote there. */
+export function discard(call: Invocation, pathspecs: readonly Value[], isLost: (change: Change) => boolean): void {
+  const repository = repositoryOf(call);
+  const changes = repository ? repository.changes() : call.cwd === undefined ? undefined : [];
+  if (!changes) {
+    call.unknown("Which uncommitted changes it discards is not known.", true);
+    return;
+  }
+  const written = call.analysis.disk.writtenBelow(repository?.root ?? call.analysis.surroundings.realPath(call.cwd ?? "/"));
+  const known = new Set(written.length > 0 ? repository?.tracked() : []);
+  const fresh = written.map((path) => ({ path, staged: false, unstaged: known.has(path), untracked: !known.has(path) }));
+  // An earlier `git add` makes a new file one that git will remove.
+  const mayBeAdded = call.analysis.effects.some((effect) => effect.op === "spawn" && (effect.meaning ?? effect.argv).slice(0, 2).join(" ") === "git add");
+  const lost = [...changes, ...fresh].filter((change) => isLost(change) || (mayBeAdded && isLost({ ...change, staged: true, untracked: false })));
+  for (const path of new Set(lost.map((change) => change.path).filter(pathspecTest(call, pathspecs)))) call.use("delete-tree", path);
+}
+
+function writeNamed(call: Invocation, pathspecs: readonly Value[]): void {
+  for (const text of pathspecs.flatMap((pathspec) => possibilities(pathspec) ?? [])) {
+    if (!/^:|[*?]/.test(text)) call.touch("write", text, { onLink: true });
+  }
+}
+
+/** From the index only unstaged changes are lost; from a commit, all that the file holds. */
+function overwrite(call: Invocation, pathspecs: readonly Value[], fromCommit: boolean): void {
+  writeNamed(call, pathspecs);
+  const unstages = call.analysis.effects.some((effect) => effect.op === "spawn" && effect !== call.cause.by && /^git (?:reset|restore)/.test((effect.meaning ?? effect.argv).join(" ")));
+  discard(call, pathspecs, fromCommit || unstages ? tracked : (change) => change.unstaged);
+}
+
+function checkOut(call: Invocation, given: Arguments): void {
+  changeRepository(call, "post-checkout");
+  const { operands, separator } = given;
+  const [first] = operands;
+  // Without `--`, the first operand is a branch unless it can only be a path.
+  const mayBePath = first !== undefined && (typeof first === "string" ? /^:|[*?]/.test(first) || isOnDisk(call, first) : !first.isName && first.shape === undefined);
+  const start = separator ?? (given.has("-[bB] --orphan") ? operands.length : mayBePath ? 0 : 1);
+  const pathspecs = operands.slice(start);
+  if (pathspecs.length > 0 || given.has("-p --patch --pathspec-from-file")) overwrite(call, pathspecs, start > 0);
+  else if (given.has(FORCE)) discard(call, [], tracked);
+}
+
+function clean(call: Invocation, given: Arguments): void {
+  if (given.has("-n --dry-run")) {
+    readRepository(call);
+    return;
+  }
+  changeRepository(call);
+  const repository = repositoryOf(call);
+  const kinds = [...(given.has("-X") ? [] : ["untracked" as const]), ...(given.has("-[xX]") ? ["ignored" as const] : [])];
+  const lists = kinds.map((kind) => repository?.strays(kind));
+  // A folder that is no repository may be inside one by the time that this runs.
+  if (lists.includes(undefined)) {
+    call.use("delete-tree", ".");
+    return;
+  }
+  const pathspecs = given.operands.length > 0 ? given.operands : ["."];
+  const isChosen = pathspecTest(call, pathspecs);
+  const kept = (given.has("-X") ? [] : given.values("-e --exclude")).map((glob) => known(glob) ?? "!");
+  if (kept.some((glob) => glob.startsWith("!"))) call.unknown("Its patterns can make it remove ignored files.", true);
+  const isKept = (path: string): boolean => kept.some((glob) => patternTest(glob)(posix.basename(path)));
+  const named = pathspecs.flatMap((pathspec) => call.paths(pathspec) ?? []).map((path) => call.analysis.surroundings.realPath(path));
+
+  for (const stray of new Set(lists.flatMap((list) => list ?? []))) {
+    const path = posix.resolve(stray);
+    const isFolder = stray.endsWith("/");
+    const hasGlob = pathspecs.some((pathspec) => /[*?[]/.test(known(pathspec) ?? ""));
+    if (isKept(path) || (isFolder && !given.has("-d") && given.operands.length === 0 && !named.some((each) => isWithin(each, path)))) continue;
+    if (isChosen(path) || (isFolder && hasGlob)) call.use("delete-tree", path);
+    else for (const inner of named) if (isWithin(inner, path)) call.use("delete-tree", inner);
+  }
+  const moved = call.analysis.disk.writtenBelow(rootOf(call));
+  const isTracked = new Set(moved.length > 0 ? repository?.tracked() : []);
+  for (const path of moved) if (!isTracked.has(path) && isChosen(path)) call.use("delete-tree", path);
+}
+
+function stash(call: Invocation, given: Arguments): void {
+  changeRepository(call);
+  // Ignored files are where secrets live, and a stash can be printed.
+  for (const path of given.has("-a --all") ? (repositoryOf(call)?.strays("ignored") ?? []) : []) call.use("read-tree", path);
+}
+
+function dropStashes(call: Invocation, which: Value | undefined): void {
+  changeRepository(call);
+  const repository = repositoryOf(call);
+  const stashes = repository?.stashes() ?? [];
+  const index = /^(?:stash@\{)?(\d+)\}?$/.exec(known(which) ?? "")?.[1];
+  for (const path of new Set(index === undefined ? stashes.flat() : stashes[Number(index)])) call.use("delete", path);
+  // These two name the stashes, so keeping them for undo keeps the stashes.
+  const folder = repository?.gitFolder.replace(/\/worktrees\/[^/]+$/, "") ?? ".git";
+  for (const record of ["refs/stash", "logs/refs/stash"]) call.use("delete", `${folder}/${record}`);
+}

@@ -1,0 +1,52 @@
+import { posix } from "node:path";
+import { isWithin } from "../../../model/paths.ts";
+import type { Invocation } from "../../invocation.ts";
+import { isListed } from "../../options.ts";
+import type { Repository } from "../../surroundings.ts";
+import { startsProgram } from "./settings.ts";
+
+export const COMMIT_HOOKS = "pre-commit prepare-commit-msg commit-msg post-commit post-rewrite";
+export const MERGE_HOOKS = `${COMMIT_HOOKS} pre-merge-commit post-merge pre-rebase post-checkout applypatch-msg pre-applypatch post-applypatch`;
+
+export function repositoryOf(call: Invocation): Repository | undefined {
+  return call.cwd === undefined ? undefined : call.analysis.surroundings.repository(call.cwd);
+}
+
+/** The top of the work tree. Where there is none yet, the working folder stands for it. */
+export function rootOf(call: Invocation): string {
+  return repositoryOf(call)?.root ?? ".";
+}
+
+export function readRepository(call: Invocation): void {
+  call.touch("read", rootOf(call), { folder: true });
+  checkSettings(call);
+}
+
+/** Git changes its own records or clean files, and runs those of `hooks` that are installed. */
+export function changeRepository(call: Invocation, hooks = ""): void {
+  call.use("folder", rootOf(call));
+  checkSettings(call);
+  const repository = repositoryOf(call);
+  const watched = `${hooks} reference-transaction post-index-change`;
+  const hook = hooks !== "" || isExposed(call, repository) ? repository?.hooks().find((name) => isListed(name, watched)) : undefined;
+  const planted = call.analysis.disk.writtenBelow("/").find((path) => isListed(posix.basename(path), watched));
+  if (hook ?? planted) call.unknown(`git runs the ${hook ?? posix.basename(planted ?? "")} hook, which is code that cannot be read.`);
+}
+
+/** Whether an agent could have written the repository's config, which is protected only in the usual places. */
+function isExposed(call: Invocation, repository: Repository | undefined): boolean {
+  if (!repository) return false;
+  const { gitFolder } = repository;
+  const { HOME = "/", TMPDIR } = call.analysis.surroundings.variables;
+  const inTemp = /^(?:\/private)?(?:\/var)?\/(?:tmp|folders)\/|^\/dev\/shm\//.test(gitFolder) || (TMPDIR && isWithin(gitFolder, TMPDIR));
+  return !/\/\.git(?:\/(?:worktrees|modules)\/|$)/.test(gitFolder) || gitFolder.includes("/node_modules/") || Boolean(inTemp && !isWithin(gitFolder, HOME));
+}
+
+function checkSettings(call: Invocation): void {
+  const repository = repositoryOf(call);
+  const isPlanted = call.analysis.disk.writtenBelow("/").some((path) => /\/\.git(?:\/|$)|\/HEAD$/.test(path));
+  const mayStart = (): boolean => repository?.settings()?.some(({ key, value, local }) => local && startsProgram(key, value)) ?? true;
+  if (isPlanted || (isExposed(call, repository) && mayStart())) {
+    call.unknown("The settings of this repository can make git run any program.");
+  }
+}

@@ -1,0 +1,40 @@
+import type { Site } from "../site.ts";
+import type { Entry } from "../surroundings.ts";
+import type { Value } from "../value.ts";
+
+/** Past this many entries, names are not listed one by one, and the whole tree is decided instead. */
+const MOST_ENTRIES = 20_000;
+
+export interface Found extends Entry {
+  /** As the program would print it. */
+  readonly path: string;
+  readonly depth: number;
+}
+
+/**
+ * Visits the roots and what lies below them. `visit` says whether to enter a folder.
+ * Gives false where a root is not known or there is too much to visit.
+ */
+export function visitTrees(site: Site, roots: readonly Value[], followLinks: boolean, visit: (found: Found) => boolean): boolean {
+  const { disk } = site.analysis;
+  const pending: (readonly [Found, string])[] = [];
+  for (const root of roots) {
+    const absolute = site.path(root);
+    if (absolute === undefined || typeof root !== "string") return false;
+    const name = root.replace(/(?<=.)\/+$/, "").replace(/^.*\/(?=.)/s, "");
+    pending.push([{ path: root, name, kind: disk.kind(absolute) ?? "file", depth: 0 }, absolute]);
+  }
+  for (const [found, absolute] of pending) {
+    if (!visit(found) || found.kind !== "folder") continue;
+    const entries = disk.list(absolute);
+    site.analysis.spend("listing", entries.length);
+    if (pending.length + entries.length > MOST_ENTRIES) return false;
+    for (const { name, kind } of entries) {
+      const inner = `${absolute}/${name}`;
+      const path = found.path + (found.path.endsWith("/") ? "" : "/") + name;
+      const seenAs = kind === "link" && followLinks ? (disk.kind(inner) ?? kind) : kind;
+      pending.push([{ path, name, kind: seenAs, depth: found.depth + 1 }, inner]);
+    }
+  }
+  return true;
+}

@@ -1,0 +1,123 @@
+import type { Invocation } from "../invocation.ts";
+import type { Arguments } from "../options.ts";
+import type { Program, Programs } from "../program.ts";
+import { known } from "../value.ts";
+import { runWithVariables } from "./wrappers.ts";
+
+const CODE: Program = { runsCode: true };
+const REPORTS: Program = { operands: "text...", flags: "-[aglp] --all --depth --global --json --long --parseable", always: ["read ."] };
+
+/** Fetches a package if need be and runs its program, which is then read like any other. */
+const RUNS_PACKAGE: Program = {
+  ordered: true,
+  options: {
+    text: "-[pw] --package --workspace --filter --from --with --python --group --extra --project --spec --registry",
+    shell: "-c --call",
+    directory: "--directory",
+  },
+  runsCode: true,
+  refine: runPackage,
+};
+
+const NODE_COMMANDS: Programs = {
+  "install i in ins inst add isntall": CODE,
+  "uninstall remove rm un r unlink": CODE,
+  "run run-script rum urn": CODE,
+  "test t tst": CODE,
+  "publish pub publ publi publis": CODE,
+  "exec x dlx": RUNS_PACKAGE,
+};
+
+/** Package managers and build tools. Nearly all that they do runs code from the project or its dependencies. */
+export const PACKAGES: Programs = {
+  npm: {
+    informs: "--version -v",
+    options: { text: "-w --workspace --loglevel --registry --tag --otp --access", name: "--prefix -C" },
+    runsCode: true,
+    commands: { ...NODE_COMMANDS, "ls list ll la": REPORTS, "root prefix explain why": REPORTS },
+    examples: { "npm test": "unknown", "npm ls --depth=0": "read .", "npm exec -- rimraf dir": "unknown; delete-tree dir" },
+  },
+  "pnpm yarn bun": {
+    options: { text: "-F --filter --reporter", directory: "-C --dir --cwd" },
+    runsCode: true,
+    commands: NODE_COMMANDS,
+    refine(call, given) {
+      // These run a dependency's program where no script has its name.
+      if (/^(?:ambit|rimraf)|\/ambit/.test(known(given.operands[0]) ?? "")) runPackage(call, given);
+    },
+    examples: { "pnpm -C dir dlx rimraf x.ts": "unknown; delete-tree dir/x.ts", "yarn build": "unknown" },
+  },
+  "npx pnpx bunx uvx": { ...RUNS_PACKAGE, examples: { "npx -y rimraf@5 dir": "unknown; delete-tree dir" } },
+  pip: {
+    informs: "--version -V",
+    runsCode: true,
+    commands: {
+      install: { options: { read: "-r --requirement --constraint", folder: "-t --target --prefix --root" }, runsCode: true },
+      "list show freeze check": { operands: "text...", flags: "-[flv] --all --files --format --local --user --verbose" },
+    },
+    examples: { "pip3 install -r a": "read a; unknown", "pip show -f x": "" },
+  },
+  "uv poetry pipenv pdm hatch pipx": {
+    informs: "--version -V",
+    options: { directory: "--directory" },
+    runsCode: true,
+    commands: { run: RUNS_PACKAGE },
+    examples: { "uv run --with x rm a": "unknown; delete a", "poetry install": "unknown" },
+  },
+  "bundle direnv asdf mise": {
+    runsCode: true,
+    commands: {
+      "exec x": {
+        raw: true,
+        refine(call, given) {
+          call.runsCode();
+          given.operands = given.operands.slice(call.name === "direnv" ? 1 : given.operands.indexOf("--") + 1);
+          runWithVariables(call, given);
+        },
+      },
+    },
+    examples: { "mise exec node@20 -- rm a": "unknown; delete a", "bundle install": "unknown" },
+  },
+  cargo: {
+    informs: "--version -V",
+    options: { text: "-Z --config --color" },
+    runsCode: true,
+    refine(call, { operands }) {
+      if (known(operands[0])?.startsWith("+")) call.means([call.name, ...operands.slice(1)]);
+    },
+    commands: { "build b": CODE, "check c": CODE, "test t": CODE, "run r": CODE },
+    examples: { "cargo +nightly build": "unknown" },
+  },
+  go: {
+    informs: "version",
+    options: { directory: "-C" },
+    runsCode: true,
+    commands: { build: { options: { write: "-o" }, runsCode: true } },
+    examples: { "go build -o out ./...": "write out; unknown", "go version": "" },
+  },
+  gofmt: {
+    operands: "text...",
+    flags: "-[delsw]",
+    options: { text: "-r" },
+    refine(call, given) {
+      for (const path of given.operands) {
+        call.use("read-tree", path, { include: ["*.go"] });
+        if (given.has("-w")) call.use("write-tree", path, { include: ["*.go"] });
+      }
+    },
+    examples: { "gofmt -w dir": "read-tree dir; write-tree dir" },
+  },
+  "make gmake": {
+    informs: "--version -v",
+    options: { directory: "-C --directory", read: "-f --file --makefile" },
+    runsCode: true,
+    examples: { "make -C dir -f x.ts all": "read dir/x.ts; unknown" },
+  },
+};
+
+function runPackage(call: Invocation, given: Arguments): void {
+  const [program, ...args] = given.operands;
+  if (program === undefined) return;
+  const name = known(program)?.replace(/(?<=.)@[^/]*$/, "") ?? program;
+  call.run([name, ...args.slice(args[0] === "--" ? 1 : 0)]);
+}
