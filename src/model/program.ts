@@ -40,7 +40,9 @@ export interface Usage {
 export interface ProgramEntry extends Usage {
   /** What changes when one of the listed options is given. Later cases win. */
   readonly when?: Readonly<Record<string, Pick<Usage, "operands" | "always" | "runsCode">>>;
-  /** Subcommands. A key lists the usual name, then its aliases. */
+  /** Other names of subcommands, as in `install: i add`. Rules about the usual name hold for them. */
+  readonly aliases?: Readonly<Record<string, string>>;
+  /** Subcommands. A key lists the names that share an entry. */
   readonly commands?: Readonly<Record<string, ProgramEntry>>;
 }
 

@@ -42,7 +42,9 @@ function enter(call: Invocation, target: Value | undefined): Outcome {
   // `cd` takes `..` off the path as written. Where that names no folder, it tries again as the kernel would.
   const isPhysical = call.args.some((word) => /^-\w*P/.test(known(word) ?? ""));
   const logical = isPhysical ? analysis.surroundings.realPath(path) : posix.resolve(path);
-  const isMade = [...state.folders, ...analysis.freshFolders].some((made) => isWithin(made, logical)) && !analysis.disk.mayBeRemoved(logical);
+  const isMade =
+    [...state.folders, ...analysis.freshFolders].some((made) => isWithin(made, logical)) &&
+    !analysis.disk.mayBeRemoved(logical);
   const goesUp = /(?:^|\/)\.\.(?:\/|$)/.test(known(target) ?? "");
   const isSure =
     (isMade || analysis.disk.isSurelyFolder(logical)) && (!goesUp || analysis.disk.kind(path) === "folder");

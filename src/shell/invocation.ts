@@ -110,7 +110,12 @@ export class Invocation extends Site {
   run(argv: readonly Value[], change: Partial<Context> = {}, state = this.state): Value | undefined {
     if (argv.length === 0) return undefined;
     this.analysis.spend("steps", 1);
-    const inner = new Invocation(argv, { ...state, cwd: this.cwd }, deeper(this.context, { ...change, by: this.#spawn }), this.cause.source);
+    const inner = new Invocation(
+      argv,
+      { ...state, cwd: this.cwd },
+      deeper(this.context, { ...change, by: this.#spawn }),
+      this.cause.source,
+    );
     inner.analyse();
     return inner.output;
   }
@@ -125,7 +130,9 @@ export class Invocation extends Site {
     variables.set("@", { values: args });
     if (zero !== undefined) variables.set("0", { values: [zero] });
     const state = { ...startingState(this.cwd, variables), folders: this.state.folders };
-    inSubshell({ ...this.context, tested: false, ...change, by: this.#spawn }, (inner) => runText(script, state, inner));
+    inSubshell({ ...this.context, tested: false, ...change, by: this.#spawn }, (inner) =>
+      runText(script, state, inner),
+    );
   }
 }
 

@@ -10,10 +10,6 @@ const LIMITS = {
 
 export type Limit = keyof typeof LIMITS;
 
-export function limitOf(limit: Limit): number {
-  return LIMITS[limit].most;
-}
-
 export function checkLimit(limit: Limit, amount: number): void {
   const { most, of, remedy } = LIMITS[limit];
   if (amount > most) throw new LimitError(`The command has more than ${most} ${of}. ${remedy}`);

@@ -69,7 +69,8 @@ export class Site {
       for (const folder of within.folders) this.use("list", folder);
     } else if (within) {
       const include = details.reach === "tree" ? undefined : within.names;
-      for (const folder of within.folders) this.touch(op, folder, { reach: "tree", walk: { include, followLinks: within.followLinks } });
+      for (const folder of within.folders)
+        this.touch(op, folder, { reach: "tree", walk: { include, followLinks: within.followLinks } });
     } else {
       const what = typeof value === "string" ? `the folder that ${value} is in` : value.text;
       this.unknown(`What is ${PARTICIPLES[op]} depends on ${shorten(what, 80)}, which is not known.`, op === "delete");

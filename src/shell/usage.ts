@@ -24,11 +24,12 @@ export function followEntry(call: Invocation, program: Program, args: readonly V
 
   if (program.commands) {
     const [first, ...rest] = given.operands;
-    const [names, command] = Object.entries(program.commands).find(([key]) => isListed(known(first) ?? "", key)) ?? [];
-    const spelled = names === undefined ? given.operands : [names.split(" ", 1)[0] ?? "", ...rest];
-    call.means([...words, ...spelled]);
+    const spelled = known(first) ?? "";
+    const name = Object.entries(program.aliases ?? {}).find(([, list]) => isListed(spelled, list))?.[0] ?? spelled;
+    const command = Object.entries(program.commands ?? {}).find(([names]) => isListed(name, names))?.[1];
+    if (first !== undefined) call.means([...words, name || first, ...rest]);
     if (command) {
-      followEntry(call, command, rest, [...words, ...spelled.slice(0, 1)]);
+      followEntry(call, command, rest, [...words, name]);
       return;
     }
     if (first !== undefined && program.operands === undefined && !program.runsCode && !program.refine) {

@@ -22,7 +22,11 @@ export interface Choices {
   /** `undefined` where there are too many to list. */
   list(): readonly string[] | undefined;
   /** Folders that hold them all, and globs of which each name matches one. */
-  readonly within?: { readonly folders: readonly Value[]; readonly names: readonly string[] | undefined; readonly followLinks?: boolean };
+  readonly within?: {
+    readonly folders: readonly Value[];
+    readonly names: readonly string[] | undefined;
+    readonly followLinks?: boolean;
+  };
 }
 
 /** No word of a command can hold this character. */

@@ -51,6 +51,7 @@ const entry: v.GenericSchema<ProgramEntry> = v.strictObject({
   flags: v.optional(optionList),
   options: v.optional(v.strictObject(Object.fromEntries(ROLES.map((role) => [role, v.optional(optionList)])))),
   when: v.optional(v.record(optionList, v.strictObject(changeable))),
+  aliases: v.optional(v.record(names, names)),
   commands: v.optional(
     v.record(
       names,

@@ -22,8 +22,11 @@ export const AMBIT: Programs = {
 
 /** `node path/to/ambit.cjs trust` is `ambit trust`, and the rules about that must hold for it. */
 export function runAmbitScript(call: Invocation, words: readonly Value[]): void {
-  const isAmbit = (word: Value): boolean => /(?:^|\/)(?:ambit(?:\.cjs)?|ambit-guard(?:\/dist\/cli\.cjs)?)$/.test(known(word) ?? "");
-  const at = words.findIndex((word) => typeof word === "string" && (isAmbit(word) || call.analysis.disk.kind(call.path(word) ?? "/") === "file"));
+  const isAmbit = (word: Value): boolean =>
+    /(?:^|\/)(?:ambit(?:\.cjs)?|ambit-guard(?:\/dist\/cli\.cjs)?)$/.test(known(word) ?? "");
+  const at = words.findIndex(
+    (word) => typeof word === "string" && (isAmbit(word) || call.analysis.disk.kind(call.path(word) ?? "/") === "file"),
+  );
   const script = words[at];
   if (script === undefined) return;
   if (isAmbit(script) || isAmbit(call.analysis.surroundings.realPath(call.path(script) ?? "/"))) {
@@ -35,15 +38,15 @@ function readAmbit(call: Invocation, words: readonly Value[]): void {
   call.means(["ambit", ...words]);
   const [command = "help", ...args] = words;
   const end = args.includes("--") ? args.indexOf("--") : args.length;
-  const valueOf = (option: string): Value | undefined => {
+  const optionValue = (option: string): Value | undefined => {
     const at = args.slice(0, end).findIndex((word) => word === option || startOf(word).startsWith(`${option}=`));
     const word = args[at];
     return word === option ? args[at + 1] : word && after(word, option.length + 1);
   };
-  const files = command === "diff" ? args.filter((word) => !startOf(word).startsWith("-")) : [valueOf("--policy")];
+  const files = command === "diff" ? args.filter((word) => !startOf(word).startsWith("-")) : [optionValue("--policy")];
   for (const file of files) if (file !== undefined) call.use("read", file);
 
-  const script = valueOf("--shell");
+  const script = optionValue("--shell");
   if (command === "run" && script !== undefined) call.runShell(script);
   else if (command === "run" && end < args.length) call.run(args.slice(end + 1));
   else if (!isListed(known(command) ?? "", ONLY_REPORT)) call.runsCode();

@@ -3,7 +3,15 @@ import { type Arguments, type Grammar, isListed, parseArguments } from "../optio
 import type { Programs } from "../program.ts";
 import { known, startOf, transformed, type Value } from "../value.ts";
 
-const SUFFIXES: Readonly<Record<string, string>> = { gz: ".gz", gu: ".gz", pi: ".gz", bz: ".bz2", bu: ".bz2", xz: ".xz", zs: ".zst" };
+const SUFFIXES: Readonly<Record<string, string>> = {
+  gz: ".gz",
+  gu: ".gz",
+  pi: ".gz",
+  bz: ".bz2",
+  bu: ".bz2",
+  xz: ".xz",
+  zs: ".zst",
+};
 
 const TAR: Grammar = {
   flags:
@@ -33,11 +41,18 @@ export const ARCHIVES: Programs = {
     options: { text: "-[xi] --exclude --include" },
     refine(call, given) {
       const [archive = "-", ...files] = given.operands;
-      call.apply("write", archive === "-" ? archive : transformed(archive, (name) => (/\.[^/]*$/.test(name) ? name : `${name}.zip`)));
+      call.apply(
+        "write",
+        archive === "-" ? archive : transformed(archive, (name) => (/\.[^/]*$/.test(name) ? name : `${name}.zip`)),
+      );
       const exclude = given.values("-x --exclude").flatMap((glob) => known(glob)?.match(/^\*[^/{]*$/) ?? []);
-      if (given.has("-R") || files.some((file) => /[*?[]/.test(startOf(file)))) call.unknown("It expands patterns itself.");
+      if (given.has("-R") || files.some((file) => /[*?[]/.test(startOf(file))))
+        call.unknown("It expands patterns itself.");
       for (const file of files) {
-        call.apply(given.has("-r --recurse-paths") ? "read-tree" : "read", file, { followLinks: !given.has("-y"), exclude });
+        call.apply(given.has("-r --recurse-paths") ? "read-tree" : "read", file, {
+          followLinks: !given.has("-y"),
+          exclude,
+        });
         if (given.has("-m")) call.use("delete-tree", file);
       }
     },
@@ -74,8 +89,12 @@ function readTar(call: Invocation, { operands: words }: Arguments): void {
   const firstFolder = words.findIndex((word) => /^-\w*C|^--dir/.test(startOf(word)));
   const namesComeFirst = given.operands.some((name) => words.indexOf(name) < firstFolder);
   const exclude = given.values("--exclude").flatMap((glob) => known(glob)?.match(/^[^/{]+$/) ?? []);
-  const excludesInTime = words.findLastIndex((word) => startOf(word).startsWith("--exclude")) < words.lastIndexOf(given.operands[0] ?? "");
-  const walk = { followLinks: given.has("-h --dereference"), ...(excludesInTime && { exclude, excludeFolders: exclude }) };
+  const excludesInTime =
+    words.findLastIndex((word) => startOf(word).startsWith("--exclude")) < words.lastIndexOf(given.operands[0] ?? "");
+  const walk = {
+    followLinks: given.has("-h --dereference"),
+    ...(excludesInTime && { exclude, excludeFolders: exclude }),
+  };
   for (const folder of folders.length === 0 || namesComeFirst ? ["", ...folders] : folders) {
     call.apply("directory", folder);
     for (const name of adds || given.has("-d --diff") ? given.operands : []) {
@@ -90,7 +109,10 @@ function readTar(call: Invocation, { operands: words }: Arguments): void {
 function withDashes(words: readonly Value[]): Value[] {
   const [first, ...rest] = words;
   if (typeof first !== "string" || first.startsWith("-")) return [...words];
-  const options = [...first].flatMap((letter) => [`-${letter}`, ...rest.splice(0, isListed(`-${letter}`, "-[bCfFITX]") ? 1 : 0)]);
+  const options = [...first].flatMap((letter) => [
+    `-${letter}`,
+    ...rest.splice(0, isListed(`-${letter}`, "-[bCfFITX]") ? 1 : 0),
+  ]);
   return [...options, ...rest];
 }
 

@@ -48,9 +48,13 @@ function followStreams(call: Invocation, text: string, isExact: boolean): boolea
   let printDepth: number | undefined;
   let isReading = false;
   for (const [index, token] of tokens.entries()) {
-    const endsStatement = /^[;}]$/.test(token) || (token === "\n" && !/^(?:,|&&|\|\||[?:\n])$/.test(tokens[index - 1] ?? ""));
+    const endsStatement =
+      /^[;}]$/.test(token) || (token === "\n" && !/^(?:,|&&|\|\||[?:\n])$/.test(tokens[index - 1] ?? ""));
     // After a closing parenthesis, a slash may divide or begin an expression, and a quote could hide the rest.
-    const isDoubtful = token === "/" && tokens[index - 1] === ")" && /^[^/\n]*["#][^/\n]*\//.test(tokens.slice(index + 1, index + 40).join(""));
+    const isDoubtful =
+      token === "/" &&
+      tokens[index - 1] === ")" &&
+      /^[^/\n]*["#][^/\n]*\//.test(tokens.slice(index + 1, index + 40).join(""));
     if (token === "|" || token === '"' || isDoubtful) return false;
     if (endsStatement) [printDepth, isReading] = [undefined, false];
     else if (token === "(" || token === ")") depth += token === "(" ? 1 : -1;
@@ -58,7 +62,8 @@ function followStreams(call: Invocation, text: string, isExact: boolean): boolea
     else if (token === "getline") isReading = true;
     else if (token === "<" ? isReading : /^>>?$/.test(token) && depth === printDepth) {
       const name = /^"([^\\]*)"$/.exec(tokens[index + 1] ?? "")?.[1];
-      if (!isExact || name === undefined || name.startsWith("/inet") || !/^[;})\n]?$/.test(tokens[index + 2] ?? "")) return false;
+      if (!isExact || name === undefined || name.startsWith("/inet") || !/^[;})\n]?$/.test(tokens[index + 2] ?? ""))
+        return false;
       call.apply(token === "<" ? "read" : "write", name);
     }
   }

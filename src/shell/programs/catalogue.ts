@@ -21,7 +21,27 @@ import { STRUCTURED } from "./structured.ts";
 import { TEXT } from "./text.ts";
 import { WRAPPERS } from "./wrappers.ts";
 
-export const PROGRAMS: readonly Programs[] = [AMBIT, ARCHIVES, AWK, COPYING, DOWNLOADS, FILES, FIND, GH, GIT, INTERPRETERS, MACHINE, PACKAGES, PATCH, REMOTE, SEARCH, SED, STRUCTURED, TEXT, WRAPPERS];
+export const PROGRAMS: readonly Programs[] = [
+  AMBIT,
+  ARCHIVES,
+  AWK,
+  COPYING,
+  DOWNLOADS,
+  FILES,
+  FIND,
+  GH,
+  GIT,
+  INTERPRETERS,
+  MACHINE,
+  PACKAGES,
+  PATCH,
+  REMOTE,
+  SEARCH,
+  SED,
+  STRUCTURED,
+  TEXT,
+  WRAPPERS,
+];
 
 const BY_NAME: ReadonlyMap<string, Program> = new Map(
   PROGRAMS.flatMap((group) => Object.entries(group)).flatMap(([names, program]) =>

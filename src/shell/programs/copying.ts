@@ -15,7 +15,8 @@ export const COPYING: Programs = {
     flags: `-[acdfHiLlnPpRrsuvxX] ${NO_TARGET} --archive --dereference --force --interactive --link --no-clobber --no-dereference --no-preserve --one-file-system --parents --preserve --recursive --reflink --remove-destination --sparse --symbolic-link --update --verbose`,
     options: { text: TARGET },
     refine(call, given) {
-      const keepsLinks = given.has("-[adPRr] --archive --recursive --no-dereference") && !given.has("-[HL] --dereference");
+      const keepsLinks =
+        given.has("-[adPRr] --archive --recursive --no-dereference") && !given.has("-[HL] --dereference");
       const op = given.has("-s --symbolic-link") ? "symlink" : given.has("-l --link") ? "link" : "copy";
       transferOperands(call, op, given, { followLinks: !keepsLinks });
     },
@@ -41,7 +42,11 @@ export const COPYING: Programs = {
       if (given.operands.length === 1 && !given.has(TARGET)) given.operands.push(".");
       transferOperands(call, given.has("-s --symbolic") ? "symlink" : "link", given);
     },
-    examples: { "ln -s ../a dir": "symlink ../a dir/a", "ln a new": "link a new", "ln -s /etc/hosts": "symlink /etc/hosts hosts" },
+    examples: {
+      "ln -s ../a dir": "symlink ../a dir/a",
+      "ln a new": "link a new",
+      "ln -s /etc/hosts": "symlink /etc/hosts hosts",
+    },
   },
   install: {
     flags: `-[cCDpv] ${NO_TARGET} --compare --preserve-timestamps --verbose`,

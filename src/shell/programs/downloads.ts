@@ -25,11 +25,13 @@ export const DOWNLOADS: Programs = {
       "curl file:///etc/hosts": "read /etc/hosts",
       'curl "https://example.com/$X"': "network https://example.com/",
       'curl "https://$X/"': "unknown",
-      "curl --resolve example.com:443:10.0.0.1 https://example.com": "unknown; network http://example.com:443:10.0.0.1; network https://example.com",
+      "curl --resolve example.com:443:10.0.0.1 https://example.com":
+        "unknown; network http://example.com:443:10.0.0.1; network https://example.com",
     },
   },
   wget: {
-    flags: "-[46cNqSv] -nc -nv --continue --no-check-certificate --no-clobber --no-verbose --quiet --server-response --show-progress --spider --timestamping --progress",
+    flags:
+      "-[46cNqSv] -nc -nv --continue --no-check-certificate --no-clobber --no-verbose --quiet --server-response --show-progress --spider --timestamping --progress",
     options: {
       text: "-[PtTUw] --body-data --directory-prefix --header --method --password --post-data --timeout --tries --user --user-agent --wait",
       read: "--body-file --load-cookies --post-file",
@@ -56,8 +58,10 @@ function readCurl(call: Invocation, given: Arguments): void {
       const start = startOf(value);
       const length = marker.exec(start)?.[0].length;
       const file = length === undefined ? undefined : after(value, length);
-      if (file !== undefined) call.apply("read", end ? transformed(file, (name) => name.replace(end, "").replaceAll('"', "")) : file);
-      else if (typeof value !== "string" && value.shape === undefined && marker.test(`${start}@`)) call.unknown(`${value.text} may name a file to send.`);
+      if (file !== undefined)
+        call.apply("read", end ? transformed(file, (name) => name.replace(end, "").replaceAll('"', "")) : file);
+      else if (typeof value !== "string" && value.shape === undefined && marker.test(`${start}@`))
+        call.unknown(`${value.text} may name a file to send.`);
     }
   };
   readAfter(/^@/, given.values(CURL_DATA));
@@ -68,7 +72,8 @@ function readCurl(call: Invocation, given: Arguments): void {
 
   const urls = [...given.operands, ...given.values("--url")];
   const outputs = given.values("-o --output");
-  const hides = (values: readonly Value[], pattern: RegExp): boolean => values.some((value) => pattern.test(startOf(value)));
+  const hides = (values: readonly Value[], pattern: RegExp): boolean =>
+    values.some((value) => pattern.test(startOf(value)));
   if (
     hides(given.values("-w --write-out"), /%output/) ||
     hides(given.values("-F --form"), /=@.*,|headers=[@<]/) ||
@@ -95,5 +100,10 @@ function fetchUrl(call: Invocation, url: Value, onFile: "read" | "write"): void 
 }
 
 function remoteName(url: Value): Value {
-  return transformed(url, (text) => /^(?:\w+:\/\/)?[^/]+\/(?:[^?#]*\/)?([^?#%]+)(?:$|[?#])/.exec(text)?.[1] ?? (text.includes("%") ? [] : "index.html"));
+  return transformed(
+    url,
+    (text) =>
+      /^(?:\w+:\/\/)?[^/]+\/(?:[^?#]*\/)?([^?#%]+)(?:$|[?#])/.exec(text)?.[1] ??
+      (text.includes("%") ? [] : "index.html"),
+  );
 }

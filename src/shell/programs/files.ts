@@ -13,7 +13,11 @@ export const FILES: Programs = {
     flags: "*",
     options: { text: "-I --ignore --hide --width --tabsize --format --sort --time-style --block-size" },
     refine: printNames,
-    examples: { "ls -la": "read .", "ls dir .env": "read dir; name .env", "ls dir/*.ts | xargs cat": "read dir; name dir/x.ts; read dir/x.ts" },
+    examples: {
+      "ls -la": "read .",
+      "ls dir .env": "read dir; name .env",
+      "ls dir/*.ts | xargs cat": "read dir; name dir/x.ts; read dir/x.ts",
+    },
   },
   tree: {
     operands: "list...=.",
@@ -39,7 +43,8 @@ export const FILES: Programs = {
     refine(call, given) {
       const [operand, ...others] = given.operands;
       const path = operand === undefined || others.length > 0 ? undefined : call.path(operand);
-      const resolves = given.options.every(({ name }) => /^-[fm]$/.test(name)) && (call.name === "realpath" || given.has("-[fm]"));
+      const resolves =
+        given.options.every(({ name }) => /^-[fm]$/.test(name)) && (call.name === "realpath" || given.has("-[fm]"));
       if (path && resolves && call.analysis.surroundings.kind(path)) {
         call.output = `${call.analysis.surroundings.realPath(path)}\n`;
       }
@@ -75,7 +80,10 @@ export const FILES: Programs = {
         disk.kind(path) !== "file" &&
         (disk.isSurelyFolder(posix.dirname(path)) || (withParents && canMake(posix.dirname(path), true)));
       const paths = given.has("-m --mode") ? [] : given.operands.flatMap((operand) => call.path(operand) ?? []);
-      remember(call, paths.filter((path) => !path.includes("/..") && canMake(path, given.has("-p --parents"))));
+      remember(
+        call,
+        paths.filter((path) => !path.includes("/..") && canMake(path, given.has("-p --parents"))),
+      );
     },
     examples: { "mkdir -p new/sub; cd new/sub; touch f": "write new/sub; write new/sub/f" },
   },
@@ -180,7 +188,12 @@ function makeTemporary(call: Invocation, given: Arguments): void {
   call.use(given.has("-d --directory") ? "folder" : "write", name);
   call.output = typeof name === "string" ? `${name}\n` : name;
   const path = call.path(name);
-  if (path && given.has("-d --directory") && !given.has("-u --dry-run") && call.analysis.disk.isSurelyFolder(posix.dirname(path))) {
+  if (
+    path &&
+    given.has("-d --directory") &&
+    !given.has("-u --dry-run") &&
+    call.analysis.disk.isSurelyFolder(posix.dirname(path))
+  ) {
     call.analysis.freshFolders.add(posix.resolve(path));
   }
 }

@@ -20,7 +20,19 @@ const ALWAYS = "-true -depth -d -follow -mount -xdev -noleaf -daystart -ignore_r
 const UNSEEN = "-empty -executable -readable -writable -nouser -nogroup";
 const UNSEEN_WITH_VALUE =
   "-amin -anewer -atime -Bmin -Btime -cmin -cnewer -context -ctime -fstype -gid -group -ilname -inum -iregex -links -lname -mmin -mtime -newer -perm -regex -regextype -samefile -size -uid -used -user -xtype";
-const ACTION_WORDS: Readonly<Record<string, number>> = { "-print": 0, "-print0": 0, "-ls": 0, "-delete": 0, "-prune": 0, "-quit": 0, "-printf": 1, "-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2 };
+const ACTION_WORDS: Readonly<Record<string, number>> = {
+  "-print": 0,
+  "-print0": 0,
+  "-ls": 0,
+  "-delete": 0,
+  "-prune": 0,
+  "-quit": 0,
+  "-printf": 1,
+  "-fprint": 1,
+  "-fprint0": 1,
+  "-fls": 1,
+  "-fprintf": 2,
+};
 const KINDS = { file: "f", folder: "d", link: "l" } as const;
 
 /** The expression of a `find` command, read so that it can be tried on entries. */
@@ -87,7 +99,9 @@ export class FindExpression {
       const letters = known(this.#take(1)[0]);
       // Devices, pipes and sockets are listed as files, and a root may be a link to what it seems to be.
       return ({ kind, depth }) =>
-        letters === undefined || (kind === "file" && /[bcps]/.test(letters)) || (depth === 0 && letters.includes("l")) ? undefined : letters.includes(KINDS[kind]);
+        letters === undefined || (kind === "file" && /[bcps]/.test(letters)) || (depth === 0 && letters.includes("l"))
+          ? undefined
+          : letters.includes(KINDS[kind]);
     }
     if (/^-i?(?:name|path|wholename)$/.test(name)) {
       const pattern = known(this.#take(1)[0]);

@@ -2,6 +2,7 @@ import { startingFrom } from "../../model/paths.ts";
 import type { Invocation } from "../invocation.ts";
 import type { Arguments } from "../options.ts";
 import type { Programs } from "../program.ts";
+import { Site } from "../site.ts";
 import { concatenate, known, mayBeOption, oneOf, shown, transformed, type Vague, type Value } from "../value.ts";
 import { type Action, FindExpression } from "./find-expression.ts";
 import { visitTrees } from "./listing.ts";
@@ -37,10 +38,11 @@ function readFind(call: Invocation, { operands: words }: Arguments): void {
 
   const prunes = !words.some((word) => word === "-depth" || word === "-d" || word === "-delete");
   const followLinks = words.includes("-L") || words.includes("-follow");
+  const site = new Site(call.context, call.cwd, call.cause);
   const namesFor = (action: Action): Vague => {
     const list = (): string[] | undefined => {
       const names: string[] = [];
-      const isWhole = visitTrees(call, roots, followLinks, (found) => {
+      const isWhole = visitTrees(site, roots, followLinks, (found) => {
         const fired = new Map<Action, boolean>();
         if (found.depth >= expression.depths["-mindepth"]) expression.test(found, true, fired);
         if (fired.has(action)) names.push(found.path);
@@ -65,7 +67,10 @@ function readFind(call: Invocation, { operands: words }: Arguments): void {
 function requiredName(words: readonly Value[]): string[] | undefined {
   const at = words.indexOf("-name");
   const glob = known(words[at + 1]);
-  const isPlain = !words.some((word, index) => word === "-o" || word === "-or" || (index < at && /^(?:!|-not|-exec|-ok|-delete|-print)/.test(known(word) ?? "")));
+  const isPlain = !words.some(
+    (word, index) =>
+      word === "-o" || word === "-or" || (index < at && /^(?:!|-not|-exec|-ok|-delete|-print)/.test(known(word) ?? "")),
+  );
   return at >= 0 && isPlain && glob !== undefined && !/[{/]/.test(glob) ? [glob] : undefined;
 }
 

@@ -6,7 +6,8 @@ import { after, known, sample, startOf, type Value } from "../value.ts";
 
 const READING = "list ls view status checks diff watch download clone checkout token";
 const FIELDS = "-[fF] --field --raw-field";
-const TEXT_OPTIONS = "-[bHqRtX] --body --header --hostname --jq --json --method --notes --repo --search --template --title";
+const TEXT_OPTIONS =
+  "-[bHqRtX] --body --header --hostname --jq --json --method --notes --repo --search --template --title";
 
 export const GH: Programs = {
   gh: {
@@ -28,7 +29,10 @@ export const GH: Programs = {
 function readGh(call: Invocation, { operands: words }: Arguments): void {
   const given = parseArguments(call, words, {
     runsCode: true,
-    options: { text: `${TEXT_OPTIONS} --field --raw-field${words[0] === "api" ? " -f" : ""} -F`, read: "--body-file --notes-file --input --env-file" },
+    options: {
+      text: `${TEXT_OPTIONS} --field --raw-field${words[0] === "api" ? " -f" : ""} -F`,
+      read: "--body-file --notes-file --input --env-file",
+    },
   });
   const [group = "", action = "", ...operands] = given.operands;
   const isApi = group === "api";
@@ -39,23 +43,37 @@ function readGh(call: Invocation, { operands: words }: Arguments): void {
     else if (!isApi && group !== "workflow") call.apply("read", field);
   }
   if (group === "gist" && action === "create") for (const file of operands) call.apply("read", file);
-  if (group === "release" && (action === "create" || action === "upload")) for (const file of operands.slice(1)) call.apply("read", file);
+  if (group === "release" && (action === "create" || action === "upload"))
+    for (const file of operands.slice(1)) call.apply("read", file);
   contactOtherHosts(call, given);
 
-  const changes = isApi ? changesThroughApi(given, action) : !isListed(known(group) ?? "", "search status help version") && !isListed(known(action) ?? "", READING);
+  const changes = isApi
+    ? changesThroughApi(given, action)
+    : !isListed(known(group) ?? "", "search status help version") && !isListed(known(action) ?? "", READING);
   // So that one rule, about `gh api --method`, covers every way of asking for a change.
   if (isApi && changes) call.means(["gh", "api", "--method", given.value("-X --method") ?? "POST", ...words.slice(1)]);
   else if (words[0] !== group || words[1] !== action) call.means(["gh", ...given.operands]);
-  call.unknown(changes ? "It may change something on GitHub with your login." : "It asks GitHub with your login.", changes);
+  call.unknown(
+    changes ? "It may change something on GitHub with your login." : "It asks GitHub with your login.",
+    changes,
+  );
 }
 
 function changesThroughApi(given: Arguments, endpoint: Value): boolean {
   const method = given.value("-X --method");
-  const isVague = (word: Value): boolean => typeof word !== "string" && (word.many === true || word.start === "" || word.start.startsWith("-"));
-  if (given.operands.some(isVague) || given.has("--input") || given.values("-H --header").some((header) => /override|^$/i.test(startOf(header)))) return true;
+  const isVague = (word: Value): boolean =>
+    typeof word !== "string" && (word.many === true || word.start === "" || word.start.startsWith("-"));
+  if (
+    given.operands.some(isVague) ||
+    given.has("--input") ||
+    given.values("-H --header").some((header) => /override|^$/i.test(startOf(header)))
+  )
+    return true;
   if (method !== undefined) return known(method)?.toUpperCase() !== "GET";
   if (endpoint !== "graphql") return given.has(FIELDS);
-  return given.values(FIELDS).some((field) => !/^(?!query=)\w+=/.test(startOf(field)) && /mutation|^query=@/.test(sample(field) ?? "mutation"));
+  return given
+    .values(FIELDS)
+    .some((field) => !/^(?!query=)\w+=/.test(startOf(field)) && /mutation|^query=@/.test(sample(field) ?? "mutation"));
 }
 
 /** Trust in `gh` is trust in GitHub, so another host is decided as if the shell itself contacted it. */
@@ -68,6 +86,7 @@ function contactOtherHosts(call: Invocation, given: Arguments): void {
   ];
   const site = new Site(call.context, call.cwd, { source: call.cause.source });
   for (const host of hosts) {
-    if (host && !/^(?:api\.|gist\.)?github\.com$/.test(host)) site.use("network", host.includes(":") ? host : `${host}:443`);
+    if (host && !/^(?:api\.|gist\.)?github\.com$/.test(host))
+      site.use("network", host.includes(":") ? host : `${host}:443`);
   }
 }

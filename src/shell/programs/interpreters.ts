@@ -70,7 +70,8 @@ function readShell(call: Invocation, { operands: words }: Arguments): void {
     const word = `${words[index]}`;
     const setting = /^[-+]\w*o\w*$/.test(word) ? (known(words[++index]) ?? "") : "errexit";
     const isPlain = /^(?:[-+][ceilnosuvx]+|--|--login|--noprofile|--norc|--posix)$/.test(word);
-    if (!isPlain || !isListed(setting, "errexit nounset pipefail xtrace")) call.unknown(`The option ${word} is not known.`);
+    if (!isPlain || !isListed(setting, "errexit nounset pipefail xtrace"))
+      call.unknown(`The option ${word} is not known.`);
     if (/^-\w/.test(word)) letters += word;
   }
   const [first, ...rest] = words.slice(index);
@@ -85,7 +86,9 @@ function readShell(call: Invocation, { operands: words }: Arguments): void {
 
 function readPython(call: Invocation, { operands: words }: Arguments): void {
   call.runsCode();
-  const at = words.findIndex((word, index) => !/^-[bBdEiIOqsSuvWX]/.test(known(word) ?? "") && !/^-[WX]$/.test(known(words[index - 1]) ?? ""));
+  const at = words.findIndex(
+    (word, index) => !/^-[bBdEiIOqsSuvWX]/.test(known(word) ?? "") && !/^-[WX]$/.test(known(words[index - 1]) ?? ""),
+  );
   const [first, module, ...args] = at < 0 ? [] : words.slice(at);
   if (first === "-m") readModule(call, known(module) ?? "", args);
   else if (typeof first === "string" && !first.startsWith("-")) call.use("read", first);

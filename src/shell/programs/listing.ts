@@ -15,7 +15,12 @@ export interface Found extends Entry {
  * Visits the roots and what lies below them. `visit` says whether to enter a folder.
  * Gives false where a root is not known or there is too much to visit.
  */
-export function visitTrees(site: Site, roots: readonly Value[], followLinks: boolean, visit: (found: Found) => boolean): boolean {
+export function visitTrees(
+  site: Site,
+  roots: readonly Value[],
+  followLinks: boolean,
+  visit: (found: Found) => boolean,
+): boolean {
   const { disk } = site.analysis;
   const pending: (readonly [Found, string])[] = [];
   for (const root of roots) {

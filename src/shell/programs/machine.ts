@@ -3,11 +3,12 @@ import { known, NUMBER, someNumber, startOf } from "../value.ts";
 
 /** Programs that report on the machine or steer its processes. */
 export const MACHINE: Programs = {
-  "uname arch id groups logname tty uptime free vmstat ps pstree top printenv locale getconf lscpu lsblk sw_vers vm_stat lsb_release clear tput w who users df sync whereis uuidgen": {
-    operands: "text...",
-    flags: "*",
-    examples: { "uname -a": "", "ps aux": "", "printenv HOME": "" },
-  },
+  "uname arch id groups logname tty uptime free vmstat ps pstree top printenv locale getconf lscpu lsblk sw_vers vm_stat lsb_release clear tput w who users df sync whereis uuidgen":
+    {
+      operands: "text...",
+      flags: "*",
+      examples: { "uname -a": "", "ps aux": "", "printenv HOME": "" },
+    },
   "which whoami": { operands: "text...", flags: "*", prints: "name", examples: { "which -a node": "" } },
   "nproc pidof": { operands: "text...", flags: "*", prints: "number", examples: { "head -n $(nproc) a": "read a" } },
   pgrep: { operands: "text...", flags: "*", options: { read: "-F --pidfile" }, examples: { "pgrep -fl node": "" } },
@@ -17,14 +18,19 @@ export const MACHINE: Programs = {
     flags: "-[46aeilnoprstuwx] --all --listening --numeric --processes --tcp --udp",
     examples: { "ss -ltnp": "", "ss -K": "unknown" },
   },
-  hostname: { flags: "-[AdfiIs] --fqdn --short", prints: "name", examples: { "hostname -f": "", "hostname x": "unknown" } },
+  hostname: {
+    flags: "-[AdfiIs] --fqdn --short",
+    prints: "name",
+    examples: { "hostname -f": "", "hostname x": "unknown" },
+  },
   date: {
     flags: "-[juR] --iso-8601 --rfc-3339 --rfc-email --universal --utc",
     joined: "-I",
     options: { text: "-[dv] --date", name: "-r --reference", read: "-f --file" },
     refine(call, given) {
       const [format] = given.operands;
-      if (!given.has("-j") && given.operands.some((word) => !startOf(word).startsWith("+"))) call.unknown("It may set the clock.");
+      if (!given.has("-j") && given.operands.some((word) => !startOf(word).startsWith("+")))
+        call.unknown("It may set the clock.");
       if (/^\+(?:%[CdFHIjmMNsSTuUVwWyY]|[\w.:-])+$/.test(known(format) ?? "") && !given.has("-f --file")) {
         call.output = someNumber(call.cause.source, `${format}`.slice(1).replace(/(?:%.)+/g, NUMBER));
       }
@@ -37,9 +43,12 @@ export const MACHINE: Programs = {
       const onlyAsks = call.name === "kill" && (operands[0] === "-0" || operands[0] === "-l");
       // The shell's own jobs are the agent's to end.
       const isOwn = operands.every((word, index) =>
-        typeof word === "string" ? word.startsWith("%") || (index === 0 && operands.length > 1 && word.startsWith("-")) : word.text === "$!",
+        typeof word === "string"
+          ? word.startsWith("%") || (index === 0 && operands.length > 1 && word.startsWith("-"))
+          : word.text === "$!",
       );
-      if (!onlyAsks && !(call.name === "kill" && isOwn)) call.unknown("It can end processes that the agent did not start.");
+      if (!onlyAsks && !(call.name === "kill" && isOwn))
+        call.unknown("It can end processes that the agent did not start.");
     },
     examples: { "kill -0 1": "", "sleep 9 & kill $!": "", "kill -9 -1": "unknown", "pkill node": "unknown" },
   },

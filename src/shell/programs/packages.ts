@@ -4,8 +4,11 @@ import type { Program, Programs } from "../program.ts";
 import { known } from "../value.ts";
 import { runWithVariables } from "./wrappers.ts";
 
-const CODE: Program = { runsCode: true };
-const REPORTS: Program = { operands: "text...", flags: "-[aglp] --all --depth --global --json --long --parseable", always: ["read ."] };
+const REPORTS: Program = {
+  operands: "text...",
+  flags: "-[aglp] --all --depth --global --json --long --parseable",
+  always: ["read ."],
+};
 
 /** Fetches a package if need be and runs its program, which is then read like any other. */
 const RUNS_PACKAGE: Program = {
@@ -19,13 +22,13 @@ const RUNS_PACKAGE: Program = {
   refine: runPackage,
 };
 
-const NODE_COMMANDS: Programs = {
-  "install i in ins inst add isntall": CODE,
-  "uninstall remove rm un r unlink": CODE,
-  "run run-script rum urn": CODE,
-  "test t tst": CODE,
-  "publish pub publ publi publis": CODE,
-  "exec x dlx": RUNS_PACKAGE,
+const NODE_ALIASES = {
+  install: "i in ins inst add isntall",
+  uninstall: "remove rm un r unlink",
+  run: "run-script rum urn",
+  test: "t tst",
+  publish: "pu pub publ publi publis",
+  exec: "x exe",
 };
 
 /** Package managers and build tools. Nearly all that they do runs code from the project or its dependencies. */
@@ -34,13 +37,19 @@ export const PACKAGES: Programs = {
     informs: "--version -v",
     options: { text: "-w --workspace --loglevel --registry --tag --otp --access", name: "--prefix -C" },
     runsCode: true,
-    commands: { ...NODE_COMMANDS, "ls list ll la": REPORTS, "root prefix explain why": REPORTS },
-    examples: { "npm test": "unknown", "npm ls --depth=0": "read .", "npm exec -- rimraf dir": "unknown; delete-tree dir" },
+    aliases: NODE_ALIASES,
+    commands: { exec: RUNS_PACKAGE, "ls list ll la root prefix explain why": REPORTS },
+    examples: {
+      "npm test": "unknown",
+      "npm ls --depth=0": "read .",
+      "npm exec -- rimraf dir": "unknown; delete-tree dir",
+    },
   },
   "pnpm yarn bun": {
     options: { text: "-F --filter --reporter", directory: "-C --dir --cwd" },
     runsCode: true,
-    commands: NODE_COMMANDS,
+    aliases: { exec: "x", install: "i", uninstall: "remove rm un" },
+    commands: { "exec dlx": RUNS_PACKAGE },
     refine(call, given) {
       // These run a dependency's program where no script has its name.
       if (/^(?:ambit|rimraf)|\/ambit/.test(known(given.operands[0]) ?? "")) runPackage(call, given);
@@ -52,8 +61,14 @@ export const PACKAGES: Programs = {
     informs: "--version -V",
     runsCode: true,
     commands: {
-      install: { options: { read: "-r --requirement --constraint", folder: "-t --target --prefix --root" }, runsCode: true },
-      "list show freeze check": { operands: "text...", flags: "-[flv] --all --files --format --local --user --verbose" },
+      install: {
+        options: { read: "-r --requirement --constraint", folder: "-t --target --prefix --root" },
+        runsCode: true,
+      },
+      "list show freeze check": {
+        operands: "text...",
+        flags: "-[flv] --all --files --format --local --user --verbose",
+      },
     },
     examples: { "pip3 install -r a": "read a; unknown", "pip show -f x": "" },
   },
@@ -85,7 +100,8 @@ export const PACKAGES: Programs = {
     refine(call, { operands }) {
       if (known(operands[0])?.startsWith("+")) call.means([call.name, ...operands.slice(1)]);
     },
-    commands: { "build b": CODE, "check c": CODE, "test t": CODE, "run r": CODE },
+    aliases: { build: "b", check: "c", test: "t", run: "r" },
+    commands: {},
     examples: { "cargo +nightly build": "unknown" },
   },
   go: {

@@ -4,7 +4,8 @@ import { known, type Value } from "../value.ts";
 
 export const PATCH: Programs = {
   patch: {
-    flags: "-[EflNRstu] --batch --dry-run --force --forward --ignore-whitespace --no-backup-if-mismatch --quiet --reverse --silent",
+    flags:
+      "-[EflNRstu] --batch --dry-run --force --forward --ignore-whitespace --no-backup-if-mismatch --quiet --reverse --silent",
     options: { text: "-[Fp] --fuzz --strip", directory: "-d --directory", read: "-i --input" },
     refine(call, given) {
       const [original, file = given.value("-i --input")] = given.operands;
@@ -23,17 +24,27 @@ export const PATCH: Programs = {
 };
 
 /** Gives the effects of a unified diff in a file, or on standard input. `strip` counts leading folders to drop. */
-export function applyPatch(call: Invocation, file: Value | undefined, strip: Value | undefined, reversed: boolean): void {
+export function applyPatch(
+  call: Invocation,
+  file: Value | undefined,
+  strip: Value | undefined,
+  reversed: boolean,
+): void {
   const path = file === undefined || file === "-" ? undefined : (call.path(file) ?? "/");
   const text = path === undefined ? known(call.context.stdin) : call.analysis.disk.text(path);
   const count = strip === undefined ? Infinity : Number(known(strip));
   // Links, renames, quoted names and the older formats are more than is followed here.
-  const unusual = /^(?:(?:new|old) (?:file )?mode 120000|(?:rename|copy) from |Index: |\*\*\* |(?:---|\+\+\+|diff --git) .*"|[ \tX]+(?:\+\+\+|diff --git) )/m;
+  const unusual =
+    /^(?:(?:new|old) (?:file )?mode 120000|(?:rename|copy) from |Index: |\*\*\* |(?:---|\+\+\+|diff --git) .*"|[ \tX]+(?:\+\+\+|diff --git) )/m;
   if (text === undefined || Number.isNaN(count) || unusual.test(text)) {
     call.unknown("Which files the patch changes is not known.");
     return;
   }
-  const stripped = (name: string): string => name.split(/\/+/).slice(count === Infinity ? -1 : count).join("/");
+  const stripped = (name: string): string =>
+    name
+      .split(/\/+/)
+      .slice(count === Infinity ? -1 : count)
+      .join("/");
   const changed = new Set<string>();
   const removed = new Set<string>();
   for (const [, old = "", next = ""] of text.matchAll(/^--- ([^\t\r\n]+).*\r?\n\+\+\+ ([^\t\r\n]+)/gm)) {

@@ -20,7 +20,9 @@ export const REMOTE: Programs = {
       code: "-e --rsh --rsync-path",
     },
     refine(call, given) {
-      const exclude = given.has("--include") ? [] : given.values("--exclude").flatMap((glob) => known(glob)?.match(/^[^/{]+$/) ?? []);
+      const exclude = given.has("--include")
+        ? []
+        : given.values("--exclude").flatMap((glob) => known(glob)?.match(/^[^/{]+$/) ?? []);
       synchronise(call, given, { followLinks: given.has("-[kL] --copy-links"), exclude, excludeFolders: exclude });
     },
     examples: {
@@ -76,7 +78,11 @@ function synchronise(call: Invocation, given: Arguments, walk: Walk): void {
 
   for (const source of sources) {
     const isWhole = !hostOf(source) && !hostOf(destination);
-    const goesInside = sources.length > 1 || call.isFolder(destination) || startOf(destination).endsWith("/") || (call.name === "rsync" && call.isFolder(source));
+    const goesInside =
+      sources.length > 1 ||
+      call.isFolder(destination) ||
+      startOf(destination).endsWith("/") ||
+      (call.name === "rsync" && call.isFolder(source));
     const name = transformed(source, (path) => path.replace(/^.*\/|^\.\.$/s, ""));
     const target = isWhole && goesInside ? concatenate([destination, "/", name]) : destination;
     const [from, to] = [call.path(source), call.path(target)];
@@ -86,7 +92,8 @@ function synchronise(call: Invocation, given: Arguments, walk: Walk): void {
       if (!hostOf(destination)) call.use("write", target);
       if (isWhole) call.unknown("Which files get which names is not known.");
     }
-    if (given.options.some((option) => option.name.startsWith("--del")) && !hostOf(destination)) call.use("delete-tree", target);
+    if (given.options.some((option) => option.name.startsWith("--del")) && !hostOf(destination))
+      call.use("delete-tree", target);
     if (given.has("--remove-source-files") && !hostOf(source)) call.use("delete-tree", source);
   }
 }

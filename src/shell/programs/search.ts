@@ -22,7 +22,11 @@ export const SEARCH: Programs = {
     refine(call, given) {
       const followLinks = given.has("-R --dereference-recursive");
       const action = given.value("-d --directories");
-      const recurses = followLinks || given.has("-r --recursive") || call.name === "rgrep" || !/^(?:skip|read)$/.test(`${action ?? "read"}`);
+      const recurses =
+        followLinks ||
+        given.has("-r --recursive") ||
+        call.name === "rgrep" ||
+        !/^(?:skip|read)$/.test(`${action ?? "read"}`);
       search(call, given, recurses ? { ...grepFilters(given), followLinks } : undefined, recurses);
     },
     examples: {
@@ -80,13 +84,24 @@ function search(call: Invocation, given: Arguments, walk: Walk | undefined, sear
   const paths = named.every(isMany) && searchesHere ? [...named, "."] : named;
   for (const path of paths) {
     if (onlyLists) call.apply("list", path);
-    else call.apply(walk && (typeof path !== "string" || call.analysis.disk.kind(call.path(path) ?? "/") !== "file") ? "read-tree" : "read", path, walk);
+    else
+      call.apply(
+        walk && (typeof path !== "string" || call.analysis.disk.kind(call.path(path) ?? "/") !== "file")
+          ? "read-tree"
+          : "read",
+        path,
+        walk,
+      );
   }
 
   const { stdin } = call.context;
   if (given.has(PRINTS_NAMES)) call.output = namesFound(call, paths, walk);
   else if (given.has("-c --count") && paths.length === 0) call.output = someNumber(call.cause.source);
-  else if (paths.length === 0 && stdin !== undefined && given.options.every(({ name }) => /^-[EeFiPvwxz]$/.test(name))) {
+  else if (
+    paths.length === 0 &&
+    stdin !== undefined &&
+    given.options.every(({ name }) => /^-[EeFiPvwxz]$/.test(name))
+  ) {
     call.output = anyLineOf(stdin);
   }
 }
@@ -97,7 +112,8 @@ function namesFound(call: Invocation, roots: readonly Value[], walk: Walk = { ma
     const [include, exclude, excludeFolders] = [walk.include, walk.exclude, walk.excludeFolders].map((globs) =>
       globs?.some((glob) => /[/{]/.test(glob)) ? undefined : globs?.map((glob) => patternTest(glob)),
     );
-    const repository = walk.skipIgnored && !walk.include && call.cwd ? call.analysis.surroundings.repository(call.cwd) : undefined;
+    const repository =
+      walk.skipIgnored && !walk.include && call.cwd ? call.analysis.surroundings.repository(call.cwd) : undefined;
     const ignored = new Set(repository?.strays("ignored")?.map((path) => path.replace(/\/$/, "")));
     const names: string[] = [];
     const isWhole = visitTrees(call, roots, walk.followLinks === true, ({ path, name, kind, depth }) => {
@@ -117,7 +133,8 @@ function namesFound(call: Invocation, roots: readonly Value[], walk: Walk = { ma
 function grepFilters(given: Arguments): Walk {
   const filters = given.options.filter(({ name }) => name === "--include" || name === "--exclude");
   const lastInclude = filters.findLastIndex(({ name }) => name === "--include");
-  const plain = (globs: readonly (Value | undefined)[]): string[] => globs.flatMap((glob) => known(glob)?.match(/^[^{/]+(?=\/?$)/) ?? []);
+  const plain = (globs: readonly (Value | undefined)[]): string[] =>
+    globs.flatMap((glob) => known(glob)?.match(/^[^{/]+(?=\/?$)/) ?? []);
   const include = given.values("--include").map(known);
   return {
     include: filters[0]?.name === "--include" && include.every((glob) => glob !== undefined) ? include : undefined,
@@ -141,10 +158,16 @@ function ripgrepWalk(given: Arguments): Walk {
   if (!isClear) return { followLinks };
   return {
     // A file type can name a hidden file, as `sh` names `.env`.
-    skipHidden: unrestricted < 2 && !given.has("-. --hidden") && !given.values("-t --type").some((type) => /sh$|^all$|^$/.test(known(type) ?? "")),
+    skipHidden:
+      unrestricted < 2 &&
+      !given.has("-. --hidden") &&
+      !given.values("-t --type").some((type) => /sh$|^all$|^$/.test(known(type) ?? "")),
     skipIgnored: unrestricted < 1 && !given.options.some(({ name }) => name.startsWith("--no-ignore")),
     followLinks,
-    include: include.length > 0 ? include.map((glob) => (floating(glob) || given.operands.length < 2 ? glob : glob.replace(/^.*\//, ""))) : undefined,
+    include:
+      include.length > 0
+        ? include.map((glob) => (floating(glob) || given.operands.length < 2 ? glob : glob.replace(/^.*\//, "")))
+        : undefined,
     exclude,
     excludeFolders: excluded.filter(floating),
     maxDepth: Number.isInteger(depth) ? depth : undefined,

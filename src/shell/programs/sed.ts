@@ -102,7 +102,8 @@ class SedScript {
       const character = this.#text[this.#at++];
       if (character === delimiter) return true;
       if (character === "\\") this.#at++;
-      else if (character === "[" && isRegular && !this.#take(/\^?\]?(?:\[([:.=])[^\]]*?\1\]|[^\]\n])*\]/y)) return false;
+      else if (character === "[" && isRegular && !this.#take(/\^?\]?(?:\[([:.=])[^\]]*?\1\]|[^\]\n])*\]/y))
+        return false;
     }
     return false;
   }

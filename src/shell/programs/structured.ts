@@ -24,7 +24,8 @@ export const STRUCTURED: Programs = {
       const [first] = operands;
       const isFile = first !== undefined && call.analysis.disk.kind(call.path(first) ?? "/") === "file";
       if (first !== undefined && /load|eval|system|import|include/.test(sample(first) ?? "eval")) call.runsCode();
-      for (const file of operands.slice(isFile ? 0 : 1)) call.apply(given.has("-i --inplace --in-place") ? "edit" : "read", file);
+      for (const file of operands.slice(isFile ? 0 : 1))
+        call.apply(given.has("-i --inplace --in-place") ? "edit" : "read", file);
     },
     examples: { "yq -i '.a = 1' a": "read a; write a", "yq .env": "read .env", "yq -n 'load(\"x\")'": "unknown" },
   },
@@ -53,7 +54,8 @@ function readJq(call: Invocation, { operands: words }: Arguments): void {
   });
   const [filter = ".", ...files] = given.operands;
   if (given.has("-f --from-file")) call.apply("script", filter);
-  else if (/\b(?:import|include)\s*["#]/.test(sample(filter) ?? 'import"')) call.unknown("Its filter may load other files.");
+  else if (/\b(?:import|include)\s*["#]/.test(sample(filter) ?? 'import"'))
+    call.unknown("Its filter may load other files.");
   const named = Math.max(words.indexOf("--args"), words.indexOf("--jsonargs"));
   for (const file of files) if (named < 0 || words.indexOf(file) < named) call.apply("read", file);
 }

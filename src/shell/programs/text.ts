@@ -28,11 +28,12 @@ export const TEXT: Programs = {
     options: { text: "-[bcdf] --bytes --characters --delimiter --fields --output-delimiter" },
     examples: { "cut -d / -f2 a": "read a" },
   },
-  "tac rev comm cmp fold fmt pr expand unexpand od hexdump hd strings sum colrm col tsort zcat gzcat bzcat xzcat zstdcat md5 readelf size": {
-    operands: "read...",
-    flags: "*",
-    examples: { "comm -12 a b": "read a; read b", "od -c a": "read a" },
-  },
+  "tac rev comm cmp fold fmt pr expand unexpand od hexdump hd strings sum colrm col tsort zcat gzcat bzcat xzcat zstdcat md5 readelf size":
+    {
+      operands: "read...",
+      flags: "*",
+      examples: { "comm -12 a b": "read a; read b", "od -c a": "read a" },
+    },
   "paste column join": {
     operands: "read...",
     flags: "*",
@@ -159,7 +160,7 @@ export const TEXT: Programs = {
       if (call.args.some((word) => /^-[fs-]/.test(known(word) ?? ""))) return;
       call.output = { ...someNumber(call.cause.source), many: true };
     },
-    examples: { "for n in $(seq 3); do touch dir/$n; done": "write dir/*" },
+    examples: { "cd dir; touch $(seq 3)": "write dir/*" },
   },
   bc: { operands: "read...", flags: "*", examples: { "bc -l a": "read a" } },
   "basename dirname": {

@@ -35,11 +35,15 @@ export const WRAPPERS: Programs = {
     options: { text: "-[eio] --error --input --output" },
     examples: { "stdbuf -oL rm a": "delete a" },
   },
-  "command busybox toybox unbuffer chronic caffeinate noglob": { operands: "command", examples: { "busybox rm a": "delete a" } },
+  "command busybox toybox unbuffer chronic caffeinate noglob": {
+    operands: "command",
+    examples: { "busybox rm a": "delete a" },
+  },
   "nohup setsid": {
     ordered: true,
     flags: "-[fw] --fork --wait",
-    refine: (call, { operands }) => call.run(operands, { background: call.context.background || call.name === "setsid" }),
+    refine: (call, { operands }) =>
+      call.run(operands, { background: call.context.background || call.name === "setsid" }),
     examples: { "nohup rm a": "delete a" },
   },
   time: {
@@ -81,7 +85,11 @@ export const WRAPPERS: Programs = {
     },
     examples: { "sudo -u root rm a": "unknown; delete a" },
   },
-  "su runuser script": { options: { shell: "-c --command" }, runsCode: true, examples: { "su -c 'rm a'": "delete a; unknown" } },
+  "su runuser script": {
+    options: { shell: "-c --command" },
+    runsCode: true,
+    examples: { "su -c 'rm a'": "delete a; unknown" },
+  },
   "strace ltrace valgrind xvfb-run rtk cross-env dotenv": {
     ordered: true,
     options: { text: "-[esp]", write: "-o" },
@@ -123,9 +131,10 @@ export function runWithVariables(call: Invocation, given: Arguments): void {
   const operands = given.operands.slice(given.operands[0] === "-" ? 1 : 0);
   let { state } = call;
   // The command no longer sees these, whatever the shell holds.
-  const dropped = given.has("-i --ignore-environment") || given.operands[0] === "-" || call.name === "sudo"
-    ? [...state.variables.keys(), ...Object.keys(call.analysis.surroundings.variables)]
-    : given.values("-u --unset").map((name) => known(name) ?? "");
+  const dropped =
+    given.has("-i --ignore-environment") || given.operands[0] === "-" || call.name === "sudo"
+      ? [...state.variables.keys(), ...Object.keys(call.analysis.surroundings.variables)]
+      : given.values("-u --unset").map((name) => known(name) ?? "");
   const blanks = dropped.map((name) => [name, { values: [vague(`$${name}`)], exported: true }] as const);
   state = { ...state, variables: new Map([...state.variables, ...blanks]) };
 
@@ -144,12 +153,18 @@ function runForInput(call: Invocation, given: Arguments): void {
   const isWhole = given.has("-0 --null") || /^(?:\n|\\n)$/.test(known(given.value("-d --delimiter")) ?? "");
   // Quotes and other delimiters cut the input in ways that are not followed here.
   const isClear =
-    (isWhole || !given.has("-d --delimiter")) && (typeof stdin !== "string" || !(isWhole ? /\n./s : /["'\\]|^[ \t]/m).test(stdin));
+    (isWhole || !given.has("-d --delimiter")) &&
+    (typeof stdin !== "string" || !(isWhole ? /\n./s : /["'\\]|^[ \t]/m).test(stdin));
   const line = anyLineOf((isClear ? stdin : undefined) ?? vague("its input"));
   if (typeof line === "string" || given.operands.length === 0) return;
 
   let argv: Value[];
   if (placeholder === undefined) argv = [...given.operands, { ...(isWhole ? line : splitVague(line)), many: true }];
-  else argv = given.operands.map((word) => (typeof placeholder === "string" ? filledIn(word, placeholder, { ...line, many: given.has("-J") }) : vague("its input")));
+  else
+    argv = given.operands.map((word) =>
+      typeof placeholder === "string"
+        ? filledIn(word, placeholder, { ...line, many: given.has("-J") })
+        : vague("its input"),
+    );
   call.run(argv, { stdin: undefined });
 }

@@ -9,7 +9,8 @@ import { pathspecTest } from "./pathspec.ts";
 import { isOnDisk, READ_ONLY } from "./reading.ts";
 import { COMMIT_HOOKS, changeRepository, MERGE_HOOKS, readRepository, repositoryOf } from "./repository.ts";
 
-const LISTS = "-[alrv] --all --contains --list --merged --no-contains --no-merged --points-at --remotes --show-current --verbose";
+const LISTS =
+  "-[alrv] --all --contains --list --merged --no-contains --no-merged --points-at --remotes --show-current --verbose";
 const CHANGES: Program = { operands: "text...", flags: "*", refine: (call) => changeRepository(call) };
 const LOSES_HISTORY: Program = { raw: true, refine: loseHistory };
 
@@ -37,10 +38,15 @@ export const CHANGING: Programs = {
     options: { text: "-u --format --set-upstream-to --sort" },
     refine(call, given) {
       const removes = given.has("-D") || (given.has("-d --delete") && given.has("-f --force"));
-      if (given.has("-[cCdDmMuf] --copy --delete --move --set-upstream-to --unset-upstream") || (given.operands.length > 0 && !given.has(LISTS))) changeRepository(call);
+      if (
+        given.has("-[cCdDmMuf] --copy --delete --move --set-upstream-to --unset-upstream") ||
+        (given.operands.length > 0 && !given.has(LISTS))
+      )
+        changeRepository(call);
       else readRepository(call);
       if (given.has("--show-current")) call.output = someName(call.cause.source);
-      const isKept = (name: string | undefined): boolean => name !== undefined && repositoryOf(call)?.isKeptElsewhere(name) === true;
+      const isKept = (name: string | undefined): boolean =>
+        name !== undefined && repositoryOf(call)?.isKeptElsewhere(name) === true;
       if (removes && !given.has("-r --remotes") && !given.operands.map(known).every(isKept)) {
         call.unknown("The branch may hold commits that no other branch has.", true);
       }
@@ -49,7 +55,10 @@ export const CHANGING: Programs = {
   tag: {
     flags: "*",
     options: { text: "-[mu] --format --message --sort", read: "-F --file" },
-    refine: (call, given) => (given.operands.length === 0 || given.has(`${LISTS.replace("alr", "ln")}`) ? readRepository(call) : changeRepository(call)),
+    refine: (call, given) =>
+      given.operands.length === 0 || given.has(`${LISTS.replace("alr", "ln")}`)
+        ? readRepository(call)
+        : changeRepository(call),
   },
   mv: {
     flags: "-[fkv] --force --verbose",
@@ -60,7 +69,8 @@ export const CHANGING: Programs = {
   },
   apply: {
     operands: "read...",
-    flags: "-[3Rqv] --3way --allow-empty --cached --check --ignore-space-change --ignore-whitespace --index --numstat --quiet --recount --reverse --stat --summary --unidiff-zero --verbose",
+    flags:
+      "-[3Rqv] --3way --allow-empty --cached --check --ignore-space-change --ignore-whitespace --index --numstat --quiet --recount --reverse --stat --summary --unidiff-zero --verbose",
     options: { text: "-[Cp] --exclude --include --whitespace" },
     refine(call, given) {
       changeRepository(call);
@@ -75,11 +85,17 @@ export const CHANGING: Programs = {
     flags: "-q --bare --quiet --object-format",
     options: { text: "-b --initial-branch" },
   },
-  "hash-object": { operands: "read...", flags: "-w --literally --no-filters --stdin", options: { text: "-t --path" }, refine: (call) => changeRepository(call) },
+  "hash-object": {
+    operands: "read...",
+    flags: "-w --literally --no-filters --stdin",
+    options: { text: "-t --path" },
+    refine: (call) => changeRepository(call),
+  },
   "format-patch": {
     ...READ_ONLY,
     options: { folder: "-o --output-directory", write: "--output", read: "-O --signature-file" },
-    refine: (call, given) => (given.has("-o --output --output-directory --stdout") ? readRepository(call) : changeRepository(call)),
+    refine: (call, given) =>
+      given.has("-o --output --output-directory --stdout") ? readRepository(call) : changeRepository(call),
   },
   archive: { ...READ_ONLY, options: { write: "-o --output", read: "--add-file", code: "--exec --remote" } },
   "write-tree commit-tree merge-tree mktree pack-refs rerere": { ...CHANGES, options: { read: "-F" } },
@@ -87,23 +103,36 @@ export const CHANGING: Programs = {
   "symbolic-ref": {
     ...CHANGES,
     prints: "name",
-    refine: (call, given) => (given.operands.length > 1 || given.has("-d --delete") ? changeRepository(call) : readRepository(call)),
+    refine: (call, given) =>
+      given.operands.length > 1 || given.has("-d --delete") ? changeRepository(call) : readRepository(call),
   },
   "update-index": {
     operands: "read...",
-    flags: "-q --add --assume-unchanged --chmod --no-assume-unchanged --no-skip-worktree --refresh --remove --skip-worktree",
+    flags:
+      "-q --add --assume-unchanged --chmod --no-assume-unchanged --no-skip-worktree --refresh --remove --skip-worktree",
     refine: (call) => changeRepository(call),
   },
-  fsck: { ...READ_ONLY, refine: (call, given) => (given.has("--lost-found") ? changeRepository(call) : readRepository(call)) },
+  fsck: {
+    ...READ_ONLY,
+    refine: (call, given) => (given.has("--lost-found") ? changeRepository(call) : readRepository(call)),
+  },
   gc: {
     flags: "--aggressive --auto --no-prune --prune --quiet",
-    refine: (call, given) => (given.value("--prune") === undefined ? changeRepository(call, "pre-auto-gc") : loseHistory(call)),
+    refine: (call, given) =>
+      given.value("--prune") === undefined ? changeRepository(call, "pre-auto-gc") : loseHistory(call),
   },
-  reflog: { ...READ_ONLY, options: { text: "-n", write: "--output" }, commands: { "expire delete drop": LOSES_HISTORY, show: { ...READ_ONLY, options: { write: "--output" } } } },
+  reflog: {
+    ...READ_ONLY,
+    options: { text: "-n", write: "--output" },
+    commands: { "expire delete drop": LOSES_HISTORY, show: { ...READ_ONLY, options: { write: "--output" } } },
+  },
   "prune filter-branch filter-repo update-ref": LOSES_HISTORY,
   bisect: {
     commands: {
-      "start good bad new old skip reset log terms": { ...CHANGES, refine: (call) => changeRepository(call, "post-checkout") },
+      "start good bad new old skip reset log terms": {
+        ...CHANGES,
+        refine: (call) => changeRepository(call, "post-checkout"),
+      },
       run: { operands: "command", refine: (call) => changeRepository(call, "post-checkout") },
     },
   },
@@ -113,7 +142,8 @@ export const CHANGING: Programs = {
       "prune lock unlock": CHANGES,
       add: {
         operands: "folder text",
-        flags: "-[dfq] --checkout --detach --force --guess-remote --lock --no-checkout --no-track --orphan --quiet --track",
+        flags:
+          "-[dfq] --checkout --detach --force --guess-remote --lock --no-checkout --no-track --orphan --quiet --track",
         options: { text: "-[bB] --reason" },
         refine: (call) => changeRepository(call, "post-checkout"),
       },
@@ -132,7 +162,12 @@ function merging(options: NonNullable<Program["options"]>): Program {
     refine(call, given) {
       changeRepository(call, MERGE_HOOKS);
       // Any other name is a program that git looks for.
-      if (given.values("--strategy").some((name) => !/^(?:ort|ours|recursive|resolve|octopus|subtree)$/.test(known(name) ?? ""))) call.runsCode();
+      if (
+        given
+          .values("--strategy")
+          .some((name) => !/^(?:ort|ours|recursive|resolve|octopus|subtree)$/.test(known(name) ?? ""))
+      )
+        call.runsCode();
     },
   };
 }
@@ -146,8 +181,10 @@ function loseHistory(call: Invocation): void {
 function add(call: Invocation, given: Arguments): void {
   changeRepository(call);
   if (given.has("-[nu] --dry-run --update")) return;
-  const isFile = (name: Arguments["operands"][number]): boolean => typeof name === "string" && !/^:|[*?]/.test(name) && !call.isFolder(name);
-  for (const file of given.operands.filter(isFile)) if (isOnDisk(call, file)) call.touch("read", file, { onLink: true });
+  const isFile = (name: Arguments["operands"][number]): boolean =>
+    typeof name === "string" && !/^:|[*?]/.test(name) && !call.isFolder(name);
+  for (const file of given.operands.filter(isFile))
+    if (isOnDisk(call, file)) call.touch("read", file, { onLink: true });
   const wider = given.operands.filter((name) => !isFile(name));
   if (wider.length === 0 && given.operands.length > 0) return;
 
@@ -157,7 +194,8 @@ function add(call: Invocation, given: Arguments): void {
   const untracked = repository?.changes()?.flatMap((change) => (change.untracked ? change.path : [])) ?? [];
   for (const path of untracked.filter(isChosen)) call.touch("read", path, { onLink: true });
   for (const path of ignored.filter(isChosen)) call.use("read-tree", path);
-  if (given.has("-f --force")) for (const folder of wider) if (call.isFolder(folder)) call.use("read-tree", folder, { excludeFolders: [".git"] });
+  if (given.has("-f --force"))
+    for (const folder of wider) if (call.isFolder(folder)) call.use("read-tree", folder, { excludeFolders: [".git"] });
 }
 
 /** Git refuses a work tree with changes, unless it is forced. */

@@ -32,7 +32,8 @@ export const DISCARDING: Programs = {
     },
   },
   checkout: {
-    flags: "-[fmpqtl23] --conflict --detach --force --guess --ignore-other-worktrees --merge --no-guess --no-overlay --no-track --ours --overlay --patch --progress --quiet --recurse-submodules --theirs --track",
+    flags:
+      "-[fmpqtl23] --conflict --detach --force --guess --ignore-other-worktrees --merge --no-guess --no-overlay --no-track --ours --overlay --patch --progress --quiet --recurse-submodules --theirs --track",
     options: { text: "-[bB] --orphan", ...FROM_FILE },
     refine: checkOut,
   },
@@ -45,7 +46,8 @@ export const DISCARDING: Programs = {
     },
   },
   restore: {
-    flags: "-[mpqSW] --conflict --ignore-unmerged --merge --no-overlay --ours --overlay --patch --quiet --staged --theirs --worktree",
+    flags:
+      "-[mpqSW] --conflict --ignore-unmerged --merge --no-overlay --ours --overlay --patch --quiet --staged --theirs --worktree",
     options: { text: "-s --source", ...FROM_FILE },
     refine(call, given) {
       changeRepository(call, "post-checkout");
@@ -101,13 +103,25 @@ export function discard(call: Invocation, pathspecs: readonly Value[], isLost: (
     call.unknown("Which uncommitted changes it discards is not known.", true);
     return;
   }
-  const written = call.analysis.disk.writtenBelow(repository?.root ?? call.analysis.surroundings.realPath(call.cwd ?? "/"));
+  const written = call.analysis.disk.writtenBelow(
+    repository?.root ?? call.analysis.surroundings.realPath(call.cwd ?? "/"),
+  );
   const known = new Set(written.length > 0 ? repository?.tracked() : []);
-  const fresh = written.map((path) => ({ path, staged: false, unstaged: known.has(path), untracked: !known.has(path) }));
+  const fresh = written.map((path) => ({
+    path,
+    staged: false,
+    unstaged: known.has(path),
+    untracked: !known.has(path),
+  }));
   // An earlier `git add` makes a new file one that git will remove.
-  const mayBeAdded = call.analysis.effects.some((effect) => effect.op === "spawn" && (effect.meaning ?? effect.argv).slice(0, 2).join(" ") === "git add");
-  const lost = [...changes, ...fresh].filter((change) => isLost(change) || (mayBeAdded && isLost({ ...change, staged: true, untracked: false })));
-  for (const path of new Set(lost.map((change) => change.path).filter(pathspecTest(call, pathspecs)))) call.use("delete-tree", path);
+  const mayBeAdded = call.analysis.effects.some(
+    (effect) => effect.op === "spawn" && (effect.meaning ?? effect.argv).slice(0, 2).join(" ") === "git add",
+  );
+  const lost = [...changes, ...fresh].filter(
+    (change) => isLost(change) || (mayBeAdded && isLost({ ...change, staged: true, untracked: false })),
+  );
+  for (const path of new Set(lost.map((change) => change.path).filter(pathspecTest(call, pathspecs))))
+    call.use("delete-tree", path);
 }
 
 function writeNamed(call: Invocation, pathspecs: readonly Value[]): void {
@@ -119,7 +133,12 @@ function writeNamed(call: Invocation, pathspecs: readonly Value[]): void {
 /** From the index only unstaged changes are lost; from a commit, all that the file holds. */
 function overwrite(call: Invocation, pathspecs: readonly Value[], fromCommit: boolean): void {
   writeNamed(call, pathspecs);
-  const unstages = call.analysis.effects.some((effect) => effect.op === "spawn" && effect !== call.cause.by && /^git (?:reset|restore)/.test((effect.meaning ?? effect.argv).join(" ")));
+  const unstages = call.analysis.effects.some(
+    (effect) =>
+      effect.op === "spawn" &&
+      effect !== call.cause.by &&
+      /^git (?:reset|restore)/.test((effect.meaning ?? effect.argv).join(" ")),
+  );
   discard(call, pathspecs, fromCommit || unstages ? tracked : (change) => change.unstaged);
 }
 
@@ -128,7 +147,11 @@ function checkOut(call: Invocation, given: Arguments): void {
   const { operands, separator } = given;
   const [first] = operands;
   // Without `--`, the first operand is a branch unless it can only be a path.
-  const mayBePath = first !== undefined && (typeof first === "string" ? /^:|[*?]/.test(first) || isOnDisk(call, first) : !first.isName && first.shape === undefined);
+  const mayBePath =
+    first !== undefined &&
+    (typeof first === "string"
+      ? /^:|[*?]/.test(first) || isOnDisk(call, first)
+      : !first.isName && first.shape === undefined);
   const start = separator ?? (given.has("-[bB] --orphan") ? operands.length : mayBePath ? 0 : 1);
   const pathspecs = operands.slice(start);
   if (pathspecs.length > 0 || given.has("-p --patch --pathspec-from-file")) overwrite(call, pathspecs, start > 0);
@@ -142,7 +165,10 @@ function clean(call: Invocation, given: Arguments): void {
   }
   changeRepository(call);
   const repository = repositoryOf(call);
-  const kinds = [...(given.has("-X") ? [] : ["untracked" as const]), ...(given.has("-[xX]") ? ["ignored" as const] : [])];
+  const kinds = [
+    ...(given.has("-X") ? [] : ["untracked" as const]),
+    ...(given.has("-[xX]") ? ["ignored" as const] : []),
+  ];
   const lists = kinds.map((kind) => repository?.strays(kind));
   // A folder that is no repository may be inside one by the time that this runs.
   if (lists.includes(undefined)) {
@@ -154,13 +180,19 @@ function clean(call: Invocation, given: Arguments): void {
   const kept = (given.has("-X") ? [] : given.values("-e --exclude")).map((glob) => known(glob) ?? "!");
   if (kept.some((glob) => glob.startsWith("!"))) call.unknown("Its patterns can make it remove ignored files.", true);
   const isKept = (path: string): boolean => kept.some((glob) => patternTest(glob)(posix.basename(path)));
-  const named = pathspecs.flatMap((pathspec) => call.paths(pathspec) ?? []).map((path) => call.analysis.surroundings.realPath(path));
+  const named = pathspecs
+    .flatMap((pathspec) => call.paths(pathspec) ?? [])
+    .map((path) => call.analysis.surroundings.realPath(path));
 
   for (const stray of new Set(lists.flatMap((list) => list ?? []))) {
     const path = posix.resolve(stray);
     const isFolder = stray.endsWith("/");
     const hasGlob = pathspecs.some((pathspec) => /[*?[]/.test(known(pathspec) ?? ""));
-    if (isKept(path) || (isFolder && !given.has("-d") && given.operands.length === 0 && !named.some((each) => isWithin(each, path)))) continue;
+    if (
+      isKept(path) ||
+      (isFolder && !given.has("-d") && given.operands.length === 0 && !named.some((each) => isWithin(each, path)))
+    )
+      continue;
     if (isChosen(path) || (isFolder && hasGlob)) call.use("delete-tree", path);
     else for (const inner of named) if (isWithin(inner, path)) call.use("delete-tree", inner);
   }
@@ -172,7 +204,8 @@ function clean(call: Invocation, given: Arguments): void {
 function stash(call: Invocation, given: Arguments): void {
   changeRepository(call);
   // Ignored files are where secrets live, and a stash can be printed.
-  for (const path of given.has("-a --all") ? (repositoryOf(call)?.strays("ignored") ?? []) : []) call.use("read-tree", path);
+  for (const path of given.has("-a --all") ? (repositoryOf(call)?.strays("ignored") ?? []) : [])
+    call.use("read-tree", path);
 }
 
 function dropStashes(call: Invocation, which: Value | undefined): void {

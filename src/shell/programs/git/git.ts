@@ -34,12 +34,14 @@ export const GIT: Programs = {
 function readGit(call: Invocation, words: readonly Value[], earlier: readonly string[], aliases = 0): void {
   const given = parseArguments(call, words, {
     ordered: true,
-    flags: "-[Ppv] --literal-pathspecs --no-advice --no-lazy-fetch --no-optional-locks --no-pager --no-replace-objects --paginate",
+    flags:
+      "-[Ppv] --literal-pathspecs --no-advice --no-lazy-fetch --no-optional-locks --no-pager --no-replace-objects --paginate",
     options: { text: "-[Cc] --git-dir --work-tree --namespace", code: "--config-env" },
   });
   for (const folder of given.values("-C")) call.apply("directory", folder);
   const settings = [...earlier, ...given.values("-c").map((setting) => known(setting) ?? "")];
-  const isHarmless = (setting: string): boolean => isHarmlessOnce(setting.replace(/=.*/s, "").toLowerCase(), setting.replace(/^[^=]*=?/, ""));
+  const isHarmless = (setting: string): boolean =>
+    isHarmlessOnce(setting.replace(/=.*/s, "").toLowerCase(), setting.replace(/^[^=]*=?/, ""));
   if (given.has("--config-env") || !settings.slice(earlier.length).every(isHarmless)) {
     call.unknown("A setting on the command line can make git run any program.");
   }
@@ -57,7 +59,9 @@ function readGit(call: Invocation, words: readonly Value[], earlier: readonly st
   const key = `alias.${known(name)?.toLowerCase()}`;
   const alias =
     settings.findLast((setting) => setting.toLowerCase().startsWith(`${key}=`))?.slice(key.length + 1) ??
-    repositoryOf(call)?.settings()?.findLast((setting) => setting.key === key)?.value;
+    repositoryOf(call)
+      ?.settings()
+      ?.findLast((setting) => setting.key === key)?.value;
   if (alias === undefined || aliases > MOST_ALIASES) {
     call.unknown(`What git ${shown(name)} does is not known.`, typeof name !== "string");
   } else if (alias.startsWith("!")) {
@@ -73,7 +77,8 @@ function readGit(call: Invocation, words: readonly Value[], earlier: readonly st
 function relocate(call: Invocation, given: Arguments): void {
   const tree = call.path(given.value("--work-tree") ?? ".");
   const gitFolder = call.path(given.value("--git-dir") ?? ".git");
-  if (tree !== undefined && gitFolder !== undefined && posix.resolve(gitFolder) === posix.resolve(tree, ".git")) call.cwd = tree;
+  if (tree !== undefined && gitFolder !== undefined && posix.resolve(gitFolder) === posix.resolve(tree, ".git"))
+    call.cwd = tree;
   else {
     for (const folder of given.values("--git-dir --work-tree")) call.use("read", folder);
     call.cwd = undefined;

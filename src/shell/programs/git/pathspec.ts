@@ -13,7 +13,9 @@ export function pathspecTest(call: Invocation, pathspecs: readonly Value[]): (pa
   const { realPath } = call.analysis.surroundings;
   const cwd = realPath(call.cwd);
   const plain = new Set(texts.map((text) => (text.startsWith("/") ? realPath(text) : posix.resolve(cwd, text))));
-  const globs = texts.filter((text) => /[*?[\\]/.test(text)).map((text) => patternTest(posix.resolve(escapePattern(cwd), text.replaceAll("**/", "*"))));
+  const globs = texts
+    .filter((text) => /[*?[\\]/.test(text))
+    .map((text) => patternTest(posix.resolve(escapePattern(cwd), text.replaceAll("**/", "*"))));
   const isNamed = (path: string): boolean => plain.has(path) || (path !== "/" && isNamed(posix.dirname(path)));
   return (path) => isNamed(posix.resolve(path)) || globs.some((matches) => matches(path));
 }

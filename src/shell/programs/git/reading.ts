@@ -24,7 +24,8 @@ export const READ_ONLY: Program = { operands: "text...", flags: "*", refine: rea
 /** Subcommands that change nothing. */
 export const READING: Programs = {
   status: READ_ONLY,
-  "describe name-rev show-ref show-branch for-each-ref ls-tree count-objects cherry var version check-ignore check-attr check-ref-format check-mailmap verify-commit verify-tag patch-id": READ_ONLY,
+  "describe name-rev show-ref show-branch for-each-ref ls-tree count-objects cherry var version check-ignore check-attr check-ref-format check-mailmap verify-commit verify-tag patch-id":
+    READ_ONLY,
   "merge-base": { ...READ_ONLY, prints: "number" },
   "log whatchanged shortlog range-diff diff-tree diff-index diff-files": {
     ...HISTORY,
@@ -34,7 +35,11 @@ export const READING: Programs = {
     ...HISTORY,
     refine(call, given) {
       readRepository(call);
-      if (given.options.every(({ name }) => /^(?:-\d|-n|--(?:all|count|max-count|max-parents|reverse|no-merges))$/.test(name))) {
+      if (
+        given.options.every(({ name }) =>
+          /^(?:-\d|-n|--(?:all|count|max-count|max-parents|reverse|no-merges))$/.test(name),
+        )
+      ) {
         call.output = { ...someNumber(call.cause.source), many: !given.has("-1 --count") };
       }
     },
@@ -54,7 +59,8 @@ export const READING: Programs = {
       const [only, ...others] = call.args.slice(call.args.indexOf("rev-parse") + 1);
       if (only === "--show-toplevel" && others.length === 0) call.output = repositoryOf(call) && `${rootOf(call)}\n`;
       else if (given.operands.length === 1 && /^HEAD[~^\d]*$/.test(known(given.operands[0]) ?? "")) {
-        if (given.options.every(({ name }) => name === "--short" || name === "--verify")) call.output = someNumber(call.cause.source);
+        if (given.options.every(({ name }) => name === "--short" || name === "--verify"))
+          call.output = someNumber(call.cause.source);
         else if (only === "--abbrev-ref" && others.length === 1) call.output = someName(call.cause.source);
       }
     },
@@ -73,7 +79,10 @@ export const READING: Programs = {
   grep: {
     flags:
       "-[0123456789acEFGhHiIlLnopPqrvwWz] --all-match --and --basic-regexp --break --cached --color --column --count --exclude-standard --extended-regexp --files-with-matches --files-without-match --fixed-strings --full-name --function-context --heading --ignore-case --invert-match --line-number --name-only --no-color --no-exclude-standard --no-index --not --null --only-matching --or --perl-regexp --quiet --recurse-submodules --show-function --text --untracked --word-regexp",
-    options: { text: "-[ABCem] --after-context --before-context --context --max-count --max-depth --threads", read: "-f" },
+    options: {
+      text: "-[ABCem] --after-context --before-context --context --max-count --max-depth --threads",
+      read: "-f",
+    },
     refine: readMatches,
   },
 };
@@ -90,7 +99,8 @@ function readContent(call: Invocation, given: Arguments, showsContent: boolean):
     if (showsContent && (!texts || texts[0] === "") && !isRevision) call.use("read", operand);
     for (const text of texts ?? []) {
       const inside = isPath ? undefined : /^(?::\d:|(?:[^:{]|\{[^}]*\})*:)(?![/(!^])(.+)/s.exec(text)?.[1];
-      if (inside !== undefined && !given.has("-[et]")) call.use("read", /^\.\.?\//.test(inside) ? inside : posix.join(rootOf(call), inside));
+      if (inside !== undefined && !given.has("-[et]"))
+        call.use("read", /^\.\.?\//.test(inside) ? inside : posix.join(rootOf(call), inside));
       else if (showsContent && !/^:|\0/.test(text) && (isPath || isOnDisk(call, text))) call.use("read", text);
     }
   }
@@ -104,7 +114,8 @@ export function isOnDisk(call: Invocation, name: Value): boolean {
 function readDiff(call: Invocation, given: Arguments): void {
   // With two paths of which one is outside the repository, git compares them as `diff` does.
   const root = repositoryOf(call)?.root;
-  const isOutside = (operand: Value): boolean => root === undefined || !`${posix.resolve(call.path(operand) ?? root)}/`.startsWith(`${root}/`);
+  const isOutside = (operand: Value): boolean =>
+    root === undefined || !`${posix.resolve(call.path(operand) ?? root)}/`.startsWith(`${root}/`);
   if (given.has("--no-index") || (given.operands.length === 2 && given.operands.some(isOutside))) {
     for (const operand of given.operands) call.apply("read-tree", operand);
     readRepository(call);
@@ -113,21 +124,37 @@ function readDiff(call: Invocation, given: Arguments): void {
   readContent(call, given, given.has(PATCHES) || !given.has(SUMMARIES));
   if (given.has("--name-only") && !given.has("--relative --line-prefix")) {
     const revisions = given.operands.slice(0, given.separator);
-    call.output = trackedNames(call, given.operands.slice(revisions.length), "top", revisions.every((word) => word === "HEAD"));
+    call.output = trackedNames(
+      call,
+      given.operands.slice(revisions.length),
+      "top",
+      revisions.every((word) => word === "HEAD"),
+    );
   }
 }
 
 function readMatches(call: Invocation, given: Arguments): void {
   readRepository(call);
   const first = given.has("-[ef]") ? 0 : 1;
-  const pathspecs = given.operands.filter((word, index) => index >= first && (index >= (given.separator ?? Infinity) || typeof word !== "string" || /[*?]/.test(word) || isOnDisk(call, word)));
-  const walk = { skipIgnored: !given.has("--no-exclude-standard") && (!given.has("--no-index") || given.has("--exclude-standard")), excludeFolders: [".git"] };
+  const pathspecs = given.operands.filter(
+    (word, index) =>
+      index >= first &&
+      (index >= (given.separator ?? Infinity) || typeof word !== "string" || /[*?]/.test(word) || isOnDisk(call, word)),
+  );
+  const walk = {
+    skipIgnored: !given.has("--no-exclude-standard") && (!given.has("--no-index") || given.has("--exclude-standard")),
+    excludeFolders: [".git"],
+  };
   const excluded = pathspecs.flatMap((word) => /^:(?:[!^]|\(exclude\))(\*[^/{]*)$/.exec(known(word) ?? "")?.[1] ?? []);
   const chosen = pathspecs.filter((word) => !/^:(?:[!^]|\(exclude\))/.test(known(word) ?? ""));
   for (const pathspec of chosen.length > 0 ? chosen : ["."]) {
     const text = known(pathspec) ?? "";
     const ending = /\*(\.\w+)$/.exec(text)?.[1];
-    const folder = text.startsWith(":") ? rootOf(call) : /[*?[]/.test(text) ? posix.dirname(text.replace(/[*?[].*/s, "x")) : pathspec;
+    const folder = text.startsWith(":")
+      ? rootOf(call)
+      : /[*?[]/.test(text)
+        ? posix.dirname(text.replace(/[*?[].*/s, "x"))
+        : pathspec;
     call.use("read-tree", folder, { ...walk, exclude: excluded, include: ending ? [`*${ending}`] : undefined });
   }
   if (given.has("-l --name-only --files-with-matches") && !given.has("--no-index --untracked --full-name")) {
@@ -135,11 +162,19 @@ function readMatches(call: Invocation, given: Arguments): void {
   }
 }
 
-function trackedNames(call: Invocation, pathspecs: readonly Value[], start: "cwd" | "top", onlyChanged: boolean): Value {
+function trackedNames(
+  call: Invocation,
+  pathspecs: readonly Value[],
+  start: "cwd" | "top",
+  onlyChanged: boolean,
+): Value {
   return oneOf(call.cause.source, () => {
     const repository = repositoryOf(call);
-    const changed = (): string[] | undefined => repository?.changes()?.flatMap(({ path, untracked }) => (untracked ? [] : path));
-    const paths = (onlyChanged ? changed() : repository?.tracked())?.concat(call.analysis.disk.writtenBelow(rootOf(call)));
+    const changed = (): string[] | undefined =>
+      repository?.changes()?.flatMap(({ path, untracked }) => (untracked ? [] : path));
+    const paths = (onlyChanged ? changed() : repository?.tracked())?.concat(
+      call.analysis.disk.writtenBelow(rootOf(call)),
+    );
     return paths && spelledFrom(call, paths.filter(pathspecTest(call, pathspecs)), start);
   });
 }

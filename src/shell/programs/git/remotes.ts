@@ -30,11 +30,15 @@ export const REMOTES: Programs = {
   push: talking((call) => changeRepository(call, "pre-push"), "folder"),
   "ls-remote": talking(readRepository),
   clone: {
-    flags: "-[lnqv] --bare --mirror --no-checkout --no-single-branch --no-tags --progress --quiet --single-branch --sparse --verbose",
+    flags:
+      "-[lnqv] --bare --mirror --no-checkout --no-single-branch --no-tags --progress --quiet --single-branch --sparse --verbose",
     options: { text: "-[bjo] --branch --depth --filter --jobs --origin --shallow-since" },
     refine(call, { operands: [url = "", folder] }) {
       contact(call, url, "read");
-      call.use("folder", folder ?? transformed(url, (text) => posix.basename(text.replace(/^[^/]*:|\/?\.git\/*$/g, ""))));
+      call.use(
+        "folder",
+        folder ?? transformed(url, (text) => posix.basename(text.replace(/^[^/]*:|\/?\.git\/*$/g, ""))),
+      );
     },
   },
   remote: {
@@ -90,7 +94,13 @@ function talking(locally: (call: Invocation) => void, role: "read" | "folder" = 
       const [named] = given.operands;
       const settings = repositoryOf(call)?.settings() ?? [];
       const urlsOf = (name: string | undefined): string[] =>
-        settings.filter(({ key }) => /^remote\..+\.(?:push)?url$/.test(key) && (name === undefined || key.replace(/^remote\.|\.\w+$/g, "") === name)).map(({ value }) => value);
+        settings
+          .filter(
+            ({ key }) =>
+              /^remote\..+\.(?:push)?url$/.test(key) &&
+              (name === undefined || key.replace(/^remote\.|\.\w+$/g, "") === name),
+          )
+          .map(({ value }) => value);
       const names = given.has("--multiple") ? given.operands : [named];
       for (const name of names) {
         const urls = typeof name === "object" ? [] : urlsOf(name);
@@ -106,12 +116,22 @@ function contact(call: Invocation, address: Value, onFolder: "read" | "folder"):
   const rewrite = (repositoryOf(call)?.settings() ?? [])
     .filter(({ key, value }) => /^url\..+\.insteadof$/.test(key) && startOf(address).startsWith(value))
     .sort((a, b) => b.value.length - a.value.length)[0];
-  const url = rewrite ? transformed(address, (text) => rewrite.key.slice(4, -10) + text.slice(rewrite.value.length)) : address;
+  const url = rewrite
+    ? transformed(address, (text) => rewrite.key.slice(4, -10) + text.slice(rewrite.value.length))
+    : address;
   const text = startOf(url);
   const [, scheme, host, port] = /^(ssh|git):\/\/(?:[^/@]+@)?([\w.-]+)(?::(\d+))?\//.exec(text) ?? [];
-  if (/^https?:\/\//.test(text)) call.use("network", transformed(url, (each) => each.replace(/(?<=\/\/)[^/]*@/, "")));
+  if (/^https?:\/\//.test(text))
+    call.use(
+      "network",
+      transformed(url, (each) => each.replace(/(?<=\/\/)[^/]*@/, "")),
+    );
   else if (host) call.use("network", `${host}:${port ?? (scheme === "ssh" ? 22 : 9418)}`);
-  else if (text.startsWith("file://")) call.use(onFolder, transformed(url, (each) => each.slice("file://".length)));
+  else if (text.startsWith("file://"))
+    call.use(
+      onFolder,
+      transformed(url, (each) => each.slice("file://".length)),
+    );
   else if (/^[^/]*(?:::|:\/\/)/.test(text)) call.runsCode();
   else if (REMOTE_PATH.test(text)) call.use("network", `${REMOTE_PATH.exec(text)?.[1]}:22`);
   else {
@@ -128,10 +148,15 @@ function configure(call: Invocation, given: Arguments): void {
   const verb = /^(?:get|list|set|unset|edit|rename-section|remove-section)$/.exec(known(given.operands[0]) ?? "")?.[0];
   const [key, value] = given.operands.slice(verb ? 1 : 0);
   const { HOME } = call.analysis.surroundings.variables;
-  const file = given.value("-f --file") ?? (given.has("--global") ? `${HOME}/.gitconfig` : given.has("--system") ? "/etc/gitconfig" : undefined);
+  const file =
+    given.value("-f --file") ??
+    (given.has("--global") ? `${HOME}/.gitconfig` : given.has("--system") ? "/etc/gitconfig" : undefined);
   const removes = verb === "unset" || given.has(CONFIG_REMOVES);
   const isWhole = /edit|section/.test(verb ?? "") || given.has("-e --edit --remove-section --rename-section");
-  const reads = !removes && !isWhole && (verb === "get" || given.has(CONFIG_READS) || (value === undefined && typeof key !== "object"));
+  const reads =
+    !removes &&
+    !isWhole &&
+    (verb === "get" || given.has(CONFIG_READS) || (value === undefined && typeof key !== "object"));
 
   if (file !== undefined) call.use(reads ? "read" : "write", file);
   else if (reads) readRepository(call);

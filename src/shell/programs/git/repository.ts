@@ -28,9 +28,13 @@ export function changeRepository(call: Invocation, hooks = ""): void {
   checkSettings(call);
   const repository = repositoryOf(call);
   const watched = `${hooks} reference-transaction post-index-change`;
-  const hook = hooks !== "" || isExposed(call, repository) ? repository?.hooks().find((name) => isListed(name, watched)) : undefined;
+  const hook =
+    hooks !== "" || isExposed(call, repository)
+      ? repository?.hooks().find((name) => isListed(name, watched))
+      : undefined;
   const planted = call.analysis.disk.writtenBelow("/").find((path) => isListed(posix.basename(path), watched));
-  if (hook ?? planted) call.unknown(`git runs the ${hook ?? posix.basename(planted ?? "")} hook, which is code that cannot be read.`);
+  if (hook ?? planted)
+    call.unknown(`git runs the ${hook ?? posix.basename(planted ?? "")} hook, which is code that cannot be read.`);
 }
 
 /** Whether an agent could have written the repository's config, which is protected only in the usual places. */
@@ -38,14 +42,21 @@ function isExposed(call: Invocation, repository: Repository | undefined): boolea
   if (!repository) return false;
   const { gitFolder } = repository;
   const { HOME = "/", TMPDIR } = call.analysis.surroundings.variables;
-  const inTemp = /^(?:\/private)?(?:\/var)?\/(?:tmp|folders)\/|^\/dev\/shm\//.test(gitFolder) || (TMPDIR && isWithin(gitFolder, TMPDIR));
-  return !/\/\.git(?:\/(?:worktrees|modules)\/|$)/.test(gitFolder) || gitFolder.includes("/node_modules/") || Boolean(inTemp && !isWithin(gitFolder, HOME));
+  const inTemp =
+    /^(?:\/private)?(?:\/var)?\/(?:tmp|folders)\/|^\/dev\/shm\//.test(gitFolder) ||
+    (TMPDIR && isWithin(gitFolder, TMPDIR));
+  return (
+    !/\/\.git(?:\/(?:worktrees|modules)\/|$)/.test(gitFolder) ||
+    gitFolder.includes("/node_modules/") ||
+    Boolean(inTemp && !isWithin(gitFolder, HOME))
+  );
 }
 
 function checkSettings(call: Invocation): void {
   const repository = repositoryOf(call);
   const isPlanted = call.analysis.disk.writtenBelow("/").some((path) => /\/\.git(?:\/|$)|\/HEAD$/.test(path));
-  const mayStart = (): boolean => repository?.settings()?.some(({ key, value, local }) => local && startsProgram(key, value)) ?? true;
+  const mayStart = (): boolean =>
+    repository?.settings()?.some(({ key, value, local }) => local && startsProgram(key, value)) ?? true;
   if (isPlanted || (isExposed(call, repository) && mayStart())) {
     call.unknown("The settings of this repository can make git run any program.");
   }
