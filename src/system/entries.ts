@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { AmbitError, codeOf } from "../model/errors.ts";
 
-const CHUNK = 1 << 20;
+const CHUNK = 1 << 18;
 
 /** The entry itself, not what it links to; `undefined` if there is none. */
 export function entryAt(path: string): Stats | undefined {
@@ -41,15 +41,14 @@ export function visitTree(path: string, visit: (path: string, stats: Stats) => u
   for (const name of namesIn(path)) visitTree(`${path}/${name}`, visit);
 }
 
-/** A file's content in pieces. It neither follows a final link nor waits on a pipe. */
+/** A file's content in pieces, each valid until the next is taken. It neither follows a final link nor waits on a pipe. */
 export function* chunksOf(path: string, expectedSize: number): Generator<Buffer> {
   const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
-    for (let length = Math.min(expectedSize + 1, CHUNK); ; length = CHUNK) {
-      const chunk = Buffer.allocUnsafe(length);
+    for (const chunk = Buffer.allocUnsafe(Math.min(expectedSize + 1, CHUNK)); ; ) {
       const count = readSync(descriptor, chunk);
       if (count > 0) yield chunk.subarray(0, count);
-      if (count < length) return;
+      if (count < chunk.length) return;
     }
   } finally {
     closeSync(descriptor);

@@ -173,7 +173,9 @@ export class UndoStore {
   #content(path: string, stats: Stats, room: { inline: number }): Content {
     if (stats.size > room.inline) return { object: this.addObject(path, stats) };
     room.inline -= stats.size;
-    return { inline: Buffer.concat([...chunksOf(path, stats.size)]).toString("base64") };
+    return {
+      inline: Buffer.concat(Array.from(chunksOf(path, stats.size), (chunk) => Buffer.from(chunk))).toString("base64"),
+    };
   }
 }
 
