@@ -9,6 +9,7 @@ import type { Confinement, Job, Sandbox } from "./job.ts";
 import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "./launch.ts";
 import { Namespaces, sandboxFailure } from "./namespaces.ts";
 import { Egress } from "./net/egress.ts";
+import { namedHostPorts } from "./net/host-ports.ts";
 import { SessionNetwork } from "./net/network.ts";
 import { Occupants } from "./occupants.ts";
 import { bashRunning } from "./script.ts";
@@ -95,7 +96,7 @@ export class BubblewrapSandbox implements Sandbox {
     const borrowing = new Borrowing(job, view, this.#temp, `${folder}.loans`);
 
     const egress = new Egress(job.gate, env, job.admitting);
-    const { proxyUrl, leave } = await this.#network.join(egress, mayReachLoopback(job));
+    const { proxyUrl, leave } = await this.#network.join(egress, await namedHostPorts(policy, job.permit));
     held.push(leave);
     const broker = await Broker.open(job, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
@@ -176,12 +177,4 @@ function ownCode(withBroker: boolean): Fixture[] {
     ...(withBroker && { [node]: process.execPath, [client]: join(INSTALL_FOLDER, "dist/broker-client.cjs") }),
   };
   return Object.entries(files).map(([at, source]) => ({ source, at, writable: false }));
-}
-
-function mayReachLoopback({ gate, permit }: Job): boolean {
-  const named = [...permit.grants, ...permit.decision.effects].flatMap(({ op, target }) =>
-    op === "network" ? target : [],
-  );
-  const granted = gate.policy.grants("network").flatMap((rule) => rule.patterns);
-  return [...named, ...granted].some((host) => /localhost|^127\.|^0\.|::|^\*(:|$)/.test(host));
 }

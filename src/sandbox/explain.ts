@@ -8,9 +8,10 @@ const MOST_LINES = 40;
 const MOST_NOTES = 4;
 const LONGEST_LINE = 1000;
 
-const UNSEEN = /No such file|ENOENT|Permission denied|EACCES|cannot open|Cannot find module|Directory nonexistent/i;
+const UNSEEN =
+  /No such file|ENOENT|Permission denied|EACCES|cannot open|Cannot find module|Directory nonexistent|can only add regular files/i;
 const UNCHANGEABLE = /Read-only file system|EROFS|resource busy|EBUSY|Directory nonexistent/i;
-const CROSS_DEVICE = /cross-device link|EXDEV/i;
+const CROSS_DEVICE = /cross-device link|EXDEV|hardlink different from source/i;
 const NO_NETWORK = /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resolve host|failure in name resolution/i;
 
 /**
@@ -28,7 +29,7 @@ export function explainErrors(errors: string, cwd: string, gate: SandboxGate): s
     ...about(UNCHANGEABLE, (path) => refusalOf("write", path, gate)),
     ...about(UNSEEN, (path) => (isWithinAny(path, SYSTEM_PATHS) ? undefined : unseen(path, gate))),
     CROSS_DEVICE.test(errors) &&
-      "A staged command cannot rename(2) a folder that was there before it, nor rename into the temp folder. Use mv, or run it again as `COMMAND & wait $!`, which writes directly behind a snapshot.",
+      "A staged command cannot rename(2) a folder that was there before it, and its hard links are copies. Use mv or cp, or run it again as `COMMAND & wait $!`, which writes directly behind a snapshot.",
     NO_NETWORK.test(errors) &&
       "The sandbox's only way out is the proxy in $https_proxy, which this program did not use.",
   ];

@@ -4,6 +4,8 @@ import type { SessionNetwork } from "./net/network.ts";
 import { announceServing, withdrawServing } from "./served-ports.ts";
 
 const TICK_MS = 100;
+/** A command that is expected to end seldom serves anything, so its ports are looked for less often. */
+const TICKS_WITHOUT_SERVER = 10;
 
 /** Keeps track of the processes of a session: which calls they belong to, and which ports they serve. */
 export class Occupants {
@@ -15,6 +17,7 @@ export class Occupants {
   readonly #running = new Set<string>();
   readonly #lingering = new Map<string, () => void>();
   #project = "";
+  #ticks = 0;
   #announced: string | undefined;
   #timer: NodeJS.Timeout | undefined;
 
@@ -54,6 +57,7 @@ export class Occupants {
   close(): void {
     clearInterval(this.#timer);
     this.#timer = undefined;
+    this.#ticks = 0;
     this.#network.forwarding.close();
     this.#vacate();
   }
@@ -63,8 +67,9 @@ export class Occupants {
       this.close();
       return;
     }
-    this.#network.forwardPorts();
-    if (this.#namespaces.isOccupied) this.#announce();
+    const { isOccupied } = this.#namespaces;
+    if (isOccupied || ++this.#ticks % TICKS_WITHOUT_SERVER === 0) this.#network.forwardPorts();
+    if (isOccupied) this.#announce();
     else this.#vacate();
   }
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { sendSignal } from "../system/background.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { listeningPorts } from "./net/listeners.ts";
-import { isLoopback } from "./net/loopback.ts";
+import { isLoopbackName } from "./net/loopback.ts";
 
 const FORMAT = 1;
 
@@ -21,7 +21,7 @@ interface Serving {
  */
 export function isSessionPort(stateFolder: string, project: string, target: string, startsServer: boolean): boolean {
   const [, host = target, port] = /^(.+):(\d+)$/.exec(target) ?? [];
-  if (process.platform !== "linux" || !isLoopback(host)) return false;
+  if (process.platform !== "linux" || !isLoopbackName(host)) return false;
   const folder = join(stateFolder, "run/serving");
   const sessions = (existsSync(folder) ? readdirSync(folder) : [])
     .filter((name) => name.endsWith(".json"))

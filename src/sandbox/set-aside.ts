@@ -1,5 +1,8 @@
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { AmbitDenied } from "../model/errors.ts";
+import { configChange } from "../stage/git/config.ts";
+import { entryAt } from "../system/entries.ts";
 import { privateFolder } from "../system/places.ts";
 import type { Job } from "./job.ts";
 import { mirror } from "./view/mirror.ts";
@@ -13,7 +16,7 @@ const SERVER_AFTER_MS = 60_000;
  */
 export function setAside(paths: readonly string[], { gate, permit, lingers }: Job, began: number): string[] {
   if (lingers && Date.now() - began > SERVER_AFTER_MS) return [];
-  const made = paths.filter((path) => gate.policy.path("write", path, undefined).rule);
+  const made = paths.filter((path) => gate.policy.path("write", path, undefined).rule && !isPlainGitSetup(path));
   return made.map((path) => {
     const kept = join(privateFolder(gate.stateFolder, "sandbox/set-aside", permit.id), path);
     mirror(path, kept, () => true);
@@ -26,4 +29,15 @@ export function setAside(paths: readonly string[], { gate, permit, lingers }: Jo
     }
     return note;
   });
+}
+
+/** What `git init` and `git clone` make: a config that runs nothing, and hooks that are only samples. */
+function isPlainGitSetup(path: string): boolean {
+  const [, submodule, name] = /\/\.git\/(modules\/.+\/)?(config|hooks)$/.exec(path) ?? [];
+  const stats = entryAt(path);
+  if (name === "config")
+    return stats?.isFile() === true && configChange(undefined, path, Boolean(submodule)) !== "protected";
+  return (
+    name === "hooks" && stats?.isDirectory() === true && readdirSync(path).every((hook) => hook.endsWith(".sample"))
+  );
 }

@@ -12,7 +12,7 @@ export class Forwarding {
   readonly #pid: number;
   readonly #porter: Porter;
   readonly #servers = new Map<number, Server>();
-  #counts = "";
+  #sockets = 0;
   #lookedAt = 0;
 
   constructor(pid: number, porter: Porter) {
@@ -26,12 +26,13 @@ export class Forwarding {
 
   /** `own` are the ports that Ambit itself listens on in the session. */
   refresh(own: readonly number[]): void {
-    const counts = ["sockstat", "sockstat6"]
-      .map((name) => /TCP6?: inuse \d+/.exec(processFile(this.#pid, `net/${name}`)))
-      .join();
-    if (counts === this.#counts && performance.now() - this.#lookedAt < FULL_LOOK_MS) return;
-    [this.#counts, this.#lookedAt] = [counts, performance.now()];
-    const wanted = listeningPorts(this.#pid);
+    const sockets = ["net/sockstat", "net/sockstat6"].reduce(
+      (sum, file) => sum + Number(/TCP6?: inuse (\d+)/.exec(processFile(this.#pid, file))?.[1] ?? 0),
+      0,
+    );
+    if (sockets === this.#sockets && performance.now() - this.#lookedAt < FULL_LOOK_MS) return;
+    [this.#sockets, this.#lookedAt] = [sockets, performance.now()];
+    const wanted = sockets > own.length ? listeningPorts(this.#pid) : new Set<number>();
     for (const port of own) wanted.delete(port);
     for (const port of this.#servers.keys()) if (!wanted.has(port)) this.#drop(port);
     for (const port of wanted) if (!this.#servers.has(port)) this.#forward(port);
@@ -39,7 +40,7 @@ export class Forwarding {
 
   close(): void {
     for (const port of this.#servers.keys()) this.#drop(port);
-    this.#counts = "";
+    this.#sockets = 0;
   }
 
   #forward(port: number): void {

@@ -2,7 +2,7 @@ import type { AddressInfo, Server, Socket } from "node:net";
 import { type Namespaces, sandboxFailure } from "../namespaces.ts";
 import type { Egress } from "./egress.ts";
 import { Forwarding } from "./forwarding.ts";
-import { listeningPorts } from "./listeners.ts";
+import { isListening } from "./listeners.ts";
 import { Porter } from "./porter.ts";
 import { EgressProxy } from "./proxy.ts";
 import { dial, splice } from "./sockets.ts";
@@ -37,12 +37,10 @@ export class SessionNetwork {
     throw sandboxFailure("Its network namespace cannot be entered with nsenter.");
   }
 
-  /** Lets one command out. `mayReachLoopback` spares the search for the host's listeners where none can be allowed. */
-  async join(egress: Egress, mayReachLoopback: boolean): Promise<{ proxyUrl: string; leave(): void }> {
+  /** Lets one command out. Those of `hostPorts` that it is allowed get a door. */
+  async join(egress: Egress, hostPorts: readonly number[]): Promise<{ proxyUrl: string; leave(): void }> {
     const forwarded = this.forwarding.ports;
-    const ports = [...(mayReachLoopback ? listeningPorts() : [])].filter(
-      (port) => !forwarded.includes(port) && loopbackName(egress, port),
-    );
+    const ports = hostPorts.filter((port) => !forwarded.includes(port) && loopbackName(egress, port));
     const { login, release } = this.#proxy.register(egress);
     await Promise.all(ports.map((port) => this.#openDoor(port, egress)));
     const leave = (): void => {
@@ -67,7 +65,7 @@ export class SessionNetwork {
     const inner = await this.#porter.connect(port);
     if (inner) return inner;
     if (this.forwarding.ports.includes(port)) return "nowhere";
-    return isAllowed || listeningPorts().has(port) ? "host" : "nowhere";
+    return isAllowed || (await isListening(port)) ? "host" : "nowhere";
   }
 
   #openDoor(port: number, egress: Egress): Promise<unknown> {

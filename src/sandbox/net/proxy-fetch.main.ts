@@ -1,6 +1,6 @@
 // Loaded into each Node process in the sandbox, whose `fetch` would otherwise not look for a proxy.
 import type { Socket } from "node:net";
-import { isLoopback } from "./loopback.ts";
+import { isLoopbackName } from "./loopback.ts";
 
 interface Origin {
   readonly protocol: string;
@@ -36,7 +36,7 @@ async function connect(proxy: URL, { protocol, hostname, port: named }: Origin):
   const host = hostname.replace(/^\[|\]$/g, "");
   const port = Number(named || (protocol === "https:" ? 443 : 80));
   // A server in the sandbox comes first, and where there is none at all the error is the usual one.
-  const socket = await (isLoopback(host)
+  const socket = await (isLoopbackName(host)
     ? direct(host, port).catch((refusal) => tunnel(proxy, host, port).catch(() => Promise.reject(refusal)))
     : tunnel(proxy, host, port));
   if (protocol !== "https:") return socket;

@@ -9,7 +9,7 @@ import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { AmbitDenied, messageOf } from "../../model/errors.ts";
 import type { Egress } from "./egress.ts";
-import { isLoopback } from "./loopback.ts";
+import { isLoopbackName } from "./loopback.ts";
 import { dial, splice } from "./sockets.ts";
 import { dialUpstream, tunnelThrough, upstreamFor, upstreamLogin } from "./upstream.ts";
 
@@ -119,7 +119,7 @@ export class EgressProxy {
   async #route(egress: Egress, url: URL, isTunnel: boolean): Promise<{ socket: Socket; upstream?: URL } | undefined> {
     const port = Number(url.port || 80);
     const endpoint = `${url.hostname}:${port}`;
-    if (isLoopback(url.hostname)) {
+    if (isLoopbackName(url.hostname)) {
       const route = await this.#routeLoopback(port, egress.allows(endpoint));
       if (route !== "host") return route === "nowhere" ? undefined : { socket: route };
     }

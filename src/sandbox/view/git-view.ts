@@ -9,9 +9,10 @@ import {
   utimesSync,
   writeFileSync,
 } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { isWithin } from "../../model/paths.ts";
 import { entryAt } from "../../system/entries.ts";
+import { findRepository } from "../../system/git.ts";
 import { type Environment, folderHolding } from "../../system/places.ts";
 import { systemProgram } from "../programs.ts";
 import { HOST_DISK, unlessUnreachable } from "./host-disk.ts";
@@ -139,8 +140,6 @@ function firstLine(file: string): string {
 }
 
 function gitFolderOf(worktree: string): string | undefined {
-  const entry = join(worktree, ".git");
-  if (HOST_DISK.kindOf(entry) === "folder") return entry;
-  const [, named] = /^gitdir: (.+)/.exec(firstLine(entry)) ?? [];
-  return named && HOST_DISK.realPath(resolve(worktree, named));
+  const repository = unlessUnreachable(() => findRepository(worktree, {}));
+  return repository && HOST_DISK.realPath(repository.gitFolder);
 }

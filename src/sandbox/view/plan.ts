@@ -93,12 +93,12 @@ export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk)
     const kind = disk.kindOf(path);
     return kind && (sight.allows(path, kind === "folder") || (kind === "folder" && !sight.isUniformBelow(path)));
   });
-  const holdsOwn = (path: string): boolean => isWithin(policy.project, path) || isWithin(policy.home, path);
+
   const changed = [
     ...(needs.staged ? (["write", "delete"] as const) : (["write"] as const)).flatMap((op) =>
       ruleRoots(op).filter((path) => mayChange(op, path)),
     ),
-    ...resolved(needs.named).filter((path) => mayChange("write", path) && !holdsOwn(path)),
+    ...resolved(needs.named).filter((path) => mayChange("write", path)),
     ...needs.writable.filter((path) => path !== "/" && !isWithinAny(path, REPLACED)),
   ];
 

@@ -60,6 +60,7 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
     .filter(
       (path) => isTemp(path, policy, tempFolders) && !tempFolders.includes(path) && !isWithin(path, gate.stateFolder),
     )
+    .filter((path) => !isWithin(policy.project, path) && !isWithin(policy.home, path))
     .slice(0, MOST_NAMED);
   const moved = permit.paths.flatMap(({ from, target }) => (from ? [from, target] : []));
   const removed = [...effects.filter(({ op }) => op === "delete").map(({ target }) => target), ...moved];
