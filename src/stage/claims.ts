@@ -33,7 +33,7 @@ class ClaimReader {
   readonly #run: RunFacts;
   readonly #pipeline: StagePipeline;
   readonly #git: GitFolders;
-  #removals: GitRemovals | undefined;
+  readonly #removals: GitRemovals;
   #arrivals: Arrivals | undefined;
   #pathsPut: ReadonlySet<string> | undefined;
 
@@ -43,6 +43,7 @@ class ClaimReader {
     this.#run = run;
     this.#pipeline = pipeline;
     this.#git = new GitFolders(stage, changes);
+    this.#removals = new GitRemovals(changes, stage.git, pipeline.env);
   }
 
   claimsOf(change: Change): Claim[] {
@@ -101,6 +102,7 @@ class ClaimReader {
     if (this.#git.locate(path)) return [this.#git.isChurn(path) ? asWrite : asDelete];
     if (this.#pipeline.policy.path("delete", path, folder).verdict === "allow") return [asDelete];
 
+    if (folder && this.#removals.isRemovedWorktree(path)) return [asWrite];
     const declared = this.#declaredTarget(path);
     if (declared) return [claim({ op: "move", from: path, target: declared }, path, declared)];
     const explained = this.#explainFiles(path);
@@ -115,7 +117,6 @@ class ClaimReader {
 
   /** Claims for each file of a tree that is gone, if every one of them moved or was taken away by git. */
   #explainFiles(root: string): Claim[] | undefined {
-    this.#removals ??= new GitRemovals(this.#changes, this.#stage.git, this.#pipeline.env);
     const removedByGit = this.#removals.around(root);
     const claims: Claim[] = [];
     let isExplained = true;

@@ -2,10 +2,10 @@ import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { AmbitError, codeOf, messageOf } from "../model/errors.ts";
 import { removeTree } from "../system/entries.ts";
+import { fileKey } from "../system/file-key.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { acquireLock } from "../system/lock.ts";
 import { PathChanged } from "../system/pinned.ts";
-import { checksum } from "../undo/kept.ts";
 import { type Step, StepTaker } from "./steps.ts";
 
 const VERSION = 1;
@@ -22,11 +22,11 @@ export interface Journal {
 
 const journalsFolder = (stateFolder: string): string => join(stateFolder, "stages/applying");
 const journalFile = (stateFolder: string, { project, id }: Journal): string =>
-  join(journalsFolder(stateFolder), `${checksum(project)}.${id}.json`);
+  join(journalsFolder(stateFolder), `${fileKey(project)}.${id}.json`);
 
 /** Runs `work` while nobody else applies to the project, after finishing what a killed process left half done. */
 export async function withProjectLock<T>(stateFolder: string, project: string, work: () => T | Promise<T>): Promise<T> {
-  const lock = join(stateFolder, "stages/locks", checksum(project));
+  const lock = join(stateFolder, "stages/locks", fileKey(project));
   const release = await acquireLock(lock, { signal: AbortSignal.timeout(PATIENCE_MS) }).catch((error) => {
     throw new AmbitError(`Changes cannot be applied while another process holds ${lock}: ${messageOf(error)}.`);
   });
@@ -52,7 +52,7 @@ export function applyJournal(stateFolder: string, journal: Journal): string[] {
 
 function journalsOf(stateFolder: string, project: string | undefined): Journal[] {
   const folder = journalsFolder(stateFolder);
-  const prefix = project === undefined ? "" : `${checksum(project)}.`;
+  const prefix = project === undefined ? "" : `${fileKey(project)}.`;
   return (existsSync(folder) ? readdirSync(folder) : [])
     .filter((name) => name.startsWith(prefix) && name.endsWith(".json"))
     .flatMap((name) => readStored<Journal>(join(folder, name), VERSION) ?? []);

@@ -47,7 +47,12 @@ export class StagePlan {
       ...this.claims.map(({ effect }) => effect),
       ...(tooLarge ? [ask(this.#stage.project, tooLarge)] : []),
     ];
-    return { op: "write", target: this.#stage.project, effects };
+    // The record is headed by what a person would look for first.
+    const { policy } = this.#pipeline;
+    const destroys = effects.some(
+      ({ op, target }) => op === "delete" && policy.path(op, target, true).verdict !== "allow",
+    );
+    return { op: destroys ? "delete" : "write", target: this.#stage.project, effects };
   }
 
   /** Leaves some paths out, with all below them. */

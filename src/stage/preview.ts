@@ -1,4 +1,5 @@
 import { readFileSync, readlinkSync, type Stats } from "node:fs";
+import { isWithin } from "../model/paths.ts";
 import { plural } from "../model/text.ts";
 import { visitTree } from "../system/entries.ts";
 import { isInsideGit } from "../undo/scope.ts";
@@ -37,6 +38,8 @@ export async function previewStage({ stage, run, effects }: HeldStage): Promise<
       const kind = change.kind === "delete" ? "delete" : change.was ? "change" : "create";
       const shown = { kind, path: change.path, note: noteOn(change) } as const;
       if (change.kind !== "put" || !change.now.isFile() || rank(change) === 2 || index >= MOST_DIFFS) return shown;
+      // What was kept from the agent must not come back to it in a diff that somebody pastes.
+      if (run.hidden.some((hidden) => isWithin(change.path, hidden))) return { ...shown, note: "secret, not shown" };
       const [before, after] = [textOf(change.path, change.was), textOf(change.staged, change.now)];
       const diff = before === undefined || after === undefined ? undefined : hunks(before, after);
       return diff ? { ...shown, diff } : { ...shown, note: shown.note ?? "binary or large" };

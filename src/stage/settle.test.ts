@@ -3,6 +3,7 @@ import { existsSync, lstatSync, mkdtempSync, readdirSync, rmSync, statSync } fro
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { describeStaged, heldFor, stagedWorld, treeOf } from "../../test/support/staged.ts";
+import { Review } from "../guard/review.ts";
 import { Undoing } from "../guard/undoing.ts";
 
 const files = { "src/a.js": "alpha", "src/b.js": "beta", "src/lib/c.js": "gamma", "dist/old.js": "old", notes: "mine" };
@@ -90,10 +91,12 @@ describeStaged("settling a stage", () => {
     expect(world.exists("new")).toBe(false);
   });
 
-  test("a change to a file that the sandbox hid is held", async () => {
+  test("a change to a file that the sandbox hid is held, and its content is not shown", async () => {
     const world = await stagedWorld({ files });
     const { settle } = await world.stageRun("echo blind > notes");
-    expect(heldFor(world, await settle({ hidden: [world.path("notes")] }))).toEqual(["ask unknown notes"]);
+    const settlement = await settle({ hidden: [world.path("notes")] });
+    expect(heldFor(world, settlement)).toEqual(["ask unknown notes"]);
+    expect(JSON.stringify((await new Review(world.env).show(settlement.id)).changes)).not.toContain("mine");
   });
 
   test("what is too large to keep is asked about", async () => {

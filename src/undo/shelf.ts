@@ -2,10 +2,10 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { UndoSettings } from "../policy/sections/undo.ts";
 import { entryAt } from "../system/entries.ts";
+import { fileKey } from "../system/file-key.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { withLock } from "../system/lock.ts";
 import { privateFolder } from "../system/places.ts";
-import { checksum } from "./kept.ts";
 
 const VERSION = 1;
 const DAY = 86_400_000;
@@ -35,7 +35,7 @@ export function limitsOf({ maxMegabytes = 2000, maxCallMegabytes = 500, maxDays 
 
 /** Each project has a shelf of its own, so that neither its limits nor its churn cost another its old versions. */
 export function shelfOf(stateFolder: string, project: string): string {
-  return join(stateFolder, "undo", checksum(project));
+  return join(stateFolder, "undo", fileKey(project));
 }
 
 export function allShelves(stateFolder: string): string[] {

@@ -1,25 +1,6 @@
+import { isHarmlessSetting, PLAIN_URL } from "../../shell/programs/git/settings.ts";
 import { readGit } from "./read.ts";
 
-const ANY = /^/;
-const NAME = /^[\w.-]+$/;
-/** Not `ext::` or another helper, and nothing that ssh would take for an option. */
-const PLAIN_URL = /^(?:(?:https?|ssh|git|file):\/\/[\w/[]|\w[\w.@-]*:(?!:)|\.{0,2}\/)/;
-
-/** Keys that can neither run code nor send git elsewhere, with the values for which that holds. */
-const HARMLESS: readonly (readonly [key: RegExp, value: RegExp])[] = [
-  [/^branch\..+\.(remote|pushremote)$/, NAME],
-  [/^branch\..+\.(merge|rebase|description|vscode-merge-base|gh-merge-base)$/, ANY],
-  [/^remote\..+\.(fetch|tagopt|prune|promisor|partialclonefilter|gh-resolved)$/, ANY],
-  [/^submodule\..+\.(active|branch)$/, ANY],
-  [/^core\.(repositoryformatversion|filemode|logallrefupdates|ignorecase|precomposeunicode|symlinks)$/, ANY],
-  [/^core\.(autocrlf|safecrlf|eol|quotepath|longpaths|sparsecheckout|sparsecheckoutcone)$/, ANY],
-  [/^core\.bare$/, /^false$/],
-  [/^extensions\.(objectformat|refstorage)$/, /^\w+$/],
-  [/^user\.(name|email)$/, ANY],
-  [/^(advice|color)\./, ANY],
-  [/^(init\.defaultbranch|pull\.(rebase|ff)|push\.autosetupremote|fetch\.prune|gc\.auto|commit\.gpgsign)$/, ANY],
-  [/^(merge\.(ff|conflictstyle)|rebase\.(autostash|autosquash)|rerere\.enabled|lfs\.repositoryformatversion)$/, ANY],
-];
 const ADDRESS = /^(remote|submodule)\..+\.url$/;
 
 export type ConfigChange = "harmless" | "redirects" | "protected";
@@ -36,7 +17,7 @@ export function configChange(before: string | undefined, after: string, isSubmod
     const { key, value } = split(setting);
     if (ADDRESS.test(key)) return !oldKeys.has(key) && PLAIN_URL.test(value);
     if (key === "core.worktree") return isSubmodule && before === undefined && value.startsWith("../");
-    return HARMLESS.some(([keys, values]) => keys.test(key) && values.test(value));
+    return isHarmlessSetting(key, value);
   };
   // What is left must stay as it is, in its order too, since the last value of a key wins.
   const [oldRest, nextRest] = [old, next].map((all) => all.filter((setting) => !isHarmless(setting)));

@@ -71,6 +71,7 @@ describeStaged("git in a stage", () => {
       expect([command, await world.run(command)]).toEqual([command, APPLIED]);
     }
     expect(world.git("-C", "trees/one", "branch", "--show-current")).toBe("old\n");
+    expect(await world.shell("git worktree remove trees/one")).toEqual(APPLIED);
   });
 
   test("a linked worktree commits and switches through its shared folder", async () => {

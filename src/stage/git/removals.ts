@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isWithin } from "../../model/paths.ts";
 import { entryAt } from "../../system/entries.ts";
 import { uncommittedFiles } from "../../system/git.ts";
 import type { Environment } from "../../system/places.ts";
@@ -15,6 +16,7 @@ const MOVES_HEAD = /\t(checkout|merge|rebase|pull|reset|cherry-pick|revert|am)\b
  */
 export class GitRemovals {
   readonly #staged = new Map<string, string>();
+  readonly #changes: readonly Change[];
   readonly #use: GitUse;
   readonly #env: Environment;
   readonly #byWorktree = new Map<string, ReadonlySet<string>>();
@@ -23,6 +25,7 @@ export class GitRemovals {
     for (const { path, staged, now } of entriesPut(changes)) {
       if (now.isFile() && /\/(index|HEAD|stash)$/.test(path)) this.#staged.set(path, staged);
     }
+    this.#changes = changes;
     this.#use = use;
     this.#env = env;
   }
@@ -34,6 +37,14 @@ export class GitRemovals {
     const removed = this.#byWorktree.get(repository.worktree) ?? new Set(this.#removedFrom(repository));
     this.#byWorktree.set(repository.worktree, removed);
     return removed;
+  }
+
+  /** Whether `git worktree remove` took a worktree away, with nothing uncommitted in it. */
+  isRemovedWorktree(folder: string): boolean {
+    const repository = this.#use.removesRefs && entryAt(join(folder, ".git"))?.isFile() && repositoryOf(folder);
+    if (!repository || repository.own === repository.common) return false;
+    const isUnregistered = this.#changes.some(({ kind, path }) => kind === "delete" && isWithin(repository.own, path));
+    return isUnregistered && uncommittedFiles(folder, this.#env)?.size === 0;
   }
 
   #removedFrom(repository: Repository): string[] {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { fileKey } from "../../system/file-key.ts";
 import { acquireLock } from "../../system/lock.ts";
-import { checksum } from "../../undo/kept.ts";
 import { repositoryOf } from "./read.ts";
 
 const PATIENCE_MS = 60_000;
@@ -10,7 +10,7 @@ const PATIENCE_MS = 60_000;
  * repository therefore run one after another. One that has waited too long goes ahead, and is held if it conflicts.
  */
 export async function takeGitTurn(stateFolder: string, project: string): Promise<() => void> {
-  const lock = join(stateFolder, "stages/locks", `${checksum(repositoryOf(project)?.common ?? project)}.git`);
+  const lock = join(stateFolder, "stages/locks", `${fileKey(repositoryOf(project)?.common ?? project)}.git`);
   const signal = AbortSignal.timeout(PATIENCE_MS);
   return acquireLock(lock, { signal }).catch((error) => {
     if (!signal.aborted) throw error;
