@@ -3,6 +3,9 @@ version: 1
 extends: [ci]
 otherwise: ask
 
+allow:
+  shell: [gh api] # a request that may change something is asked about below
+
 ask:
   write:
     - { match: .vscode/settings.json, reason: It can change what your editor and its agent run }
@@ -34,8 +37,39 @@ ask:
         - firebase deploy
         - fly
         - heroku
+    - reason: It changes something on GitHub
+      match:
+        [
+          gh api --method POST,
+          gh workflow run,
+          gh secret,
+          gh repo fork,
+          gh pr ready,
+          gh run rerun,
+          gh run cancel,
+          gh * create,
+          gh * edit,
+          gh * merge,
+          gh * close,
+          gh * reopen,
+          gh * comment,
+          gh * review,
+          gh * delete,
+          gh * upload,
+        ]
     - reason: It acts above this user
       match: [sudo, doas, su, pkexec, docker, docker-compose, podman, systemctl, launchctl, crontab, shutdown, reboot]
 
 sandbox:
-  servers: [npm run dev, npm start, pnpm dev, yarn dev, bun dev, vite dev, next dev, python -m http.server, python3 -m http.server]
+  servers:
+    [
+      npm run dev,
+      npm start,
+      pnpm dev,
+      yarn dev,
+      bun dev,
+      vite dev,
+      next dev,
+      python -m http.server,
+      python3 -m http.server,
+    ]

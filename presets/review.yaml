@@ -19,6 +19,7 @@ allow:
   spawn: ["*"] # what each program reads, writes and contacts is still decided
   shell: # these need your login, so they run outside the sandbox
     - gh auth status
+    - gh cache list
     - gh issue list
     - gh issue status
     - gh issue view
@@ -35,6 +36,7 @@ allow:
     - gh run view
     - gh run watch
     - gh search
+    - gh status
     - gh workflow list
     - gh workflow view
 

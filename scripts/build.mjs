@@ -62,6 +62,7 @@ await Promise.all([
     ...common,
     platform: "browser",
     target: "es2022",
+    minify: true,
     entryPoints: entriesEnding(".browser.ts"),
     outdir: "dist/browser",
   }),

@@ -13,7 +13,7 @@ import type { Context } from "./context.ts";
 import { type Decided, decide } from "./decider.ts";
 import { refusal, withEffect } from "./explain.ts";
 import { fingerprintOf } from "./fingerprint.ts";
-import { keepWhatWouldBeLost, noteCreated, undoQuestion } from "./keeping.ts";
+import { keepWhatWouldBeLost, noteCreated, prefetch, undoQuestion } from "./keeping.ts";
 import { describeCall, type Entry, shownTarget } from "./recorder.ts";
 
 const LAPSED = "The target changed while the question was open, so the yes has lapsed. Make the call again.";
@@ -37,6 +37,8 @@ export class Admission {
     const decided = this.#weigh();
     const { decision, assessment } = decided;
     if (!assessment || decision.verdict === "deny") this.#deny(decided);
+    const copying = this.#options.keep === false ? undefined : prefetch(decided, this.#context);
+    if (copying) await copying;
     if (decision.verdict === "ask") await this.#ask(decided, assessment);
 
     const isConfirmed = decision.verdict === "ask" || decision.effects.some(({ rule }) => rule === APPROVED);

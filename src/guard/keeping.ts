@@ -17,6 +17,17 @@ export function undoQuestion(decided: Decided, context: Context): DecidedEffect 
   return reason ? { op: main.op, target: main.path, verdict: "ask", rule: "undo", reason } : undefined;
 }
 
+/** Copies large files ahead of `keepWhatWouldBeLost` without stalling the event loop. That step reports any failure. */
+export function prefetch(decided: Decided, context: Context): Promise<unknown> | undefined {
+  const changes = changesOf(decided);
+  return changes.length > 0
+    ? context
+        .undo()
+        .prefetch(changes)
+        ?.catch(() => undefined)
+    : undefined;
+}
+
 export function keepWhatWouldBeLost(call: { id: string; summary: string }, decided: Decided, context: Context): void {
   const changes = changesOf(decided);
   if (changes.length > 0) context.undo().keep({ ...call, agent: context.agent, session: context.session }, changes);

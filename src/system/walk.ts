@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, readFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, relative } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import type { Walk } from "../model/effect.ts";
 import { codeOf, LimitError } from "../model/errors.ts";
@@ -36,8 +36,10 @@ function filterOf(globs: readonly string[] = []): Filter | undefined {
 /** The `.gitignore` files above an entry, the nearest first. */
 type Ignores = readonly { readonly folder: string; readonly rules: Ignore }[];
 
-function withIgnoresOf(folder: string, above: Ignores): Ignores {
-  const texts = [".gitignore", ".ignore", ".rgignore"].flatMap((name) => {
+/** Later files win. `.gitignore` counts only inside a repository. */
+function withIgnoresOf(folder: string, above: Ignores, repository: string | undefined): Ignores {
+  const names = [...(repository && isWithin(folder, repository) ? [".gitignore"] : []), ".ignore", ".rgignore"];
+  const texts = names.flatMap((name) => {
     const { path, stats } = locate(startingFrom(folder, name));
     return stats?.isFile() ? [readFileSync(path, "utf8")] : [];
   });
@@ -45,17 +47,18 @@ function withIgnoresOf(folder: string, above: Ignores): Ignores {
   return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(texts.join("\n")) }, ...above];
 }
 
-function ignoresAbove(root: string, repository: string): Ignores {
-  return root === repository ? [] : withIgnoresOf(dirname(root), ignoresAbove(dirname(root), repository));
+function ignoresAbove(root: string, repository: string | undefined): Ignores {
+  return root === "/" ? [] : withIgnoresOf(dirname(root), ignoresAbove(dirname(root), repository), repository);
 }
 
-function isIgnored(path: string, isFolder: boolean, ignores: Ignores): boolean {
+/** Undefined where no file speaks of the entry. */
+function isIgnored(path: string, isFolder: boolean, ignores: Ignores): boolean | undefined {
   for (const { folder, rules } of ignores) {
     if (!isWithin(path, folder)) continue;
-    const { ignored, unignored } = rules.test(path.slice(folder.length + 1) + (isFolder ? "/" : ""));
+    const { ignored, unignored } = rules.test(relative(folder, path) + (isFolder ? "/" : ""));
     if (ignored || unignored) return ignored;
   }
-  return false;
+  return undefined;
 }
 
 function listing(folder: string): Dirent[] {
@@ -75,13 +78,13 @@ function listing(folder: string): Dirent[] {
 export function walkTree(root: string, walk: Walk, visit: (entry: TreeEntry) => "skip" | "stop" | undefined): void {
   const [include, exclude, excludeFolders] = [walk.include, walk.exclude, walk.excludeFolders].map(filterOf);
   const repository = walk.skipIgnored ? folderHolding(".git", root) : undefined;
-  const queue = [{ path: root, suffix: "", depth: 0, ignores: repository ? ignoresAbove(root, repository) : [] }];
+  const queue = [{ path: root, suffix: "", depth: 0, ignores: walk.skipIgnored ? ignoresAbove(root, repository) : [] }];
   const entered = new Set([root]);
   let count = 0;
 
   for (const folder of queue) {
     if (folder.depth >= (walk.maxDepth ?? Infinity)) continue;
-    const ignores = repository ? withIgnoresOf(folder.path, folder.ignores) : folder.ignores;
+    const ignores = walk.skipIgnored ? withIgnoresOf(folder.path, folder.ignores, repository) : folder.ignores;
     for (const found of listing(folder.path)) {
       if (++count > MAX_TREE_ENTRIES) {
         throw new LimitError(
@@ -98,7 +101,8 @@ export function walkTree(root: string, walk: Walk, visit: (entry: TreeEntry) => 
       if ((isFolder ? excludeFolders : exclude)?.(suffix, isFolder)) continue;
       if (!isNamed) {
         if (include && !isFolder) continue;
-        if ((walk.skipHidden && found.name.startsWith(".")) || isIgnored(name, isFolder, ignores)) continue;
+        // A `!name` line brings back a hidden file too.
+        if (isIgnored(name, isFolder, ignores) ?? (walk.skipHidden && found.name.startsWith("."))) continue;
       }
 
       const kind = isFolder ? "folder" : found.isSymbolicLink() && !target ? "link" : "file";

@@ -1,21 +1,16 @@
 import { refusal } from "../../guard/explain.ts";
 import { openPipeline, type Pipeline } from "../../guard/pipeline.ts";
+import { decideTyped } from "../../guard/typed-call.ts";
 import type { Call } from "../../model/call.ts";
-import type { Decision, Verdict } from "../../model/decision.ts";
+import type { Verdict } from "../../model/decision.ts";
 import { messageOf, UsageError } from "../../model/errors.ts";
-import { isPathOperation, OPERATIONS } from "../../model/operation.ts";
+import { OPERATIONS } from "../../model/operation.ts";
 import { shorten } from "../../model/text.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
 import { decisionLines } from "../decision-view.ts";
 import { print, printJson } from "../terminal.ts";
 
 const EXIT_STATUS: Readonly<Record<Verdict, number>> = { allow: 0, deny: 1, ask: 3 };
-
-/** No shell has expanded a quoted `~`, and whoever types it here means the home folder. */
-function decideTyped(pipeline: Pipeline, call: Call): Decision {
-  const inHome = isPathOperation(call.op) && /^~(\/|$)/.test(call.target);
-  return pipeline.check(inHome ? { ...call, target: pipeline.policy.home + call.target.slice(1) } : call);
-}
 
 /** One answer for each line, a bad one too, so that a caller never loses its place. */
 async function answerLines(open: () => Promise<Pipeline>): Promise<void> {

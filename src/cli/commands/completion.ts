@@ -15,7 +15,7 @@ complete -o default -F _ambit ambit`,
   compadd -- \${(f)"$(ambit completion --after -- "\${(@)words[2,CURRENT]}")"} || _files
 }
 compdef _ambit ambit`,
-  fish: `complete -c ambit -a '(ambit completion --after -- (commandline -opc)[2..] (commandline -ct | string collect -a))'`,
+  fish: `complete -c ambit -a '(ambit completion --after -- (commandline -opc)[2..] "$(commandline -ct)")'`,
 };
 
 /** What the last of `words`, which is still being typed, may become. */
