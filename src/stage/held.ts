@@ -33,6 +33,8 @@ const heldFile = (stateFolder: string, id: string): string => join(heldFolder(st
 
 export function hold(stateFolder: string, held: HeldStage): void {
   clearExpired(stateFolder);
+  // The kernel leaves a folder there that even its owner cannot enter, which would defeat `rm -rf`.
+  for (const { work } of held.stage.layers) removeTree(work);
   writeStored(heldFile(stateFolder, held.id), VERSION, held);
 }
 

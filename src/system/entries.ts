@@ -74,7 +74,7 @@ export function haveSameContent(a: string, aStats: Stats, b: string, bStats: Sta
   }
 }
 
-/** Removes a tree of Ambit's own, even where it holds folders that are closed to their owner. */
+/** Removes a tree, even where it holds folders that are closed to their owner. */
 export function removeTree(path: string): void {
   try {
     rmSync(path, { recursive: true, force: true });

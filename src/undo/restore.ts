@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { chunksOf, entryAt } from "../system/entries.ts";
+import { chunksOf, entryAt, removeTree } from "../system/entries.ts";
 import { withPinned, withPinnedFolder } from "../system/pinned.ts";
 import type { CallLabel, Version } from "./kept.ts";
 import type { Objects } from "./objects.ts";
@@ -41,7 +41,7 @@ export function restore(steps: readonly UndoStep[], from: Objects, store: UndoSt
     if (version) withPinned(path, (entry) => putBack(version, entry, from, label.id), { create: true });
   }
   for (const { action, path } of steps) {
-    if (action === "remove") withPinned(path, (entry) => rmSync(entry, { recursive: true, force: true }));
+    if (action === "remove") withPinned(path, removeTree);
   }
   // Last and deepest first, because a read-only folder could not have been filled.
   for (const { path, version } of steps.toReversed()) {
@@ -64,7 +64,7 @@ function putBack(version: Version, entry: string, objects: Objects, id: string):
     if (version.link === undefined) writeDraft(draft, version, objects);
     else symlinkSync(version.link, draft);
     lutimesSync(draft, Date.now() / 1000, version.modified / 1000);
-    if (now?.isDirectory()) rmSync(entry, { recursive: true });
+    if (now?.isDirectory()) removeTree(entry);
     renameSync(draft, entry);
   } catch (error) {
     rmSync(draft, { force: true });

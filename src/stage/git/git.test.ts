@@ -75,7 +75,7 @@ describeStaged("git in a stage", () => {
   });
 
   test("a linked worktree commits and switches through its shared folder", async () => {
-    const world = await repository({ policy: { allow: { write: ["~/linked"] } } });
+    const world = await repository({ policy: { allow: { read: ["~/linked"], write: ["~/linked"] } } });
     const cwd = world.path("~/linked");
     world.git("worktree", "add", "-b", "side", cwd);
     const options = { cwd, roots: [cwd, world.path(".git")] };
