@@ -4,7 +4,7 @@ import { asGenerator, isGenerator, type ToolEffects } from "../guard/tool.ts";
 import { UsageError } from "../model/errors.ts";
 import type { ReadyInput, ReadyToolName } from "./catalogue.ts";
 import { readyTool } from "./ready-tool.ts";
-import { type AdapterOptions, ToolCalls } from "./tool-calls.ts";
+import { type AdapterOptions, type Answer, requestOf, ToolCalls } from "./tool-calls.ts";
 
 type Ready = AdapterOptions["ready"];
 type NamesOf<Chosen> = Chosen extends true
@@ -43,20 +43,29 @@ export function guardTools<Tools extends ToolSet = Record<never, never>, const C
   const own: ToolSet = options.tools ?? {};
   const calls = new ToolCalls(guard, options as AdapterOptions, Object.keys(own));
   const ready = calls.ready.map((name): [string, Tool] => [name, readyTool(guard, name) as Tool]);
-  const tools = [...Object.entries(own), ...ready].map(([name, tool]) => [name, guarded(calls, name, tool)]);
+  const all = [...Object.entries(own), ...ready];
+  const tools = Object.fromEntries(all.map(([name, tool]) => [name, guarded(calls, name, tool)]));
 
   return {
-    tools: Object.fromEntries(tools),
+    tools: tools as never,
     async toolApproval({ toolCall: { toolCallId, toolName, input }, messages, toolsContext }) {
+      const request = requestOf(toolCallId, toolName, input);
+      const answer = answerFor(toolCallId, messages);
       // The SDK asks again before it runs an approved call. Pausing anew would replace what the person saw.
-      if (isApproved(toolCallId, messages)) return "approved";
-      const reason = await calls.pause({ id: toolCallId, name: toolName, input });
-      if (reason !== undefined) return { type: "user-approval", reason };
-      // Given a `toolApproval` function, the SDK no longer looks at a tool's own setting.
-      const wish = own[toolName]?.needsApproval;
-      const context = (toolsContext as Record<string, never> | undefined)?.[toolName] as never;
-      const wanted = typeof wish === "function" ? await wish(input as never, { toolCallId, messages, context }) : wish;
-      return wanted ? "user-approval" : "not-applicable";
+      if (!answer) {
+        const reason = await calls.pause(request);
+        if (reason !== undefined) return { type: "user-approval", reason };
+        // Given a `toolApproval` function, the SDK no longer looks at a tool's own setting.
+        const wish = own[toolName]?.needsApproval;
+        const context = (toolsContext as Record<string, never> | undefined)?.[toolName] as never;
+        const isWished =
+          typeof wish === "function" ? await wish(input as never, { toolCallId, messages, context }) : wish;
+        if (isWished) return "user-approval";
+      }
+      if (tools[toolName]?.execute) return "not-applicable";
+      // A client will run this tool, or it was added beside the guarded ones, so this is the last chance to stop it.
+      const denied = (reason: string): ToolApprovalStatus => ({ type: "denied", reason });
+      return calls.runOr<ToolApprovalStatus>(request, answer, () => "not-applicable", denied);
     },
   };
 }
@@ -64,11 +73,12 @@ export function guardTools<Tools extends ToolSet = Record<never, never>, const C
 function guarded(calls: ToolCalls, name: string, tool: Tool): Tool {
   const { execute } = tool;
   if (!execute) {
-    throw new UsageError(`The tool "${name}" has no \`execute\`, so it runs where Ambit cannot stop it. Leave it out.`);
+    if (!("isProviderExecuted" in tool && tool.isProviderExecuted)) return tool;
+    throw new UsageError(`The model's provider runs the tool "${name}", where Ambit cannot stop it. Leave it out.`);
   }
   const admitted: typeof execute = (input, context) => {
-    const answer = isApproved(context.toolCallId, context.messages) ? { approved: true } : undefined;
-    return calls.run({ id: context.toolCallId, name, input }, answer, () => execute.call(tool, input, context));
+    const { toolCallId: id, messages } = context;
+    return calls.run(requestOf(id, name, input), answerFor(id, messages), () => execute.call(tool, input, context));
   };
   // The SDK must be handed a stream at once, but only a generator says beforehand that it gives one.
   const streams = isGenerator(execute);
@@ -83,14 +93,14 @@ async function lastOf(result: unknown): Promise<unknown> {
   return last;
 }
 
-/** Whether the history ends in a yes for this call, which is how the SDK is resumed. */
-function isApproved(toolCallId: string, messages: readonly ModelMessage[]): boolean {
+/** The SDK is resumed with a history that ends in the answers. It deals with a no by itself. */
+function answerFor(toolCallId: string, messages: readonly ModelMessage[]): Answer | undefined {
   const last = messages.at(-1);
-  if (last?.role !== "tool") return false;
+  if (last?.role !== "tool") return undefined;
   const yeses = last.content.flatMap((part) =>
     part.type === "tool-approval-response" && part.approved ? [part.approvalId] : [],
   );
-  return messages.some(
+  const isApproved = messages.some(
     ({ content }) =>
       typeof content !== "string" &&
       content.some(
@@ -98,4 +108,5 @@ function isApproved(toolCallId: string, messages: readonly ModelMessage[]): bool
           part.type === "tool-approval-request" && part.toolCallId === toolCallId && yeses.includes(part.approvalId),
       ),
   );
+  return isApproved ? { approved: true } : undefined;
 }

@@ -6,10 +6,9 @@ import { type Guard, pipelineOf } from "../guard/guard.ts";
 import type { Call } from "../model/call.ts";
 import type { Effect } from "../model/effect.ts";
 import { UsageError } from "../model/errors.ts";
+import { beginningOf, capped, linesOf } from "./excerpt.ts";
 import { search } from "./search.ts";
 
-/** The most characters that one result puts into a model's context. */
-const LONGEST_RESULT = 100_000;
 const COMMAND_TIMEOUT_MS = 600_000;
 const FETCH_TIMEOUT_MS = 60_000;
 
@@ -46,20 +45,6 @@ function text(description: string): v.GenericSchema<string> {
   return v.pipe(v.string(), v.description(description));
 }
 
-function capped(result: string, advice: string): string {
-  return result.length <= LONGEST_RESULT ? result : `${result.slice(0, LONGEST_RESULT)}\n[Cut short. ${advice}]`;
-}
-
-/** Stops reading at the cap, so a response of any size takes little memory. */
-async function beginningOf(chunks: AsyncIterable<string> | readonly string[]): Promise<string> {
-  let beginning = "";
-  for await (const chunk of chunks) {
-    beginning += chunk;
-    if (beginning.length > LONGEST_RESULT) break;
-  }
-  return beginning;
-}
-
 const path = text("Absolute, or relative to the working folder");
 const count = v.pipe(v.number(), v.integer(), v.minValue(1));
 
@@ -69,8 +54,8 @@ export const READY_TOOLS = {
     { path, from: v.optional(count), lines: v.optional(count) },
     ({ path }) => [{ op: "read", target: path }],
     async ({ path, from = 1, lines = Number.POSITIVE_INFINITY }, guard) => {
-      const all = (await guard.fs.readFile(path, "utf8")).split(/(?<=\n)/);
-      return capped(all.slice(from - 1, from - 1 + lines).join(""), "Read the rest with `from` and `lines`.");
+      const chunks = (await guard.fs.open(path)).createReadStream({ encoding: "utf8" });
+      return capped(await beginningOf(linesOf(chunks, from, lines)), "Read the rest with `from` and `lines`.");
     },
   ),
 

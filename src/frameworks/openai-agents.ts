@@ -10,7 +10,7 @@ import type { Guard } from "../guard/guard.ts";
 import type { ToolEffects } from "../guard/tool.ts";
 import type { ReadyToolName } from "./catalogue.ts";
 import { readyTool } from "./ready-tool.ts";
-import { refusalText, ToolCalls } from "./tool-calls.ts";
+import { refusalText, requestOf, ToolCalls } from "./tool-calls.ts";
 
 /**
  * The OpenAI Agents SDK's `tool()`, guarded. A call that needs a person shows in `result.interruptions`; a refused
@@ -54,14 +54,14 @@ function guarded<Parameters extends ToolInputParameters, Context>(
     ...options,
     async needsApproval(context, input, id = "") {
       // The SDK asks again before it runs an approved call. Pausing anew would replace what the person saw.
-      if (!isApproved(context, id) && (await calls.pause({ id, name, input })) !== undefined) return true;
+      if (!isApproved(context, id) && (await calls.pause(requestOf(id, name, input))) !== undefined) return true;
       return typeof wish === "function" ? wish(context, input, id) : wish === true;
     },
     execute(input, context, details) {
       const id = details?.toolCall?.callId ?? "";
       const work = (): unknown => options.execute(input, context, details);
       return calls.runOr(
-        { id, name, input },
+        requestOf(id, name, input),
         isApproved(context, id) ? { approved: true } : undefined,
         work,
         (text) => text,

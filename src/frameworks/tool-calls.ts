@@ -16,11 +16,17 @@ export interface AdapterOptions {
   readonly ready?: boolean | readonly ReadyToolName[];
 }
 
-/** A model's call of a tool. `id` stays the same when the run is resumed. */
+/** A model's call of a tool. */
 export interface ToolRequest {
-  readonly id: string;
+  /** Plain data that tells it from other calls, and is the same after a resume. */
+  readonly id: unknown;
   readonly name: string;
   readonly input: unknown;
+}
+
+/** Some providers number their calls from one in every conversation, so the id alone is not enough. */
+export function requestOf(callId: string, name: string, input: unknown): ToolRequest {
+  return { id: [callId, name, input], name, input };
 }
 
 /** What a person said when the call was paused. */
@@ -45,12 +51,17 @@ export class ToolCalls {
     this.ready = ready === true ? all : ready || [];
     for (const name of this.ready) {
       if (!all.includes(name)) throw new UsageError(`There is no ready tool "${name}". ${suggestion(name, all)}`);
-      if (ownNames.includes(name)) throw new UsageError(`Two tools are called "${name}". Leave it out of \`ready\`.`);
     }
+    for (const name of ownNames) this.mustNotBeReady(name);
     this.#guard = guard;
     this.#pipeline = pipelineOf(guard);
     this.#effects = effects;
     this.#paused = new PausedCalls(this.#pipeline.stateFolder);
+  }
+
+  /** A tool of the user's own that had a ready tool's name would be taken to guard itself. */
+  mustNotBeReady(name: string): void {
+    if (this.#isReady(name)) throw new UsageError(`Two tools are called "${name}". Leave it out of \`ready\`.`);
   }
 
   /** The question for a person, if the call needs one. Whatever else is wrong with it is left for `run` to refuse. */
@@ -58,7 +69,7 @@ export class ToolCalls {
     let question: string | undefined;
     const ask: Asker = (shown) => {
       const text = questionOf(shown);
-      this.#paused.save(this.#identity(request), { question: text, fingerprint: shown.fingerprint });
+      this.#paused.save(this.#identity(request.id), { question: text, fingerprint: shown.fingerprint });
       question = text;
       return { pending: "The run is paused until a person answers." };
     };
@@ -72,8 +83,8 @@ export class ToolCalls {
   }
 
   /** The question of an earlier pause, for a framework that comes by again when it resumes. */
-  questionAsked(request: ToolRequest): string | undefined {
-    return this.#paused.find(this.#identity(request))?.question;
+  questionAsked(id: unknown): string | undefined {
+    return this.#paused.find(this.#identity(id))?.question;
   }
 
   /** Does `work` if the call is allowed, or was approved as it was shown. Otherwise rejects with `AmbitDenied`. */
@@ -85,7 +96,7 @@ export class ToolCalls {
     // A ready tool goes through the guard by itself, which records it and keeps what it destroys.
     if (isReady && this.#pipeline.check(call).verdict === "allow") return await work();
     const ask: Asker = ({ fingerprint }) =>
-      this.#paused.use(this.#identity(request))?.fingerprint === fingerprint || { pending: NOT_COVERED };
+      this.#paused.use(this.#identity(request.id))?.fingerprint === fingerprint || { pending: NOT_COVERED };
     return runTool(this.#pipeline, call, work, { keep: !isReady, ...(answer && { ask }) });
   }
 
@@ -123,8 +134,8 @@ export class ToolCalls {
     return rule === "deny" || own === "allow" ? byName : plan;
   }
 
-  #identity({ id, name, input }: ToolRequest): unknown {
-    return [this.#pipeline.agent, this.#pipeline.cwd, id, name, input];
+  #identity(id: unknown): unknown {
+    return [this.#pipeline.agent, this.#pipeline.cwd, id];
   }
 }
 

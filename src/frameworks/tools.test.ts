@@ -39,6 +39,13 @@ test("files are written, edited, read, listed and deleted, each change with one 
   expect(world.read("new/deep/z")).toBe("z");
 });
 
+test("a long file is read in parts", async () => {
+  const { world, tools } = await setUp();
+  world.write("long", Array.from({ length: 50_000 }, (_, index) => `line é ${index + 1}\n`).join(""));
+  expect(await tools.read.execute({ path: "long" })).toMatch(/^line é 1\n.{99000,100000}\n\[Cut short[^\n]*$/s);
+  expect(await tools.read.execute({ path: "long", from: 49_999 })).toBe("line é 49999\nline é 50000\n");
+});
+
 test("an edit leaves the other bytes alone, and changes nothing unless its text occurs once", async () => {
   const { world, tools } = await setUp();
   world.write("latin", Buffer.from("caf\xe9 aaa b", "latin1"));

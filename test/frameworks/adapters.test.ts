@@ -75,7 +75,7 @@ describe.each(Object.keys(DRIVERS))("%s", (framework) => {
 
   test("a new process can resume, and resuming again does not act again", async () => {
     const { world, journal, start, resume, ran } = await setUp();
-    const { paused } = await start([remove("b.txt")]);
+    const { paused } = await start([remove(" b.txt")]);
     const input = JSON.stringify({ framework, policy: world.policy, cwd: world.project, journal, paused });
     const args = ["--import", "tsx", join(import.meta.dirname, "resume.ts")];
     const output = execFileSync(process.execPath, args, { input, env: world.env, cwd: REPOSITORY });
