@@ -16,7 +16,9 @@ export function ambiguityIn(line: string, value: Fields): string | undefined {
 
 /** A key of `fields` that is not one of `names` but passes for one where case is ignored. */
 export function caseTwin(fields: Fields, names: readonly string[]): string | undefined {
-  return Object.keys(fields).find((key) => !names.includes(key) && names.some((name) => fold(name) === fold(key)));
+  return Object.keys(fields).find(
+    (key) => !names.includes(key) && names.some((name) => name.length === key.length && fold(name) === fold(key)),
+  );
 }
 
 /** Through upper case, so that the long s and the Kelvin sign fold too. */

@@ -5,11 +5,10 @@ import { AmbitError } from "../model/errors.ts";
 import type { Operation } from "../model/operation.ts";
 import { shorten } from "../model/text.ts";
 import type { Policy } from "../policy/policy.ts";
-import { type KnownTool, knownTool, type ToolInput, withServerPaths } from "../system/known-servers.ts";
+import { knownTool, type ToolInput, withServerPaths } from "../system/known-servers.ts";
 import { isRelative } from "../system/server-path.ts";
 import { caseTwin } from "./ambiguity.ts";
 import type { Catalogue } from "./catalogue.ts";
-import { envelopeOf } from "./client-link.ts";
 import type { ChangedDefinition } from "./definitions.ts";
 import { isFields, type Request, withParams } from "./message.ts";
 
@@ -38,7 +37,7 @@ export async function translate(request: Request, context: CallContext): Promise
   const name = textParameter(request, "name");
   const given = request.params?.arguments ?? {};
   if (!isFields(given)) throw new AmbitError('"arguments" must be an object.');
-  await catalogue.completed(envelopeOf(request));
+  await catalogue.completed(request);
 
   const isTool = request.method === "tools/call";
   const target = `${server}/${isTool ? name : `prompt:${name}`}`;
@@ -46,15 +45,19 @@ export async function translate(request: Request, context: CallContext): Promise
   const mapping = policy.settings.tools[target];
   if (!known && !mapping) return { request, call: toolCall(target, given, undefined) };
 
-  const twin = caseTwin(given, [...(known?.paths ?? []), "url", ...Object.values(mapping ?? {}).flat()]);
+  const twin =
+    caseTwin(given, known?.paths ?? []) ?? caseTwin(given, mapping ? Object.values(mapping).flat() : ["url"]);
   if (twin) throw new AmbitError(`The argument "${twin}" differs only by case from one that Ambit decides on.`);
-  const input = known ? await spelledOut(known, given, request, context) : given;
-  const isRespelled = known?.paths.some((name) => JSON.stringify(input[name]) !== JSON.stringify(given[name]));
   // The pipeline adds the effects of the policy's own mapping.
-  const effects = known?.effects(input) ?? [];
+  if (!known) return { request, call: toolCall(target, given, []) };
+
+  const foldersTool = catalogue.known?.foldersTool;
+  const startsElsewhere = foldersTool !== undefined && known.paths.some((name) => holdsRelativePath(given[name]));
+  const cwd = startsElsewhere ? await catalogue.firstFolder(foldersTool, request) : context.cwd;
+  const input = withServerPaths(known, given, { cwd, home: policy.home });
   return {
-    request: isRespelled ? withParams(request, { arguments: input }) : request,
-    call: toolCall(target, input, effects),
+    request: input === given ? request : withParams(request, { arguments: input }),
+    call: toolCall(target, input, known.effects(input)),
   };
 }
 
@@ -77,7 +80,9 @@ export function canBeAllowed(tool: string, { server, policy, catalogue }: CallCo
   const mapping = policy.settings.tools[target];
   if (verdict === "deny" && (rule || (!known && !mapping))) return false;
   const isGrantable = (op: Operation): boolean =>
-    policy.otherwise === "ask" || policy.rules.some((each) => each.op === op && each.verdict !== "deny");
+    op === "shell" ||
+    policy.otherwise === "ask" ||
+    policy.rules.some((each) => each.op === op && each.verdict !== "deny");
   return [...(known?.needs ?? []), ...(Object.keys(mapping ?? {}) as Operation[])].every(isGrantable);
 }
 
@@ -91,17 +96,8 @@ function textParameter(request: Request, name: string): string {
   return value;
 }
 
-async function spelledOut(
-  tool: KnownTool,
-  input: ToolInput,
-  request: Request,
-  context: CallContext,
-): Promise<ToolInput> {
-  const { catalogue, policy } = context;
-  const foldersTool = catalogue.known?.foldersTool;
-  const hasRelative = tool.paths.flatMap((name) => input[name]).some((path) => isRelative(String(path ?? "/")));
-  const cwd = foldersTool && hasRelative ? await catalogue.firstFolder(foldersTool, envelopeOf(request)) : context.cwd;
-  return withServerPaths(tool, input, { cwd, home: policy.home });
+function holdsRelativePath(value: unknown): boolean {
+  return Array.isArray(value) ? value.some(holdsRelativePath) : typeof value === "string" && isRelative(value);
 }
 
 /** Some servers parse a file's URI and some cut off its scheme, so both readings are decided. */

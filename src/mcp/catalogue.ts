@@ -1,8 +1,9 @@
-import { SERVER_INFO_META_KEY } from "@modelcontextprotocol/core/internal";
 import { AmbitError, LimitError } from "../model/errors.ts";
 import { type KnownServer, recogniseServer } from "../system/known-servers.ts";
+import { envelopeOf } from "./client-link.ts";
 import type { Definitions } from "./definitions.ts";
-import { type Fields, fieldsOf } from "./message.ts";
+import { type Fields, fieldsOf, type Request } from "./message.ts";
+import { SERVER_KEY } from "./protocol.ts";
 import type { ServerLink } from "./server-link.ts";
 
 const MAX_PAGES = 1000;
@@ -31,17 +32,17 @@ export class Catalogue {
   }
 
   noteIdentity(result: Fields | undefined): void {
-    this.#identity ??= fieldsOf(result?.serverInfo ?? fieldsOf(result?._meta)[SERVER_INFO_META_KEY]).name;
+    this.#identity ??= fieldsOf(result?.serverInfo ?? fieldsOf(result?._meta)[SERVER_KEY]).name;
   }
 
   /** Takes note of a page that the client asked for, and completes the list if that was only a part. */
-  notePage(page: Fields, isFirst: boolean, envelope: Fields): Promise<void> {
+  notePage(page: Fields, request: Request): Promise<void> {
     this.#add(page);
-    if (isFirst && page.nextCursor == null) {
+    if (request.params?.cursor == null && page.nextCursor == null) {
       this.#recognise();
       this.#complete = Promise.resolve();
     }
-    return this.completed(envelope);
+    return this.completed(request);
   }
 
   /** The server says that its tools changed. */
@@ -50,8 +51,8 @@ export class Catalogue {
   }
 
   /** A client may call a tool without having listed it, so Ambit asks for the list itself where it must. */
-  completed(envelope: Fields): Promise<void> {
-    this.#complete ??= this.#load(envelope).catch((error) => {
+  completed(request: Request): Promise<void> {
+    this.#complete ??= this.#load(request).catch((error) => {
       this.expire();
       throw error;
     });
@@ -59,20 +60,20 @@ export class Catalogue {
   }
 
   /** Where the server starts relative paths from. It is asked each time, since a client's roots can change that. */
-  async firstFolder(tool: string, envelope: Fields): Promise<string> {
-    const answer = await this.#link.query("tools/call", { ...envelope, name: tool, arguments: {} });
+  async firstFolder(tool: string, request: Request): Promise<string> {
+    const answer = await this.#link.query("tools/call", { ...envelopeOf(request), name: tool, arguments: {} });
     const [block] = Array.isArray(answer?.result?.content) ? answer.result.content : [];
     const folder = /^\/.*/m.exec(String(fieldsOf(block).text))?.[0];
     if (folder === undefined) throw new AmbitError("The server names no folder to start from. Use an absolute path.");
     return folder;
   }
 
-  async #load(envelope: Fields): Promise<void> {
+  async #load(request: Request): Promise<void> {
     let cursor: unknown;
     let pages = 0;
     do {
       if (++pages > MAX_PAGES) throw new LimitError(`The server's list of tools has more than ${MAX_PAGES} pages.`);
-      const page = (await this.#link.query("tools/list", { ...envelope, cursor }))?.result;
+      const page = (await this.#link.query("tools/list", { ...envelopeOf(request), cursor }))?.result;
       this.#add(page);
       cursor = page?.nextCursor;
     } while (cursor != null);

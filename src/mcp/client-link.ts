@@ -1,23 +1,19 @@
 import { randomUUID } from "node:crypto";
 import type { Writable } from "node:stream";
-import {
-  CLIENT_CAPABILITIES_META_KEY,
-  CLIENT_INFO_META_KEY,
-  PROTOCOL_VERSION_META_KEY,
-} from "@modelcontextprotocol/core/internal";
 import type { RequestId } from "@modelcontextprotocol/server";
-import { cancellation, compose, type Fields, fieldsOf, isFields, type Message, type Request } from "./message.ts";
+import { cancelNotice, compose, type Fields, fieldsOf, isFields, type Message, type Request } from "./message.ts";
+import { CAPABILITIES_KEY, CLIENT_KEY, VERSION_KEY } from "./protocol.ts";
 
 /** From 2026-07-28 on there is no handshake: each request says what its client is and can do. */
 export function isStateless(request: Request): boolean {
-  return PROTOCOL_VERSION_META_KEY in fieldsOf(request.params?._meta);
+  return VERSION_KEY in fieldsOf(request.params?._meta);
 }
 
 /** The parameters that make a request of Ambit's own belong to the same generation as the client's. */
 export function envelopeOf(request: Request): Fields {
   if (!isStateless(request)) return {};
   const meta = fieldsOf(request.params?._meta);
-  const keys = [PROTOCOL_VERSION_META_KEY, CLIENT_INFO_META_KEY, CLIENT_CAPABILITIES_META_KEY];
+  const keys = [VERSION_KEY, CLIENT_KEY, CAPABILITIES_KEY];
   return { _meta: Object.fromEntries(keys.map((key) => [key, meta[key]])) };
 }
 
@@ -37,13 +33,13 @@ export class ClientLink {
   }
 
   nameIn(request: Request): string {
-    const info = fieldsOf(request.params?._meta)[CLIENT_INFO_META_KEY] ?? this.handshake?.clientInfo;
+    const info = fieldsOf(request.params?._meta)[CLIENT_KEY] ?? this.handshake?.clientInfo;
     return String(fieldsOf(info).name ?? "");
   }
 
   showsForms(request: Request): boolean {
     const capabilities = isStateless(request)
-      ? fieldsOf(request.params?._meta)[CLIENT_CAPABILITIES_META_KEY]
+      ? fieldsOf(request.params?._meta)[CAPABILITIES_KEY]
       : this.handshake?.capabilities;
     const { elicitation } = fieldsOf(capabilities);
     // An empty capability dates from when forms were the only mode.
@@ -58,11 +54,12 @@ export class ClientLink {
   ): Promise<Message | undefined> {
     const id = `ambit-${randomUUID()}`;
     const withdraw = (): void => {
-      if (this.#settle(id)) this.send(cancellation(id, "No longer needed"));
+      if (this.#settle(id)) this.send(cancelNotice(id, "No longer needed"));
     };
     return new Promise((resolve) => {
       this.#waiting.set(id, resolve);
       this.send(compose({ id, method, params }));
+      if (signals.some((signal) => signal.aborted)) withdraw();
       for (const signal of signals) signal.addEventListener("abort", withdraw, { once: true });
     });
   }

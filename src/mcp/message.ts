@@ -43,7 +43,7 @@ export function failure(id: RequestId | undefined, code: number, message: string
   return compose({ id, error: { code, message } });
 }
 
-export function cancellation(requestId: RequestId, reason: string): Message {
+export function cancelNotice(requestId: RequestId, reason: string): Message {
   return compose({ method: "notifications/cancelled", params: { requestId, reason } });
 }
 

@@ -1,13 +1,14 @@
-import { INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR } from "@modelcontextprotocol/core/internal";
 import type { CallToolResult, RequestId } from "@modelcontextprotocol/server";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { AmbitError, messageOf } from "../model/errors.ts";
 import { ambiguityIn } from "./ambiguity.ts";
 import { type CallContext, canBeAllowed, DECIDED_METHODS, translate, withChangedDefinition } from "./calls.ts";
+import { Cancellation } from "./cancellation.ts";
 import { type Catalogue, toolsIn } from "./catalogue.ts";
-import { type ClientLink, envelopeOf, isStateless } from "./client-link.ts";
+import { type ClientLink, isStateless } from "./client-link.ts";
 import type { Definitions } from "./definitions.ts";
 import { compose, failure, fieldsOf, isRequest, type Message, parseLine, type Request, toMessage } from "./message.ts";
+import { INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR } from "./protocol.ts";
 import { Question, type Questioning } from "./questions.ts";
 import type { Upstream } from "./upstream.ts";
 
@@ -26,7 +27,7 @@ export interface ProxyParts extends Questioning {
 /** Takes each line of the client's: decides what acts, trims the list of tools, and passes on the rest as it came. */
 export class McpProxy {
   readonly #parts: ProxyParts;
-  readonly #open = new Map<RequestId, AbortController>();
+  readonly #open = new Map<RequestId, Cancellation>();
 
   constructor(parts: ProxyParts) {
     this.#parts = parts;
@@ -49,9 +50,14 @@ export class McpProxy {
     else if (message.method === undefined) {
       if (!client.takes(message)) upstream.link.pass(message);
     } else if (!DECIDED_METHODS.includes(message.method)) {
-      if (message.method === "notifications/cancelled") this.#open.get(message.params?.requestId as RequestId)?.abort();
+      if (message.method === "notifications/cancelled")
+        this.#open.get(message.params?.requestId as RequestId)?.cancel();
       upstream.link.pass(message);
     }
+  }
+
+  cancelAll(): void {
+    for (const cancellation of this.#open.values()) cancellation.cancel();
   }
 
   #begin(request: Request): void {
@@ -61,18 +67,19 @@ export class McpProxy {
       client.send(failure(id, INVALID_REQUEST, "Ambit did not pass this request on. Another with its id is open."));
       return;
     }
-    const cancelled = new AbortController();
-    this.#open.set(id, cancelled);
+    const cancellation = new Cancellation();
+    this.#open.set(id, cancellation);
     const finish = (answer?: Message): void => {
       this.#open.delete(id);
-      if (answer && !cancelled.signal.aborted) client.send(answer);
-      if (this.isIdle) this.#parts.onIdle();
+      if (answer && !cancellation.isCancelled) client.send(answer);
+      // A client shows no error of this probe, and goes on to `initialize`.
+      if (this.isIdle && method !== "server/discover") this.#parts.onIdle();
     };
     const refuse = (error: unknown): void => finish(refusal(request, error));
 
     if (method === "initialize") client.handshake = request.params;
     this.#parts.onRequest(request);
-    if (DECIDED_METHODS.includes(method)) this.#decide(request, cancelled).then(finish, refuse);
+    if (DECIDED_METHODS.includes(method)) this.#decide(request, cancellation).then(finish, refuse);
     else if (method === "tools/list") this.#list(request).then(finish, refuse);
     else {
       upstream.link.forward(request, (answer) => {
@@ -82,7 +89,7 @@ export class McpProxy {
     }
   }
 
-  async #decide(received: Request, cancelled: AbortController): Promise<Message | undefined> {
+  async #decide(received: Request, cancellation: Cancellation): Promise<Message | undefined> {
     const { upstream, definitions } = this.#parts;
     const pipeline = await this.#parts.pipeline();
     const question = new Question(received, this.#parts);
@@ -94,10 +101,10 @@ export class McpProxy {
       const permit = await pipeline.admit(change ? withChangedDefinition(call, change) : call, {
         sandbox: upstream.server.isConfined,
         keep: !upstream.server.isStaged,
-        ask: (confirm) => question.ask(confirm, cancelled.signal),
+        ask: (confirm) => question.ask(confirm, cancellation.signal),
       });
       if (change) definitions.approve(tool, change);
-      const answer = await upstream.run({ request, permit, pipeline, cancelled });
+      const answer = await upstream.run({ request, permit, pipeline, cancellation });
       if (!upstream.server.isStaged) permit.done();
       return answer && question.carriedInto(answer);
     } catch (error) {
@@ -111,7 +118,7 @@ export class McpProxy {
     const answer = await upstream.link.exchange(request);
     const page = answer?.result;
     if (page === undefined) return answer;
-    await catalogue.notePage(page, request.params?.cursor == null, envelopeOf(request));
+    await catalogue.notePage(page, request);
     const context = this.#context(await this.#parts.pipeline());
     const tools = toolsIn(page).filter((tool) => canBeAllowed(String(tool.name), context));
     if (tools.length === toolsIn(page).length) return answer;

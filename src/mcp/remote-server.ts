@@ -1,10 +1,10 @@
 import { type JSONRPCMessage, SdkHttpError, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { INTERNAL_ERROR } from "@modelcontextprotocol/core/internal";
 import type { RequestId } from "@modelcontextprotocol/server";
 import { messageOf } from "../model/errors.ts";
 import { shorten } from "../model/text.ts";
 import { isStateless } from "./client-link.ts";
 import { type Fields, failure, fieldsOf, isRequest, type Message, parseLine, type Request } from "./message.ts";
+import { INTERNAL_ERROR } from "./protocol.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
 
 export interface RemoteAddress {

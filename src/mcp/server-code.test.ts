@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { relative } from "node:path";
 import { expect, it } from "vitest";
 import { testWorld } from "../../test/support/world.ts";
@@ -16,8 +17,14 @@ it.each([
   [["server.js"], ["project/server.js", "project/package.json", "project/node_modules"]],
 ])("opens the code of `run %s` and none of the data around it", (args, code) => {
   const world = testWorld({ files: Object.fromEntries(FILES.map((name) => [name, ""])) });
+  symlinkSync(world.path("~/loose"), world.path("~/node_modules"));
   const argv = ["run", ...args.map((arg) => (arg.startsWith("~") ? world.path(arg) : arg))];
   const around = { cwd: world.project, path: world.path("~/.local/bin"), reserved: [world.home, world.project] };
   const opened = serverCode(argv, around).map((path) => relative(world.home, path));
-  expect(opened.filter((path) => !path.startsWith(".."))).toEqual([".local/bin", ".local/lib", ...code]);
+  expect(opened.filter((path) => !path.startsWith(".."))).toEqual([
+    ".local/bin/run",
+    ".local/bin",
+    ".local/lib",
+    ...code,
+  ]);
 });

@@ -27,18 +27,26 @@ export function findProgram(name: string, { cwd, path }: Omit<CodeSurroundings, 
 export function serverCode([program, ...args]: readonly string[], around: CodeSurroundings): string[] {
   const isCode = (folder: string): boolean => !around.reserved.some((data) => isWithin(data, folder));
   const file = findProgram(program ?? "", around);
-  const interpreter = file && interpreterOf(file);
-  const programs = [file, interpreter && findProgram(interpreter, around)].filter((each) => each !== undefined);
+  const interpreter = file === undefined ? undefined : interpreterOf(file);
+  const programs = [file, interpreter === undefined ? undefined : findProgram(interpreter, around)].filter(
+    (each) => each !== undefined,
+  );
   const scripts = args.map((arg) => resolve(around.cwd, arg)).filter(isScript);
   const named = args.filter((_, at) => PROJECT_OPTIONS.includes(args[at - 1] ?? ""));
   const paths = [
-    ...programs.filter(Boolean).flatMap(withRealPath).flatMap(installationOf),
+    ...programs.flatMap(withRealPath).flatMap(installationOf),
     ...[...(file && interpreter ? [file] : []), ...scripts.slice(0, 1)]
       .flatMap(withRealPath)
       .flatMap((script) => packageOf(script, isCode)),
     ...named.map((folder) => resolve(around.cwd, folder)).filter(hasManifest),
   ];
-  return [...new Set(paths.filter((path) => existsSync(path) && isCode(path)).flatMap(withRealPath))];
+  const code = paths.filter((path) => existsSync(path) && keepsItsName(path) && isCode(realpathSync(path)));
+  return [...new Set([...programs, ...code].flatMap(withRealPath))];
+}
+
+/** A repository could bring a link called `node_modules` that leads to any folder. */
+function keepsItsName(path: string): boolean {
+  return basename(realpathSync(path)) === basename(path);
 }
 
 function installationOf(program: string): string[] {

@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { INTERNAL_ERROR } from "@modelcontextprotocol/core/internal";
 import type { RequestId } from "@modelcontextprotocol/server";
 import { printable, shorten } from "../model/text.ts";
 import {
-  cancellation,
+  cancelNotice,
   compose,
   type Fields,
   failure,
@@ -14,6 +13,7 @@ import {
   type Request,
   toMessage,
 } from "./message.ts";
+import { INTERNAL_ERROR } from "./protocol.ts";
 
 /** The way to a server: a process's pipes, or HTTP. */
 export interface Channel {
@@ -169,7 +169,7 @@ export class ServerLink implements ChannelListener {
         const what = `did not answer ${method} within ${seconds} s`;
         if (this.#lastHeard < waiting.sent && this.#waiting.size === 1) this.onEnd(`${what}, so it was stopped`);
         else {
-          this.#channel?.send(cancellation(id, "Timed out"));
+          this.#channel?.send(cancelNotice(id, "Timed out"));
           this.#answer(id, failure(id, INTERNAL_ERROR, `Ambit: the MCP server "${name}" ${what}.`));
         }
       }

@@ -7,8 +7,10 @@ import { type Environment, stateFolder } from "../system/places.ts";
 import { Catalogue } from "./catalogue.ts";
 import { ClientLink } from "./client-link.ts";
 import { Definitions } from "./definitions.ts";
+import { Ending } from "./ending.ts";
 import { readLines } from "./lines.ts";
 import { type LocalCommand, localServer } from "./local-server.ts";
+import { Pipelines } from "./pipelines.ts";
 import { McpProxy } from "./proxy.ts";
 import type { RemoteAddress } from "./remote-server.ts";
 import { Tickets } from "./tickets.ts";
@@ -77,6 +79,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
     return upstream.link.failure === undefined;
   } finally {
     input.destroy();
+    proxy.cancelAll();
     withdraw?.();
     await upstream.close();
     await pipelines.close();
@@ -94,59 +97,4 @@ function serverFor(options: SessionOptions, pipeline: Pipeline, catalogue: () =>
       return new RemoteServer(server, listener, (tool) => catalogue().definitionOf(tool));
     },
   };
-}
-
-/** When a session is over: at once when it is stopped, else when its last answers are out. */
-class Ending {
-  readonly reached: Promise<void>;
-  #end = (): void => {};
-  #isDue = false;
-
-  constructor(stop: AbortSignal) {
-    this.reached = new Promise((resolve) => {
-      this.#end = resolve;
-    });
-    if (stop.aborted) this.#end();
-    stop.addEventListener("abort", () => this.#end());
-  }
-
-  onceIdle(atLatestMs: number): void {
-    this.#isDue = true;
-    const timer = setTimeout(this.#end, atLatestMs);
-    this.reached.then(() => clearTimeout(timer));
-  }
-
-  idle(): void {
-    if (this.#isDue) this.#end();
-  }
-}
-
-/** A session lasts for days, so it follows its policy. Earlier pipelines stay open for the calls that use them. */
-class Pipelines {
-  readonly first: Pipeline;
-  readonly #reopen: () => Promise<Pipeline>;
-  readonly #all: Pipeline[];
-  #latest: Pipeline;
-
-  private constructor(first: Pipeline, reopen: () => Promise<Pipeline>) {
-    this.first = this.#latest = first;
-    this.#all = [first];
-    this.#reopen = reopen;
-  }
-
-  static async open(open: () => Promise<Pipeline>): Promise<Pipelines> {
-    return new Pipelines(await open(), open);
-  }
-
-  async current(): Promise<Pipeline> {
-    if (!this.#latest.policy.isCurrent()) {
-      this.#latest = await this.#reopen();
-      this.#all.push(this.#latest);
-    }
-    return this.#latest;
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(this.#all.map((pipeline) => pipeline.close()));
-  }
 }

@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { newRecordId } from "../audit/record-id.ts";
 import type { ConfinedServer } from "../guard/confined-server.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
@@ -39,7 +39,7 @@ export class StagedWrites {
   #live: Stage | undefined;
   #layers: readonly LiveLayer[] = [];
   #server: ConfinedServer | undefined;
-  #isRunning = false;
+  #hasSpoken = false;
   #timer: NodeJS.Timeout | undefined;
   #calls = 0;
   #batch: Batch | undefined;
@@ -66,10 +66,9 @@ export class StagedWrites {
 
   begin(server: ConfinedServer): void {
     this.#server = server;
-    this.#isRunning = true;
     this.#timer = setInterval(() => this.#calls === 0 && this.#settleAndWarn(), BETWEEN_CALLS_MS).unref();
-    server.child.on("exit", () => {
-      this.#isRunning = false;
+    server.child.stdout?.once("data", () => {
+      this.#hasSpoken = true;
     });
   }
 
@@ -88,13 +87,17 @@ export class StagedWrites {
   /** Call it once the server has ended. */
   async close(): Promise<void> {
     clearInterval(this.#timer);
-    this.#isRunning = false;
     await (this.#batch?.outcome.catch(() => {}) ?? this.#settling);
     if ((await this.#settleAndWarn()) && this.#live) discardStage(this.#live);
   }
 
   #openStage(roots: readonly string[]): Promise<Stage> {
     return openStage(this.#pipeline.stateFolder, { project: this.#pipeline.policy.project, roots });
+  }
+
+  /** Until the server speaks, its sandbox may still be being built. */
+  get #isRunning(): boolean {
+    return this.#hasSpoken && (this.#server?.child.exitCode ?? this.#server?.child.signalCode) === null;
   }
 
   #hasNews(): boolean {
@@ -176,7 +179,13 @@ export class StagedWrites {
     const enter = ["--target", String(this.#server?.pid), "--user", "--mount", "--preserve-credentials"];
     const remount = [systemProgram("mount", env) ?? "", "-in", "--options-mode=ignore", "-o", "remount,nosuid,nodev"];
     for (const root of this.roots) {
-      execFileSync(systemProgram("nsenter", env) ?? "", [...enter, ...remount, root], { env: {}, stdio: "pipe" });
+      const { status, stderr } = spawnSync(systemProgram("nsenter", env) ?? "", [...enter, ...remount, root], {
+        env: {},
+      });
+      if (status !== 0) {
+        const remedy = "If that lasts, ask the user to start the server with `ambit mcp --direct-writes`.";
+        throw new AmbitError(`The server's view of ${root} cannot be renewed (${String(stderr).trim()}). ${remedy}`);
+      }
     }
   }
 }

@@ -1,9 +1,10 @@
-import { INTERNAL_ERROR } from "@modelcontextprotocol/core/internal";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Grant, Permit } from "../model/gate.ts";
+import type { Cancellation } from "./cancellation.ts";
 import { type ClientLink, isStateless } from "./client-link.ts";
 import { compose, failure, isRequest, type Message, type Request } from "./message.ts";
+import { INTERNAL_ERROR } from "./protocol.ts";
 import { type Channel, type ChannelListener, type LinkOptions, ServerLink } from "./server-link.ts";
 
 /** A request that may now reach the server. */
@@ -11,7 +12,7 @@ export interface Admitted {
   readonly request: Request;
   readonly permit: Permit;
   readonly pipeline: Pipeline;
-  readonly cancelled: AbortController;
+  readonly cancellation: Cancellation;
 }
 
 /** A channel whose other end may be in a sandbox. */
@@ -89,7 +90,7 @@ export class Upstream {
     this.#passing.add(link);
     try {
       const instance = await this.#connect(link, admitted.pipeline, grants);
-      admitted.cancelled.signal.addEventListener("abort", () => link.close());
+      admitted.cancellation.signal.addEventListener("abort", () => link.close());
       if (!isStateless(admitted.request)) {
         await link.query("initialize", this.#client.handshake ?? {});
         link.pass(compose({ method: "notifications/initialized" }));
@@ -115,6 +116,6 @@ export class Upstream {
 
 function runOn(link: ServerLink, instance: Instance | undefined, admitted: Admitted): Promise<Message | undefined> {
   const exchange = async (): Promise<Message | undefined> =>
-    admitted.cancelled.signal.aborted ? undefined : link.exchange(admitted.request);
+    admitted.cancellation.isCancelled ? undefined : link.exchange(admitted.request);
   return instance?.supervise ? instance.supervise(admitted, exchange) : exchange();
 }

@@ -158,13 +158,14 @@ export function knownTool(tools: KnownServer["tools"] | undefined, name: string)
   return tools && Object.hasOwn(tools, name) ? tools[name] : undefined;
 }
 
-/** The input with each path spelled so that it has one reading only. */
+/** The input with each path spelled so that it has one reading only; the same object if each already was. */
 export function withServerPaths(tool: KnownTool, input: ToolInput, places: Places): ToolInput {
   const spell = (value: unknown): unknown => (typeof value === "string" ? serverPath(value, places) : value);
-  const spelled = { ...input };
+  let spelled = input;
   for (const name of tool.paths) {
-    const value = input[name];
-    spelled[name] = Array.isArray(value) ? value.map(spell) : spell(value);
+    const given = input[name];
+    const value = Array.isArray(given) ? given.map(spell) : spell(given);
+    if (value !== given) spelled = { ...spelled, [name]: value };
   }
   return spelled;
 }

@@ -96,6 +96,29 @@ describeWith("a sandbox with overlays", sandboxLevel(process.env) === "staged", 
     expect(world.exists("src/a")).toBe(false);
   });
 
+  it.each([
+    [[], "poke", { file: "src/a", text: "changed" }],
+    [["--direct-writes"], "shift", { from: "src", to: "lib" }],
+  ])("with the options %j can have its %s undone", async (options, tool, input) => {
+    const world = testWorld({ policy: POLICY, files: FILES });
+    const client = await connect(world, proxied(world, SCRIPTED_SERVER, ...options));
+    expect((await client.use(tool, input)).failed).toBe(false);
+    await client.close();
+    expect(world.exists("src/a") && world.read("src/a")).not.toBe("alpha");
+    await world.ambit(["undo", "--yes"]);
+    expect(world.read("src/a")).toBe("alpha");
+  });
+
+  it("has a folder that it replaced judged as a delete, and its writes between calls applied", async () => {
+    const world = testWorld({ policy: POLICY, files: FILES });
+    const client = await connect(world, proxied(world, SCRIPTED_SERVER));
+    expect((await client.use("replace", { folder: "src" })).text).toMatch(/delete .*src\/a/);
+    expect((await client.use("replace", { folder: "build" })).failed).toBe(false);
+    expect(["src/a", "build", "build/out"].map(world.exists)).toEqual([true, true, false]);
+    await client.use("later", { file: "late" });
+    await expect.poll(() => world.exists("late"), { timeout: 20_000 }).toBe(true);
+  });
+
   it("gets the variables that the host set for it or that are named, and none that it would only inherit", async () => {
     const world = testWorld({ policy: POLICY });
     const host = ["sh", "-c", 'SET=set "$@"; :', "host", ...proxied(world, SCRIPTED_SERVER, "--env", "NAMED")];

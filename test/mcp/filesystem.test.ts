@@ -102,6 +102,16 @@ function guardsEveryTool(environment) {
     expect(new Set(calls.map(([tool]) => tool))).toEqual(new Set(tools.map(({ name }) => name)));
   });
 
+  it("can undo a call after the session", async () => {
+    const world = home();
+    const client = await connect(world, proxied(world, serverOn(world)), { env: environment(world) });
+    await client.use("write_file", { path: world.path("src/a.txt"), content: "beta" });
+    await client.close();
+    expect(world.read("src/a.txt")).toBe("beta");
+    await world.ambit(["undo", "--yes"]);
+    expect(world.read("src/a.txt")).toBe("alpha");
+  });
+
   it("reads what a person approved outside the project, once, and follows the client's roots", async () => {
     const world = home({ ...POLICY, otherwise: "ask" });
     const answers = [true, false];

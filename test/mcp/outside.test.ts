@@ -49,17 +49,12 @@ async function conformance(world, command, label) {
 
 describeWith("the packages in test/clients", existsSync(join(PROGRAMS, "conformance")), "the conformance suite", () => {
   it.each([
-    ["a server with the suite's own tools", CONFORMANCE_SERVER, 27],
+    ["a server with the suite's own tools", CONFORMANCE_SERVER, 29],
     ["the reference everything server", EVERYTHING_SERVER, 10],
   ])("gives the same results through the proxy as directly for %s", async (_, server, leastPassed) => {
     const world = testWorld({ policy: { version: 1, allow: { tool: ["srv/*"] } } });
     const direct = await conformance(world, server, "direct");
     expect(await conformance(world, proxied(world, server), "proxied")).toEqual(direct);
-    if (process.env.MCP_STDERR)
-      console.log(
-        direct.length,
-        direct.filter((c) => !c.startsWith("SUCCESS")),
-      );
     expect(direct.filter((check) => check.startsWith("SUCCESS")).length).toBeGreaterThanOrEqual(leastPassed);
   });
 });

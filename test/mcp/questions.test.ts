@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { isProxied } from "../../src/system/mcp-proxies.ts";
 import { connect, proxied, rawClient, SCRIPTED_SERVER } from "../support/mcp.ts";
 import { REPOSITORY, testWorld } from "../support/world.ts";
 
@@ -102,10 +101,27 @@ describe("a question", () => {
 
   it("is left to the proxy by the hook of that host alone, for as long as the proxy runs", async () => {
     const world = testWorld({ policy: ASKING });
-    const client = await connect(world, proxied(world, SCRIPTED_SERVER));
-    const seen = (server, host) => isProxied(world.state, { server, host, project: world.project });
-    expect([seen("srv", "test"), seen("other", "test"), seen("srv", "codex")]).toEqual([true, false, false]);
+    await world.ambit(["trust", "--yes"]);
+    const client = await connect(world, proxied(world, SCRIPTED_SERVER), { name: "claude-code" });
+    const objects = async (host, server) => {
+      const call = { hook_event_name: "PreToolUse", tool_name: `mcp__${server}__echo`, tool_input: {} };
+      const input = JSON.stringify({ session_id: host, cwd: world.project, ...call });
+      return /"(ask|deny)"/.test((await world.ambit(["hook", host], { input })).stdout);
+    };
+    expect(await objects("claude-code", "srv")).toBe(false);
+    expect(await objects("claude-code", "other")).toBe(true);
+    expect(await objects("codex", "srv")).toBe(true);
     await client.close();
-    expect(seen("srv", "test")).toBe(false);
+    expect(await objects("claude-code", "srv")).toBe(true);
+  });
+
+  it("that is still open does not keep the proxy running", async () => {
+    const world = testWorld({ policy: ASKING });
+    const client = rawClient(world, proxied(world, SCRIPTED_SERVER));
+    await client.ask({ id: 1, method: "initialize", params: { capabilities: { elicitation: {} } } });
+    const question = await client.ask({ id: 2, method: "tools/call", params: { name: "echo" } });
+    expect(question.method).toBe("elicitation/create");
+    client.child.kill();
+    expect(await client.exited).toBe(0);
   });
 });

@@ -13,6 +13,11 @@ const TOOLS = {
   poke: ({ file, text }) => fs.writeFileSync(file, text),
   wipe: ({ file }) => fs.rmSync(file, { recursive: true }),
   shift: ({ from, to }) => fs.renameSync(from, to),
+  replace({ folder }) {
+    fs.rmSync(folder, { recursive: true });
+    fs.mkdirSync(folder);
+  },
+  later: ({ file }) => void setTimeout(() => fs.writeFileSync(file, ""), 200),
   journal({ file, text }) {
     descriptor ??= fs.openSync(file, "a");
     fs.writeSync(descriptor, text);

@@ -21,16 +21,16 @@ export function proxied(world, server, ...options) {
 export function stdioTransport(world, [command, ...args], env = {}) {
   return new StdioClientTransport({
     ...{ command, args, cwd: world.project, env: { ...world.env, ...env } },
-    stderr: process.env.MCP_STDERR ? "inherit" : "ignore",
+    stderr: "ignore",
     maxBufferSize: 2 ** 28,
   });
 }
 
 /** The official client. `onElicit` and `roots` also declare their capabilities. */
-export async function connect(world, command, { env, stateless, onElicit, roots } = {}) {
+export async function connect(world, command, { name = "test-host", env, stateless, onElicit, roots } = {}) {
   const capabilities = { ...(onElicit && { elicitation: { form: {} } }), ...(roots && { roots: {} }) };
   const negotiation = stateless && { versionNegotiation: { mode: "auto" } };
-  const client = new Client({ name: "test-host", version: "1.0.0" }, { capabilities, ...negotiation });
+  const client = new Client({ name, version: "1.0.0" }, { capabilities, ...negotiation });
   if (onElicit) client.setRequestHandler("elicitation/create", ({ params }) => onElicit(params));
   if (roots)
     client.setRequestHandler("roots/list", () => ({ roots: roots.map((path) => ({ uri: `file://${path}` })) }));
