@@ -8,6 +8,18 @@ import type { NarrowRule } from "./remembered.ts";
 /** Words that mean the same to a shell and to a rule: no wildcard, expansion or operator. */
 const PLAIN_COMMAND = /^(?:[\w@%+=:,./ -]|'[^'*]*')+$/;
 
+const SCOPES: Readonly<Record<string, string>> = {
+  shell: "with any further arguments, outside the sandbox",
+  spawn: "with any further arguments",
+  network: "for any request",
+  tool: "with any input",
+};
+
+/** What a rule covers beyond the words that it names. */
+export function scopeOf({ op }: NarrowRule): string {
+  return SCOPES[op] ?? "and all below it";
+}
+
 /** The narrowest rules that would have allowed some effects. Throws where only a wide one would. */
 export function narrowRules(effects: readonly DecidedEffect[]): NarrowRule[] {
   const rules = new Map<string, NarrowRule>();

@@ -207,6 +207,6 @@ describeStaged("settling a stage", () => {
       await undoing.undo(id);
       expect(world.tree()).toEqual(control.tree());
     });
-    await fc.assert(property, { seed: 4, numRuns: Number(process.env.RUNS ?? 20) });
+    await fc.assert(property, { seed: 4, numRuns: 20 });
   });
 });

@@ -1,16 +1,10 @@
+import { scopeOf } from "../../approvals/narrow-rules.ts";
 import type { NarrowRule } from "../../approvals/remembered.ts";
 import { type Approval, Review } from "../../guard/review.ts";
 import { plural, printable } from "../../model/text.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
 import { askYesNo, print, printError, printJson } from "../terminal.ts";
 import { idOf, printChanges, printWaiting, shownPath } from "../waiting-view.ts";
-
-const SCOPES: Readonly<Record<string, string>> = {
-  shell: "with any further arguments, outside the sandbox",
-  spawn: "with any further arguments",
-  network: "for any request",
-  tool: "with any input",
-};
 
 export default defineCommand({
   usage: ["ID [--remember] [--force] [--yes] [--json]"],
@@ -47,7 +41,7 @@ export default defineCommand({
 
 function printRules(rules: readonly NarrowRule[], project: string): void {
   if (rules.length > 0) print(`\nFrom now on, in ${printable(project)}, this passes without a question:`);
-  for (const { op, match } of rules) print(`  ${op} ${printable(match)} (${SCOPES[op] ?? "and all below it"})`);
+  for (const rule of rules) print(`  ${rule.op} ${printable(rule.match)} (${scopeOf(rule)})`);
 }
 
 function printApproval(approval: Approval, project: string): void {
