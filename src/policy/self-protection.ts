@@ -41,7 +41,7 @@ const FIXED_SETTINGS = [
 ];
 
 /** What only looks or guards. Every other command of Ambit's approves or administers. */
-const HARMLESS_COMMANDS = "check verify log doctor approvals diff replay run completion help --help -h --version";
+const HARMLESS_COMMANDS = "check verify log doctor diff replay run completion help --help -h --version";
 
 const SETTINGS_REASON =
   "An agent cannot change its own bounds, or what git and agents run. Ask the user to make this change";
