@@ -161,6 +161,15 @@ describe("inside the bounds", () => {
     await handle.close();
   });
 
+  test("a tree that holds a hard link to a secret is refused before anything is copied", async () => {
+    const world = planted();
+    fs.linkSync(world.path("work/app/.env"), world.path("work/box/plain"));
+    await expect((await guardIn(world)).fs.cp("work/box", "work/copy", { recursive: true })).rejects.toThrow(
+      AmbitDenied,
+    );
+    expect(world.exists("work/copy")).toBe(false);
+  });
+
   test("a FIFO is an error, not a wait", async () => {
     const world = planted();
     const { fs: files } = await guardIn(world);

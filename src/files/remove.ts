@@ -1,4 +1,4 @@
-import { lstatSync, type PathLike, type RmOptions } from "node:fs";
+import { type Dirent, lstatSync, type PathLike, type RmOptions } from "node:fs";
 import * as plain from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { codeOf } from "../model/errors.ts";
@@ -50,9 +50,13 @@ async function removeEntry(leave: Leave, parent: PinnedFolder, name: string, isF
   mustCover(leave, "delete", startingFrom(parent.path, name), isFolder);
   if (!isFolder) return plain.unlink(parent.at(name));
   await parent.enter(name).closeAfter(async (folder) => {
-    for (const entry of await plain.readdir(folder.here, { withFileTypes: true })) {
-      await removeEntry(leave, folder, entry.name, entry.isDirectory()).catch(unlessGone);
-    }
+    const entries = await plain.readdir(folder.here, { withFileTypes: true });
+    const remove = (entry: Dirent): Promise<void> =>
+      removeEntry(leave, folder, entry.name, entry.isDirectory()).catch(unlessGone);
+    // All must have ended before the folder is let go, or a late one would reach whatever gets its descriptor next.
+    const results = await Promise.allSettled(entries.filter((entry) => !entry.isDirectory()).map(remove));
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+    for (const entry of entries) if (entry.isDirectory()) await remove(entry);
   });
   await plain.rmdir(parent.at(name));
 }
