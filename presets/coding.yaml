@@ -40,7 +40,7 @@ ask:
     - reason: It changes something on GitHub
       match:
         [
-          gh api --method POST,
+          gh api --method,
           gh workflow run,
           gh secret,
           gh repo fork,

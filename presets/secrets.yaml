@@ -15,6 +15,8 @@ deny:
         - ~/.{docker/config.json,cargo/credentials*,gem/credentials,terraform.d/credentials*}
         - ~/.{claude/.credentials.json,codex/auth.json,gemini/oauth_creds.json,qwen/oauth_creds.json}
         - ~/{.local/share/keyrings,.local/share/opencode/auth.json,Library/Keychains}
+        - ~/{.mozilla,.config/{google-chrome,chromium,BraveSoftware,microsoft-edge}}
+        - ~/Library/{Safari,Cookies,Application Support/{Google/Chrome,Firefox}}
         - /etc/{shadow*,gshadow*,ssh/*_key,ssl/private}
       reason: It holds credentials
   write: *secrets

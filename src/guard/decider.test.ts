@@ -364,7 +364,7 @@ test("a search is decided on the tree that it would really walk", async () => {
 test("the coding preset trusts gh to look, and asks before it changes anything", async () => {
   const { verdict } = await testPipeline("extends: [coding]");
   expectVerdicts(verdict, {
-    allow: ["shell gh pr view 1", "shell gh api repos/a/b", "shell gh api --method GET repos/a/b"],
+    allow: ["shell gh pr view 1", "shell gh api repos/a/b", "shell gh api -X GET repos/a/b"],
     ask: ["shell gh pr create", "shell gh api x -f a=b", "shell gh api --method GET x -XDELETE"],
     deny: ["shell gh auth token", "shell gh auth status -t"],
   });

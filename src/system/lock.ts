@@ -15,7 +15,7 @@ const LONGEST_PAUSE_MS = 4;
 const POLL_MS = 15;
 
 /** Opens the binary itself: the package's own loader takes fifty times as long, more than a hook has to spare. */
-function loadAddon(): Addon {
+export function loadAddon(): Addon {
   const addon = { exports: {} };
   try {
     process.dlopen(addon, join(folderHolding(ADDON, INSTALL_FOLDER) ?? INSTALL_FOLDER, ADDON));
