@@ -29,6 +29,7 @@ export class LiveLayer {
   readonly #overlay = new OverlayFiles();
   /** The state in which each entry was last handed over, by its path below `upper`. */
   readonly #handedOver = new Map<string, string>();
+  readonly #copied = new Map<string, Stats>();
 
   constructor(layer: Layer) {
     this.layer = layer;
@@ -39,9 +40,20 @@ export class LiveLayer {
     return this.#entries().flatMap(([name, stats]) => (this.#handedOver.get(name) === stateOf(stats) ? [] : [name]));
   }
 
-  /** Copies the news, with the folders above them, to another upper layer. */
+  /** Copies the news, with the folders above them, to another upper layer. They stay news until `confirm`. */
   handOver(upper: string): void {
+    this.#copied.clear();
     for (const name of this.news()) this.#copy(name, upper);
+  }
+
+  /** The copy has been applied or held, so nothing is lost with the originals. */
+  confirm(): void {
+    for (const [name, stats] of this.#copied) {
+      this.#handedOver.set(name, stateOf(stats));
+      const path = this.layer.upper + name;
+      // Files that appear in a replaced folder later are not ones that the server removed.
+      if (stats.isDirectory() && entryAt(path)) withPinnedFolder(path, ({ here }) => this.#overlay.unmark(`${here}/.`));
+    }
   }
 
   /**
@@ -84,7 +96,7 @@ export class LiveLayer {
           // A file swapped in at the last moment would stay within the server's reach.
           if (entryAt(copy)?.isFile()) unlinkSync(copy);
         }
-        this.#handedOver.set(name, stateOf(stats));
+        this.#copied.set(name, stats);
       } finally {
         closeSync(descriptor);
       }
@@ -95,10 +107,7 @@ export class LiveLayer {
     mkdirSync(copy);
     chmodSync(copy, stats.mode | 0o700);
     withPinnedFolder(this.layer.upper + name, ({ here }) => {
-      if (!this.#overlay.isOpaque(`${here}/.`)) return;
-      this.#overlay.markOpaque(copy);
-      // Only once: files that appear in the real folder later are not ones that the server removed.
-      this.#overlay.unmark(`${here}/.`);
+      if (this.#overlay.isOpaque(`${here}/.`)) this.#overlay.markOpaque(copy);
     });
   }
 }

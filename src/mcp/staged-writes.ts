@@ -19,8 +19,7 @@ const PATIENCE_MS = 2000;
 /** Calls whose changes are judged together. */
 interface Batch {
   readonly permits: Permit[];
-  /** The sentence that says why the changes were held, if they were. */
-  readonly outcome: Promise<string | undefined>;
+  readonly settled: Promise<void>;
   start(): void;
 }
 
@@ -39,11 +38,14 @@ export class StagedWrites {
   #live: Stage | undefined;
   #layers: readonly LiveLayer[] = [];
   #server: ConfinedServer | undefined;
+  /** Until then its sandbox may still be being built. */
   #hasSpoken = false;
   #timer: NodeJS.Timeout | undefined;
   #calls = 0;
   #batch: Batch | undefined;
-  #settling: Promise<unknown> = Promise.resolve();
+  #settling: Promise<void> = Promise.resolve();
+  /** Why changes were last held. */
+  #held: string | undefined;
   /** When the server's view was last the real tree. */
   #seen = Date.now();
 
@@ -77,17 +79,19 @@ export class StagedWrites {
     await this.#settling;
     this.#refresh();
     if (this.#calls++ === 0 && !this.#hasNews()) this.#seen = Date.now();
+    const heldBefore = this.#held;
     const answer = await exchange().finally(() => this.#calls--);
-    // A settlement that is under way may have taken this call's changes, and hold them.
-    const held = (await this.#settling) ?? (this.#batch || this.#hasNews() ? await this.#join(permit) : undefined);
-    if (typeof held === "string") throw new AmbitError(held);
+    await this.#settling;
+    if (this.#batch || this.#hasNews()) await this.#join(permit);
+    // Whose changes they were cannot be told, so each call that ran meanwhile learns of it.
+    if (this.#held !== heldBefore) throw new AmbitError(this.#held);
     return answer;
   }
 
   /** Call it once the server has ended. */
   async close(): Promise<void> {
     clearInterval(this.#timer);
-    await (this.#batch?.outcome.catch(() => {}) ?? this.#settling);
+    await (this.#batch?.settled.catch(() => {}) ?? this.#settling);
     if ((await this.#settleAndWarn()) && this.#live) discardStage(this.#live);
   }
 
@@ -95,21 +99,25 @@ export class StagedWrites {
     return openStage(this.#pipeline.stateFolder, { project: this.#pipeline.policy.project, roots });
   }
 
-  /** Until the server speaks, its sandbox may still be being built. */
   get #isRunning(): boolean {
-    return this.#hasSpoken && (this.#server?.child.exitCode ?? this.#server?.child.signalCode) === null;
+    return (this.#server?.child.exitCode ?? this.#server?.child.signalCode) === null;
   }
 
   #hasNews(): boolean {
-    return this.#layers.some((layer) => layer.news().length > 0);
+    try {
+      return this.#layers.some((layer) => layer.news().length > 0);
+    } catch {
+      // The server changed a folder while it was being listed.
+      return true;
+    }
   }
 
-  #join(permit: Permit): Promise<string | undefined> {
+  #join(permit: Permit): Promise<void> {
     this.#batch ??= this.#newBatch();
     const batch = this.#batch;
     batch.permits.push(permit);
     if (this.#calls === 0) batch.start();
-    return batch.outcome;
+    return batch.settled;
   }
 
   #newBatch(): Batch {
@@ -119,18 +127,17 @@ export class StagedWrites {
       start = resolve;
     });
     const patience = setTimeout(start, PATIENCE_MS);
-    const outcome = started.then(() => {
+    const settled = started.then(() => {
       clearTimeout(patience);
       this.#batch = undefined;
       return this.#inTurn(permits);
     });
-    return { permits, outcome, start };
+    return { permits, settled, start };
   }
 
   async #settleAndWarn(): Promise<boolean> {
     try {
-      const held = await this.#inTurn([]);
-      if (held) this.#warn(held);
+      await this.#inTurn([]);
       return true;
     } catch (error) {
       this.#warn(`What ${this.#name} changed stays in ${this.#live?.folder}: ${messageOf(error)}`);
@@ -138,21 +145,24 @@ export class StagedWrites {
     }
   }
 
-  #inTurn(permits: readonly Permit[]): Promise<string | undefined> {
-    const outcome = this.#settling.then(() => this.#settle(permits));
-    const settling = outcome.catch(() => undefined);
-    this.#settling = settling;
-    settling.then(() => {
-      if (this.#settling === settling) this.#settling = Promise.resolve();
-    });
-    return outcome;
+  #inTurn(permits: readonly Permit[]): Promise<void> {
+    const settled = this.#settling.then(() => this.#settle(permits));
+    this.#settling = settled.catch(() => {});
+    return settled;
   }
 
-  async #settle(permits: readonly Permit[]): Promise<string | undefined> {
-    if (!this.#hasNews()) return undefined;
+  async #settle(permits: readonly Permit[]): Promise<void> {
+    if (!this.#hasNews()) return;
     const pipeline = this.#pipeline;
     const stage = await this.#openStage(this.roots);
-    for (const [index, { upper }] of stage.layers.entries()) this.#layers[index]?.handOver(upper);
+    try {
+      this.#whilePaused(() => {
+        for (const [index, { upper }] of stage.layers.entries()) this.#layers[index]?.handOver(upper);
+      });
+    } catch (error) {
+      discardStage(stage);
+      throw error;
+    }
     const permit = {
       id: permits[0]?.id ?? newRecordId(),
       paths: permits.flatMap(({ paths }) => paths),
@@ -163,18 +173,25 @@ export class StagedWrites {
     // Date.now() rounds down, and the times of files do not.
     const settlement = await settleStage({ ...stage, started: this.#seen + 1 }, options);
     this.#seen = Date.now();
-    if (this.#isRunning && this.#server) {
-      whilePaused(this.#server.pid, (open) => {
-        for (const layer of this.#layers) layer.prune(open);
-        this.#refresh();
-      });
-    }
-    return settlement.held ? settlement.message : undefined;
+    if (settlement.held) this.#held = settlement.message;
+    for (const note of settlement.held ? [settlement.message] : settlement.notes) this.#warn(note);
+    this.#whilePaused((open) => {
+      for (const layer of this.#layers) layer.confirm();
+      // A layer that cannot be renewed must stay as it is.
+      if (!this.#hasSpoken) return;
+      for (const layer of this.#layers) layer.prune(open);
+      this.#refresh();
+    });
+  }
+
+  #whilePaused(work: (open: string[]) => void): void {
+    if (this.#server && this.#isRunning) whilePaused(this.#server.pid, work);
+    else work([]);
   }
 
   /** An overlay remembers what it has looked up, also that a name was missing. Remounting makes it look again. */
   #refresh(): void {
-    if (!this.#isRunning) return;
+    if (!this.#isRunning || !this.#hasSpoken) return;
     const { env } = this.#pipeline;
     const enter = ["--target", String(this.#server?.pid), "--user", "--mount", "--preserve-credentials"];
     const remount = [systemProgram("mount", env) ?? "", "-in", "--options-mode=ignore", "-o", "remount,nosuid,nodev"];
