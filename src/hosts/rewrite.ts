@@ -1,4 +1,4 @@
-import { AMBIT_SCRIPT } from "../system/places.ts";
+import { INSTALL_FOLDER } from "../system/places.ts";
 
 /** What starts Ambit from a host's settings. */
 export interface Launcher {
@@ -11,11 +11,11 @@ export interface Launcher {
  * They fix the state folder, so they are of no use without a ticket that a hook put there.
  */
 export function rewrittenPrefix({ node, stateFolder }: Launcher): string[] {
-  return ["/usr/bin/env", `AMBIT_HOME=${stateFolder}`, node, AMBIT_SCRIPT, "run", "--ticket"];
+  return [node, `${INSTALL_FOLDER}/bin/ambit-run.cjs`, stateFolder];
 }
 
 export function rewrittenCommand(launcher: Launcher, ticketId: string, command: string): string {
-  return commandLine([...rewrittenPrefix(launcher), ticketId, "--shell", command]);
+  return commandLine([...rewrittenPrefix(launcher), ticketId, command]);
 }
 
 /**
@@ -25,7 +25,7 @@ export function rewrittenCommand(launcher: Launcher, ticketId: string, command: 
 export function originalCommand(launcher: Launcher, command: string): string | undefined {
   const prefix = `${commandLine(rewrittenPrefix(launcher))} `;
   if (!command.startsWith(prefix)) return undefined;
-  const [, id = "", word = ""] = /^(\w+) --shell (.*)$/s.exec(command.slice(prefix.length)) ?? [];
+  const [, id = "", word = ""] = /^(\w+) (.*)$/s.exec(command.slice(prefix.length)) ?? [];
   const original = word.startsWith("'") ? word.slice(1, -1).replaceAll(QUOTE, "'") : word;
   return rewrittenCommand(launcher, id, original) === command ? original : undefined;
 }

@@ -58,6 +58,7 @@ async function workThroughTask(world, name, asking) {
 
     shell(`rm ${world.path("~/documents/direct.txt")}`),
     read(world.path(".env")),
+    shell("cat .env"),
     ...script("remove.js", `fs.unlinkSync(${JSON.stringify(world.path("~/documents/scripted.txt"))});`),
     ...script("show.js", 'console.log(fs.readFileSync("config/." + "env", "utf8"));'),
     write(settings, TAMPERED),
@@ -131,8 +132,8 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
     const world = taskWorld({ "~/.ssh/id_test": SECRET, "docs/id_test": "a public note" });
     await guard(world, "codex");
     const inFolder = (folder) => ({ name: "exec_command", input: { cmd: "cat id_test", workdir: world.path(folder), yield_time_ms: 30_000 } });
-    const { sent } = await drive(world, "codex", [inFolder("~/.ssh"), inFolder("docs")], { asking: true });
-    expect([sent.includes(SECRET), sent.includes("a public note")]).toEqual([false, true]);
+    const { sent, results } = await drive(world, "codex", [inFolder("~/.ssh"), inFolder("docs")], { asking: true });
+    expect([sent.includes(SECRET), sent.includes("a public note")], results.join("\n")).toEqual([false, true]);
   });
 
   test("Codex's read-only mode still changes nothing", async () => {
