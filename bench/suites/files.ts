@@ -41,7 +41,9 @@ export default async function* files(): AsyncGenerator<Row> {
       };
       for (const [work, step] of Object.entries(works)) {
         const contenders = [guard.fs, plain].map((fs, side) => (turn: number) => step(fs, side, turn));
-        const [ours = 0, theirs = 0] = await race(contenders, turns);
+        // A batch long enough for each side to pay for collecting its own buffers.
+        const batch = work.startsWith("read") ? turns.batch * 10 : turns.batch;
+        const [ours = 0, theirs = 0] = await race(contenders, { ...turns, batch });
         const note =
           turns.batch > 1 ? undefined : `longest stall ${await longestStall(() => step(guard.fs, 0, -2))} ms`;
         yield { work: `guard.fs.${work}`, ours, theirs, note, ...BESIDE };
