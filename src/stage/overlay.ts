@@ -1,4 +1,5 @@
 import { closeSync, constants, openSync, type Stats } from "node:fs";
+import { loadAddon } from "../system/lock.ts";
 
 /** The calls of `fs-native-extensions` that Node lacks. */
 interface Addon {
@@ -18,9 +19,7 @@ export function isWhiteout(stats: Stats): boolean {
 
 /** The steps on an upper layer that need more than Node offers. */
 export class OverlayFiles {
-  readonly #addon = process.getBuiltinModule("node:module").createRequire(import.meta.filename)(
-    "fs-native-extensions",
-  ) as Addon;
+  readonly #addon = loadAddon() as unknown as Addon;
 
   /** Whether a folder was removed and made again, so that nothing of the real one shows through. */
   isOpaque(folder: string): boolean {

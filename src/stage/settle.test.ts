@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { describeStaged, heldFor, stagedWorld, treeOf } from "../../test/support/staged.ts";
 import { Review } from "../guard/review.ts";
 import { Undoing } from "../guard/undoing.ts";
+import { OverlayFiles } from "./overlay.ts";
 
 const files = { "src/a.js": "alpha", "src/b.js": "beta", "src/lib/c.js": "gamma", "dist/old.js": "old", notes: "mine" };
 const APPLIED = { held: false, notes: [] };
@@ -53,6 +54,13 @@ describeStaged("settling a stage", () => {
     expect(heldFor(world, settlement).sort()).toEqual(effects);
     expect(settlement.message).toContain(`ambit approve ${settlement.id}`);
     expect(world.tree()).toEqual(before);
+  });
+
+  test("a folder that is marked opaque by hand hides what the real one holds", async () => {
+    const world = await stagedWorld({ files });
+    const { stage, settle } = await world.stageRun("echo x > src/lib/new.js");
+    new OverlayFiles().markOpaque(`${stage.layers[0].upper}/src/lib`);
+    expect(heldFor(world, await settle())).toEqual(["ask delete src/lib/c.js"]);
   });
 
   test("a move that the command spells out is a move, though the file is then edited", async () => {
