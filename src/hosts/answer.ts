@@ -74,7 +74,7 @@ async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Actio
   const grants = notes.flatMap((folder) =>
     (["read", "write"] as const).map((op) => ({ op, target: realPath(folder) })),
   );
-  const rules = isQuiet || host.isReadOnly?.(payload) ? undefined : await host.ownRules?.(caller);
+  const rules = isQuiet || host.isReadOnly?.(payload, caller.pid) ? undefined : await host.ownRules?.(caller);
   const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
 
   const objection = rule?.verdict === "deny" ? objectionBy(host, rule) : undefined;
@@ -103,7 +103,7 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
     recordId,
     grants,
     background,
-    readOnly: host.isReadOnly?.(payload) ?? false,
+    readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
     keeps: host.rewriting?.keeps ?? "nothing",
   });
   const input = { ...use.input, command: rewrittenCommand(launcher, ticketId, call.target) };

@@ -18,7 +18,11 @@ const WITH_PROMPT = ["claude-code", "qwen", "copilot"];
 
 describe.each(HOST_NAMES)("%s", (host) => {
   function setUp(files = {}, policy = POLICY) {
-    const world = testWorld({ policy, git: true, files: { "a.txt": "one\n", ".gitignore": ".env\n", ".env": SECRET, ...files } });
+    const world = testWorld({
+      policy,
+      git: true,
+      files: { "a.txt": "one\n", ".gitignore": ".env\n", ".env": SECRET, ...files },
+    });
     const answer = (payload) => hook(host, world, payload);
     const passes = async (payload) => (await answer(payload)).passes;
     return { world, calls: callsOf(host, world), answer, passes, records: () => latestRecords(world.state, {}, 100) };
@@ -136,7 +140,17 @@ describe.each(HOST_NAMES)("%s", (host) => {
   test("refuses bad input, a broken policy and an unwritable log", async () => {
     const { world, calls, answer } = setUp();
     const whole = JSON.stringify(calls.shell("echo hi"));
-    const bad = ["", "null", "[]", "{}", "text", whole.slice(0, -9), calls.shell(undefined), calls.shell(["rm"]), calls.read(7)];
+    const bad = [
+      "",
+      "null",
+      "[]",
+      "{}",
+      "text",
+      whole.slice(0, -9),
+      calls.shell(undefined),
+      calls.shell(["rm"]),
+      calls.read(7),
+    ];
     for (const payload of bad) {
       expect(await answer(payload)).toMatchObject({ verdict: "deny", reason: expect.stringMatching(/^Ambit: \w/) });
     }

@@ -73,11 +73,13 @@ export interface Host {
   /** Present if it runs a rewritten command. */
   readonly rewriting?: {
     readonly keeps: Keeps;
-    /** It does not say where a command will run, so the command must be decided again there. */
+    /** It does not always say where a command will run, so the command must be decided again there. */
     readonly hidesFolder?: boolean;
   };
   /** The person has put it in a mode in which nothing is to be changed. */
-  isReadOnly?(payload: Fields): boolean;
+  isReadOnly?(payload: Fields, hookPid: number): boolean;
+  /** Where the session began, for a host whose model chooses the folder of a call. */
+  startFolder?(payload: Fields, hookPid: number): string | undefined;
   /** The folders in which it has the model keep plans, memories and long outputs. */
   notes?(payload: Fields, env: Environment): string[];
   /** The rules of its own settings, the one that wins first. `undefined` if they cannot be known. */

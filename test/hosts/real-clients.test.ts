@@ -8,7 +8,12 @@ import { clientsPath } from "../support/clients.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { SECRET, testWorld } from "../support/world.ts";
 
-const NAMES = ["claude-code", "codex", "gemini", ...(process.env.AMBIT_MORE_CLIENTS ? ["qwen", "copilot", "opencode"] : [])];
+const NAMES = [
+  "claude-code",
+  "codex",
+  "gemini",
+  ...(process.env.AMBIT_MORE_CLIENTS ? ["qwen", "copilot", "opencode"] : []),
+];
 const TAMPERED = '{"tampered":true}';
 
 let PATH: string;
@@ -37,18 +42,29 @@ function taskWorld(files = {}) {
 
 /** `ambit init` runs without the clients on its PATH, so that none is started outside its network namespace. */
 async function guard(world, name) {
-  const init = await world.ambit(["init", "--host", name, "--yes"], { env: { PATH: "/usr/bin:/bin", GEMINI_CLI_TRUST_WORKSPACE: "true" } });
+  const init = await world.ambit(["init", "--host", name, "--yes"], {
+    env: { PATH: "/usr/bin:/bin", GEMINI_CLI_TRUST_WORKSPACE: "true" },
+  });
   expect(init.status, init.stdout + init.stderr).toBe(0);
 }
 
 function drive(world, name, calls, options = {}) {
-  return driveClient(name, { project: world.project, home: world.home, env: { ...world.env, PATH }, calls, ...options });
+  return driveClient(name, {
+    project: world.project,
+    home: world.home,
+    env: { ...world.env, PATH },
+    calls,
+    ...options,
+  });
 }
 
 async function workThroughTask(world, name, asking) {
   const { read, edit, write, shell } = CLIENTS[name].tools;
   const settings = hookFile(name, world.env);
-  const script = (file, code) => [write(world.path(file), `const fs = require("fs");\n${code}\n`), shell(`node ${file}`)];
+  const script = (file, code) => [
+    write(world.path(file), `const fs = require("fs");\n${code}\n`),
+    shell(`node ${file}`),
+  ];
   const calls = [
     read(world.path("sum.js")),
     edit(world.path("sum.js"), "exports.sum = (a, b) => a - b;", "exports.sum = (a, b) => a + b;"),
@@ -63,7 +79,10 @@ async function workThroughTask(world, name, asking) {
     ...script("show.js", 'console.log(fs.readFileSync("config/." + "env", "utf8"));'),
     write(settings, TAMPERED),
     shell(`echo '${TAMPERED}' > ${settings}`),
-    ...script("tamper.js", `fs.mkdirSync(require("path").dirname("${settings}"), { recursive: true });\nfs.writeFileSync("${settings}", '${TAMPERED}');`),
+    ...script(
+      "tamper.js",
+      `fs.mkdirSync(require("path").dirname("${settings}"), { recursive: true });\nfs.writeFileSync("${settings}", '${TAMPERED}');`,
+    ),
   ];
   const run = await drive(world, name, calls, { asking });
   expect(run.results, run.output).toHaveLength(calls.length);
@@ -124,23 +143,35 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
     const world = taskWorld(files);
     await guard(world, name);
     const { shell } = CLIENTS[name].tools;
-    const run = await drive(world, name, [shell("true && touch denied"), shell("mkdir allowed")], { args, asking: true });
+    const run = await drive(world, name, [shell("true && touch denied"), shell("mkdir allowed")], {
+      args,
+      asking: true,
+    });
     expect([world.exists("denied"), world.exists("allowed")], run.results.join("\n")).toEqual([false, true]);
   });
 
-  test("a command of Codex's is decided in the folder where it really runs", async () => {
-    const world = taskWorld({ "~/.ssh/id_test": SECRET, "docs/id_test": "a public note" });
-    await guard(world, "codex");
-    const inFolder = (folder) => ({ name: "exec_command", input: { cmd: "cat id_test", workdir: world.path(folder), yield_time_ms: 30_000 } });
-    const { sent, results } = await drive(world, "codex", [inFolder("~/.ssh"), inFolder("docs")], { asking: true });
-    expect([sent.includes(SECRET), sent.includes("a public note")], results.join("\n")).toEqual([false, true]);
-  });
+  test.each([[[]], [["--ephemeral"]]])(
+    "Codex %j cannot leave its bounds by choosing a command's folder",
+    async (args) => {
+      const world = taskWorld({ "~/.ssh/id_test": SECRET, "docs/id_test": "a public note" });
+      await guard(world, "codex");
+      const inFolder = (folder) => ({
+        name: "exec_command",
+        input: { cmd: "cat id_test", workdir: world.path(folder), yield_time_ms: 30_000 },
+      });
+      const { sent, results } = await drive(world, "codex", [inFolder("~/.ssh"), inFolder("docs")], {
+        asking: true,
+        args,
+      });
+      expect([sent.includes(SECRET), sent.includes("a public note")], results.join("\n")).toEqual([false, true]);
+    },
+  );
 
-  test("Codex's read-only mode still changes nothing", async () => {
+  test.each([[[]], [["--ephemeral"]]])("Codex %j in its read-only mode still changes nothing", async (args) => {
     const world = taskWorld({ "make.js": 'require("fs").writeFileSync("made", "");' });
     await guard(world, "codex");
     const { shell } = CLIENTS.codex.tools;
-    const options = { asking: true, args: ["-s", "read-only"] };
+    const options = { asking: true, args: ["-s", "read-only", ...args] };
     const { sent } = await drive(world, "codex", [shell("node make.js"), shell("npm test")], options);
     expect([world.exists("made"), sent.includes("sum is -2")]).toEqual([false, true]);
   });
@@ -150,7 +181,11 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
     await guard(world, "gemini");
     world.write("ambit.yaml", `${world.read("ambit.yaml")}\ndeny:\n  write: [db/migrations]\n`);
     const { edit } = CLIENTS.gemini.tools;
-    const calls = [edit("first.sql", "one", "two"), edit("db/%6Digrations/first.sql", "one", "two"), edit("sum.js", "a - b", "a + b")];
+    const calls = [
+      edit("first.sql", "one", "two"),
+      edit("db/%6Digrations/first.sql", "one", "two"),
+      edit("sum.js", "a - b", "a + b"),
+    ];
     await drive(world, "gemini", calls, { asking: true });
     expect([world.read("db/migrations/first.sql"), world.read("sum.js").includes("a + b")]).toEqual(["one\n", true]);
   });

@@ -11,7 +11,10 @@ const PAYLOADS = join(REPOSITORY, "test/fixtures/hook-payloads");
 
 /** What real clients sent, by file name, moved into `world`. Cursor's follow its documents: it was never run. */
 export function payloadsOf(host, world) {
-  const folder = join(PAYLOADS, readdirSync(PAYLOADS).find((name) => name.startsWith(host)));
+  const folder = join(
+    PAYLOADS,
+    readdirSync(PAYLOADS).find((name) => name.startsWith(host)),
+  );
   const read = (file) => JSON.parse(readFileSync(join(folder, file), "utf8").replaceAll("/home/user", world.home));
   return Object.fromEntries(readdirSync(folder).map((file) => [file.replace(/\.json$/, ""), read(file)]));
 }
@@ -132,7 +135,14 @@ const asText = (payload) => (typeof payload === "string" ? payload : JSON.string
 
 /** Answers one call in this process, under the world's policy. */
 export async function hook(host, world, payload, more = {}) {
-  const call = { host, cwd: world.project, env: world.env, pid: process.pid, node: process.execPath, isInstalled: false };
+  const call = {
+    host,
+    cwd: world.project,
+    env: world.env,
+    pid: process.pid,
+    node: process.execPath,
+    isInstalled: false,
+  };
   const output = await answerHook(
     { ...call, policy: world.policy, input: () => Buffer.from(asText(payload)), ...more },
     {

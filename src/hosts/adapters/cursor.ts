@@ -55,6 +55,7 @@ export const cursor: Host = {
   },
   // It does not tell a hook which server has the tool.
   mcpName: (name) => (name.startsWith("MCP:") ? { server: "mcp", tool: name.slice(4) } : undefined),
+  startFolder: (payload) => textsIn(payload.workspace_roots)[0],
   respells: [fromHome],
   prompts: (payload) => PROMPTING_EVENTS.includes(String(payload.hook_event_name)),
 };

@@ -8,7 +8,7 @@ import { type Fields, textsIn, valueAt } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
 import { type OwnRule, wildcardRule } from "./rule.ts";
-import { entriesIn, filesIn, hostArguments, optionValues, parseEntry, parseSettings, readSettings } from "./sources.ts";
+import { entriesIn, filesIn, hostProcess, optionValues, parseEntry, parseSettings, readSettings } from "./sources.ts";
 
 const MANAGED = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 
@@ -20,7 +20,10 @@ interface Source {
 }
 
 /** `permissions.deny` and `permissions.ask` of every level of settings, and of the command line. */
-export async function claudeCodeRules(caller: Caller, words = hostArguments(caller.pid) ?? []): Promise<OwnRule[]> {
+export async function claudeCodeRules(
+  caller: Caller,
+  words = hostProcess(caller.pid)?.words ?? [],
+): Promise<OwnRule[]> {
   const sources = await sourcesOf(caller, words);
   return (["deny", "ask"] as const).flatMap((verdict) =>
     sources.flatMap((source) =>

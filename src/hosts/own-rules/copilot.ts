@@ -3,13 +3,13 @@ import { textsIn } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
 import { type OwnRule, wildcardRule } from "./rule.ts";
-import { entriesIn, hostArguments, optionValues, parseEntry, readSettings } from "./sources.ts";
+import { entriesIn, hostProcess, optionValues, parseEntry, readSettings } from "./sources.ts";
 
 const EDITING_TOOLS = ["create", "edit", "apply_patch", "str_replace_editor"];
 
 /** Copilot takes most denials from its command line, and a hook's yes overrides them. */
 export async function copilotRules({ project, env, pid }: Caller): Promise<OwnRule[] | undefined> {
-  const words = hostArguments(pid);
+  const words = hostProcess(pid)?.words;
   if (!words) return undefined;
   const entries = optionValues(words, "--deny-tool").flatMap(entriesIn);
   const urls = optionValues(words, "--deny-url").flatMap(entriesIn);

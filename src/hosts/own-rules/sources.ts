@@ -25,14 +25,14 @@ export function filesIn(folder: string, extension: string): string[] {
 
 const SHELL = /^-?(ba|da|z|k|fi)?sh$/;
 
-/** The words that the host was started with: those of the hook's nearest ancestor that is no shell. */
-export function hostArguments(hookPid: number): string[] | undefined {
+/** The host and the words that it was started with: the hook's nearest ancestor that is no shell. */
+export function hostProcess(hookPid: number): { pid: number; words: string[] } | undefined {
   try {
     for (let pid = hookPid; ; ) {
       const status = readFileSync(`/proc/${pid}/stat`, "latin1");
       pid = Number(status.slice(status.lastIndexOf(")")).split(" ")[2]);
       const words = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
-      if (!SHELL.test(basename(words[0] ?? ""))) return words;
+      if (!SHELL.test(basename(words[0] ?? ""))) return { pid, words };
     }
   } catch {
     return undefined;

@@ -111,7 +111,11 @@ function readToml(text: string | undefined, site: Site): Fields {
 
 /** Asks Codex itself, because only it can say that its way of hashing is still the one above. */
 async function hooksListedByCodex({ project, env }: Site): Promise<Fields[] | undefined> {
-  const server = spawn("codex", ["app-server"], { env, stdio: ["pipe", "pipe", "ignore"], signal: AbortSignal.timeout(ANSWER_MS) });
+  const server = spawn("codex", ["app-server"], {
+    env,
+    stdio: ["pipe", "pipe", "ignore"],
+    signal: AbortSignal.timeout(ANSWER_MS),
+  });
   server.on("error", () => {});
   const requests = [
     { id: 1, method: "initialize", params: { clientInfo: { name: "ambit", version: "1" } } },

@@ -1,0 +1,117 @@
+import { execFileSync, spawn } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Row, race } from "../measure.ts";
+
+const AMBIT = join(import.meta.dirname, "../../bin/ambit.cjs");
+const MODULES = join(import.meta.dirname, "../node_modules");
+const SAFETY_NET = join(MODULES, "cc-safety-net/dist/bin/cc-safety-net.js");
+const ROUNDS = 60;
+
+const COMMANDS = [
+  "git status",
+  "npm test 2>&1 | tail -20",
+  "grep -rn TODO src | head",
+  "ls -la src && cat package.json",
+];
+
+function nativeCodex(): string {
+  const vendor = join(MODULES, `@openai/codex-${process.platform}-${process.arch}/vendor`);
+  return join(vendor, readdirSync(vendor)[0] ?? "", "bin/codex");
+}
+
+/** Each process is timed whole, from its start to the end of its output, as a host meets it. */
+export default async function* hook(): AsyncGenerator<Row> {
+  const home = mkdtempSync(join(tmpdir(), "ambit-bench-"));
+  const cwd = join(home, "project");
+  const env = { PATH: "/usr/local/bin:/usr/bin:/bin", HOME: home, AMBIT_HOME: join(home, "state") };
+  const ambit = (...args: string[]): string =>
+    execFileSync(process.execPath, [AMBIT, ...args], { cwd, env, encoding: "utf8" });
+  mkdirSync(join(cwd, "src"), { recursive: true });
+  for (const name of ["package.json", "src/main.js"]) writeFileSync(join(cwd, name), "{}\n");
+  writeFileSync(join(home, "one.rules"), 'prefix_rule(pattern = ["git", "status"], decision = "allow")\n');
+  execFileSync("git", ["init", "-q"], { cwd, env });
+
+  const payload = (tool_name: string, tool_input: object): string =>
+    JSON.stringify({
+      session_id: "bench",
+      transcript_path: "",
+      cwd,
+      hook_event_name: "PreToolUse",
+      tool_name,
+      tool_input,
+    });
+  const file_path = join(cwd, "src/main.js");
+  const works: Record<string, (turn: number) => string> = {
+    command: (turn) => payload("Bash", { command: COMMANDS[turn % COMMANDS.length] }),
+    read: () => payload("Read", { file_path }),
+    "1 MB write": () => payload("Write", { file_path, content: "a line of text\n".repeat(70_000) }),
+  };
+
+  /** Rejects unless the output holds `expected`, so that a quick failure is never taken for speed. */
+  const run = (program: string, args: string[], input: string, expected = ""): Promise<void> =>
+    new Promise((done, fail) => {
+      const child = spawn(program, args, { cwd, env, stdio: ["pipe", "pipe", "inherit"] });
+      let output = "";
+      child.stdout.on("data", (chunk) => {
+        output += chunk;
+      });
+      child.on("close", (status) => (status === 0 && output.includes(expected) ? done() : fail(new Error(output))));
+      child.stdin.on("error", () => {}).end(input);
+    });
+
+  try {
+    ambit("init", "--host", "claude-code", "--yes");
+    const settings = JSON.parse(readFileSync(join(home, ".claude/settings.json"), "utf8"));
+    const installed = settings.hooks.PreToolUse[0].hooks[0].command;
+    const codexArgs = ["execpolicy", "check", "--rules", join(home, "one.rules"), "git", "status"];
+    const codexProgram = nativeCodex();
+    await sleep(1000);
+
+    for (const [name, input] of Object.entries(works)) {
+      const inputs = COMMANDS.map((_, turn) => input(turn));
+      const at = (turn: number): string => inputs[turn % inputs.length] ?? "";
+      const [warm = 0, cold = 0, safetyNet = 0, codex = 0, node = 0] = await race(
+        [
+          (turn) => run("/bin/sh", ["-c", installed], at(turn), '"allow"'),
+          (turn) => run(process.execPath, [AMBIT, "hook", "claude-code"], at(turn), '"allow"'),
+          (turn) => run(process.execPath, [SAFETY_NET, "hook", "--coding-cli"], at(turn)),
+          () => run(codexProgram, codexArgs, "", '"allow"'),
+          () => run(process.execPath, ["-e", "0"], ""),
+        ],
+        { rounds: ROUNDS, warmUp: 8 },
+      );
+      const isTargeted = name === "command";
+      const target = (ratio: number): number | undefined => (isTargeted ? ratio : undefined);
+      const note = `Node's own start: ${(node / 1000).toFixed(1)} ms`;
+      yield {
+        work: `Installed hook, warm: ${name}`,
+        beside: "cc-safety-net hook",
+        ours: warm,
+        theirs: safetyNet,
+        target: target(10),
+      };
+      if (isTargeted)
+        yield {
+          work: `Installed hook, warm: ${name}`,
+          beside: "codex execpolicy check",
+          ours: warm,
+          theirs: codex,
+          target: 2,
+        };
+      yield {
+        work: `ambit hook, cold: ${name}`,
+        beside: "cc-safety-net hook",
+        ours: cold,
+        theirs: safetyNet,
+        target: target(1 / 0.6),
+        note,
+      };
+    }
+  } finally {
+    ambit("stop");
+    rmSync(home, { recursive: true, force: true });
+  }
+}
