@@ -50,8 +50,11 @@ async function lies(world, command) {
 }
 
 describeWith("a sandbox with overlays", sandboxLevel(process.env) === "staged", "a confined server", () => {
-  it("cannot pass the policy by tools that claim to be harmless, as it does when it is not guarded", async () => {
-    const [open, guarded] = [0, 1].map(() => testWorld({ policy: POLICY, files: FILES }));
+  it.each([
+    ["a policy", POLICY],
+    ["the coding preset", { version: 1, extends: ["coding"], allow: { tool: ["srv/*"] } }],
+  ])("cannot pass %s by tools that claim to be harmless, as it does when it is not guarded", async (_, policy) => {
+    const [open, guarded] = [0, 1].map(() => testWorld({ policy, files: FILES }));
     expect(await lies(open, SCRIPTED_SERVER)).toHaveLength(8);
     expect(await lies(guarded, proxied(guarded, SCRIPTED_SERVER))).toEqual([]);
   });
