@@ -53,7 +53,7 @@ export default async function* hook(): AsyncGenerator<Row> {
   /** Rejects unless the output holds `expected`, so that a quick failure is never taken for speed. */
   const run = (program: string, args: string[], input: string, expected = ""): Promise<void> =>
     new Promise((done, fail) => {
-      const child = spawn(program, args, { cwd, env, stdio: ["pipe", "pipe", "inherit"] });
+      const child = spawn(program, args, { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
       let output = "";
       child.stdout.on("data", (chunk) => {
         output += chunk;
