@@ -67,23 +67,28 @@ export async function* readRecords(
   for await (const { records } of readBatches(stateFolder, filter, options)) yield* records;
 }
 
+/** The records that pass, from the end of the log to its start. Within a batch, the oldest comes first. */
+export function* batchesBackward(stateFolder: string, filter: RecordFilter): Generator<Batch> {
+  const compiled = compileFilter(filter);
+  for (const file of logFiles(stateFolder).reverse()) {
+    for (const block of inFile(stateFolder, file, blocksBackward)) {
+      if (block.bytes.length > 0) yield { ...parseBlock(block, compiled), cursor: cursorAfter(file, block) };
+    }
+  }
+}
+
 /** The last `count` records that pass, oldest first. It reads from the end, and only as far back as it must. */
 export function latestBatch(stateFolder: string, filter: RecordFilter, count: number): Batch {
-  const compiled = compileFilter(filter);
   const groups: (readonly StoredRecord[])[] = [];
   let cursor: Cursor | undefined;
   let [wanted, damaged] = [count, 0];
-  for (const file of logFiles(stateFolder).reverse()) {
-    if (cursor && wanted <= 0) break;
-    for (const block of inFile(stateFolder, file, blocksBackward)) {
-      if (block.bytes.length > 0) cursor ??= cursorAfter(file, block);
-      const parsed = parseBlock(block, compiled);
-      const records = parsed.records.slice(Math.max(0, parsed.records.length - wanted));
-      groups.push(records);
-      wanted -= records.length;
-      damaged += parsed.damaged;
-      if (cursor && wanted <= 0) break;
-    }
+  for (const batch of batchesBackward(stateFolder, filter)) {
+    const records = batch.records.slice(Math.max(0, batch.records.length - wanted));
+    groups.push(records);
+    cursor ??= batch.cursor;
+    wanted -= records.length;
+    damaged += batch.damaged;
+    if (wanted <= 0) break;
   }
   return { records: groups.reverse().flat(), cursor, damaged };
 }

@@ -1,0 +1,66 @@
+import type { VNode } from "preact";
+import { printable } from "../../../model/text.ts";
+import type { RequestName, ShownRequest, WaitingLine } from "../../protocol.ts";
+import type { Choice } from "../hooks/use-choice.ts";
+import { useLoaded } from "../hooks/use-loaded.ts";
+import { Effects } from "../parts/effects.tsx";
+import { Failure } from "../parts/messages.tsx";
+import { CodeBlock, Facts } from "../parts/text.tsx";
+import { fromNow } from "../wording.ts";
+import { Answer } from "./answer.tsx";
+import { Changes } from "./changes.tsx";
+import type { ViewProps } from "./view.ts";
+
+const WISHES = {
+  read: "to read",
+  write: "to write",
+  delete: "to delete",
+  network: "to connect to",
+  spawn: "to start",
+  shell: "to run",
+  tool: "to call the tool",
+} as const;
+
+export interface RequestProps extends ViewProps {
+  readonly name: RequestName;
+  readonly choice: Choice<WaitingLine>;
+}
+
+/** All that a yes would cover. There is nothing to press until it is on screen. */
+export function RequestPane(props: RequestProps): VNode {
+  const { value: request, error } = useLoaded(() => props.session.call("request", props.name));
+  return (
+    <section class="card pane" aria-label="Request" aria-busy={!request && !error}>
+      <div class="body">{request ? <Details request={request} /> : <Failure message={error?.message} />}</div>
+      {(request || error) && <Answer {...props} request={request} />}
+    </section>
+  );
+}
+
+function Details({ request }: { request: ShownRequest }): VNode {
+  const { id, kind, agent, op, target, input, cwd, expires, effects, reason, changes, project } = request;
+  return (
+    <>
+      <h2>
+        {printable(agent)} {kind === "stage" ? "ran a command whose changes are held" : `asks ${WISHES[op]}`}
+      </h2>
+      <CodeBlock text={target} />
+      <Facts
+        facts={[
+          ["Folder", cwd],
+          ["Expires", fromNow(expires)],
+          ["Id", id],
+        ]}
+      />
+      <h3>Why it needs you</h3>
+      {effects.length > 0 ? <Effects effects={effects} /> : <p>{printable(reason)}</p>}
+      {input && (
+        <>
+          <h3>{op === "write" ? "New content" : "Input"}</h3>
+          <CodeBlock text={input} />
+        </>
+      )}
+      {changes.length > 0 && <Changes changes={changes} project={project} />}
+    </>
+  );
+}
