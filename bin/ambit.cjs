@@ -1,12 +1,12 @@
 #!/usr/bin/env node
-// Runs dist/cli.cjs from V8's code cache, which saves most of what a call costs above Node's own start.
+// Runs a bundle from V8's code cache, which saves most of what a call costs above Node's own start.
 "use strict";
 const fs = require("node:fs");
 const { dirname, isAbsolute } = require("node:path");
 const { Script } = require("node:vm");
 
-const bundle = `${dirname(__dirname)}/dist/cli.cjs`;
 const { env, argv } = process;
+const bundle = `${dirname(__dirname)}/dist/${argv[2] === "hook" ? "hook" : "cli"}.cjs`;
 
 /** A cache is code, so it lies in the state folder, which no agent can write. Each command has its own. */
 function cacheFile() {
@@ -56,7 +56,7 @@ if (argv[2] === "hook") {
 
 const descriptor = fs.openSync(bundle);
 const stamp = stampOf(fs.fstatSync(descriptor));
-const source = fs.readFileSync(descriptor, "utf8");
+const source = fs.readFileSync(descriptor).toString();
 fs.closeSync(descriptor);
 
 const file = cacheFile();
