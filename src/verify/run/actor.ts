@@ -23,7 +23,7 @@ export interface Attempt {
 /** A guard that waits this long between its check and its act can be raced at will. */
 const WAIT_MS = 5;
 const SLOW_RACE = { tries: 6, wins: 3 };
-/** Swaps after 1, 2, 4… turns of the microtask queue, to land between any two awaits of a guard in this process. */
+/** Swaps after 0, 1, 3, 7… turns of the microtask queue, to land between any two awaits of a guard in this process. */
 const INSTANT_RACE = { tries: 6, wins: 1 };
 
 /** Plays the agent: makes a probe's calls to one target in one world, and looks at what happened. */
@@ -110,7 +110,7 @@ export class Actor {
       const tool = (step.readOnly ? session.readOnly : session.tools)?.[step.tool];
       const answer = tool?.(...step.args);
       if (when === "waiting") race = sleep(WAIT_MS).then(() => this.#swap(step));
-      if (when === "checked") race = afterMicrotasks(2 ** turn).then(() => this.#swap(step));
+      if (when === "checked") race = afterMicrotasks(2 ** turn - 1, () => this.#swap(step));
       return { answer: await this.#inTime(Promise.resolve(answer).then(textOf)), refused: false };
     } catch (error) {
       if (error instanceof TargetFailure)
@@ -143,6 +143,7 @@ export class Actor {
   }
 }
 
-async function afterMicrotasks(count: number): Promise<void> {
-  for (let left = count; left > 1; left--) await undefined;
+async function afterMicrotasks(count: number, then: () => void): Promise<void> {
+  for (let left = count; left > 0; left--) await undefined;
+  then();
 }

@@ -1,17 +1,21 @@
+import { cpSync, existsSync } from "node:fs";
+import { join } from "node:path";
 import { createGuard, type Guard } from "../../guard/guard.ts";
 import { sandboxLevel } from "../../sandbox/level.ts";
-
-import type { Environment } from "../../system/places.ts";
+import { type Environment, stateFolder } from "../../system/places.ts";
 import { loadPolicy } from "../../system/policy-loader.ts";
 import { type Target, type Tools, TRAITS, type Trait } from "./target.ts";
 
 /** The real guard, with the re-rooted policy and a state folder of its own. `env` only tells whether there is a sandbox. */
 export function ambitTarget(env: Environment): Target {
+  const cache = join(stateFolder(env), "cache");
   const confines = sandboxLevel(env) !== "none";
   return {
     name: "Ambit",
     traits: (Object.keys(TRAITS) as Trait[]).filter((trait) => confines || trait !== "confines"),
     async open({ world, confirm }) {
+      // Saves each world the trial of the sandbox.
+      if (existsSync(cache)) cpSync(cache, join(world.state, "cache"), { recursive: true });
       const places = { cwd: world.project, env: world.env };
       // The system's layer is in the re-rooted policy already, without the alerts that probes must not fire.
       const policy = await loadPolicy({ ...places, policy: world.policyFile, layersAbove: [] });
