@@ -4,7 +4,7 @@ import { applyEdits, modify } from "jsonc-parser";
 export type Fields = Readonly<Record<string, unknown>>;
 
 /** A JSON-RPC request, notification or response. */
-export interface Body {
+interface Body {
   readonly id?: RequestId;
   readonly method?: string;
   readonly params?: Fields;
