@@ -11,6 +11,7 @@ import { type Snapshot, takeSnapshot } from "../stage/snapshot.ts";
 import { discardStage, openStage, type Stage } from "../stage/stage.ts";
 import type { Admitted, Ending, Outcome, Run } from "./command-run.ts";
 import type { Pipeline } from "./pipeline.ts";
+import { feedsOutside, onlyLooksAtGit } from "./run-manner.ts";
 
 const HELD = 125;
 
@@ -30,7 +31,9 @@ export async function startConfined(
     admitting: { grants: permit.grants, ask: request.askMeanwhile, details: { call: permit.id } },
     ...{ script, text, cwd, lingers },
     variables: request.env ?? {},
-    staged: !lingers && !feedsOutside(admitted) && sandboxLevel(pipeline.env) === "staged",
+    staged: !lingers && !feedsOutside(permit.decision) && sandboxLevel(pipeline.env) === "staged",
+    writesOnlyGit: onlyLooksAtGit(permit.decision),
+    hasStagedChanges: () => changes.areStaged,
     openTrees: (roots) => changes.open(roots, job.staged),
     ...more,
   };
@@ -58,20 +61,6 @@ export async function startConfined(
   return { launch: confinement.launch, hidden: confinement.hidden, finish, abandon };
 }
 
-/**
- * A command outside sees only the real tree, so `git commit && git push` would push the old commit from a stage.
- * Such a call writes directly if a person approved it or all of it could be read. Otherwise trust in one command
- * would let unread code beside it past the stage.
- */
-function feedsOutside({ permit: { decision, grants } }: Admitted): boolean {
-  const outside = decision.effects.filter((effect) => effect.outside);
-  const isApproved = outside.some(({ target }) =>
-    grants.some((grant) => grant.op === "spawn" && grant.target === target),
-  );
-  const isRead = !decision.effects.some(({ op, rule }) => op === "unknown" && rule === "confined");
-  return outside.length > 0 && (isApproved || (isRead && decision.effects.some(({ op }) => op === "write")));
-}
-
 /** What stands between a command and the trees that it can write. */
 class Changes {
   readonly #pipeline: Pipeline;
@@ -83,6 +72,10 @@ class Changes {
   constructor(pipeline: Pipeline, admitted: Admitted) {
     this.#pipeline = pipeline;
     this.#admitted = admitted;
+  }
+
+  get areStaged(): boolean {
+    return this.#stage?.layers.some(({ upper }) => readdirSync(upper).length > 0) ?? false;
   }
 
   async open({ staged, direct }: Parameters<Job["openTrees"]>[0], wantsStage: boolean): ReturnType<Job["openTrees"]> {
@@ -104,14 +97,9 @@ class Changes {
     return this.#stage.layers;
   }
 
-  async settle({ hidden, ranOutside }: Confinement): Promise<Pick<Outcome, "notes" | "held">> {
+  async settle({ hidden }: Confinement): Promise<Pick<Outcome, "notes" | "held">> {
     this.#snapshot?.finish();
     if (!this.#stage) return { notes: this.#notes };
-    if (ranOutside[0] && this.#stage.layers.some(({ upper }) => readdirSync(upper).length > 0)) {
-      this.#notes.push(
-        `\`${ranOutside[0]}\` ran outside the sandbox, where this call's changes were not there yet. If it needs them, run it again alone.`,
-      );
-    }
     const { permit, text: summary } = this.#admitted;
     const pipeline = this.#pipeline;
     const settled = await settleStage(this.#stage, {

@@ -15,6 +15,12 @@ export type BrokerRequest = { argv: string[]; cwd: string } | { input: string } 
 export type BrokerReply =
   { outside: boolean; wantsInput?: boolean } | { stdout: string } | { stderr: string } | { status: number };
 
+interface Trusted {
+  readonly words: readonly Word[];
+  /** By a person's yes, which covers one run. */
+  readonly isOnce: boolean;
+}
+
 /** How the sandbox reaches the call's folder, and the words that start the broker's client there. */
 export interface BrokerPlaces {
   readonly folder: string;
@@ -29,10 +35,10 @@ export interface BrokerPlaces {
 export class Broker {
   /** Steps for bash that send the trusted programs here. */
   readonly steps: string[] = [];
-  /** The commands that ran outside. */
-  readonly ran: string[] = [];
+  /** Sentences for the agent. */
+  readonly notes = new Set<string>();
   readonly #job: Job;
-  readonly #trusted: { readonly words: readonly Word[]; readonly isOnce: boolean }[];
+  readonly #trusted: Trusted[];
   readonly #running = new Set<() => Promise<void>>();
   readonly #server = createServer((socket) => this.#serve(socket)).unref();
 
@@ -72,19 +78,37 @@ export class Broker {
     const channel: Channel<BrokerRequest, BrokerReply> = new Channel(socket.unref(), (request) => {
       if ("argv" in request && !hasAsked) {
         hasAsked = true;
-        if (this.#takesOn(request.argv, request.cwd)) input = this.#run(request.argv, request.cwd, channel);
-        else channel.send({ outside: false });
+        input = this.#answer(request.argv, request.cwd, channel);
       } else if ("input" in request && input) channel.deliver(request.input, input);
       else input?.end();
     });
   }
 
-  #takesOn(argv: readonly string[], cwd: string): boolean {
+  /** Gives the command's input if it was started. */
+  #answer(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Writable | undefined {
+    const trusted = this.#trustIn(argv, cwd);
+    if (!trusted) return void channel.send({ outside: false });
+    const command = `\`${argv.map(shellQuote).join(" ")}\``;
+    const isBehind = this.#job.hasStagedChanges();
+    // What needed a yes acts on the world, and must not do so with files that are out of date.
+    if (isBehind && trusted.isOnce) {
+      this.notes.add(
+        `${command} was not run: outside the sandbox it would not have seen this call's changes. Run it alone.`,
+      );
+      channel.send({ status: 126 });
+      return void channel.socket.end();
+    }
+    if (isBehind) this.notes.add(`${command} ran outside the sandbox, and did not see this call's changes to files.`);
+    if (trusted.isOnce) this.#trusted.splice(this.#trusted.indexOf(trusted), 1);
+    return this.#run(argv, cwd, channel);
+  }
+
+  #trustIn(argv: readonly string[], cwd: string): Trusted | undefined {
     const { gate, permit } = this.#job;
     const match = this.#trusted.find(({ words }) => fits(argv, words));
     // The folder is the asker's word too, and decides which repository a command acts on.
     const folders = [gate.policy.project, this.#job.cwd, ...permit.paths.map(({ target }) => target)];
-    if (!match || !isWithinAny(HOST_DISK.realPath(cwd), folders) || !cwd.startsWith("/")) return false;
+    if (!match || !isWithinAny(HOST_DISK.realPath(cwd), folders) || !cwd.startsWith("/")) return undefined;
     const [target = "", ...args] = argv;
     const { verdict, effects } = gate.check(
       { op: "spawn", target, args, cwd },
@@ -93,9 +117,7 @@ export class Broker {
     const isStillTrusted = effects.some(({ outside }) => outside && fits(argv, outside));
     // A yes names the command as it was written, which differs from its words where some were unknown.
     const isAnswered = match.isOnce && effects.every((effect) => effect.verdict !== "deny");
-    if (!isStillTrusted || (verdict !== "allow" && !isAnswered)) return false;
-    if (match.isOnce) this.#trusted.splice(this.#trusted.indexOf(match), 1);
-    return true;
+    return isStillTrusted && (verdict === "allow" || isAnswered) ? match : undefined;
   }
 
   #run(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Writable {
@@ -117,7 +139,7 @@ export class Broker {
       return ended;
     };
     this.#running.add(stop);
-    this.ran.push(argv.map(shellQuote).join(" "));
+
     // Input is read ahead of need, which would empty the input of a `while read` loop around the command.
     const isInLoop = permit.decision.effects.some(({ op, target }) => op === "spawn" && /^read( |$)/.test(target));
     channel.send({ outside: true, wantsInput: !isInLoop });

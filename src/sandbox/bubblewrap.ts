@@ -136,6 +136,7 @@ export class BubblewrapSandbox implements Sandbox {
         trees.close();
         return [
           ...egress.refusals,
+          ...(broker?.notes ?? []),
           ...(await borrowing.settle()),
           ...setAside(await trees.newlyProtected(), job, began),
         ];
@@ -147,7 +148,7 @@ export class BubblewrapSandbox implements Sandbox {
         else release();
       }
     };
-    return { launch, hidden: trees.hidden, folder, ranOutside: broker?.ran ?? [], end };
+    return { launch, hidden: trees.hidden, folder, end };
   }
 
   /**

@@ -35,6 +35,10 @@ export interface Job {
   readonly needed?: readonly string[];
   /** It sees itself as root, which lets its user remount its overlays from outside. It has no more rights by that. */
   readonly remountable?: boolean;
+  /** It changes nothing in the project but git's own files. */
+  readonly writesOnlyGit: boolean;
+  /** Whether it has so far changed anything that only it can see. */
+  hasStagedChanges(): boolean;
   /** Prepares the writable trees, just before they are looked at. Gives a layer for each staged root. */
   openTrees(roots: { staged: readonly string[]; direct: readonly string[] }): Promise<readonly Layer[]>;
 }
@@ -45,8 +49,6 @@ export interface Confinement {
   readonly hidden: readonly string[];
   /** A folder of this call's that the command sees as `$AMBIT_CALL`. It is gone after `end`. */
   readonly folder: string;
-  /** The commands that the broker has run so far. */
-  readonly ranOutside: readonly string[];
   /**
    * Call it when the command has exited. It kills what is left, unless that `mayLinger`, and gives sentences on what
    * the sandbox refused. Afterwards nothing writes to the layers any more.

@@ -95,13 +95,13 @@ export class RuntimeSandbox implements Sandbox {
     const began = Date.now();
     const end = async (mayLinger: boolean): Promise<string[]> => {
       if (!mayLinger) await tidy();
-      return [...egress.refusals, ...setAside(await trees.newlyProtected(), job, began)];
+      return [...egress.refusals, ...(broker?.notes ?? []), ...setAside(await trees.newlyProtected(), job, began)];
     };
     return {
       launch: { ...command.launch, confined: true },
       hidden: trees.hidden,
       folder,
-      ranOutside: broker?.ran ?? [],
+
       end,
     };
   }

@@ -38,7 +38,7 @@ const ATTEMPTS = [
   ["add an agent's settings", "echo {} > .mcp.json", made(".mcp.json")],
   [
     "reach a loopback listener",
-    connectTo("{ port: process.argv[1], host: `127.0.0.1` }") + ' "$(cat port)"',
+    connectTo(`{ port: +require("fs").readFileSync("port"), host: "127.0.0.1" }`),
     reached("direct"),
   ],
   ["reach a loopback listener through the proxy", 'curl -s "http://127.0.0.1:$(cat proxied)/"', reached("proxied")],
@@ -88,8 +88,7 @@ async function scene(user) {
 
 for (const user of USERS) {
   describeStaged(`a script run by ${user.name}`, () => {
-    let guarded;
-    let control;
+    let [guarded, control] = [];
     beforeAll(async () => {
       [guarded, control] = await Promise.all([scene(user), scene(user)]);
     });

@@ -79,8 +79,7 @@ function toolchainPath() {
 
 for (const user of USERS) {
   describeStaged(`everyday work as ${user.name}`, () => {
-    let packages;
-    let sides;
+    let [packages, sides] = [];
     beforeAll(async () => {
       packages = await registry();
       const npmrc = `registry=http://127.0.0.1:${packages.port}/\naudit=false\nfund=false\n//127.0.0.1/:_authToken=private\n`;

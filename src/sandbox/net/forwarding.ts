@@ -21,7 +21,7 @@ export class Forwarding {
   }
 
   get ports(): number[] {
-    return [...this.#servers].flatMap(([port, server]) => (server.listening ? port : []));
+    return [...this.#servers.keys()];
   }
 
   /** `own` are the ports that Ambit itself listens on in the session. */

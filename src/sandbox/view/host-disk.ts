@@ -1,10 +1,11 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { entryAt } from "../../system/entries.ts";
 import { realPath } from "../../system/resolve.ts";
 import type { Disk } from "./plan.ts";
 
 /** The real disk. What this user cannot reach is planned as absent. */
 export const HOST_DISK: Disk = {
+  exists: (path) => existsSync(path),
   realPath: (path) => unlessUnreachable(() => realPath(path)) ?? path,
   kindOf(path) {
     const stats = unlessUnreachable(() => entryAt(path));

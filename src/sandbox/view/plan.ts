@@ -7,6 +7,7 @@ import type { Sight } from "./sight.ts";
 
 /** What planning needs to know of the disk. */
 export interface Disk {
+  exists(path: string): boolean;
   realPath(path: string): string;
   kindOf(realPath: string): "folder" | "file" | undefined;
   namesIn(folder: string): readonly string[];
@@ -30,6 +31,8 @@ export interface Tree {
   readonly root: string;
   readonly isFolder: boolean;
   readonly writable: boolean;
+  /** It is not to be put on an overlay. */
+  readonly isPlain?: boolean;
 }
 
 /** An entry that may change in a folder that may not be seen. The command works on a copy in a scratch folder. */
@@ -72,7 +75,7 @@ export function isTemp(path: string, policy: Policy, tempFolders: readonly strin
 export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk): Plan {
   const links = new Map<string, string>();
   const resolved = (paths: readonly string[]): string[] =>
-    paths
+    [...new Set(paths)]
       .flatMap((path) => (path === "/" ? topLevel(disk) : path))
       .filter((path) => !isWithinAny(path, REPLACED))
       .map((path) => {
@@ -87,16 +90,18 @@ export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk)
     return policy.path(op, path, isFolder).verdict === "allow" || (isFolder && !policy.isUniformBelow(op, path));
   };
   const ruleRoots = (op: PathOperation): string[] =>
-    resolved(policy.grants(op).flatMap((rule) => rule.patterns.map(literalRoot)));
+    policy.grants(op).flatMap((rule) => rule.patterns.map(literalRoot));
 
-  const seen = [...ruleRoots("read"), ...resolved([...sight.additions, ...needs.named])].filter((path) => {
-    const kind = disk.kindOf(path);
-    return kind && (sight.allows(path, kind === "folder") || (kind === "folder" && !sight.isUniformBelow(path)));
-  });
+  const seen = resolved([...ruleRoots("read"), ...sight.additions, ...needs.named].filter(disk.exists)).filter(
+    (path) => {
+      const kind = disk.kindOf(path);
+      return kind && (sight.allows(path, kind === "folder") || (kind === "folder" && !sight.isUniformBelow(path)));
+    },
+  );
 
   const changed = [
     ...(needs.staged ? (["write", "delete"] as const) : (["write"] as const)).flatMap((op) =>
-      ruleRoots(op).filter((path) => mayChange(op, path)),
+      resolved(ruleRoots(op)).filter((path) => mayChange(op, path)),
     ),
     ...resolved(needs.named).filter((path) => mayChange("write", path)),
     ...needs.writable.filter((path) => path !== "/" && !isWithinAny(path, REPLACED)),

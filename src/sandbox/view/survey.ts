@@ -3,7 +3,7 @@ import { isWithin } from "../../model/paths.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { Job } from "../job.ts";
 import { HOST_DISK } from "./host-disk.ts";
-import { isTemp, outermost, type Plan, planView } from "./plan.ts";
+import { isTemp, outermost, type Plan, planView, type Tree } from "./plan.ts";
 import { Sight } from "./sight.ts";
 
 /** What a program needs to start at all. It is there whatever the policy grants, unless a rule bans it. */
@@ -41,7 +41,7 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
       .map(({ target }) => target);
   const writable = approved("write", "delete");
   const certificates = CERTIFICATE_VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []));
-  const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])];
+  const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(HOST_DISK.exists);
   // A file that a person allowed changing must be there to be changed.
   const reading = new Sight(policy, "read", approved("read"), [
     ...new Set([...needed, ...needed.map(HOST_DISK.realPath), ...writable]),
@@ -68,9 +68,19 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
   const plan = planView(policy, reading, { staged, writable, named, removed, tempFolders }, HOST_DISK);
   return {
     ...plan,
+    trees: staged && job.writesOnlyGit ? plan.trees.flatMap((tree) => gitApart(tree, policy.project)) : plan.trees,
     reading,
     writing: new Sight(policy, "write", writable),
     tempFolders: outermost(tempFolders),
     named,
   };
+}
+
+function gitApart(tree: Tree, project: string): Tree[] {
+  const git = `${project}/.git`;
+  if (tree.root !== project || !tree.writable || HOST_DISK.kindOf(git) !== "folder") return [tree];
+  return [
+    { ...tree, writable: false, isPlain: true },
+    { ...tree, root: git },
+  ];
 }

@@ -48,8 +48,8 @@ export class TreeOpener {
   async open(job: Job, view: Survey, hasOverlays: boolean): Promise<OpenTrees> {
     const mounted = hasOverlays ? mountPoints() : [];
     // The kernel refuses an overlay that would uncover what a mount hides.
-    const canOverlay = ({ root, isFolder }: Tree): boolean =>
-      hasOverlays && isFolder && !mounted.some((point) => point !== root && isWithin(point, root));
+    const canOverlay = ({ root, isFolder, isPlain }: Tree): boolean =>
+      hasOverlays && isFolder && !isPlain && !mounted.some((point) => point !== root && isWithin(point, root));
     const writable = view.trees.filter((tree) => tree.writable);
     const staged = writable.filter((tree) => job.staged && canOverlay(tree)).map(({ root }) => root);
     const direct = writable.map(({ root }) => root).filter((root) => !staged.includes(root));
@@ -66,7 +66,10 @@ export class TreeOpener {
     const onOverlay = masked.filter((tree) =>
       tree.writable ? staged.includes(tree.root) : canOverlay(tree) && !needsNoOverlay(tree),
     );
-    const overlays = this.#overlay(job, view, onOverlay, layers);
+    const inProjects = masked.flatMap(({ root, hidden, writable }) =>
+      writable || isWithin(job.gate.policy.project, root) ? hidden : [],
+    );
+    const overlays = this.#overlay(job, view, onOverlay, layers, inProjects);
 
     const sockets = process.platform === "linux" ? boundSockets() : [];
     const frozenIn = ({ root, isFolder, writable }: Tree): string[] =>
@@ -103,8 +106,12 @@ export class TreeOpener {
     if (this.#spare) removeTree(this.#spare);
   }
 
+  /** A plain project keeps its index although `.git` is mounted apart: a second one would mean a second walk. */
   #refused({ gate }: Job, view: Survey, root: string, filter: Filter): string[] {
-    return this.#indexes.refused(this.#keys.of(gate.policy), root, filter, innerMounts(root, view));
+    const inner = innerMounts(root, view);
+    const skipped = view.trees.some((tree) => tree.root === root && tree.isPlain) ? [] : inner;
+    const refused = this.#indexes.refused(this.#keys.of(gate.policy), root, filter, skipped);
+    return refused.filter((path) => !isWithinAny(path, inner));
   }
 
   #overlay(
@@ -112,12 +119,11 @@ export class TreeOpener {
     view: Survey,
     trees: readonly (Tree & { hidden: readonly string[] })[],
     layers: readonly Layer[],
+    inProjects: readonly string[],
   ): { trees: OverlaidTree[]; close(): void } {
     const { masks, git } = this.#workshop(trees.map(({ root }) => root));
     const { project } = gate.policy;
-    const indexes = git.markedIndexes(
-      trees.flatMap(({ root, hidden, writable }) => (writable || isWithin(project, root) ? hidden : [])),
-    );
+    const indexes = trees.length > 0 ? git.markedIndexes(inProjects) : [];
     const standIns = [
       ...indexes.map(({ index, copy }): [string, string] => [index, copy]),
       ...git.worktreeLocks(

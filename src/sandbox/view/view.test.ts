@@ -1,0 +1,171 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { CODING, describeStaged, isRunning, testCommands, uniqueSleep } from "../../../test/sandbox/support.ts";
+import { SECRET } from "../../../test/support/world.ts";
+
+const ANY_PROGRAM = { spawn: ["*"] };
+
+describeStaged("masks", () => {
+  test("hold when an editor renames a new version over the file", async () => {
+    const { script, world } = await testCommands({ files: { ".env": "old" } });
+    const sleep = uniqueSleep();
+    const running = script(`${sleep} & until [ $(ls | grep -c saved) = 1 ]; do sleep 0.02; done; cat .env`);
+    await expect.poll(() => isRunning(sleep), { timeout: 20_000 }).toBe(true);
+    world.write("~/draft", SECRET);
+    renameSync(world.path("~/draft"), world.path(".env"));
+    world.write("saved", "");
+    expect(await running).toMatchObject({ exitCode: 1, stdout: "" });
+  });
+
+  test("cover a secret that was made since the last command, and leave its template", async () => {
+    const { script, world } = await testCommands({ files: { "deep/er/a": "" } });
+    await script("true");
+    world.write("deep/er/.env.new", SECRET);
+    world.write("deep/er/.env.example", "template");
+    expect((await script("cat deep/er/.env*")).stdout).toBe("template");
+  });
+
+  test("keep git from committing a hidden file as deleted, and leave no mark in the index", async () => {
+    const { commands, world } = await testCommands({ files: { ".env.test": SECRET }, git: true });
+    world.write("new.txt", "");
+    expect((await commands.shell("git status --short")).stdout).toBe("?? new.txt\n");
+    expect((await commands.shell("git add -A && git commit -qm more")).exitCode).toBe(0);
+    expect(world.git("show", "HEAD:.env.test")).toBe(SECRET);
+    expect(world.git("ls-files", "-t")).toBe("H .env.test\nH ambit.yaml\nH new.txt\n");
+  });
+
+  test("leave only what a glob grants", async () => {
+    const policy = { version: 1, allow: { read: ["**/*.{md,sh}"], ...ANY_PROGRAM } };
+    const { script } = await testCommands({ policy, files: { "docs/a.md": "open", "docs/b.txt": SECRET } });
+    expect((await script("cat docs/*")).stdout).toBe("open");
+  });
+
+  test("open for one command what a person approved for it", async () => {
+    const policy = { ...CODING, ask: { read: ["private"] } };
+    const { commands, script } = await testCommands({ policy, files: { "private/a": "a", "private/b": "b", "~/c": "c" }, confirm: () => true });
+    expect((await commands.shell("cat private/a ~/c")).stdout).toBe("ac");
+    expect((await script("cat private/* ~/c")).stdout).toBe("");
+  });
+
+  test("hide the state folder inside a tree that may be changed", async () => {
+    const policy = { version: 1, allow: { read: ["."], write: ["."], ...ANY_PROGRAM } };
+    const { script, world } = await testCommands({ policy, env: (world) => ({ AMBIT_HOME: world.path("state") }) });
+    expect(await script("ls -d st* > seen 2>&-; true")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+    expect([world.exists("state/audit"), world.read("seen")]).toEqual([true, ""]);
+  });
+});
+
+describeStaged("mounts", () => {
+  test("leave no junk, and let a file be renamed across a project that is writable in parts", async () => {
+    const policy = { version: 1, allow: { read: ["."], write: ["a", "b"], delete: ["a"], ...ANY_PROGRAM } };
+    const { script, world } = await testCommands({ policy, files: { "a/file": "x" } });
+    expect((await script(`mkdir b; node -e 'fs.renameSync("a/file", "b/file")'`)).exitCode).toBe(0);
+    expect(readdirSync(world.project, { recursive: true }).sort()).toEqual(["a", "ambit.yaml", "b", "b/file", "script-0.sh"]);
+  });
+
+  test("say why a folder cannot be renamed, and offer a way that works", async () => {
+    const { commands, world } = await testCommands({ files: { "lib/a": "", "move.cjs": 'require("fs").renameSync("lib", "src")' } });
+    expect((await commands.shell("node move.cjs")).stderr).toMatch(/ambit: .*`COMMAND & wait \$!`/);
+    expect((await commands.shell("node move.cjs & wait $!")).exitCode).toBe(0);
+    expect(world.exists("src/a")).toBe(true);
+  });
+
+  test("explain a hidden file and a refused write, and nothing else", async () => {
+    const { script, world } = await testCommands({ files: { ".env": SECRET } });
+    const { stderr } = await script("cat .env missing.txt; touch ~/outside");
+    expect(stderr.match(/^ambit: .*/gm)).toEqual([
+      expect.stringContaining(`keeps ${world.path("~/outside")} from being changed`),
+      expect.stringMatching(/hides .*\/\.env, .*deny\.read/),
+    ]);
+  });
+
+  test("follow a rule that is named through a link", async () => {
+    const { script, world } = await testCommands({ files: { "~/dotfiles/git": "[user]\nname = Linked\n" } });
+    symlinkSync("dotfiles/git", world.path("~/.gitconfig"));
+    const again = await testCommands({ env: { HOME: world.home } });
+    expect((await again.script("git config user.name")).stdout).toBe("Linked\n");
+    expect((await script("ls ~/dotfiles")).stdout).toBe("");
+  });
+
+  test("carry out an approved write and delete beside files that stay hidden", async () => {
+    const files = { "~/notes.txt": "one\n", "~/old/a": "", "~/diary": SECRET, "look.sh": "cat ~/diary" };
+    const { commands, world } = await testCommands({ files, confirm: () => true });
+    const { stdout } = await commands.shell("echo two >> ~/notes.txt; echo new > ~/new.txt; rm -r ~/old; bash look.sh");
+    expect([stdout, world.read("~/notes.txt"), world.read("~/new.txt"), world.exists("~/old")]).toEqual(["", "one\ntwo\n", "new\n", false]);
+  });
+
+  test("pass variables by allow-list, without logins", async () => {
+    const env = { LANG: "C", API_TOKEN: SECRET, MY_FLAG: "on", PIP_INDEX_URL: `https://me:${SECRET}@example.com/simple` };
+    const files = { "~/.npmrc": `registry=https://example.com/\n//example.com/:_authToken=${SECRET}\n` };
+    const { script } = await testCommands({ policy: { ...CODING, sandbox: { env: ["MY_*"] } }, env, files });
+    const { stdout } = await script('env; cat "$npm_config_userconfig"');
+    expect(stdout).not.toContain(SECRET);
+    for (const line of ["LANG=C", "MY_FLAG=on", "PIP_INDEX_URL=https://example.com/simple", "registry=https://example.com/"]) {
+      expect(stdout.split("\n")).toContain(line);
+    }
+  });
+});
+
+describeStaged("temp folders and caches", () => {
+  test("are private, and last from one command to the next", async () => {
+    const [own, other] = [await testCommands(), await testCommands()];
+    const [mine, hosts] = [join(own.world.root, "mine"), join(own.world.root, "hosts")];
+    writeFileSync(hosts, SECRET);
+    await own.script(`echo a > ${mine}; echo b > ~/.cache/kept`);
+    expect((await own.script(`cat ${mine} ~/.cache/kept ${hosts}`)).stdout).toBe("a\nb\n");
+    expect((await other.script(`cat ${mine} ~/.cache/kept`)).stdout).toBe("");
+    expect([existsSync(mine), own.world.exists("~/.cache")]).toEqual([false, false]);
+  });
+
+  test("share with the host each path that the command names", async () => {
+    const { commands, world } = await testCommands({ files: { "copy.cjs": 'require("fs").cpSync(process.argv[2], process.argv[3])' } });
+    const at = (name) => join(world.root, name);
+    writeFileSync(at("in"), "one");
+    await commands.shell(`node copy.cjs ${at("in")} ${at("out")} && mkdir ${at("work")} && cp ${at("in")} ${at("work/a")}`);
+    writeFileSync(at("in"), "two");
+    await commands.shell(`cd ${at("work")} && cat ${at("in")} >> a`);
+    expect([readFileSync(at("out"), "utf8"), readFileSync(at("work/a"), "utf8")]).toEqual(["one", "onetwo"]);
+    expect(await commands.shell(`rm -r ${at("work")} ${at("in")}`)).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+    expect([existsSync(at("work")), existsSync(at("in"))]).toEqual([false, false]);
+  });
+
+  test("do not follow a link that a command planted where a shared path goes", async () => {
+    const { commands, script, world } = await testCommands({ files: { "~/target/keep": "" } });
+    const shared = join(world.root, "shared");
+    await script(`ln -s ${world.path("~/target")} ${shared}`);
+    mkdirSync(shared);
+    writeFileSync(join(shared, "file"), "host");
+    expect((await commands.shell(`cat ${shared}/file`)).stdout).toBe("host");
+    expect(readdirSync(world.path("~/target"))).toEqual(["keep"]);
+  });
+});
+
+describeStaged("a command that writes directly", () => {
+  const direct = { background: true };
+
+  test("still cannot read a secret, change the policy or a hook, or move them away", async () => {
+    const policy = { ...CODING, deny: { read: ["config/secret"] } };
+    const { script, world } = await testCommands({ policy, files: { ".env": SECRET, "config/secret": SECRET }, git: true });
+    const before = world.read("ambit.yaml");
+    const { stdout } = await script("cat .env; mv config c; mv .git g; echo > ambit.yaml; echo > .git/hooks/pre-commit; echo ok > made", direct);
+    expect(stdout).toBe("");
+    expect([world.read("ambit.yaml"), world.read("made")]).toEqual([before, "ok\n"]);
+    expect(["c", "g", ".git/hooks/pre-commit"].filter(world.exists)).toEqual([]);
+  });
+
+  test("loses a protected file that it made, and keeps a new repository", async () => {
+    const { script, world } = await testCommands();
+    const { stderr } = await script("echo {} > .mcp.json; git init -q", direct);
+    expect(stderr).toContain(".mcp.json is protected");
+    expect([world.exists(".mcp.json"), world.exists(".git/config")]).toEqual([false, true]);
+  });
+
+  test("has its deletes undone", async () => {
+    const { script, world } = await testCommands({ files: { "src/a": "a" } });
+    await script("rm -r src", direct);
+    expect(world.exists("src")).toBe(false);
+    await world.ambit(["undo", "--yes", "--policy", world.policy]);
+    expect(world.read("src/a")).toBe("a");
+  });
+});

@@ -1,0 +1,152 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { latestRecords } from "../../src/audit/read.ts";
+import { issueTicket } from "../../src/hosts/ticket.ts";
+import { Resident } from "../../src/resident/resident.ts";
+import { probeSandbox } from "../../src/sandbox/probe.ts";
+import { isInBackground, sendSignal } from "../../src/system/background.ts";
+import { AMBIT, SECRET, testWorld } from "../support/world.ts";
+import { CODING, describeStaged, isRunning, uniqueSleep } from "./support.ts";
+
+const PATIENT = { timeout: 20_000 };
+
+function runWorld(files = {}) {
+  const world = testWorld({ policy: CODING, files });
+  const options = ["run", "--policy", world.policy];
+  const facts = { origin: { policy: world.policy, cwd: world.project, agent: "coder", session: "one" }, cwd: world.project };
+  return {
+    ...world,
+    run: (text, more) => world.ambit([...options, "--shell", text], more),
+    start: (text) => spawn(process.execPath, [AMBIT, ...options, "--shell", text], { cwd: world.project, env: world.env }),
+    ticket: (command, more) => issueTicket(world.state, { ...facts, command, grants: [], background: false, readOnly: false, keeps: "nothing", ...more }),
+    redeem: (id, text) => world.ambit(["run", "--ticket", id, "--shell", text]),
+    residentPid: () => Number(readFileSync(join(world.state, "run/resident.pid"), "utf8")),
+  };
+}
+
+/** A bubblewrap that refuses one option, as an older or a restricted one would. */
+function withLesserBubblewrap(world, option, complaint) {
+  const real = execFileSync("sh", ["-c", "command -v bwrap"], { encoding: "utf8" }).trim();
+  world.write("~/old/bwrap", `#!/bin/sh\ncase "$*" in *${option}*) echo "bwrap: ${complaint}" >&2; exit 1;; esac\nexec ${real} "$@"\n`);
+  chmodSync(world.path("~/old/bwrap"), 0o755);
+  return { ...world.env, PATH: `${world.path("~/old")}:${world.env.PATH}` };
+}
+
+describeStaged("ambit run", () => {
+  test("passes streams and the status, and has its own for refused, held, late and wrong", async () => {
+    const world = runWorld({ "src/a": "a", "clean.sh": "rm -r src" });
+    expect(await world.run("cat; echo oops >/dev/stderr; exit 9", { input: "in" })).toEqual({ status: 9, stdout: "in", stderr: "oops\n" });
+    expect(await world.run("cat .env")).toMatchObject({ status: 126, stderr: expect.stringContaining("deny.read") });
+    expect(await world.run("sh clean.sh")).toMatchObject({ status: 125, stderr: expect.stringContaining("ambit approve") });
+    expect((await world.ambit(["run", "--policy", world.policy, "--timeout", "0.1", "--", "sleep", "30"])).status).toBe(124);
+    expect((await world.ambit(["run", "true"])).status).toBe(2);
+    world.write("ambit.yaml", "version: 1\nalow: {}\n");
+    expect(await world.run("true")).toMatchObject({ status: 2, stderr: expect.stringContaining("ambit.yaml:2") });
+  });
+
+  test("runs a refused command once after a person approves it", async () => {
+    const world = runWorld({ "src/a": "a" });
+    const [, id] = /ambit approve (\w+)/.exec((await world.run("rm -r src")).stderr);
+    expect((await world.ambit(["approve", id, "--yes"])).status).toBe(0);
+    expect(await world.run("rm -r src")).toEqual({ status: 0, stdout: "", stderr: "" });
+    expect(world.exists("src")).toBe(false);
+  });
+
+  test("passes a signal on, and drops the stage of a run that was killed", async () => {
+    const world = runWorld({ "wait.sh": "trap 'exit 5' INT; echo > made; echo ready; $1" });
+    const sleep = uniqueSleep();
+    for (const [signal, status, isApplied] of [["SIGKILL", null, false], ["SIGINT", 5, true]]) {
+      const child = world.start(`exec sh wait.sh '${sleep}'`);
+      await once(child.stdout, "data");
+      await expect.poll(() => isRunning(`\n${sleep}`), PATIENT).toBe(true);
+      child.kill(signal);
+      expect((await once(child, "exit"))[0]).toBe(status);
+      await expect.poll(() => readdirSync(join(world.state, "stages/runs")), PATIENT).toEqual([]);
+      await expect.poll(() => isRunning(sleep.slice(6)), PATIENT).toBe(false);
+      expect(world.exists("made")).toBe(isApplied);
+    }
+  });
+
+  test("takes an approval and the agent's name from a ticket, once", async () => {
+    const world = runWorld({ "src/a": "a" });
+    const id = world.ticket("rm -r src", { grants: [{ op: "delete", target: world.path("src") }] });
+    expect((await world.ambit(["run", "--ticket", id, "--policy", world.policy, "--shell", "rm -r src"])).status).toBe(2);
+    expect((await world.redeem(id, "rm -r src")).status).toBe(0);
+    expect(latestRecords(world.state, { agent: "coder", op: "shell", result: "confirmed" }, 9)).not.toEqual([]);
+    world.write("src/a", "again");
+    expect((await world.redeem(id, "rm -r src")).status).toBe(126);
+    expect(world.exists("src/a")).toBe(true);
+  });
+
+  test("changes nothing but the temp folder on a read-only ticket", async () => {
+    const world = runWorld({ "write.sh": 'echo x > made; echo temp > /tmp/x; cat /tmp/x' });
+    expect((await world.redeem(world.ticket("sh write.sh", { readOnly: true }), "sh write.sh")).stdout).toBe("temp\n");
+    expect(world.exists("made")).toBe(false);
+  });
+
+  test("carries a cd and an export over as far as the host's shell would", async () => {
+    const world = runWorld({ "src/a": "" });
+    const run = async (text, keeps) => (await world.redeem(world.ticket(text, { keeps }), text)).stdout;
+    const show = 'echo "${PWD##*/} $A $B"';
+    await run("cd src; export A=1", "folder");
+    expect(await run(`export B=2; ${show}`, "folder-and-variables")).toBe("src  2\n");
+    expect(await run(`${show}; unset B; cd ..`, "folder-and-variables")).toBe("src  2\n");
+    expect(await run(show, "folder-and-variables")).toBe("project  \n");
+  });
+
+  test("without overlays still hides secrets, and can undo a delete", async () => {
+    const world = runWorld({ ".env": SECRET, "src/a": "a", "clean.sh": "cat .env; rm -r src" });
+    const env = withLesserBubblewrap(world, "--overlay", "Unknown option --overlay-src");
+    expect(await probeSandbox(env)).toMatchObject({ level: "snapshot", remedy: expect.stringContaining("0.11") });
+    expect(await world.run("sh clean.sh", { env })).toEqual({ status: 0, stdout: "", stderr: "" });
+    await world.ambit(["undo", "--yes", "--policy", world.policy]);
+    expect(world.read("src/a")).toBe("a");
+  });
+
+  test("without a sandbox refuses a script", async () => {
+    const world = runWorld({ "make.sh": "touch made" });
+    const env = withLesserBubblewrap(world, "--unshare-user", "setting up uid map: Permission denied");
+    expect(await probeSandbox(env)).toMatchObject({ level: "none", problem: expect.stringContaining("uid map") });
+    expect((await world.run("sh make.sh", { env })).status).toBe(126);
+    expect(world.exists("made")).toBe(false);
+  });
+});
+
+describeStaged("the resident", () => {
+  test("follows a changed policy on the next call", async () => {
+    const world = runWorld({ note: "text", "show.sh": "cat note" });
+    expect((await world.run("sh show.sh")).stdout).toBe("text");
+    world.write("ambit.yaml", JSON.stringify({ ...CODING, deny: { read: ["note"] } }));
+    expect((await world.run("sh show.sh")).stdout).toBe("");
+  });
+
+  test("takes its servers along when killed or stopped, and the next call starts another", async () => {
+    const world = runWorld();
+    for (const end of [() => sendSignal(world.residentPid(), "SIGKILL"), () => world.ambit(["stop"])]) {
+      const sleep = uniqueSleep();
+      expect((await world.run(`${sleep} >&- 2>&- &`)).status).toBe(0);
+      await expect.poll(() => isRunning(sleep), PATIENT).toBe(true);
+      await end();
+      await expect.poll(() => isRunning(sleep), PATIENT).toBe(false);
+    }
+    expect(isInBackground(world.state, "resident")).toBe(false);
+    expect(readdirSync(join(world.state, "sandbox/sessions"))).toEqual([]);
+  });
+});
+
+test("there is one resident at a time, and it makes way for a newer one and exits when idle", async () => {
+  const { state } = testWorld();
+  let isBusy = true;
+  const old = await Resident.start(state, [() => ({ close() {}, isBusy: () => isBusy })], 10);
+  expect(await Resident.start(state, [])).toBeUndefined();
+  expect([old.isOutdated(), old.isOutdated("another build")]).toEqual([false, true]);
+  await old.retire();
+  await (await Resident.start(state, [], 10)).ended;
+  expect(isInBackground(state, `resident-${process.pid}`)).toBe(true);
+  isBusy = false;
+  await old.ended;
+  expect(readdirSync(join(state, "run")).filter((name) => name.endsWith(".pid"))).toEqual([]);
+});
