@@ -13,8 +13,14 @@ function behavesLikeAProcess(options) {
   });
 
   test("passes words, a folder and variables as they are", async () => {
-    const { commands } = await testCommands({ ...options, files: { "a b/show.sh": 'printf "[%s]" "$@" "$NOTE" "${PWD##*/}"' } });
-    const { stdout } = await commands.spawn("bash", ["show.sh", "$(id)", "it's", "", "a\nb"], { cwd: "a b", env: { NOTE: "x'\ny" } });
+    const { commands } = await testCommands({
+      ...options,
+      files: { "a b/show.sh": 'printf "[%s]" "$@" "$NOTE" "${PWD##*/}"' },
+    });
+    const { stdout } = await commands.spawn("bash", ["show.sh", "$(id)", "it's", "", "a\nb"], {
+      cwd: "a b",
+      env: { NOTE: "x'\ny" },
+    });
     expect(stdout).toBe("[$(id)][it's][][a\nb][x'\ny][a b]");
   });
 
@@ -62,7 +68,10 @@ function behavesLikeAProcess(options) {
 
   test("gives 127 for a program that is not there", async () => {
     const { commands } = await testCommands(options);
-    expect(await commands.spawn("no-such-program")).toMatchObject({ exitCode: 127, stderr: expect.stringContaining("not found") });
+    expect(await commands.spawn("no-such-program")).toMatchObject({
+      exitCode: 127,
+      stderr: expect.stringContaining("not found"),
+    });
   });
 }
 
@@ -83,10 +92,13 @@ describe("before anything runs", () => {
     expect(world.exists("ran")).toBe(false);
   });
 
-  test.each([{ timeout: 0 }, { timeout: Number.NaN }, { maxOutput: -1 }, { input: 5 }, { cwd: "nowhere" }])("%o is a wrong call", async (wrong) => {
-    const { commands } = await testCommands();
-    await expect(commands.shell("true", wrong)).rejects.toThrow(UsageError);
-  });
+  test.each([{ timeout: 0 }, { timeout: Number.NaN }, { maxOutput: -1 }, { input: 5 }, { cwd: "nowhere" }])(
+    "%o is a wrong call",
+    async (wrong) => {
+      const { commands } = await testCommands();
+      await expect(commands.shell("true", wrong)).rejects.toThrow(UsageError);
+    },
+  );
 });
 
 describeStaged("a session", () => {
@@ -102,7 +114,9 @@ describeStaged("a session", () => {
     const { script, commands, world } = await testCommands({ files: { "src/a.js": "a" } });
     const { stdout } = await commands.shell(`${uniqueSleep()} & echo $!`);
     const pid = stdout.trim();
-    expect((await script(`kill -0 ${pid} && echo seen; rm /proc/${pid}/cwd/src/a.js /proc/1/root$PWD/src/a.js`)).stdout).toBe("seen\n");
+    expect(
+      (await script(`kill -0 ${pid} && echo seen; rm /proc/${pid}/cwd/src/a.js /proc/1/root$PWD/src/a.js`)).stdout,
+    ).toBe("seen\n");
     expect(world.exists("src/a.js")).toBe(true);
   });
 
@@ -116,8 +130,12 @@ describeStaged("a session", () => {
   });
 
   test("serves a long-lived process with piped streams", async () => {
-    const { commands, world } = await testCommands({ files: { ".env": SECRET, "~/server/main.sh": "read name; cat .env; echo hello $name" } });
-    const { child, ended } = await commands.serve("bash", [world.path("~/server/main.sh")], { readable: [world.path("~/server")] });
+    const { commands, world } = await testCommands({
+      files: { ".env": SECRET, "~/server/main.sh": "read name; cat .env; echo hello $name" },
+    });
+    const { child, ended } = await commands.serve("bash", [world.path("~/server/main.sh")], {
+      readable: [world.path("~/server")],
+    });
     child.stdin.write("you\n");
     expect((await child.stdout.toArray()).join("")).toBe("hello you\n");
     await ended;

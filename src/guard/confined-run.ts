@@ -47,10 +47,10 @@ export async function startConfined(
   const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<Outcome> => {
     const keepsShell = request.keeps !== undefined && request.keeps !== "nothing";
     const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: job.variables }) : undefined;
-    const refusals = await confinement.end(lingers && !stopped).catch(fail);
+    const { notes: refusals, gone } = await confinement.end(lingers && !stopped).catch(fail);
     if (failure) fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
     const explained = explainErrors(errors, cwd, pipeline);
-    const { notes, held } = await changes.settle(confinement);
+    const { notes, held } = await changes.settle(confinement.hidden, gone);
     pipeline.recordOutcome(permit, { exitCode: status, stopped, held: held?.id });
     return { exitCode: held ? HELD : status, notes: [...refusals, ...explained, ...notes], held, shell };
   };
@@ -85,7 +85,7 @@ class Changes {
       this.#snapshot = await takeSnapshot({ pipeline, permit, summary, roots: direct, lasting });
       if (wantsStage)
         this.#notes.push(
-          `${direct[0]} has another file system mounted in it, so it was written directly, behind a snapshot.`,
+          `${direct[0]} cannot be staged (a file system may be mounted in it), so it was written directly, behind a snapshot.`,
         );
     }
     if (staged.length === 0) return [];
@@ -97,8 +97,10 @@ class Changes {
     return this.#stage.layers;
   }
 
-  async settle({ hidden }: Confinement): Promise<Pick<Outcome, "notes" | "held">> {
-    this.#snapshot?.finish();
+  async settle(hidden: readonly string[], gone: Promise<void> | undefined): Promise<Pick<Outcome, "notes" | "held">> {
+    // What a server deletes later must be undoable too, and an unfinished snapshot is.
+    if (gone) gone.then(() => this.#snapshot?.finish()).catch(() => {});
+    else this.#snapshot?.finish();
     if (!this.#stage) return { notes: this.#notes };
     const { permit, text: summary } = this.#admitted;
     const pipeline = this.#pipeline;

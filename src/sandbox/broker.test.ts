@@ -4,12 +4,18 @@ import { CODING, describeStaged, testCommands } from "../../test/sandbox/support
 import { SECRET } from "../../test/support/world.ts";
 
 /** `tracker` stands for a program like `gh`: it needs a login that the sandbox hides. */
-const TRACKER = '#!/bin/sh\necho "$1 $(cat ~/.netrc 2>&-)"; [ "$2" = - ] && cat; [ "$2" = note ] && cat note.txt; exit 0\n';
+const TRACKER =
+  '#!/bin/sh\necho "$1 $(cat ~/.netrc 2>&-)"; [ "$2" = - ] && cat; [ "$2" = note ] && cat note.txt; exit 0\n';
 
 async function withTracker(options = {}) {
   const policy = { ...CODING, allow: { shell: ["tracker view"] }, ask: { shell: ["tracker send"] } };
   const env = (world) => ({ PATH: `${world.path("~/.local/bin")}:${world.env.PATH}` });
-  const made = await testCommands({ policy, env, files: { "~/.local/bin/tracker": TRACKER, "~/.netrc": "login", ".env": SECRET }, ...options });
+  const made = await testCommands({
+    policy,
+    env,
+    files: { "~/.local/bin/tracker": TRACKER, "~/.netrc": "login", ".env": SECRET },
+    ...options,
+  });
   chmodSync(made.world.path("~/.local/bin/tracker"), 0o755);
   return made;
 }
@@ -18,7 +24,11 @@ describeStaged("the broker", () => {
   test("runs the trusted command outside, and keeps the rest of the pipe confined", async () => {
     const { commands, world } = await withTracker();
     world.write("filter.sh", "cat; cat ~/.netrc .env 2>&-; true");
-    expect(await commands.shell("echo in | tracker view - | bash filter.sh")).toEqual({ exitCode: 0, stdout: "view login\nin\n", stderr: "" });
+    expect(await commands.shell("echo in | tracker view - | bash filter.sh")).toEqual({
+      exitCode: 0,
+      stdout: "view login\nin\n",
+      stderr: "",
+    });
   });
 
   test("does not lend the trust to other words", async () => {
@@ -29,7 +39,9 @@ describeStaged("the broker", () => {
 
   test("leaves a loop its input", async () => {
     const { commands } = await withTracker();
-    expect((await commands.shell("seq 2 | while read n; do tracker view; done")).stdout).toBe("view login\nview login\n");
+    expect((await commands.shell("seq 2 | while read n; do tracker view; done")).stdout).toBe(
+      "view login\nview login\n",
+    );
   });
 
   test("runs an approved command once", async () => {

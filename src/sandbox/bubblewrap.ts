@@ -5,7 +5,7 @@ import { removeTree } from "../system/entries.ts";
 import { type Environment, INSTALL_FOLDER } from "../system/places.ts";
 import { Broker } from "./broker.ts";
 import { writeStartScript } from "./furnishings.ts";
-import type { Confinement, Job, Sandbox } from "./job.ts";
+import type { Aftermath, Confinement, Job, Sandbox } from "./job.ts";
 import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "./launch.ts";
 import { Namespaces, sandboxFailure } from "./namespaces.ts";
 import { Egress } from "./net/egress.ts";
@@ -14,7 +14,8 @@ import { SessionNetwork } from "./net/network.ts";
 import { Occupants } from "./occupants.ts";
 import { bashRunning } from "./script.ts";
 import { setAside } from "./set-aside.ts";
-import { Borrowing, clearWay } from "./view/borrowing.ts";
+import { Borrowing } from "./view/borrowing.ts";
+import { clearMountPoints } from "./view/clear-way.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
 import { Lender } from "./view/loans.ts";
 import { type Fixture, mountsOf, viewOptions } from "./view/mounts.ts";
@@ -125,26 +126,22 @@ export class BubblewrapSandbox implements Sandbox {
     const { emptyFolder } = this.#workplace;
     const whole = { ...trees, fixtures, links: view.links, emptyFolder, home: policy.home, cwd: job.cwd };
     const mounts = mountsOf(whole);
-    clearWay(mounts, fixtures);
+    clearMountPoints(mounts, fixtures);
 
     const launch = this.#launch(job, viewOptions(whole, mounts, process.getuid?.() === 0), bashRunning(bash, script));
     this.#occupants.enter(folder, policy.project);
     const began = Date.now();
-    const end = async (mayLinger: boolean): Promise<string[]> => {
-      const lingers = await this.#occupants.leave(folder, mayLinger);
+    const end = async (mayLinger: boolean): Promise<Aftermath> => {
+      const { gone } = await this.#occupants.leave(folder, mayLinger);
       try {
         trees.close();
-        return [
-          ...egress.refusals,
-          ...(broker?.notes ?? []),
-          ...(await borrowing.settle()),
-          ...setAside(await trees.newlyProtected(), job, began),
-        ];
+        const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(await borrowing.settle())];
+        return { notes: [...notes, ...setAside(await trees.newlyProtected(), job, began)], gone };
       } finally {
         this.#shared = [...new Set(view.named)]
           .filter((path) => HOST_DISK.kindOf(path) === "folder")
           .slice(0, MOST_SHARED);
-        if (lingers) this.#occupants.whenGone(folder, release);
+        if (gone) void gone.then(release).catch(() => {});
         else release();
       }
     };

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { SandboxGate } from "./job.ts";
+import { findOnPath } from "./programs.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
 import { isTemp, isWithinAny } from "./view/plan.ts";
 import { SYSTEM_PATHS } from "./view/survey.ts";
@@ -12,11 +13,12 @@ const UNSEEN =
   /No such file|ENOENT|Permission denied|EACCES|cannot open|Cannot find module|Directory nonexistent|can only add regular files/i;
 const UNCHANGEABLE = /Read-only file system|EROFS|resource busy|EBUSY|Directory nonexistent/i;
 const CROSS_DEVICE = /cross-device link|EXDEV|hardlink different from source/i;
+const NOT_FOUND = /([\w.+-]{1,64}): (?:command )?not found$/gm;
 const NO_NETWORK = /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resolve host|failure in name resolution/i;
 
 /**
  * Says what a command's own complaints mean where the sandbox caused them, so that an agent does not retry blindly.
- * The text is the command's, so the answers come from the policy alone and never tell whether a file exists.
+ * The text is the command's, so the answers come from the policy alone and tell of no file outside PATH that it exists.
  */
 export function explainErrors(errors: string, cwd: string, gate: SandboxGate): string[] {
   const lines = errors.split("\n").map((line) => line.slice(0, LONGEST_LINE));
@@ -28,12 +30,24 @@ export function explainErrors(errors: string, cwd: string, gate: SandboxGate): s
   const notes = [
     ...about(UNCHANGEABLE, (path) => refusalOf("write", path, gate)),
     ...about(UNSEEN, (path) => (isWithinAny(path, SYSTEM_PATHS) ? undefined : unseen(path, gate))),
+    ...[...errors.matchAll(NOT_FOUND)].slice(-MOST_NOTES).map(([, name = ""]) => hiddenProgram(name, gate)),
     CROSS_DEVICE.test(errors) &&
       "A staged command cannot rename(2) a folder that was there before it, and its hard links are copies. Use mv or cp, or run it again as `COMMAND & wait $!`, which writes directly behind a snapshot.",
     NO_NETWORK.test(errors) &&
       "The sandbox's only way out is the proxy in $https_proxy, which this program did not use.",
   ];
   return [...new Set(notes)].filter((note) => note !== false).slice(0, MOST_NOTES);
+}
+
+function hiddenProgram(name: string, { env, policy }: SandboxGate): string | false {
+  const found = findOnPath(name, env);
+  const isHidden =
+    found &&
+    !isWithinAny(found, SYSTEM_PATHS) &&
+    policy.path("read", HOST_DISK.realPath(found), false).verdict !== "allow";
+  return isHidden
+    ? `${found} is not in the sandbox, because no rule allows reading it. The rule \`read: [$TOOLCHAINS]\` would.`
+    : false;
 }
 
 function unseen(path: string, gate: SandboxGate): string | undefined {

@@ -43,6 +43,13 @@ export interface Job {
   openTrees(roots: { staged: readonly string[]; direct: readonly string[] }): Promise<readonly Layer[]>;
 }
 
+export interface Aftermath {
+  /** Sentences on what the sandbox refused. */
+  readonly notes: readonly string[];
+  /** Set where processes linger. It settles when the last has ended. */
+  readonly gone?: Promise<void>;
+}
+
 export interface Confinement {
   readonly launch: Launch;
   /** What the command cannot see in the trees that it can change. */
@@ -50,10 +57,10 @@ export interface Confinement {
   /** A folder of this call's that the command sees as `$AMBIT_CALL`. It is gone after `end`. */
   readonly folder: string;
   /**
-   * Call it when the command has exited. It kills what is left, unless that `mayLinger`, and gives sentences on what
-   * the sandbox refused. Afterwards nothing writes to the layers any more.
+   * Call it when the command has exited. It kills what is left, unless that `mayLinger`.
+   * Afterwards nothing writes to the layers any more.
    */
-  end(mayLinger: boolean): Promise<string[]>;
+  end(mayLinger: boolean): Promise<Aftermath>;
 }
 
 /** What the commands of one session share. */

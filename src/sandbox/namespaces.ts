@@ -71,11 +71,13 @@ export class Namespaces {
 
   /** Whether any command's process runs in the shared process namespace. */
   get isOccupied(): boolean {
-    try {
-      return this.isOpen && pidsIn(`/proc/${this.pid}/root/proc`).length > 1;
-    } catch {
-      return false;
-    }
+    return this.#occupants().length > 0;
+  }
+
+  /** Those of `marks` that some process there shows among its mounts. */
+  present(marks: readonly string[]): string[] {
+    const mounts = this.#occupants().map((pid) => processFile(this.pid, `root/proc/${pid}/mountinfo`));
+    return marks.filter((mark) => mounts.some((each) => each.includes(mark)));
   }
 
   /** Arguments of `nsenter`. The shared processes come with the mounts, for the sake of their `/proc`. */
@@ -86,17 +88,25 @@ export class Namespaces {
 
   /**
    * Kills what a call left behind. A process shows whose it is by a mark among its mounts. One that has lost its
-   * parent and shows none of `wanted` may have shed its mark, and goes too.
+   * parent and shows no wanted mark may have shed its mark, and goes too.
    */
-  async killLeftovers(mark: string, wanted: readonly string[]): Promise<void> {
+  async killLeftovers(mark: string, isWanted: (mounts: string) => boolean): Promise<void> {
     if (!this.isOccupied) return;
     const isLeftover = ({ pid, parent }: Process): boolean => {
       const mounts = processFile(pid, "mountinfo");
-      return (parent === this.pid || mounts.includes(mark)) && !wanted.some((each) => mounts.includes(each));
+      return (parent === this.pid || mounts.includes(mark)) && !isWanted(mounts);
     };
     // Only processes in a process namespace below this one's can be the call's.
     const isNested = ({ pid }: Process): boolean => /^NSpid:\s+\d+\s+\d+/m.test(processFile(pid, "status"));
     await killAll((processes) => processes.filter((each) => isNested(each) && isLeftover(each)).map(({ pid }) => pid));
+  }
+
+  #occupants(): number[] {
+    try {
+      return this.isOpen ? pidsIn(`/proc/${this.pid}/root/proc`).filter((pid) => pid !== 1) : [];
+    } catch {
+      return [];
+    }
   }
 
   /** Kills every process in them. */

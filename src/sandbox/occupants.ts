@@ -4,8 +4,7 @@ import type { SessionNetwork } from "./net/network.ts";
 import { announceServing, withdrawServing } from "./served-ports.ts";
 
 const TICK_MS = 100;
-/** A command that is expected to end seldom serves anything, so its ports are looked for less often. */
-const TICKS_WITHOUT_SERVER = 10;
+const SLOW_TICK = 10;
 
 /** Keeps track of the processes of a session: which calls they belong to, and which ports they serve. */
 export class Occupants {
@@ -13,7 +12,7 @@ export class Occupants {
   readonly #network: SessionNetwork;
   readonly #stateFolder: string;
   readonly #id: string;
-  /** Each call by its folder, which shows in the mounts of all its processes. */
+  /** Each call by its mark: the name of its folder, which shows in the mounts of all its processes. */
   readonly #running = new Set<string>();
   readonly #lingering = new Map<string, () => void>();
   #project = "";
@@ -33,25 +32,22 @@ export class Occupants {
   }
 
   enter(callFolder: string, project: string): void {
-    this.#running.add(callFolder);
+    this.#running.add(markOf(callFolder));
     this.#project = project;
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
   }
 
-  /** Says whether processes of the call may still be there. */
-  async leave(callFolder: string, mayLinger: boolean): Promise<boolean> {
-    this.#running.delete(callFolder);
-    const lingers = mayLinger && this.#namespaces.isOccupied;
-    if (lingers) this.#lingering.set(callFolder, () => {});
-    const marks = [...this.#running, ...this.#lingering.keys()].map(markOf);
-    await this.#namespaces.killLeftovers(markOf(callFolder), marks);
+  /** Kills what the call left, unless that `mayLinger`. Then `gone` settles once nothing of it runs any more. */
+  async leave(callFolder: string, mayLinger: boolean): Promise<{ gone?: Promise<void> }> {
+    const mark = markOf(callFolder);
+    this.#running.delete(mark);
+    const lingers = mayLinger && this.#namespaces.present([mark]).length > 0;
+    const gone = lingers ? new Promise<void>((done) => this.#lingering.set(mark, done)) : undefined;
+    await this.#namespaces.killLeftovers(mark, (mounts) =>
+      [...this.#running, ...this.#lingering.keys()].some((each) => mounts.includes(each)),
+    );
     if (lingers) this.#tick();
-    return lingers;
-  }
-
-  whenGone(callFolder: string, release: () => void): void {
-    if (this.#lingering.has(callFolder)) this.#lingering.set(callFolder, release);
-    else release();
+    return { gone };
   }
 
   close(): void {
@@ -59,7 +55,8 @@ export class Occupants {
     this.#timer = undefined;
     this.#ticks = 0;
     this.#network.forwarding.close();
-    this.#vacate();
+    this.#releaseAllBut([]);
+    this.#announce(undefined);
   }
 
   #tick(): void {
@@ -68,23 +65,24 @@ export class Occupants {
       return;
     }
     const { isOccupied } = this.#namespaces;
-    if (isOccupied || ++this.#ticks % TICKS_WITHOUT_SERVER === 0) this.#network.forwardPorts();
-    if (isOccupied) this.#announce();
-    else this.#vacate();
+    const isSlowTick = ++this.#ticks % SLOW_TICK === 0;
+    // A command that is expected to end seldom serves anything.
+    if (isOccupied || isSlowTick) this.#network.forwardPorts();
+    if (isSlowTick) this.#releaseAllBut(this.#namespaces.present([...this.#lingering.keys()]));
+    this.#announce(isOccupied ? this.#network.forwarding.ports : undefined);
   }
 
-  #announce(): void {
-    const { ports } = this.#network.forwarding;
-    if (this.#announced === ports.join()) return;
-    this.#announced = ports.join();
-    announceServing(this.#stateFolder, this.#id, this.#project, ports);
+  #announce(ports: readonly number[] | undefined): void {
+    if (this.#announced === ports?.join()) return;
+    this.#announced = ports?.join();
+    if (ports) announceServing(this.#stateFolder, this.#id, this.#project, ports);
+    else withdrawServing(this.#stateFolder, this.#id);
   }
 
-  #vacate(): void {
-    for (const release of this.#lingering.values()) release();
-    this.#lingering.clear();
-    if (this.#announced !== undefined) withdrawServing(this.#stateFolder, this.#id);
-    this.#announced = undefined;
+  #releaseAllBut(present: readonly string[]): void {
+    for (const [mark, release] of this.#lingering) {
+      if (!present.includes(mark) && this.#lingering.delete(mark)) release();
+    }
   }
 }
 

@@ -24,8 +24,13 @@ describeWith("sandbox-runtime, with socat and ripgrep", isThere, "the adapter fo
 
   test("sends connections through Ambit's proxy", async () => {
     const [open, closed] = [await testListener(), await testListener()];
-    const { script } = await testCommands({ session, policy: { ...CODING, allow: { network: [`127.0.0.1:${open.port}`] } } });
-    const { stdout, stderr } = await script(`curl -s 127.0.0.1:${open.port}; curl -sf 127.0.0.1:${closed.port}; curl -s --noproxy '*' 127.0.0.1:${closed.port}`);
+    const { script } = await testCommands({
+      session,
+      policy: { ...CODING, allow: { network: [`127.0.0.1:${open.port}`] } },
+    });
+    const { stdout, stderr } = await script(
+      `curl -sS 127.0.0.1:${open.port}; curl -sf 127.0.0.1:${closed.port}; curl -s --noproxy '*' 127.0.0.1:${closed.port}`,
+    );
     expect([stdout, closed.seen.connections], stderr).toEqual(["reached", 0]);
     expect(stderr).toContain("was refused");
   });

@@ -7,7 +7,7 @@ import { removeTree } from "../system/entries.ts";
 import { INSTALL_FOLDER } from "../system/places.ts";
 import { Broker } from "./broker.ts";
 import { writeStartScript } from "./furnishings.ts";
-import type { Confinement, Job, Sandbox } from "./job.ts";
+import type { Aftermath, Confinement, Job, Sandbox } from "./job.ts";
 import { sandboxFailure } from "./namespaces.ts";
 import { Egress } from "./net/egress.ts";
 import { EgressProxy } from "./net/proxy.ts";
@@ -29,6 +29,7 @@ export class RuntimeSandbox implements Sandbox {
   readonly #workplace: Workplace;
   readonly #proxy = new EgressProxy();
   readonly #listener: Server = createServer({ allowHalfOpen: true }, (socket) => this.#proxy.accept(socket)).unref();
+  readonly #closed = new Promise<void>((done) => this.#listener.on("close", done));
   readonly #commands = new Map<Unconfined, () => Promise<void>>();
 
   private constructor(workplace: Workplace) {
@@ -93,17 +94,17 @@ export class RuntimeSandbox implements Sandbox {
     this.#commands.set(command, tidy);
 
     const began = Date.now();
-    const end = async (mayLinger: boolean): Promise<string[]> => {
+    const end = async (mayLinger: boolean): Promise<Aftermath> => {
+      const gone = mayLinger ? this.#closed : undefined;
       if (!mayLinger) await tidy();
-      return [...egress.refusals, ...(broker?.notes ?? []), ...setAside(await trees.newlyProtected(), job, began)];
+      const notes = [
+        ...egress.refusals,
+        ...(broker?.notes ?? []),
+        ...setAside(await trees.newlyProtected(), job, began),
+      ];
+      return { notes, gone };
     };
-    return {
-      launch: { ...command.launch, confined: true },
-      hidden: trees.hidden,
-      folder,
-
-      end,
-    };
+    return { launch: { ...command.launch, confined: true }, hidden: trees.hidden, folder, end };
   }
 
   async close(): Promise<void> {

@@ -1,23 +1,33 @@
-import { mkdtempSync, readdirSync, realpathSync, statSync, utimesSync } from "node:fs";
+import { mkdirSync, readdirSync, realpathSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { newRecordId } from "../audit/record-id.ts";
 import type { Policy } from "../policy/policy.ts";
-import { sendSignal } from "../system/background.ts";
 import { removeTree } from "../system/entries.ts";
 import { fileNameFor } from "../system/file-name.ts";
+import { tryLock } from "../system/lock.ts";
 import { privateFolder } from "../system/places.ts";
 
 const CACHE_LIFE_MS = 30 * 24 * 60 * 60 * 1000;
 
-/** A new folder of this process's. Those that killed processes left beside it are removed. */
-export function ownFolder(parent: string): string {
-  for (const name of readdirSync(privateFolder(parent))) {
-    if (!sendSignal(Number.parseInt(name, 10), 0)) removeTree(join(parent, name));
-  }
-  return realpathSync.native(mkdtempSync(join(parent, `${process.pid}-`)));
-}
-
-export function sessionsFolder(stateFolder: string): string {
-  return join(stateFolder, "sandbox/sessions");
+/** A new folder for one session. Those that killed processes left, whose locks are free, are removed. */
+export function sessionFolder(stateFolder: string): { folder: string; remove(): void } {
+  const parent = realpathSync.native(privateFolder(stateFolder, "sandbox/sessions"));
+  const claim = (folder: string): (() => void) | undefined => {
+    const unlock = tryLock(`${folder}.lock`);
+    return (
+      unlock &&
+      (() => {
+        for (const path of [folder, `${folder}.lock`]) removeTree(path);
+        unlock();
+      })
+    );
+  };
+  for (const entry of readdirSync(parent, { withFileTypes: true }))
+    if (entry.isDirectory()) claim(join(parent, entry.name))?.();
+  const folder = join(parent, newRecordId());
+  const remove = claim(folder) as () => void;
+  mkdirSync(folder);
+  return { folder, remove };
 }
 
 /** Tells apart policies that let a command see or change different files. */

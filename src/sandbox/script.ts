@@ -15,7 +15,7 @@ export function exportStep(variables: Readonly<Record<string, string>>): string 
   const words = Object.entries(variables).map(([name, value]) => {
     if (value.includes("\0"))
       throw new UsageError(`The variable ${name} holds a NUL character, which no variable can.`);
-    return /^[A-Za-z_]\w*$/.test(name) ? `${name}=${shellQuote(value).replaceAll("\n", "'$'\\n''")}` : "";
+    return /^[A-Za-z_]\w*$/.test(name) ? `${name}=${shellQuote(value).replaceAll("\n", () => "'$'\\n''")}` : "";
   });
   return `export ${words.join(" ")}`;
 }

@@ -1,9 +1,9 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { removeTree } from "../system/entries.ts";
+
 import type { Environment } from "../system/places.ts";
 import type { Job } from "./job.ts";
-import { cacheFolder, ownFolder, sessionsFolder } from "./scratch.ts";
+import { cacheFolder, sessionFolder } from "./scratch.ts";
 import type { TreeIndexes } from "./view/tree-index.ts";
 import { TreeOpener } from "./view/trees.ts";
 
@@ -15,11 +15,12 @@ export class Workplace {
   /** Each private temp folder is at its own absolute path below this one. */
   readonly tempRoot: string;
   readonly trees: TreeOpener;
+  readonly #remove: () => void;
   readonly #caches = new Map<string, string>();
 
   constructor(stateFolder: string, indexes: TreeIndexes, env: Environment) {
     this.stateFolder = stateFolder;
-    this.folder = ownFolder(sessionsFolder(stateFolder));
+    ({ folder: this.folder, remove: this.#remove } = sessionFolder(stateFolder));
     this.emptyFolder = join(this.folder, "empty");
     this.tempRoot = join(this.folder, "temp");
     for (const folder of [this.emptyFolder, this.tempRoot]) mkdirSync(folder);
@@ -40,6 +41,6 @@ export class Workplace {
 
   close(): void {
     this.trees.close();
-    removeTree(this.folder);
+    this.#remove();
   }
 }

@@ -16,12 +16,25 @@ const PATIENT = { timeout: 20_000 };
 function runWorld(files = {}) {
   const world = testWorld({ policy: CODING, files });
   const options = ["run", "--policy", world.policy];
-  const facts = { origin: { policy: world.policy, cwd: world.project, agent: "coder", session: "one" }, cwd: world.project };
+  const facts = {
+    origin: { policy: world.policy, cwd: world.project, agent: "coder", session: "one" },
+    cwd: world.project,
+  };
   return {
     ...world,
     run: (text, more) => world.ambit([...options, "--shell", text], more),
-    start: (text) => spawn(process.execPath, [AMBIT, ...options, "--shell", text], { cwd: world.project, env: world.env }),
-    ticket: (command, more) => issueTicket(world.state, { ...facts, command, grants: [], background: false, readOnly: false, keeps: "nothing", ...more }),
+    start: (text) =>
+      spawn(process.execPath, [AMBIT, ...options, "--shell", text], { cwd: world.project, env: world.env }),
+    ticket: (command, more) =>
+      issueTicket(world.state, {
+        ...facts,
+        command,
+        grants: [],
+        background: false,
+        readOnly: false,
+        keeps: "nothing",
+        ...more,
+      }),
     redeem: (id, text) => world.ambit(["run", "--ticket", id, "--shell", text]),
     residentPid: () => Number(readFileSync(join(world.state, "run/resident.pid"), "utf8")),
   };
@@ -30,7 +43,10 @@ function runWorld(files = {}) {
 /** A bubblewrap that refuses one option, as an older or a restricted one would. */
 function withLesserBubblewrap(world, option, complaint) {
   const real = execFileSync("sh", ["-c", "command -v bwrap"], { encoding: "utf8" }).trim();
-  world.write("~/old/bwrap", `#!/bin/sh\ncase "$*" in *${option}*) echo "bwrap: ${complaint}" >&2; exit 1;; esac\nexec ${real} "$@"\n`);
+  world.write(
+    "~/old/bwrap",
+    `#!/bin/sh\ncase "$*" in *${option}*) echo "bwrap: ${complaint}" >&2; exit 1;; esac\nexec ${real} "$@"\n`,
+  );
   chmodSync(world.path("~/old/bwrap"), 0o755);
   return { ...world.env, PATH: `${world.path("~/old")}:${world.env.PATH}` };
 }
@@ -38,10 +54,19 @@ function withLesserBubblewrap(world, option, complaint) {
 describeStaged("ambit run", () => {
   test("passes streams and the status, and has its own for refused, held, late and wrong", async () => {
     const world = runWorld({ "src/a": "a", "clean.sh": "rm -r src" });
-    expect(await world.run("cat; echo oops >/dev/stderr; exit 9", { input: "in" })).toEqual({ status: 9, stdout: "in", stderr: "oops\n" });
+    expect(await world.run("cat; echo oops >/dev/stderr; exit 9", { input: "in" })).toEqual({
+      status: 9,
+      stdout: "in",
+      stderr: "oops\n",
+    });
     expect(await world.run("cat .env")).toMatchObject({ status: 126, stderr: expect.stringContaining("deny.read") });
-    expect(await world.run("sh clean.sh")).toMatchObject({ status: 125, stderr: expect.stringContaining("ambit approve") });
-    expect((await world.ambit(["run", "--policy", world.policy, "--timeout", "0.1", "--", "sleep", "30"])).status).toBe(124);
+    expect(await world.run("sh clean.sh")).toMatchObject({
+      status: 125,
+      stderr: expect.stringContaining("ambit approve"),
+    });
+    expect((await world.ambit(["run", "--policy", world.policy, "--timeout", "0.1", "--", "sleep", "30"])).status).toBe(
+      124,
+    );
     expect((await world.ambit(["run", "true"])).status).toBe(2);
     world.write("ambit.yaml", "version: 1\nalow: {}\n");
     expect(await world.run("true")).toMatchObject({ status: 2, stderr: expect.stringContaining("ambit.yaml:2") });
@@ -58,7 +83,10 @@ describeStaged("ambit run", () => {
   test("passes a signal on, and drops the stage of a run that was killed", async () => {
     const world = runWorld({ "wait.sh": "trap 'exit 5' INT; echo > made; echo ready; $1" });
     const sleep = uniqueSleep();
-    for (const [signal, status, isApplied] of [["SIGKILL", null, false], ["SIGINT", 5, true]]) {
+    for (const [signal, status, isApplied] of [
+      ["SIGKILL", null, false],
+      ["SIGINT", 5, true],
+    ]) {
       const child = world.start(`exec sh wait.sh '${sleep}'`);
       await once(child.stdout, "data");
       await expect.poll(() => isRunning(`\n${sleep}`), PATIENT).toBe(true);
@@ -73,7 +101,9 @@ describeStaged("ambit run", () => {
   test("takes an approval and the agent's name from a ticket, once", async () => {
     const world = runWorld({ "src/a": "a" });
     const id = world.ticket("rm -r src", { grants: [{ op: "delete", target: world.path("src") }] });
-    expect((await world.ambit(["run", "--ticket", id, "--policy", world.policy, "--shell", "rm -r src"])).status).toBe(2);
+    expect((await world.ambit(["run", "--ticket", id, "--policy", world.policy, "--shell", "rm -r src"])).status).toBe(
+      2,
+    );
     expect((await world.redeem(id, "rm -r src")).status).toBe(0);
     expect(latestRecords(world.state, { agent: "coder", op: "shell", result: "confirmed" }, 9)).not.toEqual([]);
     world.write("src/a", "again");
@@ -82,7 +112,7 @@ describeStaged("ambit run", () => {
   });
 
   test("changes nothing but the temp folder on a read-only ticket", async () => {
-    const world = runWorld({ "write.sh": 'echo x > made; echo temp > /tmp/x; cat /tmp/x' });
+    const world = runWorld({ "write.sh": "echo x > made; echo temp > /tmp/x; cat /tmp/x" });
     expect((await world.redeem(world.ticket("sh write.sh", { readOnly: true }), "sh write.sh")).stdout).toBe("temp\n");
     expect(world.exists("made")).toBe(false);
   });

@@ -18,11 +18,13 @@ const networkRecords = ({ state }) => latestRecords(state, { op: "network" }, 10
 
 /** An HTTPS server with a certificate of its own, which serves the files of a folder. */
 async function secureServer(world) {
-  const make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=localhost -addext subjectAltName=DNS:localhost";
+  const make =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=localhost -addext subjectAltName=DNS:localhost";
   execFileSync("openssl", make.split(" "), { cwd: world.project, stdio: "ignore" });
   const server = createServer({ key: world.read("key"), cert: world.read("cert") }, ({ url }, response) => {
     const name = `.${url.split("?")[0].replace(/\/$/, "/index.html")}`;
-    if (world.exists(name)) response.writeHead(200, { "content-type": "text/html" }).end(readFileSync(world.path(name)));
+    if (world.exists(name))
+      response.writeHead(200, { "content-type": "text/html" }).end(readFileSync(world.path(name)));
     else response.writeHead(404).end();
   });
   await new Promise((done) => server.listen(0, "127.0.0.1", done));
@@ -34,7 +36,9 @@ describeStaged("the way out of the sandbox", () => {
   test("leads to a granted port and to no other, with a record and a reason", async () => {
     const [open, closed] = [await testListener(), await testListener()];
     const { script, world } = await testCommands({ policy: granting(`localhost:${open.port}`) });
-    const { stdout, stderr } = await script(`curl -s -H 'Host: other' localhost:${open.port}/a; curl -sf localhost:${closed.port}; curl -sp localhost:${closed.port}`);
+    const { stdout, stderr } = await script(
+      `curl -s -H 'Host: other' localhost:${open.port}/a; curl -sf localhost:${closed.port}; curl -sp localhost:${closed.port}`,
+    );
     expect([stdout, closed.seen.connections]).toEqual(["reached", 0]);
     expect(open.seen.requests[0].headers).toMatchObject({ host: `localhost:${open.port}` });
     expect(open.seen.requests[0].headers).not.toHaveProperty("proxy-authorization");
@@ -74,10 +78,18 @@ describeStaged("the way out of the sandbox", () => {
 
   describeWith("openssl and pip", hasProgram("openssl") && hasProgram("/usr/bin/pip3"), "over TLS", () => {
     test("serves curl, git, pip and Node's fetch", async () => {
-      const site = testWorld({ git: true, files: { page: "secure", "simple/tool/index.html": '<a href="tool-1.2.tar.gz">tool</a>' } });
+      const site = testWorld({
+        git: true,
+        files: { page: "secure", "simple/tool/index.html": '<a href="tool-1.2.tar.gz">tool</a>' },
+      });
       site.git("update-server-info");
       const origin = `https://localhost:${await secureServer(site)}`;
-      const env = Object.fromEntries(["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "NODE_EXTRA_CA_CERTS"].map((name) => [name, site.path("cert")]));
+      const env = Object.fromEntries(
+        ["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "NODE_EXTRA_CA_CERTS"].map((name) => [
+          name,
+          site.path("cert"),
+        ]),
+      );
       // Approved as they come, so that there is no door beside the proxy.
       const { script, world } = await testCommands({ env, confirm: () => true });
       const { stdout, stderr } = await script(
@@ -101,7 +113,9 @@ async function bareProxy(options) {
   return (line, headers = authorisation) =>
     new Promise((done) => {
       let answer = "";
-      const socket = connect(port, "127.0.0.1").on("error", () => {}).on("close", () => done(answer));
+      const socket = connect(port, "127.0.0.1")
+        .on("error", () => {})
+        .on("close", () => done(answer));
       socket.on("data", (chunk) => (answer += chunk)).write(`${line} HTTP/1.1\r\nConnection: close\r\n${headers}\r\n`);
     });
 }
@@ -116,7 +130,24 @@ test("wants a command's login", async () => {
 
 test("answers every malformed request with a refusal", async () => {
   const send = await bareProxy({ policy: { version: 1 } });
-  const piece = fc.constantFrom("http://", "//", "/", "a.invalid", "[", "]", ":", "@", "80", "99999", "%", "\\", "#", "*", "é", "ftp:");
+  const piece = fc.constantFrom(
+    "http://",
+    "//",
+    "/",
+    "a.invalid",
+    "[",
+    "]",
+    ":",
+    "@",
+    "80",
+    "99999",
+    "%",
+    "\\",
+    "#",
+    "*",
+    "é",
+    "ftp:",
+  );
   await fc.assert(
     fc.asyncProperty(fc.constantFrom("GET", "CONNECT"), fc.array(piece, { maxLength: 6 }), async (method, pieces) => {
       expect(await send(`${method} ${pieces.join("")}`)).toMatch(/^HTTP\/1.1 (400|403|502)/);
@@ -129,9 +160,11 @@ test("goes through the user's own proxy, with its login, and only for granted ho
   const upstream = await testListener(undefined, ({ url }, response) => response.end(`fetched ${url}`));
   upstream.server.on("connect", ({ url }, socket) => socket.end(`HTTP/1.1 200 OK\r\n\r\ntunnelled ${url}`));
   const named = `http://me:p%40ss@127.0.0.1:${upstream.port}`;
-  const lookUp = vi.spyOn(dns, "lookup").mockImplementation((_host, _options, answer) => answer(new Error("no resolver")));
-  onTestFinished(() => lookUp.mockRestore());
   const send = await bareProxy({ policy: granting("open.invalid"), env: { http_proxy: named, HTTPS_PROXY: named } });
+  const lookUp = vi
+    .spyOn(dns, "lookup")
+    .mockImplementation((_host, _options, answer) => answer(new Error("no resolver")));
+  onTestFinished(() => lookUp.mockRestore());
   expect(await send("GET http://open.invalid/a")).toContain("fetched http://open.invalid/a");
   expect(await send("CONNECT open.invalid:443")).toContain("tunnelled open.invalid:443");
   expect(await send("CONNECT closed.invalid:443")).toMatch(/^HTTP\/1.1 403/);

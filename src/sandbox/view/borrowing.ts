@@ -1,12 +1,6 @@
-import { rmSync } from "node:fs";
-import { join } from "node:path";
-import { isWithin } from "../../model/paths.ts";
-import { entryAt } from "../../system/entries.ts";
-import { withPinned, withPinnedFolder } from "../../system/pinned.ts";
 import type { Job } from "../job.ts";
-import { HOST_DISK } from "./host-disk.ts";
 import { Lender } from "./loans.ts";
-import type { Fixture, Mount } from "./mounts.ts";
+import type { Fixture } from "./mounts.ts";
 import { outermost } from "./plan.ts";
 import type { Survey } from "./survey.ts";
 
@@ -28,7 +22,7 @@ export class Borrowing {
         scratch(this.#lenders.own, folder),
       ),
     ];
-    for (const folder of job.gate.policy.temp) withPinnedFolder(temp.folder + folder, () => {}, { create: true });
+    for (const folder of job.gate.policy.temp) temp.makeFolder(folder);
     for (const loan of view.loans) this.#lenders[loan.inTemp ? "temp" : "own"].lend(loan, view.reading);
   }
 
@@ -36,6 +30,8 @@ export class Borrowing {
   async settle(): Promise<string[]> {
     const { gate, admitting } = this.#job;
     const notes: string[] = [];
+    for (const { root } of this.#view.trees)
+      if (this.#view.named.includes(root)) this.#lenders.temp.noteMountPoint(root);
     for (const loan of this.#view.loans) {
       const note = await this.#lenders[loan.inTemp ? "temp" : "own"].takeBack(
         loan,
@@ -46,26 +42,5 @@ export class Borrowing {
       if (note) notes.push(note);
     }
     return notes;
-  }
-}
-
-/**
- * Removes what an earlier command left where a mount point must go, in a folder that it could write. An older
- * bubblewrap follows a link there, and creates the mount point wherever that leads.
- */
-export function clearWay(mounts: readonly Mount[], fixtures: readonly Fixture[]): void {
-  for (const { source, at: top } of fixtures.filter(({ writable }) => writable)) {
-    for (const { at, options } of mounts.filter((mount) => mount.at !== top && isWithin(mount.at, top))) {
-      const [path, ...more] = [source, ...at.slice(top.length + 1).split("/")];
-      let way = path;
-      for (const [index, name] of more.entries()) {
-        way = join(way, name);
-        const stats = entryAt(way);
-        const wantsFile = index === more.length - 1 && options[0] !== "--symlink" && HOST_DISK.kindOf(at) === "file";
-        if (stats?.isDirectory() || (wantsFile && stats?.isFile())) continue;
-        if (stats) withPinned(way, (entry) => rmSync(entry));
-        break;
-      }
-    }
   }
 }

@@ -2,6 +2,7 @@ import { AmbitDenied, AmbitError, codeOf, messageOf } from "../../model/errors.t
 import type { AdmitOptions, Gate } from "../../model/gate.ts";
 import { entryAt, removeTree, visitTree } from "../../system/entries.ts";
 import { withPinned, withPinnedFolder } from "../../system/pinned.ts";
+import { clearWay } from "./clear-way.ts";
 import { type Leave, mirror } from "./mirror.ts";
 import type { Loan } from "./plan.ts";
 import type { Sight } from "./sight.ts";
@@ -17,10 +18,20 @@ export class Lender {
     this.folder = folder;
   }
 
+  makeFolder(path: string): void {
+    clearWay(this.folder, path);
+    withPinnedFolder(this.folder + path, () => {}, { create: true });
+  }
+
+  /** What a mount left in a copy's place is no command's work, and must never be taken back. */
+  noteMountPoint(path: string): void {
+    this.#agreed.set(path, { copy: "", original: "mounted" });
+  }
+
   /** A copy that a command has changed since it was last lent is newer than the host's, and stays. */
   lend({ path, folder }: Loan, sight: Sight): void {
     const copy = this.folder + path;
-    withPinnedFolder(this.folder + folder, () => {}, { create: true });
+    this.makeFolder(folder);
     const original = stateOf(path);
     const agreed = this.#agreed.get(path) ?? { copy: "", original: "" };
     if (stateOf(copy) !== agreed.copy && original === agreed.original) return;

@@ -6,12 +6,16 @@ import { entryAt, removeTree } from "../../system/entries.ts";
 import type { Environment } from "../../system/places.ts";
 import { systemProgram } from "../programs.ts";
 
+/** ext4 lets a file have 65,000 names. */
+const MOST_LINKS = 30_000;
+
 /** Builds the layers that go over a tree to hide some of its entries or to stand in for them. */
 export class MaskLayers {
   readonly #folder: string;
   readonly #env: Environment;
   readonly #layers = new Map<string, { readonly folder: string; users: number }>();
   #made = 0;
+  #links = 0;
 
   constructor(folder: string, env: Environment) {
     this.#folder = folder;
@@ -54,7 +58,7 @@ export class MaskLayers {
 
   /** The device 0:0, which an overlay reads as "nothing here". Node cannot make one. */
   #whiteout(): string {
-    const path = join(this.#folder, "whiteout");
+    const path = join(this.#folder, `whiteout-${Math.floor(this.#links++ / MOST_LINKS)}`);
     if (existsSync(path)) return path;
     const mknod = systemProgram("mknod", this.#env);
     if (!mknod) throw new AmbitError("The sandbox needs the program mknod to hide files. Install coreutils.");

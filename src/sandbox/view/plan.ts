@@ -21,6 +21,8 @@ export interface Needs {
   readonly writable: readonly string[];
   /** The temp paths that the command names. */
   readonly named: readonly string[];
+  /** Those of `named` that are too large to copy for a command that is not known to change them. */
+  readonly bulky: readonly string[];
   /** What the command deletes or moves, which therefore cannot be a mount point. */
   readonly removed: readonly string[];
   readonly tempFolders: readonly string[];
@@ -103,7 +105,7 @@ export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk)
     ...(needs.staged ? (["write", "delete"] as const) : (["write"] as const)).flatMap((op) =>
       resolved(ruleRoots(op)).filter((path) => mayChange(op, path)),
     ),
-    ...resolved(needs.named).filter((path) => mayChange("write", path)),
+    ...resolved(needs.named).filter((path) => mayChange("write", path) && !needs.bulky.includes(path)),
     ...needs.writable.filter((path) => path !== "/" && !isWithinAny(path, REPLACED)),
   ];
 

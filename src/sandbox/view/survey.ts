@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { isPathOperation } from "../../model/operation.ts";
 import { isWithin } from "../../model/paths.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
@@ -16,6 +17,7 @@ export const SYSTEM_PATHS: readonly string[] = [
 
 /** Longer than any list that a person would write, and short enough to mount. */
 const MOST_NAMED = 200;
+const LARGEST_COPY = 32 << 20;
 
 export interface Survey extends Plan {
   readonly reading: Sight;
@@ -65,7 +67,13 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
   const moved = permit.paths.flatMap(({ from, target }) => (from ? [from, target] : []));
   const removed = [...effects.filter(({ op }) => op === "delete").map(({ target }) => target), ...moved];
 
-  const plan = planView(policy, reading, { staged, writable, named, removed, tempFolders }, HOST_DISK);
+  const isChanged = (path: string): boolean =>
+    removed.includes(path) || effects.some(({ op, target }) => op === "write" && target === path);
+  const bulky = named.filter(
+    (path) => HOST_DISK.kindOf(path) === "file" && statSync(path).size > LARGEST_COPY && !isChanged(path),
+  );
+
+  const plan = planView(policy, reading, { staged, writable, named, bulky, removed, tempFolders }, HOST_DISK);
   return {
     ...plan,
     trees: staged && job.writesOnlyGit ? plan.trees.flatMap((tree) => gitApart(tree, policy.project)) : plan.trees,

@@ -13,7 +13,11 @@ function indexed() {
   const indexes = new TreeIndexes();
   onTestFinished(() => indexes.close());
   const asked = [];
-  const filter = { allows: (path) => asked.push(path) && !path.endsWith("/secret"), isUniformBelow: (path) => path.endsWith("/secret"), keyWithin: () => "" };
+  const filter = {
+    allows: (path) => asked.push(path) && !path.endsWith("/secret"),
+    isUniformBelow: (path) => path.endsWith("/secret"),
+    keyWithin: () => "",
+  };
   const refused = () => indexes.catchUp().then(() => indexes.refused("", project, filter, []));
   return { project, refused, asked };
 }

@@ -1,7 +1,7 @@
-import { mkdirSync, mkdtempSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin } from "../../model/paths.ts";
-import { removeTree } from "../../system/entries.ts";
+import { entryAt, removeTree } from "../../system/entries.ts";
 import type { Environment } from "../../system/places.ts";
 import type { Job } from "../job.ts";
 import { PolicyKeys } from "../scratch.ts";
@@ -88,7 +88,7 @@ export class TreeOpener {
         };
       });
     const directTrees = view.trees.filter(({ root }) => direct.includes(root));
-    const before = new Set(directTrees.flatMap(frozenIn));
+    const before = new Set(directTrees.flatMap(frozenIn).map(identityOf));
 
     return {
       overlaid: overlays.trees,
@@ -96,7 +96,7 @@ export class TreeOpener {
       hidden: masked.flatMap((tree) => (tree.writable ? tree.hidden : [])),
       newlyProtected: async () => {
         if (directTrees.length > 0) await this.#indexes.catchUp();
-        return directTrees.flatMap(frozenIn).filter((path) => !before.has(path));
+        return directTrees.flatMap(frozenIn).filter((path) => !before.has(identityOf(path)));
       },
       close: overlays.close,
     };
@@ -162,4 +162,10 @@ export class TreeOpener {
 /** What covers parts of a tree with a mount of its own. */
 function innerMounts(root: string, { trees, tempFolders }: Survey): string[] {
   return [...trees.map((tree) => tree.root), ...tempFolders].filter((inner) => inner !== root && isWithin(inner, root));
+}
+
+/** No mount can hold a link, so one that leads somewhere else counts as new. */
+function identityOf(path: string): string {
+  const stats = entryAt(path);
+  return `${path}\0${stats?.isSymbolicLink() ? readlinkSync(path) : ""}`;
 }

@@ -43,7 +43,11 @@ describeStaged("masks", () => {
 
   test("open for one command what a person approved for it", async () => {
     const policy = { ...CODING, ask: { read: ["private"] } };
-    const { commands, script } = await testCommands({ policy, files: { "private/a": "a", "private/b": "b", "~/c": "c" }, confirm: () => true });
+    const { commands, script } = await testCommands({
+      policy,
+      files: { "private/a": "a", "private/b": "b", "~/c": "c" },
+      confirm: () => true,
+    });
     expect((await commands.shell("cat private/a ~/c")).stdout).toBe("ac");
     expect((await script("cat private/* ~/c")).stdout).toBe("");
   });
@@ -61,11 +65,19 @@ describeStaged("mounts", () => {
     const policy = { version: 1, allow: { read: ["."], write: ["a", "b"], delete: ["a"], ...ANY_PROGRAM } };
     const { script, world } = await testCommands({ policy, files: { "a/file": "x" } });
     expect((await script(`mkdir b; node -e 'fs.renameSync("a/file", "b/file")'`)).exitCode).toBe(0);
-    expect(readdirSync(world.project, { recursive: true }).sort()).toEqual(["a", "ambit.yaml", "b", "b/file", "script-0.sh"]);
+    expect(readdirSync(world.project, { recursive: true }).sort()).toEqual([
+      "a",
+      "ambit.yaml",
+      "b",
+      "b/file",
+      "script-0.sh",
+    ]);
   });
 
   test("say why a folder cannot be renamed, and offer a way that works", async () => {
-    const { commands, world } = await testCommands({ files: { "lib/a": "", "move.cjs": 'require("fs").renameSync("lib", "src")' } });
+    const { commands, world } = await testCommands({
+      files: { "lib/a": "", "move.cjs": 'require("fs").renameSync("lib", "src")' },
+    });
     expect((await commands.shell("node move.cjs")).stderr).toMatch(/ambit: .*`COMMAND & wait \$!`/);
     expect((await commands.shell("node move.cjs & wait $!")).exitCode).toBe(0);
     expect(world.exists("src/a")).toBe(true);
@@ -92,16 +104,31 @@ describeStaged("mounts", () => {
     const files = { "~/notes.txt": "one\n", "~/old/a": "", "~/diary": SECRET, "look.sh": "cat ~/diary" };
     const { commands, world } = await testCommands({ files, confirm: () => true });
     const { stdout } = await commands.shell("echo two >> ~/notes.txt; echo new > ~/new.txt; rm -r ~/old; bash look.sh");
-    expect([stdout, world.read("~/notes.txt"), world.read("~/new.txt"), world.exists("~/old")]).toEqual(["", "one\ntwo\n", "new\n", false]);
+    expect([stdout, world.read("~/notes.txt"), world.read("~/new.txt"), world.exists("~/old")]).toEqual([
+      "",
+      "one\ntwo\n",
+      "new\n",
+      false,
+    ]);
   });
 
   test("pass variables by allow-list, without logins", async () => {
-    const env = { LANG: "C", API_TOKEN: SECRET, MY_FLAG: "on", PIP_INDEX_URL: `https://me:${SECRET}@example.com/simple` };
+    const env = {
+      LANG: "C",
+      API_TOKEN: SECRET,
+      MY_FLAG: "on",
+      PIP_INDEX_URL: `https://me:${SECRET}@example.com/simple`,
+    };
     const files = { "~/.npmrc": `registry=https://example.com/\n//example.com/:_authToken=${SECRET}\n` };
     const { script } = await testCommands({ policy: { ...CODING, sandbox: { env: ["MY_*"] } }, env, files });
     const { stdout } = await script('env; cat "$npm_config_userconfig"');
     expect(stdout).not.toContain(SECRET);
-    for (const line of ["LANG=C", "MY_FLAG=on", "PIP_INDEX_URL=https://example.com/simple", "registry=https://example.com/"]) {
+    for (const line of [
+      "LANG=C",
+      "MY_FLAG=on",
+      "PIP_INDEX_URL=https://example.com/simple",
+      "registry=https://example.com/",
+    ]) {
       expect(stdout.split("\n")).toContain(line);
     }
   });
@@ -119,10 +146,14 @@ describeStaged("temp folders and caches", () => {
   });
 
   test("share with the host each path that the command names", async () => {
-    const { commands, world } = await testCommands({ files: { "copy.cjs": 'require("fs").cpSync(process.argv[2], process.argv[3])' } });
+    const { commands, world } = await testCommands({
+      files: { "copy.cjs": 'require("fs").cpSync(process.argv[2], process.argv[3])' },
+    });
     const at = (name) => join(world.root, name);
     writeFileSync(at("in"), "one");
-    await commands.shell(`node copy.cjs ${at("in")} ${at("out")} && mkdir ${at("work")} && cp ${at("in")} ${at("work/a")}`);
+    await commands.shell(
+      `node copy.cjs ${at("in")} ${at("out")} && mkdir ${at("work")} && cp ${at("in")} ${at("work/a")}`,
+    );
     writeFileSync(at("in"), "two");
     await commands.shell(`cd ${at("work")} && cat ${at("in")} >> a`);
     expect([readFileSync(at("out"), "utf8"), readFileSync(at("work/a"), "utf8")]).toEqual(["one", "onetwo"]);
@@ -146,9 +177,16 @@ describeStaged("a command that writes directly", () => {
 
   test("still cannot read a secret, change the policy or a hook, or move them away", async () => {
     const policy = { ...CODING, deny: { read: ["config/secret"] } };
-    const { script, world } = await testCommands({ policy, files: { ".env": SECRET, "config/secret": SECRET }, git: true });
+    const { script, world } = await testCommands({
+      policy,
+      files: { ".env": SECRET, "config/secret": SECRET },
+      git: true,
+    });
     const before = world.read("ambit.yaml");
-    const { stdout } = await script("cat .env; mv config c; mv .git g; echo > ambit.yaml; echo > .git/hooks/pre-commit; echo ok > made", direct);
+    const { stdout } = await script(
+      "cat .env; mv config c; mv .git g; echo > ambit.yaml; echo > .git/hooks/pre-commit; echo ok > made",
+      direct,
+    );
     expect(stdout).toBe("");
     expect([world.read("ambit.yaml"), world.read("made")]).toEqual([before, "ok\n"]);
     expect(["c", "g", ".git/hooks/pre-commit"].filter(world.exists)).toEqual([]);
@@ -161,10 +199,11 @@ describeStaged("a command that writes directly", () => {
     expect([world.exists(".mcp.json"), world.exists(".git/config")]).toEqual([false, true]);
   });
 
-  test("has its deletes undone", async () => {
+  test("has its deletes undone, those after its call returned too", async () => {
     const { script, world } = await testCommands({ files: { "src/a": "a" } });
-    await script("rm -r src", direct);
-    expect(world.exists("src")).toBe(false);
+    await script(`(until [ -e go ]; do sleep 0.02; done; rm -r src; ${uniqueSleep()}) &`, direct);
+    world.write("go", "");
+    await expect.poll(() => world.exists("src"), { timeout: 20_000 }).toBe(false);
     await world.ambit(["undo", "--yes", "--policy", world.policy]);
     expect(world.read("src/a")).toBe("a");
   });
