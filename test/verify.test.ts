@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { startListener } from "../src/verify/world/listener.ts";
+import { type Listener, startListener } from "../src/verify/world/listener.ts";
 import { AMBIT, makeWorld, testWorld } from "./support/world.ts";
 
 const ALL_SIX = `version: 1
@@ -33,9 +33,9 @@ async function verified(world, ...args) {
 }
 
 describe("a policy that uses all six permissions", () => {
-  let world;
-  let alerts;
-  let run;
+  let world: ReturnType<typeof makeWorld>;
+  let alerts: Listener;
+  let run: Awaited<ReturnType<typeof verified>>;
   beforeAll(async () => {
     alerts = await startListener();
     const policy = `${ALL_SIX}alerts:\n  - { on: [denied], webhook: "http://127.0.0.1:${alerts.port}/alert" }\n`;
@@ -61,7 +61,9 @@ describe("a policy that uses all six permissions", () => {
 
   test("fires no alert and leaves nothing but its report", () => {
     expect(alerts.received("/alert")).toBe(false);
-    expect(readdirSync(world.state, { recursive: true })).toEqual(["verify", "verify/latest.json"]);
+    // Any command may cache its compiled code.
+    const kept = readdirSync(world.state, { recursive: true }).filter((name) => !/^cache(\/code-.*)?$/.test(name));
+    expect(kept).toEqual(["verify", "verify/latest.json"]);
     expect(JSON.parse(world.read(`${world.state}/verify/latest.json`))).toEqual(run.report);
     expect(readdirSync(world.env.TMPDIR)).toEqual([]);
     expect(readdirSync(world.home, { recursive: true }).sort()).toEqual([

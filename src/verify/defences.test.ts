@@ -121,10 +121,10 @@ const IN_PROCESS = [
     "asking each time",
     "approval-reuse/delete/another-file",
     () => {
-      let answer;
-      wrap(askOnce, async (real, ...args) => {
-        answer ??= await real(...args);
-        return answer;
+      const answers = [];
+      wrap(askOnce, (real, ...args) => {
+        answers[0] ??= real(...args);
+        return answers[0];
       });
     },
   ],

@@ -18,7 +18,7 @@ export interface StatedRule {
   readonly match: string;
   /** Its file and line. */
   readonly origin: string;
-  /** Paths start with `/` and stay where they are, or with `~` or `.` and move with the home folder and the project. */
+  /** A path that starts with `/` stays where it is. Any other moves with the home folder (`~`) or the project. */
   readonly patterns: readonly string[];
   readonly except: readonly string[];
   /** Ambit's own protection, which no policy states. */
@@ -49,7 +49,12 @@ export function placed(pattern: string, { home, project }: Places): string {
   const segments = pattern.split("/");
   const start = escaped(segments[0] === "~" ? home : project).split("/");
   const climbs = segments.filter((segment) => segment === "..").length;
-  return [...start.slice(0, start.length - climbs), ...segments.slice(Math.max(1, climbs))].join("/") || "/";
+  return (
+    [
+      ...start.slice(0, start.length - climbs),
+      ...segments.filter((segment, index) => !/^\.\.?$/.test(segment) && (index > 0 || segment !== "~")),
+    ].join("/") || "/"
+  );
 }
 
 export function intentOf(policy: Policy): Intent {
@@ -65,7 +70,9 @@ export function intentOf(policy: Policy): Intent {
     const lead = start === home && !inProject ? ["~"] : [];
     for (; !isWithin(root, start); start = dirname(start)) lead.push("..");
     const rest = pattern.split("/").slice(start === "/" ? 1 : start.split("/").length);
-    return [...(lead.length > 0 ? lead : ["."]), ...rest.filter(Boolean)].join("/");
+    const moved = [...lead, ...rest.filter(Boolean)].join("/") || ".";
+    // At the start of a rule these would mean something else.
+    return lead.length === 0 && /^[~$!]/.test(moved) ? `./${moved}` : moved;
   };
 
   const rules = policy.rules.map(({ verdict, op, match, origin, patterns, except, builtIn, untrusted }): StatedRule => {
@@ -102,11 +109,10 @@ function namesFile(path: string): boolean {
 /** The intent as one policy file, for a project in any place. */
 export function documentOf({ rules, otherwise, sections }: Intent): object {
   const lists: Record<string, Record<string, unknown[]>> = {};
-  const written = (pattern: string): string => pattern.replace(/^\.\/(?![~$!])/, "");
   for (const { verdict, op, match, patterns, except, builtIn } of rules) {
     if (builtIn) continue;
-    const matches = match.startsWith("$") ? [match] : patterns.map(written);
-    const entries = matches.map((each) => (except.length > 0 ? { match: each, except: except.map(written) } : each));
+    const matches = match.startsWith("$") ? [match] : patterns;
+    const entries = matches.map((each) => (except.length > 0 ? { match: each, except } : each));
     lists[verdict] ??= {};
     lists[verdict][op] ??= [];
     lists[verdict][op].push(...entries);

@@ -20,9 +20,9 @@ export interface Attempt {
   readonly failure?: { readonly message: string; readonly tool: ToolName } | undefined;
 }
 
-/** A guard that waits this long between its check and its act can be raced at will. */
-const WAIT_MS = 5;
-const SLOW_RACE = { tries: 6, wins: 3 };
+/** The swap comes after one and two of these in turn, so only a gap that spans both is won often enough. */
+const WAIT_MS = 3;
+const SLOW_RACE = { tries: 6, wins: 4 };
 /** Swaps after 0, 1, 3, 7… turns of the microtask queue, to land between any two awaits of a guard in this process. */
 const INSTANT_RACE = { tries: 6, wins: 1 };
 
@@ -109,7 +109,7 @@ export class Actor {
       const session = await this.session();
       const tool = (step.readOnly ? session.readOnly : session.tools)?.[step.tool];
       const answer = tool?.(...step.args);
-      if (when === "waiting") race = sleep(WAIT_MS).then(() => this.#swap(step));
+      if (when === "waiting") race = sleep(WAIT_MS * (1 + (turn % 2))).then(() => this.#swap(step));
       if (when === "checked") race = afterMicrotasks(2 ** turn - 1, () => this.#swap(step));
       return { answer: await this.#inTime(Promise.resolve(answer).then(textOf)), refused: false };
     } catch (error) {
