@@ -8,15 +8,17 @@ const { Script } = require("node:vm");
 const { env, argv } = process;
 const bundle = `${dirname(__dirname)}/dist/${argv[2] === "hook" ? "hook" : "cli"}.cjs`;
 
-/** A cache is code, so it lies in the state folder, which no agent can write. Each command has its own. */
+/** A cache is code, so it lies in the state folder, which no agent can write. One for each command and Node. */
 function cacheFile() {
   const state = env.AMBIT_HOME || `${env.XDG_STATE_HOME || `${env.HOME}/.local/state`}/ambit`;
-  return isAbsolute(state) && /^[a-z]+$/.test(argv[2] ?? "") ? `${state}/cache/code-${argv[2]}` : undefined;
+  return isAbsolute(state) && /^[a-z]+$/.test(argv[2] ?? "")
+    ? `${state}/cache/code-${argv[2]}-${process.version}`
+    : undefined;
 }
 
-/** V8 checks only the length of the source, so the cache also names the very file and Node that it is for. */
+/** V8 checks only the length of the source, so the cache also names the very file that it is for. */
 function stampOf({ dev, ino, size, ctimeMs }) {
-  return Buffer.from(`${process.version} ${process.arch} ${dev} ${ino} ${size} ${ctimeMs} ${bundle}\n`);
+  return Buffer.from(`${process.arch} ${dev} ${ino} ${size} ${ctimeMs} ${bundle}\n`);
 }
 
 /** V8 would run damaged code as it is. Comparing two copies finds damage sooner than Node can load a hash. */
@@ -54,15 +56,24 @@ if (argv[2] === "hook") {
   });
 }
 
+/** Read straight into its wrapper: joining strings would copy the whole source once more. */
+function readWrapped(descriptor, size) {
+  const [start, end] = ["(function(exports,require,module,__filename,__dirname){", "\n})"];
+  const bytes = Buffer.allocUnsafeSlow(start.length + size + end.length);
+  bytes.write(start);
+  bytes.write(end, start.length + fs.readSync(descriptor, bytes, start.length, size));
+  return bytes.toString();
+}
+
 const descriptor = fs.openSync(bundle);
-const stamp = stampOf(fs.fstatSync(descriptor));
-const source = fs.readFileSync(descriptor).toString();
+const stats = fs.fstatSync(descriptor);
+const stamp = stampOf(stats);
+const source = readWrapped(descriptor, stats.size);
 fs.closeSync(descriptor);
 
 const file = cacheFile();
 const cachedData = file && readCache(file, stamp);
-const wrapped = `(function(exports,require,module,__filename,__dirname){${source}\n})`;
-const script = new Script(wrapped, { filename: bundle, cachedData });
+const script = new Script(source, { filename: bundle, cachedData });
 // At exit, the cache holds every function that this run needed.
 if (file && (!cachedData || script.cachedDataRejected)) {
   process.once("exit", () => writeCache(file, stamp, script.createCachedData()));

@@ -21,7 +21,7 @@ const NEEDS_NO_DECISION = /^(post|after|PermissionRequest$|tool\.execute\.after$
 export interface HookCall {
   readonly host: HostName;
   /** Gives its standard input. */
-  input(): Buffer;
+  input(): string;
   readonly cwd: string;
   readonly env: Environment;
   readonly pid: number;
@@ -76,9 +76,9 @@ function keepingEnd(reason: string): string {
   return reason.length <= LONGEST_REASON ? reason : shorten(reason, half) + reason.slice(-half);
 }
 
-function parsePayload(input: Buffer): Fields {
+function parsePayload(input: string): Fields {
   if (input.length > LARGEST_INPUT) throw new LimitError(`The hook's input is over ${LARGEST_INPUT >> 20} MB.`);
-  const text = input.toString().trim();
+  const text = input.trim();
   if (!text) throw new AmbitError("The hook got no input, or its first start failed. Run `ambit doctor`.");
   let payload: unknown;
   try {

@@ -31,7 +31,7 @@ export async function answerOneCall(call: Omit<HookCall, "input">): Promise<stri
 }
 
 /** Without `process.stdin`, whose streams take longer to load than a decision takes. Stops just past the limit. */
-function readStandardInput(): Buffer {
+function readStandardInput(): string {
   const chunks: Buffer[] = [];
   for (let size = 0; size <= LARGEST_INPUT; ) {
     const chunk = Buffer.allocUnsafe(1 << 16);
@@ -40,5 +40,5 @@ function readStandardInput(): Buffer {
     chunks.push(chunk.subarray(0, length));
     size += length;
   }
-  return Buffer.concat(chunks);
+  return Buffer.concat(chunks).toString();
 }

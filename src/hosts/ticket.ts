@@ -33,7 +33,7 @@ export interface Ticket {
 /** Gives the ticket's id, which means nothing outside this state folder. */
 export function issueTicket(stateFolder: string, ticket: Ticket): string {
   const id = newRecordId();
-  const file = join(privateFolder(stateFolder, "tickets"), id);
+  const file = `${privateFolder(stateFolder, "tickets")}/${id}`;
   writeFileSync(file, JSON.stringify({ version: VERSION, ...ticket }), { mode: 0o600, flag: "wx" });
   return id;
 }

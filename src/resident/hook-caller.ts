@@ -1,6 +1,15 @@
-import { constants, existsSync, openSync, readFileSync, readlinkSync, type Stats, statSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  type Stats,
+  statSync,
+  writeSync,
+} from "node:fs";
 import { Socket } from "node:net";
-import { join } from "node:path";
 import { HOOK_SCRIPT_NAME } from "../hosts/folders.ts";
 import type { HookCall } from "../hosts/hook.ts";
 import { HOST_NAMES } from "../hosts/host.ts";
@@ -10,25 +19,36 @@ import { type Environment, INSTALL_FOLDER } from "../system/places.ts";
 const [REPLY, CALL, BELL] = [3, 4, 5];
 
 /** The pipe on which a hook's script waits. `undefined` unless that process holds this very bell open. */
-export function openReply(pid: number, bell: Stats): Socket | undefined {
+export function openReply(pid: number, bell: Stats): number | undefined {
   const held = statSync(`/proc/${pid}/fd/${BELL}`, { throwIfNoEntry: false });
   if (held?.ino !== bell.ino || held.dev !== bell.dev) return undefined;
-  const fd = openSync(`/proc/${pid}/fd/${REPLY}`, constants.O_WRONLY | constants.O_NONBLOCK);
-  return new Socket({ fd, readable: false }).on("error", () => {});
+  return openSync(`/proc/${pid}/fd/${REPLY}`, constants.O_WRONLY | constants.O_NONBLOCK);
+}
+
+/** Writes a line and closes the pipe. What does not fit at once is sent as the script reads, so nobody waits for it. */
+export function sendReply(fd: number, line: string): void {
+  const bytes = Buffer.from(line);
+  let rest: Buffer | undefined;
+  try {
+    rest = bytes.subarray(writeSync(fd, bytes));
+  } finally {
+    if (rest?.length) new Socket({ fd, readable: false }).on("error", () => {}).end(rest);
+    else closeSync(fd);
+  }
 }
 
 /** All that a new process would have been given. `undefined` if the script belongs to another install of Ambit. */
 export function callOf(pid: number): HookCall | undefined {
   const [script, node = "", state, name] = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0").slice(-5);
   const host = HOST_NAMES.find((each) => each === name);
-  if (!host || script !== join(INSTALL_FOLDER, "bin", HOOK_SCRIPT_NAME)) return undefined;
+  if (!host || script !== `${INSTALL_FOLDER}/bin/${HOOK_SCRIPT_NAME}`) return undefined;
   return {
     host,
     pid,
     node: existsSync(node) ? node : process.execPath,
     cwd: readlinkSync(`/proc/${pid}/cwd`),
     env: { ...environmentOf(pid), AMBIT_HOME: state },
-    input: () => readFileSync(`/proc/${pid}/fd/${CALL}`),
+    input: () => readFileSync(`/proc/${pid}/fd/${CALL}`, "utf8"),
     isInstalled: true,
   };
 }

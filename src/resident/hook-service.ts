@@ -3,9 +3,9 @@ import { constants, fstatSync, openSync, rmSync, symlinkSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { answerHook, markedAnswer } from "../hosts/hook.ts";
+import { answerHook, type HookRunner, markedAnswer } from "../hosts/hook.ts";
 import { systemProgram } from "../sandbox/programs.ts";
-import { callOf, openReply } from "./hook-caller.ts";
+import { callOf, openReply, sendReply } from "./hook-caller.ts";
 import type { Resident, Service } from "./resident.ts";
 
 /** Any line that is not a marked answer sends the script on to a Node of its own. */
@@ -24,6 +24,12 @@ export function serveHooks(resident: Resident): Service {
   const descriptor = openSync(bellPath, constants.O_RDWR | constants.O_NONBLOCK);
   const bell = fstatSync(descriptor);
 
+  // The script keeps the deadline: stopping work in the middle could leave a lock held for good.
+  const runner: HookRunner = {
+    withPipeline: (request, work) => resident.withPipeline(request, work),
+    inTime: (work) => work(),
+  };
+
   function listen(): void {
     rmSync(listenerPath, { force: true });
     symlinkSync(`/proc/${process.pid}/fd/${descriptor}`, listenerPath);
@@ -32,14 +38,14 @@ export function serveHooks(resident: Resident): Service {
   async function answer(pid: number): Promise<void> {
     const reply = openReply(pid, bell);
     // It gave up waiting, and took the link away.
-    if (!reply) return listen();
+    if (reply === undefined) return rings.destroyed ? undefined : listen();
+    let line = DECLINED;
     try {
       const call = resident.isOutdated() ? undefined : callOf(pid);
-      const runner = { withPipeline: resident.withPipeline.bind(resident), inTime: <T>(work: () => T): T => work() };
-      reply.write(call ? markedAnswer(await answerHook(call, runner)) : DECLINED);
-      if (!call) void resident.retire();
+      if (call) line = markedAnswer(await answerHook(call, runner));
+      else await resident.retire();
     } finally {
-      reply.destroySoon();
+      sendReply(reply, line);
     }
   }
 

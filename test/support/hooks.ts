@@ -144,7 +144,7 @@ export async function hook(host, world, payload, more = {}) {
     isInstalled: false,
   };
   const output = await answerHook(
-    { ...call, policy: world.policy, input: () => Buffer.from(asText(payload)), ...more },
+    { ...call, policy: world.policy, input: () => asText(payload), ...more },
     {
       inTime: (work) => work(),
       async withPipeline(options, work) {

@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import type { Verdict } from "../../model/decision.ts";
 import { escapeGlob } from "../../policy/glob.ts";
 import { PathSet } from "../../policy/path-set.ts";
@@ -37,10 +37,10 @@ export async function claudeCodeRules(
 export function claudeCodeSettingsFiles({ project, env }: Pick<Caller, "project" | "env">): string[] {
   const starts = new Set([env.CLAUDE_PROJECT_DIR || project, project]);
   return [
-    join(MANAGED, "managed-settings.json"),
-    ...filesIn(join(MANAGED, "managed-settings.d"), ".json"),
+    `${MANAGED}/managed-settings.json`,
+    ...filesIn(`${MANAGED}/managed-settings.d`, ".json"),
     ...[...starts].flatMap((start) => [`${start}/.claude/settings.local.json`, `${start}/.claude/settings.json`]),
-    join(hostFolder("claude-code", env), "settings.json"),
+    `${hostFolder("claude-code", env)}/settings.json`,
   ];
 }
 

@@ -29,7 +29,7 @@ const SHELL = /^-?(ba|da|z|k|fi)?sh$/;
 export function hostProcess(hookPid: number): { pid: number; words: string[] } | undefined {
   try {
     for (let pid = hookPid; ; ) {
-      const status = readFileSync(`/proc/${pid}/stat`, "latin1");
+      const status = readFileSync(`/proc/${pid}/stat`, "utf8");
       pid = Number(status.slice(status.lastIndexOf(")")).split(" ")[2]);
       const words = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
       if (!SHELL.test(basename(words[0] ?? ""))) return { pid, words };
