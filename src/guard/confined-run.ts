@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { messageOf } from "../model/errors.ts";
+import { listed } from "../model/text.ts";
 import { reportedShell } from "../sandbox/carry.ts";
 import { explainErrors } from "../sandbox/explain.ts";
 import type { Confinement, Job } from "../sandbox/job.ts";
@@ -21,7 +22,7 @@ export async function startConfined(
   session: Session,
   admitted: Admitted,
   script: string,
-  more: Partial<Job> = {},
+  adapt: (job: Job) => Job = (job) => job,
 ): Promise<Run & Pick<Confinement, "hidden">> {
   const { request, permit, cwd, text, lingers } = admitted;
   const changes = new Changes(pipeline, admitted);
@@ -35,14 +36,13 @@ export async function startConfined(
     writesOnlyGit: onlyLooksAtGit(permit.decision),
     hasStagedChanges: () => changes.areStaged,
     openTrees: (roots) => changes.open(roots, job.staged),
-    ...more,
   };
   const fail = (error: unknown): never => {
     changes.drop();
     pipeline.recordOutcome(permit, { error: messageOf(error) });
     throw error;
   };
-  const confinement = await session.confine(job).catch(fail);
+  const confinement = await session.confine(adapt(job)).catch(fail);
 
   const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<Outcome> => {
     const keepsShell = request.keeps !== undefined && request.keeps !== "nothing";
@@ -59,6 +59,10 @@ export async function startConfined(
     pipeline.recordOutcome(permit, { stopped: "abandoned" });
   };
   return { launch: confinement.launch, hidden: confinement.hidden, finish, abandon };
+}
+
+export function notStaged(roots: readonly string[]): string {
+  return `No overlay can go over ${listed(roots)} (a file system may be mounted in it), so changes there land directly, behind a snapshot.`;
 }
 
 /** What stands between a command and the trees that it can write. */
@@ -83,10 +87,7 @@ class Changes {
     const { permit, text: summary, lingers: lasting } = this.#admitted;
     if (direct.length > 0) {
       this.#snapshot = await takeSnapshot({ pipeline, permit, summary, roots: direct, lasting });
-      if (wantsStage)
-        this.#notes.push(
-          `${direct[0]} cannot be staged (a file system may be mounted in it), so it was written directly, behind a snapshot.`,
-        );
+      if (wantsStage) this.#notes.push(notStaged(direct));
     }
     if (staged.length === 0) return [];
     this.#stage = await openStage(pipeline.stateFolder, {

@@ -4,12 +4,12 @@ import { startingFrom } from "../model/paths.ts";
 import { shellQuote } from "../model/text.ts";
 import type { Job } from "../sandbox/job.ts";
 import { Launched } from "../sandbox/launch.ts";
-import { sandboxFailure } from "../sandbox/namespaces.ts";
+import { noteLines } from "../sandbox/output.ts";
 import { execScript } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
 import type { Layer } from "../sandbox/view/mounts.ts";
 import { realPath } from "../system/resolve.ts";
-import { startConfined } from "./confined-run.ts";
+import { notStaged, startConfined } from "./confined-run.ts";
 import type { Pipeline } from "./pipeline.ts";
 
 export interface ServeOptions {
@@ -42,7 +42,7 @@ export async function startServer(pipeline: Pipeline, session: Session, argv: re
   const cwd = realPath(startingFrom(pipeline.cwd, options.cwd ?? "."));
   const permit = await pipeline.admit({ op: "spawn", target, args, cwd, effects: [] }, { grants, keep: false });
   const admitted = { request: { command: argv, env }, permit, cwd, text: argv.map(shellQuote).join(" "), lingers: true };
-  const run = await startConfined(pipeline, session, admitted, execScript(argv), { needed: readable, isApart: true, ...writingOf(options) });
+  const run = await startConfined(pipeline, session, admitted, execScript(argv), (job) => ({ ...job, needed: readable, isApart: true, ...writingOf(job, options) }));
 
   const launched = new Launched(run.launch, ["pipe", "pipe", "inherit"]);
   const finished = launched.exited.then((exit) => run.finish({ ...exit, stopped: "abort" }));
@@ -56,13 +56,14 @@ export async function startServer(pipeline: Pipeline, session: Session, argv: re
   return { child: launched.child, pid: pid ?? (launched.child.pid as number), hidden: run.hidden, ended, close };
 }
 
-function writingOf({ overlays, snapshot = true }: ServeOptions): Partial<Job> {
+function writingOf(job: Job, { overlays, snapshot = true }: ServeOptions): Partial<Job> {
   if (!overlays) return snapshot ? {} : { openTrees: async () => [] };
   return {
     staged: true,
     remountable: true,
     async openTrees({ staged, direct }) {
-      if (direct[0]) throw sandboxFailure(`${direct[0]} cannot be put on an overlay.`);
+      await job.openTrees({ staged: [], direct });
+      if (direct.length > 0) process.stderr.write(noteLines([notStaged(direct)], ""));
       return overlays(staged);
     },
   };

@@ -11,10 +11,10 @@ const session = (stateFolder) => new Session(stateFolder, { open: RuntimeSandbox
 
 describeWith("sandbox-runtime, with socat and ripgrep", isThere, "the adapter for macOS", () => {
   test("bounds reads and writes, passes streams, and keeps what is deleted", async () => {
-    const files = { ".env": SECRET, "~/diary": SECRET, "src/a": "a", "src/b": "b" };
+    const files = { ".env": SECRET, "[id]/.env": SECRET, "~/diary": SECRET, "src/a": "a", "src/b": "b" };
     const { script, world } = await testCommands({ session, files, env: { API_TOKEN: SECRET } });
     const sleep = uniqueSleep();
-    const text = `cat - src/a .env ~/diary; echo -n $API_TOKEN; echo x > made; echo x > ~/out; echo >> ambit.yaml; rm src/b; ${sleep} & exit 3`;
+    const text = `cat - src/a .env ?id?/.env ~/diary; echo -n $API_TOKEN; echo x > made; echo x > ~/out; echo >> ambit.yaml; rm src/b; ${sleep} & exit 3`;
     expect(await script(text, { input: "in " })).toMatchObject({ exitCode: 3, stdout: "in a" });
     expect([world.exists("made"), world.exists("~/out"), isRunning(sleep)]).toEqual([true, false, false]);
     expect(world.read("ambit.yaml")).toBe(JSON.stringify(CODING));

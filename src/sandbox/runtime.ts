@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { join } from "node:path";
 import { isWithin } from "../model/paths.ts";
@@ -60,6 +60,8 @@ export class RuntimeSandbox implements Sandbox {
     const folder = this.#workplace.newCallFolder();
     const [cache, temp] = [this.#workplace.cacheFor(job), join(this.#workplace.tempRoot, "tmp")];
     mkdirSync(temp, { recursive: true });
+    // The runtime's own sockets go here. Their paths must be short, and in the sandbox's sight.
+    const sockets = mkdtempSync("/tmp/ambit-");
     const egress = new Egress(job.gate, env, job.admitting);
     const { login, release } = this.#proxy.register(egress);
     const broker = await Broker.open(job, { folder, seenAs: folder, client: BROKER_CLIENT });
@@ -73,7 +75,12 @@ export class RuntimeSandbox implements Sandbox {
     });
     const settings = `${folder}.json`;
     const proxyPort = (this.#listener.address() as AddressInfo).port;
-    writeFileSync(settings, JSON.stringify(runtimeSettings(trees.bound, view.loans, [folder, cache, temp], proxyPort)));
+    writeFileSync(
+      settings,
+      JSON.stringify(
+        runtimeSettings(trees.bound, view.loans, { call: folder, others: [cache, temp], sockets }, proxyPort),
+      ),
+    );
 
     // The runtime starts outside the sandbox, so it gets nothing that an agent chose: no variable, and no folder.
     const inner = `cd ${shellQuote(job.cwd)} && exec /usr/bin/env -i AMBIT_COMMAND="$AMBIT_COMMAND" AMBIT_PROXY="$HTTP_PROXY" ${bashRunning(bash, script).map(shellQuote).join(" ")}`;
@@ -82,14 +89,14 @@ export class RuntimeSandbox implements Sandbox {
     const command = new Unconfined(
       argv,
       this.#workplace.emptyFolder,
-      { PATH: path.join(":"), HOME: policy.home },
+      { PATH: path.join(":"), HOME: policy.home, TMPDIR: sockets },
       job.lingers,
     );
     const tidy = async (): Promise<void> => {
       this.#commands.delete(command);
       await Promise.all([command.sweep(), broker?.close()]);
       release();
-      for (const own of [folder, settings]) removeTree(own);
+      for (const own of [folder, settings, sockets]) removeTree(own);
     };
     this.#commands.set(command, tidy);
 
