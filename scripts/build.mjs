@@ -53,7 +53,7 @@ await Promise.all([
     outExtension: { ".js": ".cjs" },
     format: "cjs",
     external: dependencies.filter((name) => !INLINED.includes(name)),
-    minifyWhitespace: true,
+    minify: true,
     // A script from V8's code cache cannot use `import()`.
     supported: { "dynamic-import": false },
     define: { "import.meta.dirname": "__dirname", "import.meta.filename": "__filename" },

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { Alerts } from "../alerts/alerts.ts";
 import { newRecordId } from "../audit/record-id.ts";
 import type { Call } from "../model/call.ts";
@@ -9,7 +8,7 @@ import type { Bounds, PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import { loadPolicy } from "../system/policy-loader.ts";
-import { realPath } from "../system/resolve.ts";
+import { realFolder } from "../system/resolve.ts";
 import { UndoStore } from "../undo/store.ts";
 import { Admission } from "./admission.ts";
 import { ApprovedScope } from "./approved.ts";
@@ -48,7 +47,7 @@ export interface PipelineOptions extends Omit<Origin, "policy"> {
 
 export async function openPipeline(options: PipelineOptions = {}): Promise<Pipeline> {
   const { policy: given, env = process.env, agent = "agent", session, oneCall, narrowings = [] } = options;
-  const cwd = realPath(resolve(options.cwd ?? "."));
+  const cwd = realFolder(options.cwd ?? ".");
   const state = stateFolder(env);
   const start = session !== undefined && given === undefined ? startFolder(state, session, cwd) : cwd;
   const policy = given instanceof Policy ? given : await loadPolicy({ policy: given, cwd: start, env, oneCall });

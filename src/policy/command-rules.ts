@@ -2,6 +2,9 @@ import type { Word } from "../model/effect.ts";
 import { starMatcher } from "./glob.ts";
 import { givesRights, type Mark, marksOf, type Rule } from "./rule.ts";
 
+/** The key of rules whose program has a wildcard or quotes. */
+const ANY_PROGRAM = "*";
+
 /** Splits at spaces. Quotes keep a word together; nothing is expanded. */
 export function splitWords(text: string): string[] {
   const words = text.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
@@ -49,35 +52,43 @@ export function matchesCommand(ruleText: string, argv: readonly Word[]): boolean
   return startsWith(argv, splitWords(ruleText));
 }
 
-interface CommandMark extends Mark {
-  readonly words: readonly string[];
-}
-
 /** The `spawn` and `shell` rules, filed by program. */
 export class CommandRules {
-  readonly #byProgram = new Map<string, CommandMark[]>();
+  readonly #byProgram = new Map<string, [text: string, mark: Mark][]>();
+  readonly #words = new Map<string, readonly string[]>();
 
   constructor(rules: readonly Rule[]) {
-    for (const [text, mark] of marksOf(rules)) {
-      const words = splitWords(text);
-      const key = words[0]?.includes("*") ? "*" : programKey(words[0]);
-      const marks = this.#byProgram.get(key) ?? [];
-      marks.push({ ...mark, words });
-      this.#byProgram.set(key, marks);
+    for (const entry of marksOf(rules)) {
+      const [first = ""] = entry[0].split(" ", 1);
+      const key = /^[\w./-]+$/.test(first) ? programKey(first) : ANY_PROGRAM;
+      const entries = this.#byProgram.get(key);
+      if (entries) entries.push(entry);
+      else this.#byProgram.set(key, [entry]);
     }
   }
 
   marks(argv: readonly Word[], meaning: readonly Word[] = argv): Mark[] {
-    const keys = new Set(["*", programKey(argv[0]), programKey(meaning[0])]);
-    return [...keys]
-      .flatMap((key) => this.#byProgram.get(key) ?? [])
-      .filter((mark) => {
-        if (!givesRights(mark)) return resembles(meaning, mark.words) || resembles(argv, mark.words);
-        // Trust covers a command as it is written: `git -c core.pager=evil log` is not `git log`.
-        const asWritten = mark.rule.op === "shell" && !mark.isException;
-        return startsWith(argv, mark.words) || (!asWritten && startsWith(meaning, mark.words));
-      });
+    const marks: Mark[] = [];
+    for (const key of new Set([ANY_PROGRAM, programKey(argv[0]), programKey(meaning[0])])) {
+      for (const [text, mark] of this.#byProgram.get(key) ?? []) {
+        if (applies(mark, this.#wordsOf(text), argv, meaning)) marks.push(mark);
+      }
+    }
+    return marks;
   }
+
+  #wordsOf(text: string): readonly string[] {
+    const words = this.#words.get(text) ?? splitWords(text);
+    this.#words.set(text, words);
+    return words;
+  }
+}
+
+function applies(mark: Mark, words: readonly string[], argv: readonly Word[], meaning: readonly Word[]): boolean {
+  if (!givesRights(mark)) return resembles(meaning, words) || (argv !== meaning && resembles(argv, words));
+  // Trust covers a command as it is written: `git -c core.pager=evil log` is not `git log`.
+  const asWritten = mark.rule.op === "shell" && !mark.isException;
+  return startsWith(argv, words) || (!asWritten && startsWith(meaning, words));
 }
 
 function programKey(program: Word = ""): string {

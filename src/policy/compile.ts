@@ -40,8 +40,8 @@ function absolutePatterns(text: string, folder: string, machine: Machine): strin
     const start = choice.startsWith("/") ? "" : escapeGlob(inHome ? machine.home : folder);
     const { root, rest } = splitAtWildcard(`${start}/${inHome ? choice.slice(1) : choice}`);
     const real = machine.realPath(root);
-    const roots = root.includes("/..") ? [real] : new Set([resolve(root), real]);
-    return [...roots].map((each) => resolve(escapeGlob(each), rest));
+    const roots = root.includes("/..") || root === real ? [real] : [...new Set([resolve(root), real])];
+    return roots.map((each) => (rest === "" ? escapeGlob(each) : resolve(escapeGlob(each), rest)));
   });
 }
 

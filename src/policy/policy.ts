@@ -16,6 +16,8 @@ export interface PolicyParts {
   readonly places: OwnPlaces;
   /** Sentences that explain a refusal which the files alone would not, such as a file that is not trusted. */
   readonly notices: readonly string[];
+  /** Rules that an earlier process compiled from the same parts. */
+  readonly compiled?: Partial<Record<Operation, readonly Rule[]>>;
   /** Whether the files are still as they were read. */
   readonly isCurrent: () => boolean;
 }
@@ -39,10 +41,11 @@ export class Policy {
     const { layers, machine, places } = parts;
     const trusted = layers.map((layer) => layer.filter((source) => !source.untrusted).map(({ document }) => document));
     const stated = trusted.map((documents) => documents.findLast((document) => document.otherwise)?.otherwise);
-    const rulesFor = (op: Operation): Rule[] => [
-      ...layers.flat().flatMap((source) => compileRules(source, op, machine)),
-      ...selfProtection(op, places, machine),
-    ];
+    const rulesFor = (op: Operation): readonly Rule[] =>
+      parts.compiled?.[op] ?? [
+        ...layers.flat().flatMap((source) => compileRules(source, op, machine)),
+        ...selfProtection(op, places, machine),
+      ];
     const scope = new RuleSet(
       rulesFor,
       stated.includes("ask") && !stated.includes("deny") ? "ask" : "deny",

@@ -1,6 +1,11 @@
 /** A short file name for any text: its readable end, and a hash of the whole. It need not resist forgery. */
 export function fileKey(text: string): string {
-  let hash = 0xcbf29ce484222325n;
-  for (const byte of Buffer.from(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-  return `${text.slice(-48).replace(/\W+/g, "_")}-${hash.toString(36)}`;
+  let low = 0x811c9dc5;
+  let high = 0x1505;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    low = Math.imul(low ^ code, 0x01000193);
+    high = Math.imul(high ^ code, 0x5bd1e995) ^ (high >>> 15);
+  }
+  return `${text.slice(-48).replace(/\W+/g, "_")}-${(high >>> 0).toString(36)}-${(low >>> 0).toString(36)}`;
 }

@@ -5,7 +5,7 @@ import type { Machine } from "../policy/compile.ts";
 import type { OwnPlaces } from "../policy/self-protection.ts";
 import { type Environment, folderHolding, homeFolder, INSTALL_FOLDER, stateFolder } from "./places.ts";
 import { registriesOf } from "./registries.ts";
-import { locate, realPath } from "./resolve.ts";
+import { locate, realFolder, realPath } from "./resolve.ts";
 
 const TOOLCHAIN_VARIABLES = [
   "GOROOT",
@@ -16,6 +16,7 @@ const TOOLCHAIN_VARIABLES = [
   "VIRTUAL_ENV",
   "CONDA_PREFIX",
 ];
+const FOLDER_VARIABLES = { ".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".copilot": "COPILOT_HOME" };
 const PROGRAM_FOLDERS = ["bin", "sbin", "shims"];
 
 /** A rule's root that cannot be followed still names itself. */
@@ -71,8 +72,18 @@ function once<T>(compute: () => T): () => T {
   };
 }
 
+/** The variables that path rules depend on. */
+export const MACHINE_VARIABLES = [
+  "HOME",
+  "PATH",
+  "TMPDIR",
+  "XDG_STATE_HOME",
+  ...Object.values(FOLDER_VARIABLES),
+  ...TOOLCHAIN_VARIABLES,
+];
+
 export function machineFor(project: string, env: Environment): Machine {
-  const home = realPath(resolve(homeFolder(env)));
+  const home = realFolder(homeFolder(env));
   return {
     project,
     home,
@@ -107,6 +118,6 @@ export function ownPlaces(policyFiles: readonly string[], project: string, env: 
     get installedCode() {
       return installedCode(project);
     },
-    movedFolders: { ".claude": env.CLAUDE_CONFIG_DIR, ".codex": env.CODEX_HOME, ".copilot": env.COPILOT_HOME },
+    movedFolders: Object.fromEntries(Object.entries(FOLDER_VARIABLES).map(([folder, name]) => [folder, env[name]])),
   };
 }

@@ -22,7 +22,7 @@ export function privateFolder(...parts: string[]): string {
 /** The nearest of `start` and the folders above it that holds an entry called `name`. */
 export function folderHolding(name: string, start: string): string | undefined {
   for (let folder = start; ; folder = dirname(folder)) {
-    if (existsSync(join(folder, name))) return folder;
+    if (existsSync(`${folder}/${name}`)) return folder;
     if (folder === "/") return undefined;
   }
 }

@@ -4,8 +4,6 @@ import { codeOf, PolicyError, type PolicyProblem } from "../model/errors.ts";
 import { suggestion } from "../model/text.ts";
 import type { CheckedDocument } from "../policy/document.ts";
 import type { ParsedPolicy } from "../policy/parse.ts";
-import { fileKey } from "./file-key.ts";
-import { replaceFile } from "./json-file.ts";
 import { INSTALL_FOLDER } from "./places.ts";
 
 const PRESETS = join(INSTALL_FOLDER, "presets");
@@ -21,8 +19,6 @@ export interface ReadOptions {
   readonly home: string;
   /** Texts that stand in for what is on disk, by path. */
   readonly texts?: Readonly<Record<string, string>>;
-  /** A folder for parsed files, which spares a short-lived process the loading of the parser. */
-  readonly cache?: string;
 }
 
 export function readPolicyText(path: string): string {
@@ -40,30 +36,11 @@ export function readPolicyText(path: string): string {
   }
 }
 
-async function parse(path: string, text: string, cache: string | undefined): Promise<ParsedPolicy> {
-  const fresh = async (): Promise<ParsedPolicy> => (await import("../policy/parse.ts")).parsePolicy(text, path);
-  if (!cache) return fresh();
-  const file = join(cache, `${fileKey(path)}.json`);
-  const build = statSync(import.meta.filename).ctimeMs;
-  try {
-    const cached = JSON.parse(readFileSync(file, "utf8"));
-    if (cached.text === text && cached.build === build) return cached.parsed;
-  } catch {
-    // A cache that is missing or torn is made again.
-  }
-  const parsed = await fresh();
-  try {
-    replaceFile(file, JSON.stringify({ build, text, parsed }));
-  } catch {
-    // Deciding does not depend on a cache. An unwritable state folder is reported when a record is due.
-  }
-  return parsed;
-}
-
 /** One file, without those that it extends. */
 export async function readPolicyFile(path: string, options: ReadOptions): Promise<PolicyFile> {
   const text = options.texts?.[path] ?? readPolicyText(path);
-  return { ...(await parse(path, text, options.cache)), path, text, isPreset: dirname(path) === PRESETS };
+  const { parsePolicy } = await import("../policy/parse.ts");
+  return { ...parsePolicy(text, path), path, text, isPreset: dirname(path) === PRESETS };
 }
 
 function extendedPath(

@@ -96,3 +96,8 @@ export function linkText(path: string): string | undefined {
 export function realPath(absolute: string): string {
   return locate(absolute).path;
 }
+
+/** The real path of a folder that may be named relative to the process's own. */
+export function realFolder(path: string): string {
+  return realPath(path.startsWith("/") ? path : `${process.cwd()}/${path}`);
+}

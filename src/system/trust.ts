@@ -1,9 +1,9 @@
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname } from "node:path";
+import { startingFrom } from "../model/paths.ts";
 import { fileKey } from "./file-key.ts";
 import { readStored, writeStored } from "./json-file.ts";
 import { type Environment, homeFolder, stateFolder } from "./places.ts";
-import { readWithExtended } from "./policy-files.ts";
-import { realPath } from "./resolve.ts";
+import { realFolder } from "./resolve.ts";
 
 const VERSION = 1;
 
@@ -12,11 +12,11 @@ export type PolicyTexts = Readonly<Record<string, string>>;
 
 /** A policy that is a link governs the folder where the link is, so only that folder is resolved. */
 export function policyPath(file: string): string {
-  return join(realPath(dirname(resolve(file))), basename(file));
+  return startingFrom(realFolder(dirname(file)), basename(file));
 }
 
 export function trustRecordPath(file: string, env: Environment): string {
-  return join(stateFolder(env), "trust", `${fileKey(file)}.json`);
+  return `${stateFolder(env)}/trust/${fileKey(file)}.json`;
 }
 
 /** What a person last trusted at this path. */
@@ -27,6 +27,7 @@ export function trustedTexts(file: string, env: Environment): PolicyTexts | unde
 
 /** What is on disk now. Rejects if it is not a sound policy. */
 export async function currentTexts(file: string, env: Environment): Promise<PolicyTexts> {
+  const { readWithExtended } = await import("./policy-files.ts");
   const files = await readWithExtended(file, { home: homeFolder(env) });
   return Object.fromEntries(files.filter(({ isPreset }) => !isPreset).map(({ path, text }) => [path, text]));
 }
