@@ -1,7 +1,10 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { accessSync, constants, existsSync, readdirSync, readFileSync, statfsSync } from "node:fs";
 import { entryAt } from "../../system/entries.ts";
 import { realPath } from "../../system/resolve.ts";
 import type { Disk } from "./plan.ts";
+
+/** ext4, xfs, btrfs, tmpfs, f2fs, zfs, bcachefs and overlay. */
+const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x1021994, 0xf2f52010, 0x2fc12fc1, 0xca451a4e, 0x794c7630];
 
 /** The real disk. What this user cannot reach is planned as absent. */
 export const HOST_DISK: Disk = {
@@ -11,6 +14,7 @@ export const HOST_DISK: Disk = {
     const stats = unlessUnreachable(() => entryAt(path));
     return stats?.isDirectory() ? "folder" : stats?.isFile() ? "file" : undefined;
   },
+  canList: (folder) => unlessUnreachable(() => accessSync(folder, constants.R_OK | constants.X_OK) ?? true) ?? false,
   namesIn: (folder) => readdirSync(folder),
 };
 
@@ -20,6 +24,11 @@ export function unlessUnreachable<T>(look: () => T): T | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Other file systems may change with no event on this machine, and may refuse an overlay. */
+export function isOnLocalDisk(path: string): boolean {
+  return process.platform === "linux" && LOCAL_FILE_SYSTEMS.includes(statfsSync(path).type);
 }
 
 export function mountPoints(): string[] {

@@ -8,6 +8,7 @@ const FILES = [
   "/u/notes/a",
   "/u/.ssh/key",
   "/u/todo",
+  "/closed/a",
   "/run/socket",
   "/proc/version",
   "/t/data/a",
@@ -18,6 +19,7 @@ const FILES = [
 const DISK = {
   exists: (path) => DISK.kindOf(path) !== undefined,
   realPath: (path) => path,
+  canList: (folder) => folder !== "/closed",
   kindOf: (path) =>
     FILES.includes(path)
       ? "file"
@@ -51,7 +53,7 @@ test.each([
     ["read /u/notes", "read /u/p"],
   ],
   ["no root that is banned", { allow: { read: ["~/.ssh"] }, deny: { read: ["~/.ssh"] } }, {}, []],
-  ["for / neither sockets, processes nor the temp folder", { allow: { read: ["/"] } }, {}, ["read /u"]],
+  ["for / neither sockets, processes, closed folders nor the temp folder", { allow: { read: ["/"] } }, {}, ["read /u"]],
   ["the whole project on one overlay", { allow: { read: ["."], write: ["src"] } }, {}, ["write /u/p"]],
   [
     "only what may be written where nothing is staged",

@@ -10,6 +10,7 @@ export interface Disk {
   exists(path: string): boolean;
   realPath(path: string): string;
   kindOf(realPath: string): "folder" | "file" | undefined;
+  canList(folder: string): boolean;
   namesIn(folder: string): readonly string[];
 }
 
@@ -97,7 +98,8 @@ export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk)
   const seen = resolved([...ruleRoots("read"), ...sight.additions, ...needs.named].filter(disk.exists)).filter(
     (path) => {
       const kind = disk.kindOf(path);
-      return kind && (sight.allows(path, kind === "folder") || (kind === "folder" && !sight.isUniformBelow(path)));
+      if (kind !== "folder") return kind && sight.allows(path, false);
+      return disk.canList(path) && (sight.allows(path, true) || !sight.isUniformBelow(path));
     },
   );
 

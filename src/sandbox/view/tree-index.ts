@@ -1,5 +1,6 @@
-import { type Dirent, type FSWatcher, lstatSync, readdirSync, statfsSync, watch } from "node:fs";
+import { type Dirent, type FSWatcher, lstatSync, readdirSync, watch } from "node:fs";
 import { AmbitError, codeOf } from "../../model/errors.ts";
+import { isOnLocalDisk } from "./host-disk.ts";
 import type { Filter } from "./sight.ts";
 
 /** Looking at this many folders on each call costs less than watching them. */
@@ -9,8 +10,6 @@ const STAMP_GRAIN_MS = 25;
 /** The kernel drops events past a queue of 16,384 and Node does not say so. Well before that, trust none. */
 const MOST_EVENTS = 4000;
 const MOST_INDEXES = 64;
-/** ext4, xfs, btrfs, tmpfs, f2fs, zfs, bcachefs and overlay. Others may change with no event on this machine. */
-const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x1021994, 0xf2f52010, 0x2fc12fc1, 0xca451a4e, 0x794c7630];
 
 interface Folder {
   stamp: string | undefined;
@@ -36,7 +35,7 @@ class TreeIndex {
     this.#filter = filter;
     this.#skipped = new Set(skipped);
     this.#onEvent = onEvent;
-    this.#canWatch = process.platform === "linux" && LOCAL_FILE_SYSTEMS.includes(statfsSync(root).type);
+    this.#canWatch = isOnLocalDisk(root);
   }
 
   refused(): string[] {

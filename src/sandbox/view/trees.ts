@@ -6,7 +6,7 @@ import type { Environment } from "../../system/places.ts";
 import type { Job } from "../job.ts";
 import { PolicyKeys } from "../scratch.ts";
 import { GitView } from "./git-view.ts";
-import { boundSockets, HOST_DISK, mountPoints } from "./host-disk.ts";
+import { boundSockets, HOST_DISK, isOnLocalDisk, mountPoints } from "./host-disk.ts";
 import { MaskLayers } from "./mask-layers.ts";
 import type { BoundTree, Layer, OverlaidTree } from "./mounts.ts";
 import { isWithinAny, type Tree } from "./plan.ts";
@@ -62,7 +62,7 @@ export class TreeOpener {
       hidden: tree.isFolder ? refused(tree.root, view.reading) : [],
     }));
     const needsNoOverlay = ({ root, hidden }: (typeof masked)[number]): boolean =>
-      isWithinAny(root, PLAIN_FOLDERS) && hidden.length === 0;
+      (isWithinAny(root, PLAIN_FOLDERS) && hidden.length === 0) || !isOnLocalDisk(root);
     const onOverlay = masked.filter((tree) =>
       tree.writable ? staged.includes(tree.root) : canOverlay(tree) && !needsNoOverlay(tree),
     );
