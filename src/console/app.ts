@@ -49,11 +49,13 @@ export function consoleApp(env: Environment, access: Access): Hono<Scope> {
 
   app.post("/api/timeline", async (context) => {
     const query = parseInput(TIMELINE_INPUT, await context.req.text());
+    const gone = new AbortController();
+    context.env.outgoing.once("close", () => gone.abort());
     context.header("content-type", "application/x-ndjson");
     return stream(
       context,
       async (lines) => {
-        for await (const snapshot of liveTimeline(stateFolder(env), query, context.req.raw.signal)) {
+        for await (const snapshot of liveTimeline(stateFolder(env), query, gone.signal)) {
           await lines.writeln(JSON.stringify(snapshot));
         }
       },

@@ -35,7 +35,7 @@ export const ownPageOnly: MiddlewareHandler<{ Bindings: HttpBindings }> = async 
   const address = own.find(({ host }) => host === headers.host?.toLowerCase());
   context.header("cache-control", "no-store");
   if (!address) return context.json({ error: `The console answers only as ${own[0]?.origin}.` }, 403);
-  const isVisit = method === "GET" && headers.origin === undefined;
+  const isVisit = (method === "GET" || method === "HEAD") && headers.origin === undefined;
   if (isVisit || headers.origin === address.origin) return next();
   return context.json({ error: "The console answers only its own page." }, 403);
 };

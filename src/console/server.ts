@@ -61,7 +61,7 @@ async function serve(env: Environment, wantedPort: number, release: () => void):
   try {
     // A console that was killed has left its port and its tickets behind.
     forget();
-    server.on("request", getRequestListener(consoleApp(env, access).fetch, { overrideGlobalObjects: false }));
+    server.on("request", getRequestListener(consoleApp(env, access).fetch));
     await once(server.listen(wantedPort, LOOPBACK), "listening");
     const { port } = server.address() as AddressInfo;
     writeStored(portFile(state), VERSION, { port });

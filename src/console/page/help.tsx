@@ -29,7 +29,7 @@ function Keys(): VNode {
   return (
     <dl class="facts">
       {Object.entries(KEYS).map(([keys, meaning]) => (
-        <div key={keys}>
+        <div key={keys} class="fact">
           <dt>{keys.split(" ").map((key) => (key === "…" ? key : <kbd key={key}>{key}</kbd>))}</dt>
           <dd>{meaning}</dd>
         </div>

@@ -17,7 +17,7 @@ export function Effects({ effects }: { effects: readonly DecidedEffect[] }): VNo
               <span class="op">{op}</span> <Code text={target} />
             </p>
             {consequence && <p class="stake">{printable(consequence)}</p>}
-            {outside && <p class="stake">Runs outside the sandbox</p>}
+            {outside && !consequence && <p class="stake">Runs outside the sandbox</p>}
             {source !== undefined && source !== target && (
               <p class="muted">
                 From <Code text={source} />

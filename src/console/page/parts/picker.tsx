@@ -50,7 +50,7 @@ export function Picker<Item>(props: { label: string; choice: Choice<Item>; entry
           </li>
         );
       })}
-      {items.length === 0 && <li class="more muted">Nothing else waits.</li>}
+      {items.length === 0 && <li class="more muted">Nothing else is left.</li>}
     </ul>
   );
 }

@@ -36,7 +36,7 @@ export function Facts({ facts }: { facts: readonly (readonly [label: string, val
       {facts.map(
         ([label, value]) =>
           value && (
-            <div key={label + value}>
+            <div key={label + value} class="fact">
               <dt>{label}</dt>
               <dd>{withLines(value)}</dd>
             </div>

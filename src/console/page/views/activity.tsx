@@ -107,6 +107,7 @@ function Agents({ query: { agent: chosen }, snapshot: { agents }, change }: Quer
         <button
           key={agent}
           type="button"
+          class="lane"
           title={countsText(counts)}
           aria-pressed={agent === chosen}
           onClick={() => change({ agent: agent === chosen ? undefined : agent })}

@@ -5,7 +5,7 @@ import type { Choice } from "../hooks/use-choice.ts";
 import { useLoaded } from "../hooks/use-loaded.ts";
 import { Effects } from "../parts/effects.tsx";
 import { Failure } from "../parts/messages.tsx";
-import { CodeBlock, Facts } from "../parts/text.tsx";
+import { CodeBlock } from "../parts/text.tsx";
 import { fromNow } from "../wording.ts";
 import { Answer } from "./answer.tsx";
 import { Changes } from "./changes.tsx";
@@ -41,19 +41,20 @@ function Details({ request }: { request: ShownRequest }): VNode {
   const { id, kind, agent, op, target, input, cwd, expires, effects, reason, changes, project } = request;
   return (
     <>
-      <h2>
-        {printable(agent)} {kind === "stage" ? "ran a command whose changes are held" : `asks ${WISHES[op]}`}
-      </h2>
+      <header>
+        <h2>
+          {printable(agent)} {kind === "stage" ? "ran a command whose changes are held" : `asks ${WISHES[op]}`}
+        </h2>
+        <p class="muted">
+          In {printable(cwd)} · expires {fromNow(expires)} · id {id}
+        </p>
+      </header>
       <CodeBlock text={target} />
-      <Facts
-        facts={[
-          ["Folder", cwd],
-          ["Expires", fromNow(expires)],
-          ["Id", id],
-        ]}
-      />
       <h3>Why it needs you</h3>
       {effects.length > 0 ? <Effects effects={effects} /> : <p>{printable(reason)}</p>}
+      {effects.some(({ verdict }) => verdict === "deny") && (
+        <p class="stake">What the policy denies is left out, even if you apply the rest.</p>
+      )}
       {input && (
         <>
           <h3>{op === "write" ? "New content" : "Input"}</h3>

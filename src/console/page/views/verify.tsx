@@ -97,7 +97,7 @@ function Family({ name, probes, report }: { name: FamilyName; probes: readonly P
   );
   const content = (): VNode => (
     <div class="body">
-      <Facts facts={Object.entries({ Why: why, Fix: worst && fix })} />
+      <p class="muted">{withCode(worst ? `${why} ${fix}` : why)}</p>
       <LongList items={failuresFirst} row={(probe) => <Probe probe={probe} report={report} />} />
     </div>
   );
@@ -120,4 +120,8 @@ function Probe({ probe, report }: { probe: ProbeResult; report: Report }): VNode
     </div>
   );
   return <Fold summary={headline} content={content} />;
+}
+
+function withCode(markdown: string): (VNode | string)[] {
+  return markdown.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
 }
