@@ -60,9 +60,13 @@ export class Analysis {
   readonly disk: Disk;
   /** Folders that `mktemp` made. Only a path on which it ran can know their names. */
   readonly freshFolders = new Set<string>();
+  /** Files that redirects opened, which `/dev/fd/N` can open again in another mode. */
+  readonly openFiles: string[] = [];
+  /** Whether standard output or error may be a file that was opened for reading. */
+  hasCrossedStreams = false;
   /** Handed in, because words and programs hold scripts just as scripts hold them. */
   readonly interpret: Interpreter;
-  readonly #spent = { words: 0, steps: 0, listing: 0, length: 0, nesting: 0 };
+  readonly #spent = new Map<Limit, number>();
 
   constructor(surroundings: Surroundings, interpret: Interpreter) {
     this.surroundings = surroundings;
@@ -71,8 +75,9 @@ export class Analysis {
   }
 
   spend(limit: Limit, amount: number): void {
-    this.#spent[limit] += amount;
-    checkLimit(limit, this.#spent[limit]);
+    const total = (this.#spent.get(limit) ?? 0) + amount;
+    checkLimit(limit, total);
+    this.#spent.set(limit, total);
   }
 
   unknown({ source, by }: Cause, why: string, alwaysAsk = false): void {
@@ -92,6 +97,7 @@ export function sourceOf(node: { readonly pos: number; readonly end: number }, c
 /** Runs text in the current shell. */
 export function runText(text: string, state: State, context: Context): Outcome {
   checkLimit("length", text.length);
+  context.analysis.spend("expansion", text.length);
   return context.analysis.interpret(parse(text), state, deeper(context, { script: text }));
 }
 

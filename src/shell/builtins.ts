@@ -3,8 +3,8 @@ import { read, set, setVariables, shift } from "./declarations.ts";
 import { cd, popd, pushd } from "./directories.ts";
 import type { Invocation } from "./invocation.ts";
 import { echoed, formatted } from "./printing.ts";
-import { combine, either, NEVER, type Outcome } from "./state.ts";
-import { known, someName, startOf, type Value, vague } from "./value.ts";
+import { either, NEVER, type Outcome } from "./state.ts";
+import { isNumeric, known, sample, someName, startOf, type Value, vague } from "./value.ts";
 
 /** `run` starts another command in the same shell, passing over functions. */
 type Builtin = (call: Invocation, run: (argv: readonly Value[]) => Outcome) => Outcome;
@@ -17,11 +17,12 @@ const opaque: Builtin = (call) => {
   call.unknown(`What ${call.name} changes in the shell cannot be followed.`);
   return either(call.state);
 };
-const onlyShows: Builtin = (call, run) =>
-  (call.args.every((word) => /^-[rpl]$|^\w+$/.test(known(word) ?? "")) && call.args.length < 2 ? harmless : opaque)(
-    call,
-    run,
-  );
+/** A builtin that is harmless so long as its words, joined by spaces, fit a pattern. */
+const harmlessWith =
+  (words: RegExp): Builtin =>
+  (call, run) =>
+    (words.test(call.args.map((word) => sample(word) ?? "?").join(" ")) ? harmless : opaque)(call, run);
+const onlyShows = harmlessWith(/^(?:-[rpl]|\w*)$/);
 
 const BUILTINS: Readonly<Record<string, Builtin>> = {
   ":": succeed,
@@ -46,12 +47,7 @@ const BUILTINS: Readonly<Record<string, Builtin>> = {
   readarray: readLines,
   getopts: (call) => setVariables(call, [...call.args.slice(1, 2), "OPTARG", "OPTIND"]),
   exit: leave,
-  logout: leave,
-  return: (call) => {
-    if (!call.context.frame) return combine(leave(call), either(call.state));
-    call.context.frame.returns.push(call.state);
-    return NEVER;
-  },
+  return: leave,
   break: jump,
   continue: jump,
   command,
@@ -64,23 +60,19 @@ const BUILTINS: Readonly<Record<string, Builtin>> = {
   source,
   ".": source,
   trap,
-  shopt: (call, run) =>
-    (call.args.every((word) => /^(?:-[supq]|globstar|extglob|failglob)$/.test(known(word) ?? "")) ? harmless : opaque)(
-      call,
-      run,
-    ),
+  shopt: harmlessWith(/^(?:-[pq] \w+|(?:-[su](?: globstar| extglob)+)?)$/),
   alias: onlyShows,
   hash: onlyShows,
   history: onlyShows,
   jobs: onlyShows,
-  wait: (call, run) => (call.args.includes("-p") ? opaque : harmless)(call, run),
+  wait: harmlessWith(/^(?!.*-\w*p)/),
   type: harmless,
   dirs: onlyShows,
   disown: harmless,
   help: harmless,
   times: harmless,
   ulimit: harmless,
-  umask: harmless,
+  umask: harmlessWith(/^(?:-S|0{1,2}[0-7]{2})?$/),
   unalias: harmless,
 };
 
@@ -131,9 +123,11 @@ function readLines(call: Invocation): Outcome {
   return setVariables(call, names.length > 0 ? names : ["MAPFILE"], [{ ...vague("the input"), many: true }]);
 }
 
-function leave({ state, context }: Invocation): Outcome {
-  context.shell.exits.push(state);
-  return NEVER;
+/** With an argument that is not one number, it complains and the shell goes on. */
+function leave({ name, args, state, context }: Invocation): Outcome {
+  const destination = name === "return" ? context.frame?.returns : context.shell.exits;
+  (destination ?? context.shell.exits).push(state);
+  return destination && args.length < 2 && args.every(isNumeric) ? NEVER : either(state);
 }
 
 function jump({ name, args, state, context }: Invocation): Outcome {
@@ -142,7 +136,7 @@ function jump({ name, args, state, context }: Invocation): Outcome {
     (name === "break" ? loop.breaks : loop.continues).push(state);
     if (args.length > 0) loop.breaks.push(state);
   }
-  return loops.length > 0 ? NEVER : either(state);
+  return loops.length > 0 && args.length === 0 ? NEVER : either(state);
 }
 
 function command(call: Invocation, run: (argv: readonly Value[]) => Outcome): Outcome {

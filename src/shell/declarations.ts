@@ -1,45 +1,75 @@
+import type { Assignment } from "unbash";
+import { checkArithmeticWord } from "./arithmetic.ts";
 import { Expander } from "./expander.ts";
 import type { Invocation } from "./invocation.ts";
 import { parseArguments } from "./options.ts";
-import { either, isMany, type Outcome, type Variable } from "./state.ts";
-import { after, anyLineOf, known, startOf, transformed, type Value, vague } from "./value.ts";
+import { either, isMany, type Outcome } from "./state.ts";
+import { after, anyLineOf, concatenate, known, startOf, transformed, type Value, vague } from "./value.ts";
 
 export const DECLARING: ReadonlySet<string> = new Set(["export", "local", "declare", "typeset", "readonly"]);
 
-/** Handles the words of `export` and its kin, and gives the attributes for the assignments among them. */
-export function declare(call: Invocation, assigned: readonly string[], expander: Expander): Partial<Variable> {
-  const letters = call.args
-    .map(startOf)
-    .filter((word) => /^[-+]/.test(word))
-    .join("");
-  if (/[^-agprxF]/.test(letters)) call.unknown("Variables with these attributes cannot be followed.");
+/** What a variable holds after an assignment. */
+export function assignedValues({ name, value, index, append, text }: Assignment, expander: Expander): readonly Value[] {
+  const anything = [{ ...vague(`$${name}`), many: true }];
+  if (value.type === "ArrayValue") {
+    const elements = value.elements.flatMap((word) => expander.fields(word));
+    if (value.elements.some((word) => /^\[.*\]\+?=/s.test(word.text))) {
+      expander.unknown(text, "A subscript can hold commands.");
+      return anything;
+    }
+    const values = append ? [...expander.lookUp(name), ...elements] : elements;
+    expander.context.analysis.spend("expansion", values.length);
+    return values;
+  }
+  const expanded = expander.value(value);
+  if (index) {
+    checkArithmeticWord(index, expander);
+    return anything;
+  }
+  const [first = "", ...rest] = expander.lookUp(name);
+  const assigned = value.text.includes(":~") ? vague(value.text) : expanded;
+  return isMany(first) ? anything : [append ? concatenate([first, assigned]) : assigned, ...rest];
+}
+
+/** Follows `export` and its kin, which expand all their words before they set any. */
+export function declare(call: Invocation, assignments: readonly Assignment[], expander: Expander): void {
+  const isOption = (word: Value): boolean => /^[-+]/.test(startOf(word));
+  const letters = call.args.filter(isOption).map(startOf).join("");
+  const { frame } = call.context;
+  const isLocal = frame !== undefined && call.name !== "export" && call.name !== "readonly" && !letters.includes("g");
+  const settings: [string, readonly Value[]][] = [];
+
+  for (const each of assignments) {
+    const values = assignedValues(each, expander);
+    const [first = ""] = values;
+    const mayBeList = startOf(first).startsWith("(") || (typeof first !== "string" && letters.includes("a"));
+    if (each.value.type === "Word" && mayBeList) call.unknown("A quoted list can hold commands.");
+    settings.push([each.name, values]);
+  }
+  for (const word of call.args.filter((each) => !isOption(each))) {
+    const [prefix, name = ""] = /^(\w+)(?:=(?!\()|$)/.exec(startOf(word)) ?? [];
+    if (prefix === undefined || (prefix === name && word !== name))
+      call.unknown("Which variables it sets is not known.");
+    else if (prefix !== name) settings.push([name, [after(word, prefix.length)]]);
+    else if (/[pF]/.test(letters)) continue;
+    else if (isLocal && !frame.hidden.has(name)) settings.push([name, [""]]);
+    else if (expander.state.variables.has(name) || call.name !== "export") settings.push([name, expander.lookUp(name)]);
+  }
+  if (
+    /[^-agrx]/.test(settings.length > 0 ? letters : letters.replace(/[pF]/g, "")) ||
+    (call.name === "local" && !frame)
+  ) {
+    call.unknown("Variables declared like this cannot be followed.");
+  }
+
   const attributes = {
     ...((call.name === "export" || letters.includes("x")) && { exported: true }),
     ...((call.name === "readonly" || letters.includes("r")) && { readOnly: true }),
   };
-  const { frame } = call.context;
-  const isLocal = frame && call.name !== "export" && call.name !== "readonly" && !/[gp]/.test(letters);
-  const hide = (name: string): void => {
+  for (const [name, values] of settings) {
     if (isLocal && !frame.hidden.has(name)) frame.hidden.set(name, expander.state.variables.get(name));
-  };
-
-  assigned.forEach(hide);
-  for (const word of call.args.filter((each) => !/^[-+]/.test(startOf(each)))) {
-    const [prefix, name = ""] = /^(\w+)(?:=|$)/.exec(startOf(word)) ?? [];
-    if (prefix === undefined || (prefix === name && word !== name) || startOf(word).includes("=(")) {
-      call.unknown("Which variables it sets cannot be known.");
-      continue;
-    }
-    hide(name);
-    const kept = isLocal ? [""] : expander.lookUp(name);
-    if (prefix === name && !isLocal && !expander.state.variables.has(name)) continue;
-    expander.assign(
-      name,
-      { ...attributes, values: prefix === name ? kept : [after(word, prefix.length)] },
-      call.cause.source,
-    );
+    expander.assign(name, { ...attributes, values }, call.cause.source);
   }
-  return attributes;
 }
 
 /** Gives each named variable the same values. */

@@ -42,12 +42,16 @@ function enter(call: Invocation, target: Value | undefined): Outcome {
   // `cd` takes `..` off the path as written. Where that names no folder, it tries again as the kernel would.
   const isPhysical = call.args.some((word) => /^-\w*P/.test(known(word) ?? ""));
   const logical = isPhysical ? analysis.surroundings.realPath(path) : posix.resolve(path);
-  const isMade =
-    [...state.folders, ...analysis.freshFolders].some((made) => isWithin(made, logical)) &&
-    !analysis.disk.mayBeRemoved(logical);
   const goesUp = /(?:^|\/)\.\.(?:\/|$)/.test(known(target) ?? "");
-  const isSure =
-    (isMade || analysis.disk.isSurelyFolder(logical)) && (!goesUp || analysis.disk.kind(path) === "folder");
+  const isSure = isSureFolder(call, logical) && (!goesUp || analysis.disk.kind(path) === "folder");
   const places = new Set([logical, goesUp && !isSure ? analysis.surroundings.realPath(path) : logical]);
   return { ok: [...places].map((cwd) => ({ ...state, variables, cwd })), failed: isSure ? [] : [state], output: "" };
+}
+
+/** Whether a folder is sure to be there on this path through the command. */
+export function isSureFolder({ state, analysis }: Invocation, path: string, access?: "write"): boolean {
+  if (analysis.disk.isSurelyFolder(path, access)) return true;
+  const normal = posix.resolve(path);
+  const isMade = [...state.folders, ...analysis.freshFolders].some((made) => isWithin(made, normal));
+  return isMade && !analysis.surroundings.kind(path) && !path.includes("/..") && !analysis.disk.mayBeRemoved(path);
 }

@@ -34,11 +34,13 @@ export class Disk {
     return origin.find(Boolean) ?? present ?? (this.#madeAt(real) && "file");
   }
 
-  /** Whether the folder is there now, and no earlier part may have removed it. */
-  isSurelyFolder(path: string): boolean {
-    return this.#surroundings.kind(path) === "folder" && !this.mayBeRemoved(path);
+  /** Whether the folder is there and open to this user, and no earlier part may have changed that. */
+  isSurelyFolder(path: string, access: "enter" | "write" = "enter"): boolean {
+    const surroundings = this.#surroundings;
+    return surroundings.kind(path) === "folder" && surroundings.permits(path, access) && !this.mayBeRemoved(path);
   }
 
+  /** A change of mode counts too, since it can put a folder out of reach. */
   mayBeRemoved(path: string): boolean {
     this.#catchUp();
     if (this.#removed.size === 0) return false;
@@ -98,6 +100,9 @@ export class Disk {
   #catchUp(): void {
     for (; this.#seen < this.#effects.length; this.#seen++) {
       const effect = this.#effects[this.#seen];
+      if (effect?.op === "write" && /^ch(?:mod|own|grp|attr)$|^setfacl$/.test(effect.by?.argv[0] ?? "")) {
+        this.#removed.add(this.#surroundings.realPath(effect.target));
+      }
       if (effect?.op === "delete") this.#removed.add(this.#entryPath(effect.target));
       else if (effect?.op === "write") this.#add(effect.target, { kind: effect.folder ? "folder" : "file" });
       else if (effect && isTransfer(effect)) {

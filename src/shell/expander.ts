@@ -3,11 +3,11 @@ import { type Context, deeper, substitute } from "./analysis.ts";
 import { evaluateArithmetic } from "./arithmetic.ts";
 import { expandBraces } from "./braces.ts";
 import { fieldsOf, type Piece } from "./fields.ts";
-import { checkLimit } from "./limits.ts";
+
 import { expandParameter } from "./parameters.ts";
 import { isMany, type State, type Variable, withVariable } from "./state.ts";
-import { concatenate, someNumber, type Value, vague } from "./value.ts";
-import { changesWhatRuns, inheritedValue } from "./variables.ts";
+import { concatenate, oneOf, someNumber, startOf, type Value, vague } from "./value.ts";
+import { changesWhatRuns, inheritedValue, isSetByShell } from "./variables.ts";
 
 /** Turns the words of one command into values. Expansion can assign, so the state moves with it. */
 export class Expander {
@@ -69,13 +69,23 @@ export class Expander {
       case "Glob":
       case "ExtendedGlob":
       case "BraceExpansion": {
+        if (
+          part.type === "ExtendedGlob" &&
+          /^(?:#q)?[^|]*(?:e\W|\+\w)/.test(part.pattern) &&
+          !part.pattern.includes("|")
+        ) {
+          this.unknown(part.text, "In zsh this pattern can run commands.");
+        }
         const inner = part.parts?.filter((each) => /[$`<>"']/.test(each.text)) ?? [];
         if (inner.length > 0) return [{ kind, value: this.#opaque(inner, part.text) }];
         return [{ kind: quoted || part.type === "BraceExpansion" ? "literal" : "pattern", value: part.text }];
       }
       case "SimpleExpansion":
-      case "ParameterExpansion":
-        return this.#within({}, () => expandParameter(part, quoted, this));
+      case "ParameterExpansion": {
+        const pieces = this.#within({}, () => expandParameter(part, quoted, this));
+        this.context.analysis.spend("expansion", lengthOf(pieces));
+        return pieces;
+      }
       case "ArithmeticExpansion":
         evaluateArithmetic(part.expression, this);
         return [{ kind: "literal", value: someNumber(part.text) }];
@@ -92,11 +102,12 @@ export class Expander {
 
   /** The elements of a variable; a plain one has a single element. */
   lookUp(name: string): readonly Value[] {
-    return this.state.variables.get(name)?.values ?? [inheritedValue(name, this.state, this.context.analysis)];
+    const variable = isSetByShell(name) ? undefined : this.state.variables.get(name);
+    return variable?.values ?? [inheritedValue(name, this.state, this.context.analysis)];
   }
 
   assign(name: string, change: Partial<Variable>, source: string): void {
-    if (change.values && changesWhatRuns(name, change.values[0])) {
+    if (change.values && changesWhatRuns(name, change.values[0], this.context.analysis)) {
       this.unknown(source, `Setting ${name} changes what later commands run or where they act.`);
     }
     this.state = withVariable(this.state, name, change);
@@ -115,13 +126,10 @@ export class Expander {
   }
 
   #quoted(parts: readonly WordPart[]): Piece[] {
-    const pieces = parts.flatMap((part) => this.part(part, true));
-    checkLimit("length", lengthOf(pieces));
-    return pieces;
+    return parts.flatMap((part) => this.part(part, true));
   }
 
   #joined(pieces: readonly Piece[], text: string): Value {
-    checkLimit("length", lengthOf(pieces));
     if (pieces.some(({ value }) => isMany(value))) return vague(text);
     return concatenate(
       pieces.flatMap(({ value, separate }) => (separate ? [" ", value] : value)),
@@ -155,11 +163,16 @@ export class Expander {
 }
 
 function lengthOf(pieces: readonly Piece[]): number {
-  return pieces.reduce((sum, { value }) => sum + (typeof value === "string" ? value.length : value.start.length), 0);
+  return pieces.reduce((sum, { value }) => sum + 1 + startOf(value).length, 0);
 }
 
 function captured(output: Value | undefined, text: string, quoted: boolean): Value {
-  if (typeof output !== "string") return { ...(output ?? vague(text)), text, many: !quoted && output?.many };
+  if (typeof output !== "string") {
+    const choices = output?.choices;
+    // A search may find nothing, and then what stands beside it is the whole word.
+    if (choices) return oneOf(text, () => choices.list()?.concat(""), choices.within);
+    return { ...(output ?? vague(text)), text, many: !quoted && output?.many };
+  }
   let end = output.length;
   while (output[end - 1] === "\n") end--;
   return output.slice(0, end).replaceAll("\0", "");

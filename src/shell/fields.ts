@@ -51,7 +51,7 @@ export function splitVague(value: Vague): Vague {
   const { choices } = value;
   if (!choices) return { ...vague(value.text), many: true };
   const list = (): string[] | undefined => {
-    const words = choices.list()?.flatMap((choice) => choice.split(/[ \t\n]+/));
+    const words = choices.list()?.flatMap((choice) => choice.match(/[^ \t\n]+/g) ?? []);
     return words?.some((word) => /[*?]/.test(word)) ? undefined : words;
   };
   return { ...oneOf(value.text, list, choices.within), many: true };

@@ -1,8 +1,9 @@
 import type { AndOr, Case, If, Pipeline, Statement, SyntaxNode, TestExpression } from "unbash";
 import { type Context, deeper, inSubshell, sourceOf } from "./analysis.ts";
 import { checkArithmeticWord, evaluateArithmetic } from "./arithmetic.ts";
-import { FILE_TEST } from "./builtins.ts";
+import { FILE_TEST, findBuiltin } from "./builtins.ts";
 import { Expander } from "./expander.ts";
+import { checkLimit } from "./limits.ts";
 import { runLoop } from "./loops.ts";
 import { findProgram } from "./programs/catalogue.ts";
 import { applyRedirects } from "./redirects.ts";
@@ -13,7 +14,7 @@ import { anyLineOf, known, type Value, vague } from "./value.ts";
 
 /** Follows every path through a node, noting effects on the way. */
 export function interpret(node: SyntaxNode, state: State, context: Context): Outcome {
-  context.analysis.spend("steps", node.type === "Command" ? 1 : 0);
+  context.analysis.spend("steps", 1);
   switch (node.type) {
     case "Script":
       for (const { message } of node.errors?.slice(0, 1) ?? []) {
@@ -51,7 +52,8 @@ export function interpret(node: SyntaxNode, state: State, context: Context): Out
     }
     case "Function": {
       const name = node.name.value;
-      if (findProgram(name, context.analysis.surroundings.programs)) {
+      checkLimit("variables", state.functions.size);
+      if (findBuiltin(name) ?? findProgram(name, context.analysis.surroundings.programs)) {
         context.analysis.unknown({ source: sourceOf(node, context) }, `It changes what ${name} means in later calls.`);
       }
       const functions = new Map(state.functions).set(name, { node, source: context.script });

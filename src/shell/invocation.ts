@@ -6,9 +6,11 @@ import { findProgram } from "./programs/catalogue.ts";
 import { Site } from "./site.ts";
 import { type State, startingState, withVariable } from "./state.ts";
 import { followEntry } from "./usage.ts";
-import { known, shown, type Value } from "./value.ts";
+import { known, possibilities, shown, type Value } from "./value.ts";
 import { changesWhatRuns } from "./variables.ts";
 
+/** A script with a found name in it is read once for each name, up to this many. */
+const MOST_SCRIPTS = 1000;
 const SYSTEM_FOLDER = /^(?:\/usr(?:\/local)?|\/opt\/homebrew)?\/s?bin\/(?=[^/]+$)/;
 
 /** One start of a program or builtin. Making it notes the `spawn` effect. */
@@ -97,7 +99,7 @@ export class Invocation extends Site {
 
   /** The state for a command that this one starts with a variable added. */
   withVariable(state: State, name: string, value: Value): State {
-    if (changesWhatRuns(name, value)) {
+    if (changesWhatRuns(name, value, this.analysis)) {
       this.analysis.unknown(
         { source: this.cause.source },
         `Setting ${name} changes what the command runs or where it acts.`,
@@ -122,17 +124,17 @@ export class Invocation extends Site {
 
   /** Starts a new shell, which has only the exported variables. */
   runShell(script: Value, [zero, ...args]: readonly Value[] = [], change: Partial<Context> = {}): void {
-    if (typeof script !== "string") {
-      this.unknown(`The shell runs ${shorten(script.text, 80)}, which is not known.`);
+    const texts = possibilities(script);
+    if (!texts || texts.length > MOST_SCRIPTS) {
+      this.unknown(`The shell runs ${shorten(shown(script), 80)}, which is not known.`);
       return;
     }
     const variables = new Map([...this.state.variables].filter(([name, { exported }]) => exported && name !== "IFS"));
     variables.set("@", { values: args });
     if (zero !== undefined) variables.set("0", { values: [zero] });
     const state = { ...startingState(this.cwd, variables), folders: this.state.folders };
-    inSubshell({ ...this.context, tested: false, ...change, by: this.#spawn }, (inner) =>
-      runText(script, state, inner),
-    );
+    const context = { ...this.context, tested: false, ...change, by: this.#spawn };
+    for (const text of texts) inSubshell(context, (inner) => runText(text, state, inner));
   }
 }
 

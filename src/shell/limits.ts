@@ -4,7 +4,9 @@ const LIMITS = {
   length: { most: 16_000_000, of: "characters", remedy: "Write the content to a file in parts." },
   nesting: { most: 100, of: "levels of nesting", remedy: "Flatten it, or put it in a script." },
   words: { most: 200_000, of: "words once it is expanded", remedy: "Name a folder, or use narrower patterns." },
-  steps: { most: 100_000, of: "commands to run", remedy: "Split it into several calls, or put it in a script." },
+  expansion: { most: 128_000_000, of: "characters once it is expanded", remedy: "Put it in a script." },
+  variables: { most: 2_000, of: "variables and functions", remedy: "Put it in a script." },
+  steps: { most: 200_000, of: "steps to follow", remedy: "Split it into several calls, or put it in a script." },
   listing: { most: 500_000, of: "files to match its patterns against", remedy: "Use narrower patterns." },
 } as const;
 

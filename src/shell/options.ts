@@ -1,9 +1,9 @@
-import type { Role, Usage } from "../model/program.ts";
+import type { ProgramEntry, Role } from "../model/program.ts";
 import { shorten } from "../model/text.ts";
 import type { Site } from "./site.ts";
 import { after, mayBeOption, startOf, type Value } from "./value.ts";
 
-export interface Grammar extends Usage {
+export interface Grammar extends ProgramEntry {
   /** Short options whose value, if there is one, is joined to them, like `-i.bak`. */
   readonly joined?: string;
   /** Options end at the first operand. */
@@ -53,6 +53,8 @@ export function isListed(word: string, list: string | undefined): boolean {
 export function parseArguments(site: Site, args: readonly Value[], grammar: Grammar): Arguments {
   const given = new Arguments();
   const isOpen = grammar.runsCode || grammar.flags?.endsWith("*");
+  const isOrdered =
+    grammar.ordered || (grammar.commands ?? grammar.aliases) !== undefined || grammar.operands?.includes("command");
   let index = 0;
   const add = (name: string, role: Option["role"] | undefined, joined: Value | undefined): void => {
     if (!role && !isOpen) site.unknown(`The option ${shorten(name, 40)} is not known.`);
@@ -74,7 +76,7 @@ export function parseArguments(site: Site, args: readonly Value[], grammar: Gram
     }
     if (!text.startsWith("-") || word === "-") {
       if (!isWhole && hasEffectfulOptions(grammar) && mayBeOption(word)) unknownOption(site, word.text);
-      if (grammar.ordered) break;
+      if (isOrdered) break;
       given.operands.push(word);
       continue;
     }
@@ -116,14 +118,15 @@ function hasEffectfulOptions({ flags, options, operands = "", runsCode }: Gramma
   return !runsCode && !(isInert && operands !== "");
 }
 
-function roleOf(name: string, { flags, options }: Grammar): Option["role"] | undefined {
+function roleOf(name: string, { flags, options, when }: Grammar): Option["role"] | undefined {
   for (const role in options) if (isListed(name, options[role as Role])) return role as Role;
+  for (const list in when) if (isListed(name, list)) return "flag";
   return isListed(name, flags) ? "flag" : undefined;
 }
 
 /** The long option that a shortened one stands for. */
-function completed(name: string, { flags = "", options = {} }: Grammar): string {
-  const lists = [...Object.values(options), flags].filter((list) => list.includes(name));
+function completed(name: string, { flags = "", options = {}, when = {} }: Grammar): string {
+  const lists = [...Object.values(options), ...Object.keys(when), flags].filter((list) => list.includes(name));
   const fitting = lists.flatMap((list) => list.split(" ").filter((option) => option.startsWith(name)));
   // Where any flag is accepted, this may be a whole name; taking a value for it would hide an operand.
   if (flags.endsWith("*")) return fitting.find((option) => !isListed(option, options.text)) ?? name;

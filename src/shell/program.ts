@@ -1,9 +1,8 @@
-import type { ProgramEntry } from "../model/program.ts";
 import type { Invocation } from "./invocation.ts";
 import type { Arguments, Grammar } from "./options.ts";
 
 /** An entry that ships with Ambit. It may add code for what the declarative form cannot say. */
-export interface Program extends ProgramEntry, Grammar {
+export interface Program extends Grammar {
   readonly commands?: Programs;
   /** The arguments are not options and operands, so all of them reach `refine` as they are. */
   readonly raw?: boolean;

@@ -1,7 +1,7 @@
 import type { Redirection } from "unbash";
 import { sourceOf } from "./analysis.ts";
 import type { Expander } from "./expander.ts";
-import { Site } from "./site.ts";
+import { isStream, Site } from "./site.ts";
 import { concatenate, sample, someNumber, startOf, type Value } from "./value.ts";
 
 export interface Streams {
@@ -33,6 +33,10 @@ export function applyRedirects(redirects: readonly Redirection[], expander: Expa
       for (const target of redirect.target ? expander.fields(redirect.target) : []) {
         const duplicates = operator.endsWith("&") && /^(?:\d+-?|-)$/.test(sample(target) ?? "");
         mayFail ||= !/^(?:\/dev\/null|1|2)$/.test(startOf(target));
+        divertsOutput ||= duplicates && target === "1";
+        const writes = duplicates ? /^[12-]$/.test(startOf(target)) : !operator.startsWith("<");
+        expander.context.analysis.hasCrossedStreams ||=
+          stream === 0 ? writes || duplicates : !writes && (stream < 3 || stream === 63);
         if (!duplicates) open(operator, target, new Site(expander.context, expander.state.cwd, { source }));
       }
       if (redirect.target?.text.startsWith("<(")) input = expander.lastSubstituted;
@@ -43,9 +47,18 @@ export function applyRedirects(redirects: readonly Redirection[], expander: Expa
 }
 
 function open(operator: string, target: Value, site: Site): void {
+  if (
+    typeof target !== "string" &&
+    /^\/dev\/(?:tcp|udp)\//.test(site.paths(target)?.find((path) => path.startsWith("/dev/")) ?? "")
+  ) {
+    site.unknown("Which host it contacts is not known.");
+  }
   const socket = /^\/dev\/(?:tcp|udp)\/([^/]+)\/(.+)$/.exec(typeof target === "string" ? target : "");
   if (socket) {
     const [, host = "", port] = socket;
     site.use("network", `${host.includes(":") ? `[${host}]` : host}:${port}`);
-  } else site.use(operator === "<>" ? "edit" : operator.startsWith("<") ? "read" : "write", target);
+    return;
+  }
+  site.use(operator === "<>" ? "edit" : operator.startsWith("<") ? "read" : "write", target);
+  for (const path of site.paths(target) ?? []) if (!isStream(path)) site.analysis.openFiles.push(path);
 }

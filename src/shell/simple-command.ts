@@ -1,13 +1,13 @@
 import type { Assignment, Command } from "unbash";
 import { type Context, deeper, type Frame, sourceOf } from "./analysis.ts";
-import { checkArithmeticWord } from "./arithmetic.ts";
+
 import { findBuiltin } from "./builtins.ts";
-import { DECLARING, declare } from "./declarations.ts";
+import { assignedValues, DECLARING, declare } from "./declarations.ts";
 import { Expander } from "./expander.ts";
 import { Invocation } from "./invocation.ts";
 import { applyRedirects } from "./redirects.ts";
 import { either, type Outcome, type State, union, type Variable, withVariable } from "./state.ts";
-import { concatenate, known, type Value, vague } from "./value.ts";
+import { known, type Value } from "./value.ts";
 
 export function runCommand(node: Command, state: State, outer: Context): Outcome {
   const expander = new Expander(state, outer);
@@ -18,20 +18,23 @@ export function runCommand(node: Command, state: State, outer: Context): Outcome
     if (argument.type === "Assignment") declared.push(argument);
     else for (const field of expander.fields(argument)) argv.push(field);
   }
+  const assignments = node.prefix.filter((item) => item.type === "Assignment");
+  const assignAll = (attributes: Partial<Variable>): void => {
+    for (const each of assignments)
+      expander.assign(each.name, { ...attributes, values: assignedValues(each, expander) }, each.text);
+  };
+  // Bare assignments come before redirects. Those in front of a command come after, and hold only for it.
+  if (argv.length === 0) assignAll({});
   const { stdin, divertsOutput, mayFail } = applyRedirects(node.redirects, expander);
   const context = stdin === outer.stdin ? outer : { ...outer, stdin };
-
   const before = expander.state;
-  const assignments = node.prefix.filter((item) => item.type === "Assignment");
-  for (const assignment of assignments) assign(assignment, argv.length > 0 ? { exported: true } : {}, expander);
+  if (argv.length > 0) assignAll({ exported: true });
 
   let outcome: Outcome;
   if (argv.length === 0) outcome = either(expander.state);
   else if (DECLARING.has(known(argv[0]) ?? "") && !state.functions.has(known(argv[0]) ?? "")) {
-    const call = new Invocation(argv, expander.state, context, source, true);
-    const names = declared.map(({ name }) => name);
-    const attributes = declare(call, names, expander);
-    for (const assignment of declared) assign(assignment, attributes, expander);
+    if (assignments.length > 0) expander.unknown(source, "Which of its variables last is not known.");
+    declare(new Invocation(argv, expander.state, context, source, true), declared, expander);
     outcome = either(expander.state);
   } else {
     if (declared.length > 0) expander.unknown(source, "Its arguments cannot be read.");
@@ -46,34 +49,6 @@ export function runCommand(node: Command, state: State, outer: Context): Outcome
   if (!state.exitsOnError || context.tested) return { ok: outcome.ok, failed, output };
   context.shell.exits.push(...failed);
   return { ok: outcome.ok, failed: [], output };
-}
-
-function assign(
-  { name, value, index, append, text }: Assignment,
-  attributes: Partial<Variable>,
-  expander: Expander,
-): void {
-  let values: readonly Value[];
-  if (value.type === "ArrayValue") {
-    const elements = value.elements.flatMap((word) => expander.fields(word));
-    values = append ? [...expander.lookUp(name), ...elements] : elements;
-    if (value.elements.some((word) => /^\[.*\]\+?=/s.test(word.text))) {
-      expander.unknown(text, "A subscript can hold commands.");
-      values = [{ ...vague(`$${name}`), many: true }];
-    }
-  } else {
-    const [first = "", ...rest] = expander.lookUp(name);
-    const assigned = value.text.includes(":~")
-      ? concatenate([vague(value.text), expander.value(value)])
-      : expander.value(value);
-    values = [append ? concatenate([first, assigned]) : assigned, ...rest];
-  }
-  if (index) {
-    checkArithmeticWord(index, expander);
-    values = [{ ...vague(`$${name}`), many: true }];
-  }
-  expander.context.analysis.spend("words", values.length - 1);
-  expander.assign(name, { ...attributes, values }, text);
 }
 
 /** Runs a function, a builtin or a program, in the order in which bash looks for them. */

@@ -12,8 +12,14 @@ export type TargetRole = Exclude<Role, "text" | "directory" | "script" | "code" 
 
 export type PathDetails = Pick<PathEffect, "reach" | "walk" | "onLink" | "folder">;
 
-const STREAM = /^\/dev\/(?:null|zero|u?random|std(?:in|out|err)|tty|fd\/\d+)$/;
+const DEVICE = /^\/dev\/(?:null|zero|u?random|tty)$/;
+const DESCRIPTOR = /^\/(?:dev\/std(?:in|out|err)|(?:dev|proc\/self)\/fd\/\d+)$/;
+const USUAL_USE = { read: /(?:stdin|\/0|\/63)$/, write: /(?:std(?:out|err)|\/[12]|\/63)$/ };
 const PARTICIPLES = { read: "read", write: "written", delete: "deleted" } as const;
+
+export function isStream(path: string): boolean {
+  return DEVICE.test(path) || DESCRIPTOR.test(path);
+}
 
 /** One place in a command that causes effects: it knows its folder, and whom to name as their cause. */
 export class Site {
@@ -62,8 +68,8 @@ export class Site {
     const within = typeof value === "string" ? undefined : value.choices?.within;
     if (paths) {
       for (const target of paths) {
-        if (op === "delete" || !STREAM.test(target))
-          this.analysis.effects.push({ op, target, ...details, ...this.cause });
+        for (const file of this.#filesBehind(op, target))
+          this.analysis.effects.push({ op, target: file, ...details, ...this.cause });
       }
     } else if (within && op === "read" && details.reach === "name") {
       for (const folder of within.folders) this.use("list", folder);
@@ -80,15 +86,20 @@ export class Site {
   /** Every absolute path that a value may name; `undefined` where that cannot be said. */
   paths(value: Value): string[] | undefined {
     const shape = typeof value === "string" ? undefined : value.shape;
-    const names = (shape === undefined ? possibilities(value) : [shape])?.filter(Boolean);
+    // A command that fails prints no number, so the name may also be without it.
+    const names = (shape === undefined ? possibilities(value) : [shape, shape.replaceAll(NUMBER, "")])?.filter(Boolean);
     if (!names || (this.cwd === undefined && names.some((name) => !name.startsWith("/")))) return undefined;
     const paths = names.map((name) => startingFrom(this.cwd ?? "/", name));
     if (shape === undefined) return paths;
     // A name with a number in it is any such file that exists, or a new one, shown with a star.
-    return paths.flatMap((path) => [
-      ...expandGlob(escapePattern(path).replaceAll(NUMBER, "[0-9a-f]*"), "/", this.analysis),
-      path.replaceAll(NUMBER, "*"),
-    ]);
+    return paths.flatMap((path) =>
+      !path.includes(NUMBER)
+        ? path
+        : [
+            ...expandGlob(escapePattern(path).replaceAll(NUMBER, "[-0-9a-f]*"), "/", this.analysis),
+            path.replaceAll(NUMBER, "*"),
+          ],
+    );
   }
 
   /** The one absolute path that a value names. */
@@ -102,6 +113,13 @@ export class Site {
 
   unknown(why: string, alwaysAsk = false): void {
     this.analysis.unknown(this.cause, why, alwaysAsk);
+  }
+
+  /** A device is no file. A descriptor stands for whatever a redirect opened, which Linux opens anew. */
+  #filesBehind(op: PathOperation, path: string): readonly string[] {
+    if (op === "delete" || !isStream(path)) return [path];
+    const isUsual = USUAL_USE[op].test(path) && !this.analysis.hasCrossedStreams;
+    return isUsual || DEVICE.test(path) ? [] : this.analysis.openFiles;
   }
 
   #contact(value: Value): void {

@@ -1,4 +1,5 @@
 import type { Function as FunctionNode } from "unbash";
+import { checkLimit } from "./limits.ts";
 import { isNumeric, someNumber, type Value, vague } from "./value.ts";
 
 /** What the shell holds at one point of one path through a command. */
@@ -54,6 +55,7 @@ export function endings({ ok, failed }: Outcome): readonly State[] {
 export function withVariable(state: State, name: string, change: Partial<Variable>): State {
   const old = state.variables.get(name);
   if (old?.readOnly) return state;
+  checkLimit("variables", state.variables.size);
   const variable = { values: [vague(`$${name}`)], ...old, ...change };
   return { ...state, variables: new Map(state.variables).set(name, variable) };
 }

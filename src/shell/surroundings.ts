@@ -14,6 +14,8 @@ export interface Surroundings {
   /** Empty where the folder cannot be listed. */
   list(folder: string): readonly Entry[];
   realPath(path: string): string;
+  /** Whether this user may enter a folder, or also make entries in it. */
+  permits(folder: string, access: "enter" | "write"): boolean;
   /** The text of a small regular file, such as a patch. */
   text(path: string): string | undefined;
   repository(folder: string): Repository | undefined;

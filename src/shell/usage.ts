@@ -14,15 +14,13 @@ export function followEntry(call: Invocation, program: Program, args: readonly V
     program.refine?.(call, Object.assign(new Arguments(), { operands: [...args] }));
     return;
   }
-  const ordered = program.ordered || program.commands !== undefined || program.operands?.includes("command");
-  const flags = program.when ? flagsWithCases(program) : program.flags;
-  const given = parseArguments(call, args, { ...program, ordered, flags });
+  const given = parseArguments(call, args, program);
   for (const { role, value } of given.options) if (role === "directory" && value !== undefined) call.apply(role, value);
   for (const { role, value } of given.options) {
     if (role !== "flag" && role !== "directory" && value !== undefined) call.apply(role, value);
   }
 
-  if (program.commands) {
+  if (program.commands || program.aliases) {
     const [first, ...rest] = given.operands;
     const spelled = known(first) ?? "";
     const name = Object.entries(program.aliases ?? {}).find(([, list]) => isListed(spelled, list))?.[0] ?? spelled;
@@ -55,13 +53,7 @@ export function followEntry(call: Invocation, program: Program, args: readonly V
   program.refine?.(call, given);
 }
 
-/** An option that selects a case is known, even where no list names it. */
-function flagsWithCases({ flags = "", when = {} }: Program): string {
-  const open = flags.endsWith("*") ? " *" : "";
-  return `${flags} ${Object.keys(when).join(" ")}${open}`;
-}
-
-export function applyOperands(call: Invocation, pattern: string, operands: readonly Value[]): void {
+function applyOperands(call: Invocation, pattern: string, operands: readonly Value[]): void {
   const slots = operandSlots(pattern);
   let next = 0;
   for (const [index, { role, repeats, fallback }] of slots.entries()) {

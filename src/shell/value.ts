@@ -112,9 +112,12 @@ export function concatenate(values: readonly Value[], text = values.map(shown).j
   }
   if (first.choices && unknowns.every((part) => part === first)) {
     const fill = (choice: string): string => parts.map((part) => known(part) ?? choice).join("");
-    // Of several words, only the outer ones are joined to the text beside them.
+    // Of several words only the outer ones are joined to the text beside them, and there may be none.
     const list = (): string[] | undefined =>
-      first.choices?.list()?.flatMap((choice) => (first.many ? [fill(choice), choice] : fill(choice)));
+      first.choices
+        ?.list()
+        ?.concat(first.many ? "" : [])
+        .flatMap((choice) => (first.many ? [fill(choice), choice] : fill(choice)));
     return { ...oneOf(text, list), many: first.many };
   }
   const start = parts.slice(0, parts.indexOf(first)).join("") + first.start;

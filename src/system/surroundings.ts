@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { accessSync, constants, readdirSync, readFileSync } from "node:fs";
 import type { ProgramEntry } from "../model/program.ts";
 import type { Entry, Repository, Surroundings } from "../shell/surroundings.ts";
 import { findRepository, statOf } from "./git.ts";
@@ -20,12 +20,18 @@ export function realSurroundings({ cwd, env, addedEnv = {}, programs = {} }: Sur
   const user = env.USER;
   return {
     cwd,
-    variables: { HOME: homeFolder(env), TMPDIR: env.TMPDIR ?? "", ...(user && { USER: user, LOGNAME: user }) },
+    variables: {
+      HOME: homeFolder(env),
+      TMPDIR: env.TMPDIR ?? "",
+      ...(env.SHELL && { SHELL: env.SHELL }),
+      ...(user && { USER: user, LOGNAME: user }),
+    },
     addedVariables: addedEnv,
     programs,
     kind,
     list,
     realPath,
+    permits,
     text,
     repository(folder) {
       if (!repositories.has(folder)) repositories.set(folder, findRepository(realPath(folder), env));
@@ -56,5 +62,14 @@ function text(path: string): string | undefined {
     return found?.isFile() && found.size > 0 && found.size <= LARGEST_TEXT ? readFileSync(path, "utf8") : undefined;
   } catch {
     return undefined;
+  }
+}
+
+function permits(folder: string, access: "enter" | "write"): boolean {
+  try {
+    accessSync(folder, access === "write" ? constants.W_OK | constants.X_OK : constants.X_OK);
+    return true;
+  } catch {
+    return false;
   }
 }

@@ -1,8 +1,10 @@
 import { posix } from "node:path";
 import type { TransferEffect, Walk } from "../../model/effect.ts";
+import { isSureFolder } from "../directories.ts";
 import type { Invocation } from "../invocation.ts";
 import type { Arguments } from "../options.ts";
 import type { Programs } from "../program.ts";
+import { isStream } from "../site.ts";
 import { isMany } from "../state.ts";
 import { known, possibilities } from "../value.ts";
 
@@ -80,9 +82,9 @@ export function transferOperands(call: Invocation, op: TransferEffect["op"], giv
     for (const target of targets) {
       const isFolder = chosen !== undefined || sources.length > 1 || call.analysis.disk.kind(target) === "folder";
       const goesInside = !given.has(NO_TARGET) && (isFolder || (target.endsWith("/") && !call.isFolder(source)));
-      // The folder may be gone by then, or be a link that `ln -n` replaces.
+      // The folder may not be there by then, or be a link that `ln -n` replaces.
       const mayReplace =
-        call.analysis.disk.mayBeRemoved(target) ||
+        (isFolder && chosen === undefined && !isSureFolder(call, target)) ||
         (call.name === "ln" && given.has("-[hn] --no-dereference") && isLink(call, target));
       for (const origin of origins) {
         const name = given.has("--parents") ? (known(source) ?? origin) : posix.basename(origin);
@@ -94,7 +96,6 @@ export function transferOperands(call: Invocation, op: TransferEffect["op"], giv
 }
 
 function transferOne(call: Invocation, op: TransferEffect["op"], from: string, target: string, walk?: Walk): void {
-  const isStream = (path: string): boolean => /^\/dev\/(?:null|zero|std\w+|fd\/\d+)$/.test(path);
   if (op === "copy" && (isStream(from) || isStream(target))) {
     call.use("read", from);
     call.use("write", target);

@@ -1,9 +1,11 @@
 import { posix } from "node:path";
+import { isSureFolder } from "../directories.ts";
 import type { Invocation } from "../invocation.ts";
 import type { Arguments } from "../options.ts";
 import type { Programs } from "../program.ts";
 import { after, concatenate, known, oneOf, startOf, type Value } from "../value.ts";
 
+const MOST_REMEMBERED = 32;
 const RECURSIVE_OWNER = { "-R --recursive": { operands: "text write-tree..." } };
 
 /** Programs that list, make, change and remove files. */
@@ -74,17 +76,7 @@ export const FILES: Programs = {
     operands: "folder...",
     flags: "-[pv] --parents --verbose",
     options: { text: "-m --mode" },
-    refine(call, given) {
-      const { disk } = call.analysis;
-      const canMake = (path: string, withParents: boolean): boolean =>
-        disk.kind(path) !== "file" &&
-        (disk.isSurelyFolder(posix.dirname(path)) || (withParents && canMake(posix.dirname(path), true)));
-      const paths = given.has("-m --mode") ? [] : given.operands.flatMap((operand) => call.path(operand) ?? []);
-      remember(
-        call,
-        paths.filter((path) => !path.includes("/..") && canMake(path, given.has("-p --parents"))),
-      );
-    },
+    refine: rememberFolders,
     examples: { "mkdir -p new/sub; cd new/sub; touch f": "write new/sub; write new/sub/f" },
   },
   mktemp: {
@@ -151,6 +143,18 @@ export const FILES: Programs = {
     when: RECURSIVE_OWNER,
     examples: { "chown -R me: dir": "write-tree dir" },
   },
+  "chattr setfacl xattr": {
+    operands: "text write...",
+    when: { "-R -r": { operands: "text write-tree..." } },
+    runsCode: true,
+    examples: { "chattr +i a": "write a; unknown" },
+  },
+  "vi vim nvim ex ed nano emacs": {
+    operands: "edit...",
+    options: { code: "-c --cmd --eval" },
+    runsCode: true,
+    examples: { "vim -c wq a": "unknown; read a; write a" },
+  },
   dd: {
     operands: "text...",
     refine(call, { operands }) {
@@ -169,10 +173,28 @@ export const FILES: Programs = {
   },
 };
 
-function remember(call: Invocation, folders: readonly string[]): void {
-  if (folders.length === 0) return;
-  const made = new Set([...call.state.folders, ...folders.map((folder) => posix.resolve(folder))]);
-  call.state = { ...call.state, folders: [...made].slice(-32) };
+/** Notes the folders that cannot fail to be made. */
+function rememberFolders(call: Invocation, given: Arguments): void {
+  const { disk, surroundings } = call.analysis;
+  const canMake = (path: string): boolean => {
+    const parent = posix.dirname(path);
+    const isLink = surroundings.realPath(path) !== posix.join(surroundings.realPath(parent), posix.basename(path));
+    if (
+      path === parent ||
+      isLink ||
+      disk.kind(path) === "file" ||
+      (surroundings.kind(path) && !surroundings.permits(path, "write"))
+    )
+      return false;
+    return isSureFolder(call, parent, "write") || (given.has("-p --parents") && canMake(parent));
+  };
+  const paths = given.has("-m --mode") ? [] : given.operands.flatMap((operand) => call.path(operand) ?? []);
+  const made = paths
+    .slice(0, MOST_REMEMBERED)
+    .filter((path) => !path.includes("/..") && canMake(path))
+    .map((path) => posix.resolve(path));
+  if (made.length > 0)
+    call.state = { ...call.state, folders: [...new Set([...call.state.folders, ...made])].slice(-MOST_REMEMBERED) };
 }
 
 /** The new name is fresh, so its template can stand for it: nothing else is at either. */
@@ -186,16 +208,17 @@ function makeTemporary(call: Invocation, given: Arguments): void {
   // A file planted under the template's own name must not be taken for the new one.
   while (typeof name === "string" && call.analysis.disk.kind(call.path(name) ?? "")) name += "X";
   call.use(given.has("-d --directory") ? "folder" : "write", name);
-  call.output = typeof name === "string" ? `${name}\n` : name;
   const path = call.path(name);
+  // Where it fails it prints nothing, and `rm -r "$folder"/*` would then start at the root.
   if (
-    path &&
-    given.has("-d --directory") &&
-    !given.has("-u --dry-run") &&
-    call.analysis.disk.isSurelyFolder(posix.dirname(path))
-  ) {
-    call.analysis.freshFolders.add(posix.resolve(path));
-  }
+    path === undefined ||
+    !/^[^/]*XXX[^/]*$/.test(posix.basename(path)) ||
+    !isSureFolder(call, posix.dirname(path), "write")
+  )
+    return;
+  if (given.has("-[pt] --tmpdir") && known(template)?.includes("/")) return;
+  call.output = `${name}\n`;
+  if (given.has("-d --directory") && !given.has("-u --dry-run")) call.analysis.freshFolders.add(posix.resolve(path));
 }
 
 function printNames(call: Invocation, given: Arguments): void {

@@ -80,7 +80,7 @@ function readShell(call: Invocation, { operands: words }: Arguments): void {
     if (first !== undefined && !letters.includes("c")) call.apply("read", first);
   } else if (letters.includes("c")) call.runShell(first ?? "", rest);
   else if (first !== undefined && first !== "-" && !letters.includes("s")) call.apply("script", first);
-  else if (call.context.stdin === undefined) call.runsCode();
+  else if (typeof call.context.stdin !== "string") call.runsCode();
   else call.runShell(call.context.stdin, ["sh", ...words.slice(index)], { stdin: undefined });
 }
 

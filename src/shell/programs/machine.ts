@@ -3,7 +3,7 @@ import { known, NUMBER, someNumber, startOf } from "../value.ts";
 
 /** Programs that report on the machine or steer its processes. */
 export const MACHINE: Programs = {
-  "uname arch id groups logname tty uptime free vmstat ps pstree top printenv locale getconf lscpu lsblk sw_vers vm_stat lsb_release clear tput w who users df sync whereis uuidgen":
+  "uname arch id groups logname tty uptime free vmstat ps pstree top printenv locale getconf lscpu lsblk sw_vers vm_stat lsb_release clear tput w who users df sync whereis uuidgen whatis apropos":
     {
       operands: "text...",
       flags: "*",
@@ -12,6 +12,11 @@ export const MACHINE: Programs = {
   "which whoami": { operands: "text...", flags: "*", prints: "name", examples: { "which -a node": "" } },
   "nproc pidof": { operands: "text...", flags: "*", prints: "number", examples: { "head -n $(nproc) a": "read a" } },
   pgrep: { operands: "text...", flags: "*", options: { read: "-F --pidfile" }, examples: { "pgrep -fl node": "" } },
+  man: {
+    operands: "name...",
+    flags: "-[afkw]",
+    examples: { "man ls": "name ls", "man -P sh ls": "unknown; name sh; name ls" },
+  },
   lsof: { operands: "text...", flags: "*", options: { code: "-D" }, examples: { "lsof -ti :3000": "" } },
   "ss netstat": {
     operands: "text...",
@@ -35,7 +40,10 @@ export const MACHINE: Programs = {
         call.output = someNumber(call.cause.source, `${format}`.slice(1).replace(/(?:%.)+/g, NUMBER));
       }
     },
-    examples: { "touch dir/$(date +%Y%m%d).txt": "write dir/*.txt", "date -s noon": "unknown; unknown" },
+    examples: {
+      "touch dir/$(date +%Y%m%d).txt": "write dir/*.txt; write dir/.txt",
+      "date -s noon": "unknown; unknown",
+    },
   },
   "kill pkill killall fuser": {
     raw: true,

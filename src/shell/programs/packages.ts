@@ -101,7 +101,7 @@ export const PACKAGES: Programs = {
       if (known(operands[0])?.startsWith("+")) call.means([call.name, ...operands.slice(1)]);
     },
     aliases: { build: "b", check: "c", test: "t", run: "r" },
-    commands: {},
+
     examples: { "cargo +nightly build": "unknown" },
   },
   go: {

@@ -50,6 +50,15 @@ export const REMOTE: Programs = {
     },
     examples: { "ssh -p 2222 me@example.com ls": "unknown; network example.com:2222" },
   },
+  "ping ping6 dig nslookup host traceroute whois": {
+    options: { text: "-[cimstwW]", read: "-f" },
+    runsCode: true,
+    refine(call, { operands }) {
+      for (const host of operands)
+        if (/^@?[\w-]+\.[\w.-]+$/.test(known(host) ?? "")) call.use("network", `${host}`.replace("@", ""));
+    },
+    examples: { "dig +short example.com A": "unknown; network example.com" },
+  },
   "nc ncat netcat telnet": {
     flags: "-[46nNuvz]",
     options: { text: "-[qw]", code: "-[ce]" },

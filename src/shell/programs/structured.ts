@@ -29,6 +29,12 @@ export const STRUCTURED: Programs = {
     },
     examples: { "yq -i '.a = 1' a": "read a; write a", "yq .env": "read .env", "yq -n 'load(\"x\")'": "unknown" },
   },
+  openssl: {
+    options: { read: "-in -inkey -key", write: "-out -keyout" },
+    informs: "version",
+    runsCode: true,
+    examples: { "openssl base64 -in a -out b": "read a; write b; unknown" },
+  },
   sqlite3: {
     operands: "read text...",
     options: { text: "-separator -cmd -newline -nullvalue", read: "-init" },

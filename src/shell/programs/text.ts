@@ -28,16 +28,46 @@ export const TEXT: Programs = {
     options: { text: "-[bcdf] --bytes --characters --delimiter --fields --output-delimiter" },
     examples: { "cut -d / -f2 a": "read a" },
   },
-  "tac rev comm cmp fold fmt pr expand unexpand od hexdump hd strings sum colrm col tsort zcat gzcat bzcat xzcat zstdcat md5 readelf size":
+  "tac rev comm cmp fold fmt pr expand unexpand od strings sum colrm col tsort zcat gzcat bzcat xzcat zstdcat md5 diff3":
     {
       operands: "read...",
       flags: "*",
       examples: { "comm -12 a b": "read a; read b", "od -c a": "read a" },
     },
-  "paste column join": {
+  "hexdump hd": {
     operands: "read...",
     flags: "*",
-    options: { text: "-d --delimiters --separator" },
+    options: { text: "-[ens]", read: "-f --format-file" },
+    examples: { "hexdump -Cn 16 a": "read a" },
+  },
+  "objdump readelf nm size": {
+    operands: "read...",
+    flags: "*",
+    options: { code: "--plugin" },
+    examples: { "objdump -T a": "read a" },
+  },
+  "cloc tokei": {
+    operands: "read-tree...=.",
+    flags: "--by-file --exclude-dir --include-lang --json --quiet",
+    examples: { "cloc dir": "read-tree dir" },
+  },
+  shellcheck: {
+    operands: "read...",
+    flags: "-[aCx] --color --external-sources",
+    options: { text: "-[efsS] --exclude --format --severity --shell" },
+    examples: { "shellcheck -s bash a": "read a" },
+  },
+  column: {
+    operands: "read...",
+    flags: "*",
+    options: { text: "-[cNos] --separator --output-separator" },
+    examples: { "column -ts / a": "read a" },
+  },
+  sponge: { operands: "write", flags: "-a", examples: { "sponge a": "write a" } },
+  "paste join": {
+    operands: "read...",
+    flags: "*",
+    options: { text: "-[dt] --delimiters" },
     examples: { "paste -sd / a": "read a" },
   },
   "less more bat batcat": {
@@ -146,9 +176,9 @@ export const TEXT: Programs = {
     refine(call, { operands: [, prefix = "x"] }) {
       call.use("write", concatenate([prefix, someNumber("a suffix")]));
     },
-    examples: { "split -l 10 a dir/part-": "read a; write dir/part-*" },
+    examples: { "split -l 10 a dir/part-": "read a; write dir/part-*; write dir/part-" },
   },
-  "tr expr printf echo yes true false factor numfmt cal ncal sleep test [ pwd": {
+  "tr envsubst expr printf echo yes true false factor numfmt cal ncal sleep test [ pwd": {
     operands: "text...",
     flags: "*",
     examples: { "tr -d /": "", "sleep $X": "" },

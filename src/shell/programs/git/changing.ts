@@ -158,17 +158,8 @@ function merging(options: NonNullable<Program["options"]>): Program {
     operands: "text...",
     flags: "*",
     joined: "-S",
-    options: { ...options, text: `${options.text} --strategy` },
-    refine(call, given) {
-      changeRepository(call, MERGE_HOOKS);
-      // Any other name is a program that git looks for.
-      if (
-        given
-          .values("--strategy")
-          .some((name) => !/^(?:ort|ours|recursive|resolve|octopus|subtree)$/.test(known(name) ?? ""))
-      )
-        call.runsCode();
-    },
+    options,
+    refine: (call) => changeRepository(call, MERGE_HOOKS),
   };
 }
 

@@ -8,7 +8,7 @@ import type { Change } from "../../surroundings.ts";
 import { known, possibilities, type Value } from "../../value.ts";
 import { pathspecTest } from "./pathspec.ts";
 import { isOnDisk, READ_ONLY } from "./reading.ts";
-import { changeRepository, readRepository, repositoryOf, rootOf } from "./repository.ts";
+import { changeRepository, hasRun, readRepository, repositoryOf, rootOf } from "./repository.ts";
 
 const FORCE = "-f --force --discard-changes";
 const FROM_FILE = { script: "--pathspec-from-file" };
@@ -114,9 +114,7 @@ export function discard(call: Invocation, pathspecs: readonly Value[], isLost: (
     untracked: !known.has(path),
   }));
   // An earlier `git add` makes a new file one that git will remove.
-  const mayBeAdded = call.analysis.effects.some(
-    (effect) => effect.op === "spawn" && (effect.meaning ?? effect.argv).slice(0, 2).join(" ") === "git add",
-  );
+  const mayBeAdded = hasRun(call, "add stage");
   const lost = [...changes, ...fresh].filter(
     (change) => isLost(change) || (mayBeAdded && isLost({ ...change, staged: true, untracked: false })),
   );
@@ -133,13 +131,7 @@ function writeNamed(call: Invocation, pathspecs: readonly Value[]): void {
 /** From the index only unstaged changes are lost; from a commit, all that the file holds. */
 function overwrite(call: Invocation, pathspecs: readonly Value[], fromCommit: boolean): void {
   writeNamed(call, pathspecs);
-  const unstages = call.analysis.effects.some(
-    (effect) =>
-      effect.op === "spawn" &&
-      effect !== call.cause.by &&
-      /^git (?:reset|restore)/.test((effect.meaning ?? effect.argv).join(" ")),
-  );
-  discard(call, pathspecs, fromCommit || unstages ? tracked : (change) => change.unstaged);
+  discard(call, pathspecs, fromCommit || hasRun(call, "reset restore") ? tracked : (change) => change.unstaged);
 }
 
 function checkOut(call: Invocation, given: Arguments): void {
@@ -165,9 +157,14 @@ function clean(call: Invocation, given: Arguments): void {
   }
   changeRepository(call);
   const repository = repositoryOf(call);
+  const written = call.analysis.disk.writtenBelow(rootOf(call));
   const kinds = [
     ...(given.has("-X") ? [] : ["untracked" as const]),
-    ...(given.has("-[xX]") ? ["ignored" as const] : []),
+    ...(given.has("-[xX]") ||
+    written.some((path) => /\/(?:\.gitignore|exclude)$/.test(path)) ||
+    call.analysis.disk.mayBeRemoved(`${repository?.root}/.gitignore`)
+      ? ["ignored" as const]
+      : []),
   ];
   const lists = kinds.map((kind) => repository?.strays(kind));
   // A folder that is no repository may be inside one by the time that this runs.
@@ -196,9 +193,13 @@ function clean(call: Invocation, given: Arguments): void {
     if (isChosen(path) || (isFolder && hasGlob)) call.use("delete-tree", path);
     else for (const inner of named) if (isWithin(inner, path)) call.use("delete-tree", inner);
   }
-  const moved = call.analysis.disk.writtenBelow(rootOf(call));
-  const isTracked = new Set(moved.length > 0 ? repository?.tracked() : []);
-  for (const path of moved) if (!isTracked.has(path) && isChosen(path)) call.use("delete-tree", path);
+  const isTracked = new Set(written.length > 0 ? repository?.tracked() : []);
+  // Unstaging a new file makes it untracked.
+  const unstaged = hasRun(call, "reset restore rm")
+    ? (repository?.changes() ?? []).filter(({ untracked }) => !untracked)
+    : [];
+  const strays = [...written.filter((path) => !isTracked.has(path)), ...unstaged.map(({ path }) => path)];
+  for (const path of strays.filter(isChosen)) call.use("delete-tree", path);
 }
 
 function stash(call: Invocation, given: Arguments): void {

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Invocation } from "../../invocation.ts";
-import type { Arguments } from "../../options.ts";
+import { type Arguments, isListed } from "../../options.ts";
 import type { Program, Programs } from "../../program.ts";
 import { known, oneOf, possibilities, someName, someNumber, type Value } from "../../value.ts";
 import { pathspecTest, spelledFrom } from "./pathspec.ts";
@@ -8,6 +8,9 @@ import { readRepository, repositoryOf, rootOf } from "./repository.ts";
 
 const SUMMARIES = "-s --stat --numstat --shortstat --name-only --name-status --no-patch --quiet --summary";
 const PATCHES = "-[pucLU] --patch --unified --cc --word-diff --color-words --patch-with-stat --patch-with-raw";
+
+const CHOOSES_COMMITS =
+  "-[0123456789GinS] --all --author --count --diff-filter --first-parent --follow --format --grep --max-count --max-parents --merges --no-merges --pretty --reverse --since --until";
 
 const HISTORY: Program = {
   flags: "*",
@@ -24,22 +27,31 @@ export const READ_ONLY: Program = { operands: "text...", flags: "*", refine: rea
 /** Subcommands that change nothing. */
 export const READING: Programs = {
   status: READ_ONLY,
-  "describe name-rev show-ref show-branch for-each-ref ls-tree count-objects cherry var version check-ignore check-attr check-ref-format check-mailmap verify-commit verify-tag patch-id":
+  "name-rev show-ref show-branch for-each-ref ls-tree count-objects cherry var version check-ignore check-attr check-ref-format check-mailmap verify-commit verify-tag verify-pack patch-id help":
     READ_ONLY,
+  describe: {
+    ...READ_ONLY,
+    refine(call, given) {
+      readRepository(call);
+      if (!given.has("--dirty --broken")) call.output = someName(call.cause.source);
+    },
+  },
   "merge-base": { ...READ_ONLY, prints: "number" },
   "log whatchanged shortlog range-diff diff-tree diff-index diff-files": {
     ...HISTORY,
-    refine: (call, given) => readContent(call, given, given.has(PATCHES)),
+    refine(call, given) {
+      readContent(call, given, given.has(PATCHES));
+      const addsLines = given.options.some(({ name }) => !isListed(name, CHOOSES_COMMITS));
+      if (/^(?:t?format:)?%[hH]$/.test(known(given.value("--format --pretty")) ?? "") && !addsLines) {
+        call.output = { ...someNumber(call.cause.source), many: !given.has("-1") };
+      }
+    },
   },
   "rev-list": {
     ...HISTORY,
     refine(call, given) {
       readRepository(call);
-      if (
-        given.options.every(({ name }) =>
-          /^(?:-\d|-n|--(?:all|count|max-count|max-parents|reverse|no-merges))$/.test(name),
-        )
-      ) {
+      if (!given.has("--format --pretty") && given.options.every(({ name }) => isListed(name, CHOOSES_COMMITS))) {
         call.output = { ...someNumber(call.cause.source), many: !given.has("-1 --count") };
       }
     },
@@ -96,7 +108,8 @@ function readContent(call: Invocation, given: Arguments, showsContent: boolean):
     const isPath = index >= (given.separator ?? Infinity);
     const texts = typeof operand === "string" || operand.choices ? possibilities(operand) : [operand.shape ?? ""];
     const isRevision = typeof operand !== "string" && operand.isName && !isPath && !operand.text.includes(":");
-    if (showsContent && (!texts || texts[0] === "") && !isRevision) call.use("read", operand);
+    if (showsContent && typeof operand !== "string" && !operand.shape && !possibilities(operand) && !isRevision)
+      call.use("read", operand);
     for (const text of texts ?? []) {
       const inside = isPath ? undefined : /^(?::\d:|(?:[^:{]|\{[^}]*\})*:)(?![/(!^])(.+)/s.exec(text)?.[1];
       if (inside !== undefined && !given.has("-[et]"))

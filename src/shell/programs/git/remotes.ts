@@ -5,7 +5,7 @@ import type { Program, Programs } from "../../program.ts";
 import { known, startOf, transformed, type Value } from "../../value.ts";
 import { REMOTE_PATH } from "../remote.ts";
 import { READ_ONLY } from "./reading.ts";
-import { changeRepository, MERGE_HOOKS, readRepository, repositoryOf } from "./repository.ts";
+import { changeRepository, hasRun, MERGE_HOOKS, readRepository, repositoryOf } from "./repository.ts";
 import { isHarmlessSetting, PLAIN_URL } from "./settings.ts";
 
 const TRANSPORT = {
@@ -104,8 +104,12 @@ function talking(locally: (call: Invocation) => void, role: "read" | "folder" = 
       const names = given.has("--multiple") ? given.operands : [named];
       for (const name of names) {
         const urls = typeof name === "object" ? [] : urlsOf(name);
-        if (urls.length === 0 && name !== undefined && /[/:]|^\.+$/.test(startOf(name))) contact(call, name, role);
-        else if (urls.length === 0) call.unknown("Which host it contacts is not known.");
+        // A name that is no remote is an address or a folder, unless an earlier part made it one.
+        const mayBeNew =
+          !/[/:]/.test(startOf(name ?? "")) &&
+          (!repositoryOf(call) || hasRun(call, "remote clone") || typeof name === "object");
+        if (mayBeNew) call.unknown("Which host it contacts is not known.");
+        else if (urls.length === 0 && name !== undefined) contact(call, name, role);
         for (const url of new Set(urls)) contact(call, url, role);
       }
     },
@@ -136,7 +140,7 @@ function contact(call: Invocation, address: Value, onFolder: "read" | "folder"):
   else if (REMOTE_PATH.test(text)) call.use("network", `${REMOTE_PATH.exec(text)?.[1]}:22`);
   else {
     call.use(onFolder, url);
-    if (onFolder === "folder") call.unknown("The other repository's hooks run on this machine.");
+    if (onFolder === "folder" && call.isFolder(url)) call.unknown("The other repository's hooks run on this machine.");
   }
 }
 

@@ -17,6 +17,15 @@ export function rootOf(call: Invocation): string {
   return repositoryOf(call)?.root ?? ".";
 }
 
+/** Whether an earlier part of the command runs one of these subcommands. */
+export function hasRun(call: Invocation, subcommands: string): boolean {
+  return call.analysis.effects.some((effect) => {
+    if (effect.op !== "spawn" || effect === call.cause.by) return false;
+    const [program, subcommand = ""] = effect.meaning ?? effect.argv;
+    return program === "git" && isListed(subcommand, subcommands);
+  });
+}
+
 export function readRepository(call: Invocation): void {
   call.touch("read", rootOf(call), { folder: true });
   checkSettings(call);
