@@ -119,10 +119,11 @@ export class Admission {
 
   /** A call that is not on record does not go ahead, and its question is put to no host, which would act on a yes. */
   #record({ decision, cwd }: Decided, result: Result, more?: RecordDetails): void {
+    const narrowings = decision.verdict === "allow" ? undefined : this.#context.narrowings;
     try {
       this.#context.recorder.write(
         this.#context,
-        this.#entry(decision, result, { ...this.#options.details, cwd, ...more }),
+        this.#entry(decision, result, { ...this.#options.details, cwd, narrowings, ...more }),
       );
     } catch (error) {
       throw new AmbitDenied(refusal(this.#call, "error", messageOf(error)));

@@ -40,7 +40,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
   const confined = circumstances.sandbox && needsSandbox(effects, standings);
   const files = new FileJudge(circumstances);
   const { findings } = files;
-  const paths: { target: string; from?: string }[] = [];
+  const paths: { target: string; from?: string; truncates?: boolean }[] = [];
   const trustOf = (effect: Effect): Ruling | undefined => effect.by && standings.get(effect.by)?.trust;
   // A `shell` rule covers what no other rule says about its command's effects.
   const policyUnder = (trust: Ruling | undefined): Policy => (trust ? policy.assuming(trust.verdict) : policy);
@@ -50,7 +50,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const own = policyUnder(trust);
     const isHeld = confined && !trust;
     const first = findings.length;
-    if (isPathEffect(effect)) paths.push({ target: files.judge(effect, own, isHeld) });
+    if (isPathEffect(effect)) paths.push({ target: files.judge(effect, own, isHeld), truncates: effect.truncates });
     else if (isTransfer(effect)) paths.push(new TransferJudge(files, effect, own).judge());
     else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
     else if (effect.op === "spawn") findings.push(judgeCommand(effect, standings.get(effect)));

@@ -1,4 +1,5 @@
 import type { Asker } from "../model/question.ts";
+import type { Bounds } from "../policy/document.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Environment } from "../system/places.ts";
 import type { UndoStore } from "../undo/store.ts";
@@ -8,6 +9,8 @@ import type { Recorder } from "./recorder.ts";
 /** Who is calling, from where and under which policy, with the stores that their calls use. */
 export interface Context {
   readonly policy: Policy;
+  /** What `narrow` was given on the way to this policy. */
+  readonly narrowings?: readonly Bounds[];
   readonly cwd: string;
   readonly agent: string;
   readonly session: string;

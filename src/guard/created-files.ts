@@ -4,18 +4,24 @@ import { privateFolder } from "../system/places.ts";
 import { visibleEntry } from "../system/resolve.ts";
 import { sessionFile } from "./session.ts";
 
+/** When a file must have been born, and once it has been seen, its inode. */
+type Birth = readonly [earliest: number, latest: number, inode: number];
+
+const NOBODY: Birth = [1, 0, 0];
 /** How long after a call is admitted its files may still appear, where nobody reports that it has acted. */
 const EXPECTED_MS = 60_000;
-/** `[version, path, latest birth time]`. A line that a crash cut short does not match. */
-const LINE = /^\[1,".*",[\d.]+\]$/gm;
+/** File times lag the clock by up to a tick. */
+const TICK_MS = 10;
+/** `[version, path, ...birth]`. A line that a crash cut short does not match. */
+const LINE = /^\[1,".*"(,[\d.]+){3}\]$/gm;
 
 /**
- * The files that a session made. Each path has the latest time at which its file can have been born, so
- * that one which a person puts there afterwards is not the session's. A named session shares them between processes.
+ * The files that a session made. They are known by their births, so that a file which a person puts at the
+ * same path is not the session's. A named session shares them between processes.
  */
 export class CreatedFiles {
   readonly #file: string | undefined;
-  readonly #bornBy = new Map<string, number>();
+  readonly #births = new Map<string, Birth>();
   #readBytes = 0;
 
   constructor(stateFolder: string, session: string | undefined) {
@@ -24,31 +30,37 @@ export class CreatedFiles {
 
   has(path: string): boolean {
     this.#catchUp();
-    const bornBy = this.#bornBy.get(path);
-    return Boolean(bornBy) && (visibleEntry(path)?.birthtimeMs ?? 0) <= Number(bornBy);
+    const [earliest, latest, inode] = this.#births.get(path) ?? NOBODY;
+    if (earliest > latest) return false;
+    const stats = visibleEntry(path);
+    return !stats || (stats.birthtimeMs >= earliest && stats.birthtimeMs <= latest && (!inode || stats.ino === inode));
   }
 
-  /** A call is about to make these. */
+  /** A call is about to make or rewrite these. */
   expect(paths: readonly string[]): void {
-    this.#note(paths, () => Date.now() + EXPECTED_MS);
+    const now = Date.now();
+    this.#note(paths, (path) => [visibleEntry(path)?.birthtimeMs ?? now - TICK_MS, now + EXPECTED_MS, 0]);
   }
 
   /** The call has acted. */
   settle(paths: readonly string[]): void {
-    this.#note(paths, (path) => visibleEntry(path)?.birthtimeMs ?? 0);
+    this.#note(paths, (path) => {
+      const stats = visibleEntry(path);
+      return stats ? [stats.birthtimeMs, stats.birthtimeMs, stats.ino] : NOBODY;
+    });
   }
 
   /** Older content is being moved here. */
   disown(paths: readonly string[]): void {
-    this.#note(paths, () => 0);
+    this.#note(paths, () => NOBODY);
   }
 
-  #note(paths: readonly string[], bornBy: (path: string) => number): void {
+  #note(paths: readonly string[], birthOf: (path: string) => Birth): void {
     if (!this.#file) {
-      for (const path of paths) this.#bornBy.set(path, bornBy(path));
+      for (const path of paths) this.#births.set(path, birthOf(path));
     } else if (paths.length > 0) {
       privateFolder(dirname(this.#file));
-      const lines = paths.map((path) => JSON.stringify([1, path, bornBy(path)]));
+      const lines = paths.map((path) => JSON.stringify([1, path, ...birthOf(path)]));
       appendFileSync(this.#file, `\n${lines.join("\n")}\n`, { mode: 0o600 });
     }
   }
@@ -58,8 +70,8 @@ export class CreatedFiles {
     const bytes = readFileSync(this.#file);
     const end = bytes.lastIndexOf("\n") + 1;
     for (const [line] of bytes.toString("utf8", this.#readBytes, end).matchAll(LINE)) {
-      const [, path, bornBy] = JSON.parse(line);
-      this.#bornBy.set(path, bornBy);
+      const [, path, earliest, latest, inode] = JSON.parse(line);
+      this.#births.set(path, [earliest, latest, inode]);
     }
     this.#readBytes = end;
   }

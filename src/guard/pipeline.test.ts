@@ -1,4 +1,4 @@
-import { rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { guardIn } from "../../test/support/guard.ts";
 import { testPipeline } from "../../test/support/pipeline.ts";
@@ -158,12 +158,14 @@ describe("a named session", () => {
 });
 
 test("a file that a person put in place of the session's own is not the session's to delete", async () => {
-  const world = testWorld({ policy: "extends: [coding]" });
+  const world = testWorld({ policy: "extends: [coding]", files: { older: "the person's" } });
   const guard = await guardIn(world);
-  for (const name of ["kept", "replaced"]) await guard.fs.writeFile(name, "the agent's");
+  const names = ["kept", "made-anew", "moved-onto"];
+  for (const name of names) await guard.fs.writeFile(name, "the agent's");
   // The clock of file times moves in ticks.
   await new Promise((resolve) => setTimeout(resolve, 20));
-  rmSync(world.path("replaced"));
-  world.write("replaced", "the person's");
-  expect(["kept", "replaced"].map((target) => guard.check({ op: "delete", target }).verdict)).toEqual(["allow", "ask"]);
+  rmSync(world.path("made-anew"));
+  world.write("made-anew", "the person's");
+  renameSync(world.path("older"), world.path("moved-onto"));
+  expect(names.map((target) => guard.check({ op: "delete", target }).verdict)).toEqual(["allow", "ask", "ask"]);
 });

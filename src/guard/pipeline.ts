@@ -145,7 +145,7 @@ export class Pipeline implements Gate {
   narrow(bounds: Bounds): Pipeline {
     const policy = this.policy.narrow({ document: bounds, label: "narrowed", folder: this.cwd });
     const origin = { ...this.origin, narrowings: [...(this.origin.narrowings ?? []), bounds] };
-    return new Pipeline({ ...this.#context, policy }, origin, this.#approved);
+    return new Pipeline({ ...this.#context, policy, narrowings: origin.narrowings }, origin, this.#approved);
   }
 
   async close(): Promise<void> {

@@ -24,6 +24,8 @@ export interface PathEffect extends Caused {
   readonly onLink?: boolean;
   /** The entry is or will be a folder, whatever is there now. */
   readonly folder?: boolean;
+  /** The write replaces the file whatever it held, as `>` does. */
+  readonly truncates?: boolean;
   /** The text that a write will leave, where the caller never learns the outcome. Undo tells newer work by it. */
   readonly content?: string;
 }

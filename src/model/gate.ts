@@ -24,7 +24,11 @@ export interface Permit {
   readonly result: "allowed" | "confirmed";
   readonly decision: Decision;
   /** Where each file effect of the call really leads, in the order of those effects. */
-  readonly paths: readonly { readonly target: CheckedPath; readonly from?: CheckedPath }[];
+  readonly paths: readonly {
+    readonly target: CheckedPath;
+    readonly from?: CheckedPath;
+    readonly truncates?: boolean;
+  }[];
   readonly grants: readonly Grant[];
   /** Whether an entry met while acting on a tree is within the rules or the grants. */
   covers(op: PathOperation, path: string, isFolder: boolean): boolean;

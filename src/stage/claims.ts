@@ -88,7 +88,7 @@ class ClaimReader {
   }
 
   #unseen({ kind, path, was }: Change): Claim[] {
-    if (!was || kind === "mode" || this.#run.hidden.length === 0) return [];
+    if (!was || kind === "mode" || this.#run.hidden.length === 0 || this.#run.replaced.includes(path)) return [];
     const hidden = this.#run.hidden.find((each) => isWithin(path, each) || isWithin(each, path));
     if (hidden === undefined || this.#pipeline.undo.scope.isRegenerable(hidden)) return [];
     const why = "The command could not see this file, and would replace or delete it.";

@@ -26,6 +26,8 @@ export interface RunFacts {
   readonly transfers: readonly { readonly from: string; readonly target: string }[];
   /** Real paths that the command saw as absent. */
   readonly hidden: readonly string[];
+  /** Real paths that the command's text replaces outright, as with `>`. */
+  readonly replaced: readonly string[];
   /** Real paths whose staged form is the sandbox's own work. */
   readonly ignore: readonly string[];
 }

@@ -54,9 +54,11 @@ class Settler {
 
   constructor(stage: Stage, { pipeline, permit, summary, canAsk, hidden = [], ignore = [] }: SettleOptions) {
     const transfers = permit.paths.flatMap(({ from, target }) => (from ? [{ from, target }] : []));
+    // A command that says it replaces a file loses nothing by not having seen it.
+    const replaced = permit.paths.flatMap(({ target, truncates }) => (truncates ? target : []));
     this.#stage = stage;
     this.#pipeline = pipeline;
-    this.#run = { callId: permit.id, summary, grants: permit.grants, transfers, hidden, ignore };
+    this.#run = { callId: permit.id, summary, grants: permit.grants, transfers, hidden, replaced, ignore };
     this.#canAsk = canAsk;
   }
 
@@ -65,16 +67,15 @@ class Settler {
     const outcome = await this.#withPlan(async (plan) => {
       if (plan.claims.length === 0) return this.#apply(plan);
       if (this.#canAsk && this.#verdictOn(plan, grants) === "ask") return plan.call();
-      await this.#admitUnasked(plan, grants);
-      return this.#apply(plan);
+      return this.#apply(plan, await this.#admitUnasked(plan, grants));
     });
     if (Array.isArray(outcome)) return outcome;
 
     // Nobody waits on the lock while a person thinks. The plan is made anew afterwards, and must fit the answer.
     const permit = await this.#pipeline.admit(outcome, stagedOptions(this.#stage.id, this.#run));
     return this.#withPlan(async (plan) => {
-      if (this.#verdictOn(plan, permit.grants) !== "allow") await this.#admitUnasked(plan, permit.grants);
-      return this.#apply(plan);
+      const fits = this.#verdictOn(plan, permit.grants) === "allow";
+      return this.#apply(plan, fits ? permit : await this.#admitUnasked(plan, permit.grants));
     });
   }
 
@@ -109,18 +110,20 @@ class Settler {
   }
 
   /** Puts the stage on record, and rejects unless all of it is allowed. */
-  async #admitUnasked(plan: StagePlan, given: readonly Grant[]): Promise<void> {
+  async #admitUnasked(plan: StagePlan, given: readonly Grant[]): Promise<Permit> {
     const { id } = this.#stage;
     const grants = given.filter(({ op }) => op !== "unknown" || plan.conflicts.length === 0);
     const pending = `The changes are held until the user runs \`ambit approve ${id}\`.`;
     const options = stagedOptions(id, { ...this.#run, grants });
-    await this.#pipeline.admit(plan.call(), { ...options, ask: () => ({ pending, approvalId: id }) });
+    return this.#pipeline.admit(plan.call(), { ...options, ask: () => ({ pending, approvalId: id }) });
   }
 
-  #apply(plan: StagePlan): string[] {
+  #apply(plan: StagePlan, permit?: Permit): string[] {
     plan.keep();
     this.hasBegun = true;
-    return appliedNotes(plan.dropped, plan.apply());
+    const applied = plan.apply();
+    permit?.done();
+    return appliedNotes(plan.dropped, applied);
   }
 }
 
