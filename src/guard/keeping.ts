@@ -35,14 +35,16 @@ export function keepWhatWouldBeLost(call: { id: string; summary: string }, decid
 
 /**
  * Remembers the files that a call makes or rewrites, where only their being the session's own would let it
- * delete them. Gives their paths.
+ * delete them. What needed a yes to be written needs one to be deleted. Gives their paths.
  */
 export function noteCreated({ assessment }: Decided, { policy, created }: Context): string[] {
   if (!assessment || assessment.files.changes.length === 0 || !policy.tracksCreated) return [];
   const { plan, changes } = assessment.files;
+  const allows = (op: "write" | "delete", path: string, isFolder: boolean): boolean =>
+    policy.path(op, path, isFolder).verdict === "allow";
   const planned = [...plan.entries];
   const made = planned.filter(
-    ([path, { isFolder, isNew }]) => isNew && policy.path("delete", path, isFolder).verdict !== "allow",
+    ([path, { isFolder, isNew }]) => isNew && allows("write", path, isFolder) && !allows("delete", path, isFolder),
   );
   const rewritten = changes.filter(({ op, path }) => op === "write" && !plan.entries.has(path) && created.has(path));
   const own = [...made.map(([path]) => path), ...rewritten.map(({ path }) => path)];
