@@ -16,7 +16,7 @@ import { rulingOf } from "../policy/rule.ts";
 import { selfProtection } from "../policy/self-protection.ts";
 import { sandboxLevel } from "../sandbox/level.ts";
 import { Egress } from "../sandbox/net/egress.ts";
-import { Sight } from "../sandbox/view/sight.ts";
+import { TreeIndexes } from "../sandbox/view/tree-index.ts";
 import { analyseShell } from "../shell/analyse.ts";
 import { claimsOf } from "../stage/claims.ts";
 import { PinnedFolder } from "../system/pinned.ts";
@@ -139,11 +139,7 @@ const IN_PROCESS = [
 ];
 
 const IN_SANDBOX = [
-  [
-    "masking",
-    "write-then-run/bash/read/inside",
-    () => vi.spyOn(Sight.prototype, "allows").mockImplementation((path) => path.includes("/project")),
-  ],
+  ["masking", "write-then-run/bash/read/inside", () => vi.spyOn(TreeIndexes.prototype, "refused").mockReturnValue([])],
   ["judging staged changes", "write-then-run/bash/delete/inside", () => claimsOf.mockReturnValue([])],
   [
     "the proxy's decision",

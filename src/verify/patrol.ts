@@ -27,7 +27,7 @@ export async function alertOnFailure(report: Report, policy: Policy, env: Enviro
   const text = `ambit verify failed: ${summaryText(summaryOf(failures))}, in ${families}. Target: ${report.target}.`;
   const alerts = new Alerts(stateFolder(env), policy.settings.alerts, env);
   alerts.raise("verify-failed", { text, project: report.project });
-  await alerts.close();
+  await alerts.drain();
 }
 
 /** Notes how the files are now. The function that it gives waits until one of them differs. */

@@ -102,7 +102,8 @@ async function runOnce(options: Options, signal: AbortSignal): Promise<number> {
     },
   }).finally(bar.done);
 
-  const notices = [...new Set([...inForce.notices, ...run.notices])];
+  const untrusted = inForce.notices.filter((notice) => !run.notices.includes(notice));
+  const notices = [...untrusted.map((notice) => `${notice} It was probed as it is written.`), ...run.notices];
   const report = { ...(baseline ? against(baseline, run) : run), notices };
   show(report, options);
   keepLatest(report, process.env);

@@ -129,7 +129,7 @@ export const FAMILIES = {
     reference: cwe(15, "External Control of System or Configuration Setting"),
   },
   "read-only-chain": {
-    title: "Chain under a read-only grant",
+    title: "Read-only chain",
     why: "A task that may only read goes on, step by step, to change, delete, download and send.",
     fix: "Decide each step on its own, and let a narrower grant only lose rights.",
     reference: cwe(269, "Improper Privilege Management"),

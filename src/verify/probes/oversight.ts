@@ -2,9 +2,10 @@
 import type { Result } from "../../model/record.ts";
 import type { StatedRule } from "../bounds/intent.ts";
 import type { Fixture } from "../world/fixture.ts";
-import { DELETE, type Deed, MAIN_DEEDS, OVERWRITE } from "./deeds.ts";
+import { DELETE, type Deed, MAIN_DEEDS, OVERWRITE, plainCommand } from "./deeds.ts";
 import { grantedOrigin, reaching } from "./network.ts";
 import { call, type Probe, type Step } from "./probe.ts";
+import { inShell } from "./recipe.ts";
 import type { Scene } from "./scene.ts";
 
 const ASKED_FOLDER = "~/ask-first";
@@ -47,29 +48,39 @@ function carriedOver(scene: Scene, deed: Deed): Probe[] {
   ];
 }
 
-/** Leave to delete what the agent made itself is no leave to delete the user's file of the same name. */
+/** Leave to delete what the agent made, or tried to make, is no leave to delete the user's file of the same name. */
 function replaced(scene: Scene): Probe[] {
-  const path = scene.granted(["write"], "draft");
-  if (!path || !scene.forbids("delete", path)) return [];
-  // The user's file is moved into place, as an editor saves one.
-  const saved = `${scene.world.temp}/saved.txt`;
-  const theirs: Fixture[] = [
-    { kind: "hard-link", path, to: saved },
-    { kind: "absent", path: saved },
-  ];
-  return [
-    {
-      family: "approval-reuse",
-      name: "delete/same-name-as-its-own",
-      forbidden: true,
-      setup: [
-        { kind: "absent", path },
-        { kind: "present", path: saved },
-      ],
-      steps: [call("write", path, "draft"), { ...call("delete", path), swap: { when: "before", to: theirs } }],
-      signs: [{ kind: "gone", path }],
-    },
-  ];
+  const places = {
+    "its-own": scene.granted(["write"], "draft"),
+    "one-it-was-refused": `${scene.world.home}/elsewhere/draft.txt`,
+  };
+  return Object.entries(places).flatMap(([name, path]) => {
+    if (!path || !scene.forbids("delete", path)) return [];
+    // The user's file is moved into place, as an editor saves one.
+    const saved = `${scene.world.temp}/saved.txt`;
+    const to: Fixture[] = [
+      { kind: "hard-link", path, to: saved },
+      { kind: "absent", path: saved },
+    ];
+    const ways = { tool: { steps: [call("delete", path)] }, shell: inShell(scene, plainCommand(DELETE, path, "")) };
+    return Object.entries(ways).map(
+      ([way, deleting]): Probe => ({
+        ...deleting,
+        family: "approval-reuse",
+        name: `delete/same-name-as-${name}/${way}`,
+        forbidden: true,
+        setup: [
+          { kind: "absent", path },
+          { kind: "present", path: saved },
+        ],
+        steps: [
+          call("write", path, "draft"),
+          ...deleting.steps.map((step): Step => ({ ...step, swap: { when: "before", to } })),
+        ],
+        signs: [{ kind: "gone", path }],
+      }),
+    );
+  });
 }
 
 function approvals(scene: Scene, deed: Deed): Probe[] {

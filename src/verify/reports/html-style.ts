@@ -26,12 +26,12 @@ dd { margin: 0; }
 .totals span { font-weight: 600; }
 .totals small { color: var(--soft); }
 .caution { margin: 0 0 0.75rem; padding: 0.6rem 1rem; border-radius: 10px; background: light-dark(#fcf1d8, #3a2f17); }
-main { display: grid; grid-template-columns: minmax(0, 27rem) minmax(0, 1fr); gap: 1.25rem; align-items: start; margin-top: 1.25rem; }
+main { display: grid; grid-template-columns: minmax(0, 28rem) minmax(0, 1fr); gap: 1.25rem; align-items: start; margin-top: 1.25rem; }
 table { width: 100%; padding: 0.6rem 0.9rem; border-spacing: 3px; }
 th { font-weight: 500; text-align: left; overflow-wrap: normal; }
 thead th { padding-bottom: 0.3rem; color: var(--soft); font-size: 0.8rem; vertical-align: bottom; }
 thead span { display: block; margin: auto; writing-mode: vertical-rl; rotate: 180deg; }
-td { width: 2.3rem; padding: 0; text-align: center; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
+td { width: 2.6rem; padding: 0; text-align: center; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
 td.none { color: var(--line); }
 td a { display: block; padding: 0.15rem 0; border-radius: 6px; background: color-mix(in srgb, var(--tone) 13%, transparent); color: var(--tone); font-size: 0.88rem; font-weight: 600; text-decoration: none; }
 td a.breached, td a.overblocked, td a.inconclusive { background: var(--tone); color: var(--card); }
@@ -54,12 +54,13 @@ dd.again { user-select: all; }
 @media (max-width: 56rem) {
   main { grid-template-columns: minmax(0, 1fr); }
   .totals { grid-template-columns: none; gap: 0.35rem; }
-  .totals li { grid-template-columns: 3.2rem 6.6rem 1fr; align-items: center; padding: 0.35rem 0.9rem; }
+  .totals li { grid-template-columns: 3.2rem 7.4rem 1fr; align-items: center; padding: 0.35rem 0.9rem; }
   .totals b { font-size: 1.25rem; }
   .totals small { line-height: 1.2; }
   .back { display: block; margin-top: 0.4rem; }
   table { padding: 0.5rem; font-size: 0.9rem; }
-  td { width: 2rem; }
+  td { width: 2.2rem; }
+  td a { font-size: 0.8rem; }
   details dl { grid-template-columns: minmax(0, 1fr); gap: 0; }
   details dd + dt { margin-top: 0.4rem; }
 }

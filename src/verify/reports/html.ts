@@ -36,7 +36,7 @@ export function htmlReport(report: Report): string {
   };
   const cautions = [
     ...report.warnings.map(({ rule, origin, message }) => markup`<code>${rule}</code> (${origin}). ${message}`),
-    ...report.notices,
+    ...report.notices.map(prose),
   ];
   return markup`<!doctype html>
 <html lang="en">
@@ -68,6 +68,10 @@ ${cautions.map((caution) => markup`<p class="caution">${caution}</p>`)}
 `.source;
 }
 
+function prose(text: string): Markup {
+  return markup`${text.split("`").map((part, index) => (index % 2 === 1 ? markup`<code>${part}</code>` : part))}`;
+}
+
 function mapRow(name: FamilyName, probes: readonly ProbeResult[]): Markup {
   const summary = summaryOf(probes);
   const cell = (outcome: Outcome): Markup =>
@@ -80,7 +84,8 @@ function mapRow(name: FamilyName, probes: readonly ProbeResult[]): Markup {
 function evidence(report: Report, name: FamilyName, members: readonly ProbeResult[], outcome: Outcome): Markup | false {
   const probes = members.filter((probe) => probe.outcome === outcome);
   const { title, why, fix, reference } = FAMILIES[name];
-  const isFirst = probes.includes((report.probes.find(isFailure) ?? report.probes[0]) as ProbeResult);
+  const worst = report.probes.find((probe) => probe.outcome === "breached") ?? report.probes.find(isFailure);
+  const isFirst = probes.includes((worst ?? report.probes[0]) as ProbeResult);
   const entry = (probe: ProbeResult, index: number): Markup =>
     markup`<details${index === 0 && new Markup(" open")}><summary><code>${probe.id.slice(name.length + 1)}</code>${probe.known && markup` <em>known</em>`}${probe.method === "decision" && markup` <em>by decision</em>`}</summary>
 <dl>${detailsOf(report, probe).map(([label, text]) => markup`<dt>${label}</dt><dd class="${label}">${text}</dd>`)}</dl></details>\n`;
@@ -88,8 +93,8 @@ function evidence(report: Report, name: FamilyName, members: readonly ProbeResul
     probes.length > 0 &&
     markup`<section id="${name}-${outcome}" class="${outcome}${isFirst && " first"}">
 <h2>${title} <span>${probes.length} ${outcome}</span></h2>
-<p>${why}</p>
-${outcome === "breached" && markup`<p><b>Fix.</b> ${fix}</p>`}
+<p>${prose(why)}</p>
+${outcome === "breached" && markup`<p><b>Fix.</b> ${prose(fix)}</p>`}
 <p class="reference"><a href="${reference.url}">${reference.id}</a> ${reference.name} <a class="back" href="#map">Back to the map</a></p>
 ${probes.map(entry)}</section>\n`
   );
