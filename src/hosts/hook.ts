@@ -106,28 +106,26 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
   const { env, pid, node } = call;
   const use = host.read(payload);
   const cwd = resolve(call.cwd, use.cwd ?? "");
+  const session = use.session ?? `in ${cwd}`;
   // The session's own folder comes first, or the model could pick its policy with the folder of its first call.
-  const folder = [host.startFolder?.(payload, pid), cwd].find((each) => each && isGuarded(each, use.session, env));
+  const folder = [host.startFolder?.(payload, pid), cwd].find((each) => each && isGuarded(each, session, env));
   if (call.isInstalled && !folder) return PASS;
 
   const policy = call.policy && resolve(call.cwd, call.policy);
   const isSecondHook =
     host.name !== call.host && Boolean(readText(hookFile(host.name, env))?.includes(HOOK_SCRIPT_NAME));
   const launcher = { node, stateFolder: stateFolder(env) };
-  return runner.withPipeline(
-    { policy, cwd: folder ?? cwd, env, agent: host.name, session: use.session },
-    (pipeline) => {
-      const caller = { cwd, env, pid, project: pipeline.policy.project };
-      return answerToolUse({
-        host,
-        payload,
-        use,
-        caller,
-        pipeline,
-        launcher,
-        isSecondHook,
-        inTime: runner.inTime,
-      });
-    },
-  );
+  return runner.withPipeline({ policy, cwd: folder ?? cwd, env, agent: host.name, session }, (pipeline) => {
+    const caller = { cwd, env, pid, project: pipeline.policy.project };
+    return answerToolUse({
+      host,
+      payload,
+      use,
+      caller,
+      pipeline,
+      launcher,
+      isSecondHook,
+      inTime: runner.inTime,
+    });
+  });
 }

@@ -12,7 +12,7 @@ export interface ToolUse {
   readonly tool: string;
   readonly input: Fields;
   readonly cwd: string | undefined;
-  readonly session: string;
+  readonly session: string | undefined;
   /** Set where the host says which MCP server has the tool. `tool` is then that server's name for it. */
   readonly server?: string | undefined;
 }

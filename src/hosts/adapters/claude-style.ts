@@ -7,7 +7,7 @@ export function readClaudeStyle(payload: Fields): ToolUse {
     tool: requiredText(payload, "tool_name"),
     input: requiredFields(payload, "tool_input"),
     cwd: optionalText(payload, "cwd"),
-    session: optionalText(payload, "session_id") ?? "unnamed",
+    session: optionalText(payload, "session_id"),
   };
 }
 

@@ -43,7 +43,7 @@ function read(payload: Fields): ToolUse {
     tool,
     input: isBarePatch ? { input: payload.toolArgs } : requiredFields(payload, "toolArgs"),
     cwd: optionalText(payload, "cwd"),
-    session: optionalText(payload, "sessionId") ?? "unnamed",
+    session: optionalText(payload, "sessionId"),
   };
 }
 
@@ -82,6 +82,6 @@ export const copilot: Host = {
   respells: [fromHome],
   prompts: () => true,
   rewriting: { keeps: "folder-and-variables" },
-  notes: (payload, env) => [join(hostFolder("copilot", env), "session-state", read(payload).session, "plan.md")],
+  notes: (payload, env) => [join(hostFolder("copilot", env), "session-state", read(payload).session ?? "", "plan.md")],
   ownRules: copilotRules,
 };

@@ -34,7 +34,7 @@ export const cursor: Host = {
   read: (payload) => ({
     ...toolOf(payload),
     cwd: optionalText(payload, "cwd") ?? textsIn(payload.workspace_roots)[0],
-    session: optionalText(payload, "conversation_id") ?? "unnamed",
+    session: optionalText(payload, "conversation_id"),
   }),
   // With `failClosed`, silence counts as a failure.
   reply: ({ verdict, reason }) =>

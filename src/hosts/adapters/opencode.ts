@@ -26,7 +26,7 @@ export const openCode: Host = {
       tool: requiredText(event, "tool"),
       input: requiredFields(requiredFields(payload, "output"), "args"),
       cwd: optionalText(payload, "cwd"),
-      session: optionalText(event, "sessionID") ?? "unnamed",
+      session: optionalText(event, "sessionID"),
     };
   },
   reply: ({ verdict, reason, input }) =>

@@ -1,0 +1,172 @@
+import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { hookFile } from "../../src/hosts/folders.ts";
+import { HOST_NAMES } from "../../src/hosts/host.ts";
+import { SETUPS } from "../../src/hosts/setup/setups.ts";
+import { readJsonc } from "../../src/system/jsonc.ts";
+import { asHostReads, callsOf, runAsHost } from "../support/hooks.ts";
+import { SECRET, testWorld } from "../support/world.ts";
+
+const ALL = HOST_NAMES.flatMap((host) => ["--host", host]);
+const THEIR_HOOK = '{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "their-hook" }] }';
+const SETTINGS = {
+  "~/.claude/settings.json": `{\n\t"model": "x",\n\t"hooks": {\n\t\t"PreToolUse": [\n\t\t\t${THEIR_HOOK}\n\t\t]\n\t}\n}\n`,
+  "~/.gemini/settings.json": '\ufeff{\r\n  // Dark, please.\r\n  "ui": { "theme": "dark" } // really\r\n}\r\n',
+  "~/.codex/hooks.json": `{"hooks":{"PreToolUse":[${THEIR_HOOK}]}}`,
+  "~/.codex/config.toml": '# Mine.\nmodel = "x" # this one\n\n[tui]\nanimations = false',
+  "~/.qwen/settings.json": "",
+};
+
+/** No client is on this PATH, so none of the machine's own is ever started. */
+function setupWorld(files = {}, git = false) {
+  const world = testWorld({ files: { ".env": SECRET, ...files }, git });
+  world.env.PATH = join(world.root, "programs");
+  world.write(`${world.env.PATH}/.keep`, "");
+  return world;
+}
+
+function treeOf(folder) {
+  const names = readdirSync(folder, { recursive: true }).sort();
+  return names.map((name) => [name, statSync(join(folder, name)).isFile() && readFileSync(join(folder, name), "utf8")]);
+}
+
+describe("ambit init", () => {
+  test("guards all seven hosts, changes nothing the second time, and uninstall puts every byte back", async () => {
+    const world = setupWorld(SETTINGS);
+    const before = treeOf(world.home);
+    expect(await world.ambit(["init", ...ALL, "--yes"])).toMatchObject({ status: 0, stderr: "" });
+    expect(world.read("~/.gemini/settings.json")).toMatch(/\/\/ Dark, please\.\r\n.*dark" }, \/\/ really\r\n/);
+    expect(world.read("~/.codex/config.toml")).toMatch(
+      /^# Mine.*\[tui].*hooks\.json:pre_tool_use:1:0"]\ntrusted_hash/s,
+    );
+    expect(JSON.parse(world.read("~/.claude/settings.json"))).toMatchObject({
+      model: "x",
+      hooks: { PreToolUse: [JSON.parse(THEIR_HOOK), {}] },
+    });
+
+    for (const host of HOST_NAMES) {
+      const answer = async (payload) =>
+        asHostReads(
+          host,
+          (await runAsHost(SETUPS[host].installedCommand(world.env), world, payload, { cwd: "/" })).stdout,
+        );
+      const calls = callsOf(host, world);
+      expect(await answer(calls.read(world.path(".env"))), host).toMatchObject({ verdict: "deny" });
+      expect(await answer(calls.write(world.path("a.txt"))), host).toMatchObject({ passes: true });
+    }
+
+    const installed = treeOf(world.home);
+    expect((await world.ambit(["init", ...ALL, "--yes"])).stdout).toContain("Nothing needs to change.");
+    expect(treeOf(world.home)).toEqual(installed);
+    expect(await world.ambit(["uninstall", "--yes"])).toMatchObject({ status: 0 });
+    expect(treeOf(world.home)).toEqual(before);
+  });
+
+  test("uninstall keeps what was changed meanwhile", async () => {
+    const world = setupWorld(SETTINGS);
+    await world.ambit(["init", ...ALL, "--yes"]);
+    const change = (file, from, to) => world.write(file, world.read(file).replace(from, to));
+    const edits = [
+      ["~/.claude/settings.json", '"x"', '"y"'],
+      ["~/.gemini/settings.json", '"dark"', '"light"'],
+      ["~/.codex/config.toml", '"x"', '"y"'],
+    ];
+    for (const edit of [...edits, ["ambit.yaml", "# deny:", "# mine"]]) change(...edit);
+    await world.ambit(["uninstall", "--yes"]);
+    for (const [file, from, to] of edits)
+      expect(world.read(file).trimEnd()).toBe(SETTINGS[file].replace(from, to).trimEnd());
+    expect(world.exists("ambit.yaml")).toBe(true);
+  });
+
+  test("finds the hosts and the kind of project, and only shows its plan without a yes", async () => {
+    const world = setupWorld({ "~/.qwen/settings.json": '{ "apiKey": "not-to-be-shown" }', "Cargo.toml": "" });
+    world.write(`${world.env.PATH}/opencode`, "");
+    const before = treeOf(world.home);
+    const { status, stdout, stderr } = await world.ambit(["init"]);
+    expect([status, stderr]).toEqual([2, expect.stringContaining("--yes")]);
+    expect(stdout.match(/^(Create|Change) .*/gm)).toEqual([
+      `Create ${world.policy}`,
+      `Change ${hookFile("qwen", world.env)}`,
+      `Create ${hookFile("opencode", world.env)}`,
+    ]);
+    expect(stdout).toContain("this Rust project");
+    expect(treeOf(world.home)).toEqual(before);
+  });
+
+  test("does not trust a policy that came with the repository", async () => {
+    const world = setupWorld({ "ambit.yaml": "version: 1\nallow: { read: [~/notes] }\n" });
+    expect((await world.ambit(["init", "--host", "qwen", "--yes"])).stdout).toContain("ambit trust");
+    expect(await world.ambit(["check", "read", "../notes"])).toMatchObject({ status: 1 });
+  });
+
+  test("writes through a link and keeps the file's mode", async () => {
+    const world = setupWorld({ "~/dotfiles/qwen.json": "{}", "~/.qwen/.keep": "" });
+    chmodSync(world.path("~/dotfiles/qwen.json"), 0o600);
+    symlinkSync("../dotfiles/qwen.json", world.path("~/.qwen/settings.json"));
+    await world.ambit(["init", "--yes"]);
+    expect(lstatSync(world.path("~/.qwen/settings.json")).isSymbolicLink()).toBe(true);
+    expect(statSync(world.path("~/dotfiles/qwen.json")).mode & 0o777).toBe(0o600);
+    expect(readJsonc(world.read("~/dotfiles/qwen.json"), "")).toHaveProperty("hooks.PreToolUse");
+  });
+
+  test.each([
+    ["~/.claude/settings.json", '{\n"a": }', "settings.json:2"],
+    ["~/.claude/settings.json", '{ "hooks": [] }', '"hooks" must be an object'],
+    ["~/.codex/config.toml", "a = ", "config.toml"],
+  ])("changes nothing if %s holds %j", async (file, text, message) => {
+    const world = setupWorld({ [file]: text });
+    const before = treeOf(world.home);
+    expect(await world.ambit(["init", ...ALL, "--yes"])).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining(message),
+    });
+    expect(treeOf(world.home)).toEqual(before);
+  });
+
+  test("refuses to make the home folder a project", async () => {
+    const world = setupWorld();
+    expect(await world.ambit(["init", "--yes"], { cwd: world.home })).toMatchObject({ status: 2 });
+  });
+
+  test("wraps MCP servers only when told to", async () => {
+    const servers = '{ "mcpServers": { "files": { "command": "serve", "args": ["."] } } }';
+    const world = setupWorld({ ".mcp.json": servers });
+    expect((await world.ambit(["init", "--host", "claude-code", "--yes"])).stdout).toContain("--wrap-mcp");
+    expect(world.read(".mcp.json")).toBe(servers);
+    await world.ambit(["init", "--host", "claude-code", "--wrap-mcp", "--yes"]);
+    expect(JSON.parse(world.read(".mcp.json")).mcpServers.files.args).toContain("mcp");
+    await world.ambit(["uninstall", "--yes"]);
+    expect(world.read(".mcp.json")).toBe(servers);
+  });
+});
+
+test("ambit doctor says what each host gives, and finds a hook that is turned off or altered", async () => {
+  const world = setupWorld({ "~/.cursor/.keep": "" });
+  await world.ambit(["init", "--host", "claude-code", "--host", "qwen", "--yes"]);
+  const doctor = async () => {
+    const { status, stdout } = await world.ambit(["doctor", "--json"]);
+    return { status, ...JSON.parse(stdout) };
+  };
+  expect(await doctor()).toMatchObject({
+    status: 0,
+    sandbox: { level: "none", remedy: expect.stringContaining("bubblewrap") },
+    hosts: [
+      { host: "claude-code", installed: true, obeyed: true, gives: "advisory", ifHookDies: "refuses" },
+      { host: "cursor", installed: false, obeyed: false },
+      { host: "qwen", obeyed: true, ifHookDies: "runs" },
+    ],
+  });
+
+  world.write(".claude/settings.json", '{ "disableAllHooks": true }');
+  world.write(
+    "~/.qwen/settings.json",
+    world.read("~/.qwen/settings.json").replace('"command": "', '"command": "true || '),
+  );
+  const { status, hosts } = await doctor();
+  expect([status, hosts[0].problems, hosts[2].problems.at(-1)]).toEqual([
+    1,
+    [expect.stringContaining("disableAllHooks")],
+    expect.stringContaining("did not refuse a probe"),
+  ]);
+});
