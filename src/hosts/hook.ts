@@ -109,7 +109,7 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
   const session = use.session ?? `in ${cwd}`;
   // The session's own folder comes first, or the model could pick its policy with the folder of its first call.
   const folder = [host.startFolder?.(payload, pid), cwd].find((each) => each && isGuarded(each, session, env));
-  if (call.isInstalled && !folder) return PASS;
+  if (call.isInstalled && !folder && use.cwd !== undefined) return PASS;
 
   const policy = call.policy && resolve(call.cwd, call.policy);
   const isSecondHook =

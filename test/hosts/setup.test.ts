@@ -49,7 +49,14 @@ describe("ambit init", () => {
       const answer = async (payload) =>
         asHostReads(
           host,
-          (await runAsHost(SETUPS[host].installedCommand(world.env), world, payload, { cwd: "/" })).stdout,
+          (
+            await runAsHost(
+              SETUPS[host].installedCommand(world.env),
+              world,
+              { ...payload, cwd: world.project },
+              { cwd: "/" },
+            )
+          ).stdout,
         );
       const calls = callsOf(host, world);
       expect(await answer(calls.read(world.path(".env"))), host).toMatchObject({ verdict: "deny" });

@@ -44,7 +44,7 @@ export const claudeCode: Host = {
     LSP: readFile("filePath"),
     LS: listFiles("path"),
     Glob: listFiles("path"),
-    Grep: searchFiles({ folder: "path", glob: "glob", walk: hiddenToo }),
+    Grep: searchFiles({ folder: "path", glob: "glob", type: "type", walk: hiddenToo }),
     WebFetch: fetchUrls,
     // No hook sees what an agent on another machine does.
     Agent: (input, context) => (input.isolation === "remote" ? undefined : doesNothing(input, context)),

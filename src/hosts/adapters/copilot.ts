@@ -47,7 +47,7 @@ function read(payload: Fields): ToolUse {
   };
 }
 
-const search = searchFiles({ folder: "paths", glob: "glob", walk: hiddenToo });
+const search = searchFiles({ folder: "paths", glob: "glob", type: "type", walk: hiddenToo });
 
 export const copilot: Host = {
   name: "copilot",

@@ -13,7 +13,6 @@ import { rewrittenPrefix } from "../rewrite.ts";
 import { claudeStylePayload } from "./claude-style.ts";
 import { HOST_TIMEOUT_SECONDS } from "./hook-command.ts";
 import { jsonHooks, ownEntries } from "./json-hooks.ts";
-import type { Plan } from "./plan.ts";
 import type { HostSetup, Site } from "./setup.ts";
 
 const ANSWER_MS = 15_000;
@@ -38,7 +37,7 @@ export const codexSetup: HostSetup = {
 
   install(plan, site) {
     hooks.install(plan, site);
-    const trust = trustFor(plan, site);
+    const trust = trustFor(plan.read, site);
     const config = plan.read(configFile(site));
     if (trust && valueAt(readToml(config, site), "hooks", "state", trust.key, "trusted_hash") !== trust.hash) {
       const others = withoutTrust(config ?? "", trust.key);
@@ -56,7 +55,7 @@ export const codexSetup: HostSetup = {
   },
 
   remove(plan, site) {
-    const trust = trustFor(plan, site);
+    const trust = trustFor(readText, site);
     const config = plan.read(configFile(site));
     if (trust && config !== undefined) plan.write("codex", configFile(site), withoutTrust(config, trust.key));
     hooks.remove(plan, site);
@@ -77,9 +76,9 @@ export const codexSetup: HostSetup = {
 };
 
 /** Codex silently skips a hook unless its settings hold the hook's hash, under a key made of the hook's place. */
-function trustFor(plan: Plan, { env }: Site): { key: string; hash: string } | undefined {
+function trustFor(read: typeof readText, { env }: Site): { key: string; hash: string } | undefined {
   const file = hookFile("codex", env);
-  const settings = readJsonc(plan.read(file), file);
+  const settings = readJsonc(read(file), file);
   const [path] = ownEntries(settings, ["hooks", "PreToolUse"]);
   if (!path) return undefined;
   const entry = { async: false, ...entryFor(String(valueAt(settings, ...path, "command"))) };

@@ -6,7 +6,7 @@ import { startingFrom } from "../../model/paths.ts";
 import { type Fields, optionalText, requiredText, textsIn } from "../fields.ts";
 import type { Action, ToolContext, ToolReader } from "../host.ts";
 import { patchEffects } from "./patch.ts";
-import { ripgrepWalk, splitGlob } from "./search.ts";
+import { globOfType, ripgrepWalk, splitGlob } from "./search.ts";
 
 /** A call is named after its first effect. */
 function doing(effects: readonly Effect[], input?: Fields): Action {
@@ -92,18 +92,23 @@ export function listFiles(folderKey: string): ToolReader {
 interface SearchArguments {
   readonly folder: string;
   readonly glob: string;
+  readonly type?: string;
   /** What the host visits when no glob is given. */
   readonly walk: (input: Fields) => Walk;
 }
 
-export function searchFiles({ folder, glob, walk }: SearchArguments): ToolReader {
+export function searchFiles({ folder, glob, type, walk }: SearchArguments): ToolReader {
   return (input, context) =>
     doing(
       rootsIn(input, folder, context).map((target) => ({
         op: "read",
         target,
         reach: "tree",
-        walk: ripgrepWalk(walk(input), optionalText(input, glob), target === context.cwd),
+        walk: ripgrepWalk(
+          walk(input),
+          optionalText(input, glob) ?? (type && globOfType(optionalText(input, type))),
+          target === context.cwd,
+        ),
       })),
     );
 }

@@ -2,6 +2,22 @@ import type { Walk } from "../../model/effect.ts";
 
 const GLOB_CHARACTER = /[*?[{(]/;
 
+/** At least the files of ripgrep's commonest `--type`s. Any other type counts as every file. */
+const TYPE_GLOBS = new Map([
+  ["js", "*.{js,jsx,cjs,mjs,vue}"],
+  ["ts", "*.{ts,tsx,cts,mts}"],
+  ["py", "*.{py,pyi}"],
+  ["go", "*.go"],
+  ["rust", "*.rs"],
+  ["java", "*.{java,jsp,jspx,properties}"],
+  ["css", "*.{css,scss}"],
+  ["md", "*.{md,mdx,markdown,mdown,mdwn,mkd,mkdn}"],
+]);
+
+export function globOfType(type: string | undefined): string | undefined {
+  return TYPE_GLOBS.get(type ?? "");
+}
+
 /** The folder that a glob starts in, and the rest of it. */
 export function splitGlob(glob: string): { base: string; rest: string } {
   const first = glob.search(GLOB_CHARACTER);
