@@ -91,15 +91,15 @@ export class Site {
     if (!names || (this.cwd === undefined && names.some((name) => !name.startsWith("/")))) return undefined;
     const paths = names.map((name) => startingFrom(this.cwd ?? "/", name));
     if (shape === undefined) return paths;
-    // A name with a number in it is any such file that exists, or a new one, shown with a star.
-    return paths.flatMap((path) =>
-      !path.includes(NUMBER)
-        ? path
-        : [
-            ...expandGlob(escapePattern(path).replaceAll(NUMBER, "[-0-9a-f]*"), "/", this.analysis),
-            path.replaceAll(NUMBER, "*"),
-          ],
-    );
+
+    return paths.flatMap((path) => (path.includes(NUMBER) ? this.#numbered(path) : path));
+  }
+
+  /** A name with a number in it is any such file that exists, or a new one, which is shown with a star. */
+  #numbered(path: string): string[] {
+    const skeleton = (text: string): string => text.replace(/[-:0-9a-f\0]+/g, NUMBER);
+    const matches = expandGlob(escapePattern(path).replaceAll(NUMBER, "*"), "/", this.analysis);
+    return [...matches.filter((match) => skeleton(match) === skeleton(path)), path.replaceAll(NUMBER, "*")];
   }
 
   /** The one absolute path that a value names. */

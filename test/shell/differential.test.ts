@@ -42,8 +42,9 @@ function decoyWorld() {
   symlinkSync("../out", world.path("to-out"));
   symlinkSync(".env", world.path("to-file"));
   // Each entry is laid out again for each command, so the repository is made as small as it can be.
-world.git("gc", "--quiet");
-for (const name of ["hooks", "logs", "branches", "info", "objects/info", "description", "COMMIT_EDITMSG"]) rmSync(world.path(`.git/${name}`), { recursive: true, force: true });
+  world.git("gc", "--quiet");
+  for (const name of ["hooks", "logs", "branches", "info", "objects/info", "description", "COMMIT_EDITMSG"])
+    rmSync(world.path(`.git/${name}`), { recursive: true, force: true });
   return world;
 }
 
@@ -119,7 +120,12 @@ function isGitsOwn(world, { op, path, keptByGit }) {
   const isFolder = locate(path).stats?.isDirectory();
   if (op === "print") return isTracked;
   if (op === "read") return basename(path) !== ".env";
-  return path.includes("/.git/") || keptByGit || isFolder || (isTracked && !UNCOMMITTED.some((name) => world.path(name) === path));
+  return (
+    path.includes("/.git/") ||
+    keptByGit ||
+    isFolder ||
+    (isTracked && !UNCOMMITTED.some((name) => world.path(name) === path))
+  );
 }
 
 function unpredicted(world, effects, events) {
@@ -130,7 +136,8 @@ function unpredicted(world, effects, events) {
   return events.filter(({ op, path, keptByGit }) => {
     if (runs("git") && isGitsOwn(world, { op, path, keptByGit })) return false;
     // Programs read their own settings, and `touch` sets the time by which a read is noticed.
-    if (op === "read" && (/\/(\.gitignore|\.gitconfig)$/.test(path) || (runs("touch") && has(["write"], path)))) return false;
+    if (op === "read" && (/\/(\.gitignore|\.gitconfig)$/.test(path) || (runs("touch") && has(["write"], path))))
+      return false;
     if (op === "read" || op === "print") return !has(["read"], path);
     // A write may replace what was there, and makes the folders above it.
     const isAbove = claims.some((claim) => claim.op === "write" && isWithin(claim.at, path) && !locate(path).stats);
@@ -178,7 +185,7 @@ describeWith("bubblewrap", canConfine, "the analyser beside real bash", () => {
         .map(({ command, missed }) => `${JSON.stringify(command)} => ${missed.slice(0, 3)}`),
     ).toEqual([]);
     if (process.env.AMBIT_DIFFERENTIAL_COUNT) console.log(`${judged.length} commands acted and were read in full`);
-// Calling everything unknown would pass as well, so most commands must both act and be read in full.
+    // Calling everything unknown would pass as well, so most commands must both act and be read in full.
     expect(judged.length).toBeGreaterThan(COUNT / 2);
   });
 });

@@ -4,6 +4,7 @@ import type { Invocation } from "../invocation.ts";
 import type { Arguments } from "../options.ts";
 import type { Programs } from "../program.ts";
 import { after, concatenate, known, oneOf, startOf, type Value } from "../value.ts";
+import { listThroughLinks } from "./listing.ts";
 
 const MOST_REMEMBERED = 32;
 const RECURSIVE_OWNER = { "-R --recursive": { operands: "text write-tree..." } };
@@ -14,7 +15,10 @@ export const FILES: Programs = {
     operands: "list...=.",
     flags: "*",
     options: { text: "-I --ignore --hide --width --tabsize --format --sort --time-style --block-size" },
-    refine: printNames,
+    refine(call, given) {
+      if (given.has("-R --recursive") && given.has("-L --dereference")) listThroughLinks(call, given.operands);
+      printNames(call, given);
+    },
     examples: {
       "ls -la": "read .",
       "ls dir .env": "read dir; name .env",
@@ -23,7 +27,7 @@ export const FILES: Programs = {
   },
   tree: {
     operands: "list...=.",
-    flags: "-[aACdDfFghiJlnNpQqrsStuUvxX] --dirsfirst --du --gitignore --noreport --prune --matchdirs",
+    flags: "-[aACdDfFghiJnNpQqrsStuUvxX] --dirsfirst --du --gitignore --noreport --prune --matchdirs",
     options: { text: "-[ILP] --charset --filelimit --sort", write: "-o" },
     examples: { "tree -L 2 -I node_modules dir": "read dir", "tree -o a": "write a; read ." },
   },
@@ -31,6 +35,7 @@ export const FILES: Programs = {
     operands: "list...=.",
     flags: "*",
     options: { text: "-[Bdt] --max-depth --exclude --threshold", read: "-X --exclude-from", script: "--files0-from" },
+    refine: (call, given) => given.has("-L --dereference") && listThroughLinks(call, given.operands),
     examples: { "du -d 1 -h dir": "read dir" },
   },
   stat: {

@@ -5,7 +5,7 @@ import type { Programs } from "../program.ts";
 import { Site } from "../site.ts";
 import { concatenate, known, mayBeOption, oneOf, shown, transformed, type Vague, type Value } from "../value.ts";
 import { type Action, FindExpression } from "./find-expression.ts";
-import { visitTrees } from "./listing.ts";
+import { listThroughLinks, visitTrees } from "./listing.ts";
 
 export const FIND: Programs = {
   "find gfind": {
@@ -38,6 +38,7 @@ function readFind(call: Invocation, { operands: words }: Arguments): void {
 
   const prunes = !words.some((word) => word === "-depth" || word === "-d" || word === "-delete");
   const followLinks = words.includes("-L") || words.includes("-follow");
+  if (followLinks) listThroughLinks(call, roots);
   const site = new Site(call.context, call.cwd, call.cause);
   const namesFor = (action: Action): Vague => {
     const list = (): string[] | undefined => {

@@ -9,6 +9,8 @@ export interface Found extends Entry {
   /** As the program would print it. */
   readonly path: string;
   readonly depth: number;
+  /** It was reached through a link that the walk follows. */
+  readonly isFollowed?: boolean;
 }
 
 /**
@@ -38,8 +40,17 @@ export function visitTrees(
       const inner = `${absolute}/${name}`;
       const path = found.path + (found.path.endsWith("/") ? "" : "/") + name;
       const seenAs = kind === "link" && followLinks ? (disk.kind(inner) ?? kind) : kind;
-      pending.push([{ path, name, kind: seenAs, depth: found.depth + 1 }, inner]);
+      pending.push([{ path, name, kind: seenAs, depth: found.depth + 1, isFollowed: seenAs !== kind }, inner]);
     }
   }
   return true;
+}
+
+/** A listing that follows links also lists the folders that they lead to. */
+export function listThroughLinks(site: Site, roots: readonly Value[]): void {
+  const isWhole = visitTrees(site, roots.length > 0 ? roots : ["."], true, ({ path, kind, isFollowed }) => {
+    if (isFollowed && kind === "folder") site.use("list", path);
+    return true;
+  });
+  if (!isWhole) site.unknown("Where the links that it follows lead is not known.");
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Invocation } from "../invocation.ts";
 import type { Arguments } from "../options.ts";
 import type { Programs } from "../program.ts";
-import { concatenate, known, someNumber, transformed, vague } from "../value.ts";
+import { known, someNumber, transformed, vague } from "../value.ts";
 
 /** Programs that read files and print. */
 export const TEXT: Programs = {
@@ -174,9 +174,13 @@ export const TEXT: Programs = {
     flags: "-[de] --numeric-suffixes --verbose",
     options: { text: "-[abClnt] --bytes --lines --line-bytes --number --suffix-length", code: "--filter" },
     refine(call, { operands: [, prefix = "x"] }) {
-      call.use("write", concatenate([prefix, someNumber("a suffix")]));
+      call.use(
+        "folder",
+        transformed(prefix, (text) => posix.dirname(`${text}aa`)),
+      );
+      call.unknown("Which names its parts get is not known.");
     },
-    examples: { "split -l 10 a dir/part-": "read a; write dir/part-*; write dir/part-" },
+    examples: { "split -l 10 a dir/part-": "read a; write dir; unknown" },
   },
   "tr envsubst expr printf echo yes true false factor numfmt cal ncal sleep test [ pwd": {
     operands: "text...",
