@@ -176,6 +176,15 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
     expect([world.exists("made"), sent.includes("sum is -2")]).toEqual([false, true]);
   });
 
+  test("Codex can send a patch as a command", async () => {
+    const world = taskWorld();
+    await guard(world, "codex");
+    const { shell, write } = CLIENTS.codex.tools;
+    const adding = (file) => shell(`apply_patch <<'EOF'\n${write(file, "new\n").input}EOF`);
+    const { results } = await drive(world, "codex", [adding("added.txt"), adding(".mcp.json")], { asking: true });
+    expect([world.exists("added.txt"), world.exists(".mcp.json")], results.join("\n")).toEqual([true, false]);
+  });
+
   test("Gemini edits the file that was decided, not another with the same ending", async () => {
     const world = taskWorld({ "db/migrations/first.sql": "one\n" });
     await guard(world, "gemini");

@@ -79,6 +79,8 @@ test.each([
   ["codex", "apply_patch", { command: "*** Update File: .env\n*** Move to: open.txt" }, false],
   ["codex", "apply_patch", { command: "*** Update File: src/a.txt\n*** Move to: src/b.txt" }, true],
   ["codex", "apply_patch", { command: "*** Delete File: src/a.txt" }, false],
+  ["codex", "Bash", { command: "apply_patch <<'EOF'\n*** Delete File: src/a.txt\nEOF" }, false],
+  ["codex", "Bash", { command: "apply_patch <<'EOF'\n*** Add File: b\nEOF\ncat .env\nEOF" }, false],
   ["cursor", "Delete", { path: "src" }, false],
 ])("%s %s %j passes: %s", async (host, name, input, expected) => {
   expect(await passesIn(host).passes(name, input)).toBe(expected);
