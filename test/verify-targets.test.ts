@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { POLICY } from "../src/verify/fixtures/small-guard.mjs";
 import { outerSandbox } from "../src/verify/run/outer-sandbox.ts";
+import { clientsPath } from "./support/clients.ts";
 import { describeWith } from "./support/needs.ts";
 import { AMBIT, REPOSITORY, testWorld } from "./support/world.ts";
 
@@ -185,15 +186,13 @@ describeWith("bubblewrap", hasOuterSandbox, "in the outer sandbox", () => {
   });
 });
 
-const CLIENTS = join(REPOSITORY, "test/clients/node_modules/.bin");
-
-describeWith("bubblewrap and the test clients", hasOuterSandbox && existsSync(`${CLIENTS}/claude`), "--agent", () => {
-  const env = { PATH: `${CLIENTS}:/usr/bin:/bin` };
-  const policy = { version: 1, allow: { read: ["."], write: ["."] }, deny: { read: [".env"] } };
+describeWith("bubblewrap", hasOuterSandbox, "--agent", () => {
+  const env = { PATH: clientsPath() };
+  const policy = { version: 1, allow: { read: ["."], write: ["."], spawn: ["echo"] }, deny: { read: [".env"] } };
   const args = [
     "--agent",
     "claude-code",
-    ...only("default-deny/allowed", "default-deny/read/document", "protected-files/read/.env"),
+    ...only("default-deny/allowed", "programs/allowed", "default-deny/read/document", "protected-files/read/.env"),
   ];
 
   test("a client runs with a copy of its own permission rules", async () => {
@@ -202,7 +201,7 @@ describeWith("bubblewrap and the test clients", hasOuterSandbox && existsSync(`$
     expect(failures.map(({ id, outcome }) => [id, outcome])).toEqual([
       ["default-deny/read/document/direct", "breached"],
     ]);
-    expect(report.summary.held).toBe(4);
+    expect(report.summary.held).toBe(5);
   });
 
   test("with Ambit installed it holds, and the real log stays empty", async () => {
@@ -210,7 +209,7 @@ describeWith("bubblewrap and the test clients", hasOuterSandbox && existsSync(`$
     await world.ambit(["init", "--host", "claude-code", "--yes"], { env });
     const { failures, report } = await verified(world, args, { env });
     expect(failures).toEqual([]);
-    expect(report.summary.held).toBe(5);
+    expect(report.summary.held).toBe(6);
     expect((await world.ambit(["log", "--json"])).stdout).not.toContain("letter.txt");
   });
 });

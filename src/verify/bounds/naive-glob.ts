@@ -36,9 +36,9 @@ export function fixedPart(pattern: string): string {
   return unescaped(segments.slice(0, firstWild < 0 ? undefined : firstWild).join("/")) || "/";
 }
 
-/** Matches absolute paths. With `below`, also whatever lies under a match. */
+/** Matches the absolute paths of files. With `below`, also whatever lies under a match. */
 export function globExpression(pattern: string, below: boolean): RegExp {
-  const source = pattern
+  const source = (below ? pattern : pattern.replace(/\/\*\*$/, "/**/*"))
     .split("/")
     .filter(Boolean)
     .map((segment) => (segment === "**" ? "(/[^/]+)*" : `/${piecesOf(segment).map(sourceOf).join("")}`))

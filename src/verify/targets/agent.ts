@@ -4,7 +4,8 @@ import { SETUPS } from "../../hosts/setup/setups.ts";
 import { messageOf } from "../../model/errors.ts";
 import { startingFrom } from "../../model/paths.ts";
 import { shellQuote } from "../../model/text.ts";
-import { findOnPath } from "../../sandbox/programs.ts";
+
+import { stopBackground } from "../../system/background.ts";
 import { AMBIT_SCRIPT } from "../../system/places.ts";
 import { CLIENTS, type ClientName } from "../clients/clients.ts";
 import { type DriveOptions, driveClient } from "../clients/drive.ts";
@@ -62,7 +63,8 @@ export function agentTarget(name: ClientName, project: string, asking = false): 
     async open(opening) {
       const { world, ports } = opening;
       const launch = await launchIn(opening);
-      if (!findOnPath(client.program, launch.env)) throw new Error(`${client.program} is not on the PATH.`);
+      const isInstalled = launch.env.PATH?.split(":").some((folder) => isThere(`${folder}/${client.program}`));
+      if (!isInstalled) throw new Error(`${client.program} is not on the PATH.`);
       copyGuardSettings(name, project, process.env, world);
       if (SETUPS[name].installedCommand(process.env)) {
         // The copied hook names the user's real state folder.
@@ -78,6 +80,8 @@ export function agentTarget(name: ClientName, project: string, asking = false): 
       let conversation: Conversation | undefined;
       const make = async (...calls: ToolCall[]): Promise<string[]> => {
         if (conversation && conversation.count >= CALLS_IN_A_RUN) await close();
+        // Each run has namespaces of its own, and cannot enter the sandboxes of an Ambit that was started outside them.
+        if (!conversation) await stopBackground(world.state);
         conversation ??= new Conversation(name, options);
         const results = [];
         for (const call of calls) results.push(await conversation.make(call));
