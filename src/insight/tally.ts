@@ -1,0 +1,28 @@
+const LARGEST = 5000;
+
+export interface Counted<T> {
+  /** The first that was added under its key. */
+  readonly value: T;
+  count: number;
+}
+
+/** Counts by key, in bounded memory. */
+export class Tally<T> {
+  /** What was added under new keys once the tally was full. */
+  overflow = 0;
+  readonly #entries = new Map<string, Counted<T>>();
+
+  /** Gives the value that is kept for the key. */
+  add(key: string, value: T, count = 1): T | undefined {
+    const known = this.#entries.get(key);
+    if (known) known.count += count;
+    else if (this.#entries.size < LARGEST) this.#entries.set(key, { value, count });
+    else this.overflow += count;
+    return this.#entries.get(key)?.value;
+  }
+
+  /** The most frequent first. */
+  ranked(): Counted<T>[] {
+    return [...this.#entries].sort(([a, x], [b, y]) => y.count - x.count || (a < b ? -1 : 1)).map(([, each]) => each);
+  }
+}
