@@ -11,7 +11,7 @@ import { launchCourier } from "./launch.ts";
 import type { Notice } from "./notice.ts";
 import { type Destination, Outbox } from "./outbox.ts";
 
-const DEFAULT_EVENTS: readonly AlertEvent[] = ["denied", "frozen", "verify-failed"];
+export const DEFAULT_EVENTS: readonly AlertEvent[] = ["denied", "frozen", "verify-failed"];
 const TEXT_LENGTH = 500;
 /** Starting a process takes milliseconds, so it waits until the call has been answered. */
 const LAUNCH_DELAY_MS = 10;

@@ -9,5 +9,7 @@ export function commandName({ argv, meaning = argv }: SpawnEffect): string {
   const [program = "?", ...args] = meaning;
   const depth = program === "gh" ? 2 : Number(program === "git" || findProgram(program, {})?.commands !== undefined);
   const end = args.findIndex((word, index) => index >= depth || !SUBCOMMAND.test(word ?? ""));
-  return [shellQuote(program), ...(end === -1 ? args : args.slice(0, end))].join(" ");
+  return [/[\s"']/.test(program) ? shellQuote(program) : program, ...(end === -1 ? args : args.slice(0, end))].join(
+    " ",
+  );
 }

@@ -118,7 +118,12 @@ export function patternsInside(patterns: readonly string[], folder: string): str
 }
 
 /** What stops the call now, or else what stopped it then. */
-function causeOf({ recorded }: PastCall, findings: readonly Finding[], from: Verdict, to: Verdict): Finding | undefined {
+function causeOf(
+  { recorded }: PastCall,
+  findings: readonly Finding[],
+  from: Verdict,
+  to: Verdict,
+): Finding | undefined {
   if (isStricter(to, from)) return findings.find(({ ruling }) => ruling.verdict === to);
   const then = strictest(recorded?.effects ?? []);
   return findings.find(({ op, target }) => op === then?.op && target === then.target) ?? findings[0];

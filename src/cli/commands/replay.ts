@@ -27,7 +27,10 @@ export default defineCommand({
 
     const { history, report } = await withHistory(invocation, async (chosen) => {
       const replay = new Replay(policy, env, chosen.sandbox);
-      return { history: await readHistory({ ...chosen, project }, (past) => replay.add(past)), report: replay.report() };
+      return {
+        history: await readHistory({ ...chosen, project }, (past) => replay.add(past)),
+        report: replay.report(),
+      };
     });
     if (options.json) printJson({ project, history, ...report });
     else print([historyLine(history, project), ...reportLines(report)].join("\n"));

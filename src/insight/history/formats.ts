@@ -69,7 +69,9 @@ function codexSteps(item: Fields, cwd: string): Step[] {
   // It types into a command that was decided when it started.
   if (name === "write_stdin") return [];
   if (!CODEX_SHELLS.includes(name)) {
-    return [{ ...request, tool: String(item.namespace).startsWith("mcp__") ? `${item.namespace}__${name}` : name, input }];
+    return [
+      { ...request, tool: String(item.namespace).startsWith("mcp__") ? `${item.namespace}__${name}` : name, input },
+    ];
   }
   const folder = resolve(cwd, ...textsIn(input.workdir ?? input.working_directory));
   return [{ ...request, tool: "Bash", input: { command: commandText(input.cmd ?? input.command) }, cwd: folder }];

@@ -74,13 +74,19 @@ export class Grants {
     const named = this.#named.ranked().map(({ value, count }) => ({ ...value, uses: count }));
     const paths = [...this.#folders].flatMap(([op, folders]) =>
       [...folders.merged()].map(([path, uses]) => {
-        const match = portable(escapeGlob(path), { project: escapeGlob(this.#base.project), home: escapeGlob(this.#base.home) });
+        const match = portable(escapeGlob(path), {
+          project: escapeGlob(this.#base.project),
+          home: escapeGlob(this.#base.home),
+        });
         return { op, match, except: this.#exceptionsIn(op, path), uses };
       }),
     );
     const isNew = (path: Grant): boolean => !named.some(({ op, match }) => op === path.op && match === path.match);
     const others = [...named.filter(({ op }) => op !== "spawn"), ...paths.filter(isNew)];
-    const programs = groupedPrograms(named.filter(({ op }) => op === "spawn"), this.#base);
+    const programs = groupedPrograms(
+      named.filter(({ op }) => op === "spawn"),
+      this.#base,
+    );
     return [...others, ...programs].sort(
       (a, b) => OPERATIONS.indexOf(a.op) - OPERATIONS.indexOf(b.op) || (a.match < b.match ? -1 : 1),
     );
@@ -90,7 +96,13 @@ export class Grants {
     return this.#named.add(`${draft.op} ${draft.match}`, draft, count) ? undefined : TOO_MANY;
   }
 
-  #addPath(op: PathOperation, path: string, isFolder: boolean, rule: Rule | undefined, count: number): string | undefined {
+  #addPath(
+    op: PathOperation,
+    path: string,
+    isFolder: boolean,
+    rule: Rule | undefined,
+    count: number,
+  ): string | undefined {
     // A glob in the project, such as `**/*.log`, says more than a list of the files that it matched.
     const glob = rule && this.#globsOf(rule).find(([, covered]) => covered.has(path))?.[0];
     if (rule && glob) return this.keep(rule, count, undefined, [glob]);
@@ -106,13 +118,17 @@ export class Grants {
     const rule = trust ?? this.#base.command("spawn", command.argv, command.meaning).rule;
     const isAsNarrow = rule && !rule.match.startsWith("*") && splitWords(rule.match).length >= splitWords(name).length;
     const except = rule?.except.filter((text) => text.startsWith("*") || text.split(" ")[0] === name.split(" ")[0]);
-    return this.#name({ op: trust ? "shell" : "spawn", match: isAsNarrow ? rule.match : name, except: except ?? [] }, count);
+    return this.#name(
+      { op: trust ? "shell" : "spawn", match: isAsNarrow ? rule.match : name, except: except ?? [] },
+      count,
+    );
   }
 
   #globsOf(rule: Rule): (readonly [string, PathSet])[] {
     const isInProject = (pattern: string): boolean =>
       isGlob(pattern.replace(/\/\*\*$/, "")) && isWithin(literalRoot(pattern), this.#base.project);
-    const globs = this.#globs.get(rule) ?? rule.patterns.filter(isInProject).map((each) => [each, new PathSet([each])] as const);
+    const globs =
+      this.#globs.get(rule) ?? rule.patterns.filter(isInProject).map((each) => [each, new PathSet([each])] as const);
     this.#globs.set(rule, globs);
     return globs;
   }

@@ -39,7 +39,10 @@ export async function learn(options: LearnOptions): Promise<Proposal> {
   const { project } = own;
   const base = await basisOf(own, env);
   const retrial = new Retrial(base, env, sandbox);
-  const lessons = new Lessons(base, await loadPolicy({ policy: { extends: "secrets" }, cwd: project, env, layersAbove: [] }));
+  const lessons = new Lessons(
+    base,
+    await loadPolicy({ policy: { extends: "secrets" }, cwd: project, env, layersAbove: [] }),
+  );
   const unguarded = new Replay(base, env, sandbox);
   let passed = 0;
 

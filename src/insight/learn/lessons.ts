@@ -44,7 +44,8 @@ export class Lessons {
     const { recorded, passed, count } = past;
     if (!passed) {
       const isCause = ({ op, target }: Finding): boolean =>
-        recorded?.effects.some((each) => each.op === op && each.target === target && each.rule === "otherwise") ?? false;
+        recorded?.effects.some((each) => each.op === op && each.target === target && each.rule === "otherwise") ??
+        false;
       for (const finding of findings.filter(isCause)) this.#grants.refuse(finding);
       return;
     }

@@ -29,14 +29,17 @@ export function proposalYaml({ policy, passed, grants, leftOut, unused }: Propos
 
   const lines = [
     `# Proposed by \`ambit learn\` from ${plural(passed, "call")} that passed. Its paths start from the project's folder.`,
-    document.toString({ lineWidth: 120, flowCollectionPadding: false, doubleQuotedAsJSON: true }).trimEnd(),
+    document.toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true }).trimEnd(),
     ...remarks(
       "Passed before, and not allowed here:",
       leftOut.map(({ op, target, calls, reason }) => `${op} ${target} (${plural(calls, "call")}): ${reason}`),
     ),
     ...remarks("Granted before, and never used:", unusedLines(unused)),
   ];
-  return lines.flatMap((line) => line.split("\n")).map(printable).join("\n");
+  return lines
+    .flatMap((line) => line.split("\n"))
+    .map(printable)
+    .join("\n");
 }
 
 function evidence({ uses, why }: Grant): string {
