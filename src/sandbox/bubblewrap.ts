@@ -19,14 +19,14 @@ import { clearMountPoints } from "./view/clear-way.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
 import { Lender } from "./view/loans.ts";
 import { type Fixture, mountsOf, viewOptions } from "./view/mounts.ts";
-import { isWithinAny } from "./view/plan.ts";
+import { isWithinAny, type Plan } from "./view/plan.ts";
 import { survey } from "./view/survey.ts";
 import type { Workplace } from "./workplace.ts";
 
 const CALL = "/run/ambit/call";
 const PRELOAD = "/run/ambit/proxy-fetch.cjs";
 const BROKER_CLIENT = ["/run/ambit/node", "/run/ambit/broker-client.cjs"] as const;
-const ISOLATION = ["--unshare-user", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL", "--new-session"];
+const ISOLATION = ["--unshare-user", "--unshare-ipc", "--cap-drop", "ALL", "--new-session"];
 const MOST_SHARED = 16;
 
 /** A session's sandbox on Linux. */
@@ -94,6 +94,7 @@ export class BubblewrapSandbox implements Sandbox {
       throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
     const view = survey(job, this.#shared, [bash, process.execPath]);
     const trees = await this.#workplace.trees.open(job, view, this.#hasOverlays);
+    held.push(trees.close);
     const borrowing = new Borrowing(job, view, this.#temp, `${folder}.loans`);
 
     const egress = new Egress(job.gate, env, job.admitting);
@@ -102,12 +103,7 @@ export class BubblewrapSandbox implements Sandbox {
     const broker = await Broker.open(job, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
 
-    const usualCache = join(policy.home, ".cache");
-    const isCovered = isWithinAny(usualCache, [
-      ...view.trees.map(({ root }) => root),
-      ...view.loans.map(({ path }) => path),
-    ]);
-    const cache = { real: this.#workplace.cacheFor(job), seenAs: isCovered ? "/run/ambit/cache" : usualCache };
+    const cache = { real: this.#workplace.cacheFor(job), seenAs: cachePlace(policy.home, view) };
     const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
     const call = { real: folder, seenAs: CALL };
     const script = writeStartScript(job, view, {
@@ -166,6 +162,13 @@ export class BubblewrapSandbox implements Sandbox {
     const args = [...entering, bwrap, "--args", String(OPTIONS_DESCRIPTOR), "--", ...argv];
     return { file: nsenter, args, cwd: "/", env: {}, confined: true, lingers, bubblewrap: { options, hasOwnPids } };
   }
+}
+
+/** `~/.cache`, which programs use without asking, unless the policy shows the real one. */
+function cachePlace(home: string, { trees, loans }: Plan): string {
+  const usual = join(home, ".cache");
+  const shown = [...trees.map(({ root }) => root), ...loans.map(({ path }) => path)];
+  return isWithinAny(usual, shown) ? "/run/ambit/cache" : usual;
 }
 
 function ownCode(withBroker: boolean): Fixture[] {

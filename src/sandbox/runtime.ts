@@ -104,6 +104,7 @@ export class RuntimeSandbox implements Sandbox {
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const gone = mayLinger ? this.#closed : undefined;
       if (!mayLinger) await tidy();
+      trees.close();
       const notes = [
         ...egress.refusals,
         ...(broker?.notes ?? []),

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Environment } from "../system/places.ts";
 import type { Job } from "./job.ts";
 import { cacheFolder, sessionFolder } from "./scratch.ts";
+import { Overlays } from "./view/overlays.ts";
 import type { TreeIndexes } from "./view/tree-index.ts";
 import { TreeOpener } from "./view/trees.ts";
 
@@ -15,6 +16,7 @@ export class Workplace {
   /** Each private temp folder is at its own absolute path below this one. */
   readonly tempRoot: string;
   readonly trees: TreeOpener;
+  readonly #overlays: Overlays;
   readonly #remove: () => void;
   readonly #caches = new Map<string, string>();
 
@@ -24,7 +26,8 @@ export class Workplace {
     this.emptyFolder = join(this.folder, "empty");
     this.tempRoot = join(this.folder, "temp");
     for (const folder of [this.emptyFolder, this.tempRoot]) mkdirSync(folder);
-    this.trees = new TreeOpener(this.folder, indexes, env);
+    this.#overlays = new Overlays(this.folder, env);
+    this.trees = new TreeOpener(indexes, this.#overlays);
   }
 
   newCallFolder(): string {
@@ -40,7 +43,7 @@ export class Workplace {
   }
 
   close(): void {
-    this.trees.close();
+    this.#overlays.close();
     this.#remove();
   }
 }

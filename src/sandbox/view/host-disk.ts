@@ -40,6 +40,7 @@ export function mountPoints(): string[] {
 
 /** The paths that Unix sockets are bound to. A read-only mount does not stop a connection to one. */
 export function boundSockets(): string[] {
+  if (process.platform !== "linux") return [];
   const paths = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
   return [...new Set(paths)]
     .map(HOST_DISK.realPath)

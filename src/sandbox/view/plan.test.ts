@@ -54,6 +54,12 @@ test.each([
   ],
   ["no root that is banned", { allow: { read: ["~/.ssh"] }, deny: { read: ["~/.ssh"] } }, {}, []],
   ["for / neither sockets, processes, closed folders nor the temp folder", { allow: { read: ["/"] } }, {}, ["read /u"]],
+  [
+    "a project in the temp folder by a rule above it",
+    { allow: { read: ["/"] } },
+    { tempFolders: ["/t", "/u"] },
+    ["read /u/p"],
+  ],
   ["the whole project on one overlay", { allow: { read: ["."], write: ["src"] } }, {}, ["write /u/p"]],
   [
     "only what may be written where nothing is staged",

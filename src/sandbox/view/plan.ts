@@ -61,11 +61,15 @@ export function isWithinAny(path: string, folders: readonly string[]): boolean {
   return folders.some((folder) => isWithin(path, folder));
 }
 
+/** Like `isWithinAny`, for many folders. */
+export function isAtOrBelow(path: string, folders: ReadonlySet<string>): boolean {
+  return folders.has(path) || (dirname(path) !== path && isAtOrBelow(dirname(path), folders));
+}
+
 /** Drops each path that lies within another. */
 export function outermost(paths: readonly string[]): string[] {
   const all = new Set(paths);
-  const isInner = (path: string): boolean => path !== "/" && (all.has(dirname(path)) || isInner(dirname(path)));
-  return [...all].filter((path) => !isInner(path));
+  return [...all].filter((path) => path === "/" || !isAtOrBelow(dirname(path), all));
 }
 
 /** Whether a path belongs to the temp folders, and not to a project or home folder that lies in one. */
@@ -92,8 +96,12 @@ export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk)
     const isFolder = disk.kindOf(path) !== "file";
     return policy.path(op, path, isFolder).verdict === "allow" || (isFolder && !policy.isUniformBelow(op, path));
   };
-  const ruleRoots = (op: PathOperation): string[] =>
-    policy.grants(op).flatMap((rule) => rule.patterns.map(literalRoot));
+  // A rule on a folder above them would otherwise lose them to the private temp folder.
+  const ownInTemp = [policy.project, policy.home].filter((folder) => isWithinAny(folder, needs.tempFolders));
+  const ruleRoots = (op: PathOperation): string[] => [
+    ...policy.grants(op).flatMap((rule) => rule.patterns.map(literalRoot)),
+    ...ownInTemp.filter((folder) => policy.path(op, folder, true).verdict === "allow"),
+  ];
 
   const seen = resolved([...ruleRoots("read"), ...sight.additions, ...needs.named].filter(disk.exists)).filter(
     (path) => {

@@ -42,7 +42,9 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
       .filter(({ op, target }) => permit.covers(op as "read", target, HOST_DISK.kindOf(target) === "folder"))
       .map(({ target }) => target);
   const writable = approved("write", "delete");
-  const certificates = CERTIFICATE_VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []));
+  const certificates = CERTIFICATE_VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []))
+    // One in the project could be swapped for a link to any file.
+    .filter((path) => !isWithin(path, policy.project));
   const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(HOST_DISK.exists);
   // A file that a person allowed changing must be there to be changed.
   const reading = new Sight(policy, "read", approved("read"), [

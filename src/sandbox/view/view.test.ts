@@ -199,6 +199,18 @@ describeStaged("a command that writes directly", () => {
     expect([world.exists(".mcp.json"), world.exists(".git/config")]).toEqual([false, true]);
   });
 
+  test("can commit beside a tracked secret, and leaves no mark in the index", async () => {
+    const policy = { ...CODING, allow: { shell: ["date"] } };
+    const { commands, world } = await testCommands({ policy, files: { ".env.test": SECRET }, git: true });
+    world.write("new.txt", "");
+    expect(await commands.shell("git add -A && git commit -qm more && date")).toMatchObject({
+      exitCode: 0,
+      stderr: "",
+    });
+    expect(world.git("show", "HEAD:.env.test")).toBe(SECRET);
+    expect(world.git("ls-files", "-t")).toBe("H .env.test\nH ambit.yaml\nH new.txt\n");
+  });
+
   test("has its deletes undone, those after its call returned too", async () => {
     const { script, world } = await testCommands({ files: { "src/a": "a" } });
     await script(`(until [ -e go ]; do sleep 0.02; done; rm -r src; ${uniqueSleep()}) &`, direct);
