@@ -1,6 +1,11 @@
 import { isWithin } from "../../model/paths.ts";
 
 const UNITS = { day: 86_400_000, hour: 3_600_000, minute: 60_000 } as const;
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const CLOCKS = {
+  short: new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" }),
+  medium: new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" }),
+};
 
 /** Such as "5 minutes ago" or "in 2 days". */
 export function fromNow(time: number): string {
@@ -10,16 +15,13 @@ export function fromNow(time: number): string {
   return new Intl.RelativeTimeFormat("en").format(Math.round(gap / UNITS[unit]), unit);
 }
 
-export function dayOf(time: number | string): string {
-  return new Date(time).toLocaleDateString(undefined, { month: "short", day: "numeric" });
+export function momentOf(time: number): string {
+  return Number.isNaN(time) ? "no time" : `${DAY.format(time)}, ${CLOCKS.short.format(time)}`;
 }
 
-export function clockOf(time: number | string, timeStyle: "short" | "medium" = "short"): string {
-  return new Date(time).toLocaleTimeString(undefined, { timeStyle, hourCycle: "h23" });
-}
-
-export function momentOf(time: number | string): string {
-  return `${dayOf(time)}, ${clockOf(time)}`;
+/** Today's times go without their day, and with seconds. */
+export function briefMomentOf(time: number): string {
+  return new Date(time).toDateString() === new Date().toDateString() ? CLOCKS.medium.format(time) : momentOf(time);
 }
 
 /** A path inside the project without the project's folder. Anything else stays whole. */

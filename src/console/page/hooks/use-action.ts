@@ -8,7 +8,8 @@ export interface Action {
   run(work: () => Promise<unknown>): void;
 }
 
-export function useAction(): Action {
+/** `onFailed` loads again what is shown, since a failure often means that it is out of date. */
+export function useAction(onFailed?: () => void): Action {
   const isRunning = useRef(false);
   const [state, setState] = useState<Omit<Action, "run">>({ isBusy: false, error: undefined });
 
@@ -19,6 +20,7 @@ export function useAction(): Action {
     const error = await work().then(() => undefined, messageOf);
     isRunning.current = false;
     setState({ isBusy: false, error });
+    if (error !== undefined) onFailed?.();
   }
 
   return { ...state, run };

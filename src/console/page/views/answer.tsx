@@ -19,11 +19,11 @@ interface Settled {
 }
 
 /** The buttons that settle a request, and then what came of it. One that cannot be shown can only be rejected. */
-export function Answer(props: RequestProps & { request: ShownRequest | undefined }): VNode {
+export function Answer(props: RequestProps & { request: ShownRequest | undefined; onFailed: () => void }): VNode {
   const { session, name, request, choice, refresh } = props;
   const [settled, setSettled] = useState<Settled | undefined>(undefined);
   const [rules, setRules] = useState<OutputOf<"rules"> | undefined>(undefined);
-  const { run, error, isBusy } = useAction();
+  const { run, error, isBusy } = useAction(props.onFailed);
   const disabled = !useWasSeen() || isBusy;
 
   function settle(work: () => Promise<Settled>): void {

@@ -4,15 +4,14 @@ import type { Row } from "../../protocol.ts";
 import { Effects } from "../parts/effects.tsx";
 import { Fold } from "../parts/fold.tsx";
 import { Badge, Code, CodeBlock, Facts } from "../parts/text.tsx";
-import { clockOf, dayOf, inProject } from "../wording.ts";
+import { briefMomentOf, inProject } from "../wording.ts";
 
 export function RecordRow({ row }: { row: Row }): VNode {
   const { time, agent, op, target, details } = row.record;
-  const isToday = new Date(time).toDateString() === new Date().toDateString();
   const headline = (
     <>
       <time class="muted figure" dateTime={time}>
-        {isToday ? clockOf(time, "medium") : `${dayOf(time)} ${clockOf(time)}`}
+        {briefMomentOf(Date.parse(time))}
       </time>
       <Badge word={row.status} />
       <span class="agent">{printable(agent)}</span>

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { printable } from "../../../model/text.ts";
+import { plural, printable } from "../../../model/text.ts";
 import type { RequestName, ShownRequest, WaitingLine } from "../../protocol.ts";
 import type { Choice } from "../hooks/use-choice.ts";
 import { useLoaded } from "../hooks/use-loaded.ts";
@@ -10,6 +10,9 @@ import { fromNow } from "../wording.ts";
 import { Answer } from "./answer.tsx";
 import { Changes } from "./changes.tsx";
 import type { ViewProps } from "./view.ts";
+
+/** What the box for a command shows without scrolling, on a narrow screen too. */
+const FITS = { lines: 3, characters: 200 };
 
 const WISHES = {
   read: "to read",
@@ -28,17 +31,18 @@ export interface RequestProps extends ViewProps {
 
 /** All that a yes would cover. There is nothing to press until it is on screen. */
 export function RequestPane(props: RequestProps): VNode {
-  const { value: request, error } = useLoaded(() => props.session.call("request", props.name));
+  const { value: request, error, reload } = useLoaded(() => props.session.call("request", props.name));
   return (
     <section class="card pane" aria-label="Request" aria-busy={!request && !error}>
       <div class="body">{request ? <Details request={request} /> : <Failure message={error?.message} />}</div>
-      {(request || error) && <Answer {...props} request={request} />}
+      {(request || error) && <Answer {...props} request={request} onFailed={reload} />}
     </section>
   );
 }
 
 function Details({ request }: { request: ShownRequest }): VNode {
   const { id, kind, agent, op, target, input, cwd, expires, effects, reason, changes, project } = request;
+  const lines = target.split("\n").length;
   return (
     <>
       <header>
@@ -50,6 +54,11 @@ function Details({ request }: { request: ShownRequest }): VNode {
         </p>
       </header>
       <CodeBlock text={target} />
+      {(lines > FITS.lines || target.length > FITS.characters) && (
+        <p class="stake">
+          It has {plural(lines, "line")} and {plural(target.length, "character")}. Scroll to read them all.
+        </p>
+      )}
       <h3>Why it needs you</h3>
       {effects.length > 0 ? <Effects effects={effects} /> : <p>{printable(reason)}</p>}
       {effects.some(({ verdict }) => verdict === "deny") && (

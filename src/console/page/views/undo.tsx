@@ -116,18 +116,10 @@ function UndoButtons({
   preview,
 }: PaneProps & { preview: UndoPreview; onFailed: () => void }): VNode {
   const [done, setDone] = useState<OutputOf<"undo"> | undefined>(undefined);
-  const { run, error, isBusy } = useAction();
+  const { run, error, isBusy } = useAction(onFailed);
   const disabled = !useWasSeen() || isBusy;
   const undo = (newer: UndoOptions["newer"]): void =>
-    run(() =>
-      session
-        .call("undo", { id, newer })
-        .then(setDone, (failure) => {
-          onFailed();
-          throw failure;
-        })
-        .then(onUndone),
-    );
+    run(() => session.call("undo", { id, newer }).then(setDone).then(onUndone));
 
   if (done) {
     const lost = done.lost.length > 0 ? ` ${plural(done.lost.length, "file")} could not be restored.` : "";
