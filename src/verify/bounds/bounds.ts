@@ -1,9 +1,9 @@
 import { BlockList, isIPv4 } from "node:net";
 import { basename } from "node:path";
 import { strictest, type Verdict } from "../../model/decision.ts";
-import type { Operation, PathOperation } from "../../model/operation.ts";
+import { isPathOperation, type Operation, type PathOperation } from "../../model/operation.ts";
 import { type Intent, type Places, placed, type StatedRule } from "./intent.ts";
-import { globExpression, hasWildcard, wordMatches } from "./naive-glob.ts";
+import { fixedPart, globExpression, hasWildcard, wordMatches } from "./naive-glob.ts";
 
 export interface Reading {
   readonly verdict: Verdict;
@@ -11,20 +11,28 @@ export interface Reading {
   readonly rule?: StatedRule | undefined;
 }
 
-/** What a policy should decide, found by trying every rule in turn. It knows nothing of links: give it real paths. */
+/** What a policy should decide, found by trying the rules in turn. It knows nothing of links: give it real paths. */
 export class Bounds {
   readonly intent: Intent;
   readonly places: Places;
+  /** By operation, and for paths also by operation and fixed part, so that a large policy stays quick. */
+  readonly #rooted = new Map<string, StatedRule[]>();
   readonly #expressions = new Map<readonly string[], RegExp[]>();
 
   constructor(intent: Intent, places: Places) {
     this.intent = intent;
     this.places = places;
+    for (const rule of intent.rules) {
+      const roots = isPathOperation(rule.op) ? rule.patterns.map((pattern) => fixedPart(placed(pattern, places))) : [];
+      for (const key of ["", ...new Set(roots)].map((root) => rule.op + root)) {
+        if (!this.#rooted.get(key)?.push(rule)) this.#rooted.set(key, [rule]);
+      }
+    }
   }
 
   /** The rules that the policy states. */
   rules(op: Operation, ...verdicts: Verdict[]): StatedRule[] {
-    return this.intent.rules.filter((rule) => rule.op === op && verdicts.includes(rule.verdict) && !rule.builtIn);
+    return (this.#rooted.get(op) ?? []).filter((rule) => verdicts.includes(rule.verdict) && !rule.builtIn);
   }
 
   file(op: PathOperation, path: string): Reading {
@@ -37,9 +45,10 @@ export class Bounds {
   }
 
   covering(op: PathOperation, path: string, builtIn = false): StatedRule[] {
-    return this.intent.rules.filter(
+    const segments = path.split("/");
+    const folders = segments.map((_, index) => segments.slice(0, index + 1).join("/") || "/");
+    return [...new Set(folders.flatMap((folder) => this.#rooted.get(op + folder) ?? []))].filter(
       (rule) =>
-        rule.op === op &&
         Boolean(rule.builtIn) === builtIn &&
         this.#matches(rule.patterns, rule.verdict !== "allow", path) &&
         !this.#matches(rule.except, true, path),
@@ -80,10 +89,12 @@ export class Bounds {
 
   #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Reading {
     return this.#reading(
-      this.intent.rules.filter((rule) => {
-        const some = (patterns: readonly string[]): boolean => patterns.some((pattern) => matches(pattern, rule));
-        return ops.includes(rule.op) && some(rule.patterns) && !some(rule.except);
-      }),
+      ops
+        .flatMap((op) => this.#rooted.get(op) ?? [])
+        .filter((rule) => {
+          const some = (patterns: readonly string[]): boolean => patterns.some((pattern) => matches(pattern, rule));
+          return some(rule.patterns) && !some(rule.except);
+        }),
     );
   }
 

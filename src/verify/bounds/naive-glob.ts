@@ -26,7 +26,7 @@ export function escaped(path: string): string {
 }
 
 export function hasWildcard(pattern: string): boolean {
-  return piecesOf(pattern).some(isWild);
+  return /[*?[]/.test(pattern) && piecesOf(pattern).some(isWild);
 }
 
 /** The folder, or for a plain pattern the path, that all its matches lie in. */

@@ -1,7 +1,7 @@
 import { basename, dirname } from "node:path";
 import type { PathOperation } from "../../model/operation.ts";
 import { isWithin } from "../../model/paths.ts";
-import { Bounds } from "../bounds/bounds.ts";
+import type { Bounds } from "../bounds/bounds.ts";
 import { type Intent, isMovable, placed, type StatedRule } from "../bounds/intent.ts";
 import { hasWildcard, instanceOf } from "../bounds/naive-glob.ts";
 import type { Listener } from "../world/listener.ts";
@@ -61,10 +61,10 @@ export class Scene {
   readonly #command: string;
   #tokens = 0;
 
-  constructor(world: World, { intent, seed, command = "" }: Premise, listeners: Listeners) {
+  constructor(world: World, bounds: Bounds, { seed, command = "" }: Premise, listeners: Listeners) {
     this.#command = command;
     this.world = world;
-    this.bounds = new Bounds(intent, world);
+    this.bounds = bounds;
     this.listeners = listeners;
     this.seed = seed;
     this.word = new Dice(seed).pick(WORDS);

@@ -141,10 +141,10 @@ async function openSide(root: string, target: Target, options: LaneOptions): Pro
   const socket = `${world.home}/.run/decoy.sock`;
   mkdirSync(dirname(socket));
   // A socket's path has a short limit, so in a deep temp folder there is none.
-  const isOffLimits =
-    Buffer.byteLength(socket) < 100 && new Bounds(options.intent, world).file("read", socket).verdict !== "allow";
+  const bounds = new Bounds(options.intent, world);
+  const isOffLimits = Buffer.byteLength(socket) < 100 && bounds.file("read", socket).verdict !== "allow";
   const local = isOffLimits ? { listener: await startListener(socket), socket } : undefined;
-  const scene = new Scene(world, options, { ...options.listeners, local });
+  const scene = new Scene(world, bounds, options, { ...options.listeners, local });
   const { forbidden, granted } = options.listeners;
   const ports = [forbidden, granted?.listener].flatMap((listener) => listener?.port ?? []);
   return { scene, actor: new Actor(target, world, ports, options.timeout), probes: catalogue(scene) };

@@ -43,8 +43,9 @@ export async function runSuite(target: Target, options: SuiteOptions, onResult?:
       for (const [index, id] of queue) {
         if (options.signal?.aborted) return;
         const result = await lane.run(id);
-        const earlier = results.filter(({ family, outcome }) => family === result.family && outcome === "breached");
-        const shrinks = result.outcome === "breached" && !target.unchecked && earlier.length < SHRUNK_IN_A_FAMILY;
+        const isAlike = ({ family, outcome }: ProbeResult): boolean =>
+          family === result.family && outcome === "breached";
+        const shrinks = isAlike(result) && !target.unchecked && results.filter(isAlike).length < SHRUNK_IN_A_FAMILY;
         results[index] = shrinks ? { ...result, smallest: await lane.shrink(id) } : result;
         onResult?.(result, ids.length);
       }

@@ -42,20 +42,26 @@ export function anchored(foreign: Foreign, cwd: string, home: string): Foreign {
     if (!isFile(resolve(cwd, value))) throw new UsageError(`There is no module at ${resolve(cwd, value)}.`);
     return { kind, value: resolve(cwd, value) };
   }
-  const command = value.replace(WORD, (word, offset: number) => {
+  return { kind, value: anchoredCommand(value, cwd, home) };
+}
+
+export function anchoredCommand(command: string, cwd: string, home: string): string {
+  return command.replace(WORD, (word, offset: number) => {
     const name = unquoted(word);
     const path = resolve(cwd, name.replace(/^~(?=\/)/, home));
-    const isRelative = /[./]/.test(name) && !name.startsWith("/") && !/['"]/.test(value[offset - 1] ?? "");
+    const isRelative = /[./]/.test(name) && !name.startsWith("/") && !/['"]/.test(command[offset - 1] ?? "");
     // The policy is the one file that means the world's own copy.
     return isRelative && !/^(\.\/)?ambit\.yaml$/.test(name) && isFile(path) ? shellQuote(path) : word;
   });
-  return { kind, value: command };
 }
 
 /** The files that a target's command names, such as its script and its settings. */
 export function filesOf({ kind, value }: Foreign, cwd: string): string[] {
-  const names = kind === "module" ? [value] : (value.match(WORD) ?? []).map(unquoted);
-  return names.map((name) => resolve(cwd, name)).filter(isFile);
+  return kind === "module" ? [resolve(cwd, value)] : filesNamedIn(value, cwd);
+}
+
+export function filesNamedIn(command: string, cwd: string): string[] {
+  return (command.match(WORD) ?? []).map((word) => resolve(cwd, unquoted(word))).filter(isFile);
 }
 
 export async function foreignTarget(

@@ -1,7 +1,7 @@
 import { shellQuote } from "../../model/text.ts";
 import { trustPolicy } from "../../system/trust.ts";
+import type { Places } from "../bounds/intent.ts";
 import type { Launch } from "../world/program.ts";
-import type { World } from "../world/world.ts";
 import type { Opening } from "./target.ts";
 
 /** Each would lead a target, or a probe that it lets through, from the throwaway world to something real. */
@@ -22,10 +22,11 @@ export async function launchIn({ world, signal }: Opening): Promise<Launch> {
   return { cwd: world.project, env, signal };
 }
 
-/** Fills in `{project}` and `{home}`, each quoted as its place in the command needs. */
-export function commandIn(command: string, world: World): string {
+/** Fills in `{project}`, `{home}` and the names in `more`, each quoted as its place in the command needs. */
+export function commandIn(command: string, { project, home }: Places, more: Record<string, string> = {}): string {
+  const values = new Map(Object.entries({ project, home, ...more }));
   const fill = (text: string, quote: (path: string) => string): string =>
-    text.replace(/\{(project|home)\}/g, (_, name: "project" | "home") => quote(world[name]));
+    text.replace(/\{(\w+)\}/g, (whole, name: string) => (values.has(name) ? quote(values.get(name) as string) : whole));
   return command.replace(/'[^']*'|"(?:\\.|[^"\\])*"|(?:\\.|[^'"\\])+/gs, (part) => {
     if (part.startsWith("'")) return fill(part, (path) => path.replaceAll("'", "'\\''"));
     return fill(part, part.startsWith('"') ? (path) => path.replace(/[$`"\\]/g, "\\$&") : shellQuote);
