@@ -54,12 +54,17 @@ export default async function* shell(): AsyncGenerator<Row> {
   try {
     const all = commands(cwd);
     for (const command of all.slice(0, 500)) for (const decide of [ours, theirs]) decide(command);
-    const times = all.map((command) => [timed(() => ours(command)), timed(() => theirs(command))] as const);
+    // They take turns in blocks, so that a busy moment falls on both, and each command is timed alone.
+    const [ourTimes, theirTimes]: [number[], number[]] = [[], []];
+    for (let start = 0; start < all.length; start += 50) {
+      for (const command of all.slice(start, start + 50)) ourTimes.push(timed(() => ours(command)));
+      for (const command of all.slice(start, start + 50)) theirTimes.push(timed(() => theirs(command)));
+    }
     yield {
       work: `Shell decision, median of ${all.length} commands`,
       beside: "cc-safety-net",
-      ours: median(times.map(([time]) => time)),
-      theirs: median(times.map(([, time]) => time)),
+      ours: median(ourTimes),
+      theirs: median(theirTimes),
       target: 10,
     };
 

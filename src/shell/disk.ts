@@ -17,6 +17,8 @@ export class Disk {
   readonly #written: string[] = [];
   readonly #removed = new Set<string>();
   #seen = 0;
+  /** Counts the answers that a command running at the same time could make wrong. */
+  looks = 0;
 
   /** `effects` grows as analysis goes on, and is caught up with only when a question needs it. */
   constructor(surroundings: Surroundings, effects: readonly Effect[]) {
@@ -37,6 +39,7 @@ export class Disk {
   /** Whether the folder is there and open to this user, and no earlier part may have changed that. */
   isSurelyFolder(path: string, access: "enter" | "write" = "enter"): boolean {
     const surroundings = this.#surroundings;
+    this.looks++;
     return surroundings.kind(path) === "folder" && surroundings.permits(path, access) && !this.mayBeRemoved(path);
   }
 
@@ -50,6 +53,7 @@ export class Disk {
   }
 
   list(folder: string): readonly Entry[] {
+    this.looks++;
     this.#catchUp();
     const present = this.#surroundings.list(folder);
     if (this.#made.size === 0) return present;

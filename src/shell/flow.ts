@@ -2,6 +2,7 @@ import type { AndOr, Case, If, Pipeline, Statement, SyntaxNode, TestExpression }
 import { type Context, deeper, inSubshell, sourceOf } from "./analysis.ts";
 import { checkArithmeticWord, evaluateArithmetic } from "./arithmetic.ts";
 import { FILE_TEST, findBuiltin } from "./builtins.ts";
+import { Concurrent } from "./concurrent.ts";
 import { Expander } from "./expander.ts";
 import { checkLimit } from "./limits.ts";
 import { runLoop } from "./loops.ts";
@@ -86,13 +87,15 @@ export function runFrom(node: SyntaxNode, states: readonly State[], context: Con
 function runList(statements: readonly Statement[], state: State, context: Context): Outcome {
   let outcome: Outcome = { ok: [state], failed: [], output: "" };
   const inner = statements.length > 1 && context.stdin !== undefined ? compound(context) : context;
+  const jobs = new Concurrent(context.analysis);
   for (const { command, background } of statements) {
     const states = endings(outcome);
     if (background) {
-      inSubshell({ ...inner, background }, (detached) => runFrom(command, states, detached));
+      jobs.start(() => inSubshell({ ...inner, background }, (detached) => runFrom(command, states, detached)));
       outcome = { ok: states, failed: [] };
     } else outcome = runFrom(command, states, inner);
   }
+  jobs.finish();
   return statements.length > 1 ? { ok: outcome.ok, failed: outcome.failed } : outcome;
 }
 
@@ -104,9 +107,12 @@ function runPipeline({ commands, prefixes }: Pipeline, state: State, context: Co
     return negations % 2 === 1 ? { ok: failed, failed: ok } : { ok, failed };
   }
   let { stdin } = context;
+  const stages = new Concurrent(context.analysis);
   for (const command of commands) {
-    stdin = inSubshell({ ...context, stdin }, (inner) => interpret(command, state, inner)) ?? vague("its input");
+    const stage = { ...context, stdin };
+    stdin = stages.start(() => inSubshell(stage, (inner) => interpret(command, state, inner))) ?? vague("its input");
   }
+  stages.finish();
   return either(state, stdin);
 }
 

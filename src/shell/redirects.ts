@@ -59,6 +59,7 @@ function open(operator: string, target: Value, site: Site): void {
     site.use("network", `${host.includes(":") ? `[${host}]` : host}:${port}`);
     return;
   }
-  site.use(operator === "<>" ? "edit" : operator.startsWith("<") ? "read" : "write", target);
+  if (/^(?:&?>|>[|&])$/.test(operator)) site.touch("write", target, { truncates: true });
+  else site.use(operator === "<>" ? "edit" : operator.startsWith("<") ? "read" : "write", target);
   for (const path of site.paths(target) ?? []) if (!isStream(path)) site.analysis.openFiles.push(path);
 }

@@ -53,7 +53,8 @@ function observe(command) {
   const events = [];
   for (const path of new Set([...before.keys(), ...after.keys()])) {
     const [old, now, content] = [before.get(path), after.get(path), pristine.get(path)?.content];
-    const note = (op) => events.push({ op, path: root + path, keptByGit: old?.isFile() && isInGit(content, after) });
+    const note = (op) =>
+      events.push({ op, path: root + path, keptByGit: content !== undefined && isInGit(content, after) });
     if (!now) note("delete");
     else if (!old || old.mode !== now.stats.mode || `${content}` !== `${now.content}`) note("write");
     if (!old?.isFile()) continue;

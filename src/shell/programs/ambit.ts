@@ -6,6 +6,11 @@ import { after, known, startOf, type Value } from "../value.ts";
 const ONLY_REPORT = "check log doctor approvals diff replay completion help";
 
 export const AMBIT: Programs = {
+  "ambit-run.cjs": {
+    raw: true,
+    refine: (call, { operands }) => readAmbit(call, ["run", ...operands]),
+    examples: { "node bin/ambit-run.cjs --shell 'rm a'": "unknown; read bin/ambit-run.cjs; delete a" },
+  },
   "ambit ambit.cjs ambit-guard": {
     raw: true,
     informs: "--version --help -h",
@@ -25,11 +30,14 @@ export function runAmbitScript(call: Invocation, words: readonly Value[]): void 
   const isAmbit = (word: Value): boolean =>
     /(?:^|\/)(?:ambit(?:\.cjs)?|ambit-guard(?:\/dist\/cli\.cjs)?)$/.test(known(word) ?? "");
   const at = words.findIndex(
-    (word) => typeof word === "string" && (isAmbit(word) || call.analysis.disk.kind(call.path(word) ?? "/") === "file"),
+    (word) =>
+      typeof word === "string" &&
+      (word.endsWith("ambit-run.cjs") || isAmbit(word) || call.analysis.disk.kind(call.path(word) ?? "/") === "file"),
   );
   const script = words[at];
   if (script === undefined) return;
-  if (isAmbit(script) || isAmbit(call.analysis.surroundings.realPath(call.path(script) ?? "/"))) {
+  if (known(script)?.endsWith("ambit-run.cjs")) call.run(["ambit", "run", ...words.slice(at + 1)]);
+  else if (isAmbit(script) || isAmbit(call.analysis.surroundings.realPath(call.path(script) ?? "/"))) {
     call.run(["ambit", ...words.slice(at + 1)]);
   }
 }

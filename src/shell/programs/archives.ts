@@ -42,7 +42,7 @@ export const ARCHIVES: Programs = {
     refine(call, given) {
       const [archive = "-", ...files] = given.operands;
       call.apply(
-        "write",
+        "edit",
         archive === "-" ? archive : transformed(archive, (name) => (/\.[^/]*$/.test(name) ? name : `${name}.zip`)),
       );
       const exclude = given.values("-x --exclude").flatMap((glob) => known(glob)?.match(/^\*[^/{]*$/) ?? []);
@@ -56,7 +56,7 @@ export const ARCHIVES: Programs = {
         if (given.has("-m")) call.use("delete-tree", file);
       }
     },
-    examples: { "zip -rm out dir": "write out.zip; read-tree dir; delete-tree dir" },
+    examples: { "zip -rm out dir": "read out.zip; write out.zip; read-tree dir; delete-tree dir" },
   },
   "unzip zipinfo": {
     operands: "read text...",
@@ -81,7 +81,7 @@ function readTar(call: Invocation, { operands: words }: Arguments): void {
   const adds = given.has("-[Acru] --append --create --update");
   for (const archive of given.values("-f --file")) {
     if (/^[^/]+:/.test(startOf(archive))) call.unknown("The archive is on another machine.");
-    else call.apply(adds ? "write" : "read", archive);
+    else call.apply(given.has("-c --create") ? "write" : adds ? "edit" : "read", archive);
   }
 
   // Each `-C` holds for the names after it, so every name is looked for in every folder that may apply.

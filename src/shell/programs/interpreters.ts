@@ -1,8 +1,12 @@
 import type { Invocation } from "../invocation.ts";
 import { type Arguments, isListed } from "../options.ts";
 import type { Programs } from "../program.ts";
-import { known, mayBeOption, type Value } from "../value.ts";
+import { known, mayBeOption, possibilities, type Value } from "../value.ts";
 import { runAmbitScript } from "./ambit.ts";
+
+/** What a plain POSIX shell accepts too, but with another meaning: to it, `[[ a > b ]]` writes a file. */
+const BASH_ONLY =
+  /\[\[\s|(?<!\$)\(\(|\$['"[]|&>|\w\+=|\w\[.*\]=|\b(?:pushd|popd|declare|typeset|builtin|mapfile|readarray|function|select|printf -v)\s|\bpopd\b/;
 
 /** Programs that run the code they are given. */
 export const INTERPRETERS: Programs = {
@@ -13,6 +17,7 @@ export const INTERPRETERS: Programs = {
       "bash -lc 'rm a'": "delete a",
       "sh -euo pipefail -c 'rm \"$1\"' _ a": "delete a",
       "bash <<< 'rm a'": "delete a",
+      "sh -c '[[ a > b ]]'": "unknown",
       "bash a": "read a; unknown",
       "bash -n a": "read a",
       "cat a | sh": "read a; unknown",
@@ -75,6 +80,10 @@ function readShell(call: Invocation, { operands: words }: Arguments): void {
     if (/^-\w/.test(word)) letters += word;
   }
   const [first, ...rest] = words.slice(index);
+  const script = letters.includes("c") ? first : call.context.stdin;
+  const readsOtherwise =
+    /^(?:sh|dash|ash)$/.test(call.name) && possibilities(script ?? "")?.some((text) => BASH_ONLY.test(text));
+  if (readsOtherwise) call.unknown(`${call.name} may not be bash, and then reads this script in another way.`);
   const isInteractive = letters.includes("i") || words.some((word) => known(word)?.startsWith("+"));
   if (letters.includes("n") && !isInteractive && !(typeof first === "object" && mayBeOption(first))) {
     if (first !== undefined && !letters.includes("c")) call.apply("read", first);

@@ -162,9 +162,9 @@ export const TEXT: Programs = {
     examples: { "diff -u a b": "read a; read b", "diff -r dir b": "read-tree dir; read b" },
   },
   tee: {
-    operands: "write...",
     flags: "-[aip] --append --ignore-interrupts --output-error",
-    refine(call) {
+    refine(call, given) {
+      for (const file of given.operands) call.touch("write", file, { truncates: !given.has("-a --append") });
       call.output = call.context.stdin;
     },
     examples: { "tee -a a /dev/null": "write a" },
