@@ -137,8 +137,8 @@ export class BubblewrapSandbox implements Sandbox {
         this.#shared = [...new Set(view.named)]
           .filter((path) => HOST_DISK.kindOf(path) === "folder")
           .slice(0, MOST_SHARED);
-        if (gone) void gone.then(release).catch(() => {});
-        else release();
+        // Tidying up need not delay the answer.
+        void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
       }
     };
     return { launch, hidden: trees.hidden, folder, end };

@@ -78,7 +78,7 @@ async function orderOf(invocation: Invocation<typeof OPTIONS>): Promise<RunOrder
       agent,
       session,
       background,
-      canAsk: isTerminal(0) && isTerminal(2),
+      canAsk: isTerminal(2) && isTerminal(0),
     };
   }
   // Hosts let this form pass without a prompt, so nothing may be added to it.

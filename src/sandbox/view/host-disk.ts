@@ -18,6 +18,16 @@ export const HOST_DISK: Disk = {
   namesIn: (folder) => readdirSync(folder),
 };
 
+/** The disk for one plan, which asks about most paths several times. */
+export function rememberingDisk(): Disk {
+  const remembering = <T>(look: (path: string) => T): ((path: string) => T) => {
+    const answers = new Map<string, T>();
+    return (path) => (answers.has(path) ? answers : answers.set(path, look(path))).get(path) as T;
+  };
+  const { exists, realPath, kindOf } = HOST_DISK;
+  return { ...HOST_DISK, exists: remembering(exists), realPath: remembering(realPath), kindOf: remembering(kindOf) };
+}
+
 export function unlessUnreachable<T>(look: () => T): T | undefined {
   try {
     return look();

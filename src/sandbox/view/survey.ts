@@ -3,7 +3,7 @@ import { isPathOperation } from "../../model/operation.ts";
 import { isWithin } from "../../model/paths.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { Job } from "../job.ts";
-import { HOST_DISK } from "./host-disk.ts";
+import { HOST_DISK, rememberingDisk } from "./host-disk.ts";
 import { isTemp, outermost, type Plan, planView, type Tree } from "./plan.ts";
 import { Sight } from "./sight.ts";
 
@@ -31,6 +31,7 @@ export interface Survey extends Plan {
 export function survey(job: Job, shared: readonly string[], programs: readonly string[]): Survey {
   const { gate, permit, staged } = job;
   const { policy, env } = gate;
+  const disk = rememberingDisk();
   const effects = permit.decision.effects.filter(({ op }) => isPathOperation(op));
   // Remembered approvals are not among a permit's grants, but show as effects that the rules alone would ask about.
   const approved = (...ops: string[]): string[] =>
@@ -39,26 +40,26 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
         ({ op, target }) =>
           ops.includes(op) && isPathOperation(op) && policy.path(op, target, undefined).verdict === "ask",
       )
-      .filter(({ op, target }) => permit.covers(op as "read", target, HOST_DISK.kindOf(target) === "folder"))
+      .filter(({ op, target }) => permit.covers(op as "read", target, disk.kindOf(target) === "folder"))
       .map(({ target }) => target);
   const writable = approved("write", "delete");
   const certificates = CERTIFICATE_VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []))
     // One in the project could be swapped for a link to any file.
     .filter((path) => !isWithin(path, policy.project));
-  const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(HOST_DISK.exists);
+  const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(disk.exists);
   // A file that a person allowed changing must be there to be changed.
   const reading = new Sight(policy, "read", approved("read"), [
-    ...new Set([...needed, ...needed.map(HOST_DISK.realPath), ...writable]),
+    ...new Set([...needed, ...needed.map(disk.realPath), ...writable]),
   ]);
 
-  const tempFolders = policy.temp.filter((folder) => HOST_DISK.kindOf(folder) === "folder");
+  const tempFolders = policy.temp.filter((folder) => disk.kindOf(folder) === "folder");
   const spelled = (job.text.match(/\/[^\s"'`;|&<>(),:=$*?]+/g) ?? []).filter((path) =>
     tempFolders.some((temp) => isWithin(path, temp)),
   );
   const named = [
     job.cwd,
     ...effects.map(({ target }) => target),
-    ...spelled.slice(0, MOST_NAMED).map(HOST_DISK.realPath),
+    ...spelled.slice(0, MOST_NAMED).map(disk.realPath),
     ...shared,
   ]
     .filter(
@@ -72,10 +73,10 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
   const isChanged = (path: string): boolean =>
     removed.includes(path) || effects.some(({ op, target }) => op === "write" && target === path);
   const bulky = named.filter(
-    (path) => HOST_DISK.kindOf(path) === "file" && statSync(path).size > LARGEST_COPY && !isChanged(path),
+    (path) => disk.kindOf(path) === "file" && statSync(path).size > LARGEST_COPY && !isChanged(path),
   );
 
-  const plan = planView(policy, reading, { staged, writable, named, bulky, removed, tempFolders }, HOST_DISK);
+  const plan = planView(policy, reading, { staged, writable, named, bulky, removed, tempFolders }, disk);
   return {
     ...plan,
     trees: staged && job.writesOnlyGit ? plan.trees.flatMap((tree) => gitApart(tree, policy.project)) : plan.trees,
