@@ -2,18 +2,18 @@
 // Runs a bundle from V8's code cache, which saves most of what a call costs above Node's own start.
 "use strict";
 const fs = require("node:fs");
-const { dirname, isAbsolute } = require("node:path");
 const { Script } = require("node:vm");
 
-const { env, argv } = process;
-const bundle = `${dirname(__dirname)}/dist/${argv[2] === "hook" ? "hook" : "cli"}.cjs`;
+const { env } = process;
+const command = process.argv[2] ?? "";
+const folder = `${__dirname.slice(0, -"/bin".length)}/dist`;
+const bundle = `${folder}/${command === "hook" ? "hook" : "cli"}.cjs`;
 
 /** A cache is code, so it lies in the state folder, which no agent can write. One for each command and Node. */
 function cacheFile() {
   const state = env.AMBIT_HOME || `${env.XDG_STATE_HOME || `${env.HOME}/.local/state`}/ambit`;
-  return isAbsolute(state) && /^[a-z]+$/.test(argv[2] ?? "")
-    ? `${state}/cache/code-${argv[2]}-${process.version}`
-    : undefined;
+  const canHaveOne = state.startsWith("/") && /^[a-z]+$/.test(command);
+  return canHaveOne ? `${state}/cache/code-${command}-${process.version}` : undefined;
 }
 
 /** V8 checks only the length of the source, so the cache also names the very file that it is for. */
@@ -21,27 +21,31 @@ function stampOf({ dev, ino, size, ctimeMs }) {
   return Buffer.from(`${process.arch} ${dev} ${ino} ${size} ${ctimeMs} ${bundle}\n`);
 }
 
-/** V8 would run damaged code as it is. Comparing two copies finds damage sooner than Node can load a hash. */
+/**
+ * The file holds the code twice, the stamp, and a byte that counts its rewrites. V8 would run damaged code as it is,
+ * and comparing two copies finds damage sooner than Node can load a hash.
+ */
 function readCache(file, stamp) {
   try {
     const { uid, mode } = fs.statSync(file);
     if (uid !== process.getuid() || mode & 0o022) return undefined;
     const stored = fs.readFileSync(file);
-    const half = (stored.length - stamp.length) >> 1;
+    const half = (stored.length - stamp.length - 1) >> 1;
     const code = stored.subarray(0, half);
-    const isWhole = stamp.equals(stored.subarray(2 * half)) && code.equals(stored.subarray(half, 2 * half));
-    return isWhole ? code : undefined;
+    const isWhole = stamp.equals(stored.subarray(2 * half, -1)) && code.equals(stored.subarray(half, 2 * half));
+    return isWhole ? { code, rewrites: stored.at(-1) } : undefined;
   } catch {
     return undefined;
   }
 }
 
-function writeCache(file, stamp, code) {
+function writeCache(file, stamp, code, rewrites) {
   const draft = `${file}.${process.pid}.tmp`;
+  const cacheFolder = file.slice(0, file.lastIndexOf("/"));
   try {
     // Only beside state that is there already: asking for help or a decision leaves nothing behind.
-    if (!fs.existsSync(dirname(file))) fs.mkdirSync(dirname(file), { mode: 0o700 });
-    fs.writeFileSync(draft, Buffer.concat([code, code, stamp]), { mode: 0o600, flag: "wx" });
+    if (!fs.existsSync(cacheFolder)) fs.mkdirSync(cacheFolder, { mode: 0o700 });
+    fs.writeFileSync(draft, Buffer.concat([code, code, stamp, Buffer.of(rewrites)]), { mode: 0o600, flag: "wx" });
     fs.renameSync(draft, file);
   } catch {
     // Without a cache the next start is only slower.
@@ -49,33 +53,46 @@ function writeCache(file, stamp, code) {
   }
 }
 
-// Hosts let a call pass when its hook fails, unless the status is 2.
-if (argv[2] === "hook") {
-  process.on("exit", (status) => {
-    if (status !== 0) process.exitCode = 2;
-  });
+/** A cache holds only the functions that have run, so it learns from its first uses and from some later ones. */
+function stillLearns(rewrites) {
+  return rewrites < 3 || (rewrites < 20 && Math.random() < 0.05);
 }
 
 /** Read straight into its wrapper: joining strings would copy the whole source once more. */
-function readWrapped(descriptor, size) {
+function readBundle() {
   const [start, end] = ["(function(exports,require,module,__filename,__dirname){", "\n})"];
-  const bytes = Buffer.allocUnsafeSlow(start.length + size + end.length);
+  const descriptor = fs.openSync(bundle);
+  const stats = fs.fstatSync(descriptor);
+  const bytes = Buffer.allocUnsafeSlow(start.length + stats.size + end.length);
   bytes.write(start);
-  bytes.write(end, start.length + fs.readSync(descriptor, bytes, start.length, size));
-  return bytes.toString();
+  bytes.write(end, start.length + fs.readSync(descriptor, bytes, start.length, stats.size));
+  fs.closeSync(descriptor);
+  return { source: bytes.toString(), stamp: stampOf(stats) };
 }
 
-const descriptor = fs.openSync(bundle);
-const stats = fs.fstatSync(descriptor);
-const stamp = stampOf(stats);
-const source = readWrapped(descriptor, stats.size);
-fs.closeSync(descriptor);
+/** A bundle asks for `node:fs` once for each file in it. */
+const loaded = new Map();
+function requireOnce(name) {
+  if (!loaded.has(name)) loaded.set(name, require(name));
+  return loaded.get(name);
+}
 
+// Hosts let a call pass when its hook fails, unless it says something and its status is 2.
+if (command === "hook") {
+  process.exitCode = 2;
+  process.on("exit", (status) => {
+    if (status === 0) return;
+    process.exitCode = 2;
+    fs.writeSync(2, "Ambit gave no answer, so the call is refused.\n");
+  });
+}
+
+const { source, stamp } = readBundle();
 const file = cacheFile();
-const cachedData = file && readCache(file, stamp);
-const script = new Script(source, { filename: bundle, cachedData });
-// At exit, the cache holds every function that this run needed.
-if (file && (!cachedData || script.cachedDataRejected)) {
-  process.once("exit", () => writeCache(file, stamp, script.createCachedData()));
+const cache = file && readCache(file, stamp);
+const script = new Script(source, { filename: bundle, cachedData: cache?.code });
+const rewrites = cache && !script.cachedDataRejected ? cache.rewrites : -1;
+if (file && stillLearns(rewrites)) {
+  process.once("exit", () => writeCache(file, stamp, script.createCachedData(), rewrites + 1));
 }
-script.runInThisContext()(exports, require, module, bundle, dirname(bundle));
+script.runInThisContext()(exports, requireOnce, module, bundle, folder);

@@ -3,10 +3,6 @@ import { AmbitError, codeOf } from "../model/errors.ts";
 
 const WORK = Symbol.for("ambit.work");
 
-export function tooSlow(): AmbitError {
-  return new AmbitError("The call could not be decided in time. Try a simpler one, or run `ambit doctor`.");
-}
-
 /** Stops synchronous `work` at `deadline`, as no timer can. Its `finally` blocks do not run, so the process must end. */
 export function finishBy<T>(deadline: number, work: () => T): T {
   Reflect.set(globalThis, WORK, work);
@@ -14,7 +10,8 @@ export function finishBy<T>(deadline: number, work: () => T): T {
     const timeout = Math.max(1, Math.ceil(deadline - Date.now()));
     return new Script('globalThis[Symbol.for("ambit.work")]()').runInThisContext({ timeout });
   } catch (error) {
-    throw codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? tooSlow() : error;
+    if (codeOf(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    throw new AmbitError("The call could not be decided in time. Try a simpler one, or run `ambit doctor`.");
   } finally {
     Reflect.deleteProperty(globalThis, WORK);
   }

@@ -1,6 +1,6 @@
 import { readSync } from "node:fs";
 import { openPipeline, type Pipeline } from "../guard/pipeline.ts";
-import { finishBy, tooSlow } from "./deadline.ts";
+import { finishBy } from "./deadline.ts";
 import { answerHook, type HookCall, type HookRunner, LARGEST_INPUT, refusalText } from "./hook.ts";
 
 /** Below the installed script's own limit, which is below the 30 seconds that hosts are told to wait. */
@@ -17,12 +17,7 @@ export async function answerOneCall(call: Omit<HookCall, "input">): Promise<stri
       return work(pipeline);
     },
   };
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<string>((settle) => {
-    timer = setTimeout(() => settle(refusalText(call.host, tooSlow())), PATIENCE_MS);
-  });
-  const reply = await Promise.race([answerHook({ ...call, input: readStandardInput }, runner), late]);
-  clearTimeout(timer);
+  const reply = await answerHook({ ...call, input: readStandardInput }, runner);
   // Counts of reads are written on closing, and a call that is not on record must not pass.
   return Promise.resolve(pipeline?.close()).then(
     () => reply,

@@ -8,7 +8,6 @@ import {
   readFileSync,
   renameSync,
   rmSync,
-  statSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
@@ -183,12 +182,13 @@ describe("the code cache", () => {
   }
   const ALLOWED = { status: 0, stdout: '{"permission":"allow"}\n' };
 
-  test("is used as it is, unless it is damaged or others could write it", async () => {
+  test("is built on, unless it is damaged or others could write it", async () => {
     const { start, file } = cached();
     expect(await start()).toMatchObject(ALLOWED);
-    const whole = readFileSync(file());
     expect(await start()).toMatchObject(ALLOWED);
-    expect(readFileSync(file()).equals(whole)).toBe(true);
+    const whole = readFileSync(file());
+    const rewrites = () => readFileSync(file()).at(-1);
+    expect(rewrites()).toBe(1);
 
     const flipped = Buffer.from(whole).fill(0xff, 5000, 9000);
     for (const [bytes, mode] of [
@@ -199,9 +199,8 @@ describe("the code cache", () => {
     ]) {
       writeFileSync(file(), bytes);
       chmodSync(file(), mode);
-      const { ino } = statSync(file());
       expect(await start()).toMatchObject(ALLOWED);
-      expect(statSync(file()).ino).not.toBe(ino);
+      expect(rewrites()).toBe(0);
     }
   });
 
