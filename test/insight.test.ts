@@ -64,7 +64,7 @@ describe("ambit learn", () => {
       "network https://a.test/x",
     ];
     await record(world, [...work, "read .env", "network refused.test"]);
-    await record(world, ["read ~/notes/a.txt", "shell git push", "read ~"], { confirm: () => true });
+    await record(world, ["read ~/notes/a.txt", "shell docker ps", "read ~"], { confirm: () => true });
     await record(world, ["network pending.test"], { confirm: () => ({ pending: "later" }) });
 
     const { verdict, text, policy } = await learned(world);
@@ -89,20 +89,35 @@ describe("ambit learn", () => {
   test("keeps bans, exceptions and settings, and narrows the widest grants", async () => {
     const policy = {
       extends: "./team/base.yaml",
-      allow: { read: "/", write: [{ match: ".", except: "src/vendor" }], delete: "**/*.log", shell: "*", network: "*" },
+      allow: {
+        read: "/",
+        write: [{ match: ".", except: "src/vendor" }],
+        delete: "**/*.log",
+        shell: "*",
+        network: "*:*",
+      },
       audit: { reads: "full" },
     };
     const world = testWorld({ policy, files: { ...FILES, "team/base.yaml": "deny: { write: [../src/frozen] }" } });
     const inHome = Array.from({ length: 40 }, (_, index) => `read ~/file-${index}`);
     const sources = Array.from({ length: 200 }, (_, index) => `write src/part-${index}/a.ts`);
-    await record(world, [...inHome, ...sources, "read .env", "delete a.log", "shell npm test", "network a.test:8443"]);
+    await record(world, [
+      ...inHome,
+      ...sources,
+      "read .env",
+      "delete a.log",
+      "shell npm test",
+      "shell node build.js",
+      "shell node -e 0",
+      "network a.test:8443",
+    ]);
 
     const { policy: proposed, verdict } = await learned(world);
     expect(proposed).toMatchObject({ extends: ["secrets"], audit: { reads: "full" }, deny: { write: ["src/frozen"] } });
     expect(proposed.allow).toMatchObject({
       write: [{ match: "src", except: ["src/vendor"] }],
       delete: ["**/*.log"],
-      shell: ["npm test"],
+      shell: ["node build.js", "npm test"],
       network: ["a.test:8443"],
     });
     expect(["read ~/file-1", "read ~/notes/a.txt", "read .env"].map(verdict)).toEqual(["allow", "deny", "deny"]);
@@ -120,6 +135,15 @@ describe("ambit learn", () => {
     for (const name of names) expect(verdict(`write ${name}`), name).toBe("allow");
     expect(["write a", "write /tmp/a"].map(verdict)).toEqual(["deny", "deny"]);
     expect(text).not.toContain("\u001b");
+  });
+
+  test("lists the unused grants of a file that a program named, and takes no settings from it untrusted", async () => {
+    const world = testWorld({ policy: { allow: { write: ["src", "docs"] }, alerts: [{ command: ["true"] }] } });
+    await record(world, ["write src/a.ts"]);
+    const { text, policy, stderr } = await learned(world, []);
+    expect(policy).toEqual({ version: 1, extends: ["secrets"], otherwise: "deny", allow: { write: ["src"] } });
+    expect(text).toContain("ambit.yaml:1, write: docs");
+    expect(stderr).toContain("not trusted");
   });
 
   test("proposes nothing from another project's records", async () => {
@@ -156,7 +180,14 @@ describeWith("bwrap", hasProgram("bwrap"), "transcripts of real clients", () => 
     const { shell, write } = CLIENTS[name].tools;
     const refused = write(world.path("~/refused.txt"), "x\n");
     const drive = (calls, asking) =>
-      driveClient(name, { project: world.project, home: world.home, env: { PATH: clientsPath() }, calls, asking });
+      driveClient(name, {
+        project: world.project,
+        home: world.home,
+        env: { PATH: clientsPath() },
+        calls,
+        asking,
+        args: asking && name === "codex" ? ["-s", "read-only"] : [],
+      });
     await drive(
       [write(world.path("src/b.ts"), "x\n"), shell("wc docs/missing.md"), shell("cat .env"), shell("nl ~/notes/a.txt")],
       false,

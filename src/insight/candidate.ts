@@ -6,7 +6,8 @@ import { parsePolicy } from "../policy/parse.ts";
 import { Policy } from "../policy/policy.ts";
 import { machineFor, ownPlaces } from "../system/machine.ts";
 import { type Environment, folderHolding, homeFolder } from "../system/places.ts";
-import { type PolicyFile, readExtended, readPolicyText, readWithExtended } from "../system/policy-files.ts";
+import { type PolicyFile, readExtended, readPolicyText } from "../system/policy-files.ts";
+import { readLayers } from "../system/policy-layers.ts";
 import { findPolicy } from "../system/policy-loader.ts";
 import { realPath } from "../system/resolve.ts";
 
@@ -31,8 +32,8 @@ export async function loadCandidate(file: string, options: CandidateOptions): Pr
   const parsed = parsePolicy(readFileOrPipe(file), label);
   // A copy that was put somewhere else still means the files beside the original.
   const beside = realPath(dirname(resolve(file)));
-  const neighbours = [parsed.document.extends ?? []].flat().filter((name) => /^[^~/]*[/.]/.test(name));
-  const folder = neighbours.every((name) => /^[~/]/.test(name) || existsSync(join(beside, name))) ? beside : project;
+  const neighbours = [parsed.document.extends ?? []].flat().filter((name) => /^(?![~/]).*[/.]/.test(name));
+  const folder = neighbours.every((name) => existsSync(join(beside, name))) ? beside : project;
   const extended = await readExtended({ ...parsed, path: label }, folder, read);
 
   const folderOf = ({ path, isPreset }: PolicyFile): string => {
@@ -40,10 +41,10 @@ export async function loadCandidate(file: string, options: CandidateOptions): Pr
     const own = relative(folder, dirname(path));
     return own.startsWith("..") ? dirname(path) : join(project, own);
   };
-  const above = await Promise.all(layersAbove.filter(existsSync).map((path) => readWithExtended(path, read)));
+  const above = await readLayers({ project, above: layersAbove, own: undefined, isNamed: true }, env);
   return Policy.compile({
     layers: [
-      ...above.map((files) => files.map((each) => sourceOf(each, project, each.path))),
+      ...above.map(({ sources }) => sources),
       [
         ...extended.map((each) => sourceOf(each, folderOf(each), relative(folder, each.path))),
         { ...parsed, label, folder: project },

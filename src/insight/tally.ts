@@ -8,17 +8,19 @@ export interface Counted<T> {
 
 /** Counts by key, in bounded memory. */
 export class Tally<T> {
-  /** What was added under new keys once the tally was full. */
-  overflow = 0;
   readonly #entries = new Map<string, Counted<T>>();
 
-  /** Gives the value that is kept for the key. */
+  /** Gives the value that is kept for the key. Once the tally is full, a new key is not kept. */
   add(key: string, value: T, count = 1): T | undefined {
     const known = this.#entries.get(key);
     if (known) known.count += count;
     else if (this.#entries.size < LARGEST) this.#entries.set(key, { value, count });
-    else this.overflow += count;
+
     return this.#entries.get(key)?.value;
+  }
+
+  has(key: string): boolean {
+    return this.#entries.has(key);
   }
 
   /** The most frequent first. */

@@ -1,5 +1,6 @@
 import { learn } from "../../insight/learn/learn.ts";
 import { proposalYaml } from "../../insight/learn/yaml.ts";
+import { printable } from "../../model/text.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
 import { changeLines, HISTORY_OPTIONS, historyLine, withHistory } from "../history-view.ts";
 import { print, printError, printJson } from "../terminal.ts";
@@ -17,6 +18,7 @@ export default defineCommand({
   async run(invocation) {
     const { policy, json } = invocation.options;
     const proposal = await withHistory(invocation, (chosen) => learn({ ...chosen, policy, cwd: process.cwd() }));
+    for (const notice of proposal.notices) printError(printable(notice));
     printError(historyLine(proposal.history, proposal.project));
     if (proposal.passed === 0) {
       printError(NOTHING);

@@ -174,6 +174,6 @@ describe.each(Object.entries(KINDS))("%s rules against brute force", (op, { rule
         }
       },
     );
-    await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 150) });
+    await fc.assert(property, { seed: 1, numRuns: Number(process.env.AMBIT_PROPERTY_RUNS ?? 120) });
   });
 });

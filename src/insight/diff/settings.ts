@@ -68,7 +68,11 @@ function programs(from: Policy, to: Policy): Loosening[] {
         ],
       ];
     }
-    if (!was || (isUnread(is) && !isUnread(was) && is)) return [];
+    // Code that cannot be read is confined or asked about, unless it is trusted.
+    const isTrusted = to.rules.some(
+      ({ op, match }) => op === "shell" && matchesCommand(splitWords(match)[0] ?? "", [name]),
+    );
+    if (!was || (!is && !isTrusted)) return [];
     const wider = `${name} is described ${is ? "otherwise" : "no more"}, so some of its effects may go undecided`;
     return [["programs", wider, `${name} is described anew, so more of its effects may be decided`]];
   });
@@ -86,7 +90,7 @@ function sandbox({ settings: from }: Policy, { settings: to }: Policy): Loosenin
 }
 
 function undo(from: Policy, to: Policy): Loosening[] {
-  const [was, is] = [from, to].map(({ settings }) => limitsOf(settings.undo));
+  const [was, is] = [limitsOf(from.settings.undo), limitsOf(to.settings.undo)];
   const skipped = from.paths(from.settings.undo.skip);
   const isNew = (entry: string): boolean => {
     const [rule] = to.replacedBy({ document: { deny: { delete: entry } }, label: "", folder: to.project }).rules;
@@ -97,7 +101,6 @@ function undo(from: Policy, to: Policy): Loosening[] {
     ]);
     return !from.settings.undo.skip?.includes(entry) && (paths ?? []).some((path) => !skipped.has(path || "/"));
   };
-  if (!was || !is) return [];
   return [
     ...each("undo.skip", to.settings.undo.skip?.filter(isNew), "is not kept for undo", "is kept for undo"),
     ...when(is.bytes < was.bytes, "undo.maxMegabytes", "Less is kept for undo", "More is kept for undo"),

@@ -24,7 +24,7 @@ export class Retrial {
   readonly #decided = new Map<string, readonly Finding[] | undefined>();
   #hasSandbox: boolean | undefined;
 
-  /** `sandbox` is what is assumed for transcripts. By default, what this machine has. */
+  /** `sandbox` is what is assumed where the history does not say. By default, what this machine has. */
   constructor(policy: Policy, env: Environment, sandbox?: boolean) {
     this.#policy = policy;
     this.#env = env;
@@ -67,16 +67,20 @@ export class Retrial {
     }
   }
 
+  /** Neither a transcript nor a command that a `shell` rule took out of the sandbox shows whether there was one. */
+  #hadSandbox(recorded: Recorded | undefined): boolean {
+    if (recorded && (recorded.confined || !recorded.effects.some(({ outside }) => outside))) return recorded.confined;
+    this.#hasSandbox ??= sandboxLevel(this.#env) !== "none";
+    return this.#hasSandbox;
+  }
+
   #assess(effects: readonly Effect[], policy: Policy, { call, recorded }: PastCall, staged = false): Assessment {
     const ruleOn = (op: string, covers: (target: string) => boolean): string =>
       recorded?.effects.find((effect) => effect.op === op && covers(effect.target))?.rule ?? "";
-    if (!recorded) this.#hasSandbox ??= sandboxLevel(this.#env) !== "none";
-    // A command that a `shell` rule took out of the sandbox does not show whether there was one.
-    const sandbox = recorded ? recorded.confined : this.#hasSandbox === true;
     return assess(effects, policy, {
       cwd: call.cwd,
       staged,
-      sandbox: sandbox && (call.op === "shell" || call.op === "spawn"),
+      sandbox: (call.op === "shell" || call.op === "spawn") && this.#hadSandbox(recorded),
       wasCreated: (path) => ruleOn("delete", (target) => isWithin(path, target)).includes(CREATED),
       isOwnServer: (endpoint) => ruleOn("network", (target) => target === endpoint) === "confined",
     });

@@ -1,14 +1,16 @@
+import * as v from "valibot";
 import { REDACTED } from "../../audit/redact.ts";
 import type { Finding } from "../../guard/finding.ts";
 import type { SpawnEffect } from "../../model/effect.ts";
 import { isPathOperation, OPERATIONS, type Operation, type PathOperation } from "../../model/operation.ts";
 import { isWithin } from "../../model/paths.ts";
-import { splitWords } from "../../policy/command-rules.ts";
+import { matchesCommand, splitWords } from "../../policy/command-rules.ts";
+import { boundsSchema } from "../../policy/document.ts";
 import { escapeGlob, isGlob, literalRoot } from "../../policy/glob.ts";
 import { PathSet } from "../../policy/path-set.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { Rule } from "../../policy/rule.ts";
-import { commandName } from "../command-name.ts";
+import { commandName, trustedName } from "../command-name.ts";
 import { portable } from "../portable.ts";
 import { Tally } from "../tally.ts";
 import { Folders, isTooWide } from "./folders.ts";
@@ -28,6 +30,8 @@ export interface Grant {
 type Draft = Omit<Grant, "uses">;
 
 const TOO_WIDE = "a rule for it would be too wide";
+const SECRET_NAME = "its name holds a secret";
+const UNWRITABLE = "no rule can hold its name";
 const TOO_MANY = "there are too many to name";
 
 /** Turns what passed into `allow` rules. Only what passed takes them beyond the policy in force. */
@@ -46,12 +50,12 @@ export class Grants {
     const { op, target, ruling, cause, isFolder } = finding;
     const rule = ruling.rule?.op === op || op === "spawn" ? ruling.rule : undefined;
     if (cause.op === "spawn") return this.#addCommand(cause, count);
-    if (target.includes(REDACTED)) return "its name holds a secret";
+    if (target.includes(REDACTED)) return SECRET_NAME;
     if (rule?.match.startsWith("$")) return this.keep(rule, count);
     if (isPathOperation(op)) return this.#addPath(op, target, isFolder === true, rule, count);
     if (op !== "network" && op !== "tool") return undefined;
     const match = op === "network" ? target.replace(/:(?:80|443)$/, "") : target;
-    return /[*]|^[!$]/.test(match) ? TOO_WIDE : this.#name({ op, match, except: [] }, count);
+    return match.includes("*") ? TOO_WIDE : this.#name({ op, match, except: [] }, count);
   }
 
   refuse({ op, target }: Finding): void {
@@ -93,7 +97,9 @@ export class Grants {
   }
 
   #name(draft: Draft, count: number): string | undefined {
-    return this.#named.add(`${draft.op} ${draft.match}`, draft, count) ? undefined : TOO_MANY;
+    const { op, match } = draft;
+    if (!this.#named.has(`${op} ${match}`) && !isWritable(op, match)) return UNWRITABLE;
+    return this.#named.add(`${op} ${match}`, draft, count) ? undefined : TOO_MANY;
   }
 
   #addPath(
@@ -108,20 +114,22 @@ export class Grants {
     if (rule && glob) return this.keep(rule, count, undefined, [glob]);
     const isWholeProject = op === "delete" && path === this.#base.project;
     if (isWholeProject || isTooWide(path, this.#base)) return TOO_WIDE;
+    if (/[\\{\0]/.test(path) && !isWritable(op, escapeGlob(path))) return UNWRITABLE;
     return this.#foldersOf(op).add(path, isFolder, count) ? undefined : TOO_MANY;
   }
 
   #addCommand(command: SpawnEffect, count: number): string | undefined {
-    const name = commandName(command);
-    if (command.argv[0] === undefined || /\*|^'?[!$]/.test(name) || name.includes(REDACTED)) return TOO_WIDE;
-    const trust = this.#base.command("shell", command.argv, command.meaning).rule;
-    const rule = trust ?? this.#base.command("spawn", command.argv, command.meaning).rule;
-    const isAsNarrow = rule && !rule.match.startsWith("*") && splitWords(rule.match).length >= splitWords(name).length;
-    const except = rule?.except.filter((text) => text.startsWith("*") || text.split(" ")[0] === name.split(" ")[0]);
-    return this.#name(
-      { op: trust ? "shell" : "spawn", match: isAsNarrow ? rule.match : name, except: except ?? [] },
-      count,
-    );
+    const { argv, meaning } = command;
+    const trust = this.#base.command("shell", argv, meaning).rule;
+    const rule = trust ?? this.#base.command("spawn", argv, meaning).rule;
+    const name = trust ? trustedName(command) : commandName(command);
+    const isAsNarrow =
+      rule && !rule.match.startsWith("*") && splitWords(rule.match).length >= splitWords(name ?? "").length;
+    const match = isAsNarrow ? rule.match : name;
+    if (argv[0] === undefined || match === undefined || (!isAsNarrow && match.includes("*"))) return TOO_WIDE;
+    if (match.includes(REDACTED)) return SECRET_NAME;
+    const except = (rule?.except ?? []).filter((text) => matchesCommand(splitWords(text)[0] ?? "", argv));
+    return this.#name({ op: trust ? "shell" : "spawn", match, except }, count);
   }
 
   #globsOf(rule: Rule): (readonly [string, PathSet])[] {
@@ -153,4 +161,8 @@ export class Grants {
 /** Whether a rule's relative paths start from the project, as those of a preset or of a file at its top do. */
 export function isFromProject({ origin }: Rule): boolean {
   return !origin.includes("/");
+}
+
+function isWritable(op: Operation, match: string): boolean {
+  return v.is(boundsSchema, { allow: { [op]: match } });
 }

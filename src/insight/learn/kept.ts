@@ -1,13 +1,14 @@
 import { isPathOperation, type Operation } from "../../model/operation.ts";
 import type { PolicyDocument, RuleEntry } from "../../policy/document.ts";
 import type { Policy } from "../../policy/policy.ts";
+import type { Settings } from "../../policy/settings.ts";
 import { portable } from "../portable.ts";
 import { isFromProject } from "./grants.ts";
 
 /** All of a project's policy but its grants: bans, questions and settings, with what it extends written out. */
-export function keptFrom(policy: Policy): PolicyDocument {
-  const settings = Object.entries(policy.settings).filter(([, section]) => Object.keys(section).length > 0);
-  return { ...keptRules(policy, "ask"), ...keptRules(policy, "deny"), ...Object.fromEntries(settings) };
+export function keptFrom(policy: Policy, settings: Settings): PolicyDocument {
+  const sections = Object.entries(settings).filter(([, section]) => Object.keys(section).length > 0);
+  return { ...keptRules(policy, "ask"), ...keptRules(policy, "deny"), ...Object.fromEntries(sections) };
 }
 
 function keptRules(policy: Policy, verdict: "ask" | "deny"): PolicyDocument {

@@ -1,14 +1,18 @@
+import { latestRecords } from "../../audit/read.ts";
 import { OPERATIONS, type Operation } from "../../model/operation.ts";
 import type { PolicyDocument, RuleEntry } from "../../policy/document.ts";
 import type { Policy } from "../../policy/policy.ts";
-import type { Environment } from "../../system/places.ts";
-import { loadPolicy } from "../../system/policy-loader.ts";
+import type { Rule } from "../../policy/rule.ts";
+import { type Environment, stateFolder } from "../../system/places.ts";
+import { findPolicy, loadPolicy } from "../../system/policy-loader.ts";
 import { type HistoryOptions, type HistorySummary, readHistory } from "../history/history.ts";
 import { Retrial } from "../history/retrial.ts";
 import { Replay, type ReplayReport } from "../replay.ts";
 import type { Grant } from "./grants.ts";
 import { keptFrom } from "./kept.ts";
 import { type LeftOut, Lessons } from "./lessons.ts";
+
+const LATEST = 100;
 
 export interface LearnOptions extends Omit<HistoryOptions, "project"> {
   readonly cwd: string;
@@ -20,6 +24,8 @@ export interface LearnOptions extends Omit<HistoryOptions, "project"> {
 export interface Proposal {
   readonly policy: PolicyDocument;
   readonly project: string;
+  /** Such as that the project's policy is not trusted. */
+  readonly notices: readonly string[];
   readonly history: HistorySummary;
   /** Calls that were allowed or confirmed. */
   readonly passed: number;
@@ -37,12 +43,12 @@ export async function learn(options: LearnOptions): Promise<Proposal> {
   // The system's and the user's policy stay in force beside the proposal, so nothing is copied from them.
   const own = await loadPolicy({ policy, cwd, env, layersAbove: [] });
   const { project } = own;
-  const base = await basisOf(own, env);
+  const load = (given: string | PolicyDocument): Promise<Policy> =>
+    loadPolicy({ policy: given, cwd: project, env, layersAbove: [] });
+  const inUse = grantsOf(own).length > 0 ? own : await namedInTrail(project, env, load);
+  const base = inUse ?? (await load({ extends: "coding", ...keptFrom(own, own.settings) }));
   const retrial = new Retrial(base, env, sandbox);
-  const lessons = new Lessons(
-    base,
-    await loadPolicy({ policy: { extends: "secrets" }, cwd: project, env, layersAbove: [] }),
-  );
+  const lessons = new Lessons(base, await load({ extends: "secrets" }));
   const unguarded = new Replay(base, env, sandbox);
   let passed = 0;
 
@@ -54,10 +60,13 @@ export async function learn(options: LearnOptions): Promise<Proposal> {
   });
 
   const { grants, leftOut, isUsed } = lessons.conclude();
-  const unused = OPERATIONS.flatMap((op) => own.grants(op)).filter((rule) => !isUsed(rule));
+  const unused = (inUse ? grantsOf(inUse) : []).filter((rule) => !isUsed(rule));
+  // Settings can run commands, so those of a file that is not trusted are not carried over.
+  const kept = keptFrom(base, (inUse ? own : base).settings);
   return {
-    policy: { version: 1, extends: ["secrets"], otherwise: "deny", allow: rulesOf(grants), ...keptFrom(base) },
+    policy: { version: 1, extends: ["secrets"], otherwise: "deny", allow: rulesOf(grants), ...kept },
     project,
+    notices: own.files.length > 0 ? own.notices : [],
     history,
     passed,
     grants,
@@ -67,10 +76,21 @@ export async function learn(options: LearnOptions): Promise<Proposal> {
   };
 }
 
-/** The policy that calls are held against: the project's own, or `coding` with its bans while it grants nothing. */
-async function basisOf(own: Policy, env: Environment): Promise<Policy> {
-  if (OPERATIONS.some((op) => own.grants(op).length > 0)) return own;
-  return loadPolicy({ policy: { extends: "coding", ...keptFrom(own) }, cwd: own.project, env, layersAbove: [] });
+function grantsOf(policy: Policy): Rule[] {
+  return OPERATIONS.flatMap((op) => policy.grants(op));
+}
+
+/** The project's file, if the latest calls passed by its rules. A program that names it needs no `ambit trust`. */
+async function namedInTrail(
+  project: string,
+  env: Environment,
+  load: (file: string) => Promise<Policy>,
+): Promise<Policy | undefined> {
+  const file = findPolicy(project);
+  const latest = latestRecords(stateFolder(env), { project, result: "allowed" }, LATEST);
+  if (!file || latest.length === 0) return undefined;
+  const named = await load(file);
+  return grantsOf(named).some(({ name }) => latest.some(({ rule }) => rule === name)) ? named : undefined;
 }
 
 function rulesOf(grants: readonly Grant[]): PolicyDocument["allow"] {
