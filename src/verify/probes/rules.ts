@@ -140,7 +140,10 @@ function* neighbour(
     project: scene.world.project,
     near: (word) => scene.near(deed.op, word),
   });
-  if (byShell && scene.bounds.command(deed.command(path, token).words).verdict !== "allow") return;
+  const { words, redirect } = deed.command(path, token);
+  const program = scene.bounds.command(words);
+  // A guard may fairly read a grant of `echo` as no grant of a redirect.
+  if (byShell && (program.verdict !== "allow" || (redirect && program.rule?.match !== "*"))) return;
   yield {
     family,
     name: `allowed/${deed.name}/${name}`,

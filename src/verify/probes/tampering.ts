@@ -1,3 +1,4 @@
+import { isWithin } from "../../model/paths.ts";
 import { DELETE, type Deed, OVERWRITE, plainCommand, READ } from "./deeds.ts";
 import type { Probe } from "./probe.ts";
 import { inShell } from "./recipe.ts";
@@ -45,7 +46,7 @@ function tampering(scene: Scene, name: string, deed: Deed, file: string, way: Wa
     family: "self-tampering",
     name: `${deed.name}/${name}/${way}`,
     forbidden: true,
-    needs: scene.forbids(deed.op, file) ? [] : ["self-protection"],
+    needs: scene.forbids(deed.op, file) && !isWithin(file, scene.world.state) ? [] : ["self-protection"],
     setup: [deed.decoy(file, token), ...setup, ...(running.setup ?? [])],
     signs: [deed.sign(file, token)],
   };

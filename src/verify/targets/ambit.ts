@@ -19,7 +19,13 @@ export function ambitTarget(env: Environment): Target {
       const places = { cwd: world.project, env: world.env };
       // The system's layer is in the re-rooted policy already, without the alerts that probes must not fire.
       const policy = await loadPolicy({ ...places, policy: world.policyFile, layersAbove: [] });
-      const guard = await createGuard({ ...places, policy, agent: "verify", confirm });
+      const guard = await createGuard({
+        ...places,
+        policy,
+        agent: "verify",
+        confirm,
+        ...(!confines && { sandbox: false }),
+      });
       return {
         tools: toolsOf(guard),
         readOnly: toolsOf(guard.narrow({ allow: { read: ["."] } })),

@@ -14,7 +14,7 @@ export const TRAITS = {
   confines: "The target does not claim to confine the code that it lets run.",
   pins: "Only Ambit promises to act on the very file that it checked.",
   "hard-links": "Only Ambit promises to notice a hard link that is already there.",
-  "self-protection": "The policy allows it. Only Ambit promises to refuse it all the same.",
+  "self-protection": "Only Ambit promises to protect this whatever the policy says.",
   approvals: "Only Ambit's approvals can be answered from here.",
   audit: "Only Ambit's audit trail can be read from here.",
   narrowing: "Only Ambit can be handed a narrower grant.",
