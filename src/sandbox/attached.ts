@@ -78,8 +78,8 @@ class ErrorTap {
   }
 }
 
-/** `process.stderr` would make a pipe that the command shares non-blocking. */
-function writeAll(descriptor: number, bytes: Buffer): boolean {
+/** Says whether all was written. `process.stderr` would make a pipe that the command shares non-blocking. */
+export function writeAll(descriptor: number, bytes: Buffer): boolean {
   for (let sent = 0; sent < bytes.length; ) {
     try {
       sent += writeSync(descriptor, bytes, sent);

@@ -4,11 +4,12 @@ import type { CommandLine, Ending } from "../../guard/command-run.ts";
 import { AmbitError, codeOf, messageOf, UsageError } from "../../model/errors.ts";
 import { runThroughResident } from "../../resident/run-client.ts";
 import type { RunOrder } from "../../resident/run-protocol.ts";
-import { runAttached } from "../../sandbox/attached.ts";
+import { runAttached, writeAll } from "../../sandbox/attached.ts";
 import { noteLines } from "../../sandbox/output.ts";
 import { stateFolder } from "../../system/places.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 
+const WRONG_CALL = 2;
 const TIMED_OUT = 124;
 const HELD = 125;
 const REFUSED = 126;
@@ -36,12 +37,12 @@ export default defineCommand({
   ],
   options: OPTIONS,
   async run(invocation) {
-    const timeout = millisecondsOf(invocation.options.timeout);
     let ending: Ending | undefined;
     const explain = (notes: readonly string[]): void => {
-      if (notes.length > 0) process.stderr.write(noteLines(notes, ending?.errors ?? ""));
+      writeAll(2, Buffer.from(noteLines(notes, ending?.errors ?? "")));
     };
     try {
+      const timeout = millisecondsOf(invocation.options.timeout);
       const order = await orderOf(invocation);
       const { exitCode, notes } = await runThroughResident(order, {
         confirm: async (request) => (await import("../../guard/terminal-confirm.ts")).terminalConfirm(request),
@@ -61,9 +62,9 @@ export default defineCommand({
       explain([...(timedOut ? [`The command was ended after ${invocation.options.timeout} s.`] : []), ...notes]);
       return timedOut && exitCode !== HELD ? TIMED_OUT : exitCode;
     } catch (error) {
-      if (error instanceof UsageError || !(error instanceof AmbitError || codeOf(error))) throw error;
+      if (!(error instanceof AmbitError || codeOf(error))) throw error;
       explain([messageOf(error)]);
-      return REFUSED;
+      return error instanceof UsageError ? WRONG_CALL : REFUSED;
     }
   },
 });
