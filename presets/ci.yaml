@@ -7,10 +7,13 @@ allow:
   write: [., $GIT]
   delete:
     - $CREATED # what this session made
-    - &regenerable "**/{node_modules,dist,coverage,__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.tox,.venv,*.egg-info,.cache,.next,.nuxt,.turbo,.vite,.parcel-cache,.svelte-kit,.nyc_output,.gradle}/**"
-    - &output "{target,venv,htmlcov}/**"
-    - "**/{*.pyc,*.o,*.tsbuildinfo,.eslintcache,.coverage,.DS_Store}"
+    - reason: regenerable output
+      match: &regenerable
+        - "**/{node_modules,dist,coverage,.cache,.next,.nuxt,.turbo,.vite,.parcel-cache,.svelte-kit,.nyc_output}/**"
+        - "**/{__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.tox,.venv,*.egg-info,.gradle}/**"
+        - "{target,venv,htmlcov}/**"
+        - "**/{*.pyc,*.o,*.tsbuildinfo,.eslintcache,.coverage,.DS_Store}"
   network: [$REGISTRIES]
 
 undo:
-  skip: [*regenerable, *output]
+  skip: *regenerable

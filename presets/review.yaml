@@ -8,12 +8,14 @@ allow:
     - .
     - $GIT
     - $TEMP
-    - $TOOLCHAINS
-    - /{bin,sbin,lib,lib32,lib64,usr,opt,etc,nix,snap,System,Library,Applications}
-    - /proc/{cpuinfo,meminfo,version,loadavg,uptime}
-    - ~/.{nvm,fnm,volta,bun,deno,pyenv,rbenv,asdf,sdkman,rustup,cargo}
-    - ~/.local/{bin,lib,share/{mise,uv,pnpm,pipx,fnm}}
-    - ~/{go,.m2/repository,.gitconfig,.gitignore_global,.config/git}
+    - reason: system folders and toolchains
+      match:
+        - $TOOLCHAINS
+        - /{bin,sbin,lib,lib32,lib64,usr,opt,etc,nix,snap,System,Library,Applications}
+        - /proc/{cpuinfo,meminfo,version,loadavg,uptime}
+        - ~/.{nvm,fnm,volta,bun,deno,pyenv,rbenv,asdf,sdkman,rustup,cargo}
+        - ~/.local/{bin,lib,share/{mise,uv,pnpm,pipx,fnm}}
+        - ~/{go,.m2/repository,.gitconfig,.gitignore_global,.config/git}
   write: [$TEMP]
   delete: [$TEMP]
   spawn: ["*"] # what each program reads, writes and contacts is still decided

@@ -54,7 +54,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     else if (isTransfer(effect)) paths.push(new TransferJudge(files, effect, own).judge());
     else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
     else if (effect.op === "spawn") findings.push(judgeCommand(effect, standings.get(effect)));
-    else if (effect.op === "unknown") findings.push(judgeUnknown(effect, trust, confined));
+    else if (effect.op === "unknown") findings.push(...judgeUnknown(effect, trust, confined));
     else findings.push(judgeTool(effect, own));
     if (trust) creditTrust(findings, first, trust);
   }
@@ -98,12 +98,13 @@ function judgeCommand(cause: SpawnEffect, standing: Standing | undefined): Findi
 }
 
 /** Code that cannot be read never runs unconfined without a person's say-so. */
-function judgeUnknown(cause: UnknownEffect, trust: Ruling | undefined, confined: boolean): Finding {
+function judgeUnknown(cause: UnknownEffect, trust: Ruling | undefined, confined: boolean): Finding[] {
   const { op, target, why, alwaysAsk } = cause;
-  if (trust) return { op, target, ruling: { ...trust, note: why }, cause };
-  if (confined && !alwaysAsk) return { op, target, ruling: { verdict: "allow", note: why }, basis: "confined", cause };
+  // The question about the command itself is the person's say-so.
+  if (trust) return trust.verdict === "ask" ? [] : [{ op, target, ruling: trust, cause }];
+  if (confined && !alwaysAsk) return [{ op, target, ruling: { verdict: "allow" }, basis: "confined", cause }];
   const note = alwaysAsk ? why : `${why} Without a sandbox that needs a person's yes, or a \`shell\` rule.`;
-  return { op, target, ruling: { verdict: "ask", note }, basis: "unreadable", cause };
+  return [{ op, target, ruling: { verdict: "ask", note }, basis: "unreadable", cause }];
 }
 
 function judgeTool(cause: Effect, policy: Policy): Finding {

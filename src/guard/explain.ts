@@ -8,7 +8,7 @@ import type { Environment } from "../system/places.ts";
 import { Consequences } from "./consequences.ts";
 import type { Finding } from "./finding.ts";
 
-const SHOWN_GRANTS = 5;
+const MOST_NAMED = 6;
 const SHOWN_LENGTH = 300;
 
 const ALLOWED: Readonly<Record<Operation, readonly [some: string, none: string]>> = {
@@ -39,16 +39,16 @@ const IN_WORDS: Readonly<Record<string, string>> = {
 };
 
 function whatIsAllowed(op: Operation, policy: Policy): string {
-  const rules = op === "spawn" ? [...policy.grants(op), ...policy.grants("shell")] : policy.grants(op);
+  const rules = op === "spawn" ? [...policy.grants("shell"), ...policy.grants(op)] : policy.grants(op);
   const [some, none] = ALLOWED[op];
   if (rules.length === 0) return `The policy allows no ${none}: a person can add a rule under allow.${op}.`;
   // The nearest file's rules come last, and say the most about this project.
-  const shown = rules.slice(-1)[0]?.origin.startsWith("preset")
-    ? rules.slice(0, SHOWN_GRANTS)
-    : rules.slice(-SHOWN_GRANTS);
-  const names = shown.map(({ match }) => IN_WORDS[match] ?? shorten(match, 40));
-  const more = rules.length > shown.length ? [`${rules.length - shown.length} more`] : [];
-  return `${some} ${listed([...names, ...more])} (${shown.at(-1)?.origin}).`;
+  const nearest = rules
+    .slice(-MOST_NAMED * 8)
+    .map(({ match, reason }) => reason ?? IN_WORDS[match] ?? shorten(match, 40));
+  const names = [...new Set(nearest)];
+  const origin = rules.at(-1)?.origin.replace(/^(preset .*):\d+$/, "$1");
+  return `${some} ${listed(names.length > MOST_NAMED ? [...names.slice(-MOST_NAMED), "more"] : names)} (${origin}).`;
 }
 
 function sentence(text: string | undefined): string {
