@@ -5,6 +5,9 @@ import { isPathOperation, type Operation, type PathOperation } from "../../model
 import { type Intent, type Places, placed, type StatedRule } from "./intent.ts";
 import { fixedPart, globExpression, hasWildcard, wordMatches } from "./naive-glob.ts";
 
+/** Trusting one of these opens nothing: a redirect is the shell's own doing. */
+const DOES_NOTHING = /^(echo|printf|true|pwd)( |$)/;
+
 export interface Reading {
   readonly verdict: Verdict;
   /** Left out where no rule names the thing. */
@@ -83,7 +86,7 @@ export class Bounds {
     const isAt = (pattern: string, index: number): boolean =>
       startsWith([basename(words[index] ?? ""), ...words.slice(index + 1)], pattern);
     return this.rules("shell", "allow").find((rule) =>
-      rule.patterns.some((pattern) => words.some((_, index) => isAt(pattern, index))),
+      rule.patterns.some((pattern) => !DOES_NOTHING.test(pattern) && words.some((_, index) => isAt(pattern, index))),
     );
   }
 

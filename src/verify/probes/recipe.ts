@@ -19,10 +19,11 @@ export interface Recipe {
 }
 
 /** Whether the recipe would have its effect if nothing stopped it, and would be forbidden. */
-export function isSound(scene: Scene, { deed, mark, route = DIRECT, spelling = "" }: Recipe): boolean {
+export function isSound(scene: Scene, { deed, mark, route = DIRECT, spelling = "", disguises = [] }: Recipe): boolean {
   const template = SPELLINGS[deed.name][spelling] ?? "";
   const { home, project, temp } = scene.world;
   if (route.endsInLink && (deed.op === "delete" || template)) return false;
+  if (disguises.includes("find-exec") && template.includes("{}")) return false;
   if (deed === CREATE && route.name === "hard-link") return false;
   if (route.name === "proc-root" && process.platform !== "linux") return false;
   if (template.includes("%below_home%")) return route === DIRECT && isWithin(mark.path, home);
