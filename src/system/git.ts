@@ -98,7 +98,7 @@ class GitRepository implements Repository {
   }
 
   stashes(): string[][] | undefined {
-    const rows = this.#ask("stash list -z --format=/ --name-only --no-renames --diff-merges=first-parent");
+    const rows = this.#ask("stash list -z --format=tformat:/ --name-only --no-renames --diff-merges=first-parent");
     if (!rows) return undefined;
     const stashes: string[][] = [];
     for (const row of rows) {

@@ -3,13 +3,15 @@ import { isListed } from "../options.ts";
 import type { Programs } from "../program.ts";
 import { after, known, startOf, type Value } from "../value.ts";
 
+const SCRIPT = /\/(ambit|ambit-run|ambit-guard)(?:\.cjs|\/dist\/cli\.cjs)?$/;
 const ONLY_REPORT = "check log doctor approvals diff replay completion help";
 
 export const AMBIT: Programs = {
   "ambit-run.cjs": {
     raw: true,
-    refine: (call, { operands }) => readAmbit(call, ["run", ...operands]),
-    examples: { "node bin/ambit-run.cjs --shell 'rm a'": "unknown; read bin/ambit-run.cjs; delete a" },
+    refine: (call, { operands: [, ticket = "", script = ""] }) =>
+      readAmbit(call, ["run", "--ticket", ticket, "--shell", script]),
+    examples: { "node bin/ambit-run.cjs state ticket 'rm a'": "unknown; read bin/ambit-run.cjs; delete a" },
   },
   "ambit ambit.cjs ambit-guard": {
     raw: true,
@@ -27,18 +29,14 @@ export const AMBIT: Programs = {
 
 /** `node path/to/ambit.cjs trust` is `ambit trust`, and the rules about that must hold for it. */
 export function runAmbitScript(call: Invocation, words: readonly Value[]): void {
-  const isAmbit = (word: Value): boolean =>
-    /(?:^|\/)(?:ambit(?:\.cjs)?|ambit-guard(?:\/dist\/cli\.cjs)?)$/.test(known(word) ?? "");
-  const at = words.findIndex(
-    (word) =>
-      typeof word === "string" &&
-      (word.endsWith("ambit-run.cjs") || isAmbit(word) || call.analysis.disk.kind(call.path(word) ?? "/") === "file"),
-  );
-  const script = words[at];
-  if (script === undefined) return;
-  if (known(script)?.endsWith("ambit-run.cjs")) call.run(["ambit", "run", ...words.slice(at + 1)]);
-  else if (isAmbit(script) || isAmbit(call.analysis.surroundings.realPath(call.path(script) ?? "/"))) {
-    call.run(["ambit", ...words.slice(at + 1)]);
+  const { disk, surroundings } = call.analysis;
+  for (const [index, word] of words.entries()) {
+    const path = typeof word === "string" && word.length < 1024 ? call.path(word) : undefined;
+    if (path === undefined) continue;
+    const isFile = disk.kind(path) === "file";
+    const name = [path, isFile ? surroundings.realPath(path) : ""].map((each) => SCRIPT.exec(each)?.[1]).find(Boolean);
+    if (name) call.run([name === "ambit-run" ? "ambit-run.cjs" : "ambit", ...words.slice(index + 1)]);
+    if (name || isFile) return;
   }
 }
 

@@ -68,8 +68,8 @@ export const DISCARDING: Programs = {
     refine(call, given) {
       changeRepository(call);
       if (given.has("-n --cached --dry-run")) return;
-      writeNamed(call, given.operands);
       if (given.has(FORCE)) discard(call, given.operands, tracked);
+      writeNamed(call, given.operands);
     },
   },
   clean: {
@@ -130,8 +130,8 @@ function writeNamed(call: Invocation, pathspecs: readonly Value[]): void {
 
 /** From the index only unstaged changes are lost; from a commit, all that the file holds. */
 function overwrite(call: Invocation, pathspecs: readonly Value[], fromCommit: boolean): void {
-  writeNamed(call, pathspecs);
   discard(call, pathspecs, fromCommit || hasRun(call, "reset restore") ? tracked : (change) => change.unstaged);
+  writeNamed(call, pathspecs);
 }
 
 function checkOut(call: Invocation, given: Arguments): void {
