@@ -13,7 +13,7 @@ import type { Context } from "./context.ts";
 import { type Decided, decide } from "./decider.ts";
 import { refusal, withEffect } from "./explain.ts";
 import { fingerprintOf } from "./fingerprint.ts";
-import { keepWhatWouldBeLost, noteCreated, prefetch, undoQuestion } from "./keeping.ts";
+import { Keeping, noteCreated } from "./keeping.ts";
 import { describeCall, type Entry, shownTarget } from "./recorder.ts";
 
 const LAPSED = "The target changed while the question was open, so the yes has lapsed. Make the call again.";
@@ -24,6 +24,7 @@ export class Admission {
   readonly #context: Context;
   readonly #options: AdmitOptions;
   readonly #id: string;
+  #keeping: Keeping | undefined;
   #created: readonly string[] = [];
 
   constructor(call: Call, context: Context, options: AdmitOptions) {
@@ -37,9 +38,8 @@ export class Admission {
     const decided = this.#weigh();
     const { decision, assessment } = decided;
     if (!assessment || decision.verdict === "deny") this.#deny(decided);
-    const copying = this.#options.keep === false ? undefined : prefetch(decided, this.#context);
-    if (copying) await copying;
-    if (decision.verdict === "ask") await this.#ask(decided, assessment);
+    const waiting = decision.verdict === "ask" ? this.#ask(decided, assessment) : this.#keeping?.copyAhead();
+    if (waiting) await waiting;
 
     const isConfirmed = decision.verdict === "ask" || decision.effects.some(({ rule }) => rule === APPROVED);
     const result = isConfirmed ? "confirmed" : "allowed";
@@ -59,10 +59,14 @@ export class Admission {
     const { objection, keep = true, grants = [] } = this.#options;
     const decided = decide(this.#call, this.#context, this.#options);
     let { decision } = decided;
-    for (const effect of [objection && { op, target, ...objection }, keep && undoQuestion(decided, this.#context)]) {
-      if (!effect || (effect.verdict === "ask" && isGranted(grants, effect.op, effect.target))) continue;
-      decision = withEffect(decision, effect);
+    if (objection && !(objection.verdict === "ask" && isGranted(grants, op, target))) {
+      decision = withEffect(decision, { op, target, ...objection });
     }
+    this.#keeping = keep ? Keeping.of(decided, this.#context) : undefined;
+    const loss = this.#keeping?.question();
+    // A yes to a delete is no yes to losing it for good.
+    const acceptedLosses = loss ? grants.filter(({ isFinal }) => isFinal) : [];
+    if (loss && !isGranted(acceptedLosses, loss.op, loss.target)) decision = withEffect(decision, loss);
     return decision === decided.decision ? decided : { ...decided, decision };
   }
 
@@ -81,6 +85,8 @@ export class Admission {
       if (answer.deferral?.proceeds) this.#prepare(decided);
       this.#deny(decided, answer.why, answer.deferral);
     }
+    this.#keeping?.lookAgain();
+    await this.#keeping?.copyAhead();
     const now = decide(call, this.#context, this.#options).assessment;
     if (!now || this.#orFail(() => fingerprintOf(call, cwd, now.findings)) !== fingerprint) this.#deny(decided, LAPSED);
   }
@@ -88,7 +94,7 @@ export class Admission {
   #prepare(decided: Decided): void {
     const summary = `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`;
     this.#orFail(() => {
-      if (this.#options.keep !== false) keepWhatWouldBeLost({ id: this.#id, summary }, decided, this.#context);
+      this.#keeping?.keep(this.#id, summary);
       this.#created = noteCreated(decided, this.#context);
     });
   }

@@ -8,7 +8,7 @@ import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
 import { type Located, locate, visibleEntry } from "../system/resolve.ts";
 import { walkTree } from "../system/walk.ts";
-import type { IntendedChange } from "../undo/store.ts";
+import type { IntendedChange } from "../undo/survey.ts";
 import type { Finding } from "./finding.ts";
 import { judgeOtherNames } from "./hard-links.ts";
 import { Plan } from "./plan.ts";

@@ -1,36 +1,57 @@
 import type { DecidedEffect } from "../model/decision.ts";
-import type { IntendedChange } from "../undo/store.ts";
+import type { Copies } from "../undo/store.ts";
+import type { IntendedChange, Survey } from "../undo/survey.ts";
 import type { Context } from "./context.ts";
 import type { Decided } from "./decider.ts";
 
-/** A confined command's changes are kept when they are applied, not before it runs. */
-function changesOf({ decision, assessment }: Decided): readonly IntendedChange[] {
-  return decision.confined || decision.verdict === "deny" ? [] : (assessment?.files.changes ?? []);
-}
+/** Keeps what one call would destroy. It looks at the files once, and again only after the call has had to wait. */
+export class Keeping {
+  readonly #changes: readonly IntendedChange[];
+  readonly #context: Context;
+  #survey: Survey | undefined;
+  #copies: Copies | undefined;
 
-/** What is too large for undo to keep is asked about, never lost silently. */
-export function undoQuestion(decided: Decided, context: Context): DecidedEffect | undefined {
-  const changes = changesOf(decided);
-  const main = changes.find(({ op }) => op === "delete") ?? changes[0];
-  const paths = changes.map(({ path }) => path);
-  const reason = main && context.undo().tooLarge(paths);
-  return reason ? { op: main.op, target: main.path, verdict: "ask", rule: "undo", reason } : undefined;
-}
+  private constructor(changes: readonly IntendedChange[], context: Context) {
+    this.#changes = changes;
+    this.#context = context;
+  }
 
-/** Copies large files ahead of `keepWhatWouldBeLost` without stalling the event loop. That step reports any failure. */
-export function prefetch(decided: Decided, context: Context): Promise<unknown> | undefined {
-  const changes = changesOf(decided);
-  return changes.length > 0
-    ? context
-        .undo()
-        .prefetch(changes)
-        ?.catch(() => undefined)
-    : undefined;
-}
+  /** None for a confined command, whose changes are kept when they are applied. */
+  static of({ decision, assessment }: Decided, context: Context): Keeping | undefined {
+    const changes = decision.confined || decision.verdict === "deny" ? undefined : assessment?.files.changes;
+    return changes?.length ? new Keeping(changes, context) : undefined;
+  }
 
-export function keepWhatWouldBeLost(call: { id: string; summary: string }, decided: Decided, context: Context): void {
-  const changes = changesOf(decided);
-  if (changes.length > 0) context.undo().keep({ ...call, agent: context.agent, session: context.session }, changes);
+  /** What undo cannot keep is asked about, never lost silently. */
+  question(): DecidedEffect | undefined {
+    const reason = this.#surveyed().loss;
+    const main = reason && (this.#changes.find(({ op }) => op === "delete") ?? this.#changes[0]);
+    return main ? { op: main.op, target: main.path, verdict: "ask", rule: "undo", reason } : undefined;
+  }
+
+  /** Says that the call has waited, so that the files may have changed. */
+  lookAgain(): void {
+    this.#survey = undefined;
+  }
+
+  /** Copies large files ahead of `keep`, without stalling the event loop. Mostly there is nothing to wait for. */
+  copyAhead(): Promise<void> | undefined {
+    const copying = this.#context.undo().copyAhead(this.#surveyed());
+    return copying?.then((copies) => {
+      this.#copies = copies;
+      this.lookAgain();
+    });
+  }
+
+  keep(id: string, summary: string): void {
+    const { agent, session } = this.#context;
+    this.#context.undo().keep({ id, agent, session, summary }, this.#surveyed(), this.#copies);
+  }
+
+  #surveyed(): Survey {
+    this.#survey ??= this.#context.undo().survey(this.#changes);
+    return this.#survey;
+  }
 }
 
 /**

@@ -79,9 +79,9 @@ export class Undoing {
         const plan = this.#plan(id);
         const steps = stepsToTake(plan, newer);
         if (steps.length === 0) return previewOf({ ...plan, steps });
-        const tooLarge = pipeline.undo.tooLarge(changesOf(steps).flatMap(({ path, alone }) => (alone ? [] : path)));
-        if (tooLarge && newer !== "overwrite") {
-          throw new AmbitError(`The undo would itself replace files. ${tooLarge} Go ahead with --force.`);
+        const { loss } = pipeline.undo.survey(changesOf(steps));
+        if (loss && newer !== "overwrite") {
+          throw new AmbitError(`The undo would itself replace files. ${loss} Go ahead with --force.`);
         }
         const { agent, session } = pipeline;
         const label = { id: newRecordId(), agent, session, summary: `undo ${id}`, undoes: id };

@@ -10,11 +10,15 @@ export type CheckedPath = string & { readonly checked: unique symbol };
 export interface Grant {
   readonly op: Operation | "unknown";
   readonly target: string;
+  /** The person was told that it cannot be undone. */
+  readonly isFinal?: true;
 }
 
 /** What a yes to a decision approves. */
 export function grantsOf({ effects }: Decision): Grant[] {
-  return effects.filter(({ verdict }) => verdict === "ask").map(({ op, target }) => ({ op, target }));
+  return effects
+    .filter(({ verdict }) => verdict === "ask")
+    .map(({ op, target, rule }) => (rule === "undo" ? { op, target, isFinal: true } : { op, target }));
 }
 
 /** Leave to carry out one call, which is on record by the time that this exists. */

@@ -1,9 +1,8 @@
 import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { DecidedEffect } from "../model/decision.ts";
-import { entryAt, removeTree } from "../system/entries.ts";
+import { entryAt, pathsIn, removeTree } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
-import { pathsIn } from "../undo/shelf.ts";
 import type { RunFacts } from "./run.ts";
 import { runsFolder, type StoredStage } from "./stage.ts";
 

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import type { Call } from "../model/call.ts";
 import type { Effect } from "../model/effect.ts";
 import { removeTree } from "../system/entries.ts";
-import type { IntendedChange } from "../undo/store.ts";
+import type { IntendedChange, Survey } from "../undo/survey.ts";
 import { type Change, entriesPut, listChanges, removes, type Staged } from "./changes.ts";
 import { type Claim, claimsOf } from "./claims.ts";
 import { wasOnlyRefreshed } from "./git/index-file.ts";
@@ -25,6 +25,7 @@ export class StagePlan {
   readonly #pipeline: StagePipeline;
   /** Entries of new folders that are left out. */
   #unwanted: readonly Staged[] = [];
+  #survey: Survey | undefined;
   readonly #made = Date.now();
 
   constructor(stage: StoredStage, run: RunFacts, pipeline: StagePipeline) {
@@ -41,11 +42,11 @@ export class StagePlan {
   /** The whole stage as one call. */
   call(): Call {
     const ask = (target: string, why: string): Effect => ({ op: "unknown", target, why, alwaysAsk: true });
-    const tooLarge = this.#pipeline.undo.tooLarge(this.#intended().flatMap(({ path, alone }) => (alone ? [] : path)));
+    const { loss } = this.#surveyed();
     const effects = [
       ...this.conflicts.map((path) => ask(path, "Somebody else changed it after the command began.")),
       ...this.claims.map(({ effect }) => effect),
-      ...(tooLarge ? [ask(this.#stage.project, tooLarge)] : []),
+      ...(loss ? [ask(this.#stage.project, loss)] : []),
     ];
     // The record is headed by what a person would look for first.
     const { policy } = this.#pipeline;
@@ -61,12 +62,13 @@ export class StagePlan {
     this.changes = this.changes.filter(({ path }) => stays(path));
     this.claims = this.claims.filter((claim) => claim.paths.every(stays));
     this.conflicts = this.conflicts.filter(stays);
+    this.#survey = undefined;
     this.#unwanted = [...entriesPut(this.changes)].filter(({ path }) => paths.has(path));
   }
 
   keep(): void {
     const { undo, agent, session } = this.#pipeline;
-    undo.keep({ id: this.#run.callId, agent, session, summary: this.#run.summary }, this.#intended());
+    undo.keep({ id: this.#run.callId, agent, session, summary: this.#run.summary }, this.#surveyed());
     const staged = new Map(this.changes.map((change) => [change.path, "staged" in change ? change.staged : undefined]));
     undo.sealAhead(this.#run.callId, (path) => staged.get(path));
   }
@@ -81,6 +83,11 @@ export class StagePlan {
     const overtaken = applyJournal(stateFolder, { id, callId, project, folder, steps });
     if (overtaken.length === 0) undo.seal(callId);
     return overtaken;
+  }
+
+  #surveyed(): Survey {
+    this.#survey ??= this.#pipeline.undo.survey(this.#intended());
+    return this.#survey;
   }
 
   #intended(): IntendedChange[] {

@@ -1,5 +1,4 @@
 import type { Effect } from "../model/effect.ts";
-import { AmbitError, codeOf, messageOf } from "../model/errors.ts";
 import type { Permit } from "../model/gate.ts";
 import { TreeSnapshot } from "../undo/snapshot.ts";
 import type { StagePipeline } from "./run.ts";
@@ -23,14 +22,15 @@ export interface Snapshot {
 /** Keeps the trees that a command is about to write directly. Rejects with `AmbitDenied` if that needs a yes. */
 export async function takeSnapshot({ pipeline, permit, summary, roots, lasting }: SnapshotOptions): Promise<Snapshot> {
   const { undo, agent, session, policy } = pipeline;
-  try {
-    const snapshot = new TreeSnapshot(undo, { id: permit.id, agent, session, summary }, roots);
-    return { finish: () => snapshot.finish(lasting ? "deletes" : "all") };
-  } catch (error) {
-    if (!(error instanceof AmbitError) && codeOf(error) !== "EACCES") throw error;
-    const why = `This command writes to the project directly. ${messageOf(error)}`;
+  const intended = roots.map((path) => ({ op: "write", path }) as const);
+  const survey = undo.survey(intended);
+  // A file that Ambit cannot read, such as a container's, would otherwise be a question before every command.
+  if (survey.loss && survey.changes.length === 0) {
+    const why = `This command writes to the project directly. ${survey.loss}`;
     const effects: Effect[] = [{ op: "unknown", target: policy.project, why, alwaysAsk: true }];
     await pipeline.admit({ op: "shell", target: summary, effects }, { grants: permit.grants, keep: false });
     return { finish: () => {} };
   }
+  const snapshot = new TreeSnapshot(undo, { id: permit.id, agent, session, summary }, survey);
+  return { finish: () => snapshot.finish(lasting ? "deletes" : "all") };
 }

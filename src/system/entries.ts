@@ -2,6 +2,7 @@ import {
   chmodSync,
   closeSync,
   constants,
+  existsSync,
   lstatSync,
   openSync,
   readdirSync,
@@ -10,6 +11,7 @@ import {
   rmSync,
   type Stats,
 } from "node:fs";
+import { join } from "node:path";
 import { AmbitError, codeOf } from "../model/errors.ts";
 
 const CHUNK = 1 << 18;
@@ -34,6 +36,12 @@ export function namesIn(folder: string): string[] {
   return names;
 }
 
+/** The paths in one of Ambit's own folders, which may not have been made yet. */
+export function pathsIn(folder: string, ending = ""): string[] {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.filter((name) => name.endsWith(ending)).map((name) => join(folder, name));
+}
+
 /** Visits an entry and all below it, parents first, without following links. `false` skips what is below. */
 export function visitTree(path: string, visit: (path: string, stats: Stats) => unknown): void {
   const stats = entryAt(path);
@@ -41,9 +49,14 @@ export function visitTree(path: string, visit: (path: string, stats: Stats) => u
   for (const name of namesIn(path)) visitTree(`${path}/${name}`, visit);
 }
 
-/** A file's content in pieces, each valid until the next is taken. It neither follows a final link nor waits on a pipe. */
+/** It neither follows a final link nor waits on a pipe. The caller closes the descriptor. */
+export function openToRead(path: string): number {
+  return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+}
+
+/** A file's content in pieces, each valid until the next is taken. */
 export function* chunksOf(path: string, expectedSize: number): Generator<Buffer> {
-  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const descriptor = openToRead(path);
   try {
     for (const chunk = Buffer.allocUnsafe(Math.min(expectedSize + 1, CHUNK)); ; ) {
       const count = readSync(descriptor, chunk);
@@ -65,10 +78,14 @@ export function digestOf(chunks: Iterable<Uint8Array>): string {
 export function haveSameContent(a: string, aStats: Stats, b: string, bStats: Stats): boolean {
   if (aStats.isSymbolicLink() && bStats.isSymbolicLink()) return readlinkSync(a) === readlinkSync(b);
   if (!aStats.isFile() || !bStats.isFile() || aStats.size !== bStats.size) return false;
-  const others = chunksOf(b, bStats.size);
+  return haveSameBytes(chunksOf(a, aStats.size), chunksOf(b, bStats.size));
+}
+
+/** Both must be cut at the same places, as `chunksOf` cuts files of one size. */
+export function haveSameBytes(chunks: Iterable<Buffer>, others: Generator<Buffer>): boolean {
   try {
-    for (const chunk of chunksOf(a, aStats.size)) if (!chunk.equals(others.next().value ?? Buffer.of())) return false;
-    return true;
+    for (const chunk of chunks) if (!chunk.equals(others.next().value ?? Buffer.of())) return false;
+    return others.next().done === true;
   } finally {
     others.return(undefined);
   }

@@ -1,9 +1,9 @@
 import { closeSync, existsSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AmbitError } from "../model/errors.ts";
+import { pathsIn } from "../system/entries.ts";
 import { privateFolder } from "../system/places.ts";
 import type { KeptCall, Seal } from "./kept.ts";
-import { pathsIn } from "./shelf.ts";
 
 const VERSION = 1;
 const MINUTE = 60_000;

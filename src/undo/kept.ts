@@ -1,4 +1,6 @@
 import { readlinkSync, type Stats } from "node:fs";
+import { codeOf } from "../model/errors.ts";
+import type { Found } from "./survey.ts";
 
 /** What tells one version of an entry from the next. It survives a rename, and undo restores it. */
 export interface Stamp {
@@ -63,10 +65,18 @@ export function stampOf(stats: Stats): Stamp {
   return { kind, mode: stats.mode & 0o7777, size: stats.size, modified: stats.mtimeMs };
 }
 
-export function versionOf(path: string, stats: Stats, contentOf: () => Content): Version {
-  const version = { path, ...stampOf(stats), owner: [stats.uid, stats.gid] as const };
-  if (stats.isFile()) return { ...version, content: contentOf() };
-  return stats.isSymbolicLink() ? { ...version, link: readlinkSync(path) } : version;
+/** Passes over an entry that has vanished since it was found. Any other failure, such as a full disk, is thrown. */
+export function versionsOf(found: readonly Found[], contentOf: (path: string, stats: Stats) => Content): Version[] {
+  return found.flatMap(({ path, stats }): Version[] => {
+    const version = { path, ...stampOf(stats), owner: [stats.uid, stats.gid] as const };
+    try {
+      if (stats.isFile()) return [{ ...version, content: contentOf(path, stats) }];
+      return [stats.isSymbolicLink() ? { ...version, link: readlinkSync(path) } : version];
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return [];
+      throw error;
+    }
+  });
 }
 
 /** Another value once a file's content has changed. */

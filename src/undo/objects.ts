@@ -1,7 +1,9 @@
 import {
+  chmodSync,
   closeSync,
+  constants,
+  copyFileSync,
   existsSync,
-  openSync,
   readlinkSync,
   renameSync,
   rmSync,
@@ -11,32 +13,43 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../model/errors.ts";
-import { chunksOf, entryAt } from "../system/entries.ts";
+import { chunksOf, digestOf, entryAt, haveSameBytes, openToRead } from "../system/entries.ts";
+import { descriptorPath } from "../system/pinned.ts";
 import { privateFolder } from "../system/places.ts";
 import { checksum } from "./kept.ts";
+import { sizeOnDisk } from "./shelf.ts";
 
 const SAMPLES = 256;
+/** Where the file system can share blocks between files, a copy takes neither time nor room. */
+const COPY_FLAGS = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
 
-/** Work that pauses after each piece of a file, so that its caller can let other things run. */
-export type Piecewise<T> = Generator<void, T>;
-
-export interface Added {
-  readonly name: string;
-  readonly isNew: boolean;
+/** A first look at a file. */
+interface Glance {
+  /** Its size and a checksum of a few of its bytes. */
+  readonly likeness: string;
+  /** Its content, if the first read reached the end. */
+  readonly whole: Buffer | undefined;
+  /** The object with the same likeness. */
+  readonly twin: string | undefined;
 }
 
 /**
  * Contents of files, each stored once. An object's time is that of its last use, and a name never stands for other
  * content, even after its object has expired.
  *
- * Hashing a file costs several times what writing it does. So a link named by a file's size and a few of its bytes
- * leads to the one object that could be its twin, and the two are compared. Only look-alikes are named by a digest.
+ * Hashing a file costs several times what writing it does. So a link named by a file's likeness leads to the one
+ * object that could be its twin, and the two are compared. Only look-alikes are named by a digest.
+ *
+ * An object is always a copy. Were it a link to the old inode, a program that still had the file open, as it has
+ * its log, would go on writing into the store.
  */
 export class Objects {
   readonly #folder: string;
+  readonly #onGrowth: (bytes: number) => void;
 
-  constructor(shelf: string) {
+  constructor(shelf: string, onGrowth: (bytes: number) => void = () => {}) {
     this.#folder = join(shelf, "objects");
+    this.#onGrowth = onGrowth;
   }
 
   pathOf(name: string): string {
@@ -51,49 +64,85 @@ export class Objects {
     return true;
   }
 
-  *add(file: string, size: number): Piecewise<Added> {
+  /** Gives the name of the object with a file's content. */
+  add(file: string, size: number): string {
+    const { likeness, whole, twin } = this.#glanceAt(file, size);
+    if (twin && haveSameBytes(whole ? [whole] : chunksOf(file, size), chunksOf(this.pathOf(twin), size))) return twin;
+    const name = this.#newName(likeness);
+    if (whole) this.#write(name, whole);
+    else this.#copy(name, file);
+    return twin ? this.#fileByDigest(name, size) : this.#fileByLikeness(name, likeness, size);
+  }
+
+  /** Like `add`, but on another thread. It leaves a file that may have a twin to `add`, which need only compare them. */
+  async addIfNew(file: string, size: number): Promise<string | undefined> {
+    const { likeness, twin } = this.#glanceAt(file, size);
+    if (twin) return undefined;
+    const name = this.#newName(likeness);
+    const source = openToRead(file);
+    await process
+      .getBuiltinModule("node:fs/promises")
+      .copyFile(descriptorPath(source), this.pathOf(name), COPY_FLAGS)
+      .finally(() => closeSync(source));
+    this.#adopt(name);
+    return this.#fileByLikeness(name, likeness, size);
+  }
+
+  #glanceAt(file: string, size: number): Glance {
     const [head = Buffer.of()] = chunksOf(file, size);
-    const content = (): Iterable<Buffer> => (head.length === size ? [head] : chunksOf(file, size));
     const likeness = `${size}-${checksum(samplesOf(head))}`;
     const hint = this.pathOf(likeness);
-    const twin = entryAt(hint) && readlinkSync(hint);
-
-    if (twin && this.renew(twin)) {
-      const isTwin = yield* areEqual(content(), chunksOf(this.pathOf(twin), size));
-      return isTwin ? { name: twin, isNew: false } : yield* this.#addByDigest(likeness, content());
-    }
-    const name = yield* this.#copy(likeness, content());
-    if (twin) rmSync(hint, { force: true });
-    linkUnlessThere(name, hint);
-    return { name, isNew: true };
+    const hinted = entryAt(hint) && readlinkSync(hint);
+    const twin = hinted && this.renew(hinted) ? hinted : undefined;
+    if (hinted && !twin) rmSync(hint, { force: true });
+    return { likeness, whole: head.length === size ? head : undefined, twin };
   }
 
-  *#addByDigest(likeness: string, chunks: Iterable<Buffer>): Piecewise<Added> {
-    const hash = process.getBuiltinModule("node:crypto").createHash("sha256");
-    const copy = yield* this.#copy(likeness, chunks, (chunk) => hash.update(chunk));
-    const name = hash.digest("hex");
-    const isNew = !this.renew(name);
-    if (isNew) renameSync(this.pathOf(copy), this.pathOf(name));
-    else rmSync(this.pathOf(copy));
-    return { name, isNew };
+  #newName(likeness: string): string {
+    if (!existsSync(this.#folder)) privateFolder(this.#folder);
+    return `${likeness}.${Math.random().toString(36).slice(2)}`;
   }
 
-  *#copy(prefix: string, chunks: Iterable<Buffer>, see?: (chunk: Buffer) => void): Piecewise<string> {
-    const name = `${prefix}.${Math.random().toString(36).slice(2)}`;
-    const descriptor = openSync(join(privateFolder(this.#folder), name), "wx", 0o600);
+  #write(name: string, content: Buffer): void {
     try {
-      for (const chunk of chunks) {
-        writeFileSync(descriptor, chunk);
-        see?.(chunk);
-        yield;
-      }
-      return name;
+      writeFileSync(this.pathOf(name), content, { flag: "wx", mode: 0o600 });
     } catch (error) {
       rmSync(this.pathOf(name), { force: true });
       throw error;
-    } finally {
-      closeSync(descriptor);
     }
+  }
+
+  #copy(name: string, file: string): void {
+    const source = openToRead(file);
+    try {
+      copyFileSync(descriptorPath(source), this.pathOf(name), COPY_FLAGS);
+    } finally {
+      closeSync(source);
+    }
+    this.#adopt(name);
+  }
+
+  /** A copy comes with the mode of its original, and under newer versions of Node with its times. */
+  #adopt(name: string): void {
+    chmodSync(this.pathOf(name), 0o600);
+    this.renew(name);
+  }
+
+  #fileByLikeness(name: string, likeness: string, size: number): string {
+    try {
+      symlinkSync(name, this.pathOf(likeness));
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+    }
+    this.#onGrowth(sizeOnDisk(size));
+    return name;
+  }
+
+  #fileByDigest(copy: string, size: number): string {
+    const name = digestOf(chunksOf(this.pathOf(copy), size));
+    if (!existsSync(this.pathOf(name))) this.#onGrowth(sizeOnDisk(size));
+    renameSync(this.pathOf(copy), this.pathOf(name));
+    return name;
   }
 }
 
@@ -101,24 +150,4 @@ function samplesOf(head: Buffer): string {
   const samples = Buffer.allocUnsafe(SAMPLES);
   for (let index = 0; index < SAMPLES; index++) samples[index] = head[Math.floor((index * head.length) / SAMPLES)] ?? 0;
   return samples.toString("latin1") + head.toString("latin1", 0, SAMPLES);
-}
-
-function* areEqual(chunks: Iterable<Buffer>, others: Generator<Buffer>): Piecewise<boolean> {
-  try {
-    for (const chunk of chunks) {
-      if (!chunk.equals(others.next().value ?? Buffer.of())) return false;
-      yield;
-    }
-    return others.next().done === true;
-  } finally {
-    others.return(undefined);
-  }
-}
-
-function linkUnlessThere(name: string, hint: string): void {
-  try {
-    symlinkSync(name, hint);
-  } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
-  }
 }

@@ -18,7 +18,8 @@ import { withPinned, withPinnedFolder } from "../system/pinned.ts";
 import type { CallLabel, Version } from "./kept.ts";
 import type { Objects } from "./objects.ts";
 import type { UndoStep } from "./plan.ts";
-import type { IntendedChange, UndoStore } from "./store.ts";
+import type { UndoStore } from "./store.ts";
+import type { IntendedChange } from "./survey.ts";
 
 /** What carrying out some steps would itself replace. */
 export function changesOf(steps: readonly UndoStep[]): IntendedChange[] {
@@ -36,7 +37,7 @@ export function changesOf(steps: readonly UndoStep[]): IntendedChange[] {
 export function restore(steps: readonly UndoStep[], from: Objects, store: UndoStore, label: CallLabel): void {
   for (const { version } of steps)
     if (version?.content && "object" in version.content) from.renew(version.content.object);
-  store.keep(label, changesOf(steps));
+  store.keep(label, store.survey(changesOf(steps)));
   for (const { path, version } of steps) {
     if (version) withPinned(path, (entry) => putBack(version, entry, from, label.id), { create: true });
   }

@@ -30,9 +30,12 @@ export class UndoScope {
     return this.#zones.find((zone) => isWithin(path, zone.folder))?.skipped.has(path) ?? false;
   }
 
+  has(path: string): boolean {
+    return !isInsideGit(path) && !this.isRegenerable(path);
+  }
+
   /** Visits what is kept of an entry. Git's own state is kept only when a whole repository is deleted. */
   visit(op: "write" | "delete", root: string, visit: (path: string, stats: Stats) => boolean): void {
-    if (isInsideGit(root)) return;
     visitTree(root, (path, stats) => {
       if (this.isRegenerable(path) || (op === "write" && stats.isDirectory() && path.endsWith("/.git"))) return false;
       return (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) && visit(path, stats);

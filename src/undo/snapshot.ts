@@ -3,15 +3,22 @@ import { join } from "node:path";
 import { entryAt } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { JournalWriter } from "./journal.ts";
-import { type CallLabel, identityOf, isSameStamp, type KeptChange, stampOf, type Version, versionOf } from "./kept.ts";
-import { type UndoStore, unlessHopeless } from "./store.ts";
+import {
+  type CallLabel,
+  type Content,
+  identityOf,
+  isSameStamp,
+  type KeptChange,
+  stampOf,
+  type Version,
+  versionsOf,
+} from "./kept.ts";
+import type { Copies, UndoStore } from "./store.ts";
+import type { Survey } from "./survey.ts";
 
 const VERSION = 1;
 /** A file that changed this recently could change again without its times showing it. */
 const SETTLED_MS = 50;
-
-/** Objects by the identity of their files, so that a later snapshot reads only what has changed. */
-type Known = Record<string, string>;
 
 /** Keeps whole trees before a command that nobody can watch, and afterwards only what it changed. */
 export class TreeSnapshot {
@@ -20,27 +27,23 @@ export class TreeSnapshot {
   readonly #versions: readonly Version[];
   readonly #journal: JournalWriter;
 
-  /** Throws `LimitError` if the trees are too large to keep. */
-  constructor(store: UndoStore, call: CallLabel, roots: readonly string[]) {
-    const began = Date.now();
-    const found = store.survey(roots.map((path) => ({ op: "write", path }))).flat();
+  /** `survey` is of the trees, and has just been made. */
+  constructor(store: UndoStore, call: CallLabel, { changes, time }: Survey) {
+    // What the last snapshot copied need not be read again.
     const cache = join(store.shelf, "known.json");
-    const known = readStored<{ objects: Known }>(cache, VERSION)?.objects ?? {};
-    const objects: Known = {};
-    const objectOf = (path: string, stats: Stats): string => {
-      const key = identityOf(stats);
-      const name = known[key] && store.objects.renew(known[key]) ? known[key] : store.addObject(path, stats);
-      if (stats.ctimeMs < began - SETTLED_MS) objects[key] = name;
-      return name;
+    const known = readStored<{ objects: Copies }>(cache, VERSION)?.objects ?? {};
+    const objects: Record<string, string> = {};
+    const contentOf = (path: string, stats: Stats): Content => {
+      const object = store.objectOf(path, stats, known);
+      if (stats.ctimeMs < time - SETTLED_MS) objects[identityOf(stats)] = object;
+      return { object };
     };
 
     this.#store = store;
     this.#call = call;
-    this.#versions = found.flatMap(
-      ([path, stats]) => unlessHopeless(() => versionOf(path, stats, () => ({ object: objectOf(path, stats) }))) ?? [],
-    );
+    this.#versions = changes.flatMap(({ found }) => versionsOf(found, contentOf));
     this.#journal = new JournalWriter(store.shelf, 0);
-    const whole = { op: "write", path: roots[0] ?? "/", before: this.#versions } as const;
+    const whole = { op: "write", path: changes[0]?.path ?? "/", before: this.#versions } as const;
     store.record({ ...call, unfinished: true }, [whole], this.#journal);
     writeStored(cache, VERSION, { objects });
   }

@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, chmodSync, readdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { guardIn } from "../../test/support/guard.ts";
 import { treeOf } from "../../test/support/staged.ts";
 import { testWorld } from "../../test/support/world.ts";
+import { readyTools } from "../frameworks/tools.ts";
 import { openPipeline } from "../guard/pipeline.ts";
 import { Undoing } from "../guard/undoing.ts";
 import { takeSnapshot } from "../stage/snapshot.ts";
@@ -178,10 +180,7 @@ describe("storage", () => {
   test("files that look alike are told apart, and each is still stored once", async () => {
     const alike = (mark) => `${"x".repeat(3_000_000)}${mark}`;
     const world = await undoWorld({ files: { file: alike(0) } });
-    for (const mark of [1, 2, 1, 2, 0, 1]) {
-      await world.pipeline.undo.prefetch([{ op: "write", path: world.path("file") }]);
-      await world.overwrite("file", alike(mark));
-    }
+    for (const mark of [1, 2, 1, 2, 0, 1]) await world.overwrite("file", alike(mark));
     expect(world.storedBytes()).toBeLessThan(9_200_000);
     for (const mark of ["0", "2", "1", "2", "1", "0"]) {
       await world.undoLatest();
@@ -198,6 +197,57 @@ describe("storage", () => {
     expect(world.storedBytes()).toBeLessThan(1_150_000);
     await world.undoLatest();
     expect(world.read("file")).toBe(large(turns - 1).slice(0, size));
+  });
+
+  test("many projects together stay under the cap of the whole store, and the oldest versions go", async () => {
+    const world = await undoWorld();
+    const policy = { version: 1, allow: { write: ["."] }, undo: { maxMegabytes: 1 } };
+    for (let project = 0; project < 12; project++) {
+      const file = world.path(`~/${project}/file`);
+      world.write(file, "");
+      const pipeline = await openPipeline({ policy, cwd: world.path(`~/${project}`), env: world.env });
+      for (let turn = 0; turn < 9; turn++) {
+        world.write(file, large(turn));
+        await pipeline.admit({ op: "write", target: file });
+      }
+      await pipeline.close();
+    }
+    expect(world.storedBytes()).toBeLessThan(5_500_000);
+    const kept = (project) => world.undoing.list({ folder: world.path(`~/${project}`), count: 20 }).length;
+    expect([kept(0), kept(11)]).toEqual([0, 9]);
+  });
+
+  test("a large file that is old and read-only is stored as new and private", async () => {
+    const world = await undoWorld({ files: { middling: "m".repeat(500_000), large: "l".repeat(3_000_000) } });
+    execFileSync("bash", ["-ec", "chmod 555 middling large; touch -d 2001-01-01 middling large"], {
+      cwd: world.project,
+    });
+    const before = world.tree();
+    for (const name of ["middling", "large"]) await world.delete(name);
+    const odd = [`${world.pipeline.undo.shelf}/objects`, ..."-type f ( -mtime +1 -o ! -perm 600 )".split(" ")];
+    expect(execFileSync("find", odd, { encoding: "utf8" })).toBe("");
+    await world.undoLatest();
+    await world.undoLatest();
+    expect(world.tree()).toEqual(before);
+  });
+
+  test("a call that is refused stores nothing", async () => {
+    const world = testWorld({
+      policy: { version: 1, ask: { delete: ["."] } },
+      files: { large: "x".repeat(3_000_000) },
+    });
+    await expect((await guardIn(world)).fs.rm("large")).rejects.toThrow("nobody to ask");
+    expect(world.exists(`${world.state}/undo`)).toBe(false);
+  });
+
+  test("a yes to a tool's delete is no yes to losing it for good", async () => {
+    const policy = { version: 1, ask: { delete: ["."] }, undo: { maxCallMegabytes: 0.01 } };
+    const world = testWorld({ policy, files: FILES });
+    const guard = await guardIn(world, { confirm: ({ effects }) => effects.every(({ rule }) => rule !== "undo") });
+    const remove = (path) => readyTools(guard).delete.execute({ path, recursive: true });
+    await remove("notes");
+    await expect(remove("src")).rejects.toThrow("could not be undone");
+    expect([world.exists("notes"), world.exists("src")]).toEqual([false, true]);
   });
 
   test("drops what is older than its age", async () => {
