@@ -67,7 +67,7 @@ function converse(socket: Socket, order: RunOrder, handlers: RunHandlers): Promi
       running.then(() =>
         fail(
           new AmbitError(
-            "Ambit's resident process ended during the command, and the command with it. Its staged changes were not applied.",
+            "Ambit's resident process ended during the command, and the command with it. Its staged changes land whole or not at all, so look before you run it again.",
           ),
         ),
       );
