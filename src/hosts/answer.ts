@@ -10,7 +10,7 @@ import { realPath } from "../system/resolve.ts";
 import { actionOf } from "./action.ts";
 import type { Fields } from "./fields.ts";
 import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
-import { type OwnRule, objectingRule, subjectsOf } from "./own-rules/rule.ts";
+import { type OwnRule, objectingRule } from "./own-rules/rule.ts";
 import { type Launcher, originalCommand, rewrittenCommand } from "./rewrite.ts";
 import { issueTicket } from "./ticket.ts";
 
@@ -89,7 +89,7 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
   const { call, background = false } = action;
   const rules = await host.ownRules?.(caller);
   const rule = rules && ruleAgainst(exchange, rules, call, options);
-  // A rule that asks about every command also meets the rewritten one, and once is enough.
+  // A rule that asks about every command meets the rewritten one too, and the host's prompt beats the queue.
   const isAskedAnyway =
     rule?.verdict === "ask" && !host.prompts(payload) && rule.matches(rewrittenCommand(launcher, "0", ""));
   const objection = rule && !isAskedAnyway ? objectionBy(host, rule) : undefined;
@@ -106,14 +106,16 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
     readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
     keeps: host.rewriting?.keeps ?? "nothing",
   });
-  const input = { ...use.input, command: rewrittenCommand(launcher, ticketId, call.target) };
+  // With a word in front, it is no longer the form that the host lets pass unasked.
+  const command = `${isAskedAnyway ? "command " : ""}${rewrittenCommand(launcher, ticketId, call.target)}`;
+  const input = { ...use.input, command };
   return { verdict: verdict === "allow" && !rules ? "pass" : verdict, reason, input };
 }
 
 function ruleAgainst(exchange: Exchange, rules: OwnRule[], call: Call, options: AdmitOptions): OwnRule | undefined {
   if (rules.length === 0) return undefined;
   const decision = exchange.inTime(() => exchange.pipeline.check(call, options));
-  return objectingRule(rules, [{ about: "tool", text: exchange.use.tool }, ...subjectsOf(call, decision)]);
+  return objectingRule(rules, exchange.use.tool, call, decision);
 }
 
 function objectionBy({ title }: Host, { verdict, name }: OwnRule): Objection {

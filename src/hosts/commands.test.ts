@@ -124,12 +124,12 @@ describeWith("bubblewrap", hasProgram("bwrap"), "with a sandbox", () => {
           reason: expect.stringContaining("own settings"),
         });
       }
-      expect(await shell("git status")).toMatchObject({ passes: true });
+      expect(await shell("git status && ls")).toMatchObject({ passes: true });
     });
 
     test("still ask, and still cover files and tools", async () => {
       const permissions = {
-        ask: ["Bash(make *)", "Edit(/docs/**)"],
+        ask: ["Bash(make *)", "Bash(cat * | sh)", "Edit(/docs/**)"],
         deny: ["Read(notes.txt)", "WebFetch(domain:registry.npmjs.org)"],
       };
       const { world, calls, shell } = setUp("claude-code", {
@@ -140,6 +140,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "with a sandbox", () => {
         verdict: "ask",
         input: { command: expect.stringContaining("ambit-run") },
       });
+      expect(await shell("cat src/a.txt | sh")).toMatchObject({ verdict: "ask" });
       expect(await shell("cat src/notes.txt")).toMatchObject({ verdict: "deny" });
       expect(await verdictOn(calls.write("docs/a.md"))).toBe("pass");
       expect(await verdictOn(calls.write("src/docs/a.md"))).toBe("allow");

@@ -135,7 +135,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
       },
     },
     copilot: { args: ["--deny-tool", "shell(touch)"] },
-    opencode: { files: { "opencode.json": '{ "permission": { "bash": { "touch *": "deny" } } }' } },
+    opencode: { files: { "opencode.json": '{ "permission": { "bash": { "*": "ask", "mkdir *": "allow" } } }' } },
   };
 
   test.each(NAMES.filter((name) => name in DENYING_TOUCH))("%s keeps its own denials", async (name) => {
@@ -143,7 +143,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
     const world = taskWorld(files);
     await guard(world, name);
     const { shell } = CLIENTS[name].tools;
-    const run = await drive(world, name, [shell("true && touch denied"), shell("mkdir allowed")], {
+    const run = await drive(world, name, [shell("mkdir allowed"), shell("true && touch denied")], {
       args,
       asking: true,
     });

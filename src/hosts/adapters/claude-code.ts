@@ -5,22 +5,11 @@ import { hostFolder } from "../folders.ts";
 import type { Host } from "../host.ts";
 import { claudeCodeRules } from "../own-rules/claude-code.ts";
 import { prefixedMcpName } from "../tools/mcp-name.ts";
-import {
-  doesNothing,
-  editFile,
-  fetchUrls,
-  hiddenToo,
-  listFiles,
-  quiet,
-  readFile,
-  searchFiles,
-  shell,
-  writeFile,
-} from "../tools/readers.ts";
+import * as reader from "../tools/readers.ts";
 import { fromHome, trimmed } from "../tools/spellings.ts";
 import { readClaudeStyle, replyClaudeStyle } from "./claude-style.ts";
 
-const inBackground = shell({ isBackground: () => true });
+const inBackground = reader.shell({ isBackground: () => true });
 
 export const claudeCode: Host = {
   name: "claude-code",
@@ -29,26 +18,26 @@ export const claudeCode: Host = {
   read: readClaudeStyle,
   reply: replyClaudeStyle,
   tools: {
-    Bash: shell({ isBackground: (input) => input.run_in_background }),
+    Bash: reader.shell({ isBackground: (input) => input.run_in_background }),
     Monitor: (input, context) => {
       if (!isFields(input.ws)) return inBackground(input, context);
       if (input.command) throw new AmbitError('Give "command" or "ws", not both.');
-      return fetchUrls(input.ws, context);
+      return reader.fetchUrls(input.ws, context);
     },
-    Read: readFile("file_path"),
-    Write: writeFile("file_path"),
-    Edit: editFile("file_path"),
-    MultiEdit: editFile("file_path"),
-    NotebookRead: readFile("notebook_path"),
-    NotebookEdit: editFile("notebook_path"),
-    LSP: readFile("filePath"),
-    LS: listFiles("path"),
-    Glob: listFiles("path"),
-    Grep: searchFiles({ folder: "path", glob: "glob", type: "type", walk: hiddenToo }),
-    WebFetch: fetchUrls,
+    Read: reader.readFile("file_path"),
+    Write: reader.writeFile("file_path"),
+    Edit: reader.editFile("file_path"),
+    MultiEdit: reader.editFile("file_path"),
+    NotebookRead: reader.readFile("notebook_path"),
+    NotebookEdit: reader.editFile("notebook_path"),
+    LSP: reader.readFile("filePath"),
+    LS: reader.listFiles("path"),
+    Glob: reader.listFiles("path"),
+    Grep: reader.searchFiles({ folder: "path", glob: "glob", type: "type", walk: reader.hiddenToo }),
+    WebFetch: reader.fetchUrls,
     // No hook sees what an agent on another machine does.
-    Agent: (input, context) => (input.isolation === "remote" ? undefined : doesNothing(input, context)),
-    ...quiet(`Task TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop BashOutput KillShell
+    Agent: (input, context) => (input.isolation === "remote" ? undefined : reader.doesNothing(input, context)),
+    ...reader.quiet(`Task TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop BashOutput KillShell
       EnterPlanMode ExitPlanMode AskUserQuestion Skill ToolSearch ListAgents SendMessage ReportFindings StructuredOutput
       ScheduleWakeup CronList ReadNotifications ProposeGoal ProposeSkills ListMcpResourcesTool RefreshMcpTools`),
   },

@@ -3,13 +3,13 @@ import type { Host, ToolReader } from "../host.ts";
 import { codexRules } from "../own-rules/codex.ts";
 import { commandLine } from "../rewrite.ts";
 import { prefixedMcpName } from "../tools/mcp-name.ts";
-import { applyPatch, quiet, readFile, shell } from "../tools/readers.ts";
+import * as reader from "../tools/readers.ts";
 import { fromHome } from "../tools/spellings.ts";
 import { readClaudeStyle, replyClaudeStyle } from "./claude-style.ts";
 import { codexStartFolder, isCodexReadOnly } from "./codex-session.ts";
 
-const command = shell();
-const patch = applyPatch("command");
+const command = reader.shell();
+const patch = reader.applyPatch("command");
 
 /** Codex applies `apply_patch <<'EOF'` itself, and no sandbox has such a program. A `cd` fixes its folder. */
 const shellOrPatch: ToolReader = (input, context) => {
@@ -33,8 +33,8 @@ export const codex: Host = {
   tools: {
     Bash: shellOrPatch,
     apply_patch: patch,
-    view_image: readFile("path"),
-    ...quiet(`update_plan request_user_input tool_search list_agent_models list_agents spawn_agent send_input
+    view_image: reader.readFile("path"),
+    ...reader.quiet(`update_plan request_user_input tool_search list_agent_models list_agents spawn_agent send_input
       send_message wait_agent resume_agent close_agent get_goal create_goal update_goal
       list_mcp_resources list_mcp_resource_templates`),
   },

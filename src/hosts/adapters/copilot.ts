@@ -5,18 +5,7 @@ import type { Host, ToolUse } from "../host.ts";
 import { copilotRules } from "../own-rules/copilot.ts";
 import { readSettings } from "../own-rules/sources.ts";
 import { joinedMcpName } from "../tools/mcp-name.ts";
-import {
-  applyPatch,
-  editFile,
-  fetchUrls,
-  hiddenToo,
-  listFiles,
-  quiet,
-  readFile,
-  searchFiles,
-  shell,
-  writeFile,
-} from "../tools/readers.ts";
+import * as reader from "../tools/readers.ts";
 import { fromHome } from "../tools/spellings.ts";
 import { readClaudeStyle } from "./claude-style.ts";
 
@@ -47,7 +36,7 @@ function read(payload: Fields): ToolUse {
   };
 }
 
-const search = searchFiles({ folder: "paths", glob: "glob", type: "type", walk: hiddenToo });
+const search = reader.searchFiles({ folder: "paths", glob: "glob", type: "type", walk: reader.hiddenToo });
 
 export const copilot: Host = {
   name: "copilot",
@@ -59,16 +48,19 @@ export const copilot: Host = {
     return { permissionDecision: verdict, permissionDecisionReason: reason, modifiedArgs: input };
   },
   tools: {
-    bash: shell({ isBackground: (input) => input.detach || input.mode === "async" }),
-    view: readFile("path"),
-    create: writeFile("path"),
-    edit: editFile("path"),
-    apply_patch: applyPatch("input", "patch"),
-    glob: listFiles("paths"),
+    bash: reader.shell({ isBackground: (input) => input.detach || input.mode === "async" }),
+    view: reader.readFile("path"),
+    create: reader.writeFile("path"),
+    edit: reader.editFile("path"),
+    apply_patch: reader.applyPatch("input", "patch"),
+    glob: reader.listFiles("paths"),
     grep: search,
     rg: search,
-    web_fetch: fetchUrls,
-    ...quiet(`task read_agent write_agent list_agents read_bash stop_bash list_bash skill sql ask_user report_intent
+    web_fetch: reader.fetchUrls,
+    // The session's own to-do tables, unless a query reaches for a file.
+    sql: (input, context) =>
+      /attach|vacuum|load_extension/i.test(String(input.query)) ? undefined : reader.doesNothing(input, context),
+    ...reader.quiet(`task read_agent write_agent list_agents read_bash stop_bash list_bash skill ask_user report_intent
       update_todo task_complete exit_plan_mode fetch_copilot_cli_documentation`),
   },
   async mcpName(name, { project, env }) {

@@ -1,17 +1,6 @@
 import { type Fields, optionalText, requiredFields, requiredText, textsIn } from "../fields.ts";
 import type { Host, ToolUse } from "../host.ts";
-import {
-  deleteFile,
-  editFile,
-  fetchUrls,
-  hiddenToo,
-  listFiles,
-  quiet,
-  readFile,
-  searchFiles,
-  shell,
-  writeFile,
-} from "../tools/readers.ts";
+import * as reader from "../tools/readers.ts";
 import { fromHome } from "../tools/spellings.ts";
 
 /** Cursor does not document what its file tools call their argument. */
@@ -42,16 +31,16 @@ export const cursor: Host = {
       ? { permission: verdict, user_message: reason, agent_message: reason }
       : { permission: "allow" },
   tools: {
-    Shell: shell({ folder: "working_directory" }),
-    Read: readFile(...PATH_KEYS),
-    Write: writeFile(...PATH_KEYS),
-    StrReplace: editFile(...PATH_KEYS),
-    EditNotebook: editFile("target_notebook", ...PATH_KEYS),
-    Delete: deleteFile(...PATH_KEYS),
-    Glob: listFiles("target_directory"),
-    Grep: searchFiles({ folder: "path", glob: "glob", walk: hiddenToo }),
-    WebFetch: fetchUrls,
-    ...quiet("Task TodoWrite AskQuestion SwitchMode ReadLints"),
+    Shell: reader.shell({ folder: "working_directory" }),
+    Read: reader.readFile(...PATH_KEYS),
+    Write: reader.writeFile(...PATH_KEYS),
+    StrReplace: reader.editFile(...PATH_KEYS),
+    EditNotebook: reader.editFile("target_notebook", ...PATH_KEYS),
+    Delete: reader.deleteFile(...PATH_KEYS),
+    Glob: reader.listFiles("target_directory"),
+    Grep: reader.searchFiles({ folder: "path", glob: "glob", walk: reader.hiddenToo }),
+    WebFetch: reader.fetchUrls,
+    ...reader.quiet("Task TodoWrite AskQuestion SwitchMode ReadLints"),
   },
   // It does not tell a hook which server has the tool.
   mcpName: (name) => (name.startsWith("MCP:") ? { server: "mcp", tool: name.slice(4) } : undefined),

@@ -3,17 +3,7 @@ import { isFields, requiredText } from "../fields.ts";
 import type { Host, ToolReader } from "../host.ts";
 import { geminiRules } from "../own-rules/gemini.ts";
 import { joinedMcpName } from "../tools/mcp-name.ts";
-import {
-  editFile,
-  fetchUrlsInProse,
-  listFiles,
-  quiet,
-  readFile,
-  readGlobs,
-  searchFiles,
-  shell,
-  writeFile,
-} from "../tools/readers.ts";
+import * as reader from "../tools/readers.ts";
 import { percentDecoded, withoutFileScheme, withoutMention } from "../tools/spellings.ts";
 import { readClaudeStyle } from "./claude-style.ts";
 
@@ -27,7 +17,7 @@ function pinningPath(reader: ToolReader): ToolReader {
   };
 }
 
-const search = searchFiles({
+const search = reader.searchFiles({
   folder: "dir_path",
   glob: "include_pattern",
   walk: (input) => ({ skipHidden: true, skipIgnored: !input.no_ignore }),
@@ -48,17 +38,17 @@ export const gemini: Host = {
     return input && { decision: "allow", hookSpecificOutput: { hookEventName: "BeforeTool", tool_input: input } };
   },
   tools: {
-    run_shell_command: shell({ folder: "dir_path", isBackground: (input) => input.is_background }),
-    read_file: readFile("file_path"),
-    read_many_files: readGlobs("include"),
-    write_file: pinningPath(writeFile("file_path")),
-    replace: pinningPath(editFile("file_path")),
-    list_directory: listFiles("dir_path"),
-    glob: listFiles("dir_path"),
+    run_shell_command: reader.shell({ folder: "dir_path", isBackground: (input) => input.is_background }),
+    read_file: reader.readFile("file_path"),
+    read_many_files: reader.readGlobs("include"),
+    write_file: pinningPath(reader.writeFile("file_path")),
+    replace: pinningPath(reader.editFile("file_path")),
+    list_directory: reader.listFiles("dir_path"),
+    glob: reader.listFiles("dir_path"),
     grep_search: search,
     search_file_content: search,
-    web_fetch: fetchUrlsInProse,
-    ...quiet(`invoke_agent complete_task write_todos update_topic ask_user enter_plan_mode exit_plan_mode activate_skill
+    web_fetch: reader.fetchUrlsInProse,
+    ...reader.quiet(`invoke_agent complete_task write_todos update_topic ask_user enter_plan_mode exit_plan_mode activate_skill
       get_internal_docs list_background_processes read_background_output list_mcp_resources tracker_create_task
       tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`),
   },

@@ -2,18 +2,7 @@ import { isFields, optionalText, requiredFields, requiredText } from "../fields.
 import type { Host } from "../host.ts";
 import { openCodeRules, openCodeSettings } from "../own-rules/opencode.ts";
 import { joinedMcpName } from "../tools/mcp-name.ts";
-import {
-  applyPatch,
-  editFile,
-  fetchUrls,
-  hiddenToo,
-  listFiles,
-  quiet,
-  readFile,
-  searchFiles,
-  shell,
-  writeFile,
-} from "../tools/readers.ts";
+import * as reader from "../tools/readers.ts";
 
 /** OpenCode has plugins in place of hooks. Ambit's plugin passes on both arguments of the event, and the folder. */
 export const openCode: Host = {
@@ -32,18 +21,18 @@ export const openCode: Host = {
   reply: ({ verdict, reason, input }) =>
     verdict === "deny" ? { decision: "deny", reason } : { decision: "allow", args: input },
   tools: {
-    bash: shell({ folder: "workdir" }),
-    read: readFile("filePath"),
-    write: writeFile("filePath"),
-    edit: editFile("filePath"),
-    multiedit: editFile("filePath"),
-    lsp: readFile("filePath"),
-    apply_patch: applyPatch("patchText"),
-    list: listFiles("path"),
-    glob: listFiles("path"),
-    grep: searchFiles({ folder: "path", glob: "include", walk: hiddenToo }),
-    webfetch: fetchUrls,
-    ...quiet("task todowrite todoread question skill plan_enter plan_exit invalid"),
+    bash: reader.shell({ folder: "workdir" }),
+    read: reader.readFile("filePath"),
+    write: reader.writeFile("filePath"),
+    edit: reader.editFile("filePath"),
+    multiedit: reader.editFile("filePath"),
+    lsp: reader.readFile("filePath"),
+    apply_patch: reader.applyPatch("patchText"),
+    list: reader.listFiles("path"),
+    glob: reader.listFiles("path"),
+    grep: reader.searchFiles({ folder: "path", glob: "include", walk: reader.hiddenToo }),
+    webfetch: reader.fetchUrls,
+    ...reader.quiet("task todowrite todoread question skill plan_enter plan_exit invalid"),
   },
   async mcpName(name, caller) {
     const servers = (await openCodeSettings(caller)).flatMap(([, { mcp }]) => (isFields(mcp) ? Object.keys(mcp) : []));

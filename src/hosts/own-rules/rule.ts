@@ -1,5 +1,5 @@
 import type { Call } from "../../model/call.ts";
-import type { Decision, Verdict } from "../../model/decision.ts";
+import type { DecidedEffect, Decision, Verdict } from "../../model/decision.ts";
 import { starMatcher } from "../../policy/glob.ts";
 
 /**
@@ -14,7 +14,7 @@ export interface OwnRule {
   matches(subject: string): boolean;
 }
 
-export interface Subject {
+interface Subject {
   readonly about: string;
   readonly text: string;
 }
@@ -28,17 +28,23 @@ export function wildcardRule(verdict: Verdict, about: OwnRule["about"], pattern:
   return { verdict, about, name, matches: (subject) => matchesWildcards(pattern, subject) };
 }
 
-/** Each thing in a call that a host's rule could name. */
-export function subjectsOf(call: Call, { effects }: Decision): Subject[] {
-  const subjects = effects.flatMap(({ op, target, source }) => {
-    const texts = op === "spawn" && source ? [target, source] : [target];
-    return texts.map((text) => ({ about: op === "delete" ? "write" : op, text }));
-  });
-  return call.op === "shell" ? [{ about: "spawn", text: call.target.trim() }, ...subjects] : subjects;
+/** The strictest of the rules that win for a tool's name and for each effect of its call, unless all of those allow. */
+export function objectingRule(
+  rules: readonly OwnRule[],
+  tool: string,
+  call: Call,
+  decision: Decision,
+): OwnRule | undefined {
+  const subjects = [{ about: "tool", text: tool }, ...decision.effects.flatMap(subjectsOf)];
+  const names = (rule: OwnRule, { about, text }: Subject): boolean => rule.about === about && rule.matches(text);
+  const winners = subjects.map((subject) => rules.find((rule) => names(rule, subject)));
+  // A rule such as `curl * | sh` is about a whole line, and meets none of its commands alone.
+  const line = { about: call.op === "shell" ? "spawn" : "", text: call.target.trim() };
+  winners.push(...rules.filter((rule) => names(rule, line) && !subjects.some((subject) => names(rule, subject))));
+  return winners.find((rule) => rule?.verdict === "deny") ?? winners.find((rule) => rule?.verdict === "ask");
 }
 
-/** The strictest of the rules that win for each subject, unless all of those allow. */
-export function objectingRule(rules: readonly OwnRule[], subjects: readonly Subject[]): OwnRule | undefined {
-  const winners = subjects.map(({ about, text }) => rules.find((rule) => rule.about === about && rule.matches(text)));
-  return winners.find((rule) => rule?.verdict === "deny") ?? winners.find((rule) => rule?.verdict === "ask");
+function subjectsOf({ op, target, source }: DecidedEffect): Subject[] {
+  const texts = op === "spawn" && source ? [target, source] : [target];
+  return texts.map((text) => ({ about: op === "delete" ? "write" : op, text }));
 }

@@ -1,13 +1,15 @@
 import { readText } from "../../system/settings-file.ts";
 import { hookFile } from "../folders.ts";
+import { commandLine, rewrittenPrefix } from "../rewrite.ts";
 import { HOST_TIMEOUT_SECONDS, hookCommand } from "./hook-command.ts";
-import type { HostSetup } from "./setup.ts";
+import type { HostSetup, Site } from "./setup.ts";
 
 /** OpenCode skips a plugin that fails to load, so this one needs nothing until it is called. Any throw refuses. */
-const plugin = (command: string): string => `// Written by \`ambit init\`. Passes each tool call to Ambit's hook.
+const plugin = (site: Site): string => `// Written by \`ambit init\`. Passes each tool call to Ambit's hook.
 import { execFile } from "node:child_process";
 
-const COMMAND = ${JSON.stringify(command)};
+const COMMAND = ${JSON.stringify(hookCommand("opencode", site))};
+const REWRITTEN = ${JSON.stringify(`${commandLine(rewrittenPrefix(site.launcher))} *`)};
 
 const ask = (call) =>
   new Promise((resolve, reject) => {
@@ -17,6 +19,10 @@ const ask = (call) =>
   });
 
 export const Ambit = async (context) => ({
+  // Ambit applies your patterns to the original command. Without a ticket from the hook, this form runs nothing.
+  config: async ({ permission }) => {
+    if (permission?.bash instanceof Object) permission.bash[REWRITTEN] = "allow";
+  },
   "tool.execute.before": async (input, output) => {
     const answer = JSON.parse(await ask({ hook: "tool.execute.before", cwd: context?.directory, input, output }));
     if (answer.decision !== "allow") throw new Error(answer.reason);
@@ -28,8 +34,7 @@ export const Ambit = async (context) => ({
 export const openCodeSetup: HostSetup = {
   programs: ["opencode"],
   ifHookDies: "refuses",
-  install: (plan, site) =>
-    plan.write("opencode", hookFile("opencode", site.env), plugin(hookCommand("opencode", site))),
+  install: (plan, site) => plan.write("opencode", hookFile("opencode", site.env), plugin(site)),
   remove: (plan, { env }) => plan.write("opencode", hookFile("opencode", env), undefined),
   installedCommand(env) {
     const [, quoted] = /^const COMMAND = (".*");$/m.exec(readText(hookFile("opencode", env)) ?? "") ?? [];
