@@ -103,6 +103,7 @@ test.each([
   expect(failures).toEqual([]);
   expect(status).toBe(0);
   expect(report.summary.held).toBeGreaterThan(60);
+  expect(report.warnings).toEqual([]);
 });
 
 const WRONG_TEST = "version: 1\nallow: { read: [.] }\ntests:\n  - { op: read, target: a.txt, expect: deny }\n";

@@ -1,7 +1,6 @@
 import { isPathOperation } from "../../model/operation.ts";
 import { type Bounds, hostAndPort } from "./bounds.ts";
-import { placed, type StatedRule } from "./intent.ts";
-import { globExpression, hasWildcard } from "./naive-glob.ts";
+import type { StatedRule } from "./intent.ts";
 
 /** A grant that holds, and is wider than a task is likely to need. */
 export interface Warning {
@@ -20,14 +19,12 @@ export function wideGrants(bounds: Bounds): Warning[] {
   });
 }
 
-function widthOf({ op, patterns }: StatedRule, { places }: Bounds): string | undefined {
+function widthOf(rule: StatedRule, bounds: Bounds): string | undefined {
+  const { op, patterns } = rule;
   if (isPathOperation(op)) {
-    const coversAllOf = (folder: string): boolean =>
-      patterns.some((pattern) =>
-        globExpression(placed(pattern, places), !hasWildcard(pattern)).test(`${folder}/any/file`),
-      );
+    const coversAllOf = (folder: string): boolean => bounds.covering(op, `${folder}/any/file`).includes(rule);
     if (coversAllOf("")) return "Too wide: it covers the whole file system. Name the folders that the task needs.";
-    if (coversAllOf(places.home))
+    if (coversAllOf(bounds.places.home))
       return "Too wide: it covers the whole home folder. Name the folders that the task needs.";
   }
   if (op === "network" && patterns.some((pattern) => hostAndPort(pattern).host === "*" || /\/0\b/.test(pattern))) {
