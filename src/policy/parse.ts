@@ -1,3 +1,4 @@
+import type { GenericSchema, InferOutput } from "valibot";
 import { isMap, isPair, isScalar, isSeq, LineCounter, type Node, parseDocument, visit, type YAMLError } from "yaml";
 import { VERDICTS } from "../model/decision.ts";
 import { messageOf, PolicyError } from "../model/errors.ts";
@@ -10,17 +11,27 @@ export interface ParsedPolicy {
   readonly lines: Readonly<Record<string, number>>;
 }
 
-const QUOTE_IT = 'Put a rule that starts with * or has braces or ": " in quotes, like "**/*.{log,tmp}".';
+const QUOTE_IT = 'Put a value that starts with * or has braces or ": " in quotes, like "**/*.{log,tmp}".';
 
-function describeSyntax(error: YAMLError): string {
+function describeSyntax(error: YAMLError, noun: string): string {
   if (error.code === "DUPLICATE_KEY") return "This key is given twice. Merge the two.";
   if (error.code === "TAB_AS_INDENT") return "YAML is indented with spaces, not tabs.";
-  if (error.code === "MULTIPLE_DOCS") return "A policy is one YAML document. Remove the second ---.";
+  if (error.code === "MULTIPLE_DOCS") return `A ${noun} is one YAML document. Remove the second ---.`;
   return `${error.message}. ${QUOTE_IT}`;
 }
 
 /** Reads a policy's YAML or JSON. `file` is only for messages. */
 export function parsePolicy(text: string, file: string): ParsedPolicy {
+  return parseYaml(documentSchema, text, file, "policy");
+}
+
+/** Reads YAML that a person wrote, and checks it against a schema. `file` and `noun` are only for messages. */
+export function parseYaml<Schema extends GenericSchema>(
+  schema: Schema,
+  text: string,
+  file: string,
+  noun: string,
+): { document: InferOutput<Schema>; lines: ParsedPolicy["lines"] } {
   const fail = (message: string, line?: number): PolicyError => new PolicyError([{ file, line, message }]);
   if (/[\0\ufffd]/.test(text)) throw fail("The file is not UTF-8 text. Save it as UTF-8.");
 
@@ -28,7 +39,7 @@ export function parsePolicy(text: string, file: string): ParsedPolicy {
   const tree = parseDocument(text, { lineCounter: counter, prettyErrors: false });
   const lineAt = (node: unknown): number => counter.linePos((node as Node | null)?.range?.[0] ?? 0).line;
   const [error] = [...tree.errors, ...tree.warnings];
-  if (error) throw fail(describeSyntax(error), counter.linePos(error.pos[0]).line);
+  if (error) throw fail(describeSyntax(error, noun), counter.linePos(error.pos[0]).line);
 
   visit(tree, {
     Alias(_key, alias) {
@@ -64,5 +75,5 @@ export function parsePolicy(text: string, file: string): ParsedPolicy {
   } catch (cause) {
     throw fail(`${messageOf(cause)}. Use fewer YAML aliases.`);
   }
-  return { document: validate(documentSchema, value, file, lineOf), lines };
+  return { document: validate(schema, value, file, lineOf, noun), lines };
 }

@@ -51,9 +51,9 @@ const KINDS: Readonly<Record<string, string>> = {
   strict_object: "keys with values",
 };
 
-function describe({ issue, keys }: Mistake, schema: Shape): string {
+function describe({ issue, keys }: Mistake, schema: Shape, noun: string): string {
   const named = (path: readonly Key[]): string =>
-    path.filter((key) => typeof key === "string").join(".") || "the policy";
+    path.filter((key) => typeof key === "string").join(".") || `the ${noun}`;
   const parent = keys.slice(0, -1);
   if (Array.isArray(issue.path?.at(-1)?.input) && issue.path?.at(-1)?.type === "object") {
     return `${named(parent)} must be keys with values, not a list.`;
@@ -83,11 +83,16 @@ export function validate<Schema extends v.GenericSchema>(
   value: unknown,
   file: string,
   lineOf: (keys: readonly Key[]) => number | undefined = () => undefined,
+  noun = "policy",
 ): v.InferOutput<Schema> {
   const result = v.safeParse(schema, value);
   if (result.success) return result.output;
   const mistakes = result.issues.flatMap((issue) => mistakesOf(issue, [])).slice(0, MAX_PROBLEMS);
   throw new PolicyError(
-    mistakes.map((mistake) => ({ file, line: lineOf(mistake.keys), message: describe(mistake, schema as Shape) })),
+    mistakes.map((mistake) => ({
+      file,
+      line: lineOf(mistake.keys),
+      message: describe(mistake, schema as Shape, noun),
+    })),
   );
 }

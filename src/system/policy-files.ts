@@ -21,17 +21,17 @@ export interface ReadOptions {
   readonly texts?: Readonly<Record<string, string>>;
 }
 
-export function readPolicyText(path: string): string {
+export function readPolicyText(path: string, noun = "policy"): string {
   const fail = (message: string): PolicyError => new PolicyError([{ file: path, message }]);
   try {
     const stats = statSync(path);
-    if (!stats.isFile()) throw fail("This is not a file. Name the policy file itself.");
-    if (stats.size > MAX_POLICY_BYTES) throw fail("A policy file can be 8 MB at most.");
+    if (!stats.isFile()) throw fail(`This is not a file. Name the ${noun} file itself.`);
+    if (stats.size > MAX_POLICY_BYTES) throw fail(`A ${noun} file can be 8 MB at most.`);
     return readFileSync(path, "utf8");
   } catch (error) {
     const code = codeOf(error);
-    if (code === "ENOENT")
-      throw fail("There is no such policy file. Check the path, or run `ambit init` to write one.");
+    const init = noun === "policy" ? ", or run `ambit init` to write one" : "";
+    if (code === "ENOENT") throw fail(`There is no such ${noun} file. Check the path${init}.`);
     throw code ? fail(`The file cannot be read (${code}).`) : error;
   }
 }
