@@ -125,7 +125,7 @@ describe("ambit learn", () => {
 
   test("a name stays a name, whatever it holds", async () => {
     const world = testWorld({ policy: { otherwise: "ask", allow: { read: "src" } } });
-    const names = ["*", "{a,b}", "$TEMP", "!a", "a: #b", "a\nallow: x", "\u001b[2J", "a\u202eb", "true", "a\\b"];
+    const names = ["*", "{a,b}", "$TEMP", "!a", "a: #b", "a\nallow: x", "\u001b[2J", "a\u202eb", "true", "a\\*"];
     await record(
       world,
       names.map((name) => `write ${name}`),

@@ -45,7 +45,7 @@ function ruleDifferences(op: Exclude<Operation, "shell">, pair: Pair): Differenc
   };
 
   const found = new Map<string, { difference: Difference; probe: Probe }>();
-  for (const probes of probesFor(op, pair)) {
+  for (const probes of probesFor(op, pair, (rule) => isNew(rule) || isGone(rule))) {
     for (const probe of probes) {
       const [old, now] = [probe.ruling(before), probe.ruling(after)];
       if (old.verdict === now.verdict) continue;

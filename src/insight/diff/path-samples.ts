@@ -5,6 +5,9 @@ import { Names } from "./names.ts";
 
 const MOST_FOLDERS = 200_000;
 
+/** Whether only one of the policies has a rule. */
+export type IsChanged = (rule: Rule) => boolean;
+
 /** A pattern, partly matched. */
 interface Step {
   readonly id: number;
@@ -15,6 +18,7 @@ interface Step {
   readonly group: number;
   readonly isException: boolean;
   readonly coversBelow: boolean;
+  readonly isChanged: boolean;
 }
 
 interface Folder {
@@ -27,11 +31,20 @@ interface Folder {
 
 /**
  * Paths among which is one for each way that the rules of these policies can combine. It walks all patterns at
- * once, a name at a time, and enters no folder in which they stand as in one that it has seen.
+ * once, a name at a time, and enters no folder in which they stand as in one that it has seen. Given `isChanged`,
+ * it enters only those that a changed rule can reach.
  */
-export function* pathSamples(policies: readonly (readonly Rule[])[], ignoresCase: boolean): Generator<string> {
+export function* pathSamples(
+  policies: readonly (readonly Rule[])[],
+  isChanged: IsChanged | undefined,
+  ignoresCase: boolean,
+): Generator<string> {
   const names = new Names("/", [".", ".."]);
-  const root = settled("", firstSteps(policies, ignoresCase), { covered: new Set(), excepted: new Set() });
+  const first = firstSteps(policies, isChanged, ignoresCase);
+  const changed = new Set(first.filter((step) => step.isChanged).map(({ group }) => group));
+  const isReached = ({ steps, covered }: Folder): boolean =>
+    !isChanged || steps.some((step) => step.isChanged) || [...covered].some((group) => changed.has(group));
+  const root = settled("", first, { covered: new Set(), excepted: new Set() });
   const folders = new Map([["root", root]]);
   yield "/";
   for (const folder of folders.values()) {
@@ -39,6 +52,7 @@ export function* pathSamples(policies: readonly (readonly Rule[])[], ignoresCase
       const steps = matched.flatMap((step) => (step.segment === "**" ? step : (step.next ?? [])));
       const inner = settled(`${folder.path}/${name}`, steps, folder);
       yield inner.path;
+      if (!isReached(inner)) continue;
       const parts = [inner.steps.map(({ id }) => id), [...inner.covered], [...inner.excepted]];
       const key = parts.map((part) => part.sort().join()).join(";");
       if (!folders.has(key)) folders.set(key, inner);
@@ -47,16 +61,20 @@ export function* pathSamples(policies: readonly (readonly Rule[])[], ignoresCase
   }
 }
 
-function firstSteps(policies: readonly (readonly Rule[])[], ignoresCase: boolean): Step[] {
+function firstSteps(
+  policies: readonly (readonly Rule[])[],
+  isChanged: IsChanged | undefined,
+  ignoresCase: boolean,
+): Step[] {
   const groups = new Map<string, number>();
   let id = 0;
   return policies.flatMap((rules, side) =>
     [...marksOf(rules)].map(([pattern, mark]) => {
-      const key = JSON.stringify([side, mark.rule.verdict, mark.rule.except]);
+      const key = JSON.stringify([side, mark.rule.verdict, mark.rule.except, isChanged?.(mark.rule)]);
       const group = groups.get(key) ?? groups.size;
       groups.set(key, group);
       const coversBelow = !givesRights(mark) || !isGlob(pattern) || pattern.endsWith("/**");
-      const shared = { group, isException: mark.isException, coversBelow };
+      const shared = { group, isException: mark.isException, coversBelow, isChanged: isChanged?.(mark.rule) ?? false };
       const segments = (ignoresCase ? pattern.toLowerCase() : pattern).replace(/(\/\*\*)+$/, "").split("/");
       return segments
         .filter(Boolean)

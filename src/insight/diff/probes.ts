@@ -1,13 +1,14 @@
 import type { Operation, PathOperation } from "../../model/operation.ts";
 import { shellQuote } from "../../model/text.ts";
 import { addressOf } from "../../policy/endpoint.ts";
+import { CREATED } from "../../policy/placeholders.ts";
 import type { Policy } from "../../policy/policy.ts";
 import { type Rule, type Ruling, stricterOf } from "../../policy/rule.ts";
 import { machineFor } from "../../system/machine.ts";
 import { portable } from "../portable.ts";
 import { hostSamples } from "./host-samples.ts";
 import { EXAMPLE } from "./names.ts";
-import { pathSamples } from "./path-samples.ts";
+import { type IsChanged, pathSamples } from "./path-samples.ts";
 import { commandSamples, toolSamples } from "./word-samples.ts";
 
 /** Something to put to both policies. */
@@ -31,12 +32,16 @@ const KINDS = [
 ];
 
 /** For each operation, lists of probes. The first of a list on which the policies differ speaks for the list. */
-export function probesFor(op: Exclude<Operation, "shell">, pair: Pair): Iterable<readonly Probe[]> {
+export function probesFor(
+  op: Exclude<Operation, "shell">,
+  pair: Pair,
+  isChanged: IsChanged,
+): Iterable<readonly Probe[]> {
   const ops = op === "spawn" ? [op, "shell"] : [op];
   const rules = pair.map((policy) => policy.rules.filter((rule) => ops.includes(rule.op) && !rule.builtIn));
   if (op === "spawn") return commandProbes(rules.flat(), pair);
   if (op === "network") return networkProbes(rules.flat(), pair);
-  return op === "tool" ? toolProbes(rules.flat()) : pathProbes(op, rules, pair);
+  return op === "tool" ? toolProbes(rules.flat()) : pathProbes(op, rules, pair, isChanged);
 }
 
 /** A ban also holds for a trusted command, which needs no grant. So lifting one can matter where nothing is granted. */
@@ -49,20 +54,34 @@ function needingNoGrant(probe: Probe, when: string): Probe {
   return { ...probe, when, oddness: probe.oddness + 10, ruling: (policy) => probe.ruling(policy.assuming("allow")) };
 }
 
-function* pathProbes(op: PathOperation, rules: readonly Rule[][], pair: Pair): Generator<Probe[]> {
-  const [, places] = pair;
+function* pathProbes(
+  op: PathOperation,
+  rules: readonly Rule[][],
+  pair: Pair,
+  isChanged: IsChanged,
+): Generator<Probe[]> {
+  const [before, after] = pair;
+  const { ignoresCase } = machineFor(after.project, { HOME: after.home });
   const variants = withTrusted(pair);
   const tracksCreated = op === "delete" && pair.some((policy) => policy.tracksCreated);
-  for (const path of pathSamples(rules, machineFor(places.project, { HOME: places.home }).ignoresCase)) {
-    const target = portable(path, places);
+  // A change to `otherwise` or `$CREATED` can show anywhere.
+  const isLocal =
+    before.otherwise === after.otherwise && !rules.flat().some((rule) => rule.match === CREATED && isChanged(rule));
+  for (const path of pathSamples(rules, isLocal ? isChanged : undefined, ignoresCase)) {
+    const target = portable(path, after);
     for (const { isFolder, oddness, when } of KINDS) {
       const ruling = (policy: Policy): Ruling => policy.path(op, path, isFolder);
-      const probe = { op, target, when, oddness: oddness + Number(!path.includes(EXAMPLE)), ruling };
+      const probe = { op, target, when, oddness: oddness + oddnessOf(target), ruling };
       const own = { ...probe, when: "once the session has made it", oddness: probe.oddness + 5 };
       yield variants(probe);
       if (tracksCreated) yield [probe, { ...own, ruling: (policy) => policy.path(op, path, isFolder, true) }];
     }
   }
+}
+
+/** A made-up file makes the plainest example, unless it lies below what looks like a file. */
+function oddnessOf(path: string): number {
+  return /\w\.\w+\//.test(path) ? 1.5 : Number(!path.includes(EXAMPLE));
 }
 
 function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<Probe[]> {
