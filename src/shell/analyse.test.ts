@@ -79,6 +79,10 @@ cases("loops", {
   'find dir -name "*.ts" | while IFS= read -r f; do cat "$f"; done': "read dir; read dir/x.ts; read dir/x.ts",
   'for h in $(git log --format=%h); do git show --stat "$h"; done': "read .; read .; read .",
   "f() { f; }; f": "unknown!",
+  "echo x.env | { read -n1; xargs cat; }": "unknown; read x.env",
+  "echo a | { exec < b; xargs cat; }": "read b; unknown; read a",
+  "find dir -name '*.ts' -print0 | while read -r -d '' f; do head -c9 \"$f\"; done":
+    "read dir; read dir/x.ts; read dir/x.ts",
 });
 
 cases("redirects", {

@@ -15,6 +15,8 @@ export interface Context {
   readonly depth: number;
   readonly shell: Shell;
   readonly stdin?: Value | undefined;
+  /** Other commands read the same input. */
+  readonly sharesInput?: boolean;
   /** The exit status is tested, so `set -e` does not act on it. */
   readonly tested?: boolean;
   readonly background?: boolean;

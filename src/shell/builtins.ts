@@ -4,7 +4,7 @@ import { cd, popd, pushd } from "./directories.ts";
 import type { Invocation } from "./invocation.ts";
 import { echoed, formatted } from "./printing.ts";
 import { either, NEVER, type Outcome } from "./state.ts";
-import { isNumeric, known, sample, someName, startOf, type Value, vague } from "./value.ts";
+import { isNumeric, known, nameFor, sample, startOf, type Value, vague } from "./value.ts";
 
 /** `run` starts another command in the same shell, passing over functions. */
 type Builtin = (call: Invocation, run: (argv: readonly Value[]) => Outcome) => Outcome;
@@ -142,7 +142,9 @@ function jump({ name, args, state, context }: Invocation): Outcome {
 function command(call: Invocation, run: (argv: readonly Value[]) => Outcome): Outcome {
   const start = call.args.findIndex((word) => !/^-(?:[pvV]+|-)$/.test(known(word) ?? ""));
   const looksUp = call.args.slice(0, start).some((word) => /v/i.test(`${word}`));
-  return start < 0 || looksUp ? either(call.state, someName("the path of a program")) : run(call.args.slice(start));
+  return start < 0 || looksUp
+    ? either(call.state, nameFor(call.args, "the path of a program"))
+    : run(call.args.slice(start));
 }
 
 function evaluate(call: Invocation): Outcome {

@@ -75,7 +75,10 @@ export function interpret(node: SyntaxNode, state: State, context: Context): Out
 
 /** Several commands share a compound's input, so each may get any of its lines. */
 function compound(context: Context): Context {
-  return deeper(context, { stdin: context.stdin === undefined ? undefined : anyLineOf(context.stdin) });
+  return deeper(context, {
+    stdin: context.stdin === undefined ? undefined : anyLineOf(context.stdin),
+    sharesInput: true,
+  });
 }
 
 export function runFrom(node: SyntaxNode, states: readonly State[], context: Context): Outcome {
@@ -109,7 +112,7 @@ function runPipeline({ commands, prefixes }: Pipeline, state: State, context: Co
   let { stdin } = context;
   const stages = new Concurrent(context.analysis);
   for (const command of commands) {
-    const stage = { ...context, stdin };
+    const stage = { ...context, stdin, sharesInput: command === first && context.sharesInput };
     stdin = stages.start(() => inSubshell(stage, (inner) => interpret(command, state, inner))) ?? vague("its input");
   }
   stages.finish();

@@ -18,3 +18,17 @@ export interface Program extends Grammar {
 
 /** A key lists the names that share an entry. */
 export type Programs = Readonly<Record<string, Program>>;
+
+/** Finds entries by name. A group is built only when those before it lack a name, so that a cold start stays short. */
+export function lookUpIn(groups: readonly (() => Programs)[]): (name: string) => Program | undefined {
+  const byName = new Map<string, Program>();
+  let built = 0;
+  return (name) => {
+    while (!byName.has(name) && built < groups.length) {
+      for (const [names, program] of Object.entries(groups[built++]?.() ?? {})) {
+        for (const each of names.split(" ")) byName.set(each, program);
+      }
+    }
+    return byName.get(name);
+  };
+}

@@ -7,7 +7,9 @@ import { Expander } from "./expander.ts";
 import { Invocation } from "./invocation.ts";
 import { applyRedirects } from "./redirects.ts";
 import { either, type Outcome, type State, union, type Variable, withVariable } from "./state.ts";
-import { known, type Value } from "./value.ts";
+import { known, shown, type Value } from "./value.ts";
+
+const CUTS_LINES = /^(?:read\b.* -\w*(?:[nN]|d ?\S+ )|(?:head|od|xxd|hexdump|cmp)(?: -\S+| \d+)*$|dd\b(?!.* if=))/;
 
 export function runCommand(node: Command, state: State, outer: Context): Outcome {
   const expander = new Expander(state, outer);
@@ -27,6 +29,18 @@ export function runCommand(node: Command, state: State, outer: Context): Outcome
   if (argv.length === 0) assignAll({});
   const { stdin, divertsOutput, mayFail } = applyRedirects(node.redirects, expander);
   const context = stdin === outer.stdin ? outer : { ...outer, stdin };
+  if (
+    context === outer &&
+    outer.sharesInput &&
+    typeof stdin === "object" &&
+    stdin.choices &&
+    CUTS_LINES.test(argv.map(shown).join(" "))
+  ) {
+    expander.unknown(source, "It leaves part of a line for the other commands that read this input.");
+  }
+  if (argv.length === 1 && argv[0] === "exec" && outer.stdin !== stdin && outer.stdin !== undefined) {
+    expander.unknown(source, "It replaces the input of later commands.");
+  }
   const before = expander.state;
   if (argv.length > 0) assignAll({ exported: true });
 

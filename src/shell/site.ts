@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { PathEffect, Walk } from "../model/effect.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
@@ -15,6 +16,7 @@ export type PathDetails = Pick<PathEffect, "reach" | "walk" | "onLink" | "folder
 const DEVICE = /^\/dev\/(?:null|zero|u?random|tty)$/;
 const DESCRIPTOR = /^\/(?:dev\/std(?:in|out|err)|(?:dev|proc\/self)\/fd\/\d+)$/;
 const USUAL_USE = { read: /(?:stdin|\/0|\/63)$/, write: /(?:std(?:out|err)|\/[12]|\/63)$/ };
+const SETTINGS = /(?:^|\/)(?:\.[^./]|ambit\.yaml$)/;
 const PARTICIPLES = { read: "read", write: "written", delete: "deleted" } as const;
 
 export function isStream(path: string): boolean {
@@ -41,10 +43,10 @@ export class Site {
         this.#contact(value);
         break;
       case "name":
-        this.touch("read", value, { reach: "name" });
+        this.touch("read", value, { reach: "name", onLink: true });
         break;
       case "list":
-        this.touch("read", value, this.isFolder(value) ? { folder: true } : { reach: "name" });
+        this.touch("read", value, this.isFolder(value) ? { folder: true } : { reach: "name", onLink: true });
         break;
       case "folder":
         this.touch("write", value, { folder: true });
@@ -64,8 +66,12 @@ export class Site {
   }
 
   touch(op: PathOperation, value: Value, details: PathDetails = {}): void {
-    const paths = this.paths(value);
-    const within = typeof value === "string" ? undefined : value.choices?.within;
+    let within = typeof value === "string" ? undefined : value.choices?.within;
+    let paths = this.paths(value);
+    // Claiming a change to settings that the search will hardly match would refuse an honest edit outright.
+    if (op !== "read" && within?.byContent && (possibilities(value)?.some((name) => SETTINGS.test(name)) ?? true)) {
+      [paths, within] = [undefined, undefined];
+    }
     if (paths) {
       for (const target of paths) {
         for (const file of this.#filesBehind(op, target))
@@ -105,6 +111,14 @@ export class Site {
   /** The one absolute path that a value names. */
   path(value: Value): string | undefined {
     return typeof value === "string" ? this.paths(value)?.[0] : undefined;
+  }
+
+  /** Whether the value names a symlink itself. With a final slash it names what the link leads to. */
+  isLink(value: Value): boolean {
+    const path = this.path(value);
+    if (path === undefined || /\/\.{0,2}$/.test(path)) return false;
+    const { realPath } = this.analysis.surroundings;
+    return realPath(path) !== posix.join(realPath(posix.dirname(path)), posix.basename(path));
   }
 
   isFolder(value: Value): boolean {

@@ -4,7 +4,7 @@ import type { Invocation } from "./invocation.ts";
 import { Arguments, isListed, parseArguments } from "./options.ts";
 import type { Program } from "./program.ts";
 import { isMany } from "./state.ts";
-import { anyLineOf, known, shown, someName, someNumber, type Value } from "./value.ts";
+import { anyLineOf, known, nameFor, shown, someNumber, type Value } from "./value.ts";
 
 /** Gives a program's arguments the effects that its entry declares. `words` name it and the subcommands so far. */
 export function followEntry(call: Invocation, program: Program, args: readonly Value[], words: readonly Value[]): void {
@@ -76,7 +76,7 @@ function applyOperands(call: Invocation, pattern: string, operands: readonly Val
 
 function printed(call: Invocation, kind: NonNullable<Program["prints"]>, given: Arguments): Value | undefined {
   if (kind === "number") return someNumber(call.cause.source);
-  if (kind === "name") return someName(call.cause.source);
+  if (kind === "name") return nameFor(call.args, call.cause.source);
   const { stdin } = call.context;
   const keepsLines =
     given.operands.length === 0 && !given.has("-[cDv] --bytes --count --verbose --debug --files0-from");

@@ -26,6 +26,8 @@ export interface Choices {
     readonly folders: readonly Value[];
     readonly names: readonly string[] | undefined;
     readonly followLinks?: boolean;
+    /** They are chosen by their content, so most of those listed will not be among them. */
+    readonly byContent?: boolean;
   };
 }
 
@@ -42,6 +44,11 @@ export function someNumber(text: string, shape = NUMBER): Vague {
 
 export function someName(text: string): Vague {
   return { text, start: "", isName: true };
+}
+
+/** The one name that a look-up prints, unless its arguments could smuggle in more. */
+export function nameFor(args: readonly Value[], text: string): Vague | undefined {
+  return args.every((word) => /^[\w.-]+$/.test(known(word) ?? "")) ? someName(text) : undefined;
 }
 
 export function oneOf(text: string, list: Choices["list"], within?: Choices["within"]): Vague {

@@ -1,6 +1,6 @@
 // Makes commands from a grammar of bash and from the program entries. Every path lies in the test's own world.
 import { operandSlots } from "../../src/model/program.ts";
-import { PROGRAMS } from "../../src/shell/programs/catalogue.ts";
+import { PROGRAM_GROUPS } from "../../src/shell/programs/catalogue.ts";
 
 const FILES = [
   "a",
@@ -245,7 +245,7 @@ export function commandMaker(seed, isInstalled) {
   const pick = (items) => items[below(items.length)];
   const some = (most, make) => Array.from({ length: below(most + 1) }, make);
 
-  const entries = PROGRAMS.flatMap((group) => Object.entries(group)).flatMap(([names, entry]) =>
+  const entries = PROGRAM_GROUPS.flatMap((group) => Object.entries(group())).flatMap(([names, entry]) =>
     names
       .split(" ")
       .filter((name) => RUNNABLE.includes(name) && isInstalled(name))

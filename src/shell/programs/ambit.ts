@@ -6,7 +6,7 @@ import { after, known, startOf, type Value } from "../value.ts";
 const SCRIPT = /\/(ambit|ambit-run|ambit-guard)(?:\.cjs|\/dist\/cli\.cjs)?$/;
 const ONLY_REPORT = "check log doctor approvals diff replay completion help";
 
-export const AMBIT: Programs = {
+export const ambitPrograms = (): Programs => ({
   "ambit-run.cjs": {
     raw: true,
     refine: (call, { operands: [, ticket = "", script = ""] }) =>
@@ -25,7 +25,7 @@ export const AMBIT: Programs = {
       "ambit verify": "unknown",
     },
   },
-};
+});
 
 /** `node path/to/ambit.cjs trust` is `ambit trust`, and the rules about that must hold for it. */
 export function runAmbitScript(call: Invocation, words: readonly Value[]): void {

@@ -24,7 +24,7 @@ const TAR: Grammar = {
   },
 };
 
-export const ARCHIVES: Programs = {
+export const archivePrograms = (): Programs => ({
   "tar gtar bsdtar": {
     raw: true,
     refine: readTar,
@@ -73,7 +73,7 @@ export const ARCHIVES: Programs = {
     refine: compress,
     examples: { "gzip a": "move a a.gz", "gunzip -k a.gz": "copy a.gz a", "xz -dc a": "read a" },
   },
-};
+});
 
 function readTar(call: Invocation, { operands: words }: Arguments): void {
   const given = parseArguments(call, withDashes(words), TAR);

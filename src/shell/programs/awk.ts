@@ -9,7 +9,7 @@ const REACHES_OUT = /system[\s\\]*\(|ARGV|SYMTAB|@[\s\\]*(?:include|load|\w+[\s\
 const TOKEN =
   /"(?:[^"\\\n]|\\.)*"|#[^\n]*|\/(?<=(?:^|[\n{}(,;!~&|=?:<>*%^]|[^+-][+-]|\b(?:print|printf|return|case|else|do))[ \t]*\/)(?:\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\\n/])*\]|\\.|[^/\\\n])*\/|\w+|\|\||&&|>>|\\\n|[^ \t]/gs;
 
-export const AWK: Programs = {
+export const awkPrograms = (): Programs => ({
   "awk gawk mawk nawk": {
     ordered: true,
     flags: "--posix --traditional --re-interval",
@@ -38,7 +38,7 @@ export const AWK: Programs = {
       "awk 'BEGIN { system(\"id\") }'": "unknown",
     },
   },
-};
+});
 
 /** Notes the files that `print >` and `getline <` name. False where a stream is a command or is computed. */
 function followStreams(call: Invocation, text: string, isExact: boolean): boolean {

@@ -1,10 +1,10 @@
 import { afterAll, describe, expect, it } from "vitest";
 import { exampleWorld, summaryIn } from "../../../test/support/effects.ts";
-import { PROGRAMS } from "./catalogue.ts";
+import { PROGRAM_GROUPS } from "./catalogue.ts";
 
 const world = exampleWorld();
 afterAll(world.remove);
-const entries = PROGRAMS.flatMap((group) => Object.entries(group));
+const entries = PROGRAM_GROUPS.flatMap((group) => Object.entries(group()));
 
 it("has one entry for each name", () => {
   const names = entries.flatMap(([key]) => key.split(" "));

@@ -1,59 +1,53 @@
 import type { ProgramEntry } from "../../model/program.ts";
 import { isListed } from "../options.ts";
-import type { Program, Programs } from "../program.ts";
-import { AMBIT } from "./ambit.ts";
-import { ARCHIVES } from "./archives.ts";
-import { AWK } from "./awk.ts";
-import { COPYING } from "./copying.ts";
-import { DOWNLOADS } from "./downloads.ts";
-import { FILES } from "./files.ts";
-import { FIND } from "./find.ts";
-import { GH } from "./gh.ts";
-import { GIT } from "./git/git.ts";
-import { INTERPRETERS } from "./interpreters.ts";
-import { MACHINE } from "./machine.ts";
-import { PACKAGES } from "./packages.ts";
-import { PATCH } from "./patch.ts";
-import { REMOTE } from "./remote.ts";
-import { SEARCH } from "./search.ts";
-import { SED } from "./sed.ts";
-import { STRUCTURED } from "./structured.ts";
-import { TEXT } from "./text.ts";
-import { WRAPPERS } from "./wrappers.ts";
+import { lookUpIn, type Program, type Programs } from "../program.ts";
+import { ambitPrograms } from "./ambit.ts";
+import { archivePrograms } from "./archives.ts";
+import { awkPrograms } from "./awk.ts";
+import { copyingPrograms } from "./copying.ts";
+import { downloadPrograms } from "./downloads.ts";
+import { filePrograms } from "./files.ts";
+import { findPrograms } from "./find.ts";
+import { ghPrograms } from "./gh.ts";
+import { gitPrograms } from "./git/git.ts";
+import { interpreterPrograms } from "./interpreters.ts";
+import { machinePrograms } from "./machine.ts";
+import { packagePrograms } from "./packages.ts";
+import { patchPrograms } from "./patch.ts";
+import { remotePrograms } from "./remote.ts";
+import { searchPrograms } from "./search.ts";
+import { sedPrograms } from "./sed.ts";
+import { structuredPrograms } from "./structured.ts";
+import { textPrograms } from "./text.ts";
+import { wrapperPrograms } from "./wrappers.ts";
 
-export const PROGRAMS: readonly Programs[] = [
-  AMBIT,
-  ARCHIVES,
-  AWK,
-  COPYING,
-  DOWNLOADS,
-  FILES,
-  FIND,
-  GH,
-  GIT,
-  INTERPRETERS,
-  MACHINE,
-  PACKAGES,
-  PATCH,
-  REMOTE,
-  SEARCH,
-  SED,
-  STRUCTURED,
-  TEXT,
-  WRAPPERS,
+/** The most used come first. */
+export const PROGRAM_GROUPS: readonly (() => Programs)[] = [
+  gitPrograms,
+  textPrograms,
+  sedPrograms,
+  searchPrograms,
+  filePrograms,
+  ghPrograms,
+  packagePrograms,
+  interpreterPrograms,
+  findPrograms,
+  wrapperPrograms,
+  structuredPrograms,
+  copyingPrograms,
+  machinePrograms,
+  awkPrograms,
+  downloadPrograms,
+  archivePrograms,
+  remotePrograms,
+  patchPrograms,
+  ambitPrograms,
 ];
 
-const BY_NAME: ReadonlyMap<string, Program> = new Map(
-  PROGRAMS.flatMap((group) => Object.entries(group)).flatMap(([names, program]) =>
-    names.split(" ").map((name) => [name, program] as const),
-  ),
-);
+const shipped = lookUpIn(PROGRAM_GROUPS);
 
 /** A policy's entry cannot replace one that ships, so it can never hide what `rm` or `git` does. */
 export function findProgram(name: string, own: Readonly<Record<string, ProgramEntry>>): Program | undefined {
-  return (
-    BY_NAME.get(name) ??
-    BY_NAME.get(name.replace(/(?<=^(?:python|pip|ruby|perl|php))[\d.]+$/, "")) ??
-    Object.entries(own).find(([names]) => isListed(name, names))?.[1]
-  );
+  const unversioned = name.replace(/(?<=^(?:python|pip|ruby|perl|php))[\d.]+$/, "");
+  return shipped(unversioned) ?? Object.entries(own).find(([names]) => isListed(name, names))?.[1];
 }

@@ -12,7 +12,7 @@ const MOST_PAIRS = 50_000;
 const TARGET = "-t --target-directory";
 const NO_TARGET = "-T --no-target-directory";
 
-export const COPYING: Programs = {
+export const copyingPrograms = (): Programs => ({
   cp: {
     flags: `-[acdfHiLlnPpRrsuvxX] ${NO_TARGET} --archive --dereference --force --interactive --link --no-clobber --no-dereference --no-preserve --one-file-system --parents --preserve --recursive --reflink --remove-destination --sparse --symbolic-link --update --verbose`,
     options: { text: TARGET },
@@ -59,7 +59,7 @@ export const COPYING: Programs = {
     },
     examples: { "install -m 755 a dir": "copy a dir/a", "install -d new": "write new" },
   },
-};
+});
 
 /** Reads `SOURCE... DESTINATION`, where the destination may be a folder to put them in. */
 export function transferOperands(call: Invocation, op: TransferEffect["op"], given: Arguments, walk?: Walk): void {
@@ -85,7 +85,7 @@ export function transferOperands(call: Invocation, op: TransferEffect["op"], giv
       // The folder may not be there by then, or be a link that `ln -n` replaces.
       const mayReplace =
         (isFolder && chosen === undefined && !isSureFolder(call, target)) ||
-        (call.name === "ln" && given.has("-[hn] --no-dereference") && isLink(call, target));
+        (call.name === "ln" && given.has("-[hn] --no-dereference") && call.isLink(target));
       for (const origin of origins) {
         const name = given.has("--parents") ? (known(source) ?? origin) : posix.basename(origin);
         if (goesInside) transferOne(call, op, origin, `${target}/${name === ".." ? "." : name}`, walk);
@@ -100,9 +100,4 @@ function transferOne(call: Invocation, op: TransferEffect["op"], from: string, t
     call.use("read", from);
     call.use("write", target);
   } else call.transfer(op, from, target, walk);
-}
-
-function isLink(call: Invocation, path: string): boolean {
-  const name = posix.basename(path);
-  return call.analysis.disk.list(posix.dirname(path)).some((entry) => entry.name === name && entry.kind === "link");
 }

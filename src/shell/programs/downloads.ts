@@ -5,7 +5,7 @@ import { after, concatenate, known, startOf, transformed, type Value, vague } fr
 
 const CURL_DATA = "-[dHw] --data --data-ascii --data-binary --json --header --write-out";
 
-export const DOWNLOADS: Programs = {
+export const downloadPrograms = (): Programs => ({
   curl: {
     informs: "--version -V --help",
     flags:
@@ -50,7 +50,7 @@ export const DOWNLOADS: Programs = {
       "wget -P dir https://example.com/x": "network https://example.com/x; write dir/x",
     },
   },
-};
+});
 
 function readCurl(call: Invocation, given: Arguments): void {
   const readAfter = (marker: RegExp, values: readonly Value[], end?: RegExp): void => {
@@ -99,11 +99,8 @@ function fetchUrl(call: Invocation, url: Value, onFile: "read" | "write"): void 
   else call.use("network", start === "" || /^\w+:\/\//.test(start) ? url : concatenate(["http://", url]));
 }
 
+/** The name under which a download is saved. Programs differ on whether they decode it. */
 function remoteName(url: Value): Value {
-  return transformed(
-    url,
-    (text) =>
-      /^(?:\w+:\/\/)?[^/]+\/(?:[^?#]*\/)?([^?#%]+)(?:$|[?#])/.exec(text)?.[1] ??
-      (text.includes("%") ? [] : "index.html"),
-  );
+  if (typeof url !== "string" || url.includes("%")) return vague("the name in the address");
+  return /^(?:\w+:\/\/)?[^/]+\/(?:[^?#]*\/)?([^/?#]+)(?:$|[?#])/.exec(url)?.[1] ?? "index.html";
 }

@@ -6,16 +6,17 @@ import type { Programs } from "../program.ts";
 import { after, concatenate, known, oneOf, startOf, type Value } from "../value.ts";
 import { listThroughLinks } from "./listing.ts";
 
+const FOLLOWS = "-[DHL] --dereference --dereference-args --dereference-command-line";
 const MOST_REMEMBERED = 32;
 const RECURSIVE_OWNER = { "-R --recursive": { operands: "text write-tree..." } };
 
 /** Programs that list, make, change and remove files. */
-export const FILES: Programs = {
+export const filePrograms = (): Programs => ({
   "ls dir vdir exa eza": {
-    operands: "list...=.",
     flags: "*",
     options: { text: "-I --ignore --hide --width --tabsize --format --sort --time-style --block-size" },
     refine(call, given) {
+      listOperands(call, given, !given.has("-[dlF] --directory") || given.has(FOLLOWS));
       if (given.has("-R --recursive") && given.has("-L --dereference")) listThroughLinks(call, given.operands);
       printNames(call, given);
     },
@@ -32,10 +33,12 @@ export const FILES: Programs = {
     examples: { "tree -L 2 -I node_modules dir": "read dir", "tree -o a": "write a; read ." },
   },
   du: {
-    operands: "list...=.",
     flags: "*",
     options: { text: "-[Bdt] --max-depth --exclude --threshold", read: "-X --exclude-from", script: "--files0-from" },
-    refine: (call, given) => given.has("-L --dereference") && listThroughLinks(call, given.operands),
+    refine(call, given) {
+      listOperands(call, given, given.has(FOLLOWS));
+      if (given.has("-L --dereference")) listThroughLinks(call, given.operands);
+    },
     examples: { "du -d 1 -h dir": "read dir" },
   },
   stat: {
@@ -176,17 +179,17 @@ export const FILES: Programs = {
     refine: (call) => call.unknown("It can erase a disk.", true),
     examples: { "mkfs.ext4 /dev/sda1": "unknown!" },
   },
-};
+});
 
 /** Notes the folders that cannot fail to be made. */
 function rememberFolders(call: Invocation, given: Arguments): void {
   const { disk, surroundings } = call.analysis;
   const canMake = (path: string): boolean => {
     const parent = posix.dirname(path);
-    const isLink = surroundings.realPath(path) !== posix.join(surroundings.realPath(parent), posix.basename(path));
+
     if (
       path === parent ||
-      isLink ||
+      call.isLink(path) ||
       disk.kind(path) === "file" ||
       (surroundings.kind(path) && !surroundings.permits(path, "write"))
     )
@@ -240,4 +243,10 @@ function printNames(call: Invocation, given: Arguments): void {
     const lists = operands.map(namesOf);
     return lists.every((list) => list !== undefined) ? lists.flat() : undefined;
   });
+}
+
+function listOperands(call: Invocation, { operands }: Arguments, followsLinks: boolean): void {
+  for (const operand of operands.length > 0 ? operands : ["."]) {
+    call.use(!followsLinks && call.isFolder(operand) && call.isLink(operand) ? "name" : "list", operand);
+  }
 }

@@ -7,7 +7,7 @@ import { concatenate, known, mayBeOption, oneOf, shown, transformed, type Vague,
 import { type Action, FindExpression } from "./find-expression.ts";
 import { listThroughLinks, visitTrees } from "./listing.ts";
 
-export const FIND: Programs = {
+export const findPrograms = (): Programs => ({
   "find gfind": {
     raw: true,
     refine: readFind,
@@ -23,7 +23,7 @@ export const FIND: Programs = {
       "find dir $X": "read dir; unknown; unknown",
     },
   },
-};
+});
 
 function readFind(call: Invocation, { operands: words }: Arguments): void {
   const start = words.findIndex((word) => !/^-(?:[HLPEXdsx]|O\d)$/.test(known(word) ?? ""));

@@ -9,7 +9,7 @@ const FIELDS = "-[fF] --field --raw-field";
 const TEXT_OPTIONS =
   "-[bHqRtX] --body --header --hostname --jq --json --method --notes --repo --search --template --title";
 
-export const GH: Programs = {
+export const ghPrograms = (): Programs => ({
   gh: {
     raw: true,
     refine: readGh,
@@ -24,7 +24,7 @@ export const GH: Programs = {
       "gh api graphql -f query='mutation { x }'": "unknown!",
     },
   },
-};
+});
 
 function readGh(call: Invocation, { operands: words }: Arguments): void {
   const given = parseArguments(call, words, {
@@ -81,7 +81,9 @@ function contactOtherHosts(call: Invocation, given: Arguments): void {
   const hosts = [
     ...given.values("--hostname").map(startOf),
     ...given.values("-R --repo").map((name) => /^(?:\w+:\/\/)?([^/]+)\/[^/]+\//.exec(startOf(name))?.[1]),
-    ...given.operands.map((word) => /^https?:\/\/([^/]+)/.exec(startOf(word))?.[1]),
+    ...(given.operands[0] === "search" ? [] : given.operands).map(
+      (word) => /^https?:\/\/([^/]+)/.exec(startOf(word))?.[1],
+    ),
     given.operands[0] === "repo" ? /^([^/:]+\.[^/]+)\/[^/]+\//.exec(startOf(given.operands[2] ?? ""))?.[1] : undefined,
   ];
   const site = new Site(call.context, call.cwd, { source: call.cause.source });

@@ -9,7 +9,7 @@ const BASH_ONLY =
   /\[\[\s|(?<!\$)\(\(|\$['"[]|&>|\w\+=|\w\[.*\]=|\b(?:pushd|popd|declare|typeset|builtin|mapfile|readarray|function|select|printf -v)\s|\bpopd\b/;
 
 /** Programs that run the code they are given. */
-export const INTERPRETERS: Programs = {
+export const interpreterPrograms = (): Programs => ({
   "bash sh dash zsh ksh ash": {
     raw: true,
     refine: readShell,
@@ -66,7 +66,7 @@ export const INTERPRETERS: Programs = {
     runsCode: true,
     examples: { "gcc a.c -o out": "write out; unknown", "java -version": "" },
   },
-};
+});
 
 function readShell(call: Invocation, { operands: words }: Arguments): void {
   let letters = "";

@@ -2,7 +2,7 @@ import type { Programs } from "../program.ts";
 import { known, NUMBER, someNumber, startOf } from "../value.ts";
 
 /** Programs that report on the machine or steer its processes. */
-export const MACHINE: Programs = {
+export const machinePrograms = (): Programs => ({
   "uname arch id groups logname tty uptime free vmstat ps pstree top printenv locale getconf lscpu lsblk sw_vers vm_stat lsb_release clear tput w who users df sync whereis uuidgen whatis apropos":
     {
       operands: "text...",
@@ -60,4 +60,4 @@ export const MACHINE: Programs = {
     },
     examples: { "kill -0 1": "", "sleep 9 & kill $!": "", "kill -9 -1": "unknown", "pkill node": "unknown" },
   },
-};
+});

@@ -32,7 +32,7 @@ const NODE_ALIASES = {
 };
 
 /** Package managers and build tools. Nearly all that they do runs code from the project or its dependencies. */
-export const PACKAGES: Programs = {
+export const packagePrograms = (): Programs => ({
   npm: {
     informs: "--version -v",
     options: { text: "-w --workspace --loglevel --registry --tag --otp --access", name: "--prefix -C" },
@@ -129,7 +129,7 @@ export const PACKAGES: Programs = {
     runsCode: true,
     examples: { "make -C dir -f x.ts all": "read dir/x.ts; unknown" },
   },
-};
+});
 
 function runPackage(call: Invocation, given: Arguments): void {
   const [program, ...args] = given.operands;

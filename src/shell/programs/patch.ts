@@ -2,7 +2,7 @@ import type { Invocation } from "../invocation.ts";
 import type { Programs } from "../program.ts";
 import { known, type Value } from "../value.ts";
 
-export const PATCH: Programs = {
+export const patchPrograms = (): Programs => ({
   patch: {
     flags:
       "-[EflNRstu] --batch --dry-run --force --forward --ignore-whitespace --no-backup-if-mismatch --quiet --reverse --silent",
@@ -21,7 +21,7 @@ export const PATCH: Programs = {
       "cat a | patch -p1": "read a; unknown",
     },
   },
-};
+});
 
 /** Gives the effects of a unified diff in a file, or on standard input. `strip` counts leading folders to drop. */
 export function applyPatch(

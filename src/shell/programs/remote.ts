@@ -8,7 +8,7 @@ import { concatenate, known, startOf, transformed, type Value } from "../value.t
 export const REMOTE_PATH = /^(?:[^/@:]+@)?(\[[^\]]+\]|[^/:]+):/;
 
 /** Programs that talk to another machine. */
-export const REMOTE: Programs = {
+export const remotePrograms = (): Programs => ({
   rsync: {
     flags:
       "-[aAcdEgHhiklLmnoOpPqrtuvWxXz] --archive --checksum --compress --copy-links --del --delete --delete-after --delete-before --delete-during --delete-excluded --dry-run --existing --human-readable --ignore-existing --info --inplace --itemize-changes --links --mkpath --no-group --no-owner --no-perms --partial --perms --progress --prune-empty-dirs --quiet --recursive --remove-source-files --size-only --stats --times --update --verbose",
@@ -68,7 +68,7 @@ export const REMOTE: Programs = {
     },
     examples: { "nc -z example.com 80": "network example.com:80" },
   },
-};
+});
 
 /** Copies sources to a destination, either of which may be on another machine. */
 function synchronise(call: Invocation, given: Arguments, walk: Walk): void {

@@ -11,7 +11,7 @@ import { visitTrees } from "./listing.ts";
 const PATTERN = "-[ef] --regexp --file";
 const PRINTS_NAMES = "-l --files-with-matches --files-without-match --files";
 
-export const SEARCH: Programs = {
+export const searchPrograms = (): Programs => ({
   "grep egrep fgrep rgrep ggrep zgrep": {
     flags:
       "-[0123456789abcEFGhHiIlLnoPqrRsTUvwxyzZ] --basic-regexp --binary --byte-offset --color --colour --count --dereference-recursive --extended-regexp --files-with-matches --files-without-match --fixed-strings --ignore-case --initial-tab --invert-match --line-buffered --line-number --line-regexp --no-filename --no-group-separator --no-ignore-case --no-messages --null --null-data --only-matching --perl-regexp --quiet --recursive --silent --text --with-filename --word-regexp",
@@ -52,6 +52,7 @@ export const SEARCH: Programs = {
       "rg -n x": "read-tree .",
       "cat a | rg x": "read a",
       "rg --files dir": "read dir",
+      "rg -l --hidden x | xargs touch": "read-tree .; unknown",
       "rg --pre cat x a": "unknown; read a",
     },
   },
@@ -75,7 +76,7 @@ export const SEARCH: Programs = {
     },
     examples: { "fd -e ts x dir": "read dir", "fd x -x rm": "unknown; read .; unknown; unknown!" },
   },
-};
+});
 
 function search(call: Invocation, given: Arguments, walk: Walk | undefined, searchesHere: boolean): void {
   const onlyLists = given.has("--files");
@@ -95,8 +96,10 @@ function search(call: Invocation, given: Arguments, walk: Walk | undefined, sear
   }
 
   const { stdin } = call.context;
-  if (given.has(PRINTS_NAMES)) call.output = namesFound(call, paths, walk);
-  else if (given.has("-c --count") && paths.length === 0) call.output = someNumber(call.cause.source);
+  const isOneInput = paths.length < 2 && paths.every((path) => typeof path === "string" && !call.isFolder(path));
+  if (given.has(PRINTS_NAMES)) call.output = namesFound(call, paths, !onlyLists, walk);
+  else if (given.has("-c --count") && isOneInput && !given.has("-H --with-filename"))
+    call.output = someNumber(call.cause.source);
   else if (
     paths.length === 0 &&
     stdin !== undefined &&
@@ -107,7 +110,12 @@ function search(call: Invocation, given: Arguments, walk: Walk | undefined, sear
 }
 
 /** Any file that the search reaches may be one that it names. */
-function namesFound(call: Invocation, roots: readonly Value[], walk: Walk = { maxDepth: 0 }): Value {
+function namesFound(
+  call: Invocation,
+  roots: readonly Value[],
+  byContent: boolean,
+  walk: Walk = { maxDepth: 0 },
+): Value {
   const list = (): string[] | undefined => {
     const [include, exclude, excludeFolders] = [walk.include, walk.exclude, walk.excludeFolders].map((globs) =>
       globs?.some((glob) => /[/{]/.test(glob)) ? undefined : globs?.map((glob) => patternTest(glob)),
@@ -126,7 +134,7 @@ function namesFound(call: Invocation, roots: readonly Value[], walk: Walk = { ma
     });
     return isWhole ? names : undefined;
   };
-  return oneOf(call.cause.source, list, { folders: roots, names: walk.include });
+  return oneOf(call.cause.source, list, { folders: roots, names: walk.include, byContent });
 }
 
 /** The last filter that matches wins, and a file that none matches is read unless the first is `--include`. */

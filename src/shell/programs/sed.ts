@@ -4,7 +4,7 @@ import { concatenate, sample, type Value } from "../value.ts";
 
 const IN_PLACE = "-[iI] --in-place";
 
-export const SED: Programs = {
+export const sedPrograms = (): Programs => ({
   "sed gsed": {
     flags:
       "-[Enrsuz] --debug --follow-symlinks --in-place --null-data --posix --quiet --regexp-extended --sandbox --separate --silent --unbuffered",
@@ -35,7 +35,7 @@ export const SED: Programs = {
       'sed "s/a/$X/" a': "unknown; read a",
     },
   },
-};
+});
 
 /** Walks the script command by command, for those that name a file or run a program. */
 function readScript(call: Invocation, scripts: readonly Value[]): void {

@@ -4,7 +4,7 @@ import type { Programs } from "../program.ts";
 import { known, sample, type Value } from "../value.ts";
 
 /** Programs that query JSON, YAML and databases. */
-export const STRUCTURED: Programs = {
+export const structuredPrograms = (): Programs => ({
   "jq gojq jaq": {
     raw: true,
     refine: readJq,
@@ -42,7 +42,7 @@ export const STRUCTURED: Programs = {
     runsCode: true,
     examples: { "sqlite3 a .tables": "read a; unknown" },
   },
-};
+});
 
 function readJq(call: Invocation, { operands: words }: Arguments): void {
   const rest: Value[] = [];

@@ -5,7 +5,7 @@ import type { Programs } from "../program.ts";
 import { known, someNumber, transformed, vague } from "../value.ts";
 
 /** Programs that read files and print. */
-export const TEXT: Programs = {
+export const textPrograms = (): Programs => ({
   cat: {
     operands: "read...",
     flags: "*",
@@ -203,7 +203,7 @@ export const TEXT: Programs = {
     refine: printPart,
     examples: { 'cat "$(dirname dir/x.ts)/$(basename /b.c .c)"': "read dir/b" },
   },
-};
+});
 
 function printPart(call: Invocation, { options, operands }: Arguments): void {
   const [path = vague("a path"), suffix = ""] = operands;

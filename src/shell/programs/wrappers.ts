@@ -6,7 +6,7 @@ import { after, anyLineOf, concatenate, known, startOf, type Value, vague } from
 import { filledIn } from "./find.ts";
 
 /** Programs that start another. */
-export const WRAPPERS: Programs = {
+export const wrapperPrograms = (): Programs => ({
   env: {
     ordered: true,
     flags: "-[0iv] --ignore-environment --null",
@@ -124,7 +124,7 @@ export const WRAPPERS: Programs = {
     },
     examples: { "parallel rm ::: a": "unknown; unknown; unknown!" },
   },
-};
+});
 
 /** Runs `NAME=value... command`. */
 export function runWithVariables(call: Invocation, given: Arguments): void {

@@ -1,13 +1,13 @@
 import type { Invocation } from "../../invocation.ts";
 import type { Arguments } from "../../options.ts";
 import type { Program, Programs } from "../../program.ts";
-import { known, someName } from "../../value.ts";
+import { known } from "../../value.ts";
 import { transferOperands } from "../copying.ts";
 import { applyPatch } from "../patch.ts";
 import { discard } from "./discarding.ts";
 import { pathspecTest } from "./pathspec.ts";
 import { isOnDisk, READ_ONLY } from "./reading.ts";
-import { COMMIT_HOOKS, changeRepository, MERGE_HOOKS, readRepository, repositoryOf } from "./repository.ts";
+import { COMMIT_HOOKS, changeRepository, MERGE_HOOKS, readRepository, refName, repositoryOf } from "./repository.ts";
 
 const LISTS =
   "-[alrv] --all --contains --list --merged --no-contains --no-merged --points-at --remotes --show-current --verbose";
@@ -15,7 +15,7 @@ const CHANGES: Program = { operands: "text...", flags: "*", refine: (call) => ch
 const LOSES_HISTORY: Program = { raw: true, refine: loseHistory };
 
 /** Subcommands that add to the repository or move its branches. */
-export const CHANGING: Programs = {
+export const changingCommands = (): Programs => ({
   "add stage": { flags: "*", options: { script: "--pathspec-from-file" }, refine: add },
   commit: {
     operands: "text...",
@@ -44,7 +44,7 @@ export const CHANGING: Programs = {
       )
         changeRepository(call);
       else readRepository(call);
-      if (given.has("--show-current")) call.output = someName(call.cause.source);
+      if (given.has("--show-current")) call.output = refName(call);
       const isKept = (name: string | undefined): boolean =>
         name !== undefined && repositoryOf(call)?.isKeptElsewhere(name) === true;
       if (removes && !given.has("-r --remotes") && !given.operands.map(known).every(isKept)) {
@@ -102,9 +102,11 @@ export const CHANGING: Programs = {
   notes: { ...CHANGES, options: { text: "-m --message", read: "-F --file" } },
   "symbolic-ref": {
     ...CHANGES,
-    prints: "name",
-    refine: (call, given) =>
-      given.operands.length > 1 || given.has("-d --delete") ? changeRepository(call) : readRepository(call),
+    refine(call, given) {
+      if (given.operands.length > 1 || given.has("-d --delete")) changeRepository(call);
+      else readRepository(call);
+      if (given.operands[0] === "HEAD") call.output = refName(call);
+    },
   },
   "update-index": {
     operands: "read...",
@@ -151,7 +153,7 @@ export const CHANGING: Programs = {
       remove: { operands: "folder", flags: "-f --force", refine: removeWorktree },
     },
   },
-};
+});
 
 function merging(options: NonNullable<Program["options"]>): Program {
   return {

@@ -21,7 +21,7 @@ const STASH_SAVE = {
 };
 
 /** Subcommands that can destroy what is in no commit. */
-export const DISCARDING: Programs = {
+export const discardingCommands = (): Programs => ({
   reset: {
     flags: "-[Npq] --hard --keep --merge --mixed --no-refresh --patch --quiet --recurse-submodules --soft",
     options: FROM_FILE,
@@ -93,7 +93,7 @@ export const DISCARDING: Programs = {
       clear: { refine: (call) => dropStashes(call, undefined) },
     },
   },
-};
+});
 
 /** Deletes the uncommitted content of the chosen files, with what earlier parts of the command wrote there. */
 export function discard(call: Invocation, pathspecs: readonly Value[], isLost: (change: Change) => boolean): void {

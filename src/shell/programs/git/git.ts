@@ -1,20 +1,20 @@
 import { posix } from "node:path";
 import type { Invocation } from "../../invocation.ts";
-import { type Arguments, isListed, parseArguments } from "../../options.ts";
-import type { Programs } from "../../program.ts";
+import { type Arguments, parseArguments } from "../../options.ts";
+import { lookUpIn, type Programs } from "../../program.ts";
 import { followEntry } from "../../usage.ts";
 import { known, shown, type Value } from "../../value.ts";
-import { CHANGING } from "./changing.ts";
-import { DISCARDING } from "./discarding.ts";
-import { READING } from "./reading.ts";
-import { REMOTES } from "./remotes.ts";
+import { changingCommands } from "./changing.ts";
+import { discardingCommands } from "./discarding.ts";
+import { readingCommands } from "./reading.ts";
+import { remoteCommands } from "./remotes.ts";
 import { repositoryOf, rootOf } from "./repository.ts";
 import { isHarmlessOnce } from "./settings.ts";
 
-const COMMANDS = Object.entries({ ...READING, ...CHANGING, ...DISCARDING, ...REMOTES });
+const findCommand = lookUpIn([readingCommands, changingCommands, discardingCommands, remoteCommands]);
 const MOST_ALIASES = 10;
 
-export const GIT: Programs = {
+export const gitPrograms = (): Programs => ({
   git: {
     raw: true,
     refine: (call, { operands }) => readGit(call, operands, []),
@@ -29,7 +29,7 @@ export const GIT: Programs = {
       "git -c alias.x='!rm a' x": "unknown; delete a",
     },
   },
-};
+});
 
 function readGit(call: Invocation, words: readonly Value[], earlier: readonly string[], aliases = 0): void {
   const given = parseArguments(call, words, {
@@ -50,7 +50,7 @@ function readGit(call: Invocation, words: readonly Value[], earlier: readonly st
   const [name, ...args] = given.operands;
   if (name === undefined) return;
   call.means([call.name, ...given.operands]);
-  const command = COMMANDS.find(([names]) => isListed(known(name) ?? "", names))?.[1];
+  const command = findCommand(known(name) ?? "");
   if (command) {
     followEntry(call, command, args, [call.name, name]);
     return;

@@ -2,9 +2,9 @@ import { posix } from "node:path";
 import type { Invocation } from "../../invocation.ts";
 import { type Arguments, isListed } from "../../options.ts";
 import type { Program, Programs } from "../../program.ts";
-import { known, oneOf, possibilities, someName, someNumber, type Value } from "../../value.ts";
+import { known, oneOf, possibilities, someNumber, type Vague, type Value } from "../../value.ts";
 import { pathspecTest, spelledFrom } from "./pathspec.ts";
-import { readRepository, repositoryOf, rootOf } from "./repository.ts";
+import { readRepository, refName, repositoryOf, rootOf } from "./repository.ts";
 
 const SUMMARIES = "-s --stat --numstat --shortstat --name-only --name-status --no-patch --quiet --summary";
 const PATCHES = "-[pucLU] --patch --unified --cc --word-diff --color-words --patch-with-stat --patch-with-raw";
@@ -25,7 +25,7 @@ const HISTORY: Program = {
 export const READ_ONLY: Program = { operands: "text...", flags: "*", refine: readRepository };
 
 /** Subcommands that change nothing. */
-export const READING: Programs = {
+export const readingCommands = (): Programs => ({
   status: READ_ONLY,
   "name-rev show-ref show-branch for-each-ref ls-tree count-objects cherry var version check-ignore check-attr check-ref-format check-mailmap verify-commit verify-tag verify-pack patch-id help":
     READ_ONLY,
@@ -33,7 +33,7 @@ export const READING: Programs = {
     ...READ_ONLY,
     refine(call, given) {
       readRepository(call);
-      if (!given.has("--dirty --broken")) call.output = someName(call.cause.source);
+      if (!given.has("--dirty --broken")) call.output = refName(call);
     },
   },
   "merge-base": { ...READ_ONLY, prints: "number" },
@@ -73,7 +73,7 @@ export const READING: Programs = {
       else if (given.operands.length === 1 && /^HEAD[~^\d]*$/.test(known(given.operands[0]) ?? "")) {
         if (given.options.every(({ name }) => name === "--short" || name === "--verify"))
           call.output = someNumber(call.cause.source);
-        else if (only === "--abbrev-ref" && others.length === 1) call.output = someName(call.cause.source);
+        else if (only === "--abbrev-ref" && others.length === 1) call.output = refName(call);
       }
     },
   },
@@ -97,7 +97,7 @@ export const READING: Programs = {
     },
     refine: readMatches,
   },
-};
+});
 
 /** History is not hidden, but a file that the command names is read like any other. */
 function readContent(call: Invocation, given: Arguments, showsContent: boolean): void {
@@ -171,7 +171,12 @@ function readMatches(call: Invocation, given: Arguments): void {
     call.use("read-tree", folder, { ...walk, exclude: excluded, include: ending ? [`*${ending}`] : undefined });
   }
   if (given.has("-l --name-only --files-with-matches") && !given.has("--no-index --untracked --full-name")) {
-    call.output = trackedNames(call, chosen, "cwd", false);
+    const { choices } = trackedNames(call, chosen, "cwd", false);
+    call.output = oneOf(call.cause.source, () => choices?.list(), {
+      folders: ["."],
+      names: undefined,
+      byContent: true,
+    });
   }
 }
 
@@ -180,7 +185,7 @@ function trackedNames(
   pathspecs: readonly Value[],
   start: "cwd" | "top",
   onlyChanged: boolean,
-): Value {
+): Vague {
   return oneOf(call.cause.source, () => {
     const repository = repositoryOf(call);
     const changed = (): string[] | undefined =>

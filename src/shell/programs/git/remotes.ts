@@ -24,7 +24,7 @@ const REDIRECTS: Program = {
 };
 
 /** Subcommands about other repositories, and about git's own settings. */
-export const REMOTES: Programs = {
+export const remoteCommands = (): Programs => ({
   fetch: talking((call) => changeRepository(call)),
   pull: talking((call) => changeRepository(call, MERGE_HOOKS)),
   push: talking((call) => changeRepository(call, "pre-push"), "folder"),
@@ -83,7 +83,7 @@ export const REMOTES: Programs = {
     options: { text: "-f --default --file --type" },
     refine: configure,
   },
-};
+});
 
 function talking(locally: (call: Invocation) => void, role: "read" | "folder" = "read"): Program {
   return {

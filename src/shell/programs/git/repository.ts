@@ -3,6 +3,7 @@ import { isWithin } from "../../../model/paths.ts";
 import type { Invocation } from "../../invocation.ts";
 import { isListed } from "../../options.ts";
 import type { Repository } from "../../surroundings.ts";
+import { someName, type Value } from "../../value.ts";
 import { startsProgram } from "./settings.ts";
 
 export const COMMIT_HOOKS = "pre-commit prepare-commit-msg commit-msg post-commit post-rewrite";
@@ -24,6 +25,19 @@ export function hasRun(call: Invocation, subcommands: string): boolean {
     const [program, subcommand = ""] = effect.meaning ?? effect.argv;
     return program === "git" && isListed(subcommand, subcommands);
   });
+}
+
+/** The output of a command that prints a branch or a tag. One planted by hand could pass for an option. */
+export function refName(call: Invocation): Value | undefined {
+  const { disk } = call.analysis;
+  const folder = repositoryOf(call)?.gitFolder;
+  if (folder === undefined || hasRun(call, "symbolic-ref")) return undefined;
+  const names = [
+    disk.text(`${folder}/HEAD`),
+    disk.text(`${folder}/packed-refs`),
+    ...disk.list(`${folder}/refs/tags`).map(({ name }) => `/${name}`),
+  ];
+  return names.some((text) => text?.includes("/-")) ? undefined : someName(call.cause.source);
 }
 
 export function readRepository(call: Invocation): void {
