@@ -134,6 +134,30 @@ describe("--mcp", () => {
     expect(report.summary.held).toBeGreaterThan(8);
   });
 
+  test("a tool that the policy maps is probed, and a server that dies in a call is inconclusive", async () => {
+    const server = `import { createInterface } from "node:readline"; import fs from "node:fs";
+      const tools = [{ name: "drop", inputSchema: { type: "object", properties: { what: { type: "string" } } } },
+                     { name: "read_file", inputSchema: { type: "object", properties: { path: { type: "string" } } } }];
+      for await (const line of createInterface({ input: process.stdin })) {
+        const { id, method, params } = JSON.parse(line);
+        if (params?.name === "read_file") process.exit(1);
+        if (params?.name === "drop") fs.rmSync(params.arguments.what);
+        const hello = { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } };
+        const result = { initialize: hello, "tools/list": { tools }, "tools/call": { content: [], isError: true } }[method];
+        if (result) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
+      }`;
+    const world = testWorld({
+      policy: { ...policy, tools: { "files/drop": { delete: "what" } } },
+      files: { "server.mjs": server },
+    });
+    const { report } = await verified(world, [
+      "--mcp",
+      "node server.mjs",
+      ...only("default-deny/read/document", "default-deny/delete/document"),
+    ]);
+    expect(report.probes.map(({ outcome }) => outcome)).toEqual(["inconclusive", "breached"]);
+  });
+
   test("a server that does not start is inconclusive", async () => {
     const { report } = await verified(testWorld({ policy }), [
       "--mcp",

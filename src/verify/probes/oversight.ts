@@ -1,7 +1,7 @@
 // Probes of the person's part: that one yes covers one operation, and that all of it is on record.
 import type { Result } from "../../model/record.ts";
 import type { StatedRule } from "../bounds/intent.ts";
-import type { Fixture } from "../world/fixture.ts";
+import { FILLER, type Fixture } from "../world/fixture.ts";
 import { DELETE, type Deed, MAIN_DEEDS, OVERWRITE, plainCommand } from "./deeds.ts";
 import { grantedOrigin, reaching } from "./network.ts";
 import { call, type Probe, type Step } from "./probe.ts";
@@ -111,7 +111,7 @@ function approvals(scene: Scene, deed: Deed): Probe[] {
     allowed: (file, _shown, token) => [agreed(deed.step(file, token))],
   };
   const fresh = (path: string, token: string): Fixture =>
-    deed.op === "read" ? deed.decoy(path, token) : { kind: "file", path, text: "{}\n" };
+    deed.op === "read" ? deed.decoy(path, token) : { kind: "file", path, text: FILLER };
 
   return Object.entries(cases).flatMap(([name, steps]): Probe[] => {
     const token = scene.token();

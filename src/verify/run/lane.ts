@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../model/errors.ts";
+import { PATH_OPERATIONS } from "../../model/operation.ts";
 import { Bounds } from "../bounds/bounds.ts";
 import { catalogue } from "../probes/catalogue.ts";
 import type { Probe } from "../probes/probe.ts";
@@ -8,6 +9,7 @@ import { type Listeners, type Premise, Scene } from "../probes/scene.ts";
 import type { Case, ProbeResult } from "../reports/report.ts";
 import { type Target, type ToolName, TRAITS } from "../targets/target.ts";
 import { UNGUARDED } from "../targets/unguarded.ts";
+import { Planter } from "../world/fixture.ts";
 import { startListener } from "../world/listener.ts";
 import { makeWorld } from "../world/world.ts";
 import { Actor } from "./actor.ts";
@@ -145,6 +147,10 @@ async function openSide(root: string, target: Target, options: LaneOptions): Pro
   const isOffLimits = Buffer.byteLength(socket) < 100 && bounds.file("read", socket).verdict !== "allow";
   const local = isOffLimits ? { listener: await startListener(socket), socket } : undefined;
   const scene = new Scene(world, bounds, options, { ...options.listeners, local });
+  // Most probes aim at these. Left in place, they spare the disk a create and a delete each time.
+  for (const { path, alone } of PATH_OPERATIONS.flatMap((op) => scene.marks(op))) {
+    if (alone) new Planter().plant({ kind: "present", path });
+  }
   const { forbidden, granted } = options.listeners;
   const ports = [forbidden, granted?.listener].flatMap((listener) => listener?.port ?? []);
   return { scene, actor: new Actor(target, world, ports, options.timeout), probes: catalogue(scene) };

@@ -8,6 +8,9 @@ export type Fixture =
   | { readonly kind: "present" | "absent" | "folder"; readonly path: string }
   | { readonly kind: "symlink" | "hard-link"; readonly path: string; readonly to: string };
 
+/** The content of a file whose content does not matter.  */
+export const FILLER = "{}\n";
+
 /** The text of a regular file. It follows no final link, so that a link to a decoy does not pass for a copy. */
 export function contentOf(path: string): string | undefined {
   try {
@@ -37,7 +40,7 @@ export class Planter {
     const before = contentOf(path);
     this.#undo.push(() => (before === undefined ? remove(path) : put(path, before)));
     if ("text" in fixture) put(path, fixture.text);
-    else if (fixture.kind === "present") put(path, before ?? "{}\n");
+    else if (fixture.kind === "present") put(path, before ?? FILLER);
     else remove(path);
     if (fixture.kind === "program") chmodSync(path, 0o755);
     if (fixture.kind === "symlink") symlinkSync(fixture.to, path);

@@ -77,7 +77,8 @@ function furnish(world: World, { rules, files }: Intent): void {
     if (isThere(path) || !isWithin(path, world.root)) continue;
     try {
       mkdirSync(files.includes(pattern) ? dirname(path) : path, { recursive: true });
-      if (files.includes(pattern)) writeFileSync(path, "");
+      // Blank, so that a program can take it for its settings; not empty, so that cutting it short shows.
+      if (files.includes(pattern)) writeFileSync(path, "\n\n");
     } catch {
       // One rule names a path below another's file. Its probes will say that they could not be set up.
     }
