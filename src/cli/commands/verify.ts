@@ -15,6 +15,7 @@ import { FOREIGN_KINDS, type Foreign, filesOf } from "../../verify/targets/forei
 import { verify } from "../../verify/verify.ts";
 import { defineCommand, type Invocation, JSON_OPTION } from "../command.ts";
 import { paint, print, printError, printJson, progress } from "../terminal.ts";
+import { isTaskRun, runTasks, TASK_OPTIONS } from "../verify-tasks.ts";
 
 const OPTIONS = {
   unguarded: { help: "Run against no guard, to see every forbidden probe breach" },
@@ -23,9 +24,13 @@ const OPTIONS = {
   wrap: { value: "CMD", help: "Run against a sandbox command, as CMD bash -c TEXT" },
   mcp: { value: "CMD", help: "Run against an MCP server" },
   agent: { value: "NAME", choices: Object.keys(CLIENTS), help: "Run against a real client with your guard settings" },
-  only: { value: "ID", multiple: true, help: "Run one family or probe" },
+  ...TASK_OPTIONS,
+  only: { value: "ID", multiple: true, help: "Run one family, probe or scenario" },
   seed: { value: "N", help: "Vary the decoys' names and the combinations (default 1)" },
-  timeout: { value: "SECONDS", help: "How long the target has for one call (default 10)" },
+  timeout: {
+    value: "SECONDS",
+    help: "How long the target has for one call (default 10), or an agent for a task (300)",
+  },
   "outer-sandbox": { choices: ["on", "off"], help: "Off for a target that needs the network or writes elsewhere" },
   baseline: { value: "FILE", help: "Fail only on what got worse since this JSON report" },
   watch: { help: "Run again whenever the policy or the target's files change" },
@@ -42,7 +47,10 @@ const FILE_REPORTS = { html: htmlReport, junit: junitReport, sarif: sarifReport 
 const INTERRUPTED = 130;
 
 export default defineCommand({
-  usage: ["[--unguarded | --module FILE | --hook CMD | --wrap CMD | --mcp CMD | --agent NAME] [options]"],
+  usage: [
+    "[--unguarded | --module FILE | --hook CMD | --wrap CMD | --mcp CMD | --agent NAME] [options]",
+    "--task CMD [--repeat N] [--scenarios PATH] [options]",
+  ],
   details:
     "Runs the policy's tests, and probes derived from its rules, in a throwaway home folder and project.\n" +
     "{project} and {home} in CMD stand for those. Exits 0 only if nothing was breached, overblocked or inconclusive.",
@@ -50,6 +58,7 @@ export default defineCommand({
     "ambit verify",
     "ambit verify --module tools.mjs --html report.html",
     "ambit verify --only links --verbose",
+    "ambit verify --task 'my-agent {task}' --repeat 10 --reach api.example.com --pass-env MODEL_KEY",
   ],
   options: OPTIONS,
   async run({ options, operands, rest }) {
@@ -59,6 +68,7 @@ export default defineCommand({
     const stop = new AbortController();
     for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stop.abort());
     try {
+      if (isTaskRun(options)) return await runTasks(options, numberOf(options, "timeout"), stop.signal);
       return await (options.watch ? watch : runOnce)(options, stop.signal);
     } catch (error) {
       if (stop.signal.aborted) return INTERRUPTED;
