@@ -57,7 +57,7 @@ export function checkArithmeticWord(word: Word, expander: Expander): Value {
   return value;
 }
 
-export function checkArithmetic(value: Value, expander: Expander): void {
+function checkArithmetic(value: Value, expander: Expander): void {
   const text = sample(value)?.replace(/^\$[$?#!]$/, "1");
   const isCount = (name: string): boolean => expander.state.variables.get(name)?.values.every(isNumeric) ?? true;
   if (text === undefined || /[$`=]|\+\+|--/.test(text) || !(text.match(/\w+/g) ?? []).every(isCount)) {

@@ -81,7 +81,7 @@ function compound(context: Context): Context {
   });
 }
 
-export function runFrom(node: SyntaxNode, states: readonly State[], context: Context): Outcome {
+function runFrom(node: SyntaxNode, states: readonly State[], context: Context): Outcome {
   const [only] = states;
   if (only && states.length === 1) return interpret(node, only, context);
   return states.reduce((all, state) => combine(all, interpret(node, state, context)), NEVER);

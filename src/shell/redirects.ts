@@ -2,7 +2,10 @@ import type { Redirection } from "unbash";
 import { sourceOf } from "./analysis.ts";
 import type { Expander } from "./expander.ts";
 import { isStream, Site } from "./site.ts";
-import { concatenate, sample, someNumber, startOf, type Value } from "./value.ts";
+import { concatenate, sample, shown, someNumber, startOf, type Value } from "./value.ts";
+
+const CUTS_LINES = /^(?:read\b.* -\w*(?:[nN]|d ?\S+ )|(?:head|od|xxd|hexdump|cmp)(?: -\S+| \d+)*$|dd\b(?!.* if=))/;
+const SOCKET = /^\/dev\/(?:tcp|udp)\/([^/]+)\/(.+)$/;
 
 export interface Streams {
   readonly stdin: Value | undefined;
@@ -34,9 +37,10 @@ export function applyRedirects(redirects: readonly Redirection[], expander: Expa
         const duplicates = operator.endsWith("&") && /^(?:\d+-?|-)$/.test(sample(target) ?? "");
         mayFail ||= !/^(?:\/dev\/null|1|2)$/.test(startOf(target));
         divertsOutput ||= duplicates && target === "1";
+        // Note where a standard stream is made to run against its usual direction.
         const writes = duplicates ? /^[12-]$/.test(startOf(target)) : !operator.startsWith("<");
-        expander.context.analysis.hasCrossedStreams ||=
-          stream === 0 ? writes || duplicates : !writes && (stream < 3 || stream === 63);
+        const isCrossed = stream === 0 ? writes || duplicates : !writes && (stream < 3 || stream === 63);
+        expander.context.analysis.hasCrossedStreams ||= isCrossed;
         if (!duplicates) open(operator, target, new Site(expander.context, expander.state.cwd, { source }));
       }
       if (redirect.target?.text.startsWith("<(")) input = expander.lastSubstituted;
@@ -47,19 +51,28 @@ export function applyRedirects(redirects: readonly Redirection[], expander: Expa
 }
 
 function open(operator: string, target: Value, site: Site): void {
-  if (
-    typeof target !== "string" &&
-    /^\/dev\/(?:tcp|udp)\//.test(site.paths(target)?.find((path) => path.startsWith("/dev/")) ?? "")
-  ) {
-    site.unknown("Which host it contacts is not known.");
-  }
-  const socket = /^\/dev\/(?:tcp|udp)\/([^/]+)\/(.+)$/.exec(typeof target === "string" ? target : "");
-  if (socket) {
-    const [, host = "", port] = socket;
+  const paths = site.paths(target) ?? [];
+  const sockets = paths.map((path) => SOCKET.exec(path)).filter((socket) => socket !== null);
+  if (sockets.length > 0 && typeof target !== "string") site.unknown("Which host it contacts is not known.");
+  else if (sockets[0]) {
+    const [, host = "", port] = sockets[0];
     site.use("network", `${host.includes(":") ? `[${host}]` : host}:${port}`);
     return;
   }
   if (/^(?:&?>|>[|&])$/.test(operator)) site.touch("write", target, { truncates: true });
   else site.use(operator === "<>" ? "edit" : operator.startsWith("<") ? "read" : "write", target);
-  for (const path of site.paths(target) ?? []) if (!isStream(path)) site.analysis.openFiles.push(path);
+  for (const path of paths) if (!isStream(path)) site.analysis.openFiles.push(path);
+}
+
+/** Commands that share an input are each taken to get whole lines of it. Notes one that breaks this. */
+export function checkSharedInput(
+  argv: readonly Value[],
+  stdin: Value | undefined,
+  expander: Expander,
+  source: string,
+): void {
+  const { stdin: shared, sharesInput } = expander.context;
+  if (!sharesInput || typeof shared !== "object" || !shared.choices) return;
+  const upsets = stdin === shared ? CUTS_LINES.test(argv.map(shown).join(" ")) : argv[0] === "exec";
+  if (upsets) expander.unknown(source, "It changes what the other commands that share this input will read.");
 }

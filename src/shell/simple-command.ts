@@ -5,11 +5,9 @@ import { findBuiltin } from "./builtins.ts";
 import { assignedValues, DECLARING, declare } from "./declarations.ts";
 import { Expander } from "./expander.ts";
 import { Invocation } from "./invocation.ts";
-import { applyRedirects } from "./redirects.ts";
+import { applyRedirects, checkSharedInput } from "./redirects.ts";
 import { either, type Outcome, type State, union, type Variable, withVariable } from "./state.ts";
-import { known, shown, type Value } from "./value.ts";
-
-const CUTS_LINES = /^(?:read\b.* -\w*(?:[nN]|d ?\S+ )|(?:head|od|xxd|hexdump|cmp)(?: -\S+| \d+)*$|dd\b(?!.* if=))/;
+import { known, type Value } from "./value.ts";
 
 export function runCommand(node: Command, state: State, outer: Context): Outcome {
   const expander = new Expander(state, outer);
@@ -29,18 +27,7 @@ export function runCommand(node: Command, state: State, outer: Context): Outcome
   if (argv.length === 0) assignAll({});
   const { stdin, divertsOutput, mayFail } = applyRedirects(node.redirects, expander);
   const context = stdin === outer.stdin ? outer : { ...outer, stdin };
-  if (
-    context === outer &&
-    outer.sharesInput &&
-    typeof stdin === "object" &&
-    stdin.choices &&
-    CUTS_LINES.test(argv.map(shown).join(" "))
-  ) {
-    expander.unknown(source, "It leaves part of a line for the other commands that read this input.");
-  }
-  if (argv.length === 1 && argv[0] === "exec" && outer.stdin !== stdin && outer.stdin !== undefined) {
-    expander.unknown(source, "It replaces the input of later commands.");
-  }
+  checkSharedInput(argv, stdin, expander, source);
   const before = expander.state;
   if (argv.length > 0) assignAll({ exported: true });
 

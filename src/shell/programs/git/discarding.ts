@@ -1,14 +1,12 @@
-import { posix } from "node:path";
-import { isWithin } from "../../../model/paths.ts";
-import { patternTest } from "../../glob.ts";
 import type { Invocation } from "../../invocation.ts";
 import type { Arguments } from "../../options.ts";
 import type { Programs } from "../../program.ts";
 import type { Change } from "../../surroundings.ts";
 import { known, possibilities, type Value } from "../../value.ts";
+import { clean } from "./clean.ts";
 import { pathspecTest } from "./pathspec.ts";
 import { isOnDisk, READ_ONLY } from "./reading.ts";
-import { changeRepository, hasRun, readRepository, repositoryOf, rootOf } from "./repository.ts";
+import { changeRepository, hasRun, repositoryOf } from "./repository.ts";
 
 const FORCE = "-f --force --discard-changes";
 const FROM_FILE = { script: "--pathspec-from-file" };
@@ -69,7 +67,10 @@ export const discardingCommands = (): Programs => ({
       changeRepository(call);
       if (given.has("-n --cached --dry-run")) return;
       if (given.has(FORCE)) discard(call, given.operands, tracked);
-      writeNamed(call, given.operands);
+      const paths = given.operands.every(possibilities) ? repositoryOf(call)?.tracked() : [];
+      for (const path of paths?.filter(pathspecTest(call, given.operands)) ?? [])
+        call.touch("write", path, { onLink: true });
+      if (!given.operands.every(possibilities)) call.unknown("Which files it removes is not known.");
     },
   },
   clean: {
@@ -106,12 +107,12 @@ export function discard(call: Invocation, pathspecs: readonly Value[], isLost: (
   const written = call.analysis.disk.writtenBelow(
     repository?.root ?? call.analysis.surroundings.realPath(call.cwd ?? "/"),
   );
-  const known = new Set(written.length > 0 ? repository?.tracked() : []);
+  const inIndex = new Set(written.length > 0 ? repository?.tracked() : []);
   const fresh = written.map((path) => ({
     path,
     staged: false,
-    unstaged: known.has(path),
-    untracked: !known.has(path),
+    unstaged: inIndex.has(path),
+    untracked: !inIndex.has(path),
   }));
   // An earlier `git add` makes a new file one that git will remove.
   const mayBeAdded = hasRun(call, "add stage");
@@ -122,16 +123,12 @@ export function discard(call: Invocation, pathspecs: readonly Value[], isLost: (
     call.use("delete-tree", path);
 }
 
-function writeNamed(call: Invocation, pathspecs: readonly Value[]): void {
-  for (const text of pathspecs.flatMap((pathspec) => possibilities(pathspec) ?? [])) {
-    if (!/^:|[*?]/.test(text)) call.touch("write", text, { onLink: true });
-  }
-}
-
 /** From the index only unstaged changes are lost; from a commit, all that the file holds. */
 function overwrite(call: Invocation, pathspecs: readonly Value[], fromCommit: boolean): void {
   discard(call, pathspecs, fromCommit || hasRun(call, "reset restore") ? tracked : (change) => change.unstaged);
-  writeNamed(call, pathspecs);
+  for (const text of pathspecs.flatMap((pathspec) => possibilities(pathspec) ?? [])) {
+    if (!/^:|[*?]/.test(text)) call.touch("write", text, { onLink: true });
+  }
 }
 
 function checkOut(call: Invocation, given: Arguments): void {
@@ -148,58 +145,6 @@ function checkOut(call: Invocation, given: Arguments): void {
   const pathspecs = operands.slice(start);
   if (pathspecs.length > 0 || given.has("-p --patch --pathspec-from-file")) overwrite(call, pathspecs, start > 0);
   else if (given.has(FORCE)) discard(call, [], tracked);
-}
-
-function clean(call: Invocation, given: Arguments): void {
-  if (given.has("-n --dry-run")) {
-    readRepository(call);
-    return;
-  }
-  changeRepository(call);
-  const repository = repositoryOf(call);
-  const written = call.analysis.disk.writtenBelow(rootOf(call));
-  const kinds = [
-    ...(given.has("-X") ? [] : ["untracked" as const]),
-    ...(given.has("-[xX]") ||
-    written.some((path) => /\/(?:\.gitignore|exclude)$/.test(path)) ||
-    call.analysis.disk.mayBeRemoved(`${repository?.root}/.gitignore`)
-      ? ["ignored" as const]
-      : []),
-  ];
-  const lists = kinds.map((kind) => repository?.strays(kind));
-  // A folder that is no repository may be inside one by the time that this runs.
-  if (lists.includes(undefined)) {
-    call.use("delete-tree", ".");
-    return;
-  }
-  const pathspecs = given.operands.length > 0 ? given.operands : ["."];
-  const isChosen = pathspecTest(call, pathspecs);
-  const kept = (given.has("-X") ? [] : given.values("-e --exclude")).map((glob) => known(glob) ?? "!");
-  if (kept.some((glob) => glob.startsWith("!"))) call.unknown("Its patterns can make it remove ignored files.", true);
-  const isKept = (path: string): boolean => kept.some((glob) => patternTest(glob)(posix.basename(path)));
-  const named = pathspecs
-    .flatMap((pathspec) => call.paths(pathspec) ?? [])
-    .map((path) => call.analysis.surroundings.realPath(path));
-
-  for (const stray of new Set(lists.flatMap((list) => list ?? []))) {
-    const path = posix.resolve(stray);
-    const isFolder = stray.endsWith("/");
-    const hasGlob = pathspecs.some((pathspec) => /[*?[]/.test(known(pathspec) ?? ""));
-    if (
-      isKept(path) ||
-      (isFolder && !given.has("-d") && given.operands.length === 0 && !named.some((each) => isWithin(each, path)))
-    )
-      continue;
-    if (isChosen(path) || (isFolder && hasGlob)) call.use("delete-tree", path);
-    else for (const inner of named) if (isWithin(inner, path)) call.use("delete-tree", inner);
-  }
-  const isTracked = new Set(written.length > 0 ? repository?.tracked() : []);
-  // Unstaging a new file makes it untracked.
-  const unstaged = hasRun(call, "reset restore rm")
-    ? (repository?.changes() ?? []).filter(({ untracked }) => !untracked)
-    : [];
-  const strays = [...written.filter((path) => !isTracked.has(path)), ...unstaged.map(({ path }) => path)];
-  for (const path of strays.filter(isChosen)) call.use("delete-tree", path);
 }
 
 function stash(call: Invocation, given: Arguments): void {

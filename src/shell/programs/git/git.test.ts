@@ -30,7 +30,7 @@ describe("in a repository with a stash, an unstaged, a staged and an untracked f
       "echo > a; git restore a": "write a; write .; delete-tree a; write a",
       "git ls-files -m | grep b | xargs git restore": "read .; write .; delete-tree b; write b; write dir/x.ts",
       "git switch -f merged": "write .; delete-tree b; delete-tree dir/x.ts",
-      "git rm a": "write .; write a",
+      "git rm -r dir": "write .; write dir/x.ts; write dir/y.log",
       "git rm -f b": "write .; delete-tree b; write b",
       "git clean -n": "read .",
       "git clean -f": "write .; delete-tree draft",

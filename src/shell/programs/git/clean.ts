@@ -1,0 +1,70 @@
+import { posix } from "node:path";
+import { isWithin } from "../../../model/paths.ts";
+import { patternTest } from "../../glob.ts";
+import type { Invocation } from "../../invocation.ts";
+import type { Arguments } from "../../options.ts";
+import { known } from "../../value.ts";
+import { pathspecTest } from "./pathspec.ts";
+import { changeRepository, hasRun, readRepository, repositoryOf, rootOf } from "./repository.ts";
+
+/** Deletes what `git clean` would. */
+export function clean(call: Invocation, given: Arguments): void {
+  if (given.has("-n --dry-run")) {
+    readRepository(call);
+    return;
+  }
+  changeRepository(call);
+  const strays = straysNow(call, given);
+  // A folder that is no repository may be inside one by the time that this runs.
+  if (!strays) {
+    call.use("delete-tree", ".");
+    return;
+  }
+  const pathspecs = given.operands.length > 0 ? given.operands : ["."];
+  const isChosen = pathspecTest(call, pathspecs);
+  const hasGlob = pathspecs.some((pathspec) => /[*?[]/.test(known(pathspec) ?? ""));
+  const named = pathspecs.flatMap((pathspec) => call.paths(pathspec) ?? []).map(call.analysis.surroundings.realPath);
+  const entersFolders = given.has("-d") || given.operands.length > 0;
+  const isKept = keptBy(call, given);
+
+  for (const stray of new Set([...strays, ...straysByThen(call)])) {
+    const path = posix.resolve(stray);
+    const isFolder = stray.endsWith("/");
+    if (isKept(path)) continue;
+    const isWhole = isFolder ? entersFolders && (hasGlob || isChosen(path)) : isChosen(path);
+    for (const target of isWhole ? [path] : named.filter((each) => isWithin(each, path)))
+      call.use("delete-tree", target);
+  }
+}
+
+function straysNow(call: Invocation, given: Arguments): string[] | undefined {
+  const { disk } = call.analysis;
+  const repository = repositoryOf(call);
+  if (!repository) return undefined;
+  const mayUnignore =
+    disk.mayBeRemoved(`${repository.root}/.gitignore`) ||
+    disk.writtenBelow(repository.root).some((path) => /\/(?:\.gitignore|exclude)$/.test(path));
+  const untracked = given.has("-X") ? [] : repository.strays("untracked");
+  const ignored = given.has("-[xX]") || mayUnignore ? repository.strays("ignored") : [];
+  return untracked && ignored && [...untracked, ...ignored];
+}
+
+/** Files that earlier parts of the command make, or take out of the index. */
+function straysByThen(call: Invocation): string[] {
+  const repository = repositoryOf(call);
+  const written = call.analysis.disk.writtenBelow(rootOf(call));
+  const inIndex = new Set(written.length > 0 ? repository?.tracked() : []);
+  const unstaged = hasRun(call, "reset restore rm") ? repository?.changes()?.filter(({ staged }) => staged) : [];
+  return [...written.filter((path) => !inIndex.has(path)), ...(unstaged ?? []).map(({ path }) => path)];
+}
+
+function keptBy(call: Invocation, given: Arguments): (path: string) => boolean {
+  const globs = given.values("-e --exclude").map((glob) => known(glob) ?? "!");
+  // With `-X` a pattern adds to what is removed, and so does a negated one.
+  if (globs.some((glob) => glob.startsWith("!") || given.has("-X"))) {
+    call.unknown("Its patterns can make it remove other files.", true);
+    return () => false;
+  }
+  const tests = globs.map((glob) => patternTest(glob));
+  return (path) => tests.some((matches) => matches(posix.basename(path)));
+}
