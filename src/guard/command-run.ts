@@ -122,12 +122,12 @@ function startUnconfined(
     async finish({ status, failure, stopped }) {
       const shell = folder ? reportedShell(folder, { cwd, env }) : undefined;
       await end(lingers && !stopped);
-      pipeline.recordOutcome(permit, { exitCode: status, stopped });
+      permit.recordOutcome({ exitCode: status, stopped });
       return { exitCode: status, notes: failure ? [`${argv[0]} was not found, or cannot be run.`] : [], shell };
     },
     async abandon() {
       await end(false);
-      pipeline.recordOutcome(permit, { stopped: "abandoned" });
+      permit.recordOutcome({ stopped: "abandoned" });
     },
   };
 }

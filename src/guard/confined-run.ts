@@ -39,7 +39,7 @@ export async function startConfined(
   };
   const fail = (error: unknown): never => {
     changes.drop();
-    pipeline.recordOutcome(permit, { error: messageOf(error) });
+    permit.recordOutcome({ error: messageOf(error) });
     throw error;
   };
   const confinement = await session.confine(adapt(job)).catch(fail);
@@ -51,12 +51,12 @@ export async function startConfined(
     if (failure) fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
     const explained = explainErrors(errors, cwd, pipeline);
     const { notes, held } = await changes.settle(confinement.hidden, gone);
-    pipeline.recordOutcome(permit, { exitCode: status, stopped, held: held?.id });
+    permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
     return { exitCode: held ? HELD : status, notes: [...refusals, ...explained, ...notes], held, shell };
   };
   const abandon = async (): Promise<void> => {
     await confinement.end(false).finally(() => changes.drop());
-    pipeline.recordOutcome(permit, { stopped: "abandoned" });
+    permit.recordOutcome({ stopped: "abandoned" });
   };
   return { launch: confinement.launch, hidden: confinement.hidden, finish, abandon };
 }

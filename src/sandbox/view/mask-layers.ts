@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, linkSync, mkdirSync } from "node:fs";
+import { chmodSync, existsSync, linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { AmbitError } from "../../model/errors.ts";
 import { entryAt, removeTree } from "../../system/entries.ts";
@@ -54,6 +54,12 @@ export class MaskLayers {
     // An overlay shows the mode of a folder's top layer.
     for (const [folder, mode] of [...modes].sort().reverse()) chmodSync(inLayer(folder), mode);
     return layer;
+  }
+
+  emptyFile(): string {
+    const path = join(this.#folder, "blank");
+    if (!existsSync(path)) writeFileSync(path, "");
+    return path;
   }
 
   /** The device 0:0, which an overlay reads as "nothing here". Node cannot make one. */

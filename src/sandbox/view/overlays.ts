@@ -10,6 +10,8 @@ import type { Sight } from "./sight.ts";
 
 export interface MaskedTree extends Tree {
   readonly hidden: readonly string[];
+  /** Files that are shown empty. */
+  readonly blanks: readonly string[];
 }
 
 export interface OverlayOrder {
@@ -50,9 +52,13 @@ export class Overlays {
       ...git.worktreeLocks(project, roots),
     ].filter(([path]) => reading.allows(path, false));
 
-    const taken = chosen.map(({ root, hidden }) => {
+    const taken = chosen.map(({ root, hidden, blanks }) => {
       const own = standIns.filter(([path]) => isWithin(path, root) && !isWithinAny(path, hidden));
-      return { root, layer: layers.find((layer) => layer.root === root), mask: masks.take(root, hidden, new Map(own)) };
+      return {
+        root,
+        layer: layers.find((layer) => layer.root === root),
+        mask: masks.take(root, hidden, new Map([...own, ...blanks.map((path) => [path, masks.emptyFile()] as const)])),
+      };
     });
     return {
       trees: taken.map(({ root, layer, mask }) => ({ root, layer, mask: mask.folder })),

@@ -3,6 +3,7 @@ import { isWithin } from "../../model/paths.ts";
 import { entryAt } from "../../system/entries.ts";
 import type { Job } from "../job.ts";
 import { PolicyKeys } from "../scratch.ts";
+import { withBlanks } from "./blanks.ts";
 import { markInPlace } from "./git-index.ts";
 import { boundSockets, HOST_DISK, isOnLocalDisk, mountPoints } from "./host-disk.ts";
 import type { BoundTree, OverlaidTree } from "./mounts.ts";
@@ -46,7 +47,11 @@ export class TreeOpener {
     const layers = await job.openTrees({ staged, direct: rootsOf(direct) });
 
     await this.#indexes.catchUp();
-    const all = view.trees.map((tree) => ({ ...tree, hidden: this.#refused(job, view, tree, view.reading) }));
+    const doomed = job.permit.decision.effects.flatMap(({ op, target }) => (op === "delete" ? target : []));
+    const all = view.trees.map((tree) => ({
+      ...tree,
+      ...withBlanks(this.#refused(job, view, tree, view.reading), staged.includes(tree.root) ? doomed : []),
+    }));
     const chosen = all.filter((tree) =>
       tree.writable ? staged.includes(tree.root) : canOverlay(tree) && gainsByOverlay(tree),
     );

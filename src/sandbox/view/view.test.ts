@@ -41,6 +41,24 @@ describeStaged("masks", () => {
     expect((await script("cat docs/*")).stdout).toBe("open");
   });
 
+  test("let a file be deleted that may not be read", async () => {
+    const policy = { version: 1, allow: { read: ["*.sh"], delete: ["a.log", "logs"], ...ANY_PROGRAM } };
+    const files = {
+      "a.log": SECRET,
+      "logs/b": SECRET,
+      "logs/old/c": SECRET,
+      "logs/d": SECRET,
+      "look.sh": "cat a.log logs/* 2>&-; true",
+    };
+    const { commands, world } = await testCommands({ policy, files });
+    expect(await commands.shell("bash look.sh; rm a.log logs/b && rm -r logs/old")).toEqual({
+      exitCode: 0,
+      stdout: "",
+      stderr: "",
+    });
+    expect(["a.log", "logs/b", "logs/old", "logs/d"].filter(world.exists)).toEqual(["logs/d"]);
+  });
+
   test("open for one command what a person approved for it", async () => {
     const policy = { ...CODING, ask: { read: ["private"] } };
     const { commands, script } = await testCommands({
