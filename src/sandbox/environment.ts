@@ -67,7 +67,9 @@ export function passedVariables(env: Environment, more: readonly string[] = []):
 
 export function cacheVariables(cacheFolder: string): Record<string, string> {
   const below = Object.entries(CACHES).map(([name, folder]) => [name, join(cacheFolder, folder)]);
-  return { XDG_CACHE_HOME: cacheFolder, ...Object.fromEntries(below) };
+  // With a fresh cache each project would look for a newer npm and pip, which the sandbox could not install.
+  const quiet = { npm_config_update_notifier: "false", PIP_DISABLE_PIP_VERSION_CHECK: "1" };
+  return { XDG_CACHE_HOME: cacheFolder, ...quiet, ...Object.fromEntries(below) };
 }
 
 /** A `NODE_OPTIONS` that a session carried over has the preload already. */

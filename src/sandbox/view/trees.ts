@@ -3,7 +3,7 @@ import { isWithin } from "../../model/paths.ts";
 import { entryAt } from "../../system/entries.ts";
 import type { Job } from "../job.ts";
 import { PolicyKeys } from "../scratch.ts";
-import { withBlanks } from "./blanks.ts";
+import { doomedBy, withBlanks } from "./blanks.ts";
 import { markInPlace } from "./git-index.ts";
 import { boundSockets, HOST_DISK, isOnLocalDisk, mountPoints } from "./host-disk.ts";
 import type { BoundTree, OverlaidTree } from "./mounts.ts";
@@ -47,7 +47,7 @@ export class TreeOpener {
     const layers = await job.openTrees({ staged, direct: rootsOf(direct) });
 
     await this.#indexes.catchUp();
-    const doomed = job.permit.decision.effects.flatMap(({ op, target }) => (op === "delete" ? target : []));
+    const doomed = doomedBy(job.permit);
     const all = view.trees.map((tree) => ({
       ...tree,
       ...withBlanks(this.#refused(job, view, tree, view.reading), staged.includes(tree.root) ? doomed : []),
