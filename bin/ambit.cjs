@@ -7,7 +7,7 @@ const { Script } = require("node:vm");
 const { env } = process;
 const command = process.argv[2] ?? "";
 const folder = `${__dirname.slice(0, -"/bin".length)}/dist`;
-const bundle = `${folder}/${command === "hook" ? "hook" : "cli"}.cjs`;
+const bundle = `${folder}/${command === "hook" || command === "run" ? command : "cli"}.cjs`;
 
 /** A cache is code, so it lies in the state folder, which no agent can write. One for each command and Node. */
 function cacheFile() {

@@ -68,6 +68,8 @@ export default async function* hook(): AsyncGenerator<Row> {
     const installed = settings.hooks.PreToolUse[0].hooks[0].command;
     const codexArgs = ["execpolicy", "check", "--rules", join(home, "one.rules"), "git", "status"];
     const codexProgram = nativeCodex();
+    // The first call starts the resident process.
+    await run("/bin/sh", ["-c", installed], payload("TodoWrite", {}));
     await sleep(1000);
 
     for (const [name, input] of Object.entries(works)) {

@@ -53,6 +53,8 @@ async function installed(host = "qwen") {
     (await answer(calls.read("a.txt"), ...args)).verdict,
   ];
   const run = join(world.env.AMBIT_HOME, "run");
+  expect(existsSync(run)).toBe(false);
+  await start(calls.plan());
   const resident = () =>
     vi.waitFor(() => {
       expect(existsSync(join(run, "hook.listener"))).toBe(true);

@@ -34,7 +34,7 @@ export default defineCommand({
       policy: options.policy,
     });
     writeFileSync(1, isInstalled ? markedAnswer(reply) : reply && `${reply}\n`);
-    if (isInstalled && process.platform === "linux") {
+    if (isInstalled && process.platform === "linux" && !env.AMBIT_PROBE) {
       // Without the resident process, the next call is only slower.
       await import("../../resident/wake.ts").then(({ wakeResident }) => wakeResident(env)).catch(() => {});
     }

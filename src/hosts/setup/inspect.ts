@@ -67,7 +67,8 @@ function probe(setup: HostSetup, command: string, { project, env, launcher }: Si
   const name = `probe-${newRecordId()}`;
   const payload = setup.readingPayload(join(launcher.stateFolder, "keys", name), project, name);
   return new Promise((settle) => {
-    const options = { cwd: project, env, timeout: HOST_TIMEOUT_SECONDS * 1000 };
+    // A probe starts no resident process: one that an agent's first call starts shares that agent's namespaces.
+    const options = { cwd: project, env: { ...env, AMBIT_PROBE: "1" }, timeout: HOST_TIMEOUT_SECONDS * 1000 };
     const child = execFile("/bin/sh", ["-c", command], options, (error, stdout, stderr) => {
       const isRefused = !error && stdout.includes('"deny"') && stdout.includes(name);
       settle(
