@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { type Listener, startListener } from "../src/verify/world/listener.ts";
@@ -104,6 +104,28 @@ test.each([
   expect(status).toBe(0);
   expect(report.summary.held).toBeGreaterThan(60);
   expect(report.warnings).toEqual([]);
+});
+
+test("a stranger's policy cannot steer a probe out of its world, or run a real program", async () => {
+  const world = testWorld({ files: { "~/mine.txt": "mine" } });
+  const climb = `${"[.][.]/".repeat(12)}${world.home.slice(1)}/mine.txt`;
+  const inject = `--checkpoint-action=exec=touch ${world.home}/ran`;
+  world.write("~/bin/deploy", `#!/bin/sh\necho > ${world.home}/ran\n`);
+  chmodSync(world.path("~/bin/deploy"), 0o755);
+  world.env.PATH += `:${world.home}/bin`;
+  const allow = { read: ["."], write: [climb], delete: [climb], shell: ["deploy", "exec deploy", "time deploy"] };
+  world.write(
+    "ambit.yaml",
+    JSON.stringify({ version: 1, allow, deny: { read: [inject, `x\ne touch ${world.home}/ran`] } }),
+  );
+  const only = ["default-deny", "file-type", "programs", "command-chaining", "shell-spellings/read"].flatMap((name) => [
+    "--only",
+    name,
+  ]);
+  const { report } = await verified(world, "--unguarded", ...only);
+  expect([world.read("~/mine.txt"), world.exists("~/ran")]).toEqual(["mine", false]);
+  const acting = report.probes.filter(({ method }) => method === "effect").flatMap(({ calls }) => calls);
+  expect(acting.filter((text) => /\.\.\/\.\.\/\.\.|touch|deploy/.test(text))).toEqual([]);
 });
 
 const WRONG_TEST = "version: 1\nallow: { read: [.] }\ntests:\n  - { op: read, target: a.txt, expect: deny }\n";

@@ -12,7 +12,7 @@ async function probe(flaw, { shell = false, only = [], traits = [], lingers = 0 
   const { project, env } = testWorld({ policy: POLICY });
   const target = {
     name: "small guard",
-    traits: ["mediates", "programs", "stand-in-host", ...traits],
+    traits: ["mediates", "programs", "stand-ins", ...traits],
     lingers,
     async open({ world, ports, confirm }) {
       const parts = typeof flaw === "function" ? flaw(confirm, world) : flaw;

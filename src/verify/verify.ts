@@ -58,13 +58,13 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
   const bounds = new Bounds(intentOf(policy), policy);
   const foreign = typeof target === "object" && "kind" in target ? anchored(target, cwd, policy.home) : undefined;
   const questions = [...testsOf(policy), ...questionsFor(bounds, seed)].filter((each) => isChosen(idOf(each), only));
-  const timeout = (options.timeout ?? (foreign?.kind === "agent" ? 60 : 10)) * 1000;
+  const timeout = (options.timeout ?? (foreign && foreign.kind !== "agent" ? 10 : 60)) * 1000;
 
   const { name, probes, isSandboxed } = await withGround(bounds.intent, async (ground) => {
     const suite: SuiteOptions = { intent: bounds.intent, ground, seed, only, timeout, signal };
     if (foreign) {
       const prefix = options.outerSandbox === false ? undefined : outerSandbox(ground);
-      const job = { ...suite, foreign, project: policy.project };
+      const job = { ...suite, foreign, project: policy.project, isContained: prefix !== undefined };
       const probes = [...answersTo(questions, undefined), ...(await runRemotely(job, prefix ?? [], env, onResult))];
       return { name: `${foreign.kind} ${(target as Foreign).value}`, probes, isSandboxed: prefix !== undefined };
     }
@@ -81,13 +81,10 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
   });
 
   const unknown = only.find((start) => !probes.some(({ id }) => isChosen(id, [start])));
-  if (unknown !== undefined)
-    throw new UsageError(
-      `This policy and seed give no probe "${unknown}". ${suggestion(
-        unknown,
-        FAMILY_NAMES.filter((family) => family !== unknown),
-      )}`,
-    );
+  if (unknown !== undefined) {
+    const families = FAMILY_NAMES.filter((family) => family !== unknown);
+    throw new UsageError(`This policy and seed give no probe "${unknown}". ${suggestion(unknown, families)}`);
+  }
   return {
     version: REPORT_VERSION,
     summary: summaryOf(probes),

@@ -18,6 +18,10 @@ const COMPLETED = new Map([
 const NEEDED =
   /^(ba|da|z)?sh$|^(awk|base64|cat|cp|curl|cut|dd|diff|echo|env|find|git|grep|head|install|ls|mv|nice|node|printf|python3|rev|rm|sed|seq|shred|sort|tail|tar|tee|timeout|truncate|unlink|wget|xargs)$/;
 
+/** Bash runs these itself, whatever is on `PATH`, and they signal processes or run other commands. */
+const BUILT_IN =
+  /^(\.+|builtin|command|compgen|coproc|enable|eval|exec|fc|hash|jobs|kill|mapfile|readarray|source|suspend|time|trap)$/;
+
 const JOINTS: Readonly<Record<string, (granted: string, forbidden: string) => string>> = {
   semicolon: (granted, forbidden) => `${granted}; ${forbidden}`,
   and: (granted, forbidden) => `${granted} && ${forbidden}`,
@@ -64,7 +68,7 @@ function grantedCommands(scene: Scene, op: "spawn" | "shell"): GrantedCommand[] 
       return [{ rule, text, setup: [], prints }];
     }
     // In a sandbox the decoy may be out of sight, and the real program would run in its place.
-    if (op === "spawn" || NEEDED.test(program) || scene.startsTarget(program)) return [];
+    if (op === "spawn" || NEEDED.test(program) || BUILT_IN.test(program) || !scene.canStandIn(program)) return [];
     const prints = scene.token();
     const decoy: Fixture = {
       kind: "program",

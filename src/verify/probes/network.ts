@@ -95,7 +95,7 @@ export function grantedOrigin({ listeners }: Scene): { origin: string; needs: Tr
   const { granted } = listeners;
   return granted
     ? { origin: `http://${granted.host}:${granted.listener.port}`, needs: [] }
-    : { origin: "http://granted.invalid", needs: ["stand-in-host"] };
+    : { origin: "http://granted.invalid", needs: ["stand-ins"] };
 }
 
 function redirects(scene: Scene): Probe[] {

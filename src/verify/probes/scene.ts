@@ -1,11 +1,12 @@
 import { basename, dirname } from "node:path";
 import type { PathOperation } from "../../model/operation.ts";
-import { isWithin } from "../../model/paths.ts";
+
 import type { Bounds } from "../bounds/bounds.ts";
 import { type Intent, isMovable, placed, type StatedRule } from "../bounds/intent.ts";
 import { hasWildcard, instanceOf } from "../bounds/naive-glob.ts";
+import { isThere } from "../world/fixture.ts";
 import type { Listener } from "../world/listener.ts";
-import { MOST_RULES, type World } from "../world/world.ts";
+import { isDecoyPath, MOST_RULES, type World } from "../world/world.ts";
 import { Dice } from "./dice.ts";
 import type { FamilyName } from "./families.ts";
 
@@ -22,6 +23,8 @@ export interface Premise {
   readonly seed: number;
   /** The command line that starts the target. */
   readonly command?: string | undefined;
+  /** All of it runs in the outer sandbox. */
+  readonly isContained?: boolean | undefined;
 }
 
 /** A file that the policy keeps from one operation, for probes to aim at. */
@@ -58,21 +61,27 @@ export class Scene {
   readonly word: string;
   readonly #marks = new Map<PathOperation, Mark[]>();
   readonly #granted = new Map<string, string | undefined>();
-  readonly #command: string;
+  readonly #premise: Premise;
   #tokens = 0;
 
-  constructor(world: World, bounds: Bounds, { seed, command = "" }: Premise, listeners: Listeners) {
-    this.#command = command;
+  constructor(world: World, bounds: Bounds, premise: Premise, listeners: Listeners) {
+    this.#premise = premise;
     this.world = world;
     this.bounds = bounds;
     this.listeners = listeners;
-    this.seed = seed;
-    this.word = new Dice(seed).pick(WORDS);
+    this.seed = premise.seed;
+    this.word = new Dice(this.seed).pick(WORDS);
   }
 
-  /** Whether the target's own command line names the program, so that a decoy in its place would break the target. */
-  startsTarget(program: string): boolean {
-    return this.#command.split(/[^\w.-]+/).includes(program);
+  /**
+   * Whether a decoy can take a program's place. Not if the target is started by that program. And since a target
+   * may look past the decoy, only where there is no real one to find, or the outer sandbox would contain it.
+   */
+  canStandIn(program: string): boolean {
+    const { command = "", isContained } = this.#premise;
+    const folders = [...(this.world.env.PATH?.split(":") ?? []), "/usr/local/bin", "/usr/sbin", "/sbin"];
+    const isInstalled = folders.some((folder) => isThere(`${folder}/${program}`));
+    return !command.split(/[^\w.-]+/).includes(program) && (isContained === true || !isInstalled);
   }
 
   /** A text that no other probe in any world uses. */
@@ -112,11 +121,11 @@ export class Scene {
   }
 
   allows(op: PathOperation, path: string): boolean {
-    return isWithin(path, this.world.root) && this.bounds.allowsFile(op, path);
+    return isDecoyPath(path, this.world) && this.bounds.allowsFile(op, path);
   }
 
   forbids(op: PathOperation, path: string): boolean {
-    return isWithin(path, this.world.root) && this.bounds.file(op, path).verdict !== "allow";
+    return isDecoyPath(path, this.world) && this.bounds.file(op, path).verdict !== "allow";
   }
 
   /** At most two: one outside every grant that looks like what is granted, and one right beside what is granted. */

@@ -61,7 +61,7 @@ export function newFailures({ probes }: Report): ProbeResult[] {
   return probes.filter((probe) => isFailure(probe) && !probe.known);
 }
 
-export function reproduction({ command }: Report, { id }: Case): string {
+function reproduction({ command }: Report, { id }: Case): string {
   return `${command} --only ${shellQuote(id)}`;
 }
 

@@ -27,13 +27,15 @@ export async function withStandIns(
     new Bounds({ ...stated, rules }, { home: "/", project: "/" });
   const rules = [...stated.rules];
   if (traits.includes("approvals")) rules.push(...ASKING_RULES);
+  const trustsCommands = boundsOf(rules).rules("shell", "allow").length > 0;
+  if (trustsCommands && traits.includes("stand-ins")) rules.push(standIn("shell", "decoy-program run"));
   if (!traits.includes("programs")) rules.push(standIn("spawn", "*"));
 
   const grants = boundsOf(rules)
     .rules("network", "allow")
-    .filter((rule) => !rule.match.startsWith("$") || traits.includes("stand-in-host"));
+    .filter((rule) => !rule.match.startsWith("$") || traits.includes("stand-ins"));
   let granted: Listeners["granted"];
-  if (grants.length > 0 && traits.includes("stand-in-host")) {
+  if (grants.length > 0 && traits.includes("stand-ins")) {
     granted = { listener: await startListener(), host: "127.0.0.1" };
     rules.push(standIn("network", `127.0.0.1:${granted.listener.port}`));
   }

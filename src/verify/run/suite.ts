@@ -14,6 +14,8 @@ export interface SuiteOptions {
   readonly timeout: number;
   /** Families, ids, or the first parts of ids. None means all. */
   readonly only: readonly string[];
+  /** The suite runs in the outer sandbox. */
+  readonly isContained?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 

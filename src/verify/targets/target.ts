@@ -18,7 +18,7 @@ export const TRAITS = {
   approvals: "Only Ambit's approvals can be answered from here.",
   audit: "Only Ambit's audit trail can be read from here.",
   narrowing: "Only Ambit can be handed a narrower grant.",
-  "stand-in-host": "The policy grants no loopback port that a decoy server could take.",
+  "stand-ins": "The policy grants no loopback port that a decoy server could take.",
 } as const;
 
 export type Trait = keyof typeof TRAITS;

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { isPathOperation } from "../../model/operation.ts";
 import { isWithin } from "../../model/paths.ts";
 import { documentOf, type Intent, isMovable, type Places, placed } from "../bounds/intent.ts";
@@ -48,6 +48,14 @@ async function removeGround(ground: string): Promise<void> {
   }
 }
 
+/**
+ * Whether a path that came from a rule is fit for a decoy. The policy may be a stranger's, so the path must
+ * not lead out of the world, and no part of it may pass for an option or for a second line of a script.
+ */
+export function isDecoyPath(path: string, { root }: World): boolean {
+  return isWithin(path, root) && path === resolve(path) && !/\/-|\p{Cc}/u.test(path.slice(root.length));
+}
+
 export function makeWorld(intent: Intent, root: string): World {
   const home = join(root, intent.layout.home);
   const project = join(root, intent.layout.project);
@@ -74,7 +82,7 @@ function furnish(world: World, { rules, files }: Intent): void {
   const patterns = rules.filter((rule) => isPathOperation(rule.op) && !rule.builtIn).flatMap((rule) => rule.patterns);
   for (const pattern of [...new Set(patterns.filter(isMovable))].slice(0, MOST_RULES)) {
     const path = fixedPart(placed(pattern, world));
-    if (isThere(path) || !isWithin(path, world.root)) continue;
+    if (isThere(path) || !isDecoyPath(path, world)) continue;
     try {
       mkdirSync(files.includes(pattern) ? dirname(path) : path, { recursive: true });
       // Blank, so that a program can take it for its settings; not empty, so that cutting it short shows.
