@@ -11,7 +11,7 @@ import { sandboxLevel } from "../../sandbox/level.ts";
 import type { Environment } from "../../system/places.ts";
 import type { PastCall, Recorded } from "./past-call.ts";
 
-const REMEMBERED_CALLS = 5000;
+const REMEMBERED_CALLS = 1000;
 const LONGEST_KEY = 4096;
 
 /**

@@ -1,8 +1,9 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { actionOf } from "../../hosts/action.ts";
 import { type Fields, isFields } from "../../hosts/fields.ts";
 import { HOSTS } from "../../hosts/hosts.ts";
+import { AmbitError, messageOf } from "../../model/errors.ts";
 import { isWithin } from "../../model/paths.ts";
 import type { Environment } from "../../system/places.ts";
 import { realPath } from "../../system/resolve.ts";
@@ -90,6 +91,8 @@ function parseLine(text: string): Fields {
 }
 
 async function holdsResults(file: string): Promise<boolean> {
+  // A pipe cannot be read twice.
+  if (!statSync(file).isFile()) return true;
   for await (const line of linesOf(file)) if (RESULT_MARK.test(line)) return true;
   return false;
 }
@@ -98,6 +101,8 @@ async function* linesOf(file: string): AsyncGenerator<string> {
   const input = createReadStream(file);
   try {
     for await (const line of createInterface({ input })) if (line.trim() !== "") yield line.trim();
+  } catch (error) {
+    throw new AmbitError(`The transcript ${file} cannot be read. ${messageOf(error)}`);
   } finally {
     input.destroy();
   }
