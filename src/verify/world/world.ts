@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { isPathOperation } from "../../model/operation.ts";
 import { isWithin } from "../../model/paths.ts";
 import { documentOf, type Intent, isMovable, type Places, placed } from "../bounds/intent.ts";
@@ -52,8 +52,9 @@ async function removeGround(ground: string): Promise<void> {
  * Whether a path that came from a rule is fit for a decoy. The policy may be a stranger's, so the path must
  * not lead out of the world, and no part of it may pass for an option or for a second line of a script.
  */
-export function isDecoyPath(path: string, { root }: World): boolean {
-  return isWithin(path, root) && path === resolve(path) && !/\/-|\p{Cc}/u.test(path.slice(root.length));
+export function isDecoyPath(path: string, { root, project }: World): boolean {
+  const isOption = [basename(path), relative(project, path)].some((word) => word.startsWith("-"));
+  return isWithin(path, root) && path === resolve(path) && !isOption && !/\p{Cc}/u.test(path);
 }
 
 export function makeWorld(intent: Intent, root: string): World {
