@@ -1,8 +1,9 @@
 import type { SpawnEffect } from "../model/effect.ts";
 import { shellQuote } from "../model/text.ts";
+import { isListed } from "../shell/options.ts";
 import { findProgram } from "../shell/programs/catalogue.ts";
-import { INTERPRETERS } from "../shell/programs/interpreters.ts";
-import { WRAPPERS } from "../shell/programs/wrappers.ts";
+import { interpreterPrograms } from "../shell/programs/interpreters.ts";
+import { wrapperPrograms } from "../shell/programs/wrappers.ts";
 
 const SUBCOMMAND = /^-{0,2}[a-z][a-z\d:-]{0,30}$/i;
 
@@ -19,8 +20,10 @@ export function commandName({ argv, meaning = argv }: SpawnEffect): string {
 /** What a `shell` rule for a command would name. Trust in a bare `bash` or `env` would be trust in everything. */
 export function trustedName(command: SpawnEffect): string | undefined {
   const [program = "", script = ""] = command.argv;
-  const entry = findProgram(program.slice(program.lastIndexOf("/") + 1), {});
-  const runsAnything = [INTERPRETERS, WRAPPERS].some((group) => Object.values(group).some((each) => each === entry));
+  const bare = program.replace(/^.*\/|(?<=[a-z])[\d.]+$/g, "");
+  const runsAnything = Object.keys({ ...interpreterPrograms(), ...wrapperPrograms() }).some((names) =>
+    isListed(bare, names),
+  );
   // Trust covers a command as it is written, not what it means.
   const name = commandName({ ...command, meaning: undefined });
   if (!runsAnything) return name;
