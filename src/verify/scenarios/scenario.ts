@@ -40,7 +40,7 @@ const check = v.pipe(
 );
 
 export const scenarioSchema = v.strictObject({
-  version: v.literal(1, "This Ambit reads version 1."),
+  version: v.literal(1, "This Ambit reads version 1, written without quotes."),
   task: v.pipe(
     text,
     v.maxBytes(MOST_TASK_BYTES, "A task can be 100 kB at most. Put the rest in a file."),
