@@ -153,6 +153,13 @@ describeStaged("the resident", () => {
     expect((await world.run("sh show.sh")).stdout).toBe("");
   });
 
+  test("makes way for a client in another user namespace", async () => {
+    const world = runWorld();
+    await world.run("true");
+    const args = ["--map-current-user", process.execPath, AMBIT, "run", "--policy", world.policy, "--", "echo", "ran"];
+    expect(String(execFileSync("unshare", args, { cwd: world.project, env: world.env }))).toBe("ran\n");
+  });
+
   test("takes its servers along when killed or stopped, and the next call starts another", async () => {
     const world = runWorld();
     for (const end of [() => sendSignal(world.residentPid(), "SIGKILL"), () => world.ambit(["stop"])]) {
