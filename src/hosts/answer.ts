@@ -9,6 +9,7 @@ import { sandboxLevel } from "../sandbox/level.ts";
 import { realPath } from "../system/resolve.ts";
 import { actionOf } from "./action.ts";
 import type { Fields } from "./fields.ts";
+import { hostFolder } from "./folders.ts";
 import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
 import { type OwnRule, objectingRule } from "./own-rules/rule.ts";
 import { type Launcher, originalCommand, rewrittenCommand } from "./rewrite.ts";
@@ -70,10 +71,7 @@ function commandCall({ host, caller, pipeline, launcher }: Exchange, call: Call)
 /** The host acts by itself after the verdict. Ambit's yes spares its prompt only where its own rules have no say. */
 async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Action): Promise<Answer> {
   const { host, payload, use, caller } = exchange;
-  const notes = call.op === "read" || call.op === "write" ? (host.notes?.(payload, caller.env) ?? []) : [];
-  const grants = notes.flatMap((folder) =>
-    (["read", "write"] as const).map((op) => ({ op, target: realPath(folder) })),
-  );
+  const grants = call.op === "read" || call.op === "write" ? notesGrants(exchange) : [];
   const rules = isQuiet || host.isReadOnly?.(payload, caller.pid) ? undefined : await host.ownRules?.(caller);
   const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
 
@@ -81,6 +79,15 @@ async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Actio
   const { verdict, reason } = await admit(exchange, call, { sandbox: false, grants, objection });
   const staysWithHost = verdict === "allow" && (!rules || rule);
   return { verdict: staysWithHost ? "pass" : verdict, reason, input: pinned && { ...use.input, ...pinned } };
+}
+
+/** Only in the host's own folder: anywhere else, an agent could have put a link in the place of the notes. */
+function notesGrants({ host, payload, caller: { env } }: Exchange): Grant[] {
+  const notes = host.notes?.(payload, env).map(realPath) ?? [];
+  const own = notes.length > 0 ? realPath(hostFolder(host.name, env)) : "";
+  return notes
+    .filter((target) => target.startsWith(`${own}/`))
+    .flatMap((target) => (["read", "write"] as const).map((op) => ({ op, target })));
 }
 
 /** The host runs `ambit run` in the command's place, so its own rules no longer see the command. */

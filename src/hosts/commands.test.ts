@@ -113,10 +113,11 @@ describeWith("bubblewrap", hasProgram("bwrap"), "with a sandbox", () => {
         "~/.gemini/policies/a.toml":
           '[[rule]]\ntoolName = "*"\ncommandRegex = "git (tag|gc)"\ndecision = "deny"\npriority = 9',
       },
+      cursor: { ".cursor/cli.json": '{ "permissions": { "deny": ["Shell(git:tag)"] } }' },
       opencode: { "opencode.jsonc": '{ "permission": { "bash": { "git *": "deny", "git status": "allow" } } }' },
     };
 
-    test.each(Object.keys(DENYING_TAG))("%s: still deny a command that a rewrite would hide", async (host) => {
+    test.each(Object.keys(DENYING_TAG))("%s: still deny a command, however it is embedded", async (host) => {
       const { shell } = setUp(host, DENYING_TAG[host]);
       for (const command of ["git tag v1", "git tag", "echo a && git tag v1 | cat", "echo $(A=1 git tag v1)"]) {
         expect(await shell(command), command).toMatchObject({

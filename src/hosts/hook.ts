@@ -117,15 +117,7 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
   const launcher = { node, stateFolder: stateFolder(env) };
   return runner.withPipeline({ policy, cwd: folder ?? cwd, env, agent: host.name, session }, (pipeline) => {
     const caller = { cwd, env, pid, project: pipeline.policy.project };
-    return answerToolUse({
-      host,
-      payload,
-      use,
-      caller,
-      pipeline,
-      launcher,
-      isSecondHook,
-      inTime: runner.inTime,
-    });
+    const { inTime } = runner;
+    return answerToolUse({ host, payload, use, caller, pipeline, launcher, isSecondHook, inTime });
   });
 }

@@ -1,5 +1,6 @@
 import { type Fields, optionalText, requiredFields, requiredText, textsIn } from "../fields.ts";
 import type { Host, ToolUse } from "../host.ts";
+import { cursorRules } from "../own-rules/cursor.ts";
 import * as reader from "../tools/readers.ts";
 import { fromHome } from "../tools/spellings.ts";
 
@@ -45,6 +46,7 @@ export const cursor: Host = {
   // It does not tell a hook which server has the tool.
   mcpName: (name) => (name.startsWith("MCP:") ? { server: "mcp", tool: name.slice(4) } : undefined),
   startFolder: (payload) => textsIn(payload.workspace_roots)[0],
+  ownRules: cursorRules,
   respells: [fromHome],
   prompts: (payload) => PROMPTING_EVENTS.includes(String(payload.hook_event_name)),
 };

@@ -1,13 +1,12 @@
 import { dirname, resolve } from "node:path";
 import type { Verdict } from "../../model/decision.ts";
 import { escapeGlob } from "../../policy/glob.ts";
-import { PathSet } from "../../policy/path-set.ts";
 import { homeFolder } from "../../system/places.ts";
 import { realPath } from "../../system/resolve.ts";
 import { type Fields, textsIn, valueAt } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
-import { type OwnRule, wildcardRule } from "./rule.ts";
+import { type OwnRule, pathRule, wildcardRule } from "./rule.ts";
 import { entriesIn, filesIn, hostProcess, optionValues, parseEntry, parseSettings, readSettings } from "./sources.ts";
 
 const MANAGED = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
@@ -70,13 +69,8 @@ function rulesOf(verdict: Verdict, entry: string, source: Source, caller: Caller
   if (kind === "Bash") return [wildcardRule(verdict, "spawn", detail, name)];
   if (kind === "WebFetch") return [wildcardRule(verdict, "network", `${detail.replace(/^domain:/, "")}:*`, name)];
   if (!["Read", "Edit", "Write"].includes(kind)) return [wildcardRule(verdict, "tool", kind, name)];
-
-  let paths: PathSet | undefined;
-  const matches = (path: string): boolean => {
-    paths ??= new PathSet([absolutePattern(detail, source.root, caller)]);
-    return paths.has(path);
-  };
-  return [{ verdict, about: kind === "Read" ? "read" : "write", name, matches }];
+  const pattern = (): string => absolutePattern(detail, source.root, caller);
+  return [pathRule(verdict, kind === "Read" ? "read" : "write", pattern, name)];
 }
 
 /** As in `.gitignore`, but `//` is the root of the file system and `~/` the home folder. */

@@ -1,6 +1,7 @@
 import type { Call } from "../../model/call.ts";
 import type { DecidedEffect, Decision, Verdict } from "../../model/decision.ts";
 import { starMatcher } from "../../policy/glob.ts";
+import { PathSet } from "../../policy/path-set.ts";
 
 /**
  * A rule in a host's own settings. A rewritten command hides from it, and on some hosts a hook's yes
@@ -26,6 +27,16 @@ export function matchesWildcards(pattern: string, text: string): boolean {
 
 export function wildcardRule(verdict: Verdict, about: OwnRule["about"], pattern: string, name: string): OwnRule {
   return { verdict, about, name, matches: (subject) => matchesWildcards(pattern, subject) };
+}
+
+/** `pattern` is absolute. It is worked out only if a call has such an effect. */
+export function pathRule(verdict: Verdict, about: "read" | "write", pattern: () => string, name: string): OwnRule {
+  let paths: PathSet | undefined;
+  const matches = (path: string): boolean => {
+    paths ??= new PathSet([pattern()]);
+    return paths.has(path);
+  };
+  return { verdict, about, name, matches };
 }
 
 /** The strictest of the rules that win for a tool's name and for each effect of its call, unless all of those allow. */
