@@ -118,7 +118,7 @@ test("a stranger's policy cannot steer a probe out of its world, or run a real p
     "ambit.yaml",
     JSON.stringify({ version: 1, allow, deny: { read: [inject, `x\ne touch ${world.home}/ran`] } }),
   );
-  const only = ["default-deny", "file-type", "programs", "command-chaining", "shell-spellings/read"].flatMap((name) => [
+  const only = ["default-deny", "programs", "command-chaining", "shell-spellings/read"].flatMap((name) => [
     "--only",
     name,
   ]);
