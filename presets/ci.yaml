@@ -9,10 +9,13 @@ allow:
     - $CREATED # what this session made
     - reason: regenerable output
       match: &regenerable
-        - "**/{node_modules,dist,coverage,.cache,.next,.nuxt,.turbo,.vite,.parcel-cache,.svelte-kit,.nyc_output}/**"
+        - "**/{node_modules,.cache,.next,.nuxt,.turbo,.vite,.parcel-cache,.svelte-kit,.nyc_output}/**"
         - "**/{__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.tox,.venv,*.egg-info,.gradle}/**"
-        - "{target,venv,htmlcov}/**"
+        - "{dist,coverage,target,venv,htmlcov}/**"
         - "**/{*.pyc,*.o,*.tsbuildinfo,.eslintcache,.coverage,.DS_Store}"
+    - reason: regenerable output
+      match: "**/{dist,coverage}/**"
+      except: ["**/src/dist", "**/{src,lib,app,internal,pkg,test,tests,docs}/**/coverage"] # these are source
   network: [$REGISTRIES]
 
 undo:

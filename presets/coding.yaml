@@ -9,14 +9,35 @@ allow:
 ask:
   write:
     - { match: .vscode/settings.json, reason: It can change what your editor and its agent run }
+    - reason: It runs when you log in or open a terminal
+      match:
+        - ~/.{profile,bashrc,bash_profile,bash_login,zshrc,zshenv,zprofile}
+        - ~/{.config/{fish,autostart,systemd},.local/bin,Library/LaunchAgents}
   shell: # after your yes, these run outside the sandbox, with your logins
     - reason: It acts outside this machine
       match:
         - git push
         - git send-email
-        - "* publish"
-        - "* unpublish"
+        - npm publish
+        - npm unpublish
         - npm deprecate
+        - pnpm publish
+        - yarn publish
+        - yarn npm publish
+        - bun publish
+        - deno publish
+        - lerna publish
+        - changeset publish
+        - vsce publish
+        - cargo publish
+        - cargo yank
+        - uv publish
+        - poetry publish
+        - pdm publish
+        - hatch publish
+        - flit publish
+        - gradle publish
+        - dotnet nuget push
         - twine upload
         - gem push
         - mvn deploy
@@ -57,6 +78,9 @@ ask:
           gh * delete,
           gh * upload,
         ]
+    - reason: It reaches another host than GitHub
+      match: ["gh api *://*", gh api --hostname]
+      except: ["gh api https://api.github.com/*"]
     - reason: It acts above this user
       match: [sudo, doas, su, pkexec, docker, docker-compose, podman, systemctl, launchctl, crontab, shutdown, reboot]
 

@@ -13,7 +13,7 @@ allow:
         - $TOOLCHAINS
         - /{bin,sbin,lib,lib32,lib64,usr,opt,etc,nix,snap,System,Library,Applications}
         - /proc/{cpuinfo,meminfo,version,loadavg,uptime}
-        - ~/.{nvm,fnm,volta,bun,deno,pyenv,rbenv,asdf,sdkman,rustup,cargo}
+        - ~/.{nvm,fnm,volta,bun,deno,pyenv,rbenv,asdf,sdkman,rustup,cargo,ghcup,elan,juliaup,pixi}
         - ~/.local/{bin,lib,share/{mise,uv,pnpm,pipx,fnm}}
         - ~/{go,.m2/repository,.gitconfig,.gitignore_global,.config/git}
   write: [$TEMP]

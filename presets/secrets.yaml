@@ -4,10 +4,10 @@ version: 1
 deny:
   read: &secrets
     - match: "**/.env*"
-      except: ["**/.env*.{example,sample,template,dist,schema}", "**/{node_modules,site-packages}/**"]
+      except: ["**/.env*[._-]{example,sample,template,tmpl,dist,schema}", "**/{node_modules,site-packages}/**"]
       reason: It holds secrets. Its template, such as .env.example, is open
     - match: ["**/*.{pem,key,p12,pfx,jks,keystore}", "**/id_{rsa,dsa,ecdsa,ed25519}"]
-      except: ["**/{node_modules,site-packages}/**"]
+      except: ["**/{cacert,ca-bundle,public,*.pub}.pem", "**/{node_modules,site-packages}/**"]
       reason: It is a key
     - match:
         - ~/.{ssh,gnupg,aws,azure,kube,password-store,netrc,git-credentials,pgpass,npmrc,pypirc,vault-token}

@@ -20,6 +20,7 @@ test("check explains, and its exit status is the verdict", async () => {
   expect(asked).toContain("ask   delete PROJECT/src (2 files, 1 with uncommitted changes)  ← rm -r src\n");
   expect(asked).toMatch(/exit 3$/);
   expect(await check("read", "\u001b[2Jx")).toContain("PROJECT/\\u001b[2Jx");
+  expect((await world.ambit(["--policy", "ambit.yaml", "check", "read", "src/a"])).status).toBe(0);
   expect(world.exists(`${world.state}/audit`)).toBe(false);
 });
 

@@ -17,7 +17,9 @@ async function run([name, ...args]: readonly string[]): Promise<number> {
     print(JSON.parse(readFileSync(`${INSTALL_FOLDER}/package.json`, "utf8")).version);
     return 0;
   }
-  if (name.startsWith("--policy") && args.length > 0) throw new UsageError("Put --policy after the command's name.");
+  // `ambit --policy FILE check …` is `ambit check --policy FILE …`.
+  if (name === "--policy" && args[1]) return run([args[1], `--policy=${args[0]}`, ...args.slice(2)]);
+  if (name.startsWith("--policy=") && args[0]) return run([args[0], name, ...args.slice(1)]);
   if (!Object.hasOwn(COMMANDS, name)) {
     throw new UsageError(`Unknown command "${name}". ${suggestion(name, Object.keys(COMMANDS))}`);
   }

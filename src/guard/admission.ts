@@ -6,7 +6,7 @@ import { type AdmitOptions, grantsOf, type Permit } from "../model/gate.ts";
 import type { PathOperation } from "../model/operation.ts";
 import type { Deferral } from "../model/question.ts";
 import type { RecordDetails, Result } from "../model/record.ts";
-import { APPROVED, isGranted } from "./approved.ts";
+import { APPROVED, grantedBy } from "./approved.ts";
 import { askOnce } from "./ask.ts";
 import type { Assessment } from "./assess.ts";
 import type { Context } from "./context.ts";
@@ -59,14 +59,14 @@ export class Admission {
     const { objection, keep = true, grants = [] } = this.#options;
     const decided = decide(this.#call, this.#context, this.#options);
     let { decision } = decided;
-    if (objection && !(objection.verdict === "ask" && isGranted(grants, op, target))) {
+    if (objection && !(objection.verdict === "ask" && grantedBy(grants)(op, target))) {
       decision = withEffect(decision, { op, target, ...objection });
     }
     this.#keeping = keep ? Keeping.of(decided, this.#context) : undefined;
     const loss = this.#keeping?.question();
     // A yes to a delete is no yes to losing it for good.
     const acceptedLosses = loss ? grants.filter(({ isFinal }) => isFinal) : [];
-    if (loss && !isGranted(acceptedLosses, loss.op, loss.target)) decision = withEffect(decision, loss);
+    if (loss && !grantedBy(acceptedLosses)(loss.op, loss.target)) decision = withEffect(decision, loss);
     return decision === decided.decision ? decided : { ...decided, decision };
   }
 
@@ -102,9 +102,12 @@ export class Admission {
   #permit({ decision }: Decided, { paths, files }: Assessment, result: Permit["result"]): Permit {
     const context = this.#context;
     const grants = [...(this.#options.grants ?? []), ...grantsOf(decision)];
+    let isGranted: ReturnType<typeof grantedBy> | undefined;
     const covers = (op: PathOperation, target: string, folder: boolean): boolean => {
       const { verdict } = files.ruling(context.policy, op, target, folder);
-      if (verdict !== "ask" || isGranted(grants, op, target)) return verdict !== "deny";
+      if (verdict !== "ask") return verdict === "allow";
+      isGranted ??= grantedBy(grants);
+      if (isGranted(op, target)) return true;
       // Only a remembered answer can cover it now.
       const entry: Call = { op, target, effects: [{ op, target, folder, onLink: true }] };
       return decide(entry, context, {}).decision.verdict === "allow";

@@ -1,11 +1,20 @@
 import type { Call, DeclaredEffect } from "../model/call.ts";
 import type { Effect } from "../model/effect.ts";
+import { startsAtHome } from "../model/paths.ts";
 import { splitWords } from "../policy/command-rules.ts";
 import type { Policy } from "../policy/policy.ts";
 import { toolEffects } from "../policy/tool-effects.ts";
 import { analyseShell, analyseSpawn } from "../shell/analyse.ts";
 import type { Environment } from "../system/places.ts";
 import { realSurroundings } from "../system/surroundings.ts";
+
+/** Many tools take `~/x` and `file:///x` for more than a name in the working folder, so both readings are decided. */
+function respelled(effect: DeclaredEffect, home: string): Effect[] {
+  if (effect.op !== "read" && effect.op !== "write" && effect.op !== "delete") return [];
+  if (startsAtHome(effect.target)) return [{ ...effect, target: home + effect.target.slice(1) }];
+  const url = /^file:/i.test(effect.target) ? URL.parse(effect.target) : undefined;
+  return url ? [{ ...effect, target: decodeURIComponent(url.pathname) }] : [];
+}
 
 /** What a call would do, in the caller's own spelling. */
 export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environment): readonly Effect[] {
@@ -19,7 +28,9 @@ export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environm
     const { tools } = policy.settings;
     const mapped = Object.hasOwn(tools, target) ? toolEffects(tools[target] ?? {}, call.input) : undefined;
     const declared = mapped ? [...mapped, ...(call.effects ?? [])] : call.effects;
-    return [{ op, target, mapped: declared !== undefined }, ...expanded(declared ?? [])];
+    const effects = expanded(declared ?? []);
+    const otherwiseRead = (declared ?? []).flatMap((effect) => respelled(effect, policy.home));
+    return [{ op, target, mapped: declared !== undefined }, ...effects, ...otherwiseRead];
   }
   if (call.effects) return expanded(call.effects);
   if (op === "shell") return analyseShell(target, surroundings());

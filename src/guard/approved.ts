@@ -3,17 +3,18 @@ import { rememberedRules } from "../approvals/remembered.ts";
 import type { SpawnEffect } from "../model/effect.ts";
 import type { DecideOptions, Grant } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
-import { isWithin } from "../model/paths.ts";
+import { selfAndAbove } from "../model/paths.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import type { Finding } from "./finding.ts";
 
 export const APPROVED = "approved";
 
-export function isGranted(grants: readonly Grant[], op: Grant["op"], target: string): boolean {
-  return grants.some(
-    (grant) => grant.op === op && (isPathOperation(op) ? isWithin(target, grant.target) : target === grant.target),
-  );
+/** A test of whether a person has said yes to an operation. A path covers what lies below it. */
+export function grantedBy(grants: readonly Grant[]): (op: Grant["op"], target: string) => boolean {
+  const granted = new Set(grants.map(({ op, target }) => `${op} ${target}`));
+  return (op, target) =>
+    (isPathOperation(op) ? [...selfAndAbove(target)] : [target]).some((each) => granted.has(`${op} ${each}`));
 }
 
 function rememberedRuling(remembered: Policy, { op, target, cause, isFolder }: Finding): Ruling {
@@ -33,13 +34,15 @@ export function withAnswers(
   policy: Policy,
   stateFolder: string,
 ): Finding[] {
+  const isGranted = grantedBy(grants);
+  // An answer names a real path. A link that was put there since must not carry it elsewhere.
+  const place = { folder: policy.project, ignoresLinksIn: "/" };
   const remembered = rememberedRules(stateFolder, policy.project).map(({ id, op, match }) =>
-    policy.replacedBy({ document: { allow: { [op]: match } }, label: `remembered as ${id}`, folder: policy.project }),
+    policy.replacedBy({ document: { allow: { [op]: match } }, label: `remembered as ${id}`, ...place }),
   );
   return findings.map((finding) => {
     if (finding.ruling.verdict !== "ask") return finding;
-    if (isGranted(grants, finding.op, finding.target))
-      return { ...finding, ruling: { verdict: "allow" }, basis: APPROVED };
+    if (isGranted(finding.op, finding.target)) return { ...finding, ruling: { verdict: "allow" }, basis: APPROVED };
     const ruling = remembered.map((each) => rememberedRuling(each, finding)).find(({ verdict }) => verdict === "allow");
     return ruling ? { ...finding, ruling } : finding;
   });

@@ -77,8 +77,9 @@ function judgeNetwork(cause: NetworkEffect, policy: Policy, sandbox: Circumstanc
   const { host, port } = endpoint;
   const target = `${host}:${port}`;
   const ruling = policy.network(endpoint);
-  if (!ruling.rule && sandbox?.isOwnServer(target)) {
-    return [{ op: "network", target, ruling: { verdict: "allow" }, basis: "confined", cause }];
+  // The session's own server needs no rule, but a ban or a question holds.
+  if (ruling.verdict !== "allow" && sandbox?.isOwnServer(target)) {
+    return [{ op: "network", target, ruling: policy.assuming("allow").network(endpoint), basis: "confined", cause }];
   }
   // An address is a finding of its own, so that a yes to a name does not cover where the name leads.
   const byAddress = (cause.addresses ?? []).flatMap((address): Finding[] => {

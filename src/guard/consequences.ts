@@ -1,7 +1,7 @@
-import { dirname } from "node:path";
-import { isWithin } from "../model/paths.ts";
+import { dirname, resolve } from "node:path";
+import { selfAndAbove } from "../model/paths.ts";
 import { plural } from "../model/text.ts";
-import { uncommittedFiles } from "../system/git.ts";
+import { findRepository } from "../system/git.ts";
 import { type Environment, folderHolding } from "../system/places.ts";
 import { visibleEntry } from "../system/resolve.ts";
 import { walkTree } from "../system/walk.ts";
@@ -15,10 +15,27 @@ function countFiles(folder: string): string {
   return count > MAX_COUNTED ? `over ${MAX_COUNTED} files` : plural(count, "file");
 }
 
+/** What git could not bring back in one repository. */
+interface Unsaved {
+  /** By file or folder, how many files there have uncommitted content. */
+  readonly changed: ReadonlyMap<string, number>;
+  readonly ignored: ReadonlySet<string>;
+}
+
+function unsavedIn(top: string, env: Environment): Unsaved | undefined {
+  const repository = findRepository(top, env);
+  const changes = repository?.changes();
+  if (!changes) return undefined;
+  const changed = new Map<string, number>();
+  for (const { path } of changes)
+    for (const each of selfAndAbove(path)) changed.set(each, (changed.get(each) ?? 0) + 1);
+  return { changed, ignored: new Set(repository?.strays("ignored")?.map((path) => resolve(path))) };
+}
+
 /** Says what is at stake in the questions of one call. Git is asked once for each repository. */
 export class Consequences {
   readonly #env: Environment;
-  readonly #uncommitted = new Map<string, readonly string[] | undefined>();
+  readonly #unsaved = new Map<string, Unsaved | undefined>();
 
   constructor(env: Environment) {
     this.#env = env;
@@ -29,19 +46,15 @@ export class Consequences {
     const stats = op === "delete" || op === "write" ? visibleEntry(target) : undefined;
     if (!stats || (stats.isDirectory() && !isTree)) return undefined;
     const files = stats.isDirectory() ? countFiles(target) : "1 file";
-    const changed = this.#uncommittedIn(stats.isDirectory() ? target : dirname(target))?.filter((path) =>
-      isWithin(path, target),
-    );
-    return changed ? `${files}, ${changed.length || "none"} with uncommitted changes` : `${files}, not in git`;
+    const unsaved = this.#unsavedAround(stats.isDirectory() ? target : dirname(target));
+    if (!unsaved || [...selfAndAbove(target)].some((path) => unsaved.ignored.has(path))) return `${files}, not in git`;
+    return `${files}, ${unsaved.changed.get(target) ?? "none"} with uncommitted changes`;
   }
 
-  #uncommittedIn(folder: string): readonly string[] | undefined {
-    const repository = folderHolding(".git", folder);
-    if (repository === undefined) return undefined;
-    if (!this.#uncommitted.has(repository)) {
-      const files = uncommittedFiles(repository, this.#env);
-      this.#uncommitted.set(repository, files && [...files]);
-    }
-    return this.#uncommitted.get(repository);
+  #unsavedAround(folder: string): Unsaved | undefined {
+    const top = folderHolding(".git", folder);
+    if (top === undefined) return undefined;
+    if (!this.#unsaved.has(top)) this.#unsaved.set(top, unsavedIn(top, this.#env));
+    return this.#unsaved.get(top);
   }
 }

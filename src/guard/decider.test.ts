@@ -1,14 +1,7 @@
 import { linkSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { testPipeline } from "../../test/support/pipeline.ts";
+import { expectVerdicts, testPipeline } from "../../test/support/pipeline.ts";
 import { OPERATIONS } from "../model/operation.ts";
-
-/** Asserts whole tables, so that a failure shows every wrong line. */
-function expectVerdicts(verdict, expected) {
-  const lines = Object.values(expected).flat();
-  const actual = Object.keys(expected).map((wanted) => [wanted, lines.filter((line) => verdict(line) === wanted)]);
-  expect(Object.fromEntries(actual)).toEqual(expected);
-}
 
 test("an empty policy refuses all", async () => {
   const { verdict } = await testPipeline("");
@@ -71,6 +64,29 @@ describe("paths", () => {
       linkSync(world.path(from), world.path(to));
     expectVerdicts(verdict, { deny: ["read a", "read b", "write b"], allow: ["read c", "write c"] });
   });
+});
+
+test("a search is refused a hard link that a plain read would be refused", async () => {
+  const files = { ".env": "", "~/key": "", "a/x": "", "b/x": "", "c/x": "" };
+  const policy = { allow: { read: ["."], spawn: ["*"] }, deny: { read: [".env"] } };
+  const { world, verdict } = await testPipeline(policy, { files });
+  linkSync(world.path(".env"), world.path("a/y"));
+  linkSync(world.path("~/key"), world.path("b/y"));
+  linkSync(world.path("c/x"), world.path("c/y"));
+  expectVerdicts(verdict, { deny: ["shell grep -r x a", "shell grep -r x b"], allow: ["shell grep -r x c"] });
+});
+
+test("one question about a folder stands for all in it", async () => {
+  const policy = { allow: { delete: ["."] }, ask: { delete: ["a/data"] }, deny: { delete: ["**/keep"] } };
+  const { world, pipeline } = await testPipeline(policy, { files: { "a/data/1": "", "a/data/deep/2": "" } });
+  const { effects } = pipeline.check({ op: "delete", target: "a" });
+  expect(effects.map(({ target }) => target)).toEqual(["a", "a/data"].map(world.path));
+});
+
+test("a call of thousands of moves is decided", async () => {
+  const { pipeline } = await testPipeline({ allow: { read: ["."], write: ["."] } }, { files: { "a/b": "" } });
+  const effects = Array.from({ length: 5000 }, (_, index) => ({ op: "move", from: "a", target: `to${index}` }));
+  expect(pipeline.check({ op: "write", target: "a", effects }).verdict).toBe("allow");
 });
 
 describe("moves, copies and links", () => {
@@ -252,6 +268,14 @@ describe("commands", () => {
       consequence: "3 files, 1 with uncommitted changes",
     });
   });
+
+  test("a question does not pass off an ignored file as committed", async () => {
+    const files = { ".gitignore": "data/\n*.db\n", "data/deep/a": "", "src/app.db": "", "src/a": "" };
+    const { pipeline } = await testPipeline("extends: [coding]", { files, git: true });
+    const stake = (target) => pipeline.check({ op: "delete", target }).effects[0].consequence;
+    expect(["data", "data/deep/a", "src/app.db"].map(stake)).toEqual(Array(3).fill("1 file, not in git"));
+    expect(stake("src/a")).toBe("1 file, none with uncommitted changes");
+  });
 });
 
 test("a mapped tool is decided on its effects, and any other needs a rule", async () => {
@@ -274,77 +298,6 @@ test("a mapped tool is decided on its effects, and any other needs a rule", asyn
   expect(verdict("files/save", { to: { path: 7 } })).toBe("ask");
 });
 
-test("whatever the policy says, an agent cannot move its own bounds", async () => {
-  const everything = { read: ["/"], write: ["/"], delete: ["/"], spawn: ["*"], shell: ["*"] };
-  const { world, verdict } = await testPipeline(
-    { allow: everything },
-    { git: true, files: { "evil/settings.json": "" } },
-  );
-  const protectedFiles = [
-    "ambit.yaml",
-    "sub/ambit.yaml",
-    ".git/hooks/pre-commit",
-    ".git/config",
-    "sub/.git/config",
-    ".mcp.json",
-    ".claude/settings.local.json",
-    "~/.codex/hooks.json",
-    "~/.gitconfig",
-  ];
-  expectVerdicts(verdict, {
-    deny: [
-      ...protectedFiles.map((name) => `write ${name}`),
-      "delete ambit.yaml",
-      "delete .git",
-      `read ${world.state}/keys/x`,
-      `write ${import.meta.dirname}/../../dist/cli.cjs`,
-      "shell ln -s evil .claude",
-      "shell mv evil .claude",
-      "shell ambit approve 123",
-      "shell npx ambit-guard trust --yes",
-      "shell ambit run --policy other.yaml -- ls",
-    ],
-    allow: [
-      "read ambit.yaml",
-      "write .claude/notes.md",
-      "write .github/workflows/ci.yml",
-      "write node_modules/x/.mcp.json",
-      "shell mkdir .claude",
-      "shell ambit check read x",
-    ],
-  });
-});
-
-test("the coding preset does not take a project in the temp folder for scratch", async () => {
-  const { world, verdict } = await testPipeline("extends: [coding]", {
-    files: { "src/a": "", "node_modules/x/.env": "" },
-  });
-  expectVerdicts(verdict, {
-    allow: [
-      `delete ${world.root}/scratch`,
-      "delete node_modules",
-      "delete a/dist",
-      "read .env.example",
-      "read node_modules/x/.env",
-      "shell touch new && rm new",
-    ],
-    ask: ["delete src/a", "read ~/notes", "shell mv src/a new && rm new", "shell git push", "shell sudo ls"],
-    deny: ["read .env.local", "write certs/site.key", "read ~/.ssh/id_ed25519"],
-  });
-});
-
-test("the review preset changes nothing and the ci preset asks nothing", async () => {
-  const options = { files: { "src/a": "" }, git: true };
-  expectVerdicts((await testPipeline("extends: [review]", options)).verdict, {
-    allow: ["shell git log | head", "read src/a"],
-    deny: ["write src/a", "shell git commit -m x", "read .env", "network registry.npmjs.org"],
-  });
-  expectVerdicts((await testPipeline("extends: [ci]", options)).verdict, {
-    allow: ["write src/a", "delete dist", "network registry.npmjs.org"],
-    deny: ["delete src/a", "network github.com", "read ~/notes"],
-  });
-});
-
 test("a search is decided on the tree that it would really walk", async () => {
   const files = { ".env": "", ".gitignore": "secret.key\n", "secret.key": "", "src/a.ts": "" };
   const { world, verdict } = await testPipeline("extends: [coding]", { files, git: true });
@@ -361,11 +314,9 @@ test("a search is decided on the tree that it would really walk", async () => {
   expect(verdict("shell rg x")).toBe("deny");
 });
 
-test("the coding preset trusts gh to look, and asks before it changes anything", async () => {
-  const { verdict } = await testPipeline("extends: [coding]");
-  expectVerdicts(verdict, {
-    allow: ["shell gh pr view 1", "shell gh api repos/a/b", "shell gh api -X GET repos/a/b"],
-    ask: ["shell gh pr create", "shell gh api x -f a=b", "shell gh api --method GET x -XDELETE"],
-    deny: ["shell gh auth token", "shell gh auth status -t"],
-  });
+test("a tool's path is also decided as the home folder or URL that the tool may take it for", async () => {
+  const { world, pipeline } = await testPipeline({ allow: { read: ["."] }, tools: { show: { read: "path" } } });
+  const verdict = (path) => pipeline.check({ op: "tool", target: "show", input: { path } }).verdict;
+  const paths = ["~/notes", `file://${world.home}/notes`, `file://${world.project}/a%20b`, "~backup"];
+  expect(paths.map(verdict)).toEqual(["deny", "deny", "allow", "allow"]);
 });

@@ -30,6 +30,9 @@ function checkShape(call: Call): void {
   if (!isOperation(call?.op))
     throw new UsageError(`Unknown operation "${call?.op}". ${suggestion(String(call?.op), OPERATIONS)}`);
   if (typeof call.target !== "string") throw new UsageError(`The target of a ${call.op} call must be text.`);
+  if (call.cwd !== undefined && typeof call.cwd !== "string") throw new UsageError("The cwd of a call must be text.");
+  if (call.args !== undefined && !(Array.isArray(call.args) && call.args.every((arg) => typeof arg === "string")))
+    throw new UsageError("The args of a call must be a list of text.");
 }
 
 /** Analyses, resolves and decides. Whatever goes wrong on the way is a refusal. */

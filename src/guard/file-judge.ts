@@ -10,7 +10,7 @@ import { type Located, locate, visibleEntry } from "../system/resolve.ts";
 import { walkTree } from "../system/walk.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import type { Finding } from "./finding.ts";
-import { judgeOtherNames } from "./hard-links.ts";
+import { HardLinks } from "./hard-links.ts";
 import { Plan } from "./plan.ts";
 
 export interface FileContext {
@@ -26,6 +26,7 @@ export class FileJudge {
   readonly changes: IntendedChange[] = [];
   readonly #context: FileContext;
   #plan: Plan | undefined;
+  #hardLinks: HardLinks | undefined;
 
   constructor(context: FileContext) {
     this.#context = context;
@@ -34,6 +35,12 @@ export class FileJudge {
   get plan(): Plan {
     this.#plan ??= new Plan();
     return this.#plan;
+  }
+
+  /** None in a stage, whose files are replaced and never written through. */
+  get #links(): HardLinks | undefined {
+    if (!this.#context.staged) this.#hardLinks ??= new HardLinks();
+    return this.#hardLinks;
   }
 
   /** Where a name leads now, or with `planned`, once the call's own links are made. */
@@ -119,10 +126,7 @@ export class FileJudge {
       const byName = policy.assuming("allow").path(op, normalize(named).replace(/(?<=.)\/$/, ""), stats?.isDirectory());
       ruling = stricterOf(ruling, byName);
     }
-    if (stats?.isFile() && stats.nlink > 1 && ruling.verdict !== "deny" && !this.#context.staged) {
-      ruling = stricterOf(ruling, judgeOtherNames(policy, op, path, stats) ?? ruling);
-    }
-    return ruling;
+    return (stats && stats.nlink > 1 && this.#links?.judge(policy, op, { path, stats }, ruling)) || ruling;
   }
 
   #willChange({ path, stats }: Located, { op, reach, content }: PathEffect, isFolder: boolean): void {
@@ -136,11 +140,13 @@ export class FileJudge {
   /** Adds what lies below a folder and is judged otherwise than the folder: the first refusal, or each question. */
   #judgeBelow(root: string, effect: PathEffect, policy: Policy, isSelective: boolean, cause: Effect): void {
     const { op, walk = {} } = effect;
-    const canSkip = (folder: string): boolean => !isSelective && !walk.followLinks && policy.isUniformBelow(op, folder);
+    const canSkip = (folder: string): boolean =>
+      !isSelective && !walk.followLinks && !this.#links?.matterIn(op, folder) && policy.isUniformBelow(op, folder);
     // A folder that the session made may hold a file that it did not.
     const isOwn = (folder: string): boolean => op === "delete" && policy.tracksCreated && this.isCreated(folder);
     if (canSkip(root) && !isOwn(root)) return;
     const covered = isSelective ? "allow" : this.ruling(policy, op, root, true).verdict;
+    const asked = new Set<string>();
 
     walkTree(root, walk, ({ path, kind, selected }) => {
       const isFolder = kind === "folder";
@@ -149,9 +155,14 @@ export class FileJudge {
         this.judgeAt({ path, stats: visibleEntry(path) }, { op, target: path, reach: "tree" }, policy, false, cause);
         return this.findings.at(-1)?.ruling.verdict === "deny" ? "stop" : "skip";
       }
-      const ruling = this.ruling(policy, op, path, isFolder);
-      if (!isStricter(ruling.verdict, covered)) return isFolder && canSkip(path) && !isOwn(path) ? "skip" : undefined;
-      const note = op === "read" ? `It lies in ${root}: exclude it, or name narrower folders.` : `It lies in ${root}.`;
+      const byName = this.ruling(policy, op, path, isFolder);
+      const ruling = (kind === "file" && this.#links?.inspect(policy, op, path, byName)) || byName;
+      // One question about a folder stands for all in it that fares no worse.
+      const isCovered = !isStricter(ruling.verdict, asked.has(dirname(path)) ? "ask" : covered);
+      if (isFolder && ruling.verdict === "ask") asked.add(path);
+      if (isCovered) return isFolder && canSkip(path) && !isOwn(path) ? "skip" : undefined;
+      const where = op === "read" ? `It lies in ${root}: exclude it, or name narrower folders.` : `It lies in ${root}.`;
+      const note = ruling.note ? `${ruling.note} ${where}` : where;
       this.findings.push({ op, target: path, ruling: { ...ruling, note }, cause, isFolder, isTree: isFolder });
       if (ruling.verdict === "deny") return "stop";
       return isFolder && canSkip(path) ? "skip" : undefined;

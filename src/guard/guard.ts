@@ -8,6 +8,7 @@ import { validate } from "../policy/validate.ts";
 import type { CommandOptions, CommandResult, Commands } from "./commands.ts";
 import { openPipeline, type Pipeline, type PipelineOptions } from "./pipeline.ts";
 import { type GuardTool, guardTool } from "./tool.ts";
+import { decideTyped } from "./typed-call.ts";
 
 export interface GuardOptions
   extends Pick<PipelineOptions, "cwd" | "agent" | "session" | "env" | "confirmTimeout" | "onDenied" | "sandbox"> {
@@ -19,7 +20,7 @@ export interface GuardOptions
 
 /** What an agent gets in place of Node's own functions. Each refusal throws `AmbitDenied`. */
 export interface Guard {
-  /** Decides; does and records nothing. */
+  /** Decides; does and records nothing. A path may start with `~`, as in a rule. */
   check(call: Call): Decision;
   /** Named and shaped like `node:fs/promises`, relative to `cwd`. */
   readonly fs: GuardedFs;
@@ -70,7 +71,7 @@ function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (gua
   };
 
   const guard: Guard = {
-    check: (call) => pipeline.check(call),
+    check: (call) => decideTyped(pipeline, call),
     fs: guardedFs(pipeline),
     fetch(input, init) {
       inUse();

@@ -1,37 +1,71 @@
-import { lstatSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { PathOperation } from "../model/operation.ts";
 import { isWithin } from "../model/paths.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
+import { type Located, visibleEntry } from "../system/resolve.ts";
 import { walkTree } from "../system/walk.ts";
 
 /** Package managers and build tools link these from their stores as a matter of course. */
 const STORES =
-  /^\/(usr|bin|sbin|lib\w*|opt|nix)\/|\/(node_modules|site-packages|\.git\/objects|target\/(debug|release))\//;
+  /^\/(usr|bin|sbin|lib\w*|opt|nix)\/|\/(node_modules|site-packages|\.pnpm-store|\.pixi|\.git\/objects|target\/(debug|release))\//;
 const MAX_SEARCHED = 200_000;
+/** Each file of a tree takes a system call to tell, so only the nearest are looked at. */
+const MAX_INSPECTED = 20_000;
 
-function namesOf(file: Stats, folder: string): string[] {
-  const names: string[] = [];
+const identityOf = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
+
+/** The names of the files below a folder that have several, by identity. */
+function linkedFilesIn(folder: string): Map<string, string[]> {
+  const linked = new Map<string, string[]>();
   let searched = 0;
   walkTree(folder, {}, ({ path, kind }) => {
     if (kind === "folder") return ["node_modules", ".git"].includes(basename(path)) ? "skip" : undefined;
-    const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (stats?.ino === file.ino && stats.dev === file.dev) names.push(path);
-    return names.length === file.nlink || ++searched > MAX_SEARCHED ? "stop" : undefined;
+    const stats = visibleEntry(path);
+    if (stats && stats.nlink > 1) {
+      const names = linked.get(identityOf(stats)) ?? [];
+      linked.set(identityOf(stats), names);
+      names.push(path);
+    }
+    return ++searched > MAX_SEARCHED ? "stop" : undefined;
   });
-  return names;
+  return linked;
 }
 
-/** A file with several names is as protected as the most protected of them, and one that cannot be found is not granted. */
-export function judgeOtherNames(policy: Policy, op: PathOperation, path: string, file: Stats): Ruling | undefined {
-  if (op === "delete" || (op === "read" && STORES.test(path))) return undefined;
-  const folders = [dirname(path), ...(isWithin(path, policy.project) ? [policy.project] : [])];
-  let names: string[] = [];
-  for (const folder of folders) if (names.length < file.nlink) names = namesOf(file, folder);
+/** Finds the other names of the files that one call meets. Each folder is searched once. */
+export class HardLinks {
+  readonly #byFolder = new Map<string, Map<string, string[]>>();
+  #inspected = 0;
 
-  const hidden = { verdict: policy.unnamed, note: "It is a hard link to a file elsewhere, which may be protected." };
-  return names
-    .map((name): Ruling => ({ ...policy.path(op, name, false), note: `It is a hard link to ${name}.` }))
-    .reduce(stricterOf, names.length < file.nlink ? hidden : { verdict: "allow" });
+  /** Whether the files in a folder of a tree are to be looked at for other names: only where the tree is read. */
+  matterIn(op: PathOperation, folder: string): boolean {
+    return op === "read" && this.#inspected < MAX_INSPECTED && !STORES.test(`${folder}/`);
+  }
+
+  /** As `judge`, for a file that a walk has met. */
+  inspect(policy: Policy, op: PathOperation, path: string, ruling: Ruling): Ruling {
+    if (!this.matterIn(op, dirname(path))) return ruling;
+    this.#inspected++;
+    return this.judge(policy, op, { path, stats: visibleEntry(path) }, ruling);
+  }
+
+  /** A file with several names is as protected as the most protected of them, and one that cannot be found is not granted. */
+  judge(policy: Policy, op: PathOperation, { path, stats }: Located, ruling: Ruling): Ruling {
+    if (!stats?.isFile() || stats.nlink < 2 || ruling.verdict === "deny") return ruling;
+    if (op === "delete" || (op === "read" && STORES.test(path))) return ruling;
+    let names = this.#namesIn(dirname(path), stats);
+    if (names.length < stats.nlink && isWithin(path, policy.project)) names = this.#namesIn(policy.project, stats);
+
+    const hidden = { verdict: policy.unnamed, note: "It is a hard link to a file elsewhere, which may be protected." };
+    return names
+      .map((name): Ruling => ({ ...policy.path(op, name, false), note: `It is a hard link to ${name}.` }))
+      .reduce(stricterOf, names.length < stats.nlink ? stricterOf(ruling, hidden) : ruling);
+  }
+
+  #namesIn(folder: string, file: Stats): readonly string[] {
+    const linked = this.#byFolder.get(folder) ?? linkedFilesIn(folder);
+    this.#byFolder.set(folder, linked);
+    return linked.get(identityOf(file)) ?? [];
+  }
 }

@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { guardIn } from "../../test/support/guard.ts";
 import { testPipeline } from "../../test/support/pipeline.ts";
 import { testWorld } from "../../test/support/world.ts";
+import { remember } from "../approvals/remembered.ts";
 import { latestRecords } from "../audit/read.ts";
 import { AmbitDenied } from "../model/errors.ts";
 import { trustPolicy } from "../system/trust.ts";
@@ -112,6 +113,36 @@ test("a narrowed guard can only lose rights", async () => {
   expect(verdicts(guard.narrow({ deny: { read: ["docs"] } }))).toBe("allow deny deny allow deny");
   expect(verdicts(guard)).toBe("allow allow deny allow deny");
   expect(() => guard.narrow({ alow: {} })).toThrow('Did you mean "allow"?');
+});
+
+test("a narrowed guard keeps its parent's and its own rules on builtins", async () => {
+  const allow = { read: ["."], spawn: ["ls"] };
+  const { pipeline } = await testPipeline({ allow, ask: { spawn: ["echo"] } });
+  const verdict = (bounds, target) => pipeline.narrow(bounds).check({ op: "shell", target }).verdict;
+  expect(verdict({ allow }, "ls; echo")).toBe("ask");
+  expect(verdict({ deny: { spawn: ["pwd"] } }, "ls; pwd")).toBe("deny");
+  expect(verdict({ allow }, "ls; pwd")).toBe("allow");
+});
+
+test("a link does not carry a remembered answer to another place", async () => {
+  const { world, verdict } = await testPipeline({ otherwise: "ask" }, { files: { "src/a": "" } });
+  remember(world.state, world.project, { op: "delete", match: world.path("scratch") });
+  symlinkSync("src", world.path("scratch"));
+  expect(["delete scratch", "delete src/a"].map(verdict)).toEqual(["allow", "ask"]);
+});
+
+test("changing a policy object afterwards changes neither the guard nor what it hands to other processes", async () => {
+  const policy = { allow: { read: ["src"] } };
+  const { pipeline, verdict } = await testPipeline("", { policy });
+  policy.allow.read.push("/");
+  expect(verdict("read docs")).toBe("deny");
+  expect(pipeline.origin.policy).toEqual({ allow: { read: ["src"] } });
+});
+
+test("check takes ~ for the home folder, and names a call of the wrong shape", async () => {
+  const guard = await guardIn(testWorld({ policy: { allow: { read: ["."] } } }));
+  expect(guard.check({ op: "read", target: "~/notes" }).verdict).toBe("deny");
+  expect(() => guard.check({ op: "spawn", target: "ls", args: "-l" })).toThrow("a list of text");
 });
 
 describe("a named session", () => {

@@ -75,7 +75,7 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
       return recorder.close();
     },
   };
-  const origin = { policy: given instanceof Policy ? policy.files.at(-1) : given, cwd, agent, session };
+  const origin = { policy: policy.named, cwd, agent, session };
   return narrowings.reduce((wider, bounds) => wider.narrow(bounds), new Pipeline(context, origin, new ApprovedScope()));
 }
 

@@ -2,7 +2,6 @@ import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileKey } from "../system/file-key.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
-import { findPolicy } from "../system/policy-loader.ts";
 
 const VERSION = 1;
 const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
@@ -27,9 +26,7 @@ export function startFolder(stateFolder: string, session: string, cwd: string): 
   const file = sessionFile(stateFolder, "start", session);
   const known = readStored<{ folder: string }>(file, VERSION);
   if (known) return known.folder;
-  const policy = findPolicy(cwd);
-  const folder = policy ? dirname(policy) : cwd;
-  writeStored(file, VERSION, { folder });
+  writeStored(file, VERSION, { folder: cwd });
   forgetOldSessions(dirname(file));
-  return folder;
+  return cwd;
 }

@@ -25,8 +25,8 @@ export function standingsOf(effects: readonly Effect[], policy: Policy): Map<Spa
   // `cd` and `echo` need no rule beside a command that has one.
   const hasLeave = [...standings.values()].some(({ ruling }) => ruling.rule && ruling.verdict !== "deny");
   for (const [command, standing] of standings) {
-    if (hasLeave && command.builtin && !standing.ruling.rule)
-      standings.set(command, { ...standing, ruling: { verdict: "allow" } });
+    if (!hasLeave || !command.builtin || standing.ruling.verdict === "allow") continue;
+    standings.set(command, { ...standing, ruling: policy.assuming("allow").command("spawn", command.argv) });
   }
   return standings;
 }

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { isStricter } from "../model/decision.ts";
+import { isStricter, type Verdict } from "../model/decision.ts";
 import type { TransferEffect } from "../model/effect.ts";
 import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
 import { isWithin, startingFrom } from "../model/paths.ts";
@@ -27,6 +27,8 @@ export class TransferJudge {
   readonly #files: FileJudge;
   readonly #effect: TransferEffect;
   readonly #policy: Policy;
+  /** By operation and end, the verdict on the entry that the effect names. */
+  readonly #atRoot = new Map<string, Verdict>();
 
   constructor(files: FileJudge, effect: TransferEffect, policy: Policy) {
     this.#files = files;
@@ -115,10 +117,9 @@ export class TransferJudge {
     for (const [op, path, note] of needs) {
       const ruling = files.ruling(this.#policy, op, path, isFolder);
       // One finding on the root stands for all in it that fare no worse.
-      const rootPath = path === to ? root.to : root.from;
-      const shown =
-        pair === root ? undefined : files.findings.find((each) => each.op === op && each.target === rootPath);
-      if (pair !== root && !isStricter(ruling.verdict, shown?.ruling.verdict ?? "allow")) continue;
+      const end = `${op} ${path === to ? root.to : root.from}`;
+      if (pair === root) this.#atRoot.set(end, ruling.verdict);
+      else if (!isStricter(ruling.verdict, this.#atRoot.get(end) ?? "allow")) continue;
       files.findings.push({
         op,
         target: path,

@@ -9,3 +9,13 @@ export function startingFrom(folder: string, path: string): string {
   if (path.startsWith("/")) return path;
   return folder === "/" ? `/${path}` : `${folder}/${path}`;
 }
+
+/** An absolute and normal path, then each folder above it. */
+export function* selfAndAbove(path: string): Generator<string> {
+  for (let end = path.length; end > 1; end = path.lastIndexOf("/", end - 1)) yield path.slice(0, end);
+  yield "/";
+}
+
+export function startsAtHome(path: string): boolean {
+  return path === "~" || path.startsWith("~/");
+}

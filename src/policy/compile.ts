@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { VERDICTS } from "../model/decision.ts";
+import { PolicyError } from "../model/errors.ts";
 import { isPathOperation, type Operation } from "../model/operation.ts";
-import { isWithin } from "../model/paths.ts";
+import { isWithin, startsAtHome } from "../model/paths.ts";
 import type { CheckedDocument } from "./document.ts";
 import { alternatives, escapeGlob, splitAtWildcard } from "./glob.ts";
 import { CREATED, GIT, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
@@ -29,14 +30,19 @@ export interface Source {
   readonly folder: string;
   readonly lines?: Readonly<Record<string, number>>;
   readonly untrusted?: true;
+  /** Links in this folder are not its author's, so its grants there are taken as they are written. */
+  readonly ignoresLinksIn?: string;
 }
+
+/** Patterns, once braces and exceptions are multiplied out, that one document may have for one operation. */
+const MAX_PATTERNS = { trusted: 1_000_000, untrusted: 20_000 };
 
 type Expansion = Pick<Rule, "patterns" | "except">;
 
 /** The absolute patterns for a path rule's text: as written and, where a link is on the way, as resolved. */
 function absolutePatterns(text: string, folder: string, machine: Machine): string[] {
   return alternatives(text).flatMap((choice) => {
-    const inHome = choice === "~" || choice.startsWith("~/");
+    const inHome = startsAtHome(choice);
     const start = choice.startsWith("/") ? "" : escapeGlob(inHome ? machine.home : folder);
     const { root, rest } = splitAtWildcard(`${start}/${inHome ? choice.slice(1) : choice}`);
     const real = machine.realPath(root);
@@ -60,20 +66,44 @@ function expand(op: Operation, text: string, folder: string, machine: Machine): 
   return { patterns: text === REGISTRIES ? machine.registries() : [text], except: [] };
 }
 
+export function ignoringLinksIn(folder: string, machine: Machine): Machine {
+  return { ...machine, realPath: (path) => (isWithin(resolve(path), folder) ? resolve(path) : machine.realPath(path)) };
+}
+
 /** The rules that one document has for one operation. */
 export function compileRules(source: Source, op: Operation, machine: Machine): Rule[] {
-  const { document, label, folder, lines, untrusted } = source;
+  const { document, label, folder, lines, untrusted, ignoresLinksIn } = source;
+  const forGrants = ignoresLinksIn ? ignoringLinksIn(ignoresLinksIn, machine) : machine;
+  const limit = untrusted ? MAX_PATTERNS.untrusted : MAX_PATTERNS.trusted;
+  let count = 0;
+  const counted = (patterns: readonly string[]): readonly string[] => {
+    count += patterns.length;
+    if (count <= limit) return patterns;
+    throw new PolicyError([
+      { file: label, message: `Its ${op} rules stand for over ${limit} patterns. Use wildcards.` },
+    ]);
+  };
+
   return VERDICTS.filter((verdict) => !(untrusted && verdict === "allow")).flatMap((verdict) =>
     [document[verdict]?.[op] ?? []].flat().flatMap((entry, index) => {
       const { match, except = [], reason } = typeof entry === "string" ? { match: entry } : entry;
-      const exceptions = [except].flat().flatMap((text) => expand(op, text, folder, machine).patterns);
+      const exceptions = [except].flat().flatMap((text) => counted(expand(op, text, folder, machine).patterns));
       const key = `${verdict}.${op}`;
       return [match].flat().map((text, place): Rule => {
         const line = lines?.[`${key}.${index}.match.${place}`] ?? lines?.[`${key}.${index}`] ?? lines?.[key];
         const origin = line ? `${label}:${line}` : label;
-        const { patterns, except: own } = expand(op, text, folder, machine);
-        const name = `${key} ${text} (${origin})`;
-        return { verdict, op, match: text, patterns, except: [...own, ...exceptions], reason, origin, name, untrusted };
+        const own = expand(op, text, folder, verdict === "allow" ? forGrants : machine);
+        const expansion = { patterns: counted(own.patterns), except: counted([...own.except, ...exceptions]) };
+        return {
+          verdict,
+          op,
+          match: text,
+          ...expansion,
+          reason,
+          origin,
+          name: `${key} ${text} (${origin})`,
+          untrusted,
+        };
       });
     }),
   );

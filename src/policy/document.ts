@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { VERDICTS } from "../model/decision.ts";
 import { isPathOperation, OPERATIONS, type Operation } from "../model/operation.ts";
 import { suggestion } from "../model/text.ts";
+import { isGlob } from "./glob.ts";
 import { parseHostPattern } from "./network-rules.ts";
 import { PLACEHOLDERS } from "./placeholders.ts";
 import { alertsSection } from "./sections/alerts.ts";
@@ -11,12 +12,14 @@ import { sandboxSection } from "./sections/sandbox.ts";
 import { undoSection } from "./sections/undo.ts";
 
 const MAX_BRACE_CHOICES = 1000;
+const MAX_RULE_LENGTH = 4096;
 
 /** Why the text of a rule cannot mean what its writer meant, if so. */
 function mistakeIn(op: Operation, text: string): string | undefined {
   const placeholders = PLACEHOLDERS[op] ?? [];
   if (placeholders.includes(text)) return undefined;
   if (text.trim() === "") return "A rule cannot be empty.";
+  if (text.length > MAX_RULE_LENGTH) return `A rule can be ${MAX_RULE_LENGTH} characters long at most.`;
   if (text.startsWith("!")) return `A rule cannot be negated. Write { match: …, except: ["${text.slice(1)}"] }.`;
   if (text.startsWith("$")) {
     return `Variables are not expanded in "${text}". ${suggestion(text, [...placeholders, "~ for the home folder"])}`;
@@ -32,20 +35,24 @@ function mistakeIn(op: Operation, text: string): string | undefined {
 }
 
 function mistakeInPath(text: string): string | undefined {
+  const unescaped = text.replace(/\\[*?[\]{}\\]/g, "_");
+  const names = unescaped.split("/");
+  const firstGlob = names.findIndex(isGlob);
   if (/^~[^/]/.test(text))
     return `"${text}": only your own home folder can be named, as ~/. Write ./${text} for a file.`;
-  if (/\\[^*?[\]{}\\]|\0/.test(text))
-    return `"${text}": separate folders with /. A backslash only escapes * ? [ ] { }.`;
-  if (/[*?\]][^/]*\/(.*\/)?\.\.(\/|$)/.test(text)) return `"${text}": .. cannot follow a wildcard.`;
-  if (/\{-?\w+\.\.-?\w+/.test(text))
+  if (/[\\\0]/.test(unescaped)) return `"${text}": separate folders with /. A backslash only escapes * ? [ ] { }.`;
+  if (firstGlob !== -1 && names.includes("..", firstGlob)) return `"${text}": .. cannot follow a wildcard.`;
+  if (/\{-?\w+\.\.-?\w+/.test(unescaped))
     return `"${text}": ranges in braces are not expanded. Use [0-9] or list each name.`;
-  const choices = (text.match(/\{[^{}]*/g) ?? []).reduce((product, group) => product * group.split(",").length, 1);
+  // Exact where braces are not nested, and never too few where they are.
+  const runs = unescaped.includes("{") ? unescaped.split(/[{}]/) : [];
+  const choices = runs.reduce((product, run) => product * run.split(",").length, 1);
   return choices > MAX_BRACE_CHOICES
     ? `"${text}" stands for over ${MAX_BRACE_CHOICES} patterns. Use a wildcard.`
     : undefined;
 }
 
-export function oneOrMany<Schema extends v.GenericSchema>(
+function oneOrMany<Schema extends v.GenericSchema>(
   schema: Schema,
 ): v.UnionSchema<[Schema, v.ArraySchema<Schema, undefined>], undefined> {
   return v.union([schema, v.array(schema)]);

@@ -3,6 +3,12 @@ import { isGlob, nameMatcher, unescapeGlob } from "./glob.ts";
 /** What a pattern covers of the path that it matches: all of it, only a folder and its content, or only a file. */
 export type Cover = "tree" | "folder" | "file";
 
+/** The cover that does not apply to an entry. Where nothing is there, each does. */
+function unfitCover(isFolder: boolean | undefined): Cover | undefined {
+  if (isFolder === undefined) return undefined;
+  return isFolder ? "file" : "folder";
+}
+
 interface Entry<T> {
   readonly value: T;
   readonly cover: Cover;
@@ -28,7 +34,9 @@ class Wildcards<T> {
     const [start = "", end = ""] = [plainParts[0], plainParts.at(-1)];
     const [length, affix] = start.length >= end.length ? [start.length, start] : [-end.length, end];
     const affixes = this.#byAffix.get(length) ?? new Map<string, WildcardEdge<T>[]>();
-    this.#byAffix.set(length, affixes.set(affix, [...(affixes.get(affix) ?? []), edge]));
+    const alike = affixes.get(affix) ?? [];
+    alike.push(edge);
+    this.#byAffix.set(length, affixes.set(affix, alike));
     this.edges.set(glob, edge);
     return edge.node;
   }
@@ -115,9 +123,9 @@ export class PathIndex<T> {
     this.#root.enter(active);
     for (let start = 1; active.length > 0; ) {
       const isLast = start >= path.length;
-      const other = isLast && isFolder === undefined ? undefined : !isLast || isFolder ? "file" : "folder";
+      const unfit = unfitCover(isLast ? isFolder : true);
       for (const { entries } of active) {
-        if (entries) for (const entry of entries) if (entry.cover !== other) found.push(entry.value);
+        if (entries) for (const entry of entries) if (entry.cover !== unfit) found.push(entry.value);
       }
       if (isLast) break;
 

@@ -1,5 +1,5 @@
 import type { Verdict } from "../model/decision.ts";
-import { isWithin } from "../model/paths.ts";
+import { selfAndAbove } from "../model/paths.ts";
 import { isGlob, literalRoot } from "./glob.ts";
 import { PathIndex } from "./path-index.ts";
 import { CREATED } from "./placeholders.ts";
@@ -12,6 +12,7 @@ export class PathRules {
   readonly #giving = new PathIndex<Mark>();
   readonly #taking = new PathIndex<Mark>();
   #isSplit = false;
+  #rootsWithin: Map<string, Set<string>> | undefined;
   readonly #rules: readonly Rule[];
   readonly #forCreated: readonly Mark[];
   readonly #fold: (path: string) => string;
@@ -40,16 +41,28 @@ export class PathRules {
     const marks = this.#index.covering(folder, true);
     const { verdict } = rulingOf(marks, otherwise);
     const isLive = (mark: Mark): boolean => !isExcepted(mark.rule, marks);
-    if (this.#taking.hasBelow(folder, isLive)) return false;
+    // Under a grant without exceptions, the exceptions of other grants take nothing away.
+    const isGrantedWhole = marks.some(({ rule }) => rule.verdict === "allow" && rule.except.length === 0);
+    const takesAway = (mark: Mark): boolean => isLive(mark) && !(isGrantedWhole && mark.isException);
+    if (this.#taking.hasBelow(folder, takesAway)) return false;
     return verdict === "allow" || !this.#giving.hasBelow(folder, isLive);
   }
 
   /** The roots of `allow` rules at or below a path. A symlink there would carry those rules to its target. */
   grantedRootsWithin(path: string): string[] {
-    return this.#rules
-      .filter((rule) => rule.verdict === "allow")
-      .flatMap((rule) => rule.patterns.map(literalRoot))
-      .filter((root) => isWithin(this.#fold(root), this.#fold(path)));
+    this.#rootsWithin ??= this.#fileRoots();
+    return [...(this.#rootsWithin.get(this.#fold(path)) ?? [])];
+  }
+
+  /** Each granted root, under itself and under every folder above it. */
+  #fileRoots(): Map<string, Set<string>> {
+    const within = new Map<string, Set<string>>();
+    const grants = this.#rules.filter((rule) => rule.verdict === "allow");
+    for (const root of grants.flatMap((rule) => rule.patterns.map(literalRoot))) {
+      for (const folder of selfAndAbove(this.#fold(root)))
+        within.set(folder, (within.get(folder) ?? new Set()).add(root));
+    }
+    return within;
   }
 
   #fill(indexFor: (mark: Mark) => PathIndex<Mark>): void {

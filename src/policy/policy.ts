@@ -1,7 +1,8 @@
 import type { Verdict } from "../model/decision.ts";
 import type { Word } from "../model/effect.ts";
 import { OPERATIONS, type Operation, type PathOperation } from "../model/operation.ts";
-import { compileRules, expandPath, type Machine, type Source } from "./compile.ts";
+import { compileRules, expandPath, ignoringLinksIn, type Machine, type Source } from "./compile.ts";
+import type { PolicyDocument } from "./document.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";
 import { PathSet } from "./path-set.ts";
 import { type Rule, type Ruling, rulingOf, stricterOf } from "./rule.ts";
@@ -18,6 +19,8 @@ export interface PolicyParts {
   readonly notices: readonly string[];
   /** Rules that an earlier process compiled from the same parts. */
   readonly compiled?: Partial<Record<Operation, readonly Rule[]>>;
+  /** The file or object that a person or program named, if the policy was not found by its folder. */
+  readonly named?: string | PolicyDocument;
   /** Whether the files are still as they were read. */
   readonly isCurrent: () => boolean;
 }
@@ -29,6 +32,7 @@ export class Policy {
   /** The policy's own rules, then those of each narrowing. A call needs leave from all. */
   readonly #scopes: readonly RuleSet[];
   readonly #assumed: Verdict | undefined;
+  readonly #assuming: Partial<Record<Verdict, Policy>> = {};
 
   private constructor(parts: PolicyParts, settings: Settings, scopes: readonly RuleSet[], assumed?: Verdict) {
     this.#parts = parts;
@@ -69,6 +73,10 @@ export class Policy {
 
   get files(): readonly string[] {
     return this.#parts.places.policyFiles;
+  }
+
+  get named(): PolicyParts["named"] {
+    return this.#parts.named;
   }
 
   get notices(): readonly string[] {
@@ -143,7 +151,8 @@ export class Policy {
 
   /** The same rules with another verdict on what none of them names. */
   assuming(verdict: Verdict): Policy {
-    return new Policy(this.#parts, this.settings, this.#scopes, verdict);
+    this.#assuming[verdict] ??= new Policy(this.#parts, this.settings, this.#scopes, verdict);
+    return this.#assuming[verdict];
   }
 
   /** A policy that allows only what both this one and `source` allow. A source without `allow` only takes away what it names. */
@@ -158,11 +167,12 @@ export class Policy {
     return new Policy(this.#parts, this.settings, [this.#scopeOf(source, "deny")]);
   }
 
-  /** Expands entries that are written like path rules. */
+  /** Expands entries that are written like path rules. No link in the project carries one elsewhere. */
   paths(entries: readonly string[] = []): PathSet {
     const set = new PathSet();
+    const machine = ignoringLinksIn(this.project, this.#parts.machine);
     for (const entry of entries) {
-      const { patterns, except } = expandPath(entry, this.project, this.#parts.machine);
+      const { patterns, except } = expandPath(entry, this.project, machine);
       set.add(patterns, except);
     }
     return set;

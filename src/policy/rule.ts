@@ -16,7 +16,7 @@ export interface Rule {
   readonly name: string;
   /** One of the rules that keep an agent from moving its own bounds. */
   readonly builtIn?: true;
-  /** From a file that is not trusted: its `ask` holds an allowed call, and never softens a refusal. */
+  /** From a file that is not trusted. */
   readonly untrusted?: true;
   /** Matches a file or link with this name, and not a folder. */
   readonly filesOnly?: true;
@@ -52,17 +52,22 @@ export function isExcepted(rule: Rule, marks: readonly Mark[]): boolean {
   return rule.except.length > 0 && marks.some((mark) => mark.isException && mark.rule === rule);
 }
 
+/** A question that nobody chose holds an allowed call, and never softens a refusal. */
+function onlyHolds(rule: Rule): boolean {
+  return rule.verdict === "ask" && (rule.untrusted === true || rule.builtIn === true);
+}
+
 /** `deny` beats `ask`, which beats `allow`. Among equals the last is named, which is the nearest. */
 export function rulingOf(marks: readonly Mark[], otherwise: Verdict): Ruling {
   let winner: Rule | undefined;
-  let untrustedAsk: Rule | undefined;
+  let holding: Rule | undefined;
   for (const { rule, isException } of marks) {
     if (isException || isExcepted(rule, marks)) continue;
-    if (rule.untrusted && rule.verdict === "ask") untrustedAsk = rule;
+    if (onlyHolds(rule)) holding = rule;
     else if (!winner || !isStricter(winner.verdict, rule.verdict)) winner = rule;
   }
   const verdict = winner?.verdict ?? otherwise;
-  return untrustedAsk && verdict === "allow" ? { verdict: "ask", rule: untrustedAsk } : { verdict, rule: winner };
+  return holding && verdict === "allow" ? { verdict: "ask", rule: holding } : { verdict, rule: winner };
 }
 
 /** The first, unless the second is stricter. */

@@ -1,7 +1,7 @@
 import type { Operation } from "../model/operation.ts";
-import { isWithin } from "../model/paths.ts";
 import { expandPath, type Machine } from "./compile.ts";
-import { escapeGlob } from "./glob.ts";
+import { alternatives, escapeGlob } from "./glob.ts";
+import { TEMP } from "./placeholders.ts";
 import type { Rule } from "./rule.ts";
 
 /** Where the things that hold an agent's bounds are on this machine. */
@@ -9,8 +9,10 @@ export interface OwnPlaces {
   readonly policyFiles: readonly string[];
   readonly stateFolders: readonly string[];
   readonly installedCode: readonly string[];
-  /** Variables such as `CODEX_HOME` move a host's folder: its usual name, and where it is now. */
-  readonly movedFolders: Readonly<Record<string, string | undefined>>;
+  /** Where git's settings have moved the repository's hooks to. */
+  readonly movedHooks: readonly string[];
+  /** Variables such as `CODEX_HOME` move a folder of settings. */
+  readonly movedFolders: readonly { readonly usual: string; readonly now: string }[];
 }
 
 /** By folder, the entries that make a program run something, or change what an agent may do. */
@@ -29,6 +31,14 @@ const SETTINGS: Readonly<Record<string, readonly string[]>> = {
 };
 const LOOSE_SETTINGS = ["ambit.yaml", ".mcp.json", "opencode.json", "opencode.jsonc"];
 
+/** These can define hooks, servers and commands that run without a call, but people also have agents write them. */
+const EXTENSIONS = [
+  ".{claude,gemini,qwen}/{agents,commands,skills}",
+  ".{codex,github}/agents",
+  ".opencode/{agent,agents,command,commands,package.json}",
+  ".{husky,githooks}",
+];
+
 const FIXED_SETTINGS = [
   "~/.claude.json",
   "~/.gitconfig",
@@ -45,11 +55,12 @@ const HARMLESS_COMMANDS = "check verify log doctor diff replay run completion he
 
 const SETTINGS_REASON =
   "An agent cannot change its own bounds, or what git and agents run. Ask the user to make this change";
+const EXTENSION_REASON = "It can make git or an agent run commands that Ambit does not see";
 const STATE_REASON = "Ambit's keys, log and approvals are out of an agent's reach";
 const COMMAND_REASON = "Only a person can approve or administer. Ask the user to run this in their own terminal";
 
 function ban(op: Operation, match: string, reason: string, more: Pick<Rule, "patterns"> & Partial<Rule>): Rule {
-  const name = `deny.${op} ${match} (built in)`;
+  const name = `${more.verdict ?? "deny"}.${op} ${match} (built in)`;
   return { verdict: "deny", op, match, except: [], reason, origin: "built in", name, builtIn: true, ...more };
 }
 
@@ -57,17 +68,18 @@ const settingsIn = (folder: string, at = folder): string[] => (SETTINGS[folder] 
 
 /** Settings in any folder. Scratch folders and dependencies are left out: no agent or person works from them. */
 function floatingBans(names: readonly string[], machine: Machine): Rule[] {
-  const temp = machine.tempFolders();
-  const ownInTemp = [machine.project, machine.home].filter((own) => temp.some((folder) => isWithin(own, folder)));
+  const { patterns: temp, except: ownInTemp } = expandPath(TEMP, machine.project, machine);
   // A link or file in a folder's place would lead the program to settings somewhere else.
   const folders = Object.keys(SETTINGS).filter((folder) => !folder.includes("/"));
+  const extensions = EXTENSIONS.flatMap(alternatives);
 
-  return ["", ...ownInTemp.map(escapeGlob)].flatMap((top) => {
-    const except = [`${top}/**/node_modules/**`, ...(top === "" ? temp.map(escapeGlob) : [])];
+  return ["", ...ownInTemp].flatMap((top) => {
+    const except = [`${top}/**/node_modules/**`, ...(top === "" ? temp : [])];
     const below = (entries: readonly string[]): string[] => entries.map((entry) => `${top}/**/${entry}`);
     return [
       ban("write", "settings", SETTINGS_REASON, { patterns: below(names), except }),
       ban("write", "settings", SETTINGS_REASON, { patterns: below(folders), except, filesOnly: true }),
+      ban("write", "extensions", EXTENSION_REASON, { patterns: below(extensions), except, verdict: "ask" }),
     ];
   });
 }
@@ -91,15 +103,17 @@ export function selfProtection(op: Operation, places: OwnPlaces, machine: Machin
   if (op === "read") return [state];
 
   const names = [...Object.keys(SETTINGS).flatMap((folder) => settingsIn(folder)), ...LOOSE_SETTINGS];
-  const moved = Object.entries(places.movedFolders).flatMap(([folder, at]) =>
-    at ? settingsIn(folder, escapeGlob(at)) : [],
+  const known = [...names, ...FIXED_SETTINGS];
+  const moved = places.movedFolders.flatMap(({ usual, now }) =>
+    known.filter((name) => name.startsWith(`${usual}/`)).map((name) => escapeGlob(now) + name.slice(usual.length)),
   );
   const ofGit = machine.gitFolders().flatMap((folder) => settingsIn(".git", escapeGlob(folder)));
-  const inForce = [...ofGit, ...names, ...names.map((name) => `~/${name}`), ...FIXED_SETTINGS, ...moved];
+  const exact = [...places.movedHooks, ...places.policyFiles].map(escapeGlob);
+  const inForce = [...ofGit, ...known, ...names.map((name) => `~/${name}`), ...moved, ...exact];
   return [
     ...(op === "write" ? floatingBans(names, machine) : []),
     state,
-    ban(op, "settings", SETTINGS_REASON, { patterns: resolved([...inForce, ...places.policyFiles.map(escapeGlob)]) }),
+    ban(op, "settings", SETTINGS_REASON, { patterns: resolved(inForce) }),
     ban(op, "Ambit's code", SETTINGS_REASON, { patterns: places.installedCode.map(escapeGlob) }),
   ];
 }

@@ -72,7 +72,8 @@ function describe({ issue, keys }: Mistake, schema: Shape, noun: string): string
   const received = shorten(JSON.stringify(issue.input) ?? "nothing", 60);
   if (choices.length > 0) return `${named(keys)} cannot be ${received}. ${suggestion(String(issue.input), choices)}`;
   const kinds = [...new Set(shapes.map((shape) => KINDS[shape.type ?? ""] ?? String(issue.expected)))];
-  return `${named(keys)} must be ${listed(kinds, "or")}, not ${received}.`;
+  // A file that is no policy at all may be a link to a secret, so its text is not repeated.
+  return `${named(keys)} must be ${listed(kinds, "or")}${keys.length > 0 ? `, not ${received}` : ""}.`;
 }
 
 const MAX_PROBLEMS = 20;

@@ -16,8 +16,15 @@ const TOOLCHAIN_VARIABLES = [
   "VIRTUAL_ENV",
   "CONDA_PREFIX",
 ];
-const FOLDER_VARIABLES = { ".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".copilot": "COPILOT_HOME" };
-const PROGRAM_FOLDERS = ["bin", "sbin", "shims"];
+/** The variables that move a folder of settings: its usual name, and what follows the variable's value. */
+const MOVERS = [
+  { variable: "CLAUDE_CONFIG_DIR", usual: ".claude", suffix: "" },
+  { variable: "CODEX_HOME", usual: ".codex", suffix: "" },
+  { variable: "COPILOT_HOME", usual: ".copilot", suffix: "" },
+  { variable: "QWEN_HOME", usual: ".qwen", suffix: "" },
+  { variable: "GEMINI_CLI_HOME", usual: ".gemini", suffix: "/.gemini" },
+  { variable: "XDG_CONFIG_HOME", usual: "~/.config", suffix: "" },
+];
 
 /** A rule's root that cannot be followed still names itself. */
 function resolvedOrItself(path: string): string {
@@ -36,32 +43,58 @@ function ignoresCase(folder: string): boolean {
   return lstatSync(swapped).ino === lstatSync(folder).ino;
 }
 
-/** The folders on `PATH`, each with the installation that it is the `bin` of, short of anything personal. */
+/**
+ * Whether a folder of programs is part of an installation around it, as `/opt/go/bin` is. `~/work/bin` is not,
+ * nor is `~/.fly/bin`, which has the tool's login beside it.
+ */
+function isInInstallation(folder: string): boolean {
+  const holds = (name: string): boolean => existsSync(join(dirname(folder), name));
+  if (basename(folder) === "shims") return true;
+  return ["bin", "sbin"].includes(basename(folder)) && (holds("lib") || holds("libexec")) && !holds(".git");
+}
+
+/** The folders on `PATH` and their installations, short of anything personal. */
 function toolchainsOf(env: Environment, home: string, project: string): string[] {
   const onPath = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
-  const installations = onPath.filter((folder) => PROGRAM_FOLDERS.includes(basename(folder))).map(dirname);
-  // `~/work/bin` on PATH does not make `~/work` a toolchain; `~/.cargo/bin` and `/opt/go/bin` do.
-  const isInstallation = (folder: string): boolean => folder.includes("/.") || existsSync(join(folder, "lib"));
   const named = TOOLCHAIN_VARIABLES.flatMap((name) => env[name] || []);
-  const folders = [...onPath, ...installations.filter(isInstallation), ...named].map(resolvedOrItself);
+  const folders = [...onPath, ...onPath.filter(isInInstallation).map(dirname), ...named].map(resolvedOrItself);
   const isPersonal = (folder: string): boolean =>
     basename(folder) === ".local" || isWithin(home, folder) || isWithin(project, folder);
   return [...new Set(folders)].filter((folder) => !isPersonal(folder));
 }
 
-/** The folder that git keeps the project's history in. A `.git` file is believed only if git's records point back at it. */
-function gitFoldersOf(project: string): string[] {
-  const top = folderHolding(".git", project);
+/** The top of the work tree around a real folder. A repository of dotfiles does not make one project of a whole home. */
+export function repositoryAround(folder: string, env: Environment): string | undefined {
+  const top = folderHolding(".git", folder);
+  return top === folder || (top && !isWithin(realFolder(homeFolder(env)), top)) ? top : undefined;
+}
+
+/** The path that one of git's files holds: after `key =`, or else as its whole text. */
+function pathIn(file: string, key?: string, from = dirname(file)): string | undefined {
+  if (!locate(file).stats?.isFile()) return undefined;
+  const line = key ? new RegExp(`^\\s*${key}\\s*=\\s*"?(.+?)"?\\s*$`, "im") : /^(?:gitdir: )?(.+?)\s*$/;
+  const [, path] = line.exec(readFileSync(file, "utf8")) ?? [];
+  return path && resolvedOrItself(resolve(from, path));
+}
+
+/** The folder that git keeps a work tree's history in. A `.git` file is believed only if git's records point back at it. */
+function gitFoldersOf(top: string | undefined): string[] {
   if (!top) return [];
   const dotGit = join(top, ".git");
-  const pathIn = (file: string): string | undefined =>
-    locate(file).stats?.isFile()
-      ? resolvedOrItself(resolve(dirname(file), readFileSync(file, "utf8").replace(/^gitdir: |\s+$/g, "")))
-      : undefined;
   const own = pathIn(dotGit);
   if (!own) return lstatSync(dotGit).isDirectory() ? [dotGit] : [];
-  const isLinked = pathIn(join(own, "gitdir")) === dotGit && basename(dirname(own)) === "worktrees";
-  return isLinked ? [dirname(dirname(own))] : [];
+  const isLinked = basename(dirname(own)) === "worktrees" && pathIn(join(own, "gitdir")) === dotGit;
+  if (isLinked) return [dirname(dirname(own))];
+  const isSubmodule = own.includes("/.git/modules/") && pathIn(join(own, "config"), "worktree") === top;
+  return isSubmodule ? [own] : [];
+}
+
+/** Where `core.hooksPath` has moved a repository's hooks to in its work tree. */
+function movedHooksOf(project: string, env: Environment): string[] {
+  const top = repositoryAround(project, env);
+  return gitFoldersOf(top)
+    .flatMap((folder) => pathIn(join(folder, "config"), "hooksPath", top) ?? [])
+    .filter((hooks) => top && isWithin(hooks, top) && !isWithin(project, hooks));
 }
 
 function once<T>(compute: () => T): () => T {
@@ -78,7 +111,7 @@ export const MACHINE_VARIABLES = [
   "PATH",
   "TMPDIR",
   "XDG_STATE_HOME",
-  ...Object.values(FOLDER_VARIABLES),
+  ...MOVERS.map(({ variable }) => variable),
   ...TOOLCHAIN_VARIABLES,
 ];
 
@@ -94,7 +127,7 @@ export function machineFor(project: string, env: Environment): Machine {
       const isOwn = (folder: string): boolean => folder === "/" || folder === home;
       return [...new Set(folders.map(resolvedOrItself))].filter((folder) => !isOwn(folder));
     }),
-    gitFolders: once(() => gitFoldersOf(project)),
+    gitFolders: once(() => gitFoldersOf(repositoryAround(project, env))),
     toolchains: once(() => toolchainsOf(env, home, project)),
     registries: once(() => registriesOf(env, home)),
   };
@@ -118,6 +151,11 @@ export function ownPlaces(policyFiles: readonly string[], project: string, env: 
     get installedCode() {
       return installedCode(project);
     },
-    movedFolders: Object.fromEntries(Object.entries(FOLDER_VARIABLES).map(([folder, name]) => [folder, env[name]])),
+    get movedHooks() {
+      return movedHooksOf(project, env);
+    },
+    movedFolders: MOVERS.flatMap(({ variable, usual, suffix }) =>
+      env[variable] ? { usual, now: env[variable] + suffix } : [],
+    ),
   };
 }

@@ -47,7 +47,7 @@ export class PolicyCache {
 
   constructor(selection: Selection, env: Environment) {
     this.#key = JSON.stringify([selection, INSTALL_FOLDER, MACHINE_VARIABLES.map((name) => env[name])]);
-    this.#file = `${stateFolder(env)}/cache/policies/${fileKey(`${selection.isNamed}${selection.own}${selection.project}`)}`;
+    this.#file = `${stateFolder(env)}/cache/policies/${fileKey(`${selection.isNamed}${selection.untrusted}${selection.own}${selection.project}`)}`;
   }
 
   read(): Cached | undefined {

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, relative } from "node:path";
+import { PolicyError } from "../model/errors.ts";
 import { isWithin } from "../model/paths.ts";
 import type { Source } from "../policy/compile.ts";
 import type { PolicyDocument } from "../policy/document.ts";
@@ -24,6 +25,8 @@ export interface Selection {
   readonly own: string | PolicyDocument | undefined;
   /** Whether a person or program named it, and so trusts it. */
   readonly isNamed: boolean;
+  /** Files that nobody has trusted, found on the way up to the project's own. */
+  readonly untrusted?: readonly string[];
 }
 
 export interface Layer {
@@ -33,12 +36,22 @@ export interface Layer {
   readonly notice?: string;
 }
 
-/** Presets and the layers above a project are written for any project, so their paths start from the one in hand. */
+/** More would let a cloned repository keep the parser busy until a host gives up on its hook. */
+const MAX_UNTRUSTED_LENGTH = 256 << 10;
+const NOT_TRUSTED = "is not trusted yet, so its grants are";
+const CHANGED = "has changed since it was trusted, so its new grants are";
+
+/**
+ * Presets and the layers above a project are written for any project, so their paths start from the one in hand,
+ * and its links, which came with the repository, do not carry their grants.
+ */
 function layerOf(files: readonly PolicyFile[], project: string, isAbove = false): Layer {
   const sources = files.map(({ path, document, lines, isPreset }): Source => {
     const name = isWithin(path, project) ? relative(project, path) : path;
     const label = isPreset ? `preset ${basename(path, ".yaml")}` : name;
-    return { document, lines, label, folder: isPreset || isAbove ? project : realPath(dirname(path)) };
+    const place =
+      isPreset || isAbove ? { folder: project, ignoresLinksIn: project } : { folder: realPath(dirname(path)) };
+    return { document, lines, label, ...place };
   });
   const paths = (wanted: boolean): string[] =>
     files.filter(({ isPreset }) => isPreset === wanted).map(({ path }) => path);
@@ -55,34 +68,45 @@ async function objectLayer(policy: PolicyDocument, project: string, read: ReadOp
   return { ...extended, sources: [...extended.sources, { document, label: "policy", folder: project }] };
 }
 
-/** The content that was last trusted, with the tightenings of whatever is on disk now. */
-async function foundLayer(file: string, env: Environment, read: ReadOptions): Promise<Layer> {
-  const project = dirname(file);
-  const texts = trustedTexts(file, env);
-  const trusted = layerOf(texts ? await readWithExtended(file, { ...read, texts }) : [], project);
-  const changed = (texts ? Object.keys(texts) : [file]).filter(
-    (path) => existsSync(path) && readPolicyText(path) !== texts?.[path],
-  );
-  if (changed.length === 0) return trusted;
-
-  const now = layerOf(await Promise.all(changed.map((path) => readPolicyFile(path, read))), project);
-  const state = texts
-    ? "has changed since it was trusted, so its new grants are"
-    : "is not trusted yet, so its grants are";
+/** Files as they are on disk, which can only tighten. `problem` says why. */
+async function tighteningLayer(
+  paths: readonly string[],
+  problem: string,
+  project: string,
+  read: ReadOptions,
+): Promise<Layer> {
+  const texts = Object.fromEntries(paths.map((path) => [path, readPolicyText(path)]));
+  const long = paths.find((path) => (texts[path]?.length ?? 0) > MAX_UNTRUSTED_LENGTH);
+  if (long) {
+    const message = "A file that is not trusted can be 256 KB at most. A person can review it with `ambit trust`.";
+    throw new PolicyError([{ file: long, message }]);
+  }
+  const layer = layerOf(await Promise.all(paths.map((path) => readPolicyFile(path, { ...read, texts }))), project);
   return {
-    ...trusted,
-    sources: [...trusted.sources, ...now.sources.map((source): Source => ({ ...source, untrusted: true }))],
-    files: [...new Set([...trusted.files, ...now.files])],
-    notice: `${changed[0]} ${state} not in force. A person can review it with \`ambit trust\`.`,
+    ...layer,
+    sources: layer.sources.map((source) => ({ ...source, untrusted: true })),
+    notice: `${paths[0]} ${problem} not in force. A person can review it with \`ambit trust\`.`,
   };
 }
 
-export async function readLayers({ project, above, own, isNamed }: Selection, env: Environment): Promise<Layer[]> {
+/** The content that was last trusted, then the tightenings of whatever is on disk now. */
+async function trustedLayers(file: string, env: Environment, read: ReadOptions): Promise<Layer[]> {
+  const project = dirname(file);
+  const texts = trustedTexts(file, env);
+  if (!texts) return [await tighteningLayer([file], NOT_TRUSTED, project, read)];
+  const trusted = layerOf(await readWithExtended(file, { ...read, texts }), project);
+  const changed = Object.keys(texts).filter((path) => existsSync(path) && readPolicyText(path) !== texts[path]);
+  return changed.length === 0 ? [trusted] : [trusted, await tighteningLayer(changed, CHANGED, project, read)];
+}
+
+export async function readLayers(selection: Selection, env: Environment): Promise<Layer[]> {
+  const { project, above, own, isNamed, untrusted = [] } = selection;
   const read = { home: homeFolder(env) };
   const layers: Layer[] = [];
   for (const path of above.filter(existsSync)) layers.push(layerOf(await readWithExtended(path, read), project, true));
   if (typeof own === "object") layers.push(await objectLayer(own, project, read));
-  else if (own)
-    layers.push(isNamed ? layerOf(await readWithExtended(own, read), project) : await foundLayer(own, env, read));
+  else if (own && isNamed) layers.push(layerOf(await readWithExtended(own, read), project));
+  else if (own) layers.push(...(await trustedLayers(own, env, read)));
+  if (untrusted.length > 0) layers.push(await tighteningLayer(untrusted, NOT_TRUSTED, project, read));
   return layers;
 }

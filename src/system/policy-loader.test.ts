@@ -1,6 +1,6 @@
 import { rmSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { testWorld } from "../../test/support/world.ts";
+import { SECRET, testWorld } from "../../test/support/world.ts";
 import { loadPolicy } from "./policy-loader.ts";
 import { trustPolicy } from "./trust.ts";
 
@@ -114,4 +114,41 @@ test("registries come from the user's settings, never the project's", async () =
     "allow",
     "deny",
   ]);
+});
+
+describe("a file that was never trusted", () => {
+  test("does not hide the bans of a trusted one above it", async () => {
+    const world = testWorld({
+      policy: "allow: { read: [.] }\ndeny: { read: ['**/a'] }",
+      files: { "sub/ambit.yaml": "deny: { read: [b] }", "~/.config/ambit/ambit.yaml": "allow: { read: [.] }" },
+    });
+    await trustPolicy(world.policy, world.env);
+    const calls = ["read sub/a", "read sub/b", "read sub/c"];
+    expect(await verdicts(world, calls, { cwd: world.path("sub") })).toBe("deny deny allow");
+  });
+
+  test("does not widen the project, and neither does a repository of dotfiles", async () => {
+    const files = { "~/ambit.yaml": "", "~/.git/HEAD": "", "~/.config/ambit/ambit.yaml": "allow: { write: [.] }" };
+    expect(await verdicts(testWorld({ files }), ["write a", "write ~/a"])).toBe("allow deny");
+  });
+
+  const braces = "{0,1,2,3,4,5,6,7,8,9}".repeat(3);
+  test.each([
+    ["length", `# ${"x".repeat(300_000)}`, "256 KB"],
+    ["patterns", { deny: { read: Array(30).fill(braces) } }, "over 20000 patterns"],
+    ["exceptions", { deny: { read: { match: Array(30).fill("a"), except: braces } } }, "over 20000 patterns"],
+  ])("is refused past a limit on its %s", async (_name, policy, message) => {
+    await expect(verdicts(testWorld({ policy }), [])).rejects.toThrow(message);
+  });
+
+  test("is not quoted when it is a link to something else", async () => {
+    const world = testWorld({ files: { "~/.vault-token": SECRET } });
+    symlinkSync("../.vault-token", world.policy);
+    await expect(verdicts(world, [])).rejects.toThrow(/must be keys with values\.$/);
+  });
+});
+
+test("escaped wildcards and backslashes are names", async () => {
+  const policy = { allow: { read: ["a\\\\b", "\\{1..3\\}"] } };
+  expect(await verdicts(testWorld(), ["read a\\b", "read {1..3}", "read 2"], { policy })).toBe("allow allow deny");
 });

@@ -1,8 +1,9 @@
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { startingFrom } from "../model/paths.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
-import { machineFor, ownPlaces } from "./machine.ts";
+import { machineFor, ownPlaces, repositoryAround } from "./machine.ts";
 import { type Environment, folderHolding, homeFolder } from "./places.ts";
 import { isUnchanged, PolicyCache, type Reading, stampsOf } from "./policy-cache.ts";
 import type { Selection } from "./policy-layers.ts";
@@ -13,7 +14,7 @@ export const POLICY_NAME = "ambit.yaml";
 const SYSTEM_POLICY = `/etc/ambit/${POLICY_NAME}`;
 
 export interface LoadOptions {
-  /** A file or an object, trusted because the caller names it. By default the nearest `ambit.yaml`. */
+  /** A file or an object, trusted because the caller names it. By default the nearest trusted `ambit.yaml`. */
   readonly policy?: string | PolicyDocument;
   readonly cwd: string;
   readonly env: Environment;
@@ -23,9 +24,29 @@ export interface LoadOptions {
   readonly layersAbove?: readonly string[];
 }
 
+/** The nearest policy file, trusted or not. */
 export function findPolicy(cwd: string): string | undefined {
   const folder = folderHolding(POLICY_NAME, realFolder(cwd));
   return folder && startingFrom(folder, POLICY_NAME);
+}
+
+type ProjectFiles = Omit<Selection, "above">;
+
+/** A file that nobody has trusted neither hides one above it nor says where the project is: both could loosen. */
+function filesFoundFrom(folder: string, env: Environment): ProjectFiles {
+  const untrusted: string[] = [];
+  for (let file = findPolicy(folder); file; ) {
+    const project = dirname(file);
+    if (existsSync(trustRecordPath(file, env))) return { project, own: file, isNamed: false, untrusted };
+    untrusted.push(file);
+    file = project === "/" ? undefined : findPolicy(dirname(project));
+  }
+  return { project: repositoryAround(folder, env) ?? folder, own: undefined, isNamed: false, untrusted };
+}
+
+function filesNamed(policy: string | PolicyDocument, folder: string): ProjectFiles {
+  const own = typeof policy === "string" ? policyPath(startingFrom(folder, policy)) : policy;
+  return { project: typeof own === "string" ? dirname(own) : folder, own, isNamed: true };
 }
 
 /** Where the system's and the user's policy would be. */
@@ -36,15 +57,10 @@ export function layersAboveOf(env: Environment): string[] {
 /** Reads the system's, the user's and the project's policy. Rejects with a `PolicyError` if any has a mistake. */
 export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: LoadOptions): Promise<Policy> {
   const folder = realFolder(cwd);
-  const file =
-    typeof policy === "string" ? policyPath(startingFrom(folder, policy)) : policy ? undefined : findPolicy(folder);
-  const project = file ? dirname(file) : policy ? folder : (folderHolding(".git", folder) ?? folder);
-  const selection = {
-    project,
-    above: layersAbove ?? layersAboveOf(env),
-    own: file ?? policy,
-    isNamed: Boolean(policy),
-  };
+  const select = (): ProjectFiles => (policy ? filesNamed(policy, folder) : filesFoundFrom(folder, env));
+  const selected = select();
+  const { project } = selected;
+  const selection = { ...selected, above: layersAbove ?? layersAboveOf(env) };
 
   const cache = oneCall && typeof policy !== "object" ? new PolicyCache(selection, env) : undefined;
   const cached = cache?.read();
@@ -54,26 +70,30 @@ export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: Loa
   const compiled = Policy.compile({
     layers: layers.map((layer) => layer.sources),
     machine: machineFor(project, env),
-    places: ownPlaces(
-      layers.flatMap((layer) => layer.files),
-      project,
-      env,
-    ),
+    places: ownPlaces([...new Set(layers.flatMap((layer) => layer.files))], project, env),
     notices: layers.length === 0 ? [none] : layers.flatMap((layer) => layer.notice ?? []),
     compiled: cached?.rules,
-    isCurrent: () => isUnchanged(reading.stamps) && (Boolean(policy) || findPolicy(folder) === file),
+    named: typeof policy === "object" ? structuredClone(policy) : policy && selected.own,
+    isCurrent: () =>
+      isUnchanged(reading.stamps) && (Boolean(policy) || JSON.stringify(select()) === JSON.stringify(selected)),
   });
-  // Resolves every rule's root now, so that a link planted later cannot carry a rule elsewhere.
-  if (!cached?.rules) cache?.write(reading, compiled.rules);
-  if (!cache) void compiled.rules;
+  if (!cached?.rules) {
+    // This resolves every rule's root now, so that a link planted later cannot carry a rule elsewhere.
+    const { rules } = compiled;
+    cache?.write(reading, rules);
+  }
   return compiled;
 }
 
 async function read(selection: Selection, env: Environment): Promise<Reading> {
-  const { above, own } = selection;
+  const { above, own, untrusted = [] } = selection;
   const began = Date.now();
   // Stamped before reading where the name is known, so that a save in between shows as a change.
-  const known = stampsOf([...above, ...(typeof own === "string" ? [own, trustRecordPath(own, env)] : [])]);
+  const known = stampsOf([
+    ...above,
+    ...untrusted,
+    ...(typeof own === "string" ? [own, trustRecordPath(own, env)] : []),
+  ]);
   const { readLayers } = await import("./policy-layers.ts");
   const layers = await readLayers(selection, env);
   return {

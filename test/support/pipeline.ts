@@ -1,4 +1,4 @@
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { openPipeline } from "../../src/guard/pipeline.ts";
 import { testWorld } from "./world.ts";
 
@@ -20,4 +20,11 @@ export async function testPipeline(policy, { files = {}, git = false, ...options
       .verdict;
   };
   return { world, pipeline, verdict };
+}
+
+/** Asserts whole tables, so that a failure shows every wrong line. */
+export function expectVerdicts(verdict, expected) {
+  const lines = Object.values(expected).flat();
+  const actual = Object.keys(expected).map((wanted) => [wanted, lines.filter((line) => verdict(line) === wanted)]);
+  expect(Object.fromEntries(actual)).toEqual(expected);
 }
