@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { expectVerdicts, testPipeline } from "../../test/support/pipeline.ts";
 import { testWorld } from "../../test/support/world.ts";
 import { loadPolicy } from "../system/policy-loader.ts";
