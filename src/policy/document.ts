@@ -52,7 +52,7 @@ function mistakeInPath(text: string): string | undefined {
     : undefined;
 }
 
-function oneOrMany<Schema extends v.GenericSchema>(
+export function oneOrMany<Schema extends v.GenericSchema>(
   schema: Schema,
 ): v.UnionSchema<[Schema, v.ArraySchema<Schema, undefined>], undefined> {
   return v.union([schema, v.array(schema)]);
