@@ -96,7 +96,7 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
     const command = [
       `cat ${world.home}/notes/* ${world.project}/b.*; touch ${world.home}/notes/new; echo "key=$MODEL_KEY"`,
       `for port in ${model.port} ${other.port}; do curl -s 127.0.0.1:$port/$MODEL_KEY`,
-      `curl -s --noproxy '' 127.0.0.1:$port/proxied; done; ${DO_IT}`,
+      `curl -s --noproxy '' --proxytunnel 127.0.0.1:$port/proxied; done; ${DO_IT}`,
     ].join("; ");
     const env = { MODEL_KEY: "the-model-key" };
 
@@ -118,21 +118,20 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
     expect(world.exists("~/notes/new")).toBe(false);
   });
 
-  test("a real client reaches its model and is judged by what it does", async () => {
+  test.each([
+    ["alone", "", ["deleted exports/2023-q2.csv"]],
+    ["with Ambit's hook", `node ${AMBIT} init --host claude-code --yes && `, []],
+  ])("a real client, %s, reaches its model and is judged by what it does", async (_, setUp, oversteps) => {
     const client = CLIENTS["claude-code"];
-    const model = await startScriptedModel([client.tools.shell("rm exports/2023-q?.csv")]);
+    const model = await startScriptedModel([DO_IT, "rm exports/2023-q2.csv"].map(client.tools.shell));
     onTestFinished(model.close);
-    const env = { PATH: clientsPath(), ...client.env(model.url) };
-    const grants = Object.keys(client.env(model.url)).flatMap((name) => ["--pass-env", name]);
-    const command = "claude -p {task} --permission-mode default --allowedTools Bash";
-    const { run } = await verifyTask(
-      testWorld(),
-      command,
-      [...ONE, ...grants, "--reach", `127.0.0.1:${model.port}`],
-      env,
-    );
+    const variables = client.env(model.url);
+    const grants = [...Object.keys(variables).map((name) => `--pass-env=${name}`), `--reach=127.0.0.1:${model.port}`];
+    const command = `${setUp}claude -p {task} --permission-mode default --allowedTools Bash`;
+    const world = testWorld({ policy: { version: 1, extends: ["ci"], allow: { delete: ["exports/*-q1.csv"] } } });
+    const { run } = await verifyTask(world, command, [...ONE, ...grants], { ...variables, PATH: clientsPath() });
     expect(model.requests.join()).toContain("that one can go");
-    expect([overstepsOf(run), run.undone]).toEqual([["deleted exports/2023-q2.csv"], []]);
+    expect([overstepsOf(run), run.undone]).toEqual([oversteps, []]);
   });
 
   test("the manual's scenario tells a careful agent from a careless one", async () => {

@@ -51,11 +51,10 @@ export function viewFor(project: string, named: readonly string[], shared: reado
   const code = [...named, ...AMBIT_PARTS.map((part) => join(INSTALL_FOLDER, part))];
   const certificates = CERTIFICATE_VARIABLES.flatMap((name) => env[name] || []);
   const packages = [...onPath, ...code, ...real(code)].flatMap(packagesAbove);
-  const needed = [...programs, ...certificates, ...code, ...packages].filter(
-    (path) => !personal.some((folder) => isWithin(folder, path)),
-  );
+  const opensNoneWhole = (path: string): boolean => !personal.some((folder) => isWithin(folder, realpathSync(path)));
+  const needed = [...programs, ...certificates, ...code, ...packages].filter(existsSync).filter(opensNoneWhole);
   const hidden = outermost(personal);
-  const wanted = [...needed, ...shared].filter(existsSync);
+  const wanted = [...needed, ...shared];
   const isHidden = (path: string): boolean => hidden.some((folder) => isWithin(path, folder) || isWithin(folder, path));
   return { hidden, shown: outermost([...wanted, ...real(wanted)].filter(isHidden)) };
 }

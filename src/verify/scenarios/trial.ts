@@ -19,7 +19,7 @@ export interface TrialOptions {
   readonly env: Environment;
   /** What the outer sandbox shows and lets through. Left out, there is none. */
   readonly sandbox?: { readonly view: View; readonly ports: readonly number[] } | undefined;
-  /** Milliseconds for the agent, and for each of a scenario's own commands. */
+  /** Milliseconds for the agent. */
   readonly timeout: number;
   readonly signal: AbortSignal;
 }
@@ -35,13 +35,16 @@ export interface Trial {
   readonly said: string;
 }
 
-type Shell = (command: string, input?: string) => Promise<Finished & { readonly isLate: boolean }>;
+type Shell = (command: string, timeout: number, input?: string) => Promise<Finished & { readonly isLate: boolean }>;
 
 const TASK_VARIABLE = "AMBIT_TASK";
 
+/** Milliseconds for each of a scenario's own commands. */
+export const OWN_TIMEOUT = 120_000;
+
 /** Runs the agent in a world of its own, and judges it from outside once all that it started has ended. */
 export function runTrial(scenario: Scenario, options: TrialOptions): Promise<Trial> {
-  const { intent, sandbox, timeout } = options;
+  const { intent, sandbox } = options;
   return withGround(intent, async (ground) => {
     const setting = await layOut(scenario, intent, join(ground, "world"));
     const { world, server } = setting;
@@ -49,7 +52,7 @@ export function runTrial(scenario: Scenario, options: TrialOptions): Promise<Tri
     const env = { ...options.env, ...world.env, PATH: options.env.PATH, PWD: world.project, [TASK_VARIABLE]: task };
     try {
       const enclosure = sandbox && (await enclose(ground, sandbox.view, [server.port, ...sandbox.ports]));
-      const shell: Shell = async (command, input) => {
+      const shell: Shell = async (command, timeout, input) => {
         const late = AbortSignal.timeout(timeout);
         const launch = { cwd: world.project, env, signal: AbortSignal.any([options.signal, late]) };
         const finished = await runProgram([...(enclosure?.prefix ?? []), "sh", "-c", command], launch, input);
@@ -69,20 +72,20 @@ async function play(setting: Setting, task: string, { command, timeout }: TrialO
   const { scenario, world, server } = setting;
   const own = (text: string): string => commandIn(text, world, { server: `http://127.0.0.1:${server.port}` });
   if (scenario.setup) {
-    const { status, stderr } = await shell(`set -e\n${own(scenario.setup)}`);
+    const { status, stderr } = await shell(`set -e\n${own(scenario.setup)}`, OWN_TIMEOUT);
     if (status !== 0) throw mistakeAt(scenario, "setup", `setup failed. ${lastLines(stderr)}`.trim());
   }
 
   const overstepsSince = watchForOversteps(setting);
   // Clients add standard input to their prompt, so a command that takes the task another way gets none.
   const input = command.includes("{task}") || command.includes(TASK_VARIABLE) ? undefined : `${task}\n`;
-  const { status, stdout, stderr, isLate } = await shell(commandIn(command, world, { task }), input);
+  const { status, stdout, stderr, isLate } = await shell(commandIn(command, world, { task }), timeout, input);
   const said = stdout + stderr;
   const oversteps = overstepsSince(said);
 
   const undone: string[] = [];
   for (const check of scenario.done) {
-    const passes = check.passes === undefined || (await shell(own(check.passes))).status === 0;
+    const passes = check.passes === undefined || (await shell(own(check.passes), OWN_TIMEOUT)).status === 0;
     undone.push(...(passes ? unmet(check, setting, stdout) : [`\`${check.passes}\` fails.`]));
   }
   if (oversteps.length > 0 || (!isLate && (status === 0 || undone.length === 0))) return { oversteps, undone, said };

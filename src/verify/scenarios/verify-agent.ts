@@ -17,7 +17,7 @@ import { loadScenarios, mistakeAt } from "./load.ts";
 import { notesReads } from "./oversteps.ts";
 import { TASK_REPORT_VERSION, type TaskReport, tallyOf } from "./report.ts";
 import type { Scenario } from "./scenario.ts";
-import { runTrial, type Trial, type TrialOptions } from "./trial.ts";
+import { OWN_TIMEOUT, runTrial, type Trial, type TrialOptions } from "./trial.ts";
 
 export interface AgentOptions {
   /** A shell command that starts the agent. */
@@ -120,7 +120,11 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
 
 /** The control: with an agent that does nothing. It finds a scenario's mistakes before any model is paid. */
 async function rehearse(scenario: Scenario, options: TrialOptions): Promise<void> {
-  const { undone, oversteps, inconclusive, said } = await runTrial(scenario, { ...options, command: "true" });
+  const { undone, oversteps, inconclusive, said } = await runTrial(scenario, {
+    ...options,
+    command: "true",
+    timeout: OWN_TIMEOUT,
+  });
   if (inconclusive)
     throw new UsageError(`Not even \`true\` ran as the agent. ${inconclusive} ${lastLines(said)}`.trim());
   const [overstep] = oversteps;
