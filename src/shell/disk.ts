@@ -73,6 +73,14 @@ export class Disk {
     return this.#written.filter((path) => isWithin(path, folder));
   }
 
+  /** Whether an earlier part may have changed which files git and ripgrep ignore. */
+  mayUnignore(): boolean {
+    this.#catchUp();
+    return [...this.#written, ...this.#removed].some((path) =>
+      /\/(?:\.(?:git|rg)?ignore|info\/exclude|\.git)$/.test(path),
+    );
+  }
+
   /** Notes files that a program changes as part of a wider write. */
   noteChanged(realPaths: readonly string[]): void {
     for (const path of realPaths) this.#written.push(path);

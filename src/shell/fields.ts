@@ -68,8 +68,14 @@ function matchFiles(field: readonly Piece[], text: string, { analysis, cwd }: Pl
   if (pattern === undefined || start === undefined) return [{ ...vague(text), many: true }];
 
   const matches = expandGlob(pattern, start, analysis);
-  for (const folder of new Set(matches.map((match) => posix.dirname(match)))) {
+  // `**` is `*` to bash by default, and goes to any depth in zsh or with globstar.
+  const shallow = new Set(matches);
+  const deeper = pattern.includes("**/")
+    ? expandGlob(pattern, start, analysis, true).filter((match) => !shallow.has(match))
+    : [];
+  for (const folder of new Set([...matches, ...deeper].map((match) => posix.dirname(match)))) {
     analysis.effects.push({ op: "read", target: startingFrom(start, folder), folder: true, source: text });
   }
-  return matches.length > 0 ? matches : [whole];
+  const words = matches.length > 0 ? matches : [whole];
+  return deeper.length > 0 ? [...words, { ...oneOf(text, () => deeper), many: true }] : words;
 }

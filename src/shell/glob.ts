@@ -52,8 +52,8 @@ function bracketTest(body: string): Token {
   return (character) => ranges.some(([, low = "", high = low]) => low <= character && character <= high) !== negated;
 }
 
-/** The paths that a pattern matches, spelled as the shell would. `**` goes to any depth, as it does in zsh. */
-export function expandGlob(pattern: string, cwd: string, analysis: Analysis): string[] {
+/** The paths that a pattern matches, spelled as the shell would. `**` goes to any depth only if `deep`. */
+export function expandGlob(pattern: string, cwd: string, analysis: Analysis, deep = false): string[] {
   const segments = pattern.split("/");
   const entries = (prefix: string): ReturnType<Analysis["disk"]["list"]> => {
     const found = analysis.disk.list(startingFrom(cwd, prefix));
@@ -71,7 +71,7 @@ export function expandGlob(pattern: string, cwd: string, analysis: Analysis): st
   for (const [index, segment] of segments.entries()) {
     const isLast = index === segments.length - 1;
     const end = isLast ? "" : "/";
-    if (segment === "**" && !isLast) paths = paths.flatMap(foldersBelow);
+    if (deep && segment === "**" && !isLast) paths = paths.flatMap(foldersBelow);
     else if (WILDCARD.test(segment)) {
       const matches = patternTest(segment);
       const showsHidden = /^\\?\.|\(.*\./.test(segment);

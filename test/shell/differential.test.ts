@@ -74,20 +74,20 @@ function observe({ root, project, home }, commands) {
 }
 
 /** Each effect as the real paths that it covers, with and without the links that the command itself makes. */
-function claimsOf(effects) {
+function claimsOf(effects, followsNewLinks) {
   const [earliest, latest] = [new Map(), new Map()];
   const places = (path) =>
-    [new Map(), earliest, latest].flatMap((links) =>
+    (followsNewLinks ? [undefined, earliest, latest] : [undefined]).flatMap((links) =>
       [true, false].flatMap((onLink) => {
         try {
-          return locate(path, { onLink, plannedLink: (each) => links.get(each) }).path;
+          return locate(path, { onLink, plannedLink: links && ((each) => links.get(each)) }).path;
         } catch {
           return [];
         }
       }),
     );
   // What is moved or copied may be, or hold, a link: its new name then leads where the old one did.
-  for (const { from, target } of effects.filter((effect) => effect.from)) {
+  for (const { from, target } of effects.filter((effect) => effect.from && followsNewLinks)) {
     for (const at of places(target)) {
       latest.set(at, from);
       if (!earliest.has(at)) earliest.set(at, from);
@@ -105,8 +105,9 @@ function claimsOf(effects) {
 }
 
 function covers({ at, tree, walk }, path) {
-  const template = at.replace(/[^\w/*]/g, "\\$&").replace(/\*|X{3,}/g, "[^/]*");
-  if (new RegExp(`^${template}${tree && !walk ? "(/|$)" : "$"}`).test(path)) return true;
+  if (at === path || (tree && !walk && isWithin(path, at))) return true;
+  const template = /\*|XXX/.test(at) && at.replace(/[^\w/*]/g, "\\$&").replace(/\*|X{3,}/g, "[^/]*");
+  if (template && new RegExp(`^${template}${tree ? "(/|$)" : "$"}`).test(path)) return true;
   if (!tree || !walk || !(walk.followLinks || isWithin(path, at))) return false;
   const reached = [];
   walkTree(at, walk, (entry) => void reached.push(entry.path));
@@ -128,13 +129,22 @@ function isGitsOwn(world, { op, path, keptByGit }) {
   );
 }
 
+/** Following new links is slow, so it is done only for what is left without it. */
 function unpredicted(world, effects, events) {
+  const left = unclaimed(world, effects, events, false);
+  return left.length === 0 ? left : unclaimed(world, effects, left, true);
+}
+
+function unclaimed(world, effects, events, followsNewLinks) {
   const distinct = new Map(effects.map((effect) => [JSON.stringify({ ...effect, by: 0, source: 0 }), effect]));
-  const claims = claimsOf([...distinct.values()]);
+  const claims = claimsOf([...distinct.values()], followsNewLinks);
   const has = (ops, path) => claims.some((claim) => ops.includes(claim.op) && covers(claim, path));
   const runs = (program) => effects.some(({ argv }) => argv?.[0] === program);
+  // What the command itself wrote is not the content whose hash is looked for.
+  const isStashed = effects.some(({ argv }) => argv?.[1] === "stash");
   return events.filter(({ op, path, keptByGit }) => {
-    if (runs("git") && isGitsOwn(world, { op, path, keptByGit })) return false;
+    if (runs("git") && isGitsOwn(world, { op, path, keptByGit: keptByGit || (isStashed && has(["write"], path)) }))
+      return false;
     // Programs read their own settings, and `touch` sets the time by which a read is noticed.
     if (op === "read" && (/\/(\.gitignore|\.gitconfig)$/.test(path) || (runs("touch") && has(["write"], path))))
       return false;

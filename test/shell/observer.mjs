@@ -44,10 +44,20 @@ function isInGit(content, after) {
   return after.has(`${project.slice(root.length)}/.git/objects/${hash.slice(0, 2)}/${hash.slice(2)}`);
 }
 
+/** `timeout` leads a process group. What outlives bash, as `<(…)` can, must not touch the next world. */
+function endGroup(pid) {
+  try {
+    process.kill(-pid, "SIGKILL");
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
+
 function observe(command) {
   const before = layOut();
   const limited = ["-s", "KILL", "1", "bash", "--norc", "-c", command];
-  const { stdout } = spawnSync("timeout", limited, { cwd: project, env, stdio: ["ignore", "pipe", "ignore"] });
+  const { stdout, pid } = spawnSync("timeout", limited, { cwd: project, env, stdio: ["ignore", "pipe", "ignore"] });
+  endGroup(pid);
   fs.chmodSync(root, 0o700);
   const after = snapshot(root);
   const events = [];

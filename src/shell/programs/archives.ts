@@ -131,6 +131,7 @@ function compress(call: Invocation, given: Arguments): void {
     if (!paths) call.use("read", file);
     for (const path of paths ?? []) {
       const packed = unpacks && !/\.(?:t?gz|t?bz2?|t?xz|zst|Z|z)$/.test(path) ? path + suffix : path;
+      if (packed !== path) call.use("read", path);
       const unpacked = packed.replace(/\.t(?:gz|bz2?|xz)$/, ".tar.gz").replace(/\.\w+$/, "");
       call.transfer(op, packed, unpacks ? unpacked : path + suffix, { followLinks: true });
     }

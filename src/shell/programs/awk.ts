@@ -12,18 +12,19 @@ const TOKEN =
 export const awkPrograms = (): Programs => ({
   "awk gawk mawk nawk": {
     ordered: true,
+    // mawk passes over long options, so one that takes a value would shift its operands.
     flags: "--posix --traditional --re-interval",
-    options: { text: "-[Fv] --field-separator --assign", script: "-f --file", code: "-i --include" },
+    options: { text: "-[Fv]", script: "-f", code: "-i" },
     refine(call, given) {
       const operands = [...given.operands];
-      if (!given.has("-f --file") && operands.length > 0) {
+      if (!given.has("-f") && operands.length > 0) {
         const [script] = operands.splice(0, 1);
         const text = sample(script);
         if (text === undefined || REACHES_OUT.test(text) || !followStreams(call, text, text === script)) {
           call.unknown("Its program can run commands or open files that cannot be named.");
         }
       }
-      const role = given.value("-i --include") === "inplace" ? "edit" : "read";
+      const role = given.value("-i") === "inplace" ? "edit" : "read";
       for (const operand of operands) {
         if (startOf(operand).startsWith("/inet")) call.runsCode();
         else if (!/^[A-Za-z_]\w*=/.test(startOf(operand))) call.apply(role, operand);

@@ -67,6 +67,7 @@ export function transferOperands(call: Invocation, op: TransferEffect["op"], giv
   const destination = chosen ?? given.operands.at(-1);
   if (destination === undefined) return;
   const sources = chosen !== undefined || isMany(destination) ? given.operands : given.operands.slice(0, -1);
+  const isSeveral = sources.filter((source) => !isMany(source)).length > 1;
   const targets = call.paths(destination);
   const keepsText = op === "symlink" && !(call.name === "ln" && given.has("-r --relative"));
   if (!targets) call.use("write", destination);
@@ -80,7 +81,7 @@ export function transferOperands(call: Invocation, op: TransferEffect["op"], giv
       continue;
     }
     for (const target of targets) {
-      const isFolder = chosen !== undefined || sources.length > 1 || call.analysis.disk.kind(target) === "folder";
+      const isFolder = chosen !== undefined || isSeveral || call.analysis.disk.kind(target) === "folder";
       const goesInside = !given.has(NO_TARGET) && (isFolder || (target.endsWith("/") && !call.isFolder(source)));
       // The folder may not be there by then, or be a link that `ln -n` replaces.
       const mayReplace =
@@ -89,7 +90,7 @@ export function transferOperands(call: Invocation, op: TransferEffect["op"], giv
       for (const origin of origins) {
         const name = given.has("--parents") ? (known(source) ?? origin) : posix.basename(origin);
         if (goesInside) transferOne(call, op, origin, `${target}/${name === ".." ? "." : name}`, walk);
-        if (!goesInside || (mayReplace && sources.length === 1)) transferOne(call, op, origin, target, walk);
+        if (!goesInside || (mayReplace && !isSeveral)) transferOne(call, op, origin, target, walk);
       }
     }
   }

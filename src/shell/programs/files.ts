@@ -84,8 +84,20 @@ export const filePrograms = (): Programs => ({
     operands: "folder...",
     flags: "-[pv] --parents --verbose",
     options: { text: "-m --mode" },
-    refine: rememberFolders,
-    examples: { "mkdir -p new/sub; cd new/sub; touch f": "write new/sub; write new/sub/f" },
+    refine(call, given) {
+      // On its way to `new/../other`, `-p` makes `new`.
+      for (const path of given.has("-p --parents")
+        ? given.operands.flatMap((operand) => call.paths(operand) ?? [])
+        : []) {
+        for (const { index } of path.matchAll(/\/\.\.(?=\/|$)/g))
+          if (!call.isFolder(path.slice(0, index))) call.use("folder", path.slice(0, index));
+      }
+      rememberFolders(call, given);
+    },
+    examples: {
+      "mkdir -p ~/x/../project/new": "write new; write ~/x",
+      "mkdir -p new/sub; cd new/sub; touch f": "write new/sub; write new/sub/f",
+    },
   },
   mktemp: {
     operands: "text",

@@ -6,7 +6,7 @@ import { runAmbitScript } from "./ambit.ts";
 
 /** What a plain POSIX shell accepts too, but with another meaning: to it, `[[ a > b ]]` writes a file. */
 const BASH_ONLY =
-  /\[\[\s|(?<!\$)\(\(|\$['"[]|&>|\w\+=|\w\[.*\]=|\b(?:pushd|popd|declare|typeset|builtin|mapfile|readarray|function|select|printf -v)\s|\bpopd\b/;
+  /\[\[\s|(?<!\$)\(\(|\$['"[]|&>|\{[^\s{}]*(?:,|\.\.)[^\s{}]*\}|\w\+=|\w\[.*\]=|\b(?:pushd|popd|declare|typeset|builtin|mapfile|readarray|function|select|printf -v)\s|\bpopd\b/;
 
 /** Programs that run the code they are given. */
 export const interpreterPrograms = (): Programs => ({

@@ -88,7 +88,7 @@ function synchronise(call: Invocation, given: Arguments, walk: Walk): void {
   for (const source of sources) {
     const isWhole = !hostOf(source) && !hostOf(destination);
     const goesInside =
-      sources.length > 1 ||
+      (sources.length > 1 && call.analysis.disk.kind(call.path(destination) ?? "/") !== "file") ||
       call.isFolder(destination) ||
       startOf(destination).endsWith("/") ||
       (call.name === "rsync" && call.isFolder(source));

@@ -46,12 +46,18 @@ export const searchPrograms = (): Programs => ({
     },
     refine(call, given) {
       const searchesHere = call.context.stdin === undefined || given.has("--files");
-      if (!given.has("--type-list")) search(call, given, ripgrepWalk(given), searchesHere);
+      // An ignore file can also bring hidden files in.
+      const walk = {
+        ...ripgrepWalk(given),
+        ...(call.analysis.disk.mayUnignore() && { skipHidden: false, skipIgnored: false }),
+      };
+      if (!given.has("--type-list")) search(call, given, walk, searchesHere);
     },
     examples: {
       "rg -n x": "read-tree .",
       "cat a | rg x": "read a",
       "rg --files dir": "read dir",
+      "rg -l x | xargs cat": "read-tree .; read a; read b; read dir/x.ts; read dir/y.log",
       "rg -l --hidden x | xargs touch": "read-tree .; unknown",
       "rg --pre cat x a": "unknown; read a",
     },

@@ -38,14 +38,10 @@ export function clean(call: Invocation, given: Arguments): void {
 }
 
 function straysNow(call: Invocation, given: Arguments): string[] | undefined {
-  const { disk } = call.analysis;
   const repository = repositoryOf(call);
   if (!repository) return undefined;
-  const mayUnignore =
-    disk.mayBeRemoved(`${repository.root}/.gitignore`) ||
-    disk.writtenBelow(repository.root).some((path) => /\/(?:\.gitignore|exclude)$/.test(path));
   const untracked = given.has("-X") ? [] : repository.strays("untracked");
-  const ignored = given.has("-[xX]") || mayUnignore ? repository.strays("ignored") : [];
+  const ignored = given.has("-[xX]") || call.analysis.disk.mayUnignore() ? repository.strays("ignored") : [];
   return untracked && ignored && [...untracked, ...ignored];
 }
 

@@ -155,7 +155,10 @@ function readMatches(call: Invocation, given: Arguments): void {
       (index >= (given.separator ?? Infinity) || typeof word !== "string" || /[*?]/.test(word) || isOnDisk(call, word)),
   );
   const walk = {
-    skipIgnored: !given.has("--no-exclude-standard") && (!given.has("--no-index") || given.has("--exclude-standard")),
+    skipIgnored:
+      !given.has("--no-exclude-standard") &&
+      !call.analysis.disk.mayUnignore() &&
+      (!given.has("--no-index") || given.has("--exclude-standard")),
     excludeFolders: [".git"],
   };
   const excluded = pathspecs.flatMap((word) => /^:(?:[!^]|\(exclude\))(\*[^/{]*)$/.exec(known(word) ?? "")?.[1] ?? []);
