@@ -5,10 +5,10 @@ import type { Source } from "../policy/compile.ts";
 import { parsePolicy } from "../policy/parse.ts";
 import { Policy } from "../policy/policy.ts";
 import { machineFor, ownPlaces } from "../system/machine.ts";
-import { type Environment, folderHolding, homeFolder } from "../system/places.ts";
+import { type Environment, homeFolder } from "../system/places.ts";
 import { type PolicyFile, readExtended, readPolicyText } from "../system/policy-files.ts";
 import { readLayers } from "../system/policy-layers.ts";
-import { findPolicy } from "../system/policy-loader.ts";
+import { findPolicy, loadPolicy, POLICY_NAME } from "../system/policy-loader.ts";
 import { realPath } from "../system/resolve.ts";
 
 export interface CandidateOptions {
@@ -20,9 +20,13 @@ export interface CandidateOptions {
 }
 
 /** The project that a folder is in, whether or not its policy can be read. */
-export function projectAt(cwd: string): string {
-  const file = findPolicy(cwd);
-  return file ? dirname(file) : (folderHolding(".git", realPath(cwd)) ?? realPath(cwd));
+export async function projectAt(cwd: string, env: Environment): Promise<string> {
+  try {
+    return (await loadPolicy({ cwd, env, layersAbove: [] })).project;
+  } catch (error) {
+    if (!(error instanceof PolicyError)) throw error;
+    return dirname(findPolicy(cwd) ?? join(cwd, POLICY_NAME));
+  }
 }
 
 /** A policy as it would be if it were the project's own, wherever it lies. `file` may be a pipe. */

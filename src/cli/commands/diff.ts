@@ -23,7 +23,7 @@ export default defineCommand({
       throw new UsageError("Name two policy files, as in: ambit diff old.yaml ambit.yaml");
     }
     const { env } = process;
-    const here = projectAt(process.cwd());
+    const here = await projectAt(process.cwd(), env);
     // With the home folder for a project, a rule for `~` would look no wider than one for `.`.
     const project = isWithin(homeFolder(env), here) ? join(homeFolder(env), "project") : here;
     const load = (file: string, role: string): Promise<Policy> =>

@@ -19,7 +19,7 @@ export default defineCommand({
   async run(invocation) {
     const { options } = invocation;
     const { env } = process;
-    const project = projectAt(process.cwd());
+    const project = await projectAt(process.cwd(), env);
     const policy = options.policy
       ? await loadCandidate(options.policy, { project, env, layersAbove: layersAboveOf(env) })
       : await loadPolicy({ cwd: project, env });
