@@ -3,6 +3,8 @@ import type { ProgramEntry } from "../model/program.ts";
 /** All that analysis may learn about the machine. Paths are absolute. */
 export interface Surroundings {
   readonly cwd: string;
+  /** The real path of the folder that the policy is about. */
+  readonly project: string | undefined;
   /** The variables that every shell of this user agrees on, such as `HOME`. */
   readonly variables: Readonly<Record<string, string>>;
   /** Variables that the caller adds to this command. */

@@ -9,17 +9,25 @@ const LARGEST_TEXT = 16 << 20;
 
 export interface SurroundingsOptions {
   readonly cwd: string;
+  readonly project?: string | undefined;
   readonly env: Environment;
   readonly addedEnv?: Readonly<Record<string, string>> | undefined;
   readonly programs?: Readonly<Record<string, ProgramEntry>> | undefined;
 }
 
 /** This machine as one call finds it. What git answers is kept, so make a new one for each call. */
-export function realSurroundings({ cwd, env, addedEnv = {}, programs = {} }: SurroundingsOptions): Surroundings {
+export function realSurroundings({
+  cwd,
+  project,
+  env,
+  addedEnv = {},
+  programs = {},
+}: SurroundingsOptions): Surroundings {
   const repositories = new Map<string, Repository | undefined>();
   const user = env.USER;
   return {
     cwd,
+    project,
     variables: {
       HOME: homeFolder(env),
       TMPDIR: env.TMPDIR ?? "",

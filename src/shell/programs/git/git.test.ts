@@ -97,3 +97,9 @@ it("finds the changes of a linked work tree", () => {
   expect(summaryIn(world, "git -C ../other checkout -f")).toBe("write ~/other; delete-tree ~/other/a");
   expect(summaryIn(world, "git worktree remove -f ../other")).toBe("write ~/other; write .; delete-tree ~/other/a");
 });
+
+it("needs only git's own folder to read and commit where the project is part of a repository", () => {
+  const world = freshWorld();
+  const inPackage = { cwd: world.path("dir"), project: world.path("dir") };
+  expect(summaryIn(world, "git status; git commit -m x; git stash", inPackage)).toBe("read .git; write .git; write .");
+});

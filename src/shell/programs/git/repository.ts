@@ -9,6 +9,8 @@ import { startsProgram } from "./settings.ts";
 export const COMMIT_HOOKS = "pre-commit prepare-commit-msg commit-msg post-commit post-rewrite";
 export const MERGE_HOOKS = `${COMMIT_HOOKS} pre-merge-commit post-merge pre-rebase post-checkout applypatch-msg pre-applypatch post-applypatch`;
 
+const ONLY_RECORDS = "add stage commit branch tag fetch push remote config notes";
+
 export function repositoryOf(call: Invocation): Repository | undefined {
   return call.cwd === undefined ? undefined : call.analysis.surroundings.repository(call.cwd);
 }
@@ -16,6 +18,15 @@ export function repositoryOf(call: Invocation): Repository | undefined {
 /** The top of the work tree. Where there is none yet, the working folder stands for it. */
 export function rootOf(call: Invocation): string {
   return repositoryOf(call)?.root ?? ".";
+}
+
+/** What stands for git's records: the work tree, unless the project is only a part of that, as in a monorepo. */
+function recordsOf(call: Invocation): string {
+  const { project } = call.analysis.surroundings;
+  const repository = repositoryOf(call);
+  const isPart =
+    repository && project !== undefined && project !== repository.root && isWithin(project, repository.root);
+  return isPart ? repository.gitFolder : rootOf(call);
 }
 
 /** Whether an earlier part of the command runs one of these subcommands. */
@@ -41,13 +52,14 @@ export function refName(call: Invocation): Value | undefined {
 }
 
 export function readRepository(call: Invocation): void {
-  call.touch("read", rootOf(call), { folder: true });
+  call.touch("read", recordsOf(call), { folder: true });
   checkSettings(call);
 }
 
 /** Git changes its own records or clean files, and runs those of `hooks` that are installed. */
 export function changeRepository(call: Invocation, hooks = ""): void {
-  call.use("folder", rootOf(call));
+  const subcommand = (call.cause.by?.meaning ?? call.cause.by?.argv)?.[1] ?? "";
+  call.use("folder", isListed(subcommand, ONLY_RECORDS) ? recordsOf(call) : rootOf(call));
   checkSettings(call);
   const repository = repositoryOf(call);
   const watched = `${hooks} reference-transaction post-index-change`;
