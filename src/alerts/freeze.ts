@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { fileNameFor } from "../system/file-name.ts";
-import { readStored, writeStored } from "../system/json-file.ts";
+import { secureFileKey } from "../system/file-key.ts";
+import { readStored, storedIn, writeStored } from "../system/json-file.ts";
 import { withLock } from "../system/lock.ts";
 
 const VERSION = 1;
@@ -31,11 +31,8 @@ export class Freezer {
   }
 
   frozenAgents(): FrozenAgent[] {
-    const folder = join(this.#folder, "frozen");
-    return (existsSync(folder) ? readdirSync(folder) : [])
-      .filter((name) => name.endsWith(".json"))
-      .flatMap((name) => readStored<FrozenAgent>(join(folder, name), VERSION) ?? [])
-      .map(({ agent, since, reason }) => ({ agent, since, reason }));
+    const stored = storedIn<FrozenAgent>(join(this.#folder, "frozen"), VERSION);
+    return stored.map(({ agent, since, reason }) => ({ agent, since, reason }));
   }
 
   /** Gives the freeze, if this is the refusal that causes it. */
@@ -69,6 +66,6 @@ export class Freezer {
   }
 
   #file(kind: "frozen" | "refusals", agent: string): string {
-    return `${this.#folder}/${kind}/${fileNameFor(agent)}.json`;
+    return `${this.#folder}/${kind}/${secureFileKey(agent)}.json`;
   }
 }

@@ -1,7 +1,8 @@
-import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { appendFileSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { AlertSettings } from "../policy/sections/alerts.ts";
-import { fileNameFor } from "../system/file-name.ts";
+import { pathsIn } from "../system/entries.ts";
+import { secureFileKey } from "../system/file-key.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { withLock } from "../system/lock.ts";
 import { type Digest, digestOf } from "./digest.ts";
@@ -39,14 +40,11 @@ export class Outbox {
 
   /** Those with something to deliver. */
   static all(stateFolder: string): Outbox[] {
-    const folder = outboxFolder(stateFolder);
-    return (existsSync(folder) ? readdirSync(folder) : [])
-      .filter((file) => file.endsWith(".json"))
-      .map((file) => new Outbox(stateFolder, file.slice(0, -".json".length)));
+    return pathsIn(outboxFolder(stateFolder), ".json").map((file) => new Outbox(stateFolder, basename(file, ".json")));
   }
 
   static add(stateFolder: string, destination: Destination, notice: Notice): Outbox {
-    const outbox = new Outbox(stateFolder, fileNameFor(JSON.stringify(destination)));
+    const outbox = new Outbox(stateFolder, secureFileKey(JSON.stringify(destination)));
     withLock(outbox.#lock, () => {
       if (!existsSync(outbox.#backlog)) writeStored(outbox.#backlog, VERSION, { destination });
       // The newline comes first, so that a line torn by a crash cannot spoil the next.

@@ -1,10 +1,11 @@
-import { existsSync, readdirSync, renameSync, rmSync, unlinkSync } from "node:fs";
+import { renameSync, rmSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { DecidedEffect } from "../model/decision.ts";
 import { codeOf } from "../model/errors.ts";
 import type { Operation } from "../model/operation.ts";
 import type { Asker, ConfirmRequest, Deferral } from "../model/question.ts";
 import { shorten } from "../model/text.ts";
+import type { OpenQuestion } from "../model/waiting.ts";
+import { digestOf, pathsIn } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 
 const VERSION = 1;
@@ -19,22 +20,12 @@ type State = keyof typeof LIFETIMES;
 export const MOST_PENDING = 200;
 
 /** A call that was refused until a person says yes. */
-export interface QueuedRequest {
-  readonly id: string;
-  readonly time: number;
-  readonly expires: number;
-  readonly agent: string;
-  readonly session: string;
-  readonly project: string;
-  readonly cwd: string;
+export interface QueuedRequest extends OpenQuestion {
   readonly op: Operation;
   readonly target: string;
   readonly args?: readonly string[];
   /** A tool's arguments or a file's new content, shortened for showing. */
   readonly input?: string;
-  /** The effects that need the yes. */
-  readonly effects: readonly DecidedEffect[];
-  readonly reason: string;
   /** A digest of the call's fingerprint, folder, agent and session. */
   readonly binding: string;
 }
@@ -73,8 +64,8 @@ export class ApprovalQueue {
   /** The requests that wait, oldest first. Listing also clears away what has expired. */
   pending(): QueuedRequest[] {
     const waiting: QueuedRequest[] = [];
-    for (const name of existsSync(this.#folder) ? readdirSync(this.#folder) : []) {
-      const [, id, state] = /^(\w+)\.(pending|approved|rejected)$/.exec(name) ?? [];
+    for (const file of pathsIn(this.#folder)) {
+      const [, id, state] = /\/(\w+)\.(pending|approved|rejected)$/.exec(file) ?? [];
       const request = id ? this.#read(id, state as State) : undefined;
       if (request && state === "pending") waiting.push(request);
     }
@@ -114,10 +105,7 @@ export class ApprovalQueue {
 }
 
 function bindingOf({ fingerprint, cwd, agent, session }: ConfirmRequest): string {
-  const { createHash } = process.getBuiltinModule("node:crypto");
-  return createHash("sha256")
-    .update(JSON.stringify([fingerprint, cwd, agent, session]))
-    .digest("hex");
+  return digestOf([JSON.stringify([fingerprint, cwd, agent, session])]);
 }
 
 function queued(id: string, binding: string, request: ConfirmRequest): QueuedRequest {

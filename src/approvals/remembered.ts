@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Operation } from "../model/operation.ts";
-import { readStored, writeStored } from "../system/json-file.ts";
+import { digestOf } from "../system/entries.ts";
+import { storedIn, writeStored } from "../system/json-file.ts";
 
 const VERSION = 1;
 
@@ -22,20 +23,13 @@ const folderOf = (stateFolder: string): string => join(stateFolder, "approvals/r
 
 /** The rules of one project, or of all, oldest first. */
 export function rememberedRules(stateFolder: string, project?: string): RememberedRule[] {
-  const folder = folderOf(stateFolder);
-  return (existsSync(folder) ? readdirSync(folder) : [])
-    .filter((name) => name.endsWith(".json"))
-    .flatMap((name) => readStored<RememberedRule>(join(folder, name), VERSION) ?? [])
+  return storedIn<RememberedRule>(folderOf(stateFolder), VERSION)
     .filter((rule) => project === undefined || rule.project === project)
     .sort((a, b) => a.time - b.time);
 }
 
 export function remember(stateFolder: string, project: string, { op, match }: NarrowRule): RememberedRule {
-  const { createHash } = process.getBuiltinModule("node:crypto");
-  const id = createHash("sha256")
-    .update(JSON.stringify([project, op, match]))
-    .digest("hex")
-    .slice(0, 10);
+  const id = digestOf([JSON.stringify([project, op, match])]).slice(0, 10);
   const rule = { id, op, match, project, time: Date.now() };
   writeStored(join(folderOf(stateFolder), `${id}.json`), VERSION, rule);
   return rule;

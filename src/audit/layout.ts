@@ -1,5 +1,5 @@
-import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import { pathsIn } from "../system/entries.ts";
 
 const LOG_FILE = /^(\d{6}|[1-9]\d{6,9})\.jsonl$/;
 
@@ -13,8 +13,8 @@ export function logFile(stateFolder: string, file: number): string {
 
 /** The numbers of the log's files, oldest first. */
 export function logFiles(stateFolder: string): number[] {
-  const folder = logFolder(stateFolder);
-  return (existsSync(folder) ? readdirSync(folder) : [])
+  return pathsIn(logFolder(stateFolder))
+    .map((path) => basename(path))
     .filter((name) => LOG_FILE.test(name))
     .map((name) => Number.parseInt(name, 10))
     .sort((a, b) => a - b);

@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { pathsIn } from "../system/entries.ts";
 import { CHAIN_START, Chain, claimedSeq, type Link } from "./chain.ts";
 import { type Head, HeadFile } from "./head.ts";
 import { chainFile, logFile, logFiles, logFolder } from "./layout.ts";
@@ -103,13 +103,11 @@ function snapshot(stateFolder: string): Snapshot {
     const start = readRotations(stateFolder).expired;
     const numbers = logFiles(stateFolder).filter((file) => file > start.file);
     const paths = new Set(numbers.map((file) => logFile(stateFolder, file)));
-    const folder = logFolder(stateFolder);
-    const all = (existsSync(folder) ? readdirSync(folder) : []).map((name) => join(folder, name));
     return {
       head: headFile?.read(),
       start,
       files: numbers.map((file) => ({ file, size: statSync(logFile(stateFolder, file)).size })),
-      strays: all.filter((path) => path.endsWith(".jsonl") && !paths.has(path)),
+      strays: pathsIn(logFolder(stateFolder), ".jsonl").filter((path) => !paths.has(path)),
     };
   } finally {
     headFile?.close();

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
-import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../model/errors.ts";
+import { pathsIn } from "../system/entries.ts";
+import { secureFileKey } from "../system/file-key.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
-import { privateFolder } from "../system/places.ts";
 
 const FORMAT = 1;
 const LIFE_MS = 30 * 24 * 60 * 60 * 1000;
@@ -47,12 +47,11 @@ export class PausedCalls {
   }
 
   #file(identity: unknown): string {
-    return join(this.#folder, `${createHash("sha256").update(JSON.stringify(identity)).digest("hex")}.json`);
+    return join(this.#folder, `${secureFileKey(JSON.stringify(identity))}.json`);
   }
 
   #dropOld(): void {
-    for (const name of readdirSync(privateFolder(this.#folder))) {
-      const file = join(this.#folder, name);
+    for (const file of pathsIn(this.#folder)) {
       const stats = statSync(file, { throwIfNoEntry: false });
       if (stats && stats.mtimeMs < Date.now() - LIFE_MS) rmSync(file, { force: true });
     }

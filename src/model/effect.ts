@@ -26,6 +26,8 @@ export interface PathEffect extends Caused {
   readonly folder?: boolean;
   /** The write replaces the file whatever it held, as `>` does. */
   readonly truncates?: boolean;
+  /** The write brings back older content, as git does, so a file that it makes is not the session's own. */
+  readonly restores?: boolean;
   /** The text that a write will leave, where the caller never learns the outcome. Undo tells newer work by it. */
   readonly content?: string;
 }

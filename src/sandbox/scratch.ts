@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { newRecordId } from "../audit/record-id.ts";
 import type { Policy } from "../policy/policy.ts";
 import { removeTree } from "../system/entries.ts";
-import { fileNameFor } from "../system/file-name.ts";
+import { secureFileKey } from "../system/file-key.ts";
 import { tryLock } from "../system/lock.ts";
 import { privateFolder } from "../system/places.ts";
 
@@ -44,7 +44,7 @@ export class PolicyKeys {
       except,
       untrusted,
     ]);
-    const key = fileNameFor(JSON.stringify([policy.project, policy.otherwise, rules]));
+    const key = secureFileKey(JSON.stringify([policy.project, policy.otherwise, rules]));
     this.#keys.set(policy, key);
     return key;
   }
@@ -56,7 +56,7 @@ export class PolicyKeys {
  */
 export function cacheFolder(stateFolder: string, key: string): string {
   const parent = privateFolder(stateFolder, "sandbox/caches");
-  const folder = privateFolder(parent, fileNameFor(key));
+  const folder = privateFolder(parent, secureFileKey(key));
   utimesSync(folder, new Date(), new Date());
   for (const other of readdirSync(parent).map((name) => join(parent, name))) {
     if (Date.now() - (statSync(other, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > CACHE_LIFE_MS)

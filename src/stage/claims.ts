@@ -4,8 +4,8 @@ import type { Effect } from "../model/effect.ts";
 import { isWithin } from "../model/paths.ts";
 import { entryAt, haveSameContent, visitTree } from "../system/entries.ts";
 import { type Change, entriesPut, removes, type Staged } from "./changes.ts";
+import { GitCheckouts } from "./git/checkouts.ts";
 import { GitFolders } from "./git/folder.ts";
-import { GitRemovals } from "./git/removals.ts";
 import { Arrivals } from "./moves.ts";
 import type { RunFacts, StagePipeline } from "./run.ts";
 import type { StoredStage } from "./stage.ts";
@@ -14,6 +14,8 @@ import type { StoredStage } from "./stage.ts";
 export interface Claim {
   readonly effect: Effect;
   readonly paths: readonly string[];
+  /** Only `ambit approve` can settle it, since whoever answers must be able to see the diff. */
+  readonly needsReview?: true;
 }
 
 /** Says what a stage's changes do, in the terms that the policy speaks of. */
@@ -33,7 +35,7 @@ class ClaimReader {
   readonly #run: RunFacts;
   readonly #pipeline: StagePipeline;
   readonly #git: GitFolders;
-  readonly #removals: GitRemovals;
+  readonly #checkouts: GitCheckouts;
   #arrivals: Arrivals | undefined;
   #pathsPut: ReadonlySet<string> | undefined;
 
@@ -43,7 +45,7 @@ class ClaimReader {
     this.#run = run;
     this.#pipeline = pipeline;
     this.#git = new GitFolders(stage, changes);
-    this.#removals = new GitRemovals(changes, stage.git, pipeline.env);
+    this.#checkouts = new GitCheckouts(changes, stage.git, pipeline.env);
   }
 
   claimsOf(change: Change): Claim[] {
@@ -58,14 +60,39 @@ class ClaimReader {
       const isRoot = entry === change;
       const standIn = this.#git.effectOfPut(entry, isRoot ? change.was : undefined);
       if (standIn) claims.push(claim(standIn, entry.path));
-      else if (isRoot || !this.#isPlain(entry)) claims.push(claim(this.#ownCopy(entry) ?? writeOf(entry), entry.path));
+      else if (isRoot || !this.#isPlain(entry)) claims.push(this.#put(entry));
     }
     return claims;
   }
 
+  #put(entry: Staged): Claim {
+    const { path, now } = entry;
+    if (this.#isSettings(path, now.isDirectory())) {
+      const ownCopy = this.#ownCopy(entry);
+      if (ownCopy) return claim(ownCopy, path);
+      if (this.#isCheckedOut(entry)) return settingsByGit(path, path);
+    }
+    const effect = writeOf(entry);
+    const mayCountAsOwn = effect.op === "write" && this.#pipeline.policy.tracksCreated && !entryAt(path);
+    return claim(mayCountAsOwn && this.#checkouts.brought(path) ? { ...effect, restores: true } : effect, path);
+  }
+
+  #isSettings(path: string, isFolder: boolean): boolean {
+    const { rule } = this.#pipeline.policy.path("write", path, isFolder);
+    return rule?.builtIn === true && rule.match === "settings";
+  }
+
+  /** A new folder of settings goes by the files in it. */
+  #isCheckedOut(entry: Staged): boolean {
+    if (!entry.now.isDirectory()) return this.#checkouts.broughtCommitted(entry);
+    const files = [...entriesPut(this.#changes)].filter(
+      ({ path, now }) => !now.isDirectory() && isWithin(path, entry.path),
+    );
+    return !entryAt(entry.path) && files.length > 0 && files.every((file) => this.#checkouts.broughtCommitted(file));
+  }
+
   /** A new clone or worktree brings the project's own settings along. Unchanged, they move no bounds. */
   #ownCopy({ path, staged, now }: Staged): Effect | undefined {
-    if (!this.#pipeline.policy.path("write", path, now.isDirectory()).rule?.builtIn) return undefined;
     let checkout = dirname(path);
     while (checkout !== "/" && !this.#puts(`${checkout}/.git`)) checkout = dirname(checkout);
     const original = this.#stage.project + path.slice(checkout.length);
@@ -102,11 +129,13 @@ class ClaimReader {
     if (this.#git.locate(path)) return [this.#git.isChurn(path) ? asWrite : asDelete];
     if (this.#pipeline.policy.path("delete", path, folder).verdict === "allow") return [asDelete];
 
-    if (folder && this.#removals.isRemovedWorktree(path)) return [asWrite];
+    if (folder && this.#checkouts.isRemovedWorktree(path)) return [asWrite];
     const declared = this.#declaredTarget(path);
     if (declared) return [claim({ op: "move", from: path, target: declared }, path, declared)];
     const explained = this.#explainFiles(path);
-    return explained ? [asWrite, ...explained] : [asDelete];
+    if (!explained) return [asDelete];
+    const isByGit = explained.every(({ needsReview }) => needsReview);
+    return isByGit ? explained : [asWrite, ...explained];
   }
 
   /** `mv a b && sed -i … b` is still a move, though the content differs. */
@@ -117,12 +146,14 @@ class ClaimReader {
 
   /** Claims for each file of a tree that is gone, if every one of them moved or was taken away by git. */
   #explainFiles(root: string): Claim[] | undefined {
-    const removedByGit = this.#removals.around(root);
     const claims: Claim[] = [];
     let isExplained = true;
     visitTree(root, (path, stats) => {
       if (!isExplained || stats.isDirectory()) return isExplained;
-      if (removedByGit.has(path)) return claims.push(claim({ op: "write", target: path, onLink: true }, root));
+      if (this.#checkouts.removed(path)) {
+        const asWrite = claim({ op: "write", target: path, onLink: true }, root);
+        return claims.push(this.#isSettings(path, false) ? settingsByGit(path, root) : asWrite);
+      }
       this.#arrivals ??= new Arrivals(entriesPut(this.#changes));
       const target = this.#arrivals.claim(path, stats);
       if (target) claims.push(claim({ op: "move", from: path, target }, root, target));
@@ -135,6 +166,12 @@ class ClaimReader {
 
 function claim(effect: Effect, ...paths: string[]): Claim {
   return { effect, paths };
+}
+
+/** An agent cannot change its bounds, but a person can let it switch to a branch on which they differ. */
+function settingsByGit(target: string, path: string): Claim {
+  const why = "Git would change settings that bound agents. A changed policy also needs `ambit trust`.";
+  return { effect: { op: "unknown", target, why, alwaysAsk: true }, paths: [path], needsReview: true };
 }
 
 function writeOf({ path, staged, now }: Staged): Effect {

@@ -1,40 +1,53 @@
 import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { DecidedEffect } from "../model/decision.ts";
-import { entryAt, pathsIn, removeTree } from "../system/entries.ts";
+import type { OpenQuestion } from "../model/waiting.ts";
+import { entryAt, pathsIn, removeTree, visitTree } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import type { RunFacts } from "./run.ts";
 import { runsFolder, type StoredStage } from "./stage.ts";
 
 const VERSION = 1;
 export const HELD_FOR_MS = 7 * 86_400_000;
+/** Once this much waits, no further stage is held. What a person may be reading is never dropped for a newcomer. */
+const ROOM = { stages: 200, bytes: 5_000_000_000 };
 
 /** A run whose changes wait for a person. */
-export interface HeldStage {
-  readonly id: string;
-  readonly time: number;
-  readonly expires: number;
-  readonly agent: string;
-  readonly session: string;
-  readonly project: string;
-  readonly cwd: string;
-  /** The effects that were not allowed. */
-  readonly effects: readonly DecidedEffect[];
-  readonly reason: string;
+export interface HeldStage extends OpenQuestion {
   readonly stage: StoredStage;
   readonly run: RunFacts;
   /** Opens the pipeline that judged it. */
   readonly origin: unknown;
+  /** The room that it takes on disk, once it is stored. */
+  readonly bytes?: number;
 }
 
 const heldFolder = (stateFolder: string): string => join(stateFolder, "stages/held");
 const heldFile = (stateFolder: string, id: string): string => join(heldFolder(stateFolder), `${id}.json`);
 
-export function hold(stateFolder: string, held: HeldStage): void {
+/** False if there was no room, and the stage has been discarded. */
+export function hold(stateFolder: string, held: HeldStage): boolean {
   clearExpired(stateFolder);
+  const waiting = heldStages(stateFolder);
+  if (waiting.length >= ROOM.stages || waiting.reduce((sum, { bytes = 0 }) => sum + bytes, 0) >= ROOM.bytes) {
+    removeTree(held.stage.folder);
+    return false;
+  }
   // The kernel leaves a folder there that even its owner cannot enter, which would defeat `rm -rf`.
   for (const { work } of held.stage.layers) removeTree(work);
-  writeStored(heldFile(stateFolder, held.id), VERSION, held);
+  writeStored(heldFile(stateFolder, held.id), VERSION, { ...held, bytes: bytesIn(held.stage.folder) });
+  return true;
+}
+
+function bytesIn(folder: string): number {
+  let bytes = 0;
+  try {
+    visitTree(folder, (_path, { blocks }) => {
+      bytes += blocks * 512;
+    });
+  } catch {
+    // A stage may be held for the very reason that it cannot be listed.
+  }
+  return bytes;
 }
 
 /** A stage whose files are gone has been applied, by a process that was killed before it could say so. */
@@ -47,7 +60,7 @@ export function findHeld(stateFolder: string, id: string): HeldStage | undefined
 
 /** Oldest first. */
 export function heldStages(stateFolder: string): HeldStage[] {
-  return pathsIn(heldFolder(stateFolder))
+  return pathsIn(heldFolder(stateFolder), ".json")
     .flatMap((file) => findHeld(stateFolder, basename(file, ".json")) ?? [])
     .sort((a, b) => a.time - b.time);
 }

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, renameSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import { AmbitError, codeOf, messageOf } from "../model/errors.ts";
-import { removeTree } from "../system/entries.ts";
+import { pathsIn, removeTree } from "../system/entries.ts";
 import { fileKey } from "../system/file-key.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { acquireLock } from "../system/lock.ts";
@@ -51,11 +51,10 @@ export function applyJournal(stateFolder: string, journal: Journal): string[] {
 }
 
 function journalsOf(stateFolder: string, project: string | undefined): Journal[] {
-  const folder = journalsFolder(stateFolder);
   const prefix = project === undefined ? "" : `${fileKey(project)}.`;
-  return (existsSync(folder) ? readdirSync(folder) : [])
-    .filter((name) => name.startsWith(prefix) && name.endsWith(".json"))
-    .flatMap((name) => readStored<Journal>(join(folder, name), VERSION) ?? []);
+  return pathsIn(journalsFolder(stateFolder), ".json")
+    .filter((file) => basename(file).startsWith(prefix))
+    .flatMap((file) => readStored<Journal>(file, VERSION) ?? []);
 }
 
 function finish(stateFolder: string, journal: Journal, wasInterrupted: boolean): string[] {

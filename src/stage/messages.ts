@@ -14,6 +14,14 @@ export function heldMessage({ id, effects, reason }: HeldStage): string {
   ].join("\n");
 }
 
+export function noRoomMessage({ effects, reason }: HeldStage): string {
+  return [
+    "Ambit discarded all of this command's changes to files: they needed a person, and too many others are waiting.",
+    ...effectLines(effects, reason, MOST_SHOWN),
+    "Run it again without those changes, or after the user has settled what `ambit approvals` lists.",
+  ].join("\n");
+}
+
 /** Indented lines on the first `count` effects that were not allowed, or the `reason` where none could be named. */
 export function effectLines(effects: readonly DecidedEffect[], reason: string, count: number): string[] {
   if (effects.length === 0) return [`  ${printable(reason)}`];
@@ -23,7 +31,10 @@ export function effectLines(effects: readonly DecidedEffect[], reason: string, c
 
 function linesOf(effect: DecidedEffect, previous: DecidedEffect | undefined): string[] {
   const { verdict, op, target, source, consequence, reason } = effect;
-  const head = `${verdict.padEnd(4)} ${op === "unknown" ? "" : `${op} `}${source?.startsWith("/") && op === "write" ? source : target}${consequence ? ` (${consequence})` : ""}`;
+  // A write that is judged as one to git's config names the real file as its source.
+  const shown = op === "write" && source?.startsWith("/") ? source : target;
+  const what = op === "unknown" ? shown : `${op} ${shown}`;
+  const head = `${verdict.padEnd(4)} ${what}${consequence ? ` (${consequence})` : ""}`;
   return [`  ${printable(head)}`, ...(reason && reason !== previous?.reason ? [`       ${printable(reason)}`] : [])];
 }
 

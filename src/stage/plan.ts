@@ -39,6 +39,11 @@ export class StagePlan {
     this.claims = claimsOf(this.changes, stage, run, pipeline);
   }
 
+  /** Such a stage is never put to `confirm`: whoever settles it must be able to see both versions. */
+  get needsReview(): boolean {
+    return this.conflicts.length > 0 || this.claims.some((claim) => claim.needsReview);
+  }
+
   /** The whole stage as one call. */
   call(): Call {
     const ask = (target: string, why: string): Effect => ({ op: "unknown", target, why, alwaysAsk: true });

@@ -56,6 +56,17 @@ describeStaged("settling a stage", () => {
     expect(world.tree()).toEqual(before);
   });
 
+  test("once the held stages fill their room, a further one is discarded and the agent is told", async () => {
+    const world = await stagedWorld({ files });
+    const { id } = await world.run("head -c 1000000 /dev/urandom > large; rm notes");
+    const file = `${world.state}/stages/held/${id}.json`;
+    const stored = JSON.parse(world.read(file));
+    expect(stored.bytes).toBeGreaterThan(1_000_000);
+    world.write(file, JSON.stringify({ ...stored, bytes: 5e9 }));
+    expect((await world.run("rm src/a.js")).message).toContain("too many others are waiting");
+    expect([readdirSync(`${world.state}/stages/runs`), world.exists("src/a.js")]).toEqual([[id], true]);
+  });
+
   test("a folder that is marked opaque by hand hides what the real one holds", async () => {
     const world = await stagedWorld({ files });
     const { stage, settle } = await world.stageRun("echo x > src/lib/new.js");

@@ -4,7 +4,7 @@ import { AmbitDenied, messageOf } from "../model/errors.ts";
 import type { AdmitOptions, Grant, Permit } from "../model/gate.ts";
 import { HELD_FOR_MS, hold } from "./held.ts";
 import { withProjectLock } from "./journal.ts";
-import { appliedNotes, heldMessage } from "./messages.ts";
+import { appliedNotes, heldMessage, noRoomMessage } from "./messages.ts";
 import { StagePlan } from "./plan.ts";
 import type { RunFacts, StagePipeline } from "./run.ts";
 import { discardStage, type Stage } from "./stage.ts";
@@ -88,12 +88,19 @@ class Settler {
         : { verdict: "deny", confined: true, reason: `They could not be judged: ${messageOf(cause)}`, effects: [] };
     const effects = decision.effects.filter(({ verdict }) => verdict !== "allow");
     const time = Date.now();
-    const held = {
-      ...{ id, time, expires: time + HELD_FOR_MS, agent, session, project, cwd },
-      ...{ effects, reason: decision.reason, stage: this.#stage, run: this.#run, origin },
+    const waiting = {
+      id,
+      time,
+      expires: time + HELD_FOR_MS,
+      agent,
+      session,
+      project,
+      cwd,
+      effects,
+      reason: decision.reason,
     };
-    hold(stateFolder, held);
-    return { held: true, id, message: heldMessage(held), decision };
+    const held = { ...waiting, stage: this.#stage, run: this.#run, origin };
+    return { held: true, id, message: hold(stateFolder, held) ? heldMessage(held) : noRoomMessage(held), decision };
   }
 
   #withPlan<T>(work: (plan: StagePlan) => Promise<T>): Promise<T> {
@@ -103,16 +110,15 @@ class Settler {
     );
   }
 
-  /** A conflict is never put to `confirm`: whoever settles it must see both versions. */
-  #verdictOn(plan: StagePlan, grants: readonly Grant[]): Verdict | "conflict" {
-    if (plan.conflicts.length > 0) return "conflict";
+  #verdictOn(plan: StagePlan, grants: readonly Grant[]): Verdict | "review" {
+    if (plan.needsReview) return "review";
     return this.#pipeline.check(plan.call(), { grants, staged: true }).verdict;
   }
 
   /** Puts the stage on record, and rejects unless all of it is allowed. */
   async #admitUnasked(plan: StagePlan, given: readonly Grant[]): Promise<Permit> {
     const { id } = this.#stage;
-    const grants = given.filter(({ op }) => op !== "unknown" || plan.conflicts.length === 0);
+    const grants = given.filter(({ op }) => op !== "unknown" || !plan.needsReview);
     const pending = `The changes are held until the user runs \`ambit approve ${id}\`.`;
     const options = stagedOptions(id, { ...this.#run, grants });
     return this.#pipeline.admit(plan.call(), { ...options, ask: () => ({ pending, approvalId: id }) });

@@ -68,7 +68,7 @@ export function* chunksOf(path: string, expectedSize: number): Generator<Buffer>
   }
 }
 
-export function digestOf(chunks: Iterable<Uint8Array>): string {
+export function digestOf(chunks: Iterable<Uint8Array | string>): string {
   const hash = process.getBuiltinModule("node:crypto").createHash("sha256");
   for (const chunk of chunks) hash.update(chunk);
   return hash.digest("hex");

@@ -1,4 +1,4 @@
-/** A short file name for any text: its readable end, and a hash of the whole. It need not resist forgery. */
+/** A short file name for a path: its readable end, and a hash that is quick but could be forged. */
 export function fileKey(text: string): string {
   let low = 0x811c9dc5;
   let high = 0x1505;
@@ -8,4 +8,9 @@ export function fileKey(text: string): string {
     high = Math.imul(high ^ code, 0x5bd1e995) ^ (high >>> 15);
   }
   return `${text.slice(-48).replace(/\W+/g, "_")}-${(high >>> 0).toString(36)}-${(low >>> 0).toString(36)}`;
+}
+
+/** A file name for a text that is secret, or that an agent could choose. It loads `node:crypto`. */
+export function secureFileKey(text: string): string {
+  return process.getBuiltinModule("node:crypto").hash("sha256", text).slice(0, 32);
 }

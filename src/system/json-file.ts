@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { AmbitError, messageOf } from "../model/errors.ts";
+import { pathsIn } from "./entries.ts";
 import { privateFolder } from "./places.ts";
 
 /** Readers see the old content or the new, never a part. */
@@ -29,4 +30,9 @@ export function readStored<T extends object>(path: string, version: number): T |
     throw new AmbitError(`${path} has format ${stored.version}, and this Ambit reads ${version}. Upgrade Ambit.`);
   }
   return stored;
+}
+
+/** Reads every `.json` file of a folder that `writeStored` has filled. */
+export function storedIn<T extends object>(folder: string, version: number): T[] {
+  return pathsIn(folder, ".json").flatMap((path) => readStored<T>(path, version) ?? []);
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { AmbitError, codeOf, messageOf } from "../../model/errors.ts";
-import { fileNameFor } from "../../system/file-name.ts";
+import { secureFileKey } from "../../system/file-key.ts";
 import { readStored, writeStored } from "../../system/json-file.ts";
 import { tryLock } from "../../system/lock.ts";
 import { type Cursor, readBatches, type StoredRecord } from "../read.ts";
@@ -26,7 +26,7 @@ export interface ExportOptions {
 
 /** Sends the records that this destination has not had, and gives their number. Each arrives at least once. */
 export async function exportRecords(stateFolder: string, sink: Sink, options: ExportOptions = {}): Promise<number> {
-  const place = join(stateFolder, "export", fileNameFor(sink.address.href));
+  const place = join(stateFolder, "export", secureFileKey(sink.address.href));
   const release = tryLock(`${place}.lock`);
   if (!release) throw new AmbitError(`Another export to ${sink.address.host} is running. Let it finish, or end it.`);
   try {

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { entryAt } from "../../system/entries.ts";
-import { fileNameFor } from "../../system/file-name.ts";
+import { secureFileKey } from "../../system/file-key.ts";
 import { findRepository } from "../../system/git.ts";
 import { readStored, writeStored } from "../../system/json-file.ts";
 import { folderHolding } from "../../system/places.ts";
@@ -87,7 +87,7 @@ export function indexesOver(paths: readonly string[]): { index: GitIndex; names:
  */
 export function markInPlace(hidden: readonly string[], stateFolder: string): () => void {
   const undoings = indexesOver(hidden).map(({ index, names }) => {
-    const note = join(stateFolder, `sandbox/marked/${fileNameFor(index.file)}.json`);
+    const note = join(stateFolder, `sandbox/marked/${secureFileKey(index.file)}.json`);
     const unmarked = index.unmarked(names);
     const ours = [...new Set([...unmarked, ...(readStored<{ names: string[] }>(note, FORMAT)?.names ?? [])])];
     if (ours.length === 0) return () => {};

@@ -115,6 +115,43 @@ describeStaged("git in a stage", () => {
     expect(heldFor(world, await world.run("git switch -qf old"))).toEqual(["ask delete extra"]);
   });
 
+  test("files that git brings back are not the session's own", async () => {
+    const world = await repository();
+    world.write("draft", "mine");
+    for (const command of ["git stash -u", "git switch old", "git switch main", "git stash pop && echo x > made"]) {
+      expect(await world.shell(command)).toEqual(APPLIED);
+    }
+    expect(heldFor(world, await world.run("rm -r draft extra made"))).toEqual([
+      "ask delete draft",
+      "ask delete extra/deep/c.js",
+    ]);
+  });
+
+  test("a switch between branches whose settings differ waits for `ambit approve`, whatever confirm says", async () => {
+    const world = await repository({ confirm: () => true });
+    world.write("ambit.yaml", `${world.read("ambit.yaml")}\n# newer\n`);
+    for (const name of [".mcp.json", ".claude/hooks/check", ".claude/notes"]) world.write(name, "{}");
+    world.git("add", ".");
+    world.git("commit", "-m", "settings");
+    for (const branch of ["old", "main"]) {
+      const settlement = await world.shell(`git switch ${branch}`);
+      expect(heldFor(world, settlement)).toEqual(
+        expect.arrayContaining(["ambit.yaml", ".mcp.json", ".claude/hooks/check"].map((name) => `ask unknown ${name}`)),
+      );
+      expect((await new Review(world.env).approve(settlement.id)).leftOut).toEqual([]);
+      expect(world.git("status", "--short", "--branch")).toBe(`## ${branch}\n`);
+    }
+  });
+
+  test.each([
+    "git switch -q old; echo '# mine' >> ambit.yaml",
+    "echo '# mine' >> ambit.yaml; git commit -qam mine; git switch -qc mine",
+    "git switch -q old; cp src/a.js ambit.yaml",
+  ])("settings that no earlier commit has are denied: %s", async (script) => {
+    const world = await repository();
+    expect(heldFor(world, await world.run(script))).toContain("deny write ambit.yaml");
+  });
+
   test("commits that start together take turns, so none is lost", async () => {
     const world = await repository();
     const commits = [1, 2, 3, 4].map((n) => world.shell(`echo ${n} > f${n} && git add f${n} && git commit -m c${n}`));
