@@ -51,6 +51,19 @@ describe("a webhook", () => {
     expect(Outbox.all(world.state)).toEqual([]);
   });
 
+  it("is reached through the user's proxy, and is told what a tool touched without its secrets", async () => {
+    const [world, proxy, hook] = [alertWorld(), await testReceiver(), await testReceiver()];
+    // The hook's own address, in a spelling that is not exempt from proxies.
+    const webhook = hook.url.replace("127.0.0.1", "[::ffff:7f00:1]");
+    const alerts = new Alerts(world.state, [{ webhook }], { ...world.env, http_proxy: proxy.url });
+    const effects = [{ op: "spawn", target: `deploy --token ${SECRET}`, verdict: "deny", rule: "otherwise" }];
+    alerts.notify(refusal({ op: "tool", target: "ship", details: { effects } }));
+    await alerts.close();
+    await eventually(() => expect(proxy.requests).toHaveLength(1));
+    expect([proxy.requests[0].path, hook.requests]).toEqual([`${webhook}/`, []]);
+    expect(proxy.requests[0].json.text).toContain('ToolCall("ship") spawn="deploy --token [redacted]"');
+  });
+
   it("is waited for only briefly by a guard that closes", async () => {
     const [world, hook] = [alertWorld(), await testReceiver()];
     hook.status = 0;

@@ -1,5 +1,5 @@
 import { formatRecord, statusOf } from "../audit/format.ts";
-import { redact } from "../audit/redact.ts";
+import { redact, redactedTarget } from "../audit/redact.ts";
 import { messageOf } from "../model/errors.ts";
 import type { AuditRecord } from "../model/record.ts";
 import { printable, shorten } from "../model/text.ts";
@@ -119,8 +119,13 @@ function brief(text: string): string {
 
 function noticeOf(event: AlertEvent, record: AuditRecord): Notice {
   const { id, time, op, result, details } = record;
-  const shown = { agent: brief(record.agent), target: brief(record.target), rule: brief(record.rule) };
-  const text = formatRecord({ ...record, ...shown });
+  const shown = {
+    agent: brief(record.agent),
+    target: shorten(redactedTarget(record), TEXT_LENGTH),
+    rule: brief(record.rule),
+  };
+  const effects = details.effects?.map((effect) => ({ ...effect, target: brief(effect.target) }));
+  const text = formatRecord({ ...record, ...shown, details: { ...details, effects } });
   const reason = details.reason && brief(details.reason);
   return { event, time, text, id, op, result, ...shown, project: details.project, reason };
 }

@@ -1,5 +1,6 @@
 import { isInBackground, startBackground } from "../system/background.ts";
 import type { Environment } from "../system/places.ts";
+import { proxyVariables } from "../system/proxy-variables.ts";
 
 export const COURIER = "courier";
 
@@ -7,5 +8,7 @@ export const COURIER = "courier";
 export function launchCourier(stateFolder: string, env: Environment): void {
   if (isInBackground(stateFolder, COURIER)) return;
   const { HOME, NODE_EXTRA_CA_CERTS, DBUS_SESSION_BUS_ADDRESS } = env;
-  startBackground(stateFolder, COURIER, { env: { HOME, NODE_EXTRA_CA_CERTS, DBUS_SESSION_BUS_ADDRESS } });
+  startBackground(stateFolder, COURIER, {
+    env: { HOME, NODE_EXTRA_CA_CERTS, DBUS_SESSION_BUS_ADDRESS, ...proxyVariables(env) },
+  });
 }

@@ -1,5 +1,6 @@
 import type { AuditRecord } from "../model/record.ts";
-import { isSecretName, mayHoldSecret, REDACTED, redact, redactWords } from "./redact.ts";
+import { folded } from "./effects.ts";
+import { isSecretName, mayHoldSecret, REDACTED, redact, redactedTarget, redactWords } from "./redact.ts";
 
 const TARGET_LENGTH = 32_768;
 const TEXT_LENGTH = 4096;
@@ -13,7 +14,8 @@ export class RecordEncoder {
   /** Most of a record's names, folders and rules were in the one before. */
   #harmless = new Set<string>();
 
-  encode(record: AuditRecord): string {
+  encode(given: AuditRecord): string {
+    const record = withFoldedEffects(given);
     const { agent, session, target, rule, details } = record;
     const isPlain =
       this.#isPlainText(agent) &&
@@ -46,6 +48,11 @@ export class RecordEncoder {
   }
 }
 
+function withFoldedEffects(record: AuditRecord): AuditRecord {
+  const effects = record.details.effects && folded(record.details.effects);
+  return effects === record.details.effects ? record : { ...record, details: { ...record.details, effects } };
+}
+
 /** Copies one record without its secrets, within its allowance. */
 class Copier {
   /** A command recurs in each of its effects, and may be a megabyte long. */
@@ -58,7 +65,7 @@ class Copier {
       ...record,
       agent: this.#text(record.agent),
       session: this.#text(record.session),
-      target: this.#text(record.target, TARGET_LENGTH),
+      target: this.#cut(redactedTarget(record, this.#redact), TARGET_LENGTH),
       rule: this.#text(record.rule),
       details: this.#fields(record.details, 0),
     };
@@ -66,10 +73,18 @@ class Copier {
     return copy;
   }
 
-  /** Redacts before it cuts, since half of a secret can no longer be recognised. */
-  #text(text: string, length = TEXT_LENGTH): string {
+  readonly #redact = (text: string): string => {
     const clean = this.#redacted.get(text) ?? redact(text);
     this.#redacted.set(text, clean);
+    return clean;
+  };
+
+  /** Redacts before it cuts, since half of a secret can no longer be recognised. */
+  #text(text: string): string {
+    return this.#cut(this.#redact(text), TEXT_LENGTH);
+  }
+
+  #cut(clean: string, length: number): string {
     this.#left -= Math.min(clean.length, length);
     if (clean.length <= length) return clean;
     this.#isTruncated = true;

@@ -1,6 +1,10 @@
+import type { DecidedEffect } from "../model/decision.ts";
 import type { Operation } from "../model/operation.ts";
 import type { AuditRecord } from "../model/record.ts";
-import { plural, printable } from "../model/text.ts";
+import { plural, printable, shorten } from "../model/text.ts";
+
+const EFFECTS_SHOWN = 5;
+const LONGEST_EFFECT = 300;
 
 const OPERATION_NAMES: Readonly<Record<Operation, string>> = {
   read: "FileRead",
@@ -29,9 +33,21 @@ export function formatRecord(record: AuditRecord): string {
   return printable(`[${time.slice(0, 19)}Z] [${name}] [${statusOf(record).toUpperCase()}] ${call}${remark(record)}`);
 }
 
-function remark({ details: { outcome, count } }: AuditRecord): string {
+function remark({ op, details }: AuditRecord): string {
+  const { outcome, count, stage, effects = [] } = details;
   if (count !== undefined) return ` ${plural(count, "read")}`;
+  // Neither a tool's name nor a stage's project says what was touched.
+  if (!outcome && (op === "tool" || stage)) return touched(effects.filter((effect) => effect.op !== "tool"));
   return Object.entries(outcome ?? {})
     .map(([name, value]) => ` ${name}=${JSON.stringify(value)}`)
     .join("");
+}
+
+/** What was not allowed comes first. */
+function touched(effects: readonly DecidedEffect[]): string {
+  const shown = effects
+    .toSorted((a, b) => Number(a.verdict === "allow") - Number(b.verdict === "allow"))
+    .slice(0, EFFECTS_SHOWN)
+    .map(({ op, target }) => ` ${op}=${JSON.stringify(shorten(target, LONGEST_EFFECT))}`);
+  return shown.join("") + (effects.length > shown.length ? ` and ${effects.length - shown.length} more` : "");
 }

@@ -4,6 +4,7 @@ import type { AuditSettings } from "../policy/sections/audit.ts";
 import { RecordEncoder } from "./encoder.ts";
 import { logFolder } from "./layout.ts";
 import { ReadCounts } from "./read-counts.ts";
+import type { Retention } from "./retention.ts";
 import { ChainWriter } from "./writer.ts";
 
 /** The audit trail, for writing. Nothing is opened until the first record. */
@@ -14,7 +15,7 @@ export class AuditLog {
   readonly #encoder = new RecordEncoder();
   readonly #counts = new ReadCounts((record) => this.#write(record));
 
-  constructor(stateFolder: string, settings: AuditSettings = {}) {
+  constructor(stateFolder: string, settings: AuditSettings & Retention = {}) {
     this.#stateFolder = stateFolder;
     this.#reads = settings.reads ?? "summary";
     this.#writer = new ChainWriter(stateFolder, settings);

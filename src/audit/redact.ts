@@ -1,3 +1,4 @@
+import type { AuditRecord } from "../model/record.ts";
 import { shellQuote } from "../model/text.ts";
 
 export const REDACTED = "[redacted]";
@@ -116,6 +117,18 @@ export function redact(text: string): string {
   const lower = text.toLowerCase();
   if (!ANY_HINT.test(lower)) return text;
   return PATTERNS.reduce((rest, { hint, pattern }) => (hint.test(lower) ? rest.replace(pattern, hide) : rest), text);
+}
+
+/**
+ * A record's target without its secrets. Text can be made to look like one long secret, so a command that the
+ * analysis found in the target, and that has gone with a secret, is named after it.
+ */
+export function redactedTarget({ op, target, details }: AuditRecord, redactText = redact): string {
+  const clean = redactText(target);
+  if (op !== "shell" || clean === target) return clean;
+  const commands = new Set((details.effects ?? []).flatMap(({ source }) => source ?? []));
+  const hidden = [...commands].filter((command) => !clean.includes(redactText(command)) && target.includes(command));
+  return hidden.length === 0 ? clean : `${clean}\n# Among what is redacted: ${hidden.map(redactText).join("; ")}`;
 }
 
 /** Keeps the quotes around a secret, so that a redacted command still parses. */

@@ -5,7 +5,7 @@ import { CHAIN_START, Chain } from "./chain.ts";
 import { type Head, HeadFile } from "./head.ts";
 import { logFile, logFiles, logFolder } from "./layout.ts";
 import { blocksForward, linesOf, startsLine } from "./lines.ts";
-import { closeFile, DAY_MS, readRotations } from "./retention.ts";
+import { closeFile, DAY_MS, type Retention, readRotations } from "./retention.ts";
 
 const DEFAULT_FILE_MEGABYTES = 32;
 
@@ -19,14 +19,14 @@ interface Tail {
 /** Appends to the chain, in turn with any number of other processes. */
 export class ChainWriter {
   readonly #stateFolder: string;
-  readonly #settings: AuditSettings;
+  readonly #settings: AuditSettings & Retention;
   #headFile: HeadFile | undefined;
   #chain: Chain | undefined;
   #tail: Tail | undefined;
   #lastStat = 0;
   readonly #probe = Buffer.alloc(1);
 
-  constructor(stateFolder: string, settings: AuditSettings) {
+  constructor(stateFolder: string, settings: AuditSettings & Retention) {
     this.#stateFolder = stateFolder;
     this.#settings = settings;
   }
@@ -119,7 +119,7 @@ export class ChainWriter {
   #rotate(headFile: HeadFile, head: Head): void {
     this.#closeTail();
     try {
-      closeFile(this.#stateFolder, head, this.#settings.keepDays);
+      closeFile(this.#stateFolder, head, this.#settings);
       headFile.write({ ...head, file: head.file + 1, size: 0, begun: Date.now() });
     } catch {
       // The record is safe, so its call goes ahead. The next append tries again.

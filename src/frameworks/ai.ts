@@ -6,6 +6,7 @@ import type { ReadyInput, ReadyToolName } from "./catalogue.ts";
 import { readyTool } from "./ready-tool.ts";
 import { type AdapterOptions, type Answer, requestOf, ToolCalls } from "./tool-calls.ts";
 
+type Part = Exclude<ModelMessage["content"], string>[number];
 type Ready = AdapterOptions["ready"];
 type NamesOf<Chosen> = Chosen extends true
   ? ReadyToolName
@@ -28,6 +29,8 @@ export interface GuardedTools<Tools> {
     messages: ModelMessage[];
     toolsContext?: unknown;
   }) => Promise<ToolApprovalStatus>;
+  /** Records each no. It goes under the older name of `onStart`, so that it never replaces a callback of yours. */
+  readonly experimental_onStart: (event: { readonly messages?: readonly ModelMessage[] | undefined }) => void;
 }
 
 /**
@@ -48,6 +51,13 @@ export function guardTools<Tools extends ToolSet = Record<never, never>, const C
 
   return {
     tools: tools as never,
+    experimental_onStart({ messages = [] }) {
+      const rejected = callsAnswered(false, messages);
+      for (const part of rejected.size > 0 ? partsOf(messages) : []) {
+        if (part.type !== "tool-call" || !rejected.has(part.toolCallId)) continue;
+        calls.recordRejection(requestOf(part.toolCallId, part.toolName, part.input).id);
+      }
+    },
     async toolApproval({ toolCall: { toolCallId, toolName, input }, messages, toolsContext }) {
       const request = requestOf(toolCallId, toolName, input);
       const answer = answerFor(toolCallId, messages);
@@ -93,20 +103,22 @@ async function lastOf(result: unknown): Promise<unknown> {
   return last;
 }
 
-/** The SDK is resumed with a history that ends in the answers. It deals with a no by itself. */
+/** The SDK comes back only with a yes. It deals with a no by itself. */
 function answerFor(toolCallId: string, messages: readonly ModelMessage[]): Answer | undefined {
-  const last = messages.at(-1);
-  if (last?.role !== "tool") return undefined;
-  const yeses = last.content.flatMap((part) =>
-    part.type === "tool-approval-response" && part.approved ? [part.approvalId] : [],
+  return callsAnswered(true, messages).has(toolCallId) ? { approved: true } : undefined;
+}
+
+/** The ids of the calls that got a yes, or a no. The SDK is resumed with a history that ends in the answers. */
+function callsAnswered(approved: boolean, messages: readonly ModelMessage[]): Set<string> {
+  const answers = partsOf(messages.slice(-1)).flatMap((part) =>
+    part.type === "tool-approval-response" && part.approved === approved ? [part.approvalId] : [],
   );
-  const isApproved = messages.some(
-    ({ content }) =>
-      typeof content !== "string" &&
-      content.some(
-        (part) =>
-          part.type === "tool-approval-request" && part.toolCallId === toolCallId && yeses.includes(part.approvalId),
-      ),
+  const calls = (answers.length > 0 ? partsOf(messages) : []).flatMap((part) =>
+    part.type === "tool-approval-request" && answers.includes(part.approvalId) ? [part.toolCallId] : [],
   );
-  return isApproved ? { approved: true } : undefined;
+  return new Set(calls);
+}
+
+function partsOf(messages: readonly ModelMessage[]): Part[] {
+  return messages.flatMap(({ content }): Part[] => (typeof content === "string" ? [] : content));
 }

@@ -72,7 +72,11 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
     if (!askPerson || !call) return askPerson?.(tool, input, context) ?? null;
     const shown = call.payload.tool_input as Fields;
     const permission = await askPerson(tool, shown, context);
-    if (permission?.behavior !== "allow") return permission ?? { behavior: "deny", message: "Nobody answered." };
+    if (permission?.behavior !== "allow") {
+      // Deciding it once more, with the person's answer, puts the no on record.
+      if (call.fingerprint) await decide(call.payload, () => false);
+      return permission ?? { behavior: "deny", message: "Nobody answered." };
+    }
 
     const wanted = permission.updatedInput ?? shown;
     const ask: Asker = ({ fingerprint }) => fingerprint === call.fingerprint || { pending: NOT_COVERED };

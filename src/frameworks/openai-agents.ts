@@ -54,7 +54,8 @@ function guarded<Parameters extends ToolInputParameters, Context>(
     ...options,
     async needsApproval(context, input, id = "") {
       // The SDK asks again before it runs an approved call. Pausing anew would replace what the person saw.
-      if (!isApproved(context, id) && (await calls.pause(requestOf(id, name, input))) !== undefined) return true;
+      if (!isApproved(context, id) && (await calls.pause(requestOf(id, name, input), [id, name])) !== undefined)
+        return true;
       return typeof wish === "function" ? wish(context, input, id) : wish === true;
     },
     execute(input, context, details) {
@@ -68,5 +69,13 @@ function guarded<Parameters extends ToolInputParameters, Context>(
       );
     },
   } as ToolOptions<Parameters, Context>);
+
+  // The SDK tells a tool nothing of a no, but asks before each turn whether the tool is enabled.
+  const { isEnabled } = built;
+  built.isEnabled = (context, agent) => {
+    const { rejected } = context.toJSON().approvals[built.name] ?? {};
+    for (const id of Array.isArray(rejected) ? rejected : []) calls.recordRejection([id, name]);
+    return isEnabled(context, agent);
+  };
   return built;
 }

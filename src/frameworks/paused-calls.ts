@@ -1,6 +1,7 @@
 import { rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../model/errors.ts";
+import type { Operation } from "../model/operation.ts";
 import { pathsIn } from "../system/entries.ts";
 import { secureFileKey } from "../system/file-key.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
@@ -11,6 +12,10 @@ const LIFE_MS = 30 * 24 * 60 * 60 * 1000;
 export interface Pause {
   readonly question: string;
   readonly fingerprint: string;
+  /** What a no is recorded as, without secrets. */
+  readonly op: Operation;
+  readonly target: string;
+  readonly rule: string;
 }
 
 /**

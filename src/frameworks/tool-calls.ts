@@ -1,3 +1,4 @@
+import { redact } from "../audit/redact.ts";
 import { type Guard, pipelineOf } from "../guard/guard.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { runTool, type ToolEffects, toolCall } from "../guard/tool.ts";
@@ -35,6 +36,8 @@ export interface Answer {
   readonly why?: string | undefined;
 }
 
+const REJECTED = "A person rejected this call.";
+
 export const NOT_COVERED =
   "The approval does not cover this call: it was used already, or what it would do has changed. Make the call again.";
 
@@ -64,22 +67,37 @@ export class ToolCalls {
     if (this.#isReady(name)) throw new UsageError(`Two tools are called "${name}". Leave it out of \`ready\`.`);
   }
 
-  /** The question for a person, if the call needs one. Whatever else is wrong with it is left for `run` to refuse. */
-  async pause(request: ToolRequest): Promise<string | undefined> {
+  /**
+   * The question for a person, if the call needs one. Whatever else is wrong with it is left for `run` to refuse.
+   * `alias` is a second id for `recordRejection`, where the framework tells of a no with less than the whole id.
+   */
+  async pause(request: ToolRequest, alias?: unknown): Promise<string | undefined> {
     let question: string | undefined;
     const ask: Asker = (shown) => {
       const text = questionOf(shown);
-      this.#paused.save(this.#identity(request.id), { question: text, fingerprint: shown.fingerprint });
+      const { op, target, fingerprint, effects } = shown;
+      const pause = { question: text, fingerprint, op, target: redact(target), rule: effects[0]?.rule ?? "otherwise" };
+      for (const id of alias ? [request.id, alias] : [request.id]) this.#paused.save(this.#identity(id), pause);
       question = text;
       return { pending: "The run is paused until a person answers." };
     };
     try {
       const call = this.#callOf(request);
-      if (this.#pipeline.check(call).verdict === "ask") await this.#pipeline.admit(call, { ask, keep: false });
+      if (this.#pipeline.check(call).verdict === "ask")
+        await this.#pipeline.admit(call, { ask, keep: !this.#isReady(request.name) });
     } catch {
       // The pause itself arrives here as a refusal.
     }
     return question;
+  }
+
+  /** For a framework that deals with a no by itself. Each pause is recorded once, and no later yes can use it. */
+  recordRejection(id: unknown): void {
+    const pause = this.#paused.use(this.#identity(id));
+    if (!pause) return;
+    const { op, target, rule, question } = pause;
+    const details = { reason: `${REJECTED} It asked for: ${question}` };
+    this.#pipeline.record({ op, target, rule, verdict: "ask", result: "denied", details });
   }
 
   /** The question of an earlier pause, for a framework that comes by again when it resumes. */
@@ -90,8 +108,7 @@ export class ToolCalls {
   /** Does `work` if the call is allowed, or was approved as it was shown. Otherwise rejects with `AmbitDenied`. */
   async run<T>(request: ToolRequest, answer: Answer | undefined, work: () => T): Promise<Awaited<T>> {
     const call = this.#callOf(request);
-    if (answer?.approved === false)
-      this.#pipeline.refuse(call, `A person rejected this call. ${answer.why ?? ""}`.trim());
+    if (answer?.approved === false) this.#pipeline.refuse(call, `${REJECTED} ${answer.why ?? ""}`.trim());
     const isReady = this.#isReady(request.name);
     // A ready tool goes through the guard by itself, which records it and keeps what it destroys.
     if (isReady && this.#pipeline.check(call).verdict === "allow") return await work();

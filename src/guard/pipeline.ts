@@ -52,7 +52,7 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
   const start = session !== undefined && given === undefined ? startFolder(state, session, cwd) : cwd;
   const policy = given instanceof Policy ? given : await loadPolicy({ policy: given, cwd: start, env, oneCall });
 
-  const recorder = new Recorder(state, policy.settings, env, options.onDenied);
+  const recorder = new Recorder(state, policy, env, options.onDenied);
   let undo: UndoStore | undefined;
   const context: Context = {
     policy,

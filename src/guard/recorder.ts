@@ -7,7 +7,7 @@ import { messageOf } from "../model/errors.ts";
 import { isPathOperation } from "../model/operation.ts";
 import type { AuditRecord, RecordDetails } from "../model/record.ts";
 import { shellQuote } from "../model/text.ts";
-import type { Settings } from "../policy/settings.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { Environment } from "../system/places.ts";
 
 /** A record, less what the pipeline fills in. */
@@ -51,8 +51,10 @@ export class Recorder {
   readonly #log: AuditLog;
   readonly #onDenied: OnDenied | undefined;
 
-  constructor(stateFolder: string, settings: Settings, env: Environment, onDenied: OnDenied | undefined) {
-    this.#log = new AuditLog(stateFolder, settings.audit);
+  constructor(stateFolder: string, policy: Policy, env: Environment, onDenied: OnDenied | undefined) {
+    const { settings, project } = policy;
+    const expiresOwnOnly = settings.audit.keepDays !== undefined && policy.sharedSettings.audit.keepDays === undefined;
+    this.#log = new AuditLog(stateFolder, expiresOwnOnly ? { ...settings.audit, owner: project } : settings.audit);
     this.alerts = new Alerts(stateFolder, settings.alerts, env);
     this.#onDenied = onDenied;
   }

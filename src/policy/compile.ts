@@ -32,6 +32,8 @@ export interface Source {
   readonly untrusted?: true;
   /** Links in this folder are not its author's, so its grants there are taken as they are written. */
   readonly ignoresLinksIn?: string;
+  /** From the system's or the user's policy, which hold in every project. */
+  readonly isAbove?: boolean;
 }
 
 /** Patterns, once braces and exceptions are multiplied out, that one document may have for one operation. */

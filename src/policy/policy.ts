@@ -59,6 +59,12 @@ export class Policy {
     return new Policy(parts, mergeSettings(trusted.toReversed().flat()), [scope]);
   }
 
+  /** The settings of the system's and the user's policy alone, which may act on what all projects share. */
+  get sharedSettings(): Settings {
+    const above = this.#parts.layers.toReversed().flatMap((layer) => layer.filter(({ isAbove }) => isAbove));
+    return mergeSettings(above.map(({ document }) => document));
+  }
+
   get project(): string {
     return this.#parts.machine.project;
   }

@@ -2,8 +2,8 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { sendSignal } from "../system/background.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
+import { isLoopbackName } from "../system/proxy-variables.ts";
 import { listeningPorts } from "./net/listeners.ts";
-import { isLoopbackName } from "./net/loopback.ts";
 
 const FORMAT = 1;
 

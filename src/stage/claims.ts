@@ -73,8 +73,11 @@ class ClaimReader {
       if (this.#isCheckedOut(entry)) return settingsByGit(path, path);
     }
     const effect = writeOf(entry);
-    const mayCountAsOwn = effect.op === "write" && this.#pipeline.policy.tracksCreated && !entryAt(path);
-    return claim(mayCountAsOwn && this.#checkouts.brought(path) ? { ...effect, restores: true } : effect, path);
+    const mayCountAsOwn = effect.op === "write" && this.#pipeline.policy.tracksCreated && !this.#git.locate(path);
+    return claim(
+      mayCountAsOwn && !entryAt(path) && this.#checkouts.brought(path) ? { ...effect, restores: true } : effect,
+      path,
+    );
   }
 
   #isSettings(path: string, isFolder: boolean): boolean {

@@ -5,6 +5,14 @@ import type { Change, GitSetting, Repository } from "../shell/surroundings.ts";
 import { type Environment, homeFolder } from "./places.ts";
 
 const TIMEOUT_MS = 10_000;
+const SYSTEM_PATH = "/usr/bin:/usr/local/bin:/bin:/run/current-system/sw/bin";
+/** With these, reading runs nothing that a repository names, so it does not matter whose it is. */
+const INERT_SETTINGS = {
+  "core.fsmonitor": "false",
+  "core.hooksPath": "/dev/null",
+  "log.showSignature": "false",
+  "safe.directory": "*",
+};
 const PASSED_VARIABLES = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
 
 /** The absolute paths with uncommitted content in the repository around `folder`, untracked files included. */
@@ -88,7 +96,7 @@ class GitRepository implements Repository {
     const chosen = this.settings()?.findLast(({ key }) => key === "core.hookspath")?.value;
     const folder = chosen
       ? resolve(this.root, chosen.replace(/^~(?=\/)/, homeFolder(this.#env)))
-      : join(this.gitFolder.replace(/\/worktrees\/[^/]+$/, ""), "hooks");
+      : join(sharedFolderOf(this.gitFolder), "hooks");
     return statOf(folder)?.isDirectory() ? readdirSync(folder).filter((name) => !name.endsWith(".sample")) : [];
   }
 
@@ -112,38 +120,56 @@ class GitRepository implements Repository {
     return this.#ask(question)?.map((name) => join(this.root, name));
   }
 
-  #ask(question: string, overrides: Readonly<Record<string, string>> = {}): string[] | undefined {
+  #ask(question: string, settings?: GitOptions["settings"]): string[] | undefined {
     if (!this.#answers.has(question)) {
-      const { status, stdout } = process.getBuiltinModule("node:child_process").spawnSync("git", question.split(" "), {
-        cwd: this.root,
-        env: this.#environment({ ...overrides, "core.fsmonitor": "false", "log.showSignature": "false" }),
-        encoding: "utf8",
-        stdio: ["ignore", "pipe", "ignore"],
-        timeout: TIMEOUT_MS,
-        maxBuffer: 1 << 28,
-      });
-      this.#answers.set(question, status === 0 ? stdout.split("\0").filter(Boolean) : undefined);
+      this.#answers.set(question, readGit(this.root, question.split(" "), { env: this.#env, settings }));
     }
     return this.#answers.get(question);
   }
+}
 
-  #environment(settings: Readonly<Record<string, string>>): Environment {
-    // A `git` that an agent could have put on the path must not be the one that answers.
-    const path = (this.#env.PATH ?? "")
-      .split(":")
-      .filter((folder) => folder.startsWith("/") && !isWithin(folder, this.root) && !folder.includes("/node_modules/"));
-    const pairs = Object.entries(settings);
-    return Object.fromEntries([
-      ...PASSED_VARIABLES.map((name) => [name, this.#env[name]]),
-      ["PATH", ["/usr/bin", ...path].join(":")],
-      ["GIT_OPTIONAL_LOCKS", "0"],
-      // No transport is allowed, so a partial clone cannot fetch what it lacks.
-      ["GIT_ALLOW_PROTOCOL", ""],
-      ["GIT_CONFIG_COUNT", String(pairs.length)],
-      ...pairs.flatMap(([key, value], index) => [
-        [`GIT_CONFIG_KEY_${index}`, key],
-        [`GIT_CONFIG_VALUE_${index}`, value],
-      ]),
-    ]);
-  }
+/** The folder with the objects and refs, which linked worktrees share. */
+export function sharedFolderOf(gitFolder: string): string {
+  return gitFolder.replace(/\/worktrees\/[^/]+$/, "");
+}
+
+interface GitOptions {
+  /** The user's environment, for where git and its settings are. */
+  readonly env?: Environment;
+  readonly settings?: Readonly<Record<string, string>>;
+  readonly variables?: Environment;
+}
+
+/** The NUL-separated output of a git command that only reads; `undefined` if it fails. */
+export function readGit(cwd: string, args: readonly string[], options: GitOptions = {}): string[] | undefined {
+  const { status, stdout } = process.getBuiltinModule("node:child_process").spawnSync("git", args, {
+    cwd,
+    env: gitEnvironment(cwd, options),
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "ignore"],
+    timeout: TIMEOUT_MS,
+    maxBuffer: 1 << 28,
+  });
+  return status === 0 ? stdout.split("\0").filter(Boolean) : undefined;
+}
+
+function gitEnvironment(cwd: string, { env = {}, settings, variables }: GitOptions): Environment {
+  // A `git` that an agent could have put on the path must not be the one that answers.
+  const path = (env.PATH ?? "")
+    .split(":")
+    .filter((folder) => folder.startsWith("/") && !isWithin(folder, cwd) && !folder.includes("/node_modules/"));
+  const pairs = Object.entries({ ...settings, ...INERT_SETTINGS });
+  return Object.fromEntries([
+    ...PASSED_VARIABLES.map((name) => [name, env[name]]),
+    ...Object.entries(variables ?? {}),
+    ["PATH", [SYSTEM_PATH, ...path].join(":")],
+    ["GIT_OPTIONAL_LOCKS", "0"],
+    // No transport is allowed, so a partial clone cannot fetch what it lacks.
+    ["GIT_ALLOW_PROTOCOL", ""],
+    ["GIT_CONFIG_COUNT", String(pairs.length)],
+    ...pairs.flatMap(([key, value], index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, value],
+    ]),
+  ]);
 }

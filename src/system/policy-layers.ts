@@ -51,7 +51,7 @@ function layerOf(files: readonly PolicyFile[], project: string, isAbove = false)
     const label = isPreset ? `preset ${basename(path, ".yaml")}` : name;
     const place =
       isPreset || isAbove ? { folder: project, ignoresLinksIn: project } : { folder: realPath(dirname(path)) };
-    return { document, lines, label, ...place };
+    return { document, lines, label, isAbove, ...place };
   });
   const paths = (wanted: boolean): string[] =>
     files.filter(({ isPreset }) => isPreset === wanted).map(({ path }) => path);

@@ -51,11 +51,12 @@ describe.each(Object.keys(DRIVERS))("%s", (framework) => {
     expect([ran(), await recorded()]).toEqual([["b.txt"], ["pending", "confirmed"]]);
   });
 
-  test("a rejected call does not run", async () => {
-    const { start, resume, ran } = await setUp();
+  test("a rejected call does not run, and the no is on record", async () => {
+    const { start, resume, ran, recorded } = await setUp();
     const { paused, results } = await resume((await start([remove("b.txt")])).paused, [false]);
     expect([paused, ran()]).toEqual([undefined, []]);
     expect(results).toMatch(/rejected|denied|not approved/);
+    expect(await recorded()).toEqual(["pending", "denied"]);
   });
 
   test("each answer goes to its own call, and a neighbour does not run again", async () => {

@@ -89,6 +89,8 @@ describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"
     expect(sent).not.toContain(SECRET);
     const approved = (await recordsIn(world)).filter(({ target }) => target.endsWith("asked/yes"));
     expect(approved.map(({ result }) => result)).toEqual(["denied", "confirmed"]);
+    const rejected = (await recordsIn(world)).filter(({ target }) => target.endsWith("asked/no"));
+    expect(rejected.map(({ details }) => details.pending)).toEqual([true, undefined]);
   });
 
   test("the SDK's own grants do not pass the guard, and a narrowed guard bounds commands too", async () => {

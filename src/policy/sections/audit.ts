@@ -21,7 +21,9 @@ export const auditSection = v.strictObject({
     v.pipe(
       v.number(),
       v.minValue(1, "Give at least 1."),
-      v.description("Older files are removed. By default all are kept."),
+      v.description(
+        "Older files are removed: by a project's policy, only those of that project alone. By default all are kept.",
+      ),
     ),
   ),
 });

@@ -1,8 +1,8 @@
 import type { Permit } from "../../model/gate.ts";
 import { parseHostPattern } from "../../policy/network-rules.ts";
 import type { Policy } from "../../policy/policy.ts";
+import { isLoopbackName } from "../../system/proxy-variables.ts";
 import { isListening, listeningPorts } from "./listeners.ts";
-import { isLoopbackName } from "./loopback.ts";
 
 const WEB_PORTS = [80, 443];
 

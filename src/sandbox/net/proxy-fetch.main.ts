@@ -1,6 +1,6 @@
 // Loaded into each Node process in the sandbox, whose `fetch` would otherwise not look for a proxy.
 import type { Socket } from "node:net";
-import { isLoopbackName } from "./loopback.ts";
+import { isLoopbackName } from "../../system/proxy-variables.ts";
 
 interface Origin {
   readonly protocol: string;

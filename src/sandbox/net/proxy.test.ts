@@ -9,9 +9,9 @@ import { CODING, describeStaged, freePort, testCommands, testListener } from "..
 import { describeWith, hasProgram } from "../../../test/support/needs.ts";
 import { testWorld } from "../../../test/support/world.ts";
 import { latestRecords } from "../../audit/read.ts";
+import { upstreamFor } from "../../system/proxy-variables.ts";
 import { Egress } from "./egress.ts";
 import { EgressProxy } from "./proxy.ts";
-import { upstreamFor } from "./upstream.ts";
 
 const granting = (...network) => ({ ...CODING, allow: { network } });
 const networkRecords = ({ state }) => latestRecords(state, { op: "network" }, 100).map(({ result }) => result);

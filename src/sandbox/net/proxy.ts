@@ -8,10 +8,10 @@ import {
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { AmbitDenied, messageOf } from "../../model/errors.ts";
+import { isLoopbackName, upstreamFor } from "../../system/proxy-variables.ts";
 import type { Egress } from "./egress.ts";
-import { isLoopbackName } from "./loopback.ts";
 import { dial, splice } from "./sockets.ts";
-import { dialUpstream, tunnelThrough, upstreamFor, upstreamLogin } from "./upstream.ts";
+import { dialUpstream, tunnelThrough, upstreamLogin } from "./upstream.ts";
 
 /** Where a loopback port leads: to a server in the sandbox, nowhere, or to the host. */
 export type LoopbackRoute = (port: number, isAllowed: boolean) => Promise<Socket | "nowhere" | "host">;

@@ -1,19 +1,5 @@
 import { request as httpRequest } from "node:http";
 import { connect, type Socket } from "node:net";
-import type { Environment } from "../../system/places.ts";
-import { isLoopbackName } from "./loopback.ts";
-
-/** The proxy that the user's own programs would go through to reach a host. */
-export function upstreamFor(env: Environment, host: string, port: number, isTunnel: boolean): URL | undefined {
-  const named = isTunnel ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY;
-  if (!named || isLoopbackName(host)) return undefined;
-  const exempt = (env.no_proxy || env.NO_PROXY || "").toLowerCase().split(/[\s,]+/);
-  const isExempt = exempt.some((entry) => {
-    const name = entry.replace(/^\*?\./, "");
-    return entry === "*" || [host, `${host}:${port}`].some((own) => own === name || (name && own.endsWith(`.${name}`)));
-  });
-  return isExempt ? undefined : new URL(named.includes("://") ? named : `http://${named}`);
-}
 
 export function upstreamLogin({ username, password }: URL): string[] {
   const login = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`).toString("base64");

@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../model/paths.ts";
 import { entryAt } from "../../system/entries.ts";
-import { uncommittedFiles } from "../../system/git.ts";
+import { readGit, uncommittedFiles } from "../../system/git.ts";
 import type { Environment } from "../../system/places.ts";
 import { type Change, entriesPut, type Staged } from "../changes.ts";
 import type { GitUse } from "./commands.ts";
-import { type Repository, readGit, repositoryOf } from "./read.ts";
+import { type Repository, repositoryOf } from "./repository.ts";
 
 const MOVES_HEAD = /\t(checkout|merge|rebase|pull|reset|cherry-pick|revert|am)\b/;
 
@@ -66,7 +66,8 @@ export class GitCheckouts {
 
   #around(path: string): Checkout | undefined {
     const folder = dirname(path);
-    if (this.#staged.size === 0 || this.#byFolder.has(folder)) return this.#byFolder.get(folder);
+    if (this.#staged.size === 0 && !this.#use.checksOut) return undefined;
+    if (this.#byFolder.has(folder)) return this.#byFolder.get(folder);
     const repository = repositoryOf(folder);
     if (repository && !this.#byWorktree.has(repository.worktree)) {
       this.#byWorktree.set(repository.worktree, this.#read(repository));
@@ -79,7 +80,9 @@ export class GitCheckouts {
     const { worktree, own } = repository;
     if (!this.#use.checksOut && !this.#movedHead(own)) return undefined;
     const tracked = (index: string): string[] | undefined =>
-      readGit(worktree, ["ls-files", "-z"], { GIT_INDEX_FILE: index })?.map((name) => join(worktree, name));
+      readGit(worktree, ["ls-files", "-z"], { variables: { GIT_INDEX_FILE: index } })?.map((name) =>
+        join(worktree, name),
+      );
     const index = join(own, "index");
     const after = tracked(this.#staged.get(index) ?? index);
     if (!after) return undefined;
@@ -106,9 +109,9 @@ export class GitCheckouts {
     const ref = this.#staged.get(join(common, "refs/stash"));
     const commit = ref && /^[0-9a-f]+$/m.exec(readFileSync(ref, "utf8"))?.[0];
     if (!ref || !commit) return [];
-    const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(ref, "../../objects")) };
+    const variables = { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(ref, "../../objects")) };
     // A stash's third parent holds its untracked files.
-    return [commit, `${commit}^3`].flatMap((tree) => filesIn(worktree, tree, env));
+    return [commit, `${commit}^3`].flatMap((tree) => filesIn(worktree, tree, variables));
   }
 
   #untrackedInStashes({ worktree, common }: Repository): string[] {
@@ -118,8 +121,8 @@ export class GitCheckouts {
   }
 }
 
-function filesIn(worktree: string, tree: string, env: Record<string, string> = {}): string[] {
-  return (readGit(worktree, ["ls-tree", "-r", "--name-only", "-z", tree], env) ?? []).map((name) =>
+function filesIn(worktree: string, tree: string, variables: Environment = {}): string[] {
+  return (readGit(worktree, ["ls-tree", "-r", "--name-only", "-z", tree], { variables }) ?? []).map((name) =>
     join(worktree, name),
   );
 }

@@ -1,5 +1,5 @@
 import { isHarmlessSetting, PLAIN_URL } from "../../shell/programs/git/settings.ts";
-import { readGit } from "./read.ts";
+import { readGit } from "../../system/git.ts";
 
 const ADDRESS = /^(remote|submodule)\..+\.url$/;
 

@@ -1,6 +1,7 @@
 import { constants, copyFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { readGit, repositoryOf } from "./read.ts";
+import { readGit } from "../../system/git.ts";
+import { repositoryOf } from "./repository.ts";
 
 // Editors and prompts run `git status` all the time, and it rewrites the index to refresh the file times in it.
 
@@ -18,7 +19,7 @@ export function wasOnlyRefreshed(path: string, project: string, stageFolder: str
   const repository = repositoryOf(project);
   if (!repository || path !== join(repository.own, "index") || !existsSync(copyIn(stageFolder))) return false;
   const [before, now] = [copyIn(stageFolder), path].map((index) =>
-    readGit(repository.worktree, ["ls-files", "--stage", "-z"], { GIT_INDEX_FILE: index })?.join("\0"),
+    readGit(repository.worktree, ["ls-files", "--stage", "-z"], { variables: { GIT_INDEX_FILE: index } })?.join("\0"),
   );
   return before !== undefined && before === now;
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { fileKey } from "../../system/file-key.ts";
 import { acquireLock } from "../../system/lock.ts";
-import { repositoryOf } from "./read.ts";
+import { repositoryOf } from "./repository.ts";
 
 const PATIENCE_MS = 60_000;
 
