@@ -5,7 +5,7 @@ import { appendRecords, logPaths, recordOf, recordsOnDisk } from "../../test/sup
 import { testWorld } from "../../test/support/world.ts";
 import { formatRecord } from "./format.ts";
 import { parseMoment } from "./moment.ts";
-import { followRecords, latestBatch, latestRecords, readRecords } from "./read.ts";
+import { latestBatch, latestRecords, readRecords } from "./read.ts";
 import { verifyLog } from "./verify.ts";
 
 async function all(records) {
@@ -60,7 +60,7 @@ describe("reading", () => {
     const { state } = testWorld();
     appendRecords(state, 5);
     const stop = new AbortController();
-    const following = followRecords(state, {}, stop.signal);
+    const following = readRecords(state, {}, { after: latestBatch(state, {}, 0).cursor, follow: stop.signal });
     appendRecords(state, 100, { fileMegabytes: 0.01 });
     for (let seq = 6; seq <= 105; seq++) expect((await following.next()).value.seq).toBe(seq);
     rmSync(state, { recursive: true });

@@ -97,15 +97,6 @@ export function latestRecords(stateFolder: string, filter: RecordFilter, count: 
   return latestBatch(stateFolder, filter, count).records;
 }
 
-/** The records written from this call on, until `signal` is aborted. */
-export function followRecords(
-  stateFolder: string,
-  filter: RecordFilter,
-  signal: AbortSignal,
-): AsyncGenerator<StoredRecord> {
-  return readRecords(stateFolder, filter, { after: latestBatch(stateFolder, {}, 0).cursor, follow: signal });
-}
-
 /** Reads one of the log's files. One that retention has just removed holds nothing. */
 export function* inFile<T>(
   stateFolder: string,

@@ -2,7 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { stream } from "hono/streaming";
-import { AmbitError, messageOf, UsageError } from "../model/errors.ts";
+import { AmbitError, messageOf, UsageError, WouldOverwrite } from "../model/errors.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import type { Access, Place } from "./access.ts";
 import { actionsFor, type Handlers } from "./actions.ts";
@@ -72,7 +72,7 @@ export function consoleApp(env: Environment, access: Access): Hono<Scope> {
 
   return app.onError((error, context) => {
     const status = error instanceof UsageError ? 400 : error instanceof AmbitError ? 409 : 500;
-    return context.json({ error: messageOf(error) }, status);
+    return context.json({ error: messageOf(error), canForce: error instanceof WouldOverwrite || undefined }, status);
   });
 }
 

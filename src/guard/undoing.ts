@@ -1,5 +1,5 @@
 import { newRecordId } from "../audit/record-id.ts";
-import { AmbitError } from "../model/errors.ts";
+import { AmbitError, WouldOverwrite } from "../model/errors.ts";
 import { isWithin } from "../model/paths.ts";
 import { plural, printable } from "../model/text.ts";
 import { recoverStages, withProjectLock } from "../stage/journal.ts";
@@ -81,7 +81,7 @@ export class Undoing {
         if (steps.length === 0) return previewOf({ ...plan, steps });
         const { loss } = pipeline.undo.survey(changesOf(steps));
         if (loss && newer !== "overwrite") {
-          throw new AmbitError(`The undo would itself replace files. ${loss} Go ahead with --force.`);
+          throw new WouldOverwrite(`The undo would itself replace files. ${loss} Go ahead with --force.`);
         }
         const { agent, session } = pipeline;
         const label = { id: newRecordId(), agent, session, summary: `undo ${id}`, undoes: id };
@@ -106,7 +106,7 @@ function stepsToTake({ steps }: UndoPlan, newer: UndoOptions["newer"]): readonly
   const newerPaths = steps.filter((step) => step.isNewer).map(({ path }) => path);
   if (newerPaths.length === 0 || newer === "overwrite") return steps;
   if (newer === "keep") return steps.filter(({ path }) => !newerPaths.some((kept) => isWithin(path, kept)));
-  throw new AmbitError(
+  throw new WouldOverwrite(
     `Nothing was undone, because it would overwrite newer work in ${some(newerPaths)}. ` +
       "Restore the rest with --keep-newer, or overwrite with --force, which can be undone.",
   );

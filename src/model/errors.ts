@@ -55,3 +55,8 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
+
+/** A person's action was refused because it would overwrite newer work. They may force it. */
+export class WouldOverwrite extends AmbitError {
+  override readonly name = "WouldOverwrite";
+}

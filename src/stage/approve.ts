@@ -1,4 +1,4 @@
-import { AmbitError } from "../model/errors.ts";
+import { AmbitError, WouldOverwrite } from "../model/errors.ts";
 import { isInsideGit } from "../undo/scope.ts";
 import { dropHeld, findHeld, type HeldStage } from "./held.ts";
 import { withProjectLock } from "./journal.ts";
@@ -62,7 +62,7 @@ function refuseConflicts(conflicts: readonly string[], force: boolean): void {
     );
   }
   if (conflicts.length > 0 && !force) {
-    throw new AmbitError(
+    throw new WouldOverwrite(
       `${some(conflicts)} changed after the command began, so nothing was applied. ` +
         "Reject this stage and run the command again, or overwrite with --force, which can be undone.",
     );

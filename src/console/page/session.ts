@@ -1,3 +1,4 @@
+import { WouldOverwrite } from "../../model/errors.ts";
 import type { Actions, InputOf, OutputOf, Snapshot, TimelineQuery } from "../protocol.ts";
 
 const TICKET = "#ticket=";
@@ -69,6 +70,7 @@ async function post(name: string, secret: string, input: object, options: Reques
   const request = { method: "POST", headers, body: JSON.stringify(input), ...options };
   const response = await fetch(`/api/${name}`, request).catch(() => undefined);
   if (!response || response.status === 401) throw new Disconnected(response !== undefined);
-  if (!response.ok) throw new Error((await response.json()).error);
-  return response;
+  if (response.ok) return response;
+  const { error, canForce } = await response.json();
+  throw canForce ? new WouldOverwrite(error) : new Error(error);
 }

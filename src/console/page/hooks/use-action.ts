@@ -1,9 +1,11 @@
 import { useRef, useState } from "preact/hooks";
-import { messageOf } from "../../../model/errors.ts";
+import { messageOf, WouldOverwrite } from "../../../model/errors.ts";
 
 export interface Action {
   readonly isBusy: boolean;
   readonly error: string | undefined;
+  /** The error is one that overwriting would get past. */
+  readonly canForce?: boolean;
   /** Does nothing while earlier work is under way, so a double press acts once. */
   run(work: () => Promise<unknown>): void;
 }
@@ -17,10 +19,13 @@ export function useAction(onFailed?: () => void): Action {
     if (isRunning.current) return;
     isRunning.current = true;
     setState({ isBusy: true, error: undefined });
-    const error = await work().then(() => undefined, messageOf);
+    const failure = await work().then(
+      () => undefined,
+      (error) => ({ error: messageOf(error), canForce: error instanceof WouldOverwrite }),
+    );
     isRunning.current = false;
-    setState({ isBusy: false, error });
-    if (error !== undefined) onFailed?.();
+    setState({ isBusy: false, error: undefined, ...failure });
+    if (failure) onFailed?.();
   }
 
   return { ...state, run };

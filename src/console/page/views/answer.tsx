@@ -23,7 +23,7 @@ export function Answer(props: RequestProps & { request: ShownRequest | undefined
   const { session, name, request, choice, refresh } = props;
   const [settled, setSettled] = useState<Settled | undefined>(undefined);
   const [rules, setRules] = useState<OutputOf<"rules"> | undefined>(undefined);
-  const { run, error, isBusy } = useAction(props.onFailed);
+  const { run, error, canForce, isBusy } = useAction(props.onFailed);
   const disabled = !useWasSeen() || isBusy;
 
   function settle(work: () => Promise<Settled>): void {
@@ -59,7 +59,7 @@ export function Answer(props: RequestProps & { request: ShownRequest | undefined
   const overwrite = <Button label="Overwrite" look="danger" onPress={() => approve({ force: true })} />;
   return (
     <footer>
-      <Failure message={error} action={error?.includes("--force") && overwrite} />
+      <Failure message={error} action={canForce && overwrite} />
       <div class="buttons">
         {request && (
           <Button

@@ -116,7 +116,7 @@ function UndoButtons({
   preview,
 }: PaneProps & { preview: UndoPreview; onFailed: () => void }): VNode {
   const [done, setDone] = useState<OutputOf<"undo"> | undefined>(undefined);
-  const { run, error, isBusy } = useAction(onFailed);
+  const { run, error, canForce, isBusy } = useAction(onFailed);
   const disabled = !useWasSeen() || isBusy;
   const undo = (newer: UndoOptions["newer"]): void =>
     run(() => session.call("undo", { id, newer }).then(setDone).then(onUndone));
@@ -144,7 +144,7 @@ function UndoButtons({
           disabled={disabled}
           onPress={() => undo(hasNewer ? "keep" : "refuse")}
         />
-        {(hasNewer || error?.includes("--force")) && (
+        {(hasNewer || canForce) && (
           <Button label="Undo and overwrite" look="danger" disabled={disabled} onPress={() => undo("overwrite")} />
         )}
       </div>
