@@ -5,10 +5,10 @@ import { UsageError } from "../../model/errors.ts";
 import { parseHostPattern } from "../../policy/network-rules.ts";
 import { PROXY_VARIABLES } from "../../sandbox/environment.ts";
 import { Egress } from "../../sandbox/net/egress.ts";
-import { isLoopbackName } from "../../sandbox/net/loopback.ts";
 import { EgressProxy } from "../../sandbox/net/proxy.ts";
 import type { Environment } from "../../system/places.ts";
 import { loadPolicy } from "../../system/policy-loader.ts";
+import { isLoopbackName } from "../../system/proxy-variables.ts";
 
 /** An enclosed agent's way to its model. */
 export interface Gateway {
