@@ -8,7 +8,8 @@ import { isStream } from "../site.ts";
 import { isMany } from "../state.ts";
 import { known, possibilities } from "../value.ts";
 
-const MOST_PAIRS = 50_000;
+/** Where both ends can be many files, each is paired with each, up to this many pairs. */
+const MOST_PAIRS = 400;
 const TARGET = "-t --target-directory";
 const NO_TARGET = "-T --no-target-directory";
 
@@ -74,7 +75,11 @@ export function transferOperands(call: Invocation, op: TransferEffect["op"], giv
 
   for (const source of sources) {
     const origins = keepsText ? possibilities(source) : call.paths(source);
-    if (!origins || !targets || origins.length * targets.length > MOST_PAIRS) {
+    if (
+      !origins ||
+      !targets ||
+      (origins.length > 1 && targets.length > 1 && origins.length * targets.length > MOST_PAIRS)
+    ) {
       call.use(op === "move" ? "write" : "read-tree", source);
       if (targets) call.use("write", destination);
       if (targets) call.unknown("Which files get which names is not known.");

@@ -3,7 +3,18 @@ import type { Invocation } from "../invocation.ts";
 import type { Arguments } from "../options.ts";
 import type { Programs } from "../program.ts";
 import { Site } from "../site.ts";
-import { concatenate, known, mayBeOption, oneOf, shown, transformed, type Vague, type Value } from "../value.ts";
+import { isMany } from "../state.ts";
+import {
+  concatenate,
+  known,
+  mayBeOption,
+  oneOf,
+  possibilities,
+  shown,
+  transformed,
+  type Vague,
+  type Value,
+} from "../value.ts";
 import { type Action, FindExpression } from "./find-expression.ts";
 import { listThroughLinks, visitTrees } from "./listing.ts";
 
@@ -16,7 +27,7 @@ export const findPrograms = (): Programs => ({
       "find dir -name '*.log' -delete": "read dir; delete dir/y.log",
       "find dir -delete -name '*.log'": "read dir; delete dir; delete dir/x.ts; delete dir/y.log",
       "find . -path ./dir -prune -o -name '*.log' -exec rm {} +": "read .",
-      "find dir -type f ! -name '*.log' -exec mv {} {}.old \\;": "read dir; move dir/x.ts dir/x.ts.old",
+      "find dir -type f -exec mv {} {}.old \\;": "read dir; move dir/x.ts dir/x.ts.old; move dir/y.log dir/y.log.old",
       "find dir -name '*.ts' -execdir rm {} \\;": "read dir; delete dir/x.ts",
       "find . -maxdepth 1 -name '.e*' -print0 | xargs -0 cat": "read .; read .env",
       "find dir -fprint out": "read dir; write out",
@@ -81,18 +92,24 @@ function execute(call: Invocation, { name, words }: Action, names: Vague): void 
   const paths = inOwnFolder && cwd !== undefined ? transformed(names, (path) => startingFrom(cwd, path)) : names;
   const found = typeof paths === "string" ? paths : { ...paths, many: words.at(-1) === "+" };
   if (inOwnFolder) call.cwd = undefined;
-  call.run(
-    words.slice(0, -1).map((word) => filledIn(word, "{}", found)),
-    { stdin: undefined },
-  );
+  runFilledIn(call, words.slice(0, -1), "{}", found);
   call.cwd = cwd;
 }
 
-/** Puts a value wherever a placeholder stands in a word. */
-export function filledIn(word: Value, placeholder: string, value: Value): Value {
-  if (typeof word !== "string" || !word.includes(placeholder)) return word;
-  return concatenate(
-    word.split(placeholder).flatMap((piece, index) => (index > 0 ? [value, piece] : piece)),
-    word,
-  );
+/** Runs a command with a value wherever a placeholder stands in it. */
+export function runFilledIn(call: Invocation, words: readonly Value[], placeholder: string, value: Value): void {
+  const holdsIt = (word: Value): word is string => typeof word === "string" && word.includes(placeholder);
+  // In `mv {} {}.old` both stand for the same name, so the names are taken one by one.
+  const names = words.filter(holdsIt).length > 1 && !isMany(value) ? possibilities(value) : undefined;
+  for (const each of names ?? [value]) {
+    const filled = (word: string): Value =>
+      concatenate(
+        word.split(placeholder).flatMap((piece, index) => (index > 0 ? [each, piece] : piece)),
+        word,
+      );
+    call.run(
+      words.map((word) => (holdsIt(word) ? filled(word) : word)),
+      { stdin: undefined },
+    );
+  }
 }

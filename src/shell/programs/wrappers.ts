@@ -2,8 +2,8 @@ import { splitVague } from "../fields.ts";
 import type { Invocation } from "../invocation.ts";
 import type { Arguments } from "../options.ts";
 import type { Programs } from "../program.ts";
-import { after, anyLineOf, concatenate, known, startOf, type Value, vague } from "../value.ts";
-import { filledIn } from "./find.ts";
+import { after, anyLineOf, concatenate, known, startOf, vague } from "../value.ts";
+import { runFilledIn } from "./find.ts";
 
 /** Programs that start another. */
 export const wrapperPrograms = (): Programs => ({
@@ -158,13 +158,8 @@ function runForInput(call: Invocation, given: Arguments): void {
   const line = anyLineOf((isClear ? stdin : undefined) ?? vague("its input"));
   if (typeof line === "string" || given.operands.length === 0) return;
 
-  let argv: Value[];
-  if (placeholder === undefined) argv = [...given.operands, { ...(isWhole ? line : splitVague(line)), many: true }];
-  else
-    argv = given.operands.map((word) =>
-      typeof placeholder === "string"
-        ? filledIn(word, placeholder, { ...line, many: given.has("-J") })
-        : vague("its input"),
-    );
-  call.run(argv, { stdin: undefined });
+  if (typeof placeholder === "string")
+    runFilledIn(call, given.operands, placeholder, { ...line, many: given.has("-J") });
+  else if (placeholder !== undefined) call.unknown("Where its input goes in the command is not known.");
+  else call.run([...given.operands, { ...(isWhole ? line : splitVague(line)), many: true }], { stdin: undefined });
 }
