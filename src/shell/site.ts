@@ -16,6 +16,7 @@ export type PathDetails = Pick<PathEffect, "reach" | "walk" | "onLink" | "folder
 const DEVICE = /^\/dev\/(?:null|zero|u?random|tty)$/;
 const DESCRIPTOR = /^\/(?:dev\/std(?:in|out|err)|(?:dev|proc\/self)\/fd\/\d+)$/;
 const USUAL_USE = { read: /(?:stdin|\/0|\/63)$/, write: /(?:std(?:out|err)|\/[12]|\/63)$/ };
+const MOST_OPEN_FILES = 32;
 const SETTINGS = /(?:^|\/)(?:\.[^./]|ambit\.yaml$)/;
 const PARTICIPLES = { read: "read", write: "written", delete: "deleted" } as const;
 
@@ -133,7 +134,10 @@ export class Site {
   #filesBehind(op: PathOperation, path: string): readonly string[] {
     if (op === "delete" || !isStream(path)) return [path];
     const isUsual = USUAL_USE[op].test(path) && !this.analysis.hasCrossedStreams;
-    return isUsual || DEVICE.test(path) ? [] : this.analysis.openFiles;
+    if (isUsual || DEVICE.test(path)) return [];
+    if (this.analysis.openFiles.length <= MOST_OPEN_FILES) return this.analysis.openFiles;
+    this.unknown(`Which file ${path} stands for is not known.`);
+    return [];
   }
 
   #contact(value: Value): void {
