@@ -1,6 +1,6 @@
 import { newRecordId } from "../audit/record-id.ts";
 import type { Call } from "../model/call.ts";
-import type { Decision } from "../model/decision.ts";
+import { type Decision, strictest } from "../model/decision.ts";
 import { AmbitDenied, AmbitError, messageOf } from "../model/errors.ts";
 import { type AdmitOptions, grantsOf, type Permit } from "../model/gate.ts";
 import type { PathOperation } from "../model/operation.ts";
@@ -14,7 +14,7 @@ import { type Decided, decide } from "./decider.ts";
 import { refusal, withEffect } from "./explain.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { Keeping, noteCreated } from "./keeping.ts";
-import { describeCall, type Entry, shownTarget } from "./recorder.ts";
+import { detailsOf, type Entry, shownTarget } from "./recorder.ts";
 
 const LAPSED = "The target changed while the question was open, so the yes has lapsed. Make the call again.";
 
@@ -92,9 +92,8 @@ export class Admission {
   }
 
   #prepare(decided: Decided): void {
-    const summary = `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`;
     this.#orFail(() => {
-      this.#keeping?.keep(this.#id, summary);
+      this.#keeping?.keep(this.#id, `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`);
       this.#created = noteCreated(decided, this.#context);
     });
   }
@@ -117,23 +116,31 @@ export class Admission {
       context.created.settle(this.#created);
     };
     const recordOutcome = (outcome: RecordDetails["outcome"]): void =>
-      context.recorder.writeOrWarn(context, this.#entry(decision, result, { outcome }));
+      context.recorder.writeOrWarn(
+        context,
+        this.#entry(decision, result, shownTarget(this.#call, decision), { outcome }),
+      );
     return { id: this.#id, result, decision, grants, paths, covers, done, recordOutcome };
   }
 
-  #entry(decision: Decision, result: Result, details: RecordDetails): Entry {
-    const described = describeCall(this.#call, decision, details);
-    return { id: this.#id, result, ...described, details: details.outcome ? details : described.details };
+  #entry({ effects, verdict }: Decision, result: Result, target: string, details: RecordDetails): Entry {
+    const rule = strictest(effects)?.rule ?? "no effects";
+    return { id: this.#id, op: this.#call.op, target, rule, verdict, result, details };
   }
 
   /** A call that is not on record does not go ahead, and its question is put to no host, which would act on a yes. */
   #record({ decision, cwd }: Decided, result: Result, more?: RecordDetails): void {
     const narrowings = decision.verdict === "allow" ? undefined : this.#context.narrowings;
+    const target = shownTarget(this.#call, decision);
+    const details = {
+      cwd,
+      narrowings,
+      ...this.#options.details,
+      ...more,
+      ...detailsOf(decision, this.#call.op, target),
+    };
     try {
-      this.#context.recorder.write(
-        this.#context,
-        this.#entry(decision, result, { ...this.#options.details, cwd, narrowings, ...more }),
-      );
+      this.#context.recorder.write(this.#context, this.#entry(decision, result, target, details));
     } catch (error) {
       throw new AmbitDenied(refusal(this.#call, "error", messageOf(error)));
     }

@@ -20,7 +20,7 @@ function respelled(effect: DeclaredEffect, home: string): Effect[] {
 export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environment): readonly Effect[] {
   const { op, target } = call;
   const surroundings = (): ReturnType<typeof realSurroundings> =>
-    realSurroundings({ cwd, env, addedEnv: call.env, programs: policy.settings.programs });
+    realSurroundings({ cwd, project: policy.project, env, addedEnv: call.env, programs: policy.settings.programs });
   const expanded = (declared: readonly DeclaredEffect[]): Effect[] =>
     declared.flatMap((effect) => (effect.op === "shell" ? analyseShell(effect.target, surroundings()) : effect));
 

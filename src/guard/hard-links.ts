@@ -1,5 +1,6 @@
 import type { Stats } from "node:fs";
 import { basename, dirname } from "node:path";
+import { fileUnder } from "../model/lists.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { isWithin } from "../model/paths.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -23,11 +24,7 @@ function linkedFilesIn(folder: string): Map<string, string[]> {
   walkTree(folder, {}, ({ path, kind }) => {
     if (kind === "folder") return ["node_modules", ".git"].includes(basename(path)) ? "skip" : undefined;
     const stats = visibleEntry(path);
-    if (stats && stats.nlink > 1) {
-      const names = linked.get(identityOf(stats)) ?? [];
-      linked.set(identityOf(stats), names);
-      names.push(path);
-    }
+    if (stats && stats.nlink > 1) fileUnder(linked, identityOf(stats), path);
     return ++searched > MAX_SEARCHED ? "stop" : undefined;
   });
   return linked;

@@ -107,3 +107,12 @@ test("a project at the home folder does not open the shell's start-up files", as
   const verdict = (name) => policy.path("write", world.path(name), false).verdict;
   expect(["~/.bashrc", "~/notes.txt"].map(verdict)).toEqual(["ask", "allow"]);
 });
+
+test("git works without a question in a project that is one folder of a repository", async () => {
+  const world = testWorld({ files: { "package/a": "" }, git: true });
+  const options = { policy: { extends: "coding" }, cwd: world.path("package"), env: world.env };
+  expectVerdicts((await testPipeline("", options)).verdict, {
+    allow: ["shell git status", "shell git log", "shell git add a && git commit -m x"],
+    ask: ["shell cat ../README.md"],
+  });
+});

@@ -2,9 +2,9 @@ import { Alerts } from "../alerts/alerts.ts";
 import { AuditLog } from "../audit/log.ts";
 import { newRecordId } from "../audit/record-id.ts";
 import type { Call } from "../model/call.ts";
-import { type Decision, strictest } from "../model/decision.ts";
+import type { Decision } from "../model/decision.ts";
 import { messageOf } from "../model/errors.ts";
-import { isPathOperation } from "../model/operation.ts";
+import { isPathOperation, type Operation } from "../model/operation.ts";
 import type { AuditRecord, RecordDetails } from "../model/record.ts";
 import { shellQuote } from "../model/text.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -27,22 +27,18 @@ export function shownTarget({ op, target, args }: Call, { effects }: Decision): 
   return isPathOperation(op) ? (effects.find((effect) => effect.op === op)?.target ?? target) : target;
 }
 
-/** The parts of a record that follow from a call and its decision. */
-export function describeCall(
-  call: Call,
-  decision: Decision,
-  more: RecordDetails,
-): Pick<AuditRecord, "op" | "target" | "rule" | "verdict" | "details"> {
-  const { verdict, effects, confined, reason } = decision;
-  const target = shownTarget(call, decision);
-  const isPlain = effects.length === 1 && effects[0]?.op === call.op && effects[0].target === target;
-  const details = {
-    ...more,
+/** What a record says of a decision beyond its verdict. */
+export function detailsOf(
+  { verdict, effects, confined, reason }: Decision,
+  op: Operation,
+  target: string,
+): RecordDetails {
+  const isPlain = effects.length === 1 && effects[0]?.op === op && effects[0].target === target;
+  return {
     confined: confined || undefined,
     reason: verdict === "allow" ? undefined : reason,
     effects: isPlain ? undefined : effects,
   };
-  return { op: call.op, target, rule: strictest(effects)?.rule ?? "no effects", verdict, details };
 }
 
 /** Puts records in the audit trail, and tells those who want to know. */

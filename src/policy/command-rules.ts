@@ -1,9 +1,16 @@
 import type { Word } from "../model/effect.ts";
+import { fileUnder } from "../model/lists.ts";
 import { starMatcher } from "./glob.ts";
 import { givesRights, type Mark, marksOf, type Rule } from "./rule.ts";
 
-/** The key of rules whose program has a wildcard or quotes. */
-const ANY_PROGRAM = "*";
+/** The key of rules whose program or subcommand is not a plain word. */
+const ANY = "*";
+
+interface CommandMark {
+  readonly text: string;
+  readonly mark: Mark;
+  words?: readonly string[];
+}
 
 /** Splits at spaces. Quotes keep a word together; nothing is expanded. */
 export function splitWords(text: string): string[] {
@@ -52,35 +59,33 @@ export function matchesCommand(ruleText: string, argv: readonly Word[]): boolean
   return startsWith(argv, splitWords(ruleText));
 }
 
-/** The `spawn` and `shell` rules, filed by program. */
+/** The `spawn` and `shell` rules, filed by program and then by subcommand. */
 export class CommandRules {
-  readonly #byProgram = new Map<string, [text: string, mark: Mark][]>();
-  readonly #words = new Map<string, readonly string[]>();
+  readonly #byProgram = new Map<string, Map<Word, CommandMark[]>>();
 
   constructor(rules: readonly Rule[]) {
-    for (const entry of marksOf(rules)) {
-      const [first = ""] = entry[0].split(" ", 1);
-      const key = /^[\w./-]+$/.test(first) ? programKey(first) : ANY_PROGRAM;
-      const entries = this.#byProgram.get(key);
-      if (entries) entries.push(entry);
-      else this.#byProgram.set(key, [entry]);
+    for (const [text, mark] of marksOf(rules)) {
+      const [program = ANY, subcommand = ANY] = /^(\w[\w./-]*)(?: +(\w[\w.:-]*))?(?: |$)/.exec(text)?.slice(1) ?? [];
+      const bySubcommand = this.#byProgram.get(programKey(program)) ?? new Map<Word, CommandMark[]>();
+      this.#byProgram.set(programKey(program), bySubcommand);
+      fileUnder(bySubcommand, subcommand, { text, mark });
     }
   }
 
   marks(argv: readonly Word[], meaning: readonly Word[] = argv): Mark[] {
     const marks: Mark[] = [];
-    for (const key of new Set([ANY_PROGRAM, programKey(argv[0]), programKey(meaning[0])])) {
-      for (const [text, mark] of this.#byProgram.get(key) ?? []) {
-        if (applies(mark, this.#wordsOf(text), argv, meaning)) marks.push(mark);
+    for (const program of new Set([ANY, programKey(argv[0]), programKey(meaning[0])])) {
+      const bySubcommand = this.#byProgram.get(program);
+      if (!bySubcommand) continue;
+      // A ban finds its subcommand after any options, so each word may be the one.
+      for (const word of program === ANY ? [ANY] : new Set([ANY, ...argv, ...meaning])) {
+        for (const filed of bySubcommand.get(word) ?? []) {
+          filed.words ??= splitWords(filed.text);
+          if (applies(filed.mark, filed.words, argv, meaning)) marks.push(filed.mark);
+        }
       }
     }
     return marks;
-  }
-
-  #wordsOf(text: string): readonly string[] {
-    const words = this.#words.get(text) ?? splitWords(text);
-    this.#words.set(text, words);
-    return words;
   }
 }
 

@@ -1,5 +1,6 @@
 import ipaddr from "ipaddr.js";
 import type { Verdict } from "../model/decision.ts";
+import { fileUnder } from "../model/lists.ts";
 import { type Address, addressOf, type Endpoint, isLoopback, isPublic } from "./endpoint.ts";
 import { REGISTRIES } from "./placeholders.ts";
 import { givesRights, type Mark, marksOf, type Rule, type Ruling, rulingOf } from "./rule.ts";
@@ -29,7 +30,13 @@ export function parseHostPattern(text: string): HostPattern | undefined {
   return ipaddr.isValidCIDR(key) ? { key, range: ipaddr.parseCIDR(key), port } : undefined;
 }
 
-type HostMark = Mark & HostPattern;
+/** The same for all addresses that share their first `bits` bits. */
+function rangeKey(address: Address, bits: number): string {
+  const binary = address.toByteArray().map((byte) => byte.toString(2).padStart(8, "0"));
+  return `${address.kind()}/${binary.join("").slice(0, bits)}`;
+}
+
+type HostMark = Mark & Pick<HostPattern, "port">;
 
 /** A ban on a bare host holds on every port. */
 function isOnPort(mark: HostMark, port: number, isBareEnough: boolean): boolean {
@@ -38,14 +45,15 @@ function isOnPort(mark: HostMark, port: number, isBareEnough: boolean): boolean 
 
 export class NetworkRules {
   readonly #byHost = new Map<string, HostMark[]>();
-  readonly #ranges: HostMark[] = [];
+  readonly #rangeBits = new Set<number>();
 
   constructor(rules: readonly Rule[]) {
     for (const [text, mark] of marksOf(rules)) {
       const pattern = parseHostPattern(text);
-      if (pattern?.range) this.#ranges.push({ ...mark, ...pattern });
-      else if (pattern)
-        this.#byHost.set(pattern.key, [...(this.#byHost.get(pattern.key) ?? []), { ...mark, ...pattern }]);
+      if (!pattern) continue;
+      const { key, range, port } = pattern;
+      fileUnder(this.#byHost, range ? rangeKey(...range) : key, { ...mark, port });
+      if (range) this.#rangeBits.add(range[1]);
     }
   }
 
@@ -74,9 +82,9 @@ export class NetworkRules {
       keys.unshift(`*${host.slice(dot)}`);
     }
     if (isLoopback(host)) keys.unshift("localhost");
-    const anyHost = (this.#byHost.get("*") ?? []).filter((mark) => isPublic(host) || !givesRights(mark));
-    const inRange = ({ range }: HostMark): boolean =>
-      range !== undefined && address?.kind() === range[0].kind() && address.match(range);
-    return [...anyHost, ...this.#ranges.filter(inRange), ...keys.flatMap((key) => this.#byHost.get(key) ?? [])];
+    if (address) keys.unshift(...new Set([...this.#rangeBits].map((bits) => rangeKey(address, bits))));
+    const marks = (this.#byHost.get("*") ?? []).filter((mark) => isPublic(host) || !givesRights(mark));
+    for (const key of keys) marks.push(...(this.#byHost.get(key) ?? []));
+    return marks;
   }
 }

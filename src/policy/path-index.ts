@@ -1,4 +1,5 @@
 import { isGlob, nameMatcher, unescapeGlob } from "./glob.ts";
+import { Wildcards } from "./wildcards.ts";
 
 /** What a pattern covers of the path that it matches: all of it, only a folder and its content, or only a file. */
 export type Cover = "tree" | "folder" | "file";
@@ -14,49 +15,10 @@ interface Entry<T> {
   readonly cover: Cover;
 }
 
-interface WildcardEdge<T> {
-  readonly glob: string;
-  readonly node: IndexNode<T>;
-  matcher?: RegExp;
-}
-
-/** Wildcard names, filed under their literal start or end so that a name meets only likely ones. */
-class Wildcards<T> {
-  readonly edges = new Map<string, WildcardEdge<T>>();
-  /** By the length of the literal part, which is negative for an end. */
-  readonly #byAffix = new Map<number, Map<string, WildcardEdge<T>[]>>();
-
-  nodeFor(glob: string): IndexNode<T> {
-    const known = this.edges.get(glob);
-    if (known) return known.node;
-    const edge = { glob, node: new IndexNode<T>() };
-    const plainParts = glob.split(/[*?[\]\\]/);
-    const [start = "", end = ""] = [plainParts[0], plainParts.at(-1)];
-    const [length, affix] = start.length >= end.length ? [start.length, start] : [-end.length, end];
-    const affixes = this.#byAffix.get(length) ?? new Map<string, WildcardEdge<T>[]>();
-    const alike = affixes.get(affix) ?? [];
-    alike.push(edge);
-    this.#byAffix.set(length, affixes.set(affix, alike));
-    this.edges.set(glob, edge);
-    return edge.node;
-  }
-
-  follow(name: string, into: IndexNode<T>[]): void {
-    for (const [length, affixes] of this.#byAffix) {
-      const edges = affixes.get(length < 0 ? name.slice(length) : name.slice(0, length));
-      if (!edges) continue;
-      for (const edge of edges) {
-        edge.matcher ??= nameMatcher(edge.glob);
-        if (edge.matcher.test(name)) edge.node.enter(into);
-      }
-    }
-  }
-}
-
 class IndexNode<T> {
   entries?: Entry<T>[];
   literals?: Map<string, IndexNode<T>>;
-  wildcards?: Wildcards<T>;
+  wildcards?: Wildcards<IndexNode<T>>;
   /** Reached by `**`, which matches any number of names, or none. */
   anyDepth?: IndexNode<T>;
   repeats = false;
@@ -68,8 +30,8 @@ class IndexNode<T> {
       return this.anyDepth;
     }
     if (isGlob(segment)) {
-      this.wildcards ??= new Wildcards();
-      return this.wildcards.nodeFor(segment);
+      this.wildcards ??= new Wildcards(nameMatcher);
+      return this.wildcards.at(segment, new IndexNode());
     }
     const name = unescapeGlob(segment);
     const node = this.literals?.get(name) ?? new IndexNode<T>();
@@ -88,7 +50,7 @@ class IndexNode<T> {
     const passes = (node: IndexNode<T>): boolean =>
       node.entries?.some((entry) => test(entry.value)) || node.leadsTo(test);
     for (const node of this.literals?.values() ?? []) if (passes(node)) return true;
-    for (const edge of this.wildcards?.edges.values() ?? []) if (passes(edge.node)) return true;
+    for (const node of this.wildcards?.byPattern.values() ?? []) if (passes(node)) return true;
     return this.anyDepth !== undefined && passes(this.anyDepth);
   }
 }
@@ -136,7 +98,7 @@ export class PathIndex<T> {
       for (const node of active) {
         if (node.repeats) node.enter(next);
         node.literals?.get(name)?.enter(next);
-        node.wildcards?.follow(name, next);
+        node.wildcards?.forEachMatch(name, (child) => child.enter(next));
       }
       active = next;
       start = end + 1;

@@ -4,7 +4,7 @@ import type { Operation } from "../model/operation.ts";
 export const TEMP = "$TEMP";
 /** The folders that the programs on `PATH` are installed in. */
 export const TOOLCHAINS = "$TOOLCHAINS";
-/** The repository's own folder, which for a linked worktree lies outside the project. */
+/** The repository's own folder, which for a linked worktree or a submodule lies outside the project. */
 export const GIT = "$GIT";
 /** The files and folders that the agent's session made. */
 export const CREATED = "$CREATED";

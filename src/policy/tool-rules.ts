@@ -1,16 +1,13 @@
 import { starMatcher } from "./glob.ts";
 import { givesRights, type Mark, marksOf, type Rule } from "./rule.ts";
+import { Wildcards } from "./wildcards.ts";
 
 /** The `tool` rules. Tools are called `name` or `server/name`. */
 export class ToolRules {
-  readonly #exact = new Map<string, Mark[]>();
-  readonly #wildcards: { readonly matcher: RegExp; readonly mark: Mark }[] = [];
+  readonly #marks = new Wildcards<Mark[]>(starMatcher);
 
   constructor(rules: readonly Rule[]) {
-    for (const [pattern, mark] of marksOf(rules)) {
-      if (pattern.includes("*")) this.#wildcards.push({ matcher: starMatcher(pattern), mark });
-      else this.#exact.set(pattern, [...(this.#exact.get(pattern) ?? []), mark]);
-    }
+    for (const [pattern, mark] of marksOf(rules)) this.#marks.at(pattern, []).push(mark);
   }
 
   /** A ban on a bare name holds on every server. A grant holds only for what it names in full. */
@@ -21,7 +18,8 @@ export class ToolRules {
   }
 
   #naming(name: string): Mark[] {
-    const matching = this.#wildcards.filter(({ matcher }) => matcher.test(name)).map(({ mark }) => mark);
-    return [...matching, ...(this.#exact.get(name) ?? [])];
+    const found: Mark[] = [];
+    this.#marks.forEachMatch(name, (marks) => found.push(...marks));
+    return found;
   }
 }
