@@ -40,7 +40,7 @@ export async function carryOut<T>(gate: Gate, step: Step, act: (leave: Leave) =>
     return await act({ gate, permit, target, from });
   } catch (thrown) {
     const error = inCallersTerms(thrown, step);
-    if (call.op !== "read") gate.recordOutcome(permit, { error: messageOf(error) });
+    if (call.op !== "read") permit.recordOutcome({ error: messageOf(error) });
     if (error instanceof PathChanged) gate.refuse(call, error.message);
     throw error;
   } finally {

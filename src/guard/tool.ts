@@ -46,7 +46,7 @@ export async function runTool<T>(gate: Gate, call: Call, work: () => T, options?
   try {
     return await gate.during(permit, async () => await work());
   } catch (error) {
-    gate.recordOutcome(permit, { error: messageOf(error) });
+    permit.recordOutcome({ error: messageOf(error) });
     throw error;
   } finally {
     permit.done();

@@ -52,7 +52,7 @@ export async function admitConnection(
   if (isIP(host)) return { permit: confirmed ?? (await gate.admit(byName, options)), host, port, addresses: [host] };
 
   const addresses = await lookUp(host).catch(async (error: Error) => {
-    gate.recordOutcome(confirmed ?? (await gate.admit(byName, options)), { error: error.message });
+    (confirmed ?? (await gate.admit(byName, options))).recordOutcome({ error: error.message });
     throw error;
   });
   const byAddress = at(addresses);

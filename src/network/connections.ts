@@ -13,7 +13,7 @@ export class Connections {
   readonly #gate: Gate;
   readonly #pools = new Map<string, Dispatcher>();
   readonly #answers = new Map<string, { addresses: readonly string[]; until: number }>();
-  #undici: Promise<typeof import("undici")> | undefined;
+  #undici: typeof import("undici") | undefined;
 
   constructor(gate: Gate) {
     this.#gate = gate;
@@ -34,8 +34,8 @@ export class Connections {
     request: Dispatcher.DispatchOptions,
     handler: Dispatcher.DispatchHandler,
   ): Promise<void> {
-    this.#undici ??= import("undici");
-    const { Pool } = await this.#undici;
+    this.#undici ??= await import("undici");
+    const { Pool } = this.#undici;
     const key = `${request.origin} ${addresses.toSorted()}`;
     const pool =
       this.#pools.get(key) ??

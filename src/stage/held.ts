@@ -4,7 +4,7 @@ import type { OpenQuestion } from "../model/waiting.ts";
 import { entryAt, pathsIn, removeTree, visitTree } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import type { RunFacts } from "./run.ts";
-import { runsFolder, type StoredStage } from "./stage.ts";
+import type { StoredStage } from "./stage.ts";
 
 const VERSION = 1;
 export const HELD_FOR_MS = 7 * 86_400_000;
@@ -21,6 +21,7 @@ export interface HeldStage extends OpenQuestion {
   readonly bytes?: number;
 }
 
+export const runsFolder = (stateFolder: string): string => join(stateFolder, "stages/runs");
 const heldFolder = (stateFolder: string): string => join(stateFolder, "stages/held");
 const heldFile = (stateFolder: string, id: string): string => join(heldFolder(stateFolder), `${id}.json`);
 
@@ -70,7 +71,7 @@ export function dropHeld(stateFolder: string, held: HeldStage): void {
   removeTree(held.stage.folder);
 }
 
-/** Also removes the stages of runs that were killed before they were settled. */
+/** Also removes what is left of stages that failed to apply. */
 export function clearExpired(stateFolder: string): void {
   const waiting = new Set(heldStages(stateFolder).map(({ id }) => id));
   for (const folder of pathsIn(runsFolder(stateFolder))) {

@@ -50,6 +50,10 @@ export function applyJournal(stateFolder: string, journal: Journal): string[] {
   return finish(stateFolder, journal, false);
 }
 
+export function isBeingApplied(stateFolder: string, id: string): boolean {
+  return pathsIn(journalsFolder(stateFolder), `.${id}.json`).length > 0;
+}
+
 function journalsOf(stateFolder: string, project: string | undefined): Journal[] {
   const prefix = project === undefined ? "" : `${fileKey(project)}.`;
   return pathsIn(journalsFolder(stateFolder), ".json")

@@ -67,6 +67,19 @@ describeStaged("settling a stage", () => {
     expect([readdirSync(`${world.state}/stages/runs`), world.exists("src/a.js")]).toEqual([[id], true]);
   });
 
+  test("the next run removes the stage of a process that was killed, and none that is open or held", async () => {
+    const world = await stagedWorld({ files });
+    const open = await world.stageRun("echo x > open");
+    const held = await world.run("rm notes");
+    world.write(`${world.state}/stages/runs/killed/0.upper/file`, "");
+    for (const id of ["killed", held.id])
+      world.write(`${world.state}/stages/open/${id}`, `${world.state}/stages/runs/${id}`);
+    await world.run("true");
+    expect(readdirSync(`${world.state}/stages/runs`).sort()).toEqual([open.stage.id, held.id].sort());
+    expect(await open.settle()).toEqual(APPLIED);
+    expect(readdirSync(`${world.state}/stages/open`)).toEqual([]);
+  });
+
   test("a folder that is marked opaque by hand hides what the real one holds", async () => {
     const world = await stagedWorld({ files });
     const { stage, settle } = await world.stageRun("echo x > src/lib/new.js");

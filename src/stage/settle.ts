@@ -40,7 +40,7 @@ export async function settleStage(stage: Stage, options: SettleOptions): Promise
     if (settler.hasBegun) throw error;
     return settler.hold(error);
   } finally {
-    stage.endTurn();
+    stage.close();
   }
 }
 

@@ -5,9 +5,11 @@ import type { Decision } from "../model/decision.ts";
 import { isWithin } from "../model/paths.ts";
 import { removeTree } from "../system/entries.ts";
 import { privateFolder } from "../system/places.ts";
+import { clearAbandoned, markOpen } from "./abandoned.ts";
 import { type GitUse, gitUseOf } from "./git/commands.ts";
 import { noteIndex } from "./git/index-file.ts";
 import { takeGitTurn } from "./git/turn.ts";
+import { runsFolder } from "./held.ts";
 import { recoverStages } from "./journal.ts";
 
 /** One overlay: what a command changes below `root` lands in `upper`. */
@@ -29,8 +31,8 @@ export interface StoredStage {
 }
 
 export interface Stage extends StoredStage {
-  /** Lets the next writer of `.git` start. */
-  endTurn(): void;
+  /** Says that the stage is applied, held or discarded, and lets the next writer of `.git` start. */
+  close(): void;
 }
 
 export interface StageOptions {
@@ -45,27 +47,30 @@ export interface StageOptions {
 export async function openStage(stateFolder: string, { project, roots, decision }: StageOptions): Promise<Stage> {
   const git = gitUseOf(decision?.effects ?? []);
   const endTurn = git.writes ? await takeGitTurn(stateFolder, project) : () => {};
+  let unmark: (() => void) | undefined;
+  const close = (): void => {
+    unmark?.();
+    endTurn();
+  };
   try {
     await recoverStages(stateFolder, project);
+    clearAbandoned(stateFolder);
     const id = newRecordId();
     const folder = makeFolder(stateFolder, id, roots);
+    unmark = markOpen(stateFolder, id, folder);
     const layers = roots.map((root, index) => makeLayer(root, join(folder, String(index))));
     const started = statSync(folder).ctimeMs;
     if (git.writes) noteIndex(project, folder);
-    return { id, project, folder, layers, started, git, endTurn };
+    return { id, project, folder, layers, started, git, close };
   } catch (error) {
-    endTurn();
+    close();
     throw error;
   }
 }
 
 export function discardStage(stage: Stage): void {
-  stage.endTurn();
+  stage.close();
   removeTree(stage.folder);
-}
-
-export function runsFolder(stateFolder: string): string {
-  return join(stateFolder, "stages/runs");
 }
 
 function makeFolder(stateFolder: string, id: string, roots: readonly string[]): string {

@@ -2,7 +2,8 @@ import type { Stats } from "node:fs";
 import { isWithin } from "../model/paths.ts";
 import type { PathSet } from "../policy/path-set.ts";
 import type { Policy } from "../policy/policy.ts";
-import { visitTree } from "../system/entries.ts";
+import { entryAt, visitTree } from "../system/entries.ts";
+import { TrackedPaths } from "./tracked.ts";
 
 const ALWAYS_REGENERABLE = ["**/node_modules", "**/__pycache__"];
 
@@ -14,8 +15,12 @@ export function isInsideGit(path: string): boolean {
 export class UndoScope {
   /** Innermost first. A project that lives in the temp folder is not itself temporary. */
   readonly #zones: readonly { folder: string; skipped: PathSet }[];
+  readonly #project: string;
+  readonly #tracked: TrackedPaths;
 
   constructor(policy: Policy) {
+    this.#project = policy.project;
+    this.#tracked = new TrackedPaths(policy.project, (path) => this.#isSkipped(path));
     const entries = [...ALWAYS_REGENERABLE, ...(policy.settings.undo?.skip ?? [])];
     const sparing = (folder: string): PathSet =>
       policy.paths(entries.filter((entry) => !policy.paths([entry]).has(folder)));
@@ -26,8 +31,12 @@ export class UndoScope {
     }));
   }
 
+  /** What git tracks is somebody's work, whatever its folder is called. */
   isRegenerable(path: string): boolean {
-    return this.#zones.find((zone) => isWithin(path, zone.folder))?.skipped.has(path) ?? false;
+    if (!this.#isSkipped(path)) return false;
+    // An install or a first build must not wait for git.
+    const mayBeTracked = isWithin(path, this.#project) && !path.includes("/node_modules", this.#project.length);
+    return !(mayBeTracked && entryAt(path) && this.#tracked.has(path));
   }
 
   has(path: string): boolean {
@@ -40,5 +49,9 @@ export class UndoScope {
       if (this.isRegenerable(path) || (op === "write" && stats.isDirectory() && path.endsWith("/.git"))) return false;
       return (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) && visit(path, stats);
     });
+  }
+
+  #isSkipped(path: string): boolean {
+    return this.#zones.find((zone) => isWithin(path, zone.folder))?.skipped.has(path) ?? false;
   }
 }

@@ -268,6 +268,14 @@ describe("storage", () => {
     expect(await world.delete("notes")).toBeDefined();
   });
 
+  test("what git tracks is kept even in a skipped folder", async () => {
+    const world = await undoWorld({ undo: { skip: ["out"] }, files: { "out/deep/tracked": "old" }, git: true });
+    for (const name of ["out/deep/tracked", "out/built"]) world.write(name, "edited");
+    await world.delete("out");
+    await world.undoLatest();
+    expect([world.read("out/deep/tracked"), world.exists("out/built")]).toEqual(["edited", false]);
+  });
+
   test("regenerable folders are not kept, and a project in a skipped folder is", async () => {
     const world = await undoWorld({
       undo: { skip: ["$TEMP", "out"] },
