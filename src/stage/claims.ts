@@ -67,11 +67,9 @@ class ClaimReader {
 
   #put(entry: Staged): Claim {
     const { path, now } = entry;
-    if (this.#isSettings(path, now.isDirectory())) {
-      const ownCopy = this.#ownCopy(entry);
-      if (ownCopy) return claim(ownCopy, path);
-      if (this.#isCheckedOut(entry)) return settingsByGit(path, path);
-    }
+    const ownCopy = this.#ownCopy(entry);
+    if (ownCopy) return claim(ownCopy, path);
+    if (this.#isSettings(path, now.isDirectory()) && this.#isCheckedOut(entry)) return settingsByGit(path, path);
     const effect = writeOf(entry);
     const mayCountAsOwn = effect.op === "write" && this.#pipeline.policy.tracksCreated && !this.#git.locate(path);
     return claim(
@@ -96,6 +94,7 @@ class ClaimReader {
 
   /** A new clone or worktree brings the project's own settings along. Unchanged, they move no bounds. */
   #ownCopy({ path, staged, now }: Staged): Effect | undefined {
+    if (!this.#pipeline.policy.path("write", path, now.isDirectory()).rule?.builtIn) return undefined;
     let checkout = dirname(path);
     while (checkout !== "/" && !this.#puts(`${checkout}/.git`)) checkout = dirname(checkout);
     const original = this.#stage.project + path.slice(checkout.length);

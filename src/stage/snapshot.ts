@@ -1,6 +1,7 @@
 import type { Effect } from "../model/effect.ts";
 import type { Permit } from "../model/gate.ts";
 import { TreeSnapshot } from "../undo/snapshot.ts";
+import type { Found } from "../undo/survey.ts";
 import type { StagePipeline } from "./run.ts";
 
 export interface SnapshotOptions {
@@ -15,6 +16,8 @@ export interface SnapshotOptions {
 }
 
 export interface Snapshot {
+  /** The entries that were kept. */
+  readonly found: readonly Found[];
   /** Call it when the command has ended. A snapshot that is never finished can still be undone. */
   finish(): void;
 }
@@ -29,8 +32,9 @@ export async function takeSnapshot({ pipeline, permit, summary, roots, lasting }
     const why = `This command writes to the project directly. ${survey.loss}`;
     const effects: Effect[] = [{ op: "unknown", target: policy.project, why, alwaysAsk: true }];
     await pipeline.admit({ op: "shell", target: summary, effects }, { grants: permit.grants, keep: false });
-    return { finish: () => {} };
+    return { found: [], finish: () => {} };
   }
   const snapshot = new TreeSnapshot(undo, { id: permit.id, agent, session, summary }, survey);
-  return { finish: () => snapshot.finish(lasting ? "deletes" : "all") };
+  const found = survey.changes.flatMap((change) => change.found);
+  return { found, finish: () => snapshot.finish(lasting ? "deletes" : "all") };
 }
