@@ -66,6 +66,7 @@ cases("expansion", {
   "cat ? d*/*.{ts,no}": "read .; read dir; read a; read b; read dir/x.ts; read d*/*.no",
   "p='.[e]nv'; cat $p": "read .; read .env",
   "cat $'\\x2eenv' .e\"\"n\\v": "read .env; read .env",
+  "rm a b; touch [ab]": "delete a; delete b; read .; write a; write b; write [ab]",
   "touch new.ts; cat *.ts": "write new.ts; read .; read new.ts",
   "mv dir new; cat new/*.ts": "move dir new; read new; read new/x.ts",
   'cat "$(find . -name missing).env"': "read .; read .env",

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { startingFrom } from "../model/paths.ts";
 import type { Analysis } from "./analysis.ts";
 import { escapePattern, expandGlob } from "./glob.ts";
-import { concatenate, oneOf, type Vague, type Value, vague } from "./value.ts";
+import { concatenate, oneOf, shown, type Vague, type Value, vague } from "./value.ts";
 
 /** A stretch of a word, after substitution and before it is split and matched against files. */
 export interface Piece {
@@ -75,6 +75,10 @@ function matchFiles(field: readonly Piece[], text: string, { analysis, cwd }: Pl
     : [];
   for (const folder of new Set([...matches, ...deeper].map((match) => posix.dirname(match)))) {
     analysis.effects.push({ op: "read", target: startingFrom(start, folder), folder: true, source: text });
+  }
+  // If earlier parts removed the matches, fewer words are left, or the pattern itself.
+  if (matches.some((match) => analysis.disk.mayBeRemoved(startingFrom(start, match)))) {
+    return [{ ...oneOf(text, () => [...matches, ...deeper, shown(whole)]), many: true }];
   }
   const words = matches.length > 0 ? matches : [whole];
   return deeper.length > 0 ? [...words, { ...oneOf(text, () => deeper), many: true }] : words;
