@@ -16,13 +16,20 @@ function respelled(effect: DeclaredEffect, home: string): Effect[] {
   return url ? [{ ...effect, target: decodeURIComponent(url.pathname) }] : [];
 }
 
+/** Text that shows no command but cannot be read may hold any, so it needs the leave that any program would. */
+function withHiddenProgram(effects: Effect[], target: string): Effect[] {
+  const has = (wanted: Effect["op"]): boolean => effects.some(({ op }) => op === wanted);
+  return has("spawn") || !has("unknown") ? effects : [{ op: "spawn", target, argv: [undefined] }, ...effects];
+}
+
 /** What a call would do, in the caller's own spelling. */
 export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environment): readonly Effect[] {
   const { op, target } = call;
   const surroundings = (): ReturnType<typeof realSurroundings> =>
     realSurroundings({ cwd, project: policy.project, env, addedEnv: call.env, programs: policy.settings.programs });
+  const ofShell = (text: string): Effect[] => withHiddenProgram(analyseShell(text, surroundings()), text);
   const expanded = (declared: readonly DeclaredEffect[]): Effect[] =>
-    declared.flatMap((effect) => (effect.op === "shell" ? analyseShell(effect.target, surroundings()) : effect));
+    declared.flatMap((effect) => (effect.op === "shell" ? ofShell(effect.target) : effect));
 
   if (op === "tool") {
     const { tools } = policy.settings;
@@ -33,7 +40,7 @@ export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environm
     return [{ op, target, mapped: declared !== undefined }, ...effects, ...otherwiseRead];
   }
   if (call.effects) return expanded(call.effects);
-  if (op === "shell") return analyseShell(target, surroundings());
+  if (op === "shell") return ofShell(target);
   if (op === "spawn") return analyseSpawn(call.args ? [target, ...call.args] : splitWords(target), surroundings());
   return [op === "delete" ? { op, target, reach: "tree" } : { op, target }];
 }

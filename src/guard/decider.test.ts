@@ -4,7 +4,9 @@ import { OPERATIONS } from "../model/operation.ts";
 
 test("an empty policy refuses all", async () => {
   const { verdict } = await testPipeline("");
-  expectVerdicts(verdict, { deny: [...OPERATIONS.map((op) => `${op} x`), "shell echo hi", "shell eval $X"] });
+  expectVerdicts(verdict, {
+    deny: [...OPERATIONS.map((op) => `${op} x`), "shell echo hi", "shell eval $X", "shell )"],
+  });
 });
 
 describe("hosts", () => {

@@ -19,6 +19,7 @@ test("whatever the policy says, an agent cannot move its own bounds", async () =
     ".claude/settings.local.json",
     "~/.codex/hooks.json",
     "~/.gitconfig",
+    "~/.config/Claude/claude_desktop_config.json",
   ];
   expectVerdicts(verdict, {
     deny: [

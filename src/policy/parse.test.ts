@@ -74,3 +74,8 @@ test("damaged text is a policy or a PolicyError, never a crash", () => {
     { seed: 3, numRuns: 2000 },
   );
 });
+
+test("old line ends are read, and a no-break space is named", () => {
+  expect(parsePolicy("allow:\r  read: [a]\r", "p").document).toEqual({ allow: { read: ["a"] } });
+  expect(() => parsePolicy("allow:\n\u00a0\u00a0read: [a]", "p")).toThrow("p:2: This line has a no-break space");
+});

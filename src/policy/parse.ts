@@ -35,8 +35,13 @@ export function parseYaml<Schema extends GenericSchema>(
   const fail = (message: string, line?: number): PolicyError => new PolicyError([{ file, line, message }]);
   if (/[\0\ufffd]/.test(text)) throw fail("The file is not UTF-8 text. Save it as UTF-8.");
 
+  const lineTexts = text.split(/\r\n?|\n/);
+  const pasted = lineTexts.findIndex((line) => /^ *([\w-]+:|-)?\u00a0/.test(line));
+  if (pasted !== -1)
+    throw fail("This line has a no-break space, as text from a web page may. Type a plain one.", pasted + 1);
+
   const counter = new LineCounter();
-  const tree = parseDocument(text, { lineCounter: counter, prettyErrors: false });
+  const tree = parseDocument(lineTexts.join("\n"), { lineCounter: counter, prettyErrors: false });
   const lineAt = (node: unknown): number => counter.linePos((node as Node | null)?.range?.[0] ?? 0).line;
   const [error] = [...tree.errors, ...tree.warnings];
   if (error) throw fail(describeSyntax(error, noun), counter.linePos(error.pos[0]).line);

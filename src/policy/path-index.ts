@@ -58,14 +58,14 @@ class IndexNode<T> {
 /** Absolute patterns in a tree of names. A look-up costs by the depth of the path, not the number of patterns. */
 export class PathIndex<T> {
   readonly #root = new IndexNode<T>();
+  /** The nodes of the patterns' folders, which most patterns share with others. */
+  readonly #folders = new Map<string, IndexNode<T>>();
 
   add(pattern: string, cover: Cover, value: T): void {
-    const segments = pattern.split("/").filter((segment) => segment !== "");
-    const isTree = segments.at(-1) === "**";
-    while (segments.at(-1) === "**") segments.pop();
-    const node = segments.reduce((parent, segment) => parent.child(segment), this.#root);
+    const base = pattern.endsWith("**") ? pattern.replace(/(^|\/)\*\*(\/\*\*)*$/, "") : pattern;
+    const node = this.#nodeOf(base);
     node.entries ??= [];
-    node.entries.push({ value, cover: isTree && cover === "file" ? "folder" : cover });
+    node.entries.push({ value, cover: base !== pattern && cover === "file" ? "folder" : cover });
   }
 
   /** The values that cover a real path, the nearest last. `isFolder` is undefined where nothing is there. */
@@ -78,6 +78,17 @@ export class PathIndex<T> {
   /** Whether a pattern with a value that passes the test could match something below a folder. */
   hasBelow(folder: string, test: (value: T) => boolean): boolean {
     return this.#descend(folder, true, []).some((node) => node.leadsTo(test));
+  }
+
+  #nodeOf(pattern: string): IndexNode<T> {
+    const slash = pattern.lastIndexOf("/");
+    const folder = pattern.slice(0, Math.max(slash, 0));
+    let parent = folder === "" ? this.#root : this.#folders.get(folder);
+    if (!parent) {
+      parent = this.#nodeOf(folder);
+      this.#folders.set(folder, parent);
+    }
+    return slash === pattern.length - 1 ? parent : parent.child(pattern.slice(slash + 1));
   }
 
   #descend(path: string, isFolder: boolean | undefined, found: T[]): IndexNode<T>[] {

@@ -45,6 +45,11 @@ const FIXED_SETTINGS = [
   "~/.config/git/config",
   "~/.config/ambit",
   "~/.config/opencode",
+  "~/.codeium/windsurf/mcp_config.json",
+  ...["~/.config", "~/Library/Application Support"].flatMap((folder) => [
+    `${folder}/Claude/claude_desktop_config.json`,
+    `${folder}/Code/User/mcp.json`,
+  ]),
   ...["ambit", "gitconfig", "claude-code", "codex", "gemini-cli", "qwen-code", "cursor", "github-copilot"].map(
     (name) => `/etc/${name}`,
   ),
