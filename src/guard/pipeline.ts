@@ -132,10 +132,6 @@ export class Pipeline implements Gate {
     return this.#approved.run(grants, work);
   }
 
-  recordOutcome(permit: Permit, outcome: Readonly<Record<string, unknown>>): void {
-    permit.recordOutcome(outcome);
-  }
-
   /** Writes a record in this agent's name. Throws if the audit trail cannot be written. */
   record(entry: Entry): void {
     this.#context.recorder.write(this.#context, entry);

@@ -81,6 +81,4 @@ export interface Gate {
   refuse(call: Call, reason: string): never;
   /** Runs the body of an admitted call. What a person approved for it is not asked again inside. */
   during<T>(permit: Permit, work: () => T | Promise<T>): Promise<T>;
-  /** Records how an admitted call ended. */
-  recordOutcome(permit: Permit, outcome: Readonly<Record<string, unknown>>): void;
 }
