@@ -74,6 +74,7 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
   const cwd = realPath(startingFrom(pipeline.cwd, request.cwd ?? "."));
   if (!entryAt(cwd)?.isDirectory()) throw new UsageError(`A command cannot start in ${resolve(cwd)}: it is no folder.`);
 
+  await session.secondLooks.takeNow();
   const permit = await pipeline.admit(call, request.admit);
   const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
   const lingers =
@@ -123,7 +124,8 @@ function startUnconfined(
       const shell = folder ? reportedShell(folder, { cwd, env }) : undefined;
       await end(lingers && !stopped);
       permit.recordOutcome({ exitCode: status, stopped });
-      return { exitCode: status, notes: failure ? [`${argv[0]} was not found, or cannot be run.`] : [], shell };
+      const notes = [...session.secondLooks.news(), ...(failure ? [`${argv[0]} was not found, or cannot be run.`] : [])];
+      return { exitCode: status, notes, shell };
     },
     async abandon() {
       await end(false);

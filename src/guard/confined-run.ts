@@ -8,9 +8,9 @@ import { sandboxLevel } from "../sandbox/level.ts";
 import { sandboxFailure } from "../sandbox/namespaces.ts";
 import type { Session } from "../sandbox/session.ts";
 import { settleStage } from "../stage/settle.ts";
-import { type Snapshot, takeSnapshot } from "../stage/snapshot.ts";
 import { discardStage, openStage, type Stage } from "../stage/stage.ts";
 import type { Admitted, Ending, Outcome, Run } from "./command-run.ts";
+import { DirectRun } from "./direct-run.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { feedsOutside, onlyLooksAtGit } from "./run-manner.ts";
 
@@ -25,7 +25,7 @@ export async function startConfined(
   adapt: (job: Job) => Job = (job) => job,
 ): Promise<Run & Pick<Confinement, "hidden">> {
   const { request, permit, cwd, text, lingers } = admitted;
-  const changes = new Changes(pipeline, admitted);
+  const changes = new Changes(pipeline, session, admitted);
   const job: Job = {
     gate: pipeline,
     permit,
@@ -50,12 +50,17 @@ export async function startConfined(
     const { notes: refusals, gone } = await confinement.end(lingers && !stopped).catch(fail);
     if (failure) fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
     const explained = explainErrors(errors, cwd, pipeline);
-    const { notes, held } = await changes.settle(confinement.hidden, gone);
+    const { notes, held } = await changes.settle(confinement, gone);
     permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
-    return { exitCode: held ? HELD : status, notes: [...refusals, ...explained, ...notes], held, shell };
+    return { exitCode: held ? HELD : status, notes: [...session.secondLooks.news(), ...refusals, ...explained, ...notes], held, shell };
   };
   const abandon = async (): Promise<void> => {
-    await confinement.end(false).finally(() => changes.drop());
+    try {
+      await confinement.end(false);
+      await changes.settleDirect(confinement, undefined);
+    } finally {
+      changes.drop();
+    }
     permit.recordOutcome({ stopped: "abandoned" });
   };
   return { launch: confinement.launch, hidden: confinement.hidden, finish, abandon };
@@ -68,13 +73,15 @@ export function notStaged(roots: readonly string[]): string {
 /** What stands between a command and the trees that it can write. */
 class Changes {
   readonly #pipeline: Pipeline;
+  readonly #session: Session;
   readonly #admitted: Admitted;
   readonly #notes: string[] = [];
   #stage: Stage | undefined;
-  #snapshot: Snapshot | undefined;
+  #direct: DirectRun | undefined;
 
-  constructor(pipeline: Pipeline, admitted: Admitted) {
+  constructor(pipeline: Pipeline, session: Session, admitted: Admitted) {
     this.#pipeline = pipeline;
+    this.#session = session;
     this.#admitted = admitted;
   }
 
@@ -84,9 +91,9 @@ class Changes {
 
   async open({ staged, direct }: Parameters<Job["openTrees"]>[0], wantsStage: boolean): ReturnType<Job["openTrees"]> {
     const pipeline = this.#pipeline;
-    const { permit, text: summary, lingers: lasting } = this.#admitted;
+    const { permit } = this.#admitted;
     if (direct.length > 0) {
-      this.#snapshot = await takeSnapshot({ pipeline, permit, summary, roots: direct, lasting });
+      this.#direct = await DirectRun.begin(pipeline, this.#admitted, direct);
       if (wantsStage) this.#notes.push(notStaged(direct));
     }
     if (staged.length === 0) return [];
@@ -98,10 +105,8 @@ class Changes {
     return this.#stage.layers;
   }
 
-  async settle(hidden: readonly string[], gone: Promise<void> | undefined): Promise<Pick<Outcome, "notes" | "held">> {
-    // What a server deletes later must be undoable too, and an unfinished snapshot is.
-    if (gone) gone.then(() => this.#snapshot?.finish()).catch(() => {});
-    else this.#snapshot?.finish();
+  async settle(confinement: Confinement, gone: Promise<void> | undefined): Promise<Pick<Outcome, "notes" | "held">> {
+    await this.settleDirect(confinement, gone);
     if (!this.#stage) return { notes: this.#notes };
     const { permit, text: summary } = this.#admitted;
     const pipeline = this.#pipeline;
@@ -110,15 +115,21 @@ class Changes {
       permit,
       summary,
       canAsk: pipeline.canAsk && !this.#admitted.request.admit?.ask,
-      hidden,
+      hidden: confinement.hidden,
     });
     return settled.held
       ? { notes: [...this.#notes, settled.message], held: { id: settled.id } }
       : { notes: [...this.#notes, ...settled.notes] };
   }
 
+  async settleDirect(confinement: Confinement, gone: Promise<void> | undefined): Promise<void> {
+    const direct = this.#direct;
+    this.#direct = undefined;
+    if (direct) this.#notes.push(...(await direct.settle(confinement, this.#session, gone)));
+  }
+
   drop(): void {
-    this.#snapshot?.finish();
+    this.#direct?.end();
     if (this.#stage) discardStage(this.#stage);
   }
 }

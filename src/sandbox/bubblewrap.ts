@@ -13,7 +13,6 @@ import { namedHostPorts } from "./net/host-ports.ts";
 import { SessionNetwork } from "./net/network.ts";
 import { Occupants } from "./occupants.ts";
 import { bashRunning } from "./script.ts";
-import { setAside } from "./set-aside.ts";
 import { Borrowing } from "./view/borrowing.ts";
 import { clearMountPoints } from "./view/clear-way.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
@@ -126,13 +125,12 @@ export class BubblewrapSandbox implements Sandbox {
 
     const launch = this.#launch(job, viewOptions(whole, mounts, process.getuid?.() === 0), bashRunning(bash, script));
     this.#occupants.enter(folder, policy.project);
-    const began = Date.now();
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const { gone } = await this.#occupants.leave(folder, mayLinger);
       try {
         trees.close();
         const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(await borrowing.settle())];
-        return { notes: [...notes, ...setAside(await trees.newlyProtected(), job, began)], gone };
+        return { notes, gone };
       } finally {
         this.#shared = [...new Set(view.named)]
           .filter((path) => HOST_DISK.kindOf(path) === "folder")
@@ -141,7 +139,7 @@ export class BubblewrapSandbox implements Sandbox {
         void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
       }
     };
-    return { launch, hidden: trees.hidden, folder, end };
+    return { launch, hidden: trees.hidden, newlyProtected: trees.newlyProtected, folder, end };
   }
 
   /**

@@ -32,7 +32,7 @@ export function explainErrors(errors: string, cwd: string, gate: SandboxGate): s
     ...about(UNSEEN, (path) => (isWithinAny(path, SYSTEM_PATHS) ? undefined : unseen(path, gate))),
     ...[...errors.matchAll(NOT_FOUND)].slice(-MOST_NOTES).map(([, name = ""]) => hiddenProgram(name, gate)),
     CROSS_DEVICE.test(errors) &&
-      "A staged command cannot rename(2) a folder that was there before it, and its hard links are copies. Use mv or cp, or run it again as `COMMAND & wait $!`, which writes directly behind a snapshot.",
+      "A staged command cannot rename(2) a folder that was there before it, and its hard links are copies. Use mv or cp, or run it again as `setsid -w COMMAND`, which writes directly behind a snapshot.",
     NO_NETWORK.test(errors) &&
       "The sandbox's only way out is the proxy in $https_proxy, which this program did not use.",
   ];

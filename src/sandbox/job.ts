@@ -61,6 +61,8 @@ export interface Confinement {
    * Afterwards nothing writes to the layers any more.
    */
   end(mayLinger: boolean): Promise<Aftermath>;
+  /** The entries that it must not write, and that have appeared where it writes directly. */
+  newlyProtected(): Promise<string[]>;
 }
 
 /** What the commands of one session share. */

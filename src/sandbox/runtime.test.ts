@@ -10,7 +10,7 @@ const isThere = runtimeScript() && (process.platform === "darwin" || ["bwrap", "
 const session = (stateFolder) => new Session(stateFolder, { open: RuntimeSandbox.open });
 
 describeWith("sandbox-runtime, with socat and ripgrep", isThere, "the adapter for macOS", () => {
-  test("bounds reads and writes, passes streams, and keeps what is deleted", async () => {
+  test("bounds reads and writes, passes streams, and puts back what is deleted", async () => {
     const files = { ".env": SECRET, "[id]/.env": SECRET, "~/diary": SECRET, "src/a": "a", "src/b": "b" };
     const { script, world } = await testCommands({ session, files, env: { API_TOKEN: SECRET } });
     const sleep = uniqueSleep();
@@ -18,7 +18,6 @@ describeWith("sandbox-runtime, with socat and ripgrep", isThere, "the adapter fo
     expect(await script(text, { input: "in " })).toMatchObject({ exitCode: 3, stdout: "in a" });
     expect([world.exists("made"), world.exists("~/out"), isRunning(sleep)]).toEqual([true, false, false]);
     expect(world.read("ambit.yaml")).toBe(JSON.stringify(CODING));
-    await world.ambit(["undo", "--yes", "--policy", world.policy]);
     expect(world.read("src/b")).toBe("b");
   });
 

@@ -14,7 +14,6 @@ import { EgressProxy } from "./net/proxy.ts";
 import { systemProgram } from "./programs.ts";
 import { runtimeSettings } from "./runtime-settings.ts";
 import { bashRunning } from "./script.ts";
-import { setAside } from "./set-aside.ts";
 import { runtimeScript } from "./trial.ts";
 import { Unconfined } from "./unconfined.ts";
 import { survey } from "./view/survey.ts";
@@ -100,19 +99,14 @@ export class RuntimeSandbox implements Sandbox {
     };
     this.#commands.set(command, tidy);
 
-    const began = Date.now();
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const gone = mayLinger ? this.#closed : undefined;
       if (!mayLinger) await tidy();
       trees.close();
-      const notes = [
-        ...egress.refusals,
-        ...(broker?.notes ?? []),
-        ...setAside(await trees.newlyProtected(), job, began),
-      ];
-      return { notes, gone };
+      return { notes: [...egress.refusals, ...(broker?.notes ?? [])], gone };
     };
-    return { launch: { ...command.launch, confined: true }, hidden: trees.hidden, folder, end };
+    const { hidden, newlyProtected } = trees;
+    return { launch: { ...command.launch, confined: true }, hidden, newlyProtected, folder, end };
   }
 
   async close(): Promise<void> {

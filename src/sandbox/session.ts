@@ -5,6 +5,7 @@ import type { Confinement, Job, Sandbox } from "./job.ts";
 import { sandboxLevel } from "./level.ts";
 import { sandboxFailure } from "./namespaces.ts";
 import { systemProgram } from "./programs.ts";
+import { SecondLooks } from "./second-looks.ts";
 import type { Unconfined } from "./unconfined.ts";
 import { TreeIndexes } from "./view/tree-index.ts";
 import { Workplace } from "./workplace.ts";
@@ -21,6 +22,7 @@ async function openForThisMachine(workplace: Workplace, env: Environment): Promi
 
 /** What the commands of one agent session share. Nothing is started or made before a command needs it. */
 export class Session {
+  readonly secondLooks = new SecondLooks();
   readonly #stateFolder: string;
   readonly #indexes: TreeIndexes;
   readonly #ownsIndexes: boolean;
@@ -85,6 +87,7 @@ export class Session {
   async close(): Promise<void> {
     const sandbox = await this.#opening?.catch(() => undefined);
     await Promise.all([sandbox?.close(), ...[...this.#leftRunning].map((command) => command.sweep())]);
+    await this.secondLooks.takeNow();
     this.#workplace?.close();
     if (this.#ownsIndexes) this.#indexes.close();
     this.#sandbox = this.#opening = this.#workplace = undefined;

@@ -127,12 +127,14 @@ describeStaged("ambit run", () => {
     expect(await run(show, "folder-and-variables")).toBe("project  \n");
   });
 
-  test("without overlays still hides secrets, and can undo a delete", async () => {
-    const world = runWorld({ ".env": SECRET, "src/a": "a", "clean.sh": "cat .env; rm -r src" });
+  test("without overlays still hides secrets, can undo a write and puts back a delete", async () => {
+    const world = runWorld({ ".env": SECRET, "src/a": "a", "clean.sh": "cat .env; echo b > src/a", "wipe.sh": "rm -r src" });
     const env = withLesserBubblewrap(world, "--overlay", "Unknown option --overlay-src");
     expect(await probeSandbox(env)).toMatchObject({ level: "snapshot", remedy: expect.stringContaining("0.11") });
     expect(await world.run("sh clean.sh", { env })).toEqual({ status: 0, stdout: "", stderr: "" });
     await world.ambit(["undo", "--yes", "--policy", world.policy]);
+    expect(world.read("src/a")).toBe("a");
+    expect((await world.run("sh wipe.sh", { env })).stderr).toContain("put it back");
     expect(world.read("src/a")).toBe("a");
   });
 

@@ -1,6 +1,6 @@
 import { readlinkSync } from "node:fs";
 import { isWithin } from "../../model/paths.ts";
-import { entryAt } from "../../system/entries.ts";
+import { entryAt, pathsIn } from "../../system/entries.ts";
 import type { Job } from "../job.ts";
 import { PolicyKeys } from "../scratch.ts";
 import { doomedBy, withBlanks } from "./blanks.ts";
@@ -8,7 +8,7 @@ import { markInPlace } from "./git-index.ts";
 import { boundSockets, HOST_DISK, isOnLocalDisk, mountPoints } from "./host-disk.ts";
 import type { BoundTree, OverlaidTree } from "./mounts.ts";
 import type { MaskedTree, Overlays } from "./overlays.ts";
-import { isAtOrBelow, isWithinAny, type Tree } from "./plan.ts";
+import { isAtOrBelow, isWithinAny, outermost, type Tree } from "./plan.ts";
 import type { Filter } from "./sight.ts";
 import type { Survey } from "./survey.ts";
 import type { TreeIndexes } from "./tree-index.ts";
@@ -55,7 +55,11 @@ export class TreeOpener {
     const chosen = all.filter((tree) =>
       tree.writable ? staged.includes(tree.root) : canOverlay(tree) && gainsByOverlay(tree),
     );
-    const frozenIn = (tree: Tree): string[] => (tree.writable ? this.#refused(job, view, tree, view.writing) : []);
+    const settings = settingsFolders(job);
+    const frozenIn = (tree: Tree): string[] =>
+      tree.writable
+        ? outermost([...this.#refused(job, view, tree, view.writing), ...settings.filter((path) => isWithin(path, tree.root))])
+        : [];
     const sockets = boundSockets();
     const plain = all.filter((tree) => !chosen.includes(tree));
     const bound = plain.map((tree) => boundTree(tree, frozenIn(tree), sockets, view));
@@ -107,6 +111,19 @@ function overlayTest(): (tree: Tree) => boolean {
 /** On a read-only tree an overlay keeps masks in place, and leads to no socket or pipe of the host. */
 function gainsByOverlay({ root, hidden }: MaskedTree): boolean {
   return (hidden.length > 0 || !isWithinAny(root, PLAIN_FOLDERS)) && isOnLocalDisk(root);
+}
+
+/**
+ * The project's folders in which agents and editors keep settings. A mount can guard only what exists, so a command
+ * that may outlive every look at its work gets them read-only as a whole.
+ */
+function settingsFolders({ gate: { policy }, lingers, isApart }: Job): string[] {
+  if (!lingers || isApart) return [];
+  // No file may take such a folder's place.
+  const holdsSettings = (path: string): boolean => policy.path("write", path, false).rule?.builtIn === true;
+  return pathsIn(policy.project).filter(
+    (path) => !path.endsWith("/.git") && holdsSettings(path) && HOST_DISK.kindOf(path) === "folder",
+  );
 }
 
 function endsAndUsesGit({ lingers, permit }: Job): boolean {

@@ -96,9 +96,9 @@ describeStaged("mounts", () => {
     const { commands, world } = await testCommands({
       files: { "lib/a": "", "move.cjs": 'require("fs").renameSync("lib", "src")' },
     });
-    expect((await commands.shell("node move.cjs")).stderr).toMatch(/ambit: .*`COMMAND & wait \$!`/);
-    expect((await commands.shell("node move.cjs & wait $!")).exitCode).toBe(0);
-    expect(world.exists("src/a")).toBe(true);
+    expect((await commands.shell("node move.cjs")).stderr).toMatch(/ambit: .*`setsid -w COMMAND`/);
+    expect((await commands.shell("setsid -w node move.cjs"))).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+    expect([world.exists("src/a"), world.exists("lib")]).toEqual([true, false]);
   });
 
   test("explain a hidden file and a refused write, and nothing else", async () => {
@@ -143,6 +143,7 @@ describeStaged("mounts", () => {
     expect(stdout).not.toContain(SECRET);
     for (const line of [
       "LANG=C",
+      "npm_config_update_notifier=false",
       "MY_FLAG=on",
       "PIP_INDEX_URL=https://example.com/simple",
       "registry=https://example.com/",
@@ -187,54 +188,5 @@ describeStaged("temp folders and caches", () => {
     writeFileSync(join(shared, "file"), "host");
     expect((await commands.shell(`cat ${shared}/file`)).stdout).toBe("host");
     expect(readdirSync(world.path("~/target"))).toEqual(["keep"]);
-  });
-});
-
-describeStaged("a command that writes directly", () => {
-  const direct = { background: true };
-
-  test("still cannot read a secret, change the policy or a hook, or move them away", async () => {
-    const policy = { ...CODING, deny: { read: ["config/secret"] } };
-    const { script, world } = await testCommands({
-      policy,
-      files: { ".env": SECRET, "config/secret": SECRET },
-      git: true,
-    });
-    const before = world.read("ambit.yaml");
-    const { stdout } = await script(
-      "cat .env; mv config c; mv .git g; echo > ambit.yaml; echo > .git/hooks/pre-commit; echo ok > made",
-      direct,
-    );
-    expect(stdout).toBe("");
-    expect([world.read("ambit.yaml"), world.read("made")]).toEqual([before, "ok\n"]);
-    expect(["c", "g", ".git/hooks/pre-commit"].filter(world.exists)).toEqual([]);
-  });
-
-  test("loses a protected file that it made, and keeps a new repository", async () => {
-    const { script, world } = await testCommands();
-    const { stderr } = await script("echo {} > .mcp.json; git init -q", direct);
-    expect(stderr).toContain(".mcp.json is protected");
-    expect([world.exists(".mcp.json"), world.exists(".git/config")]).toEqual([false, true]);
-  });
-
-  test("can commit beside a tracked secret, and leaves no mark in the index", async () => {
-    const policy = { ...CODING, allow: { shell: ["date"] } };
-    const { commands, world } = await testCommands({ policy, files: { ".env.test": SECRET }, git: true });
-    world.write("new.txt", "");
-    expect(await commands.shell("git add -A && git commit -qm more && date")).toMatchObject({
-      exitCode: 0,
-      stderr: "",
-    });
-    expect(world.git("show", "HEAD:.env.test")).toBe(SECRET);
-    expect(world.git("ls-files", "-t")).toBe("H .env.test\nH ambit.yaml\nH new.txt\n");
-  });
-
-  test("has its deletes undone, those after its call returned too", async () => {
-    const { script, world } = await testCommands({ files: { "src/a": "a" } });
-    await script(`(until [ -e go ]; do sleep 0.02; done; rm -r src; ${uniqueSleep()}) &`, direct);
-    world.write("go", "");
-    await expect.poll(() => world.exists("src"), { timeout: 20_000 }).toBe(false);
-    await world.ambit(["undo", "--yes", "--policy", world.policy]);
-    expect(world.read("src/a")).toBe("a");
   });
 });
