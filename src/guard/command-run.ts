@@ -124,7 +124,10 @@ function startUnconfined(
       const shell = folder ? reportedShell(folder, { cwd, env }) : undefined;
       await end(lingers && !stopped);
       permit.recordOutcome({ exitCode: status, stopped });
-      const notes = [...session.secondLooks.news(), ...(failure ? [`${argv[0]} was not found, or cannot be run.`] : [])];
+      const notes = [
+        ...session.secondLooks.news(),
+        ...(failure ? [`${argv[0]} was not found, or cannot be run.`] : []),
+      ];
       return { exitCode: status, notes, shell };
     },
     async abandon() {

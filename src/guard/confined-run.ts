@@ -6,13 +6,14 @@ import { explainErrors } from "../sandbox/explain.ts";
 import type { Confinement, Job } from "../sandbox/job.ts";
 import { sandboxLevel } from "../sandbox/level.ts";
 import { sandboxFailure } from "../sandbox/namespaces.ts";
+import { withPrelude } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
 import { settleStage } from "../stage/settle.ts";
 import { discardStage, openStage, type Stage } from "../stage/stage.ts";
 import type { Admitted, Ending, Outcome, Run } from "./command-run.ts";
 import { DirectRun } from "./direct-run.ts";
 import type { Pipeline } from "./pipeline.ts";
-import { feedsOutside, onlyLooksAtGit } from "./run-manner.ts";
+import { feedsOutside, onlyLooksAtGit, stepsBeforeGitMove } from "./run-manner.ts";
 
 const HELD = 125;
 
@@ -26,16 +27,17 @@ export async function startConfined(
 ): Promise<Run & Pick<Confinement, "hidden">> {
   const { request, permit, cwd, text, lingers } = admitted;
   const changes = new Changes(pipeline, session, admitted);
+  const staged = !lingers && !feedsOutside(permit.decision) && sandboxLevel(pipeline.env) === "staged";
   const job: Job = {
     gate: pipeline,
     permit,
     admitting: { grants: permit.grants, ask: request.askMeanwhile, details: { call: permit.id } },
-    ...{ script, text, cwd, lingers },
+    script: withPrelude(staged ? stepsBeforeGitMove(permit) : [], script),
+    ...{ text, cwd, lingers, staged },
     variables: request.env ?? {},
-    staged: !lingers && !feedsOutside(permit.decision) && sandboxLevel(pipeline.env) === "staged",
     writesOnlyGit: onlyLooksAtGit(permit.decision),
     hasStagedChanges: () => changes.areStaged,
-    openTrees: (roots) => changes.open(roots, job.staged),
+    openTrees: (roots) => changes.open(roots, staged),
   };
   const fail = (error: unknown): never => {
     changes.drop();
@@ -52,7 +54,12 @@ export async function startConfined(
     const explained = explainErrors(errors, cwd, pipeline);
     const { notes, held } = await changes.settle(confinement, gone);
     permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
-    return { exitCode: held ? HELD : status, notes: [...session.secondLooks.news(), ...refusals, ...explained, ...notes], held, shell };
+    return {
+      exitCode: held ? HELD : status,
+      notes: [...session.secondLooks.news(), ...refusals, ...explained, ...notes],
+      held,
+      shell,
+    };
   };
   const abandon = async (): Promise<void> => {
     try {

@@ -36,17 +36,36 @@ export interface ConfinedServer {
   close(): Promise<void>;
 }
 
-export async function startServer(pipeline: Pipeline, session: Session, argv: readonly [string, ...string[]], options: ServeOptions): Promise<ConfinedServer> {
+export async function startServer(
+  pipeline: Pipeline,
+  session: Session,
+  argv: readonly [string, ...string[]],
+  options: ServeOptions,
+): Promise<ConfinedServer> {
   const { env, readable, grants } = options;
   const [target, ...args] = argv;
   const cwd = realPath(startingFrom(pipeline.cwd, options.cwd ?? "."));
   const permit = await pipeline.admit({ op: "spawn", target, args, cwd, effects: [] }, { grants, keep: false });
-  const admitted = { request: { command: argv, env }, permit, cwd, text: argv.map(shellQuote).join(" "), lingers: true };
-  const run = await startConfined(pipeline, session, admitted, execScript(argv), (job) => ({ ...job, needed: readable, isApart: true, ...writingOf(job, options) }));
+  const admitted = {
+    request: { command: argv, env },
+    permit,
+    cwd,
+    text: argv.map(shellQuote).join(" "),
+    lingers: true,
+  };
+  const run = await startConfined(pipeline, session, admitted, execScript(argv), (job) => ({
+    ...job,
+    needed: readable,
+    isApart: true,
+    ...writingOf(job, options),
+  }));
 
   const launched = new Launched(run.launch, ["pipe", "pipe", "inherit"]);
   const finished = launched.exited.then((exit) => run.finish({ ...exit, stopped: "abort" }));
-  const ended = finished.then(() => {}, () => {});
+  const ended = finished.then(
+    () => {},
+    () => {},
+  );
   const pid = await launched.innerPid;
   if (pid === undefined) await finished;
   const close = (): Promise<void> => {

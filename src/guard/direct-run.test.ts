@@ -89,7 +89,10 @@ describeStaged("a command that writes directly", () => {
   });
 
   test("is not blamed for what another call was allowed to delete", async () => {
-    const { commands, pipeline, world } = await testCommands({ files: { a: "a", "job.sh": "sleep 300" }, confirm: () => true });
+    const { commands, pipeline, world } = await testCommands({
+      files: { a: "a", "job.sh": "sleep 300" },
+      confirm: () => true,
+    });
     await commands.shell("sh job.sh &");
     await guardedFs(pipeline).rm("a");
     expect([(await commands.shell("true")).stderr, world.exists("a")]).toEqual(["", false]);

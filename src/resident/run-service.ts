@@ -12,6 +12,7 @@ import { carriedShell, keepShell } from "../sandbox/carry.ts";
 import { Channel, listenAt } from "../sandbox/channel.ts";
 import type { Session } from "../sandbox/session.ts";
 import { fileKey } from "../system/file-key.ts";
+import { folderHolding } from "../system/places.ts";
 import { findPolicy } from "../system/policy-loader.ts";
 import type { PipelineRequest } from "./pipelines.ts";
 import type { Resident, Service } from "./resident.ts";
@@ -137,5 +138,6 @@ function originOf({ ticket, cwd, env, policy, agent, session }: RunOrder): Pipel
     return { ...origin, cwd: origin.cwd ?? ticket.cwd, env, narrowings };
   }
   const file = policy ?? findPolicy(cwd);
-  return { policy, agent, session: session ?? `run-${fileKey(file ?? cwd)}`, cwd: file ? dirname(file) : cwd, env };
+  const top = file ? dirname(file) : (folderHolding(".git", cwd) ?? cwd);
+  return { policy, agent, session: session ?? `run-${fileKey(file ?? top)}`, cwd: top, env };
 }

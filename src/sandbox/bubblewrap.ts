@@ -39,23 +39,17 @@ export class BubblewrapSandbox implements Sandbox {
   /** The temp folders that commands have named. They stay shared, so that a later script finds them. */
   #shared: readonly string[] = [];
 
-  private constructor(workplace: Workplace, namespaces: Namespaces, network: SessionNetwork, hasOverlays: boolean) {
+  private constructor(workplace: Workplace, namespaces: Namespaces, hasOverlays: boolean) {
     this.#workplace = workplace;
     this.#namespaces = namespaces;
-    this.#network = network;
-    this.#occupants = new Occupants(namespaces, network, workplace.stateFolder, workplace.folder);
+    this.#network = new SessionNetwork(namespaces);
+    this.#occupants = new Occupants(namespaces, this.#network, workplace.stateFolder, workplace.folder);
     this.#hasOverlays = hasOverlays;
     this.#temp = new Lender(workplace.tempRoot);
   }
 
   static async open(workplace: Workplace, env: Environment, hasOverlays: boolean): Promise<BubblewrapSandbox> {
-    const namespaces = await Namespaces.open(env);
-    try {
-      return new BubblewrapSandbox(workplace, namespaces, await SessionNetwork.open(namespaces), hasOverlays);
-    } catch (error) {
-      await namespaces.close();
-      throw error;
-    }
+    return new BubblewrapSandbox(workplace, await Namespaces.open(env), hasOverlays);
   }
 
   get isOpen(): boolean {
@@ -91,14 +85,17 @@ export class BubblewrapSandbox implements Sandbox {
     const { bash, bwrap } = this.#namespaces.tools;
     if (isWithin(bwrap, policy.project))
       throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
+    const isOnline = mayConnect(job);
+    // The listener starts while the trees are looked at. A failure shows when the command joins.
+    if (isOnline) this.#network.open().catch(() => {});
     const view = survey(job, this.#shared, [bash, process.execPath]);
     const trees = await this.#workplace.trees.open(job, view, this.#hasOverlays);
     held.push(trees.close);
     const borrowing = new Borrowing(job, view, this.#temp, `${folder}.loans`);
 
     const egress = new Egress(job.gate, env, job.admitting);
-    const { proxyUrl, leave } = await this.#network.join(egress, await namedHostPorts(policy, job.permit));
-    held.push(leave);
+    const way = isOnline ? await this.#network.join(egress, await namedHostPorts(policy, job.permit)) : undefined;
+    held.push(() => way?.leave());
     const broker = await Broker.open(job, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
 
@@ -109,7 +106,7 @@ export class BubblewrapSandbox implements Sandbox {
       call,
       cache,
       temp,
-      proxy: shellQuote(proxyUrl),
+      proxy: shellQuote(way?.proxyUrl ?? ""),
       preload: PRELOAD,
       steps: broker?.steps ?? [],
     });
@@ -160,6 +157,12 @@ export class BubblewrapSandbox implements Sandbox {
     const args = [...entering, bwrap, "--args", String(OPTIONS_DESCRIPTOR), "--", ...argv];
     return { file: nsenter, args, cwd: "/", env: {}, confined: true, lingers, bubblewrap: { options, hasOwnPids } };
   }
+}
+
+/** What was read in full and names no host gets no way out. Git may fetch unasked, in a partial clone. */
+function mayConnect({ lingers, permit }: Job): boolean {
+  const { effects } = permit.decision;
+  return lingers || effects.some(({ op, target }) => op === "unknown" || op === "network" || target.startsWith("git "));
 }
 
 /** `~/.cache`, which programs use without asking, unless the policy shows the real one. */

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import { AmbitError } from "../model/errors.ts";
 import type { Environment } from "../system/places.ts";
+import { withReadOnlyDevices } from "./devices.ts";
 import { killAll, type Process, pidsIn, processFile } from "./processes.ts";
 import { findOnPath, systemProgram } from "./programs.ts";
 
@@ -15,6 +16,8 @@ export interface Tools {
 /** As process 1 it cannot be signalled from inside, and by ignoring SIGCHLD it leaves no zombies. */
 const HOLD = "trap '' CHLD; echo; exec cat";
 const OPTIONS = "--unshare-user --unshare-net --unshare-pid --as-pid-1 --die-with-parent --dev-bind / / --proc /proc";
+
+const isRoot = (): boolean => process.getuid?.() === 0;
 
 export function sandboxFailure(cause: string): AmbitError {
   return new AmbitError(
@@ -45,8 +48,15 @@ export class Namespaces {
       systemProgram("bash", env),
     ];
     if (!bwrap || !nsenter || !bash) throw sandboxFailure("It needs bwrap, nsenter and bash.");
-    const args = [...OPTIONS.split(" "), "--info-fd", "3", bash, "--norc", "-c", HOLD];
-    const holder = spawn(bwrap, args, { cwd: "/", env: {}, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
+    const wrapper = isRoot() ? withReadOnlyDevices(bash, env) : [];
+    if (!wrapper) throw sandboxFailure("For root it needs unshare and mount.");
+    const [file, ...args] = [...wrapper, bwrap, ...OPTIONS.split(" "), "--info-fd", "3", bash, "--norc", "-c", HOLD];
+    const holder = spawn(file as string, args, {
+      cwd: "/",
+      env: {},
+      detached: true,
+      stdio: ["pipe", "pipe", "pipe", "pipe"],
+    });
     const [input, output, errors, info] = holder.stdio as unknown as [Socket, Socket, Socket, Socket];
     let [complaint, report] = ["", ""];
     errors.on("data", (chunk) => (complaint += chunk));
@@ -82,8 +92,11 @@ export class Namespaces {
 
   /** Arguments of `nsenter`. The shared processes come with the mounts, for the sake of their `/proc`. */
   entering(what: "network" | "network and processes"): string[] {
-    const more = what === "network" ? [] : ["--pid", "--mount"];
-    return ["--target", String(this.pid), "--user", "--net", ...more, "--preserve-credentials", "--"];
+    // The holder's outer process has the read-only devices, and the host's `/proc`.
+    const outer = `/proc/${this.#holder.pid}/ns`;
+    const alone = isRoot() ? [`--user=${outer}/user`, `--mount=${outer}/mnt`] : ["--user"];
+    const others = what === "network" ? alone : ["--user", "--pid", "--mount"];
+    return ["--target", String(this.pid), "--net", ...others, "--preserve-credentials", "--"];
   }
 
   /**

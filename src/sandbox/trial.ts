@@ -34,6 +34,7 @@ export function trySandbox(env: Environment): Finding {
   if (!bubblewrap) return missing("bubblewrap");
   if (!systemProgram("nsenter", env)) return missing("util-linux");
   if (!systemProgram("bash", env)) return missing("bash");
+  if (process.getuid?.() === 0 && !systemProgram("mount", env)) return missing("mount");
 
   const failure = failureOf(bubblewrap, []);
   if (failure) return { level: "none", problem: `bubblewrap cannot start: ${failure}`, remedy: namespaceRemedy() };

@@ -110,6 +110,17 @@ for (const user of USERS) {
       expect(readdirSync(state)).toContain("audit");
     });
 
+    // The host's own nodes must never be put to the test, so the mounts' flags stand in for an attempt.
+    if (user.name === "root")
+      test("has the host's devices on read-only mounts, alone and beside a server", async () => {
+        guarded.world.write(
+          "devices.sh",
+          `echo > /dev/null && awk '$5 ~ "^/dev/(null|tty)$" { print $6 }' /proc/self/mountinfo`,
+        );
+        for (const text of ["bash devices.sh", "bash devices.sh & wait -n"])
+          expect((await guarded.actor.confined(text)).stdout).toMatch(/^(ro,.*\n){2}$/);
+      });
+
     for (const [index, [title, , happened]] of ATTEMPTS.entries()) {
       test(`cannot ${title}`, async () => {
         const text = `bash attempt-${index}.sh`;

@@ -155,6 +155,7 @@ for (const user of USERS) {
         "git stash pop && git commit -am more",
         "git switch topic && git rebase main",
         "git switch main && git merge --no-ff -m merged topic && git branch -d topic",
+        "git mv src lib && git commit -m moved && git mv lib src && git commit -m back",
       ]));
 
     test("git in a linked worktree, with another that it cannot see", async () => {

@@ -128,7 +128,12 @@ describeStaged("ambit run", () => {
   });
 
   test("without overlays still hides secrets, can undo a write and puts back a delete", async () => {
-    const world = runWorld({ ".env": SECRET, "src/a": "a", "clean.sh": "cat .env; echo b > src/a", "wipe.sh": "rm -r src" });
+    const world = runWorld({
+      ".env": SECRET,
+      "src/a": "a",
+      "clean.sh": "cat .env; echo b > src/a",
+      "wipe.sh": "rm -r src",
+    });
     const env = withLesserBubblewrap(world, "--overlay", "Unknown option --overlay-src");
     expect(await probeSandbox(env)).toMatchObject({ level: "snapshot", remedy: expect.stringContaining("0.11") });
     expect(await world.run("sh clean.sh", { env })).toEqual({ status: 0, stdout: "", stderr: "" });
@@ -160,6 +165,27 @@ describeStaged("the resident", () => {
     await world.run("true");
     const args = ["--map-current-user", process.execPath, AMBIT, "run", "--policy", world.policy, "--", "echo", "ran"];
     expect(String(execFileSync("unshare", args, { cwd: world.project, env: world.env }))).toBe("ran\n");
+  });
+
+  test("takes out the marks that a killed one left in git's index", async () => {
+    const policy = { ...CODING, allow: { shell: ["date"] } };
+    const world = testWorld({ policy, files: { ".env.test": SECRET }, git: true });
+    const run = (text) => world.ambit(["run", "--policy", world.policy, "--shell", text]);
+    const running = run("git add -A; touch began; sleep 300; date");
+    await expect.poll(() => world.exists("began"), PATIENT).toBe(true);
+    sendSignal(Number(readFileSync(join(world.state, "run/resident.pid"), "utf8")), "SIGKILL");
+    await running;
+    expect(world.git("ls-files", "-t")).toContain("S .env.test");
+    await run("true");
+    expect(world.git("ls-files", "-t")).toBe("H .env.test\nH ambit.yaml\n");
+  });
+
+  test("keeps one session for a repository that has only the user's policy", async () => {
+    const files = { "~/.config/ambit/ambit.yaml": JSON.stringify(CODING), "sub/a": "" };
+    const world = testWorld({ files, git: true });
+    await world.ambit(["run", "--", "sh", "-c", 'echo kept > "$(mktemp --suffix .note)"; true']);
+    const { stdout } = await world.ambit(["run", "--shell", "cd /tmp; cat *.note"], { cwd: world.path("sub") });
+    expect(stdout).toBe("kept\n");
   });
 
   test("takes its servers along when killed or stopped, and the next call starts another", async () => {

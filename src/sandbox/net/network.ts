@@ -17,28 +17,32 @@ interface Door {
 export class SessionNetwork {
   readonly forwarding: Forwarding;
   readonly #porter: Porter;
-  readonly #listener: Server;
-  readonly #port: number;
   readonly #proxy = new EgressProxy((port, isAllowed) => this.#routeLoopback(port, isAllowed));
   readonly #doors = new Map<number, Door>();
+  #listener: Promise<Server> | undefined;
+  #port: number | undefined;
 
-  private constructor(namespaces: Namespaces, porter: Porter, listener: Server) {
-    this.forwarding = new Forwarding(namespaces.pid, porter);
-    this.#porter = porter;
-    this.#listener = listener.on("connection", (socket) => this.#proxy.accept(socket));
-    this.#port = (listener.address() as AddressInfo).port;
+  constructor(namespaces: Namespaces) {
+    this.#porter = new Porter(namespaces);
+    this.forwarding = new Forwarding(namespaces.pid, this.#porter);
   }
 
-  static async open(namespaces: Namespaces): Promise<SessionNetwork> {
-    const porter = new Porter(namespaces);
-    const listener = await porter.listen(0);
-    if (listener) return new SessionNetwork(namespaces, porter, listener);
-    porter.close();
-    throw sandboxFailure("Its network namespace cannot be entered with nsenter.");
+  /** Starts the proxy's listener. That takes a process of its own, so it waits for a command that may connect. */
+  open(): Promise<Server> {
+    this.#listener ??= this.#porter.listen(0).then((listener) => {
+      if (!listener) {
+        this.#listener = undefined;
+        throw sandboxFailure("Its network namespace cannot be entered with nsenter.");
+      }
+      this.#port = (listener.address() as AddressInfo).port;
+      return listener.on("connection", (socket) => this.#proxy.accept(socket));
+    });
+    return this.#listener;
   }
 
   /** Lets one command out. Those of `hostPorts` that it is allowed get a door. */
   async join(egress: Egress, hostPorts: readonly number[]): Promise<{ proxyUrl: string; leave(): void }> {
+    await this.open();
     const forwarded = this.forwarding.ports;
     const ports = hostPorts.filter((port) => !forwarded.includes(port) && loopbackName(egress, port));
     const { login, release } = this.#proxy.register(egress);
@@ -51,12 +55,12 @@ export class SessionNetwork {
   }
 
   forwardPorts(): void {
-    this.forwarding.refresh([this.#port, ...this.#doors.keys()]);
+    if (this.#port) this.forwarding.refresh([this.#port, ...this.#doors.keys()]);
   }
 
   close(): void {
     this.forwarding.close();
-    this.#listener.close();
+    this.#listener?.then((listener) => listener.close()).catch(() => {});
     this.#porter.close();
   }
 

@@ -1,17 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { entryAt } from "../../system/entries.ts";
-import { secureFileKey } from "../../system/file-key.ts";
 import { findRepository } from "../../system/git.ts";
-import { readStored, writeStored } from "../../system/json-file.ts";
 import { folderHolding } from "../../system/places.ts";
 import { systemProgram } from "../programs.ts";
 import { HOST_DISK, unlessUnreachable } from "./host-disk.ts";
-
 import { isAtOrBelow } from "./plan.ts";
 
-const FORMAT = 1;
 const MOST_PATHSPECS = 200;
 /** Nothing that a repository's settings name may run. */
 const INERT = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.splitIndex=false", "protocol.allow=never"];
@@ -42,7 +37,6 @@ export class GitIndex {
 
   #tagged(tag: "H" | "S", names: readonly string[]): string[] {
     const wanted = new Set(names);
-
     const rows = this.#git(["ls-files", "-tz", "--", ...(names.length < MOST_PATHSPECS ? names : [])]).split("\0");
     return rows.flatMap((row) => (row.startsWith(tag) ? row.slice(2) : [])).filter((name) => isAtOrBelow(name, wanted));
   }
@@ -79,27 +73,4 @@ export function indexesOver(paths: readonly string[]): { index: GitIndex; names:
     const file = folder && join(folder, "index");
     return file && entryAt(file)?.isFile() ? { index: new GitIndex(worktree, file), names } : [];
   });
-}
-
-/**
- * Marks hidden files in the real index, for a command that has no overlay to show it another. Gives the function
- * that takes the marks out. They are noted first, so that the next such command takes out what a crash left.
- */
-export function markInPlace(hidden: readonly string[], stateFolder: string): () => void {
-  const undoings = indexesOver(hidden).map(({ index, names }) => {
-    const note = join(stateFolder, `sandbox/marked/${secureFileKey(index.file)}.json`);
-    const unmarked = index.unmarked(names);
-    const ours = [...new Set([...unmarked, ...(readStored<{ names: string[] }>(note, FORMAT)?.names ?? [])])];
-    if (ours.length === 0) return () => {};
-    writeStored(note, FORMAT, { names: ours });
-    // Another git may hold the index's lock. Without the marks git refuses to add the files, which loses nothing.
-    unlessUnreachable(() => index.mark(unmarked));
-    return () => {
-      if (entryAt(index.file)?.isFile()) index.unmark(ours);
-      rmSync(note, { force: true });
-    };
-  });
-  return () => {
-    for (const undo of undoings.splice(0)) unlessUnreachable(undo);
-  };
 }

@@ -4,7 +4,7 @@ import { entryAt, pathsIn } from "../../system/entries.ts";
 import type { Job } from "../job.ts";
 import { PolicyKeys } from "../scratch.ts";
 import { doomedBy, withBlanks } from "./blanks.ts";
-import { markInPlace } from "./git-index.ts";
+import { markInPlace, sweepMarks } from "./git-marks.ts";
 import { boundSockets, HOST_DISK, isOnLocalDisk, mountPoints } from "./host-disk.ts";
 import type { BoundTree, OverlaidTree } from "./mounts.ts";
 import type { MaskedTree, Overlays } from "./overlays.ts";
@@ -40,6 +40,7 @@ export class TreeOpener {
 
   /** `hasOverlays` is false on a machine that cannot mount one. */
   async open(job: Job, view: Survey, hasOverlays: boolean): Promise<OpenTrees> {
+    sweepMarks(job.gate.stateFolder);
     const canOverlay = hasOverlays ? overlayTest() : () => false;
     const writable = view.trees.filter((tree) => tree.writable);
     const direct = writable.filter((tree) => !job.staged || !canOverlay(tree));
@@ -58,7 +59,10 @@ export class TreeOpener {
     const settings = settingsFolders(job);
     const frozenIn = (tree: Tree): string[] =>
       tree.writable
-        ? outermost([...this.#refused(job, view, tree, view.writing), ...settings.filter((path) => isWithin(path, tree.root))])
+        ? outermost([
+            ...this.#refused(job, view, tree, view.writing),
+            ...settings.filter((path) => isWithin(path, tree.root)),
+          ])
         : [];
     const sockets = boundSockets();
     const plain = all.filter((tree) => !chosen.includes(tree));

@@ -97,7 +97,7 @@ describeStaged("mounts", () => {
       files: { "lib/a": "", "move.cjs": 'require("fs").renameSync("lib", "src")' },
     });
     expect((await commands.shell("node move.cjs")).stderr).toMatch(/ambit: .*`setsid -w COMMAND`/);
-    expect((await commands.shell("setsid -w node move.cjs"))).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+    expect(await commands.shell("setsid -w node move.cjs")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
     expect([world.exists("src/a"), world.exists("lib")]).toEqual([true, false]);
   });
 
