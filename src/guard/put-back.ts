@@ -77,10 +77,10 @@ function changedByOtherCalls({ permit, began }: DirectWrites, stateFolder: strin
 
 /** Where git has been changing the worktree, those of `paths` that it does not expect to be there. */
 function removedByGit(paths: readonly string[], { permit, began }: DirectWrites): string[] {
-  const { removesFiles } = gitUseOf(permit.decision.effects);
+  const { checksOut } = gitUseOf(permit.decision.effects);
   return indexesOver(paths).flatMap(({ index, names }) => {
     const headMoved = (entryAt(join(dirname(index.file), "logs/HEAD"))?.mtimeMs ?? 0) >= began;
-    if (!removesFiles && !headMoved) return [];
+    if (!checksOut && !headMoved) return [];
     const tracked = new Set(index.unmarked(names));
     return names.flatMap((name) => (tracked.has(name) ? [] : join(index.worktree, name)));
   });
