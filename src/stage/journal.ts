@@ -66,7 +66,10 @@ function finish(stateFolder: string, journal: Journal, wasInterrupted: boolean):
   const overtaken: string[] = [];
   try {
     if (wasInterrupted) for (const step of journal.steps) taker.tidyAfter(step);
-    for (const step of journal.steps) if (!takeUnlessMoved(taker, step)) overtaken.push(step.path);
+    for (const step of journal.steps) {
+      // A time that was not set loses no content.
+      if (!takeUnlessMoved(taker, step) && step.kind !== "touch") overtaken.push(step.path);
+    }
   } catch (error) {
     // The step would fail again, and must not stand in the way of every later run.
     const rest = `${journal.folder}.failed`;

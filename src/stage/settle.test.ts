@@ -80,6 +80,14 @@ describeStaged("settling a stage", () => {
     expect(readdirSync(`${world.state}/stages/open`)).toEqual([]);
   });
 
+  test("a step on one name of a hard-linked file is not taken for somebody's save of another", async () => {
+    const world = await stagedWorld({ files, policy: { allow: { delete: ["."] } } });
+    execFileSync("bash", ["-ec", "ln notes twin; ln notes gone; ln src/a.js src/lib/a.js"], { cwd: world.project });
+    const script = "rm -r notes twin gone src/a.js src/lib; printf mine > notes; ln notes twin; echo new > src/a.js";
+    expect(await world.run(script)).toEqual(APPLIED);
+    expect(["twin", "gone", "src/lib"].filter(world.exists)).toEqual(["twin"]);
+  });
+
   test("a folder that is marked opaque by hand hides what the real one holds", async () => {
     const world = await stagedWorld({ files });
     const { stage, settle } = await world.stageRun("echo x > src/lib/new.js");

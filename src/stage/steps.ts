@@ -22,9 +22,12 @@ export interface Step {
   readonly quietSince?: number;
 }
 
-/** New content comes first, so that git's objects precede its refs, and nothing is deleted before its copy is there. */
+/**
+ * New content comes first, so that git's objects precede its refs, and nothing is deleted before its copy is there.
+ * Times come late, as setting one changes every name of a hard-linked file.
+ */
 const rankOf = (change: Change): number =>
-  change.kind === "put" ? (change.was ? 1 : 0) : { touch: 2, delete: 3, mode: 4 }[change.kind];
+  change.kind === "put" ? (change.was ? 1 : 0) : { delete: 2, touch: 3, mode: 4 }[change.kind];
 
 export function stepsFor(changes: readonly Change[], quietSince: (path: string) => number | undefined): Step[] {
   return changes
@@ -39,13 +42,18 @@ export function stepsFor(changes: readonly Change[], quietSince: (path: string) 
 }
 
 /** An entry of a tree that changed after `time`: a file if there is one, as that says more than its folder. */
-export function changedSince(root: string, time: number): string | undefined {
+export function changedSince(root: string, time: number, timeOf = (stats: Stats) => stats.ctimeMs): string | undefined {
   const found: { file?: string; folder?: string } = {};
   visitTree(root, (path, stats) => {
-    if (stats.ctimeMs > time) found[stats.isDirectory() ? "folder" : "file"] ??= path;
+    if (timeOf(stats) > time) found[stats.isDirectory() ? "folder" : "file"] ??= path;
     return found.file === undefined;
   });
   return found.file ?? found.folder;
+}
+
+/** An earlier step on another name of a hard-linked file moves its change time. */
+function timeDespiteSteps(stats: Stats): number {
+  return stats.isFile() && stats.nlink > 1 ? Math.min(stats.mtimeMs, stats.ctimeMs) : stats.ctimeMs;
 }
 
 /** It leaves out the change time, which a rename alters. */
@@ -97,7 +105,7 @@ export class StepTaker {
 
   #act(step: Step, entry: string, spare: string): boolean {
     if (identityOf(entryAt(entry)) !== step.expected) return false;
-    if (step.quietSince !== undefined && changedSince(entry, step.quietSince)) return false;
+    if (step.quietSince !== undefined && changedSince(entry, step.quietSince, timeDespiteSteps)) return false;
     if (step.kind === "mode") setMode(step.path, step.value ?? 0);
     else if (step.kind === "touch") lutimesSync(entry, Date.now() / 1000, (step.value ?? 0) / 1000);
     else return step.staged ? this.#put(step, step.staged, entry, spare) : this.#remove(step, entry, spare);
