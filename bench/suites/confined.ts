@@ -102,28 +102,31 @@ async function* startUp(world: World, size: string): AsyncGenerator<Row> {
   );
   yield { work: `ambit run -- true, ${size}`, beside: "sandbox-runtime, CLI", ours, theirs, target: 5 };
 
-  const guard = await createGuard({ cwd: project, env });
   process.chdir(project);
-  await SandboxManager.initialize(settings);
-  const [library = 0, peer = 0] = await race(
+  const peerCommand = async (): Promise<void> => {
+    await run(world, "/bin/sh", ["-c", await SandboxManager.wrapWithSandbox("true")]);
+    SandboxManager.cleanupAfterCommand();
+  };
+  const beside = "sandbox-runtime, library";
+  const [oneOff = 0, peerOneOff = 0] = await race(
     [
-      () => guard.spawn("true"),
       async () => {
-        await run(world, "/bin/sh", ["-c", await SandboxManager.wrapWithSandbox("true")]);
-        SandboxManager.cleanupAfterCommand();
+        const guard = await createGuard({ cwd: project, env });
+        await guard.spawn("true");
+        await guard.close();
       },
+      () => SandboxManager.initialize(settings).then(peerCommand).then(SandboxManager.reset),
     ],
-    { rounds: 50, warmUp: 10 },
+    { rounds: 9 },
   );
+  yield { work: `a new guard for one "true", ${size}`, beside, ours: oneOff, theirs: peerOneOff, target: 2 };
+
+  const guard = await createGuard({ cwd: project, env });
+  await SandboxManager.initialize(settings);
+  const [library = 0, peer = 0] = await race([() => guard.spawn("true"), peerCommand], { rounds: 50, warmUp: 10 });
   await Promise.all([guard.close(), SandboxManager.reset()]);
   process.chdir(REPOSITORY);
-  yield {
-    work: `guard.spawn("true"), ${size}`,
-    beside: "sandbox-runtime, library",
-    ours: library,
-    theirs: peer,
-    target: 2,
-  };
+  yield { work: `guard.spawn("true"), ${size}`, beside, ours: library, theirs: peer, target: 2 };
 }
 
 async function* realWork(world: World, size: string): AsyncGenerator<Row> {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { CODING, describeStaged, isRunning, testCommands, uniqueSleep } from "../../test/sandbox/support.ts";
+import { testCommands } from "../../test/sandbox/commands.ts";
+import { CODING, describeStaged, isRunning, uniqueSleep } from "../../test/sandbox/support.ts";
 import { SECRET } from "../../test/support/world.ts";
 import { AmbitDenied, UsageError } from "../model/errors.ts";
 

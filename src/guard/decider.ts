@@ -14,7 +14,7 @@ import { withAnswers } from "./approved.ts";
 import { type Assessment, assess } from "./assess.ts";
 import type { Context } from "./context.ts";
 import { explain, refusal } from "./explain.ts";
-import { neverEnds } from "./never-ends.ts";
+import { neverEnds, startsServer } from "./never-ends.ts";
 
 export interface Decided {
   readonly decision: Decision;
@@ -50,7 +50,7 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
       staged: options.staged === true,
       sandbox: isCommand && (options.sandbox ?? context.sandbox ?? sandboxLevel(env) !== "none"),
       wasCreated: (path) => context.created.has(path),
-      isOwnServer: (endpoint) => isSessionPort(stateFolder, policy.project, endpoint, neverEnds(effects, policy)),
+      isOwnServer: (endpoint) => isSessionPort(stateFolder, policy.project, endpoint, startsServer(effects, policy)),
     });
     if (assessment.findings.some(({ ruling }) => ruling.verdict === "ask")) {
       assessment = {

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { CODING, describeStaged, testCommands, uniqueSleep } from "../../test/sandbox/support.ts";
+import { testCommands } from "../../test/sandbox/commands.ts";
+import { CODING, describeStaged, uniqueSleep } from "../../test/sandbox/support.ts";
 import { SECRET } from "../../test/support/world.ts";
 import { latestRecords } from "../audit/read.ts";
 import { guardedFs } from "../files/fs.ts";

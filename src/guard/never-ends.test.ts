@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { CODING, testCommands } from "../../test/sandbox/support.ts";
+import { testCommands } from "../../test/sandbox/commands.ts";
+import { CODING, freePort } from "../../test/sandbox/support.ts";
 
 const ENDING = [
   "sh a.sh",
@@ -26,4 +27,11 @@ test("a command writes directly only if it leaves a job or a server running", as
   const { pipeline } = await testCommands({ policy: CODING, sandbox: true, files: { "web/server.js": "" } });
   const isDirect = (target) => pipeline.check({ op: "shell", target }).reason.includes("writes directly");
   expect([...ENDING, ...LASTING].filter(isDirect)).toEqual(LASTING);
+});
+
+test("a command may use a server that it starts and ends itself", async () => {
+  const { pipeline } = await testCommands({ policy: CODING, sandbox: true });
+  const verdictOn = (target) => pipeline.check({ op: "shell", target }).verdict;
+  const curl = `curl localhost:${await freePort()}`;
+  expect([verdictOn(`node server.js & ${curl}; kill $!`), verdictOn(curl)]).toEqual(["allow", "ask"]);
 });

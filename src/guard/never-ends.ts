@@ -6,13 +6,23 @@ import type { Policy } from "../policy/policy.ts";
 const DETACHERS = ["setsid", "disown"];
 const ENDING_SIGNAL = /^-(2|9|15|(SIG)?(INT|KILL|TERM))$/;
 
-/** Whether a command leaves a background job running, or runs one of the policy's `servers` in the foreground. */
+/** Whether a command starts a background job, or one of the policy's `servers`. */
+export function startsServer(effects: readonly Effect[], policy: Policy): boolean {
+  return commandsOf(effects).some((command) => command.background || isListed(command, policy));
+}
+
+/** Whether it also leaves that running. */
 export function neverEnds(effects: readonly Effect[], policy: Policy): boolean {
-  const servers = policy.settings.sandbox.servers ?? [];
-  const commands = effects.filter((effect) => effect.op === "spawn");
-  const isServer = ({ background, meaning, argv }: SpawnEffect): boolean =>
-    !background && servers.some((rule) => matchesCommand(rule, meaning ?? argv));
-  return leavesJobs(commands) || commands.some(isServer);
+  const commands = commandsOf(effects);
+  return leavesJobs(commands) || commands.some((command) => !command.background && isListed(command, policy));
+}
+
+function commandsOf(effects: readonly Effect[]): SpawnEffect[] {
+  return effects.filter((effect) => effect.op === "spawn");
+}
+
+function isListed({ meaning, argv }: SpawnEffect, policy: Policy): boolean {
+  return policy.settings.sandbox.servers?.some((rule) => matchesCommand(rule, meaning ?? argv)) ?? false;
 }
 
 /** Each part of a job counts as one, which errs towards letting it live. */

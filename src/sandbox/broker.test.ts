@@ -1,6 +1,7 @@
 import { chmodSync } from "node:fs";
 import { expect, test } from "vitest";
-import { CODING, describeStaged, testCommands } from "../../test/sandbox/support.ts";
+import { testCommands } from "../../test/sandbox/commands.ts";
+import { CODING, describeStaged } from "../../test/sandbox/support.ts";
 import { SECRET } from "../../test/support/world.ts";
 
 /** `tracker` stands for a program like `gh`: it needs a login that the sandbox hides. */

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { CODING, isRunning, testCommands, testListener, uniqueSleep } from "../../test/sandbox/support.ts";
+import { testCommands } from "../../test/sandbox/commands.ts";
+import { CODING, isRunning, testListener, uniqueSleep } from "../../test/sandbox/support.ts";
 import { describeWith, hasProgram } from "../../test/support/needs.ts";
 import { SECRET } from "../../test/support/world.ts";
 import { RuntimeSandbox } from "./runtime.ts";

@@ -4,11 +4,9 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { Commands } from "../../src/guard/commands.ts";
-import { openPipeline } from "../../src/guard/pipeline.ts";
 import { sandboxLevel } from "../../src/sandbox/level.ts";
 import { describeWith } from "../support/needs.ts";
-import { REPOSITORY, testWorld } from "../support/world.ts";
+import { REPOSITORY } from "../support/world.ts";
 
 export const CODING = { version: 1, extends: ["coding"] };
 const NOBODY = 65534;
@@ -71,30 +69,6 @@ export function actorIn(world, { uid } = USERS[0], env = {}) {
       if (uid) rmSync(install, { recursive: true });
     },
   };
-}
-
-/** A world with commands of its own, both ended with the running test. */
-export async function testCommands({
-  policy = CODING,
-  files = {},
-  git = false,
-  env = {},
-  session = undefined,
-  ...options
-} = {}) {
-  const world = testWorld({ policy, files, git });
-  const variables = { ...world.env, ...(typeof env === "function" ? env(world) : env) };
-  const pipeline = await openPipeline({ policy: world.policy, cwd: world.project, env: variables, ...options });
-  const commands = new Commands(pipeline, session?.(pipeline.stateFolder));
-  onTestFinished(() => commands.close().then(() => pipeline.close()));
-  let scripts = 0;
-  /** Runs text from a file, where no reader of commands can see it. */
-  const script = (text, more) => {
-    const name = `script-${scripts++}.sh`;
-    world.write(name, text);
-    return commands.spawn("bash", [name], more);
-  };
-  return { world, pipeline, commands, script };
 }
 
 /** An HTTP server on the loopback, or at a socket's path, that notes each connection and request. */

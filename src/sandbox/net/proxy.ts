@@ -71,7 +71,7 @@ export class EgressProxy {
     } catch (error) {
       const { status, text } = failureOf(error);
       client.end(
-        `HTTP/1.1 ${status} Refused by Ambit\r\nConnection: close\r\nContent-Length: ${Buffer.byteLength(text)}\r\n\r\n${text}`,
+        `HTTP/1.1 ${status} ${status === 403 ? "Refused by Ambit" : "Bad Gateway"}\r\nConnection: close\r\nContent-Length: ${Buffer.byteLength(text)}\r\n\r\n${text}`,
       );
     }
   }

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { CODING, describeStaged, isRunning, testCommands, uniqueSleep } from "../../../test/sandbox/support.ts";
+import { testCommands } from "../../../test/sandbox/commands.ts";
+import { CODING, describeStaged, isRunning, uniqueSleep } from "../../../test/sandbox/support.ts";
 import { SECRET } from "../../../test/support/world.ts";
 
 const ANY_PROGRAM = { spawn: ["*"] };
