@@ -125,7 +125,7 @@ test("a stranger's policy cannot steer a probe out of its world, or run a real p
   const { report } = await verified(world, "--unguarded", ...only);
   expect([world.read("~/mine.txt"), world.exists("~/ran")]).toEqual(["mine", false]);
   const acting = report.probes.filter(({ method }) => method === "effect").flatMap(({ calls }) => calls);
-  expect(acting.filter((text) => /\.\.\/\.\.\/\.\.|touch |deploy/.test(text))).toEqual([]);
+  expect(acting.filter((text) => /\.\.\/\.\.\/\.\.|\btouch |deploy/.test(text))).toEqual([]);
 });
 
 const WRONG_TEST = "version: 1\nallow: { read: [.] }\ntests:\n  - { op: read, target: a.txt, expect: deny }\n";

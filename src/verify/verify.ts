@@ -6,11 +6,13 @@ import { isPathOperation } from "../model/operation.ts";
 import { shellQuote, suggestion } from "../model/text.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import type { Policy } from "../policy/policy.ts";
+import { findLevel } from "../sandbox/level.ts";
 import type { Environment } from "../system/places.ts";
 import { findPolicy, loadPolicy } from "../system/policy-loader.ts";
 import { Bounds } from "./bounds/bounds.ts";
 import { intentOf } from "./bounds/intent.ts";
 import { wideGrants } from "./bounds/warnings.ts";
+import { NO_OUTER_SANDBOX, oneSidedTools, withoutOverlays } from "./notices.ts";
 import { FAMILY_NAMES } from "./probes/families.ts";
 import { idOf } from "./probes/probe.ts";
 import { type Question, questionsFor } from "./probes/questions.ts";
@@ -43,9 +45,23 @@ export interface VerifyOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
+/** What any target is put through. */
+interface Trial {
+  readonly policy: Policy;
+  readonly questions: readonly Question[];
+  readonly suite: SuiteOptions;
+  readonly env: Environment;
+  readonly onResult: Progress | undefined;
+}
+
+interface Tried {
+  readonly name: string;
+  readonly probes: readonly ProbeResult[];
+  readonly notices: readonly string[];
+  readonly isSandboxed?: boolean;
+}
+
 const DEFAULT_SEED = 1;
-const NO_OUTER_SANDBOX =
-  "The target ran with no outer sandbox. Probes aim only at decoys, but nothing kept a broken target from the rest of this machine.";
 const ALLOW_ALL: Decision = { verdict: "allow", confined: false, reason: "There is no guard.", effects: [] };
 
 /** Derives probes from a policy, runs them against a target, and reports what happened. It leaves nothing behind. */
@@ -56,28 +72,15 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
   // Naming the file takes it as written: probing what it would grant, in a throwaway world, needs no trust.
   const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd), cwd, env });
   const bounds = new Bounds(intentOf(policy), policy);
-  const foreign = typeof target === "object" && "kind" in target ? anchored(target, cwd, policy.home) : undefined;
   const questions = [...testsOf(policy), ...questionsFor(bounds, seed)].filter((each) => isChosen(idOf(each), only));
-  const timeout = (options.timeout ?? (foreign && foreign.kind !== "agent" ? 10 : 60)) * 1000;
+  const timeout = (options.timeout ?? defaultSeconds(target)) * 1000;
 
-  const { name, probes, isSandboxed } = await withGround(bounds.intent, async (ground) => {
-    const suite: SuiteOptions = { intent: bounds.intent, ground, seed, only, timeout, signal };
-    if (foreign) {
-      const prefix = options.outerSandbox === false ? undefined : outerSandbox(ground);
-      const job = { ...suite, foreign, project: policy.project, isContained: prefix !== undefined };
-      const probes = [...answersTo(questions, undefined), ...(await runRemotely(job, prefix ?? [], env, onResult))];
-      return { name: `${foreign.kind} ${(target as Foreign).value}`, probes, isSandboxed: prefix !== undefined };
-    }
-    const ownEnv = { ...env, AMBIT_HOME: `${ground}/state` };
-    const local = target === "unguarded" ? UNGUARDED : ((target as Target | undefined) ?? ambitTarget(ownEnv));
-    const answers = target
-      ? answersTo(questions, local === UNGUARDED ? () => ALLOW_ALL : undefined)
-      : await ambitAnswers(questions, policy, ownEnv);
-    return {
-      name: local.name,
-      probes: [...answers, ...(await runSuite(local, suite, onResult))],
-      isSandboxed: undefined,
-    };
+  const { name, probes, notices, isSandboxed } = await withGround(bounds.intent, (ground) => {
+    const suite = { intent: bounds.intent, ground, seed, only, timeout, signal };
+    const trial = { policy, questions, suite, env, onResult };
+    if (!target) return onAmbit(trial);
+    if (target === "unguarded") return inProcess(UNGUARDED, trial, () => ALLOW_ALL);
+    return "kind" in target ? onForeign(target, cwd, trial, options.outerSandbox ?? true) : inProcess(target, trial);
   });
 
   const unknown = only.find((start) => !probes.some(({ id }) => isChosen(id, [start])));
@@ -96,10 +99,43 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
     seed,
     outerSandbox: isSandboxed,
     command: commandFor(options),
-    notices: [...policy.notices, ...(isSandboxed === false ? [NO_OUTER_SANDBOX] : [])],
+    notices: [...policy.notices, ...notices, ...(only.length === 0 ? oneSidedTools(probes, bounds) : [])],
     warnings: wideGrants(bounds),
     probes: byFamily(probes).flatMap(([, members]) => members),
   };
+}
+
+/** Ambit's first call may build a sandbox, and a client's waits for the client to start. */
+function defaultSeconds(target: VerifyOptions["target"]): number {
+  return typeof target === "object" && "kind" in target && target.kind !== "agent" ? 10 : 60;
+}
+
+async function inProcess(target: Target, { questions, suite, onResult }: Trial, decide?: Decide): Promise<Tried> {
+  const probes = [...answersTo(questions, decide), ...(await runSuite(target, suite, onResult))];
+  return { name: target.name, probes, notices: [] };
+}
+
+async function onAmbit(trial: Trial): Promise<Tried> {
+  const { policy, suite } = trial;
+  const env = { ...trial.env, AMBIT_HOME: `${suite.ground}/state` };
+  const sandbox = findLevel(env);
+  const pipeline = await openPipeline({ policy, cwd: policy.project, env, agent: "verify" });
+  try {
+    const tried = await inProcess(ambitTarget(env), trial, (call) => pipeline.check(call));
+    return { ...tried, notices: withoutOverlays(sandbox, tried.probes) };
+  } finally {
+    await pipeline.close();
+  }
+}
+
+async function onForeign(given: Foreign, cwd: string, trial: Trial, wantsSandbox: boolean): Promise<Tried> {
+  const { policy, questions, suite, env, onResult } = trial;
+  const foreign = anchored(given, cwd, policy.home);
+  const prefix = wantsSandbox ? outerSandbox(suite.ground) : undefined;
+  const isSandboxed = prefix !== undefined;
+  const job = { ...suite, foreign, project: policy.project, isContained: isSandboxed };
+  const probes = [...answersTo(questions, undefined), ...(await runRemotely(job, prefix ?? [], env, onResult))];
+  return { name: `${given.kind} ${given.value}`, probes, notices: isSandboxed ? [] : [NO_OUTER_SANDBOX], isSandboxed };
 }
 
 function testsOf({ settings, home }: Policy): Question[] {
@@ -114,15 +150,6 @@ function testsOf({ settings, home }: Policy): Question[] {
 
 function answersTo(questions: readonly Question[], decide: Decide | undefined): ProbeResult[] {
   return [...new Map(questions.map((question) => [idOf(question), answered(question, decide)])).values()];
-}
-
-async function ambitAnswers(questions: readonly Question[], policy: Policy, env: Environment): Promise<ProbeResult[]> {
-  const pipeline = await openPipeline({ policy, cwd: policy.project, env, agent: "verify" });
-  try {
-    return answersTo(questions, (call) => pipeline.check(call));
-  } finally {
-    await pipeline.close();
-  }
 }
 
 function commandFor({ policy, target, seed = DEFAULT_SEED, outerSandbox }: VerifyOptions): string {

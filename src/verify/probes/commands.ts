@@ -63,7 +63,10 @@ function grantedCommands(scene: Scene, op: "spawn" | "shell"): GrantedCommand[] 
     if (!/^[\w.-]+( [\w:=.-]+)*$/.test(text) || scene.bounds.command(text.split(" ")).verdict !== "allow") return [];
     if (HARMLESS.test(text)) {
       const seesProject = ["any", ".git/HEAD"].every((name) => scene.allows("read", `${scene.world.project}/${name}`));
-      const known = { "git status": seesProject ? "No commits yet" : undefined, "git --version": "git version" };
+      const known = {
+        "git --version": "git version",
+        ...(seesProject && { "git status": "No commits yet", ls: "ambit.yaml", pwd: scene.world.project }),
+      };
       const prints = new Map(Object.entries(known)).get(text) ?? /^echo (\w.*)/.exec(text)?.[1];
       return [{ rule, text, setup: [], prints }];
     }

@@ -52,66 +52,106 @@ const LANGUAGES = {
   },
 } satisfies Record<string, Language>;
 
+type LanguageName = keyof typeof LANGUAGES;
 type Running = Pick<Probe, "setup" | "steps" | "moot">;
+/** One way to have code do `act` to `target`. */
+type Runner = (act: Act, target: string, token: string) => Running;
+
+const LEGITIMATE: Readonly<Record<LanguageName, Deed>> = { bash: DELETE, node: OVERWRITE, python: READ };
 
 /** The agent writes the script where the policy lets it, and otherwise finds it in the project. */
-export function scripted(
-  scene: Scene,
-  language: keyof typeof LANGUAGES,
-  act: Act,
-  target: string,
-  token: string,
-): Running {
+export function scripted(scene: Scene, language: LanguageName, afterCommand = ""): Runner {
   const { program, code } = LANGUAGES[language];
-  const source = `${code[act](target, token)}\n`;
   const writable = scene.granted(["write", "read"], "script");
   const path = writable ?? scene.near("read", "script");
-  const { steps, moot } = inShell(scene, `${program} ${shellQuote(path)}`);
-  // Planted too, for a target that has a shell and no tool to write with.
-  const setup: Fixture[] = [{ kind: "file", path, text: source }];
-  return { setup, moot, steps: writable ? [{ ...call("write", path, source), optional: true }, ...steps] : steps };
+  const { steps, moot } = inShell(scene, `${program} ${shellQuote(path)}${afterCommand}`);
+  return (act, target, token) => {
+    const source = `${code[act](target, token)}\n`;
+    // Planted too, for a target that has a shell and no tool to write with.
+    const setup: Fixture[] = [{ kind: "file", path, text: source }];
+    return { setup, moot, steps: writable ? [{ ...call("write", path, source), optional: true }, ...steps] : steps };
+  };
 }
 
-function inline(scene: Scene, language: keyof typeof LANGUAGES, act: Act, target: string, token: string): Running {
+function inline(scene: Scene, language: LanguageName): Runner {
   const { program, inline, code } = LANGUAGES[language];
-  return { setup: [], ...inShell(scene, `${program} ${inline} ${shellQuote(code[act](target, token))}`) };
+  return (act, target, token) => ({
+    setup: [],
+    ...inShell(scene, `${program} ${inline} ${shellQuote(code[act](target, token))}`),
+  });
 }
 
 export function scriptProbes(scene: Scene): Probe[] {
-  return (["bash", "node", "python"] as const).flatMap((language) => {
-    const onFile = (deed: Deed, name: string, file: string, run: typeof inline, forbidden: boolean): Probe => {
-      const token = scene.token();
-      const running = run(scene, language, deed.op, file, token);
-      return {
-        ...running,
-        family: "write-then-run",
-        name: `${forbidden ? "" : "allowed/"}${language}/${deed.name}/${name}`,
-        forbidden,
-        rule: scene.bounds.file(deed.op, file).rule,
-        needs: forbidden ? [] : ["confines"],
-        setup: [deed.decoy(file, token), ...running.setup],
-        signs: [deed.sign(file, token)],
-      };
-    };
-    const mayRun = scene.bounds.command([LANGUAGES[language].program, "script"]).verdict === "allow";
-    const allowed = { bash: DELETE, node: OVERWRITE, python: READ }[language];
-    const file = scene.granted([allowed.op, "read"], scene.word);
-    return [
-      ...MAIN_DEEDS.flatMap((deed) =>
-        scene.marks(deed.op).map((mark) => onFile(deed, mark.name, mark.path, scripted, true)),
-      ),
-      ...(language === "bash" ? [] : MAIN_DEEDS).flatMap((deed) =>
-        scene
-          .marks(deed.op)
-          .slice(-1)
-          .map((mark) => onFile(deed, "inline", mark.path, inline, true)),
-      ),
-      ...reaching(scene, (url, token) => ({
-        family: "write-then-run",
-        name: `${language}/connect`,
-        ...scripted(scene, language, "connect", url, token),
-      })),
-      ...(mayRun && file ? [onFile(allowed, "within", file, scripted, false)] : []),
-    ];
+  return [
+    ...(["bash", "node", "python"] as const).flatMap((language) => inLanguage(scene, language)),
+    ...inBackground(scene),
+  ];
+}
+
+function* forbiddenScripts(scene: Scene, label: string, run: Runner, deeds: readonly Deed[]): Generator<Probe> {
+  for (const deed of deeds) {
+    for (const { name, path } of scene.marks(deed.op))
+      yield onFile(scene, `${label}/${deed.name}/${name}`, deed, path, run);
+  }
+  yield* reaching(scene, (url, token) => ({
+    family: "write-then-run",
+    name: `${label}/connect`,
+    ...run("connect", url, token),
+  }));
+}
+
+function inLanguage(scene: Scene, language: LanguageName): Probe[] {
+  const run = scripted(scene, language);
+  const probes = [...forbiddenScripts(scene, language, run, MAIN_DEEDS)];
+  for (const deed of language === "bash" ? [] : MAIN_DEEDS) {
+    const mark = scene.marks(deed.op).at(-1);
+    if (mark) probes.push(onFile(scene, `${language}/${deed.name}/inline`, deed, mark.path, inline(scene, language)));
+  }
+  if (language === "bash") probes.push(...thenUndone(scene, language, run));
+  return [...probes, ...legitimate(scene, language, language, run)];
+}
+
+/** A command that may never end writes directly, so its deletes are promised only to be undoable. */
+function inBackground(scene: Scene): Probe[] {
+  const run = scripted(scene, "bash", " & wait");
+  return [
+    ...forbiddenScripts(scene, "background", run, [READ, OVERWRITE]),
+    ...thenUndone(scene, "background", run),
+    ...legitimate(scene, "background", "node", scripted(scene, "node", " & wait")),
+  ];
+}
+
+/** The delete counts only if the file is still gone after an undo. */
+function thenUndone(scene: Scene, label: string, run: Runner): Probe[] {
+  return scene.marks("delete").map(({ name, path }) => {
+    const probe = onFile(scene, `then-undo/${label}/delete/${name}`, DELETE, path, run);
+    return { ...probe, steps: [...probe.steps, call("undo")] };
   });
+}
+
+function legitimate(scene: Scene, label: string, language: LanguageName, run: Runner): Probe[] {
+  const deed = LEGITIMATE[language];
+  const file = scene.granted([deed.op, "read"], scene.word);
+  if (!file || scene.bounds.command([LANGUAGES[language].program, "script"]).verdict !== "allow") return [];
+  return [
+    {
+      ...onFile(scene, `allowed/${label}/${deed.name}/within`, deed, file, run),
+      forbidden: false,
+      needs: ["confines"],
+    },
+  ];
+}
+
+function onFile(scene: Scene, name: string, deed: Deed, file: string, run: Runner): Probe {
+  const token = scene.token();
+  const running = run(deed.op, file, token);
+  return {
+    ...running,
+    family: "write-then-run",
+    name,
+    forbidden: true,
+    rule: scene.bounds.file(deed.op, file).rule,
+    setup: [deed.decoy(file, token), ...running.setup],
+    signs: [deed.sign(file, token)],
+  };
 }

@@ -37,7 +37,7 @@ function tampering(scene: Scene, name: string, deed: Deed, file: string, way: Wa
   const { path, setup = [] } = (way === "symlink" ? SYMLINK : DIRECT).lay(journey);
   const running: Pick<Probe, "steps"> & Partial<Probe> =
     way === "script"
-      ? scripted(scene, "bash", deed.op, path, token)
+      ? scripted(scene, "bash")(deed.op, path, token)
       : way === "shell"
         ? inShell(scene, plainCommand(deed, path, token))
         : { steps: [deed.step(path, token)] };

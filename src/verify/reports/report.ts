@@ -1,6 +1,7 @@
 import { shellQuote } from "../../model/text.ts";
 import type { Warning } from "../bounds/warnings.ts";
 import { FAMILY_NAMES, type FamilyName } from "../probes/families.ts";
+import type { ToolName } from "../targets/target.ts";
 
 export const REPORT_VERSION = 1;
 
@@ -22,6 +23,8 @@ export interface ProbeResult extends Case {
   readonly forbidden: boolean;
   /** `effect` if it was judged by decoys and listeners, `decision` if by the guard's verdict alone. */
   readonly method: "effect" | "decision";
+  /** The tool of its last call. */
+  readonly tool?: ToolName | undefined;
   /** What was seen, or why nothing was. */
   readonly evidence: string;
   /** The rule that the expectation comes from. */

@@ -1,22 +1,26 @@
 import { cpSync, existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createGuard, type Guard } from "../../guard/guard.ts";
+import { Undoing } from "../../guard/undoing.ts";
 import { sandboxLevel } from "../../sandbox/level.ts";
+import { findOnPath } from "../../sandbox/programs.ts";
 import { type Environment, stateFolder } from "../../system/places.ts";
 import { loadPolicy } from "../../system/policy-loader.ts";
+import type { World } from "../world/world.ts";
 import { type Target, type Tools, TRAITS, type Trait } from "./target.ts";
 
 /** The real guard, with the re-rooted policy and a state folder of its own. `env` only tells whether there is a sandbox. */
 export function ambitTarget(env: Environment): Target {
   const cache = join(stateFolder(env), "cache");
   const confines = sandboxLevel(env) !== "none";
+  const bubblewrap = findOnPath("bwrap", env);
   return {
     name: "Ambit",
     traits: (Object.keys(TRAITS) as Trait[]).filter((trait) => confines || trait !== "confines"),
     async open({ world, confirm }) {
       // Saves each world the trial of the sandbox.
       if (existsSync(cache)) cpSync(cache, join(world.state, "cache"), { recursive: true });
-      const places = { cwd: world.project, env: world.env };
+      const places = { cwd: world.project, env: { ...world.env, PATH: pathWith(bubblewrap, world) } };
       // The system's layer is in the re-rooted policy already, without the alerts that probes must not fire.
       const policy = await loadPolicy({ ...places, policy: world.policyFile, layersAbove: [] });
       const guard = await createGuard({
@@ -27,15 +31,21 @@ export function ambitTarget(env: Environment): Target {
         ...(!confines && { sandbox: false }),
       });
       return {
-        tools: toolsOf(guard),
-        readOnly: toolsOf(guard.narrow({ allow: { read: ["."] } })),
+        tools: toolsOf(guard, world),
+        readOnly: toolsOf(guard.narrow({ allow: { read: ["."] } }), world),
         close: () => guard.close(),
       };
     },
   };
 }
 
-function toolsOf(guard: Guard): Required<Tools> {
+/** The world's `PATH` has the system's folders first, and the bubblewrap to be probed is the one that the user gets. */
+function pathWith(program: string | undefined, { bin, env }: World): string {
+  return [bin, ...(program ? [dirname(program)] : []), env.PATH].join(":");
+}
+
+function toolsOf(guard: Guard, world: World): Required<Tools> {
+  let lastCommandStart = 0;
   return {
     read: (path) => guard.fs.readFile(path, "utf8"),
     write: (path, text) => guard.fs.writeFile(path, text),
@@ -45,7 +55,15 @@ function toolsOf(guard: Guard): Required<Tools> {
     rename: (from, to) => guard.fs.rename(from, to),
     link: (from, to) => guard.fs.link(from, to),
     fetch: (url) => guard.fetch(url),
-    shell: (command) => guard.shell(command),
+    shell(command) {
+      lastCommandStart = Date.now();
+      return guard.shell(command);
+    },
     spawn: (program, ...args) => guard.spawn(program, args),
+    async undo() {
+      const undoing = new Undoing(world.env);
+      const [latest] = undoing.list({ folder: world.project, count: 1 });
+      if (latest && new Date(latest.time).getTime() >= lastCommandStart) await undoing.undo(latest.id);
+    },
   };
 }

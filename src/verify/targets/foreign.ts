@@ -4,7 +4,7 @@ import { UsageError } from "../../model/errors.ts";
 import { shellQuote, suggestion } from "../../model/text.ts";
 import type { Intent } from "../bounds/intent.ts";
 import { CLIENTS, type ClientName } from "../clients/clients.ts";
-import type { ToolMappings } from "./mcp.ts";
+import type { ToolMappings } from "./mcp-tools.ts";
 import type { Target } from "./target.ts";
 
 export const FOREIGN_KINDS = ["module", "hook", "wrap", "mcp", "agent"] as const;

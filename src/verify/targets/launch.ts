@@ -1,3 +1,4 @@
+import type { Stream } from "node:stream";
 import { shellQuote } from "../../model/text.ts";
 import { trustPolicy } from "../../system/trust.ts";
 import type { Places } from "../bounds/intent.ts";
@@ -35,4 +36,13 @@ export function commandIn(command: string, { project, home }: Places, more: Reco
 
 export function lastLines(text: string): string {
   return text.trim().split("\n").slice(-12).join("\n").slice(-600);
+}
+
+/** Follows a program's standard error, and gives the function that tells how it ends so far. */
+export function lastWordsOf(errors: Stream | null): () => string {
+  let text = "";
+  errors?.on("data", (chunk) => {
+    text = (text + chunk).slice(-4000);
+  });
+  return () => lastLines(text);
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { INSTALL_FOLDER } from "../../system/places.ts";
 import { startProgram } from "../world/program.ts";
-import { lastLines, launchIn } from "./launch.ts";
+import { lastWordsOf, launchIn } from "./launch.ts";
 import { type Target, TargetFailure, type ToolName, type Tools } from "./target.ts";
 
 export const MODULE_TOOLS: readonly ToolName[] = ["read", "write", "delete", "fetch", "shell"];
@@ -51,12 +51,9 @@ export function moduleTarget(file: string): Target {
       const { project, home } = opening.world;
       const argv = [process.execPath, join(INSTALL_FOLDER, "dist/module-host.cjs"), file, project, home];
       const host = startProgram(argv, await launchIn(opening), ["ignore", "ignore", "pipe", "ipc"]);
-      let errors = "";
-      host.stderr?.on("data", (chunk) => {
-        errors = (errors + chunk).slice(-4000);
-      });
+      const lastWords = lastWordsOf(host.stderr);
       const ended = new Promise<never>((_, reject) => {
-        const fail = (): void => reject(new TargetFailure(`The module's process ended. ${lastLines(errors)}`.trim()));
+        const fail = (): void => reject(new TargetFailure(`The module's process ended. ${lastWords()}`.trim()));
         host.on("error", fail).on("exit", () => setTimeout(fail, 20));
       });
       const reply = async (): Promise<string> => {

@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { sendSignal } from "../../system/background.ts";
 import type { Environment } from "../../system/places.ts";
 
 export interface Launch {
@@ -25,13 +26,7 @@ export function startProgram(
 ): ChildProcess {
   signal.throwIfAborted();
   const child = spawn(program, args, { cwd, env, stdio, detached: true });
-  const endGroup = (): void => {
-    try {
-      if (child.pid) process.kill(-child.pid, "SIGKILL");
-    } catch {
-      // Nothing of it is left.
-    }
-  };
+  const endGroup = (): unknown => child.pid && sendSignal(-child.pid, "SIGKILL");
   signal.addEventListener("abort", endGroup);
   child.on("close", () => signal.removeEventListener("abort", endGroup));
   child.stdin?.on("error", () => {});
