@@ -32,6 +32,8 @@ export interface ConfinedServer {
   readonly pid: number;
   /** What it cannot see in the trees that it can change. */
   readonly hidden: readonly string[];
+  /** The roots of its read-only overlays, which show changes made outside only after a remount. */
+  readonly masked: readonly string[];
   readonly ended: Promise<void>;
   close(): Promise<void>;
 }
@@ -72,7 +74,8 @@ export async function startServer(
     launched.stop();
     return ended;
   };
-  return { child: launched.child, pid: pid ?? (launched.child.pid as number), hidden: run.hidden, ended, close };
+  const { hidden, masked } = run;
+  return { child: launched.child, pid: pid ?? (launched.child.pid as number), hidden, masked, ended, close };
 }
 
 function writingOf(job: Job, { overlays, snapshot = true }: ServeOptions): Partial<Job> {

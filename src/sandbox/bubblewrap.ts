@@ -136,7 +136,8 @@ export class BubblewrapSandbox implements Sandbox {
         void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
       }
     };
-    return { launch, hidden: trees.hidden, newlyProtected: trees.newlyProtected, folder, end };
+    const { hidden, masked, newlyProtected } = trees;
+    return { launch, hidden, masked, newlyProtected, folder, end };
   }
 
   /**

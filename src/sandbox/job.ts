@@ -54,6 +54,8 @@ export interface Confinement {
   readonly launch: Launch;
   /** What the command cannot see in the trees that it can change. */
   readonly hidden: readonly string[];
+  /** The roots of its read-only overlays. */
+  readonly masked: readonly string[];
   /** A folder of this call's that the command sees as `$AMBIT_CALL`. It is gone after `end`. */
   readonly folder: string;
   /**

@@ -21,6 +21,8 @@ export interface OpenTrees {
   readonly bound: readonly BoundTree[];
   /** What is masked in the writable trees. */
   readonly hidden: readonly string[];
+  /** The roots of the read-only overlays. */
+  readonly masked: readonly string[];
   /** The entries that must not be written and have appeared since the trees were opened. */
   newlyProtected(): Promise<string[]>;
   /** Takes the sandbox's own marks out of git's indexes. Only the first call acts. */
@@ -54,7 +56,7 @@ export class TreeOpener {
       ...withBlanks(this.#refused(job, view, tree, view.reading), staged.includes(tree.root) ? doomed : []),
     }));
     const chosen = all.filter((tree) =>
-      tree.writable ? staged.includes(tree.root) : canOverlay(tree) && gainsByOverlay(tree),
+      tree.writable ? staged.includes(tree.root) : canOverlay(tree) && gainsByOverlay(tree, job),
     );
     const settings = settingsFolders(job);
     const frozenIn = (tree: Tree): string[] =>
@@ -81,6 +83,7 @@ export class TreeOpener {
       overlaid: overlays.trees,
       bound,
       hidden: hiddenIn(all),
+      masked: rootsOf(chosen.filter((tree) => !tree.writable)),
       newlyProtected: async () => {
         if (direct.length > 0) await this.#indexes.catchUp();
         return direct.flatMap(frozenIn).filter((path) => !protectedBefore.has(identityOf(path)));
@@ -112,9 +115,14 @@ function overlayTest(): (tree: Tree) => boolean {
     isFolder && !isPlain && !mounted.some((point) => point !== root && isWithin(point, root));
 }
 
-/** On a read-only tree an overlay keeps masks in place, and leads to no socket or pipe of the host. */
-function gainsByOverlay({ root, hidden }: MaskedTree): boolean {
-  return (hidden.length > 0 || !isWithinAny(root, PLAIN_FOLDERS)) && isOnLocalDisk(root);
+/**
+ * On a read-only tree an overlay keeps masks in place, and leads to no socket or pipe of the host. But it goes on
+ * showing a file that was replaced, so a server that is apart gets one only for masks, and only if it can be renewed.
+ */
+function gainsByOverlay({ root, hidden }: MaskedTree, { isApart, remountable }: Job): boolean {
+  const hasMasks = hidden.length > 0;
+  const gains = isApart ? remountable === true && hasMasks : hasMasks || !isWithinAny(root, PLAIN_FOLDERS);
+  return gains && isOnLocalDisk(root);
 }
 
 /**
