@@ -39,14 +39,12 @@ const IN_WORDS: Readonly<Record<string, string>> = {
 };
 
 function whatIsAllowed(op: Operation, policy: Policy): string {
-  const rules = op === "spawn" ? [...policy.grants("shell"), ...policy.grants(op)] : policy.grants(op);
+  // The nearest file's rules come last, and say the most about this project.
+  const kinds: Operation[] = op === "spawn" ? ["shell", op] : [op];
+  const rules = kinds.flatMap((kind) => policy.grants(kind).slice(-MOST_NAMED * 8));
   const [some, none] = ALLOWED[op];
   if (rules.length === 0) return `The policy allows no ${none}: a person can add a rule under allow.${op}.`;
-  // The nearest file's rules come last, and say the most about this project.
-  const nearest = rules
-    .slice(-MOST_NAMED * 8)
-    .map(({ match, reason }) => reason ?? IN_WORDS[match] ?? shorten(match, 40));
-  const names = [...new Set(nearest)];
+  const names = [...new Set(rules.map(({ match, reason }) => reason ?? IN_WORDS[match] ?? shorten(match, 40)))];
   const origin = rules.at(-1)?.origin.replace(/^(preset .*):\d+$/, "$1");
   return `${some} ${listed(names.length > MOST_NAMED ? [...names.slice(-MOST_NAMED), "more"] : names)} (${origin}).`;
 }
