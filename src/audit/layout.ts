@@ -1,14 +1,14 @@
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { pathsIn } from "../system/entries.ts";
 
 const LOG_FILE = /^(\d{6}|[1-9]\d{6,9})\.jsonl$/;
 
 export function logFolder(stateFolder: string): string {
-  return join(stateFolder, "audit");
+  return `${stateFolder}/audit`;
 }
 
 export function logFile(stateFolder: string, file: number): string {
-  return join(logFolder(stateFolder), `${String(file).padStart(6, "0")}.jsonl`);
+  return `${logFolder(stateFolder)}/${String(file).padStart(6, "0")}.jsonl`;
 }
 
 /** The numbers of the log's files, oldest first. */
@@ -22,5 +22,5 @@ export function logFiles(stateFolder: string): number[] {
 
 /** What the log is checked against is kept apart from it, where no agent can read. */
 export function chainFile(stateFolder: string, part: "key" | "head" | "rotations"): string {
-  return join(stateFolder, "keys", `audit.${part}`);
+  return `${stateFolder}/keys/audit.${part}`;
 }

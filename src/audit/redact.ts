@@ -94,13 +94,21 @@ const FORMS: readonly Form[] = [
   },
 ];
 
-// V8 compiles an expression when it first runs, so a hook pays only for the forms that its text hints at.
+/** Made on first need, so that a hook pays only for the forms that its text hints at. */
+function lazyExpression(source: string, flags?: string): () => RegExp {
+  let expression: RegExp | undefined;
+  return () => {
+    expression ??= new RegExp(source, flags);
+    return expression;
+  };
+}
+
 const PATTERNS = FORMS.map(({ hint, after, secret, exactCase }) => ({
-  hint: new RegExp(hint),
-  pattern: new RegExp(`(${after})${secret}`, exactCase ? "g" : "gi"),
+  hint: lazyExpression(hint),
+  pattern: lazyExpression(`(${after})${secret}`, exactCase ? "g" : "gi"),
 }));
 const ANY_HINT = new RegExp([...new Set(FORMS.map((form) => form.hint))].join("|"));
-const SECRET_NAME = new RegExp(`(?:${SECRET_WORD}|authorization|cookie)$`, "i");
+const secretName = lazyExpression(`(?:${SECRET_WORD}|authorization|cookie)$`, "i");
 
 /** False for most text, and quick. */
 export function mayHoldSecret(text: string): boolean {
@@ -109,14 +117,17 @@ export function mayHoldSecret(text: string): boolean {
 
 /** Whether a variable, header or field of this name holds a secret. */
 export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name);
+  return secretName().test(name);
 }
 
 /** Replaces the passwords, tokens and keys that can be told by their form or by the name before them. */
 export function redact(text: string): string {
   const lower = text.toLowerCase();
   if (!ANY_HINT.test(lower)) return text;
-  return PATTERNS.reduce((rest, { hint, pattern }) => (hint.test(lower) ? rest.replace(pattern, hide) : rest), text);
+  return PATTERNS.reduce(
+    (rest, { hint, pattern }) => (hint().test(lower) ? rest.replace(pattern(), hide) : rest),
+    text,
+  );
 }
 
 /**

@@ -1,9 +1,9 @@
-import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
+import { closeSync, fstatSync, ftruncateSync, readSync, writeSync } from "node:fs";
 import type { AuditSettings } from "../policy/sections/audit.ts";
-import { privateFolder } from "../system/places.ts";
+import { openPrivate } from "../system/entries.ts";
 import { CHAIN_START, Chain } from "./chain.ts";
 import { type Head, HeadFile } from "./head.ts";
-import { logFile, logFiles, logFolder } from "./layout.ts";
+import { logFile, logFiles } from "./layout.ts";
 import { blocksForward, linesOf, startsLine } from "./lines.ts";
 import { closeFile, DAY_MS, type Retention, readRotations } from "./retention.ts";
 
@@ -76,8 +76,7 @@ export class ChainWriter {
     this.#chain ??= Chain.forWriting(this.#stateFolder);
     const chain = this.#chain;
     const head = headFile.read() ?? this.#beginChain(headFile);
-    privateFolder(logFolder(this.#stateFolder));
-    const tail = { descriptor: openSync(logFile(this.#stateFolder, head.file), "a+", 0o600), chain, head };
+    const tail = { descriptor: openPrivate(logFile(this.#stateFolder, head.file), "a+"), chain, head };
     try {
       tail.head = recover(tail);
     } catch (error) {

@@ -11,8 +11,9 @@ import {
   rmSync,
   type Stats,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { AmbitError, codeOf } from "../model/errors.ts";
+import { privateFolder } from "./places.ts";
 
 const CHUNK = 1 << 18;
 
@@ -47,6 +48,17 @@ export function visitTree(path: string, visit: (path: string, stats: Stats) => u
   const stats = entryAt(path);
   if (!stats || visit(path, stats) === false || !stats.isDirectory()) return;
   for (const name of namesIn(path)) visitTree(`${path}/${name}`, visit);
+}
+
+/** Opens or makes one of Ambit's own files, and its folder if that is missing. */
+export function openPrivate(path: string, flags: string | number): number {
+  try {
+    return openSync(path, flags, 0o600);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+    privateFolder(dirname(path));
+    return openSync(path, flags, 0o600);
+  }
 }
 
 /** It neither follows a final link nor waits on a pipe. The caller closes the descriptor. */

@@ -1,7 +1,8 @@
-import { closeSync, constants, openSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { closeSync, constants } from "node:fs";
+import { join } from "node:path";
 import { AmbitError, codeOf, messageOf } from "../model/errors.ts";
-import { folderHolding, INSTALL_FOLDER, privateFolder } from "./places.ts";
+import { openPrivate } from "./entries.ts";
+import { folderHolding, INSTALL_FOLDER } from "./places.ts";
 
 /** The addon of `fs-native-extensions`. A length of 0 is the whole file. */
 interface Addon {
@@ -36,9 +37,8 @@ export class FileLock {
   readonly #addon = loadAddon();
 
   constructor(path: string) {
-    privateFolder(dirname(path));
     this.#path = path;
-    this.descriptor = openSync(path, constants.O_RDWR | constants.O_CREAT, 0o600);
+    this.descriptor = openPrivate(path, constants.O_RDWR | constants.O_CREAT);
   }
 
   tryTake(): boolean {

@@ -1,8 +1,7 @@
-import { closeSync, existsSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AmbitError } from "../model/errors.ts";
-import { pathsIn } from "../system/entries.ts";
-import { privateFolder } from "../system/places.ts";
+import { openPrivate, pathsIn } from "../system/entries.ts";
 import type { KeptCall, Seal } from "./kept.ts";
 
 const VERSION = 1;
@@ -49,8 +48,8 @@ export class JournalWriter {
 
   #create(minute: number): { file: string; descriptor: number } {
     const name = `${minute}-${Math.random().toString(36).slice(2)}.jsonl`;
-    const file = join(privateFolder(this.#folder), name);
-    return { file, descriptor: openSync(file, "ax", 0o600) };
+    const file = join(this.#folder, name);
+    return { file, descriptor: openPrivate(file, "ax") };
   }
 }
 
