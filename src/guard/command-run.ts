@@ -36,8 +36,6 @@ export interface RunRequest {
 export interface Ending extends Exit {
   /** The end of what the command wrote to standard error. */
   readonly errors?: string;
-  /** It was cut short, so nothing of it may run on. */
-  readonly stopped?: "timeout" | "abort";
 }
 
 export interface Outcome {

@@ -1,9 +1,10 @@
+import { setMaxListeners } from "node:events";
 import type { Socket } from "node:net";
 import { AmbitError, UsageError } from "../model/errors.ts";
 import { Launched } from "../sandbox/launch.ts";
 import { drained, noteLines, Output } from "../sandbox/output.ts";
 import { Session } from "../sandbox/session.ts";
-import { type CommandLine, type Ending, prepareRun } from "./command-run.ts";
+import { type CommandLine, prepareRun } from "./command-run.ts";
 import { type ConfinedServer, type ServeOptions, startServer } from "./confined-server.ts";
 import type { Pipeline } from "./pipeline.ts";
 
@@ -11,7 +12,6 @@ export type { ConfinedServer, ServeOptions };
 
 const DEFAULT_MAX_OUTPUT = 16 << 20;
 const TIMED_OUT = 124;
-const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
 export interface CommandOptions {
   /** Relative to the guard's own. */
@@ -47,11 +47,13 @@ export class Commands {
   readonly #session: Session;
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
-  readonly #stops = new Set<() => void>();
+  readonly #servers = new Set<ConfinedServer>();
 
   constructor(pipeline: Pipeline, session = new Session(pipeline.stateFolder)) {
     this.#pipeline = pipeline;
     this.#session = session;
+    // Each running command listens to it.
+    setMaxListeners(0, this.#closing.signal);
   }
 
   spawn(program: string, args: readonly string[] = [], options: CommandOptions = {}): Promise<CommandResult> {
@@ -66,15 +68,15 @@ export class Commands {
   /** Starts a server that a person named, so its start is not decided. It is always confined. */
   async serve(program: string, args: readonly string[], options: ServeOptions = {}): Promise<ConfinedServer> {
     const server = await startServer(this.#pipeline, this.#session, [program, ...args], options);
-    this.#stops.add(server.close);
-    void this.#track(server.ended).then(() => this.#stops.delete(server.close));
+    this.#servers.add(server);
+    void this.#track(server.ended).then(() => this.#servers.delete(server));
     return server;
   }
 
   /** Ends every process that the commands started. */
   async close(): Promise<void> {
     this.#closing.abort(new AmbitError("The guard was closed."));
-    for (const stop of this.#stops) stop();
+    for (const server of this.#servers) void server.close();
     await Promise.allSettled(this.#running);
     await this.#session.close();
   }
@@ -108,7 +110,7 @@ export class Commands {
     stdout?.on("data", output.add);
     stderr?.on("data", errors.add);
     stdin?.on("error", () => {}).end(input);
-    const ending = await this.#watch(launched, timeout, signal);
+    const ending = await launched.watch(timeout, signal, this.#closing.signal);
     await drained();
     // What lingers may write on, and must not be killed by a closed pipe.
     stdout?.off("data", output.add);
@@ -132,24 +134,6 @@ export class Commands {
       ...(timedOut && { timedOut }),
       ...(held && { held }),
     };
-  }
-
-  async #watch(launched: Launched, timeout: number | undefined, signal: AbortSignal | undefined): Promise<Ending> {
-    let stopped: Ending["stopped"];
-    const stopFor = (cause: Ending["stopped"]) => (): void => {
-      stopped ??= cause;
-      launched.stop();
-    };
-    const abort = stopFor("abort");
-    const timer =
-      timeout === undefined ? undefined : setTimeout(stopFor("timeout"), Math.min(timeout, LONGEST_TIMEOUT));
-    signal?.addEventListener("abort", abort);
-    this.#stops.add(abort);
-    const exit = await launched.exited;
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", abort);
-    this.#stops.delete(abort);
-    return { ...exit, stopped };
   }
 }
 

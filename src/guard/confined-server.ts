@@ -7,7 +7,7 @@ import { Launched } from "../sandbox/launch.ts";
 import { noteLines } from "../sandbox/output.ts";
 import { execScript } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
-import type { Layer } from "../sandbox/view/mounts.ts";
+import type { Layer } from "../stage/stage.ts";
 import { realPath } from "../system/resolve.ts";
 import { notStaged, startConfined } from "./confined-run.ts";
 import type { Pipeline } from "./pipeline.ts";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Call } from "../model/call.ts";
-import { AmbitDenied } from "../model/errors.ts";
+import { AmbitDenied, messageOf } from "../model/errors.ts";
 import type { Confinement } from "../sandbox/job.ts";
 import type { Session } from "../sandbox/session.ts";
 import { mirror } from "../sandbox/view/mirror.ts";
@@ -44,13 +44,17 @@ export class DirectRun {
 
   /** Gives sentences on what was taken back. `gone` is set where processes linger, which get a second look. */
   async settle(confinement: Confinement, session: Session, gone: Promise<void> | undefined): Promise<string[]> {
-    const look = (): Promise<string[]> => this.#takeBack(confinement);
-    if (!gone) return look().finally(() => this.end());
+    const look = (): Promise<string[]> =>
+      this.#takeBack(confinement).catch((error) => [
+        `What a command wrote directly could not be judged in full: ${messageOf(error)}`,
+      ]);
     const notes = await look();
     // What a server deletes later must be undoable too, and an unfinished snapshot is.
-    Promise.all([gone, session.secondLooks.add(look, gone)])
-      .then(() => this.end())
-      .catch(() => {});
+    if (gone)
+      Promise.all([gone, session.secondLooks.add(look, gone)])
+        .then(() => this.end())
+        .catch(() => {});
+    else this.end();
     return notes;
   }
 

@@ -4,7 +4,7 @@ import { newRecordId } from "../audit/record-id.ts";
 import type { Permit } from "../model/gate.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import { indexesOver } from "../sandbox/view/git-index.ts";
-import { isAtOrBelow } from "../sandbox/view/plan.ts";
+import { isAtOrBelow } from "../sandbox/view/paths.ts";
 import { gitUseOf } from "../stage/git/commands.ts";
 import { entryAt } from "../system/entries.ts";
 import { history } from "../undo/history.ts";

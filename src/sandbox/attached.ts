@@ -19,7 +19,7 @@ export interface AttachOptions {
 export async function runAttached(
   launch: Launch,
   { pipe, timeout, signal, isInteractive }: AttachOptions,
-): Promise<Exit & { errors: string; stopped?: "timeout" | "abort" }> {
+): Promise<Exit & { errors: string }> {
   const tap = pipe ? new ErrorTap(pipe) : undefined;
   const launched = new Launched(
     launch,
@@ -28,18 +28,10 @@ export async function runAttached(
   );
   tap?.start();
 
-  let stopped: "timeout" | "abort" | undefined;
-  const stop = (cause: "timeout" | "abort"): void => {
-    stopped ??= cause;
-    launched.stop();
-  };
-  const timer = timeout === undefined ? undefined : setTimeout(stop, timeout, "timeout");
-  signal.addEventListener("abort", () => stop("abort"));
   // They stay to the end: a late signal must not kill this process while the changes are settled.
   for (const name of PASSED_SIGNALS) process.on(name, () => launched.signal(name));
-  const exit = await launched.exited;
-  clearTimeout(timer);
-  return { ...exit, stopped, errors: (await tap?.end()) ?? "" };
+  const exit = await launched.watch(timeout, signal);
+  return { ...exit, errors: (await tap?.end()) ?? "" };
 }
 
 /** Copies a command's standard error to this process's, and remembers the end of it. */

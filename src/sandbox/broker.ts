@@ -9,7 +9,7 @@ import type { Job } from "./job.ts";
 import { Launched } from "./launch.ts";
 import { Unconfined } from "./unconfined.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
-import { isWithinAny } from "./view/plan.ts";
+import { isWithinAny } from "./view/paths.ts";
 
 export type BrokerRequest = { argv: string[]; cwd: string } | { input: string } | { inputEnded: true };
 export type BrokerReply =

@@ -18,7 +18,8 @@ import { clearMountPoints } from "./view/clear-way.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
 import { Lender } from "./view/loans.ts";
 import { type Fixture, mountsOf, viewOptions } from "./view/mounts.ts";
-import { isWithinAny, type Plan } from "./view/plan.ts";
+import { isWithinAny } from "./view/paths.ts";
+import type { Plan } from "./view/plan.ts";
 import { survey } from "./view/survey.ts";
 import type { Workplace } from "./workplace.ts";
 

@@ -2,7 +2,8 @@ import { dirname, resolve } from "node:path";
 import type { SandboxGate } from "./job.ts";
 import { findOnPath } from "./programs.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
-import { isTemp, isWithinAny } from "./view/plan.ts";
+import { isWithinAny } from "./view/paths.ts";
+import { isTemp } from "./view/plan.ts";
 import { SYSTEM_PATHS } from "./view/survey.ts";
 
 const MOST_LINES = 40;

@@ -1,8 +1,8 @@
 import type { AdmitOptions, Gate, Permit } from "../model/gate.ts";
 import type { Policy } from "../policy/policy.ts";
+import type { Layer } from "../stage/stage.ts";
 import type { Environment } from "../system/places.ts";
 import type { Launch } from "./launch.ts";
-import type { Layer } from "./view/mounts.ts";
 
 /** The pipeline as the sandbox sees it. */
 export interface SandboxGate extends Gate {

@@ -25,11 +25,14 @@ export interface Exit {
   readonly status: number;
   /** Set where the command never began. */
   readonly failure?: "sandbox" | "program";
+  /** It was cut short, so nothing of it may run on. */
+  readonly stopped?: "timeout" | "abort";
 }
 
 type Stream = "pipe" | "inherit" | "ignore" | number;
 
 const GRACE_MS = 1000;
+const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
 /** A command that has been started. */
 export class Launched {
@@ -82,6 +85,22 @@ export class Launched {
     this.signal("SIGTERM");
     const timer = setTimeout(() => this.signal("SIGKILL"), GRACE_MS);
     void this.exited.then(() => clearTimeout(timer));
+  }
+
+  /** Waits for the exit, and stops the command after `timeout` milliseconds or once any of `signals` aborts. */
+  async watch(timeout: number | undefined, ...signals: (AbortSignal | undefined)[]): Promise<Exit> {
+    let stopped: Exit["stopped"];
+    const stopFor = (cause: Exit["stopped"]): void => {
+      stopped ??= cause;
+      this.stop();
+    };
+    const abort = (): void => stopFor("abort");
+    const timer = timeout && setTimeout(stopFor, Math.min(timeout, LONGEST_TIMEOUT), "timeout");
+    for (const signal of signals) signal?.addEventListener("abort", abort);
+    const exit = await this.exited;
+    clearTimeout(timer);
+    for (const signal of signals) signal?.removeEventListener("abort", abort);
+    return { ...exit, stopped };
   }
 
   async #exit(hasRun: Promise<boolean>): Promise<Exit> {

@@ -12,7 +12,7 @@ interface OwnFolders {
   readonly sockets: string;
 }
 
-/** A view as `@anthropic-ai/sandbox-runtime` takes it.  */
+/** A view as `@anthropic-ai/sandbox-runtime` takes it. */
 export function runtimeSettings(
   trees: readonly BoundTree[],
   loans: readonly Loan[],

@@ -1,5 +1,3 @@
-import { messageOf } from "../model/errors.ts";
-
 const LATEST_MS = 10_000;
 
 /**
@@ -10,7 +8,7 @@ export class SecondLooks {
   readonly #pending = new Map<Promise<void>, () => void>();
   readonly #notes: string[] = [];
 
-  /** Settles once `look` has been taken. */
+  /** Settles once `look`, which must not fail, has been taken. */
   add(look: () => Promise<readonly string[]>, gone: Promise<void>): Promise<void> {
     let start = (): void => {};
     const due = new Promise<void>((done) => {
@@ -19,7 +17,6 @@ export class SecondLooks {
     const timer = setTimeout(start, LATEST_MS).unref();
     const taken = Promise.race([due, gone])
       .then(look)
-      .catch((error) => [`What a background job changed could not be judged: ${messageOf(error)}`])
       .then((notes) => {
         clearTimeout(timer);
         this.#pending.delete(taken);

@@ -101,7 +101,7 @@ function millisecondsOf(seconds: string | undefined): number | undefined {
   if (seconds === undefined) return undefined;
   if (!(Number(seconds) > 0))
     throw new UsageError(`--timeout cannot be "${seconds}". Give a number of seconds above 0.`);
-  return Math.min(Number(seconds) * 1000, 2 ** 31 - 1);
+  return Number(seconds) * 1000;
 }
 
 function isTerminal(descriptor: number): boolean {

@@ -1,7 +1,7 @@
 import type { Job } from "../job.ts";
 import { Lender } from "./loans.ts";
 import type { Fixture } from "./mounts.ts";
-import { outermost } from "./plan.ts";
+import { outermost } from "./paths.ts";
 import type { Survey } from "./survey.ts";
 
 /** The scratch folders of one command: the session's private temp folders, and one for each loan outside them. */

@@ -5,7 +5,7 @@ import { findRepository } from "../../system/git.ts";
 import { folderHolding } from "../../system/places.ts";
 import { systemProgram } from "../programs.ts";
 import { HOST_DISK, unlessUnreachable } from "./host-disk.ts";
-import { isAtOrBelow } from "./plan.ts";
+import { isAtOrBelow } from "./paths.ts";
 
 const MOST_PATHSPECS = 200;
 /** Nothing that a repository's settings name may run. */

@@ -10,11 +10,11 @@ import {
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isWithin } from "../../model/paths.ts";
+import type { Layer } from "../../stage/stage.ts";
 import { entryAt } from "../../system/entries.ts";
 import { GitIndex, gitFolderOf, indexesOver } from "./git-index.ts";
 import { HOST_DISK, unlessUnreachable } from "./host-disk.ts";
-import type { Layer } from "./mounts.ts";
-import { isWithinAny } from "./plan.ts";
+import { isWithinAny } from "./paths.ts";
 
 /** A copy of a repository's index in which the hidden files are marked. */
 export interface MarkedIndex {

@@ -21,8 +21,8 @@ import { descriptorPath, NO_FOLLOW, type PinnedFolder, withPinnedFolder } from "
 export type Leave = (op: "write" | "delete", below: string, isFolder: boolean, exists: boolean) => boolean;
 
 /**
- * Makes `to` like `from`, which has the same last name and may be absent, as far as `may` allows. It follows no link on either side, because
- * a confined process can still be at work in one of them.
+ * Makes `to` like `from`, which has the same last name and may be absent, as far as `may` allows. It follows no link
+ * on either side, because a confined process can still be at work in one of them.
  */
 export function mirror(from: string | undefined, to: string, may: Leave): void {
   const isThere = from !== undefined && entryAt(from) !== undefined;

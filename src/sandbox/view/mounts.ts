@@ -1,14 +1,9 @@
 import { dirname } from "node:path";
 import { LimitError } from "../../model/errors.ts";
 import { isWithin } from "../../model/paths.ts";
-import { isWithinAny, type Plan } from "./plan.ts";
-
-/** The folders of an overlay that take a command's changes. */
-export interface Layer {
-  readonly root: string;
-  readonly upper: string;
-  readonly work: string;
-}
+import type { Layer } from "../../stage/stage.ts";
+import { isWithinAny } from "./paths.ts";
+import type { Plan } from "./plan.ts";
 
 /** A tree seen through an overlay. Masks are layers, so they hold when an editor replaces a masked file. */
 export interface OverlaidTree {

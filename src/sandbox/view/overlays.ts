@@ -1,11 +1,13 @@
 import { mkdtempSync } from "node:fs";
 import { isWithin } from "../../model/paths.ts";
+import type { Layer } from "../../stage/stage.ts";
 import { removeTree } from "../../system/entries.ts";
 import type { Environment } from "../../system/places.ts";
 import { GitView } from "./git-view.ts";
 import { MaskLayers } from "./mask-layers.ts";
-import type { Layer, OverlaidTree } from "./mounts.ts";
-import { isWithinAny, type Tree } from "./plan.ts";
+import type { OverlaidTree } from "./mounts.ts";
+import { isWithinAny } from "./paths.ts";
+import type { Tree } from "./plan.ts";
 import type { Sight } from "./sight.ts";
 
 export interface MaskedTree extends Tree {

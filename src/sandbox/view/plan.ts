@@ -3,6 +3,7 @@ import type { PathOperation } from "../../model/operation.ts";
 import { isWithin, startingFrom } from "../../model/paths.ts";
 import { literalRoot } from "../../policy/glob.ts";
 import type { Policy } from "../../policy/policy.ts";
+import { isWithinAny, outermost } from "./paths.ts";
 import type { Sight } from "./sight.ts";
 
 /** What planning needs to know of the disk. */
@@ -56,21 +57,6 @@ export interface Plan {
 
 /** Each sandbox has its own. */
 const REPLACED = ["/proc", "/dev", "/run/ambit"];
-
-export function isWithinAny(path: string, folders: readonly string[]): boolean {
-  return folders.some((folder) => isWithin(path, folder));
-}
-
-/** Like `isWithinAny`, for many folders. */
-export function isAtOrBelow(path: string, folders: ReadonlySet<string>): boolean {
-  return folders.has(path) || (dirname(path) !== path && isAtOrBelow(dirname(path), folders));
-}
-
-/** Drops each path that lies within another. */
-export function outermost(paths: readonly string[]): string[] {
-  const all = new Set(paths);
-  return [...all].filter((path) => path === "/" || !isAtOrBelow(dirname(path), all));
-}
 
 /** Whether a path belongs to the temp folders, and not to a project or home folder that lies in one. */
 export function isTemp(path: string, policy: Policy, tempFolders: readonly string[]): boolean {

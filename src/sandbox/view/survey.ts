@@ -4,7 +4,8 @@ import { isWithin } from "../../model/paths.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { Job } from "../job.ts";
 import { HOST_DISK, rememberingDisk } from "./host-disk.ts";
-import { isTemp, outermost, type Plan, planView, type Tree } from "./plan.ts";
+import { outermost } from "./paths.ts";
+import { isTemp, type Plan, planView, type Tree } from "./plan.ts";
 import { Sight } from "./sight.ts";
 
 /** What a program needs to start at all. It is there whatever the policy grants, unless a rule bans it. */
