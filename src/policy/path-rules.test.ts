@@ -54,7 +54,10 @@ describe("laws", () => {
   test("the index agrees with a naive reading of the rules", () => {
     fc.assert(
       fc.property(ruleLists, below(names), fc.boolean(), (rules, path, isFolder) => {
-        expect(verdictOf(rules, path, isFolder)).toBe(naiveVerdict(rules, path, isFolder));
+        // The first look-ups sift the patterns, and later ones use the whole index.
+        const indexed = new PathRules(rules, false);
+        const verdicts = Array.from({ length: 5 }, () => indexed.judge(path, isFolder, false, "deny").verdict);
+        expect(verdicts).toEqual(Array(5).fill(naiveVerdict(rules, path, isFolder)));
       }),
       runs,
     );

@@ -3,15 +3,24 @@ import { selfAndAbove } from "../model/paths.ts";
 import { isGlob, literalRoot } from "./glob.ts";
 import { PathIndex } from "./path-index.ts";
 import { CREATED } from "./placeholders.ts";
-import { givesRights, isExcepted, type Mark, marksOf, type Rule, type Ruling, rulingOf } from "./rule.ts";
+import { givesRights, isExcepted, type Mark, type Rule, type Ruling, rulingOf } from "./rule.ts";
+
+/** A hook makes only so many look-ups, and sifting the patterns for each costs less than indexing them all. */
+const SIFTED_LOOK_UPS = 3;
+
+/** False where the pattern ends in a plain name that the path lacks. */
+function mayCover(pattern: string, path: string): boolean {
+  const last = pattern.slice(pattern.lastIndexOf("/") + 1);
+  return path.includes(last) || /[*?[\\]/.test(last);
+}
 
 /** The rules of one of `read`, `write` and `delete`. */
 export class PathRules {
-  readonly #index = new PathIndex<Mark>();
+  #index: PathIndex<Mark> | undefined;
+  #lookUps = 0;
   /** The marks of each direction apart, so that looking for one kind below a folder never visits the other. */
-  readonly #giving = new PathIndex<Mark>();
-  readonly #taking = new PathIndex<Mark>();
-  #isSplit = false;
+  #giving: PathIndex<Mark> | undefined;
+  #taking: PathIndex<Mark> | undefined;
   #rootsWithin: Map<string, Set<string>> | undefined;
   readonly #rules: readonly Rule[];
   readonly #forCreated: readonly Mark[];
@@ -21,7 +30,6 @@ export class PathRules {
     this.#rules = rules;
     this.#fold = ignoreCase ? (path) => path.normalize("NFC").toLowerCase() : (path) => path;
     this.#forCreated = rules.filter((rule) => rule.match === CREATED).map((rule) => ({ rule, isException: false }));
-    this.#fill(() => this.#index);
   }
 
   get namesCreated(): boolean {
@@ -29,23 +37,24 @@ export class PathRules {
   }
 
   judge(path: string, isFolder: boolean | undefined, created: boolean, otherwise: Verdict): Ruling {
-    const marks = this.#index.covering(this.#fold(path), isFolder);
+    const marks = this.#covering(this.#fold(path), isFolder);
     return rulingOf(created ? [...this.#forCreated, ...marks] : marks, otherwise);
   }
 
   /** Whether all below a folder gets the folder's own verdict. */
   isUniformBelow(path: string, otherwise: Verdict): boolean {
-    if (!this.#isSplit) this.#fill((mark) => (givesRights(mark) ? this.#giving : this.#taking));
-    this.#isSplit = true;
     const folder = this.#fold(path);
-    const marks = this.#index.covering(folder, true);
+    const marks = this.#covering(folder, true);
     const { verdict } = rulingOf(marks, otherwise);
     const isLive = (mark: Mark): boolean => !isExcepted(mark.rule, marks);
     // Under a grant without exceptions, the exceptions of other grants take nothing away.
     const isGrantedWhole = marks.some(({ rule }) => rule.verdict === "allow" && rule.except.length === 0);
     const takesAway = (mark: Mark): boolean => isLive(mark) && !(isGrantedWhole && mark.isException);
+    this.#taking ??= this.#indexOf((_pattern, mark) => !givesRights(mark));
     if (this.#taking.hasBelow(folder, takesAway)) return false;
-    return verdict === "allow" || !this.#giving.hasBelow(folder, isLive);
+    if (verdict === "allow") return true;
+    this.#giving ??= this.#indexOf((_pattern, mark) => givesRights(mark));
+    return !this.#giving.hasBelow(folder, isLive);
   }
 
   /** The roots of `allow` rules at or below a path. A symlink there would carry those rules to its target. */
@@ -65,10 +74,25 @@ export class PathRules {
     return within;
   }
 
-  #fill(indexFor: (mark: Mark) => PathIndex<Mark>): void {
-    for (const [pattern, mark] of marksOf(this.#rules)) {
-      const isNarrow = givesRights(mark) ? isGlob(pattern) : mark.rule.filesOnly;
-      indexFor(mark).add(this.#fold(pattern), isNarrow ? "file" : "tree", mark);
+  #covering(path: string, isFolder: boolean | undefined): Mark[] {
+    if (this.#lookUps++ >= SIFTED_LOOK_UPS) this.#index ??= this.#indexOf(() => true);
+    return (this.#index ?? this.#indexOf((pattern) => mayCover(pattern, path))).covering(path, isFolder);
+  }
+
+  #indexOf(isWanted: (pattern: string, mark: Mark) => boolean): PathIndex<Mark> {
+    const index = new PathIndex<Mark>();
+    for (const rule of this.#rules) {
+      const add = (patterns: readonly string[], mark: Mark): void => {
+        for (const pattern of patterns) {
+          const folded = this.#fold(pattern);
+          if (!isWanted(folded, mark)) continue;
+          const isNarrow = givesRights(mark) ? isGlob(pattern) : rule.filesOnly;
+          index.add(folded, isNarrow ? "file" : "tree", mark);
+        }
+      };
+      add(rule.patterns, { rule, isException: false });
+      add(rule.except, { rule, isException: true });
     }
+    return index;
   }
 }

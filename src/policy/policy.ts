@@ -18,7 +18,7 @@ export interface PolicyParts {
   /** Sentences that explain a refusal which the files alone would not, such as a file that is not trusted. */
   readonly notices: readonly string[];
   /** Rules that an earlier process compiled from the same parts. */
-  readonly compiled?: Partial<Record<Operation, readonly Rule[]>>;
+  readonly compiled?: (op: Operation) => readonly Rule[] | undefined;
   /** The file or object that a person or program named, if the policy was not found by its folder. */
   readonly named?: string | PolicyDocument;
   /** Whether the files are still as they were read. */
@@ -46,7 +46,7 @@ export class Policy {
     const trusted = layers.map((layer) => layer.filter((source) => !source.untrusted).map(({ document }) => document));
     const stated = trusted.map((documents) => documents.findLast((document) => document.otherwise)?.otherwise);
     const rulesFor = (op: Operation): readonly Rule[] =>
-      parts.compiled?.[op] ?? [
+      parts.compiled?.(op) ?? [
         ...layers.flat().flatMap((source) => compileRules(source, op, machine)),
         ...selfProtection(op, places, machine),
       ];

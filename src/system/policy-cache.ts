@@ -1,5 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
+import { VERDICTS } from "../model/decision.ts";
 import { type Operation, PATH_OPERATIONS } from "../model/operation.ts";
+import type { Source } from "../policy/compile.ts";
 import type { Rule } from "../policy/rule.ts";
 import { fileKey } from "./file-key.ts";
 import { replaceFile } from "./json-file.ts";
@@ -18,14 +20,16 @@ export interface Reading {
 }
 
 interface Cached extends Reading {
-  readonly rules?: Partial<Record<Operation, readonly Rule[]>>;
+  /** The compiled rules, where they are still fresh. `layers` then lack the rules that these stand for. */
+  readonly rulesFor?: (op: Operation) => readonly Rule[] | undefined;
 }
 
 /** Rule roots are resolved when they are compiled, so they are used no longer than a resident process would. */
 const RULES_KEPT_MS = 30_000;
 /** File times move in ticks, so a file that was saved this recently could be saved again unnoticed. */
 const TICK_MS = 10;
-const COMPILED_OPERATIONS = [...PATH_OPERATIONS, "spawn", "shell"] as const;
+const VERSION = 2;
+const COMPILED_OPERATIONS: readonly Operation[] = [...PATH_OPERATIONS, "spawn", "shell"];
 
 function stampOf(path: string): number[] {
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -40,21 +44,45 @@ export function isUnchanged(stamps: Stamps): boolean {
   return Object.keys(stamps).every((path) => `${stampOf(path)}` === `${stamps[path]}`);
 }
 
-/** Spares a process that decides one call the parser, the schema and the resolving of every rule. */
+/** A source without the rules of `COMPILED_OPERATIONS`. */
+function withoutCompiled(source: Source): Source {
+  const document = { ...source.document };
+  for (const verdict of VERDICTS)
+    document[verdict] &&= { network: document[verdict].network, tool: document[verdict].tool };
+  const lines = Object.entries(source.lines ?? {}).filter(([key]) => /^\w+\.(network|tool)\b/.test(key));
+  return { ...source, document, lines: Object.fromEntries(lines) };
+}
+
+function parseLine<T>(bytes: Buffer, index: number): T {
+  let start = 0;
+  for (let line = 0; line < index; line++) start = bytes.indexOf(10, start) + 1;
+  return JSON.parse(bytes.toString("utf8", start, bytes.indexOf(10, start)));
+}
+
+/**
+ * Spares a process that decides one call the parser, the schema and the resolving of every rule. The file has a
+ * line for what every call needs, one for each compiled operation, and one for the whole layers, each parsed on demand.
+ */
 export class PolicyCache {
   readonly #key: string;
   readonly #file: string;
 
   constructor(selection: Selection, env: Environment) {
-    this.#key = JSON.stringify([selection, INSTALL_FOLDER, MACHINE_VARIABLES.map((name) => env[name])]);
+    this.#key = JSON.stringify([VERSION, selection, INSTALL_FOLDER, MACHINE_VARIABLES.map((name) => env[name])]);
     this.#file = `${stateFolder(env)}/cache/policies/${fileKey(`${selection.isNamed}${selection.untrusted}${selection.own}${selection.project}`)}`;
   }
 
   read(): Cached | undefined {
     try {
-      const { key, written, ...cached } = JSON.parse(readFileSync(this.#file).toString());
-      if (key !== this.#key || !isUnchanged(cached.stamps)) return undefined;
-      return Math.abs(Date.now() - written) < RULES_KEPT_MS ? cached : { ...cached, rules: undefined };
+      const bytes = readFileSync(this.#file);
+      const { key, written, began, stamps, layers } = parseLine<Reading & { key: string; written: number }>(bytes, 0);
+      if (key !== this.#key || !isUnchanged(stamps)) return undefined;
+      if (Math.abs(Date.now() - written) >= RULES_KEPT_MS) {
+        return { began, stamps, layers: parseLine(bytes, COMPILED_OPERATIONS.length + 1) };
+      }
+      const rulesFor = (op: Operation): Rule[] | undefined =>
+        COMPILED_OPERATIONS.includes(op) ? parseLine(bytes, COMPILED_OPERATIONS.indexOf(op) + 1) : undefined;
+      return { began, stamps, layers, rulesFor };
     } catch {
       return undefined;
     }
@@ -62,10 +90,12 @@ export class PolicyCache {
 
   write(reading: Reading, compiled: readonly Rule[]): void {
     if (Object.values(reading.stamps).some(([, , changed = 0]) => changed > reading.began - TICK_MS)) return;
-    const rules = Object.fromEntries(COMPILED_OPERATIONS.map((op) => [op, compiled.filter((rule) => rule.op === op)]));
+    const rules = COMPILED_OPERATIONS.map((op) => compiled.filter((rule) => rule.op === op));
+    const layers = reading.layers.map((layer) => ({ ...layer, sources: layer.sources.map(withoutCompiled) }));
     const stamps = { ...reading.stamps, ...stampsOf([`${INSTALL_FOLDER}/dist/cli.cjs`]) };
+    const head = { key: this.#key, written: Date.now(), began: reading.began, stamps, layers };
     try {
-      replaceFile(this.#file, JSON.stringify({ ...reading, key: this.#key, written: Date.now(), stamps, rules }));
+      replaceFile(this.#file, [head, ...rules, reading.layers].map((line) => `${JSON.stringify(line)}\n`).join(""));
     } catch {
       // Deciding does not depend on a cache. An unwritable state folder is reported when a record is due.
     }

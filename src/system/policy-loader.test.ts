@@ -1,5 +1,5 @@
 import { rmSync, symlinkSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SECRET, testWorld } from "../../test/support/world.ts";
 import { loadPolicy } from "./policy-loader.ts";
 import { trustPolicy } from "./trust.ts";
@@ -151,4 +151,20 @@ describe("a file that was never trusted", () => {
 test("escaped wildcards and backslashes are names", async () => {
   const policy = { allow: { read: ["a\\\\b", "\\{1..3\\}"] } };
   expect(await verdicts(testWorld(), ["read a\\b", "read {1..3}", "read 2"], { policy })).toBe("allow allow deny");
+});
+
+test("a cached policy has the same rules and settings, fresh or expired", async () => {
+  const world = testWorld({ policy: "extends: [coding]\nallow:\n  network: [a.test]\ndeny:\n  tool: [b]" });
+  const load = async (oneCall) => {
+    const { rules, settings } = await loadPolicy({ policy: world.policy, cwd: world.project, env: world.env, oneCall });
+    return { rules, settings };
+  };
+  const expected = await load(false);
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  for (const seconds of [1, 1, 60, 1]) {
+    vi.advanceTimersByTime(seconds * 1000);
+    expect(await load(true)).toEqual(expected);
+    expect(world.exists(`${world.state}/cache/policies`)).toBe(true);
+  }
 });

@@ -72,12 +72,12 @@ export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: Loa
     machine: machineFor(project, env),
     places: ownPlaces([...new Set(layers.flatMap((layer) => layer.files))], project, env),
     notices: layers.length === 0 ? [none] : layers.flatMap((layer) => layer.notice ?? []),
-    compiled: cached?.rules,
+    compiled: cached?.rulesFor,
     named: typeof policy === "object" ? structuredClone(policy) : policy && selected.own,
     isCurrent: () =>
       isUnchanged(reading.stamps) && (Boolean(policy) || JSON.stringify(select()) === JSON.stringify(selected)),
   });
-  if (!cached?.rules) {
+  if (!cached?.rulesFor) {
     // This resolves every rule's root now, so that a link planted later cannot carry a rule elsewhere.
     const { rules } = compiled;
     cache?.write(reading, rules);

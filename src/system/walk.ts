@@ -66,7 +66,11 @@ function listing(folder: string): Dirent[] {
     return readdirSync(folder, { withFileTypes: true });
   } catch (error) {
     // What cannot be listed here cannot be listed by the program either.
-    if (["EACCES", "EPERM", "ENOENT", "ENOTDIR"].includes(codeOf(error) ?? "") && !folder.includes("\ufffd")) return [];
+    if (
+      ["EACCES", "EPERM", "ENOENT", "ENOTDIR", "EINVAL", "ESRCH"].includes(codeOf(error) ?? "") &&
+      !folder.includes("\ufffd")
+    )
+      return [];
     throw error;
   }
 }
