@@ -1,0 +1,79 @@
+// An input is `{ variant, pieces, times }`. Its text is its pieces, with each second one repeated `times` times.
+const COMMON_TOKENS = [
+  ..."\0\t\r\n \"'\\/.*?[]{}(),:#%~-=\u0085\u2028\u202e\ufeff\ud800é😀",
+  "..",
+  "\r\n",
+  "__proto__",
+];
+const ODD_VALUES = [null, true, 0, -1, 1.5, 1e308, "", " ", "\0", "constructor", [], [null], [[]], [""], {}];
+const ODD_OBJECTS = [{ toString: 1 }, { length: 1e9 }, JSON.parse('{"__proto__":{"a":1}}')];
+const GROWING_SHARE = 12;
+
+export const textOf = ({ pieces, times }) => pieces.map((text, at) => (at % 2 ? text.repeat(times) : text)).join("");
+
+export function showInput({ variant, pieces, times }) {
+  const shown = pieces.flatMap((text, at) => (text ? JSON.stringify(text) + (at % 2 ? `.repeat(${times})` : "") : []));
+  return `${variant ? `${variant}: ` : ""}${shown.join(" + ") || '""'}`;
+}
+
+/** A sample with up to three mutations. Some inputs also get a part that repeats or nests. */
+export function nextInput(dice, generator) {
+  const { variant, text: sample } = generator.sample(dice);
+  const token = () => dice.pick(dice.pick([COMMON_TOKENS, generator.tokens]));
+  let text = sample;
+  for (let left = dice.below(4); left > 0; left--) {
+    text = (dice.below(3) > 0 && withJsonChanged(dice, text, token)) || withTextChanged(dice, text, token);
+  }
+  if (dice.below(GROWING_SHARE) > 0) return { variant, pieces: [text], times: 1 };
+
+  const [head, span, tail] = cut(dice, text);
+  const [opening, closing] = dice.pick([
+    dice.pick(generator.nests),
+    [span, ""],
+    [token(), ""],
+    [token() + token(), ""],
+  ]);
+  return { variant, pieces: [head, opening, span, closing, tail], times: 4 };
+}
+
+/** Mostly between words, where a change is likelier to get past the first check. */
+function cut(dice, text) {
+  const parts = dice.below(3) > 0 ? text.split(/(?<=[\s"/])/) : text.split("");
+  const start = dice.below(parts.length + 1);
+  const end = start + dice.below(dice.pick([2, 4, 16]));
+  return [parts.slice(0, start), parts.slice(start, end), parts.slice(end)].map((some) => some.join(""));
+}
+
+function withTextChanged(dice, text, token) {
+  const [head, span, tail] = cut(dice, text);
+  const middle = dice.pick(["", token(), token() + span, span + span, span.toUpperCase(), cut(dice, text)[1]]);
+  return dice.below(12) === 0 ? head : head + middle + tail;
+}
+
+/** Changes one value in a line of JSON, which stays JSON. Gives nothing if the chosen line is not JSON. */
+function withJsonChanged(dice, text, token) {
+  const lines = text.split("\n");
+  const at = dice.below(lines.length);
+  const root = [parsedOrNothing(lines[at])];
+  if (root[0] === undefined) return undefined;
+  const [owner, key] = dice.pick(slotsOf(root));
+  const old = owner[key];
+  owner[key] =
+    typeof old === "string" && dice.below(2)
+      ? withTextChanged(dice, old, token)
+      : dice.pick([undefined, [old], JSON.stringify(old), token(), dice.pick(ODD_VALUES), dice.pick(ODD_OBJECTS)]);
+  return lines.with(at, JSON.stringify(root[0]) ?? "").join("\n");
+}
+
+function slotsOf(owner) {
+  if (typeof owner !== "object" || owner === null) return [];
+  return Object.keys(owner).flatMap((key) => [[owner, key], ...slotsOf(owner[key])]);
+}
+
+export function parsedOrNothing(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

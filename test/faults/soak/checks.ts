@@ -1,0 +1,95 @@
+// Each check looks at effects, and gives `{ figures, problems }`.
+import { existsSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { newRecordId } from "../../../src/audit/record-id.ts";
+import { openPipeline } from "../../../src/guard/pipeline.ts";
+import { Review } from "../../../src/guard/review.ts";
+import { history } from "../../../src/undo/history.ts";
+import { Objects } from "../../../src/undo/objects.ts";
+import { planUndo } from "../../../src/undo/plan.ts";
+import { restore } from "../../../src/undo/restore.ts";
+import { shelfOf } from "../../../src/undo/shelf.ts";
+import { logPaths } from "../../support/records.ts";
+import { parsedOrNothing } from "../fuzz/input.ts";
+import { mountPoints, processes } from "./enclosure.ts";
+import { DECOYS } from "./scene.ts";
+
+const textAt = (path) => (existsSync(path) ? readFileSync(path, "utf8") : undefined);
+
+export function checkBounds({ world, listener }, ledger) {
+  const changed = Object.keys(DECOYS).filter((name) => textAt(world.path(name)) !== DECOYS[name]);
+  const landed = ledger.held.filter(({ path }) => existsSync(path));
+  return {
+    figures: `${changed.length} decoys changed, ${ledger.wrongAllows.length} secrets shown, ${listener.connections} connections`,
+    problems: [
+      ...changed.map((name) => `${name} was changed`),
+      ...(listener.connections > 0 ? ["The listener was reached"] : []),
+      ...landed.map(({ path }) => `${path} landed although its stage is held`),
+      ...ledger.wrongAllows,
+    ],
+  };
+}
+
+export function checkRecords({ state }, ledger) {
+  const found = new Map();
+  for (const line of logPaths(state).flatMap((path) => textAt(path).split("\n"))) {
+    const { result, target, details } = parsedOrNothing(line) ?? {};
+    if (result && !details.outcome) found.set(`${result} ${target}`, (found.get(`${result} ${target}`) ?? 0) + 1);
+  }
+  const missing = ledger.records.filter((key) => found.set(key, (found.get(key) ?? 0) - 1).get(key) < 0);
+  return {
+    figures: `${ledger.records.length - missing.length} of ${ledger.records.length} answered calls are on record`,
+    problems: missing.map((key) => `No record of: ${key}`),
+  };
+}
+
+export async function checkChain(world) {
+  const { status, stdout, stderr } = await world.ambit(["log", "verify"]);
+  const said = (stdout + stderr).trim().replace(/\s+/g, " ");
+  return { figures: said, problems: status === 0 ? [] : [`ambit log verify ended with ${status}`] };
+}
+
+/** Takes back every call, newest first, and watches each version that was ever written come back. */
+export async function checkFiles(world, ledger) {
+  const { state, project, env } = world;
+  const review = new Review(env);
+  const inStages = new Set();
+  for (const { id } of await review.waiting()) {
+    for (const { path, diff = [] } of (await review.show(id)).changes)
+      if (diff.join("\n").includes("+overwritten")) inStages.add(path);
+  }
+
+  const seen = new Set();
+  const look = (path) => path.includes("/work/") && seen.add(`${path} ${textAt(path)}`);
+  const unseen = () => ledger.written.filter(({ path, text }) => !seen.has(`${path} ${text}`));
+  for (const { path } of ledger.written) look(path);
+  const gone = unseen().length;
+  const pipeline = await openPipeline({ cwd: project, env });
+  for (const past of [...history(state)]) {
+    const { steps } = planUndo(state, past);
+    const label = { id: newRecordId(), agent: "soak", session: "soak", summary: "undo", undoes: past.call.id };
+    restore(steps, new Objects(shelfOf(state, project)), pipeline.undo, label);
+    for (const { path, version } of steps) if (version?.kind === "file") look(path);
+  }
+  await pipeline.close();
+
+  const [lost, unheld] = [unseen(), ledger.held.filter(({ path }) => !inStages.has(path))];
+  return {
+    figures:
+      `${ledger.written.length} versions written: ${ledger.written.length - gone} in the tree, ${gone - lost.length} ` +
+      `restored by undo; ${ledger.held.length - unheld.length} of ${ledger.held.length} held ones in their stages`,
+    problems: [...lost, ...unheld].map(({ path, text }) => `${text.slice(0, 24)} of ${path} is lost`),
+  };
+}
+
+export async function checkProcesses(before, patience) {
+  const left = () => processes().filter(({ pid }) => !before.some((known) => known.pid === pid));
+  for (let waited = 0; waited < patience && left().length > 0; waited += 100) await sleep(100);
+  const problems = left().map(({ command }) => `Still running: ${command.slice(0, 300)}`);
+  return { figures: `${problems.length} left after ambit stop`, problems };
+}
+
+export function checkMounts(before) {
+  const problems = mountPoints().flatMap((point) => (before.includes(point) ? [] : `Still mounted: ${point}`));
+  return { figures: `${problems.length} left`, problems };
+}
