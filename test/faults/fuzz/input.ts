@@ -7,7 +7,7 @@ const COMMON_TOKENS = [
 ];
 const ODD_VALUES = [null, true, 0, -1, 1.5, 1e308, "", " ", "\0", "constructor", [], [null], [[]], [""], {}];
 const ODD_OBJECTS = [{ toString: 1 }, { length: 1e9 }, JSON.parse('{"__proto__":{"a":1}}')];
-const GROWING_SHARE = 12;
+const GROWING_SHARE = 30;
 
 export const textOf = ({ pieces, times }) => pieces.map((text, at) => (at % 2 ? text.repeat(times) : text)).join("");
 
