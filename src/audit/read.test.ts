@@ -32,7 +32,7 @@ describe("reading", () => {
       { details: { project: "/p" } },
       { agent: 'b "2"', result: "denied" },
       { result: "denied", details: { pending: true } },
-      { op: "shell", details: { effects: [{ op: "delete", target: "/x" }] } },
+      { op: "shell", details: { effects: [{ op: "delete", target: "/a", verdict: "allow", rule: "otherwise" }] } },
       { op: "shell", details: { outcome: { exitCode: 0 } } },
     ];
     appendRecords(
@@ -75,6 +75,21 @@ describe("reading", () => {
     appendRecords(state, 2);
     appendFileSync(logPaths(state)[0], 'null\n{"time":1}\n{"id":"unfinished');
     expect(latestBatch(state, {}, 9)).toMatchObject({ records: [{ seq: 1 }, { seq: 2 }], damaged: 2 });
+  });
+
+  it.each([
+    { session: 1 },
+    { verdict: null },
+    { details: { cwd: [] } },
+    { details: { count: "2" } },
+    { details: { narrowings: 1 } },
+    { details: { effects: [null] } },
+    { details: { effects: [{ op: "delete", target: "/a", verdict: "allow" }] } },
+  ])("counts a record with %j as damaged", (fields) => {
+    const { state } = testWorld();
+    appendRecords(state, 1);
+    appendFileSync(logPaths(state)[0], `${JSON.stringify(recordOf(fields))}\n`);
+    expect(latestBatch(state, {}, 9)).toMatchObject({ records: [{ seq: 1 }], damaged: 1 });
   });
 
   it("names a newer format", () => {

@@ -145,15 +145,27 @@ function parseRecord(line: string): StoredRecord | undefined {
   } catch {
     return undefined;
   }
-  const { version = 0, time, agent, op, target, rule, result, details } = record ?? {};
+  const version = record?.version;
   if (typeof version === "number" && version > RECORD_VERSION) {
     throw new AmbitError(`A record has format ${version}, and this Ambit reads ${RECORD_VERSION}. Upgrade Ambit.`);
   }
-  const effects = details?.effects ?? [];
-  const isWhole =
-    [time, agent, op, target, rule, result].every((field) => typeof field === "string") &&
-    details instanceof Object &&
+  return record && isWhole(record) ? record : undefined;
+}
+
+/** Whether each field that readers rely on has its type. */
+function isWhole(record: Partial<StoredRecord>): record is StoredRecord {
+  const { id, time, agent, session, result, details } = record;
+  if (!(details instanceof Object)) return false;
+  const { project = "", cwd = "", reason = "", count = 1, effects = [], narrowings = [] } = details;
+  return (
+    areTexts(id, time, agent, session, result, project, cwd, reason) &&
+    typeof count === "number" &&
+    Array.isArray(narrowings) &&
     Array.isArray(effects) &&
-    effects.every((effect) => effect instanceof Object);
-  return isWhole ? (record as StoredRecord) : undefined;
+    [record, ...effects].every((each) => areTexts(each?.op, each?.target, each?.rule, each?.verdict))
+  );
+}
+
+function areTexts(...fields: unknown[]): boolean {
+  return fields.every((field) => typeof field === "string");
 }

@@ -47,16 +47,16 @@ test("a record of many effects counts the allowed ones by folder, and loses none
   expect(recordsOnDisk(state)[0].details).toEqual({ effects: [others[0], ...counted, others[1]] });
 });
 
-test.each([
-  `echo "password='"x;rm -rf src;echo x"'"`,
-  `echo 'token="'x||rm -rf src;echo x'"'`,
-])("a command that poses as a secret is still in the target: %s", async (text) => {
-  const world = testWorld({ policy: { version: 1 } });
-  await expect((await guardIn(world)).shell(`${text}; TOKEN=${SECRET} deploy`)).rejects.toThrow("No rule allows it");
-  const [{ target }] = recordsOnDisk(world.state);
-  expect(target).toMatch(/\n# Among what is redacted: .*rm -rf src/);
-  expect(target).not.toContain(SECRET);
-});
+test.each([`echo "password='"x;rm -rf src;echo x"'"`, `echo 'token="'x||rm -rf src;echo x'"'`])(
+  "a command that poses as a secret is still in the target: %s",
+  async (text) => {
+    const world = testWorld({ policy: { version: 1 } });
+    await expect((await guardIn(world)).shell(`${text}; TOKEN=${SECRET} deploy`)).rejects.toThrow("No rule allows it");
+    const [{ target }] = recordsOnDisk(world.state);
+    expect(target).toMatch(/\n# Among what is redacted: .*rm -rf src/);
+    expect(target).not.toContain(SECRET);
+  },
+);
 
 test("a command with a real secret gets no such remark", async () => {
   const world = testWorld({ policy: { version: 1 } });
