@@ -102,7 +102,8 @@ async function proxyTo(name, pipeline, linesFor) {
   const upstream = new Upstream({ isConfined: false, isStaged: false, start }, client, link);
   const definitions = new Definitions(pipeline.stateFolder, pipeline.policy.project, name);
   const proxy = new McpProxy({
-    ...{ name, client, upstream, definitions, onRequest() {}, onIdle() {} },
+    ...{ name, client, upstream, definitions, onIdle() {} },
+    onRequest: (request) => client.nameIn(request),
     catalogue: new Catalogue(upstream.link, definitions),
     queue: queueAsker(pipeline.stateFolder),
     tickets: new Tickets(),
