@@ -155,3 +155,14 @@ test("a search is decided on the tree that it would really walk", async () => {
   world.write(".ignore", "!.env\n");
   expect(verdict("shell rg x")).toBe("deny");
 });
+
+test("a search whose braces stand for too many globs is refused, not cut short", async () => {
+  const policy = { allow: { read: ["."] }, deny: { read: [".env"] } };
+  const { pipeline } = await testPipeline(policy, { files: { ".env": "" } });
+  const search = (glob) => {
+    const effects = [{ op: "read", target: ".", reach: "tree", walk: { include: [glob] } }];
+    return pipeline.check({ op: "read", target: ".", effects }).verdict;
+  };
+  const globs = ["{a,b}", `{${"{a,b}".repeat(17)},.env}`, "{{1..200000},.env}"];
+  expect(globs.map(search)).toEqual(["allow", "deny", "deny"]);
+});

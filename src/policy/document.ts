@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { VERDICTS } from "../model/decision.ts";
 import { isPathOperation, OPERATIONS, type Operation } from "../model/operation.ts";
 import { suggestion } from "../model/text.ts";
-import { isGlob } from "./glob.ts";
+import { hasTooManyAlternatives, isGlob, MAX_ALTERNATIVES } from "./glob.ts";
 import { parseHostPattern } from "./network-rules.ts";
 import { PLACEHOLDERS } from "./placeholders.ts";
 import { alertsSection } from "./sections/alerts.ts";
@@ -11,7 +11,6 @@ import { programsSection } from "./sections/programs.ts";
 import { sandboxSection } from "./sections/sandbox.ts";
 import { undoSection } from "./sections/undo.ts";
 
-const MAX_BRACE_CHOICES = 1000;
 const MAX_RULE_LENGTH = 4096;
 
 /** Why the text of a rule cannot mean what its writer meant, if so. */
@@ -44,11 +43,8 @@ function mistakeInPath(text: string): string | undefined {
   if (firstGlob !== -1 && names.includes("..", firstGlob)) return `"${text}": .. cannot follow a wildcard.`;
   if (/\{-?\w+\.\.-?\w+/.test(unescaped))
     return `"${text}": ranges in braces are not expanded. Use [0-9] or list each name.`;
-  // Exact where braces are not nested, and never too few where they are.
-  const runs = unescaped.includes("{") ? unescaped.split(/[{}]/) : [];
-  const choices = runs.reduce((product, run) => product * run.split(",").length, 1);
-  return choices > MAX_BRACE_CHOICES
-    ? `"${text}" stands for over ${MAX_BRACE_CHOICES} patterns. Use a wildcard.`
+  return hasTooManyAlternatives(text)
+    ? `"${text}" stands for over ${MAX_ALTERNATIVES} patterns. Use a wildcard.`
     : undefined;
 }
 

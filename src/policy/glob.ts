@@ -1,4 +1,6 @@
 import expandBraces from "brace-expansion";
+import { LimitError } from "../model/errors.ts";
+import { shorten } from "../model/text.ts";
 
 const SPECIAL = /[*?[\]{}\\]/g;
 /** An escaped character, a character class, or any one character. */
@@ -17,9 +19,24 @@ export function isGlob(pattern: string): boolean {
   return /[*?[]/.test(pattern.includes("\\") ? pattern.replace(/\\./gs, "") : pattern);
 }
 
-/** The patterns that `{a,b}` stands for. */
+export const MAX_ALTERNATIVES = 1000;
+const MAX_EXPANDED_LENGTH = 1_000_000;
+
+/** Counted without expanding: never too few. A brace counts as one, which bounds their nesting too. */
+export function hasTooManyAlternatives(pattern: string): boolean {
+  const bare = pattern.replace(/\\./gs, "_");
+  const runs = bare.split(/[{}]/);
+  const choices = runs.reduce((product, run) => product * run.split(",").length, 1);
+  const count = Math.max(choices, runs.length);
+  return bare.includes("{") && (count > MAX_ALTERNATIVES || count * pattern.length > MAX_EXPANDED_LENGTH);
+}
+
+/** The patterns that `{a,b}` stands for. Past its own limits the library drops some in silence, so ours come first. */
 export function alternatives(pattern: string): string[] {
-  return pattern.includes("{") ? expandBraces(pattern) : [pattern];
+  if (!pattern.includes("{")) return [pattern];
+  const patterns = hasTooManyAlternatives(pattern) ? undefined : expandBraces(pattern);
+  if (patterns && patterns.length <= MAX_ALTERNATIVES) return patterns;
+  throw new LimitError(`"${shorten(pattern, 80)}" stands for over ${MAX_ALTERNATIVES} patterns. Use a wildcard.`);
 }
 
 /** Splits an absolute pattern into the path before its first wildcard, and the rest. */

@@ -79,3 +79,8 @@ test("old line ends are read, and a no-break space is named", () => {
   expect(parsePolicy("allow:\r  read: [a]\r", "p").document).toEqual({ allow: { read: ["a"] } });
   expect(() => parsePolicy("allow:\n\u00a0\u00a0read: [a]", "p")).toThrow("p:2: This line has a no-break space");
 });
+
+test("deep nesting is refused at once", () => {
+  expect(() => parsePolicy("{a,".repeat(64) + "}".repeat(64), "p")).toThrow("A key must be plain text");
+  expect(() => parsePolicy("[".repeat(20_000) + "]".repeat(20_000), "p")).toThrow("nested too deeply");
+});

@@ -15,6 +15,8 @@ const QUOTE_IT = 'Put a value that starts with * or has braces or ": " in quotes
 
 function describeSyntax(error: YAMLError, noun: string): string {
   if (error.code === "DUPLICATE_KEY") return "This key is given twice. Merge the two.";
+  if (error.code === "NON_STRING_KEY") return `A key must be plain text. ${QUOTE_IT}`;
+  if (error.code === "RESOURCE_EXHAUSTION") return `This is nested too deeply to be a ${noun}.`;
   if (error.code === "TAB_AS_INDENT") return "YAML is indented with spaces, not tabs.";
   if (error.code === "MULTIPLE_DOCS") return `A ${noun} is one YAML document. Remove the second ---.`;
   return `${error.message}. ${QUOTE_IT}`;
@@ -41,7 +43,7 @@ export function parseYaml<Schema extends GenericSchema>(
     throw fail("This line has a no-break space, as text from a web page may. Type a plain one.", pasted + 1);
 
   const counter = new LineCounter();
-  const tree = parseDocument(lineTexts.join("\n"), { lineCounter: counter, prettyErrors: false });
+  const tree = parseDocument(lineTexts.join("\n"), { lineCounter: counter, prettyErrors: false, stringKeys: true });
   const lineAt = (node: unknown): number => counter.linePos((node as Node | null)?.range?.[0] ?? 0).line;
   const [error] = [...tree.errors, ...tree.warnings];
   if (error) throw fail(describeSyntax(error, noun), counter.linePos(error.pos[0]).line);
