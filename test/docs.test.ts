@@ -1,0 +1,71 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { parseInvocation } from "../src/cli/arguments.ts";
+import { COMMANDS, loadCommand } from "../src/cli/catalogue.ts";
+import { splitWords } from "../src/policy/command-rules.ts";
+import { docExamples } from "./support/docs.ts";
+import { testPipeline } from "./support/pipeline.ts";
+import { REPOSITORY } from "./support/world.ts";
+
+const markdownIn = (folder) =>
+  readdirSync(join(REPOSITORY, folder))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => join(folder, name));
+const PAGES = [...markdownIn("."), ...markdownIn("docs")];
+const textOf = (page) => readFileSync(join(REPOSITORY, page), "utf8");
+
+/** Throws unless the line names a real command with real options. */
+async function parseCommandLine(line) {
+  const words = splitWords(line.slice(line.indexOf("ambit ")));
+  const end = words.findIndex((word) => /^([|>#&)]|2>)/.test(word));
+  const [, name, ...args] = end === -1 ? words : words.slice(0, end);
+  if (name === "--help") return;
+  expect(Object.keys(COMMANDS)).toContain(name);
+  parseInvocation(await loadCommand(name), args);
+}
+
+describe.each(PAGES)("%s", (page) => {
+  test("its policies load and pass their own tests", async () => {
+    for (const text of docExamples(page, "yaml").filter((block) => block.startsWith("version: 1"))) {
+      const { pipeline, verdict } = await testPipeline(text);
+      const { tests } = pipeline.policy.settings;
+      expect(tests.map((each) => ({ ...each, expect: verdict(`${each.op} ${each.target}`) }))).toEqual(tests);
+    }
+  });
+
+  test("its commands and options exist", async () => {
+    const lines = docExamples(page, "sh").flatMap((block) => block.split("\n"));
+    for (const line of lines.filter((each) => /^(npx )?ambit /.test(each))) await parseCommandLine(line);
+  });
+
+  test("its links lead to files and headings that exist", () => {
+    const links = [
+      ...textOf(page)
+        .replace(/^```.*?^```/gms, "")
+        .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
+    ];
+    const anchorsOf = (file) =>
+      [...textOf(file).matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, "")
+          .replaceAll(" ", "-"),
+      );
+    const broken = links.filter(([, path, anchor]) => {
+      const file = path ? join(dirname(page), path) : page;
+      return !existsSync(join(REPOSITORY, file)) || (anchor && !anchorsOf(file).includes(anchor));
+    });
+    expect(broken.map(([link]) => link)).toEqual([]);
+  });
+});
+
+test("the README links to every page", () => {
+  expect(markdownIn("docs").filter((page) => !textOf("README.md").includes(`(${page})`))).toEqual([]);
+});
+
+test.each(Object.keys(COMMANDS))("the help of %s has examples that parse", async (name) => {
+  const { examples } = await loadCommand(name);
+  expect(examples.length).toBeGreaterThan(0);
+  for (const example of examples) await parseCommandLine(example.replace(/\)$/, ""));
+});
