@@ -86,7 +86,7 @@ export class Namespaces {
 
   /** Those of `marks` that some process there shows among its mounts. */
   present(marks: readonly string[]): string[] {
-    const mounts = this.#occupants().map((pid) => processFile(this.pid, `root/proc/${pid}/mountinfo`));
+    const mounts = this.#mountsOfOccupants();
     return marks.filter((mark) => mounts.some((each) => each.includes(mark)));
   }
 
@@ -104,7 +104,8 @@ export class Namespaces {
    * parent and shows no wanted mark may have shed its mark, and goes too.
    */
   async killLeftovers(mark: string, isWanted: (mounts: string) => boolean): Promise<void> {
-    if (!this.isOccupied) return;
+    // Looking through all of the machine's processes takes longer than a short command.
+    if (this.#mountsOfOccupants().every(isWanted)) return;
     const isLeftover = ({ pid, parent }: Process): boolean => {
       const mounts = processFile(pid, "mountinfo");
       return (parent === this.pid || mounts.includes(mark)) && !isWanted(mounts);
@@ -112,6 +113,10 @@ export class Namespaces {
     // Only processes in a process namespace below this one's can be the call's.
     const isNested = ({ pid }: Process): boolean => /^NSpid:\s+\d+\s+\d+/m.test(processFile(pid, "status"));
     await killAll((processes) => processes.filter((each) => isNested(each) && isLeftover(each)).map(({ pid }) => pid));
+  }
+
+  #mountsOfOccupants(): string[] {
+    return this.#occupants().map((pid) => processFile(this.pid, `root/proc/${pid}/mountinfo`));
   }
 
   #occupants(): number[] {
