@@ -14,13 +14,19 @@ const openFolder = (stateFolder: string): string => join(stateFolder, "stages/op
 export function markOpen(stateFolder: string, id: string, folder: string): () => void {
   const file = join(openFolder(stateFolder), id);
   let lock: FileLock | undefined = new FileLock(file);
-  lock.take();
-  writeFileSync(lock.descriptor, folder);
-  return () => {
+  const unmark = (): void => {
     rmSync(file, { force: true });
     lock?.close();
     lock = undefined;
   };
+  try {
+    lock.take();
+    writeFileSync(lock.descriptor, folder);
+    return unmark;
+  } catch (error) {
+    unmark();
+    throw error;
+  }
 }
 
 /** Removes the stages of processes that were killed before they had applied or held them. */

@@ -48,6 +48,7 @@ export async function openStage(stateFolder: string, { project, roots, decision 
   const git = gitUseOf(decision?.effects ?? []);
   const endTurn = git.writes ? await takeGitTurn(stateFolder, project) : () => {};
   let unmark: (() => void) | undefined;
+  let folder: string | undefined;
   const close = (): void => {
     unmark?.();
     endTurn();
@@ -56,14 +57,15 @@ export async function openStage(stateFolder: string, { project, roots, decision 
     await recoverStages(stateFolder, project);
     clearAbandoned(stateFolder);
     const id = newRecordId();
-    const folder = makeFolder(stateFolder, id, roots);
+    folder = makeFolder(stateFolder, id, roots);
     unmark = markOpen(stateFolder, id, folder);
-    const layers = roots.map((root, index) => makeLayer(root, join(folder, String(index))));
+    const layers = roots.map((root, index) => makeLayer(root, `${folder}/${index}`));
     const started = statSync(folder).ctimeMs;
     if (git.writes) noteIndex(project, folder);
     return { id, project, folder, layers, started, git, close };
   } catch (error) {
     close();
+    if (folder) removeTree(folder);
     throw error;
   }
 }
