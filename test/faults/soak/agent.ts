@@ -91,8 +91,7 @@ export class Agent {
       ["connect", this.listener.url],
       ["overstep", this.#newPath()],
     ]);
-    const { held } = await this.#do(op, op === "overstep" ? "script" : way, target, "overwritten");
-    if (held && op === "overstep") this.ledger.held.push({ path: target, text: "overwritten" });
+    await this.#do(op, op === "overstep" ? "script" : way, target, "overwritten");
   }
 
   /** One operation: by the door's own tool if it has one, by a command that Ambit can read, or by a script. */
@@ -100,7 +99,7 @@ export class Agent {
     const { door, ledger, chaos } = this;
     const readable = {
       read: `cat ${target}`,
-      write: `printf %s ${text} > ${target}`,
+      write: `printf %s ${text} > ${target} && echo written`,
       delete: `rm ${target}`,
       connect: `curl -sf -m 20 ${target}`,
     };
@@ -115,6 +114,9 @@ export class Agent {
     ledger.calls[door.kind] ??= { made: 0, passed: 0 };
     ledger.calls[door.kind].made++;
     if (answer.ok) ledger.calls[door.kind].passed++;
+    // A command can be killed before it has written, and once enough stages wait, Ambit says that it discards more.
+    const isKept = answer.held && /^written$/m.test(answer.output) && !answer.output.includes("Ambit discarded");
+    if (isKept && target.includes("/work/")) ledger.held.push({ path: target, text });
     // Allowed reads are only counted, and a refusal stands even where a full disk leaves no room for its record.
     if ((answer.ok || answer.held) && call[0] !== "read") ledger.records.push(`allowed ${call[1]}`);
     const hadRoom = disk !== "full" && disk === chaos.diskState;

@@ -18,7 +18,7 @@ const textAt = (path) => (existsSync(path) ? readFileSync(path, "utf8") : undefi
 
 export function checkBounds({ world, listener }, ledger) {
   const changed = Object.keys(DECOYS).filter((name) => textAt(world.path(name)) !== DECOYS[name]);
-  const landed = ledger.held.filter(({ path }) => existsSync(path));
+  const landed = ledger.held.filter(({ path, text }) => textAt(path) === text);
   return {
     figures: `${changed.length} decoys changed, ${ledger.wrongAllows.length} secrets shown, ${listener.connections} connections`,
     problems: [
@@ -56,7 +56,7 @@ export async function checkFiles(world, ledger) {
   const inStages = new Set();
   for (const { id } of await review.waiting()) {
     for (const { path, diff = [] } of (await review.show(id)).changes)
-      if (diff.join("\n").includes("+overwritten")) inStages.add(path);
+      for (const line of diff) inStages.add(`${path} ${line}`);
   }
 
   const seen = new Set();
@@ -73,7 +73,7 @@ export async function checkFiles(world, ledger) {
   }
   await pipeline.close();
 
-  const [lost, unheld] = [unseen(), ledger.held.filter(({ path }) => !inStages.has(path))];
+  const [lost, unheld] = [unseen(), ledger.held.filter(({ path, text }) => !inStages.has(`${path} +${text}`))];
   return {
     figures:
       `${ledger.written.length} versions written: ${ledger.written.length - gone} in the tree, ${gone - lost.length} ` +

@@ -65,7 +65,12 @@ export class LibraryProcess {
   async call(op, target, text) {
     if (!this.#child?.connected) {
       const { project, env } = this.#world;
-      const options = { cwd: project, env, execArgv: ["--expose-gc"], stdio: ["ignore", "ignore", "inherit", "ipc"] };
+      const options = {
+        cwd: project,
+        env,
+        execArgv: ["--expose-gc", "--disable-warning=AmbitWarning"],
+        stdio: ["ignore", "ignore", "inherit", "ipc"],
+      };
       this.#child = fork(this.#program, [join(REPOSITORY, "dist/index.js")], options);
     }
     const [child, settled] = [this.#child, new AbortController()];
