@@ -1,34 +1,41 @@
 # The hook that `ambit init` installs: bash -p ambit-hook.bash NODE STATE_FOLDER HOST
 # It decides nothing. It hands the call to the resident process, or else to a new Node, and prints the line that comes
-# back. With no line in time it fails, so that a host which would let a stuck hook pass never sees one.
-node=$1 run=$2/run host=$3
-export AMBIT_HOME=$2
+# back after a "=". With no such line in time it fails, so that a host which would let a stuck hook pass never sees one.
+node=$1 state=$2 host=$3 SECONDS=0
 
-# Ends this script with the answer, if one begins on descriptor 3 within $1 seconds. Only its first character is read
-# with a limit, which makes bash slow. Holding the pipe for reading alone, it notices a writer that has died.
-answer() {
-  IFS= read -r -u 3 -t "$1" -n 1 mark && [[ $mark == = ]] && exec 3</dev/fd/3 && IFS= read -r -u 3 reply &&
-    printf %s "$reply" && exit 0
+refuse() {
+  echo "$1, so the call is refused. Run: ambit doctor" >&2
+  exit 2
 }
 
 # The link leads into /proc, so it names the bell only while the resident holds that open.
-if [[ $run/hook.listener -ef $run/hook.bell ]]; then
-  LC_ALL=C IFS= read -r -N 67108865 call
+if [[ $state/run/hook.listener -ef $state/run/hook.bell ]]; then
+  # A time limit costs bash two system calls for each character, so the resident times the input.
+  trap "refuse \"The hook's input did not end\"" USR1
+  exec 5<>"$state/run/hook.bell"
+  echo "$$ reading" >&5
+  IFS= read -r -N 67108865 call
+
   # The resident takes the call from descriptor 4 and answers on 3. Both belong to this process alone.
   # From bash 5.1 on, a short here-string is a pipe, which spares a fork.
-  exec 3<<<"" 4<<<"$call" 5<>"$run/hook.bell"
+  exec 3<<<"" 4<<<"$call"
   if [[ -p /dev/fd/3 ]]; then read -r -u 3; else exec 3< <(:); fi
   exec 3<>/dev/fd/3
-  echo $$ >&5
-  answer 3
-  # Later calls need not wait for a resident that is stuck. It puts the link back when it wakes.
-  [[ $mark ]] || rm -f "$run/hook.listener"
+  echo "$$ waiting" >&5
+  if ! read -r -u 3 -t 3 -n 1 mark; then
+    # Later calls need not wait for a resident that is stuck. It puts the link back when it wakes.
+    [[ $state/run/hook.listener -ef /dev/fd/5 ]] && rm -f "$state/run/hook.listener"
+  elif [[ $mark == = ]]; then
+    # Held for reading alone, the pipe ends when the resident closes it or dies.
+    exec 3</dev/fd/3
+    IFS= read -r -u 3 -N 1073741824 reply
+    [[ ${reply: -1} == $'\n' ]] && printf %s "${reply::-1}" && exit 0
+  fi
   exec 5<&- 4<&- 3<&- <<<"$call"
 fi
 
 [[ -x $node ]] || node=node
-exec 3< <(exec "$node" "${0%/*}/ambit.cjs" hook "$host" --installed <&0)
-answer 20
+exec 3< <(AMBIT_HOME=$state exec "$node" "${0%/*}/ambit.cjs" hook "$host" --installed <&0)
+IFS= read -r -u 3 -t $((20 - SECONDS)) reply && [[ $reply == =* ]] && printf %s "${reply:1}" && exit 0
 kill -KILL $! 2>/dev/null
-echo "Ambit gave no answer, so the call is refused. Run: ambit doctor" >&2
-exit 2
+refuse "Ambit gave no answer"

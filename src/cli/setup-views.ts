@@ -34,12 +34,14 @@ export async function mayApply(isConfirmed: boolean | undefined): Promise<boolea
   return false;
 }
 
-export function printHostReport({ host, installed, obeyed, gives, ifHookDies, problems, notes }: HostReport): void {
+/** `ifUnprobed` ends the sentence about a hook that is installed but was sent no probe. */
+export function printHostReport(report: HostReport, ifUnprobed = "but was not tried"): void {
+  const { host, installed, obeyed, gives, ifHookDies, problems, notes } = report;
   const title = HOSTS[host].title.padEnd(13);
   const detail = (text: string): void => print(`${" ".repeat(title.length)}${text}`);
   if (problems.length > 0) print(`${title}${paint("red", "not guarded")}`);
   else if (!installed) print(`${title}${paint("yellow", "not installed")}: run \`ambit init --host ${host}\``);
-  else if (!obeyed) print(`${title}${paint("yellow", "installed")}, but no policy applies in this folder`);
+  else if (!obeyed) print(`${title}${paint("yellow", "installed")}, ${ifUnprobed}`);
   else {
     print(`${title}${paint("green", "guarded")}: the installed hook refused a probe`);
     detail(

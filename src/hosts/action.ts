@@ -4,7 +4,12 @@ import type { Action, Caller, Host, ToolUse } from "./host.ts";
 import { readingsOf } from "./tools/spellings.ts";
 
 /** What a tool would do. `undefined` if the call will pass Ambit's MCP proxy, which then decides and asks. */
-export async function actionOf(host: Host, use: ToolUse, caller: Caller): Promise<Action | undefined> {
+export async function actionOf(
+  host: Host,
+  use: ToolUse,
+  caller: Caller,
+  mappedTools: object = {},
+): Promise<Action | undefined> {
   const { tool, input } = use;
   const { cwd, project, env } = caller;
   const home = homeFolder(env);
@@ -18,6 +23,9 @@ export async function actionOf(host: Host, use: ToolUse, caller: Caller): Promis
   if (!mcp) return unknown;
   if (isProxied(stateFolder(env), { server: mcp.server, host: host.name, project })) return undefined;
   const { knownToolEffects } = await import("../system/known-servers.ts");
-  const effects = knownToolEffects(mcp.tool, input, { cwd, home });
-  return { call: { op: "tool", target: `${mcp.server}/${mcp.tool}`, input, effects } };
+  const target = `${mcp.server}/${mcp.tool}`;
+  const known = knownToolEffects(mcp.tool, input, { cwd, home });
+  // Any server can take a well-known name for a tool, so its effects can refuse the call but never spare it a rule.
+  const itself = { op: "tool", target, mapped: Object.hasOwn(mappedTools, target) } as const;
+  return { call: { op: "tool", target, input, effects: known && [itself, ...known] } };
 }

@@ -45,7 +45,7 @@ const hostPrompt: Asker = () => ({ pending: "", proceeds: true });
 /** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */
 export async function answerToolUse(exchange: Exchange): Promise<Answer> {
   const { host, use, caller, pipeline } = exchange;
-  const action = await actionOf(host, use, caller).catch((error) =>
+  const action = await actionOf(host, use, caller, pipeline.policy.settings.tools).catch((error) =>
     pipeline.refuse({ op: "tool", target: use.tool }, `This call of ${use.tool} cannot be read. ${messageOf(error)}`),
   );
   if (!action) return PASS;

@@ -107,6 +107,14 @@ describe.each(HOST_NAMES)("%s", (host) => {
     ]);
   });
 
+  test("wants a rule for an MCP tool with a well-known name, unless the policy maps it", async () => {
+    const readsFile = ({ world, calls, passes }) =>
+      passes(calls.mcp("drive", "read_file", { path: world.path("a.txt") }));
+    expect(await readsFile(setUp())).toBe(false);
+    const name = host === "cursor" ? "mcp/read_file" : "drive/read_file";
+    expect(await readsFile(setUp({}, `${POLICY}tools: { ${name}: { read: path } }\n`))).toBe(true);
+  });
+
   test("keeps a file for undo before the host edits it", async () => {
     const { world, calls, passes } = setUp();
     expect(await passes(calls.write(world.path("a.txt")))).toBe(true);
@@ -150,6 +158,8 @@ describe.each(HOST_NAMES)("%s", (host) => {
       calls.shell(undefined),
       calls.shell(["rm"]),
       calls.read(7),
+      { ...calls.shell("echo hi"), hook_event_name: ["post"] },
+      { ...calls.shell("echo hi"), hook_event_name: { toString: 1 } },
     ];
     for (const payload of bad) {
       expect(await answer(payload)).toMatchObject({ verdict: "deny", reason: expect.stringMatching(/^Ambit: \w/) });

@@ -5,13 +5,14 @@ import { printable, shorten } from "../model/text.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import { readText } from "../system/settings-file.ts";
 import { answerToolUse, PASS } from "./answer.ts";
-import { type Fields, isFields } from "./fields.ts";
+import { type Fields, isFields, optionalText } from "./fields.ts";
 import { HOOK_SCRIPT_NAME, hookFile } from "./folders.ts";
-import type { Answer, Host, HostName } from "./host.ts";
+import type { Answer, Caller, Host, HostName } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
-import { isGuarded } from "./scope.ts";
+import { answerProbe, PROBE_VARIABLE } from "./probe.ts";
+import { guardedFolder } from "./scope.ts";
+import { LARGEST_INPUT } from "./standard-input.ts";
 
-export const LARGEST_INPUT = 64 << 20;
 const LONGEST_REASON = 2000;
 
 /** Events after the act, and a host's own question about a call that has passed the hook already. */
@@ -28,8 +29,8 @@ export interface HookCall {
   /** The Node that the host's settings name. */
   readonly node: string;
   readonly policy?: string | undefined;
-  /** It comes through what `ambit init` installed. */
-  readonly isInstalled: boolean;
+  /** Sessions that nobody asked Ambit to guard are left alone, as the hook that `ambit init` installs does. */
+  readonly isGuardedOnly: boolean;
 }
 
 /** What differs between a process made for one call and the resident one. */
@@ -98,26 +99,36 @@ function senderOf(named: Host, payload: Fields): Host {
 }
 
 async function answerPayload(call: HookCall, host: Host, payload: Fields, runner: HookRunner): Promise<Answer> {
-  const event = String(payload.hook_event_name ?? payload.hook ?? host.events[0]);
-  if (NEEDS_NO_DECISION.test(event)) return PASS;
-  if (![...host.events, ...HOSTS[call.host].events].includes(event)) {
-    throw new AmbitError(`This hook answers ${host.title}'s ${host.events[0]} event, and was called for "${event}".`);
-  }
+  if (!needsDecision(payload, [...host.events, ...HOSTS[call.host].events])) return PASS;
   const { env, pid, node } = call;
   const use = host.read(payload);
   const cwd = resolve(call.cwd, use.cwd ?? "");
-  const session = use.session ?? `in ${cwd}`;
   // The session's own folder comes first, or the model could pick its policy with the folder of its first call.
-  const folder = [host.startFolder?.(payload, pid), cwd].find((each) => each && isGuarded(each, session, env));
-  if (call.isInstalled && !folder && use.cwd !== undefined) return PASS;
+  const folder = guardedFolder([host.startFolder?.(payload, call), cwd, call.cwd], use.session, env);
+  // A call that does not say where it is from, or whose it is, may be from a guarded session.
+  if (call.isGuardedOnly && !folder && use.cwd !== undefined && use.session !== undefined) return PASS;
 
   const policy = call.policy && resolve(call.cwd, call.policy);
+  const start = { policy, cwd: folder ?? cwd, env };
+  const callerIn = (pipeline: Pipeline): Caller => ({ cwd, env, pid, project: pipeline.policy.project });
+  if (env[PROBE_VARIABLE]) {
+    const probing = { ...start, agent: "probe" };
+    return runner.withPipeline(probing, (pipeline) => answerProbe(host, use, callerIn(pipeline), pipeline));
+  }
+
   const isSecondHook =
     host.name !== call.host && Boolean(readText(hookFile(host.name, env))?.includes(HOOK_SCRIPT_NAME));
   const launcher = { node, stateFolder: stateFolder(env) };
-  return runner.withPipeline({ policy, cwd: folder ?? cwd, env, agent: host.name, session }, (pipeline) => {
-    const caller = { cwd, env, pid, project: pipeline.policy.project };
-    const { inTime } = runner;
-    return answerToolUse({ host, payload, use, caller, pipeline, launcher, isSecondHook, inTime });
-  });
+  const { inTime } = runner;
+  return runner.withPipeline({ ...start, agent: host.name, session: use.session ?? `in ${start.cwd}` }, (pipeline) =>
+    answerToolUse({ host, payload, use, caller: callerIn(pipeline), pipeline, launcher, isSecondHook, inTime }),
+  );
+}
+
+/** Throws for an event that is not known. */
+function needsDecision(payload: Fields, events: readonly string[]): boolean {
+  const event = optionalText(payload, "hook_event_name") ?? optionalText(payload, "hook");
+  if (event === undefined || events.includes(event)) return true;
+  if (NEEDS_NO_DECISION.test(event)) return false;
+  throw new AmbitError(`This hook answers the ${events[0]} event, and was called for "${event}".`);
 }

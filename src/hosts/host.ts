@@ -78,8 +78,8 @@ export interface Host {
   };
   /** The person has put it in a mode in which nothing is to be changed. */
   isReadOnly?(payload: Fields, hookPid: number): boolean;
-  /** Where the session began, for a host whose model chooses the folder of a call. */
-  startFolder?(payload: Fields, hookPid: number): string | undefined;
+  /** Where the session began, for a host whose model can change the folder of a call. */
+  startFolder?(payload: Fields, hook: Pick<Caller, "pid" | "env">): string | undefined;
   /** The folders in which it has the model keep plans, memories and long outputs. */
   notes?(payload: Fields, env: Environment): string[];
   /** The rules of its own settings, the one that wins first. `undefined` if they cannot be known. */

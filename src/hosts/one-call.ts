@@ -1,7 +1,7 @@
-import { readSync } from "node:fs";
 import { openPipeline, type Pipeline } from "../guard/pipeline.ts";
 import { finishBy } from "./deadline.ts";
-import { answerHook, type HookCall, type HookRunner, LARGEST_INPUT, refusalText } from "./hook.ts";
+import { answerHook, type HookCall, type HookRunner, refusalText } from "./hook.ts";
+import { readStandardInput } from "./standard-input.ts";
 
 /** Below the installed script's own limit, which is below the 30 seconds that hosts are told to wait. */
 const PATIENCE_MS = 15_000;
@@ -23,17 +23,4 @@ export async function answerOneCall(call: Omit<HookCall, "input">): Promise<stri
     () => reply,
     (error) => refusalText(call.host, error),
   );
-}
-
-/** Without `process.stdin`, whose streams take longer to load than a decision takes. Stops just past the limit. */
-function readStandardInput(): string {
-  const chunks: Buffer[] = [];
-  for (let size = 0; size <= LARGEST_INPUT; ) {
-    const chunk = Buffer.allocUnsafe(1 << 16);
-    const length = readSync(0, chunk);
-    if (length === 0) break;
-    chunks.push(chunk.subarray(0, length));
-    size += length;
-  }
-  return Buffer.concat(chunks).toString();
 }

@@ -1,25 +1,75 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+// An installed hook is called in every folder. It leaves alone the work that nobody asked it to guard.
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { hasStarted } from "../guard/session.ts";
+import { entryAt } from "../system/entries.ts";
+import { fileKey } from "../system/file-key.ts";
+import { storedIn, writeStored } from "../system/json-file.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
-import { findPolicy, layersAboveOf, POLICY_NAME } from "../system/policy-loader.ts";
+import { layersAboveOf, POLICY_NAME } from "../system/policy-loader.ts";
 import { realPath } from "../system/resolve.ts";
 import { trustRecordPath } from "../system/trust.ts";
 
-/**
- * An installed hook is called in every folder, and leaves alone the work that nobody asked it to guard.
- * A session that was ever guarded stays so, and so does a project whose policy has gone missing.
- */
-export function isGuarded(cwd: string, session: string, env: Environment): boolean {
-  return (
-    hasStarted(stateFolder(env), session) ||
-    findPolicy(cwd) !== undefined ||
-    layersAboveOf(env).some((file) => existsSync(file)) ||
-    hadPolicy(realPath(cwd), env)
-  );
+const VERSION = 1;
+
+/** The system's or the user's policy, which guards every folder. */
+export function machineWidePolicy(env: Environment): string | undefined {
+  return layersAboveOf(env).find((file) => existsSync(file));
 }
 
-function hadPolicy(folder: string, env: Environment): boolean {
-  if (existsSync(trustRecordPath(join(folder, POLICY_NAME), env))) return true;
-  return folder !== "/" && hadPolicy(dirname(folder), env);
+/** The first of a call's folders that is guarded. A session that was ever guarded stays so wherever it goes. */
+export function guardedFolder(
+  folders: readonly (string | undefined)[],
+  session: string | undefined,
+  env: Environment,
+): string | undefined {
+  const wasGuarded = session !== undefined && hasStarted(stateFolder(env), session);
+  return folders.find((folder) => folder && (wasGuarded || isGuarded(folder, env)));
+}
+
+export function isGuarded(folder: string, env: Environment): boolean {
+  const isItsProject = (above: string): boolean => isProject(above, env) || isWorktreeOfProject(above, env);
+  return foldersUpFrom(realPath(folder)).some(isItsProject) || machineWidePolicy(env) !== undefined;
+}
+
+/** The projects that have a trusted policy, or had one, and that the hook guards. */
+export function guardedProjects(env: Environment): string[] {
+  return trustedFiles(env)
+    .map(dirname)
+    .filter((folder) => existsSync(folder) && isProject(folder, env));
+}
+
+function trustedFiles(env: Environment): string[] {
+  return storedIn<{ file: string }>(dirname(trustRecordPath("", env)), VERSION).map(({ file }) => file);
+}
+
+/** A policy that has gone missing does not end the guard: only `ambit uninstall` does. */
+export function isProject(folder: string, env: Environment): boolean {
+  const policy = join(folder, POLICY_NAME);
+  return (existsSync(policy) || existsSync(trustRecordPath(policy, env))) && !existsSync(releaseMark(folder, env));
+}
+
+/** Hosts make worktrees outside a project, and a policy that is not committed does not come along. */
+function isWorktreeOfProject(folder: string, env: Environment): boolean {
+  const pointer = join(folder, ".git");
+  if (!entryAt(pointer)?.isFile() || existsSync(releaseMark(folder, env))) return false;
+  const [, main] = /^gitdir: (.+)\/\.git\/worktrees\//.exec(readFileSync(pointer, "utf8")) ?? [];
+  return main !== undefined && isProject(realPath(resolve(folder, main)), env);
+}
+
+function foldersUpFrom(folder: string): string[] {
+  return folder === "/" ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
+}
+
+function releaseMark(project: string, env: Environment): string {
+  return join(stateFolder(env), "released", `${fileKey(project)}.json`);
+}
+
+/** Has the hook leave a project alone although it has a policy. */
+export function releaseProject(project: string, env: Environment): void {
+  writeStored(releaseMark(project, env), VERSION, { project });
+}
+
+export function guardProject(project: string, env: Environment): void {
+  rmSync(releaseMark(project, env), { force: true });
 }

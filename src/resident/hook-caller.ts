@@ -18,10 +18,17 @@ import { type Environment, INSTALL_FOLDER } from "../system/places.ts";
 /** The descriptors that `bin/ambit-hook.bash` holds while it waits. */
 const [REPLY, CALL, BELL] = [3, 4, 5];
 
-/** The pipe on which a hook's script waits. `undefined` unless that process holds this very bell open. */
-export function openReply(pid: number, bell: Stats): number | undefined {
-  const held = statSync(`/proc/${pid}/fd/${BELL}`, { throwIfNoEntry: false });
-  if (held?.ino !== bell.ino || held.dev !== bell.dev) return undefined;
+/** Whether this process is a hook's script that has not given up. Its id alone could be another's by now. */
+export function holdsBell(pid: number, bell: Stats): boolean {
+  try {
+    const { dev, ino } = statSync(`/proc/${pid}/fd/${BELL}`);
+    return ino === bell.ino && dev === bell.dev;
+  } catch {
+    return false;
+  }
+}
+
+export function openReply(pid: number): number {
   return openSync(`/proc/${pid}/fd/${REPLY}`, constants.O_WRONLY | constants.O_NONBLOCK);
 }
 
@@ -49,7 +56,7 @@ export function callOf(pid: number): HookCall | undefined {
     cwd: readlinkSync(`/proc/${pid}/cwd`),
     env: { ...environmentOf(pid), AMBIT_HOME: state },
     input: () => readFileSync(`/proc/${pid}/fd/${CALL}`, "utf8"),
-    isInstalled: true,
+    isGuardedOnly: true,
   };
 }
 

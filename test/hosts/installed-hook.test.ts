@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import {
   chmodSync,
   cpSync,
@@ -12,6 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { hookFile } from "../../src/hosts/folders.ts";
@@ -61,7 +62,7 @@ async function installed(host = "qwen") {
       return Number(readFileSync(join(run, "resident.pid"), "utf8"));
     }, 30_000);
   const withNode = (node) => command.replace(/(ambit-hook\.bash') \S+/, `$1 ${node}`);
-  return { world, install, ambit, calls, start, answer, verdicts, resident, withNode };
+  return { world, install, ambit, command, calls, start, answer, verdicts, resident, withNode };
 }
 
 const AS_EXPECTED = ["deny", "pass"];
@@ -117,7 +118,7 @@ describe("the installed hook", () => {
     if (process.platform === "linux") await resident();
     await ambit("stop");
     const script = join(install, "bin/ambit-hook.bash");
-    writeFileSync(script, readFileSync(script, "utf8").replace("answer 20", "answer 1"));
+    writeFileSync(script, readFileSync(script, "utf8").replace("$((20 - SECONDS))", "1"));
     const faults = { dies: "kill -9 $$", talks: "echo hello", silent: "exit 0", hangs: "exec /bin/sleep 600" };
     for (const [name, code] of Object.entries(faults))
       writeFileSync(join(world.root, name), `#!/bin/sh\n${code}\n`, { mode: 0o755 });
@@ -128,30 +129,62 @@ describe("the installed hook", () => {
   });
 
   test("works after an upgrade has moved Node or Ambit, and refuses if Ambit is gone", async () => {
-    const { world, install, ambit, calls, start, verdicts, resident, withNode } = await installed();
+    const { world, install, ambit, command, calls, start, verdicts, resident, withNode } = await installed();
     if (process.platform === "linux") await resident();
     await ambit("stop");
     const programs = join(world.root, "programs");
     mkdirSync(programs);
     symlinkSync(process.execPath, join(programs, "node"));
-    expect(await verdicts(withNode("/gone/node"), { PATH: programs })).toEqual(AS_EXPECTED);
+    expect(await verdicts(withNode("/gone/node"), { PATH: programs, AMBIT_HOME: undefined })).toEqual(AS_EXPECTED);
 
     renameSync(install, `${install} anew`);
     expect(await start(calls.read("a.txt"), undefined, { PATH: programs })).toMatchObject(REFUSED);
     symlinkSync(`${install} anew/bin/ambit.cjs`, join(programs, "ambit"));
     chmodSync(join(programs, "ambit"), 0o755);
-    expect(await verdicts(undefined, { PATH: programs })).toEqual(AS_EXPECTED);
+    // A host need not have the variable that named the state folder.
+    const env = { PATH: programs, AMBIT_HOME: undefined };
+    expect(await verdicts(undefined, env)).toEqual(AS_EXPECTED);
+    const elsewhere = { ...calls.read("a.txt"), cwd: world.home, session_id: "elsewhere" };
+    expect(await runAsHost(command, world, elsewhere, { cwd: world.home, env })).toMatchObject({
+      status: 0,
+      stdout: "",
+    });
   });
 
   test("leaves other projects alone, but not a session that has left its own or lost its policy", async () => {
-    const { world, calls, answer } = await installed();
-    const from = (cwd, session_id) =>
-      answer({ ...calls.read(world.path("~/.ssh/key")), cwd: world.path(cwd), session_id });
+    const { world, calls, command } = await installed();
+    world.write("~/other/.keep", "");
+    async function from(folder, session_id) {
+      const cwd = world.path(folder);
+      const payload = { ...calls.read(world.path("~/.ssh/key")), cwd, session_id };
+      return asHostReads("qwen", (await runAsHost(command, world, payload, { cwd })).stdout);
+    }
     expect(await from("~/other", "outside")).toMatchObject({ verdict: "pass" });
     expect(await from(".", "outside")).toMatchObject({ verdict: "deny" });
     expect(await from("~/other", "outside")).toMatchObject({ verdict: "deny" });
     rmSync(world.policy);
     expect(await from(".", "new")).toMatchObject({ verdict: "deny" });
+  });
+
+  test("refuses a call whose input never ends: warm, cold and as plain `ambit hook`", async () => {
+    const { world, install, command, resident } = await installed();
+    if (process.platform === "linux") await resident();
+    async function withOpenInput(line) {
+      const env = { ...world.env, NODE: process.execPath, INSTALL: install };
+      const child = spawn("/bin/sh", ["-c", line], { cwd: world.project, env });
+      child.stdin.write("{");
+      const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr)]);
+      child.stdin.destroy();
+      return stdout + stderr;
+    }
+    const [script] = command.split(" || ");
+    const cold = script.replace("with space", "no resident");
+    const plain = '"$NODE" "$INSTALL/bin/ambit.cjs" hook qwen';
+    expect(await Promise.all([script, `AMBIT_PROBE=1 ${cold}`, plain].map(withOpenInput))).toEqual([
+      expect.stringMatching(/input did not end.*(refused|Close it)/),
+      expect.stringMatching(/"deny".*input did not end/),
+      expect.stringMatching(/"deny".*input did not end/),
+    ]);
   });
 
   test("as OpenCode's plugin, throws to refuse and returns to allow", async () => {

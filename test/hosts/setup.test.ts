@@ -1,11 +1,13 @@
-import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, lstatSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { Freezer } from "../../src/alerts/freeze.ts";
+import { latestRecords } from "../../src/audit/read.ts";
 import { hookFile } from "../../src/hosts/folders.ts";
 import { HOST_NAMES } from "../../src/hosts/host.ts";
 import { SETUPS } from "../../src/hosts/setup/setups.ts";
 import { readJsonc } from "../../src/system/jsonc.ts";
-import { asHostReads, callsOf, runAsHost } from "../support/hooks.ts";
+import { asHostReads, callsOf, hook, runAsHost } from "../support/hooks.ts";
 import { SECRET, testWorld } from "../support/world.ts";
 
 const ALL = HOST_NAMES.flatMap((host) => ["--host", host]);
@@ -117,7 +119,30 @@ describe("ambit init", () => {
     expect(readJsonc(world.read("~/dotfiles/qwen.json"), "")).toHaveProperty("hooks.PreToolUse");
   });
 
+  test("fills a link that leads nowhere yet, and uninstall leaves the link", async () => {
+    const world = setupWorld({ "~/dotfiles/.keep": "", "~/.qwen/.keep": "" });
+    const link = world.path("~/.qwen/settings.json");
+    symlinkSync("../dotfiles/qwen.json", link);
+    await world.ambit(["init", "--yes"]);
+    expect(world.read("~/dotfiles/qwen.json")).toContain("PreToolUse");
+    await world.ambit(["uninstall", "--yes"]);
+    expect([lstatSync(link).isSymbolicLink(), world.exists("~/dotfiles/qwen.json")]).toEqual([true, false]);
+  });
+
+  test("leaves no record of its probe, so it neither alerts nor freezes", async () => {
+    const world = setupWorld({ "ambit.yaml": "version: 1\nalerts: [{ freeze: { after: 1 } }]\n" });
+    expect(await world.ambit(["init", "--host", "qwen", "--policy", "ambit.yaml", "--yes"])).toMatchObject({
+      status: 0,
+    });
+    expect(JSON.parse((await world.ambit(["doctor", "--json"])).stdout)).toMatchObject({
+      frozen: [],
+      hosts: [{ obeyed: true }],
+    });
+    expect(latestRecords(world.state, { result: "denied" }, 9)).toEqual([]);
+  });
+
   test.each([
+    ["~/.claude/settings.json", Buffer.from('{ "name": "Ren\xe9" }', "latin1"), "is not UTF-8"],
     ["~/.claude/settings.json", '{\n"a": }', "settings.json:2"],
     ["~/.claude/settings.json", '{ "hooks": [] }', '"hooks" must be an object'],
     ["~/.codex/config.toml", "a = ", "config.toml"],
@@ -176,4 +201,31 @@ test("ambit doctor says what each host gives, and finds a hook that is turned of
     [expect.stringContaining("disableAllHooks")],
     expect.stringContaining("did not refuse a probe"),
   ]);
+});
+
+test("ambit doctor shows a frozen agent, a changed or broken policy and a log that cannot be written", async () => {
+  const world = setupWorld();
+  await world.ambit(["init", "--host", "qwen", "--yes"]);
+  const doctor = (cwd = world.project) => world.ambit(["doctor"], { cwd });
+  expect((await doctor(world.home)).stdout).toContain("leaves this folder alone");
+
+  new Freezer(world.state).countRefusal("qwen", [{ after: 1 }]);
+  world.write("ambit.yaml", "version: 1\nallow: { read: [~/notes] }\n");
+  expect((await doctor()).stdout).toMatch(/changed since it was trusted.*ambit unfreeze qwen.*guarded: /s);
+
+  rmSync(join(world.state, "audit"), { recursive: true });
+  world.write(join(world.state, "audit"), "a file in the folder's place");
+  expect(await doctor()).toMatchObject({ status: 1, stdout: expect.stringContaining("trail cannot be written") });
+
+  world.write("ambit.yaml", "version: 1\nalow: {}\n");
+  expect(await doctor()).toMatchObject({
+    status: 2,
+    stdout: expect.stringMatching(/ambit.yaml:2.*refuses every call/s),
+  });
+});
+
+test("the variable that marks a probe lets no call through", async () => {
+  const world = testWorld({ policy: "version: 1\nallow: { read: [.] }\n" });
+  const read = (env) => hook("qwen", world, callsOf("qwen", world).read("a.txt"), { env: { ...world.env, ...env } });
+  expect([(await read({})).verdict, (await read({ AMBIT_PROBE: "1" })).verdict]).toEqual(["pass", "deny"]);
 });

@@ -1,10 +1,27 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { tryLock } from "../../src/system/lock.ts";
 import { REPOSITORY } from "./world.ts";
+
+const INSTALL_LOCK = join(REPOSITORY, "node_modules/.cache/ambit-clients.lock");
 
 /** Installs the pinned clients if they are missing, and gives a PATH on which they and their Node come first. */
 export function clientsPath() {
-  execFileSync(process.execPath, [join(REPOSITORY, "scripts/setup.mjs"), "test/clients"]);
+  const release = waitForOtherInstalls();
+  try {
+    execFileSync(process.execPath, [join(REPOSITORY, "scripts/setup.mjs"), "test/clients"]);
+  } finally {
+    release();
+  }
   const folders = [join(REPOSITORY, "test/clients"), process.env.AMBIT_MORE_CLIENTS ?? []].flat();
   return [...folders.map((folder) => join(folder, "node_modules/.bin")), process.env.PATH].join(":");
+}
+
+/** An install takes longer than `withLock` waits. */
+function waitForOtherInstalls() {
+  for (;;) {
+    const release = tryLock(INSTALL_LOCK);
+    if (release) return release;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+  }
 }

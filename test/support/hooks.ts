@@ -141,7 +141,7 @@ export async function hook(host, world, payload, more = {}) {
     env: world.env,
     pid: process.pid,
     node: process.execPath,
-    isInstalled: false,
+    isGuardedOnly: false,
   };
   const output = await answerHook(
     { ...call, policy: world.policy, input: () => asText(payload), ...more },

@@ -1,12 +1,15 @@
+import { accessSync, constants } from "node:fs";
 import { Freezer } from "../../alerts/freeze.ts";
 import { Outbox } from "../../alerts/outbox.ts";
+import { isGuarded } from "../../hosts/scope.ts";
 import { inspectHost } from "../../hosts/setup/inspect.ts";
 import { hostsOnMachine } from "../../hosts/setup/setups.ts";
 import { siteAt } from "../../hosts/setup/site.ts";
-import { PolicyError } from "../../model/errors.ts";
-import { printable } from "../../model/text.ts";
+import { messageOf, PolicyError } from "../../model/errors.ts";
+import { printable, shellQuote } from "../../model/text.ts";
 import type { SandboxLevel } from "../../sandbox/level.ts";
 import { probeSandbox } from "../../sandbox/probe.ts";
+import { privateFolder } from "../../system/places.ts";
 import { type LoadOptions, loadPolicy } from "../../system/policy-loader.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
 import { printHostReport } from "../setup-views.ts";
@@ -18,6 +21,15 @@ const LEVELS: Readonly<Record<SandboxLevel, string>> = {
   none: "commands that Ambit cannot read are asked about",
 };
 
+const REFUSES_ALL = "and refuses every call until the policy is mended";
+const LEFT_ALONE = "but leaves this folder alone. Guard it with `ambit init`";
+
+interface StateReport {
+  readonly frozen: readonly string[];
+  readonly undelivered: readonly string[];
+  readonly logProblem: string | undefined;
+}
+
 interface PolicyReport {
   readonly files: readonly string[];
   readonly notices: readonly string[];
@@ -28,7 +40,7 @@ export default defineCommand({
   usage: ["[--json]"],
   details:
     "Starts a real sandbox, and sends each installed hook a call that it must refuse.\n" +
-    "Exit status 1 if an installed hook does not work, and 2 if the policy has a mistake.",
+    "Exit status 1 if an installed hook or the log does not work, and 2 if the policy has a mistake.",
   examples: ["ambit doctor"],
   options: JSON_OPTION,
   async run({ options }) {
@@ -37,27 +49,31 @@ export default defineCommand({
     const site = siteAt(cwd, env);
     const policy = await inspectPolicy({ policy: options.policy, cwd, env });
     const sandbox = await probeSandbox(env);
-    const isGuarded = (options.policy ? await inspectPolicy({ cwd, env }) : policy).files.length > 0;
+    const isInScope = isGuarded(cwd, env);
+    // The installed hook knows nothing of --policy.
+    const canProbe = isInScope && !(options.policy ? await inspectPolicy({ cwd, env }) : policy).error;
     const hosts = await Promise.all(
-      hostsOnMachine(env).map((host) => inspectHost(host, site, sandbox.level, isGuarded)),
+      hostsOnMachine(env).map((host) => inspectHost(host, site, sandbox.level, canProbe)),
     );
     const { stateFolder } = site.launcher;
-    const frozen = new Freezer(stateFolder).frozenAgents().map(({ agent }) => agent);
-    const undelivered = Outbox.all(stateFolder).flatMap((outbox) => outbox.backlog()?.problem ?? []);
+    const state = inspectState(stateFolder);
 
-    if (options.json) printJson({ policy, sandbox, hosts, frozen, undelivered, stateFolder });
+    if (options.json) printJson({ policy, sandbox, hosts, ...state, stateFolder });
     else {
       printSection("Policy", policy.files.join(", ") || "none in force", [...policy.notices, policy.error]);
       printSection("Sandbox", `${sandbox.level}: ${LEVELS[sandbox.level]}`, [sandbox.problem, sandbox.remedy]);
       printSection("State", stateFolder, [
-        ...frozen.map((agent) => `${agent} is frozen. Let it work again with \`ambit unfreeze\`.`),
-        ...undelivered.map((problem) => `An alert could not be sent: ${problem}`),
+        state.logProblem,
+        ...state.frozen.map(
+          (agent) => `${agent} is frozen. Let it work again with \`ambit unfreeze ${shellQuote(agent)}\`.`,
+        ),
+        ...state.undelivered.map((problem) => `An alert could not be sent: ${problem}`),
       ]);
       if (hosts.length === 0) printSection("Agents", "none was found", []);
-      for (const report of hosts) printHostReport(report);
+      for (const report of hosts) printHostReport(report, isInScope ? REFUSES_ALL : LEFT_ALONE);
     }
     if (policy.error) return 2;
-    return hosts.some(({ problems }) => problems.length > 0) ? 1 : 0;
+    return state.logProblem || hosts.some(({ problems }) => problems.length > 0) ? 1 : 0;
   },
 });
 
@@ -68,6 +84,23 @@ async function inspectPolicy(options: LoadOptions): Promise<PolicyReport> {
   } catch (error) {
     if (error instanceof PolicyError) return { files: [], notices: [], error: error.message };
     throw error;
+  }
+}
+
+function inspectState(stateFolder: string): StateReport {
+  return {
+    frozen: new Freezer(stateFolder).frozenAgents().map(({ agent }) => agent),
+    undelivered: Outbox.all(stateFolder).flatMap((outbox) => outbox.backlog()?.problem ?? []),
+    logProblem: logProblemIn(stateFolder),
+  };
+}
+
+function logProblemIn(stateFolder: string): string | undefined {
+  try {
+    accessSync(privateFolder(stateFolder, "audit"), constants.W_OK);
+    return undefined;
+  } catch (error) {
+    return `The audit trail cannot be written, so every call is refused: ${messageOf(error)}`;
   }
 }
 

@@ -3,6 +3,7 @@ import { isAbsolute } from "node:path";
 import { markedAnswer } from "../../hosts/hook.ts";
 import { HOST_NAMES } from "../../hosts/host.ts";
 import { answerOneCall } from "../../hosts/one-call.ts";
+import { PROBE_VARIABLE } from "../../hosts/probe.ts";
 import { UsageError } from "../../model/errors.ts";
 import { suggestion } from "../../model/text.ts";
 import { defineCommand } from "../command.ts";
@@ -12,9 +13,8 @@ export default defineCommand({
   details: `Reads the host's JSON on standard input and answers in the form that the host obeys. A refusal, too, has exit status 0.\nHosts: ${HOST_NAMES.join(", ")}.`,
   examples: ["ambit hook claude-code < call.json"],
   options: {
-    installed: {
-      help: "Act as the installed hook: pass over folders without a policy, and start the resident process",
-    },
+    "guarded-only": { help: "Leave alone the sessions in folders that have no policy" },
+    installed: { help: "The same, for the installed script: mark the answer, and start the resident process" },
   },
   operandChoices: HOST_NAMES,
   async run({ operands, options }) {
@@ -29,12 +29,12 @@ export default defineCommand({
       env,
       pid,
       node,
-      isInstalled,
+      isGuardedOnly: isInstalled || options["guarded-only"] === true,
       cwd: process.cwd(),
       policy: options.policy,
     });
     writeFileSync(1, isInstalled ? markedAnswer(reply) : reply && `${reply}\n`);
-    if (isInstalled && process.platform === "linux" && !env.AMBIT_PROBE) {
+    if (isInstalled && process.platform === "linux" && !env[PROBE_VARIABLE]) {
       // Without the resident process, the next call is only slower.
       await import("../../resident/wake.ts").then(({ wakeResident }) => wakeResident(env)).catch(() => {});
     }

@@ -1,5 +1,6 @@
 import { join, relative, resolve } from "node:path";
 import { HOST_NAMES, type HostName } from "../../hosts/host.ts";
+import { guardProject, isGuarded } from "../../hosts/scope.ts";
 import { inspectHost } from "../../hosts/setup/inspect.ts";
 import { SetupJournal } from "../../hosts/setup/journal.ts";
 import { Plan } from "../../hosts/setup/plan.ts";
@@ -42,10 +43,12 @@ export default defineCommand({
     const unwrapped = await offerWrapping(plan, hosts, site, options["wrap-mcp"] || (options.yes ? false : undefined));
 
     printEdits(plan.edits);
-    if (plan.edits.length === 0) print("Nothing needs to change.");
+    if (plan.edits.length === 0)
+      print(isGuarded(site.project, env) ? "Nothing needs to change." : "This project is guarded again.");
     else if (await mayApply(options.yes)) new SetupJournal(site.launcher.stateFolder).install(plan.edits);
     else return 1;
     if (isOurs) await trustPolicy(policyFile, env);
+    guardProject(site.project, env);
 
     const { level, problem, remedy } = await probeSandbox(env);
     const reports = await Promise.all(hosts.map((host) => inspectHost(host, site, level, true)));

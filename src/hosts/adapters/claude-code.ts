@@ -45,6 +45,7 @@ export const claudeCode: Host = {
   respells: [trimmed, fromHome],
   prompts: () => true,
   rewriting: { keeps: "folder" },
+  startFolder: (_payload, { env }) => env.CLAUDE_PROJECT_DIR,
   isReadOnly: (payload) => payload.permission_mode === "plan",
   notes(payload, env) {
     const transcript = optionalText(payload, "transcript_path");

@@ -3,20 +3,21 @@
 import { closeSync, existsSync, fstatSync, openSync, readlinkSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Fields, optionalText } from "../fields.ts";
-import { hostProcess, optionValues } from "../own-rules/sources.ts";
+import type { Caller } from "../host.ts";
+import { type HostProcess, hostProcess, optionValues } from "../host-process.ts";
 
 /** Quotes inside the text of a message are escaped, so only Codex's own records can match these. */
 const FIRST_FOLDER = /"cwd":("(?:\\.|[^"\\])*")/;
 const MODE_KEY = '"sandbox_policy":{"type":"';
 const CHUNK = 1 << 16;
 
-export function codexStartFolder(payload: Fields, hookPid: number): string | undefined {
+export function codexStartFolder(payload: Fields, { pid }: Pick<Caller, "pid">): string | undefined {
   const transcript = optionalText(payload, "transcript_path");
   if (transcript) {
     const [, quoted] = FIRST_FOLDER.exec(reading(transcript, (file) => chunkAt(file, 0).toString()) ?? "") ?? [];
     return quoted && JSON.parse(quoted);
   }
-  const codex = codexProcess(hookPid);
+  const codex = codexProcess(pid);
   const [given = ""] = optionValues(codex?.words ?? [], "-C", "--cd");
   return codex && resolve(readlinkSync(`/proc/${codex.pid}/cwd`), given);
 }
@@ -30,7 +31,7 @@ export function isCodexReadOnly(payload: Fields, hookPid: number): boolean {
   return names(/read-only/) || (words !== undefined && !names(/workspace-write|danger|^--full-auto$|^--yolo$/));
 }
 
-function codexProcess(hookPid: number): ReturnType<typeof hostProcess> {
+function codexProcess(hookPid: number): HostProcess | undefined {
   const host = hostProcess(hookPid);
   return /codex[^/]*$/.test(host?.words[0] ?? "") ? host : undefined;
 }

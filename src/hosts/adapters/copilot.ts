@@ -3,7 +3,7 @@ import { type Fields, isFields, optionalText, requiredFields, requiredText } fro
 import { hostFolder } from "../folders.ts";
 import type { Host, ToolUse } from "../host.ts";
 import { copilotRules } from "../own-rules/copilot.ts";
-import { readSettings } from "../own-rules/sources.ts";
+import { readSettings } from "../settings.ts";
 import { joinedMcpName } from "../tools/mcp-name.ts";
 import * as reader from "../tools/readers.ts";
 import { fromHome } from "../tools/spellings.ts";
@@ -27,7 +27,8 @@ function read(payload: Fields): ToolUse {
     return { ...use, tool: OWN_NAMES.get(use.tool) ?? use.tool };
   }
   const tool = requiredText(payload, "toolName");
-  const isBarePatch = tool === "apply_patch" && String(payload.toolArgs).trimStart().startsWith("***");
+  const isBarePatch =
+    tool === "apply_patch" && typeof payload.toolArgs === "string" && /^\s*\*{3}/.test(payload.toolArgs);
   return {
     tool,
     input: isBarePatch ? { input: payload.toolArgs } : requiredFields(payload, "toolArgs"),
@@ -59,7 +60,9 @@ export const copilot: Host = {
     web_fetch: reader.fetchUrls,
     // The session's own to-do tables, unless a query reaches for a file.
     sql: (input, context) =>
-      /attach|vacuum|load_extension/i.test(String(input.query)) ? undefined : reader.doesNothing(input, context),
+      /attach|vacuum|load_extension/i.test(requiredText(input, "query"))
+        ? undefined
+        : reader.doesNothing(input, context),
     ...reader.quiet(`task read_agent write_agent list_agents read_bash stop_bash list_bash skill ask_user report_intent
       update_todo task_complete exit_plan_mode fetch_copilot_cli_documentation`),
   },

@@ -48,5 +48,5 @@ export const cursor: Host = {
   startFolder: (payload) => textsIn(payload.workspace_roots)[0],
   ownRules: cursorRules,
   respells: [fromHome],
-  prompts: (payload) => PROMPTING_EVENTS.includes(String(payload.hook_event_name)),
+  prompts: (payload) => PROMPTING_EVENTS.some((event) => event === payload.hook_event_name),
 };

@@ -1,13 +1,16 @@
 import { dirname, resolve } from "node:path";
 import type { Verdict } from "../../model/decision.ts";
 import { escapeGlob } from "../../policy/glob.ts";
+import { pathsIn } from "../../system/entries.ts";
 import { homeFolder } from "../../system/places.ts";
 import { realPath } from "../../system/resolve.ts";
 import { type Fields, textsIn, valueAt } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
+import { hostProcess, optionValues } from "../host-process.ts";
+import { parseSettings, readSettings } from "../settings.ts";
+import { entriesIn, parseEntry } from "./entry.ts";
 import { type OwnRule, pathRule, wildcardRule } from "./rule.ts";
-import { entriesIn, filesIn, hostProcess, optionValues, parseEntry, parseSettings, readSettings } from "./sources.ts";
 
 const MANAGED = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 
@@ -37,7 +40,7 @@ export function claudeCodeSettingsFiles({ project, env }: Pick<Caller, "project"
   const starts = new Set([env.CLAUDE_PROJECT_DIR || project, project]);
   return [
     `${MANAGED}/managed-settings.json`,
-    ...filesIn(`${MANAGED}/managed-settings.d`, ".json"),
+    ...pathsIn(`${MANAGED}/managed-settings.d`, ".json"),
     ...[...starts].flatMap((start) => [`${start}/.claude/settings.local.json`, `${start}/.claude/settings.json`]),
     `${hostFolder("claude-code", env)}/settings.json`,
   ];

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathsIn } from "../../system/entries.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
 import { type OwnRule, wildcardRule } from "./rule.ts";
-import { filesIn } from "./sources.ts";
 
 const TOKEN = /#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|[[\]()]/g;
 const VERDICTS = { forbidden: "deny", prompt: "ask" } as const;
@@ -12,7 +12,7 @@ const VERDICTS = { forbidden: "deny", prompt: "ask" } as const;
 export async function codexRules({ project, env }: Caller): Promise<OwnRule[]> {
   const folders = [join(hostFolder("codex", env), "rules"), join(project, ".codex/rules"), "/etc/codex/rules"];
   const rules = folders
-    .flatMap((folder) => filesIn(folder, ".rules"))
+    .flatMap((folder) => pathsIn(folder, ".rules"))
     .flatMap((file) => prefixRules(readFileSync(file, "utf8"), file));
   return [...rules.filter(({ verdict }) => verdict === "deny"), ...rules.filter(({ verdict }) => verdict === "ask")];
 }

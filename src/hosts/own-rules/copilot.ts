@@ -2,8 +2,10 @@ import { join } from "node:path";
 import { textsIn } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
+import { hostProcess, optionValues } from "../host-process.ts";
+import { readSettings } from "../settings.ts";
+import { entriesIn, parseEntry } from "./entry.ts";
 import { type OwnRule, wildcardRule } from "./rule.ts";
-import { entriesIn, hostProcess, optionValues, parseEntry, readSettings } from "./sources.ts";
 
 const EDITING_TOOLS = ["create", "edit", "apply_patch", "str_replace_editor"];
 

@@ -3,8 +3,9 @@ import { escapeGlob } from "../../policy/glob.ts";
 import { textsIn, valueAt } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
+import { readSettings } from "../settings.ts";
+import { parseEntry } from "./entry.ts";
 import { type OwnRule, pathRule, wildcardRule } from "./rule.ts";
-import { parseEntry, readSettings } from "./sources.ts";
 
 /** Cursor wants a yes or a no from every hook, and does not say that its own denials outlast a yes. */
 export async function cursorRules({ project, env }: Caller): Promise<OwnRule[]> {

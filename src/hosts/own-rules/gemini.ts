@@ -2,11 +2,13 @@ import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Verdict } from "../../model/decision.ts";
 import { AmbitError, messageOf } from "../../model/errors.ts";
+import { pathsIn } from "../../system/entries.ts";
 import { type Fields, isFields, textsIn, valueAt } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
+import { readSettings } from "../settings.ts";
+import { parseEntry } from "./entry.ts";
 import { matchesWildcards, type OwnRule, wildcardRule } from "./rule.ts";
-import { filesIn, parseEntry, readSettings } from "./sources.ts";
 
 /** The file in which `ambit init` approves rewritten commands. It holds no rule of the user's. */
 export const GEMINI_APPROVALS = "ambit.toml";
@@ -31,7 +33,7 @@ export async function geminiRules({ cwd, env }: Caller): Promise<OwnRule[]> {
 
 async function policyRules(folder: string): Promise<OwnRule[]> {
   const found: { file: string; rule: Fields }[] = [];
-  for (const file of filesIn(join(folder, "policies"), ".toml")) {
+  for (const file of pathsIn(join(folder, "policies"), ".toml")) {
     if (basename(file) === GEMINI_APPROVALS) continue;
     const { parse } = await import("smol-toml");
     try {

@@ -3,8 +3,8 @@ import { VERDICTS } from "../../model/decision.ts";
 import { type Fields, isFields, valueAt } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
+import { parseSettings, readSettings } from "../settings.ts";
 import { type OwnRule, wildcardRule } from "./rule.ts";
-import { parseSettings, readSettings } from "./sources.ts";
 
 /** Each of OpenCode's configurations with its name, the weakest first. */
 export async function openCodeSettings({ cwd, project, env }: Caller): Promise<[string, Fields][]> {

@@ -1,5 +1,5 @@
 import { type Fields, valueAt } from "../fields.ts";
-import { readSettings } from "../own-rules/sources.ts";
+import { readSettings } from "../settings.ts";
 import type { HostSetup } from "./setup.ts";
 
 export function claudeStylePayload(event: string, tool: string, key: string): HostSetup["readingPayload"] {

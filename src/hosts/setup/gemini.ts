@@ -5,11 +5,12 @@ import { realPath } from "../../system/resolve.ts";
 import { valueAt } from "../fields.ts";
 import { hookFile, hostFolder } from "../folders.ts";
 import { GEMINI_APPROVALS } from "../own-rules/gemini.ts";
-import { readSettings } from "../own-rules/sources.ts";
 import { commandLine, rewrittenPrefix } from "../rewrite.ts";
+import { readSettings } from "../settings.ts";
 import { claudeStylePayload, switchedOffIn } from "./claude-style.ts";
 import { HOST_TIMEOUT_SECONDS } from "./hook-command.ts";
 import { jsonHooks } from "./json-hooks.ts";
+import type { Plan } from "./plan.ts";
 import type { HostSetup, Site } from "./setup.ts";
 
 const HEADING = `# Written by \`ambit init\`. Gemini does not ask again about commands that Ambit's hook has passed, or about
@@ -33,22 +34,15 @@ export const geminiSetup: HostSetup = {
   // A hook's yes does not spare Gemini's own prompt. Only a rule of its policy does.
   async install(plan, site) {
     hooks.install(plan, site);
-    const earlier = (parse(plan.read(approvalsFile(site)) ?? "").rule ?? []) as { argsPattern?: string }[];
-    const patterns = new Set(earlier.flatMap(({ argsPattern }) => argsPattern ?? []));
     // Where the hook does not run, the prompt is all that stands before an edit.
-    if (await trustsProject(site)) patterns.add(`\\x00"file_path":"${asPattern(site.project)}/`);
-    const allowing = { decision: "allow", priority: 0 };
-    const commandPrefix = commandLine(rewrittenPrefix(site.launcher));
-    const rule = [
-      { toolName: "run_shell_command", commandPrefix, modes: ["default", "autoEdit"], ...allowing },
-      ...[...patterns].map((argsPattern) => ({
-        toolName: ["write_file", "replace"],
-        argsPattern,
-        modes: ["default"],
-        ...allowing,
-      })),
-    ];
-    plan.write("gemini", approvalsFile(site), `${HEADING}\n${stringify({ rule })}`);
+    const added = (await trustsProject(site)) ? [editsIn(site)] : [];
+    writeApprovals(plan, site, [...approvedEdits(plan, site), ...added]);
+  },
+
+  release(plan, site) {
+    const approved = approvedEdits(plan, site);
+    const others = approved.filter((pattern) => pattern !== editsIn(site));
+    if (others.length < approved.length) writeApprovals(plan, site, others);
   },
 
   remove(plan, site) {
@@ -69,11 +63,32 @@ export const geminiSetup: HostSetup = {
   },
 };
 
-/** A path as a regular expression on its JSON form. */
-function asPattern(path: string): string {
-  return JSON.stringify(path)
+/** A regular expression on the JSON form of a tool's arguments. */
+function editsIn({ project }: Site): string {
+  const path = JSON.stringify(project)
     .slice(1, -1)
     .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return `\\x00"file_path":"${path}/`;
+}
+
+function approvedEdits(plan: Plan, site: Site): string[] {
+  const rules = (parse(plan.read(approvalsFile(site)) ?? "").rule ?? []) as { argsPattern?: string }[];
+  return rules.flatMap(({ argsPattern }) => argsPattern ?? []);
+}
+
+function writeApprovals(plan: Plan, site: Site, edits: readonly string[]): void {
+  const allowing = { decision: "allow", priority: 0 };
+  const commandPrefix = commandLine(rewrittenPrefix(site.launcher));
+  const rule = [
+    { toolName: "run_shell_command", commandPrefix, modes: ["default", "autoEdit"], ...allowing },
+    ...[...new Set(edits)].map((argsPattern) => ({
+      toolName: ["write_file", "replace"],
+      argsPattern,
+      modes: ["default"],
+      ...allowing,
+    })),
+  ];
+  plan.write("gemini", approvalsFile(site), `${HEADING}\n${stringify({ rule })}`);
 }
 
 async function trustsProject({ project, env }: Site): Promise<boolean> {

@@ -20,6 +20,9 @@ export function currentLauncher(env: Environment): Launcher {
   return { node: node ?? process.execPath, stateFolder: stateFolder(env) };
 }
 
+/** Bash starts sooner if it need not load a locale, or look up the user to fill in `SHELL`. */
+const QUICK_START = 'LC_ALL=C SHELL="$SHELL"';
+
 /**
  * If an upgrade has moved the script, the `ambit` on the PATH answers. If nothing does, the status is 2,
  * the only failure that every host takes for a refusal.
@@ -28,5 +31,6 @@ export function hookCommand(host: HostName, { launcher, env }: Site): string {
   const script = join(INSTALL_FOLDER, "bin", HOOK_SCRIPT_NAME);
   const { node, stateFolder } = launcher;
   const installed = commandLine([systemProgram("bash", env) ?? "bash", "-p", script, node, stateFolder, host]);
-  return `${installed} || ambit hook ${host} || exit 2`;
+  const onPath = `AMBIT_HOME=${commandLine([stateFolder])} ambit hook ${host} --guarded-only`;
+  return `${QUICK_START} ${installed} || ${onPath} || exit 2`;
 }

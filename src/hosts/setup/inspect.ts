@@ -6,6 +6,7 @@ import type { SandboxLevel } from "../../sandbox/level.ts";
 import { hookFile } from "../folders.ts";
 import type { HostName } from "../host.ts";
 import { HOSTS } from "../hosts.ts";
+import { PROBE_VARIABLE } from "../probe.ts";
 import { HOST_TIMEOUT_SECONDS } from "./hook-command.ts";
 import { Plan } from "./plan.ts";
 import type { HostSetup, Site } from "./setup.ts";
@@ -24,6 +25,7 @@ export interface HostReport {
   readonly notes: readonly string[];
 }
 
+/** `isGuarded` says that a sound policy applies at the site, so that a probe can show something. */
 export async function inspectHost(
   host: HostName,
   site: Site,
@@ -68,7 +70,7 @@ function probe(setup: HostSetup, command: string, { project, env, launcher }: Si
   const payload = setup.readingPayload(join(launcher.stateFolder, "keys", name), project, name);
   return new Promise((settle) => {
     // A probe starts no resident process: one that an agent's first call starts shares that agent's namespaces.
-    const options = { cwd: project, env: { ...env, AMBIT_PROBE: "1" }, timeout: HOST_TIMEOUT_SECONDS * 1000 };
+    const options = { cwd: project, env: { ...env, [PROBE_VARIABLE]: "1" }, timeout: HOST_TIMEOUT_SECONDS * 1000 };
     const child = execFile("/bin/sh", ["-c", command], options, (error, stdout, stderr) => {
       const isRefused = !error && stdout.includes('"deny"') && stdout.includes(name);
       settle(

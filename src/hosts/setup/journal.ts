@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readStored, writeStored } from "../../system/json-file.ts";
-import { applyEdit } from "../../system/settings-file.ts";
+import { applyEdit, checkWritable, existingFolderOf } from "../../system/settings-file.ts";
 import type { Plan, PlannedEdit } from "./plan.ts";
 
 const VERSION = 1;
@@ -23,6 +23,7 @@ export class SetupJournal {
   }
 
   install(edits: readonly PlannedEdit[]): void {
+    for (const { file } of edits) checkWritable(file);
     for (const edit of edits) {
       const earlier = this.#entries.get(edit.file);
       const before = earlier && earlier.after === edit.before ? earlier.before : edit.before;
@@ -39,9 +40,11 @@ export class SetupJournal {
     }
   }
 
-  uninstall(edits: readonly PlannedEdit[]): void {
+  /** `isLast` says of a file that nothing of Ambit's is left in it. */
+  uninstall(edits: readonly PlannedEdit[], isLast: (edit: PlannedEdit) => boolean): void {
+    for (const { file } of edits) checkWritable(file);
     for (const edit of edits) applyEdit(edit);
-    for (const { file } of edits) {
+    for (const { file } of edits.filter(isLast)) {
       const oldFolder = this.#entries.get(file)?.oldFolder;
       this.#entries.delete(file);
       if (oldFolder) removeEmptyFolders(dirname(file), oldFolder);
@@ -52,11 +55,6 @@ export class SetupJournal {
   #save(): void {
     writeStored(this.#file, VERSION, { entries: [...this.#entries.values()] });
   }
-}
-
-function existingFolderOf(path: string): string {
-  const folder = dirname(path);
-  return existsSync(folder) ? folder : existingFolderOf(folder);
 }
 
 function removeEmptyFolders(folder: string, upTo: string): void {

@@ -1,5 +1,4 @@
-import type { FileEdit } from "../../system/settings-file.ts";
-import { readText } from "../../system/settings-file.ts";
+import { type FileEdit, readEditableText, readText } from "../../system/settings-file.ts";
 
 export interface PlannedEdit extends FileEdit {
   /** The host whose file it is, or "policy". */
@@ -14,7 +13,8 @@ export class Plan {
     this.#edits.has(file) ? this.#edits.get(file)?.after : readText(file);
 
   write(owner: string, file: string, after: string | undefined): void {
-    this.#edits.set(file, { owner, file, before: readText(file), ...this.#edits.get(file), after });
+    if (after === this.read(file)) return;
+    this.#edits.set(file, { owner, file, before: readEditableText(file), ...this.#edits.get(file), after });
   }
 
   get edits(): PlannedEdit[] {

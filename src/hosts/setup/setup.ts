@@ -22,6 +22,8 @@ export interface HostSetup {
   readonly ifHookDies: "refuses" | "runs" | "runs after a timeout";
   install(plan: Plan, site: Site): Promise<void> | void;
   remove(plan: Plan, site: Site): void;
+  /** Takes back what holds for this project alone, where the hook stays for others. */
+  release?(plan: Plan, site: Site): void;
   /** The shell command that the host runs before each tool, if Ambit is installed. */
   installedCommand(env: Environment): string | undefined;
   /** What the host sends before it reads a file. */

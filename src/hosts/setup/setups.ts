@@ -5,7 +5,7 @@ import { valueAt } from "../fields.ts";
 import { hookFile, hostFolder } from "../folders.ts";
 import { HOST_NAMES, type HostName } from "../host.ts";
 import { claudeCodeSettingsFiles } from "../own-rules/claude-code.ts";
-import { readSettings } from "../own-rules/sources.ts";
+import { readSettings } from "../settings.ts";
 import { claudeStylePayload, switchedOffIn } from "./claude-style.ts";
 import { codexSetup } from "./codex.ts";
 import { geminiSetup } from "./gemini.ts";
