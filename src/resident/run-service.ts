@@ -5,6 +5,7 @@ import { queueAsker } from "../approvals/queue.ts";
 import { type Ending, prepareRun, type RunRequest } from "../guard/command-run.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { messageOf, PolicyError, UsageError } from "../model/errors.ts";
+import { isWithin } from "../model/paths.ts";
 import type { Asker } from "../model/question.ts";
 import type { Bounds } from "../policy/document.ts";
 import { TEMP } from "../policy/placeholders.ts";
@@ -12,8 +13,7 @@ import { carriedShell, keepShell } from "../sandbox/carry.ts";
 import { Channel, listenAt } from "../sandbox/channel.ts";
 import type { Session } from "../sandbox/session.ts";
 import { fileKey } from "../system/file-key.ts";
-import { folderHolding } from "../system/places.ts";
-import { findPolicy } from "../system/policy-loader.ts";
+import { findPolicy, projectAround } from "../system/policy-loader.ts";
 import type { PipelineRequest } from "./pipelines.ts";
 import type { Resident, Service } from "./resident.ts";
 import { type RunOrder, runSocket, type ToClient, type ToResident } from "./run-protocol.ts";
@@ -138,6 +138,8 @@ function originOf({ ticket, cwd, env, policy, agent, session }: RunOrder): Pipel
     return { ...origin, cwd: origin.cwd ?? ticket.cwd, env, narrowings };
   }
   const file = policy ?? findPolicy(cwd);
-  const top = file ? dirname(file) : (folderHolding(".git", cwd) ?? cwd);
-  return { policy, agent, session: session ?? `run-${fileKey(file ?? top)}`, cwd: top, env };
+  const project = policy ? dirname(policy) : projectAround(cwd, env);
+  // A file that nobody trusted can tighten the policy below it, but does not widen the project.
+  const top = file && isWithin(file, project) ? dirname(file) : project;
+  return { policy, agent, session: session ?? `run-${fileKey(policy ?? top)}`, cwd: top, env };
 }

@@ -44,6 +44,11 @@ function filesFoundFrom(folder: string, env: Environment): ProjectFiles {
   return { project: repositoryAround(folder, env) ?? folder, own: undefined, isNamed: false, untrusted };
 }
 
+/** The project that a policy loaded in `cwd` would have. */
+export function projectAround(cwd: string, env: Environment): string {
+  return filesFoundFrom(realFolder(cwd), env).project;
+}
+
 function filesNamed(policy: string | PolicyDocument, folder: string): ProjectFiles {
   const own = typeof policy === "string" ? policyPath(startingFrom(folder, policy)) : policy;
   return { project: typeof own === "string" ? dirname(own) : folder, own, isNamed: true };

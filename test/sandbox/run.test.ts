@@ -188,6 +188,16 @@ describeStaged("the resident", () => {
     expect(stdout).toBe("kept\n");
   });
 
+  test("does not let an untrusted policy file above widen the project", async () => {
+    const files = {
+      "~/.config/ambit/ambit.yaml": JSON.stringify(CODING),
+      "~/ambit.yaml": "version: 1",
+      "~/diary": SECRET,
+    };
+    const world = testWorld({ files: { ...files, own: "own", "look.sh": "cat own ~/diary" } });
+    expect((await world.ambit(["run", "--", "sh", "look.sh"])).stdout).toBe("own");
+  });
+
   test("takes its servers along when killed or stopped, and the next call starts another", async () => {
     const world = runWorld();
     for (const end of [() => sendSignal(world.residentPid(), "SIGKILL"), () => world.ambit(["stop"])]) {
