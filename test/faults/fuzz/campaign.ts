@@ -63,7 +63,8 @@ async function attempt(subject, first, timed) {
     const result = { ...(await subject.run(input)), input };
     if (result.kind || input.pieces.length === 1 || !timed) return result;
     if (result.milliseconds > NOTICEABLE_MS) {
-      return (result.milliseconds > previous * WORST_SLOWDOWN && (await slowdownOf(subject, input))) || result;
+      const slowdown = result.milliseconds > previous * WORST_SLOWDOWN && (await slowdownOf(subject, input));
+      return slowdown && !(await levelsOff(subject, result)) ? slowdown : result;
     }
     [input, previous] = [{ ...input, times: input.times * GROWTH }, result.milliseconds];
     if (input.times > MOST_TIMES || textOf(input).length > LARGEST_TEXT) return result;
@@ -77,6 +78,11 @@ async function slowdownOf(subject, input) {
   const small = (await subject.run({ ...input, times: input.times / GROWTH })).milliseconds;
   const message = `${Math.round(large)} ms, and ${Math.round(small)} ms at a quarter of the size`;
   return large > small * WORST_SLOWDOWN ? { kind: "superlinear", message, input } : undefined;
+}
+
+/** Some input, such as `{a,b}{a,b}`, stands for far more than itself. That is no fault if a limit ends the growth. */
+async function levelsOff(subject, { input, milliseconds }) {
+  return (await subject.run({ ...input, times: input.times * GROWTH })).milliseconds < milliseconds * GROWTH;
 }
 
 function signatureOf({ kind, message, input }) {
