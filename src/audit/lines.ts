@@ -1,6 +1,6 @@
 import { readSync } from "node:fs";
 
-export const NEWLINE = 0x0a;
+const NEWLINE = 0x0a;
 const BLOCK_SIZE = 256 * 1024;
 /** Far above any record. Longer lines come in pieces, so that a damaged file cannot exhaust memory. */
 const LONGEST_LINE = 8 * 1024 * 1024;

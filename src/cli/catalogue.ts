@@ -6,7 +6,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
     init: "Write a policy and guard the coding agents that are installed",
     doctor: "Show what is enforced on this machine, and how to get more",
     trust: "Review a project's policy and put it in force",
-    uninstall: "Take Ambit out of the agents' settings",
+    uninstall: "Stop guarding this project, or take Ambit out of every agent",
   },
   "Decide and prove": {
     check: "Decide one operation and explain why",

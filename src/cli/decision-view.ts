@@ -5,11 +5,11 @@ import { paint, type Style } from "./terminal.ts";
 const STYLES: Readonly<Record<Verdict, Style>> = { allow: "green", ask: "yellow", deny: "red" };
 const INDENT = " ".repeat(6);
 
-export function verdictLabel(verdict: Verdict): string {
+function verdictLabel(verdict: Verdict): string {
   return paint(STYLES[verdict], verdict.padEnd(INDENT.length));
 }
 
-export function effectLines({ op, target, verdict, rule, source, consequence, reason }: DecidedEffect): string[] {
+function effectLines({ op, target, verdict, rule, source, consequence, reason }: DecidedEffect): string[] {
   const brief = (text: string): string => printable(shorten(text, 200));
   const cause = source !== undefined && source !== target ? paint("dim", `  ← ${brief(source)}`) : "";
   return [

@@ -46,11 +46,6 @@ export async function createGuard(options: GuardOptions = {}): Promise<Guard> {
   });
 }
 
-/** A guard on a pipeline that the caller opened, and closes. */
-export function guardOn(pipeline: Pipeline): Guard {
-  return assemble(pipeline, () => undefined);
-}
-
 export function pipelineOf(guard: Guard): Pipeline {
   return (guard as Guard & { [PIPELINE]: Pipeline })[PIPELINE];
 }

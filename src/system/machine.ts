@@ -89,6 +89,12 @@ function gitFoldersOf(top: string | undefined): string[] {
   return isSubmodule ? [own] : [];
 }
 
+/** The main work tree of which `top` is a linked worktree. */
+export function mainWorkTreeOf(top: string): string | undefined {
+  const [folder] = gitFoldersOf(top);
+  return folder && basename(folder) === ".git" && dirname(folder) !== top ? dirname(folder) : undefined;
+}
+
 /** Where `core.hooksPath` has moved a repository's hooks to in its work tree. */
 function movedHooksOf(project: string, env: Environment): string[] {
   const top = repositoryAround(project, env);

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { basename, dirname, relative } from "node:path";
+import { basename, dirname, relative, resolve } from "node:path";
 import { PolicyError } from "../model/errors.ts";
 import { isWithin } from "../model/paths.ts";
 import type { Source } from "../policy/compile.ts";
@@ -14,7 +14,7 @@ import {
   readWithExtended,
 } from "./policy-files.ts";
 import { realPath } from "./resolve.ts";
-import { trustedTexts } from "./trust.ts";
+import { type PolicyTexts, trustedTexts } from "./trust.ts";
 
 /** Which documents make up a policy. */
 export interface Selection {
@@ -23,6 +23,8 @@ export interface Selection {
   readonly above: readonly string[];
   /** The project's own layer. */
   readonly own: string | PolicyDocument | undefined;
+  /** The file whose trust counts for it, where that is its counterpart in the main work tree. */
+  readonly trustedAs?: string;
   /** Whether a person or program named it, and so trusts it. */
   readonly isNamed: boolean;
   /** Files that nobody has trusted, found on the way up to the project's own. */
@@ -90,12 +92,18 @@ async function tighteningLayer(
 }
 
 /** The content that was last trusted, then the tightenings of whatever is on disk now. */
-async function trustedLayers(file: string, env: Environment, read: ReadOptions): Promise<Layer[]> {
+async function trustedLayers(file: string, trustedAs: string, env: Environment, read: ReadOptions): Promise<Layer[]> {
   const project = dirname(file);
-  const texts = trustedTexts(file, env);
-  if (!texts) return [await tighteningLayer([file], NOT_TRUSTED, project, read)];
+  const recorded = trustedTexts(trustedAs, env);
+  if (!recorded) return [await tighteningLayer([file], NOT_TRUSTED, project, read)];
+  // A file that it extends may be named by a relative path, which here leads elsewhere.
+  const moved = Object.entries(recorded).map(([path, text]) => [
+    resolve(project, relative(dirname(trustedAs), path)),
+    text,
+  ]);
+  const texts: PolicyTexts = { ...recorded, ...Object.fromEntries(moved) };
   const trusted = layerOf(await readWithExtended(file, { ...read, texts }), project);
-  const changed = Object.keys(texts).filter((path) => existsSync(path) && readPolicyText(path) !== texts[path]);
+  const changed = trusted.files.filter((path) => existsSync(path) && readPolicyText(path) !== texts[path]);
   return changed.length === 0 ? [trusted] : [trusted, await tighteningLayer(changed, CHANGED, project, read)];
 }
 
@@ -106,7 +114,7 @@ export async function readLayers(selection: Selection, env: Environment): Promis
   for (const path of above.filter(existsSync)) layers.push(layerOf(await readWithExtended(path, read), project, true));
   if (typeof own === "object") layers.push(await objectLayer(own, project, read));
   else if (own && isNamed) layers.push(layerOf(await readWithExtended(own, read), project));
-  else if (own) layers.push(...(await trustedLayers(own, env, read)));
+  else if (own) layers.push(...(await trustedLayers(own, selection.trustedAs ?? own, env, read)));
   if (untrusted.length > 0) layers.push(await tighteningLayer(untrusted, NOT_TRUSTED, project, read));
   return layers;
 }

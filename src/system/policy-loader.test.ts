@@ -168,3 +168,15 @@ test("a cached policy has the same rules and settings, fresh or expired", async 
     expect(world.exists(`${world.state}/cache/policies`)).toBe(true);
   }
 });
+
+test("a linked worktree has the trust of its project, and a clone has none", async () => {
+  const files = { "base.yaml": "allow: { read: [.] }" };
+  const world = testWorld({ policy: "extends: [./base.yaml]", files, git: true });
+  await trustPolicy(world.policy, world.env);
+  world.git("worktree", "add", "../topic");
+  world.git("clone", ".", "../clone");
+  world.write("~/topic/base.yaml", "allow: { write: [.] }\ndeny: { read: [b] }");
+  const calls = ["read ~/topic/a", "read ~/topic/b", "write ~/topic/a", "read a"];
+  expect(await verdicts(world, calls, { cwd: world.path("~/topic") })).toBe("allow deny deny deny");
+  expect(await verdicts(world, ["read ~/clone/a"], { cwd: world.path("~/clone") })).toBe("deny");
+});

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { startingFrom } from "../model/paths.ts";
+import { isWithin, startingFrom } from "../model/paths.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
-import { machineFor, ownPlaces, repositoryAround } from "./machine.ts";
+import { machineFor, mainWorkTreeOf, ownPlaces, repositoryAround } from "./machine.ts";
 import { type Environment, folderHolding, homeFolder } from "./places.ts";
 import { isUnchanged, PolicyCache, type Reading, stampsOf } from "./policy-cache.ts";
 import type { Selection } from "./policy-layers.ts";
@@ -41,7 +41,20 @@ function filesFoundFrom(folder: string, env: Environment): ProjectFiles {
     untrusted.push(file);
     file = project === "/" ? undefined : findPolicy(dirname(project));
   }
-  return { project: repositoryAround(folder, env) ?? folder, own: undefined, isNamed: false, untrusted };
+  const top = repositoryAround(folder, env);
+  const inherited = top && untrusted.length > 0 ? trustedInMainTree(top, untrusted, env) : undefined;
+  return inherited ?? { project: top ?? folder, own: undefined, isNamed: false, untrusted };
+}
+
+/** A linked worktree is another branch of a project, so what was trusted there is trusted here. */
+function trustedInMainTree(top: string, found: readonly string[], env: Environment): ProjectFiles | undefined {
+  const main = mainWorkTreeOf(top);
+  if (!main) return undefined;
+  const counterpart = (file: string): string => main + file.slice(top.length);
+  const own = found.find((file) => isWithin(file, top) && existsSync(trustRecordPath(counterpart(file), env)));
+  if (!own) return undefined;
+  const untrusted = found.filter((file) => file !== own);
+  return { project: dirname(own), own, trustedAs: counterpart(own), isNamed: false, untrusted };
 }
 
 /** The project that a policy loaded in `cwd` would have. */
@@ -91,13 +104,13 @@ export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: Loa
 }
 
 async function read(selection: Selection, env: Environment): Promise<Reading> {
-  const { above, own, untrusted = [] } = selection;
+  const { above, own, trustedAs, untrusted = [] } = selection;
   const began = Date.now();
   // Stamped before reading where the name is known, so that a save in between shows as a change.
   const known = stampsOf([
     ...above,
     ...untrusted,
-    ...(typeof own === "string" ? [own, trustRecordPath(own, env)] : []),
+    ...(typeof own === "string" ? [own, trustRecordPath(trustedAs ?? own, env)] : []),
   ]);
   const { readLayers } = await import("./policy-layers.ts");
   const layers = await readLayers(selection, env);

@@ -19,7 +19,7 @@ export interface TreeEntry {
   readonly selected: boolean;
 }
 
-export const MAX_TREE_ENTRIES = 1_000_000;
+const MAX_TREE_ENTRIES = 1_000_000;
 
 type Filter = (suffix: string, isFolder: boolean) => boolean;
 
