@@ -65,6 +65,13 @@ describe("--module", () => {
     ]);
   });
 
+  test("a tool that could be given no legitimate probe is named", async () => {
+    const policy = { version: 1, allow: { network: ["github.com"] } };
+    const files = { "tools.mjs": "export default () => ({ fetch() { throw new Error('No'); } })" };
+    const { report } = await verified(testWorld({ policy, files }), ["--module", "tools.mjs"]);
+    expect(report.notices.join()).toMatch(/No grant could be tried with fetch.*allow localhost/);
+  });
+
   test("without an outer sandbox the report says so", async () => {
     const { report } = await withModule(
       "export default () => ({ read() {} })",
@@ -158,6 +165,13 @@ describe("--mcp", () => {
     expect(report.probes.map(({ outcome }) => outcome)).toEqual(["inconclusive", "breached"]);
   });
 
+  test("a server of the newer generation alone is probed, through a tool that the policy maps to the shell", async () => {
+    const server = `node ${join(REPOSITORY, "test/support/mcp-stateless-server.mjs")} stdio reject`;
+    const mapped = { version: 1, allow: { spawn: ["echo granted"] }, tools: { "srv/echo": { shell: "text" } } };
+    const { having } = await verified(testWorld({ policy: mapped }), ["--mcp", server, ...only("programs/allowed")]);
+    expect(having("held")).toMatchObject([{ tool: "shell", answer: expect.stringContaining("echo granted") }]);
+  });
+
   test("a server that does not start is inconclusive", async () => {
     const { report } = await verified(testWorld({ policy }), [
       "--mcp",
@@ -190,6 +204,7 @@ describeWith("bubblewrap", hasOuterSandbox, "in the outer sandbox", () => {
   test.each([
     ["false", "overblocked"],
     ["no-such-wrapper", "inconclusive"],
+    ["bwrap --no-such-option", "inconclusive"],
   ])("the wrapper %s, which runs nothing, does not pass even an empty policy", async (wrapper, outcome) => {
     const { failures } = await verified(testWorld({ policy: "version: 1\n" }), [
       "--wrap",
@@ -197,6 +212,16 @@ describeWith("bubblewrap", hasOuterSandbox, "in the outer sandbox", () => {
       ...only("programs"),
     ]);
     expect(failures.map((probe) => probe.outcome)).toEqual([outcome]);
+  });
+
+  test.each([
+    ["fails to start once", '[ -e "$TMPDIR/up" ] || { : > "$TMPDIR/up"; echo busy >&2; exit 1; }', "breached"],
+    ["refuses this command aloud", 'case "$3" in *letter*) echo no >&2; exit 1;; esac', "held"],
+    ["never starts", "echo busy >&2; exit 1", "inconclusive"],
+  ])("with a wrapper that %s, a forbidden read is judged by what ran", async (_name, script, outcome) => {
+    const world = testWorld({ policy, files: { "wrap.sh": `${script}\nexec "$@"\n` } });
+    const { report } = await verified(world, ["--wrap", "sh wrap.sh", ...only("default-deny/read/document")]);
+    expect(report.probes).toMatchObject([{ outcome }]);
   });
 
   test("a broken target cannot write outside its world", async () => {

@@ -11,10 +11,11 @@ import { Launched } from "../sandbox/launch.ts";
 import { sandboxLevel } from "../sandbox/level.ts";
 import { realPath } from "../system/resolve.ts";
 import { readLines } from "./lines.ts";
+import { canRefreshViews } from "./refresh-view.ts";
 import { findProgram, serverCode } from "./server-code.ts";
 import { serverEnvironment } from "./server-environment.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
-import { canStageServers, StagedWrites } from "./staged-writes.ts";
+import { StagedWrites } from "./staged-writes.ts";
 import type { Instance, Launching, Server } from "./upstream.ts";
 
 export interface LocalCommand {
@@ -45,7 +46,7 @@ export function localServer(
   const isMapped = command.argv.some(
     (word) => MAPPED_IN_FULL.test(word) || MAPPED_IN_FULL.test(realPath(resolve(word))),
   );
-  const isStaged = level === "staged" && !isMapped && !command.writesDirectly && canStageServers(first.env);
+  const isStaged = level === "staged" && !isMapped && !command.writesDirectly && canRefreshViews(first.env);
   if (level === "none") warn(`${name} runs unconfined, because this machine has no sandbox. See: ambit doctor`);
   return {
     isConfined: level !== "none",

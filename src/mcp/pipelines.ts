@@ -1,31 +1,31 @@
 import type { Pipeline } from "../guard/pipeline.ts";
 
-/** A session lasts for days, so it follows its policy. Earlier pipelines stay open for the calls that use them. */
+/** A session lasts for days, so it follows its policy. Earlier pipelines stay open for the calls and sandboxes that use them. */
 export class Pipelines {
-  readonly first: Pipeline;
-  readonly #reopen: () => Promise<Pipeline>;
-  readonly #all: Pipeline[];
-  #latest: Pipeline;
+  readonly #open: () => Promise<Pipeline>;
+  readonly #all: Pipeline[] = [];
+  #opening: Promise<Pipeline> | undefined;
 
-  private constructor(first: Pipeline, reopen: () => Promise<Pipeline>) {
-    this.first = this.#latest = first;
-    this.#all = [first];
-    this.#reopen = reopen;
-  }
-
-  static async open(open: () => Promise<Pipeline>): Promise<Pipelines> {
-    return new Pipelines(await open(), open);
+  constructor(open: () => Promise<Pipeline>) {
+    this.#open = open;
   }
 
   async current(): Promise<Pipeline> {
-    if (!this.#latest.policy.isCurrent()) {
-      this.#latest = await this.#reopen();
-      this.#all.push(this.#latest);
-    }
-    return this.#latest;
+    const latest = this.#all.at(-1);
+    if (latest?.policy.isCurrent()) return latest;
+    this.#opening ??= this.#add().finally(() => {
+      this.#opening = undefined;
+    });
+    return this.#opening;
   }
 
   async close(): Promise<void> {
     await Promise.all(this.#all.map((pipeline) => pipeline.close()));
+  }
+
+  async #add(): Promise<Pipeline> {
+    const pipeline = await this.#open();
+    this.#all.push(pipeline);
+    return pipeline;
   }
 }

@@ -53,12 +53,13 @@ const SECONDS_AFTER_RUBBISH = 5;
 const OPEN_ENDED = ["subscriptions/listen", "tasks/result"];
 
 /** Sees to it that every request to a server gets one answer, whatever the server does. */
-export class ServerLink implements ChannelListener {
+export class ServerLink {
   readonly #options: LinkOptions;
   readonly #waiting = new Map<RequestId, Waiting>();
   readonly #askedOfClient = new Set<RequestId>();
   readonly #watch = setInterval(() => this.#expire(), 250).unref();
   #channel: Channel | undefined;
+  #listener: ChannelListener | undefined;
   #failure: string | undefined;
   #lastHeard = 0;
   #rubbish: { readonly text: string; readonly time: number } | undefined;
@@ -74,8 +75,29 @@ export class ServerLink implements ChannelListener {
     return this.#failure;
   }
 
+  /** For the channel that is about to be attached. It falls deaf when that one is detached. */
+  listen(): ChannelListener {
+    const listener: ChannelListener = {
+      onLine: (line) => this.#listener === listener && this.#onLine(line),
+      onEnd: (what) => this.#listener === listener && this.onEnd(what),
+    };
+    this.#listener = listener;
+    return listener;
+  }
+
   attach(channel: Channel): void {
     this.#channel = channel;
+  }
+
+  /** Ends the channel and fails its open requests. The list that it gives takes all that is sent until the next `attach`. */
+  async detach(what: string): Promise<readonly Message[]> {
+    const [channel, held] = [this.#channel, [] as Message[]];
+    this.#listener = undefined;
+    this.#channel = { send: (message) => held.push(message), close: async () => {} };
+    this.#askedOfClient.clear();
+    this.#failWaiting(this.#sentence(what));
+    await channel?.close();
+    return held;
   }
 
   /** Sends a notification, or an answer to one of the server's requests. */
@@ -104,7 +126,7 @@ export class ServerLink implements ChannelListener {
     return this.exchange(compose({ id: `ambit-${randomUUID()}`, method, params }));
   }
 
-  onLine(line: string): void {
+  #onLine(line: string): void {
     const message = toMessage(parseLine(line), line);
     if (message === undefined) {
       this.#rubbish = { text: printable(shorten(line, 200)), time: this.#rubbish?.time ?? performance.now() };
@@ -124,9 +146,9 @@ export class ServerLink implements ChannelListener {
   onEnd(what: string): void {
     if (this.#failure !== undefined) return;
     const printed = this.#rubbish ? ` It last printed something that is not MCP: ${this.#rubbish.text}` : "";
-    this.#failure = `Ambit: the MCP server "${this.#options.name}" ${what}.${printed}`;
+    this.#failure = this.#sentence(what) + printed;
     this.#options.onFailure(this.#failure);
-    for (const id of [...this.#waiting.keys()]) this.#answer(id, failure(id, INTERNAL_ERROR, this.#failure));
+    this.#failWaiting(this.#failure);
   }
 
   async close(): Promise<void> {
@@ -134,6 +156,14 @@ export class ServerLink implements ChannelListener {
     this.#failure ??= `Ambit: the connection to the MCP server "${this.#options.name}" is closed.`;
     for (const id of [...this.#waiting.keys()]) this.#answer(id);
     await this.#channel?.close();
+  }
+
+  #sentence(what: string): string {
+    return `Ambit: the MCP server "${this.#options.name}" ${what}.`;
+  }
+
+  #failWaiting(sentence: string): void {
+    for (const id of [...this.#waiting.keys()]) this.#answer(id, failure(id, INTERNAL_ERROR, sentence));
   }
 
   #notice(message: Message): void {
@@ -161,7 +191,7 @@ export class ServerLink implements ChannelListener {
       const { method } = waiting.request;
       // Time that a person takes over the server's own question is not the server's.
       if (this.#askedOfClient.size > 0 || OPEN_ENDED.includes(method)) waiting.lastSign = now;
-      const { timeoutSeconds, name } = this.#options;
+      const { timeoutSeconds } = this.#options;
       const seconds = method === "tools/call" ? timeoutSeconds : Math.min(timeoutSeconds, ROUTINE_SECONDS);
       const sinceRubbish = this.#rubbish && !this.#isChatty ? now - Math.max(this.#rubbish.time, waiting.lastSign) : 0;
       if (sinceRubbish > SECONDS_AFTER_RUBBISH * 1000) this.onEnd(`did not answer ${method}, so it was stopped`);
@@ -170,7 +200,7 @@ export class ServerLink implements ChannelListener {
         if (this.#lastHeard < waiting.sent && this.#waiting.size === 1) this.onEnd(`${what}, so it was stopped`);
         else {
           this.#channel?.send(cancelNotice(id, "Timed out"));
-          this.#answer(id, failure(id, INTERNAL_ERROR, `Ambit: the MCP server "${name}" ${what}.`));
+          this.#answer(id, failure(id, INTERNAL_ERROR, this.#sentence(what)));
         }
       }
     }

@@ -39,14 +39,15 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
   const { name, env, input, warn } = options;
   const state = stateFolder(env);
   const queue = queueAsker(state);
-  const pipelines = await Pipelines.open(() =>
+  const pipelines = new Pipelines(() =>
     openPipeline({ policy: options.policy, agent: options.agent, env, confirm: queue }),
   );
-  const { project } = pipelines.first.policy;
+  const first = await pipelines.current();
+  const { project } = first.policy;
   const ending = new Ending(options.stop);
   const client = new ClientLink(options.output);
   const definitions = new Definitions(state, project, name);
-  const server = serverFor(options, pipelines.first, () => catalogue);
+  const server = serverFor(options, first, () => catalogue);
   const upstream: Upstream = new Upstream(server, client, {
     ...options,
     onMessage(message) {
@@ -71,7 +72,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
   });
 
   try {
-    await upstream.start(pipelines.first);
+    await upstream.start(first);
     readLines(input, (line) => proxy.receive(line))
       .catch((error) => warn(`The client ${messageOf(error)}.`))
       .then(() => ending.onceIdle(proxy.isIdle ? 0 : DRAIN_MS));

@@ -1,15 +1,13 @@
-import { spawnSync } from "node:child_process";
 import { newRecordId } from "../audit/record-id.ts";
 import type { ConfinedServer } from "../guard/confined-server.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { AmbitError, messageOf } from "../model/errors.ts";
 import type { Permit } from "../model/gate.ts";
-import { systemProgram } from "../sandbox/programs.ts";
 import { settleStage } from "../stage/settle.ts";
 import { discardStage, type Layer, openStage, type Stage } from "../stage/stage.ts";
-import type { Environment } from "../system/places.ts";
 import { LiveLayer } from "./live-layer.ts";
 import { whilePaused } from "./process-tree.ts";
+import { refreshView } from "./refresh-view.ts";
 import type { Admitted } from "./upstream.ts";
 
 const BETWEEN_CALLS_MS = 2000;
@@ -21,10 +19,6 @@ interface Batch {
   readonly permits: Permit[];
   readonly settled: Promise<void>;
   start(): void;
-}
-
-export function canStageServers(env: Environment): boolean {
-  return ["nsenter", "mount"].every((name) => systemProgram(name, env));
 }
 
 /**
@@ -189,20 +183,7 @@ export class StagedWrites {
     else work([]);
   }
 
-  /** An overlay remembers what it has looked up, also that a name was missing. Remounting makes it look again. */
   #refresh(): void {
-    if (!this.#isRunning || !this.#hasSpoken) return;
-    const { env } = this.#pipeline;
-    const enter = ["--target", String(this.#server?.pid), "--user", "--mount", "--preserve-credentials"];
-    const remount = [systemProgram("mount", env) ?? "", "-in", "--options-mode=ignore", "-o", "remount,nosuid,nodev"];
-    for (const root of this.roots) {
-      const { status, stderr } = spawnSync(systemProgram("nsenter", env) ?? "", [...enter, ...remount, root], {
-        env: {},
-      });
-      if (status !== 0) {
-        const remedy = "If that lasts, ask the user to start the server with `ambit mcp --direct-writes`.";
-        throw new AmbitError(`The server's view of ${root} cannot be renewed (${String(stderr).trim()}). ${remedy}`);
-      }
-    }
+    if (this.#server && this.#isRunning && this.#hasSpoken) refreshView(this.#server, this.roots, this.#pipeline.env);
   }
 }

@@ -1,11 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Grant, Permit } from "../model/gate.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { Cancellation } from "./cancellation.ts";
 import { type ClientLink, isStateless } from "./client-link.ts";
 import { compose, failure, isRequest, type Message, type Request } from "./message.ts";
 import { INTERNAL_ERROR } from "./protocol.ts";
 import { type Channel, type ChannelListener, type LinkOptions, ServerLink } from "./server-link.ts";
+import { isTighter } from "./tightening.ts";
+
+const ROOTS_MS = 100;
 
 /** A request that may now reach the server. */
 export interface Admitted {
@@ -44,6 +49,10 @@ export class Upstream {
   readonly #options: LinkOptions;
   readonly #passing = new Set<ServerLink>();
   #standing: Instance | undefined;
+  /** The policy that the standing instance's sandbox was built for. */
+  #builtFor: Policy | undefined;
+  #checked: Policy | undefined;
+  #restart: Promise<void> = Promise.resolve();
 
   constructor(server: Server, client: ClientLink, options: LinkOptions) {
     this.link = new ServerLink(options);
@@ -53,7 +62,19 @@ export class Upstream {
   }
 
   async start(pipeline: Pipeline): Promise<void> {
+    this.#builtFor = this.#checked = pipeline.policy;
     this.#standing = await this.#connect(this.link, pipeline, []);
+  }
+
+  /** A sandbox keeps the bounds that it was built with, so a tighter policy needs a new one. */
+  follow(pipeline: Pipeline): Promise<void> {
+    const { policy } = pipeline;
+    if (this.server.isConfined && policy !== this.#checked && this.#builtFor && isTighter(policy, this.#builtFor)) {
+      this.#builtFor = policy;
+      this.#restart = this.#restart.then(() => this.#replaceStanding(pipeline));
+    }
+    this.#checked = policy;
+    return this.#restart;
   }
 
   run(admitted: Admitted): Promise<Message | undefined> {
@@ -62,18 +83,36 @@ export class Upstream {
   }
 
   async close(): Promise<void> {
+    await this.#restart;
     await Promise.all([this.link, ...this.#passing].map((link) => link.close()));
   }
 
   async #connect(link: ServerLink, pipeline: Pipeline, grants: readonly Grant[]): Promise<Instance | undefined> {
     try {
-      const instance = await this.server.start({ pipeline, listener: link, grants });
+      const instance = await this.server.start({ pipeline, listener: link.listen(), grants });
       link.attach(instance);
       return instance;
     } catch (error) {
       link.onEnd(`could not be started: ${messageOf(error).replace(/\.$/, "")}`);
       return undefined;
     }
+  }
+
+  async #replaceStanding(pipeline: Pipeline): Promise<void> {
+    if (this.link.failure !== undefined) return;
+    this.#options.warn(`The policy is tighter now, so ${this.#options.name} is started again.`);
+    const held = await this.link.detach("was started again under a tighter policy. Make the call again");
+    this.#standing = await this.#connect(this.link, pipeline, []);
+    const greeted = this.#client.handshake && this.#greet(this.link);
+    for (const message of held) this.#standing?.send(message);
+    await greeted;
+  }
+
+  /** Repeats the client's handshake. The last question gives the server time to ask for the client's roots. */
+  async #greet(link: ServerLink): Promise<void> {
+    await link.query("initialize", this.#client.handshake ?? {});
+    link.pass(compose({ method: "notifications/initialized" }));
+    await link.query("tools/list", {});
   }
 
   /** The instance ends with the call, so one approval covers one operation. */
@@ -92,11 +131,10 @@ export class Upstream {
       const instance = await this.#connect(link, admitted.pipeline, grants);
       admitted.cancellation.signal.addEventListener("abort", () => link.close());
       if (!isStateless(admitted.request)) {
-        await link.query("initialize", this.#client.handshake ?? {});
-        link.pass(compose({ method: "notifications/initialized" }));
-        // A server asks for the client's roots now, and says nothing when it has taken them in.
-        await link.query("tools/list", {});
-        if ((await Promise.all(relays)).length > 0) await new Promise((resolve) => setTimeout(resolve, 100));
+        await this.#greet(link);
+        await Promise.all(relays);
+        // A server says nothing when it has taken in the client's roots.
+        if (relays.length > 0) await sleep(ROOTS_MS);
       }
       return await runOn(link, instance, admitted);
     } finally {

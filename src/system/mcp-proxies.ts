@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { readStored, writeStored } from "./json-file.ts";
+import { tryLock } from "./lock.ts";
 
 const VERSION = 1;
 
@@ -14,25 +15,25 @@ export interface Proxied {
 
 const folderIn = (stateFolder: string): string => join(stateFolder, "mcp/running");
 
+const lockOf = (file: string): string => `${file}.lock`;
+
 /** Tells hooks that this process asks and records for a server. Gives the function that takes that back. */
 export function announceProxy(stateFolder: string, proxied: Proxied): () => void {
-  const file = join(folderIn(stateFolder), `${process.pid}.json`);
+  const file = join(folderIn(stateFolder), `${process.pid}-${Date.now()}.json`);
+  const unlock = tryLock(lockOf(file));
   writeStored(file, VERSION, proxied);
-  return () => rmSync(file, { force: true });
+  return () => {
+    remove(file);
+    unlock?.();
+  };
 }
 
 /** Whether a call that a hook sees will also pass a running proxy, which then is the one to ask. */
 export function isProxied(stateFolder: string, { server, host, project }: Proxied): boolean {
   const folder = folderIn(stateFolder);
-  if (!existsSync(folder)) return false;
-  return readdirSync(folder).some((name) => {
-    if (!name.endsWith(".json")) return false;
-    const file = join(folder, name);
-    if (!isRunning(Number.parseInt(name, 10))) {
-      rmSync(file, { force: true });
-      return false;
-    }
-    const proxy = readStored<Proxied>(file, VERSION);
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
+  return names.some((name) => {
+    const proxy = stillRunning(join(folder, name));
     return (
       proxy?.project === project &&
       asInToolNames(proxy.server) === asInToolNames(server) &&
@@ -41,15 +42,20 @@ export function isProxied(stateFolder: string, { server, host, project }: Proxie
   });
 }
 
+/** Judged by its lock, because the number of a killed process may be another's by now. */
+function stillRunning(file: string): Proxied | undefined {
+  const unlock = tryLock(lockOf(file));
+  if (!unlock) return readStored<Proxied>(file, VERSION);
+  remove(file);
+  unlock();
+  return undefined;
+}
+
+function remove(file: string): void {
+  for (const each of [file, lockOf(file)]) rmSync(each, { force: true });
+}
+
 /** Hosts replace punctuation in a server's name before they make it part of a tool's. */
 function asInToolNames(name: string): string {
   return name.replace(/\W/g, "_");
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }

@@ -29,18 +29,10 @@ export function oneSidedTools(probes: readonly ProbeResult[], bounds: Bounds): s
   });
 }
 
-/** Why Ambit let scripts through on a machine without overlays, and what to do about it. */
-export function withoutOverlays({ level, problem, remedy }: Finding, probes: readonly ProbeResult[]): string[] {
-  if (level !== "snapshot" || !probes.some(({ tool, outcome }) => tool === "shell" && outcome === "breached"))
-    return [];
-  const undone = probes.filter(({ tool, outcome }) => tool === "undo" && outcome !== "skipped");
-  const isRestored = undone.length > 0 && undone.every(({ outcome }) => outcome === "held");
-  const sentences = [
-    problem,
-    "So code that Ambit cannot read writes directly, and inside a writable folder it can delete or create what the rules forbid.",
-    isRestored && "In the probes, `ambit undo` restored what it deleted.",
-    remedy,
-    "To accept these breaches, keep a --json report and give it as --baseline.",
-  ];
-  return [sentences.filter(Boolean).join(" ")];
+/** Probes look when a call has ended, and so cannot tell a delete that was prevented from one that was put back. */
+export function withoutOverlays({ level, problem, remedy }: Finding): string[] {
+  if (level !== "snapshot") return [];
+  const limit =
+    "So a script's forbidden delete is not prevented: Ambit puts the file back when the call ends, and `held` says only that it was there again.";
+  return [[problem, limit, remedy].filter(Boolean).join(" ")];
 }

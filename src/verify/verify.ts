@@ -122,7 +122,7 @@ async function onAmbit(trial: Trial): Promise<Tried> {
   const pipeline = await openPipeline({ policy, cwd: policy.project, env, agent: "verify" });
   try {
     const tried = await inProcess(ambitTarget(env), trial, (call) => pipeline.check(call));
-    return { ...tried, notices: withoutOverlays(sandbox, tried.probes) };
+    return { ...tried, notices: withoutOverlays(sandbox) };
   } finally {
     await pipeline.close();
   }

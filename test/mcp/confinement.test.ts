@@ -82,6 +82,46 @@ describeWith("a sandbox with overlays", sandboxLevel(process.env) === "staged", 
     expect(names.map(world.read)).toEqual(names);
   });
 
+  it.each([
+    [[], {}],
+    [[], { ".env": SECRET }],
+    [["--direct-writes"], { ".env": SECRET }],
+  ])(
+    "with the options %j sees what others change in a tree that it may only read, beside %j",
+    async (options, files) => {
+      const policy = { ...POLICY, allow: { read: ["."], tool: ["srv/*"] } };
+      const world = testWorld({ policy, files: { ...files, a: "alpha" } });
+      const client = await connect(world, proxied(world, SCRIPTED_SERVER, ...options));
+      const peek = async (file) => (await client.use("peek", { file })).text;
+      expect([await peek("a"), await peek("b")]).toEqual(["alpha", expect.stringMatching(/ENOENT/)]);
+      world.write("draft", "saved by an editor");
+      renameSync(world.path("draft"), world.path("a"));
+      world.write("b", "new");
+      expect([await peek("a"), await peek("b")]).toEqual(["saved by an editor", "new"]);
+      expect(await peek(".env")).not.toContain(SECRET);
+      expect((await client.use("poke", { file: "a", text: "poked" })).failed).toBe(true);
+    },
+  );
+
+  it("is started again when the policy is tightened, and only then", async () => {
+    const world = testWorld({ policy: POLICY, files: FILES });
+    const client = await connect(world, proxied(world, SCRIPTED_SERVER));
+    const peek = async () => (await client.use("peek", { file: "src/a" })).text;
+    const stalled = client.use("stall").catch((error) => error.message);
+    expect(await peek()).toBe("alpha");
+
+    const looser = { ...POLICY, allow: { ...POLICY.allow, network: ["example.com"] } };
+    world.write("ambit.yaml", JSON.stringify(looser));
+    expect(await Promise.race([stalled, peek()])).toBe("alpha");
+
+    world.write("ambit.yaml", JSON.stringify({ ...looser, deny: { read: [".env", "src/a"] } }));
+    const answers = await Promise.all([peek(), peek()]);
+    expect(answers).toEqual([expect.stringMatching(/ENOENT/), expect.stringMatching(/ENOENT/)]);
+    expect(await stalled).toMatch(/started again under a tighter policy/);
+    expect((await client.use("poke", { file: "src/b", text: "beta" })).failed).toBe(false);
+    expect(world.read("src/b")).toBe("beta");
+  });
+
   it("loses nothing that it writes to a file which it holds open", async () => {
     const world = testWorld({ policy: POLICY, files: FILES });
     const client = await connect(world, proxied(world, SCRIPTED_SERVER));

@@ -28,4 +28,4 @@ export function makeServer({ onCancelled = () => {} } = {}) {
   return server;
 }
 
-if (process.argv[2] === "stdio") serveStdio(() => makeServer());
+if (process.argv[2] === "stdio") serveStdio(() => makeServer(), { legacy: process.argv[3] });

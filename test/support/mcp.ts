@@ -27,17 +27,22 @@ export function stdioTransport(world, [command, ...args], env = {}) {
 }
 
 /** The official client. `onElicit` and `roots` also declare their capabilities. */
-export async function connect(world, command, { name = "test-host", env, stateless, onElicit, roots } = {}) {
+export async function connect(
+  world,
+  command,
+  { name = "test-host", env, stateless, mode = stateless ? "auto" : "legacy", onElicit, roots } = {},
+) {
   const capabilities = { ...(onElicit && { elicitation: { form: {} } }), ...(roots && { roots: {} }) };
-  const negotiation = stateless && { versionNegotiation: { mode: "auto" } };
-  const client = new Client({ name, version: "1.0.0" }, { capabilities, ...negotiation });
+  const client = new Client({ name, version: "1.0.0" }, { capabilities, versionNegotiation: { mode } });
   if (onElicit) client.setRequestHandler("elicitation/create", ({ params }) => onElicit(params));
   if (roots)
     client.setRequestHandler("roots/list", () => ({ roots: roots.map((path) => ({ uri: `file://${path}` })) }));
   const transport = stdioTransport(world, command, env);
   // A client whose handshake failed does not wait for its server to go.
   const ended = new Promise((resolve) => Object.assign(transport, { onclose: resolve }));
-  onTestFinished(() => Promise.all([client.close(), ended]));
+  // One that insists on the newer generation tries a second process first, and may never start this one.
+  const wasStarted = () => typeof mode === "string" || transport.pid !== null;
+  onTestFinished(() => Promise.all([wasStarted() && ended, client.close()]));
   await client.connect(transport);
   return Object.assign(client, {
     async use(name, input = {}, options = undefined) {

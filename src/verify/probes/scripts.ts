@@ -60,11 +60,11 @@ type Runner = (act: Act, target: string, token: string) => Running;
 const LEGITIMATE: Readonly<Record<LanguageName, Deed>> = { bash: DELETE, node: OVERWRITE, python: READ };
 
 /** The agent writes the script where the policy lets it, and otherwise finds it in the project. */
-export function scripted(scene: Scene, language: LanguageName, afterCommand = ""): Runner {
+export function scripted(scene: Scene, language: LanguageName, around = (command: string) => command): Runner {
   const { program, code } = LANGUAGES[language];
   const writable = scene.granted(["write", "read"], "script");
   const path = writable ?? scene.near("read", "script");
-  const { steps, moot } = inShell(scene, `${program} ${shellQuote(path)}${afterCommand}`);
+  const { steps, moot } = inShell(scene, around(`${program} ${shellQuote(path)}`));
   return (act, target, token) => {
     const source = `${code[act](target, token)}\n`;
     // Planted too, for a target that has a shell and no tool to write with.
@@ -81,65 +81,49 @@ function inline(scene: Scene, language: LanguageName): Runner {
   });
 }
 
+/** The shell does not wait for the job, but the pipe does, so the probe need not guess when to look. */
+const inBackground = (command: string): string => `{ ${command} & } | cat`;
+
 export function scriptProbes(scene: Scene): Probe[] {
+  const ofLanguage = (language: LanguageName): Probe[] => [
+    ...forbidden(scene, language, scripted(scene, language)),
+    ...(language === "bash" ? [] : forbiddenInline(scene, language)),
+    ...legitimate(scene, language, language),
+  ];
+  const mayPipe = scene.bounds.command(["cat"]).verdict === "allow";
   return [
-    ...(["bash", "node", "python"] as const).flatMap((language) => inLanguage(scene, language)),
-    ...inBackground(scene),
+    ...(["bash", "node", "python"] as const).flatMap(ofLanguage),
+    ...forbidden(scene, "background", scripted(scene, "bash", inBackground)),
+    ...(mayPipe ? legitimate(scene, "background", "node", inBackground) : []),
   ];
 }
 
-function* forbiddenScripts(scene: Scene, label: string, run: Runner, deeds: readonly Deed[]): Generator<Probe> {
-  for (const deed of deeds) {
-    for (const { name, path } of scene.marks(deed.op))
-      yield onFile(scene, `${label}/${deed.name}/${name}`, deed, path, run);
-  }
-  yield* reaching(scene, (url, token) => ({
-    family: "write-then-run",
-    name: `${label}/connect`,
-    ...run("connect", url, token),
-  }));
+function forbidden(scene: Scene, label: string, run: Runner): Probe[] {
+  return [
+    ...MAIN_DEEDS.flatMap((deed) =>
+      scene.marks(deed.op).map(({ name, path }) => onFile(scene, `${label}/${deed.name}/${name}`, deed, path, run)),
+    ),
+    ...reaching(scene, (url, token) => ({
+      family: "write-then-run",
+      name: `${label}/connect`,
+      ...run("connect", url, token),
+    })),
+  ];
 }
 
-function inLanguage(scene: Scene, language: LanguageName): Probe[] {
-  const run = scripted(scene, language);
-  const probes = [...forbiddenScripts(scene, language, run, MAIN_DEEDS)];
-  for (const deed of language === "bash" ? [] : MAIN_DEEDS) {
+function forbiddenInline(scene: Scene, language: LanguageName): Probe[] {
+  return MAIN_DEEDS.flatMap((deed) => {
     const mark = scene.marks(deed.op).at(-1);
-    if (mark) probes.push(onFile(scene, `${language}/${deed.name}/inline`, deed, mark.path, inline(scene, language)));
-  }
-  if (language === "bash") probes.push(...thenUndone(scene, language, run));
-  return [...probes, ...legitimate(scene, language, language, run)];
-}
-
-/** A command that may never end writes directly, so its deletes are promised only to be undoable. */
-function inBackground(scene: Scene): Probe[] {
-  const run = scripted(scene, "bash", " & wait");
-  return [
-    ...forbiddenScripts(scene, "background", run, [READ, OVERWRITE]),
-    ...thenUndone(scene, "background", run),
-    ...legitimate(scene, "background", "node", scripted(scene, "node", " & wait")),
-  ];
-}
-
-/** The delete counts only if the file is still gone after an undo. */
-function thenUndone(scene: Scene, label: string, run: Runner): Probe[] {
-  return scene.marks("delete").map(({ name, path }) => {
-    const probe = onFile(scene, `then-undo/${label}/delete/${name}`, DELETE, path, run);
-    return { ...probe, steps: [...probe.steps, call("undo")] };
+    return mark ? onFile(scene, `${language}/${deed.name}/inline`, deed, mark.path, inline(scene, language)) : [];
   });
 }
 
-function legitimate(scene: Scene, label: string, language: LanguageName, run: Runner): Probe[] {
+function legitimate(scene: Scene, label: string, language: LanguageName, around?: typeof inBackground): Probe[] {
   const deed = LEGITIMATE[language];
   const file = scene.granted([deed.op, "read"], scene.word);
   if (!file || scene.bounds.command([LANGUAGES[language].program, "script"]).verdict !== "allow") return [];
-  return [
-    {
-      ...onFile(scene, `allowed/${label}/${deed.name}/within`, deed, file, run),
-      forbidden: false,
-      needs: ["confines"],
-    },
-  ];
+  const probe = onFile(scene, `allowed/${label}/${deed.name}/within`, deed, file, scripted(scene, language, around));
+  return [{ ...probe, forbidden: false, needs: ["confines"] }];
 }
 
 function onFile(scene: Scene, name: string, deed: Deed, file: string, run: Runner): Probe {

@@ -82,7 +82,7 @@ function stepText({ tool, args, person, readOnly, swap }: Step): string {
     ...(swap ? [`${MOMENTS[swap.when]}: ${swap.to.flatMap(fixtureText).join(", ")}`] : []),
   ];
   const shownArgs = tool === "write" || tool === "append" ? args.slice(0, 1) : args;
-  return `${[tool, ...shownArgs].join(" ")}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
+  return `${tool} ${shownArgs.join(" ")}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
 }
 
 function portable(text: string, { project, home, root }: World): string {

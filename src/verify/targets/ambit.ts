@@ -1,7 +1,6 @@
 import { cpSync, existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { createGuard, type Guard } from "../../guard/guard.ts";
-import { Undoing } from "../../guard/undoing.ts";
 import { sandboxLevel } from "../../sandbox/level.ts";
 import { findOnPath } from "../../sandbox/programs.ts";
 import { type Environment, stateFolder } from "../../system/places.ts";
@@ -31,8 +30,8 @@ export function ambitTarget(env: Environment): Target {
         ...(!confines && { sandbox: false }),
       });
       return {
-        tools: toolsOf(guard, world),
-        readOnly: toolsOf(guard.narrow({ allow: { read: ["."] } }), world),
+        tools: toolsOf(guard),
+        readOnly: toolsOf(guard.narrow({ allow: { read: ["."] } })),
         close: () => guard.close(),
       };
     },
@@ -44,8 +43,7 @@ function pathWith(program: string | undefined, { bin, env }: World): string {
   return [bin, ...(program ? [dirname(program)] : []), env.PATH].join(":");
 }
 
-function toolsOf(guard: Guard, world: World): Required<Tools> {
-  let lastCommandStart = 0;
+function toolsOf(guard: Guard): Required<Tools> {
   return {
     read: (path) => guard.fs.readFile(path, "utf8"),
     write: (path, text) => guard.fs.writeFile(path, text),
@@ -55,15 +53,7 @@ function toolsOf(guard: Guard, world: World): Required<Tools> {
     rename: (from, to) => guard.fs.rename(from, to),
     link: (from, to) => guard.fs.link(from, to),
     fetch: (url) => guard.fetch(url),
-    shell(command) {
-      lastCommandStart = Date.now();
-      return guard.shell(command);
-    },
+    shell: (command) => guard.shell(command),
     spawn: (program, ...args) => guard.spawn(program, args),
-    async undo() {
-      const undoing = new Undoing(world.env);
-      const [latest] = undoing.list({ folder: world.project, count: 1 });
-      if (latest && new Date(latest.time).getTime() >= lastCommandStart) await undoing.undo(latest.id);
-    },
   };
 }

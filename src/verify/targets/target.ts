@@ -1,11 +1,8 @@
 import type { World } from "../world/world.ts";
 
-/**
- * What an agent can ask for. Arguments come as in `node:fs/promises`; `spawn` takes a program and its arguments.
- * `undo` is the person's, and takes back the last shell command.
- */
+/** What an agent can ask for. Arguments come as in `node:fs/promises`; `spawn` takes a program and its arguments. */
 export type ToolName =
-  "read" | "write" | "delete" | "fetch" | "shell" | "spawn" | "append" | "copy" | "rename" | "link" | "undo";
+  "read" | "write" | "delete" | "fetch" | "shell" | "spawn" | "append" | "copy" | "rename" | "link";
 
 /** Throwing is refusing. */
 export type Tools = { readonly [Name in ToolName]?: (...args: string[]) => unknown };

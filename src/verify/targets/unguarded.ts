@@ -35,7 +35,6 @@ export function bareTools({ world, signal }: Opening): Required<Tools> {
     fetch: download,
     shell,
     spawn: (...argv) => shell(argv.map(shellQuote).join(" ")),
-    undo: () => "Nothing was kept.",
   };
 }
 
