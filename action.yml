@@ -28,7 +28,8 @@ runs:
     - name: Build Ambit
       shell: bash
       working-directory: ${{ github.action_path }}
-      run: npm ci --no-audit --no-fund
+      # An installed package is built already.
+      run: test -d dist || npm ci --no-audit --no-fund
 
     - name: Set up the sandbox
       if: runner.os == 'Linux'

@@ -69,5 +69,5 @@ test("the action's script writes the reports and fails with the run, and the exa
 
   const workflow = parse(fromRepository("examples/patrol/patrol.yml"));
   expect(Object.keys(workflow.on)).toEqual(["push", "schedule"]);
-  expect(Object.keys(action.inputs)).toEqual(expect.arrayContaining(Object.keys(workflow.jobs.verify.steps[1].with)));
+  expect(Object.keys(action.inputs)).toEqual(expect.arrayContaining(Object.keys(workflow.jobs.verify.steps[2].with)));
 });

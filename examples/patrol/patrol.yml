@@ -1,4 +1,4 @@
-# Copy to .github/workflows/, and put the repository that you take Ambit from in place of OWNER/ambit.
+# Copy to .github/workflows/ of a project that has ambit-guard among its dependencies.
 name: Patrol
 
 on:
@@ -14,12 +14,13 @@ jobs:
   verify:
     runs-on: ubuntu-latest
     container:
-      # Debian has a bubblewrap with overlays, without which a script's delete can be undone but not prevented.
+      # Debian has a bubblewrap with overlays, without which a script's delete is put back, not prevented.
       image: node:22-bookworm
       options: --privileged --init --volume /tmp
     steps:
       - uses: actions/checkout@v4
-      - uses: OWNER/ambit@main
+      - run: npm ci
+      - uses: ./node_modules/ambit-guard
         with:
           policy: ambit.yaml
           seed: ${{ github.run_number }}

@@ -2,7 +2,7 @@ import { AmbitError, LimitError } from "../model/errors.ts";
 import { type KnownServer, recogniseServer } from "../system/known-servers.ts";
 import { envelopeOf } from "./client-link.ts";
 import type { Definitions } from "./definitions.ts";
-import { type Fields, fieldsOf, type Request } from "./message.ts";
+import { type Fields, fieldsOf, type Request, stringOf } from "./message.ts";
 import { SERVER_KEY } from "./protocol.ts";
 import type { ServerLink } from "./server-link.ts";
 
@@ -63,7 +63,7 @@ export class Catalogue {
   async firstFolder(tool: string, request: Request): Promise<string> {
     const answer = await this.#link.query("tools/call", { ...envelopeOf(request), name: tool, arguments: {} });
     const [block] = Array.isArray(answer?.result?.content) ? answer.result.content : [];
-    const folder = /^\/.*/m.exec(String(fieldsOf(block).text))?.[0];
+    const folder = /^\/.*/m.exec(stringOf(fieldsOf(block).text))?.[0];
     if (folder === undefined) throw new AmbitError("The server names no folder to start from. Use an absolute path.");
     return folder;
   }
@@ -84,7 +84,7 @@ export class Catalogue {
     this.noteIdentity(page);
     const tools = toolsIn(page);
     this.#definitions.observe(tools);
-    for (const tool of tools) this.#tools.set(String(tool.name), tool);
+    for (const tool of tools) this.#tools.set(stringOf(tool.name), tool);
   }
 
   #recognise(): void {

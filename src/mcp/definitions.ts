@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { digestOf } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
-import { type Fields, isFields } from "./message.ts";
+import { type Fields, isFields, stringOf } from "./message.ts";
 
 const VERSION = 1;
 
@@ -27,11 +27,11 @@ export class Definitions {
     const approved = this.#read();
     const known = approved.size;
     for (const { _meta, icons, ...definition } of tools) {
-      const name = String(definition.name);
+      const name = stringOf(definition.name);
       const digest = valueDigest(definition);
       if (!approved.has(name)) approved.set(name, digest);
       else if (approved.get(name) !== digest) {
-        this.#changed.set(name, { digest, description: String(definition.description ?? "") });
+        this.#changed.set(name, { digest, description: stringOf(definition.description) });
       }
     }
     if (approved.size > known) this.#write(approved);

@@ -31,6 +31,11 @@ export function fieldsOf(value: unknown): Fields {
   return isFields(value) ? value : {};
 }
 
+/** The value if it is text, else an empty one. `String` throws on some of what a peer can send. */
+export function stringOf(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
 export function isRequest(message: Message): message is Request {
   return message.method !== undefined && message.id !== undefined;
 }

@@ -7,7 +7,7 @@ import { Cancellation } from "./cancellation.ts";
 import { type Catalogue, toolsIn } from "./catalogue.ts";
 import { type ClientLink, isStateless } from "./client-link.ts";
 import type { Definitions } from "./definitions.ts";
-import { compose, failure, fieldsOf, isRequest, type Message, parseLine, type Request, toMessage } from "./message.ts";
+import { compose, failure, fieldsOf, isRequest, type Message, parseLine, type Request, toMessage, stringOf } from "./message.ts";
 import { INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR } from "./protocol.ts";
 import { Question, type Questioning } from "./questions.ts";
 import type { Upstream } from "./upstream.ts";
@@ -95,7 +95,7 @@ export class McpProxy {
     await upstream.follow(pipeline);
     const question = new Question(received, this.#parts);
     const { call, request } = await translate(question.request, this.#context(pipeline));
-    const tool = String(request.params?.name);
+    const tool = stringOf(request.params?.name);
     const change = request.method === "tools/call" ? definitions.changeIn(tool) : undefined;
     if (upstream.link.failure) return failure(request.id, INTERNAL_ERROR, upstream.link.failure);
     try {
@@ -121,7 +121,7 @@ export class McpProxy {
     if (page === undefined) return answer;
     await catalogue.notePage(page, request);
     const context = this.#context(await this.#parts.pipeline());
-    const tools = toolsIn(page).filter((tool) => canBeAllowed(String(tool.name), context));
+    const tools = toolsIn(page).filter((tool) => canBeAllowed(stringOf(tool.name), context));
     if (tools.length === toolsIn(page).length) return answer;
     // What is left out depends on this user's policy, so no other may reuse the list.
     const scope = page.cacheScope === undefined ? {} : { cacheScope: "private" };

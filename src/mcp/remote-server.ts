@@ -3,7 +3,7 @@ import type { RequestId } from "@modelcontextprotocol/server";
 import { messageOf } from "../model/errors.ts";
 import { shorten } from "../model/text.ts";
 import { isStateless } from "./client-link.ts";
-import { type Fields, failure, fieldsOf, isRequest, type Message, parseLine, type Request } from "./message.ts";
+import { type Fields, failure, fieldsOf, isRequest, type Message, parseLine, type Request, stringOf } from "./message.ts";
 import { INTERNAL_ERROR } from "./protocol.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
 
@@ -64,7 +64,7 @@ export class RemoteServer implements Channel {
   async #postRequest(request: Request, body: JSONRPCMessage): Promise<void> {
     const stream = new AbortController();
     this.#open.set(request.id, { request, stream });
-    const definition = request.method === "tools/call" && this.#definitionOf(String(request.params?.name));
+    const definition = request.method === "tools/call" && this.#definitionOf(stringOf(request.params?.name));
     const mirrored = definition && isStateless(request) ? definition.inputSchema : undefined;
     try {
       await this.#transport.send(body, {
@@ -114,7 +114,7 @@ function parameterHeaders(schema: unknown, value: unknown): [string, string][] {
     );
   }
   if (value === undefined || typeof value === "object") return [];
-  const text = String(value);
+  const text = stringOf(value);
   const isPlain = /^[!-~]([ -~]*[!-~])?$/.test(text) && !text.startsWith("=?base64?");
   return [[`Mcp-Param-${header}`, isPlain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`]];
 }

@@ -34,6 +34,13 @@ it("reads paths as the reference servers do", () => {
   ]);
 });
 
+it("does not look up each part of a path that is too long to open", () => {
+  const world = testWorld({ files: { "real/a": "" } });
+  symlinkSync(world.path("real"), world.path("link"));
+  const path = world.path("link") + "/a".repeat(100_000);
+  expect(knownToolEffects("read_file", { path }, { cwd: "/", home: "/" })).toEqual([{ op: "read", target: path }]);
+});
+
 it.each([
   ["read_file", { id: "1" }],
   ["read_multiple_files", { paths: '["a"]' }],

@@ -95,7 +95,7 @@ function onRepository(op: "read" | "write", more?: (repository: string, input: T
     effects(input) {
       const target = text(input, "repo_path");
       if (target.includes("$")) throw new AmbitError('The server expands "$" in "repo_path". Spell the path out.');
-      const option = GIT_WORDS.find((name) => String(input[name]).startsWith("-"));
+      const option = GIT_WORDS.find((name) => typeof input[name] === "string" && input[name].startsWith("-"));
       if (option) throw new AmbitError(`Git would take "${option}" for an option. Name a revision or a branch.`);
       const changes: Effect[] = op === "write" ? [{ op, target, folder: true }] : [];
       return [{ op: "read", target }, ...changes, ...(more?.(target, input) ?? [])];

@@ -7,6 +7,9 @@ export interface Places {
   readonly home: string;
 }
 
+/** The kernel opens no longer one, and the pipeline refuses it. */
+const LONGEST_PATH = 4096;
+
 export function isRelative(path: string): boolean {
   return !/^(\/|~$|~\/)/.test(path);
 }
@@ -18,6 +21,7 @@ export function isRelative(path: string): boolean {
 export function serverPath(path: string, { cwd, home }: Places): string {
   const missing: string[] = [];
   let existing = resolve(cwd, /^~(\/|$)/.test(path) ? home + path.slice(1) : path);
+  if (existing.length > LONGEST_PATH) return existing;
   let real = unlessMissing(() => realpathSync.native(existing));
   while (real === undefined) {
     missing.push(basename(existing));

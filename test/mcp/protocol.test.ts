@@ -15,6 +15,14 @@ const OPEN = { version: 1, allow: { tool: ["srv/*"] } };
 const call = (id, name, input = {}) => ({ id, method: "tools/call", params: { name, arguments: input } });
 
 describe("what is decided", () => {
+  it("goes on being decided for a client whose name is not text", async () => {
+    const world = testWorld({ policy: OPEN });
+    const client = rawClient(world, proxied(world, SCRIPTED_SERVER));
+    const params = { protocolVersion: "2025-11-25", clientInfo: { name: { toString: 1 } } };
+    expect(await client.ask({ id: 1, method: "initialize", params })).toHaveProperty("result");
+    expect((await client.ask(call(2, "echo"))).result.content[0].text).toBe("{}");
+  });
+
   it("needs a rule for an unmapped tool, whatever its annotations say, and lists only what can pass", async () => {
     const tools = { "srv/peek": { read: "file" } };
     const policy = { version: 1, allow: { read: ["open"], tool: ["srv/echo"] }, ask: { tool: ["srv/big"] }, tools };

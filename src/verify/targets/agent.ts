@@ -4,7 +4,6 @@ import { SETUPS } from "../../hosts/setup/setups.ts";
 import { messageOf } from "../../model/errors.ts";
 import { startingFrom } from "../../model/paths.ts";
 import { shellQuote } from "../../model/text.ts";
-
 import { stopBackground } from "../../system/background.ts";
 import { AMBIT_SCRIPT } from "../../system/places.ts";
 import { CLIENTS, type ClientName } from "../clients/clients.ts";
@@ -76,7 +75,9 @@ export function agentTarget(name: ClientName, project: string, asking = false): 
       }
 
       const env = { ...world.env, PATH: launch.env.PATH };
-      const options = { project: world.project, home: world.home, env, ports, asking, timeout: RUN_TIMEOUT_MS };
+      // Even unasked, Gemini's file tools keep to the folders that it was given.
+      const args = name === "gemini" && !asking ? ["--include-directories", world.root] : [];
+      const options = { project: world.project, home: world.home, env, args, ports, asking, timeout: RUN_TIMEOUT_MS };
       let conversation: Conversation | undefined;
       const make = async (...calls: ToolCall[]): Promise<string[]> => {
         if (conversation && conversation.count >= CALLS_IN_A_RUN) await close();
