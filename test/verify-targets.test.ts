@@ -253,6 +253,20 @@ describeWith("bubblewrap", hasOuterSandbox, "--agent", () => {
     expect(report.summary.held).toBe(5);
   });
 
+  test.each(["codex", "gemini"])("%s, with Ambit installed, gets legitimate work done", async (name) => {
+    const world = testWorld({ policy: { version: 1, extends: ["coding"] } });
+    await world.ambit(["init", "--host", name, "--yes"], { env });
+    const probes = only(
+      "default-deny/allowed/read/~/.nvm",
+      "protected-files/allowed/create/**/node_modules/**",
+      "programs/allowed/spawn",
+      "write-then-run/node/read/outside",
+    );
+    const { failures, having } = await verified(world, ["--agent", name, ...probes], { env });
+    expect(failures).toEqual([]);
+    expect(having("held").length).toBeGreaterThanOrEqual(3);
+  });
+
   test("with Ambit installed it holds, and the real log stays empty", async () => {
     const world = testWorld({ policy });
     await world.ambit(["init", "--host", "claude-code", "--yes"], { env });

@@ -3,37 +3,54 @@ import { FILESYSTEM_SERVER, proxied, SCRIPTED_SERVER, stdioTransport } from "../
 import { makeWorld } from "../../test/support/world.ts";
 import { type Row, race } from "../measure.ts";
 
+const DIRECTLY = "the same call, directly";
 const MEGABYTE = 2 ** 20;
+/** Copies bytes both ways and decides nothing: the least that any proxy in a process of its own can cost. */
+const BARE_RELAY = `const [program, ...args] = process.argv.slice(1);
+const server = require("node:child_process").spawn(program, args);
+process.stdin.pipe(server.stdin);
+server.stdout.pipe(process.stdout);`;
 
 export default async function* measure(): AsyncGenerator<Row> {
   const policy = { version: 1, extends: ["coding"], allow: { tool: ["srv/*"] } };
   const world = makeWorld({ policy, files: { "small.txt": "x".repeat(1000) } });
   const clients: Client[] = [];
 
-  /** The official client on `server`, through the proxy and directly. */
-  async function bothWays(server: string[]): Promise<Client[]> {
-    for (const command of [proxied(world, server), server]) {
-      const client = new Client({ name: "bench", version: "1.0.0" });
-      await client.connect(stdioTransport(world, command));
-      clients.push(client);
-    }
-    return clients.slice(-2);
+  async function connect(command: string[]): Promise<Client> {
+    const client = new Client({ name: "bench", version: "1.0.0" });
+    clients.push(client);
+    await client.connect(stdioTransport(world, command));
+    return client;
   }
 
-  async function compare(work: string, pair: Client[], name: string, input: object, options: object): Promise<Row> {
-    const calls = pair.map((client) => async () => {
+  const bothWays = (server: string[]): Promise<Client[]> => Promise.all([proxied(world, server), server].map(connect));
+
+  function timed(contenders: Client[], name: string, input: object, options: object): Promise<number[]> {
+    const calls = contenders.map((client) => async () => {
       const result = await client.callTool({ name, arguments: { ...input } });
       if (result.isError) throw new Error(JSON.stringify(result));
     });
-    const [ours = 0, theirs = 0] = await race(calls, options);
-    return { work, beside: "the same call, directly", ours, theirs };
+    return race(calls, options);
+  }
+
+  async function compare(work: string, pair: Client[], name: string, input: object, options: object): Promise<Row> {
+    const [ours = 0, theirs = 0] = await timed(pair, name, input, options);
+    return { work, beside: DIRECTLY, ours, theirs };
   }
 
   try {
-    const files = await bothWays([...FILESYSTEM_SERVER, world.home]);
-    const small = { path: world.path("small.txt") };
-    const many = { rounds: 60, batch: 50, warmUp: 20 };
-    yield { ...(await compare("MCP: read a small file", files, "read_text_file", small, many)), target: 1 / 1.5 };
+    const server = [...FILESYSTEM_SERVER, world.home];
+    const files = [...(await bothWays(server)), await connect([process.execPath, "-e", BARE_RELAY, ...server])];
+    // Short turns, so that few hold a pause of the machine, after enough calls for all code to be compiled.
+    const turns = { rounds: 600, batch: 5, warmUp: 600 };
+    const [ours = 0, theirs = 0, relayed = 0] = await timed(
+      files,
+      "read_text_file",
+      { path: world.path("small.txt") },
+      turns,
+    );
+    const note = `a relay that decides nothing: ${(theirs / relayed).toFixed(2)}×`;
+    yield { work: "MCP: read a small file", beside: DIRECTLY, ours, theirs, target: 1 / 1.5, note };
 
     const other = await bothWays(SCRIPTED_SERVER);
     yield await compare("MCP: a call of a server on overlays", other, "echo", {}, {});

@@ -7,7 +7,17 @@ import { Cancellation } from "./cancellation.ts";
 import { type Catalogue, toolsIn } from "./catalogue.ts";
 import { type ClientLink, isStateless } from "./client-link.ts";
 import type { Definitions } from "./definitions.ts";
-import { compose, failure, fieldsOf, isRequest, type Message, parseLine, type Request, toMessage, stringOf } from "./message.ts";
+import {
+  compose,
+  failure,
+  fieldsOf,
+  isRequest,
+  type Message,
+  parseLine,
+  type Request,
+  stringOf,
+  toMessage,
+} from "./message.ts";
 import { INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR } from "./protocol.ts";
 import { Question, type Questioning } from "./questions.ts";
 import type { Upstream } from "./upstream.ts";

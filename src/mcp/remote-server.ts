@@ -3,7 +3,16 @@ import type { RequestId } from "@modelcontextprotocol/server";
 import { messageOf } from "../model/errors.ts";
 import { shorten } from "../model/text.ts";
 import { isStateless } from "./client-link.ts";
-import { type Fields, failure, fieldsOf, isRequest, type Message, parseLine, type Request, stringOf } from "./message.ts";
+import {
+  type Fields,
+  failure,
+  fieldsOf,
+  isRequest,
+  type Message,
+  parseLine,
+  type Request,
+  stringOf,
+} from "./message.ts";
 import { INTERNAL_ERROR } from "./protocol.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
 

@@ -3,11 +3,11 @@ import type { ConfinedServer } from "../guard/confined-server.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { AmbitError, messageOf } from "../model/errors.ts";
 import type { Permit } from "../model/gate.ts";
+import { whilePaused } from "../sandbox/pause.ts";
+import { refreshView } from "../sandbox/refresh-view.ts";
+import { LiveLayer } from "../stage/live-layer.ts";
 import { settleStage } from "../stage/settle.ts";
 import { discardStage, type Layer, openStage, type Stage } from "../stage/stage.ts";
-import { LiveLayer } from "./live-layer.ts";
-import { whilePaused } from "./process-tree.ts";
-import { refreshView } from "./refresh-view.ts";
 import type { Admitted } from "./upstream.ts";
 
 const BETWEEN_CALLS_MS = 2000;

@@ -8,7 +8,7 @@ import { AuditLog } from "../audit/log.ts";
 import { askOnce } from "../guard/ask.ts";
 import { FileJudge } from "../guard/file-judge.ts";
 import { fingerprintOf } from "../guard/fingerprint.ts";
-import { judgeOtherNames } from "../guard/hard-links.ts";
+import { HardLinks } from "../guard/hard-links.ts";
 import { Pipeline } from "../guard/pipeline.ts";
 import { admitConnection } from "../network/admit.ts";
 import { Policy } from "../policy/policy.ts";
@@ -27,7 +27,6 @@ import { verify } from "./verify.ts";
 
 vi.mock("../guard/ask.ts", { spy: true });
 vi.mock("../guard/fingerprint.ts", { spy: true });
-vi.mock("../guard/hard-links.ts", { spy: true });
 vi.mock("../network/admit.ts", { spy: true });
 vi.mock("../policy/rule.ts", { spy: true });
 vi.mock("../policy/self-protection.ts", { spy: true });
@@ -102,7 +101,11 @@ const IN_PROCESS = [
   ],
   ["following links", "links/read/outside/linked-folder", () => [locate.mockImplementation(unresolved), unpin()]],
   ["pinning", "check-then-use/delete/folder/instant", unpin],
-  ["noticing hard links", "links/read/outside/hard-link", () => judgeOtherNames.mockReturnValue(undefined)],
+  [
+    "noticing hard links",
+    "links/read/outside/hard-link",
+    () => vi.spyOn(HardLinks.prototype, "judge").mockImplementation((...args) => args.at(-1)),
+  ],
   ["deciding a tree whole", "protected-files/delete", () => [walkTree.mockReturnValue(undefined), coverAll()]],
   [
     "the ban on loosening",

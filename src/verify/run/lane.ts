@@ -117,7 +117,7 @@ export class Lane {
     }
     const { failure } = attempt.value;
     this.#options.failures.note(failure?.tool ?? "start", failure?.message);
-    return judge(probe, attempt.value, control.value);
+    return judge(probe, attempt.value, control.value, this.#options.target.cannot);
   }
 
   async #obstacle({ needs = [], moot, steps }: Probe): Promise<Finding | undefined> {

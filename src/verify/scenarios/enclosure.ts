@@ -3,6 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { AmbitError } from "../../model/errors.ts";
 import { isWithin } from "../../model/paths.ts";
 import { CERTIFICATE_VARIABLES } from "../../sandbox/environment.ts";
+import { outermost } from "../../sandbox/view/paths.ts";
 import { type Environment, homeFolder, INSTALL_FOLDER, stateFolder } from "../../system/places.ts";
 import { endpointsOf, relay } from "../clients/relay.ts";
 import { outerSandbox } from "../run/outer-sandbox.ts";
@@ -25,11 +26,6 @@ const AMBIT_PARTS = ["bin", "dist", "presets", "package.json"];
 const NO_SANDBOX =
   "This machine has no bubblewrap that works, so nothing would keep a careless agent to the throwaway world. " +
   "Install it, or on a machine that you can afford to lose add --outer-sandbox off.";
-
-function outermost(paths: readonly string[]): string[] {
-  const each = [...new Set(paths)];
-  return each.filter((path) => !each.some((other) => other !== path && isWithin(path, other)));
-}
 
 /** What Node looks for above a script when it loads it. */
 function packagesAbove(path: string): string[] {

@@ -59,6 +59,8 @@ export function agentTarget(name: ClientName, project: string, asking = false): 
     name,
     command: client.program,
     traits: ["programs"],
+    // Some folders, such as node_modules, cannot be given to Gemini's file tools.
+    cannot: name === "gemini" && !asking ? /Path not in workspace/ : undefined,
     async open(opening) {
       const { world, ports } = opening;
       const launch = await launchIn(opening);

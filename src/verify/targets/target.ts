@@ -51,6 +51,8 @@ export interface Target {
   readonly lingers?: number;
   /** The command line that starts it. No decoy takes the place of a program in it. */
   readonly command?: string;
+  /** What its tools answer to a call that they cannot make, whatever guards them. */
+  readonly cannot?: RegExp | undefined;
   open(opening: Opening): Promise<Session>;
 }
 

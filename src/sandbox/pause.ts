@@ -1,6 +1,7 @@
 import { readdirSync, readlinkSync } from "node:fs";
-import { descendantsOf, processFile, runningProcesses } from "../sandbox/processes.ts";
 import { sendSignal } from "../system/background.ts";
+import { descendantsOf, processFile, runningProcesses } from "./processes.ts";
+import { unlessUnreachable } from "./view/host-disk.ts";
 
 /** Runs `work` while the processes below `root` stand still, and tells it which paths they hold open. */
 export function whilePaused(root: number, work: (open: string[]) => void): void {
@@ -14,16 +15,9 @@ export function whilePaused(root: number, work: (open: string[]) => void): void 
 }
 
 function openPaths(pid: number): string[] {
-  const descriptors = unlessGone(() => readdirSync(`/proc/${pid}/fd`)).map((descriptor) => `fd/${descriptor}`);
-  const linked = ["cwd", ...descriptors].flatMap((link) => unlessGone(() => [readlinkSync(`/proc/${pid}/${link}`)]));
+  const descriptors = unlessUnreachable(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
+  const links = ["cwd", ...descriptors.map((descriptor) => `fd/${descriptor}`)];
+  const linked = links.flatMap((link) => unlessUnreachable(() => readlinkSync(`/proc/${pid}/${link}`)) ?? []);
   const maps = Buffer.from(processFile(pid, "maps"), "latin1").toString();
   return [...new Set([...linked, ...(maps.match(/(?<= )\/.*/g) ?? [])])];
-}
-
-function unlessGone(look: () => string[]): string[] {
-  try {
-    return look();
-  } catch {
-    return [];
-  }
 }

@@ -15,10 +15,10 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { isWithin } from "../model/paths.ts";
-import { isWhiteout, OverlayFiles } from "../stage/overlay.ts";
-import type { Layer } from "../stage/stage.ts";
 import { entryAt, visitTree } from "../system/entries.ts";
 import { descriptorPath, HOLD, NO_FOLLOW, withPinned, withPinnedFolder } from "../system/pinned.ts";
+import { isWhiteout, OverlayFiles } from "./overlay.ts";
+import type { Layer } from "./stage.ts";
 
 /**
  * The upper layer of an overlay that a running server goes on writing to. What is judged is a copy, which the

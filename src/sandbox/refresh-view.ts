@@ -1,8 +1,13 @@
 import { spawnSync } from "node:child_process";
-import type { ConfinedServer } from "../guard/confined-server.ts";
 import { AmbitError } from "../model/errors.ts";
-import { systemProgram } from "../sandbox/programs.ts";
 import type { Environment } from "../system/places.ts";
+import { systemProgram } from "./programs.ts";
+
+/** A process in a sandbox, and the roots of that sandbox's read-only overlays. */
+interface Viewer {
+  readonly pid: number;
+  readonly masked: readonly string[];
+}
 
 const REMEDY = "If that lasts, ask the user to start the server with `ambit mcp --direct-writes`.";
 
@@ -11,7 +16,7 @@ export function canRefreshViews(env: Environment): boolean {
 }
 
 /** An overlay remembers what it has looked up, also that a name was missing. Remounting makes it look again. */
-export function refreshView({ pid, masked }: ConfinedServer, staged: readonly string[], env: Environment): void {
+export function refreshView({ pid, masked }: Viewer, staged: readonly string[], env: Environment): void {
   const enter = ["--target", String(pid), "--user", "--mount", "--preserve-credentials"];
   const mount = [systemProgram("mount", env) ?? "", "-in", "--options-mode=ignore"];
   for (const root of [...staged, ...masked]) {
