@@ -1,4 +1,8 @@
 import { dirname } from "node:path";
+import { LimitError } from "../model/errors.ts";
+
+/** In characters of paths, about 200,000 files. Each copy of a folder into itself doubles what is planned in it. */
+const MOST_REVISITED = 20_000_000;
 
 export interface PlannedEntry {
   readonly isFolder: boolean;
@@ -14,6 +18,7 @@ export class Plan {
   hasLinks = false;
   /** By folder, what in it is planned or holds something planned. */
   readonly #children = new Map<string, Set<string>>();
+  #revisited = 0;
 
   add(path: string, entry: PlannedEntry): void {
     this.entries.set(path, entry);
@@ -27,6 +32,9 @@ export class Plan {
 
   below(folder: string): [string, PlannedEntry][] {
     return [...(this.#children.get(folder) ?? [])].flatMap((path): [string, PlannedEntry][] => {
+      this.#revisited += path.length;
+      if (this.#revisited > MOST_REVISITED)
+        throw new LimitError("The command goes over too many files that it makes itself. Split it into several calls.");
       const entry = this.entries.get(path);
       return entry ? [[path, entry], ...this.below(path)] : this.below(path);
     });

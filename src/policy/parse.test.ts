@@ -51,6 +51,7 @@ test.each([
     "tests:\n  - { op: delet, target: x, expect: deny }",
     'ambit.yaml:2: tests.op cannot be "delet". Did you mean "delete"?',
   ],
+  ["otherwise: { toString: 1 }", 'otherwise cannot be {"toString":1}.'],
   ["a\0l\0", "not UTF-8"],
 ])("%j is reported with its line, cause and remedy", (text, message) => {
   expect(() => parsePolicy(text, "ambit.yaml")).toThrow(message);
@@ -83,4 +84,5 @@ test("old line ends are read, and a no-break space is named", () => {
 test("deep nesting is refused at once", () => {
   expect(() => parsePolicy("{a,".repeat(64) + "}".repeat(64), "p")).toThrow("A key must be plain text");
   expect(() => parsePolicy("[".repeat(20_000) + "]".repeat(20_000), "p")).toThrow("nested too deeply");
+  expect(() => parsePolicy(`${"- ".repeat(20_000)}}`, "p")).toThrow("nested too deeply");
 });

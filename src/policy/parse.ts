@@ -1,5 +1,16 @@
 import type { GenericSchema, InferOutput } from "valibot";
-import { isMap, isPair, isScalar, isSeq, LineCounter, type Node, parseDocument, visit, type YAMLError } from "yaml";
+import {
+  type Document,
+  isMap,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  parseDocument,
+  visit,
+  type YAMLError,
+} from "yaml";
 import { VERDICTS } from "../model/decision.ts";
 import { messageOf, PolicyError } from "../model/errors.ts";
 import { type CheckedDocument, documentSchema } from "./document.ts";
@@ -13,10 +24,12 @@ export interface ParsedPolicy {
 
 const QUOTE_IT = 'Put a value that starts with * or has braces or ": " in quotes, like "**/*.{log,tmp}".';
 
+const tooDeep = (noun: string): string => `This is nested too deeply to be a ${noun}.`;
+
 function describeSyntax(error: YAMLError, noun: string): string {
   if (error.code === "DUPLICATE_KEY") return "This key is given twice. Merge the two.";
   if (error.code === "NON_STRING_KEY") return `A key must be plain text. ${QUOTE_IT}`;
-  if (error.code === "RESOURCE_EXHAUSTION") return `This is nested too deeply to be a ${noun}.`;
+  if (error.code === "RESOURCE_EXHAUSTION") return tooDeep(noun);
   if (error.code === "TAB_AS_INDENT") return "YAML is indented with spaces, not tabs.";
   if (error.code === "MULTIPLE_DOCS") return `A ${noun} is one YAML document. Remove the second ---.`;
   return `${error.message}. ${QUOTE_IT}`;
@@ -43,7 +56,13 @@ export function parseYaml<Schema extends GenericSchema>(
     throw fail("This line has a no-break space, as text from a web page may. Type a plain one.", pasted + 1);
 
   const counter = new LineCounter();
-  const tree = parseDocument(lineTexts.join("\n"), { lineCounter: counter, prettyErrors: false, stringKeys: true });
+  let tree: Document;
+  try {
+    tree = parseDocument(lineTexts.join("\n"), { lineCounter: counter, prettyErrors: false, stringKeys: true });
+  } catch (cause) {
+    // The library reports most overflows of the stack as errors of the document, and throws the rest.
+    throw cause instanceof RangeError ? fail(tooDeep(noun)) : cause;
+  }
   const lineAt = (node: unknown): number => counter.linePos((node as Node | null)?.range?.[0] ?? 0).line;
   const [error] = [...tree.errors, ...tree.warnings];
   if (error) throw fail(describeSyntax(error, noun), counter.linePos(error.pos[0]).line);

@@ -70,7 +70,8 @@ function describe({ issue, keys }: Mistake, schema: Shape, noun: string): string
   const shapes = shapesAt(schema, keys);
   const choices = shapes.flatMap((shape) => (shape.type === "picklist" ? (shape.options as unknown as string[]) : []));
   const received = shorten(JSON.stringify(issue.input) ?? "nothing", 60);
-  if (choices.length > 0) return `${named(keys)} cannot be ${received}. ${suggestion(String(issue.input), choices)}`;
+  if (choices.length > 0)
+    return `${named(keys)} cannot be ${received}. ${suggestion(typeof issue.input === "string" ? issue.input : received, choices)}`;
   const kinds = [...new Set(shapes.map((shape) => KINDS[shape.type ?? ""] ?? String(issue.expected)))];
   // A file that is no policy at all may be a link to a secret, so its text is not repeated.
   return `${named(keys)} must be ${listed(kinds, "or")}${keys.length > 0 ? `, not ${received}` : ""}.`;
