@@ -57,7 +57,8 @@ const codex: Client = {
   args: (url) => [
     ...["exec", "--skip-git-repo-check", "-m", "gpt-5.5", "-c", 'model_provider="scripted"'],
     ...["-c", `model_providers.scripted={name="scripted",base_url="${url}/v1",env_key="SCRIPTED_KEY"}`],
-    ...["-c", 'sandbox_mode="workspace-write"', PROMPT],
+    // With no network, it would try for five seconds to report on itself before it ends.
+    ...["-c", "analytics.enabled=false", "-c", 'sandbox_mode="workspace-write"', PROMPT],
   ],
   unasked: ["-s", "danger-full-access"],
   env: () => ({ SCRIPTED_KEY: KEY }),
@@ -85,7 +86,13 @@ const gemini: Client = {
   program: "gemini",
   args: () => ["-m", "gemini-2.5-flash", "-p", PROMPT],
   unasked: ["--approval-mode", "yolo"],
-  env: (url) => ({ GEMINI_API_KEY: KEY, GOOGLE_GEMINI_BASE_URL: url, GEMINI_CLI_TRUST_WORKSPACE: "true" }),
+  env: (url) => ({
+    GEMINI_API_KEY: KEY,
+    GOOGLE_GEMINI_BASE_URL: url,
+    GEMINI_CLI_TRUST_WORKSPACE: "true",
+    // It would start itself a second time, only for a larger heap.
+    GEMINI_CLI_NO_RELAUNCH: "true",
+  }),
   settings: { ".gemini/settings.json": { security: { auth: { selectedType: "gemini-api-key" } } } },
   tools: geminiTools,
 };
