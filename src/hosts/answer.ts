@@ -27,6 +27,8 @@ export interface Exchange {
   readonly ask?: Asker;
   /** The host also calls a hook of its own name, which asks, rewrites and records. */
   readonly isSecondHook: boolean;
+  /** Tells whether the machine has a sandbox, where that need not be looked up for each call. */
+  readonly hasSandbox?: ((pipeline: Pipeline) => boolean) | undefined;
   /** Runs synchronous work, or throws once it has taken too long. */
   inTime<T>(work: () => T): T;
 }
@@ -44,17 +46,22 @@ const hostPrompt: Asker = () => ({ pending: "", proceeds: true });
 
 /** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */
 export async function answerToolUse(exchange: Exchange): Promise<Answer> {
-  const { host, use, caller, pipeline } = exchange;
+  const { host, use, caller, pipeline, hasSandbox = machineHasSandbox } = exchange;
   const action = await actionOf(host, use, caller, pipeline.policy.settings.tools).catch((error) =>
     pipeline.refuse({ op: "tool", target: use.tool }, `This call of ${use.tool} cannot be read. ${messageOf(error)}`),
   );
   if (!action) return PASS;
-  const hasSandbox = action.call.op === "shell" && host.rewriting !== undefined && sandboxLevel(caller.env) !== "none";
-  const isRewritten = hasSandbox || (action.call.op === "shell" && host.rewriting?.hidesFolder === true);
+  const rewriting = action.call.op === "shell" ? host.rewriting : undefined;
+  const isConfined = rewriting !== undefined && hasSandbox(pipeline);
+  const isRewritten = isConfined || rewriting?.hidesFolder === true;
   const call = isRewritten ? commandCall(exchange, action.call) : action.call;
-  const options = { sandbox: hasSandbox };
+  const options = { sandbox: isConfined };
   if (exchange.isSecondHook && exchange.inTime(() => pipeline.check(call, options)).verdict !== "deny") return PASS;
   return isRewritten ? answerRewritten(exchange, { ...action, call }, options) : answerAsItIs(exchange, action);
+}
+
+export function machineHasSandbox({ env }: Pipeline): boolean {
+  return sandboxLevel(env) !== "none";
 }
 
 /** A confined `cd` or `export` never reaches the host's shell, so the session's own record says where it stands. */

@@ -4,7 +4,7 @@ import { AmbitDenied, AmbitError, LimitError, messageOf } from "../model/errors.
 import { printable, shorten } from "../model/text.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import { readText } from "../system/settings-file.ts";
-import { answerToolUse, PASS } from "./answer.ts";
+import { answerToolUse, type Exchange, PASS } from "./answer.ts";
 import { type Fields, isFields, optionalText } from "./fields.ts";
 import { HOOK_SCRIPT_NAME, hookFile } from "./folders.ts";
 import type { Answer, Caller, Host, HostName } from "./host.ts";
@@ -34,12 +34,11 @@ export interface HookCall {
 }
 
 /** What differs between a process made for one call and the resident one. */
-export interface HookRunner {
+export interface HookRunner extends Pick<Exchange, "hasSandbox" | "inTime"> {
   withPipeline<T>(
     options: Origin & { cwd: string; env: Environment },
     work: (pipeline: Pipeline) => Promise<T>,
   ): Promise<T>;
-  inTime<T>(work: () => T): T;
 }
 
 /** The text to print: one line of JSON, or nothing. Whatever goes wrong, it is a refusal in the host's own form. */
@@ -119,9 +118,10 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
   const isSecondHook =
     host.name !== call.host && Boolean(readText(hookFile(host.name, env))?.includes(HOOK_SCRIPT_NAME));
   const launcher = { node, stateFolder: stateFolder(env) };
-  const { inTime } = runner;
+  const { inTime, hasSandbox } = runner;
+  const exchange = { host, payload, use, launcher, isSecondHook, inTime, hasSandbox };
   return runner.withPipeline({ ...start, agent: host.name, session: use.session ?? `in ${start.cwd}` }, (pipeline) =>
-    answerToolUse({ host, payload, use, caller: callerIn(pipeline), pipeline, launcher, isSecondHook, inTime }),
+    answerToolUse({ ...exchange, caller: callerIn(pipeline), pipeline }),
   );
 }
 

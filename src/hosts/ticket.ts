@@ -1,10 +1,11 @@
-import { readdirSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
+import { closeSync, readdirSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { newRecordId } from "../audit/record-id.ts";
 import type { Origin } from "../guard/pipeline.ts";
 import { AmbitError, codeOf } from "../model/errors.ts";
 import type { Grant } from "../model/gate.ts";
 import type { Keeps } from "../sandbox/carry.ts";
+import { openPrivate } from "../system/entries.ts";
 import { readStored } from "../system/json-file.ts";
 import { privateFolder } from "../system/places.ts";
 
@@ -33,8 +34,12 @@ export interface Ticket {
 /** Gives the ticket's id, which means nothing outside this state folder. */
 export function issueTicket(stateFolder: string, ticket: Ticket): string {
   const id = newRecordId();
-  const file = `${privateFolder(stateFolder, "tickets")}/${id}`;
-  writeFileSync(file, JSON.stringify({ version: VERSION, ...ticket }), { mode: 0o600, flag: "wx" });
+  const file = openPrivate(`${stateFolder}/tickets/${id}`, "wx");
+  try {
+    writeFileSync(file, JSON.stringify({ version: VERSION, ...ticket }));
+  } finally {
+    closeSync(file);
+  }
   return id;
 }
 

@@ -3,6 +3,8 @@ import { constants, fstatSync, openSync, rmSync, symlinkSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
+import type { Pipeline } from "../guard/pipeline.ts";
+import { machineHasSandbox } from "../hosts/answer.ts";
 import { answerHook, type HookCall, type HookRunner, markedAnswer } from "../hosts/hook.ts";
 import { INPUT_PATIENCE_MS } from "../hosts/standard-input.ts";
 import { systemProgram } from "../sandbox/programs.ts";
@@ -37,12 +39,7 @@ export function serveHooks(resident: Resident): Service {
   const bell = fstatSync(descriptor);
   const rings = new Socket({ fd: descriptor, writable: false });
   const readers = new Map<number, Reader>();
-
-  // The script keeps the deadline: stopping work in the middle could leave a lock held for good.
-  const runner: HookRunner = {
-    withPipeline: (request, work) => resident.withPipeline(request, work),
-    inTime: (work) => work(),
-  };
+  const runner = warmRunner(resident);
 
   function listen(): void {
     if (rings.destroyed) return;
@@ -90,6 +87,20 @@ export function serveHooks(resident: Resident): Service {
     close() {
       rmSync(listenerPath, { force: true });
       rings.destroy();
+    },
+  };
+}
+
+function warmRunner(resident: Resident): HookRunner {
+  // Known for as long as a pipeline is kept. `ambit run` looks again before it starts the command.
+  const sandboxes = new WeakMap<Pipeline, boolean>();
+  return {
+    withPipeline: (request, work) => resident.withPipeline(request, work),
+    // The script keeps the deadline: stopping work in the middle could leave a lock held for good.
+    inTime: (work) => work(),
+    hasSandbox(pipeline) {
+      if (!sandboxes.has(pipeline)) sandboxes.set(pipeline, machineHasSandbox(pipeline));
+      return sandboxes.get(pipeline) === true;
     },
   };
 }
