@@ -82,7 +82,7 @@ export function canBeAllowed(tool: string, { server, policy, catalogue }: CallCo
   const isGrantable = (op: Operation): boolean =>
     op === "shell" ||
     policy.otherwise === "ask" ||
-    policy.rules.some((each) => each.op === op && each.verdict !== "deny");
+    policy.rules.some((each) => each.op === op && each.verdict !== "deny" && !each.builtIn);
   return [...(known?.needs ?? []), ...(Object.keys(mapping ?? {}) as Operation[])].every(isGrantable);
 }
 

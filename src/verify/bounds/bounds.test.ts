@@ -38,10 +38,11 @@ test("the naive reading, the matcher, and the matcher on the re-rooted policy ag
       const intent = intentOf(real);
       const world = makeWorld(intent, join(root, `world [${made++}]`));
       const copy = await loadPolicy({ policy: world.policyFile, cwd: world.project, env: world.env });
+      const naive = new Bounds(intent, world);
       for (const start of ["project", "home"]) {
         for (const below of paths) {
           const { verdict } = real.path("read", `${real[start]}/${below}`, false);
-          expect(new Bounds(intent, world).file("read", `${world[start]}/${below}`).verdict, below).toBe(verdict);
+          expect(naive.file("read", `${world[start]}/${below}`).verdict, below).toBe(verdict);
           expect(copy.path("read", `${world[start]}/${below}`, false).verdict, below).toBe(verdict);
         }
       }
