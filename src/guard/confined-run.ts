@@ -24,7 +24,7 @@ export async function startConfined(
   admitted: Admitted,
   script: string,
   adapt: (job: Job) => Job = (job) => job,
-): Promise<Run & Pick<Confinement, "hidden" | "masked">> {
+): Promise<Run & Pick<Confinement, "hidden" | "masked" | "showsSecret">> {
   const { request, permit, cwd, text, lingers } = admitted;
   const changes = new Changes(pipeline, session, admitted);
   const staged = !lingers && !feedsOutside(permit.decision) && sandboxLevel(pipeline.env) === "staged";
@@ -70,8 +70,8 @@ export async function startConfined(
     }
     permit.recordOutcome({ stopped: "abandoned" });
   };
-  const { launch, hidden, masked } = confinement;
-  return { launch, hidden, masked, finish, abandon };
+  const { launch, hidden, masked, showsSecret } = confinement;
+  return { launch, hidden, masked, showsSecret, finish, abandon };
 }
 
 export function notStaged(roots: readonly string[]): string {

@@ -34,6 +34,8 @@ export interface ConfinedServer {
   readonly hidden: readonly string[];
   /** The roots of its read-only overlays, which show changes made outside only after a remount. */
   readonly masked: readonly string[];
+  /** Whether an entry that it must not read has come into its view since it started. */
+  showsSecret(): Promise<boolean>;
   readonly ended: Promise<void>;
   close(): Promise<void>;
 }
@@ -74,8 +76,16 @@ export async function startServer(
     launched.stop();
     return ended;
   };
-  const { hidden, masked } = run;
-  return { child: launched.child, pid: pid ?? (launched.child.pid as number), hidden, masked, ended, close };
+  const { hidden, masked, showsSecret } = run;
+  return {
+    child: launched.child,
+    pid: pid ?? (launched.child.pid as number),
+    hidden,
+    masked,
+    showsSecret,
+    ended,
+    close,
+  };
 }
 
 function writingOf(job: Job, { overlays, snapshot = true }: ServeOptions): Partial<Job> {

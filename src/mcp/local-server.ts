@@ -57,7 +57,7 @@ export function localServer(
       if (!findProgram(program, { cwd, path: env.PATH ?? "" })) throw new AmbitError(`"${program}" was not found`);
       if (level === "none") return startUnconfined(command, launching);
       const writes = isStaged ? new StagedWrites(launching.pipeline, name, warn) : undefined;
-      return startConfined(command, launching, writes, !isMapped);
+      return startConfined(command, launching, writes, isMapped);
     },
   };
 }
@@ -76,7 +76,7 @@ async function startConfined(
   command: LocalCommand,
   { pipeline, listener, grants }: Launching,
   writes: StagedWrites | undefined,
-  snapshot: boolean,
+  isMapped: boolean,
 ): Promise<Instance> {
   const { cwd, env, policy } = pipeline;
   const [program = "", ...args] = command.argv;
@@ -92,13 +92,14 @@ async function startConfined(
       env: serverEnvironment(env, command.variables),
       readable: [...code, ...command.readable.map((path) => resolve(cwd, path))],
       grants,
-      snapshot,
+      snapshot: !isMapped,
       overlays: writes && ((roots) => writes.open(roots)),
     });
     writes?.begin(served);
     return {
       ...overPipes(served.child, listener, close),
       supervise: writes && ((admitted, exchange) => writes.supervise(admitted, exchange)),
+      showsSecret: isMapped ? undefined : served.showsSecret,
       beyondReach: (permit) => beyondSandbox(permit, pipeline, writes?.roots ?? []),
     };
   } catch (error) {

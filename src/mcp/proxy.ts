@@ -102,7 +102,7 @@ export class McpProxy {
   async #decide(received: Request, cancellation: Cancellation): Promise<Message | undefined> {
     const { upstream, definitions } = this.#parts;
     const pipeline = await this.#parts.pipeline();
-    await upstream.follow(pipeline);
+    await upstream.renew(pipeline);
     const question = new Question(received, this.#parts);
     const { call, request } = await translate(question.request, this.#context(pipeline));
     const tool = stringOf(request.params?.name);

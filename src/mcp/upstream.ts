@@ -24,6 +24,8 @@ export interface Admitted {
 export interface Instance extends Channel {
   /** What a person approved beyond what this instance's sandbox lets through. */
   beyondReach?(permit: Permit): readonly Grant[];
+  /** Whether a file that it must not read has appeared in its sandbox. */
+  showsSecret?(): Promise<boolean>;
   /** Runs `exchange`, and rejects with `AmbitError` if what the server changed meanwhile is refused. */
   supervise?<T>(admitted: Admitted, exchange: () => Promise<T>): Promise<T>;
 }
@@ -49,10 +51,9 @@ export class Upstream {
   readonly #options: LinkOptions;
   readonly #passing = new Set<ServerLink>();
   #standing: Instance | undefined;
-  /** The policy that the standing instance's sandbox was built for. */
-  #builtFor: Policy | undefined;
-  #checked: Policy | undefined;
-  #restart: Promise<void> = Promise.resolve();
+  /** The policy that the standing instance's sandbox was built for, and the last that it was found fit for. */
+  #policies: { readonly builtFor: Policy; fitFor: Policy } | undefined;
+  #renewal: Promise<void> = Promise.resolve();
 
   constructor(server: Server, client: ClientLink, options: LinkOptions) {
     this.link = new ServerLink(options);
@@ -62,19 +63,19 @@ export class Upstream {
   }
 
   async start(pipeline: Pipeline): Promise<void> {
-    this.#builtFor = this.#checked = pipeline.policy;
+    this.#policies = { builtFor: pipeline.policy, fitFor: pipeline.policy };
     this.#standing = await this.#connect(this.link, pipeline, []);
   }
 
-  /** A sandbox keeps the bounds that it was built with, so a tighter policy needs a new one. */
-  follow(pipeline: Pipeline): Promise<void> {
-    const { policy } = pipeline;
-    if (this.server.isConfined && policy !== this.#checked && this.#builtFor && isTighter(policy, this.#builtFor)) {
-      this.#builtFor = policy;
-      this.#restart = this.#restart.then(() => this.#replaceStanding(pipeline));
-    }
-    this.#checked = policy;
-    return this.#restart;
+  /** A sandbox keeps the bounds and masks that it was built with, so the server starts again when they fall short. */
+  renew(pipeline: Pipeline): Promise<void> {
+    const renewal = this.#renewal.then(async () => {
+      if (!this.server.isConfined || this.link.failure !== undefined) return;
+      if (this.#isTightened(pipeline.policy)) await this.#restart(pipeline, "under a tighter policy");
+      else if (await this.#standing?.showsSecret?.()) await this.#restart(pipeline, "to hide a new file from it");
+    });
+    this.#renewal = renewal.catch(() => {});
+    return renewal;
   }
 
   run(admitted: Admitted): Promise<Message | undefined> {
@@ -83,7 +84,7 @@ export class Upstream {
   }
 
   async close(): Promise<void> {
-    await this.#restart;
+    await this.#renewal;
     await Promise.all([this.link, ...this.#passing].map((link) => link.close()));
   }
 
@@ -98,11 +99,17 @@ export class Upstream {
     }
   }
 
-  async #replaceStanding(pipeline: Pipeline): Promise<void> {
-    if (this.link.failure !== undefined) return;
-    this.#options.warn(`The policy is tighter now, so ${this.#options.name} is started again.`);
-    const held = await this.link.detach("was started again under a tighter policy. Make the call again");
-    this.#standing = await this.#connect(this.link, pipeline, []);
+  #isTightened(policy: Policy): boolean {
+    const policies = this.#policies;
+    if (!policies || policy === policies.fitFor) return false;
+    policies.fitFor = policy;
+    return isTighter(policy, policies.builtFor);
+  }
+
+  async #restart(pipeline: Pipeline, why: string): Promise<void> {
+    this.#options.warn(`${this.#options.name} is started again ${why}.`);
+    const held = await this.link.detach(`was started again ${why}. Make the call again`);
+    await this.start(pipeline);
     const greeted = this.#client.handshake && this.#greet(this.link);
     for (const message of held) this.#standing?.send(message);
     await greeted;

@@ -137,8 +137,8 @@ export class BubblewrapSandbox implements Sandbox {
         void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
       }
     };
-    const { hidden, masked, newlyProtected } = trees;
-    return { launch, hidden, masked, newlyProtected, folder, end };
+    const { hidden, masked, newlyProtected, showsSecret } = trees;
+    return { launch, hidden, masked, newlyProtected, showsSecret, folder, end };
   }
 
   /**

@@ -65,6 +65,8 @@ export interface Confinement {
   end(mayLinger: boolean): Promise<Aftermath>;
   /** The entries that it must not write, and that have appeared where it writes directly. */
   newlyProtected(): Promise<string[]>;
+  /** For a job that is apart: whether an entry that it must not read has come into its view. */
+  showsSecret(): Promise<boolean>;
 }
 
 /** What the commands of one session share. */

@@ -105,8 +105,8 @@ export class RuntimeSandbox implements Sandbox {
       trees.close();
       return { notes: [...egress.refusals, ...(broker?.notes ?? [])], gone };
     };
-    const { hidden, masked, newlyProtected } = trees;
-    return { launch: { ...command.launch, confined: true }, hidden, masked, newlyProtected, folder, end };
+    const { hidden, masked, newlyProtected, showsSecret } = trees;
+    return { launch: { ...command.launch, confined: true }, hidden, masked, newlyProtected, showsSecret, folder, end };
   }
 
   async close(): Promise<void> {

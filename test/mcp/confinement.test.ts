@@ -122,6 +122,25 @@ describeWith("a sandbox with overlays", sandboxLevel(process.env) === "staged", 
     expect(world.read("src/b")).toBe("beta");
   });
 
+  it.each([[[]], [["--direct-writes"]]])(
+    "with the options %j cannot read a secret that appears later",
+    async (options) => {
+      const world = testWorld({ policy: { ...POLICY, deny: { read: ["**/.env*"] } }, files: FILES });
+      const client = await connect(world, proxied(world, SCRIPTED_SERVER, ...options));
+      const peek = async (file) => (await client.use("peek", { file })).text;
+      const stalled = client.use("stall").catch(() => "restarted");
+      world.write("src/b", "beta");
+      expect(await Promise.race([stalled, peek("src/b")])).toBe("beta");
+
+      world.write("src/.env.local", SECRET);
+      expect(await peek("src/.env.local")).not.toContain(SECRET);
+      world.write("draft", SECRET);
+      renameSync(world.path("draft"), world.path(".env"));
+      expect(await peek(".env")).not.toContain(SECRET);
+      expect(await peek("src/a")).toBe("alpha");
+    },
+  );
+
   it("loses nothing that it writes to a file which it holds open", async () => {
     const world = testWorld({ policy: POLICY, files: FILES });
     const client = await connect(world, proxied(world, SCRIPTED_SERVER));

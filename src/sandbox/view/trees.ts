@@ -26,6 +26,8 @@ export interface OpenTrees {
   readonly masked: readonly string[];
   /** The entries that must not be written and have appeared since the trees were opened. */
   newlyProtected(): Promise<string[]>;
+  /** For a job that is apart: whether an entry that must not be read has come into view since then. */
+  showsSecret(): Promise<boolean>;
   /** Takes the sandbox's own marks out of git's indexes. Only the first call acts. */
   close(): void;
 }
@@ -71,6 +73,12 @@ export class TreeOpener {
     const plain = all.filter((tree) => !chosen.includes(tree));
     const bound = plain.map((tree) => boundTree(tree, frozenIn(tree), sockets, view));
     const protectedBefore = new Set(direct.flatMap(frozenIn).map(identityOf));
+    // A mask that is a mount comes off when its file is replaced.
+    const secrets = (): string[] =>
+      all.flatMap((tree) =>
+        this.#refused(job, view, tree, view.reading).map((path) => (plain.includes(tree) ? versionOf(path) : path)),
+      );
+    const secretsBefore = new Set(job.isApart ? secrets() : []);
 
     const overlays = this.#overlays.open({
       chosen,
@@ -88,6 +96,10 @@ export class TreeOpener {
       newlyProtected: async () => {
         if (direct.length > 0) await this.#indexes.catchUp();
         return direct.flatMap(frozenIn).filter((path) => !protectedBefore.has(identityOf(path)));
+      },
+      showsSecret: async () => {
+        await this.#indexes.catchUp();
+        return secrets().some((secret) => !secretsBefore.has(secret));
       },
       close() {
         unmark();
@@ -164,4 +176,9 @@ function innerMounts(root: string, { trees, tempFolders }: Survey): string[] {
 /** No mount can hold a link, so one that leads somewhere else counts as new. */
 function identityOf(path: string): string {
   return `${path}\0${entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : ""}`;
+}
+
+function versionOf(path: string): string {
+  const stats = entryAt(path);
+  return `${path}\0${stats?.ino} ${stats?.birthtimeMs}`;
 }
