@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { claimBackground } from "../system/background.ts";
-import { buildStamp } from "./build-stamp.ts";
+import { buildStamp, codeStamp } from "./build-stamp.ts";
 import { type PipelineRequest, Pipelines } from "./pipelines.ts";
 
 /** Something that the resident offers to short-lived clients. */
@@ -27,6 +27,7 @@ export class Resident {
   /** Settles when the process may exit. */
   readonly ended: Promise<void>;
   readonly #stamp = buildStamp();
+  readonly #code = codeStamp();
   readonly #pipelines: Pipelines;
   readonly #services: Service[] = [];
   readonly #timer: NodeJS.Timeout;
@@ -73,8 +74,8 @@ export class Resident {
   }
 
   /** Whether this is no longer the installed code, or not that of the client which gave `stamp`. */
-  isOutdated(stamp = buildStamp()): boolean {
-    return stamp !== this.#stamp;
+  isOutdated(stamp?: string): boolean {
+    return stamp === undefined ? codeStamp() !== this.#code : stamp !== this.#stamp;
   }
 
   /** Makes way for a new resident, and exits once its commands and their servers have ended. */

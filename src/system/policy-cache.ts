@@ -92,7 +92,9 @@ export class PolicyCache {
     if (Object.values(reading.stamps).some(([, , changed = 0]) => changed > reading.began - TICK_MS)) return;
     const rules = COMPILED_OPERATIONS.map((op) => compiled.filter((rule) => rule.op === op));
     const layers = reading.layers.map((layer) => ({ ...layer, sources: layer.sources.map(withoutCompiled) }));
-    const stamps = { ...reading.stamps, ...stampsOf([`${INSTALL_FOLDER}/dist/cli.cjs`]) };
+    // The cache outlives this process, and so may meet an upgrade.
+    const installed = [`${INSTALL_FOLDER}/dist/cli.cjs`, ...reading.layers.flatMap((layer) => layer.presets)];
+    const stamps = { ...reading.stamps, ...stampsOf(installed) };
     const head = { key: this.#key, written: Date.now(), began: reading.began, stamps, layers };
     try {
       replaceFile(this.#file, [head, ...rules, reading.layers].map((line) => `${JSON.stringify(line)}\n`).join(""));

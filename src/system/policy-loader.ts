@@ -117,6 +117,6 @@ async function read(selection: Selection, env: Environment): Promise<Reading> {
   return {
     began,
     layers,
-    stamps: { ...stampsOf(layers.flatMap((layer) => [...layer.files, ...layer.presets])), ...known },
+    stamps: { ...stampsOf(layers.flatMap((layer) => layer.files)), ...known },
   };
 }
