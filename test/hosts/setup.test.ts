@@ -2,13 +2,16 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, rmSync, statSync, syml
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Freezer } from "../../src/alerts/freeze.ts";
+import { Outbox } from "../../src/alerts/outbox.ts";
 import { latestRecords } from "../../src/audit/read.ts";
 import { hookFile } from "../../src/hosts/folders.ts";
 import { HOST_NAMES } from "../../src/hosts/host.ts";
 import { SETUPS } from "../../src/hosts/setup/setups.ts";
+import { writeStored } from "../../src/system/json-file.ts";
 import { readJsonc } from "../../src/system/jsonc.ts";
 import { asHostReads, callsOf, hook, runAsHost } from "../support/hooks.ts";
-import { SECRET, testWorld } from "../support/world.ts";
+import { describeWith, hasProgram } from "../support/needs.ts";
+import { AMBIT, SECRET, testWorld } from "../support/world.ts";
 
 const ALL = HOST_NAMES.flatMap((host) => ["--host", host]);
 const THEIR_HOOK = '{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "their-hook" }] }';
@@ -173,6 +176,20 @@ describe("ambit init", () => {
   });
 });
 
+describeWith("bubblewrap", hasProgram("bwrap"), "ambit init with settings on a read-only file system", () => {
+  test("changes nothing, and names the file", async () => {
+    const world = setupWorld({ "~/.qwen/settings.json": "{}" });
+    const before = treeOf(world.home);
+    const env = { PATH: process.env.PATH, NODE: process.execPath, AMBIT };
+    const readOnly = 'bwrap --dev-bind / / --ro-bind "$HOME/.qwen" "$HOME/.qwen"';
+    expect(await runAsHost(`${readOnly} "$NODE" "$AMBIT" init --host qwen --yes`, world, "", { env })).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("settings.json cannot be written"),
+    });
+    expect(treeOf(world.home)).toEqual(before);
+  });
+});
+
 test("ambit doctor says what each host gives, and finds a hook that is turned off or altered", async () => {
   const world = setupWorld({ "~/.cursor/.keep": "" });
   await world.ambit(["init", "--host", "claude-code", "--host", "qwen", "--yes"]);
@@ -203,7 +220,7 @@ test("ambit doctor says what each host gives, and finds a hook that is turned of
   ]);
 });
 
-test("ambit doctor shows a frozen agent, a changed or broken policy and a log that cannot be written", async () => {
+test("ambit doctor shows a frozen agent, an unsent alert, a changed or broken policy and an unwritable log", async () => {
   const world = setupWorld();
   await world.ambit(["init", "--host", "qwen", "--yes"]);
   const doctor = (cwd = world.project) => world.ambit(["doctor"], { cwd });
@@ -212,6 +229,13 @@ test("ambit doctor shows a frozen agent, a changed or broken policy and a log th
   new Freezer(world.state).countRefusal("qwen", [{ after: 1 }]);
   world.write("ambit.yaml", "version: 1\nallow: { read: [~/notes] }\n");
   expect((await doctor()).stdout).toMatch(/changed since it was trusted.*ambit unfreeze qwen.*guarded: /s);
+
+  const outbox = Outbox.add(world.state, { command: ["true"] }, { event: "denied", time: "", text: "" });
+  writeStored(join(world.state, `alerts/outbox/${outbox.name}.json`), 1, {
+    ...outbox.backlog(),
+    problem: "status 503",
+  });
+  expect((await doctor()).stdout).toContain("An alert could not be sent: status 503");
 
   rmSync(join(world.state, "audit"), { recursive: true });
   world.write(join(world.state, "audit"), "a file in the folder's place");
