@@ -103,7 +103,8 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
   const use = host.read(payload);
   const cwd = resolve(call.cwd, use.cwd ?? "");
   // The session's own folder comes first, or the model could pick its policy with the folder of its first call.
-  const folder = guardedFolder([host.startFolder?.(payload, call), cwd, call.cwd], use.session, env);
+  const began = host.startFolder?.(payload, call);
+  const folder = guardedFolder([began && resolve(call.cwd, began), cwd, call.cwd], use.session, env);
   // A call that does not say where it is from, or whose it is, may be from a guarded session.
   if (call.isGuardedOnly && !folder && use.cwd !== undefined && use.session !== undefined) return PASS;
 

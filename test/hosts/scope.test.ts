@@ -37,6 +37,8 @@ describe("the installed hook", () => {
     const { world, init, isGuarded } = twoFolders();
     await init(".");
     expect(await isGuarded(OTHER, {}, { env: { ...world.env, CLAUDE_PROJECT_DIR: world.project } })).toBe(true);
+    const beganIn = (folder) => isGuarded(OTHER, {}, { env: { ...world.env, CLAUDE_PROJECT_DIR: folder } });
+    expect([await beganIn("../project"), await beganIn(".")]).toEqual([true, false]);
     expect(await isGuarded(OTHER, {}, { cwd: world.project })).toBe(true);
     for (const missing of [{ session_id: undefined }, { session_id: "" }, { cwd: undefined }]) {
       expect(await isGuarded(OTHER, missing)).toBe(true);
