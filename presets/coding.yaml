@@ -17,6 +17,8 @@ ask:
     - reason: It acts outside this machine
       match:
         - git push
+        - git subtree push
+        - git lfs push
         - git send-email
         - npm publish
         - npm unpublish
@@ -40,6 +42,7 @@ ask:
         - dotnet nuget push
         - twine upload
         - gem push
+        - pod trunk push
         - mvn deploy
         - ssh
         - scp
@@ -58,6 +61,7 @@ ask:
         - firebase deploy
         - fly
         - heroku
+      except: [npm publish --dry-run, pnpm publish --dry-run, cargo publish --dry-run, helm lint, helm template]
     - reason: It changes something on GitHub
       match:
         [

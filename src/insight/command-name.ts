@@ -10,11 +10,17 @@ const SUBCOMMAND = /^-{0,2}[a-z][a-z\d:-]{0,30}$/i;
 /** The program, with its subcommand if it has such: `git log`, `gh pr view`, `cat`. */
 export function commandName({ argv, meaning = argv }: SpawnEffect): string {
   const [program = "?", ...args] = meaning;
-  const depth = program === "gh" ? 2 : Number(program === "git" || findProgram(program, {})?.commands !== undefined);
+  const depth = subcommandDepth(program);
   const end = args.findIndex((word, index) => index >= depth || !SUBCOMMAND.test(word ?? ""));
   return [/[\s"']/.test(program) ? shellQuote(program) : program, ...(end === -1 ? args : args.slice(0, end))].join(
     " ",
   );
+}
+
+function subcommandDepth(program: string): number {
+  if (program === "gh") return 2;
+  const entry = findProgram(program, {});
+  return program === "git" || entry?.commands || entry?.aliases ? 1 : 0;
 }
 
 /** What a `shell` rule for a command would name. Trust in a bare `bash` or `env` would be trust in everything. */

@@ -1,5 +1,6 @@
 import { startingFrom } from "../model/paths.ts";
 import type { Analysis } from "./analysis.ts";
+import { checkLimit } from "./limits.ts";
 
 const WILDCARD = /^(?:[^\\*?[(]|\\.)*[*?[(]/s;
 
@@ -35,6 +36,7 @@ export function patternTest(pattern: string, ignoreCase = false): (text: string)
 }
 
 function tokensOf(pattern: string): Token[] {
+  checkLimit("nesting", pattern.match(/[?*+@!]\(/g)?.length ?? 0);
   const pieces = pattern.match(/\\.|[?*+@!]\(.*\)|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]\\]){0,200}\]|./gsu) ?? [];
   return pieces.map((piece): Token => {
     if (piece === "*" || (piece.charAt(1) === "(" && piece.length > 2 && !piece.startsWith("["))) return "*";

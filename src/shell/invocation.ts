@@ -1,4 +1,4 @@
-import type { SpawnEffect, TransferEffect, Walk } from "../model/effect.ts";
+import { isTransfer, type SpawnEffect, type TransferEffect, type Walk } from "../model/effect.ts";
 import type { Role } from "../model/program.ts";
 import { shellQuote, shorten } from "../model/text.ts";
 import { type Context, deeper, inSubshell, LONGEST_SOURCE, runText } from "./analysis.ts";
@@ -75,6 +75,9 @@ export class Invocation extends Site {
       case "command":
         this.run([value]);
         break;
+      case "read":
+        if (value !== "-") this.#readFiles(value);
+        break;
       default:
         if (value !== "-" || role.startsWith("delete")) this.use(role, value, walk);
     }
@@ -135,6 +138,20 @@ export class Invocation extends Site {
     const state = { ...startingState(this.cwd, variables), folders: this.state.folders };
     const context = { ...this.context, tested: false, ...change, by: this.#spawn };
     for (const text of texts) inSubshell(context, (inner) => runText(text, state, inner));
+  }
+
+  /** A reader of files fails on a folder, so `wc -l *` learns nothing through a link to one. */
+  #readFiles(value: Value): void {
+    const { disk, effects, surroundings } = this.analysis;
+    const leadsToFolder = (path: string): boolean =>
+      surroundings.kind(path) === "folder" &&
+      this.isLink(path) &&
+      disk.isSurelyFolder(path) &&
+      !effects.some(isTransfer);
+    for (const each of this.eachOf(value)) {
+      const path = this.path(each);
+      this.use(path !== undefined && leadsToFolder(path) ? "name" : "read", each);
+    }
   }
 }
 

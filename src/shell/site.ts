@@ -47,7 +47,9 @@ export class Site {
         this.touch("read", value, { reach: "name", onLink: true });
         break;
       case "list":
-        this.touch("read", value, this.isFolder(value) ? { folder: true } : { reach: "name", onLink: true });
+        for (const each of this.eachOf(value)) {
+          this.touch("read", each, this.isFolder(each) ? { folder: true } : { reach: "name", onLink: true });
+        }
         break;
       case "folder":
         this.touch("write", value, { folder: true });
@@ -100,6 +102,11 @@ export class Site {
     if (shape === undefined) return paths;
 
     return paths.flatMap((path) => (path.includes(NUMBER) ? this.#numbered(path) : path));
+  }
+
+  /** The paths one by one where they are known, for a use that depends on what each is. */
+  eachOf(value: Value): readonly Value[] {
+    return (typeof value !== "string" && this.paths(value)) || [value];
   }
 
   /** A name with a number in it is any such file that exists, or a new one, which is shown with a star. */

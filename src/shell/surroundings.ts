@@ -33,6 +33,8 @@ export interface Repository {
   /** The real path of the work tree, or of the repository itself where it is bare. */
   readonly root: string;
   readonly gitFolder: string;
+  /** Holds the settings and refs, which linked work trees share. */
+  readonly sharedFolder: string;
   changes(): readonly Change[] | undefined;
   tracked(): readonly string[] | undefined;
   /** What `git clean` would find: files, and folders that hold nothing tracked, with a final slash. */

@@ -14,6 +14,8 @@ export interface Vague {
   readonly isName?: boolean;
   /** Its text with `NUMBER` where a number, a date or a hash stands. */
   readonly shape?: string;
+  /** Each line starts with a number and a colon, as those of `grep -n` do. */
+  readonly hasLineNumbers?: boolean;
   readonly choices?: Choices;
 }
 

@@ -51,12 +51,14 @@ export function statOf(path: string): Stats | undefined {
 class GitRepository implements Repository {
   readonly root: string;
   readonly gitFolder: string;
+  readonly sharedFolder: string;
   readonly #env: Environment;
   readonly #answers = new Map<string, string[] | undefined>();
 
   constructor(root: string, gitFolder: string, env: Environment) {
     this.root = root;
     this.gitFolder = gitFolder;
+    this.sharedFolder = sharedFolderOf(gitFolder);
     this.#env = env;
   }
 
@@ -96,7 +98,7 @@ class GitRepository implements Repository {
     const chosen = this.settings()?.findLast(({ key }) => key === "core.hookspath")?.value;
     const folder = chosen
       ? resolve(this.root, chosen.replace(/^~(?=\/)/, homeFolder(this.#env)))
-      : join(sharedFolderOf(this.gitFolder), "hooks");
+      : join(this.sharedFolder, "hooks");
     return statOf(folder)?.isDirectory() ? readdirSync(folder).filter((name) => !name.endsWith(".sample")) : [];
   }
 

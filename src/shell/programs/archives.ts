@@ -36,6 +36,20 @@ export const archivePrograms = (): Programs => ({
       "tar cf a --to-command=sh b": "unknown; write a; read-tree b",
     },
   },
+  "7z 7za 7zz": {
+    raw: true,
+    refine(call, { operands: words }) {
+      const [verb, archive, ...files] = words.filter((word) => !startOf(word).startsWith("-"));
+      const packs = verb === "a" || verb === "u";
+      if (archive !== undefined) call.use(packs ? "edit" : "read", archive);
+      for (const file of packs ? files : []) {
+        call.use("read-tree", file);
+        if (words.includes("-sdel")) call.use("delete-tree", file);
+      }
+      call.unknown("Its switches and patterns can name other files.");
+    },
+    examples: { "7z a -sdel out.7z dir": "read out.7z; write out.7z; read-tree dir; delete-tree dir; unknown" },
+  },
   zip: {
     flags: "-[0123456789DjmqrRuvXy] --quiet --recurse-paths",
     options: { text: "-[xi] --exclude --include" },

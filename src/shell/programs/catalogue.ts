@@ -4,6 +4,7 @@ import { lookUpIn, type Program, type Programs } from "../program.ts";
 import { ambitPrograms } from "./ambit.ts";
 import { archivePrograms } from "./archives.ts";
 import { awkPrograms } from "./awk.ts";
+import { buildPrograms } from "./builds.ts";
 import { copyingPrograms } from "./copying.ts";
 import { downloadPrograms } from "./downloads.ts";
 import { filePrograms } from "./files.ts";
@@ -11,7 +12,11 @@ import { findPrograms } from "./find.ts";
 import { ghPrograms } from "./gh.ts";
 import { gitPrograms } from "./git/git.ts";
 import { interpreterPrograms } from "./interpreters.ts";
+import { loginPrograms } from "./logins.ts";
 import { machinePrograms } from "./machine.ts";
+import { macPrograms } from "./macos.ts";
+import { makingPrograms } from "./making.ts";
+import { namePrograms } from "./names.ts";
 import { packagePrograms } from "./packages.ts";
 import { patchPrograms } from "./patch.ts";
 import { remotePrograms } from "./remote.ts";
@@ -27,9 +32,12 @@ export const PROGRAM_GROUPS: readonly (() => Programs)[] = [
   textPrograms,
   sedPrograms,
   searchPrograms,
+  namePrograms,
   filePrograms,
+  makingPrograms,
   ghPrograms,
   packagePrograms,
+  buildPrograms,
   interpreterPrograms,
   findPrograms,
   wrapperPrograms,
@@ -41,6 +49,8 @@ export const PROGRAM_GROUPS: readonly (() => Programs)[] = [
   archivePrograms,
   remotePrograms,
   patchPrograms,
+  macPrograms,
+  loginPrograms,
   ambitPrograms,
 ];
 

@@ -23,6 +23,19 @@ export const machinePrograms = (): Programs => ({
     flags: "-[46aeilnoprstuwx] --all --listening --numeric --processes --tcp --udp",
     examples: { "ss -ltnp": "", "ss -K": "unknown" },
   },
+  "dpkg dpkg-query": {
+    operands: "text...",
+    flags: "-[lLsS] --list --listfiles --print-architecture --search --status",
+    examples: { "dpkg -l git": "", "dpkg -r git": "unknown" },
+  },
+  sysctl: {
+    operands: "text...",
+    flags: "-[aehn]",
+    refine(call, { operands }) {
+      if (operands.some((word) => known(word)?.includes("=") ?? true)) call.unknown("It may change a kernel setting.");
+    },
+    examples: { "sysctl -n hw.ncpu": "", "sysctl vm.swappiness=1": "unknown" },
+  },
   hostname: {
     flags: "-[AdfiIs] --fqdn --short",
     prints: "name",

@@ -31,7 +31,7 @@ const NODE_ALIASES = {
   exec: "x exe",
 };
 
-/** Package managers and build tools. Nearly all that they do runs code from the project or its dependencies. */
+/** Package managers. Nearly all that they do runs code from the project or its dependencies. */
 export const packagePrograms = (): Programs => ({
   npm: {
     informs: "--version -v",
@@ -52,7 +52,7 @@ export const packagePrograms = (): Programs => ({
     commands: { "exec dlx": RUNS_PACKAGE },
     refine(call, given) {
       // These run a dependency's program where no script has its name.
-      if (/^(?:ambit|rimraf)|\/ambit/.test(known(given.operands[0]) ?? "")) runPackage(call, given);
+      if (/^(?:ambit|rimraf|shx$)|\/ambit/.test(known(given.operands[0]) ?? "")) runPackage(call, given);
     },
     examples: { "pnpm -C dir dlx rimraf x.ts": "unknown; delete-tree dir/x.ts", "yarn build": "unknown" },
   },
@@ -92,42 +92,6 @@ export const packagePrograms = (): Programs => ({
       },
     },
     examples: { "mise exec node@20 -- rm a": "unknown; delete a", "bundle install": "unknown" },
-  },
-  cargo: {
-    informs: "--version -V",
-    options: { text: "-Z --config --color" },
-    runsCode: true,
-    refine(call, { operands }) {
-      if (known(operands[0])?.startsWith("+")) call.means([call.name, ...operands.slice(1)]);
-    },
-    aliases: { build: "b", check: "c", test: "t", run: "r" },
-
-    examples: { "cargo +nightly build": "unknown" },
-  },
-  go: {
-    informs: "version",
-    options: { directory: "-C" },
-    runsCode: true,
-    commands: { build: { options: { write: "-o" }, runsCode: true } },
-    examples: { "go build -o out ./...": "write out; unknown", "go version": "" },
-  },
-  gofmt: {
-    operands: "text...",
-    flags: "-[delsw]",
-    options: { text: "-r" },
-    refine(call, given) {
-      for (const path of given.operands) {
-        call.use("read-tree", path, { include: ["*.go"] });
-        if (given.has("-w")) call.use("write-tree", path, { include: ["*.go"] });
-      }
-    },
-    examples: { "gofmt -w dir": "read-tree dir; write-tree dir" },
-  },
-  "make gmake": {
-    informs: "--version -v",
-    options: { directory: "-C --directory", read: "-f --file --makefile" },
-    runsCode: true,
-    examples: { "make -C dir -f x.ts all": "read dir/x.ts; unknown" },
   },
 });
 

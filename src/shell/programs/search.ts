@@ -106,7 +106,10 @@ function search(call: Invocation, given: Arguments, walk: Walk | undefined, sear
   if (given.has(PRINTS_NAMES)) call.output = namesFound(call, paths, !onlyLists, walk);
   else if (given.has("-c --count") && isOneInput && !given.has("-H --with-filename"))
     call.output = someNumber(call.cause.source);
-  else if (
+  else if (given.has("-n") && isOneInput && given.options.every(({ name }) => /^-[EeFimnPvwx]$/.test(name))) {
+    const lines = { ...vague(call.cause.source), hasLineNumbers: true, many: given.value("-m") !== "1" };
+    if (paths.length === 1 || !searchesHere) call.output = lines;
+  } else if (
     paths.length === 0 &&
     stdin !== undefined &&
     given.options.every(({ name }) => /^-[EeFiPvwxz]$/.test(name))

@@ -19,6 +19,10 @@ export const textPrograms = (): Programs => ({
     flags: "*",
     options: { text: "-[ncs] --lines --bytes --pid --sleep-interval" },
     prints: "lines",
+    refine(call) {
+      const keepsOneLine = /^-n?1$/.test(joinedArguments(call));
+      if (keepsOneLine && typeof call.output === "object") call.output = { ...call.output, many: false };
+    },
     examples: { "head -n 3 a": "read a", "tail -20f a": "read a", "tail -n +2 --follow=name a": "read a" },
   },
   nl: { operands: "read...", flags: "*", options: { text: "-[bdfhilnsvw]" }, examples: { "nl -b a b": "read b" } },
@@ -26,7 +30,18 @@ export const textPrograms = (): Programs => ({
     operands: "read...",
     flags: "*",
     options: { text: "-[bcdf] --bytes --characters --delimiter --fields --output-delimiter" },
-    examples: { "cut -d / -f2 a": "read a" },
+    refine(call) {
+      const { stdin } = call.context;
+      const takesFirstField = /^(?:-d:-f1|-f1-d:)$/.test(joinedArguments(call));
+      if (takesFirstField && typeof stdin === "object" && stdin.hasLineNumbers) {
+        call.output = { ...someNumber(call.cause.source), many: stdin.many };
+      }
+    },
+    examples: {
+      "cut -d / -f2 a": "read a",
+      'n=$(grep -n x a | head -1 | cut -d: -f1); sed -n "$n,+5p" a': "read a; read a",
+      'n=$(grep -n x a b | cut -d: -f1); cat "./$n"': "read a; read b; unknown",
+    },
   },
   "tac rev comm cmp fold fmt pr expand unexpand od strings sum colrm col tsort zcat gzcat bzcat xzcat zstdcat md5 diff3":
     {
@@ -204,6 +219,11 @@ export const textPrograms = (): Programs => ({
     examples: { 'cat "$(dirname dir/x.ts)/$(basename /b.c .c)"': "read dir/b" },
   },
 });
+
+/** The same text for `-n 1` as for `-n1`. */
+function joinedArguments({ args }: Invocation): string {
+  return args.map((word) => known(word) ?? "?").join("");
+}
 
 function printPart(call: Invocation, { options, operands }: Arguments): void {
   const [path = vague("a path"), suffix = ""] = operands;

@@ -35,7 +35,7 @@ export const wrapperPrograms = (): Programs => ({
     options: { text: "-[eio] --error --input --output" },
     examples: { "stdbuf -oL rm a": "delete a" },
   },
-  "command busybox toybox unbuffer chronic caffeinate noglob": {
+  "command busybox toybox unbuffer chronic caffeinate noglob shx": {
     operands: "command",
     examples: { "busybox rm a": "delete a" },
   },

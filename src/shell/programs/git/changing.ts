@@ -1,16 +1,26 @@
+import { posix } from "node:path";
 import type { Invocation } from "../../invocation.ts";
 import type { Arguments } from "../../options.ts";
 import type { Program, Programs } from "../../program.ts";
-import { known } from "../../value.ts";
+import { concatenate, known, transformed, type Value } from "../../value.ts";
 import { transferOperands } from "../copying.ts";
 import { applyPatch } from "../patch.ts";
 import { discard } from "./discarding.ts";
 import { pathspecTest } from "./pathspec.ts";
 import { isOnDisk, READ_ONLY } from "./reading.ts";
-import { COMMIT_HOOKS, changeRepository, MERGE_HOOKS, readRepository, refName, repositoryOf } from "./repository.ts";
+import {
+  COMMIT_HOOKS,
+  changeRepository,
+  hasRun,
+  MERGE_HOOKS,
+  readRepository,
+  refName,
+  repositoryOf,
+} from "./repository.ts";
 
-const LISTS =
-  "-[alrv] --all --contains --list --merged --no-contains --no-merged --points-at --remotes --show-current --verbose";
+const FILTERS = "--contains --list --merged --no-contains --no-merged --points-at";
+const LISTS_BRANCHES = `-[alrv] ${FILTERS} --all --remotes --show-current --verbose`;
+const LISTS_TAGS = `-[lnv] ${FILTERS} --verify`;
 const CHANGES: Program = { operands: "text...", flags: "*", refine: (call) => changeRepository(call) };
 const LOSES_HISTORY: Program = { raw: true, refine: loseHistory };
 
@@ -40,7 +50,7 @@ export const changingCommands = (): Programs => ({
       const removes = given.has("-D") || (given.has("-d --delete") && given.has("-f --force"));
       if (
         given.has("-[cCdDmMuf] --copy --delete --move --set-upstream-to --unset-upstream") ||
-        (given.operands.length > 0 && !given.has(LISTS))
+        (given.operands.length > 0 && !given.has(LISTS_BRANCHES))
       )
         changeRepository(call);
       else readRepository(call);
@@ -56,14 +66,13 @@ export const changingCommands = (): Programs => ({
     flags: "*",
     options: { text: "-[mu] --format --message --sort", read: "-F --file" },
     refine: (call, given) =>
-      given.operands.length === 0 || given.has(`${LISTS.replace("alr", "ln")}`)
-        ? readRepository(call)
-        : changeRepository(call),
+      given.operands.length === 0 || given.has(LISTS_TAGS) ? readRepository(call) : changeRepository(call),
   },
   mv: {
     flags: "-[fkv] --force --verbose",
     refine(call, given) {
       changeRepository(call);
+      if (given.has("-f --force")) discard(call, replacedByMove(call, given), () => true);
       transferOperands(call, "move", given);
     },
   },
@@ -75,6 +84,9 @@ export const changingCommands = (): Programs => ({
     refine(call, given) {
       changeRepository(call);
       if (given.has("--check --numstat --stat --summary")) return;
+      // `git diff | git apply -R` is one more way to throw changes away.
+      const undoesDiff = given.has("-R --reverse") && !given.has("--cached") && hasRun(call, "diff");
+      if (undoesDiff) discard(call, [], (change) => !change.untracked);
       for (const file of given.operands.length > 0 ? given.operands : [undefined]) {
         applyPatch(call, file, given.value("-p") ?? "1", given.has("-R --reverse"));
       }
@@ -96,6 +108,12 @@ export const changingCommands = (): Programs => ({
     options: { folder: "-o --output-directory", write: "--output", read: "-O --signature-file" },
     refine: (call, given) =>
       given.has("-o --output --output-directory --stdout") ? readRepository(call) : changeRepository(call),
+  },
+  bundle: {
+    commands: {
+      create: { ...READ_ONLY, operands: "write text..." },
+      "verify list-heads": { ...READ_ONLY, operands: "read text..." },
+    },
   },
   archive: { ...READ_ONLY, options: { write: "-o --output", read: "--add-file", code: "--exec --remote" } },
   "write-tree commit-tree merge-tree mktree pack-refs rerere": { ...CHANGES, options: { read: "-F" } },
@@ -165,6 +183,14 @@ function merging(options: NonNullable<Program["options"]>): Program {
   };
 }
 
+function replacedByMove(call: Invocation, { operands }: Arguments): Value[] {
+  const destination = operands.at(-1) ?? ".";
+  if (!call.isFolder(destination)) return [destination];
+  const inside = (source: Value): Value =>
+    concatenate([destination, "/", transformed(source, (path) => posix.basename(path))]);
+  return operands.slice(0, -1).map(inside);
+}
+
 function loseHistory(call: Invocation): void {
   changeRepository(call);
   call.unknown("It can remove commits for good.", true);
@@ -174,8 +200,7 @@ function loseHistory(call: Invocation): void {
 function add(call: Invocation, given: Arguments): void {
   changeRepository(call);
   if (given.has("-[nu] --dry-run --update")) return;
-  const isFile = (name: Arguments["operands"][number]): boolean =>
-    typeof name === "string" && !/^:|[*?]/.test(name) && !call.isFolder(name);
+  const isFile = (name: Value): boolean => typeof name === "string" && !/^:|[*?]/.test(name) && !call.isFolder(name);
   for (const file of given.operands.filter(isFile))
     if (isOnDisk(call, file)) call.touch("read", file, { onLink: true });
   const wider = given.operands.filter((name) => !isFile(name));

@@ -161,6 +161,6 @@ function dropStashes(call: Invocation, which: Value | undefined): void {
   const index = /^(?:stash@\{)?(\d+)\}?$/.exec(known(which) ?? "")?.[1];
   for (const path of new Set(index === undefined ? stashes.flat() : stashes[Number(index)])) call.use("delete", path);
   // These two name the stashes, so keeping them for undo keeps the stashes.
-  const folder = repository?.gitFolder.replace(/\/worktrees\/[^/]+$/, "") ?? ".git";
+  const folder = repository?.sharedFolder ?? ".git";
   for (const record of ["refs/stash", "logs/refs/stash"]) call.use("delete", `${folder}/${record}`);
 }

@@ -3,6 +3,7 @@ import type { Invocation } from "../../invocation.ts";
 import type { Arguments } from "../../options.ts";
 import type { Program, Programs } from "../../program.ts";
 import { known, startOf, transformed, type Value } from "../../value.ts";
+import { SHOWS_LOGINS } from "../logins.ts";
 import { REMOTE_PATH } from "../remote.ts";
 import { READ_ONLY } from "./reading.ts";
 import { changeRepository, hasRun, MERGE_HOOKS, readRepository, repositoryOf } from "./repository.ts";
@@ -78,6 +79,8 @@ export const remoteCommands = (): Programs => ({
       },
     },
   },
+  "credential credential-cache credential-store credential-osxkeychain credential-manager": SHOWS_LOGINS,
+  lfs: { runsCode: true, commands: { "ls-files status version": READ_ONLY } },
   config: {
     flags: `-[elz] ${CONFIG_READS} ${CONFIG_REMOVES} --add --all --bool --edit --global --includes --int --local --name-only --null --path --regexp --remove-section --rename-section --replace-all --show-names --show-origin --show-scope --system --worktree`,
     options: { text: "-f --default --file --type" },
@@ -145,7 +148,7 @@ function contact(call: Invocation, address: Value, onFolder: "read" | "folder"):
 }
 
 function configFile(call: Invocation): string {
-  return `${repositoryOf(call)?.gitFolder.replace(/\/worktrees\/[^/]+$/, "") ?? ".git"}/config`;
+  return `${repositoryOf(call)?.sharedFolder ?? ".git"}/config`;
 }
 
 function configure(call: Invocation, given: Arguments): void {

@@ -69,7 +69,9 @@ export function changeRepository(call: Invocation, hooks = ""): void {
       : undefined;
   const planted = call.analysis.disk.writtenBelow("/").find((path) => isListed(posix.basename(path), watched));
   if (hook ?? planted)
-    call.unknown(`git runs the ${hook ?? posix.basename(planted ?? "")} hook, which is code that cannot be read.`);
+    call.unknown(
+      `git runs this repository's ${hook ?? posix.basename(planted ?? "")} hook, which is code that cannot be read.`,
+    );
 }
 
 /** Whether an agent could have written the repository's config, which is protected only in the usual places. */
