@@ -35,7 +35,7 @@ export default defineCommand({
   examples: [
     "ambit check delete logs/app.log",
     "ambit check network https://github.com",
-    "ambit check shell 'cd src && rm -rf .'",
+    "ambit check shell 'cd src && rm -rf *'",
   ],
   options: {
     sandbox: { choices: ["on", "off"], help: "Assume a sandbox, or none (default: what this machine has)" },
