@@ -33,9 +33,12 @@ export function formatRecord(record: AuditRecord): string {
   return printable(`[${time.slice(0, 19)}Z] [${name}] [${statusOf(record).toUpperCase()}] ${call}${remark(record)}`);
 }
 
-function remark({ op, details }: AuditRecord): string {
-  const { outcome, count, stage, effects = [] } = details;
+function remark({ op, rule, details }: AuditRecord): string {
+  const { outcome, count, stage, undoes, askedBy, approvalId, effects = [] } = details;
   if (count !== undefined) return ` ${plural(count, "read")}`;
+  // A person's undo or answer would otherwise read as a write, or as the call itself.
+  if (undoes !== undefined) return ` undoes=${JSON.stringify(undoes)}`;
+  if (askedBy !== undefined || rule === "revoked") return ` ${rule}=${JSON.stringify(approvalId)}`;
   // Neither a tool's name nor a stage's project says what was touched.
   if (!outcome && (op === "tool" || stage)) return touched(effects.filter((effect) => effect.op !== "tool"));
   return Object.entries(outcome ?? {})

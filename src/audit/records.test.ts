@@ -71,3 +71,11 @@ test("the line of a tool's call says what it touched, first what was not allowed
     'ToolCall("files/move") delete="/a" read="/1" read="/2" read="/3" read="/4" and 1 more',
   );
 });
+
+test.each([
+  ["undo", { undoes: "a1" }, 'undoes="a1"'],
+  ["approved", { approvalId: "b2", askedBy: "codex" }, 'approved="b2"'],
+  ["revoked", { approvalId: "c3" }, 'revoked="c3"'],
+])("the line of a person's act (%s) does not pass for a call", (rule, details, remark) => {
+  expect(formatRecord(recordOf({ op: "write", target: "/p", rule, details }))).toContain(`FileWrite("/p") ${remark}`);
+});
