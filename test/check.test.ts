@@ -54,6 +54,8 @@ test("a policy grants nothing until it is trusted, and trust shows what changed"
 
 test.each([
   [["chek"], 'Did you mean "check"?'],
+  [["init", "--host", "claude"], 'Did you mean "claude-code"?'],
+  [["check", "spawn", "rm", "-rf", "a"], "put -- before that command"],
   [["check", "--jsn"], 'Did you mean "--json"?'],
   [["check", "--sandbox", "maybe"], "Use on or off."],
   [["check", "--policy", "good.yaml", "reed", "a"], 'Did you mean "read"?'],

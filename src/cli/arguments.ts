@@ -36,7 +36,11 @@ export function parseInvocation(command: Command, args: readonly string[]): Invo
       const spec = Object.hasOwn(specs, token.name) ? specs[token.name] : undefined;
       if (!spec) {
         const names = Object.keys(specs).map((name) => `--${name}`);
-        throw new UsageError(`Unknown option ${token.rawName}. ${suggestion(token.rawName, names)}`);
+        const mayBeAProgramsOwn = operands.length > 0 && command.usage.some((form) => form.includes(" -- "));
+        const hint = mayBeAProgramsOwn
+          ? "\nIf it belongs to the command that you named, put -- before that command."
+          : "";
+        throw new UsageError(`Unknown option ${token.rawName}. ${suggestion(token.rawName, names)}${hint}`);
       }
       const value = checkedValue(token.rawName, spec, token.value);
       options[token.name] = spec.multiple ? [...((options[token.name] as unknown[]) ?? []), value] : value;

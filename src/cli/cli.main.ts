@@ -13,7 +13,7 @@ async function run([name, ...args]: readonly string[]): Promise<number> {
     print(overview());
     return 0;
   }
-  if (name === "--version") {
+  if (name === "--version" || name === "-v" || name === "version") {
     print(JSON.parse(readFileSync(`${INSTALL_FOLDER}/package.json`, "utf8")).version);
     return 0;
   }

@@ -100,7 +100,7 @@ export class Review {
     const found = this.#queue.find(id) ?? findHeld(this.#state, id);
     if (found) return found;
     throw new AmbitError(
-      `Nothing waits under the id "${printable(id)}": it is settled or has expired. See: ambit approvals`,
+      `Nothing waits under the id "${printable(id)}": it is mistyped, settled or expired. See: ambit approvals`,
     );
   }
 

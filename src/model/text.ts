@@ -30,10 +30,10 @@ export function listed(items: readonly string[], last = "and"): string {
 export function suggestion(wrong: string, names: readonly string[]): string {
   const typed = wrong.toLowerCase();
   const gap = (name: string): number => distance(typed, name.toLowerCase());
-  const [nearest] = [...names].sort((a, b) => gap(a) - gap(b));
-  return nearest !== undefined && gap(nearest) <= Math.max(2, typed.length / 3)
-    ? `Did you mean "${nearest}"?`
-    : `Use ${listed(names, "or")}.`;
+  const [nearest] = names.filter((name) => gap(name) <= Math.max(2, typed.length / 3)).sort((a, b) => gap(a) - gap(b));
+  const completions = names.filter((name) => typed.length > 1 && name.toLowerCase().startsWith(typed));
+  const meant = completions.length === 1 ? completions[0] : nearest;
+  return meant === undefined ? `Use ${listed(names, "or")}.` : `Did you mean "${meant}"?`;
 }
 
 /** One word of a POSIX shell command, quoted only where it must be. */

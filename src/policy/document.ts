@@ -73,7 +73,13 @@ function rulesFor(
     except: v.optional(oneOrMany(text)),
     reason: v.optional(v.string()),
   });
-  return v.optional(v.pipe(oneOrMany(v.union([text, full])), v.description(description)));
+  // Without its brackets a list is one rule that matches nothing, so a ban would silently not hold.
+  const hasBrackets = v.check(
+    (written: RuleEntry | RuleEntry[]) =>
+      typeof written !== "string" || !/,\s/.test(written.replace(/\{[^{}]*\}/g, "")),
+    ({ input }) => `A list needs brackets: [${input}]. For one rule with a comma in it, write ["${input}"].`,
+  );
+  return v.optional(v.pipe(oneOrMany(v.union([text, full])), hasBrackets, v.description(description)));
 }
 
 const rules = v.strictObject({

@@ -24,6 +24,11 @@ test("rules that YAML takes for other things are the text that was typed", () =>
   expect(document.allow).toEqual({ read: ["~", "2024", "1.10"], spawn: ["true"] });
 });
 
+test("a comma in braces or in a listed rule is part of the rule", () => {
+  const { document } = parsePolicy('deny:\n  read: a.{b, c}\n  write: ["Doe, Jane"]\n', "ambit.yaml");
+  expect(document.deny).toEqual({ read: "a.{b, c}", write: ["Doe, Jane"] });
+});
+
 test.each([
   ["version: 1\nalow:\n  read: [.]", 'ambit.yaml:2: Unknown key "alow" in the policy. Did you mean "allow"?'],
   ["allow:\n  read: [.]\n  Write: [.]", 'ambit.yaml:3: Unknown key "Write" in allow. Did you mean "write"?'],
@@ -31,6 +36,8 @@ test.each([
     "deny:\n  read:\n    - a\n    - { match: b, exept: [c] }",
     'ambit.yaml:4: Unknown key "exept" in deny.read. Did you mean "except"?',
   ],
+  ["deny:\nread: [a]", 'ambit.yaml:2: Unknown key "read" in the policy. Indent it under allow, ask or deny.'],
+  ["deny:\n  read: a, b", "ambit.yaml:2: deny.read: A list needs brackets: [a, b]."],
   ["deny:\n  read:\n    - { reason: b }", 'ambit.yaml:3: deny.read needs "match".'],
   ["otherwise: allow", 'ambit.yaml:1: otherwise cannot be "allow". Use deny or ask.'],
   ["version: 2", "ambit.yaml:1: version: This Ambit reads policies of version 1."],

@@ -61,7 +61,12 @@ function describe({ issue, keys }: Mistake, schema: Shape, noun: string): string
   if (issue.expected === "never") {
     const known = shapesAt(schema, parent).flatMap((shape) => Object.keys(shape.entries ?? {}));
     const names = [...new Set(known)].filter((name) => name !== "$schema");
-    return `Unknown key "${keys.at(-1)}" in ${named(parent)}. ${suggestion(String(keys.at(-1)), names)}`;
+    const key = String(keys.at(-1));
+    const owners = names.filter((name) =>
+      shapesAt(schema, [...parent, name]).some((shape) => Object.hasOwn(shape.entries ?? {}, key)),
+    );
+    const remedy = owners.length > 0 ? `Indent it under ${listed(owners, "or")}.` : suggestion(key, names);
+    return `Unknown key "${key}" in ${named(parent)}. ${remedy}`;
   }
   if (issue.path?.at(-1)?.origin === "key" && issue.input === undefined)
     return `${named(parent)} needs "${keys.at(-1)}".`;
