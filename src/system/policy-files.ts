@@ -43,13 +43,17 @@ export async function readPolicyFile(path: string, options: ReadOptions): Promis
   return { ...parsePolicy(text, path), path, text, isPreset: dirname(path) === PRESETS };
 }
 
+export function namesPreset(name: string): boolean {
+  return !/[/.]/.test(name);
+}
+
 function extendedPath(
   name: string,
   folder: string,
   options: ReadOptions,
   where: Omit<PolicyProblem, "message">,
 ): string {
-  const isPreset = !/[/.]/.test(name);
+  const isPreset = namesPreset(name);
   const file = name.startsWith("~/") ? join(options.home, name.slice(2)) : resolve(folder, name);
   const path = isPreset ? join(PRESETS, `${name}.yaml`) : file;
   if (options.texts?.[path] !== undefined || existsSync(path)) return path;

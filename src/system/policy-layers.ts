@@ -6,6 +6,7 @@ import type { Source } from "../policy/compile.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import { type Environment, homeFolder } from "./places.ts";
 import {
+  namesPreset,
   type PolicyFile,
   type ReadOptions,
   readExtended,
@@ -70,11 +71,29 @@ async function objectLayer(policy: PolicyDocument, project: string, read: ReadOp
   return { ...extended, sources: [...extended.sources, { document, label: "policy", folder: project }] };
 }
 
+/** The presets that files add to those in force. Any other file that they extend is not opened on their word. */
+async function addedPresets(
+  files: readonly PolicyFile[],
+  inForce: readonly Layer[],
+  read: ReadOptions,
+): Promise<PolicyFile[]> {
+  const known = new Set(inForce.flatMap((layer) => layer.presets));
+  const added: PolicyFile[] = [];
+  for (const file of files) {
+    const document = { extends: [file.document.extends ?? []].flat().filter(namesPreset) };
+    const presets = await readExtended({ ...file, document }, dirname(file.path), read);
+    added.push(...presets.filter(({ path }) => !known.has(path)));
+    for (const { path } of presets) known.add(path);
+  }
+  return added;
+}
+
 /** Files as they are on disk, which can only tighten. `problem` says why. */
 async function tighteningLayer(
   paths: readonly string[],
   problem: string,
   project: string,
+  inForce: readonly Layer[],
   read: ReadOptions,
 ): Promise<Layer> {
   const texts = Object.fromEntries(paths.map((path) => [path, readPolicyText(path)]));
@@ -83,7 +102,8 @@ async function tighteningLayer(
     const message = "A file that is not trusted can be 256 KB at most. A person can review it with `ambit trust`.";
     throw new PolicyError([{ file: long, message }]);
   }
-  const layer = layerOf(await Promise.all(paths.map((path) => readPolicyFile(path, { ...read, texts }))), project);
+  const files = await Promise.all(paths.map((path) => readPolicyFile(path, { ...read, texts })));
+  const layer = layerOf([...(await addedPresets(files, inForce, read)), ...files], project);
   return {
     ...layer,
     sources: layer.sources.map((source) => ({ ...source, untrusted: true })),
@@ -92,10 +112,16 @@ async function tighteningLayer(
 }
 
 /** The content that was last trusted, then the tightenings of whatever is on disk now. */
-async function trustedLayers(file: string, trustedAs: string, env: Environment, read: ReadOptions): Promise<Layer[]> {
+async function trustedLayers(
+  file: string,
+  trustedAs: string,
+  env: Environment,
+  above: readonly Layer[],
+  read: ReadOptions,
+): Promise<Layer[]> {
   const project = dirname(file);
   const recorded = trustedTexts(trustedAs, env);
-  if (!recorded) return [await tighteningLayer([file], NOT_TRUSTED, project, read)];
+  if (!recorded) return [await tighteningLayer([file], NOT_TRUSTED, project, above, read)];
   // A file that it extends may be named by a relative path, which here leads elsewhere.
   const moved = Object.entries(recorded).map(([path, text]) => [
     resolve(project, relative(dirname(trustedAs), path)),
@@ -104,7 +130,9 @@ async function trustedLayers(file: string, trustedAs: string, env: Environment, 
   const texts: PolicyTexts = { ...recorded, ...Object.fromEntries(moved) };
   const trusted = layerOf(await readWithExtended(file, { ...read, texts }), project);
   const changed = trusted.files.filter((path) => existsSync(path) && readPolicyText(path) !== texts[path]);
-  return changed.length === 0 ? [trusted] : [trusted, await tighteningLayer(changed, CHANGED, project, read)];
+  return changed.length === 0
+    ? [trusted]
+    : [trusted, await tighteningLayer(changed, CHANGED, project, [...above, trusted], read)];
 }
 
 export async function readLayers(selection: Selection, env: Environment): Promise<Layer[]> {
@@ -114,7 +142,7 @@ export async function readLayers(selection: Selection, env: Environment): Promis
   for (const path of above.filter(existsSync)) layers.push(layerOf(await readWithExtended(path, read), project, true));
   if (typeof own === "object") layers.push(await objectLayer(own, project, read));
   else if (own && isNamed) layers.push(layerOf(await readWithExtended(own, read), project));
-  else if (own) layers.push(...(await trustedLayers(own, selection.trustedAs ?? own, env, read)));
-  if (untrusted.length > 0) layers.push(await tighteningLayer(untrusted, NOT_TRUSTED, project, read));
+  else if (own) layers.push(...(await trustedLayers(own, selection.trustedAs ?? own, env, layers, read)));
+  if (untrusted.length > 0) layers.push(await tighteningLayer(untrusted, NOT_TRUSTED, project, layers, read));
   return layers;
 }

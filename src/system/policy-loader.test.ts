@@ -22,6 +22,20 @@ describe.each([false, true])("trust (one call: %s)", (oneCall) => {
     expect(await verdicts(world, calls, { oneCall })).toBe("allow ask ask deny allow");
   });
 
+  test("the bans of a preset hold before the file that names it is trusted, and its grants do not", async () => {
+    const world = testWorld({
+      files: { "~/.config/ambit/ambit.yaml": "allow: { read: [.] }" },
+      policy: "extends: [ci]",
+    });
+    const calls = ["read .env", "read a", "write a"];
+    expect(await verdicts(world, calls, { oneCall })).toBe("deny allow deny");
+    world.write("ambit.yaml", "version: 1");
+    await trustPolicy(world.policy, world.env);
+    expect(await verdicts(world, calls, { oneCall })).toBe("allow allow deny");
+    world.write("ambit.yaml", "extends: [ci]");
+    expect(await verdicts(world, calls, { oneCall })).toBe("deny allow deny");
+  });
+
   test("after a change, the trusted content stays in force with the new tightenings", async () => {
     const world = testWorld({
       policy: "extends: [./base.yaml]\ndeny: { read: [a] }",
