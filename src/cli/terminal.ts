@@ -39,12 +39,11 @@ export interface Progress {
 
 /** A line on standard error that rewrites itself. It shows only on a terminal. */
 export function progress(label: string): Progress {
-  // Work can be long before its first step.
-  const waiting = setTimeout(() => show(`${label} …`), 300).unref();
   const show = (text: string): void => {
-    clearTimeout(waiting);
     if (process.stderr.isTTY)
       process.stderr.write(`\r\u001b[K${printable(text).slice(0, (process.stderr.columns || 80) - 1)}`);
   };
+  // Work can be long before its first step. The cursor goes back, so that an early error covers the label.
+  if (process.stderr.isTTY) process.stderr.write(`${printable(label)} …\r`);
   return { update: (status) => show(`${label} ${status}`), done: () => show("") };
 }
