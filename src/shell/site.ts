@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import type { PathEffect, Walk } from "../model/effect.ts";
+import { isTransfer, type PathEffect, type Walk } from "../model/effect.ts";
 import type { PathOperation } from "../model/operation.ts";
-import { startingFrom } from "../model/paths.ts";
+import { isWithin, startingFrom } from "../model/paths.ts";
 import type { Role } from "../model/program.ts";
 import { shorten } from "../model/text.ts";
 import type { Analysis, Cause, Context } from "./analysis.ts";
@@ -62,6 +62,7 @@ export class Site {
       case "write-tree":
       case "delete-tree":
         this.touch(role.slice(0, -"-tree".length) as PathOperation, value, { reach: "tree", ...(walk && { walk }) });
+        if (role === "read-tree" && walk?.followLinks) this.#readThroughNewLinks(value, walk);
         break;
       default:
         this.touch(role, value);
@@ -135,6 +136,17 @@ export class Site {
 
   unknown(why: string, alwaysAsk = false): void {
     this.analysis.unknown(this.cause, why, alwaysAsk);
+  }
+
+  /** A walk of the disk cannot find the links that earlier parts of the command make. */
+  #readThroughNewLinks(tree: Value, walk: Walk): void {
+    const { effects, surroundings } = this.analysis;
+    for (const link of effects.filter(isTransfer).filter(({ op }) => op === "symlink")) {
+      const folder = surroundings.realPath(posix.dirname(link.target));
+      if (this.paths(tree)?.some((root) => isWithin(folder, surroundings.realPath(root)))) {
+        this.touch("read", startingFrom(folder, link.from), { reach: "tree", walk });
+      }
+    }
   }
 
   /** A device is no file. A descriptor stands for whatever a redirect opened, which Linux opens anew. */

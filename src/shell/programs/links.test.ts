@@ -15,6 +15,7 @@ it.each(
     "echo .env dir out | xargs ls -ld": "name .env; read dir; name out",
     "ls out/": "read out",
     "grep -r x out": "read-tree out",
+    "ln -s ~/notes dir/new; rg -L x dir": "symlink ~/notes dir/new; read-tree dir; read-tree ~/notes",
     "cat out/private": "read out/private",
     "rm out; cat out": "delete out; read out",
   }),

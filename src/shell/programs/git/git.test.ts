@@ -37,6 +37,7 @@ describe("in a repository with a stash, an unstaged, a staged and an untracked f
       "git diff | git apply -R": "read .; write .; delete-tree b; delete-tree dir/x.ts; unknown",
       "git credential fill": "unknown!",
       "git bundle create out HEAD": "write out; read .",
+      "git add draft; git ls-files draft | xargs touch": "write .; read draft; read .; write draft",
       "git lfs ls-files": "read .",
       "git tag -n v1": "read .",
       "git clean -n": "read .",

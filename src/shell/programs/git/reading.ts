@@ -4,7 +4,7 @@ import { type Arguments, isListed } from "../../options.ts";
 import type { Program, Programs } from "../../program.ts";
 import { known, oneOf, possibilities, someNumber, type Vague, type Value } from "../../value.ts";
 import { pathspecTest, spelledFrom } from "./pathspec.ts";
-import { readRepository, refName, repositoryOf, rootOf } from "./repository.ts";
+import { hasRun, readRepository, refName, repositoryOf, rootOf } from "./repository.ts";
 
 const SUMMARIES = "-s --stat --numstat --shortstat --name-only --name-status --no-patch --quiet --summary";
 const PATCHES = "-[pucLU] --patch --unified --cc --word-diff --color-words --patch-with-stat --patch-with-raw";
@@ -195,6 +195,7 @@ function trackedNames(
       repository?.changes()?.flatMap(({ path, untracked }) => (untracked ? [] : path));
     const paths = (onlyChanged ? changed() : repository?.tracked())?.concat(
       call.analysis.disk.writtenBelow(rootOf(call)),
+      hasRun(call, "add stage") ? (repository?.changes()?.map(({ path }) => path) ?? []) : [],
     );
     return paths && spelledFrom(call, paths.filter(pathspecTest(call, pathspecs)), start);
   });
