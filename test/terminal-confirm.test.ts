@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { describeWith, hasProgram } from "./support/needs.ts";
-import { REPOSITORY, testWorld } from "./support/world.ts";
+import { AMBIT, REPOSITORY, testWorld } from "./support/world.ts";
 
 const QUESTION = "Allow this once?";
 
@@ -87,4 +87,19 @@ test("without a terminal the answer is no, whatever is piped in", async () => {
   go();
   expect(await ended).toEqual([0, null]);
   expect(world.exists("a")).toBe(true);
+});
+
+describeWith("python3", hasProgram("python3"), "ambit run at a terminal", () => {
+  test("spends an approval that was given by id, and asks nothing", async () => {
+    const world = testWorld({ policy: "otherwise: ask\nallow: { read: [.], spawn: [rm] }", files: { a: "" } });
+    const run = ["run", "--policy", world.policy, "--", "rm", "a"];
+    const [, id] = /ambit approve (\w+)/.exec((await world.ambit(run)).stderr);
+    await world.ambit(["approve", id]);
+    const args = ["-c", "import pty, sys; pty.spawn(sys.argv[1:])", process.execPath, AMBIT, ...run];
+    const child = spawn("python3", args, { cwd: world.project, env: world.env });
+    onTestFinished(() => void child.kill("SIGKILL"));
+    child.stdout.on("data", (text) => String(text).includes(QUESTION) && child.stdin.write("n\n"));
+    await once(child, "exit");
+    expect(world.exists("a")).toBe(false);
+  });
 });

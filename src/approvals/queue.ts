@@ -42,13 +42,20 @@ export class ApprovalQueue {
     this.#folder = join(stateFolder, "approvals/queue");
   }
 
-  ask(request: ConfirmRequest): true | Deferral {
+  /** Uses up the approval of exactly this call, if there is one. */
+  spend(request: ConfirmRequest): boolean {
     const binding = bindingOf(request);
-    const id = binding.slice(0, 10);
+    const id = idOf(binding);
+    // Of calls that race for one approval, only one can remove its file.
+    return this.#read(id, "approved")?.binding === binding && unlessGone(() => unlinkSync(this.#path(id, "approved")));
+  }
+
+  ask(request: ConfirmRequest): true | Deferral {
+    if (this.spend(request)) return true;
+    const binding = bindingOf(request);
+    const id = idOf(binding);
     const isIn = (state: State): boolean => this.#read(id, state)?.binding === binding;
 
-    // Of calls that race for one approval, only one can remove its file.
-    if (isIn("approved") && unlessGone(() => unlinkSync(this.#path(id, "approved")))) return true;
     if (isIn("rejected")) return { pending: "A person has rejected this call. Do not try it again." };
     if (!isIn("pending")) {
       if (this.pending().length >= MOST_PENDING) {
@@ -106,6 +113,10 @@ export class ApprovalQueue {
 
 function bindingOf({ fingerprint, cwd, agent, session }: ConfirmRequest): string {
   return digestOf([JSON.stringify([fingerprint, cwd, agent, session])]);
+}
+
+function idOf(binding: string): string {
+  return binding.slice(0, 10);
 }
 
 function queued(id: string, binding: string, request: ConfirmRequest): QueuedRequest {

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { dirname } from "node:path";
-import { queueAsker } from "../approvals/queue.ts";
+import { ApprovalQueue, queueAsker } from "../approvals/queue.ts";
 import { type Ending, prepareRun, type RunRequest } from "../guard/command-run.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { messageOf, PolicyError, UsageError } from "../model/errors.ts";
@@ -123,7 +123,9 @@ class Conversation {
     return { command, ...shell, keeps, background: ticket.background, admit, askMeanwhile: queue };
   }
 
-  readonly #askClient: Asker = async ({ signal: _signal, ...question }) => {
+  readonly #askClient: Asker = async (request) => {
+    if (new ApprovalQueue(this.#resident.stateFolder).spend(request)) return true;
+    const { signal: _signal, ...question } = request;
     this.#channel.send({ question });
     const reply = await this.#next();
     return reply !== undefined && "answer" in reply && reply.answer === true;
