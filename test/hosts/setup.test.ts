@@ -1,4 +1,5 @@
-import { chmodSync, lstatSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chmodSync, copyFileSync, lstatSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Freezer } from "../../src/alerts/freeze.ts";
@@ -37,6 +38,21 @@ function treeOf(folder) {
 }
 
 describe("ambit init", () => {
+  test("says that it found no agent before it asks", async () => {
+    const { status, stdout } = await setupWorld().ambit(["init"]);
+    expect([status, stdout]).toEqual([2, expect.stringContaining("No coding agent was found")]);
+  });
+
+  test("hooks that another Node installed count as guarding until that Node is gone", async () => {
+    const world = setupWorld();
+    const other = join(world.root, "other node");
+    copyFileSync(process.execPath, other);
+    execFileSync(other, [AMBIT, "init", ...ALL, "--yes"], { cwd: world.project, env: world.env });
+    expect(await world.ambit(["doctor"])).toMatchObject({ status: 0 });
+    rmSync(other);
+    expect(await world.ambit(["doctor"])).toMatchObject({ status: 1, stdout: expect.stringContaining("ambit init") });
+  });
+
   test("guards all seven hosts, changes nothing the second time, and uninstall puts every byte back", async () => {
     const world = setupWorld(SETTINGS);
     const before = treeOf(world.home);

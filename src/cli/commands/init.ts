@@ -43,6 +43,8 @@ export default defineCommand({
     const unwrapped = await offerWrapping(plan, hosts, site, options["wrap-mcp"] || (options.yes ? false : undefined));
 
     printEdits(plan.edits);
+    if (hosts.length === 0)
+      print(paint("yellow", `No coding agent was found. Name one with --host: ${listed(HOST_NAMES, "or")}.`));
     if (plan.edits.length === 0)
       print(isGuarded(site.project, env) ? "Nothing needs to change." : "This project is guarded again.");
     else if (await mayApply(options.yes)) new SetupJournal(site.launcher.stateFolder).install(plan.edits);
@@ -56,7 +58,6 @@ export default defineCommand({
     const remarks = [
       ...(await loadPolicy({ cwd: site.project, env })).notices,
       problem && `${problem} ${remedy}`,
-      hosts.length === 0 && `No coding agent was found. Name one with --host: ${listed(HOST_NAMES, "or")}.`,
       unwrapped.length > 0 && `To confine the MCP servers ${listed(unwrapped)} too, add --wrap-mcp.`,
     ];
     for (const remark of remarks) if (remark) print(paint("yellow", printable(remark)));

@@ -34,3 +34,10 @@ export function hookCommand(host: HostName, { launcher, env }: Site): string {
   const onPath = `AMBIT_HOME=${commandLine([stateFolder])} ambit hook ${host} --guarded-only`;
   return `${QUICK_START} ${installed} || ${onPath} || exit 2`;
 }
+
+/** The Node that an installed hook runs, if it is still there. It need not be this one, as after `nvm use`. */
+export function installedNode(command: string): string | undefined {
+  const [, quoted, bare] = /^'? (?:'([^']*)'|(\S+))/.exec(command.split(HOOK_SCRIPT_NAME)[1] ?? "") ?? [];
+  const node = quoted ?? bare;
+  return node && existsSync(node) ? node : undefined;
+}

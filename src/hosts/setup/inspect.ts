@@ -7,7 +7,7 @@ import { hookFile } from "../folders.ts";
 import type { HostName } from "../host.ts";
 import { HOSTS } from "../hosts.ts";
 import { PROBE_VARIABLE } from "../probe.ts";
-import { HOST_TIMEOUT_SECONDS } from "./hook-command.ts";
+import { HOST_TIMEOUT_SECONDS, installedNode } from "./hook-command.ts";
 import { Plan } from "./plan.ts";
 import type { HostSetup, Site } from "./setup.ts";
 import { SETUPS } from "./setups.ts";
@@ -40,7 +40,8 @@ export async function inspectHost(
     command = setup.installedCommand(site.env);
     if (command) {
       const plan = new Plan();
-      await setup.install(plan, site);
+      const launcher = { ...site.launcher, node: installedNode(command) ?? site.launcher.node };
+      await setup.install(plan, { ...site, launcher });
       const stale = plan.edits.map(({ file }) => `${file} is not as this Ambit needs it. Run \`ambit init\`.`);
       const [failed, found] = await Promise.all([isGuarded ? probe(setup, command, site) : [], setup.inspect?.(site)]);
       problems.push(...stale, ...failed, ...(found?.problems ?? []));
