@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { PolicyError } from "../model/errors.ts";
+import { PERSON } from "../model/record.ts";
 import { type Environment, homeFolder } from "../system/places.ts";
 import { openPipeline, type Pipeline, type PipelineOptions } from "./pipeline.ts";
 
@@ -21,7 +22,7 @@ export async function asPerson<T>(
   { env, project, policy }: PersonOptions,
   work: (pipeline: Pipeline) => T | Promise<T>,
 ): Promise<T> {
-  const options = { env, agent: "user", cwd: existsSync(project) ? project : homeFolder(env) };
+  const options = { env, agent: PERSON, cwd: existsSync(project) ? project : homeFolder(env) };
   const pipeline = await openPipeline({ ...options, policy }).catch((error) => {
     if (policy !== undefined || !(error instanceof PolicyError)) throw error;
     return openPipeline({ ...options, policy: { version: 1 } });

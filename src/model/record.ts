@@ -4,6 +4,9 @@ import type { Operation } from "./operation.ts";
 export const RESULTS = ["allowed", "denied", "confirmed"] as const;
 export type Result = (typeof RESULTS)[number];
 
+/** The agent on record for what a person does with Ambit's own commands. */
+export const PERSON = "user";
+
 /** One line of the audit trail. */
 export interface AuditRecord {
   readonly id: string;

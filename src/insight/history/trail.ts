@@ -1,6 +1,6 @@
 import { APPROVED } from "../../guard/approved.ts";
 import { type DecidedEffect, strictest } from "../../model/decision.ts";
-import type { AuditRecord } from "../../model/record.ts";
+import { type AuditRecord, PERSON } from "../../model/record.ts";
 import type { Bounds } from "../../policy/document.ts";
 import type { PastCall } from "./past-call.ts";
 
@@ -12,7 +12,8 @@ const SHORTENED = /\[\d+ characters left out\]/;
 /** The call in a record, if it holds one. */
 export function recordedCall(record: AuditRecord, project: string): PastCall | undefined {
   const { op, target, rule, verdict, result, details } = record;
-  if (details.outcome || (details.cwd === undefined && OF_A_PERSON.includes(rule))) return undefined;
+  const isOfPerson = record.agent === PERSON || (details.cwd === undefined && OF_A_PERSON.includes(rule));
+  if (details.outcome || isOfPerson) return undefined;
   const effects = (details.effects ?? [{ op, target, verdict, rule }]).map(beforeAnswers);
   const worst = strictest(effects);
   const isCommand = (op === "shell" || op === "spawn") && effects.some((effect) => effect.op === "spawn");
