@@ -17,7 +17,11 @@ test.each([
   ["hang", "spins", { shrinking: 0, patience: 1000 }, undefined],
   ["superlinear", "squares", { shrinking: 0, count: 30 }, undefined],
 ])("finds the %s in a target that %s", { timeout: 300_000 }, async (kind, fault, options, shrunk) => {
-  const generator = { sample: () => ({ variant: fault, text: "XXX XXX" }), tokens: ["X"], nests: [["X", ""]] };
+  const generator = {
+    sample: () => ({ variant: fault, text: "a X b X c X d X e" }),
+    tokens: ["X"],
+    nests: [["X", ""]],
+  };
   const { findings } = await fuzz("faulty", { seed: 1, count: 1, generator, ...options });
   expect(findings[0].kind).toBe(kind);
   if (shrunk) expect(findings[0].input.pieces).toEqual(shrunk);

@@ -11,7 +11,13 @@ const FAULTS = {
   spins() {
     for (;;);
   },
-  squares: (text) => [...text].map((_, at) => [...text.slice(at)].length),
+  squares(text) {
+    const milliseconds = (text.split("X").length / 10) ** 2;
+    if (milliseconds > 3000) throw new Error("Too slow to wait for");
+    const start = process.cpuUsage();
+    const spent = ({ user, system } = process.cpuUsage(start)) => (user + system) / 1000;
+    while (spent() < milliseconds);
+  },
 };
 
 export const open = () => (text, fault) => {
