@@ -140,13 +140,14 @@ function unclaimed(world, effects, events, followsNewLinks) {
   const claims = claimsOf([...distinct.values()], followsNewLinks);
   const has = (ops, path) => claims.some((claim) => ops.includes(claim.op) && covers(claim, path));
   const runs = (program) => effects.some(({ argv }) => argv?.[0] === program);
+  const setsTimes = runs("touch") || effects.some(({ argv }) => argv?.[0] === "cp" && argv.includes("-a"));
   // What the command itself wrote is not the content whose hash is looked for.
   const isStashed = effects.some(({ argv }) => argv?.[1] === "stash");
   return events.filter(({ op, path, keptByGit }) => {
     if (runs("git") && isGitsOwn(world, { op, path, keptByGit: keptByGit || (isStashed && has(["write"], path)) }))
       return false;
-    // Programs read their own settings, and `touch` sets the time by which a read is noticed.
-    if (op === "read" && (/\/(\.gitignore|\.gitconfig)$/.test(path) || (runs("touch") && has(["write"], path))))
+    // Programs read their own settings, and `touch` and `cp -a` set the time by which a read is noticed.
+    if (op === "read" && (/\/(\.gitignore|\.gitconfig)$/.test(path) || (setsTimes && has(["write"], path))))
       return false;
     if (op === "read" || op === "print") return !has(["read"], path);
     // A write may replace what was there, and makes the folders above it.

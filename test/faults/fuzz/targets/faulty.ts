@@ -11,12 +11,10 @@ const FAULTS = {
   spins() {
     for (;;);
   },
+  // It claims the time rather than spending it, so that the test does not depend on the machine.
   squares(text) {
-    const milliseconds = (text.split("X").length / 10) ** 2;
-    if (milliseconds > 3000) throw new Error("Too slow to wait for");
-    const start = process.cpuUsage();
-    const spent = ({ user, system } = process.cpuUsage(start)) => (user + system) / 1000;
-    while (spent() < milliseconds);
+    const user = text.split("X").length ** 2 * 10;
+    process.cpuUsage = () => ({ user, system: 0 });
   },
 };
 
