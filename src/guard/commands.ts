@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Socket } from "node:net";
 import { AmbitError, UsageError } from "../model/errors.ts";
+import { TIMED_OUT } from "../model/exit-status.ts";
 import { Launched } from "../sandbox/launch.ts";
 import { drained, noteLines, Output } from "../sandbox/output.ts";
 import { Session } from "../sandbox/session.ts";
@@ -11,7 +12,6 @@ import type { Pipeline } from "./pipeline.ts";
 export type { ConfinedServer, ServeOptions };
 
 const DEFAULT_MAX_OUTPUT = 16 << 20;
-const TIMED_OUT = 124;
 
 export interface CommandOptions {
   /** Relative to the guard's own. */

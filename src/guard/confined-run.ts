@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { messageOf } from "../model/errors.ts";
+import { HELD, REFUSED } from "../model/exit-status.ts";
 import { listed } from "../model/text.ts";
 import { reportedShell } from "../sandbox/carry.ts";
 import { explainErrors } from "../sandbox/explain.ts";
@@ -14,8 +15,6 @@ import type { Admitted, Ending, Outcome, Run } from "./command-run.ts";
 import { DirectRun } from "./direct-run.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { feedsOutside, onlyLooksAtGit, stepsBeforeGitMove } from "./run-manner.ts";
-
-const HELD = 125;
 
 /** Runs a command on a stage, or behind a snapshot where it must write directly. */
 export async function startConfined(
@@ -52,10 +51,10 @@ export async function startConfined(
     const { notes: refusals, gone } = await confinement.end(lingers && !stopped).catch(fail);
     if (failure) fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
     const explained = explainErrors(errors, cwd, pipeline);
-    const { notes, held } = await changes.settle(confinement, gone);
+    const { notes, held, exitCode = status } = await changes.settle(confinement, gone);
     permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
     return {
-      exitCode: held ? HELD : status,
+      exitCode,
       notes: [...session.secondLooks.news(), ...refusals, ...explained, ...notes],
       held,
       shell,
@@ -113,7 +112,10 @@ class Changes {
     return this.#stage.layers;
   }
 
-  async settle(confinement: Confinement, gone: Promise<void> | undefined): Promise<Pick<Outcome, "notes" | "held">> {
+  async settle(
+    confinement: Confinement,
+    gone: Promise<void> | undefined,
+  ): Promise<Pick<Outcome, "notes"> & Partial<Outcome>> {
     await this.settleDirect(confinement, gone);
     if (!this.#stage) return { notes: this.#notes };
     const { permit, text: summary } = this.#admitted;
@@ -125,9 +127,9 @@ class Changes {
       canAsk: pipeline.canAsk && !this.#admitted.request.admit?.ask,
       hidden: confinement.hidden,
     });
-    return settled.held
-      ? { notes: [...this.#notes, settled.message], held: { id: settled.id } }
-      : { notes: [...this.#notes, ...settled.notes] };
+    if (!settled.held) return { notes: [...this.#notes, ...settled.notes] };
+    const notes = [...this.#notes, settled.message];
+    return settled.id ? { notes, held: { id: settled.id }, exitCode: HELD } : { notes, exitCode: REFUSED };
   }
 
   async settleDirect(confinement: Confinement, gone: Promise<void> | undefined): Promise<void> {

@@ -63,7 +63,10 @@ describeStaged("settling a stage", () => {
     const stored = JSON.parse(world.read(file));
     expect(stored.bytes).toBeGreaterThan(1_000_000);
     world.write(file, JSON.stringify({ ...stored, bytes: 5e9 }));
-    expect((await world.run("rm src/a.js")).message).toContain("too many others are waiting");
+    expect(await world.run("rm src/a.js")).toMatchObject({
+      id: undefined,
+      message: expect.stringContaining("too many others are waiting"),
+    });
     expect([readdirSync(`${world.state}/stages/runs`), world.exists("src/a.js")]).toEqual([[id], true]);
   });
 

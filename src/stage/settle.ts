@@ -25,7 +25,8 @@ export interface SettleOptions {
 
 export type Settlement =
   | { readonly held: false; readonly notes: readonly string[] }
-  | { readonly held: true; readonly id: string; readonly message: string; readonly decision: Decision };
+  /** Without an id, there was no room to hold the stage, and it is discarded. */
+  | { readonly held: true; readonly id: string | undefined; readonly message: string; readonly decision: Decision };
 
 /** Judges what a run changed, and applies all of it or none. No process may be left on the stage's overlays. */
 export async function settleStage(stage: Stage, options: SettleOptions): Promise<Settlement> {
@@ -100,7 +101,8 @@ class Settler {
       reason: decision.reason,
     };
     const held = { ...waiting, stage: this.#stage, run: this.#run, origin };
-    return { held: true, id, message: hold(stateFolder, held) ? heldMessage(held) : noRoomMessage(held), decision };
+    if (!hold(stateFolder, held)) return { held: true, id: undefined, message: noRoomMessage(held), decision };
+    return { held: true, id, message: heldMessage(held), decision };
   }
 
   #withPlan<T>(work: (plan: StagePlan) => Promise<T>): Promise<T> {

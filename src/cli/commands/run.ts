@@ -2,6 +2,7 @@ import { fstatSync } from "node:fs";
 import { resolve } from "node:path";
 import type { CommandLine, Ending } from "../../guard/command-run.ts";
 import { AmbitError, codeOf, messageOf, UsageError } from "../../model/errors.ts";
+import { HELD, REFUSED, TIMED_OUT } from "../../model/exit-status.ts";
 import { runThroughResident } from "../../resident/run-client.ts";
 import type { RunOrder } from "../../resident/run-protocol.ts";
 import { runAttached, writeAll } from "../../sandbox/attached.ts";
@@ -10,9 +11,6 @@ import { stateFolder } from "../../system/places.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 
 const WRONG_CALL = 2;
-const TIMED_OUT = 124;
-const HELD = 125;
-const REFUSED = 126;
 
 const OPTIONS = {
   shell: { value: "TEXT", help: "Run TEXT with bash" },

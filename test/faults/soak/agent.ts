@@ -114,8 +114,8 @@ export class Agent {
     ledger.calls[door.kind] ??= { made: 0, passed: 0 };
     ledger.calls[door.kind].made++;
     if (answer.ok) ledger.calls[door.kind].passed++;
-    // A command can be killed before it has written, and once enough stages wait, Ambit says that it discards more.
-    const isKept = answer.held && /^written$/m.test(answer.output) && !answer.output.includes("Ambit discarded");
+    // A command can be killed before it has written.
+    const isKept = answer.held && /^written$/m.test(answer.output);
     if (isKept && target.includes("/work/")) ledger.held.push({ path: target, text });
     // Allowed reads are only counted, and a refusal stands even where a full disk leaves no room for its record.
     if ((answer.ok || answer.held) && call[0] !== "read") ledger.records.push(`allowed ${call[1]}`);
