@@ -2,13 +2,14 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { hasStarted } from "../guard/session.ts";
+import { selfAndAbove } from "../model/paths.ts";
 import { entryAt } from "../system/entries.ts";
 import { fileKey } from "../system/file-key.ts";
-import { storedIn, writeStored } from "../system/json-file.ts";
+import { writeStored } from "../system/json-file.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import { layersAboveOf, POLICY_NAME } from "../system/policy-loader.ts";
 import { realPath } from "../system/resolve.ts";
-import { trustRecordPath } from "../system/trust.ts";
+import { trustedFiles, trustRecordPath } from "../system/trust.ts";
 
 const VERSION = 1;
 
@@ -29,7 +30,7 @@ export function guardedFolder(
 
 export function isGuarded(folder: string, env: Environment): boolean {
   const isItsProject = (above: string): boolean => isProject(above, env) || isWorktreeOfProject(above, env);
-  return foldersUpFrom(realPath(folder)).some(isItsProject) || machineWidePolicy(env) !== undefined;
+  return [...selfAndAbove(realPath(folder))].some(isItsProject) || machineWidePolicy(env) !== undefined;
 }
 
 /** The projects that have a trusted policy, or had one, and that the hook guards. */
@@ -37,10 +38,6 @@ export function guardedProjects(env: Environment): string[] {
   return trustedFiles(env)
     .map(dirname)
     .filter((folder) => existsSync(folder) && isProject(folder, env));
-}
-
-function trustedFiles(env: Environment): string[] {
-  return storedIn<{ file: string }>(dirname(trustRecordPath("", env)), VERSION).map(({ file }) => file);
 }
 
 /** A policy that has gone missing does not end the guard: only `ambit uninstall` does. */
@@ -55,10 +52,6 @@ function isWorktreeOfProject(folder: string, env: Environment): boolean {
   if (!entryAt(pointer)?.isFile() || existsSync(releaseMark(folder, env))) return false;
   const [, main] = /^gitdir: (.+)\/\.git\/worktrees\//.exec(readFileSync(pointer, "utf8")) ?? [];
   return main !== undefined && isProject(realPath(resolve(folder, main)), env);
-}
-
-function foldersUpFrom(folder: string): string[] {
-  return folder === "/" ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 }
 
 function releaseMark(project: string, env: Environment): string {

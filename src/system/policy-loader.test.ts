@@ -192,5 +192,7 @@ test("a linked worktree has the trust of its project, and a clone has none", asy
   world.write("~/topic/base.yaml", "allow: { write: [.] }\ndeny: { read: [b] }");
   const calls = ["read ~/topic/a", "read ~/topic/b", "write ~/topic/a", "read a"];
   expect(await verdicts(world, calls, { cwd: world.path("~/topic") })).toBe("allow deny deny deny");
+  rmSync(world.path("~/topic/ambit.yaml"));
+  expect(await verdicts(world, calls, { cwd: world.path("~/topic") })).toBe("allow deny deny deny");
   expect(await verdicts(world, ["read ~/clone/a"], { cwd: world.path("~/clone") })).toBe("deny");
 });

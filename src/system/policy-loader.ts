@@ -42,7 +42,7 @@ function filesFoundFrom(folder: string, env: Environment): ProjectFiles {
     file = project === "/" ? undefined : findPolicy(dirname(project));
   }
   const top = repositoryAround(folder, env);
-  const inherited = top && untrusted.length > 0 ? trustedInMainTree(top, untrusted, env) : undefined;
+  const inherited = top ? trustedInMainTree(top, untrusted, env) : undefined;
   return inherited ?? { project: top ?? folder, own: undefined, isNamed: false, untrusted };
 }
 
@@ -51,7 +51,10 @@ function trustedInMainTree(top: string, found: readonly string[], env: Environme
   const main = mainWorkTreeOf(top);
   if (!main) return undefined;
   const counterpart = (file: string): string => main + file.slice(top.length);
-  const own = found.find((file) => isWithin(file, top) && existsSync(trustRecordPath(counterpart(file), env)));
+  // A policy that is not committed does not come along.
+  const own = [...found, `${top}/${POLICY_NAME}`].find(
+    (file) => isWithin(file, top) && existsSync(trustRecordPath(counterpart(file), env)),
+  );
   if (!own) return undefined;
   const untrusted = found.filter((file) => file !== own);
   return { project: dirname(own), own, trustedAs: counterpart(own), isNamed: false, untrusted };

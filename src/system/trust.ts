@@ -1,7 +1,7 @@
 import { basename, dirname } from "node:path";
 import { startingFrom } from "../model/paths.ts";
 import { fileKey } from "./file-key.ts";
-import { readStored, writeStored } from "./json-file.ts";
+import { readStored, storedIn, writeStored } from "./json-file.ts";
 import { type Environment, homeFolder, stateFolder } from "./places.ts";
 import { realFolder } from "./resolve.ts";
 
@@ -17,6 +17,11 @@ export function policyPath(file: string): string {
 
 export function trustRecordPath(file: string, env: Environment): string {
   return `${stateFolder(env)}/trust/${fileKey(file)}.json`;
+}
+
+/** Every policy file that has been trusted, whether or not it is still there. */
+export function trustedFiles(env: Environment): string[] {
+  return storedIn<{ file: string }>(dirname(trustRecordPath("", env)), VERSION).map(({ file }) => file);
 }
 
 /** What a person last trusted at this path. */
