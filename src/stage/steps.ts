@@ -195,12 +195,15 @@ function acrossDevices(direct: () => boolean, spare: string, bySpare: () => bool
   }
 }
 
-/** `cpSync` itself keeps times only to the millisecond, and not for links. */
+/** `cpSync` itself keeps times only to the millisecond and not for links, and from Node 22 on not a folder's mode. */
 function copyTree(from: string, to: string): void {
   cpSync(from, to, { recursive: true, verbatimSymlinks: true });
-  visitTree(from, (path, { atimeMs, mtimeMs }) =>
-    lutimesSync(to + path.slice(from.length), atimeMs / 1000, mtimeMs / 1000),
-  );
+  const copies: [path: string, original: Stats][] = [];
+  visitTree(from, (path, stats) => copies.push([to + path.slice(from.length), stats]));
+  for (const [path, original] of copies.reverse()) {
+    lutimesSync(path, original.atimeMs / 1000, original.mtimeMs / 1000);
+    if (original.isDirectory()) chmodSync(path, original.mode);
+  }
 }
 
 function setMode(folder: string, mode: number): void {
