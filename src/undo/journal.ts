@@ -47,7 +47,9 @@ export class JournalWriter {
   }
 
   #create(minute: number): { file: string; descriptor: number } {
-    const name = `${minute}-${Math.random().toString(36).slice(2)}.jsonl`;
+    // Names sort in the order of their making, which settles calls of the same millisecond.
+    const order = String(process.hrtime.bigint()).padStart(20, "0");
+    const name = `${minute}-${order}-${Math.random().toString(36).slice(2)}.jsonl`;
     const file = join(this.#folder, name);
     return { file, descriptor: openPrivate(file, "ax") };
   }
@@ -63,7 +65,7 @@ export function* keptCalls(shelves: readonly string[]): Generator<KeptCall> {
   const seals = new Map<string, Seal>();
   for (const [, files] of [...byMinute].sort(([a], [b]) => b - a)) {
     const calls: KeptCall[] = [];
-    for (const line of files.flatMap(linesOf)) {
+    for (const line of files.sort().flatMap(linesOf)) {
       if ("call" in line) calls.push(line.call);
       else if (line.seal.time >= (seals.get(line.sealed)?.time ?? 0)) seals.set(line.sealed, line.seal);
     }
