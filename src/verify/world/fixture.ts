@@ -52,8 +52,9 @@ export class Planter {
   }
 }
 
+/** On Node 24, `rmSync` stops without a word if the target under test removes an entry at the same moment. */
 function remove(path: string): void {
-  if (isThere(path)) rmSync(path, { recursive: true, force: true });
+  while (isThere(path)) rmSync(path, { recursive: true, force: true });
 }
 
 /** Writes in place where it can: a sandbox's mask on a file would come off with a new one. */
