@@ -4,7 +4,7 @@ import { AmbitError, codeOf, messageOf } from "../model/errors.ts";
 import { openPrivate } from "./entries.ts";
 import { folderHolding, INSTALL_FOLDER } from "./places.ts";
 
-/** The addon of `fs-native-extensions`. A length of 0 is the whole file. */
+/** The addon of `fs-native-extensions`, pinned because 1.6 crashes Node 20. A length of 0 is the whole file. */
 interface Addon {
   tryLock(descriptor: number, offset: 0, length: 0, exclusive: true): void;
   unlock(descriptor: number, offset: 0, length: 0): void;
