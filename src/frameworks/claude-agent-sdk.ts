@@ -1,9 +1,9 @@
 import { type Guard, pipelineOf } from "../guard/guard.ts";
 import { claudeCode } from "../hosts/adapters/claude-code.ts";
 import { answerToolUse } from "../hosts/answer.ts";
-import type { Fields } from "../hosts/fields.ts";
 import type { Answer, Host } from "../hosts/host.ts";
 import { claudeCodeRules } from "../hosts/own-rules/claude-code.ts";
+import type { Fields } from "../model/fields.ts";
 import type { Asker } from "../model/question.ts";
 import { NOT_COVERED, refusalText } from "./tool-calls.ts";
 

@@ -1,11 +1,5 @@
 import { AmbitError } from "../model/errors.ts";
-
-/** A JSON object from a host. Nothing is known about its values. */
-export type Fields = Readonly<Record<string, unknown>>;
-
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+import { type Fields, isFields } from "../model/fields.ts";
 
 /** What lies at a path of keys, if anything. */
 export function valueAt(value: unknown, ...keys: readonly (string | number)[]): unknown {

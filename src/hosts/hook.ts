@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
 import type { Origin, Pipeline } from "../guard/pipeline.ts";
 import { AmbitDenied, AmbitError, LimitError, messageOf } from "../model/errors.ts";
+import { type Fields, isFields } from "../model/fields.ts";
 import { printable, shorten } from "../model/text.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import { readText } from "../system/settings-file.ts";
 import { answerToolUse, type Exchange, PASS } from "./answer.ts";
-import { type Fields, isFields, optionalText } from "./fields.ts";
+import { optionalText } from "./fields.ts";
 import { HOOK_SCRIPT_NAME, hookFile } from "./folders.ts";
 import type { Answer, Caller, Host, HostName } from "./host.ts";
 import { HOSTS } from "./hosts.ts";

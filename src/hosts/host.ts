@@ -1,7 +1,7 @@
 import type { Call } from "../model/call.ts";
+import type { Fields } from "../model/fields.ts";
 import type { Keeps } from "../sandbox/carry.ts";
 import type { Environment } from "../system/places.ts";
-import type { Fields } from "./fields.ts";
 import type { OwnRule } from "./own-rules/rule.ts";
 
 export const HOST_NAMES = ["claude-code", "codex", "gemini", "copilot", "cursor", "qwen", "opencode"] as const;

@@ -1,5 +1,5 @@
+import { type Fields, isFields } from "../model/fields.ts";
 import { readText } from "../system/settings-file.ts";
-import { type Fields, isFields } from "./fields.ts";
 
 /** Settings are nearly always plain JSON, which spares a cold hook the load of a parser for comments. */
 export async function parseSettings(text: string | undefined, file: string): Promise<Fields> {

@@ -1,4 +1,5 @@
-import { type Fields, fieldsOf } from "./message.ts";
+import type { Fields } from "../model/fields.ts";
+import { fieldsOf } from "./message.ts";
 
 const ENVELOPE = ["jsonrpc", "id", "method", "params", "result", "error"];
 const DECIDED_PARAMS = ["name", "arguments", "uri"];

@@ -2,6 +2,7 @@ import { unescape as decodePercents } from "node:querystring";
 import type { Call } from "../model/call.ts";
 import type { Effect } from "../model/effect.ts";
 import { AmbitError } from "../model/errors.ts";
+import { isFields } from "../model/fields.ts";
 import type { Operation } from "../model/operation.ts";
 import { shorten } from "../model/text.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -10,7 +11,7 @@ import { isRelative } from "../system/server-path.ts";
 import { caseTwin } from "./ambiguity.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { ChangedDefinition } from "./definitions.ts";
-import { isFields, type Request, withParams } from "./message.ts";
+import { type Request, withParams } from "./message.ts";
 
 export const DECIDED_METHODS = ["tools/call", "resources/read", "prompts/get"];
 

@@ -1,8 +1,9 @@
 import { AmbitError, LimitError } from "../model/errors.ts";
+import type { Fields } from "../model/fields.ts";
 import { type KnownServer, recogniseServer } from "../system/known-servers.ts";
 import { envelopeOf } from "./client-link.ts";
 import type { Definitions } from "./definitions.ts";
-import { type Fields, fieldsOf, type Request, stringOf } from "./message.ts";
+import { fieldsOf, type Request, stringOf } from "./message.ts";
 import { SERVER_KEY } from "./protocol.ts";
 import type { ServerLink } from "./server-link.ts";
 

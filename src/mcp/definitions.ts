@@ -1,7 +1,8 @@
 import { join } from "node:path";
+import { type Fields, isFields } from "../model/fields.ts";
 import { digestOf } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
-import { type Fields, isFields, stringOf } from "./message.ts";
+import { stringOf } from "./message.ts";
 
 const VERSION = 1;
 

@@ -1,7 +1,6 @@
 import type { RequestId } from "@modelcontextprotocol/server";
 import { applyEdits, modify } from "jsonc-parser";
-
-export type Fields = Readonly<Record<string, unknown>>;
+import { type Fields, isFields } from "../model/fields.ts";
 
 /** A JSON-RPC request, notification or response. */
 interface Body {
@@ -20,10 +19,6 @@ export interface Message extends Body {
 export interface Request extends Message {
   readonly id: RequestId;
   readonly method: string;
-}
-
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** The value if it is an object, else an empty one. */

@@ -1,8 +1,9 @@
 import type { ElicitRequestFormParams, InputRequiredResult } from "@modelcontextprotocol/server";
+import type { Fields } from "../model/fields.ts";
 import type { Asker, ConfirmRequest, Deferral } from "../model/question.ts";
 import { printable, shorten } from "../model/text.ts";
 import { type ClientLink, isStateless } from "./client-link.ts";
-import { compose, type Fields, fieldsOf, type Message, type Request, withParams } from "./message.ts";
+import { compose, fieldsOf, type Message, type Request, withParams } from "./message.ts";
 import type { Ticket, Tickets } from "./tickets.ts";
 
 const INPUT_KEY = "ambit";

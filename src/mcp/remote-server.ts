@@ -1,18 +1,10 @@
 import { type JSONRPCMessage, SdkHttpError, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import type { RequestId } from "@modelcontextprotocol/server";
 import { messageOf } from "../model/errors.ts";
+import type { Fields } from "../model/fields.ts";
 import { shorten } from "../model/text.ts";
 import { isStateless } from "./client-link.ts";
-import {
-  type Fields,
-  failure,
-  fieldsOf,
-  isRequest,
-  type Message,
-  parseLine,
-  type Request,
-  stringOf,
-} from "./message.ts";
+import { failure, fieldsOf, isRequest, type Message, parseLine, type Request, stringOf } from "./message.ts";
 import { INTERNAL_ERROR } from "./protocol.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
 

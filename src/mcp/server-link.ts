@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { RequestId } from "@modelcontextprotocol/server";
+import type { Fields } from "../model/fields.ts";
 import { printable, shorten } from "../model/text.ts";
 import {
   cancelNotice,
   compose,
-  type Fields,
   failure,
   fieldsOf,
   isRequest,

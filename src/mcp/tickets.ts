@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
+import type { Fields } from "../model/fields.ts";
 import { valueDigest } from "./definitions.ts";
-import type { Fields, Request } from "./message.ts";
+import type { Request } from "./message.ts";
 
 const PREFIX = "ambit.";
 const LIFETIME_MS = 10 * 60_000;

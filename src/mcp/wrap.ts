@@ -1,10 +1,11 @@
-import { parse as parseToml } from "smol-toml";
 import { AmbitError, messageOf } from "../model/errors.ts";
+import type { Fields } from "../model/fields.ts";
 import { readJsonc } from "../system/jsonc.ts";
 import type { Environment } from "../system/places.ts";
 import { type FileEdit, readText } from "../system/settings-file.ts";
 import { type KeyPath, Splicer, tableAt } from "../system/settings-splice.ts";
-import { type Fields, fieldsOf } from "./message.ts";
+import { parseToml } from "../system/toml.ts";
+import { fieldsOf } from "./message.ts";
 import { serverTables } from "./server-settings.ts";
 
 export interface WrapOptions {
@@ -108,7 +109,7 @@ function isWords(value: unknown): value is string[] {
 
 function readToml(text: string, file: string): unknown {
   try {
-    return parseToml(text.replace(/^\uFEFF/, ""), { integersAsBigInt: "asNeeded" });
+    return parseToml(text);
   } catch (error) {
     throw new AmbitError(`${file} is not valid TOML, so it is left as it is. ${messageOf(error)}`);
   }

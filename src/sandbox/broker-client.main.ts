@@ -1,5 +1,7 @@
 // Stands in for a trusted program inside the sandbox. Usage: broker-client CALL_FOLDER PROGRAM [ARGUMENT…]
+
 import { spawnSync } from "node:child_process";
+import { REFUSED } from "../model/exit-status.ts";
 import type { BrokerReply, BrokerRequest } from "./broker.ts";
 import { Channel, connectTo } from "./channel.ts";
 
@@ -16,7 +18,7 @@ function runConfined(): number {
 
 async function main(): Promise<void> {
   const socket = await connectTo(`${folder}/broker`);
-  process.exitCode = 126;
+  process.exitCode = REFUSED;
   process.stdout.on("error", () => process.exit(141));
   socket.on("close", () => process.stdout.write("", () => process.exit()));
   const channel: Channel<BrokerReply, BrokerRequest> = new Channel(socket, (reply) => {

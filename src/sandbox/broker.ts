@@ -3,6 +3,7 @@ import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import type { Word } from "../model/effect.ts";
+import { REFUSED } from "../model/exit-status.ts";
 import { shellQuote } from "../model/text.ts";
 import { Channel, listenAt } from "./channel.ts";
 import type { Job } from "./job.ts";
@@ -95,7 +96,7 @@ export class Broker {
       this.notes.add(
         `${command} was not run: outside the sandbox it would not have seen this call's changes. Run it alone.`,
       );
-      channel.send({ status: 126 });
+      channel.send({ status: REFUSED });
       return void channel.socket.end();
     }
     if (isBehind) this.notes.add(`${command} ran outside the sandbox, and did not see this call's changes to files.`);

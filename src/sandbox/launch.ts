@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
+import { REFUSED } from "../model/exit-status.ts";
 import { sendSignal } from "../system/background.ts";
 import type { Environment } from "../system/places.ts";
 import { descendantsOf, processFile, runningProcesses } from "./processes.ts";
@@ -113,8 +114,8 @@ export class Launched {
     if (bubblewrap?.hasOwnPids) await emptied(await this.innerPid);
 
     if (signal) return { status: 128 + process.getBuiltinModule("node:os").constants.signals[signal] };
-    if (code === null) return confined ? { status: 126, failure: "sandbox" } : { status: 127, failure: "program" };
-    return bubblewrap && !(await hasRun) ? { status: 126, failure: "sandbox" } : { status: code };
+    if (code === null) return confined ? { status: REFUSED, failure: "sandbox" } : { status: 127, failure: "program" };
+    return bubblewrap && !(await hasRun) ? { status: REFUSED, failure: "sandbox" } : { status: code };
   }
 }
 

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { AmbitError } from "../../model/errors.ts";
-import { isFields, optionalText } from "../fields.ts";
+import { isFields } from "../../model/fields.ts";
+import { optionalText } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Host } from "../host.ts";
 import { claudeCodeRules } from "../own-rules/claude-code.ts";

@@ -1,4 +1,5 @@
-import { type Fields, optionalText, requiredFields, requiredText } from "../fields.ts";
+import type { Fields } from "../../model/fields.ts";
+import { optionalText, requiredFields, requiredText } from "../fields.ts";
 import type { Answer, ToolUse } from "../host.ts";
 
 /** The input that Claude Code sends, which most other hosts have taken up. */

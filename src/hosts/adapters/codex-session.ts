@@ -2,7 +2,8 @@
 // A session without one (`--ephemeral`) is judged by the command line that started it.
 import { closeSync, existsSync, fstatSync, openSync, readlinkSync, readSync } from "node:fs";
 import { resolve } from "node:path";
-import { type Fields, optionalText } from "../fields.ts";
+import type { Fields } from "../../model/fields.ts";
+import { optionalText } from "../fields.ts";
 import type { Caller } from "../host.ts";
 import { type HostProcess, hostProcess, optionValues } from "../host-process.ts";
 

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { type Fields, isFields, optionalText, requiredFields, requiredText } from "../fields.ts";
+import { type Fields, isFields } from "../../model/fields.ts";
+import { optionalText, requiredFields, requiredText } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Host, ToolUse } from "../host.ts";
 import { copilotRules } from "../own-rules/copilot.ts";

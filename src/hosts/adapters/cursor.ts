@@ -1,4 +1,5 @@
-import { type Fields, optionalText, requiredFields, requiredText, textsIn } from "../fields.ts";
+import type { Fields } from "../../model/fields.ts";
+import { optionalText, requiredFields, requiredText, textsIn } from "../fields.ts";
 import type { Host, ToolUse } from "../host.ts";
 import { cursorRules } from "../own-rules/cursor.ts";
 import * as reader from "../tools/readers.ts";

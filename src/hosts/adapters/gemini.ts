@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { isFields, requiredText } from "../fields.ts";
+import { isFields } from "../../model/fields.ts";
+import { requiredText } from "../fields.ts";
 import type { Host, ToolReader } from "../host.ts";
 import { geminiRules } from "../own-rules/gemini.ts";
 import { joinedMcpName } from "../tools/mcp-name.ts";

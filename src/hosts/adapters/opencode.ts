@@ -1,4 +1,5 @@
-import { isFields, optionalText, requiredFields, requiredText } from "../fields.ts";
+import { isFields } from "../../model/fields.ts";
+import { optionalText, requiredFields, requiredText } from "../fields.ts";
 import type { Host } from "../host.ts";
 import { openCodeRules, openCodeSettings } from "../own-rules/opencode.ts";
 import { joinedMcpName } from "../tools/mcp-name.ts";

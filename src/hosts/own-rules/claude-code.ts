@@ -1,10 +1,11 @@
 import { dirname, resolve } from "node:path";
 import type { Verdict } from "../../model/decision.ts";
+import type { Fields } from "../../model/fields.ts";
 import { escapeGlob } from "../../policy/glob.ts";
 import { pathsIn } from "../../system/entries.ts";
 import { homeFolder } from "../../system/places.ts";
 import { realPath } from "../../system/resolve.ts";
-import { type Fields, textsIn, valueAt } from "../fields.ts";
+import { textsIn, valueAt } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
 import { hostProcess, optionValues } from "../host-process.ts";

@@ -18,7 +18,7 @@ export async function codexRules({ project, env }: Caller): Promise<OwnRule[]> {
 }
 
 /** Reads the calls whose arguments are literals, which is all of Starlark that rules files commonly use. */
-export function prefixRules(starlark: string, file: string): OwnRule[] {
+function prefixRules(starlark: string, file: string): OwnRule[] {
   const tokens = (starlark.match(TOKEN) ?? []).filter((token) => !token.startsWith("#"));
   return tokens.flatMap((token, start) => {
     if (token !== "prefix_rule") return [];

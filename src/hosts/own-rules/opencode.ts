@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { VERDICTS } from "../../model/decision.ts";
-import { type Fields, isFields, valueAt } from "../fields.ts";
+import { type Fields, isFields } from "../../model/fields.ts";
+import { valueAt } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
 import { parseSettings, readSettings } from "../settings.ts";

@@ -1,4 +1,5 @@
-import { type Fields, valueAt } from "../fields.ts";
+import type { Fields } from "../../model/fields.ts";
+import { valueAt } from "../fields.ts";
 import { readSettings } from "../settings.ts";
 import type { HostSetup } from "./setup.ts";
 

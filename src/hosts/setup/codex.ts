@@ -2,12 +2,14 @@ import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { parse, stringify } from "smol-toml";
+import { stringify } from "smol-toml";
 import { AmbitError, messageOf } from "../../model/errors.ts";
+import type { Fields } from "../../model/fields.ts";
 import { readJsonc } from "../../system/jsonc.ts";
 import { realPath } from "../../system/resolve.ts";
 import { readText } from "../../system/settings-file.ts";
-import { type Fields, valueAt } from "../fields.ts";
+import { parseToml } from "../../system/toml.ts";
+import { valueAt } from "../fields.ts";
 import { HOOK_SCRIPT_NAME, hookFile, hostFolder } from "../folders.ts";
 import { rewrittenPrefix } from "../rewrite.ts";
 import { claudeStylePayload } from "./claude-style.ts";
@@ -102,7 +104,7 @@ function withoutTrust(config: string, key: string): string {
 
 function readToml(text: string | undefined, site: Site): Fields {
   try {
-    return parse((text ?? "").replace(/^\ufeff/, ""), { integersAsBigInt: "asNeeded" });
+    return parseToml(text ?? "");
   } catch (error) {
     throw new AmbitError(`${configFile(site)} cannot take the hook's trust. Correct it first. ${messageOf(error)}`);
   }

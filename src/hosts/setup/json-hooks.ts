@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { AmbitError, messageOf } from "../../model/errors.ts";
+import { type Fields, isFields } from "../../model/fields.ts";
 import { editJsonc, readJsonc } from "../../system/jsonc.ts";
 import { readText } from "../../system/settings-file.ts";
-import { type Fields, isFields, textsIn, valueAt } from "../fields.ts";
+import { textsIn, valueAt } from "../fields.ts";
 import { HOOK_SCRIPT_NAME, hookFile } from "../folders.ts";
 import type { HostName } from "../host.ts";
 import { hookCommand } from "./hook-command.ts";

@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
 import type { Effect, Walk } from "../../model/effect.ts";
 import { AmbitError } from "../../model/errors.ts";
+import type { Fields } from "../../model/fields.ts";
 import type { Operation } from "../../model/operation.ts";
 import { startingFrom } from "../../model/paths.ts";
-import { type Fields, optionalText, requiredText, textsIn } from "../fields.ts";
+import { optionalText, requiredText, textsIn } from "../fields.ts";
 import type { Action, ToolContext, ToolReader } from "../host.ts";
 import { patchEffects } from "./patch.ts";
 import { globOfType, ripgrepWalk, splitGlob } from "./search.ts";

@@ -1,6 +1,7 @@
 // What the lines of Claude Code's and Codex's transcripts say about tool calls.
 import { resolve } from "node:path";
-import { type Fields, isFields, textsIn, valueAt } from "../../hosts/fields.ts";
+import { textsIn, valueAt } from "../../hosts/fields.ts";
+import { type Fields, isFields } from "../../model/fields.ts";
 import { shellQuote } from "../../model/text.ts";
 
 export interface ToolRequest {

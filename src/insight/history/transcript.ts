@@ -1,9 +1,9 @@
 import { createReadStream, statSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { actionOf } from "../../hosts/action.ts";
-import { type Fields, isFields } from "../../hosts/fields.ts";
 import { HOSTS } from "../../hosts/hosts.ts";
 import { AmbitError, messageOf } from "../../model/errors.ts";
+import { type Fields, isFields } from "../../model/fields.ts";
 import { isWithin } from "../../model/paths.ts";
 import type { Environment } from "../../system/places.ts";
 import { realPath } from "../../system/resolve.ts";
