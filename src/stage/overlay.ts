@@ -1,5 +1,14 @@
 import { closeSync, constants, openSync, type Stats } from "node:fs";
-import { loadAddon } from "../system/lock.ts";
+import { INSTALL_FOLDER } from "../system/places.ts";
+
+function loadAddon(): unknown {
+  const addon = { exports: {} };
+  process.dlopen(
+    addon,
+    `${INSTALL_FOLDER}/node_modules/fs-native-extensions/prebuilds/linux-${process.arch}/fs-native-extensions.node`,
+  );
+  return addon.exports;
+}
 
 /** The calls of `fs-native-extensions` that Node lacks. */
 interface Addon {

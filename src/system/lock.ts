@@ -1,29 +1,24 @@
 import { closeSync, constants } from "node:fs";
-import { join } from "node:path";
-import { AmbitError, codeOf, messageOf } from "../model/errors.ts";
+import { AmbitError } from "../model/errors.ts";
 import { openPrivate } from "./entries.ts";
-import { folderHolding, INSTALL_FOLDER } from "./places.ts";
+import { cFunction, checked, errno } from "./native.ts";
 
-/** The addon of `fs-native-extensions`, pinned because 1.6 crashes Node 20. A length of 0 is the whole file. */
-interface Addon {
-  tryLock(descriptor: number, offset: 0, length: 0, exclusive: true): void;
-  unlock(descriptor: number, offset: 0, length: 0): void;
-}
-
-const ADDON = `node_modules/fs-native-extensions/prebuilds/${process.platform}-${process.arch}/fs-native-extensions.node`;
 const PATIENCE_MS = 20_000;
 const LONGEST_PAUSE_MS = 4;
 const POLL_MS = 15;
 
-/** Opens the binary itself: the package's own loader takes fifty times as long, more than a hook has to spare. */
-export function loadAddon(): Addon {
-  const addon = { exports: {} };
-  try {
-    process.dlopen(addon, join(folderHolding(ADDON, INSTALL_FOLDER) ?? INSTALL_FOLDER, ADDON));
-  } catch (error) {
-    throw new AmbitError(`File locks cannot be loaded: ${messageOf(error)}. Reinstall Ambit on this machine.`);
-  }
-  return addon.exports as Addon;
+const flock = cFunction("int flock(int, int)");
+const fcntl = cFunction("int fcntl(int, int, void *)");
+const [LOCK_EX, LOCK_NB, LOCK_UN] = [2, 4, 8];
+const [F_OFD_SETLK, F_WRLCK, F_UNLCK] = [37, 1, 2];
+const EAGAIN = process.platform === "linux" ? 11 : 35;
+
+/** Locks or unlocks a whole file without waiting. The lock belongs to the open file, not to the process. */
+function setLock(descriptor: number, isTaken: boolean): number {
+  if (process.platform !== "linux") return flock(descriptor, isTaken ? LOCK_EX | LOCK_NB : LOCK_UN);
+  const range = new Uint8Array(32);
+  range[0] = isTaken ? F_WRLCK : F_UNLCK;
+  return fcntl(descriptor, F_OFD_SETLK, range);
 }
 
 /**
@@ -34,7 +29,6 @@ export class FileLock {
   /** Open for reading and writing, for a holder that keeps data in the file. */
   readonly descriptor: number;
   readonly #path: string;
-  readonly #addon = loadAddon();
 
   constructor(path: string) {
     this.#path = path;
@@ -42,13 +36,8 @@ export class FileLock {
   }
 
   tryTake(): boolean {
-    try {
-      this.#addon.tryLock(this.descriptor, 0, 0, true);
-      return true;
-    } catch (error) {
-      if (codeOf(error) === "EAGAIN") return false;
-      throw error;
-    }
+    const result = setLock(this.descriptor, true);
+    return !(result < 0 && errno() === EAGAIN) && checked(result) === 0;
   }
 
   /** Polls, because the kernel's own wait has no time limit and a stopped holder would hang every caller. */
@@ -63,7 +52,7 @@ export class FileLock {
   }
 
   release(): void {
-    this.#addon.unlock(this.descriptor, 0, 0);
+    checked(setLock(this.descriptor, false));
   }
 
   /** Releases too. */

@@ -15,7 +15,9 @@ const INSTALLED = [
   "dist",
   "presets",
   "package.json",
-  ...new Set(["yaml", "fs-native-extensions"].flatMap(withDependencies)),
+  ...new Set(
+    ["yaml", "fs-native-extensions", "koffi", `@koromix/koffi-linux-${process.arch}`].flatMap(withDependencies),
+  ),
 ];
 
 function withDependencies(name) {
