@@ -41,7 +41,7 @@ export class Admission {
     const waiting = decision.verdict === "ask" ? this.#ask(decided, assessment) : this.#keeping?.copyAhead();
     if (waiting) await waiting;
 
-    const isConfirmed = decision.verdict === "ask" || decision.effects.some(({ rule }) => rule === APPROVED);
+    const isConfirmed = decision.verdict === "ask" || assessment.findings.some(({ basis }) => basis === APPROVED);
     const result = isConfirmed ? "confirmed" : "allowed";
     this.#prepare(decided);
     if (isConfirmed || !this.#options.continues) this.#record(decided, result);
@@ -98,7 +98,7 @@ export class Admission {
     });
   }
 
-  #permit({ decision }: Decided, { paths, files }: Assessment, result: Permit["result"]): Permit {
+  #permit({ decision }: Decided, { analysis, paths, files }: Assessment, result: Permit["result"]): Permit {
     const context = this.#context;
     const grants = [...(this.#options.grants ?? []), ...grantsOf(decision)];
     let isGranted: ReturnType<typeof grantedBy> | undefined;
@@ -120,7 +120,7 @@ export class Admission {
         context,
         this.#entry(decision, result, shownTarget(this.#call, decision), { outcome }),
       );
-    return { id: this.#id, result, decision, grants, paths, covers, done, recordOutcome };
+    return { id: this.#id, result, decision, analysis, grants, paths, covers, done, recordOutcome };
   }
 
   #entry({ effects, verdict }: Decision, result: Result, target: string, details: RecordDetails): Entry {

@@ -7,11 +7,12 @@ import {
   type SpawnEffect,
   type UnknownEffect,
 } from "../model/effect.ts";
-import type { CheckedPath, Permit } from "../model/gate.ts";
+import type { Analysis, Permit } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
 import { isLoopback, parseEndpoint } from "../policy/endpoint.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
+import type { IntendedChange } from "../undo/survey.ts";
 import { type FileContext, FileJudge } from "./file-judge.ts";
 import type { Finding } from "./finding.ts";
 import { needsSandbox, type Standing, standingsOf } from "./standing.ts";
@@ -26,6 +27,9 @@ export interface Circumstances extends FileContext {
 
 export interface Assessment {
   readonly confined: boolean;
+  readonly analysis: Analysis;
+  /** What undo must keep beforehand. The supervisor or a snapshot keeps the rest. */
+  readonly unwatched: readonly IntendedChange[];
   readonly findings: readonly Finding[];
   readonly paths: Permit["paths"];
   readonly files: FileJudge;
@@ -40,7 +44,8 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
   const confined = circumstances.sandbox && needsSandbox(effects, standings);
   const files = new FileJudge(circumstances);
   const { findings } = files;
-  const paths: { target: string; from?: string; truncates?: boolean }[] = [];
+  const paths: { op: Permit["paths"][number]["op"]; target: string; from?: string; truncates?: boolean }[] = [];
+  const outside: IntendedChange[] = [];
   const trustOf = (effect: Effect): Ruling | undefined => effect.by && standings.get(effect.by)?.trust;
   // A `shell` rule covers what no other rule says about its command's effects.
   const policyUnder = (trust: Ruling | undefined): Policy => (trust ? policy.assuming(trust.verdict) : policy);
@@ -49,21 +54,23 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const trust = trustOf(effect);
     const own = policyUnder(trust);
     const isHeld = confined && !trust;
-    const first = findings.length;
-    if (isPathEffect(effect)) paths.push({ target: files.judge(effect, own, isHeld), truncates: effect.truncates });
-    else if (isTransfer(effect)) paths.push(new TransferJudge(files, effect, own).judge());
+    const [first, firstChange] = [findings.length, files.changes.length];
+    if (isPathEffect(effect)) paths.push({ op: effect.op, target: files.judge(effect, own, isHeld), truncates: effect.truncates });
+    else if (isTransfer(effect)) paths.push({ op: effect.op, ...new TransferJudge(files, effect, own).judge() });
     else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
     else if (effect.op === "spawn") findings.push(judgeCommand(effect, standings.get(effect)));
     else if (effect.op === "unknown") findings.push(...judgeUnknown(effect, trust, confined));
     else findings.push(judgeTool(effect, own));
     if (trust) creditTrust(findings, first, trust);
+    if (trust && confined) for (const change of files.changes.slice(firstChange)) outside.push(change);
   }
   // Loops and pipelines run in no sure order, so every path is held against every link that the call makes.
   for (const effect of effects.length > 1 ? effects : []) {
     const trust = trustOf(effect);
     if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
   }
-  return { confined, findings, paths: paths as { target: CheckedPath; from?: CheckedPath }[], files };
+  const trusted = new Set([...standings].flatMap(([command, { trust }]) => (trust ? command : [])));
+  return { confined, analysis: { effects, trusted }, unwatched: confined ? outside : files.changes, findings, paths: paths as unknown as Permit["paths"], files };
 }
 
 function creditTrust(findings: Finding[], first: number, { rule }: Ruling): void {

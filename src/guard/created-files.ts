@@ -1,8 +1,7 @@
-import { appendFileSync, readFileSync, statSync } from "node:fs";
+import { appendFileSync, readFileSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { privateFolder } from "../system/places.ts";
 import { visibleEntry } from "../system/resolve.ts";
-import { sessionFile } from "./session.ts";
 
 /** When a file must have been born, and once it has been seen, its inode. */
 type Birth = readonly [earliest: number, latest: number, inode: number];
@@ -20,19 +19,29 @@ const LINE = /^\[1,".*"(,[\d.]+){3}\]$/gm;
  * same path is not the session's. A named session shares them between processes.
  */
 export class CreatedFiles {
-  readonly #file: string | undefined;
+  #file: string | undefined;
   readonly #births = new Map<string, Birth>();
   #readBytes = 0;
 
-  constructor(stateFolder: string, session: string | undefined) {
-    this.#file = session === undefined ? undefined : sessionFile(stateFolder, "created", session);
+  /** Without a file, only this process knows them. */
+  constructor(file: string | undefined) {
+    this.#file = file;
   }
 
-  has(path: string): boolean {
+  /** The file through which another process can share the list. If there is none yet, `fallback` becomes it. */
+  share(fallback: string): string {
+    if (this.#file) return this.#file;
+    this.#file = fallback;
+    this.#note([...this.#births.keys()], (path) => this.#births.get(path) ?? NOBODY);
+    return fallback;
+  }
+
+  /** `known` spares a look at the entry. */
+  has(path: string, known?: Stats): boolean {
     this.#catchUp();
     const [earliest, latest, inode] = this.#births.get(path) ?? NOBODY;
     if (earliest > latest) return false;
-    const stats = visibleEntry(path);
+    const stats = known ?? visibleEntry(path);
     return !stats || (stats.birthtimeMs >= earliest && stats.birthtimeMs <= latest && (!inode || stats.ino === inode));
   }
 
@@ -43,9 +52,9 @@ export class CreatedFiles {
   }
 
   /** The call has acted. */
-  settle(paths: readonly string[]): void {
+  settle(paths: readonly string[], entryOf: (path: string) => Stats | undefined = visibleEntry): void {
     this.#note(paths, (path) => {
-      const stats = visibleEntry(path);
+      const stats = entryOf(path);
       return stats ? [stats.birthtimeMs, stats.birthtimeMs, stats.ino] : NOBODY;
     });
   }

@@ -14,7 +14,7 @@ import { withAnswers } from "./approved.ts";
 import { type Assessment, assess } from "./assess.ts";
 import type { Context } from "./context.ts";
 import { explain, refusal } from "./explain.ts";
-import { neverEnds, startsServer } from "./never-ends.ts";
+import { startsServer } from "./lingering.ts";
 
 export interface Decided {
   readonly decision: Decision;
@@ -24,7 +24,6 @@ export interface Decided {
 }
 
 const FROZEN = "This agent is frozen after a burst of refusals. Stop, and ask the user to run `ambit unfreeze`.";
-const WRITES_DIRECTLY = "It may never end, so it writes directly: what it deletes can be undone, but is not prevented.";
 
 function checkShape(call: Call): void {
   if (!isOperation(call?.op))
@@ -47,7 +46,7 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
     const isCommand = call.op === "shell" || call.op === "spawn";
     let assessment = assess(effects, policy, {
       cwd,
-      staged: options.staged === true,
+      resolved: options.resolved === true,
       sandbox: isCommand && (options.sandbox ?? context.sandbox ?? sandboxLevel(env) !== "none"),
       wasCreated: (path) => context.created.has(path),
       isOwnServer: (endpoint) => isSessionPort(stateFolder, policy.project, endpoint, startsServer(effects, policy)),
@@ -58,13 +57,7 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
         findings: withAnswers(assessment.findings, options.grants ?? [], policy, stateFolder),
       };
     }
-    const decision = explain(assessment.findings, assessment.confined, policy, env);
-    const isDirect = decision.confined && decision.verdict !== "deny" && neverEnds(effects, policy);
-    return {
-      cwd,
-      assessment,
-      decision: isDirect ? { ...decision, reason: `${decision.reason} ${WRITES_DIRECTLY}` } : decision,
-    };
+    return { cwd, assessment, decision: explain(assessment.findings, assessment.confined, policy, env) };
   } catch (error) {
     const reason =
       error instanceof AmbitError

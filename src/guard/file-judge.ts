@@ -15,7 +15,8 @@ import { Plan } from "./plan.ts";
 
 export interface FileContext {
   readonly cwd: string;
-  readonly staged: boolean;
+  /** The paths are real as they stand, and the caller sees to hard links. */
+  readonly resolved: boolean;
   wasCreated(path: string): boolean;
 }
 
@@ -37,9 +38,8 @@ export class FileJudge {
     return this.#plan;
   }
 
-  /** None in a stage, whose files are replaced and never written through. */
   get #links(): HardLinks | undefined {
-    if (!this.#context.staged) this.#hardLinks ??= new HardLinks();
+    if (!this.#context.resolved) this.#hardLinks ??= new HardLinks();
     return this.#hardLinks;
   }
 
@@ -47,7 +47,7 @@ export class FileJudge {
   locate(name: string, onLink: boolean, planned = false): Located {
     if (name === "") throw new AmbitError("The path is empty.");
     const absolute = startingFrom(this.#context.cwd, name);
-    if (this.#context.staged && onLink) return { path: absolute, stats: visibleEntry(absolute) };
+    if (this.#context.resolved && onLink) return { path: absolute, stats: visibleEntry(absolute) };
     return locate(absolute, { onLink, plannedLink: planned && this.#plan?.hasLinks ? this.#plan.linkAt : undefined });
   }
 
@@ -71,7 +71,7 @@ export class FileJudge {
 
   /** Judges an effect once more where the links that the call makes would lead it. */
   judgeThroughPlan(effect: PathEffect, policy: Policy, masked: boolean): void {
-    if (!this.#plan?.hasLinks || this.#context.staged) return;
+    if (!this.#plan?.hasLinks || this.#context.resolved) return;
     const onLink = this.#stopsAtLink(effect);
     const planned = this.locate(effect.target, onLink, true);
     if (planned.path !== this.locate(effect.target, onLink).path) this.judgeAt(planned, effect, policy, masked);
@@ -110,7 +110,7 @@ export class FileJudge {
   }
 
   #stopsAtLink(effect: PathEffect): boolean {
-    return effect.op === "delete" || effect.onLink === true || this.#context.staged;
+    return effect.op === "delete" || effect.onLink === true || this.#context.resolved;
   }
 
   #entryRuling({ path, stats }: Located, effect: PathEffect, policy: Policy, isFolder: boolean | undefined): Ruling {

@@ -5,6 +5,7 @@ import type { PathOperation } from "../model/operation.ts";
 import { isWithin } from "../model/paths.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
+import { fileIdentity } from "../system/identity.ts";
 import { type Located, visibleEntry } from "../system/resolve.ts";
 import { walkTree } from "../system/walk.ts";
 
@@ -15,7 +16,6 @@ const MAX_SEARCHED = 200_000;
 /** Each file of a tree takes a system call to tell, so only the nearest are looked at. */
 const MAX_INSPECTED = 20_000;
 
-const identityOf = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
 
 /** The names of the files below a folder that have several, by identity. */
 function linkedFilesIn(folder: string): Map<string, string[]> {
@@ -24,7 +24,7 @@ function linkedFilesIn(folder: string): Map<string, string[]> {
   walkTree(folder, {}, ({ path, kind }) => {
     if (kind === "folder") return ["node_modules", ".git"].includes(basename(path)) ? "skip" : undefined;
     const stats = visibleEntry(path);
-    if (stats && stats.nlink > 1) fileUnder(linked, identityOf(stats), path);
+    if (stats && stats.nlink > 1) fileUnder(linked, fileIdentity(stats), path);
     return ++searched > MAX_SEARCHED ? "stop" : undefined;
   });
   return linked;
@@ -51,18 +51,22 @@ export class HardLinks {
   judge(policy: Policy, op: PathOperation, { path, stats }: Located, ruling: Ruling): Ruling {
     if (!stats?.isFile() || stats.nlink < 2 || ruling.verdict === "deny") return ruling;
     if (op === "delete" || (op === "read" && STORES.test(path))) return ruling;
-    let names = this.#namesIn(dirname(path), stats);
-    if (names.length < stats.nlink && isWithin(path, policy.project)) names = this.#namesIn(policy.project, stats);
-
+    const names = this.namesOf(path, stats, policy.project);
     const hidden = { verdict: policy.unnamed, note: "It is a hard link to a file elsewhere, which may be protected." };
     return names
       .map((name): Ruling => ({ ...policy.path(op, name, false), note: `It is a hard link to ${name}.` }))
       .reduce(stricterOf, names.length < stats.nlink ? stricterOf(ruling, hidden) : ruling);
   }
 
+  /** The names of a file that can be found: beside it, or else in the project. */
+  namesOf(path: string, stats: Stats, project: string): readonly string[] {
+    const near = this.#namesIn(dirname(path), stats);
+    return near.length < stats.nlink && isWithin(path, project) ? this.#namesIn(project, stats) : near;
+  }
+
   #namesIn(folder: string, file: Stats): readonly string[] {
     const linked = this.#byFolder.get(folder) ?? linkedFilesIn(folder);
     this.#byFolder.set(folder, linked);
-    return linked.get(identityOf(file)) ?? [];
+    return linked.get(fileIdentity(file)) ?? [];
   }
 }

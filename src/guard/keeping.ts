@@ -7,25 +7,30 @@ import type { Decided } from "./decider.ts";
 /** Keeps what one call would destroy. It looks at the files once, and again only after the call has had to wait. */
 export class Keeping {
   readonly #changes: readonly IntendedChange[];
+  readonly #deletes: readonly IntendedChange[];
   readonly #context: Context;
   #survey: Survey | undefined;
   #copies: Copies | undefined;
 
-  private constructor(changes: readonly IntendedChange[], context: Context) {
+  private constructor(changes: readonly IntendedChange[], deletes: readonly IntendedChange[], context: Context) {
+    this.#deletes = deletes;
     this.#changes = changes;
     this.#context = context;
   }
 
-  /** None for a confined command, whose changes are kept when they are applied. */
+  /** A confined command's changes are kept as it makes them. What it plainly deletes is measured beforehand all the same. */
   static of({ decision, assessment }: Decided, context: Context): Keeping | undefined {
-    const changes = decision.confined || decision.verdict === "deny" ? undefined : assessment?.files.changes;
-    return changes?.length ? new Keeping(changes, context) : undefined;
+    if (!assessment || decision.verdict === "deny") return undefined;
+    const deleted = new Set<string>(decision.confined ? assessment.paths.flatMap(({ op, target }) => (op === "delete" ? target : [])) : []);
+    const deletes = assessment.files.changes.filter(({ op, path }) => op === "delete" && deleted.has(path));
+    return assessment.unwatched.length + deletes.length > 0 ? new Keeping(assessment.unwatched, deletes, context) : undefined;
   }
 
   /** What undo cannot keep is asked about, never lost silently. */
   question(): DecidedEffect | undefined {
-    const reason = this.#surveyed().loss;
-    const main = reason && (this.#changes.find(({ op }) => op === "delete") ?? this.#changes[0]);
+    const reason = this.#surveyed().loss ?? (this.#deletes.length > 0 && this.#context.undo().survey(this.#deletes).loss);
+    const all = [...this.#changes, ...this.#deletes];
+    const main = reason && (all.find(({ op }) => op === "delete") ?? all[0]);
     return main ? { op: main.op, target: main.path, verdict: "ask", rule: "undo", reason } : undefined;
   }
 

@@ -16,7 +16,7 @@ import type { Context } from "./context.ts";
 import { CreatedFiles } from "./created-files.ts";
 import { decide } from "./decider.ts";
 import { type Entry, type OnDenied, Recorder } from "./recorder.ts";
-import { startFolder } from "./session.ts";
+import { sessionFile, startFolder } from "./session.ts";
 
 /** All that it takes to open a pipeline with the same bounds in another process. Plain data. */
 export interface Origin {
@@ -65,7 +65,7 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
     confirm: options.confirm,
     confirmTimeout: options.confirmTimeout ?? 5 * 60_000,
     recorder,
-    created: new CreatedFiles(state, session),
+    created: new CreatedFiles(session === undefined ? undefined : sessionFile(state, "created", session)),
     undo() {
       undo ??= new UndoStore(state, policy);
       return undo;
@@ -105,6 +105,10 @@ export class Pipeline implements Gate {
 
   get undo(): UndoStore {
     return this.#context.undo();
+  }
+
+  get created(): CreatedFiles {
+    return this.#context.created;
   }
 
   get alerts(): Alerts {

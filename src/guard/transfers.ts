@@ -154,10 +154,10 @@ export class TransferJudge {
   /** Rules are resolved through links, so a link at the root of a grant would carry that grant to its target. */
   #addLink(path: string, text: string, isNew = !visibleEntry(path)): void {
     const files = this.#files;
-    const target = files.locate(startingFrom(dirname(path), text), false, true).path;
     files.plan.add(path, { isFolder: false, link: text, isNew });
     for (const op of PATH_OPERATIONS) {
       for (const root of this.#policy.grantedRootsWithin(op, path)) {
+        const target = files.locate(startingFrom(dirname(path), text), false, true).path;
         const reached = files.locate(target + root.slice(path.length), false);
         const ruling = this.#policy.path(op, reached.path, true);
         const note = `A link at ${path} would carry the ${op} rule for ${root} there.`;

@@ -1,5 +1,6 @@
 import type { Call } from "./call.ts";
 import type { Decision } from "./decision.ts";
+import type { Effect, PathEffect, SpawnEffect, TransferEffect } from "./effect.ts";
 import type { Operation, PathOperation } from "./operation.ts";
 import type { Asker } from "./question.ts";
 
@@ -21,14 +22,23 @@ export function grantsOf({ effects }: Decision): Grant[] {
     .map(({ op, target, rule }) => (rule === "undo" ? { op, target, isFinal: true } : { op, target }));
 }
 
+/** What a call was read to do. Later steps go by this, never by the words of its decision. */
+export interface Analysis {
+  readonly effects: readonly Effect[];
+  /** The commands that a `shell` rule or a person lets run outside the sandbox. */
+  readonly trusted: ReadonlySet<SpawnEffect>;
+}
+
 /** Leave to carry out one call, which is on record by the time that this exists. */
 export interface Permit {
   /** The id of the call's record, and of what undo kept for it. */
   readonly id: string;
   readonly result: "allowed" | "confirmed";
   readonly decision: Decision;
+  readonly analysis: Analysis;
   /** Where each file effect of the call really leads, in the order of those effects. */
   readonly paths: readonly {
+    readonly op: (PathEffect | TransferEffect)["op"];
     readonly target: CheckedPath;
     readonly from?: CheckedPath;
     readonly truncates?: boolean;
@@ -47,8 +57,8 @@ export interface DecideOptions {
   readonly sandbox?: boolean;
   /** What a person already approved for the call that this one is part of. */
   readonly grants?: readonly Grant[];
-  /** The effects are a stage's changes: their paths are real as they stand, and files are replaced, not written through. */
-  readonly staged?: boolean;
+  /** The effects are changes that the supervisor saw: their paths are real as they stand, and it sees to hard links. */
+  readonly resolved?: boolean;
 }
 
 export interface Objection {

@@ -1,6 +1,6 @@
 import type { Verdict } from "../model/decision.ts";
 import type { Word } from "../model/effect.ts";
-import { OPERATIONS, type Operation, type PathOperation } from "../model/operation.ts";
+import { OPERATIONS, type Operation, PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
 import { compileRules, expandPath, ignoringLinksIn, type Machine, type Source } from "./compile.ts";
 import type { PolicyDocument } from "./document.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";
@@ -23,6 +23,13 @@ export interface PolicyParts {
   readonly named?: string | PolicyDocument;
   /** Whether the files are still as they were read. */
   readonly isCurrent: () => boolean;
+}
+
+/** The compiled path rules and the settings, as plain data for another process. */
+export interface PortablePolicy {
+  readonly project: string;
+  readonly settings: Settings;
+  readonly scopes: readonly { readonly otherwise: Verdict; readonly rules: readonly Rule[] }[];
 }
 
 /** A compiled policy. It judges what is already resolved, and touches nothing. */
@@ -57,6 +64,18 @@ export class Policy {
     );
     // The system's settings come last, so that they win.
     return new Policy(parts, mergeSettings(trusted.toReversed().flat()), [scope]);
+  }
+
+  /** It judges paths exactly as the policy that gave `portable` does, whatever has become of its files. */
+  static fromPortable({ settings, scopes }: PortablePolicy, machine: Machine): Policy {
+    const places = { policyFiles: [], stateFolders: [], installedCode: [], movedHooks: [], movedFolders: [] };
+    const sets = scopes.map(({ otherwise, rules }) => new RuleSet((op) => rules.filter((rule) => rule.op === op), otherwise, machine.ignoresCase));
+    return new Policy({ layers: [], machine, places, notices: [], isCurrent: () => true }, settings, sets);
+  }
+
+  portable(): PortablePolicy {
+    const scopes = this.#scopes.map((scope) => ({ otherwise: scope.otherwise, rules: PATH_OPERATIONS.flatMap((op) => scope.rules(op)) }));
+    return { project: this.project, settings: this.settings, scopes };
   }
 
   /** The settings of the system's and the user's policy alone, which may act on what all projects share. */

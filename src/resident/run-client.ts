@@ -1,6 +1,6 @@
 import { accessSync, constants } from "node:fs";
 import type { Socket } from "node:net";
-import type { Ending, Outcome } from "../guard/command-run.ts";
+import type { Ending, Outcome } from "../run/run.ts";
 import { AmbitError, UsageError } from "../model/errors.ts";
 import type { Confirm } from "../model/question.ts";
 import { Channel, connectTo } from "../sandbox/channel.ts";
@@ -18,7 +18,7 @@ const MOST_ATTEMPTS = 5;
 export interface RunHandlers {
   readonly confirm: Confirm;
   /** Runs the command to its end. `lost` aborts if the resident goes away meanwhile. */
-  launch(launch: Launch, pipe: string | undefined, lost: AbortSignal): Promise<Ending>;
+  launch(launch: Launch, lost: AbortSignal): Promise<Ending>;
 }
 
 /** Has the resident decide, prepare and settle a command, starting it if need be. */
@@ -54,7 +54,7 @@ function converse(socket: Socket, order: RunOrder, handlers: RunHandlers): Promi
       else if ("error" in message) fail(new (message.isUsage ? UsageError : AmbitError)(message.error));
       else if ("launch" in message) {
         running = handlers
-          .launch(message.launch, message.pipe, lost.signal)
+          .launch(message.launch, lost.signal)
           .then((ending) => channel.send({ ending }), fail);
       } else if ("question" in message) {
         const answered = handlers.confirm({ ...message.question, signal: lost.signal });
@@ -67,7 +67,7 @@ function converse(socket: Socket, order: RunOrder, handlers: RunHandlers): Promi
       running.then(() =>
         fail(
           new AmbitError(
-            "Ambit's resident process ended during the command, and the command with it. Its staged changes land whole or not at all, so look before you run it again.",
+            "Ambit's resident process ended during the command, and the command with it. What it had changed by then stays, deletes included. `ambit undo` takes that back.",
           ),
         ),
       );

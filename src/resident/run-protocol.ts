@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { CommandLine, Ending, Outcome } from "../guard/command-run.ts";
+import type { CommandLine, Ending, Outcome } from "../run/run.ts";
 import type { Ticket } from "../hosts/ticket.ts";
 import type { ConfirmRequest } from "../model/question.ts";
 import type { Launch } from "../sandbox/launch.ts";
@@ -26,7 +26,7 @@ export type ToResident = { order: RunOrder; stamp: string } | { answer: boolean 
 export type ToClient =
   | { outdated: true }
   | { question: Omit<ConfirmRequest, "signal"> }
-  | { launch: Launch; pipe?: string }
+  | { launch: Launch }
   | { outcome: Outcome }
   | { error: string; isUsage: boolean };
 

@@ -2,7 +2,8 @@ import { rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { dirname } from "node:path";
 import { ApprovalQueue, queueAsker } from "../approvals/queue.ts";
-import { type Ending, prepareRun, type RunRequest } from "../guard/command-run.ts";
+import type { Ending, RunRequest } from "../run/run.ts";
+import { prepareRun } from "../run/runner.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { messageOf, PolicyError, UsageError } from "../model/errors.ts";
 import { isWithin } from "../model/paths.ts";
@@ -96,10 +97,8 @@ class Conversation {
     const { stateFolder } = this.#resident;
     const run = await prepareRun(pipeline, session, this.#requestOf(order, pipeline.session));
     let ending: Ending | undefined;
-    let pipe: ReturnType<Session["lendPipe"]>;
     try {
-      pipe = run.launch.confined && !run.launch.lingers ? session.lendPipe(pipeline.env) : undefined;
-      this.#channel.send({ launch: run.launch, pipe: pipe?.path });
+      this.#channel.send({ launch: run.launch });
       const message = await this.#next();
       if (message && "ending" in message) ({ ending } = message);
     } finally {
@@ -107,7 +106,6 @@ class Conversation {
     }
     if (!ending) return;
     const { shell, ...outcome } = await run.finish(ending);
-    pipe?.release();
     if (shell) keepShell(stateFolder, pipeline.session, order.cwd, shell);
     this.#channel.send({ outcome });
   }

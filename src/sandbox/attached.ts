@@ -1,14 +1,13 @@
-import { closeSync, constants, fstatSync, openSync, writeSync } from "node:fs";
+import { closeSync, fstatSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { codeOf } from "../model/errors.ts";
+import { openPipe } from "../system/pipe.ts";
 import { type Exit, type Launch, Launched } from "./launch.ts";
 import { drained, Output } from "./output.ts";
 
 const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"] as const;
 
 export interface AttachOptions {
-  /** A named pipe to send standard error through, so that its complaints can be explained. */
-  readonly pipe?: string;
   readonly timeout?: number;
   readonly signal: AbortSignal;
   /** A person is at the terminal. */
@@ -18,9 +17,10 @@ export interface AttachOptions {
 /** Runs a launch on this process's own streams, and passes this process's signals on to it. */
 export async function runAttached(
   launch: Launch,
-  { pipe, timeout, signal, isInteractive }: AttachOptions,
+  { timeout, signal, isInteractive }: AttachOptions,
 ): Promise<Exit & { errors: string }> {
-  const tap = pipe ? new ErrorTap(pipe) : undefined;
+  // Complaints can be explained only if they pass through here. A person's terminal, and a job that outlives this process, keep theirs.
+  const tap = launch.confined && !launch.lingers && !isInteractive ? new ErrorTap() : undefined;
   const launched = new Launched(
     launch,
     ["inherit", tap?.takesOutput ? tap.descriptor : "inherit", tap?.descriptor ?? "inherit"],
@@ -43,9 +43,8 @@ class ErrorTap {
   readonly #seen = new Output(0);
   #reader: Socket | undefined;
 
-  constructor(pipe: string) {
-    this.#source = openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK);
-    this.descriptor = openSync(pipe, constants.O_WRONLY);
+  constructor() {
+    ({ read: this.#source, write: this.descriptor } = openPipe());
     const [output, errors] = [fstatSync(1), fstatSync(2)];
     this.takesOutput = output.ino === errors.ino && output.dev === errors.dev && !output.isCharacterDevice();
   }

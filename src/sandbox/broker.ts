@@ -1,12 +1,13 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
-import type { Readable, Writable } from "node:stream";
+import type { Writable } from "node:stream";
 import type { Word } from "../model/effect.ts";
 import { REFUSED } from "../model/exit-status.ts";
+import type { TrustedCommand } from "../model/run-plan.ts";
 import { shellQuote } from "../model/text.ts";
 import { Channel, listenAt } from "./channel.ts";
-import type { Job } from "./job.ts";
+import type { Job, Oversight } from "./job.ts";
 import { Launched } from "./launch.ts";
 import { Unconfined } from "./unconfined.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
@@ -15,12 +16,6 @@ import { isWithinAny } from "./view/paths.ts";
 export type BrokerRequest = { argv: string[]; cwd: string } | { input: string } | { inputEnded: true };
 export type BrokerReply =
   { outside: boolean; wantsInput?: boolean } | { stdout: string } | { stderr: string } | { status: number };
-
-interface Trusted {
-  readonly words: readonly Word[];
-  /** By a person's yes, which covers one run. */
-  readonly isOnce: boolean;
-}
 
 /** How the sandbox reaches the call's folder, and the words that start the broker's client there. */
 export interface BrokerPlaces {
@@ -39,23 +34,21 @@ export class Broker {
   /** Sentences for the agent. */
   readonly notes = new Set<string>();
   readonly #job: Job;
-  readonly #trusted: Trusted[];
+  readonly #oversight: Oversight;
+  readonly #trusted: TrustedCommand[];
   readonly #running = new Set<() => Promise<void>>();
   readonly #server = createServer((socket) => this.#serve(socket)).unref();
 
-  private constructor(job: Job) {
+  private constructor(job: Job, oversight: Oversight) {
     this.#job = job;
-    this.#trusted = job.permit.decision.effects.flatMap(({ outside: words, target }) =>
-      words?.[0]
-        ? { words, isOnce: job.permit.grants.some((grant) => grant.op === "spawn" && grant.target === target) }
-        : [],
-    );
+    this.#oversight = oversight;
+    this.#trusted = [...job.plan.outside];
   }
 
   /** `undefined` if the call has nothing to run outside. */
-  static async open(job: Job, { folder, seenAs, client }: BrokerPlaces): Promise<Broker | undefined> {
-    if (!job.permit.decision.effects.some(({ outside }) => outside)) return undefined;
-    const broker = new Broker(job);
+  static async open(job: Job, oversight: Oversight, { folder, seenAs, client }: BrokerPlaces): Promise<Broker | undefined> {
+    if (job.plan.outside.length === 0) return undefined;
+    const broker = new Broker(job, oversight);
     await listenAt(broker.#server, join(folder, "broker"));
     mkdirSync(join(folder, "bin"));
     for (const program of new Set(broker.#trusted.map(({ words }) => words[0] as string))) {
@@ -79,32 +72,28 @@ export class Broker {
     const channel: Channel<BrokerRequest, BrokerReply> = new Channel(socket.unref(), (request) => {
       if ("argv" in request && !hasAsked) {
         hasAsked = true;
-        input = this.#answer(request.argv, request.cwd, channel);
+        this.#answer(request.argv, request.cwd, channel).then(
+          (started) => (input = started),
+          () => socket.destroy(),
+        );
       } else if ("input" in request && input) channel.deliver(request.input, input);
       else input?.end();
     });
   }
 
   /** Gives the command's input if it was started. */
-  #answer(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Writable | undefined {
+  async #answer(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Promise<Writable | undefined> {
     const trusted = this.#trustIn(argv, cwd);
     if (!trusted) return void channel.send({ outside: false });
-    const command = `\`${argv.map(shellQuote).join(" ")}\``;
-    const isBehind = this.#job.hasStagedChanges();
-    // What needed a yes acts on the world, and must not do so with files that are out of date.
-    if (isBehind && trusted.isOnce) {
-      this.notes.add(
-        `${command} was not run: outside the sandbox it would not have seen this call's changes. Run it alone.`,
-      );
-      channel.send({ status: REFUSED });
-      return void channel.socket.end();
-    }
-    if (isBehind) this.notes.add(`${command} ran outside the sandbox, and did not see this call's changes to files.`);
     if (trusted.isOnce) this.#trusted.splice(this.#trusted.indexOf(trusted), 1);
-    return this.#run(argv, cwd, channel);
+    // What acts on the world must not do so with changes that are about to be taken back.
+    if (await this.#oversight.checkpoint()) return this.#run(argv, cwd, channel);
+    this.notes.add(`\`${argv.map(shellQuote).join(" ")}\` was not run, because the changes before it are held.`);
+    channel.send({ status: REFUSED });
+    return void channel.socket.end();
   }
 
-  #trustIn(argv: readonly string[], cwd: string): Trusted | undefined {
+  #trustIn(argv: readonly string[], cwd: string): TrustedCommand | undefined {
     const { gate, permit } = this.#job;
     const match = this.#trusted.find(({ words }) => fits(argv, words));
     // The folder is the asker's word too, and decides which repository a command acts on.
@@ -122,11 +111,11 @@ export class Broker {
   }
 
   #run(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Writable {
-    const { gate, permit } = this.#job;
+    const { gate, plan } = this.#job;
     const unconfined = new Unconfined(argv, cwd, gate.env, false);
-    const launched = new Launched(unconfined.launch, ["pipe", "pipe", "pipe"]);
-    const [stdin, stdout, stderr] = launched.child.stdio as unknown as [Writable, Readable, Readable];
-    const closed = new Promise((done) => launched.child.on("close", done));
+    const launched = new Launched(unconfined.launch, ["in", "out", "out"]);
+    const [stdin, stdout, stderr] = launched.pipes as [Socket, Socket, Socket];
+    const closed = Promise.all([stdout, stderr].map((stream) => new Promise((done) => stream.on("close", done))));
     const ended = launched.exited.then(async ({ status }) => {
       await unconfined.sweep();
       await closed;
@@ -142,8 +131,7 @@ export class Broker {
     this.#running.add(stop);
 
     // Input is read ahead of need, which would empty the input of a `while read` loop around the command.
-    const isInLoop = permit.decision.effects.some(({ op, target }) => op === "spawn" && /^read( |$)/.test(target));
-    channel.send({ outside: true, wantsInput: !isInLoop });
+    channel.send({ outside: true, wantsInput: !plan.readsInput });
     channel.relay(stdout, (data) => ({ stdout: data }));
     channel.relay(stderr, (data) => ({ stderr: data }));
     channel.socket.on("close", () => void stop());

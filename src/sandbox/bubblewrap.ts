@@ -5,7 +5,7 @@ import { removeTree } from "../system/entries.ts";
 import { type Environment, INSTALL_FOLDER } from "../system/places.ts";
 import { Broker } from "./broker.ts";
 import { writeStartScript } from "./furnishings.ts";
-import type { Aftermath, Confinement, Job, Sandbox } from "./job.ts";
+import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "./job.ts";
 import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "./launch.ts";
 import { Namespaces, sandboxFailure } from "./namespaces.ts";
 import { Egress } from "./net/egress.ts";
@@ -13,14 +13,14 @@ import { namedHostPorts } from "./net/host-ports.ts";
 import { SessionNetwork } from "./net/network.ts";
 import { Occupants } from "./occupants.ts";
 import { bashRunning } from "./script.ts";
-import { Borrowing } from "./view/borrowing.ts";
 import { clearMountPoints } from "./view/clear-way.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
-import { Lender } from "./view/loans.ts";
 import { type Fixture, mountsOf, viewOptions } from "./view/mounts.ts";
 import { isWithinAny } from "./view/paths.ts";
 import type { Plan } from "./view/plan.ts";
-import { survey } from "./view/survey.ts";
+import { PrivateFolders } from "./view/private-folders.ts";
+import { type Survey, survey } from "./view/survey.ts";
+import type { View } from "./view/trees.ts";
 import type { Workplace } from "./workplace.ts";
 
 const CALL = "/run/ambit/call";
@@ -35,22 +35,18 @@ export class BubblewrapSandbox implements Sandbox {
   readonly #namespaces: Namespaces;
   readonly #network: SessionNetwork;
   readonly #occupants: Occupants;
-  readonly #hasOverlays: boolean;
-  readonly #temp: Lender;
-  /** The temp folders that commands have named. They stay shared, so that a later script finds them. */
-  #shared: readonly string[] = [];
+  readonly #privateFolders: PrivateFolders;
 
-  private constructor(workplace: Workplace, namespaces: Namespaces, hasOverlays: boolean) {
+  private constructor(workplace: Workplace, namespaces: Namespaces) {
     this.#workplace = workplace;
     this.#namespaces = namespaces;
     this.#network = new SessionNetwork(namespaces);
     this.#occupants = new Occupants(namespaces, this.#network, workplace.stateFolder, workplace.folder);
-    this.#hasOverlays = hasOverlays;
-    this.#temp = new Lender(workplace.tempRoot);
+    this.#privateFolders = new PrivateFolders(workplace.tempRoot);
   }
 
-  static async open(workplace: Workplace, env: Environment, hasOverlays: boolean): Promise<BubblewrapSandbox> {
-    return new BubblewrapSandbox(workplace, await Namespaces.open(env), hasOverlays);
+  static async open(workplace: Workplace, env: Environment): Promise<BubblewrapSandbox> {
+    return new BubblewrapSandbox(workplace, await Namespaces.open(env));
   }
 
   get isOpen(): boolean {
@@ -61,14 +57,20 @@ export class BubblewrapSandbox implements Sandbox {
     return !this.#occupants.isEmpty;
   }
 
-  async confine(job: Job): Promise<Confinement> {
+  survey(job: Job): Survey {
+    // The listener starts while the trees are looked at. A failure shows when the command joins.
+    if (job.plan.network) this.#network.open().catch(() => {});
+    return survey(job, this.#privateFolders.shared, [this.#namespaces.tools.bash, process.execPath]);
+  }
+
+  async confine(job: Job, view: View, oversight: Oversight): Promise<Confinement> {
     const folder = this.#workplace.newCallFolder();
-    const held: (() => unknown)[] = [() => removeTree(folder), () => removeTree(`${folder}.loans`)];
+    const held: (() => unknown)[] = [() => removeTree(folder)];
     const release = (): void => {
       for (const each of held.splice(0).reverse()) each();
     };
     try {
-      return await this.#confine(job, folder, held, release);
+      return await this.#confine(job, view, oversight, folder, held, release);
     } catch (error) {
       release();
       throw error;
@@ -81,23 +83,15 @@ export class BubblewrapSandbox implements Sandbox {
     this.#network.close();
   }
 
-  async #confine(job: Job, folder: string, held: (() => unknown)[], release: () => void): Promise<Confinement> {
+  async #confine(job: Job, view: View, oversight: Oversight, folder: string, held: (() => unknown)[], release: () => void): Promise<Confinement> {
     const { policy, env } = job.gate;
     const { bash, bwrap } = this.#namespaces.tools;
     if (isWithin(bwrap, policy.project))
       throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
-    const isOnline = mayConnect(job);
-    // The listener starts while the trees are looked at. A failure shows when the command joins.
-    if (isOnline) this.#network.open().catch(() => {});
-    const view = survey(job, this.#shared, [bash, process.execPath]);
-    const trees = await this.#workplace.trees.open(job, view, this.#hasOverlays);
-    held.push(trees.close);
-    const borrowing = new Borrowing(job, view, this.#temp, `${folder}.loans`);
-
     const egress = new Egress(job.gate, env, job.admitting);
-    const way = isOnline ? await this.#network.join(egress, await namedHostPorts(policy, job.permit)) : undefined;
+    const way = job.plan.network ? await this.#network.join(egress, await namedHostPorts(policy, job.permit)) : undefined;
     held.push(() => way?.leave());
-    const broker = await Broker.open(job, { folder, seenAs: CALL, client: BROKER_CLIENT });
+    const broker = await Broker.open(job, oversight, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
 
     const cache = { real: this.#workplace.cacheFor(job), seenAs: cachePlace(policy.home, view) };
@@ -109,48 +103,44 @@ export class BubblewrapSandbox implements Sandbox {
       temp,
       proxy: shellQuote(way?.proxyUrl ?? ""),
       preload: PRELOAD,
+      firstStep: oversight.supervision?.firstStep,
       steps: broker?.steps ?? [],
     });
     const fixtures = [
-      ...borrowing.fixtures,
+      ...this.#privateFolders.open(job, view, this.#occupants.isEmpty),
       ...[call, cache].map(({ real, seenAs }) => ({ source: real, at: seenAs, writable: true })),
       ...ownCode(broker !== undefined),
     ];
-    const { emptyFolder } = this.#workplace;
-    const whole = { ...trees, fixtures, links: view.links, emptyFolder, home: policy.home, cwd: job.cwd };
+    const whole = { bound: view.bound, fixtures, links: view.links, home: policy.home, cwd: job.cwd };
     const mounts = mountsOf(whole);
     clearMountPoints(mounts, fixtures);
 
-    const launch = this.#launch(job, viewOptions(whole, mounts, process.getuid?.() === 0), bashRunning(bash, script));
+    const options = viewOptions(whole, mounts, process.getuid?.() === 0);
+    const launch = { ...this.#launch(job, options, bashRunning(bash, script)), launcher: oversight.supervision?.launcher };
     this.#occupants.enter(folder, policy.project);
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const { gone } = await this.#occupants.leave(folder, mayLinger);
+      const publish = (): Promise<string[]> => this.#privateFolders.publish(job, view, this.#occupants.isEmpty);
       try {
-        trees.close();
-        const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(await borrowing.settle())];
-        return { notes, gone };
+        const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(await publish())];
+        return { notes, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
       } finally {
-        this.#shared = [...new Set(view.named)]
-          .filter((path) => HOST_DISK.kindOf(path) === "folder")
-          .slice(0, MOST_SHARED);
         // Tidying up need not delay the answer.
         void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
       }
     };
-    const { hidden, masked, newlyProtected, showsSecret } = trees;
-    return { launch, hidden, masked, newlyProtected, showsSecret, folder, end };
+    return { launch, folder, end, stopJobs: async () => void (await this.#occupants.leave(folder, false)) };
   }
 
   /**
    * A command shares the session's processes only if it may leave some, or there are some to see. Otherwise it
    * gets a process namespace of its own, and the kernel itself ends all that it starts.
    */
-  #launch({ lingers, isApart, remountable }: Job, view: readonly string[], argv: readonly string[]): Launch {
+  #launch({ plan: { lingers }, isApart }: Job, view: readonly string[], argv: readonly string[]): Launch {
     const hasOwnPids = isApart || (!lingers && !this.#namespaces.isOccupied);
     const options = [
       ...ISOLATION,
       ...(hasOwnPids ? ["--unshare-pid", "--die-with-parent"] : []),
-      ...(remountable ? ["--uid", "0", "--gid", "0"] : []),
       ...["--json-status-fd", String(STATUS_DESCRIPTOR)],
       ...view,
     ];
@@ -161,16 +151,10 @@ export class BubblewrapSandbox implements Sandbox {
   }
 }
 
-/** What was read in full and names no host gets no way out. Git may fetch unasked, in a partial clone. */
-function mayConnect({ lingers, permit }: Job): boolean {
-  const { effects } = permit.decision;
-  return lingers || effects.some(({ op, target }) => op === "unknown" || op === "network" || target.startsWith("git "));
-}
-
 /** `~/.cache`, which programs use without asking, unless the policy shows the real one. */
-function cachePlace(home: string, { trees, loans }: Plan): string {
+function cachePlace(home: string, { trees, byName }: Plan): string {
   const usual = join(home, ".cache");
-  const shown = [...trees.map(({ root }) => root), ...loans.map(({ path }) => path)];
+  const shown = [...trees.map(({ root }) => root), ...byName.map(({ path }) => path)];
   return isWithinAny(usual, shown) ? "/run/ambit/cache" : usual;
 }
 

@@ -53,14 +53,14 @@ export class Channel<In, Out> {
 }
 
 /** A socket's path may have about 100 bytes. Linux can reach a longer one through its folder's descriptor. */
-function shortPath(path: string): { path: string; release(): void } {
+export function shortSocketPath(path: string): { path: string; release(): void } {
   if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH || process.platform !== "linux") return { path, release() {} };
   const folder = openSync(dirname(path), constants.O_RDONLY | constants.O_DIRECTORY);
   return { path: `/proc/self/fd/${folder}/${basename(path)}`, release: () => closeSync(folder) };
 }
 
 export function listenAt(server: Server, path: string): Promise<void> {
-  const short = shortPath(path);
+  const short = shortSocketPath(path);
   return new Promise(
     (done, fail) =>
       void server.on("close", short.release).once("error", fail).listen({ path: short.path, exclusive: true }, done),
@@ -68,7 +68,7 @@ export function listenAt(server: Server, path: string): Promise<void> {
 }
 
 export async function connectTo(path: string): Promise<Socket> {
-  const short = shortPath(path);
+  const short = shortSocketPath(path);
   return new Promise<Socket>((done, fail) => {
     const socket: Socket = connect(short.path, () => done(socket)).once("error", fail);
   }).finally(short.release);

@@ -22,6 +22,8 @@ export interface Furnishings {
   readonly proxy: string;
   /** The script that makes Node's `fetch` use the proxy, where the command sees it. */
   readonly preload: string;
+  /** The supervisor's, which comes before all else. */
+  readonly firstStep?: string;
   /** Steps for bash that come before the command. */
   readonly steps: readonly string[];
 }
@@ -30,7 +32,7 @@ export interface Furnishings {
 export function writeStartScript(
   job: Job,
   view: Survey,
-  { call, cache, temp, proxy, preload, steps }: Furnishings,
+  { call, cache, temp, proxy, preload, firstStep, steps }: Furnishings,
 ): string {
   const { policy, env } = job.gate;
   const own = { ...passedVariables(env, policy.settings.sandbox.env), ...job.variables };
@@ -51,7 +53,7 @@ export function writeStartScript(
     AMBIT_CALL: call.seenAs,
   };
   const proxyStep = `export ${PROXY_VARIABLES.map((name) => `${name}=${proxy}`).join(" ")}`;
-  writeFileSync(join(call.real, "start"), withPrelude([exportStep(variables), proxyStep, ...steps], job.script));
+  writeFileSync(join(call.real, "start"), withPrelude([...(firstStep ? [firstStep] : []), exportStep(variables), proxyStep, ...steps], job.script));
   return join(call.seenAs, "start");
 }
 

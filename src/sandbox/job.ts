@@ -1,8 +1,10 @@
 import type { AdmitOptions, Gate, Permit } from "../model/gate.ts";
+import type { RunPlan } from "../model/run-plan.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { Layer } from "../stage/stage.ts";
 import type { Environment } from "../system/places.ts";
 import type { Launch } from "./launch.ts";
+import type { Survey } from "./view/survey.ts";
+import type { View } from "./view/trees.ts";
 
 /** The pipeline as the sandbox sees it. */
 export interface SandboxGate extends Gate {
@@ -16,6 +18,7 @@ export interface SandboxGate extends Gate {
 export interface Job {
   readonly gate: SandboxGate;
   readonly permit: Permit;
+  readonly plan: RunPlan;
   /** How to admit what the command attempts while it runs. */
   readonly admitting: AdmitOptions;
   /** Text for bash. */
@@ -25,22 +28,18 @@ export interface Job {
   readonly cwd: string;
   /** Passed as they are, beside those of the allow-list. */
   readonly variables: Readonly<Record<string, string>>;
-  /** Its changes go to overlays, wherever a tree can have one. */
-  readonly staged: boolean;
-  /** Some of its processes may outlive it. */
-  readonly lingers: boolean;
   /** It shares no processes with the session, so none of its own outlives it. */
   readonly isApart?: boolean;
   /** What it needs to read although no rule names it. */
   readonly needed?: readonly string[];
-  /** It sees itself as root, which lets its user remount its overlays from outside. It has no more rights by that. */
-  readonly remountable?: boolean;
-  /** It changes nothing in the project but git's own files. */
-  readonly writesOnlyGit: boolean;
-  /** Whether it has so far changed anything that only it can see. */
-  hasStagedChanges(): boolean;
-  /** Prepares the writable trees, just before they are looked at. Gives a layer for each staged root. */
-  openTrees(roots: { staged: readonly string[]; direct: readonly string[] }): Promise<readonly Layer[]>;
+}
+
+/** How a sandbox hands a command to whatever watches over its changes. */
+export interface Oversight {
+  /** The socket of the supervisor's launcher, and the step that the command must take first. */
+  readonly supervision?: { readonly launcher: string; readonly firstStep: string };
+  /** Judges the changes so far. False if they were taken back. */
+  checkpoint(): Promise<boolean>;
 }
 
 export interface Aftermath {
@@ -52,26 +51,19 @@ export interface Aftermath {
 
 export interface Confinement {
   readonly launch: Launch;
-  /** What the command cannot see in the trees that it can change. */
-  readonly hidden: readonly string[];
-  /** The roots of its read-only overlays. */
-  readonly masked: readonly string[];
   /** A folder of this call's that the command sees as `$AMBIT_CALL`. It is gone after `end`. */
   readonly folder: string;
-  /**
-   * Call it when the command has exited. It kills what is left, unless that `mayLinger`.
-   * Afterwards nothing writes to the layers any more.
-   */
+  /** Call it when the command has exited. It kills what is left, unless that `mayLinger`. */
   end(mayLinger: boolean): Promise<Aftermath>;
-  /** The entries that it must not write, and that have appeared where it writes directly. */
-  newlyProtected(): Promise<string[]>;
-  /** For a job that is apart: whether an entry that it must not read has come into its view. */
-  showsSecret(): Promise<boolean>;
+  /** Kills what lingers. */
+  stopJobs(): Promise<void>;
 }
 
 /** What the commands of one session share. */
 export interface Sandbox {
-  confine(job: Job): Promise<Confinement>;
+  /** Chooses what of the disk a command sees. */
+  survey(job: Job): Survey;
+  confine(job: Job, view: View, oversight: Oversight): Promise<Confinement>;
   /** False once something has killed it. */
   readonly isOpen: boolean;
   /** Whether any of its commands' processes still run. */

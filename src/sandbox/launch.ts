@@ -1,6 +1,8 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import type { Readable, Writable } from "node:stream";
+import type { Socket } from "node:net";
 import { REFUSED } from "../model/exit-status.ts";
+import { spawnSupervised } from "../supervisor/launcher/spawn.ts";
+import { onDisk } from "../system/file-name.ts";
+import { type Child, type Stream, spawnChild } from "./child.ts";
 import { sendSignal } from "../system/background.ts";
 import type { Environment } from "../system/places.ts";
 import { descendantsOf, processFile, runningProcesses } from "./processes.ts";
@@ -16,6 +18,8 @@ export interface Launch {
   readonly lingers: boolean;
   /** For bubblewrap: options that it reads from a pipe, out of other processes' sight. */
   readonly bubblewrap?: { readonly options: readonly string[]; readonly hasOwnPids: boolean };
+  /** The socket of the supervisor's launcher, which must start it. */
+  readonly launcher?: string;
 }
 
 export const OPTIONS_DESCRIPTOR = 3;
@@ -30,33 +34,35 @@ export interface Exit {
   readonly stopped?: "timeout" | "abort";
 }
 
-type Stream = "pipe" | "inherit" | "ignore" | number;
 
 const GRACE_MS = 1000;
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
 /** A command that has been started. */
 export class Launched {
-  readonly child: ChildProcess;
+  /** This process's ends of the command's standard streams, where those are pipes. */
+  readonly pipes: readonly (Socket | undefined)[];
   readonly exited: Promise<Exit>;
   /** The first process inside bubblewrap; `undefined` if there never is one. */
   readonly innerPid: Promise<number | undefined>;
+  readonly #child: Child;
   readonly #launch: Launch;
   readonly #ownsGroup: boolean;
   #hasExited = false;
 
   /** Only an unconfined command can `keepTerminal`, to ask its user for a password. */
   constructor(launch: Launch, streams: readonly [Stream, Stream, Stream], keepTerminal = false) {
-    const { file, args, cwd, env, bubblewrap } = launch;
+    const { file, args, cwd, env, bubblewrap, launcher } = launch;
     this.#launch = launch;
     this.#ownsGroup = launch.confined || !keepTerminal;
-    const stdio = [...streams, ...(bubblewrap ? (["pipe", "pipe"] as const) : [])];
-    this.child = spawn(file, args, { cwd, env, stdio, detached: this.#ownsGroup });
-    const options = this.child.stdio[OPTIONS_DESCRIPTOR] as Writable | undefined;
-    options?.on("error", () => {}).end(`${bubblewrap?.options.join("\0")}\0`, () => options.destroy());
+    const stdio: Stream[] = [...streams, ...(bubblewrap ? (["in", "out"] as const) : [])];
+    this.#child = launcher ? spawnSupervised(launcher, file, args, stdio) : spawnChild(file, args, stdio, { cwd, env, detached: this.#ownsGroup });
+    this.pipes = this.#child.pipes;
 
+    const options = this.pipes[OPTIONS_DESCRIPTOR];
+    options?.on("error", () => {}).end(onDisk(`${bubblewrap?.options.join("\0")}\0`), () => options.destroy());
     let report = "";
-    const status = this.child.stdio[STATUS_DESCRIPTOR] as Readable | undefined;
+    const status = this.pipes[STATUS_DESCRIPTOR];
     const reported = new Promise((done) => (status ? status.on("close", done).on("error", done) : done(undefined)));
     this.innerPid = new Promise((found) => {
       status?.on("data", (chunk) => {
@@ -70,8 +76,8 @@ export class Launched {
   }
 
   /** Signals the command's own processes. bubblewrap would die of it, and take them along with no time to tidy up. */
-  signal(signal: NodeJS.Signals): void {
-    const { pid } = this.child;
+  async signal(signal: NodeJS.Signals): Promise<void> {
+    const pid = await this.#child.pid;
     if (pid === undefined || this.#hasExited) return;
     const inner = process.platform === "linux" ? descendantsOf([pid], runningProcesses()) : [];
     const groups = new Set(this.#ownsGroup ? inner.map(({ group }) => -group) : inner.map((each) => each.pid));
@@ -83,7 +89,7 @@ export class Launched {
 
   /** Asks the command to end, and kills it if it does not. */
   stop(): void {
-    this.signal("SIGTERM");
+    void this.signal("SIGTERM");
     const timer = setTimeout(() => this.signal("SIGKILL"), GRACE_MS);
     void this.exited.then(() => clearTimeout(timer));
   }
@@ -106,11 +112,9 @@ export class Launched {
 
   async #exit(hasRun: Promise<boolean>): Promise<Exit> {
     const { confined, lingers, bubblewrap } = this.#launch;
-    const [code, signal] = await new Promise<[number | null, NodeJS.Signals | null]>((done) => {
-      this.child.on("exit", (...how) => done(how)).on("error", () => done([null, null]));
-    });
+    const [{ code, signal }, pid] = [await this.#child.exit, await this.#child.pid];
     this.#hasExited = true;
-    if (this.child.pid && this.#ownsGroup && !lingers && !bubblewrap) sendSignal(-this.child.pid, "SIGKILL");
+    if (pid && this.#ownsGroup && !lingers && !bubblewrap) sendSignal(-pid, "SIGKILL");
     if (bubblewrap?.hasOwnPids) await emptied(await this.innerPid);
 
     if (signal) return { status: 128 + process.getBuiltinModule("node:os").constants.signals[signal] };
@@ -119,10 +123,7 @@ export class Launched {
   }
 }
 
-/**
- * Waits until the kernel has killed what the command left in its process namespace. It does not wait for the
- * namespace's first process, which on its way out unmounts the overlays and so flushes the whole disk.
- */
+/** Waits until the kernel has killed what the command left in its process namespace. */
 async function emptied(first: number | undefined): Promise<void> {
   while (first && processFile(first, `task/${first}/children`) !== "") {
     await new Promise((resume) => setTimeout(resume, 1));

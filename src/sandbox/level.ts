@@ -7,7 +7,7 @@ import { type Finding, type SandboxLevel, trySandbox } from "./trial.ts";
 
 export type { SandboxLevel };
 
-const FORMAT = 1;
+const FORMAT = 2;
 /** What lowers the level can be mended at any time, without a new bubblewrap or a restart. */
 const RETRY_MS = 60_000;
 
@@ -20,7 +20,7 @@ interface Remembered {
 /** How well this machine can confine a command. The trial behind the answer is remembered in the state folder. */
 export function sandboxLevel(env: Environment): SandboxLevel {
   const known = remembered(env);
-  const holds = known?.machine === machine(env) && (known.level === "staged" || Date.now() - known.time < RETRY_MS);
+  const holds = known?.machine === machine(env) && (known.level === "supervised" || Date.now() - known.time < RETRY_MS);
   return holds ? known.level : findLevel(env).level;
 }
 

@@ -41,11 +41,14 @@ export class Occupants {
   async leave(callFolder: string, mayLinger: boolean): Promise<{ gone?: Promise<void> }> {
     const mark = markOf(callFolder);
     this.#running.delete(mark);
+    const released = this.#lingering.get(mark);
+    this.#lingering.delete(mark);
     const lingers = mayLinger && this.#namespaces.present([mark]).length > 0;
     const gone = lingers ? new Promise<void>((done) => this.#lingering.set(mark, done)) : undefined;
     await this.#namespaces.killLeftovers(mark, (mounts) =>
       [...this.#running, ...this.#lingering.keys()].some((each) => mounts.includes(each)),
     );
+    released?.();
     if (lingers) this.#tick();
     return { gone };
   }

@@ -16,6 +16,10 @@ export function processFile(pid: number, name: string): string {
   }
 }
 
+export function umaskOf(pid: number): number {
+  return Number.parseInt(/^Umask:\s+(\d+)/m.exec(processFile(pid, "status"))?.[1] ?? "077", 8);
+}
+
 export function pidsIn(procFolder: string): number[] {
   return readdirSync(procFolder).map(Number).filter(Number.isInteger);
 }

@@ -1,6 +1,6 @@
 import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
 import type { BoundTree } from "./view/mounts.ts";
-import type { Loan } from "./view/plan.ts";
+import type { NamedEntry } from "./view/plan.ts";
 
 /** What macOS itself needs to start a program. */
 const MAC_PATHS = ["/dev", "/System", "/Library", "/private/etc", "/private/var/db", "/private/var/select"];
@@ -15,7 +15,7 @@ interface OwnFolders {
 /** A view as `@anthropic-ai/sandbox-runtime` takes it. */
 export function runtimeSettings(
   trees: readonly BoundTree[],
-  loans: readonly Loan[],
+  loans: readonly NamedEntry[],
   { call, others, sockets }: OwnFolders,
   proxyPort: number,
 ): SandboxRuntimeConfig {

@@ -7,7 +7,7 @@ import { removeTree } from "../system/entries.ts";
 import { INSTALL_FOLDER } from "../system/places.ts";
 import { Broker } from "./broker.ts";
 import { writeStartScript } from "./furnishings.ts";
-import type { Aftermath, Confinement, Job, Sandbox } from "./job.ts";
+import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "./job.ts";
 import { sandboxFailure } from "./namespaces.ts";
 import { Egress } from "./net/egress.ts";
 import { EgressProxy } from "./net/proxy.ts";
@@ -16,7 +16,8 @@ import { runtimeSettings } from "./runtime-settings.ts";
 import { bashRunning } from "./script.ts";
 import { runtimeScript } from "./trial.ts";
 import { Unconfined } from "./unconfined.ts";
-import { survey } from "./view/survey.ts";
+import { type Survey, survey } from "./view/survey.ts";
+import type { View } from "./view/trees.ts";
 import type { Workplace } from "./workplace.ts";
 
 const PRELOAD = join(INSTALL_FOLDER, "dist/proxy-fetch.cjs");
@@ -45,17 +46,15 @@ export class RuntimeSandbox implements Sandbox {
     return [...this.#commands.keys()].some((command) => command.isRunning);
   }
 
-  async confine(job: Job): Promise<Confinement> {
+  survey(job: Job): Survey {
+    const own = [systemProgram("bash", job.gate.env) ?? [], join(runtimeScript() ?? "/", "../../vendor")].flat();
+    return survey(job, [], [...own, ...BROKER_CLIENT, PRELOAD]);
+  }
+
+  async confine(job: Job, view: View, oversight: Oversight): Promise<Confinement> {
     const { env, policy } = job.gate;
     const [runtime, bash] = [runtimeScript(), systemProgram("bash", env)];
     if (!runtime || !bash) throw sandboxFailure("It needs bash and @anthropic-ai/sandbox-runtime.");
-    const view = survey(
-      { ...job, staged: false },
-      [],
-      [bash, ...BROKER_CLIENT, PRELOAD, join(runtime, "../../vendor")],
-    );
-    const trees = await this.#workplace.trees.open(job, view, false);
-
     const folder = this.#workplace.newCallFolder();
     const [cache, temp] = [this.#workplace.cacheFor(job), join(this.#workplace.tempRoot, "tmp")];
     mkdirSync(temp, { recursive: true });
@@ -63,7 +62,7 @@ export class RuntimeSandbox implements Sandbox {
     const sockets = mkdtempSync("/tmp/ambit-");
     const egress = new Egress(job.gate, env, job.admitting);
     const { login, release } = this.#proxy.register(egress);
-    const broker = await Broker.open(job, { folder, seenAs: folder, client: BROKER_CLIENT });
+    const broker = await Broker.open(job, oversight, { folder, seenAs: folder, client: BROKER_CLIENT });
     const script = writeStartScript(job, view, {
       call: { real: folder, seenAs: folder },
       cache: { real: cache, seenAs: cache },
@@ -77,7 +76,7 @@ export class RuntimeSandbox implements Sandbox {
     writeFileSync(
       settings,
       JSON.stringify(
-        runtimeSettings(trees.bound, view.loans, { call: folder, others: [cache, temp], sockets }, proxyPort),
+        runtimeSettings(view.bound, view.byName, { call: folder, others: [cache, temp], sockets }, proxyPort),
       ),
     );
 
@@ -89,7 +88,7 @@ export class RuntimeSandbox implements Sandbox {
       argv,
       this.#workplace.emptyFolder,
       { PATH: path.join(":"), HOME: policy.home, TMPDIR: sockets },
-      job.lingers,
+      job.plan.lingers,
     );
     const tidy = async (): Promise<void> => {
       this.#commands.delete(command);
@@ -102,11 +101,9 @@ export class RuntimeSandbox implements Sandbox {
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const gone = mayLinger ? this.#closed : undefined;
       if (!mayLinger) await tidy();
-      trees.close();
       return { notes: [...egress.refusals, ...(broker?.notes ?? [])], gone };
     };
-    const { hidden, masked, newlyProtected, showsSecret } = trees;
-    return { launch: { ...command.launch, confined: true }, hidden, masked, newlyProtected, showsSecret, folder, end };
+    return { launch: { ...command.launch, confined: true }, folder, end, stopJobs: tidy };
   }
 
   async close(): Promise<void> {

@@ -1,11 +1,8 @@
-import { execFileSync } from "node:child_process";
-import { join } from "node:path";
+import { Supervisor } from "../supervisor/client.ts";
 import type { Environment } from "../system/places.ts";
-import type { Confinement, Job, Sandbox } from "./job.ts";
+import type { Sandbox } from "./job.ts";
 import { sandboxLevel } from "./level.ts";
 import { sandboxFailure } from "./namespaces.ts";
-import { systemProgram } from "./programs.ts";
-import { SecondLooks } from "./second-looks.ts";
 import type { Unconfined } from "./unconfined.ts";
 import { TreeIndexes } from "./view/tree-index.ts";
 import { Workplace } from "./workplace.ts";
@@ -13,23 +10,23 @@ import { Workplace } from "./workplace.ts";
 export type SandboxOpener = (workplace: Workplace, env: Environment) => Promise<Sandbox>;
 
 async function openForThisMachine(workplace: Workplace, env: Environment): Promise<Sandbox> {
-  const level = sandboxLevel(env);
-  if (level === "none") throw sandboxFailure("This machine has none.");
+  if (sandboxLevel(env) === "none") throw sandboxFailure("This machine has none.");
   if (process.platform === "darwin") return (await import("./runtime.ts")).RuntimeSandbox.open(workplace);
   const { BubblewrapSandbox } = await import("./bubblewrap.ts");
-  return BubblewrapSandbox.open(workplace, env, level === "staged");
+  return BubblewrapSandbox.open(workplace, env);
 }
 
 /** What the commands of one agent session share. Nothing is started or made before a command needs it. */
 export class Session {
-  readonly secondLooks = new SecondLooks();
+  /** Sentences on what its jobs did after their calls had ended. The next command passes them on. */
+  readonly news = new Set<string>();
   readonly #stateFolder: string;
   readonly #indexes: TreeIndexes;
   readonly #ownsIndexes: boolean;
   readonly #open: SandboxOpener;
   readonly #leftRunning = new Set<Unconfined>();
-  readonly #freePipes: string[] = [];
-  #pipesMade = 0;
+  readonly #endings = new Set<Promise<unknown>>();
+  #supervisor: Supervisor | undefined;
   #workplace: Workplace | undefined;
   #opening: Promise<Sandbox> | undefined;
   #sandbox: Sandbox | undefined;
@@ -50,23 +47,39 @@ export class Session {
     return this.#leftRunning.size > 0 || this.#sandbox?.isBusy === true;
   }
 
-  workplace(env: Environment): Workplace {
-    this.#workplace ??= new Workplace(this.#stateFolder, this.#indexes, env);
+  get workplace(): Workplace {
+    this.#workplace ??= new Workplace(this.#stateFolder, this.#indexes);
     return this.#workplace;
   }
 
-  async confine(job: Job): Promise<Confinement> {
-    if (this.#sandbox?.isOpen === false) {
-      void this.#sandbox.close();
-      this.#sandbox = this.#opening = undefined;
-    }
-    const { env } = job.gate;
-    this.#opening ??= this.#open(this.workplace(env), env).catch((error) => {
+  async sandbox(env: Environment): Promise<Sandbox> {
+    if (this.#sandbox?.isOpen === false) this.#dropSandbox();
+    this.#opening ??= this.#open(this.workplace, env).catch((error) => {
       this.#opening = undefined;
       throw error;
     });
     this.#sandbox = await this.#opening;
-    return this.#sandbox.confine(job);
+    return this.#sandbox;
+  }
+
+  /** Programs cannot go on without their supervisor, so when it dies they are ended too. */
+  supervisor(): Supervisor {
+    if (this.#supervisor) return this.#supervisor;
+    const supervisor = new Supervisor(this.workplace.folder);
+    this.#supervisor = supervisor;
+    void supervisor.ended.then(() => {
+      if (this.#supervisor !== supervisor) return;
+      this.#supervisor = undefined;
+      if (this.#sandbox?.isBusy) this.news.add("Ambit's supervisor died, and the session's commands and jobs were ended with it.");
+      this.#dropSandbox();
+    });
+    return supervisor;
+  }
+
+  /** What is still to be done once a job has ended. Closing the session waits for it. */
+  track(ending: Promise<unknown>): void {
+    const settled = ending.catch(() => {}).then(() => this.#endings.delete(settled));
+    this.#endings.add(settled);
   }
 
   /** Lets an unconfined command's processes run on until the session ends. */
@@ -74,23 +87,20 @@ export class Session {
     this.#leftRunning.add(command);
   }
 
-  /** A named pipe for one call. The sockets that Node makes for a child cannot be opened as `/dev/stderr`. */
-  lendPipe(env: Environment): { path: string; release(): void } | undefined {
-    const mkfifo = systemProgram("mkfifo", env);
-    if (!mkfifo) return undefined;
-    const free = this.#freePipes.pop();
-    const path = free ?? join(this.workplace(env).folder, `pipe-${this.#pipesMade++}`);
-    if (!free) execFileSync(mkfifo, [path], { env: {} });
-    return { path, release: () => this.#freePipes.push(path) };
-  }
-
   async close(): Promise<void> {
     const sandbox = await this.#opening?.catch(() => undefined);
     await Promise.all([sandbox?.close(), ...[...this.#leftRunning].map((command) => command.sweep())]);
-    await this.secondLooks.takeNow();
+    await Promise.all(this.#endings);
+    const supervisor = this.#supervisor;
+    this.#supervisor = undefined;
+    await supervisor?.close();
     this.#workplace?.close();
     if (this.#ownsIndexes) this.#indexes.close();
     this.#sandbox = this.#opening = this.#workplace = undefined;
-    this.#freePipes.length = 0;
+  }
+
+  #dropSandbox(): void {
+    if (this.#sandbox) this.track(this.#sandbox.close());
+    this.#sandbox = this.#opening = undefined;
   }
 }

@@ -1,21 +1,24 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmdirSync, rmSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../model/errors.ts";
-import { type Environment, folderHolding, INSTALL_FOLDER, privateFolder, stateFolder } from "../system/places.ts";
+import { type Environment, folderHolding, INSTALL_FOLDER } from "../system/places.ts";
 import { findOnPath, systemProgram } from "./programs.ts";
 
-/** `staged` judges changes before they land, `snapshot` can only undo them, and `none` cannot confine. */
-export type SandboxLevel = "staged" | "snapshot" | "none";
+/** `supervised` judges each change before it is made, `snapshot` can only undo them, and `none` cannot confine. */
+export type SandboxLevel = "supervised" | "snapshot" | "none";
 
 export interface Finding {
   readonly level: SandboxLevel;
-  /** Why the level is not `staged`. */
+  /** Why the level is not `supervised`. */
   readonly problem?: string;
   readonly remedy?: string;
 }
 
 const RUNTIME_SCRIPT = "node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js";
 const UBUNTU_RESTRICTION = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+const LISTENER_REMEDIES: Readonly<Record<string, string>> = {
+  EBUSY: "Another supervisor is in the way. Run Ambit outside its sandbox, or on WSL 2 turn mirrored networking off.",
+  EPERM: "A process must be able to read its children's memory. Set kernel.yama.ptrace_scope to 0 or 1.",
+};
 const ISOLATED = ["--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc"];
 
 /** The command line of `@anthropic-ai/sandbox-runtime`, if that optional dependency is installed. */
@@ -36,17 +39,10 @@ export function trySandbox(env: Environment): Finding {
   if (!systemProgram("bash", env)) return missing("bash");
   if (process.getuid?.() === 0 && !systemProgram("mount", env)) return missing("mount");
 
-  const failure = failureOf(bubblewrap, []);
+  const failure = failureOf(bubblewrap);
   if (failure) return { level: "none", problem: `bubblewrap cannot start: ${failure}`, remedy: namespaceRemedy() };
-  const overlayFailure = overlayFailureOf(bubblewrap, env);
-  if (!overlayFailure) return { level: "staged" };
-  return /unknown option/i.test(overlayFailure)
-    ? { level: "snapshot", problem: "This bubblewrap has no overlays.", remedy: "Install bubblewrap 0.11 or later." }
-    : {
-        level: "snapshot",
-        problem: `An overlay cannot be mounted: ${overlayFailure}`,
-        remedy: "Use Linux 5.11 or later, and keep AMBIT_HOME on a local file system such as ext4, xfs or btrfs.",
-      };
+  const problem = listenerProblem();
+  return problem ? { level: "snapshot", ...problem } : { level: "supervised" };
 }
 
 function onMac(): Finding {
@@ -73,27 +69,17 @@ function namespaceRemedy(): string {
     : "Allow unprivileged user namespaces (sysctl user.max_user_namespaces; in a container, its seccomp and AppArmor profiles; on Ubuntu, an AppArmor profile for bwrap).";
 }
 
-/** Tried in the state folder, where stages are kept: not every file system can hold one. */
-function overlayFailureOf(bubblewrap: string, env: Environment): string | undefined {
-  let folder: string | undefined;
-  try {
-    folder = mkdtempSync(join(privateFolder(stateFolder(env), "cache"), "trial-"));
-    const [lower, upper, work] = [join(folder, "lower"), join(folder, "upper"), join(folder, "work")];
-    for (const layer of [lower, upper, work]) mkdirSync(layer);
-    const failure = failureOf(bubblewrap, ["--overlay-src", lower, "--overlay", upper, work, lower]);
-    // The kernel leaves it with no permissions, so it cannot be listed.
-    if (existsSync(join(work, "work"))) rmdirSync(join(work, "work"));
-    return failure;
-  } catch (error) {
-    return messageOf(error);
-  } finally {
-    if (folder) rmSync(folder, { recursive: true, force: true });
-  }
+/** A filter cannot be taken off again, so it is tried in a process of its own. */
+function listenerProblem(): Omit<Finding, "level"> | undefined {
+  const { stdout, stderr, error } = process.getBuiltinModule("node:child_process").spawnSync(process.execPath, [join(INSTALL_FOLDER, "dist/listener-trial.cjs")], { cwd: "/", env: {}, encoding: "utf8", timeout: 20_000 });
+  const cause = error?.message ?? (stdout || stderr).trim();
+  if (cause === "works") return undefined;
+  return { problem: `Changes cannot be supervised: ${cause || "the trial ended without a message"}.`, remedy: LISTENER_REMEDIES[cause.split(" ")[0] ?? ""] ?? "Use Linux 5.19 or later on x86-64 or arm64, and in a container let seccomp filters be installed." };
 }
 
-function failureOf(bubblewrap: string, mounts: readonly string[]): string | undefined {
+function failureOf(bubblewrap: string): string | undefined {
   const { spawnSync } = process.getBuiltinModule("node:child_process");
-  const args = [...ISOLATED, ...mounts, "/bin/sh", "-c", "echo started"];
+  const args = [...ISOLATED, "/bin/sh", "-c", "echo started"];
   const { stdout, stderr, error } = spawnSync(bubblewrap, args, {
     cwd: "/",
     env: {},

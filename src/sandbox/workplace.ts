@@ -1,12 +1,10 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 
-import type { Environment } from "../system/places.ts";
 import type { Job } from "./job.ts";
 import { cacheFolder, sessionFolder } from "./scratch.ts";
-import { Overlays } from "./view/overlays.ts";
 import type { TreeIndexes } from "./view/tree-index.ts";
-import { TreeOpener } from "./view/trees.ts";
+import { Masker } from "./view/trees.ts";
 
 /** The folders that a session's commands have for themselves, in the state folder. */
 export class Workplace {
@@ -15,19 +13,17 @@ export class Workplace {
   readonly emptyFolder: string;
   /** Each private temp folder is at its own absolute path below this one. */
   readonly tempRoot: string;
-  readonly trees: TreeOpener;
-  readonly #overlays: Overlays;
+  readonly masker: Masker;
   readonly #remove: () => void;
   readonly #caches = new Map<string, string>();
 
-  constructor(stateFolder: string, indexes: TreeIndexes, env: Environment) {
+  constructor(stateFolder: string, indexes: TreeIndexes) {
     this.stateFolder = stateFolder;
     ({ folder: this.folder, remove: this.#remove } = sessionFolder(stateFolder));
     this.emptyFolder = join(this.folder, "empty");
     this.tempRoot = join(this.folder, "temp");
     for (const folder of [this.emptyFolder, this.tempRoot]) mkdirSync(folder);
-    this.#overlays = new Overlays(this.folder, env);
-    this.trees = new TreeOpener(indexes, this.#overlays);
+    this.masker = new Masker(indexes, this.folder);
   }
 
   newCallFolder(): string {
@@ -43,7 +39,6 @@ export class Workplace {
   }
 
   close(): void {
-    this.#overlays.close();
     this.#remove();
   }
 }

@@ -140,19 +140,24 @@ interface GitOptions {
   readonly env?: Environment;
   readonly settings?: Readonly<Record<string, string>>;
   readonly variables?: Environment;
+  readonly input?: string | Buffer;
 }
 
 /** The NUL-separated output of a git command that only reads; `undefined` if it fails. */
 export function readGit(cwd: string, args: readonly string[], options: GitOptions = {}): string[] | undefined {
+  return readGitBytes(cwd, args, options)?.toString().split("\0").filter(Boolean);
+}
+
+export function readGitBytes(cwd: string, args: readonly string[], options: GitOptions = {}): Buffer | undefined {
   const { status, stdout } = process.getBuiltinModule("node:child_process").spawnSync("git", args, {
     cwd,
     env: gitEnvironment(cwd, options),
-    encoding: "utf8",
-    stdio: ["ignore", "pipe", "ignore"],
+    input: options.input,
+    stdio: ["pipe", "pipe", "ignore"],
     timeout: TIMEOUT_MS,
     maxBuffer: 1 << 28,
   });
-  return status === 0 ? stdout.split("\0").filter(Boolean) : undefined;
+  return status === 0 ? stdout : undefined;
 }
 
 function gitEnvironment(cwd: string, { env = {}, settings, variables }: GitOptions): Environment {

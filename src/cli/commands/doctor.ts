@@ -16,7 +16,7 @@ import { printHostReport } from "../setup-views.ts";
 import { paint, print, printJson } from "../terminal.ts";
 
 const LEVELS: Readonly<Record<SandboxLevel, string>> = {
-  staged: "commands are confined, and their changes are judged before they land",
+  supervised: "commands are confined, and each change to a file is judged before it is made",
   snapshot: "commands are confined, and what they delete can be undone but is not prevented",
   none: "commands that Ambit cannot read are asked about",
 };

@@ -1,6 +1,6 @@
 import { fstatSync } from "node:fs";
 import { resolve } from "node:path";
-import type { CommandLine, Ending } from "../../guard/command-run.ts";
+import type { CommandLine, Ending } from "../../run/run.ts";
 import { AmbitError, codeOf, messageOf, UsageError } from "../../model/errors.ts";
 import { HELD, REFUSED, TIMED_OUT } from "../../model/exit-status.ts";
 import { runThroughResident } from "../../resident/run-client.ts";
@@ -14,7 +14,7 @@ const WRONG_CALL = 2;
 
 const OPTIONS = {
   shell: { value: "TEXT", help: "Run TEXT with bash" },
-  background: { help: "The command may never end: it writes directly, behind a snapshot" },
+  background: { help: "The command may never end, or leave processes behind" },
   timeout: { value: "SECONDS", help: "End the command after this long" },
   agent: { value: "NAME", help: "The name in the audit trail" },
   session: {
@@ -44,15 +44,8 @@ export default defineCommand({
       const order = await orderOf(invocation);
       const { exitCode, notes } = await runThroughResident(order, {
         confirm: async (request) => (await import("../../guard/terminal-confirm.ts")).terminalConfirm(request),
-        async launch(launch, pipe, signal) {
-          // A program at a person's terminal should find one there.
-          const isInteractive = order.canAsk;
-          ending = await runAttached(launch, {
-            pipe: isInteractive ? undefined : pipe,
-            timeout,
-            signal,
-            isInteractive,
-          });
+        async launch(launch, signal) {
+          ending = await runAttached(launch, { timeout, signal, isInteractive: order.canAsk });
           return ending;
         },
       });

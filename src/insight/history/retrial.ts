@@ -74,12 +74,12 @@ export class Retrial {
     return this.#hasSandbox;
   }
 
-  #assess(effects: readonly Effect[], policy: Policy, { call, recorded }: PastCall, staged = false): Assessment {
+  #assess(effects: readonly Effect[], policy: Policy, { call, recorded }: PastCall, resolved = false): Assessment {
     const ruleOn = (op: string, covers: (target: string) => boolean): string =>
       recorded?.effects.find((effect) => effect.op === op && covers(effect.target))?.rule ?? "";
     return assess(effects, policy, {
       cwd: call.cwd,
-      staged,
+      resolved,
       sandbox: (call.op === "shell" || call.op === "spawn") && this.#hadSandbox(recorded),
       wasCreated: (path) => ruleOn("delete", (target) => isWithin(path, target)).includes(CREATED),
       isOwnServer: (endpoint) => ruleOn("network", (target) => target === endpoint) === "confined",

@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, readdirSync, readFileSync, statfsSync } from "node:fs";
 import { entryAt } from "../../system/entries.ts";
+import { decodeName } from "../../system/file-name.ts";
 import { realPath } from "../../system/resolve.ts";
 import type { Disk } from "./plan.ts";
 
@@ -36,13 +37,13 @@ export function unlessUnreachable<T>(look: () => T): T | undefined {
   }
 }
 
-/** Other file systems may change with no event on this machine, and may refuse an overlay. */
+/** Other file systems may change with no event on this machine. */
 export function isOnLocalDisk(path: string): boolean {
   return process.platform === "linux" && LOCAL_FILE_SYSTEMS.includes(statfsSync(path).type);
 }
 
-export function mountPoints(): string[] {
-  const rows = readFileSync("/proc/self/mountinfo", "utf8").trimEnd().split("\n");
+export function mountPoints(pid: number | "self" = "self"): string[] {
+  const rows = decodeName(readFileSync(`/proc/${pid}/mountinfo`)).trimEnd().split("\n");
   const unescaped = (field = ""): string =>
     field.replace(/\\(\d{3})/g, (_escape, octal) => String.fromCharCode(Number.parseInt(octal, 8)));
   return rows.map((row) => unescaped(row.split(" ")[4]));

@@ -1,23 +1,21 @@
 import { dirname } from "node:path";
 import { LimitError } from "../../model/errors.ts";
 import { isWithin } from "../../model/paths.ts";
-import type { Layer } from "../../stage/stage.ts";
 import { isWithinAny } from "./paths.ts";
 import type { Plan } from "./plan.ts";
 
-/** A tree seen through an overlay. Masks are layers, so they hold when an editor replaces a masked file. */
-export interface OverlaidTree {
-  readonly root: string;
-  readonly mask: string;
-  /** Without it the tree is read-only. */
-  readonly layer?: Layer;
+/** What is mounted over an entry. Without a source it is `/dev/null`. */
+export interface Mask {
+  readonly path: string;
+  readonly source: string | undefined;
 }
 
 /** A tree seen as it is, with a mount on each entry that is hidden or must not change. */
 export interface BoundTree {
   readonly root: string;
+  /** The mount itself. Under a supervisor none is. */
   readonly writable: boolean;
-  readonly hidden: readonly { readonly path: string; readonly isFolder: boolean }[];
+  readonly hidden: readonly Mask[];
   readonly frozen: readonly string[];
 }
 
@@ -28,12 +26,10 @@ export interface Fixture {
   readonly writable: boolean;
 }
 
-export interface View {
-  readonly overlaid: readonly OverlaidTree[];
+export interface MountPlan {
   readonly bound: readonly BoundTree[];
   readonly fixtures: readonly Fixture[];
   readonly links: Plan["links"];
-  readonly emptyFolder: string;
   readonly home: string;
   readonly cwd: string;
 }
@@ -49,12 +45,11 @@ const MOST_MOUNTS = 1500;
 const KERNEL_CONTROLS = ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"].map((name) => `/proc/${name}`);
 
 /** The mounts of a view, in the order in which they must be made. */
-export function mountsOf(view: View): Mount[] {
-  const trees = [...view.overlaid, ...view.bound].map(({ root }) => root);
+export function mountsOf(view: MountPlan): Mount[] {
+  const trees = view.bound.map(({ root }) => root);
   const mounts = [
     ...view.fixtures.map(({ source, at, writable }) => bind(source, at, writable)),
-    ...view.overlaid.map(overlay),
-    ...view.bound.flatMap((tree) => boundMounts(tree, view.emptyFolder)),
+    ...view.bound.flatMap(boundMounts),
     ...view.links.map(({ path, target }) => ({ at: path, options: ["--symlink", target, path] })),
     ...(needsBareHome(view) ? [{ at: view.home, options: ["--tmpfs", view.home] }] : []),
     ...(isWithinAny(view.cwd, trees) ? [] : [{ at: view.cwd, options: ["--dir", view.cwd] }]),
@@ -68,7 +63,7 @@ export function mountsOf(view: View): Mount[] {
 }
 
 /** bubblewrap's options for a view. What no mount covers is empty and read-only, so a stray write fails aloud. */
-export function viewOptions(view: View, mounts: readonly Mount[], asRoot: boolean): string[] {
+export function viewOptions(view: MountPlan, mounts: readonly Mount[], asRoot: boolean): string[] {
   return [
     ...["--proc", "/proc", "--dev", "/dev"],
     ...(asRoot ? KERNEL_CONTROLS.flatMap((path) => ["--ro-bind-try", path, path]) : []),
@@ -79,8 +74,8 @@ export function viewOptions(view: View, mounts: readonly Mount[], asRoot: boolea
 }
 
 /** The home folder must exist, and must not be writable just because it lies in the temp folder. */
-function needsBareHome({ home, overlaid, bound, fixtures }: View): boolean {
-  const trees = [...overlaid, ...bound].map(({ root }) => root);
+function needsBareHome({ home, bound, fixtures }: MountPlan): boolean {
+  const trees = bound.map(({ root }) => root);
   return home !== "/" && !isWithinAny(home, trees) && !fixtures.some(({ at }) => at === home);
 }
 
@@ -88,15 +83,7 @@ function bind(source: string, at: string, writable: boolean): Mount {
   return { at, options: [writable ? "--bind" : "--ro-bind", source, at] };
 }
 
-function overlay({ root, mask, layer }: OverlaidTree): Mount {
-  const sources = [root, mask].flatMap((source) => ["--overlay-src", source]);
-  return {
-    at: root,
-    options: [...sources, ...(layer ? ["--overlay", layer.upper, layer.work] : ["--ro-overlay"]), root],
-  };
-}
-
-function boundMounts({ root, writable, hidden, frozen }: BoundTree, emptyFolder: string): Mount[] {
+function boundMounts({ root, writable, hidden, frozen }: BoundTree): Mount[] {
   // A mount point cannot be renamed. Any other folder could be, which would carry an entry out from under its rule.
   const pinned = new Set<string>();
   for (const path of writable ? [...hidden.map((entry) => entry.path), ...frozen] : []) {
@@ -106,9 +93,6 @@ function boundMounts({ root, writable, hidden, frozen }: BoundTree, emptyFolder:
     bind(root, root, writable),
     ...[...pinned].filter((folder) => !isWithinAny(folder, frozen)).map((folder) => bind(folder, folder, true)),
     ...frozen.map((path) => bind(path, path, false)),
-    // git refuses to add a device, where it would commit an empty file in the secret's place.
-    ...hidden.map(({ path, isFolder }) =>
-      isFolder ? bind(emptyFolder, path, false) : { at: path, options: ["--dev-bind", "/dev/null", path] },
-    ),
+    ...hidden.map(({ path, source }) => (source ? bind(source, path, false) : { at: path, options: ["--dev-bind", "/dev/null", path] })),
   ];
 }

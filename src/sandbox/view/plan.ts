@@ -17,14 +17,12 @@ export interface Disk {
 
 /** What one call adds to the policy. All are real paths. */
 export interface Needs {
-  /** The command's changes can be judged before they land, so a mount may be wider than the rules. */
-  readonly staged: boolean;
+  /** Each change is judged before it is made, so a tree may be wider than the rules. */
+  readonly isSupervised: boolean;
   /** What a person approved changing. */
   readonly writable: readonly string[];
   /** The temp paths that the command names. */
   readonly named: readonly string[];
-  /** Those of `named` that are too large to copy for a command that is not known to change them. */
-  readonly bulky: readonly string[];
   /** What the command deletes or moves, which therefore cannot be a mount point. */
   readonly removed: readonly string[];
   readonly tempFolders: readonly string[];
@@ -35,22 +33,20 @@ export interface Tree {
   readonly root: string;
   readonly isFolder: boolean;
   readonly writable: boolean;
-  /** It is not to be put on an overlay. */
-  readonly isPlain?: boolean;
 }
 
-/** An entry that may change in a folder that may not be seen. The command works on a copy in a scratch folder. */
-export interface Loan {
+/** An entry that may change in a folder that may not be seen. A private folder stands in for that. */
+export interface NamedEntry {
   readonly path: string;
   /** The nearest folder above it that exists. */
   readonly folder: string;
-  /** It lies in the private temp folder, which needs no scratch folder. */
+  /** It lies in the private temp folder, which is there anyway. */
   readonly inTemp: boolean;
 }
 
 export interface Plan {
   readonly trees: readonly Tree[];
-  readonly loans: readonly Loan[];
+  readonly byName: readonly NamedEntry[];
   /** Symlinks by which rules name a tree. */
   readonly links: readonly { readonly path: string; readonly target: string }[];
 }
@@ -98,43 +94,44 @@ export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk)
   );
 
   const changed = [
-    ...(needs.staged ? (["write", "delete"] as const) : (["write"] as const)).flatMap((op) =>
+    ...(needs.isSupervised ? (["write", "delete"] as const) : (["write"] as const)).flatMap((op) =>
       resolved(ruleRoots(op)).filter((path) => mayChange(op, path)),
     ),
-    ...resolved(needs.named).filter((path) => mayChange("write", path) && !needs.bulky.includes(path)),
+    ...resolved(needs.named).filter((path) => mayChange("write", path)),
     ...needs.writable.filter((path) => path !== "/" && !isWithinAny(path, REPLACED)),
   ];
 
   const placed = [...new Set(changed)].map((path) => place(path, seen, policy, needs, disk));
-  const writable = outermost(placed.filter((each) => typeof each === "string"));
-  const lent = placed.filter((each) => typeof each === "object");
-  const lentPaths = outermost(lent.map(({ path }) => path)).filter((path) => !isWithinAny(path, writable));
-  const readable = outermost(seen).filter((root) => !isWithinAny(root, [...writable, ...lentPaths]));
+  const folders = outermost(placed.filter((each) => typeof each === "string"));
+  const single = placed.filter((each) => typeof each === "object");
+  const singlePaths = outermost(single.map(({ path }) => path)).filter((path) => !isWithinAny(path, folders));
+  const writable = outermost([...folders, ...singlePaths.filter((path) => disk.kindOf(path))]);
+  const readable = outermost(seen).filter((root) => !isWithinAny(root, writable));
   // The private temp folder covers a tree above it, so what lies in it needs mounts of its own.
   const inTemp = outermost(seen.filter((path) => isWithinAny(path, needs.tempFolders))).filter(
-    (root) => !readable.includes(root) && !isWithinAny(root, [...writable, ...lentPaths]),
+    (root) => !readable.includes(root) && !isWithinAny(root, writable),
   );
 
   const roots = [...readable, ...inTemp, ...writable];
   return {
     trees: roots.map((root) => ({ root, isFolder: disk.kindOf(root) === "folder", writable: writable.includes(root) })),
-    loans: lent.filter(({ path }) => lentPaths.includes(path)),
+    byName: single.filter(({ path }) => singlePaths.includes(path)),
     links: outermost([...links.keys()])
       .map((path) => ({ path, target: links.get(path) as string }))
       .filter(({ path, target }) => !isWithinAny(path, roots) && isWithinAny(target, roots)),
   };
 }
 
-/** The root of the writable tree that lets `path` be changed, or a loan where no tree can. */
+/** The root of the writable tree that lets `path` be changed, or the entry itself where no tree can. */
 function place(
   path: string,
   seen: readonly string[],
   policy: Policy,
   needs: Needs,
   disk: Disk,
-): string | Loan | undefined {
+): string | NamedEntry | undefined {
   // A mount inside the project would make renames across it fail.
-  if (needs.staged && isWithin(path, policy.project) && isWithinAny(policy.project, seen)) return policy.project;
+  if (needs.isSupervised && isWithin(path, policy.project) && isWithinAny(policy.project, seen)) return policy.project;
   const kind = disk.kindOf(path);
   if (kind === "folder" && (path === policy.project || !needs.removed.includes(path))) return path;
 
@@ -143,7 +140,7 @@ function place(
   const inTemp = isTemp(path, policy, needs.tempFolders);
   const covering = inTemp ? seen.filter((root) => isWithinAny(root, needs.tempFolders)) : seen;
   if (!isWithinAny(folder, covering)) return folder === "/" ? undefined : { path, folder, inTemp };
-  if (needs.staged) return folder;
+  if (needs.isSupervised) return folder;
   return kind && path;
 }
 

@@ -10,38 +10,42 @@ export interface Filter {
   keyWithin(root: string): string;
 }
 
+/** What one call adds to the policy. Plain data, so that the supervisor can make the same filter. */
+export interface SightData {
+  readonly op: "read" | "write";
+  /** A person's yes opens what a rule asks about. */
+  readonly approved: readonly string[];
+  /** These open only what no rule names. */
+  readonly needed: readonly string[];
+}
+
 /** What one command may read, or write: what the policy allows, and what is added for this call. */
 export class Sight implements Filter {
   readonly additions: readonly string[];
   readonly #policy: Policy;
-  readonly #op: "read" | "write";
-  readonly #approved: readonly string[];
-  readonly #needed: readonly string[];
+  readonly data: SightData;
 
-  /** A person's yes opens what is asked about. What is only `needed` opens no more than what no rule names. */
-  constructor(policy: Policy, op: "read" | "write", approved: readonly string[], needed: readonly string[] = []) {
+  constructor(policy: Policy, data: SightData) {
     this.#policy = policy;
-    this.#op = op;
-    this.#approved = approved;
-    this.#needed = needed;
-    this.additions = [...approved, ...needed];
+    this.data = data;
+    this.additions = [...data.approved, ...data.needed];
   }
 
   allows(path: string, isFolder: boolean): boolean {
-    const { verdict, rule } = this.#policy.path(this.#op, path, isFolder);
+    const { verdict, rule } = this.#policy.path(this.data.op, path, isFolder);
     if (verdict === "allow") return true;
-    const opening = rule ? (verdict === "ask" ? this.#approved : []) : this.additions;
+    const opening = rule ? (verdict === "ask" ? this.data.approved : []) : this.additions;
     return opening.some((root) => isWithin(path, root));
   }
 
   isUniformBelow(folder: string): boolean {
-    if (!this.#policy.isUniformBelow(this.#op, folder)) return false;
+    if (!this.#policy.isUniformBelow(this.data.op, folder)) return false;
     return this.allows(folder, true) || !this.additions.some((root) => root !== folder && isWithin(root, folder));
   }
 
   keyWithin(root: string): string {
     const matters = (path: string): boolean =>
-      isWithin(root, path) || (isWithin(path, root) && this.#policy.path(this.#op, path, false).verdict !== "allow");
-    return JSON.stringify([this.#op, this.#approved.filter(matters), this.#needed.filter(matters)]);
+      isWithin(root, path) || (isWithin(path, root) && this.#policy.path(this.data.op, path, false).verdict !== "allow");
+    return JSON.stringify([this.data.op, this.data.approved.filter(matters), this.data.needed.filter(matters)]);
   }
 }

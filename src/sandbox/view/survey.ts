@@ -1,11 +1,10 @@
-import { statSync } from "node:fs";
 import { isPathOperation } from "../../model/operation.ts";
 import { isWithin } from "../../model/paths.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { Job } from "../job.ts";
-import { HOST_DISK, rememberingDisk } from "./host-disk.ts";
+import { rememberingDisk } from "./host-disk.ts";
 import { outermost } from "./paths.ts";
-import { isTemp, type Plan, planView, type Tree } from "./plan.ts";
+import { isTemp, type Plan, planView } from "./plan.ts";
 import { Sight } from "./sight.ts";
 
 /** What a program needs to start at all. It is there whatever the policy grants, unless a rule bans it. */
@@ -18,7 +17,6 @@ export const SYSTEM_PATHS: readonly string[] = [
 
 /** Longer than any list that a person would write, and short enough to mount. */
 const MOST_NAMED = 200;
-const LARGEST_COPY = 32 << 20;
 
 export interface Survey extends Plan {
   readonly reading: Sight;
@@ -30,7 +28,7 @@ export interface Survey extends Plan {
 
 /** Works out a job's view. `shared` are temp folders that earlier commands of its session named. */
 export function survey(job: Job, shared: readonly string[], programs: readonly string[]): Survey {
-  const { gate, permit, staged } = job;
+  const { gate, permit, plan } = job;
   const { policy, env } = gate;
   const disk = rememberingDisk();
   const effects = permit.decision.effects.filter(({ op }) => isPathOperation(op));
@@ -49,9 +47,7 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
     .filter((path) => !isWithin(path, policy.project));
   const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(disk.exists);
   // A file that a person allowed changing must be there to be changed.
-  const reading = new Sight(policy, "read", approved("read"), [
-    ...new Set([...needed, ...needed.map(disk.realPath), ...writable]),
-  ]);
+  const reading = new Sight(policy, { op: "read", approved: approved("read"), needed: [...new Set([...needed, ...needed.map(disk.realPath), ...writable])] });
 
   const tempFolders = policy.temp.filter((folder) => disk.kindOf(folder) === "folder");
   const spelled = (job.text.match(/\/[^\s"'`;|&<>(),:=$*?]+/g) ?? []).filter((path) =>
@@ -68,31 +64,13 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
     )
     .filter((path) => !isWithin(policy.project, path) && !isWithin(policy.home, path))
     .slice(0, MOST_NAMED);
-  const moved = permit.paths.flatMap(({ from, target }) => (from ? [from, target] : []));
-  const removed = [...effects.filter(({ op }) => op === "delete").map(({ target }) => target), ...moved];
-
-  const isChanged = (path: string): boolean =>
-    removed.includes(path) || effects.some(({ op, target }) => op === "write" && target === path);
-  const bulky = named.filter(
-    (path) => disk.kindOf(path) === "file" && statSync(path).size > LARGEST_COPY && !isChanged(path),
-  );
-
-  const plan = planView(policy, reading, { staged, writable, named, bulky, removed, tempFolders }, disk);
+  const removed = [...plan.deletes, ...plan.moves.flatMap(({ from, to }) => [from, to])];
+  const needs = { isSupervised: plan.mode === "supervised", writable, named, removed, tempFolders };
   return {
-    ...plan,
-    trees: staged && job.writesOnlyGit ? plan.trees.flatMap((tree) => gitApart(tree, policy.project)) : plan.trees,
+    ...planView(policy, reading, needs, disk),
     reading,
-    writing: new Sight(policy, "write", writable),
+    writing: new Sight(policy, { op: "write", approved: writable, needed: [] }),
     tempFolders: outermost(tempFolders),
     named,
   };
-}
-
-function gitApart(tree: Tree, project: string): Tree[] {
-  const git = `${project}/.git`;
-  if (tree.root !== project || !tree.writable || HOST_DISK.kindOf(git) !== "folder") return [tree];
-  return [
-    { ...tree, writable: false, isPlain: true },
-    { ...tree, root: git },
-  ];
 }

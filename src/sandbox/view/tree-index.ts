@@ -18,7 +18,7 @@ interface Folder {
   watcher: FSWatcher | undefined;
 }
 
-/** The entries of a tree that a filter refuses. After the first walk, a look costs as much as what has changed. */
+/** The entries of a tree that a filter refuses, and its sockets and FIFOs. After the first walk, a look costs as much as what has changed. */
 class TreeIndex {
   readonly #root: string;
   readonly #filter: Filter;
@@ -91,7 +91,7 @@ class TreeIndex {
       if (this.#skipped.has(inner)) continue;
       const isFolder = entry.isDirectory();
       if (isFolder && !this.#filter.isUniformBelow(inner)) folders.push(inner);
-      else if (!this.#filter.allows(inner, isFolder)) refused.push(inner);
+      else if (entry.isSocket() || entry.isFIFO() || !this.#filter.allows(inner, isFolder)) refused.push(inner);
       else continue;
       if (entry.name.includes("\ufffd")) return this.#refuseWhole(path, "holds a name that is not valid UTF-8");
     }

@@ -12,7 +12,7 @@ export function startsServer(effects: readonly Effect[], policy: Policy): boolea
 }
 
 /** Whether it also leaves that running. */
-export function neverEnds(effects: readonly Effect[], policy: Policy): boolean {
+export function lingers(effects: readonly Effect[], policy: Policy): boolean {
   const commands = commandsOf(effects);
   return leavesJobs(commands) || commands.some((command) => !command.background && isListed(command, policy));
 }

@@ -1,5 +1,5 @@
-import { isHarmlessSetting, PLAIN_URL } from "../../shell/programs/git/settings.ts";
-import { readGit } from "../../system/git.ts";
+import { isHarmlessSetting, PLAIN_URL } from "../shell/programs/git/settings.ts";
+import { readGit } from "../system/git.ts";
 
 const ADDRESS = /^(remote|submodule)\..+\.url$/;
 
@@ -9,7 +9,7 @@ export type ConfigChange = "harmless" | "redirects" | "protected";
  * Compares two versions of a config file as git itself reads them. A new remote is harmless. Changing or removing
  * the address of one redirects the user's next push.
  */
-export function configChange(before: string | undefined, after: string, isSubmodule: boolean): ConfigChange {
+export function configChange(before: Buffer | undefined, after: Buffer, isSubmodule: boolean): ConfigChange {
   const [old, next] = [before === undefined ? [] : settingsOf(before), settingsOf(after)];
   if (!old || !next) return "protected";
   const oldKeys = new Set(old.map((setting) => split(setting).key));
@@ -27,8 +27,8 @@ export function configChange(before: string | undefined, after: string, isSubmod
   return withoutAddresses(oldRest) === withoutAddresses(nextRest) ? "redirects" : "protected";
 }
 
-function settingsOf(file: string): string[] | undefined {
-  return readGit("/", ["config", "--file", file, "--no-includes", "--list", "-z"]);
+function settingsOf(input: Buffer): string[] | undefined {
+  return readGit("/", ["config", "--file", "-", "--no-includes", "--list", "-z"], { input });
 }
 
 function split(setting: string): { key: string; value: string } {

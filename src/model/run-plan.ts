@@ -1,0 +1,31 @@
+import type { Word } from "./effect.ts";
+
+/** A command that a `shell` rule or a person lets run outside the sandbox. */
+export interface TrustedCommand {
+  readonly words: readonly Word[];
+  /** By a person's yes, which covers one run. */
+  readonly isOnce: boolean;
+}
+
+/** How a command runs. It is computed once, from the analysed effects, and all later steps read it. */
+export interface RunPlan {
+  /** A supervisor makes each change, or the command writes for itself behind a snapshot, or it has no sandbox. */
+  readonly mode: "supervised" | "snapshot" | "unconfined";
+  /** Some of its processes may outlive the call, or the call may never end. */
+  readonly lingers: boolean;
+  /** It may connect, so it needs the proxy. */
+  readonly network: boolean;
+  readonly hasUnreadCode: boolean;
+  readonly git: {
+    readonly runs: boolean;
+    /** It deletes branches, tags, stashes or worktrees. */
+    readonly removesRefs: boolean;
+  };
+  readonly outside: readonly TrustedCommand[];
+  /** The shell itself reads standard input, as a `while read` loop does. */
+  readonly readsInput: boolean;
+  /** The real paths that it plainly deletes, moves, and replaces whatever they hold. */
+  readonly deletes: readonly string[];
+  readonly moves: readonly { readonly from: string; readonly to: string }[];
+  readonly replaced: readonly string[];
+}

@@ -1,0 +1,115 @@
+import { constants } from "node:fs";
+import { constants as system } from "node:os";
+import { decodeName, onDisk } from "../../system/file-name.ts";
+import { cFunction, checked } from "../../system/native.ts";
+import { numberOf, OWN, STOPPED } from "./syscalls.ts";
+
+// The Linux calls that the supervisor makes and Node lacks. Each gives -1 on failure: see `checked`.
+
+export const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_EMPTY_PATH] = [-100, 0x100, 0x200, 0x400, 0x1000];
+export const [O_CLOEXEC, O_PATH, O_TMPFILE_BIT] = [0o2000000, 0o10000000, 0o20000000];
+export const [RESOLVE_NO_MAGICLINKS, RESOLVE_NO_SYMLINKS, RESOLVE_BENEATH, RESOLVE_IN_ROOT] = [2, 4, 8, 16];
+export const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2];
+const STATX_WANTED = 0x1 | 0x4 | 0x100 | 0x1000;
+
+export const close = cFunction("int close(int)");
+export const ioctl = cFunction("int ioctl(int, unsigned long, void *)");
+export const ioctlWithNumber = cFunction("int ioctl(int, unsigned long, long)");
+export const poll = cFunction("int poll(void *, unsigned long, int)");
+export const prctl = cFunction("int prctl(int, long, long, long, long)");
+export const umask = cFunction("int umask(int)");
+export const unshare = cFunction("int unshare(int)");
+export const fchdir = cFunction("int fchdir(int)");
+export const bind = cFunction("int bind(int, void *, int)");
+export const memfdCreate = cFunction("int memfd_create(const char *, int)");
+export const readMemory = cFunction("long process_vm_readv(int, void *, long, void *, long, long)");
+export const mkdirat = cFunction("int mkdirat(int, const char *, int)");
+export const unlinkat = cFunction("int unlinkat(int, const char *, int)");
+export const symlinkat = cFunction("int symlinkat(const char *, int, const char *)");
+export const linkat = cFunction("int linkat(int, const char *, int, const char *, int)");
+export const fchownat = cFunction("int fchownat(int, const char *, int, int, int)");
+export const utimensat = cFunction("int utimensat(int, const char *, void *, int)");
+export const lsetxattr = cFunction("int lsetxattr(const char *, const char *, void *, size_t, int)");
+export const lremovexattr = cFunction("int lremovexattr(const char *, const char *)");
+export const syscallWithBuffer = cFunction("long syscall(long, long, long, void *)");
+const syscallWithNumbers = cFunction("long syscall(long, long, long, long)");
+const syscallWithBuffers = cFunction("long syscall(long, void *, void *)");
+const syscallAt = cFunction("long syscall(long, long, const char *, long, long, void *)");
+const syscallOpen = cFunction("long syscall(long, long, const char *, void *, long)");
+const syscallRename = cFunction("long syscall(long, long, const char *, long, const char *, long)");
+const readlinkat = cFunction("long readlinkat(int, const char *, void *, size_t)");
+
+const [OPENAT2 = -1, RENAMEAT2 = -1, MKNODAT = -1, STATX = -1] = [STOPPED.openat2, STOPPED.renameat2, STOPPED.mknodat, OWN.statx].map((each) => numberOf(each));
+const how = new Uint32Array(6);
+const scratch = Buffer.alloc(4096);
+
+/** What the kernel would answer a call with. */
+export function failure(code: keyof typeof system.errno): Error {
+  return Object.assign(new Error(code), { errno: -system.errno[code], code });
+}
+
+/** A path as C takes it. */
+export function cPath(path: string): string | Buffer {
+  const bytes = onDisk(path);
+  return typeof bytes === "string" ? bytes : Buffer.concat([bytes, Buffer.of(0)]);
+}
+
+export function openat2(folder: number, path: string, flags: number, resolve = 0, mode = 0): number {
+  how[0] = flags | O_CLOEXEC;
+  how[2] = mode;
+  how[4] = resolve;
+  return syscallOpen(OPENAT2, folder, cPath(path), how, how.byteLength);
+}
+
+export function renameat2(from: number, name: string, to: number, newName: string, flags: number): number {
+  return syscallRename(RENAMEAT2, from, cPath(name), to, cPath(newName), flags);
+}
+
+export function mknodat(folder: number, name: string, mode: number): number {
+  return syscallAt(MKNODAT, folder, cPath(name), mode, 0, null);
+}
+
+export function readLink(folder: number, name: string): string {
+  return decodeName(scratch.subarray(0, checked(readlinkat(folder, cPath(name), scratch, scratch.length))));
+}
+
+/** What `statx` says of an entry. */
+export interface Inode {
+  /** The id of the mount through which it was reached. */
+  readonly mount: number;
+  /** One of the `S_IF` constants. */
+  readonly type: number;
+  readonly links: number;
+}
+
+/** Never follows a last link. An empty name is the descriptor itself. */
+export function inodeAt(folder: number, name: string): Inode | undefined {
+  if (syscallAt(STATX, folder, cPath(name), AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_WANTED, scratch) < 0) return undefined;
+  return { mount: scratch.readUInt32LE(144), type: scratch.readUInt16LE(28) & constants.S_IFMT, links: scratch.readUInt32LE(16) };
+}
+
+/** A copy of a descriptor of another process, also of one that hides its `/proc/PID/fd`. */
+export function copyDescriptor(pid: number, descriptor: number): number {
+  const handle = checked(syscallWithNumbers(numberOf(OWN.pidfd_open) ?? -1, pid, 0, 0));
+  try {
+    return checked(syscallWithNumbers(numberOf(OWN.pidfd_getfd) ?? -1, handle, descriptor, 0));
+  } finally {
+    close(handle);
+  }
+}
+
+const CAPABILITY_HEADER = Uint32Array.of(0x20080522, 0);
+
+/** Runs synchronous work with no more rights than a confined program has, which even as root has no capabilities. */
+export function withoutCapabilities(work: () => void): void {
+  const [get = -1, set = -1] = [numberOf(OWN.capget), numberOf(OWN.capset)];
+  const sets = new Uint32Array(6);
+  checked(syscallWithBuffers(get, CAPABILITY_HEADER, sets));
+  // Each half holds the effective, permitted and inheritable set.
+  checked(syscallWithBuffers(set, CAPABILITY_HEADER, sets.map((bits, index) => (index % 3 === 0 ? 0 : bits))));
+  try {
+    work();
+  } finally {
+    syscallWithBuffers(set, CAPABILITY_HEADER, sets);
+  }
+}

@@ -1,0 +1,67 @@
+import { constants, readFileSync, type Stats, writeFileSync } from "node:fs";
+import { onDisk } from "../../system/file-name.ts";
+import { keep, keepMove } from "../keep.ts";
+import { fileIdentity } from "../../system/identity.ts";
+import { checked } from "../../system/native.ts";
+import { cPath, failure, openat2, RENAME_EXCHANGE, RENAME_NOREPLACE, RESOLVE_NO_SYMLINKS, renameat2, unlinkat } from "../kernel/libc.ts";
+import type { Found } from "../lookup.ts";
+import { type Answer, type PathArgument, type StoppedCall, type Target, TO_KERNEL } from "../stopped-call.ts";
+import { openDecided } from "./open.ts";
+
+const { O_NONBLOCK, O_RDONLY, O_TRUNC, O_WRONLY, S_IFREG } = constants;
+
+export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, flags: number): Answer {
+  const [start, end] = [call.find(from, "name"), call.find(to, "name")];
+  if (!start || !end) return TO_KERNEL;
+  const [source, target] = [call.targetOf(start), call.targetOf(end)];
+  if (!source && target && flags === 0 && isSharedFile(target) && start.inode?.type === S_IFREG) return writeThrough(call, start, target);
+  if (!source || !target || source.command !== target.command) return TO_KERNEL;
+  if (flags !== 0 && flags !== RENAME_NOREPLACE && flags !== RENAME_EXCHANGE) throw failure("EINVAL");
+
+  const { command } = source;
+  const isExchange = flags === RENAME_EXCHANGE;
+  const nameOf = ({ name, found }: Target): string => (found.asFolder ? `${name}/` : name);
+  const act = (how: number): number => checked(renameat2(source.folder, nameOf(source), target.folder, nameOf(target), how));
+  if (!source.stats || (isExchange && !target.stats)) throw failure("ENOENT");
+  if (target.stats && flags === RENAME_NOREPLACE) throw failure("EEXIST");
+  // The kernel refuses these, or has nothing to do.
+  if (target.path.startsWith(`${source.path}/`) || source.path.startsWith(`${target.path}/`)) return act(flags);
+  if (target.stats && fileIdentity(target.stats) === fileIdentity(source.stats)) return act(flags);
+  if (target.stats && !isExchange && target.stats.isDirectory() !== source.stats.isDirectory()) return act(flags);
+  if (!isExchange && source.stats.isFile() && command.rules.isJudgedByContent(target.path)) return replaceByContent(call, source, target);
+
+  const moves = [[source, target], ...(isExchange ? [[target, source]] : [])] as [Target, Target][];
+  const escapes = moves.map(([moved, replaced]) => command.rules.needTransfer("move", moved, replaced.path));
+  if (target.stats && !isExchange) command.rules.needReplace(target, source);
+  const planned = moves.map(([moved, replaced], index) => keepMove(command, moved, replaced.path, escapes[index] ? call.caller : undefined));
+  if (target.stats && !isExchange) keep(command, target, "content");
+  act(flags);
+  command.changes.moved(planned.flat());
+  return 0;
+}
+
+/** The program may still hold the source open, so what takes the protected name is a fresh copy of what was judged. */
+function replaceByContent(call: StoppedCall, source: Target, target: Target): Answer {
+  const { command } = source;
+  command.rules.needSight(source.path, false);
+  const how = command.rules.needDelete(source, call.caller);
+  keep(command, source, how === "deferred" ? "content" : how);
+  command.drafts.replace(target.path, readFileSync(onDisk(source.pinned)), (source.stats as Stats).mode);
+  checked(unlinkat(source.folder, cPath(source.name), 0));
+  command.changes.deleted(source.path, how === "provisional" ? call.caller : undefined);
+  return 0;
+}
+
+/** A single file of the host's that is mounted in a private folder, such as a temp file that the command names. */
+function isSharedFile({ command, path, stats }: Target): boolean {
+  return stats?.isFile() === true && command.order.trees.writable.includes(path);
+}
+
+/** `sed -i` and editors save by renaming a draft from beside the file, which is then on another mount. */
+function writeThrough(call: StoppedCall, draft: Found, target: Target): Answer {
+  if (call.shared.mounts.treeOf(draft)) throw failure("EXDEV");
+  const source = checked(call.lookup.keep(openat2(draft.at, draft.name, O_RDONLY | O_NONBLOCK, RESOLVE_NO_SYMLINKS)));
+  const content = readFileSync(source);
+  writeFileSync(call.lookup.keep(openDecided(call, target, O_WRONLY | O_TRUNC, 0)), content);
+  return checked(unlinkat(draft.at, cPath(draft.name), 0));
+}

@@ -1,0 +1,35 @@
+import { readGitBytes } from "../system/git.ts";
+import type { Sight } from "../sandbox/view/sight.ts";
+import type { Caller } from "./caller.ts";
+import type { Changes } from "./changes.ts";
+import type { TrackedSecret } from "./protocol.ts";
+
+/** The files that a command may not read, and what it is shown in their place. */
+export class Secrets {
+  readonly #reading: Sight;
+  readonly #tracked: ReadonlyMap<string, TrackedSecret>;
+  readonly #committed = new Map<string, Buffer | undefined>();
+  readonly #changes: () => Changes;
+
+  constructor(reading: Sight, tracked: readonly TrackedSecret[], changes: () => Changes) {
+    this.#reading = reading;
+    this.#tracked = new Map(tracked.map((secret) => [secret.path, secret]));
+    this.#changes = changes;
+  }
+
+  isReadable(path: string): boolean {
+    return this.#reading.allows(path, false);
+  }
+
+  /** `undefined` if the real file may be read. Git gets what `git show` would print, and so sees no change. */
+  standInFor(path: string, caller: Caller): Buffer | undefined {
+    if (this.isReadable(path) || this.#changes().isOwn(path)) return undefined;
+    return (this.#tracked.has(path) && caller.isGit && this.committedContentOf(path)) || Buffer.of();
+  }
+
+  committedContentOf(path: string): Buffer | undefined {
+    const secret = this.#tracked.get(path);
+    if (secret && !this.#committed.has(path)) this.#committed.set(path, readGitBytes(secret.worktree, ["cat-file", "blob", secret.blob]));
+    return this.#committed.get(path);
+  }
+}

@@ -1,0 +1,107 @@
+import { constants } from "node:fs";
+import { checked } from "../system/native.ts";
+import { Caller } from "./caller.ts";
+import type { SupervisedCommand } from "./command.ts";
+import { close, failure, O_CLOEXEC, umask } from "./kernel/libc.ts";
+import type { Syscall } from "./kernel/listener.ts";
+import { type Entry, type Found, type LastName, Lookup } from "./lookup.ts";
+import type { MountTable } from "./mount-table.ts";
+
+/** The kernel is to make the call, and the mounts decide. */
+export const TO_KERNEL = Symbol("to kernel");
+/** The program has its answer already. */
+export const ANSWERED = Symbol("answered");
+
+/** A call's result, unless it fails: an error with an `errno` is thrown. */
+export type Answer = number | typeof TO_KERNEL | typeof ANSWERED;
+
+/** A path as a system call names it. With no text, it is the descriptor itself. */
+export interface PathArgument {
+  readonly folder: number;
+  readonly text: string | undefined;
+}
+
+/** An entry in a tree whose changes the supervisor makes. */
+export interface Target extends Entry {
+  readonly command: SupervisedCommand;
+}
+
+/** Thrown where a call cannot be answered yet. It is handled afresh, from its path on, once `until` has settled. */
+export class Postponed {
+  readonly until: Promise<unknown>;
+
+  constructor(until: Promise<unknown>) {
+    this.until = until;
+  }
+}
+
+/** What the supervisor holds for all of its commands. */
+export interface Shared {
+  readonly mounts: MountTable;
+  /** The sockets that they made, by identity. */
+  readonly sockets: Set<string>;
+  onBound(identity: string): void;
+  /** Takes a command's mounts in. Gives false for a token that is unknown or used. */
+  greet(token: string, call: StoppedCall): boolean;
+}
+
+/** One attempt at a stopped system call. */
+export class StoppedCall {
+  readonly syscall: Syscall;
+  readonly caller: Caller;
+  readonly lookup: Lookup;
+  readonly shared: Shared;
+
+  constructor(syscall: Syscall, shared: Shared) {
+    this.syscall = syscall;
+    this.caller = new Caller(syscall.thread);
+    this.lookup = new Lookup(this.caller);
+    this.shared = shared;
+  }
+
+  /** `undefined` where the kernel will refuse the call before it looks at a mount. */
+  find({ folder, text }: PathArgument, last: LastName): Found | undefined {
+    const found = text === "" ? undefined : this.lookup.find(folder, text ?? "", last);
+    return last === "name" && found && !found.error && /^\.{0,2}$/.test(found.name) ? undefined : found;
+  }
+
+  /** `undefined` outside the writable trees. Inside, a failed look-up is the answer: the kernel's own could race. */
+  targetOf(found: Found | undefined): Target | undefined {
+    const tree = found && this.shared.mounts.treeOf(found);
+    if (!found || !tree?.isWritable) return undefined;
+    if (found.error) throw found.error;
+    if (!this.syscall.isWaiting) throw failure("ESRCH");
+    const { path, folder, name, pinned, stats } = this.lookup.pin(found);
+    return { path, folder, name, pinned, stats, found, command: tree.command };
+  }
+
+  /** For a call that acts on an entry which must be there. */
+  existing(path: PathArgument, last: LastName): Target | undefined {
+    const target = this.targetOf(this.find(path, last));
+    if (target && !target.stats) throw failure("ENOENT");
+    if (target?.found.asFolder && !target.stats?.isDirectory()) throw failure("ENOTDIR");
+    return target;
+  }
+
+  /** Makes a C call that creates an entry, under the program's umask. */
+  creating(make: () => number): number {
+    const own = umask(this.caller.umask);
+    try {
+      return checked(make());
+    } finally {
+      umask(own);
+    }
+  }
+
+  /** Hands a descriptor over as the result of `open`, and closes it here. */
+  give(descriptor: number, flags: number, mode: number): Answer {
+    // A program cannot be run while this process still has it open for writing, so that answer waits for the close.
+    const mayBeRun = (mode & (constants.S_IXUSR | constants.S_IXGRP | constants.S_IXOTH)) !== 0;
+    try {
+      const theirs = this.syscall.give(descriptor, flags & O_CLOEXEC, !mayBeRun);
+      return mayBeRun ? theirs : ANSWERED;
+    } finally {
+      close(descriptor);
+    }
+  }
+}

@@ -1,0 +1,13 @@
+import { cFunction, checked } from "./native.ts";
+
+const O_CLOEXEC = 0o2000000;
+const pipe2 = cFunction("int pipe2(void *, int)");
+const pipe = cFunction("int pipe(void *)");
+
+/** A real pipe. What Node gives a child is a socket, which cannot be opened as `/dev/stderr`. */
+export function openPipe(): { read: number; write: number } {
+  const ends = new Int32Array(2);
+  // On macOS Node itself keeps other descriptors from a child.
+  checked(process.platform === "linux" ? pipe2(ends, O_CLOEXEC) : pipe(ends));
+  return { read: ends[0] as number, write: ends[1] as number };
+}
