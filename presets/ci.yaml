@@ -8,7 +8,7 @@ allow:
   delete:
     - $CREATED # what this session made
     - reason: regenerable output
-      match: &regenerable
+      match:
         - "**/{node_modules,.cache,.next,.nuxt,.turbo,.vite,.parcel-cache,.svelte-kit,.nyc_output}/**"
         - "**/{__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.tox,.venv,*.egg-info,.gradle}/**"
         - "{dist,coverage,target,venv,htmlcov}/**"
@@ -19,4 +19,7 @@ allow:
   network: [$REGISTRIES]
 
 undo:
-  skip: *regenerable
+  output:
+    - "**/{dist,build,out,coverage,htmlcov,target,venv,.venv,.tox,*.egg-info,.gradle,.nyc_output}"
+    - "**/{.cache,.next,.nuxt,.turbo,.vite,.parcel-cache,.svelte-kit,.pytest_cache,.mypy_cache,.ruff_cache}"
+    - "**/{*.tsbuildinfo,.eslintcache,.coverage,.DS_Store}"

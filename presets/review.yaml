@@ -47,4 +47,4 @@ deny:
     - { match: [gh auth token, gh auth status --show-token, gh auth status -t], reason: It prints your login }
 
 undo:
-  skip: [$TEMP]
+  output: [$TEMP]

@@ -1,9 +1,11 @@
-import { type Dirent, lstatSync, type PathLike, type RmOptions } from "node:fs";
+import { lstatSync, type PathLike, type RmOptions } from "node:fs";
 import * as plain from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { codeOf } from "../model/errors.ts";
 import type { Gate } from "../model/gate.ts";
 import { startingFrom } from "../model/paths.ts";
+import { entriesIn, type Listed } from "../system/entries.ts";
+import { onDisk } from "../system/file-name.ts";
 import { type PinnedFolder, withPinned, withPinnedFolder } from "../system/pinned.ts";
 import { pathText } from "./arguments.ts";
 import { nodeError, systemError } from "./node-errors.ts";
@@ -48,17 +50,17 @@ export async function rm(gate: Gate, file: PathLike, { recursive, force }: RmOpt
 
 async function removeEntry(leave: Leave, parent: PinnedFolder, name: string, isFolder: boolean): Promise<void> {
   mustCover(leave, "delete", startingFrom(parent.path, name), isFolder);
-  if (!isFolder) return plain.unlink(parent.at(name));
+  if (!isFolder) return plain.unlink(onDisk(parent.at(name)));
   await parent.enter(name).closeAfter(async (folder) => {
-    const entries = await plain.readdir(folder.here, { withFileTypes: true });
-    const remove = (entry: Dirent): Promise<void> =>
+    const entries = entriesIn(folder.here);
+    const remove = (entry: Listed): Promise<void> =>
       removeEntry(leave, folder, entry.name, entry.isDirectory()).catch(unlessGone);
     // All must have ended before the folder is let go, or a late one would reach whatever gets its descriptor next.
     const results = await Promise.allSettled(entries.filter((entry) => !entry.isDirectory()).map(remove));
     for (const result of results) if (result.status === "rejected") throw result.reason;
     for (const entry of entries) if (entry.isDirectory()) await remove(entry);
   });
-  await plain.rmdir(parent.at(name));
+  await plain.rmdir(onDisk(parent.at(name)));
 }
 
 function unlessGone(error: unknown): void {

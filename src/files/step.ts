@@ -4,8 +4,9 @@ import type { PathEffect, TransferEffect } from "../model/effect.ts";
 import { messageOf } from "../model/errors.ts";
 import type { CheckedPath, Gate, Permit } from "../model/gate.ts";
 import type { PathOperation } from "../model/operation.ts";
+import { onDisk } from "../system/file-name.ts";
 import { PathChanged } from "../system/pinned.ts";
-import { type Attempt, inCallersTerms, systemError } from "./node-errors.ts";
+import { type Attempt, inCallersTerms, nodeError, systemError } from "./node-errors.ts";
 
 export type FileEffect = PathEffect | TransferEffect;
 
@@ -35,6 +36,9 @@ export async function carryOut<T>(gate: Gate, step: Step, act: (leave: Leave) =>
   const permit = await gate.admit(call);
   try {
     const { target, from = target } = permit.paths[0] as Permit["paths"][number];
+    if (permit.paths.some((each) => typeof onDisk(`${each.from}/${each.target}`) !== "string")) {
+      throw nodeError("ERR_INVALID_ARG_VALUE", "A path must be UTF-8, and so must the links on its way.");
+    }
     if (step.creates && call.target.endsWith("/")) throw systemError("EISDIR", step);
     if (namesFileAsFolder(call.target, target)) throw systemError("ENOTDIR", step);
     return await act({ gate, permit, target, from });

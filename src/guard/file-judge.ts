@@ -6,7 +6,7 @@ import type { PathOperation } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
-import { type Located, locate, visibleEntry } from "../system/resolve.ts";
+import { type Located, locate, refuseAmbiguous, visibleEntry } from "../system/resolve.ts";
 import { walkTree } from "../system/walk.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import type { Finding } from "./finding.ts";
@@ -48,6 +48,7 @@ export class FileJudge {
     if (name === "") throw new AmbitError("The path is empty.");
     const absolute = startingFrom(this.#context.cwd, name);
     if (this.#context.staged && onLink) return { path: absolute, stats: visibleEntry(absolute) };
+    if (!this.#context.staged) refuseAmbiguous(absolute);
     return locate(absolute, { onLink, plannedLink: planned && this.#plan?.hasLinks ? this.#plan.linkAt : undefined });
   }
 

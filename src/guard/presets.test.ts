@@ -75,7 +75,7 @@ test("a link in a repository does not carry a preset's grant out of it", async (
   symlinkSync("../Documents", world.path("target"));
   const policy = await loadPolicy({ policy: world.policy, cwd: world.project, env: world.env });
   expect(policy.path("delete", world.path("~/Documents/a"), false).verdict).toBe("ask");
-  expect(policy.paths(policy.settings.undo.skip).has(world.path("~/Documents/a"))).toBe(false);
+  expect(policy.paths(policy.settings.undo.output).has(world.path("~/Documents/a"))).toBe(false);
 });
 
 test("a folder on PATH opens its installation, and not the login or checkout beside it", async () => {

@@ -63,7 +63,7 @@ export class TransferJudge {
     }
     if (op !== "move") this.#need("read", from, this.#effect.from, isFolder);
     if (op === "link") this.#need("write", from, this.#effect.from, isFolder);
-    if (op === "move") this.#files.changes.push({ op: "delete", path: from.path });
+    if (op === "move") this.#files.changes.push({ op: "delete", path: from.path, movedTo: to.path });
 
     const common = commonFolder(from.path, to.path);
     const staysInTree =

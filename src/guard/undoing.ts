@@ -1,9 +1,10 @@
 import { newRecordId } from "../audit/record-id.ts";
 import { AmbitError, WouldOverwrite } from "../model/errors.ts";
-import { isWithin } from "../model/paths.ts";
+import { selfAndAbove } from "../model/paths.ts";
 import { plural, printable } from "../model/text.ts";
 import { recoverStages, withProjectLock } from "../stage/journal.ts";
 import { some } from "../stage/messages.ts";
+import { entryAt } from "../system/entries.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import { belongsTo, history } from "../undo/history.ts";
 import type { KeptCall } from "../undo/kept.ts";
@@ -16,7 +17,7 @@ import { asPerson } from "./person.ts";
 const PATHS_LISTED = 5;
 
 /** A call that undo has kept, without the contents. */
-export interface Undoable extends Omit<KeptCall, "changes" | "seal"> {
+export interface Undoable extends Omit<KeptCall, "changes" | "seal" | "fileTime"> {
   readonly isUndone: boolean;
   /** How many files it deleted or overwrote, and the first few paths. */
   readonly files: number;
@@ -105,14 +106,22 @@ export class Undoing {
 function stepsToTake({ steps }: UndoPlan, newer: UndoOptions["newer"]): readonly UndoStep[] {
   const newerPaths = steps.filter((step) => step.isNewer).map(({ path }) => path);
   if (newerPaths.length === 0 || newer === "overwrite") return steps;
-  if (newer === "keep") return steps.filter(({ path }) => !newerPaths.some((kept) => isWithin(path, kept)));
+  if (newer === "keep") {
+    // What is in a folder can be put back even though the folder keeps its newer mode.
+    const closed = new Set(newerPaths.filter((path) => !entryAt(path)?.isDirectory()));
+    const occupied = new Set(newerPaths.flatMap((path) => [...selfAndAbove(path)]));
+    return steps.filter(({ action, path, isNewer }) => {
+      if (isNewer || (action === "remove" && occupied.has(path))) return false;
+      return ![...selfAndAbove(path)].some((above) => closed.has(above));
+    });
+  }
   throw new WouldOverwrite(
     `Nothing was undone, because it would overwrite newer work in ${some(newerPaths)}. ` +
       "Restore the rest with --keep-newer, or overwrite with --force, which can be undone.",
   );
 }
 
-function undoableOf({ changes, seal: _, ...label }: KeptCall, isUndone: boolean): Undoable {
+function undoableOf({ changes, seal: _, fileTime: __, ...label }: KeptCall, isUndone: boolean): Undoable {
   const files = changes.flatMap(({ before }) => before).filter(({ kind }) => kind !== "folder").length;
   return { ...label, isUndone, files, paths: changes.slice(0, PATHS_LISTED).map(({ path }) => path) };
 }

@@ -1,16 +1,16 @@
 import { distance } from "fastest-levenshtein";
 
-// Controls, line and paragraph separators, and invisible or direction-changing marks.
-// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it must find
-const UNPRINTABLE = /[\u0000-\u001f\u007f-\u009f\u00ad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]/g;
+// Controls, line and paragraph separators, invisible or direction-changing marks, and halves of surrogate pairs.
+const UNPRINTABLE = /[\p{Control}\u00ad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\p{Surrogate}]/gu;
 const SHORT_ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
 /** One line that cannot move the cursor, change colour or reorder what stands beside it. */
 export function printable(text: string): string {
-  return text.replace(
-    UNPRINTABLE,
-    (character) => SHORT_ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return text.replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0).toString(16).padStart(4, "0");
+    // These stand for the bytes of a file name that is not UTF-8.
+    return SHORT_ESCAPES[character] ?? (/^dc[89a-f]/.test(code) ? `\\x${code.slice(2)}` : `\\u${code}`);
+  });
 }
 
 export function shorten(text: string, length: number): string {

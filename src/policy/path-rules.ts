@@ -1,8 +1,8 @@
 import type { Verdict } from "../model/decision.ts";
 import { selfAndAbove } from "../model/paths.ts";
-import { isGlob, literalRoot } from "./glob.ts";
+import { escapeGlob, isGlob, literalRoot } from "./glob.ts";
 import { PathIndex } from "./path-index.ts";
-import { CREATED } from "./placeholders.ts";
+import { CREATED, TEMP } from "./placeholders.ts";
 import { givesRights, isExcepted, type Mark, type Rule, type Ruling, rulingOf } from "./rule.ts";
 
 /** A hook makes only so many look-ups, and sifting the patterns for each costs less than indexing them all. */
@@ -37,7 +37,7 @@ export class PathRules {
   }
 
   judge(path: string, isFolder: boolean | undefined, created: boolean, otherwise: Verdict): Ruling {
-    const marks = this.#covering(this.#fold(path), isFolder);
+    const marks = this.#covering(this.#fold(path), isFolder).filter(({ rule }) => !this.#spares(rule, path));
     return rulingOf(created ? [...this.#forCreated, ...marks] : marks, otherwise);
   }
 
@@ -61,6 +61,12 @@ export class PathRules {
   grantedRootsWithin(path: string): string[] {
     this.#rootsWithin ??= this.#fileRoots();
     return [...(this.#rootsWithin.get(this.#fold(path)) ?? [])];
+  }
+
+  /** Leave to delete in the temp folders is no leave to delete one of them, which other programs rely on. */
+  #spares({ op, verdict, match, patterns }: Rule, path: string): boolean {
+    if (match !== TEMP || op !== "delete" || verdict !== "allow") return false;
+    return patterns.map(this.#fold).includes(this.#fold(escapeGlob(path)));
   }
 
   /** Each granted root, under itself and under every folder above it. */

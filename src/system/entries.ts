@@ -2,39 +2,57 @@ import {
   chmodSync,
   closeSync,
   constants,
+  type Dirent,
   existsSync,
   lstatSync,
   openSync,
   readdirSync,
   readlinkSync,
   readSync,
-  rmSync,
+  rmdirSync,
   type Stats,
+  unlinkSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { AmbitError, codeOf } from "../model/errors.ts";
+import { codeOf } from "../model/errors.ts";
+import { decodeName, onDisk } from "./file-name.ts";
 import { privateFolder } from "./places.ts";
 
 const CHUNK = 1 << 18;
+/** What Node puts in place of bytes that are not UTF-8. Only where it shows is a name read again, as bytes. */
+const REPLACEMENT = "\ufffd";
 
 /** The entry itself, not what it links to; `undefined` if there is none. */
 export function entryAt(path: string): Stats | undefined {
   try {
-    return lstatSync(path, { throwIfNoEntry: false });
+    return lstatSync(onDisk(path), { throwIfNoEntry: false });
   } catch (error) {
     if (codeOf(error) === "ENOTDIR") return undefined;
     throw error;
   }
 }
 
-/** The names in a folder. One that is not UTF-8 could not be reached by its string, so it is refused, not missed. */
 export function namesIn(folder: string): string[] {
-  const names = readdirSync(folder);
-  const garbled = names.filter((name) => name.includes("\ufffd"));
-  if (new Set(garbled).size < garbled.length || garbled.some((name) => !entryAt(`${folder}/${name}`))) {
-    throw new AmbitError(`The name "${garbled[0]}" is not valid UTF-8. Rename it.`);
-  }
-  return names;
+  const names = readdirSync(onDisk(folder));
+  return names.some((name) => name.includes(REPLACEMENT))
+    ? readdirSync(onDisk(folder), "buffer").map(decodeName)
+    : names;
+}
+
+export type Listed = Pick<Dirent, "name" | "isDirectory" | "isSymbolicLink">;
+
+/** The names in a folder, with their kinds. */
+export function entriesIn(folder: string): Listed[] {
+  const entries = readdirSync(onDisk(folder), { withFileTypes: true });
+  if (!entries.some(({ name }) => name.includes(REPLACEMENT))) return entries;
+  return readdirSync(onDisk(folder), { withFileTypes: true, encoding: "buffer" }).map((entry) =>
+    Object.assign(entry, { name: decodeName(Buffer.from(entry.name)) }),
+  );
+}
+
+export function readLink(path: string): string {
+  const text = readlinkSync(onDisk(path));
+  return text.includes(REPLACEMENT) ? decodeName(readlinkSync(onDisk(path), "buffer")) : text;
 }
 
 /** The paths in one of Ambit's own folders, which may not have been made yet. */
@@ -63,7 +81,7 @@ export function openPrivate(path: string, flags: string | number): number {
 
 /** It neither follows a final link nor waits on a pipe. The caller closes the descriptor. */
 export function openToRead(path: string): number {
-  return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  return openSync(onDisk(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
 }
 
 /** A file's content in pieces, each valid until the next is taken. */
@@ -88,7 +106,7 @@ export function digestOf(chunks: Iterable<Uint8Array | string>): string {
 
 /** Whether two files hold the same bytes, or two links the same text. */
 export function haveSameContent(a: string, aStats: Stats, b: string, bStats: Stats): boolean {
-  if (aStats.isSymbolicLink() && bStats.isSymbolicLink()) return readlinkSync(a) === readlinkSync(b);
+  if (aStats.isSymbolicLink() && bStats.isSymbolicLink()) return readLink(a) === readLink(b);
   if (!aStats.isFile() || !bStats.isFile() || aStats.size !== bStats.size) return false;
   return haveSameBytes(chunksOf(a, aStats.size), chunksOf(b, bStats.size));
 }
@@ -105,10 +123,14 @@ export function haveSameBytes(chunks: Iterable<Buffer>, others: Generator<Buffer
 
 /** Removes a tree, even where it holds folders that are closed to their owner. */
 export function removeTree(path: string): void {
+  const stats = entryAt(path);
   try {
-    rmSync(path, { recursive: true, force: true });
-  } catch {
-    visitTree(path, (entry, stats) => stats.isDirectory() && chmodSync(entry, 0o700));
-    rmSync(path, { recursive: true, force: true });
+    if (stats?.isDirectory()) {
+      if ((stats.mode & 0o700) !== 0o700 && stats.uid === process.getuid?.()) chmodSync(onDisk(path), 0o700);
+      for (const name of namesIn(path)) removeTree(`${path}/${name}`);
+      rmdirSync(onDisk(path));
+    } else if (stats) unlinkSync(onDisk(path));
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
   }
 }

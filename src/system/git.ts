@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isWithin } from "../model/paths.ts";
 import type { Change, GitSetting, Repository } from "../shell/surroundings.ts";
+import { onDisk } from "./file-name.ts";
 import { type Environment, homeFolder } from "./places.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -28,7 +29,7 @@ export function findRepository(start: string, env: Environment): Repository | un
     const found = statOf(marker);
     if (found?.isDirectory()) return new GitRepository(folder, marker, env);
     if (found?.isFile()) {
-      const pointer = readFileSync(marker, "utf8").replace("gitdir:", "").trim();
+      const pointer = readFileSync(onDisk(marker), "utf8").replace("gitdir:", "").trim();
       return new GitRepository(folder, resolve(folder, pointer), env);
     }
     if (statOf(`${folder}/HEAD`) && (statOf(`${folder}/objects`) || statOf(`${folder}/commondir`))) {
@@ -41,7 +42,7 @@ export function findRepository(start: string, env: Environment): Repository | un
 /** Follows links. Whatever stops the look-up counts as nothing being there. */
 export function statOf(path: string): Stats | undefined {
   try {
-    return statSync(path, { throwIfNoEntry: false });
+    return statSync(onDisk(path), { throwIfNoEntry: false });
   } catch {
     return undefined;
   }

@@ -1,7 +1,9 @@
-import { closeSync, constants, existsSync, lstatSync, mkdirSync, openSync, readlinkSync } from "node:fs";
+import { closeSync, constants, existsSync, lstatSync, mkdirSync, openSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { AmbitError, codeOf } from "../model/errors.ts";
 import { startingFrom } from "../model/paths.ts";
+import { readLink } from "./entries.ts";
+import { onDisk } from "./file-name.ts";
 
 const IS_LINUX = process.platform === "linux";
 const O_PATH = 0o10000000;
@@ -63,25 +65,25 @@ export class PinnedFolder {
 
   /** The kernel says where a descriptor really is, which saves opening each folder on the way. */
   static #inOneStep(realPath: string): PinnedFolder | undefined {
-    if (!existsSync(`${realPath}/`)) return undefined;
-    const descriptor = openSync(realPath, HOLD | constants.O_DIRECTORY);
+    if (!existsSync(onDisk(`${realPath}/`))) return undefined;
+    const descriptor = openSync(onDisk(realPath), HOLD | constants.O_DIRECTORY);
     let pinned: PinnedFolder | undefined;
     try {
-      if (readlinkSync(descriptorPath(descriptor)) === realPath) pinned = new PinnedFolder(realPath, descriptor);
+      if (readLink(descriptorPath(descriptor)) === realPath) pinned = new PinnedFolder(realPath, descriptor);
     } finally {
       if (!pinned) closeSync(descriptor);
     }
     return pinned;
   }
 
-  /** Reaches the entry `name` of this folder, for as long as the folder is open. */
+  /** Reaches the entry `name` of this folder, for as long as the folder is open. Give it to Node through `onDisk`. */
   at(name: string): string {
     return startingFrom(this.here, name);
   }
 
   /** Pins a folder in this one. The caller closes both. */
   enter(name: string, { create = false }: PinOptions = {}): PinnedFolder {
-    const [entry, path] = [this.at(name), startingFrom(this.path, name)];
+    const [entry, path] = [onDisk(this.at(name)), startingFrom(this.path, name)];
     if (create) makeIfMissing(entry);
     if (lstatSync(entry).isSymbolicLink()) throw new PathChanged(path);
     return new PinnedFolder(path, IS_LINUX ? openSync(entry, HOLD | constants.O_DIRECTORY | NO_FOLLOW) : undefined);
@@ -103,7 +105,7 @@ export class PinnedFolder {
   }
 }
 
-function makeIfMissing(folder: string): void {
+function makeIfMissing(folder: string | Buffer): void {
   try {
     mkdirSync(folder);
   } catch (error) {

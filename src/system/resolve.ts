@@ -1,8 +1,10 @@
-import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { lstatSync, realpathSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import { AmbitError, codeOf } from "../model/errors.ts";
 import { startingFrom } from "../model/paths.ts";
 import { shorten } from "../model/text.ts";
+import { readLink } from "./entries.ts";
+import { decodeName, onDisk } from "./file-name.ts";
 
 export interface Located {
   /** Absolute, with no link, `.` or `..` in it, but for a final link that was not to be followed. */
@@ -20,6 +22,8 @@ export interface LocateOptions {
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
+/** Bytes that are not UTF-8, or the character that Node cannot tell them from. */
+const UNUSUAL = /[\p{Surrogate}\ufffd]/u;
 const NO_THROW = { throwIfNoEntry: false } as const;
 
 function unresolvable(path: string, why: string): AmbitError {
@@ -28,7 +32,7 @@ function unresolvable(path: string, why: string): AmbitError {
 
 export function visibleEntry(path: string): Stats | undefined {
   try {
-    return lstatSync(path, NO_THROW);
+    return lstatSync(onDisk(path), NO_THROW);
   } catch (error) {
     const code = codeOf(error);
     if (code === "ENOTDIR") return undefined;
@@ -61,7 +65,11 @@ function locatePlain(path: string): Located | undefined {
 /** Follows an absolute path as the kernel would: links before `..`. A tail that is missing is kept. */
 export function locate(absolute: string, { onLink, plannedLink }: LocateOptions = {}): Located {
   if (absolute.length > 4096) throw unresolvable(absolute, "it is longer than the system allows");
-  const plain = plannedLink ? undefined : locatePlain(absolute);
+  const isUnusual = UNUSUAL.test(absolute);
+  // Escaped bytes that spell ordinary text would reach a file under a name that its rules do not match.
+  if (isUnusual && decodeName(Buffer.from(onDisk(absolute))) !== absolute)
+    throw unresolvable(absolute, "it is not a valid path");
+  const plain = plannedLink || isUnusual ? undefined : locatePlain(absolute);
   if (plain) return plain;
 
   const pending = absolute.split("/").reverse();
@@ -86,11 +94,17 @@ export function locate(absolute: string, { onLink, plannedLink }: LocateOptions 
 }
 
 export function linkText(path: string): string | undefined {
-  if (!visibleEntry(path)?.isSymbolicLink()) return undefined;
-  const text = readlinkSync(path);
-  // Bytes that are not UTF-8 would be looked up under another name than the kernel uses.
-  if (text.includes("\ufffd")) throw unresolvable(path, "its link is not UTF-8 text");
-  return text;
+  return visibleEntry(path)?.isSymbolicLink() ? readLink(path) : undefined;
+}
+
+/** Given an escaped byte, Node opens the name with U+FFFD in its place. Where that exists, either could be meant. */
+export function refuseAmbiguous(absolute: string): void {
+  if (!UNUSUAL.test(absolute)) return;
+  for (const { 0: name, index } of absolute.matchAll(/[^/]*\p{Surrogate}[^/]*/gu)) {
+    if (visibleEntry(Buffer.from(absolute.slice(0, index) + name).toString())) {
+      throw unresolvable(absolute, "it is not UTF-8, and programs could take it for another name beside it");
+    }
+  }
 }
 
 export function realPath(absolute: string): string {

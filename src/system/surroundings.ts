@@ -1,6 +1,8 @@
-import { accessSync, constants, readdirSync, readFileSync } from "node:fs";
+import { accessSync, constants, readFileSync } from "node:fs";
 import type { ProgramEntry } from "../model/program.ts";
 import type { Entry, Repository, Surroundings } from "../shell/surroundings.ts";
+import { entriesIn } from "./entries.ts";
+import { onDisk } from "./file-name.ts";
 import { findRepository, statOf } from "./git.ts";
 import { type Environment, homeFolder } from "./places.ts";
 import { realPath } from "./resolve.ts";
@@ -55,7 +57,7 @@ function kind(path: string): "file" | "folder" | undefined {
 
 function list(folder: string): Entry[] {
   try {
-    return readdirSync(folder, { withFileTypes: true }).map((entry) => ({
+    return entriesIn(folder).map((entry) => ({
       name: entry.name,
       kind: entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "file",
     }));
@@ -67,7 +69,9 @@ function list(folder: string): Entry[] {
 function text(path: string): string | undefined {
   const found = statOf(path);
   try {
-    return found?.isFile() && found.size > 0 && found.size <= LARGEST_TEXT ? readFileSync(path, "utf8") : undefined;
+    return found?.isFile() && found.size > 0 && found.size <= LARGEST_TEXT
+      ? readFileSync(onDisk(path), "utf8")
+      : undefined;
   } catch {
     return undefined;
   }
@@ -75,7 +79,7 @@ function text(path: string): string | undefined {
 
 function permits(folder: string, access: "enter" | "write"): boolean {
   try {
-    accessSync(folder, access === "write" ? constants.W_OK | constants.X_OK : constants.X_OK);
+    accessSync(onDisk(folder), access === "write" ? constants.W_OK | constants.X_OK : constants.X_OK);
     return true;
   } catch {
     return false;

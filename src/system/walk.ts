@@ -1,4 +1,4 @@
-import { type Dirent, readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { dirname, relative } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import type { Walk } from "../model/effect.ts";
@@ -6,6 +6,8 @@ import { codeOf, LimitError } from "../model/errors.ts";
 import { isWithin, startingFrom } from "../model/paths.ts";
 import { alternatives } from "../policy/glob.ts";
 import { PathIndex } from "../policy/path-index.ts";
+import { entriesIn, type Listed } from "./entries.ts";
+import { onDisk } from "./file-name.ts";
 import { folderHolding } from "./places.ts";
 import { locate } from "./resolve.ts";
 
@@ -41,7 +43,7 @@ function withIgnoresOf(folder: string, above: Ignores, repository: string | unde
   const names = [...(repository && isWithin(folder, repository) ? [".gitignore"] : []), ".ignore", ".rgignore"];
   const texts = names.flatMap((name) => {
     const { path, stats } = locate(startingFrom(folder, name));
-    return stats?.isFile() ? [readFileSync(path, "utf8")] : [];
+    return stats?.isFile() ? [readFileSync(onDisk(path), "utf8")] : [];
   });
   if (texts.length === 0) return above;
   return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(texts.join("\n")) }, ...above];
@@ -61,16 +63,12 @@ function isIgnored(path: string, isFolder: boolean, ignores: Ignores): boolean |
   return undefined;
 }
 
-function listing(folder: string): Dirent[] {
+function listing(folder: string): Listed[] {
   try {
-    return readdirSync(folder, { withFileTypes: true });
+    return entriesIn(folder);
   } catch (error) {
     // What cannot be listed here cannot be listed by the program either.
-    if (
-      ["EACCES", "EPERM", "ENOENT", "ENOTDIR", "EINVAL", "ESRCH"].includes(codeOf(error) ?? "") &&
-      !folder.includes("\ufffd")
-    )
-      return [];
+    if (["EACCES", "EPERM", "ENOENT", "ENOTDIR", "EINVAL", "ESRCH"].includes(codeOf(error) ?? "")) return [];
     throw error;
   }
 }
@@ -88,8 +86,10 @@ export function walkTree(root: string, walk: Walk, visit: (entry: TreeEntry) => 
 
   for (const folder of queue) {
     if (folder.depth >= (walk.maxDepth ?? Infinity)) continue;
+    const entries = listing(folder.path);
+    if (entries.length === 0) continue;
     const ignores = walk.skipIgnored ? withIgnoresOf(folder.path, folder.ignores, repository) : folder.ignores;
-    for (const found of listing(folder.path)) {
+    for (const found of entries) {
       if (++count > MAX_TREE_ENTRIES) {
         throw new LimitError(
           `${root} holds over ${MAX_TREE_ENTRIES} entries, too many to decide. Name a smaller folder.`,

@@ -1,13 +1,16 @@
-import { closeSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, futimesSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AmbitError } from "../model/errors.ts";
 import { openPrivate, pathsIn } from "../system/entries.ts";
+import { SteadyClock } from "./clock.ts";
 import type { KeptCall, Seal } from "./kept.ts";
 
 const VERSION = 1;
 const MINUTE = 60_000;
 
 type Line = { readonly call: KeptCall } | { readonly sealed: string; readonly seal: Seal };
+/** `at` is by the steady clock. A line without it has only the time of day to go by. */
+type Stored = Line & { readonly version: number; readonly at?: number };
 
 /**
  * Appends calls to files of JSON lines. Each file has one writer and covers one minute at most, so writers need
@@ -16,21 +19,28 @@ type Line = { readonly call: KeptCall } | { readonly sealed: string; readonly se
 export class JournalWriter {
   readonly #folder: string;
   readonly #longest: number;
+  readonly #clock: SteadyClock;
+  readonly #mark: string;
   #open: { file: string; descriptor: number; minute: number; bytes: number } | undefined;
 
-  constructor(shelf: string, longestFile: number) {
+  /** `mark` goes into the names of its files. */
+  constructor(shelf: string, longestFile: number, mark = "") {
+    this.#clock = new SteadyClock(shelf);
+    this.#mark = mark;
     this.#folder = join(shelf, "calls");
     this.#longest = longestFile;
   }
 
   /** Gives the number of bytes written. */
   append(line: Line): number {
-    const minute = Math.floor(Date.now() / MINUTE);
+    const at = this.#clock.now();
+    const minute = Math.floor(at / MINUTE);
     if (this.#open && (this.#open.minute !== minute || this.#open.bytes > this.#longest)) this.close();
     this.#open ??= { ...this.#create(minute), minute, bytes: 0 };
     // A line starts with its break, so one that a full disk tore cannot spoil the next.
-    const text = `\n${JSON.stringify({ version: VERSION, ...line })}`;
+    const text = `\n${JSON.stringify({ version: VERSION, at, ...line })}`;
     writeFileSync(this.#open.descriptor, text);
+    futimesSync(this.#open.descriptor, at / 1000, at / 1000);
     this.#open.bytes += text.length;
     return text.length;
   }
@@ -49,7 +59,7 @@ export class JournalWriter {
   #create(minute: number): { file: string; descriptor: number } {
     // Names sort in the order of their making, which settles calls of the same millisecond.
     const order = String(process.hrtime.bigint()).padStart(20, "0");
-    const name = `${minute}-${order}-${Math.random().toString(36).slice(2)}.jsonl`;
+    const name = `${minute}-${order}-${Math.random().toString(36).slice(2)}${this.#mark}.jsonl`;
     const file = join(this.#folder, name);
     return { file, descriptor: openPrivate(file, "ax") };
   }
@@ -65,15 +75,20 @@ export function* keptCalls(shelves: readonly string[]): Generator<KeptCall> {
   const seals = new Map<string, Seal>();
   for (const [, files] of [...byMinute].sort(([a], [b]) => b - a)) {
     const calls: KeptCall[] = [];
-    for (const line of files.sort().flatMap(linesOf)) {
+    const lines = files.sort().flatMap(linesOf);
+    for (const line of lines.reverse().sort((a, b) => orderOf(b) - orderOf(a))) {
       if ("call" in line) calls.push(line.call);
-      else if (line.seal.time >= (seals.get(line.sealed)?.time ?? 0)) seals.set(line.sealed, line.seal);
+      else if (!seals.has(line.sealed)) seals.set(line.sealed, line.seal);
     }
-    for (const call of calls.reverse().sort((a, b) => b.time - a.time)) yield { seal: seals.get(call.id), ...call };
+    for (const call of calls) yield { seal: seals.get(call.id), ...call };
   }
 }
 
-function linesOf(file: string): Line[] {
+function orderOf(line: Stored): number {
+  return line.at ?? ("call" in line ? line.call.time : "seal" in line ? line.seal.time : 0);
+}
+
+function linesOf(file: string): Stored[] {
   return (existsSync(file) ? readFileSync(file, "utf8") : "").split("\n").flatMap((text) => {
     const line = parsed(text);
     if (line && line.version !== VERSION) {
@@ -84,7 +99,7 @@ function linesOf(file: string): Line[] {
 }
 
 /** A torn line belongs to a call that was refused for it, so nothing is lost by passing over it. */
-function parsed(text: string): (Line & { version: number }) | undefined {
+function parsed(text: string): Stored | undefined {
   try {
     return text ? JSON.parse(text) : undefined;
   } catch {

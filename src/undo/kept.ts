@@ -1,5 +1,7 @@
-import { readlinkSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { codeOf } from "../model/errors.ts";
+import { readLink } from "../system/entries.ts";
+import { hasPendingJournal, isDatabase } from "./database.ts";
 import type { Found } from "./survey.ts";
 
 /** What tells one version of an entry from the next. It survives a rename, and undo restores it. */
@@ -20,6 +22,8 @@ export interface Version extends Stamp {
   readonly content?: Content;
   /** The text of a symlink. */
   readonly link?: string;
+  /** A database of which a part lay in a file beside it. */
+  readonly wasLive?: true;
 }
 
 export interface KeptChange {
@@ -29,6 +33,8 @@ export interface KeptChange {
   readonly before: readonly Version[];
   /** The checksum of the text that the call said it would write. */
   readonly promised?: string;
+  /** On a delete that is a move: the new path. */
+  readonly movedTo?: string;
 }
 
 export interface CallLabel {
@@ -43,7 +49,10 @@ export interface CallLabel {
 }
 
 export interface KeptCall extends CallLabel {
+  /** The time of day, to show. It may jump, so nothing is ordered or aged by it. */
   readonly time: number;
+  /** The same moment, as a file written then would bear it. */
+  readonly fileTime?: number;
   readonly project: string;
   readonly changes: readonly KeptChange[];
   /** Missing where nobody saw the call end, as after a hook. */
@@ -55,6 +64,8 @@ export interface Seal {
   readonly time: number;
   /** For each change, in order; `null` where nothing was there. */
   readonly left: readonly (Stamp | null)[];
+  /** By path, what it left in the folders that it changed as a whole. Without this, only files' times can tell. */
+  readonly below?: Readonly<Record<string, Stamp>>;
 }
 
 /** Setting a file's time keeps microseconds at best. */
@@ -70,8 +81,11 @@ export function versionsOf(found: readonly Found[], contentOf: (path: string, st
   return found.flatMap(({ path, stats }): Version[] => {
     const version = { path, ...stampOf(stats), owner: [stats.uid, stats.gid] as const };
     try {
-      if (stats.isFile()) return [{ ...version, content: contentOf(path, stats) }];
-      return [stats.isSymbolicLink() ? { ...version, link: readlinkSync(path) } : version];
+      if (stats.isFile()) {
+        const wasLive = hasPendingJournal(path) && isDatabase(path);
+        return [{ ...version, content: contentOf(path, stats), ...(wasLive && { wasLive }) }];
+      }
+      return [stats.isSymbolicLink() ? { ...version, link: readLink(path) } : version];
     } catch (error) {
       if (codeOf(error) === "ENOENT") return [];
       throw error;

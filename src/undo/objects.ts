@@ -16,8 +16,9 @@ import { codeOf } from "../model/errors.ts";
 import { chunksOf, digestOf, entryAt, haveSameBytes, openToRead } from "../system/entries.ts";
 import { descriptorPath } from "../system/pinned.ts";
 import { privateFolder } from "../system/places.ts";
+import { SteadyClock } from "./clock.ts";
 import { checksum } from "./kept.ts";
-import { sizeOnDisk } from "./shelf.ts";
+import { OUTPUT_MARK, sizeOnDisk } from "./shelf.ts";
 
 const SAMPLES = 256;
 /** Where the file system can share blocks between files, a copy takes neither time nor room. */
@@ -34,7 +35,7 @@ interface Glance {
 }
 
 /**
- * Contents of files, each stored once. An object's time is that of its last use, and a name never stands for other
+ * Contents of files, each stored once. An object's time is that of its last use by the steady clock, and a name never stands for other
  * content, even after its object has expired.
  *
  * Hashing a file costs several times what writing it does. So a link named by a file's likeness leads to the one
@@ -45,10 +46,12 @@ interface Glance {
  */
 export class Objects {
   readonly #folder: string;
+  readonly #clock: SteadyClock;
   readonly #onGrowth: (bytes: number) => void;
 
   constructor(shelf: string, onGrowth: (bytes: number) => void = () => {}) {
     this.#folder = join(shelf, "objects");
+    this.#clock = new SteadyClock(shelf);
     this.#onGrowth = onGrowth;
   }
 
@@ -59,24 +62,24 @@ export class Objects {
   /** Marks an object as in use. False if there is none. */
   renew(name: string): boolean {
     if (!existsSync(this.pathOf(name))) return false;
-    const now = Date.now() / 1000;
+    const now = this.#clock.now() / 1000;
     utimesSync(this.pathOf(name), now, now);
     return true;
   }
 
-  /** Gives the name of the object with a file's content. */
-  add(file: string, size: number): string {
-    const { likeness, whole, twin } = this.#glanceAt(file, size);
+  /** Gives the name of the object with a file's content. Build output has objects of its own, which expire first. */
+  add(file: string, size: number, isOutput = false): string {
+    const { likeness, whole, twin } = this.#glanceAt(file, size, isOutput);
     if (twin && haveSameBytes(whole ? [whole] : chunksOf(file, size), chunksOf(this.pathOf(twin), size))) return twin;
     const name = this.#newName(likeness);
     if (whole) this.#write(name, whole);
     else this.#copy(name, file);
-    return twin ? this.#fileByDigest(name, size) : this.#fileByLikeness(name, likeness, size);
+    return twin ? this.#fileByDigest(name, size, isOutput) : this.#fileByLikeness(name, likeness, size);
   }
 
   /** Like `add`, but on another thread. It leaves a file that may have a twin to `add`, which need only compare them. */
-  async addIfNew(file: string, size: number): Promise<string | undefined> {
-    const { likeness, twin } = this.#glanceAt(file, size);
+  async addIfNew(file: string, size: number, isOutput: boolean): Promise<string | undefined> {
+    const { likeness, twin } = this.#glanceAt(file, size, isOutput);
     if (twin) return undefined;
     const name = this.#newName(likeness);
     const source = openToRead(file);
@@ -88,9 +91,9 @@ export class Objects {
     return this.#fileByLikeness(name, likeness, size);
   }
 
-  #glanceAt(file: string, size: number): Glance {
+  #glanceAt(file: string, size: number, isOutput: boolean): Glance {
     const [head = Buffer.of()] = chunksOf(file, size);
-    const likeness = `${size}-${checksum(samplesOf(head))}`;
+    const likeness = `${size}-${checksum(samplesOf(head))}${isOutput ? OUTPUT_MARK : ""}`;
     const hint = this.pathOf(likeness);
     const hinted = entryAt(hint) && readlinkSync(hint);
     const twin = hinted && this.renew(hinted) ? hinted : undefined;
@@ -106,6 +109,7 @@ export class Objects {
   #write(name: string, content: Buffer): void {
     try {
       writeFileSync(this.pathOf(name), content, { flag: "wx", mode: 0o600 });
+      this.renew(name);
     } catch (error) {
       rmSync(this.pathOf(name), { force: true });
       throw error;
@@ -138,8 +142,8 @@ export class Objects {
     return name;
   }
 
-  #fileByDigest(copy: string, size: number): string {
-    const name = digestOf(chunksOf(this.pathOf(copy), size));
+  #fileByDigest(copy: string, size: number, isOutput: boolean): string {
+    const name = digestOf(chunksOf(this.pathOf(copy), size)) + (isOutput ? OUTPUT_MARK : "");
     if (!existsSync(this.pathOf(name))) this.#onGrowth(sizeOnDisk(size));
     renameSync(this.pathOf(copy), this.pathOf(name));
     return name;

@@ -1,26 +1,28 @@
-import { existsSync, readFileSync, readlinkSync, type Stats } from "node:fs";
+import { existsSync, readFileSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
-import { isWithin } from "../model/paths.ts";
-import { entryAt, haveSameContent, visitTree } from "../system/entries.ts";
+import { isWithin, selfAndAbove } from "../model/paths.ts";
+import { entryAt, haveSameContent, namesIn, readLink } from "../system/entries.ts";
+import { onDisk } from "../system/file-name.ts";
+import { filesOpenForWriting } from "../system/open-files.ts";
 import { realPath } from "../system/resolve.ts";
+import { databaseOf, hasPendingJournal, isDatabase, isDatabaseSideFile, startsAsDatabase } from "./database.ts";
 import type { PastCall } from "./history.ts";
-import { checksum, isSameStamp, type KeptCall, type KeptChange, type Stamp, stampOf, type Version } from "./kept.ts";
+import { isSameStamp, type KeptCall, type KeptChange, stampOf, type Version } from "./kept.ts";
 import { Objects } from "./objects.ts";
+import { moveKey, Outcome } from "./outcome.ts";
 import { shelfOf } from "./shelf.ts";
-
-/** A call that nobody saw end, and that did not say what it would write, is taken to have acted within this time. */
-const ACTS_WITHIN_MS = 5000;
+import { whyUnreadable } from "./survey.ts";
 
 export type UndoStep =
   /** `restore` brings back what is missing, and `revert` replaces what is there. */
   | { readonly action: "restore" | "revert"; readonly path: string; readonly version: Version; readonly isNewer?: true }
-  /** Takes away what the call created. */
-  | { readonly action: "remove"; readonly path: string; readonly version?: undefined; readonly isNewer?: undefined };
+  /** Takes away one entry that the call created. */
+  | { readonly action: "remove"; readonly path: string; readonly version?: undefined; readonly isNewer?: true };
 
 export interface UndoPlan {
   readonly call: KeptCall;
   readonly isUndone: boolean;
-  /** Parents come first. A step that `isNewer` would overwrite work done after the call. */
+  /** Parents come first. A step that `isNewer` would go against work done after the call, or touch a file in use. */
   readonly steps: readonly UndoStep[];
   /** Files whose old content has expired, or whose folder has become a link or a file. */
   readonly lost: readonly string[];
@@ -29,68 +31,133 @@ export interface UndoPlan {
 /** Compares what a call found with what is there now. It changes nothing. */
 export function planUndo(stateFolder: string, past: PastCall): UndoPlan {
   const planner = new Planner(past, new Objects(shelfOf(stateFolder, past.call.project)));
-  for (const [index, change] of past.call.changes.entries()) planner.add(change, past.call.seal?.left[index]);
-  return { call: past.call, isUndone: past.isUndone, steps: planner.steps, lost: planner.lost };
+  // Parents first, and all that comes back before anything goes.
+  const changes = past.call.changes.toSorted((a, b) => a.path.length - b.path.length);
+  for (const change of changes) if (change.before.length > 0) planner.bringBack(change);
+  for (const change of changes) if (change.before.length === 0) planner.takeAway(change);
+  return { call: past.call, isUndone: past.isUndone, steps: planner.steps(), lost: planner.lost };
 }
 
 class Planner {
-  readonly steps: UndoStep[] = [];
   readonly lost: string[] = [];
+  readonly #steps = new Map<string, UndoStep>();
   readonly #past: PastCall;
+  readonly #outcome: Outcome;
   readonly #objects: Objects;
   /** Folders that are to be made again, below which nothing exists yet. */
   readonly #remade = new Set<string>();
+  /** What has been looked at for removal, or goes with a folder that is replaced. */
+  readonly #settled = new Set<string>();
+  /** By `moveKey`, the versions that may not come back. If the call moved one, its new path has the only copy. */
+  readonly #staying = new Map<string, "lost" | "newer">();
+  /** The paths that were there before the call, and the changes that created others. */
+  readonly #older: ReadonlySet<string>;
+  readonly #created: ReadonlyMap<string, KeptChange>;
+  #open: Set<string> | undefined;
 
   constructor(past: PastCall, objects: Objects) {
     this.#past = past;
+    this.#outcome = new Outcome(past);
     this.#objects = objects;
+    const { changes } = past.call;
+    this.#older = new Set(changes.flatMap(({ before }) => before.map(({ path }) => path)));
+    this.#created = new Map(changes.filter(({ before }) => before.length === 0).map((each) => [each.path, each]));
   }
 
-  add(change: KeptChange, left: Stamp | null | undefined): void {
-    const { path, before } = change;
-    if (!this.#remade.has(dirname(path)) && !isReachable(dirname(path))) {
-      if (before.length > 0) this.lost.push(path);
-    } else if (before.length === 0) {
-      const now = entryAt(path);
-      if (now && this.#isCallsWork(path, now, change, left)) this.steps.push({ action: "remove", path });
-    } else {
-      let passedOver: string | undefined;
-      for (const version of before) {
-        if (passedOver !== undefined && isWithin(version.path, passedOver)) continue;
-        if (!this.#addVersion(version, change, left)) passedOver = version.path;
-      }
+  steps(): UndoStep[] {
+    return [...this.#steps.values()].flatMap((step): UndoStep[] => {
+      const now = step.action === "revert" && this.#staying.size > 0 ? entryAt(step.path) : undefined;
+      const replaced = now?.isFile() ? this.#staying.get(moveKey(stampOf(now))) : undefined;
+      if (replaced && !isDatabaseSideFile(step.path)) return [{ ...step, isNewer: true }];
+      const main = this.#steps.get(databaseOf(step.path) ?? "");
+      if (!isDatabaseSideFile(step.path) && !(main?.version && this.#isDatabase(main.version))) return [step];
+      // A database's side file comes back or goes together with its database, or not at all.
+      const isTogether = step.action !== "revert" && main?.action === step.action;
+      return isTogether ? [{ ...step, ...(main.isNewer && { isNewer: true }) }] : [];
+    });
+  }
+
+  bringBack(change: KeptChange): void {
+    if (!this.#remade.has(dirname(change.path)) && !isReachable(dirname(change.path))) {
+      for (const version of change.before) this.#staying.set(moveKey(version), "lost");
+      this.lost.push(change.path);
+      return;
+    }
+    let passedOver: string | undefined;
+    for (const version of change.before) {
+      if (this.#steps.has(version.path) || (passedOver !== undefined && isWithin(version.path, passedOver))) continue;
+      if (!this.#addVersion(version, change)) passedOver = version.path;
     }
   }
 
+  takeAway(change: KeptChange): void {
+    const isSettled = [...selfAndAbove(change.path)].some((path) => this.#settled.has(path));
+    if (isSettled || this.#older.has(change.path) || !isReachable(dirname(change.path))) return;
+    for (const step of this.#removalOf(change.path, change).steps) this.#steps.set(step.path, step);
+  }
+
   /** False if what lies below the entry is to be left alone. */
-  #addVersion(version: Version, change: KeptChange, left: Stamp | null | undefined): boolean {
+  #addVersion(version: Version, change: KeptChange): boolean {
     const { path, content, kind } = version;
     const now = this.#remade.has(dirname(path)) ? undefined : entryAt(path);
     if (now && kind === "folder" && path.endsWith("/.git")) return false;
     if (now && (this.#past.call.unfinished || isUnchanged(version, now, this.#objects))) return now.isDirectory();
 
-    if (content && "object" in content && !existsSync(this.#objects.pathOf(content.object))) this.lost.push(path);
-    else if (!now) this.steps.push({ action: "restore", path, version });
-    else {
-      const onlyMode = kind === "folder" && now.isDirectory();
-      const isNewer = !onlyMode && !this.#isCallsWork(path, now, change, left);
-      this.steps.push({ action: "revert", path, version, ...(isNewer && { isNewer }) });
+    if (content && "object" in content && !existsSync(this.#objects.pathOf(content.object))) {
+      this.#staying.set(moveKey(version), "lost");
+      this.lost.push(path);
+      return true;
     }
+    const isNewer =
+      this.#isLive(version) || (now ? !this.#mayReplace(version, now, change) : this.#outcome.wasTakenAway(version));
+    if (isNewer) this.#staying.set(moveKey(version), "newer");
+    this.#steps.set(path, { action: now ? "revert" : "restore", path, version, ...(isNewer && { isNewer }) });
     if (kind === "folder" && !now?.isDirectory()) this.#remade.add(path);
     return true;
   }
 
-  /** Whether what stands at `path` is what the call left there, and not somebody's later work. */
-  #isCallsWork(path: string, now: Stats, change: KeptChange, left: Stamp | null | undefined): boolean {
-    const { seal, time } = this.#past.call;
-    const isRoot = path === change.path;
-    if (seal) {
-      if (!left || (isRoot && !isSameStamp(left, stampOf(now)))) return false;
-      return (isRoot && !now.isDirectory()) || isOlderThan(path, seal.time + 1);
+  #mayReplace({ path, kind }: Version, now: Stats, change: KeptChange): boolean {
+    if (!now.isDirectory() || kind === "folder") {
+      return this.#outcome.isCallsWork(path, now, change) && !this.#isInUse(path, now);
     }
-    if (change.op === "delete") return false;
-    if (change.promised && isRoot) return now.isFile() && checksum(readFileSync(path, "utf8")) === change.promised;
-    return !this.#past.wasChangedLater(path) && isOlderThan(path, time + ACTS_WITHIN_MS);
+    const { steps, isWhole } = this.#removalOf(path, change, true);
+    return isWhole && !steps.some(({ isNewer }) => isNewer);
+  }
+
+  /** The steps that remove what the call made at or below a path, and whether they leave nothing there. */
+  #removalOf(path: string, above: KeptChange, isReplaced = false): { steps: UndoStep[]; isWhole: boolean } {
+    this.#settled.add(path);
+    const change = this.#created.get(path) ?? above;
+    if (this.#older.has(path) && !isReplaced) return { steps: [], isWhole: false };
+    const now = entryAt(path);
+    // A repository counts as work whenever it was made.
+    if (!now || (now.isDirectory() && (whyUnreadable(path, now) || entryAt(`${path}/.git`)))) {
+      return { steps: [], isWhole: !now };
+    }
+    const below = (now.isDirectory() ? namesIn(path) : []).map((name) => this.#removalOf(`${path}/${name}`, change));
+    const steps = below.flatMap((each) => each.steps);
+    const source = now.isDirectory() ? undefined : this.#staying.get(moveKey(stampOf(now)));
+    const isWhole =
+      source !== "lost" && below.every((each) => each.isWhole) && this.#outcome.isCallsWork(path, now, change);
+    if (!isWhole) return { steps, isWhole };
+    const isNewer = source === "newer" || this.#isInUse(path, now);
+    return { steps: [{ action: "remove", path, ...(isNewer && { isNewer }) }, ...steps], isWhole };
+  }
+
+  #isInUse(path: string, now: Stats): boolean {
+    if (!now.isFile()) return false;
+    this.#open ??= filesOpenForWriting();
+    return this.#open.has(`${now.dev}:${now.ino}`) || (hasPendingJournal(path) && isDatabase(path));
+  }
+
+  #isLive(version: Version): boolean {
+    return version.wasLive ?? (version.kind === "file" && hasPendingJournal(version.path) && this.#isDatabase(version));
+  }
+
+  #isDatabase({ content }: Version): boolean {
+    if (!content) return false;
+    if ("inline" in content) return startsAsDatabase(Buffer.from(content.inline, "base64"));
+    return isDatabase(this.#objects.pathOf(content.object));
   }
 }
 
@@ -101,24 +168,14 @@ function isReachable(folder: string): boolean {
   }
 }
 
-/** A repository counts as work whenever it was made. Folders' own times move with every undo, so they do not count. */
-function isOlderThan(root: string, time: number): boolean {
-  let isOlder = true;
-  visitTree(root, (path, stats) => {
-    isOlder &&= stats.isDirectory() ? !path.endsWith("/.git") : stats.mtimeMs <= time;
-    return isOlder;
-  });
-  return isOlder;
-}
-
 function isUnchanged(version: Version, now: Stats, objects: Objects): boolean {
   const stamp = stampOf(now);
   const { path, content, link } = version;
   if (stamp.kind !== version.kind || stamp.mode !== version.mode) return false;
-  if (link !== undefined) return readlinkSync(path) === link;
+  if (link !== undefined) return readLink(path) === link;
   if (!content) return true;
   if (now.size !== version.size) return false;
-  if ("inline" in content) return readFileSync(path, "base64") === content.inline;
+  if ("inline" in content) return readFileSync(onDisk(path), "base64") === content.inline;
   const object = objects.pathOf(content.object);
   const stored = entryAt(object);
   return stored ? haveSameContent(path, now, object, stored) : isSameStamp(stamp, version);

@@ -8,13 +8,17 @@ import {
   mkdirSync,
   openSync,
   renameSync,
+  rmdirSync,
   rmSync,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
+import { codeOf } from "../model/errors.ts";
 import { chunksOf, entryAt, removeTree } from "../system/entries.ts";
-import { withPinned, withPinnedFolder } from "../system/pinned.ts";
+import { onDisk } from "../system/file-name.ts";
+import { type PinnedFolder, withPinned, withPinnedFolder } from "../system/pinned.ts";
 import type { CallLabel, Version } from "./kept.ts";
 import type { Objects } from "./objects.ts";
 import type { UndoStep } from "./plan.ts";
@@ -41,8 +45,8 @@ export function restore(steps: readonly UndoStep[], from: Objects, store: UndoSt
   for (const { path, version } of steps) {
     if (version) withPinned(path, (entry) => putBack(version, entry, from, label.id), { create: true });
   }
-  for (const { action, path } of steps) {
-    if (action === "remove") withPinned(path, removeTree);
+  for (const { action, path } of steps.toReversed()) {
+    if (action === "remove") withPinnedFolder(dirname(path), (folder) => takeAway(folder, basename(path)));
   }
   // Last and deepest first, because a read-only folder could not have been filled.
   for (const { path, version } of steps.toReversed()) {
@@ -51,22 +55,38 @@ export function restore(steps: readonly UndoStep[], from: Objects, store: UndoSt
   store.seal(label.id);
 }
 
+/** Never more than the one entry: a folder stays if something has turned up in it. */
+function takeAway(folder: PinnedFolder, name: string): void {
+  const entry = folder.at(name);
+  const { mode } = statSync(folder.here);
+  const isReadOnly = !(mode & 0o200);
+  if (isReadOnly) chmodSync(folder.here, mode | 0o200);
+  try {
+    if (entryAt(entry)?.isDirectory()) rmdirSync(onDisk(entry));
+    else removeTree(entry);
+  } catch (error) {
+    if (codeOf(error) !== "ENOTEMPTY") throw error;
+  } finally {
+    if (isReadOnly) chmodSync(folder.here, mode);
+  }
+}
+
 function putBack(version: Version, entry: string, objects: Objects, id: string): void {
   const now = entryAt(entry);
   if (version.kind === "folder") {
     if (now?.isDirectory()) return;
-    rmSync(entry, { force: true });
-    mkdirSync(entry, 0o700);
-    if (isRoot()) lchownSync(entry, ...version.owner);
+    removeTree(entry);
+    mkdirSync(onDisk(entry), 0o700);
+    if (isRoot()) lchownSync(onDisk(entry), ...version.owner);
     return;
   }
   const draft = `${dirname(entry)}/.ambit-${id}`;
   try {
     if (version.link === undefined) writeDraft(draft, version, objects);
-    else symlinkSync(version.link, draft);
+    else symlinkSync(onDisk(version.link), draft);
     lutimesSync(draft, Date.now() / 1000, version.modified / 1000);
     if (now?.isDirectory()) removeTree(entry);
-    renameSync(draft, entry);
+    renameSync(draft, onDisk(entry));
   } catch (error) {
     rmSync(draft, { force: true });
     throw error;

@@ -1,11 +1,12 @@
-import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { UndoSettings } from "../policy/sections/undo.ts";
 import { entryAt, pathsIn } from "../system/entries.ts";
 import { fileKey } from "../system/file-key.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { withLock } from "../system/lock.ts";
 import { privateFolder } from "../system/places.ts";
+import { SteadyClock } from "./clock.ts";
 
 const VERSION = 1;
 const DAY = 86_400_000;
@@ -19,6 +20,13 @@ const FILL_AFTER_SWEEP = 0.75;
 const FULL_SHELVES = 5;
 /** The whole store is added up whenever a shelf has grown by this share of its cap. */
 const GROWTH_BETWEEN_TOTALS = 1 / 16;
+
+/** In the name of each stored file that holds only build output. */
+export const OUTPUT_MARK = "+output";
+/** Content up to this share of a cap is small. Each further class of size is sixteen times the one before. */
+const SMALL_SHARE = 1 / 2048;
+/** Build output goes before all else that is not within the largest class. */
+const OUTPUT_RANK = 2.5;
 
 export interface Limits {
   readonly bytes: number;
@@ -36,6 +44,8 @@ interface StoredFile {
   readonly path: string;
   readonly used: number;
   readonly size: number;
+  /** Those of a higher rank go first. */
+  readonly rank: number;
 }
 
 export function limitsOf({ maxMegabytes = 2000, maxCallMegabytes = 500, maxDays = 14 }: UndoSettings = {}): Limits {
@@ -50,7 +60,7 @@ export function shelfOf(stateFolder: string, project: string): string {
 }
 
 export function allShelves(stateFolder: string): string[] {
-  return pathsIn(join(stateFolder, "undo"));
+  return pathsIn(join(stateFolder, "undo")).filter((path) => !basename(path).includes("."));
 }
 
 export function sizeOnDisk(bytes: number): number {
@@ -58,35 +68,38 @@ export function sizeOnDisk(bytes: number): number {
 }
 
 /**
- * Counts bytes that were added. Past a cap, and once a day, the files that were used longest ago go.
+ * Counts bytes that were added. Past a cap, and once a day, the shelf is swept.
  * The daily sweep covers every shelf, since a project that is no longer worked on would never sweep its own.
  */
 export function account(shelf: string, added: number, limits: Limits): void {
   const stepOf = (bytes: number): number => Math.floor(bytes / (limits.bytes * GROWTH_BETWEEN_TOTALS));
+  const now = new SteadyClock(shelf).now();
   let concernsAll = false;
   updateUsage(shelf, (usage = { bytes: 0, swept: 0, limits }) => {
     const grown = { ...usage, bytes: usage.bytes + added, limits };
-    concernsAll = isDue(usage) || stepOf(grown.bytes) > stepOf(usage.bytes);
-    return isDue(usage) || grown.bytes > limits.bytes ? sweep(shelf, limits) : grown;
+    concernsAll = isDue(usage, now) || stepOf(grown.bytes) > stepOf(usage.bytes);
+    return isDue(usage, now) || grown.bytes > limits.bytes ? sweep(shelf, limits, now) : grown;
   });
-  if (concernsAll) sweepStore(allShelves(join(shelf, "../..")));
+  if (concernsAll) sweepStore(allShelves(join(shelf, "../..")), limits, now);
 }
 
-/** Past the cap of the whole store, the oldest files go, whichever shelf they are on. */
-function sweepStore(shelves: readonly string[]): void {
+/** Past the cap of the whole store, files go by the same order, whichever shelf they are on. */
+function sweepStore(shelves: readonly string[], { callBytes }: Limits, now: number): void {
   let [total, cap] = [0, 0];
   for (const shelf of shelves) {
-    const usage = updateUsage(shelf, (old) => (old?.bytes && isDue(old) ? sweep(shelf, old.limits) : undefined));
+    const usage = updateUsage(shelf, (old) =>
+      old?.bytes && isDue(old, now) ? sweep(shelf, old.limits, now) : undefined,
+    );
     total += usage?.bytes ?? 0;
     if (usage?.bytes) cap = Math.max(cap, usage.limits.bytes * FULL_SHELVES);
   }
   if (total <= cap) return;
-  removeOldest(filesOn(shelves), cap, Number.POSITIVE_INFINITY);
-  for (const shelf of shelves) updateUsage(shelf, (usage) => usage && sweep(shelf, usage.limits));
+  makeRoom(filesOn(shelves, cap / FULL_SHELVES), cap, callBytes);
+  for (const shelf of shelves) updateUsage(shelf, (usage) => usage && sweep(shelf, usage.limits, now));
 }
 
-function isDue({ swept, limits }: Usage): boolean {
-  return Date.now() - swept > Math.min(DAY, limits.age);
+function isDue({ swept, limits }: Usage, now: number): boolean {
+  return now - swept > Math.min(DAY, limits.age);
 }
 
 /** Stores what `change` gives, if anything, and gives the usage as it then is. */
@@ -100,27 +113,45 @@ function updateUsage(shelf: string, change: (usage: Usage | undefined) => Usage 
   });
 }
 
-function sweep(shelf: string, limits: Limits): Usage {
-  return { bytes: removeOldest(filesOn([shelf]), limits.bytes, limits.age), swept: Date.now(), limits };
+function sweep(shelf: string, limits: Limits, now: number): Usage {
+  const files = filesOn([shelf], limits.bytes);
+  const isExpired = ({ used }: StoredFile): boolean => now - used >= limits.age;
+  for (const { path } of files.filter(isExpired)) rmSync(path, { force: true });
+  const bytes = makeRoom(
+    files.filter((file) => !isExpired(file)),
+    limits.bytes,
+    limits.callBytes,
+  );
+  // The links that led to what is gone.
+  for (const path of pathsIn(join(shelf, "objects"))) if (!existsSync(path)) rmSync(path, { force: true });
+  return { bytes, swept: now, limits };
 }
 
-/** Those that were used longest ago come first. */
-function filesOn(shelves: readonly string[]): StoredFile[] {
+/** Those that were used longest ago come first. A journal file ranks as small, since it holds small files. */
+function filesOn(shelves: readonly string[], cap: number): StoredFile[] {
   return shelves
     .flatMap((shelf) => [...pathsIn(join(shelf, "objects")), ...pathsIn(join(shelf, "calls"))])
     .flatMap((path) => {
       const stats = entryAt(path);
-      return stats ? [{ path, used: stats.mtimeMs, size: stats.isFile() ? sizeOnDisk(stats.size) : 0 }] : [];
+      if (!stats?.isFile()) return [];
+      const sizeClass = path.endsWith(".jsonl") ? 0 : Math.ceil(Math.log2(stats.size / (cap * SMALL_SHARE)) / 4);
+      const rank = Math.max(0, sizeClass) + (basename(path).includes(OUTPUT_MARK) ? OUTPUT_RANK : 0);
+      return [{ path, used: stats.mtimeMs, size: sizeOnDisk(stats.size), rank }];
     })
     .sort((a, b) => a.used - b.used);
 }
 
-/** Gives the bytes that are left. */
-function removeOldest(files: readonly StoredFile[], cap: number, age: number): number {
+/** Gives the bytes that are left. The newest `callBytes` stay whatever their rank, so the latest call can be undone. */
+function makeRoom(files: readonly StoredFile[], cap: number, callBytes: number): number {
   let bytes = files.reduce((sum, file) => sum + file.size, 0);
-  const goal = bytes > cap ? cap * FILL_AFTER_SWEEP : cap;
-  for (const { path, used, size } of files) {
-    if (bytes <= goal && Date.now() - used < age) break;
+  if (bytes <= cap) return bytes;
+  let newer = bytes;
+  const older = files.filter(({ size }) => {
+    newer -= size;
+    return newer >= callBytes;
+  });
+  for (const { path, size } of older.sort((a, b) => b.rank - a.rank)) {
+    if (bytes <= cap * FILL_AFTER_SWEEP) break;
     rmSync(path, { force: true });
     bytes -= size;
   }

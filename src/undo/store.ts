@@ -1,13 +1,24 @@
 import type { Stats } from "node:fs";
+import { dirname } from "node:path";
 import { shorten } from "../model/text.ts";
 import type { Policy } from "../policy/policy.ts";
 import { chunksOf, entryAt } from "../system/entries.ts";
+import { SteadyClock } from "./clock.ts";
 import { JournalWriter } from "./journal.ts";
-import { type CallLabel, type Content, checksum, identityOf, type KeptChange, stampOf, versionsOf } from "./kept.ts";
+import {
+  type CallLabel,
+  type Content,
+  checksum,
+  identityOf,
+  type KeptChange,
+  type Stamp,
+  stampOf,
+  versionsOf,
+} from "./kept.ts";
 import { Objects } from "./objects.ts";
 import { UndoScope } from "./scope.ts";
-import { account, type Limits, limitsOf, shelfOf, sizeOnDisk } from "./shelf.ts";
-import { type Found, type IntendedChange, type Survey, surveyOf } from "./survey.ts";
+import { account, type Limits, limitsOf, OUTPUT_MARK, shelfOf, sizeOnDisk } from "./shelf.ts";
+import { type Found, type IntendedChange, type Survey, surveyOf, whyUnreadable } from "./survey.ts";
 
 /** This much of a call's content goes into the journal, which spares a small edit a digest and a file. */
 const INLINE_BYTES = 16_384;
@@ -22,17 +33,27 @@ const COUNT_EVERY_MS = 60_000;
 /** The names of objects, by the identity of the files that they were copied from. */
 export type Copies = Readonly<Record<string, string>>;
 
+interface Unsealed {
+  readonly paths: readonly string[];
+  /** Those of the paths below which all is the call's doing. */
+  readonly trees: readonly string[];
+  readonly journal: JournalWriter;
+}
+
 /** Keeps what calls are about to delete or overwrite. `plan.ts` and `restore.ts` bring it back. */
 export class UndoStore {
   readonly shelf: string;
   readonly objects: Objects;
+  readonly limits: Limits;
   readonly #policy: Policy;
-  readonly #limits: Limits;
+  readonly #clock: SteadyClock;
   readonly #journal: JournalWriter;
-  readonly #unsealed = new Map<string, readonly string[]>();
+  /** For calls that change only build output. Their lines can be long, and expire with that output. */
+  readonly #outputJournal: JournalWriter;
+  readonly #unsealed = new Map<string, Unsealed>();
   #scope: UndoScope | undefined;
   #uncounted = 0;
-  #countedAt = 0;
+  #nextCount = 0;
 
   constructor(stateFolder: string, policy: Policy) {
     this.shelf = shelfOf(stateFolder, policy.project);
@@ -40,8 +61,10 @@ export class UndoStore {
       this.#uncounted += bytes;
     });
     this.#policy = policy;
-    this.#limits = limitsOf(policy.settings.undo);
-    this.#journal = new JournalWriter(this.shelf, this.#limits.bytes / STEPS);
+    this.limits = limitsOf(policy.settings.undo);
+    this.#clock = new SteadyClock(this.shelf);
+    this.#outputJournal = new JournalWriter(this.shelf, this.limits.bytes / STEPS, OUTPUT_MARK);
+    this.#journal = new JournalWriter(this.shelf, this.limits.bytes / STEPS);
   }
 
   get scope(): UndoScope {
@@ -50,7 +73,7 @@ export class UndoStore {
   }
 
   survey(changes: readonly IntendedChange[]): Survey {
-    return surveyOf(changes, this.scope, this.#limits.callBytes);
+    return surveyOf(changes, this.scope, this.limits.callBytes);
   }
 
   /** Copies large files without stalling the process. Mostly there are none. Survey again afterwards. */
@@ -69,60 +92,85 @@ export class UndoStore {
       const chunks = Array.from(chunksOf(path, stats.size), (chunk) => Buffer.from(chunk));
       return { inline: Buffer.concat(chunks).toString("base64") };
     };
-    const kept = changes.flatMap(({ op, path, content, found }): KeptChange[] => {
+    const kept = changes.flatMap(({ op, path, content, movedTo, found }): KeptChange[] => {
       const before = versionsOf(found, contentOf);
       // An entry that could not be kept must not pass for one that the call created.
       if (before.length === 0 && entryAt(path)) return [];
-      return [{ op, path, before, promised: content === undefined ? undefined : checksum(content) }];
+      return [{ op, path, before, movedTo, promised: content === undefined ? undefined : checksum(content) }];
     });
-    this.record(call, kept);
+    // A folder whose new entries are listed one by one stands only for itself.
+    const listed = new Set(changes.map(({ path }) => dirname(path)));
+    for (const { path, found } of changes) if (found.length > 0) listed.delete(path);
+    const trees = changes.flatMap(({ path, alone }) => (alone || listed.has(path) ? [] : path));
+    this.#record(call, kept, trees);
   }
 
   /** Notes how a call left its files, so that anything else found there later is known to be newer work. */
   seal(id: string): void {
     this.sealAhead(id, (path) => path);
-    this.#unsealed.delete(id);
+    if (this.#unsealed.delete(id)) this.#count();
   }
 
   /** Seals before a call acts, in case it is killed. `standIn` names the entry that is about to be put at a path. */
   sealAhead(id: string, standIn: (path: string) => string | undefined): void {
-    const left = this.#unsealed.get(id)?.map((path) => {
-      const entry = standIn(path);
-      const stats = entry === undefined ? undefined : entryAt(entry);
+    const call = this.#unsealed.get(id);
+    if (!call) return;
+    const trees = new Set(call.trees);
+    const below: Record<string, Stamp> = {};
+    const left = call.paths.map((path) => {
+      const root = standIn(path);
+      const stats = root === undefined ? undefined : entryAt(root);
+      if (root && stats?.isDirectory() && trees.has(path)) {
+        this.scope.visit("write", root, (entry, inner) => {
+          if (entry !== root) below[path + entry.slice(root.length)] = stampOf(inner);
+          return !inner.isDirectory() || !whyUnreadable(entry, inner);
+        });
+      }
       return stats ? stampOf(stats) : null;
     });
-    if (left) this.#uncounted += this.#journal.append({ sealed: id, seal: { time: Date.now(), left } });
+    this.#uncounted += call.journal.append({ sealed: id, seal: { time: Date.now(), left, below } });
   }
 
   close(): void {
     this.#journal.close();
+    this.#outputJournal.close();
   }
 
   /** The name of the object with a file's content, which is stored now unless it is among `copies`. */
   objectOf(path: string, stats: Stats, copies: Copies): string {
     const copy = copies[identityOf(stats)];
-    return copy && this.objects.renew(copy) ? copy : this.objects.add(path, stats.size);
+    return copy && this.objects.renew(copy) ? copy : this.objects.add(path, stats.size, this.scope.isOutput(path));
   }
 
-  record(call: CallLabel, changes: readonly KeptChange[], journal = this.#journal): void {
-    const label = { ...call, summary: shorten(call.summary, 500), time: Date.now(), project: this.#policy.project };
-    this.#uncounted += journal.append({ call: { ...label, changes } });
-    this.#unsealed.set(
-      call.id,
-      changes.map(({ path }) => path),
-    );
-    if (this.#unsealed.size > MOST_UNSEALED) this.#unsealed.delete(this.#unsealed.keys().next().value ?? "");
+  /** A folder among `changes` stands only for itself: what the call made in it must be listed too. */
+  record(call: CallLabel, changes: readonly KeptChange[], journal?: JournalWriter): void {
+    this.#record(call, changes, [], journal);
+  }
 
-    if (this.#uncounted < this.#limits.bytes / STEPS && label.time - this.#countedAt < COUNT_EVERY_MS) return;
-    account(this.shelf, sizeOnDisk(this.#uncounted), this.#limits);
-    [this.#uncounted, this.#countedAt] = [0, label.time];
+  #record(call: CallLabel, changes: readonly KeptChange[], trees: readonly string[], own?: JournalWriter): void {
+    const paths = changes.map(({ path }) => path);
+    const isOutput = paths.length > 0 && paths.every((path) => this.scope.isOutput(path));
+    const journal = own ?? (isOutput ? this.#outputJournal : this.#journal);
+    const times = { time: Date.now(), fileTime: this.#clock.fileTime() };
+    const label = { ...call, summary: shorten(call.summary, 500), ...times, project: this.#policy.project };
+    this.#uncounted += journal.append({ call: { ...label, changes } });
+    this.#unsealed.set(call.id, { paths, trees, journal });
+    if (this.#unsealed.size > MOST_UNSEALED) this.#unsealed.delete(this.#unsealed.keys().next().value ?? "");
+    // An undo is counted when it is sealed, or a sweep could take what it is about to restore.
+    if (!call.undoes) this.#count();
+  }
+
+  #count(): void {
+    if (this.#uncounted < this.limits.bytes / STEPS && performance.now() < this.#nextCount) return;
+    account(this.shelf, sizeOnDisk(this.#uncounted), this.limits);
+    [this.#uncounted, this.#nextCount] = [0, performance.now() + COUNT_EVERY_MS];
   }
 
   async #copyEach(files: readonly Found[]): Promise<Copies> {
     const copies: Record<string, string> = {};
     for (const { path, stats } of files) {
       // `keep` tries again, and reports a failure.
-      const name = await this.objects.addIfNew(path, stats.size).catch(() => undefined);
+      const name = await this.objects.addIfNew(path, stats.size, this.scope.isOutput(path)).catch(() => undefined);
       if (name) copies[identityOf(stats)] = name;
     }
     return copies;

@@ -1,12 +1,16 @@
 import { dirname } from "node:path";
 import { entryAt } from "../system/entries.ts";
+import { onDisk } from "../system/file-name.ts";
 import { findRepository, readGit } from "../system/git.ts";
+
+const SEARCH_EVERY_MS = 1000;
 
 /** Some of the files that git tracks in a project. Git is asked on first need, and again once its index has changed. */
 export class TrackedPaths {
   readonly #project: string;
   readonly #isWanted: (path: string) => boolean;
   #index: string | undefined;
+  #nextSearch = 0;
   #indexChanged: number | undefined;
   #paths: ReadonlySet<string> = new Set();
 
@@ -17,11 +21,14 @@ export class TrackedPaths {
 
   /** Whether `path` is one of those files, or a folder that holds one. */
   has(path: string): boolean {
-    const gitFolder = this.#index ? undefined : findRepository(this.#project, {})?.gitFolder;
-    if (gitFolder) this.#index = `${gitFolder}/index`;
+    if (!this.#index && performance.now() >= this.#nextSearch) {
+      const gitFolder = findRepository(this.#project, {})?.gitFolder;
+      [this.#index, this.#nextSearch] = [gitFolder && `${gitFolder}/index`, performance.now() + SEARCH_EVERY_MS];
+    }
     const changed = this.#index ? entryAt(this.#index)?.ctimeMs : undefined;
     if (changed !== this.#indexChanged) [this.#paths, this.#indexChanged] = [this.#list(), changed];
-    return this.#paths.has(path);
+    // The list was read as UTF-8, whatever its bytes.
+    return this.#paths.has(onDisk(path).toString());
   }
 
   #list(): Set<string> {

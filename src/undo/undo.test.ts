@@ -1,47 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, chmodSync, readdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { guardIn } from "../../test/support/guard.ts";
-import { treeOf } from "../../test/support/staged.ts";
+import { FILES, letTimePass, undoWorld } from "../../test/support/undo.ts";
 import { testWorld } from "../../test/support/world.ts";
 import { readyTools } from "../frameworks/tools.ts";
 import { openPipeline } from "../guard/pipeline.ts";
-import { Undoing } from "../guard/undoing.ts";
 import { takeSnapshot } from "../stage/snapshot.ts";
-
-const FILES = { "src/a": "alpha", "src/deep/b": "b".repeat(40_000), notes: "mine" };
-
-async function undoWorld({ undo = {}, files = FILES, git = false, confirm = undefined } = {}) {
-  const world = testWorld({ policy: { version: 1, allow: { write: ["."], delete: ["."] }, undo }, files, git });
-  const pipeline = await openPipeline({ policy: world.policy, cwd: world.project, env: world.env, confirm });
-  onTestFinished(() => pipeline.close());
-  const undoing = new Undoing(world.env);
-  const admit = (op, name, more = {}) =>
-    pipeline.admit({ op, target: name, effects: [{ op, target: world.path(name), reach: "tree", ...more }] });
-  const act = async (op, name, work) => {
-    const permit = await admit(op, name);
-    work();
-    permit.done();
-    return permit.id;
-  };
-  return {
-    ...world,
-    pipeline,
-    undoing,
-    admit,
-    tree: () => treeOf(world.project),
-    overwrite: (name, text) => act("write", name, () => world.write(name, text)),
-    delete: (name) => act("delete", name, () => rmSync(world.path(name), { recursive: true })),
-    undoLatest: async (options) => undoing.undo(await undoing.latest(world.project), options),
-    storedBytes: () =>
-      Number.parseInt(execFileSync("du", ["-sk", `${world.state}/undo`], { encoding: "utf8" }), 10) * 1024,
-  };
-}
-
-function skipAhead(milliseconds) {
-  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + milliseconds });
-  onTestFinished(() => vi.useRealTimers());
-}
 
 describe("restoring", () => {
   test("brings back a tree with its modes, times, links and empty folders, and can itself be undone", async () => {
@@ -213,8 +178,12 @@ describe("storage", () => {
       await pipeline.close();
     }
     expect(world.storedBytes()).toBeLessThan(5_500_000);
-    const kept = (project) => world.undoing.list({ folder: world.path(`~/${project}`), count: 20 }).length;
-    expect([kept(0), kept(11)]).toEqual([0, 9]);
+    const lost = async (project) => {
+      const [latest] = world.undoing.list({ folder: world.path(`~/${project}`), count: 1 });
+      world.write(`~/${project}/file`, "changed");
+      return (await world.undoing.preview(latest.id)).lost.length;
+    };
+    expect([await lost(0), await lost(11)]).toEqual([1, 0]);
   });
 
   test("a large file that is old and read-only is stored as new and private", async () => {
@@ -253,10 +222,7 @@ describe("storage", () => {
   test("drops what is older than its age", async () => {
     const world = await undoWorld();
     await world.delete("src");
-    for (const part of ["calls", "objects"]) {
-      execFileSync("find", [`${world.pipeline.undo.shelf}/${part}`, "-exec", "touch", "-hd", "15 days ago", "{}", "+"]);
-    }
-    skipAhead(2 * 86_400_000);
+    letTimePass(15 * 86_400_000);
     const id = await world.delete("notes");
     expect(world.undoing.list({ count: 9 }).map((call) => call.id)).toEqual([id]);
     expect(readdirSync(`${world.pipeline.undo.shelf}/objects`)).toEqual([]);

@@ -20,7 +20,7 @@ export default defineCommand({
     list: { help: "List the calls that can be undone, newest first" },
     yes: { help: "Do not ask", short: "y" },
     "keep-newer": { help: "Leave files that changed after the call, and restore the rest" },
-    force: { help: "Overwrite files that changed after the call" },
+    force: { help: "Overwrite files that changed after the call, or are in use" },
     ...JSON_OPTION,
   },
   async run({ options, operands }) {
@@ -44,6 +44,7 @@ export default defineCommand({
     const done = await undoing.undo(id, { newer, policy: options.policy });
     if (options.json) printJson(done);
     else print(done.id ? `Undone. To take this back: ambit undo ${done.id}` : "There is nothing to restore.");
+    if (!done.id && done.lost.length > 0) printError("To undo an earlier call, give its id. See: ambit undo --list");
     return done.id && done.lost.length === 0 ? 0 : 1;
   },
 });
@@ -71,7 +72,7 @@ function printPreview({ call, steps, lost }: UndoPreview): void {
     ...steps
       .toSorted((a, b) => Number(b.isNewer ?? 0) - Number(a.isNewer ?? 0))
       .map(({ action, path, isNewer }) => {
-        const warning = isNewer ? paint("yellow", " (changed since the call)") : "";
+        const warning = isNewer ? paint("yellow", " (changed since the call, or in use)") : "";
         return `${action.padEnd(7)} ${shownPath(path, call.project)}${warning}`;
       }),
   ];

@@ -67,6 +67,7 @@ describe("one direction, and the other when swapped", () => {
     ["a described program", {}, { programs: { mytool: { operands: "read..." } } }],
     ["a variable", {}, { sandbox: { env: ["AWS_*"] } }],
     ["a server", {}, { sandbox: { servers: ["make"] } }],
+    ["undo.output", {}, { undo: { output: ["out"] } }],
     ["undo.skip", { undo: { skip: ["*.o"] } }, { undo: { skip: ["**/*.o"] } }],
     ["undo.maxDays", {}, { undo: { maxDays: 1 } }],
     ["audit.reads", {}, { audit: { reads: { sample: 0.1 } } }],

@@ -91,18 +91,21 @@ function sandbox({ settings: from }: Policy, { settings: to }: Policy): Loosenin
 
 function undo(from: Policy, to: Policy): Loosening[] {
   const [was, is] = [limitsOf(from.settings.undo), limitsOf(to.settings.undo)];
-  const skipped = from.paths(from.settings.undo.skip);
-  const isNew = (entry: string): boolean => {
-    const [rule] = to.replacedBy({ document: { deny: { delete: entry } }, label: "", folder: to.project }).rules;
-    // A wildcard taken as a name is matched only by a wildcard as wide. `**` may stand for no folder, or for several.
-    const paths = rule?.patterns.flatMap((pattern) => [
-      pattern.replaceAll("/**", ""),
-      pattern.replaceAll("/**", "/*/*/*"),
-    ]);
-    return !from.settings.undo.skip?.includes(entry) && (paths ?? []).some((path) => !skipped.has(path || "/"));
+  const added = (key: "skip" | "output"): string[] | undefined => {
+    const named = from.paths(from.settings.undo[key]);
+    return to.settings.undo[key]?.filter((entry) => {
+      const [rule] = to.replacedBy({ document: { deny: { delete: entry } }, label: "", folder: to.project }).rules;
+      // A wildcard taken as a name is matched only by a wildcard as wide. `**` may stand for no folder, or for several.
+      const paths = rule?.patterns.flatMap((pattern) => [
+        pattern.replaceAll("/**", ""),
+        pattern.replaceAll("/**", "/*/*/*"),
+      ]);
+      return !from.settings.undo[key]?.includes(entry) && (paths ?? []).some((path) => !named.has(path || "/"));
+    });
   };
   return [
-    ...each("undo.skip", to.settings.undo.skip?.filter(isNew), "is not kept for undo", "is kept for undo"),
+    ...each("undo.skip", added("skip"), "is not kept for undo", "is kept for undo"),
+    ...each("undo.output", added("output"), "is dropped from undo first", "is no longer dropped from undo first"),
     ...when(is.bytes < was.bytes, "undo.maxMegabytes", "Less is kept for undo", "More is kept for undo"),
     ...when(is.age < was.age, "undo.maxDays", "Old versions are dropped sooner", "Old versions are kept longer"),
     ...when(
