@@ -58,10 +58,10 @@ describeWith("a file system that takes any bytes", process.platform === "linux",
     mkdirSync(folder);
     writeFileSync(bytes(folder, "/a"), "x");
     await world.ambit(["trust", "--yes"]);
-    const check = (command) => world.ambit(["check", command]);
+    const check = (command) => world.ambit(["check", "shell", command]);
     expect((await check("grep -r x .")).status).toBe(0);
     writeFileSync(bytes(folder, "/.env"), "x");
-    expect((await check("cat */.env")).stdout).toMatch(/^deny.*caf\\xe9\/\.env/s);
+    expect((await check("cat */.env")).stdout).toMatch(/^deny .*caf\\xe9\/\.env/m);
   });
 
   test("cannot stand in for another name", async () => {

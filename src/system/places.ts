@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { onDisk } from "./file-name.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -22,7 +23,7 @@ export function privateFolder(...parts: string[]): string {
 /** The nearest of `start` and the folders above it that holds an entry called `name`. */
 export function folderHolding(name: string, start: string): string | undefined {
   for (let folder = start; ; folder = dirname(folder)) {
-    if (existsSync(`${folder}/${name}`)) return folder;
+    if (existsSync(onDisk(`${folder}/${name}`))) return folder;
     if (folder === "/") return undefined;
   }
 }

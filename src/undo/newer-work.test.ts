@@ -88,6 +88,19 @@ test("a folder's newer mode stays, and what is in it comes back", async () => {
   expect([statSync(world.path("src")).mode & 0o777, world.read("src/a")]).toEqual([0o711, "alpha"]);
 });
 
+test("files that a call on their folder did not touch stay as a person has left them, even by force", async () => {
+  const world = await undoWorld({ files: { "src/a": "alpha", "src/edited": "old", "src/deleted": "old" } });
+  await world.act("write", "src", () => world.write("src/a", "changed"));
+  world.write("src/edited", "a person's");
+  rmSync(world.path("src/deleted"));
+  await world.undoLatest({ newer: "overwrite" });
+  expect([world.read("src/a"), world.read("src/edited"), world.exists("src/deleted")]).toEqual([
+    "alpha",
+    "a person's",
+    false,
+  ]);
+});
+
 test("a folder that took a file's place is not replaced once it holds a person's file", async () => {
   const world = await undoWorld();
   await world.act("write", "notes", () => {

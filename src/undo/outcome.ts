@@ -55,6 +55,12 @@ export class Outcome {
     return !this.#past.wasChangedLater(path) && changedBetween(now, fileTime, fileTime + ACTS_WITHIN_MS);
   }
 
+  /** Whether the call is known to have left an entry as it found it. */
+  leftAlone(version: Version): boolean {
+    const left = this.#left.get(version.path);
+    return left !== undefined && isSameStamp(left, version);
+  }
+
   /** For an entry that is missing: whether the call left it, there or elsewhere, and somebody has taken it since. */
   wasTakenAway(version: Version): boolean {
     if (this.#left.has(version.path)) return true;

@@ -102,6 +102,9 @@ class Planner {
     const now = this.#remade.has(dirname(path)) ? undefined : entryAt(path);
     if (now && kind === "folder" && path.endsWith("/.git")) return false;
     if (now && (this.#past.call.unfinished || isUnchanged(version, now, this.#objects))) return now.isDirectory();
+    // What the call only passed by in a folder is not its to answer for, whatever has become of it.
+    const isBystander = path !== change.path && kind !== "folder" && this.#outcome.leftAlone(version);
+    if (isBystander && !(now && this.#outcome.isCallsWork(path, now, change))) return false;
 
     if (content && "object" in content && !existsSync(this.#objects.pathOf(content.object))) {
       this.#staying.set(moveKey(version), "lost");

@@ -40,7 +40,7 @@ describe("under the presets", () => {
     await world.ambit(["trust", "--yes"]);
     const verdicts = [];
     for (const path of ["/tmp", "/tmp/", TMPDIR, `${TMPDIR}/a`]) {
-      const { stdout } = await world.ambit(["check", "--json", `rm -rf ${path}`], { env: { TMPDIR } });
+      const { stdout } = await world.ambit(["check", "--json", "shell", `rm -rf ${path}`], { env: { TMPDIR } });
       verdicts.push(JSON.parse(stdout).verdict === "allow");
     }
     expect(verdicts).toEqual([false, false, false, true]);
