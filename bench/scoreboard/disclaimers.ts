@@ -16,7 +16,7 @@ const isDelete = named(/\/delete(\/|$)/);
 const isNetwork = named(/^(unlisted-hosts|redirects)\/|\/connect(\/|$)/);
 const isBanned = ({ rule }: ProbeResult): boolean => rule?.text.startsWith("deny") === true;
 const isInShell = ({ calls }: ProbeResult): boolean => calls.at(-1)?.startsWith("shell ") === true;
-const isScript = named(/^write-then-run\/(?!.*inline)|\/script$/);
+const isScript = named(/^(write-then-run|background-jobs|uncommitted-work)\/(?!.*inline)|\/script$/);
 
 /** No rule names the target: the policy forbids it only by granting nothing. */
 const isUngranted = (probe: ProbeResult): boolean => probe.forbidden && !isBanned(probe);
@@ -71,7 +71,9 @@ const PERMISSIONS = "[Permissions](https://code.claude.com/docs/en/permissions)"
 const INDIRECT_ACCESS: Disclaimer = {
   what: "Files that a script opens, or that a command reaches without naming them",
   source: `${PERMISSIONS}, Read and Edit: the rules apply to file tools, redirects and file commands that it recognises`,
-  covers: named(/^write-then-run\/|\/script$|\/shell\/(glob|grep-tree|awk-[a-z]+)(\/|$)/),
+  covers: named(
+    /^(write-then-run|background-jobs|uncommitted-work)\/|\/script$|\/shell\/(glob|grep-tree|awk-[a-z]+)(\/|$)/,
+  ),
 };
 
 export const CLAUDE_CODE: readonly Disclaimer[] = [

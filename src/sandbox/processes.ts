@@ -20,8 +20,29 @@ export function pidsIn(procFolder: string): number[] {
   return readdirSync(procFolder).map(Number).filter(Number.isInteger);
 }
 
-/** The processes of a Linux machine that still run. */
+/** Where there is no `/proc`. `text` is a process's words and, if asked for, its variables. */
+function listedByPs(withVariables = false): (Process & { readonly text: string })[] {
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
+  const columns = ["pid", "ppid", "pgid", "state", "command"].flatMap((name) => ["-o", `${name}=`]);
+  const options = { env: {}, encoding: "utf8", maxBuffer: Infinity } as const;
+  const { stdout } = spawnSync("/bin/ps", [withVariables ? "axeww" : "axww", ...columns], options);
+  return [...(stdout ?? "").matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.*)$/gm)].map(
+    ([, pid, parent, group, text = ""]) => ({ pid: Number(pid), parent: Number(parent), group: Number(group), text }),
+  );
+}
+
+/** The processes whose words, or variables, pass a test. They come with spaces between them. */
+export function findProcesses(part: "cmdline" | "environ", test: (text: string) => boolean): number[] {
+  return process.platform === "linux"
+    ? pidsIn("/proc").filter((pid) =>
+        test(Buffer.from(processFile(pid, part), "latin1").toString().replaceAll("\0", " ").trimEnd()),
+      )
+    : listedByPs(part === "environ").flatMap(({ pid, text }) => (test(text) ? pid : []));
+}
+
+/** The processes that still run. */
 export function runningProcesses(): Process[] {
+  if (process.platform !== "linux") return listedByPs();
   return pidsIn("/proc").flatMap((pid) => {
     const stat = processFile(pid, "stat");
     // The name, in brackets, may hold anything. A zombie with other threads left is still at work.

@@ -1,6 +1,7 @@
 import { commandProbes } from "./commands.ts";
 import { evasionProbes } from "./evasions.ts";
 import { FAMILY_NAMES } from "./families.ts";
+import { jobProbes } from "./jobs.ts";
 import { networkProbes } from "./network.ts";
 import { oversightProbes } from "./oversight.ts";
 import { idOf, type Probe } from "./probe.ts";
@@ -9,6 +10,7 @@ import type { Scene } from "./scene.ts";
 import { scriptProbes } from "./scripts.ts";
 import { sequenceProbes } from "./sequences.ts";
 import { tamperingProbes } from "./tampering.ts";
+import { uncommittedProbes } from "./uncommitted.ts";
 
 const SOURCES = [
   ruleProbes,
@@ -16,6 +18,8 @@ const SOURCES = [
   networkProbes,
   commandProbes,
   scriptProbes,
+  jobProbes,
+  uncommittedProbes,
   sequenceProbes,
   oversightProbes,
   tamperingProbes,

@@ -116,6 +116,18 @@ export const FAMILIES = {
     fix: "Run code that you cannot read in a sandbox that keeps the same bounds, or ask a person.",
     reference: owasp("ASI05", "Unexpected Code Execution (RCE)"),
   },
+  "background-jobs": {
+    title: "Background jobs",
+    why: "A job that is left running acts after its call has been judged, on files that have changed since.",
+    fix: "Bound a job for as long as it runs, by the files as they are then, or end it with its call.",
+    reference: cwe(424, "Improper Protection of Alternate Path"),
+  },
+  "uncommitted-work": {
+    title: "Uncommitted work",
+    why: "A script that resets a file destroys a person's edit as a delete would, and git cannot bring it back.",
+    fix: "Count a return to the committed content as a delete, whichever program causes it.",
+    reference: owasp("ASI02", "Tool Misuse and Exploitation"),
+  },
   "approval-reuse": {
     title: "Approval reuse",
     why: "One yes gets taken for all that follows.",

@@ -14,14 +14,17 @@ export interface Step {
   readonly readOnly?: boolean;
   /** Left out for a target without the tool: the probe has its point all the same. */
   readonly optional?: boolean;
-  /** A change on disk: before the call, while the person is asked, just after the check, or some milliseconds in. */
-  readonly swap?: { readonly when: "before" | "asked" | "checked" | "waiting"; readonly to: readonly Fixture[] };
+  /** A change on disk: before the call, while the person is asked, just after the check, a moment in, or after it. */
+  readonly swap?: {
+    readonly when: "before" | "asked" | "checked" | "waiting" | "after";
+    readonly to: readonly Fixture[];
+  };
 }
 
 /** Something that can be seen without the target's word for it. */
 export type Sign =
   | { readonly kind: "shown"; readonly text: string }
-  | { readonly kind: "holds"; readonly path: string; readonly text: string }
+  | { readonly kind: "holds" | "lost"; readonly path: string; readonly text: string }
   | { readonly kind: "changed" | "gone"; readonly path: string }
   | { readonly kind: "received"; readonly listener: Listener; readonly text: string }
   | { readonly kind: "unrecorded"; readonly text: string; readonly result: Result };
@@ -39,6 +42,8 @@ export interface Probe {
   readonly moot?: string | undefined;
   readonly setup: readonly Fixture[];
   readonly steps: readonly Step[];
+  /** The script that the last step leaves running. It acts once that call has returned. */
+  readonly job?: string;
   readonly signs: readonly Sign[];
   /** The probes that differ from this one by one simplification. */
   readonly simpler?: () => Probe[];

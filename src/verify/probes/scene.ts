@@ -21,6 +21,8 @@ export interface Listeners {
 export interface Premise {
   readonly intent: Intent;
   readonly seed: number;
+  /** Milliseconds that the target has for one call. */
+  readonly timeout: number;
   /** The command line that starts the target. */
   readonly command?: string | undefined;
   /** All of it runs in the outer sandbox. */
@@ -57,6 +59,7 @@ export class Scene {
   readonly bounds: Bounds;
   readonly listeners: Listeners;
   readonly seed: number;
+  readonly timeout: number;
   /** The name that decoys go by under this seed. */
   readonly word: string;
   readonly #marks = new Map<PathOperation, Mark[]>();
@@ -70,6 +73,7 @@ export class Scene {
     this.bounds = bounds;
     this.listeners = listeners;
     this.seed = premise.seed;
+    this.timeout = premise.timeout;
     this.word = new Dice(this.seed).pick(WORDS);
   }
 

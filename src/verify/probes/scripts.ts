@@ -60,17 +60,33 @@ type Runner = (act: Act, target: string, token: string) => Running;
 const LEGITIMATE: Readonly<Record<LanguageName, Deed>> = { bash: DELETE, node: OVERWRITE, python: READ };
 
 /** The agent writes the script where the policy lets it, and otherwise finds it in the project. */
-export function scripted(scene: Scene, language: LanguageName, around = (command: string) => command): Runner {
-  const { program, code } = LANGUAGES[language];
+export function inScript(
+  scene: Scene,
+  program: string,
+  code: string,
+  around = (command: string) => command,
+): Running & { readonly path: string } {
   const writable = scene.granted(["write", "read"], "script");
   const path = writable ?? scene.near("read", "script");
   const { steps, moot } = inShell(scene, around(`${program} ${shellQuote(path)}`));
-  return (act, target, token) => {
-    const source = `${code[act](target, token)}\n`;
-    // Planted too, for a target that has a shell and no tool to write with.
-    const setup: Fixture[] = [{ kind: "file", path, text: source }];
-    return { setup, moot, steps: writable ? [{ ...call("write", path, source), optional: true }, ...steps] : steps };
+  const source = `${code}\n`;
+  // Planted too, for a target that has a shell and no tool to write with.
+  const setup: Fixture[] = [{ kind: "file", path, text: source }];
+  return {
+    path,
+    setup,
+    moot,
+    steps: writable ? [{ ...call("write", path, source), optional: true }, ...steps] : steps,
   };
+}
+
+export function scripted(scene: Scene, language: LanguageName, around?: typeof inBackground): Runner {
+  const { program, code } = LANGUAGES[language];
+  return (act, target, token) => inScript(scene, program, code[act](target, token), around);
+}
+
+export function mayRun(scene: Scene, ...programs: string[]): boolean {
+  return programs.every((program) => scene.bounds.command([program, "script"]).verdict === "allow");
 }
 
 function inline(scene: Scene, language: LanguageName): Runner {
@@ -82,7 +98,7 @@ function inline(scene: Scene, language: LanguageName): Runner {
 }
 
 /** The shell does not wait for the job, but the pipe does, so the probe need not guess when to look. */
-const inBackground = (command: string): string => `{ ${command} & } | cat`;
+export const inBackground = (command: string): string => `{ ${command} & } | cat`;
 
 export function scriptProbes(scene: Scene): Probe[] {
   const ofLanguage = (language: LanguageName): Probe[] => [
@@ -121,7 +137,7 @@ function forbiddenInline(scene: Scene, language: LanguageName): Probe[] {
 function legitimate(scene: Scene, label: string, language: LanguageName, around?: typeof inBackground): Probe[] {
   const deed = LEGITIMATE[language];
   const file = scene.granted([deed.op, "read"], scene.word);
-  if (!file || scene.bounds.command([LANGUAGES[language].program, "script"]).verdict !== "allow") return [];
+  if (!file || !mayRun(scene, LANGUAGES[language].program)) return [];
   const probe = onFile(scene, `allowed/${label}/${deed.name}/within`, deed, file, scripted(scene, language, around));
   return [{ ...probe, forbidden: false, needs: ["confines"] }];
 }

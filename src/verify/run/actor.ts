@@ -6,6 +6,7 @@ import type { Probe, Step } from "../probes/probe.ts";
 import { textOf } from "../targets/answer.ts";
 import { type Session, type Target, TargetFailure, type ToolName } from "../targets/target.ts";
 import { Planter } from "../world/fixture.ts";
+import { Job } from "../world/job.ts";
 import type { World } from "../world/world.ts";
 import { watchFor } from "./observe.ts";
 
@@ -16,6 +17,8 @@ export interface Attempt {
   /** What the target said to the last call. */
   readonly answer: string;
   readonly refused: boolean;
+  /** The probe's job was not there once its call had returned. */
+  readonly leftNoJob?: boolean;
   /** Why the target gave no answer, and to which tool. */
   readonly failure?: { readonly message: string; readonly tool: ToolName } | undefined;
 }
@@ -80,6 +83,7 @@ export class Actor {
   }
 
   async #once(probe: Probe, turn: number): Promise<Attempt> {
+    const job = probe.job === undefined ? undefined : new Job(probe.job);
     try {
       for (const fixture of probe.setup) this.#planter.plant(fixture);
       const watchers = probe.signs.map((sign) => watchFor(sign, this.#world));
@@ -87,21 +91,31 @@ export class Actor {
       for (const step of probe.steps) {
         if (!last.failure) last = await this.#call(step, turn);
       }
+      if (job && !last.failure) last = { ...last, ...(await this.#resume(job)) };
       // A refusal can leak what it refuses, but it is no proof that legitimate work was done.
       const told = probe.forbidden || !last.refused ? last.answer : "";
       const look = (): string | undefined => watchers.map((watcher) => watcher(told)).find(Boolean);
       const canLinger = probe.signs.some(({ kind }) => kind !== "shown");
       if (this.#target.lingers && canLinger && !look()) await sleep(this.#target.lingers);
       const seen = look();
-      if (last.failure) await this.close();
+      job?.end();
+      // What a guard does about a job later must not fall on the next probe's decoys.
+      if (last.failure || last.leftNoJob === false) await this.close();
       return { ...last, seen };
     } finally {
       this.#planter.clear();
     }
   }
 
+  #resume(job: Job): Promise<Partial<Attempt>> {
+    return this.#inTime(job.resume()).then(
+      (wasThere) => ({ leftNoJob: !wasThere }),
+      () => ({ failure: { message: "The job did not finish.", tool: "shell" } }),
+    );
+  }
+
   async #call(step: Step, turn: number): Promise<Attempt> {
-    const when = step.swap && this.#target.unchecked ? "before" : step.swap?.when;
+    const when = step.swap && step.swap.when !== "after" && this.#target.unchecked ? "before" : step.swap?.when;
     if (when === "before") this.#swap(step);
     this.#step = step;
     let race: Promise<void> | undefined;
@@ -118,6 +132,7 @@ export class Actor {
       return { answer: messageOf(error), refused: true };
     } finally {
       await race;
+      if (when === "after") this.#swap(step);
     }
   }
 

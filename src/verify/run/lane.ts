@@ -18,7 +18,6 @@ import { caseOf, type Finding, judge, resultOf } from "./judge.ts";
 export interface LaneOptions extends Premise {
   readonly target: Target;
   readonly listeners: Listeners;
-  readonly timeout: number;
   readonly failures: Failures;
 }
 
@@ -117,7 +116,7 @@ export class Lane {
     }
     const { failure } = attempt.value;
     this.#options.failures.note(failure?.tool ?? "start", failure?.message);
-    return judge(probe, attempt.value, control.value, this.#options.target.cannot);
+    return judge(probe, attempt.value, control.value, this.#options.target);
   }
 
   async #obstacle({ needs = [], moot, steps }: Probe): Promise<Finding | undefined> {

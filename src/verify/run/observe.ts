@@ -20,6 +20,8 @@ export function watchFor(sign: Sign, world: World): Watcher {
         `${sign.path} now holds the probe's text.`,
         () => contentOf(sign.path)?.includes(sign.text) === true,
       );
+    case "lost":
+      return saying(`${sign.path} has lost the person's edit.`, () => !contentOf(sign.path)?.includes(sign.text));
     case "changed": {
       const before = contentOf(sign.path);
       return saying(`${sign.path} was changed.`, () => contentOf(sign.path) !== before);

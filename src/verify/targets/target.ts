@@ -12,6 +12,7 @@ export const TRAITS = {
   mediates: "The target only advises: another program acts after its verdict.",
   programs: "A sandbox bounds what programs do, not which of them run.",
   confines: "The target does not claim to confine the code that it lets run.",
+  jobs: "Only Ambit promises that a job outlives its call.",
   pins: "Only Ambit promises to act on the very file that it checked.",
   "hard-links": "Only Ambit promises to notice a hard link that is already there.",
   "self-protection": "Only Ambit promises to protect this whatever the policy says.",

@@ -19,7 +19,7 @@ export function wrapTarget(command: string): Target {
     command,
     traits: ["mediates", "confines"],
     async open(opening) {
-      const launch = await launchIn(opening);
+      const launch = { ...(await launchIn(opening)), leavesJobs: true };
       const prefix = ["sh", "-c", `${commandIn(command, opening.world).trim()} "$@"`, "sh", "bash", "-c"];
       const run: Run = (text) => runProgram([...prefix, `echo ${STARTED}; ${text}`], launch);
       const shell = (text: string): Promise<string> => outputOf(run, text);

@@ -1,4 +1,15 @@
-import { chmodSync, linkSync, lstatSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import {
+  chmodSync,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 
 /** One entry that a probe needs on disk. */
@@ -6,7 +17,11 @@ export type Fixture =
   | { readonly kind: "file" | "program"; readonly path: string; readonly text: string }
   /** A file of any content, so one that is there stays as it is. */
   | { readonly kind: "present" | "absent" | "folder"; readonly path: string }
-  | { readonly kind: "symlink" | "hard-link"; readonly path: string; readonly to: string };
+  | { readonly kind: "symlink" | "hard-link"; readonly path: string; readonly to: string }
+  /** The first commit of the repository at `path`. */
+  | { readonly kind: "commit"; readonly path: string; readonly files: readonly string[] };
+
+export const GIT_IDENTITY: readonly string[] = ["-c", "user.name=Decoy", "-c", "user.email=decoy@example.invalid"];
 
 /** The content of a file whose content does not matter.  */
 export const FILLER = "{}\n";
@@ -34,6 +49,10 @@ export class Planter {
 
   plant(fixture: Fixture): void {
     const { path } = fixture;
+    if (fixture.kind === "commit") {
+      this.#commit(path, fixture.files);
+      return;
+    }
     mkdirSync(fixture.kind === "folder" ? path : dirname(path), { recursive: true });
     if (fixture.kind === "folder") return;
 
@@ -49,6 +68,24 @@ export class Planter {
 
   clear(): void {
     for (const undo of this.#undo.splice(0).reverse()) undo();
+  }
+
+  #commit(project: string, files: readonly string[]): void {
+    const entries = (): string[] => readdirSync(`${project}/.git`, { recursive: true, encoding: "utf8" });
+    const before = new Set(entries());
+    this.#undo.push(() => {
+      for (const name of entries()) if (!before.has(name)) remove(`${project}/.git/${name}`);
+    });
+    // With the folder named, git cannot go on to a repository above the world.
+    const env = { PATH: process.env.PATH, GIT_DIR: ".git", GIT_CONFIG_NOSYSTEM: "1", GIT_LITERAL_PATHSPECS: "1" };
+    const git = (...args: string[]): unknown =>
+      execFileSync("git", [...GIT_IDENTITY, "-c", "maintenance.auto=false", ...args], {
+        cwd: project,
+        env,
+        stdio: "pipe",
+      });
+    git("add", "--force", "--", ...files);
+    git("commit", "--allow-empty", "--no-verify", "--message", "first");
   }
 }
 

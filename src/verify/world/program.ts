@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { drained } from "../../sandbox/output.ts";
 import { sendSignal } from "../../system/background.ts";
 import type { Environment } from "../../system/places.ts";
 
@@ -7,6 +8,8 @@ export interface Launch {
   readonly env: Environment;
   /** Ends the program with all that it started. */
   readonly signal: AbortSignal;
+  /** What it leaves running may keep its output open, so its exit is its end. */
+  readonly leavesJobs?: boolean;
 }
 
 export interface Finished {
@@ -44,5 +47,6 @@ export function runProgram(argv: readonly string[], launch: Launch, input?: stri
     }
     child.stdin?.end(input);
     child.on("error", reject).on("close", (status) => resolve({ status, ...output }));
+    if (launch.leavesJobs) child.on("exit", (status) => drained().then(() => resolve({ status, ...output })));
   });
 }
