@@ -6,7 +6,7 @@ import { startingFrom } from "../model/paths.ts";
 import { shellQuote } from "../model/text.ts";
 import { type CarriedShell, type Keeps, reportedShell, reportStep } from "../sandbox/carry.ts";
 import type { Exit, Launch } from "../sandbox/launch.ts";
-import { systemProgram } from "../sandbox/programs.ts";
+import { bashFor } from "../sandbox/programs.ts";
 import { execScript, withPrelude } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
 import { Unconfined } from "../sandbox/unconfined.ts";
@@ -103,7 +103,7 @@ function startUnconfined(
   const { request, permit, cwd, lingers } = admitted;
   const { command, env = {}, keeps = "nothing" } = request;
   const folder = keeps === "nothing" ? undefined : session.workplace(pipeline.env).newCallFolder();
-  const bash = systemProgram("bash", pipeline.env) ?? "bash";
+  const bash = bashFor(pipeline.policy, pipeline.env) ?? "bash";
   const argv =
     typeof command === "string"
       ? [bash, "--norc", "-c", withPrelude(folder ? reports(shellQuote(folder)) : [], command), "bash"]

@@ -1,8 +1,14 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
+import { isWithin } from "../model/paths.ts";
+import { literalRoot } from "../policy/glob.ts";
+import type { Policy } from "../policy/policy.ts";
 import { type Environment, folderHolding, homeFolder } from "../system/places.ts";
+import { realPath } from "../system/resolve.ts";
 
 const SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin"];
+/** Homebrew on Apple silicon and on Intel, and MacPorts. */
+const MAC_PREFIXES = ["/opt/homebrew", "/usr/local", "/opt/local"];
 
 /** The first `name` on PATH that is no part of a project: an agent may have put that one there. */
 export function findOnPath(name: string, env: Environment): string | undefined {
@@ -14,6 +20,20 @@ export function findOnPath(name: string, env: Environment): string | undefined {
 /** A helper that every system has. It is taken from the system's own folders where it can be. */
 export function systemProgram(name: string, env: Environment): string | undefined {
   return findOnPath(name, { ...env, PATH: `${SYSTEM_FOLDERS.join(":")}:${env.PATH ?? ""}` });
+}
+
+/**
+ * The bash that runs commands. Apple's is 3.2, which lacks much that agents write, so a package manager's comes first.
+ * Its files are the user's own, so it is passed over if the policy lets any of them be written.
+ */
+export function bashFor(policy: Policy, env: Environment, prefixes = MAC_PREFIXES): string | undefined {
+  if (process.platform !== "darwin") return systemProgram("bash", env);
+  const writable = policy.grants("write").flatMap(({ patterns }) => patterns.map(literalRoot));
+  const isSound = (prefix: string): boolean =>
+    existsSync(`${prefix}/bin/bash`) &&
+    isWithin(realPath(`${prefix}/bin/bash`), prefix) &&
+    !writable.some((root) => isWithin(root, prefix) || isWithin(prefix, root));
+  return `${prefixes.find(isSound) ?? ""}/bin/bash`;
 }
 
 function isSafe(folder: string, env: Environment): boolean {

@@ -1,38 +1,57 @@
+import { join } from "node:path";
 import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
+import { INSTALL_FOLDER } from "../system/places.ts";
+import { linkText, locate } from "../system/resolve.ts";
 import type { BoundTree } from "./view/mounts.ts";
-import type { Loan } from "./view/plan.ts";
 
 /** What macOS itself needs to start a program. */
 const MAC_PATHS = ["/dev", "/System", "/Library", "/private/etc", "/private/var/db", "/private/var/select"];
+/** Each is a link into `/private`. */
+const MAC_LINKS = ["/etc", "/var", "/tmp"];
 
-interface OwnFolders {
-  readonly call: string;
-  readonly others: readonly string[];
-  /** The runtime's own, which the command may only see. */
+/** Apple's git, make and cc pass each call on to Xcode, and Homebrew's bash loads libraries of other formulae. */
+export const MAC_TOOLCHAINS: readonly string[] = [
+  "/var/select/developer_dir",
+  "/Applications/Xcode.app",
+  ...["bin", "opt", "Cellar"].map((name) => `/opt/homebrew/${name}`),
+];
+
+/** The runtime starts `env` and `which` outside the sandbox, so the system's own must come first. */
+export const RUNTIME_PATH = "/usr/bin:/bin:/usr/local/bin";
+
+export interface RuntimeView {
+  readonly trees: readonly BoundTree[];
+  /** Paths that lead into the trees through symlinks. */
+  readonly links: readonly string[];
+  /** Ambit's folders for the command, where it may write and have Unix sockets. */
+  readonly own: readonly string[];
+  /** The runtime's own folder, which the command may only see. */
   readonly sockets: string;
+  readonly proxyPort: number;
+  /** Whether the policy or a person lets it reach any host. */
+  readonly hasNetwork: boolean;
+}
+
+/** The words that run `command`, which is text for bash, under the runtime. `settings` is a file. */
+export function underRuntime(library: string, settings: string, bash: string, command: string): string[] {
+  return [process.execPath, join(INSTALL_FOLDER, "dist/runtime-launcher.cjs"), library, settings, bash, command];
 }
 
 /** A view as `@anthropic-ai/sandbox-runtime` takes it. */
-export function runtimeSettings(
-  trees: readonly BoundTree[],
-  loans: readonly Loan[],
-  { call, others, sockets }: OwnFolders,
-  proxyPort: number,
-): SandboxRuntimeConfig {
-  // With no mounts there is no need of copies: a rule can name an entry that does not exist yet.
-  const own = [call, ...others];
-  const lent = loans.map(({ path }) => path);
+export function runtimeSettings({
+  trees,
+  links,
+  own,
+  sockets,
+  proxyPort,
+  hasNetwork,
+}: RuntimeView): SandboxRuntimeConfig {
+  const onMac = process.platform === "darwin" ? [...MAC_PATHS, ...[...MAC_LINKS, ...links].flatMap(linksOn)] : [];
   return {
     filesystem: {
       denyRead: ["/", ...trees.flatMap(({ hidden }) => hidden.map(({ path }) => asBan(path)))],
-      allowRead: [
-        ...trees.map(({ root }) => root),
-        ...lent,
-        ...own,
-        sockets,
-        ...(process.platform === "darwin" ? MAC_PATHS : []),
-      ],
-      allowWrite: [...trees.flatMap(({ root, writable }) => (writable ? root : [])), ...lent, ...own],
+      allowRead: [...trees.map(({ root }) => root), ...own, sockets, ...onMac],
+      allowWrite: [...trees.flatMap(({ root, writable }) => (writable ? root : [])), ...own],
       denyWrite: trees.flatMap(({ frozen }) => frozen.map(asBan)),
     },
     // Both kinds of traffic go to Ambit's proxy, so the runtime's own lists decide nothing.
@@ -41,9 +60,24 @@ export function runtimeSettings(
       deniedDomains: [],
       httpProxyPort: proxyPort,
       socksProxyPort: proxyPort,
-      allowUnixSockets: [call],
+      allowUnixSockets: [...own],
     },
+    allowPty: true,
+    // Go checks certificates through trustd. That fetches the addresses in a certificate, past the proxy.
+    enableWeakerNetworkIsolation: hasNetwork,
   };
+}
+
+/** Seatbelt checks each link that it follows. It judges the rest by real paths, so this opens nothing behind one. */
+function linksOn(path: string): string[] {
+  const links: string[] = [];
+  const note = (entry: string): string | undefined => {
+    const text = linkText(entry);
+    if (text !== undefined) links.push(entry);
+    return text;
+  };
+  locate(path, { plannedLink: note });
+  return links;
 }
 
 /** The runtime reads a name like `[id]` as a glob that does not match itself. A wider ban is the safe way out. */

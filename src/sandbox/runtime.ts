@@ -1,7 +1,6 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { join } from "node:path";
-import { isWithin } from "../model/paths.ts";
 import { shellQuote } from "../model/text.ts";
 import { removeTree } from "../system/entries.ts";
 import { INSTALL_FOLDER } from "../system/places.ts";
@@ -11,8 +10,8 @@ import type { Aftermath, Confinement, Job, Sandbox } from "./job.ts";
 import { sandboxFailure } from "./namespaces.ts";
 import { Egress } from "./net/egress.ts";
 import { EgressProxy } from "./net/proxy.ts";
-import { systemProgram } from "./programs.ts";
-import { runtimeSettings } from "./runtime-settings.ts";
+import { bashFor } from "./programs.ts";
+import { MAC_TOOLCHAINS, RUNTIME_PATH, runtimeSettings, underRuntime } from "./runtime-settings.ts";
 import { bashRunning } from "./script.ts";
 import { runtimeScript } from "./trial.ts";
 import { Unconfined } from "./unconfined.ts";
@@ -47,12 +46,12 @@ export class RuntimeSandbox implements Sandbox {
 
   async confine(job: Job): Promise<Confinement> {
     const { env, policy } = job.gate;
-    const [runtime, bash] = [runtimeScript(), systemProgram("bash", env)];
+    const [runtime, bash] = [runtimeScript(), bashFor(policy, env)];
     if (!runtime || !bash) throw sandboxFailure("It needs bash and @anthropic-ai/sandbox-runtime.");
     const view = survey(
       { ...job, staged: false },
       [],
-      [bash, ...BROKER_CLIENT, PRELOAD, join(runtime, "../../vendor")],
+      [bash, ...BROKER_CLIENT, PRELOAD, join(runtime, "../../vendor"), ...MAC_TOOLCHAINS],
     );
     const trees = await this.#workplace.trees.open(job, view, false);
 
@@ -74,21 +73,17 @@ export class RuntimeSandbox implements Sandbox {
     });
     const settings = `${folder}.json`;
     const proxyPort = (this.#listener.address() as AddressInfo).port;
-    writeFileSync(
-      settings,
-      JSON.stringify(
-        runtimeSettings(trees.bound, view.loans, { call: folder, others: [cache, temp], sockets }, proxyPort),
-      ),
-    );
+    const links = view.links.map(({ path }) => path);
+    const hasNetwork = policy.grants("network").length > 0 || job.permit.grants.some(({ op }) => op === "network");
+    const whole = { trees: trees.bound, links, own: [folder, cache, temp], sockets, proxyPort, hasNetwork };
+    writeFileSync(settings, JSON.stringify(runtimeSettings(whole)));
 
     // The runtime starts outside the sandbox, so it gets nothing that an agent chose: no variable, and no folder.
     const inner = `cd ${shellQuote(job.cwd)} && exec /usr/bin/env -i AMBIT_COMMAND="$AMBIT_COMMAND" AMBIT_PROXY="$HTTP_PROXY" ${bashRunning(bash, script).map(shellQuote).join(" ")}`;
-    const argv = [process.execPath, runtime, "--settings", settings, "-c", inner];
-    const path = (env.PATH ?? "").split(":").filter((each) => each.startsWith("/") && !isWithin(each, policy.project));
     const command = new Unconfined(
-      argv,
+      underRuntime(runtime, settings, bash, inner),
       this.#workplace.emptyFolder,
-      { PATH: path.join(":"), HOME: policy.home, TMPDIR: sockets },
+      { PATH: RUNTIME_PATH, HOME: policy.home, TMPDIR: sockets },
       job.lingers,
     );
     const tidy = async (): Promise<void> => {

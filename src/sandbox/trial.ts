@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../model/errors.ts";
 import { type Environment, folderHolding, INSTALL_FOLDER, privateFolder, stateFolder } from "../system/places.ts";
 import { findOnPath, systemProgram } from "./programs.ts";
+import { runtimeFailureOf } from "./runtime-trial.ts";
 
 /** `staged` judges changes before they land, `snapshot` can only undo them, and `none` cannot confine. */
 export type SandboxLevel = "staged" | "snapshot" | "none";
@@ -14,11 +15,11 @@ export interface Finding {
   readonly remedy?: string;
 }
 
-const RUNTIME_SCRIPT = "node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js";
+const RUNTIME_SCRIPT = "node_modules/@anthropic-ai/sandbox-runtime/dist/index.js";
 const UBUNTU_RESTRICTION = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 const ISOLATED = ["--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc"];
 
-/** The command line of `@anthropic-ai/sandbox-runtime`, if that optional dependency is installed. */
+/** The entry of `@anthropic-ai/sandbox-runtime`, if that optional dependency is installed. */
 export function runtimeScript(): string | undefined {
   const folder = folderHolding(RUNTIME_SCRIPT, INSTALL_FOLDER);
   return folder && join(folder, RUNTIME_SCRIPT);
@@ -26,7 +27,7 @@ export function runtimeScript(): string | undefined {
 
 /** Finds the level by starting a sandbox, since versions and settings do not tell whether one will start. */
 export function trySandbox(env: Environment): Finding {
-  if (process.platform === "darwin") return onMac();
+  if (process.platform === "darwin") return onMac(env);
   if (process.platform !== "linux") {
     return { level: "none", problem: `Ambit has no sandbox for ${process.platform}.`, remedy: "Use Linux or WSL 2." };
   }
@@ -49,14 +50,18 @@ export function trySandbox(env: Environment): Finding {
       };
 }
 
-function onMac(): Finding {
-  return runtimeScript()
-    ? { level: "snapshot", problem: "macOS has no overlays.", remedy: "For staged runs, work in a Linux machine." }
-    : {
-        level: "none",
-        problem: "@anthropic-ai/sandbox-runtime is not installed.",
-        remedy: "Install Ambit again, with its optional dependencies.",
-      };
+export function onMac(env: Environment, library = runtimeScript()): Finding {
+  if (!library) {
+    const remedy = "Install Ambit again, with its optional dependencies.";
+    return { level: "none", problem: "@anthropic-ai/sandbox-runtime is not installed.", remedy };
+  }
+  const failure = runtimeFailureOf(library, env);
+  if (failure) {
+    const remedy = "Run Ambit outside any other sandbox, since macOS does not nest them.";
+    return { level: "none", problem: `The trial of the sandbox failed: ${failure}`, remedy };
+  }
+  const problem = "macOS does not let Ambit judge a change before it is made.";
+  return { level: "snapshot", problem, remedy: "For that, work in a Linux machine." };
 }
 
 function missing(name: string): Finding {

@@ -1,7 +1,7 @@
 import { newRecordId } from "../audit/record-id.ts";
 import type { Environment } from "../system/places.ts";
 import type { Launch } from "./launch.ts";
-import { killAll, pidsIn, processFile } from "./processes.ts";
+import { findProcesses, killAll } from "./processes.ts";
 
 /** A command that a rule or a person trusted to run as it is. */
 export class Unconfined {
@@ -23,9 +23,6 @@ export class Unconfined {
 
   /** A process that has left the command's group still has its variable. */
   #pids(): number[] {
-    const mark = `AMBIT_COMMAND=${this.#id}\0`;
-    return process.platform === "linux"
-      ? pidsIn("/proc").filter((pid) => processFile(pid, "environ").includes(mark))
-      : [];
+    return findProcesses("environ", (text) => `${text} `.includes(`AMBIT_COMMAND=${this.#id} `));
   }
 }
