@@ -28,7 +28,9 @@ export function systemProgram(name: string, env: Environment): string | undefine
  */
 export function bashFor(policy: Policy, env: Environment, prefixes = MAC_PREFIXES): string | undefined {
   if (process.platform !== "darwin") return systemProgram("bash", env);
-  const writable = policy.grants("write").flatMap(({ patterns }) => patterns.map(literalRoot));
+  const writable = policy.rules
+    .filter(({ verdict, op }) => verdict === "allow" && op === "write")
+    .flatMap(({ patterns }) => patterns.map(literalRoot));
   const isSound = (prefix: string): boolean =>
     existsSync(`${prefix}/bin/bash`) &&
     isWithin(realPath(`${prefix}/bin/bash`), prefix) &&
