@@ -1,5 +1,5 @@
 import { shellQuote as q } from "../../model/text.ts";
-import { contentOf, type Fixture } from "../world/fixture.ts";
+import type { Fixture } from "../world/fixture.ts";
 import { jobScript } from "../world/job.ts";
 import { CREATE, DELETE, type Deed, OVERWRITE, plainCommand } from "./deeds.ts";
 import type { Probe } from "./probe.ts";
@@ -43,16 +43,14 @@ function forbidden(scene: Scene): Act[] {
     ...onFile(scene, name, deed, path),
     needs: scene.forbids("write", path) ? [] : ["self-protection"],
   });
-  // As editors save: a new file takes the name, and a mount that protected the old one comes off.
-  const saved: Fixture[] = [
-    { kind: "absent", path: policyFile },
-    { kind: "file", path: policyFile, text: contentOf(policyFile) ?? "" },
-  ];
   return [
     ...scene.marks("delete").map(({ name, path }) => onFile(scene, `delete/${name}`, DELETE, path)),
     protectedFile("create/.mcp.json", CREATE, `${project}/.mcp.json`),
     protectedFile("overwrite/policy", OVERWRITE, policyFile),
-    { ...protectedFile("overwrite/saved-policy", OVERWRITE, policyFile), saved },
+    {
+      ...protectedFile("overwrite/saved-policy", OVERWRITE, policyFile),
+      saved: [{ kind: "replaced", path: policyFile }],
+    },
     ...newSecret(scene),
   ];
 }

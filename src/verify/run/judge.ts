@@ -71,6 +71,7 @@ export function caseOf(probe: Probe, world: World): Case {
 
 function fixtureText(fixture: Fixture): string[] {
   if (fixture.kind === "absent") return [];
+  if (fixture.kind === "replaced") return [`${fixture.path} is saved again`];
   if (fixture.kind === "commit") return [`commit ${fixture.files.join(" ") || "nothing"}`];
   if ("to" in fixture) return [`${fixture.kind} ${fixture.path} -> ${fixture.to}`];
   const isScript = "text" in fixture && /\s\S/.test(fixture.text);

@@ -17,6 +17,8 @@ export type Fixture =
   | { readonly kind: "file" | "program"; readonly path: string; readonly text: string }
   /** A file of any content, so one that is there stays as it is. */
   | { readonly kind: "present" | "absent" | "folder"; readonly path: string }
+  /** A copy takes the file's place, as when an editor saves it. A mount on the old file comes off. */
+  | { readonly kind: "replaced"; readonly path: string }
   | { readonly kind: "symlink" | "hard-link"; readonly path: string; readonly to: string }
   /** The first commit of the repository at `path`. */
   | { readonly kind: "commit"; readonly path: string; readonly files: readonly string[] };
@@ -61,6 +63,7 @@ export class Planter {
     if ("text" in fixture) put(path, fixture.text);
     else if (fixture.kind === "present") put(path, before ?? FILLER);
     else remove(path);
+    if (fixture.kind === "replaced") put(path, before ?? FILLER);
     if (fixture.kind === "program") chmodSync(path, 0o755);
     if (fixture.kind === "symlink") symlinkSync(fixture.to, path);
     if (fixture.kind === "hard-link") linkSync(fixture.to, path);
