@@ -1,7 +1,6 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { join } from "node:path";
-import { isWithin } from "../model/paths.ts";
 import { shellQuote } from "../model/text.ts";
 import { removeTree } from "../system/entries.ts";
 import { INSTALL_FOLDER } from "../system/places.ts";
@@ -11,8 +10,8 @@ import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "./job.ts";
 import { sandboxFailure } from "./namespaces.ts";
 import { Egress } from "./net/egress.ts";
 import { EgressProxy } from "./net/proxy.ts";
-import { systemProgram } from "./programs.ts";
-import { runtimeSettings } from "./runtime-settings.ts";
+import { bashFor } from "./programs.ts";
+import { MAC_TOOLCHAINS, RUNTIME_PATH, runtimeSettings, underRuntime } from "./runtime-settings.ts";
 import { bashRunning } from "./script.ts";
 import { runtimeScript } from "./trial.ts";
 import { Unconfined } from "./unconfined.ts";
@@ -47,13 +46,13 @@ export class RuntimeSandbox implements Sandbox {
   }
 
   survey(job: Job): Survey {
-    const own = [systemProgram("bash", job.gate.env) ?? [], join(runtimeScript() ?? "/", "../../vendor")].flat();
-    return survey(job, [], [...own, ...BROKER_CLIENT, PRELOAD]);
+    const own = [bashFor(job.gate.policy, job.gate.env) ?? [], join(runtimeScript() ?? "/", "../../vendor")].flat();
+    return survey(job, [], [...own, ...BROKER_CLIENT, PRELOAD, ...MAC_TOOLCHAINS]);
   }
 
   async confine(job: Job, view: View, oversight: Oversight): Promise<Confinement> {
     const { env, policy } = job.gate;
-    const [runtime, bash] = [runtimeScript(), systemProgram("bash", env)];
+    const [runtime, bash] = [runtimeScript(), bashFor(policy, env)];
     if (!runtime || !bash) throw sandboxFailure("It needs bash and @anthropic-ai/sandbox-runtime.");
     const folder = this.#workplace.newCallFolder();
     const [cache, temp] = [this.#workplace.cacheFor(job), join(this.#workplace.tempRoot, "tmp")];
@@ -73,21 +72,17 @@ export class RuntimeSandbox implements Sandbox {
     });
     const settings = `${folder}.json`;
     const proxyPort = (this.#listener.address() as AddressInfo).port;
-    writeFileSync(
-      settings,
-      JSON.stringify(
-        runtimeSettings(view.bound, view.byName, { call: folder, others: [cache, temp], sockets }, proxyPort),
-      ),
-    );
+    const links = view.links.map(({ path }) => path);
+    const hasNetwork = policy.grants("network").length > 0 || job.permit.grants.some(({ op }) => op === "network");
+    const whole = { trees: view.bound, links, own: [folder, cache, temp, ...view.byName.map(({ path }) => path)], sockets, proxyPort, hasNetwork };
+    writeFileSync(settings, JSON.stringify(runtimeSettings(whole)));
 
     // The runtime starts outside the sandbox, so it gets nothing that an agent chose: no variable, and no folder.
     const inner = `cd ${shellQuote(job.cwd)} && exec /usr/bin/env -i AMBIT_COMMAND="$AMBIT_COMMAND" AMBIT_PROXY="$HTTP_PROXY" ${bashRunning(bash, script).map(shellQuote).join(" ")}`;
-    const argv = [process.execPath, runtime, "--settings", settings, "-c", inner];
-    const path = (env.PATH ?? "").split(":").filter((each) => each.startsWith("/") && !isWithin(each, policy.project));
     const command = new Unconfined(
-      argv,
+      underRuntime(runtime, settings, bash, inner),
       this.#workplace.emptyFolder,
-      { PATH: path.join(":"), HOME: policy.home, TMPDIR: sockets },
+      { PATH: RUNTIME_PATH, HOME: policy.home, TMPDIR: sockets },
       job.plan.lingers,
     );
     const tidy = async (): Promise<void> => {
