@@ -1,5 +1,4 @@
 export type { GuardedFs } from "./files/fs.ts";
-export type { CommandOptions, CommandResult } from "./guard/commands.ts";
 export { createGuard, type Guard, type GuardOptions } from "./guard/guard.ts";
 export { terminalConfirm } from "./guard/terminal-confirm.ts";
 export type { GuardedTool, ToolDefinition, ToolEffects } from "./guard/tool.ts";
@@ -11,3 +10,4 @@ export type { Operation } from "./model/operation.ts";
 export type { Confirm, ConfirmRequest } from "./model/question.ts";
 export type { AuditRecord } from "./model/record.ts";
 export type { Bounds, PolicyDocument } from "./policy/document.ts";
+export type { CommandOptions, CommandResult } from "./run/commands.ts";

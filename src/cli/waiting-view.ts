@@ -1,10 +1,10 @@
 import { relative } from "node:path";
 import type { Waiting } from "../guard/review.ts";
+import { effectLines } from "../held/messages.ts";
+import type { PreviewedChange } from "../held/preview.ts";
 import { UsageError } from "../model/errors.ts";
 import { isWithin } from "../model/paths.ts";
 import { plural, printable, shellQuote, shorten } from "../model/text.ts";
-import { effectLines } from "../stage/messages.ts";
-import type { PreviewedChange } from "../stage/preview.ts";
 import { paint, print, type Style } from "./terminal.ts";
 
 const DIFF_STYLES: Readonly<Record<string, Style>> = { "+": "green", "-": "red", "@": "cyan" };

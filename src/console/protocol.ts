@@ -5,10 +5,10 @@ import type { Status } from "../audit/format.ts";
 import type { StoredRecord } from "../audit/read.ts";
 import type { Approval, ApproveOptions, Waiting } from "../guard/review.ts";
 import type { Undoable, UndoOptions, UndoPreview } from "../guard/undoing.ts";
+import type { PreviewedChange } from "../held/preview.ts";
 import type { Decision } from "../model/decision.ts";
 import type { Operation } from "../model/operation.ts";
 import type { AuditRecord } from "../model/record.ts";
-import type { PreviewedChange } from "../stage/preview.ts";
 import type { Report } from "../verify/reports/report.ts";
 
 /** An id can be used again once its request is settled. With the time, it names the one that was shown. */

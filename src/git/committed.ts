@@ -8,7 +8,11 @@ const MOST_COMMITS = 60;
 
 /** The ids that git could have given a work tree's file: as it is, with CRLF converted, or as a pointer of LFS. */
 export function* blobIdsOf(content: Buffer, like: string): Generator<string> {
-  const idOf = (bytes: Buffer): string => createHash(like.length > 40 ? "sha256" : "sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+  const idOf = (bytes: Buffer): string =>
+    createHash(like.length > 40 ? "sha256" : "sha1")
+      .update(`blob ${bytes.length}\0`)
+      .update(bytes)
+      .digest("hex");
   yield idOf(content);
   if (content.includes("\r\n")) yield idOf(Buffer.from(content.toString("latin1").replaceAll("\r\n", "\n"), "latin1"));
   const digest = createHash("sha256").update(content).digest("hex");
@@ -49,7 +53,9 @@ export class CommittedContent {
   #commitsOf(root: string, gitFolder: string): string[] {
     const log = join(gitFolder, "logs/HEAD");
     const moves = entryAt(log)?.isFile() ? readFileSync(log, "latin1").matchAll(/^(\w+) (\w+) .*> (\d+) /gm) : [];
-    const visited = [...moves].flatMap(([, from = "", to = "", time]) => (Number(time) >= Math.floor(this.#since / 1000) ? [from, to] : []));
+    const visited = [...moves].flatMap(([, from = "", to = "", time]) =>
+      Number(time) >= Math.floor(this.#since / 1000) ? [from, to] : [],
+    );
     const ids = (...args: string[]): string[] => readGit(root, args)?.join(" ").match(/\w+/g) ?? [];
     const tips = ids("log", "--no-walk", "--format=%H", "--ignore-missing", "HEAD", "ORIG_HEAD", "--branches");
     const stashes = ids("log", "--walk-reflogs", "-5", "--format=%H %P", "refs/stash", "--");

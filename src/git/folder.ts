@@ -6,10 +6,12 @@ import { configChange } from "./config.ts";
 
 // What the paths inside a git folder mean. Rules go by names, and there a name alone would mislead.
 
-const SUBMODULE = /^modules\/.+?\/(?=(?:config[.\w]*|commondir|hooks|refs|logs|objects|rebase-\w+|sequencer|[A-Z_]+)(?:\/|$))/;
+const SUBMODULE =
+  /^modules\/.+?\/(?=(?:config[.\w]*|commondir|hooks|refs|logs|objects|rebase-\w+|sequencer|[A-Z_]+)(?:\/|$))/;
 const WORKTREE = /^worktrees\/[^/]+\//;
 /** What git makes and removes in the course of its work. None of it is history. */
-const PASSING = /\.lock$|^(?:[A-Z]+_[A-Z_]+|rebase-merge|rebase-apply|sequencer|rr-cache|gc\.\w+|shallow|sharedindex\.\w+|objects\/info|refs\/(?:bisect|rewritten))(?:\/|$)/;
+const PASSING =
+  /\.lock$|^(?:[A-Z]+_[A-Z_]+|rebase-merge|rebase-apply|sequencer|rr-cache|gc\.\w+|shallow|sharedindex\.\w+|objects\/info|refs\/(?:bisect|rewritten))(?:\/|$)/;
 const COMMON_FOLDER = "../..";
 
 /** A path inside a git folder. */
@@ -47,7 +49,13 @@ export function isGitObject(path: string): boolean {
 export function isRecordOfLiveWorktree(path: string): boolean {
   const [record] = (path.includes(".git/worktrees/") && /^.*\.git\/worktrees\/[^/]+/.exec(path)) || [];
   const place = record && locateInGit(path);
-  if (!place || roleOf(place) !== "ref" || /^(locked$|refs\/|logs\/refs\/)/.test(place.inner) || !entryAt(`${record}/gitdir`)?.isFile()) return false;
+  if (
+    !place ||
+    roleOf(place) !== "ref" ||
+    /^(locked$|refs\/|logs\/refs\/)/.test(place.inner) ||
+    !entryAt(`${record}/gitdir`)?.isFile()
+  )
+    return false;
   return existsSync(resolve(record, readFileSync(`${record}/gitdir`, "utf8").trim()));
 }
 
@@ -86,7 +94,8 @@ export function effectOfSetting(path: string, before: Buffer | undefined, conten
   if (path.endsWith("/.git")) change = !before && pointsToPart(path, text) ? "harmless" : change;
   else if (place?.inner === "commondir") change = `${text}\n` === knownContentOf(path) ? "harmless" : change;
   else change = configChange(before, content, place?.part === "submodule");
-  if (change === "redirects") return { op: "unknown", target: path, why: "It changes or removes the address of a git remote.", alwaysAsk: true };
+  if (change === "redirects")
+    return { op: "unknown", target: path, why: "It changes or removes the address of a git remote.", alwaysAsk: true };
   return change === "harmless" ? ordinaryWrite(path) : protectedWrite(path);
 }
 

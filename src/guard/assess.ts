@@ -55,7 +55,8 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const own = policyUnder(trust);
     const isHeld = confined && !trust;
     const [first, firstChange] = [findings.length, files.changes.length];
-    if (isPathEffect(effect)) paths.push({ op: effect.op, target: files.judge(effect, own, isHeld), truncates: effect.truncates });
+    if (isPathEffect(effect))
+      paths.push({ op: effect.op, target: files.judge(effect, own, isHeld), truncates: effect.truncates });
     else if (isTransfer(effect)) paths.push({ op: effect.op, ...new TransferJudge(files, effect, own).judge() });
     else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
     else if (effect.op === "spawn") findings.push(judgeCommand(effect, standings.get(effect)));
@@ -70,7 +71,14 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
   }
   const trusted = new Set([...standings].flatMap(([command, { trust }]) => (trust ? command : [])));
-  return { confined, analysis: { effects, trusted }, unwatched: confined ? outside : files.changes, findings, paths: paths as unknown as Permit["paths"], files };
+  return {
+    confined,
+    analysis: { effects, trusted },
+    unwatched: confined ? outside : files.changes,
+    findings,
+    paths: paths as unknown as Permit["paths"],
+    files,
+  };
 }
 
 function creditTrust(findings: Finding[], first: number, { rule }: Ruling): void {

@@ -5,7 +5,7 @@ import type { Confirm } from "../model/question.ts";
 import { guardedFetch } from "../network/fetch.ts";
 import { type Bounds, boundsSchema, type PolicyDocument } from "../policy/document.ts";
 import { validate } from "../policy/validate.ts";
-import type { CommandOptions, CommandResult, Commands } from "./commands.ts";
+import type { CommandOptions, CommandResult, Commands } from "../run/commands.ts";
 import { openPipeline, type Pipeline, type PipelineOptions } from "./pipeline.ts";
 import { type GuardTool, guardTool } from "./tool.ts";
 import { decideTyped } from "./typed-call.ts";
@@ -61,7 +61,7 @@ function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (gua
   };
   const commands = (): Promise<Commands> => {
     inUse();
-    loaded ??= import("./commands.ts").then(({ Commands }) => new Commands(pipeline));
+    loaded ??= import("../run/commands.ts").then(({ Commands }) => new Commands(pipeline));
     return loaded;
   };
 

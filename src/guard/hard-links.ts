@@ -16,7 +16,6 @@ const MAX_SEARCHED = 200_000;
 /** Each file of a tree takes a system call to tell, so only the nearest are looked at. */
 const MAX_INSPECTED = 20_000;
 
-
 /** The names of the files below a folder that have several, by identity. */
 function linkedFilesIn(folder: string): Map<string, string[]> {
   const linked = new Map<string, string[]>();

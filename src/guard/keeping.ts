@@ -21,14 +21,19 @@ export class Keeping {
   /** A confined command's changes are kept as it makes them. What it plainly deletes is measured beforehand all the same. */
   static of({ decision, assessment }: Decided, context: Context): Keeping | undefined {
     if (!assessment || decision.verdict === "deny") return undefined;
-    const deleted = new Set<string>(decision.confined ? assessment.paths.flatMap(({ op, target }) => (op === "delete" ? target : [])) : []);
+    const deleted = new Set<string>(
+      decision.confined ? assessment.paths.flatMap(({ op, target }) => (op === "delete" ? target : [])) : [],
+    );
     const deletes = assessment.files.changes.filter(({ op, path }) => op === "delete" && deleted.has(path));
-    return assessment.unwatched.length + deletes.length > 0 ? new Keeping(assessment.unwatched, deletes, context) : undefined;
+    return assessment.unwatched.length + deletes.length > 0
+      ? new Keeping(assessment.unwatched, deletes, context)
+      : undefined;
   }
 
   /** What undo cannot keep is asked about, never lost silently. */
   question(): DecidedEffect | undefined {
-    const reason = this.#surveyed().loss ?? (this.#deletes.length > 0 && this.#context.undo().survey(this.#deletes).loss);
+    const reason =
+      this.#surveyed().loss ?? (this.#deletes.length > 0 && this.#context.undo().survey(this.#deletes).loss);
     const all = [...this.#changes, ...this.#deletes];
     const main = reason && (all.find(({ op }) => op === "delete") ?? all[0]);
     return main ? { op: main.op, target: main.path, verdict: "ask", rule: "undo", reason } : undefined;

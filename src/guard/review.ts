@@ -1,12 +1,11 @@
 import { narrowRules } from "../approvals/narrow-rules.ts";
 import { ApprovalQueue, type QueuedRequest } from "../approvals/queue.ts";
 import { forget, type NarrowRule, type RememberedRule, remember, rememberedRules } from "../approvals/remembered.ts";
+import { type Applied, approveHeld, rejectHeld } from "../held/approve.ts";
+import { type PreviewedChange, previewHeld } from "../held/preview.ts";
+import { findHeld, type HeldCall, heldCalls } from "../held/store.ts";
 import { AmbitError, UsageError } from "../model/errors.ts";
 import { printable } from "../model/text.ts";
-import { type Applied, approveStage, rejectStage } from "../stage/approve.ts";
-import { clearExpired, findHeld, type HeldStage, heldStages } from "../stage/held.ts";
-import { recoverStages } from "../stage/journal.ts";
-import { type PreviewedChange, previewStage } from "../stage/preview.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import { asPerson, withPipeline } from "./person.ts";
 import type { Origin } from "./pipeline.ts";
@@ -22,8 +21,7 @@ export interface ApproveOptions {
 }
 
 export type Approval =
-  | { readonly kind: "call"; readonly remembered: readonly RememberedRule[] }
-  | (Applied & { readonly kind: "stage"; readonly undoId: string });
+  { readonly kind: "call"; readonly remembered: readonly RememberedRule[] } | (Applied & { readonly kind: "stage" });
 
 /** What a person does about waiting calls and held stages. The commands and the console are views of this. */
 export class Review {
@@ -39,9 +37,7 @@ export class Review {
 
   /** Oldest first. */
   async waiting(): Promise<Waiting[]> {
-    await recoverStages(this.#state);
-    clearExpired(this.#state);
-    return [...this.#queue.pending(), ...heldStages(this.#state)].map(waitingOf).sort((a, b) => a.time - b.time);
+    return [...this.#queue.pending(), ...heldCalls(this.#state)].map(waitingOf).sort((a, b) => a.time - b.time);
   }
 
   remembered(): RememberedRule[] {
@@ -51,24 +47,23 @@ export class Review {
   /** `changes` is empty for a call, which has not run. */
   async show(id: string): Promise<Waiting & { changes: PreviewedChange[] }> {
     const found = this.#find(id);
-    return { ...waitingOf(found), changes: "stage" in found ? await previewStage(found) : [] };
+    return { ...waitingOf(found), changes: isHeld(found) ? await previewHeld(this.#state, found) : [] };
   }
 
   /** The rules that remembering would add. Show them before approving. */
   rulesFor(id: string): NarrowRule[] {
     const found = this.#find(id);
-    if ("stage" in found)
-      throw new UsageError("A held stage cannot be remembered. Write a rule in the policy instead.");
+    if (isHeld(found)) throw new UsageError("Held changes cannot be remembered. Write a rule in the policy instead.");
     return narrowRules(found.effects);
   }
 
   async approve(id: string, options: ApproveOptions = {}): Promise<Approval> {
     const found = this.#find(id);
     const rules = options.remember ? this.rulesFor(id) : [];
-    if ("stage" in found) {
+    if (isHeld(found)) {
       const origin = { ...(found.origin as Origin), session: found.session, env: this.#env };
-      const applied = await withPipeline(origin, (pipeline) => approveStage(found, pipeline, options));
-      return { kind: "stage", undoId: found.run.callId, ...applied };
+      const applied = await withPipeline(origin, (pipeline) => approveHeld(found, pipeline, options));
+      return { kind: "stage", ...applied };
     }
     await this.#record(found, "approved", rules.length > 0 ? { remembered: rules } : {});
     this.#answer(found, "approved");
@@ -79,7 +74,7 @@ export class Review {
 
   async reject(id: string): Promise<Waiting> {
     const found = this.#find(id);
-    if ("stage" in found) await rejectStage(this.#state, found);
+    if (isHeld(found)) await rejectHeld(this.#state, found);
     else this.#answer(found, "rejected");
     await this.#record(found, "rejected");
     return waitingOf(found);
@@ -96,7 +91,7 @@ export class Review {
     return { op, match };
   }
 
-  #find(id: string): QueuedRequest | HeldStage {
+  #find(id: string): QueuedRequest | HeldCall {
     const found = this.#queue.find(id) ?? findHeld(this.#state, id);
     if (found) return found;
     throw new AmbitError(
@@ -108,7 +103,7 @@ export class Review {
     if (!this.#queue.answer(request, state)) throw new AmbitError(`${request.id} has been settled meanwhile.`);
   }
 
-  #record(found: QueuedRequest | HeldStage, rule: "approved" | "rejected", more = {}): Promise<void> {
+  #record(found: QueuedRequest | HeldCall, rule: "approved" | "rejected", more = {}): Promise<void> {
     const { id, op, target, agent, project } = waitingOf(found);
     const result = rule === "approved" ? "confirmed" : "denied";
     const details = { approvalId: id, askedBy: agent, ...more };
@@ -118,9 +113,13 @@ export class Review {
   }
 }
 
-function waitingOf(found: QueuedRequest | HeldStage): Waiting {
+function isHeld(found: QueuedRequest | HeldCall): found is HeldCall {
+  return "changes" in found;
+}
+
+function waitingOf(found: QueuedRequest | HeldCall): Waiting {
   const { id, time, expires, agent, session, project, cwd, effects, reason } = found;
   const common = { id, time, expires, agent, session, project, cwd, effects, reason };
-  if ("stage" in found) return { kind: "stage", op: "shell", target: found.run.summary, ...common };
+  if (isHeld(found)) return { kind: "stage", op: "shell", target: found.summary, ...common };
   return { kind: "call", op: found.op, target: found.target, args: found.args, input: found.input, ...common };
 }

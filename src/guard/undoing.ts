@@ -1,15 +1,12 @@
 import { newRecordId } from "../audit/record-id.ts";
 import { AmbitError, WouldOverwrite } from "../model/errors.ts";
-import { selfAndAbove } from "../model/paths.ts";
-import { plural, printable } from "../model/text.ts";
-import { recoverStages, withProjectLock } from "../stage/journal.ts";
-import { some } from "../stage/messages.ts";
-import { entryAt } from "../system/entries.ts";
+import { plural, printable, some } from "../model/text.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import { belongsTo, history } from "../undo/history.ts";
 import type { KeptCall } from "../undo/kept.ts";
+import { withProjectLock } from "../undo/lock.ts";
 import { Objects } from "../undo/objects.ts";
-import { planUndo, type UndoPlan, type UndoStep } from "../undo/plan.ts";
+import { planUndo, type UndoPlan, type UndoStep, withoutNewerWork } from "../undo/plan.ts";
 import { changesOf, restore } from "../undo/restore.ts";
 import { shelfOf } from "../undo/shelf.ts";
 import { asPerson } from "./person.ts";
@@ -58,7 +55,6 @@ export class Undoing {
 
   /** The latest call around `folder` whose loss still stands. Undos are passed over, so each goes one step further back. */
   async latest(folder: string): Promise<string | undefined> {
-    await recoverStages(this.#state);
     for (const past of history(this.#state)) {
       if (past.isUndone || past.call.undoes || !belongsTo(past.call, folder)) continue;
       const { steps, lost } = planUndo(this.#state, past);
@@ -68,7 +64,6 @@ export class Undoing {
   }
 
   async preview(id: string): Promise<UndoPreview> {
-    await recoverStages(this.#state);
     return previewOf(this.#plan(id));
   }
 
@@ -106,15 +101,7 @@ export class Undoing {
 function stepsToTake({ steps }: UndoPlan, newer: UndoOptions["newer"]): readonly UndoStep[] {
   const newerPaths = steps.filter((step) => step.isNewer).map(({ path }) => path);
   if (newerPaths.length === 0 || newer === "overwrite") return steps;
-  if (newer === "keep") {
-    // What is in a folder can be put back even though the folder keeps its newer mode.
-    const closed = new Set(newerPaths.filter((path) => !entryAt(path)?.isDirectory()));
-    const occupied = new Set(newerPaths.flatMap((path) => [...selfAndAbove(path)]));
-    return steps.filter(({ action, path, isNewer }) => {
-      if (isNewer || (action === "remove" && occupied.has(path))) return false;
-      return ![...selfAndAbove(path)].some((above) => closed.has(above));
-    });
-  }
+  if (newer === "keep") return withoutNewerWork(steps);
   throw new WouldOverwrite(
     `Nothing was undone, because it would overwrite newer work in ${some(newerPaths)}. ` +
       "Restore the rest with --keep-newer, or overwrite with --force, which can be undone.",

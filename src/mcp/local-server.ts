@@ -1,21 +1,18 @@
-import type { ChildProcess } from "node:child_process";
 import { resolve } from "node:path";
 import type { Readable } from "node:stream";
-import { Commands } from "../guard/commands.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { AmbitError, messageOf } from "../model/errors.ts";
 import type { Grant, Permit } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
 import { isWithin } from "../model/paths.ts";
+import { Commands } from "../run/commands.ts";
 import { Launched } from "../sandbox/launch.ts";
 import { sandboxLevel } from "../sandbox/level.ts";
-import { canRefreshViews } from "../sandbox/refresh-view.ts";
 import { realPath } from "../system/resolve.ts";
 import { readLines } from "./lines.ts";
 import { findProgram, serverCode } from "./server-code.ts";
 import { serverEnvironment } from "./server-environment.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
-import { StagedWrites } from "./staged-writes.ts";
 import type { Instance, Launching, Server } from "./upstream.ts";
 
 export interface LocalCommand {
@@ -23,7 +20,7 @@ export interface LocalCommand {
   /** Names of variables that the server gets in a sandbox. */
   readonly variables: readonly string[];
   readonly readable: readonly string[];
-  /** The person has asked that the server's writes are not staged. */
+  /** The person has asked that the server's writes are not supervised. */
   readonly writesDirectly: boolean;
 }
 
@@ -46,18 +43,17 @@ export function localServer(
   const isMapped = command.argv.some(
     (word) => MAPPED_IN_FULL.test(word) || MAPPED_IN_FULL.test(realPath(resolve(word))),
   );
-  const isStaged = level === "staged" && !isMapped && !command.writesDirectly && canRefreshViews(first.env);
+  const isSupervised = level === "supervised" && !command.writesDirectly;
   if (level === "none") warn(`${name} runs unconfined, because this machine has no sandbox. See: ambit doctor`);
   return {
     isConfined: level !== "none",
-    isStaged,
+    isSupervised,
     async start(launching) {
       const { cwd, env } = launching.pipeline;
       const [program = ""] = command.argv;
       if (!findProgram(program, { cwd, path: env.PATH ?? "" })) throw new AmbitError(`"${program}" was not found`);
       if (level === "none") return startUnconfined(command, launching);
-      const writes = isStaged ? new StagedWrites(launching.pipeline, name, warn) : undefined;
-      return startConfined(command, launching, writes, isMapped);
+      return startConfined(command, launching, warn, isMapped);
     },
   };
 }
@@ -65,8 +61,8 @@ export function localServer(
 /** The person who wrote the command into a host's settings has let it run. Its calls are still decided. */
 function startUnconfined({ argv: [file = "", ...args] }: LocalCommand, { pipeline, listener }: Launching): Instance {
   const launch = { file, args, cwd: pipeline.cwd, env: pipeline.env, confined: false, lingers: false };
-  const launched = new Launched(launch, ["pipe", "pipe", "inherit"]);
-  return overPipes(launched.child, listener, async () => {
+  const launched = new Launched(launch, ["in", "out", "inherit"]);
+  return overPipes(launched, listener, async () => {
     launched.stop();
     await launched.exited;
   });
@@ -75,7 +71,7 @@ function startUnconfined({ argv: [file = "", ...args] }: LocalCommand, { pipelin
 async function startConfined(
   command: LocalCommand,
   { pipeline, listener, grants }: Launching,
-  writes: StagedWrites | undefined,
+  warn: (line: string) => void,
   isMapped: boolean,
 ): Promise<Instance> {
   const { cwd, env, policy } = pipeline;
@@ -83,24 +79,25 @@ async function startConfined(
   const reserved = [policy.home, policy.project, pipeline.stateFolder];
   const code = serverCode(command.argv, { cwd, path: env.PATH ?? "", reserved });
   const commands = new Commands(pipeline);
-  const close = async (): Promise<void> => {
-    await commands.close();
-    await writes?.close();
-  };
+  const close = (): Promise<void> => commands.close();
   try {
     const served = await commands.serve(program, args, {
       env: serverEnvironment(env, command.variables),
       readable: [...code, ...command.readable.map((path) => resolve(cwd, path))],
       grants,
-      snapshot: !isMapped,
-      overlays: writes && ((roots) => writes.open(roots)),
+      writesDirectly: command.writesDirectly,
     });
-    writes?.begin(served);
     return {
-      ...overPipes(served.child, listener, close),
-      supervise: writes && ((admitted, exchange) => writes.supervise(admitted, exchange)),
+      ...overPipes(served.launched, listener, close),
+      async supervise({ permit, pipeline: current }, exchange) {
+        // What is known to only read is spared two messages to the supervisor.
+        if (isMapped && permit.paths.every(({ op }) => op === "read")) return exchange();
+        const { answer, notes } = await served.during(permit, current, exchange);
+        for (const note of notes) warn(note);
+        return answer;
+      },
       showsSecret: isMapped ? undefined : served.showsSecret,
-      beyondReach: (permit) => beyondSandbox(permit, pipeline, writes?.roots ?? []),
+      beyondReach: (permit) => beyondSandbox(permit, pipeline, served.supervisedTrees),
     };
   } catch (error) {
     await close();
@@ -109,29 +106,30 @@ async function startConfined(
 }
 
 /** What a call may do that the rules behind a running sandbox did not allow by themselves. */
-function beyondSandbox({ decision, grants }: Permit, { policy }: Pipeline, staged: readonly string[]): Grant[] {
+function beyondSandbox({ decision, grants }: Permit, { policy }: Pipeline, supervised: readonly string[]): Grant[] {
   const files = decision.effects.filter(({ op, target }) => {
-    if (!isPathOperation(op) || (op !== "read" && staged.some((root) => isWithin(target, root)))) return false;
+    if (!isPathOperation(op) || (op !== "read" && supervised.some((root) => isWithin(target, root)))) return false;
     return policy.path(op === "read" ? op : "write", target, undefined).verdict !== "allow";
   });
   return [...files, ...grants.filter(({ op }) => op === "network")];
 }
 
-function overPipes(child: ChildProcess, listener: ChannelListener, close: () => Promise<void>): Channel {
-  const output = readLines(child.stdout as Readable, (line) => listener.onLine(line)).catch((error) =>
+function overPipes(
+  { pipes: [input, output], exited }: Launched,
+  listener: ChannelListener,
+  close: () => Promise<void>,
+): Channel {
+  const read = readLines(output as Readable, (line) => listener.onLine(line)).catch((error) =>
     listener.onEnd(messageOf(error)),
   );
-  const onExit = async (): Promise<void> => {
-    await Promise.race([output, new Promise((resume) => setTimeout(resume, LAST_WORDS_MS).unref())]);
-    listener.onEnd(child.signalCode ? `was ended by ${child.signalCode}` : `exited with status ${child.exitCode}`);
-  };
-  if ((child.exitCode ?? child.signalCode) === null) child.on("exit", onExit);
-  else void onExit();
-  child.on("error", (error) => listener.onEnd(`could not be started: ${error.message}`));
+  void exited.then(async ({ status, failure }) => {
+    await Promise.race([read, new Promise((resume) => setTimeout(resume, LAST_WORDS_MS).unref())]);
+    listener.onEnd(failure ? "could not be started" : `exited with status ${status}`);
+  });
   // The exit says more than a closed pipe does.
-  child.stdin?.on("error", () => {});
+  input?.on("error", () => {});
   return {
-    send: ({ line }) => child.stdin?.write(`${line}\n`),
-    close: () => close().finally(() => child.stdout?.destroy()),
+    send: ({ line }) => input?.write(`${line}\n`),
+    close: () => close().finally(() => output?.destroy()),
   };
 }

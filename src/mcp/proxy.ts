@@ -111,12 +111,12 @@ export class McpProxy {
     try {
       const permit = await pipeline.admit(change ? withChangedDefinition(call, change) : call, {
         sandbox: upstream.server.isConfined,
-        keep: !upstream.server.isStaged,
+        keep: !upstream.server.isSupervised,
         ask: (confirm) => question.ask(confirm, cancellation.signal),
       });
       if (change) definitions.approve(tool, change);
       const answer = await upstream.run({ request, permit, pipeline, cancellation });
-      if (!upstream.server.isStaged) permit.done();
+      if (!upstream.server.isSupervised) permit.done();
       return answer && question.carriedInto(answer);
     } catch (error) {
       if (question.asResult) return question.asResult;

@@ -92,7 +92,7 @@ function serverFor(options: SessionOptions, pipeline: Pipeline, catalogue: () =>
   if ("argv" in server) return localServer(name, server, pipeline, warn);
   return {
     isConfined: false,
-    isStaged: false,
+    isSupervised: false,
     async start({ listener }) {
       const { RemoteServer } = await import("./remote-server.ts");
       return new RemoteServer(server, listener, (tool) => catalogue().definitionOf(tool));

@@ -38,8 +38,8 @@ export interface Launching {
 
 export interface Server {
   readonly isConfined: boolean;
-  /** Its changes are judged, and the old versions kept, after it has made them. */
-  readonly isStaged: boolean;
+  /** A supervisor judges each of its changes, and keeps the old versions. */
+  readonly isSupervised: boolean;
   start(launching: Launching): Promise<Instance>;
 }
 

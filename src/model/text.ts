@@ -26,6 +26,11 @@ export function listed(items: readonly string[], last = "and"): string {
   return items.length < 2 ? items.join("") : `${items.slice(0, -1).join(", ")} ${last} ${items.at(-1)}`;
 }
 
+/** The first few of a list that may be long, and may come from an agent. */
+export function some(items: readonly string[], count = 8): string {
+  return printable(listed(items.length > count ? [...items.slice(0, count), `${items.length - count} more`] : items));
+}
+
 /** A sentence that offers the nearest right name, or all of them where none is near. */
 export function suggestion(wrong: string, names: readonly string[]): string {
   const typed = wrong.toLowerCase();

@@ -69,12 +69,18 @@ export class Policy {
   /** It judges paths exactly as the policy that gave `portable` does, whatever has become of its files. */
   static fromPortable({ settings, scopes }: PortablePolicy, machine: Machine): Policy {
     const places = { policyFiles: [], stateFolders: [], installedCode: [], movedHooks: [], movedFolders: [] };
-    const sets = scopes.map(({ otherwise, rules }) => new RuleSet((op) => rules.filter((rule) => rule.op === op), otherwise, machine.ignoresCase));
+    const sets = scopes.map(
+      ({ otherwise, rules }) =>
+        new RuleSet((op) => rules.filter((rule) => rule.op === op), otherwise, machine.ignoresCase),
+    );
     return new Policy({ layers: [], machine, places, notices: [], isCurrent: () => true }, settings, sets);
   }
 
   portable(): PortablePolicy {
-    const scopes = this.#scopes.map((scope) => ({ otherwise: scope.otherwise, rules: PATH_OPERATIONS.flatMap((op) => scope.rules(op)) }));
+    const scopes = this.#scopes.map((scope) => ({
+      otherwise: scope.otherwise,
+      rules: PATH_OPERATIONS.flatMap((op) => scope.rules(op)),
+    }));
     return { project: this.project, settings: this.settings, scopes };
   }
 

@@ -1,8 +1,8 @@
 import { accessSync, constants } from "node:fs";
 import type { Socket } from "node:net";
-import type { Ending, Outcome } from "../run/run.ts";
 import { AmbitError, UsageError } from "../model/errors.ts";
 import type { Confirm } from "../model/question.ts";
+import type { Ending, Outcome } from "../run/run.ts";
 import { Channel, connectTo } from "../sandbox/channel.ts";
 import type { Launch } from "../sandbox/launch.ts";
 import { privateFolder, stateFolder } from "../system/places.ts";
@@ -53,9 +53,7 @@ function converse(socket: Socket, order: RunOrder, handlers: RunHandlers): Promi
       if ("outcome" in message) done(message.outcome);
       else if ("error" in message) fail(new (message.isUsage ? UsageError : AmbitError)(message.error));
       else if ("launch" in message) {
-        running = handlers
-          .launch(message.launch, lost.signal)
-          .then((ending) => channel.send({ ending }), fail);
+        running = handlers.launch(message.launch, lost.signal).then((ending) => channel.send({ ending }), fail);
       } else if ("question" in message) {
         const answered = handlers.confirm({ ...message.question, signal: lost.signal });
         Promise.resolve(answered).then((answer) => channel.send({ answer }), fail);

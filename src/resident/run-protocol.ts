@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { CommandLine, Ending, Outcome } from "../run/run.ts";
 import type { Ticket } from "../hosts/ticket.ts";
 import type { ConfirmRequest } from "../model/question.ts";
+import type { CommandLine, Ending, Outcome } from "../run/run.ts";
 import type { Launch } from "../sandbox/launch.ts";
 import type { Environment } from "../system/places.ts";
 

@@ -15,13 +15,17 @@ export interface Circumstances {
 }
 
 /** Pure. It goes by what a command means, so an alias runs like the command that it stands for. */
-export function planRun({ analysis, decision, grants, paths }: Permit, { policy, mode, background }: Circumstances): RunPlan {
+export function planRun(
+  { analysis, decision, grants, paths }: Permit,
+  { policy, mode, background }: Circumstances,
+): RunPlan {
   const { effects, trusted } = analysis;
   const commands = effects.filter((effect) => effect.op === "spawn");
   const gitCommands = commands.map(({ meaning, argv }) => meaning ?? argv).filter(([program]) => program === "git");
   const hasUnreadCode = effects.some(({ op, by }) => op === "unknown" && !(by && trusted.has(by)));
   const staysAlive = background || lingers(effects, policy);
-  const isApproved = ({ target }: SpawnEffect): boolean => grants.some((grant) => grant.op === "spawn" && grant.target === target);
+  const isApproved = ({ target }: SpawnEffect): boolean =>
+    grants.some((grant) => grant.op === "spawn" && grant.target === target);
   return {
     mode: decision.confined ? mode : "unconfined",
     lingers: staysAlive,
@@ -30,9 +34,13 @@ export function planRun({ analysis, decision, grants, paths }: Permit, { policy,
     hasUnreadCode,
     git: {
       runs: gitCommands.length > 0,
-      removesRefs: gitCommands.some(([, name = "", first]) => REMOVES_REFS.includes(name) && first !== "list" && first !== "show"),
+      removesRefs: gitCommands.some(
+        ([, name = "", first]) => REMOVES_REFS.includes(name) && first !== "list" && first !== "show",
+      ),
     },
-    outside: [...trusted].flatMap((command) => (command.argv[0] ? { words: command.argv, isOnce: isApproved(command) } : [])),
+    outside: [...trusted].flatMap((command) =>
+      command.argv[0] ? { words: command.argv, isOnce: isApproved(command) } : [],
+    ),
     readsInput: commands.some(({ argv }) => argv[0] === "read"),
     deletes: paths.flatMap(({ op, target }) => (op === "delete" ? target : [])),
     moves: paths.flatMap(({ op, from, target }) => (op === "move" && from ? { from, to: target } : [])),

@@ -46,7 +46,11 @@ export class Broker {
   }
 
   /** `undefined` if the call has nothing to run outside. */
-  static async open(job: Job, oversight: Oversight, { folder, seenAs, client }: BrokerPlaces): Promise<Broker | undefined> {
+  static async open(
+    job: Job,
+    oversight: Oversight,
+    { folder, seenAs, client }: BrokerPlaces,
+  ): Promise<Broker | undefined> {
     if (job.plan.outside.length === 0) return undefined;
     const broker = new Broker(job, oversight);
     await listenAt(broker.#server, join(folder, "broker"));
@@ -82,7 +86,11 @@ export class Broker {
   }
 
   /** Gives the command's input if it was started. */
-  async #answer(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Promise<Writable | undefined> {
+  async #answer(
+    argv: readonly string[],
+    cwd: string,
+    channel: Channel<BrokerRequest, BrokerReply>,
+  ): Promise<Writable | undefined> {
     const trusted = this.#trustIn(argv, cwd);
     if (!trusted) return void channel.send({ outside: false });
     if (trusted.isOnce) this.#trusted.splice(this.#trusted.indexOf(trusted), 1);

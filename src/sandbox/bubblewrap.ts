@@ -83,13 +83,22 @@ export class BubblewrapSandbox implements Sandbox {
     this.#network.close();
   }
 
-  async #confine(job: Job, view: View, oversight: Oversight, folder: string, held: (() => unknown)[], release: () => void): Promise<Confinement> {
+  async #confine(
+    job: Job,
+    view: View,
+    oversight: Oversight,
+    folder: string,
+    held: (() => unknown)[],
+    release: () => void,
+  ): Promise<Confinement> {
     const { policy, env } = job.gate;
     const { bash, bwrap } = this.#namespaces.tools;
     if (isWithin(bwrap, policy.project))
       throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
     const egress = new Egress(job.gate, env, job.admitting);
-    const way = job.plan.network ? await this.#network.join(egress, await namedHostPorts(policy, job.permit)) : undefined;
+    const way = job.plan.network
+      ? await this.#network.join(egress, await namedHostPorts(policy, job.permit))
+      : undefined;
     held.push(() => way?.leave());
     const broker = await Broker.open(job, oversight, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
@@ -116,7 +125,10 @@ export class BubblewrapSandbox implements Sandbox {
     clearMountPoints(mounts, fixtures);
 
     const options = viewOptions(whole, mounts, process.getuid?.() === 0);
-    const launch = { ...this.#launch(job, options, bashRunning(bash, script)), launcher: oversight.supervision?.launcher };
+    const launch = {
+      ...this.#launch(job, options, bashRunning(bash, script)),
+      launcher: oversight.supervision?.launcher,
+    };
     this.#occupants.enter(folder, policy.project);
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const { gone } = await this.#occupants.leave(folder, mayLinger);

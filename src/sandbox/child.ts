@@ -15,7 +15,12 @@ export interface Child {
   readonly exit: Promise<{ code: number | null; signal: NodeJS.Signals | null }>;
 }
 
-export function spawnChild(file: string, args: readonly string[], streams: readonly Stream[], options: { cwd: string; env: Environment; detached: boolean }): Child {
+export function spawnChild(
+  file: string,
+  args: readonly string[],
+  streams: readonly Stream[],
+  options: { cwd: string; env: Environment; detached: boolean },
+): Child {
   const stdio = streams.map((stream) => (stream === "in" || stream === "out" ? "pipe" : stream));
   const child = spawn(file, args, { ...options, stdio });
   return {

@@ -1,10 +1,11 @@
 import { dirname, resolve } from "node:path";
+import { isWithin } from "../model/paths.ts";
 import type { SandboxGate } from "./job.ts";
 import { findOnPath } from "./programs.ts";
 import { HOST_DISK } from "./view/host-disk.ts";
 import { isWithinAny } from "./view/paths.ts";
 import { isTemp } from "./view/plan.ts";
-import { SYSTEM_PATHS } from "./view/survey.ts";
+import { type Survey, SYSTEM_PATHS } from "./view/survey.ts";
 
 const MOST_LINES = 40;
 const MOST_NOTES = 4;
@@ -13,7 +14,6 @@ const LONGEST_LINE = 1000;
 const UNSEEN =
   /No such file|ENOENT|Permission denied|EACCES|cannot open|Cannot find module|Directory nonexistent|can only add regular files/i;
 const UNCHANGEABLE = /Read-only file system|EROFS|resource busy|EBUSY|Directory nonexistent/i;
-const CROSS_DEVICE = /cross-device link|EXDEV|hardlink different from source/i;
 const NOT_FOUND = /([\w.+-]{1,64}): (?:command )?not found$/gm;
 const NO_NETWORK = /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resolve host|failure in name resolution/i;
 
@@ -21,19 +21,22 @@ const NO_NETWORK = /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resol
  * Says what a command's own complaints mean where the sandbox caused them, so that an agent does not retry blindly.
  * The text is the command's, so the answers come from the policy alone and tell of no file outside PATH that it exists.
  */
-export function explainErrors(errors: string, cwd: string, gate: SandboxGate): string[] {
+export function explainErrors(errors: string, cwd: string, gate: SandboxGate, { trees }: Survey): string[] {
   const lines = errors.split("\n").map((line) => line.slice(0, LONGEST_LINE));
-  const about = (symptom: RegExp, explain: (path: string) => string | undefined): string[] =>
+  const about = (symptom: RegExp, explain: (path: string, line: string) => string | undefined): string[] =>
     lines
       .filter((line) => symptom.test(line))
       .slice(-MOST_LINES)
-      .flatMap((line) => pathsIn(line, cwd).flatMap((path) => explain(path) ?? []));
+      .flatMap((line) => pathsIn(line, cwd).flatMap((path) => explain(path, line) ?? []));
+  // Where a change is refused with EACCES, the supervisor has said why.
+  const isRefusedChange = (line: string, path: string): boolean =>
+    /denied|EACCES/i.test(line) && trees.some(({ root, writable }) => writable && isWithin(path, root));
   const notes = [
     ...about(UNCHANGEABLE, (path) => refusalOf("write", path, gate)),
-    ...about(UNSEEN, (path) => (isWithinAny(path, SYSTEM_PATHS) ? undefined : unseen(path, gate))),
+    ...about(UNSEEN, (path, line) =>
+      isWithinAny(path, SYSTEM_PATHS) || isRefusedChange(line, path) ? undefined : unseen(path, gate),
+    ),
     ...[...errors.matchAll(NOT_FOUND)].slice(-MOST_NOTES).map(([, name = ""]) => hiddenProgram(name, gate)),
-    CROSS_DEVICE.test(errors) &&
-      "A staged command cannot rename(2) a folder that was there before it, and its hard links are copies. Use mv or cp, or run it again as `setsid -w COMMAND`, which writes directly behind a snapshot.",
     NO_NETWORK.test(errors) &&
       "The sandbox's only way out is the proxy in $https_proxy, which this program did not use.",
   ];

@@ -53,7 +53,10 @@ export function writeStartScript(
     AMBIT_CALL: call.seenAs,
   };
   const proxyStep = `export ${PROXY_VARIABLES.map((name) => `${name}=${proxy}`).join(" ")}`;
-  writeFileSync(join(call.real, "start"), withPrelude([...(firstStep ? [firstStep] : []), exportStep(variables), proxyStep, ...steps], job.script));
+  writeFileSync(
+    join(call.real, "start"),
+    withPrelude([...(firstStep ? [firstStep] : []), exportStep(variables), proxyStep, ...steps], job.script),
+  );
   return join(call.seenAs, "start");
 }
 

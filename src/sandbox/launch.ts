@@ -1,10 +1,10 @@
 import type { Socket } from "node:net";
 import { REFUSED } from "../model/exit-status.ts";
 import { spawnSupervised } from "../supervisor/launcher/spawn.ts";
-import { onDisk } from "../system/file-name.ts";
-import { type Child, type Stream, spawnChild } from "./child.ts";
 import { sendSignal } from "../system/background.ts";
+import { onDisk } from "../system/file-name.ts";
 import type { Environment } from "../system/places.ts";
+import { type Child, type Stream, spawnChild } from "./child.ts";
 import { descendantsOf, processFile, runningProcesses } from "./processes.ts";
 
 /** How to start a command that was admitted. Plain data, so that another process can do it with its own streams. */
@@ -34,7 +34,6 @@ export interface Exit {
   readonly stopped?: "timeout" | "abort";
 }
 
-
 const GRACE_MS = 1000;
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
@@ -56,7 +55,9 @@ export class Launched {
     this.#launch = launch;
     this.#ownsGroup = launch.confined || !keepTerminal;
     const stdio: Stream[] = [...streams, ...(bubblewrap ? (["in", "out"] as const) : [])];
-    this.#child = launcher ? spawnSupervised(launcher, file, args, stdio) : spawnChild(file, args, stdio, { cwd, env, detached: this.#ownsGroup });
+    this.#child = launcher
+      ? spawnSupervised(launcher, file, args, stdio)
+      : spawnChild(file, args, stdio, { cwd, env, detached: this.#ownsGroup });
     this.pipes = this.#child.pipes;
 
     const options = this.pipes[OPTIONS_DESCRIPTOR];

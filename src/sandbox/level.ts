@@ -11,6 +11,8 @@ const FORMAT = 2;
 /** What lowers the level can be mended at any time, without a new bubblewrap or a restart. */
 const RETRY_MS = 60_000;
 
+const BEST_LEVEL = process.platform === "darwin" ? "snapshot" : "supervised";
+
 interface Remembered {
   readonly machine: string;
   readonly level: SandboxLevel;
@@ -20,7 +22,7 @@ interface Remembered {
 /** How well this machine can confine a command. The trial behind the answer is remembered in the state folder. */
 export function sandboxLevel(env: Environment): SandboxLevel {
   const known = remembered(env);
-  const holds = known?.machine === machine(env) && (known.level === "supervised" || Date.now() - known.time < RETRY_MS);
+  const holds = known?.machine === machine(env) && (known.level === BEST_LEVEL || Date.now() - known.time < RETRY_MS);
   return holds ? known.level : findLevel(env).level;
 }
 

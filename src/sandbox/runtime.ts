@@ -74,7 +74,14 @@ export class RuntimeSandbox implements Sandbox {
     const proxyPort = (this.#listener.address() as AddressInfo).port;
     const links = view.links.map(({ path }) => path);
     const hasNetwork = policy.grants("network").length > 0 || job.permit.grants.some(({ op }) => op === "network");
-    const whole = { trees: view.bound, links, own: [folder, cache, temp, ...view.byName.map(({ path }) => path)], sockets, proxyPort, hasNetwork };
+    const whole = {
+      trees: view.bound,
+      links,
+      own: [folder, cache, temp, ...view.byName.map(({ path }) => path)],
+      sockets,
+      proxyPort,
+      hasNetwork,
+    };
     writeFileSync(settings, JSON.stringify(runtimeSettings(whole)));
 
     // The runtime starts outside the sandbox, so it gets nothing that an agent chose: no variable, and no folder.

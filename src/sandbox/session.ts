@@ -1,7 +1,7 @@
 import { Supervisor } from "../supervisor/client.ts";
 import type { Environment } from "../system/places.ts";
 import type { Sandbox } from "./job.ts";
-import { sandboxLevel } from "./level.ts";
+import { type SandboxLevel, sandboxLevel } from "./level.ts";
 import { sandboxFailure } from "./namespaces.ts";
 import type { Unconfined } from "./unconfined.ts";
 import { TreeIndexes } from "./view/tree-index.ts";
@@ -70,10 +70,22 @@ export class Session {
     void supervisor.ended.then(() => {
       if (this.#supervisor !== supervisor) return;
       this.#supervisor = undefined;
-      if (this.#sandbox?.isBusy) this.news.add("Ambit's supervisor died, and the session's commands and jobs were ended with it.");
+      if (this.#sandbox?.isBusy)
+        this.news.add("Ambit's supervisor died, and the session's commands and jobs were ended with it.");
       this.#dropSandbox();
     });
     return supervisor;
+  }
+
+  /** Only bubblewrap can be supervised. */
+  levelFor(env: Environment): SandboxLevel {
+    return this.#open === openForThisMachine ? sandboxLevel(env) : "snapshot";
+  }
+
+  takeNews(): string[] {
+    const news = [...this.news];
+    this.news.clear();
+    return news;
   }
 
   /** What is still to be done once a job has ended. Closing the session waits for it. */
@@ -90,7 +102,7 @@ export class Session {
   async close(): Promise<void> {
     const sandbox = await this.#opening?.catch(() => undefined);
     await Promise.all([sandbox?.close(), ...[...this.#leftRunning].map((command) => command.sweep())]);
-    await Promise.all(this.#endings);
+    while (this.#endings.size > 0) await Promise.all(this.#endings);
     const supervisor = this.#supervisor;
     this.#supervisor = undefined;
     await supervisor?.close();

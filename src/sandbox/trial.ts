@@ -76,10 +76,22 @@ function namespaceRemedy(): string {
 
 /** A filter cannot be taken off again, so it is tried in a process of its own. */
 function listenerProblem(): Omit<Finding, "level"> | undefined {
-  const { stdout, stderr, error } = process.getBuiltinModule("node:child_process").spawnSync(process.execPath, [join(INSTALL_FOLDER, "dist/listener-trial.cjs")], { cwd: "/", env: {}, encoding: "utf8", timeout: 20_000 });
+  const { stdout, stderr, error } = process
+    .getBuiltinModule("node:child_process")
+    .spawnSync(process.execPath, [join(INSTALL_FOLDER, "dist/listener-trial.cjs")], {
+      cwd: "/",
+      env: {},
+      encoding: "utf8",
+      timeout: 20_000,
+    });
   const cause = error?.message ?? (stdout || stderr).trim();
   if (cause === "works") return undefined;
-  return { problem: `Changes cannot be supervised: ${cause || "the trial ended without a message"}.`, remedy: LISTENER_REMEDIES[cause.split(" ")[0] ?? ""] ?? "Use Linux 5.19 or later on x86-64 or arm64, and in a container let seccomp filters be installed." };
+  return {
+    problem: `Changes cannot be supervised: ${cause || "the trial ended without a message"}.`,
+    remedy:
+      LISTENER_REMEDIES[cause.split(" ")[0] ?? ""] ??
+      "Use Linux 5.19 or later on x86-64 or arm64, and in a container let seccomp filters be installed.",
+  };
 }
 
 function failureOf(bubblewrap: string): string | undefined {

@@ -57,7 +57,10 @@ export class Changes {
   /** Whether undo needs nothing more of an entry: it is as the call itself left it. */
   covers(path: string, stats?: Stats): boolean {
     const touched = this.#touched.get(path);
-    return touched !== undefined && (!touched.left || !stats || stats.isDirectory() || touched.left === contentIdentity(stats));
+    return (
+      touched !== undefined &&
+      (!touched.left || !stats || stats.isDirectory() || touched.left === contentIdentity(stats))
+    );
   }
 
   /** Whether somebody else has put something where the call had already been at work. */
@@ -71,7 +74,9 @@ export class Changes {
   }
 
   isCreated(path: string, stats?: Stats): boolean {
-    return this.covers(path, stats) ? this.#touched.get(path)?.isCreated === true : this.#project.created.has(path, stats);
+    return this.covers(path, stats)
+      ? this.#touched.get(path)?.isCreated === true
+      : this.#project.created.has(path, stats);
   }
 
   originOf(path: string): string {
@@ -96,9 +101,12 @@ export class Changes {
 
   /** What git checks out in an older repository is not the session's own. */
   created(path: string, caller: Pick<Caller, "isGit">): void {
-    const isCreated = this.#project.policy.tracksCreated && (!caller.isGit || path.endsWith("/.git") || this.checkoutAround(path) !== undefined);
+    const isCreated =
+      this.#project.policy.tracksCreated &&
+      (!caller.isGit || path.endsWith("/.git") || this.checkoutAround(path) !== undefined);
     this.#arrive(path, this.#vacated.get(path) ?? { origin: undefined, isCreated });
-    if (path.endsWith("/.git") && this.isOwn(dirname(path))) this.#arrive(dirname(path), { origin: undefined, isCreated });
+    if (path.endsWith("/.git") && this.isOwn(dirname(path)))
+      this.#arrive(dirname(path), { origin: undefined, isCreated });
   }
 
   changed(path: string): void {
@@ -136,8 +144,10 @@ export class Changes {
     let open: ReadonlySet<string> | undefined;
     for (const path of this.#unsettled) {
       const touched = this.#touched.get(path);
-      const isLogged = this.log.has(path) || (touched !== undefined && !undo.scope.isRegenerable(path) && this.#isRemovable(path));
-      const isToNote = touched?.isCreated && !touched.isNoted && policy.path("delete", path, undefined).verdict !== "allow";
+      const isLogged =
+        this.log.has(path) || (touched !== undefined && !undo.scope.isRegenerable(path) && this.#isRemovable(path));
+      const isToNote =
+        touched?.isCreated && !touched.isNoted && policy.path("delete", path, undefined).verdict !== "allow";
       const stats = touched && (isLogged || isToNote) ? entryAt(path) : undefined;
       if (touched && stats && isToNote) {
         newlyCreated.set(path, stats);
@@ -156,7 +166,9 @@ export class Changes {
 
   summary(): Pick<Report, "changed" | "provisional"> {
     const all = new Set([...this.#touched.keys(), ...this.#vacated.keys(), ...this.#unkept]);
-    const outermost = new Set([...all].filter((path) => !all.has(dirname(path))).map((path) => locateInGit(path)?.folder ?? path));
+    const outermost = new Set(
+      [...all].filter((path) => !all.has(dirname(path))).map((path) => locateInGit(path)?.folder ?? path),
+    );
     const present = new Set(Array.from(this.#touched.values(), ({ origin }) => origin));
     return {
       changed: [...outermost],
@@ -167,7 +179,9 @@ export class Changes {
   /** Undo must not take a database's journal, nor an object for which git may have deleted its other copy. */
   #isRemovable(path: string): boolean {
     const place = locateInGit(path);
-    return place?.inner.startsWith("objects/") ? this.isOwn(path.slice(0, -place.inner.length) + "objects") : !isDatabaseSideFile(path);
+    return place?.inner.startsWith("objects/")
+      ? this.isOwn(path.slice(0, -place.inner.length) + "objects")
+      : !isDatabaseSideFile(path);
   }
 
   #arrive(path: string, { origin, isCreated }: Lineage): void {

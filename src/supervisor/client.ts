@@ -1,14 +1,14 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import type { Grant } from "../model/gate.ts";
 import type { Policy } from "../policy/policy.ts";
 import { INSTALL_FOLDER } from "../system/places.ts";
+import type { CallLabel } from "../undo/kept.ts";
 import type { Owner } from "./command.ts";
+import type { Report } from "./protocol.ts";
 import { GREETING, type Order, type SessionMethods, type SupervisorMethods } from "./protocol.ts";
 import { Rpc } from "./rpc.ts";
-import type { CallLabel } from "../undo/kept.ts";
-import type { Grant } from "../model/gate.ts";
-import type { Report } from "./protocol.ts";
 
 /** One command under a supervisor. Each method rejects once the supervisor has died. */
 export interface Supervision {
@@ -34,7 +34,12 @@ export class Supervisor {
 
   constructor(sessionFolder: string) {
     const args = [join(INSTALL_FOLDER, "dist/supervisor.cjs"), sessionFolder];
-    this.#child = spawn(process.execPath, args, { cwd: "/", env: {}, detached: true, stdio: ["ignore", "ignore", "ignore", "ipc"] });
+    this.#child = spawn(process.execPath, args, {
+      cwd: "/",
+      env: {},
+      detached: true,
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+    });
     this.ended = new Promise((done) => this.#child.on("exit", () => done()).on("error", () => done()));
     this.#rpc = new Rpc(this.#child, {
       ask: async (token, effects) => (await this.#owners.get(token)?.ask(effects)) ?? [],

@@ -96,7 +96,8 @@ export class SupervisedCommand {
   }
 
   note(text: string): void {
-    if (this.#noted.size < MOST_QUESTIONS_A_MINUTE && this.#noted.size < this.#noted.add(text).size) this.#owner.note(text);
+    if (this.#noted.size < MOST_QUESTIONS_A_MINUTE && this.#noted.size < this.#noted.add(text).size)
+      this.#owner.note(text);
   }
 
   /** For a change that is not allowed as things stand. The call waits for the pipeline's answer, or fails. */
@@ -108,11 +109,13 @@ export class SupervisedCommand {
   /** `undefined` if it has been answered. */
   question(effects: readonly Effect[]): Promise<void> | undefined {
     const [key, now] = [JSON.stringify(effects), performance.now()];
-    for (const [old, time] of this.#answers) if (typeof time === "number" && now - time > 60_000) this.#answers.delete(old);
+    for (const [old, time] of this.#answers)
+      if (typeof time === "number" && now - time > 60_000) this.#answers.delete(old);
     const known = this.#answers.get(key);
     if (typeof known === "object") return known;
     if (known !== undefined && now - known < ANSWER_HOLDS_MS) return undefined;
-    if (this.#answers.size >= MOST_QUESTIONS_A_MINUTE) return void this.note("Many more changes were refused, and are not listed or recorded one by one.");
+    if (this.#answers.size >= MOST_QUESTIONS_A_MINUTE)
+      return void this.note("Many more changes were refused, and are not listed or recorded one by one.");
     const answered = this.#owner.ask(effects).then((grants) => {
       this.grants = [...this.grants, ...grants];
       this.#answers.set(key, performance.now());
@@ -138,7 +141,8 @@ export class SupervisedCommand {
       try {
         this.drafts.placeClosed();
         const isUnsettled = this.changes.settle(() => this.#timedOpenFiles());
-        if ((isUnsettled || this.drafts.hasOpen) && !this.#look) this.#lookIn(Math.min(2 * pause, LATEST_LOOK_MS), false);
+        if ((isUnsettled || this.drafts.hasOpen) && !this.#look)
+          this.#lookIn(Math.min(2 * pause, LATEST_LOOK_MS), false);
       } catch {
         // The disk is full, which the next change finds out too.
       }
@@ -149,7 +153,10 @@ export class SupervisedCommand {
   #timedOpenFiles(): ReadonlySet<string> {
     const start = performance.now();
     const files = this.filesOpenForWriting();
-    this.#shortestPause = Math.min(Math.max(SOONEST_LOOK_MS, (performance.now() - start) / LOOKING_SHARE), LATEST_LOOK_MS);
+    this.#shortestPause = Math.min(
+      Math.max(SOONEST_LOOK_MS, (performance.now() - start) / LOOKING_SHARE),
+      LATEST_LOOK_MS,
+    );
     return files;
   }
 
@@ -165,7 +172,13 @@ export class SupervisedCommand {
     } catch {
       // With the disk full, the old versions are in the log all the same.
     }
-    return { ...changes.log.close(), ...changes.summary(), deferred, grants };
+    const summary = changes.summary();
+    return {
+      undoId: changes.log.close(deferred.length + summary.provisional.length > 0),
+      ...summary,
+      deferred,
+      grants,
+    };
   }
 
   #newChanges(label: CallLabel = { ...this.order.label, id: newRecordId() }): Changes {

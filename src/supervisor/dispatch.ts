@@ -54,7 +54,8 @@ export const HANDLERS: Readonly<Record<StoppedName, (call: StoppedCall, s: Sysca
   symlink: (call, s) => symlink(call, s.text(0), path(s, 1)),
   symlinkat: (call, s) => symlink(call, s.text(0), pathAt(s, 1)),
   link: (call, s) => link(call, path(s, 0), "link", path(s, 1)),
-  linkat: (call, s) => link(call, pathAt(s, 0, s.int(4)), s.int(4) & AT_SYMLINK_FOLLOW ? "follow" : "link", pathAt(s, 2)),
+  linkat: (call, s) =>
+    link(call, pathAt(s, 0, s.int(4)), s.int(4) & AT_SYMLINK_FOLLOW ? "follow" : "link", pathAt(s, 2)),
   rmdir: (call, s) => remove(call, path(s, 0), AT_REMOVEDIR),
   unlink: (call, s) => remove(call, path(s, 0), 0),
   unlinkat: (call, s) => remove(call, pathAt(s, 0), s.int(2)),
@@ -71,8 +72,10 @@ export const HANDLERS: Readonly<Record<StoppedName, (call: StoppedCall, s: Sysca
   fchownat: (call, s) => changeOwner(call, pathAt(s, 0, s.int(4)), last(s.int(4)), s.int(2), s.int(3)),
   utime: (call, s) => changeTimes(call, path(s, 0), "follow", () => times(s, 1, "s")),
   utimes: (call, s) => changeTimes(call, path(s, 0), "follow", () => times(s, 1, "us")),
-  futimesat: (call, s) => changeTimes(call, s.long(1) ? pathAt(s, 0) : descriptor(s), "follow", () => times(s, 2, "us")),
-  utimensat: (call, s) => changeTimes(call, s.long(1) ? pathAt(s, 0, s.int(3)) : descriptor(s), last(s.int(3)), () => times(s, 2, "ns")),
+  futimesat: (call, s) =>
+    changeTimes(call, s.long(1) ? pathAt(s, 0) : descriptor(s), "follow", () => times(s, 2, "us")),
+  utimensat: (call, s) =>
+    changeTimes(call, s.long(1) ? pathAt(s, 0, s.int(3)) : descriptor(s), last(s.int(3)), () => times(s, 2, "ns")),
   setxattr: (call, s) => setAttribute(call, path(s, 0), "follow", ...attribute(s)),
   lsetxattr: (call, s) => setAttribute(call, path(s, 0), "link", ...attribute(s)),
   fsetxattr: (call, s) => setAttribute(call, descriptor(s), "follow", ...attribute(s)),

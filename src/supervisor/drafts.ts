@@ -9,8 +9,8 @@ import { fileIdentity } from "../system/identity.ts";
 import { checked } from "../system/native.ts";
 import { descriptorPath, withPinned } from "../system/pinned.ts";
 import type { Caller } from "./caller.ts";
-import { keep } from "./keep.ts";
 import type { SupervisedCommand } from "./command.ts";
+import { keep } from "./keep.ts";
 import { failure, memfdCreate } from "./kernel/libc.ts";
 import type { Entry } from "./lookup.ts";
 import type { Deferred } from "./protocol.ts";
@@ -51,7 +51,9 @@ export class Drafts {
   /** Git that is refused halfway through a checkout would leave a tree that is on neither branch. */
   takes(path: string, caller: Caller): boolean {
     const { rules, isInCall } = this.#command;
-    return rules.isJudgedByContent(path) || (isInCall && !rules.mayWrite(path, false) && !locateInGit(path) && caller.isGit);
+    return (
+      rules.isJudgedByContent(path) || (isInCall && !rules.mayWrite(path, false) && !locateInGit(path) && caller.isGit)
+    );
   }
 
   /** Whether the program was told that this file is gone. */
@@ -82,7 +84,8 @@ export class Drafts {
   placeClosed(all = false): void {
     if (!this.hasOpen) return;
     const open = all ? new Set() : this.#command.filesOpenForWriting();
-    for (const [path, { descriptor }] of this.#open) if (!open.has(fileIdentity(fstatSync(descriptor)))) this.#judge(path);
+    for (const [path, { descriptor }] of this.#open)
+      if (!open.has(fileIdentity(fstatSync(descriptor)))) this.#judge(path);
   }
 
   /** Gives one of git's settings new content, if that is allowed. */
@@ -128,11 +131,14 @@ export class Drafts {
 
   #effectOf(path: string, content: Buffer): Effect {
     const { rules, changes, project } = this.#command;
-    if (rules.isJudgedByContent(path)) return effectOfSetting(path, changes.isOwn(path) ? undefined : contentAt(path), content);
+    if (rules.isJudgedByContent(path))
+      return effectOfSetting(path, changes.isOwn(path) ? undefined : contentAt(path), content);
     // A new clone or worktree brings the project's own settings along. Unchanged, they move no bounds.
     const checkout = changes.checkoutAround(path);
     const original = checkout && project.policy.project + path.slice(checkout.length);
-    const isCopy = original && (contentAt(original)?.equals(content) || this.#command.secrets.committedContentOf(original)?.equals(content));
+    const isCopy =
+      original &&
+      (contentAt(original)?.equals(content) || this.#command.secrets.committedContentOf(original)?.equals(content));
     return isCopy && !entryAt(path) ? writeOf(checkout, true) : writeOf(path, false);
   }
 

@@ -21,7 +21,11 @@ const LARGEST_KEPT_MOVE = { bytes: 64_000_000, entries: 20_000 };
 export type Threat = "content" | "mode" | Exclude<Deletion, "deferred">;
 
 /** Puts an entry's old version in the undo log, before it is changed. What undo cannot keep is asked about. */
-export function keep(command: SupervisedCommand, { path, pinned, stats }: Pick<Entry, "path" | "pinned" | "stats">, threat: Threat): void {
+export function keep(
+  command: SupervisedCommand,
+  { path, pinned, stats }: Pick<Entry, "path" | "pinned" | "stats">,
+  threat: Threat,
+): void {
   if (!stats || threat === "housekeeping" || command.changes.covers(path, stats)) return;
   if (threat !== "provisional" && !isWorthKeeping(command, path, stats)) return;
   // A person has edited the file since the job wrote it. That version is kept beside the first.
@@ -41,7 +45,10 @@ export function keep(command: SupervisedCommand, { path, pinned, stats }: Pick<E
   try {
     changes.log.keep(path, pinned, stats, object);
   } catch (error) {
-    if (codeOf(error) === "ENOSPC") command.note(`${path} was left as it is, because there is no room to keep its old version. Free some in ${command.order.stateFolder}.`);
+    if (codeOf(error) === "ENOSPC")
+      command.note(
+        `${path} was left as it is, because there is no room to keep its old version. Free some in ${command.order.stateFolder}.`,
+      );
     throw error;
   }
   changes.kept(path, stats);
@@ -50,7 +57,9 @@ export function keep(command: SupervisedCommand, { path, pinned, stats }: Pick<E
 /** Git's own files are kept only so that a call can be taken back whole. */
 function isWorthKeeping({ project, isInCall }: SupervisedCommand, path: string, stats: Stats): boolean {
   const isKind = stats.isFile() || stats.isDirectory() || stats.isSymbolicLink();
-  return isKind && !project.undo.scope.isRegenerable(path) && !isDatabaseSideFile(path) && (isInCall || !locateInGit(path));
+  return (
+    isKind && !project.undo.scope.isRegenerable(path) && !isDatabaseSideFile(path) && (isInCall || !locateInGit(path))
+  );
 }
 
 /** `undefined` if the copy failed, or may have a twin: the log then sees to it. */
@@ -73,7 +82,9 @@ export function keepMove(command: SupervisedCommand, source: Entry, to: string, 
     return stats.isDirectory() && (stats.mode & 0o500) === 0o500;
   };
   visitTree(source.pinned, add);
-  const older = entries.filter(({ path, stats }) => !command.changes.covers(path, stats) && (deleter || isWorthKeeping(command, path, stats)));
+  const older = entries.filter(
+    ({ path, stats }) => !command.changes.covers(path, stats) && (deleter || isWorthKeeping(command, path, stats)),
+  );
   const bytes = older.reduce((sum, { stats }) => sum + stats.size, 0);
   if (deleter || (bytes <= LARGEST_KEPT_MOVE.bytes && older.length <= LARGEST_KEPT_MOVE.entries)) {
     for (const entry of older) keep(command, entry, deleter ? "provisional" : "mode");

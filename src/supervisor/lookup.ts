@@ -4,7 +4,20 @@ import { onDisk } from "../system/file-name.ts";
 import { checked, errno } from "../system/native.ts";
 import { descriptorPath } from "../system/pinned.ts";
 import type { Caller } from "./caller.ts";
-import { AT_FDCWD, close, failure, type Inode, inodeAt, O_PATH, openat2, RESOLVE_BENEATH, RESOLVE_IN_ROOT, RESOLVE_NO_MAGICLINKS, RESOLVE_NO_SYMLINKS, readLink } from "./kernel/libc.ts";
+import {
+  AT_FDCWD,
+  close,
+  failure,
+  type Inode,
+  inodeAt,
+  O_PATH,
+  openat2,
+  RESOLVE_BENEATH,
+  RESOLVE_IN_ROOT,
+  RESOLVE_NO_MAGICLINKS,
+  RESOLVE_NO_SYMLINKS,
+  readLink,
+} from "./kernel/libc.ts";
 
 const { O_DIRECTORY, O_NOFOLLOW, S_IFLNK } = constants;
 const [ENOENT, MAX_LINKS] = [2, 40];
@@ -83,7 +96,9 @@ export class Lookup {
   pin(found: Found, path: string = this.pathOf(found)): Entry {
     const slash = path.lastIndexOf("/");
     const name = path.slice(slash + 1);
-    const folder = checked(this.keep(openat2(AT_FDCWD, path.slice(0, slash) || "/", O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS)));
+    const folder = checked(
+      this.keep(openat2(AT_FDCWD, path.slice(0, slash) || "/", O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS)),
+    );
     const pinned = `${descriptorPath(folder)}/${name}`;
     return { path, folder, name, pinned, stats: lstatSync(onDisk(pinned), { throwIfNoEntry: false }), found };
   }
@@ -107,7 +122,9 @@ export class Lookup {
     const [prefix, process, link] = (path.startsWith("/proc/") && OWN_LINK.exec(path)) || [];
     const isOwn = link && (process?.endsWith("self") || Number(process) === this.#caller.innerPid);
     const isFollowed = prefix && (prefix.endsWith("/") || last === "follow");
-    return isOwn && isFollowed ? [this.keep(this.#caller.open(link)), path.slice(prefix.length)] : [this.keep(this.#caller.open("root")), path.replace(/^\/+/, "")];
+    return isOwn && isFollowed
+      ? [this.keep(this.#caller.open(link)), path.slice(prefix.length)]
+      : [this.keep(this.#caller.open("root")), path.replace(/^\/+/, "")];
   }
 
   /** Goes as far as the first link, and then gives what is left as `below`. */
@@ -123,7 +140,11 @@ export class Lookup {
     const found = { at: base, name: first, inode: inodeAt(base, first), asFolder };
     if (found.inode?.type === S_IFLNK) return { found, below };
     try {
-      return this.#walk(checked(this.keep(openat2(base, first, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS))), below, last);
+      return this.#walk(
+        checked(this.keep(openat2(base, first, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS))),
+        below,
+        last,
+      );
     } catch (error) {
       return { found: { ...found, error: error as Error } };
     }

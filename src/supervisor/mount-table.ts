@@ -1,12 +1,12 @@
 import { fstatSync } from "node:fs";
-import { isWithinAny } from "../sandbox/view/paths.ts";
 import { mountPoints } from "../sandbox/view/host-disk.ts";
-import { visibleEntry } from "../system/resolve.ts";
+import { isWithinAny } from "../sandbox/view/paths.ts";
 import { checked } from "../system/native.ts";
+import { visibleEntry } from "../system/resolve.ts";
 import type { Caller } from "./caller.ts";
+import type { SupervisedCommand } from "./command.ts";
 import { close, inodeAt, O_PATH, openat2, RESOLVE_IN_ROOT, RESOLVE_NO_SYMLINKS } from "./kernel/libc.ts";
 import type { Found } from "./lookup.ts";
-import type { SupervisedCommand } from "./command.ts";
 
 /** A mount of one of the host's trees in a command's sandbox. */
 export interface MountedTree {
@@ -33,7 +33,8 @@ export class MountTable {
       const [seen, real, id = -1] = [fstatSync(held), visibleEntry(point), inodeAt(held, "")?.mount];
       // A mask or a private folder lies over the real entry.
       const isReal = seen.ino === real?.ino && seen.dev === real.dev;
-      if (isReal && !this.#byId.has(id)) this.#byId.set(id, { command, held, isWritable: isWithinAny(point, writable) });
+      if (isReal && !this.#byId.has(id))
+        this.#byId.set(id, { command, held, isWritable: isWithinAny(point, writable) });
       else close(held);
     }
     close(root);

@@ -20,7 +20,12 @@ export class Projects {
   of({ policy: portable, env, stateFolder, createdFile }: Order): Project {
     if (!portable) return this.#last as Project;
     const policy = Policy.fromPortable(portable, machineFor(portable.project, env));
-    this.#last = { policy, undo: new UndoStore(stateFolder, policy), created: new CreatedFiles(createdFile), copies: this.#last?.copies ?? new Map() };
+    this.#last = {
+      policy,
+      undo: new UndoStore(stateFolder, policy),
+      created: new CreatedFiles(createdFile),
+      copies: this.#last?.copies ?? new Map(),
+    };
     return this.#last;
   }
 }

@@ -51,11 +51,8 @@ export interface Deferred {
 
 /** What a command did during one call, or as a job between calls. */
 export interface Report {
-  readonly label: CallLabel;
-  /** The file of its undo log, if anything was kept or deferred. */
-  readonly log?: string;
-  /** Whether that holds more than git's own files, which are kept only for taking the call back. */
-  readonly isWorthKeeping: boolean;
+  /** The id of its undo record, if it has one. */
+  readonly undoId?: string;
   /** The outermost paths that it changed. */
   readonly changed: readonly string[];
   /** What it deleted although no rule lets it. */

@@ -33,7 +33,10 @@ export class Rpc<Theirs extends Methods<Theirs>, Own extends Methods<Own>> {
     });
   }
 
-  call<Name extends keyof Theirs & string>(method: Name, ...args: Parameters<Theirs[Name]>): Promise<Awaited<ReturnType<Theirs[Name]>>> {
+  call<Name extends keyof Theirs & string>(
+    method: Name,
+    ...args: Parameters<Theirs[Name]>
+  ): Promise<Awaited<ReturnType<Theirs[Name]>>> {
     const id = this.#sent++;
     return new Promise((resolve, reject) => {
       const settle = ({ result, error }: { result?: unknown; error?: string }): void => {

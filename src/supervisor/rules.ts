@@ -1,7 +1,15 @@
 import { readFileSync, readlinkSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import { CommittedContent } from "../git/committed.ts";
-import { isGitObject, isGitSetting, isInertHook, locateInGit, ordinaryWrite, protectedWrite, roleOf } from "../git/folder.ts";
+import {
+  isGitObject,
+  isGitSetting,
+  isInertHook,
+  locateInGit,
+  ordinaryWrite,
+  protectedWrite,
+  roleOf,
+} from "../git/folder.ts";
 import { withAnswers } from "../guard/approved.ts";
 import { assess } from "../guard/assess.ts";
 import type { Finding } from "../guard/finding.ts";
@@ -53,9 +61,19 @@ export class Rules {
   /** What the pipeline's own assessment does not allow, given what a person has said yes to. */
   refused(effects: readonly Effect[]): Finding[] {
     const { changes, grants, order } = this.#command;
-    const circumstances = { cwd: "/", resolved: true, sandbox: true, wasCreated: (path: string) => changes.isCreated(path), isOwnServer: () => false };
-    const open = assess(effects, this.#policy, circumstances).findings.filter(({ ruling }) => ruling.verdict !== "allow");
-    return open.length === 0 ? open : withAnswers(open, grants, this.#policy, order.stateFolder).filter(({ ruling }) => ruling.verdict !== "allow");
+    const circumstances = {
+      cwd: "/",
+      resolved: true,
+      sandbox: true,
+      wasCreated: (path: string) => changes.isCreated(path),
+      isOwnServer: () => false,
+    };
+    const open = assess(effects, this.#policy, circumstances).findings.filter(
+      ({ ruling }) => ruling.verdict !== "allow",
+    );
+    return open.length === 0
+      ? open
+      : withAnswers(open, grants, this.#policy, order.stateFolder).filter(({ ruling }) => ruling.verdict !== "allow");
   }
 
   need(effects: readonly Effect[]): void {
@@ -67,7 +85,11 @@ export class Rules {
   }
 
   bansWrite(path: string, isFolder: boolean): boolean {
-    return this.#policy.path("write", path, isFolder).verdict === "deny" && !this.isJudgedByContent(path) && !isInertHook(path, isFolder);
+    return (
+      this.#policy.path("write", path, isFolder).verdict === "deny" &&
+      !this.isJudgedByContent(path) &&
+      !isInertHook(path, isFolder)
+    );
   }
 
   /** Where the policy lets git's config be written, as in the temp folder, there is nothing to judge. */
@@ -83,7 +105,11 @@ export class Rules {
   /** An empty folder changes no setting, and git cannot check a protected file out without it. */
   needFolder(path: string, caller: Caller): void {
     if (this.allows("write", path, true)) return;
-    const isForCheckout = this.#command.isInCall && this.#policy.path("write", path, true).rule?.builtIn && !locateInGit(path) && caller.isGit;
+    const isForCheckout =
+      this.#command.isInCall &&
+      this.#policy.path("write", path, true).rule?.builtIn &&
+      !locateInGit(path) &&
+      caller.isGit;
     if (!isForCheckout || this.#policy.path("read", path, true).verdict !== "allow") this.needWrite(path, true);
   }
 
@@ -91,14 +117,19 @@ export class Rules {
   needSight(path: string, isReplaced: boolean): void {
     const { secrets, changes, order } = this.#command;
     if (changes.isOwn(path) || secrets.isReadable(path) || (isReplaced && order.replaced.includes(path))) return;
-    this.need([isReplaced ? { op: "unknown", target: path, why: UNSEEN, alwaysAsk: true } : { op: "read", target: path }]);
+    this.need([
+      isReplaced ? { op: "unknown", target: path, why: UNSEEN, alwaysAsk: true } : { op: "read", target: path },
+    ]);
   }
 
   needReplace(target: Entry, source: Entry): void {
     const [old, next] = [target.stats as Stats, source.stats as Stats];
     if (!old.isDirectory()) this.needSight(target.path, true);
     // Git never changes an object, so other content destroys it.
-    const destroys = isGitObject(target.path) && !this.#command.changes.isOwn(target.path, old) && !haveSameContent(target.pinned, old, source.pinned, next);
+    const destroys =
+      isGitObject(target.path) &&
+      !this.#command.changes.isOwn(target.path, old) &&
+      !haveSameContent(target.pinned, old, source.pinned, next);
     if (destroys) this.need([{ op: "delete", target: target.path }]);
   }
 
@@ -107,7 +138,11 @@ export class Rules {
     // `git init` makes one to see whether the disk has links.
     if (!(text === "testing" && /\/t\w{6}$/.test(path))) this.#needOutsideGit(path);
     this.needWrite(path, false);
-    const { rule } = this.#policy.path("read", unlessUnreachable(() => realPath(startingFrom(dirname(path), text))) ?? path, undefined);
+    const { rule } = this.#policy.path(
+      "read",
+      unlessUnreachable(() => realPath(startingFrom(dirname(path), text))) ?? path,
+      undefined,
+    );
     const carriesRule = PATH_OPERATIONS.some((op) => this.#policy.grantedRootsWithin(op, path).length > 0);
     if (carriesRule || (rule && rule.verdict !== "allow")) this.need([{ op: "symlink", from: text, target: path }]);
   }
@@ -135,11 +170,18 @@ export class Rules {
     const inGit = this.#deletionInGit(path, isFolder, caller);
     if (inGit) return inGit;
     const effects: Effect[] = [{ op: "delete", target: path, folder: isFolder }];
-    const ruling = this.#policy.path("delete", path, isFolder, this.#policy.tracksCreated && changes.isCreated(path, stats));
+    const ruling = this.#policy.path(
+      "delete",
+      path,
+      isFolder,
+      this.#policy.tracksCreated && changes.isCreated(path, stats),
+    );
     if (ruling.verdict === "allow" || this.refused(effects).length === 0) return "allowed";
 
     // git, tar and generators replace a file by deleting it first.
-    const isReplaceable = !ruling.rule?.builtIn && (this.mayWrite(path, isFolder) || this.#policy.path("write", path, isFolder).rule?.builtIn);
+    const isReplaceable =
+      !ruling.rule?.builtIn &&
+      (this.mayWrite(path, isFolder) || this.#policy.path("write", path, isFolder).rule?.builtIn);
     if (isInCall && isReplaceable) return "provisional";
     if (isInCall && !locateInGit(path) && caller.isGit) return "deferred";
     if (!isReplaceable || !this.#losesNothing(entry, caller)) this.#command.ask(effects);
@@ -149,7 +191,9 @@ export class Rules {
   /** All names of a hard-linked file, or `undefined` if some are not in the project. */
   namesOf(path: string, stats: Stats): readonly string[] | undefined {
     this.#hardLinks ??= new HardLinks();
-    const names = this.#hardLinks.namesOf(path, stats, this.#policy.project).filter((name) => entryAt(name)?.ino === stats.ino);
+    const names = this.#hardLinks
+      .namesOf(path, stats, this.#policy.project)
+      .filter((name) => entryAt(name)?.ino === stats.ino);
     return names.length >= stats.nlink ? names : undefined;
   }
 
@@ -178,7 +222,10 @@ export class Rules {
     const origin = this.#command.changes.originOf(path);
     if (origin !== path && entryAt(origin)) return true;
     if (!caller.isGit || stats?.isDirectory()) return caller.isGit;
-    return this.#committed.has(path, stats?.isSymbolicLink() ? readlinkSync(onDisk(pinned), "buffer") : readFileSync(onDisk(pinned)));
+    return this.#committed.has(
+      path,
+      stats?.isSymbolicLink() ? readlinkSync(onDisk(pinned), "buffer") : readFileSync(onDisk(pinned)),
+    );
   }
 }
 

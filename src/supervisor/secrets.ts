@@ -1,5 +1,5 @@
-import { readGitBytes } from "../system/git.ts";
 import type { Sight } from "../sandbox/view/sight.ts";
+import { readGitBytes } from "../system/git.ts";
 import type { Caller } from "./caller.ts";
 import type { Changes } from "./changes.ts";
 import type { TrackedSecret } from "./protocol.ts";
@@ -29,7 +29,8 @@ export class Secrets {
 
   committedContentOf(path: string): Buffer | undefined {
     const secret = this.#tracked.get(path);
-    if (secret && !this.#committed.has(path)) this.#committed.set(path, readGitBytes(secret.worktree, ["cat-file", "blob", secret.blob]));
+    if (secret && !this.#committed.has(path))
+      this.#committed.set(path, readGitBytes(secret.worktree, ["cat-file", "blob", secret.blob]));
     return this.#committed.get(path);
   }
 }

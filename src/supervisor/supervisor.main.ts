@@ -44,11 +44,14 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
     const { token, reads } = order;
     const launcher = launchers.get(reads) ?? startLauncher(reads);
     launchers.set(reads, launcher);
-    commands.set(token, new SupervisedCommand(order, projects.of(order), {
-      ask: (effects) => session.call("ask", token, effects),
-      note: (text) => void session.call("note", token, text).catch(() => {}),
-      report: (report) => void session.call("report", token, report).catch(() => {}),
-    }));
+    commands.set(
+      token,
+      new SupervisedCommand(order, projects.of(order), {
+        ask: (effects) => session.call("ask", token, effects),
+        note: (text) => void session.call("note", token, text).catch(() => {}),
+        report: (report) => void session.call("report", token, report).catch(() => {}),
+      }),
+    );
     return launcher;
   },
   begin: (token, label, grants) => commands.get(token)?.begin(label, grants),
@@ -63,12 +66,20 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
 
 async function startLauncher(reads: ReadStops): Promise<string> {
   const socket = join(folder, `launcher-${process.pid}-${reads}`);
-  const worker = new Worker(join(INSTALL_FOLDER, "dist/launcher.cjs"), { workerData: { socket, reads }, trackUnmanagedFds: false });
+  const worker = new Worker(join(INSTALL_FOLDER, "dist/launcher.cjs"), {
+    workerData: { socket, reads },
+    trackUnmanagedFds: false,
+  });
   const listener = new Listener((await once(worker, "message"))[0]);
   whenReadable(listener.descriptor, () =>
     withoutCapabilities(() => {
       const until = performance.now() + BURST_MS;
-      for (let syscall = listener.receive(0); syscall; syscall = performance.now() < until ? listener.receive(1) : undefined) handle(syscall);
+      for (
+        let syscall = listener.receive(0);
+        syscall;
+        syscall = performance.now() < until ? listener.receive(1) : undefined
+      )
+        handle(syscall);
     }),
   );
   return socket;
@@ -94,7 +105,8 @@ function handle(syscall: Syscall): void {
 function errorNumberOf(error: unknown): number {
   const { errno } = error as { errno?: number };
   if (errno !== undefined && errno < 0) return errno;
-  for (const command of commands.values()) command.note(`The supervisor failed, and refused a change: ${messageOf(error)}`);
+  for (const command of commands.values())
+    command.note(`The supervisor failed, and refused a change: ${messageOf(error)}`);
   return EIO;
 }
 

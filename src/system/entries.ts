@@ -18,7 +18,7 @@ import { codeOf } from "../model/errors.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 import { privateFolder } from "./places.ts";
 
-const CHUNK = 1 << 18;
+export const CHUNK = 1 << 18;
 /** What Node puts in place of bytes that are not UTF-8. Only where it shows is a name read again, as bytes. */
 const REPLACEMENT = "\ufffd";
 
@@ -39,7 +39,7 @@ export function namesIn(folder: string): string[] {
     : names;
 }
 
-export type Listed = Pick<Dirent, "name" | "isDirectory" | "isSymbolicLink">;
+export type Listed = Pick<Dirent, "name" | "isDirectory" | "isSymbolicLink" | "isSocket" | "isFIFO">;
 
 /** The names in a folder, with their kinds. */
 export function entriesIn(folder: string): Listed[] {

@@ -1,3 +1,4 @@
+import { locateInGit } from "../git/folder.ts";
 import { isWithin } from "../model/paths.ts";
 import { folderHolding } from "../system/places.ts";
 import { keptCalls } from "./journal.ts";
@@ -12,16 +13,31 @@ export interface PastCall {
 }
 
 /** Every call that undo has kept, newest first. Use each before taking the next. */
-export function* history(stateFolder: string): Generator<PastCall> {
+export function* history(stateFolder: string, { withGit = false } = {}): Generator<PastCall> {
   const undone = new Set<string>();
   const changedLater = new Set<string>();
-  for (const call of keptCalls(allShelves(stateFolder))) {
+  for (const kept of keptCalls(allShelves(stateFolder))) {
+    const call = withGit ? kept : withoutGit(kept);
+    if (!withGit && !call.undoes && call.changes.every(({ before }) => before.length === 0)) continue;
     const isUndone = undone.has(call.id);
     yield { call, isUndone, wasChangedLater: (path) => changedLater.has(path) };
     if (isUndone || call.unfinished) continue;
     if (call.undoes) undone.add(call.undoes);
     else for (const { path } of call.changes) changedLater.add(path);
   }
+}
+
+/** Undo leaves git's own state alone, unless a whole repository was deleted. */
+function withoutGit(call: KeptCall): KeptCall {
+  const deleted = new Set(call.changes.flatMap(({ op, path }) => (op === "delete" ? path : [])));
+  const isShown = call.changes.map(({ path, before }) => {
+    const folder = path.endsWith("/.git") && before[0]?.kind !== "file" ? path : locateInGit(path)?.folder;
+    return folder === undefined || deleted.has(folder);
+  });
+  const shown = <T>(all: readonly T[]): T[] => all.filter((_each, index) => isShown[index]);
+  return isShown.includes(false)
+    ? { ...call, changes: shown(call.changes), seal: call.seal && { ...call.seal, left: shown(call.seal.left) } }
+    : call;
 }
 
 /** Whether a call is among those that a person who stands in `folder` would mean. */

@@ -1,14 +1,20 @@
 import { closeSync, existsSync, futimesSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AmbitError } from "../model/errors.ts";
+import { fileUnder } from "../model/lists.ts";
 import { openPrivate, pathsIn } from "../system/entries.ts";
 import { SteadyClock } from "./clock.ts";
-import type { KeptCall, Seal } from "./kept.ts";
+import type { KeptCall, Seal, Stamp, Version } from "./kept.ts";
 
 const VERSION = 1;
 const MINUTE = 60_000;
 
-type Line = { readonly call: KeptCall } | { readonly sealed: string; readonly seal: Seal };
+/** A part of a call whose changes became known one by one: an old version, or how it left some entries. */
+type Part = { readonly of: string } & (
+  | { readonly before: Version }
+  | { readonly left: readonly (readonly [string, Stamp | null])[] }
+);
+export type Line = { readonly call: KeptCall } | { readonly sealed: string; readonly seal: Seal } | Part;
 /** `at` is by the steady clock. A line without it has only the time of day to go by. */
 type Stored = Line & { readonly version: number; readonly at?: number };
 
@@ -73,15 +79,36 @@ export function* keptCalls(shelves: readonly string[]): Generator<KeptCall> {
     byMinute.set(minute, [...(byMinute.get(minute) ?? []), file]);
   }
   const seals = new Map<string, Seal>();
+  const parts = new Map<string, Part[]>();
   for (const [, files] of [...byMinute].sort(([a], [b]) => b - a)) {
     const calls: KeptCall[] = [];
     const lines = files.sort().flatMap(linesOf);
     for (const line of lines.reverse().sort((a, b) => orderOf(b) - orderOf(a))) {
       if ("call" in line) calls.push(line.call);
+      else if ("of" in line) fileUnder(parts, line.of, line);
       else if (!seals.has(line.sealed)) seals.set(line.sealed, line.seal);
     }
-    for (const call of calls) yield { seal: seals.get(call.id), ...call };
+    for (const call of calls) {
+      const own = call.changes.length === 0 ? parts.get(call.id) : undefined;
+      yield own ? assembled(call, own.reverse()) : { seal: seals.get(call.id), ...call };
+    }
   }
+}
+
+/** Of two parts on one path the later counts: it holds what a person saved there during the call. */
+function assembled(call: KeptCall, parts: readonly Part[]): KeptCall {
+  const before = new Map(parts.flatMap((part) => ("before" in part ? [[part.before.path, part.before]] : [])));
+  const left = new Map(parts.flatMap((part) => ("left" in part ? part.left : [])));
+  const paths = [...new Set([...before.keys(), ...left.keys()])].filter((path) => before.has(path) || left.get(path));
+  const changes = paths.map((path) => {
+    const version = before.get(path);
+    return {
+      op: left.get(path) === null ? ("delete" as const) : ("write" as const),
+      path,
+      before: version ? [version] : [],
+    };
+  });
+  return { ...call, changes, seal: { time: call.time, left: paths.map((path) => left.get(path) ?? null), below: {} } };
 }
 
 function orderOf(line: Stored): number {

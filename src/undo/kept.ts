@@ -1,6 +1,6 @@
 import type { Stats } from "node:fs";
 import { codeOf } from "../model/errors.ts";
-import { readLink } from "../system/entries.ts";
+import { chunksOf, readLink } from "../system/entries.ts";
 import { hasPendingJournal, isDatabase } from "./database.ts";
 import type { Found } from "./survey.ts";
 
@@ -12,8 +12,8 @@ export interface Stamp {
   readonly modified: number;
 }
 
-/** Small content stands in the journal as base64; the rest is an object. */
-export type Content = { readonly inline: string } | { readonly object: string };
+/** Small content stands in the journal as base64. The rest is an object, or the part of one from `offset` on. */
+export type Content = { readonly inline: string } | { readonly object: string; readonly offset?: number };
 
 /** An entry as it was before a call. */
 export interface Version extends Stamp {
@@ -70,32 +70,35 @@ export interface Seal {
 
 /** Setting a file's time keeps microseconds at best. */
 const PRECISION_MS = 0.005;
+/** The size of a SQLite database is a multiple of this. */
+const DATABASE_PAGE = 512;
 
 export function stampOf(stats: Stats): Stamp {
   const kind = stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "link" : "other";
   return { kind, mode: stats.mode & 0o7777, size: stats.size, modified: stats.mtimeMs };
 }
 
+export function versionOf({ path, stats }: Found, contentOf: (path: string, stats: Stats) => Content): Version {
+  const version = { path, ...stampOf(stats), owner: [stats.uid, stats.gid] as const };
+  if (!stats.isFile()) return stats.isSymbolicLink() ? { ...version, link: readLink(path) } : version;
+  const wasLive = stats.size % DATABASE_PAGE === 0 && hasPendingJournal(path) && isDatabase(path);
+  return { ...version, content: contentOf(path, stats), ...(wasLive && { wasLive }) };
+}
+
+export function inlineContentOf(path: string, size: number): Content {
+  return { inline: Buffer.concat(Array.from(chunksOf(path, size), (chunk) => Buffer.from(chunk))).toString("base64") };
+}
+
 /** Passes over an entry that has vanished since it was found. Any other failure, such as a full disk, is thrown. */
 export function versionsOf(found: readonly Found[], contentOf: (path: string, stats: Stats) => Content): Version[] {
-  return found.flatMap(({ path, stats }): Version[] => {
-    const version = { path, ...stampOf(stats), owner: [stats.uid, stats.gid] as const };
+  return found.flatMap((entry) => {
     try {
-      if (stats.isFile()) {
-        const wasLive = hasPendingJournal(path) && isDatabase(path);
-        return [{ ...version, content: contentOf(path, stats), ...(wasLive && { wasLive }) }];
-      }
-      return [stats.isSymbolicLink() ? { ...version, link: readLink(path) } : version];
+      return versionOf(entry, contentOf);
     } catch (error) {
       if (codeOf(error) === "ENOENT") return [];
       throw error;
     }
   });
-}
-
-/** Another value once a file's content has changed. */
-export function identityOf({ dev, ino, size, ctimeMs }: Stats): string {
-  return `${dev} ${ino} ${size} ${ctimeMs}`;
 }
 
 /** Folders are compared by what is in them, so their own size and time do not count. */

@@ -4,23 +4,30 @@ import {
   constants,
   copyFileSync,
   existsSync,
+  futimesSync,
+  openSync,
   readlinkSync,
+  readSync,
   renameSync,
   rmSync,
   symlinkSync,
   utimesSync,
   writeFileSync,
+  writeSync,
 } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../model/errors.ts";
-import { chunksOf, digestOf, entryAt, haveSameBytes, openToRead } from "../system/entries.ts";
+import { CHUNK, chunksOf, digestOf, entryAt, haveSameBytes, openToRead } from "../system/entries.ts";
+import { onDisk } from "../system/file-name.ts";
 import { descriptorPath } from "../system/pinned.ts";
 import { privateFolder } from "../system/places.ts";
 import { SteadyClock } from "./clock.ts";
-import { checksum } from "./kept.ts";
+import { type Content, checksum, type Version } from "./kept.ts";
 import { OUTPUT_MARK, sizeOnDisk } from "./shelf.ts";
 
 const SAMPLES = 256;
+/** A pack stays small enough to be kept as long as a small file is, and is closed before it could expire. */
+const [PACK_BYTES, PACK_MS] = [800_000, 10_000];
 /** Where the file system can share blocks between files, a copy takes neither time nor room. */
 const COPY_FLAGS = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
 
@@ -47,6 +54,11 @@ interface Glance {
 export class Objects {
   readonly #folder: string;
   readonly #clock: SteadyClock;
+  /** The objects that `pack` is filling, by whether they are for build output. */
+  readonly #packs = new Map<
+    boolean,
+    { readonly name: string; readonly descriptor: number; readonly until: number; size: number }
+  >();
   readonly #onGrowth: (bytes: number) => void;
 
   constructor(shelf: string, onGrowth: (bytes: number) => void = () => {}) {
@@ -75,6 +87,63 @@ export class Objects {
     if (whole) this.#write(name, whole);
     else this.#copy(name, file);
     return twin ? this.#fileByDigest(name, size, isOutput) : this.#fileByLikeness(name, likeness, size);
+  }
+
+  /** Adds a small file's content to the end of an object that holds many. */
+  pack(file: string, size: number, isOutput: boolean): Content {
+    let pack = this.#packs.get(isOutput);
+    if (!pack || pack.size > PACK_BYTES || performance.now() > pack.until) {
+      if (pack) closeSync(pack.descriptor);
+      const name = this.#newName(`pack${isOutput ? OUTPUT_MARK : ""}`);
+      pack = {
+        name,
+        descriptor: openSync(this.pathOf(name), "wx", 0o600),
+        size: 0,
+        until: performance.now() + PACK_MS,
+      };
+      this.#packs.set(isOutput, pack);
+    }
+    const offset = pack.size;
+    for (const chunk of chunksOf(file, size)) {
+      if (writeSync(pack.descriptor, chunk, 0, chunk.length, pack.size) < chunk.length)
+        throw Object.assign(new Error("The disk is full"), { code: "ENOSPC", errno: -28 });
+      pack.size += chunk.length;
+    }
+    const now = this.#clock.now() / 1000;
+    futimesSync(pack.descriptor, now, now);
+    this.#onGrowth(size);
+    return { object: pack.name, offset };
+  }
+
+  /** False if a version's content has expired. */
+  has({ content }: Version): boolean {
+    return !content || "inline" in content || existsSync(this.pathOf(content.object));
+  }
+
+  /** A version's content or link text, cut as `chunksOf` cuts a file of its size. */
+  *chunksOf({ content, link = "", size }: Version): Generator<Buffer> {
+    if (content && "object" in content && content.offset === undefined)
+      return yield* chunksOf(this.pathOf(content.object), size);
+    const { offset = 0 } = content && "object" in content ? content : {};
+    const whole = !content
+      ? Buffer.from(onDisk(link))
+      : "inline" in content
+        ? Buffer.from(content.inline, "base64")
+        : this.#slice(content.object, offset, size);
+    for (let start = 0; start < whole.length; start += CHUNK) yield whole.subarray(start, start + CHUNK);
+  }
+
+  read(version: Version): Buffer {
+    return Buffer.concat(Array.from(this.chunksOf(version), (chunk) => Buffer.from(chunk)));
+  }
+
+  #slice(name: string, offset: number, size: number): Buffer {
+    const [descriptor, bytes] = [openToRead(this.pathOf(name)), Buffer.alloc(size)];
+    try {
+      return bytes.subarray(0, readSync(descriptor, bytes, 0, size, offset));
+    } finally {
+      closeSync(descriptor);
+    }
   }
 
   /** Like `add`, but on another thread. It leaves a file that may have a twin to `add`, which need only compare them. */

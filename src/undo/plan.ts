@@ -1,8 +1,7 @@
-import { existsSync, readFileSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { isWithin, selfAndAbove } from "../model/paths.ts";
-import { entryAt, haveSameContent, namesIn, readLink } from "../system/entries.ts";
-import { onDisk } from "../system/file-name.ts";
+import { chunksOf, entryAt, haveSameBytes, namesIn, readLink } from "../system/entries.ts";
 import { filesOpenForWriting } from "../system/open-files.ts";
 import { realPath } from "../system/resolve.ts";
 import { databaseOf, hasPendingJournal, isDatabase, isDatabaseSideFile, startsAsDatabase } from "./database.ts";
@@ -36,6 +35,17 @@ export function planUndo(stateFolder: string, past: PastCall): UndoPlan {
   for (const change of changes) if (change.before.length > 0) planner.bringBack(change);
   for (const change of changes) if (change.before.length === 0) planner.takeAway(change);
   return { call: past.call, isUndone: past.isUndone, steps: planner.steps(), lost: planner.lost };
+}
+
+/** The steps that go against no later work. What is in a folder can be put back even though that keeps its newer mode. */
+export function withoutNewerWork(steps: readonly UndoStep[]): UndoStep[] {
+  const newerPaths = steps.filter((step) => step.isNewer).map(({ path }) => path);
+  const closed = new Set(newerPaths.filter((path) => !entryAt(path)?.isDirectory()));
+  const occupied = new Set(newerPaths.flatMap((path) => [...selfAndAbove(path)]));
+  return steps.filter(({ action, path, isNewer }) => {
+    if (isNewer || (action === "remove" && occupied.has(path))) return false;
+    return ![...selfAndAbove(path)].some((above) => closed.has(above));
+  });
 }
 
 class Planner {
@@ -98,7 +108,7 @@ class Planner {
 
   /** False if what lies below the entry is to be left alone. */
   #addVersion(version: Version, change: KeptChange): boolean {
-    const { path, content, kind } = version;
+    const { path, kind } = version;
     const now = this.#remade.has(dirname(path)) ? undefined : entryAt(path);
     if (now && kind === "folder" && path.endsWith("/.git")) return false;
     if (now && (this.#past.call.unfinished || isUnchanged(version, now, this.#objects))) return now.isDirectory();
@@ -106,7 +116,7 @@ class Planner {
     const isBystander = path !== change.path && kind !== "folder" && this.#outcome.leftAlone(version);
     if (isBystander && !(now && this.#outcome.isCallsWork(path, now, change))) return false;
 
-    if (content && "object" in content && !existsSync(this.#objects.pathOf(content.object))) {
+    if (!this.#objects.has(version)) {
       this.#staying.set(moveKey(version), "lost");
       this.lost.push(path);
       return true;
@@ -133,8 +143,12 @@ class Planner {
     const change = this.#created.get(path) ?? above;
     if (this.#older.has(path) && !isReplaced) return { steps: [], isWhole: false };
     const now = entryAt(path);
-    // A repository counts as work whenever it was made.
-    if (!now || (now.isDirectory() && (whyUnreadable(path, now) || entryAt(`${path}/.git`)))) {
+    // A repository counts as work whenever it was made, unless the record has git's own files.
+    const isRepository = (): boolean =>
+      entryAt(`${path}/.git`) !== undefined &&
+      !this.#created.has(`${path}/.git/HEAD`) &&
+      !entryAt(`${path}/.git`)?.isFile();
+    if (!now || (now.isDirectory() && (whyUnreadable(path, now) || isRepository()))) {
       return { steps: [], isWhole: !now };
     }
     const below = (now.isDirectory() ? namesIn(path) : []).map((name) => this.#removalOf(`${path}/${name}`, change));
@@ -157,10 +171,9 @@ class Planner {
     return version.wasLive ?? (version.kind === "file" && hasPendingJournal(version.path) && this.#isDatabase(version));
   }
 
-  #isDatabase({ content }: Version): boolean {
-    if (!content) return false;
-    if ("inline" in content) return startsAsDatabase(Buffer.from(content.inline, "base64"));
-    return isDatabase(this.#objects.pathOf(content.object));
+  #isDatabase(version: Version): boolean {
+    const [head] = version.content && this.#objects.has(version) ? this.#objects.chunksOf(version) : [];
+    return head !== undefined && startsAsDatabase(head);
   }
 }
 
@@ -178,8 +191,7 @@ function isUnchanged(version: Version, now: Stats, objects: Objects): boolean {
   if (link !== undefined) return readLink(path) === link;
   if (!content) return true;
   if (now.size !== version.size) return false;
-  if ("inline" in content) return readFileSync(onDisk(path), "base64") === content.inline;
-  const object = objects.pathOf(content.object);
-  const stored = entryAt(object);
-  return stored ? haveSameContent(path, now, object, stored) : isSameStamp(stamp, version);
+  return objects.has(version)
+    ? haveSameBytes(objects.chunksOf(version), chunksOf(path, now.size))
+    : isSameStamp(stamp, version);
 }

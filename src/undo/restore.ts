@@ -16,7 +16,7 @@ import {
 } from "node:fs";
 import { basename, dirname } from "node:path";
 import { codeOf } from "../model/errors.ts";
-import { chunksOf, entryAt, removeTree } from "../system/entries.ts";
+import { entryAt, removeTree } from "../system/entries.ts";
 import { onDisk } from "../system/file-name.ts";
 import { type PinnedFolder, withPinned, withPinnedFolder } from "../system/pinned.ts";
 import type { CallLabel, Version } from "./kept.ts";
@@ -74,7 +74,8 @@ function takeAway(folder: PinnedFolder, name: string): void {
 function putBack(version: Version, entry: string, objects: Objects, id: string): void {
   const now = entryAt(entry);
   if (version.kind === "folder") {
-    if (now?.isDirectory()) return;
+    // It gets its own mode last.
+    if (now?.isDirectory()) return void ((now.mode & 0o700) === 0o700 || chmodSync(onDisk(entry), now.mode | 0o700));
     removeTree(entry);
     mkdirSync(onDisk(entry), 0o700);
     if (isRoot()) lchownSync(onDisk(entry), ...version.owner);
@@ -93,12 +94,11 @@ function putBack(version: Version, entry: string, objects: Objects, id: string):
   }
 }
 
-function writeDraft(draft: string, { content, size, mode, owner }: Version, objects: Objects): void {
+function writeDraft(draft: string, version: Version, objects: Objects): void {
+  const { mode, owner } = version;
   const descriptor = openSync(draft, "wx", 0o600);
   try {
-    if (content && "object" in content) {
-      for (const chunk of chunksOf(objects.pathOf(content.object), size)) writeFileSync(descriptor, chunk);
-    } else writeFileSync(descriptor, content?.inline ?? "", "base64");
+    for (const chunk of objects.chunksOf(version)) writeFileSync(descriptor, chunk);
     if (isRoot()) fchownSync(descriptor, ...owner);
     fchmodSync(descriptor, mode);
   } finally {

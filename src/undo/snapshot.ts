@@ -1,12 +1,12 @@
 import type { Stats } from "node:fs";
 import { join } from "node:path";
 import { entryAt } from "../system/entries.ts";
+import { stateIdentity } from "../system/identity.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 import { JournalWriter } from "./journal.ts";
 import {
   type CallLabel,
   type Content,
-  identityOf,
   isSameStamp,
   type KeptChange,
   stampOf,
@@ -35,7 +35,7 @@ export class TreeSnapshot {
     const objects: Record<string, string> = {};
     const contentOf = (path: string, stats: Stats): Content => {
       const object = store.objectOf(path, stats, known);
-      if (stats.ctimeMs < time - SETTLED_MS) objects[identityOf(stats)] = object;
+      if (stats.ctimeMs < time - SETTLED_MS) objects[stateIdentity(stats)] = object;
       return { object };
     };
 

@@ -2,14 +2,15 @@ import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { shorten } from "../model/text.ts";
 import type { Policy } from "../policy/policy.ts";
-import { chunksOf, entryAt } from "../system/entries.ts";
+import { entryAt } from "../system/entries.ts";
+import { stateIdentity } from "../system/identity.ts";
 import { SteadyClock } from "./clock.ts";
-import { JournalWriter } from "./journal.ts";
+import { JournalWriter, type Line } from "./journal.ts";
 import {
   type CallLabel,
   type Content,
   checksum,
-  identityOf,
+  inlineContentOf,
   type KeptChange,
   type Stamp,
   stampOf,
@@ -89,8 +90,7 @@ export class UndoStore {
     const contentOf = (path: string, stats: Stats): Content => {
       if (stats.size > inlineRoom) return { object: this.objectOf(path, stats, copies) };
       inlineRoom -= stats.size;
-      const chunks = Array.from(chunksOf(path, stats.size), (chunk) => Buffer.from(chunk));
-      return { inline: Buffer.concat(chunks).toString("base64") };
+      return inlineContentOf(path, stats.size);
     };
     const kept = changes.flatMap(({ op, path, content, movedTo, found }): KeptChange[] => {
       const before = versionsOf(found, contentOf);
@@ -107,28 +107,28 @@ export class UndoStore {
 
   /** Notes how a call left its files, so that anything else found there later is known to be newer work. */
   seal(id: string): void {
-    this.sealAhead(id, (path) => path);
-    if (this.#unsealed.delete(id)) this.#count();
-  }
-
-  /** Seals before a call acts, in case it is killed. `standIn` names the entry that is about to be put at a path. */
-  sealAhead(id: string, standIn: (path: string) => string | undefined): void {
     const call = this.#unsealed.get(id);
     if (!call) return;
     const trees = new Set(call.trees);
     const below: Record<string, Stamp> = {};
     const left = call.paths.map((path) => {
-      const root = standIn(path);
-      const stats = root === undefined ? undefined : entryAt(root);
-      if (root && stats?.isDirectory() && trees.has(path)) {
-        this.scope.visit("write", root, (entry, inner) => {
-          if (entry !== root) below[path + entry.slice(root.length)] = stampOf(inner);
+      const stats = entryAt(path);
+      if (stats?.isDirectory() && trees.has(path)) {
+        this.scope.visit("write", path, (entry, inner) => {
+          if (entry !== path) below[entry] = stampOf(inner);
           return !inner.isDirectory() || !whyUnreadable(entry, inner);
         });
       }
       return stats ? stampOf(stats) : null;
     });
-    this.#uncounted += call.journal.append({ sealed: id, seal: { time: Date.now(), left, below } });
+    this.#unsealed.delete(id);
+    this.append(call.journal, { sealed: id, seal: { time: Date.now(), left, below } });
+  }
+
+  /** Adds to the record of a call. */
+  append(journal: JournalWriter, line: Line): void {
+    this.#uncounted += journal.append(line);
+    this.#count();
   }
 
   close(): void {
@@ -138,7 +138,7 @@ export class UndoStore {
 
   /** The name of the object with a file's content, which is stored now unless it is among `copies`. */
   objectOf(path: string, stats: Stats, copies: Copies): string {
-    const copy = copies[identityOf(stats)];
+    const copy = copies[stateIdentity(stats)];
     return copy && this.objects.renew(copy) ? copy : this.objects.add(path, stats.size, this.scope.isOutput(path));
   }
 
@@ -171,7 +171,7 @@ export class UndoStore {
     for (const { path, stats } of files) {
       // `keep` tries again, and reports a failure.
       const name = await this.objects.addIfNew(path, stats.size, this.scope.isOutput(path)).catch(() => undefined);
-      if (name) copies[identityOf(stats)] = name;
+      if (name) copies[stateIdentity(stats)] = name;
     }
     return copies;
   }

@@ -7,7 +7,7 @@ import { databaseOf, isDatabaseSideFile } from "./database.ts";
 import type { UndoScope } from "./scope.ts";
 import { MEGABYTE, sizeOnDisk } from "./shelf.ts";
 
-const MOST_ENTRIES = 200_000;
+export const MOST_ENTRIES = 200_000;
 
 export interface IntendedChange {
   readonly op: "write" | "delete";
@@ -86,7 +86,7 @@ export function tooLarge(largest: string, mostBytes: number): string {
   );
 }
 
-function tooMany(largest: string): string {
+export function tooMany(largest: string): string {
   return `${pastLimit(`${MOST_ENTRIES} files`, largest)}.`;
 }
 

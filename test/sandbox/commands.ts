@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
-import { Commands } from "../../src/guard/commands.ts";
 import { openPipeline } from "../../src/guard/pipeline.ts";
+import { Commands } from "../../src/run/commands.ts";
 import { testWorld } from "../support/world.ts";
 import { CODING } from "./support.ts";
 

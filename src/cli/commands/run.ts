@@ -1,10 +1,10 @@
 import { fstatSync } from "node:fs";
 import { resolve } from "node:path";
-import type { CommandLine, Ending } from "../../run/run.ts";
 import { AmbitError, codeOf, messageOf, UsageError } from "../../model/errors.ts";
 import { HELD, REFUSED, TIMED_OUT } from "../../model/exit-status.ts";
 import { runThroughResident } from "../../resident/run-client.ts";
 import type { RunOrder } from "../../resident/run-protocol.ts";
+import type { CommandLine, Ending } from "../../run/run.ts";
 import { runAttached, writeAll } from "../../sandbox/attached.ts";
 import { noteLines } from "../../sandbox/output.ts";
 import { stateFolder } from "../../system/places.ts";

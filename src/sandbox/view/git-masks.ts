@@ -39,8 +39,18 @@ export class GitMasker {
       if (!repository || !reading.allows(join(repository.sharedFolder, "objects"), true)) continue;
       masks.tracked.push(...this.#trackedAmong(paths, worktree, join(repository.gitFolder, "index")));
       const exclude = join(repository.sharedFolder, "info/exclude");
-      if (!entryAt(exclude)?.isFile() || !reading.allows(exclude, false) || masks.excludeFiles.some(([path]) => path === exclude)) continue;
-      const lines = paths.map((path) => `/${relative(worktree, path).replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}\n`);
+      if (
+        !entryAt(exclude)?.isFile() ||
+        !reading.allows(exclude, false) ||
+        masks.excludeFiles.some(([path]) => path === exclude)
+      )
+        continue;
+      const lines = paths.map(
+        (path) =>
+          `/${relative(worktree, path)
+            .replace(/[\\*?[ ]/g, "\\$&")
+            .replaceAll("\n", "?")}\n`,
+      );
       masks.excludeFiles.push([exclude, `${readFileSync(exclude, "utf8")}\n${lines.join("")}`]);
       masks.ignored.push(...paths);
     }
@@ -50,7 +60,8 @@ export class GitMasker {
   #trackedAmong(paths: readonly string[], worktree: string, index: string): readonly TrackedFile[] {
     const stats = entryAt(index);
     const key = JSON.stringify([stats && stateIdentity(stats), paths]);
-    if (this.#known.get(index)?.key !== key) this.#known.set(index, { key, tracked: stats ? listTracked(paths, worktree) : [] });
+    if (this.#known.get(index)?.key !== key)
+      this.#known.set(index, { key, tracked: stats ? listTracked(paths, worktree) : [] });
     return this.#known.get(index)?.tracked ?? [];
   }
 }
@@ -60,7 +71,9 @@ function listTracked(paths: readonly string[], worktree: string): TrackedFile[] 
   const files = (readGit(worktree, ["ls-files", "--stage", "-z", "--", ...pathspecs]) ?? []).flatMap((row) => {
     const [, mode, blob = "", name = ""] = /^100(\d+) (\w+) 0\t(.*)$/s.exec(row) ?? [];
     const path = join(worktree, name);
-    return mode && paths.some((hidden) => isWithin(path, hidden)) ? { path, worktree, blob, isExecutable: mode === "755" } : [];
+    return mode && paths.some((hidden) => isWithin(path, hidden))
+      ? { path, worktree, blob, isExecutable: mode === "755" }
+      : [];
   });
   if (files.length === 0) return [];
   const input = files.map(({ blob }) => `${blob}\n`).join("");

@@ -43,7 +43,9 @@ export function isOnLocalDisk(path: string): boolean {
 }
 
 export function mountPoints(pid: number | "self" = "self"): string[] {
-  const rows = decodeName(readFileSync(`/proc/${pid}/mountinfo`)).trimEnd().split("\n");
+  const rows = decodeName(readFileSync(`/proc/${pid}/mountinfo`))
+    .trimEnd()
+    .split("\n");
   const unescaped = (field = ""): string =>
     field.replace(/\\(\d{3})/g, (_escape, octal) => String.fromCharCode(Number.parseInt(octal, 8)));
   return rows.map((row) => unescaped(row.split(" ")[4]));

@@ -93,6 +93,8 @@ function boundMounts({ root, writable, hidden, frozen }: BoundTree): Mount[] {
     bind(root, root, writable),
     ...[...pinned].filter((folder) => !isWithinAny(folder, frozen)).map((folder) => bind(folder, folder, true)),
     ...frozen.map((path) => bind(path, path, false)),
-    ...hidden.map(({ path, source }) => (source ? bind(source, path, false) : { at: path, options: ["--dev-bind", "/dev/null", path] })),
+    ...hidden.map(({ path, source }) =>
+      source ? bind(source, path, false) : { at: path, options: ["--dev-bind", "/dev/null", path] },
+    ),
   ];
 }

@@ -1,4 +1,13 @@
-import { constants, copyFileSync, lutimesSync, mkdirSync, readlinkSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  constants,
+  copyFileSync,
+  lutimesSync,
+  mkdirSync,
+  readlinkSync,
+  renameSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname } from "node:path";
 import { AmbitDenied, AmbitError, codeOf, messageOf } from "../../model/errors.ts";
 import type { Permit } from "../../model/gate.ts";
@@ -41,8 +50,14 @@ export class PrivateFolders {
 
   /** Makes them ready for a command. `isAlone` says that no other process of the session runs. */
   open({ gate }: Job, view: Survey, isAlone: boolean): Fixture[] {
-    const folders = [...view.tempFolders, ...outermost(view.byName.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder)))];
-    const mounted = view.trees.filter(({ root }) => isWithinAny(root, folders) && (view.named.includes(root) || view.byName.some(({ path }) => path === root)));
+    const folders = [
+      ...view.tempFolders,
+      ...outermost(view.byName.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder))),
+    ];
+    const mounted = view.trees.filter(
+      ({ root }) =>
+        isWithinAny(root, folders) && (view.named.includes(root) || view.byName.some(({ path }) => path === root)),
+    );
     for (const path of this.#mountPoints.keys()) {
       if (mounted.some(({ root }) => root === path) || (entryAt(path) && !isAlone)) continue;
       if (this.#isMountPoint(path)) withPinned(this.#root + path, removeTree);
@@ -72,14 +87,28 @@ export class PrivateFolders {
         if (why && this.#isNews(path + why)) notes.push(`${path} ${why}`);
       } catch (error) {
         if (!(error instanceof AmbitError) && !codeOf(error)) throw error;
-        notes.push(`${path} was made only in the sandbox${error instanceof AmbitDenied ? "." : ":"} ${messageOf(error)}`);
+        notes.push(
+          `${path} was made only in the sandbox${error instanceof AmbitDenied ? "." : ":"} ${messageOf(error)}`,
+        );
       }
     }
-    this.#shared = [...new Set([...view.named, ...this.#shared])].filter((path) => entryAt(path) || entryAt(this.#root + path)).slice(0, MOST_SHARED);
-    const left = job.gate.policy.temp.flatMap((folder) => pathsIn(this.#root + folder)).map((path) => path.slice(this.#root.length));
-    const isOutput = (path: string): boolean => !SCRATCH_NAME.test(basename(path)) && !this.#shared.includes(path) && this.#isNews(path) && entryAt(this.#root + path)?.isFile() === true && !this.#isMountPoint(path);
+    this.#shared = [...new Set([...view.named, ...this.#shared])]
+      .filter((path) => entryAt(path) || entryAt(this.#root + path))
+      .slice(0, MOST_SHARED);
+    const left = job.gate.policy.temp
+      .flatMap((folder) => pathsIn(this.#root + folder))
+      .map((path) => path.slice(this.#root.length));
+    const isOutput = (path: string): boolean =>
+      !SCRATCH_NAME.test(basename(path)) &&
+      !this.#shared.includes(path) &&
+      this.#isNews(path) &&
+      entryAt(this.#root + path)?.isFile() === true &&
+      !this.#isMountPoint(path);
     const [first, ...more] = left.filter(isOutput);
-    if (first) notes.push(`${first}${more.length > 0 ? ` and ${more.length} more` : ""} lies in the sandbox's own temp folder, where later commands find it. To get it on the host, name it in a command such as ls.`);
+    if (first)
+      notes.push(
+        `${first}${more.length > 0 ? ` and ${more.length} more` : ""} lies in the sandbox's own temp folder, where later commands find it. To get it on the host, name it in a command such as ls.`,
+      );
     return notes;
   }
 
@@ -89,8 +118,12 @@ export class PrivateFolders {
     if (entryAt(path)) return "appeared on the host during the command, and was left as it is.";
     const waits = "stays in the sandbox, where later commands find it, for as long as a job runs.";
     // A job that finds it by its name must go on finding it. One that holds a file open follows it through a rename.
-    if (!isAlone && !(made.isFile() && filesOpenForWriting().has(fileIdentity(made)))) return made.isFile() ? undefined : waits;
-    const permit = await gate.admit({ op: "write", target: path, effects: [{ op: "write", target: path, onLink: true, folder: made.isDirectory() }] }, admitting);
+    if (!isAlone && !(made.isFile() && filesOpenForWriting().has(fileIdentity(made))))
+      return made.isFile() ? undefined : waits;
+    const permit = await gate.admit(
+      { op: "write", target: path, effects: [{ op: "write", target: path, onLink: true, folder: made.isDirectory() }] },
+      admitting,
+    );
     try {
       if (isAlone) return this.#moveTree(path, permit);
       withPinned(this.#root + path, (from) => withPinned(path, (to) => renameSync(from, to), { create: true }));

@@ -45,7 +45,8 @@ export class Sight implements Filter {
 
   keyWithin(root: string): string {
     const matters = (path: string): boolean =>
-      isWithin(root, path) || (isWithin(path, root) && this.#policy.path(this.data.op, path, false).verdict !== "allow");
+      isWithin(root, path) ||
+      (isWithin(path, root) && this.#policy.path(this.data.op, path, false).verdict !== "allow");
     return JSON.stringify([this.data.op, this.data.approved.filter(matters), this.data.needed.filter(matters)]);
   }
 }

@@ -47,7 +47,11 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
     .filter((path) => !isWithin(path, policy.project));
   const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(disk.exists);
   // A file that a person allowed changing must be there to be changed.
-  const reading = new Sight(policy, { op: "read", approved: approved("read"), needed: [...new Set([...needed, ...needed.map(disk.realPath), ...writable])] });
+  const reading = new Sight(policy, {
+    op: "read",
+    approved: approved("read"),
+    needed: [...new Set([...needed, ...needed.map(disk.realPath), ...writable])],
+  });
 
   const tempFolders = policy.temp.filter((folder) => disk.kindOf(folder) === "folder");
   const spelled = (job.text.match(/\/[^\s"'`;|&<>(),:=$*?]+/g) ?? []).filter((path) =>

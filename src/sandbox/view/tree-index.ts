@@ -1,5 +1,7 @@
-import { type Dirent, type FSWatcher, lstatSync, readdirSync, watch } from "node:fs";
+import { type FSWatcher, lstatSync, watch } from "node:fs";
 import { AmbitError, codeOf } from "../../model/errors.ts";
+import { entriesIn, type Listed } from "../../system/entries.ts";
+import { onDisk } from "../../system/file-name.ts";
 import { isOnLocalDisk } from "./host-disk.ts";
 import type { Filter } from "./sight.ts";
 
@@ -78,13 +80,17 @@ class TreeIndex {
 
   #list(path: string): Pick<Folder, "refused" | "folders"> {
     const [refused, folders]: [string[], string[]] = [[], []];
-    let entries: Dirent[];
+    let entries: Listed[];
     try {
-      entries = readdirSync(path, { withFileTypes: true });
+      entries = entriesIn(path);
     } catch (error) {
       if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return { refused, folders };
       if (codeOf(error) !== "EACCES") throw error;
-      return this.#refuseWhole(path, "cannot be listed");
+      // Its entries cannot be named, so the folder goes with all in it.
+      if (path !== this.#root) return { refused: [path], folders };
+      throw new AmbitError(
+        `${path} cannot be listed, so the sandbox cannot tell what to hide there. Mend that, and try again.`,
+      );
     }
     for (const entry of entries) {
       const inner = `${path}/${entry.name}`;
@@ -92,22 +98,14 @@ class TreeIndex {
       const isFolder = entry.isDirectory();
       if (isFolder && !this.#filter.isUniformBelow(inner)) folders.push(inner);
       else if (entry.isSocket() || entry.isFIFO() || !this.#filter.allows(inner, isFolder)) refused.push(inner);
-      else continue;
-      if (entry.name.includes("\ufffd")) return this.#refuseWhole(path, "holds a name that is not valid UTF-8");
     }
     return { refused, folders };
-  }
-
-  /** Where single entries cannot be named, the folder goes with all in it. */
-  #refuseWhole(path: string, cause: string): Pick<Folder, "refused" | "folders"> {
-    if (path !== this.#root) return { refused: [path], folders: [] };
-    throw new AmbitError(`${path} ${cause}, so the sandbox cannot tell what to hide there. Mend that, and try again.`);
   }
 
   #watch(path: string): FSWatcher | undefined {
     if (!this.#canWatch) return undefined;
     try {
-      return watch(path, { persistent: false }, () => {
+      return watch(onDisk(path), { persistent: false }, () => {
         this.#suspect.add(path);
         this.#onEvent();
       }).on("error", () => this.#polled.add(path));
@@ -135,7 +133,7 @@ class TreeIndex {
 /** Changes with a folder's list of names. It is `undefined` while it cannot be relied on. */
 function stampOf(path: string): string | undefined {
   try {
-    const { ino, ctimeMs } = lstatSync(path);
+    const { ino, ctimeMs } = lstatSync(onDisk(path));
     const grain = ctimeMs % 1000 === 0 ? 2000 : STAMP_GRAIN_MS;
     return Date.now() - ctimeMs < grain ? undefined : `${ino} ${ctimeMs}`;
   } catch {

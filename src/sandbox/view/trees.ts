@@ -49,25 +49,38 @@ export class Masker {
     const hiddenIn = (tree: Tree): string[] => {
       const inner = innerMounts(tree.root, survey);
       const refused = this.#refused(job, survey, tree, survey.reading);
-      const all = outermost([...refused, ...sockets.filter((path) => isWithin(path, tree.root) && path !== tree.root && !isWithinAny(path, inner))]);
+      const all = outermost([
+        ...refused,
+        ...sockets.filter((path) => isWithin(path, tree.root) && path !== tree.root && !isWithinAny(path, inner)),
+      ]);
       return all.filter((path) => needsMask(path, tree, survey, ownSockets));
     };
     const found = survey.trees.map((tree) => ({ tree, hidden: hiddenIn(tree) }));
-    const worked = found.flatMap(({ tree, hidden }) => (tree.writable || isWithin(gate.policy.project, tree.root) ? hidden : []));
+    const worked = found.flatMap(({ tree, hidden }) =>
+      tree.writable || isWithin(gate.policy.project, tree.root) ? hidden : [],
+    );
     const mayRunGit = plan.mode === "supervised" && (plan.git.runs || plan.hasUnreadCode);
     const git = mayRunGit ? this.#git.masksFor(worked, survey.reading) : NO_GIT;
     const unguarded = new Set(plan.git.runs || plan.hasUnreadCode ? worked : []);
     for (const path of git.ignored) unguarded.delete(path);
 
-    const frozenIn = (tree: Tree): string[] => (tree.writable && plan.mode === "snapshot" ? this.#frozenIn(job, survey, tree) : []);
+    const frozenIn = (tree: Tree): string[] =>
+      tree.writable && plan.mode === "snapshot" ? this.#frozenIn(job, survey, tree) : [];
     const reached = [...plan.deletes, ...git.tracked.map(({ path }) => path)];
     const bound = found.map(({ tree, hidden }): BoundTree => {
       const masked = new Set(hidden);
-      const standIns = git.excludeFiles.filter(([path]) => isWithin(path, tree.root)).map(([path, text]) => ({ path, source: this.#fileWith(text) }));
+      const standIns = git.excludeFiles
+        .filter(([path]) => isWithin(path, tree.root))
+        .map(([path, text]) => ({ path, source: this.#fileWith(text) }));
       return {
         root: tree.root,
         writable: tree.writable && plan.mode === "snapshot",
-        hidden: [...hidden.flatMap((path) => openedUp(path, reached)).map((path) => this.#maskOf(path, git, isAtOrBelow(path, unguarded))), ...standIns],
+        hidden: [
+          ...hidden
+            .flatMap((path) => openedUp(path, reached))
+            .map((path) => this.#maskOf(path, git, isAtOrBelow(path, unguarded))),
+          ...standIns,
+        ],
         frozen: frozenIn(tree).filter((path) => HOST_DISK.kindOf(path) && !isAtOrBelow(path, masked)),
       };
     });
@@ -81,7 +94,8 @@ export class Masker {
       ...survey,
       bound,
       trackedSecrets: git.tracked,
-      newlyProtected: () => this.#indexes.catchUp().then(() => protectedNow().filter((path) => !protectedBefore.has(withLinkText(path)))),
+      newlyProtected: () =>
+        this.#indexes.catchUp().then(() => protectedNow().filter((path) => !protectedBefore.has(withLinkText(path)))),
       showsSecret: () => this.#indexes.catchUp().then(() => secretsNow().some((secret) => !secretsBefore.has(secret))),
     };
   }
@@ -90,7 +104,8 @@ export class Masker {
   #maskOf(path: string, git: GitMasks, mayBeAdded: boolean): Mask {
     if (entryAt(path)?.isDirectory()) return { path, source: join(this.#folder, "empty") };
     const tracked = git.tracked.find((file) => file.path === path);
-    if (tracked) return { path, source: this.#fileWith("\n".repeat(tracked.size), tracked.isExecutable ? 0o755 : 0o644) };
+    if (tracked)
+      return { path, source: this.#fileWith("\n".repeat(tracked.size), tracked.isExecutable ? 0o755 : 0o644) };
     return { path, source: mayBeAdded ? undefined : this.#fileWith("") };
   }
 
@@ -104,9 +119,14 @@ export class Masker {
   #frozenIn(job: Job, survey: Survey, tree: Tree): string[] {
     const { policy } = job.gate;
     // No file may take such a folder's place.
-    const holdsSettings = (path: string): boolean => !path.endsWith("/.git") && policy.path("write", path, false).rule?.builtIn === true && HOST_DISK.kindOf(path) === "folder";
+    const holdsSettings = (path: string): boolean =>
+      !path.endsWith("/.git") &&
+      policy.path("write", path, false).rule?.builtIn === true &&
+      HOST_DISK.kindOf(path) === "folder";
     const settings = job.plan.lingers && !job.isApart ? pathsIn(policy.project).filter(holdsSettings) : [];
-    const refused = this.#refused(job, survey, tree, survey.writing).filter((path) => !survey.writing.allows(path, HOST_DISK.kindOf(path) === "folder"));
+    const refused = this.#refused(job, survey, tree, survey.writing).filter(
+      (path) => !survey.writing.allows(path, HOST_DISK.kindOf(path) === "folder"),
+    );
     return outermost([...refused, ...settings.filter((path) => isWithin(path, tree.root))]);
   }
 
@@ -127,7 +147,8 @@ function needsMask(path: string, tree: Tree, { reading }: Survey, ownSockets: Re
 /** A hidden folder is masked entry by entry where the command must reach something in it: to delete it, or for git. */
 function openedUp(path: string, reached: readonly string[]): string[] {
   const stats = entryAt(path);
-  if (!stats?.isDirectory() || !reached.some((each) => isWithin(each, path) || isWithin(path, each))) return stats?.isSymbolicLink() ? [] : [path];
+  if (!stats?.isDirectory() || !reached.some((each) => isWithin(each, path) || isWithin(path, each)))
+    return stats?.isSymbolicLink() ? [] : [path];
   return HOST_DISK.canList(path) ? namesIn(path).flatMap((name) => openedUp(`${path}/${name}`, reached)) : [path];
 }
 

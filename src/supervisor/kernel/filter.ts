@@ -29,7 +29,10 @@ const ACCESS_MODE_AT: Partial<Record<StoppedName, number>> = { access: 1, facces
 
 const [PR_SET_NO_NEW_PRIVS, SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE_RECV] = [38, 1, 8, 32];
 
-const ifEqual = (value: number, then: readonly Instruction[]): Instruction[] => [[IF_EQUAL, 0, then.length, value], ...then];
+const ifEqual = (value: number, then: readonly Instruction[]): Instruction[] => [
+  [IF_EQUAL, 0, then.length, value],
+  ...then,
+];
 
 function stop(name: StoppedName, reads: ReadStops): Instruction[] {
   const [flags, mode] = [OPEN_FLAGS_AT[name], ACCESS_MODE_AT[name]];
@@ -46,8 +49,13 @@ function stop(name: StoppedName, reads: ReadStops): Instruction[] {
 
 /** The seccomp program. What it lets pass meets the read-only mounts, so a call that it misses changes nothing. */
 export function filterFor(reads: ReadStops, architecture: string = process.arch): Instruction[] {
-  const byNumber = (number: number | undefined, then: Instruction[]): Instruction[] => (number === undefined ? [] : ifEqual(number, then));
-  const foreign: Instruction[] = [[LOAD, 0, 0, NUMBER], ...(CHMOD_32[architecture] ?? []).flatMap((number) => ifEqual(number, [ENOSYS])), ALLOW];
+  const byNumber = (number: number | undefined, then: Instruction[]): Instruction[] =>
+    number === undefined ? [] : ifEqual(number, then);
+  const foreign: Instruction[] = [
+    [LOAD, 0, 0, NUMBER],
+    ...(CHMOD_32[architecture] ?? []).flatMap((number) => ifEqual(number, [ENOSYS])),
+    ALLOW,
+  ];
   return [
     [LOAD, 0, 0, ARCHITECTURE],
     [IF_EQUAL, foreign.length, 0, AUDIT_ARCH[architecture] ?? 0],
@@ -56,7 +64,9 @@ export function filterFor(reads: ReadStops, architecture: string = process.arch)
     [IF_AT_LEAST, 0, 1, X32_BIT],
     ENOSYS,
     ...Object.values(ABSENT).flatMap((numbers) => byNumber(numberOf(numbers, architecture), [ENOSYS])),
-    ...Object.entries(STOPPED).flatMap(([name, numbers]) => byNumber(numberOf(numbers, architecture), stop(name as StoppedName, reads))),
+    ...Object.entries(STOPPED).flatMap(([name, numbers]) =>
+      byNumber(numberOf(numbers, architecture), stop(name as StoppedName, reads)),
+    ),
     ALLOW,
   ];
 }
@@ -73,5 +83,7 @@ export function installFilter(reads: ReadStops): number {
   }
   checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
   // Once a call has been received, only a fatal signal interrupts it. So no change is made twice.
-  return checked(syscallWithBuffer(numberOf(OWN.seccomp) ?? -1, SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, program));
+  return checked(
+    syscallWithBuffer(numberOf(OWN.seccomp) ?? -1, SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, program),
+  );
 }

@@ -6,7 +6,9 @@ import { numberOf, OWN, STOPPED } from "./syscalls.ts";
 
 // The Linux calls that the supervisor makes and Node lacks. Each gives -1 on failure: see `checked`.
 
-export const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_EMPTY_PATH] = [-100, 0x100, 0x200, 0x400, 0x1000];
+export const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_EMPTY_PATH] = [
+  -100, 0x100, 0x200, 0x400, 0x1000,
+];
 export const [O_CLOEXEC, O_PATH, O_TMPFILE_BIT] = [0o2000000, 0o10000000, 0o20000000];
 export const [RESOLVE_NO_MAGICLINKS, RESOLVE_NO_SYMLINKS, RESOLVE_BENEATH, RESOLVE_IN_ROOT] = [2, 4, 8, 16];
 export const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2];
@@ -39,7 +41,12 @@ const syscallOpen = cFunction("long syscall(long, long, const char *, void *, lo
 const syscallRename = cFunction("long syscall(long, long, const char *, long, const char *, long)");
 const readlinkat = cFunction("long readlinkat(int, const char *, void *, size_t)");
 
-const [OPENAT2 = -1, RENAMEAT2 = -1, MKNODAT = -1, STATX = -1] = [STOPPED.openat2, STOPPED.renameat2, STOPPED.mknodat, OWN.statx].map((each) => numberOf(each));
+const [OPENAT2 = -1, RENAMEAT2 = -1, MKNODAT = -1, STATX = -1] = [
+  STOPPED.openat2,
+  STOPPED.renameat2,
+  STOPPED.mknodat,
+  OWN.statx,
+].map((each) => numberOf(each));
 const how = new Uint32Array(6);
 const scratch = Buffer.alloc(4096);
 
@@ -84,8 +91,13 @@ export interface Inode {
 
 /** Never follows a last link. An empty name is the descriptor itself. */
 export function inodeAt(folder: number, name: string): Inode | undefined {
-  if (syscallAt(STATX, folder, cPath(name), AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_WANTED, scratch) < 0) return undefined;
-  return { mount: scratch.readUInt32LE(144), type: scratch.readUInt16LE(28) & constants.S_IFMT, links: scratch.readUInt32LE(16) };
+  if (syscallAt(STATX, folder, cPath(name), AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_WANTED, scratch) < 0)
+    return undefined;
+  return {
+    mount: scratch.readUInt32LE(144),
+    type: scratch.readUInt16LE(28) & constants.S_IFMT,
+    links: scratch.readUInt32LE(16),
+  };
 }
 
 /** A copy of a descriptor of another process, also of one that hides its `/proc/PID/fd`. */
@@ -106,7 +118,13 @@ export function withoutCapabilities(work: () => void): void {
   const sets = new Uint32Array(6);
   checked(syscallWithBuffers(get, CAPABILITY_HEADER, sets));
   // Each half holds the effective, permitted and inheritable set.
-  checked(syscallWithBuffers(set, CAPABILITY_HEADER, sets.map((bits, index) => (index % 3 === 0 ? 0 : bits))));
+  checked(
+    syscallWithBuffers(
+      set,
+      CAPABILITY_HEADER,
+      sets.map((bits, index) => (index % 3 === 0 ? 0 : bits)),
+    ),
+  );
   try {
     work();
   } finally {

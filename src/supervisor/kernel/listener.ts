@@ -1,5 +1,5 @@
-import { addressOf, checked } from "../../system/native.ts";
 import { decodeName } from "../../system/file-name.ts";
+import { addressOf, checked } from "../../system/native.ts";
 import { failure, ioctl, ioctlWithNumber, poll, readMemory } from "./libc.ts";
 import { numberOf, STOPPED, type StoppedName } from "./syscalls.ts";
 

@@ -53,7 +53,14 @@ export type StoppedName = keyof typeof STOPPED;
 export const ABSENT = { io_uring_setup: [425, 425], setxattrat: [463, 463], removexattrat: [466, 466] } as const;
 
 /** Calls that Ambit makes itself, and that not every C library has a function for. */
-export const OWN = { seccomp: [317, 277], statx: [332, 291], capget: [125, 90], capset: [126, 91], pidfd_open: [434, 434], pidfd_getfd: [438, 438] } as const;
+export const OWN = {
+  seccomp: [317, 277],
+  statx: [332, 291],
+  capget: [125, 90],
+  capset: [126, 91],
+  pidfd_open: [434, 434],
+  pidfd_getfd: [438, 438],
+} as const;
 
 export const ARCHITECTURES = ["x64", "arm64"];
 

@@ -1,6 +1,6 @@
 import { closeSync } from "node:fs";
-import { addressOf, cFunction, checked } from "../../system/native.ts";
 import { shortSocketPath } from "../../sandbox/channel.ts";
+import { addressOf, cFunction, checked } from "../../system/native.ts";
 import { bind, O_CLOEXEC } from "../kernel/libc.ts";
 
 // Passes open descriptors between processes, which Node can do only for sockets. See SCM_RIGHTS in unix(7).

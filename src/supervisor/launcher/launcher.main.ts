@@ -20,14 +20,17 @@ function serve([control, ...stdio]: number[]): void {
   const closeStreams = (): void => {
     for (const descriptor of stdio.splice(0)) closeSync(descriptor);
   };
-  const channel: Channel<SpawnOrder, SpawnEvent> = new Channel(socket.on("close", closeStreams), ({ file, args, mask }) => {
-    umask(mask);
-    const child = spawn(file, args, { cwd: "/", env: {}, stdio, detached: true });
-    closeStreams();
-    channel.send({ pid: child.pid });
-    child.on("exit", (code, signal) => channel.send({ code, signal })).on("error", () => socket.destroy());
-    socket.on("close", () => child.kill("SIGKILL"));
-  });
+  const channel: Channel<SpawnOrder, SpawnEvent> = new Channel(
+    socket.on("close", closeStreams),
+    ({ file, args, mask }) => {
+      umask(mask);
+      const child = spawn(file, args, { cwd: "/", env: {}, stdio, detached: true });
+      closeStreams();
+      channel.send({ pid: child.pid });
+      child.on("exit", (code, signal) => channel.send({ code, signal })).on("error", () => socket.destroy());
+      socket.on("close", () => child.kill("SIGKILL"));
+    },
+  );
 }
 
 // Its own umask, which the supervising thread must not share.

@@ -16,7 +16,12 @@ export interface SpawnOrder {
 export type SpawnEvent = { pid: number | undefined } | { code: number | null; signal: NodeJS.Signals | null };
 
 /** Has the launcher thread at `launcher` start a program on this process's streams. It dies with this process. */
-export function spawnSupervised(launcher: string, file: string, args: readonly string[], streams: readonly Stream[]): Child {
+export function spawnSupervised(
+  launcher: string,
+  file: string,
+  args: readonly string[],
+  streams: readonly Stream[],
+): Child {
   const [control, theirControl] = socketPair();
   const opened = [theirControl];
   const pipes: (Socket | undefined)[] = [];
@@ -24,7 +29,12 @@ export function spawnSupervised(launcher: string, file: string, args: readonly s
     if (typeof stream === "number") return stream;
     if (stream === "inherit") return index;
     const { read, write } = stream === "ignore" ? { read: openSync("/dev/null", "r+"), write: -1 } : openPipe();
-    if (stream !== "ignore") pipes[index] = new Socket({ fd: stream === "in" ? write : read, readable: stream === "out", writable: stream === "in" });
+    if (stream !== "ignore")
+      pipes[index] = new Socket({
+        fd: stream === "in" ? write : read,
+        readable: stream === "out",
+        writable: stream === "in",
+      });
     opened.push(stream === "out" ? write : read);
     return opened.at(-1) as number;
   });

@@ -1,8 +1,8 @@
 import { constants, copyFileSync, lutimesSync, renameSync, rmSync, type Stats } from "node:fs";
 import { isGitObject } from "../../git/folder.ts";
 import { onDisk } from "../../system/file-name.ts";
-import { keep } from "../keep.ts";
 import { descriptorPath } from "../../system/pinned.ts";
+import { keep } from "../keep.ts";
 import type { StoppedCall, Target } from "../stopped-call.ts";
 
 export const SET_ID = 0o6000;
@@ -18,10 +18,15 @@ export function prepareChange(call: StoppedCall, target: Target, what: "content"
   const { command, path } = target;
   const stats = target.stats as Stats;
   // Git never changes an object, so other content destroys it.
-  if (what === "content" && isGitObject(path) && !command.changes.isOwn(path, stats)) command.rules.need([{ op: "delete", target: path }]);
+  if (what === "content" && isGitObject(path) && !command.changes.isOwn(path, stats))
+    command.rules.need([{ op: "delete", target: path }]);
   const names = stats.isFile() && stats.nlink > 1 ? command.rules.namesOf(path, stats) : [path];
   for (const name of names ?? [path]) {
-    if (name !== path) command.rules.need([{ op: "write", target: name }, { op: "read", target: name }]);
+    if (name !== path)
+      command.rules.need([
+        { op: "write", target: name },
+        { op: "read", target: name },
+      ]);
     keep(command, name === path ? target : call.lookup.pin(target.found, name), what);
     command.changes.changed(name);
   }
@@ -38,5 +43,6 @@ function breakLink({ command, folder, path, pinned }: Target, { atime, mtimeMs }
   } finally {
     rmSync(copy, { force: true });
   }
-  if (!path.includes("/node_modules/")) command.note(`${path} was a hard link to a file elsewhere. It is now a copy, and only that was changed.`);
+  if (!path.includes("/node_modules/"))
+    command.note(`${path} was a hard link to a file elsewhere. It is now a copy, and only that was changed.`);
 }

@@ -2,7 +2,19 @@ import { accessSync, chmodSync, constants, type Stats } from "node:fs";
 import { onDisk } from "../../system/file-name.ts";
 import { checked } from "../../system/native.ts";
 import { descriptorPath } from "../../system/pinned.ts";
-import { AT_SYMLINK_NOFOLLOW, cPath, failure, fchownat, inodeAt, lremovexattr, lsetxattr, O_PATH, openat2, RESOLVE_NO_SYMLINKS, utimensat } from "../kernel/libc.ts";
+import {
+  AT_SYMLINK_NOFOLLOW,
+  cPath,
+  failure,
+  fchownat,
+  inodeAt,
+  lremovexattr,
+  lsetxattr,
+  O_PATH,
+  openat2,
+  RESOLVE_NO_SYMLINKS,
+  utimensat,
+} from "../kernel/libc.ts";
 import type { LastName } from "../lookup.ts";
 import { type Answer, type PathArgument, type StoppedCall, type Target, TO_KERNEL } from "../stopped-call.ts";
 import { prepareChange, SET_ID, withoutSetId } from "./change.ts";
@@ -16,7 +28,8 @@ export function changeMode(call: StoppedCall, path: PathArgument, last: LastName
   const wanted = stats.isDirectory() ? mode & 0o7777 : withoutSetId(target, mode);
   const difference = (stats.mode ^ wanted) & 0o7777;
   // `git init` tries the owner's bits on its config.
-  const isHarmless = difference === 0 || (!(difference & 0o7077) && target.command.rules.isJudgedByContent(target.path));
+  const isHarmless =
+    difference === 0 || (!(difference & 0o7077) && target.command.rules.isJudgedByContent(target.path));
   if (!isHarmless) target.command.rules.needWrite(target.path, stats.isDirectory());
   if (difference !== 0 && !stats.isSymbolicLink()) prepareChange(call, target, "mode");
   return setMode(call, target.folder, target.name, wanted);
@@ -30,7 +43,8 @@ function changeModeElsewhere(call: StoppedCall, path: PathArgument, last: LastNa
 }
 
 function setMode(call: StoppedCall, folder: number, name: string, mode: number): Answer {
-  const held = name === "" ? folder : checked(call.lookup.keep(openat2(folder, name, O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS)));
+  const held =
+    name === "" ? folder : checked(call.lookup.keep(openat2(folder, name, O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS)));
   const type = inodeAt(held, "")?.type;
   if (type === S_IFLNK) throw failure("EOPNOTSUPP");
   chmodSync(descriptorPath(held), type === S_IFDIR ? mode : mode & ~SET_ID);
@@ -47,15 +61,30 @@ function change(call: StoppedCall, path: PathArgument, last: LastName, act: (tar
   return result;
 }
 
-export function changeOwner(call: StoppedCall, path: PathArgument, last: LastName, user: number, group: number): Answer {
-  return change(call, path, last, ({ folder, name }) => fchownat(folder, cPath(name), user, group, AT_SYMLINK_NOFOLLOW));
+export function changeOwner(
+  call: StoppedCall,
+  path: PathArgument,
+  last: LastName,
+  user: number,
+  group: number,
+): Answer {
+  return change(call, path, last, ({ folder, name }) =>
+    fchownat(folder, cPath(name), user, group, AT_SYMLINK_NOFOLLOW),
+  );
 }
 
 export function changeTimes(call: StoppedCall, path: PathArgument, last: LastName, times: () => Buffer | null): Answer {
   return change(call, path, last, ({ folder, name }) => utimensat(folder, cPath(name), times(), AT_SYMLINK_NOFOLLOW));
 }
 
-export function setAttribute(call: StoppedCall, path: PathArgument, last: LastName, name: string, value: Buffer, flags: number): Answer {
+export function setAttribute(
+  call: StoppedCall,
+  path: PathArgument,
+  last: LastName,
+  name: string,
+  value: Buffer,
+  flags: number,
+): Answer {
   return change(call, path, last, ({ pinned }) => lsetxattr(cPath(pinned), cPath(name), value, value.length, flags));
 }
 

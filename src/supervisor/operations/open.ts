@@ -2,12 +2,19 @@ import { constants, fstatSync, ftruncateSync } from "node:fs";
 import { codeOf } from "../../model/errors.ts";
 import { fileIdentity } from "../../system/identity.ts";
 import { checked } from "../../system/native.ts";
+import { memoryFile } from "../drafts.ts";
 import { WRITING_FLAGS } from "../kernel/filter.ts";
 import { failure, O_PATH, O_TMPFILE_BIT, openat2, RESOLVE_NO_SYMLINKS } from "../kernel/libc.ts";
 import type { Found } from "../lookup.ts";
 import { GREETING } from "../protocol.ts";
-import { type Answer, type PathArgument, Postponed, type StoppedCall, type Target, TO_KERNEL } from "../stopped-call.ts";
-import { memoryFile } from "../drafts.ts";
+import {
+  type Answer,
+  type PathArgument,
+  Postponed,
+  type StoppedCall,
+  type Target,
+  TO_KERNEL,
+} from "../stopped-call.ts";
 import { prepareChange, withoutSetId } from "./change.ts";
 
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY, S_IFREG } = constants;
@@ -16,17 +23,23 @@ const KNOWN_FLAGS = 0o37777703;
 
 /** Passes in the real descriptor, so that reading, writing, locking and mapping are the kernel's own work. */
 export function open(call: StoppedCall, path: PathArgument, flags: number, mode: number, resolve = 0): Answer {
-  if (path.text?.startsWith(GREETING) && call.shared.greet(path.text.slice(GREETING.length), call)) return call.give(memoryFile(Buffer.of(), flags), flags, 0);
+  if (path.text?.startsWith(GREETING) && call.shared.greet(path.text.slice(GREETING.length), call))
+    return call.give(memoryFile(Buffer.of(), flags), flags, 0);
   if (flags & O_PATH || (flags & O_CREAT && flags & O_DIRECTORY)) return TO_KERNEL;
   const isExclusive = (flags & (O_CREAT | O_EXCL)) === (O_CREAT | O_EXCL);
   const last = flags & O_NOFOLLOW || isExclusive ? "link" : "follow";
   const isWriting = (flags & WRITING_FLAGS) !== 0;
-  const found = resolve && isWriting ? call.lookup.findWithin(path.folder, path.text ?? "", last, resolve) : call.find(path, last);
+  const found =
+    resolve && isWriting ? call.lookup.findWithin(path.folder, path.text ?? "", last, resolve) : call.find(path, last);
   if (!isWriting) return found ? openToRead(call, found, flags) : TO_KERNEL;
   const target = call.targetOf(found);
   if (!target) return TO_KERNEL;
 
-  const { command, stats, found: { asFolder } } = target;
+  const {
+    command,
+    stats,
+    found: { asFolder },
+  } = target;
   if (flags & O_TMPFILE_BIT) return openUnnamed(call, target, flags, mode);
   if (flags & O_CREAT && asFolder) throw failure("EISDIR");
   if (!stats && !(flags & O_CREAT)) throw failure("ENOENT");
@@ -40,7 +53,8 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
     command.rules.needWrite(target.path, false);
     return TO_KERNEL;
   }
-  if (command.drafts.takes(target.path, call.caller)) return call.give(command.drafts.open(target, flags, mode & ~call.caller.umask), flags, 0);
+  if (command.drafts.takes(target.path, call.caller))
+    return call.give(command.drafts.open(target, flags, mode & ~call.caller.umask), flags, 0);
   return call.give(openDecided(call, target, flags, mode), flags, stats?.mode ?? mode);
 }
 
@@ -62,7 +76,9 @@ export function openDecided(call: StoppedCall, target: Target, flags: number, mo
   const known = flags & KNOWN_FLAGS;
   if (stats) return checked(openat2(folder, name, known & ~(O_CREAT | O_EXCL), RESOLVE_NO_SYMLINKS));
   try {
-    const descriptor = call.creating(() => openat2(folder, name, known | O_EXCL, RESOLVE_NO_SYMLINKS, withoutSetId(target, mode)));
+    const descriptor = call.creating(() =>
+      openat2(folder, name, known | O_EXCL, RESOLVE_NO_SYMLINKS, withoutSetId(target, mode)),
+    );
     command.changes.created(path, call.caller);
     return descriptor;
   } catch (error) {
@@ -75,7 +91,9 @@ function openUnnamed(call: StoppedCall, target: Target, flags: number, mode: num
   if (!(flags & (O_WRONLY | O_RDWR))) return TO_KERNEL;
   // It is judged when it gets a name. Python tries this in each folder that it might use.
   if (!target.command.rules.allows("write", `${target.path}/tmp`, false)) throw failure("EOPNOTSUPP");
-  const descriptor = call.creating(() => openat2(target.folder, target.name, flags & KNOWN_FLAGS, RESOLVE_NO_SYMLINKS, withoutSetId(target, mode)));
+  const descriptor = call.creating(() =>
+    openat2(target.folder, target.name, flags & KNOWN_FLAGS, RESOLVE_NO_SYMLINKS, withoutSetId(target, mode)),
+  );
   target.command.unnamedFiles.add(fileIdentity(fstatSync(descriptor)));
   return call.give(descriptor, flags, mode);
 }

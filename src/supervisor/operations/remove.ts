@@ -1,8 +1,8 @@
 import { readdirSync, type Stats } from "node:fs";
 import { isRecordOfLiveWorktree } from "../../git/folder.ts";
 import { onDisk } from "../../system/file-name.ts";
-import { keep } from "../keep.ts";
 import { checked } from "../../system/native.ts";
+import { keep } from "../keep.ts";
 import { AT_REMOVEDIR, cPath, unlinkat } from "../kernel/libc.ts";
 import { type Answer, type PathArgument, type StoppedCall, TO_KERNEL } from "../stopped-call.ts";
 

@@ -1,9 +1,18 @@
 import { constants, readFileSync, type Stats, writeFileSync } from "node:fs";
 import { onDisk } from "../../system/file-name.ts";
-import { keep, keepMove } from "../keep.ts";
 import { fileIdentity } from "../../system/identity.ts";
 import { checked } from "../../system/native.ts";
-import { cPath, failure, openat2, RENAME_EXCHANGE, RENAME_NOREPLACE, RESOLVE_NO_SYMLINKS, renameat2, unlinkat } from "../kernel/libc.ts";
+import { keep, keepMove } from "../keep.ts";
+import {
+  cPath,
+  failure,
+  openat2,
+  RENAME_EXCHANGE,
+  RENAME_NOREPLACE,
+  RESOLVE_NO_SYMLINKS,
+  renameat2,
+  unlinkat,
+} from "../kernel/libc.ts";
 import type { Found } from "../lookup.ts";
 import { type Answer, type PathArgument, type StoppedCall, type Target, TO_KERNEL } from "../stopped-call.ts";
 import { openDecided } from "./open.ts";
@@ -14,26 +23,31 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
   const [start, end] = [call.find(from, "name"), call.find(to, "name")];
   if (!start || !end) return TO_KERNEL;
   const [source, target] = [call.targetOf(start), call.targetOf(end)];
-  if (!source && target && flags === 0 && isSharedFile(target) && start.inode?.type === S_IFREG) return writeThrough(call, start, target);
+  if (!source && target && flags === 0 && isSharedFile(target) && start.inode?.type === S_IFREG)
+    return writeThrough(call, start, target);
   if (!source || !target || source.command !== target.command) return TO_KERNEL;
   if (flags !== 0 && flags !== RENAME_NOREPLACE && flags !== RENAME_EXCHANGE) throw failure("EINVAL");
 
   const { command } = source;
   const isExchange = flags === RENAME_EXCHANGE;
   const nameOf = ({ name, found }: Target): string => (found.asFolder ? `${name}/` : name);
-  const act = (how: number): number => checked(renameat2(source.folder, nameOf(source), target.folder, nameOf(target), how));
+  const act = (how: number): number =>
+    checked(renameat2(source.folder, nameOf(source), target.folder, nameOf(target), how));
   if (!source.stats || (isExchange && !target.stats)) throw failure("ENOENT");
   if (target.stats && flags === RENAME_NOREPLACE) throw failure("EEXIST");
   // The kernel refuses these, or has nothing to do.
   if (target.path.startsWith(`${source.path}/`) || source.path.startsWith(`${target.path}/`)) return act(flags);
   if (target.stats && fileIdentity(target.stats) === fileIdentity(source.stats)) return act(flags);
   if (target.stats && !isExchange && target.stats.isDirectory() !== source.stats.isDirectory()) return act(flags);
-  if (!isExchange && source.stats.isFile() && command.rules.isJudgedByContent(target.path)) return replaceByContent(call, source, target);
+  if (!isExchange && source.stats.isFile() && command.rules.isJudgedByContent(target.path))
+    return replaceByContent(call, source, target);
 
   const moves = [[source, target], ...(isExchange ? [[target, source]] : [])] as [Target, Target][];
   const escapes = moves.map(([moved, replaced]) => command.rules.needTransfer("move", moved, replaced.path));
   if (target.stats && !isExchange) command.rules.needReplace(target, source);
-  const planned = moves.map(([moved, replaced], index) => keepMove(command, moved, replaced.path, escapes[index] ? call.caller : undefined));
+  const planned = moves.map(([moved, replaced], index) =>
+    keepMove(command, moved, replaced.path, escapes[index] ? call.caller : undefined),
+  );
   if (target.stats && !isExchange) keep(command, target, "content");
   act(flags);
   command.changes.moved(planned.flat());

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
+import type { PreviewedChange } from "../../../held/preview.ts";
 import { plural, printable } from "../../../model/text.ts";
-import type { PreviewedChange } from "../../../stage/preview.ts";
 import { Fold } from "../parts/fold.tsx";
 import { LongList } from "../parts/long-list.tsx";
 import { Badge, Code, withLines } from "../parts/text.tsx";

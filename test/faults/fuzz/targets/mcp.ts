@@ -99,7 +99,7 @@ async function proxyTo(name, pipeline, linesFor) {
   });
   const client = new ClientLink({ write: (text) => toClient.push(text) });
   const link = { name, timeoutSeconds: 600, onMessage: (message) => client.send(message), onFailure() {}, warn() {} };
-  const upstream = new Upstream({ isConfined: false, isStaged: false, start }, client, link);
+  const upstream = new Upstream({ isConfined: false, isSupervised: false, start }, client, link);
   const definitions = new Definitions(pipeline.stateFolder, pipeline.policy.project, name);
   const proxy = new McpProxy({
     ...{ name, client, upstream, definitions, onIdle() {} },

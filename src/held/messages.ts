@@ -1,22 +1,22 @@
 import type { DecidedEffect } from "../model/decision.ts";
-import { listed, printable } from "../model/text.ts";
-import type { HeldStage } from "./held.ts";
+import { printable } from "../model/text.ts";
+import type { HeldCall } from "./store.ts";
 
 const MOST_SHOWN = 8;
 
 /** Tells the agent what was held and why, so that it neither retries blindly nor believes that its changes are there. */
-export function heldMessage({ id, effects, reason }: HeldStage): string {
+export function heldMessage({ id, effects, reason }: HeldCall): string {
   const applies = effects.some(({ verdict }) => verdict === "deny") ? "all but what is denied" : "them";
   return [
-    "Ambit held all of this command's changes to files. None of them has been applied.",
+    "Ambit took back all of this command's changes to files, and holds them for a person.",
     ...effectLines(effects, reason, MOST_SHOWN),
     `Run it again without those changes, or ask the user to run \`ambit approve ${id}\`, which applies ${applies}.`,
   ].join("\n");
 }
 
-export function noRoomMessage({ effects, reason }: HeldStage): string {
+export function noRoomMessage({ effects, reason }: HeldCall): string {
   return [
-    "Ambit discarded all of this command's changes to files: they needed a person, and too many others are waiting.",
+    "Ambit took back all of this command's changes to files: they needed a person, and there is no room to hold them.",
     ...effectLines(effects, reason, MOST_SHOWN),
     "Run it again without those changes, or after the user has settled what `ambit approvals` lists.",
   ].join("\n");
@@ -36,19 +36,4 @@ function linesOf(effect: DecidedEffect, previous: DecidedEffect | undefined): st
   const what = op === "unknown" ? shown : `${op} ${shown}`;
   const head = `${verdict.padEnd(4)} ${what}${consequence ? ` (${consequence})` : ""}`;
   return [`  ${printable(head)}`, ...(reason && reason !== previous?.reason ? [`       ${printable(reason)}`] : [])];
-}
-
-/** What the agent should know about a stage that was applied. */
-export function appliedNotes(dropped: readonly string[], overtaken: readonly string[]): string[] {
-  return [
-    ...(dropped.length > 0 ? [`Ambit left out ${some(dropped)}: such things never leave the sandbox.`] : []),
-    ...(overtaken.length > 0
-      ? [`Somebody else saved ${some(overtaken)} as the command ended. Their version stands.`]
-      : []),
-  ];
-}
-
-export function some(items: readonly string[]): string {
-  const rest = items.length - MOST_SHOWN;
-  return printable(listed(rest > 0 ? [...items.slice(0, MOST_SHOWN), `${rest} more`] : items));
 }

@@ -1,68 +1,25 @@
 import { resolve } from "node:path";
+import type { Pipeline } from "../guard/pipeline.ts";
 import type { Call } from "../model/call.ts";
 import { UsageError } from "../model/errors.ts";
-import type { AdmitOptions, Permit } from "../model/gate.ts";
+import type { Permit } from "../model/gate.ts";
 import { startingFrom } from "../model/paths.ts";
+import type { RunPlan } from "../model/run-plan.ts";
 import { shellQuote } from "../model/text.ts";
-import { type CarriedShell, type Keeps, reportedShell, reportStep } from "../sandbox/carry.ts";
-import type { Exit, Launch } from "../sandbox/launch.ts";
+import { reportedShell, reportStep } from "../sandbox/carry.ts";
 import { bashFor } from "../sandbox/programs.ts";
 import { execScript, withPrelude } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
 import { Unconfined } from "../sandbox/unconfined.ts";
 import { entryAt, removeTree } from "../system/entries.ts";
 import { realPath } from "../system/resolve.ts";
-import { effectsOf } from "./analyse.ts";
-import { startConfined } from "./confined-run.ts";
-import { neverEnds } from "./never-ends.ts";
-import type { Pipeline } from "./pipeline.ts";
+import { startConfined } from "./confined.ts";
+import { planRun } from "./plan.ts";
+import type { Run, RunRequest } from "./run.ts";
 
-/** A program with its arguments, or text for bash. */
-export type CommandLine = readonly string[] | string;
-
-export interface RunRequest {
-  readonly command: CommandLine;
-  readonly cwd?: string;
-  readonly env?: Readonly<Record<string, string>>;
-  /** The caller knows that it may never end. */
-  readonly background?: boolean;
-  readonly keeps?: Keeps;
-  /** For the command itself. */
-  readonly admit?: AdmitOptions;
-  /** For the connections that it attempts while it runs. */
-  readonly askMeanwhile?: AdmitOptions["ask"];
-}
-
-export interface Ending extends Exit {
-  /** The end of what the command wrote to standard error. */
-  readonly errors?: string;
-}
-
-export interface Outcome {
-  /** The command's own, or 125 where its changes are held. */
-  readonly exitCode: number;
-  /** Sentences for the agent. */
-  readonly notes: readonly string[];
-  readonly held?: { readonly id: string };
-  /** The folder and variables that the command left, where they are kept. */
-  readonly shell?: CarriedShell;
-}
-
-/** A command that was admitted. Whoever starts it must call one of the two. */
-export interface Run {
-  readonly launch: Launch;
-  finish(ending: Ending): Promise<Outcome>;
-  /** Nobody waits for the command any more: kills it, and drops its staged changes. */
-  abandon(): Promise<void>;
-}
-
-/** A command with the leave to run it. */
-export interface Admitted {
-  readonly request: RunRequest;
-  readonly permit: Permit;
-  readonly cwd: string;
-  readonly text: string;
-  readonly lingers: boolean;
+/** The best way in which this session can confine a command. */
+export function modeOf({ env }: Pipeline, session: Session): Exclude<RunPlan["mode"], "unconfined"> {
+  return session.levelFor(env) === "supervised" ? "supervised" : "snapshot";
 }
 
 /** Decides a command and makes all ready for it. Rejects with `AmbitDenied`, and never falls back to no sandbox. */
@@ -72,17 +29,21 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
   const cwd = realPath(startingFrom(pipeline.cwd, request.cwd ?? "."));
   if (!entryAt(cwd)?.isDirectory()) throw new UsageError(`A command cannot start in ${resolve(cwd)}: it is no folder.`);
 
-  await session.secondLooks.takeNow();
   const permit = await pipeline.admit(call, request.admit);
-  const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
-  const lingers =
-    request.background === true || neverEnds(effectsOf(call, pipeline.policy, cwd, pipeline.env), pipeline.policy);
-  const admitted = { request, permit, cwd, text, lingers };
+  const mode = permit.decision.confined ? modeOf(pipeline, session) : "snapshot";
+  const plan = planRun(permit, { policy: pipeline.policy, mode, background: request.background === true });
+  const keepsShell = request.keeps !== undefined && request.keeps !== "nothing";
   const reports = (folder: string): string[] =>
     request.keeps && request.keeps !== "nothing" ? [reportStep(request.keeps, folder)] : [];
-  if (!permit.decision.confined) return startUnconfined(pipeline, session, admitted, reports);
+  if (plan.mode === "unconfined") return startUnconfined(pipeline, session, { request, permit, cwd, plan }, reports);
   const script = typeof command === "string" ? withPrelude(reports('"$AMBIT_CALL"'), command) : execScript(command);
-  return startConfined(pipeline, session, admitted, script);
+  const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
+  const admitting = { grants: permit.grants, ask: request.askMeanwhile, details: { call: permit.id } };
+  const job = { gate: pipeline, permit, plan, admitting, script, text, cwd, variables: request.env ?? {} };
+  return startConfined(job, pipeline, session, {
+    call: { canAsk: pipeline.canAsk && !request.admit?.ask },
+    keepsShell,
+  });
 }
 
 function callOf({ command, cwd, env }: RunRequest): Call {
@@ -97,12 +58,17 @@ function callOf({ command, cwd, env }: RunRequest): Call {
 function startUnconfined(
   pipeline: Pipeline,
   session: Session,
-  admitted: Admitted,
+  admitted: { request: RunRequest; permit: Permit; cwd: string; plan: RunPlan },
   reports: (folder: string) => string[],
 ): Run {
-  const { request, permit, cwd, lingers } = admitted;
+  const {
+    request,
+    permit,
+    cwd,
+    plan: { lingers },
+  } = admitted;
   const { command, env = {}, keeps = "nothing" } = request;
-  const folder = keeps === "nothing" ? undefined : session.workplace(pipeline.env).newCallFolder();
+  const folder = keeps === "nothing" ? undefined : session.workplace.newCallFolder();
   const bash = bashFor(pipeline.policy, pipeline.env) ?? "bash";
   const argv =
     typeof command === "string"
@@ -122,10 +88,7 @@ function startUnconfined(
       const shell = folder ? reportedShell(folder, { cwd, env }) : undefined;
       await end(lingers && !stopped);
       permit.recordOutcome({ exitCode: status, stopped });
-      const notes = [
-        ...session.secondLooks.news(),
-        ...(failure ? [`${argv[0]} was not found, or cannot be run.`] : []),
-      ];
+      const notes = [...session.takeNews(), ...(failure ? [`${argv[0]} was not found, or cannot be run.`] : [])];
       return { exitCode: status, notes, shell };
     },
     async abandon() {

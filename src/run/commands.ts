@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
-import type { Socket } from "node:net";
+import type { Pipeline } from "../guard/pipeline.ts";
 import { AmbitError, UsageError } from "../model/errors.ts";
 import { TIMED_OUT } from "../model/exit-status.ts";
 import { Launched } from "../sandbox/launch.ts";
 import { drained, noteLines, Output } from "../sandbox/output.ts";
 import { Session } from "../sandbox/session.ts";
-import { type CommandLine, prepareRun } from "./command-run.ts";
-import { type ConfinedServer, type ServeOptions, startServer } from "./confined-server.ts";
-import type { Pipeline } from "./pipeline.ts";
+import type { CommandLine } from "./run.ts";
+import { prepareRun } from "./runner.ts";
+import { type ConfinedServer, type ServeOptions, startServer } from "./server.ts";
 
 export type { ConfinedServer, ServeOptions };
 
@@ -25,7 +25,7 @@ export interface CommandOptions {
   readonly signal?: AbortSignal;
   /** Bytes to keep of each output stream; 16 MiB by default. The command runs on past it. */
   readonly maxOutput?: number;
-  /** The command may never end, or leave processes behind: it writes directly, behind a snapshot. */
+  /** The command may never end, or leave processes behind. */
   readonly background?: boolean;
 }
 
@@ -99,13 +99,13 @@ export class Commands {
     let launched: Launched;
     try {
       throwIfEnded();
-      launched = new Launched(run.launch, [input === undefined ? "ignore" : "pipe", "pipe", "pipe"]);
+      launched = new Launched(run.launch, [input === undefined ? "ignore" : "in", "out", "out"]);
     } catch (error) {
       await run.abandon();
       throw error;
     }
 
-    const { stdin, stdout, stderr } = launched.child;
+    const [stdin, stdout, stderr] = launched.pipes;
     const [output, errors] = [new Output(maxOutput), new Output(maxOutput)];
     stdout?.on("data", output.add);
     stderr?.on("data", errors.add);
@@ -115,7 +115,7 @@ export class Commands {
     // What lingers may write on, and must not be killed by a closed pipe.
     stdout?.off("data", output.add);
     stderr?.off("data", errors.add);
-    for (const stream of [stdout, stderr]) (stream as Socket | null)?.resume().unref();
+    for (const stream of [stdout, stderr]) stream?.resume().unref();
 
     const { exitCode, notes, held } = await run.finish({ ...ending, errors: errors.tail });
     if (ending.stopped === "abort") throwIfEnded();
