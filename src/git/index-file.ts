@@ -1,0 +1,15 @@
+import { digestOf } from "../system/entries.ts";
+import { readGitBytes } from "../system/git.ts";
+import { locateInGit } from "./folder.ts";
+
+/**
+ * A digest of the files that a git index lists; `undefined` for any other path. Editors and prompts run `git status`
+ * all the time, and it rewrites the index only to refresh the times in it.
+ */
+export function listingOf(path: string): string | undefined {
+  const place = locateInGit(path);
+  const rows =
+    place?.inner === "index" &&
+    readGitBytes(place.folder, ["ls-files", "--stage", "-z"], { variables: { GIT_INDEX_FILE: path } });
+  return rows ? digestOf([rows]) : undefined;
+}

@@ -1,0 +1,112 @@
+import { newRecordId } from "../audit/record-id.ts";
+import { locateInGit } from "../git/folder.ts";
+import { listingOf } from "../git/index-file.ts";
+import type { Pipeline } from "../guard/pipeline.ts";
+import { contentsOf, dropHeld, type HeldChange, hasRoomFor } from "../held/store.ts";
+import type { Effect } from "../model/effect.ts";
+import { codeOf } from "../model/errors.ts";
+import { selfAndAbove } from "../model/paths.ts";
+import type { Deferred } from "../supervisor/protocol.ts";
+import { entryAt, visitTree } from "../system/entries.ts";
+import type { PastCall } from "../undo/history.ts";
+import { stampOf, type Version, versionsOf } from "../undo/kept.ts";
+import { planUndo, type UndoStep, withoutNewerWork } from "../undo/plan.ts";
+import { restore } from "../undo/restore.ts";
+
+export interface TakenBack {
+  /** What would redo the call. `undefined` if there was no room for that. */
+  readonly changes: readonly HeldChange[] | undefined;
+  /** What somebody else has changed since, or has open, and was left as it is. */
+  readonly left: readonly string[];
+}
+
+/** Undoes a whole call, and keeps under `id` what redoes it. `questioned` are the effects that it is held for. */
+export function takeBack(
+  past: PastCall,
+  id: string,
+  questioned: ReadonlyMap<string, Effect>,
+  deferred: readonly Deferred[],
+  pipeline: Pipeline,
+): TakenBack {
+  const { stateFolder, undo, policy, agent, session } = pipeline;
+  const plan = planUndo(stateFolder, past);
+  const steps = withoutNewerWork(plan.steps);
+  const versions = keepPresent(steps, id, stateFolder);
+  restore(steps, undo.objects, undo, {
+    id: newRecordId(),
+    agent,
+    session,
+    summary: `take back ${past.call.id}`,
+    undoes: past.call.id,
+  });
+
+  for (const { path, content, mode } of deferred)
+    versions?.set(path, content === undefined ? undefined : draftVersion(path, content, mode));
+  const changes = [...(versions ?? [])]
+    .sort(([a], [b]) => a.length - b.length)
+    .map(([path, version]): HeldChange => {
+      const now = entryAt(path);
+      const folder = (version ?? (now && stampOf(now)))?.kind === "folder";
+      const isPlain = policy.path("write", path, folder).verdict === "allow" && !locateInGit(path);
+      const effect =
+        questioned.get(path) ?? (isPlain ? { op: "write", target: path, onLink: true, folder } : undefined);
+      const isSecret = policy.path("read", path, folder).verdict !== "allow";
+      return { path, version, expected: now && stampOf(now), listing: now && listingOf(path), effect, isSecret };
+    });
+  return {
+    changes: versions && changes,
+    left: [...plan.lost, ...plan.steps.flatMap(({ path, isNewer }) => (isNewer ? path : []))],
+  };
+}
+
+/** By path, what is there now of all that the steps touch. */
+function keepPresent(
+  steps: readonly UndoStep[],
+  id: string,
+  stateFolder: string,
+): Map<string, Version | undefined> | undefined {
+  const paths = new Set(steps.map(({ path }) => path));
+  // A folder that gives way to a file goes with all in it.
+  for (const { path, version } of steps)
+    if (version && version.kind !== "folder") visitTree(path, (inner) => paths.add(inner));
+  const links = new Set([...paths].filter((path) => entryAt(path)?.isSymbolicLink()));
+  const found = [...paths].flatMap((path) => {
+    const isBehindLink = [...selfAndAbove(path)].slice(1).some((above) => links.has(above));
+    const stats = isBehindLink ? undefined : entryAt(path);
+    return stats && (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) ? { path, stats } : [];
+  });
+  if (
+    !hasRoomFor(
+      stateFolder,
+      found.reduce((sum, { stats }) => sum + stats.size, 0),
+    )
+  )
+    return undefined;
+  try {
+    const contents = contentsOf(stateFolder, id);
+    const versions = new Map(
+      versionsOf(found, (path, { size }) => ({ object: contents.add(path, size) })).map((version) => [
+        version.path,
+        version,
+      ]),
+    );
+    return new Map([...paths].map((path) => [path, versions.get(path)]));
+  } catch (error) {
+    dropHeld(stateFolder, id);
+    if (codeOf(error) === "ENOSPC" || codeOf(error) === "EACCES") return undefined;
+    throw error;
+  }
+}
+
+function draftVersion(path: string, inline: string, mode: number): Version {
+  const owner = [process.getuid?.() ?? 0, process.getgid?.() ?? 0] as const;
+  return {
+    path,
+    kind: "file",
+    mode,
+    size: Buffer.byteLength(inline, "base64"),
+    modified: Date.now(),
+    owner,
+    content: { inline },
+  };
+}
