@@ -25,7 +25,7 @@ export async function cp(gate: Gate, from: PathLike, to: PathLike, given?: CopyO
     if (isWhole) refuseImpossible(leave, options);
     await makeFolders(leave.permit.paths.slice(copies.length));
     for (const { from, target } of leave.permit.paths.slice(0, copies.length)) {
-      if (from === undefined) await makeFolders([{ target }]);
+      if (from === undefined) await makeFolders([{ op: "write", target }]);
       else await copyEntry(leave, from, target, options);
     }
   });

@@ -109,7 +109,7 @@ export class Commands {
     const [output, errors] = [new Output(maxOutput), new Output(maxOutput)];
     stdout?.on("data", output.add);
     stderr?.on("data", errors.add);
-    stdin?.on("error", () => {}).end(input);
+    stdin?.on("error", () => {}).end(input ?? "");
     const ending = await launched.watch(timeout, signal, this.#closing.signal);
     await drained();
     // What lingers may write on, and must not be killed by a closed pipe.

@@ -62,7 +62,7 @@ export function runtimeSettings({
       socksProxyPort: proxyPort,
       allowUnixSockets: [...own],
     },
-    allowPty: true,
+    // `allowPty` would let a command read the user's other terminals.
     // Go checks certificates through trustd. That fetches the addresses in a certificate, past the proxy.
     enableWeakerNetworkIsolation: hasNetwork,
   };

@@ -90,7 +90,7 @@ export class Session {
 
   /** What is still to be done once a job has ended. Closing the session waits for it. */
   track(ending: Promise<unknown>): void {
-    const settled = ending.catch(() => {}).then(() => this.#endings.delete(settled));
+    const settled: Promise<unknown> = ending.catch(() => {}).then(() => this.#endings.delete(settled));
     this.#endings.add(settled);
   }
 

@@ -34,7 +34,7 @@ function library(): NonNullable<typeof loaded> {
 }
 
 /** What a C function takes: a number, text, or bytes that it may fill. */
-export type Argument = number | bigint | string | Uint8Array | null;
+export type Argument = number | bigint | string | ArrayBufferView | null;
 
 /** A function of the C library, by its prototype. It is looked up on first use. */
 export function cFunction(prototype: string): (...args: Argument[]) => number {
