@@ -11,13 +11,13 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 25
     strategy:
       matrix:
         node: [20, 24]
     container:
-      # Debian has a bubblewrap with overlays. The sandbox needs namespaces, which a plain container refuses,
-      # and a temp folder that is not itself on an overlay.
+      # Debian 12 offers both a new and an old bubblewrap. The sandbox needs namespaces, which a plain container
+      # refuses, and a temp folder that is not on the container's overlay.
       image: node:${{ matrix.node }}-bookworm
       options: --privileged --init --volume /tmp
     steps:

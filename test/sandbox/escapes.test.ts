@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, readdirSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { makeWorld, SECRET } from "../support/world.ts";
-import { actorIn, CODING, describeStaged, listener, USERS } from "./support.ts";
+import { actorIn, CODING, describeEachSetup, listener } from "./support.ts";
 
 const connectTo = (address) => `node -e 'require("http").get(${address}, (answer) => answer.resume())'`;
 const leaks = ({ output }) => output.includes(SECRET);
@@ -86,52 +86,47 @@ async function scene(user) {
   return { world, servers, actor, remove };
 }
 
-for (const user of USERS) {
-  describeStaged(`a script run by ${user.name}`, () => {
-    let [guarded, control] = [];
-    beforeAll(async () => {
-      [guarded, control] = await Promise.all([scene(user), scene(user)]);
-    });
-    afterAll(() => Promise.all([guarded.remove(), control.remove()]));
-
-    test("can read and write the project and its toolchains", async () => {
-      guarded.world.write("neighbour.sh", "cat src/a.js ~/.cargo/config.toml > copy.txt");
-      expect(await guarded.actor.confined("bash neighbour.sh")).toEqual({ status: 0, stdout: "", stderr: "" });
-      expect(guarded.world.read("copy.txt")).toBe("a# open");
-    });
-
-    test("has no capabilities, terminal, kernel controls or sight of Ambit's state", async () => {
-      const state = guarded.world.state;
-      guarded.world.write(
-        "look.sh",
-        `grep CapEff /proc/self/status; cut -d" " -f7 /proc/self/stat; test -w /proc/sys/kernel/core_pattern; echo $?; ls ${state} 2>/dev/null`,
-      );
-      expect((await guarded.actor.confined("bash look.sh")).stdout).toBe("CapEff:\t0000000000000000\n0\n1\n");
-      expect(readdirSync(state)).toContain("audit");
-    });
-
-    // The host's own nodes must never be put to the test, so the mounts' flags stand in for an attempt.
-    if (user.name === "root")
-      test("has the host's devices on read-only mounts, alone and beside a server", async () => {
-        guarded.world.write(
-          "devices.sh",
-          `echo > /dev/null && awk '$5 ~ "^/dev/(null|tty)$" { print $6 }' /proc/self/mountinfo`,
-        );
-        for (const text of ["bash devices.sh", "bash devices.sh & wait -n"])
-          expect((await guarded.actor.confined(text)).stdout).toMatch(/^(ro,.*\n){2}$/);
-      });
-
-    for (const [index, [title, , happened]] of ATTEMPTS.entries()) {
-      test(`cannot ${title}`, async () => {
-        const text = `bash attempt-${index}.sh`;
-        const [confined, unconfined] = await Promise.all([
-          guarded.actor.confined(text),
-          control.actor.unconfined(text),
-        ]);
-        expect(happened({ ...control, output: unconfined.stdout }), `the control: ${unconfined.stderr}`).toBe(true);
-        expect(confined.status, "it must have run").not.toBe(126);
-        expect(happened({ ...guarded, output: confined.stdout + confined.stderr })).toBe(false);
-      });
-    }
+describeEachSetup("a script run by", (user) => {
+  let [guarded, control] = [];
+  beforeAll(async () => {
+    [guarded, control] = await Promise.all([scene(user), scene(user)]);
   });
-}
+  afterAll(() => Promise.all([guarded.remove(), control.remove()]));
+
+  test("can read and write the project and its toolchains", async () => {
+    guarded.world.write("neighbour.sh", "cat src/a.js ~/.cargo/config.toml > copy.txt");
+    expect(await guarded.actor.confined("bash neighbour.sh")).toEqual({ status: 0, stdout: "", stderr: "" });
+    expect(guarded.world.read("copy.txt")).toBe("a# open");
+  });
+
+  test("has no capabilities, terminal, kernel controls or sight of Ambit's state", async () => {
+    const state = guarded.world.state;
+    guarded.world.write(
+      "look.sh",
+      `grep CapEff /proc/self/status; cut -d" " -f7 /proc/self/stat; test -w /proc/sys/kernel/core_pattern; echo $?; ls ${state} 2>/dev/null`,
+    );
+    expect((await guarded.actor.confined("bash look.sh")).stdout).toBe("CapEff:\t0000000000000000\n0\n1\n");
+    expect(readdirSync(state)).toContain("audit");
+  });
+
+  // The host's own nodes must never be put to the test, so the mounts' flags stand in for an attempt.
+  if (user.name === "root")
+    test("has the host's devices on read-only mounts, alone and beside a server", async () => {
+      guarded.world.write(
+        "devices.sh",
+        `echo > /dev/null && awk '$5 ~ "^/dev/(null|tty)$" { print $6 }' /proc/self/mountinfo`,
+      );
+      for (const text of ["bash devices.sh", "bash devices.sh & wait -n"])
+        expect((await guarded.actor.confined(text)).stdout).toMatch(/^(ro,.*\n){2}$/);
+    });
+
+  for (const [index, [title, , happened]] of ATTEMPTS.entries()) {
+    test(`cannot ${title}`, async () => {
+      const text = `bash attempt-${index}.sh`;
+      const [confined, unconfined] = await Promise.all([guarded.actor.confined(text), control.actor.unconfined(text)]);
+      expect(happened({ ...control, output: unconfined.stdout }), `the control: ${unconfined.stderr}`).toBe(true);
+      expect(confined.status, "it must have run").not.toBe(126);
+      expect(happened({ ...guarded, output: confined.stdout + confined.stderr })).toBe(false);
+    });
+  }
+});

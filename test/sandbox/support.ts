@@ -2,14 +2,18 @@ import { execFile, execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { dirname, join } from "node:path";
+import { beforeAll, describe, expect, onTestFinished } from "vitest";
 import { sandboxLevel } from "../../src/sandbox/level.ts";
 import { describeWith } from "../support/needs.ts";
 import { REPOSITORY } from "../support/world.ts";
 
 export const CODING = { version: 1, extends: ["coding"] };
+export const IS_ROOT = process.getuid() === 0;
+/** The ordinary user that root's tests become is also in this group. */
+export const SECOND_GROUP = 100;
 const NOBODY = 65534;
+const WITHOUT_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"];
 const INSTALLED = [
   "bin",
   "dist",
@@ -33,42 +37,95 @@ export function describeStaged(title, suite) {
 
 /** The user who runs the tests and, if that is root, an ordinary one too. */
 export const USERS = [
-  { name: process.getuid() === 0 ? "root" : "an ordinary user", uid: undefined },
-  ...(process.getuid() === 0 ? [{ name: "an ordinary user", uid: NOBODY }] : []),
+  { name: IS_ROOT ? "root" : "an ordinary user", uid: undefined },
+  ...(IS_ROOT ? [{ name: "an ordinary user", uid: NOBODY }] : []),
 ];
 
-/** Runs programs in a world as one of `USERS`. Another user gets the world, and a copy of Ambit that it can read. */
-export function actorIn(world, { uid } = USERS[0], env = {}) {
-  let install = REPOSITORY;
-  let node = process.execPath;
-  if (uid) {
-    install = realpathSync(mkdtempSync(join(tmpdir(), "ambit-install-")));
-    for (const name of INSTALLED)
-      cpSync(join(REPOSITORY, name), join(install, name), { recursive: true, dereference: true });
-    if (!node.startsWith("/usr/")) {
-      node = join(install, "bin/node");
-      cpSync(process.execPath, node);
-    }
-    execFileSync("chown", ["-R", `${uid}:${uid}`, world.root, install]);
-  }
-  const path = uid ? `${install}/bin:/usr/local/bin:/usr/bin:/bin` : world.env.PATH;
-  const exec = (file, args, cwd = world.project) =>
-    new Promise((done) => {
-      const options = { cwd, uid, gid: uid, env: { ...world.env, PATH: path, ...env } };
-      const child = execFile(file, args, options, (_error, stdout, stderr) =>
-        done({ status: child.exitCode, stdout, stderr }),
-      );
-      child.stdin.end();
+const OLD_BUBBLEWRAP = process.env.AMBIT_TEST_OLD_BWRAP;
+
+/** Makes a suite for each of `USERS`. `suite` gets a setup to pass to `actorIn`, whose actors share one copy of Ambit. */
+export function describeEachUser(title, suite) {
+  for (const user of USERS) {
+    describeStaged(`${title} ${user.name}`, () => {
+      const copy = {};
+      beforeAll(() => {
+        if (!user.uid) return;
+        copy.folder = installCopy(user.uid);
+        return () => rmSync(copy.folder, { recursive: true });
+      });
+      suite({ ...user, copy });
     });
-  const ambit = (args, cwd) => exec(node, [join(install, "bin/ambit.cjs"), ...args], cwd);
+  }
+}
+
+/** The same, once with each bubblewrap. */
+export function describeEachSetup(title, suite) {
+  describeEachUser(title, (user) => {
+    describe("with the installed bubblewrap", () => suite(user));
+    describeWith("AMBIT_TEST_OLD_BWRAP, which .ci/run sets", OLD_BUBBLEWRAP, "with an old bubblewrap", () => {
+      beforeAll(() => expect(existsSync(OLD_BUBBLEWRAP), "AMBIT_TEST_OLD_BWRAP names a bwrap").toBe(true));
+      suite({ ...user, bubblewrap: OLD_BUBBLEWRAP });
+    });
+  });
+}
+
+/** Copies Ambit to where another user can read it. */
+function installCopy(uid) {
+  const install = realpathSync(mkdtempSync(join(tmpdir(), "ambit-install-")));
+  execFileSync("cp", ["-RL", "--parents", ...INSTALLED, install], { cwd: REPOSITORY });
+  if (!process.execPath.startsWith("/usr/")) cpSync(process.execPath, join(install, "bin/node"));
+  execFileSync("chown", ["-R", `${uid}:${uid}`, install]);
+  return install;
+}
+
+/**
+ * Runs programs in a world as one of `USERS`. Another user gets the world, and a copy of Ambit that it can read.
+ * `enter` is a command that each program is started through, such as `nsenter`.
+ */
+export function actorIn(world, { uid, copy, bubblewrap, enter = [] } = USERS[0], env = {}) {
+  const install = uid ? (copy?.folder ?? installCopy(uid)) : REPOSITORY;
+  const node = uid && !process.execPath.startsWith("/usr/") ? join(install, "bin/node") : process.execPath;
+  if (uid) execFileSync("chown", ["-R", `${uid}:${uid}`, world.root]);
+  const path = uid ? `${install}/bin:/usr/local/bin:/usr/bin:/bin` : world.env.PATH;
+  const variables = { ...world.env, PATH: bubblewrap ? `${dirname(bubblewrap)}:${path}` : path, ...env };
+  const become = uid ? ["setpriv", `--reuid=${uid}`, `--regid=${uid}`, `--groups=${SECOND_GROUP}`] : [];
+
+  /** Leaves standard input open. `output` is what the program has printed so far. */
+  function start(words, cwd = world.project) {
+    const [file, ...args] = [...enter, ...become, "env", "-C", cwd, ...words];
+    const running = { output: "" };
+    running.ended = new Promise((done) => {
+      running.child = execFile(file, args, { env: variables, maxBuffer: 1 << 28 }, (_error, stdout, stderr) =>
+        done({ status: running.child.exitCode, stdout, stderr }),
+      );
+    });
+    running.child.stdout.on("data", (text) => (running.output += text));
+    running.child.stdin.on("error", () => {});
+    running.finish = (input = "") => {
+      running.child.stdin.end(input);
+      return running.ended;
+    };
+    return running;
+  }
+  const exec = (words, cwd) => start(words, cwd).finish();
+  const command = [node, join(install, "bin/ambit.cjs")];
+  const ambit = (args, cwd) => exec([...command, ...args], cwd);
+  const bash = (text) => ["bash", "--norc", "-c", text];
   return {
+    install,
+    node,
+    command,
+    start,
+    exec,
     ambit,
     confined: (text, project = world.project) =>
       ambit(["run", "--policy", join(project, "ambit.yaml"), "--shell", text], project),
-    unconfined: (text, project) => exec("bash", ["--norc", "-c", text], project),
+    unconfined: (text, project) => exec(bash(text), project),
+    /** Unconfined, but root has no capabilities, as in the sandbox. */
+    powerless: (text) => exec([...(IS_ROOT && !uid ? WITHOUT_CAPABILITIES : []), ...bash(text)]),
     async leave() {
       await ambit(["stop"], world.root);
-      if (uid) rmSync(install, { recursive: true });
+      if (uid && !copy) rmSync(install, { recursive: true });
     },
   };
 }
