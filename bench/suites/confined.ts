@@ -212,7 +212,7 @@ function status(): AsyncGenerator<Row> {
 
 function build(): AsyncGenerator<Row> {
   return inWorld({ "package.json": readFileSync(join(REPOSITORY, "package.json"), "utf8") }, async function* (world) {
-    for (const name of ["src", "scripts", "presets", "bin", "tsconfig.json"])
+    for (const name of ["src", "scripts", "presets", "bin", "tsconfig.json", "package-lock.json"])
       cpSync(join(REPOSITORY, name), join(world.project, name), { recursive: true });
     symlinkSync(MODULES, join(world.project, "node_modules"));
     const clear = (): void => rmSync(join(world.project, "dist"), { recursive: true, force: true });

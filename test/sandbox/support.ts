@@ -14,21 +14,21 @@ export const IS_ROOT = process.getuid() === 0;
 export const SECOND_GROUP = 100;
 const NOBODY = 65534;
 const WITHOUT_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"];
-const INSTALLED = [
-  "bin",
-  "dist",
-  "presets",
-  "package.json",
-  ...new Set(
-    ["yaml", "fs-native-extensions", "koffi", `@koromix/koffi-linux-${process.arch}`].flatMap(withDependencies),
-  ),
+/** Large, and loaded by nothing that runs as another user. */
+const LEFT_OUT = /^@(opentelemetry|modelcontextprotocol)\//;
+const PACKAGES = [
+  ...dependenciesOf(".").filter((name) => !LEFT_OUT.test(name)),
+  `@koromix/koffi-linux-${process.arch}`,
 ];
+const INSTALLED = ["bin", "dist", "presets", "package.json", ...new Set(PACKAGES.flatMap(withDependencies))];
+
+function dependenciesOf(folder) {
+  return Object.keys(JSON.parse(readFileSync(join(REPOSITORY, folder, "package.json"), "utf8")).dependencies ?? {});
+}
 
 function withDependencies(name) {
   const folder = `node_modules/${name}`;
-  if (!existsSync(join(REPOSITORY, folder))) return [];
-  const { dependencies = {} } = JSON.parse(readFileSync(join(REPOSITORY, folder, "package.json"), "utf8"));
-  return [folder, ...Object.keys(dependencies).flatMap(withDependencies)];
+  return existsSync(join(REPOSITORY, folder)) ? [folder, ...dependenciesOf(folder).flatMap(withDependencies)] : [];
 }
 
 export function describeStaged(title, suite) {

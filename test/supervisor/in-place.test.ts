@@ -254,6 +254,8 @@ function undoKeeps(setup) {
       const scene = testScene(setup, { policy, untracked: { ...untracked, "build/.keep": "" } });
       await scene.run("echo oops > notes.md");
       const [{ id }] = JSON.parse((await scene.ambit("undo", "--list", "--json")).stdout);
+      // Calls of one resident may share a file, which the later ones would keep young.
+      await scene.ambit("stop");
       for (let round = 0; round < 6; round++)
         expect(await scene.run(`yes ${round} | head -c 1800K > build/disk.img`)).toMatchObject({ status: 0 });
       await scene.undo(id);
