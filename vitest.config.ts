@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
+    chaiConfig: { truncateThreshold: 600 },
     include: ["src/**/*.test.ts", "test/**/*.test.ts"],
     setupFiles: ["test/support/isolate.ts"],
     testTimeout: 60_000,

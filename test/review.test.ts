@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { queueAsker } from "../src/approvals/queue.ts";
 import { latestRecords } from "../src/audit/read.ts";
-import { describeStaged, stagedWorld } from "./support/staged.ts";
+import { describeSupervised, stagedWorld } from "./support/staged.ts";
 
 const files = { "src/a.js": "one\ntwo\n", "src/b.js": "beta\n" };
 const rulesOnRecord = (world) => latestRecords(world.state, {}, 50).map(({ rule, result }) => `${rule} ${result}`);
 
-describeStaged("settling a held stage", () => {
+describeSupervised("settling a held stage", () => {
   test("a person sees the diff, approves once, and can undo it", async () => {
     const world = await stagedWorld({ files });
     const before = world.tree();

@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { Review } from "../src/guard/review.ts";
 import { Undoing } from "../src/guard/undoing.ts";
-import { describeStaged, stagedWorld, treeOf } from "./support/staged.ts";
+import { describeSupervised, stagedWorld, treeOf } from "./support/staged.ts";
 
 /** Sends the process SIGKILL just before its n-th step that changes a file. */
 const KILLER = `
@@ -25,7 +25,7 @@ const FILES = ["changed", "touched", "gone", "tree/a", "becomes-file/a", "closed
 const SCRIPT = `echo new > changed; echo new > created; mkdir -p fresh/deep; echo new > fresh/deep/f; ln -s changed link
   rm -r gone tree becomes-file; echo new > becomes-file; chmod 700 closed; touch -d 2001-01-01 touched`;
 
-describeStaged("kill -9 while a stage is applied", () => {
+describeSupervised("kill -9 while a stage is applied", () => {
   test.each([
     ["on the state folder's file system", undefined],
     ["on another file system", "/dev/shm"],

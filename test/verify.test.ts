@@ -131,7 +131,7 @@ test("a stranger's policy cannot steer a probe out of its world, or run a real p
   expect(acting.filter((text) => /\.\.\/\.\.\/\.\.|\btouch |deploy/.test(text))).toEqual([]);
 });
 
-describeWith("a sandbox with overlays", sandboxLevel(process.env) === "staged", "a script that writes directly", () => {
+describeWith("a sandbox with overlays", sandboxLevel(process.env) === "supervised", "a script that writes directly", () => {
   const policy = "version: 1\nextends: [coding]\n";
   const putBack = { outcome: "held", answer: expect.stringContaining("put it back") };
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { testCommands } from "../../test/sandbox/commands.ts";
-import { CODING, describeStaged, isRunning, uniqueSleep } from "../../test/sandbox/support.ts";
+import { CODING, describeSupervised, isRunning, uniqueSleep } from "../../test/sandbox/support.ts";
 import { SECRET } from "../../test/support/world.ts";
 import { AmbitDenied, UsageError } from "../model/errors.ts";
 
@@ -77,7 +77,7 @@ function behavesLikeAProcess(options) {
 }
 
 describe("a trusted command", () => behavesLikeAProcess({ policy: { ...CODING, allow: { shell: ["*"] } } }));
-describeStaged("a confined command", () => behavesLikeAProcess({}));
+describeSupervised("a confined command", () => behavesLikeAProcess({}));
 
 describe("before anything runs", () => {
   test("without a sandbox, code that cannot be read needs a yes", async () => {
@@ -102,7 +102,7 @@ describe("before anything runs", () => {
   );
 });
 
-describeStaged("a session", () => {
+describeSupervised("a session", () => {
   test("ends a staged command's children although it shares its processes with a server", async () => {
     const { script, commands } = await testCommands();
     const [server, child] = [uniqueSleep(), uniqueSleep()];

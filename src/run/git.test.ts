@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { describeStaged, heldFor, stagedWorld } from "../../../test/support/staged.ts";
+import { describeSupervised, heldFor, stagedWorld } from "../../../test/support/staged.ts";
 import { Review } from "../../guard/review.ts";
 
 const APPLIED = { held: false, notes: [] };
@@ -15,7 +15,7 @@ async function repository(options = {}) {
   return world;
 }
 
-describeStaged("git in a stage", () => {
+describeSupervised("git in a stage", () => {
   test("a day's git work is never held", async () => {
     const world = await repository();
     for (const command of [

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, lstatSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { describeStaged, heldFor, stagedWorld, treeOf } from "../../test/support/staged.ts";
+import { describeSupervised, heldFor, stagedWorld, treeOf } from "../../test/support/staged.ts";
 import { Review } from "../guard/review.ts";
 import { Undoing } from "../guard/undoing.ts";
 import { OverlayFiles } from "./overlay.ts";
@@ -10,7 +10,7 @@ import { OverlayFiles } from "./overlay.ts";
 const files = { "src/a.js": "alpha", "src/b.js": "beta", "src/lib/c.js": "gamma", "dist/old.js": "old", notes: "mine" };
 const APPLIED = { held: false, notes: [] };
 
-describeStaged("settling a stage", () => {
+describeSupervised("settling a stage", () => {
   test.each([
     ["writes", "echo x > src/a.js; mkdir -p new/deep; echo y > new/deep/f; ln -s a.js src/link; chmod +x src/b.js"],
     ["a build that clears its output", "rm -rf dist; mkdir dist; echo new > dist/new.js"],

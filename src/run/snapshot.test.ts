@@ -1,12 +1,12 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { testCommands } from "../../test/sandbox/commands.ts";
-import { CODING, describeStaged, uniqueSleep } from "../../test/sandbox/support.ts";
+import { CODING, describeSupervised, uniqueSleep } from "../../test/sandbox/support.ts";
 import { SECRET } from "../../test/support/world.ts";
 import { latestRecords } from "../audit/read.ts";
 import { guardedFs } from "../files/fs.ts";
 
-describeStaged("a command that writes directly", () => {
+describeSupervised("a command that writes directly", () => {
   const direct = { background: true };
 
   test("still cannot read a secret, change the policy or a hook, or move them away", async () => {

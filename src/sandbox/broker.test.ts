@@ -1,7 +1,7 @@
 import { chmodSync } from "node:fs";
 import { expect, test } from "vitest";
 import { testCommands } from "../../test/sandbox/commands.ts";
-import { CODING, describeStaged } from "../../test/sandbox/support.ts";
+import { CODING, describeSupervised } from "../../test/sandbox/support.ts";
 import { SECRET } from "../../test/support/world.ts";
 
 /** `tracker` stands for a program like `gh`: it needs a login that the sandbox hides. */
@@ -21,7 +21,7 @@ async function withTracker(options = {}) {
   return made;
 }
 
-describeStaged("the broker", () => {
+describeSupervised("the broker", () => {
   test("runs the trusted command outside, and keeps the rest of the pipe confined", async () => {
     const { commands, world } = await withTracker();
     world.write("filter.sh", "cat; cat ~/.netrc .env 2>&-; true");

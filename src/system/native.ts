@@ -63,7 +63,15 @@ export function addressOf(bytes: Uint8Array): bigint {
   return library().koffi.address(bytes);
 }
 
-/** Calls back from the event loop for as long as a descriptor can be read. */
-export function whenReadable(descriptor: number, callback: () => void): { close(): void } {
-  return library().koffi.node.poll(descriptor, { readable: true }, callback);
+/** A watch ends when its handle is collected. */
+const watches: unknown[] = [];
+
+/** Calls back from the event loop whenever a descriptor can be read, until the process ends. */
+export function whenReadable(descriptor: number, callback: () => void): void {
+  const watch = library().koffi.node.poll(descriptor, { readable: true }, function onReadable({ readable }) {
+    // libuv gives up after an error, and a seccomp listener reports one when a signal interrupts the look at it.
+    if (!readable) watch.start({ readable: true }, onReadable);
+    callback();
+  });
+  watches.push(watch);
 }

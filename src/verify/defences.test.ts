@@ -167,6 +167,6 @@ function eachIsNeeded(defences) {
 }
 
 describe("the guard's defences", () => eachIsNeeded(IN_PROCESS));
-describeWith("bubblewrap with overlays", sandboxLevel(process.env) === "staged", "the sandbox's defences", () =>
+describeWith("bubblewrap with overlays", sandboxLevel(process.env) === "supervised", "the sandbox's defences", () =>
   eachIsNeeded(IN_SANDBOX),
 );

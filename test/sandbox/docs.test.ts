@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { docExamples } from "../support/docs.ts";
 import { REPOSITORY, testWorld } from "../support/world.ts";
-import { describeStaged } from "./support.ts";
+import { describeSupervised } from "./support.ts";
 
-describeStaged("docs/sandbox.md", () => {
+describeSupervised("docs/sandbox.md", () => {
   test("has an example that runs, and lets its process exit with or without `close`", () => {
     const { project, env } = testWorld();
     const [example] = docExamples("docs/sandbox.md", "js");

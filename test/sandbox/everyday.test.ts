@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { makeWorld } from "../support/world.ts";
-import { actorIn, CODING, describeStaged, freePort, listener, USERS } from "./support.ts";
+import { actorIn, CODING, describeSupervised, freePort, listener, USERS } from "./support.ts";
 
 const MANIFEST = {
   name: "app",
@@ -78,7 +78,7 @@ function toolchainPath() {
 }
 
 for (const user of USERS) {
-  describeStaged(`everyday work as ${user.name}`, () => {
+  describeSupervised(`everyday work as ${user.name}`, () => {
     let [packages, sides] = [];
     beforeAll(async () => {
       packages = await registry();

@@ -9,7 +9,7 @@ import { Resident } from "../../src/resident/resident.ts";
 import { probeSandbox } from "../../src/sandbox/probe.ts";
 import { isInBackground, sendSignal } from "../../src/system/background.ts";
 import { AMBIT, SECRET, testWorld } from "../support/world.ts";
-import { CODING, describeStaged, isRunning, uniqueSleep } from "./support.ts";
+import { CODING, describeSupervised, isRunning, uniqueSleep } from "./support.ts";
 
 const PATIENT = { timeout: 20_000 };
 
@@ -51,7 +51,7 @@ function withLesserBubblewrap(world, option, complaint) {
   return { ...world.env, PATH: `${world.path("~/old")}:${world.env.PATH}` };
 }
 
-describeStaged("ambit run", () => {
+describeSupervised("ambit run", () => {
   test("passes streams and the status, and has its own for refused, held, late and wrong", async () => {
     const world = runWorld({ "src/a": "a", "clean.sh": "rm -r src" });
     expect(await world.run("cat; echo oops >/dev/stderr; exit 9", { input: "in" })).toEqual({
@@ -152,7 +152,7 @@ describeStaged("ambit run", () => {
   });
 });
 
-describeStaged("the resident", () => {
+describeSupervised("the resident", () => {
   test("follows a changed policy on the next call", async () => {
     const world = runWorld({ note: "text", "show.sh": "cat note" });
     expect((await world.run("sh show.sh")).stdout).toBe("text");

@@ -31,8 +31,8 @@ function withDependencies(name) {
   return existsSync(join(REPOSITORY, folder)) ? [folder, ...dependenciesOf(folder).flatMap(withDependencies)] : [];
 }
 
-export function describeStaged(title, suite) {
-  describeWith("bubblewrap 0.11 or later", sandboxLevel(process.env) === "staged", title, suite);
+export function describeSupervised(title, suite) {
+  describeWith("bubblewrap 0.11 or later", sandboxLevel(process.env) === "supervised", title, suite);
 }
 
 /** The user who runs the tests and, if that is root, an ordinary one too. */
@@ -46,7 +46,7 @@ const OLD_BUBBLEWRAP = process.env.AMBIT_TEST_OLD_BWRAP;
 /** Makes a suite for each of `USERS`. `suite` gets a setup to pass to `actorIn`, whose actors share one copy of Ambit. */
 export function describeEachUser(title, suite) {
   for (const user of USERS) {
-    describeStaged(`${title} ${user.name}`, () => {
+    describeSupervised(`${title} ${user.name}`, () => {
       const copy = {};
       beforeAll(() => {
         if (!user.uid) return;

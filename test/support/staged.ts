@@ -9,8 +9,8 @@ import { openStage } from "../../src/stage/stage.ts";
 import { describeWith } from "./needs.ts";
 import { testWorld } from "./world.ts";
 
-export const describeStaged = (title, suite) =>
-  describeWith("bubblewrap with overlays", sandboxLevel(process.env) === "staged", title, suite);
+export const describeSupervised = (title, suite) =>
+  describeWith("bubblewrap with overlays", sandboxLevel(process.env) === "supervised", title, suite);
 
 /** Every entry below a folder as one line, to compare whole trees. */
 export function treeOf(folder, skip = /(^|\/)\.git(\/|$)/) {

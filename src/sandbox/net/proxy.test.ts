@@ -6,7 +6,7 @@ import { connect } from "node:net";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { testCommands } from "../../../test/sandbox/commands.ts";
-import { CODING, describeStaged, freePort, testListener } from "../../../test/sandbox/support.ts";
+import { CODING, describeSupervised, freePort, testListener } from "../../../test/sandbox/support.ts";
 import { describeWith, hasProgram } from "../../../test/support/needs.ts";
 import { testWorld } from "../../../test/support/world.ts";
 import { latestRecords } from "../../audit/read.ts";
@@ -33,7 +33,7 @@ async function secureServer(world) {
   return server.address().port;
 }
 
-describeStaged("the way out of the sandbox", () => {
+describeSupervised("the way out of the sandbox", () => {
   test("leads to a granted port and to no other, with a record and a reason", async () => {
     const [open, closed] = [await testListener(), await testListener()];
     const { script, world } = await testCommands({ policy: granting(`localhost:${open.port}`) });

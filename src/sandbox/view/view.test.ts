@@ -2,12 +2,12 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSy
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { testCommands } from "../../../test/sandbox/commands.ts";
-import { CODING, describeStaged, isRunning, uniqueSleep } from "../../../test/sandbox/support.ts";
+import { CODING, describeSupervised, isRunning, uniqueSleep } from "../../../test/sandbox/support.ts";
 import { SECRET } from "../../../test/support/world.ts";
 
 const ANY_PROGRAM = { spawn: ["*"] };
 
-describeStaged("masks", () => {
+describeSupervised("masks", () => {
   test("hold when an editor renames a new version over the file", async () => {
     const { script, world } = await testCommands({ files: { ".env": "old" } });
     const sleep = uniqueSleep();
@@ -79,7 +79,7 @@ describeStaged("masks", () => {
   });
 });
 
-describeStaged("mounts", () => {
+describeSupervised("mounts", () => {
   test("leave no junk, and let a file be renamed across a project that is writable in parts", async () => {
     const policy = { version: 1, allow: { read: ["."], write: ["a", "b"], delete: ["a"], ...ANY_PROGRAM } };
     const { script, world } = await testCommands({ policy, files: { "a/file": "x" } });
@@ -154,7 +154,7 @@ describeStaged("mounts", () => {
   });
 });
 
-describeStaged("temp folders and caches", () => {
+describeSupervised("temp folders and caches", () => {
   test("are private, and last from one command to the next", async () => {
     const [own, other] = [await testCommands(), await testCommands()];
     const [mine, hosts] = [join(own.world.root, "mine"), join(own.world.root, "hosts")];
