@@ -4,6 +4,9 @@
 const fs = require("node:fs");
 const { Script } = require("node:vm");
 
+/** A cache holds only the functions that have run, so each of its first uses adds to it. */
+const REWRITES = 3;
+
 const { env } = process;
 const command = process.argv[2] ?? "";
 const folder = `${__dirname.slice(0, -"/bin".length)}/dist`;
@@ -21,21 +24,38 @@ function stampOf({ dev, ino, size, ctimeMs }) {
   return Buffer.from(`${process.arch} ${dev} ${ino} ${size} ${ctimeMs} ${bundle}\n`);
 }
 
+/** Takes the source and then the cache: touching fresh memory costs more than reading a file does. */
+const scratch = Buffer.allocUnsafeSlow(16 << 20);
+
+/** Whether a file has these bytes at a position. */
+function holdsAt(descriptor, position, bytes) {
+  const piece = Buffer.allocUnsafeSlow(1 << 15);
+  for (let done = 0; done < bytes.length; done += piece.length) {
+    const length = fs.readSync(descriptor, piece, 0, Math.min(piece.length, bytes.length - done), position + done);
+    if (piece.compare(bytes, done, Math.min(done + piece.length, bytes.length), 0, length) !== 0) return false;
+  }
+  return true;
+}
+
 /**
  * The file holds the code twice, the stamp, and a byte that counts its rewrites. V8 would run damaged code as it is,
- * and comparing two copies finds damage sooner than Node can load a hash.
+ * and comparing two copies finds damage sooner than a hash does.
  */
 function readCache(file, stamp) {
+  let descriptor;
   try {
-    const { uid, mode } = fs.statSync(file);
+    descriptor = fs.openSync(file);
+    const { uid, mode, size } = fs.fstatSync(descriptor);
     if (uid !== process.getuid() || mode & 0o022) return undefined;
-    const stored = fs.readFileSync(file);
-    const half = (stored.length - stamp.length - 1) >> 1;
-    const code = stored.subarray(0, half);
-    const isWhole = stamp.equals(stored.subarray(2 * half, -1)) && code.equals(stored.subarray(half, 2 * half));
-    return isWhole ? { code, rewrites: stored.at(-1) } : undefined;
+    const half = (size - stamp.length - 1) >> 1;
+    const rest = scratch.subarray(0, fs.readSync(descriptor, scratch, 0, size - half, half));
+    const code = rest.subarray(0, half);
+    const isWhole = stamp.equals(rest.subarray(half, -1)) && holdsAt(descriptor, 0, code);
+    return isWhole ? { code, rewrites: rest.at(-1) } : undefined;
   } catch {
     return undefined;
+  } finally {
+    if (descriptor !== undefined) fs.closeSync(descriptor);
   }
 }
 
@@ -53,17 +73,12 @@ function writeCache(file, stamp, code, rewrites) {
   }
 }
 
-/** A cache holds only the functions that have run, so it learns from its first uses and from some later ones. */
-function stillLearns(rewrites) {
-  return rewrites < 3 || (rewrites < 20 && Math.random() < 0.05);
-}
-
 /** Read straight into its wrapper: joining strings would copy the whole source once more. */
 function readBundle() {
   const [start, end] = ["(function(exports,require,module,__filename,__dirname){", "\n})"];
   const descriptor = fs.openSync(bundle);
   const stats = fs.fstatSync(descriptor);
-  const bytes = Buffer.allocUnsafeSlow(start.length + stats.size + end.length);
+  const bytes = scratch.subarray(0, start.length + stats.size + end.length);
   bytes.write(start);
   bytes.write(end, start.length + fs.readSync(descriptor, bytes, start.length, stats.size));
   fs.closeSync(descriptor);
@@ -92,7 +107,7 @@ const file = cacheFile();
 const cache = file && readCache(file, stamp);
 const script = new Script(source, { filename: bundle, cachedData: cache?.code });
 const rewrites = cache && !script.cachedDataRejected ? cache.rewrites : -1;
-if (file && stillLearns(rewrites)) {
+if (file && rewrites < REWRITES) {
   process.once("exit", () => writeCache(file, stamp, script.createCachedData(), rewrites + 1));
 }
 script.runInThisContext()(exports, requireOnce, module, bundle, folder);

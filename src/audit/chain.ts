@@ -1,6 +1,6 @@
+import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { replaceFile } from "../system/json-file.ts";
-import { Hmac } from "./hmac.ts";
 import { chainFile } from "./layout.ts";
 
 export const RECORD_VERSION = 1;
@@ -17,43 +17,40 @@ export const CHAIN_START: Link = { seq: 0, mac: "" };
 const MAC_LENGTH = 32;
 const ending = (mac: string): string => `,"mac":"${mac}"}`;
 const ENDING_LENGTH = MAC_LENGTH + ending("").length;
-/** Room for the number, the version and the ending that a record gains. */
-const ADDED_LENGTH = 128;
 
 /** Makes and checks lines. A line's MAC is HMAC-SHA-256 of the MAC before it and the line up to `,"mac"`. */
 export class Chain {
-  readonly #hmac: Hmac;
+  readonly #key: Buffer;
 
   constructor(stateFolder: string) {
-    this.#hmac = new Hmac(readFileSync(chainFile(stateFolder, "key")));
+    this.#key = readFileSync(chainFile(stateFolder, "key"));
   }
 
   /** Makes the key if there is none. The caller holds the log's lock. */
   static forWriting(stateFolder: string): Chain {
     const path = chainFile(stateFolder, "key");
-    if (!existsSync(path)) replaceFile(path, process.getBuiltinModule("node:crypto").randomBytes(32).toString("hex"));
+    if (!existsSync(path)) replaceFile(path, randomBytes(32).toString("hex"));
     return new Chain(stateFolder);
   }
 
-  /** The line that puts a record's JSON after `previous`. Its bytes last until the next call. */
+  /** The line that puts a record's JSON after `previous`. */
   extend(previous: Link, json: string): Link & { readonly line: Buffer } {
     const seq = previous.seq + 1;
-    const message = this.#hmac.message(3 * json.length + ADDED_LENGTH);
-    const signed = message.write(`${previous.mac}${json.slice(0, -1)},"version":${RECORD_VERSION},"seq":${seq}`);
-    const mac = this.#hmac.sign(signed).slice(0, MAC_LENGTH);
-    const end = signed + message.write(`${ending(mac)}\n`, signed, "latin1");
-    return { seq, mac, line: message.subarray(previous.mac.length, end) };
+    const body = `${json.slice(0, -1)},"version":${RECORD_VERSION},"seq":${seq}`;
+    const mac = this.#macOf(previous, body);
+    return { seq, mac, line: Buffer.from(`${body}${ending(mac)}\n`) };
   }
 
   /** The link of `line`, if it is the very line that was written after `previous`. */
   follow(previous: Link, line: Buffer): Link | undefined {
     const bodyLength = line.length - ENDING_LENGTH;
     if (bodyLength < 0) return undefined;
-    const message = this.#hmac.message(MAC_LENGTH + line.length);
-    const start = message.write(previous.mac, "latin1");
-    message.set(line, start);
-    const mac = this.#hmac.sign(start + bodyLength).slice(0, MAC_LENGTH);
+    const mac = this.#macOf(previous, line.subarray(0, bodyLength));
     return line.toString("latin1", bodyLength) === ending(mac) ? { seq: previous.seq + 1, mac } : undefined;
+  }
+
+  #macOf(previous: Link, body: string | Buffer): string {
+    return createHmac("sha256", this.#key).update(previous.mac).update(body).digest("hex").slice(0, MAC_LENGTH);
   }
 }
 

@@ -1,11 +1,9 @@
 import { createHmac } from "node:crypto";
 import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { appendRecords, logPaths, recordOf, recordsOnDisk } from "../../test/support/records.ts";
 import { SECRET, testWorld } from "../../test/support/world.ts";
-import { Hmac } from "./hmac.ts";
 import { AuditLog } from "./log.ts";
 import { verifyLog } from "./verify.ts";
 
@@ -37,16 +35,6 @@ describe("a record", () => {
       previous = hmac.digest("hex").slice(0, 32);
       expect(JSON.parse(line).mac).toBe(previous);
     }
-  });
-
-  it("is signed as createHmac would, for any key and message", () => {
-    const bytes = (maxLength) => fc.uint8Array({ maxLength, size: "max" }).map((array) => Buffer.from(array));
-    const agrees = fc.property(bytes(150), bytes(5000), (key, message) => {
-      const hmac = new Hmac(key);
-      hmac.message(message.length).set(message);
-      return hmac.sign(message.length) === createHmac("sha256", key).update(message).digest("hex");
-    });
-    fc.assert(agrees, { seed: 1 });
   });
 
   it.each([

@@ -1,10 +1,10 @@
+import { randomBytes } from "node:crypto";
+
 /** Crockford's base 32, which leaves out the letters that are mistaken for digits. */
 const ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
 const LENGTH = 12;
 
-/** Sixty random bits. An id names a record and grants nothing, so it need not be unguessable. */
+/** Sixty bits that nobody can predict, since some ids carry a grant: a ticket's holds a person's yes. */
 export function newRecordId(): string {
-  let id = "";
-  while (id.length < LENGTH) id += ALPHABET[Math.floor(Math.random() * ALPHABET.length)];
-  return id;
+  return Array.from(randomBytes(LENGTH), (byte) => ALPHABET[byte % ALPHABET.length]).join("");
 }

@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, ftruncateSync, readSync, writeSync } from "node:fs";
+import { closeSync, fstatSync, ftruncateSync, writeSync } from "node:fs";
 import type { AuditSettings } from "../policy/sections/audit.ts";
 import { openPrivate } from "../system/entries.ts";
 import { CHAIN_START, Chain } from "./chain.ts";
@@ -23,8 +23,6 @@ export class ChainWriter {
   #headFile: HeadFile | undefined;
   #chain: Chain | undefined;
   #tail: Tail | undefined;
-  #lastStat = 0;
-  readonly #probe = Buffer.alloc(1);
 
   constructor(stateFolder: string, settings: AuditSettings & Retention) {
     this.#stateFolder = stateFolder;
@@ -61,10 +59,6 @@ export class ChainWriter {
   #unchangedTail(): Tail | undefined {
     if (!this.#tail) return undefined;
     const { descriptor, head } = this.#tail;
-    const now = Date.now();
-    // A `stat` also notices a removed or shortened file, but makes the next write dearer, so a burst has one a millisecond.
-    if (now === this.#lastStat) return readSync(descriptor, this.#probe, 0, 1, head.size) ? undefined : this.#tail;
-    this.#lastStat = now;
     const { size, nlink } = fstatSync(descriptor);
     return size === head.size && nlink > 0 ? this.#tail : undefined;
   }

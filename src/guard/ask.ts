@@ -13,20 +13,10 @@ export async function askOnce(
   timeout: number,
 ): Promise<Answer> {
   if (!asker) return no("There is nobody to ask.");
-  let controller: AbortController | undefined;
-  const abort = (): AbortController => {
-    controller ??= new AbortController();
-    return controller;
-  };
+  const controller = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   try {
-    // Hooks answer at once and never look at the signal, whose class costs a millisecond to load.
-    const given = asker(
-      Object.defineProperty({ ...question }, "signal", {
-        get: () => abort().signal,
-        enumerable: true,
-      }) as ConfirmRequest,
-    );
+    const given = asker({ ...question, signal: controller.signal });
     const late = (): Promise<"late"> =>
       new Promise((resolve) => {
         timer = setTimeout(resolve, Math.min(timeout, 2 ** 31 - 1), "late");
@@ -34,7 +24,7 @@ export async function askOnce(
     const answer = typeof given === "object" && given && "then" in given ? await Promise.race([given, late()]) : given;
     if (answer === true) return { yes: true };
     if (answer === "late") {
-      abort().abort();
+      controller.abort();
       return no("Nobody answered in time.");
     }
     return answer && typeof answer.pending === "string"

@@ -2,7 +2,6 @@ import { execFileSync } from "node:child_process";
 import { constants, fstatSync, openSync, rmSync, symlinkSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import type { Pipeline } from "../guard/pipeline.ts";
 import { machineHasSandbox } from "../hosts/answer.ts";
 import { answerHook, type HookCall, type HookRunner, markedAnswer } from "../hosts/hook.ts";
@@ -29,8 +28,6 @@ interface Reader {
  */
 export function serveHooks(resident: Resident): Service {
   if (process.platform !== "linux") return { close() {} };
-  // Calls come too seldom for V8 to find their code hot, and compiling it at once saves a quarter of each.
-  setFlagsFromString("--always-sparkplug");
   const folder = resident.runFolder;
   const [bellPath, listenerPath] = [join(folder, "hook.bell"), join(folder, "hook.listener")];
   rmSync(bellPath, { force: true });
