@@ -40,7 +40,7 @@ describe("a webhook", () => {
       count: 1,
       events: [{ agent: "build-01", op: "shell", result: "denied" }],
     });
-    expect(json.text).toContain('[DENIED] ShellExecute("TOKEN=[redacted] deploy")');
+    expect(json.text).toContain('[DENIED] ShellCommand("TOKEN=[redacted] deploy")');
     expect(body).not.toContain(SECRET);
 
     world.write("receiver.mjs", docExamples("docs/alerts.md", "js")[0]);

@@ -12,7 +12,7 @@ const OPERATION_NAMES: Readonly<Record<Operation, string>> = {
   delete: "FileDelete",
   network: "NetworkAccess",
   spawn: "ProcessSpawn",
-  shell: "ShellExecute",
+  shell: "ShellCommand",
   tool: "ToolCall",
 };
 

@@ -123,7 +123,7 @@ describe("a line for grep", () => {
     [{ result: "confirmed" }, '[CONFIRMED] FileDelete("/tmp/output.log")'],
     [{ result: "denied", details: { pending: true } }, '[PENDING] FileDelete("/tmp/output.log")'],
     [{ op: "read", target: "/src", details: { count: 41 } }, '[ALLOWED] FileRead("/src") 41 reads'],
-    [{ op: "shell", target: "ls", details: { outcome: { exitCode: 2 } } }, '[OUTCOME] ShellExecute("ls") exitCode=2'],
+    [{ op: "shell", target: "ls", details: { outcome: { exitCode: 2 } } }, '[OUTCOME] ShellCommand("ls") exitCode=2'],
   ])("shows %j", (fields, end) => {
     expect(line(fields)).toBe(`[2026-07-01T14:22:12Z] [build-01] ${end}`);
   });
