@@ -5,11 +5,11 @@ import { hasStarted } from "../guard/session.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import { entryAt } from "../system/entries.ts";
 import { fileKey } from "../system/file-key.ts";
-import { writeStored } from "../system/json-file.ts";
+import { readStored, writeStored } from "../system/json-file.ts";
 import { type Environment, stateFolder } from "../system/places.ts";
 import { layersAboveOf, POLICY_NAME } from "../system/policy-loader.ts";
 import { realPath } from "../system/resolve.ts";
-import { trustedFiles, trustRecordPath } from "../system/trust.ts";
+import { isTrusted, trustedFiles } from "../system/trust.ts";
 
 const VERSION = 1;
 
@@ -43,19 +43,24 @@ export function guardedProjects(env: Environment): string[] {
 /** A policy that has gone missing does not end the guard: only `ambit uninstall` does. */
 export function isProject(folder: string, env: Environment): boolean {
   const policy = join(folder, POLICY_NAME);
-  return (existsSync(policy) || existsSync(trustRecordPath(policy, env))) && !existsSync(releaseMark(folder, env));
+  return (existsSync(policy) || isTrusted(policy, env)) && !isReleased(folder, env);
 }
 
 /** Hosts make worktrees outside a project, and a policy that is not committed does not come along. */
 function isWorktreeOfProject(folder: string, env: Environment): boolean {
   const pointer = join(folder, ".git");
-  if (!entryAt(pointer)?.isFile() || existsSync(releaseMark(folder, env))) return false;
+  if (!entryAt(pointer)?.isFile() || isReleased(folder, env)) return false;
   const [, main] = /^gitdir: (.+)\/\.git\/worktrees\//.exec(readFileSync(pointer, "utf8")) ?? [];
   return main !== undefined && isProject(realPath(resolve(folder, main)), env);
 }
 
 function releaseMark(project: string, env: Environment): string {
   return join(stateFolder(env), "released", `${fileKey(project)}.json`);
+}
+
+/** Another folder can be made to have the same mark, so the mark must name this one. */
+function isReleased(project: string, env: Environment): boolean {
+  return readStored<{ project: string }>(releaseMark(project, env), VERSION)?.project === project;
 }
 
 /** Has the hook leave a project alone although it has a policy. */

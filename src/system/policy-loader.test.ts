@@ -1,8 +1,8 @@
-import { rmSync, symlinkSync } from "node:fs";
+import { cpSync, rmSync, symlinkSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SECRET, testWorld } from "../../test/support/world.ts";
 import { loadPolicy } from "./policy-loader.ts";
-import { trustPolicy } from "./trust.ts";
+import { trustPolicy, trustRecordPath } from "./trust.ts";
 
 async function verdicts(world, calls, options = {}) {
   const policy = await loadPolicy({ cwd: world.project, env: world.env, ...options });
@@ -47,6 +47,18 @@ describe.each([false, true])("trust (one call: %s)", (oneCall) => {
     const calls = ["read a", "read b", "read c", "read d", "write d", "delete d"];
     expect(await verdicts(world, calls, { oneCall })).toBe("deny deny deny allow deny deny");
   });
+});
+
+test("a policy whose record path is that of a trusted one does not hide the project above it", async () => {
+  const world = testWorld({
+    policy: "allow: { read: [.] }\ndeny: { read: [sub/a] }",
+    files: { "sub/ambit.yaml": "version: 1" },
+  });
+  await trustPolicy(world.policy, world.env);
+  cpSync(trustRecordPath(world.policy, world.env), trustRecordPath(world.path("sub/ambit.yaml"), world.env));
+  expect((await loadPolicy({ cwd: world.path("sub"), env: world.env })).project).toBe(world.project);
+  expect(await verdicts(world, ["read sub/a", "read sub/b"], { cwd: world.path("sub") })).toBe("deny allow");
+  await expect(trustPolicy(world.path("sub/ambit.yaml"), world.env)).rejects.toThrow("another policy");
 });
 
 test("a file that is not trusted sets no alerts, tools or other settings", async () => {

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { isWithin, startingFrom } from "../model/paths.ts";
 import type { PolicyDocument } from "../policy/document.ts";
@@ -8,7 +7,7 @@ import { type Environment, folderHolding, homeFolder } from "./places.ts";
 import { isUnchanged, PolicyCache, type Reading, stampsOf } from "./policy-cache.ts";
 import type { Selection } from "./policy-layers.ts";
 import { realFolder } from "./resolve.ts";
-import { policyPath, trustRecordPath } from "./trust.ts";
+import { isTrusted, policyPath, trustRecordPath } from "./trust.ts";
 
 export const POLICY_NAME = "ambit.yaml";
 const SYSTEM_POLICY = `/etc/ambit/${POLICY_NAME}`;
@@ -37,7 +36,7 @@ function filesFoundFrom(folder: string, env: Environment): ProjectFiles {
   const untrusted: string[] = [];
   for (let file = findPolicy(folder); file; ) {
     const project = dirname(file);
-    if (existsSync(trustRecordPath(file, env))) return { project, own: file, isNamed: false, untrusted };
+    if (isTrusted(file, env)) return { project, own: file, isNamed: false, untrusted };
     untrusted.push(file);
     file = project === "/" ? undefined : findPolicy(dirname(project));
   }
@@ -53,7 +52,7 @@ function trustedInMainTree(top: string, found: readonly string[], env: Environme
   const counterpart = (file: string): string => main + file.slice(top.length);
   // A policy that is not committed does not come along.
   const own = [...found, `${top}/${POLICY_NAME}`].find(
-    (file) => isWithin(file, top) && existsSync(trustRecordPath(counterpart(file), env)),
+    (file) => isWithin(file, top) && isTrusted(counterpart(file), env),
   );
   if (!own) return undefined;
   const untrusted = found.filter((file) => file !== own);

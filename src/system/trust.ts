@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { AmbitError } from "../model/errors.ts";
 import { startingFrom } from "../model/paths.ts";
 import { fileKey } from "./file-key.ts";
 import { readStored, storedIn, writeStored } from "./json-file.ts";
@@ -15,6 +17,7 @@ export function policyPath(file: string): string {
   return startingFrom(realFolder(dirname(file)), basename(file));
 }
 
+/** Another path can be made to have the same record path, so only `trustedTexts` says whether a file is trusted. */
 export function trustRecordPath(file: string, env: Environment): string {
   return `${stateFolder(env)}/trust/${fileKey(file)}.json`;
 }
@@ -30,6 +33,11 @@ export function trustedTexts(file: string, env: Environment): PolicyTexts | unde
   return record?.file === file ? record.texts : undefined;
 }
 
+/** Whether a person has trusted a policy at this path, whatever is there now. */
+export function isTrusted(file: string, env: Environment): boolean {
+  return trustedTexts(file, env) !== undefined;
+}
+
 /** What is on disk now. Rejects if it is not a sound policy. */
 export async function currentTexts(file: string, env: Environment): Promise<PolicyTexts> {
   const { readWithExtended } = await import("./policy-files.ts");
@@ -40,5 +48,9 @@ export async function currentTexts(file: string, env: Environment): Promise<Poli
 /** Puts a project's policy in force: the texts that a person was shown, or else those on disk. */
 export async function trustPolicy(file: string, env: Environment, shown?: PolicyTexts): Promise<void> {
   const path = policyPath(file);
-  writeStored(trustRecordPath(path, env), VERSION, { file: path, texts: shown ?? (await currentTexts(path, env)) });
+  const record = trustRecordPath(path, env);
+  if (existsSync(record) && !isTrusted(path, env)) {
+    throw new AmbitError(`Trusting ${path} would replace ${record}, which is for another policy. Rename its folder.`);
+  }
+  writeStored(record, VERSION, { file: path, texts: shown ?? (await currentTexts(path, env)) });
 }

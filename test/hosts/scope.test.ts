@@ -1,7 +1,9 @@
 // Which sessions the installed hook guards, and how `ambit uninstall` ends that.
-import { readdirSync, renameSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { newRecordId } from "../../src/audit/record-id.ts";
+import { releaseProject } from "../../src/hosts/scope.ts";
+import { fileKey } from "../../src/system/file-key.ts";
 import { callsOf, hook } from "../support/hooks.ts";
 import { SECRET, testWorld } from "../support/world.ts";
 
@@ -31,6 +33,17 @@ describe("the installed hook", () => {
     expect(await isGuarded(OTHER, session)).toBe(false);
     expect(await isGuarded("deep/below", session)).toBe(true);
     expect(await isGuarded(OTHER, session)).toBe(true);
+  });
+
+  test("goes on guarding a project whose file key is that of a released one", async () => {
+    const { world, init, isGuarded } = twoFolders();
+    await init(".");
+    releaseProject(world.path(OTHER), world.env);
+    const mark = (folder) => `${world.state}/released/${fileKey(folder)}.json`;
+    cpSync(mark(world.path(OTHER)), mark(world.project));
+    expect(await isGuarded(".")).toBe(true);
+    releaseProject(world.project, world.env);
+    expect(await isGuarded(".")).toBe(false);
   });
 
   test("guards a call from elsewhere if its host began in the project, or if that cannot be told", async () => {

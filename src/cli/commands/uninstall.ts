@@ -14,7 +14,7 @@ import { listed, printable } from "../../model/text.ts";
 import { stopBackground } from "../../system/background.ts";
 import { uncommittedFiles } from "../../system/git.ts";
 import { POLICY_NAME } from "../../system/policy-loader.ts";
-import { trustRecordPath } from "../../system/trust.ts";
+import { isTrusted, trustRecordPath } from "../../system/trust.ts";
 import { defineCommand } from "../command.ts";
 import { mayApply, printEdits } from "../setup-views.ts";
 import { print } from "../terminal.ts";
@@ -119,5 +119,5 @@ function planUnwrapping(plan: Plan, host: HostName, site: Site, within: string):
 function forgetProject({ project, env }: Site): void {
   const policy = join(project, POLICY_NAME);
   if (existsSync(policy)) releaseProject(project, env);
-  else rmSync(trustRecordPath(policy, env), { force: true });
+  else if (isTrusted(policy, env)) rmSync(trustRecordPath(policy, env), { force: true });
 }
