@@ -2,26 +2,31 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
+import { noticesFor } from "./notices.mjs";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
-const common = { bundle: true, platform: "node", target: "node20.19", logLevel: "warning" };
+const common = { bundle: true, platform: "node", target: "node20.19", logLevel: "warning", metafile: true };
 
 /** Small libraries on the way of every call: finding them on disk would cost more than running them. */
-const INLINED = [
-  "@noble/hashes",
-  "brace-expansion",
-  "fastest-levenshtein",
-  "ignore",
-  "ipaddr.js",
-  "picomatch",
-  "unbash",
-  "valibot",
-];
+const INLINED = ["brace-expansion", "fastest-levenshtein", "ignore", "ipaddr.js", "unbash", "valibot"];
+/** What a user has installed. Any other package that the source imports is a dev dependency, and is bundled. */
 const dependencies = Object.keys({
   ...manifest.dependencies,
   ...manifest.optionalDependencies,
   ...manifest.peerDependencies,
 });
+
+/** Large and seldom used, so every bundle loads one shared copy on demand. */
+const MCP_CLIENT = ["@modelcontextprotocol/client", "@modelcontextprotocol/client/stdio"];
+const sharedMcpClient = {
+  name: "shared-mcp-client",
+  setup(bundler) {
+    // This path holds from `dist/`, and from `bin/`, whose `require` the command's bundles are given.
+    bundler.onResolve({ filter: /^@modelcontextprotocol\/client/ }, ({ path }) =>
+      MCP_CLIENT.includes(path) ? { path: "../dist/mcp-client.cjs", external: true } : undefined,
+    );
+  },
+};
 
 const libraryEntries = Object.values(manifest.exports)
   .filter((entry) => entry.types)
@@ -37,14 +42,15 @@ const entriesEnding = (suffix) =>
   sources.filter((path) => path.endsWith(suffix)).map((path) => ({ in: `src/${path}`, out: basename(path, suffix) }));
 
 rmSync("dist", { recursive: true, force: true });
-await Promise.all([
+const results = await Promise.all([
   build({
     ...common,
     entryPoints: libraryEntries,
     outdir: "dist",
     format: "esm",
     splitting: true,
-    packages: "external",
+    external: dependencies,
+    plugins: [sharedMcpClient],
   }),
   build({
     ...common,
@@ -53,6 +59,7 @@ await Promise.all([
     outExtension: { ".js": ".cjs" },
     format: "cjs",
     external: dependencies.filter((name) => !INLINED.includes(name)),
+    plugins: [sharedMcpClient],
     minify: true,
     // A script from V8's code cache cannot use `import()`.
     supported: { "dynamic-import": false },
@@ -66,7 +73,14 @@ await Promise.all([
     entryPoints: entriesEnding(".browser.ts"),
     outdir: "dist/browser",
   }),
+  build({
+    ...common,
+    stdin: { contents: MCP_CLIENT.map((name) => `export * from "${name}";`).join(""), resolveDir: "." },
+    outfile: "dist/mcp-client.cjs",
+    format: "cjs",
+  }),
 ]);
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", `${noticesFor(results)}\n`);
 
 // Where these lie beside Ambit in a project's node_modules, they are protected as its code.
 const installed = Object.entries(JSON.parse(readFileSync("package-lock.json", "utf8")).packages);

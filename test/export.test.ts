@@ -1,7 +1,7 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { rmSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { describeWith } from "./support/needs.ts";
+import { describeWith, hasProgram } from "./support/needs.ts";
 import { eventually, testReceiver } from "./support/receiver.ts";
 import { appendRecords, logPaths, recordsOnDisk } from "./support/records.ts";
 import { freePort, hasRsyslog, testRsyslog } from "./support/rsyslog.ts";
@@ -26,6 +26,39 @@ describe("ambit export --otlp", () => {
     expect(log).toMatchObject({ timeUnixNano: "1782915732000000000", severityText: "WARN" });
     expect(log.body.stringValue).toContain("[DENIED] FileDelete");
     expect([attribute(log, "ambit.agent"), attribute(log, "ambit.details")]).toEqual(["build-01", '{"reason":"No."}']);
+  });
+
+  it("obeys the standard variables, those for logs first, and goes through the user's proxy", async () => {
+    const [world, proxy, collector] = [testWorld(), await testReceiver(), await testReceiver()];
+    appendRecords(world.state, 1);
+    const env = {
+      http_proxy: proxy.url,
+      OTEL_EXPORTER_OTLP_HEADERS: "X-Team=blue, Authorization=Basic%20YQ==",
+      OTEL_EXPORTER_OTLP_LOGS_HEADERS: "x-team=red",
+      OTEL_EXPORTER_OTLP_COMPRESSION: "gzip",
+    };
+    // Still this machine, but not a name that skips the proxy.
+    const endpoint = `${collector.url.replace("127.0.0.1", "[::ffff:7f00:1]")}/logs`;
+    expect((await world.ambit(["export", "--otlp", endpoint], { env })).status).toBe(0);
+    const headers = { "x-team": "red", authorization: "Basic YQ==", "content-encoding": "gzip" };
+    expect(proxy.requests).toMatchObject([{ path: endpoint, headers }]);
+    expect([seqsOf(proxy), collector.requests]).toEqual([[1], []]);
+  });
+
+  it("tries a busy collector again, and gives up on a silent one", async () => {
+    const [world, collector] = [testWorld(), await testReceiver()];
+    appendRecords(world.state, 1);
+    collector.status = 503;
+    const exported = world.ambit(["export", "--otlp", collector.url]);
+    await eventually(() => expect(collector.requests).not.toEqual([]));
+    collector.status = 200;
+    expect([(await exported).status, seqsOf(collector)]).toEqual([0, [1]]);
+    collector.status = 0;
+    const env = { OTEL_EXPORTER_OTLP_TIMEOUT: "200" };
+    expect(await world.ambit(["export", "--otlp", collector.url, "--restart"], { env })).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/timeout.*Nothing is lost/),
+    });
   });
 
   it("resumes after a failure and a rotation, with nothing lost or repeated", async () => {
@@ -66,6 +99,22 @@ describe("ambit export --otlp", () => {
 
   it.each([[[]], [["--otlp", "localhost:4318"]], [["--syslog", "udp://127.0.0.1:1"]]])("refuses %j", async (args) => {
     expect((await testWorld().ambit(["export", ...args])).status).toBe(2);
+  });
+});
+
+describeWith("openssl", hasProgram("openssl"), "ambit export --otlp over TLS", () => {
+  it("trusts the authority and shows the certificate that the standard variables name", async () => {
+    const world = testWorld();
+    const make =
+      "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=a -addext subjectAltName=IP:127.0.0.1";
+    execFileSync("openssl", make.split(" "), { cwd: world.project, stdio: "ignore" });
+    const [key, cert] = [world.read("key"), world.read("cert")];
+    const collector = await testReceiver({ key, cert, ca: cert, requestCert: true });
+    appendRecords(world.state, 1);
+    const status = async (env) => (await world.ambit(["export", "--otlp", collector.url], { env })).status;
+    const client = { OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE: "cert", OTEL_EXPORTER_OTLP_CLIENT_KEY: "key" };
+    expect([await status(client), await status({ ...client, OTEL_EXPORTER_OTLP_CERTIFICATE: "cert" })]).toEqual([1, 0]);
+    expect(seqsOf(collector)).toEqual([1]);
   });
 });
 

@@ -1,10 +1,9 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Agent, type Dispatcher, ProxyAgent, request } from "undici";
 import { replaceFile } from "../system/json-file.ts";
 import { type Environment, homeFolder, stateFolder } from "../system/places.ts";
-import { upstreamFor } from "../system/proxy-variables.ts";
+import { postJson } from "../system/post.ts";
 import { type Message, slackMessage } from "./message.ts";
 import type { Webhook } from "./outbox.ts";
 
@@ -17,30 +16,12 @@ export async function post(hook: Webhook, message: Message, env: Environment, si
   const body = JSON.stringify(format === "slack" ? slackMessage(message) : message);
   const timestamp = String(Math.floor(Date.now() / 1000));
   const signed = `${message.id}.${timestamp}.${body}`;
-  const headers: Record<string, string> = {
-    "content-type": "application/json",
+  const headers = {
     "webhook-id": message.id,
     "webhook-timestamp": timestamp,
     "webhook-signature": `v1,${createHmac("sha256", signingKey(hook, env)).update(signed).digest("base64")}`,
   };
-  if (url.username || url.password) {
-    const credentials = decodeURIComponent(`${url.username}:${url.password}`);
-    headers.authorization = `Basic ${Buffer.from(credentials).toString("base64")}`;
-    url.username = url.password = "";
-  }
-  const dispatcher = dispatcherFor(url, env);
-  try {
-    const { statusCode } = await request(url, { method: "POST", headers, body, signal, dispatcher });
-    if (statusCode >= 300) throw new Error(`${url.host} answered ${statusCode}`);
-  } finally {
-    await dispatcher.destroy();
-  }
-}
-
-function dispatcherFor({ protocol, hostname, port }: URL, env: Environment): Dispatcher {
-  const isSecure = protocol === "https:";
-  const proxy = upstreamFor(env, hostname, Number(port || (isSecure ? 443 : 80)), isSecure);
-  return proxy ? new ProxyAgent({ uri: proxy.href, proxyTunnel: isSecure }) : new Agent();
+  await postJson(url, { headers, body, signal }, env);
 }
 
 function signingKey({ secretFile }: Webhook, env: Environment): Buffer {

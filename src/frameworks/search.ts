@@ -1,7 +1,8 @@
 import { join } from "node:path";
-import picomatch from "picomatch";
 import type { Guard } from "../guard/guard.ts";
 import { plural, shorten } from "../model/text.ts";
+import { alternatives } from "../policy/glob.ts";
+import { PathIndex } from "../policy/path-index.ts";
 
 const MOST_MATCHES = 200;
 const LARGEST_FILE = 10 * 1024 * 1024;
@@ -15,11 +16,21 @@ export interface Search {
   readonly ignoreCase?: boolean | undefined;
 }
 
+/** A glob without a slash matches a file's name at any depth. A leading `!` chooses all other files. */
+function fileMatcher(glob: string): (relativePath: string) => boolean {
+  const isNegated = glob.startsWith("!");
+  const index = new PathIndex<true>();
+  for (const pattern of alternatives(glob.slice(Number(isNegated)))) {
+    index.add(join(pattern.includes("/") ? "/" : "/**", pattern), "file", true);
+  }
+  return (relativePath) => index.covering(`/${relativePath}`, false).length > 0 !== isNegated;
+}
+
 /** Matching lines as `path:line: text`. What the agent may not read is passed over and counted, with no question. */
 export async function search(guard: Guard, { text, path, glob, ignoreCase }: Search): Promise<string> {
   const folded = (line: string): string => (ignoreCase ? line.toLowerCase() : line);
   const wanted = folded(text);
-  const isChosen = glob ? picomatch(glob, { dot: true, basename: !glob.includes("/") }) : () => true;
+  const isChosen = fileMatcher(glob || "*");
   const matches: string[] = [];
   let passedOver = 0;
 

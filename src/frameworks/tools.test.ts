@@ -64,6 +64,21 @@ test("a search passes over what is protected, and says so", async () => {
   expect(await tools.search.execute({ text: "two", glob: "*.ts" })).toBe("No matches.");
 });
 
+test.each([
+  ["*.ts", "a.ts src/b.ts src/deep/.c.ts"],
+  ["src/*.ts", "src/b.ts"],
+  ["./src/**", "src/b.ts src/d.js src/deep/.c.ts"],
+  ["**/deep/*", "src/deep/.c.ts"],
+  ["[bd].{js,ts}", "src/b.ts src/d.js"],
+  ["!*.ts", "e.ts/f src/d.js"],
+  ["src", ""],
+])("a search for the glob %s looks in %j", async (glob, expected) => {
+  const { world, tools } = await setUp();
+  for (const name of ["a.ts", "e.ts/f", "src/b.ts", "src/d.js", "src/deep/.c.ts"]) world.write(name, "needle");
+  const found = (await tools.search.execute({ text: "needle", glob })).match(/^\S+(?=:1:)/gm) ?? [];
+  expect(found.sort().join(" ")).toBe(expected);
+});
+
 test("work outside the bounds is asked about once for each call", async () => {
   const confirm = vi.fn(() => true);
   const { world, tools } = await setUp({ otherwise: "ask" }, { confirm });

@@ -1,20 +1,24 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
+import { createServer as createTlsServer } from "node:https";
+import { buffer } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
 import { onTestFinished, vi } from "vitest";
 
 /** Waits for what another process does, however busy the machine is. */
 export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
 
 /** An HTTP endpoint on loopback that keeps what it is sent. Set `status` to fail, or to 0 never to answer. */
-export async function testReceiver() {
+export async function testReceiver(tls = undefined) {
   const receiver = {
     status: 200,
     requests: [],
     accepted: () => receiver.requests.filter(({ status }) => status === 200),
   };
-  const server = createServer(async (request, response) => {
-    const body = await text(request);
+  const server = tls ? createTlsServer(tls) : createServer();
+  server.on("request", async (request, response) => {
+    const sent = await buffer(request);
+    const body = String(request.headers["content-encoding"] === "gzip" ? gunzipSync(sent) : sent);
     const { status } = receiver;
     receiver.requests.push({ path: request.url, headers: request.headers, body, json: JSON.parse(body), status });
     if (status !== 0) response.writeHead(status).end("{}");
@@ -23,5 +27,5 @@ export async function testReceiver() {
   onTestFinished(() => {
     server.close().closeAllConnections();
   });
-  return Object.assign(receiver, { url: `http://127.0.0.1:${server.address().port}` });
+  return Object.assign(receiver, { url: `${tls ? "https" : "http"}://127.0.0.1:${server.address().port}` });
 }

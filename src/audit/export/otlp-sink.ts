@@ -1,8 +1,11 @@
+import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { OTLPLogExporter } from "@opentelemetry/exporter-logs-otlp-http";
-import { resourceFromAttributes } from "@opentelemetry/resources";
-import { LoggerProvider, type ReadableLogRecord } from "@opentelemetry/sdk-logs";
+import { unescape as percentDecoded } from "node:querystring";
+import { gzipSync } from "node:zlib";
+import type { Environment } from "../../system/places.ts";
+import { postJson } from "../../system/post.ts";
 import { formatRecord } from "../format.ts";
+import type { StoredRecord } from "../read.ts";
 import { type Sink, severityOf } from "./sink.ts";
 
 /** As OpenTelemetry's log data model maps syslog's severities. */
@@ -12,36 +15,56 @@ const SEVERITIES = {
   warning: { severityNumber: 13, severityText: "WARN" },
 } as const;
 
-const SUCCESS = 0;
+const TIMEOUT_MS = 10_000;
+const RETRIES = 3;
 
-/** OTLP over HTTP. The exporter reads `OTEL_EXPORTER_OTLP_HEADERS` and its other standard variables itself. */
-export function otlpSink(endpoint: URL): Sink {
+/** OTLP over HTTP, as JSON, set up by OpenTelemetry's standard variables. */
+export function otlpSink(endpoint: URL, env: Environment): Sink {
   const address = endpoint.pathname === "/" ? new URL("v1/logs", endpoint) : endpoint;
-  const exporter = new OTLPLogExporter({ url: address.href });
-  const emitted: ReadableLogRecord[] = [];
-  const logger = new LoggerProvider({
-    resource: resourceFromAttributes({ "service.name": "ambit", "host.name": hostname() }),
-    // The SDK's own processors drop what fails, and the cursor must move only after a success.
-    processors: [{ onEmit: (log) => emitted.push(log), forceFlush: async () => {}, shutdown: async () => {} }],
-  }).getLogger("ambit");
+  // The variable for logs comes last, and wins.
+  const values = (name: string): string[] =>
+    ["", "LOGS_"].flatMap((signal) => env[`OTEL_EXPORTER_OTLP_${signal}${name}`]?.trim() || []);
+  const [ca, cert, key] = ["CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"].map((name) => values(name).at(-1));
+  const timeout = Number(values("TIMEOUT").findLast((text) => /^[1-9]\d{0,8}$/.test(text)) ?? TIMEOUT_MS);
+  const isCompressed = values("COMPRESSION").at(-1) === "gzip";
+  const headers = { ...headersIn(values("HEADERS").join()), ...(isCompressed && { "content-encoding": "gzip" }) };
+  const resource = { attributes: attributesOf({ "service.name": "ambit", "host.name": hostname() }) };
 
   return {
     address,
-    send(records) {
-      for (const record of records) {
-        const { time, details, ...fields } = record;
-        const attributes = Object.entries({ ...fields, details: JSON.stringify(details) });
-        logger.emit({
-          ...SEVERITIES[severityOf(record)],
-          timestamp: new Date(time),
-          eventName: "ambit.audit",
-          body: formatRecord(record),
-          attributes: Object.fromEntries(attributes.map(([name, value]) => [`ambit.${name}`, value])),
-        });
-      }
-      return new Promise((sent, failed) =>
-        exporter.export(emitted.splice(0), ({ code, error }) => (code === SUCCESS ? sent() : failed(error))),
-      );
+    async send(records) {
+      const scopeLogs = [{ scope: { name: "ambit" }, logRecords: records.map(logRecordOf) }];
+      const json = JSON.stringify({ resourceLogs: [{ resource, scopeLogs }] });
+      const body = isCompressed ? gzipSync(json) : json;
+      const tls = { ca: ca && readFileSync(ca), cert: cert && readFileSync(cert), key: key && readFileSync(key) };
+      await postJson(address, { headers, body, tls, retries: RETRIES, signal: AbortSignal.timeout(timeout) }, env);
     },
   };
+}
+
+/** From `name=value,name=value`, percent-encoded. */
+function headersIn(list: string): Record<string, string> {
+  const pairs = [...list.matchAll(/([^,=\s]+)\s*=([^,]*)/g)];
+  return Object.fromEntries(
+    pairs.map(([, name = "", value = ""]) => [name.toLowerCase(), percentDecoded(value.trim())]),
+  );
+}
+
+function logRecordOf(record: StoredRecord): object {
+  const { time, details, ...fields } = record;
+  return {
+    timeUnixNano: `${Date.parse(time) || 0}000000`,
+    observedTimeUnixNano: `${Date.now()}000000`,
+    ...SEVERITIES[severityOf(record)],
+    eventName: "ambit.audit",
+    body: { stringValue: formatRecord(record) },
+    attributes: attributesOf({ ...fields, details: JSON.stringify(details) }, "ambit."),
+  };
+}
+
+function attributesOf(fields: object, prefix = ""): object[] {
+  return Object.entries(fields).map(([name, value]) => ({
+    key: prefix + name,
+    value: Number.isInteger(value) ? { intValue: value } : { stringValue: String(value) },
+  }));
 }

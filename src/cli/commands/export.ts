@@ -40,7 +40,7 @@ export default defineCommand({
 async function sinkFor({ otlp, syslog }: { otlp?: string; syslog?: string }): Promise<Sink> {
   if (otlp !== undefined && syslog === undefined) {
     const address = addressOf(otlp, ["http:", "https:"], "--otlp takes a URL such as http://localhost:4318.");
-    return (await import("../../audit/export/otlp-sink.ts")).otlpSink(address);
+    return (await import("../../audit/export/otlp-sink.ts")).otlpSink(address, process.env);
   }
   if (syslog !== undefined && otlp === undefined) {
     const remedy = "--syslog takes tcp://host:port or tls://host:port. UDP would lose records unnoticed.";
