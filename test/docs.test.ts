@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { parseInvocation } from "../src/cli/arguments.ts";
 import { COMMANDS, loadCommand } from "../src/cli/catalogue.ts";
 import { splitWords } from "../src/policy/command-rules.ts";
-import { docExamples } from "./support/docs.ts";
+import { fencedBlocks } from "./support/docs.ts";
 import { testPipeline } from "./support/pipeline.ts";
 import { REPOSITORY } from "./support/world.ts";
 
@@ -25,9 +25,25 @@ async function parseCommandLine(line) {
   parseInvocation(await loadCommand(name), args);
 }
 
+const policiesIn = (page) => fencedBlocks(page, "yaml").filter((block) => block.startsWith("version: 1"));
+const COMMAND_LINE = /^(?:npx )?ambit .*/gm;
+const commandsIn = (page) =>
+  ["sh", "bash"].flatMap((shell) => fencedBlocks(page, shell)).flatMap((block) => block.match(COMMAND_LINE) ?? []);
+const linksIn = (page) => [
+  ...textOf(page)
+    .replace(/^```.*?^```/gms, "")
+    .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
+];
+
+test.each([policiesIn, commandsIn, linksIn])("%o finds something in the README and in the manual", (find) => {
+  expect([find("README.md"), markdownIn("docs").flatMap(find)]).not.toContainEqual([]);
+});
+
 describe.each(PAGES)("%s", (page) => {
   test("its policies load and pass their own tests", async () => {
-    for (const text of docExamples(page, "yaml").filter((block) => block.startsWith("version: 1"))) {
+    // Counted in blocks of any language, so that none is passed over for its label.
+    expect(policiesIn(page)).toHaveLength(textOf(page).match(/(```|~~~).*\n\s*version: 1/g)?.length ?? 0);
+    for (const text of policiesIn(page)) {
       const { pipeline, verdict } = await testPipeline(text);
       const { tests } = pipeline.policy.settings;
       expect(tests.map((each) => ({ ...each, expect: verdict(`${each.op} ${each.target}`) }))).toEqual(tests);
@@ -35,16 +51,11 @@ describe.each(PAGES)("%s", (page) => {
   });
 
   test("its commands and options exist", async () => {
-    const lines = docExamples(page, "sh").flatMap((block) => block.split("\n"));
-    for (const line of lines.filter((each) => /^(npx )?ambit /.test(each))) await parseCommandLine(line);
+    expect(commandsIn(page)).toEqual(textOf(page).match(COMMAND_LINE) ?? []);
+    for (const line of commandsIn(page)) await parseCommandLine(line);
   });
 
   test("its links lead to files and headings that exist", () => {
-    const links = [
-      ...textOf(page)
-        .replace(/^```.*?^```/gms, "")
-        .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
-    ];
     const anchorsOf = (file) =>
       [...textOf(file).matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
         title
@@ -52,7 +63,7 @@ describe.each(PAGES)("%s", (page) => {
           .replace(/[^\w -]/g, "")
           .replaceAll(" ", "-"),
       );
-    const broken = links.filter(([, path, anchor]) => {
+    const broken = linksIn(page).filter(([, path, anchor]) => {
       const file = path ? join(dirname(page), path) : page;
       return !existsSync(join(REPOSITORY, file)) || (anchor && !anchorsOf(file).includes(anchor));
     });

@@ -31,7 +31,9 @@ describeWith("bubblewrap 0.11", sandboxLevel(process.env) === "staged", "the ope
     const world = testWorld({ policy: "extends: [coding]", files, git: true });
     world.write("src/a.ts", "changed");
     await world.ambit(["trust"]);
-    for (const step of docExamples("README.md", "console")[0].split(/^\$ /m).slice(1)) {
+    const steps = docExamples("README.md", "console")[0].split(/^\$ /m).slice(1);
+    expect(steps).not.toEqual([]);
+    for (const step of steps) {
       const [command, shown] = step.split("\n");
       const script = `ambit() { "${process.execPath}" "${AMBIT}" "$@" 2>&1; }\n${command}`;
       const { stdout } = spawnSync("bash", ["-c", script], { cwd: world.project, env: world.env, encoding: "utf8" });

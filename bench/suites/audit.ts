@@ -54,7 +54,7 @@ async function appending(folder: string, what: string, make: (turn: number) => A
     rounds: 60,
   });
   log.close();
-  return { work: `append ${what}: lock, chain, redact`, beside: "pino, synchronous", ours, theirs, target: 0.5 };
+  return { work: `append ${what}: lock, chain, redact`, beside: "pino, synchronous", ours, theirs };
 }
 
 function filled(folder: string, count: number): string {

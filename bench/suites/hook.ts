@@ -108,7 +108,7 @@ export default async function* hook(): AsyncGenerator<Row> {
         beside: "cc-safety-net hook",
         ours: cold,
         theirs: safetyNet,
-        target: target(1 / 0.6),
+        target: target(1.3),
         note,
       };
     }

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { openPipeline } from "../../../../src/guard/pipeline.ts";
-import { docExamples } from "../../../support/docs.ts";
+import { fencedBlocks } from "../../../support/docs.ts";
 import { REPOSITORY } from "../../../support/world.ts";
 import { asRejection, mustNotAllow, mustNotHaveCrashed } from "../oracle.ts";
 
@@ -14,7 +14,7 @@ export function generator() {
   const inFolder = (folder) => readdirSync(join(REPOSITORY, folder)).map((name) => join(folder, name));
   const documents = [
     ...inFolder("presets").map((file) => readFileSync(join(REPOSITORY, file), "utf8")),
-    ...inFolder("docs").flatMap((page) => (page.endsWith(".md") ? docExamples(page, "yaml") : [])),
+    ...inFolder("docs").flatMap((page) => (page.endsWith(".md") ? fencedBlocks(page, "yaml") : [])),
   ].filter((text) => /^version: 1/m.test(text));
   const oneRule = (dice) => {
     const rule = Array.from({ length: 1 + dice.below(5) }, () => dice.pick([...RULE_PARTS, " "])).join("");
