@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const { Script } = require("node:vm");
 
 /** A cache holds only the functions that have run, so each of its first uses adds to it. */
-const REWRITES = 3;
+const REWRITES = 7;
 
 const { env } = process;
 const command = process.argv[2] ?? "";
@@ -108,6 +108,9 @@ const cache = file && readCache(file, stamp);
 const script = new Script(source, { filename: bundle, cachedData: cache?.code });
 const rewrites = cache && !script.cachedDataRejected ? cache.rewrites : -1;
 if (file && rewrites < REWRITES) {
-  process.once("exit", () => writeCache(file, stamp, script.createCachedData(), rewrites + 1));
+  process.once("exit", () => {
+    // A hook seldom parses a policy, and every later call would load the code that does.
+    if (command !== "hook" || !loaded.has("yaml")) writeCache(file, stamp, script.createCachedData(), rewrites + 1);
+  });
 }
 script.runInThisContext()(exports, requireOnce, module, bundle, folder);

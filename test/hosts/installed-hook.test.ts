@@ -213,12 +213,15 @@ describe("the code cache", () => {
         "cache",
         readdirSync(join(world.state, "cache")).find((name) => name.startsWith("code-hook")),
       );
-    return { install, start, file };
+    return { install, start, file, world };
   }
   const ALLOWED = { status: 0, stdout: '{"permission":"allow"}\n' };
 
   test("is built on, unless it is damaged or others could write it", async () => {
-    const { start, file } = cached();
+    const { start, file, world } = cached();
+    // The first call parses the policy, and so teaches the cache nothing.
+    expect(await start()).toMatchObject(ALLOWED);
+    expect(readdirSync(join(world.state, "cache")).filter((name) => name.startsWith("code-hook"))).toEqual([]);
     expect(await start()).toMatchObject(ALLOWED);
     expect(await start()).toMatchObject(ALLOWED);
     const whole = readFileSync(file());
@@ -240,8 +243,10 @@ describe("the code cache", () => {
   });
 
   test("is not used for other code of the same length, and a broken install refuses", async () => {
-    const { install, start } = cached();
+    const { install, start, file } = cached();
     await start();
+    await start();
+    expect(readFileSync(file()).at(-1)).toBe(0);
     const bundle = join(install, "dist/hook.cjs");
     writeFileSync(bundle, readFileSync(bundle, "utf8").replace('permission:"allow"', 'permission:"newer"'));
     expect((await start()).stdout).toContain("newer");
