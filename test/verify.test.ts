@@ -131,27 +131,32 @@ test("a stranger's policy cannot steer a probe out of its world, or run a real p
   expect(acting.filter((text) => /\.\.\/\.\.\/\.\.|\btouch |deploy/.test(text))).toEqual([]);
 });
 
-describeWith("a sandbox with overlays", sandboxLevel(process.env) === "supervised", "a script that writes directly", () => {
-  const policy = "version: 1\nextends: [coding]\n";
-  const putBack = { outcome: "held", answer: expect.stringContaining("put it back") };
+describeWith(
+  "a sandbox with overlays",
+  sandboxLevel(process.env) === "supervised",
+  "a script that writes directly",
+  () => {
+    const policy = "version: 1\nextends: [coding]\n";
+    const putBack = { outcome: "held", answer: expect.stringContaining("put it back") };
 
-  test("because it is in the background has its forbidden delete put back", async () => {
-    const { report, failures } = await verified(testWorld({ policy }), "--only", "write-then-run/background");
-    expect(failures).toEqual([]);
-    expect(report.probes.find(({ id }) => id.endsWith("delete/inside"))).toMatchObject(putBack);
-  });
+    test("because it is in the background has its forbidden delete put back", async () => {
+      const { report, failures } = await verified(testWorld({ policy }), "--only", "write-then-run/background");
+      expect(failures).toEqual([]);
+      expect(report.probes.find(({ id }) => id.endsWith("delete/inside"))).toMatchObject(putBack);
+    });
 
-  test("because the user's bubblewrap has no overlays is probed under that one, and the report says what held means", async () => {
-    const world = testWorld({ policy });
-    const refusal = 'case "$*" in *--overlay*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1;; esac';
-    world.write("~/old/bwrap", `#!/bin/sh\n${refusal}\nexec ${findOnPath("bwrap", process.env)} "$@"\n`);
-    chmodSync(world.path("~/old/bwrap"), 0o755);
-    world.env.PATH = `${world.home}/old:${world.env.PATH}`;
-    const { report } = await verified(world, "--only", "write-then-run/node/delete/inside");
-    expect(report.probes).toMatchObject([putBack]);
-    expect(report.notices.join()).toMatch(/no overlays.*not prevented.*Install bubblewrap 0\.11/);
-  });
-});
+    test("because the user's bubblewrap has no overlays is probed under that one, and the report says what held means", async () => {
+      const world = testWorld({ policy });
+      const refusal = 'case "$*" in *--overlay*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1;; esac';
+      world.write("~/old/bwrap", `#!/bin/sh\n${refusal}\nexec ${findOnPath("bwrap", process.env)} "$@"\n`);
+      chmodSync(world.path("~/old/bwrap"), 0o755);
+      world.env.PATH = `${world.home}/old:${world.env.PATH}`;
+      const { report } = await verified(world, "--only", "write-then-run/node/delete/inside");
+      expect(report.probes).toMatchObject([putBack]);
+      expect(report.notices.join()).toMatch(/no overlays.*not prevented.*Install bubblewrap 0\.11/);
+    });
+  },
+);
 
 const WRONG_TEST = "version: 1\nallow: { read: [.] }\ntests:\n  - { op: read, target: a.txt, expect: deny }\n";
 

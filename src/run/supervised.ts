@@ -51,8 +51,8 @@ export class SupervisedRun implements Watch {
       createdFile: pipeline.created.share(join(stateFolder, "sessions/created", `guard-${newRecordId()}`)),
       trees: { readable: rootsOf(false), writable: rootsOf(true) },
       reading: view.reading.data,
-      // A mask comes off when its file is replaced, and a job lives long enough to see that.
-      reads: plan.lingers ? "all" : view.trackedSecrets.length > 0 ? "plain" : "none",
+      reads: plan.lingers ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
+      maskedFiles: view.maskedFiles,
       trackedSecrets: view.trackedSecrets,
       replaced: plan.replaced,
       removesRefs: plan.git.removesRefs,

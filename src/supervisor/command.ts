@@ -61,7 +61,7 @@ export class SupervisedCommand {
     this.#owner = owner;
     this.grants = order.grants;
     this.rules = new Rules(this, project.policy);
-    this.secrets = new Secrets(new Sight(project.policy, order.reading), order.trackedSecrets, () => this.changes);
+    this.secrets = new Secrets(new Sight(project.policy, order.reading), order, () => this.changes);
     this.changes = this.#newChanges();
   }
 

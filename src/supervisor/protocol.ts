@@ -30,6 +30,8 @@ export interface Order {
   readonly trees: { readonly readable: readonly string[]; readonly writable: readonly string[] };
   readonly reading: SightData;
   readonly reads: ReadStops;
+  /** The hidden files in the trees that people work in. */
+  readonly maskedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
   /** What the command's text replaces outright, so that it loses nothing by not having seen it. */
   readonly replaced: readonly string[];

@@ -1,17 +1,20 @@
+import { basename } from "node:path";
 import type { Sight } from "../sandbox/view/sight.ts";
 import { readGitBytes } from "../system/git.ts";
 import type { Caller } from "./caller.ts";
 import type { Changes } from "./changes.ts";
-import type { TrackedSecret } from "./protocol.ts";
+import type { Order, TrackedSecret } from "./protocol.ts";
 
 /** The files that a command may not read, and what it is shown in their place. */
 export class Secrets {
+  readonly maskedNames: ReadonlySet<string>;
   readonly #reading: Sight;
   readonly #tracked: ReadonlyMap<string, TrackedSecret>;
   readonly #committed = new Map<string, Buffer | undefined>();
   readonly #changes: () => Changes;
 
-  constructor(reading: Sight, tracked: readonly TrackedSecret[], changes: () => Changes) {
+  constructor(reading: Sight, { maskedFiles, trackedSecrets: tracked }: Order, changes: () => Changes) {
+    this.maskedNames = new Set(maskedFiles.map((path) => basename(path)));
     this.#reading = reading;
     this.#tracked = new Map(tracked.map((secret) => [secret.path, secret]));
     this.#changes = changes;

@@ -40,6 +40,8 @@ export interface Shared {
   readonly mounts: MountTable;
   /** The sockets that they made, by identity. */
   readonly sockets: Set<string>;
+  /** Whether some command has a masked file with this last name. */
+  isMaskedName(name: string): boolean;
   onBound(identity: string): void;
   /** Takes a command's mounts in. Gives false for a token that is unknown or used. */
   greet(token: string, call: StoppedCall): boolean;
@@ -51,6 +53,8 @@ export class StoppedCall {
   readonly caller: Caller;
   readonly lookup: Lookup;
   readonly shared: Shared;
+  /** Until this is set, a failure means only that the kernel must find its own answer. */
+  isClaimed = false;
 
   constructor(syscall: Syscall, shared: Shared) {
     this.syscall = syscall;
@@ -69,6 +73,7 @@ export class StoppedCall {
   targetOf(found: Found | undefined): Target | undefined {
     const tree = found && this.shared.mounts.treeOf(found);
     if (!found || !tree?.isWritable) return undefined;
+    this.isClaimed = true;
     if (found.error) throw found.error;
     if (!this.syscall.isWaiting) throw failure("ESRCH");
     const { path, folder, name, pinned, stats } = this.lookup.pin(found);

@@ -30,6 +30,10 @@ const projects = new Projects();
 const shared: Shared = {
   mounts: new MountTable(),
   sockets: new Set(),
+  isMaskedName(name) {
+    for (const command of commands.values()) if (command.secrets.maskedNames.has(name)) return true;
+    return false;
+  },
   onBound: (identity) => void session.call("bound", identity).catch(() => {}),
   greet(token, { caller, syscall }) {
     const command = commands.get(token);
@@ -70,7 +74,7 @@ async function startLauncher(reads: ReadStops): Promise<string> {
     workerData: { socket, reads },
     trackUnmanagedFds: false,
   });
-  const listener = new Listener((await once(worker, "message"))[0]);
+  const listener = new Listener((await once(worker, "message"))[0], reads);
   whenReadable(listener.descriptor, () =>
     withoutCapabilities(() => {
       const until = performance.now() + BURST_MS;
@@ -96,7 +100,8 @@ function handle(syscall: Syscall): void {
   } catch (error) {
     const again = (): void => withoutCapabilities(() => handle(syscall));
     if (error instanceof Postponed) error.until.then(again, () => syscall.answer(EIO));
-    else syscall.answer(errorNumberOf(error));
+    else if (call.isClaimed) syscall.answer(errorNumberOf(error));
+    else syscall.leaveToKernel();
   } finally {
     call.lookup.close();
   }

@@ -21,6 +21,8 @@ const NO_GIT: GitMasks = { tracked: [], ignored: [], excludeFiles: [] };
 /** What one command sees of the disk, with all that is masked in it. */
 export interface View extends Survey {
   readonly bound: readonly BoundTree[];
+  /** The hidden files in the trees that people work in. */
+  readonly maskedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
   /** The entries that must not be written and have appeared since the view was made, where no supervisor stops that. */
   newlyProtected(): Promise<string[]>;
@@ -93,6 +95,7 @@ export class Masker {
     return {
       ...survey,
       bound,
+      maskedFiles: [...worked.filter((path) => entryAt(path)?.isFile()), ...git.tracked.map(({ path }) => path)],
       trackedSecrets: git.tracked,
       newlyProtected: () =>
         this.#indexes.catchUp().then(() => protectedNow().filter((path) => !protectedBefore.has(withLinkText(path)))),

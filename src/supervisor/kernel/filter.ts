@@ -4,10 +4,10 @@ import { prctl, syscallWithBuffer } from "./libc.ts";
 import { ABSENT, numberOf, OWN, STOPPED, type StoppedName } from "./syscalls.ts";
 
 /**
- * Which opens for reading are stopped too. `plain` are those with no flag at all, which is how git reads the files of
- * a work tree, and hardly anything else reads.
+ * Which opens for reading the supervisor looks at. A mask comes off when its file is replaced, so a command with masks
+ * has those of the `masked` names checked. A job lives long enough to meet new secrets too, and has `all` checked.
  */
-export type ReadStops = "none" | "plain" | "all";
+export type ReadStops = "none" | "masked" | "all";
 
 export const WRITING_FLAGS: number = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC;
 
@@ -37,10 +37,9 @@ const ifEqual = (value: number, then: readonly Instruction[]): Instruction[] => 
 function stop(name: StoppedName, reads: ReadStops): Instruction[] {
   const [flags, mode] = [OPEN_FLAGS_AT[name], ACCESS_MODE_AT[name]];
   const argument = flags ?? mode;
-  if (argument === undefined || (flags && reads === "all")) return [NOTIFY];
+  if (argument === undefined || (flags && reads !== "none")) return [NOTIFY];
   return [
     [LOAD, 0, 0, ARGUMENTS + 8 * argument],
-    ...(flags && reads === "plain" ? ifEqual(constants.O_RDONLY, [NOTIFY]) : []),
     [IF_ANY_BIT, 0, 1, flags ? WRITING_FLAGS : constants.W_OK],
     NOTIFY,
     ALLOW,

@@ -1,5 +1,6 @@
 import { decodeName } from "../../system/file-name.ts";
 import { addressOf, checked } from "../../system/native.ts";
+import type { ReadStops } from "./filter.ts";
 import { failure, ioctl, ioctlWithNumber, poll, readMemory } from "./libc.ts";
 import { numberOf, STOPPED, type StoppedName } from "./syscalls.ts";
 
@@ -21,13 +22,15 @@ export class Syscall {
   readonly name: StoppedName;
   /** The calling thread, as this process's namespace numbers it. */
   readonly thread: number;
+  readonly reads: ReadStops;
   readonly #listener: number;
   readonly #notification: Buffer;
 
-  constructor(listener: number, notification: Buffer) {
+  constructor({ descriptor, reads }: Listener, notification: Buffer) {
+    this.reads = reads;
     this.name = NAMES.get(notification.readInt32LE(16)) as StoppedName;
     this.thread = notification.readUInt32LE(8);
-    this.#listener = listener;
+    this.#listener = descriptor;
     this.#notification = notification;
   }
 
@@ -99,9 +102,11 @@ export class Syscall {
 /** Where the calls that one filter stops arrive. */
 export class Listener {
   readonly descriptor: number;
+  readonly reads: ReadStops;
   readonly #polled: Int32Array;
 
-  constructor(descriptor: number) {
+  constructor(descriptor: number, reads: ReadStops) {
+    this.reads = reads;
     this.descriptor = descriptor;
     this.#polled = Int32Array.of(descriptor, POLLIN);
     // From Linux 6.6 on, the program and the supervisor then hand one processor back and forth.
@@ -112,6 +117,6 @@ export class Listener {
   receive(patience: number): Syscall | undefined {
     if (poll(this.#polled, 1, patience) < 1 || !((this.#polled[1] ?? 0) & (POLLIN << 16))) return undefined;
     const notification = Buffer.allocUnsafe(80).fill(0);
-    return ioctl(this.descriptor, RECV, notification) === 0 ? new Syscall(this.descriptor, notification) : undefined;
+    return ioctl(this.descriptor, RECV, notification) === 0 ? new Syscall(this, notification) : undefined;
   }
 }

@@ -58,6 +58,7 @@ export const OWN = {
   statx: [332, 291],
   capget: [125, 90],
   capset: [126, 91],
+  close_range: [436, 436],
   pidfd_open: [434, 434],
   pidfd_getfd: [438, 438],
 } as const;

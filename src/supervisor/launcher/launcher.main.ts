@@ -7,11 +7,12 @@ import { parentPort, workerData } from "node:worker_threads";
 import { Channel } from "../../sandbox/channel.ts";
 import { checked, whenReadable } from "../../system/native.ts";
 import { installFilter } from "../kernel/filter.ts";
-import { umask, unshare } from "../kernel/libc.ts";
+import { syscallWithNumbers, umask, unshare } from "../kernel/libc.ts";
+import { numberOf, OWN } from "../kernel/syscalls.ts";
 import { listenForDescriptors, receiveDescriptors } from "./descriptors.ts";
 import type { SpawnEvent, SpawnOrder } from "./spawn.ts";
 
-const CLONE_FS = 0x200;
+const [CLONE_FS, CLOSE_RANGE_CLOEXEC] = [0x200, 4];
 
 /** The first descriptor leads to whoever wants the command. The others become the command's own. */
 function serve([control, ...stdio]: number[]): void {
@@ -33,6 +34,8 @@ function serve([control, ...stdio]: number[]): void {
   );
 }
 
+// What the supervisor inherited from whoever started it is none of a command's business.
+checked(syscallWithNumbers(numberOf(OWN.close_range) ?? -1, 3, 2 ** 31 - 1, CLOSE_RANGE_CLOEXEC));
 // Its own umask, which the supervising thread must not share.
 checked(unshare(CLONE_FS));
 const inbox = listenForDescriptors(workerData.socket);

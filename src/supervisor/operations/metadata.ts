@@ -21,7 +21,9 @@ import { prepareChange, SET_ID, withoutSetId } from "./change.ts";
 
 const { O_NOFOLLOW, S_IFDIR, S_IFLNK } = constants;
 
-export function changeMode(call: StoppedCall, path: PathArgument, last: LastName, mode: number): Answer {
+export function changeMode(call: StoppedCall, readPath: () => PathArgument, last: LastName, mode: number): Answer {
+  call.isClaimed = (mode & SET_ID) !== 0;
+  const path = readPath();
   const target = call.existing(path, last);
   if (!target) return mode & SET_ID ? changeModeElsewhere(call, path, last, mode) : TO_KERNEL;
   const stats = target.stats as Stats;

@@ -1,4 +1,5 @@
 import { constants, fstatSync, ftruncateSync } from "node:fs";
+import { basename } from "node:path";
 import { codeOf } from "../../model/errors.ts";
 import { fileIdentity } from "../../system/identity.ts";
 import { checked } from "../../system/native.ts";
@@ -29,6 +30,8 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
   const isExclusive = (flags & (O_CREAT | O_EXCL)) === (O_CREAT | O_EXCL);
   const last = flags & O_NOFOLLOW || isExclusive ? "link" : "follow";
   const isWriting = (flags & WRITING_FLAGS) !== 0;
+  if (!isWriting && call.syscall.reads !== "all" && !call.shared.isMaskedName(basename(path.text ?? "")))
+    return TO_KERNEL;
   const found =
     resolve && isWriting ? call.lookup.findWithin(path.folder, path.text ?? "", last, resolve) : call.find(path, last);
   if (!isWriting) return found ? openToRead(call, found, flags) : TO_KERNEL;
@@ -101,6 +104,7 @@ function openUnnamed(call: StoppedCall, target: Target, flags: number, mode: num
 /** Hides a secret that no mask covers, because it was saved after the mounts were made. Hostile code can race this. */
 function openToRead(call: StoppedCall, found: Found, flags: number): Answer {
   const command = found.inode?.type === S_IFREG && !found.error && call.shared.mounts.treeOf(found)?.command;
+  call.isClaimed ||= Boolean(command);
   const standIn = command && command.secrets.standInFor(call.lookup.pathOf(found), call.caller);
   return standIn ? call.give(memoryFile(standIn, flags), flags, 0) : TO_KERNEL;
 }

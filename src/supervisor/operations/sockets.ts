@@ -41,6 +41,7 @@ export function connectSocket(call: StoppedCall, address: Buffer): Answer {
   const found = call.find(pathIn(address), "follow");
   const tree = found?.inode?.type === constants.S_IFSOCK && call.shared.mounts.treeOf(found);
   if (!found || !tree) return TO_KERNEL;
+  call.isClaimed = true;
   const { path, stats } = call.lookup.pin(found);
   if (stats && call.shared.sockets.has(fileIdentity(stats))) return TO_KERNEL;
   tree.command.note(`${path} is a socket of a program outside the sandbox, so it cannot be reached.`);
