@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { queueAsker } from "../src/approvals/queue.ts";
 import { latestRecords } from "../src/audit/read.ts";
-import { describeSupervised, stagedWorld } from "./support/staged.ts";
+import { describeSupervised, supervisedWorld } from "./support/supervised.ts";
 
 const files = { "src/a.js": "one\ntwo\n", "src/b.js": "beta\n" };
 const rulesOnRecord = (world) => latestRecords(world.state, {}, 50).map(({ rule, result }) => `${rule} ${result}`);
 
-describeSupervised("settling a held stage", () => {
+describeSupervised("settling a held call", () => {
   test("a person sees the diff, approves once, and can undo it", async () => {
-    const world = await stagedWorld({ files });
+    const world = await supervisedWorld({ files });
     const before = world.tree();
     const { id } = await world.run("rm src/b.js; printf 'one\\n\\033[2Jthree\\n' > src/a.js");
     expect((await world.ambit(["approvals"])).stdout).toMatch(new RegExp(`${id}.*\n.*\n  ask  delete .*src/b.js`));
@@ -20,11 +20,11 @@ describeSupervised("settling a held stage", () => {
     expect([statuses.sort(), world.exists("src/b.js")]).toEqual([[0, 1], false]);
     expect((await world.ambit(["undo", "--yes"])).status).toBe(0);
     expect(world.tree()).toEqual(before);
-    expect(rulesOnRecord(world).slice(-3)).toEqual(["otherwise denied", "otherwise confirmed", "undo confirmed"]);
+    expect(rulesOnRecord(world).slice(-2)).toEqual(["otherwise confirmed", "undo confirmed"]);
   });
 
   test("reject discards it, on record", async () => {
-    const world = await stagedWorld({ files });
+    const world = await supervisedWorld({ files });
     const { id } = await world.run("rm src/b.js");
     expect((await world.ambit(["reject", id])).status).toBe(0);
     expect([(await world.ambit(["approve", id])).status, world.exists("src/b.js")]).toEqual([1, true]);
@@ -32,17 +32,15 @@ describeSupervised("settling a held stage", () => {
   });
 
   test("what the policy denies is left out, and the rest is applied", async () => {
-    const world = await stagedWorld({ files });
-    const { id } = await world.run(
-      "mkdir -p pkg/.claude; echo x > pkg/index.js; mv src/b.js pkg/.claude/settings.json",
-    );
+    const world = await supervisedWorld({ files, git: true });
+    const { id } = await world.run("mkdir pkg; echo x > pkg/index.js; echo '[core] pager = mine' >> .git/config");
     const { stdout } = await world.ambit(["approve", id, "--force"]);
-    expect(stdout).toContain("the policy denies it: pkg/.claude/settings.json");
-    expect(["pkg/index.js", "pkg/.claude/settings.json", "src/b.js"].map(world.exists)).toEqual([true, false, true]);
+    expect(stdout).toContain("the policy denies it: .git/config");
+    expect([world.exists("pkg/index.js"), world.read(".git/config").includes("mine")]).toEqual([true, false]);
   });
 
   test("it is checked again: against the policy as it is now, and against later saves", async () => {
-    const world = await stagedWorld({ files });
+    const world = await supervisedWorld({ files });
     const [first, second] = [await world.run("rm src/a.js"), await world.run("rm src/b.js")];
     world.write("ambit.yaml", "version: 1\nextends: [coding]\ndeny: { delete: [src/a.js] }");
     world.write("src/b.js", "saved");
@@ -63,7 +61,7 @@ describe("without a terminal", () => {
     world.pipeline.admit(DELETE, { ask: queueAsker(world.state) }).catch((error) => error.deferral);
 
   test("a rule is shown before it is remembered, then listed, then revoked", async () => {
-    const world = await stagedWorld({ files });
+    const world = await supervisedWorld({ files });
     const { approvalId } = await attempt(world);
     const shown = await world.ambit(["approve", approvalId, "--remember"]);
     expect([shown.status, shown.stdout]).toEqual([
@@ -80,7 +78,7 @@ describe("without a terminal", () => {
   });
 
   test("undo shows what it would do, and acts only with --yes", async () => {
-    const world = await stagedWorld({ files });
+    const world = await supervisedWorld({ files });
     expect((await world.ambit(["undo"])).stderr).toContain("Nothing is left to undo");
     const permit = await world.pipeline.admit({ op: "write", target: "src/a.js" });
     world.write("src/a.js", "spoilt");
@@ -94,7 +92,7 @@ describe("without a terminal", () => {
   });
 
   test("an agent cannot approve, undo or reach the queue", async () => {
-    const world = await stagedWorld({ files });
+    const world = await supervisedWorld({ files });
     const { approvalId } = await attempt(world);
     const calls = [
       ...["approve", "reject", "revoke", "undo"].map((name) => ({

@@ -90,9 +90,14 @@ export function optionsFor({
 
 /** If it is cut short, approving again does the rest. */
 function redo({ id, changes, summary }: HeldCall, { stateFolder, undo, agent, session }: Pipeline): string {
+  const nonFolders = new Set(
+    changes.flatMap(({ path, version }) => (version && version.kind !== "folder" ? path : [])),
+  );
   const steps = changes.flatMap(({ path, version }): UndoStep | [] => {
     if (version) return { action: entryAt(path) ? "revert" : "restore", path, version };
-    return entryAt(path) ? { action: "remove", path } : [];
+    // A folder that gives way to a file goes with all in it.
+    const isGone = !entryAt(path) || [...selfAndAbove(path)].some((above) => nonFolders.has(above));
+    return isGone ? [] : { action: "remove", path };
   });
   const label = { id: newRecordId(), agent, session, summary };
   restore(steps, contentsOf(stateFolder, id), undo, label);
@@ -112,8 +117,9 @@ function conflictsIn(changes: readonly HeldChange[]): string[] {
   const [known, open] = [new Set(changes.map(({ path }) => path)), filesOpenForWriting()];
   return changes.flatMap(({ path, version, expected, listing }) => {
     const now = entryAt(path);
-    if (!now) return expected && version ? path : [];
-    if (now.isDirectory() && version?.kind !== "folder") {
+    if (!now) return expected?.kind === version?.kind && version ? path : [];
+    if (now.isDirectory() && version?.kind === "folder") return [];
+    if (now.isDirectory()) {
       const added = namesIn(path)
         .map((name) => `${path}/${name}`)
         .filter((inner) => !known.has(inner));

@@ -103,7 +103,7 @@ describe("before anything runs", () => {
 });
 
 describeSupervised("a session", () => {
-  test("ends a staged command's children although it shares its processes with a server", async () => {
+  test("ends a command's children although it shares its processes with a server", async () => {
     const { script, commands } = await testCommands();
     const [server, child] = [uniqueSleep(), uniqueSleep()];
     await commands.shell(`${server} &`);
@@ -111,7 +111,7 @@ describeSupervised("a session", () => {
     expect([isRunning(server), isRunning(child)]).toEqual([true, false]);
   });
 
-  test("gives a staged command no way into a server's direct mounts", async () => {
+  test("gives a command no way into a server's mounts", async () => {
     const { script, commands, world } = await testCommands({ files: { "src/a.js": "a" } });
     const { stdout } = await commands.shell(`${uniqueSleep()} & echo $!`);
     const pid = stdout.trim();
@@ -121,7 +121,7 @@ describeSupervised("a session", () => {
     expect(world.exists("src/a.js")).toBe(true);
   });
 
-  test("asks the guard's person about a stage, and holds it after a no", async () => {
+  test("asks the guard's person about a delete, and holds it after a no", async () => {
     const answers = [false, true];
     const { script, world } = await testCommands({ files: { "src/a.js": "a" }, confirm: () => answers.shift() });
     expect(await script("rm -r src")).toMatchObject({ exitCode: 125, held: { id: expect.any(String) } });
@@ -134,11 +134,11 @@ describeSupervised("a session", () => {
     const { commands, world } = await testCommands({
       files: { ".env": SECRET, "~/server/main.sh": "read name; cat .env; echo hello $name" },
     });
-    const { child, ended } = await commands.serve("bash", [world.path("~/server/main.sh")], {
+    const { launched, ended } = await commands.serve("bash", [world.path("~/server/main.sh")], {
       readable: [world.path("~/server")],
     });
-    child.stdin.write("you\n");
-    expect((await child.stdout.toArray()).join("")).toBe("hello you\n");
+    launched.pipes[0].write("you\n");
+    expect((await launched.pipes[1].toArray()).join("")).toBe("hello you\n");
     await ended;
   });
 });

@@ -52,11 +52,13 @@ describeSupervised("the broker", () => {
   });
 
   test("shows a command outside what the call wrote before it, or does not run it", async () => {
-    const { commands, world } = await withTracker({ confirm: () => true });
+    const { commands, world } = await withTracker({ confirm: ({ op }) => op === "shell" });
     expect((await commands.shell("seq 1 > note.txt && tracker send note")).stdout).toBe("send login\n1\n");
     world.write("build.sh", "echo 2 > note.txt");
-    const stale = await commands.shell("bash build.sh && tracker send note");
-    expect(stale).toMatchObject({ exitCode: 126, stdout: "", stderr: expect.stringContaining("Run it alone") });
+    expect((await commands.shell("bash build.sh && tracker send note")).stdout).toBe("send login\n2\n");
+    world.write("wipe.sh", "echo 3 > note.txt; rm build.sh");
+    const held = await commands.shell("bash wipe.sh && tracker send note");
+    expect(held).toMatchObject({ exitCode: 125, stdout: "", stderr: expect.stringContaining("was not run") });
     expect(world.read("note.txt")).toBe("2\n");
   });
 });

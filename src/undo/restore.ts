@@ -43,7 +43,7 @@ export function restore(steps: readonly UndoStep[], from: Objects, store: UndoSt
     if (version?.content && "object" in version.content) from.renew(version.content.object);
   store.keep(label, store.survey(changesOf(steps)));
   for (const { path, version } of steps) {
-    if (version) withPinned(path, (entry) => putBack(version, entry, from, label.id), { create: true });
+    if (version) withPinned(path, (entry) => putBack(version, entry, from), { create: true });
   }
   for (const { action, path } of steps.toReversed()) {
     if (action === "remove") withPinnedFolder(dirname(path), (folder) => takeAway(folder, basename(path)));
@@ -71,7 +71,7 @@ function takeAway(folder: PinnedFolder, name: string): void {
   }
 }
 
-function putBack(version: Version, entry: string, objects: Objects, id: string): void {
+function putBack(version: Version, entry: string, objects: Objects): void {
   const now = entryAt(entry);
   if (version.kind === "folder") {
     // It gets its own mode last.
@@ -81,8 +81,10 @@ function putBack(version: Version, entry: string, objects: Objects, id: string):
     if (isRoot()) lchownSync(onDisk(entry), ...version.owner);
     return;
   }
-  const draft = `${dirname(entry)}/.ambit-${id}`;
+  const draft = `${dirname(entry)}/.ambit-restoring`;
   try {
+    // One that a killed process left.
+    rmSync(draft, { force: true });
     if (version.link === undefined) writeDraft(draft, version, objects);
     else symlinkSync(onDisk(version.link), draft);
     lutimesSync(draft, Date.now() / 1000, version.modified / 1000);

@@ -14,11 +14,11 @@ import { admitConnection } from "../network/admit.ts";
 import { Policy } from "../policy/policy.ts";
 import { rulingOf } from "../policy/rule.ts";
 import { selfProtection } from "../policy/self-protection.ts";
+import { Losses } from "../run/losses.ts";
 import { sandboxLevel } from "../sandbox/level.ts";
 import { Egress } from "../sandbox/net/egress.ts";
 import { TreeIndexes } from "../sandbox/view/tree-index.ts";
 import { analyseShell } from "../shell/analyse.ts";
-import { claimsOf } from "../stage/claims.ts";
 import { PinnedFolder } from "../system/pinned.ts";
 import { locate, visibleEntry } from "../system/resolve.ts";
 import { walkTree } from "../system/walk.ts";
@@ -31,7 +31,6 @@ vi.mock("../network/admit.ts", { spy: true });
 vi.mock("../policy/rule.ts", { spy: true });
 vi.mock("../policy/self-protection.ts", { spy: true });
 vi.mock("../shell/analyse.ts", { spy: true });
-vi.mock("../stage/claims.ts", { spy: true });
 vi.mock("../system/resolve.ts", { spy: true });
 vi.mock("../system/walk.ts", { spy: true });
 
@@ -143,7 +142,11 @@ const IN_PROCESS = [
 
 const IN_SANDBOX = [
   ["masking", "write-then-run/bash/read/inside", () => vi.spyOn(TreeIndexes.prototype, "refused").mockReturnValue([])],
-  ["judging staged changes", "write-then-run/bash/delete/inside", () => claimsOf.mockReturnValue([])],
+  [
+    "judging provisional deletes",
+    "write-then-run/bash/delete/inside",
+    () => vi.spyOn(Losses.prototype, "find").mockReturnValue(new Map()),
+  ],
   [
     "the proxy's decision",
     "write-then-run/bash/connect",
@@ -167,6 +170,6 @@ function eachIsNeeded(defences) {
 }
 
 describe("the guard's defences", () => eachIsNeeded(IN_PROCESS));
-describeWith("bubblewrap with overlays", sandboxLevel(process.env) === "supervised", "the sandbox's defences", () =>
+describeWith("a supervised sandbox", sandboxLevel(process.env) === "supervised", "the sandbox's defences", () =>
   eachIsNeeded(IN_SANDBOX),
 );

@@ -7,7 +7,7 @@ import { describeInBrowser } from "../support/console.ts";
 import { testPipeline } from "../support/pipeline.ts";
 import { eventually } from "../support/receiver.ts";
 import { appendRecords, recordsOnDisk } from "../support/records.ts";
-import { describeSupervised, stagedWorld } from "../support/staged.ts";
+import { describeSupervised, supervisedWorld } from "../support/supervised.ts";
 
 const POLICY = { version: 1, otherwise: "ask", allow: { read: ["."], write: ["."] }, deny: { read: [".env"] } };
 const MARKUP = "<img src=x onerror=alert(1)><i>";
@@ -211,9 +211,9 @@ describeInBrowser("the console's page", (visit) => {
     await sees(second, "The console has stopped");
   });
 
-  describeSupervised("a held stage", () => {
+  describeSupervised("a held call", () => {
     test("shows its diff as text, and is applied over a later save only when told to", async () => {
-      const world = await stagedWorld({ files: { "src/a.js": "one\n", "src/b.js": "beta\n" } });
+      const world = await supervisedWorld({ files: { "src/a.js": "one\n", "src/b.js": "beta\n" } });
       await world.run(`rm src/b.js; echo '${MARKUP}' > src/a.js`);
       const { page } = await visit(world);
       await sees(page, `+${MARKUP}`);

@@ -121,7 +121,6 @@ for (const user of USERS) {
       expect((await guarded.actor.unconfined(look, guarded.project)).stdout).toBe(
         (await plain.actor.unconfined(look, plain.project)).stdout,
       );
-      expect(readdirSync(join(guarded.world.state, "stages/runs"))).toEqual([]);
     }
 
     test("npm install, a build that clears dist, tests and a formatter", async () => {

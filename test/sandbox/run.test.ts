@@ -80,21 +80,20 @@ describeSupervised("ambit run", () => {
     expect(world.exists("src")).toBe(false);
   });
 
-  test("passes a signal on, and drops the stage of a run that was killed", async () => {
+  test("passes a signal on, and keeps what a run that was killed had written", async () => {
     const world = runWorld({ "wait.sh": "trap 'exit 5' INT; echo > made; echo ready; $1" });
     const sleep = uniqueSleep();
-    for (const [signal, status, isApplied] of [
-      ["SIGKILL", null, false],
-      ["SIGINT", 5, true],
+    for (const [signal, status] of [
+      ["SIGKILL", null],
+      ["SIGINT", 5],
     ]) {
       const child = world.start(`exec sh wait.sh '${sleep}'`);
       await once(child.stdout, "data");
       await expect.poll(() => isRunning(`\n${sleep}`), PATIENT).toBe(true);
       child.kill(signal);
       expect((await once(child, "exit"))[0]).toBe(status);
-      await expect.poll(() => readdirSync(join(world.state, "stages/runs")), PATIENT).toEqual([]);
       await expect.poll(() => isRunning(sleep.slice(6)), PATIENT).toBe(false);
-      expect(world.exists("made")).toBe(isApplied);
+      expect(world.exists("made")).toBe(true);
     }
   });
 
@@ -165,19 +164,6 @@ describeSupervised("the resident", () => {
     await world.run("true");
     const args = ["--map-current-user", process.execPath, AMBIT, "run", "--policy", world.policy, "--", "echo", "ran"];
     expect(String(execFileSync("unshare", args, { cwd: world.project, env: world.env }))).toBe("ran\n");
-  });
-
-  test("takes out the marks that a killed one left in git's index", async () => {
-    const policy = { ...CODING, allow: { shell: ["date"] } };
-    const world = testWorld({ policy, files: { ".env.test": SECRET }, git: true });
-    const run = (text) => world.ambit(["run", "--policy", world.policy, "--shell", text]);
-    const running = run("git add -A; touch began; sleep 300; date");
-    await expect.poll(() => world.exists("began"), PATIENT).toBe(true);
-    sendSignal(Number(readFileSync(join(world.state, "run/resident.pid"), "utf8")), "SIGKILL");
-    await running;
-    expect(world.git("ls-files", "-t")).toContain("S .env.test");
-    await run("true");
-    expect(world.git("ls-files", "-t")).toBe("H .env.test\nH ambit.yaml\n");
   });
 
   test("keeps one session for a repository that has only the user's policy", async () => {

@@ -32,7 +32,7 @@ function withDependencies(name) {
 }
 
 export function describeSupervised(title, suite) {
-  describeWith("bubblewrap 0.11 or later", sandboxLevel(process.env) === "supervised", title, suite);
+  describeWith("bubblewrap and Linux 5.19", sandboxLevel(process.env) === "supervised", title, suite);
 }
 
 /** The user who runs the tests and, if that is root, an ordinary one too. */

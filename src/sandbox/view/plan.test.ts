@@ -36,11 +36,11 @@ async function plan(rules, needs = {}) {
     env: { HOME: "/u" },
     layersAbove: [],
   });
-  const whole = { staged: true, writable: [], named: [], bulky: [], removed: [], tempFolders: ["/t"], ...needs };
-  const { trees, loans } = planView(policy, new Sight(policy, "read", []), whole, DISK);
+  const whole = { isSupervised: true, writable: [], named: [], removed: [], tempFolders: ["/t"], ...needs };
+  const { trees, byName } = planView(policy, new Sight(policy, { op: "read", approved: [], needed: [] }), whole, DISK);
   return [
     ...trees.map(({ root, writable }) => `${writable ? "write" : "read"} ${root}`),
-    ...loans.map(({ path, folder }) => `lend ${path} in ${folder}`),
+    ...byName.map(({ path, folder }) => `share ${path} in ${folder}`),
   ].sort();
 }
 
@@ -60,11 +60,11 @@ test.each([
     { tempFolders: ["/t", "/u"] },
     ["read /u/p"],
   ],
-  ["the whole project on one overlay", { allow: { read: ["."], write: ["src"] } }, {}, ["write /u/p"]],
+  ["the whole project as one tree", { allow: { read: ["."], write: ["src"] } }, {}, ["write /u/p"]],
   [
-    "only what may be written where nothing is staged",
+    "only what may be written where nothing is supervised",
     { allow: { read: ["."], write: ["src"] } },
-    { staged: false },
+    { isSupervised: false },
     ["read /u/p", "write /u/p/src"],
   ],
   [
@@ -74,22 +74,22 @@ test.each([
     ["write /u/notes"],
   ],
   [
-    "a loan where that folder is out of sight",
+    "single entries where that folder is out of sight",
     { allow: { read: ["~/todo"], write: ["~/todo", "~/new/a"] } },
     {},
-    ["lend /u/new/a in /u", "lend /u/todo in /u"],
+    ["share /u/new/a in /u", "share /u/todo in /u", "write /u/todo"],
   ],
   [
     "named temp paths and no others",
     { allow: { read: ["/t"], write: ["/t"] } },
     { named: ["/t/data", "/t/file"] },
-    ["lend /t/file in /t", "write /t/data"],
+    ["share /t/file in /t", "write /t/data", "write /t/file"],
   ],
   [
-    "no mount on what the command removes",
+    "a private folder around what the command removes",
     { allow: { read: ["/t"], write: ["/t"] } },
     { named: ["/t/data"], removed: ["/t/data"] },
-    ["lend /t/data in /t"],
+    ["share /t/data in /t", "write /t/data"],
   ],
 ])("plans %s", async (_title, rules, needs, expected) => {
   expect(await plan(rules, needs)).toEqual(expected);

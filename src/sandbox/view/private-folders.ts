@@ -80,7 +80,7 @@ export class PrivateFolders {
   /** Moves what a command made under the names that it shares to the host. Gives sentences on what stays behind. */
   async publish(job: Job, view: Survey, isAlone: boolean): Promise<string[]> {
     const notes: string[] = [];
-    for (const { path } of view.byName) {
+    for (const path of outermost([...view.named, ...view.byName.map((each) => each.path)])) {
       try {
         if (!entryAt(this.#root + path) || this.#isMountPoint(path)) continue;
         const why = await this.#publish(path, job, isAlone);

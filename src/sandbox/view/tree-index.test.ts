@@ -82,9 +82,11 @@ test("finds a secret whose event was lost in a flood", async () => {
   expect(await refused()).toEqual([join(project, "f99/secret")]);
 });
 
-test("hides a folder whole where a name in it cannot be spelled", async () => {
+test("names an entry whose path is not UTF-8", async () => {
   const { project, refused } = indexed();
-  mkdirSync(Buffer.concat([Buffer.from(join(project, "f01/")), Buffer.of(0xff)]));
-  expect(await refused()).toEqual([join(project, "f01")]);
+  const folder = Buffer.concat([Buffer.from(join(project, "f01/")), Buffer.of(0xff)]);
+  mkdirSync(folder);
+  writeFileSync(Buffer.concat([folder, Buffer.from("/secret")]), "");
+  expect(await refused()).toEqual([join(project, "f01/\udcff/secret")]);
   rmSync(join(project, "f01"), { recursive: true });
 });

@@ -16,7 +16,7 @@ describeSupervised("masks", () => {
     world.write("~/draft", SECRET);
     renameSync(world.path("~/draft"), world.path(".env"));
     world.write("saved", "");
-    expect(await running).toMatchObject({ exitCode: 1, stdout: "" });
+    expect(await running).toMatchObject({ exitCode: 0, stdout: "" });
   });
 
   test("cover a secret that was made since the last command, and leave its template", async () => {
@@ -74,7 +74,7 @@ describeSupervised("masks", () => {
   test("hide the state folder inside a tree that may be changed", async () => {
     const policy = { version: 1, allow: { read: ["."], write: ["."], ...ANY_PROGRAM } };
     const { script, world } = await testCommands({ policy, env: (world) => ({ AMBIT_HOME: world.path("state") }) });
-    expect(await script("ls -d st* > seen 2>&-; true")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+    expect(await script("ls state > seen 2>&-; true")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
     expect([world.exists("state/audit"), world.read("seen")]).toEqual([true, ""]);
   });
 });
@@ -93,21 +93,12 @@ describeSupervised("mounts", () => {
     ]);
   });
 
-  test("say why a folder cannot be renamed, and offer a way that works", async () => {
-    const { commands, world } = await testCommands({
-      files: { "lib/a": "", "move.cjs": 'require("fs").renameSync("lib", "src")' },
-    });
-    expect((await commands.shell("node move.cjs")).stderr).toMatch(/ambit: .*`setsid -w COMMAND`/);
-    expect(await commands.shell("setsid -w node move.cjs")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
-    expect([world.exists("src/a"), world.exists("lib")]).toEqual([true, false]);
-  });
-
-  test("explain a hidden file and a refused write, and nothing else", async () => {
-    const { script, world } = await testCommands({ files: { ".env": SECRET } });
-    const { stderr } = await script("cat .env missing.txt; touch ~/outside");
+  test("explain a file that is out of sight and a refused write, and nothing else", async () => {
+    const { script, world } = await testCommands({ files: { "~/.netrc": SECRET } });
+    const { stderr } = await script("cat ~/.netrc missing.txt; touch ~/outside");
     expect(stderr.match(/^ambit: .*/gm)).toEqual([
       expect.stringContaining(`keeps ${world.path("~/outside")} from being changed`),
-      expect.stringMatching(/hides .*\/\.env, .*deny\.read/),
+      expect.stringMatching(/hides .*\/\.netrc, .*deny\.read/),
     ]);
   });
 
@@ -179,6 +170,30 @@ describeSupervised("temp folders and caches", () => {
     expect([readFileSync(at("out"), "utf8"), readFileSync(at("work/a"), "utf8")]).toEqual(["one", "onetwo"]);
     expect(await commands.shell(`rm -r ${at("work")} ${at("in")}`)).toEqual({ exitCode: 0, stdout: "", stderr: "" });
     expect([existsSync(at("work")), existsSync(at("in"))]).toEqual([false, false]);
+  });
+
+  test("let a shared file be edited in place, and a shared folder be made anew", async () => {
+    const { commands, world } = await testCommands();
+    const at = (name) => join(world.root, name);
+    for (const name of ["file", "work/old"]) world.write(at(name), "one\n");
+    const result = await commands.shell(
+      `sed -i s/one/two/ ${at("file")}; rm -r ${at("work")}; mkdir ${at("work")}; cp ${at("file")} ${at("work/new")}`,
+    );
+    expect([result, world.read(at("file")), readdirSync(at("work"))]).toEqual([
+      { exitCode: 0, stdout: "", stderr: "" },
+      "two\n",
+      ["new"],
+    ]);
+  });
+
+  test("let the host read on in a log that a job writes", async () => {
+    const { commands, world } = await testCommands({
+      files: { "job.sh": "until [ -e go ]; do sleep 0.02; done; echo later; sleep 300" },
+    });
+    const log = join(world.root, "job.log");
+    await commands.shell(`exec 3> ${log}; sh job.sh >&3 &`);
+    world.write("go", "");
+    await expect.poll(() => world.read(log), { timeout: 20_000 }).toBe("later\n");
   });
 
   test("do not follow a link that a command planted where a shared path goes", async () => {
