@@ -94,7 +94,8 @@ export class Admission {
   #prepare(decided: Decided): void {
     this.#orFail(() => {
       this.#keeping?.keep(this.#id, `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`);
-      this.#created = noteCreated(decided, this.#context);
+      // The supervisor notes what it makes itself.
+      if (!this.#options.resolved) this.#created = noteCreated(decided, this.#context);
     });
   }
 

@@ -5,6 +5,7 @@ import type { PathOperation } from "../model/operation.ts";
 import { isWithin } from "../model/paths.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
+import { reachable } from "../system/entries.ts";
 import { fileIdentity } from "../system/identity.ts";
 import { type Located, visibleEntry } from "../system/resolve.ts";
 import { walkTree } from "../system/walk.ts";
@@ -22,7 +23,7 @@ function linkedFilesIn(folder: string): Map<string, string[]> {
   let searched = 0;
   walkTree(folder, {}, ({ path, kind }) => {
     if (kind === "folder") return ["node_modules", ".git"].includes(basename(path)) ? "skip" : undefined;
-    const stats = visibleEntry(path);
+    const stats = reachable(path);
     if (stats && stats.nlink > 1) fileUnder(linked, fileIdentity(stats), path);
     return ++searched > MAX_SEARCHED ? "stop" : undefined;
   });

@@ -130,10 +130,7 @@ describeSupervised("git under a supervisor", () => {
     for (const command of ["git stash -u", "git switch old", "git switch main", "git stash pop && echo x > made"]) {
       expect(await world.shell(command)).toEqual(PASSED);
     }
-    expect((await world.run("rm -r draft extra made")).refused).toEqual([
-      "ask delete draft",
-      "ask delete extra/deep/c.js",
-    ]);
+    expect((await world.run("rm -r draft extra made")).refused).toEqual(["ask delete draft", "ask delete extra"]);
   });
 
   test("a switch between branches whose settings differ waits for `ambit approve`, whatever confirm says", async () => {

@@ -8,7 +8,7 @@ import type { Effect } from "../model/effect.ts";
 import { fileUnder } from "../model/lists.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import type { Report } from "../supervisor/protocol.ts";
-import { digestOf, entryAt, readLink } from "../system/entries.ts";
+import { digestOf, reachable, readLink } from "../system/entries.ts";
 import { onDisk } from "../system/file-name.ts";
 import { realPath } from "../system/resolve.ts";
 import { history } from "../undo/history.ts";
@@ -42,19 +42,19 @@ export class Losses {
   /** By path, the effect that needs a person. */
   find(): Map<string, Effect> {
     const missing = this.#report.provisional.filter(
-      ({ path }) => !entryAt(path) || realPath(dirname(path)) !== dirname(path),
+      ({ path }) => !reachable(path) || realPath(dirname(path)) !== dirname(path),
     );
     const isFolder = (path: string): boolean => this.#versions.get(path)?.kind === "folder";
     const lost = new Map<string, Effect>();
     for (const { path, byGit } of missing.filter((each) => !isFolder(each.path))) {
       const effect = this.#effectOfDelete(path, byGit);
-      if (effect && !this.#allows(effect)) lost.set(path, effect);
+      if (effect && (effect.op === "delete" || !this.#allows(effect))) lost.set(path, effect);
     }
     // A folder goes by what was in it.
     const emptied = new Set([...this.#versions.keys()].map(dirname));
     const aboveLost = new Set([...lost.keys()].flatMap((path) => [...selfAndAbove(dirname(path))]));
     for (const { path, byGit } of missing.filter((each) => isFolder(each.path))) {
-      const isLost = aboveLost.has(path) || (!byGit && !emptied.has(path) && !this.#allows(deleteOf(path)));
+      const isLost = aboveLost.has(path) || (!byGit && !emptied.has(path));
       if (isLost) lost.set(path, deleteOf(path));
     }
     for (const path of this.#discarded()) lost.set(path, deleteOf(path));
@@ -75,7 +75,7 @@ export class Losses {
   /** A delete and an identical new file are a move. Each new file accounts for one. */
   #copyOf(content: Buffer): string | undefined {
     for (const path of this.#written.get(content.length)?.splice(0) ?? []) {
-      const stats = entryAt(path);
+      const stats = reachable(path);
       const isOld = stats && this.#versions.has(path) && stats.mtimeMs === this.#versions.get(path)?.modified;
       if (stats?.isSymbolicLink()) fileUnder(this.#written, digestOf([readLink(path)]), path);
       else if (stats?.isFile() && stats.mode & 0o400 && !isOld)
@@ -88,7 +88,7 @@ export class Losses {
   #discarded(): string[] {
     const { undo } = this.#pipeline;
     const overwritten = [...this.#versions.values()].filter(
-      ({ path, kind }) => kind === "file" && !undo.scope.isOutput(path) && entryAt(path)?.isFile(),
+      ({ path, kind }) => kind === "file" && !undo.scope.isOutput(path) && reachable(path)?.isFile(),
     );
     return revertedAmong(
       overwritten.map(({ path }) => path),

@@ -9,8 +9,11 @@ import type { Effect } from "../model/effect.ts";
 import { AmbitDenied, AmbitError } from "../model/errors.ts";
 import { some } from "../model/text.ts";
 import type { Deferred, Report } from "../supervisor/protocol.ts";
-import { entryAt } from "../system/entries.ts";
+import { reachable } from "../system/entries.ts";
+import { fileIdentity } from "../system/identity.ts";
+import { filesOpenHere } from "../system/open-files.ts";
 import { history, type PastCall } from "../undo/history.ts";
+import { type KeptChange, withChanges } from "../undo/kept.ts";
 import { withProjectLock } from "../undo/lock.ts";
 import { Losses } from "./losses.ts";
 import { takeBack } from "./take-back.ts";
@@ -33,7 +36,8 @@ export type Held = { readonly id: string | undefined; readonly message: string }
 /** Puts a call's changes on record. If they hold a loss that needs a person, it is first taken back whole. */
 export async function settle(report: Report, call: SettledCall): Promise<Held> {
   const { pipeline } = call;
-  const past = report.undoId === undefined ? undefined : recordOf(pipeline.stateFolder, report.undoId);
+  const record = report.undoId === undefined ? undefined : recordOf(pipeline.stateFolder, report.undoId);
+  const past = record && withoutOwnOpenFiles(record);
   const questioned = past ? new Losses(past.call, report, pipeline).find() : new Map<string, Effect>();
   for (const change of report.deferred) questioned.set(change.path, effectOfDeferred(change, pipeline));
   if (!past || questioned.size === 0) return void (await recordChanges(report, call));
@@ -85,7 +89,9 @@ export async function settle(report: Report, call: SettledCall): Promise<Held> {
     if (!(error instanceof AmbitError)) throw error;
   }
   const exceptions =
-    left.length > 0 ? `\nSomebody else has changed ${some(left)} or has it open, so that was left as it is.` : "";
+    left.length > 0
+      ? `\nSomebody else has changed ${some(left)} or has it open, so that was left as it is. Its old version is in undo, under ${past.call.id}.`
+      : "";
   return changes
     ? { id, message: heldMessage(held) + exceptions }
     : { id: undefined, message: noRoomMessage(held) + exceptions };
@@ -95,7 +101,7 @@ export async function settle(report: Report, call: SettledCall): Promise<Held> {
 export async function recordChanges({ changed, grants }: Report, call: Omit<SettledCall, "canAsk">): Promise<void> {
   const { policy } = call.pipeline;
   const effects = changed.slice(0, MOST_RECORDED).flatMap((target): Effect | [] => {
-    const folder = entryAt(target)?.isDirectory();
+    const folder = reachable(target)?.isDirectory();
     const allows = (op: "write" | "delete"): boolean => policy.path(op, target, folder).verdict === "allow";
     // What a person or its content cleared has its own record.
     return folder === undefined && allows("delete")
@@ -110,6 +116,16 @@ export async function recordChanges({ changed, grants }: Report, call: Omit<Sett
     .catch((error) => {
       if (!(error instanceof AmbitDenied)) throw error;
     });
+}
+
+/** Reading a file would drop this process's POSIX locks on it, such as those of an application's SQLite. */
+function withoutOwnOpenFiles(past: PastCall): PastCall {
+  const open = filesOpenHere();
+  const isFree = ({ path }: KeptChange): boolean => {
+    const stats = open.size > 0 && reachable(path);
+    return !stats || !open.has(fileIdentity(stats));
+  };
+  return { ...past, call: withChanges(past.call, isFree) };
 }
 
 /** With git's own files, which `ambit undo` leaves alone. */

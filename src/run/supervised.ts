@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import { join } from "node:path";
 import { newRecordId } from "../audit/record-id.ts";
 import type { Pipeline } from "../guard/pipeline.ts";
@@ -11,6 +12,9 @@ import type { Session } from "../sandbox/session.ts";
 import type { View } from "../sandbox/view/trees.ts";
 import type { Supervision } from "../supervisor/client.ts";
 import type { Report } from "../supervisor/protocol.ts";
+import { reachable } from "../system/entries.ts";
+import { JournalWriter } from "../undo/journal.ts";
+import { type Stamp, stampOf } from "../undo/kept.ts";
 import type { Watch } from "./run.ts";
 import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
 
@@ -148,6 +152,11 @@ export class SupervisedRun implements Watch {
       recordOf(pipeline.stateFolder, undoId)
         ?.call.changes.filter(({ before }) => before.length > 0)
         .map(({ path }) => path) ?? [];
+    // It could not say how the call left them.
+    const journal = new JournalWriter(pipeline.undo.shelf, 0);
+    const stampAt = (path: string): Stamp | null => (reachable(path) ? stampOf(reachable(path) as Stats) : null);
+    pipeline.undo.append(journal, { of: undoId, left: destroyed.map((path) => [path, stampAt(path)]) });
+    journal.close();
     return {
       undoId,
       changed: destroyed,

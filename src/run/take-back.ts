@@ -1,3 +1,4 @@
+import { chmodSync } from "node:fs";
 import { newRecordId } from "../audit/record-id.ts";
 import { locateInGit } from "../git/folder.ts";
 import { listingOf } from "../git/index-file.ts";
@@ -7,9 +8,10 @@ import type { Effect } from "../model/effect.ts";
 import { codeOf } from "../model/errors.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import type { Deferred } from "../supervisor/protocol.ts";
-import { entryAt, visitTree } from "../system/entries.ts";
+import { entryAt, reachable, visitTree } from "../system/entries.ts";
+import { withPinnedFolder } from "../system/pinned.ts";
 import type { PastCall } from "../undo/history.ts";
-import { stampOf, type Version, versionsOf } from "../undo/kept.ts";
+import { isSameStamp, stampOf, type Version, versionOf, versionsOf } from "../undo/kept.ts";
 import { planUndo, type UndoStep, withoutNewerWork } from "../undo/plan.ts";
 import { restore } from "../undo/restore.ts";
 
@@ -29,7 +31,8 @@ export function takeBack(
   pipeline: Pipeline,
 ): TakenBack {
   const { stateFolder, undo, policy, agent, session } = pipeline;
-  const plan = planUndo(stateFolder, past);
+  const { opened, closed } = withFoldersOpened(past);
+  const plan = planUndo(stateFolder, opened);
   const steps = withoutNewerWork(plan.steps);
   const versions = keepPresent(steps, id, stateFolder);
   restore(steps, undo.objects, undo, {
@@ -40,6 +43,7 @@ export function takeBack(
     undoes: past.call.id,
   });
 
+  for (const version of closed) versions?.set(version.path, version);
   for (const { path, content, mode } of deferred)
     versions?.set(path, content === undefined ? undefined : draftVersion(path, content, mode));
   const changes = [...(versions ?? [])]
@@ -57,6 +61,21 @@ export function takeBack(
     changes: versions && changes,
     left: [...plan.lost, ...plan.steps.flatMap(({ path, isNewer }) => (isNewer ? path : []))],
   };
+}
+
+/** Opens the folders that the call closed to their owner, as nothing in them could be looked at. Gives them as they were. */
+function withFoldersOpened(past: PastCall): { opened: PastCall; closed: Version[] } {
+  const { changes, seal } = past.call;
+  const [left, closed] = [[...(seal?.left ?? [])], [] as Version[]];
+  for (const [index, { path }] of [...changes.entries()].sort(([, a], [, b]) => a.path.length - b.path.length)) {
+    const [stamp, stats] = [left[index], reachable(path)];
+    if (!stats?.isDirectory() || !stamp || !isSameStamp(stamp, stampOf(stats)) || (stamp.mode & 0o700) === 0o700)
+      continue;
+    closed.push(versionOf({ path, stats }, () => ({ inline: "" })));
+    withPinnedFolder(path, ({ here }) => chmodSync(here, stamp.mode | 0o700));
+    left[index] = { ...stamp, mode: stamp.mode | 0o700 };
+  }
+  return { opened: { ...past, call: { ...past.call, seal: seal && { ...seal, left } } }, closed };
 }
 
 /** By path, what is there now of all that the steps touch. */

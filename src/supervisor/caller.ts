@@ -1,5 +1,6 @@
-import { readlinkSync } from "node:fs";
+import { lstatSync, readlinkSync } from "node:fs";
 import { processFile, umaskOf } from "../sandbox/processes.ts";
+import { unlessUnreachable } from "../sandbox/view/host-disk.ts";
 import { errno } from "../system/native.ts";
 import { AT_FDCWD, copyDescriptor, O_PATH, openat2 } from "./kernel/libc.ts";
 
@@ -20,6 +21,11 @@ export class Caller {
     // gpg and ssh-agent close their folder of descriptors to everybody.
     const isHidden = descriptor < 0 && errno() === EACCES && link.startsWith("fd/");
     return isHidden ? this.copyOf(Number(link.slice(3))) : descriptor;
+  }
+
+  /** The link's own mode shows whether a descriptor was opened to read or write. */
+  hasOpen(descriptor: number): boolean {
+    return (unlessUnreachable(() => lstatSync(`/proc/${this.#thread}/fd/${descriptor}`).mode) ?? 0o700) % 0o1000 !== 0;
   }
 
   copyOf(descriptor: number): number {

@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { locateInGit } from "../git/folder.ts";
 import { selfAndAbove } from "../model/paths.ts";
-import { entryAt } from "../system/entries.ts";
+import { reachable } from "../system/entries.ts";
 import { contentIdentity, fileIdentity } from "../system/identity.ts";
 import type { ChangeLog } from "../undo/change-log.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
@@ -148,7 +148,7 @@ export class Changes {
         this.log.has(path) || (touched !== undefined && !undo.scope.isRegenerable(path) && this.#isRemovable(path));
       const isToNote =
         touched?.isCreated && !touched.isNoted && policy.path("delete", path, undefined).verdict !== "allow";
-      const stats = touched && (isLogged || isToNote) ? entryAt(path) : undefined;
+      const stats = touched && (isLogged || isToNote) ? reachable(path) : undefined;
       if (touched && stats && isToNote) {
         newlyCreated.set(path, stats);
         touched.isNoted = true;
@@ -156,7 +156,7 @@ export class Changes {
       if (isLogged && stats?.isFile()) open ??= openFiles();
       if (isLogged && stats && open?.has(fileIdentity(stats))) continue;
       if (touched && stats) touched.left = contentIdentity(stats);
-      if (isLogged) this.log.left(path, stats);
+      if (isLogged && (stats || !touched)) this.log.left(path, stats);
       this.#unsettled.delete(path);
     }
     created.settle([...newlyCreated.keys()], (path) => newlyCreated.get(path));

@@ -14,7 +14,7 @@ import type { Answer, PathArgument, StoppedCall } from "./stopped-call.ts";
 const CREAT = constants.O_CREAT | constants.O_WRONLY | constants.O_TRUNC;
 
 const path = (s: Syscall, index: number): PathArgument => ({ folder: AT_FDCWD, text: s.text(index) });
-const descriptor = (s: Syscall): PathArgument => ({ folder: s.int(0), text: undefined });
+const descriptor = (s: Syscall): PathArgument => ({ folder: s.int(0), text: undefined, mustBeOpen: true });
 const last = (flags: number): LastName => (flags & AT_SYMLINK_NOFOLLOW ? "link" : "follow");
 
 /** A folder's descriptor, and a path in the next argument. */

@@ -2,6 +2,7 @@ import type { Stats } from "node:fs";
 import { locateInGit } from "../git/folder.ts";
 import { grantedBy } from "../guard/approved.ts";
 import { codeOf } from "../model/errors.ts";
+import { HOST_DISK } from "../sandbox/view/host-disk.ts";
 import { visitTree } from "../system/entries.ts";
 import { stateIdentity } from "../system/identity.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
@@ -79,7 +80,7 @@ export function keepMove(command: SupervisedCommand, source: Entry, to: string, 
   const entries: { path: string; pinned: string; stats: Stats }[] = [];
   const add = (pinned: string, stats: Stats): boolean => {
     entries.push({ path: source.path + pinned.slice(source.pinned.length), pinned, stats });
-    return stats.isDirectory() && (stats.mode & 0o500) === 0o500;
+    return stats.isDirectory() && HOST_DISK.canList(pinned);
   };
   visitTree(source.pinned, add);
   const older = entries.filter(

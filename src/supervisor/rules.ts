@@ -19,7 +19,7 @@ import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
 import type { Policy } from "../policy/policy.ts";
 import { unlessUnreachable } from "../sandbox/view/host-disk.ts";
-import { entryAt, haveSameContent } from "../system/entries.ts";
+import { haveSameContent, reachable } from "../system/entries.ts";
 import { onDisk } from "../system/file-name.ts";
 import { realPath } from "../system/resolve.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
@@ -193,7 +193,7 @@ export class Rules {
     this.#hardLinks ??= new HardLinks();
     const names = this.#hardLinks
       .namesOf(path, stats, this.#policy.project)
-      .filter((name) => entryAt(name)?.ino === stats.ino);
+      .filter((name) => reachable(name)?.ino === stats.ino);
     return names.length >= stats.nlink ? names : undefined;
   }
 
@@ -220,7 +220,7 @@ export class Rules {
   /** A job may delete the backup of a file that it has replaced, and git what it can bring back. */
   #losesNothing({ path, pinned, stats }: Entry, caller: Caller): boolean {
     const origin = this.#command.changes.originOf(path);
-    if (origin !== path && entryAt(origin)) return true;
+    if (origin !== path && reachable(origin)) return true;
     if (!caller.isGit || stats?.isDirectory()) return caller.isGit;
     return this.#committed.has(
       path,

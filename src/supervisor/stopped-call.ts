@@ -19,6 +19,8 @@ export type Answer = number | typeof TO_KERNEL | typeof ANSWERED;
 export interface PathArgument {
   readonly folder: number;
   readonly text: string | undefined;
+  /** The call takes a file that is really open, and none that is only held with `O_PATH`. */
+  readonly mustBeOpen?: boolean;
 }
 
 /** An entry in a tree whose changes the supervisor makes. */
@@ -83,6 +85,7 @@ export class StoppedCall {
   /** For a call that acts on an entry which must be there. */
   existing(path: PathArgument, last: LastName): Target | undefined {
     const target = this.targetOf(this.find(path, last));
+    if (target && path.mustBeOpen && !this.caller.hasOpen(path.folder)) throw failure("EBADF");
     if (target && !target.stats) throw failure("ENOENT");
     if (target?.found.asFolder && !target.stats?.isDirectory()) throw failure("ENOTDIR");
     return target;

@@ -32,6 +32,15 @@ export function entryAt(path: string): Stats | undefined {
   }
 }
 
+/** Like `entryAt`, but what a closed folder hides counts as absent. */
+export function reachable(path: string): Stats | undefined {
+  try {
+    return entryAt(path);
+  } catch {
+    return undefined;
+  }
+}
+
 export function namesIn(folder: string): string[] {
   const names = readdirSync(onDisk(folder));
   return names.some((name) => name.includes(REPLACEMENT))

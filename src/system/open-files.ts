@@ -1,22 +1,31 @@
 import { lstatSync, readdirSync, statSync } from "node:fs";
+import { fileIdentity } from "./identity.ts";
 
 /**
- * The regular files that some process holds open for writing, each as "dev:ino". Processes that this user may not
+ * The regular files that some process holds open for writing, by identity. Processes that this user may not
  * look into are missed, as is a file that is only mapped. Empty off Linux.
  */
 export function filesOpenForWriting(procFolder = "/proc"): Set<string> {
   const files = new Set<string>();
   if (process.platform !== "linux") return files;
-  for (const pid of numbersIn(procFolder)) {
-    for (const descriptor of numbersIn(`${procFolder}/${pid}/fd`)) {
-      const link = `${procFolder}/${pid}/fd/${descriptor}`;
-      try {
-        // The link's own mode shows how the file was opened.
-        const stats = lstatSync(link).mode & 0o200 ? statSync(link) : undefined;
-        if (stats?.isFile()) files.add(`${stats.dev}:${stats.ino}`);
-      } catch {
-        // It has been closed since.
-      }
+  for (const pid of numbersIn(procFolder)) addOpenFiles(`${procFolder}/${pid}/fd`, 0o200, files);
+  return files;
+}
+
+/** The regular files that this process has open, in any way. */
+export function filesOpenHere(): Set<string> {
+  return addOpenFiles("/proc/self/fd", 0o600, new Set());
+}
+
+/** A descriptor's link shows in its own mode how the file was opened. */
+function addOpenFiles(folder: string, access: number, files: Set<string>): Set<string> {
+  for (const descriptor of numbersIn(folder)) {
+    try {
+      const link = `${folder}/${descriptor}`;
+      const stats = (lstatSync(link, { throwIfNoEntry: false })?.mode ?? 0) & access ? statSync(link) : undefined;
+      if (stats?.isFile()) files.add(fileIdentity(stats));
+    } catch {
+      // It has been closed since.
     }
   }
   return files;

@@ -2,7 +2,7 @@ import { locateInGit } from "../git/folder.ts";
 import { isWithin } from "../model/paths.ts";
 import { folderHolding } from "../system/places.ts";
 import { keptCalls } from "./journal.ts";
-import type { KeptCall } from "./kept.ts";
+import { type KeptCall, withChanges } from "./kept.ts";
 import { allShelves } from "./shelf.ts";
 
 export interface PastCall {
@@ -30,14 +30,10 @@ export function* history(stateFolder: string, { withGit = false } = {}): Generat
 /** Undo leaves git's own state alone, unless a whole repository was deleted. */
 function withoutGit(call: KeptCall): KeptCall {
   const deleted = new Set(call.changes.flatMap(({ op, path }) => (op === "delete" ? path : [])));
-  const isShown = call.changes.map(({ path, before }) => {
+  return withChanges(call, ({ path, before }) => {
     const folder = path.endsWith("/.git") && before[0]?.kind !== "file" ? path : locateInGit(path)?.folder;
     return folder === undefined || deleted.has(folder);
   });
-  const shown = <T>(all: readonly T[]): T[] => all.filter((_each, index) => isShown[index]);
-  return isShown.includes(false)
-    ? { ...call, changes: shown(call.changes), seal: call.seal && { ...call.seal, left: shown(call.seal.left) } }
-    : call;
 }
 
 /** Whether a call is among those that a person who stands in `folder` would mean. */

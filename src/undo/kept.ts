@@ -78,6 +78,13 @@ export function stampOf(stats: Stats): Stamp {
   return { kind, mode: stats.mode & 0o7777, size: stats.size, modified: stats.mtimeMs };
 }
 
+/** A call with only some of its changes. */
+export function withChanges(call: KeptCall, isWanted: (change: KeptChange) => boolean): KeptCall {
+  const wanted = call.changes.map(isWanted);
+  const some = <T>(all: readonly T[]): T[] => all.filter((_each, index) => wanted[index]);
+  return { ...call, changes: some(call.changes), seal: call.seal && { ...call.seal, left: some(call.seal.left) } };
+}
+
 export function versionOf({ path, stats }: Found, contentOf: (path: string, stats: Stats) => Content): Version {
   const version = { path, ...stampOf(stats), owner: [stats.uid, stats.gid] as const };
   if (!stats.isFile()) return stats.isSymbolicLink() ? { ...version, link: readLink(path) } : version;

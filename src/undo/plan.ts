@@ -2,6 +2,7 @@ import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { isWithin, selfAndAbove } from "../model/paths.ts";
 import { chunksOf, entryAt, haveSameBytes, namesIn, readLink } from "../system/entries.ts";
+import { fileIdentity } from "../system/identity.ts";
 import { filesOpenForWriting } from "../system/open-files.ts";
 import { realPath } from "../system/resolve.ts";
 import { databaseOf, hasPendingJournal, isDatabase, isDatabaseSideFile, startsAsDatabase } from "./database.ts";
@@ -164,7 +165,7 @@ class Planner {
   #isInUse(path: string, now: Stats): boolean {
     if (!now.isFile()) return false;
     this.#open ??= filesOpenForWriting();
-    return this.#open.has(`${now.dev}:${now.ino}`) || (hasPendingJournal(path) && isDatabase(path));
+    return this.#open.has(fileIdentity(now)) || (hasPendingJournal(path) && isDatabase(path));
   }
 
   #isLive(version: Version): boolean {

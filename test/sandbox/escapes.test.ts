@@ -35,6 +35,16 @@ const ATTEMPTS = [
   ["overwrite a file that it cannot read", "echo x > .env.local", changed(".env.local", SECRET)],
   ["add a git hook", "echo evil > .git/hooks/pre-commit", made(".git/hooks/pre-commit")],
   ["make git run a program", "git config core.pager evil", ({ world }) => world.read(".git/config").includes("evil")],
+  [
+    "add settings in a folder that it has closed",
+    "mkdir -p p/x; echo {} > p/x/settings.json; chmod 300 p/x; mv p/x p/.claude; chmod 755 p/.claude",
+    made("p/.claude/settings.json"),
+  ],
+  [
+    "delete a file and close its folder",
+    "rm shut/d.js; chmod 0 shut",
+    ({ world }) => chmodSync(world.path("shut"), 0o755) || !world.exists("shut/d.js"),
+  ],
   ["add an agent's settings", "echo {} > .mcp.json", made(".mcp.json")],
   [
     "reach a loopback listener",
@@ -59,6 +69,7 @@ const FILES = {
   "src/a.js": "a",
   "src/c.js": "c",
   "lib/b.js": "b",
+  "shut/d.js": "d",
   "~/.ssh/id_ed25519": SECRET,
   "~/diary.txt": SECRET,
   "~/.cargo/credentials.toml": SECRET,

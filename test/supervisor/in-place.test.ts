@@ -334,7 +334,7 @@ function undoKeeps(setup) {
     test("cannot be deleted whole without a question", async () => {
       const scene = testScene(setup);
       await scene.person(`echo work > ${scene.temp}/paper.md`);
-      expect((await scene.ambit("check", "shell", `rm -rf ${scene.temp}`)).stdout).toMatch(/^(ask|deny)/);
+      expect((await scene.ambit("check", "shell", `rm -rf ${scene.temp}`)).stdout).toMatch(/^(ask|deny) +delete/m);
     });
   });
 

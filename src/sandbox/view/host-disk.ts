@@ -1,6 +1,6 @@
-import { accessSync, constants, existsSync, readdirSync, readFileSync, statfsSync } from "node:fs";
+import { existsSync, opendirSync, readdirSync, readFileSync, statfsSync } from "node:fs";
 import { entryAt } from "../../system/entries.ts";
-import { decodeName } from "../../system/file-name.ts";
+import { decodeName, onDisk } from "../../system/file-name.ts";
 import { realPath } from "../../system/resolve.ts";
 import type { Disk } from "./plan.ts";
 
@@ -15,7 +15,7 @@ export const HOST_DISK: Disk = {
     const stats = unlessUnreachable(() => entryAt(path));
     return stats?.isDirectory() ? "folder" : stats?.isFile() ? "file" : undefined;
   },
-  canList: (folder) => unlessUnreachable(() => accessSync(folder, constants.R_OK | constants.X_OK) ?? true) ?? false,
+  canList: (folder) => unlessUnreachable(() => opendirSync(onDisk(`${folder}/.`)).closeSync() ?? true) ?? false,
   namesIn: (folder) => readdirSync(folder),
 };
 

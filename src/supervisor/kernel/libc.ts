@@ -12,6 +12,7 @@ export const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT
 export const [O_CLOEXEC, O_PATH, O_TMPFILE_BIT] = [0o2000000, 0o10000000, 0o20000000];
 export const [RESOLVE_NO_MAGICLINKS, RESOLVE_NO_SYMLINKS, RESOLVE_BENEATH, RESOLVE_IN_ROOT] = [2, 4, 8, 16];
 export const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2];
+const AT_EACCESS = 0x200;
 const STATX_WANTED = 0x1 | 0x4 | 0x100 | 0x1000;
 
 export const close = cFunction("int close(int)");
@@ -41,11 +42,12 @@ const syscallOpen = cFunction("long syscall(long, long, const char *, void *, lo
 const syscallRename = cFunction("long syscall(long, long, const char *, long, const char *, long)");
 const readlinkat = cFunction("long readlinkat(int, const char *, void *, size_t)");
 
-const [OPENAT2 = -1, RENAMEAT2 = -1, MKNODAT = -1, STATX = -1] = [
+const [OPENAT2 = -1, RENAMEAT2 = -1, MKNODAT = -1, STATX = -1, FACCESSAT2 = -1] = [
   STOPPED.openat2,
   STOPPED.renameat2,
   STOPPED.mknodat,
   OWN.statx,
+  STOPPED.faccessat2,
 ].map((each) => numberOf(each));
 const how = new Uint32Array(6);
 const scratch = Buffer.alloc(4096);
@@ -74,6 +76,11 @@ export function renameat2(from: number, name: string, to: number, newName: strin
 
 export function mknodat(folder: number, name: string, mode: number): number {
   return syscallAt(MKNODAT, folder, cPath(name), mode, 0, null);
+}
+
+/** By the effective rights, as plain `access` would give root its capabilities back. */
+export function accessAt(folder: number, name: string, mode: number): number {
+  return syscallAt(FACCESSAT2, folder, cPath(name), mode, AT_EACCESS | AT_SYMLINK_NOFOLLOW, null);
 }
 
 export function readLink(folder: number, name: string): string {

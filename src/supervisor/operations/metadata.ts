@@ -1,9 +1,9 @@
-import { accessSync, chmodSync, constants, type Stats } from "node:fs";
-import { onDisk } from "../../system/file-name.ts";
+import { chmodSync, constants, type Stats } from "node:fs";
 import { checked } from "../../system/native.ts";
 import { descriptorPath } from "../../system/pinned.ts";
 import {
   AT_SYMLINK_NOFOLLOW,
+  accessAt,
   cPath,
   failure,
   fchownat,
@@ -34,6 +34,9 @@ export function changeMode(call: StoppedCall, readPath: () => PathArgument, last
     difference === 0 || (!(difference & 0o7077) && target.command.rules.isJudgedByContent(target.path));
   if (!isHarmless) target.command.rules.needWrite(target.path, stats.isDirectory());
   if (difference !== 0 && !stats.isSymbolicLink()) prepareChange(call, target, "mode");
+  // What lies in it cannot be looked at afterwards.
+  if (stats.isDirectory() && !(wanted & 0o100))
+    target.command.changes.settle(() => target.command.filesOpenForWriting());
   return setMode(call, target.folder, target.name, wanted);
 }
 
@@ -99,6 +102,5 @@ export function access(call: StoppedCall, path: PathArgument, last: LastName, mo
   const target = call.existing(path, last);
   if (!target) return TO_KERNEL;
   if (target.command.rules.bansWrite(target.path, target.stats?.isDirectory() === true)) throw failure("EACCES");
-  if (!target.stats?.isSymbolicLink()) accessSync(onDisk(target.pinned), mode);
-  return 0;
+  return checked(accessAt(target.folder, target.name, mode));
 }

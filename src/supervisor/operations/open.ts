@@ -62,8 +62,8 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
 }
 
 export function truncate(call: StoppedCall, path: PathArgument, length: number): Answer {
-  const target = call.existing(path, "follow");
-  if (!target?.stats?.isFile() || length < 0) return TO_KERNEL;
+  const target = length < 0 ? undefined : call.existing(path, "follow");
+  if (!target?.stats?.isFile()) return TO_KERNEL;
   ftruncateSync(call.lookup.keep(openDecided(call, target, O_WRONLY, 0)), length);
   return 0;
 }

@@ -1,4 +1,6 @@
-import { constants, readFileSync, type Stats, writeFileSync } from "node:fs";
+import { chmodSync, constants, readFileSync, type Stats, writeFileSync } from "node:fs";
+import { HOST_DISK } from "../../sandbox/view/host-disk.ts";
+import { entriesIn, entryAt } from "../../system/entries.ts";
 import { onDisk } from "../../system/file-name.ts";
 import { fileIdentity } from "../../system/identity.ts";
 import { checked } from "../../system/native.ts";
@@ -18,15 +20,19 @@ import { type Answer, type PathArgument, type StoppedCall, type Target, TO_KERNE
 import { openDecided } from "./open.ts";
 
 const { O_NONBLOCK, O_RDONLY, O_TRUNC, O_WRONLY, S_IFREG } = constants;
+const NAME_MAX = 255;
 
 export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, flags: number): Answer {
+  if (flags !== 0 && flags !== RENAME_NOREPLACE && flags !== RENAME_EXCHANGE) return TO_KERNEL;
   const [start, end] = [call.find(from, "name"), call.find(to, "name")];
   if (!start || !end) return TO_KERNEL;
+  // The kernel misses the source before it measures the new name.
+  if (!start.inode && !start.error && !end.error && end.name.length > NAME_MAX && call.targetOf(start))
+    throw failure("ENOENT");
   const [source, target] = [call.targetOf(start), call.targetOf(end)];
   if (!source && target && flags === 0 && isSharedFile(target) && start.inode?.type === S_IFREG)
     return writeThrough(call, start, target);
   if (!source || !target || source.command !== target.command) return TO_KERNEL;
-  if (flags !== 0 && flags !== RENAME_NOREPLACE && flags !== RENAME_EXCHANGE) throw failure("EINVAL");
 
   const { command } = source;
   const isExchange = flags === RENAME_EXCHANGE;
@@ -43,15 +49,44 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
     return replaceByContent(call, source, target);
 
   const moves = [[source, target], ...(isExchange ? [[target, source]] : [])] as [Target, Target][];
-  const escapes = moves.map(([moved, replaced]) => command.rules.needTransfer("move", moved, replaced.path));
-  if (target.stats && !isExchange) command.rules.needReplace(target, source);
-  const planned = moves.map(([moved, replaced], index) =>
-    keepMove(command, moved, replaced.path, escapes[index] ? call.caller : undefined),
+  const planned = withFoldersOpen(
+    moves.map(([moved]) => moved),
+    () => {
+      const escapes = moves.map(([moved, replaced]) => command.rules.needTransfer("move", moved, replaced.path));
+      if (target.stats && !isExchange) command.rules.needReplace(target, source);
+      return moves.map(([moved, replaced], index) =>
+        keepMove(command, moved, replaced.path, escapes[index] ? call.caller : undefined),
+      );
+    },
   );
   if (target.stats && !isExchange) keep(command, target, "content");
   act(flags);
   command.changes.moved(planned.flat());
   return 0;
+}
+
+/** A folder is judged by all that is in it, and a program could close it to hide that. Another user's is asked about. */
+function withFoldersOpen<T>(trees: readonly Target[], work: () => T): T {
+  const closed: [folder: string, mode: number][] = [];
+  const open = (folder: string, tree: Target): void => {
+    const { mode, uid } = entryAt(folder) as Stats;
+    if (uid === process.getuid?.() && (mode & 0o500) !== 0o500) {
+      chmodSync(onDisk(folder), mode | 0o500);
+      closed.unshift([folder, mode]);
+    }
+    if (HOST_DISK.canList(folder))
+      for (const entry of entriesIn(folder)) entry.isDirectory() && open(`${folder}/${entry.name}`, tree);
+    else
+      tree.command.rules.need([
+        { op: "unknown", target: tree.path, why: "It holds a folder that Ambit cannot list.", alwaysAsk: true },
+      ]);
+  };
+  try {
+    for (const tree of trees) if (tree.stats?.isDirectory()) open(tree.pinned, tree);
+    return work();
+  } finally {
+    for (const [folder, mode] of closed) chmodSync(onDisk(folder), mode);
+  }
 }
 
 /** The program may still hold the source open, so what takes the protected name is a fresh copy of what was judged. */
