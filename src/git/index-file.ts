@@ -6,10 +6,10 @@ import { locateInGit } from "./folder.ts";
  * A digest of the files that a git index lists; `undefined` for any other path. Editors and prompts run `git status`
  * all the time, and it rewrites the index only to refresh the times in it.
  */
-export function listingOf(path: string): string | undefined {
+export function listingOf(path: string, copy = path): string | undefined {
   const place = locateInGit(path);
   const rows =
     place?.inner === "index" &&
-    readGitBytes(place.folder, ["ls-files", "--stage", "-z"], { variables: { GIT_INDEX_FILE: path } });
+    readGitBytes(place.folder, ["ls-files", "--stage", "-z"], { variables: { GIT_INDEX_FILE: copy } });
   return rows ? digestOf([rows]) : undefined;
 }

@@ -2,6 +2,7 @@ import { narrowRules } from "../approvals/narrow-rules.ts";
 import { ApprovalQueue, type QueuedRequest } from "../approvals/queue.ts";
 import { forget, type NarrowRule, type RememberedRule, remember, rememberedRules } from "../approvals/remembered.ts";
 import { type Applied, approveHeld, rejectHeld } from "../held/approve.ts";
+import { migrateStages } from "../held/migrate.ts";
 import { type PreviewedChange, previewHeld } from "../held/preview.ts";
 import { findHeld, type HeldCall, heldCalls } from "../held/store.ts";
 import { AmbitError, UsageError } from "../model/errors.ts";
@@ -37,6 +38,7 @@ export class Review {
 
   /** Oldest first. */
   async waiting(): Promise<Waiting[]> {
+    migrateStages(this.#state);
     return [...this.#queue.pending(), ...heldCalls(this.#state)].map(waitingOf).sort((a, b) => a.time - b.time);
   }
 
@@ -92,6 +94,7 @@ export class Review {
   }
 
   #find(id: string): QueuedRequest | HeldCall {
+    migrateStages(this.#state);
     const found = this.#queue.find(id) ?? findHeld(this.#state, id);
     if (found) return found;
     throw new AmbitError(

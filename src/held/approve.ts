@@ -29,8 +29,9 @@ export interface Applied {
 /** Redoes a held call on a person's word. It is judged again first, and what is denied is never applied. */
 export function approveHeld(held: HeldCall, pipeline: Pipeline, { force = false } = {}): Promise<Applied> {
   return whileHeld(pipeline.stateFolder, held, async () => {
-    const isDenied = ({ effect }: HeldChange): boolean =>
-      effect !== undefined && pipeline.check(callOf(held.project, [effect]), { resolved: true }).verdict === "deny";
+    const isDenied = ({ effect, tiedTo = [] }: HeldChange): boolean =>
+      effect !== undefined &&
+      pipeline.check(callOf(held.project, [effect, ...tiedTo]), { resolved: true }).verdict === "deny";
     const denied = new Set(held.changes.filter(isDenied).map(({ path }) => path));
     const changes = held.changes.filter(({ path }) => ![...selfAndAbove(path)].some((above) => denied.has(above)));
     if (changes.length === 0 && denied.size > 0) {
@@ -90,9 +91,12 @@ export function optionsFor({
 
 /** If it is cut short, approving again does the rest. */
 function redo({ id, changes, summary }: HeldCall, { stateFolder, undo, agent, session }: Pipeline): string {
+  const files = new Set(changes.flatMap(({ path, version }) => (version && version.kind !== "folder" ? path : [])));
   const steps = changes.flatMap(({ path, version }): UndoStep | [] => {
     if (version) return { action: entryAt(path) ? "revert" : "restore", path, version };
-    return entryAt(path) ? { action: "remove", path } : [];
+    // A folder that gives way to a file or link goes with all in it.
+    const isGone = !entryAt(path) || [...selfAndAbove(path)].some((above) => files.has(above));
+    return isGone ? [] : { action: "remove", path };
   });
   const label = { id: newRecordId(), agent, session, summary };
   restore(steps, contentsOf(stateFolder, id), undo, label);

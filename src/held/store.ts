@@ -24,6 +24,8 @@ export interface HeldChange {
   readonly listing?: string;
   /** What is judged again before it is made. None where its content, or a person, has cleared it. */
   readonly effect?: Effect;
+  /** It is also left out if one of these is denied, as both ends of a move are. */
+  readonly tiedTo?: readonly Effect[];
   /** The command could not read the file, so no diff may show it. */
   readonly isSecret?: boolean;
 }

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Pipeline } from "../guard/pipeline.ts";
+import { takeOutMarks } from "../held/migrate.ts";
 import type { Call } from "../model/call.ts";
 import { UsageError } from "../model/errors.ts";
 import type { Permit } from "../model/gate.ts";
@@ -29,6 +30,7 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
   const cwd = realPath(startingFrom(pipeline.cwd, request.cwd ?? "."));
   if (!entryAt(cwd)?.isDirectory()) throw new UsageError(`A command cannot start in ${resolve(cwd)}: it is no folder.`);
 
+  takeOutMarks(pipeline.stateFolder);
   const permit = await pipeline.admit(call, request.admit);
   const mode = permit.decision.confined ? modeOf(pipeline, session) : "snapshot";
   const plan = planRun(permit, { policy: pipeline.policy, mode, background: request.background === true });
