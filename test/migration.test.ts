@@ -180,8 +180,10 @@ describe.runIf(process.platform === "linux")("a stage that was held in format 1"
     while (child.exitCode === null && !existsSync(join(world.state, "held", ID))) await pause(1);
     child.kill("SIGKILL");
     await ended;
-    const results = await Promise.all([1, 2].map(() => world.ambit(["approve", ID])));
-    expect(results.map(({ status }) => status).sort()).toEqual([0, 1]);
+    const results = await Promise.all([1, 2, 3].map(() => world.ambit(["approvals"])));
+    for (const result of results)
+      expect(result).toEqual({ status: 0, stdout: expect.stringContaining(ID), stderr: "" });
+    await world.approve();
     expect([readdirSync(world.path("many")).length, world.read("many/400")]).toEqual([400, "400\n"]);
   });
 

@@ -35,7 +35,8 @@ export function migrateStages(stateFolder: string): void {
       });
     }
     for (const lock of filesIn("locks")) unlessLocked(lock, () => {});
-    for (const folder of [...filesIn(""), root]) if (pathsIn(folder).length === 0) rmdirSync(folder);
+    for (const folder of [...filesIn(""), root])
+      if (existsSync(folder) && pathsIn(folder).length === 0) rmdirSync(folder);
   });
 }
 
