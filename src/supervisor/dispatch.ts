@@ -70,12 +70,11 @@ export const HANDLERS: Readonly<Record<StoppedName, (call: StoppedCall, s: Sysca
   fchown: (call, s) => changeOwner(call, descriptor(s), "follow", s.int(1), s.int(2)),
   lchown: (call, s) => changeOwner(call, path(s, 0), "link", s.int(1), s.int(2)),
   fchownat: (call, s) => changeOwner(call, pathAt(s, 0, s.int(4)), last(s.int(4)), s.int(2), s.int(3)),
-  utime: (call, s) => changeTimes(call, path(s, 0), "follow", () => times(s, 1, "s")),
-  utimes: (call, s) => changeTimes(call, path(s, 0), "follow", () => times(s, 1, "us")),
-  futimesat: (call, s) =>
-    changeTimes(call, s.long(1) ? pathAt(s, 0) : descriptor(s), "follow", () => times(s, 2, "us")),
+  utime: (call, s) => changeTimes(call, path(s, 0), "follow", times(s, 1, "s")),
+  utimes: (call, s) => changeTimes(call, path(s, 0), "follow", times(s, 1, "us")),
+  futimesat: (call, s) => changeTimes(call, s.long(1) ? pathAt(s, 0) : descriptor(s), "follow", times(s, 2, "us")),
   utimensat: (call, s) =>
-    changeTimes(call, s.long(1) ? pathAt(s, 0, s.int(3)) : descriptor(s), last(s.int(3)), () => times(s, 2, "ns")),
+    changeTimes(call, s.long(1) ? pathAt(s, 0, s.int(3)) : descriptor(s), last(s.int(3)), times(s, 2, "ns")),
   setxattr: (call, s) => setAttribute(call, path(s, 0), "follow", ...attribute(s)),
   lsetxattr: (call, s) => setAttribute(call, path(s, 0), "link", ...attribute(s)),
   fsetxattr: (call, s) => setAttribute(call, descriptor(s), "follow", ...attribute(s)),

@@ -1,5 +1,7 @@
-import { constants, lstatSync, type Stats } from "node:fs";
-import { startingFrom } from "../model/paths.ts";
+import { chmodSync, constants, fstatSync, lstatSync, type Stats } from "node:fs";
+import { basename, dirname } from "node:path";
+import { codeOf } from "../model/errors.ts";
+import { selfAndAbove, startingFrom } from "../model/paths.ts";
 import { onDisk } from "../system/file-name.ts";
 import { checked, errno } from "../system/native.ts";
 import { descriptorPath } from "../system/pinned.ts";
@@ -20,7 +22,7 @@ import {
 } from "./kernel/libc.ts";
 
 const { O_DIRECTORY, O_NOFOLLOW, S_IFLNK } = constants;
-const [ENOENT, MAX_LINKS] = [2, 40];
+const [ENOENT, EACCES, ENOTDIR, MAX_LINKS] = [2, 13, 20, 40];
 const OWN_LINK = /^\/proc\/(self|thread-self|\d+)\/(fd\/\d+|cwd|root)(?:\/+|$)/;
 
 /** What a call does with a path's last name: uses the `name` itself, stops at a `link` there, or will `follow` one. */
@@ -56,6 +58,7 @@ export interface Entry {
 export class Lookup {
   readonly #caller: Caller;
   readonly #opened: number[] = [];
+  readonly #closedFolders: [descriptor: number, mode: number][] = [];
 
   constructor(caller: Caller) {
     this.#caller = caller;
@@ -94,13 +97,30 @@ export class Lookup {
 
   /** No link on the way is followed, so the entry is the one that its path names. */
   pin(found: Found, path: string = this.pathOf(found)): Entry {
-    const slash = path.lastIndexOf("/");
-    const name = path.slice(slash + 1);
-    const folder = checked(
-      this.keep(openat2(AT_FDCWD, path.slice(0, slash) || "/", O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS)),
-    );
-    const pinned = `${descriptorPath(folder)}/${name}`;
-    return { path, folder, name, pinned, stats: lstatSync(onDisk(pinned), { throwIfNoEntry: false }), found };
+    try {
+      return this.#pin(found, path);
+    } catch (error) {
+      if (codeOf(error) !== "EACCES") throw error;
+      this.#openFoldersAbove(path);
+      return this.#pin(found, path);
+    }
+  }
+
+  /** Lets the owner list and search a folder for the length of this call. */
+  openUp(folder: number): void {
+    const { mode, uid } = fstatSync(folder);
+    if (uid !== process.getuid?.() || (mode & 0o500) === 0o500) return;
+    chmodSync(descriptorPath(folder), mode | 0o500);
+    this.#closedFolders.push([folder, mode]);
+  }
+
+  /** Call it before the program is answered. */
+  restoreModes(): void {
+    for (const [folder, mode] of this.#closedFolders.splice(0)) chmodSync(descriptorPath(folder), mode);
+  }
+
+  holdFolder(at: number, path: string): number {
+    return checked(this.keep(openat2(at, path, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS)));
   }
 
   /** Closes a descriptor with the others, once the call has been answered. */
@@ -113,6 +133,19 @@ export class Lookup {
     for (const descriptor of this.#opened.splice(0)) close(descriptor);
   }
 
+  #pin(found: Found, path: string): Entry {
+    const slash = path.lastIndexOf("/");
+    const name = path.slice(slash + 1);
+    const folder = this.holdFolder(AT_FDCWD, path.slice(0, slash) || "/");
+    const pinned = `${descriptorPath(folder)}/${name}`;
+    return { path, folder, name, pinned, stats: lstatSync(onDisk(pinned), { throwIfNoEntry: false }), found };
+  }
+
+  /** A program works on through a descriptor, or in its working folder, after it has closed a folder above that. */
+  #openFoldersAbove(path: string): void {
+    for (const folder of [...selfAndAbove(dirname(path))].reverse()) this.openUp(this.holdFolder(AT_FDCWD, folder));
+  }
+
   #openOwn(folder: number): number {
     return this.keep(this.#caller.open(folder === AT_FDCWD ? "cwd" : `fd/${folder}`));
   }
@@ -121,10 +154,10 @@ export class Lookup {
   #fromRoot(path: string, last: LastName): [base: number, rest: string] {
     const [prefix, process, link] = (path.startsWith("/proc/") && OWN_LINK.exec(path)) || [];
     const isOwn = link && (process?.endsWith("self") || Number(process) === this.#caller.innerPid);
-    const isFollowed = prefix && (prefix.endsWith("/") || last === "follow");
-    return isOwn && isFollowed
-      ? [this.keep(this.#caller.open(link)), path.slice(prefix.length)]
-      : [this.keep(this.#caller.open("root")), path.replace(/^\/+/, "")];
+    if (!isOwn || !prefix) return [this.keep(this.#caller.open("root")), path.replace(/^\/+/, "")];
+    if (prefix.endsWith("/") || last === "follow")
+      return [this.keep(this.#caller.open(link)), path.slice(prefix.length) || (prefix.endsWith("/") ? "." : "")];
+    return [this.keep(this.#caller.open(dirname(link))), basename(link)];
   }
 
   /** Goes as far as the first link, and then gives what is left as `below`. */
@@ -133,18 +166,19 @@ export class Lookup {
     const asFolder = path.endsWith("/");
     const [folders, name] = last !== "name" && /^\.\.?$/.test(leaf) ? [path, ""] : [above, leaf];
     const at = folders === "" ? base : this.keep(openat2(base, folders, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS));
-    if (at >= 0) return { found: { at, name, inode: inodeAt(at, name), asFolder } };
+    if (at >= 0) {
+      const inode = inodeAt(at, name);
+      const error =
+        inode || ![EACCES, ENOTDIR].includes(errno()) ? undefined : failure(errno() === EACCES ? "EACCES" : "ENOTDIR");
+      return { found: { at, name, inode, asFolder, error } };
+    }
 
     // A link or an error lies on the way, and only single steps tell where.
     const [, first = "", below = ""] = /^([^/]*)\/*(.*)$/s.exec(path) ?? [];
     const found = { at: base, name: first, inode: inodeAt(base, first), asFolder };
     if (found.inode?.type === S_IFLNK) return { found, below };
     try {
-      return this.#walk(
-        checked(this.keep(openat2(base, first, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS))),
-        below,
-        last,
-      );
+      return this.#walk(this.holdFolder(base, first), below, last);
     } catch (error) {
       return { found: { ...found, error: error as Error } };
     }

@@ -1,4 +1,5 @@
-import { constants } from "node:fs";
+import { constants, fstatSync } from "node:fs";
+import { codeOf } from "../model/errors.ts";
 import { checked } from "../system/native.ts";
 import { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
@@ -78,8 +79,18 @@ export class StoppedCall {
     this.isClaimed = true;
     if (found.error) throw found.error;
     if (!this.syscall.isWaiting) throw failure("ESRCH");
-    const { path, folder, name, pinned, stats } = this.lookup.pin(found);
-    return { path, folder, name, pinned, stats, found, command: tree.command };
+    return this.pinIn(tree.command, found);
+  }
+
+  pinIn(command: SupervisedCommand, found: Found): Target {
+    const entry = this.lookup.pin(found);
+    const other =
+      found.name === "" && !entry.stats && found.inode?.links
+        ? command.rules.namesOf(entry.path, fstatSync(found.at))?.[0]
+        : undefined;
+    // A descriptor outlives the name by which it was opened, and its file may have another.
+    const { path, folder, name, pinned, stats } = other ? this.lookup.pin(found, other) : entry;
+    return { path, folder, name, pinned, stats, found, command };
   }
 
   /** For a call that acts on an entry which must be there. */
@@ -87,8 +98,19 @@ export class StoppedCall {
     const target = this.targetOf(this.find(path, last));
     if (target && path.mustBeOpen && !this.caller.hasOpen(path.folder)) throw failure("EBADF");
     if (target && !target.stats) throw failure("ENOENT");
-    if (target?.found.asFolder && !target.stats?.isDirectory()) throw failure("ENOTDIR");
+    if (last !== "name" && target?.found.asFolder && !target.stats?.isDirectory()) throw failure("ENOTDIR");
     return target;
+  }
+
+  /** Like `existing`, for a change that is `moot` on a file which has no name left. Only a read-only mount reaches that. */
+  existingOrMoot(path: PathArgument, last: LastName): Target | "moot" | undefined {
+    try {
+      return this.existing(path, last);
+    } catch (error) {
+      const found = codeOf(error) === "ENOENT" ? this.find(path, last) : undefined;
+      if (found?.name === "" && found.inode?.links === 0) return "moot";
+      throw error;
+    }
   }
 
   /** Makes a C call that creates an entry, under the program's umask. */
@@ -106,6 +128,7 @@ export class StoppedCall {
     // A program cannot be run while this process still has it open for writing, so that answer waits for the close.
     const mayBeRun = (mode & (constants.S_IXUSR | constants.S_IXGRP | constants.S_IXOTH)) !== 0;
     try {
+      this.lookup.restoreModes();
       const theirs = this.syscall.give(descriptor, flags & O_CLOEXEC, !mayBeRun);
       return mayBeRun ? theirs : ANSWERED;
     } finally {

@@ -16,7 +16,7 @@ import { MountTable } from "./mount-table.ts";
 import { Projects } from "./projects.ts";
 import type { SessionMethods, SupervisorMethods } from "./protocol.ts";
 import { Rpc } from "./rpc.ts";
-import { ANSWERED, Postponed, type Shared, StoppedCall, TO_KERNEL } from "./stopped-call.ts";
+import { ANSWERED, type Answer, Postponed, type Shared, StoppedCall, TO_KERNEL } from "./stopped-call.ts";
 
 /** Calls are taken back to back for this long, before messages and timers get their turn. */
 const BURST_MS = 4;
@@ -94,7 +94,7 @@ function handle(syscall: Syscall): void {
   const call = new StoppedCall(syscall, shared);
   try {
     for (const command of commands.values()) command.drafts.placeClosed();
-    const answer = HANDLERS[syscall.name](call, syscall);
+    const answer = attempt(call);
     if (answer === TO_KERNEL) syscall.leaveToKernel();
     else if (answer !== ANSWERED) syscall.answer(answer);
   } catch (error) {
@@ -104,6 +104,14 @@ function handle(syscall: Syscall): void {
     else syscall.leaveToKernel();
   } finally {
     call.lookup.close();
+  }
+}
+
+function attempt(call: StoppedCall): Answer {
+  try {
+    return HANDLERS[call.syscall.name](call, call.syscall);
+  } finally {
+    call.lookup.restoreModes();
   }
 }
 

@@ -50,11 +50,12 @@ export function symlink(call: StoppedCall, text: string, path: PathArgument): An
 
 export function link(call: StoppedCall, from: PathArgument, last: LastName, to: PathArgument): Answer {
   const found = call.find(from, last);
-  const source = call.existing(from, last);
+  // In the kernel's order: a missing source, then the new name, then what keeps this source from being linked.
+  if (!found?.inode || found.error || found.asFolder) call.existing(from, last);
   const target = found?.inode && !found.error ? vacancy(call, to) : undefined;
   if (!found || !target) return TO_KERNEL;
   const { command, folder, name, path } = target;
-  const named = source ?? passedFile(call, found, target);
+  const named = call.existing(from, last) ?? passedFile(call, found, target);
 
   if (named === "unnamed") {
     command.rules.needWrite(path, false);
@@ -69,10 +70,12 @@ export function link(call: StoppedCall, from: PathArgument, last: LastName, to: 
 
 /** A file that the supervisor opened for the command. From anywhere else a link fails, and pnpm then copies. */
 function passedFile(call: StoppedCall, found: Found, { command }: Target): Target | "unnamed" {
-  const identity = found.name === "" && fileIdentity(fstatSync(found.at));
-  if (identity && found.inode?.links === 0 && command.unnamedFiles.has(identity)) return "unnamed";
-  const path = call.lookup.pathOf(found);
-  const entry = identity && isWithinAny(path, command.order.trees.writable) && call.lookup.pin(found, path);
-  if (entry && entry.stats && fileIdentity(entry.stats) === identity) return { ...entry, command };
-  throw failure(identity && found.inode?.links === 0 ? "ENOENT" : "EXDEV");
+  const stats = found.name === "" ? fstatSync(found.at) : undefined;
+  if (stats && command.unnamedFiles.has(fileIdentity(stats))) return "unnamed";
+  const entry =
+    stats && isWithinAny(call.lookup.pathOf(found), command.order.trees.writable)
+      ? call.pinIn(command, found)
+      : undefined;
+  if (stats && entry?.stats && fileIdentity(entry.stats) === fileIdentity(stats)) return entry;
+  throw failure(stats?.nlink === 0 ? "ENOENT" : "EXDEV");
 }

@@ -19,12 +19,14 @@ import type { LastName } from "../lookup.ts";
 import { type Answer, type PathArgument, type StoppedCall, type Target, TO_KERNEL } from "../stopped-call.ts";
 import { prepareChange, SET_ID, withoutSetId } from "./change.ts";
 
+const UTIME_OMIT = 2 ** 30 - 2;
 const { O_NOFOLLOW, S_IFDIR, S_IFLNK } = constants;
 
 export function changeMode(call: StoppedCall, readPath: () => PathArgument, last: LastName, mode: number): Answer {
   call.isClaimed = (mode & SET_ID) !== 0;
   const path = readPath();
-  const target = call.existing(path, last);
+  const target = call.existingOrMoot(path, last);
+  if (target === "moot") return 0;
   if (!target) return mode & SET_ID ? changeModeElsewhere(call, path, last, mode) : TO_KERNEL;
   const stats = target.stats as Stats;
   const wanted = stats.isDirectory() ? mode & 0o7777 : withoutSetId(target, mode);
@@ -58,7 +60,8 @@ function setMode(call: StoppedCall, folder: number, name: string, mode: number):
 
 /** For what undo does not keep, because no content goes with it. */
 function change(call: StoppedCall, path: PathArgument, last: LastName, act: (target: Target) => number): Answer {
-  const target = call.existing(path, last);
+  const target = call.existingOrMoot(path, last);
+  if (target === "moot") return 0;
   if (!target) return TO_KERNEL;
   target.command.rules.needWrite(target.path, target.stats?.isDirectory() === true);
   const result = checked(act(target));
@@ -78,8 +81,9 @@ export function changeOwner(
   );
 }
 
-export function changeTimes(call: StoppedCall, path: PathArgument, last: LastName, times: () => Buffer | null): Answer {
-  return change(call, path, last, ({ folder, name }) => utimensat(folder, cPath(name), times(), AT_SYMLINK_NOFOLLOW));
+export function changeTimes(call: StoppedCall, path: PathArgument, last: LastName, times: Buffer | null): Answer {
+  if (times?.readInt32LE(8) === UTIME_OMIT && times.readInt32LE(24) === UTIME_OMIT) return TO_KERNEL;
+  return change(call, path, last, ({ folder, name }) => utimensat(folder, cPath(name), times, AT_SYMLINK_NOFOLLOW));
 }
 
 export function setAttribute(
@@ -99,7 +103,8 @@ export function removeAttribute(call: StoppedCall, path: PathArgument, last: Las
 
 /** On the read-only mount nothing would look writable. */
 export function access(call: StoppedCall, path: PathArgument, last: LastName, mode: number): Answer {
-  const target = call.existing(path, last);
+  const target = call.existingOrMoot(path, last);
+  if (target === "moot") return 0;
   if (!target) return TO_KERNEL;
   if (target.command.rules.bansWrite(target.path, target.stats?.isDirectory() === true)) throw failure("EACCES");
   return checked(accessAt(target.folder, target.name, mode));

@@ -18,7 +18,7 @@ import {
 } from "../stopped-call.ts";
 import { prepareChange, withoutSetId } from "./change.ts";
 
-const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY, S_IFREG } = constants;
+const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_TRUNC, O_WRONLY, S_IFREG } = constants;
 /** `open` ignores other bits, and `openat2` refuses them. */
 const KNOWN_FLAGS = 0o37777703;
 
@@ -26,7 +26,7 @@ const KNOWN_FLAGS = 0o37777703;
 export function open(call: StoppedCall, path: PathArgument, flags: number, mode: number, resolve = 0): Answer {
   if (path.text?.startsWith(GREETING) && call.shared.greet(path.text.slice(GREETING.length), call))
     return call.give(memoryFile(Buffer.of(), flags), flags, 0);
-  if (flags & O_PATH || (flags & O_CREAT && flags & O_DIRECTORY)) return TO_KERNEL;
+  if (flags & O_PATH || (flags & O_CREAT && (flags & O_DIRECTORY || path.text?.endsWith("/")))) return TO_KERNEL;
   const isExclusive = (flags & (O_CREAT | O_EXCL)) === (O_CREAT | O_EXCL);
   const last = flags & O_NOFOLLOW || isExclusive ? "link" : "follow";
   const isWriting = (flags & WRITING_FLAGS) !== 0;
@@ -52,9 +52,15 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
   if (stats?.isDirectory()) return TO_KERNEL;
   if (stats && !(flags & (O_WRONLY | O_RDWR | O_TRUNC))) return openToRead(call, target.found, flags);
   if (stats && !stats.isFile()) {
-    // Opening a FIFO waits for its other end. The kernel opens special files on a read-only mount too.
     command.rules.needWrite(target.path, false);
-    return TO_KERNEL;
+    // Any other open of a FIFO waits for its other end. The kernel opens special files on a read-only mount too.
+    if (!stats.isFIFO() || !(flags & (O_NONBLOCK | O_RDWR)) || !command.secrets.isReadable(target.path))
+      return TO_KERNEL;
+    return call.give(
+      checked(openat2(target.folder, target.name, flags & KNOWN_FLAGS & ~O_CREAT, RESOLVE_NO_SYMLINKS)),
+      flags,
+      0,
+    );
   }
   if (command.drafts.takes(target.path, call.caller))
     return call.give(command.drafts.open(target, flags, mode & ~call.caller.umask), flags, 0);

@@ -11,9 +11,10 @@ export function remove(call: StoppedCall, path: PathArgument, flags: number): An
   if (!target) return TO_KERNEL;
   const { command, found } = target;
   const stats = target.stats as Stats;
-  const act = (): number => checked(unlinkat(target.folder, cPath(target.name), flags));
+  const act = (): number =>
+    checked(unlinkat(target.folder, cPath(found.asFolder ? `${target.name}/` : target.name), flags));
   // These fail whatever is decided, and the kernel knows best how.
-  if (flags !== (stats.isDirectory() ? AT_REMOVEDIR : 0)) return act();
+  if (stats.isDirectory() ? flags !== AT_REMOVEDIR : flags !== 0 || found.asFolder) return act();
   // Git would prune each worktree that it cannot see.
   if (isRecordOfLiveWorktree(target.path) && call.caller.isGit) return 0;
   if (stats.isDirectory() && stats.mode & 0o400 && readdirSync(onDisk(target.pinned)).length > 0) return act();

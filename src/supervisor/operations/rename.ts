@@ -1,6 +1,6 @@
-import { chmodSync, constants, readFileSync, type Stats, writeFileSync } from "node:fs";
+import { constants, readFileSync, type Stats, writeFileSync } from "node:fs";
 import { HOST_DISK } from "../../sandbox/view/host-disk.ts";
-import { entriesIn, entryAt } from "../../system/entries.ts";
+import { entriesIn } from "../../system/entries.ts";
 import { onDisk } from "../../system/file-name.ts";
 import { fileIdentity } from "../../system/identity.ts";
 import { checked } from "../../system/native.ts";
@@ -26,9 +26,12 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
   if (flags !== 0 && flags !== RENAME_NOREPLACE && flags !== RENAME_EXCHANGE) return TO_KERNEL;
   const [start, end] = [call.find(from, "name"), call.find(to, "name")];
   if (!start || !end) return TO_KERNEL;
-  // The kernel misses the source before it measures the new name.
-  if (!start.inode && !start.error && !end.error && end.name.length > NAME_MAX && call.targetOf(start))
-    throw failure("ENOENT");
+  // In the kernel's order: the folders of both ends, and the source before the length of the new name.
+  const failed = [start, end].find(({ error }) => error);
+  if (failed && !call.targetOf(failed)) return TO_KERNEL;
+  const isOutside = (found: Found): boolean => !call.shared.mounts.treeOf(found)?.isWritable;
+  if (start.name.length > NAME_MAX && isOutside(end)) return TO_KERNEL;
+  if (!start.inode && !isOutside(end) && end.name.length > NAME_MAX && call.targetOf(start)) throw failure("ENOENT");
   const [source, target] = [call.targetOf(start), call.targetOf(end)];
   if (!source && target && flags === 0 && isSharedFile(target) && start.inode?.type === S_IFREG)
     return writeThrough(call, start, target);
@@ -49,15 +52,11 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
     return replaceByContent(call, source, target);
 
   const moves = [[source, target], ...(isExchange ? [[target, source]] : [])] as [Target, Target][];
-  const planned = withFoldersOpen(
-    moves.map(([moved]) => moved),
-    () => {
-      const escapes = moves.map(([moved, replaced]) => command.rules.needTransfer("move", moved, replaced.path));
-      if (target.stats && !isExchange) command.rules.needReplace(target, source);
-      return moves.map(([moved, replaced], index) =>
-        keepMove(command, moved, replaced.path, escapes[index] ? call.caller : undefined),
-      );
-    },
+  for (const tree of [source, target]) if (tree.stats?.isDirectory()) openUpTree(call, tree, tree.pinned);
+  const escapes = moves.map(([moved, replaced]) => command.rules.needTransfer("move", moved, replaced.path));
+  if (target.stats && !isExchange) command.rules.needReplace(target, source);
+  const planned = moves.map(([moved, replaced], index) =>
+    keepMove(command, moved, replaced.path, escapes[index] ? call.caller : undefined),
   );
   if (target.stats && !isExchange) keep(command, target, "content");
   act(flags);
@@ -66,27 +65,14 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
 }
 
 /** A folder is judged by all that is in it, and a program could close it to hide that. Another user's is asked about. */
-function withFoldersOpen<T>(trees: readonly Target[], work: () => T): T {
-  const closed: [folder: string, mode: number][] = [];
-  const open = (folder: string, tree: Target): void => {
-    const { mode, uid } = entryAt(folder) as Stats;
-    if (uid === process.getuid?.() && (mode & 0o500) !== 0o500) {
-      chmodSync(onDisk(folder), mode | 0o500);
-      closed.unshift([folder, mode]);
-    }
-    if (HOST_DISK.canList(folder))
-      for (const entry of entriesIn(folder)) entry.isDirectory() && open(`${folder}/${entry.name}`, tree);
-    else
-      tree.command.rules.need([
-        { op: "unknown", target: tree.path, why: "It holds a folder that Ambit cannot list.", alwaysAsk: true },
-      ]);
-  };
-  try {
-    for (const tree of trees) if (tree.stats?.isDirectory()) open(tree.pinned, tree);
-    return work();
-  } finally {
-    for (const [folder, mode] of closed) chmodSync(onDisk(folder), mode);
-  }
+function openUpTree(call: StoppedCall, tree: Target, path: string): void {
+  if (!HOST_DISK.canList(path))
+    call.lookup.openUp(call.lookup.holdFolder(tree.folder, tree.name + path.slice(tree.pinned.length)));
+  if (!HOST_DISK.canList(path))
+    tree.command.rules.need([
+      { op: "unknown", target: tree.path, why: "It holds a folder that Ambit cannot list.", alwaysAsk: true },
+    ]);
+  else for (const entry of entriesIn(path)) if (entry.isDirectory()) openUpTree(call, tree, `${path}/${entry.name}`);
 }
 
 /** The program may still hold the source open, so what takes the protected name is a fresh copy of what was judged. */
