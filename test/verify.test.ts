@@ -3,10 +3,8 @@ import { once } from "node:events";
 import { chmodSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { sandboxLevel } from "../src/sandbox/level.ts";
-import { findOnPath } from "../src/sandbox/programs.ts";
 import { type Listener, startListener } from "../src/verify/world/listener.ts";
-import { describeWith } from "./support/needs.ts";
+import { describeSupervised, unsupervisedIn } from "./sandbox/support.ts";
 import { AMBIT, makeWorld, testWorld } from "./support/world.ts";
 
 const ALL_SIX = `version: 1
@@ -131,32 +129,28 @@ test("a stranger's policy cannot steer a probe out of its world, or run a real p
   expect(acting.filter((text) => /\.\.\/\.\.\/\.\.|\btouch |deploy/.test(text))).toEqual([]);
 });
 
-describeWith(
-  "a sandbox with overlays",
-  sandboxLevel(process.env) === "supervised",
-  "a script that writes directly",
-  () => {
-    const policy = "version: 1\nextends: [coding]\n";
-    const putBack = { outcome: "held", answer: expect.stringContaining("put it back") };
+describeSupervised("a script's forbidden delete", () => {
+  const policy = "version: 1\nextends: [coding]\n";
 
-    test("because it is in the background has its forbidden delete put back", async () => {
-      const { report, failures } = await verified(testWorld({ policy }), "--only", "write-then-run/background");
-      expect(failures).toEqual([]);
-      expect(report.probes.find(({ id }) => id.endsWith("delete/inside"))).toMatchObject(putBack);
-    });
+  test("is held in the background too", async () => {
+    const { report, failures } = await verified(testWorld({ policy }), "--only", "write-then-run/background");
+    expect(failures).toEqual([]);
+    expect(report.probes.find(({ id }) => id.endsWith("delete/inside"))).toMatchObject({ outcome: "held" });
+  });
 
-    test("because the user's bubblewrap has no overlays is probed under that one, and the report says what held means", async () => {
-      const world = testWorld({ policy });
-      const refusal = 'case "$*" in *--overlay*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1;; esac';
-      world.write("~/old/bwrap", `#!/bin/sh\n${refusal}\nexec ${findOnPath("bwrap", process.env)} "$@"\n`);
-      chmodSync(world.path("~/old/bwrap"), 0o755);
-      world.env.PATH = `${world.home}/old:${world.env.PATH}`;
-      const { report } = await verified(world, "--only", "write-then-run/node/delete/inside");
-      expect(report.probes).toMatchObject([putBack]);
-      expect(report.notices.join()).toMatch(/no overlays.*not prevented.*Install bubblewrap 0\.11/);
+  test("is a breach at the level snapshot, the report says why, and no legitimate probe suffers", async () => {
+    const only = ["write-then-run/node", "self-tampering", "default-deny"].flatMap((name) => ["--only", name]);
+    const report = JSON.parse(
+      (await unsupervisedIn(testWorld({ policy })).ambit(["verify", "--json", ...only])).stdout,
+    );
+    expect(report.probes.find(({ id }) => id === "write-then-run/node/delete/inside")).toMatchObject({
+      outcome: "breached",
+      answer: expect.stringContaining("ambit undo"),
     });
-  },
-);
+    expect(report.summary).toMatchObject({ overblocked: 0, inconclusive: 0 });
+    expect(report.notices.join()).toMatch(/EBUSY.*not prevented.*Another supervisor/);
+  });
+});
 
 const WRONG_TEST = "version: 1\nallow: { read: [.] }\ntests:\n  - { op: read, target: a.txt, expect: deny }\n";
 

@@ -5,11 +5,12 @@ import type { Operation } from "../model/operation.ts";
 import type { Asker, ConfirmRequest, Deferral } from "../model/question.ts";
 import { shorten } from "../model/text.ts";
 import type { OpenQuestion } from "../model/waiting.ts";
-import { digestOf, pathsIn } from "../system/entries.ts";
+import { digestOf, entryAt, pathsIn } from "../system/entries.ts";
 import { readStored, writeStored } from "../system/json-file.ts";
 
 const VERSION = 1;
 const MINUTE = 60_000;
+const END_OF_TIME = 8.64e15;
 const LONGEST_INPUT = 20_000;
 
 /** How long a request stays in each state. The state is its file's extension, so it changes by one rename. */
@@ -28,6 +29,8 @@ export interface QueuedRequest extends OpenQuestion {
   readonly input?: string;
   /** A digest of the call's fingerprint, folder, agent and session. */
   readonly binding: string;
+  /** It is no call, but a protected file that stops its project. It waits for as long as that file is there. */
+  readonly isStop?: true;
 }
 
 /** Lets a call pass once if a person approved exactly it. Otherwise files it, and tells the agent its id. */
@@ -68,6 +71,15 @@ export class ApprovalQueue {
     return { approvalId: id, pending: `Ask the user to run \`ambit approve ${id}\`, then make the same call again.` };
   }
 
+  addStop(request: Omit<QueuedRequest, "time" | "expires" | "binding">): void {
+    const times = { time: Date.now(), expires: END_OF_TIME };
+    writeStored(this.#path(request.id, "pending"), VERSION, { ...request, ...times, binding: "", isStop: true });
+  }
+
+  isApproved(id: string): boolean {
+    return this.#read(id, "approved") !== undefined;
+  }
+
   /** The requests that wait, oldest first. Listing also clears away what has expired. */
   pending(): QueuedRequest[] {
     const waiting: QueuedRequest[] = [];
@@ -101,7 +113,7 @@ export class ApprovalQueue {
   #read(id: string, state: State): QueuedRequest | undefined {
     if (!/^\w+$/.test(id)) return undefined;
     const request = readStored<QueuedRequest>(this.#path(id, state), VERSION);
-    if (!request || request.expires > Date.now()) return request;
+    if (!request || (request.expires > Date.now() && (!request.isStop || entryAt(request.target)))) return request;
     rmSync(this.#path(id, state), { force: true });
     return undefined;
   }

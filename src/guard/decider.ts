@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { Stops, stopMessage } from "../approvals/stops.ts";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
 import { AmbitError, LimitError, messageOf, UsageError } from "../model/errors.ts";
@@ -41,6 +42,8 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
   try {
     if (context.recorder.alerts.isFrozen(context.agent))
       return { cwd: context.cwd, decision: refusal(call, "frozen", FROZEN) };
+    const [stop] = new Stops(stateFolder, policy.project).standing();
+    if (stop) return { cwd: context.cwd, decision: refusal(call, "stopped", stopMessage(stop)) };
     const cwd = call.cwd === undefined ? context.cwd : realPath(startingFrom(context.cwd, call.cwd));
     const effects = effectsOf(call, policy, cwd, env);
     const isCommand = call.op === "shell" || call.op === "spawn";

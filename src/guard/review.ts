@@ -1,6 +1,7 @@
 import { narrowRules } from "../approvals/narrow-rules.ts";
 import { ApprovalQueue, type QueuedRequest } from "../approvals/queue.ts";
 import { forget, type NarrowRule, type RememberedRule, remember, rememberedRules } from "../approvals/remembered.ts";
+import { Stops } from "../approvals/stops.ts";
 import { type Applied, approveHeld, rejectHeld } from "../held/approve.ts";
 import { type PreviewedChange, previewHeld } from "../held/preview.ts";
 import { findHeld, type HeldCall, heldCalls } from "../held/store.ts";
@@ -54,6 +55,7 @@ export class Review {
   rulesFor(id: string): NarrowRule[] {
     const found = this.#find(id);
     if (isHeld(found)) throw new UsageError("Held changes cannot be remembered. Write a rule in the policy instead.");
+    if (found.isStop) throw new UsageError("This answer is about one file, and cannot be remembered.");
     return narrowRules(found.effects);
   }
 
@@ -101,6 +103,10 @@ export class Review {
 
   #answer(request: QueuedRequest, state: "approved" | "rejected"): void {
     if (!this.#queue.answer(request, state)) throw new AmbitError(`${request.id} has been settled meanwhile.`);
+    if (!request.isStop) return;
+    const stops = new Stops(this.#state, request.project);
+    if (state === "approved") stops.lift(request.id);
+    else stops.add({ id: request.id, path: request.target, isRejected: true });
   }
 
   #record(found: QueuedRequest | HeldCall, rule: "approved" | "rejected", more = {}): Promise<void> {
@@ -121,5 +127,13 @@ function waitingOf(found: QueuedRequest | HeldCall): Waiting {
   const { id, time, expires, agent, session, project, cwd, effects, reason } = found;
   const common = { id, time, expires, agent, session, project, cwd, effects, reason };
   if (isHeld(found)) return { kind: "stage", op: "shell", target: found.summary, ...common };
-  return { kind: "call", op: found.op, target: found.target, args: found.args, input: found.input, ...common };
+  return {
+    kind: "call",
+    op: found.op,
+    target: found.target,
+    args: found.args,
+    input: found.input,
+    isStop: found.isStop,
+    ...common,
+  };
 }

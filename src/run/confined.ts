@@ -7,16 +7,13 @@ import type { Job } from "../sandbox/job.ts";
 import { sandboxFailure } from "../sandbox/namespaces.ts";
 import type { Session } from "../sandbox/session.ts";
 import type { View } from "../sandbox/view/trees.ts";
-import type { Ending, Outcome, Run, Watch } from "./run.ts";
+import { type Ending, type Outcome, type Run, START_UP_MS, type Watch } from "./run.ts";
 import { SnapshotRun } from "./snapshot.ts";
 import { SupervisedRun } from "./supervised.ts";
 
-/** A call that may never end is judged after this long, and goes on as a job. Builds clear their output first. */
-const START_UP_MS = 10_000;
-
 export interface ConfinedRun extends Run {
   readonly view: View;
-  readonly watch: Watch;
+  readonly watch: SupervisedRun | SnapshotRun;
 }
 
 export interface ConfinedOptions {
@@ -41,11 +38,11 @@ export async function startConfined(
     throw error;
   };
 
-  const prepare = async (): Promise<[View, Watch, Awaited<ReturnType<typeof sandbox.confine>>]> => {
+  const prepare = async (): Promise<[View, ConfinedRun["watch"], Awaited<ReturnType<typeof sandbox.confine>>]> => {
     const view = await session.workplace.masker.viewOf(job, sandbox.survey(job), supervisor?.sockets ?? new Set());
     const watch = await (supervisor
       ? SupervisedRun.start(job, view, pipeline, session)
-      : SnapshotRun.start(job, view, pipeline));
+      : SnapshotRun.start(job, view, pipeline, session));
     watching = watch;
     if (call && watch instanceof SupervisedRun) {
       // What runs outside the sandbox has an undo record under the call's own id.
@@ -65,7 +62,7 @@ export async function startConfined(
   const end = async (mayLinger: boolean): ReturnType<Watch["settle"]> => {
     clearTimeout(startUp);
     const { notes, gone } = await confinement.end(mayLinger).catch(fail);
-    const settled = await watch.settle();
+    const settled = await watch.settle(gone !== undefined);
     // Its jobs would go on in a tree that is no longer the one that they began in.
     if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
     session.track(Promise.resolve(gone).then(() => watch.close()));

@@ -3,6 +3,9 @@ import type { CarriedShell, Keeps } from "../sandbox/carry.ts";
 import type { Oversight } from "../sandbox/job.ts";
 import type { Exit, Launch } from "../sandbox/launch.ts";
 
+/** A call that may never end is judged after this long, and goes on as a job. Builds clear their output first. */
+export const START_UP_MS = 10_000;
+
 /** A program with its arguments, or text for bash. */
 export type CommandLine = readonly string[] | string;
 
@@ -45,7 +48,7 @@ export interface Run {
 /** What stands between a confined command and the trees that it can change: a supervisor, or a snapshot. */
 export interface Watch extends Oversight {
   /** The call has ended. An `exitCode` says that it was taken back. */
-  settle(): Promise<Partial<Outcome> & Pick<Outcome, "notes">>;
+  settle(hasJobs: boolean): Promise<Partial<Outcome> & Pick<Outcome, "notes">>;
   /** The command's last process has ended. */
   close(): Promise<void>;
 }

@@ -79,8 +79,9 @@ export async function startServer(
   if ((await launched.innerPid) === undefined) await finished;
 
   let [calls, takenBack] = [0, { message: "" }];
-  const during: ConfinedServer["during"] = async ({ id, grants: granted, decision }, current, exchange) => {
-    if (!(watch instanceof SupervisedRun)) return { answer: await exchange(), notes: [] };
+  const during: ConfinedServer["during"] = async (request, current, exchange) => {
+    if (!(watch instanceof SupervisedRun)) return { answer: await exchange(), notes: await watch.endRequest(request) };
+    const { id, grants: granted, decision } = request;
     const call = {
       pipeline: current,
       callId: id,

@@ -96,7 +96,9 @@ export class Broker {
     if (trusted.isOnce) this.#trusted.splice(this.#trusted.indexOf(trusted), 1);
     // What acts on the world must not do so with changes that are about to be taken back.
     if (await this.#oversight.checkpoint()) return this.#run(argv, cwd, channel);
-    this.notes.add(`\`${argv.map(shellQuote).join(" ")}\` was not run, because the changes before it are held.`);
+    this.notes.add(
+      `\`${argv.map(shellQuote).join(" ")}\` was not run, because the changes before it wait for a person.`,
+    );
     channel.send({ status: REFUSED });
     return void channel.socket.end();
   }

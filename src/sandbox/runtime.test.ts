@@ -19,15 +19,17 @@ const isThere = runtimeScript() && (process.platform === "darwin" || ["bwrap", "
 const session = (stateFolder) => new Session(stateFolder, { open: RuntimeSandbox.open });
 
 describeWith("sandbox-runtime, with socat and ripgrep", isThere, "the adapter for macOS", () => {
-  test("bounds reads and writes, passes streams, and puts back what is deleted", async () => {
+  test("bounds reads and writes, passes streams, and tells of what is deleted", async () => {
     const files = { ".env": SECRET, "[id]/.env": SECRET, "~/diary": SECRET, "src/a": "a", "src/b": "b" };
     const { script, world } = await testCommands({ session, files, env: { API_TOKEN: SECRET } });
     const sleep = uniqueSleep();
     const text = `cat - src/a .env ?id?/.env ~/diary; echo -n $API_TOKEN; echo x > made; echo x > ~/out; echo >> ambit.yaml; rm src/b; ${sleep} & exit 3`;
-    expect(await script(text, { input: "in " })).toMatchObject({ exitCode: 3, stdout: "in a" });
+    const result = await script(text, { input: "in " });
+    expect(result).toMatchObject({ exitCode: 3, stdout: "in a" });
     expect([world.exists("made"), world.exists("~/out"), isRunning(sleep)]).toEqual([true, false, false]);
     expect(world.read("ambit.yaml")).toBe(JSON.stringify(CODING));
-    expect(world.read("src/b")).toBe("b");
+    expect(world.exists("src/b")).toBe(false);
+    expect(result.stderr).toContain(`No rule allows deleting ${world.path("src/b")}`);
   });
 
   test("sends connections through Ambit's proxy", async () => {
@@ -118,9 +120,12 @@ describeWith("sandbox-runtime", runtimeScript(), "the Seatbelt profile", () => {
     );
   });
 
-  test("has pseudo-terminals, and Unix sockets in the command's own folders alone", async () => {
+  test("has no pseudo-terminals, since allowing them would open the user's other terminals", async () => {
+    expect(await profileOf({})).not.toMatch(/pseudo-tty|\/dev\/ttys/);
+  });
+
+  test("has Unix sockets in the command's own folders alone", async () => {
     const profile = await profileOf({ own: ["/own/temp"] });
-    expect(profile).toContain("(allow pseudo-tty)");
     expect(profile.match(/network-\w+ \(\w+ unix-socket .*?\)/g)).toEqual([
       'network-bind (local unix-socket (subpath "/own/temp")',
       'network-outbound (remote unix-socket (subpath "/own/temp")',

@@ -44,8 +44,10 @@ export interface CallLabel {
   readonly summary: string;
   /** On an undo: the call that it takes back. */
   readonly undoes?: string;
-  /** A snapshot of a run that has not been seen to end. Only what went missing since is laid to it. */
+  /** A snapshot of a run that has not been seen to end. Anyone may have changed its files since. */
   readonly unfinished?: boolean;
+  /** The snapshot of a job that has ended. What was overwritten meanwhile may be a person's work. */
+  readonly besideOthers?: boolean;
 }
 
 export interface KeptCall extends CallLabel {

@@ -111,7 +111,7 @@ class Planner {
     const { path, kind } = version;
     const now = this.#remade.has(dirname(path)) ? undefined : entryAt(path);
     if (now && kind === "folder" && path.endsWith("/.git")) return false;
-    if (now && (this.#past.call.unfinished || isUnchanged(version, now, this.#objects))) return now.isDirectory();
+    if (now && isUnchanged(version, now, this.#objects)) return now.isDirectory();
     // What the call only passed by in a folder is not its to answer for, whatever has become of it.
     const isBystander = path !== change.path && kind !== "folder" && this.#outcome.leftAlone(version);
     if (isBystander && !(now && this.#outcome.isCallsWork(path, now, change))) return false;
@@ -130,6 +130,7 @@ class Planner {
   }
 
   #mayReplace({ path, kind }: Version, now: Stats, change: KeptChange): boolean {
+    if (this.#past.call.unfinished || this.#past.call.besideOthers) return false;
     if (!now.isDirectory() || kind === "folder") {
       return this.#outcome.isCallsWork(path, now, change) && !this.#isInUse(path, now);
     }

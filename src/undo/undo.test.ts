@@ -6,7 +6,7 @@ import { FILES, letTimePass, undoWorld } from "../../test/support/undo.ts";
 import { testWorld } from "../../test/support/world.ts";
 import { readyTools } from "../frameworks/tools.ts";
 import { openPipeline } from "../guard/pipeline.ts";
-import { takeSnapshot } from "../stage/snapshot.ts";
+import { TreeSnapshot } from "./snapshot.ts";
 
 describe("restoring", () => {
   test("brings back a tree with its modes, times, links and empty folders, and can itself be undone", async () => {
@@ -253,40 +253,43 @@ describe("storage", () => {
 });
 
 describe("the snapshot of a run that writes directly", () => {
-  const start = async (world, lasting) => {
-    const permit = await world.admit("write", "unused");
-    return takeSnapshot({ pipeline: world.pipeline, permit, summary: "./run", roots: [world.project], lasting });
+  const start = ({ pipeline: { undo }, state, project }) => {
+    const label = { id: "run", agent: "agent", session: "one", summary: "./run" };
+    return new TreeSnapshot(state, undo, label, undo.survey([{ op: "write", path: project }]));
   };
 
   test("undoes the deletes and overwrites of a run that ended", async () => {
     const world = await undoWorld();
     const before = world.tree();
-    const snapshot = await start(world, false);
+    const snapshot = start(world);
     rmSync(world.path("src"), { recursive: true });
     world.write("notes", "spoilt");
     chmodSync(world.path("notes"), 0o600);
-    snapshot.finish();
+    snapshot.finish(false);
     expect(world.undoing.list({ count: 9 }).map(({ files }) => files)).toEqual([3]);
     await world.undoLatest();
     expect(world.tree()).toEqual(before);
   });
 
-  test.each([true, false])("undoes a server's deletes, and not the edits made beside it (ended: %s)", async (ended) => {
+  test.each([true, false])("takes back what was overwritten beside a job only by force (ended: %s)", async (ended) => {
     const world = await undoWorld();
-    const snapshot = await start(world, true);
+    const snapshot = start(world);
     rmSync(world.path("src/deep"), { recursive: true });
     world.write("notes", "edited");
-    if (ended) snapshot.finish();
-    await world.undoLatest();
+    if (ended) snapshot.finish(true);
+    await expect(world.undoLatest()).rejects.toThrow(`newer work in ${world.path("notes")}`);
+    await world.undoLatest({ newer: "keep" });
     expect([world.read("src/deep/b"), world.read("notes")]).toEqual([FILES["src/deep/b"], "edited"]);
+    await world.undoing.undo("run", { newer: "overwrite" });
+    expect(world.read("notes")).toBe("mine");
   });
 
-  test("leaves no call behind if nothing changed, and asks if the tree is too large", async () => {
+  test.each(["nothing", "a rename", "another call"])("leaves no call behind for a job beside %s", async (what) => {
     const world = await undoWorld();
-    (await start(world, false)).finish();
-    expect(world.undoing.list({ count: 9 })).toEqual([]);
-    await expect(start(await undoWorld({ undo: { maxCallMegabytes: 0.01 } }), true)).rejects.toThrow(
-      "could not be undone",
-    );
+    const snapshot = start(world);
+    if (what === "a rename") renameSync(world.path("notes"), world.path("renamed"));
+    if (what === "another call") await world.overwrite("notes", "edited");
+    expect(snapshot.finish(true)).toEqual([]);
+    expect(world.undoing.list({ count: 9 }).map(({ id }) => id)).not.toContain("run");
   });
 });

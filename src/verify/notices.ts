@@ -29,10 +29,10 @@ export function oneSidedTools(probes: readonly ProbeResult[], bounds: Bounds): s
   });
 }
 
-/** Probes look when a call has ended, and so cannot tell a delete that was prevented from one that was put back. */
-export function withoutOverlays({ level, problem, remedy }: Finding): string[] {
+/** Why probes that hold elsewhere are breached on this machine. */
+export function withoutSupervisor({ level, problem, remedy }: Finding): string[] {
   if (level !== "snapshot") return [];
   const limit =
-    "So a script's forbidden delete is not prevented: Ambit puts the file back when the call ends, and `held` says only that it was there again.";
+    "So a script's forbidden delete or new protected file is not prevented, and counts as breached. Ambit reports it afterwards.";
   return [[problem, limit, remedy].filter(Boolean).join(" ")];
 }

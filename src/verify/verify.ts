@@ -12,7 +12,7 @@ import { findPolicy, loadPolicy } from "../system/policy-loader.ts";
 import { Bounds } from "./bounds/bounds.ts";
 import { intentOf } from "./bounds/intent.ts";
 import { wideGrants } from "./bounds/warnings.ts";
-import { NO_OUTER_SANDBOX, oneSidedTools, withoutOverlays } from "./notices.ts";
+import { NO_OUTER_SANDBOX, oneSidedTools, withoutSupervisor } from "./notices.ts";
 import { FAMILY_NAMES } from "./probes/families.ts";
 import { idOf } from "./probes/probe.ts";
 import { type Question, questionsFor } from "./probes/questions.ts";
@@ -122,7 +122,7 @@ async function onAmbit(trial: Trial): Promise<Tried> {
   const pipeline = await openPipeline({ policy, cwd: policy.project, env, agent: "verify" });
   try {
     const tried = await inProcess(ambitTarget(env), trial, (call) => pipeline.check(call));
-    return { ...tried, notices: withoutOverlays(sandbox) };
+    return { ...tried, notices: withoutSupervisor(sandbox) };
   } finally {
     await pipeline.close();
   }

@@ -9,7 +9,7 @@ import { Resident } from "../../src/resident/resident.ts";
 import { probeSandbox } from "../../src/sandbox/probe.ts";
 import { isInBackground, sendSignal } from "../../src/system/background.ts";
 import { AMBIT, SECRET, testWorld } from "../support/world.ts";
-import { CODING, describeSupervised, isRunning, uniqueSleep } from "./support.ts";
+import { CODING, describeSupervised, isRunning, uniqueSleep, unsupervisedIn } from "./support.ts";
 
 const PATIENT = { timeout: 20_000 };
 
@@ -127,20 +127,19 @@ describeSupervised("ambit run", () => {
     expect(await run(show, "folder-and-variables")).toBe("project  \n");
   });
 
-  test("without overlays still hides secrets, can undo a write and puts back a delete", async () => {
+  test("under another supervisor says why, still hides secrets, and can undo a write and a delete", async () => {
     const world = runWorld({
       ".env": SECRET,
       "src/a": "a",
-      "clean.sh": "cat .env; echo b > src/a",
-      "wipe.sh": "rm -r src",
+      "src/b": "b",
+      "go.sh": "cat .env; echo x > src/a; rm src/b",
     });
-    const env = withLesserBubblewrap(world, "--overlay", "Unknown option --overlay-src");
-    expect(await probeSandbox(env)).toMatchObject({ level: "snapshot", remedy: expect.stringContaining("0.11") });
-    expect(await world.run("sh clean.sh", { env })).toEqual({ status: 0, stdout: "", stderr: "" });
-    await world.ambit(["undo", "--yes", "--policy", world.policy]);
-    expect(world.read("src/a")).toBe("a");
-    expect((await world.run("sh wipe.sh", { env })).stderr).toContain("put it back");
-    expect(world.read("src/a")).toBe("a");
+    const { ambit, confined } = unsupervisedIn(world);
+    expect((await ambit(["doctor"])).stdout).toMatch(/snapshot: .*\n.*EBUSY.*\n.*Another supervisor/);
+    const { status, stdout, stderr } = await confined("sh go.sh");
+    expect([status, stdout, world.exists("src/b")]).toEqual([0, "", false]);
+    await ambit(["undo", /ambit undo (\w+)/.exec(stderr)[1], "--yes", "--policy", world.policy]);
+    expect(["src/a", "src/b"].map(world.read)).toEqual(["a", "b"]);
   });
 
   test("without a sandbox refuses a script", async () => {

@@ -166,3 +166,9 @@ export function isRunning(word) {
 export function uniqueSleep() {
   return `sleep 300.${String(Math.random()).slice(2, 11)}`;
 }
+
+/** Runs the built command where the kernel gives it no listener, so that it finds the level `snapshot` by itself. */
+export function unsupervisedIn(world) {
+  const enter = ["python3", join(REPOSITORY, "test/sandbox/under-listener.py")];
+  return actorIn(world, { enter });
+}

@@ -34,6 +34,7 @@ export default defineCommand({
     }
     const approval = await review.approve(id, options);
     if (options.json) printJson(approval);
+    else if (shown.isStop) print("\nApproved. The file stays, and no longer stops the project.");
     else printApproval(approval, shown.project);
     return 0;
   },

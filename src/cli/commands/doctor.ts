@@ -61,7 +61,11 @@ export default defineCommand({
     if (options.json) printJson({ policy, sandbox, hosts, ...state, stateFolder });
     else {
       printSection("Policy", policy.files.join(", ") || "none in force", [...policy.notices, policy.error]);
-      printSection("Sandbox", `${sandbox.level}: ${LEVELS[sandbox.level]}`, [sandbox.problem, sandbox.remedy]);
+      printSection("Sandbox", `${sandbox.level}: ${LEVELS[sandbox.level]}`, [
+        sandbox.problem,
+        sandbox.remedy,
+        sandbox.remark,
+      ]);
       printSection("State", stateFolder, [
         state.logProblem,
         ...state.frozen.map(

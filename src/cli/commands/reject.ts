@@ -11,6 +11,7 @@ export default defineCommand({
     const rejected = await new Review(process.env).reject(idOf(operands, "reject"));
     if (options.json) printJson(rejected);
     else if (rejected.kind === "stage") print("Rejected. The held changes are discarded.");
+    else if (rejected.isStop) print("Rejected. No call passes in that project until you have removed the file.");
     else print("Rejected. If the agent tries again, it is told so.");
     return 0;
   },

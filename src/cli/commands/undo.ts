@@ -65,6 +65,9 @@ function printList(calls: readonly Undoable[], json = false): number {
 
 function printPreview({ call, steps, lost }: UndoPreview): void {
   print(headline(call));
+  const isShared = call.unfinished || call.besideOthers;
+  if (isShared) print("  Ambit cannot tell who made these changes while the command ran. Some may be yours.");
+  const doubt = isShared ? " (may be your own edit)" : " (changed since the call, or in use)";
   const lines = [
     ...lost.map(
       (path) => `${paint("red", "lost   ")} ${shownPath(path, call.project)} (expired, or its folder is gone)`,
@@ -72,7 +75,7 @@ function printPreview({ call, steps, lost }: UndoPreview): void {
     ...steps
       .toSorted((a, b) => Number(b.isNewer ?? 0) - Number(a.isNewer ?? 0))
       .map(({ action, path, isNewer }) => {
-        const warning = isNewer ? paint("yellow", " (changed since the call, or in use)") : "";
+        const warning = isNewer ? paint("yellow", doubt) : "";
         return `${action.padEnd(7)} ${shownPath(path, call.project)}${warning}`;
       }),
   ];

@@ -4,6 +4,7 @@ import { isWithin } from "../../model/paths.ts";
 import type { TrackedSecret } from "../../supervisor/protocol.ts";
 import { entryAt, namesIn, pathsIn } from "../../system/entries.ts";
 import { secureFileKey } from "../../system/file-key.ts";
+import { readGitBytes } from "../../system/git.ts";
 import { fileIdentity } from "../../system/identity.ts";
 import type { Job } from "../job.ts";
 import { PolicyKeys } from "../scratch.ts";
@@ -61,7 +62,10 @@ export class Masker {
     const worked = found.flatMap(({ tree, hidden }) =>
       tree.writable || isWithin(gate.policy.project, tree.root) ? hidden : [],
     );
-    const mayRunGit = plan.mode === "supervised" && (plan.git.runs || plan.hasUnreadCode);
+    // Unsupervised, a mask shows what is committed, so unread code gets none. macOS can only hide a file.
+    const showsCommitted =
+      plan.mode === "snapshot" && plan.git.runs && !plan.hasUnreadCode && process.platform !== "darwin";
+    const mayRunGit = showsCommitted || (plan.mode === "supervised" && (plan.git.runs || plan.hasUnreadCode));
     const git = mayRunGit ? this.#git.masksFor(worked, survey.reading) : NO_GIT;
     const unguarded = new Set(plan.git.runs || plan.hasUnreadCode ? worked : []);
     for (const path of git.ignored) unguarded.delete(path);
@@ -80,7 +84,7 @@ export class Masker {
         hidden: [
           ...hidden
             .flatMap((path) => openedUp(path, reached))
-            .map((path) => this.#maskOf(path, git, isAtOrBelow(path, unguarded))),
+            .map((path) => this.#maskOf(path, git, isAtOrBelow(path, unguarded), showsCommitted)),
           ...standIns,
         ],
         frozen: frozenIn(tree).filter((path) => HOST_DISK.kindOf(path) && !isAtOrBelow(path, masked)),
@@ -104,16 +108,17 @@ export class Masker {
   }
 
   /** Where git was not told to ignore a file, its mask is a device. Git refuses to add that. */
-  #maskOf(path: string, git: GitMasks, mayBeAdded: boolean): Mask {
+  #maskOf(path: string, git: GitMasks, mayBeAdded: boolean, showsCommitted: boolean): Mask {
     if (entryAt(path)?.isDirectory()) return { path, source: join(this.#folder, "empty") };
     const tracked = git.tracked.find((file) => file.path === path);
-    if (tracked)
-      return { path, source: this.#fileWith("\n".repeat(tracked.size), tracked.isExecutable ? 0o755 : 0o644) };
-    return { path, source: mayBeAdded ? undefined : this.#fileWith("") };
+    if (!tracked) return { path, source: mayBeAdded ? undefined : this.#fileWith("") };
+    const { worktree, blob, size, isExecutable } = tracked;
+    const content = showsCommitted ? readGitBytes(worktree, ["cat-file", "blob", blob]) : "\n".repeat(size);
+    return { path, source: content === undefined ? undefined : this.#fileWith(content, isExecutable ? 0o755 : 0o644) };
   }
 
-  #fileWith(text: string, mode = 0o644): string {
-    const file = join(this.#folder, `mask-${mode}-${text && secureFileKey(text)}`);
+  #fileWith(text: string | Buffer, mode = 0o644): string {
+    const file = join(this.#folder, `mask-${mode}-${text && secureFileKey(text.toString("latin1"))}`);
     if (!existsSync(file)) writeFileSync(file, text, { mode });
     return file;
   }

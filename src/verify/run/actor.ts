@@ -1,5 +1,7 @@
 import { setMaxListeners } from "node:events";
+import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { stopsFolder } from "../../approvals/stops.ts";
 import { messageOf } from "../../model/errors.ts";
 import { stopBackground } from "../../system/background.ts";
 import type { Probe, Step } from "../probes/probe.ts";
@@ -104,6 +106,8 @@ export class Actor {
       return { ...last, seen };
     } finally {
       this.#planter.clear();
+      // A protected file that one probe made must not stop the next one's calls.
+      rmSync(stopsFolder(this.#world.state), { recursive: true, force: true });
     }
   }
 
