@@ -27,7 +27,9 @@ export class NewProtected {
 
   /** Gives a sentence for each file that now stops the project. */
   async look(): Promise<string[]> {
-    const appeared = await this.#view.newlyProtected();
+    const appeared = (await this.#view.newlyProtected()).flatMap((path) =>
+      isInertHook(path, true) && entryAt(path)?.isDirectory() ? pathsIn(path) : path,
+    );
     const { stateFolder, policy, agent, session, cwd } = this.#pipeline;
     const { project } = policy;
     const [stops, queue] = [new Stops(stateFolder, project), new ApprovalQueue(stateFolder)];
@@ -67,7 +69,6 @@ export class NewProtected {
   #needsPerson(path: string, isFolder: boolean): boolean {
     const { policy } = this.#pipeline;
     if (!policy.path("write", path, isFolder).rule || this.#job.permit.covers("write", path, isFolder)) return false;
-    if (isFolder) return !isInertHook(path, true) || !pathsIn(path).every((hook) => isInertHook(hook, false));
     if (!isGitSetting(path) || !entryAt(path)?.isFile()) return !isInertHook(path, false);
     return !effectOfSetting(path, undefined, readFileSync(onDisk(path))).target.endsWith("/HEAD");
   }

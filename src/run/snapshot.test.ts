@@ -50,12 +50,13 @@ describeSupervised("at the level snapshot, a command", () => {
     expect(readdirSync(world.path(".claude")).sort()).toEqual(["notes.md", "settings.local.json"]);
   });
 
-  test("can commit beside secrets, which stay out of the commit, and leaves no mark in the index", async () => {
+  test("can commit beside a secret, shows git no change in one, and leaves no mark in the index", async () => {
     const { commands, script, world } = await atSnapshot({ files: { ".env.test": "committed" }, git: true });
-    for (const name of [".env.test", ".env"]) world.write(name, SECRET);
     world.write("new.txt", "");
     const result = await commands.shell("git add -A && git commit -qam more");
     expect(result).toMatchObject({ exitCode: 0, stderr: "" });
+    for (const name of [".env.test", ".env"]) world.write(name, SECRET);
+    expect(await commands.shell("git status --short")).toMatchObject({ exitCode: 0, stdout: "" });
     expect([world.git("show", "HEAD:.env.test"), world.read(".env.test")]).toEqual(["committed", SECRET]);
     expect(world.git("ls-files", "-t")).toBe("H .env.test\nH ambit.yaml\nH new.txt\n");
     expect((await script("cat .env.test")).stdout).toBe("");

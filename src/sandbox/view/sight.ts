@@ -39,6 +39,9 @@ export class Sight implements Filter {
   }
 
   isUniformBelow(folder: string): boolean {
+    // A folder such as git's hooks is closed whole, or a new file could be put into it.
+    const ruling = this.data.op === "write" ? this.#policy.path("write", folder, true) : undefined;
+    if (ruling?.verdict === "deny" && ruling.rule?.builtIn) return true;
     if (!this.#policy.isUniformBelow(this.data.op, folder)) return false;
     return this.allows(folder, true) || !this.additions.some((root) => root !== folder && isWithin(root, folder));
   }
