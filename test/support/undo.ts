@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { onTestFinished, vi } from "vitest";
 import { openPipeline } from "../../src/guard/pipeline.ts";
 import { Undoing } from "../../src/guard/undoing.ts";
-import { treeOf } from "./staged.ts";
+import { treeOf } from "./supervised.ts";
 import { testWorld } from "./world.ts";
 
 export const FILES = { "src/a": "alpha", "src/deep/b": "b".repeat(40_000), notes: "mine" };
