@@ -18,7 +18,7 @@ export function* history(stateFolder: string, { withGit = false } = {}): Generat
   const changedLater = new Set<string>();
   for (const kept of keptCalls(allShelves(stateFolder))) {
     const call = withGit ? kept : withoutGit(kept);
-    if (!withGit && !call.undoes && call.changes.every(({ before }) => before.length === 0)) continue;
+    if (!withGit && !call.undoes && call.changes.length === 0) continue;
     const isUndone = undone.has(call.id);
     yield { call, isUndone, wasChangedLater: (path) => changedLater.has(path) };
     if (isUndone || call.unfinished) continue;

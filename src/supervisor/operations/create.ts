@@ -61,8 +61,8 @@ export function link(call: StoppedCall, from: PathArgument, last: LastName, to: 
     command.rules.needWrite(path, false);
     checked(linkat(AT_FDCWD, descriptorPath(found.at), folder, cPath(name), AT_SYMLINK_FOLLOW));
   } else {
-    if (named.stats?.isDirectory()) throw failure("EPERM");
-    command.rules.needTransfer("link", named, path);
+    // The kernel refuses a folder, and knows best how.
+    if (!named.stats?.isDirectory()) command.rules.needTransfer("link", named, path);
     checked(linkat(named.folder, cPath(named.name), folder, cPath(name), 0));
   }
   return made(call, target);

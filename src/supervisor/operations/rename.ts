@@ -20,7 +20,6 @@ import { type Answer, type PathArgument, type StoppedCall, type Target, TO_KERNE
 import { openDecided } from "./open.ts";
 
 const { O_NONBLOCK, O_RDONLY, O_TRUNC, O_WRONLY, S_IFREG } = constants;
-const NAME_MAX = 255;
 
 export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, flags: number): Answer {
   if (flags !== 0 && flags !== RENAME_NOREPLACE && flags !== RENAME_EXCHANGE) return TO_KERNEL;
@@ -29,20 +28,20 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
   // In the kernel's order: the folders of both ends, and the source before the length of the new name.
   const failed = [start, end].find(({ error }) => error);
   if (failed && !call.targetOf(failed)) return TO_KERNEL;
-  const isOutside = (found: Found): boolean => !call.shared.mounts.treeOf(found)?.isWritable;
-  if (start.name.length > NAME_MAX && isOutside(end)) return TO_KERNEL;
-  if (!start.inode && !isOutside(end) && end.name.length > NAME_MAX && call.targetOf(start)) throw failure("ENOENT");
-  const [source, target] = [call.targetOf(start), call.targetOf(end)];
-  if (!source && target && flags === 0 && isSharedFile(target) && start.inode?.type === S_IFREG)
-    return writeThrough(call, start, target);
-  if (!source || !target || source.command !== target.command) return TO_KERNEL;
+  const [here, there] = [start, end].map((found) => call.shared.mounts.treeOf(found));
+  if (!here && there?.isWritable && flags === 0 && start.inode?.type === S_IFREG)
+    return writeThrough(call, start, call.targetOf(end) as Target);
+  if (!here?.isWritable || !there?.isWritable || here.command !== there.command) return TO_KERNEL;
+  const source = call.targetOf(start) as Target;
+  if (!source.stats) throw failure("ENOENT");
+  const target = call.targetOf(end) as Target;
 
   const { command } = source;
   const isExchange = flags === RENAME_EXCHANGE;
   const nameOf = ({ name, found }: Target): string => (found.asFolder ? `${name}/` : name);
   const act = (how: number): number =>
     checked(renameat2(source.folder, nameOf(source), target.folder, nameOf(target), how));
-  if (!source.stats || (isExchange && !target.stats)) throw failure("ENOENT");
+  if (isExchange && !target.stats) throw failure("ENOENT");
   if (target.stats && flags === RENAME_NOREPLACE) throw failure("EEXIST");
   // The kernel refuses these, or has nothing to do.
   if (target.path.startsWith(`${source.path}/`) || source.path.startsWith(`${target.path}/`)) return act(flags);
@@ -87,14 +86,9 @@ function replaceByContent(call: StoppedCall, source: Target, target: Target): An
   return 0;
 }
 
-/** A single file of the host's that is mounted in a private folder, such as a temp file that the command names. */
-function isSharedFile({ command, path, stats }: Target): boolean {
-  return stats?.isFile() === true && command.order.trees.writable.includes(path);
-}
-
-/** `sed -i` and editors save by renaming a draft from beside the file, which is then on another mount. */
+/** `sed -i` and editors save by renaming a draft. Beside a file that is mounted by itself, that is on another mount. */
 function writeThrough(call: StoppedCall, draft: Found, target: Target): Answer {
-  if (call.shared.mounts.treeOf(draft)) throw failure("EXDEV");
+  if (!target.stats?.isFile() || !target.command.order.trees.writable.includes(target.path)) return TO_KERNEL;
   const source = checked(call.lookup.keep(openat2(draft.at, draft.name, O_RDONLY | O_NONBLOCK, RESOLVE_NO_SYMLINKS)));
   const content = readFileSync(source);
   writeFileSync(call.lookup.keep(openDecided(call, target, O_WRONLY | O_TRUNC, 0)), content);
