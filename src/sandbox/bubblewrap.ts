@@ -27,7 +27,6 @@ const CALL = "/run/ambit/call";
 const PRELOAD = "/run/ambit/proxy-fetch.cjs";
 const BROKER_CLIENT = ["/run/ambit/node", "/run/ambit/broker-client.cjs"] as const;
 const ISOLATION = ["--unshare-user", "--unshare-ipc", "--cap-drop", "ALL", "--new-session"];
-const MOST_SHARED = 16;
 
 /** A session's sandbox on Linux. */
 export class BubblewrapSandbox implements Sandbox {

@@ -180,7 +180,7 @@ export class Changes {
   #isRemovable(path: string): boolean {
     const place = locateInGit(path);
     return place?.inner.startsWith("objects/")
-      ? this.isOwn(path.slice(0, -place.inner.length) + "objects")
+      ? this.isOwn(`${path.slice(0, -place.inner.length)}objects`)
       : !isDatabaseSideFile(path);
   }
 

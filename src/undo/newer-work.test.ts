@@ -148,7 +148,7 @@ describeWith("Linux", process.platform === "linux", "a file that is open", () =>
 });
 
 describe("a SQLite database", () => {
-  const database = (rows) => `SQLite format 3\0${rows}`;
+  const database = (rows) => `SQLite format 3\0${rows}`.padEnd(512);
 
   test.each([
     ["-wal", "now"],

@@ -109,8 +109,8 @@ function openUnnamed(call: StoppedCall, target: Target, flags: number, mode: num
 
 /** Hides a secret that no mask covers, because it was saved after the mounts were made. Hostile code can race this. */
 function openToRead(call: StoppedCall, found: Found, flags: number): Answer {
-  const command = found.inode?.type === S_IFREG && !found.error && call.shared.mounts.treeOf(found)?.command;
+  const command = found.inode?.type === S_IFREG && !found.error ? call.shared.mounts.treeOf(found)?.command : undefined;
   call.isClaimed ||= Boolean(command);
-  const standIn = command && command.secrets.standInFor(call.lookup.pathOf(found), call.caller);
+  const standIn = command?.secrets.standInFor(call.lookup.pathOf(found), call.caller);
   return standIn ? call.give(memoryFile(standIn, flags), flags, 0) : TO_KERNEL;
 }
