@@ -20,7 +20,7 @@ test("the library example runs on the policy beside it", () => {
   expect(world.exists("debug.log")).toBe(false);
 });
 
-describeWith("bubblewrap 0.11", sandboxLevel(process.env) === "supervised", "the opening transcript", () => {
+describeWith("the supervised level", sandboxLevel(process.env) === "supervised", "the opening transcript", () => {
   test("is what Ambit prints", async () => {
     const files = {
       ...Object.fromEntries(["a", "b", "c"].map((name) => [`src/${name}.ts`, ""])),

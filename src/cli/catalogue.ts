@@ -19,8 +19,8 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
   },
   "Answer and repair": {
     approvals: "List what waits for you, and what is remembered",
-    approve: "Let a waiting call pass once, or apply a held stage",
-    reject: "Refuse a waiting call, or discard a held stage",
+    approve: "Let a waiting call pass once, or apply held changes",
+    reject: "Refuse a waiting call, or discard held changes",
     revoke: "Forget a remembered approval",
     undo: "Restore what a call deleted or overwrote",
     unfreeze: "Let a frozen agent work again",

@@ -6,7 +6,7 @@ import { idOf, printChanges, printWaiting } from "../waiting-view.ts";
 
 export default defineCommand({
   usage: ["[ID] [--json]"],
-  details: "With an id, shows all that a yes would cover, and the diff of a held stage.",
+  details: "With an id, shows all that a yes would cover, and the diff of held changes.",
   examples: ["ambit approvals", "ambit approvals 3f9c01ab77"],
   options: JSON_OPTION,
   async run({ options, operands }) {

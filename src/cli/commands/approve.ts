@@ -12,7 +12,7 @@ export default defineCommand({
   examples: ["ambit approve 3f9c01ab77", "ambit approve 3f9c01ab77 --remember"],
   options: {
     remember: { help: "Keep the answer as a narrow rule for this project" },
-    force: { help: "Apply a held stage over files that changed since it ran" },
+    force: { help: "Apply held changes over files that changed since the command ran" },
     yes: { help: "Do not ask", short: "y" },
     ...JSON_OPTION,
   },

@@ -12,7 +12,7 @@ const OPTIONS = {
   header: { value: "'NAME: VALUE'", multiple: true, help: "Send this header; ${VARIABLE} in it is filled in" },
   env: { value: "NAME", multiple: true, help: "Pass this variable on to a confined server" },
   read: { value: "PATH", multiple: true, help: "Let a confined server read this code or configuration" },
-  "direct-writes": { help: "Do not stage a confined server's writes; its deletes are then not prevented" },
+  "direct-writes": { help: "Run the server at the snapshot level; its deletes are then not prevented" },
   agent: { value: "NAME", help: "The agent's name in records (default: mcp)" },
   timeout: { value: "SECONDS", help: `Give up on a call without progress (default: ${DEFAULT_TIMEOUT_SECONDS})` },
 } as const;

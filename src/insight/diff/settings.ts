@@ -85,7 +85,7 @@ function sandbox({ settings: from }: Policy, { settings: to }: Policy): Loosenin
   );
   return [
     ...each("sandbox.env", variables, "reaches confined commands", "no longer reaches confined commands"),
-    ...each("sandbox.servers", servers, "writes directly, with no review first", "has its changes reviewed first"),
+    ...each("sandbox.servers", servers, "may run on as a job, whose changes are never held", "ends with its call"),
   ];
 }
 
