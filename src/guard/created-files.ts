@@ -36,9 +36,9 @@ export class CreatedFiles {
     return fallback;
   }
 
-  /** `known` spares a look at the entry. */
+  /** `known` spares a look at the entry, and at the list if that has it: call `catchUp` between commands. */
   has(path: string, known?: Stats): boolean {
-    this.#catchUp();
+    if (!known || this.#births.get(path)?.[2] !== known.ino) this.catchUp();
     const [earliest, latest, inode] = this.#births.get(path) ?? NOBODY;
     if (earliest > latest) return false;
     const stats = known ?? visibleEntry(path);
@@ -74,7 +74,7 @@ export class CreatedFiles {
     }
   }
 
-  #catchUp(): void {
+  catchUp(): void {
     if (!this.#file || (statSync(this.#file, { throwIfNoEntry: false })?.size ?? 0) <= this.#readBytes) return;
     const bytes = readFileSync(this.#file);
     const end = bytes.lastIndexOf("\n") + 1;

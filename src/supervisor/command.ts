@@ -73,6 +73,7 @@ export class SupervisedCommand {
   }
 
   begin(label: CallLabel, grants: readonly Grant[]): void {
+    this.project.created.catchUp();
     if (!this.isInCall) this.endStretch(label);
     this.grants = [...this.grants, ...grants];
     this.isInCall = true;

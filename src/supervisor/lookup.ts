@@ -1,8 +1,7 @@
-import { chmodSync, constants, fstatSync, lstatSync, type Stats } from "node:fs";
+import { chmodSync, constants, fstatSync, type Stats } from "node:fs";
 import { basename, dirname } from "node:path";
 import { codeOf } from "../model/errors.ts";
 import { selfAndAbove, startingFrom } from "../model/paths.ts";
-import { onDisk } from "../system/file-name.ts";
 import { checked, errno } from "../system/native.ts";
 import { descriptorPath } from "../system/pinned.ts";
 import type { Caller } from "./caller.ts";
@@ -19,6 +18,7 @@ import {
   RESOLVE_NO_MAGICLINKS,
   RESOLVE_NO_SYMLINKS,
   readLink,
+  statsAt,
 } from "./kernel/libc.ts";
 
 const { O_DIRECTORY, O_NOFOLLOW, S_IFLNK } = constants;
@@ -114,6 +114,10 @@ export class Lookup {
     this.#closedFolders.push([folder, mode]);
   }
 
+  get hasOpenedUp(): boolean {
+    return this.#closedFolders.length > 0;
+  }
+
   /** Call it before the program is answered. */
   restoreModes(): void {
     for (const [folder, mode] of this.#closedFolders.splice(0)) chmodSync(descriptorPath(folder), mode);
@@ -138,7 +142,7 @@ export class Lookup {
     const name = path.slice(slash + 1);
     const folder = this.holdFolder(AT_FDCWD, path.slice(0, slash) || "/");
     const pinned = `${descriptorPath(folder)}/${name}`;
-    return { path, folder, name, pinned, stats: lstatSync(onDisk(pinned), { throwIfNoEntry: false }), found };
+    return { path, folder, name, pinned, stats: statsAt(folder, name), found };
   }
 
   /** A program works on through a descriptor, or in its working folder, after it has closed a folder above that. */

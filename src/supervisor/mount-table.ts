@@ -44,6 +44,10 @@ export class MountTable {
     for (const [id, mount] of this.#byId) if (mount.command === command && this.#byId.delete(id)) close(mount.held);
   }
 
+  withId(mount: number): MountedTree | undefined {
+    return this.#byId.get(mount);
+  }
+
   /** An entry that is masked, or missing, belongs to the tree of its folder. */
   treeOf({ at, name, inode }: Found): MountedTree | undefined {
     const own = inode && this.#byId.get(inode.mount);

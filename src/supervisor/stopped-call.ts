@@ -5,6 +5,7 @@ import { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
 import { close, failure, O_CLOEXEC, umask } from "./kernel/libc.ts";
 import type { Syscall } from "./kernel/listener.ts";
+import type { KnownFolders } from "./known-folders.ts";
 import { type Entry, type Found, type LastName, Lookup } from "./lookup.ts";
 import type { MountTable } from "./mount-table.ts";
 
@@ -41,6 +42,7 @@ export class Postponed {
 /** What the supervisor holds for all of its commands. */
 export interface Shared {
   readonly mounts: MountTable;
+  readonly folders: KnownFolders;
   /** The sockets that they made, by identity. */
   readonly sockets: Set<string>;
   /** Whether some command has a masked file with this last name. */
@@ -79,7 +81,22 @@ export class StoppedCall {
     this.isClaimed = true;
     if (found.error) throw found.error;
     if (!this.syscall.isWaiting) throw failure("ESRCH");
-    return this.pinIn(tree.command, found);
+    const target = this.pinIn(tree.command, found);
+    this.caller.thread.command = tree.command;
+    if (!this.lookup.hasOpenedUp) this.shared.folders.add(target);
+    return target;
+  }
+
+  /** `find` and `targetOf`, by the shortest way. */
+  target(path: PathArgument, last: LastName): Target | undefined {
+    const known = this.shared.folders.find(this.caller, path, last);
+    if (known && this.syscall.isWaiting) {
+      this.isClaimed = true;
+      return known;
+    }
+    // Most descriptors whose times or mode are set were passed in, and lie on a writable mount.
+    const open = path.mustBeOpen && this.caller.peek(`fd/${path.folder}`);
+    return open && !this.shared.mounts.withId(open.mount) ? undefined : this.targetOf(this.find(path, last));
   }
 
   pinIn(command: SupervisedCommand, found: Found): Target {
@@ -95,7 +112,7 @@ export class StoppedCall {
 
   /** For a call that acts on an entry which must be there. */
   existing(path: PathArgument, last: LastName): Target | undefined {
-    const target = this.targetOf(this.find(path, last));
+    const target = this.target(path, last);
     if (target && path.mustBeOpen && !this.caller.hasOpen(path.folder)) throw failure("EBADF");
     if (target && !target.stats) throw failure("ENOENT");
     if (last !== "name" && target?.found.asFolder && !target.stats?.isDirectory()) throw failure("ENOTDIR");

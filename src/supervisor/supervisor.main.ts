@@ -12,6 +12,7 @@ import { HANDLERS } from "./dispatch.ts";
 import type { ReadStops } from "./kernel/filter.ts";
 import { withoutCapabilities } from "./kernel/libc.ts";
 import { Listener, type Syscall } from "./kernel/listener.ts";
+import { KnownFolders } from "./known-folders.ts";
 import { MountTable } from "./mount-table.ts";
 import { Projects } from "./projects.ts";
 import type { SessionMethods, SupervisorMethods } from "./protocol.ts";
@@ -27,8 +28,10 @@ const commands = new Map<string, SupervisedCommand>();
 const launchers = new Map<ReadStops, Promise<string>>();
 const projects = new Projects();
 
+const mounts = new MountTable();
 const shared: Shared = {
-  mounts: new MountTable(),
+  mounts,
+  folders: new KnownFolders(mounts),
   sockets: new Set(),
   isMaskedName(name) {
     for (const command of commands.values()) if (command.secrets.maskedNames.has(name)) return true;
@@ -38,7 +41,7 @@ const shared: Shared = {
   greet(token, { caller, syscall }) {
     const command = commands.get(token);
     if (!command?.arrive(caller)) return false;
-    shared.mounts.add(command, caller, syscall.thread);
+    mounts.add(command, caller, syscall.thread);
     return true;
   },
 };
@@ -63,7 +66,7 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
   forget(token) {
     const command = commands.get(token);
     commands.delete(token);
-    if (command) shared.mounts.remove(command);
+    if (command) mounts.remove(command);
     command?.close();
   },
 } satisfies SupervisorMethods);

@@ -90,6 +90,7 @@ export class ChangeLog {
   /** Gives the id of the record, if there is one. One of git's own files alone goes, unless the call `mayBeTakenBack`. */
   close(mayBeTakenBack: boolean): string | undefined {
     const stays = this.#journal !== undefined && (this.#isWorthKeeping || mayBeTakenBack);
+    this.#store.objects.closePacks();
     if (stays) this.#journal?.close();
     else this.#journal?.erase();
     return stays ? this.#label.id : undefined;

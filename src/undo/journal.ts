@@ -46,7 +46,8 @@ export class JournalWriter {
     // A line starts with its break, so one that a full disk tore cannot spoil the next.
     const text = `\n${JSON.stringify({ version: VERSION, at, ...line })}`;
     writeFileSync(this.#open.descriptor, text);
-    futimesSync(this.#open.descriptor, at / 1000, at / 1000);
+    // Until the next line the file bears the time of day, which at worst keeps it for longer.
+    if (!("before" in line)) futimesSync(this.#open.descriptor, at / 1000, at / 1000);
     this.#open.bytes += text.length;
     return text.length;
   }

@@ -4,7 +4,6 @@ import {
   constants,
   copyFileSync,
   existsSync,
-  futimesSync,
   openSync,
   readlinkSync,
   readSync,
@@ -93,7 +92,7 @@ export class Objects {
   pack(file: string, size: number, isOutput: boolean): Content {
     let pack = this.#packs.get(isOutput);
     if (!pack || pack.size > PACK_BYTES || performance.now() > pack.until) {
-      if (pack) closeSync(pack.descriptor);
+      this.closePacks();
       const name = this.#newName(`pack${isOutput ? OUTPUT_MARK : ""}`);
       pack = {
         name,
@@ -109,10 +108,17 @@ export class Objects {
         throw Object.assign(new Error("The disk is full"), { code: "ENOSPC", errno: -28 });
       pack.size += chunk.length;
     }
-    const now = this.#clock.now() / 1000;
-    futimesSync(pack.descriptor, now, now);
     this.#onGrowth(size);
     return { object: pack.name, offset };
+  }
+
+  /** Gives them their time by the steady clock. */
+  closePacks(): void {
+    for (const { name, descriptor } of this.#packs.values()) {
+      closeSync(descriptor);
+      this.renew(name);
+    }
+    this.#packs.clear();
   }
 
   /** False if a version's content has expired. */

@@ -1,7 +1,7 @@
-import { constants } from "node:fs";
+import { constants, Stats } from "node:fs";
 import { constants as system } from "node:os";
 import { decodeName, onDisk } from "../../system/file-name.ts";
-import { cFunction, checked } from "../../system/native.ts";
+import { cFunction, checked, errno } from "../../system/native.ts";
 import { numberOf, OWN, STOPPED } from "./syscalls.ts";
 
 // The Linux calls that the supervisor makes and Node lacks. Each gives -1 on failure: see `checked`.
@@ -13,7 +13,7 @@ export const [O_CLOEXEC, O_PATH, O_TMPFILE_BIT] = [0o2000000, 0o10000000, 0o2000
 export const [RESOLVE_NO_MAGICLINKS, RESOLVE_NO_SYMLINKS, RESOLVE_BENEATH, RESOLVE_IN_ROOT] = [2, 4, 8, 16];
 export const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2];
 const AT_EACCESS = 0x200;
-const STATX_WANTED = 0x1 | 0x4 | 0x100 | 0x1000;
+const STATX_WANTED = 0x1fff;
 
 export const close = cFunction("int close(int)");
 export const ioctl = cFunction("int ioctl(int, unsigned long, void *)");
@@ -94,17 +94,42 @@ export interface Inode {
   /** One of the `S_IF` constants. */
   readonly type: number;
   readonly links: number;
+  /** Its two halves, as the number may have more bits than a double. */
+  readonly number: string;
 }
 
-/** Never follows a last link. An empty name is the descriptor itself. */
-export function inodeAt(folder: number, name: string): Inode | undefined {
-  if (syscallAt(STATX, folder, cPath(name), AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_WANTED, scratch) < 0)
-    return undefined;
-  return {
-    mount: scratch.readUInt32LE(144),
-    type: scratch.readUInt16LE(28) & constants.S_IFMT,
-    links: scratch.readUInt32LE(16),
-  };
+function statx(folder: number, name: string, flags: number): number {
+  return syscallAt(STATX, folder, cPath(name), flags | AT_EMPTY_PATH, STATX_WANTED, scratch);
+}
+
+/** An empty name is the descriptor itself. */
+export function inodeAt(folder: number, name: string, follows = false): Inode | undefined {
+  if (statx(folder, name, follows ? 0 : AT_SYMLINK_NOFOLLOW) < 0) return undefined;
+  const number = `${word(32)} ${word(36)}`;
+  return { mount: word(144), type: scratch.readUInt16LE(28) & constants.S_IFMT, links: word(16), number };
+}
+
+const word = (at: number): number => scratch.readUInt32LE(at);
+const long = (at: number): number => word(at) + scratch.readInt32LE(at + 4) * 2 ** 32;
+const time = (at: number): number => long(at) * 1000 + word(at + 8) / 1e6;
+
+/** `lstat` in a folder that is held open, with the fields that Ambit reads. Node's own can only go by a path. */
+export function statsAt(folder: number, name: string): Stats | undefined {
+  if (statx(folder, name, AT_SYMLINK_NOFOLLOW) < 0)
+    return errno() === system.errno.ENOENT ? undefined : (checked(-1) as never);
+  const [major, minor, stats] = [word(136), word(140), Object.create(Stats.prototype)];
+  stats.dev = (minor & 0xff) + (major & 0xfff) * 2 ** 8 + (minor >>> 8) * 2 ** 20 + (major >>> 12) * 2 ** 44;
+  stats.ino = word(32) + word(36) * 2 ** 32;
+  stats.mode = scratch.readUInt16LE(28);
+  stats.nlink = word(16);
+  stats.uid = word(20);
+  stats.gid = word(24);
+  stats.size = long(40);
+  stats.atimeMs = time(64);
+  stats.birthtimeMs = time(80);
+  stats.ctimeMs = time(96);
+  stats.mtimeMs = time(112);
+  return stats;
 }
 
 /** A copy of a descriptor of another process, also of one that hides its `/proc/PID/fd`. */

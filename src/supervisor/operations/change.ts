@@ -34,11 +34,11 @@ export function prepareChange(call: StoppedCall, target: Target, what: "content"
 }
 
 /** Gives the entry content of its own, so that a package store outside the project stays as it is. */
-function breakLink({ command, folder, path, pinned }: Target, { atime, mtimeMs }: Stats): void {
+function breakLink({ command, folder, path, pinned }: Target, { atimeMs, mtimeMs }: Stats): void {
   const copy = `${descriptorPath(folder)}/.ambit-${process.pid}`;
   try {
     copyFileSync(onDisk(pinned), copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-    lutimesSync(copy, atime, mtimeMs / 1000);
+    lutimesSync(copy, atimeMs / 1000, mtimeMs / 1000);
     renameSync(copy, onDisk(pinned));
   } finally {
     rmSync(copy, { force: true });

@@ -36,10 +36,12 @@ export function changeMode(call: StoppedCall, readPath: () => PathArgument, last
     difference === 0 || (!(difference & 0o7077) && target.command.rules.isJudgedByContent(target.path));
   if (!isHarmless) target.command.rules.needWrite(target.path, stats.isDirectory());
   if (difference !== 0 && !stats.isSymbolicLink()) prepareChange(call, target, "mode");
+  const closes = stats.isDirectory() && !(wanted & 0o100);
   // What lies in it cannot be looked at afterwards.
-  if (stats.isDirectory() && !(wanted & 0o100))
-    target.command.changes.settle(() => target.command.filesOpenForWriting());
-  return setMode(call, target.folder, target.name, wanted);
+  if (closes) target.command.changes.settle(() => target.command.filesOpenForWriting());
+  const answer = setMode(call, target.folder, target.name, wanted);
+  if (closes) call.shared.folders.clear();
+  return answer;
 }
 
 /** A passed descriptor is on a writable mount, so a set-id bit is never left to the kernel. */

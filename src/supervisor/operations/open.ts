@@ -32,10 +32,10 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
   const isWriting = (flags & WRITING_FLAGS) !== 0;
   if (!isWriting && call.syscall.reads !== "all" && !call.shared.isMaskedName(basename(path.text ?? "")))
     return TO_KERNEL;
-  const found =
-    resolve && isWriting ? call.lookup.findWithin(path.folder, path.text ?? "", last, resolve) : call.find(path, last);
-  if (!isWriting) return found ? openToRead(call, found, flags) : TO_KERNEL;
-  const target = call.targetOf(found);
+  if (!isWriting) return openToRead(call, call.find(path, last), flags);
+  const target = resolve
+    ? call.targetOf(call.lookup.findWithin(path.folder, path.text ?? "", last, resolve))
+    : call.target(path, last);
   if (!target) return TO_KERNEL;
 
   const {
@@ -50,7 +50,7 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
   if (stats && (asFolder || flags & O_DIRECTORY) && !stats.isDirectory()) throw failure("ENOTDIR");
   if (stats?.isSymbolicLink()) throw failure("ELOOP");
   if (stats?.isDirectory()) return TO_KERNEL;
-  if (stats && !(flags & (O_WRONLY | O_RDWR | O_TRUNC))) return openToRead(call, target.found, flags);
+  if (stats && !(flags & (O_WRONLY | O_RDWR | O_TRUNC))) return openToRead(call, call.find(path, last), flags);
   if (stats && !stats.isFile()) {
     command.rules.needWrite(target.path, false);
     // Any other open of a FIFO waits for its other end. The kernel opens special files on a read-only mount too.
@@ -108,7 +108,8 @@ function openUnnamed(call: StoppedCall, target: Target, flags: number, mode: num
 }
 
 /** Hides a secret that no mask covers, because it was saved after the mounts were made. Hostile code can race this. */
-function openToRead(call: StoppedCall, found: Found, flags: number): Answer {
+function openToRead(call: StoppedCall, found: Found | undefined, flags: number): Answer {
+  if (!found) return TO_KERNEL;
   const command = found.inode?.type === S_IFREG && !found.error ? call.shared.mounts.treeOf(found)?.command : undefined;
   call.isClaimed ||= Boolean(command);
   const standIn = command?.secrets.standInFor(call.lookup.pathOf(found), call.caller);
