@@ -61,7 +61,11 @@ export class PathIndex<T> {
   /** The nodes of the patterns' folders, which most patterns share with others. */
   readonly #folders = new Map<string, IndexNode<T>>();
 
+  /** Where the last look-up stood in its path's folder. Walks and unpackers ask about one folder many times. */
+  #last: { readonly folder: string; readonly active: IndexNode<T>[]; readonly found: readonly T[] } | undefined;
+
   add(pattern: string, cover: Cover, value: T): void {
+    this.#last = undefined;
     const base = pattern.endsWith("**") ? pattern.replace(/(^|\/)\*\*(\/\*\*)*$/, "") : pattern;
     const node = this.#nodeOf(base);
     node.entries ??= [];
@@ -92,10 +96,17 @@ export class PathIndex<T> {
   }
 
   #descend(path: string, isFolder: boolean | undefined, found: T[]): IndexNode<T>[] {
-    let active: IndexNode<T>[] = [];
-    this.#root.enter(active);
-    for (let start = 1; active.length > 0; ) {
+    const folderEnd = path.lastIndexOf("/") + 1;
+    const last = this.#last;
+    const resumed =
+      last?.folder.length === folderEnd && folderEnd < path.length && path.startsWith(last.folder) ? last : undefined;
+    let active: IndexNode<T>[] = resumed?.active ?? [];
+    if (resumed) found.push(...resumed.found);
+    else this.#root.enter(active);
+    for (let start = resumed ? folderEnd : 1; active.length > 0; ) {
       const isLast = start >= path.length;
+      if (start === folderEnd && !resumed && !isLast)
+        this.#last = { folder: path.slice(0, start), active, found: [...found] };
       const unfit = unfitCover(isLast ? isFolder : true);
       for (const { entries } of active) {
         if (entries) for (const entry of entries) if (entry.cover !== unfit) found.push(entry.value);

@@ -170,6 +170,7 @@ export class Rules {
     const inGit = this.#deletionInGit(path, isFolder, caller);
     if (inGit) return inGit;
     const effects: Effect[] = [{ op: "delete", target: path, folder: isFolder }];
+    if (this.allows("delete", path, isFolder)) return "allowed";
     const ruling = this.#policy.path(
       "delete",
       path,

@@ -5,7 +5,7 @@ import { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
 import { close, failure, O_CLOEXEC, umask } from "./kernel/libc.ts";
 import type { Syscall } from "./kernel/listener.ts";
-import type { KnownFolders } from "./known-folders.ts";
+import { type KnownFolders, pathBelowProc } from "./known-folders.ts";
 import { type Entry, type Found, type LastName, Lookup } from "./lookup.ts";
 import type { MountTable } from "./mount-table.ts";
 
@@ -85,6 +85,14 @@ export class StoppedCall {
     this.caller.thread.command = tree.command;
     if (!this.lookup.hasOpenedUp) this.shared.folders.add(target);
     return target;
+  }
+
+  /** False says nothing. */
+  isKnownToExist({ folder, text }: PathArgument): boolean {
+    const seen = text && !text.includes("..") ? this.caller.peek(pathBelowProc(folder, text)) : undefined;
+    return (
+      seen !== undefined && this.shared.mounts.withId(seen.mount)?.command === (this.caller.thread.command ?? null)
+    );
   }
 
   /** `find` and `targetOf`, by the shortest way. */

@@ -52,9 +52,13 @@ const [OPENAT2 = -1, RENAMEAT2 = -1, MKNODAT = -1, STATX = -1, FACCESSAT2 = -1] 
 const how = new Uint32Array(6);
 const scratch = Buffer.alloc(4096);
 
+/** Made once, since capturing a stack takes longer than most calls. */
+const failures: Record<string, Error> = {};
+
 /** What the kernel would answer a call with. */
 export function failure(code: keyof typeof system.errno): Error {
-  return Object.assign(new Error(code), { errno: -system.errno[code], code });
+  failures[code] ??= Object.assign(new Error(code), { errno: -system.errno[code], code });
+  return failures[code];
 }
 
 /** A path as C takes it. */

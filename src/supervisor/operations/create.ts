@@ -8,6 +8,7 @@ import type { Found, LastName } from "../lookup.ts";
 import { type Answer, type PathArgument, type StoppedCall, type Target, TO_KERNEL } from "../stopped-call.ts";
 import { withoutSetId } from "./change.ts";
 
+const EEXIST = 17;
 const { S_IFBLK, S_IFCHR, S_IFMT } = constants;
 
 /** The place for a new entry. A call that must fail anyway is never asked about. */
@@ -24,6 +25,8 @@ function made(call: StoppedCall, { command, path }: Target): Answer {
 }
 
 export function makeFolder(call: StoppedCall, path: PathArgument, mode: number): Answer {
+  // Unpackers make each folder on the way to each file, so most of these are there.
+  if (call.isKnownToExist(path)) return -EEXIST;
   const target = vacancy(call, path, true);
   if (!target) return TO_KERNEL;
   target.command.rules.needFolder(target.path, call.caller);

@@ -24,6 +24,7 @@ export function remove(call: StoppedCall, path: PathArgument, flags: number): An
   keep(command, target, how);
   act();
   command.changes.deleted(target.path, how === "provisional" ? call.caller : undefined);
+  if (stats.isDirectory()) call.shared.folders.forget(target.path);
   // A tree that is mounted by itself would stay in the command's sight, until its mount point goes too.
   if (command.order.trees.writable.includes(target.path)) unlinkat(found.at, cPath(found.name), flags);
   return 0;

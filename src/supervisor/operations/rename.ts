@@ -59,6 +59,7 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
   );
   if (target.stats && !isExchange) keep(command, target, "content");
   act(flags);
+  if (source.stats.isDirectory() || target.stats?.isDirectory()) call.shared.folders.clear();
   command.changes.moved(planned.flat());
   return 0;
 }
