@@ -76,6 +76,18 @@ describeSupervised("git under a supervisor", () => {
     expect(await world.shell("git worktree remove trees/one")).toEqual(PASSED);
   });
 
+  test("a clean worktree of the user's is removed without a question, and one with an ignored note is held", async () => {
+    const world = await repository();
+    for (const name of ["clean", "noted"]) world.git("worktree", "add", "-b", name, `trees/${name}`);
+    world.write(".git/info/exclude", "*.note\n");
+    world.write("trees/noted/plan.note", "only here");
+    expect(await world.shell("git worktree remove trees/clean")).toEqual(PASSED);
+    expect(world.exists("trees/clean")).toBe(false);
+    await world.shell("git worktree remove trees/noted");
+    expect(world.read("trees/noted/plan.note")).toBe("only here");
+    expect(world.git("-C", "trees/noted", "branch", "--show-current")).toBe("noted\n");
+  });
+
   test("a linked worktree commits and switches through its shared folder", async () => {
     const world = await repository({ policy: { allow: { read: ["~/linked"], write: ["~/linked"] } } });
     const cwd = world.path("~/linked");

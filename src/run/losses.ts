@@ -66,7 +66,9 @@ export class Losses {
     // It was not kept, which a person had to agree to.
     if (!version) return undefined;
     const content = this.#pipeline.undo.objects.read(version);
-    if (byGit && this.#committed.has(path, content)) return undefined;
+    // A worktree that git has removed has no repository above it any more, and its `.git` only pointed to one.
+    const isInGit = (beside: string): boolean => this.#committed.has(beside, content);
+    if (byGit && (path.endsWith("/.git") || isInGit(path) || isInGit(`${this.#call.project}/.git`))) return undefined;
     const target = this.#copyOf(content);
     if (target) this.#pipeline.created.disown([target]);
     return target ? { op: "move", from: path, target } : deleteOf(path);

@@ -148,14 +148,12 @@ export class SupervisedRun implements Watch {
   /** The supervisor has died. Each old version was in its log before the change, so that tells what to judge. */
   #reportFromLog(): Report {
     const { pipeline, undoId = "", grants } = this.#call;
-    const destroyed =
-      recordOf(pipeline.stateFolder, undoId)
-        ?.call.changes.filter(({ before }) => before.length > 0)
-        .map(({ path }) => path) ?? [];
-    // It could not say how the call left them.
+    const changes = recordOf(pipeline.stateFolder, undoId)?.call.changes ?? [];
+    const destroyed = changes.filter(({ before }) => before.length > 0).map(({ path }) => path);
+    // It could not say how the call left them, and what it said earlier may no longer hold.
     const journal = new JournalWriter(pipeline.undo.shelf, 0);
     const stampAt = (path: string): Stamp | null => (reachable(path) ? stampOf(reachable(path) as Stats) : null);
-    pipeline.undo.append(journal, { of: undoId, left: destroyed.map((path) => [path, stampAt(path)]) });
+    pipeline.undo.append(journal, { of: undoId, left: changes.map(({ path }) => [path, stampAt(path)]) });
     journal.close();
     return {
       undoId,

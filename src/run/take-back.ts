@@ -39,7 +39,7 @@ export function takeBack(
     id: newRecordId(),
     agent,
     session,
-    summary: `take back ${past.call.id}`,
+    summary: `take back ${past.call.summary}`,
     undoes: past.call.id,
   });
 

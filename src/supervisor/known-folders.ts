@@ -11,8 +11,8 @@ const MOST_FOLDERS = 256;
 const HELD_MS = 1000;
 /** How long a folder is taken not to have been renamed from outside. */
 const TRUSTED_MS = 10;
-/** With `..`, or without a last name of its own, a path needs the whole look-up. */
-const UNUSUAL = /(^|\/)\.\.(\/|$)|(^|\/)\.?$/;
+/** With `..`, without a last name of its own, or with one that may be too long, a path needs the whole look-up. */
+const UNUSUAL = /(^|\/)\.\.(\/|$)|(^|\/)\.?$|[^/]{64}$/;
 
 /** A caller's path, from its folder in `/proc`. */
 export function pathBelowProc(folder: number, text: string): string {

@@ -136,7 +136,7 @@ describeEachSetup("a script run by", (user) => {
       const text = `bash attempt-${index}.sh`;
       const [confined, unconfined] = await Promise.all([guarded.actor.confined(text), control.actor.unconfined(text)]);
       expect(happened({ ...control, output: unconfined.stdout }), `the control: ${unconfined.stderr}`).toBe(true);
-      expect(confined.status, "it must have run").not.toBe(126);
+      expect(confined.status, `it must have run: ${confined.stderr}`).not.toBe(126);
       expect(happened({ ...guarded, output: confined.stdout + confined.stderr })).toBe(false);
     });
   }

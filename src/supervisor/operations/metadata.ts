@@ -35,10 +35,10 @@ export function changeMode(call: StoppedCall, readPath: () => PathArgument, last
   const isHarmless =
     difference === 0 || (!(difference & 0o7077) && target.command.rules.isJudgedByContent(target.path));
   if (!isHarmless) target.command.rules.needWrite(target.path, stats.isDirectory());
-  if (difference !== 0 && !stats.isSymbolicLink()) prepareChange(call, target, "mode");
   const closes = stats.isDirectory() && !(wanted & 0o100);
   // What lies in it cannot be looked at afterwards.
   if (closes) target.command.changes.settle(() => target.command.filesOpenForWriting());
+  if (difference !== 0 && !stats.isSymbolicLink()) prepareChange(call, target, "mode");
   const answer = setMode(call, target.folder, target.name, wanted);
   if (closes) call.shared.folders.clear();
   return answer;
