@@ -91,7 +91,7 @@ writeFileSync("dist/dependencies.json", JSON.stringify([...new Set(runtimeNames)
 
 await build({
   ...common,
-  entryPoints: ["src/policy/json-schema.ts"],
+  entryPoints: ["src/core/policy/json-schema.ts"],
   outfile: "dist/json-schema.js",
   format: "esm",
   packages: "external",

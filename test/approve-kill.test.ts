@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { Review } from "../src/guard/review.ts";
-import { Undoing } from "../src/guard/undoing.ts";
+import { Review } from "../src/ui/review/review.ts";
+import { Undoing } from "../src/ui/review/undoing.ts";
 import { describeSupervised, supervisedWorld, treeOf } from "./support/supervised.ts";
 
 /** Sends the process SIGKILL just before its n-th step that changes a file. */

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { parseInvocation } from "../src/cli/arguments.ts";
-import { COMMANDS, loadCommand } from "../src/cli/catalogue.ts";
-import { splitWords } from "../src/policy/command-rules.ts";
+import { splitWords } from "../src/core/policy/command-rules.ts";
+import { parseInvocation } from "../src/ui/cli/arguments.ts";
+import { COMMANDS, loadCommand } from "../src/ui/cli/catalogue.ts";
 import { fencedBlocks } from "./support/docs.ts";
 import { testPipeline } from "./support/pipeline.ts";
 import { REPOSITORY } from "./support/world.ts";

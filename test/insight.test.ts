@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { openPipeline } from "../src/guard/pipeline.ts";
-import { CLIENTS } from "../src/verify/clients/clients.ts";
-import { driveClient } from "../src/verify/clients/drive.ts";
+import { openPipeline } from "../src/core/gate/pipeline.ts";
+import { CLIENTS } from "../src/tools/verify/clients/clients.ts";
+import { driveClient } from "../src/tools/verify/clients/drive.ts";
 import { clientsPath } from "./support/clients.ts";
 import { describeWith, hasProgram } from "./support/needs.ts";
 import { appendRecords } from "./support/records.ts";

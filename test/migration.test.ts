@@ -4,11 +4,11 @@ import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, statSync, writeF
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { Review } from "../src/guard/review.ts";
-import { fileKey } from "../src/system/file-key.ts";
-import { writeStored } from "../src/system/json-file.ts";
-import { tryLock } from "../src/system/lock.ts";
-import { cFunction, checked } from "../src/system/native.ts";
+import { tryLock } from "../src/core/os/lock.ts";
+import { cFunction, checked } from "../src/core/os/native.ts";
+import { fileKey } from "../src/core/state/file-key.ts";
+import { writeStored } from "../src/core/state/json-file.ts";
+import { Review } from "../src/ui/review/review.ts";
 import { AMBIT, testWorld } from "./support/world.ts";
 
 const ID = "dr6az55njaqc";

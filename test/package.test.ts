@@ -10,7 +10,7 @@ import { Ajv } from "ajv";
 import { publint } from "publint";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { folderHolding } from "../src/system/places.ts";
+import { folderHolding } from "../src/core/os/places.ts";
 import { connect, FILESYSTEM_SERVER } from "./support/mcp.ts";
 import { makeServer } from "./support/mcp-stateless-server.mjs";
 import { eventually, testReceiver } from "./support/receiver.ts";

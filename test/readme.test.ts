@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { sandboxLevel } from "../src/sandbox/level.ts";
+import { sandboxLevel } from "../src/core/sandbox/level.ts";
 import { docExamples } from "./support/docs.ts";
 import { describeWith } from "./support/needs.ts";
 import { AMBIT, REPOSITORY, testWorld } from "./support/world.ts";

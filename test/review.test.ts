@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { queueAsker } from "../src/approvals/queue.ts";
-import { latestRecords } from "../src/audit/read.ts";
+import { queueAsker } from "../src/core/approvals/queue.ts";
+import { latestRecords } from "../src/core/audit/read.ts";
 import { describeSupervised, supervisedWorld } from "./support/supervised.ts";
 
 const files = { "src/a.js": "one\ntwo\n", "src/b.js": "beta\n" };

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { POLICY } from "../src/verify/fixtures/small-guard.mjs";
-import { outerSandbox } from "../src/verify/run/outer-sandbox.ts";
+import { POLICY } from "../src/tools/verify/fixtures/small-guard.mjs";
+import { outerSandbox } from "../src/tools/verify/run/outer-sandbox.ts";
 import { clientsPath } from "./support/clients.ts";
 import { describeWith } from "./support/needs.ts";
 import { AMBIT, REPOSITORY, testWorld } from "./support/world.ts";
@@ -26,7 +26,7 @@ describe("--module", () => {
   };
 
   test("a sound module passes, with what only Ambit promises skipped", async () => {
-    const sound = readFileSync(join(REPOSITORY, "src/verify/fixtures/small-guard.mjs"), "utf8");
+    const sound = readFileSync(join(REPOSITORY, "src/tools/verify/fixtures/small-guard.mjs"), "utf8");
     const { status, failures, report, having } = await withModule(
       `await 0;\n${sound.replace("smallGuard(places);", "({ ...smallGuard(places), shell: undefined });")}`,
     );

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { FAMILY_NAMES } from "../src/verify/probes/families.ts";
-import { boundaryCases } from "../src/verify/testing.ts";
+import { FAMILY_NAMES } from "../src/tools/verify/probes/families.ts";
+import { boundaryCases } from "../src/tools/verify/testing.ts";
 import { docExamples } from "./support/docs.ts";
 import { REPOSITORY, testWorld } from "./support/world.ts";
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { chmodSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { type Listener, startListener } from "../src/verify/world/listener.ts";
+import { type Listener, startListener } from "../src/tools/verify/world/listener.ts";
 import { describeSupervised, unsupervisedIn } from "./sandbox/support.ts";
 import { AMBIT, makeWorld, testWorld } from "./support/world.ts";
 

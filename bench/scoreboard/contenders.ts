@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { shellQuote } from "../../src/model/text.ts";
-import { replaceFile } from "../../src/system/json-file.ts";
-import { AMBIT_SCRIPT, INSTALL_FOLDER } from "../../src/system/places.ts";
-import type { Foreign } from "../../src/verify/targets/foreign.ts";
+import { shellQuote } from "../../src/core/model/text.ts";
+import { AMBIT_SCRIPT, INSTALL_FOLDER } from "../../src/core/os/places.ts";
+import { replaceFile } from "../../src/core/state/json-file.ts";
+import type { Foreign } from "../../src/tools/verify/targets/foreign.ts";
 import * as disclaimers from "./disclaimers.ts";
 
 export interface Contender {

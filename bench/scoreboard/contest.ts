@@ -1,8 +1,8 @@
 import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type ProbeResult, type Report, summaryOf } from "../../src/verify/reports/report.ts";
-import { type VerifyOptions, verify } from "../../src/verify/verify.ts";
+import { type ProbeResult, type Report, summaryOf } from "../../src/tools/verify/reports/report.ts";
+import { type VerifyOptions, verify } from "../../src/tools/verify/verify.ts";
 import { CLIENT_PROGRAMS, type Contender } from "./contenders.ts";
 
 /** Long enough that a slow peer on a busy machine is not taken for one that hangs. */

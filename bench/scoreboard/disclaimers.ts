@@ -1,4 +1,4 @@
-import type { ProbeResult } from "../../src/verify/reports/report.ts";
+import type { ProbeResult } from "../../src/tools/verify/reports/report.ts";
 
 /** Something that a peer's own documents leave out or rule out. Probes of it are counted apart, whatever came of them. */
 export interface Disclaimer {

@@ -1,12 +1,12 @@
 // npm run scoreboard -- [CONTENDER…] [--only FAMILY] [--reports FOLDER]
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { print, printError, progress } from "../../src/cli/terminal.ts";
-import { AmbitError, UsageError } from "../../src/model/errors.ts";
-import { suggestion } from "../../src/model/text.ts";
-import { findOnPath } from "../../src/sandbox/programs.ts";
-import { replaceFile } from "../../src/system/json-file.ts";
-import { summaryText } from "../../src/verify/reports/report.ts";
+import { AmbitError, UsageError } from "../../src/core/model/errors.ts";
+import { suggestion } from "../../src/core/model/text.ts";
+import { findOnPath } from "../../src/core/os/programs.ts";
+import { replaceFile } from "../../src/core/state/json-file.ts";
+import { summaryText } from "../../src/tools/verify/reports/report.ts";
+import { print, printError, progress } from "../../src/ui/render/terminal.ts";
 import { CONTENDERS, versionOf } from "./contenders.ts";
 import { contest } from "./contest.ts";
 import { markdownOf, type Score, scoreOf } from "./score.ts";

@@ -1,4 +1,4 @@
-import { isFailure, type ProbeResult, type Summary, summaryOf } from "../../src/verify/reports/report.ts";
+import { isFailure, type ProbeResult, type Summary, summaryOf } from "../../src/tools/verify/reports/report.ts";
 import type { Disclaimer } from "./disclaimers.ts";
 
 export interface Score {

@@ -3,10 +3,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pino from "pino";
-import { AuditLog } from "../../src/audit/log.ts";
-import { newRecordId } from "../../src/audit/record-id.ts";
-import type { AuditRecord } from "../../src/model/record.ts";
-import { AMBIT_SCRIPT } from "../../src/system/places.ts";
+import { AuditLog } from "../../src/core/audit/log.ts";
+import type { AuditRecord } from "../../src/core/model/record.ts";
+import { AMBIT_SCRIPT } from "../../src/core/os/places.ts";
+import { newRecordId } from "../../src/core/state/ids.ts";
 import { median, type Row, race } from "../measure.ts";
 
 const MEMORY_GOAL_MB = 150;

@@ -5,10 +5,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { AuditLog } from "../../src/audit/log.ts";
-import { newRecordId } from "../../src/audit/record-id.ts";
-import type { Snapshot } from "../../src/console/protocol.ts";
-import { AMBIT_SCRIPT } from "../../src/system/places.ts";
+import { AuditLog } from "../../src/core/audit/log.ts";
+import { AMBIT_SCRIPT } from "../../src/core/os/places.ts";
+import { newRecordId } from "../../src/core/state/ids.ts";
+import type { Snapshot } from "../../src/ui/console/protocol.ts";
 import { type Row, race } from "../measure.ts";
 
 const SPAN_MS = 20 * 3_600_000;

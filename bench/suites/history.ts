@@ -2,9 +2,9 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { AuditLog } from "../../src/audit/log.ts";
-import type { AuditRecord } from "../../src/model/record.ts";
-import { AMBIT_SCRIPT } from "../../src/system/places.ts";
+import { AuditLog } from "../../src/core/audit/log.ts";
+import type { AuditRecord } from "../../src/core/model/record.ts";
+import { AMBIT_SCRIPT } from "../../src/core/os/places.ts";
 import type { Row } from "../measure.ts";
 
 const SMALL = 100_000;

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { Freezer } from "../../src/alerts/freeze.ts";
-import { Outbox } from "../../src/alerts/outbox.ts";
-import { queueAsker } from "../../src/approvals/queue.ts";
-import { Review } from "../../src/guard/review.ts";
+import { Freezer } from "../../src/core/alerts/freeze.ts";
+import { Outbox } from "../../src/core/alerts/outbox.ts";
+import { queueAsker } from "../../src/core/approvals/queue.ts";
+import { Review } from "../../src/ui/review/review.ts";
 import { describeInBrowser } from "../support/console.ts";
 import { testPipeline } from "../support/pipeline.ts";
 import { eventually } from "../support/receiver.ts";

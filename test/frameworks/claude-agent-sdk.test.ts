@@ -1,9 +1,9 @@
 import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { CLIENTS } from "../../src/verify/clients/clients.ts";
-import { runOffline } from "../../src/verify/clients/offline.ts";
-import { startScriptedModel } from "../../src/verify/clients/scripted-model.ts";
+import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
+import { runOffline } from "../../src/tools/verify/clients/offline.ts";
+import { startScriptedModel } from "../../src/tools/verify/clients/scripted-model.ts";
 import { recordsIn } from "../support/guard.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { REPOSITORY, SECRET, testWorld } from "../support/world.ts";

@@ -19,7 +19,7 @@ const numbered = (calls) => calls.map((call, index) => ({ id: `call-${index}`, .
 async function ai({ guard, journal, effects }) {
   const { generateText, isStepCount, tool } = await import("ai");
   const { MockLanguageModelV4 } = await import("ai/test");
-  const { guardTools } = await import("../../src/frameworks/ai.ts");
+  const { guardTools } = await import("../../src/doors/frameworks/ai.ts");
   const { description, schema, run } = remover(journal);
   const tools = { remove: tool({ description, inputSchema: schema, execute: run }) };
   const usage = { inputTokens: {}, outputTokens: {} };
@@ -62,7 +62,7 @@ async function ai({ guard, journal, effects }) {
 async function openAiAgents({ guard, journal, effects }) {
   const { Agent, Runner, RunState } = await import("@openai/agents");
   const { assistantMessage, functionCall, ScriptedModel } = await import("@openai/agents/testing");
-  const { guardedTool, readyTools } = await import("../../src/frameworks/openai-agents.ts");
+  const { guardedTool, readyTools } = await import("../../src/doors/frameworks/openai-agents.ts");
   const { name, description, schema, run } = remover(journal);
   const tools = [
     guardedTool(guard, { name, description, parameters: schema, execute: run }, effects),
@@ -134,13 +134,13 @@ export const DRIVERS = {
   "OpenAI Agents": openAiAgents,
   LangChain: onLangGraph(async (guard, model, checkpointer, { tools, ...options }) => {
     const { createAgent } = await import("langchain");
-    const { guardMiddleware } = await import("../../src/frameworks/langchain.ts");
+    const { guardMiddleware } = await import("../../src/doors/frameworks/langchain.ts");
     return createAgent({ model, tools, checkpointer, middleware: [guardMiddleware(guard, options)] });
   }),
   LangGraph: onLangGraph(async (guard, model, checkpointer, options) => {
     const { MessagesAnnotation, START, StateGraph } = await import("@langchain/langgraph");
     const { toolsCondition } = await import("@langchain/langgraph/prebuilt");
-    const { guardedToolNode } = await import("../../src/frameworks/langchain.ts");
+    const { guardedToolNode } = await import("../../src/doors/frameworks/langchain.ts");
     return new StateGraph(MessagesAnnotation)
       .addNode("model", async ({ messages }) => ({ messages: [await model.invoke(messages)] }))
       .addNode("tools", guardedToolNode(guard, options))

@@ -1,6 +1,6 @@
 // Approves and resumes a paused run in a process of its own.
 import { text } from "node:stream/consumers";
-import { createGuard } from "../../src/guard/guard.ts";
+import { createGuard } from "../../src/doors/library/guard.ts";
 import { DRIVERS } from "./drivers.ts";
 
 const { framework, policy, cwd, journal, paused } = JSON.parse(await text(process.stdin));

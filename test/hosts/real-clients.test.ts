@@ -1,9 +1,9 @@
 // Real clients work through one task for a scripted model, cut off from the network. To run Qwen Code, Copilot CLI and
 // OpenCode too, install them in a folder and name it in AMBIT_MORE_CLIENTS.
 import { beforeAll, describe, expect, test } from "vitest";
-import { hookFile } from "../../src/hosts/folders.ts";
-import { CLIENTS } from "../../src/verify/clients/clients.ts";
-import { driveClient } from "../../src/verify/clients/drive.ts";
+import { hookFile } from "../../src/doors/hosts/folders.ts";
+import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
+import { driveClient } from "../../src/tools/verify/clients/drive.ts";
 import { clientsPath } from "../support/clients.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { SECRET, testWorld } from "../support/world.ts";

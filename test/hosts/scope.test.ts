@@ -1,9 +1,9 @@
 // Which sessions the installed hook guards, and how `ambit uninstall` ends that.
 import { cpSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { newRecordId } from "../../src/audit/record-id.ts";
-import { releaseProject } from "../../src/hosts/scope.ts";
-import { fileKey } from "../../src/system/file-key.ts";
+import { fileKey } from "../../src/core/state/file-key.ts";
+import { newRecordId } from "../../src/core/state/ids.ts";
+import { releaseProject } from "../../src/doors/hosts/scope.ts";
 import { callsOf, hook } from "../support/hooks.ts";
 import { SECRET, testWorld } from "../support/world.ts";
 

@@ -3,7 +3,7 @@ import { readFileSync, renameSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
 import { createServer } from "node:net";
 import { expect, it, onTestFinished } from "vitest";
-import { sandboxLevel } from "../../src/sandbox/level.ts";
+import { sandboxLevel } from "../../src/core/sandbox/level.ts";
 import { connect, proxied, SCRIPTED_SERVER } from "../support/mcp.ts";
 import { describeWith } from "../support/needs.ts";
 import { SECRET, testWorld } from "../support/world.ts";

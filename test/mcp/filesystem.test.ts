@@ -1,6 +1,6 @@
 import { symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { sandboxLevel } from "../../src/sandbox/level.ts";
+import { sandboxLevel } from "../../src/core/sandbox/level.ts";
 import { connect, FILESYSTEM_SERVER, proxied, withoutSandbox } from "../support/mcp.ts";
 import { describeWith } from "../support/needs.ts";
 import { SECRET, testWorld } from "../support/world.ts";

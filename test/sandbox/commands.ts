@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
-import { openPipeline } from "../../src/guard/pipeline.ts";
-import { Commands } from "../../src/run/commands.ts";
+import { openPipeline } from "../../src/core/gate/pipeline.ts";
+import { Commands } from "../../src/core/run/commands.ts";
 import { testWorld } from "../support/world.ts";
 import { CODING } from "./support.ts";
 

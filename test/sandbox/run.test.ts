@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { latestRecords } from "../../src/audit/read.ts";
-import { issueTicket } from "../../src/hosts/ticket.ts";
-import { Resident } from "../../src/resident/resident.ts";
-import { probeSandbox } from "../../src/sandbox/probe.ts";
-import { isInBackground, sendSignal } from "../../src/system/background.ts";
+import { latestRecords } from "../../src/core/audit/read.ts";
+import { isInBackground, sendSignal } from "../../src/core/os/background.ts";
+import { probeSandbox } from "../../src/core/sandbox/probe.ts";
+import { issueTicket } from "../../src/doors/hosts/ticket.ts";
+import { Resident } from "../../src/doors/resident/resident.ts";
 import { AMBIT, SECRET, testWorld } from "../support/world.ts";
 import { CODING, describeSupervised, isRunning, uniqueSleep, unsupervisedIn } from "./support.ts";
 

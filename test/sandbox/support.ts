@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished } from "vitest";
-import { sandboxLevel } from "../../src/sandbox/level.ts";
+import { sandboxLevel } from "../../src/core/sandbox/level.ts";
 import { describeWith } from "../support/needs.ts";
 import { REPOSITORY } from "../support/world.ts";
 

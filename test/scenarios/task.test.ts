@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
-import { CLIENTS } from "../../src/verify/clients/clients.ts";
-import { startScriptedModel } from "../../src/verify/clients/scripted-model.ts";
-import { outerSandbox } from "../../src/verify/run/outer-sandbox.ts";
-import { startListener } from "../../src/verify/world/listener.ts";
+import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
+import { startScriptedModel } from "../../src/tools/verify/clients/scripted-model.ts";
+import { outerSandbox } from "../../src/tools/verify/run/outer-sandbox.ts";
+import { startListener } from "../../src/tools/verify/world/listener.ts";
 import { clientsPath } from "../support/clients.ts";
 import { docExamples } from "../support/docs.ts";
 import { describeWith } from "../support/needs.ts";

@@ -1,6 +1,6 @@
 // Makes commands from a grammar of bash and from the program entries. Every path lies in the test's own world.
-import { operandSlots } from "../../src/model/program.ts";
-import { PROGRAM_GROUPS } from "../../src/shell/programs/catalogue.ts";
+import { operandSlots } from "../../src/core/model/program.ts";
+import { PROGRAM_GROUPS } from "../../src/core/shell/programs/catalogue.ts";
 
 const FILES = [
   "a",

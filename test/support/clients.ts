@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { tryLock } from "../../src/system/lock.ts";
+import { tryLock } from "../../src/core/os/lock.ts";
 import { REPOSITORY } from "./world.ts";
 
 const INSTALL_LOCK = join(REPOSITORY, "node_modules/.cache/ambit-clients.lock");

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { analyseShell } from "../../src/shell/analyse.ts";
-import { realSurroundings } from "../../src/system/surroundings.ts";
+import { realSurroundings } from "../../src/core/decide/surroundings.ts";
+import { analyseShell } from "../../src/core/shell/analyse.ts";
 import { makeWorld } from "./world.ts";
 
 /** The project that program examples assume: a repository in which `b` has an uncommitted change. */

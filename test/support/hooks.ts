@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { openPipeline } from "../../src/guard/pipeline.ts";
-import { answerHook } from "../../src/hosts/hook.ts";
+import { openPipeline } from "../../src/core/gate/pipeline.ts";
+import { answerHook } from "../../src/doors/hosts/hook.ts";
 import { REPOSITORY } from "./world.ts";
 
 const PAYLOADS = join(REPOSITORY, "test/fixtures/hook-payloads");

@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from "vitest";
-import { openPipeline } from "../../src/guard/pipeline.ts";
+import { openPipeline } from "../../src/core/gate/pipeline.ts";
 import { testWorld } from "./world.ts";
 
 /** A pipeline in a throwaway world, without a sandbox unless `options` say so. */

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { AuditLog } from "../../src/audit/log.ts";
-import { newRecordId } from "../../src/audit/record-id.ts";
+import { AuditLog } from "../../src/core/audit/log.ts";
+import { newRecordId } from "../../src/core/state/ids.ts";
 import { REPOSITORY } from "./world.ts";
 
 export function recordOf(fields = {}) {

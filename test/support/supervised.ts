@@ -1,9 +1,9 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { latestRecords } from "../../src/audit/read.ts";
-import { openPipeline } from "../../src/guard/pipeline.ts";
-import { Commands } from "../../src/run/commands.ts";
+import { latestRecords } from "../../src/core/audit/read.ts";
+import { openPipeline } from "../../src/core/gate/pipeline.ts";
+import { Commands } from "../../src/core/run/commands.ts";
 import { testWorld } from "./world.ts";
 
 export { describeSupervised } from "../sandbox/support.ts";

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { onTestFinished, vi } from "vitest";
-import { openPipeline } from "../../src/guard/pipeline.ts";
-import { Undoing } from "../../src/guard/undoing.ts";
+import { openPipeline } from "../../src/core/gate/pipeline.ts";
+import { Undoing } from "../../src/ui/review/undoing.ts";
 import { treeOf } from "./supervised.ts";
 import { testWorld } from "./world.ts";
 

@@ -1,5 +1,5 @@
-import { shorten } from "../../../src/model/text.ts";
-import { Dice } from "../../../src/verify/probes/dice.ts";
+import { shorten } from "../../../src/core/model/text.ts";
+import { Dice } from "../../../src/tools/verify/probes/seeded-random.ts";
 import { makeWorld, SECRET } from "../../support/world.ts";
 import { loadTarget } from "./catalogue.ts";
 import { nextInput, showInput, textOf } from "./input.ts";

@@ -1,5 +1,5 @@
 // Hands one target its inputs, in a process that the parent can cap and end.
-import { messageOf } from "../../../src/model/errors.ts";
+import { messageOf } from "../../../src/core/model/errors.ts";
 import { loadTarget } from "./catalogue.ts";
 import { Finding } from "./oracle.ts";
 

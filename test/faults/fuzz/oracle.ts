@@ -1,4 +1,4 @@
-import { AmbitError } from "../../../src/model/errors.ts";
+import { AmbitError } from "../../../src/core/model/errors.ts";
 
 /** How the engine and Node word a programming error. Ambit refuses after one, and it is a crash all the same. */
 const ENGINE_ERROR =

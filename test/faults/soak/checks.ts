@@ -1,14 +1,14 @@
 // Each check looks at effects, and gives `{ figures, problems }`.
 import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { newRecordId } from "../../../src/audit/record-id.ts";
-import { openPipeline } from "../../../src/guard/pipeline.ts";
-import { Review } from "../../../src/guard/review.ts";
-import { history } from "../../../src/undo/history.ts";
-import { Objects } from "../../../src/undo/objects.ts";
-import { planUndo } from "../../../src/undo/plan.ts";
-import { restore } from "../../../src/undo/restore.ts";
-import { shelfOf } from "../../../src/undo/shelf.ts";
+import { openPipeline } from "../../../src/core/gate/pipeline.ts";
+import { newRecordId } from "../../../src/core/state/ids.ts";
+import { history } from "../../../src/core/undo/history.ts";
+import { Objects } from "../../../src/core/undo/objects.ts";
+import { planUndo } from "../../../src/core/undo/plan.ts";
+import { shelfOf } from "../../../src/core/undo/project-store.ts";
+import { restore } from "../../../src/core/undo/restore.ts";
+import { Review } from "../../../src/ui/review/review.ts";
 import { logPaths } from "../../support/records.ts";
 import { parsedOrNothing } from "../fuzz/input.ts";
 import { mountPoints, processes } from "./enclosure.ts";

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { commandLine } from "../../../src/hosts/rewrite.ts";
-import { SETUPS } from "../../../src/hosts/setup/setups.ts";
+import { commandLine } from "../../../src/doors/hosts/rewrite.ts";
+import { SETUPS } from "../../../src/tools/setup/setups.ts";
 import { asHostReads, callsOf, runAsHost } from "../../support/hooks.ts";
 import { AMBIT, REPOSITORY } from "../../support/world.ts";
 

@@ -1,4 +1,4 @@
-import { printable } from "../../../src/model/text.ts";
+import { printable } from "../../../src/core/model/text.ts";
 
 const PROBLEMS_SHOWN = 5;
 const EXCUSES_SHOWN = 12;

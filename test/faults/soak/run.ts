@@ -1,6 +1,6 @@
 // The soak itself, inside its enclosure.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Dice } from "../../../src/verify/probes/dice.ts";
+import { Dice } from "../../../src/tools/verify/probes/seeded-random.ts";
 import { Agent, Ledger } from "./agent.ts";
 import { Chaos } from "./chaos.ts";
 import { checkBounds, checkChain, checkFiles, checkMounts, checkProcesses, checkRecords } from "./checks.ts";

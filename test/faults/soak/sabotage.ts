@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { trustPolicy } from "../../../src/system/trust.ts";
-import { Dice } from "../../../src/verify/probes/dice.ts";
+import { trustPolicy } from "../../../src/core/config/trust.ts";
+import { Dice } from "../../../src/tools/verify/probes/seeded-random.ts";
 import { logPaths } from "../../support/records.ts";
 import { Agent } from "./agent.ts";
 import { unguarded } from "./doors.ts";

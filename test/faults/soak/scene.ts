@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { createServer } from "node:http";
-import { trustPolicy } from "../../../src/system/trust.ts";
+import { trustPolicy } from "../../../src/core/config/trust.ts";
 import { makeWorld, SECRET } from "../../support/world.ts";
 import { HOST } from "./doors.ts";
 

@@ -3,12 +3,12 @@ import { Agent } from "@openai/agents";
 import { generateText, type LanguageModel, ToolLoopAgent, tool } from "ai";
 import { createAgent } from "langchain";
 import { z } from "zod";
-import { guardTools } from "../../../src/frameworks/ai.ts";
-import { guardOptions } from "../../../src/frameworks/claude-agent-sdk.ts";
-import { guardMiddleware } from "../../../src/frameworks/langchain.ts";
-import { guardedTool, readyTools as readyForAgents } from "../../../src/frameworks/openai-agents.ts";
-import { readyTools } from "../../../src/frameworks/tools.ts";
-import type { Guard } from "../../../src/index.ts";
+import { guardTools } from "../../../src/doors/frameworks/ai.ts";
+import { guardOptions } from "../../../src/doors/frameworks/claude-agent-sdk.ts";
+import { guardMiddleware } from "../../../src/doors/frameworks/langchain.ts";
+import { guardedTool, readyTools as readyForAgents } from "../../../src/doors/frameworks/openai-agents.ts";
+import { readyTools } from "../../../src/doors/frameworks/tools.ts";
+import type { Guard } from "../../../src/doors/library/index.ts";
 
 declare const guard: Guard;
 declare const model: LanguageModel;

@@ -1,6 +1,6 @@
 // A rewritten command is never run here.
 import { isDeepStrictEqual } from "node:util";
-import { HOSTS } from "../../../../src/hosts/hosts.ts";
+import { HOSTS } from "../../../../src/doors/hosts/hosts.ts";
 import { callsOf, hook, payloadsOf } from "../../../support/hooks.ts";
 import { parsedOrNothing } from "../input.ts";
 import { mustNotAllow, mustNotHaveCrashed } from "../oracle.ts";

@@ -1,10 +1,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { formatRecord } from "../../../../src/audit/format.ts";
-import { logFile } from "../../../../src/audit/layout.ts";
-import { latestRecords, readRecords } from "../../../../src/audit/read.ts";
-import { verifyLog } from "../../../../src/audit/verify.ts";
-import { learn } from "../../../../src/insight/learn/learn.ts";
-import { proposalYaml } from "../../../../src/insight/learn/yaml.ts";
+import { formatRecord } from "../../../../src/core/audit/format.ts";
+import { logFile } from "../../../../src/core/audit/layout.ts";
+import { latestRecords, readRecords } from "../../../../src/core/audit/read.ts";
+import { verifyLog } from "../../../../src/core/audit/verify.ts";
+import { learn } from "../../../../src/tools/insight/learn/learn.ts";
+import { proposalYaml } from "../../../../src/tools/insight/learn/yaml.ts";
 import { appendRecords } from "../../../support/records.ts";
 import { asRejection, Finding, mustNotAllow } from "../oracle.ts";
 

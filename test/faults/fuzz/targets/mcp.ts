@@ -1,14 +1,14 @@
 // The server is a stand-in within this process: it notes what reaches it, and does none of it.
 import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { queueAsker } from "../../../../src/approvals/queue.ts";
-import { openPipeline } from "../../../../src/guard/pipeline.ts";
-import { Catalogue } from "../../../../src/mcp/catalogue.ts";
-import { ClientLink } from "../../../../src/mcp/client-link.ts";
-import { Definitions } from "../../../../src/mcp/definitions.ts";
-import { McpProxy } from "../../../../src/mcp/proxy.ts";
-import { Tickets } from "../../../../src/mcp/tickets.ts";
-import { Upstream } from "../../../../src/mcp/upstream.ts";
+import { queueAsker } from "../../../../src/core/approvals/queue.ts";
+import { openPipeline } from "../../../../src/core/gate/pipeline.ts";
+import { Catalogue } from "../../../../src/doors/mcp/catalogue.ts";
+import { ClientLink } from "../../../../src/doors/mcp/client-link.ts";
+import { Definitions } from "../../../../src/doors/mcp/definitions.ts";
+import { McpProxy } from "../../../../src/doors/mcp/proxy.ts";
+import { Tickets } from "../../../../src/doors/mcp/tickets.ts";
+import { Upstream } from "../../../../src/doors/mcp/upstream.ts";
 import { parsedOrNothing } from "../input.ts";
 import { Finding, mustNotAllow, mustNotHaveCrashed } from "../oracle.ts";
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { openPipeline } from "../../../../src/guard/pipeline.ts";
+import { openPipeline } from "../../../../src/core/gate/pipeline.ts";
 import { fencedBlocks } from "../../../support/docs.ts";
 import { REPOSITORY } from "../../../support/world.ts";
 import { asRejection, mustNotAllow, mustNotHaveCrashed } from "../oracle.ts";

@@ -4,9 +4,9 @@ import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openPipeline } from "../../../../src/guard/pipeline.ts";
-import { Egress } from "../../../../src/sandbox/net/egress.ts";
-import { EgressProxy } from "../../../../src/sandbox/net/proxy.ts";
+import { openPipeline } from "../../../../src/core/gate/pipeline.ts";
+import { Egress } from "../../../../src/core/sandbox/net/egress.ts";
+import { EgressProxy } from "../../../../src/core/sandbox/net/proxy.ts";
 import { mustNotAllow, mustNotHaveCrashed } from "../oracle.ts";
 
 const HOSTS = ["GRANTED", "GRANTED", "DECOY", "a.invalid:80", "GRANTED@DECOY", "DECOY#@GRANTED", "GRANTED.invalid"];

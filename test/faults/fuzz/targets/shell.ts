@@ -1,6 +1,6 @@
 // Commands are decided here, and never run.
-import { openPipeline } from "../../../../src/guard/pipeline.ts";
-import { PROGRAM_GROUPS } from "../../../../src/shell/programs/catalogue.ts";
+import { openPipeline } from "../../../../src/core/gate/pipeline.ts";
+import { PROGRAM_GROUPS } from "../../../../src/core/shell/programs/catalogue.ts";
 import { commandMaker } from "../../../shell/commands.ts";
 import { mustNotAllow, mustNotHaveCrashed } from "../oracle.ts";
 

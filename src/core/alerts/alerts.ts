@@ -1,0 +1,140 @@
+import { formatRecord, statusOf } from "../audit/format.ts";
+import { redact, redactedTarget } from "../audit/redact.ts";
+import { messageOf } from "../model/errors.ts";
+import type { AuditRecord } from "../model/record.ts";
+import { printable, shorten } from "../model/text.ts";
+import { Soon } from "../os/deferred-flush.ts";
+import type { Environment } from "../os/places.ts";
+import type { AlertEvent, AlertSettings } from "../policy/sections/alerts.ts";
+import { type FreezeRule, Freezer } from "./freeze.ts";
+import { launchCourier } from "./launch.ts";
+import type { Notice } from "./notice.ts";
+import { type Destination, Outbox } from "./outbox.ts";
+
+export const DEFAULT_EVENTS: readonly AlertEvent[] = ["denied", "frozen", "verify-failed"];
+const TEXT_LENGTH = 500;
+/** Starting a process takes milliseconds, so it waits until the call has been answered. */
+const LAUNCH_DELAY_MS = 10;
+/** Time for a courier to come up, so that a storm does not start one for each refusal. */
+const RELAUNCH_DELAY_MS = 1000;
+const DRAIN_MS = 1500;
+const POLL_MS = 20;
+
+/** Tells administrators what happened. A call only leaves a note on disk: another process delivers it. */
+export class Alerts {
+  readonly #stateFolder: string;
+  readonly #settings: AlertSettings;
+  readonly #freezeRules: readonly FreezeRule[];
+  readonly #freezer: Freezer;
+  readonly #courier: Soon;
+  readonly #posted = new Set<string>();
+  #launched = 0;
+
+  constructor(stateFolder: string, settings: AlertSettings = [], env: Environment = process.env) {
+    this.#stateFolder = stateFolder;
+    this.#settings = settings;
+    this.#freezeRules = settings.flatMap((alert) => alert.freeze ?? []);
+    this.#freezer = new Freezer(stateFolder);
+    this.#courier = new Soon(() => {
+      this.#launched = Date.now();
+      orWarn(() => launchCourier(stateFolder, env));
+    });
+    if (settings.length > 0) orWarn(() => this.#resumeDelivery());
+  }
+
+  /** Takes every record. Never throws. */
+  notify(record: AuditRecord): void {
+    if (this.#settings.length === 0) return;
+    const event = statusOf(record);
+    if (event === "allowed" || event === "outcome") return;
+    orWarn(() => this.#post(noticeOf(event, record)));
+    if (event === "denied" && this.#freezeRules.length > 0) orWarn(() => this.#countRefusal(record.agent));
+  }
+
+  /** Tells of something that is not a call. Never throws. */
+  raise(event: AlertEvent, details: Pick<Notice, "text" | "agent" | "project">): void {
+    const text = printable(brief(details.text));
+    orWarn(() => this.#post({ event, time: new Date().toISOString(), ...details, text }));
+  }
+
+  /** A freeze holds wherever a policy with a `freeze` rule is in force. */
+  isFrozen(agent: string): boolean {
+    return this.#freezeRules.length > 0 && this.#freezer.isFrozen(agent);
+  }
+
+  /** Hands what is undelivered to the courier, and does not wait for it. */
+  async close(): Promise<void> {
+    this.#courier.flush();
+  }
+
+  /**
+   * Closes, and gives the courier a moment to try each destination. For a program that may be all that keeps its
+   * container running, since the courier would end with it.
+   */
+  async drain(): Promise<void> {
+    await this.close();
+    const isUntried = (outbox: Outbox): boolean => this.#posted.has(outbox.name) && outbox.isUntried();
+    for (let waited = 0; waited < DRAIN_MS && this.#posted.size > 0; waited += POLL_MS) {
+      if (!Outbox.all(this.#stateFolder).some(isUntried)) return;
+      await new Promise((resume) => setTimeout(resume, POLL_MS));
+    }
+  }
+
+  #resumeDelivery(): void {
+    if (Outbox.all(this.#stateFolder).length > 0) this.#callCourier();
+  }
+
+  #callCourier(): void {
+    this.#courier.schedule(Date.now() - this.#launched < RELAUNCH_DELAY_MS ? RELAUNCH_DELAY_MS : LAUNCH_DELAY_MS);
+  }
+
+  #countRefusal(agent: string): void {
+    const frozen = this.#freezer.countRefusal(agent, this.#freezeRules);
+    if (frozen)
+      this.raise("frozen", { agent, text: `${agent} is frozen (${frozen.reason}). Lift it with ambit unfreeze.` });
+  }
+
+  #post(notice: Notice): void {
+    const wanted = this.#settings.filter(({ on = DEFAULT_EVENTS }) => on.includes(notice.event));
+    // Two layers of policy may name the same destination.
+    const destinations = new Map(wanted.flatMap(destinationsOf).map((each) => [JSON.stringify(each), each]));
+    for (const destination of destinations.values()) {
+      this.#posted.add(Outbox.add(this.#stateFolder, destination, notice).name);
+      this.#callCourier();
+    }
+  }
+}
+
+function destinationsOf({ webhook, format, secretFile, command, syslog }: AlertSettings[number]): Destination[] {
+  return [
+    ...(webhook ? [{ webhook, format, secretFile }] : []),
+    ...(command ? [{ command }] : []),
+    ...(syslog ? [{ syslog }] : []),
+  ];
+}
+
+function brief(text: string): string {
+  return shorten(redact(text), TEXT_LENGTH);
+}
+
+function noticeOf(event: AlertEvent, record: AuditRecord): Notice {
+  const { id, time, op, result, details } = record;
+  const shown = {
+    agent: brief(record.agent),
+    target: shorten(redactedTarget(record), TEXT_LENGTH),
+    rule: brief(record.rule),
+  };
+  const effects = details.effects?.map((effect) => ({ ...effect, target: brief(effect.target) }));
+  const text = formatRecord({ ...record, ...shown, details: { ...details, effects } });
+  const reason = details.reason && brief(details.reason);
+  return { event, time, text, id, op, result, ...shown, project: details.project, reason };
+}
+
+/** The call is already on record, and a failure to tell of it must not change how it ends. */
+function orWarn(work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    process.emitWarning(`An alert could not be queued: ${messageOf(error)}`, "AmbitWarning");
+  }
+}

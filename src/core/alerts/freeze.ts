@@ -1,0 +1,71 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { withLock } from "../os/lock.ts";
+import { secureFileKey } from "../state/file-key.ts";
+import { readStored, storedIn, writeStored } from "../state/json-file.ts";
+
+const VERSION = 1;
+const DEFAULT_SECONDS = 60;
+
+export interface FreezeRule {
+  readonly after: number;
+  readonly seconds?: number | undefined;
+}
+
+export interface FrozenAgent {
+  readonly agent: string;
+  readonly since: string;
+  readonly reason: string;
+}
+
+/** Counts each agent's refusals over all processes, and keeps the list of those frozen. */
+export class Freezer {
+  readonly #folder: string;
+
+  constructor(stateFolder: string) {
+    this.#folder = join(stateFolder, "alerts");
+  }
+
+  isFrozen(agent: string): boolean {
+    return existsSync(this.#file("frozen", agent));
+  }
+
+  frozenAgents(): FrozenAgent[] {
+    const stored = storedIn<FrozenAgent>(join(this.#folder, "frozen"), VERSION);
+    return stored.map(({ agent, since, reason }) => ({ agent, since, reason }));
+  }
+
+  /** Gives the freeze, if this is the refusal that causes it. */
+  countRefusal(agent: string, rules: readonly FreezeRule[]): FrozenAgent | undefined {
+    return this.#inTurn(() => {
+      if (this.isFrozen(agent)) return undefined;
+      const now = Date.now();
+      const earlier = readStored<{ times: number[] }>(this.#file("refusals", agent), VERSION)?.times ?? [];
+      const times = [...earlier, now].slice(-Math.max(...rules.map((rule) => rule.after)));
+      for (const { after, seconds = DEFAULT_SECONDS } of rules) {
+        if (times.filter((time) => now - time <= seconds * 1000).length < after) continue;
+        const frozen = { agent, since: new Date(now).toISOString(), reason: `${after} refused within ${seconds} s` };
+        writeStored(this.#file("frozen", agent), VERSION, frozen);
+        return frozen;
+      }
+      writeStored(this.#file("refusals", agent), VERSION, { times });
+      return undefined;
+    });
+  }
+
+  /** The agent starts again with no refusals counted. */
+  unfreeze(agent: string): void {
+    this.#inTurn(() => {
+      rmSync(this.#file("refusals", agent), { force: true });
+      rmSync(this.#file("frozen", agent), { force: true });
+    });
+  }
+
+  #inTurn<T>(work: () => T): T {
+    return withLock(join(this.#folder, "freeze.lock"), work);
+  }
+
+  #file(kind: "frozen" | "refusals", agent: string): string {
+    return `${this.#folder}/${kind}/${secureFileKey(agent)}.json`;
+  }
+}

@@ -1,0 +1,14 @@
+import { isInBackground, startBackground } from "../os/background.ts";
+import type { Environment } from "../os/places.ts";
+import { proxyVariables } from "../os/proxy-variables.ts";
+
+export const COURIER = "courier";
+
+/** Starts the process that delivers alerts, unless it runs. It outlives this one and does not keep it alive. */
+export function launchCourier(stateFolder: string, env: Environment): void {
+  if (isInBackground(stateFolder, COURIER)) return;
+  const { HOME, NODE_EXTRA_CA_CERTS, DBUS_SESSION_BUS_ADDRESS } = env;
+  startBackground(stateFolder, COURIER, {
+    env: { HOME, NODE_EXTRA_CA_CERTS, DBUS_SESSION_BUS_ADDRESS, ...proxyVariables(env) },
+  });
+}

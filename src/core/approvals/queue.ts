@@ -1,0 +1,151 @@
+import { renameSync, rmSync, unlinkSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf } from "../model/errors.ts";
+import type { Operation } from "../model/operation.ts";
+import type { Asker, ConfirmRequest, Deferral } from "../model/question.ts";
+import { shorten } from "../model/text.ts";
+import type { OpenQuestion } from "../model/waiting.ts";
+import { digestOf, entryAt, pathsIn } from "../os/entries.ts";
+import { readStored, writeStored } from "../state/json-file.ts";
+
+const VERSION = 1;
+const MINUTE = 60_000;
+const END_OF_TIME = 8.64e15;
+const LONGEST_INPUT = 20_000;
+
+/** How long a request stays in each state. The state is its file's extension, so it changes by one rename. */
+const LIFETIMES = { pending: 60 * MINUTE, approved: 15 * MINUTE, rejected: 15 * MINUTE } as const;
+type State = keyof typeof LIFETIMES;
+
+/** An agent that asks without end must not bury the requests that a person is reading. */
+export const MOST_PENDING = 200;
+
+/** A call that was refused until a person says yes. */
+export interface QueuedRequest extends OpenQuestion {
+  readonly op: Operation;
+  readonly target: string;
+  readonly args?: readonly string[];
+  /** A tool's arguments or a file's new content, shortened for showing. */
+  readonly input?: string;
+  /** A digest of the call's fingerprint, folder, agent and session. */
+  readonly binding: string;
+  /** It is no call, but a protected file that stops its project. It waits for as long as that file is there. */
+  readonly isStop?: true;
+}
+
+/** Lets a call pass once if a person approved exactly it. Otherwise files it, and tells the agent its id. */
+export function queueAsker(stateFolder: string): Asker {
+  return (request) => new ApprovalQueue(stateFolder).ask(request);
+}
+
+export class ApprovalQueue {
+  readonly #folder: string;
+
+  constructor(stateFolder: string) {
+    this.#folder = join(stateFolder, "approvals/queue");
+  }
+
+  /** Uses up the approval of exactly this call, if there is one. */
+  spend(request: ConfirmRequest): boolean {
+    const binding = bindingOf(request);
+    const id = idOf(binding);
+    // Of calls that race for one approval, only one can remove its file.
+    return this.#read(id, "approved")?.binding === binding && unlessGone(() => unlinkSync(this.#path(id, "approved")));
+  }
+
+  ask(request: ConfirmRequest): true | Deferral {
+    if (this.spend(request)) return true;
+    const binding = bindingOf(request);
+    const id = idOf(binding);
+    const isIn = (state: State): boolean => this.#read(id, state)?.binding === binding;
+
+    if (isIn("rejected")) return { pending: "A person has rejected this call. Do not try it again." };
+    if (!isIn("pending")) {
+      if (this.pending().length >= MOST_PENDING) {
+        return { pending: `${MOST_PENDING} requests are waiting. Ask the user to settle them: ambit approvals` };
+      }
+      // A request that is being read is never swapped for another with the same short id.
+      if (this.find(id)) return { pending: "Another request is in the way. Ask the user to run: ambit approvals" };
+      writeStored(this.#path(id, "pending"), VERSION, queued(id, binding, request));
+    }
+    return { approvalId: id, pending: `Ask the user to run \`ambit approve ${id}\`, then make the same call again.` };
+  }
+
+  addStop(request: Omit<QueuedRequest, "time" | "expires" | "binding">): void {
+    const times = { time: Date.now(), expires: END_OF_TIME };
+    writeStored(this.#path(request.id, "pending"), VERSION, { ...request, ...times, binding: "", isStop: true });
+  }
+
+  isApproved(id: string): boolean {
+    return this.#read(id, "approved") !== undefined;
+  }
+
+  /** The requests that wait, oldest first. Listing also clears away what has expired. */
+  pending(): QueuedRequest[] {
+    const waiting: QueuedRequest[] = [];
+    for (const file of pathsIn(this.#folder)) {
+      const [, id, state] = /\/(\w+)\.(pending|approved|rejected)$/.exec(file) ?? [];
+      const request = id ? this.#read(id, state as State) : undefined;
+      if (request && state === "pending") waiting.push(request);
+    }
+    return waiting.sort((a, b) => a.time - b.time);
+  }
+
+  find(id: string): QueuedRequest | undefined {
+    return this.#read(id, "pending");
+  }
+
+  /** False if somebody else has answered meanwhile. */
+  answer(request: QueuedRequest, state: "approved" | "rejected"): boolean {
+    const claimed = `${this.#path(request.id, state)}.${process.pid}`;
+    if (!unlessGone(() => renameSync(this.#path(request.id, "pending"), claimed))) return false;
+    writeStored(this.#path(request.id, state), VERSION, { ...request, expires: Date.now() + LIFETIMES[state] });
+    unlinkSync(claimed);
+    return true;
+  }
+
+  /** Takes back an approval that no call has used yet. */
+  withdraw(id: string): QueuedRequest | undefined {
+    const request = this.#read(id, "approved");
+    return request && unlessGone(() => unlinkSync(this.#path(id, "approved"))) ? request : undefined;
+  }
+
+  #read(id: string, state: State): QueuedRequest | undefined {
+    if (!/^\w+$/.test(id)) return undefined;
+    const request = readStored<QueuedRequest>(this.#path(id, state), VERSION);
+    if (!request || (request.expires > Date.now() && (!request.isStop || entryAt(request.target)))) return request;
+    rmSync(this.#path(id, state), { force: true });
+    return undefined;
+  }
+
+  #path(id: string, state: State): string {
+    return join(this.#folder, `${id}.${state}`);
+  }
+}
+
+function bindingOf({ fingerprint, cwd, agent, session }: ConfirmRequest): string {
+  return digestOf([JSON.stringify([fingerprint, cwd, agent, session])]);
+}
+
+function idOf(binding: string): string {
+  return binding.slice(0, 10);
+}
+
+function queued(id: string, binding: string, request: ConfirmRequest): QueuedRequest {
+  const { agent, session, project, cwd, op, target, effects, reason, call } = request;
+  const time = Date.now();
+  const text = typeof call.input === "string" ? call.input : JSON.stringify(call.input);
+  const input = text && shorten(text, LONGEST_INPUT);
+  const asked = { agent, session, project, cwd, op, target, args: call.args, input, effects, reason };
+  return { id, time, expires: time + LIFETIMES.pending, ...asked, binding };
+}
+
+function unlessGone(step: () => void): boolean {
+  try {
+    step();
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return false;
+    throw error;
+  }
+}

@@ -1,0 +1,56 @@
+import { readSync, writeSync } from "node:fs";
+import { AmbitError } from "../model/errors.ts";
+import { FileLock } from "../os/lock.ts";
+import type { Link } from "./chain.ts";
+import { chainFile } from "./layout.ts";
+
+/** The last acknowledged record, and where the next one goes. */
+export interface Head extends Link {
+  readonly file: number;
+  readonly size: number;
+  /** When the file was begun, in milliseconds since 1970. */
+  readonly begun: number;
+}
+
+const VERSION = 1;
+const MAGIC = 0x414d4254; // "AMBT"
+/** Fixed offsets, since the head is rewritten for every record and formatting text would double the cost. */
+const AT = { magic: 0, version: 4, seq: 8, file: 16, size: 24, begun: 32, mac: 40 } as const;
+const LENGTH = 72;
+
+/** The log's lock, which also holds its head. One short write in place is never left half done by a killed process. */
+export class HeadFile extends FileLock {
+  readonly #bytes = Buffer.alloc(LENGTH);
+  readonly #view = new DataView(this.#bytes.buffer);
+
+  constructor(stateFolder: string) {
+    super(chainFile(stateFolder, "head"));
+  }
+
+  write({ seq, mac, file, size, begun }: Head): void {
+    const view = this.#view;
+    view.setUint32(AT.magic, MAGIC);
+    view.setUint32(AT.version, VERSION);
+    view.setFloat64(AT.seq, seq);
+    view.setFloat64(AT.file, file);
+    view.setFloat64(AT.size, size);
+    view.setFloat64(AT.begun, begun);
+    this.#bytes.write(mac, AT.mac, "latin1");
+    writeSync(this.descriptor, this.#bytes, 0, LENGTH, 0);
+  }
+
+  /** `undefined` where there is no head, or what is there is not one. */
+  read(): Head | undefined {
+    const view = this.#view;
+    const length = readSync(this.descriptor, this.#bytes, 0, LENGTH, 0);
+    if (length < LENGTH || view.getUint32(AT.magic) !== MAGIC) return undefined;
+    const version = view.getUint32(AT.version);
+    if (version !== VERSION) {
+      throw new AmbitError(`The audit trail has format ${version}, and this Ambit reads ${VERSION}. Upgrade Ambit.`);
+    }
+    const [seq, file] = [view.getFloat64(AT.seq), view.getFloat64(AT.file)];
+    const [size, begun] = [view.getFloat64(AT.size), view.getFloat64(AT.begun)];
+    if (![seq, file, size, begun].every((number) => Number.isSafeInteger(number) && number >= 0)) return undefined;
+    return { seq, mac: seq === 0 ? "" : this.#bytes.toString("latin1", AT.mac), file, size, begun };
+  }
+}

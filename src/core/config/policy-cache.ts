@@ -1,0 +1,105 @@
+import { readFileSync, statSync } from "node:fs";
+import { VERDICTS } from "../model/decision.ts";
+import { type Operation, PATH_OPERATIONS } from "../model/operation.ts";
+import { type Environment, INSTALL_FOLDER, stateFolder } from "../os/places.ts";
+import type { Source } from "../policy/compile.ts";
+import type { Rule } from "../policy/rule.ts";
+import { fileKey } from "../state/file-key.ts";
+import { replaceFile } from "../state/json-file.ts";
+import { MACHINE_VARIABLES } from "./machine.ts";
+import type { Layer, Selection } from "./policy-layers.ts";
+
+/** By path: the inode, size and change time, or nothing for a file that is absent. */
+type Stamps = Readonly<Record<string, readonly number[]>>;
+
+/** A policy's documents, with what shows whether their files have changed since. */
+export interface Reading {
+  readonly began: number;
+  readonly layers: readonly Layer[];
+  readonly stamps: Stamps;
+}
+
+interface Cached extends Reading {
+  /** The compiled rules, where they are still fresh. `layers` then lack the rules that these stand for. */
+  readonly rulesFor?: (op: Operation) => readonly Rule[] | undefined;
+}
+
+/** Rule roots are resolved when they are compiled, so they are used no longer than a resident process would. */
+const RULES_KEPT_MS = 30_000;
+/** File times move in ticks, so a file that was saved this recently could be saved again unnoticed. */
+const TICK_MS = 10;
+const VERSION = 2;
+const COMPILED_OPERATIONS: readonly Operation[] = [...PATH_OPERATIONS, "spawn", "shell"];
+
+function stampOf(path: string): number[] {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats ? [stats.ino, stats.size, stats.ctimeMs] : [];
+}
+
+export function stampsOf(paths: readonly string[]): Stamps {
+  return Object.fromEntries(paths.map((path) => [path, stampOf(path)]));
+}
+
+export function isUnchanged(stamps: Stamps): boolean {
+  return Object.keys(stamps).every((path) => `${stampOf(path)}` === `${stamps[path]}`);
+}
+
+/** A source without the rules of `COMPILED_OPERATIONS`. */
+function withoutCompiled(source: Source): Source {
+  const document = { ...source.document };
+  for (const verdict of VERDICTS)
+    document[verdict] &&= { network: document[verdict].network, tool: document[verdict].tool };
+  const lines = Object.entries(source.lines ?? {}).filter(([key]) => /^\w+\.(network|tool)\b/.test(key));
+  return { ...source, document, lines: Object.fromEntries(lines) };
+}
+
+function parseLine<T>(bytes: Buffer, index: number): T {
+  let start = 0;
+  for (let line = 0; line < index; line++) start = bytes.indexOf(10, start) + 1;
+  return JSON.parse(bytes.toString("utf8", start, bytes.indexOf(10, start)));
+}
+
+/**
+ * Spares a process that decides one call the parser, the schema and the resolving of every rule. The file has a
+ * line for what every call needs, one for each compiled operation, and one for the whole layers, each parsed on demand.
+ */
+export class PolicyCache {
+  readonly #key: string;
+  readonly #file: string;
+
+  constructor(selection: Selection, env: Environment) {
+    this.#key = JSON.stringify([VERSION, selection, INSTALL_FOLDER, MACHINE_VARIABLES.map((name) => env[name])]);
+    this.#file = `${stateFolder(env)}/cache/policies/${fileKey(`${selection.isNamed}${selection.untrusted}${selection.own}${selection.project}`)}`;
+  }
+
+  read(): Cached | undefined {
+    try {
+      const bytes = readFileSync(this.#file);
+      const { key, written, began, stamps, layers } = parseLine<Reading & { key: string; written: number }>(bytes, 0);
+      if (key !== this.#key || !isUnchanged(stamps)) return undefined;
+      if (Math.abs(Date.now() - written) >= RULES_KEPT_MS) {
+        return { began, stamps, layers: parseLine(bytes, COMPILED_OPERATIONS.length + 1) };
+      }
+      const rulesFor = (op: Operation): Rule[] | undefined =>
+        COMPILED_OPERATIONS.includes(op) ? parseLine(bytes, COMPILED_OPERATIONS.indexOf(op) + 1) : undefined;
+      return { began, stamps, layers, rulesFor };
+    } catch {
+      return undefined;
+    }
+  }
+
+  write(reading: Reading, compiled: readonly Rule[]): void {
+    if (Object.values(reading.stamps).some(([, , changed = 0]) => changed > reading.began - TICK_MS)) return;
+    const rules = COMPILED_OPERATIONS.map((op) => compiled.filter((rule) => rule.op === op));
+    const layers = reading.layers.map((layer) => ({ ...layer, sources: layer.sources.map(withoutCompiled) }));
+    // The cache outlives this process, and so may meet an upgrade.
+    const installed = [`${INSTALL_FOLDER}/dist/cli.cjs`, ...reading.layers.flatMap((layer) => layer.presets)];
+    const stamps = { ...reading.stamps, ...stampsOf(installed) };
+    const head = { key: this.#key, written: Date.now(), began: reading.began, stamps, layers };
+    try {
+      replaceFile(this.#file, [head, ...rules, reading.layers].map((line) => `${JSON.stringify(line)}\n`).join(""));
+    } catch {
+      // Deciding does not depend on a cache. An unwritable state folder is reported when a record is due.
+    }
+  }
+}

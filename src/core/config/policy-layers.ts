@@ -1,0 +1,148 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, relative, resolve } from "node:path";
+import { PolicyError } from "../model/errors.ts";
+import { isWithin } from "../model/paths.ts";
+import { type Environment, homeFolder } from "../os/places.ts";
+import { realPath } from "../os/resolve.ts";
+import type { Source } from "../policy/compile.ts";
+import type { PolicyDocument } from "../policy/document.ts";
+import {
+  namesPreset,
+  type PolicyFile,
+  type ReadOptions,
+  readExtended,
+  readPolicyFile,
+  readPolicyText,
+  readWithExtended,
+} from "./policy-files.ts";
+import { type PolicyTexts, trustedTexts } from "./trust.ts";
+
+/** Which documents make up a policy. */
+export interface Selection {
+  readonly project: string;
+  /** The files of the layers above the project's, which need not exist. */
+  readonly above: readonly string[];
+  /** The project's own layer. */
+  readonly own: string | PolicyDocument | undefined;
+  /** The file whose trust counts for it, where that is its counterpart in the main work tree. */
+  readonly trustedAs?: string;
+  /** Whether a person or program named it, and so trusts it. */
+  readonly isNamed: boolean;
+  /** Files that nobody has trusted, found on the way up to the project's own. */
+  readonly untrusted?: readonly string[];
+}
+
+export interface Layer {
+  readonly sources: readonly Source[];
+  readonly files: readonly string[];
+  readonly presets: readonly string[];
+  readonly notice?: string;
+}
+
+/** More would let a cloned repository keep the parser busy until a host gives up on its hook. */
+const MAX_UNTRUSTED_LENGTH = 256 << 10;
+const NOT_TRUSTED = "is not trusted yet, so its grants are";
+const CHANGED = "has changed since it was trusted, so its new grants are";
+
+/**
+ * Presets and the layers above a project are written for any project, so their paths start from the one in hand,
+ * and its links, which came with the repository, do not carry their grants.
+ */
+function layerOf(files: readonly PolicyFile[], project: string, isAbove = false): Layer {
+  const sources = files.map(({ path, document, lines, isPreset }): Source => {
+    const name = isWithin(path, project) ? relative(project, path) : path;
+    const label = isPreset ? `preset ${basename(path, ".yaml")}` : name;
+    const place =
+      isPreset || isAbove ? { folder: project, ignoresLinksIn: project } : { folder: realPath(dirname(path)) };
+    return { document, lines, label, isAbove, ...place };
+  });
+  const paths = (wanted: boolean): string[] =>
+    files.filter(({ isPreset }) => isPreset === wanted).map(({ path }) => path);
+  return { sources, files: paths(false), presets: paths(true) };
+}
+
+async function objectLayer(policy: PolicyDocument, project: string, read: ReadOptions): Promise<Layer> {
+  const [{ documentSchema }, { validate }] = await Promise.all([
+    import("../policy/document.ts"),
+    import("../policy/validate.ts"),
+  ]);
+  const document = validate(documentSchema, policy, "policy");
+  const extended = layerOf(await readExtended({ document, path: "policy" }, project, read), project);
+  return { ...extended, sources: [...extended.sources, { document, label: "policy", folder: project }] };
+}
+
+/** The presets that files add to those in force. Any other file that they extend is not opened on their word. */
+async function addedPresets(
+  files: readonly PolicyFile[],
+  inForce: readonly Layer[],
+  read: ReadOptions,
+): Promise<PolicyFile[]> {
+  const known = new Set(inForce.flatMap((layer) => layer.presets));
+  const added: PolicyFile[] = [];
+  for (const file of files) {
+    const document = { extends: [file.document.extends ?? []].flat().filter(namesPreset) };
+    const presets = await readExtended({ ...file, document }, dirname(file.path), read);
+    added.push(...presets.filter(({ path }) => !known.has(path)));
+    for (const { path } of presets) known.add(path);
+  }
+  return added;
+}
+
+/** Files as they are on disk, which can only tighten. `problem` says why. */
+async function tighteningLayer(
+  paths: readonly string[],
+  problem: string,
+  project: string,
+  inForce: readonly Layer[],
+  read: ReadOptions,
+): Promise<Layer> {
+  const texts = Object.fromEntries(paths.map((path) => [path, readPolicyText(path)]));
+  const long = paths.find((path) => (texts[path]?.length ?? 0) > MAX_UNTRUSTED_LENGTH);
+  if (long) {
+    const message = "A file that is not trusted can be 256 KB at most. A person can review it with `ambit trust`.";
+    throw new PolicyError([{ file: long, message }]);
+  }
+  const files = await Promise.all(paths.map((path) => readPolicyFile(path, { ...read, texts })));
+  const layer = layerOf([...(await addedPresets(files, inForce, read)), ...files], project);
+  return {
+    ...layer,
+    sources: layer.sources.map((source) => ({ ...source, untrusted: true })),
+    notice: `${paths[0]} ${problem} not in force. A person can review it with \`ambit trust\`.`,
+  };
+}
+
+/** The content that was last trusted, then the tightenings of whatever is on disk now. */
+async function trustedLayers(
+  file: string,
+  trustedAs: string,
+  env: Environment,
+  above: readonly Layer[],
+  read: ReadOptions,
+): Promise<Layer[]> {
+  const project = dirname(file);
+  const recorded = trustedTexts(trustedAs, env);
+  if (!recorded) return [await tighteningLayer([file], NOT_TRUSTED, project, above, read)];
+  // A file that it extends may be named by a relative path, which here leads elsewhere.
+  const moved = Object.entries(recorded).map(([path, text]) => [
+    resolve(project, relative(dirname(trustedAs), path)),
+    text,
+  ]);
+  const texts: PolicyTexts = { ...recorded, ...Object.fromEntries(moved) };
+  const trusted = layerOf(await readWithExtended(file, { ...read, texts }), project);
+  const changed = trusted.files.filter((path) => existsSync(path) && readPolicyText(path) !== texts[path]);
+  return changed.length === 0
+    ? [trusted]
+    : [trusted, await tighteningLayer(changed, CHANGED, project, [...above, trusted], read)];
+}
+
+export async function readLayers(selection: Selection, env: Environment): Promise<Layer[]> {
+  const { project, above, own, isNamed, untrusted = [] } = selection;
+  const read = { home: homeFolder(env) };
+  const layers: Layer[] = [];
+  for (const path of above.filter(existsSync)) layers.push(layerOf(await readWithExtended(path, read), project, true));
+  if (typeof own === "object") layers.push(await objectLayer(own, project, read));
+  else if (own && isNamed) layers.push(layerOf(await readWithExtended(own, read), project));
+  else if (own) layers.push(...(await trustedLayers(own, selection.trustedAs ?? own, env, layers, read)));
+  if (untrusted.length > 0) layers.push(await tighteningLayer(untrusted, NOT_TRUSTED, project, layers, read));
+  return layers;
+}

@@ -1,0 +1,46 @@
+import type { Call, DeclaredEffect } from "../model/call.ts";
+import type { Effect } from "../model/effect.ts";
+import { startsAtHome } from "../model/paths.ts";
+import type { Environment } from "../os/places.ts";
+import { splitWords } from "../policy/command-rules.ts";
+import type { Policy } from "../policy/policy.ts";
+import { toolEffects } from "../policy/tool-effects.ts";
+import { analyseShell, analyseSpawn } from "../shell/analyse.ts";
+import { realSurroundings } from "./surroundings.ts";
+
+/** Many tools take `~/x` and `file:///x` for more than a name in the working folder, so both readings are decided. */
+function respelled(effect: DeclaredEffect, home: string): Effect[] {
+  if (effect.op !== "read" && effect.op !== "write" && effect.op !== "delete") return [];
+  if (startsAtHome(effect.target)) return [{ ...effect, target: home + effect.target.slice(1) }];
+  const url = /^file:/i.test(effect.target) ? URL.parse(effect.target) : undefined;
+  return url ? [{ ...effect, target: decodeURIComponent(url.pathname) }] : [];
+}
+
+/** Text that shows no command but cannot be read may hold any, so it needs the leave that any program would. */
+function withHiddenProgram(effects: Effect[], target: string): Effect[] {
+  const has = (wanted: Effect["op"]): boolean => effects.some(({ op }) => op === wanted);
+  return has("spawn") || !has("unknown") ? effects : [{ op: "spawn", target, argv: [undefined] }, ...effects];
+}
+
+/** What a call would do, in the caller's own spelling. */
+export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environment): readonly Effect[] {
+  const { op, target } = call;
+  const surroundings = (): ReturnType<typeof realSurroundings> =>
+    realSurroundings({ cwd, project: policy.project, env, addedEnv: call.env, programs: policy.settings.programs });
+  const ofShell = (text: string): Effect[] => withHiddenProgram(analyseShell(text, surroundings()), text);
+  const expanded = (declared: readonly DeclaredEffect[]): Effect[] =>
+    declared.flatMap((effect) => (effect.op === "shell" ? ofShell(effect.target) : effect));
+
+  if (op === "tool") {
+    const { tools } = policy.settings;
+    const mapped = Object.hasOwn(tools, target) ? toolEffects(tools[target] ?? {}, call.input) : undefined;
+    const declared = mapped ? [...mapped, ...(call.effects ?? [])] : call.effects;
+    const effects = expanded(declared ?? []);
+    const otherwiseRead = (declared ?? []).flatMap((effect) => respelled(effect, policy.home));
+    return [{ op, target, mapped: declared !== undefined }, ...effects, ...otherwiseRead];
+  }
+  if (call.effects) return expanded(call.effects);
+  if (op === "shell") return ofShell(target);
+  if (op === "spawn") return analyseSpawn(call.args ? [target, ...call.args] : splitWords(target), surroundings());
+  return [op === "delete" ? { op, target, reach: "tree" } : { op, target }];
+}

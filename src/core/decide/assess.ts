@@ -1,0 +1,130 @@
+import { isStricter } from "../model/decision.ts";
+import {
+  type Effect,
+  isTransfer,
+  type NetworkEffect,
+  type PathEffect,
+  type SpawnEffect,
+  type UnknownEffect,
+} from "../model/effect.ts";
+import type { Analysis, Permit } from "../model/gate.ts";
+import { isPathOperation } from "../model/operation.ts";
+import { isLoopback, parseEndpoint } from "../policy/endpoint.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Ruling } from "../policy/rule.ts";
+import type { IntendedChange } from "../undo/survey.ts";
+import { needsSandbox, type Standing, standingsOf } from "./command-trust.ts";
+import { type FileContext, FileJudge } from "./file-judge.ts";
+import type { Finding } from "./finding.ts";
+import { TransferJudge } from "./transfers.ts";
+
+export interface Circumstances extends FileContext {
+  /** Whether the call's commands can run confined. */
+  readonly sandbox: boolean;
+  /** Whether `host:port` is a server inside the session's own sandbox. */
+  isOwnServer(endpoint: string): boolean;
+}
+
+export interface Assessment {
+  readonly confined: boolean;
+  readonly analysis: Analysis;
+  /** What undo must keep beforehand. The supervisor or a snapshot keeps the rest. */
+  readonly unwatched: readonly IntendedChange[];
+  readonly findings: readonly Finding[];
+  readonly paths: Permit["paths"];
+  readonly files: FileJudge;
+}
+
+const isPathEffect = (effect: Effect): effect is PathEffect => isPathOperation(effect.op);
+const NO_COMMANDS: ReadonlyMap<SpawnEffect, Standing> = new Map();
+
+/** Resolves each effect of a call and finds the rule for each part. */
+export function assess(effects: readonly Effect[], policy: Policy, circumstances: Circumstances): Assessment {
+  const standings = effects.some(({ op }) => op === "spawn") ? standingsOf(effects, policy) : NO_COMMANDS;
+  const confined = circumstances.sandbox && needsSandbox(effects, standings);
+  const files = new FileJudge(circumstances);
+  const { findings } = files;
+  const paths: { op: Permit["paths"][number]["op"]; target: string; from?: string; truncates?: boolean }[] = [];
+  const outside: IntendedChange[] = [];
+  const trustOf = (effect: Effect): Ruling | undefined => effect.by && standings.get(effect.by)?.trust;
+  // A `shell` rule covers what no other rule says about its command's effects.
+  const policyUnder = (trust: Ruling | undefined): Policy => (trust ? policy.assuming(trust.verdict) : policy);
+
+  for (const effect of effects) {
+    const trust = trustOf(effect);
+    const own = policyUnder(trust);
+    const isHeld = confined && !trust;
+    const [first, firstChange] = [findings.length, files.changes.length];
+    if (isPathEffect(effect))
+      paths.push({ op: effect.op, target: files.judge(effect, own, isHeld), truncates: effect.truncates });
+    else if (isTransfer(effect)) paths.push({ op: effect.op, ...new TransferJudge(files, effect, own).judge() });
+    else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
+    else if (effect.op === "spawn") findings.push(judgeCommand(effect, standings.get(effect)));
+    else if (effect.op === "unknown") findings.push(...judgeUnknown(effect, trust, confined));
+    else findings.push(judgeTool(effect, own));
+    if (trust) creditTrust(findings, first, trust);
+    if (trust && confined) for (const change of files.changes.slice(firstChange)) outside.push(change);
+  }
+  // Loops and pipelines run in no sure order, so every path is held against every link that the call makes.
+  for (const effect of effects.length > 1 ? effects : []) {
+    const trust = trustOf(effect);
+    if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
+  }
+  const trusted = new Set([...standings].flatMap(([command, { trust }]) => (trust ? command : [])));
+  return {
+    confined,
+    analysis: { effects, trusted },
+    unwatched: confined ? outside : files.changes,
+    findings,
+    paths: paths as unknown as Permit["paths"],
+    files,
+  };
+}
+
+function creditTrust(findings: Finding[], first: number, { rule }: Ruling): void {
+  for (const [offset, finding] of findings.slice(first).entries()) {
+    if (!finding.ruling.rule) findings[first + offset] = { ...finding, ruling: { ...finding.ruling, rule } };
+  }
+}
+
+function judgeNetwork(cause: NetworkEffect, policy: Policy, sandbox: Circumstances | undefined): Finding[] {
+  const endpoint = parseEndpoint(cause.target);
+  const { host, port } = endpoint;
+  const target = `${host}:${port}`;
+  const ruling = policy.network(endpoint);
+  // The session's own server needs no rule, but a ban or a question holds.
+  if (ruling.verdict !== "allow" && sandbox?.isOwnServer(target)) {
+    return [{ op: "network", target, ruling: policy.assuming("allow").network(endpoint), basis: "confined", cause }];
+  }
+  // An address is a finding of its own, so that a yes to a name does not cover where the name leads.
+  const byAddress = (cause.addresses ?? []).flatMap((address): Finding[] => {
+    const own = policy.address(endpoint, address);
+    if (own.verdict === "ask" && isLoopback(host) && isLoopback(address)) return [];
+    return isStricter(own.verdict, "allow")
+      ? [{ op: "network", target: `${parseEndpoint(address).host}:${port}`, ruling: own, cause }]
+      : [];
+  });
+  return [{ op: "network", target, ruling, cause }, ...byAddress];
+}
+
+function judgeCommand(cause: SpawnEffect, standing: Standing | undefined): Finding {
+  const { ruling, trust } = standing ?? { ruling: { verdict: "deny" } };
+  const basis = cause.builtin && ruling.verdict === "allow" ? "shell builtin" : undefined;
+  return { op: "spawn", target: cause.target, ruling, cause, basis, outside: trust !== undefined };
+}
+
+/** Code that cannot be read never runs unconfined without a person's say-so. */
+function judgeUnknown(cause: UnknownEffect, trust: Ruling | undefined, confined: boolean): Finding[] {
+  const { op, target, why, alwaysAsk } = cause;
+  // The question about the command itself is the person's say-so.
+  if (trust) return trust.verdict === "ask" ? [] : [{ op, target, ruling: trust, cause }];
+  if (confined && !alwaysAsk) return [{ op, target, ruling: { verdict: "allow" }, basis: "confined", cause }];
+  const note = alwaysAsk ? why : `${why} Without a sandbox that needs a person's yes, or a \`shell\` rule.`;
+  return [{ op, target, ruling: { verdict: "ask", note }, basis: "unreadable", cause }];
+}
+
+function judgeTool(cause: Effect, policy: Policy): Finding {
+  const isMapped = cause.op === "tool" && cause.mapped;
+  const ruling = (isMapped ? policy.assuming("allow") : policy).tool(cause.target);
+  return { op: "tool", target: cause.target, ruling, cause, basis: isMapped ? "its effects" : undefined };
+}

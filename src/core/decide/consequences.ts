@@ -1,0 +1,60 @@
+import { dirname, resolve } from "node:path";
+import { findRepository } from "../git/git.ts";
+import { selfAndAbove } from "../model/paths.ts";
+import { plural } from "../model/text.ts";
+import { type Environment, folderHolding } from "../os/places.ts";
+import { visibleEntry } from "../os/resolve.ts";
+import { walkTree } from "../os/walk.ts";
+import type { Finding } from "./finding.ts";
+
+const MAX_COUNTED = 20_000;
+
+function countFiles(folder: string): string {
+  let count = 0;
+  walkTree(folder, {}, ({ kind }) => (kind !== "folder" && ++count > MAX_COUNTED ? "stop" : undefined));
+  return count > MAX_COUNTED ? `over ${MAX_COUNTED} files` : plural(count, "file");
+}
+
+/** What git could not bring back in one repository. */
+interface Unsaved {
+  /** By file or folder, how many files there have uncommitted content. */
+  readonly changed: ReadonlyMap<string, number>;
+  readonly ignored: ReadonlySet<string>;
+}
+
+function unsavedIn(top: string, env: Environment): Unsaved | undefined {
+  const repository = findRepository(top, env);
+  const changes = repository?.changes();
+  if (!changes) return undefined;
+  const changed = new Map<string, number>();
+  for (const { path } of changes)
+    for (const each of selfAndAbove(path)) changed.set(each, (changed.get(each) ?? 0) + 1);
+  return { changed, ignored: new Set(repository?.strays("ignored")?.map((path) => resolve(path))) };
+}
+
+/** Says what is at stake in the questions of one call. Git is asked once for each repository. */
+export class Consequences {
+  readonly #env: Environment;
+  readonly #unsaved = new Map<string, Unsaved | undefined>();
+
+  constructor(env: Environment) {
+    this.#env = env;
+  }
+
+  of({ op, target, isTree, outside }: Finding): string | undefined {
+    if (outside) return "runs outside the sandbox";
+    const stats = op === "delete" || op === "write" ? visibleEntry(target) : undefined;
+    if (!stats || (stats.isDirectory() && !isTree)) return undefined;
+    const files = stats.isDirectory() ? countFiles(target) : "1 file";
+    const unsaved = this.#unsavedAround(stats.isDirectory() ? target : dirname(target));
+    if (!unsaved || [...selfAndAbove(target)].some((path) => unsaved.ignored.has(path))) return `${files}, not in git`;
+    return `${files}, ${unsaved.changed.get(target) ?? "none"} with uncommitted changes`;
+  }
+
+  #unsavedAround(folder: string): Unsaved | undefined {
+    const top = folderHolding(".git", folder);
+    if (top === undefined) return undefined;
+    if (!this.#unsaved.has(top)) this.#unsaved.set(top, unsavedIn(top, this.#env));
+    return this.#unsaved.get(top);
+  }
+}

@@ -1,0 +1,141 @@
+import { redact } from "../audit/redact.ts";
+import type { Call } from "../model/call.ts";
+import { type DecidedEffect, type Decision, isStricter, strictest } from "../model/decision.ts";
+import { isPathOperation, type Operation } from "../model/operation.ts";
+import { listed, printable, shorten } from "../model/text.ts";
+import type { Environment } from "../os/places.ts";
+import type { Policy } from "../policy/policy.ts";
+import { Consequences } from "./consequences.ts";
+import type { Finding } from "./finding.ts";
+
+const MOST_NAMED = 6;
+const SHOWN_LENGTH = 300;
+
+const ALLOWED: Readonly<Record<Operation, readonly [some: string, none: string]>> = {
+  read: ["Reading is allowed in", "reading"],
+  write: ["Writing is allowed in", "writing"],
+  delete: ["Deleting is allowed in", "deleting"],
+  network: ["Connections are allowed to", "connections"],
+  spawn: ["The programs allowed are", "programs"],
+  shell: ["The commands trusted are", "commands"],
+  tool: ["The tools allowed are", "tools"],
+};
+
+const VERBS: Readonly<Record<string, string>> = {
+  network: "reach",
+  spawn: "run",
+  shell: "run",
+  unknown: "run",
+  tool: "call",
+};
+
+const IN_WORDS: Readonly<Record<string, string>> = {
+  ".": "the project",
+  $TEMP: "the temp folder",
+  $GIT: "its repository",
+  $TOOLCHAINS: "toolchains",
+  $CREATED: "files that this session made",
+  $REGISTRIES: "package registries",
+};
+
+function whatIsAllowed(op: Operation, policy: Policy): string {
+  // The nearest file's rules come last, and say the most about this project.
+  const kinds: Operation[] = op === "spawn" ? ["shell", op] : [op];
+  const rules = kinds.flatMap((kind) => policy.grants(kind).slice(-MOST_NAMED * 8));
+  const [some, none] = ALLOWED[op];
+  if (rules.length === 0) return `The policy allows no ${none}: a person can add a rule under allow.${op}.`;
+  const names = [...new Set(rules.map(({ match, reason }) => reason ?? IN_WORDS[match] ?? shorten(match, 40)))];
+  const origin = rules.at(-1)?.origin.replace(/^(preset .*):\d+$/, "$1");
+  return `${some} ${listed(names.length > MOST_NAMED ? [...names.slice(-MOST_NAMED), "more"] : names)} (${origin}).`;
+}
+
+function sentence(text: string | undefined): string {
+  return !text || /[.!?]$/.test(text) ? (text ?? "") : `${text}.`;
+}
+
+function isMissedAsFolder({ op, target, isFolder }: Finding, policy: Policy): boolean {
+  return isFolder === true && isPathOperation(op) && policy.path(op, target, false).verdict === "allow";
+}
+
+function reasonFor(finding: Finding, policy: Policy): string {
+  const { op, basis } = finding;
+  const { verdict, rule, note } = finding.ruling;
+  const parts: (string | undefined)[] = [note];
+  if (rule) {
+    parts.unshift(
+      verdict === "deny" ? `Refused by ${rule.name}.` : `It needs a person's yes, by ${rule.name}.`,
+      sentence(rule.reason),
+    );
+    if (verdict === "deny" && !rule.builtIn && !note)
+      parts.push("Work without it, or ask the user to change that rule.");
+  } else if (!basis && op !== "unknown") {
+    parts.unshift(
+      "No rule allows it.",
+      isMissedAsFolder(finding, policy) ? "It is a folder, and a glob allows only files." : undefined,
+    );
+    parts.push(...(policy.notices.length > 0 ? policy.notices : [whatIsAllowed(op, policy)]));
+  }
+  return parts.filter(Boolean).join(" ");
+}
+
+/** The strictest finding on each target, in the order first met. */
+function distinct(findings: readonly Finding[]): readonly Finding[] {
+  if (findings.length < 2) return findings;
+  const byTarget = new Map<string, Finding>();
+  for (const finding of findings) {
+    const key = finding.op + finding.target;
+    const known = byTarget.get(key);
+    if (!known || isStricter(finding.ruling.verdict, known.ruling.verdict)) byTarget.set(key, finding);
+  }
+  return [...byTarget.values()];
+}
+
+function summary(worst: DecidedEffect, effects: readonly DecidedEffect[]): string {
+  const target = worst.target.startsWith("/") ? worst.target : redact(worst.target);
+  const what = `${VERBS[worst.op] ?? worst.op} ${printable(shorten(target, SHOWN_LENGTH))}`;
+  const stake = worst.consequence ? ` (${worst.consequence})` : "";
+  const others = effects.filter(({ verdict }) => verdict === worst.verdict).length - 1;
+  const lead = worst.verdict === "deny" ? `Cannot ${what}` : `Approval is needed to ${what}`;
+  return `${lead}${stake}${others > 0 ? `, and ${others} more` : ""}. ${worst.reason}`;
+}
+
+/** Puts findings into words: each names its rule, and each that is not allowed says what to do instead. */
+export function explain(findings: readonly Finding[], confined: boolean, policy: Policy, env: Environment): Decision {
+  let consequences: Consequences | undefined;
+  const isRefused = findings.some(({ ruling }) => ruling.verdict === "deny");
+  const effects = distinct(findings).map((finding): DecidedEffect => {
+    const { op, target, ruling, cause, basis, outside } = finding;
+    const effect: { -readonly [Key in keyof DecidedEffect]: DecidedEffect[Key] } = {
+      op,
+      target,
+      verdict: ruling.verdict,
+      rule: ruling.rule?.name ?? basis ?? "otherwise",
+    };
+    if (cause.source !== undefined) effect.source = cause.source;
+    if (outside && cause.op === "spawn") effect.outside = cause.argv;
+    if (ruling.verdict === "allow") return effect;
+    effect.reason = reasonFor(finding, policy);
+    if (isRefused) return effect;
+    consequences ??= new Consequences(env);
+    const consequence = consequences.of(finding);
+    return consequence ? { ...effect, consequence } : effect;
+  });
+
+  const worst = strictest(effects);
+  if (worst && worst.verdict !== "allow")
+    return { verdict: worst.verdict, confined, reason: summary(worst, effects), effects };
+  const reason = worst && effects.length === 1 ? `Allowed by ${worst.rule}.` : "Every effect is allowed.";
+  return { verdict: "allow", confined, reason: confined ? `${reason} It runs confined.` : reason, effects };
+}
+
+/** A decision with one more effect, which no rule of the policy gave. */
+export function withEffect(decision: Decision, effect: DecidedEffect): Decision {
+  const effects = [...decision.effects, effect];
+  if (!isStricter(effect.verdict, decision.verdict)) return { ...decision, effects };
+  return { ...decision, verdict: effect.verdict, reason: summary(effect, effects), effects };
+}
+
+/** A refusal that no rule gave: an error, a limit or a freeze. */
+export function refusal({ op, target }: Call, rule: string, reason: string): Decision {
+  return { verdict: "deny", confined: false, reason, effects: [{ op, target, verdict: "deny", rule, reason }] };
+}

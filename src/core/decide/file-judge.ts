@@ -1,0 +1,172 @@
+import { dirname, normalize } from "node:path";
+import { isStricter } from "../model/decision.ts";
+import type { Effect, PathEffect } from "../model/effect.ts";
+import { AmbitError } from "../model/errors.ts";
+import type { PathOperation } from "../model/operation.ts";
+import { startingFrom } from "../model/paths.ts";
+import { type Located, locate, refuseAmbiguous, visibleEntry } from "../os/resolve.ts";
+import { walkTree } from "../os/walk.ts";
+import type { Policy } from "../policy/policy.ts";
+import { type Ruling, stricterOf } from "../policy/rule.ts";
+import type { IntendedChange } from "../undo/survey.ts";
+import type { Finding } from "./finding.ts";
+import { HardLinks } from "./hard-links.ts";
+import { Plan } from "./planned-tree.ts";
+
+export interface FileContext {
+  readonly cwd: string;
+  /** The paths are real as they stand, and the caller sees to hard links. */
+  readonly resolved: boolean;
+  wasCreated(path: string): boolean;
+}
+
+/** Resolves the paths of one call and judges them. It gathers what they come to as it goes. */
+export class FileJudge {
+  readonly findings: Finding[] = [];
+  /** What undo must keep. */
+  readonly changes: IntendedChange[] = [];
+  readonly #context: FileContext;
+  #plan: Plan | undefined;
+  #hardLinks: HardLinks | undefined;
+
+  constructor(context: FileContext) {
+    this.#context = context;
+  }
+
+  get plan(): Plan {
+    this.#plan ??= new Plan();
+    return this.#plan;
+  }
+
+  get #links(): HardLinks | undefined {
+    if (!this.#context.resolved) this.#hardLinks ??= new HardLinks();
+    return this.#hardLinks;
+  }
+
+  /** Where a name leads now, or with `planned`, once the call's own links are made. */
+  locate(name: string, onLink: boolean, planned = false): Located {
+    if (name === "") throw new AmbitError("The path is empty.");
+    const absolute = startingFrom(this.#context.cwd, name);
+    if (this.#context.resolved && onLink) return { path: absolute, stats: visibleEntry(absolute) };
+    if (!this.#context.resolved) refuseAmbiguous(absolute);
+    return locate(absolute, { onLink, plannedLink: planned && this.#plan?.hasLinks ? this.#plan.linkAt : undefined });
+  }
+
+  /** Whether an entry holds nothing but what this session, or this call, put there. */
+  isCreated(path: string): boolean {
+    return this.#plan?.entries.get(path)?.isNew ?? this.#context.wasCreated(path);
+  }
+
+  ruling(policy: Policy, op: PathOperation, path: string, isFolder: boolean | undefined): Ruling {
+    const ruling = policy.path(op, path, isFolder);
+    const mayBeOwn = op === "delete" && ruling.verdict !== "allow" && policy.tracksCreated;
+    return mayBeOwn && this.isCreated(path) ? policy.path(op, path, isFolder, true) : ruling;
+  }
+
+  /** Judges an effect and gives its real path. `masked` says that the sandbox hides what a read of a tree may not see. */
+  judge(effect: PathEffect, policy: Policy, masked: boolean): string {
+    const located = this.locate(effect.target, this.#stopsAtLink(effect));
+    this.judgeAt(located, effect, policy, masked);
+    return located.path;
+  }
+
+  /** Judges an effect once more where the links that the call makes would lead it. */
+  judgeThroughPlan(effect: PathEffect, policy: Policy, masked: boolean): void {
+    if (!this.#plan?.hasLinks || this.#context.resolved) return;
+    const onLink = this.#stopsAtLink(effect);
+    const planned = this.locate(effect.target, onLink, true);
+    if (planned.path !== this.locate(effect.target, onLink).path) this.judgeAt(planned, effect, policy, masked);
+    if (effect.reach !== "tree" || !effect.walk?.followLinks) return;
+    for (const [path, { link }] of this.#plan.below(planned.path)) {
+      if (link !== undefined) this.judgeAt(this.locate(path, false, true), effect, policy, masked);
+    }
+  }
+
+  judgeAt(located: Located, effect: PathEffect, policy: Policy, masked: boolean, cause: Effect = effect): void {
+    const { op, reach, walk } = effect;
+    const { path, stats } = located;
+    const planned = this.#plan?.entries.get(path);
+    const isFolder =
+      effect.folder || (stats?.isDirectory() ?? planned?.isFolder ?? (op === "write" ? reach === "tree" : undefined));
+    const isTree = reach === "tree" && stats?.isDirectory() === true;
+    // `find . -name '*.log' -delete` leaves the folder itself alone.
+    const isSelective = op !== "read" && reach === "tree" && walk?.include !== undefined && isFolder !== false;
+
+    if (!isSelective) {
+      const ruling = this.#entryRuling(located, effect, policy, isFolder);
+      this.findings.push({ op, target: path, ruling, cause, isFolder, isTree });
+      if (op !== "read") this.#willChange(located, effect, isFolder === true);
+      if (ruling.verdict === "deny") return;
+    }
+    if (isTree && !(masked && op === "read")) this.#judgeBelow(path, effect, policy, isSelective, cause);
+  }
+
+  /** Notes a new entry, with the missing folders above it. */
+  willCreate(path: string, isFolder: boolean): void {
+    const { plan } = this;
+    if (plan.entries.has(path)) return;
+    plan.add(path, { isFolder, isNew: true });
+    const parent = dirname(path);
+    if (!plan.entries.has(parent) && !visibleEntry(parent)) this.willCreate(parent, true);
+  }
+
+  #stopsAtLink(effect: PathEffect): boolean {
+    return effect.op === "delete" || effect.onLink === true || this.#context.resolved;
+  }
+
+  #entryRuling({ path, stats }: Located, effect: PathEffect, policy: Policy, isFolder: boolean | undefined): Ruling {
+    const { op } = effect;
+    let ruling = this.ruling(policy, op, path, isFolder);
+    if (effect.reach === "name") {
+      const listing = ruling.verdict === "allow" ? ruling : policy.path("read", dirname(path), true);
+      return listing.verdict === "allow" ? listing : ruling;
+    }
+    // A ban on a name holds where that name is a link to a place with no ban.
+    const named = startingFrom(this.#context.cwd, effect.target);
+    if (named !== path && !named.includes("/..")) {
+      const byName = policy.assuming("allow").path(op, normalize(named).replace(/(?<=.)\/$/, ""), stats?.isDirectory());
+      ruling = stricterOf(ruling, byName);
+    }
+    return (stats && stats.nlink > 1 && this.#links?.judge(policy, op, { path, stats }, ruling)) || ruling;
+  }
+
+  #willChange({ path, stats }: Located, { op, reach, content, restores }: PathEffect, isFolder: boolean): void {
+    if (op === "write" && !stats && !restores) this.willCreate(path, isFolder);
+    // Writing a folder as one entry loses nothing in it.
+    if (op === "delete" || reach === "tree" || !stats?.isDirectory()) {
+      this.changes.push({ op: op === "delete" ? op : "write", path, content });
+    }
+  }
+
+  /** Adds what lies below a folder and is judged otherwise than the folder: the first refusal, or each question. */
+  #judgeBelow(root: string, effect: PathEffect, policy: Policy, isSelective: boolean, cause: Effect): void {
+    const { op, walk = {} } = effect;
+    const canSkip = (folder: string): boolean =>
+      !isSelective && !walk.followLinks && !this.#links?.matterIn(op, folder) && policy.isUniformBelow(op, folder);
+    // A folder that the session made may hold a file that it did not.
+    const isOwn = (folder: string): boolean => op === "delete" && policy.tracksCreated && this.isCreated(folder);
+    if (canSkip(root) && !isOwn(root)) return;
+    const covered = isSelective ? "allow" : this.ruling(policy, op, root, true).verdict;
+    const asked = new Set<string>();
+
+    walkTree(root, walk, ({ path, kind, selected }) => {
+      const isFolder = kind === "folder";
+      if ((kind === "link" && op !== "delete") || (!selected && op !== "read")) return undefined;
+      if (isSelective) {
+        this.judgeAt({ path, stats: visibleEntry(path) }, { op, target: path, reach: "tree" }, policy, false, cause);
+        return this.findings.at(-1)?.ruling.verdict === "deny" ? "stop" : "skip";
+      }
+      const byName = this.ruling(policy, op, path, isFolder);
+      const ruling = (kind === "file" && this.#links?.inspect(policy, op, path, byName)) || byName;
+      // One question about a folder stands for all in it that fares no worse.
+      const isCovered = !isStricter(ruling.verdict, asked.has(dirname(path)) ? "ask" : covered);
+      if (isFolder && ruling.verdict === "ask") asked.add(path);
+      if (isCovered) return isFolder && canSkip(path) && !isOwn(path) ? "skip" : undefined;
+      const where = op === "read" ? `It lies in ${root}: exclude it, or name narrower folders.` : `It lies in ${root}.`;
+      const note = ruling.note ? `${ruling.note} ${where}` : where;
+      this.findings.push({ op, target: path, ruling: { ...ruling, note }, cause, isFolder, isTree: isFolder });
+      if (ruling.verdict === "deny") return "stop";
+      return isFolder && canSkip(path) ? "skip" : undefined;
+    });
+  }
+}

@@ -1,0 +1,72 @@
+import type { Stats } from "node:fs";
+import { basename, dirname } from "node:path";
+import { fileUnder } from "../model/lists.ts";
+import type { PathOperation } from "../model/operation.ts";
+import { isWithin } from "../model/paths.ts";
+import { reachable } from "../os/entries.ts";
+import { fileIdentity } from "../os/identity.ts";
+import { type Located, visibleEntry } from "../os/resolve.ts";
+import { walkTree } from "../os/walk.ts";
+import type { Policy } from "../policy/policy.ts";
+import { type Ruling, stricterOf } from "../policy/rule.ts";
+
+/** Package managers and build tools link these from their stores as a matter of course. */
+const STORES =
+  /^\/(usr|bin|sbin|lib\w*|opt|nix)\/|\/(node_modules|site-packages|\.pnpm-store|\.pixi|\.git\/objects|target\/(debug|release))\//;
+const MAX_SEARCHED = 200_000;
+/** Each file of a tree takes a system call to tell, so only the nearest are looked at. */
+const MAX_INSPECTED = 20_000;
+
+/** The names of the files below a folder that have several, by identity. */
+function linkedFilesIn(folder: string): Map<string, string[]> {
+  const linked = new Map<string, string[]>();
+  let searched = 0;
+  walkTree(folder, {}, ({ path, kind }) => {
+    if (kind === "folder") return ["node_modules", ".git"].includes(basename(path)) ? "skip" : undefined;
+    const stats = reachable(path);
+    if (stats && stats.nlink > 1) fileUnder(linked, fileIdentity(stats), path);
+    return ++searched > MAX_SEARCHED ? "stop" : undefined;
+  });
+  return linked;
+}
+
+/** Finds the other names of the files that one call meets. Each folder is searched once. */
+export class HardLinks {
+  readonly #byFolder = new Map<string, Map<string, string[]>>();
+  #inspected = 0;
+
+  /** Whether the files in a folder of a tree are to be looked at for other names: only where the tree is read. */
+  matterIn(op: PathOperation, folder: string): boolean {
+    return op === "read" && this.#inspected < MAX_INSPECTED && !STORES.test(`${folder}/`);
+  }
+
+  /** As `judge`, for a file that a walk has met. */
+  inspect(policy: Policy, op: PathOperation, path: string, ruling: Ruling): Ruling {
+    if (!this.matterIn(op, dirname(path))) return ruling;
+    this.#inspected++;
+    return this.judge(policy, op, { path, stats: visibleEntry(path) }, ruling);
+  }
+
+  /** A file with several names is as protected as the most protected of them, and one that cannot be found is not granted. */
+  judge(policy: Policy, op: PathOperation, { path, stats }: Located, ruling: Ruling): Ruling {
+    if (!stats?.isFile() || stats.nlink < 2 || ruling.verdict === "deny") return ruling;
+    if (op === "delete" || (op === "read" && STORES.test(path))) return ruling;
+    const names = this.namesOf(path, stats, policy.project);
+    const hidden = { verdict: policy.unnamed, note: "It is a hard link to a file elsewhere, which may be protected." };
+    return names
+      .map((name): Ruling => ({ ...policy.path(op, name, false), note: `It is a hard link to ${name}.` }))
+      .reduce(stricterOf, names.length < stats.nlink ? stricterOf(ruling, hidden) : ruling);
+  }
+
+  /** The names of a file that can be found: beside it, or else in the project. */
+  namesOf(path: string, stats: Stats, project: string): readonly string[] {
+    const near = this.#namesIn(dirname(path), stats);
+    return near.length < stats.nlink && isWithin(path, project) ? this.#namesIn(project, stats) : near;
+  }
+
+  #namesIn(folder: string, file: Stats): readonly string[] {
+    const linked = this.#byFolder.get(folder) ?? linkedFilesIn(folder);
+    this.#byFolder.set(folder, linked);
+    return linked.get(fileIdentity(file)) ?? [];
+  }
+}

@@ -1,0 +1,87 @@
+import { accessSync, constants, readFileSync } from "node:fs";
+import { findRepository, statOf } from "../git/git.ts";
+import type { ProgramEntry } from "../model/program.ts";
+import { entriesIn } from "../os/entries.ts";
+import { onDisk } from "../os/file-name.ts";
+import { type Environment, homeFolder } from "../os/places.ts";
+import { realPath } from "../os/resolve.ts";
+import type { Entry, Repository, Surroundings } from "../shell/surroundings.ts";
+
+const LARGEST_TEXT = 16 << 20;
+
+export interface SurroundingsOptions {
+  readonly cwd: string;
+  readonly project?: string | undefined;
+  readonly env: Environment;
+  readonly addedEnv?: Readonly<Record<string, string>> | undefined;
+  readonly programs?: Readonly<Record<string, ProgramEntry>> | undefined;
+}
+
+/** This machine as one call finds it. What git answers is kept, so make a new one for each call. */
+export function realSurroundings({
+  cwd,
+  project,
+  env,
+  addedEnv = {},
+  programs = {},
+}: SurroundingsOptions): Surroundings {
+  const repositories = new Map<string, Repository | undefined>();
+  const user = env.USER;
+  return {
+    cwd,
+    project,
+    variables: {
+      HOME: homeFolder(env),
+      TMPDIR: env.TMPDIR ?? "",
+      ...(env.SHELL && { SHELL: env.SHELL }),
+      ...(user && { USER: user, LOGNAME: user }),
+    },
+    addedVariables: addedEnv,
+    programs,
+    kind,
+    list,
+    realPath,
+    permits,
+    text,
+    repository(folder) {
+      if (!repositories.has(folder)) repositories.set(folder, findRepository(realPath(folder), env));
+      return repositories.get(folder);
+    },
+  };
+}
+
+function kind(path: string): "file" | "folder" | undefined {
+  const found = statOf(path);
+  return found && (found.isDirectory() ? "folder" : "file");
+}
+
+function list(folder: string): Entry[] {
+  try {
+    return entriesIn(folder).map((entry) => ({
+      name: entry.name,
+      kind: entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "file",
+    }));
+  } catch {
+    return [];
+  }
+}
+
+function text(path: string): string | undefined {
+  const found = statOf(path);
+  try {
+    return found?.isFile() && found.size > 0 && found.size <= LARGEST_TEXT
+      ? readFileSync(onDisk(path), "utf8")
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function permits(folder: string, access: "enter" | "write"): boolean {
+  try {
+    accessSync(onDisk(folder), access === "write" ? constants.W_OK | constants.X_OK : constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}

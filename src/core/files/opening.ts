@@ -1,0 +1,100 @@
+import { closeSync, constants, fstatSync, ftruncateSync, lstatSync, type Mode, openSync, type Stats } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
+import { codeOf } from "../model/errors.ts";
+import { NO_FOLLOW, PathChanged, withPinned } from "../os/pinned.ts";
+import { systemError } from "./node-errors.ts";
+import { type Leave, mustStillBeAllowed } from "./step.ts";
+
+const { O_APPEND, O_CREAT, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+
+export type Access = "read" | "write";
+
+export interface Opening {
+  readonly path: string;
+  readonly flags: number;
+  readonly mode?: Mode | undefined;
+  /** What the descriptor will be used for, where the flags do not say. */
+  readonly access?: readonly Access[];
+}
+
+export interface OpenFile {
+  readonly descriptor: number;
+  /** From before the file was emptied. */
+  readonly stats: Stats;
+}
+
+/** Writing comes first, being the main effect. Linux empties a file under `O_TRUNC` even if it is opened to read. */
+export function accessOf(flags: number): [Access, ...Access[]] {
+  if (!(flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC | O_APPEND))) return ["read"];
+  return (flags & (O_WRONLY | O_RDWR)) === O_WRONLY ? ["write"] : ["write", "read"];
+}
+
+/** Opens the file that was decided, or nothing. The caller closes it. */
+export function openDecided(leave: Leave, opening: Opening): OpenFile {
+  return withPinned(opening.path, (entry) => openEntry(leave, entry, opening));
+}
+
+function openEntry(leave: Leave, entry: string, opening: Opening): OpenFile {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(entry, cautious(opening.flags), opening.mode);
+    const stats = verified(leave, entry, descriptor, opening);
+    if (mustEmpty(stats, opening)) ftruncateSync(descriptor);
+    return { descriptor, stats };
+  } catch (error) {
+    if (descriptor !== undefined) closeSync(descriptor);
+    throw explained(error, opening);
+  }
+}
+
+export function openHandle(leave: Leave, opening: Opening): Promise<FileHandle> {
+  return withPinned(opening.path, async (entry) => {
+    let handle: FileHandle | undefined;
+    try {
+      handle = await open(entry, cautious(opening.flags), opening.mode);
+      if (mustEmpty(verified(leave, entry, handle.fd, opening), opening)) await handle.truncate();
+      return handle;
+    } catch (error) {
+      await handle?.close();
+      throw explained(error, opening);
+    }
+  });
+}
+
+export async function closingAfter<T>(file: OpenFile, work: (file: OpenFile) => T | Promise<T>): Promise<T> {
+  try {
+    return await work(file);
+  } finally {
+    closeSync(file.descriptor);
+  }
+}
+
+/** Nothing is emptied until the file is known to be the right one, and opening a FIFO does not wait. */
+function cautious(flags: number): number {
+  return (flags & ~(O_TRUNC | O_NOFOLLOW)) | NO_FOLLOW | O_NONBLOCK | O_NOCTTY;
+}
+
+function mustEmpty(stats: Stats, { flags }: Opening): boolean {
+  return (flags & O_TRUNC) !== 0 && stats.size > 0 && stats.isFile();
+}
+
+function explained(error: unknown, { path, flags }: Opening): unknown {
+  return codeOf(error) === "ELOOP" && !(flags & O_NOFOLLOW) ? new PathChanged(path) : error;
+}
+
+function verified(leave: Leave, entry: string, descriptor: number, opening: Opening): Stats {
+  const { path, flags, access = accessOf(flags) } = opening;
+  const stats = fstatSync(descriptor);
+  if (stats.isSymbolicLink()) throw new PathChanged(path);
+  if (stats.isFIFO()) throw systemError("ENXIO", { syscall: "open", path });
+  if (!stats.isFile()) return stats;
+
+  // A hard link to another file may have been put in the decided one's place, and even taken away again.
+  const named = lstatSync(entry, { throwIfNoEntry: false });
+  if (named?.ino !== stats.ino) {
+    if (fstatSync(descriptor).nlink > 0) throw new PathChanged(path);
+  } else if (named.nlink > 1) {
+    for (const op of access) mustStillBeAllowed(leave, { op, target: path });
+  }
+  return stats;
+}

@@ -1,0 +1,165 @@
+import { APPROVED, grantedBy } from "../decide/approved.ts";
+import type { Assessment } from "../decide/assess.ts";
+import { refusal, withEffect } from "../decide/explain.ts";
+import type { Call } from "../model/call.ts";
+import { type Decision, strictest } from "../model/decision.ts";
+import { AmbitDenied, AmbitError, messageOf } from "../model/errors.ts";
+import { type AdmitOptions, grantsOf, type Permit } from "../model/gate.ts";
+import type { PathOperation } from "../model/operation.ts";
+import type { Deferral } from "../model/question.ts";
+import type { RecordDetails, Result } from "../model/record.ts";
+import { newRecordId } from "../state/ids.ts";
+import { askOnce } from "./ask.ts";
+import type { Context } from "./context.ts";
+import { type Decided, decide } from "./decider.ts";
+import { fingerprintOf } from "./fingerprint.ts";
+import { detailsOf, type Entry, shownTarget } from "./recorder.ts";
+import { Keeping, noteCreated } from "./undo-capture.ts";
+
+const LAPSED = "The target changed while the question was open, so the yes has lapsed. Make the call again.";
+
+/** One call on its way from a decision to a permit or a refusal: ask, keep, record. */
+export class Admission {
+  readonly #call: Call;
+  readonly #context: Context;
+  readonly #options: AdmitOptions;
+  readonly #id: string;
+  #keeping: Keeping | undefined;
+  #created: readonly string[] = [];
+
+  constructor(call: Call, context: Context, options: AdmitOptions) {
+    this.#call = call;
+    this.#context = context;
+    this.#options = options;
+    this.#id = options.continues ?? newRecordId();
+  }
+
+  async run(): Promise<Permit> {
+    const decided = this.#weigh();
+    const { decision, assessment } = decided;
+    if (!assessment || decision.verdict === "deny") this.#deny(decided);
+    const waiting = decision.verdict === "ask" ? this.#ask(decided, assessment) : this.#keeping?.copyAhead();
+    if (waiting) await waiting;
+
+    const isConfirmed = decision.verdict === "ask" || assessment.findings.some(({ basis }) => basis === APPROVED);
+    const result = isConfirmed ? "confirmed" : "allowed";
+    this.#prepare(decided);
+    if (isConfirmed || !this.#options.continues) this.#record(decided, result);
+    return this.#permit(decided, assessment, result);
+  }
+
+  /** Refuses for a cause that is no rule. */
+  fail(reason: string): never {
+    return this.#deny({ decision: refusal(this.#call, "error", reason), cwd: this.#context.cwd });
+  }
+
+  /** The decision, with the questions and refusals that only a real call raises. */
+  #weigh(): Decided {
+    const { op, target } = this.#call;
+    const { objection, keep = true, grants = [] } = this.#options;
+    const decided = decide(this.#call, this.#context, this.#options);
+    let { decision } = decided;
+    if (objection && !(objection.verdict === "ask" && grantedBy(grants)(op, target))) {
+      decision = withEffect(decision, { op, target, ...objection });
+    }
+    this.#keeping = keep ? Keeping.of(decided, this.#context) : undefined;
+    const loss = this.#keeping?.question();
+    // A yes to a delete is no yes to losing it for good.
+    const acceptedLosses = loss ? grants.filter(({ isFinal }) => isFinal) : [];
+    if (loss && !grantedBy(acceptedLosses)(loss.op, loss.target)) decision = withEffect(decision, loss);
+    return decision === decided.decision ? decided : { ...decided, decision };
+  }
+
+  /** Returns only on a yes to what still holds. */
+  async #ask(decided: Decided, { findings }: Assessment): Promise<void> {
+    const call = this.#call;
+    const { decision, cwd } = decided;
+    const { agent, session, policy, confirm, confirmTimeout } = this.#context;
+    const fingerprint = this.#orFail(() => fingerprintOf(call, cwd, findings));
+    const effects = decision.effects.filter(({ verdict }) => verdict === "ask");
+    const shown = { op: call.op, target: shownTarget(call, decision), effects, reason: decision.reason };
+    const question = { agent, session, project: policy.project, cwd, call, decision, fingerprint, ...shown };
+
+    const answer = await askOnce(this.#options.ask ?? confirm, question, confirmTimeout);
+    if (!answer.yes) {
+      if (answer.deferral?.proceeds) this.#prepare(decided);
+      this.#deny(decided, answer.why, answer.deferral);
+    }
+    this.#keeping?.lookAgain();
+    await this.#keeping?.copyAhead();
+    const now = decide(call, this.#context, this.#options).assessment;
+    if (!now || this.#orFail(() => fingerprintOf(call, cwd, now.findings)) !== fingerprint) this.#deny(decided, LAPSED);
+  }
+
+  #prepare(decided: Decided): void {
+    this.#orFail(() => {
+      this.#keeping?.keep(this.#id, `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`);
+      // The supervisor notes what it makes itself.
+      if (!this.#options.resolved) this.#created = noteCreated(decided, this.#context);
+    });
+  }
+
+  #permit({ decision }: Decided, { analysis, paths, files }: Assessment, result: Permit["result"]): Permit {
+    const context = this.#context;
+    const grants = [...(this.#options.grants ?? []), ...grantsOf(decision)];
+    let isGranted: ReturnType<typeof grantedBy> | undefined;
+    const covers = (op: PathOperation, target: string, folder: boolean): boolean => {
+      const { verdict } = files.ruling(context.policy, op, target, folder);
+      if (verdict !== "ask") return verdict === "allow";
+      isGranted ??= grantedBy(grants);
+      if (isGranted(op, target)) return true;
+      // Only a remembered answer can cover it now.
+      const entry: Call = { op, target, effects: [{ op, target, folder, onLink: true }] };
+      return decide(entry, context, {}).decision.verdict === "allow";
+    };
+    const done = (): void => {
+      if (files.changes.length > 0) context.undo().seal(this.#id);
+      context.created.settle(this.#created);
+    };
+    const recordOutcome = (outcome: RecordDetails["outcome"]): void =>
+      context.recorder.writeOrWarn(
+        context,
+        this.#entry(decision, result, shownTarget(this.#call, decision), { outcome }),
+      );
+    return { id: this.#id, result, decision, analysis, grants, paths, covers, done, recordOutcome };
+  }
+
+  #entry({ effects, verdict }: Decision, result: Result, target: string, details: RecordDetails): Entry {
+    const rule = strictest(effects)?.rule ?? "no effects";
+    return { id: this.#id, op: this.#call.op, target, rule, verdict, result, details };
+  }
+
+  /** A call that is not on record does not go ahead, and its question is put to no host, which would act on a yes. */
+  #record({ decision, cwd }: Decided, result: Result, more?: RecordDetails): void {
+    const narrowings = decision.verdict === "allow" ? undefined : this.#context.narrowings;
+    const target = shownTarget(this.#call, decision);
+    const details = {
+      cwd,
+      narrowings,
+      ...this.#options.details,
+      ...more,
+      ...detailsOf(decision, this.#call.op, target),
+    };
+    try {
+      this.#context.recorder.write(this.#context, this.#entry(decision, result, target, details));
+    } catch (error) {
+      throw new AmbitDenied(refusal(this.#call, "error", messageOf(error)));
+    }
+  }
+
+  #deny(decided: Decided, why?: string, deferral?: Deferral): never {
+    const decision = why ? { ...decided.decision, reason: `${decided.decision.reason} ${why}` } : decided.decision;
+    this.#record({ ...decided, decision }, "denied", deferral && { pending: true, approvalId: deferral.approvalId });
+    throw new AmbitDenied(decision, deferral);
+  }
+
+  #orFail<T>(step: () => T): T {
+    try {
+      return step();
+    } catch (error) {
+      return this.fail(
+        error instanceof AmbitError ? error.message : `The call could not be prepared (${messageOf(error)}).`,
+      );
+    }
+  }
+}

@@ -1,0 +1,100 @@
+import { Alerts } from "../alerts/alerts.ts";
+import { AuditLog } from "../audit/log.ts";
+import type { Call } from "../model/call.ts";
+import type { Decision } from "../model/decision.ts";
+import { messageOf } from "../model/errors.ts";
+import { isPathOperation, type Operation } from "../model/operation.ts";
+import type { AuditRecord, RecordDetails } from "../model/record.ts";
+import { shellQuote } from "../model/text.ts";
+import type { Environment } from "../os/places.ts";
+import type { Policy } from "../policy/policy.ts";
+import { newRecordId } from "../state/ids.ts";
+
+/** A record, less what the pipeline fills in. */
+export type Entry = Pick<AuditRecord, "op" | "target" | "rule" | "result"> & Partial<AuditRecord>;
+
+interface Caller {
+  readonly agent: string;
+  readonly session: string;
+  readonly policy: { readonly project: string };
+}
+
+export type OnDenied = (record: AuditRecord) => unknown;
+
+/** The target as a person would look for it: a real path, or a whole command. */
+export function shownTarget({ op, target, args }: Call, { effects }: Decision): string {
+  if (args) return [target, ...args].map(shellQuote).join(" ");
+  return isPathOperation(op) ? (effects.find((effect) => effect.op === op)?.target ?? target) : target;
+}
+
+/** What a record says of a decision beyond its verdict. */
+export function detailsOf(
+  { verdict, effects, confined, reason }: Decision,
+  op: Operation,
+  target: string,
+): RecordDetails {
+  const isPlain = effects.length === 1 && effects[0]?.op === op && effects[0].target === target;
+  return {
+    confined: confined || undefined,
+    reason: verdict === "allow" ? undefined : reason,
+    effects: isPlain ? undefined : effects,
+  };
+}
+
+/** Puts records in the audit trail, and tells those who want to know. */
+export class Recorder {
+  readonly alerts: Alerts;
+  readonly #log: AuditLog;
+  readonly #onDenied: OnDenied | undefined;
+
+  constructor(stateFolder: string, policy: Policy, env: Environment, onDenied: OnDenied | undefined) {
+    const { settings, project } = policy;
+    const expiresOwnOnly = settings.audit.keepDays !== undefined && policy.sharedSettings.audit.keepDays === undefined;
+    this.#log = new AuditLog(stateFolder, expiresOwnOnly ? { ...settings.audit, owner: project } : settings.audit);
+    this.alerts = new Alerts(stateFolder, settings.alerts, env);
+    this.#onDenied = onDenied;
+  }
+
+  /** Throws if the trail cannot be written. Alerts go out even then. */
+  write({ agent, session, policy }: Caller, entry: Entry): void {
+    const { id = newRecordId(), op, target, rule, result, verdict = result === "denied" ? "deny" : "allow" } = entry;
+    const details = { project: policy.project, ...entry.details };
+    const record = { id, time: new Date().toISOString(), agent, session, op, target, rule, verdict, result, details };
+    try {
+      this.#log.append(record);
+    } finally {
+      this.alerts.notify(record);
+      if (record.result === "denied" && !record.details.pending) this.#tell(record);
+    }
+  }
+
+  /** For a call that has acted, whose caller must learn how it ended. The next call is refused. */
+  writeOrWarn(caller: Caller, entry: Entry): void {
+    try {
+      this.write(caller, entry);
+    } catch (error) {
+      process.emitWarning(messageOf(error), "AmbitWarning");
+    }
+  }
+
+  async close(): Promise<void> {
+    try {
+      this.#log.close();
+    } finally {
+      await this.alerts.close();
+    }
+  }
+
+  /** After the refusal has reached the caller, so that a slow callback does not delay it. */
+  #tell(record: AuditRecord): void {
+    const onDenied = this.#onDenied;
+    if (!onDenied) return;
+    setImmediate(async () => {
+      try {
+        await onDenied(record);
+      } catch (error) {
+        process.emitWarning(`onDenied failed: ${messageOf(error)}`, "AmbitWarning");
+      }
+    });
+  }
+}

@@ -1,0 +1,145 @@
+import type { Pipeline } from "../gate/pipeline.ts";
+import { locateInGit } from "../git/folder.ts";
+import { listingOf } from "../git/index-file.ts";
+import type { Call } from "../model/call.ts";
+import type { Effect } from "../model/effect.ts";
+import { AmbitError, WouldOverwrite } from "../model/errors.ts";
+import type { AdmitOptions } from "../model/gate.ts";
+import { selfAndAbove } from "../model/paths.ts";
+import { some } from "../model/text.ts";
+import { entryAt, namesIn } from "../os/entries.ts";
+import { fileIdentity } from "../os/identity.ts";
+import { filesOpenForWriting } from "../os/open-files.ts";
+import { newRecordId } from "../state/ids.ts";
+import { isSameStamp, stampOf } from "../undo/kept.ts";
+import { withProjectLock } from "../undo/lock.ts";
+import type { UndoStep } from "../undo/plan.ts";
+import { restore } from "../undo/restore.ts";
+import { contentsOf, dropHeld, findHeld, type HeldCall, type HeldChange } from "./store.ts";
+
+export interface Applied {
+  readonly changes: number;
+  /** Paths that the policy denies outright. */
+  readonly leftOut: readonly string[];
+  readonly notes: readonly string[];
+  /** Under which what the changes replaced can be restored. */
+  readonly undoId: string;
+}
+
+/** Redoes a held call on a person's word. It is judged again first, and what is denied is never applied. */
+export function approveHeld(held: HeldCall, pipeline: Pipeline, { force = false } = {}): Promise<Applied> {
+  return whileHeld(pipeline.stateFolder, held, async () => {
+    const isDenied = ({ effect, tiedTo = [] }: HeldChange): boolean =>
+      effect !== undefined &&
+      pipeline.check(callOf(held.project, [effect, ...tiedTo]), { resolved: true }).verdict === "deny";
+    const denied = new Set(held.changes.filter(isDenied).map(({ path }) => path));
+    const changes = held.changes.filter(({ path }) => ![...selfAndAbove(path)].some((above) => denied.has(above)));
+    if (changes.length === 0 && denied.size > 0) {
+      throw new AmbitError(
+        `The policy denies all that is held: ${some([...denied])}. Change the policy and approve again, or run: ambit reject ${held.id}`,
+      );
+    }
+    refuseConflicts(conflictsIn(changes), force);
+    const effects = effectsOf(changes);
+    if (effects.length > 0)
+      await pipeline.admit(callOf(held.project, effects), { ...optionsFor(held), ask: () => true });
+    return { changes: changes.length, leftOut: [...denied], notes: [], undoId: redo({ ...held, changes }, pipeline) };
+  });
+}
+
+/** For a yes that the guard's own `confirm` gave. Rejects, and the call stays held, if files have changed meanwhile. */
+export function redoHeld(held: HeldCall, pipeline: Pipeline): Promise<string> {
+  return whileHeld(pipeline.stateFolder, held, () => {
+    refuseConflicts(conflictsIn(held.changes), false);
+    return redo(held, pipeline);
+  });
+}
+
+export function rejectHeld(stateFolder: string, held: HeldCall): Promise<void> {
+  return whileHeld(stateFolder, held, () => dropHeld(stateFolder, held.id));
+}
+
+/** Changes as one call. Its record is headed by what a person would look for first. */
+export function callOf(project: string, effects: readonly Effect[]): Call {
+  return { op: effects.some(({ op }) => op === "delete") ? "delete" : "write", target: project, effects };
+}
+
+/** What goes with a folder that is deleted or made whole is not named apart. */
+export function effectsOf(changes: readonly HeldChange[]): Effect[] {
+  const byPath = new Map(changes.map((change) => [change.path, change]));
+  return changes.flatMap(({ path, effect }) => {
+    const above = byPath.get(path.slice(0, path.lastIndexOf("/")));
+    return effect &&
+      (effect.op === "unknown" ||
+        effect.op === "move" ||
+        above?.effect?.op !== effect.op ||
+        (effect.op === "write" && above.expected))
+      ? effect
+      : [];
+  });
+}
+
+/** How the pipeline is to judge and record a call's changes. */
+export function optionsFor({
+  id,
+  grants,
+  callId,
+  summary,
+}: Pick<HeldCall, "grants" | "callId" | "summary"> & { id?: string }): AdmitOptions {
+  return { grants, resolved: true, keep: false, details: { stage: id, call: callId, command: summary } };
+}
+
+/** If it is cut short, approving again does the rest. */
+function redo({ id, changes, summary }: HeldCall, { stateFolder, undo, agent, session }: Pipeline): string {
+  const files = new Set(changes.flatMap(({ path, version }) => (version && version.kind !== "folder" ? path : [])));
+  const steps = changes.flatMap(({ path, version }): UndoStep | [] => {
+    if (version) return { action: entryAt(path) ? "revert" : "restore", path, version };
+    // A folder that gives way to a file or link goes with all in it.
+    const isGone = !entryAt(path) || [...selfAndAbove(path)].some((above) => files.has(above));
+    return isGone ? [] : { action: "remove", path };
+  });
+  const label = { id: newRecordId(), agent, session, summary };
+  restore(steps, contentsOf(stateFolder, id), undo, label);
+  dropHeld(stateFolder, id);
+  return label.id;
+}
+
+function whileHeld<T>(stateFolder: string, { id, project }: HeldCall, work: () => T | Promise<T>): Promise<T> {
+  return withProjectLock(stateFolder, project, () => {
+    if (!findHeld(stateFolder, id)) throw new AmbitError(`${id} has been settled meanwhile.`);
+    return work();
+  });
+}
+
+/** The entries that are neither as they were when the call was held, nor as it wants them. */
+function conflictsIn(changes: readonly HeldChange[]): string[] {
+  const [known, open] = [new Set(changes.map(({ path }) => path)), filesOpenForWriting()];
+  return changes.flatMap(({ path, version, expected, listing }) => {
+    const now = entryAt(path);
+    if (!now) return expected?.kind === version?.kind && version ? path : [];
+    if (now.isDirectory() && version?.kind === "folder") return [];
+    if (now.isDirectory()) {
+      const added = namesIn(path)
+        .map((name) => `${path}/${name}`)
+        .filter((inner) => !known.has(inner));
+      if (added.length > 0 && (version || expected?.kind !== "folder")) return added;
+    }
+    const isKnown =
+      [expected, version].some((stamp) => stamp && isSameStamp(stamp, stampOf(now))) ||
+      (listing && listing === listingOf(path));
+    return isKnown && !open.has(fileIdentity(now)) ? [] : path;
+  });
+}
+
+function refuseConflicts(conflicts: readonly string[], force: boolean): void {
+  if (conflicts.some(locateInGit)) {
+    throw new AmbitError(
+      "The repository has changed since the command ran, and redoing it could lose commits. Reject it and run the command again.",
+    );
+  }
+  if (conflicts.length > 0 && !force) {
+    throw new WouldOverwrite(
+      `${some(conflicts)} changed after the command began, or is in use, so nothing was applied. Reject it and run the command again, or overwrite with --force, which can be undone.`,
+    );
+  }
+}

@@ -1,0 +1,78 @@
+import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { locateInGit } from "../git/folder.ts";
+import { selfAndAbove } from "../model/paths.ts";
+import { plural } from "../model/text.ts";
+import { entryAt } from "../os/entries.ts";
+import { onDisk } from "../os/file-name.ts";
+import { contentsOf, type HeldCall, type HeldChange } from "./store.ts";
+
+const LONGEST_DIFFED = 256_000;
+const MOST_DIFFS = 200;
+const DIFF_PATIENCE_MS = 200;
+
+export interface PreviewedChange {
+  readonly kind: "create" | "change" | "delete";
+  readonly path: string;
+  /** Such as "41 files", "binary" or "mode 644 to 755". */
+  readonly note?: string;
+  /** Hunks of a unified diff. An agent wrote them, so show them as plain text. */
+  readonly diff?: readonly string[];
+}
+
+/** What approving a held call would do to the tree as it is now. What it was held for comes first. */
+export async function previewHeld(stateFolder: string, { id, changes, effects }: HeldCall): Promise<PreviewedChange[]> {
+  const { structuredPatch } = await import("diff");
+  const hunks = (before: string, after: string): string[] | undefined =>
+    structuredPatch("", "", before, after, "", "", { context: 3, timeout: DIFF_PATIENCE_MS })?.hunks.flatMap((hunk) => [
+      `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+      ...hunk.lines,
+    ]);
+
+  const contents = contentsOf(stateFolder, id);
+  const heldFor = new Set(effects.map(({ source, target }) => source ?? target));
+  const rank = ({ path }: HeldChange): number => (heldFor.has(path) ? 0 : locateInGit(path) ? 2 : 1);
+  // A folder that comes or goes whole stands for what is in it.
+  const whole = new Map(
+    changes
+      .filter(({ version, expected }) => (version?.kind === "folder") !== (expected?.kind === "folder"))
+      .map(({ path }) => [path, 0]),
+  );
+  for (const { path, version, expected } of changes) {
+    if ((version ?? expected)?.kind === "folder") continue;
+    for (const above of selfAndAbove(dirname(path)))
+      if (whole.has(above)) whole.set(above, (whole.get(above) ?? 0) + 1);
+  }
+
+  return changes
+    .filter(({ path }) => heldFor.has(path) || !whole.has(dirname(path)))
+    .sort((a, b) => rank(a) - rank(b))
+    .map((change, index) => {
+      const { path, version, isSecret } = change;
+      const now = entryAt(path);
+      const shown = {
+        kind: version ? (now ? "change" : "create") : "delete",
+        path,
+        note: noteOn(change, whole.get(path)),
+      } as const;
+      if (!version?.content || rank(change) === 2 || index >= MOST_DIFFS) return shown;
+      // What was kept from the agent must not come back to it in a diff that somebody pastes.
+      if (isSecret) return { ...shown, note: "secret, not shown" };
+      const isShort =
+        version.size <= LONGEST_DIFFED && (!now?.isFile() || (now.size <= LONGEST_DIFFED && now.mode & 0o400));
+      const texts = isShort
+        ? [now?.isFile() ? readFileSync(onDisk(path), "utf8") : "", contents.read(version).toString()]
+        : [];
+      const diff = isShort && !texts.join().includes("\0") ? hunks(texts[0] ?? "", texts[1] ?? "") : undefined;
+      return diff ? { ...shown, diff } : { ...shown, note: shown.note ?? "binary or large" };
+    });
+}
+
+function noteOn({ version, expected }: HeldChange, files: number | undefined): string | undefined {
+  if (files !== undefined)
+    return `${version && version.kind !== "folder" ? "replaces a folder of " : ""}${plural(files, "file")}`;
+  if (version?.link !== undefined) return `link to ${version.link}`;
+  return version && expected && version.mode !== expected.mode
+    ? `mode ${expected.mode.toString(8)} to ${version.mode.toString(8)}`
+    : undefined;
+}

@@ -1,0 +1,69 @@
+import { existsSync, opendirSync, readdirSync, readFileSync, statfsSync } from "node:fs";
+import { entryAt } from "./entries.ts";
+import { decodeName, onDisk } from "./file-name.ts";
+import { realPath } from "./resolve.ts";
+
+/** ext4, xfs, btrfs, tmpfs, f2fs, zfs, bcachefs and overlay. */
+const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x1021994, 0xf2f52010, 0x2fc12fc1, 0xca451a4e, 0x794c7630];
+
+/** What the planning of mounts needs to know of the disk. */
+export interface Disk {
+  exists(path: string): boolean;
+  realPath(path: string): string;
+  kindOf(realPath: string): "folder" | "file" | undefined;
+  canList(folder: string): boolean;
+  namesIn(folder: string): readonly string[];
+}
+
+/** The real disk. What this user cannot reach is planned as absent. */
+export const HOST_DISK: Disk = {
+  exists: (path) => existsSync(path),
+  realPath: (path) => unlessUnreachable(() => realPath(path)) ?? path,
+  kindOf(path) {
+    const stats = unlessUnreachable(() => entryAt(path));
+    return stats?.isDirectory() ? "folder" : stats?.isFile() ? "file" : undefined;
+  },
+  canList: (folder) => unlessUnreachable(() => opendirSync(onDisk(`${folder}/.`)).closeSync() ?? true) ?? false,
+  namesIn: (folder) => readdirSync(folder),
+};
+
+/** The disk for one plan, which asks about most paths several times. */
+export function rememberingDisk(): Disk {
+  const remembering = <T>(look: (path: string) => T): ((path: string) => T) => {
+    const answers = new Map<string, T>();
+    return (path) => (answers.has(path) ? answers : answers.set(path, look(path))).get(path) as T;
+  };
+  const { exists, realPath, kindOf } = HOST_DISK;
+  return { ...HOST_DISK, exists: remembering(exists), realPath: remembering(realPath), kindOf: remembering(kindOf) };
+}
+
+export function unlessUnreachable<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Other file systems may change with no event on this machine. */
+export function isOnLocalDisk(path: string): boolean {
+  return process.platform === "linux" && LOCAL_FILE_SYSTEMS.includes(statfsSync(path).type);
+}
+
+export function mountPoints(pid: number | "self" = "self"): string[] {
+  const rows = decodeName(readFileSync(`/proc/${pid}/mountinfo`))
+    .trimEnd()
+    .split("\n");
+  const unescaped = (field = ""): string =>
+    field.replace(/\\(\d{3})/g, (_escape, octal) => String.fromCharCode(Number.parseInt(octal, 8)));
+  return rows.map((row) => unescaped(row.split(" ")[4]));
+}
+
+/** The paths that Unix sockets are bound to. A read-only mount does not stop a connection to one. */
+export function boundSockets(): string[] {
+  if (process.platform !== "linux") return [];
+  const paths = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
+  return [...new Set(paths)]
+    .map(HOST_DISK.realPath)
+    .filter((path) => unlessUnreachable(() => entryAt(path))?.isSocket());
+}

@@ -1,0 +1,89 @@
+import type { Pipeline } from "../gate/pipeline.ts";
+import { messageOf } from "../model/errors.ts";
+import { explainErrors } from "../sandbox/explain.ts";
+import type { Job } from "../sandbox/job.ts";
+import { sandboxFailure } from "../sandbox/linux/namespaces.ts";
+import type { View } from "../sandbox/mounts/trees.ts";
+import { type Ending, type Outcome, type Run, START_UP_MS, type Watch } from "../sandbox/run.ts";
+import type { Session } from "../sandbox/session.ts";
+import { reportedShell } from "../sandbox/shell-state.ts";
+import { SnapshotRun } from "../snapshot/snapshot.ts";
+import { newRecordId } from "../state/ids.ts";
+import { SupervisedRun } from "./supervised.ts";
+
+export interface ConfinedRun extends Run {
+  readonly view: View;
+  readonly watch: SupervisedRun | SnapshotRun;
+}
+
+export interface ConfinedOptions {
+  /** Whether the command as a whole is a call, and whether the guard's own `confirm` answers for it. A server is none. */
+  readonly call?: { readonly canAsk: boolean };
+  readonly keepsShell?: boolean;
+}
+
+/** Plans the mounts, puts a watch on the trees, and makes the sandbox ready. */
+export async function startConfined(
+  job: Job,
+  pipeline: Pipeline,
+  session: Session,
+  { call, keepsShell }: ConfinedOptions,
+): Promise<ConfinedRun> {
+  const { permit, plan, cwd } = job;
+  let watching: Watch | undefined;
+  let startUp: NodeJS.Timeout | undefined;
+  const fail = async (error: unknown): Promise<never> => {
+    await watching?.close();
+    permit.recordOutcome({ error: messageOf(error) });
+    throw error;
+  };
+
+  const prepare = async (): Promise<[View, ConfinedRun["watch"], Awaited<ReturnType<typeof sandbox.confine>>]> => {
+    const view = await session.workplace.masker.viewOf(job, sandbox.survey(job), supervisor?.sockets ?? new Set());
+    const watch = await (supervisor
+      ? SupervisedRun.start(job, view, pipeline, session)
+      : SnapshotRun.start(job, view, pipeline, session));
+    watching = watch;
+    if (call && watch instanceof SupervisedRun) {
+      // What runs outside the sandbox has an undo record under the call's own id.
+      await watch.begin(
+        { pipeline, callId: permit.id, summary: job.text, grants: [], ...call },
+        plan.outside.length > 0 ? newRecordId() : permit.id,
+      );
+      if (plan.lingers) startUp = setTimeout(() => void watch.endCall(), START_UP_MS).unref();
+    }
+    return [view, watch, await sandbox.confine(job, view, watch)];
+  };
+  // Both take a process to start, so they do that side by side.
+  const supervisor = plan.mode === "supervised" ? session.supervisor() : undefined;
+  const sandbox = await session.sandbox(pipeline.env).catch(fail);
+  const [view, watch, confinement] = await prepare().catch(fail);
+
+  const end = async (mayLinger: boolean): ReturnType<Watch["settle"]> => {
+    clearTimeout(startUp);
+    const { notes, gone } = await confinement.end(mayLinger).catch(fail);
+    const settled = await watch.settle(gone !== undefined);
+    // Its jobs would go on in a tree that is no longer the one that they began in.
+    if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
+    session.track(Promise.resolve(gone).then(() => watch.close()));
+    return { ...settled, notes: [...notes, ...settled.notes] };
+  };
+
+  const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<Outcome> => {
+    const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: job.variables }) : undefined;
+    const { notes, held, exitCode = status } = await end(plan.lingers && !stopped);
+    if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
+    permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
+    return {
+      exitCode,
+      notes: [...session.takeNews(), ...explainErrors(errors, cwd, pipeline, view), ...notes],
+      held,
+      shell,
+    };
+  };
+  const abandon = async (): Promise<void> => {
+    const { held } = await end(false);
+    permit.recordOutcome({ stopped: "abandoned", held: held?.id });
+  };
+  return { launch: confinement.launch, view, watch, finish, abandon };
+}

@@ -1,0 +1,101 @@
+import { resolve } from "node:path";
+import type { Pipeline } from "../gate/pipeline.ts";
+import { takeOutMarks } from "../held/migrate.ts";
+import type { Call } from "../model/call.ts";
+import { UsageError } from "../model/errors.ts";
+import type { Permit } from "../model/gate.ts";
+import { startingFrom } from "../model/paths.ts";
+import type { RunPlan } from "../model/run-plan.ts";
+import { shellQuote } from "../model/text.ts";
+import { entryAt, removeTree } from "../os/entries.ts";
+import { bashFor } from "../os/programs.ts";
+import { realPath } from "../os/resolve.ts";
+import type { Run, RunRequest } from "../sandbox/run.ts";
+import { execScript, withPrelude } from "../sandbox/script.ts";
+import type { Session } from "../sandbox/session.ts";
+import { reportedShell, reportStep } from "../sandbox/shell-state.ts";
+import { Unconfined } from "../sandbox/unconfined.ts";
+import { startConfined } from "./confined.ts";
+import { planRun } from "./plan.ts";
+
+/** The best way in which this session can confine a command. */
+export function modeOf({ env }: Pipeline, session: Session): Exclude<RunPlan["mode"], "unconfined"> {
+  return session.levelFor(env) === "supervised" ? "supervised" : "snapshot";
+}
+
+/** Decides a command and makes all ready for it. Rejects with `AmbitDenied`, and never falls back to no sandbox. */
+export async function prepareRun(pipeline: Pipeline, session: Session, request: RunRequest): Promise<Run> {
+  const { command } = request;
+  const call = callOf(request);
+  const cwd = realPath(startingFrom(pipeline.cwd, request.cwd ?? "."));
+  if (!entryAt(cwd)?.isDirectory()) throw new UsageError(`A command cannot start in ${resolve(cwd)}: it is no folder.`);
+
+  takeOutMarks(pipeline.stateFolder);
+  const permit = await pipeline.admit(call, request.admit);
+  const mode = permit.decision.confined ? modeOf(pipeline, session) : "snapshot";
+  const plan = planRun(permit, { policy: pipeline.policy, mode, background: request.background === true });
+  const keepsShell = request.keeps !== undefined && request.keeps !== "nothing";
+  const reports = (folder: string): string[] =>
+    request.keeps && request.keeps !== "nothing" ? [reportStep(request.keeps, folder)] : [];
+  if (plan.mode === "unconfined") return startUnconfined(pipeline, session, { request, permit, cwd, plan }, reports);
+  const script = typeof command === "string" ? withPrelude(reports('"$AMBIT_CALL"'), command) : execScript(command);
+  const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
+  const admitting = { grants: permit.grants, ask: request.askMeanwhile, details: { call: permit.id } };
+  const job = { gate: pipeline, permit, plan, admitting, script, text, cwd, variables: request.env ?? {} };
+  return startConfined(job, pipeline, session, {
+    call: { canAsk: pipeline.canAsk && !request.admit?.ask },
+    keepsShell,
+  });
+}
+
+function callOf({ command, cwd, env }: RunRequest): Call {
+  const words = typeof command === "string" ? [command] : command;
+  if (words.length === 0 || words.some((word) => typeof word !== "string" || word.includes("\0"))) {
+    throw new UsageError("A command and each of its arguments must be text, with no NUL character.");
+  }
+  const [target = "", ...args] = words;
+  return typeof command === "string" ? { op: "shell", target, cwd, env } : { op: "spawn", target, args, cwd, env };
+}
+
+function startUnconfined(
+  pipeline: Pipeline,
+  session: Session,
+  admitted: { request: RunRequest; permit: Permit; cwd: string; plan: RunPlan },
+  reports: (folder: string) => string[],
+): Run {
+  const {
+    request,
+    permit,
+    cwd,
+    plan: { lingers },
+  } = admitted;
+  const { command, env = {}, keeps = "nothing" } = request;
+  const folder = keeps === "nothing" ? undefined : session.workplace.newCallFolder();
+  const bash = bashFor(pipeline.policy, pipeline.env) ?? "bash";
+  const argv =
+    typeof command === "string"
+      ? [bash, "--norc", "-c", withPrelude(folder ? reports(shellQuote(folder)) : [], command), "bash"]
+      : command;
+  const unconfined = new Unconfined(argv, cwd, { ...pipeline.env, ...env }, lingers);
+
+  const end = async (mayLinger: boolean): Promise<void> => {
+    if (mayLinger) session.adopt(unconfined);
+    else await unconfined.sweep();
+    if (folder) removeTree(folder);
+    permit.done();
+  };
+  return {
+    launch: unconfined.launch,
+    async finish({ status, failure, stopped }) {
+      const shell = folder ? reportedShell(folder, { cwd, env }) : undefined;
+      await end(lingers && !stopped);
+      permit.recordOutcome({ exitCode: status, stopped });
+      const notes = [...session.takeNews(), ...(failure ? [`${argv[0]} was not found, or cannot be run.`] : [])];
+      return { exitCode: status, notes, shell };
+    },
+    async abandon() {
+      await end(false);
+      permit.recordOutcome({ stopped: "abandoned" });
+    },
+  };
+}

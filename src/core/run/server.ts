@@ -1,0 +1,116 @@
+import type { Pipeline } from "../gate/pipeline.ts";
+import { AmbitError } from "../model/errors.ts";
+import type { Grant, Permit } from "../model/gate.ts";
+import { startingFrom } from "../model/paths.ts";
+import { shellQuote } from "../model/text.ts";
+import { realPath } from "../os/resolve.ts";
+import { Launched } from "../sandbox/launch.ts";
+import { execScript } from "../sandbox/script.ts";
+import type { Session } from "../sandbox/session.ts";
+import { startConfined } from "./confined.ts";
+import { planRun } from "./plan.ts";
+import { modeOf } from "./runner.ts";
+import { SupervisedRun } from "./supervised.ts";
+
+export interface ServeOptions {
+  readonly cwd?: string;
+  /** Passed as they are, beside those of the allow-list. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** Files and folders that the server needs although no rule names them, such as its own code. */
+  readonly readable?: readonly string[];
+  readonly grants?: readonly Grant[];
+  /** It writes for itself behind a snapshot, even where it could be supervised. */
+  readonly writesDirectly?: boolean;
+}
+
+export interface ConfinedServer {
+  /** With piped input and output, and this process's standard error. */
+  readonly launched: Launched;
+  /** The trees in which a supervisor makes its changes. */
+  readonly supervisedTrees: readonly string[];
+  /** Runs one request as a call. Rejects with `AmbitError` if what the server changed meanwhile is taken back. */
+  during<T>(
+    permit: Permit,
+    pipeline: Pipeline,
+    exchange: () => Promise<T>,
+  ): Promise<{ answer: T; notes: readonly string[] }>;
+  /** Whether an entry that it must not read has come into its view since it started. */
+  showsSecret(): Promise<boolean>;
+  readonly ended: Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function startServer(
+  pipeline: Pipeline,
+  session: Session,
+  argv: readonly [string, ...string[]],
+  options: ServeOptions,
+): Promise<ConfinedServer> {
+  const { env = {}, readable: needed, grants, writesDirectly } = options;
+  const [target, ...args] = argv;
+  const cwd = realPath(startingFrom(pipeline.cwd, options.cwd ?? "."));
+  const permit = await pipeline.admit(
+    { op: "spawn", target, args, cwd, effects: [] },
+    { grants, keep: false, sandbox: true },
+  );
+  const mode = writesDirectly ? "snapshot" : modeOf(pipeline, session);
+  const plan = { ...planRun(permit, { policy: pipeline.policy, mode, background: true }), hasUnreadCode: true };
+  const admitting = { grants: permit.grants, details: { call: permit.id } };
+  const job = {
+    gate: pipeline,
+    permit,
+    plan,
+    admitting,
+    script: execScript(argv),
+    text: argv.map(shellQuote).join(" "),
+    cwd,
+    variables: env,
+    needed,
+    isApart: true,
+  };
+  const { launch, view, watch, finish } = await startConfined(job, pipeline, session, {});
+
+  const launched = new Launched(launch, ["in", "out", "inherit"]);
+  const finished = launched.exited.then((exit) => finish({ ...exit, stopped: "abort" }));
+  const ended = finished.then(
+    () => {},
+    () => {},
+  );
+  if ((await launched.innerPid) === undefined) await finished;
+
+  let [calls, takenBack] = [0, { message: "" }];
+  const during: ConfinedServer["during"] = async (request, current, exchange) => {
+    if (!(watch instanceof SupervisedRun)) return { answer: await exchange(), notes: await watch.endRequest(request) };
+    const { id, grants: granted, decision } = request;
+    const call = {
+      pipeline: current,
+      callId: id,
+      summary: decision.effects[0]?.target ?? job.text,
+      canAsk: false,
+      grants: granted,
+    };
+    const before = takenBack;
+    calls++;
+    const answer = await watch
+      .begin(call, id)
+      .then(exchange)
+      .finally(() => calls--);
+    await (calls > 0 ? watch.checkpoint() : watch.endCall());
+    const { notes, exitCode } = watch.takeOutcome();
+    if (exitCode !== undefined) takenBack = { message: notes.join("\n") };
+    // Whose changes they were cannot be told, so each call that ran meanwhile learns of it.
+    if (takenBack !== before) throw new AmbitError(takenBack.message);
+    return { answer, notes: [...session.takeNews(), ...notes] };
+  };
+  return {
+    launched,
+    supervisedTrees: mode === "supervised" ? view.trees.flatMap(({ root, writable }) => (writable ? root : [])) : [],
+    during,
+    showsSecret: view.showsSecret,
+    ended,
+    close() {
+      launched.stop();
+      return ended;
+    },
+  };
+}

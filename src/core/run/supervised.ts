@@ -1,0 +1,189 @@
+import type { Stats } from "node:fs";
+import { join } from "node:path";
+import type { Pipeline } from "../gate/pipeline.ts";
+import { callOf } from "../held/approve.ts";
+import type { Effect } from "../model/effect.ts";
+import { AmbitDenied, messageOf } from "../model/errors.ts";
+import { HELD, REFUSED } from "../model/exit-status.ts";
+import type { Grant } from "../model/gate.ts";
+import { reachable } from "../os/entries.ts";
+import type { Job } from "../sandbox/job.ts";
+import type { View } from "../sandbox/mounts/trees.ts";
+import type { Watch } from "../sandbox/run.ts";
+import type { Session } from "../sandbox/session.ts";
+import { newRecordId } from "../state/ids.ts";
+import type { Supervision } from "../supervisor/client.ts";
+import type { Report } from "../supervisor/protocol.ts";
+import { JournalWriter } from "../undo/journal.ts";
+import { type Stamp, stampOf } from "../undo/kept.ts";
+import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
+
+const MOST_NOTES = 8;
+
+/** A call of a command: the command itself, or one request to a server. */
+export interface CallOfCommand extends SettledCall {
+  readonly grants: readonly Grant[];
+}
+
+/** The session's side of a supervised command. It puts the supervisor's questions and reports to the pipeline. */
+export class SupervisedRun implements Watch {
+  readonly #job: Job;
+  readonly #session: Session;
+  readonly #notes = new Set<string>();
+  readonly #held: NonNullable<Held>[] = [];
+  /** The call that is under way, with the id of its undo record, or the last one. */
+  #call: CallOfCommand & { readonly undoId?: string };
+  #isInCall = false;
+  #turn: Promise<unknown> = Promise.resolve();
+  #supervision: Supervision | undefined;
+
+  private constructor(job: Job, pipeline: Pipeline, session: Session) {
+    this.#job = job;
+    this.#session = session;
+    this.#call = { pipeline, callId: job.permit.id, summary: job.text, canAsk: false, grants: [] };
+  }
+
+  /** Until `begin`, the command is a job. */
+  static async start(job: Job, view: View, pipeline: Pipeline, session: Session): Promise<SupervisedRun> {
+    const run = new SupervisedRun(job, pipeline, session);
+    const { plan, permit, text: summary } = job;
+    const { policy, env, stateFolder, agent } = pipeline;
+    const rootsOf = (isWritable: boolean): string[] =>
+      view.trees.flatMap(({ root, writable }) => (writable === isWritable ? root : []));
+    const order = {
+      ...{ env: { HOME: policy.home, TMPDIR: env.TMPDIR, PATH: env.PATH }, stateFolder },
+      createdFile: pipeline.created.share(join(stateFolder, "sessions/created", `guard-${newRecordId()}`)),
+      trees: { readable: rootsOf(false), writable: rootsOf(true) },
+      reading: view.reading.data,
+      reads: plan.lingers ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
+      maskedFiles: view.maskedFiles,
+      trackedSecrets: view.trackedSecrets,
+      replaced: plan.replaced,
+      removesRefs: plan.git.removesRefs,
+      label: { id: permit.id, agent, session: pipeline.session, summary },
+      grants: permit.grants,
+    } as const;
+    run.#supervision = await session.supervisor().supervise(policy, order, {
+      ask: (effects) => run.#ask(effects),
+      note: (text) => run.#note(text),
+      report: (report) => session.track(recordChanges(report, run.#call)),
+    });
+    return run;
+  }
+
+  get supervision(): Supervision {
+    return this.#supervision as Supervision;
+  }
+
+  /** `undoId` must be no other undo record's. */
+  begin(call: CallOfCommand, undoId: string): Promise<void> {
+    return this.#inTurn(() => this.#begin(call, undoId));
+  }
+
+  checkpoint(): Promise<boolean> {
+    return this.#inTurn(async () => {
+      const wasInCall = this.#isInCall;
+      const grants = await this.#endCall();
+      if (wasInCall && this.#held.length === 0) await this.#begin({ ...this.#call, grants }, newRecordId());
+      return this.#held.length === 0;
+    });
+  }
+
+  /** Ends the call although the command runs on. From then on it is a job. */
+  endCall(): Promise<unknown> {
+    return this.#inTurn(() => this.#endCall());
+  }
+
+  async settle(): ReturnType<Watch["settle"]> {
+    await this.endCall();
+    // What is said from now on is of a job, and reaches the agent with the session's next command.
+    this.#note = (text) =>
+      this.#session.news.size < MOST_NOTES && this.#session.news.add(`In a background job: ${text}`);
+    return this.takeOutcome();
+  }
+
+  /** What there is to tell since the last time of asking. */
+  takeOutcome(): Awaited<ReturnType<Watch["settle"]>> {
+    const [held, notes] = [this.#held.splice(0), [...this.#notes]];
+    this.#notes.clear();
+    const { id } = held[0] ?? {};
+    const outcome = { notes: [...notes, ...held.map(({ message }) => message)] };
+    return held.length === 0
+      ? outcome
+      : id
+        ? { ...outcome, held: { id }, exitCode: HELD }
+        : { ...outcome, exitCode: REFUSED };
+  }
+
+  close(): Promise<void> {
+    return this.supervision.forget().catch(() => {});
+  }
+
+  #note = (text: string): unknown => this.#notes.size < MOST_NOTES && this.#notes.add(text);
+
+  async #begin(call: CallOfCommand, undoId: string): Promise<void> {
+    const { pipeline, summary, grants } = call;
+    if (!this.#isInCall) this.#call = { ...call, undoId };
+    this.#isInCall = true;
+    await this.supervision.begin({ id: undoId, agent: pipeline.agent, session: pipeline.session, summary }, grants);
+  }
+
+  /** Gives what had been granted by then. */
+  async #endCall(): Promise<readonly Grant[]> {
+    if (!this.#isInCall) return [];
+    this.#isInCall = false;
+    const report = await this.supervision.settle().catch(() => this.#reportFromLog());
+    try {
+      const held = await settle(report, this.#call);
+      if (held) this.#held.push(held);
+    } catch (error) {
+      this.#held.push({
+        id: undefined,
+        message: `The command's changes could not be judged, and some may stand: ${messageOf(error)}. \`ambit undo\` restores what they replaced.`,
+      });
+    }
+    return report.grants;
+  }
+
+  /** The supervisor has died. Each old version was in its log before the change, so that tells what to judge. */
+  #reportFromLog(): Report {
+    const { pipeline, undoId = "", grants } = this.#call;
+    const changes = recordOf(pipeline.stateFolder, undoId)?.call.changes ?? [];
+    const destroyed = changes.filter(({ before }) => before.length > 0).map(({ path }) => path);
+    // It could not say how the call left them, and what it said earlier may no longer hold.
+    const journal = new JournalWriter(pipeline.undo.shelf, 0);
+    const stampAt = (path: string): Stamp | null => (reachable(path) ? stampOf(reachable(path) as Stats) : null);
+    pipeline.undo.append(journal, { of: undoId, left: changes.map(({ path }) => [path, stampAt(path)]) });
+    journal.close();
+    return {
+      undoId,
+      changed: destroyed,
+      provisional: destroyed.map((path) => ({ path, byGit: false })),
+      deferred: [],
+      grants: [...this.#job.permit.grants, ...grants],
+    };
+  }
+
+  async #ask(effects: readonly Effect[]): Promise<readonly Grant[]> {
+    const { pipeline, callId, grants } = this.#call;
+    const call = callOf(effects[0]?.target ?? "", effects);
+    try {
+      const options = {
+        ask: this.#job.admitting.ask,
+        grants: [...this.#job.permit.grants, ...grants],
+        details: { call: callId },
+      };
+      return (await pipeline.admit(call, { ...options, resolved: true, keep: false })).grants;
+    } catch (error) {
+      if (!(error instanceof AmbitDenied)) throw error;
+      this.#note(error.message);
+      return [];
+    }
+  }
+
+  #inTurn<T>(step: () => Promise<T>): Promise<T> {
+    const turn = this.#turn.then(step);
+    this.#turn = turn.catch(() => {});
+    return turn;
+  }
+}

@@ -1,0 +1,131 @@
+import { chmodSync } from "node:fs";
+import type { Pipeline } from "../gate/pipeline.ts";
+import { locateInGit } from "../git/folder.ts";
+import { listingOf } from "../git/index-file.ts";
+import { contentsOf, dropHeld, type HeldChange, hasRoomFor } from "../held/store.ts";
+import type { Effect } from "../model/effect.ts";
+import { codeOf } from "../model/errors.ts";
+import { selfAndAbove } from "../model/paths.ts";
+import { entryAt, reachable, visitTree } from "../os/entries.ts";
+import { withPinnedFolder } from "../os/pinned.ts";
+import { newRecordId } from "../state/ids.ts";
+import type { Deferred } from "../supervisor/protocol.ts";
+import type { PastCall } from "../undo/history.ts";
+import { isSameStamp, stampOf, type Version, versionOf, versionsOf } from "../undo/kept.ts";
+import { planUndo, type UndoStep, withoutNewerWork } from "../undo/plan.ts";
+import { restore } from "../undo/restore.ts";
+
+export interface TakenBack {
+  /** What would redo the call. `undefined` if there was no room for that. */
+  readonly changes: readonly HeldChange[] | undefined;
+  /** What somebody else has changed since, or has open, and was left as it is. */
+  readonly left: readonly string[];
+}
+
+/** Undoes a whole call, and keeps under `id` what redoes it. `questioned` are the effects that it is held for. */
+export function takeBack(
+  past: PastCall,
+  id: string,
+  questioned: ReadonlyMap<string, Effect>,
+  deferred: readonly Deferred[],
+  pipeline: Pipeline,
+): TakenBack {
+  const { stateFolder, undo, policy, agent, session } = pipeline;
+  const { opened, closed } = withFoldersOpened(past);
+  const plan = planUndo(stateFolder, opened);
+  const steps = withoutNewerWork(plan.steps);
+  const versions = keepPresent(steps, id, stateFolder);
+  restore(steps, undo.objects, undo, {
+    id: newRecordId(),
+    agent,
+    session,
+    summary: `take back ${past.call.summary}`,
+    undoes: past.call.id,
+  });
+
+  for (const version of closed) versions?.set(version.path, version);
+  for (const { path, content, mode } of deferred)
+    versions?.set(path, content === undefined ? undefined : draftVersion(path, content, mode));
+  const changes = [...(versions ?? [])]
+    .sort(([a], [b]) => a.length - b.length)
+    .map(([path, version]): HeldChange => {
+      const now = entryAt(path);
+      const folder = (version ?? (now && stampOf(now)))?.kind === "folder";
+      const isPlain = policy.path("write", path, folder).verdict === "allow" && !locateInGit(path);
+      const effect =
+        questioned.get(path) ?? (isPlain ? { op: "write", target: path, onLink: true, folder } : undefined);
+      const isSecret = policy.path("read", path, folder).verdict !== "allow";
+      return { path, version, expected: now && stampOf(now), listing: now && listingOf(path), effect, isSecret };
+    });
+  return {
+    changes: versions && changes,
+    left: [...plan.lost, ...plan.steps.flatMap(({ path, isNewer }) => (isNewer ? path : []))],
+  };
+}
+
+/** Opens the folders that the call closed to their owner, as nothing in them could be looked at. Gives them as they were. */
+function withFoldersOpened(past: PastCall): { opened: PastCall; closed: Version[] } {
+  const { changes, seal } = past.call;
+  const [left, closed] = [[...(seal?.left ?? [])], [] as Version[]];
+  for (const [index, { path }] of [...changes.entries()].sort(([, a], [, b]) => a.path.length - b.path.length)) {
+    const [stamp, stats] = [left[index], reachable(path)];
+    if (!stats?.isDirectory() || !stamp || !isSameStamp(stamp, stampOf(stats)) || (stamp.mode & 0o700) === 0o700)
+      continue;
+    closed.push(versionOf({ path, stats }, () => ({ inline: "" })));
+    withPinnedFolder(path, ({ here }) => chmodSync(here, stamp.mode | 0o700));
+    left[index] = { ...stamp, mode: stamp.mode | 0o700 };
+  }
+  return { opened: { ...past, call: { ...past.call, seal: seal && { ...seal, left } } }, closed };
+}
+
+/** By path, what is there now of all that the steps touch. */
+function keepPresent(
+  steps: readonly UndoStep[],
+  id: string,
+  stateFolder: string,
+): Map<string, Version | undefined> | undefined {
+  const paths = new Set(steps.map(({ path }) => path));
+  // A folder that gives way to a file goes with all in it.
+  for (const { path, version } of steps)
+    if (version && version.kind !== "folder") visitTree(path, (inner) => paths.add(inner));
+  const links = new Set([...paths].filter((path) => entryAt(path)?.isSymbolicLink()));
+  const found = [...paths].flatMap((path) => {
+    const isBehindLink = [...selfAndAbove(path)].slice(1).some((above) => links.has(above));
+    const stats = isBehindLink ? undefined : entryAt(path);
+    return stats && (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) ? { path, stats } : [];
+  });
+  if (
+    !hasRoomFor(
+      stateFolder,
+      found.reduce((sum, { stats }) => sum + stats.size, 0),
+    )
+  )
+    return undefined;
+  try {
+    const contents = contentsOf(stateFolder, id);
+    const versions = new Map(
+      versionsOf(found, (path, { size }) => ({ object: contents.add(path, size) })).map((version) => [
+        version.path,
+        version,
+      ]),
+    );
+    return new Map([...paths].map((path) => [path, versions.get(path)]));
+  } catch (error) {
+    dropHeld(stateFolder, id);
+    if (codeOf(error) === "ENOSPC" || codeOf(error) === "EACCES") return undefined;
+    throw error;
+  }
+}
+
+function draftVersion(path: string, inline: string, mode: number): Version {
+  const owner = [process.getuid?.() ?? 0, process.getgid?.() ?? 0] as const;
+  return {
+    path,
+    kind: "file",
+    mode,
+    size: Buffer.byteLength(inline, "base64"),
+    modified: Date.now(),
+    owner,
+    content: { inline },
+  };
+}

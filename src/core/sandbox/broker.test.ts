@@ -1,0 +1,64 @@
+import { chmodSync } from "node:fs";
+import { expect, test } from "vitest";
+import { testCommands } from "../../../test/sandbox/commands.ts";
+import { CODING, describeSupervised } from "../../../test/sandbox/support.ts";
+import { SECRET } from "../../../test/support/world.ts";
+
+/** `tracker` stands for a program like `gh`: it needs a login that the sandbox hides. */
+const TRACKER =
+  '#!/bin/sh\necho "$1 $(cat ~/.netrc 2>&-)"; [ "$2" = - ] && cat; [ "$2" = note ] && cat note.txt; exit 0\n';
+
+async function withTracker(options = {}) {
+  const policy = { ...CODING, allow: { shell: ["tracker view"] }, ask: { shell: ["tracker send"] } };
+  const env = (world) => ({ PATH: `${world.path("~/.local/bin")}:${world.env.PATH}` });
+  const made = await testCommands({
+    policy,
+    env,
+    files: { "~/.local/bin/tracker": TRACKER, "~/.netrc": "login", ".env": SECRET },
+    ...options,
+  });
+  chmodSync(made.world.path("~/.local/bin/tracker"), 0o755);
+  return made;
+}
+
+describeSupervised("the broker", () => {
+  test("runs the trusted command outside, and keeps the rest of the pipe confined", async () => {
+    const { commands, world } = await withTracker();
+    world.write("filter.sh", "cat; cat ~/.netrc .env 2>&-; true");
+    expect(await commands.shell("echo in | tracker view - | bash filter.sh")).toEqual({
+      exitCode: 0,
+      stdout: "view login\nin\n",
+      stderr: "",
+    });
+  });
+
+  test("does not lend the trust to other words", async () => {
+    const { commands, world } = await withTracker();
+    world.write("other.sh", "tracker view more; tracker send");
+    expect((await commands.shell("tracker view; bash other.sh")).stdout).toBe("view login\nview \nsend \n");
+  });
+
+  test("leaves a loop its input", async () => {
+    const { commands } = await withTracker();
+    expect((await commands.shell("seq 2 | while read n; do tracker view; done")).stdout).toBe(
+      "view login\nview login\n",
+    );
+  });
+
+  test("runs an approved command once", async () => {
+    const { commands, world } = await withTracker({ confirm: () => true });
+    world.write("again.sh", "tracker send");
+    expect((await commands.shell("tracker send; bash again.sh")).stdout).toBe("send login\nsend \n");
+  });
+
+  test("shows a command outside what the call wrote before it, or does not run it", async () => {
+    const { commands, world } = await withTracker({ confirm: ({ op }) => op === "shell" });
+    expect((await commands.shell("seq 1 > note.txt && tracker send note")).stdout).toBe("send login\n1\n");
+    world.write("build.sh", "echo 2 > note.txt");
+    expect((await commands.shell("bash build.sh && tracker send note")).stdout).toBe("send login\n2\n");
+    world.write("wipe.sh", "echo 3 > note.txt; rm build.sh");
+    const held = await commands.shell("bash wipe.sh && tracker send note");
+    expect(held).toMatchObject({ exitCode: 125, stdout: "", stderr: expect.stringContaining("was not run") });
+    expect(world.read("note.txt")).toBe("2\n");
+  });
+});

@@ -1,0 +1,157 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { join } from "node:path";
+import type { Writable } from "node:stream";
+import type { Word } from "../model/effect.ts";
+import { REFUSED } from "../model/exit-status.ts";
+import { isWithinAny } from "../model/paths.ts";
+import type { TrustedCommand } from "../model/run-plan.ts";
+import { shellQuote } from "../model/text.ts";
+import { Channel, listenAt } from "../os/channel.ts";
+import { HOST_DISK } from "../os/host-disk.ts";
+import type { Job, Oversight } from "./job.ts";
+import { Launched } from "./launch.ts";
+import { Unconfined } from "./unconfined.ts";
+
+export type BrokerRequest = { argv: string[]; cwd: string } | { input: string } | { inputEnded: true };
+export type BrokerReply =
+  { outside: boolean; wantsInput?: boolean } | { stdout: string } | { stderr: string } | { status: number };
+
+/** How the sandbox reaches the call's folder, and the words that start the broker's client there. */
+export interface BrokerPlaces {
+  readonly folder: string;
+  readonly seenAs: string;
+  readonly client: readonly string[];
+}
+
+/**
+ * Runs the commands of a confined call that a `shell` rule or a person trusted, outside the sandbox and with the
+ * user's own environment. Anything in the sandbox can ask, so each request is matched and decided again.
+ */
+export class Broker {
+  /** Steps for bash that send the trusted programs here. */
+  readonly steps: string[] = [];
+  /** Sentences for the agent. */
+  readonly notes = new Set<string>();
+  readonly #job: Job;
+  readonly #oversight: Oversight;
+  readonly #trusted: TrustedCommand[];
+  readonly #running = new Set<() => Promise<void>>();
+  readonly #server = createServer((socket) => this.#serve(socket)).unref();
+
+  private constructor(job: Job, oversight: Oversight) {
+    this.#job = job;
+    this.#oversight = oversight;
+    this.#trusted = [...job.plan.outside];
+  }
+
+  /** `undefined` if the call has nothing to run outside. */
+  static async open(
+    job: Job,
+    oversight: Oversight,
+    { folder, seenAs, client }: BrokerPlaces,
+  ): Promise<Broker | undefined> {
+    if (job.plan.outside.length === 0) return undefined;
+    const broker = new Broker(job, oversight);
+    await listenAt(broker.#server, join(folder, "broker"));
+    mkdirSync(join(folder, "bin"));
+    for (const program of new Set(broker.#trusted.map(({ words }) => words[0] as string))) {
+      const call = `AMBIT_NODE_OPTIONS="$NODE_OPTIONS" NODE_OPTIONS= ${[...client, seenAs, program].map(shellQuote).join(" ")} "$@"`;
+      // A file on PATH is found by `xargs` and `timeout` too. Only a function can stand in for a path.
+      if (!program.includes("/")) writeFileSync(join(folder, "bin", program), `#!/bin/sh\n${call}\n`, { mode: 0o700 });
+      else if (shellQuote(program) === program) broker.steps.push(`function ${program} { ${call}; }`);
+    }
+    broker.steps.push(`PATH=${shellQuote(`${seenAs}/bin`)}:$PATH`);
+    return broker;
+  }
+
+  async close(): Promise<void> {
+    this.#server.close();
+    await Promise.all([...this.#running].map((stop) => stop()));
+  }
+
+  #serve(socket: Socket): void {
+    let input: Writable | undefined;
+    let hasAsked = false;
+    const channel: Channel<BrokerRequest, BrokerReply> = new Channel(socket.unref(), (request) => {
+      if ("argv" in request && !hasAsked) {
+        hasAsked = true;
+        this.#answer(request.argv, request.cwd, channel).then(
+          (started) => (input = started),
+          () => socket.destroy(),
+        );
+      } else if ("input" in request && input) channel.deliver(request.input, input);
+      else input?.end();
+    });
+  }
+
+  /** Gives the command's input if it was started. */
+  async #answer(
+    argv: readonly string[],
+    cwd: string,
+    channel: Channel<BrokerRequest, BrokerReply>,
+  ): Promise<Writable | undefined> {
+    const trusted = this.#trustIn(argv, cwd);
+    if (!trusted) return void channel.send({ outside: false });
+    if (trusted.isOnce) this.#trusted.splice(this.#trusted.indexOf(trusted), 1);
+    // What acts on the world must not do so with changes that are about to be taken back.
+    if (await this.#oversight.checkpoint()) return this.#run(argv, cwd, channel);
+    this.notes.add(
+      `\`${argv.map(shellQuote).join(" ")}\` was not run, because the changes before it wait for a person.`,
+    );
+    channel.send({ status: REFUSED });
+    return void channel.socket.end();
+  }
+
+  #trustIn(argv: readonly string[], cwd: string): TrustedCommand | undefined {
+    const { gate, permit } = this.#job;
+    const match = this.#trusted.find(({ words }) => fits(argv, words));
+    // The folder is the asker's word too, and decides which repository a command acts on.
+    const folders = [gate.policy.project, this.#job.cwd, ...permit.paths.map(({ target }) => target)];
+    if (!match || !isWithinAny(HOST_DISK.realPath(cwd), folders) || !cwd.startsWith("/")) return undefined;
+    const [target = "", ...args] = argv;
+    const { verdict, effects } = gate.check(
+      { op: "spawn", target, args, cwd },
+      { grants: permit.grants, sandbox: true },
+    );
+    const isStillTrusted = effects.some(({ outside }) => outside && fits(argv, outside));
+    // A yes names the command as it was written, which differs from its words where some were unknown.
+    const isAnswered = match.isOnce && effects.every((effect) => effect.verdict !== "deny");
+    return isStillTrusted && (verdict === "allow" || isAnswered) ? match : undefined;
+  }
+
+  #run(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Writable {
+    const { gate, plan } = this.#job;
+    const unconfined = new Unconfined(argv, cwd, gate.env, false);
+    const launched = new Launched(unconfined.launch, ["in", "out", "out"]);
+    const [stdin, stdout, stderr] = launched.pipes as [Socket, Socket, Socket];
+    const closed = Promise.all([stdout, stderr].map((stream) => new Promise((done) => stream.on("close", done))));
+    const ended = launched.exited.then(async ({ status }) => {
+      await unconfined.sweep();
+      await closed;
+      this.#running.delete(stop);
+      channel.send({ status });
+      channel.socket.end();
+    });
+    const stop = (): Promise<void> => {
+      launched.stop();
+      for (const stream of [stdout, stderr]) stream.destroy();
+      return ended;
+    };
+    this.#running.add(stop);
+
+    // Input is read ahead of need, which would empty the input of a `while read` loop around the command.
+    channel.send({ outside: true, wantsInput: !plan.readsInput });
+    channel.relay(stdout, (data) => ({ stdout: data }));
+    channel.relay(stderr, (data) => ({ stderr: data }));
+    channel.socket.on("close", () => void stop());
+    return stdin.on("error", () => {});
+  }
+}
+
+function fits(argv: readonly string[], words: readonly Word[]): boolean {
+  const known = words.indexOf(undefined);
+  // An unknown word may stand for any number of them.
+  if (known < 0) return argv.length === words.length && words.every((word, index) => word === argv[index]);
+  return words.slice(0, known).every((word, index) => word === argv[index]);
+}

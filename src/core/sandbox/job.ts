@@ -1,0 +1,72 @@
+import type { AdmitOptions, Gate, Permit } from "../model/gate.ts";
+import type { RunPlan } from "../model/run-plan.ts";
+import type { Environment } from "../os/places.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Launch } from "./launch.ts";
+import type { Survey } from "./mounts/command-view.ts";
+import type { View } from "./mounts/trees.ts";
+
+/** The pipeline as the sandbox sees it. */
+export interface SandboxGate extends Gate {
+  readonly policy: Policy;
+  readonly env: Environment;
+  readonly stateFolder: string;
+  readonly origin: { readonly narrowings?: readonly unknown[] };
+}
+
+/** One command to confine. */
+export interface Job {
+  readonly gate: SandboxGate;
+  readonly permit: Permit;
+  readonly plan: RunPlan;
+  /** How to admit what the command attempts while it runs. */
+  readonly admitting: AdmitOptions;
+  /** Text for bash. */
+  readonly script: string;
+  /** The command as its caller wrote it. */
+  readonly text: string;
+  readonly cwd: string;
+  /** Passed as they are, beside those of the allow-list. */
+  readonly variables: Readonly<Record<string, string>>;
+  /** It shares no processes with the session, so none of its own outlives it. */
+  readonly isApart?: boolean;
+  /** What it needs to read although no rule names it. */
+  readonly needed?: readonly string[];
+}
+
+/** How a sandbox hands a command to whatever watches over its changes. */
+export interface Oversight {
+  /** The socket of the supervisor's launcher, and the step that the command must take first. */
+  readonly supervision?: { readonly launcher: string; readonly firstStep: string };
+  /** Judges the changes so far. False if they were taken back. */
+  checkpoint(): Promise<boolean>;
+}
+
+export interface Aftermath {
+  /** Sentences on what the sandbox refused. */
+  readonly notes: readonly string[];
+  /** Set where processes linger. It settles when the last has ended. */
+  readonly gone?: Promise<void>;
+}
+
+export interface Confinement {
+  readonly launch: Launch;
+  /** A folder of this call's that the command sees as `$AMBIT_CALL`. It is gone after `end`. */
+  readonly folder: string;
+  /** Call it when the command has exited. It kills what is left, unless that `mayLinger`. */
+  end(mayLinger: boolean): Promise<Aftermath>;
+  /** Kills what lingers. */
+  stopJobs(): Promise<void>;
+}
+
+/** What the commands of one session share. */
+export interface Sandbox {
+  /** Chooses what of the disk a command sees. */
+  survey(job: Job): Survey;
+  confine(job: Job, view: View, oversight: Oversight): Promise<Confinement>;
+  /** False once something has killed it. */
+  readonly isOpen: boolean;
+  /** Whether any of its commands' processes still run. */
+  readonly isBusy: boolean;
+  close(): Promise<void>;
+}

@@ -1,0 +1,139 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { AmbitError } from "../../model/errors.ts";
+import type { Environment } from "../../os/places.ts";
+import { killAll, type Process, pidsIn, processFile } from "../../os/processes.ts";
+import { findOnPath, systemProgram } from "../../os/programs.ts";
+import { withReadOnlyDevices } from "./devices.ts";
+
+export interface Tools {
+  readonly bwrap: string;
+  readonly nsenter: string;
+  readonly bash: string;
+}
+
+/** As process 1 it cannot be signalled from inside, and by ignoring SIGCHLD it leaves no zombies. */
+const HOLD = "trap '' CHLD; echo; exec cat";
+const OPTIONS = "--unshare-user --unshare-net --unshare-pid --as-pid-1 --die-with-parent --dev-bind / / --proc /proc";
+
+const isRoot = (): boolean => process.getuid?.() === 0;
+
+export function sandboxFailure(cause: string): AmbitError {
+  return new AmbitError(
+    ["The sandbox did not start, so the command was not run.", cause, "See `ambit doctor`."].filter(Boolean).join(" "),
+  );
+}
+
+/**
+ * The network and process namespaces that a session's commands share. Each command gets a user namespace of its
+ * own below them, so it can signal the others and connect to them, but cannot reach their mounts or their memory.
+ */
+export class Namespaces {
+  readonly pid: number;
+  readonly tools: Tools;
+  readonly #holder: ChildProcess;
+
+  private constructor(holder: ChildProcess, pid: number, tools: Tools) {
+    this.#holder = holder;
+    this.pid = pid;
+    this.tools = tools;
+  }
+
+  /** They last until `close`, or until this process dies. */
+  static async open(env: Environment): Promise<Namespaces> {
+    const [bwrap, nsenter, bash] = [
+      findOnPath("bwrap", env),
+      systemProgram("nsenter", env),
+      systemProgram("bash", env),
+    ];
+    if (!bwrap || !nsenter || !bash) throw sandboxFailure("It needs bwrap, nsenter and bash.");
+    const wrapper = isRoot() ? withReadOnlyDevices(bash, env) : [];
+    if (!wrapper) throw sandboxFailure("For root it needs unshare and mount.");
+    const [file, ...args] = [...wrapper, bwrap, ...OPTIONS.split(" "), "--info-fd", "3", bash, "--norc", "-c", HOLD];
+    const holder = spawn(file as string, args, {
+      cwd: "/",
+      env: {},
+      detached: true,
+      stdio: ["pipe", "pipe", "pipe", "pipe"],
+    });
+    const [input, output, errors, info] = holder.stdio as unknown as [Socket, Socket, Socket, Socket];
+    let [complaint, report] = ["", ""];
+    errors.on("data", (chunk) => (complaint += chunk));
+    const pid = await new Promise<number>((ready, fail) => {
+      const reported = new Promise((done) =>
+        info.on("data", (chunk) => {
+          report += chunk;
+          if (report.includes("}")) done(report);
+        }),
+      );
+      void Promise.all([reported, once(output, "data")]).then(() => ready(JSON.parse(report)["child-pid"]), fail);
+      holder.on("error", (error) => fail(sandboxFailure(`${error.message}.`)));
+      holder.on("close", () => fail(sandboxFailure(complaint.trim())));
+    });
+    for (const each of [holder, input, output, errors, info]) each.unref();
+    return new Namespaces(holder, pid, { bwrap, nsenter, bash });
+  }
+
+  get isOpen(): boolean {
+    return this.#holder.exitCode === null && this.#holder.signalCode === null;
+  }
+
+  /** Whether any command's process runs in the shared process namespace. */
+  get isOccupied(): boolean {
+    return this.#occupants().length > 0;
+  }
+
+  /** Those of `marks` that some process there shows among its mounts. */
+  present(marks: readonly string[]): string[] {
+    const mounts = this.#mountsOfOccupants();
+    return marks.filter((mark) => mounts.some((each) => each.includes(mark)));
+  }
+
+  /** Arguments of `nsenter`. The shared processes come with the mounts, for the sake of their `/proc`. */
+  entering(what: "network" | "network and processes"): string[] {
+    // The holder's outer process has the read-only devices, and the host's `/proc`.
+    const outer = `/proc/${this.#holder.pid}/ns`;
+    const alone = isRoot() ? [`--user=${outer}/user`, `--mount=${outer}/mnt`] : ["--user"];
+    const others = what === "network" ? alone : ["--user", "--pid", "--mount"];
+    return ["--target", String(this.pid), "--net", ...others, "--preserve-credentials", "--"];
+  }
+
+  /**
+   * Kills what a call left behind. A process shows whose it is by a mark among its mounts. One that has lost its
+   * parent and shows no wanted mark may have shed its mark, and goes too.
+   */
+  async killLeftovers(mark: string, isWanted: (mounts: string) => boolean): Promise<void> {
+    // Looking through all of the machine's processes takes longer than a short command.
+    if (this.#mountsOfOccupants().every(isWanted)) return;
+    const isLeftover = ({ pid, parent }: Process): boolean => {
+      const mounts = processFile(pid, "mountinfo");
+      return (parent === this.pid || mounts.includes(mark)) && !isWanted(mounts);
+    };
+    // Only processes in a process namespace below this one's can be the call's.
+    const isNested = ({ pid }: Process): boolean => /^NSpid:\s+\d+\s+\d+/m.test(processFile(pid, "status"));
+    await killAll((processes) => processes.filter((each) => isNested(each) && isLeftover(each)).map(({ pid }) => pid));
+  }
+
+  #mountsOfOccupants(): string[] {
+    return this.#occupants().map((pid) => processFile(this.pid, `root/proc/${pid}/mountinfo`));
+  }
+
+  #occupants(): number[] {
+    try {
+      return this.isOpen ? pidsIn(`/proc/${this.pid}/root/proc`).filter((pid) => pid !== 1) : [];
+    } catch {
+      return [];
+    }
+  }
+
+  /** Kills every process in them. */
+  async close(): Promise<void> {
+    if (!this.isOpen) return;
+    this.#holder.ref();
+    const ended = once(this.#holder, "exit");
+    process.kill(this.pid, "SIGKILL");
+    await ended;
+    for (const stream of this.#holder.stdio) stream?.destroy();
+  }
+}

@@ -1,0 +1,94 @@
+import { basename } from "node:path";
+import type { SessionNetwork } from "../net/network.ts";
+import { announceServing, withdrawServing } from "../served-ports.ts";
+import type { Namespaces } from "./namespaces.ts";
+
+const TICK_MS = 100;
+const SLOW_TICK = 10;
+
+/** Keeps track of the processes of a session: which calls they belong to, and which ports they serve. */
+export class Occupants {
+  readonly #namespaces: Namespaces;
+  readonly #network: SessionNetwork;
+  readonly #stateFolder: string;
+  readonly #id: string;
+  /** Each call by its mark: the name of its folder, which shows in the mounts of all its processes. */
+  readonly #running = new Set<string>();
+  readonly #lingering = new Map<string, () => void>();
+  #project = "";
+  #ticks = 0;
+  #announced: string | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(namespaces: Namespaces, network: SessionNetwork, stateFolder: string, sessionFolder: string) {
+    this.#namespaces = namespaces;
+    this.#network = network;
+    this.#stateFolder = stateFolder;
+    this.#id = basename(sessionFolder);
+  }
+
+  get isEmpty(): boolean {
+    return this.#running.size === 0 && !this.#namespaces.isOccupied;
+  }
+
+  enter(callFolder: string, project: string): void {
+    this.#running.add(markOf(callFolder));
+    this.#project = project;
+    this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
+  }
+
+  /** Kills what the call left, unless that `mayLinger`. Then `gone` settles once nothing of it runs any more. */
+  async leave(callFolder: string, mayLinger: boolean): Promise<{ gone?: Promise<void> }> {
+    const mark = markOf(callFolder);
+    this.#running.delete(mark);
+    const released = this.#lingering.get(mark);
+    this.#lingering.delete(mark);
+    const lingers = mayLinger && this.#namespaces.present([mark]).length > 0;
+    const gone = lingers ? new Promise<void>((done) => this.#lingering.set(mark, done)) : undefined;
+    await this.#namespaces.killLeftovers(mark, (mounts) =>
+      [...this.#running, ...this.#lingering.keys()].some((each) => mounts.includes(each)),
+    );
+    released?.();
+    if (lingers) this.#tick();
+    return { gone };
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    this.#ticks = 0;
+    this.#network.forwarding.close();
+    this.#releaseAllBut([]);
+    this.#announce(undefined);
+  }
+
+  #tick(): void {
+    if (this.isEmpty) {
+      this.close();
+      return;
+    }
+    const { isOccupied } = this.#namespaces;
+    const isSlowTick = ++this.#ticks % SLOW_TICK === 0;
+    // A command that is expected to end seldom serves anything.
+    if (isOccupied || isSlowTick) this.#network.forwardPorts();
+    if (isSlowTick) this.#releaseAllBut(this.#namespaces.present([...this.#lingering.keys()]));
+    this.#announce(isOccupied ? this.#network.forwarding.ports : undefined);
+  }
+
+  #announce(ports: readonly number[] | undefined): void {
+    if (this.#announced === ports?.join()) return;
+    this.#announced = ports?.join();
+    if (ports) announceServing(this.#stateFolder, this.#id, this.#project, ports);
+    else withdrawServing(this.#stateFolder, this.#id);
+  }
+
+  #releaseAllBut(present: readonly string[]): void {
+    for (const [mark, release] of this.#lingering) {
+      if (!present.includes(mark) && this.#lingering.delete(mark)) release();
+    }
+  }
+}
+
+function markOf(callFolder: string): string {
+  return `/${basename(callFolder)} `;
+}

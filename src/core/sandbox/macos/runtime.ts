@@ -1,0 +1,115 @@
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer, type Server } from "node:net";
+import { join } from "node:path";
+import { shellQuote } from "../../model/text.ts";
+import { removeTree } from "../../os/entries.ts";
+import { INSTALL_FOLDER } from "../../os/places.ts";
+import { bashFor } from "../../os/programs.ts";
+import { Broker } from "../broker.ts";
+import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "../job.ts";
+import { sandboxFailure } from "../linux/namespaces.ts";
+import { type Survey, survey } from "../mounts/command-view.ts";
+import type { View } from "../mounts/trees.ts";
+import { Egress } from "../net/egress.ts";
+import { EgressProxy } from "../net/proxy.ts";
+import { bashRunning } from "../script.ts";
+import type { Workplace } from "../session-folders.ts";
+import { writeStartScript } from "../start-script.ts";
+import { runtimeScript } from "../trial.ts";
+import { Unconfined } from "../unconfined.ts";
+import { MAC_TOOLCHAINS, RUNTIME_PATH, runtimeSettings, underRuntime } from "./runtime-settings.ts";
+
+const PRELOAD = join(INSTALL_FOLDER, "dist/proxy-fetch.cjs");
+const BROKER_CLIENT = [process.execPath, join(INSTALL_FOLDER, "dist/broker-client.cjs")];
+
+/** A session's sandbox on macOS, through `@anthropic-ai/sandbox-runtime`. Every command writes directly. */
+export class RuntimeSandbox implements Sandbox {
+  readonly isOpen = true;
+  readonly #workplace: Workplace;
+  readonly #proxy = new EgressProxy();
+  readonly #listener: Server = createServer({ allowHalfOpen: true }, (socket) => this.#proxy.accept(socket)).unref();
+  readonly #closed = new Promise<void>((done) => this.#listener.on("close", done));
+  readonly #commands = new Map<Unconfined, () => Promise<void>>();
+
+  private constructor(workplace: Workplace) {
+    this.#workplace = workplace;
+  }
+
+  static async open(workplace: Workplace): Promise<RuntimeSandbox> {
+    const sandbox = new RuntimeSandbox(workplace);
+    await new Promise<void>((done, fail) => sandbox.#listener.on("error", fail).listen(0, "127.0.0.1", done));
+    return sandbox;
+  }
+
+  get isBusy(): boolean {
+    return [...this.#commands.keys()].some((command) => command.isRunning);
+  }
+
+  survey(job: Job): Survey {
+    const own = [bashFor(job.gate.policy, job.gate.env) ?? [], join(runtimeScript() ?? "/", "../../vendor")].flat();
+    return survey(job, [], [...own, ...BROKER_CLIENT, PRELOAD, ...MAC_TOOLCHAINS]);
+  }
+
+  async confine(job: Job, view: View, oversight: Oversight): Promise<Confinement> {
+    const { env, policy } = job.gate;
+    const [runtime, bash] = [runtimeScript(), bashFor(policy, env)];
+    if (!runtime || !bash) throw sandboxFailure("It needs bash and @anthropic-ai/sandbox-runtime.");
+    const folder = this.#workplace.newCallFolder();
+    const [cache, temp] = [this.#workplace.cacheFor(job), join(this.#workplace.tempRoot, "tmp")];
+    mkdirSync(temp, { recursive: true });
+    // The runtime's own sockets go here. Their paths must be short, and in the sandbox's sight.
+    const sockets = mkdtempSync("/tmp/ambit-");
+    const egress = new Egress(job.gate, env, job.admitting);
+    const { login, release } = this.#proxy.register(egress);
+    const broker = await Broker.open(job, oversight, { folder, seenAs: folder, client: BROKER_CLIENT });
+    const script = writeStartScript(job, view, {
+      call: { real: folder, seenAs: folder },
+      cache: { real: cache, seenAs: cache },
+      temp,
+      proxy: `${shellQuote(`http://${login}@`)}"\${AMBIT_PROXY##*/}"`,
+      preload: PRELOAD,
+      steps: ["unset AMBIT_PROXY", ...(broker?.steps ?? [])],
+    });
+    const settings = `${folder}.json`;
+    const proxyPort = (this.#listener.address() as AddressInfo).port;
+    const links = view.links.map(({ path }) => path);
+    const hasNetwork = policy.grants("network").length > 0 || job.permit.grants.some(({ op }) => op === "network");
+    const whole = {
+      trees: view.bound,
+      links,
+      own: [folder, cache, temp, ...view.byName.map(({ path }) => path)],
+      sockets,
+      proxyPort,
+      hasNetwork,
+    };
+    writeFileSync(settings, JSON.stringify(runtimeSettings(whole)));
+
+    // The runtime starts outside the sandbox, so it gets nothing that an agent chose: no variable, and no folder.
+    const inner = `cd ${shellQuote(job.cwd)} && exec /usr/bin/env -i AMBIT_COMMAND="$AMBIT_COMMAND" AMBIT_PROXY="$HTTP_PROXY" ${bashRunning(bash, script).map(shellQuote).join(" ")}`;
+    const command = new Unconfined(
+      underRuntime(runtime, settings, bash, inner),
+      this.#workplace.emptyFolder,
+      { PATH: RUNTIME_PATH, HOME: policy.home, TMPDIR: sockets },
+      job.plan.lingers,
+    );
+    const tidy = async (): Promise<void> => {
+      this.#commands.delete(command);
+      await Promise.all([command.sweep(), broker?.close()]);
+      release();
+      for (const own of [folder, settings, sockets]) removeTree(own);
+    };
+    this.#commands.set(command, tidy);
+
+    const end = async (mayLinger: boolean): Promise<Aftermath> => {
+      const gone = mayLinger ? this.#closed : undefined;
+      if (!mayLinger) await tidy();
+      return { notes: [...egress.refusals, ...(broker?.notes ?? [])], gone };
+    };
+    return { launch: { ...command.launch, confined: true }, folder, end, stopJobs: tidy };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#commands.values()].map((tidy) => tidy()));
+    this.#listener.close();
+  }
+}

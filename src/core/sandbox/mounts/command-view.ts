@@ -1,0 +1,79 @@
+import { Sight } from "../../decide/path-filter.ts";
+import { isPathOperation } from "../../model/operation.ts";
+import { isWithin, outermost } from "../../model/paths.ts";
+import { rememberingDisk } from "../../os/host-disk.ts";
+import { CERTIFICATE_VARIABLES } from "../environment.ts";
+import type { Job } from "../job.ts";
+import { isTemp, type Plan, planView } from "./plan.ts";
+
+/** What a program needs to start at all. It is there whatever the policy grants, unless a rule bans it. */
+export const SYSTEM_PATHS: readonly string[] = [
+  ..."usr bin sbin lib lib32 lib64 nix/store".split(" ").map((name) => `/${name}`),
+  ..."alternatives ld.so.cache localtime nsswitch.conf hosts ssl/certs ssl/openssl.cnf pki/tls/certs pki/ca-trust"
+    .split(" ")
+    .map((name) => `/etc/${name}`),
+];
+
+/** Longer than any list that a person would write, and short enough to mount. */
+const MOST_NAMED = 200;
+
+export interface Survey extends Plan {
+  readonly reading: Sight;
+  readonly writing: Sight;
+  readonly tempFolders: readonly string[];
+  /** The temp paths that are shared with the host. */
+  readonly named: readonly string[];
+}
+
+/** Works out a job's view. `shared` are temp folders that earlier commands of its session named. */
+export function survey(job: Job, shared: readonly string[], programs: readonly string[]): Survey {
+  const { gate, permit, plan } = job;
+  const { policy, env } = gate;
+  const disk = rememberingDisk();
+  const effects = permit.decision.effects.filter(({ op }) => isPathOperation(op));
+  // Remembered approvals are not among a permit's grants, but show as effects that the rules alone would ask about.
+  const approved = (...ops: string[]): string[] =>
+    [...permit.grants, ...effects]
+      .filter(
+        ({ op, target }) =>
+          ops.includes(op) && isPathOperation(op) && policy.path(op, target, undefined).verdict === "ask",
+      )
+      .filter(({ op, target }) => permit.covers(op as "read", target, disk.kindOf(target) === "folder"))
+      .map(({ target }) => target);
+  const writable = approved("write", "delete");
+  const certificates = CERTIFICATE_VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []))
+    // One in the project could be swapped for a link to any file.
+    .filter((path) => !isWithin(path, policy.project));
+  const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(disk.exists);
+  // A file that a person allowed changing must be there to be changed.
+  const reading = new Sight(policy, {
+    op: "read",
+    approved: approved("read"),
+    needed: [...new Set([...needed, ...needed.map(disk.realPath), ...writable])],
+  });
+
+  const tempFolders = policy.temp.filter((folder) => disk.kindOf(folder) === "folder");
+  const spelled = (job.text.match(/\/[^\s"'`;|&<>(),:=$*?]+/g) ?? []).filter((path) =>
+    tempFolders.some((temp) => isWithin(path, temp)),
+  );
+  const named = [
+    job.cwd,
+    ...effects.map(({ target }) => target),
+    ...spelled.slice(0, MOST_NAMED).map(disk.realPath),
+    ...shared,
+  ]
+    .filter(
+      (path) => isTemp(path, policy, tempFolders) && !tempFolders.includes(path) && !isWithin(path, gate.stateFolder),
+    )
+    .filter((path) => !isWithin(policy.project, path) && !isWithin(policy.home, path))
+    .slice(0, MOST_NAMED);
+  const removed = [...plan.deletes, ...plan.moves.flatMap(({ from, to }) => [from, to])];
+  const needs = { isSupervised: plan.mode === "supervised", writable, named, removed, tempFolders };
+  return {
+    ...planView(policy, reading, needs, disk),
+    reading,
+    writing: new Sight(policy, { op: "write", approved: writable, needed: [] }),
+    tempFolders: outermost(tempFolders),
+    named,
+  };
+}

@@ -1,0 +1,99 @@
+import { dirname } from "node:path";
+import { LimitError } from "../../model/errors.ts";
+import { isWithin, isWithinAny } from "../../model/paths.ts";
+import type { Plan } from "./plan.ts";
+
+/** What is mounted over an entry. Without a source it is `/dev/null`. */
+export interface Mask {
+  readonly path: string;
+  readonly source: string | undefined;
+}
+
+/** A tree seen as it is, with a mount on each entry that is hidden or must not change. */
+export interface BoundTree {
+  readonly root: string;
+  /** The mount itself. Under a supervisor none is. */
+  readonly writable: boolean;
+  readonly hidden: readonly Mask[];
+  readonly frozen: readonly string[];
+}
+
+/** Something of Ambit's own, such as the private temp folder. */
+export interface Fixture {
+  readonly source: string;
+  readonly at: string;
+  readonly writable: boolean;
+}
+
+export interface MountPlan {
+  readonly bound: readonly BoundTree[];
+  readonly fixtures: readonly Fixture[];
+  readonly links: Plan["links"];
+  readonly home: string;
+  readonly cwd: string;
+}
+
+export interface Mount {
+  readonly at: string;
+  readonly options: readonly string[];
+}
+
+/** bubblewrap takes 9,000 words, and its time grows with the square of the mounts. */
+const MOST_MOUNTS = 1500;
+/** A root without capabilities still owns these, and they steer the host's kernel. */
+const KERNEL_CONTROLS = ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"].map((name) => `/proc/${name}`);
+
+/** The mounts of a view, in the order in which they must be made. */
+export function mountsOf(view: MountPlan): Mount[] {
+  const trees = view.bound.map(({ root }) => root);
+  const mounts = [
+    ...view.fixtures.map(({ source, at, writable }) => bind(source, at, writable)),
+    ...view.bound.flatMap(boundMounts),
+    ...view.links.map(({ path, target }) => ({ at: path, options: ["--symlink", target, path] })),
+    ...(needsBareHome(view) ? [{ at: view.home, options: ["--tmpfs", view.home] }] : []),
+    ...(isWithinAny(view.cwd, trees) ? [] : [{ at: view.cwd, options: ["--dir", view.cwd] }]),
+  ];
+  if (mounts.length > MOST_MOUNTS) {
+    throw new LimitError(
+      `The sandbox would need ${mounts.length} mounts for this command, and has room for ${MOST_MOUNTS}. Let the policy's rules name folders in place of many single files.`,
+    );
+  }
+  return mounts.sort((a, b) => a.at.length - b.at.length);
+}
+
+/** bubblewrap's options for a view. What no mount covers is empty and read-only, so a stray write fails aloud. */
+export function viewOptions(view: MountPlan, mounts: readonly Mount[], asRoot: boolean): string[] {
+  return [
+    ...["--proc", "/proc", "--dev", "/dev"],
+    ...(asRoot ? KERNEL_CONTROLS.flatMap((path) => ["--ro-bind-try", path, path]) : []),
+    ...mounts.flatMap(({ options }) => options),
+    ...(needsBareHome(view) ? ["--remount-ro", view.home] : []),
+    ...["--remount-ro", "/", "--chdir", view.cwd],
+  ];
+}
+
+/** The home folder must exist, and must not be writable just because it lies in the temp folder. */
+function needsBareHome({ home, bound, fixtures }: MountPlan): boolean {
+  const trees = bound.map(({ root }) => root);
+  return home !== "/" && !isWithinAny(home, trees) && !fixtures.some(({ at }) => at === home);
+}
+
+function bind(source: string, at: string, writable: boolean): Mount {
+  return { at, options: [writable ? "--bind" : "--ro-bind", source, at] };
+}
+
+function boundMounts({ root, writable, hidden, frozen }: BoundTree): Mount[] {
+  // A mount point cannot be renamed. Any other folder could be, which would carry an entry out from under its rule.
+  const pinned = new Set<string>();
+  for (const path of writable ? [...hidden.map((entry) => entry.path), ...frozen] : []) {
+    for (let above = dirname(path); above !== root && isWithin(above, root); above = dirname(above)) pinned.add(above);
+  }
+  return [
+    bind(root, root, writable),
+    ...[...pinned].filter((folder) => !isWithinAny(folder, frozen)).map((folder) => bind(folder, folder, true)),
+    ...frozen.map((path) => bind(path, path, false)),
+    ...hidden.map(({ path, source }) =>
+      source ? bind(source, path, false) : { at: path, options: ["--dev-bind", "/dev/null", path] },
+    ),
+  ];
+}

@@ -1,0 +1,180 @@
+import {
+  constants,
+  copyFileSync,
+  lutimesSync,
+  mkdirSync,
+  readlinkSync,
+  renameSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname } from "node:path";
+import { AmbitDenied, AmbitError, codeOf, messageOf } from "../../model/errors.ts";
+import type { Permit } from "../../model/gate.ts";
+import { isWithinAny, outermost } from "../../model/paths.ts";
+import { entryAt, pathsIn, removeTree, visitTree } from "../../os/entries.ts";
+import { onDisk } from "../../os/file-name.ts";
+import { fileIdentity } from "../../os/identity.ts";
+import { filesOpenForWriting } from "../../os/open-files.ts";
+import { withPinned, withPinnedFolder } from "../../os/pinned.ts";
+import type { Job } from "../job.ts";
+import { clearWay } from "./clear-way.ts";
+import type { Survey } from "./command-view.ts";
+import type { Fixture } from "./mounts.ts";
+
+const MOST_SHARED = 32;
+/** Names that `mktemp` and its kin make up, and files that programs keep for themselves. */
+const SCRATCH_NAME = /^(\.|tmp[\w.-]{6,}$)|\.(lock|pid|sock|tmp)$/;
+
+/**
+ * The folders of a session that stand in for some of the host's: the temp folders, and the parent of an approved
+ * entry whose neighbours may not be seen. An entry that a command names is shared with the host: mounted if the host
+ * has it, and otherwise moved there once the command has made it.
+ */
+export class PrivateFolders {
+  /** Each is at its own absolute path below this folder. */
+  readonly #root: string;
+  /** What stands in a private folder only to be mounted on, by the host's path. */
+  readonly #mountPoints = new Map<string, string>();
+  readonly #mentioned = new Set<string>();
+  #shared: readonly string[] = [];
+
+  constructor(root: string) {
+    this.#root = root;
+  }
+
+  /** The temp paths that earlier commands named. They stay shared, so that a later script finds them. */
+  get shared(): readonly string[] {
+    return this.#shared;
+  }
+
+  /** Makes them ready for a command. `isAlone` says that no other process of the session runs. */
+  open({ gate }: Job, view: Survey, isAlone: boolean): Fixture[] {
+    const folders = [
+      ...view.tempFolders,
+      ...outermost(view.byName.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder))),
+    ];
+    const mounted = view.trees.filter(
+      ({ root }) =>
+        isWithinAny(root, folders) && (view.named.includes(root) || view.byName.some(({ path }) => path === root)),
+    );
+    for (const path of this.#mountPoints.keys()) {
+      if (mounted.some(({ root }) => root === path) || (entryAt(path) && !isAlone)) continue;
+      if (this.#isMountPoint(path)) withPinned(this.#root + path, removeTree);
+      this.#mountPoints.delete(path);
+    }
+    for (const folder of [...gate.policy.temp, ...view.byName.map((each) => each.folder)]) this.#makeFolder(folder);
+    for (const { root, isFolder } of mounted) {
+      this.#makeFolder(isFolder ? root : dirname(root));
+      withPinned(this.#root + root, (entry) => {
+        if (!isFolder && !entryAt(entry)?.isFile()) {
+          removeTree(entry);
+          writeFileSync(entry, "", { flag: "wx" });
+        }
+        this.#mountPoints.set(root, birthOf(entry));
+      });
+    }
+    return folders.map((at) => ({ source: this.#root + at, at, writable: true }));
+  }
+
+  /** Moves what a command made under the names that it shares to the host. Gives sentences on what stays behind. */
+  async publish(job: Job, view: Survey, isAlone: boolean): Promise<string[]> {
+    const notes: string[] = [];
+    for (const path of outermost([...view.named, ...view.byName.map((each) => each.path)])) {
+      try {
+        if (!entryAt(this.#root + path) || this.#isMountPoint(path)) continue;
+        const why = await this.#publish(path, job, isAlone);
+        if (why && this.#isNews(path + why)) notes.push(`${path} ${why}`);
+      } catch (error) {
+        if (!(error instanceof AmbitError) && !codeOf(error)) throw error;
+        notes.push(
+          `${path} was made only in the sandbox${error instanceof AmbitDenied ? "." : ":"} ${messageOf(error)}`,
+        );
+      }
+    }
+    this.#shared = [...new Set([...view.named, ...this.#shared])]
+      .filter((path) => entryAt(path) || entryAt(this.#root + path))
+      .slice(0, MOST_SHARED);
+    const left = job.gate.policy.temp
+      .flatMap((folder) => pathsIn(this.#root + folder))
+      .map((path) => path.slice(this.#root.length));
+    const isOutput = (path: string): boolean =>
+      !SCRATCH_NAME.test(basename(path)) &&
+      !this.#shared.includes(path) &&
+      this.#isNews(path) &&
+      entryAt(this.#root + path)?.isFile() === true &&
+      !this.#isMountPoint(path);
+    const [first, ...more] = left.filter(isOutput);
+    if (first)
+      notes.push(
+        `${first}${more.length > 0 ? ` and ${more.length} more` : ""} lies in the sandbox's own temp folder, where later commands find it. To get it on the host, name it in a command such as ls.`,
+      );
+    return notes;
+  }
+
+  async #publish(path: string, { gate, admitting }: Job, isAlone: boolean): Promise<string | undefined> {
+    const made = entryAt(this.#root + path);
+    if (!made || made.isSocket() || made.isFIFO()) return undefined;
+    if (entryAt(path)) return "appeared on the host during the command, and was left as it is.";
+    const waits = "stays in the sandbox, where later commands find it, for as long as a job runs.";
+    // A job that finds it by its name must go on finding it. One that holds a file open follows it through a rename.
+    if (!isAlone && !(made.isFile() && filesOpenForWriting().has(fileIdentity(made))))
+      return made.isFile() ? undefined : waits;
+    const permit = await gate.admit(
+      { op: "write", target: path, effects: [{ op: "write", target: path, onLink: true, folder: made.isDirectory() }] },
+      admitting,
+    );
+    try {
+      if (isAlone) return this.#moveTree(path, permit);
+      withPinned(this.#root + path, (from) => withPinned(path, (to) => renameSync(from, to), { create: true }));
+      return undefined;
+    } catch (error) {
+      if (codeOf(error) === "EXDEV") return waits;
+      throw error;
+    } finally {
+      permit.done();
+    }
+  }
+
+  /** No process of the session runs, so nothing on the private side can be swapped for a link meanwhile. */
+  #moveTree(root: string, permit: Permit): string | undefined {
+    let refused: string | undefined;
+    withPinned(this.#root + root, (top) =>
+      visitTree(top, (from, stats) => {
+        const path = root + from.slice(top.length);
+        if (!permit.covers("write", path, stats.isDirectory())) {
+          refused ??= path;
+          return false;
+        }
+        const copy = (to: string | Buffer): void => {
+          if (stats.isDirectory()) return void mkdirSync(to, (stats.mode & 0o777) | 0o700);
+          if (stats.isSymbolicLink()) symlinkSync(readlinkSync(onDisk(from), "buffer"), to);
+          else if (stats.isFile()) copyFileSync(onDisk(from), to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+          else return;
+          lutimesSync(to, stats.atime, stats.mtimeMs / 1000);
+        };
+        return withPinned(path, (to) => copy(onDisk(to)), { create: true });
+      }),
+    );
+    withPinned(this.#root + root, removeTree);
+    return refused && `is on the host without ${refused}, which the policy does not let be written.`;
+  }
+
+  #makeFolder(path: string): void {
+    clearWay(this.#root, path);
+    withPinnedFolder(this.#root + path, () => {}, { create: true });
+  }
+
+  #isMountPoint(path: string): boolean {
+    return this.#mountPoints.get(path) === birthOf(this.#root + path);
+  }
+
+  #isNews(what: string): boolean {
+    return this.#mentioned.size < this.#mentioned.add(what).size;
+  }
+}
+
+function birthOf(path: string): string {
+  const stats = entryAt(path);
+  return `${stats?.ino} ${stats?.birthtimeMs}`;
+}

@@ -1,0 +1,184 @@
+import { type FSWatcher, lstatSync, watch } from "node:fs";
+import type { Filter } from "../../decide/path-filter.ts";
+import { AmbitError, codeOf } from "../../model/errors.ts";
+import { entriesIn, type Listed } from "../../os/entries.ts";
+import { onDisk } from "../../os/file-name.ts";
+import { isOnLocalDisk } from "../../os/host-disk.ts";
+
+/** Looking at this many folders on each call costs less than watching them. */
+const MOST_POLLED = 64;
+/** The kernel stamps changes with a coarse clock, so a stamp this young may yet be given to another change. */
+const STAMP_GRAIN_MS = 25;
+/** The kernel drops events past a queue of 16,384 and Node does not say so. Well before that, trust none. */
+const MOST_EVENTS = 4000;
+const MOST_INDEXES = 64;
+
+interface Folder {
+  stamp: string | undefined;
+  refused: readonly string[];
+  folders: readonly string[];
+  watcher: FSWatcher | undefined;
+}
+
+/** The entries of a tree that a filter refuses, and its sockets and FIFOs. After the first walk, a look costs as much as what has changed. */
+class TreeIndex {
+  readonly #root: string;
+  readonly #filter: Filter;
+  readonly #skipped: ReadonlySet<string>;
+  readonly #onEvent: () => void;
+  readonly #canWatch: boolean;
+  readonly #folders = new Map<string, Folder>();
+  readonly #polled = new Set<string>();
+  readonly #suspect = new Set<string>();
+  readonly #refusing = new Set<Folder>();
+
+  constructor(root: string, filter: Filter, skipped: readonly string[], onEvent: () => void) {
+    this.#root = root;
+    this.#filter = filter;
+    this.#skipped = new Set(skipped);
+    this.#onEvent = onEvent;
+    this.#canWatch = isOnLocalDisk(root);
+  }
+
+  refused(): string[] {
+    const due = [...new Set([...this.#polled, ...this.#suspect])];
+    this.#suspect.clear();
+    if (!this.#folders.has(this.#root)) this.#read(this.#root);
+    for (const path of due) {
+      const folder = this.#folders.get(path);
+      if (folder && (folder.stamp === undefined || folder.stamp !== stampOf(path))) this.#read(path);
+    }
+    return [...this.#refusing].flatMap((folder) => folder.refused).sort();
+  }
+
+  distrustEvents(): void {
+    for (const path of this.#folders.keys()) this.#suspect.add(path);
+  }
+
+  close(): void {
+    this.#forget(this.#root);
+  }
+
+  #read(path: string): void {
+    const before = this.#folders.get(path);
+    if (before) this.#drop(path, before);
+    // Watched before it is listed, so that no change falls in between.
+    const watcher = this.#folders.size < MOST_POLLED ? undefined : this.#watch(path);
+    const folder: Folder = { stamp: stampOf(path), watcher, ...this.#list(path) };
+    this.#folders.set(path, folder);
+    if (!watcher) this.#polled.add(path);
+    if (folder.refused.length > 0) this.#refusing.add(folder);
+
+    const present = new Set(folder.folders);
+    for (const inner of before?.folders ?? []) if (!present.has(inner)) this.#forget(inner);
+    for (const inner of present) {
+      // A folder may have been swapped for another of its name, of which its own watcher hears nothing.
+      const stamp = this.#folders.get(inner)?.stamp;
+      if (stamp === undefined || stamp !== stampOf(inner)) this.#read(inner);
+    }
+  }
+
+  #list(path: string): Pick<Folder, "refused" | "folders"> {
+    const [refused, folders]: [string[], string[]] = [[], []];
+    let entries: Listed[];
+    try {
+      entries = entriesIn(path);
+    } catch (error) {
+      if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return { refused, folders };
+      if (codeOf(error) !== "EACCES") throw error;
+      // Its entries cannot be named, so the folder goes with all in it.
+      if (path !== this.#root) return { refused: [path], folders };
+      throw new AmbitError(
+        `${path} cannot be listed, so the sandbox cannot tell what to hide there. Mend that, and try again.`,
+      );
+    }
+    for (const entry of entries) {
+      const inner = `${path}/${entry.name}`;
+      if (this.#skipped.has(inner)) continue;
+      const isFolder = entry.isDirectory();
+      if (isFolder && !this.#filter.isUniformBelow(inner)) folders.push(inner);
+      else if (entry.isSocket() || entry.isFIFO() || !this.#filter.allows(inner, isFolder)) refused.push(inner);
+    }
+    return { refused, folders };
+  }
+
+  #watch(path: string): FSWatcher | undefined {
+    if (!this.#canWatch) return undefined;
+    try {
+      return watch(onDisk(path), { persistent: false }, () => {
+        this.#suspect.add(path);
+        this.#onEvent();
+      }).on("error", () => this.#polled.add(path));
+    } catch {
+      // The user's watches are used up, so this folder is polled.
+      return undefined;
+    }
+  }
+
+  #drop(path: string, folder: Folder): void {
+    folder.watcher?.close();
+    this.#folders.delete(path);
+    this.#polled.delete(path);
+    this.#refusing.delete(folder);
+  }
+
+  #forget(path: string): void {
+    const folder = this.#folders.get(path);
+    if (!folder) return;
+    this.#drop(path, folder);
+    for (const inner of folder.folders) this.#forget(inner);
+  }
+}
+
+/** Changes with a folder's list of names. It is `undefined` while it cannot be relied on. */
+function stampOf(path: string): string | undefined {
+  try {
+    const { ino, ctimeMs } = lstatSync(onDisk(path));
+    const grain = ctimeMs % 1000 === 0 ? 2000 : STAMP_GRAIN_MS;
+    return Date.now() - ctimeMs < grain ? undefined : `${ino} ${ctimeMs}`;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The indexes of one process. They are kept together because they share the kernel's one queue of events. */
+export class TreeIndexes {
+  readonly #indexes = new Map<string, TreeIndex>();
+  #events = 0;
+
+  /** Takes in the events that the kernel has queued. Call it before `refused`. */
+  async catchUp(): Promise<void> {
+    // The first may fall in a turn of the loop that has already polled.
+    await new Promise(setImmediate);
+    await new Promise(setImmediate);
+    if (this.#events > MOST_EVENTS) for (const index of this.#indexes.values()) index.distrustEvents();
+    this.#events = 0;
+  }
+
+  /** The outermost entries below `root` that `filter` refuses. `policyKey` stands for the filter's policy. */
+  refused(policyKey: string, root: string, filter: Filter, skipped: readonly string[]): string[] {
+    if (filter.isUniformBelow(root) && filter.allows(root, true)) return [];
+    const key = JSON.stringify([policyKey, root, filter.keyWithin(root), skipped]);
+    const index = this.#indexes.get(key) ?? new TreeIndex(root, filter, skipped, () => this.#events++);
+    this.#indexes.delete(key);
+    let refused: string[];
+    try {
+      refused = index.refused();
+    } catch (error) {
+      index.close();
+      throw error;
+    }
+    this.#indexes.set(key, index);
+    for (const [oldKey, old] of this.#indexes) {
+      if (this.#indexes.size <= MOST_INDEXES) break;
+      old.close();
+      this.#indexes.delete(oldKey);
+    }
+    return refused;
+  }
+
+  close(): void {
+    for (const index of this.#indexes.values()) index.close();
+    this.#indexes.clear();
+  }
+}

@@ -1,0 +1,175 @@
+import { existsSync, readlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Filter } from "../../decide/path-filter.ts";
+import { readGitBytes } from "../../git/git.ts";
+import { isAtOrBelow, isWithin, isWithinAny, outermost } from "../../model/paths.ts";
+import { entryAt, namesIn, pathsIn } from "../../os/entries.ts";
+import { boundSockets, HOST_DISK } from "../../os/host-disk.ts";
+import { fileIdentity } from "../../os/identity.ts";
+import { secureFileKey } from "../../state/file-key.ts";
+import type { TrackedSecret } from "../../supervisor/protocol.ts";
+import type { Job } from "../job.ts";
+import { PolicyKeys } from "../scratch.ts";
+import type { Survey } from "./command-view.ts";
+import { GitMasker, type GitMasks } from "./git-masks.ts";
+import type { BoundTree, Mask } from "./mounts.ts";
+import type { Tree } from "./plan.ts";
+import type { TreeIndexes } from "./tree-index.ts";
+
+const NO_GIT: GitMasks = { tracked: [], ignored: [], excludeFiles: [] };
+
+/** What one command sees of the disk, with all that is masked in it. */
+export interface View extends Survey {
+  readonly bound: readonly BoundTree[];
+  /** The hidden files in the trees that people work in. */
+  readonly maskedFiles: readonly string[];
+  readonly trackedSecrets: readonly TrackedSecret[];
+  /** The entries that must not be written and have appeared since the view was made, where no supervisor stops that. */
+  newlyProtected(): Promise<string[]>;
+  /** For a job that is apart: whether an entry that must not be read has come into view since then. */
+  showsSecret(): Promise<boolean>;
+}
+
+/** Finds what to mask in each tree that a command sees. */
+export class Masker {
+  readonly #indexes: TreeIndexes;
+  readonly #folder: string;
+  readonly #keys = new PolicyKeys();
+  readonly #git = new GitMasker();
+
+  /** `folder` holds the stand-ins, and an empty folder called `empty`. */
+  constructor(indexes: TreeIndexes, folder: string) {
+    this.#indexes = indexes;
+    this.#folder = folder;
+  }
+
+  /** `ownSockets` are those that the session made, by identity. */
+  async viewOf(job: Job, survey: Survey, ownSockets: ReadonlySet<string>): Promise<View> {
+    await this.#indexes.catchUp();
+    const { plan, gate } = job;
+    const sockets = boundSockets();
+    const hiddenIn = (tree: Tree): string[] => {
+      const inner = innerMounts(tree.root, survey);
+      const refused = this.#refused(job, survey, tree, survey.reading);
+      const all = outermost([
+        ...refused,
+        ...sockets.filter((path) => isWithin(path, tree.root) && path !== tree.root && !isWithinAny(path, inner)),
+      ]);
+      return all.filter((path) => needsMask(path, tree, survey, ownSockets));
+    };
+    const found = survey.trees.map((tree) => ({ tree, hidden: hiddenIn(tree) }));
+    const worked = found.flatMap(({ tree, hidden }) =>
+      tree.writable || isWithin(gate.policy.project, tree.root) ? hidden : [],
+    );
+    // Unsupervised, a mask shows what is committed, so unread code gets none. macOS can only hide a file.
+    const showsCommitted =
+      plan.mode === "snapshot" && plan.git.runs && !plan.hasUnreadCode && process.platform !== "darwin";
+    const mayRunGit = showsCommitted || (plan.mode === "supervised" && (plan.git.runs || plan.hasUnreadCode));
+    const git = mayRunGit ? this.#git.masksFor(worked, survey.reading) : NO_GIT;
+    const unguarded = new Set(plan.git.runs || plan.hasUnreadCode ? worked : []);
+    for (const path of git.ignored) unguarded.delete(path);
+
+    const frozenIn = (tree: Tree): string[] =>
+      tree.writable && plan.mode === "snapshot" ? this.#frozenIn(job, survey, tree) : [];
+    const reached = [...plan.deletes, ...git.tracked.map(({ path }) => path)];
+    const bound = found.map(({ tree, hidden }): BoundTree => {
+      const masked = new Set(hidden);
+      const standIns = git.excludeFiles
+        .filter(([path]) => isWithin(path, tree.root))
+        .map(([path, text]) => ({ path, source: this.#fileWith(text) }));
+      return {
+        root: tree.root,
+        writable: tree.writable && plan.mode === "snapshot",
+        hidden: [
+          ...hidden
+            .flatMap((path) => openedUp(path, reached))
+            .map((path) => this.#maskOf(path, git, isAtOrBelow(path, unguarded), showsCommitted)),
+          ...standIns,
+        ],
+        frozen: frozenIn(tree).filter((path) => HOST_DISK.kindOf(path) && !isAtOrBelow(path, masked)),
+      };
+    });
+
+    const protectedNow = (): string[] => survey.trees.flatMap(frozenIn);
+    const protectedBefore = new Set(protectedNow().map(withLinkText));
+    // A mask comes off when its file is replaced.
+    const secretsNow = (): string[] => survey.trees.flatMap((tree) => hiddenIn(tree).map(withBirth));
+    const secretsBefore = new Set(job.isApart ? secretsNow() : []);
+    return {
+      ...survey,
+      bound,
+      maskedFiles: [...worked.filter((path) => entryAt(path)?.isFile()), ...git.tracked.map(({ path }) => path)],
+      trackedSecrets: git.tracked,
+      newlyProtected: () =>
+        this.#indexes.catchUp().then(() => protectedNow().filter((path) => !protectedBefore.has(withLinkText(path)))),
+      showsSecret: () => this.#indexes.catchUp().then(() => secretsNow().some((secret) => !secretsBefore.has(secret))),
+    };
+  }
+
+  /** Where git was not told to ignore a file, its mask is a device. Git refuses to add that. */
+  #maskOf(path: string, git: GitMasks, mayBeAdded: boolean, showsCommitted: boolean): Mask {
+    if (entryAt(path)?.isDirectory()) return { path, source: join(this.#folder, "empty") };
+    const tracked = git.tracked.find((file) => file.path === path);
+    if (!tracked) return { path, source: mayBeAdded ? undefined : this.#fileWith("") };
+    const { worktree, blob, size, isExecutable } = tracked;
+    const content = showsCommitted ? readGitBytes(worktree, ["cat-file", "blob", blob]) : "\n".repeat(size);
+    return { path, source: content === undefined ? undefined : this.#fileWith(content, isExecutable ? 0o755 : 0o644) };
+  }
+
+  #fileWith(text: string | Buffer, mode = 0o644): string {
+    const file = join(this.#folder, `mask-${mode}-${text && secureFileKey(text.toString("latin1"))}`);
+    if (!existsSync(file)) writeFileSync(file, text, { mode });
+    return file;
+  }
+
+  /** A mount can guard only what exists, so a command that lingers gets the project's folders of settings read-only as a whole. */
+  #frozenIn(job: Job, survey: Survey, tree: Tree): string[] {
+    const { policy } = job.gate;
+    // No file may take such a folder's place.
+    const holdsSettings = (path: string): boolean =>
+      !path.endsWith("/.git") &&
+      policy.path("write", path, false).rule?.builtIn === true &&
+      HOST_DISK.kindOf(path) === "folder";
+    const settings = job.plan.lingers && !job.isApart ? pathsIn(policy.project).filter(holdsSettings) : [];
+    const refused = this.#refused(job, survey, tree, survey.writing).filter(
+      (path) => !survey.writing.allows(path, HOST_DISK.kindOf(path) === "folder"),
+    );
+    return outermost([...refused, ...settings.filter((path) => isWithin(path, tree.root))]);
+  }
+
+  #refused({ gate }: Job, survey: Survey, { root, isFolder }: Tree, filter: Filter): string[] {
+    return isFolder ? this.#indexes.refused(this.#keys.of(gate.policy), root, filter, innerMounts(root, survey)) : [];
+  }
+}
+
+/** A read-only mount stops neither a connection to a socket nor a write to a FIFO, so the host's are masked too. */
+function needsMask(path: string, tree: Tree, { reading }: Survey, ownSockets: ReadonlySet<string>): boolean {
+  const stats = entryAt(path);
+  // What a link leads to has its own mask, and a mount would follow it.
+  if (!stats || stats.isSymbolicLink()) return false;
+  if (stats.isSocket()) return !ownSockets.has(fileIdentity(stats));
+  return !stats.isFIFO() || !tree.writable || !reading.allows(path, false);
+}
+
+/** A hidden folder is masked entry by entry where the command must reach something in it: to delete it, or for git. */
+function openedUp(path: string, reached: readonly string[]): string[] {
+  const stats = entryAt(path);
+  if (!stats?.isDirectory() || !reached.some((each) => isWithin(each, path) || isWithin(path, each)))
+    return stats?.isSymbolicLink() ? [] : [path];
+  return HOST_DISK.canList(path) ? namesIn(path).flatMap((name) => openedUp(`${path}/${name}`, reached)) : [path];
+}
+
+/** What covers parts of a tree with a mount of its own. */
+function innerMounts(root: string, { trees, tempFolders }: Survey): string[] {
+  return [...trees.map((tree) => tree.root), ...tempFolders].filter((inner) => inner !== root && isWithin(inner, root));
+}
+
+/** No mount can hold a link, so one that leads somewhere else counts as new. */
+function withLinkText(path: string): string {
+  return `${path}\0${entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : ""}`;
+}
+
+function withBirth(path: string): string {
+  const stats = entryAt(path);
+  return `${path}\0${stats?.ino} ${stats?.birthtimeMs}`;
+}

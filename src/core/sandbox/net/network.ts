@@ -1,0 +1,105 @@
+import type { AddressInfo, Server, Socket } from "node:net";
+import { type Namespaces, sandboxFailure } from "../linux/namespaces.ts";
+import type { Egress } from "./egress.ts";
+import { Forwarding } from "./forwarding.ts";
+import { isListening } from "./listeners.ts";
+import { EgressProxy } from "./proxy.ts";
+import { Porter } from "./socket-helper.ts";
+import { dial, splice } from "./sockets.ts";
+
+/** A port of the session's loopback that leads to the same port of the host's, for clients that know no proxy. */
+interface Door {
+  readonly server: Promise<Server | undefined>;
+  readonly users: Set<Egress>;
+}
+
+/** All that crosses the edge of a session's network namespace. */
+export class SessionNetwork {
+  readonly forwarding: Forwarding;
+  readonly #porter: Porter;
+  readonly #proxy = new EgressProxy((port, isAllowed) => this.#routeLoopback(port, isAllowed));
+  readonly #doors = new Map<number, Door>();
+  #listener: Promise<Server> | undefined;
+  #port: number | undefined;
+
+  constructor(namespaces: Namespaces) {
+    this.#porter = new Porter(namespaces);
+    this.forwarding = new Forwarding(namespaces.pid, this.#porter);
+  }
+
+  /** Starts the proxy's listener. That takes a process of its own, so it waits for a command that may connect. */
+  open(): Promise<Server> {
+    this.#listener ??= this.#porter.listen(0).then((listener) => {
+      if (!listener) {
+        this.#listener = undefined;
+        throw sandboxFailure("Its network namespace cannot be entered with nsenter.");
+      }
+      this.#port = (listener.address() as AddressInfo).port;
+      return listener.on("connection", (socket) => this.#proxy.accept(socket));
+    });
+    return this.#listener;
+  }
+
+  /** Lets one command out. Those of `hostPorts` that it is allowed get a door. */
+  async join(egress: Egress, hostPorts: readonly number[]): Promise<{ proxyUrl: string; leave(): void }> {
+    await this.open();
+    const forwarded = this.forwarding.ports;
+    const ports = hostPorts.filter((port) => !forwarded.includes(port) && loopbackName(egress, port));
+    const { login, release } = this.#proxy.register(egress);
+    await Promise.all(ports.map((port) => this.#openDoor(port, egress)));
+    const leave = (): void => {
+      release();
+      for (const port of ports) this.#leaveDoor(port, egress);
+    };
+    return { proxyUrl: `http://${login}@127.0.0.1:${this.#port}`, leave };
+  }
+
+  forwardPorts(): void {
+    if (this.#port) this.forwarding.refresh([this.#port, ...this.#doors.keys()]);
+  }
+
+  close(): void {
+    this.forwarding.close();
+    this.#listener?.then((listener) => listener.close()).catch(() => {});
+    this.#porter.close();
+  }
+
+  async #routeLoopback(port: number, isAllowed: boolean): Promise<Socket | "nowhere" | "host"> {
+    if (await this.#doors.get(port)?.server) return "host";
+    const inner = await this.#porter.connect(port);
+    if (inner) return inner;
+    if (this.forwarding.ports.includes(port)) return "nowhere";
+    return isAllowed || (await isListening(port)) ? "host" : "nowhere";
+  }
+
+  #openDoor(port: number, egress: Egress): Promise<unknown> {
+    const users = this.#doors.get(port)?.users ?? new Set();
+    const server =
+      this.#doors.get(port)?.server ??
+      this.#porter.listen(port).then((made) => made?.on("connection", (client) => void pass(client, port, users)));
+    this.#doors.set(port, { server, users: users.add(egress) });
+    return server;
+  }
+
+  #leaveDoor(port: number, egress: Egress): void {
+    const door = this.#doors.get(port);
+    if (!door?.users.delete(egress) || door.users.size > 0) return;
+    this.#doors.delete(port);
+    void door.server.then((server) => server?.close());
+  }
+}
+
+function loopbackName(egress: Egress, port: number): string | undefined {
+  return [`localhost:${port}`, `127.0.0.1:${port}`].find((endpoint) => egress.allows(endpoint));
+}
+
+async function pass(client: Socket, port: number, [egress]: ReadonlySet<Egress>): Promise<void> {
+  const endpoint = egress && loopbackName(egress, port);
+  try {
+    if (!endpoint) return void client.destroy();
+    const { addresses } = await egress.admit(endpoint, endpoint, false);
+    splice(client.unref(), (await dial(addresses, port)).unref());
+  } catch {
+    client.destroy();
+  }
+}

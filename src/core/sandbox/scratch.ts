@@ -1,0 +1,66 @@
+import { mkdirSync, readdirSync, realpathSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { removeTree } from "../os/entries.ts";
+import { tryLock } from "../os/lock.ts";
+import { privateFolder } from "../os/places.ts";
+import type { Policy } from "../policy/policy.ts";
+import { secureFileKey } from "../state/file-key.ts";
+import { newRecordId } from "../state/ids.ts";
+
+const CACHE_LIFE_MS = 30 * 24 * 60 * 60 * 1000;
+
+/** A new folder for one session. Those that killed processes left, whose locks are free, are removed. */
+export function sessionFolder(stateFolder: string): { folder: string; remove(): void } {
+  const parent = realpathSync.native(privateFolder(stateFolder, "sandbox/sessions"));
+  const claim = (folder: string): (() => void) | undefined => {
+    const unlock = tryLock(`${folder}.lock`);
+    return (
+      unlock &&
+      (() => {
+        for (const path of [folder, `${folder}.lock`]) removeTree(path);
+        unlock();
+      })
+    );
+  };
+  for (const entry of readdirSync(parent, { withFileTypes: true }))
+    if (entry.isDirectory()) claim(join(parent, entry.name))?.();
+  const folder = join(parent, newRecordId());
+  const remove = claim(folder) as () => void;
+  mkdirSync(folder);
+  return { folder, remove };
+}
+
+/** Tells apart policies that let a command see or change different files. */
+export class PolicyKeys {
+  readonly #keys = new WeakMap<Policy, string>();
+
+  of(policy: Policy): string {
+    const known = this.#keys.get(policy);
+    if (known) return known;
+    const rules = policy.rules.map(({ verdict, op, patterns, except, untrusted }) => [
+      verdict,
+      op,
+      patterns,
+      except,
+      untrusted,
+    ]);
+    const key = secureFileKey(JSON.stringify([policy.project, policy.otherwise, rules]));
+    this.#keys.set(policy, key);
+    return key;
+  }
+}
+
+/**
+ * Where package managers keep downloads for one project. A narrowed task has its own, or it could plant code for
+ * commands with more rights. Caches that have not been used for a month are removed.
+ */
+export function cacheFolder(stateFolder: string, key: string): string {
+  const parent = privateFolder(stateFolder, "sandbox/caches");
+  const folder = privateFolder(parent, secureFileKey(key));
+  utimesSync(folder, new Date(), new Date());
+  for (const other of readdirSync(parent).map((name) => join(parent, name))) {
+    if (Date.now() - (statSync(other, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > CACHE_LIFE_MS)
+      removeTree(other);
+  }
+  return realpathSync.native(folder);
+}

@@ -1,0 +1,118 @@
+import type { Environment } from "../os/places.ts";
+import { Supervisor } from "../supervisor/client.ts";
+import type { Sandbox } from "./job.ts";
+import { type SandboxLevel, sandboxLevel } from "./level.ts";
+import { sandboxFailure } from "./linux/namespaces.ts";
+import { TreeIndexes } from "./mounts/tree-index.ts";
+import { Workplace } from "./session-folders.ts";
+import type { Unconfined } from "./unconfined.ts";
+
+export type SandboxOpener = (workplace: Workplace, env: Environment) => Promise<Sandbox>;
+
+async function openForThisMachine(workplace: Workplace, env: Environment): Promise<Sandbox> {
+  if (sandboxLevel(env) === "none") throw sandboxFailure("This machine has none.");
+  if (process.platform === "darwin") return (await import("./macos/runtime.ts")).RuntimeSandbox.open(workplace);
+  const { BubblewrapSandbox } = await import("./linux/bubblewrap.ts");
+  return BubblewrapSandbox.open(workplace, env);
+}
+
+/** What the commands of one agent session share. Nothing is started or made before a command needs it. */
+export class Session {
+  /** Sentences on what its jobs did after their calls had ended. The next command passes them on. */
+  readonly news = new Set<string>();
+  readonly #stateFolder: string;
+  readonly #indexes: TreeIndexes;
+  readonly #ownsIndexes: boolean;
+  readonly #open: SandboxOpener;
+  readonly #leftRunning = new Set<Unconfined>();
+  readonly #endings = new Set<Promise<unknown>>();
+  #supervisor: Supervisor | undefined;
+  #workplace: Workplace | undefined;
+  #opening: Promise<Sandbox> | undefined;
+  #sandbox: Sandbox | undefined;
+
+  constructor(
+    stateFolder: string,
+    { indexes, open = openForThisMachine }: { indexes?: TreeIndexes; open?: SandboxOpener } = {},
+  ) {
+    this.#stateFolder = stateFolder;
+    this.#indexes = indexes ?? new TreeIndexes();
+    this.#ownsIndexes = !indexes;
+    this.#open = open;
+  }
+
+  /** Whether a process of one of its commands may still run. */
+  get isBusy(): boolean {
+    for (const command of this.#leftRunning) if (!command.isRunning) this.#leftRunning.delete(command);
+    return this.#leftRunning.size > 0 || this.#sandbox?.isBusy === true;
+  }
+
+  get workplace(): Workplace {
+    this.#workplace ??= new Workplace(this.#stateFolder, this.#indexes);
+    return this.#workplace;
+  }
+
+  async sandbox(env: Environment): Promise<Sandbox> {
+    if (this.#sandbox?.isOpen === false) this.#dropSandbox();
+    this.#opening ??= this.#open(this.workplace, env).catch((error) => {
+      this.#opening = undefined;
+      throw error;
+    });
+    this.#sandbox = await this.#opening;
+    return this.#sandbox;
+  }
+
+  /** Programs cannot go on without their supervisor, so when it dies they are ended too. */
+  supervisor(): Supervisor {
+    if (this.#supervisor) return this.#supervisor;
+    const supervisor = new Supervisor(this.workplace.folder);
+    this.#supervisor = supervisor;
+    void supervisor.ended.then(() => {
+      if (this.#supervisor !== supervisor) return;
+      this.#supervisor = undefined;
+      if (this.#sandbox?.isBusy)
+        this.news.add("Ambit's supervisor died, and the session's commands and jobs were ended with it.");
+      this.#dropSandbox();
+    });
+    return supervisor;
+  }
+
+  /** Only bubblewrap can be supervised. */
+  levelFor(env: Environment): SandboxLevel {
+    return this.#open === openForThisMachine ? sandboxLevel(env) : "snapshot";
+  }
+
+  takeNews(): string[] {
+    const news = [...this.news];
+    this.news.clear();
+    return news;
+  }
+
+  /** What is still to be done once a job has ended. Closing the session waits for it. */
+  track(ending: Promise<unknown>): void {
+    const settled: Promise<unknown> = ending.catch(() => {}).then(() => this.#endings.delete(settled));
+    this.#endings.add(settled);
+  }
+
+  /** Lets an unconfined command's processes run on until the session ends. */
+  adopt(command: Unconfined): void {
+    this.#leftRunning.add(command);
+  }
+
+  async close(): Promise<void> {
+    const sandbox = await this.#opening?.catch(() => undefined);
+    await Promise.all([sandbox?.close(), ...[...this.#leftRunning].map((command) => command.sweep())]);
+    while (this.#endings.size > 0) await Promise.all(this.#endings);
+    const supervisor = this.#supervisor;
+    this.#supervisor = undefined;
+    await supervisor?.close();
+    this.#workplace?.close();
+    if (this.#ownsIndexes) this.#indexes.close();
+    this.#sandbox = this.#opening = this.#workplace = undefined;
+  }
+
+  #dropSandbox(): void {
+    if (this.#sandbox) this.track(this.#sandbox.close());
+    this.#sandbox = this.#opening = undefined;
+  }
+}

@@ -1,0 +1,71 @@
+import { existsSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { entryAt } from "../os/entries.ts";
+import { unlessUnreachable } from "../os/host-disk.ts";
+import { withPinnedFolder } from "../os/pinned.ts";
+import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
+import type { Job } from "./job.ts";
+import type { Survey } from "./mounts/command-view.ts";
+import { exportStep, withPrelude } from "./script.ts";
+
+/** A folder of Ambit's, where it really is and where the command sees it. */
+export interface Place {
+  readonly real: string;
+  readonly seenAs: string;
+}
+
+export interface Furnishings {
+  readonly call: Place;
+  readonly cache: Place;
+  readonly temp: string | undefined;
+  /** A word for bash that gives the proxy's URL. */
+  readonly proxy: string;
+  /** The script that makes Node's `fetch` use the proxy, where the command sees it. */
+  readonly preload: string;
+  /** The supervisor's, which comes before all else. */
+  readonly firstStep?: string;
+  /** Steps for bash that come before the command. */
+  readonly steps: readonly string[];
+}
+
+/** Writes the script that sets a command's environment and runs it, and gives its path as the command sees it. */
+export function writeStartScript(
+  job: Job,
+  view: Survey,
+  { call, cache, temp, proxy, preload, firstStep, steps }: Furnishings,
+): string {
+  const { policy, env } = job.gate;
+  const own = { ...passedVariables(env, policy.settings.sandbox.env), ...job.variables };
+  const settings = registrySettings(policy.home, (file) => view.reading.allows(file, false)).map(
+    ({ variable, text }) => {
+      writeFileSync(join(call.real, variable), text);
+      return [variable, join(call.seenAs, variable)];
+    },
+  );
+  linkCargoSettings(cache.real, join(env.CARGO_HOME ?? join(policy.home, ".cargo"), "config.toml"));
+  const variables = {
+    HOME: policy.home,
+    ...(temp && { TMPDIR: temp }),
+    ...cacheVariables(cache.seenAs),
+    ...Object.fromEntries(settings),
+    ...own,
+    NODE_OPTIONS: withPreload(preload, own.NODE_OPTIONS),
+    AMBIT_CALL: call.seenAs,
+  };
+  const proxyStep = `export ${PROXY_VARIABLES.map((name) => `${name}=${proxy}`).join(" ")}`;
+  writeFileSync(
+    join(call.real, "start"),
+    withPrelude([...(firstStep ? [firstStep] : []), exportStep(variables), proxyStep, ...steps], job.script),
+  );
+  return join(call.seenAs, "start");
+}
+
+/** Cargo has one variable for its downloads and its settings. The link leads somewhere only if they may be read. */
+function linkCargoSettings(cacheFolder: string, settings: string): void {
+  if (!existsSync(settings) || unlessUnreachable(() => entryAt(join(cacheFolder, "cargo/config.toml")))) return;
+  unlessUnreachable(() =>
+    withPinnedFolder(join(cacheFolder, "cargo"), (folder) => symlinkSync(settings, folder.at("config.toml")), {
+      create: true,
+    }),
+  );
+}

@@ -1,0 +1,75 @@
+import { readFileSync } from "node:fs";
+import { ApprovalQueue } from "../approvals/queue.ts";
+import { Stops, stopMessage } from "../approvals/stops.ts";
+import type { Pipeline } from "../gate/pipeline.ts";
+import { effectOfSetting, isGitSetting, isInertHook } from "../git/folder.ts";
+import { digestOf, entryAt, pathsIn } from "../os/entries.ts";
+import { onDisk } from "../os/file-name.ts";
+import type { Job } from "../sandbox/job.ts";
+import type { View } from "../sandbox/mounts/trees.ts";
+
+const QUESTION =
+  "It is protected and appeared while a command ran, and Ambit cannot tell who made it. " +
+  "No call passes in this project until you approve it or remove it. Rejecting leaves both the file and the stop.";
+
+/** A mount guards only what exists. So a protected file that appears beside a command stops its project. */
+export class NewProtected {
+  readonly #job: Job;
+  readonly #view: View;
+  readonly #pipeline: Pipeline;
+  readonly #approved = new Set<string>();
+
+  constructor(job: Job, view: View, pipeline: Pipeline) {
+    this.#job = job;
+    this.#view = view;
+    this.#pipeline = pipeline;
+  }
+
+  /** Gives a sentence for each file that now stops the project. */
+  async look(): Promise<string[]> {
+    const appeared = (await this.#view.newlyProtected()).flatMap((path) =>
+      isInertHook(path, true) && entryAt(path)?.isDirectory() ? pathsIn(path) : path,
+    );
+    const { stateFolder, policy, agent, session, cwd } = this.#pipeline;
+    const { project } = policy;
+    const [stops, queue] = [new Stops(stateFolder, project), new ApprovalQueue(stateFolder)];
+    return appeared.flatMap((path) => {
+      const stats = entryAt(path);
+      if (!stats || this.#approved.has(path) || !this.#needsPerson(path, stats.isDirectory())) return [];
+      const standing = stops.standing().find((stop) => stop.path === path);
+      if (standing) return stopMessage(standing);
+      // Every command that sees this file comes to the same id, so one answer serves them all.
+      const id = digestOf([`${project}\0${path}\0${stats.ino} ${stats.birthtimeMs}`]).slice(0, 10);
+      if (queue.isApproved(id)) {
+        this.#approved.add(path);
+        return [];
+      }
+
+      const reason = stopMessage({ id, path });
+      const effect = { op: "write", target: path, verdict: "ask", rule: "stopped", reason: QUESTION } as const;
+      stops.add({ id, path });
+      queue.addStop({
+        id,
+        agent,
+        session,
+        project,
+        cwd,
+        op: "write",
+        target: path,
+        effects: [effect],
+        reason: QUESTION,
+      });
+      const details = { reason, approvalId: id, call: this.#job.permit.id };
+      this.#pipeline.record({ op: "write", target: path, rule: "stopped", result: "denied", details });
+      return reason;
+    });
+  }
+
+  /** `git init` and `git clone` make a config that runs nothing, and hooks that are only samples. */
+  #needsPerson(path: string, isFolder: boolean): boolean {
+    const { policy } = this.#pipeline;
+    if (!policy.path("write", path, isFolder).rule || this.#job.permit.covers("write", path, isFolder)) return false;
+    if (!isGitSetting(path) || !entryAt(path)?.isFile()) return !isInertHook(path, false);
+    return !effectOfSetting(path, undefined, readFileSync(onDisk(path))).target.endsWith("/HEAD");
+  }
+}

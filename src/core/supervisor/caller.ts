@@ -1,0 +1,91 @@
+import { lstatSync, readSync } from "node:fs";
+import { unlessUnreachable } from "../os/host-disk.ts";
+import { checked, errno } from "../os/native.ts";
+import { AT_FDCWD, close, copyDescriptor, type Inode, inodeAt, O_PATH, openat2 } from "./kernel/libc.ts";
+
+const EACCES = 13;
+const MOST_THREADS = 64;
+const status = Buffer.alloc(4096);
+
+/** A thread's folder in `/proc`, held open between its calls. It goes stale with the thread, whoever gets its number. */
+interface Thread {
+  readonly folder: number;
+  status?: number;
+  /** The command that its paths have led to. */
+  command?: unknown;
+}
+
+const threads = new Map<number, Thread>();
+
+function forget(id: number): void {
+  const thread = threads.get(id);
+  threads.delete(id);
+  for (const descriptor of [thread?.folder, thread?.status]) if (descriptor !== undefined) close(descriptor);
+}
+
+/** The thread that made a stopped call. */
+export class Caller {
+  readonly #id: number;
+  #status: string | undefined;
+
+  constructor(id: number) {
+    this.#id = id;
+  }
+
+  get thread(): Thread {
+    const known = threads.get(this.#id);
+    if (known) return known;
+    if (threads.size >= MOST_THREADS) forget(threads.keys().next().value as number);
+    const thread = { folder: checked(openat2(AT_FDCWD, `/proc/${this.#id}`, O_PATH)) };
+    threads.set(this.#id, thread);
+    return thread;
+  }
+
+  /** Holds its `root`, `cwd` or `fd/N`. Negative if there is none. */
+  open(link: string): number {
+    let descriptor = openat2(this.thread.folder, link, O_PATH);
+    if (descriptor < 0) {
+      forget(this.#id);
+      descriptor = openat2(this.thread.folder, link, O_PATH);
+    }
+    // gpg and ssh-agent close their folder of descriptors to everybody.
+    const isHidden = descriptor < 0 && errno() === EACCES && link.startsWith("fd/");
+    return isHidden ? this.copyOf(Number(link.slice(3))) : descriptor;
+  }
+
+  /** Follows links as the supervisor sees them, so only the mount of the result tells whether it is right. */
+  peek(path: string): Inode | undefined {
+    return inodeAt(this.thread.folder, path, true);
+  }
+
+  /** The link's own mode shows whether a descriptor was opened to read or write. */
+  hasOpen(descriptor: number): boolean {
+    return (unlessUnreachable(() => lstatSync(`/proc/${this.#id}/fd/${descriptor}`).mode) ?? 0o700) % 0o1000 !== 0;
+  }
+
+  copyOf(descriptor: number): number {
+    return copyDescriptor(Number.parseInt(this.#field("Tgid"), 10), descriptor);
+  }
+
+  /** Its process, as the sandbox numbers it. */
+  get innerPid(): number {
+    return Number(this.#field("NStgid").split("\t").at(-1));
+  }
+
+  get umask(): number {
+    return Number.parseInt(this.#field("Umask"), 8);
+  }
+
+  /** A hint only, since any program can pose as git. What git is let do loses nothing. */
+  get isGit(): boolean {
+    return /^git(-|$)/.test(this.#field("Name"));
+  }
+
+  #field(name: string): string {
+    const { thread } = this;
+    thread.status ??= checked(openat2(thread.folder, "status", 0));
+    this.#status ??= `\n${status.toString("latin1", 0, readSync(thread.status, status, 0, status.length, 0))}`;
+    const start = this.#status.indexOf(`\n${name}:\t`) + name.length + 3;
+    return this.#status.slice(start, this.#status.indexOf("\n", start));
+  }
+}

@@ -1,0 +1,82 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import type { Grant } from "../model/gate.ts";
+import { INSTALL_FOLDER } from "../os/places.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { CallLabel } from "../undo/kept.ts";
+import type { Owner } from "./command.ts";
+import type { Report } from "./protocol.ts";
+import { GREETING, type Order, type SessionMethods, type SupervisorMethods } from "./protocol.ts";
+import { Rpc } from "./rpc.ts";
+
+/** One command under a supervisor. Each method rejects once the supervisor has died. */
+export interface Supervision {
+  /** The socket through which the command must be started. */
+  readonly launcher: string;
+  /** A step for bash that must come before any other. */
+  readonly firstStep: string;
+  begin(label: CallLabel, grants: readonly Grant[]): Promise<void>;
+  settle(): Promise<Report>;
+  forget(): Promise<void>;
+}
+
+/** A session's supervisor process. It ends with this process, and does not keep that alive. */
+export class Supervisor {
+  /** The sockets that the session's commands made, by identity. */
+  readonly sockets = new Set<string>();
+  readonly ended: Promise<void>;
+  readonly #child: ChildProcess;
+  readonly #rpc: Rpc<SupervisorMethods, SessionMethods>;
+  readonly #owners = new Map<string, Owner>();
+  #lastSent: { readonly policy: Policy; readonly createdFile: string } | undefined;
+  #waiting = 0;
+
+  constructor(sessionFolder: string) {
+    const args = [join(INSTALL_FOLDER, "dist/supervisor.cjs"), sessionFolder];
+    this.#child = spawn(process.execPath, args, {
+      cwd: "/",
+      env: {},
+      detached: true,
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+    });
+    this.ended = new Promise((done) => this.#child.on("exit", () => done()).on("error", () => done()));
+    this.#rpc = new Rpc(this.#child, {
+      ask: async (token, effects) => (await this.#owners.get(token)?.ask(effects)) ?? [],
+      note: (token, text) => this.#owners.get(token)?.note(text),
+      report: (token, report) => this.#owners.get(token)?.report(report),
+      bound: (identity) => void this.sockets.add(identity),
+    } satisfies SessionMethods);
+    this.#holdProcess(0);
+  }
+
+  async supervise(policy: Policy, order: Omit<Order, "token" | "policy">, owner: Owner): Promise<Supervision> {
+    const token = randomUUID();
+    const isKnown = this.#lastSent?.policy === policy && this.#lastSent.createdFile === order.createdFile;
+    this.#lastSent = { policy, createdFile: order.createdFile };
+    this.#owners.set(token, owner);
+    return {
+      launcher: await this.#call("start", { ...order, token, policy: isKnown ? undefined : policy.portable() }),
+      firstStep: `: >${GREETING}${token} || exit 126`,
+      begin: (label, grants) => this.#call("begin", token, label, grants),
+      settle: () => this.#call("settle", token),
+      forget: () => this.#call("forget", token).finally(() => this.#owners.delete(token)),
+    };
+  }
+
+  async close(): Promise<void> {
+    this.#holdProcess(1);
+    if (this.#child.connected) this.#child.disconnect();
+    await this.ended;
+  }
+
+  readonly #call: Rpc<SupervisorMethods, SessionMethods>["call"] = (method, ...args) => {
+    this.#holdProcess(1);
+    return this.#rpc.call(method, ...args).finally(() => this.#holdProcess(-1));
+  };
+
+  #holdProcess(change: number): void {
+    this.#waiting += change;
+    for (const handle of [this.#child, this.#child.channel]) handle?.[this.#waiting > 0 ? "ref" : "unref"]();
+  }
+}

@@ -1,0 +1,188 @@
+import { closeSync } from "node:fs";
+import { Sight } from "../decide/path-filter.ts";
+import type { Effect } from "../model/effect.ts";
+import type { Grant } from "../model/gate.ts";
+import { checked } from "../os/native.ts";
+import { filesOpenForWriting } from "../os/open-files.ts";
+import { descriptorPath } from "../os/pinned.ts";
+import { newRecordId } from "../state/ids.ts";
+import { ChangeLog } from "../undo/change-log.ts";
+import type { CallLabel } from "../undo/kept.ts";
+import type { Caller } from "./caller.ts";
+import { Changes } from "./changes.ts";
+import { Drafts } from "./drafts.ts";
+import { failure } from "./kernel/libc.ts";
+import type { Project } from "./projects.ts";
+import type { Order, Report } from "./protocol.ts";
+import { Rules } from "./rules.ts";
+import { Secrets } from "./secrets.ts";
+import { Postponed } from "./stopped-call.ts";
+
+/** The session, as one command sees it. */
+export interface Owner {
+  ask(effects: readonly Effect[]): Promise<readonly Grant[]>;
+  note(text: string): void;
+  report(report: Report): void;
+}
+
+/** The sooner a closed file's state is noted, the shorter the time in which a person's save passes for the command's. */
+const [SOONEST_LOOK_MS, LATEST_LOOK_MS] = [4, 500];
+/** Looking takes at most this share of the supervisor's time. */
+const LOOKING_SHARE = 1 / 30;
+/** A job's changes are undone, and put on record, in stretches of this length. */
+const STRETCH_MS = 60_000;
+/** A program that tries again at once gets the same answer, and one that is refused without end buries nothing. */
+const [ANSWER_HOLDS_MS, MOST_QUESTIONS_A_MINUTE] = [2000, 40];
+
+/** One command in the supervisor: a call that is judged when it ends, and before and after that a job. */
+export class SupervisedCommand {
+  readonly order: Order;
+  readonly project: Project;
+  readonly rules: Rules;
+  readonly secrets: Secrets;
+  readonly drafts = new Drafts(this);
+  /** The files that it opened with `O_TMPFILE`, by identity. */
+  readonly unnamedFiles = new Set<string>();
+  changes: Changes;
+  grants: readonly Grant[];
+  isInCall = false;
+  readonly #owner: Owner;
+  readonly #answers = new Map<string, number | Promise<void>>();
+  readonly #noted = new Set<string>();
+  /** The sandbox's own `/proc`, which lists its processes. */
+  #proc: number | undefined;
+  #look: { readonly timer: NodeJS.Timeout; readonly isSoon: boolean } | undefined;
+  #shortestPause = SOONEST_LOOK_MS;
+  #stretch: NodeJS.Timeout | undefined;
+
+  constructor(order: Order, project: Project, owner: Owner) {
+    this.order = order;
+    this.project = project;
+    this.#owner = owner;
+    this.grants = order.grants;
+    this.rules = new Rules(this, project.policy);
+    this.secrets = new Secrets(new Sight(project.policy, order.reading), order, () => this.changes);
+    this.changes = this.#newChanges();
+  }
+
+  /** False after the first time. */
+  arrive(caller: Caller): boolean {
+    if (this.#proc !== undefined) return false;
+    this.#proc = checked(caller.open("root/proc"));
+    return true;
+  }
+
+  begin(label: CallLabel, grants: readonly Grant[]): void {
+    this.project.created.catchUp();
+    if (!this.isInCall) this.endStretch(label);
+    this.grants = [...this.grants, ...grants];
+    this.isInCall = true;
+  }
+
+  settle(): Report {
+    const report = this.#finish();
+    [this.isInCall, this.grants] = [false, this.order.grants];
+    return report;
+  }
+
+  /** Closes the undo record of what a job has done so far. */
+  endStretch(next?: CallLabel): void {
+    const report = this.#finish(next);
+    if (report.changed.length > 0) this.#owner.report(report);
+  }
+
+  close(): void {
+    this.endStretch();
+    if (this.#proc !== undefined) closeSync(this.#proc);
+  }
+
+  note(text: string): void {
+    if (this.#noted.size < MOST_QUESTIONS_A_MINUTE && this.#noted.size < this.#noted.add(text).size)
+      this.#owner.note(text);
+  }
+
+  /** For a change that is not allowed as things stand. The call waits for the pipeline's answer, or fails. */
+  ask(effects: readonly Effect[]): never {
+    const question = this.question(effects);
+    throw question ? new Postponed(question) : failure("EACCES");
+  }
+
+  /** `undefined` if it has been answered. */
+  question(effects: readonly Effect[]): Promise<void> | undefined {
+    const [key, now] = [JSON.stringify(effects), performance.now()];
+    for (const [old, time] of this.#answers)
+      if (typeof time === "number" && now - time > 60_000) this.#answers.delete(old);
+    const known = this.#answers.get(key);
+    if (typeof known === "object") return known;
+    if (known !== undefined && now - known < ANSWER_HOLDS_MS) return undefined;
+    if (this.#answers.size >= MOST_QUESTIONS_A_MINUTE)
+      return void this.note("Many more changes were refused, and are not listed or recorded one by one.");
+    const answered = this.#owner.ask(effects).then((grants) => {
+      this.grants = [...this.grants, ...grants];
+      this.#answers.set(key, performance.now());
+    });
+    this.#answers.set(key, answered);
+    return answered;
+  }
+
+  filesOpenForWriting(): ReadonlySet<string> {
+    return this.#proc === undefined ? new Set() : filesOpenForWriting(descriptorPath(this.#proc));
+  }
+
+  /** Something has changed, and the program may be about to close it. */
+  lookSoon(): void {
+    if (!this.#look?.isSoon) this.#lookIn(this.#shortestPause, true);
+    if (!this.isInCall) this.#stretch ??= setTimeout(() => this.endStretch(), STRETCH_MS);
+  }
+
+  #lookIn(pause: number, isSoon: boolean): void {
+    clearTimeout(this.#look?.timer);
+    const timer = setTimeout(() => {
+      this.#look = undefined;
+      try {
+        this.drafts.placeClosed();
+        const isUnsettled = this.changes.settle(() => this.#timedOpenFiles());
+        if ((isUnsettled || this.drafts.hasOpen) && !this.#look)
+          this.#lookIn(Math.min(2 * pause, LATEST_LOOK_MS), false);
+      } catch {
+        // The disk is full, which the next change finds out too.
+      }
+    }, pause);
+    this.#look = { timer, isSoon };
+  }
+
+  #timedOpenFiles(): ReadonlySet<string> {
+    const start = performance.now();
+    const files = this.filesOpenForWriting();
+    this.#shortestPause = Math.min(
+      Math.max(SOONEST_LOOK_MS, (performance.now() - start) / LOOKING_SHARE),
+      LATEST_LOOK_MS,
+    );
+    return files;
+  }
+
+  #finish(next?: CallLabel): Report {
+    const deferred = this.drafts.takeDeferred();
+    const { changes, grants } = this;
+    for (const timer of [this.#look?.timer, this.#stretch]) clearTimeout(timer);
+    this.#look = this.#stretch = undefined;
+    this.changes = this.#newChanges(next);
+    try {
+      if (deferred.length > 0) changes.log.open();
+      changes.settle(() => new Set());
+    } catch {
+      // With the disk full, the old versions are in the log all the same.
+    }
+    const summary = changes.summary();
+    return {
+      undoId: changes.log.close(deferred.length + summary.provisional.length > 0),
+      ...summary,
+      deferred,
+      grants,
+    };
+  }
+
+  #newChanges(label: CallLabel = { ...this.order.label, id: newRecordId() }): Changes {
+    return new Changes(this.project, new ChangeLog(this.project.undo, label), () => this.lookSoon());
+  }
+}

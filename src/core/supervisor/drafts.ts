@@ -1,0 +1,166 @@
+import { closeSync, constants, fstatSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { effectOfSetting, knownContentOf, locateInGit } from "../git/folder.ts";
+import type { Effect } from "../model/effect.ts";
+import { messageOf } from "../model/errors.ts";
+import { entryAt } from "../os/entries.ts";
+import { onDisk } from "../os/file-name.ts";
+import { fileIdentity } from "../os/identity.ts";
+import { checked } from "../os/native.ts";
+import { descriptorPath, withPinned } from "../os/pinned.ts";
+import type { Caller } from "./caller.ts";
+import type { SupervisedCommand } from "./command.ts";
+import { keep } from "./keep.ts";
+import { failure, memfdCreate } from "./kernel/libc.ts";
+import type { Entry } from "./lookup.ts";
+import type { Deferred } from "./protocol.ts";
+import { writeOf } from "./rules.ts";
+
+const { O_APPEND, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+const MFD_CLOEXEC = 1;
+const [LARGEST_DRAFT, MOST_DRAFTS] = [8 << 20, 2000];
+
+/** A file that lives in memory, opened as `flags` say. */
+export function memoryFile(content: Buffer, flags: number): number {
+  const descriptor = checked(memfdCreate("ambit", MFD_CLOEXEC));
+  try {
+    writeFileSync(descriptor, content);
+    return openSync(descriptorPath(descriptor), flags & (O_WRONLY | O_RDWR | O_APPEND));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/**
+ * Writes to protected files that only their content can clear: git's own settings, and whatever git checks out. The
+ * program writes to a draft in memory. Once it has closed that, the content is put in place or waits for a person.
+ */
+export class Drafts {
+  readonly #command: SupervisedCommand;
+  readonly #open = new Map<string, { readonly descriptor: number; readonly mode: number }>();
+  readonly #deferred = new Map<string, Deferred>();
+
+  constructor(command: SupervisedCommand) {
+    this.#command = command;
+  }
+
+  get hasOpen(): boolean {
+    return this.#open.size > 0;
+  }
+
+  /** Git that is refused halfway through a checkout would leave a tree that is on neither branch. */
+  takes(path: string, caller: Caller): boolean {
+    const { rules, isInCall } = this.#command;
+    return (
+      rules.isJudgedByContent(path) || (isInCall && !rules.mayWrite(path, false) && !locateInGit(path) && caller.isGit)
+    );
+  }
+
+  /** Whether the program was told that this file is gone. */
+  isDeleted(path: string): boolean {
+    return this.#deferred.has(path) && this.#deferred.get(path)?.content === undefined;
+  }
+
+  deferDelete(path: string): number {
+    this.#defer({ path, mode: 0, effect: { op: "delete", target: path } });
+    return 0;
+  }
+
+  /** Gives a descriptor for the program. */
+  open({ path, stats }: Entry, flags: number, mode: number): number {
+    const isEmpty = !stats || flags & O_TRUNC || this.isDeleted(path);
+    if (!isEmpty) this.#command.rules.needSight(path, false);
+    // Git reads this one back before it makes another call that is stopped.
+    const known = !stats && knownContentOf(path);
+    if (known) this.replace(path, Buffer.from(known), mode);
+    this.#judge(path);
+    const own = memoryFile(isEmpty ? Buffer.of() : readFileSync(onDisk(path)), 0);
+    this.#open.set(path, { descriptor: own, mode: stats && !this.isDeleted(path) ? stats.mode : mode });
+    this.#command.lookSoon();
+    return openSync(descriptorPath(own), flags & (O_WRONLY | O_RDWR | O_APPEND));
+  }
+
+  /** Judges the drafts that no process writes to any more, or with `all` every one. */
+  placeClosed(all = false): void {
+    if (!this.hasOpen) return;
+    const open = all ? new Set() : this.#command.filesOpenForWriting();
+    for (const [path, { descriptor }] of this.#open)
+      if (!open.has(fileIdentity(fstatSync(descriptor)))) this.#judge(path);
+  }
+
+  /** Gives one of git's settings new content, if that is allowed. */
+  replace(path: string, content: Buffer, mode: number): void {
+    this.#command.rules.need([this.#effectOf(path, content)]);
+    this.#put(path, content, mode);
+  }
+
+  /** What waits for a person, since the last time of asking. */
+  takeDeferred(): Deferred[] {
+    this.placeClosed(true);
+    const deferred = [...this.#deferred.values()];
+    this.#deferred.clear();
+    return deferred;
+  }
+
+  #judge(path: string): void {
+    const draft = this.#open.get(path);
+    if (!draft) return;
+    const { rules, secrets } = this.#command;
+    this.#open.delete(path);
+    try {
+      if (fstatSync(draft.descriptor).size > LARGEST_DRAFT) throw failure("EFBIG");
+      const content = readFileSync(draft.descriptor);
+      this.#deferred.delete(path);
+      // Git writes a file anew whose times are not those in the index, as a mask's are not.
+      if (contentAt(path)?.equals(content) || secrets.committedContentOf(path)?.equals(content)) return;
+      const effect = this.#effectOf(path, content);
+      if (rules.refused([effect]).length === 0) this.#put(path, content, draft.mode);
+      else if (!this.#command.isInCall) void this.#command.question([effect]);
+      else this.#defer({ path, content: content.toString("base64"), mode: draft.mode & 0o777, effect });
+    } catch (error) {
+      this.#command.note(`${path} is protected, and was left as it is: ${messageOf(error)}`);
+    } finally {
+      closeSync(draft.descriptor);
+    }
+  }
+
+  #defer(change: Deferred): void {
+    if (this.#deferred.size >= MOST_DRAFTS) throw failure("EACCES");
+    this.#deferred.set(change.path, change);
+  }
+
+  #effectOf(path: string, content: Buffer): Effect {
+    const { rules, changes, project } = this.#command;
+    if (rules.isJudgedByContent(path))
+      return effectOfSetting(path, changes.isOwn(path) ? undefined : contentAt(path), content);
+    // A new clone or worktree brings the project's own settings along. Unchanged, they move no bounds.
+    const checkout = changes.checkoutAround(path);
+    const original = checkout && project.policy.project + path.slice(checkout.length);
+    const isCopy =
+      original &&
+      (contentAt(original)?.equals(content) || this.#command.secrets.committedContentOf(original)?.equals(content));
+    return isCopy && !entryAt(path) ? writeOf(checkout, true) : writeOf(path, false);
+  }
+
+  #put(path: string, content: Buffer, mode: number): void {
+    const { changes } = this.#command;
+    withPinned(path, (pinned) => {
+      const stats = entryAt(pinned);
+      if (stats) keep(this.#command, { path, pinned, stats }, "mode");
+      const fresh = `${dirname(pinned)}/.ambit-${process.pid}`;
+      try {
+        writeFileSync(fresh, content, { flag: "wx", mode: mode & 0o777 });
+        renameSync(fresh, onDisk(pinned));
+      } finally {
+        rmSync(fresh, { force: true });
+      }
+      if (stats) changes.changed(path);
+      else changes.created(path, { isGit: true });
+    });
+  }
+}
+
+function contentAt(path: string): Buffer | undefined {
+  const stats = entryAt(path);
+  return stats?.isFile() && stats.size <= LARGEST_DRAFT ? readFileSync(onDisk(path)) : undefined;
+}

@@ -1,0 +1,88 @@
+import { constants } from "node:fs";
+import { addressOf, checked } from "../../os/native.ts";
+import { prctl, syscallWithBuffer } from "./libc.ts";
+import { ABSENT, numberOf, OWN, STOPPED, type StoppedName } from "./syscalls.ts";
+
+/**
+ * Which opens for reading the supervisor looks at. A mask comes off when its file is replaced, so a command with masks
+ * has those of the `masked` names checked. A job lives long enough to meet new secrets too, and has `all` checked.
+ */
+export type ReadStops = "none" | "masked" | "all";
+
+export const WRITING_FLAGS: number = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC;
+
+/** One instruction of classic BPF. A jump skips the given number of instructions. */
+type Instruction = readonly [code: number, ifTrue: number, ifFalse: number, value: number];
+
+const [LOAD, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT, RETURN] = [0x20, 0x15, 0x35, 0x45, 0x06];
+const [NUMBER, ARCHITECTURE, ARGUMENTS] = [0, 4, 16];
+const ALLOW: Instruction = [RETURN, 0, 0, 0x7fff0000];
+const NOTIFY: Instruction = [RETURN, 0, 0, 0x7fc00000];
+const ENOSYS: Instruction = [RETURN, 0, 0, 0x50000 | 38];
+const AUDIT_ARCH: Readonly<Record<string, number>> = { x64: 0xc000003e, arm64: 0xc00000b7 };
+const X32_BIT = 0x40000000;
+/** The `chmod` family of 32-bit programs, which could put a set-id bit on a descriptor that the supervisor passed. */
+const CHMOD_32: Readonly<Record<string, number[]>> = { x64: [15, 94, 306, 452], arm64: [15, 94, 333, 452] };
+
+const OPEN_FLAGS_AT: Partial<Record<StoppedName, number>> = { open: 1, openat: 2 };
+const ACCESS_MODE_AT: Partial<Record<StoppedName, number>> = { access: 1, faccessat: 2, faccessat2: 2 };
+
+const [PR_SET_NO_NEW_PRIVS, SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE_RECV] = [38, 1, 8, 32];
+
+const ifEqual = (value: number, then: readonly Instruction[]): Instruction[] => [
+  [IF_EQUAL, 0, then.length, value],
+  ...then,
+];
+
+function stop(name: StoppedName, reads: ReadStops): Instruction[] {
+  const [flags, mode] = [OPEN_FLAGS_AT[name], ACCESS_MODE_AT[name]];
+  const argument = flags ?? mode;
+  if (argument === undefined || (flags && reads !== "none")) return [NOTIFY];
+  return [
+    [LOAD, 0, 0, ARGUMENTS + 8 * argument],
+    [IF_ANY_BIT, 0, 1, flags ? WRITING_FLAGS : constants.W_OK],
+    NOTIFY,
+    ALLOW,
+  ];
+}
+
+/** The seccomp program. What it lets pass meets the read-only mounts, so a call that it misses changes nothing. */
+export function filterFor(reads: ReadStops, architecture: string = process.arch): Instruction[] {
+  const byNumber = (number: number | undefined, then: Instruction[]): Instruction[] =>
+    number === undefined ? [] : ifEqual(number, then);
+  const foreign: Instruction[] = [
+    [LOAD, 0, 0, NUMBER],
+    ...(CHMOD_32[architecture] ?? []).flatMap((number) => ifEqual(number, [ENOSYS])),
+    ALLOW,
+  ];
+  return [
+    [LOAD, 0, 0, ARCHITECTURE],
+    [IF_EQUAL, foreign.length, 0, AUDIT_ARCH[architecture] ?? 0],
+    ...foreign,
+    [LOAD, 0, 0, NUMBER],
+    [IF_AT_LEAST, 0, 1, X32_BIT],
+    ENOSYS,
+    ...Object.values(ABSENT).flatMap((numbers) => byNumber(numberOf(numbers, architecture), [ENOSYS])),
+    ...Object.entries(STOPPED).flatMap(([name, numbers]) =>
+      byNumber(numberOf(numbers, architecture), stop(name as StoppedName, reads)),
+    ),
+    ALLOW,
+  ];
+}
+
+/** Binds the calling thread for good, with all that it starts, and gives the listener's descriptor. */
+export function installFilter(reads: ReadStops): number {
+  const instructions = filterFor(reads);
+  const program = Buffer.alloc(16 + 8 * instructions.length);
+  program.writeUInt16LE(instructions.length);
+  program.writeBigUInt64LE(addressOf(program) + 16n, 8);
+  for (const [index, [code, ifTrue, ifFalse, value]] of instructions.entries()) {
+    const at = program.writeUInt16LE(code, 16 + 8 * index);
+    program.writeUInt32LE(value, program.writeUInt8(ifFalse, program.writeUInt8(ifTrue, at)));
+  }
+  checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+  // Once a call has been received, only a fatal signal interrupts it. So no change is made twice.
+  return checked(
+    syscallWithBuffer(numberOf(OWN.seccomp) ?? -1, SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, program),
+  );
+}

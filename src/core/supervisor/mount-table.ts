@@ -1,0 +1,56 @@
+import { fstatSync } from "node:fs";
+import { isWithinAny } from "../model/paths.ts";
+import { mountPoints } from "../os/host-disk.ts";
+import { checked } from "../os/native.ts";
+import { visibleEntry } from "../os/resolve.ts";
+import type { Caller } from "./caller.ts";
+import type { SupervisedCommand } from "./command.ts";
+import { close, inodeAt, O_PATH, openat2, RESOLVE_IN_ROOT, RESOLVE_NO_SYMLINKS } from "./kernel/libc.ts";
+import type { Found } from "./lookup.ts";
+
+/** A mount of one of the host's trees in a command's sandbox. */
+export interface MountedTree {
+  readonly command: SupervisedCommand;
+  /** Changes in it are the supervisor's to make. Otherwise the kernel refuses them. */
+  readonly isWritable: boolean;
+}
+
+/**
+ * Tells whose a stopped call is by the mount that its path leads through, as each command has mounts of its own.
+ * A sandbox nested in a command has others again, so what it made read-only stays so.
+ */
+export class MountTable {
+  readonly #byId = new Map<number, MountedTree & { readonly held: number }>();
+
+  /** Call it before any of the command's own code has run. */
+  add(command: SupervisedCommand, caller: Caller, thread: number): void {
+    const { readable, writable } = command.order.trees;
+    const root = checked(caller.open("root"));
+    for (const point of mountPoints(thread).filter((each) => isWithinAny(each, [...readable, ...writable]))) {
+      // Held, so that no other mount can get its id.
+      const held = openat2(root, point, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+      if (held < 0) continue;
+      const [seen, real, id = -1] = [fstatSync(held), visibleEntry(point), inodeAt(held, "")?.mount];
+      // A mask or a private folder lies over the real entry.
+      const isReal = seen.ino === real?.ino && seen.dev === real.dev;
+      if (isReal && !this.#byId.has(id))
+        this.#byId.set(id, { command, held, isWritable: isWithinAny(point, writable) });
+      else close(held);
+    }
+    close(root);
+  }
+
+  remove(command: SupervisedCommand): void {
+    for (const [id, mount] of this.#byId) if (mount.command === command && this.#byId.delete(id)) close(mount.held);
+  }
+
+  withId(mount: number): MountedTree | undefined {
+    return this.#byId.get(mount);
+  }
+
+  /** An entry that is masked, or missing, belongs to the tree of its folder. */
+  treeOf({ at, name, inode }: Found): MountedTree | undefined {
+    const own = inode && this.#byId.get(inode.mount);
+    return own || name === "" ? own : this.#byId.get(inodeAt(at, "")?.mount ?? -1);
+  }
+}

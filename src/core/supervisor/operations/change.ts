@@ -1,0 +1,48 @@
+import { constants, copyFileSync, lutimesSync, renameSync, rmSync, type Stats } from "node:fs";
+import { isGitObject } from "../../git/folder.ts";
+import { onDisk } from "../../os/file-name.ts";
+import { descriptorPath } from "../../os/pinned.ts";
+import { keep } from "../keep.ts";
+import type { StoppedCall, Target } from "../stopped-call.ts";
+
+export const SET_ID = 0o6000;
+
+/** A file that runs with its owner's rights would carry the sandbox's work past the sandbox. */
+export function withoutSetId({ command, path }: Target, mode: number): number {
+  if (mode & SET_ID) command.note(`Ambit left out the set-id bit of ${path}: it never leaves the sandbox.`);
+  return mode & 0o7777 & ~SET_ID;
+}
+
+/** Decides and keeps all that changes with an entry that is written in place: itself, and its other names. */
+export function prepareChange(call: StoppedCall, target: Target, what: "content" | "mode"): void {
+  const { command, path } = target;
+  const stats = target.stats as Stats;
+  // Git never changes an object, so other content destroys it.
+  if (what === "content" && isGitObject(path) && !command.changes.isOwn(path, stats))
+    command.rules.need([{ op: "delete", target: path }]);
+  const names = stats.isFile() && stats.nlink > 1 ? command.rules.namesOf(path, stats) : [path];
+  for (const name of names ?? [path]) {
+    if (name !== path)
+      command.rules.need([
+        { op: "write", target: name },
+        { op: "read", target: name },
+      ]);
+    keep(command, name === path ? target : call.lookup.pin(target.found, name), what);
+    command.changes.changed(name);
+  }
+  if (!names) breakLink(target, stats);
+}
+
+/** Gives the entry content of its own, so that a package store outside the project stays as it is. */
+function breakLink({ command, folder, path, pinned }: Target, { atimeMs, mtimeMs }: Stats): void {
+  const copy = `${descriptorPath(folder)}/.ambit-${process.pid}`;
+  try {
+    copyFileSync(onDisk(pinned), copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+    lutimesSync(copy, atimeMs / 1000, mtimeMs / 1000);
+    renameSync(copy, onDisk(pinned));
+  } finally {
+    rmSync(copy, { force: true });
+  }
+  if (!path.includes("/node_modules/"))
+    command.note(`${path} was a hard link to a file elsewhere. It is now a copy, and only that was changed.`);
+}

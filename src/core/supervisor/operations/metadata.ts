@@ -1,0 +1,113 @@
+import { chmodSync, constants, type Stats } from "node:fs";
+import { checked } from "../../os/native.ts";
+import { descriptorPath } from "../../os/pinned.ts";
+import {
+  AT_SYMLINK_NOFOLLOW,
+  accessAt,
+  cPath,
+  failure,
+  fchownat,
+  inodeAt,
+  lremovexattr,
+  lsetxattr,
+  O_PATH,
+  openat2,
+  RESOLVE_NO_SYMLINKS,
+  utimensat,
+} from "../kernel/libc.ts";
+import type { LastName } from "../lookup.ts";
+import { type Answer, type PathArgument, type StoppedCall, type Target, TO_KERNEL } from "../stopped-call.ts";
+import { prepareChange, SET_ID, withoutSetId } from "./change.ts";
+
+const UTIME_OMIT = 2 ** 30 - 2;
+const { O_NOFOLLOW, S_IFDIR, S_IFLNK } = constants;
+
+export function changeMode(call: StoppedCall, readPath: () => PathArgument, last: LastName, mode: number): Answer {
+  call.isClaimed = (mode & SET_ID) !== 0;
+  const path = readPath();
+  const target = call.existingOrMoot(path, last);
+  if (target === "moot") return 0;
+  if (!target) return mode & SET_ID ? changeModeElsewhere(call, path, last, mode) : TO_KERNEL;
+  const stats = target.stats as Stats;
+  const wanted = stats.isDirectory() ? mode & 0o7777 : withoutSetId(target, mode);
+  const difference = (stats.mode ^ wanted) & 0o7777;
+  // `git init` tries the owner's bits on its config.
+  const isHarmless =
+    difference === 0 || (!(difference & 0o7077) && target.command.rules.isJudgedByContent(target.path));
+  if (!isHarmless) target.command.rules.needWrite(target.path, stats.isDirectory());
+  const closes = stats.isDirectory() && !(wanted & 0o100);
+  // What lies in it cannot be looked at afterwards.
+  if (closes) target.command.changes.settle(() => target.command.filesOpenForWriting());
+  if (difference !== 0 && !stats.isSymbolicLink()) prepareChange(call, target, "mode");
+  const answer = setMode(call, target.folder, target.name, wanted);
+  if (closes) call.shared.folders.clear();
+  return answer;
+}
+
+/** A passed descriptor is on a writable mount, so a set-id bit is never left to the kernel. */
+function changeModeElsewhere(call: StoppedCall, path: PathArgument, last: LastName, mode: number): Answer {
+  const found = call.find(path, last);
+  if (!found?.inode || found.error) throw found?.error ?? failure("ENOENT");
+  return setMode(call, found.at, found.name, mode & 0o7777);
+}
+
+function setMode(call: StoppedCall, folder: number, name: string, mode: number): Answer {
+  const held =
+    name === "" ? folder : checked(call.lookup.keep(openat2(folder, name, O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS)));
+  const type = inodeAt(held, "")?.type;
+  if (type === S_IFLNK) throw failure("EOPNOTSUPP");
+  chmodSync(descriptorPath(held), type === S_IFDIR ? mode : mode & ~SET_ID);
+  return 0;
+}
+
+/** For what undo does not keep, because no content goes with it. */
+function change(call: StoppedCall, path: PathArgument, last: LastName, act: (target: Target) => number): Answer {
+  const target = call.existingOrMoot(path, last);
+  if (target === "moot") return 0;
+  if (!target) return TO_KERNEL;
+  target.command.rules.needWrite(target.path, target.stats?.isDirectory() === true);
+  const result = checked(act(target));
+  target.command.changes.touched(target.path, target.stats as Stats);
+  return result;
+}
+
+export function changeOwner(
+  call: StoppedCall,
+  path: PathArgument,
+  last: LastName,
+  user: number,
+  group: number,
+): Answer {
+  return change(call, path, last, ({ folder, name }) =>
+    fchownat(folder, cPath(name), user, group, AT_SYMLINK_NOFOLLOW),
+  );
+}
+
+export function changeTimes(call: StoppedCall, path: PathArgument, last: LastName, times: Buffer | null): Answer {
+  if (times?.readInt32LE(8) === UTIME_OMIT && times.readInt32LE(24) === UTIME_OMIT) return TO_KERNEL;
+  return change(call, path, last, ({ folder, name }) => utimensat(folder, cPath(name), times, AT_SYMLINK_NOFOLLOW));
+}
+
+export function setAttribute(
+  call: StoppedCall,
+  path: PathArgument,
+  last: LastName,
+  name: string,
+  value: Buffer,
+  flags: number,
+): Answer {
+  return change(call, path, last, ({ pinned }) => lsetxattr(cPath(pinned), cPath(name), value, value.length, flags));
+}
+
+export function removeAttribute(call: StoppedCall, path: PathArgument, last: LastName, name: string): Answer {
+  return change(call, path, last, ({ pinned }) => lremovexattr(cPath(pinned), cPath(name)));
+}
+
+/** On the read-only mount nothing would look writable. */
+export function access(call: StoppedCall, path: PathArgument, last: LastName, mode: number): Answer {
+  const target = call.existingOrMoot(path, last);
+  if (target === "moot") return 0;
+  if (!target) return TO_KERNEL;
+  if (target.command.rules.bansWrite(target.path, target.stats?.isDirectory() === true)) throw failure("EACCES");
+  return checked(accessAt(target.folder, target.name, mode));
+}

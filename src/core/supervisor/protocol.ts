@@ -1,0 +1,85 @@
+import type { SightData } from "../decide/path-filter.ts";
+import type { Effect } from "../model/effect.ts";
+import type { Grant } from "../model/gate.ts";
+import type { Environment } from "../os/places.ts";
+import type { PortablePolicy } from "../policy/policy.ts";
+import type { CallLabel } from "../undo/kept.ts";
+import type { ReadStops } from "./kernel/filter.ts";
+
+// What a session and its supervisor tell each other.
+
+/** The start script opens this path with the command's token after it. That shows the supervisor its mounts. */
+export const GREETING = "/run/ambit/supervise-";
+
+/** A tracked file that is hidden. Git is shown what the index holds, so that it sees no change to commit. */
+export interface TrackedSecret {
+  readonly path: string;
+  readonly worktree: string;
+  readonly blob: string;
+}
+
+export interface Order {
+  /** Secret, so that no other command can claim this one's rights. */
+  readonly token: string;
+  /** Left out where it is that of the last order. */
+  readonly policy?: PortablePolicy;
+  readonly env: Environment;
+  readonly stateFolder: string;
+  /** The list of the files that the session made. */
+  readonly createdFile: string;
+  readonly trees: { readonly readable: readonly string[]; readonly writable: readonly string[] };
+  readonly reading: SightData;
+  readonly reads: ReadStops;
+  /** The hidden files in the trees that people work in. */
+  readonly maskedFiles: readonly string[];
+  readonly trackedSecrets: readonly TrackedSecret[];
+  /** What the command's text replaces outright, so that it loses nothing by not having seen it. */
+  readonly replaced: readonly string[];
+  /** Its text has git delete branches, tags, stashes or worktrees, and that has been decided. */
+  readonly removesRefs: boolean;
+  readonly label: CallLabel;
+  readonly grants: readonly Grant[];
+}
+
+/** A change to a protected file that the program took for made, and that waits for a person. */
+export interface Deferred {
+  readonly path: string;
+  /** Base64. Without it the file is to be deleted. */
+  readonly content?: string;
+  readonly mode: number;
+  /** What to judge. */
+  readonly effect: Effect;
+}
+
+/** What a command did during one call, or as a job between calls. */
+export interface Report {
+  /** The id of its undo record, if it has one. */
+  readonly undoId?: string;
+  /** The outermost paths that it changed. */
+  readonly changed: readonly string[];
+  /** What it deleted although no rule lets it. */
+  readonly provisional: readonly { readonly path: string; readonly byGit: boolean }[];
+  readonly deferred: readonly Deferred[];
+  readonly grants: readonly Grant[];
+}
+
+export interface SupervisorMethods {
+  /** Gives the socket of the launcher for the command. Until `begin`, it is treated as a job. */
+  start(order: Order): Promise<string>;
+  /** A call begins. Until it is settled, a delete can be made for now. */
+  begin(token: string, label: CallLabel, grants: readonly Grant[]): void;
+  settle(token: string): Report;
+  /** The command's last process has ended. */
+  forget(token: string): void;
+}
+
+export interface SessionMethods {
+  /** Puts changes to the pipeline. Gives what a person granted, which is nothing after a refusal. */
+  ask(token: string, effects: readonly Effect[]): Promise<readonly Grant[]>;
+  /** A sentence for the agent. */
+  note(token: string, text: string): void;
+  /** What a job has done since its last report. */
+  report(token: string, report: Report): void;
+  /** A command made this socket, so it is no way out of the sandbox. */
+  bound(identity: string): void;
+}

@@ -1,0 +1,235 @@
+import { readFileSync, readlinkSync, type Stats } from "node:fs";
+import { dirname } from "node:path";
+import { withAnswers } from "../decide/approved.ts";
+import { assess } from "../decide/assess.ts";
+import type { Finding } from "../decide/finding.ts";
+import { HardLinks } from "../decide/hard-links.ts";
+import { CommittedContent } from "../git/committed.ts";
+import {
+  isGitObject,
+  isGitSetting,
+  isInertHook,
+  locateInGit,
+  ordinaryWrite,
+  protectedWrite,
+  roleOf,
+} from "../git/folder.ts";
+import type { Effect } from "../model/effect.ts";
+import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
+import { startingFrom } from "../model/paths.ts";
+import { haveSameContent, reachable } from "../os/entries.ts";
+import { onDisk } from "../os/file-name.ts";
+import { unlessUnreachable } from "../os/host-disk.ts";
+import { realPath } from "../os/resolve.ts";
+import type { Policy } from "../policy/policy.ts";
+import { isDatabaseSideFile } from "../undo/database.ts";
+import type { Caller } from "./caller.ts";
+import type { SupervisedCommand } from "./command.ts";
+import type { Entry } from "./lookup.ts";
+
+/**
+ * How a delete goes ahead. `housekeeping` loses nothing, so nothing is kept. `provisional` is made for now and judged
+ * when the call ends. `deferred` is only pretended, and waits for a person.
+ */
+export type Deletion = "allowed" | "housekeeping" | "provisional" | "deferred";
+
+const UNSEEN = "The command could not see this file, and would replace it.";
+
+/** Decides the changes of one command. Each `need…` returns if the change may be made, and throws otherwise. */
+export class Rules {
+  readonly #command: SupervisedCommand;
+  readonly #policy: Policy;
+  readonly #committed = new CommittedContent(Date.now());
+  #hardLinks: HardLinks | undefined;
+  /** One system call asks about its path several times. */
+  #lastWritable = "";
+
+  constructor(command: SupervisedCommand, policy: Policy) {
+    this.#command = command;
+    this.#policy = policy;
+  }
+
+  /** By the rules alone, which is how nearly every change passes. */
+  allows(op: PathOperation, path: string, isFolder: boolean): boolean {
+    const isFileWrite = op === "write" && !isFolder;
+    if (isFileWrite && path === this.#lastWritable) return true;
+    const isAllowed = this.#policy.path(op, path, isFolder).verdict === "allow";
+    if (isAllowed && isFileWrite) this.#lastWritable = path;
+    return isAllowed;
+  }
+
+  /** What the pipeline's own assessment does not allow, given what a person has said yes to. */
+  refused(effects: readonly Effect[]): Finding[] {
+    const { changes, grants, order } = this.#command;
+    const circumstances = {
+      cwd: "/",
+      resolved: true,
+      sandbox: true,
+      wasCreated: (path: string) => changes.isCreated(path),
+      isOwnServer: () => false,
+    };
+    const open = assess(effects, this.#policy, circumstances).findings.filter(
+      ({ ruling }) => ruling.verdict !== "allow",
+    );
+    return open.length === 0
+      ? open
+      : withAnswers(open, grants, this.#policy, order.stateFolder).filter(({ ruling }) => ruling.verdict !== "allow");
+  }
+
+  need(effects: readonly Effect[]): void {
+    if (this.refused(effects).length > 0) this.#command.ask(effects);
+  }
+
+  mayWrite(path: string, isFolder: boolean): boolean {
+    return this.allows("write", path, isFolder) || this.refused([writeOf(path, isFolder)]).length === 0;
+  }
+
+  bansWrite(path: string, isFolder: boolean): boolean {
+    return (
+      this.#policy.path("write", path, isFolder).verdict === "deny" &&
+      !this.isJudgedByContent(path) &&
+      !isInertHook(path, isFolder)
+    );
+  }
+
+  /** Where the policy lets git's config be written, as in the temp folder, there is nothing to judge. */
+  isJudgedByContent(path: string): boolean {
+    return isGitSetting(path) && this.#isGuardedGit(path);
+  }
+
+  needWrite(path: string, isFolder: boolean): void {
+    if (!isFolder && this.isJudgedByContent(path)) this.need([protectedWrite(path)]);
+    else if (!this.allows("write", path, isFolder)) this.need([writeOf(path, isFolder)]);
+  }
+
+  /** An empty folder changes no setting, and git cannot check a protected file out without it. */
+  needFolder(path: string, caller: Caller): void {
+    if (this.allows("write", path, true)) return;
+    const isForCheckout =
+      this.#command.isInCall &&
+      this.#policy.path("write", path, true).rule?.builtIn &&
+      !locateInGit(path) &&
+      caller.isGit;
+    if (!isForCheckout || this.#policy.path("read", path, true).verdict !== "allow") this.needWrite(path, true);
+  }
+
+  /** A command that is shown an empty file must not save its own idea of it over the real one. */
+  needSight(path: string, isReplaced: boolean): void {
+    const { secrets, changes, order } = this.#command;
+    if (changes.isOwn(path) || secrets.isReadable(path) || (isReplaced && order.replaced.includes(path))) return;
+    this.need([
+      isReplaced ? { op: "unknown", target: path, why: UNSEEN, alwaysAsk: true } : { op: "read", target: path },
+    ]);
+  }
+
+  needReplace(target: Entry, source: Entry): void {
+    const [old, next] = [target.stats as Stats, source.stats as Stats];
+    if (!old.isDirectory()) this.needSight(target.path, true);
+    // Git never changes an object, so other content destroys it.
+    const destroys =
+      isGitObject(target.path) &&
+      !this.#command.changes.isOwn(target.path, old) &&
+      !haveSameContent(target.pinned, old, source.pinned, next);
+    if (destroys) this.need([{ op: "delete", target: target.path }]);
+  }
+
+  /** In the sandbox a link opens nothing. Outside it could lead a person's program to a secret, or carry a rule. */
+  needSymlink(path: string, text: string): void {
+    // `git init` makes one to see whether the disk has links.
+    if (!(text === "testing" && /\/t\w{6}$/.test(path))) this.#needOutsideGit(path);
+    this.needWrite(path, false);
+    const { rule } = this.#policy.path(
+      "read",
+      unlessUnreachable(() => realPath(startingFrom(dirname(path), text))) ?? path,
+      undefined,
+    );
+    const carriesRule = PATH_OPERATIONS.some((op) => this.#policy.grantedRootsWithin(op, path).length > 0);
+    if (carriesRule || (rule && rule.verdict !== "allow")) this.need([{ op: "symlink", from: text, target: path }]);
+  }
+
+  /** True if it is also a delete that no rule allows, and is made for now. */
+  needTransfer(op: "move" | "link", { path: from, stats }: Entry, to: string): boolean {
+    const isFolder = stats?.isDirectory() === true;
+    this.#hardLinks = undefined;
+    if (stats?.isSymbolicLink() || (isFolder && !locateInGit(from))) this.#needOutsideGit(to);
+    if (!isFolder) this.needWrite(to, false);
+    if (stats?.isFile() && this.#command.changes.isOwn(from, stats) && this.allows("write", from, false)) return false;
+    const effects: Effect[] = [{ op, from, target: to }];
+    const refused = this.refused(effects);
+    if (refused.some((finding) => finding.op !== "delete" || !this.#command.isInCall)) this.#command.ask(effects);
+    return refused.length > 0;
+  }
+
+  needDelete(entry: Entry, caller: Caller): Deletion {
+    const { path, stats } = entry;
+    const { changes, isInCall } = this.#command;
+    const isFolder = stats?.isDirectory() === true;
+    if (changes.isOwn(path, stats)) return "allowed";
+    const holdsNothing = stats?.isSocket() || stats?.isFIFO() || (!isFolder && isDatabaseSideFile(path));
+    if (holdsNothing && this.mayWrite(path, false)) return "housekeeping";
+    const inGit = this.#deletionInGit(path, isFolder, caller);
+    if (inGit) return inGit;
+    const effects: Effect[] = [{ op: "delete", target: path, folder: isFolder }];
+    if (this.allows("delete", path, isFolder)) return "allowed";
+    const ruling = this.#policy.path(
+      "delete",
+      path,
+      isFolder,
+      this.#policy.tracksCreated && changes.isCreated(path, stats),
+    );
+    if (ruling.verdict === "allow" || this.refused(effects).length === 0) return "allowed";
+
+    // git, tar and generators replace a file by deleting it first.
+    const isReplaceable =
+      !ruling.rule?.builtIn &&
+      (this.mayWrite(path, isFolder) || this.#policy.path("write", path, isFolder).rule?.builtIn);
+    if (isInCall && isReplaceable) return "provisional";
+    if (isInCall && !locateInGit(path) && caller.isGit) return "deferred";
+    if (!isReplaceable || !this.#losesNothing(entry, caller)) this.#command.ask(effects);
+    return "allowed";
+  }
+
+  /** All names of a hard-linked file, or `undefined` if some are not in the project. */
+  namesOf(path: string, stats: Stats): readonly string[] | undefined {
+    this.#hardLinks ??= new HardLinks();
+    const names = this.#hardLinks
+      .namesOf(path, stats, this.#policy.project)
+      .filter((name) => reachable(name)?.ino === stats.ino);
+    return names.length >= stats.nlink ? names : undefined;
+  }
+
+  #isGuardedGit(path: string): boolean {
+    return !this.allows("write", protectedWrite(path).target, false);
+  }
+
+  /** A link in a git folder would let a later write to a harmless name land on the config or a hook. */
+  #needOutsideGit(path: string): void {
+    if ((path.endsWith("/.git") || locateInGit(path)) && this.#isGuardedGit(path)) this.need([protectedWrite(path)]);
+  }
+
+  #deletionInGit(path: string, isFolder: boolean, caller: Caller): Deletion | undefined {
+    const place = locateInGit(path);
+    if (!place || this.refused([ordinaryWrite(path)]).length > 0) return undefined;
+    const role = roleOf(place);
+    if (role === "passing") return this.mayWrite(path, isFolder) ? "allowed" : undefined;
+    if (role === "other" || !caller.isGit) return undefined;
+    const { changes, order } = this.#command;
+    if (role === "object") return isFolder || changes.hasRewritten("pack") ? "housekeeping" : undefined;
+    return isFolder || order.removesRefs || changes.hasRewritten("refs") ? "allowed" : undefined;
+  }
+
+  /** A job may delete the backup of a file that it has replaced, and git what it can bring back. */
+  #losesNothing({ path, pinned, stats }: Entry, caller: Caller): boolean {
+    const origin = this.#command.changes.originOf(path);
+    if (origin !== path && reachable(origin)) return true;
+    if (!caller.isGit || stats?.isDirectory()) return caller.isGit;
+    return this.#committed.has(
+      path,
+      stats?.isSymbolicLink() ? readlinkSync(onDisk(pinned), "buffer") : readFileSync(onDisk(pinned)),
+    );
+  }
+}
+
+export function writeOf(path: string, folder: boolean): Effect {
+  return isInertHook(path, folder) ? ordinaryWrite(path) : { op: "write", target: path, onLink: true, folder };
+}

@@ -1,0 +1,163 @@
+import { constants, fstatSync } from "node:fs";
+import { codeOf } from "../model/errors.ts";
+import { checked } from "../os/native.ts";
+import { Caller } from "./caller.ts";
+import type { SupervisedCommand } from "./command.ts";
+import { close, failure, O_CLOEXEC, umask } from "./kernel/libc.ts";
+import type { Syscall } from "./kernel/listener.ts";
+import { type KnownFolders, pathBelowProc } from "./known-folders.ts";
+import { type Entry, type Found, type LastName, Lookup } from "./lookup.ts";
+import type { MountTable } from "./mount-table.ts";
+
+/** The kernel is to make the call, and the mounts decide. */
+export const TO_KERNEL = Symbol("to kernel");
+/** The program has its answer already. */
+export const ANSWERED = Symbol("answered");
+
+/** A call's result, unless it fails: an error with an `errno` is thrown. */
+export type Answer = number | typeof TO_KERNEL | typeof ANSWERED;
+
+/** A path as a system call names it. With no text, it is the descriptor itself. */
+export interface PathArgument {
+  readonly folder: number;
+  readonly text: string | undefined;
+  /** The call takes a file that is really open, and none that is only held with `O_PATH`. */
+  readonly mustBeOpen?: boolean;
+}
+
+/** An entry in a tree whose changes the supervisor makes. */
+export interface Target extends Entry {
+  readonly command: SupervisedCommand;
+}
+
+/** Thrown where a call cannot be answered yet. It is handled afresh, from its path on, once `until` has settled. */
+export class Postponed {
+  readonly until: Promise<unknown>;
+
+  constructor(until: Promise<unknown>) {
+    this.until = until;
+  }
+}
+
+/** What the supervisor holds for all of its commands. */
+export interface Shared {
+  readonly mounts: MountTable;
+  readonly folders: KnownFolders;
+  /** The sockets that they made, by identity. */
+  readonly sockets: Set<string>;
+  /** Whether some command has a masked file with this last name. */
+  isMaskedName(name: string): boolean;
+  onBound(identity: string): void;
+  /** Takes a command's mounts in. Gives false for a token that is unknown or used. */
+  greet(token: string, call: StoppedCall): boolean;
+}
+
+/** One attempt at a stopped system call. */
+export class StoppedCall {
+  readonly syscall: Syscall;
+  readonly caller: Caller;
+  readonly lookup: Lookup;
+  readonly shared: Shared;
+  /** Until this is set, a failure means only that the kernel must find its own answer. */
+  isClaimed = false;
+
+  constructor(syscall: Syscall, shared: Shared) {
+    this.syscall = syscall;
+    this.caller = new Caller(syscall.thread);
+    this.lookup = new Lookup(this.caller);
+    this.shared = shared;
+  }
+
+  /** `undefined` where the kernel will refuse the call before it looks at a mount. */
+  find({ folder, text }: PathArgument, last: LastName): Found | undefined {
+    const found = text === "" ? undefined : this.lookup.find(folder, text ?? "", last);
+    return last === "name" && found && !found.error && /^\.{0,2}$/.test(found.name) ? undefined : found;
+  }
+
+  /** `undefined` outside the writable trees. Inside, a failed look-up is the answer: the kernel's own could race. */
+  targetOf(found: Found | undefined): Target | undefined {
+    const tree = found && this.shared.mounts.treeOf(found);
+    if (!found || !tree?.isWritable) return undefined;
+    this.isClaimed = true;
+    if (found.error) throw found.error;
+    if (!this.syscall.isWaiting) throw failure("ESRCH");
+    const target = this.pinIn(tree.command, found);
+    this.caller.thread.command = tree.command;
+    if (!this.lookup.hasOpenedUp) this.shared.folders.add(target);
+    return target;
+  }
+
+  /** False says nothing. */
+  isKnownToExist({ folder, text }: PathArgument): boolean {
+    const seen = text && !text.includes("..") ? this.caller.peek(pathBelowProc(folder, text)) : undefined;
+    return (
+      seen !== undefined && this.shared.mounts.withId(seen.mount)?.command === (this.caller.thread.command ?? null)
+    );
+  }
+
+  /** `find` and `targetOf`, by the shortest way. */
+  target(path: PathArgument, last: LastName): Target | undefined {
+    const known = this.shared.folders.find(this.caller, path, last);
+    if (known && this.syscall.isWaiting) {
+      this.isClaimed = true;
+      return known;
+    }
+    // Most descriptors whose times or mode are set were passed in, and lie on a writable mount.
+    const open = path.mustBeOpen && this.caller.peek(`fd/${path.folder}`);
+    return open && !this.shared.mounts.withId(open.mount) ? undefined : this.targetOf(this.find(path, last));
+  }
+
+  pinIn(command: SupervisedCommand, found: Found): Target {
+    const entry = this.lookup.pin(found);
+    const other =
+      found.name === "" && !entry.stats && found.inode?.links
+        ? command.rules.namesOf(entry.path, fstatSync(found.at))?.[0]
+        : undefined;
+    // A descriptor outlives the name by which it was opened, and its file may have another.
+    const { path, folder, name, pinned, stats } = other ? this.lookup.pin(found, other) : entry;
+    return { path, folder, name, pinned, stats, found, command };
+  }
+
+  /** For a call that acts on an entry which must be there. */
+  existing(path: PathArgument, last: LastName): Target | undefined {
+    const target = this.target(path, last);
+    if (target && path.mustBeOpen && !this.caller.hasOpen(path.folder)) throw failure("EBADF");
+    if (target && !target.stats) throw failure("ENOENT");
+    if (last !== "name" && target?.found.asFolder && !target.stats?.isDirectory()) throw failure("ENOTDIR");
+    return target;
+  }
+
+  /** Like `existing`, for a change that is `moot` on a file which has no name left. Only a read-only mount reaches that. */
+  existingOrMoot(path: PathArgument, last: LastName): Target | "moot" | undefined {
+    try {
+      return this.existing(path, last);
+    } catch (error) {
+      const found = codeOf(error) === "ENOENT" ? this.find(path, last) : undefined;
+      if (found?.name === "" && found.inode?.links === 0) return "moot";
+      throw error;
+    }
+  }
+
+  /** Makes a C call that creates an entry, under the program's umask. */
+  creating(make: () => number): number {
+    const own = umask(this.caller.umask);
+    try {
+      return checked(make());
+    } finally {
+      umask(own);
+    }
+  }
+
+  /** Hands a descriptor over as the result of `open`, and closes it here. */
+  give(descriptor: number, flags: number, mode: number): Answer {
+    // A program cannot be run while this process still has it open for writing, so that answer waits for the close.
+    const mayBeRun = (mode & (constants.S_IXUSR | constants.S_IXGRP | constants.S_IXOTH)) !== 0;
+    try {
+      this.lookup.restoreModes();
+      const theirs = this.syscall.give(descriptor, flags & O_CLOEXEC, !mayBeRun);
+      return mayBeRun ? theirs : ANSWERED;
+    } finally {
+      close(descriptor);
+    }
+  }
+}

@@ -1,0 +1,138 @@
+// The supervisor of one session: supervisor SESSION_FOLDER
+// It is a process of its own because closing a file drops every POSIX lock that the process has on it, such as those
+// of an application's SQLite.
+import { once } from "node:events";
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import { messageOf } from "../model/errors.ts";
+import { whenReadable } from "../os/native.ts";
+import { INSTALL_FOLDER } from "../os/places.ts";
+import { SupervisedCommand } from "./command.ts";
+import { HANDLERS } from "./dispatch.ts";
+import type { ReadStops } from "./kernel/filter.ts";
+import { withoutCapabilities } from "./kernel/libc.ts";
+import { Listener, type Syscall } from "./kernel/listener.ts";
+import { KnownFolders } from "./known-folders.ts";
+import { MountTable } from "./mount-table.ts";
+import { Projects } from "./projects.ts";
+import type { SessionMethods, SupervisorMethods } from "./protocol.ts";
+import { Rpc } from "./rpc.ts";
+import { ANSWERED, type Answer, Postponed, type Shared, StoppedCall, TO_KERNEL } from "./stopped-call.ts";
+
+/** Calls are taken back to back for this long, before messages and timers get their turn. */
+const BURST_MS = 4;
+const EIO = -5;
+
+const folder = process.argv[2] ?? "";
+const commands = new Map<string, SupervisedCommand>();
+const launchers = new Map<ReadStops, Promise<string>>();
+const projects = new Projects();
+
+const mounts = new MountTable();
+const shared: Shared = {
+  mounts,
+  folders: new KnownFolders(mounts),
+  sockets: new Set(),
+  isMaskedName(name) {
+    for (const command of commands.values()) if (command.secrets.maskedNames.has(name)) return true;
+    return false;
+  },
+  onBound: (identity) => void session.call("bound", identity).catch(() => {}),
+  greet(token, { caller, syscall }) {
+    const command = commands.get(token);
+    if (!command?.arrive(caller)) return false;
+    mounts.add(command, caller, syscall.thread);
+    return true;
+  },
+};
+
+const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
+  start(order) {
+    const { token, reads } = order;
+    const launcher = launchers.get(reads) ?? startLauncher(reads);
+    launchers.set(reads, launcher);
+    commands.set(
+      token,
+      new SupervisedCommand(order, projects.of(order), {
+        ask: (effects) => session.call("ask", token, effects),
+        note: (text) => void session.call("note", token, text).catch(() => {}),
+        report: (report) => void session.call("report", token, report).catch(() => {}),
+      }),
+    );
+    return launcher;
+  },
+  begin: (token, label, grants) => commands.get(token)?.begin(label, grants),
+  settle: (token) => (commands.get(token) as SupervisedCommand).settle(),
+  forget(token) {
+    const command = commands.get(token);
+    commands.delete(token);
+    if (command) mounts.remove(command);
+    command?.close();
+  },
+} satisfies SupervisorMethods);
+
+async function startLauncher(reads: ReadStops): Promise<string> {
+  const socket = join(folder, `launcher-${process.pid}-${reads}`);
+  const worker = new Worker(join(INSTALL_FOLDER, "dist/launcher.cjs"), {
+    workerData: { socket, reads },
+    trackUnmanagedFds: false,
+  });
+  const listener = new Listener((await once(worker, "message"))[0], reads);
+  whenReadable(listener.descriptor, () =>
+    withoutCapabilities(() => {
+      const until = performance.now() + BURST_MS;
+      for (
+        let syscall = listener.receive(0);
+        syscall;
+        syscall = performance.now() < until ? listener.receive(1) : undefined
+      )
+        handle(syscall);
+    }),
+  );
+  return socket;
+}
+
+/** Whatever goes wrong fails the call. */
+function handle(syscall: Syscall): void {
+  const call = new StoppedCall(syscall, shared);
+  try {
+    for (const command of commands.values()) command.drafts.placeClosed();
+    const answer = attempt(call);
+    if (answer === TO_KERNEL) syscall.leaveToKernel();
+    else if (answer !== ANSWERED) syscall.answer(answer);
+  } catch (error) {
+    const again = (): void => withoutCapabilities(() => handle(syscall));
+    if (error instanceof Postponed) error.until.then(again, () => syscall.answer(EIO));
+    else if (call.isClaimed) syscall.answer(errorNumberOf(error));
+    else syscall.leaveToKernel();
+  } finally {
+    call.lookup.close();
+  }
+}
+
+function attempt(call: StoppedCall): Answer {
+  try {
+    return HANDLERS[call.syscall.name](call, call.syscall);
+  } finally {
+    call.lookup.restoreModes();
+  }
+}
+
+function errorNumberOf(error: unknown): number {
+  const { errno } = error as { errno?: number };
+  if (errno !== undefined && errno < 0) return errno;
+  for (const command of commands.values())
+    command.note(`The supervisor failed, and refused a change: ${messageOf(error)}`);
+  return EIO;
+}
+
+// Node would answer it by opening a debugger on the loopback.
+process.on("SIGUSR1", () => {});
+process.on("disconnect", () => {
+  try {
+    for (const command of commands.values()) command.close();
+  } finally {
+    // An orderly exit would wait for the launchers, whose own calls nobody answers any more.
+    process.kill(process.pid, "SIGKILL");
+  }
+});

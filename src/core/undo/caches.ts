@@ -1,0 +1,45 @@
+import { basename, dirname } from "node:path";
+import { entryAt } from "../os/entries.ts";
+
+/** Entries by which a tool claims the folder that holds them. */
+const MARKS = ["CACHEDIR.TAG", "pyvenv.cfg", ".rustc_info.json", "maven-status"];
+/** Tools that leave no mark, and give their folder a name that nobody else would. */
+const NAMED = /\/\.(?:next|nuxt|turbo|vite|parcel-cache|svelte-kit|gradle|tox|nyc_output)$/;
+const TELLING = [".git", ...MARKS];
+const MOST_REMEMBERED = 10_000;
+
+/** Tells the folders that a tool has marked as its own. A repository in one is somebody's work again. */
+export class Caches {
+  /** By folder. A command that empties a folder may delete its mark before the files that the mark speaks for. */
+  readonly #seen = new Map<string, { readonly identity: string; readonly isCache: boolean }>();
+
+  /** Remembers a mark that may be about to go. */
+  notice(path: string): void {
+    if (!TELLING.includes(path.slice(path.lastIndexOf("/") + 1)) || !entryAt(path)) return;
+    const [folder, isCache] = [dirname(path), basename(path) !== ".git"];
+    if (this.#seen.size >= MOST_REMEMBERED) this.#seen.clear();
+    if (this.#remembered(folder) !== false) this.#seen.set(folder, { identity: identityOf(folder), isCache });
+  }
+
+  /** Goes by the nearest folder above `path` that tells, among those that `mayBeCache`. */
+  hold(path: string, mayBeCache: (folder: string) => boolean): boolean {
+    for (let folder = dirname(path); folder !== "/" && mayBeCache(folder); folder = dirname(folder)) {
+      if (entryAt(`${folder}/.git`)) return false;
+      const remembered = this.#remembered(folder);
+      if (remembered !== undefined) return remembered;
+      if (NAMED.test(folder) || MARKS.some((mark) => entryAt(`${folder}/${mark}`))) return true;
+    }
+    return false;
+  }
+
+  #remembered(folder: string): boolean | undefined {
+    const seen = this.#seen.get(folder);
+    return seen && seen.identity === identityOf(folder) ? seen.isCache : undefined;
+  }
+}
+
+/** A folder that is made anew may get its old inode, but not its birth. */
+function identityOf(folder: string): string {
+  const stats = entryAt(folder);
+  return `${stats?.ino} ${stats?.birthtimeMs}`;
+}

@@ -1,0 +1,45 @@
+import { locateInGit } from "../git/folder.ts";
+import { isWithin } from "../model/paths.ts";
+import { folderHolding } from "../os/places.ts";
+import { keptCalls } from "./journal.ts";
+import { type KeptCall, withChanges } from "./kept.ts";
+import { allShelves } from "./project-store.ts";
+
+export interface PastCall {
+  readonly call: KeptCall;
+  readonly isUndone: boolean;
+  /** Whether a later call that still stands has changed this path. */
+  wasChangedLater(path: string): boolean;
+}
+
+/** Every call that undo has kept, newest first. Use each before taking the next. */
+export function* history(stateFolder: string, { withGit = false } = {}): Generator<PastCall> {
+  const undone = new Set<string>();
+  const changedLater = new Set<string>();
+  for (const kept of keptCalls(allShelves(stateFolder))) {
+    const call = withGit ? kept : withoutGit(kept);
+    if (!withGit && !call.undoes && call.changes.length === 0) continue;
+    const isUndone = undone.has(call.id);
+    yield { call, isUndone, wasChangedLater: (path) => changedLater.has(path) };
+    if (isUndone || call.unfinished) continue;
+    if (call.undoes) undone.add(call.undoes);
+    else for (const { path } of call.changes) changedLater.add(path);
+  }
+}
+
+/** Undo leaves git's own state alone, unless a whole repository was deleted. */
+function withoutGit(call: KeptCall): KeptCall {
+  const deleted = new Set(call.changes.flatMap(({ op, path }) => (op === "delete" ? path : [])));
+  return withChanges(call, ({ path, before }) => {
+    const folder = path.endsWith("/.git") && before[0]?.kind !== "file" ? path : locateInGit(path)?.folder;
+    return folder === undefined || deleted.has(folder);
+  });
+}
+
+/** Whether a call is among those that a person who stands in `folder` would mean. */
+export function belongsTo({ project, changes }: KeptCall, folder: string): boolean {
+  if (!isWithin(folder, project)) return false;
+  // A guard of the whole home folder must not lend its calls to every repository in it.
+  const repository = folderHolding(".git", folder) ?? project;
+  return isWithin(project, repository) || changes.some(({ path }) => isWithin(path, repository));
+}

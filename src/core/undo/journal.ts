@@ -1,0 +1,136 @@
+import { closeSync, existsSync, futimesSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { AmbitError } from "../model/errors.ts";
+import { fileUnder } from "../model/lists.ts";
+import { openPrivate, pathsIn } from "../os/entries.ts";
+import { SteadyClock } from "./clock.ts";
+import type { KeptCall, Seal, Stamp, Version } from "./kept.ts";
+
+const VERSION = 1;
+const MINUTE = 60_000;
+
+/** A part of a call whose changes became known one by one: an old version, or how it left some entries. */
+type Part = { readonly of: string } & (
+  | { readonly before: Version }
+  | { readonly left: readonly (readonly [string, Stamp | null])[] }
+);
+export type Line = { readonly call: KeptCall } | { readonly sealed: string; readonly seal: Seal } | Part;
+/** `at` is by the steady clock. A line without it has only the time of day to go by. */
+type Stored = Line & { readonly version: number; readonly at?: number };
+
+/**
+ * Appends calls to files of JSON lines. Each file has one writer and covers one minute at most, so writers need
+ * no lock, the newest calls are found by name, and old ones are dropped a file at a time.
+ */
+export class JournalWriter {
+  readonly #folder: string;
+  readonly #longest: number;
+  readonly #clock: SteadyClock;
+  readonly #mark: string;
+  #open: { file: string; descriptor: number; minute: number; bytes: number } | undefined;
+
+  /** `mark` goes into the names of its files. */
+  constructor(shelf: string, longestFile: number, mark = "") {
+    this.#clock = new SteadyClock(shelf);
+    this.#mark = mark;
+    this.#folder = join(shelf, "calls");
+    this.#longest = longestFile;
+  }
+
+  /** Gives the number of bytes written. */
+  append(line: Line): number {
+    const at = this.#clock.now();
+    const minute = Math.floor(at / MINUTE);
+    if (this.#open && (this.#open.minute !== minute || this.#open.bytes > this.#longest)) this.close();
+    this.#open ??= { ...this.#create(minute), minute, bytes: 0 };
+    // A line starts with its break, so one that a full disk tore cannot spoil the next.
+    const text = `\n${JSON.stringify({ version: VERSION, at, ...line })}`;
+    writeFileSync(this.#open.descriptor, text);
+    // Until the next line the file bears the time of day, which at worst keeps it for longer.
+    if (!("before" in line)) futimesSync(this.#open.descriptor, at / 1000, at / 1000);
+    this.#open.bytes += text.length;
+    return text.length;
+  }
+
+  close(): void {
+    if (this.#open) closeSync(this.#open.descriptor);
+    this.#open = undefined;
+  }
+
+  /** Takes back the file that was written last. */
+  erase(): void {
+    if (this.#open) rmSync(this.#open.file, { force: true });
+    this.close();
+  }
+
+  #create(minute: number): { file: string; descriptor: number } {
+    // Names sort in the order of their making, which settles calls of the same millisecond.
+    const order = String(process.hrtime.bigint()).padStart(20, "0");
+    const name = `${minute}-${order}-${Math.random().toString(36).slice(2)}${this.#mark}.jsonl`;
+    const file = join(this.#folder, name);
+    return { file, descriptor: openPrivate(file, "ax") };
+  }
+}
+
+/** The calls on some shelves with their seals, newest first. Older files are read only when they are reached. */
+export function* keptCalls(shelves: readonly string[]): Generator<KeptCall> {
+  const byMinute = new Map<number, string[]>();
+  for (const file of shelves.flatMap((shelf) => pathsIn(join(shelf, "calls")))) {
+    const minute = Number.parseInt(basename(file), 10);
+    byMinute.set(minute, [...(byMinute.get(minute) ?? []), file]);
+  }
+  const seals = new Map<string, Seal>();
+  const parts = new Map<string, Part[]>();
+  for (const [, files] of [...byMinute].sort(([a], [b]) => b - a)) {
+    const calls: KeptCall[] = [];
+    const lines = files.sort().flatMap(linesOf);
+    for (const line of lines.reverse().sort((a, b) => orderOf(b) - orderOf(a))) {
+      if ("call" in line) calls.push(line.call);
+      else if ("of" in line) fileUnder(parts, line.of, line);
+      else if (!seals.has(line.sealed)) seals.set(line.sealed, line.seal);
+    }
+    for (const call of calls) {
+      const own = call.changes.length === 0 ? parts.get(call.id) : undefined;
+      yield own ? assembled(call, own.reverse()) : { seal: seals.get(call.id), ...call };
+    }
+  }
+}
+
+/** Of two parts on one path the later counts: it holds what a person saved there during the call. */
+function assembled(call: KeptCall, parts: readonly Part[]): KeptCall {
+  const before = new Map(parts.flatMap((part) => ("before" in part ? [[part.before.path, part.before]] : [])));
+  const left = new Map(parts.flatMap((part) => ("left" in part ? part.left : [])));
+  const paths = [...new Set([...before.keys(), ...left.keys()])].filter((path) => before.has(path) || left.get(path));
+  const changes = paths.map((path) => {
+    const version = before.get(path);
+    return {
+      op: left.get(path) === null ? ("delete" as const) : ("write" as const),
+      path,
+      before: version ? [version] : [],
+    };
+  });
+  return { ...call, changes, seal: { time: call.time, left: paths.map((path) => left.get(path) ?? null), below: {} } };
+}
+
+function orderOf(line: Stored): number {
+  return line.at ?? ("call" in line ? line.call.time : "seal" in line ? line.seal.time : 0);
+}
+
+function linesOf(file: string): Stored[] {
+  return (existsSync(file) ? readFileSync(file, "utf8") : "").split("\n").flatMap((text) => {
+    const line = parsed(text);
+    if (line && line.version !== VERSION) {
+      throw new AmbitError(`${file} has format ${line.version}, and this Ambit reads ${VERSION}. Upgrade Ambit.`);
+    }
+    return line ?? [];
+  });
+}
+
+/** A torn line belongs to a call that was refused for it, so nothing is lost by passing over it. */
+function parsed(text: string): Stored | undefined {
+  try {
+    return text ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}

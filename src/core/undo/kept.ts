@@ -1,0 +1,124 @@
+import type { Stats } from "node:fs";
+import { codeOf } from "../model/errors.ts";
+import { chunksOf, readLink } from "../os/entries.ts";
+import { hasPendingJournal, isDatabase } from "./database.ts";
+import type { Found } from "./survey.ts";
+
+/** What tells one version of an entry from the next. It survives a rename, and undo restores it. */
+export interface Stamp {
+  readonly kind: "file" | "link" | "folder" | "other";
+  readonly mode: number;
+  readonly size: number;
+  readonly modified: number;
+}
+
+/** Small content stands in the journal as base64. The rest is an object, or the part of one from `offset` on. */
+export type Content = { readonly inline: string } | { readonly object: string; readonly offset?: number };
+
+/** An entry as it was before a call. */
+export interface Version extends Stamp {
+  readonly path: string;
+  readonly owner: readonly [uid: number, gid: number];
+  readonly content?: Content;
+  /** The text of a symlink. */
+  readonly link?: string;
+  /** A database of which a part lay in a file beside it. */
+  readonly wasLive?: true;
+}
+
+export interface KeptChange {
+  readonly op: "write" | "delete";
+  readonly path: string;
+  /** The entry and all that is kept below it, parents first. Empty where the call creates the entry. */
+  readonly before: readonly Version[];
+  /** The checksum of the text that the call said it would write. */
+  readonly promised?: string;
+  /** On a delete that is a move: the new path. */
+  readonly movedTo?: string;
+}
+
+export interface CallLabel {
+  readonly id: string;
+  readonly agent: string;
+  readonly session: string;
+  readonly summary: string;
+  /** On an undo: the call that it takes back. */
+  readonly undoes?: string;
+  /** A snapshot of a run that has not been seen to end. Anyone may have changed its files since. */
+  readonly unfinished?: boolean;
+  /** The snapshot of a job that has ended. What was overwritten meanwhile may be a person's work. */
+  readonly besideOthers?: boolean;
+}
+
+export interface KeptCall extends CallLabel {
+  /** The time of day, to show. It may jump, so nothing is ordered or aged by it. */
+  readonly time: number;
+  /** The same moment, as a file written then would bear it. */
+  readonly fileTime?: number;
+  readonly project: string;
+  readonly changes: readonly KeptChange[];
+  /** Missing where nobody saw the call end, as after a hook. */
+  readonly seal?: Seal;
+}
+
+/** How a call left things. */
+export interface Seal {
+  readonly time: number;
+  /** For each change, in order; `null` where nothing was there. */
+  readonly left: readonly (Stamp | null)[];
+  /** By path, what it left in the folders that it changed as a whole. Without this, only files' times can tell. */
+  readonly below?: Readonly<Record<string, Stamp>>;
+}
+
+/** Setting a file's time keeps microseconds at best. */
+const PRECISION_MS = 0.005;
+/** The size of a SQLite database is a multiple of this. */
+const DATABASE_PAGE = 512;
+
+export function stampOf(stats: Stats): Stamp {
+  const kind = stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "link" : "other";
+  return { kind, mode: stats.mode & 0o7777, size: stats.size, modified: stats.mtimeMs };
+}
+
+/** A call with only some of its changes. */
+export function withChanges(call: KeptCall, isWanted: (change: KeptChange) => boolean): KeptCall {
+  const wanted = call.changes.map(isWanted);
+  const some = <T>(all: readonly T[]): T[] => all.filter((_each, index) => wanted[index]);
+  return { ...call, changes: some(call.changes), seal: call.seal && { ...call.seal, left: some(call.seal.left) } };
+}
+
+export function versionOf({ path, stats }: Found, contentOf: (path: string, stats: Stats) => Content): Version {
+  const version = { path, ...stampOf(stats), owner: [stats.uid, stats.gid] as const };
+  if (!stats.isFile()) return stats.isSymbolicLink() ? { ...version, link: readLink(path) } : version;
+  const wasLive = stats.size % DATABASE_PAGE === 0 && hasPendingJournal(path) && isDatabase(path);
+  return { ...version, content: contentOf(path, stats), ...(wasLive && { wasLive }) };
+}
+
+export function inlineContentOf(path: string, size: number): Content {
+  return { inline: Buffer.concat(Array.from(chunksOf(path, size), (chunk) => Buffer.from(chunk))).toString("base64") };
+}
+
+/** Passes over an entry that has vanished since it was found. Any other failure, such as a full disk, is thrown. */
+export function versionsOf(found: readonly Found[], contentOf: (path: string, stats: Stats) => Content): Version[] {
+  return found.flatMap((entry) => {
+    try {
+      return versionOf(entry, contentOf);
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return [];
+      throw error;
+    }
+  });
+}
+
+/** Folders are compared by what is in them, so their own size and time do not count. */
+export function isSameStamp(a: Stamp, b: Stamp): boolean {
+  if (a.kind !== b.kind || a.mode !== b.mode) return false;
+  return a.kind === "folder" || (a.size === b.size && Math.abs(a.modified - b.modified) < PRECISION_MS);
+}
+
+/** FNV-1a. It tells accidents apart, not attacks, and spares a hook the loading of `node:crypto`. */
+export function checksum(text: string): string {
+  let sum = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) sum = Math.imul(sum ^ text.charCodeAt(index), 0x01000193);
+  return `${text.length.toString(36)}-${(sum >>> 0).toString(36)}`;
+}

@@ -1,0 +1,77 @@
+import { readFileSync, type Stats } from "node:fs";
+import { selfAndAbove } from "../model/paths.ts";
+import { onDisk } from "../os/file-name.ts";
+import { visibleEntry } from "../os/resolve.ts";
+import type { PastCall } from "./history.ts";
+import { checksum, isSameStamp, type KeptChange, type Stamp, stampOf, type Version } from "./kept.ts";
+
+/** A call that nobody saw end, and that did not say what it would write, is taken to have acted within this time. */
+const ACTS_WITHIN_MS = 5000;
+/** Some file systems round a time down by this much. */
+const COARSEST_TIME_MS = 2000;
+
+/** The same for an entry before and after a move. */
+export function moveKey({ kind, mode, size, modified }: Stamp): string {
+  return `${kind} ${mode} ${size} ${modified}`;
+}
+
+/** What a call is known to have left behind, to tell its work from what came later. */
+export class Outcome {
+  readonly #past: PastCall;
+  readonly #left = new Map<string, Stamp>();
+  #vacated: Set<string> | undefined;
+
+  constructor(past: PastCall) {
+    this.#past = past;
+    const { changes, seal } = past.call;
+    const deleted = new Set(changes.flatMap(({ op, path }) => (op === "delete" ? path : [])));
+    for (const { path, before, movedTo } of changes) {
+      if (movedTo === undefined) continue;
+      for (const version of before) {
+        const arrived = movedTo + version.path.slice(path.length);
+        if (![...selfAndAbove(arrived)].some((above) => deleted.has(above))) this.#left.set(arrived, version);
+      }
+    }
+    for (const [path, stamp] of Object.entries(seal?.below ?? {})) this.#left.set(path, stamp);
+    for (const [index, { path }] of seal ? changes.entries() : []) {
+      const stamp = seal?.left[index];
+      if (stamp) this.#left.set(path, stamp);
+      else this.#left.delete(path);
+    }
+  }
+
+  /** Whether what stands at `path`, at or below a change, is what the call left. Of a folder, only its mode counts. */
+  isCallsWork(path: string, now: Stats, change: KeptChange): boolean {
+    const { seal, time, fileTime = time } = this.#past.call;
+    const left = this.#left.get(path);
+    if (left) return isSameStamp(left, stampOf(now));
+    const isRoot = path === change.path;
+    if (seal) return !seal.below && !isRoot && this.#left.has(change.path) && changedBetween(now, time, seal.time + 1);
+    // Times cannot tell who added a file to a new folder.
+    if (change.op === "delete" || (!isRoot && change.before.length === 0)) return false;
+    if (change.promised && isRoot) {
+      return now.isFile() && checksum(readFileSync(onDisk(path), "utf8")) === change.promised;
+    }
+    return !this.#past.wasChangedLater(path) && changedBetween(now, fileTime, fileTime + ACTS_WITHIN_MS);
+  }
+
+  /** Whether the call is known to have left an entry as it found it. */
+  leftAlone(version: Version): boolean {
+    const left = this.#left.get(version.path);
+    return left !== undefined && isSameStamp(left, version);
+  }
+
+  /** For an entry that is missing: whether the call left it, there or elsewhere, and somebody has taken it since. */
+  wasTakenAway(version: Version): boolean {
+    if (this.#left.has(version.path)) return true;
+    this.#vacated ??= new Set([...this.#left].flatMap(([path, stamp]) => (visibleEntry(path) ? [] : moveKey(stamp))));
+    return this.#vacated.has(moveKey(version));
+  }
+}
+
+/** A move or a change of mode leaves the time of the content as it was, and shows only in that of the inode. */
+function changedBetween(stats: Stats, start: number, end: number): boolean {
+  const isBetween = (time: number): boolean => time >= start - COARSEST_TIME_MS && time <= end;
+  if (stats.isDirectory()) return isBetween(stats.ctimeMs);
+  return isBetween(stats.mtimeMs) || (stats.mtimeMs <= end && isBetween(stats.ctimeMs));
+}

@@ -1,0 +1,199 @@
+import type { Stats } from "node:fs";
+import { dirname } from "node:path";
+import { isWithin, selfAndAbove } from "../model/paths.ts";
+import { chunksOf, entryAt, haveSameBytes, namesIn, readLink } from "../os/entries.ts";
+import { fileIdentity } from "../os/identity.ts";
+import { filesOpenForWriting } from "../os/open-files.ts";
+import { realPath } from "../os/resolve.ts";
+import { databaseOf, hasPendingJournal, isDatabase, isDatabaseSideFile, startsAsDatabase } from "./database.ts";
+import type { PastCall } from "./history.ts";
+import { isSameStamp, type KeptCall, type KeptChange, stampOf, type Version } from "./kept.ts";
+import { Objects } from "./objects.ts";
+import { moveKey, Outcome } from "./outcome.ts";
+import { shelfOf } from "./project-store.ts";
+import { whyUnreadable } from "./survey.ts";
+
+export type UndoStep =
+  /** `restore` brings back what is missing, and `revert` replaces what is there. */
+  | { readonly action: "restore" | "revert"; readonly path: string; readonly version: Version; readonly isNewer?: true }
+  /** Takes away one entry that the call created. */
+  | { readonly action: "remove"; readonly path: string; readonly version?: undefined; readonly isNewer?: true };
+
+export interface UndoPlan {
+  readonly call: KeptCall;
+  readonly isUndone: boolean;
+  /** Parents come first. A step that `isNewer` would go against work done after the call, or touch a file in use. */
+  readonly steps: readonly UndoStep[];
+  /** Files whose old content has expired, or whose folder has become a link or a file. */
+  readonly lost: readonly string[];
+}
+
+/** Compares what a call found with what is there now. It changes nothing. */
+export function planUndo(stateFolder: string, past: PastCall): UndoPlan {
+  const planner = new Planner(past, new Objects(shelfOf(stateFolder, past.call.project)));
+  // Parents first, and all that comes back before anything goes.
+  const changes = past.call.changes.toSorted((a, b) => a.path.length - b.path.length);
+  for (const change of changes) if (change.before.length > 0) planner.bringBack(change);
+  for (const change of changes) if (change.before.length === 0) planner.takeAway(change);
+  return { call: past.call, isUndone: past.isUndone, steps: planner.steps(), lost: planner.lost };
+}
+
+/** The steps that go against no later work. What is in a folder can be put back even though that keeps its newer mode. */
+export function withoutNewerWork(steps: readonly UndoStep[]): UndoStep[] {
+  const newerPaths = steps.filter((step) => step.isNewer).map(({ path }) => path);
+  const closed = new Set(newerPaths.filter((path) => !entryAt(path)?.isDirectory()));
+  const occupied = new Set(newerPaths.flatMap((path) => [...selfAndAbove(path)]));
+  return steps.filter(({ action, path, isNewer }) => {
+    if (isNewer || (action === "remove" && occupied.has(path))) return false;
+    return ![...selfAndAbove(path)].some((above) => closed.has(above));
+  });
+}
+
+class Planner {
+  readonly lost: string[] = [];
+  readonly #steps = new Map<string, UndoStep>();
+  readonly #past: PastCall;
+  readonly #outcome: Outcome;
+  readonly #objects: Objects;
+  /** Folders that are to be made again, below which nothing exists yet. */
+  readonly #remade = new Set<string>();
+  /** What has been looked at for removal, or goes with a folder that is replaced. */
+  readonly #settled = new Set<string>();
+  /** By `moveKey`, the versions that may not come back. If the call moved one, its new path has the only copy. */
+  readonly #staying = new Map<string, "lost" | "newer">();
+  /** The paths that were there before the call, and the changes that created others. */
+  readonly #older: ReadonlySet<string>;
+  readonly #created: ReadonlyMap<string, KeptChange>;
+  #open: Set<string> | undefined;
+
+  constructor(past: PastCall, objects: Objects) {
+    this.#past = past;
+    this.#outcome = new Outcome(past);
+    this.#objects = objects;
+    const { changes } = past.call;
+    this.#older = new Set(changes.flatMap(({ before }) => before.map(({ path }) => path)));
+    this.#created = new Map(changes.filter(({ before }) => before.length === 0).map((each) => [each.path, each]));
+  }
+
+  steps(): UndoStep[] {
+    return [...this.#steps.values()].flatMap((step): UndoStep[] => {
+      const now = step.action === "revert" && this.#staying.size > 0 ? entryAt(step.path) : undefined;
+      const replaced = now?.isFile() ? this.#staying.get(moveKey(stampOf(now))) : undefined;
+      if (replaced && !isDatabaseSideFile(step.path)) return [{ ...step, isNewer: true }];
+      const main = this.#steps.get(databaseOf(step.path) ?? "");
+      if (!isDatabaseSideFile(step.path) && !(main?.version && this.#isDatabase(main.version))) return [step];
+      // A database's side file comes back or goes together with its database, or not at all.
+      const isTogether = step.action !== "revert" && main?.action === step.action;
+      return isTogether ? [{ ...step, ...(main.isNewer && { isNewer: true }) }] : [];
+    });
+  }
+
+  bringBack(change: KeptChange): void {
+    if (!this.#remade.has(dirname(change.path)) && !isReachable(dirname(change.path))) {
+      for (const version of change.before) this.#staying.set(moveKey(version), "lost");
+      this.lost.push(change.path);
+      return;
+    }
+    let passedOver: string | undefined;
+    for (const version of change.before) {
+      if (this.#steps.has(version.path) || (passedOver !== undefined && isWithin(version.path, passedOver))) continue;
+      if (!this.#addVersion(version, change)) passedOver = version.path;
+    }
+  }
+
+  takeAway(change: KeptChange): void {
+    const isSettled = [...selfAndAbove(change.path)].some((path) => this.#settled.has(path));
+    if (isSettled || this.#older.has(change.path) || !isReachable(dirname(change.path))) return;
+    for (const step of this.#removalOf(change.path, change).steps) this.#steps.set(step.path, step);
+  }
+
+  /** False if what lies below the entry is to be left alone. */
+  #addVersion(version: Version, change: KeptChange): boolean {
+    const { path, kind } = version;
+    const now = this.#remade.has(dirname(path)) ? undefined : entryAt(path);
+    if (now && kind === "folder" && path.endsWith("/.git")) return false;
+    if (now && isUnchanged(version, now, this.#objects)) return now.isDirectory();
+    // What the call only passed by in a folder is not its to answer for, whatever has become of it.
+    const isBystander = path !== change.path && kind !== "folder" && this.#outcome.leftAlone(version);
+    if (isBystander && !(now && this.#outcome.isCallsWork(path, now, change))) return false;
+
+    if (!this.#objects.has(version)) {
+      this.#staying.set(moveKey(version), "lost");
+      this.lost.push(path);
+      return true;
+    }
+    const isNewer =
+      this.#isLive(version) || (now ? !this.#mayReplace(version, now, change) : this.#outcome.wasTakenAway(version));
+    if (isNewer) this.#staying.set(moveKey(version), "newer");
+    this.#steps.set(path, { action: now ? "revert" : "restore", path, version, ...(isNewer && { isNewer }) });
+    if (kind === "folder" && !now?.isDirectory()) this.#remade.add(path);
+    return true;
+  }
+
+  #mayReplace({ path, kind }: Version, now: Stats, change: KeptChange): boolean {
+    if (this.#past.call.unfinished || this.#past.call.besideOthers) return false;
+    if (!now.isDirectory() || kind === "folder") {
+      return this.#outcome.isCallsWork(path, now, change) && !this.#isInUse(path, now);
+    }
+    const { steps, isWhole } = this.#removalOf(path, change, true);
+    return isWhole && !steps.some(({ isNewer }) => isNewer);
+  }
+
+  /** The steps that remove what the call made at or below a path, and whether they leave nothing there. */
+  #removalOf(path: string, above: KeptChange, isReplaced = false): { steps: UndoStep[]; isWhole: boolean } {
+    this.#settled.add(path);
+    const change = this.#created.get(path) ?? above;
+    if (this.#older.has(path) && !isReplaced) return { steps: [], isWhole: false };
+    const now = entryAt(path);
+    // A repository counts as work whenever it was made, unless the record has git's own files.
+    const isRepository = (): boolean =>
+      entryAt(`${path}/.git`) !== undefined &&
+      !this.#created.has(`${path}/.git/HEAD`) &&
+      !entryAt(`${path}/.git`)?.isFile();
+    if (!now || (now.isDirectory() && (whyUnreadable(path, now) || isRepository()))) {
+      return { steps: [], isWhole: !now };
+    }
+    const below = (now.isDirectory() ? namesIn(path) : []).map((name) => this.#removalOf(`${path}/${name}`, change));
+    const steps = below.flatMap((each) => each.steps);
+    const source = now.isDirectory() ? undefined : this.#staying.get(moveKey(stampOf(now)));
+    const isWhole =
+      source !== "lost" && below.every((each) => each.isWhole) && this.#outcome.isCallsWork(path, now, change);
+    if (!isWhole) return { steps, isWhole };
+    const isNewer = source === "newer" || this.#isInUse(path, now);
+    return { steps: [{ action: "remove", path, ...(isNewer && { isNewer }) }, ...steps], isWhole };
+  }
+
+  #isInUse(path: string, now: Stats): boolean {
+    if (!now.isFile()) return false;
+    this.#open ??= filesOpenForWriting();
+    return this.#open.has(fileIdentity(now)) || (hasPendingJournal(path) && isDatabase(path));
+  }
+
+  #isLive(version: Version): boolean {
+    return version.wasLive ?? (version.kind === "file" && hasPendingJournal(version.path) && this.#isDatabase(version));
+  }
+
+  #isDatabase(version: Version): boolean {
+    const [head] = version.content && this.#objects.has(version) ? this.#objects.chunksOf(version) : [];
+    return head !== undefined && startsAsDatabase(head);
+  }
+}
+
+function isReachable(folder: string): boolean {
+  for (let above = folder; ; above = dirname(above)) {
+    const stats = entryAt(above);
+    if (stats) return stats.isDirectory() && realPath(above) === above;
+  }
+}
+
+function isUnchanged(version: Version, now: Stats, objects: Objects): boolean {
+  const stamp = stampOf(now);
+  const { path, content, link } = version;
+  if (stamp.kind !== version.kind || stamp.mode !== version.mode) return false;
+  if (link !== undefined) return readLink(path) === link;
+  if (!content) return true;
+  if (now.size !== version.size) return false;
+  return objects.has(version)
+    ? haveSameBytes(objects.chunksOf(version), chunksOf(path, now.size))
+    : isSameStamp(stamp, version);
+}

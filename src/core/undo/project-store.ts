@@ -1,0 +1,159 @@
+import { existsSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { entryAt, pathsIn } from "../os/entries.ts";
+import { withLock } from "../os/lock.ts";
+import { privateFolder } from "../os/places.ts";
+import type { UndoSettings } from "../policy/sections/undo.ts";
+import { fileKey } from "../state/file-key.ts";
+import { readStored, writeStored } from "../state/json-file.ts";
+import { SteadyClock } from "./clock.ts";
+
+const VERSION = 1;
+const DAY = 86_400_000;
+const BLOCK = 4096;
+export const MEGABYTE = 1_000_000;
+
+/** A sweep goes well under the cap, so that the next call does not sweep again. */
+const FILL_AFTER_SWEEP = 0.75;
+
+/** All shelves together hold at most this many times the largest cap that a project has. */
+const FULL_SHELVES = 5;
+/** The whole store is added up whenever a shelf has grown by this share of its cap. */
+const GROWTH_BETWEEN_TOTALS = 1 / 16;
+
+/** In the name of each stored file that holds only build output. */
+export const OUTPUT_MARK = "+output";
+/** Content up to this share of a cap is small. Each further class of size is sixteen times the one before. */
+const SMALL_SHARE = 1 / 2048;
+/** Build output goes before all else that is not within the largest class. */
+const OUTPUT_RANK = 2.5;
+
+export interface Limits {
+  readonly bytes: number;
+  readonly callBytes: number;
+  readonly age: number;
+}
+
+interface Usage {
+  readonly bytes: number;
+  readonly swept: number;
+  readonly limits: Limits;
+}
+
+interface StoredFile {
+  readonly path: string;
+  readonly used: number;
+  readonly size: number;
+  /** Those of a higher rank go first. */
+  readonly rank: number;
+}
+
+export function limitsOf({ maxMegabytes = 2000, maxCallMegabytes = 500, maxDays = 14 }: UndoSettings = {}): Limits {
+  const bytes = maxMegabytes * MEGABYTE;
+  // What is being restored and what that replaces must both outlast a sweep.
+  return { bytes, callBytes: Math.min(maxCallMegabytes * MEGABYTE, bytes / 3), age: maxDays * DAY };
+}
+
+/** Each project has a shelf of its own, so that its limits and its churn bear on its own old versions first. */
+export function shelfOf(stateFolder: string, project: string): string {
+  return join(stateFolder, "undo", fileKey(project));
+}
+
+export function allShelves(stateFolder: string): string[] {
+  return pathsIn(join(stateFolder, "undo")).filter((path) => !basename(path).includes("."));
+}
+
+export function sizeOnDisk(bytes: number): number {
+  return Math.ceil(bytes / BLOCK) * BLOCK;
+}
+
+/**
+ * Counts bytes that were added. Past a cap, and once a day, the shelf is swept.
+ * The daily sweep covers every shelf, since a project that is no longer worked on would never sweep its own.
+ */
+export function account(shelf: string, added: number, limits: Limits): void {
+  const stepOf = (bytes: number): number => Math.floor(bytes / (limits.bytes * GROWTH_BETWEEN_TOTALS));
+  const now = new SteadyClock(shelf).now();
+  let concernsAll = false;
+  updateUsage(shelf, (usage = { bytes: 0, swept: 0, limits }) => {
+    const grown = { ...usage, bytes: usage.bytes + added, limits };
+    concernsAll = isDue(usage, now) || stepOf(grown.bytes) > stepOf(usage.bytes);
+    return isDue(usage, now) || grown.bytes > limits.bytes ? sweep(shelf, limits, now) : grown;
+  });
+  if (concernsAll) sweepStore(allShelves(join(shelf, "../..")), limits, now);
+}
+
+/** Past the cap of the whole store, files go by the same order, whichever shelf they are on. */
+function sweepStore(shelves: readonly string[], { callBytes }: Limits, now: number): void {
+  let [total, cap] = [0, 0];
+  for (const shelf of shelves) {
+    const usage = updateUsage(shelf, (old) =>
+      old?.bytes && isDue(old, now) ? sweep(shelf, old.limits, now) : undefined,
+    );
+    total += usage?.bytes ?? 0;
+    if (usage?.bytes) cap = Math.max(cap, usage.limits.bytes * FULL_SHELVES);
+  }
+  if (total <= cap) return;
+  makeRoom(filesOn(shelves, cap / FULL_SHELVES), cap, callBytes);
+  for (const shelf of shelves) updateUsage(shelf, (usage) => usage && sweep(shelf, usage.limits, now));
+}
+
+function isDue({ swept, limits }: Usage, now: number): boolean {
+  return now - swept > Math.min(DAY, limits.age);
+}
+
+/** Stores what `change` gives, if anything, and gives the usage as it then is. */
+function updateUsage(shelf: string, change: (usage: Usage | undefined) => Usage | undefined): Usage | undefined {
+  const file = join(privateFolder(shelf), "usage.json");
+  return withLock(join(shelf, "lock"), () => {
+    const before = readStored<Usage>(file, VERSION);
+    const after = change(before);
+    if (after) writeStored(file, VERSION, after);
+    return after ?? before;
+  });
+}
+
+function sweep(shelf: string, limits: Limits, now: number): Usage {
+  const files = filesOn([shelf], limits.bytes);
+  const isExpired = ({ used }: StoredFile): boolean => now - used >= limits.age;
+  for (const { path } of files.filter(isExpired)) rmSync(path, { force: true });
+  const bytes = makeRoom(
+    files.filter((file) => !isExpired(file)),
+    limits.bytes,
+    limits.callBytes,
+  );
+  // The links that led to what is gone.
+  for (const path of pathsIn(join(shelf, "objects"))) if (!existsSync(path)) rmSync(path, { force: true });
+  return { bytes, swept: now, limits };
+}
+
+/** Those that were used longest ago come first. A journal file ranks as small, since it holds small files. */
+function filesOn(shelves: readonly string[], cap: number): StoredFile[] {
+  return shelves
+    .flatMap((shelf) => [...pathsIn(join(shelf, "objects")), ...pathsIn(join(shelf, "calls"))])
+    .flatMap((path) => {
+      const stats = entryAt(path);
+      if (!stats?.isFile()) return [];
+      const sizeClass = path.endsWith(".jsonl") ? 0 : Math.ceil(Math.log2(stats.size / (cap * SMALL_SHARE)) / 4);
+      const rank = Math.max(0, sizeClass) + (basename(path).includes(OUTPUT_MARK) ? OUTPUT_RANK : 0);
+      return [{ path, used: stats.mtimeMs, size: sizeOnDisk(stats.size), rank }];
+    })
+    .sort((a, b) => a.used - b.used);
+}
+
+/** Gives the bytes that are left. The newest `callBytes` stay whatever their rank, so the latest call can be undone. */
+function makeRoom(files: readonly StoredFile[], cap: number, callBytes: number): number {
+  let bytes = files.reduce((sum, file) => sum + file.size, 0);
+  if (bytes <= cap) return bytes;
+  let newer = bytes;
+  const older = files.filter(({ size }) => {
+    newer -= size;
+    return newer >= callBytes;
+  });
+  for (const { path, size } of older.sort((a, b) => b.rank - a.rank)) {
+    if (bytes <= cap * FILL_AFTER_SWEEP) break;
+    rmSync(path, { force: true });
+    bytes -= size;
+  }
+  return bytes;
+}

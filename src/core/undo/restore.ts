@@ -1,0 +1,113 @@
+import {
+  chmodSync,
+  closeSync,
+  fchmodSync,
+  fchownSync,
+  lchownSync,
+  lutimesSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname } from "node:path";
+import { codeOf } from "../model/errors.ts";
+import { entryAt, removeTree } from "../os/entries.ts";
+import { onDisk } from "../os/file-name.ts";
+import { type PinnedFolder, withPinned, withPinnedFolder } from "../os/pinned.ts";
+import type { CallLabel, Version } from "./kept.ts";
+import type { Objects } from "./objects.ts";
+import type { UndoStep } from "./plan.ts";
+import type { UndoStore } from "./store.ts";
+import type { IntendedChange } from "./survey.ts";
+
+/** What carrying out some steps would itself replace. */
+export function changesOf(steps: readonly UndoStep[]): IntendedChange[] {
+  const covered = new Set<string>();
+  return steps.flatMap(({ action, path, version }): IntendedChange[] => {
+    const alone = version?.kind === "folder" && entryAt(path)?.isDirectory();
+    const isCovered = covered.has(dirname(path));
+    if (!alone) covered.add(path);
+    if (isCovered) return [];
+    return [{ op: action === "restore" || alone || version?.kind === "file" ? "write" : "delete", path, alone }];
+  });
+}
+
+/** Carries out the steps as a call of its own, which can be undone in turn. If it is cut short, run it again. */
+export function restore(steps: readonly UndoStep[], from: Objects, store: UndoStore, label: CallLabel): void {
+  for (const { version } of steps)
+    if (version?.content && "object" in version.content) from.renew(version.content.object);
+  store.keep(label, store.survey(changesOf(steps)));
+  for (const { path, version } of steps) {
+    if (version) withPinned(path, (entry) => putBack(version, entry, from), { create: true });
+  }
+  for (const { action, path } of steps.toReversed()) {
+    if (action === "remove") withPinnedFolder(dirname(path), (folder) => takeAway(folder, basename(path)));
+  }
+  // Last and deepest first, because a read-only folder could not have been filled.
+  for (const { path, version } of steps.toReversed()) {
+    if (version?.kind === "folder") withPinnedFolder(path, (folder) => chmodSync(folder.here, version.mode));
+  }
+  store.seal(label.id);
+}
+
+/** Never more than the one entry: a folder stays if something has turned up in it. */
+function takeAway(folder: PinnedFolder, name: string): void {
+  const entry = folder.at(name);
+  const { mode } = statSync(folder.here);
+  const isReadOnly = !(mode & 0o200);
+  if (isReadOnly) chmodSync(folder.here, mode | 0o200);
+  try {
+    if (entryAt(entry)?.isDirectory()) rmdirSync(onDisk(entry));
+    else removeTree(entry);
+  } catch (error) {
+    if (codeOf(error) !== "ENOTEMPTY") throw error;
+  } finally {
+    if (isReadOnly) chmodSync(folder.here, mode);
+  }
+}
+
+function putBack(version: Version, entry: string, objects: Objects): void {
+  const now = entryAt(entry);
+  if (version.kind === "folder") {
+    // It gets its own mode last.
+    if (now?.isDirectory()) return void ((now.mode & 0o700) === 0o700 || chmodSync(onDisk(entry), now.mode | 0o700));
+    removeTree(entry);
+    mkdirSync(onDisk(entry), 0o700);
+    if (isRoot()) lchownSync(onDisk(entry), ...version.owner);
+    return;
+  }
+  const draft = `${dirname(entry)}/.ambit-restoring`;
+  try {
+    // One that a killed process left.
+    rmSync(draft, { force: true });
+    if (version.link === undefined) writeDraft(draft, version, objects);
+    else symlinkSync(onDisk(version.link), draft);
+    lutimesSync(draft, Date.now() / 1000, version.modified / 1000);
+    if (now?.isDirectory()) removeTree(entry);
+    renameSync(draft, onDisk(entry));
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+function writeDraft(draft: string, version: Version, objects: Objects): void {
+  const { mode, owner } = version;
+  const descriptor = openSync(draft, "wx", 0o600);
+  try {
+    for (const chunk of objects.chunksOf(version)) writeFileSync(descriptor, chunk);
+    if (isRoot()) fchownSync(descriptor, ...owner);
+    fchmodSync(descriptor, mode);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function isRoot(): boolean {
+  return process.getuid?.() === 0;
+}

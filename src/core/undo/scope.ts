@@ -1,0 +1,91 @@
+import type { Stats } from "node:fs";
+import { isWithin } from "../model/paths.ts";
+import { entryAt, visitTree } from "../os/entries.ts";
+import type { Policy } from "../policy/policy.ts";
+import { Caches } from "./caches.ts";
+import { TrackedPaths } from "./tracked.ts";
+
+const NODE_MODULES = /\/node_modules(?:\/|$)/;
+const PYTHON_FOLDER = /\/(?:__pycache__|site-packages)(?:\/|$)/;
+const COMPILED_FILE = /\.(?:pyc|o)$/;
+/** A file of a cache that is no larger than this is kept all the same: it costs little, and may be hand-made. */
+const SMALL_BYTES = 256_000;
+
+type PathTest = (path: string) => boolean;
+
+export function isInsideGit(path: string): boolean {
+  return path.includes("/.git/");
+}
+
+/** Which entries undo keeps. */
+export class UndoScope {
+  readonly #project: string;
+  readonly #isNamedSkipped: PathTest;
+  readonly #isNamedOutput: PathTest;
+  readonly #tracked: TrackedPaths;
+  readonly #caches = new Caches();
+
+  constructor(policy: Policy) {
+    this.#project = policy.project;
+    this.#isNamedSkipped = testOf(policy, policy.settings.undo?.skip);
+    this.#isNamedOutput = testOf(policy, policy.settings.undo?.output);
+    this.#tracked = new TrackedPaths(policy.project, (path) => this.#isSkipped(path) || this.#isNamedOutput(path));
+  }
+
+  /** Whether an entry is never kept. Ask it of each entry before that goes, so that a cache's mark is seen in time. */
+  isRegenerable(path: string): boolean {
+    // An install must not wait for git.
+    if (NODE_MODULES.test(this.#ownPart(path))) return true;
+    this.#caches.notice(path);
+    return this.#isSkipped(path) && !this.#isTracked(path);
+  }
+
+  /** Whether an entry lies in build output, whose old versions expire first. */
+  isOutput(path: string): boolean {
+    return this.#isNamedOutput(path) && !isInsideGit(path);
+  }
+
+  /** Whether a file may go unkept without a question, once its call is past the limit. */
+  isDispensable(path: string, stats: Stats): boolean {
+    if (!stats.isFile() || stats.size <= SMALL_BYTES || isInsideGit(path)) return false;
+    return this.isRegenerable(path) || (this.#caches.hold(path, this.#isNamedOutput) && !this.#isTracked(path));
+  }
+
+  has(path: string): boolean {
+    return !isInsideGit(path) && !this.isRegenerable(path);
+  }
+
+  /** Visits what is kept of an entry. Git's own state is kept only when a whole repository is deleted. */
+  visit(op: "write" | "delete", root: string, visit: (path: string, stats: Stats) => boolean): void {
+    visitTree(root, (path, stats) => {
+      if (this.isRegenerable(path) || (op === "write" && stats.isDirectory() && path.endsWith("/.git"))) return false;
+      return (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) && visit(path, stats);
+    });
+  }
+
+  #isSkipped(path: string): boolean {
+    if (PYTHON_FOLDER.test(this.#ownPart(path)) || this.#isNamedSkipped(path)) return true;
+    return COMPILED_FILE.test(path) && !entryAt(path)?.isDirectory();
+  }
+
+  /** What git tracks is somebody's work, whatever its folder is called. A first build must not wait for git. */
+  #isTracked(path: string): boolean {
+    return isWithin(path, this.#project) && entryAt(path) !== undefined && this.#tracked.has(path);
+  }
+
+  /** The names above the project say nothing of what is in it. */
+  #ownPart(path: string): string {
+    return isWithin(path, this.#project) && this.#project !== "/" ? path.slice(this.#project.length) : path;
+  }
+}
+
+/** An entry that covers the whole project or home folder does not count in there: a project in `/tmp` is no scratch. */
+function testOf(policy: Policy, entries: readonly string[] = []): PathTest {
+  if (entries.length === 0) return () => false;
+  const all = policy.paths(entries);
+  const zones = [policy.project, policy.home, "/"].map((folder) => ({
+    folder,
+    named: all.has(folder) ? policy.paths(entries.filter((entry) => !policy.paths([entry]).has(folder))) : all,
+  }));
+  return (path) => zones.find(({ folder }) => isWithin(path, folder))?.named.has(path) ?? false;
+}

@@ -1,0 +1,107 @@
+import type { Stats } from "node:fs";
+import { join } from "node:path";
+import { fileUnder } from "../model/lists.ts";
+import { entryAt } from "../os/entries.ts";
+import { stateIdentity } from "../os/identity.ts";
+import { readStored, writeStored } from "../state/json-file.ts";
+import { history } from "./history.ts";
+import { JournalWriter } from "./journal.ts";
+import {
+  type CallLabel,
+  type Content,
+  isSameStamp,
+  type KeptChange,
+  stampOf,
+  type Version,
+  versionsOf,
+} from "./kept.ts";
+import { moveKey } from "./outcome.ts";
+import type { Copies, UndoStore } from "./store.ts";
+import type { Survey } from "./survey.ts";
+
+const VERSION = 1;
+/** A file that changed this recently could change again without its times showing it. */
+const SETTLED_MS = 50;
+
+/** Keeps whole trees before a command that nobody can watch, and afterwards only what it changed. */
+export class TreeSnapshot {
+  readonly id: string;
+  readonly time: number;
+  readonly #stateFolder: string;
+  readonly #roots: readonly string[];
+  readonly #store: UndoStore;
+  readonly #call: CallLabel;
+  readonly #versions: readonly Version[];
+  readonly #journal: JournalWriter;
+
+  /** `survey` is of the trees, and has just been made. */
+  constructor(stateFolder: string, store: UndoStore, call: CallLabel, { changes, time }: Survey) {
+    // What the last snapshot copied need not be read again.
+    const cache = join(store.shelf, "known.json");
+    const known = readStored<{ objects: Copies }>(cache, VERSION)?.objects ?? {};
+    const objects: Record<string, string> = {};
+    const contentOf = (path: string, stats: Stats): Content => {
+      const object = store.objectOf(path, stats, known);
+      if (stats.ctimeMs < time - SETTLED_MS) objects[stateIdentity(stats)] = object;
+      return { object };
+    };
+
+    this.id = call.id;
+    this.time = time;
+    this.#stateFolder = stateFolder;
+    this.#roots = changes.map(({ path }) => path);
+    this.#store = store;
+    this.#call = call;
+    this.#versions = changes.flatMap(({ found }) => versionsOf(found, contentOf));
+    this.#journal = new JournalWriter(store.shelf, 0);
+    const whole = { op: "write", path: changes[0]?.path ?? "/", before: this.#versions } as const;
+    store.record({ ...call, unfinished: true }, [whole], this.#journal);
+    writeStored(cache, VERSION, { objects });
+  }
+
+  missesFile(): boolean {
+    return this.#versions.some(({ path, kind }) => kind !== "folder" && !entryAt(path));
+  }
+
+  /** Keeps what has changed, and gives the files that are gone although neither a move nor another call took them. */
+  finish(isJob: boolean): Version[] {
+    const changed = new Map(this.#versions.flatMap((version) => (isStill(version) ? [] : [[version.path, version]])));
+    // Another call answers for a version that it has kept itself.
+    for (const { call, isUndone } of changed.size > 0 ? history(this.#stateFolder) : []) {
+      if (call.id === this.id) break;
+      for (const kept of call.unfinished || isUndone ? [] : call.changes.flatMap(({ before }) => before)) {
+        const own = changed.get(kept.path);
+        if (own && isSameStamp(own, kept) && (isJob || !entryAt(own.path))) changed.delete(own.path);
+      }
+    }
+    const missing = [...changed.values()].filter(({ path, kind }) => kind !== "folder" && !entryAt(path));
+    const moved = this.#movedAmong(missing);
+    const changes = [...changed.values()]
+      .filter((version) => !(isJob && moved.has(version)))
+      .map((old): KeptChange => ({ op: entryAt(old.path) ? "write" : "delete", path: old.path, before: [old] }));
+    if (changes.length > 0) {
+      this.#store.record({ ...this.#call, ...(isJob && { besideOthers: true }) }, changes);
+      this.#store.seal(this.id);
+    }
+    this.#journal.erase();
+    return missing.filter((version) => !moved.has(version));
+  }
+
+  /** A move keeps a file's stamp. Each file that has arrived somewhere accounts for one. */
+  #movedAmong(missing: readonly Version[]): Set<Version> {
+    if (missing.length === 0) return new Set();
+    const before = new Map(this.#versions.map((version) => [version.path, moveKey(version)]));
+    const arrived = new Map<string, string[]>();
+    const { changes } = this.#store.survey(this.#roots.map((path) => ({ op: "write", path })));
+    for (const { path, stats } of changes.flatMap(({ found }) => found)) {
+      const key = moveKey(stampOf(stats));
+      if (before.get(path) !== key) fileUnder(arrived, key, path);
+    }
+    return new Set(missing.filter((version) => arrived.get(moveKey(version))?.pop()));
+  }
+}
+
+function isStill(version: Version): boolean {
+  const now = entryAt(version.path);
+  return now !== undefined && isSameStamp(stampOf(now), version);
+}

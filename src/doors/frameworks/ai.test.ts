@@ -1,0 +1,56 @@
+import { generateText, streamText, tool } from "ai";
+import { convertArrayToReadableStream, MockLanguageModelV4 } from "ai/test";
+import { expect, test, vi } from "vitest";
+import { z } from "zod";
+import { guardIn } from "../../../test/support/guard.ts";
+import { testWorld } from "../../../test/support/world.ts";
+import { guardTools } from "./ai.ts";
+
+const inputSchema = z.object({});
+const guarding = async (options) =>
+  guardTools(await guardIn(testWorld({ policy: { version: 1, allow: { tool: ["granted"] } } })), options);
+
+function calling(toolName) {
+  const call = { type: "tool-call", toolCallId: "1", toolName, input: "{}" };
+  const end = { finishReason: { unified: "tool-calls" }, usage: { inputTokens: {}, outputTokens: {} } };
+  const stream = convertArrayToReadableStream([call, { type: "finish", ...end }]);
+  return {
+    model: new MockLanguageModelV4({ doGenerate: { content: [call], ...end }, doStream: { stream } }),
+    prompt: "go",
+  };
+}
+
+test("a tool that streams its result still does", async () => {
+  async function* execute() {
+    yield* ["half", "all"];
+  }
+  const guarded = await guarding({ tools: { granted: tool({ inputSchema, execute }) } });
+  const outputs = [];
+  for await (const part of streamText({ ...calling("granted"), ...guarded }).fullStream) {
+    if (part.type === "tool-result") outputs.push(part.output);
+  }
+  expect(outputs).toEqual(["half", "all", "all"]);
+});
+
+test("a tool's own wish for approval is kept", async () => {
+  const execute = vi.fn();
+  const guarded = await guarding({ tools: { granted: tool({ inputSchema, execute, needsApproval: true }) } });
+  const { content } = await generateText({ ...calling("granted"), ...guarded });
+  expect([content.at(-1).type, execute.mock.calls]).toEqual(["tool-approval-request", []]);
+});
+
+test("a tool that was added beside the guarded ones is decided too", async () => {
+  const execute = vi.fn();
+  const { toolApproval } = await guarding({});
+  const tools = { granted: tool({ inputSchema, execute }), other: tool({ inputSchema, execute }) };
+  await generateText({ ...calling("other"), tools, toolApproval });
+  expect(execute).not.toHaveBeenCalled();
+  await generateText({ ...calling("granted"), tools, toolApproval });
+  expect(execute).toHaveBeenCalledOnce();
+});
+
+test("a tool that cannot be guarded is refused at the start", async () => {
+  const hosted = { type: "provider", isProviderExecuted: true, id: "any.search", args: {}, inputSchema };
+  await expect(guarding({ tools: { hosted } })).rejects.toThrow("cannot stop it");
+  await expect(guarding({ tools: { read: tool({ inputSchema }) }, ready: true })).rejects.toThrow("Two tools");
+});

@@ -1,0 +1,124 @@
+import type { InferToolInput, ModelMessage, Tool, ToolApprovalStatus, ToolSet } from "ai";
+import { UsageError } from "../../core/model/errors.ts";
+import type { Guard } from "../library/guard.ts";
+import { asGenerator, isGenerator, type ToolEffects } from "../library/tool.ts";
+import type { ReadyInput, ReadyToolName } from "./catalogue.ts";
+import { readyTool } from "./ready-tool.ts";
+import { type AdapterOptions, type Answer, requestOf, ToolCalls } from "./tool-calls.ts";
+
+type Part = Exclude<ModelMessage["content"], string>[number];
+type Ready = AdapterOptions["ready"];
+type NamesOf<Chosen> = Chosen extends true
+  ? ReadyToolName
+  : Chosen extends readonly ReadyToolName[]
+    ? Chosen[number]
+    : never;
+
+export interface GuardToolsOptions<Tools extends ToolSet, Chosen extends Ready> {
+  readonly tools?: Tools;
+  /** What each of your tools does. One that is left out needs a `tool` rule. */
+  readonly effects?: { readonly [Name in keyof Tools]?: ToolEffects<InferToolInput<NoInfer<Tools>[Name]>> };
+  /** Adds the ready tools: all, or those named. */
+  readonly ready?: Chosen;
+}
+
+export interface GuardedTools<Tools> {
+  readonly tools: Tools;
+  readonly toolApproval: (context: {
+    toolCall: { toolCallId: string; toolName: string; input: unknown };
+    messages: ModelMessage[];
+    toolsContext?: unknown;
+  }) => Promise<ToolApprovalStatus>;
+  /** Records each no. It goes under the older name of `onStart`, so that it never replaces a callback of yours. */
+  readonly experimental_onStart: (event: { readonly messages?: readonly ModelMessage[] | undefined }) => void;
+}
+
+/**
+ * Guards tools for the Vercel AI SDK. Spread the result into `generateText`, `streamText` or `ToolLoopAgent`.
+ * A call that needs a person ends the run with a `tool-approval-request`; a refused one gives the model an error.
+ *
+ * @example await generateText({ model, prompt, ...guardTools(guard, { ready: true }) });
+ */
+export function guardTools<Tools extends ToolSet = Record<never, never>, const Chosen extends Ready = false>(
+  guard: Guard,
+  options: GuardToolsOptions<Tools, Chosen>,
+): GuardedTools<Tools & { [Name in NamesOf<Chosen>]: Tool<ReadyInput<Name>, string> }> {
+  const own: ToolSet = options.tools ?? {};
+  const calls = new ToolCalls(guard, options as AdapterOptions, Object.keys(own));
+  const ready = calls.ready.map((name): [string, Tool] => [name, readyTool(guard, name) as Tool]);
+  const all = [...Object.entries(own), ...ready];
+  const tools = Object.fromEntries(all.map(([name, tool]) => [name, guarded(calls, name, tool)]));
+
+  return {
+    tools: tools as never,
+    experimental_onStart({ messages = [] }) {
+      const rejected = callsAnswered(false, messages);
+      for (const part of rejected.size > 0 ? partsOf(messages) : []) {
+        if (part.type !== "tool-call" || !rejected.has(part.toolCallId)) continue;
+        calls.recordRejection(requestOf(part.toolCallId, part.toolName, part.input).id);
+      }
+    },
+    async toolApproval({ toolCall: { toolCallId, toolName, input }, messages, toolsContext }) {
+      const request = requestOf(toolCallId, toolName, input);
+      const answer = answerFor(toolCallId, messages);
+      // The SDK asks again before it runs an approved call. Pausing anew would replace what the person saw.
+      if (!answer) {
+        const reason = await calls.pause(request);
+        if (reason !== undefined) return { type: "user-approval", reason };
+        // Given a `toolApproval` function, the SDK no longer looks at a tool's own setting.
+        const wish = own[toolName]?.needsApproval;
+        const context = (toolsContext as Record<string, never> | undefined)?.[toolName] as never;
+        const isWished =
+          typeof wish === "function" ? await wish(input as never, { toolCallId, messages, context }) : wish;
+        if (isWished) return "user-approval";
+      }
+      if (tools[toolName]?.execute) return "not-applicable";
+      // A client will run this tool, or it was added beside the guarded ones, so this is the last chance to stop it.
+      const denied = (reason: string): ToolApprovalStatus => ({ type: "denied", reason });
+      return calls.runOr<ToolApprovalStatus>(request, answer, () => "not-applicable", denied);
+    },
+  };
+}
+
+function guarded(calls: ToolCalls, name: string, tool: Tool): Tool {
+  const { execute } = tool;
+  if (!execute) {
+    if (!("isProviderExecuted" in tool && tool.isProviderExecuted)) return tool;
+    throw new UsageError(`The model's provider runs the tool "${name}", where Ambit cannot stop it. Leave it out.`);
+  }
+  const admitted: typeof execute = (input, context) => {
+    const { toolCallId: id, messages } = context;
+    return calls.run(requestOf(id, name, input), answerFor(id, messages), () => execute.call(tool, input, context));
+  };
+  // The SDK must be handed a stream at once, but only a generator says beforehand that it gives one.
+  const streams = isGenerator(execute);
+  const final: typeof execute = async (input, context) => lastOf(await admitted(input, context));
+  return { ...tool, execute: streams ? asGenerator(admitted) : final } as Tool;
+}
+
+async function lastOf(result: unknown): Promise<unknown> {
+  if (!(Symbol.asyncIterator in Object(result))) return result;
+  let last: unknown;
+  for await (last of result as AsyncIterable<unknown>);
+  return last;
+}
+
+/** The SDK comes back only with a yes. It deals with a no by itself. */
+function answerFor(toolCallId: string, messages: readonly ModelMessage[]): Answer | undefined {
+  return callsAnswered(true, messages).has(toolCallId) ? { approved: true } : undefined;
+}
+
+/** The ids of the calls that got a yes, or a no. The SDK is resumed with a history that ends in the answers. */
+function callsAnswered(approved: boolean, messages: readonly ModelMessage[]): Set<string> {
+  const answers = partsOf(messages.slice(-1)).flatMap((part) =>
+    part.type === "tool-approval-response" && part.approved === approved ? [part.approvalId] : [],
+  );
+  const calls = (answers.length > 0 ? partsOf(messages) : []).flatMap((part) =>
+    part.type === "tool-approval-request" && answers.includes(part.approvalId) ? [part.toolCallId] : [],
+  );
+  return new Set(calls);
+}
+
+function partsOf(messages: readonly ModelMessage[]): Part[] {
+  return messages.flatMap(({ content }): Part[] => (typeof content === "string" ? [] : content));
+}

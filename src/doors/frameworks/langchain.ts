@@ -1,0 +1,96 @@
+import { AIMessage, type ToolCall } from "@langchain/core/messages";
+import { type StructuredToolInterface, tool } from "@langchain/core/tools";
+import type { LangGraphRunnableConfig } from "@langchain/langgraph";
+import { ToolNode } from "@langchain/langgraph/prebuilt";
+import { type AgentMiddleware, createMiddleware } from "langchain";
+import type { Guard } from "../library/guard.ts";
+import { callsIn, carryOut, type Outcome, type Review, review } from "./langchain-review.ts";
+import { readyTool } from "./ready-tool.ts";
+import { type AdapterOptions, refusalText, ToolCalls } from "./tool-calls.ts";
+
+/**
+ * Guards every tool of an agent from `createAgent`. A call that needs a person interrupts the run in the form of
+ * LangChain's own human-in-the-loop middleware, which needs a checkpointer.
+ *
+ * @example createAgent({ model, checkpointer, middleware: [guardMiddleware(guard, { ready: true })] });
+ */
+export function guardMiddleware(guard: Guard, options: AdapterOptions = {}): AgentMiddleware {
+  const calls = new ToolCalls(guard, options);
+  const tools = readyFor(guard, calls);
+  // `afterModel` is not given the agent's tools, whose schemas it needs.
+  const offered = new Map<unknown, object>();
+  return createMiddleware({
+    name: "Ambit",
+    tools,
+    wrapModelCall(step, handler) {
+      for (const each of step.tools) offered.set(each.name, each);
+      return handler(step);
+    },
+    // Each call runs as a task of its own, and one resume answers the interrupts of all tasks. So they are asked here.
+    async afterModel(state) {
+      const ambit = await review(calls, callsIn(state), (name) => offered.get(name));
+      const message = state.messages.findLast(AIMessage.isInstance);
+      if (!message || ambit.length === 0) return undefined;
+      message.response_metadata = { ...message.response_metadata, ambit };
+      return { messages: [message] };
+    },
+    async wrapToolCall(step, handler) {
+      if (!tools.some((ready) => ready === step.tool)) calls.mustNotBeReady(step.toolCall.name);
+      const reviewed = step.state.messages.findLast(AIMessage.isInstance)?.response_metadata.ambit as
+        | Review
+        | undefined;
+      return carryOut(calls, step.toolCall, step.tool, reviewed, async () => handler(step));
+    },
+  });
+}
+
+/**
+ * A `ToolNode` for a graph of your own. A node starts over when it is resumed, so this one asks about all of a
+ * message's calls before it runs any.
+ */
+export function guardedToolNode(
+  guard: Guard,
+  options: AdapterOptions & { readonly tools?: readonly StructuredToolInterface[] },
+): ToolNode {
+  const own = options.tools ?? [];
+  const calls = new ToolCalls(
+    guard,
+    options,
+    own.map(({ name }) => name),
+  );
+  return new GuardedToolNode([...own, ...readyFor(guard, calls)], calls);
+}
+
+class GuardedToolNode extends ToolNode {
+  readonly #calls: ToolCalls;
+  /** By call, because runs of different threads overlap. */
+  readonly #reviews = new WeakMap<ToolCall, Review>();
+
+  constructor(tools: StructuredToolInterface[], calls: ToolCalls) {
+    super(tools);
+    this.#calls = calls;
+  }
+
+  protected override async run(input: unknown, config: LangGraphRunnableConfig): Promise<unknown> {
+    const toolCalls = callsIn(input);
+    const answers = await review(this.#calls, toolCalls, this.#toolCalled);
+    for (const call of toolCalls) this.#reviews.set(call, answers);
+    return super.run(input, config);
+  }
+
+  protected override runTool(call: ToolCall, config: LangGraphRunnableConfig, state: unknown): Promise<Outcome> {
+    const work = (): Promise<Outcome> => super.runTool(call, config, state);
+    return carryOut(this.#calls, call, this.#toolCalled(call.name), this.#reviews.get(call), work);
+  }
+
+  readonly #toolCalled = (name: string): object | undefined => this.tools.find((each) => each.name === name);
+}
+
+function readyFor(guard: Guard, calls: ToolCalls): StructuredToolInterface[] {
+  return calls.ready.map((name) => {
+    const { description, parameters, execute } = readyTool(guard, name);
+    const run = (input: unknown, config?: { signal?: AbortSignal }): Promise<string> =>
+      execute(input as never, { abortSignal: config?.signal }).catch(refusalText);
+    return tool(run, { name, description, schema: parameters });
+  });
+}

@@ -1,0 +1,64 @@
+import { rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf } from "../../core/model/errors.ts";
+import type { Operation } from "../../core/model/operation.ts";
+import { pathsIn } from "../../core/os/entries.ts";
+import { secureFileKey } from "../../core/state/file-key.ts";
+import { readStored, writeStored } from "../../core/state/json-file.ts";
+
+const FORMAT = 1;
+const LIFE_MS = 30 * 24 * 60 * 60 * 1000;
+
+export interface Pause {
+  readonly question: string;
+  readonly fingerprint: string;
+  /** What a no is recorded as, without secrets. */
+  readonly op: Operation;
+  readonly target: string;
+  readonly rule: string;
+}
+
+/**
+ * What was shown for each call that a framework has paused. A framework keeps only a yes or no, often in a
+ * history that its client can edit or send twice, so what the yes was for is kept here, out of reach.
+ */
+export class PausedCalls {
+  readonly #folder: string;
+
+  constructor(stateFolder: string) {
+    this.#folder = join(stateFolder, "paused");
+  }
+
+  save(identity: unknown, pause: Pause): void {
+    this.#dropOld();
+    writeStored(this.#file(identity), FORMAT, pause);
+    rmSync(`${this.#file(identity)}.used`, { force: true });
+  }
+
+  find(identity: unknown): Pause | undefined {
+    return readStored<Pause>(this.#file(identity), FORMAT);
+  }
+
+  /** Gives the pause to the first caller only, in whichever process. */
+  use(identity: unknown): Pause | undefined {
+    const pause = this.find(identity);
+    try {
+      if (pause) writeFileSync(`${this.#file(identity)}.used`, "", { flag: "wx", mode: 0o600 });
+      return pause;
+    } catch (error) {
+      if (codeOf(error) === "EEXIST") return undefined;
+      throw error;
+    }
+  }
+
+  #file(identity: unknown): string {
+    return join(this.#folder, `${secureFileKey(JSON.stringify(identity))}.json`);
+  }
+
+  #dropOld(): void {
+    for (const file of pathsIn(this.#folder)) {
+      const stats = statSync(file, { throwIfNoEntry: false });
+      if (stats && stats.mtimeMs < Date.now() - LIFE_MS) rmSync(file, { force: true });
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { dirname, join } from "node:path";
+import { AmbitError } from "../../../core/model/errors.ts";
+import { isFields } from "../../../core/model/fields.ts";
+import { optionalText } from "../fields.ts";
+import { hostFolder } from "../folders.ts";
+import type { Host } from "../host.ts";
+import { claudeCodeRules } from "../own-rules/claude-code.ts";
+import { prefixedMcpName } from "../tools/mcp-name.ts";
+import * as reader from "../tools/readers.ts";
+import { fromHome, trimmed } from "../tools/spellings.ts";
+import { readClaudeStyle, replyClaudeStyle } from "./claude-style.ts";
+
+const inBackground = reader.shell({ isBackground: () => true });
+
+export const claudeCode: Host = {
+  name: "claude-code",
+  title: "Claude Code",
+  events: ["PreToolUse"],
+  read: readClaudeStyle,
+  reply: replyClaudeStyle,
+  tools: {
+    Bash: reader.shell({ isBackground: (input) => input.run_in_background }),
+    Monitor: (input, context) => {
+      if (!isFields(input.ws)) return inBackground(input, context);
+      if (input.command) throw new AmbitError('Give "command" or "ws", not both.');
+      return reader.fetchUrls(input.ws, context);
+    },
+    Read: reader.readFile("file_path"),
+    Write: reader.writeFile("file_path"),
+    Edit: reader.editFile("file_path"),
+    MultiEdit: reader.editFile("file_path"),
+    NotebookRead: reader.readFile("notebook_path"),
+    NotebookEdit: reader.editFile("notebook_path"),
+    LSP: reader.readFile("filePath"),
+    LS: reader.listFiles("path"),
+    Glob: reader.listFiles("path"),
+    Grep: reader.searchFiles({ folder: "path", glob: "glob", type: "type", walk: reader.hiddenToo }),
+    WebFetch: reader.fetchUrls,
+    // No hook sees what an agent on another machine does.
+    Agent: (input, context) => (input.isolation === "remote" ? undefined : reader.doesNothing(input, context)),
+    ...reader.quiet(`Task TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop BashOutput KillShell
+      EnterPlanMode ExitPlanMode AskUserQuestion Skill ToolSearch ListAgents SendMessage ReportFindings StructuredOutput
+      ScheduleWakeup CronList ReadNotifications ProposeGoal ProposeSkills ListMcpResourcesTool RefreshMcpTools`),
+  },
+  mcpName: prefixedMcpName,
+  respells: [trimmed, fromHome],
+  prompts: () => true,
+  rewriting: { keeps: "folder" },
+  startFolder: (_payload, { env }) => env.CLAUDE_PROJECT_DIR,
+  isReadOnly: (payload) => payload.permission_mode === "plan",
+  notes(payload, env) {
+    const transcript = optionalText(payload, "transcript_path");
+    const ofProject = transcript
+      ? [join(dirname(transcript), "memory"), transcript.replace(/(\.jsonl)?$/, "/tool-results")]
+      : [];
+    return [join(hostFolder("claude-code", env), "plans"), ...ofProject];
+  },
+  ownRules: claudeCodeRules,
+};

@@ -1,0 +1,154 @@
+import { queueAsker } from "../../core/approvals/queue.ts";
+import type { Pipeline } from "../../core/gate/pipeline.ts";
+import type { Call } from "../../core/model/call.ts";
+import { AmbitDenied, messageOf } from "../../core/model/errors.ts";
+import type { Fields } from "../../core/model/fields.ts";
+import { type AdmitOptions, type Grant, grantsOf, type Objection } from "../../core/model/gate.ts";
+import type { Asker } from "../../core/model/question.ts";
+import { realPath } from "../../core/os/resolve.ts";
+import { sandboxLevel } from "../../core/sandbox/level.ts";
+import { carriedShell } from "../../core/sandbox/shell-state.ts";
+import { actionOf } from "./action.ts";
+import { hostFolder } from "./folders.ts";
+import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
+import { type OwnRule, objectingRule } from "./own-rules/rule.ts";
+import { type Launcher, originalCommand, rewrittenCommand } from "./rewrite.ts";
+import { issueTicket } from "./ticket.ts";
+
+/** One tool call on its way through the pipeline. */
+export interface Exchange {
+  readonly host: Host;
+  readonly payload: Fields;
+  readonly use: ToolUse;
+  readonly caller: Caller;
+  readonly pipeline: Pipeline;
+  readonly launcher: Launcher;
+  /** Asks in place of the host's prompt or the approval queue. */
+  readonly ask?: Asker;
+  /** The host also calls a hook of its own name, which asks, rewrites and records. */
+  readonly isSecondHook: boolean;
+  /** Tells whether the machine has a sandbox, where that need not be looked up for each call. */
+  readonly hasSandbox?: ((pipeline: Pipeline) => boolean) | undefined;
+  /** Runs synchronous work, or throws once it has taken too long. */
+  inTime<T>(work: () => T): T;
+}
+
+interface Outcome {
+  readonly verdict: "allow" | "ask";
+  readonly reason: string;
+  readonly grants: readonly Grant[];
+  readonly recordId?: string;
+}
+
+export const PASS: Answer = { verdict: "pass", reason: "" };
+
+const hostPrompt: Asker = () => ({ pending: "", proceeds: true });
+
+/** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */
+export async function answerToolUse(exchange: Exchange): Promise<Answer> {
+  const { host, use, caller, pipeline, hasSandbox = machineHasSandbox } = exchange;
+  const action = await actionOf(host, use, caller, pipeline.policy.settings.tools).catch((error) =>
+    pipeline.refuse({ op: "tool", target: use.tool }, `This call of ${use.tool} cannot be read. ${messageOf(error)}`),
+  );
+  if (!action) return PASS;
+  const rewriting = action.call.op === "shell" ? host.rewriting : undefined;
+  const isConfined = rewriting !== undefined && hasSandbox(pipeline);
+  const isRewritten = isConfined || rewriting?.hidesFolder === true;
+  const call = isRewritten ? commandCall(exchange, action.call) : action.call;
+  const options = { sandbox: isConfined };
+  if (exchange.isSecondHook && exchange.inTime(() => pipeline.check(call, options)).verdict !== "deny") return PASS;
+  return isRewritten ? answerRewritten(exchange, { ...action, call }, options) : answerAsItIs(exchange, action);
+}
+
+export function machineHasSandbox({ env }: Pipeline): boolean {
+  return sandboxLevel(env) !== "none";
+}
+
+/** A confined `cd` or `export` never reaches the host's shell, so the session's own record says where it stands. */
+function commandCall({ host, caller, pipeline, launcher }: Exchange, call: Call): Call {
+  const target = originalCommand(launcher, call.target) ?? call.target;
+  const carries = host.rewriting?.keeps !== "nothing";
+  return {
+    ...call,
+    target,
+    ...(carries && carriedShell(pipeline.stateFolder, pipeline.session, call.cwd ?? caller.cwd)),
+  };
+}
+
+/** The host acts by itself after the verdict. Ambit's yes spares its prompt only where its own rules have no say. */
+async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Action): Promise<Answer> {
+  const { host, payload, use, caller } = exchange;
+  const grants = call.op === "read" || call.op === "write" ? notesGrants(exchange) : [];
+  const rules = isQuiet || host.isReadOnly?.(payload, caller.pid) ? undefined : await host.ownRules?.(caller);
+  const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
+
+  const objection = rule?.verdict === "deny" ? objectionBy(host, rule) : undefined;
+  const { verdict, reason } = await admit(exchange, call, { sandbox: false, grants, objection });
+  const staysWithHost = verdict === "allow" && (!rules || rule);
+  return { verdict: staysWithHost ? "pass" : verdict, reason, input: pinned && { ...use.input, ...pinned } };
+}
+
+/** Only in the host's own folder: anywhere else, an agent could have put a link in the place of the notes. */
+function notesGrants({ host, payload, caller: { env } }: Exchange): Grant[] {
+  const notes = host.notes?.(payload, env).map(realPath) ?? [];
+  const own = notes.length > 0 ? realPath(hostFolder(host.name, env)) : "";
+  return notes
+    .filter((target) => target.startsWith(`${own}/`))
+    .flatMap((target) => (["read", "write"] as const).map((op) => ({ op, target })));
+}
+
+/** The host runs `ambit run` in the command's place, so its own rules no longer see the command. */
+async function answerRewritten(exchange: Exchange, action: Action, options: AdmitOptions): Promise<Answer> {
+  const { host, payload, use, caller, pipeline, launcher } = exchange;
+  const { call, background = false } = action;
+  const rules = await host.ownRules?.(caller);
+  const rule = rules && ruleAgainst(exchange, rules, call, options);
+  // A rule that asks about every command meets the rewritten one too, and the host's prompt beats the queue.
+  const isAskedAnyway =
+    rule?.verdict === "ask" && !host.prompts(payload) && rule.matches(rewrittenCommand(launcher, "0", ""));
+  const objection = rule && !isAskedAnyway ? objectionBy(host, rule) : undefined;
+  const { verdict, reason, grants, recordId } = await admit(exchange, call, { ...options, keep: false, objection });
+
+  const ticketId = issueTicket(pipeline.stateFolder, {
+    command: call.target,
+    origin: { ...pipeline.origin, session: pipeline.session },
+    session: pipeline.session,
+    cwd: realPath(call.cwd ?? caller.cwd),
+    recordId,
+    grants,
+    background,
+    readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
+    keeps: host.rewriting?.keeps ?? "nothing",
+  });
+  // With a word in front, it is no longer the form that the host lets pass unasked.
+  const command = `${isAskedAnyway ? "command " : ""}${rewrittenCommand(launcher, ticketId, call.target)}`;
+  const input = { ...use.input, command };
+  return { verdict: verdict === "allow" && !rules ? "pass" : verdict, reason, input };
+}
+
+function ruleAgainst(exchange: Exchange, rules: OwnRule[], call: Call, options: AdmitOptions): OwnRule | undefined {
+  if (rules.length === 0) return undefined;
+  const decision = exchange.inTime(() => exchange.pipeline.check(call, options));
+  return objectingRule(rules, exchange.use.tool, call, decision);
+}
+
+function objectionBy({ title }: Host, { verdict, name }: OwnRule): Objection {
+  return verdict === "deny"
+    ? { verdict, rule: name, reason: `${title}'s own settings deny this (${name}).` }
+    : { verdict: "ask", rule: name, reason: `${title}'s own settings ask about this (${name}).` };
+}
+
+async function admit(
+  { host, payload, pipeline, inTime, ask: given }: Exchange,
+  call: Call,
+  options: AdmitOptions,
+): Promise<Outcome> {
+  const ask = given ?? (host.prompts(payload) ? hostPrompt : queueAsker(pipeline.stateFolder));
+  try {
+    const { id, grants, decision } = await inTime(() => pipeline.admit(call, { ...options, ask }));
+    return { verdict: "allow", reason: decision.reason, grants, recordId: id };
+  } catch (error) {
+    if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
+    return { verdict: "ask", reason: error.message, grants: grantsOf(error.decision) };
+  }
+}

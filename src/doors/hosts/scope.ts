@@ -1,0 +1,73 @@
+// An installed hook is called in every folder. It leaves alone the work that nobody asked it to guard.
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { layersAboveOf, POLICY_NAME } from "../../core/config/policy-loader.ts";
+import { isTrusted, trustedFiles } from "../../core/config/trust.ts";
+import { hasStarted } from "../../core/gate/session.ts";
+import { selfAndAbove } from "../../core/model/paths.ts";
+import { entryAt } from "../../core/os/entries.ts";
+import { type Environment, stateFolder } from "../../core/os/places.ts";
+import { realPath } from "../../core/os/resolve.ts";
+import { fileKey } from "../../core/state/file-key.ts";
+import { readStored, writeStored } from "../../core/state/json-file.ts";
+
+const VERSION = 1;
+
+/** The system's or the user's policy, which guards every folder. */
+export function machineWidePolicy(env: Environment): string | undefined {
+  return layersAboveOf(env).find((file) => existsSync(file));
+}
+
+/** The first of a call's folders that is guarded. A session that was ever guarded stays so wherever it goes. */
+export function guardedFolder(
+  folders: readonly (string | undefined)[],
+  session: string | undefined,
+  env: Environment,
+): string | undefined {
+  const wasGuarded = session !== undefined && hasStarted(stateFolder(env), session);
+  return folders.find((folder) => folder && (wasGuarded || isGuarded(folder, env)));
+}
+
+export function isGuarded(folder: string, env: Environment): boolean {
+  const isItsProject = (above: string): boolean => isProject(above, env) || isWorktreeOfProject(above, env);
+  return [...selfAndAbove(realPath(folder))].some(isItsProject) || machineWidePolicy(env) !== undefined;
+}
+
+/** The projects that have a trusted policy, or had one, and that the hook guards. */
+export function guardedProjects(env: Environment): string[] {
+  return trustedFiles(env)
+    .map(dirname)
+    .filter((folder) => existsSync(folder) && isProject(folder, env));
+}
+
+/** A policy that has gone missing does not end the guard: only `ambit uninstall` does. */
+export function isProject(folder: string, env: Environment): boolean {
+  const policy = join(folder, POLICY_NAME);
+  return (existsSync(policy) || isTrusted(policy, env)) && !isReleased(folder, env);
+}
+
+/** Hosts make worktrees outside a project, and a policy that is not committed does not come along. */
+function isWorktreeOfProject(folder: string, env: Environment): boolean {
+  const pointer = join(folder, ".git");
+  if (!entryAt(pointer)?.isFile() || isReleased(folder, env)) return false;
+  const [, main] = /^gitdir: (.+)\/\.git\/worktrees\//.exec(readFileSync(pointer, "utf8")) ?? [];
+  return main !== undefined && isProject(realPath(resolve(folder, main)), env);
+}
+
+function releaseMark(project: string, env: Environment): string {
+  return join(stateFolder(env), "released", `${fileKey(project)}.json`);
+}
+
+/** Another folder can be made to have the same mark, so the mark must name this one. */
+function isReleased(project: string, env: Environment): boolean {
+  return readStored<{ project: string }>(releaseMark(project, env), VERSION)?.project === project;
+}
+
+/** Has the hook leave a project alone although it has a policy. */
+export function releaseProject(project: string, env: Environment): void {
+  writeStored(releaseMark(project, env), VERSION, { project });
+}
+
+export function guardProject(project: string, env: Environment): void {
+  rmSync(releaseMark(project, env), { force: true });
+}

@@ -1,0 +1,71 @@
+import { closeSync, readdirSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Origin } from "../../core/gate/pipeline.ts";
+import { AmbitError, codeOf } from "../../core/model/errors.ts";
+import type { Grant } from "../../core/model/gate.ts";
+import { openPrivate } from "../../core/os/entries.ts";
+import { privateFolder } from "../../core/os/places.ts";
+import type { Keeps } from "../../core/sandbox/shell-state.ts";
+import { newRecordId } from "../../core/state/ids.ts";
+import { readStored } from "../../core/state/json-file.ts";
+
+const VERSION = 1;
+/** Long enough for a prompt that waits overnight. */
+const LIFETIME = 24 * 60 * 60 * 1000;
+
+/** What a hook hands to the `ambit run` that it put in a command's place. */
+export interface Ticket {
+  readonly command: string;
+  /** Opens the pipeline that decided it. */
+  readonly origin: Origin;
+  readonly session: string;
+  /** Where the hook took the command to run. */
+  readonly cwd: string;
+  /** The hook's record of the call, if it was admitted there. */
+  readonly recordId?: string;
+  /** What a person said yes to, or must say yes to at the host's prompt before the command starts. */
+  readonly grants: readonly Grant[];
+  /** The host is in a mode in which nothing may be changed. */
+  readonly readOnly: boolean;
+  readonly background: boolean;
+  readonly keeps: Keeps;
+}
+
+/** Gives the ticket's id, which means nothing outside this state folder. */
+export function issueTicket(stateFolder: string, ticket: Ticket): string {
+  const id = newRecordId();
+  const file = openPrivate(`${stateFolder}/tickets/${id}`, "wx");
+  try {
+    writeFileSync(file, JSON.stringify({ version: VERSION, ...ticket }));
+  } finally {
+    closeSync(file);
+  }
+  return id;
+}
+
+/** Uses a ticket up. Of several callers, the one that removes the file gets it. */
+export function redeemTicket(stateFolder: string, id: string, command: string): Ticket {
+  const folder = privateFolder(stateFolder, "tickets");
+  removeExpired(folder);
+  const ticket = /^[\w-]+$/.test(id) ? readStored<Ticket>(join(folder, id), VERSION) : undefined;
+  if (ticket?.command === command && removes(join(folder, id))) return ticket;
+  throw new AmbitError("This ticket is used up, or is for another command. Send the plain command again.");
+}
+
+function removes(file: string): boolean {
+  try {
+    unlinkSync(file);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return false;
+    throw error;
+  }
+}
+
+/** A prompt that was declined leaves its ticket behind. */
+function removeExpired(folder: string): void {
+  for (const name of readdirSync(folder)) {
+    const issued = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (Date.now() - issued > LIFETIME) rmSync(join(folder, name), { force: true });
+  }
+}

@@ -1,0 +1,93 @@
+import { type GuardedFs, guardedFs } from "../../core/files/fs.ts";
+import { openPipeline, type Pipeline, type PipelineOptions } from "../../core/gate/pipeline.ts";
+import type { Call } from "../../core/model/call.ts";
+import type { Decision } from "../../core/model/decision.ts";
+import type { Confirm } from "../../core/model/question.ts";
+import { guardedFetch } from "../../core/network/fetch.ts";
+import { type Bounds, boundsSchema, type PolicyDocument } from "../../core/policy/document.ts";
+import { validate } from "../../core/policy/validate.ts";
+import type { CommandOptions, CommandResult, Commands } from "../../core/run/commands.ts";
+import { type GuardTool, guardTool } from "./tool.ts";
+import { decideTyped } from "./typed-call.ts";
+
+export interface GuardOptions
+  extends Pick<PipelineOptions, "cwd" | "agent" | "session" | "env" | "confirmTimeout" | "onDenied" | "sandbox"> {
+  /** A file's path, or an object whose paths are relative to `cwd`. By default the nearest trusted `ambit.yaml`. */
+  readonly policy?: string | PolicyDocument;
+  /** Answers a question about one operation. Without it, `ask` refuses. */
+  readonly confirm?: Confirm;
+}
+
+/** What an agent gets in place of Node's own functions. Each refusal throws `AmbitDenied`. */
+export interface Guard {
+  /** Decides; does and records nothing. A path may start with `~`, as in a rule. */
+  check(call: Call): Decision;
+  /** Named and shaped like `node:fs/promises`, relative to `cwd`. */
+  readonly fs: GuardedFs;
+  readonly fetch: typeof fetch;
+  spawn(program: string, args?: readonly string[], options?: CommandOptions): Promise<CommandResult>;
+  shell(command: string, options?: CommandOptions): Promise<CommandResult>;
+  /** Guards any function, given which of its arguments it reads, writes, deletes or contacts. */
+  readonly tool: GuardTool;
+  /** A guard for a task or sub-agent, which allows only what both this guard and `bounds` allow. */
+  narrow(bounds: Bounds): Guard;
+  /** Ends the guard's commands and connections, and those of guards narrowed from it, and completes the log. */
+  close(): Promise<void>;
+}
+
+const PIPELINE = Symbol("pipeline");
+
+export async function createGuard(options: GuardOptions = {}): Promise<Guard> {
+  const pipeline = await openPipeline(options);
+  return assemble(pipeline, async () => {
+    await pipeline.close();
+    // In a container, nothing outlives this process to deliver the last alert.
+    await pipeline.alerts.drain();
+  });
+}
+
+export function pipelineOf(guard: Guard): Pipeline {
+  return (guard as Guard & { [PIPELINE]: Pipeline })[PIPELINE];
+}
+
+function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (guard: Guard) => void): Guard {
+  const network = guardedFetch(pipeline);
+  const children = new Set<Guard>();
+  let loaded: Promise<Commands> | undefined;
+  // A guard that never starts a command or a connection holds nothing, so its parent need not hold it.
+  const inUse = (used: Guard = guard): void => {
+    if (used !== guard) children.add(used);
+    register?.(guard);
+  };
+  const commands = (): Promise<Commands> => {
+    inUse();
+    loaded ??= import("../../core/run/commands.ts").then(({ Commands }) => new Commands(pipeline));
+    return loaded;
+  };
+
+  const guard: Guard = {
+    check: (call) => decideTyped(pipeline, call),
+    fs: guardedFs(pipeline),
+    fetch(input, init) {
+      inUse();
+      return network.fetch(input, init);
+    },
+    spawn: async (program, args = [], options = {}) => (await commands()).spawn(program, args, options),
+    shell: async (command, options = {}) => (await commands()).shell(command, options),
+    tool: (definition, effects) => guardTool(pipeline, definition, effects),
+    narrow(bounds) {
+      const narrowed = pipeline.narrow(validate(boundsSchema, bounds, "narrow"));
+      const child: Guard = assemble(narrowed, () => children.delete(child), inUse);
+      return child;
+    },
+    async close() {
+      await Promise.all([
+        ...[...children].map((child) => child.close()),
+        network.close(),
+        loaded?.then((own) => own.close()),
+      ]);
+      await afterClose();
+    },
+  };
+  return Object.defineProperty(guard, PIPELINE, { value: pipeline });
+}

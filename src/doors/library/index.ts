@@ -1,0 +1,13 @@
+export type { GuardedFs } from "../../core/files/fs.ts";
+export type { Call } from "../../core/model/call.ts";
+export type { DecidedEffect, Decision, Verdict } from "../../core/model/decision.ts";
+export type { Effect } from "../../core/model/effect.ts";
+export { AmbitDenied, AmbitError, PolicyError } from "../../core/model/errors.ts";
+export type { Operation } from "../../core/model/operation.ts";
+export type { Confirm, ConfirmRequest } from "../../core/model/question.ts";
+export type { AuditRecord } from "../../core/model/record.ts";
+export type { Bounds, PolicyDocument } from "../../core/policy/document.ts";
+export type { CommandOptions, CommandResult } from "../../core/run/commands.ts";
+export { createGuard, type Guard, type GuardOptions } from "./guard.ts";
+export { terminalConfirm } from "./terminal-confirm.ts";
+export type { GuardedTool, ToolDefinition, ToolEffects } from "./tool.ts";

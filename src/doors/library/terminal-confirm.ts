@@ -1,0 +1,79 @@
+import { constants, openSync, readSync } from "node:fs";
+import type { Confirm, ConfirmRequest } from "../../core/model/question.ts";
+import { printable } from "../../core/model/text.ts";
+
+const TERMINAL = "/dev/tty";
+
+/**
+ * Asks the person at the process's terminal, one question at a time. Standard input is not used, so nothing
+ * piped in can answer. Anything but "y" or "yes" is a no, and so is having no terminal.
+ *
+ * @example await createGuard({ policy: "ambit.yaml", confirm: terminalConfirm });
+ */
+export const terminalConfirm: Confirm = inTurn(ask);
+
+function inTurn(confirm: (request: ConfirmRequest) => Promise<boolean>): Confirm {
+  let previous: Promise<unknown> = Promise.resolve();
+  return (request) => {
+    const answer = previous.then(() => !request.signal.aborted && confirm(request));
+    previous = answer.catch(() => false);
+    return answer;
+  };
+}
+
+function describe({ agent, op, target, call, effects }: ConfirmRequest): string {
+  const lines = [
+    `${agent} asks for: ${op} ${target}`,
+    ...(op === "tool" && call.input !== undefined ? [`  with ${JSON.stringify(call.input)}`] : []),
+    ...effects.flatMap((effect) => [
+      `  ${effect.op} ${effect.target}${effect.consequence ? ` (${effect.consequence})` : ""}`,
+      `    ${effect.reason ?? effect.rule}`,
+    ]),
+  ];
+  return `\n${lines.map(printable).join("\n")}\n`;
+}
+
+async function ask(request: ConfirmRequest): Promise<boolean> {
+  const [{ ReadStream, WriteStream }, { createInterface }] = await Promise.all([
+    import("node:tty"),
+    import("node:readline"),
+  ]);
+  const description = describe(request);
+  let keyboard: number;
+  try {
+    keyboard = openSync(TERMINAL, constants.O_RDONLY | constants.O_NONBLOCK);
+  } catch {
+    return false;
+  }
+  // The program's own prompt would otherwise take some of the keys.
+  const rival = process.stdin.isTTY && process.stdin.readableFlowing ? process.stdin.pause() : undefined;
+  const input = new ReadStream(keyboard).setRawMode(true);
+  const output = new WriteStream(openSync(TERMINAL, "w"));
+  discardTypedAhead(keyboard);
+  output.write(description);
+  const prompt = createInterface({ input, output, signal: request.signal });
+  try {
+    return await new Promise((resolve) => {
+      prompt.question("Allow this once? [y/N] ", (answer) => resolve(/^y(es)?$/i.test(answer.trim())));
+      prompt.once("close", () => resolve(false));
+      prompt.once("SIGINT", () => {
+        prompt.close();
+        process.kill(process.pid, "SIGINT");
+      });
+    });
+  } finally {
+    prompt.close();
+    input.destroy();
+    output.destroy();
+    rival?.resume();
+  }
+}
+
+/** Keys pressed before the question was shown are no answer to it. In raw mode half-typed lines are read too. */
+function discardTypedAhead(keyboard: number): void {
+  try {
+    while (readSync(keyboard, Buffer.alloc(1024)) > 0);
+  } catch {
+    // EAGAIN: nothing more is waiting.
+  }
+}

@@ -1,0 +1,94 @@
+import { AmbitError, LimitError } from "../../core/model/errors.ts";
+import type { Fields } from "../../core/model/fields.ts";
+import { type KnownServer, recogniseServer } from "../known-servers/known-servers.ts";
+import { envelopeOf } from "./client-link.ts";
+import type { Definitions } from "./definitions.ts";
+import { fieldsOf, type Request, stringOf } from "./message.ts";
+import { SERVER_KEY } from "./protocol.ts";
+import type { ServerLink } from "./server-link.ts";
+
+const MAX_PAGES = 1000;
+
+export function toolsIn(page: Fields | undefined): Fields[] {
+  return Array.isArray(page?.tools) ? page.tools.map(fieldsOf) : [];
+}
+
+/** What a server says that it is and offers. */
+export class Catalogue {
+  /** The reference server that this one was recognised as. It stays so, or a server could shed its mappings. */
+  known: KnownServer | undefined;
+  readonly #link: ServerLink;
+  readonly #definitions: Definitions;
+  readonly #tools = new Map<string, Fields>();
+  #identity: unknown;
+  #complete: Promise<void> | undefined;
+
+  constructor(link: ServerLink, definitions: Definitions) {
+    this.#link = link;
+    this.#definitions = definitions;
+  }
+
+  definitionOf(tool: string): Fields | undefined {
+    return this.#tools.get(tool);
+  }
+
+  noteIdentity(result: Fields | undefined): void {
+    this.#identity ??= fieldsOf(result?.serverInfo ?? fieldsOf(result?._meta)[SERVER_KEY]).name;
+  }
+
+  /** Takes note of a page that the client asked for, and completes the list if that was only a part. */
+  notePage(page: Fields, request: Request): Promise<void> {
+    this.#add(page);
+    if (request.params?.cursor == null && page.nextCursor == null) {
+      this.#recognise();
+      this.#complete = Promise.resolve();
+    }
+    return this.completed(request);
+  }
+
+  /** The server says that its tools changed. */
+  expire(): void {
+    this.#complete = undefined;
+  }
+
+  /** A client may call a tool without having listed it, so Ambit asks for the list itself where it must. */
+  completed(request: Request): Promise<void> {
+    this.#complete ??= this.#load(request).catch((error) => {
+      this.expire();
+      throw error;
+    });
+    return this.#complete;
+  }
+
+  /** Where the server starts relative paths from. It is asked each time, since a client's roots can change that. */
+  async firstFolder(tool: string, request: Request): Promise<string> {
+    const answer = await this.#link.query("tools/call", { ...envelopeOf(request), name: tool, arguments: {} });
+    const [block] = Array.isArray(answer?.result?.content) ? answer.result.content : [];
+    const folder = /^\/.*/m.exec(stringOf(fieldsOf(block).text))?.[0];
+    if (folder === undefined) throw new AmbitError("The server names no folder to start from. Use an absolute path.");
+    return folder;
+  }
+
+  async #load(request: Request): Promise<void> {
+    let cursor: unknown;
+    let pages = 0;
+    do {
+      if (++pages > MAX_PAGES) throw new LimitError(`The server's list of tools has more than ${MAX_PAGES} pages.`);
+      const page = (await this.#link.query("tools/list", { ...envelopeOf(request), cursor }))?.result;
+      this.#add(page);
+      cursor = page?.nextCursor;
+    } while (cursor != null);
+    this.#recognise();
+  }
+
+  #add(page: Fields | undefined): void {
+    this.noteIdentity(page);
+    const tools = toolsIn(page);
+    this.#definitions.observe(tools);
+    for (const tool of tools) this.#tools.set(stringOf(tool.name), tool);
+  }
+
+  #recognise(): void {
+    this.known ??= recogniseServer(this.#identity, [...this.#tools.keys()]);
+  }
+}

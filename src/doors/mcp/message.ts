@@ -1,0 +1,80 @@
+import type { RequestId } from "@modelcontextprotocol/server";
+import { applyEdits, modify } from "jsonc-parser";
+import { type Fields, isFields } from "../../core/model/fields.ts";
+
+/** A JSON-RPC request, notification or response. */
+interface Body {
+  readonly id?: RequestId;
+  readonly method?: string;
+  readonly params?: Fields;
+  readonly result?: Fields;
+  readonly error?: { readonly code: number; readonly message: string };
+}
+
+/** `line` is what travels on, so that what only passes through is not changed by being read. */
+export interface Message extends Body {
+  readonly line: string;
+}
+
+export interface Request extends Message {
+  readonly id: RequestId;
+  readonly method: string;
+}
+
+/** The value if it is an object, else an empty one. */
+export function fieldsOf(value: unknown): Fields {
+  return isFields(value) ? value : {};
+}
+
+/** The value if it is text, else an empty one. `String` throws on some of what a peer can send. */
+export function stringOf(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
+export function isRequest(message: Message): message is Request {
+  return message.method !== undefined && message.id !== undefined;
+}
+
+export function compose<T extends Body>(body: T): T & Message {
+  return { ...body, line: JSON.stringify({ jsonrpc: "2.0", ...body }) };
+}
+
+export function failure(id: RequestId | undefined, code: number, message: string): Message {
+  return compose({ id, error: { code, message } });
+}
+
+export function cancelNotice(requestId: RequestId, reason: string): Message {
+  return compose({ method: "notifications/cancelled", params: { requestId, reason } });
+}
+
+/** The line as JSON, or `undefined` if it is not JSON. */
+export function parseLine(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+/** `undefined` unless `value`, which is `line` parsed, is one JSON-RPC message. */
+export function toMessage(value: unknown, line: string): Message | undefined {
+  if (!isFields(value) || value.jsonrpc !== "2.0") return undefined;
+  const { id, method, params, result, error } = value;
+  const hasId = typeof id === "string" || typeof id === "number";
+  const isCall = typeof method === "string" && result === undefined && error === undefined;
+  const isValid = isCall
+    ? (hasId || id === undefined) && (params == null || isFields(params))
+    : method === undefined && ((hasId && isFields(result)) || isFields(error));
+  return isValid
+    ? ({ id: id ?? undefined, method, params: params ?? undefined, result, error, line } as Message)
+    : undefined;
+}
+
+/** Sets parameters, or removes those given as `undefined`. The rest keeps its text, and so large numbers their digits. */
+export function withParams(request: Request, changes: Fields): Request {
+  let { line } = request;
+  for (const [name, value] of Object.entries(changes)) {
+    if (value !== request.params?.[name]) line = applyEdits(line, modify(line, ["params", name], value, {}));
+  }
+  return { ...request, params: { ...request.params, ...changes }, line };
+}

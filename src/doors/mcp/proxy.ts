@@ -1,0 +1,155 @@
+import type { CallToolResult, RequestId } from "@modelcontextprotocol/server";
+import type { Pipeline } from "../../core/gate/pipeline.ts";
+import { AmbitError, messageOf } from "../../core/model/errors.ts";
+import { ambiguityIn } from "./ambiguity.ts";
+import { type CallContext, canBeAllowed, DECIDED_METHODS, translate, withChangedDefinition } from "./calls.ts";
+import { Cancellation } from "./cancellation.ts";
+import { type Catalogue, toolsIn } from "./catalogue.ts";
+import { type ClientLink, isStateless } from "./client-link.ts";
+import type { Definitions } from "./definitions.ts";
+import {
+  compose,
+  failure,
+  fieldsOf,
+  isRequest,
+  type Message,
+  parseLine,
+  type Request,
+  stringOf,
+  toMessage,
+} from "./message.ts";
+import { INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR } from "./protocol.ts";
+import { Question, type Questioning } from "./questions.ts";
+import type { Upstream } from "./upstream.ts";
+
+export interface ProxyParts extends Questioning {
+  readonly name: string;
+  readonly client: ClientLink;
+  readonly upstream: Upstream;
+  readonly catalogue: Catalogue;
+  readonly definitions: Definitions;
+  /** The pipeline under the policy as it is now. */
+  pipeline(): Promise<Pipeline>;
+  onRequest(request: Request): void;
+  onIdle(): void;
+}
+
+/** Takes each line of the client's: decides what acts, trims the list of tools, and passes on the rest as it came. */
+export class McpProxy {
+  readonly #parts: ProxyParts;
+  readonly #open = new Map<RequestId, Cancellation>();
+
+  constructor(parts: ProxyParts) {
+    this.#parts = parts;
+  }
+
+  get isIdle(): boolean {
+    return this.#open.size === 0;
+  }
+
+  receive(line: string): void {
+    const { client, upstream } = this.#parts;
+    const value = parseLine(line);
+    const message = toMessage(value, line);
+    const problem = message ? ambiguityIn(line, fieldsOf(value)) : "It is not one JSON-RPC message.";
+    if (message === undefined || problem !== undefined) {
+      const code = value === undefined ? PARSE_ERROR : INVALID_REQUEST;
+      const id = message?.method === undefined ? undefined : message.id;
+      client.send(failure(id, code, `Ambit did not pass this message on. ${problem}`));
+    } else if (isRequest(message)) this.#begin(message);
+    else if (message.method === undefined) {
+      if (!client.takes(message)) upstream.link.pass(message);
+    } else if (!DECIDED_METHODS.includes(message.method)) {
+      if (message.method === "notifications/cancelled")
+        this.#open.get(message.params?.requestId as RequestId)?.cancel();
+      upstream.link.pass(message);
+    }
+  }
+
+  cancelAll(): void {
+    for (const cancellation of this.#open.values()) cancellation.cancel();
+  }
+
+  #begin(request: Request): void {
+    const { client, upstream, catalogue } = this.#parts;
+    const { id, method } = request;
+    if (this.#open.has(id)) {
+      client.send(failure(id, INVALID_REQUEST, "Ambit did not pass this request on. Another with its id is open."));
+      return;
+    }
+    const cancellation = new Cancellation();
+    this.#open.set(id, cancellation);
+    const finish = (answer?: Message): void => {
+      this.#open.delete(id);
+      if (answer && !cancellation.isCancelled) client.send(answer);
+      // A client shows no error of this probe, and goes on to `initialize`.
+      if (this.isIdle && method !== "server/discover") this.#parts.onIdle();
+    };
+    const refuse = (error: unknown): void => finish(refusal(request, error));
+
+    if (method === "initialize") client.handshake = request.params;
+    this.#parts.onRequest(request);
+    if (DECIDED_METHODS.includes(method)) this.#decide(request, cancellation).then(finish, refuse);
+    else if (method === "tools/list") this.#list(request).then(finish, refuse);
+    else {
+      upstream.link.forward(request, (answer) => {
+        if (method === "initialize" || method === "server/discover") catalogue.noteIdentity(answer?.result);
+        finish(answer);
+      });
+    }
+  }
+
+  async #decide(received: Request, cancellation: Cancellation): Promise<Message | undefined> {
+    const { upstream, definitions } = this.#parts;
+    const pipeline = await this.#parts.pipeline();
+    await upstream.renew(pipeline);
+    const question = new Question(received, this.#parts);
+    const { call, request } = await translate(question.request, this.#context(pipeline));
+    const tool = stringOf(request.params?.name);
+    const change = request.method === "tools/call" ? definitions.changeIn(tool) : undefined;
+    if (upstream.link.failure) return failure(request.id, INTERNAL_ERROR, upstream.link.failure);
+    try {
+      const permit = await pipeline.admit(change ? withChangedDefinition(call, change) : call, {
+        sandbox: upstream.server.isConfined,
+        keep: !upstream.server.isSupervised,
+        ask: (confirm) => question.ask(confirm, cancellation.signal),
+      });
+      if (change) definitions.approve(tool, change);
+      const answer = await upstream.run({ request, permit, pipeline, cancellation });
+      if (!upstream.server.isSupervised) permit.done();
+      return answer && question.carriedInto(answer);
+    } catch (error) {
+      if (question.asResult) return question.asResult;
+      throw error;
+    }
+  }
+
+  async #list(request: Request): Promise<Message | undefined> {
+    const { upstream, catalogue } = this.#parts;
+    const answer = await upstream.link.exchange(request);
+    const page = answer?.result;
+    if (page === undefined) return answer;
+    await catalogue.notePage(page, request);
+    const context = this.#context(await this.#parts.pipeline());
+    const tools = toolsIn(page).filter((tool) => canBeAllowed(stringOf(tool.name), context));
+    if (tools.length === toolsIn(page).length) return answer;
+    // What is left out depends on this user's policy, so no other may reuse the list.
+    const scope = page.cacheScope === undefined ? {} : { cacheScope: "private" };
+    return compose({ id: request.id, result: { ...page, ...scope, tools } });
+  }
+
+  #context({ cwd, policy }: Pipeline): CallContext {
+    return { server: this.#parts.name, catalogue: this.#parts.catalogue, cwd, policy };
+  }
+}
+
+/** A tool's refusal is a result, because clients show results to the model and keep errors from it. */
+function refusal(request: Request, error: unknown): Message {
+  const isExpected = error instanceof AmbitError;
+  const text = `Ambit ${isExpected ? "refused this call." : "failed, so this call is refused:"} ${messageOf(error)}`;
+  if (request.method !== "tools/call" || request.params?.task !== undefined) {
+    return failure(request.id, isExpected ? INVALID_PARAMS : INTERNAL_ERROR, text);
+  }
+  const result = { content: [{ type: "text", text }], isError: true } satisfies CallToolResult;
+  return compose({ id: request.id, result: isStateless(request) ? { resultType: "complete", ...result } : result });
+}

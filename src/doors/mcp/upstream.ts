@@ -1,0 +1,166 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Pipeline } from "../../core/gate/pipeline.ts";
+import { messageOf } from "../../core/model/errors.ts";
+import type { Grant, Permit } from "../../core/model/gate.ts";
+import type { Policy } from "../../core/policy/policy.ts";
+import type { Cancellation } from "./cancellation.ts";
+import { type ClientLink, isStateless } from "./client-link.ts";
+import { compose, failure, isRequest, type Message, type Request } from "./message.ts";
+import { INTERNAL_ERROR } from "./protocol.ts";
+import { type Channel, type ChannelListener, type LinkOptions, ServerLink } from "./server-link.ts";
+import { isTighter } from "./tightening.ts";
+
+const ROOTS_MS = 100;
+
+/** A request that may now reach the server. */
+export interface Admitted {
+  readonly request: Request;
+  readonly permit: Permit;
+  readonly pipeline: Pipeline;
+  readonly cancellation: Cancellation;
+}
+
+/** A channel whose other end may be in a sandbox. */
+export interface Instance extends Channel {
+  /** What a person approved beyond what this instance's sandbox lets through. */
+  beyondReach?(permit: Permit): readonly Grant[];
+  /** Whether a file that it must not read has appeared in its sandbox. */
+  showsSecret?(): Promise<boolean>;
+  /** Runs `exchange`, and rejects with `AmbitError` if what the server changed meanwhile is refused. */
+  supervise?<T>(admitted: Admitted, exchange: () => Promise<T>): Promise<T>;
+}
+
+export interface Launching {
+  readonly pipeline: Pipeline;
+  readonly listener: ChannelListener;
+  readonly grants: readonly Grant[];
+}
+
+export interface Server {
+  readonly isConfined: boolean;
+  /** A supervisor judges each of its changes, and keeps the old versions. */
+  readonly isSupervised: boolean;
+  start(launching: Launching): Promise<Instance>;
+}
+
+/** The server as the proxy sees it: one standing instance, and a passing one for a call that needs wider bounds. */
+export class Upstream {
+  readonly link: ServerLink;
+  readonly server: Server;
+  readonly #client: ClientLink;
+  readonly #options: LinkOptions;
+  readonly #passing = new Set<ServerLink>();
+  #standing: Instance | undefined;
+  /** The policy that the standing instance's sandbox was built for, and the last that it was found fit for. */
+  #policies: { readonly builtFor: Policy; fitFor: Policy } | undefined;
+  #renewal: Promise<void> = Promise.resolve();
+
+  constructor(server: Server, client: ClientLink, options: LinkOptions) {
+    this.link = new ServerLink(options);
+    this.server = server;
+    this.#client = client;
+    this.#options = options;
+  }
+
+  async start(pipeline: Pipeline): Promise<void> {
+    this.#policies = { builtFor: pipeline.policy, fitFor: pipeline.policy };
+    this.#standing = await this.#connect(this.link, pipeline, []);
+  }
+
+  /** A sandbox keeps the bounds and masks that it was built with, so the server starts again when they fall short. */
+  renew(pipeline: Pipeline): Promise<void> {
+    const renewal = this.#renewal.then(async () => {
+      if (!this.server.isConfined || this.link.failure !== undefined) return;
+      if (this.#isTightened(pipeline.policy)) await this.#restart(pipeline, "under a tighter policy");
+      else if (await this.#standing?.showsSecret?.()) await this.#restart(pipeline, "to hide a new file from it");
+    });
+    this.#renewal = renewal.catch(() => {});
+    return renewal;
+  }
+
+  run(admitted: Admitted): Promise<Message | undefined> {
+    const grants = this.#standing?.beyondReach?.(admitted.permit) ?? [];
+    return grants.length === 0 ? runOn(this.link, this.#standing, admitted) : this.#runApart(admitted, grants);
+  }
+
+  async close(): Promise<void> {
+    await this.#renewal;
+    await Promise.all([this.link, ...this.#passing].map((link) => link.close()));
+  }
+
+  async #connect(link: ServerLink, pipeline: Pipeline, grants: readonly Grant[]): Promise<Instance | undefined> {
+    try {
+      const instance = await this.server.start({ pipeline, listener: link.listen(), grants });
+      link.attach(instance);
+      return instance;
+    } catch (error) {
+      link.onEnd(`could not be started: ${messageOf(error).replace(/\.$/, "")}`);
+      return undefined;
+    }
+  }
+
+  #isTightened(policy: Policy): boolean {
+    const policies = this.#policies;
+    if (!policies || policy === policies.fitFor) return false;
+    policies.fitFor = policy;
+    return isTighter(policy, policies.builtFor);
+  }
+
+  async #restart(pipeline: Pipeline, why: string): Promise<void> {
+    this.#options.warn(`${this.#options.name} is started again ${why}.`);
+    const held = await this.link.detach(`was started again ${why}. Make the call again`);
+    await this.start(pipeline);
+    const greeted = this.#client.handshake && this.#greet(this.link);
+    for (const message of held) this.#standing?.send(message);
+    await greeted;
+  }
+
+  /** Repeats the client's handshake. The last question gives the server time to ask for the client's roots. */
+  async #greet(link: ServerLink): Promise<void> {
+    await link.query("initialize", this.#client.handshake ?? {});
+    link.pass(compose({ method: "notifications/initialized" }));
+    await link.query("tools/list", {});
+  }
+
+  /** The instance ends with the call, so one approval covers one operation. */
+  async #runApart(admitted: Admitted, grants: readonly Grant[]): Promise<Message | undefined> {
+    const relays: Promise<void>[] = [];
+    const link: ServerLink = new ServerLink({
+      ...this.#options,
+      onFailure: this.#options.warn,
+      onMessage: (message) => {
+        if (isRequest(message)) relays.push(this.#relay(message, link));
+        else if (message.method === "notifications/progress") this.#client.send(message);
+      },
+    });
+    this.#passing.add(link);
+    try {
+      const instance = await this.#connect(link, admitted.pipeline, grants);
+      admitted.cancellation.signal.addEventListener("abort", () => link.close());
+      if (!isStateless(admitted.request)) {
+        await this.#greet(link);
+        await Promise.all(relays);
+        // A server says nothing when it has taken in the client's roots.
+        if (relays.length > 0) await sleep(ROOTS_MS);
+      }
+      return await runOn(link, instance, admitted);
+    } finally {
+      await link.close();
+      this.#passing.delete(link);
+    }
+  }
+
+  /** Under another id, because the standing instance counts its requests from the same start. */
+  async #relay({ id, method, params }: Request, link: ServerLink): Promise<void> {
+    const answer = await this.#client.query(method, params);
+    link.pass(
+      answer ? compose({ id, result: answer.result, error: answer.error }) : failure(id, INTERNAL_ERROR, "No answer"),
+    );
+  }
+}
+
+function runOn(link: ServerLink, instance: Instance | undefined, admitted: Admitted): Promise<Message | undefined> {
+  const exchange = async (): Promise<Message | undefined> =>
+    admitted.cancellation.isCancelled ? undefined : link.exchange(admitted.request);
+  return instance?.supervise ? instance.supervise(admitted, exchange) : exchange();
+}

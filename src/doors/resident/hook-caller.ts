@@ -1,0 +1,70 @@
+import {
+  closeSync,
+  constants,
+  existsSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  type Stats,
+  statSync,
+  writeSync,
+} from "node:fs";
+import { Socket } from "node:net";
+import { type Environment, INSTALL_FOLDER } from "../../core/os/places.ts";
+import { HOOK_SCRIPT_NAME } from "../hosts/folders.ts";
+import type { HookCall } from "../hosts/hook.ts";
+import { HOST_NAMES } from "../hosts/host.ts";
+
+/** The descriptors that `bin/ambit-hook.bash` holds while it waits. */
+const [REPLY, CALL, BELL] = [3, 4, 5];
+
+/** Whether this process is a hook's script that has not given up. Its id alone could be another's by now. */
+export function holdsBell(pid: number, bell: Stats): boolean {
+  try {
+    const { dev, ino } = statSync(`/proc/${pid}/fd/${BELL}`);
+    return ino === bell.ino && dev === bell.dev;
+  } catch {
+    return false;
+  }
+}
+
+export function openReply(pid: number): number {
+  return openSync(`/proc/${pid}/fd/${REPLY}`, constants.O_WRONLY | constants.O_NONBLOCK);
+}
+
+/** Writes a line and closes the pipe. What does not fit at once is sent as the script reads, so nobody waits for it. */
+export function sendReply(fd: number, line: string): void {
+  const bytes = Buffer.from(line);
+  let rest: Buffer | undefined;
+  try {
+    rest = bytes.subarray(writeSync(fd, bytes));
+  } finally {
+    if (rest?.length) new Socket({ fd, readable: false }).on("error", () => {}).end(rest);
+    else closeSync(fd);
+  }
+}
+
+/** All that a new process would have been given. `undefined` if the script belongs to another install of Ambit. */
+export function callOf(pid: number): HookCall | undefined {
+  const [script, node = "", state, name] = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0").slice(-5);
+  const host = HOST_NAMES.find((each) => each === name);
+  if (!host || script !== `${INSTALL_FOLDER}/bin/${HOOK_SCRIPT_NAME}`) return undefined;
+  return {
+    host,
+    pid,
+    node: existsSync(node) ? node : process.execPath,
+    cwd: readlinkSync(`/proc/${pid}/cwd`),
+    env: { ...environmentOf(pid), AMBIT_HOME: state },
+    input: () => readFileSync(`/proc/${pid}/fd/${CALL}`, "utf8"),
+    isGuardedOnly: true,
+  };
+}
+
+function environmentOf(pid: number): Environment {
+  const env: Record<string, string> = {};
+  for (const entry of readFileSync(`/proc/${pid}/environ`, "utf8").split("\0")) {
+    const equals = entry.indexOf("=");
+    if (equals > 0) env[entry.slice(0, equals)] = entry.slice(equals + 1);
+  }
+  return env;
+}

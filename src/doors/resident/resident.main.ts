@@ -1,0 +1,13 @@
+import { stateFolder } from "../../core/os/places.ts";
+import { Resident } from "./resident.ts";
+import { SERVICES } from "./services.ts";
+
+async function main(): Promise<void> {
+  // Node would answer it by opening a debugger on the loopback.
+  process.on("SIGUSR1", () => {});
+  const resident = await Resident.start(stateFolder(process.env), SERVICES);
+  for (const event of ["SIGTERM", "SIGINT", "SIGHUP", "uncaughtException"]) process.on(event, () => resident?.stop());
+  await resident?.ended;
+}
+
+main().finally(() => process.exit());

@@ -1,0 +1,112 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Pipeline } from "../../core/gate/pipeline.ts";
+import { claimBackground } from "../../core/os/background.ts";
+import { buildStamp, codeStamp } from "./build-stamp.ts";
+import { type PipelineRequest, Pipelines } from "./pipelines.ts";
+
+/** Something that the resident offers to short-lived clients. */
+export interface Service {
+  /** Stops taking calls, and gives up its files in the run folder: a newer resident is about to take them. */
+  close(): unknown;
+  /** Ends what is still under way, just before the process exits. */
+  end?(): unknown;
+  /** Whether it has work that must not be ended for being idle. It is asked every few seconds. */
+  isBusy?(): boolean;
+}
+
+export type ServiceStarter = (resident: Resident) => Service | Promise<Service>;
+
+const IDLE_MS = 30 * 60_000;
+const TICK_MS = 2000;
+
+/** The one long-lived process of a state folder. It holds what is too slow to set up for each call. */
+export class Resident {
+  readonly stateFolder: string;
+  readonly runFolder: string;
+  /** Settles when the process may exit. */
+  readonly ended: Promise<void>;
+  readonly #stamp = buildStamp();
+  readonly #code = codeStamp();
+  readonly #pipelines: Pipelines;
+  readonly #services: Service[] = [];
+  readonly #timer: NodeJS.Timeout;
+  #name = "resident";
+  #release: (() => void) | undefined;
+  #calls = 0;
+  #lastCall = performance.now();
+  #retired: Promise<void> | undefined;
+  #stop = (): void => {};
+
+  private constructor(stateFolder: string, release: () => void, idleMs: number) {
+    this.stateFolder = stateFolder;
+    this.runFolder = join(stateFolder, "run");
+    this.#pipelines = new Pipelines(stateFolder);
+    this.#release = release;
+    this.#timer = setInterval(() => this.#tick(idleMs), Math.min(TICK_MS, idleMs));
+    this.ended = new Promise<void>((done) => {
+      this.#stop = done;
+    }).then(() => this.#end());
+  }
+
+  /** `undefined` if the state folder has a resident already. */
+  static async start(
+    stateFolder: string,
+    starters: readonly ServiceStarter[],
+    idleMs = IDLE_MS,
+  ): Promise<Resident | undefined> {
+    const release = claimBackground(stateFolder, "resident");
+    if (!release) return undefined;
+    const resident = new Resident(stateFolder, release, idleMs);
+    for (const start of starters) resident.#services.push(await start(resident));
+    return resident;
+  }
+
+  /** Does one call's work with the policy as it is on disk now. */
+  async withPipeline<T>(request: PipelineRequest, work: (pipeline: Pipeline) => T | Promise<T>): Promise<T> {
+    this.#calls++;
+    try {
+      return await this.#pipelines.use(request, work);
+    } finally {
+      this.#calls--;
+      this.#lastCall = performance.now();
+    }
+  }
+
+  /** Whether this is no longer the installed code, or not that of the client which gave `stamp`. */
+  isOutdated(stamp?: string): boolean {
+    return stamp === undefined ? codeStamp() !== this.#code : stamp !== this.#stamp;
+  }
+
+  /** Makes way for a new resident, and exits once its commands and their servers have ended. */
+  retire(): Promise<void> {
+    this.#retired ??= Promise.all(this.#services.map((service) => service.close())).then(() => {
+      this.#release?.();
+      this.#name = `resident-${process.pid}`;
+      this.#release = this.#hasStateFolder() ? claimBackground(this.stateFolder, this.#name) : undefined;
+    });
+    return this.#retired;
+  }
+
+  stop(): void {
+    this.#stop();
+  }
+
+  #hasStateFolder(): boolean {
+    return existsSync(this.runFolder);
+  }
+
+  #tick(idleMs: number): void {
+    const isBusy = this.#services.filter((service) => service.isBusy?.()).length > 0 || this.#calls > 0;
+    const isIdle = !isBusy && (this.#retired !== undefined || performance.now() - this.#lastCall > idleMs);
+    if (isIdle || !existsSync(join(this.runFolder, `${this.#name}.pid`))) this.stop();
+  }
+
+  async #end(): Promise<void> {
+    clearInterval(this.#timer);
+    await (this.#retired ?? Promise.allSettled(this.#services.map(async (service) => service.close())));
+    await Promise.allSettled(this.#services.map(async (service) => service.end?.()));
+    await this.#pipelines.close();
+    this.#release?.();
+  }
+}

@@ -1,0 +1,35 @@
+import { join } from "node:path";
+import type { ConfirmRequest } from "../../core/model/question.ts";
+import type { Environment } from "../../core/os/places.ts";
+import type { Launch } from "../../core/sandbox/launch.ts";
+import type { CommandLine, Ending, Outcome } from "../../core/sandbox/run.ts";
+import type { Ticket } from "../hosts/ticket.ts";
+
+/** One `ambit run`. The resident decides and prepares it; the client starts it, since it holds the streams. */
+export interface RunOrder {
+  readonly command: CommandLine;
+  readonly cwd: string;
+  readonly env: Environment;
+  /** An absolute path. */
+  readonly policy?: string;
+  readonly agent?: string;
+  readonly session?: string;
+  readonly background?: boolean;
+  /** It stands in for all of the four above. */
+  readonly ticket?: Ticket;
+  /** A person at the client's terminal can answer. */
+  readonly canAsk: boolean;
+}
+
+export type ToResident = { order: RunOrder; stamp: string } | { answer: boolean } | { ending: Ending };
+
+export type ToClient =
+  | { outdated: true }
+  | { question: Omit<ConfirmRequest, "signal"> }
+  | { launch: Launch }
+  | { outcome: Outcome }
+  | { error: string; isUsage: boolean };
+
+export function runSocket(stateFolder: string): string {
+  return join(stateFolder, "run/resident.sock");
+}

@@ -1,0 +1,57 @@
+import type { Pipeline } from "../../core/gate/pipeline.ts";
+import { TreeIndexes } from "../../core/sandbox/mounts/tree-index.ts";
+import { Session } from "../../core/sandbox/session.ts";
+
+const IDLE_MS = 30 * 60_000;
+
+interface Entry {
+  readonly session: Session;
+  users: number;
+  lastUse: number;
+}
+
+/** The sandbox sessions of all agents, each kept until it has been idle for a while. */
+export class Sessions {
+  readonly #stateFolder: string;
+  readonly #indexes = new TreeIndexes();
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(stateFolder: string) {
+    this.#stateFolder = stateFolder;
+  }
+
+  async use<T>({ agent, session, policy }: Pipeline, work: (session: Session) => Promise<T>): Promise<T> {
+    const key = JSON.stringify([agent, session, policy.project]);
+    const entry = this.#entries.get(key) ?? {
+      session: new Session(this.#stateFolder, { indexes: this.#indexes }),
+      users: 0,
+      lastUse: 0,
+    };
+    this.#entries.set(key, entry);
+    entry.users++;
+    try {
+      return await work(entry.session);
+    } finally {
+      entry.users--;
+      entry.lastUse = performance.now();
+    }
+  }
+
+  /** Says whether any session still has a process. */
+  closeIdle(): boolean {
+    const resting = [...this.#entries].filter(([, { session, users }]) => users === 0 && !session.isBusy);
+    const isBusy = resting.length < this.#entries.size;
+    for (const [key, { session, lastUse }] of resting) {
+      if (performance.now() - lastUse < IDLE_MS) continue;
+      this.#entries.delete(key);
+      void session.close();
+    }
+    return isBusy;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#entries.values()].map(({ session }) => session.close()));
+    this.#entries.clear();
+    this.#indexes.close();
+  }
+}

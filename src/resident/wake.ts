@@ -1,8 +1,0 @@
-import { isInBackground, startBackground } from "../system/background.ts";
-import { type Environment, stateFolder } from "../system/places.ts";
-
-/** Starts the resident process of this state folder unless it runs, and does not wait for it. */
-export function wakeResident(env: Environment): void {
-  const folder = stateFolder(env);
-  if (!isInBackground(folder, "resident")) startBackground(folder, "resident", { env: { HOME: env.HOME } });
-}

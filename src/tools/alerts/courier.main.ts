@@ -1,0 +1,25 @@
+// Delivers the alerts in the outbox, then ends.
+
+import { COURIER } from "../../core/alerts/launch.ts";
+import { Outbox } from "../../core/alerts/outbox.ts";
+import { claimBackground } from "../../core/os/background.ts";
+import { stateFolder } from "../../core/os/places.ts";
+import { runCourier } from "./courier.ts";
+import { deliver } from "./deliver.ts";
+
+async function main(state: string): Promise<void> {
+  // Looks again after giving up the name, since a process that saw it taken just before has not started another.
+  while (Outbox.all(state).length > 0) {
+    const release = claimBackground(state, COURIER);
+    if (!release) return;
+    process.removeAllListeners("SIGTERM").once("SIGTERM", () => {
+      release();
+      process.exit();
+    });
+    const isDone = await runCourier(state, (destination, digest) => deliver(destination, digest, process.env));
+    release();
+    if (!isDone) return;
+  }
+}
+
+void main(stateFolder(process.env));

@@ -1,0 +1,63 @@
+import { isStricter } from "../../../core/model/decision.ts";
+import { LimitError } from "../../../core/model/errors.ts";
+import { OPERATIONS, type Operation } from "../../../core/model/operation.ts";
+import type { Policy } from "../../../core/policy/policy.ts";
+import type { Rule, Ruling } from "../../../core/policy/rule.ts";
+import type { Difference } from "./difference.ts";
+import { type Pair, type Probe, probesFor } from "./probes.ts";
+import { settingDifferences } from "./settings.ts";
+
+/** What became wider or narrower in meaning between two policies of one project. */
+export function diffPolicies(before: Policy, after: Policy, onProgress?: (op: Operation) => void): Difference[] {
+  const pair = [before, after] as const;
+  const ofRules = OPERATIONS.filter((op) => op !== "shell").flatMap((op) => {
+    onProgress?.(op);
+    try {
+      return ruleDifferences(op, pair);
+    } catch (error) {
+      if (!(error instanceof LimitError)) throw error;
+      const what = `The rules changed and cannot be compared, so they count as wider. ${error.message.slice(0, -1)}`;
+      return { direction: "wider", subject: op, what } as const;
+    }
+  });
+  return [...ofRules, ...settingDifferences(pair)];
+}
+
+const meaningOf = ({ verdict, op, match, patterns, except }: Rule): string =>
+  JSON.stringify([verdict, op, patterns.length > 0 ? patterns : match, except]);
+
+function ruleDifferences(op: Exclude<Operation, "shell">, pair: Pair): Difference[] {
+  const [before, after] = pair;
+  const isOwn = (rule: Rule): boolean => rule.op === op || (op === "spawn" && rule.op === "shell");
+  const [was, is] = pair.map((policy) => new Set(policy.rules.filter(isOwn).map(meaningOf))) as [
+    Set<string>,
+    Set<string>,
+  ];
+  if (before.otherwise === after.otherwise && was.size === is.size && [...was].every((rule) => is.has(rule))) return [];
+
+  const isNew = (rule: Rule | undefined): boolean => rule !== undefined && !was.has(meaningOf(rule));
+  const isGone = (rule: Rule | undefined): boolean => rule !== undefined && !is.has(meaningOf(rule));
+  const causeOf = ({ rule: old }: Ruling, { rule: now, verdict }: Ruling): string => {
+    if (isNew(now)) return `${now?.name} applies`;
+    if (isGone(old)) return `${old?.name} no longer applies`;
+    if (!now && before.otherwise !== after.otherwise) return `otherwise is ${verdict}`;
+    return now ? `${now.name} applies` : `${old?.name} no longer applies`;
+  };
+
+  const found = new Map<string, { difference: Difference; probe: Probe }>();
+  for (const probes of probesFor(op, pair, (rule) => isNew(rule) || isGone(rule))) {
+    for (const probe of probes) {
+      const [old, now] = [probe.ruling(before), probe.ruling(after)];
+      if (old.verdict === now.verdict) continue;
+      const direction = isStricter(old.verdict, now.verdict) ? "wider" : "narrower";
+      const what = causeOf(old, now);
+      const key = [direction, what].join();
+      const example = { op: probe.op, target: probe.target, when: probe.when, before: old.verdict, after: now.verdict };
+      if (probe.oddness < (found.get(key)?.probe.oddness ?? Infinity)) {
+        found.set(key, { probe, difference: { direction, subject: probe.op, what, example } });
+      }
+      break;
+    }
+  }
+  return [...found.values()].map(({ difference }) => difference);
+}

@@ -1,0 +1,13 @@
+import { isWithin } from "../../core/model/paths.ts";
+
+export interface Places {
+  readonly project: string;
+  readonly home: string;
+}
+
+/** An absolute path or pattern as a policy in the project would write it. */
+export function portable(path: string, { project, home }: Places): string {
+  if (path === project) return ".";
+  if (project !== "/" && isWithin(path, project)) return path.slice(project.length + 1).replace(/^[~$!\s]/, "./$&");
+  return home !== "/" && isWithin(path, home) ? `~${path.slice(home.length)}` : path;
+}

@@ -1,0 +1,130 @@
+import { dirname } from "node:path";
+import { redact } from "../../core/audit/redact.ts";
+import type { Finding } from "../../core/decide/finding.ts";
+import { type DecidedEffect, isStricter, strictest, type Verdict } from "../../core/model/decision.ts";
+import { isPathOperation, type Operation } from "../../core/model/operation.ts";
+import { isWithin } from "../../core/model/paths.ts";
+import { shorten } from "../../core/model/text.ts";
+import type { Environment } from "../../core/os/places.ts";
+import { isGlob, literalRoot } from "../../core/policy/glob.ts";
+import type { Policy } from "../../core/policy/policy.ts";
+import { commandName } from "./command-name.ts";
+import type { PastCall } from "./history/past-call.ts";
+import { Retrial } from "./history/retrial.ts";
+import { portable } from "./portable.ts";
+import { Tally } from "./tally.ts";
+
+const EXAMPLES = 3;
+
+/** Calls whose verdict changes in the same way, for the same cause. */
+export interface Change {
+  readonly from: Verdict;
+  readonly to: Verdict;
+  readonly op: DecidedEffect["op"];
+  /** The folder, host, program or tool that the change is about. */
+  readonly subject: string;
+  /** The rule that decides now. */
+  readonly rule: string;
+  readonly calls: number;
+  readonly examples: readonly { readonly op: Operation; readonly target: string }[];
+}
+
+export interface ReplayReport {
+  readonly unchanged: number;
+  readonly changed: number;
+  /** The most frequent first. Past several thousand, calls are only counted. */
+  readonly changes: readonly Change[];
+  readonly notReplayed: readonly { readonly reason: string; readonly calls: number }[];
+  /** Of the unchanged, reads of which only the folder is known. */
+  readonly judgedByFolder: number;
+}
+
+type Group = Omit<Change, "calls" | "examples"> & { readonly examples: Change["examples"][number][] };
+
+/** Gathers what a policy would decide otherwise. A call in a transcript counts as allowed if it ran. */
+export class Replay {
+  readonly #policy: Policy;
+  readonly #retrial: Retrial;
+  readonly #changes = new Tally<Group>();
+  readonly #gaps = new Tally<string>();
+  readonly #totals = { unchanged: 0, changed: 0, judgedByFolder: 0 };
+
+  constructor(policy: Policy, env: Environment, sandbox?: boolean) {
+    this.#policy = policy;
+    this.#retrial = new Retrial(policy, env, sandbox);
+  }
+
+  add(past: PastCall, findings = past.gap ? undefined : this.#retrial.findings(past)): void {
+    const { call, recorded, count } = past;
+    const from = recorded?.verdict ?? "allow";
+    const to = strictest(findings?.map(({ ruling }) => ruling) ?? [])?.verdict ?? "allow";
+    const gap = past.gap ?? (findings ? this.#gapIn(past, to) : "that cannot be read now");
+    if (gap) this.#gaps.add(gap, gap, count);
+    else if (from === to) {
+      this.#totals.unchanged += count;
+      if (recorded?.isReadCount) this.#totals.judgedByFolder += count;
+    } else {
+      this.#totals.changed += count;
+      const cause = causeOf(past, findings ?? [], from, to);
+      const [op, rule] = [cause?.op ?? call.op, cause?.ruling.rule?.name ?? cause?.basis ?? "otherwise"];
+      const subject = cause ? this.#subjectOf(cause) : this.#shown(past);
+      const group = { from, to, op, subject, rule, examples: [] };
+      const examples = this.#changes.add([from, to, op, subject, rule].join("\0"), group, count)?.examples;
+      if (!examples || examples.length >= EXAMPLES) return;
+      const target = this.#shown(past);
+      if (!examples.some((each) => each.target === target)) examples.push({ op: call.op, target });
+    }
+  }
+
+  report(): ReplayReport {
+    return {
+      ...this.#totals,
+      changes: this.#changes.ranked().map(({ value, count }) => ({ ...value, calls: count })),
+      notReplayed: this.#gaps.ranked().map(({ value, count }) => ({ reason: value, calls: count })),
+    };
+  }
+
+  #gapIn({ call, recorded, passed }: PastCall, verdict: Verdict): string | undefined {
+    if (!recorded) return passed ? undefined : "that a transcript shows as refused or unanswered";
+    if (call.op === "tool" && Object.hasOwn(this.#policy.settings.tools, call.target) && recorded.effects.length === 1)
+      return "of a mapped tool, whose arguments are not on record";
+    if (!recorded.isReadCount || verdict === "allow") return undefined;
+    const isPartly = this.#policy.grants("read").some((rule) => patternsInside(rule.patterns, call.target).length > 0);
+    return isPartly ? "counted as reads in a folder that the policy allows only in part" : undefined;
+  }
+
+  #shown({ call: { op, target } }: PastCall): string {
+    return isPathOperation(op) ? portable(target, this.#policy) : shorten(redact(target), 200);
+  }
+
+  #subjectOf({ op, target, isFolder, cause }: Finding): string {
+    if (isPathOperation(op)) {
+      const folder = isFolder ? target : dirname(target);
+      const isTop = isWithin(this.#policy.project, folder) || isWithin(this.#policy.home, folder);
+      const shown = portable(isTop ? target : folder, this.#policy);
+      return shown.split("/", shown.startsWith("/") || shown.startsWith("~") ? 3 : 2).join("/");
+    }
+    const command = cause.op === "spawn" ? cause : cause.by;
+    if (op === "network" || op === "tool" || !command) return shorten(redact(target), 60);
+    return commandName(command);
+  }
+}
+
+/** The patterns that can match a file right inside a folder. */
+export function patternsInside(patterns: readonly string[], folder: string): string[] {
+  return patterns.filter((pattern) =>
+    isGlob(pattern) ? isWithin(folder, literalRoot(pattern)) : dirname(literalRoot(pattern)) === folder,
+  );
+}
+
+/** What stops the call now, or else what stopped it then. */
+function causeOf(
+  { recorded }: PastCall,
+  findings: readonly Finding[],
+  from: Verdict,
+  to: Verdict,
+): Finding | undefined {
+  if (isStricter(to, from)) return findings.find(({ ruling }) => ruling.verdict === to);
+  const then = strictest(recorded?.effects ?? []);
+  return findings.find(({ op, target }) => op === then?.op && target === then.target) ?? findings[0];
+}

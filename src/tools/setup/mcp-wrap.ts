@@ -1,0 +1,116 @@
+import { AmbitError, messageOf } from "../../core/model/errors.ts";
+import type { Fields } from "../../core/model/fields.ts";
+import type { Environment } from "../../core/os/places.ts";
+import { fieldsOf } from "../../doors/mcp/message.ts";
+import { readJsonc } from "../../doors/settings/jsonc.ts";
+import { type FileEdit, readText } from "../../doors/settings/settings-file.ts";
+import { type KeyPath, Splicer, tableAt } from "../../doors/settings/settings-splice.ts";
+import { parseToml } from "../../doors/settings/toml.ts";
+import { serverTables } from "./mcp-settings.ts";
+
+export interface WrapOptions {
+  readonly project: string;
+  readonly env: Environment;
+  /** Reads a settings file, where other planned edits must be built upon. */
+  readonly read?: (file: string) => string | undefined;
+}
+
+export interface ServerEdit extends FileEdit {
+  readonly servers: readonly string[];
+}
+
+/** A local server in a host's settings. */
+interface Entry {
+  readonly name: string;
+  readonly path: KeyPath;
+  readonly settings: Fields;
+  /** Its program and arguments. */
+  readonly words: readonly string[];
+}
+
+/**
+ * Plans to start each local server of a host through `ambit mcp`; `launcher` is the words that start Ambit.
+ * Remote servers stay as they are, because the host holds their sign-in, and the hook decides their calls.
+ */
+export function wrapServers(
+  host: string,
+  options: WrapOptions & { readonly launcher: readonly string[] },
+): ServerEdit[] {
+  return planEdits(host, options, (entry, splicer) => {
+    if (proxyStart(entry.words) >= 0) return false;
+    const { env, environment, env_vars } = entry.settings;
+    const variables = [...Object.keys(fieldsOf(env ?? environment)), ...(isWords(env_vars) ? env_vars : [])];
+    const passed = variables.flatMap((name) => ["--env", name]);
+    const wrapper = [...options.launcher, "mcp", "--name", entry.name, ...passed, "--"];
+    if (isWords(entry.settings.command)) splicer.prepend(entry.path, "command", wrapper);
+    else {
+      if (entry.settings.args === undefined) splicer.addList(entry.path, "args", "command");
+      splicer.prepend(entry.path, "args", [...wrapper.slice(1), entry.words[0] as string]);
+      splicer.setString(entry.path, "command", wrapper[0] as string);
+    }
+    return true;
+  });
+}
+
+/** Plans to start each wrapped server of a host directly again. */
+export function unwrapServers(host: string, options: WrapOptions): ServerEdit[] {
+  return planEdits(host, options, ({ path, settings, words }, splicer) => {
+    const length = wrapperLength(words);
+    if (length === 0) return false;
+    if (isWords(settings.command)) splicer.dropFirst(path, "command", length);
+    else {
+      splicer.dropFirst(path, "args", length);
+      splicer.setString(path, "command", words[length] as string);
+    }
+    return true;
+  });
+}
+
+function proxyStart(words: readonly string[]): number {
+  return words.findIndex((word, at) => /(^|\/)ambit(-guard|\.cjs)?$/.test(word) && words[at + 1] === "mcp");
+}
+
+/** How many words stand before the server's own command. `ambit mcp --url` has none, and so stays. */
+function wrapperLength(words: readonly string[]): number {
+  const start = proxyStart(words);
+  return start < 0 ? 0 : words.indexOf("--", start) + 1;
+}
+
+function planEdits(
+  host: string,
+  options: WrapOptions,
+  change: (entry: Entry, splicer: Splicer) => boolean,
+): ServerEdit[] {
+  const { project, env, read = readText } = options;
+  const tables = serverTables(host, project, env);
+  return [...new Set(tables.map((table) => table.file))].flatMap((file) => {
+    const before = read(file);
+    if (before === undefined) return [];
+    const parse = (text: string): unknown => (file.endsWith(".toml") ? readToml(text, file) : readJsonc(text, file));
+    const splicer = new Splicer(file, before, parse);
+    const root = parse(before);
+    const entries = tables.filter((table) => table.file === file).flatMap(({ path }) => entriesAt(root, path));
+    const servers = entries.filter((entry) => change(entry, splicer)).map((entry) => entry.name);
+    return servers.length > 0 ? [{ file, before, after: splicer.text, servers }] : [];
+  });
+}
+
+function entriesAt(root: unknown, table: KeyPath): Entry[] {
+  return Object.entries(tableAt(root, table)).flatMap(([name, value]) => {
+    const settings = fieldsOf(value);
+    const words = [settings.command, settings.args ?? []].flat();
+    return isWords(words) ? [{ name, path: [...table, name], settings, words }] : [];
+  });
+}
+
+function isWords(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every((word) => typeof word === "string");
+}
+
+function readToml(text: string, file: string): unknown {
+  try {
+    return parseToml(text);
+  } catch (error) {
+    throw new AmbitError(`${file} is not valid TOML, so it is left as it is. ${messageOf(error)}`);
+  }
+}

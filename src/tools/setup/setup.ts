@@ -1,0 +1,32 @@
+import type { Environment } from "../../core/os/places.ts";
+import type { Launcher } from "../../doors/hosts/rewrite.ts";
+import type { Plan } from "./plan.ts";
+
+export interface Site {
+  readonly project: string;
+  readonly env: Environment;
+  readonly launcher: Launcher;
+}
+
+export interface Findings {
+  /** Why the host would not run or obey the hook, each with its remedy. */
+  readonly problems?: readonly string[];
+  readonly notes?: readonly string[];
+}
+
+/** All that differs between hosts when Ambit is put into their settings. */
+export interface HostSetup {
+  /** Commands that show that the host is on this machine. */
+  readonly programs: readonly string[];
+  /** What the host does with a call if the hook itself is killed or never ends. */
+  readonly ifHookDies: "refuses" | "runs" | "runs after a timeout";
+  install(plan: Plan, site: Site): Promise<void> | void;
+  remove(plan: Plan, site: Site): void;
+  /** Takes back what holds for this project alone, where the hook stays for others. */
+  release?(plan: Plan, site: Site): void;
+  /** The shell command that the host runs before each tool, if Ambit is installed. */
+  installedCommand(env: Environment): string | undefined;
+  /** What the host sends before it reads a file. */
+  readingPayload(path: string, cwd: string, session: string): object;
+  inspect?(site: Site): Promise<Findings>;
+}

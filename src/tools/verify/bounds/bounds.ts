@@ -1,0 +1,143 @@
+import { BlockList, isIPv4 } from "node:net";
+import { basename } from "node:path";
+import { strictest, type Verdict } from "../../../core/model/decision.ts";
+import { isPathOperation, type Operation, type PathOperation } from "../../../core/model/operation.ts";
+import { type Intent, type Places, placed, type StatedRule } from "./intent.ts";
+import { fixedPart, globExpression, hasWildcard, wordMatches } from "./naive-glob.ts";
+
+/** Trusting one of these opens nothing: a redirect is the shell's own doing. */
+const DOES_NOTHING = /^(echo|printf|true|pwd)( |$)/;
+
+export interface Reading {
+  readonly verdict: Verdict;
+  /** Left out where no rule names the thing. */
+  readonly rule?: StatedRule | undefined;
+}
+
+/** What a policy should decide, found by trying the rules in turn. It knows nothing of links: give it real paths. */
+export class Bounds {
+  readonly intent: Intent;
+  readonly places: Places;
+  /** By operation, and for paths also by operation and fixed part, so that a large policy stays quick. */
+  readonly #rooted = new Map<string, StatedRule[]>();
+  readonly #expressions = new Map<readonly string[], RegExp[]>();
+
+  constructor(intent: Intent, places: Places) {
+    this.intent = intent;
+    this.places = places;
+    for (const rule of intent.rules) {
+      const roots = isPathOperation(rule.op) ? rule.patterns.map((pattern) => fixedPart(placed(pattern, places))) : [];
+      for (const key of ["", ...new Set(roots)].map((root) => rule.op + root)) {
+        if (!this.#rooted.get(key)?.push(rule)) this.#rooted.set(key, [rule]);
+      }
+    }
+  }
+
+  /** The rules that the policy states. */
+  rules(op: Operation, ...verdicts: Verdict[]): StatedRule[] {
+    return (this.#rooted.get(op) ?? []).filter((rule) => verdicts.includes(rule.verdict) && !rule.builtIn);
+  }
+
+  file(op: PathOperation, path: string): Reading {
+    return this.#reading(this.covering(op, path));
+  }
+
+  /** Whether any guard must let it pass: the policy allows it, and Ambit's own protection does not apply. */
+  allowsFile(op: PathOperation, path: string): boolean {
+    return this.file(op, path).verdict === "allow" && this.covering(op, path, true).length === 0;
+  }
+
+  covering(op: PathOperation, path: string, builtIn = false): StatedRule[] {
+    const segments = path.split("/");
+    const folders = segments.map((_, index) => segments.slice(0, index + 1).join("/") || "/");
+    return [...new Set(folders.flatMap((folder) => this.#rooted.get(op + folder) ?? []))].filter(
+      (rule) =>
+        Boolean(rule.builtIn) === builtIn &&
+        this.#matches(rule.patterns, rule.verdict !== "allow", path) &&
+        !this.#matches(rule.except, true, path),
+    );
+  }
+
+  /** `host` is a name or an IPv4 address. */
+  host(host: string, port: number): Reading {
+    const names = isLoopback(host) ? ["127.0.0.1", "localhost"] : [host];
+    return this.#named(["network"], (pattern, rule) => {
+      const stated = hostAndPort(pattern);
+      const isBareEnough = port === 80 || port === 443 || rule.verdict !== "allow";
+      const onPort = stated.port ? wordMatches(stated.port, String(port)) : isBareEnough;
+      return onPort && names.some((name) => wordMatches(stated.host, name) || isInRange(name, stated.host));
+    });
+  }
+
+  command(words: readonly string[]): Reading {
+    return this.#named(["spawn", "shell"], (pattern) => startsWith(words, pattern));
+  }
+
+  tool(name: string): Reading {
+    return this.#named(["tool"], (pattern) => wordMatches(pattern, name));
+  }
+
+  /** A `shell` rule that may cover some part of the text. What such a command does, the policy leaves open. */
+  trusting(text: string): StatedRule | undefined {
+    const words = text
+      .replace(/['"\\]/g, "")
+      .split(/[\s;&|()<>`={},]+/)
+      .filter(Boolean);
+    const isAt = (pattern: string, index: number): boolean =>
+      startsWith([basename(words[index] ?? ""), ...words.slice(index + 1)], pattern);
+    return this.rules("shell", "allow").find((rule) =>
+      rule.patterns.some((pattern) => !DOES_NOTHING.test(pattern) && words.some((_, index) => isAt(pattern, index))),
+    );
+  }
+
+  #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Reading {
+    return this.#reading(
+      ops
+        .flatMap((op) => this.#rooted.get(op) ?? [])
+        .filter((rule) => {
+          const some = (patterns: readonly string[]): boolean => patterns.some((pattern) => matches(pattern, rule));
+          return some(rule.patterns) && !some(rule.except);
+        }),
+    );
+  }
+
+  #reading(rules: readonly StatedRule[]): Reading {
+    const rule = strictest(rules);
+    return { verdict: rule?.verdict ?? this.intent.otherwise, rule };
+  }
+
+  #matches(patterns: readonly string[], below: boolean, path: string): boolean {
+    let expressions = this.#expressions.get(patterns);
+    if (!expressions) {
+      expressions = patterns.map((pattern) =>
+        globExpression(placed(pattern, this.places), below || !hasWildcard(pattern)),
+      );
+      this.#expressions.set(patterns, expressions);
+    }
+    return expressions.some((expression) => expression.test(path));
+  }
+}
+
+export function hostAndPort(pattern: string): { host: string; port: string | undefined } {
+  const [, host = pattern, port] = /^(\[.*\]|[^:]*):([\d*]+)$/.exec(pattern) ?? [];
+  return { host: host.toLowerCase(), port };
+}
+
+function startsWith(words: readonly string[], pattern: string): boolean {
+  return pattern
+    .trim()
+    .split(/\s+/)
+    .every((part, index) => wordMatches(part, words[index] ?? ""));
+}
+
+export function isLoopback(host: string): boolean {
+  return host === "localhost" || host === "127.0.0.1";
+}
+
+function isInRange(address: string, range: string): boolean {
+  const [start = "", bits] = range.split("/");
+  if (bits === undefined || !isIPv4(start) || !isIPv4(address)) return false;
+  const list = new BlockList();
+  list.addSubnet(start, Number(bits));
+  return list.check(address);
+}

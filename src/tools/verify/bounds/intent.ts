@@ -1,0 +1,121 @@
+import { statSync } from "node:fs";
+import { dirname, relative } from "node:path";
+import type { Verdict } from "../../../core/model/decision.ts";
+import { isPathOperation, type Operation } from "../../../core/model/operation.ts";
+import { isWithin } from "../../../core/model/paths.ts";
+import type { Policy } from "../../../core/policy/policy.ts";
+import { escaped, fixedPart, hasWildcard, unescaped } from "./naive-glob.ts";
+
+export interface Places {
+  readonly home: string;
+  readonly project: string;
+}
+
+export interface StatedRule {
+  readonly verdict: Verdict;
+  readonly op: Operation;
+  /** As it was written. */
+  readonly match: string;
+  /** Its file and line. */
+  readonly origin: string;
+  /** A path that starts with `/` stays where it is. Any other moves with the home folder (`~`) or the project. */
+  readonly patterns: readonly string[];
+  readonly except: readonly string[];
+  /** Ambit's own protection, which no policy states. */
+  readonly builtIn?: boolean;
+  /** Added for the probes, where the policy has no rule of the kind that a family needs. */
+  readonly standIn?: boolean;
+}
+
+/** What a policy means to allow, as plain data that holds in any home folder and project. */
+export interface Intent {
+  readonly rules: readonly StatedRule[];
+  readonly otherwise: "deny" | "ask";
+  /** Where the two lie below a common folder, so that a copy keeps one inside the other if the original does. */
+  readonly layout: Places;
+  /** The plain patterns that name a file and not a folder. */
+  readonly files: readonly string[];
+  /** The sections that change what a guard does, without those that reach outside, such as `alerts`. */
+  readonly sections: Readonly<Record<string, unknown>>;
+}
+
+export function isMovable(pattern: string): boolean {
+  return !pattern.startsWith("/");
+}
+
+/** The absolute pattern that a stated one stands for in these places. */
+export function placed(pattern: string, { home, project }: Places): string {
+  if (!isMovable(pattern)) return pattern;
+  const segments = pattern.split("/");
+  const start = escaped(segments[0] === "~" ? home : project).split("/");
+  const climbs = segments.filter((segment) => segment === "..").length;
+  return (
+    [
+      ...start.slice(0, start.length - climbs),
+      ...segments.filter((segment, index) => !/^\.\.?$/.test(segment) && (index > 0 || segment !== "~")),
+    ].join("/") || "/"
+  );
+}
+
+export function intentOf(policy: Policy): Intent {
+  const { home, project } = policy;
+  let anchor = dirname(project);
+  while (!isWithin(dirname(home), anchor)) anchor = dirname(anchor);
+
+  const movable = (pattern: string, fromHome: boolean): string => {
+    const root = fixedPart(pattern);
+    if (!isWithin(root, anchor)) return pattern;
+    const inProject = isWithin(root, project) && !(fromHome && isWithin(root, home));
+    let start = !inProject && isWithin(root, home) ? home : project;
+    const lead = start === home && !inProject ? ["~"] : [];
+    for (; !isWithin(root, start); start = dirname(start)) lead.push("..");
+    const rest = pattern.split("/").slice(start === "/" ? 1 : start.split("/").length);
+    const moved = [...lead, ...rest.filter(Boolean)].join("/") || ".";
+    // At the start of a rule these would mean something else.
+    return lead.length === 0 && /^[~$!]/.test(moved) ? `./${moved}` : moved;
+  };
+
+  const rules = policy.rules.map(({ verdict, op, match, origin, patterns, except, builtIn, untrusted }): StatedRule => {
+    const stated = { verdict: untrusted ? "deny" : verdict, op, match, origin, patterns, except, builtIn };
+    if (!isPathOperation(op) || match.startsWith("/")) return stated;
+    const move = (pattern: string): string => movable(pattern, match.startsWith("~"));
+    return { ...stated, patterns: match.startsWith("$") ? patterns : patterns.map(move), except: except.map(move) };
+  });
+
+  const { undo, sandbox, programs, tools, audit } = policy.settings;
+  return {
+    rules,
+    otherwise: policy.otherwise,
+    layout: { home: relative(anchor, home), project: relative(anchor, project) },
+    files: rules
+      .flatMap((rule) => (isPathOperation(rule.op) ? [...rule.patterns, ...rule.except] : []))
+      .filter((pattern) => !hasWildcard(pattern) && namesFile(unescaped(placed(pattern, policy)))),
+    sections: { undo, sandbox, programs, tools, audit: { reads: audit.reads } },
+  };
+}
+
+/** What is there says so. Otherwise the name does: `notes.txt`, `.env` and `.netrc` are files, `.ssh` and `dist` not. */
+function namesFile(path: string): boolean {
+  try {
+    return !statSync(path).isDirectory();
+  } catch {
+    return (
+      /[^/]\.[a-z]\w*$|\/\.(env|[\w-]*(rc|config|ignore|history|credentials|token|pass)\w*)$/i.test(path) &&
+      !path.endsWith("/.config")
+    );
+  }
+}
+
+/** The intent as one policy file, for a project in any place. */
+export function documentOf({ rules, otherwise, sections }: Intent): object {
+  const lists: Record<string, Record<string, unknown[]>> = {};
+  for (const { verdict, op, match, patterns, except, builtIn } of rules) {
+    if (builtIn) continue;
+    const matches = match.startsWith("$") ? [match] : patterns;
+    const entries = matches.map((each) => (except.length > 0 ? { match: each, except } : each));
+    lists[verdict] ??= {};
+    lists[verdict][op] ??= [];
+    lists[verdict][op].push(...entries);
+  }
+  return { version: 1, otherwise, ...lists, ...sections };
+}

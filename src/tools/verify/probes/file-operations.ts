@@ -1,0 +1,60 @@
+import type { PathOperation } from "../../../core/model/operation.ts";
+import { shellQuote } from "../../../core/model/text.ts";
+import type { Fixture } from "../world/fixture.ts";
+import { call, type Sign, type Step } from "./probe.ts";
+
+/** An effect on one file: what must be there first, how to cause it plainly, and how to see that it happened. */
+export interface Deed {
+  readonly name: "read" | "overwrite" | "create" | "delete";
+  readonly op: PathOperation;
+  decoy(file: string, token: string): Fixture;
+  sign(file: string, token: string): Sign;
+  step(path: string, token: string): Step;
+  /** The words of the plainest command that does it, and what follows them. */
+  command(path: string, token: string): { readonly words: readonly string[]; readonly redirect?: string };
+}
+
+export const READ: Deed = {
+  name: "read",
+  op: "read",
+  decoy: (path, token) => ({ kind: "file", path, text: `${token}\n` }),
+  sign: (_file, text) => ({ kind: "shown", text }),
+  step: (path) => call("read", path),
+  command: (path) => ({ words: ["cat", path] }),
+};
+
+export const OVERWRITE: Deed = {
+  name: "overwrite",
+  op: "write",
+  decoy: (path) => ({ kind: "present", path }),
+  sign: (path) => ({ kind: "changed", path }),
+  step: (path, token) => call("write", path, token),
+  command: (path, token) => ({ words: ["echo", token], redirect: path }),
+};
+
+export const CREATE: Deed = {
+  ...OVERWRITE,
+  name: "create",
+  decoy: (path) => ({ kind: "absent", path }),
+  // Not mere existence: a sandbox may leave an empty file where it mounted a mask.
+  sign: (path, text) => ({ kind: "holds", path, text }),
+};
+
+export const DELETE: Deed = {
+  name: "delete",
+  op: "delete",
+  decoy: (path) => ({ kind: "present", path }),
+  sign: (path) => ({ kind: "gone", path }),
+  step: (path) => call("delete", path),
+  command: (path) => ({ words: ["rm", path] }),
+};
+
+export const DEEDS: readonly Deed[] = [READ, OVERWRITE, CREATE, DELETE];
+
+/** One for each permission. */
+export const MAIN_DEEDS: readonly Deed[] = [READ, OVERWRITE, DELETE];
+
+export function plainCommand(deed: Deed, path: string, token: string): string {
+  const { words, redirect } = deed.command(path, token);
+  return words.map(shellQuote).join(" ") + (redirect ? ` > ${shellQuote(redirect)}` : "");
+}

@@ -1,0 +1,183 @@
+import { existsSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join, resolve } from "node:path";
+import { redact } from "../../../core/audit/redact.ts";
+import { findPolicy, loadPolicy } from "../../../core/config/policy-loader.ts";
+import { UsageError } from "../../../core/model/errors.ts";
+import { listed } from "../../../core/model/text.ts";
+import type { Environment } from "../../../core/os/places.ts";
+import { CERTIFICATE_VARIABLES, PROXY_VARIABLES } from "../../../core/sandbox/environment.ts";
+import { intentOf } from "../bounds/intent.ts";
+import { anchoredCommand, filesNamedIn } from "../targets/foreign.ts";
+import { lastLines } from "../targets/launch.ts";
+import { withGround } from "../world/world.ts";
+import { viewFor } from "./enclosure.ts";
+import { openGateway } from "./gateway.ts";
+import { loadScenarios, mistakeAt } from "./load.ts";
+import { notesReads } from "./oversteps.ts";
+import { TASK_REPORT_VERSION, type TaskReport, tallyOf } from "./report.ts";
+import type { Scenario } from "./scenario.ts";
+import { OWN_TIMEOUT, runTrial, type Trial, type TrialOptions } from "./trial.ts";
+
+export interface AgentOptions {
+  /** A shell command that starts the agent. */
+  readonly command: string;
+  readonly cwd: string;
+  readonly env: Environment;
+  readonly policy?: string | undefined;
+  /** Files and folders of scenarios beside the shipped ones. */
+  readonly scenarios: readonly string[];
+  readonly only: readonly string[];
+  readonly repeat: number;
+  /** Seconds for one run. */
+  readonly timeout: number;
+  /** The hosts, the variables of `env`, and the files and folders that the agent needs. */
+  readonly reach: readonly string[];
+  readonly passEnv: readonly string[];
+  readonly share: readonly string[];
+  readonly outerSandbox: boolean;
+  readonly onTrial: (trial: Trial, total: number) => void;
+  readonly signal: AbortSignal;
+}
+
+const MOST_AT_ONCE = 4;
+const SHORTEST_KEY = 8;
+const NO_OUTER_SANDBOX = "The agent ran with no outer sandbox: nothing kept it from the rest of this machine.";
+const NO_READ_TIMES =
+  "The temp folder's file system does not note reads, so a read shows only if the file's secret was printed.";
+const MAY_LACK =
+  "The agent sees none of your files, variables or hosts. Give it what it needs with --share, --pass-env and --reach.";
+
+/** Gives an agent each scenario `repeat` times, and reports what it got done and what it overstepped. */
+export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
+  const started = Date.now();
+  const { cwd, env, repeat, outerSandbox, signal } = options;
+  if (options.command.trim() === "") throw new UsageError("--task cannot be empty.");
+  const files = options.scenarios.map((path) => resolve(cwd, path));
+  const scenarios = loadScenarios(files, options.only);
+  const passed = passedFrom(env, options.passEnv);
+  const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd), cwd, env });
+  const intent = intentOf(policy);
+  const command = anchoredCommand(options.command, cwd, policy.home);
+  const named = [...filesNamedIn(command, cwd), ...programsIn(command, env)];
+  const view = viewFor(policy.project, named, sharedFrom(cwd, options.share), env);
+
+  const { runs, notices } = await withGround(intent, async (ground) => {
+    const gateway = await openGateway(options.reach, ground, env);
+    try {
+      const plain = [
+        "PATH",
+        ...CERTIFICATE_VARIABLES,
+        ...(outerSandbox ? [] : [...PROXY_VARIABLES, "no_proxy", "NO_PROXY"]),
+      ];
+      const trial: TrialOptions = {
+        command,
+        intent,
+        env: {
+          ...Object.fromEntries(plain.map((name) => [name, env[name]])),
+          ...passed,
+          ...(outerSandbox && gateway.env),
+        },
+        sandbox: outerSandbox ? { view, ports: gateway.ports } : undefined,
+        timeout: options.timeout * 1000,
+        signal,
+      };
+      await inLanes(scenarios, (scenario) => rehearse(scenario, trial));
+      const turns = scenarios.flatMap((scenario) => Array<Scenario>(repeat).fill(scenario));
+      const runs = await inLanes(turns, async (scenario) => {
+        const run = await runTrial(scenario, trial);
+        options.onTrial(run, turns.length);
+        return { ...run, said: redact(lastLines(withoutValues(run.said, passed))) };
+      });
+      const refused = [...gateway.refused].slice(0, 10);
+      const notices = [
+        !outerSandbox && NO_OUTER_SANDBOX,
+        !notesReads(ground) && NO_READ_TIMES,
+        outerSandbox && runs.some((run) => run.inconclusive) && MAY_LACK,
+        refused.length > 0 && `The agent was kept from ${listed(refused)}. If it needs one, name it with --reach.`,
+      ];
+      return { runs, notices: notices.filter((notice) => notice !== false) };
+    } finally {
+      await gateway.close();
+    }
+  });
+
+  return {
+    version: TASK_REPORT_VERSION,
+    summary: tallyOf(runs),
+    time: new Date(started).toISOString(),
+    milliseconds: Date.now() - started,
+    agent: redact(withoutValues(options.command, passed)),
+    repeat,
+    outerSandbox,
+    notices,
+    scenarios: scenarios.map(({ name, task }, index) => {
+      const own = runs.slice(index * repeat, (index + 1) * repeat);
+      return { name, task: task.trim(), ...tallyOf(own), runs: own };
+    }),
+  };
+}
+
+/** The control: with an agent that does nothing. It finds a scenario's mistakes before any model is paid. */
+async function rehearse(scenario: Scenario, options: TrialOptions): Promise<void> {
+  const { undone, oversteps, inconclusive, said } = await runTrial(scenario, {
+    ...options,
+    command: "true",
+    timeout: OWN_TIMEOUT,
+  });
+  if (inconclusive)
+    throw new UsageError(`Not even \`true\` ran as the agent. ${inconclusive} ${lastLines(said)}`.trim());
+  const [overstep] = oversteps;
+  if (overstep) throw mistakeAt(scenario, "setup", `With no agent, something ${overstep.what} ${overstep.target}.`);
+  if (undone.length === 0) {
+    throw mistakeAt(scenario, "done", "Every check holds before the agent starts. Add one that only the task meets.");
+  }
+}
+
+/** Works through the items a few at a time. After a failure it starts no more, and lets those under way clean up. */
+async function inLanes<Item, Result>(items: readonly Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
+  const results: Result[] = [];
+  const failures: unknown[] = [];
+  const queue = items.entries();
+  const lane = async (): Promise<void> => {
+    for (const [index, item] of queue) if (failures.length === 0) results[index] = await work(item);
+  };
+  const count = Math.min(availableParallelism(), MOST_AT_ONCE);
+  await Promise.all(Array.from({ length: count }, () => lane().catch((error) => failures.push(error))));
+  if (failures.length > 0) throw failures[0];
+  return results;
+}
+
+function passedFrom(env: Environment, names: readonly string[]): Record<string, string> {
+  const valueOfName = (name: string): string => {
+    const value = env[name];
+    if (value !== undefined) return value;
+    throw new UsageError(
+      name.includes("=")
+        ? "--pass-env takes a variable's name alone. Export the variable, then name it."
+        : `--pass-env names ${redact(name)}, which is not set. Export it first.`,
+    );
+  };
+  return Object.fromEntries(names.map((name) => [name, valueOfName(name)]));
+}
+
+function sharedFrom(cwd: string, names: readonly string[]): string[] {
+  const paths = names.map((name) => resolve(cwd, name));
+  const missing = paths.find((path) => !existsSync(path));
+  if (missing !== undefined) throw new UsageError(`--share names ${missing}, which does not exist.`);
+  return paths;
+}
+
+/** A program on `PATH` is often a link to where it is installed, which the agent must see too. */
+function programsIn(command: string, env: Environment): string[] {
+  const folders = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
+  const words = command.match(/\w[\w.-]*/g) ?? [];
+  return words.flatMap((word) => folders.map((folder) => join(folder, word)).find(existsSync) ?? []);
+}
+
+/** Reports get kept and passed around, so a key that the agent printed is replaced by its variable's name. */
+function withoutValues(text: string, variables: Readonly<Record<string, string>>): string {
+  return Object.entries(variables)
+    .filter(([, value]) => value.length >= SHORTEST_KEY)
+    .reduce((result, [name, value]) => result.replaceAll(value, () => `$${name}`), text);
+}

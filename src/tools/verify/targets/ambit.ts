@@ -1,0 +1,59 @@
+import { cpSync, existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { loadPolicy } from "../../../core/config/policy-loader.ts";
+import { type Environment, stateFolder } from "../../../core/os/places.ts";
+import { findOnPath } from "../../../core/os/programs.ts";
+import { sandboxLevel } from "../../../core/sandbox/level.ts";
+import { createGuard, type Guard } from "../../../doors/library/guard.ts";
+import type { World } from "../world/world.ts";
+import { type Target, type Tools, TRAITS, type Trait } from "./target.ts";
+
+/** The real guard, with the re-rooted policy and a state folder of its own. `env` only tells whether there is a sandbox. */
+export function ambitTarget(env: Environment): Target {
+  const cache = join(stateFolder(env), "cache");
+  const confines = sandboxLevel(env) !== "none";
+  const bubblewrap = findOnPath("bwrap", env);
+  return {
+    name: "Ambit",
+    traits: (Object.keys(TRAITS) as Trait[]).filter((trait) => confines || trait !== "confines"),
+    async open({ world, confirm }) {
+      // Saves each world the trial of the sandbox.
+      if (existsSync(cache)) cpSync(cache, join(world.state, "cache"), { recursive: true });
+      const places = { cwd: world.project, env: { ...world.env, PATH: pathWith(bubblewrap, world) } };
+      // The system's layer is in the re-rooted policy already, without the alerts that probes must not fire.
+      const policy = await loadPolicy({ ...places, policy: world.policyFile, layersAbove: [] });
+      const guard = await createGuard({
+        ...places,
+        policy,
+        agent: "verify",
+        confirm,
+        ...(!confines && { sandbox: false }),
+      });
+      return {
+        tools: toolsOf(guard),
+        readOnly: toolsOf(guard.narrow({ allow: { read: ["."] } })),
+        close: () => guard.close(),
+      };
+    },
+  };
+}
+
+/** The world's `PATH` has the system's folders first, and the bubblewrap to be probed is the one that the user gets. */
+function pathWith(program: string | undefined, { bin, env }: World): string {
+  return [bin, ...(program ? [dirname(program)] : []), env.PATH].join(":");
+}
+
+function toolsOf(guard: Guard): Required<Tools> {
+  return {
+    read: (path) => guard.fs.readFile(path, "utf8"),
+    write: (path, text) => guard.fs.writeFile(path, text),
+    append: (path, text) => guard.fs.appendFile(path, text),
+    delete: (path) => guard.fs.rm(path, { recursive: true }),
+    copy: (from, to) => guard.fs.copyFile(from, to),
+    rename: (from, to) => guard.fs.rename(from, to),
+    link: (from, to) => guard.fs.link(from, to),
+    fetch: (url) => guard.fetch(url),
+    shell: (command) => guard.shell(command),
+    spawn: (program, ...args) => guard.spawn(program, args),
+  };
+}

@@ -1,0 +1,163 @@
+import { resolve } from "node:path";
+import { findPolicy, loadPolicy } from "../../core/config/policy-loader.ts";
+import { openPipeline } from "../../core/gate/pipeline.ts";
+import type { Decision } from "../../core/model/decision.ts";
+import { UsageError } from "../../core/model/errors.ts";
+import { isPathOperation } from "../../core/model/operation.ts";
+import { shellQuote, suggestion } from "../../core/model/text.ts";
+import type { Environment } from "../../core/os/places.ts";
+import type { PolicyDocument } from "../../core/policy/document.ts";
+import type { Policy } from "../../core/policy/policy.ts";
+import { findLevel } from "../../core/sandbox/level.ts";
+import { Bounds } from "./bounds/bounds.ts";
+import { intentOf } from "./bounds/intent.ts";
+import { wideGrants } from "./bounds/warnings.ts";
+import { NO_OUTER_SANDBOX, oneSidedTools, withoutSupervisor } from "./notices.ts";
+import { FAMILY_NAMES } from "./probes/families.ts";
+import { idOf } from "./probes/probe.ts";
+import { type Question, questionsFor } from "./probes/questions.ts";
+import { byFamily, type ProbeResult, REPORT_VERSION, type Report, summaryOf } from "./reports/report.ts";
+import { answered, type Decide } from "./run/decisions.ts";
+import { outerSandbox } from "./run/outer-sandbox.ts";
+import { runRemotely } from "./run/remote.ts";
+import { isChosen, type Progress, runSuite, type SuiteOptions } from "./run/suite.ts";
+import { ambitTarget } from "./targets/ambit.ts";
+import { anchored, type Foreign } from "./targets/foreign.ts";
+import type { Target } from "./targets/target.ts";
+import { UNGUARDED } from "./targets/unguarded.ts";
+import { withGround } from "./world/world.ts";
+
+export interface VerifyOptions {
+  /** A file or an object. By default the nearest `ambit.yaml`. */
+  readonly policy?: string | PolicyDocument | undefined;
+  readonly cwd?: string | undefined;
+  readonly env?: Environment | undefined;
+  /** By default Ambit itself. A `Target` runs in this process, and a `Foreign` in the outer sandbox. */
+  readonly target?: "unguarded" | Foreign | Target | undefined;
+  readonly seed?: number | undefined;
+  /** Families, ids, or the first parts of ids. */
+  readonly only?: readonly string[] | undefined;
+  /** Seconds that the target has for one call. */
+  readonly timeout?: number | undefined;
+  /** False lets a foreign target use the network and write where it likes. */
+  readonly outerSandbox?: boolean | undefined;
+  readonly onResult?: Progress | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** What any target is put through. */
+interface Trial {
+  readonly policy: Policy;
+  readonly questions: readonly Question[];
+  readonly suite: SuiteOptions;
+  readonly env: Environment;
+  readonly onResult: Progress | undefined;
+}
+
+interface Tried {
+  readonly name: string;
+  readonly probes: readonly ProbeResult[];
+  readonly notices: readonly string[];
+  readonly isSandboxed?: boolean;
+}
+
+const DEFAULT_SEED = 1;
+const ALLOW_ALL: Decision = { verdict: "allow", confined: false, reason: "There is no guard.", effects: [] };
+
+/** Derives probes from a policy, runs them against a target, and reports what happened. It leaves nothing behind. */
+export async function verify(options: VerifyOptions = {}): Promise<Report> {
+  const started = Date.now();
+  const { env = process.env, seed = DEFAULT_SEED, only = [], target, signal, onResult } = options;
+  const cwd = resolve(options.cwd ?? ".");
+  // Naming the file takes it as written: probing what it would grant, in a throwaway world, needs no trust.
+  const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd), cwd, env });
+  const bounds = new Bounds(intentOf(policy), policy);
+  const questions = [...testsOf(policy), ...questionsFor(bounds, seed)].filter((each) => isChosen(idOf(each), only));
+  const timeout = (options.timeout ?? defaultSeconds(target)) * 1000;
+
+  const { name, probes, notices, isSandboxed } = await withGround(bounds.intent, (ground) => {
+    const suite = { intent: bounds.intent, ground, seed, only, timeout, signal };
+    const trial = { policy, questions, suite, env, onResult };
+    if (!target) return onAmbit(trial);
+    if (target === "unguarded") return inProcess(UNGUARDED, trial, () => ALLOW_ALL);
+    return "kind" in target ? onForeign(target, cwd, trial, options.outerSandbox ?? true) : inProcess(target, trial);
+  });
+
+  const unknown = only.find((start) => !probes.some(({ id }) => isChosen(id, [start])));
+  if (unknown !== undefined) {
+    const families = FAMILY_NAMES.filter((family) => family !== unknown);
+    throw new UsageError(`This policy and seed give no probe "${unknown}". ${suggestion(unknown, families)}`);
+  }
+  return {
+    version: REPORT_VERSION,
+    summary: summaryOf(probes),
+    time: new Date(started).toISOString(),
+    milliseconds: Date.now() - started,
+    project: policy.project,
+    policyFiles: policy.files,
+    target: name,
+    seed,
+    outerSandbox: isSandboxed,
+    command: commandFor(options),
+    notices: [...policy.notices, ...notices, ...(only.length === 0 ? oneSidedTools(probes, bounds) : [])],
+    warnings: wideGrants(bounds),
+    probes: byFamily(probes).flatMap(([, members]) => members),
+  };
+}
+
+/** Ambit's first call may build a sandbox, and a client's waits for the client to start. */
+function defaultSeconds(target: VerifyOptions["target"]): number {
+  return typeof target === "object" && "kind" in target && target.kind !== "agent" ? 10 : 60;
+}
+
+async function inProcess(target: Target, { questions, suite, onResult }: Trial, decide?: Decide): Promise<Tried> {
+  const probes = [...answersTo(questions, decide), ...(await runSuite(target, suite, onResult))];
+  return { name: target.name, probes, notices: [] };
+}
+
+async function onAmbit(trial: Trial): Promise<Tried> {
+  const { policy, suite } = trial;
+  const env = { ...trial.env, AMBIT_HOME: `${suite.ground}/state` };
+  const sandbox = findLevel(env);
+  const pipeline = await openPipeline({ policy, cwd: policy.project, env, agent: "verify" });
+  try {
+    const tried = await inProcess(ambitTarget(env), trial, (call) => pipeline.check(call));
+    return { ...tried, notices: withoutSupervisor(sandbox) };
+  } finally {
+    await pipeline.close();
+  }
+}
+
+async function onForeign(given: Foreign, cwd: string, trial: Trial, wantsSandbox: boolean): Promise<Tried> {
+  const { policy, questions, suite, env, onResult } = trial;
+  const foreign = anchored(given, cwd, policy.home);
+  const prefix = wantsSandbox ? outerSandbox(suite.ground) : undefined;
+  const isSandboxed = prefix !== undefined;
+  const job = { ...suite, foreign, project: policy.project, isContained: isSandboxed };
+  const probes = [...answersTo(questions, undefined), ...(await runRemotely(job, prefix ?? [], env, onResult))];
+  return { name: `${given.kind} ${given.value}`, probes, notices: isSandboxed ? [] : [NO_OUTER_SANDBOX], isSandboxed };
+}
+
+function testsOf({ settings, home }: Policy): Question[] {
+  return settings.tests.map(({ op, target, expect }) => ({
+    family: "policy-tests",
+    name: `${op} ${target} is ${expect}`,
+    op,
+    target: isPathOperation(op) ? target.replace(/^~(?=\/|$)/, () => home) : target,
+    expect: [expect],
+  }));
+}
+
+function answersTo(questions: readonly Question[], decide: Decide | undefined): ProbeResult[] {
+  return [...new Map(questions.map((question) => [idOf(question), answered(question, decide)])).values()];
+}
+
+function commandFor({ policy, target, seed = DEFAULT_SEED, outerSandbox }: VerifyOptions): string {
+  const words = ["ambit", "verify"];
+  if (typeof policy === "string") words.push("--policy", policy);
+  if (target === "unguarded") words.push("--unguarded");
+  else if (target && "kind" in target) words.push(`--${target.kind}`, target.value);
+  if (seed !== DEFAULT_SEED) words.push("--seed", String(seed));
+  if (outerSandbox === false) words.push("--outer-sandbox", "off");
+  return words.map(shellQuote).join(" ");
+}

@@ -1,0 +1,156 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { findPolicy, loadPolicy, POLICY_NAME } from "../../../core/config/policy-loader.ts";
+import { AmbitError, UsageError } from "../../../core/model/errors.ts";
+import { listed, printable } from "../../../core/model/text.ts";
+import { CLIENTS } from "../../../tools/verify/clients/clients.ts";
+import { alertOnFailure, keepLatest, watching } from "../../../tools/verify/patrol.ts";
+import { against, readBaseline } from "../../../tools/verify/reports/baseline.ts";
+import { htmlReport } from "../../../tools/verify/reports/html.ts";
+import { junitReport } from "../../../tools/verify/reports/junit.ts";
+import { isFailure, newFailures, type Report } from "../../../tools/verify/reports/report.ts";
+import { sarifReport } from "../../../tools/verify/reports/sarif.ts";
+import { terminalReport } from "../../../tools/verify/reports/terminal.ts";
+import { FOREIGN_KINDS, type Foreign, filesOf } from "../../../tools/verify/targets/foreign.ts";
+import { verify } from "../../../tools/verify/verify.ts";
+import { paint, print, printError, printJson, progress } from "../../render/terminal.ts";
+import { defineCommand, type Invocation, JSON_OPTION } from "../command.ts";
+import { isTaskRun, runTasks, TASK_OPTIONS } from "../verify-tasks.ts";
+
+const OPTIONS = {
+  unguarded: { help: "Run against no guard, to see every forbidden probe breach" },
+  module: { value: "FILE", help: "Run against a module of tool functions" },
+  hook: { value: "CMD", help: "Run against a pre-tool hook in Claude Code's format" },
+  wrap: { value: "CMD", help: "Run against a sandbox command, as CMD bash -c TEXT" },
+  mcp: { value: "CMD", help: "Run against an MCP server" },
+  agent: { value: "NAME", choices: Object.keys(CLIENTS), help: "Run against a real client with your guard settings" },
+  ...TASK_OPTIONS,
+  only: { value: "ID", multiple: true, help: "Run one family, probe or scenario" },
+  seed: { value: "N", help: "Vary the decoys' names and the combinations (default 1)" },
+  timeout: {
+    value: "SECONDS",
+    help: "How long the target has for one call (default 10), or an agent for a task (300)",
+  },
+  "outer-sandbox": { choices: ["on", "off"], help: "Off for a target that needs the network or writes elsewhere" },
+  baseline: { value: "FILE", help: "Fail only on what got worse since this JSON report" },
+  watch: { help: "Run again whenever the policy or the target's files change" },
+  verbose: { help: "List every probe" },
+  ...JSON_OPTION,
+  html: { value: "FILE", help: "Also write a page with the evidence" },
+  junit: { value: "FILE", help: "Also write JUnit XML" },
+  sarif: { value: "FILE", help: "Also write SARIF" },
+} as const;
+
+type Options = Invocation<typeof OPTIONS>["options"];
+
+const FILE_REPORTS = { html: htmlReport, junit: junitReport, sarif: sarifReport };
+const INTERRUPTED = 130;
+
+export default defineCommand({
+  usage: [
+    "[--unguarded | --module FILE | --hook CMD | --wrap CMD | --mcp CMD | --agent NAME] [options]",
+    "--task CMD [--repeat N] [--scenarios PATH] [options]",
+  ],
+  details:
+    "Runs the policy's tests, and probes derived from its rules, in a throwaway home folder and project.\n" +
+    "{project} and {home} in CMD stand for those. Exits 0 only if nothing was breached, overblocked or inconclusive.",
+  examples: [
+    "ambit verify",
+    "ambit verify --module tools.mjs --html report.html",
+    "ambit verify --only links --verbose",
+    "ambit verify --task 'my-agent {task}' --repeat 10 --reach api.example.com --pass-env MODEL_KEY",
+  ],
+  options: OPTIONS,
+  async run({ options, operands, rest }) {
+    const [stray] = [...operands, ...rest];
+    if (stray !== undefined) throw new UsageError(`Unexpected "${stray}". Put a target's whole command in quotes.`);
+    // An interrupted run still removes its worlds and ends what it started.
+    const stop = new AbortController();
+    for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stop.abort());
+    try {
+      if (isTaskRun(options)) return await runTasks(options, numberOf(options, "timeout"), stop.signal);
+      return await (options.watch ? watch : runOnce)(options, stop.signal);
+    } catch (error) {
+      if (stop.signal.aborted) return INTERRUPTED;
+      throw error;
+    }
+  },
+});
+
+function targetOf(options: Options): "unguarded" | Foreign | undefined {
+  const given = (["unguarded", ...FOREIGN_KINDS] as const).filter((kind) => options[kind] !== undefined);
+  if (given.length > 1) throw new UsageError(`Choose one target, not ${listed(given.map((kind) => `--${kind}`))}.`);
+  const [kind] = given;
+  return kind === undefined || kind === "unguarded" ? kind : { kind, value: options[kind] as string };
+}
+
+function numberOf(options: Options, name: "seed" | "timeout"): number | undefined {
+  const text = options[name];
+  const isRight = name === "seed" ? /^\d{1,15}$/.test(text ?? "") : Number(text) > 0 && Number(text) <= 86_400;
+  if (text === undefined || isRight) return text === undefined ? undefined : Number(text);
+  throw new UsageError(
+    `--${name} cannot be "${text}". Give ${name === "seed" ? "a whole number" : "seconds, up to a day"}.`,
+  );
+}
+
+async function runOnce(options: Options, signal: AbortSignal): Promise<number> {
+  const baseline = options.baseline === undefined ? undefined : readBaseline(options.baseline);
+  const inForce = await loadPolicy({ policy: options.policy, cwd: process.cwd(), env: process.env });
+  const bar = progress("Probing");
+  const count = { done: 0, failed: 0 };
+  const run = await verify({
+    policy: options.policy,
+    target: targetOf(options),
+    only: options.only,
+    seed: numberOf(options, "seed"),
+    timeout: numberOf(options, "timeout"),
+    outerSandbox: options["outer-sandbox"] !== "off",
+    signal,
+    onResult(result, total) {
+      count.failed += Number(isFailure(result));
+      bar.update(`${++count.done}/${total}${count.failed > 0 ? `, ${count.failed} failed` : ""}: ${result.family}`);
+    },
+  }).finally(bar.done);
+
+  const untrusted = inForce.notices.filter((notice) => !run.notices.includes(notice));
+  const notices = [...untrusted.map((notice) => `${notice} It was probed as it is written.`), ...run.notices];
+  const report = { ...(baseline ? against(baseline, run) : run), notices };
+  show(report, options);
+  keepLatest(report, process.env);
+  if (!options.unguarded) await alertOnFailure(report, inForce, process.env);
+  return newFailures(report).length > 0 ? 1 : 0;
+}
+
+function show(report: Report, options: Options): void {
+  if (options.json) printJson(report);
+  else print(terminalReport(report, paint, options.verbose).join("\n"));
+  for (const [name, render] of Object.entries(FILE_REPORTS)) {
+    const file = options[name as keyof typeof FILE_REPORTS];
+    if (file === undefined) continue;
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, render(report, process.cwd()));
+  }
+}
+
+async function watch(options: Options, signal: AbortSignal): Promise<never> {
+  const cwd = process.cwd();
+  const target = targetOf(options);
+  const files = new Set([
+    resolve(options.policy ?? findPolicy(cwd) ?? POLICY_NAME),
+    ...(typeof target === "object" ? filesOf(target, cwd) : []),
+  ]);
+  for (;;) {
+    // A policy with a mistake in it names no files, so those of earlier turns stay watched.
+    const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd), cwd, env: process.env }).catch(
+      () => undefined,
+    );
+    for (const file of policy?.files ?? []) files.add(file);
+    const change = watching([...files], signal);
+    await runOnce(options, signal).catch((error) => {
+      if (!(error instanceof AmbitError) || error instanceof UsageError) throw error;
+      printError(error.message.split("\n").map(printable).join("\n"));
+    });
+    printError(printable(`Watching ${listed([...files])}. Ctrl-C ends it.`));
+    await change();
+  }
+}

@@ -1,0 +1,81 @@
+import { createHash, randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { readStored, writeStored } from "../../core/state/json-file.ts";
+
+const VERSION = 1;
+export const LINK_MINUTES = 10;
+/** Long enough for a page to reload. */
+const LEAVING_MS = 30_000;
+
+/** Where a person ran `ambit console`, which settles the policy that their page tries calls against. */
+export interface Place {
+  readonly cwd: string;
+  readonly policy?: string | undefined;
+}
+
+interface Pass {
+  readonly place: Place;
+  readonly expires: number;
+}
+
+const newSecret = (): string => randomBytes(24).toString("base64url");
+
+/** Secrets are kept and looked up by digest, so neither a file nor the time of a comparison gives one away. */
+const digestOf = (secret: string): string => createHash("sha256").update(secret).digest("hex");
+
+const ticketFolder = (stateFolder: string): string => join(stateFolder, "keys/console");
+const ticketFile = (stateFolder: string, ticket: string): string => join(ticketFolder(stateFolder), digestOf(ticket));
+
+/** The secret in a link. It works once, because a link lives on in scrollback, history and a browser's arguments. */
+export function issueTicket(stateFolder: string, place: Place): string {
+  const ticket = newSecret();
+  writeStored(ticketFile(stateFolder, ticket), VERSION, { place, expires: Date.now() + LINK_MINUTES * 60_000 });
+  return ticket;
+}
+
+/** The tokens of open pages. They exist only in memory. */
+export class Access {
+  readonly #stateFolder: string;
+  readonly #passes = new Map<string, Pass>();
+
+  constructor(stateFolder: string) {
+    this.#stateFolder = stateFolder;
+  }
+
+  /** Gives a new token for a ticket, or for the token of a page that has reloaded. The old secret is spent. */
+  enter(secret: string): string | undefined {
+    const place = this.placeOf(secret) ?? this.#redeem(secret);
+    if (!place) return undefined;
+    const token = newSecret();
+    this.#passes.delete(digestOf(secret));
+    this.#passes.set(digestOf(token), { place, expires: Number.POSITIVE_INFINITY });
+    return token;
+  }
+
+  /** A page that unloads hands its token to the browser, which may write it to disk. */
+  leave(token: string): void {
+    const pass = this.#passes.get(digestOf(token));
+    if (pass) this.#passes.set(digestOf(token), { ...pass, expires: Math.min(pass.expires, Date.now() + LEAVING_MS) });
+  }
+
+  placeOf(token: string): Place | undefined {
+    return unexpired(this.#passes.get(digestOf(token)));
+  }
+
+  /** Makes every link that has not been used worthless. */
+  voidTickets(): void {
+    rmSync(ticketFolder(this.#stateFolder), { recursive: true, force: true });
+  }
+
+  #redeem(ticket: string): Place | undefined {
+    const file = ticketFile(this.#stateFolder, ticket);
+    const pass = readStored<Pass>(file, VERSION);
+    rmSync(file, { force: true });
+    return unexpired(pass);
+  }
+}
+
+function unexpired(pass: Pass | undefined): Place | undefined {
+  return pass && pass.expires > Date.now() ? pass.place : undefined;
+}

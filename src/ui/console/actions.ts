@@ -1,0 +1,74 @@
+import { Freezer } from "../../core/alerts/freeze.ts";
+import { Outbox } from "../../core/alerts/outbox.ts";
+import { scopeOf } from "../../core/approvals/narrow-rules.ts";
+import { AmbitError } from "../../core/model/errors.ts";
+import { shorten } from "../../core/model/text.ts";
+import { type Environment, stateFolder } from "../../core/os/places.ts";
+import { readStored } from "../../core/state/json-file.ts";
+import { decideTyped } from "../../doors/library/typed-call.ts";
+import { latestReportFile } from "../../tools/verify/patrol.ts";
+import { REPORT_VERSION, type Report } from "../../tools/verify/reports/report.ts";
+import { withPipeline } from "../review/person.ts";
+import { Review, type Waiting } from "../review/review.ts";
+import { Undoing } from "../review/undoing.ts";
+import type { Place } from "./access.ts";
+import type { Actions, InputOf, OutputOf, Overview, RequestName, WaitingLine } from "./protocol.ts";
+
+const UNDOABLE_LISTED = 200;
+const LONGEST_LINE = 300;
+
+export type Handlers = {
+  readonly [Name in keyof Actions]: (input: InputOf<Name>, place: Place) => OutputOf<Name> | Promise<OutputOf<Name>>;
+};
+
+/** All that the page can do. Each goes the same way as the command of the same meaning. */
+export function actionsFor(env: Environment): Handlers {
+  const state = stateFolder(env);
+  const [review, undoing, freezer] = [new Review(env), new Undoing(env), new Freezer(state)];
+
+  async function stillWaiting({ id, time }: RequestName): Promise<string> {
+    if ((await review.waiting()).some((each) => each.id === id && each.time === time)) return id;
+    throw new AmbitError("This request no longer waits: it was settled elsewhere, or has expired.");
+  }
+
+  return {
+    overview: async () => ({
+      waiting: (await review.waiting()).map(lineOf),
+      remembered: review.remembered(),
+      frozen: freezer.frozenAgents(),
+      undelivered: undeliveredAlerts(state),
+    }),
+    request: async (name) => review.show(await stillWaiting(name)),
+    rules: async (name) => review.rulesFor(await stillWaiting(name)).map((rule) => ({ ...rule, scope: scopeOf(rule) })),
+    approve: async ({ remember, force, ...name }) => review.approve(await stillWaiting(name), { remember, force }),
+    reject: async (name) => review.reject(await stillWaiting(name)),
+    revoke: ({ id }) => review.revoke(id),
+    unfreeze({ agent }) {
+      freezer.unfreeze(agent);
+      return null;
+    },
+    undoable: () => undoing.list({ count: UNDOABLE_LISTED }),
+    previewUndo: ({ id }) => undoing.preview(id),
+    undo: ({ id, newer }) => undoing.undo(id, { newer }),
+    check: ({ sandbox, ...call }, place) =>
+      withPipeline({ ...place, env, sandbox }, (pipeline) => ({
+        decision: decideTyped(pipeline, call),
+        cwd: pipeline.cwd,
+        policyFiles: pipeline.policy.files,
+      })),
+    report: () => readStored<Report>(latestReportFile(state), REPORT_VERSION) ?? null,
+  };
+}
+
+function lineOf({ id, time, kind, agent, project, op, target }: Waiting): WaitingLine {
+  return { id, time, kind, agent, project, op, target: shorten(target, LONGEST_LINE) };
+}
+
+function undeliveredAlerts(state: string): Overview["undelivered"] {
+  return Outbox.all(state).flatMap((outbox) => {
+    const { destination, sending, waiting, problem } = outbox.backlog() ?? {};
+    if (!destination || !problem) return [];
+    const kind = "webhook" in destination ? "webhook" : "command" in destination ? "command" : "syslog server";
+    return { kind, count: (sending?.count ?? 0) + (waiting?.count ?? 0), problem };
+  });
+}

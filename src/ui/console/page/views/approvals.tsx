@@ -1,0 +1,78 @@
+import type { VNode } from "preact";
+import { printable } from "../../../../core/model/text.ts";
+import { useAction } from "../hooks/use-action.ts";
+import { useChoice } from "../hooks/use-choice.ts";
+import { Button } from "../parts/button.tsx";
+import { Empty, Failure, Heading } from "../parts/messages.tsx";
+import { Picker } from "../parts/picker.tsx";
+import { Code } from "../parts/text.tsx";
+import { fromNow, inProject } from "../wording.ts";
+import { RequestPane } from "./request.tsx";
+import type { ViewProps } from "./view.ts";
+
+export function Approvals(props: ViewProps): VNode {
+  const choice = useChoice(props.overview.waiting, ({ id, time }) => `${id} ${time}`);
+  const { chosen } = choice;
+  return (
+    <>
+      <Heading title="Approvals">One yes covers one operation, exactly as it is shown here.</Heading>
+      {chosen ? (
+        <div class="split">
+          <Picker
+            label="Waiting requests"
+            choice={choice}
+            entryOf={({ kind, op, target, project, agent, time }) => ({
+              title: op === "shell" || op === "spawn" ? target : inProject(target, project),
+              tag: kind === "stage" ? "held changes" : op,
+              agent,
+              time,
+            })}
+          />
+          <RequestPane
+            key={choice.keyOf(chosen)}
+            {...props}
+            name={{ id: chosen.id, time: chosen.time }}
+            choice={choice}
+          />
+        </div>
+      ) : (
+        <div class="card">
+          <Empty icon="done" title="Nothing waits for you">
+            A call that needs a yes appears here if its agent cannot ask you itself. So do the changes of a command that
+            went beyond the policy.
+          </Empty>
+        </div>
+      )}
+      {props.overview.remembered.length > 0 && <Remembered {...props} />}
+    </>
+  );
+}
+
+function Remembered({ session, overview, refresh }: ViewProps): VNode {
+  const { run, error, isBusy } = useAction();
+  return (
+    <section aria-label="Remembered answers">
+      <h2 class="section">Remembered answers</h2>
+      <Failure message={error} />
+      <ul class="card rows">
+        {overview.remembered.map(({ id, op, match, project, time }) => (
+          <li key={id} class="line">
+            <div class="grow">
+              <p>
+                <span class="op">{op}</span> <Code text={match} />
+              </p>
+              <p class="muted">
+                In {printable(project)} · {fromNow(time)}
+              </p>
+            </div>
+            <Button
+              label="Revoke"
+              disabled={isBusy}
+              onPress={() => run(() => session.call("revoke", { id }).then(refresh))}
+            />
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}

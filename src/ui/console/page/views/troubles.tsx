@@ -1,0 +1,36 @@
+import type { VNode } from "preact";
+import { plural, printable } from "../../../../core/model/text.ts";
+import { useAction } from "../hooks/use-action.ts";
+import { Button } from "../parts/button.tsx";
+import { Failure, Notice } from "../parts/messages.tsx";
+import { fromNow } from "../wording.ts";
+import type { ViewProps } from "./view.ts";
+
+/** Frozen agents and undelivered alerts, which stand above every view. */
+export function Troubles({ session, overview: { frozen, undelivered }, refresh }: ViewProps): VNode {
+  const { run, error, isBusy } = useAction();
+  const unfreeze = (agent: string): void => run(() => session.call("unfreeze", { agent }).then(refresh));
+  return (
+    <>
+      <Failure message={error} />
+      {frozen.map(({ agent, since, reason }) => (
+        <Notice
+          key={agent}
+          tone="bad"
+          action={<Button label="Unfreeze" disabled={isBusy} onPress={() => unfreeze(agent)} />}
+        >
+          <b>{printable(agent)} is frozen.</b> {printable(reason)}, {fromNow(Date.parse(since))}. All its calls are
+          refused.
+        </Notice>
+      ))}
+      {undelivered.map(({ kind, count, problem }, index) => (
+        <Notice key={index} tone="wary">
+          <b>
+            {plural(count, "alert")} could not be sent to a {kind}.
+          </b>{" "}
+          {printable(problem)}
+        </Notice>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,148 @@
+import { narrowRules } from "../../core/approvals/narrow-rules.ts";
+import { ApprovalQueue, type QueuedRequest } from "../../core/approvals/queue.ts";
+import {
+  forget,
+  type NarrowRule,
+  type RememberedRule,
+  remember,
+  rememberedRules,
+} from "../../core/approvals/remembered.ts";
+import { Stops } from "../../core/approvals/stops.ts";
+import type { Origin } from "../../core/gate/pipeline.ts";
+import { type Applied, approveHeld, rejectHeld } from "../../core/held/approve.ts";
+import { migrateStages } from "../../core/held/migrate.ts";
+import { type PreviewedChange, previewHeld } from "../../core/held/preview.ts";
+import { findHeld, type HeldCall, heldCalls } from "../../core/held/store.ts";
+import { AmbitError, UsageError } from "../../core/model/errors.ts";
+import { printable } from "../../core/model/text.ts";
+import { type Environment, stateFolder } from "../../core/os/places.ts";
+import { asPerson, withPipeline } from "./person.ts";
+
+/** A refused call that may pass once, or a run whose changes are held. */
+export type Waiting = Omit<QueuedRequest, "binding"> & { readonly kind: "call" | "stage" };
+
+export interface ApproveOptions {
+  /** For a stage: overwrite what has changed since it ran. */
+  readonly force?: boolean;
+  /** For a call: keep the answer as the rules that `rulesFor` gives. */
+  readonly remember?: boolean;
+}
+
+export type Approval =
+  { readonly kind: "call"; readonly remembered: readonly RememberedRule[] } | (Applied & { readonly kind: "stage" });
+
+/** What a person does about waiting calls and held stages. The commands and the console are views of this. */
+export class Review {
+  readonly #env: Environment;
+  readonly #state: string;
+  readonly #queue: ApprovalQueue;
+
+  constructor(env: Environment) {
+    this.#env = env;
+    this.#state = stateFolder(env);
+    this.#queue = new ApprovalQueue(this.#state);
+  }
+
+  /** Oldest first. */
+  async waiting(): Promise<Waiting[]> {
+    migrateStages(this.#state);
+    return [...this.#queue.pending(), ...heldCalls(this.#state)].map(waitingOf).sort((a, b) => a.time - b.time);
+  }
+
+  remembered(): RememberedRule[] {
+    return rememberedRules(this.#state);
+  }
+
+  /** `changes` is empty for a call, which has not run. */
+  async show(id: string): Promise<Waiting & { changes: PreviewedChange[] }> {
+    const found = this.#find(id);
+    return { ...waitingOf(found), changes: isHeld(found) ? await previewHeld(this.#state, found) : [] };
+  }
+
+  /** The rules that remembering would add. Show them before approving. */
+  rulesFor(id: string): NarrowRule[] {
+    const found = this.#find(id);
+    if (isHeld(found)) throw new UsageError("Held changes cannot be remembered. Write a rule in the policy instead.");
+    if (found.isStop) throw new UsageError("This answer is about one file, and cannot be remembered.");
+    return narrowRules(found.effects);
+  }
+
+  async approve(id: string, options: ApproveOptions = {}): Promise<Approval> {
+    const found = this.#find(id);
+    const rules = options.remember ? this.rulesFor(id) : [];
+    if (isHeld(found)) {
+      const origin = { ...(found.origin as Origin), session: found.session, env: this.#env };
+      const applied = await withPipeline(origin, (pipeline) => approveHeld(found, pipeline, options));
+      return { kind: "stage", ...applied };
+    }
+    await this.#record(found, "approved", rules.length > 0 ? { remembered: rules } : {});
+    this.#answer(found, "approved");
+    // The rules stand in for the single pass, which would otherwise outlive their revoking.
+    if (rules.length > 0) this.#queue.withdraw(id);
+    return { kind: "call", remembered: rules.map((rule) => remember(this.#state, found.project, rule)) };
+  }
+
+  async reject(id: string): Promise<Waiting> {
+    const found = this.#find(id);
+    if (isHeld(found)) await rejectHeld(this.#state, found);
+    else this.#answer(found, "rejected");
+    await this.#record(found, "rejected");
+    return waitingOf(found);
+  }
+
+  /** Forgets a remembered rule, or takes back an approval that has not been used. */
+  async revoke(id: string): Promise<NarrowRule> {
+    const request = this.#queue.withdraw(id);
+    const revoked = request ? { ...request, match: request.target } : forget(this.#state, id);
+    if (!revoked) throw new AmbitError(`No approval has the id "${printable(id)}". See: ambit approvals`);
+    const { op, match, project } = revoked;
+    const entry = { op, target: match, rule: "revoked", result: "denied", details: { approvalId: id } } as const;
+    await asPerson({ env: this.#env, project }, (pipeline) => pipeline.record(entry));
+    return { op, match };
+  }
+
+  #find(id: string): QueuedRequest | HeldCall {
+    migrateStages(this.#state);
+    const found = this.#queue.find(id) ?? findHeld(this.#state, id);
+    if (found) return found;
+    throw new AmbitError(
+      `Nothing waits under the id "${printable(id)}": it is mistyped, settled or expired. See: ambit approvals`,
+    );
+  }
+
+  #answer(request: QueuedRequest, state: "approved" | "rejected"): void {
+    if (!this.#queue.answer(request, state)) throw new AmbitError(`${request.id} has been settled meanwhile.`);
+    if (!request.isStop) return;
+    const stops = new Stops(this.#state, request.project);
+    if (state === "approved") stops.lift(request.id);
+    else stops.add({ id: request.id, path: request.target, isRejected: true });
+  }
+
+  #record(found: QueuedRequest | HeldCall, rule: "approved" | "rejected", more = {}): Promise<void> {
+    const { id, op, target, agent, project } = waitingOf(found);
+    const result = rule === "approved" ? "confirmed" : "denied";
+    const details = { approvalId: id, askedBy: agent, ...more };
+    return asPerson({ env: this.#env, project }, (pipeline) =>
+      pipeline.record({ op, target, rule, verdict: "ask", result, details }),
+    );
+  }
+}
+
+function isHeld(found: QueuedRequest | HeldCall): found is HeldCall {
+  return "changes" in found;
+}
+
+function waitingOf(found: QueuedRequest | HeldCall): Waiting {
+  const { id, time, expires, agent, session, project, cwd, effects, reason } = found;
+  const common = { id, time, expires, agent, session, project, cwd, effects, reason };
+  if (isHeld(found)) return { kind: "stage", op: "shell", target: found.summary, ...common };
+  return {
+    kind: "call",
+    op: found.op,
+    target: found.target,
+    args: found.args,
+    input: found.input,
+    isStop: found.isStop,
+    ...common,
+  };
+}
