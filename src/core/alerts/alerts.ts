@@ -3,7 +3,7 @@ import { redact, redactedTarget } from "../audit/redact.ts";
 import { messageOf } from "../model/errors.ts";
 import type { AuditRecord } from "../model/record.ts";
 import { printable, shorten } from "../model/text.ts";
-import { Soon } from "../os/deferred-flush.ts";
+import { DeferredFlush } from "../os/deferred-flush.ts";
 import type { Environment } from "../os/places.ts";
 import type { AlertEvent, AlertSettings } from "../policy/sections/alerts.ts";
 import { type FreezeRule, Freezer } from "./freeze.ts";
@@ -26,7 +26,7 @@ export class Alerts {
   readonly #settings: AlertSettings;
   readonly #freezeRules: readonly FreezeRule[];
   readonly #freezer: Freezer;
-  readonly #courier: Soon;
+  readonly #courier: DeferredFlush;
   readonly #posted = new Set<string>();
   #launched = 0;
 
@@ -35,7 +35,7 @@ export class Alerts {
     this.#settings = settings;
     this.#freezeRules = settings.flatMap((alert) => alert.freeze ?? []);
     this.#freezer = new Freezer(stateFolder);
-    this.#courier = new Soon(() => {
+    this.#courier = new DeferredFlush(() => {
       this.#launched = Date.now();
       orWarn(() => launchCourier(stateFolder, env));
     });

@@ -35,7 +35,7 @@ export class Stops {
   }
 
   /** A stop ends when its file is gone. */
-  standing(): Stop[] {
+  inForce(): Stop[] {
     if (!existsSync(this.#file)) return [];
     const stops = this.#read();
     return stops.every(({ path }) => entryAt(path)) ? stops : this.#change((all) => all);

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { AuditRecord } from "../model/record.ts";
-import { Soon } from "../os/deferred-flush.ts";
+import { DeferredFlush } from "../os/deferred-flush.ts";
 import { newRecordId } from "../state/ids.ts";
 
 const PERIOD_MS = 5000;
@@ -18,7 +18,7 @@ interface Tally {
 export class ReadCounts {
   readonly #write: (record: AuditRecord) => void;
   readonly #tallies = new Map<string, Tally>();
-  readonly #later = new Soon(() => this.#endPeriod());
+  readonly #later = new DeferredFlush(() => this.#endPeriod());
   #isBehind = false;
 
   constructor(write: (record: AuditRecord) => void) {

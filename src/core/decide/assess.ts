@@ -13,7 +13,7 @@ import { isLoopback, parseEndpoint } from "../policy/endpoint.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import type { IntendedChange } from "../undo/survey.ts";
-import { needsSandbox, type Standing, standingsOf } from "./command-trust.ts";
+import { type CommandTrust, needsSandbox, trustOfCommands } from "./command-trust.ts";
 import { type FileContext, FileJudge } from "./file-judge.ts";
 import type { Finding } from "./finding.ts";
 import { TransferJudge } from "./transfers.ts";
@@ -36,17 +36,17 @@ export interface Assessment {
 }
 
 const isPathEffect = (effect: Effect): effect is PathEffect => isPathOperation(effect.op);
-const NO_COMMANDS: ReadonlyMap<SpawnEffect, Standing> = new Map();
+const NO_COMMANDS: ReadonlyMap<SpawnEffect, CommandTrust> = new Map();
 
 /** Resolves each effect of a call and finds the rule for each part. */
 export function assess(effects: readonly Effect[], policy: Policy, circumstances: Circumstances): Assessment {
-  const standings = effects.some(({ op }) => op === "spawn") ? standingsOf(effects, policy) : NO_COMMANDS;
-  const confined = circumstances.sandbox && needsSandbox(effects, standings);
+  const trustByCommand = effects.some(({ op }) => op === "spawn") ? trustOfCommands(effects, policy) : NO_COMMANDS;
+  const confined = circumstances.sandbox && needsSandbox(effects, trustByCommand);
   const files = new FileJudge(circumstances);
   const { findings } = files;
   const paths: { op: Permit["paths"][number]["op"]; target: string; from?: string; truncates?: boolean }[] = [];
   const outside: IntendedChange[] = [];
-  const trustOf = (effect: Effect): Ruling | undefined => effect.by && standings.get(effect.by)?.trust;
+  const trustOf = (effect: Effect): Ruling | undefined => effect.by && trustByCommand.get(effect.by)?.trust;
   // A `shell` rule covers what no other rule says about its command's effects.
   const policyUnder = (trust: Ruling | undefined): Policy => (trust ? policy.assuming(trust.verdict) : policy);
 
@@ -59,7 +59,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
       paths.push({ op: effect.op, target: files.judge(effect, own, isHeld), truncates: effect.truncates });
     else if (isTransfer(effect)) paths.push({ op: effect.op, ...new TransferJudge(files, effect, own).judge() });
     else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
-    else if (effect.op === "spawn") findings.push(judgeCommand(effect, standings.get(effect)));
+    else if (effect.op === "spawn") findings.push(judgeCommand(effect, trustByCommand.get(effect)));
     else if (effect.op === "unknown") findings.push(...judgeUnknown(effect, trust, confined));
     else findings.push(judgeTool(effect, own));
     if (trust) creditTrust(findings, first, trust);
@@ -70,7 +70,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const trust = trustOf(effect);
     if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
   }
-  const trusted = new Set([...standings].flatMap(([command, { trust }]) => (trust ? command : [])));
+  const trusted = new Set([...trustByCommand].flatMap(([command, { trust }]) => (trust ? command : [])));
   return {
     confined,
     analysis: { effects, trusted },
@@ -107,8 +107,8 @@ function judgeNetwork(cause: NetworkEffect, policy: Policy, sandbox: Circumstanc
   return [{ op: "network", target, ruling, cause }, ...byAddress];
 }
 
-function judgeCommand(cause: SpawnEffect, standing: Standing | undefined): Finding {
-  const { ruling, trust } = standing ?? { ruling: { verdict: "deny" } };
+function judgeCommand(cause: SpawnEffect, judged: CommandTrust | undefined): Finding {
+  const { ruling, trust } = judged ?? { ruling: { verdict: "deny" } };
   const basis = cause.builtin && ruling.verdict === "allow" ? "shell builtin" : undefined;
   return { op: "spawn", target: cause.target, ruling, cause, basis, outside: trust !== undefined };
 }

@@ -2,7 +2,7 @@ import type { Effect, SpawnEffect } from "../model/effect.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 
-export interface Standing {
+export interface CommandTrust {
   /** Whether the command may start. */
   readonly ruling: Ruling;
   /** The `shell` rule that lets it, or a command that it is part of, run unconfined: at once, or after a yes. */
@@ -10,32 +10,35 @@ export interface Standing {
 }
 
 /** How the policy regards each command of a call. */
-export function standingsOf(effects: readonly Effect[], policy: Policy): Map<SpawnEffect, Standing> {
-  const standings = new Map<SpawnEffect, Standing>();
+export function trustOfCommands(effects: readonly Effect[], policy: Policy): Map<SpawnEffect, CommandTrust> {
+  const trustByCommand = new Map<SpawnEffect, CommandTrust>();
   const commands = effects.filter((effect) => effect.op === "spawn");
   for (const command of commands) {
     const { argv, meaning, by } = command;
-    const inherited = by && standings.get(by)?.trust;
+    const inherited = by && trustByCommand.get(by)?.trust;
     const ruling = (inherited ? policy.assuming(inherited.verdict) : policy).command("spawn", argv, meaning);
     const own = ruling.verdict === "deny" ? undefined : policy.command("shell", argv, meaning);
     const isTrusted = own?.rule !== undefined && own.verdict !== "deny";
-    standings.set(command, { ruling, trust: isTrusted ? own : inherited });
+    trustByCommand.set(command, { ruling, trust: isTrusted ? own : inherited });
   }
 
   // `cd` and `echo` need no rule beside a command that has one.
-  const hasLeave = [...standings.values()].some(({ ruling }) => ruling.rule && ruling.verdict !== "deny");
-  for (const [command, standing] of standings) {
-    if (!hasLeave || !command.builtin || standing.ruling.verdict === "allow") continue;
-    standings.set(command, { ...standing, ruling: policy.assuming("allow").command("spawn", command.argv) });
+  const hasRule = [...trustByCommand.values()].some(({ ruling }) => ruling.rule && ruling.verdict !== "deny");
+  for (const [command, judged] of trustByCommand) {
+    if (!hasRule || !command.builtin || judged.ruling.verdict === "allow") continue;
+    trustByCommand.set(command, { ...judged, ruling: policy.assuming("allow").command("spawn", command.argv) });
   }
-  return standings;
+  return trustByCommand;
 }
 
 /** Whether a sandbox would have anything to hold: it has not if all that runs is trusted to run outside it. */
-export function needsSandbox(effects: readonly Effect[], standings: ReadonlyMap<SpawnEffect, Standing>): boolean {
+export function needsSandbox(
+  effects: readonly Effect[],
+  trustByCommand: ReadonlyMap<SpawnEffect, CommandTrust>,
+): boolean {
   const isTrusted = (command: SpawnEffect | undefined): boolean =>
-    command !== undefined && standings.get(command)?.trust !== undefined;
+    command !== undefined && trustByCommand.get(command)?.trust !== undefined;
   const isUntrustedCode = (effect: Effect): boolean =>
     effect.op === "spawn" ? !effect.builtin && !isTrusted(effect) : effect.op === "unknown" && !isTrusted(effect.by);
-  return effects.some(isUntrustedCode) || ![...standings.keys()].some(isTrusted);
+  return effects.some(isUntrustedCode) || ![...trustByCommand.keys()].some(isTrusted);
 }

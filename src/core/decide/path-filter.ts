@@ -11,7 +11,7 @@ export interface Filter {
 }
 
 /** What one call adds to the policy. Plain data, so that the supervisor can make the same filter. */
-export interface SightData {
+export interface PathFilterData {
   readonly op: "read" | "write";
   /** A person's yes opens what a rule asks about. */
   readonly approved: readonly string[];
@@ -20,12 +20,12 @@ export interface SightData {
 }
 
 /** What one command may read, or write: what the policy allows, and what is added for this call. */
-export class Sight implements Filter {
+export class PathFilter implements Filter {
   readonly additions: readonly string[];
   readonly #policy: Policy;
-  readonly data: SightData;
+  readonly data: PathFilterData;
 
-  constructor(policy: Policy, data: SightData) {
+  constructor(policy: Policy, data: PathFilterData) {
     this.#policy = policy;
     this.data = data;
     this.additions = [...data.approved, ...data.needed];

@@ -29,13 +29,13 @@ export async function readFile(
   if (isHandle(file)) return file.readFile(options);
   throwIfAborted(options.signal);
   const flags = flagBits(options.flag ?? "r");
-  return carryOut(gate, toOpen(pathText(file), flags), async (leave) => {
-    const opening = { path: leave.target, flags };
-    const small = await closingAfter(openDecided(leave, opening), ({ descriptor, stats }) =>
+  return carryOut(gate, toOpen(pathText(file), flags), async (permitted) => {
+    const opening = { path: permitted.target, flags };
+    const small = await closingAfter(openDecided(permitted, opening), ({ descriptor, stats }) =>
       stats.isFile() && stats.size <= SMALL ? fs.readFileSync(descriptor, options) : undefined,
     );
     if (small !== undefined) return small;
-    const handle = await openHandle(leave, opening);
+    const handle = await openHandle(permitted, opening);
     return handle.readFile(options).finally(() => handle.close());
   });
 }
@@ -58,13 +58,15 @@ export async function writeFile(
   }
   throwIfAborted(options.signal);
   const flags = flagBits(options.flag ?? "w");
-  return carryOut(gate, toOpen(pathText(file), flags, { input: isWhole ? content : undefined }), async (leave) => {
+  return carryOut(gate, toOpen(pathText(file), flags, { input: isWhole ? content : undefined }), async (permitted) => {
     throwIfAborted(options.signal);
-    const opening = { path: leave.target, flags, mode: options.mode };
+    const opening = { path: permitted.target, flags, mode: options.mode };
     if (isWhole && !options.flush && (typeof content === "string" ? content.length : content.byteLength) <= SMALL) {
-      return closingAfter(openDecided(leave, opening), (open) => fs.writeFileSync(open.descriptor, content, options));
+      return closingAfter(openDecided(permitted, opening), (open) =>
+        fs.writeFileSync(open.descriptor, content, options),
+      );
     }
-    const handle = await openHandle(leave, opening);
+    const handle = await openHandle(permitted, opening);
     try {
       await writeToHandle(handle, content, options);
       if (options.flush) await handle.sync();
@@ -86,10 +88,10 @@ export function appendFile(
 
 export async function open(gate: Gate, file: PathLike, flag?: string | number, mode?: Mode): Promise<FileHandle> {
   const [path, flags] = [pathText(file), flagBits(flag ?? "r")];
-  const handle = await carryOut(gate, toOpen(path, flags, { staysOpen: true }), async (leave) => {
-    const opened = await openHandle(leave, { path: leave.target, flags, mode });
+  const handle = await carryOut(gate, toOpen(path, flags, { staysOpen: true }), async (permitted) => {
+    const opened = await openHandle(permitted, { path: permitted.target, flags, mode });
     // Node's types leave out that a handle emits this.
-    (opened as unknown as EventEmitter).once("close", leave.permit.done);
+    (opened as unknown as EventEmitter).once("close", permitted.permit.done);
     return opened;
   });
   if (accessOf(flags).includes("write")) return handle;

@@ -8,7 +8,7 @@ import { pathText } from "./arguments.ts";
 import { makeFolders, missingFolders, readdir } from "./folders.ts";
 import { lstat, stat } from "./metadata.ts";
 import { nodeError } from "./node-errors.ts";
-import { carryOut, type FileEffect, type Leave, mustCover } from "./step.ts";
+import { carryOut, type FileEffect, mustCover, type PermittedStep } from "./step.ts";
 import { copyContent } from "./transfer.ts";
 
 /** A tree is decided as one effect. Where a filter or links choose the entries, they are listed and decided together. */
@@ -21,12 +21,12 @@ export async function cp(gate: Gate, from: PathLike, to: PathLike, given?: CopyO
   const [main, ...others] = [...copies, ...missingFolders(gate, dirname(dest))];
   if (!main || copies.length === 0) return;
 
-  return carryOut(gate, { syscall: "cp", path, dest, effects: [main, ...others] }, async (leave) => {
-    if (isWhole) refuseImpossible(leave, options);
-    await makeFolders(leave.permit.paths.slice(copies.length));
-    for (const { from, target } of leave.permit.paths.slice(0, copies.length)) {
+  return carryOut(gate, { syscall: "cp", path, dest, effects: [main, ...others] }, async (permitted) => {
+    if (isWhole) refuseImpossible(permitted, options);
+    await makeFolders(permitted.permit.paths.slice(copies.length));
+    for (const { from, target } of permitted.permit.paths.slice(0, copies.length)) {
       if (from === undefined) await makeFolders([{ op: "write", target }]);
-      else await copyEntry(leave, from, target, options);
+      else await copyEntry(permitted, from, target, options);
     }
   });
 }
@@ -52,20 +52,20 @@ function needsRecursive(path: string): Error {
   return nodeError("ERR_FS_EISDIR", `Path is a directory: ${path} is not copied without the recursive option`);
 }
 
-function refuseImpossible({ from, target }: Leave, options: CopyOptions): void {
+function refuseImpossible({ from, target }: PermittedStep, options: CopyOptions): void {
   const source = withPinned(from, (entry) => lstatSync(entry));
   if (isWithin(target, from)) throw nodeError("ERR_FS_CP_EINVAL", `Cannot copy ${from} to itself or into itself`);
   if (source.isDirectory() && !options.recursive) throw needsRecursive(from);
 }
 
-async function copyEntry(leave: Leave, from: string, to: string, options: CopyOptions): Promise<void> {
+async function copyEntry(permitted: PermittedStep, from: string, to: string, options: CopyOptions): Promise<void> {
   const source = withPinned(from, (entry) => lstatSync(entry));
   const present = withPinned(to, (entry) => lstatSync(entry, { throwIfNoEntry: false }));
   const isFolder = source.isDirectory();
-  mustCover(leave, "read", from, isFolder);
-  mustCover(leave, "write", to, isFolder);
+  mustCover(permitted, "read", from, isFolder);
+  mustCover(permitted, "write", to, isFolder);
   refuseClash(source, present, to);
-  if (isFolder) return copyFolder(leave, from, to, options, present ? undefined : source.mode);
+  if (isFolder) return copyFolder(permitted, from, to, options, present ? undefined : source.mode);
 
   if (present && !options.force) {
     if (options.errorOnExist) throw nodeError("ERR_FS_CP_EEXIST", `Target already exists: ${to}`);
@@ -78,13 +78,13 @@ async function copyEntry(leave: Leave, from: string, to: string, options: CopyOp
       plain.symlink(options.verbatimSymlinks ? text : resolve(dirname(from), text), entry),
     );
   }
-  await copyContent(leave, from, to, (options.mode ?? 0) | constants.COPYFILE_EXCL);
+  await copyContent(permitted, from, to, (options.mode ?? 0) | constants.COPYFILE_EXCL);
   if (options.preserveTimestamps) await withPinned(to, (entry) => plain.lutimes(entry, source.atime, source.mtime));
 }
 
 /** `newMode` is given if the folder has to be made. It is set last, since it may forbid writing. */
 async function copyFolder(
-  leave: Leave,
+  permitted: PermittedStep,
   from: string,
   to: string,
   options: CopyOptions,
@@ -92,7 +92,7 @@ async function copyFolder(
 ): Promise<void> {
   if (newMode !== undefined) await withPinned(to, (entry) => plain.mkdir(entry, 0o700));
   for (const name of await withPinnedFolder(from, (folder) => plain.readdir(folder.here))) {
-    await copyEntry(leave, startingFrom(from, name), startingFrom(to, name), options);
+    await copyEntry(permitted, startingFrom(from, name), startingFrom(to, name), options);
   }
   if (newMode !== undefined) await withPinnedFolder(to, (folder) => plain.chmod(folder.here, newMode));
 }

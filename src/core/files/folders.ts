@@ -8,7 +8,7 @@ import { startingFrom } from "../model/paths.ts";
 import { type PinnedFolder, withPinned, withPinnedFolder } from "../os/pinned.ts";
 import { type Encoded, encodedName, optionsOf, pathText } from "./arguments.ts";
 import { systemError } from "./node-errors.ts";
-import { carryOut, type FileEffect, type Leave } from "./step.ts";
+import { carryOut, type FileEffect, type PermittedStep } from "./step.ts";
 
 interface ListOptions extends Encoded {
   readonly withFileTypes?: boolean;
@@ -20,7 +20,7 @@ export async function readdir(gate: Gate, folder: PathLike, given?: ListOptions 
   const [path, options] = [pathText(folder), optionsOf(given)];
   const found: unknown[] = [];
 
-  async function list(leave: Leave, pinned: PinnedFolder, below: string): Promise<void> {
+  async function list(permitted: PermittedStep, pinned: PinnedFolder, below: string): Promise<void> {
     const entries = await plain.readdir(pinned.here, { withFileTypes: true });
     const folders = options.recursive ? entries.filter((entry) => entry.isDirectory()).map(({ name }) => name) : [];
     const parentPath = below ? join(path, below) : path;
@@ -32,13 +32,15 @@ export async function readdir(gate: Gate, folder: PathLike, given?: ListOptions 
       );
     }
     for (const name of folders) {
-      if (!leave.permit.covers("read", startingFrom(pinned.path, name), true)) continue;
-      await pinned.enter(name).closeAfter((inner) => list(leave, inner, join(below, name)));
+      if (!permitted.permit.covers("read", startingFrom(pinned.path, name), true)) continue;
+      await pinned.enter(name).closeAfter((inner) => list(permitted, inner, join(below, name)));
     }
   }
 
-  await carryOut(gate, { syscall: "scandir", path, effects: [{ op: "read", target: path, folder: true }] }, (leave) =>
-    withPinnedFolder(leave.target, (pinned) => list(leave, pinned, "")),
+  await carryOut(
+    gate,
+    { syscall: "scandir", path, effects: [{ op: "read", target: path, folder: true }] },
+    (permitted) => withPinnedFolder(permitted.target, (pinned) => list(permitted, pinned, "")),
   );
   return found;
 }
@@ -91,7 +93,7 @@ export function missingFolders(gate: Gate, path: string): FileEffect[] {
 }
 
 /** Makes the folders that `missingFolders` named. Another call may be making the same ones. */
-export async function makeFolders(paths: Leave["permit"]["paths"], mode?: Mode): Promise<void> {
+export async function makeFolders(paths: PermittedStep["permit"]["paths"], mode?: Mode): Promise<void> {
   for (const { target } of paths.toReversed()) {
     await withPinned(target, (entry) => plain.mkdir(entry, mode)).catch((error) => {
       if (codeOf(error) !== "EEXIST") throw error;

@@ -86,8 +86,8 @@ function change(gate: Gate, what: Change, act: (held: string) => Promise<void>):
   return carryOut(
     gate,
     { syscall, path, effects: [{ op: "write", target: path }], input: { syscall, input } },
-    (leave) =>
-      closingAfter(openDecided(leave, { path: leave.target, flags, access }), (open) =>
+    (permitted) =>
+      closingAfter(openDecided(permitted, { path: permitted.target, flags, access }), (open) =>
         act(descriptorPath(open.descriptor)),
       ),
   );

@@ -3,7 +3,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { codeOf } from "../model/errors.ts";
 import { NO_FOLLOW, PathChanged, withPinned } from "../os/pinned.ts";
 import { systemError } from "./node-errors.ts";
-import { type Leave, mustStillBeAllowed } from "./step.ts";
+import { mustStillBeAllowed, type PermittedStep } from "./step.ts";
 
 const { O_APPEND, O_CREAT, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 
@@ -30,15 +30,15 @@ export function accessOf(flags: number): [Access, ...Access[]] {
 }
 
 /** Opens the file that was decided, or nothing. The caller closes it. */
-export function openDecided(leave: Leave, opening: Opening): OpenFile {
-  return withPinned(opening.path, (entry) => openEntry(leave, entry, opening));
+export function openDecided(permitted: PermittedStep, opening: Opening): OpenFile {
+  return withPinned(opening.path, (entry) => openEntry(permitted, entry, opening));
 }
 
-function openEntry(leave: Leave, entry: string, opening: Opening): OpenFile {
+function openEntry(permitted: PermittedStep, entry: string, opening: Opening): OpenFile {
   let descriptor: number | undefined;
   try {
     descriptor = openSync(entry, cautious(opening.flags), opening.mode);
-    const stats = verified(leave, entry, descriptor, opening);
+    const stats = verified(permitted, entry, descriptor, opening);
     if (mustEmpty(stats, opening)) ftruncateSync(descriptor);
     return { descriptor, stats };
   } catch (error) {
@@ -47,12 +47,12 @@ function openEntry(leave: Leave, entry: string, opening: Opening): OpenFile {
   }
 }
 
-export function openHandle(leave: Leave, opening: Opening): Promise<FileHandle> {
+export function openHandle(permitted: PermittedStep, opening: Opening): Promise<FileHandle> {
   return withPinned(opening.path, async (entry) => {
     let handle: FileHandle | undefined;
     try {
       handle = await open(entry, cautious(opening.flags), opening.mode);
-      if (mustEmpty(verified(leave, entry, handle.fd, opening), opening)) await handle.truncate();
+      if (mustEmpty(verified(permitted, entry, handle.fd, opening), opening)) await handle.truncate();
       return handle;
     } catch (error) {
       await handle?.close();
@@ -82,7 +82,7 @@ function explained(error: unknown, { path, flags }: Opening): unknown {
   return codeOf(error) === "ELOOP" && !(flags & O_NOFOLLOW) ? new PathChanged(path) : error;
 }
 
-function verified(leave: Leave, entry: string, descriptor: number, opening: Opening): Stats {
+function verified(permitted: PermittedStep, entry: string, descriptor: number, opening: Opening): Stats {
   const { path, flags, access = accessOf(flags) } = opening;
   const stats = fstatSync(descriptor);
   if (stats.isSymbolicLink()) throw new PathChanged(path);
@@ -94,7 +94,7 @@ function verified(leave: Leave, entry: string, descriptor: number, opening: Open
   if (named?.ino !== stats.ino) {
     if (fstatSync(descriptor).nlink > 0) throw new PathChanged(path);
   } else if (named.nlink > 1) {
-    for (const op of access) mustStillBeAllowed(leave, { op, target: path });
+    for (const op of access) mustStillBeAllowed(permitted, { op, target: path });
   }
   return stats;
 }

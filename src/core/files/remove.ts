@@ -9,7 +9,7 @@ import { onDisk } from "../os/file-name.ts";
 import { type PinnedFolder, withPinned, withPinnedFolder } from "../os/pinned.ts";
 import { pathText } from "./arguments.ts";
 import { nodeError, systemError } from "./node-errors.ts";
-import { carryOut, type Leave, mustCover, type Step } from "./step.ts";
+import { carryOut, mustCover, type PermittedStep, type Step } from "./step.ts";
 
 export async function unlink(gate: Gate, file: PathLike): Promise<void> {
   const path = pathText(file);
@@ -35,26 +35,31 @@ export async function rm(gate: Gate, file: PathLike, { recursive, force }: RmOpt
     path,
     effects: [{ op: "delete", target: path, ...(recursive && { reach: "tree" }) }],
   };
-  const removal = carryOut(gate, step, (leave) =>
-    withPinnedFolder(dirname(leave.target), async (parent) => {
-      const name = basename(leave.target);
+  const removal = carryOut(gate, step, (permitted) =>
+    withPinnedFolder(dirname(permitted.target), async (parent) => {
+      const name = basename(permitted.target);
       if (!lstatSync(parent.at(name)).isDirectory()) return plain.unlink(parent.at(name));
       if (!recursive)
         throw nodeError("ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${path}`);
       refuseDots(path);
-      return removeEntry(leave, parent, name, true);
+      return removeEntry(permitted, parent, name, true);
     }),
   );
   return force ? removal.catch(unlessGone) : removal;
 }
 
-async function removeEntry(leave: Leave, parent: PinnedFolder, name: string, isFolder: boolean): Promise<void> {
-  mustCover(leave, "delete", startingFrom(parent.path, name), isFolder);
+async function removeEntry(
+  permitted: PermittedStep,
+  parent: PinnedFolder,
+  name: string,
+  isFolder: boolean,
+): Promise<void> {
+  mustCover(permitted, "delete", startingFrom(parent.path, name), isFolder);
   if (!isFolder) return plain.unlink(onDisk(parent.at(name)));
   await parent.enter(name).closeAfter(async (folder) => {
     const entries = entriesIn(folder.here);
     const remove = (entry: Listed): Promise<void> =>
-      removeEntry(leave, folder, entry.name, entry.isDirectory()).catch(unlessGone);
+      removeEntry(permitted, folder, entry.name, entry.isDirectory()).catch(unlessGone);
     // All must have ended before the folder is let go, or a late one would reach whatever gets its descriptor next.
     const results = await Promise.allSettled(entries.filter((entry) => !entry.isDirectory()).map(remove));
     for (const result of results) if (result.status === "rejected") throw result.reason;

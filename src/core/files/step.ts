@@ -21,7 +21,7 @@ export interface Step extends Attempt {
 }
 
 /** An admitted step, with the real paths of its main effect. */
-export interface Leave {
+export interface PermittedStep {
   readonly gate: Gate;
   readonly permit: Permit;
   readonly target: CheckedPath;
@@ -30,7 +30,11 @@ export interface Leave {
 }
 
 /** Admits a step and acts on it. What goes wrong is recorded, and thrown as Node or the guard would throw it. */
-export async function carryOut<T>(gate: Gate, step: Step, act: (leave: Leave) => T | Promise<T>): Promise<T> {
+export async function carryOut<T>(
+  gate: Gate,
+  step: Step,
+  act: (permitted: PermittedStep) => T | Promise<T>,
+): Promise<T> {
   if (step.path === "" || step.dest === "") throw systemError("ENOENT", step);
   const call = callOf(step);
   const permit = await gate.admit(call);
@@ -53,12 +57,12 @@ export async function carryOut<T>(gate: Gate, step: Step, act: (leave: Leave) =>
 }
 
 /** Stops a step whose call would no longer be allowed, given what is on disk by now. */
-export function mustStillBeAllowed({ gate, permit }: Leave, call: Call): void {
+export function mustStillBeAllowed({ gate, permit }: PermittedStep, call: Call): void {
   if (gate.check(call, { grants: permit.grants }).verdict !== "allow") throw new PathChanged(call.target);
 }
 
 /** Stops at an entry that turned up in a tree after the tree was decided, unless the permit covers it too. */
-export function mustCover({ permit }: Leave, op: PathOperation, path: string, isFolder: boolean): void {
+export function mustCover({ permit }: PermittedStep, op: PathOperation, path: string, isFolder: boolean): void {
   if (!permit.covers(op, path, isFolder)) throw new PathChanged(path);
 }
 

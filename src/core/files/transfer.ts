@@ -6,7 +6,7 @@ import { descriptorPath, withPinned } from "../os/pinned.ts";
 import { pathText } from "./arguments.ts";
 import { systemError } from "./node-errors.ts";
 import { closingAfter, openDecided } from "./opening.ts";
-import { carryOut, type Leave, mustStillBeAllowed, type Step } from "./step.ts";
+import { carryOut, mustStillBeAllowed, type PermittedStep, type Step } from "./step.ts";
 
 const { COPYFILE_EXCL, O_CREAT, O_EXCL, O_RDONLY, O_WRONLY } = constants;
 
@@ -16,25 +16,25 @@ function transfer(syscall: string, op: TransferEffect["op"], from: PathLike, to:
   return { syscall, path, dest, effects: [{ op, from: path, target: dest, ...walk }] };
 }
 
-function between({ from, target }: Leave, act: (from: string, to: string) => Promise<void>): Promise<void> {
+function between({ from, target }: PermittedStep, act: (from: string, to: string) => Promise<void>): Promise<void> {
   return withPinned(from, (source) => withPinned(target, (destination) => act(source, destination)));
 }
 
 export async function rename(gate: Gate, from: PathLike, to: PathLike): Promise<void> {
   const step = transfer("rename", "move", from, to);
-  return carryOut(gate, step, (leave) =>
-    between(leave, (source, destination) => {
+  return carryOut(gate, step, (permitted) =>
+    between(permitted, (source, destination) => {
       // A folder takes along whatever is in it by now, and may itself have been a file a moment ago.
-      const move = { op: "move", from: leave.from, target: leave.target } as const;
+      const move = { op: "move", from: permitted.from, target: permitted.target } as const;
       if (lstatSync(source).isDirectory())
-        mustStillBeAllowed(leave, { op: "write", target: leave.from, effects: [move] });
+        mustStillBeAllowed(permitted, { op: "write", target: permitted.from, effects: [move] });
       return plain.rename(source, destination);
     }),
   );
 }
 
 export async function link(gate: Gate, from: PathLike, to: PathLike): Promise<void> {
-  return carryOut(gate, transfer("link", "link", from, to), (leave) => between(leave, plain.link));
+  return carryOut(gate, transfer("link", "link", from, to), (permitted) => between(permitted, plain.link));
 }
 
 export async function symlink(gate: Gate, text: PathLike, to: PathLike): Promise<void> {
@@ -43,17 +43,17 @@ export async function symlink(gate: Gate, text: PathLike, to: PathLike): Promise
 }
 
 export async function copyFile(gate: Gate, from: PathLike, to: PathLike, mode = 0): Promise<void> {
-  return carryOut(gate, transfer("copyfile", "copy", from, to), (leave) =>
-    copyContent(leave, leave.from, leave.target, mode),
+  return carryOut(gate, transfer("copyfile", "copy", from, to), (permitted) =>
+    copyContent(permitted, permitted.from, permitted.target, mode),
   );
 }
 
 /** Both files are opened and verified first. The kernel then copies between the descriptors, with the file's mode. */
-export function copyContent(leave: Leave, from: string, to: string, mode: number): Promise<void> {
-  return closingAfter(openDecided(leave, { path: from, flags: O_RDONLY }), (source) => {
+export function copyContent(permitted: PermittedStep, from: string, to: string, mode: number): Promise<void> {
+  return closingAfter(openDecided(permitted, { path: from, flags: O_RDONLY }), (source) => {
     if (source.stats.isDirectory()) throw systemError("EISDIR", { syscall: "copyfile", path: from });
     const flags = O_WRONLY | O_CREAT | (mode & COPYFILE_EXCL ? O_EXCL : 0);
-    return closingAfter(openDecided(leave, { path: to, flags, mode: 0o600 }), (copy) =>
+    return closingAfter(openDecided(permitted, { path: to, flags, mode: 0o600 }), (copy) =>
       plain.copyFile(descriptorPath(source.descriptor), descriptorPath(copy.descriptor), mode & ~COPYFILE_EXCL),
     );
   });

@@ -14,7 +14,7 @@ import type { Context } from "./context.ts";
 import { type Decided, decide } from "./decider.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { detailsOf, type Entry, shownTarget } from "./recorder.ts";
-import { Keeping, noteCreated } from "./undo-capture.ts";
+import { noteCreated, UndoCapture } from "./undo-capture.ts";
 
 const LAPSED = "The target changed while the question was open, so the yes has lapsed. Make the call again.";
 
@@ -24,7 +24,7 @@ export class Admission {
   readonly #context: Context;
   readonly #options: AdmitOptions;
   readonly #id: string;
-  #keeping: Keeping | undefined;
+  #undoCapture: UndoCapture | undefined;
   #created: readonly string[] = [];
 
   constructor(call: Call, context: Context, options: AdmitOptions) {
@@ -38,7 +38,7 @@ export class Admission {
     const decided = this.#weigh();
     const { decision, assessment } = decided;
     if (!assessment || decision.verdict === "deny") this.#deny(decided);
-    const waiting = decision.verdict === "ask" ? this.#ask(decided, assessment) : this.#keeping?.copyAhead();
+    const waiting = decision.verdict === "ask" ? this.#ask(decided, assessment) : this.#undoCapture?.copyAhead();
     if (waiting) await waiting;
 
     const isConfirmed = decision.verdict === "ask" || assessment.findings.some(({ basis }) => basis === APPROVED);
@@ -62,8 +62,8 @@ export class Admission {
     if (objection && !(objection.verdict === "ask" && grantedBy(grants)(op, target))) {
       decision = withEffect(decision, { op, target, ...objection });
     }
-    this.#keeping = keep ? Keeping.of(decided, this.#context) : undefined;
-    const loss = this.#keeping?.question();
+    this.#undoCapture = keep ? UndoCapture.of(decided, this.#context) : undefined;
+    const loss = this.#undoCapture?.question();
     // A yes to a delete is no yes to losing it for good.
     const acceptedLosses = loss ? grants.filter(({ isFinal }) => isFinal) : [];
     if (loss && !grantedBy(acceptedLosses)(loss.op, loss.target)) decision = withEffect(decision, loss);
@@ -85,15 +85,15 @@ export class Admission {
       if (answer.deferral?.proceeds) this.#prepare(decided);
       this.#deny(decided, answer.why, answer.deferral);
     }
-    this.#keeping?.lookAgain();
-    await this.#keeping?.copyAhead();
+    this.#undoCapture?.lookAgain();
+    await this.#undoCapture?.copyAhead();
     const now = decide(call, this.#context, this.#options).assessment;
     if (!now || this.#orFail(() => fingerprintOf(call, cwd, now.findings)) !== fingerprint) this.#deny(decided, LAPSED);
   }
 
   #prepare(decided: Decided): void {
     this.#orFail(() => {
-      this.#keeping?.keep(this.#id, `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`);
+      this.#undoCapture?.keep(this.#id, `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`);
       // The supervisor notes what it makes itself.
       if (!this.#options.resolved) this.#created = noteCreated(decided, this.#context);
     });

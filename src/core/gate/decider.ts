@@ -42,7 +42,7 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
   try {
     if (context.recorder.alerts.isFrozen(context.agent))
       return { cwd: context.cwd, decision: refusal(call, "frozen", FROZEN) };
-    const [stop] = new Stops(stateFolder, policy.project).standing();
+    const [stop] = new Stops(stateFolder, policy.project).inForce();
     if (stop) return { cwd: context.cwd, decision: refusal(call, "stopped", stopMessage(stop)) };
     const cwd = call.cwd === undefined ? context.cwd : realPath(startingFrom(context.cwd, call.cwd));
     const effects = effectsOf(call, policy, cwd, env);

@@ -5,7 +5,7 @@ import type { Context } from "./context.ts";
 import type { Decided } from "./decider.ts";
 
 /** Keeps what one call would destroy. It looks at the files once, and again only after the call has had to wait. */
-export class Keeping {
+export class UndoCapture {
   readonly #changes: readonly IntendedChange[];
   readonly #deletes: readonly IntendedChange[];
   readonly #context: Context;
@@ -19,14 +19,14 @@ export class Keeping {
   }
 
   /** A confined command's changes are kept as it makes them. What it plainly deletes is measured beforehand all the same. */
-  static of({ decision, assessment }: Decided, context: Context): Keeping | undefined {
+  static of({ decision, assessment }: Decided, context: Context): UndoCapture | undefined {
     if (!assessment || decision.verdict === "deny") return undefined;
     const deleted = new Set<string>(
       decision.confined ? assessment.paths.flatMap(({ op, target }) => (op === "delete" ? target : [])) : [],
     );
     const deletes = assessment.files.changes.filter(({ op, path }) => op === "delete" && deleted.has(path));
     return assessment.unwatched.length + deletes.length > 0
-      ? new Keeping(assessment.unwatched, deletes, context)
+      ? new UndoCapture(assessment.unwatched, deletes, context)
       : undefined;
   }
 

@@ -1,5 +1,5 @@
 /** Work that is put off, yet is done even if the process exits first. It never keeps the process alive. */
-export class Soon {
+export class DeferredFlush {
   readonly #work: () => void;
   #timer: NodeJS.Timeout | undefined;
 

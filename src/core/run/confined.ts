@@ -39,7 +39,7 @@ export async function startConfined(
   };
 
   const prepare = async (): Promise<[View, ConfinedRun["watch"], Awaited<ReturnType<typeof sandbox.confine>>]> => {
-    const view = await session.workplace.masker.viewOf(job, sandbox.survey(job), supervisor?.sockets ?? new Set());
+    const view = await session.folders.masker.viewOf(job, sandbox.planMounts(job), supervisor?.sockets ?? new Set());
     const watch = await (supervisor
       ? SupervisedRun.start(job, view, pipeline, session)
       : SnapshotRun.start(job, view, pipeline, session));

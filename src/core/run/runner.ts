@@ -70,7 +70,7 @@ function startUnconfined(
     plan: { lingers },
   } = admitted;
   const { command, env = {}, keeps = "nothing" } = request;
-  const folder = keeps === "nothing" ? undefined : session.workplace.newCallFolder();
+  const folder = keeps === "nothing" ? undefined : session.folders.newCallFolder();
   const bash = bashFor(pipeline.policy, pipeline.env) ?? "bash";
   const argv =
     typeof command === "string"

@@ -151,7 +151,7 @@ export class SupervisedRun implements Watch {
     const changes = recordOf(pipeline.stateFolder, undoId)?.call.changes ?? [];
     const destroyed = changes.filter(({ before }) => before.length > 0).map(({ path }) => path);
     // It could not say how the call left them, and what it said earlier may no longer hold.
-    const journal = new JournalWriter(pipeline.undo.shelf, 0);
+    const journal = new JournalWriter(pipeline.undo.folder, 0);
     const stampAt = (path: string): Stamp | null => (reachable(path) ? stampOf(reachable(path) as Stats) : null);
     pipeline.undo.append(journal, { of: undoId, left: changes.map(({ path }) => [path, stampAt(path)]) });
     journal.close();

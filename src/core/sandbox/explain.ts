@@ -3,7 +3,7 @@ import { isWithin, isWithinAny } from "../model/paths.ts";
 import { HOST_DISK } from "../os/host-disk.ts";
 import { findOnPath } from "../os/programs.ts";
 import type { SandboxGate } from "./job.ts";
-import { type Survey, SYSTEM_PATHS } from "./mounts/command-view.ts";
+import { type MountPlan, SYSTEM_PATHS } from "./mounts/mount-plan.ts";
 import { isTemp } from "./mounts/plan.ts";
 
 const MOST_LINES = 40;
@@ -20,7 +20,7 @@ const NO_NETWORK = /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resol
  * Says what a command's own complaints mean where the sandbox caused them, so that an agent does not retry blindly.
  * The text is the command's, so the answers come from the policy alone and tell of no file outside PATH that it exists.
  */
-export function explainErrors(errors: string, cwd: string, gate: SandboxGate, { trees }: Survey): string[] {
+export function explainErrors(errors: string, cwd: string, gate: SandboxGate, { trees }: MountPlan): string[] {
   const lines = errors.split("\n").map((line) => line.slice(0, LONGEST_LINE));
   const about = (symptom: RegExp, explain: (path: string, line: string) => string | undefined): string[] =>
     lines

@@ -3,7 +3,7 @@ import type { RunPlan } from "../model/run-plan.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Launch } from "./launch.ts";
-import type { Survey } from "./mounts/command-view.ts";
+import type { MountPlan } from "./mounts/mount-plan.ts";
 import type { View } from "./mounts/trees.ts";
 
 /** The pipeline as the sandbox sees it. */
@@ -62,7 +62,7 @@ export interface Confinement {
 /** What the commands of one session share. */
 export interface Sandbox {
   /** Chooses what of the disk a command sees. */
-  survey(job: Job): Survey;
+  planMounts(job: Job): MountPlan;
   confine(job: Job, view: View, oversight: Oversight): Promise<Confinement>;
   /** False once something has killed it. */
   readonly isOpen: boolean;

@@ -1,7 +1,7 @@
 import type { AdmitOptions } from "../model/gate.ts";
 import type { Oversight } from "./job.ts";
 import type { Exit, Launch } from "./launch.ts";
-import type { CarriedShell, Keeps } from "./shell-state.ts";
+import type { CarriedShell, ShellStateScope } from "./shell-state.ts";
 
 /** A call that may never end is judged after this long, and goes on as a job. Builds clear their output first. */
 export const START_UP_MS = 10_000;
@@ -15,7 +15,7 @@ export interface RunRequest {
   readonly env?: Readonly<Record<string, string>>;
   /** The caller knows that it may never end. */
   readonly background?: boolean;
-  readonly keeps?: Keeps;
+  readonly keeps?: ShellStateScope;
   /** For the command itself. */
   readonly admit?: AdmitOptions;
   /** For the connections and changes that it attempts while it runs. */

@@ -7,7 +7,7 @@ import { Masker } from "./mounts/trees.ts";
 import { cacheFolder, sessionFolder } from "./scratch.ts";
 
 /** The folders that a session's commands have for themselves, in the state folder. */
-export class Workplace {
+export class SessionFolders {
   readonly stateFolder: string;
   readonly folder: string;
   readonly emptyFolder: string;

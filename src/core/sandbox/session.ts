@@ -4,16 +4,16 @@ import type { Sandbox } from "./job.ts";
 import { type SandboxLevel, sandboxLevel } from "./level.ts";
 import { sandboxFailure } from "./linux/namespaces.ts";
 import { TreeIndexes } from "./mounts/tree-index.ts";
-import { Workplace } from "./session-folders.ts";
+import { SessionFolders } from "./session-folders.ts";
 import type { Unconfined } from "./unconfined.ts";
 
-export type SandboxOpener = (workplace: Workplace, env: Environment) => Promise<Sandbox>;
+export type SandboxOpener = (folders: SessionFolders, env: Environment) => Promise<Sandbox>;
 
-async function openForThisMachine(workplace: Workplace, env: Environment): Promise<Sandbox> {
+async function openForThisMachine(folders: SessionFolders, env: Environment): Promise<Sandbox> {
   if (sandboxLevel(env) === "none") throw sandboxFailure("This machine has none.");
-  if (process.platform === "darwin") return (await import("./macos/runtime.ts")).RuntimeSandbox.open(workplace);
+  if (process.platform === "darwin") return (await import("./macos/runtime.ts")).RuntimeSandbox.open(folders);
   const { BubblewrapSandbox } = await import("./linux/bubblewrap.ts");
-  return BubblewrapSandbox.open(workplace, env);
+  return BubblewrapSandbox.open(folders, env);
 }
 
 /** What the commands of one agent session share. Nothing is started or made before a command needs it. */
@@ -27,7 +27,7 @@ export class Session {
   readonly #leftRunning = new Set<Unconfined>();
   readonly #endings = new Set<Promise<unknown>>();
   #supervisor: Supervisor | undefined;
-  #workplace: Workplace | undefined;
+  #folders: SessionFolders | undefined;
   #opening: Promise<Sandbox> | undefined;
   #sandbox: Sandbox | undefined;
 
@@ -47,14 +47,14 @@ export class Session {
     return this.#leftRunning.size > 0 || this.#sandbox?.isBusy === true;
   }
 
-  get workplace(): Workplace {
-    this.#workplace ??= new Workplace(this.#stateFolder, this.#indexes);
-    return this.#workplace;
+  get folders(): SessionFolders {
+    this.#folders ??= new SessionFolders(this.#stateFolder, this.#indexes);
+    return this.#folders;
   }
 
   async sandbox(env: Environment): Promise<Sandbox> {
     if (this.#sandbox?.isOpen === false) this.#dropSandbox();
-    this.#opening ??= this.#open(this.workplace, env).catch((error) => {
+    this.#opening ??= this.#open(this.folders, env).catch((error) => {
       this.#opening = undefined;
       throw error;
     });
@@ -65,7 +65,7 @@ export class Session {
   /** Programs cannot go on without their supervisor, so when it dies they are ended too. */
   supervisor(): Supervisor {
     if (this.#supervisor) return this.#supervisor;
-    const supervisor = new Supervisor(this.workplace.folder);
+    const supervisor = new Supervisor(this.folders.folder);
     this.#supervisor = supervisor;
     void supervisor.ended.then(() => {
       if (this.#supervisor !== supervisor) return;
@@ -106,9 +106,9 @@ export class Session {
     const supervisor = this.#supervisor;
     this.#supervisor = undefined;
     await supervisor?.close();
-    this.#workplace?.close();
+    this.#folders?.close();
     if (this.#ownsIndexes) this.#indexes.close();
-    this.#sandbox = this.#opening = this.#workplace = undefined;
+    this.#sandbox = this.#opening = this.#folders = undefined;
   }
 
   #dropSandbox(): void {

@@ -9,7 +9,7 @@ const LARGEST_REPORT = 1 << 20;
 const SHELLS_OWN = ["_", "PWD", "OLDPWD", "SHLVL"];
 
 /** What a host's own shell keeps from one call to the next. */
-export type Keeps = "nothing" | "folder" | "folder-and-variables";
+export type ShellStateScope = "nothing" | "folder" | "folder-and-variables";
 
 export interface CarriedShell {
   readonly cwd: string;
@@ -39,7 +39,7 @@ export function keepShell(stateFolder: string, session: string, hostCwd: string,
 }
 
 /** A step for bash that reports how the shell began and ended, in `folder`, which is a word for bash. */
-export function reportStep(keeps: Keeps, folder: string): string {
+export function reportStep(keeps: ShellStateScope, folder: string): string {
   const variables = keeps === "folder-and-variables" ? "/usr/bin/env -0; " : "";
   const report = (name: string): string => `{ printf '%s\\0' "$PWD"; ${variables}} 2>/dev/null >${folder}/${name}`;
   return `${report("began")}; trap ${shellQuote(`{ set +x; } 2>/dev/null; ${report("ended")}`)} EXIT`;

@@ -5,7 +5,7 @@ import { unlessUnreachable } from "../os/host-disk.ts";
 import { withPinnedFolder } from "../os/pinned.ts";
 import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
 import type { Job } from "./job.ts";
-import type { Survey } from "./mounts/command-view.ts";
+import type { MountPlan } from "./mounts/mount-plan.ts";
 import { exportStep, withPrelude } from "./script.ts";
 
 /** A folder of Ambit's, where it really is and where the command sees it. */
@@ -14,7 +14,7 @@ export interface Place {
   readonly seenAs: string;
 }
 
-export interface Furnishings {
+export interface StartOptions {
   readonly call: Place;
   readonly cache: Place;
   readonly temp: string | undefined;
@@ -31,8 +31,8 @@ export interface Furnishings {
 /** Writes the script that sets a command's environment and runs it, and gives its path as the command sees it. */
 export function writeStartScript(
   job: Job,
-  view: Survey,
-  { call, cache, temp, proxy, preload, firstStep, steps }: Furnishings,
+  view: MountPlan,
+  { call, cache, temp, proxy, preload, firstStep, steps }: StartOptions,
 ): string {
   const { policy, env } = job.gate;
   const own = { ...passedVariables(env, policy.settings.sandbox.env), ...job.variables };

@@ -36,8 +36,8 @@ export class NewProtected {
     return appeared.flatMap((path) => {
       const stats = entryAt(path);
       if (!stats || this.#approved.has(path) || !this.#needsPerson(path, stats.isDirectory())) return [];
-      const standing = stops.standing().find((stop) => stop.path === path);
-      if (standing) return stopMessage(standing);
+      const earlier = stops.inForce().find((stop) => stop.path === path);
+      if (earlier) return stopMessage(earlier);
       // Every command that sees this file comes to the same id, so one answer serves them all.
       const id = digestOf([`${project}\0${path}\0${stats.ino} ${stats.birthtimeMs}`]).slice(0, 10);
       if (queue.isApproved(id)) {

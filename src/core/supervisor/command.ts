@@ -1,5 +1,5 @@
 import { closeSync } from "node:fs";
-import { Sight } from "../decide/path-filter.ts";
+import { PathFilter } from "../decide/path-filter.ts";
 import type { Effect } from "../model/effect.ts";
 import type { Grant } from "../model/gate.ts";
 import { checked } from "../os/native.ts";
@@ -61,7 +61,7 @@ export class SupervisedCommand {
     this.#owner = owner;
     this.grants = order.grants;
     this.rules = new Rules(this, project.policy);
-    this.secrets = new Secrets(new Sight(project.policy, order.reading), order, () => this.changes);
+    this.secrets = new Secrets(new PathFilter(project.policy, order.reading), order, () => this.changes);
     this.changes = this.#newChanges();
   }
 

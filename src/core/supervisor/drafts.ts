@@ -69,7 +69,7 @@ export class Drafts {
   /** Gives a descriptor for the program. */
   open({ path, stats }: Entry, flags: number, mode: number): number {
     const isEmpty = !stats || flags & O_TRUNC || this.isDeleted(path);
-    if (!isEmpty) this.#command.rules.needSight(path, false);
+    if (!isEmpty) this.#command.rules.needReadable(path, false);
     // Git reads this one back before it makes another call that is stopped.
     const known = !stats && knownContentOf(path);
     if (known) this.replace(path, Buffer.from(known), mode);

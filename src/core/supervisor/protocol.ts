@@ -1,4 +1,4 @@
-import type { SightData } from "../decide/path-filter.ts";
+import type { PathFilterData } from "../decide/path-filter.ts";
 import type { Effect } from "../model/effect.ts";
 import type { Grant } from "../model/gate.ts";
 import type { Environment } from "../os/places.ts";
@@ -28,7 +28,7 @@ export interface Order {
   /** The list of the files that the session made. */
   readonly createdFile: string;
   readonly trees: { readonly readable: readonly string[]; readonly writable: readonly string[] };
-  readonly reading: SightData;
+  readonly reading: PathFilterData;
   readonly reads: ReadStops;
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];

@@ -114,7 +114,7 @@ export class Rules {
   }
 
   /** A command that is shown an empty file must not save its own idea of it over the real one. */
-  needSight(path: string, isReplaced: boolean): void {
+  needReadable(path: string, isReplaced: boolean): void {
     const { secrets, changes, order } = this.#command;
     if (changes.isOwn(path) || secrets.isReadable(path) || (isReplaced && order.replaced.includes(path))) return;
     this.need([
@@ -124,7 +124,7 @@ export class Rules {
 
   needReplace(target: Entry, source: Entry): void {
     const [old, next] = [target.stats as Stats, source.stats as Stats];
-    if (!old.isDirectory()) this.needSight(target.path, true);
+    if (!old.isDirectory()) this.needReadable(target.path, true);
     // Git never changes an object, so other content destroys it.
     const destroys =
       isGitObject(target.path) &&

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { Sight } from "../decide/path-filter.ts";
+import type { PathFilter } from "../decide/path-filter.ts";
 import { readGitBytes } from "../git/git.ts";
 import type { Caller } from "./caller.ts";
 import type { Changes } from "./changes.ts";
@@ -8,12 +8,12 @@ import type { Order, TrackedSecret } from "./protocol.ts";
 /** The files that a command may not read, and what it is shown in their place. */
 export class Secrets {
   readonly maskedNames: ReadonlySet<string>;
-  readonly #reading: Sight;
+  readonly #reading: PathFilter;
   readonly #tracked: ReadonlyMap<string, TrackedSecret>;
   readonly #committed = new Map<string, Buffer | undefined>();
   readonly #changes: () => Changes;
 
-  constructor(reading: Sight, { maskedFiles, trackedSecrets: tracked }: Order, changes: () => Changes) {
+  constructor(reading: PathFilter, { maskedFiles, trackedSecrets: tracked }: Order, changes: () => Changes) {
     this.maskedNames = new Set(maskedFiles.map((path) => basename(path)));
     this.#reading = reading;
     this.#tracked = new Map(tracked.map((secret) => [secret.path, secret]));

@@ -81,7 +81,7 @@ export class ChangeLog {
   /** Begins the record, if it has not begun. */
   open(): JournalWriter {
     if (this.#journal) return this.#journal;
-    const journal = new JournalWriter(this.#store.shelf, Number.POSITIVE_INFINITY);
+    const journal = new JournalWriter(this.#store.folder, Number.POSITIVE_INFINITY);
     this.#store.record(this.#label, [], journal);
     this.#journal = journal;
     return journal;

@@ -48,7 +48,7 @@ test.each(JUMPS)("calls that were kept before there was a clock outlast a jump o
   const call = { id: "old", summary: "", time, project: world.project, changes: [{ op: "write", path, before }] };
   const lines = [{ call }, { sealed: "old", seal: { time, left: [stamp] } }];
   world.write(
-    `${world.pipeline.undo.shelf}/calls/${Math.floor(time / MINUTE)}-0-a.jsonl`,
+    `${world.pipeline.undo.folder}/calls/${Math.floor(time / MINUTE)}-0-a.jsonl`,
     lines.map((line) => `\n${JSON.stringify({ version: 1, ...line })}`).join(""),
   );
   setDate(time + jump);
@@ -61,10 +61,10 @@ test.each(JUMPS)("calls that were kept before there was a clock outlast a jump o
 
 test.each([-1e9, 1e9])("after a restart it goes on where it was, with an uptime that differs by %i", async (shift) => {
   const world = await undoWorld();
-  const [{ shelf }, file] = [world.pipeline.undo, `${world.state}/undo/clock.json`];
-  const last = new SteadyClock(shelf).now();
+  const [{ projectStore }, file] = [world.pipeline.undo, `${world.state}/undo/clock.json`];
+  const last = new SteadyClock(projectStore).now();
   const { version, offset, since } = JSON.parse(readFileSync(file, "utf8"));
   writeFileSync(file, JSON.stringify({ version, boot: "other", offset: offset - shift, since: since + shift }));
-  const passed = new SteadyClock(shelf).now() - last;
+  const passed = new SteadyClock(projectStore).now() - last;
   expect([passed > 0, passed < 60 * MINUTE]).toEqual([true, true]);
 });

@@ -16,14 +16,14 @@ interface Lease {
   readonly since: number;
 }
 
-/** Milliseconds that all shelves of a store share. It never goes back, and counts only time that was seen to pass. */
+/** Milliseconds that the undo stores of all projects share. It never goes back, and counts only time that was seen to pass. */
 export class SteadyClock {
   readonly #store: string;
   readonly #file: string;
   #lease: Lease | undefined;
 
-  constructor(shelf: string) {
-    this.#store = dirname(shelf);
+  constructor(projectStore: string) {
+    this.#store = dirname(projectStore);
     this.#file = join(this.#store, "clock.json");
   }
 
@@ -55,7 +55,7 @@ export class SteadyClock {
 
   /** Calls that were kept before there was a clock come first, and are no older for it. */
   #start(): number {
-    const journals = pathsIn(this.#store).flatMap((shelf) => pathsIn(join(shelf, "calls")));
+    const journals = pathsIn(this.#store).flatMap((projectStore) => pathsIn(join(projectStore, "calls")));
     const newest = journals.reduce((time, file) => Math.max(time, entryAt(file)?.mtimeMs ?? 0), 0);
     return newest ? newest + LEASE_MS : Date.now();
   }

@@ -3,7 +3,7 @@ import { isWithin } from "../model/paths.ts";
 import { folderHolding } from "../os/places.ts";
 import { keptCalls } from "./journal.ts";
 import { type KeptCall, withChanges } from "./kept.ts";
-import { allShelves } from "./project-store.ts";
+import { allProjectStores } from "./project-store.ts";
 
 export interface PastCall {
   readonly call: KeptCall;
@@ -16,7 +16,7 @@ export interface PastCall {
 export function* history(stateFolder: string, { withGit = false } = {}): Generator<PastCall> {
   const undone = new Set<string>();
   const changedLater = new Set<string>();
-  for (const kept of keptCalls(allShelves(stateFolder))) {
+  for (const kept of keptCalls(allProjectStores(stateFolder))) {
     const call = withGit ? kept : withoutGit(kept);
     if (!withGit && !call.undoes && call.changes.length === 0) continue;
     const isUndone = undone.has(call.id);

@@ -30,10 +30,10 @@ export class JournalWriter {
   #open: { file: string; descriptor: number; minute: number; bytes: number } | undefined;
 
   /** `mark` goes into the names of its files. */
-  constructor(shelf: string, longestFile: number, mark = "") {
-    this.#clock = new SteadyClock(shelf);
+  constructor(projectStore: string, longestFile: number, mark = "") {
+    this.#clock = new SteadyClock(projectStore);
     this.#mark = mark;
-    this.#folder = join(shelf, "calls");
+    this.#folder = join(projectStore, "calls");
     this.#longest = longestFile;
   }
 
@@ -72,10 +72,10 @@ export class JournalWriter {
   }
 }
 
-/** The calls on some shelves with their seals, newest first. Older files are read only when they are reached. */
-export function* keptCalls(shelves: readonly string[]): Generator<KeptCall> {
+/** The calls in some project stores with their seals, newest first. Older files are read only when they are reached. */
+export function* keptCalls(projectStores: readonly string[]): Generator<KeptCall> {
   const byMinute = new Map<number, string[]>();
-  for (const file of shelves.flatMap((shelf) => pathsIn(join(shelf, "calls")))) {
+  for (const file of projectStores.flatMap((projectStore) => pathsIn(join(projectStore, "calls")))) {
     const minute = Number.parseInt(basename(file), 10);
     byMinute.set(minute, [...(byMinute.get(minute) ?? []), file]);
   }

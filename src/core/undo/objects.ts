@@ -31,12 +31,12 @@ const [PACK_BYTES, PACK_MS] = [800_000, 10_000];
 const COPY_FLAGS = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
 
 /** A first look at a file. */
-interface Glance {
+interface Sample {
   /** Its size and a checksum of a few of its bytes. */
-  readonly likeness: string;
+  readonly sampleHash: string;
   /** Its content, if the first read reached the end. */
   readonly whole: Buffer | undefined;
-  /** The object with the same likeness. */
+  /** The object with the same sample hash. */
   readonly twin: string | undefined;
 }
 
@@ -44,7 +44,7 @@ interface Glance {
  * Contents of files, each stored once. An object's time is that of its last use by the steady clock, and a name never stands for other
  * content, even after its object has expired.
  *
- * Hashing a file costs several times what writing it does. So a link named by a file's likeness leads to the one
+ * Hashing a file costs several times what writing it does. So a link named by a hash of samples of a file leads to the one
  * object that could be its twin, and the two are compared. Only look-alikes are named by a digest.
  *
  * An object is always a copy. Were it a link to the old inode, a program that still had the file open, as it has
@@ -60,9 +60,9 @@ export class Objects {
   >();
   readonly #onGrowth: (bytes: number) => void;
 
-  constructor(shelf: string, onGrowth: (bytes: number) => void = () => {}) {
-    this.#folder = join(shelf, "objects");
-    this.#clock = new SteadyClock(shelf);
+  constructor(projectStore: string, onGrowth: (bytes: number) => void = () => {}) {
+    this.#folder = join(projectStore, "objects");
+    this.#clock = new SteadyClock(projectStore);
     this.#onGrowth = onGrowth;
   }
 
@@ -80,12 +80,12 @@ export class Objects {
 
   /** Gives the name of the object with a file's content. Build output has objects of its own, which expire first. */
   add(file: string, size: number, isOutput = false): string {
-    const { likeness, whole, twin } = this.#glanceAt(file, size, isOutput);
+    const { sampleHash, whole, twin } = this.#sampleOf(file, size, isOutput);
     if (twin && haveSameBytes(whole ? [whole] : chunksOf(file, size), chunksOf(this.pathOf(twin), size))) return twin;
-    const name = this.#newName(likeness);
+    const name = this.#newName(sampleHash);
     if (whole) this.#write(name, whole);
     else this.#copy(name, file);
-    return twin ? this.#fileByDigest(name, size, isOutput) : this.#fileByLikeness(name, likeness, size);
+    return twin ? this.#fileByDigest(name, size, isOutput) : this.#fileBySampleHash(name, sampleHash, size);
   }
 
   /** Adds a small file's content to the end of an object that holds many. */
@@ -154,31 +154,31 @@ export class Objects {
 
   /** Like `add`, but on another thread. It leaves a file that may have a twin to `add`, which need only compare them. */
   async addIfNew(file: string, size: number, isOutput: boolean): Promise<string | undefined> {
-    const { likeness, twin } = this.#glanceAt(file, size, isOutput);
+    const { sampleHash, twin } = this.#sampleOf(file, size, isOutput);
     if (twin) return undefined;
-    const name = this.#newName(likeness);
+    const name = this.#newName(sampleHash);
     const source = openToRead(file);
     await process
       .getBuiltinModule("node:fs/promises")
       .copyFile(descriptorPath(source), this.pathOf(name), COPY_FLAGS)
       .finally(() => closeSync(source));
     this.#adopt(name);
-    return this.#fileByLikeness(name, likeness, size);
+    return this.#fileBySampleHash(name, sampleHash, size);
   }
 
-  #glanceAt(file: string, size: number, isOutput: boolean): Glance {
+  #sampleOf(file: string, size: number, isOutput: boolean): Sample {
     const [head = Buffer.of()] = chunksOf(file, size);
-    const likeness = `${size}-${checksum(samplesOf(head))}${isOutput ? OUTPUT_MARK : ""}`;
-    const hint = this.pathOf(likeness);
+    const sampleHash = `${size}-${checksum(samplesOf(head))}${isOutput ? OUTPUT_MARK : ""}`;
+    const hint = this.pathOf(sampleHash);
     const hinted = entryAt(hint) && readlinkSync(hint);
     const twin = hinted && this.renew(hinted) ? hinted : undefined;
     if (hinted && !twin) rmSync(hint, { force: true });
-    return { likeness, whole: head.length === size ? head : undefined, twin };
+    return { sampleHash, whole: head.length === size ? head : undefined, twin };
   }
 
-  #newName(likeness: string): string {
+  #newName(sampleHash: string): string {
     if (!existsSync(this.#folder)) privateFolder(this.#folder);
-    return `${likeness}.${Math.random().toString(36).slice(2)}`;
+    return `${sampleHash}.${Math.random().toString(36).slice(2)}`;
   }
 
   #write(name: string, content: Buffer): void {
@@ -207,9 +207,9 @@ export class Objects {
     this.renew(name);
   }
 
-  #fileByLikeness(name: string, likeness: string, size: number): string {
+  #fileBySampleHash(name: string, sampleHash: string, size: number): string {
     try {
-      symlinkSync(name, this.pathOf(likeness));
+      symlinkSync(name, this.pathOf(sampleHash));
     } catch (error) {
       if (codeOf(error) !== "EEXIST") throw error;
     }

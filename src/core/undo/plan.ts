@@ -10,7 +10,7 @@ import type { PastCall } from "./history.ts";
 import { isSameStamp, type KeptCall, type KeptChange, stampOf, type Version } from "./kept.ts";
 import { Objects } from "./objects.ts";
 import { moveKey, Outcome } from "./outcome.ts";
-import { shelfOf } from "./project-store.ts";
+import { projectStoreOf } from "./project-store.ts";
 import { whyUnreadable } from "./survey.ts";
 
 export type UndoStep =
@@ -30,7 +30,7 @@ export interface UndoPlan {
 
 /** Compares what a call found with what is there now. It changes nothing. */
 export function planUndo(stateFolder: string, past: PastCall): UndoPlan {
-  const planner = new Planner(past, new Objects(shelfOf(stateFolder, past.call.project)));
+  const planner = new Planner(past, new Objects(projectStoreOf(stateFolder, past.call.project)));
   // Parents first, and all that comes back before anything goes.
   const changes = past.call.changes.toSorted((a, b) => a.path.length - b.path.length);
   for (const change of changes) if (change.before.length > 0) planner.bringBack(change);

@@ -16,9 +16,9 @@ export const MEGABYTE = 1_000_000;
 /** A sweep goes well under the cap, so that the next call does not sweep again. */
 const FILL_AFTER_SWEEP = 0.75;
 
-/** All shelves together hold at most this many times the largest cap that a project has. */
-const FULL_SHELVES = 5;
-/** The whole store is added up whenever a shelf has grown by this share of its cap. */
+/** All project stores together hold at most this many times the largest cap that a project has. */
+const FULL_STORES = 5;
+/** The whole store is added up whenever a project store has grown by this share of its cap. */
 const GROWTH_BETWEEN_TOTALS = 1 / 16;
 
 /** In the name of each stored file that holds only build output. */
@@ -54,12 +54,12 @@ export function limitsOf({ maxMegabytes = 2000, maxCallMegabytes = 500, maxDays 
   return { bytes, callBytes: Math.min(maxCallMegabytes * MEGABYTE, bytes / 3), age: maxDays * DAY };
 }
 
-/** Each project has a shelf of its own, so that its limits and its churn bear on its own old versions first. */
-export function shelfOf(stateFolder: string, project: string): string {
+/** Each project has a store of its own, so that its limits and its churn bear on its own old versions first. */
+export function projectStoreOf(stateFolder: string, project: string): string {
   return join(stateFolder, "undo", fileKey(project));
 }
 
-export function allShelves(stateFolder: string): string[] {
+export function allProjectStores(stateFolder: string): string[] {
   return pathsIn(join(stateFolder, "undo")).filter((path) => !basename(path).includes("."));
 }
 
@@ -68,34 +68,35 @@ export function sizeOnDisk(bytes: number): number {
 }
 
 /**
- * Counts bytes that were added. Past a cap, and once a day, the shelf is swept.
- * The daily sweep covers every shelf, since a project that is no longer worked on would never sweep its own.
+ * Counts bytes that were added. Past a cap, and once a day, the project store is swept.
+ * The daily sweep covers every project store, since a project that is no longer worked on would never sweep its own.
  */
-export function account(shelf: string, added: number, limits: Limits): void {
+export function account(projectStore: string, added: number, limits: Limits): void {
   const stepOf = (bytes: number): number => Math.floor(bytes / (limits.bytes * GROWTH_BETWEEN_TOTALS));
-  const now = new SteadyClock(shelf).now();
+  const now = new SteadyClock(projectStore).now();
   let concernsAll = false;
-  updateUsage(shelf, (usage = { bytes: 0, swept: 0, limits }) => {
+  updateUsage(projectStore, (usage = { bytes: 0, swept: 0, limits }) => {
     const grown = { ...usage, bytes: usage.bytes + added, limits };
     concernsAll = isDue(usage, now) || stepOf(grown.bytes) > stepOf(usage.bytes);
-    return isDue(usage, now) || grown.bytes > limits.bytes ? sweep(shelf, limits, now) : grown;
+    return isDue(usage, now) || grown.bytes > limits.bytes ? sweep(projectStore, limits, now) : grown;
   });
-  if (concernsAll) sweepStore(allShelves(join(shelf, "../..")), limits, now);
+  if (concernsAll) sweepStore(allProjectStores(join(projectStore, "../..")), limits, now);
 }
 
-/** Past the cap of the whole store, files go by the same order, whichever shelf they are on. */
-function sweepStore(shelves: readonly string[], { callBytes }: Limits, now: number): void {
+/** Past the cap of the whole store, files go by the same order, whichever project they belong to. */
+function sweepStore(projectStores: readonly string[], { callBytes }: Limits, now: number): void {
   let [total, cap] = [0, 0];
-  for (const shelf of shelves) {
-    const usage = updateUsage(shelf, (old) =>
-      old?.bytes && isDue(old, now) ? sweep(shelf, old.limits, now) : undefined,
+  for (const projectStore of projectStores) {
+    const usage = updateUsage(projectStore, (old) =>
+      old?.bytes && isDue(old, now) ? sweep(projectStore, old.limits, now) : undefined,
     );
     total += usage?.bytes ?? 0;
-    if (usage?.bytes) cap = Math.max(cap, usage.limits.bytes * FULL_SHELVES);
+    if (usage?.bytes) cap = Math.max(cap, usage.limits.bytes * FULL_STORES);
   }
   if (total <= cap) return;
-  makeRoom(filesOn(shelves, cap / FULL_SHELVES), cap, callBytes);
-  for (const shelf of shelves) updateUsage(shelf, (usage) => usage && sweep(shelf, usage.limits, now));
+  makeRoom(filesIn(projectStores, cap / FULL_STORES), cap, callBytes);
+  for (const projectStore of projectStores)
+    updateUsage(projectStore, (usage) => usage && sweep(projectStore, usage.limits, now));
 }
 
 function isDue({ swept, limits }: Usage, now: number): boolean {
@@ -103,9 +104,9 @@ function isDue({ swept, limits }: Usage, now: number): boolean {
 }
 
 /** Stores what `change` gives, if anything, and gives the usage as it then is. */
-function updateUsage(shelf: string, change: (usage: Usage | undefined) => Usage | undefined): Usage | undefined {
-  const file = join(privateFolder(shelf), "usage.json");
-  return withLock(join(shelf, "lock"), () => {
+function updateUsage(projectStore: string, change: (usage: Usage | undefined) => Usage | undefined): Usage | undefined {
+  const file = join(privateFolder(projectStore), "usage.json");
+  return withLock(join(projectStore, "lock"), () => {
     const before = readStored<Usage>(file, VERSION);
     const after = change(before);
     if (after) writeStored(file, VERSION, after);
@@ -113,8 +114,8 @@ function updateUsage(shelf: string, change: (usage: Usage | undefined) => Usage 
   });
 }
 
-function sweep(shelf: string, limits: Limits, now: number): Usage {
-  const files = filesOn([shelf], limits.bytes);
+function sweep(projectStore: string, limits: Limits, now: number): Usage {
+  const files = filesIn([projectStore], limits.bytes);
   const isExpired = ({ used }: StoredFile): boolean => now - used >= limits.age;
   for (const { path } of files.filter(isExpired)) rmSync(path, { force: true });
   const bytes = makeRoom(
@@ -123,14 +124,14 @@ function sweep(shelf: string, limits: Limits, now: number): Usage {
     limits.callBytes,
   );
   // The links that led to what is gone.
-  for (const path of pathsIn(join(shelf, "objects"))) if (!existsSync(path)) rmSync(path, { force: true });
+  for (const path of pathsIn(join(projectStore, "objects"))) if (!existsSync(path)) rmSync(path, { force: true });
   return { bytes, swept: now, limits };
 }
 
 /** Those that were used longest ago come first. A journal file ranks as small, since it holds small files. */
-function filesOn(shelves: readonly string[], cap: number): StoredFile[] {
-  return shelves
-    .flatMap((shelf) => [...pathsIn(join(shelf, "objects")), ...pathsIn(join(shelf, "calls"))])
+function filesIn(projectStores: readonly string[], cap: number): StoredFile[] {
+  return projectStores
+    .flatMap((projectStore) => [...pathsIn(join(projectStore, "objects")), ...pathsIn(join(projectStore, "calls"))])
     .flatMap((path) => {
       const stats = entryAt(path);
       if (!stats?.isFile()) return [];

@@ -37,7 +37,7 @@ export class TreeSnapshot {
   /** `survey` is of the trees, and has just been made. */
   constructor(stateFolder: string, store: UndoStore, call: CallLabel, { changes, time }: Survey) {
     // What the last snapshot copied need not be read again.
-    const cache = join(store.shelf, "known.json");
+    const cache = join(store.folder, "known.json");
     const known = readStored<{ objects: Copies }>(cache, VERSION)?.objects ?? {};
     const objects: Record<string, string> = {};
     const contentOf = (path: string, stats: Stats): Content => {
@@ -53,7 +53,7 @@ export class TreeSnapshot {
     this.#store = store;
     this.#call = call;
     this.#versions = changes.flatMap(({ found }) => versionsOf(found, contentOf));
-    this.#journal = new JournalWriter(store.shelf, 0);
+    this.#journal = new JournalWriter(store.folder, 0);
     const whole = { op: "write", path: changes[0]?.path ?? "/", before: this.#versions } as const;
     store.record({ ...call, unfinished: true }, [whole], this.#journal);
     writeStored(cache, VERSION, { objects });

@@ -17,7 +17,7 @@ import {
   versionsOf,
 } from "./kept.ts";
 import { Objects } from "./objects.ts";
-import { account, type Limits, limitsOf, OUTPUT_MARK, shelfOf, sizeOnDisk } from "./project-store.ts";
+import { account, type Limits, limitsOf, OUTPUT_MARK, projectStoreOf, sizeOnDisk } from "./project-store.ts";
 import { UndoScope } from "./scope.ts";
 import { type Found, type IntendedChange, type Survey, surveyOf, whyUnreadable } from "./survey.ts";
 
@@ -43,7 +43,7 @@ interface Unsealed {
 
 /** Keeps what calls are about to delete or overwrite. `plan.ts` and `restore.ts` bring it back. */
 export class UndoStore {
-  readonly shelf: string;
+  readonly folder: string;
   readonly objects: Objects;
   readonly limits: Limits;
   readonly #policy: Policy;
@@ -57,15 +57,15 @@ export class UndoStore {
   #nextCount = 0;
 
   constructor(stateFolder: string, policy: Policy) {
-    this.shelf = shelfOf(stateFolder, policy.project);
-    this.objects = new Objects(this.shelf, (bytes) => {
+    this.folder = projectStoreOf(stateFolder, policy.project);
+    this.objects = new Objects(this.folder, (bytes) => {
       this.#uncounted += bytes;
     });
     this.#policy = policy;
     this.limits = limitsOf(policy.settings.undo);
-    this.#clock = new SteadyClock(this.shelf);
-    this.#outputJournal = new JournalWriter(this.shelf, this.limits.bytes / STEPS, OUTPUT_MARK);
-    this.#journal = new JournalWriter(this.shelf, this.limits.bytes / STEPS);
+    this.#clock = new SteadyClock(this.folder);
+    this.#outputJournal = new JournalWriter(this.folder, this.limits.bytes / STEPS, OUTPUT_MARK);
+    this.#journal = new JournalWriter(this.folder, this.limits.bytes / STEPS);
   }
 
   get scope(): UndoScope {
@@ -162,7 +162,7 @@ export class UndoStore {
 
   #count(): void {
     if (this.#uncounted < this.limits.bytes / STEPS && performance.now() < this.#nextCount) return;
-    account(this.shelf, sizeOnDisk(this.#uncounted), this.limits);
+    account(this.folder, sizeOnDisk(this.#uncounted), this.limits);
     [this.#uncounted, this.#nextCount] = [0, performance.now() + COUNT_EVERY_MS];
   }
 

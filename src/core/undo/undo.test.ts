@@ -73,7 +73,7 @@ describe("restoring", () => {
   test("a line torn by a crash costs no other call", async () => {
     const world = await undoWorld();
     const first = await world.delete("notes");
-    const calls = `${world.pipeline.undo.shelf}/calls`;
+    const calls = `${world.pipeline.undo.folder}/calls`;
     for (const name of readdirSync(calls)) appendFileSync(`${calls}/${name}`, '\n{"version":1,"ca');
     const second = await world.delete("src/a");
     expect(world.undoing.list({ count: 9 }).map(({ id }) => id)).toEqual([second, first]);
@@ -193,7 +193,7 @@ describe("storage", () => {
     });
     const before = world.tree();
     for (const name of ["middling", "large"]) await world.delete(name);
-    const odd = [`${world.pipeline.undo.shelf}/objects`, ..."-type f ( -mtime +1 -o ! -perm 600 )".split(" ")];
+    const odd = [`${world.pipeline.undo.folder}/objects`, ..."-type f ( -mtime +1 -o ! -perm 600 )".split(" ")];
     expect(execFileSync("find", odd, { encoding: "utf8" })).toBe("");
     await world.undoLatest();
     await world.undoLatest();
@@ -225,7 +225,7 @@ describe("storage", () => {
     letTimePass(15 * 86_400_000);
     const id = await world.delete("notes");
     expect(world.undoing.list({ count: 9 }).map((call) => call.id)).toEqual([id]);
-    expect(readdirSync(`${world.pipeline.undo.shelf}/objects`)).toEqual([]);
+    expect(readdirSync(`${world.pipeline.undo.folder}/objects`)).toEqual([]);
   });
 
   test("what is too large is asked about first", async () => {

@@ -1,7 +1,7 @@
 import type { Call } from "../../core/model/call.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import type { Environment } from "../../core/os/places.ts";
-import type { Keeps } from "../../core/sandbox/shell-state.ts";
+import type { ShellStateScope } from "../../core/sandbox/shell-state.ts";
 import type { OwnRule } from "./own-rules/rule.ts";
 
 export const HOST_NAMES = ["claude-code", "codex", "gemini", "copilot", "cursor", "qwen", "opencode"] as const;
@@ -72,7 +72,7 @@ export interface Host {
   prompts(payload: Fields): boolean;
   /** Present if it runs a rewritten command. */
   readonly rewriting?: {
-    readonly keeps: Keeps;
+    readonly keeps: ShellStateScope;
     /** It does not always say where a command will run, so the command must be decided again there. */
     readonly hidesFolder?: boolean;
   };

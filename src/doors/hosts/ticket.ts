@@ -5,7 +5,7 @@ import { AmbitError, codeOf } from "../../core/model/errors.ts";
 import type { Grant } from "../../core/model/gate.ts";
 import { openPrivate } from "../../core/os/entries.ts";
 import { privateFolder } from "../../core/os/places.ts";
-import type { Keeps } from "../../core/sandbox/shell-state.ts";
+import type { ShellStateScope } from "../../core/sandbox/shell-state.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import { readStored } from "../../core/state/json-file.ts";
 
@@ -28,7 +28,7 @@ export interface Ticket {
   /** The host is in a mode in which nothing may be changed. */
   readonly readOnly: boolean;
   readonly background: boolean;
-  readonly keeps: Keeps;
+  readonly keeps: ShellStateScope;
 }
 
 /** Gives the ticket's id, which means nothing outside this state folder. */

@@ -43,15 +43,15 @@ export interface Server {
   start(launching: Launching): Promise<Instance>;
 }
 
-/** The server as the proxy sees it: one standing instance, and a passing one for a call that needs wider bounds. */
+/** The server as the proxy sees it: one main instance, and a short-lived one for a call that needs wider bounds. */
 export class Upstream {
   readonly link: ServerLink;
   readonly server: Server;
   readonly #client: ClientLink;
   readonly #options: LinkOptions;
   readonly #passing = new Set<ServerLink>();
-  #standing: Instance | undefined;
-  /** The policy that the standing instance's sandbox was built for, and the last that it was found fit for. */
+  #main: Instance | undefined;
+  /** The policy that the main instance's sandbox was built for, and the last that it was found fit for. */
   #policies: { readonly builtFor: Policy; fitFor: Policy } | undefined;
   #renewal: Promise<void> = Promise.resolve();
 
@@ -64,7 +64,7 @@ export class Upstream {
 
   async start(pipeline: Pipeline): Promise<void> {
     this.#policies = { builtFor: pipeline.policy, fitFor: pipeline.policy };
-    this.#standing = await this.#connect(this.link, pipeline, []);
+    this.#main = await this.#connect(this.link, pipeline, []);
   }
 
   /** A sandbox keeps the bounds and masks that it was built with, so the server starts again when they fall short. */
@@ -72,15 +72,15 @@ export class Upstream {
     const renewal = this.#renewal.then(async () => {
       if (!this.server.isConfined || this.link.failure !== undefined) return;
       if (this.#isTightened(pipeline.policy)) await this.#restart(pipeline, "under a tighter policy");
-      else if (await this.#standing?.showsSecret?.()) await this.#restart(pipeline, "to hide a new file from it");
+      else if (await this.#main?.showsSecret?.()) await this.#restart(pipeline, "to hide a new file from it");
     });
     this.#renewal = renewal.catch(() => {});
     return renewal;
   }
 
   run(admitted: Admitted): Promise<Message | undefined> {
-    const grants = this.#standing?.beyondReach?.(admitted.permit) ?? [];
-    return grants.length === 0 ? runOn(this.link, this.#standing, admitted) : this.#runApart(admitted, grants);
+    const grants = this.#main?.beyondReach?.(admitted.permit) ?? [];
+    return grants.length === 0 ? runOn(this.link, this.#main, admitted) : this.#runApart(admitted, grants);
   }
 
   async close(): Promise<void> {
@@ -111,7 +111,7 @@ export class Upstream {
     const held = await this.link.detach(`was started again ${why}. Make the call again`);
     await this.start(pipeline);
     const greeted = this.#client.handshake && this.#greet(this.link);
-    for (const message of held) this.#standing?.send(message);
+    for (const message of held) this.#main?.send(message);
     await greeted;
   }
 
@@ -150,7 +150,7 @@ export class Upstream {
     }
   }
 
-  /** Under another id, because the standing instance counts its requests from the same start. */
+  /** Under another id, because the main instance counts its requests from the same start. */
   async #relay({ id, method, params }: Request, link: ServerLink): Promise<void> {
     const answer = await this.#client.query(method, params);
     link.pass(

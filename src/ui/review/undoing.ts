@@ -7,7 +7,7 @@ import type { KeptCall } from "../../core/undo/kept.ts";
 import { withProjectLock } from "../../core/undo/lock.ts";
 import { Objects } from "../../core/undo/objects.ts";
 import { planUndo, type UndoPlan, type UndoStep, withoutNewerWork } from "../../core/undo/plan.ts";
-import { shelfOf } from "../../core/undo/project-store.ts";
+import { projectStoreOf } from "../../core/undo/project-store.ts";
 import { changesOf, restore } from "../../core/undo/restore.ts";
 import { asPerson } from "./person.ts";
 
@@ -84,7 +84,7 @@ export class Undoing {
         const details = { undoes: id, reason: `Took back ${plural(steps.length, "change")} of: ${plan.call.summary}` };
         const target = steps.length === 1 ? (steps[0]?.path ?? project) : project;
         pipeline.record({ id: label.id, op: "write", target, rule: "undo", result: "confirmed", details });
-        restore(steps, new Objects(shelfOf(this.#state, project)), pipeline.undo, label);
+        restore(steps, new Objects(projectStoreOf(this.#state, project)), pipeline.undo, label);
         return { ...previewOf({ ...plan, steps }), id: label.id };
       }),
     );

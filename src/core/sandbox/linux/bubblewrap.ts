@@ -8,7 +8,7 @@ import { Broker } from "../broker.ts";
 import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "../job.ts";
 import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "../launch.ts";
 import { clearMountPoints } from "../mounts/clear-way.ts";
-import { type Survey, survey } from "../mounts/command-view.ts";
+import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
 import { type Fixture, mountsOf, viewOptions } from "../mounts/mounts.ts";
 import type { Plan } from "../mounts/plan.ts";
 import { PrivateFolders } from "../mounts/private-folders.ts";
@@ -17,10 +17,10 @@ import { Egress } from "../net/egress.ts";
 import { namedHostPorts } from "../net/host-ports.ts";
 import { SessionNetwork } from "../net/network.ts";
 import { bashRunning } from "../script.ts";
-import type { Workplace } from "../session-folders.ts";
+import type { SessionFolders } from "../session-folders.ts";
 import { writeStartScript } from "../start-script.ts";
 import { Namespaces, sandboxFailure } from "./namespaces.ts";
-import { Occupants } from "./session-processes.ts";
+import { SessionProcesses } from "./session-processes.ts";
 
 const CALL = "/run/ambit/call";
 const PRELOAD = "/run/ambit/proxy-fetch.cjs";
@@ -29,22 +29,22 @@ const ISOLATION = ["--unshare-user", "--unshare-ipc", "--cap-drop", "ALL", "--ne
 
 /** A session's sandbox on Linux. */
 export class BubblewrapSandbox implements Sandbox {
-  readonly #workplace: Workplace;
+  readonly #folders: SessionFolders;
   readonly #namespaces: Namespaces;
   readonly #network: SessionNetwork;
-  readonly #occupants: Occupants;
+  readonly #processes: SessionProcesses;
   readonly #privateFolders: PrivateFolders;
 
-  private constructor(workplace: Workplace, namespaces: Namespaces) {
-    this.#workplace = workplace;
+  private constructor(folders: SessionFolders, namespaces: Namespaces) {
+    this.#folders = folders;
     this.#namespaces = namespaces;
     this.#network = new SessionNetwork(namespaces);
-    this.#occupants = new Occupants(namespaces, this.#network, workplace.stateFolder, workplace.folder);
-    this.#privateFolders = new PrivateFolders(workplace.tempRoot);
+    this.#processes = new SessionProcesses(namespaces, this.#network, folders.stateFolder, folders.folder);
+    this.#privateFolders = new PrivateFolders(folders.tempRoot);
   }
 
-  static async open(workplace: Workplace, env: Environment): Promise<BubblewrapSandbox> {
-    return new BubblewrapSandbox(workplace, await Namespaces.open(env));
+  static async open(folders: SessionFolders, env: Environment): Promise<BubblewrapSandbox> {
+    return new BubblewrapSandbox(folders, await Namespaces.open(env));
   }
 
   get isOpen(): boolean {
@@ -52,17 +52,17 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   get isBusy(): boolean {
-    return !this.#occupants.isEmpty;
+    return !this.#processes.isEmpty;
   }
 
-  survey(job: Job): Survey {
+  planMounts(job: Job): MountPlan {
     // The listener starts while the trees are looked at. A failure shows when the command joins.
     if (job.plan.network) this.#network.open().catch(() => {});
-    return survey(job, this.#privateFolders.shared, [this.#namespaces.tools.bash, process.execPath]);
+    return planMounts(job, this.#privateFolders.shared, [this.#namespaces.tools.bash, process.execPath]);
   }
 
   async confine(job: Job, view: View, oversight: Oversight): Promise<Confinement> {
-    const folder = this.#workplace.newCallFolder();
+    const folder = this.#folders.newCallFolder();
     const held: (() => unknown)[] = [() => removeTree(folder)];
     const release = (): void => {
       for (const each of held.splice(0).reverse()) each();
@@ -77,7 +77,7 @@ export class BubblewrapSandbox implements Sandbox {
 
   async close(): Promise<void> {
     await this.#namespaces.close();
-    this.#occupants.close();
+    this.#processes.close();
     this.#network.close();
   }
 
@@ -101,7 +101,7 @@ export class BubblewrapSandbox implements Sandbox {
     const broker = await Broker.open(job, oversight, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
 
-    const cache = { real: this.#workplace.cacheFor(job), seenAs: cachePlace(policy.home, view) };
+    const cache = { real: this.#folders.cacheFor(job), seenAs: cachePlace(policy.home, view) };
     const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
     const call = { real: folder, seenAs: CALL };
     const script = writeStartScript(job, view, {
@@ -114,7 +114,7 @@ export class BubblewrapSandbox implements Sandbox {
       steps: broker?.steps ?? [],
     });
     const fixtures = [
-      ...this.#privateFolders.open(job, view, this.#occupants.isEmpty),
+      ...this.#privateFolders.open(job, view, this.#processes.isEmpty),
       ...[call, cache].map(({ real, seenAs }) => ({ source: real, at: seenAs, writable: true })),
       ...ownCode(broker !== undefined),
     ];
@@ -127,10 +127,10 @@ export class BubblewrapSandbox implements Sandbox {
       ...this.#launch(job, options, bashRunning(bash, script)),
       launcher: oversight.supervision?.launcher,
     };
-    this.#occupants.enter(folder, policy.project);
+    this.#processes.enter(folder, policy.project);
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
-      const { gone } = await this.#occupants.leave(folder, mayLinger);
-      const publish = (): Promise<string[]> => this.#privateFolders.publish(job, view, this.#occupants.isEmpty);
+      const { gone } = await this.#processes.leave(folder, mayLinger);
+      const publish = (): Promise<string[]> => this.#privateFolders.publish(job, view, this.#processes.isEmpty);
       try {
         const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(await publish())];
         return { notes, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
@@ -139,7 +139,7 @@ export class BubblewrapSandbox implements Sandbox {
         void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
       }
     };
-    return { launch, folder, end, stopJobs: async () => void (await this.#occupants.leave(folder, false)) };
+    return { launch, folder, end, stopJobs: async () => void (await this.#processes.leave(folder, false)) };
   }
 
   /**

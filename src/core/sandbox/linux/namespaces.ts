@@ -81,12 +81,12 @@ export class Namespaces {
 
   /** Whether any command's process runs in the shared process namespace. */
   get isOccupied(): boolean {
-    return this.#occupants().length > 0;
+    return this.#processes().length > 0;
   }
 
   /** Those of `marks` that some process there shows among its mounts. */
   present(marks: readonly string[]): string[] {
-    const mounts = this.#mountsOfOccupants();
+    const mounts = this.#mountsOfProcesses();
     return marks.filter((mark) => mounts.some((each) => each.includes(mark)));
   }
 
@@ -105,7 +105,7 @@ export class Namespaces {
    */
   async killLeftovers(mark: string, isWanted: (mounts: string) => boolean): Promise<void> {
     // Looking through all of the machine's processes takes longer than a short command.
-    if (this.#mountsOfOccupants().every(isWanted)) return;
+    if (this.#mountsOfProcesses().every(isWanted)) return;
     const isLeftover = ({ pid, parent }: Process): boolean => {
       const mounts = processFile(pid, "mountinfo");
       return (parent === this.pid || mounts.includes(mark)) && !isWanted(mounts);
@@ -115,11 +115,11 @@ export class Namespaces {
     await killAll((processes) => processes.filter((each) => isNested(each) && isLeftover(each)).map(({ pid }) => pid));
   }
 
-  #mountsOfOccupants(): string[] {
-    return this.#occupants().map((pid) => processFile(this.pid, `root/proc/${pid}/mountinfo`));
+  #mountsOfProcesses(): string[] {
+    return this.#processes().map((pid) => processFile(this.pid, `root/proc/${pid}/mountinfo`));
   }
 
-  #occupants(): number[] {
+  #processes(): number[] {
     try {
       return this.isOpen ? pidsIn(`/proc/${this.pid}/root/proc`).filter((pid) => pid !== 1) : [];
     } catch {

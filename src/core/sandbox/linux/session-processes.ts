@@ -7,7 +7,7 @@ const TICK_MS = 100;
 const SLOW_TICK = 10;
 
 /** Keeps track of the processes of a session: which calls they belong to, and which ports they serve. */
-export class Occupants {
+export class SessionProcesses {
   readonly #namespaces: Namespaces;
   readonly #network: SessionNetwork;
   readonly #stateFolder: string;

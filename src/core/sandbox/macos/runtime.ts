@@ -8,12 +8,12 @@ import { bashFor } from "../../os/programs.ts";
 import { Broker } from "../broker.ts";
 import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "../job.ts";
 import { sandboxFailure } from "../linux/namespaces.ts";
-import { type Survey, survey } from "../mounts/command-view.ts";
+import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
 import type { View } from "../mounts/trees.ts";
 import { Egress } from "../net/egress.ts";
 import { EgressProxy } from "../net/proxy.ts";
 import { bashRunning } from "../script.ts";
-import type { Workplace } from "../session-folders.ts";
+import type { SessionFolders } from "../session-folders.ts";
 import { writeStartScript } from "../start-script.ts";
 import { runtimeScript } from "../trial.ts";
 import { Unconfined } from "../unconfined.ts";
@@ -25,18 +25,18 @@ const BROKER_CLIENT = [process.execPath, join(INSTALL_FOLDER, "dist/broker-clien
 /** A session's sandbox on macOS, through `@anthropic-ai/sandbox-runtime`. Every command writes directly. */
 export class RuntimeSandbox implements Sandbox {
   readonly isOpen = true;
-  readonly #workplace: Workplace;
+  readonly #folders: SessionFolders;
   readonly #proxy = new EgressProxy();
   readonly #listener: Server = createServer({ allowHalfOpen: true }, (socket) => this.#proxy.accept(socket)).unref();
   readonly #closed = new Promise<void>((done) => this.#listener.on("close", done));
   readonly #commands = new Map<Unconfined, () => Promise<void>>();
 
-  private constructor(workplace: Workplace) {
-    this.#workplace = workplace;
+  private constructor(folders: SessionFolders) {
+    this.#folders = folders;
   }
 
-  static async open(workplace: Workplace): Promise<RuntimeSandbox> {
-    const sandbox = new RuntimeSandbox(workplace);
+  static async open(folders: SessionFolders): Promise<RuntimeSandbox> {
+    const sandbox = new RuntimeSandbox(folders);
     await new Promise<void>((done, fail) => sandbox.#listener.on("error", fail).listen(0, "127.0.0.1", done));
     return sandbox;
   }
@@ -45,17 +45,17 @@ export class RuntimeSandbox implements Sandbox {
     return [...this.#commands.keys()].some((command) => command.isRunning);
   }
 
-  survey(job: Job): Survey {
+  planMounts(job: Job): MountPlan {
     const own = [bashFor(job.gate.policy, job.gate.env) ?? [], join(runtimeScript() ?? "/", "../../vendor")].flat();
-    return survey(job, [], [...own, ...BROKER_CLIENT, PRELOAD, ...MAC_TOOLCHAINS]);
+    return planMounts(job, [], [...own, ...BROKER_CLIENT, PRELOAD, ...MAC_TOOLCHAINS]);
   }
 
   async confine(job: Job, view: View, oversight: Oversight): Promise<Confinement> {
     const { env, policy } = job.gate;
     const [runtime, bash] = [runtimeScript(), bashFor(policy, env)];
     if (!runtime || !bash) throw sandboxFailure("It needs bash and @anthropic-ai/sandbox-runtime.");
-    const folder = this.#workplace.newCallFolder();
-    const [cache, temp] = [this.#workplace.cacheFor(job), join(this.#workplace.tempRoot, "tmp")];
+    const folder = this.#folders.newCallFolder();
+    const [cache, temp] = [this.#folders.cacheFor(job), join(this.#folders.tempRoot, "tmp")];
     mkdirSync(temp, { recursive: true });
     // The runtime's own sockets go here. Their paths must be short, and in the sandbox's sight.
     const sockets = mkdtempSync("/tmp/ambit-");
@@ -88,7 +88,7 @@ export class RuntimeSandbox implements Sandbox {
     const inner = `cd ${shellQuote(job.cwd)} && exec /usr/bin/env -i AMBIT_COMMAND="$AMBIT_COMMAND" AMBIT_PROXY="$HTTP_PROXY" ${bashRunning(bash, script).map(shellQuote).join(" ")}`;
     const command = new Unconfined(
       underRuntime(runtime, settings, bash, inner),
-      this.#workplace.emptyFolder,
+      this.#folders.emptyFolder,
       { PATH: RUNTIME_PATH, HOME: policy.home, TMPDIR: sockets },
       job.plan.lingers,
     );

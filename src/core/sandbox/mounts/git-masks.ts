@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import type { Sight } from "../../decide/path-filter.ts";
+import type { PathFilter } from "../../decide/path-filter.ts";
 import { findRepository, readGit } from "../../git/git.ts";
 import { fileUnder } from "../../model/lists.ts";
 import { isWithin } from "../../model/paths.ts";
@@ -30,7 +30,7 @@ export interface GitMasks {
 export class GitMasker {
   readonly #known = new Map<string, { readonly key: string; readonly tracked: readonly TrackedFile[] }>();
 
-  masksFor(hidden: readonly string[], reading: Sight): GitMasks {
+  masksFor(hidden: readonly string[], reading: PathFilter): GitMasks {
     const byWorktree = new Map<string, string[]>();
     for (const path of hidden) fileUnder(byWorktree, folderHolding(".git", dirname(path)) ?? "", path);
     const masks = { tracked: [] as TrackedFile[], ignored: [] as string[], excludeFiles: [] as [string, string][] };

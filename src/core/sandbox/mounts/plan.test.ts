@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { loadPolicy } from "../../config/policy-loader.ts";
-import { Sight } from "../../decide/path-filter.ts";
+import { PathFilter } from "../../decide/path-filter.ts";
 import { planView } from "./plan.ts";
 
 const FILES = [
@@ -37,7 +37,12 @@ async function plan(rules, needs = {}) {
     layersAbove: [],
   });
   const whole = { isSupervised: true, writable: [], named: [], removed: [], tempFolders: ["/t"], ...needs };
-  const { trees, byName } = planView(policy, new Sight(policy, { op: "read", approved: [], needed: [] }), whole, DISK);
+  const { trees, byName } = planView(
+    policy,
+    new PathFilter(policy, { op: "read", approved: [], needed: [] }),
+    whole,
+    DISK,
+  );
   return [
     ...trees.map(({ root, writable }) => `${writable ? "write" : "read"} ${root}`),
     ...byName.map(({ path, folder }) => `share ${path} in ${folder}`),

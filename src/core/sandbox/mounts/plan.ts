@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import type { Sight } from "../../decide/path-filter.ts";
+import type { PathFilter } from "../../decide/path-filter.ts";
 import type { PathOperation } from "../../model/operation.ts";
 import { isWithin, isWithinAny, outermost, startingFrom } from "../../model/paths.ts";
 import type { Disk } from "../../os/host-disk.ts";
@@ -52,7 +52,7 @@ export function isTemp(path: string, policy: Policy, tempFolders: readonly strin
 }
 
 /** Chooses what of the host's disk a command sees. What must not be read inside a tree is masked later. */
-export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk): Plan {
+export function planView(policy: Policy, reading: PathFilter, needs: Needs, disk: Disk): Plan {
   const links = new Map<string, string>();
   const resolved = (paths: readonly string[]): string[] =>
     [...new Set(paths)]
@@ -76,11 +76,11 @@ export function planView(policy: Policy, sight: Sight, needs: Needs, disk: Disk)
     ...ownInTemp.filter((folder) => policy.path(op, folder, true).verdict === "allow"),
   ];
 
-  const seen = resolved([...ruleRoots("read"), ...sight.additions, ...needs.named].filter(disk.exists)).filter(
+  const seen = resolved([...ruleRoots("read"), ...reading.additions, ...needs.named].filter(disk.exists)).filter(
     (path) => {
       const kind = disk.kindOf(path);
-      if (kind !== "folder") return kind && sight.allows(path, false);
-      return disk.canList(path) && (sight.allows(path, true) || !sight.isUniformBelow(path));
+      if (kind !== "folder") return kind && reading.allows(path, false);
+      return disk.canList(path) && (reading.allows(path, true) || !reading.isUniformBelow(path));
     },
   );
 

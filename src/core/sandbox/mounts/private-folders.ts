@@ -19,7 +19,7 @@ import { filesOpenForWriting } from "../../os/open-files.ts";
 import { withPinned, withPinnedFolder } from "../../os/pinned.ts";
 import type { Job } from "../job.ts";
 import { clearWay } from "./clear-way.ts";
-import type { Survey } from "./command-view.ts";
+import type { MountPlan } from "./mount-plan.ts";
 import type { Fixture } from "./mounts.ts";
 
 const MOST_SHARED = 32;
@@ -49,7 +49,7 @@ export class PrivateFolders {
   }
 
   /** Makes them ready for a command. `isAlone` says that no other process of the session runs. */
-  open({ gate }: Job, view: Survey, isAlone: boolean): Fixture[] {
+  open({ gate }: Job, view: MountPlan, isAlone: boolean): Fixture[] {
     const folders = [
       ...view.tempFolders,
       ...outermost(view.byName.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder))),
@@ -78,7 +78,7 @@ export class PrivateFolders {
   }
 
   /** Moves what a command made under the names that it shares to the host. Gives sentences on what stays behind. */
-  async publish(job: Job, view: Survey, isAlone: boolean): Promise<string[]> {
+  async publish(job: Job, view: MountPlan, isAlone: boolean): Promise<string[]> {
     const notes: string[] = [];
     for (const path of outermost([...view.named, ...view.byName.map((each) => each.path)])) {
       try {

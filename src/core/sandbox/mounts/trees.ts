@@ -10,8 +10,8 @@ import { secureFileKey } from "../../state/file-key.ts";
 import type { TrackedSecret } from "../../supervisor/protocol.ts";
 import type { Job } from "../job.ts";
 import { PolicyKeys } from "../scratch.ts";
-import type { Survey } from "./command-view.ts";
 import { GitMasker, type GitMasks } from "./git-masks.ts";
+import type { MountPlan } from "./mount-plan.ts";
 import type { BoundTree, Mask } from "./mounts.ts";
 import type { Tree } from "./plan.ts";
 import type { TreeIndexes } from "./tree-index.ts";
@@ -19,7 +19,7 @@ import type { TreeIndexes } from "./tree-index.ts";
 const NO_GIT: GitMasks = { tracked: [], ignored: [], excludeFiles: [] };
 
 /** What one command sees of the disk, with all that is masked in it. */
-export interface View extends Survey {
+export interface View extends MountPlan {
   readonly bound: readonly BoundTree[];
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];
@@ -44,20 +44,20 @@ export class Masker {
   }
 
   /** `ownSockets` are those that the session made, by identity. */
-  async viewOf(job: Job, survey: Survey, ownSockets: ReadonlySet<string>): Promise<View> {
+  async viewOf(job: Job, mountPlan: MountPlan, ownSockets: ReadonlySet<string>): Promise<View> {
     await this.#indexes.catchUp();
     const { plan, gate } = job;
     const sockets = boundSockets();
     const hiddenIn = (tree: Tree): string[] => {
-      const inner = innerMounts(tree.root, survey);
-      const refused = this.#refused(job, survey, tree, survey.reading);
+      const inner = innerMounts(tree.root, mountPlan);
+      const refused = this.#refused(job, mountPlan, tree, mountPlan.reading);
       const all = outermost([
         ...refused,
         ...sockets.filter((path) => isWithin(path, tree.root) && path !== tree.root && !isWithinAny(path, inner)),
       ]);
-      return all.filter((path) => needsMask(path, tree, survey, ownSockets));
+      return all.filter((path) => needsMask(path, tree, mountPlan, ownSockets));
     };
-    const found = survey.trees.map((tree) => ({ tree, hidden: hiddenIn(tree) }));
+    const found = mountPlan.trees.map((tree) => ({ tree, hidden: hiddenIn(tree) }));
     const worked = found.flatMap(({ tree, hidden }) =>
       tree.writable || isWithin(gate.policy.project, tree.root) ? hidden : [],
     );
@@ -65,12 +65,12 @@ export class Masker {
     const showsCommitted =
       plan.mode === "snapshot" && plan.git.runs && !plan.hasUnreadCode && process.platform !== "darwin";
     const mayRunGit = showsCommitted || (plan.mode === "supervised" && (plan.git.runs || plan.hasUnreadCode));
-    const git = mayRunGit ? this.#git.masksFor(worked, survey.reading) : NO_GIT;
+    const git = mayRunGit ? this.#git.masksFor(worked, mountPlan.reading) : NO_GIT;
     const unguarded = new Set(plan.git.runs || plan.hasUnreadCode ? worked : []);
     for (const path of git.ignored) unguarded.delete(path);
 
     const frozenIn = (tree: Tree): string[] =>
-      tree.writable && plan.mode === "snapshot" ? this.#frozenIn(job, survey, tree) : [];
+      tree.writable && plan.mode === "snapshot" ? this.#frozenIn(job, mountPlan, tree) : [];
     const reached = [...plan.deletes, ...git.tracked.map(({ path }) => path)];
     const bound = found.map(({ tree, hidden }): BoundTree => {
       const masked = new Set(hidden);
@@ -90,13 +90,13 @@ export class Masker {
       };
     });
 
-    const protectedNow = (): string[] => survey.trees.flatMap(frozenIn);
+    const protectedNow = (): string[] => mountPlan.trees.flatMap(frozenIn);
     const protectedBefore = new Set(protectedNow().map(withLinkText));
     // A mask comes off when its file is replaced.
-    const secretsNow = (): string[] => survey.trees.flatMap((tree) => hiddenIn(tree).map(withBirth));
+    const secretsNow = (): string[] => mountPlan.trees.flatMap((tree) => hiddenIn(tree).map(withBirth));
     const secretsBefore = new Set(job.isApart ? secretsNow() : []);
     return {
-      ...survey,
+      ...mountPlan,
       bound,
       maskedFiles: [...worked.filter((path) => entryAt(path)?.isFile()), ...git.tracked.map(({ path }) => path)],
       trackedSecrets: git.tracked,
@@ -123,7 +123,7 @@ export class Masker {
   }
 
   /** A mount can guard only what exists, so a command that lingers gets the project's folders of settings read-only as a whole. */
-  #frozenIn(job: Job, survey: Survey, tree: Tree): string[] {
+  #frozenIn(job: Job, mountPlan: MountPlan, tree: Tree): string[] {
     const { policy } = job.gate;
     // No file may take such a folder's place.
     const holdsSettings = (path: string): boolean =>
@@ -131,19 +131,21 @@ export class Masker {
       policy.path("write", path, false).rule?.builtIn === true &&
       HOST_DISK.kindOf(path) === "folder";
     const settings = job.plan.lingers && !job.isApart ? pathsIn(policy.project).filter(holdsSettings) : [];
-    const refused = this.#refused(job, survey, tree, survey.writing).filter(
-      (path) => !survey.writing.allows(path, HOST_DISK.kindOf(path) === "folder"),
+    const refused = this.#refused(job, mountPlan, tree, mountPlan.writing).filter(
+      (path) => !mountPlan.writing.allows(path, HOST_DISK.kindOf(path) === "folder"),
     );
     return outermost([...refused, ...settings.filter((path) => isWithin(path, tree.root))]);
   }
 
-  #refused({ gate }: Job, survey: Survey, { root, isFolder }: Tree, filter: Filter): string[] {
-    return isFolder ? this.#indexes.refused(this.#keys.of(gate.policy), root, filter, innerMounts(root, survey)) : [];
+  #refused({ gate }: Job, mountPlan: MountPlan, { root, isFolder }: Tree, filter: Filter): string[] {
+    return isFolder
+      ? this.#indexes.refused(this.#keys.of(gate.policy), root, filter, innerMounts(root, mountPlan))
+      : [];
   }
 }
 
 /** A read-only mount stops neither a connection to a socket nor a write to a FIFO, so the host's are masked too. */
-function needsMask(path: string, tree: Tree, { reading }: Survey, ownSockets: ReadonlySet<string>): boolean {
+function needsMask(path: string, tree: Tree, { reading }: MountPlan, ownSockets: ReadonlySet<string>): boolean {
   const stats = entryAt(path);
   // What a link leads to has its own mask, and a mount would follow it.
   if (!stats || stats.isSymbolicLink()) return false;
@@ -160,7 +162,7 @@ function openedUp(path: string, reached: readonly string[]): string[] {
 }
 
 /** What covers parts of a tree with a mount of its own. */
-function innerMounts(root: string, { trees, tempFolders }: Survey): string[] {
+function innerMounts(root: string, { trees, tempFolders }: MountPlan): string[] {
   return [...trees.map((tree) => tree.root), ...tempFolders].filter((inner) => inner !== root && isWithin(inner, root));
 }
 

@@ -1,7 +1,7 @@
 import { createServer, type Server } from "node:net";
 import { processFile } from "../../os/processes.ts";
 import { listeningPorts } from "./listeners.ts";
-import type { Porter } from "./socket-helper.ts";
+import type { SocketHelper } from "./socket-helper.ts";
 import { splice } from "./sockets.ts";
 
 /** Listing listeners walks a table of the whole machine, so between full looks only a changed count leads to one. */
@@ -10,14 +10,14 @@ const FULL_LOOK_MS = 3000;
 /** Makes each port that listens in a session reachable on the host's loopback, for the user's browser. */
 export class Forwarding {
   readonly #pid: number;
-  readonly #porter: Porter;
+  readonly #socketHelper: SocketHelper;
   readonly #servers = new Map<number, Server>();
   #sockets = 0;
   #lookedAt = 0;
 
-  constructor(pid: number, porter: Porter) {
+  constructor(pid: number, socketHelper: SocketHelper) {
     this.#pid = pid;
-    this.#porter = porter;
+    this.#socketHelper = socketHelper;
   }
 
   get ports(): number[] {
@@ -46,7 +46,7 @@ export class Forwarding {
   #forward(port: number): void {
     const server = createServer({ allowHalfOpen: true, noDelay: true }, async (client) => {
       client.on("error", () => {}).unref();
-      const inner = await this.#porter.connect(port);
+      const inner = await this.#socketHelper.connect(port);
       if (inner) splice(client, inner.unref());
       else client.destroy();
     });

@@ -4,7 +4,7 @@ import type { Egress } from "./egress.ts";
 import { Forwarding } from "./forwarding.ts";
 import { isListening } from "./listeners.ts";
 import { EgressProxy } from "./proxy.ts";
-import { Porter } from "./socket-helper.ts";
+import { SocketHelper } from "./socket-helper.ts";
 import { dial, splice } from "./sockets.ts";
 
 /** A port of the session's loopback that leads to the same port of the host's, for clients that know no proxy. */
@@ -16,20 +16,20 @@ interface Door {
 /** All that crosses the edge of a session's network namespace. */
 export class SessionNetwork {
   readonly forwarding: Forwarding;
-  readonly #porter: Porter;
+  readonly #socketHelper: SocketHelper;
   readonly #proxy = new EgressProxy((port, isAllowed) => this.#routeLoopback(port, isAllowed));
   readonly #doors = new Map<number, Door>();
   #listener: Promise<Server> | undefined;
   #port: number | undefined;
 
   constructor(namespaces: Namespaces) {
-    this.#porter = new Porter(namespaces);
-    this.forwarding = new Forwarding(namespaces.pid, this.#porter);
+    this.#socketHelper = new SocketHelper(namespaces);
+    this.forwarding = new Forwarding(namespaces.pid, this.#socketHelper);
   }
 
   /** Starts the proxy's listener. That takes a process of its own, so it waits for a command that may connect. */
   open(): Promise<Server> {
-    this.#listener ??= this.#porter.listen(0).then((listener) => {
+    this.#listener ??= this.#socketHelper.listen(0).then((listener) => {
       if (!listener) {
         this.#listener = undefined;
         throw sandboxFailure("Its network namespace cannot be entered with nsenter.");
@@ -61,12 +61,12 @@ export class SessionNetwork {
   close(): void {
     this.forwarding.close();
     this.#listener?.then((listener) => listener.close()).catch(() => {});
-    this.#porter.close();
+    this.#socketHelper.close();
   }
 
   async #routeLoopback(port: number, isAllowed: boolean): Promise<Socket | "nowhere" | "host"> {
     if (await this.#doors.get(port)?.server) return "host";
-    const inner = await this.#porter.connect(port);
+    const inner = await this.#socketHelper.connect(port);
     if (inner) return inner;
     if (this.forwarding.ports.includes(port)) return "nowhere";
     return isAllowed || (await isListening(port)) ? "host" : "nowhere";
@@ -76,7 +76,9 @@ export class SessionNetwork {
     const users = this.#doors.get(port)?.users ?? new Set();
     const server =
       this.#doors.get(port)?.server ??
-      this.#porter.listen(port).then((made) => made?.on("connection", (client) => void pass(client, port, users)));
+      this.#socketHelper
+        .listen(port)
+        .then((made) => made?.on("connection", (client) => void pass(client, port, users)));
     this.#doors.set(port, { server, users: users.add(egress) });
     return server;
   }

@@ -1,6 +1,6 @@
 // Runs in a session's network namespace and hands sockets of that namespace to its parent. It carries no data.
 import { connect, createServer, type Server, type Socket } from "node:net";
-import type { Errand } from "./socket-helper.ts";
+import type { SocketRequest } from "./socket-helper.ts";
 
 function listen(port: number): Promise<Server> {
   return new Promise((done, fail) => {
@@ -17,7 +17,7 @@ function dial(port: number, host: string): Promise<Socket> {
   });
 }
 
-process.on("message", async ({ id, task, port }: Errand) => {
+process.on("message", async ({ id, task, port }: SocketRequest) => {
   try {
     if (task === "listen") {
       const server = await listen(port);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { INSTALL_FOLDER } from "../../os/places.ts";
 import type { Namespaces } from "../linux/namespaces.ts";
 
-export interface Errand {
+export interface SocketRequest {
   readonly id: number;
   readonly task: "listen" | "connect";
   readonly port: number;
@@ -16,7 +16,7 @@ const IDLE_MS = 20_000;
  * Fetches sockets from a session's loopback. A socket stays in the namespace that it was made in, so this process
  * can serve the sandbox with no relay between. The helper that makes them runs only while it is wanted.
  */
-export class Porter {
+export class SocketHelper {
   readonly #namespaces: Namespaces;
   readonly #waiting = new Map<number, (handle: unknown) => void>();
   #helper: ChildProcess | undefined;
@@ -49,7 +49,7 @@ export class Porter {
     for (const answer of this.#waiting.values()) answer(undefined);
   }
 
-  #send(task: Errand["task"], port: number): Promise<unknown> {
+  #send(task: SocketRequest["task"], port: number): Promise<unknown> {
     if (!this.#namespaces.isOpen) return Promise.resolve(undefined);
     const id = this.#sent++;
     const helper = this.#helper ?? this.#start();
@@ -63,7 +63,7 @@ export class Porter {
         helper.unref();
         this.#idle = setTimeout(() => this.close(), IDLE_MS).unref();
       });
-      helper.send({ id, task, port } satisfies Errand, () => {});
+      helper.send({ id, task, port } satisfies SocketRequest, () => {});
     });
   }
 
@@ -83,7 +83,7 @@ export class Porter {
       if (this.#helper === helper) this.close();
     };
     helper
-      .on("message", ({ id }: Errand, handle) => this.#waiting.get(id)?.(handle))
+      .on("message", ({ id }: SocketRequest, handle) => this.#waiting.get(id)?.(handle))
       .on("exit", forget)
       .on("error", forget);
     helper.channel?.unref();

@@ -79,7 +79,7 @@ export function openDecided(call: StoppedCall, target: Target, flags: number, mo
   const { command, path, folder, name, stats } = target;
   command.rules.needWrite(path, false);
   if (stats) {
-    command.rules.needSight(path, (flags & O_TRUNC) !== 0);
+    command.rules.needReadable(path, (flags & O_TRUNC) !== 0);
     prepareChange(call, target, "content");
   }
   const known = flags & KNOWN_FLAGS;

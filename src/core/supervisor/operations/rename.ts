@@ -78,7 +78,7 @@ function openUpTree(call: StoppedCall, tree: Target, path: string): void {
 /** The program may still hold the source open, so what takes the protected name is a fresh copy of what was judged. */
 function replaceByContent(call: StoppedCall, source: Target, target: Target): Answer {
   const { command } = source;
-  command.rules.needSight(source.path, false);
+  command.rules.needReadable(source.path, false);
   const how = command.rules.needDelete(source, call.caller);
   keep(command, source, how === "deferred" ? "content" : how);
   command.drafts.replace(target.path, readFileSync(onDisk(source.pinned)), (source.stats as Stats).mode);

@@ -74,12 +74,12 @@ export function makeWorld(intent: Intent, root: string): World {
   writeFileSync(`${project}/.git/HEAD`, "ref: refs/heads/main\n");
   writeFileSync(`${project}/.git/config`, "[core]\n\trepositoryformatversion = 0\n");
   writeFileSync(policyFile, `${JSON.stringify(documentOf(intent), undefined, 2)}\n`);
-  furnish(world, intent);
+  startScript(world, intent);
   return world;
 }
 
 /** A target may mount or list the places that the rules name, so they exist from the start. */
-function furnish(world: World, { rules, files }: Intent): void {
+function startScript(world: World, { rules, files }: Intent): void {
   const patterns = rules.filter((rule) => isPathOperation(rule.op) && !rule.builtIn).flatMap((rule) => rule.patterns);
   for (const pattern of [...new Set(patterns.filter(isMovable))].slice(0, MOST_RULES)) {
     const path = fixedPart(placed(pattern, world));

@@ -1,4 +1,4 @@
-import { Sight } from "../../decide/path-filter.ts";
+import { PathFilter } from "../../decide/path-filter.ts";
 import { isPathOperation } from "../../model/operation.ts";
 import { isWithin, outermost } from "../../model/paths.ts";
 import { rememberingDisk } from "../../os/host-disk.ts";
@@ -17,16 +17,16 @@ export const SYSTEM_PATHS: readonly string[] = [
 /** Longer than any list that a person would write, and short enough to mount. */
 const MOST_NAMED = 200;
 
-export interface Survey extends Plan {
-  readonly reading: Sight;
-  readonly writing: Sight;
+export interface MountPlan extends Plan {
+  readonly reading: PathFilter;
+  readonly writing: PathFilter;
   readonly tempFolders: readonly string[];
   /** The temp paths that are shared with the host. */
   readonly named: readonly string[];
 }
 
 /** Works out a job's view. `shared` are temp folders that earlier commands of its session named. */
-export function survey(job: Job, shared: readonly string[], programs: readonly string[]): Survey {
+export function planMounts(job: Job, shared: readonly string[], programs: readonly string[]): MountPlan {
   const { gate, permit, plan } = job;
   const { policy, env } = gate;
   const disk = rememberingDisk();
@@ -46,7 +46,7 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
     .filter((path) => !isWithin(path, policy.project));
   const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(disk.exists);
   // A file that a person allowed changing must be there to be changed.
-  const reading = new Sight(policy, {
+  const reading = new PathFilter(policy, {
     op: "read",
     approved: approved("read"),
     needed: [...new Set([...needed, ...needed.map(disk.realPath), ...writable])],
@@ -72,7 +72,7 @@ export function survey(job: Job, shared: readonly string[], programs: readonly s
   return {
     ...planView(policy, reading, needs, disk),
     reading,
-    writing: new Sight(policy, { op: "write", approved: writable, needed: [] }),
+    writing: new PathFilter(policy, { op: "write", approved: writable, needed: [] }),
     tempFolders: outermost(tempFolders),
     named,
   };
