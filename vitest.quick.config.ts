@@ -3,9 +3,8 @@ import whole from "./vitest.config.ts";
 
 /** Tests beside the source that take over a few seconds, by their last folder and name, wherever that folder lies. */
 const SLOW = [
-  "{sandbox,stage,supervisor,snapshot,run}/**/*",
+  "core/{sandbox,supervisor,snapshot,run}/**/*",
   "diff/diff",
-  "guard/{commands,direct-run}",
   "hosts/{commands,hook}",
   "verify/{defences,flaws}",
   "resolve",

@@ -116,7 +116,7 @@ describeWith("a sandbox with overlays", sandboxLevel(process.env) === "supervise
 
     world.write("ambit.yaml", JSON.stringify({ ...looser, deny: { read: [".env", "src/a"] } }));
     const answers = await Promise.all([peek(), peek()]);
-    expect(answers).toEqual([expect.stringMatching(/ENOENT/), expect.stringMatching(/ENOENT/)]);
+    expect(answers, "a masked file reads as empty").toEqual(["", ""]);
     expect(await stalled).toMatch(/started again under a tighter policy/);
     expect((await client.use("poke", { file: "src/b", text: "beta" })).failed).toBe(false);
     expect(world.read("src/b")).toBe("beta");

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { testCommands } from "../../../test/sandbox/commands.ts";
 import { CODING, freePort } from "../../../test/sandbox/support.ts";
+import { effectsOf } from "./analyse.ts";
+import { lingers } from "./lingering.ts";
 
 const ENDING = [
   "sh a.sh",
@@ -23,10 +25,11 @@ const LASTING = [
   "setsid -w sh a.sh",
 ];
 
-test("a command writes directly only if it leaves a job or a server running", async () => {
+test("a command lingers only if it leaves a job or a server running", async () => {
   const { pipeline } = await testCommands({ policy: CODING, sandbox: true, files: { "web/server.js": "" } });
-  const isDirect = (target) => pipeline.check({ op: "shell", target }).reason.includes("writes directly");
-  expect([...ENDING, ...LASTING].filter(isDirect)).toEqual(LASTING);
+  const isLasting = (target) =>
+    lingers(effectsOf({ op: "shell", target }, pipeline.policy, pipeline.cwd, pipeline.env), pipeline.policy);
+  expect([...ENDING, ...LASTING].filter(isLasting)).toEqual(LASTING);
 });
 
 test("a command may use a server that it starts and ends itself", async () => {

@@ -1,9 +1,9 @@
 import { closeSync, fstatSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { codeOf } from "../model/errors.ts";
+import { drained, Output } from "../os/output.ts";
 import { openPipe } from "../os/pipe.ts";
 import { type Exit, type Launch, Launched } from "./launch.ts";
-import { drained, Output } from "./output.ts";
 
 const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"] as const;
 

@@ -92,7 +92,8 @@ export class SnapshotRun implements Watch {
   }
 
   /** Ends the snapshot, and tells of the deletes that nothing allowed or accounts for. */
-  #finish({ isJob, goesOn }: { isJob: boolean; goesOn: boolean }, permit = this.#job.permit): string[] {
+  #finish({ isJob, goesOn }: { isJob: boolean; goesOn: boolean }, request?: Permit): string[] {
+    const permit = request ?? this.#job.permit;
     const snapshot = this.#snapshot;
     if (!snapshot) return [];
     // The next begins before this one ends, so that no version falls between them.
@@ -109,7 +110,7 @@ export class SnapshotRun implements Watch {
     };
     const { undo } = this.#pipeline;
     const lost = snapshot
-      .finish(isJob)
+      .finish(isJob, !isJob || request !== undefined)
       .filter(({ path }) => !permit.covers("delete", path, false))
       // Git has removed a file if it no longer expects it, and can bring it back.
       .filter((version) => !(isUntracked(version.path) && committed.has(version.path, undo.objects.read(version))))

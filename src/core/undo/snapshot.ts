@@ -63,8 +63,11 @@ export class TreeSnapshot {
     return this.#versions.some(({ path, kind }) => kind !== "folder" && !entryAt(path));
   }
 
-  /** Keeps what has changed, and gives the files that are gone although neither a move nor another call took them. */
-  finish(isJob: boolean): Version[] {
+  /**
+   * Keeps what has changed, and gives the files that are gone although neither a move nor another call took them.
+   * A move beside a job is most likely a person's, so by default it is not kept.
+   */
+  finish(isJob: boolean, keepsMoves = !isJob): Version[] {
     const changed = new Map(this.#versions.flatMap((version) => (isStill(version) ? [] : [[version.path, version]])));
     // Another call answers for a version that it has kept itself.
     for (const { call, isUndone } of changed.size > 0 ? history(this.#stateFolder) : []) {
@@ -77,7 +80,7 @@ export class TreeSnapshot {
     const missing = [...changed.values()].filter(({ path, kind }) => kind !== "folder" && !entryAt(path));
     const moved = this.#movedAmong(missing);
     const changes = [...changed.values()]
-      .filter((version) => !(isJob && moved.has(version)))
+      .filter((version) => keepsMoves || !moved.has(version))
       .map((old): KeptChange => ({ op: entryAt(old.path) ? "write" : "delete", path: old.path, before: [old] }));
     if (changes.length > 0) {
       this.#store.record({ ...this.#call, ...(isJob && { besideOthers: true }) }, changes);

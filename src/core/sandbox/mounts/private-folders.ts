@@ -37,6 +37,8 @@ export class PrivateFolders {
   /** What stands in a private folder only to be mounted on, by the host's path. */
   readonly #mountPoints = new Map<string, string>();
   readonly #mentioned = new Set<string>();
+  /** Shared entries that are not on the host yet, each with the command that named it. */
+  readonly #unpublished = new Map<string, Job>();
   #shared: readonly string[] = [];
 
   constructor(root: string) {
@@ -80,10 +82,15 @@ export class PrivateFolders {
   /** Moves what a command made under the names that it shares to the host. Gives sentences on what stays behind. */
   async publish(job: Job, view: MountPlan, isAlone: boolean): Promise<string[]> {
     const notes: string[] = [];
-    for (const path of outermost([...view.named, ...view.byName.map((each) => each.path)])) {
+    const named = [...view.named, ...view.byName.map((each) => each.path)];
+    const earlier = new Map(isAlone ? this.#unpublished : []);
+    for (const path of outermost([...named, ...earlier.keys()])) {
+      const owner = earlier.get(path) ?? job;
+      this.#unpublished.delete(path);
       try {
         if (!entryAt(this.#root + path) || this.#isMountPoint(path)) continue;
-        const why = await this.#publish(path, job, isAlone);
+        if (!isAlone) this.#unpublished.set(path, owner);
+        const why = await this.#publish(path, owner, isAlone);
         if (why && this.#isNews(path + why)) notes.push(`${path} ${why}`);
       } catch (error) {
         if (!(error instanceof AmbitError) && !codeOf(error)) throw error;
@@ -116,7 +123,7 @@ export class PrivateFolders {
     const made = entryAt(this.#root + path);
     if (!made || made.isSocket() || made.isFIFO()) return undefined;
     if (entryAt(path)) return "appeared on the host during the command, and was left as it is.";
-    const waits = "stays in the sandbox, where later commands find it, for as long as a job runs.";
+    const waits = "stays in the sandbox, where later commands find it, and reaches the host when the last job ends.";
     // A job that finds it by its name must go on finding it. One that holds a file open follows it through a rename.
     if (!isAlone && !(made.isFile() && filesOpenForWriting().has(fileIdentity(made))))
       return made.isFile() ? undefined : waits;

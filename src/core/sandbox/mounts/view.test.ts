@@ -1,6 +1,15 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { testCommands } from "../../../../test/sandbox/commands.ts";
 import { CODING, describeSupervised, isRunning, uniqueSleep } from "../../../../test/sandbox/support.ts";
 import { SECRET } from "../../../../test/support/world.ts";
@@ -35,6 +44,22 @@ describeSupervised("masks", () => {
     expect(world.git("show", "HEAD:.env.test")).toBe(SECRET);
     expect(world.git("ls-files", "-t")).toBe("H .env.test\nH ambit.yaml\nH new.txt\n");
   });
+
+  test.each(["its job", "the session"])(
+    "give the host what was made in temp beside a job when %s ends",
+    async (what) => {
+      const { commands, world } = await testCommands({ files: { "job.sh": "until [ -e stop ]; do sleep 0.05; done" } });
+      const temp = `${world.root}-temp`;
+      onTestFinished(() => rmSync(temp, { recursive: true, force: true }));
+      await commands.shell("bash job.sh > /dev/null 2>&1 &");
+      await commands.shell(`mkdir -p ${temp}/tree && echo work > ${temp}/tree/a && echo more > ${temp}/file`);
+      if (what === "its job") world.write("stop", "");
+      else await commands.close();
+      await expect
+        .poll(() => [world.read(`${temp}/tree/a`), world.read(`${temp}/file`)], { timeout: 20_000 })
+        .toEqual(["work\n", "more\n"]);
+    },
+  );
 
   test("leave only what a glob grants", async () => {
     const policy = { version: 1, allow: { read: ["**/*.{md,sh}"], ...ANY_PROGRAM } };

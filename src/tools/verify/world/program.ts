@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { sendSignal } from "../../../core/os/background.ts";
+import { drained } from "../../../core/os/output.ts";
 import type { Environment } from "../../../core/os/places.ts";
-import { drained } from "../../../core/sandbox/output.ts";
 
 export interface Launch {
   readonly cwd: string;
