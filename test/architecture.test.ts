@@ -62,3 +62,10 @@ test("the documents give the size of the core, to within a twentieth", () => {
   const [, stated = ""] = /The core has about ([\d,]+) lines/.exec(read("docs/architecture.md")) ?? [];
   expect(Math.abs(Number(stated.replaceAll(",", "")) - lines) / lines).toBeLessThan(0.05);
 });
+
+test("each step in the way of a command names something that its file defines", () => {
+  const steps = [...read("docs/architecture.md").matchAll(/^\d+\. `(\w+)` in \[.*?\]\(\.\.\/(.*?)\)/gm)];
+  expect(steps).not.toEqual([]);
+  const stale = steps.filter(([, name, path]) => !new RegExp(`(function|class) ${name}\\b`).test(read(path)));
+  expect(stale.map(([step]) => step)).toEqual([]);
+});
