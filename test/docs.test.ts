@@ -12,7 +12,7 @@ const markdownIn = (folder) =>
   readdirSync(join(REPOSITORY, folder))
     .filter((name) => name.endsWith(".md"))
     .map((name) => join(folder, name));
-const PAGES = [...markdownIn("."), ...markdownIn("docs")];
+const PAGES = [".", "docs", ...readdirSync(join(REPOSITORY, "src")).map((top) => `src/${top}`)].flatMap(markdownIn);
 const textOf = (page) => readFileSync(join(REPOSITORY, page), "utf8");
 
 /** Throws unless the line names a real command with real options. */
@@ -29,11 +29,12 @@ const policiesIn = (page) => fencedBlocks(page, "yaml").filter((block) => block.
 const COMMAND_LINE = /^(?:npx )?ambit .*/gm;
 const commandsIn = (page) =>
   ["sh", "bash"].flatMap((shell) => fencedBlocks(page, shell)).flatMap((block) => block.match(COMMAND_LINE) ?? []);
-const linksIn = (page) => [
-  ...textOf(page)
-    .replace(/^```.*?^```/gms, "")
-    .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
-];
+/** Without the examples, whose paths are those of a user's project. */
+const proseOf = (page) => textOf(page).replace(/^```.*?^```/gms, "");
+const linksIn = (page) => [...proseOf(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)];
+/** Of a path with a placeholder such as `NAME.ts`, the folder. */
+const sourcePathsIn = (page) =>
+  proseOf(page).match(/(?:(?<=[`\s])src|(?<=`)(?:bin|test|scripts|bench))\/(?:(?!NAME)[\w/-]|\.(?=\w))*/g) ?? [];
 
 test.each([policiesIn, commandsIn, linksIn])("%o finds something in the README and in the manual", (find) => {
   expect([find("README.md"), markdownIn("docs").flatMap(find)]).not.toContainEqual([]);
@@ -69,6 +70,18 @@ describe.each(PAGES)("%s", (page) => {
     });
     expect(broken.map(([link]) => link)).toEqual([]);
   });
+
+  test("the source paths that it names exist", () => {
+    expect(sourcePathsIn(page).filter((path) => !existsSync(join(REPOSITORY, path)))).toEqual([]);
+  });
+});
+
+test("a source path is found inside a command and before a placeholder, and not in an example", () => {
+  expect(sourcePathsIn("CONTRIBUTING.md")).toContain("src/core/policy");
+  expect(sourcePathsIn("docs/architecture.md")).toEqual(
+    expect.arrayContaining(["src/ui/cli/commands/", "test/architecture.test.ts"]),
+  );
+  expect(sourcePathsIn("docs/library.md")).not.toContain("src/main.ts");
 });
 
 test("the README links to every page", () => {

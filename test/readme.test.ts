@@ -37,7 +37,7 @@ describeWith("the supervised level", sandboxLevel(process.env) === "supervised",
       const [command, shown] = step.split("\n");
       const script = `ambit() { "${process.execPath}" "${AMBIT}" "$@" 2>&1; }\n${command}`;
       const { stdout } = spawnSync("bash", ["-c", script], { cwd: world.project, env: world.env, encoding: "utf8" });
-      for (const part of shown.split("…")) expect(stdout).toContain(part.trim());
+      expect(stdout).toContain(shown.replace("/home/me/app", world.project));
     }
     expect(world.read("src/a.ts")).toBe("changed");
   });
