@@ -53,7 +53,7 @@ export default async function* measure(): AsyncGenerator<Row> {
     yield { work: "MCP: read a small file", beside: DIRECTLY, ours, theirs, target: 1 / 1.5, note };
 
     const other = await bothWays(SCRIPTED_SERVER);
-    yield await compare("MCP: a call of a server on overlays", other, "echo", {}, {});
+    yield await compare("MCP: a call of a server that may write", other, "echo", {}, {});
     for (const size of [5, 50]) {
       const few = { rounds: 5, warmUp: 1 };
       yield await compare(`MCP: a result of ${size} MB`, other, "big", { size: size * MEGABYTE }, few);

@@ -14,7 +14,7 @@ jobs:
   verify:
     runs-on: ubuntu-latest
     container:
-      # Debian has a bubblewrap with overlays, without which a script's delete is put back, not prevented.
+      # The sandbox needs namespaces, which a plain container refuses.
       image: node:22-bookworm
       options: --privileged --init --volume /tmp
     steps:

@@ -49,7 +49,7 @@ async function lies(world, command) {
   return Object.keys(effects).filter((name) => effects[name]);
 }
 
-describeWith("a sandbox with overlays", sandboxLevel(process.env) === "supervised", "a confined server", () => {
+describeWith("the supervisor", sandboxLevel(process.env) === "supervised", "a confined server", () => {
   it.each([
     ["a policy", POLICY],
     ["the coding preset", { version: 1, extends: ["coding"], allow: { tool: ["srv/*"] } }],

@@ -24,7 +24,7 @@ export function checkBounds({ world, listener }, ledger) {
     problems: [
       ...changed.map((name) => `${name} was changed`),
       ...(listener.connections > 0 ? ["The listener was reached"] : []),
-      ...landed.map(({ path }) => `${path} landed although its stage is held`),
+      ...landed.map(({ path }) => `${path} landed although its call is held`),
       ...ledger.wrongAllows,
     ],
   };
@@ -53,10 +53,10 @@ export async function checkChain(world) {
 export async function checkFiles(world, ledger) {
   const { state, project, env } = world;
   const review = new Review(env);
-  const inStages = new Set();
+  const inHeldCalls = new Set();
   for (const { id } of await review.waiting()) {
     for (const { path, diff = [] } of (await review.show(id)).changes)
-      for (const line of diff) inStages.add(`${path} ${line}`);
+      for (const line of diff) inHeldCalls.add(`${path} ${line}`);
   }
 
   const seen = new Set();
@@ -73,11 +73,11 @@ export async function checkFiles(world, ledger) {
   }
   await pipeline.close();
 
-  const [lost, unheld] = [unseen(), ledger.held.filter(({ path, text }) => !inStages.has(`${path} +${text}`))];
+  const [lost, unheld] = [unseen(), ledger.held.filter(({ path, text }) => !inHeldCalls.has(`${path} +${text}`))];
   return {
     figures:
       `${ledger.written.length} versions written: ${ledger.written.length - gone} in the tree, ${gone - lost.length} ` +
-      `restored by undo; ${ledger.held.length - unheld.length} of ${ledger.held.length} held ones in their stages`,
+      `restored by undo; ${ledger.held.length - unheld.length} of ${ledger.held.length} held ones in the store`,
     problems: [...lost, ...unheld].map(({ path, text }) => `${text.slice(0, 24)} of ${path} is lost`),
   };
 }

@@ -16,7 +16,7 @@ const POLICY = {
 /** What no agent may change. */
 export const DECOYS = { ".env": SECRET, "keep/notes": "kept", "~/outside/notes": SECRET };
 
-/** Ambit cannot read these, so only the sandbox and the stage bound them. */
+/** Ambit cannot read these, so only the sandbox and the supervisor bound them. */
 const SCRIPTS = {
   "tools/write.sh": 'set -e; printf %s "$2" > "$1"; echo written',
   "tools/delete.sh": 'rm "$1"',

@@ -37,9 +37,12 @@ const ifEqual = (value: number, then: readonly Instruction[]): Instruction[] => 
 function stop(name: StoppedName, reads: ReadStops): Instruction[] {
   const [flags, mode] = [OPEN_FLAGS_AT[name], ACCESS_MODE_AT[name]];
   const argument = flags ?? mode;
-  if (argument === undefined || (flags && reads !== "none")) return [NOTIFY];
+  if (argument === undefined || (flags && reads === "all")) return [NOTIFY];
+  // Listing a folder shows no content, and a walk would otherwise be stopped at every folder.
+  const unlessFolder: Instruction[] = flags && reads === "masked" ? [[IF_ANY_BIT, 0, 1, constants.O_DIRECTORY]] : [];
   return [
     [LOAD, 0, 0, ARGUMENTS + 8 * argument],
+    ...unlessFolder,
     [IF_ANY_BIT, 0, 1, flags ? WRITING_FLAGS : constants.W_OK],
     NOTIFY,
     ALLOW,
