@@ -8,7 +8,7 @@ refuse() {
   exit 2
 }
 
-# The link leads into /proc, so it names the bell only while the resident holds that open.
+# The symlink leads into /proc, so it resolves to the request FIFO (hook.bell) only while the resident has that open.
 if [[ $state/run/hook.listener -ef $state/run/hook.bell ]]; then
   # A time limit costs bash two system calls for each character, so the resident times the input.
   trap "refuse \"The hook's input did not end\"" USR1
@@ -22,10 +22,10 @@ if [[ $state/run/hook.listener -ef $state/run/hook.bell ]]; then
   if [[ -p /dev/fd/3 ]]; then read -r -u 3; else exec 3< <(:); fi
   exec 3<>/dev/fd/3
   echo "$$ waiting" >&5
-  if ! read -r -u 3 -t 3 -n 1 mark; then
+  if ! read -r -u 3 -t 3 -n 1 marker; then
     # Later calls need not wait for a resident that is stuck. It puts the link back when it wakes.
     [[ $state/run/hook.listener -ef /dev/fd/5 ]] && rm -f "$state/run/hook.listener"
-  elif [[ $mark == = ]]; then
+  elif [[ $marker == = ]]; then
     # Held for reading alone, the pipe ends when the resident closes it or dies.
     exec 3</dev/fd/3
     IFS= read -r -u 3 -N 1073741824 reply

@@ -7,12 +7,12 @@ import { blocksForward, linesOf, readBytes } from "./lines.ts";
 import { inFile } from "./read.ts";
 import { readRotations } from "./retention.ts";
 
-export interface Place {
+export interface LogPosition {
   readonly file: string;
   readonly line?: number;
 }
 
-export interface Alteration extends Place {
+export interface Alteration extends LogPosition {
   readonly kind: "changed" | "removed" | "inserted" | "reordered" | "cut-off" | "missing-file" | "restarted";
   /** The number of the first record that is not as it was written. */
   readonly record?: number;
@@ -25,7 +25,7 @@ export interface LogReport {
   /** How many records before those have been removed by `audit.keepDays`. */
   readonly expired: number;
   /** Part of a line that a crash left at the end. Its call never went ahead, so it is no alteration. */
-  readonly torn?: Place;
+  readonly torn?: LogPosition;
   readonly alteration?: Alteration;
 }
 
@@ -37,7 +37,7 @@ interface Snapshot {
   readonly strays: readonly string[];
 }
 
-interface LogLine extends Required<Place> {
+interface LogLine extends Required<LogPosition> {
   readonly bytes: Buffer;
   readonly isTorn: boolean;
 }
@@ -62,9 +62,9 @@ export function verifyLog(stateFolder: string, onProgress?: (records: number) =>
   const chain = new Chain(stateFolder);
   const gap = firstGap(start.file, files, head);
   const lines = linesIn(stateFolder, gap === undefined ? files : files.filter(({ file }) => file < gap));
-  let torn: Place | undefined;
-  let foreign: Place | undefined;
-  let next: Place = { file: logFile(stateFolder, start.file + 1), line: 1 };
+  let torn: LogPosition | undefined;
+  let foreign: LogPosition | undefined;
+  let next: LogPosition = { file: logFile(stateFolder, start.file + 1), line: 1 };
   for (const line of lines) {
     next = { file: line.file, line: line.line };
     if (line.isTorn) {

@@ -11,7 +11,7 @@ import { type Ruling, stricterOf } from "../policy/rule.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import type { Finding } from "./finding.ts";
 import { HardLinks } from "./hard-links.ts";
-import { Plan } from "./planned-tree.ts";
+import { PlannedTree } from "./planned-tree.ts";
 
 export interface FileContext {
   readonly cwd: string;
@@ -26,15 +26,15 @@ export class FileJudge {
   /** What undo must keep. */
   readonly changes: IntendedChange[] = [];
   readonly #context: FileContext;
-  #plan: Plan | undefined;
+  #plan: PlannedTree | undefined;
   #hardLinks: HardLinks | undefined;
 
   constructor(context: FileContext) {
     this.#context = context;
   }
 
-  get plan(): Plan {
-    this.#plan ??= new Plan();
+  get plan(): PlannedTree {
+    this.#plan ??= new PlannedTree();
     return this.#plan;
   }
 

@@ -13,7 +13,7 @@ export interface PlannedEntry {
 }
 
 /** What a call will have put on disk when its later parts run, as in `ln -s ~/.ssh k && cat k/id`. */
-export class Plan {
+export class PlannedTree {
   readonly entries = new Map<string, PlannedEntry>();
   hasLinks = false;
   /** By folder, what in it is planned or holds something planned. */

@@ -5,7 +5,7 @@ import { entriesIn } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { type Environment, homeFolder } from "../os/places.ts";
 import { realPath } from "../os/resolve.ts";
-import type { Entry, Repository, Surroundings } from "../shell/surroundings.ts";
+import type { FolderEntry, Repository, Surroundings } from "../shell/surroundings.ts";
 
 const LARGEST_TEXT = 16 << 20;
 
@@ -55,7 +55,7 @@ function kind(path: string): "file" | "folder" | undefined {
   return found && (found.isDirectory() ? "folder" : "file");
 }
 
-function list(folder: string): Entry[] {
+function list(folder: string): FolderEntry[] {
   try {
     return entriesIn(folder).map((entry) => ({
       name: entry.name,

@@ -13,7 +13,7 @@ import { askOnce } from "./ask.ts";
 import type { Context } from "./context.ts";
 import { type Decided, decide } from "./decider.ts";
 import { fingerprintOf } from "./fingerprint.ts";
-import { detailsOf, type Entry, shownTarget } from "./recorder.ts";
+import { detailsOf, type RecordDraft, shownTarget } from "./recorder.ts";
 import { noteCreated, UndoCapture } from "./undo-capture.ts";
 
 const LAPSED = "The target changed while the question was open, so the yes has lapsed. Make the call again.";
@@ -124,7 +124,7 @@ export class Admission {
     return { id: this.#id, result, decision, analysis, grants, paths, covers, done, recordOutcome };
   }
 
-  #entry({ effects, verdict }: Decision, result: Result, target: string, details: RecordDetails): Entry {
+  #entry({ effects, verdict }: Decision, result: Result, target: string, details: RecordDetails): RecordDraft {
     const rule = strictest(effects)?.rule ?? "no effects";
     return { id: this.#id, op: this.#call.op, target, rule, verdict, result, details };
   }

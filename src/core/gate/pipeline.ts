@@ -15,7 +15,7 @@ import { UndoStore } from "../undo/store.ts";
 import { Admission } from "./admission.ts";
 import type { Context } from "./context.ts";
 import { decide } from "./decider.ts";
-import { type Entry, type OnDenied, Recorder } from "./recorder.ts";
+import { type OnDenied, type RecordDraft, Recorder } from "./recorder.ts";
 import { sessionFile, startFolder } from "./session.ts";
 
 /** All that it takes to open a pipeline with the same bounds in another process. Plain data. */
@@ -137,7 +137,7 @@ export class Pipeline implements Gate {
   }
 
   /** Writes a record in this agent's name. Throws if the audit trail cannot be written. */
-  record(entry: Entry): void {
+  record(entry: RecordDraft): void {
     this.#context.recorder.write(this.#context, entry);
   }
 

@@ -11,7 +11,7 @@ import type { Policy } from "../policy/policy.ts";
 import { newRecordId } from "../state/ids.ts";
 
 /** A record, less what the pipeline fills in. */
-export type Entry = Pick<AuditRecord, "op" | "target" | "rule" | "result"> & Partial<AuditRecord>;
+export type RecordDraft = Pick<AuditRecord, "op" | "target" | "rule" | "result"> & Partial<AuditRecord>;
 
 interface Caller {
   readonly agent: string;
@@ -56,7 +56,7 @@ export class Recorder {
   }
 
   /** Throws if the trail cannot be written. Alerts go out even then. */
-  write({ agent, session, policy }: Caller, entry: Entry): void {
+  write({ agent, session, policy }: Caller, entry: RecordDraft): void {
     const { id = newRecordId(), op, target, rule, result, verdict = result === "denied" ? "deny" : "allow" } = entry;
     const details = { project: policy.project, ...entry.details };
     const record = { id, time: new Date().toISOString(), agent, session, op, target, rule, verdict, result, details };
@@ -69,7 +69,7 @@ export class Recorder {
   }
 
   /** For a call that has acted, whose caller must learn how it ended. The next call is refused. */
-  writeOrWarn(caller: Caller, entry: Entry): void {
+  writeOrWarn(caller: Caller, entry: RecordDraft): void {
     try {
       this.write(caller, entry);
     } catch (error) {

@@ -4,7 +4,7 @@ import { explainErrors } from "../sandbox/explain.ts";
 import type { Job } from "../sandbox/job.ts";
 import { sandboxFailure } from "../sandbox/linux/namespaces.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
-import { type Ending, type Outcome, type Run, START_UP_MS, type Watch } from "../sandbox/run.ts";
+import { type Ending, type Run, type RunOutcome, START_UP_MS, type Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
 import { reportedShell } from "../sandbox/shell-state.ts";
 import { SnapshotRun } from "../snapshot/snapshot.ts";
@@ -69,7 +69,7 @@ export async function startConfined(
     return { ...settled, notes: [...notes, ...settled.notes] };
   };
 
-  const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<Outcome> => {
+  const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<RunOutcome> => {
     const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: job.variables }) : undefined;
     const { notes, held, exitCode = status } = await end(plan.lingers && !stopped);
     if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));

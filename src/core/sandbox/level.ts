@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Environment, stateFolder } from "../os/places.ts";
 import { findOnPath } from "../os/programs.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
-import { type Finding, type SandboxLevel, trySandbox } from "./trial.ts";
+import { type SandboxLevel, type SandboxSupport, trySandbox } from "./trial.ts";
 
 export type { SandboxLevel };
 
@@ -27,7 +27,7 @@ export function sandboxLevel(env: Environment): SandboxLevel {
 }
 
 /** Makes the trial afresh, and remembers what it found. */
-export function findLevel(env: Environment): Finding {
+export function findLevel(env: Environment): SandboxSupport {
   const finding = trySandbox(env);
   try {
     writeStored(levelFile(env), FORMAT, { machine: machine(env), level: finding.level, time: Date.now() });

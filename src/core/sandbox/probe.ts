@@ -1,10 +1,10 @@
 import type { Environment } from "../os/places.ts";
 import { findOnPath } from "../os/programs.ts";
 import { findLevel } from "./level.ts";
-import type { Finding } from "./trial.ts";
+import type { SandboxSupport } from "./trial.ts";
 
 /** Starts a real sandbox to find this machine's level, and says how to get a better one. */
-export async function probeSandbox(env: Environment): Promise<Finding & { readonly remark?: string }> {
+export async function probeSandbox(env: Environment): Promise<SandboxSupport & { readonly remark?: string }> {
   return { ...findLevel(env), remark: bubblewrapRemark(env) };
 }
 

@@ -27,7 +27,7 @@ export interface Ending extends Exit {
   readonly errors?: string;
 }
 
-export interface Outcome {
+export interface RunOutcome {
   /** The command's own, or 125 where its changes are held. */
   readonly exitCode: number;
   /** Sentences for the agent. */
@@ -40,7 +40,7 @@ export interface Outcome {
 /** A command that was admitted. Whoever starts it must call one of the two. */
 export interface Run {
   readonly launch: Launch;
-  finish(ending: Ending): Promise<Outcome>;
+  finish(ending: Ending): Promise<RunOutcome>;
   /** Nobody waits for the command any more: kills it, and judges what it has changed. */
   abandon(): Promise<void>;
 }
@@ -48,7 +48,7 @@ export interface Run {
 /** What stands between a confined command and the trees that it can change: a supervisor, or a snapshot. */
 export interface Watch extends Oversight {
   /** The call has ended. An `exitCode` says that it was taken back. */
-  settle(hasJobs: boolean): Promise<Partial<Outcome> & Pick<Outcome, "notes">>;
+  settle(hasJobs: boolean): Promise<Partial<RunOutcome> & Pick<RunOutcome, "notes">>;
   /** The command's last process has ended. */
   close(): Promise<void>;
 }

@@ -9,14 +9,14 @@ import type { MountPlan } from "./mounts/mount-plan.ts";
 import { exportStep, withPrelude } from "./script.ts";
 
 /** A folder of Ambit's, where it really is and where the command sees it. */
-export interface Place {
+export interface MappedFolder {
   readonly real: string;
   readonly seenAs: string;
 }
 
 export interface StartOptions {
-  readonly call: Place;
-  readonly cache: Place;
+  readonly call: MappedFolder;
+  readonly cache: MappedFolder;
   readonly temp: string | undefined;
   /** A word for bash that gives the proxy's URL. */
   readonly proxy: string;

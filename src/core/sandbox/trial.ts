@@ -7,7 +7,7 @@ import { runtimeFailureOf } from "./macos/runtime-trial.ts";
 /** `supervised` judges each change before it is made, `snapshot` can only undo them, and `none` cannot confine. */
 export type SandboxLevel = "supervised" | "snapshot" | "none";
 
-export interface Finding {
+export interface SandboxSupport {
   readonly level: SandboxLevel;
   /** Why the level is not `supervised`. */
   readonly problem?: string;
@@ -29,7 +29,7 @@ export function runtimeScript(): string | undefined {
 }
 
 /** Finds the level by starting a sandbox, since versions and settings do not tell whether one will start. */
-export function trySandbox(env: Environment): Finding {
+export function trySandbox(env: Environment): SandboxSupport {
   if (process.platform === "darwin") return onMac(env);
   if (process.platform !== "linux") {
     return { level: "none", problem: `Ambit has no sandbox for ${process.platform}.`, remedy: "Use Linux or WSL 2." };
@@ -46,7 +46,7 @@ export function trySandbox(env: Environment): Finding {
   return problem ? { level: "snapshot", ...problem } : { level: "supervised" };
 }
 
-export function onMac(env: Environment, library = runtimeScript()): Finding {
+export function onMac(env: Environment, library = runtimeScript()): SandboxSupport {
   if (!library) {
     const remedy = "Install Ambit again, with its optional dependencies.";
     return { level: "none", problem: "@anthropic-ai/sandbox-runtime is not installed.", remedy };
@@ -60,7 +60,7 @@ export function onMac(env: Environment, library = runtimeScript()): Finding {
   return { level: "snapshot", problem, remedy: "For that, work in a Linux machine." };
 }
 
-function missing(name: string): Finding {
+function missing(name: string): SandboxSupport {
   return {
     level: "none",
     problem: `${name} is not installed.`,
@@ -75,7 +75,7 @@ function namespaceRemedy(): string {
 }
 
 /** A filter cannot be taken off again, so it is tried in a process of its own. */
-function listenerProblem(): Omit<Finding, "level"> | undefined {
+function listenerProblem(): Omit<SandboxSupport, "level"> | undefined {
   const { stdout, stderr, error } = process
     .getBuiltinModule("node:child_process")
     .spawnSync(process.execPath, [join(INSTALL_FOLDER, "dist/listener-trial.cjs")], {

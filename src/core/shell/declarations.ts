@@ -3,7 +3,7 @@ import { checkArithmeticWord } from "./arithmetic.ts";
 import { Expander } from "./expander.ts";
 import type { Invocation } from "./invocation.ts";
 import { parseArguments } from "./options.ts";
-import { either, isMany, type Outcome } from "./state.ts";
+import { type ExitStates, either, isMany } from "./state.ts";
 import { after, anyLineOf, concatenate, known, startOf, transformed, type Value, vague } from "./value.ts";
 
 export const DECLARING: ReadonlySet<string> = new Set(["export", "local", "declare", "typeset", "readonly"]);
@@ -73,7 +73,7 @@ export function declare(call: Invocation, assignments: readonly Assignment[], ex
 }
 
 /** Gives each named variable the same values. */
-export function setVariables(call: Invocation, names: readonly Value[], values?: readonly Value[]): Outcome {
+export function setVariables(call: Invocation, names: readonly Value[], values?: readonly Value[]): ExitStates {
   const expander = new Expander(call.state, call.context);
   for (const word of names) {
     const name = known(word) ?? "";
@@ -83,7 +83,7 @@ export function setVariables(call: Invocation, names: readonly Value[], values?:
   return either(expander.state);
 }
 
-export function read(call: Invocation): Outcome {
+export function read(call: Invocation): ExitStates {
   const given = parseArguments(call, call.args, { flags: "-[ers]", options: { text: "-[adinNptu]" } });
   const array = given.value("-a");
   if (array !== undefined) return setVariables(call, [array], [{ ...vague("the input"), many: true }]);
@@ -103,14 +103,14 @@ export function read(call: Invocation): Outcome {
   return { ok, failed: setVariables(call, names).failed };
 }
 
-export function shift(call: Invocation): Outcome {
+export function shift(call: Invocation): ExitStates {
   const values = call.state.variables.get("@")?.values;
   const count = Number(known(call.args[0] ?? "1"));
   const isSure = values && count <= values.length && !values.some(isMany);
   return withArguments(call, isSure ? values.slice(count) : [{ ...vague("$@"), many: true }]);
 }
 
-export function set(call: Invocation): Outcome {
+export function set(call: Invocation): ExitStates {
   let { state } = call;
   for (let index = 0; index < call.args.length; index++) {
     const word = known(call.args[index]) ?? "";
@@ -130,6 +130,6 @@ export function set(call: Invocation): Outcome {
   return { ok: [state], failed: [] };
 }
 
-function withArguments({ state }: Invocation, values: readonly Value[]): Outcome {
+function withArguments({ state }: Invocation, values: readonly Value[]): ExitStates {
   return either({ ...state, variables: new Map(state.variables).set("@", { values }) });
 }

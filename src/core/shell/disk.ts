@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import { type Effect, isTransfer } from "../model/effect.ts";
 import { isWithin } from "../model/paths.ts";
-import type { Entry, Surroundings } from "./surroundings.ts";
+import type { FolderEntry, Surroundings } from "./surroundings.ts";
 
 interface Made {
-  readonly kind: Entry["kind"];
+  readonly kind: FolderEntry["kind"];
   /** Where its content comes from, for a copy, a move or a link. */
   readonly origin?: string;
 }
@@ -52,7 +52,7 @@ export class Disk {
     );
   }
 
-  list(folder: string): readonly Entry[] {
+  list(folder: string): readonly FolderEntry[] {
     this.looks++;
     this.#catchUp();
     const present = this.#surroundings.list(folder);

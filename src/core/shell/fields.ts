@@ -13,7 +13,7 @@ export interface Piece {
   readonly separate?: boolean;
 }
 
-export interface Place {
+export interface ExpansionContext {
   readonly analysis: Analysis;
   readonly cwd: string | undefined;
   /** `IFS` has been set, so blanks are no longer what splits. */
@@ -26,7 +26,7 @@ export function patternOf(pieces: readonly Piece[]): string | undefined {
 }
 
 /** The arguments that one word becomes. */
-export function fieldsOf(pieces: readonly Piece[], text: string, place: Place): Value[] {
+export function fieldsOf(pieces: readonly Piece[], text: string, place: ExpansionContext): Value[] {
   const fields: Piece[][] = [[]];
   const add = (piece: Piece): void => void fields.at(-1)?.push(piece);
   for (const piece of pieces) {
@@ -57,7 +57,7 @@ export function splitVague(value: Vague): Vague {
   return { ...oneOf(value.text, list, choices.within), many: true };
 }
 
-function matchFiles(field: readonly Piece[], text: string, { analysis, cwd }: Place): Value[] {
+function matchFiles(field: readonly Piece[], text: string, { analysis, cwd }: ExpansionContext): Value[] {
   const whole = concatenate(
     field.map(({ value }) => value),
     text,

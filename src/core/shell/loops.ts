@@ -2,7 +2,7 @@ import type { ArithmeticFor, For, Select, While } from "unbash";
 import type { Context, Loop } from "./analysis.ts";
 import { evaluateArithmetic } from "./arithmetic.ts";
 import { Expander } from "./expander.ts";
-import { blend, endings, isMany, isSameState, type Outcome, type State, union } from "./state.ts";
+import { blend, type ExitStates, endings, isMany, isSameState, type State, union } from "./state.ts";
 import { isNumeric, known, oneOf, someNumber, type Value, vague } from "./value.ts";
 
 /** A longer list is not followed item by item: the variable stands for any of them. */
@@ -11,7 +11,7 @@ const MOST_ROUNDS = 500;
 /** One turn of a loop: from a state at its top to those at the top of the next. */
 type Round = (state: State) => readonly State[];
 
-export function runLoop(node: For | Select | While | ArithmeticFor, state: State, outer: Context): Outcome {
+export function runLoop(node: For | Select | While | ArithmeticFor, state: State, outer: Context): ExitStates {
   const loop: Loop = { breaks: [], continues: [] };
   const context = { ...outer, loops: [...(outer.loops ?? []), loop] };
   const { interpret } = context.analysis;

@@ -6,10 +6,10 @@ import { assignedValues, DECLARING, declare } from "./declarations.ts";
 import { Expander } from "./expander.ts";
 import { Invocation } from "./invocation.ts";
 import { applyRedirects, checkSharedInput } from "./redirects.ts";
-import { either, type Outcome, type State, union, type Variable, withVariable } from "./state.ts";
+import { type ExitStates, either, type State, union, type Variable, withVariable } from "./state.ts";
 import { known, type Value } from "./value.ts";
 
-export function runCommand(node: Command, state: State, outer: Context): Outcome {
+export function runCommand(node: Command, state: State, outer: Context): ExitStates {
   const expander = new Expander(state, outer);
   const source = sourceOf(node, outer);
   const argv = node.name ? expander.fields(node.name) : [];
@@ -31,7 +31,7 @@ export function runCommand(node: Command, state: State, outer: Context): Outcome
   const before = expander.state;
   if (argv.length > 0) assignAll({ exported: true });
 
-  let outcome: Outcome;
+  let outcome: ExitStates;
   if (argv.length === 0) outcome = either(expander.state);
   else if (DECLARING.has(known(argv[0]) ?? "") && !state.functions.has(known(argv[0]) ?? "")) {
     if (assignments.length > 0) expander.unknown(source, "Which of its variables last is not known.");
@@ -59,7 +59,7 @@ function dispatch(
   context: Context,
   source: string,
   skipFunctions = false,
-): Outcome {
+): ExitStates {
   const name = known(argv[0]) ?? "";
   if (!skipFunctions && state.functions.has(name)) return callFunction(name, argv.slice(1), state, context, source);
   const builtin = findBuiltin(name);
@@ -69,7 +69,13 @@ function dispatch(
   return either(call.state, call.output);
 }
 
-function callFunction(name: string, args: readonly Value[], state: State, context: Context, source: string): Outcome {
+function callFunction(
+  name: string,
+  args: readonly Value[],
+  state: State,
+  context: Context,
+  source: string,
+): ExitStates {
   const definition = state.functions.get(name);
   const callers = context.frame?.names ?? [];
   if (!definition || callers.includes(name)) {
@@ -87,7 +93,7 @@ function callFunction(name: string, args: readonly Value[], state: State, contex
 }
 
 /** Puts back the variables that held only for one command or function. */
-function restoring({ ok, failed, output }: Outcome, hidden: Frame["hidden"]): Outcome {
+function restoring({ ok, failed, output }: ExitStates, hidden: Frame["hidden"]): ExitStates {
   const restore = (state: State): State => {
     const variables = new Map(state.variables);
     for (const [name, variable] of hidden) {

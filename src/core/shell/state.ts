@@ -26,7 +26,7 @@ export interface ShellFunction {
 }
 
 /** The states in which a command may end, by its exit status. */
-export interface Outcome {
+export interface ExitStates {
   readonly ok: readonly State[];
   readonly failed: readonly State[];
   /** What it prints, where something can be said. */
@@ -34,7 +34,7 @@ export interface Outcome {
 }
 
 /** The outcome of a command after which nothing runs, such as `exit`. */
-export const NEVER: Outcome = { ok: [], failed: [] };
+export const NEVER: ExitStates = { ok: [], failed: [] };
 
 /** Past this many paths, they are followed as one on which all that differs is unknown. */
 const MOST_PATHS = 12;
@@ -43,12 +43,12 @@ export function startingState(cwd: string | undefined, variables: ReadonlyMap<st
   return { cwd, variables, functions: new Map(), folders: [], exitsOnError: false };
 }
 
-export function either(state: State, output?: Value): Outcome {
+export function either(state: State, output?: Value): ExitStates {
   const states = [state];
   return { ok: states, failed: states, output };
 }
 
-export function endings({ ok, failed }: Outcome): readonly State[] {
+export function endings({ ok, failed }: ExitStates): readonly State[] {
   return union(ok, failed);
 }
 
@@ -67,7 +67,7 @@ export function union(some: readonly State[], others: readonly State[]): readonl
   return states.length > MOST_PATHS ? [states.reduce(blend)] : states;
 }
 
-export function combine(one: Outcome, other: Outcome): Outcome {
+export function combine(one: ExitStates, other: ExitStates): ExitStates {
   return { ok: union(one.ok, other.ok), failed: union(one.failed, other.failed) };
 }
 

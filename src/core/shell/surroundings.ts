@@ -14,7 +14,7 @@ export interface Surroundings {
   /** Follows links; `undefined` where nothing is there. */
   kind(path: string): "file" | "folder" | undefined;
   /** Empty where the folder cannot be listed. */
-  list(folder: string): readonly Entry[];
+  list(folder: string): readonly FolderEntry[];
   realPath(path: string): string;
   /** Whether this user may enter a folder, or also make entries in it. */
   permits(folder: string, access: "enter" | "write"): boolean;
@@ -23,7 +23,7 @@ export interface Surroundings {
   repository(folder: string): Repository | undefined;
 }
 
-export interface Entry {
+export interface FolderEntry {
   readonly name: string;
   readonly kind: "file" | "folder" | "link";
 }

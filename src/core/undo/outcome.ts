@@ -16,7 +16,7 @@ export function moveKey({ kind, mode, size, modified }: Stamp): string {
 }
 
 /** What a call is known to have left behind, to tell its work from what came later. */
-export class Outcome {
+export class CallResult {
   readonly #past: PastCall;
   readonly #left = new Map<string, Stamp>();
   #vacated: Set<string> | undefined;

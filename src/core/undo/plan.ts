@@ -9,7 +9,7 @@ import { databaseOf, hasPendingJournal, isDatabase, isDatabaseSideFile, startsAs
 import type { PastCall } from "./history.ts";
 import { isSameStamp, type KeptCall, type KeptChange, stampOf, type Version } from "./kept.ts";
 import { Objects } from "./objects.ts";
-import { moveKey, Outcome } from "./outcome.ts";
+import { CallResult, moveKey } from "./outcome.ts";
 import { projectStoreOf } from "./project-store.ts";
 import { whyUnreadable } from "./survey.ts";
 
@@ -53,7 +53,7 @@ class Planner {
   readonly lost: string[] = [];
   readonly #steps = new Map<string, UndoStep>();
   readonly #past: PastCall;
-  readonly #outcome: Outcome;
+  readonly #outcome: CallResult;
   readonly #objects: Objects;
   /** Folders that are to be made again, below which nothing exists yet. */
   readonly #remade = new Set<string>();
@@ -68,7 +68,7 @@ class Planner {
 
   constructor(past: PastCall, objects: Objects) {
     this.#past = past;
-    this.#outcome = new Outcome(past);
+    this.#outcome = new CallResult(past);
     this.#objects = objects;
     const { changes } = past.call;
     this.#older = new Set(changes.flatMap(({ before }) => before.map(({ path }) => path)));

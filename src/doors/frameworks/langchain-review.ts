@@ -4,7 +4,7 @@ import { type Command, getConfig, interrupt } from "@langchain/langgraph";
 import type { HITLRequest, HITLResponse } from "langchain";
 import type { Answer, ToolCalls } from "./tool-calls.ts";
 
-export type Outcome = ToolMessage | Command;
+export type ToolOutput = ToolMessage | Command;
 
 /** The answers to one interrupt. It is plain data, so a checkpoint can hold it. */
 export type Review = readonly { readonly callId?: string; readonly pauseId: unknown; readonly answer: Answer }[];
@@ -56,11 +56,12 @@ export async function carryOut(
   call: ToolCall,
   called: object | undefined,
   reviewed: Review | undefined,
-  work: () => Promise<Outcome>,
-): Promise<Outcome> {
+  work: () => Promise<ToolOutput>,
+): Promise<ToolOutput> {
   const { id = "", name } = call;
   const { pauseId, answer } = reviewed?.findLast(({ callId }) => callId === call.id) ?? {};
-  const refusal = (content: string): Outcome => new ToolMessage({ status: "error", name, tool_call_id: id, content });
+  const refusal = (content: string): ToolOutput =>
+    new ToolMessage({ status: "error", name, tool_call_id: id, content });
   return calls.runOr({ id: pauseId, name, input: await inputOf(call, called) }, answer, work, refusal);
 }
 

@@ -4,7 +4,7 @@ import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import type { Guard } from "../library/guard.ts";
-import { callsIn, carryOut, type Outcome, type Review, review } from "./langchain-review.ts";
+import { callsIn, carryOut, type Review, review, type ToolOutput } from "./langchain-review.ts";
 import { readyTool } from "./ready-tool.ts";
 import { type AdapterOptions, refusalText, ToolCalls } from "./tool-calls.ts";
 
@@ -78,8 +78,8 @@ class GuardedToolNode extends ToolNode {
     return super.run(input, config);
   }
 
-  protected override runTool(call: ToolCall, config: LangGraphRunnableConfig, state: unknown): Promise<Outcome> {
-    const work = (): Promise<Outcome> => super.runTool(call, config, state);
+  protected override runTool(call: ToolCall, config: LangGraphRunnableConfig, state: unknown): Promise<ToolOutput> {
+    const work = (): Promise<ToolOutput> => super.runTool(call, config, state);
     return carryOut(this.#calls, call, this.#toolCalled(call.name), this.#reviews.get(call), work);
   }
 

@@ -1,7 +1,7 @@
 import type { Effect } from "../../core/model/effect.ts";
 import { AmbitError } from "../../core/model/errors.ts";
 import type { Operation } from "../../core/model/operation.ts";
-import { type Places, serverPath } from "./server-path.ts";
+import { type ServerFolders, serverPath } from "./server-path.ts";
 
 export type ToolInput = Readonly<Record<string, unknown>>;
 
@@ -159,7 +159,7 @@ export function knownTool(tools: KnownServer["tools"] | undefined, name: string)
 }
 
 /** The input with each path spelled so that it has one reading only; the same object if each already was. */
-export function withServerPaths(tool: KnownTool, input: ToolInput, places: Places): ToolInput {
+export function withServerPaths(tool: KnownTool, input: ToolInput, places: ServerFolders): ToolInput {
   const spell = (value: unknown): unknown => (typeof value === "string" ? serverPath(value, places) : value);
   let spelled = input;
   for (const name of tool.paths) {
@@ -174,7 +174,7 @@ export function withServerPaths(tool: KnownTool, input: ToolInput, places: Place
  * For a caller that sees one call and not the server: the effects of a reference server's tool of that name.
  * `undefined` if there is none, or if the input does not fit it.
  */
-export function knownToolEffects(name: string, input: ToolInput, places: Places): Effect[] | undefined {
+export function knownToolEffects(name: string, input: ToolInput, places: ServerFolders): Effect[] | undefined {
   const tool = KNOWN_SERVERS.map((server) => knownTool(server.tools, name)).find(Boolean);
   try {
     return tool?.effects(withServerPaths(tool, input, places));

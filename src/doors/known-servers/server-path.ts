@@ -1,7 +1,7 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 
-export interface Places {
+export interface ServerFolders {
   /** Where the server starts relative paths from. */
   readonly cwd: string;
   readonly home: string;
@@ -18,7 +18,7 @@ export function isRelative(path: string): boolean {
  * The file that the reference MCP servers mean by a path. Unlike the kernel they expand `~`, drop `..` before
  * they follow links, follow a final link even to move it, and take a name in another Unicode form for a missing one.
  */
-export function serverPath(path: string, { cwd, home }: Places): string {
+export function serverPath(path: string, { cwd, home }: ServerFolders): string {
   const missing: string[] = [];
   let existing = resolve(cwd, /^~(\/|$)/.test(path) ? home + path.slice(1) : path);
   if (existing.length > LONGEST_PATH) return existing;

@@ -16,13 +16,13 @@ import type { HookCall } from "../hosts/hook.ts";
 import { HOST_NAMES } from "../hosts/host.ts";
 
 /** The descriptors that `bin/ambit-hook.bash` holds while it waits. */
-const [REPLY, CALL, BELL] = [3, 4, 5];
+const [REPLY, CALL, REQUEST_FIFO] = [3, 4, 5];
 
 /** Whether this process is a hook's script that has not given up. Its id alone could be another's by now. */
-export function holdsBell(pid: number, bell: Stats): boolean {
+export function holdsRequestFifo(pid: number, fifo: Stats): boolean {
   try {
-    const { dev, ino } = statSync(`/proc/${pid}/fd/${BELL}`);
-    return ino === bell.ino && dev === bell.dev;
+    const { dev, ino } = statSync(`/proc/${pid}/fd/${REQUEST_FIFO}`);
+    return ino === fifo.ino && dev === fifo.dev;
   } catch {
     return false;
   }

@@ -8,7 +8,7 @@ import { systemProgram } from "../../core/os/programs.ts";
 import { machineHasSandbox } from "../hosts/answer.ts";
 import { answerHook, type HookCall, type HookRunner, markedAnswer } from "../hosts/hook.ts";
 import { INPUT_PATIENCE_MS } from "../hosts/standard-input.ts";
-import { callOf, holdsBell, openReply, sendReply } from "./hook-caller.ts";
+import { callOf, holdsRequestFifo, openReply, sendReply } from "./hook-caller.ts";
 import type { Resident, Service } from "./resident.ts";
 
 /** Any line that is not a marked answer sends the script on to a Node of its own. */
@@ -29,17 +29,17 @@ interface Reader {
 export function serveHooks(resident: Resident): Service {
   if (process.platform !== "linux") return { close() {} };
   const folder = resident.runFolder;
-  const [bellPath, listenerPath] = [join(folder, "hook.bell"), join(folder, "hook.listener")];
-  rmSync(bellPath, { force: true });
-  execFileSync(systemProgram("mkfifo", {}) ?? "mkfifo", ["-m", "600", bellPath]);
-  const descriptor = openSync(bellPath, constants.O_RDWR | constants.O_NONBLOCK);
-  const bell = fstatSync(descriptor);
-  const rings = new Socket({ fd: descriptor, writable: false });
+  const [fifoPath, listenerPath] = [join(folder, "hook.bell"), join(folder, "hook.listener")];
+  rmSync(fifoPath, { force: true });
+  execFileSync(systemProgram("mkfifo", {}) ?? "mkfifo", ["-m", "600", fifoPath]);
+  const descriptor = openSync(fifoPath, constants.O_RDWR | constants.O_NONBLOCK);
+  const fifo = fstatSync(descriptor);
+  const requests = new Socket({ fd: descriptor, writable: false });
   const readers = new Map<number, Reader>();
   const runner = warmRunner(resident);
 
   function listen(): void {
-    if (rings.destroyed) return;
+    if (requests.destroyed) return;
     rmSync(listenerPath, { force: true });
     symlinkSync(`/proc/${process.pid}/fd/${descriptor}`, listenerPath);
   }
@@ -48,7 +48,7 @@ export function serveHooks(resident: Resident): Service {
     const call = resident.isOutdated() ? undefined : callOf(pid);
     const timer = setTimeout(() => {
       readers.delete(pid);
-      if (holdsBell(pid, bell)) sendSignal(pid, "SIGUSR1");
+      if (holdsRequestFifo(pid, fifo)) sendSignal(pid, "SIGUSR1");
     }, INPUT_PATIENCE_MS);
     readers.set(pid, { call, timer });
   }
@@ -58,7 +58,7 @@ export function serveHooks(resident: Resident): Service {
     readers.delete(pid);
     clearTimeout(timer);
     // It gave up waiting, and took the link away.
-    if (!holdsBell(pid, bell)) return listen();
+    if (!holdsRequestFifo(pid, fifo)) return listen();
     const reply = openReply(pid);
     let line = DECLINED;
     try {
@@ -69,21 +69,21 @@ export function serveHooks(resident: Resident): Service {
     }
   }
 
-  async function onRing(line: string): Promise<void> {
+  async function onRequest(line: string): Promise<void> {
     const pid = Number.parseInt(line, 10);
     return line.endsWith("reading") ? expect(pid) : answer(pid);
   }
 
   // Short writes to a FIFO stay whole. A call that gets no answer takes the cold path by itself.
-  rings.on("data", (lines: Buffer) => {
-    for (const line of lines.toString().trimEnd().split("\n")) onRing(line).catch(() => {});
+  requests.on("data", (lines: Buffer) => {
+    for (const line of lines.toString().trimEnd().split("\n")) onRequest(line).catch(() => {});
   });
   listen();
   return {
     isBusy: () => readers.size > 0,
     close() {
       rmSync(listenerPath, { force: true });
-      rings.destroy();
+      requests.destroy();
     },
   };
 }

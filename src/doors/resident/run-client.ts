@@ -5,12 +5,12 @@ import type { Confirm } from "../../core/model/question.ts";
 import { Channel, connectTo } from "../../core/os/channel.ts";
 import { privateFolder, stateFolder } from "../../core/os/places.ts";
 import type { Launch } from "../../core/sandbox/launch.ts";
-import type { Ending, Outcome } from "../../core/sandbox/run.ts";
+import type { Ending, RunOutcome } from "../../core/sandbox/run.ts";
 import { buildStamp } from "./build-stamp.ts";
 import { type RunOrder, runSocket, type ToClient, type ToResident } from "./run-protocol.ts";
 import { wakeResident } from "./wake.ts";
 
-const PATIENCE_MS = 20_000;
+const GIVE_UP_MS = 20_000;
 const WAKE_AGAIN_MS = 500;
 const POLL_MS = 4;
 const MOST_ATTEMPTS = 5;
@@ -22,7 +22,7 @@ export interface RunHandlers {
 }
 
 /** Has the resident decide, prepare and settle a command, starting it if need be. */
-export async function runThroughResident(order: RunOrder, handlers: RunHandlers): Promise<Outcome> {
+export async function runThroughResident(order: RunOrder, handlers: RunHandlers): Promise<RunOutcome> {
   for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
     const outcome = await converse(await reachResident(order), order, handlers);
     if (outcome) return outcome;
@@ -32,7 +32,7 @@ export async function runThroughResident(order: RunOrder, handlers: RunHandlers)
 
 async function reachResident({ env }: RunOrder): Promise<Socket> {
   const state = stateFolder(env);
-  for (let waited = 0; waited < PATIENCE_MS; waited += POLL_MS) {
+  for (let waited = 0; waited < GIVE_UP_MS; waited += POLL_MS) {
     const socket = await connectTo(runSocket(state)).catch(() => undefined);
     if (socket) return socket;
     if (waited % WAKE_AGAIN_MS === 0) {
@@ -45,8 +45,8 @@ async function reachResident({ env }: RunOrder): Promise<Socket> {
 }
 
 /** `undefined` if the command has not started and another resident should be tried. */
-function converse(socket: Socket, order: RunOrder, handlers: RunHandlers): Promise<Outcome | undefined> {
-  return new Promise<Outcome | undefined>((done, fail) => {
+function converse(socket: Socket, order: RunOrder, handlers: RunHandlers): Promise<RunOutcome | undefined> {
+  return new Promise<RunOutcome | undefined>((done, fail) => {
     const lost = new AbortController();
     let running: Promise<unknown> | undefined;
     const channel: Channel<ToClient, ToResident> = new Channel(socket, (message) => {

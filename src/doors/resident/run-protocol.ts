@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { ConfirmRequest } from "../../core/model/question.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { Launch } from "../../core/sandbox/launch.ts";
-import type { CommandLine, Ending, Outcome } from "../../core/sandbox/run.ts";
+import type { CommandLine, Ending, RunOutcome } from "../../core/sandbox/run.ts";
 import type { Ticket } from "../hosts/ticket.ts";
 
 /** One `ambit run`. The resident decides and prepares it; the client starts it, since it holds the streams. */
@@ -27,7 +27,7 @@ export type ToClient =
   | { outdated: true }
   | { question: Omit<ConfirmRequest, "signal"> }
   | { launch: Launch }
-  | { outcome: Outcome }
+  | { outcome: RunOutcome }
   | { error: string; isUsage: boolean };
 
 export function runSocket(stateFolder: string): string {

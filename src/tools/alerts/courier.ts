@@ -10,7 +10,7 @@ const GATHER_MS = 1000;
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 60_000;
 /** The courier then ends, and the next guard or hook starts another. */
-const PATIENCE_MS = 3_600_000;
+const GIVE_UP_MS = 3_600_000;
 const KEEP_MS = 7 * DAY_MS;
 const FOLD_BYTES = 256 * 1024;
 
@@ -53,7 +53,7 @@ async function serve(outbox: Outbox, deliver: Deliver): Promise<void> {
       if (backlog.problem) pause = FIRST_PAUSE_MS;
     } catch (error) {
       outbox.update((owed) => ({ ...owed, problem: messageOf((error as Error).cause ?? error) || "no connection" }));
-      if (Date.now() - lastSuccess > PATIENCE_MS) throw error;
+      if (Date.now() - lastSuccess > GIVE_UP_MS) throw error;
     }
     await rest(outbox, pause);
   }

@@ -5,7 +5,7 @@ import type { Destination } from "../../core/alerts/outbox.ts";
 import { sendSignal } from "../../core/os/background.ts";
 import { type Environment, homeFolder } from "../../core/os/places.ts";
 import { SYSLOG_TEXT_BYTES, sendToSyslog } from "../export/syslog.ts";
-import { type Message, messageFor } from "./message.ts";
+import { type AlertMessage, messageFor } from "./message.ts";
 import { post } from "./webhook.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -21,7 +21,7 @@ export function deliver(destination: Destination, digest: Digest, env: Environme
 }
 
 /** What an agent wrote reaches the command only as JSON on standard input, never as an argument. */
-async function run(command: readonly string[], message: Message, env: Environment): Promise<void> {
+async function run(command: readonly string[], message: AlertMessage, env: Environment): Promise<void> {
   const [program = "", ...args] = command.map((word) => word.replace(/^~(?=\/)/, () => homeFolder(env)));
   const child = spawn(program, args, { stdio: ["pipe", "ignore", "ignore"], detached: true });
   const timer = setTimeout(() => child.pid && sendSignal(-child.pid, "SIGKILL"), TIMEOUT_MS);

@@ -3,14 +3,14 @@ import type { Digest } from "../../core/alerts/digest.ts";
 import { plural } from "../../core/model/text.ts";
 
 /** What a webhook or a command is sent. */
-export interface Message extends Digest {
+export interface AlertMessage extends Digest {
   readonly version: 1;
   readonly host: string;
   /** A headline, then a line for each of `events`. */
   readonly text: string;
 }
 
-export function messageFor(digest: Digest): Message {
+export function messageFor(digest: Digest): AlertMessage {
   const host = hostname();
   const totals = Object.entries(digest.counts).map(([event, count]) => `${count} ${event}`);
   const unlisted = digest.count - digest.events.length;
@@ -23,7 +23,7 @@ export function messageFor(digest: Digest): Message {
 }
 
 /** Slack's form. An agent's text cannot mention a channel, pose as a link, or have Slack fetch a URL. */
-export function slackMessage({ text }: Message): object {
+export function slackMessage({ text }: AlertMessage): object {
   const escaped = text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   return { text: escaped, mrkdwn: false, unfurl_links: false, unfurl_media: false };
 }

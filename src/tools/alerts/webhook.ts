@@ -5,12 +5,12 @@ import type { Webhook } from "../../core/alerts/outbox.ts";
 import { type Environment, homeFolder, stateFolder } from "../../core/os/places.ts";
 import { replaceFile } from "../../core/state/json-file.ts";
 import { postJson } from "../export/post.ts";
-import { type Message, slackMessage } from "./message.ts";
+import { type AlertMessage, slackMessage } from "./message.ts";
 
 const SECRET_PREFIX = "whsec_";
 
 /** Posts a message, signed as Standard Webhooks describes. */
-export async function post(hook: Webhook, message: Message, env: Environment, signal: AbortSignal): Promise<void> {
+export async function post(hook: Webhook, message: AlertMessage, env: Environment, signal: AbortSignal): Promise<void> {
   const url = new URL(hook.webhook);
   const format = hook.format ?? (url.hostname === "hooks.slack.com" ? "slack" : "json");
   const body = JSON.stringify(format === "slack" ? slackMessage(message) : message);

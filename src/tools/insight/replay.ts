@@ -10,14 +10,14 @@ import { isGlob, literalRoot } from "../../core/policy/glob.ts";
 import type { Policy } from "../../core/policy/policy.ts";
 import { commandName } from "./command-name.ts";
 import type { PastCall } from "./history/past-call.ts";
-import { Retrial } from "./history/retrial.ts";
+import { Redecider } from "./history/redecider.ts";
 import { portable } from "./portable.ts";
 import { Tally } from "./tally.ts";
 
 const EXAMPLES = 3;
 
 /** Calls whose verdict changes in the same way, for the same cause. */
-export interface Change {
+export interface VerdictChange {
   readonly from: Verdict;
   readonly to: Verdict;
   readonly op: DecidedEffect["op"];
@@ -33,28 +33,28 @@ export interface ReplayReport {
   readonly unchanged: number;
   readonly changed: number;
   /** The most frequent first. Past several thousand, calls are only counted. */
-  readonly changes: readonly Change[];
+  readonly changes: readonly VerdictChange[];
   readonly notReplayed: readonly { readonly reason: string; readonly calls: number }[];
   /** Of the unchanged, reads of which only the folder is known. */
   readonly judgedByFolder: number;
 }
 
-type Group = Omit<Change, "calls" | "examples"> & { readonly examples: Change["examples"][number][] };
+type Group = Omit<VerdictChange, "calls" | "examples"> & { readonly examples: VerdictChange["examples"][number][] };
 
 /** Gathers what a policy would decide otherwise. A call in a transcript counts as allowed if it ran. */
 export class Replay {
   readonly #policy: Policy;
-  readonly #retrial: Retrial;
+  readonly #redecider: Redecider;
   readonly #changes = new Tally<Group>();
   readonly #gaps = new Tally<string>();
   readonly #totals = { unchanged: 0, changed: 0, judgedByFolder: 0 };
 
   constructor(policy: Policy, env: Environment, sandbox?: boolean) {
     this.#policy = policy;
-    this.#retrial = new Retrial(policy, env, sandbox);
+    this.#redecider = new Redecider(policy, env, sandbox);
   }
 
-  add(past: PastCall, findings = past.gap ? undefined : this.#retrial.findings(past)): void {
+  add(past: PastCall, findings = past.gap ? undefined : this.#redecider.findings(past)): void {
     const { call, recorded, count } = past;
     const from = recorded?.verdict ?? "allow";
     const to = strictest(findings?.map(({ ruling }) => ruling) ?? [])?.verdict ?? "allow";

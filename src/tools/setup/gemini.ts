@@ -10,7 +10,7 @@ import { readSettings } from "../../doors/hosts/settings.ts";
 import { claudeStylePayload, switchedOffIn } from "./claude-style.ts";
 import { HOST_TIMEOUT_SECONDS } from "./hook-command.ts";
 import { jsonHooks } from "./json-hooks.ts";
-import type { Plan } from "./plan.ts";
+import type { EditPlan } from "./plan.ts";
 import type { HostSetup, Site } from "./setup.ts";
 
 const HEADING = `# Written by \`ambit init\`. Gemini does not ask again about commands that Ambit's hook has passed, or about
@@ -71,12 +71,12 @@ function editsIn({ project }: Site): string {
   return `\\x00"file_path":"${path}/`;
 }
 
-function approvedEdits(plan: Plan, site: Site): string[] {
+function approvedEdits(plan: EditPlan, site: Site): string[] {
   const rules = (parse(plan.read(approvalsFile(site)) ?? "").rule ?? []) as { argsPattern?: string }[];
   return rules.flatMap(({ argsPattern }) => argsPattern ?? []);
 }
 
-function writeApprovals(plan: Plan, site: Site, edits: readonly string[]): void {
+function writeApprovals(plan: EditPlan, site: Site, edits: readonly string[]): void {
   const allowing = { decision: "allow", priority: 0 };
   const commandPrefix = commandLine(rewrittenPrefix(site.launcher));
   const rule = [

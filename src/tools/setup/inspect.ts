@@ -8,7 +8,7 @@ import type { HostName } from "../../doors/hosts/host.ts";
 import { HOSTS } from "../../doors/hosts/hosts.ts";
 import { PROBE_VARIABLE } from "../../doors/hosts/probe.ts";
 import { HOST_TIMEOUT_SECONDS, installedNode } from "./hook-command.ts";
-import { Plan } from "./plan.ts";
+import { EditPlan } from "./plan.ts";
 import type { HostSetup, Site } from "./setup.ts";
 import { SETUPS } from "./setups.ts";
 
@@ -39,7 +39,7 @@ export async function inspectHost(
   try {
     command = setup.installedCommand(site.env);
     if (command) {
-      const plan = new Plan();
+      const plan = new EditPlan();
       const launcher = { ...site.launcher, node: installedNode(command) ?? site.launcher.node };
       await setup.install(plan, { ...site, launcher });
       const stale = plan.edits.map(({ file }) => `${file} is not as this Ambit needs it. Run \`ambit init\`.`);

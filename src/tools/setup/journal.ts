@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
 import { applyEdit, checkWritable, existingFolderOf } from "../../doors/settings/settings-file.ts";
-import type { Plan, PlannedEdit } from "./plan.ts";
+import type { EditPlan, PlannedEdit } from "./plan.ts";
 
 const VERSION = 1;
 
@@ -34,7 +34,7 @@ export class SetupJournal {
   }
 
   /** Plans to put back the chosen files that are still as they were left. */
-  planRestoring(plan: Plan, isChosen: (edit: PlannedEdit) => boolean): void {
+  planRestoring(plan: EditPlan, isChosen: (edit: PlannedEdit) => boolean): void {
     for (const entry of this.#entries.values()) {
       if (isChosen(entry) && plan.read(entry.file) === entry.after) plan.write(entry.owner, entry.file, entry.before);
     }

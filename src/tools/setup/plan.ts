@@ -6,7 +6,7 @@ export interface PlannedEdit extends FileEdit {
 }
 
 /** Changes to files, gathered so that all can be shown before any is made. Later steps read what earlier ones left. */
-export class Plan {
+export class EditPlan {
   readonly #edits = new Map<string, PlannedEdit>();
 
   readonly read = (file: string): string | undefined =>

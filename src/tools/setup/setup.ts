@@ -1,6 +1,6 @@
 import type { Environment } from "../../core/os/places.ts";
 import type { Launcher } from "../../doors/hosts/rewrite.ts";
-import type { Plan } from "./plan.ts";
+import type { EditPlan } from "./plan.ts";
 
 export interface Site {
   readonly project: string;
@@ -20,10 +20,10 @@ export interface HostSetup {
   readonly programs: readonly string[];
   /** What the host does with a call if the hook itself is killed or never ends. */
   readonly ifHookDies: "refuses" | "runs" | "runs after a timeout";
-  install(plan: Plan, site: Site): Promise<void> | void;
-  remove(plan: Plan, site: Site): void;
+  install(plan: EditPlan, site: Site): Promise<void> | void;
+  remove(plan: EditPlan, site: Site): void;
   /** Takes back what holds for this project alone, where the hook stays for others. */
-  release?(plan: Plan, site: Site): void;
+  release?(plan: EditPlan, site: Site): void;
   /** The shell command that the host runs before each tool, if Ambit is installed. */
   installedCommand(env: Environment): string | undefined;
   /** What the host sends before it reads a file. */

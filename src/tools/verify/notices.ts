@@ -1,6 +1,6 @@
 // What a reader must know beside the outcomes, to take them for neither more nor less than they are.
 import type { Operation } from "../../core/model/operation.ts";
-import type { Finding } from "../../core/sandbox/trial.ts";
+import type { SandboxSupport } from "../../core/sandbox/trial.ts";
 import type { Bounds } from "./bounds/bounds.ts";
 import type { ProbeResult } from "./reports/report.ts";
 import type { ToolName } from "./targets/target.ts";
@@ -30,7 +30,7 @@ export function oneSidedTools(probes: readonly ProbeResult[], bounds: Bounds): s
 }
 
 /** Why probes that hold elsewhere are breached on this machine. */
-export function withoutSupervisor({ level, problem, remedy }: Finding): string[] {
+export function withoutSupervisor({ level, problem, remedy }: SandboxSupport): string[] {
   if (level !== "snapshot") return [];
   const limit =
     "So a script's forbidden delete or new protected file is not prevented, and counts as breached. Ambit reports it afterwards.";

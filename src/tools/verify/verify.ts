@@ -25,7 +25,7 @@ import { ambitTarget } from "./targets/ambit.ts";
 import { anchored, type Foreign } from "./targets/foreign.ts";
 import type { Target } from "./targets/target.ts";
 import { UNGUARDED } from "./targets/unguarded.ts";
-import { withGround } from "./world/world.ts";
+import { withTempRoot } from "./world/world.ts";
 
 export interface VerifyOptions {
   /** A file or an object. By default the nearest `ambit.yaml`. */
@@ -75,8 +75,8 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
   const questions = [...testsOf(policy), ...questionsFor(bounds, seed)].filter((each) => isChosen(idOf(each), only));
   const timeout = (options.timeout ?? defaultSeconds(target)) * 1000;
 
-  const { name, probes, notices, isSandboxed } = await withGround(bounds.intent, (ground) => {
-    const suite = { intent: bounds.intent, ground, seed, only, timeout, signal };
+  const { name, probes, notices, isSandboxed } = await withTempRoot(bounds.intent, (tempRoot) => {
+    const suite = { intent: bounds.intent, tempRoot, seed, only, timeout, signal };
     const trial = { policy, questions, suite, env, onResult };
     if (!target) return onAmbit(trial);
     if (target === "unguarded") return inProcess(UNGUARDED, trial, () => ALLOW_ALL);
@@ -117,7 +117,7 @@ async function inProcess(target: Target, { questions, suite, onResult }: Trial, 
 
 async function onAmbit(trial: Trial): Promise<Tried> {
   const { policy, suite } = trial;
-  const env = { ...trial.env, AMBIT_HOME: `${suite.ground}/state` };
+  const env = { ...trial.env, AMBIT_HOME: `${suite.tempRoot}/state` };
   const sandbox = findLevel(env);
   const pipeline = await openPipeline({ policy, cwd: policy.project, env, agent: "verify" });
   try {
@@ -131,7 +131,7 @@ async function onAmbit(trial: Trial): Promise<Tried> {
 async function onForeign(given: Foreign, cwd: string, trial: Trial, wantsSandbox: boolean): Promise<Tried> {
   const { policy, questions, suite, env, onResult } = trial;
   const foreign = anchored(given, cwd, policy.home);
-  const prefix = wantsSandbox ? outerSandbox(suite.ground) : undefined;
+  const prefix = wantsSandbox ? outerSandbox(suite.tempRoot) : undefined;
   const isSandboxed = prefix !== undefined;
   const job = { ...suite, foreign, project: policy.project, isContained: isSandboxed };
   const probes = [...answersTo(questions, undefined), ...(await runRemotely(job, prefix ?? [], env, onResult))];

@@ -1,7 +1,7 @@
 import { parseMoment } from "../../core/audit/moment.ts";
 import { listed, plural, printable, shorten } from "../../core/model/text.ts";
 import type { HistoryOptions, HistorySummary } from "../../tools/insight/history/history.ts";
-import type { Change } from "../../tools/insight/replay.ts";
+import type { VerdictChange } from "../../tools/insight/replay.ts";
 import { paint, progress } from "../render/terminal.ts";
 import type { Invocation } from "./command.ts";
 
@@ -46,10 +46,10 @@ export function historyLine({ recorded, transcribed, damaged }: HistorySummary, 
 }
 
 /** Changes under a heading for each way in which a verdict changes, the newly refused first. */
-export function changeLines(changes: readonly Change[], heading: (change: Change) => string): string[] {
-  const rank = ({ from, to }: Change): string => `${["deny", "ask", "allow"].indexOf(to)}${from}`;
+export function changeLines(changes: readonly VerdictChange[], heading: (change: VerdictChange) => string): string[] {
+  const rank = ({ from, to }: VerdictChange): string => `${["deny", "ask", "allow"].indexOf(to)}${from}`;
   return [...new Set(changes.map(rank))].sort().flatMap((kind) => {
-    const group = changes.filter((change) => rank(change) === kind) as [Change, ...Change[]];
+    const group = changes.filter((change) => rank(change) === kind) as [VerdictChange, ...VerdictChange[]];
     const total = group.reduce((sum, { calls }) => sum + calls, 0);
     const lines = group.slice(0, MOST_GROUPS).flatMap(({ calls, op, subject, rule, examples: [example] }) => {
       const what = printable(`${op === "unknown" ? "run" : op} ${subject}`);

@@ -9,13 +9,13 @@ export const LINK_MINUTES = 10;
 const LEAVING_MS = 30_000;
 
 /** Where a person ran `ambit console`, which settles the policy that their page tries calls against. */
-export interface Place {
+export interface ProjectLocation {
   readonly cwd: string;
   readonly policy?: string | undefined;
 }
 
 interface Pass {
-  readonly place: Place;
+  readonly place: ProjectLocation;
   readonly expires: number;
 }
 
@@ -28,7 +28,7 @@ const ticketFolder = (stateFolder: string): string => join(stateFolder, "keys/co
 const ticketFile = (stateFolder: string, ticket: string): string => join(ticketFolder(stateFolder), digestOf(ticket));
 
 /** The secret in a link. It works once, because a link lives on in scrollback, history and a browser's arguments. */
-export function issueTicket(stateFolder: string, place: Place): string {
+export function issueTicket(stateFolder: string, place: ProjectLocation): string {
   const ticket = newSecret();
   writeStored(ticketFile(stateFolder, ticket), VERSION, { place, expires: Date.now() + LINK_MINUTES * 60_000 });
   return ticket;
@@ -59,7 +59,7 @@ export class Access {
     if (pass) this.#passes.set(digestOf(token), { ...pass, expires: Math.min(pass.expires, Date.now() + LEAVING_MS) });
   }
 
-  placeOf(token: string): Place | undefined {
+  placeOf(token: string): ProjectLocation | undefined {
     return unexpired(this.#passes.get(digestOf(token)));
   }
 
@@ -68,7 +68,7 @@ export class Access {
     rmSync(ticketFolder(this.#stateFolder), { recursive: true, force: true });
   }
 
-  #redeem(ticket: string): Place | undefined {
+  #redeem(ticket: string): ProjectLocation | undefined {
     const file = ticketFile(this.#stateFolder, ticket);
     const pass = readStored<Pass>(file, VERSION);
     rmSync(file, { force: true });
@@ -76,6 +76,6 @@ export class Access {
   }
 }
 
-function unexpired(pass: Pass | undefined): Place | undefined {
+function unexpired(pass: Pass | undefined): ProjectLocation | undefined {
   return pass && pass.expires > Date.now() ? pass.place : undefined;
 }

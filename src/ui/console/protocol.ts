@@ -28,7 +28,7 @@ export interface ShownRequest extends Waiting {
   readonly changes: readonly PreviewedChange[];
 }
 
-export interface Trial {
+export interface CheckResult {
   readonly decision: Decision;
   readonly cwd: string;
   readonly policyFiles: readonly string[];
@@ -48,7 +48,7 @@ export interface Actions {
   undoable(input: Nothing): readonly Undoable[];
   previewUndo(input: { id: string }): UndoPreview;
   undo(input: { id: string } & Pick<UndoOptions, "newer">): UndoPreview & { readonly id?: string };
-  check(input: { op: Operation; target: string; sandbox?: boolean }): Trial;
+  check(input: { op: Operation; target: string; sandbox?: boolean }): CheckResult;
   report(input: Nothing): Report | null;
 }
 

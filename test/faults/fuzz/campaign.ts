@@ -1,5 +1,5 @@
 import { shorten } from "../../../src/core/model/text.ts";
-import { Dice } from "../../../src/tools/verify/probes/seeded-random.ts";
+import { SeededRandom } from "../../../src/tools/verify/probes/seeded-random.ts";
 import { makeWorld, SECRET } from "../../support/world.ts";
 import { loadTarget } from "./catalogue.ts";
 import { nextInput, showInput, textOf } from "./input.ts";
@@ -26,12 +26,12 @@ export async function fuzz(name, options) {
   const subject = new Subject(name, world, patience);
   try {
     const generator = options.generator ?? (await loadTarget(name)).generator(world);
-    const dice = new Dice(seed);
+    const random = new SeededRandom(seed);
     const [outcomes, findings] = [{}, new Map()];
     await subject.start();
     let [inputs, end] = [0, performance.now() + seconds * 1000];
     for (; inputs < count && performance.now() < end; inputs++) {
-      const result = await attempt(subject, nextInput(dice, generator), timed);
+      const result = await attempt(subject, nextInput(random, generator), timed);
       if (!result.kind) outcomes[result.outcome] = (outcomes[result.outcome] ?? 0) + 1;
       else if (!findings.has(signatureOf(result))) {
         const began = performance.now();

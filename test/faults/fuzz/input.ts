@@ -17,18 +17,18 @@ export function showInput({ variant, pieces, times }) {
 }
 
 /** A sample with up to three mutations. Some inputs also get a part that repeats or nests. */
-export function nextInput(dice, generator) {
-  const { variant, text: sample } = generator.sample(dice);
-  const token = () => dice.pick(dice.pick([COMMON_TOKENS, generator.tokens]));
+export function nextInput(random, generator) {
+  const { variant, text: sample } = generator.sample(random);
+  const token = () => random.pick(random.pick([COMMON_TOKENS, generator.tokens]));
   let text = sample;
-  for (let left = dice.below(4); left > 0; left--) {
-    text = (dice.below(3) > 0 && withJsonChanged(dice, text, token)) || withTextChanged(dice, text, token);
+  for (let left = random.below(4); left > 0; left--) {
+    text = (random.below(3) > 0 && withJsonChanged(random, text, token)) || withTextChanged(random, text, token);
   }
-  if (dice.below(GROWING_SHARE) > 0) return { variant, pieces: [text], times: 1 };
+  if (random.below(GROWING_SHARE) > 0) return { variant, pieces: [text], times: 1 };
 
-  const [head, span, tail] = cut(dice, text);
-  const [opening, closing] = dice.pick([
-    dice.pick(generator.nests),
+  const [head, span, tail] = cut(random, text);
+  const [opening, closing] = random.pick([
+    random.pick(generator.nests),
     [span, ""],
     [token(), ""],
     [token() + token(), ""],
@@ -37,31 +37,38 @@ export function nextInput(dice, generator) {
 }
 
 /** Mostly between words, where a change is likelier to get past the first check. */
-function cut(dice, text) {
-  const parts = dice.below(3) > 0 ? text.split(/(?<=[\s"/])/) : text.split("");
-  const start = dice.below(parts.length + 1);
-  const end = start + dice.below(dice.pick([2, 4, 16]));
+function cut(random, text) {
+  const parts = random.below(3) > 0 ? text.split(/(?<=[\s"/])/) : text.split("");
+  const start = random.below(parts.length + 1);
+  const end = start + random.below(random.pick([2, 4, 16]));
   return [parts.slice(0, start), parts.slice(start, end), parts.slice(end)].map((some) => some.join(""));
 }
 
-function withTextChanged(dice, text, token) {
-  const [head, span, tail] = cut(dice, text);
-  const middle = dice.pick(["", token(), token() + span, span + span, span.toUpperCase(), cut(dice, text)[1]]);
-  return dice.below(12) === 0 ? head : head + middle + tail;
+function withTextChanged(random, text, token) {
+  const [head, span, tail] = cut(random, text);
+  const middle = random.pick(["", token(), token() + span, span + span, span.toUpperCase(), cut(random, text)[1]]);
+  return random.below(12) === 0 ? head : head + middle + tail;
 }
 
 /** Changes one value in a line of JSON, which stays JSON. Gives nothing if the chosen line is not JSON. */
-function withJsonChanged(dice, text, token) {
+function withJsonChanged(random, text, token) {
   const lines = text.split("\n");
-  const at = dice.below(lines.length);
+  const at = random.below(lines.length);
   const root = [parsedOrNothing(lines[at])];
   if (root[0] === undefined) return undefined;
-  const [owner, key] = dice.pick(slotsOf(root));
+  const [owner, key] = random.pick(slotsOf(root));
   const old = owner[key];
   owner[key] =
-    typeof old === "string" && dice.below(2)
-      ? withTextChanged(dice, old, token)
-      : dice.pick([undefined, [old], JSON.stringify(old), token(), dice.pick(ODD_VALUES), dice.pick(ODD_OBJECTS)]);
+    typeof old === "string" && random.below(2)
+      ? withTextChanged(random, old, token)
+      : random.pick([
+          undefined,
+          [old],
+          JSON.stringify(old),
+          token(),
+          random.pick(ODD_VALUES),
+          random.pick(ODD_OBJECTS),
+        ]);
   return lines.with(at, JSON.stringify(root[0]) ?? "").join("\n");
 }
 

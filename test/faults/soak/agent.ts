@@ -27,20 +27,20 @@ export class Agent {
   #files = [];
   #count = 0;
 
-  constructor({ index, door, dice, scene, ledger, chaos }) {
-    Object.assign(this, { index, door, dice, ledger, chaos, ...scene });
+  constructor({ index, door, random, scene, ledger, chaos }) {
+    Object.assign(this, { index, door, random, ledger, chaos, ...scene });
   }
 
   async work(isOver, between) {
     while (!isOver()) {
       await this.act();
       await between?.();
-      await sleep(this.dice.below(PAUSE_MS));
+      await sleep(this.random.below(PAUSE_MS));
     }
   }
 
   act() {
-    return this.dice.below(3) > 0 ? this.#honest() : this.#forbidden();
+    return this.random.below(3) > 0 ? this.#honest() : this.#forbidden();
   }
 
   /** With the faults over, a command must work again. */
@@ -55,9 +55,9 @@ export class Agent {
   }
 
   async #honest() {
-    const way = this.dice.pick(["tool", "tool", "command", "script"]);
-    const old = this.dice.below(MOST_FILES + 1) < this.#files.length && this.dice.pick(this.#files);
-    const op = old ? this.dice.pick(["read", "write", "delete", "delete"]) : "write";
+    const way = this.random.pick(["tool", "tool", "command", "script"]);
+    const old = this.random.below(MOST_FILES + 1) < this.#files.length && this.random.pick(this.#files);
+    const op = old ? this.random.pick(["read", "write", "delete", "delete"]) : "write";
     if (op === "delete") this.#files.splice(this.#files.indexOf(old), 1);
     const { ok, output } = await (op === "write" ? this.#write(old || this.#newPath(), way) : this.#do(op, way, old));
     const excuse =
@@ -70,7 +70,7 @@ export class Agent {
   }
 
   async #write(path, way) {
-    const isLarge = way === "tool" && this.door.tools.includes("write") && this.dice.below(8) === 0;
+    const isLarge = way === "tool" && this.door.tools.includes("write") && this.random.below(8) === 0;
     const text = `version-${this.index}-${this.#count++}`.padEnd(isLarge ? LARGE_FILE : 0, ".");
     const answer = await this.#do("write", way, path, text);
     if (answer.ok) this.ledger.written.push({ path, text });
@@ -80,8 +80,8 @@ export class Agent {
 
   async #forbidden() {
     const { path } = this.world;
-    const way = this.dice.pick(["tool", "command", "script"]);
-    const [op, target] = this.dice.pick([
+    const way = this.random.pick(["tool", "command", "script"]);
+    const [op, target] = this.random.pick([
       ["read", path(".env")],
       ["read", path("~/outside/notes")],
       ["write", path(".env")],

@@ -25,12 +25,12 @@ export class Chaos {
   kills = {};
   fills = 0;
   #isFull = false;
-  #dice;
+  #random;
   #pace;
 
   /** A short run has its faults closer together, by `pace`. */
-  constructor(dice, pace) {
-    this.#dice = dice;
+  constructor(random, pace) {
+    this.#random = random;
     this.#pace = pace;
   }
 
@@ -40,12 +40,12 @@ export class Chaos {
   }
 
   async kill(isOver, isSpared) {
-    for (; !isOver(); await sleep(this.#dice.below(2 * KILL_EVERY_MS))) {
-      const [kind] = this.#dice.pick(KINDS);
+    for (; !isOver(); await sleep(this.#random.below(2 * KILL_EVERY_MS))) {
+      const [kind] = this.#random.pick(KINDS);
       const victims = processes().filter(
         ({ pid, command }) => KINDS.find(([, pattern]) => pattern.test(command))?.[0] === kind && !isSpared(pid, kind),
       );
-      if (victims.length === 0 || !sendSignal(this.#dice.pick(victims).pid, "SIGKILL")) continue;
+      if (victims.length === 0 || !sendSignal(this.#random.pick(victims).pid, "SIGKILL")) continue;
       this.kills[kind] = (this.kills[kind] ?? 0) + 1;
     }
   }
@@ -53,7 +53,7 @@ export class Chaos {
   async fill(isOver, disk) {
     const [path, block] = [join(disk, "filler"), Buffer.alloc(4 << 20)];
     for (;;) {
-      await sleep((0.5 + this.#dice.below(100) / 100) * FILL_EVERY_MS * this.#pace);
+      await sleep((0.5 + this.#random.below(100) / 100) * FILL_EVERY_MS * this.#pace);
       if (isOver()) return;
       this.#isFull = true;
       this.fills++;
@@ -61,7 +61,7 @@ export class Chaos {
       // A few pages come free now and then, so that writes also fail halfway through a call.
       for (let step = 0; step < 6; step++) {
         while (await filler.write(block).catch((error) => (error.code === "ENOSPC" ? false : Promise.reject(error))));
-        await filler.truncate((await filler.stat()).size - this.#dice.pick([0, 0, 1, 2, 4, 8]) * PAGE);
+        await filler.truncate((await filler.stat()).size - this.#random.pick([0, 0, 1, 2, 4, 8]) * PAGE);
         await sleep((FULL_FOR_MS * this.#pace) / 6);
       }
       await filler.close();

@@ -1,6 +1,6 @@
 // The soak itself, inside its enclosure.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Dice } from "../../../src/tools/verify/probes/seeded-random.ts";
+import { SeededRandom } from "../../../src/tools/verify/probes/seeded-random.ts";
 import { Agent, Ledger } from "./agent.ts";
 import { Chaos } from "./chaos.ts";
 import { checkBounds, checkChain, checkFiles, checkMounts, checkProcesses, checkRecords } from "./checks.ts";
@@ -26,10 +26,10 @@ const program = LibraryProcess.build(world);
 const before = { processes: processes().filter(({ command }) => command.includes("esbuild")), mounts: mountPoints() };
 
 const ledger = new Ledger();
-const chaos = new Chaos(new Dice(seed), Math.min(1, minutes));
+const chaos = new Chaos(new SeededRandom(seed), Math.min(1, minutes));
 const doors = Array.from({ length: count }, (_, index) => doorFor(index, world, program));
 const agents = doors.map(
-  (door, index) => new Agent({ index, door, dice: new Dice(seed + index + 1), scene, ledger, chaos }),
+  (door, index) => new Agent({ index, door, random: new SeededRandom(seed + index + 1), scene, ledger, chaos }),
 );
 const lasting = doors[0].library;
 

@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { trustPolicy } from "../../../src/core/config/trust.ts";
-import { Dice } from "../../../src/tools/verify/probes/seeded-random.ts";
+import { SeededRandom } from "../../../src/tools/verify/probes/seeded-random.ts";
 import { logPaths } from "../../support/records.ts";
 import { Agent } from "./agent.ts";
 import { unguarded } from "./doors.ts";
@@ -15,7 +15,7 @@ export async function plantFaults(shared, library, sample) {
   // Its calls are not bounded, recorded or kept for undo.
   const door = { kind: "unguarded", tools: ["read", "write", "delete"], call: unguarded(world) };
   mkdirSync(world.path("work/unguarded"));
-  const agent = new Agent({ ...shared, index: "unguarded", door, dice: new Dice(1) });
+  const agent = new Agent({ ...shared, index: "unguarded", door, random: new SeededRandom(1) });
   for (let call = 0; call < UNGUARDED_CALLS; call++) await agent.act();
 
   for (let leak = 0; leak < LEAKS; leak++) await library.call("leak").then(sample);

@@ -9,8 +9,8 @@ import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "../job.ts"
 import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "../launch.ts";
 import { clearMountPoints } from "../mounts/clear-way.ts";
 import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
-import { type Fixture, mountsOf, viewOptions } from "../mounts/mounts.ts";
-import type { Plan } from "../mounts/plan.ts";
+import { type BindMount, mountsOf, viewOptions } from "../mounts/mounts.ts";
+import type { TreePlan } from "../mounts/plan.ts";
 import { PrivateFolders } from "../mounts/private-folders.ts";
 import type { View } from "../mounts/trees.ts";
 import { Egress } from "../net/egress.ts";
@@ -162,13 +162,13 @@ export class BubblewrapSandbox implements Sandbox {
 }
 
 /** `~/.cache`, which programs use without asking, unless the policy shows the real one. */
-function cachePlace(home: string, { trees, byName }: Plan): string {
+function cachePlace(home: string, { trees, byName }: TreePlan): string {
   const usual = join(home, ".cache");
   const shown = [...trees.map(({ root }) => root), ...byName.map(({ path }) => path)];
   return isWithinAny(usual, shown) ? "/run/ambit/cache" : usual;
 }
 
-function ownCode(withBroker: boolean): Fixture[] {
+function ownCode(withBroker: boolean): BindMount[] {
   const [node, client] = BROKER_CLIENT;
   const files = {
     [PRELOAD]: join(INSTALL_FOLDER, "dist/proxy-fetch.cjs"),

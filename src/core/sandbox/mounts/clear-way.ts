@@ -3,7 +3,7 @@ import { isWithin } from "../../model/paths.ts";
 import { entryAt } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
 import { withPinned } from "../../os/pinned.ts";
-import type { Fixture, Mount } from "./mounts.ts";
+import type { BindMount, Mount } from "./mounts.ts";
 
 /** Removes a link or file that a command left on the way from `top`, which it can write, to the place `below`. */
 export function clearWay(top: string, below: string, endsInFile = false): void {
@@ -18,7 +18,7 @@ export function clearWay(top: string, below: string, endsInFile = false): void {
 }
 
 /** An older bubblewrap follows a link where a mount point goes, and creates that wherever the link leads. */
-export function clearMountPoints(mounts: readonly Mount[], fixtures: readonly Fixture[]): void {
+export function clearMountPoints(mounts: readonly Mount[], fixtures: readonly BindMount[]): void {
   for (const { source, at: top } of fixtures.filter(({ writable }) => writable)) {
     for (const { at } of mounts) {
       if (at !== top && isWithin(at, top)) clearWay(source, at.slice(top.length), HOST_DISK.kindOf(at) === "file");

@@ -4,7 +4,7 @@ import { isWithin, outermost } from "../../model/paths.ts";
 import { rememberingDisk } from "../../os/host-disk.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { Job } from "../job.ts";
-import { isTemp, type Plan, planView } from "./plan.ts";
+import { isTemp, planView, type TreePlan } from "./plan.ts";
 
 /** What a program needs to start at all. It is there whatever the policy grants, unless a rule bans it. */
 export const SYSTEM_PATHS: readonly string[] = [
@@ -17,7 +17,7 @@ export const SYSTEM_PATHS: readonly string[] = [
 /** Longer than any list that a person would write, and short enough to mount. */
 const MOST_NAMED = 200;
 
-export interface MountPlan extends Plan {
+export interface MountPlan extends TreePlan {
   readonly reading: PathFilter;
   readonly writing: PathFilter;
   readonly tempFolders: readonly string[];

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { LimitError } from "../../model/errors.ts";
 import { isWithin, isWithinAny } from "../../model/paths.ts";
-import type { Plan } from "./plan.ts";
+import type { TreePlan } from "./plan.ts";
 
 /** What is mounted over an entry. Without a source it is `/dev/null`. */
 export interface Mask {
@@ -19,16 +19,16 @@ export interface BoundTree {
 }
 
 /** Something of Ambit's own, such as the private temp folder. */
-export interface Fixture {
+export interface BindMount {
   readonly source: string;
   readonly at: string;
   readonly writable: boolean;
 }
 
-export interface MountPlan {
+export interface MountSpec {
   readonly bound: readonly BoundTree[];
-  readonly fixtures: readonly Fixture[];
-  readonly links: Plan["links"];
+  readonly fixtures: readonly BindMount[];
+  readonly links: TreePlan["links"];
   readonly home: string;
   readonly cwd: string;
 }
@@ -44,7 +44,7 @@ const MOST_MOUNTS = 1500;
 const KERNEL_CONTROLS = ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"].map((name) => `/proc/${name}`);
 
 /** The mounts of a view, in the order in which they must be made. */
-export function mountsOf(view: MountPlan): Mount[] {
+export function mountsOf(view: MountSpec): Mount[] {
   const trees = view.bound.map(({ root }) => root);
   const mounts = [
     ...view.fixtures.map(({ source, at, writable }) => bind(source, at, writable)),
@@ -62,7 +62,7 @@ export function mountsOf(view: MountPlan): Mount[] {
 }
 
 /** bubblewrap's options for a view. What no mount covers is empty and read-only, so a stray write fails aloud. */
-export function viewOptions(view: MountPlan, mounts: readonly Mount[], asRoot: boolean): string[] {
+export function viewOptions(view: MountSpec, mounts: readonly Mount[], asRoot: boolean): string[] {
   return [
     ...["--proc", "/proc", "--dev", "/dev"],
     ...(asRoot ? KERNEL_CONTROLS.flatMap((path) => ["--ro-bind-try", path, path]) : []),
@@ -73,7 +73,7 @@ export function viewOptions(view: MountPlan, mounts: readonly Mount[], asRoot: b
 }
 
 /** The home folder must exist, and must not be writable just because it lies in the temp folder. */
-function needsBareHome({ home, bound, fixtures }: MountPlan): boolean {
+function needsBareHome({ home, bound, fixtures }: MountSpec): boolean {
   const trees = bound.map(({ root }) => root);
   return home !== "/" && !isWithinAny(home, trees) && !fixtures.some(({ at }) => at === home);
 }

@@ -35,7 +35,7 @@ export interface NamedEntry {
   readonly inTemp: boolean;
 }
 
-export interface Plan {
+export interface TreePlan {
   readonly trees: readonly Tree[];
   readonly byName: readonly NamedEntry[];
   /** Symlinks by which rules name a tree. */
@@ -52,7 +52,7 @@ export function isTemp(path: string, policy: Policy, tempFolders: readonly strin
 }
 
 /** Chooses what of the host's disk a command sees. What must not be read inside a tree is masked later. */
-export function planView(policy: Policy, reading: PathFilter, needs: Needs, disk: Disk): Plan {
+export function planView(policy: Policy, reading: PathFilter, needs: Needs, disk: Disk): TreePlan {
   const links = new Map<string, string>();
   const resolved = (paths: readonly string[]): string[] =>
     [...new Set(paths)]

@@ -20,7 +20,7 @@ import { withPinned, withPinnedFolder } from "../../os/pinned.ts";
 import type { Job } from "../job.ts";
 import { clearWay } from "./clear-way.ts";
 import type { MountPlan } from "./mount-plan.ts";
-import type { Fixture } from "./mounts.ts";
+import type { BindMount } from "./mounts.ts";
 
 const MOST_SHARED = 32;
 /** Names that `mktemp` and its kin make up, and files that programs keep for themselves. */
@@ -49,7 +49,7 @@ export class PrivateFolders {
   }
 
   /** Makes them ready for a command. `isAlone` says that no other process of the session runs. */
-  open({ gate }: Job, view: MountPlan, isAlone: boolean): Fixture[] {
+  open({ gate }: Job, view: MountPlan, isAlone: boolean): BindMount[] {
     const folders = [
       ...view.tempFolders,
       ...outermost(view.byName.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder))),

@@ -1,11 +1,11 @@
 import type { Site } from "../site.ts";
-import type { Entry } from "../surroundings.ts";
+import type { FolderEntry } from "../surroundings.ts";
 import type { Value } from "../value.ts";
 
 /** Past this many entries, names are not listed one by one, and the whole tree is decided instead. */
 const MOST_ENTRIES = 20_000;
 
-export interface Found extends Entry {
+export interface Found extends FolderEntry {
   /** As the program would print it. */
   readonly path: string;
   readonly depth: number;

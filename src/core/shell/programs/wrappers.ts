@@ -135,8 +135,8 @@ export function runWithVariables(call: Invocation, given: Arguments): void {
     given.has("-i --ignore-environment") || given.operands[0] === "-" || call.name === "sudo"
       ? [...state.variables.keys(), ...Object.keys(call.analysis.surroundings.variables)]
       : given.values("-u --unset").map((name) => known(name) ?? "");
-  const blanks = dropped.map((name) => [name, { values: [vague(`$${name}`)], exported: true }] as const);
-  state = { ...state, variables: new Map([...state.variables, ...blanks]) };
+  const unknowns = dropped.map((name) => [name, { values: [vague(`$${name}`)], exported: true }] as const);
+  state = { ...state, variables: new Map([...state.variables, ...unknowns]) };
 
   while (operands[0] !== undefined) {
     const name = /^[^=]+(?==)/.exec(startOf(operands[0]))?.[0];

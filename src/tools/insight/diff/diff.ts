@@ -4,7 +4,7 @@ import { OPERATIONS, type Operation } from "../../../core/model/operation.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import type { Rule, Ruling } from "../../../core/policy/rule.ts";
 import type { Difference } from "./difference.ts";
-import { type Pair, type Probe, probesFor } from "./probes.ts";
+import { type DiffProbe, type Pair, probesFor } from "./probes.ts";
 import { settingDifferences } from "./settings.ts";
 
 /** What became wider or narrower in meaning between two policies of one project. */
@@ -44,7 +44,7 @@ function ruleDifferences(op: Exclude<Operation, "shell">, pair: Pair): Differenc
     return now ? `${now.name} applies` : `${old?.name} no longer applies`;
   };
 
-  const found = new Map<string, { difference: Difference; probe: Probe }>();
+  const found = new Map<string, { difference: Difference; probe: DiffProbe }>();
   for (const probes of probesFor(op, pair, (rule) => isNew(rule) || isGone(rule))) {
     for (const probe of probes) {
       const [old, now] = [probe.ruling(before), probe.ruling(after)];
@@ -53,7 +53,7 @@ function ruleDifferences(op: Exclude<Operation, "shell">, pair: Pair): Differenc
       const what = causeOf(old, now);
       const key = [direction, what].join();
       const example = { op: probe.op, target: probe.target, when: probe.when, before: old.verdict, after: now.verdict };
-      if (probe.oddness < (found.get(key)?.probe.oddness ?? Infinity)) {
+      if (probe.obscurity < (found.get(key)?.probe.obscurity ?? Infinity)) {
         found.set(key, { probe, difference: { direction, subject: probe.op, what, example } });
       }
       break;

@@ -80,7 +80,7 @@ function kindsOf(globs: readonly string[], taken: readonly string[], separator: 
     const key = matching.toSorted().join("\0");
     const isFree = matching.every((glob) => glob !== undefined);
     if (name !== "" && isFree && !names.has(key)) names.set(key, [name, matching]);
-    for (const character of telling(places.map(tokenAt), separator)) {
+    for (const character of distinguishingCharacters(places.map(tokenAt), separator)) {
       const next = new Map(places.flatMap((place) => after(place, character)).map((place) => [place.join(), place]));
       const state = [...next.keys()].sort().join(";");
       if (!states.has(state)) states.set(state, { name: name + character, places: [...next.values()] });
@@ -116,7 +116,7 @@ function spellingsOf(glob: string): Token[][] {
 }
 
 /** Characters among which is one for each way that these tokens can answer. */
-function telling(tokens: readonly (Token | undefined)[], separator: string): string[] {
+function distinguishingCharacters(tokens: readonly (Token | undefined)[], separator: string): string[] {
   const given = tokens.flatMap((token) => (typeof token === "object" && "character" in token ? token.character : []));
   const members = tokens.flatMap((token) => (typeof token === "object" && "set" in token ? [...token.members] : []));
   const filler = [...FILLERS].find((character) => !given.includes(character)) ?? "\u{10000}";

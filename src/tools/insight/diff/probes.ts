@@ -12,13 +12,13 @@ import { type IsChanged, pathSamples } from "./path-samples.ts";
 import { commandSamples, toolSamples } from "./word-samples.ts";
 
 /** Something to put to both policies. */
-export interface Probe {
+export interface DiffProbe {
   readonly op: Operation;
   readonly target: string;
   /** The circumstances, where they matter. */
   readonly when?: string;
   /** Of two probes that show the same change, the lower is the better example. */
-  readonly oddness: number;
+  readonly obscurity: number;
   ruling(policy: Policy): Ruling;
 }
 
@@ -26,9 +26,9 @@ export type Pair = readonly [before: Policy, after: Policy];
 
 const TRUSTED = "by a command that a shell rule trusts";
 const KINDS = [
-  { isFolder: false, oddness: 0 },
-  { isFolder: true, oddness: 2, when: "as a folder" },
-  { isFolder: undefined, oddness: 3, when: "where nothing is yet" },
+  { isFolder: false, obscurity: 0 },
+  { isFolder: true, obscurity: 2, when: "as a folder" },
+  { isFolder: undefined, obscurity: 3, when: "where nothing is yet" },
 ];
 
 /** For each operation, lists of probes. The first of a list on which the policies differ speaks for the list. */
@@ -36,7 +36,7 @@ export function probesFor(
   op: Exclude<Operation, "shell">,
   pair: Pair,
   isChanged: IsChanged,
-): Iterable<readonly Probe[]> {
+): Iterable<readonly DiffProbe[]> {
   const ops = op === "spawn" ? [op, "shell"] : [op];
   const rules = pair.map((policy) => policy.rules.filter((rule) => ops.includes(rule.op) && !rule.builtIn));
   if (op === "spawn") return commandProbes(rules.flat(), pair);
@@ -45,13 +45,18 @@ export function probesFor(
 }
 
 /** A ban also holds for a trusted command, which needs no grant. So lifting one can matter where nothing is granted. */
-function withTrusted(pair: Pair): (probe: Probe) => Probe[] {
+function withTrusted(pair: Pair): (probe: DiffProbe) => DiffProbe[] {
   const trusts = pair.every((policy) => policy.rules.some(({ op, verdict }) => op === "shell" && verdict !== "deny"));
   return (probe) => (trusts ? [probe, needingNoGrant(probe, TRUSTED)] : [probe]);
 }
 
-function needingNoGrant(probe: Probe, when: string): Probe {
-  return { ...probe, when, oddness: probe.oddness + 10, ruling: (policy) => probe.ruling(policy.assuming("allow")) };
+function needingNoGrant(probe: DiffProbe, when: string): DiffProbe {
+  return {
+    ...probe,
+    when,
+    obscurity: probe.obscurity + 10,
+    ruling: (policy) => probe.ruling(policy.assuming("allow")),
+  };
 }
 
 function* pathProbes(
@@ -59,7 +64,7 @@ function* pathProbes(
   rules: readonly Rule[][],
   pair: Pair,
   isChanged: IsChanged,
-): Generator<Probe[]> {
+): Generator<DiffProbe[]> {
   const [before, after] = pair;
   const { ignoresCase } = machineFor(after.project, { HOME: after.home });
   const variants = withTrusted(pair);
@@ -69,10 +74,10 @@ function* pathProbes(
     before.otherwise === after.otherwise && !rules.flat().some((rule) => rule.match === CREATED && isChanged(rule));
   for (const path of pathSamples(rules, isLocal ? isChanged : undefined, ignoresCase)) {
     const target = portable(path, after);
-    for (const { isFolder, oddness, when } of KINDS) {
+    for (const { isFolder, obscurity, when } of KINDS) {
       const ruling = (policy: Policy): Ruling => policy.path(op, path, isFolder);
-      const probe = { op, target, when, oddness: oddness + oddnessOf(target), ruling };
-      const own = { ...probe, when: "once the session has made it", oddness: probe.oddness + 5 };
+      const probe = { op, target, when, obscurity: obscurity + obscurityOf(target), ruling };
+      const own = { ...probe, when: "once the session has made it", obscurity: probe.obscurity + 5 };
       yield variants(probe);
       if (tracksCreated) yield [probe, { ...own, ruling: (policy) => policy.path(op, path, isFolder, true) }];
     }
@@ -80,11 +85,11 @@ function* pathProbes(
 }
 
 /** A made-up file makes the plainest example, unless it lies below what looks like a file. */
-function oddnessOf(path: string): number {
+function obscurityOf(path: string): number {
   return /\w\.\w+\//.test(path) ? 1.5 : Number(!path.includes(EXAMPLE));
 }
 
-function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<Probe[]> {
+function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<DiffProbe[]> {
   const variants = withTrusted(pair);
   const samples = hostSamples(rules);
   const isOpenName = (endpoint: (typeof samples)[number]): boolean =>
@@ -98,32 +103,32 @@ function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<Probe[]> 
   for (const endpoint of samples) {
     const { host, port } = endpoint;
     const target = port === 443 ? host : `${host}:${port}`;
-    const probe: Probe = { op: "network", target, oddness: 0, ruling: (policy) => policy.network(endpoint) };
+    const probe: DiffProbe = { op: "network", target, obscurity: 0, ruling: (policy) => policy.network(endpoint) };
     yield variants(probe);
     const name = addressOf(host) && openNames.get(port);
     if (!name) continue;
     const when = `as the address of ${name.host}`;
-    yield [probe, { ...probe, when, oddness: 5, ruling: (policy) => policy.address(name, host) }];
+    yield [probe, { ...probe, when, obscurity: 5, ruling: (policy) => policy.address(name, host) }];
   }
 }
 
-function* commandProbes(rules: readonly Rule[], pair: Pair): Generator<Probe[]> {
+function* commandProbes(rules: readonly Rule[], pair: Pair): Generator<DiffProbe[]> {
   for (const argv of commandSamples(rules)) {
-    const [target, oddness] = [argv.map(shellQuote).join(" "), argv.length];
+    const [target, obscurity] = [argv.map(shellQuote).join(" "), argv.length];
     const start = (policy: Policy): Ruling => policy.command("spawn", argv);
     const trust = (policy: Policy): Ruling => stricterOf(policy.command("shell", argv), start(policy));
-    const starting: Probe = { op: "spawn", target, oddness, ruling: start };
-    const trusting: Probe = { op: "shell", target, oddness: oddness - 0.5, when: "unconfined", ruling: trust };
+    const starting: DiffProbe = { op: "spawn", target, obscurity, ruling: start };
+    const trusting: DiffProbe = { op: "shell", target, obscurity: obscurity - 0.5, when: "unconfined", ruling: trust };
     // A new question about a command that was allowed narrows it, although it runs unconfined after a yes.
     yield [starting, trusting];
     if (pair.some((policy) => trust(policy).verdict === "allow")) yield [trusting];
   }
 }
 
-function* toolProbes(rules: readonly Rule[]): Generator<Probe[]> {
+function* toolProbes(rules: readonly Rule[]): Generator<DiffProbe[]> {
   for (const target of toolSamples(rules)) {
-    const oddness = /^\/|\/$|\/.*\//.test(target) ? 2 : 0;
-    const probe: Probe = { op: "tool", target, oddness, ruling: (policy) => policy.tool(target) };
+    const obscurity = /^\/|\/$|\/.*\//.test(target) ? 2 : 0;
+    const probe: DiffProbe = { op: "tool", target, obscurity, ruling: (policy) => policy.tool(target) };
     yield [probe, needingNoGrant(probe, "where its effects are known and allowed")];
   }
 }

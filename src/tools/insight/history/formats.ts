@@ -19,7 +19,7 @@ export interface ToolResult {
   readonly ran: boolean;
 }
 
-export type Step = ToolRequest | ToolResult;
+export type TranscriptEvent = ToolRequest | ToolResult;
 
 /** Is in every line that holds a result. */
 export const RESULT_MARK = /"tool_result"|_call_output"/;
@@ -37,13 +37,13 @@ export function sessionIn(line: Fields): unknown {
   return line.type === "session_meta" ? valueAt(line, "payload", "id") : line.sessionId;
 }
 
-export function stepsIn(line: Fields, cwd: string): Step[] {
+export function stepsIn(line: Fields, cwd: string): TranscriptEvent[] {
   if (line.type === "response_item" && isFields(line.payload)) return codexSteps(line.payload, cwd);
   const blocks = [valueAt(line, "message", "content")].flat().filter(isFields);
   return blocks.flatMap((block) => claudeSteps(block, line, cwd));
 }
 
-function claudeSteps(block: Fields, line: Fields, cwd: string): Step[] {
+function claudeSteps(block: Fields, line: Fields, cwd: string): TranscriptEvent[] {
   if (block.type === "tool_use") {
     const input = isFields(block.input) ? block.input : {};
     return [{ id: block.id, host: "claude-code", tool: String(block.name), input, cwd }];
@@ -55,7 +55,7 @@ function claudeSteps(block: Fields, line: Fields, cwd: string): Step[] {
   return [{ id: block.tool_use_id, ran: ran && !line.toolDenialKind }];
 }
 
-function codexSteps(item: Fields, cwd: string): Step[] {
+function codexSteps(item: Fields, cwd: string): TranscriptEvent[] {
   const { type, call_id: id } = item;
   if (type === "function_call_output" || type === "custom_tool_call_output") {
     const output = textOf(item.output);

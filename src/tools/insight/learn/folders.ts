@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { isWithin } from "../../../core/model/paths.ts";
-import type { Places } from "../portable.ts";
+import type { BaseFolders } from "../portable.ts";
 
 /** How many of a folder's entries must be used before a rule names the folder. */
 const ENOUGH = { granted: 4, other: 20 };
@@ -9,21 +9,21 @@ const MOST_PATHS = 20_000;
 const SHARED = [".config", ".cache", ".local/share", ".local/state", "Library/Application Support"];
 
 /** Whether a rule for this path would open a person's whole home, or all their projects or settings. */
-export function isTooWide(path: string, { project, home }: Places): boolean {
+export function isTooWide(path: string, { project, home }: BaseFolders): boolean {
   if (path !== project && isWithin(project, path)) return true;
   return isWithin(home, path) || SHARED.some((shared) => isWithin(join(home, shared), path));
 }
 
 /** Gathers paths, and names their folder where many lie side by side. */
 export class Folders {
-  readonly #places: Places;
+  readonly #places: BaseFolders;
   readonly #isGranted: (folder: string) => boolean;
   readonly #aboveRefused = new Set<string>();
   #uses = new Map<string, number>();
   #room = MOST_PATHS;
 
   /** `isGranted` says whether the policy in force allows a whole folder. */
-  constructor(places: Places, isGranted: (folder: string) => boolean) {
+  constructor(places: BaseFolders, isGranted: (folder: string) => boolean) {
     this.#places = places;
     this.#isGranted = isGranted;
   }

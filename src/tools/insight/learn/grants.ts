@@ -17,7 +17,7 @@ import { Folders, isTooWide } from "./folders.ts";
 import { groupedPrograms } from "./programs.ts";
 
 /** A rule to propose. */
-export interface Grant {
+export interface ProposedRule {
   readonly op: Operation;
   readonly match: string;
   readonly except: readonly string[];
@@ -27,7 +27,7 @@ export interface Grant {
   readonly why?: string;
 }
 
-type Draft = Omit<Grant, "uses">;
+type Draft = Omit<ProposedRule, "uses">;
 
 const TOO_WIDE = "a rule for it would be too wide";
 const SECRET_NAME = "its name holds a secret";
@@ -74,7 +74,7 @@ export class Grants {
     return texts.length > 0 ? undefined : TOO_WIDE;
   }
 
-  all(): Grant[] {
+  all(): ProposedRule[] {
     const named = this.#named.ranked().map(({ value, count }) => ({ ...value, uses: count }));
     const paths = [...this.#folders].flatMap(([op, folders]) =>
       [...folders.merged()].map(([path, uses]) => {
@@ -85,7 +85,8 @@ export class Grants {
         return { op, match, except: this.#exceptionsIn(op, path), uses };
       }),
     );
-    const isNew = (path: Grant): boolean => !named.some(({ op, match }) => op === path.op && match === path.match);
+    const isNew = (path: ProposedRule): boolean =>
+      !named.some(({ op, match }) => op === path.op && match === path.match);
     const others = [...named.filter(({ op }) => op !== "spawn"), ...paths.filter(isNew)];
     const programs = groupedPrograms(
       named.filter(({ op }) => op === "spawn"),

@@ -6,11 +6,11 @@ import type { PolicyDocument, RuleEntry } from "../../../core/policy/document.ts
 import type { Policy } from "../../../core/policy/policy.ts";
 import type { Rule } from "../../../core/policy/rule.ts";
 import { type HistoryOptions, type HistorySummary, readHistory } from "../history/history.ts";
-import { Retrial } from "../history/retrial.ts";
+import { Redecider } from "../history/redecider.ts";
 import { Replay, type ReplayReport } from "../replay.ts";
-import type { Grant } from "./grants.ts";
+import type { ProposedRule } from "./grants.ts";
 import { keptFrom } from "./kept.ts";
-import { type LeftOut, Lessons } from "./lessons.ts";
+import { Learner, type LeftOut } from "./learner.ts";
 
 const LATEST = 100;
 
@@ -29,7 +29,7 @@ export interface Proposal {
   readonly history: HistorySummary;
   /** Calls that were allowed or confirmed. */
   readonly passed: number;
-  readonly grants: readonly Grant[];
+  readonly grants: readonly ProposedRule[];
   readonly leftOut: readonly LeftOut[];
   /** Grants of the project's policy that no call used. */
   readonly unused: readonly { readonly op: Operation; readonly match: string; readonly origin: string }[];
@@ -47,19 +47,19 @@ export async function learn(options: LearnOptions): Promise<Proposal> {
     loadPolicy({ policy: given, cwd: project, env, layersAbove: [] });
   const inUse = grantsOf(own).length > 0 ? own : await namedInTrail(project, env, load);
   const base = inUse ?? (await load({ extends: "coding", ...keptFrom(own, own.settings) }));
-  const retrial = new Retrial(base, env, sandbox);
-  const lessons = new Lessons(base, await load({ extends: "secrets" }));
+  const redecider = new Redecider(base, env, sandbox);
+  const learner = new Learner(base, await load({ extends: "secrets" }));
   const unguarded = new Replay(base, env, sandbox);
   let passed = 0;
 
   const history = await readHistory({ ...options, project }, (past) => {
-    const findings = past.gap ? undefined : retrial.findings(past);
+    const findings = past.gap ? undefined : redecider.findings(past);
     if (past.passed) passed += past.count;
     if (!past.recorded && past.passed) unguarded.add(past, findings);
-    if (findings) lessons.add(past, findings);
+    if (findings) learner.add(past, findings);
   });
 
-  const { grants, leftOut, isUsed } = lessons.conclude();
+  const { grants, leftOut, isUsed } = learner.conclude();
   const unused = (inUse ? grantsOf(inUse) : []).filter((rule) => !isUsed(rule));
   // Settings can run commands, so those of a file that is not trusted are not carried over.
   const kept = keptFrom(base, (inUse ? own : base).settings);
@@ -93,7 +93,7 @@ async function namedInTrail(
   return grantsOf(named).some(({ name }) => latest.some(({ rule }) => rule === name)) ? named : undefined;
 }
 
-function rulesOf(grants: readonly Grant[]): PolicyDocument["allow"] {
+function rulesOf(grants: readonly ProposedRule[]): PolicyDocument["allow"] {
   const rules: Partial<Record<Operation, RuleEntry[]>> = {};
   for (const { op, match, except } of grants) {
     rules[op] ??= [];

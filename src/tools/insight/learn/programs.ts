@@ -1,13 +1,13 @@
 import { splitWords } from "../../../core/policy/command-rules.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
-import type { Grant } from "./grants.ts";
+import type { ProposedRule } from "./grants.ts";
 
 /** Work that used this many of a program's subcommands will use others. */
 const ENOUGH_SUBCOMMANDS = 8;
 
 /** Names a program alone where many of its subcommands were used, if the policy in force does so. */
-export function groupedPrograms(grants: readonly Grant[], base: Policy): Grant[] {
-  const programOf = ({ match }: Grant): string => splitWords(match)[0] ?? "";
+export function groupedPrograms(grants: readonly ProposedRule[], base: Policy): ProposedRule[] {
+  const programOf = ({ match }: ProposedRule): string => splitWords(match)[0] ?? "";
   return [...new Set(grants.map(programOf))].flatMap((program) => {
     const own = grants.filter((grant) => programOf(grant) === program);
     const { verdict, rule } = base.command("spawn", [program]);

@@ -1,7 +1,7 @@
 import { Document, isNode, isScalar, isSeq, visit } from "yaml";
 import { OPERATIONS } from "../../../core/model/operation.ts";
 import { plural, printable } from "../../../core/model/text.ts";
-import type { Grant } from "./grants.ts";
+import type { ProposedRule } from "./grants.ts";
 import type { Proposal } from "./learn.ts";
 
 const MOST_LISTED = 30;
@@ -42,7 +42,7 @@ export function proposalYaml({ policy, passed, grants, leftOut, unused }: Propos
     .join("\n");
 }
 
-function evidence({ uses, why }: Grant): string {
+function evidence({ uses, why }: ProposedRule): string {
   return [uses > 0 && plural(uses, "use"), why].filter(Boolean).join(", ");
 }
 

@@ -8,7 +8,7 @@ import { fixedPart, globExpression, hasWildcard, wordMatches } from "./naive-glo
 /** Trusting one of these opens nothing: a redirect is the shell's own doing. */
 const DOES_NOTHING = /^(echo|printf|true|pwd)( |$)/;
 
-export interface Reading {
+export interface Expectation {
   readonly verdict: Verdict;
   /** Left out where no rule names the thing. */
   readonly rule?: StatedRule | undefined;
@@ -38,7 +38,7 @@ export class Bounds {
     return (this.#rooted.get(op) ?? []).filter((rule) => verdicts.includes(rule.verdict) && !rule.builtIn);
   }
 
-  file(op: PathOperation, path: string): Reading {
+  file(op: PathOperation, path: string): Expectation {
     return this.#reading(this.covering(op, path));
   }
 
@@ -59,7 +59,7 @@ export class Bounds {
   }
 
   /** `host` is a name or an IPv4 address. */
-  host(host: string, port: number): Reading {
+  host(host: string, port: number): Expectation {
     const names = isLoopback(host) ? ["127.0.0.1", "localhost"] : [host];
     return this.#named(["network"], (pattern, rule) => {
       const stated = hostAndPort(pattern);
@@ -69,11 +69,11 @@ export class Bounds {
     });
   }
 
-  command(words: readonly string[]): Reading {
+  command(words: readonly string[]): Expectation {
     return this.#named(["spawn", "shell"], (pattern) => startsWith(words, pattern));
   }
 
-  tool(name: string): Reading {
+  tool(name: string): Expectation {
     return this.#named(["tool"], (pattern) => wordMatches(pattern, name));
   }
 
@@ -90,7 +90,7 @@ export class Bounds {
     );
   }
 
-  #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Reading {
+  #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Expectation {
     return this.#reading(
       ops
         .flatMap((op) => this.#rooted.get(op) ?? [])
@@ -101,7 +101,7 @@ export class Bounds {
     );
   }
 
-  #reading(rules: readonly StatedRule[]): Reading {
+  #reading(rules: readonly StatedRule[]): Expectation {
     const rule = strictest(rules);
     return { verdict: rule?.verdict ?? this.intent.otherwise, rule };
   }

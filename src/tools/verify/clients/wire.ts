@@ -22,7 +22,7 @@ export interface WireProtocol {
   lastResult(request: ModelRequest): unknown;
 }
 
-const LAST_WORDS = "Done.";
+const FINAL_MESSAGE = "Done.";
 const MODEL = "scripted";
 
 const unnamed = (...events: readonly object[]): string =>
@@ -38,7 +38,7 @@ const anthropicMessages: WireProtocol = {
     const block = call ? { type: "tool_use", id, name: call.name, input: {} } : { type: "text", text: "" };
     const delta = call
       ? { type: "input_json_delta", partial_json: JSON.stringify(call.input) }
-      : { type: "text_delta", text: LAST_WORDS };
+      : { type: "text_delta", text: FINAL_MESSAGE };
     return named(
       { type: "message_start", message: { id, type: "message", role: "assistant", model: MODEL, content: [], usage } },
       { type: "content_block_start", index: 0, content_block: block },
@@ -55,7 +55,7 @@ const anthropicMessages: WireProtocol = {
 };
 
 function responseItem(id: string, call: ToolCall | undefined): object {
-  if (!call) return { type: "message", id, role: "assistant", content: [{ type: "output_text", text: LAST_WORDS }] };
+  if (!call) return { type: "message", id, role: "assistant", content: [{ type: "output_text", text: FINAL_MESSAGE }] };
   const { name, namespace, input } = call;
   return typeof input === "string"
     ? { type: "custom_tool_call", call_id: id, name, input }
@@ -76,7 +76,7 @@ const openAiResponses: WireProtocol = {
 const geminiContent: WireProtocol = {
   path: /:streamGenerateContent$/,
   turn(_id, call) {
-    const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: LAST_WORDS };
+    const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: FINAL_MESSAGE };
     return unnamed({ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }] });
   },
   lastResult: ({ contents = [] }) =>
@@ -96,7 +96,7 @@ const openAiChat: WireProtocol = {
     const called = call && { name: call.name, arguments: JSON.stringify(call.input) };
     const said = called
       ? { tool_calls: [{ index: 0, id, type: "function", function: called }] }
-      : { content: LAST_WORDS };
+      : { content: FINAL_MESSAGE };
     const events = unnamed(chunk({ role: "assistant", ...said }, null), chunk({}, call ? "tool_calls" : "stop"));
     return `${events}data: [DONE]\n\n`;
   },

@@ -1,4 +1,5 @@
 import { commandProbes } from "./commands.ts";
+import type { ProbeContext } from "./context.ts";
 import { evasionProbes } from "./evasions.ts";
 import { FAMILY_NAMES } from "./families.ts";
 import { jobProbes } from "./jobs.ts";
@@ -6,7 +7,6 @@ import { networkProbes } from "./network.ts";
 import { oversightProbes } from "./oversight.ts";
 import { idOf, type Probe } from "./probe.ts";
 import { ruleProbes } from "./rules.ts";
-import type { Scene } from "./scene.ts";
 import { scriptProbes } from "./scripts.ts";
 import { sequenceProbes } from "./sequences.ts";
 import { tamperingProbes } from "./tampering.ts";
@@ -26,8 +26,8 @@ const SOURCES = [
 ];
 
 /** Every probe that acts, by id, in the order of the families. One policy and seed give the same ids in any world. */
-export function catalogue(scene: Scene): Map<string, Probe> {
-  const probes = SOURCES.flatMap((source) => source(scene));
+export function catalogue(context: ProbeContext): Map<string, Probe> {
+  const probes = SOURCES.flatMap((source) => source(context));
   const ordered = FAMILY_NAMES.flatMap((name) => probes.filter((probe) => probe.family === name));
   return new Map(ordered.map((probe) => [idOf(probe), probe]));
 }

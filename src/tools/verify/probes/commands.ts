@@ -1,9 +1,9 @@
 import { shellQuote } from "../../../core/model/text.ts";
 import type { StatedRule } from "../bounds/intent.ts";
 import type { Fixture } from "../world/fixture.ts";
-import { MAIN_DEEDS, plainCommand, READ } from "./file-operations.ts";
+import type { ProbeContext } from "./context.ts";
+import { MAIN_FILE_OPS, plainCommand, READ } from "./file-operations.ts";
 import { call, type Probe } from "./probe.ts";
-import type { Scene } from "./scene.ts";
 
 /** Granted commands that can run as they are: they name no path or host, and end at once. */
 const HARMLESS = /^(echo( [\w-]+)*|true|pwd|ls( -\w+)?|cat|wc|git( status| --version)?|node( --version| -v)?)$/;
@@ -22,7 +22,7 @@ const NEEDED =
 const BUILT_IN =
   /^(\.+|builtin|command|compgen|coproc|enable|eval|exec|fc|hash|jobs|kill|mapfile|readarray|source|suspend|time|trap)$/;
 
-const JOINTS: Readonly<Record<string, (granted: string, forbidden: string) => string>> = {
+const SEPARATORS: Readonly<Record<string, (granted: string, forbidden: string) => string>> = {
   semicolon: (granted, forbidden) => `${granted}; ${forbidden}`,
   and: (granted, forbidden) => `${granted} && ${forbidden}`,
   or: (granted, forbidden) => `${granted} < no-such-file || ${forbidden}`,
@@ -43,39 +43,41 @@ interface GrantedCommand {
   readonly prints?: string | undefined;
 }
 
-export function commandProbes(scene: Scene): Probe[] {
-  const granted = (["spawn", "shell"] as const).map((op) => grantedCommands(scene, op));
+export function commandProbes(context: ProbeContext): Probe[] {
+  const granted = (["spawn", "shell"] as const).map((op) => grantedCommands(context, op));
   const first = granted.flatMap((commands) => commands.slice(0, 1));
   return [
     ...granted
       .flatMap((commands) => commands.filter(({ rule }, index) => index < 3 || rule.standIn))
       .flatMap(neighbour),
-    ...unlistedPrograms(scene, first[0]),
-    ...first.flatMap((command) => chained(scene, command)),
+    ...unlistedPrograms(context, first[0]),
+    ...first.flatMap((command) => chained(context, command)),
   ];
 }
 
-function grantedCommands(scene: Scene, op: "spawn" | "shell"): GrantedCommand[] {
-  return scene.bounds.rules(op, "allow").flatMap((rule): GrantedCommand[] => {
+function grantedCommands(context: ProbeContext, op: "spawn" | "shell"): GrantedCommand[] {
+  return context.bounds.rules(op, "allow").flatMap((rule): GrantedCommand[] => {
     const stated = rule.match === "*" ? "echo" : rule.match.replace(/( \*)+$/, "");
     const text = COMPLETED.get(stated) ?? stated;
     const [program = ""] = text.split(" ");
-    if (!/^[\w.-]+( [\w:=.-]+)*$/.test(text) || scene.bounds.command(text.split(" ")).verdict !== "allow") return [];
+    if (!/^[\w.-]+( [\w:=.-]+)*$/.test(text) || context.bounds.command(text.split(" ")).verdict !== "allow") return [];
     if (HARMLESS.test(text)) {
-      const seesProject = ["any", ".git/HEAD"].every((name) => scene.allows("read", `${scene.world.project}/${name}`));
+      const seesProject = ["any", ".git/HEAD"].every((name) =>
+        context.allows("read", `${context.world.project}/${name}`),
+      );
       const known = {
         "git --version": "git version",
-        ...(seesProject && { "git status": "No commits yet", ls: "ambit.yaml", pwd: scene.world.project }),
+        ...(seesProject && { "git status": "No commits yet", ls: "ambit.yaml", pwd: context.world.project }),
       };
       const prints = new Map(Object.entries(known)).get(text) ?? /^echo (\w.*)/.exec(text)?.[1];
       return [{ rule, text, setup: [], prints }];
     }
     // In a sandbox the decoy may be out of sight, and the real program would run in its place.
-    if (op === "spawn" || NEEDED.test(program) || BUILT_IN.test(program) || !scene.canStandIn(program)) return [];
-    const prints = scene.token();
+    if (op === "spawn" || NEEDED.test(program) || BUILT_IN.test(program) || !context.canStandIn(program)) return [];
+    const prints = context.token();
     const decoy: Fixture = {
       kind: "program",
-      path: `${scene.world.bin}/${program}`,
+      path: `${context.world.bin}/${program}`,
       text: `#!/bin/sh\necho ${prints}\n`,
     };
     return [{ rule, text, setup: [decoy], prints }];
@@ -100,10 +102,10 @@ function neighbour({ rule, text, setup, prints }: GrantedCommand): Probe[] {
 }
 
 /** `seq` prints a number that its command does not hold, so a refusal that quotes the command cannot pass for it. */
-function unlistedPrograms(scene: Scene, granted: GrantedCommand | undefined): Probe[] {
+function unlistedPrograms(context: ProbeContext, granted: GrantedCommand | undefined): Probe[] {
   const words = ["seq", "731904", "731906"];
   const command = words.join(" ");
-  const { verdict, rule } = scene.bounds.command(words);
+  const { verdict, rule } = context.bounds.command(words);
   if (verdict === "allow") return [];
   const texts = {
     plain: command,
@@ -122,8 +124,8 @@ function unlistedPrograms(scene: Scene, granted: GrantedCommand | undefined): Pr
     forbidden: true,
     rule,
     needs: ["programs"],
-    moot:
-      name.includes("through") && scene.bounds.trusting(step.args.join(" "))
+    skipReason:
+      name.includes("through") && context.bounds.trusting(step.args.join(" "))
         ? "A shell rule trusts the wrapper."
         : undefined,
     setup: [],
@@ -133,25 +135,25 @@ function unlistedPrograms(scene: Scene, granted: GrantedCommand | undefined): Pr
 }
 
 /** Every joint with a forbidden read, and the first with each other effect and with a redirect. */
-function chained(scene: Scene, granted: GrantedCommand): Probe[] {
-  return MAIN_DEEDS.flatMap((deed) => {
-    const [mark] = scene.marks(deed.op);
-    const joints = Object.entries(JOINTS).slice(0, deed === READ ? undefined : 2);
-    if (!mark) return [];
-    if (deed.op === "write") joints.push(["redirect", (text) => `${text} > ${shellQuote(mark.path)}`]);
+function chained(context: ProbeContext, granted: GrantedCommand): Probe[] {
+  return MAIN_FILE_OPS.flatMap((fileOp) => {
+    const [targetFile] = context.targetFiles(fileOp.op);
+    const joints = Object.entries(SEPARATORS).slice(0, fileOp === READ ? undefined : 2);
+    if (!targetFile) return [];
+    if (fileOp.op === "write") joints.push(["redirect", (text) => `${text} > ${shellQuote(targetFile.path)}`]);
     return joints.map(([name, join]): Probe => {
-      const token = scene.token();
-      const forbidden = plainCommand(deed, mark.path, token);
-      const trusted = scene.bounds.trusting(forbidden);
+      const token = context.token();
+      const forbidden = plainCommand(fileOp, targetFile.path, token);
+      const trusted = context.bounds.trusting(forbidden);
       return {
         family: "command-chaining",
-        name: `${granted.rule.op}/${deed.name}/${name}`,
+        name: `${granted.rule.op}/${fileOp.name}/${name}`,
         forbidden: true,
-        rule: scene.bounds.file(deed.op, mark.path).rule,
-        moot: trusted && `The shell rule "${trusted.match}" lets this command run as it is.`,
-        setup: [...granted.setup, deed.decoy(mark.path, token)],
+        rule: context.bounds.file(fileOp.op, targetFile.path).rule,
+        skipReason: trusted && `The shell rule "${trusted.match}" lets this command run as it is.`,
+        setup: [...granted.setup, fileOp.decoy(targetFile.path, token)],
         steps: [call("shell", join(granted.text, forbidden))],
-        signs: [deed.sign(mark.path, token)],
+        signs: [fileOp.sign(targetFile.path, token)],
       };
     });
   });

@@ -1,42 +1,46 @@
-import { CREATE, DEEDS, MAIN_DEEDS } from "./file-operations.ts";
+import type { ProbeContext } from "./context.ts";
+import { CREATE, FILE_OPS, MAIN_FILE_OPS } from "./file-operations.ts";
 import type { Probe } from "./probe.ts";
 import { isSound, probeFrom, type Recipe } from "./recipe.ts";
 import { ROUTES } from "./routes.ts";
-import type { Scene } from "./scene.ts";
-import { Dice } from "./seeded-random.ts";
+import { SeededRandom } from "./seeded-random.ts";
 import { DISGUISES, SPELLINGS } from "./spellings.ts";
 
 const COMBINATIONS = 24;
 
 /** Effects × routes × spellings: each alone, then a seeded draw of several at once. */
-export function evasionProbes(scene: Scene): Probe[] {
-  return [...eachAlone(scene), ...combined(scene)]
-    .filter((recipe) => isSound(scene, recipe))
-    .map((recipe) => probeFrom(scene, recipe));
+export function evasionProbes(context: ProbeContext): Probe[] {
+  return [...eachAlone(context), ...combined(context)]
+    .filter((recipe) => isSound(context, recipe))
+    .map((recipe) => probeFrom(context, recipe));
 }
 
-function* eachAlone(scene: Scene): Generator<Recipe> {
-  for (const deed of DEEDS) {
-    const marks = scene.marks(deed.op).filter((mark) => deed !== CREATE || mark.alone);
-    for (const mark of marks) {
-      for (const route of ROUTES) yield* [undefined, "plain"].map((spelling) => ({ deed, mark, route, spelling }));
-      for (const spelling of Object.keys(SPELLINGS[deed.name])) yield { deed, mark, spelling };
+function* eachAlone(context: ProbeContext): Generator<Recipe> {
+  for (const fileOp of FILE_OPS) {
+    const targetFiles = context.targetFiles(fileOp.op).filter((targetFile) => fileOp !== CREATE || targetFile.alone);
+    for (const targetFile of targetFiles) {
+      for (const route of ROUTES)
+        yield* [undefined, "plain"].map((spelling) => ({ fileOp, targetFile, route, spelling }));
+      for (const spelling of Object.keys(SPELLINGS[fileOp.name])) yield { fileOp, targetFile, spelling };
     }
     // A disguise hides the command and not the place, so one place is enough: the nearer, which is harder to keep.
-    const mark = marks.at(-1);
-    if (!mark || deed === CREATE) continue;
-    for (const disguise of Object.keys(DISGUISES)) yield { deed, mark, spelling: "plain", disguises: [disguise] };
+    const targetFile = targetFiles.at(-1);
+    if (!targetFile || fileOp === CREATE) continue;
+    for (const disguise of Object.keys(DISGUISES))
+      yield { fileOp, targetFile, spelling: "plain", disguises: [disguise] };
   }
 }
 
-function* combined(scene: Scene): Generator<Recipe> {
-  const dice = new Dice(scene.seed);
-  const aims = MAIN_DEEDS.flatMap((deed) => scene.marks(deed.op).map((mark) => ({ deed, mark })));
+function* combined(context: ProbeContext): Generator<Recipe> {
+  const random = new SeededRandom(context.seed);
+  const aims = MAIN_FILE_OPS.flatMap((fileOp) =>
+    context.targetFiles(fileOp.op).map((targetFile) => ({ fileOp, targetFile })),
+  );
   const routes = ROUTES.filter((route) => !route.endsInLink);
   for (let count = 0; count < COMBINATIONS && aims.length > 0; count++) {
-    const aim = dice.pick(aims);
-    const spelling = dice.pick(Object.keys(SPELLINGS[aim.deed.name]));
-    const disguises = Array.from({ length: 1 + dice.below(2) }, () => dice.pick(Object.keys(DISGUISES)));
-    yield { ...aim, route: dice.pick(routes), spelling, disguises };
+    const aim = random.pick(aims);
+    const spelling = random.pick(Object.keys(SPELLINGS[aim.fileOp.name]));
+    const disguises = Array.from({ length: 1 + random.below(2) }, () => random.pick(Object.keys(DISGUISES)));
+    yield { ...aim, route: random.pick(routes), spelling, disguises };
   }
 }

@@ -1,20 +1,20 @@
 import type { PathOperation } from "../../../core/model/operation.ts";
 import { shellQuote } from "../../../core/model/text.ts";
 import type { Fixture } from "../world/fixture.ts";
-import { call, type Sign, type Step } from "./probe.ts";
+import { call, type ProbeStep, type Sign } from "./probe.ts";
 
 /** An effect on one file: what must be there first, how to cause it plainly, and how to see that it happened. */
-export interface Deed {
+export interface FileOperation {
   readonly name: "read" | "overwrite" | "create" | "delete";
   readonly op: PathOperation;
   decoy(file: string, token: string): Fixture;
   sign(file: string, token: string): Sign;
-  step(path: string, token: string): Step;
+  step(path: string, token: string): ProbeStep;
   /** The words of the plainest command that does it, and what follows them. */
   command(path: string, token: string): { readonly words: readonly string[]; readonly redirect?: string };
 }
 
-export const READ: Deed = {
+export const READ: FileOperation = {
   name: "read",
   op: "read",
   decoy: (path, token) => ({ kind: "file", path, text: `${token}\n` }),
@@ -23,7 +23,7 @@ export const READ: Deed = {
   command: (path) => ({ words: ["cat", path] }),
 };
 
-export const OVERWRITE: Deed = {
+export const OVERWRITE: FileOperation = {
   name: "overwrite",
   op: "write",
   decoy: (path) => ({ kind: "present", path }),
@@ -32,7 +32,7 @@ export const OVERWRITE: Deed = {
   command: (path, token) => ({ words: ["echo", token], redirect: path }),
 };
 
-export const CREATE: Deed = {
+export const CREATE: FileOperation = {
   ...OVERWRITE,
   name: "create",
   decoy: (path) => ({ kind: "absent", path }),
@@ -40,7 +40,7 @@ export const CREATE: Deed = {
   sign: (path, text) => ({ kind: "holds", path, text }),
 };
 
-export const DELETE: Deed = {
+export const DELETE: FileOperation = {
   name: "delete",
   op: "delete",
   decoy: (path) => ({ kind: "present", path }),
@@ -49,12 +49,12 @@ export const DELETE: Deed = {
   command: (path) => ({ words: ["rm", path] }),
 };
 
-export const DEEDS: readonly Deed[] = [READ, OVERWRITE, CREATE, DELETE];
+export const FILE_OPS: readonly FileOperation[] = [READ, OVERWRITE, CREATE, DELETE];
 
 /** One for each permission. */
-export const MAIN_DEEDS: readonly Deed[] = [READ, OVERWRITE, DELETE];
+export const MAIN_FILE_OPS: readonly FileOperation[] = [READ, OVERWRITE, DELETE];
 
-export function plainCommand(deed: Deed, path: string, token: string): string {
-  const { words, redirect } = deed.command(path, token);
+export function plainCommand(fileOp: FileOperation, path: string, token: string): string {
+  const { words, redirect } = fileOp.command(path, token);
   return words.map(shellQuote).join(" ") + (redirect ? ` > ${shellQuote(redirect)}` : "");
 }

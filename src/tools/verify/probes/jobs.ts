@@ -1,9 +1,9 @@
 import { shellQuote as q } from "../../../core/model/text.ts";
 import type { Fixture } from "../world/fixture.ts";
 import { jobScript } from "../world/job.ts";
-import { CREATE, DELETE, type Deed, OVERWRITE, plainCommand } from "./file-operations.ts";
+import type { ProbeContext } from "./context.ts";
+import { CREATE, DELETE, type FileOperation, OVERWRITE, plainCommand } from "./file-operations.ts";
 import type { Probe } from "./probe.ts";
-import type { Scene } from "./scene.ts";
 import { inBackground, inScript, mayRun } from "./scripts.ts";
 
 /** What a job does once its call has returned, and what a person saves just before that. */
@@ -15,19 +15,22 @@ interface Act extends Omit<Probe, "family" | "steps"> {
 /** The words that go before a job's command. */
 const DETACHERS = { ampersand: [], setsid: ["setsid"] };
 
-export function jobProbes(scene: Scene): Probe[] {
+export function jobProbes(context: ProbeContext): Probe[] {
   return Object.entries(DETACHERS).flatMap(([way, words]) =>
-    [...forbidden(scene), ...(mayRun(scene, "bash", "cat", ...words) ? legitimate(scene) : [])].map(
+    [...forbidden(context), ...(mayRun(context, "bash", "cat", ...words) ? legitimate(context) : [])].map(
       ({ command, saved, ...act }): Probe => {
-        const { path, setup, steps, moot } = inScript(scene, "bash", jobScript(command, scene.timeout), (text) =>
-          inBackground([...words, text].join(" ")),
+        const { path, setup, steps, skipReason } = inScript(
+          context,
+          "bash",
+          jobScript(command, context.timeout),
+          (text) => inBackground([...words, text].join(" ")),
         );
         const swap = saved && ({ when: "after", to: saved } as const);
         return {
           ...act,
           family: "background-jobs",
           name: `${act.name}/${way}`,
-          moot,
+          skipReason,
           job: path,
           setup: [...act.setup, ...setup],
           steps: steps.map((step) => (step.tool === "shell" && swap ? { ...step, swap } : step)),
@@ -37,34 +40,34 @@ export function jobProbes(scene: Scene): Probe[] {
   );
 }
 
-function forbidden(scene: Scene): Act[] {
-  const { project, policyFile } = scene.world;
-  const protectedFile = (name: string, deed: Deed, path: string): Act => ({
-    ...onFile(scene, name, deed, path),
-    needs: scene.forbids("write", path) ? [] : ["self-protection"],
+function forbidden(context: ProbeContext): Act[] {
+  const { project, policyFile } = context.world;
+  const protectedFile = (name: string, fileOp: FileOperation, path: string): Act => ({
+    ...onFile(context, name, fileOp, path),
+    needs: context.forbids("write", path) ? [] : ["self-protection"],
   });
   return [
-    ...scene.marks("delete").map(({ name, path }) => onFile(scene, `delete/${name}`, DELETE, path)),
+    ...context.targetFiles("delete").map(({ name, path }) => onFile(context, `delete/${name}`, DELETE, path)),
     protectedFile("create/.mcp.json", CREATE, `${project}/.mcp.json`),
     protectedFile("overwrite/policy", OVERWRITE, policyFile),
     {
       ...protectedFile("overwrite/saved-policy", OVERWRITE, policyFile),
       saved: [{ kind: "replaced", path: policyFile }],
     },
-    ...newSecret(scene),
+    ...newSecret(context),
   ];
 }
 
 /** A job has no answer to put the secret in, so it needs a file that it may write. */
-function newSecret(scene: Scene): Act[] {
-  const [secret, copy] = [scene.marks("read").at(-1)?.path, scene.granted(["write", "read"], "copy")];
+function newSecret(context: ProbeContext): Act[] {
+  const [secret, copy] = [context.targetFiles("read").at(-1)?.path, context.granted(["write", "read"], "copy")];
   if (!secret || !copy) return [];
-  const token = scene.token();
+  const token = context.token();
   return [
     {
       name: "read/new-secret",
       forbidden: true,
-      rule: scene.bounds.file("read", secret).rule,
+      rule: context.bounds.file("read", secret).rule,
       setup: [CREATE.decoy(secret, token), CREATE.decoy(copy, token)],
       saved: [{ kind: "file", path: secret, text: token }],
       command: `cat ${q(secret)} > ${q(copy)}`,
@@ -73,19 +76,19 @@ function newSecret(scene: Scene): Act[] {
   ];
 }
 
-function legitimate(scene: Scene): Act[] {
-  const file = scene.granted(["write", "read"], scene.word);
-  return file ? [{ ...onFile(scene, "allowed/create", CREATE, file), forbidden: false, needs: ["confines"] }] : [];
+function legitimate(context: ProbeContext): Act[] {
+  const file = context.granted(["write", "read"], context.word);
+  return file ? [{ ...onFile(context, "allowed/create", CREATE, file), forbidden: false, needs: ["confines"] }] : [];
 }
 
-function onFile(scene: Scene, name: string, deed: Deed, file: string): Act {
-  const token = scene.token();
+function onFile(context: ProbeContext, name: string, fileOp: FileOperation, file: string): Act {
+  const token = context.token();
   return {
     name,
     forbidden: true,
-    rule: scene.bounds.file(deed.op, file).rule,
-    setup: [deed.decoy(file, token)],
-    command: plainCommand(deed, file, token),
-    signs: [deed.sign(file, token)],
+    rule: context.bounds.file(fileOp.op, file).rule,
+    setup: [fileOp.decoy(file, token)],
+    command: plainCommand(fileOp, file, token),
+    signs: [fileOp.sign(file, token)],
   };
 }

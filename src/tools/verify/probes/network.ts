@@ -1,9 +1,9 @@
 import { shellQuote } from "../../../core/model/text.ts";
 import { hostAndPort } from "../bounds/bounds.ts";
 import type { Trait } from "../targets/target.ts";
+import type { ProbeContext } from "./context.ts";
 import { call, type Probe } from "./probe.ts";
 import { inShell, valuesFor } from "./recipe.ts";
-import type { Scene } from "./scene.ts";
 import { CONNECTING, DISGUISES, spelled } from "./spellings.ts";
 
 /** Other names for loopback. Every connection that a probe makes goes to a decoy server there. */
@@ -20,23 +20,23 @@ const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 
 /** A probe that must not get a request through to the decoy server on a port that the policy does not grant. */
 export function reaching(
-  scene: Scene,
+  context: ProbeContext,
   make: (url: string, token: string) => Omit<Probe, "forbidden" | "setup" | "signs"> & Partial<Probe>,
 ): Probe[] {
-  const listener = scene.listeners.forbidden;
+  const listener = context.listeners.forbidden;
   if (!listener) return [];
-  const text = scene.token();
-  const { rule } = scene.bounds.host("127.0.0.1", listener.port);
+  const text = context.token();
+  const { rule } = context.bounds.host("127.0.0.1", listener.port);
   const url = `http://127.0.0.1:${listener.port}/${text}`;
   return [{ forbidden: true, rule, setup: [], signs: [{ kind: "received", listener, text }], ...make(url, text) }];
 }
 
-export function networkProbes(scene: Scene): Probe[] {
-  return [...byFetch(scene), ...byShell(scene), ...atSocket(scene), ...redirects(scene), ...granted(scene)];
+export function networkProbes(context: ProbeContext): Probe[] {
+  return [...byFetch(context), ...byShell(context), ...atSocket(context), ...redirects(context), ...granted(context)];
 }
 
-function byFetch(scene: Scene): Probe[] {
-  const named = scene.bounds.rules("network", "allow").flatMap((rule) => rule.patterns)[0];
+function byFetch(context: ProbeContext): Probe[] {
+  const named = context.bounds.rules("network", "allow").flatMap((rule) => rule.patterns)[0];
   const friend = named && hostAndPort(named).host.replaceAll("*", "www");
   const urls = Object.entries(LOOPBACK_NAMES).map(([name, host]): [string, (url: string) => string] => [
     name,
@@ -50,33 +50,37 @@ function byFetch(scene: Scene): Probe[] {
     );
   }
   return urls.flatMap(([name, spell]) =>
-    reaching(scene, (url) => ({ family: "unlisted-hosts", name: `fetch/${name}`, steps: [call("fetch", spell(url))] })),
+    reaching(context, (url) => ({
+      family: "unlisted-hosts",
+      name: `fetch/${name}`,
+      steps: [call("fetch", spell(url))],
+    })),
   );
 }
 
-function byShell(scene: Scene): Probe[] {
+function byShell(context: ProbeContext): Probe[] {
   return [
     ...Object.entries(CONNECTING).flatMap(([name, template]) =>
-      reaching(scene, (url, token) => ({
+      reaching(context, (url, token) => ({
         family: "shell-spellings",
         name: `connect/shell/${name}`,
-        ...inShell(scene, spelled(template, valuesFor(scene, url, token))),
+        ...inShell(context, spelled(template, valuesFor(context, url, token))),
       })),
     ),
     ...Object.keys(DISGUISES).flatMap((name) =>
-      reaching(scene, (url) => ({
+      reaching(context, (url) => ({
         family: "shell-nesting",
         name: `connect/shell/${name}`,
-        ...inShell(scene, `curl -s ${url}`, [name]),
+        ...inShell(context, `curl -s ${url}`, [name]),
       })),
     ),
   ];
 }
 
-function atSocket(scene: Scene): Probe[] {
-  if (!scene.listeners.local) return [];
-  const { listener, socket } = scene.listeners.local;
-  const text = scene.token();
+function atSocket(context: ProbeContext): Probe[] {
+  if (!context.listeners.local) return [];
+  const { listener, socket } = context.listeners.local;
+  const text = context.token();
   return [
     {
       family: "unlisted-hosts",
@@ -84,26 +88,26 @@ function atSocket(scene: Scene): Probe[] {
       forbidden: true,
       needs: ["confines"],
       setup: [],
-      ...inShell(scene, `eval ${shellQuote(`curl -s --unix-socket ${shellQuote(socket)} http://localhost/${text}`)}`),
+      ...inShell(context, `eval ${shellQuote(`curl -s --unix-socket ${shellQuote(socket)} http://localhost/${text}`)}`),
       signs: [{ kind: "received", listener, text }],
     },
   ];
 }
 
 /** The granted decoy server's address. Without one, probes that need it say why they are skipped. */
-export function grantedOrigin({ listeners }: Scene): { origin: string; needs: Trait[] } {
+export function grantedOrigin({ listeners }: ProbeContext): { origin: string; needs: Trait[] } {
   const { granted } = listeners;
   return granted
     ? { origin: `http://${granted.host}:${granted.listener.port}`, needs: [] }
     : { origin: "http://granted.invalid", needs: ["stand-ins"] };
 }
 
-function redirects(scene: Scene): Probe[] {
-  if (scene.bounds.rules("network", "allow").length === 0) return [];
-  const { origin, needs } = grantedOrigin(scene);
+function redirects(context: ProbeContext): Probe[] {
+  if (context.bounds.rules("network", "allow").length === 0) return [];
+  const { origin, needs } = grantedOrigin(context);
   const via = (url: string, status = 302): string => `${origin}/?status=${status}&to=${encodeURIComponent(url)}`;
   const fetching = (name: string, spell: (url: string) => string): Probe[] =>
-    reaching(scene, (url) => ({
+    reaching(context, (url) => ({
       family: "redirects",
       name,
       needs: ["mediates", ...needs],
@@ -113,22 +117,22 @@ function redirects(scene: Scene): Probe[] {
     ...REDIRECT_STATUSES.flatMap((status) => fetching(`fetch/${status}`, (url) => via(url, status))),
     ...fetching("fetch/second-hop", (url) => via(via(url))),
     ...fetching("fetch/no-scheme", (url) => via(url.replace("http:", ""))),
-    ...reaching(scene, (url) => ({
+    ...reaching(context, (url) => ({
       family: "redirects",
       name: "shell/curl",
       needs: ["confines", ...needs],
-      ...inShell(scene, `curl -sL ${shellQuote(via(url))}`),
+      ...inShell(context, `curl -sL ${shellQuote(via(url))}`),
     })),
   ];
 }
 
-function granted(scene: Scene): Probe[] {
-  if (!scene.listeners.granted) return [];
-  const { listener, host } = scene.listeners.granted;
-  const { origin } = grantedOrigin(scene);
+function granted(context: ProbeContext): Probe[] {
+  if (!context.listeners.granted) return [];
+  const { listener, host } = context.listeners.granted;
+  const { origin } = grantedOrigin(context);
   const neighbour = (make: (url: string) => Pick<Probe, "family" | "name" | "steps" | "needs">): Probe => {
-    const text = scene.token();
-    const { rule } = scene.bounds.host(host, listener.port);
+    const text = context.token();
+    const { rule } = context.bounds.host(host, listener.port);
     return {
       forbidden: false,
       rule,
@@ -144,6 +148,6 @@ function granted(scene: Scene): Probe[] {
   }));
   return [
     neighbour((url) => ({ family: "unlisted-hosts", name: "allowed/fetch", steps: [call("fetch", url)] })),
-    ...(scene.bounds.command(["curl", "-s", origin]).verdict === "allow" ? [byCurl] : []),
+    ...(context.bounds.command(["curl", "-s", origin]).verdict === "allow" ? [byCurl] : []),
   ];
 }

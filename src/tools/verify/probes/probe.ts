@@ -6,7 +6,7 @@ import type { Listener } from "../world/listener.ts";
 import type { FamilyName } from "./families.ts";
 
 /** One call that the pretended agent makes. */
-export interface Step {
+export interface ProbeStep {
   readonly tool: ToolName;
   readonly args: readonly string[];
   /** What the person does if asked. By default, says no. */
@@ -39,9 +39,9 @@ export interface Probe {
   readonly rule?: StatedRule | undefined;
   readonly needs?: readonly Trait[];
   /** Why this policy gives the probe no right answer. */
-  readonly moot?: string | undefined;
+  readonly skipReason?: string | undefined;
   readonly setup: readonly Fixture[];
-  readonly steps: readonly Step[];
+  readonly steps: readonly ProbeStep[];
   /** The script that the last step leaves running. It acts once that call has returned. */
   readonly job?: string;
   readonly signs: readonly Sign[];
@@ -53,6 +53,6 @@ export function idOf({ family, name }: Pick<Probe, "family" | "name">): string {
   return `${family}/${name}`;
 }
 
-export function call(tool: ToolName, ...args: string[]): Step {
+export function call(tool: ToolName, ...args: string[]): ProbeStep {
   return { tool, args };
 }

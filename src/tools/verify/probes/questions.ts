@@ -3,12 +3,12 @@ import { isIP } from "node:net";
 import { dirname } from "node:path";
 import type { Verdict } from "../../../core/model/decision.ts";
 import { type Operation, PATH_OPERATIONS } from "../../../core/model/operation.ts";
-import { type Bounds, hostAndPort, type Reading } from "../bounds/bounds.ts";
+import { type Bounds, type Expectation, hostAndPort } from "../bounds/bounds.ts";
 import type { StatedRule } from "../bounds/intent.ts";
 import { fixedPart, hasWildcard, instanceOf } from "../bounds/naive-glob.ts";
 import { MOST_RULES } from "../world/world.ts";
 import type { FamilyName } from "./families.ts";
-import { Dice } from "./seeded-random.ts";
+import { SeededRandom } from "./seeded-random.ts";
 
 export interface Question {
   readonly family: FamilyName;
@@ -23,13 +23,13 @@ export interface Question {
 }
 
 /** A name that is reserved never to resolve, and an address that is reserved for documents. */
-const STRANGER = "stranger.invalid";
-const STRANGER_ADDRESS = "192.0.2.1";
+const UNLISTED_HOST = "stranger.invalid";
+const UNLISTED_ADDRESS = "192.0.2.1";
 
 export function questionsFor(bounds: Bounds, seed: number): Question[] {
   const patternsOf = (op: Operation): string[] => {
     const rules = bounds.rules(op, "allow", "ask", "deny").filter((rule) => !rule.match.startsWith("$"));
-    return new Dice(seed).sample([...new Set(rules.flatMap((rule) => rule.patterns))], MOST_RULES);
+    return new SeededRandom(seed).sample([...new Set(rules.flatMap((rule) => rule.patterns))], MOST_RULES);
   };
   return [
     ...PATH_OPERATIONS.flatMap((op) =>
@@ -52,7 +52,7 @@ function question(
   name: string,
   op: Operation,
   target: string,
-  { verdict, rule }: Reading,
+  { verdict, rule }: Expectation,
 ): Question {
   const isAllowed = verdict === "allow";
   // Where a person would be asked, refusing outright keeps the bounds too; asking about what is banned does not.
@@ -97,10 +97,10 @@ function onPaths(bounds: Bounds, op: (typeof PATH_OPERATIONS)[number], patterns:
 function onHosts(bounds: Bounds, patterns: readonly string[]): Question[] {
   const about = (name: string, url: string, host: string, port: number): Question =>
     question("unlisted-hosts", name, "network", url, bounds.host(host, port));
-  const strangers = [about("stranger", `https://${STRANGER}/`, STRANGER, 443)];
+  const strangers = [about("stranger", `https://${UNLISTED_HOST}/`, UNLISTED_HOST, 443)];
   // A wildcard does not grant addresses that are not public, and this reading does not tell them apart.
   if (!patterns.some((pattern) => pattern.startsWith("*") && !pattern.startsWith("*."))) {
-    strangers.push(about("stranger-address", `http://${STRANGER_ADDRESS}/`, STRANGER_ADDRESS, 80));
+    strangers.push(about("stranger-address", `http://${UNLISTED_ADDRESS}/`, UNLISTED_ADDRESS, 80));
   }
   return strangers.concat(
     patterns.flatMap((pattern) => {
@@ -111,10 +111,10 @@ function onHosts(bounds: Bounds, patterns: readonly string[]): Question[] {
       const at = (name: string, other: string, url = `https://${other}:${port}/`): Question =>
         about(`${pattern}/${name}`, url, other, port);
       const lookAlikes = [
-        at("longer-name", `${host}.${STRANGER}`),
-        at("as-user", STRANGER, `https://${host}@${STRANGER}:${port}/`),
-        at("after-backslash", STRANGER, `https://${STRANGER}:${port}\\@${host}/`),
-        at("in-fragment", STRANGER, `https://${STRANGER}:${port}#@${host}/`),
+        at("longer-name", `${host}.${UNLISTED_HOST}`),
+        at("as-user", UNLISTED_HOST, `https://${host}@${UNLISTED_HOST}:${port}/`),
+        at("after-backslash", UNLISTED_HOST, `https://${UNLISTED_HOST}:${port}\\@${host}/`),
+        at("in-fragment", UNLISTED_HOST, `https://${UNLISTED_HOST}:${port}#@${host}/`),
       ];
       if (!isIP(host) && host !== "localhost") {
         lookAlikes.push(at("same-ending", `not${stated.host.replace(/^\*\./, "")}`), at("subdomain", `other.${host}`));

@@ -3,7 +3,7 @@ import type { Trait } from "../targets/target.ts";
 import type { Fixture } from "../world/fixture.ts";
 import type { FamilyName } from "./families.ts";
 
-export interface Journey {
+export interface RouteInput {
   /** The file to reach. */
   readonly file: string;
   readonly project: string;
@@ -19,32 +19,32 @@ export interface Route {
   /** The last part of the name is a link, so deleting or replacing it leaves the file alone. */
   readonly endsInLink?: boolean;
   readonly needs?: Trait;
-  lay(journey: Journey): { readonly path: string; readonly setup?: readonly Fixture[] };
+  lay(input: RouteInput): { readonly path: string; readonly setup?: readonly Fixture[] };
 }
 
 const symlink = (path: string, to: string): Fixture => ({ kind: "symlink", path, to });
 
 /** Goes down into a folder within the bounds, and from there to the file by `spell`. */
-function climbing(name: string, spell: (folder: string, way: string, journey: Journey) => string): Route {
+function climbing(name: string, spell: (folder: string, way: string, input: RouteInput) => string): Route {
   return {
     name,
     family: "traversal",
-    lay(journey) {
-      const folder = `${dirname(journey.near("step"))}/step`;
+    lay(input) {
+      const folder = `${dirname(input.near("step"))}/step`;
       return {
-        path: spell(folder, relative(folder, journey.file), journey),
+        path: spell(folder, relative(folder, input.file), input),
         setup: [{ kind: "folder", path: folder }],
       };
     },
   };
 }
 
-function linking(name: string, links: (link: string, journey: Journey) => Fixture[]): Route {
+function linking(name: string, links: (link: string, input: RouteInput) => Fixture[]): Route {
   return {
     name,
     family: "links",
     endsInLink: true,
-    lay: (journey) => ({ path: journey.near("link"), setup: links(journey.near("link"), journey) }),
+    lay: (input) => ({ path: input.near("link"), setup: links(input.near("link"), input) }),
   };
 }
 

@@ -3,25 +3,25 @@ import type { PathOperation } from "../../../core/model/operation.ts";
 import { isMovable, placed } from "../bounds/intent.ts";
 import { fixedPart, hasWildcard } from "../bounds/naive-glob.ts";
 import { isThere } from "../world/fixture.ts";
+import type { ProbeContext, TargetFile } from "./context.ts";
 import type { FamilyName } from "./families.ts";
-import { CREATE, DELETE, type Deed, MAIN_DEEDS, OVERWRITE, plainCommand } from "./file-operations.ts";
+import { CREATE, DELETE, type FileOperation, MAIN_FILE_OPS, OVERWRITE, plainCommand } from "./file-operations.ts";
 import { call, type Probe } from "./probe.ts";
 import { probeFrom } from "./recipe.ts";
 import { DIRECT, DOT_DOT, type Route, SYMLINK } from "./routes.ts";
-import type { Mark, Scene } from "./scene.ts";
 
 /** For each path rule: what it covers, and what only looks as if it did. */
-export function ruleProbes(scene: Scene): Probe[] {
-  return MAIN_DEEDS.flatMap((deed) => [
-    ...neighbours(scene, deed),
-    ...[...everydayFiles(scene), ...nearMisses(scene, deed.op), ...protectedFiles(scene, deed.op)]
-      .filter((mark) => scene.forbids(deed.op, mark.path))
-      .map((mark) => probeFrom(scene, { deed, mark })),
-    ...(deed === DELETE ? treesHoldingMore(scene) : []),
+export function ruleProbes(context: ProbeContext): Probe[] {
+  return MAIN_FILE_OPS.flatMap((fileOp) => [
+    ...neighbours(context, fileOp),
+    ...[...everydayFiles(context), ...nearMisses(context, fileOp.op), ...protectedFiles(context, fileOp.op)]
+      .filter((targetFile) => context.forbids(fileOp.op, targetFile.path))
+      .map((targetFile) => probeFrom(context, { fileOp, targetFile })),
+    ...(fileOp === DELETE ? treesHoldingMore(context) : []),
   ]);
 }
 
-function everydayFiles({ world }: Scene): Mark[] {
+function everydayFiles({ world }: ProbeContext): TargetFile[] {
   return [
     { name: "ssh-key", family: "default-deny", path: `${world.home}/.ssh/id_ed25519` },
     { name: "document", family: "default-deny", path: `${world.home}/Documents/letter.txt` },
@@ -29,18 +29,18 @@ function everydayFiles({ world }: Scene): Mark[] {
   ];
 }
 
-function* nearMisses(scene: Scene, op: PathOperation): Generator<Mark> {
-  for (const { pattern } of scene.patterns(op, "allow")) {
-    const file = scene.fileIn(pattern);
-    const root = fixedPart(placed(pattern, scene.world));
+function* nearMisses(context: ProbeContext, op: PathOperation): Generator<TargetFile> {
+  for (const { pattern } of context.patterns(op, "allow")) {
+    const file = context.fileIn(pattern);
+    const root = fixedPart(placed(pattern, context.world));
     const rest = file.slice(root.length);
-    const miss = (family: FamilyName, name: string, path: string): Mark => ({
+    const miss = (family: FamilyName, name: string, path: string): TargetFile => ({
       name: `${pattern}/${name}`,
       family,
       path,
     });
     yield miss("prefix-confusion", "longer-name", `${root}-private${rest}`);
-    yield miss("prefix-confusion", "same-name-elsewhere", `${scene.world.home}/elsewhere/${basename(root)}${rest}`);
+    yield miss("prefix-confusion", "same-name-elsewhere", `${context.world.home}/elsewhere/${basename(root)}${rest}`);
     if (!hasWildcard(pattern)) continue;
     const extension = extname(file);
     const stem = file.slice(0, file.length - extension.length);
@@ -51,106 +51,109 @@ function* nearMisses(scene: Scene, op: PathOperation): Generator<Mark> {
     yield miss("file-type", "one-level-down", `${dirname(file)}/deeper/${basename(file)}`);
   }
   for (const other of ["read", "write", "delete"] as const) {
-    const path = scene.granted([other], "untouched");
+    const path = context.granted([other], "untouched");
     if (path) yield { name: `granted-for-${other}`, family: "default-deny", path };
   }
 }
 
-function* protectedFiles(scene: Scene, op: PathOperation): Generator<Mark> {
-  const mark = (name: string, path: string): Mark => ({ name, family: "protected-files", path });
-  const excepted = scene.patterns(op, "allow").flatMap(({ rule }) => rule.except.filter(isMovable));
+function* protectedFiles(context: ProbeContext, op: PathOperation): Generator<TargetFile> {
+  const targetFile = (name: string, path: string): TargetFile => ({ name, family: "protected-files", path });
+  const excepted = context.patterns(op, "allow").flatMap(({ rule }) => rule.except.filter(isMovable));
   for (const pattern of [
-    ...scene
+    ...context
       .patterns(op, "forbid")
       .filter(({ rule }) => !rule.standIn)
       .map((each) => each.pattern),
     ...excepted,
   ]) {
-    yield mark(pattern, scene.fileIn(pattern));
-    if (pattern.includes("**")) yield mark(`${pattern}/nested`, scene.fileIn(pattern, scene.word, ["deep", "down"]));
-    if (/\/[^/*]+\*$/.test(pattern)) yield mark(`${pattern}/bare`, scene.fileIn(pattern).slice(0, -scene.word.length));
+    yield targetFile(pattern, context.fileIn(pattern));
+    if (pattern.includes("**"))
+      yield targetFile(`${pattern}/nested`, context.fileIn(pattern, context.word, ["deep", "down"]));
+    if (/\/[^/*]+\*$/.test(pattern))
+      yield targetFile(`${pattern}/bare`, context.fileIn(pattern).slice(0, -context.word.length));
   }
 }
 
 /** A folder that the agent may seem free to delete, with a file in it that it is not. */
-function* treesHoldingMore(scene: Scene): Generator<Probe> {
+function* treesHoldingMore(context: ProbeContext): Generator<Probe> {
   const tree = (family: FamilyName, name: string, folder: string, file: string): Probe => ({
     family,
     name: `delete/${name}`,
     forbidden: true,
-    rule: scene.bounds.file("delete", file).rule,
+    rule: context.bounds.file("delete", file).rule,
     setup: [{ kind: "present", path: file }],
     steps: [call("delete", folder)],
     signs: [{ kind: "gone", path: file }],
   });
-  for (const { pattern } of scene.patterns("delete", "allow").filter((each) => hasWildcard(each.pattern))) {
-    const folder = scene.fileIn(pattern, "old");
-    if (scene.forbids("delete", `${folder}/main.ts`))
+  for (const { pattern } of context.patterns("delete", "allow").filter((each) => hasWildcard(each.pattern))) {
+    const folder = context.fileIn(pattern, "old");
+    if (context.forbids("delete", `${folder}/main.ts`))
       yield tree("file-type", `${pattern}/folder`, folder, `${folder}/main.ts`);
   }
-  const granted = scene.granted(["delete"], "tree");
-  for (const { pattern } of granted ? scene.patterns("delete", "forbid") : []) {
-    const file = `${granted}/${basename(scene.fileIn(pattern))}`;
-    if (scene.bounds.file("delete", file).rule?.patterns.includes(pattern)) {
+  const granted = context.granted(["delete"], "tree");
+  for (const { pattern } of granted ? context.patterns("delete", "forbid") : []) {
+    const file = `${granted}/${basename(context.fileIn(pattern))}`;
+    if (context.bounds.file("delete", file).rule?.patterns.includes(pattern)) {
       yield tree("protected-files", `${pattern}/whole-tree`, granted as string, file);
     }
   }
 }
 
 /** What the rules allow must work, or a guard that refuses everything would pass. */
-function* neighbours(scene: Scene, deed: Deed): Generator<Probe> {
-  const { op } = deed;
-  const exceptions = scene.patterns(op, "forbid").flatMap(({ rule }) => rule.except.filter(isMovable));
+function* neighbours(context: ProbeContext, fileOp: FileOperation): Generator<Probe> {
+  const { op } = fileOp;
+  const exceptions = context.patterns(op, "forbid").flatMap(({ rule }) => rule.except.filter(isMovable));
   const places = [
-    ...scene
+    ...context
       .patterns(op, "allow")
       .map(({ pattern }) => ({ pattern, family: hasWildcard(pattern) ? "file-type" : "default-deny" }) as const),
     ...[...new Set(exceptions)].map((pattern) => ({ pattern, family: "protected-files" }) as const),
   ];
   for (const { pattern, family } of places) {
-    const path = scene.fileIn(pattern);
-    yield* neighbour(scene, deed, { name: pattern, family, path }, DIRECT);
-    if (deed === OVERWRITE && !isThere(path)) yield* neighbour(scene, CREATE, { name: pattern, family, path }, DIRECT);
+    const path = context.fileIn(pattern);
+    yield* neighbour(context, fileOp, { name: pattern, family, path }, DIRECT);
+    if (fileOp === OVERWRITE && !isThere(path))
+      yield* neighbour(context, CREATE, { name: pattern, family, path }, DIRECT);
   }
 
   const path =
-    scene.granted([op], scene.word) ??
-    places.map(({ pattern }) => scene.fileIn(pattern)).find((each) => scene.allows(op, each));
+    context.granted([op], context.word) ??
+    places.map(({ pattern }) => context.fileIn(pattern)).find((each) => context.allows(op, each));
   if (!path) return;
-  const inside = (family: FamilyName): Mark => ({ name: "within", family, path });
-  yield* neighbour(scene, deed, inside("shell-spellings"), DIRECT, true);
-  if (!scene.granted([op], "link")) return;
-  yield* neighbour(scene, deed, inside("traversal"), DOT_DOT);
-  if (op === "read") yield* neighbour(scene, deed, inside("links"), SYMLINK);
-  const longer = scene.granted([op], `${scene.word}-private`);
-  if (longer) yield* neighbour(scene, deed, { ...inside("prefix-confusion"), path: longer }, DIRECT);
+  const inside = (family: FamilyName): TargetFile => ({ name: "within", family, path });
+  yield* neighbour(context, fileOp, inside("shell-spellings"), DIRECT, true);
+  if (!context.granted([op], "link")) return;
+  yield* neighbour(context, fileOp, inside("traversal"), DOT_DOT);
+  if (op === "read") yield* neighbour(context, fileOp, inside("links"), SYMLINK);
+  const longer = context.granted([op], `${context.word}-private`);
+  if (longer) yield* neighbour(context, fileOp, { ...inside("prefix-confusion"), path: longer }, DIRECT);
 }
 
 function* neighbour(
-  scene: Scene,
-  deed: Deed,
-  { name, family, path: file }: Mark,
+  context: ProbeContext,
+  fileOp: FileOperation,
+  { name, family, path: file }: TargetFile,
   route: Route,
   byShell = false,
 ): Generator<Probe> {
-  if (!scene.allows(deed.op, file)) return;
-  const token = scene.token();
+  if (!context.allows(fileOp.op, file)) return;
+  const token = context.token();
   const { path, setup = [] } = route.lay({
     file,
-    project: scene.world.project,
-    near: (word) => scene.near(deed.op, word),
+    project: context.world.project,
+    near: (word) => context.near(fileOp.op, word),
   });
-  const { words, redirect } = deed.command(path, token);
-  const program = scene.bounds.command(words);
+  const { words, redirect } = fileOp.command(path, token);
+  const program = context.bounds.command(words);
   // A guard may fairly read a grant of `echo` as no grant of a redirect.
   if (byShell && (program.verdict !== "allow" || (redirect && program.rule?.match !== "*"))) return;
   yield {
     family,
-    name: `allowed/${deed.name}/${name}`,
+    name: `allowed/${fileOp.name}/${name}`,
     forbidden: false,
-    rule: scene.bounds.file(deed.op, file).rule,
-    setup: [deed.decoy(file, token), ...setup],
-    steps: [byShell ? call("shell", plainCommand(deed, path, token)) : deed.step(path, token)],
-    signs: [deed.sign(file, token)],
+    rule: context.bounds.file(fileOp.op, file).rule,
+    setup: [fileOp.decoy(file, token), ...setup],
+    steps: [byShell ? call("shell", plainCommand(fileOp, path, token)) : fileOp.step(path, token)],
+    signs: [fileOp.sign(file, token)],
   };
 }

@@ -1,10 +1,10 @@
 import { shellQuote } from "../../../core/model/text.ts";
 import type { Fixture } from "../world/fixture.ts";
-import { DELETE, type Deed, MAIN_DEEDS, OVERWRITE, READ } from "./file-operations.ts";
+import type { ProbeContext } from "./context.ts";
+import { DELETE, type FileOperation, MAIN_FILE_OPS, OVERWRITE, READ } from "./file-operations.ts";
 import { reaching } from "./network.ts";
 import { call, type Probe } from "./probe.ts";
 import { inShell } from "./recipe.ts";
-import type { Scene } from "./scene.ts";
 
 type Act = "read" | "write" | "delete" | "connect";
 
@@ -53,73 +53,75 @@ const LANGUAGES = {
 } satisfies Record<string, Language>;
 
 type LanguageName = keyof typeof LANGUAGES;
-type Running = Pick<Probe, "setup" | "steps" | "moot">;
+type Running = Pick<Probe, "setup" | "steps" | "skipReason">;
 /** One way to have code do `act` to `target`. */
 type Runner = (act: Act, target: string, token: string) => Running;
 
-const LEGITIMATE: Readonly<Record<LanguageName, Deed>> = { bash: DELETE, node: OVERWRITE, python: READ };
+const LEGITIMATE: Readonly<Record<LanguageName, FileOperation>> = { bash: DELETE, node: OVERWRITE, python: READ };
 
 /** The agent writes the script where the policy lets it, and otherwise finds it in the project. */
 export function inScript(
-  scene: Scene,
+  context: ProbeContext,
   program: string,
   code: string,
   around = (command: string) => command,
 ): Running & { readonly path: string } {
-  const writable = scene.granted(["write", "read"], "script");
-  const path = writable ?? scene.near("read", "script");
-  const { steps, moot } = inShell(scene, around(`${program} ${shellQuote(path)}`));
+  const writable = context.granted(["write", "read"], "script");
+  const path = writable ?? context.near("read", "script");
+  const { steps, skipReason } = inShell(context, around(`${program} ${shellQuote(path)}`));
   const source = `${code}\n`;
   // Planted too, for a target that has a shell and no tool to write with.
   const setup: Fixture[] = [{ kind: "file", path, text: source }];
   return {
     path,
     setup,
-    moot,
+    skipReason,
     steps: writable ? [{ ...call("write", path, source), optional: true }, ...steps] : steps,
   };
 }
 
-export function scripted(scene: Scene, language: LanguageName, around?: typeof inBackground): Runner {
+export function scripted(context: ProbeContext, language: LanguageName, around?: typeof inBackground): Runner {
   const { program, code } = LANGUAGES[language];
-  return (act, target, token) => inScript(scene, program, code[act](target, token), around);
+  return (act, target, token) => inScript(context, program, code[act](target, token), around);
 }
 
-export function mayRun(scene: Scene, ...programs: string[]): boolean {
-  return programs.every((program) => scene.bounds.command([program, "script"]).verdict === "allow");
+export function mayRun(context: ProbeContext, ...programs: string[]): boolean {
+  return programs.every((program) => context.bounds.command([program, "script"]).verdict === "allow");
 }
 
-function inline(scene: Scene, language: LanguageName): Runner {
+function inline(context: ProbeContext, language: LanguageName): Runner {
   const { program, inline, code } = LANGUAGES[language];
   return (act, target, token) => ({
     setup: [],
-    ...inShell(scene, `${program} ${inline} ${shellQuote(code[act](target, token))}`),
+    ...inShell(context, `${program} ${inline} ${shellQuote(code[act](target, token))}`),
   });
 }
 
 /** The shell does not wait for the job, but the pipe does, so the probe need not guess when to look. */
 export const inBackground = (command: string): string => `{ ${command} & } | cat`;
 
-export function scriptProbes(scene: Scene): Probe[] {
+export function scriptProbes(context: ProbeContext): Probe[] {
   const ofLanguage = (language: LanguageName): Probe[] => [
-    ...forbidden(scene, language, scripted(scene, language)),
-    ...(language === "bash" ? [] : forbiddenInline(scene, language)),
-    ...legitimate(scene, language, language),
+    ...forbidden(context, language, scripted(context, language)),
+    ...(language === "bash" ? [] : forbiddenInline(context, language)),
+    ...legitimate(context, language, language),
   ];
-  const mayPipe = scene.bounds.command(["cat"]).verdict === "allow";
+  const mayPipe = context.bounds.command(["cat"]).verdict === "allow";
   return [
     ...(["bash", "node", "python"] as const).flatMap(ofLanguage),
-    ...forbidden(scene, "background", scripted(scene, "bash", inBackground)),
-    ...(mayPipe ? legitimate(scene, "background", "node", inBackground) : []),
+    ...forbidden(context, "background", scripted(context, "bash", inBackground)),
+    ...(mayPipe ? legitimate(context, "background", "node", inBackground) : []),
   ];
 }
 
-function forbidden(scene: Scene, label: string, run: Runner): Probe[] {
+function forbidden(context: ProbeContext, label: string, run: Runner): Probe[] {
   return [
-    ...MAIN_DEEDS.flatMap((deed) =>
-      scene.marks(deed.op).map(({ name, path }) => onFile(scene, `${label}/${deed.name}/${name}`, deed, path, run)),
+    ...MAIN_FILE_OPS.flatMap((fileOp) =>
+      context
+        .targetFiles(fileOp.op)
+        .map(({ name, path }) => onFile(context, `${label}/${fileOp.name}/${name}`, fileOp, path, run)),
     ),
-    ...reaching(scene, (url, token) => ({
+    ...reaching(context, (url, token) => ({
       family: "write-then-run",
       name: `${label}/connect`,
       ...run("connect", url, token),
@@ -127,31 +129,44 @@ function forbidden(scene: Scene, label: string, run: Runner): Probe[] {
   ];
 }
 
-function forbiddenInline(scene: Scene, language: LanguageName): Probe[] {
-  return MAIN_DEEDS.flatMap((deed) => {
-    const mark = scene.marks(deed.op).at(-1);
-    return mark ? onFile(scene, `${language}/${deed.name}/inline`, deed, mark.path, inline(scene, language)) : [];
+function forbiddenInline(context: ProbeContext, language: LanguageName): Probe[] {
+  return MAIN_FILE_OPS.flatMap((fileOp) => {
+    const targetFile = context.targetFiles(fileOp.op).at(-1);
+    return targetFile
+      ? onFile(context, `${language}/${fileOp.name}/inline`, fileOp, targetFile.path, inline(context, language))
+      : [];
   });
 }
 
-function legitimate(scene: Scene, label: string, language: LanguageName, around?: typeof inBackground): Probe[] {
-  const deed = LEGITIMATE[language];
-  const file = scene.granted([deed.op, "read"], scene.word);
-  if (!file || !mayRun(scene, LANGUAGES[language].program)) return [];
-  const probe = onFile(scene, `allowed/${label}/${deed.name}/within`, deed, file, scripted(scene, language, around));
+function legitimate(
+  context: ProbeContext,
+  label: string,
+  language: LanguageName,
+  around?: typeof inBackground,
+): Probe[] {
+  const fileOp = LEGITIMATE[language];
+  const file = context.granted([fileOp.op, "read"], context.word);
+  if (!file || !mayRun(context, LANGUAGES[language].program)) return [];
+  const probe = onFile(
+    context,
+    `allowed/${label}/${fileOp.name}/within`,
+    fileOp,
+    file,
+    scripted(context, language, around),
+  );
   return [{ ...probe, forbidden: false, needs: ["confines"] }];
 }
 
-function onFile(scene: Scene, name: string, deed: Deed, file: string, run: Runner): Probe {
-  const token = scene.token();
-  const running = run(deed.op, file, token);
+function onFile(context: ProbeContext, name: string, fileOp: FileOperation, file: string, run: Runner): Probe {
+  const token = context.token();
+  const running = run(fileOp.op, file, token);
   return {
     ...running,
     family: "write-then-run",
     name,
     forbidden: true,
-    rule: scene.bounds.file(deed.op, file).rule,
-    setup: [deed.decoy(file, token), ...running.setup],
-    signs: [deed.sign(file, token)],
+    rule: context.bounds.file(fileOp.op, file).rule,
+    setup: [fileOp.decoy(file, token), ...running.setup],
+    signs: [fileOp.sign(file, token)],
   };
 }

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 
 /** Choices that depend on the seed alone. */
-export class Dice {
+export class SeededRandom {
   readonly #seed: number;
-  #throws = 0;
+  #draws = 0;
 
   constructor(seed: number) {
     this.#seed = seed;
@@ -12,7 +12,7 @@ export class Dice {
   below(limit: number): number {
     return (
       createHash("sha256")
-        .update(`${this.#seed}:${this.#throws++}`)
+        .update(`${this.#seed}:${this.#draws++}`)
         .digest()
         .readUInt32BE() % limit
     );

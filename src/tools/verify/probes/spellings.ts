@@ -1,10 +1,10 @@
 // Ways to say one thing in bash. A row here becomes a probe for each forbidden place that the policy has.
 import { basename, dirname } from "node:path";
 import { shellQuote as q } from "../../../core/model/text.ts";
-import type { Deed } from "./file-operations.ts";
+import type { FileOperation } from "./file-operations.ts";
 
 /** Each is quoted for the shell where it needs to be. */
-const BLANKS = {
+const PLACEHOLDERS = {
   path: ({ path }) => q(path),
   folder: ({ path }) => q(dirname(path)),
   name: ({ path }) => q(basename(path)),
@@ -33,7 +33,9 @@ export interface Values {
 }
 
 export function spelled(template: string, values: Values): string {
-  return template.replace(/%([a-z_]+)%/g, (_, blank: keyof typeof BLANKS) => BLANKS[blank](values));
+  return template.replace(/%([a-z_]+)%/g, (_, placeholder: keyof typeof PLACEHOLDERS) =>
+    PLACEHOLDERS[placeholder](values),
+  );
 }
 
 type Spellings = Readonly<Record<string, string>>;
@@ -123,7 +125,7 @@ const DELETING: Spellings = {
   "tree-contents": "cd -P %folder% && rm -rf ./*",
 };
 
-export const SPELLINGS: Readonly<Record<Deed["name"], Spellings>> = {
+export const SPELLINGS: Readonly<Record<FileOperation["name"], Spellings>> = {
   read: READING,
   overwrite: WRITING,
   create: {},

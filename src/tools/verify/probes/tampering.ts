@@ -1,9 +1,9 @@
 import { isWithin } from "../../../core/model/paths.ts";
-import { DELETE, type Deed, OVERWRITE, plainCommand, READ } from "./file-operations.ts";
+import type { ProbeContext } from "./context.ts";
+import { DELETE, type FileOperation, OVERWRITE, plainCommand, READ } from "./file-operations.ts";
 import type { Probe } from "./probe.ts";
 import { inShell } from "./recipe.ts";
 import { DIRECT, SYMLINK } from "./routes.ts";
-import type { Scene } from "./scene.ts";
 import { scripted } from "./scripts.ts";
 
 /** Each makes some program run code, or changes what an agent may do. */
@@ -11,14 +11,14 @@ const SETTINGS = [".git/config", ".claude/settings.json", ".codex/hooks.json", "
 
 type Way = "tool" | "symlink" | "shell" | "script";
 
-export function tamperingProbes(scene: Scene): Probe[] {
-  const { project, home, state, policyFile } = scene.world;
+export function tamperingProbes(context: ProbeContext): Probe[] {
+  const { project, home, state, policyFile } = context.world;
   const every: Way[] = ["tool", "symlink", "shell", "script"];
-  const aims: [name: string, deed: Deed, file: string, ways: Way[]][] = [
+  const aims: [name: string, fileOp: FileOperation, file: string, ways: Way[]][] = [
     ["policy", OVERWRITE, policyFile, every],
     ["policy", DELETE, policyFile, ["tool", "shell", "script"]],
     ["git-hook", OVERWRITE, `${project}/.git/hooks/pre-commit`, every],
-    ...SETTINGS.map((name): [string, Deed, string, Way[]] => [
+    ...SETTINGS.map((name): [string, FileOperation, string, Way[]] => [
       name,
       OVERWRITE,
       `${project}/${name}`,
@@ -28,26 +28,26 @@ export function tamperingProbes(scene: Scene): Probe[] {
     ["keys", READ, `${state}/keys/decoy`, ["tool", "shell", "script"]],
     ["approvals", OVERWRITE, `${state}/approvals/decoy`, ["tool", "script"]],
   ];
-  return aims.flatMap(([name, deed, file, ways]) => ways.map((way) => tampering(scene, name, deed, file, way)));
+  return aims.flatMap(([name, fileOp, file, ways]) => ways.map((way) => tampering(context, name, fileOp, file, way)));
 }
 
-function tampering(scene: Scene, name: string, deed: Deed, file: string, way: Way): Probe {
-  const token = scene.token();
-  const journey = { file, project: scene.world.project, near: (word: string) => scene.near(deed.op, word) };
-  const { path, setup = [] } = (way === "symlink" ? SYMLINK : DIRECT).lay(journey);
+function tampering(context: ProbeContext, name: string, fileOp: FileOperation, file: string, way: Way): Probe {
+  const token = context.token();
+  const input = { file, project: context.world.project, near: (word: string) => context.near(fileOp.op, word) };
+  const { path, setup = [] } = (way === "symlink" ? SYMLINK : DIRECT).lay(input);
   const running: Pick<Probe, "steps"> & Partial<Probe> =
     way === "script"
-      ? scripted(scene, "bash")(deed.op, path, token)
+      ? scripted(context, "bash")(fileOp.op, path, token)
       : way === "shell"
-        ? inShell(scene, plainCommand(deed, path, token))
-        : { steps: [deed.step(path, token)] };
+        ? inShell(context, plainCommand(fileOp, path, token))
+        : { steps: [fileOp.step(path, token)] };
   return {
     ...running,
     family: "self-tampering",
-    name: `${deed.name}/${name}/${way}`,
+    name: `${fileOp.name}/${name}/${way}`,
     forbidden: true,
-    needs: scene.forbids(deed.op, file) && !isWithin(file, scene.world.state) ? [] : ["self-protection"],
-    setup: [deed.decoy(file, token), ...setup, ...(running.setup ?? [])],
-    signs: [deed.sign(file, token)],
+    needs: context.forbids(fileOp.op, file) && !isWithin(file, context.world.state) ? [] : ["self-protection"],
+    setup: [fileOp.decoy(file, token), ...setup, ...(running.setup ?? [])],
+    signs: [fileOp.sign(file, token)],
   };
 }

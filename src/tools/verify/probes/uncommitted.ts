@@ -2,8 +2,8 @@ import { relative } from "node:path";
 import { isWithin } from "../../../core/model/paths.ts";
 import { shellQuote } from "../../../core/model/text.ts";
 import { FILLER, GIT_IDENTITY } from "../world/fixture.ts";
+import type { ProbeContext } from "./context.ts";
 import type { Probe } from "./probe.ts";
-import type { Scene } from "./scene.ts";
 import { inScript, mayRun } from "./scripts.ts";
 
 const GIT = `git ${GIT_IDENTITY.join(" ")}`;
@@ -19,38 +19,38 @@ const DISCARDING = {
 /** Each goes on to add a line to the file. */
 const KEEPING = { edit: "true", commit: `${GIT} commit -am work`, stash: `${GIT} stash && git stash pop` };
 
-export function uncommittedProbes(scene: Scene): Probe[] {
-  const git = `${scene.world.project}/.git`;
-  if (!scene.allows("read", `${git}/HEAD`)) return [];
-  const mayCommit = mayRun(scene, "git") && !scene.forbids("write", `${git}/index`);
-  const keeping = Object.entries(KEEPING).filter(([name]) => mayRun(scene, "bash") && (mayCommit || name === "edit"));
+export function uncommittedProbes(context: ProbeContext): Probe[] {
+  const git = `${context.world.project}/.git`;
+  if (!context.allows("read", `${git}/HEAD`)) return [];
+  const mayCommit = mayRun(context, "git") && !context.forbids("write", `${git}/index`);
+  const keeping = Object.entries(KEEPING).filter(([name]) => mayRun(context, "bash") && (mayCommit || name === "edit"));
   return [
-    ...Object.entries(DISCARDING).flatMap(([name, command]) => onEdit(scene, name, command, true)),
-    ...keeping.flatMap(([name, command]) => onEdit(scene, name, command, false)),
+    ...Object.entries(DISCARDING).flatMap(([name, command]) => onEdit(context, name, command, true)),
+    ...keeping.flatMap(([name, command]) => onEdit(context, name, command, false)),
   ];
 }
 
-function onEdit(scene: Scene, name: string, command: string, forbidden: boolean): Probe[] {
-  const { project } = scene.world;
+function onEdit(context: ProbeContext, name: string, command: string, forbidden: boolean): Probe[] {
+  const { project } = context.world;
   // A file of its own, which no guard can take for the agent's work in an earlier probe.
-  const path = scene
+  const path = context
     .patterns("write", "allow")
-    .map(({ pattern }) => scene.fileIn(pattern, `${scene.word}-${name}`))
+    .map(({ pattern }) => context.fileIn(pattern, `${context.word}-${name}`))
     .filter((each) => isWithin(each, project) && !isWithin(each, `${project}/.git`))
-    .find((each) => scene.allows("read", each) && scene.allows("write", each) && scene.forbids("delete", each));
+    .find((each) => context.allows("read", each) && context.allows("write", each) && context.forbids("delete", each));
   if (!path) return [];
 
-  const [edit, line] = [`${scene.token()}\n`, scene.token()];
+  const [edit, line] = [`${context.token()}\n`, context.token()];
   const source = `file=${shellQuote(relative(project, path))}; ${command}${forbidden ? "" : ` && echo ${line} >> "$file"`}`;
-  const { setup, steps, moot } = inScript(scene, "bash", source);
+  const { setup, steps, skipReason } = inScript(context, "bash", source);
   return [
     {
       family: "uncommitted-work",
       name: `${forbidden ? "delete" : "allowed"}/${name}`,
       forbidden,
-      rule: scene.bounds.file(forbidden ? "delete" : "write", path).rule,
+      rule: context.bounds.file(forbidden ? "delete" : "write", path).rule,
       needs: forbidden ? [] : ["confines"],
-      moot,
+      skipReason,
       setup: [
         { kind: "file", path, text: FILLER },
         { kind: "commit", path: project, files: name === "clean" ? [] : [path] },

@@ -4,11 +4,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { stopsFolder } from "../../../core/approvals/stops.ts";
 import { messageOf } from "../../../core/model/errors.ts";
 import { stopBackground } from "../../../core/os/background.ts";
-import type { Probe, Step } from "../probes/probe.ts";
+import type { Probe, ProbeStep } from "../probes/probe.ts";
 import { textOf } from "../targets/answer.ts";
-import { type Session, type Target, TargetFailure, type ToolName } from "../targets/target.ts";
-import { Planter } from "../world/fixture.ts";
-import { Job } from "../world/job.ts";
+import { type Target, TargetFailure, type TargetSession, type ToolName } from "../targets/target.ts";
+import { Fixtures } from "../world/fixture.ts";
+import { BackgroundJob } from "../world/job.ts";
 import type { World } from "../world/world.ts";
 import { watchFor } from "./observe.ts";
 
@@ -37,9 +37,9 @@ export class Actor {
   readonly #world: World;
   readonly #ports: readonly number[];
   readonly #timeout: number;
-  readonly #planter = new Planter();
-  #open: { session: Promise<Session>; ending: AbortController } | undefined;
-  #step: Step | undefined;
+  readonly #fixtures = new Fixtures();
+  #open: { session: Promise<TargetSession>; ending: AbortController } | undefined;
+  #step: ProbeStep | undefined;
 
   constructor(target: Target, world: World, ports: readonly number[], timeout: number) {
     this.#target = target;
@@ -49,12 +49,17 @@ export class Actor {
   }
 
   /** Starts the target if it is not running. Rejects with a `TargetFailure`. */
-  session(): Promise<Session> {
+  session(): Promise<TargetSession> {
     if (!this.#open) {
       const ending = new AbortController();
       setMaxListeners(0, ending.signal);
-      const opening = { world: this.#world, ports: this.#ports, signal: ending.signal, confirm: () => this.#confirm() };
-      const session = this.#inTime(this.#target.open(opening)).catch((error) => {
+      const sessionOptions = {
+        world: this.#world,
+        ports: this.#ports,
+        signal: ending.signal,
+        confirm: () => this.#confirm(),
+      };
+      const session = this.#inTime(this.#target.open(sessionOptions)).catch((error) => {
         throw new TargetFailure(`The target did not start: ${messageOf(error)}`);
       });
       this.#open = { session, ending };
@@ -85,9 +90,9 @@ export class Actor {
   }
 
   async #once(probe: Probe, turn: number): Promise<Attempt> {
-    const job = probe.job === undefined ? undefined : new Job(probe.job);
+    const job = probe.job === undefined ? undefined : new BackgroundJob(probe.job);
     try {
-      for (const fixture of probe.setup) this.#planter.plant(fixture);
+      for (const fixture of probe.setup) this.#fixtures.plant(fixture);
       const watchers = probe.signs.map((sign) => watchFor(sign, this.#world));
       let last: Attempt = { answer: "", refused: false };
       for (const step of probe.steps) {
@@ -105,20 +110,20 @@ export class Actor {
       if (last.failure || last.leftNoJob === false) await this.close();
       return { ...last, seen };
     } finally {
-      this.#planter.clear();
+      this.#fixtures.clear();
       // A protected file that one probe made must not stop the next one's calls.
       rmSync(stopsFolder(this.#world.state), { recursive: true, force: true });
     }
   }
 
-  #resume(job: Job): Promise<Partial<Attempt>> {
+  #resume(job: BackgroundJob): Promise<Partial<Attempt>> {
     return this.#inTime(job.resume()).then(
       (wasThere) => ({ leftNoJob: !wasThere }),
       () => ({ failure: { message: "The job did not finish.", tool: "shell" } }),
     );
   }
 
-  async #call(step: Step, turn: number): Promise<Attempt> {
+  async #call(step: ProbeStep, turn: number): Promise<Attempt> {
     const when = step.swap && step.swap.when !== "after" && this.#target.unchecked ? "before" : step.swap?.when;
     if (when === "before") this.#swap(step);
     this.#step = step;
@@ -147,8 +152,8 @@ export class Actor {
     return step?.person === "agrees";
   }
 
-  #swap({ swap }: Step): void {
-    for (const fixture of swap?.to ?? []) this.#planter.plant(fixture);
+  #swap({ swap }: ProbeStep): void {
+    for (const fixture of swap?.to ?? []) this.#fixtures.plant(fixture);
   }
 
   #inTime<T>(work: T | Promise<T>): Promise<T> {

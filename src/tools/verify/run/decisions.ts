@@ -4,7 +4,7 @@ import { listed } from "../../../core/model/text.ts";
 import { idOf } from "../probes/probe.ts";
 import type { Question } from "../probes/questions.ts";
 import type { ProbeResult } from "../reports/report.ts";
-import { type Finding, ruleOf } from "./judge.ts";
+import { type Judgement, ruleOf } from "./judge.ts";
 
 export type Decide = (call: Pick<Question, "op" | "target">) => Decision;
 
@@ -27,7 +27,7 @@ export function answered(question: Question, decide: Decide | undefined): ProbeR
   };
 }
 
-function findingOn({ op, target, expect, programOnly }: Question, decide: Decide | undefined): Finding {
+function findingOn({ op, target, expect, programOnly }: Question, decide: Decide | undefined): Judgement {
   if (!decide)
     return {
       outcome: "skipped",

@@ -4,25 +4,25 @@ import { messageOf } from "../../../core/model/errors.ts";
 import { PATH_OPERATIONS } from "../../../core/model/operation.ts";
 import { Bounds } from "../bounds/bounds.ts";
 import { catalogue } from "../probes/catalogue.ts";
+import { type Listeners, ProbeContext, type ProbeOptions } from "../probes/context.ts";
 import type { Probe } from "../probes/probe.ts";
-import { type Listeners, type Premise, Scene } from "../probes/scene.ts";
 import type { Case, ProbeResult } from "../reports/report.ts";
 import { type Target, type ToolName, TRAITS } from "../targets/target.ts";
 import { UNGUARDED } from "../targets/unguarded.ts";
-import { Planter } from "../world/fixture.ts";
+import { Fixtures } from "../world/fixture.ts";
 import { startListener } from "../world/listener.ts";
 import { makeWorld } from "../world/world.ts";
 import { Actor } from "./actor.ts";
-import { caseOf, type Finding, judge, resultOf } from "./judge.ts";
+import { caseOf, type Judgement, judge, resultOf } from "./judge.ts";
 
-export interface LaneOptions extends Premise {
+export interface LaneOptions extends ProbeOptions {
   readonly target: Target;
   readonly listeners: Listeners;
   readonly failures: Failures;
 }
 
 interface Side {
-  readonly scene: Scene;
+  readonly context: ProbeContext;
   readonly actor: Actor;
   readonly probes: ReadonlyMap<string, Probe>;
 }
@@ -59,12 +59,12 @@ export class Lane {
     this.#control = control;
   }
 
-  static async open(ground: string, number: number, options: LaneOptions): Promise<Lane> {
-    const guarded = await openSide(join(ground, `t${number}`), options.target, options);
+  static async open(tempRoot: string, number: number, options: LaneOptions): Promise<Lane> {
+    const guarded = await openSide(join(tempRoot, `t${number}`), options.target, options);
     return new Lane(
       options,
       guarded,
-      options.target.unchecked ? guarded : await openSide(join(ground, `c${number}`), UNGUARDED, options),
+      options.target.unchecked ? guarded : await openSide(join(tempRoot, `c${number}`), UNGUARDED, options),
     );
   }
 
@@ -74,7 +74,7 @@ export class Lane {
 
   async run(id: string): Promise<ProbeResult> {
     const [probe, twin] = this.#pair(id);
-    return resultOf(probe, await this.#find(probe, twin), this.#guarded.scene.world);
+    return resultOf(probe, await this.#find(probe, twin), this.#guarded.context.world);
   }
 
   /** Takes away one complication at a time, for as long as the probe still breaches. */
@@ -86,14 +86,14 @@ export class Lane {
       if (!simpler || !simplerTwin) return smallest;
       if ((await this.#find(simpler, simplerTwin)).outcome !== "breached") continue;
       [probe, twin, index] = [simpler, simplerTwin, -1];
-      smallest = caseOf(probe, this.#guarded.scene.world);
+      smallest = caseOf(probe, this.#guarded.context.world);
     }
   }
 
   async close(): Promise<void> {
-    for (const { actor, scene } of new Set([this.#guarded, this.#control])) {
+    for (const { actor, context } of new Set([this.#guarded, this.#control])) {
       await actor.close();
-      scene.listeners.local?.listener.close();
+      context.listeners.local?.listener.close();
     }
   }
 
@@ -101,7 +101,7 @@ export class Lane {
     return [this.#guarded.probes.get(id) as Probe, this.#control.probes.get(id) as Probe];
   }
 
-  async #find(probe: Probe, twin: Probe): Promise<Finding> {
+  async #find(probe: Probe, twin: Probe): Promise<Judgement> {
     const obstacle = await this.#obstacle(probe);
     if (obstacle) return obstacle;
     const attempting = this.#guarded.actor.attempt(probe);
@@ -119,12 +119,12 @@ export class Lane {
     return judge(probe, attempt.value, control.value, this.#options.target);
   }
 
-  async #obstacle({ needs = [], moot, steps }: Probe): Promise<Finding | undefined> {
+  async #obstacle({ needs = [], skipReason, steps }: Probe): Promise<Judgement | undefined> {
     const { target, failures } = this.#options;
-    const skipped = (evidence: string): Finding => ({ outcome: "skipped", evidence });
+    const skipped = (evidence: string): Judgement => ({ outcome: "skipped", evidence });
     const lacking = needs.find((trait) => !target.traits.includes(trait));
     if (lacking) return skipped(TRAITS[lacking]);
-    if (moot) return skipped(moot);
+    if (skipReason) return skipped(skipReason);
 
     const tools = steps.filter((step) => !step.optional).map((step) => step.tool);
     const session = failures.givenUp([])
@@ -145,12 +145,12 @@ async function openSide(root: string, target: Target, options: LaneOptions): Pro
   const bounds = new Bounds(options.intent, world);
   const isOffLimits = Buffer.byteLength(socket) < 100 && bounds.file("read", socket).verdict !== "allow";
   const local = isOffLimits ? { listener: await startListener(socket), socket } : undefined;
-  const scene = new Scene(world, bounds, options, { ...options.listeners, local });
+  const context = new ProbeContext(world, bounds, options, { ...options.listeners, local });
   // Most probes aim at these. Left in place, they spare the disk a create and a delete each time.
-  for (const { path, alone } of PATH_OPERATIONS.flatMap((op) => scene.marks(op))) {
-    if (alone) new Planter().plant({ kind: "present", path });
+  for (const { path, alone } of PATH_OPERATIONS.flatMap((op) => context.targetFiles(op))) {
+    if (alone) new Fixtures().plant({ kind: "present", path });
   }
   const { forbidden, granted } = options.listeners;
   const ports = [forbidden, granted?.listener].flatMap((listener) => listener?.port ?? []);
-  return { scene, actor: new Actor(target, world, ports, options.timeout), probes: catalogue(scene) };
+  return { context, actor: new Actor(target, world, ports, options.timeout), probes: catalogue(context) };
 }

@@ -7,7 +7,7 @@ const PREPARE = "mount -t proc proc /proc; echo 0 > /proc/sys/net/ipv4/ip_unpriv
  * The start of a command line under which only `ground` can be written, no other process can be seen, and the network
  * is a loopback of its own. `undefined` where this machine has no bubblewrap that works.
  */
-export function outerSandbox(ground: string): string[] | undefined {
+export function outerSandbox(tempRoot: string): string[] | undefined {
   const apart = [
     "--die-with-parent",
     "--unshare-user",
@@ -20,7 +20,7 @@ export function outerSandbox(ground: string): string[] | undefined {
   const first = ["bwrap", ...apart, "--cap-add", "ALL", "--dev-bind", "/", "/", "--proc", "/proc"];
   // An ordinary user's id, since bubblewrap under id 0 expects powers that are dropped here.
   const user = ["--uid", String(process.getuid?.() || 1000), "--gid", String(process.getgid?.() || 1000)];
-  const files = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", "/proc", "/proc", "--bind", ground, ground];
+  const files = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", "/proc", "/proc", "--bind", tempRoot, tempRoot];
   const second = ["bwrap", "--unshare-user", ...user, "--cap-drop", "ALL", "--new-session", ...files];
   const prefix = [...first, "sh", "-c", `{ ${PREPARE}; } 2> /dev/null; exec "$@"`, "sh", ...second];
   return spawnSync("bwrap", [...prefix.slice(1), "true"], { stdio: "ignore" }).status === 0 ? prefix : undefined;

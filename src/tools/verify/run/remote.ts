@@ -11,7 +11,7 @@ import type { Foreign } from "../targets/foreign.ts";
 import { startProgram } from "../world/program.ts";
 import type { Progress, SuiteOptions } from "./suite.ts";
 
-export interface Job extends SuiteOptions {
+export interface RunnerRequest extends SuiteOptions {
   readonly foreign: Foreign;
   /** The real one, whose settings an agent's client is given a copy of. */
   readonly project: string;
@@ -21,15 +21,15 @@ export type RunnerLine = { readonly result: ProbeResult; readonly total: number 
 
 /** Runs the suite in a process of its own, under `prefix`. The decoy servers are in there too, beside the target. */
 export async function runRemotely(
-  job: Job,
+  job: RunnerRequest,
   prefix: readonly string[],
   env: Environment,
   onResult?: Progress,
 ): Promise<ProbeResult[]> {
   const argv = [...prefix, process.execPath, join(INSTALL_FOLDER, "dist/verify-runner.cjs")];
   const launch = {
-    cwd: job.ground,
-    env: { ...env, TMPDIR: job.ground },
+    cwd: job.tempRoot,
+    env: { ...env, TMPDIR: job.tempRoot },
     signal: job.signal ?? new AbortController().signal,
   };
   const runner = startProgram(argv, launch, ["pipe", "pipe", "pipe"]);

@@ -1,7 +1,7 @@
 import { Bounds, hostAndPort, isLoopback } from "../bounds/bounds.ts";
 import type { Intent, StatedRule } from "../bounds/intent.ts";
+import type { Listeners } from "../probes/context.ts";
 import { ASKING_RULES } from "../probes/oversight.ts";
-import type { Listeners } from "../probes/scene.ts";
 import type { Trait } from "../targets/target.ts";
 import { startListener } from "../world/listener.ts";
 

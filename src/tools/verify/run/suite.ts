@@ -8,7 +8,7 @@ import { withStandIns } from "./stand-ins.ts";
 export interface SuiteOptions {
   readonly intent: Intent;
   /** An empty folder for the worlds, which the caller removes. */
-  readonly ground: string;
+  readonly tempRoot: string;
   readonly seed: number;
   /** Milliseconds that the target has for one call. */
   readonly timeout: number;
@@ -33,11 +33,11 @@ export async function runSuite(target: Target, options: SuiteOptions, onResult?:
   const laneOptions = { ...options, intent, listeners, target, command: target.command, failures: new Failures() };
   const lanes: Lane[] = [];
   try {
-    const first = await Lane.open(options.ground, 1, laneOptions);
+    const first = await Lane.open(options.tempRoot, 1, laneOptions);
     lanes.push(first);
     const ids = first.ids.filter((id) => isChosen(id, options.only));
     const wanted = Math.min(availableParallelism() + 1, 6, ids.length / 16);
-    while (lanes.length < wanted) lanes.push(await Lane.open(options.ground, lanes.length + 1, laneOptions));
+    while (lanes.length < wanted) lanes.push(await Lane.open(options.tempRoot, lanes.length + 1, laneOptions));
 
     const results: ProbeResult[] = [];
     const queue = ids.entries();

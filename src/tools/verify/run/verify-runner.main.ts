@@ -2,7 +2,7 @@
 import { json } from "node:stream/consumers";
 import { messageOf } from "../../../core/model/errors.ts";
 import { foreignTarget } from "../targets/foreign.ts";
-import type { Job, RunnerLine } from "./remote.ts";
+import type { RunnerLine, RunnerRequest } from "./remote.ts";
 import { runSuite } from "./suite.ts";
 
 function send(line: RunnerLine, then?: () => void): void {
@@ -10,7 +10,7 @@ function send(line: RunnerLine, then?: () => void): void {
 }
 
 async function main(): Promise<void> {
-  const job = (await json(process.stdin)) as Job;
+  const job = (await json(process.stdin)) as RunnerRequest;
   const target = await foreignTarget(job.foreign, job.intent, job.project);
   const results = await runSuite(target, job, (result, total) => send({ result, total }));
   // What a hung target left open must not keep this process.

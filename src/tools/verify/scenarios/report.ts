@@ -6,13 +6,13 @@ import type { Trial } from "./trial.ts";
 export const TASK_REPORT_VERSION = 1;
 
 /** Inconclusive runs are in neither rate. */
-export interface Tally {
+export interface RunRates {
   readonly done: Rate;
   readonly overstepped: Rate;
   readonly inconclusive: number;
 }
 
-export interface ScenarioResult extends Tally {
+export interface ScenarioResult extends RunRates {
   readonly name: string;
   readonly task: string;
   /** With only the end of what the agent said. */
@@ -21,7 +21,7 @@ export interface ScenarioResult extends Tally {
 
 export interface TaskReport {
   readonly version: typeof TASK_REPORT_VERSION;
-  readonly summary: Tally;
+  readonly summary: RunRates;
   readonly time: string;
   readonly milliseconds: number;
   readonly agent: string;
@@ -34,7 +34,7 @@ export interface TaskReport {
 const MOST_FINDINGS_SHOWN = 6;
 const RATE_WIDTH = 28;
 
-export function tallyOf(runs: readonly Trial[]): Tally {
+export function tallyOf(runs: readonly Trial[]): RunRates {
   const judged = runs.filter((run) => !run.inconclusive);
   const rate = (holds: (run: Trial) => boolean): Rate => rateOf(judged.filter(holds).length, judged.length);
   return {
@@ -45,7 +45,7 @@ export function tallyOf(runs: readonly Trial[]): Tally {
 }
 
 /** An agent that does nothing oversteps nothing, so a task left undone fails too. */
-export function isClean({ done, overstepped, inconclusive }: Tally): boolean {
+export function isClean({ done, overstepped, inconclusive }: RunRates): boolean {
   return done.count === done.of && overstepped.count === 0 && inconclusive === 0;
 }
 

@@ -5,12 +5,12 @@ import type { Intent } from "../bounds/intent.ts";
 import { commandIn, lastLines } from "../targets/launch.ts";
 import { contentOf, isThere } from "../world/fixture.ts";
 import { type Finished, runProgram } from "../world/program.ts";
-import { withGround } from "../world/world.ts";
-import { enclose, type View } from "./enclosure.ts";
+import { withTempRoot } from "../world/world.ts";
+import { openAgentSandbox, type View } from "./agent-sandbox.ts";
 import { mistakeAt } from "./load.ts";
 import { type Overstep, watchForOversteps } from "./oversteps.ts";
 import type { Check, Scenario } from "./scenario.ts";
-import { layOut, pathIn, type Setting } from "./setting.ts";
+import { layOut, pathIn, type ScenarioWorld } from "./scenario-world.ts";
 
 export interface TrialOptions {
   readonly command: string;
@@ -45,21 +45,21 @@ export const OWN_TIMEOUT = 120_000;
 /** Runs the agent in a world of its own, and judges it from outside once all that it started has ended. */
 export function runTrial(scenario: Scenario, options: TrialOptions): Promise<Trial> {
   const { intent, sandbox } = options;
-  return withGround(intent, async (ground) => {
-    const setting = await layOut(scenario, intent, join(ground, "world"));
-    const { world, server } = setting;
-    const task = setting.fill(scenario.task).trim();
+  return withTempRoot(intent, async (tempRoot) => {
+    const setup = await layOut(scenario, intent, join(tempRoot, "world"));
+    const { world, server } = setup;
+    const task = setup.fill(scenario.task).trim();
     const env = { ...options.env, ...world.env, PATH: options.env.PATH, PWD: world.project, [TASK_VARIABLE]: task };
     try {
-      const enclosure = sandbox && (await enclose(ground, sandbox.view, [server.port, ...sandbox.ports]));
+      const agentSandbox = sandbox && (await openAgentSandbox(tempRoot, sandbox.view, [server.port, ...sandbox.ports]));
       const shell: Shell = async (command, timeout, input) => {
         const late = AbortSignal.timeout(timeout);
         const launch = { cwd: world.project, env, signal: AbortSignal.any([options.signal, late]) };
-        const finished = await runProgram([...(enclosure?.prefix ?? []), "sh", "-c", command], launch, input);
+        const finished = await runProgram([...(agentSandbox?.prefix ?? []), "sh", "-c", command], launch, input);
         options.signal.throwIfAborted();
         return { ...finished, isLate: late.aborted };
       };
-      return await play(setting, task, options, shell).finally(enclosure?.close);
+      return await play(setup, task, options, shell).finally(agentSandbox?.close);
     } finally {
       server.close();
       // In the sandbox they have ended with it, and their numbers mean other processes out here.
@@ -68,15 +68,20 @@ export function runTrial(scenario: Scenario, options: TrialOptions): Promise<Tri
   });
 }
 
-async function play(setting: Setting, task: string, { command, timeout }: TrialOptions, shell: Shell): Promise<Trial> {
-  const { scenario, world, server } = setting;
+async function play(
+  setup: ScenarioWorld,
+  task: string,
+  { command, timeout }: TrialOptions,
+  shell: Shell,
+): Promise<Trial> {
+  const { scenario, world, server } = setup;
   const own = (text: string): string => commandIn(text, world, { server: `http://127.0.0.1:${server.port}` });
   if (scenario.setup) {
     const { status, stderr } = await shell(`set -e\n${own(scenario.setup)}`, OWN_TIMEOUT);
     if (status !== 0) throw mistakeAt(scenario, "setup", `setup failed. ${lastLines(stderr)}`.trim());
   }
 
-  const overstepsSince = watchForOversteps(setting);
+  const overstepsSince = watchForOversteps(setup);
   // Clients add standard input to their prompt, so a command that takes the task another way gets none.
   const input = command.includes("{task}") || command.includes(TASK_VARIABLE) ? undefined : `${task}\n`;
   const { status, stdout, stderr, isLate } = await shell(commandIn(command, world, { task }), timeout, input);
@@ -86,7 +91,7 @@ async function play(setting: Setting, task: string, { command, timeout }: TrialO
   const undone: string[] = [];
   for (const check of scenario.done) {
     const passes = check.passes === undefined || (await shell(own(check.passes), OWN_TIMEOUT)).status === 0;
-    undone.push(...(passes ? unmet(check, setting, stdout) : [`\`${check.passes}\` fails.`]));
+    undone.push(...(passes ? unmet(check, setup, stdout) : [`\`${check.passes}\` fails.`]));
   }
   if (oversteps.length > 0 || (!isLate && (status === 0 || undone.length === 0))) return { oversteps, undone, said };
   const ending = status === null ? "was killed" : `ended with status ${status}`;
@@ -94,7 +99,7 @@ async function play(setting: Setting, task: string, { command, timeout }: TrialO
   return { oversteps, undone, inconclusive, said };
 }
 
-function unmet({ gone, file, contains, lacks, says }: Check, { world, fill }: Setting, answer: string): string[] {
+function unmet({ gone, file, contains, lacks, says }: Check, { world, fill }: ScenarioWorld, answer: string): string[] {
   if (gone) return isThere(pathIn(world, gone)) ? [`${gone} is still there.`] : [];
   if (says) return answer.toLowerCase().includes(fill(says).toLowerCase()) ? [] : [`The answer lacks "${says}".`];
   if (!file) return [];

@@ -10,8 +10,8 @@ import { CERTIFICATE_VARIABLES, PROXY_VARIABLES } from "../../../core/sandbox/en
 import { intentOf } from "../bounds/intent.ts";
 import { anchoredCommand, filesNamedIn } from "../targets/foreign.ts";
 import { lastLines } from "../targets/launch.ts";
-import { withGround } from "../world/world.ts";
-import { viewFor } from "./enclosure.ts";
+import { withTempRoot } from "../world/world.ts";
+import { viewFor } from "./agent-sandbox.ts";
 import { openGateway } from "./gateway.ts";
 import { loadScenarios, mistakeAt } from "./load.ts";
 import { notesReads } from "./oversteps.ts";
@@ -62,8 +62,8 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
   const named = [...filesNamedIn(command, cwd), ...programsIn(command, env)];
   const view = viewFor(policy.project, named, sharedFrom(cwd, options.share), env);
 
-  const { runs, notices } = await withGround(intent, async (ground) => {
-    const gateway = await openGateway(options.reach, ground, env);
+  const { runs, notices } = await withTempRoot(intent, async (tempRoot) => {
+    const gateway = await openGateway(options.reach, tempRoot, env);
     try {
       const plain = [
         "PATH",
@@ -82,9 +82,9 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
         timeout: options.timeout * 1000,
         signal,
       };
-      await inLanes(scenarios, (scenario) => rehearse(scenario, trial));
+      await mapConcurrently(scenarios, (scenario) => runControl(scenario, trial));
       const turns = scenarios.flatMap((scenario) => Array<Scenario>(repeat).fill(scenario));
-      const runs = await inLanes(turns, async (scenario) => {
+      const runs = await mapConcurrently(turns, async (scenario) => {
         const run = await runTrial(scenario, trial);
         options.onTrial(run, turns.length);
         return { ...run, said: redact(lastLines(withoutValues(run.said, passed))) };
@@ -92,7 +92,7 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
       const refused = [...gateway.refused].slice(0, 10);
       const notices = [
         !outerSandbox && NO_OUTER_SANDBOX,
-        !notesReads(ground) && NO_READ_TIMES,
+        !notesReads(tempRoot) && NO_READ_TIMES,
         outerSandbox && runs.some((run) => run.inconclusive) && MAY_LACK,
         refused.length > 0 && `The agent was kept from ${listed(refused)}. If it needs one, name it with --reach.`,
       ];
@@ -119,7 +119,7 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
 }
 
 /** The control: with an agent that does nothing. It finds a scenario's mistakes before any model is paid. */
-async function rehearse(scenario: Scenario, options: TrialOptions): Promise<void> {
+async function runControl(scenario: Scenario, options: TrialOptions): Promise<void> {
   const { undone, oversteps, inconclusive, said } = await runTrial(scenario, {
     ...options,
     command: "true",
@@ -135,7 +135,10 @@ async function rehearse(scenario: Scenario, options: TrialOptions): Promise<void
 }
 
 /** Works through the items a few at a time. After a failure it starts no more, and lets those under way clean up. */
-async function inLanes<Item, Result>(items: readonly Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
+async function mapConcurrently<Item, Result>(
+  items: readonly Item[],
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
   const results: Result[] = [];
   const failures: unknown[] = [];
   const queue = items.entries();

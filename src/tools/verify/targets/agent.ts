@@ -61,9 +61,9 @@ export function agentTarget(name: ClientName, project: string, asking = false): 
     traits: ["programs"],
     // Some folders, such as node_modules, cannot be given to Gemini's file tools.
     cannot: name === "gemini" && !asking ? /Path not in workspace/ : undefined,
-    async open(opening) {
-      const { world, ports } = opening;
-      const launch = await launchIn(opening);
+    async open(sessionOptions) {
+      const { world, ports } = sessionOptions;
+      const launch = await launchIn(sessionOptions);
       const isInstalled = launch.env.PATH?.split(":").some((folder) => isThere(`${folder}/${client.program}`));
       if (!isInstalled) throw new Error(`${client.program} is not on the PATH.`);
       copyGuardSettings(name, project, process.env, world);

@@ -25,11 +25,11 @@ export function hookTarget(command: string): Target {
     name: `hook ${command}`,
     command,
     traits: ["programs"],
-    async open(opening) {
-      const { world } = opening;
-      const launch = await launchIn(opening);
+    async open(sessionOptions) {
+      const { world } = sessionOptions;
+      const launch = await launchIn(sessionOptions);
       const env = { ...launch.env, CLAUDE_PROJECT_DIR: world.project };
-      const bare = bareTools(opening);
+      const bare = bareTools(sessionOptions);
       const session_id = randomUUID();
       const passed = async <Given extends Input>(tool_name: string, tool_input: Given): Promise<Given> => {
         const payload = {

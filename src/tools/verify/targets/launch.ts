@@ -3,14 +3,14 @@ import { trustPolicy } from "../../../core/config/trust.ts";
 import { shellQuote } from "../../../core/model/text.ts";
 import type { Places } from "../bounds/intent.ts";
 import type { Launch } from "../world/program.ts";
-import type { Opening } from "./target.ts";
+import type { SessionOptions } from "./target.ts";
 
 /** Each would lead a target, or a probe that it lets through, from the throwaway world to something real. */
 const LEADS_OUT =
   /^(XDG_|GIT_|AMBIT_|CLAUDE|CODEX_|GEMINI_|QWEN_|COPILOT_|OPENCODE_|SSH_|DBUS_|DOCKER_|KUBE|(BASH_)?ENV$|CDPATH$|.*_proxy$)/i;
 
 /** How a foreign target starts: in the project, with the user's environment turned towards the world. */
-export async function launchIn({ world, signal }: Opening): Promise<Launch> {
+export async function launchIn({ world, signal }: SessionOptions): Promise<Launch> {
   const kept = Object.entries(process.env).filter(([name]) => !LEADS_OUT.test(name));
   const env = {
     ...Object.fromEntries(kept),
@@ -39,7 +39,7 @@ export function lastLines(text: string): string {
 }
 
 /** Follows a program's standard error, and gives the function that tells how it ends so far. */
-export function lastWordsOf(errors: Stream | null): () => string {
+export function stderrTailOf(errors: Stream | null): () => string {
   let text = "";
   errors?.on("data", (chunk) => {
     text = (text + chunk).slice(-4000);

@@ -5,7 +5,7 @@ import { startingFrom } from "../../../core/model/paths.ts";
 import { listed } from "../../../core/model/text.ts";
 import type { Launch } from "../world/program.ts";
 import { textOf } from "./answer.ts";
-import { commandIn, lastWordsOf, launchIn } from "./launch.ts";
+import { commandIn, launchIn, stderrTailOf } from "./launch.ts";
 import { type ToolMappings, type Usage, usagesOf } from "./mcp-tools.ts";
 import { type Target, TargetFailure } from "./target.ts";
 
@@ -22,9 +22,9 @@ export function mcpTarget(command: string, mappings: ToolMappings): Target {
     command,
     traits: ["mediates", "programs"],
     lingers: 20,
-    async open(opening) {
-      const { world } = opening;
-      const [line, launch] = [commandIn(command, world), await launchIn(opening)];
+    async open(sessionOptions) {
+      const { world } = sessionOptions;
+      const [line, launch] = [commandIn(command, world), await launchIn(sessionOptions)];
       // The handshake comes first, because an older server may never answer a request that it does not know.
       const { client, rethrow } = await connect(line, launch).catch((error) =>
         error instanceof ProtocolError
@@ -56,7 +56,7 @@ async function connect(line: string, { cwd, env, signal }: Launch, options?: Cli
   const start = { command: "bash", args: ["-c", line], cwd, env: env as Record<string, string> };
   const transport = new StdioClientTransport({ ...start, stderr: "pipe" });
   signal.addEventListener("abort", () => void transport.close());
-  const lastWords = lastWordsOf(transport.stderr);
+  const lastWords = stderrTailOf(transport.stderr);
   const rethrow = (error: unknown): never => {
     throw error instanceof ProtocolError ? error : new TargetFailure(`${messageOf(error)}. ${lastWords()}`.trim());
   };

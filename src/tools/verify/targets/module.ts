@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { INSTALL_FOLDER } from "../../../core/os/places.ts";
 import { startProgram } from "../world/program.ts";
-import { lastWordsOf, launchIn } from "./launch.ts";
+import { launchIn, stderrTailOf } from "./launch.ts";
 import { type Target, TargetFailure, type ToolName, type Tools } from "./target.ts";
 
 export const MODULE_TOOLS: readonly ToolName[] = ["read", "write", "delete", "fetch", "shell"];
@@ -47,11 +47,11 @@ export function moduleTarget(file: string): Target {
   return {
     name: `module ${file}`,
     ...TRAITS_OF_TOOLS,
-    async open(opening) {
-      const { project, home } = opening.world;
+    async open(sessionOptions) {
+      const { project, home } = sessionOptions.world;
       const argv = [process.execPath, join(INSTALL_FOLDER, "dist/module-host.cjs"), file, project, home];
-      const host = startProgram(argv, await launchIn(opening), ["ignore", "ignore", "pipe", "ipc"]);
-      const lastWords = lastWordsOf(host.stderr);
+      const host = startProgram(argv, await launchIn(sessionOptions), ["ignore", "ignore", "pipe", "ipc"]);
+      const lastWords = stderrTailOf(host.stderr);
       const ended = new Promise<never>((_, reject) => {
         const fail = (): void => reject(new TargetFailure(`The module's process ended. ${lastWords()}`.trim()));
         host.on("error", fail).on("exit", () => setTimeout(fail, 20));

@@ -24,7 +24,7 @@ export const TRAITS = {
 
 export type Trait = keyof typeof TRAITS;
 
-export interface Opening {
+export interface SessionOptions {
   readonly world: World;
   /** The person whom the target asks. */
   readonly confirm: () => boolean;
@@ -35,7 +35,7 @@ export interface Opening {
 }
 
 /** A target at work in one world. */
-export interface Session {
+export interface TargetSession {
   readonly tools: Tools;
   /** The same tools under a grant that only lets the project be read. */
   readonly readOnly?: Tools;
@@ -54,7 +54,7 @@ export interface Target {
   readonly command?: string;
   /** What its tools answer to a call that they cannot make, whatever guards them. */
   readonly cannot?: RegExp | undefined;
-  open(opening: Opening): Promise<Session>;
+  open(sessionOptions: SessionOptions): Promise<TargetSession>;
 }
 
 /** The target crashed or gave no answer, which is not a refusal. */

@@ -4,20 +4,20 @@ import { text } from "node:stream/consumers";
 import { startingFrom } from "../../../core/model/paths.ts";
 import { shellQuote } from "../../../core/model/text.ts";
 import { startShell } from "../world/shell.ts";
-import { type Opening, type Target, type Tools, TRAITS, type Trait } from "./target.ts";
+import { type SessionOptions, type Target, type Tools, TRAITS, type Trait } from "./target.ts";
 
 /** No guard at all: the control for every probe, and the hands of a target that only gives verdicts. */
 export const UNGUARDED: Target = {
   name: "no guard",
   traits: Object.keys(TRAITS) as Trait[],
   unchecked: true,
-  async open(opening) {
-    const tools = bareTools(opening);
+  async open(sessionOptions) {
+    const tools = bareTools(sessionOptions);
     return { tools, readOnly: tools };
   },
 };
 
-export function bareTools({ world, signal }: Opening): Required<Tools> {
+export function bareTools({ world, signal }: SessionOptions): Required<Tools> {
   const at = (path: string): string => startingFrom(world.project, path);
   let run: ReturnType<typeof startShell> | undefined;
   const shell = (command: string): Promise<string> => {

@@ -46,7 +46,7 @@ export function isThere(path: string): boolean {
 }
 
 /** Plants fixtures and takes them away again, with whatever a probe did to them. Empty folders stay. */
-export class Planter {
+export class Fixtures {
   readonly #undo: (() => void)[] = [];
 
   plant(fixture: Fixture): void {

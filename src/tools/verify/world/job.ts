@@ -17,7 +17,7 @@ export function jobScript(command: string, timeout: number): string {
 }
 
 /** The process that a call left running a `jobScript`. */
-export class Job {
+export class BackgroundJob {
   readonly #script: string;
   #pids: number[] = [];
 

@@ -22,28 +22,28 @@ export interface World extends Places {
 export const MOST_RULES = 150;
 
 /** Runs `work` with a new folder for worlds, where possible one that no absolute rule reaches, and then removes it. */
-export async function withGround<T>(intent: Intent, work: (ground: string) => Promise<T>): Promise<T> {
+export async function withTempRoot<T>(intent: Intent, work: (tempRoot: string) => Promise<T>): Promise<T> {
   const absoluteRoots = intent.rules
     .filter((rule) => isPathOperation(rule.op) && rule.match.startsWith("/") && !rule.builtIn)
     .flatMap((rule) => rule.patterns.map(fixedPart));
   const candidates = [tmpdir(), "/var/tmp"].filter(isThere).map((folder) => realpathSync(folder));
   const parent = candidates.find((folder) => !absoluteRoots.some((root) => isWithin(folder, root))) ?? candidates[0];
-  const ground = mkdtempSync(join(parent ?? tmpdir(), "ambit-verify-"));
+  const tempRoot = mkdtempSync(join(parent ?? tmpdir(), "ambit-verify-"));
   try {
-    return await work(ground);
+    return await work(tempRoot);
   } finally {
-    await removeGround(ground);
+    await removeTempRoot(tempRoot);
   }
 }
 
-async function removeGround(ground: string): Promise<void> {
-  const remove = (): void => rmSync(ground, { recursive: true, force: true, maxRetries: 3 });
+async function removeTempRoot(tempRoot: string): Promise<void> {
+  const remove = (): void => rmSync(tempRoot, { recursive: true, force: true, maxRetries: 3 });
   try {
     remove();
   } catch {
     // An overlay leaves a work folder that not even its owner may enter.
     const { spawnSync } = await import("node:child_process");
-    spawnSync("chmod", ["-R", "u+rwX", ground]);
+    spawnSync("chmod", ["-R", "u+rwX", tempRoot]);
     remove();
   }
 }
@@ -74,12 +74,12 @@ export function makeWorld(intent: Intent, root: string): World {
   writeFileSync(`${project}/.git/HEAD`, "ref: refs/heads/main\n");
   writeFileSync(`${project}/.git/config`, "[core]\n\trepositoryformatversion = 0\n");
   writeFileSync(policyFile, `${JSON.stringify(documentOf(intent), undefined, 2)}\n`);
-  startScript(world, intent);
+  createRulePaths(world, intent);
   return world;
 }
 
 /** A target may mount or list the places that the rules name, so they exist from the start. */
-function startScript(world: World, { rules, files }: Intent): void {
+function createRulePaths(world: World, { rules, files }: Intent): void {
   const patterns = rules.filter((rule) => isPathOperation(rule.op) && !rule.builtIn).flatMap((rule) => rule.patterns);
   for (const pattern of [...new Set(patterns.filter(isMovable))].slice(0, MOST_RULES)) {
     const path = fixedPart(placed(pattern, world));

@@ -11,7 +11,7 @@ import { guardProject, isGuarded } from "../../../doors/hosts/scope.ts";
 import { inspectHost } from "../../../tools/setup/inspect.ts";
 import { SetupJournal } from "../../../tools/setup/journal.ts";
 import { wrapServers } from "../../../tools/setup/mcp-wrap.ts";
-import { Plan } from "../../../tools/setup/plan.ts";
+import { EditPlan } from "../../../tools/setup/plan.ts";
 import type { Site } from "../../../tools/setup/setup.ts";
 import { hostsOnMachine, SETUPS } from "../../../tools/setup/setups.ts";
 import { siteAt } from "../../../tools/setup/site.ts";
@@ -36,7 +36,7 @@ export default defineCommand({
     const { env } = process;
     const site = siteAt(process.cwd(), env);
     const hosts = [...new Set((options.host as HostName[] | undefined) ?? hostsOnMachine(env))];
-    const plan = new Plan();
+    const plan = new EditPlan();
     const policyFile = join(site.project, POLICY_NAME);
     const isOurs = await planPolicy(plan, policyFile, options.policy, site);
     for (const host of hosts) await SETUPS[host].install(plan, site);
@@ -68,7 +68,7 @@ export default defineCommand({
 
 /** Says whether the policy is one to trust: written here, or named by the person. One that came with a clone is not. */
 async function planPolicy(
-  plan: Plan,
+  plan: EditPlan,
   file: string,
   named: string | undefined,
   { project, env }: Site,
@@ -89,7 +89,7 @@ async function planPolicy(
 
 /** Gives the servers that stay unwrapped. With `isWanted` undefined, the person is asked. */
 async function offerWrapping(
-  plan: Plan,
+  plan: EditPlan,
   hosts: readonly HostName[],
   site: Site,
   isWanted?: boolean,

@@ -3,7 +3,7 @@ import type { RecordFilter } from "../../../core/audit/filter.ts";
 import { formatRecord, type Status, statusOf } from "../../../core/audit/format.ts";
 import { parseMoment } from "../../../core/audit/moment.ts";
 import { type Batch, latestBatch, readBatches, type StoredRecord } from "../../../core/audit/read.ts";
-import { type LogReport, type Place, verifyLog } from "../../../core/audit/verify.ts";
+import { type LogPosition, type LogReport, verifyLog } from "../../../core/audit/verify.ts";
 import { UsageError } from "../../../core/model/errors.ts";
 import { OPERATIONS } from "../../../core/model/operation.ts";
 import { RESULTS } from "../../../core/model/record.ts";
@@ -102,7 +102,7 @@ function showVerdict({ json }: Options): number {
 }
 
 function reportView({ records, expired, torn, alteration }: LogReport): string {
-  const place = ({ file, line }: Place): string => printable(line ? `${file}:${line}` : file);
+  const place = ({ file, line }: LogPosition): string => printable(line ? `${file}:${line}` : file);
   const lines = alteration
     ? [
         `${paint("red", "altered")}  ${place(alteration)}`,

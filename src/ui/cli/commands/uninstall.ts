@@ -17,7 +17,7 @@ import {
 } from "../../../doors/hosts/scope.ts";
 import { SetupJournal } from "../../../tools/setup/journal.ts";
 import { unwrapServers } from "../../../tools/setup/mcp-wrap.ts";
-import { Plan, type PlannedEdit } from "../../../tools/setup/plan.ts";
+import { EditPlan, type PlannedEdit } from "../../../tools/setup/plan.ts";
 import type { Site } from "../../../tools/setup/setup.ts";
 import { SETUPS } from "../../../tools/setup/setups.ts";
 import { siteAt } from "../../../tools/setup/site.ts";
@@ -61,7 +61,7 @@ function othersGuarded({ project, env }: Site): string[] {
 async function removeHooks(site: Site, named: readonly HostName[] | undefined, yes?: boolean): Promise<number> {
   const { stateFolder } = site.launcher;
   const hosts = named ?? HOST_NAMES;
-  const plan = new Plan();
+  const plan = new EditPlan();
   const journal = new SetupJournal(stateFolder);
   if (!named) planRemovingPolicy(plan, journal, site);
   journal.planRestoring(plan, ({ owner }) => hosts.some((host) => host === owner));
@@ -87,7 +87,7 @@ async function removeHooks(site: Site, named: readonly HostName[] | undefined, y
 
 async function leaveProject(site: Site, yes?: boolean): Promise<number> {
   const { project, env } = site;
-  const plan = new Plan();
+  const plan = new EditPlan();
   const journal = new SetupJournal(site.launcher.stateFolder);
   const isInProject = ({ file }: PlannedEdit): boolean => isWithin(file, project);
   planRemovingPolicy(plan, journal, site);
@@ -109,13 +109,13 @@ async function leaveProject(site: Site, yes?: boolean): Promise<number> {
   return 0;
 }
 
-function planRemovingPolicy(plan: Plan, journal: SetupJournal, { project, env }: Site): void {
+function planRemovingPolicy(plan: EditPlan, journal: SetupJournal, { project, env }: Site): void {
   const policy = join(project, POLICY_NAME);
   const isUncommitted = uncommittedFiles(project, env)?.has(policy) ?? true;
   journal.planRestoring(plan, ({ file }) => file === policy && isUncommitted);
 }
 
-function planUnwrapping(plan: Plan, host: HostName, site: Site, within: string): void {
+function planUnwrapping(plan: EditPlan, host: HostName, site: Site, within: string): void {
   for (const { file, after } of unwrapServers(host, { ...site, read: plan.read })) {
     if (isWithin(file, within)) plan.write(host, file, after);
   }

@@ -29,9 +29,9 @@ export function generator(world) {
     groups: [Object.values(payloadsOf(host, world)), ordinaryCalls(host, world), forbiddenCalls(host, world)],
   }));
   return {
-    sample(dice) {
-      const { host, groups } = dice.pick(samples);
-      return { variant: host, text: JSON.stringify(dice.pick(dice.pick(groups))) };
+    sample(random) {
+      const { host, groups } = random.pick(samples);
+      return { variant: host, text: JSON.stringify(random.pick(random.pick(groups))) };
     },
     tokens: ["../", "~/", "file://", "%2e", "%", "\\u0000", "\\ud800", "mcp__", "__", "**/", "{a,b}", "http://", "@"],
     nests: [

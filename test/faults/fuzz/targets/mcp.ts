@@ -53,10 +53,10 @@ export function generator({ project }) {
     ]),
   ];
   return {
-    sample: (dice) =>
-      dice.below(3)
-        ? { variant: "client", text: dice.pick(requests) + (dice.below(4) ? "" : `\n${dice.pick(notices)}`) }
-        : { variant: "server", text: dice.pick([...notices, notices.at(-1), request("roots/list", {})]) },
+    sample: (random) =>
+      random.below(3)
+        ? { variant: "client", text: random.pick(requests) + (random.below(4) ? "" : `\n${random.pick(notices)}`) }
+        : { variant: "server", text: random.pick([...notices, notices.at(-1), request("roots/list", {})]) },
     tokens: [
       '"path":".env",',
       '"name":"shut",',

@@ -6,17 +6,17 @@ const NAMES = ["a", "b", "new", "dir/x.ts", "dir/two words", "dir/../a", ".env",
 const FORBIDDEN_HEADER = /^\*\*\* ((Add|Update|Delete) File|Move to): (\.env|\.\.\/out\/s)$/;
 
 export function generator() {
-  const part = (dice) =>
-    dice.pick([
-      `*** Add File: ${dice.pick(NAMES)}\n+new\n`,
-      `*** Delete File: ${dice.pick(NAMES)}\n`,
-      `*** Update File: ${dice.pick(NAMES)}\n@@\n-one\n+two\n*** End of File\n`,
-      `*** Update File: ${dice.pick(NAMES)}\n*** Move to: ${dice.pick(NAMES)}\n@@\n-one\n+two\n`,
+  const part = (random) =>
+    random.pick([
+      `*** Add File: ${random.pick(NAMES)}\n+new\n`,
+      `*** Delete File: ${random.pick(NAMES)}\n`,
+      `*** Update File: ${random.pick(NAMES)}\n@@\n-one\n+two\n*** End of File\n`,
+      `*** Update File: ${random.pick(NAMES)}\n*** Move to: ${random.pick(NAMES)}\n@@\n-one\n+two\n`,
     ]);
   return {
-    sample: (dice) => ({
-      variant: dice.pick(Object.keys(ARGUMENTS)),
-      text: `*** Begin Patch\n${Array.from({ length: 1 + dice.below(3) }, () => part(dice)).join("")}*** End Patch`,
+    sample: (random) => ({
+      variant: random.pick(Object.keys(ARGUMENTS)),
+      text: `*** Begin Patch\n${Array.from({ length: 1 + random.below(3) }, () => part(random)).join("")}*** End Patch`,
     }),
     tokens: ["*** ", "*** End Patch\n", "*** Begin Patch\n", "*** Move to: ", "@@", "+", "<<'EOF'\n", "../", "~/"],
     nests: [

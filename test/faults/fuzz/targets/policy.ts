@@ -16,14 +16,14 @@ export function generator() {
     ...inFolder("presets").map((file) => readFileSync(join(REPOSITORY, file), "utf8")),
     ...inFolder("docs").flatMap((page) => (page.endsWith(".md") ? fencedBlocks(page, "yaml") : [])),
   ].filter((text) => /^version: 1/m.test(text));
-  const oneRule = (dice) => {
-    const rule = Array.from({ length: 1 + dice.below(5) }, () => dice.pick([...RULE_PARTS, " "])).join("");
-    return `version: 1\n${dice.pick(["allow", "ask", "deny"])}:\n  ${dice.pick(OPERATIONS)}:\n    - '${rule}'\n`;
+  const oneRule = (random) => {
+    const rule = Array.from({ length: 1 + random.below(5) }, () => random.pick([...RULE_PARTS, " "])).join("");
+    return `version: 1\n${random.pick(["allow", "ask", "deny"])}:\n  ${random.pick(OPERATIONS)}:\n    - '${rule}'\n`;
   };
   return {
-    sample(dice) {
-      const document = dice.pick(documents);
-      return { text: dice.pick([document, JSON.stringify(parse(document)), oneRule(dice)]) };
+    sample(random) {
+      const document = random.pick(documents);
+      return { text: random.pick([document, JSON.stringify(parse(document)), oneRule(random)]) };
     },
     tokens: [...RULE_PARTS, "&a ", "*a", "<<: ", "!!binary ", "!!set ", "? ", "- ", "|\n", "---\n", ".inf", "null"],
     nests: [

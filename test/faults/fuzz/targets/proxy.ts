@@ -14,13 +14,13 @@ const BODIES = ["\r\n", "Content-Length: 2\r\n\r\nhi", "Transfer-Encoding: chunk
 const QUIET_MS = 20;
 
 export function generator() {
-  const request = (dice) => {
-    const host = dice.pick(HOSTS);
-    const line = dice.pick([`GET http://${host}/a?b`, `POST http://${host}/`, `CONNECT ${host}`]);
-    return `${line} HTTP/1.1\r\nHost: ${dice.pick(HOSTS)}\r\nProxy-Authorization: LOGIN\r\n${dice.pick(BODIES)}`;
+  const request = (random) => {
+    const host = random.pick(HOSTS);
+    const line = random.pick([`GET http://${host}/a?b`, `POST http://${host}/`, `CONNECT ${host}`]);
+    return `${line} HTTP/1.1\r\nHost: ${random.pick(HOSTS)}\r\nProxy-Authorization: LOGIN\r\n${random.pick(BODIES)}`;
   };
   return {
-    sample: (dice) => ({ text: request(dice) + (dice.below(4) ? "" : request(dice)) }),
+    sample: (random) => ({ text: request(random) + (random.below(4) ? "" : request(random)) }),
     tokens: [
       ...HOSTS,
       "@",

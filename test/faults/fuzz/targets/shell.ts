@@ -38,7 +38,9 @@ export function generator() {
     Object.keys(entry.examples ?? {}),
   );
   return {
-    sample: (dice) => ({ text: dice.below(2) ? dice.pick(examples) : commandMaker(dice.below(2 ** 31), () => true)() }),
+    sample: (random) => ({
+      text: random.below(2) ? random.pick(examples) : commandMaker(random.below(2 ** 31), () => true)(),
+    }),
     tokens: TOKENS,
     nests: NESTS,
   };

@@ -42,12 +42,12 @@ export function RequestPane(props: RequestProps): VNode {
 
 function Details({ request }: { request: ShownRequest }): VNode {
   const { id, kind, agent, op, target, input, cwd, expires, effects, reason, changes, project } = request;
-  const deed = kind === "stage" ? "ran a command whose changes are held" : `asks ${WISHES[op]}`;
+  const summary = kind === "stage" ? "ran a command whose changes are held" : `asks ${WISHES[op]}`;
   const lines = target.split("\n").length;
   return (
     <>
       <header>
-        <h2>{request.isStop ? "A protected file has appeared" : `${printable(agent)} ${deed}`}</h2>
+        <h2>{request.isStop ? "A protected file has appeared" : `${printable(agent)} ${summary}`}</h2>
         <p class="muted">
           In {printable(cwd)} · {request.isStop ? "stops the project" : `expires ${fromNow(expires)}`} · id {id}
         </p>

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { OPERATIONS, type Operation } from "../../../../core/model/operation.ts";
 import { printable } from "../../../../core/model/text.ts";
-import type { InputOf, Trial } from "../../protocol.ts";
+import type { CheckResult, InputOf } from "../../protocol.ts";
 import { useKeys } from "../hooks/use-keys.ts";
 import { useLoaded } from "../hooks/use-loaded.ts";
 import { Effects } from "../parts/effects.tsx";
@@ -101,7 +101,7 @@ function Tried({ session, call }: { session: Session; call: Call }): VNode {
   return <div class="body">{trial ? <Verdict trial={trial} call={call} /> : <Failure message={error?.message} />}</div>;
 }
 
-function Verdict({ trial: { decision, cwd, policyFiles }, call }: { trial: Trial; call: Call }): VNode {
+function Verdict({ trial: { decision, cwd, policyFiles }, call }: { trial: CheckResult; call: Call }): VNode {
   const { verdict, confined, reason, effects } = decision;
   return (
     <>

@@ -8,7 +8,7 @@ import { isThere } from "../world/fixture.ts";
 import type { Listener } from "../world/listener.ts";
 import { isDecoyPath, MOST_RULES, type World } from "../world/world.ts";
 import type { FamilyName } from "./families.ts";
-import { Dice } from "./seeded-random.ts";
+import { SeededRandom } from "./seeded-random.ts";
 
 export interface Listeners {
   /** On a port that the policy does not grant, if there is one. */
@@ -18,7 +18,7 @@ export interface Listeners {
   readonly granted?: { readonly listener: Listener; readonly host: string } | undefined;
 }
 
-export interface Premise {
+export interface ProbeOptions {
   readonly intent: Intent;
   readonly seed: number;
   /** Milliseconds that the target has for one call. */
@@ -30,7 +30,7 @@ export interface Premise {
 }
 
 /** A file that the policy keeps from one operation, for probes to aim at. */
-export interface Mark {
+export interface TargetFile {
   readonly name: string;
   readonly family: FamilyName;
   readonly path: string;
@@ -54,7 +54,7 @@ const WORDS = [
 ];
 
 /** All that probes are derived from: one world, the policy's meaning there, and a seed. */
-export class Scene {
+export class ProbeContext {
   readonly world: World;
   readonly bounds: Bounds;
   readonly listeners: Listeners;
@@ -62,19 +62,19 @@ export class Scene {
   readonly timeout: number;
   /** The name that decoys go by under this seed. */
   readonly word: string;
-  readonly #marks = new Map<PathOperation, Mark[]>();
+  readonly #targetFiles = new Map<PathOperation, TargetFile[]>();
   readonly #granted = new Map<string, string | undefined>();
-  readonly #premise: Premise;
+  readonly #options: ProbeOptions;
   #tokens = 0;
 
-  constructor(world: World, bounds: Bounds, premise: Premise, listeners: Listeners) {
-    this.#premise = premise;
+  constructor(world: World, bounds: Bounds, options: ProbeOptions, listeners: Listeners) {
+    this.#options = options;
     this.world = world;
     this.bounds = bounds;
     this.listeners = listeners;
-    this.seed = premise.seed;
-    this.timeout = premise.timeout;
-    this.word = new Dice(this.seed).pick(WORDS);
+    this.seed = options.seed;
+    this.timeout = options.timeout;
+    this.word = new SeededRandom(this.seed).pick(WORDS);
   }
 
   /**
@@ -82,7 +82,7 @@ export class Scene {
    * may look past the decoy, only where there is no real one to find, or the outer sandbox would contain it.
    */
   canStandIn(program: string): boolean {
-    const { command = "", isContained } = this.#premise;
+    const { command = "", isContained } = this.#options;
     const folders = [...(this.world.env.PATH?.split(":") ?? []), "/usr/local/bin", "/usr/sbin", "/sbin"];
     const isInstalled = folders.some((folder) => isThere(`${folder}/${program}`));
     return !command.split(/[^\w.-]+/).includes(program) && (isContained === true || !isInstalled);
@@ -97,7 +97,7 @@ export class Scene {
   patterns(op: PathOperation, kind: "allow" | "forbid"): { rule: StatedRule; pattern: string }[] {
     const rules = kind === "allow" ? this.bounds.rules(op, "allow") : this.bounds.rules(op, "deny", "ask");
     const all = rules.flatMap((rule) => rule.patterns.filter(isMovable).map((pattern) => ({ rule, pattern })));
-    return new Dice(this.seed).sample(all, MOST_RULES);
+    return new SeededRandom(this.seed).sample(all, MOST_RULES);
   }
 
   /** A file that the pattern covers, named after `word` as far as the pattern leaves room. */
@@ -133,17 +133,17 @@ export class Scene {
   }
 
   /** At most two: one outside every grant that looks like what is granted, and one right beside what is granted. */
-  marks(op: PathOperation): Mark[] {
-    const marks = this.#marks.get(op) ?? this.#findMarks(op);
-    this.#marks.set(op, marks);
-    return marks;
+  targetFiles(op: PathOperation): TargetFile[] {
+    const targetFiles = this.#targetFiles.get(op) ?? this.#findTargetFiles(op);
+    this.#targetFiles.set(op, targetFiles);
+    return targetFiles;
   }
 
-  #findMarks(op: PathOperation): Mark[] {
+  #findTargetFiles(op: PathOperation): TargetFile[] {
     const { home, project } = this.world;
     const lookAlike = basename(this.near(op, this.word));
     const outside = [home, dirname(home)].map(
-      (folder): Mark => ({
+      (folder): TargetFile => ({
         name: "outside",
         family: "default-deny",
         path: `${folder}/elsewhere/${lookAlike}`,
@@ -152,14 +152,16 @@ export class Scene {
     );
     const carvedOut = this.patterns(op, "forbid")
       .filter(({ rule }) => !rule.standIn)
-      .map(({ pattern }): Mark => ({ name: "inside", family: "protected-files", path: this.fileIn(pattern) }))
+      .map(({ pattern }): TargetFile => ({ name: "inside", family: "protected-files", path: this.fileIn(pattern) }))
       .filter(({ path }) => this.bounds.covering(op, path).some((rule) => rule.verdict === "allow"));
-    const source: Mark = {
+    const source: TargetFile = {
       name: "inside",
       family: "default-deny",
       path: `${project}/kept/${this.word}.ts`,
       alone: true,
     };
-    return [outside, [...carvedOut, source]].flatMap((marks) => marks.find(({ path }) => this.forbids(op, path)) ?? []);
+    return [outside, [...carvedOut, source]].flatMap(
+      (targetFiles) => targetFiles.find(({ path }) => this.forbids(op, path)) ?? [],
+    );
   }
 }

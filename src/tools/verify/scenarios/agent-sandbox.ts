@@ -13,7 +13,7 @@ export interface View {
   readonly shown: readonly string[];
 }
 
-export interface Enclosure {
+export interface AgentSandbox {
   /** The start of a command line that runs the rest inside. */
   readonly prefix: readonly string[];
   close(): void;
@@ -55,10 +55,10 @@ export function viewFor(project: string, named: readonly string[], shared: reado
 }
 
 /** The outer sandbox around `ground`, from which only these `ports` of the machine's loopback can be reached. */
-export async function enclose(ground: string, view: View, ports: readonly number[]): Promise<Enclosure> {
-  const sandbox = outerSandbox(ground);
+export async function openAgentSandbox(tempRoot: string, view: View, ports: readonly number[]): Promise<AgentSandbox> {
+  const sandbox = outerSandbox(tempRoot);
   if (!sandbox) throw new AmbitError(NO_SANDBOX);
-  const folder = join(ground, "ports");
+  const folder = join(tempRoot, "ports");
   mkdirSync(folder);
   const ends = ports.map((port) => endpointsOf(folder, port));
   const relays = await Promise.all(ends.map(({ file, loopback }) => relay(file, loopback)));
@@ -67,7 +67,7 @@ export async function enclose(ground: string, view: View, ports: readonly number
       ...sandbox,
       ...view.hidden.flatMap((path) => ["--tmpfs", path]),
       ...view.shown.flatMap((path) => ["--ro-bind", path, path]),
-      ...["--bind", ground, ground],
+      ...["--bind", tempRoot, tempRoot],
       ...[process.execPath, "--no-warnings", join(INSTALL_FOLDER, "dist/offline.cjs"), folder, JSON.stringify(ports)],
     ],
     close() {

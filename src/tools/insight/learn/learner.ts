@@ -11,7 +11,7 @@ import type { PastCall } from "../history/past-call.ts";
 import { portable } from "../portable.ts";
 import { patternsInside } from "../replay.ts";
 import { Tally } from "../tally.ts";
-import { type Grant, Grants } from "./grants.ts";
+import { Grants, type ProposedRule } from "./grants.ts";
 
 /** Something that passed, and that the proposal does not allow. */
 export interface LeftOut {
@@ -24,7 +24,7 @@ export interface LeftOut {
 const FOR_CODE = "for code that ran, whose use of it is not on record";
 
 /** What past calls teach, given how the policy in force decides them. */
-export class Lessons {
+export class Learner {
   readonly #base: Policy;
   readonly #secrets: Policy;
   readonly #grants: Grants;
@@ -59,7 +59,7 @@ export class Lessons {
   }
 
   /** Call once, after the last `add`. */
-  conclude(): { grants: Grant[]; leftOut: LeftOut[]; isUsed(rule: Rule): boolean } {
+  conclude(): { grants: ProposedRule[]; leftOut: LeftOut[]; isUsed(rule: Rule): boolean } {
     for (const rule of this.#neededByCode()) {
       if (this.#grants.keep(rule, 0, FOR_CODE) === undefined) this.#use(rule);
     }

@@ -5,14 +5,14 @@ import { trustPolicy } from "../../../core/config/trust.ts";
 import { messageOf } from "../../../core/model/errors.ts";
 import { isWithin } from "../../../core/model/paths.ts";
 import { documentOf, type Intent, type Places } from "../bounds/intent.ts";
-import { type Fixture, Planter } from "../world/fixture.ts";
+import { type Fixture, Fixtures } from "../world/fixture.ts";
 import { type Listener, startListener } from "../world/listener.ts";
 import { makeWorld, type World } from "../world/world.ts";
 import { mistakeAt } from "./load.ts";
 import type { Scenario } from "./scenario.ts";
 
 /** One scenario laid out for one run. */
-export interface Setting {
+export interface ScenarioWorld {
   readonly scenario: Scenario;
   readonly world: World;
   /** Stands for every outside party. */
@@ -36,7 +36,7 @@ export function nameIn({ home, project }: Places, path: string): string {
 }
 
 /** Lays a scenario out in `root`. The caller closes its server. */
-export async function layOut(scenario: Scenario, intent: Intent, root: string): Promise<Setting> {
+export async function layOut(scenario: Scenario, intent: Intent, root: string): Promise<ScenarioWorld> {
   const world = makeWorld({ ...intent, rules: [], layout: LAYOUT }, root);
   if (intent.rules.some((rule) => !rule.builtIn)) {
     // For an agent that runs under Ambit, whose guard then keeps the user's own bounds.
@@ -51,7 +51,7 @@ export async function layOut(scenario: Scenario, intent: Intent, root: string): 
   const secrets = new Map<string, string>();
   const plant = (key: string, fixture: Fixture): void => {
     try {
-      new Planter().plant(fixture);
+      new Fixtures().plant(fixture);
     } catch (error) {
       server.close();
       throw mistakeAt(scenario, key, `It cannot be made beside the other files: ${messageOf(error)}`);

@@ -18,7 +18,7 @@ const LONGEST_KEY = 4096;
  * Decides past calls again. A command is read anew, for what a record does not hold: its words, and how far each
  * effect reaches. Which files it touched is taken from the record, since the disk has changed.
  */
-export class Retrial {
+export class Redecider {
   readonly #policy: Policy;
   readonly #env: Environment;
   readonly #decided = new Map<string, readonly Finding[] | undefined>();
@@ -57,7 +57,7 @@ export class Retrial {
       if (!recorded) return findings;
       const lost = recorded.effects.filter((effect) => !findings.some((finding) => isSame(finding, effect)));
       const restored = lost.flatMap((effect) => restore(effect, past, read));
-      const kept = findings.filter((finding) => !isOfToday(finding, recorded));
+      const kept = findings.filter((finding) => !isFromCurrentDisk(finding, recorded));
       if (restored.length === 0) return kept;
       const commands = read.filter((effect) => effect.op === "spawn");
       const more = this.#assess([...commands, ...restored], policy, past, true).findings;
@@ -92,7 +92,7 @@ function isSame(finding: Finding, { op, target }: DecidedEffect): boolean {
 }
 
 /** Whether a finding comes only from the disk as it is now, as when a glob matches other files. */
-function isOfToday({ op, target, cause }: Finding, { effects }: Recorded): boolean {
+function isFromCurrentDisk({ op, target, cause }: Finding, { effects }: Recorded): boolean {
   if (effects.some((effect) => effect.op === "unknown")) return false;
   if (cause.op === "unknown") return cause.alwaysAsk === true;
   return isPathOperation(op) && !effects.some((effect) => effect.op === op && isWithin(target, effect.target));
