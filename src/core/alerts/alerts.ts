@@ -20,7 +20,7 @@ const RELAUNCH_DELAY_MS = 1000;
 const DRAIN_MS = 1500;
 const POLL_MS = 20;
 
-/** Tells administrators what happened. A call only leaves a note on disk: another process delivers it. */
+/** Raises alerts for administrators. A call only appends to an outbox on disk, and the courier process delivers it. */
 export class Alerts {
   readonly #stateFolder: string;
   readonly #settings: AlertSettings;
@@ -42,7 +42,7 @@ export class Alerts {
     if (settings.length > 0) orWarn(() => this.#resumeDelivery());
   }
 
-  /** Takes every record. Never throws. */
+  /** Called with every audit record. Never throws. */
   notify(record: AuditRecord): void {
     if (this.#settings.length === 0) return;
     const event = statusOf(record);
@@ -51,7 +51,7 @@ export class Alerts {
     if (event === "denied" && this.#freezeRules.length > 0) orWarn(() => this.#countRefusal(record.agent));
   }
 
-  /** Tells of something that is not a call. Never throws. */
+  /** Raises an alert for an event that is not a call. Never throws. */
   raise(event: AlertEvent, details: Pick<Notice, "text" | "agent" | "project">): void {
     const text = printable(brief(details.text));
     orWarn(() => this.#post({ event, time: new Date().toISOString(), ...details, text }));
@@ -62,7 +62,7 @@ export class Alerts {
     return this.#freezeRules.length > 0 && this.#freezer.isFrozen(agent);
   }
 
-  /** Hands what is undelivered to the courier, and does not wait for it. */
+  /** Leaves undelivered alerts to the courier, without waiting for it. */
   async close(): Promise<void> {
     this.#courier.flush();
   }
@@ -130,7 +130,7 @@ function noticeOf(event: AlertEvent, record: AuditRecord): Notice {
   return { event, time, text, id, op, result, ...shown, project: details.project, reason };
 }
 
-/** The call is already on record, and a failure to tell of it must not change how it ends. */
+/** The call is already recorded, so a failure to alert must not change its result. */
 function orWarn(work: () => void): void {
   try {
     work();

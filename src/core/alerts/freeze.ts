@@ -35,7 +35,7 @@ export class Freezer {
     return stored.map(({ agent, since, reason }) => ({ agent, since, reason }));
   }
 
-  /** Gives the freeze, if this is the refusal that causes it. */
+  /** Returns the frozen agent if this refusal triggers the freeze. */
   countRefusal(agent: string, rules: readonly FreezeRule[]): FrozenAgent | undefined {
     return this.#inTurn(() => {
       if (this.isFrozen(agent)) return undefined;

@@ -4,7 +4,7 @@ import { proxyVariables } from "../os/proxy-variables.ts";
 
 export const COURIER = "courier";
 
-/** Starts the process that delivers alerts, unless it runs. It outlives this one and does not keep it alive. */
+/** Starts the courier, the detached process that delivers queued alerts, unless one is running. */
 export function launchCourier(stateFolder: string, env: Environment): void {
   if (isInBackground(stateFolder, COURIER)) return;
   const { HOME, NODE_EXTRA_CA_CERTS, DBUS_SESSION_BUS_ADDRESS } = env;

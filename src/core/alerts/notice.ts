@@ -1,7 +1,7 @@
 import type { AuditRecord } from "../model/record.ts";
 import type { AlertEvent } from "../policy/sections/alerts.ts";
 
-/** One thing that an administrator is told of. It holds no secret. */
+/** One event to report to an administrator. It contains no secret. */
 export interface Notice extends Partial<Pick<AuditRecord, "id" | "agent" | "op" | "target" | "rule" | "result">> {
   readonly event: AlertEvent;
   readonly time: string;

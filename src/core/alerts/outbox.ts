@@ -14,7 +14,7 @@ export type Webhook = { readonly webhook: string } & Pick<AlertSettings[number],
 
 export type Destination = Webhook | { readonly command: readonly string[] } | { readonly syslog: string };
 
-/** What is still owed to one destination. */
+/** The undelivered alerts of one destination. */
 export interface Backlog {
   readonly destination: Destination;
   /** Stays the same from one attempt to the next, so that a receiver can drop repeats. */
@@ -38,7 +38,7 @@ export class Outbox {
     this.#arrivals = join(outboxFolder(stateFolder), `${name}.arrivals`);
   }
 
-  /** Those with something to deliver. */
+  /** The outboxes that have undelivered alerts. */
   static all(stateFolder: string): Outbox[] {
     return pathsIn(outboxFolder(stateFolder), ".json").map((file) => new Outbox(stateFolder, basename(file, ".json")));
   }
@@ -57,7 +57,7 @@ export class Outbox {
     return readStored<Backlog>(this.#backlog, VERSION);
   }
 
-  /** Whether it holds something, and no attempt has failed. */
+  /** Whether the outbox has alerts and no delivery has failed yet. */
   isUntried(): boolean {
     try {
       return withLock(this.#lock, () => existsSync(this.#backlog) && !this.backlog()?.problem);

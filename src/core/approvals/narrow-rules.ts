@@ -15,7 +15,7 @@ const SCOPES: Readonly<Record<string, string>> = {
   tool: "with any input",
 };
 
-/** What a rule covers beyond the words that it names. */
+/** Describes what a rule covers beyond its literal words. */
 export function scopeOf({ op }: NarrowRule): string {
   return SCOPES[op] ?? "and all below it";
 }
@@ -37,7 +37,7 @@ export function narrowRules(effects: readonly DecidedEffect[]): NarrowRule[] {
 }
 
 function ruleFor({ op, target, source, outside, rule }: DecidedEffect): NarrowRule | undefined {
-  // That something cannot be undone is asked each time.
+  // A question about a loss that undo cannot restore is asked every time, never remembered.
   if (rule === "undo") return undefined;
   if (isPathOperation(op)) return { op, match: escapeGlob(target) };
   if (op === "network" || op === "tool") return target.includes("*") ? undefined : { op, match: target };

@@ -29,11 +29,11 @@ export interface QueuedRequest extends OpenQuestion {
   readonly input?: string;
   /** A digest of the call's fingerprint, folder, agent and session. */
   readonly binding: string;
-  /** It is no call, but a protected file that stops its project. It waits for as long as that file is there. */
+  /** The request is about a protected file that stops its project, not a call. It lasts while the file exists. */
   readonly isStop?: true;
 }
 
-/** Lets a call pass once if a person approved exactly it. Otherwise files it, and tells the agent its id. */
+/** Passes a call once if a person approved exactly that call. Otherwise queues it and tells the agent its id. */
 export function queueAsker(stateFolder: string): Asker {
   return (request) => new ApprovalQueue(stateFolder).ask(request);
 }
@@ -80,7 +80,7 @@ export class ApprovalQueue {
     return this.#read(id, "approved") !== undefined;
   }
 
-  /** The requests that wait, oldest first. Listing also clears away what has expired. */
+  /** The pending requests, oldest first. Listing also removes expired ones. */
   pending(): QueuedRequest[] {
     const waiting: QueuedRequest[] = [];
     for (const file of pathsIn(this.#folder)) {

@@ -26,7 +26,7 @@ export function stopMessage({ id, path, isRejected }: Stop): string {
   );
 }
 
-/** What keeps every call of one project from passing, in all processes. Without any, there is no file to read. */
+/** The stops that block every call of one project, in all processes. With no stops, there is no file to read. */
 export class Stops {
   readonly #file: string;
 

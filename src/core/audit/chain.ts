@@ -5,7 +5,7 @@ import { chainFile } from "./layout.ts";
 
 export const RECORD_VERSION = 1;
 
-/** A place in the chain: a record's number and its MAC. */
+/** A position in the hash chain: a record's sequence number and its MAC. */
 export interface Link {
   readonly seq: number;
   readonly mac: string;
@@ -33,7 +33,7 @@ export class Chain {
     return new Chain(stateFolder);
   }
 
-  /** The line that puts a record's JSON after `previous`. */
+  /** Builds the line that appends a record's JSON to the chain after `previous`. */
   extend(previous: Link, json: string): Link & { readonly line: Buffer } {
     const seq = previous.seq + 1;
     const body = `${json.slice(0, -1)},"version":${RECORD_VERSION},"seq":${seq}`;

@@ -11,7 +11,7 @@ const REMEMBERED_TEXTS = 256;
 
 /** Turns records into JSON without secrets and of bounded size. */
 export class RecordEncoder {
-  /** Most of a record's names, folders and rules were in the one before. */
+  /** Strings known to hold no secret. Most of a record's names, folders and rules repeat from the last record. */
   #harmless = new Set<string>();
 
   encode(given: AuditRecord): string {
@@ -53,7 +53,7 @@ function withFoldedEffects(record: AuditRecord): AuditRecord {
   return effects === record.details.effects ? record : { ...record, details: { ...record.details, effects } };
 }
 
-/** Copies one record without its secrets, within its allowance. */
+/** Copies one record without its secrets, within the size limit. */
 class Copier {
   /** A command recurs in each of its effects, and may be a megabyte long. */
   readonly #redacted = new Map<string, string>();
@@ -79,7 +79,7 @@ class Copier {
     return clean;
   };
 
-  /** Redacts before it cuts, since half of a secret can no longer be recognised. */
+  /** Redacts before truncating, since half of a secret can no longer be recognised. */
   #text(text: string): string {
     return this.#cut(this.#redact(text), TEXT_LENGTH);
   }

@@ -16,7 +16,7 @@ const OPERATION_NAMES: Readonly<Record<Operation, string>> = {
   tool: "ToolCall",
 };
 
-/** What a record says of its call. A question that is still open is no refusal, and an outcome no second call. */
+/** A record's status. A pending question is not a refusal, and an outcome record is not a second call. */
 export type Status = AuditRecord["result"] | "pending" | "outcome";
 
 export function statusOf({ result, details }: AuditRecord): Status {
@@ -39,14 +39,14 @@ function remark({ op, rule, details }: AuditRecord): string {
   // A person's undo or answer would otherwise read as a write, or as the call itself.
   if (undoes !== undefined) return ` undoes=${JSON.stringify(undoes)}`;
   if (askedBy !== undefined || rule === "revoked") return ` ${rule}=${JSON.stringify(approvalId)}`;
-  // Neither a tool's name nor a stage's project says what was touched.
+  // Neither a tool's name nor the project of a command's changes says which files were touched.
   if (!outcome && (op === "tool" || stage)) return touched(effects.filter((effect) => effect.op !== "tool"));
   return Object.entries(outcome ?? {})
     .map(([name, value]) => ` ${name}=${JSON.stringify(value)}`)
     .join("");
 }
 
-/** What was not allowed comes first. */
+/** Lists the effects that were not allowed first. */
 function touched(effects: readonly DecidedEffect[]): string {
   const shown = effects
     .toSorted((a, b) => Number(a.verdict === "allow") - Number(b.verdict === "allow"))

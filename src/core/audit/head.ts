@@ -4,7 +4,7 @@ import { FileLock } from "../os/lock.ts";
 import type { Link } from "./chain.ts";
 import { chainFile } from "./layout.ts";
 
-/** The last acknowledged record, and where the next one goes. */
+/** The last acknowledged record, and the position for the next one. */
 export interface Head extends Link {
   readonly file: number;
   readonly size: number;
@@ -18,7 +18,7 @@ const MAGIC = 0x414d4254; // "AMBT"
 const AT = { magic: 0, version: 4, seq: 8, file: 16, size: 24, begun: 32, mac: 40 } as const;
 const LENGTH = 72;
 
-/** The log's lock, which also holds its head. One short write in place is never left half done by a killed process. */
+/** The log's lock file, which also stores the head. A killed process never leaves one short write half done. */
 export class HeadFile extends FileLock {
   readonly #bytes = Buffer.alloc(LENGTH);
   readonly #view = new DataView(this.#bytes.buffer);
@@ -39,7 +39,7 @@ export class HeadFile extends FileLock {
     writeSync(this.descriptor, this.#bytes, 0, LENGTH, 0);
   }
 
-  /** `undefined` where there is no head, or what is there is not one. */
+  /** `undefined` if the head is missing or malformed. */
   read(): Head | undefined {
     const view = this.#view;
     const length = readSync(this.descriptor, this.#bytes, 0, LENGTH, 0);

@@ -20,7 +20,7 @@ export function logFiles(stateFolder: string): number[] {
     .sort((a, b) => a - b);
 }
 
-/** What the log is checked against is kept apart from it, where no agent can read. */
+/** The files that verify the log are stored apart from it, where no agent can read them. */
 export function chainFile(stateFolder: string, part: "key" | "head" | "rotations"): string {
   return `${stateFolder}/keys/audit.${part}`;
 }

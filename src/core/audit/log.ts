@@ -50,7 +50,7 @@ export class AuditLog {
   }
 }
 
-/** The path of a call that did nothing but read it, by a rule. */
+/** The path of a call whose only effect was a read that a rule allowed. */
 function plainlyReadPath({ op, target, result, details }: AuditRecord): string | undefined {
   if (op !== "read" || result !== "allowed" || details.outcome) return undefined;
   const [only = { op, target }, second] = details.effects ?? [];

@@ -13,11 +13,11 @@ export interface StoredRecord extends AuditRecord, Link {
   readonly version: number;
 }
 
-/** A place between two records. Plain data, so it can be stored. */
+/** A position between two records. Plain data, so it can be stored. */
 export interface Cursor {
   readonly file: number;
   readonly offset: number;
-  /** The bytes just before it, which show that the file is still the same one. */
+  /** The bytes just before the position, which show that the file is still the same one. */
   readonly mark: string;
 }
 
@@ -35,7 +35,7 @@ export interface ReadOptions {
   readonly follow?: AbortSignal | undefined;
 }
 
-/** The records that pass, oldest first, a few hundred at a time. Memory does not grow with the log. */
+/** The matching records, oldest first, a few hundred at a time. Memory does not grow with the log. */
 export async function* readBatches(
   stateFolder: string,
   filter: RecordFilter = {},
@@ -44,7 +44,7 @@ export async function* readBatches(
   const compiled = compileFilter(filter);
   let cursor = after;
   do {
-    // A cursor's file may have expired, or the log begun afresh. Either way, all that is there now is unread.
+    // The cursor's file may have expired, or the log restarted. Either way, every record there now is unread.
     const from = cursor && stillHolds(stateFolder, cursor) ? cursor : undefined;
     for (const file of logFiles(stateFolder).filter((each) => each >= (from?.file ?? 0))) {
       const start = file === from?.file ? from.offset : 0;
@@ -67,7 +67,7 @@ export async function* readRecords(
   for await (const { records } of readBatches(stateFolder, filter, options)) yield* records;
 }
 
-/** The records that pass, from the end of the log to its start. Within a batch, the oldest comes first. */
+/** The matching records, from the end of the log to its start. Within a batch, the oldest comes first. */
 export function* batchesBackward(stateFolder: string, filter: RecordFilter): Generator<Batch> {
   const compiled = compileFilter(filter);
   for (const file of logFiles(stateFolder).reverse()) {
@@ -77,7 +77,7 @@ export function* batchesBackward(stateFolder: string, filter: RecordFilter): Gen
   }
 }
 
-/** The last `count` records that pass, oldest first. It reads from the end, and only as far back as it must. */
+/** The last `count` matching records, oldest first. Reads from the end, and only as far back as needed. */
 export function latestBatch(stateFolder: string, filter: RecordFilter, count: number): Batch {
   const groups: (readonly StoredRecord[])[] = [];
   let cursor: Cursor | undefined;

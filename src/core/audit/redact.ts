@@ -9,7 +9,7 @@ const SECRET_WORD_HINT = "(?:pass|pwd|secret|token|cred|key|auth)\\w{0,32}(?![\\
 const TOKEN_PREFIX =
   "gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|xox[a-z]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_|AKIA|ASIA|AIza|ya29\\.|SG\\.|dop_v1_|eyJ";
 
-/** A space, or the mark that `redactWords` puts between words. */
+/** A space, a tab, or the NUL that `redactWords` puts between words. */
 const GAP = "[ \\t\\0]";
 /** A quote may be closing, not opening, so what looks like the next command ends a quoted value too. */
 const NO_COMMAND = "(?![;&|]{1,2} |[\"'][; ])";
@@ -28,9 +28,9 @@ const USER_NAME = "[\\w.@+$-]{0,128}:";
 
 /** One form of secret. Every repetition in it is bounded or cannot fail once begun, so time is linear in the text. */
 interface Form {
-  /** Something short that the text, in lower case, must hold. It lies within one word. */
+  /** A short substring, within one word, that the lower-cased text must contain for this form to match. */
   readonly hint: string;
-  /** What marks the secret, and stays. */
+  /** The prefix that introduces the secret. It is kept. */
   readonly after: string;
   readonly secret: string;
   readonly exactCase?: true;
@@ -110,7 +110,7 @@ const PATTERNS = FORMS.map(({ hint, after, secret, exactCase }) => ({
 const ANY_HINT = new RegExp([...new Set(FORMS.map((form) => form.hint))].join("|"));
 const secretName = lazyExpression(`(?:${SECRET_WORD}|authorization|cookie)$`, "i");
 
-/** False for most text, and quick. */
+/** A quick pre-check that is false for most text. */
 export function mayHoldSecret(text: string): boolean {
   return ANY_HINT.test(text.toLowerCase());
 }

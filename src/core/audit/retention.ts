@@ -46,7 +46,7 @@ export function closeFile(
       closed - each.closed <= keepDays * DAY_MS || (owner !== undefined && !holdsOnly(owner, stateFolder, each.file)),
   );
   const expired = files[firstKept - 1] ?? before.expired;
-  // Noted first, so that a crash leaves a file too many and never a gap.
+  // Written before the removal, so that a crash leaves an extra file and never a gap.
   writeStored(chainFile(stateFolder, "rotations"), VERSION, { expired, kept: files.slice(firstKept) });
   for (const old of logFiles(stateFolder)) if (old <= expired.file) rmSync(logFile(stateFolder, old), { force: true });
 }

@@ -24,7 +24,7 @@ export interface LogReport {
   readonly records: number;
   /** How many records before those have been removed by `audit.keepDays`. */
   readonly expired: number;
-  /** Part of a line that a crash left at the end. Its call never went ahead, so it is no alteration. */
+  /** A partial last line left by a crash. Its call never ran, so it is not tampering. */
   readonly torn?: LogPosition;
   readonly alteration?: Alteration;
 }
@@ -114,7 +114,7 @@ function snapshot(stateFolder: string): Snapshot {
   }
 }
 
-/** The first file that should be there and is not. The head may name one that has not been begun. */
+/** The first missing log file. The head may name a file that has not been created yet. */
 function firstGap(expired: number, files: Snapshot["files"], head: Head | undefined): number | undefined {
   const present = new Set(files.map(({ file }) => file));
   const last = head ? head.file - (head.size === 0 ? 1 : 0) : 0;
@@ -137,7 +137,7 @@ function* linesIn(stateFolder: string, files: Snapshot["files"]): Generator<LogL
   }
 }
 
-/** Tells what was done to the log at `wrong`, from whether and where the record that belongs there turns up. */
+/** Works out how the log was altered at `wrong`, from whether and where the expected record turns up. */
 function diagnose(
   chain: Chain,
   link: Link,

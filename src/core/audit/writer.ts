@@ -55,7 +55,7 @@ export class ChainWriter {
     this.#chain = undefined;
   }
 
-  /** A file is only ever closed straight after a write to it, so the same size means that nobody else has acted. */
+  /** A file is only rotated straight after a write to it, so an unchanged size means that no other writer has acted. */
   #unchangedTail(): Tail | undefined {
     if (!this.#tail) return undefined;
     const { descriptor, head } = this.#tail;
@@ -63,7 +63,7 @@ export class ChainWriter {
     return size === head.size && nlink > 0 ? this.#tail : undefined;
   }
 
-  /** `undefined` if the lock's file has been removed, so that holding it excludes nobody. */
+  /** `undefined` if the lock file has been unlinked, since its lock then excludes nobody. */
   #reopenTail(headFile: HeadFile): Tail | undefined {
     this.#closeTail();
     if (fstatSync(headFile.descriptor).nlink === 0) return undefined;
@@ -81,7 +81,7 @@ export class ChainWriter {
     return tail;
   }
 
-  /** A lost head is never rebuilt from the log, which would bless a log whose end had been cut off. */
+  /** A lost head is never rebuilt from the log, since a truncated log would then pass as whole. */
   #beginChain(headFile: HeadFile): Head {
     const lastFile = logFiles(this.#stateFolder).at(-1) ?? readRotations(this.#stateFolder).expired.file;
     const head = { ...CHAIN_START, file: lastFile + 1, size: 0, begun: Date.now() };

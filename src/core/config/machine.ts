@@ -16,7 +16,7 @@ const TOOLCHAIN_VARIABLES = [
   "VIRTUAL_ENV",
   "CONDA_PREFIX",
 ];
-/** The variables that move a folder of settings: its usual name, and what follows the variable's value. */
+/** The variables that relocate a settings folder: its usual name, and the subpath below the variable's value. */
 const MOVERS = [
   { variable: "CLAUDE_CONFIG_DIR", usual: ".claude", suffix: "" },
   { variable: "CODEX_HOME", usual: ".codex", suffix: "" },
@@ -26,7 +26,7 @@ const MOVERS = [
   { variable: "XDG_CONFIG_HOME", usual: "~/.config", suffix: "" },
 ];
 
-/** A rule's root that cannot be followed still names itself. */
+/** A rule's root that cannot be resolved is used as written. */
 function resolvedOrItself(path: string): string {
   try {
     return realPath(path);
@@ -53,7 +53,7 @@ function isInInstallation(folder: string): boolean {
   return ["bin", "sbin"].includes(basename(folder)) && (holds("lib") || holds("libexec")) && !holds(".git");
 }
 
-/** The folders on `PATH` and their installations, short of anything personal. */
+/** The folders on `PATH` and the installations around them, without personal folders. */
 function toolchainsOf(env: Environment, home: string, project: string): string[] {
   const onPath = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
   const named = TOOLCHAIN_VARIABLES.flatMap((name) => env[name] || []);
@@ -77,7 +77,7 @@ function pathIn(file: string, key?: string, from = dirname(file)): string | unde
   return path && resolvedOrItself(resolve(from, path));
 }
 
-/** The folder that git keeps a work tree's history in. A `.git` file is believed only if git's records point back at it. */
+/** A work tree's git directories. A `.git` file is believed only if the git directory points back at it. */
 function gitFoldersOf(top: string | undefined): string[] {
   if (!top) return [];
   const dotGit = join(top, ".git");

@@ -9,10 +9,10 @@ import { replaceFile } from "../state/json-file.ts";
 import { MACHINE_VARIABLES } from "./machine.ts";
 import type { Layer, Selection } from "./policy-layers.ts";
 
-/** By path: the inode, size and change time, or nothing for a file that is absent. */
+/** By path: the inode, size and ctime, or an empty list for a missing file. */
 type Stamps = Readonly<Record<string, readonly number[]>>;
 
-/** A policy's documents, with what shows whether their files have changed since. */
+/** A policy's documents, with the file stamps that show whether they have changed since. */
 export interface LoadedLayers {
   readonly began: number;
   readonly layers: readonly Layer[];
@@ -26,7 +26,7 @@ interface Cached extends LoadedLayers {
 
 /** Rule roots are resolved when they are compiled, so they are used no longer than a resident process would. */
 const RULES_KEPT_MS = 30_000;
-/** File times move in ticks, so a file that was saved this recently could be saved again unnoticed. */
+/** File timestamps are coarse, so a file saved this recently could be saved again with the same time. */
 const TICK_MS = 10;
 const VERSION = 2;
 const COMPILED_OPERATIONS: readonly Operation[] = [...PATH_OPERATIONS, "spawn", "shell"];
@@ -95,7 +95,7 @@ export class PolicyCache {
     if (Object.values(reading.stamps).some(([, , changed = 0]) => changed > reading.began - TICK_MS)) return;
     const rules = COMPILED_OPERATIONS.map((op) => compiled.filter((rule) => rule.op === op));
     const layers = reading.layers.map((layer) => ({ ...layer, sources: layer.sources.map(withoutCompiled) }));
-    // The cache outlives this process, and so may meet an upgrade.
+    // The cache outlives this process, so an upgrade of Ambit must invalidate it.
     const installed = [`${INSTALL_FOLDER}/dist/cli.cjs`, ...reading.layers.flatMap((layer) => layer.presets)];
     const stamps = { ...reading.stamps, ...stampsOf(installed) };
     const head = { key: this.#key, written: Date.now(), began: reading.began, stamps, layers };

@@ -64,7 +64,7 @@ function extendedPath(
   throw new PolicyError([{ ...where, message }]);
 }
 
-/** The files that a document extends, each once, and each after those that it extends itself. */
+/** The files that a document extends, without duplicates, dependencies first. */
 export async function readExtended(
   from: { readonly document: CheckedDocument; readonly path: string; readonly lines?: ParsedPolicy["lines"] },
   folder: string,
@@ -87,7 +87,7 @@ export async function readExtended(
   return files;
 }
 
-/** A file after all that it extends. */
+/** A file and all that it extends, dependencies first. */
 export async function readWithExtended(path: string, options: ReadOptions): Promise<PolicyFile[]> {
   const file = await readPolicyFile(path, options);
   return [...(await readExtended(file, dirname(path), options)), file];

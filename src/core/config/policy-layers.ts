@@ -24,9 +24,9 @@ export interface Selection {
   readonly above: readonly string[];
   /** The project's own layer. */
   readonly own: string | PolicyDocument | undefined;
-  /** The file whose trust counts for it, where that is its counterpart in the main work tree. */
+  /** In a linked worktree: the same file in the main work tree, whose trust applies. */
   readonly trustedAs?: string;
-  /** Whether a person or program named it, and so trusts it. */
+  /** Whether a person or program named the policy explicitly, which counts as trusting it. */
   readonly isNamed: boolean;
   /** Files that nobody has trusted, found on the way up to the project's own. */
   readonly untrusted?: readonly string[];
@@ -71,7 +71,7 @@ async function objectLayer(policy: PolicyDocument, project: string, read: ReadOp
   return { ...extended, sources: [...extended.sources, { document, label: "policy", folder: project }] };
 }
 
-/** The presets that files add to those in force. Any other file that they extend is not opened on their word. */
+/** The presets that the files add to those in force. Other files that they extend are not opened. */
 async function addedPresets(
   files: readonly PolicyFile[],
   inForce: readonly Layer[],
@@ -88,7 +88,7 @@ async function addedPresets(
   return added;
 }
 
-/** Files as they are on disk, which can only tighten. `problem` says why. */
+/** A layer of untrusted files as they are on disk, which can only tighten the policy. `problem` says why. */
 async function tighteningLayer(
   paths: readonly string[],
   problem: string,
@@ -111,7 +111,7 @@ async function tighteningLayer(
   };
 }
 
-/** The content that was last trusted, then the tightenings of whatever is on disk now. */
+/** The content that was last trusted, followed by the restrictions in the files now on disk. */
 async function trustedLayers(
   file: string,
   trustedAs: string,
@@ -122,7 +122,7 @@ async function trustedLayers(
   const project = dirname(file);
   const recorded = trustedTexts(trustedAs, env);
   if (!recorded) return [await tighteningLayer([file], NOT_TRUSTED, project, above, read)];
-  // A file that it extends may be named by a relative path, which here leads elsewhere.
+  // An extended file may be named by a relative path, which resolves elsewhere in this worktree.
   const moved = Object.entries(recorded).map(([path, text]) => [
     resolve(project, relative(dirname(trustedAs), path)),
     text,

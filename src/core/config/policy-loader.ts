@@ -31,7 +31,7 @@ export function findPolicy(cwd: string): string | undefined {
 
 type ProjectFiles = Omit<Selection, "above">;
 
-/** A file that nobody has trusted neither hides one above it nor says where the project is: both could loosen. */
+/** An untrusted file neither shadows one above it nor sets the project root: both could loosen the policy. */
 function filesFoundFrom(folder: string, env: Environment): ProjectFiles {
   const untrusted: string[] = [];
   for (let file = findPolicy(folder); file; ) {
@@ -50,7 +50,7 @@ function trustedInMainTree(top: string, found: readonly string[], env: Environme
   const main = mainWorkTreeOf(top);
   if (!main) return undefined;
   const counterpart = (file: string): string => main + file.slice(top.length);
-  // A policy that is not committed does not come along.
+  // An uncommitted policy file is missing from a new worktree.
   const own = [...found, `${top}/${POLICY_NAME}`].find(
     (file) => isWithin(file, top) && isTrusted(counterpart(file), env),
   );
@@ -98,7 +98,7 @@ export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: Loa
       isUnchanged(reading.stamps) && (Boolean(policy) || JSON.stringify(select()) === JSON.stringify(selected)),
   });
   if (!cached?.rulesFor) {
-    // This resolves every rule's root now, so that a link planted later cannot carry a rule elsewhere.
+    // This resolves every rule's root now, so that a symlink planted later cannot redirect a rule.
     const { rules } = compiled;
     cache?.write(reading, rules);
   }

@@ -12,12 +12,12 @@ const VERSION = 1;
 /** The text of a project's policy, and of each file that it extends, by path. */
 export type PolicyTexts = Readonly<Record<string, string>>;
 
-/** A policy that is a link governs the folder where the link is, so only that folder is resolved. */
+/** A policy file that is a symlink governs the folder that holds the symlink, so only that folder is resolved. */
 export function policyPath(file: string): string {
   return startingFrom(realFolder(dirname(file)), basename(file));
 }
 
-/** Another path can be made to have the same record path, so only `trustedTexts` says whether a file is trusted. */
+/** Two paths can be made to share a record file, so only `trustedTexts` says whether a file is trusted. */
 export function trustRecordPath(file: string, env: Environment): string {
   return `${stateFolder(env)}/trust/${fileKey(file)}.json`;
 }
@@ -27,7 +27,7 @@ export function trustedFiles(env: Environment): string[] {
   return storedIn<{ file: string }>(dirname(trustRecordPath("", env)), VERSION).map(({ file }) => file);
 }
 
-/** What a person last trusted at this path. */
+/** The policy texts that a person last trusted at this path. */
 export function trustedTexts(file: string, env: Environment): PolicyTexts | undefined {
   const record = readStored<{ file: string; texts: PolicyTexts }>(trustRecordPath(file, env), VERSION);
   return record?.file === file ? record.texts : undefined;
@@ -38,7 +38,7 @@ export function isTrusted(file: string, env: Environment): boolean {
   return trustedTexts(file, env) !== undefined;
 }
 
-/** What is on disk now. Rejects if it is not a sound policy. */
+/** The policy texts now on disk. Rejects if they are not a valid policy. */
 export async function currentTexts(file: string, env: Environment): Promise<PolicyTexts> {
   const { readWithExtended } = await import("./policy-files.ts");
   const files = await readWithExtended(file, { home: homeFolder(env) });

@@ -8,7 +8,7 @@ import { toolEffects } from "../policy/tool-effects.ts";
 import { analyseShell, analyseSpawn } from "../shell/analyse.ts";
 import { realSurroundings } from "./surroundings.ts";
 
-/** Many tools take `~/x` and `file:///x` for more than a name in the working folder, so both readings are decided. */
+/** Many tools expand `~/x` and `file:///x` instead of taking them as relative paths, so both readings are decided. */
 function respelled(effect: DeclaredEffect, home: string): Effect[] {
   if (effect.op !== "read" && effect.op !== "write" && effect.op !== "delete") return [];
   if (startsAtHome(effect.target)) return [{ ...effect, target: home + effect.target.slice(1) }];
@@ -16,13 +16,13 @@ function respelled(effect: DeclaredEffect, home: string): Effect[] {
   return url ? [{ ...effect, target: decodeURIComponent(url.pathname) }] : [];
 }
 
-/** Text that shows no command but cannot be read may hold any, so it needs the leave that any program would. */
+/** Unreadable text that shows no command may hide any, so it needs the permission that any program would. */
 function withHiddenProgram(effects: Effect[], target: string): Effect[] {
   const has = (wanted: Effect["op"]): boolean => effects.some(({ op }) => op === wanted);
   return has("spawn") || !has("unknown") ? effects : [{ op: "spawn", target, argv: [undefined] }, ...effects];
 }
 
-/** What a call would do, in the caller's own spelling. */
+/** A call's effects, with paths as the caller spelled them. */
 export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environment): readonly Effect[] {
   const { op, target } = call;
   const surroundings = (): ReturnType<typeof realSurroundings> =>

@@ -10,7 +10,7 @@ import type { Finding } from "./finding.ts";
 
 export const APPROVED = "approved";
 
-/** A test of whether a person has said yes to an operation. A path covers what lies below it. */
+/** Returns a test of whether a person approved an operation. An approved path covers everything below it. */
 export function grantedBy(grants: readonly Grant[]): (op: Grant["op"], target: string) => boolean {
   const granted = new Set(grants.map(({ op, target }) => `${op} ${target}`));
   return (op, target) =>
@@ -35,7 +35,7 @@ export function withAnswers(
   stateFolder: string,
 ): Finding[] {
   const isGranted = grantedBy(grants);
-  // An answer names a real path. A link that was put there since must not carry it elsewhere.
+  // An approval names a real path. A symlink created there since must not redirect it.
   const place = { folder: policy.project, ignoresLinksIn: "/" };
   const remembered = rememberedRules(stateFolder, policy.project).map(({ id, op, match }) =>
     policy.replacedBy({ document: { allow: { [op]: match } }, label: `remembered as ${id}`, ...place }),
@@ -50,7 +50,7 @@ export function withAnswers(
 
 /** Carries an approval into the calls that an admitted tool makes while it runs. */
 export class ApprovedScope {
-  /** Made on first need, as it slows every promise in the process. */
+  /** Created lazily, as it slows every promise in the process. */
   #storage: AsyncLocalStorage<{ grants: readonly Grant[] }> | undefined;
 
   addTo<Options extends DecideOptions>(options: Options): Options {

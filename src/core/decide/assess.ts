@@ -28,7 +28,7 @@ export interface Circumstances extends FileContext {
 export interface Assessment {
   readonly confined: boolean;
   readonly analysis: Analysis;
-  /** What undo must keep beforehand. The supervisor or a snapshot keeps the rest. */
+  /** The changes whose old versions undo must save beforehand. The supervisor or a snapshot saves the rest. */
   readonly unwatched: readonly IntendedChange[];
   readonly findings: readonly Finding[];
   readonly paths: Permit["paths"];
@@ -65,7 +65,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     if (trust) creditTrust(findings, first, trust);
     if (trust && confined) for (const change of files.changes.slice(firstChange)) outside.push(change);
   }
-  // Loops and pipelines run in no sure order, so every path is held against every link that the call makes.
+  // Loops and pipelines run in no fixed order, so every path is checked against every link that the call creates.
   for (const effect of effects.length > 1 ? effects : []) {
     const trust = trustOf(effect);
     if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
@@ -92,11 +92,11 @@ function judgeNetwork(cause: NetworkEffect, policy: Policy, sandbox: Circumstanc
   const { host, port } = endpoint;
   const target = `${host}:${port}`;
   const ruling = policy.network(endpoint);
-  // The session's own server needs no rule, but a ban or a question holds.
+  // The session's own server needs no grant, but `deny` and `ask` rules still apply.
   if (ruling.verdict !== "allow" && sandbox?.isOwnServer(target)) {
     return [{ op: "network", target, ruling: policy.assuming("allow").network(endpoint), basis: "confined", cause }];
   }
-  // An address is a finding of its own, so that a yes to a name does not cover where the name leads.
+  // An address is a separate finding, so that approving a name does not approve the address that it resolves to.
   const byAddress = (cause.addresses ?? []).flatMap((address): Finding[] => {
     const own = policy.address(endpoint, address);
     if (own.verdict === "ask" && isLoopback(host) && isLoopback(address)) return [];
@@ -113,10 +113,10 @@ function judgeCommand(cause: SpawnEffect, judged: CommandTrust | undefined): Fin
   return { op: "spawn", target: cause.target, ruling, cause, basis, outside: trust !== undefined };
 }
 
-/** Code that cannot be read never runs unconfined without a person's say-so. */
+/** Code that cannot be analysed never runs unconfined without a person's approval. */
 function judgeUnknown(cause: UnknownEffect, trust: Ruling | undefined, confined: boolean): Finding[] {
   const { op, target, why, alwaysAsk } = cause;
-  // The question about the command itself is the person's say-so.
+  // The question about the command itself already gets that approval.
   if (trust) return trust.verdict === "ask" ? [] : [{ op, target, ruling: trust, cause }];
   if (confined && !alwaysAsk) return [{ op, target, ruling: { verdict: "allow" }, basis: "confined", cause }];
   const note = alwaysAsk ? why : `${why} Without a sandbox that needs a person's yes, or a \`shell\` rule.`;

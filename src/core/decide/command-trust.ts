@@ -5,11 +5,11 @@ import type { Ruling } from "../policy/rule.ts";
 export interface CommandTrust {
   /** Whether the command may start. */
   readonly ruling: Ruling;
-  /** The `shell` rule that lets it, or a command that it is part of, run unconfined: at once, or after a yes. */
+  /** The `shell` rule that lets this command, or one that contains it, run unconfined: at once or after approval. */
   readonly trust: Ruling | undefined;
 }
 
-/** How the policy regards each command of a call. */
+/** The policy's ruling and trust for each command of a call. */
 export function trustOfCommands(effects: readonly Effect[], policy: Policy): Map<SpawnEffect, CommandTrust> {
   const trustByCommand = new Map<SpawnEffect, CommandTrust>();
   const commands = effects.filter((effect) => effect.op === "spawn");
@@ -31,7 +31,7 @@ export function trustOfCommands(effects: readonly Effect[], policy: Policy): Map
   return trustByCommand;
 }
 
-/** Whether a sandbox would have anything to hold: it has not if all that runs is trusted to run outside it. */
+/** Whether the call needs a sandbox: not if every command is trusted to run outside it. */
 export function needsSandbox(
   effects: readonly Effect[],
   trustByCommand: ReadonlyMap<SpawnEffect, CommandTrust>,

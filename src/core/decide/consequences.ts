@@ -15,7 +15,7 @@ function countFiles(folder: string): string {
   return count > MAX_COUNTED ? `over ${MAX_COUNTED} files` : plural(count, "file");
 }
 
-/** What git could not bring back in one repository. */
+/** The content in one repository that git could not restore. */
 interface Unsaved {
   /** By file or folder, how many files there have uncommitted content. */
   readonly changed: ReadonlyMap<string, number>;

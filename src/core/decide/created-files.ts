@@ -3,11 +3,11 @@ import { dirname } from "node:path";
 import { privateFolder } from "../os/places.ts";
 import { visibleEntry } from "../os/resolve.ts";
 
-/** When a file must have been born, and once it has been seen, its inode. */
+/** The range in which a file's birth time must lie, and its inode once it has been seen. */
 type Birth = readonly [earliest: number, latest: number, inode: number];
 
 const NOBODY: Birth = [1, 0, 0];
-/** How long after a call is admitted its files may still appear, where nobody reports that it has acted. */
+/** How long after admission a call's files may still appear, when the caller never reports completion. */
 const EXPECTED_MS = 60_000;
 /** File times lag the clock by up to a tick. */
 const TICK_MS = 10;
@@ -15,8 +15,8 @@ const TICK_MS = 10;
 const LINE = /^\[1,".*"(,[\d.]+){3}\]$/gm;
 
 /**
- * The files that a session made. They are known by their births, so that a file which a person puts at the
- * same path is not the session's. A named session shares them between processes.
+ * The files that a session created. They are identified by birth time, so that a file which a person puts at the same
+ * path is not the session's. A named session shares the list between processes.
  */
 export class CreatedFiles {
   #file: string | undefined;
@@ -36,7 +36,7 @@ export class CreatedFiles {
     return fallback;
   }
 
-  /** `known` spares a look at the entry, and at the list if that has it: call `catchUp` between commands. */
+  /** `known` saves a `stat`, and a re-read of the list if the path is in it: call `catchUp` between commands. */
   has(path: string, known?: Stats): boolean {
     if (!known || this.#births.get(path)?.[2] !== known.ino) this.catchUp();
     const [earliest, latest, inode] = this.#births.get(path) ?? NOBODY;
@@ -45,13 +45,13 @@ export class CreatedFiles {
     return !stats || (stats.birthtimeMs >= earliest && stats.birthtimeMs <= latest && (!inode || stats.ino === inode));
   }
 
-  /** A call is about to make or rewrite these. */
+  /** Notes that a call is about to create or rewrite these paths. */
   expect(paths: readonly string[]): void {
     const now = Date.now();
     this.#note(paths, (path) => [visibleEntry(path)?.birthtimeMs ?? now - TICK_MS, now + EXPECTED_MS, 0]);
   }
 
-  /** The call has acted. */
+  /** Notes that the call has finished with these paths. */
   settle(paths: readonly string[], entryOf: (path: string) => Stats | undefined = visibleEntry): void {
     this.#note(paths, (path) => {
       const stats = entryOf(path);
@@ -59,7 +59,7 @@ export class CreatedFiles {
     });
   }
 
-  /** Older content is being moved here. */
+  /** Drops paths from the list because older content is being moved onto them. */
   disown(paths: readonly string[]): void {
     this.#note(paths, () => NOBODY);
   }

@@ -99,7 +99,7 @@ function summary(worst: DecidedEffect, effects: readonly DecidedEffect[]): strin
   return `${lead}${stake}${others > 0 ? `, and ${others} more` : ""}. ${worst.reason}`;
 }
 
-/** Puts findings into words: each names its rule, and each that is not allowed says what to do instead. */
+/** Builds the decision: each effect names its rule, and each that is not allowed says what to do instead. */
 export function explain(findings: readonly Finding[], confined: boolean, policy: Policy, env: Environment): Decision {
   let consequences: Consequences | undefined;
   const isRefused = findings.some(({ ruling }) => ruling.verdict === "deny");

@@ -15,15 +15,15 @@ import { PlannedTree } from "./planned-tree.ts";
 
 export interface FileContext {
   readonly cwd: string;
-  /** The paths are real as they stand, and the caller sees to hard links. */
+  /** The paths are already resolved, and the caller handles hard links. */
   readonly resolved: boolean;
   wasCreated(path: string): boolean;
 }
 
-/** Resolves the paths of one call and judges them. It gathers what they come to as it goes. */
+/** Resolves and judges the paths of one call, and collects the findings. */
 export class FileJudge {
   readonly findings: Finding[] = [];
-  /** What undo must keep. */
+  /** The changes whose old versions undo must save. */
   readonly changes: IntendedChange[] = [];
   readonly #context: FileContext;
   #plan: PlannedTree | undefined;
@@ -43,7 +43,7 @@ export class FileJudge {
     return this.#hardLinks;
   }
 
-  /** Where a name leads now, or with `planned`, once the call's own links are made. */
+  /** Resolves a path as the disk is now, or with `planned`, as it will be once the call's own symlinks exist. */
   locate(name: string, onLink: boolean, planned = false): Located {
     if (name === "") throw new AmbitError("The path is empty.");
     const absolute = startingFrom(this.#context.cwd, name);
@@ -52,7 +52,7 @@ export class FileJudge {
     return locate(absolute, { onLink, plannedLink: planned && this.#plan?.hasLinks ? this.#plan.linkAt : undefined });
   }
 
-  /** Whether an entry holds nothing but what this session, or this call, put there. */
+  /** Whether an entry and all its content were created by this session or this call. */
   isCreated(path: string): boolean {
     return this.#plan?.entries.get(path)?.isNew ?? this.#context.wasCreated(path);
   }
@@ -63,14 +63,14 @@ export class FileJudge {
     return mayBeOwn && this.isCreated(path) ? policy.path(op, path, isFolder, true) : ruling;
   }
 
-  /** Judges an effect and gives its real path. `masked` says that the sandbox hides what a read of a tree may not see. */
+  /** Judges an effect and returns its real path. `masked` says that the sandbox hides the denied files in a tree. */
   judge(effect: PathEffect, policy: Policy, masked: boolean): string {
     const located = this.locate(effect.target, this.#stopsAtLink(effect));
     this.judgeAt(located, effect, policy, masked);
     return located.path;
   }
 
-  /** Judges an effect once more where the links that the call makes would lead it. */
+  /** Judges an effect again at the path to which the call's own symlinks would redirect it. */
   judgeThroughPlan(effect: PathEffect, policy: Policy, masked: boolean): void {
     if (!this.#plan?.hasLinks || this.#context.resolved) return;
     const onLink = this.#stopsAtLink(effect);
@@ -121,7 +121,7 @@ export class FileJudge {
       const listing = ruling.verdict === "allow" ? ruling : policy.path("read", dirname(path), true);
       return listing.verdict === "allow" ? listing : ruling;
     }
-    // A ban on a name holds where that name is a link to a place with no ban.
+    // A ban on a path also holds when that path is a symlink to an unbanned place.
     const named = startingFrom(this.#context.cwd, effect.target);
     if (named !== path && !named.includes("/..")) {
       const byName = policy.assuming("allow").path(op, normalize(named).replace(/(?<=.)\/$/, ""), stats?.isDirectory());
@@ -138,7 +138,7 @@ export class FileJudge {
     }
   }
 
-  /** Adds what lies below a folder and is judged otherwise than the folder: the first refusal, or each question. */
+  /** Adds findings for entries whose verdict differs from their folder's: the first refusal, or each question. */
   #judgeBelow(root: string, effect: PathEffect, policy: Policy, isSelective: boolean, cause: Effect): void {
     const { op, walk = {} } = effect;
     const canSkip = (folder: string): boolean =>
@@ -158,7 +158,7 @@ export class FileJudge {
       }
       const byName = this.ruling(policy, op, path, isFolder);
       const ruling = (kind === "file" && this.#links?.inspect(policy, op, path, byName)) || byName;
-      // One question about a folder stands for all in it that fares no worse.
+      // One question about a folder covers every entry in it whose verdict is no stricter.
       const isCovered = !isStricter(ruling.verdict, asked.has(dirname(path)) ? "ask" : covered);
       if (isFolder && ruling.verdict === "ask") asked.add(path);
       if (isCovered) return isFolder && canSkip(path) && !isOwn(path) ? "skip" : undefined;

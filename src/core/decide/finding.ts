@@ -8,7 +8,7 @@ export interface Finding {
   readonly target: string;
   readonly ruling: Ruling;
   readonly cause: Effect;
-  /** What decided, where it is neither a rule nor `otherwise`. */
+  /** The cause of the verdict, if that is neither a rule nor `otherwise`. */
   readonly basis?: string;
   readonly isFolder?: boolean;
   /** The finding stands for all that the effect reaches below `target`. */

@@ -10,14 +10,14 @@ import { walkTree } from "../os/walk.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
 
-/** Package managers and build tools link these from their stores as a matter of course. */
+/** Package managers and build tools routinely hard-link these from their stores. */
 const STORES =
   /^\/(usr|bin|sbin|lib\w*|opt|nix)\/|\/(node_modules|site-packages|\.pnpm-store|\.pixi|\.git\/objects|target\/(debug|release))\//;
 const MAX_SEARCHED = 200_000;
-/** Each file of a tree takes a system call to tell, so only the nearest are looked at. */
+/** Reading a file's link count takes a system call, so only the nearest files of a tree are inspected. */
 const MAX_INSPECTED = 20_000;
 
-/** The names of the files below a folder that have several, by identity. */
+/** The paths of the hard-linked files below a folder, by file identity. */
 function linkedFilesIn(folder: string): Map<string, string[]> {
   const linked = new Map<string, string[]>();
   let searched = 0;
@@ -30,12 +30,12 @@ function linkedFilesIn(folder: string): Map<string, string[]> {
   return linked;
 }
 
-/** Finds the other names of the files that one call meets. Each folder is searched once. */
+/** Finds the other hard links to the files that one call touches. Each folder is searched once. */
 export class HardLinks {
   readonly #byFolder = new Map<string, Map<string, string[]>>();
   #inspected = 0;
 
-  /** Whether the files in a folder of a tree are to be looked at for other names: only where the tree is read. */
+  /** Whether to check the files in a tree's folder for hard links: only when the tree is read. */
   matterIn(op: PathOperation, folder: string): boolean {
     return op === "read" && this.#inspected < MAX_INSPECTED && !STORES.test(`${folder}/`);
   }
@@ -47,7 +47,7 @@ export class HardLinks {
     return this.judge(policy, op, { path, stats: visibleEntry(path) }, ruling);
   }
 
-  /** A file with several names is as protected as the most protected of them, and one that cannot be found is not granted. */
+  /** A hard-linked file gets the strictest verdict of all its paths, and is not granted if one cannot be found. */
   judge(policy: Policy, op: PathOperation, { path, stats }: Located, ruling: Ruling): Ruling {
     if (!stats?.isFile() || stats.nlink < 2 || ruling.verdict === "deny") return ruling;
     if (op === "delete" || (op === "read" && STORES.test(path))) return ruling;
@@ -58,7 +58,7 @@ export class HardLinks {
       .reduce(stricterOf, names.length < stats.nlink ? stricterOf(ruling, hidden) : ruling);
   }
 
-  /** The names of a file that can be found: beside it, or else in the project. */
+  /** The hard links to a file that can be found: in its folder, or else in the project. */
   namesOf(path: string, stats: Stats, project: string): readonly string[] {
     const near = this.#namesIn(dirname(path), stats);
     return near.length < stats.nlink && isWithin(path, project) ? this.#namesIn(project, stats) : near;

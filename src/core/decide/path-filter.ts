@@ -1,25 +1,25 @@
 import { isWithin } from "../model/paths.ts";
 import type { Policy } from "../policy/policy.ts";
 
-/** Says which entries of a tree a command may have. */
+/** Says which entries of a tree a command may access. */
 export interface Filter {
   allows(path: string, isFolder: boolean): boolean;
-  /** Whether all below a folder gets the folder's own answer. */
+  /** Whether everything below a folder gets the same answer as the folder. */
   isUniformBelow(folder: string): boolean;
-  /** Equal for filters of one policy that give the same answers within `root`. */
+  /** A cache key: equal for filters of one policy that give the same answers within `root`. */
   keyWithin(root: string): string;
 }
 
-/** What one call adds to the policy. Plain data, so that the supervisor can make the same filter. */
+/** The paths that one call adds to the policy. Plain data, so that the supervisor can build the same filter. */
 export interface PathFilterData {
   readonly op: "read" | "write";
-  /** A person's yes opens what a rule asks about. */
+  /** Paths that a person approved. They override `ask` rules and `otherwise`, never a `deny` rule. */
   readonly approved: readonly string[];
-  /** These open only what no rule names. */
+  /** Paths that the command needs in order to run. They override only `otherwise`, never a rule. */
   readonly needed: readonly string[];
 }
 
-/** What one command may read, or write: what the policy allows, and what is added for this call. */
+/** The paths that one command may read, or write: those that the policy allows, plus this call's additions. */
 export class PathFilter implements Filter {
   readonly additions: readonly string[];
   readonly #policy: Policy;
@@ -39,7 +39,7 @@ export class PathFilter implements Filter {
   }
 
   isUniformBelow(folder: string): boolean {
-    // A folder such as git's hooks is closed whole, or a new file could be put into it.
+    // A protected folder such as git's hooks is denied whole, or a new file could be created in it.
     const ruling = this.data.op === "write" ? this.#policy.path("write", folder, true) : undefined;
     if (ruling?.verdict === "deny" && ruling.rule?.builtIn) return true;
     if (!this.#policy.isUniformBelow(this.data.op, folder)) return false;

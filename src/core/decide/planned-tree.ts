@@ -6,17 +6,17 @@ const MOST_REVISITED = 20_000_000;
 
 export interface PlannedEntry {
   readonly isFolder: boolean;
-  /** The text, if the entry is a symlink. */
+  /** The link target, if the entry is a symlink. */
   readonly link?: string;
   /** Nothing was there before, and no older content was moved in. */
   readonly isNew: boolean;
 }
 
-/** What a call will have put on disk when its later parts run, as in `ln -s ~/.ssh k && cat k/id`. */
+/** The entries that a call will have created when its later parts run, as in `ln -s ~/.ssh k && cat k/id`. */
 export class PlannedTree {
   readonly entries = new Map<string, PlannedEntry>();
   hasLinks = false;
-  /** By folder, what in it is planned or holds something planned. */
+  /** By folder, the children that are planned or contain a planned entry. */
   readonly #children = new Map<string, Set<string>>();
   #revisited = 0;
 

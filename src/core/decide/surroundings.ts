@@ -17,7 +17,7 @@ export interface SurroundingsOptions {
   readonly programs?: Readonly<Record<string, ProgramEntry>> | undefined;
 }
 
-/** This machine as one call finds it. What git answers is kept, so make a new one for each call. */
+/** The machine's state for analysing one call. Git's answers are cached, so create a new one for each call. */
 export function realSurroundings({
   cwd,
   project,

@@ -74,7 +74,7 @@ export class TransferJudge {
     const later = this.#files.plan.below(from.path);
     let isSound = true;
     walkTree(from.path, this.#effect.walk ?? {}, ({ path, suffix, kind }) => {
-      // A copy into a folder that exists writes through the links in it.
+      // A copy into an existing folder writes through the symlinks in it.
       const inTarget =
         op === "copy" && to.stats ? this.#files.locate(to.path + suffix, kind === "link").path : to.path + suffix;
       const pair = {
@@ -116,7 +116,7 @@ export class TransferJudge {
     let isSound = true;
     for (const [op, path, note] of needs) {
       const ruling = files.ruling(this.#policy, op, path, isFolder);
-      // One finding on the root stands for all in it that fare no worse.
+      // One finding on the root covers every entry below it whose verdict is no stricter.
       const end = `${op} ${path === to ? root.to : root.from}`;
       if (pair === root) this.#atRoot.set(end, ruling.verdict);
       else if (!isStricter(ruling.verdict, this.#atRoot.get(end) ?? "allow")) continue;
@@ -151,7 +151,7 @@ export class TransferJudge {
     );
   }
 
-  /** Rules are resolved through links, so a link at the root of a grant would carry that grant to its target. */
+  /** Rule roots are resolved through symlinks, so a symlink at a grant's root would extend the grant to its target. */
   #addLink(path: string, text: string, isNew = !visibleEntry(path)): void {
     const files = this.#files;
     files.plan.add(path, { isFolder: false, link: text, isNew });

@@ -18,7 +18,7 @@ import { noteCreated, UndoCapture } from "./undo-capture.ts";
 
 const LAPSED = "The target changed while the question was open, so the yes has lapsed. Make the call again.";
 
-/** One call on its way from a decision to a permit or a refusal: ask, keep, record. */
+/** Takes one call from a decision to a permit or a refusal: asks, saves old versions for undo, and records. */
 export class Admission {
   readonly #call: Call;
   readonly #context: Context;
@@ -48,7 +48,7 @@ export class Admission {
     return this.#permit(decided, assessment, result);
   }
 
-  /** Refuses for a cause that is no rule. */
+  /** Refuses the call for a cause other than a rule. */
   fail(reason: string): never {
     return this.#deny({ decision: refusal(this.#call, "error", reason), cwd: this.#context.cwd });
   }
@@ -64,13 +64,13 @@ export class Admission {
     }
     this.#undoCapture = keep ? UndoCapture.of(decided, this.#context) : undefined;
     const loss = this.#undoCapture?.question();
-    // A yes to a delete is no yes to losing it for good.
+    // Approving a delete does not approve a loss that undo cannot restore.
     const acceptedLosses = loss ? grants.filter(({ isFinal }) => isFinal) : [];
     if (loss && !grantedBy(acceptedLosses)(loss.op, loss.target)) decision = withEffect(decision, loss);
     return decision === decided.decision ? decided : { ...decided, decision };
   }
 
-  /** Returns only on a yes to what still holds. */
+  /** Returns only if a person approves and the call's fingerprint has not changed meanwhile. */
   async #ask(decided: Decided, { findings }: Assessment): Promise<void> {
     const call = this.#call;
     const { decision, cwd } = decided;
@@ -94,7 +94,7 @@ export class Admission {
   #prepare(decided: Decided): void {
     this.#orFail(() => {
       this.#undoCapture?.keep(this.#id, `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`);
-      // The supervisor notes what it makes itself.
+      // The supervisor tracks the files that it creates itself.
       if (!this.#options.resolved) this.#created = noteCreated(decided, this.#context);
     });
   }
@@ -129,7 +129,7 @@ export class Admission {
     return { id: this.#id, op: this.#call.op, target, rule, verdict, result, details };
   }
 
-  /** A call that is not on record does not go ahead, and its question is put to no host, which would act on a yes. */
+  /** An unrecorded call must not run, nor may its question go to a host, which would act on a yes. */
   #record({ decision, cwd }: Decided, result: Result, more?: RecordDetails): void {
     const narrowings = decision.verdict === "allow" ? undefined : this.#context.narrowings;
     const target = shownTarget(this.#call, decision);

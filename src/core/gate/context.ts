@@ -9,14 +9,14 @@ import type { Recorder } from "./recorder.ts";
 /** Who is calling, from where and under which policy, with the stores that their calls use. */
 export interface Context {
   readonly policy: Policy;
-  /** What `narrow` was given on the way to this policy. */
+  /** The bounds passed to each `narrow` call that led to this policy. */
   readonly narrowings?: readonly Bounds[];
   readonly cwd: string;
   readonly agent: string;
   readonly session: string;
   readonly env: Environment;
   readonly stateFolder: string;
-  /** Whether commands run confined, where it is not left to the machine. */
+  /** Whether commands run confined. `undefined` leaves that to what the machine supports. */
   readonly sandbox: boolean | undefined;
   readonly confirm: Asker | undefined;
   readonly confirmTimeout: number;

@@ -4,7 +4,7 @@ import { isPathOperation } from "../model/operation.ts";
 import { visibleEntry } from "../os/resolve.ts";
 import { walkTree } from "../os/walk.ts";
 
-/** A folder's own times move with every unrelated file in it, so only its identity counts. */
+/** A folder's timestamps change with every unrelated file in it, so only its identity counts. */
 function stateOf(path: string): string {
   const stats = visibleEntry(path);
   if (!stats) return "absent";
@@ -14,7 +14,7 @@ function stateOf(path: string): string {
 }
 
 /**
- * Names a call with its effects, the state of all that it asks about, and the state of the files that it
+ * A digest of a call, its effects, the state of every target that it asks about, and the state of the files that it
  * reads, such as a script. It is the same in any process.
  */
 export function fingerprintOf(call: Call, cwd: string, findings: readonly Finding[]): string {

@@ -79,7 +79,7 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
   return narrowings.reduce((wider, bounds) => wider.narrow(bounds), new Pipeline(context, origin, new ApprovedScope()));
 }
 
-/** The way of a call, written once: analyse, resolve, decide, ask, keep, record. Every interface goes through it. */
+/** Analyses, resolves, decides, asks, saves for undo and records a call. Every interface goes through it. */
 export class Pipeline implements Gate {
   readonly policy: Policy;
   readonly cwd: string;

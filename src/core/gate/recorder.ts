@@ -10,7 +10,7 @@ import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { newRecordId } from "../state/ids.ts";
 
-/** A record, less what the pipeline fills in. */
+/** An audit record, without the fields that the pipeline fills in. */
 export type RecordDraft = Pick<AuditRecord, "op" | "target" | "rule" | "result"> & Partial<AuditRecord>;
 
 interface Caller {
@@ -27,7 +27,7 @@ export function shownTarget({ op, target, args }: Call, { effects }: Decision): 
   return isPathOperation(op) ? (effects.find((effect) => effect.op === op)?.target ?? target) : target;
 }
 
-/** What a record says of a decision beyond its verdict. */
+/** The details that a record holds about a decision, beyond its verdict. */
 export function detailsOf(
   { verdict, effects, confined, reason }: Decision,
   op: Operation,
@@ -41,7 +41,7 @@ export function detailsOf(
   };
 }
 
-/** Puts records in the audit trail, and tells those who want to know. */
+/** Writes records to the audit trail, and notifies alerts and the `onDenied` callback. */
 export class Recorder {
   readonly alerts: Alerts;
   readonly #log: AuditLog;
@@ -68,7 +68,7 @@ export class Recorder {
     }
   }
 
-  /** For a call that has acted, whose caller must learn how it ended. The next call is refused. */
+  /** For a call that has already run, whose caller must still get its result. The next call is refused. */
   writeOrWarn(caller: Caller, entry: RecordDraft): void {
     try {
       this.write(caller, entry);
@@ -85,7 +85,7 @@ export class Recorder {
     }
   }
 
-  /** After the refusal has reached the caller, so that a slow callback does not delay it. */
+  /** Runs after the refusal has reached the caller, so that a slow callback does not delay it. */
   #tell(record: AuditRecord): void {
     const onDenied = this.#onDenied;
     if (!onDenied) return;

@@ -4,7 +4,7 @@ import type { IntendedChange, Survey } from "../undo/survey.ts";
 import type { Context } from "./context.ts";
 import type { Decided } from "./decider.ts";
 
-/** Keeps what one call would destroy. It looks at the files once, and again only after the call has had to wait. */
+/** Saves the files that one call would destroy. It surveys them once, and again only if the call has waited. */
 export class UndoCapture {
   readonly #changes: readonly IntendedChange[];
   readonly #deletes: readonly IntendedChange[];
@@ -18,7 +18,7 @@ export class UndoCapture {
     this.#context = context;
   }
 
-  /** A confined command's changes are kept as it makes them. What it plainly deletes is measured beforehand all the same. */
+  /** A confined command's files are saved as it changes them. Its explicit deletes are still measured beforehand. */
   static of({ decision, assessment }: Decided, context: Context): UndoCapture | undefined {
     if (!assessment || decision.verdict === "deny") return undefined;
     const deleted = new Set<string>(
@@ -30,7 +30,7 @@ export class UndoCapture {
       : undefined;
   }
 
-  /** What undo cannot keep is asked about, never lost silently. */
+  /** A question about files that undo cannot save, so that none is lost silently. */
   question(): DecidedEffect | undefined {
     const reason =
       this.#surveyed().loss ?? (this.#deletes.length > 0 && this.#context.undo().survey(this.#deletes).loss);
@@ -39,7 +39,7 @@ export class UndoCapture {
     return main ? { op: main.op, target: main.path, verdict: "ask", rule: "undo", reason } : undefined;
   }
 
-  /** Says that the call has waited, so that the files may have changed. */
+  /** Drops the survey because the call has waited, and the files may have changed. */
   lookAgain(): void {
     this.#survey = undefined;
   }
@@ -65,8 +65,8 @@ export class UndoCapture {
 }
 
 /**
- * Remembers the files that a call makes or rewrites, where only their being the session's own would let it
- * delete them. What needed a yes to be written needs one to be deleted. Gives their paths.
+ * Remembers the files that a call creates or rewrites, where only `$CREATED` would let the session delete them. A file
+ * that needed approval to be written also needs it to be deleted. Returns their paths.
  */
 export function noteCreated({ assessment }: Decided, { policy, created }: Context): string[] {
   if (!assessment || assessment.files.changes.length === 0 || !policy.tracksCreated) return [];

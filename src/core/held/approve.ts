@@ -22,11 +22,11 @@ export interface Applied {
   /** Paths that the policy denies outright. */
   readonly leftOut: readonly string[];
   readonly notes: readonly string[];
-  /** Under which what the changes replaced can be restored. */
+  /** The undo record from which the replaced versions can be restored. */
   readonly undoId: string;
 }
 
-/** Redoes a held call on a person's word. It is judged again first, and what is denied is never applied. */
+/** Redoes a held call that a person approved. It is judged again first, and denied changes are never applied. */
 export function approveHeld(held: HeldCall, pipeline: Pipeline, { force = false } = {}): Promise<Applied> {
   return whileHeld(pipeline.stateFolder, held, async () => {
     const isDenied = ({ effect, tiedTo = [] }: HeldChange): boolean =>
@@ -59,12 +59,12 @@ export function rejectHeld(stateFolder: string, held: HeldCall): Promise<void> {
   return whileHeld(stateFolder, held, () => dropHeld(stateFolder, held.id));
 }
 
-/** Changes as one call. Its record is headed by what a person would look for first. */
+/** Wraps changes as one call, whose record is headed by the effect that a person would look for first. */
 export function callOf(project: string, effects: readonly Effect[]): Call {
   return { op: effects.some(({ op }) => op === "delete") ? "delete" : "write", target: project, effects };
 }
 
-/** What goes with a folder that is deleted or made whole is not named apart. */
+/** Entries inside a folder that is deleted or created whole get no effect of their own. */
 export function effectsOf(changes: readonly HeldChange[]): Effect[] {
   const byPath = new Map(changes.map((change) => [change.path, change]));
   return changes.flatMap(({ path, effect }) => {
@@ -89,12 +89,12 @@ export function optionsFor({
   return { grants, resolved: true, keep: false, details: { stage: id, call: callId, command: summary } };
 }
 
-/** If it is cut short, approving again does the rest. */
+/** If this is interrupted, approving again applies the remaining changes. */
 function redo({ id, changes, summary }: HeldCall, { stateFolder, undo, agent, session }: Pipeline): string {
   const files = new Set(changes.flatMap(({ path, version }) => (version && version.kind !== "folder" ? path : [])));
   const steps = changes.flatMap(({ path, version }): UndoStep | [] => {
     if (version) return { action: entryAt(path) ? "revert" : "restore", path, version };
-    // A folder that gives way to a file or link goes with all in it.
+    // A folder that is replaced by a file or symlink is removed with all its content.
     const isGone = !entryAt(path) || [...selfAndAbove(path)].some((above) => files.has(above));
     return isGone ? [] : { action: "remove", path };
   });
@@ -111,7 +111,7 @@ function whileHeld<T>(stateFolder: string, { id, project }: HeldCall, work: () =
   });
 }
 
-/** The entries that are neither as they were when the call was held, nor as it wants them. */
+/** The entries that match neither their state when the call was held nor the state that it would leave. */
 function conflictsIn(changes: readonly HeldChange[]): string[] {
   const [known, open] = [new Set(changes.map(({ path }) => path)), filesOpenForWriting()];
   return changes.flatMap(({ path, version, expected, listing }) => {

@@ -4,7 +4,7 @@ import type { HeldCall } from "./store.ts";
 
 const MOST_SHOWN = 8;
 
-/** Tells the agent what was held and why, so that it neither retries blindly nor believes that its changes are there. */
+/** Tells the agent which changes were held and why, so that it neither retries nor assumes that they were made. */
 export function heldMessage({ id, effects, reason }: HeldCall): string {
   const applies = effects.some(({ verdict }) => verdict === "deny") ? "all but what is denied" : "them";
   return [

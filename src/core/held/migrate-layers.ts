@@ -76,7 +76,7 @@ export function changesOf(held: Stage, steps: Step[] | undefined, since: number,
       const isLater = was && was.ctimeMs > since && !(was.isDirectory() && version?.kind === "folder");
       // A command that does not write to git changes the index alone only by the refresh of `git status`.
       if (isLater && isLoneInGit && held.stage.git?.writes === false && listingOf(path)) return [];
-      // What was there when the command began is unknown, so a stamp stands for it that nothing can match.
+      // The entry's state when the command began is unknown, so it gets a stamp that nothing can match.
       const expected = was && { ...stampOf(was), ...(isLater && (was.isDirectory() ? { mode: -1 } : { size: -1 })) };
       const before = isLater ? `${held.stage.folder}/index-before` : path;
       const listing = was && entryAt(before) && listingOf(path, before);
@@ -156,7 +156,7 @@ function movesOf(root: string, arrivals: ReadonlyMap<string, string[]>): { from:
   return isLost ? [] : moves;
 }
 
-/** A closed folder is opened for good, since what cannot be listed cannot be judged. A file loses its set-id bits. */
+/** An unreadable folder is made readable for good, so that it can be judged. A file loses its set-id bits. */
 function keep(path: string, stats: Stats, contents: Objects): Version {
   const readable = stats.mode | (stats.isDirectory() ? 0o500 : 0o400);
   if (readable !== stats.mode) chmodSync(onDisk(path), readable);
@@ -168,7 +168,7 @@ function keep(path: string, stats: Stats, contents: Objects): Version {
   }
 }
 
-/** Whether a folder was removed and made again, so that nothing of the real one shows through. */
+/** Whether an overlay folder is opaque: removed and created again, so that it hides the real one's content. */
 function isOpaque(folder: string): boolean {
   const [path, mark] = [Buffer.from(onDisk(`${folder}\0`)), Buffer.alloc(1)];
   return lgetxattr(path, "user.overlay.opaque", mark, 1) === 1 && mark.toString() === "y";

@@ -20,7 +20,7 @@ export interface PreviewedChange {
   readonly diff?: readonly string[];
 }
 
-/** What approving a held call would do to the tree as it is now. What it was held for comes first. */
+/** The changes that approving a held call would make to the current tree. Those that it was held for come first. */
 export async function previewHeld(stateFolder: string, { id, changes, effects }: HeldCall): Promise<PreviewedChange[]> {
   const { structuredPatch } = await import("diff");
   const hunks = (before: string, after: string): string[] | undefined =>
@@ -32,7 +32,7 @@ export async function previewHeld(stateFolder: string, { id, changes, effects }:
   const contents = contentsOf(stateFolder, id);
   const heldFor = new Set(effects.map(({ source, target }) => source ?? target));
   const rank = ({ path }: HeldChange): number => (heldFor.has(path) ? 0 : locateInGit(path) ? 2 : 1);
-  // A folder that comes or goes whole stands for what is in it.
+  // A folder that is created or deleted whole is shown without its content.
   const whole = new Map(
     changes
       .filter(({ version, expected }) => (version?.kind === "folder") !== (expected?.kind === "folder"))
@@ -56,7 +56,7 @@ export async function previewHeld(stateFolder: string, { id, changes, effects }:
         note: noteOn(change, whole.get(path)),
       } as const;
       if (!version?.content || rank(change) === 2 || index >= MOST_DIFFS) return shown;
-      // What was kept from the agent must not come back to it in a diff that somebody pastes.
+      // A secret hidden from the agent must not reach it in a diff that somebody pastes.
       if (isSecret) return { ...shown, note: "secret, not shown" };
       const isShort =
         version.size <= LONGEST_DIFFED && (!now?.isFile() || (now.size <= LONGEST_DIFFED && now.mode & 0o400));

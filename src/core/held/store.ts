@@ -10,21 +10,21 @@ import { Objects } from "../undo/objects.ts";
 
 const VERSION = 2;
 export const HELD_FOR_MS = 7 * 86_400_000;
-/** Once this much waits, no further call is held. What a person may be reading is never dropped for a newcomer. */
+/** Past these limits no further call is held. A waiting call is never evicted, as a person may be reading it. */
 const ROOM = { calls: 200, bytes: 5_000_000_000 };
 
-/** What approving does to one entry. */
+/** The change that approval makes to one entry. */
 export interface HeldChange {
   readonly path: string;
-  /** What is to be there. Without it the entry is deleted. */
+  /** The version to put in place. Without it the entry is deleted. */
   readonly version?: Version;
-  /** What was there when the call was held. Anything else is later work. */
+  /** The entry's stamp when the call was held. Any other stamp means later work. */
   readonly expected?: Stamp;
-  /** For git's index, which `git status` rewrites: a digest of what it listed. */
+  /** For git's index, which `git status` rewrites: a digest of its entries. */
   readonly listing?: string;
-  /** What is judged again before it is made. None where its content, or a person, has cleared it. */
+  /** The effect to judge again before the change is made. None if its content, or a person, has cleared it. */
   readonly effect?: Effect;
-  /** It is also left out if one of these is denied, as both ends of a move are. */
+  /** The change is also skipped if one of these is denied. This ties the two ends of a move together. */
   readonly tiedTo?: readonly Effect[];
   /** The command could not read the file, so no diff may show it. */
   readonly isSecret?: boolean;
@@ -34,9 +34,9 @@ export interface HeldChange {
 export interface HeldCall extends OpenQuestion {
   readonly callId: string;
   readonly summary: string;
-  /** What a person approved for the call itself. */
+  /** The grants that a person approved for the call itself. */
   readonly grants: readonly Grant[];
-  /** Opens the pipeline that judged it. */
+  /** The options that reopen the pipeline which judged the call. */
   readonly origin: unknown;
   /** Parents come first. */
   readonly changes: readonly HeldChange[];
@@ -68,7 +68,7 @@ export function findHeld(stateFolder: string, id: string): HeldCall | undefined 
   return undefined;
 }
 
-/** Oldest first. Listing also clears away what has expired, and the contents that a killed process left. */
+/** Oldest first. Listing also removes expired calls, and contents that a killed process left behind. */
 export function heldCalls(stateFolder: string): HeldCall[] {
   const held = pathsIn(heldFolder(stateFolder), ".json").flatMap(
     (file) => findHeld(stateFolder, basename(file, ".json")) ?? [],

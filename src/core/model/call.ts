@@ -14,7 +14,7 @@ export interface Call {
   readonly cwd?: string;
   /** Variables that the caller adds to a command's environment. */
   readonly env?: Readonly<Record<string, string>>;
-  /** What the call does, where the adapter knows. They stand in for analysis of `target`. */
+  /** The call's effects, if the adapter knows them. They replace the analysis of `target`. */
   readonly effects?: readonly DeclaredEffect[];
 }
 

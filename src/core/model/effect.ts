@@ -1,6 +1,6 @@
 import type { PathOperation } from "./operation.ts";
 
-/** What a call would do. Paths are as the caller spelled them: `..` and links are resolved later. */
+/** One consequence of a call. Paths are as the caller spelled them: `..` and symlinks are resolved later. */
 export type Effect = PathEffect | TransferEffect | NetworkEffect | SpawnEffect | ToolEffect | UnknownEffect;
 
 interface Caused {
@@ -18,7 +18,7 @@ export interface PathEffect extends Caused {
    * `name` reads only what a listing of the parent would show; `tree` reaches everything below.
    */
   readonly reach?: "name" | "tree";
-  /** Which entries of a tree the program visits. By default all, without following links. */
+  /** Which entries of a tree the program visits. By default all, without following symlinks. */
   readonly walk?: Walk;
   /** Acts on a final symlink itself, not on what it points to. A delete always does. */
   readonly onLink?: boolean;
@@ -28,7 +28,7 @@ export interface PathEffect extends Caused {
   readonly truncates?: boolean;
   /** The write brings back older content, as git does, so a file that it makes is not the session's own. */
   readonly restores?: boolean;
-  /** The text that a write will leave, where the caller never learns the outcome. Undo tells newer work by it. */
+  /** The text that a write will leave, if the caller never reports completion. Undo uses it to detect later edits. */
   readonly content?: string;
 }
 
@@ -48,7 +48,7 @@ export interface Walk {
 /** Gives content another name. A folder is transferred with all in it. */
 export interface TransferEffect extends Caused {
   readonly op: "move" | "copy" | "link" | "symlink";
-  /** For a symlink, its text, which starts from the link's own folder. */
+  /** For a symlink, its link target, which is relative to the symlink's own folder. */
   readonly from: string;
   /** The new name itself, not the folder that will hold it. */
   readonly target: string;
@@ -88,7 +88,7 @@ export interface ToolEffect extends Caused {
   readonly mapped?: boolean;
 }
 
-/** Something that analysis cannot read. It runs confined, or a person is asked. */
+/** Code that analysis cannot read. It runs confined, or a person is asked. */
 export interface UnknownEffect extends Caused {
   readonly op: "unknown";
   readonly target: string;

@@ -7,7 +7,7 @@ import type { Asker } from "./question.ts";
 /** A real path that a decision was made on. Only the pipeline makes one. */
 export type CheckedPath = string & { readonly checked: unique symbol };
 
-/** Something that a person said yes to. A path covers what lies below it. Plain data, so it can be stored. */
+/** An operation that a person approved. A path covers everything below it. Plain data, so it can be stored. */
 export interface Grant {
   readonly op: Operation | "unknown";
   readonly target: string;
@@ -15,28 +15,28 @@ export interface Grant {
   readonly isFinal?: true;
 }
 
-/** What a yes to a decision approves. */
+/** The grants that approving a decision gives. */
 export function grantsOf({ effects }: Decision): Grant[] {
   return effects
     .filter(({ verdict }) => verdict === "ask")
     .map(({ op, target, rule }) => (rule === "undo" ? { op, target, isFinal: true } : { op, target }));
 }
 
-/** What a call was read to do. Later steps go by this, never by the words of its decision. */
+/** The result of analysing a call. Later steps use this, never the display text of the decision. */
 export interface Analysis {
   readonly effects: readonly Effect[];
   /** The commands that a `shell` rule or a person lets run outside the sandbox. */
   readonly trusted: ReadonlySet<SpawnEffect>;
 }
 
-/** Leave to carry out one call, which is on record by the time that this exists. */
+/** A permit is the authorisation to carry out one call. It exists only once the call is decided and recorded. */
 export interface Permit {
-  /** The id of the call's record, and of what undo kept for it. */
+  /** The id of the call's audit record and undo record. */
   readonly id: string;
   readonly result: "allowed" | "confirmed";
   readonly decision: Decision;
   readonly analysis: Analysis;
-  /** Where each file effect of the call really leads, in the order of those effects. */
+  /** The real path of each file effect of the call, in the order of those effects. */
   readonly paths: readonly {
     readonly op: (PathEffect | TransferEffect)["op"];
     readonly target: CheckedPath;
@@ -46,7 +46,7 @@ export interface Permit {
   readonly grants: readonly Grant[];
   /** Whether an entry met while acting on a tree is within the rules or the grants. */
   covers(op: PathOperation, path: string, isFolder: boolean): boolean;
-  /** Says that the call has acted, so that undo can tell its result from newer work. */
+  /** Reports that the call has finished, so that undo can tell its result from later edits. */
   done(): void;
   /** Records how the call ended. */
   recordOutcome(outcome: Readonly<Record<string, unknown>>): void;
@@ -55,9 +55,9 @@ export interface Permit {
 export interface DecideOptions {
   /** Whether a command would run confined. By default, as this machine allows. */
   readonly sandbox?: boolean;
-  /** What a person already approved for the call that this one is part of. */
+  /** The grants already approved for the enclosing call. */
   readonly grants?: readonly Grant[];
-  /** The effects are changes that the supervisor saw: their paths are real as they stand, and it sees to hard links. */
+  /** The effects are changes that the supervisor saw: their paths are resolved, and it handles hard links. */
   readonly resolved?: boolean;
 }
 
@@ -85,10 +85,10 @@ export interface Gate {
   readonly cwd: string;
   /** Decides; does and records nothing. */
   check(call: Call, options?: DecideOptions): Decision;
-  /** Decides, asks if need be, keeps what would be lost, and records. Rejects with `AmbitDenied`. */
+  /** Decides, asks if needed, saves old versions for undo, and records. Rejects with `AmbitDenied`. */
   admit(call: Call, options?: AdmitOptions): Promise<Permit>;
   /** Refuses a call for a cause that only the enforcer can see: records it and throws `AmbitDenied`. */
   refuse(call: Call, reason: string): never;
-  /** Runs the body of an admitted call. What a person approved for it is not asked again inside. */
+  /** Runs the body of an admitted call. Its approved effects are not asked about again inside. */
   during<T>(permit: Permit, work: () => T | Promise<T>): Promise<T>;
 }

@@ -15,7 +15,7 @@ export interface ConfirmRequest {
   /** The effects that need the yes. */
   readonly effects: readonly DecidedEffect[];
   readonly reason: string;
-  /** Names this call with these effects on targets in this state. Any change gives another. */
+  /** A digest of the call, its effects and the state of their targets. Any change gives a different one. */
   readonly fingerprint: string;
   /** Aborted when the question has timed out. */
   readonly signal: AbortSignal;
@@ -28,7 +28,7 @@ export interface Deferral {
   /** A sentence for the agent that says how the answer will come. */
   readonly pending: string;
   readonly approvalId?: string;
-  /** After a yes the host acts without calling back, so what would be lost is kept now. */
+  /** After a yes the host acts without calling back, so old versions are saved for undo now. */
   readonly proceeds?: boolean;
 }
 

@@ -9,11 +9,11 @@ export interface TrustedCommand {
 
 /** How a command runs. It is computed once, from the analysed effects, and all later steps read it. */
 export interface RunPlan {
-  /** A supervisor makes each change, or the command writes for itself behind a snapshot, or it has no sandbox. */
+  /** `supervised`: a supervisor makes each change. `snapshot`: the command writes, after a snapshot for undo. */
   readonly mode: "supervised" | "snapshot" | "unconfined";
   /** Some of its processes may outlive the call, or the call may never end. */
   readonly lingers: boolean;
-  /** It may connect, so it needs the proxy. */
+  /** The command may open connections, so it needs the proxy. */
   readonly network: boolean;
   readonly hasUnreadCode: boolean;
   readonly git: {
@@ -24,7 +24,7 @@ export interface RunPlan {
   readonly outside: readonly TrustedCommand[];
   /** The shell itself reads standard input, as a `while read` loop does. */
   readonly readsInput: boolean;
-  /** The real paths that it plainly deletes, moves, and replaces whatever they hold. */
+  /** The real paths that the command's text explicitly deletes, moves, or overwrites. */
   readonly deletes: readonly string[];
   readonly moves: readonly { readonly from: string; readonly to: string }[];
   readonly replaced: readonly string[];

@@ -1,6 +1,6 @@
 import type { DecidedEffect } from "./decision.ts";
 
-/** A call or a stage that waits for a person under an id. */
+/** A queued call or a held call, waiting for a person under an id. */
 export interface OpenQuestion {
   readonly id: string;
   readonly time: number;

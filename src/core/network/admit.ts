@@ -15,10 +15,10 @@ export interface AdmittedConnection {
 }
 
 export interface ConnectionOptions extends AdmitOptions {
-  /** What will be sent. An approval is bound to it. */
+  /** The request to be sent. An approval is bound to it. */
   readonly input?: unknown;
   readonly lookUp?: (host: string) => Promise<readonly string[]>;
-  /** What the name resolved to a moment ago. With no look-up to hold back, one decision is enough. */
+  /** Addresses from a recent DNS look-up. With no new look-up to guard, one decision is enough. */
   readonly known?: readonly string[] | undefined;
 }
 
@@ -31,8 +31,8 @@ export function lookUpHost(host: string): Promise<string[]> {
 }
 
 /**
- * Admits a connection to `target`, a URL or `host:port`. A look-up carries the name to whoever serves it, so
- * the name is decided, and if need be asked about, first. Rejects with `AmbitDenied`, or the look-up's error.
+ * Admits a connection to `target`, a URL or `host:port`. A DNS look-up leaks the name to its name server, so the name
+ * is decided, and if need be asked about, first. Rejects with `AmbitDenied`, or the look-up's error.
  */
 export async function admitConnection(
   gate: Gate,

@@ -8,7 +8,7 @@ import { admitConnection } from "./admit.ts";
 const ANSWER_LIFE_MS = 4000;
 const MOST_KEPT = 64;
 
-/** Connections that can lead only to the addresses that they were made for. */
+/** Connection pools that are each pinned to checked addresses. */
 export class Connections {
   readonly #gate: Gate;
   readonly #pools = new Map<string, Dispatcher>();
@@ -52,7 +52,7 @@ export class Connections {
   }
 }
 
-/** Stores `value` as the newest entry, and gives back the oldest if that had to make room. */
+/** Stores `value` as the newest entry, and returns the oldest if that was evicted. */
 function remember<T>(entries: Map<string, T>, key: string, value: T): T | undefined {
   entries.delete(key);
   entries.set(key, value);

@@ -13,7 +13,7 @@ const CREDENTIAL_HEADER = /auth|cookie|credential|jwt|key|passw|secret|session|s
 
 /** Node's own `fetch` follows the redirects. Each request that it makes passes through a dispatcher that decides it. */
 export function guardedFetch(gate: Gate): GuardedFetch {
-  // Taken now, because the caller may go on to put the guarded one in its place.
+  // Captured now, because the caller may go on to replace the global `fetch` with the guarded one.
   const plainFetch = globalThis.fetch;
   const connections = new Connections(gate);
 

@@ -37,8 +37,8 @@ function hasOption(args: readonly Word[], option: string): boolean {
 }
 
 /**
- * How a ban is read: the program in any folder, its options in any place or cluster, and its operands
- * in order. A word right after an option may be that option's value, so it is passed over.
+ * Matches as a ban does: the program in any folder, its options in any position or cluster, and its operands in order.
+ * A word right after an option may be that option's value, so it is skipped.
  */
 function resembles([program, ...args]: readonly Word[], [name = "", ...words]: readonly string[]): boolean {
   if (!matchesWord(name, program) && !matchesWord(name, program?.slice(program.lastIndexOf("/") + 1))) return false;
@@ -59,7 +59,7 @@ export function matchesCommand(ruleText: string, argv: readonly Word[]): boolean
   return startsWith(argv, splitWords(ruleText));
 }
 
-/** The `spawn` and `shell` rules, filed by program and then by subcommand. */
+/** The `spawn` and `shell` rules, indexed by program and then by subcommand. */
 export class CommandRules {
   readonly #byProgram = new Map<string, Map<Word, CommandMark[]>>();
 

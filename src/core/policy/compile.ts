@@ -8,11 +8,11 @@ import { alternatives, escapeGlob, splitAtWildcard } from "./glob.ts";
 import { CREATED, GIT, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
 import type { Rule } from "./rule.ts";
 
-/** What compiling needs to know of the machine. All folders are real paths. */
+/** The facts about the machine that compiling needs. All folders are real paths. */
 export interface Machine {
   readonly project: string;
   readonly home: string;
-  /** Whether the project's disk takes `.ENV` for `.env`. */
+  /** Whether the project's file system is case-insensitive, so that `.ENV` is `.env`. */
   readonly ignoresCase: boolean;
   realPath(path: string): string;
   tempFolders(): readonly string[];
@@ -30,7 +30,7 @@ export interface Source {
   readonly folder: string;
   readonly lines?: Readonly<Record<string, number>>;
   readonly untrusted?: true;
-  /** Links in this folder are not its author's, so its grants there are taken as they are written. */
+  /** Symlinks in this folder are not the policy author's, so grants there are not resolved through them. */
   readonly ignoresLinksIn?: string;
   /** From the system's or the user's policy, which hold in every project. */
   readonly isAbove?: boolean;
@@ -41,7 +41,7 @@ const MAX_PATTERNS = { trusted: 1_000_000, untrusted: 20_000 };
 
 type Expansion = Pick<Rule, "patterns" | "except">;
 
-/** The absolute patterns for a path rule's text: as written and, where a link is on the way, as resolved. */
+/** The absolute patterns for a path rule's text: as written and, if a symlink is on the way, as resolved. */
 function absolutePatterns(text: string, folder: string, machine: Machine): string[] {
   return alternatives(text).flatMap((choice) => {
     const inHome = startsAtHome(choice);

@@ -22,7 +22,7 @@ export function isGlob(pattern: string): boolean {
 export const MAX_ALTERNATIVES = 1000;
 const MAX_EXPANDED_LENGTH = 1_000_000;
 
-/** Counted without expanding: never too few. A brace counts as one, which bounds their nesting too. */
+/** An upper bound, found without expanding. Each brace counts as one, which limits their nesting too. */
 export function hasTooManyAlternatives(pattern: string): boolean {
   const bare = pattern.replace(/\\./gs, "_");
   const runs = bare.split(/[{}]/);
@@ -31,7 +31,7 @@ export function hasTooManyAlternatives(pattern: string): boolean {
   return bare.includes("{") && (count > MAX_ALTERNATIVES || count * pattern.length > MAX_EXPANDED_LENGTH);
 }
 
-/** The patterns that `{a,b}` stands for. Past its own limits the library drops some in silence, so ours come first. */
+/** Expands `{a,b}`. Past its own limits the library silently drops patterns, so ours are checked first. */
 export function alternatives(pattern: string): string[] {
   if (!pattern.includes("{")) return [pattern];
   const patterns = hasTooManyAlternatives(pattern) ? undefined : expandBraces(pattern);
@@ -84,7 +84,7 @@ function tokenSource(token: string): string {
   return `(?:${literalSource(token)}|[${negated ? "^" : ""}${members}])`;
 }
 
-/** Each middle piece is taken at its first place and never given back, so no name can make matching slow. */
+/** Each middle piece matches at its first position and never backtracks, so no name can make matching slow. */
 function joinedByStars([first, ...others]: readonly string[]): RegExp {
   const last = others.pop();
   const middle = others.map((piece, index) => `(?=(.*?${piece}))(?:\\${index + 1})`).join("");

@@ -65,9 +65,9 @@ export class NetworkRules {
     );
   }
 
-  /** A name is whatever its owner points it at, so it does not grant this machine or its own network. */
+  /** A name's owner can point it anywhere, so a grant of a name does not cover loopback or private addresses. */
   judgeAddress(endpoint: Endpoint, address: string, otherwise: Verdict): Ruling {
-    // The user chose their registries, and a mirror is often inside that network.
+    // The user chose their registries, and a registry mirror often has a private address.
     const isVouchedFor = isPublic(address) || this.judge(endpoint, otherwise).rule?.match === REGISTRIES;
     const marks = this.#naming(address).filter((mark) => isOnPort(mark, endpoint.port, true));
     const note = `${endpoint.host} resolves to this address, which is decided too.`;

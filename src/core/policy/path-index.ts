@@ -1,10 +1,10 @@
 import { isGlob, nameMatcher, unescapeGlob } from "./glob.ts";
 import { Wildcards } from "./wildcards.ts";
 
-/** What a pattern covers of the path that it matches: all of it, only a folder and its content, or only a file. */
+/** What a pattern covers of a matched path: any entry, only a folder and its content, or only a file. */
 export type Cover = "tree" | "folder" | "file";
 
-/** The cover that does not apply to an entry. Where nothing is there, each does. */
+/** The kind of cover that does not apply to an entry. For a missing entry, all apply. */
 function unfitCover(isFolder: boolean | undefined): Cover | undefined {
   if (isFolder === undefined) return undefined;
   return isFolder ? "file" : "folder";
@@ -55,13 +55,13 @@ class IndexNode<T> {
   }
 }
 
-/** Absolute patterns in a tree of names. A look-up costs by the depth of the path, not the number of patterns. */
+/** A trie of absolute patterns. A look-up's cost grows with the depth of the path, not the number of patterns. */
 export class PathIndex<T> {
   readonly #root = new IndexNode<T>();
   /** The nodes of the patterns' folders, which most patterns share with others. */
   readonly #folders = new Map<string, IndexNode<T>>();
 
-  /** Where the last look-up stood in its path's folder. Walks and unpackers ask about one folder many times. */
+  /** Caches the trie state for the last look-up's folder. Walks and unpackers ask about one folder many times. */
   #last: { readonly folder: string; readonly active: IndexNode<T>[]; readonly found: readonly T[] } | undefined;
 
   add(pattern: string, cover: Cover, value: T): void {

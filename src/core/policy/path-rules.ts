@@ -5,7 +5,7 @@ import { PathIndex } from "./path-index.ts";
 import { CREATED, TEMP } from "./placeholders.ts";
 import { givesRights, isExcepted, type Mark, type Rule, type Ruling, rulingOf } from "./rule.ts";
 
-/** A hook makes only so many look-ups, and sifting the patterns for each costs less than indexing them all. */
+/** A hook makes about this many look-ups, and a linear scan for each costs less than building the index. */
 const SIFTED_LOOK_UPS = 3;
 
 /** False where the pattern ends in a plain name that the path lacks. */
@@ -18,7 +18,7 @@ function mayCover(pattern: string, path: string): boolean {
 export class PathRules {
   #index: PathIndex<Mark> | undefined;
   #lookUps = 0;
-  /** The marks of each direction apart, so that looking for one kind below a folder never visits the other. */
+  /** Granting and restricting marks are indexed apart, so a search for one kind never visits the other. */
   #giving: PathIndex<Mark> | undefined;
   #taking: PathIndex<Mark> | undefined;
   #rootsWithin: Map<string, Set<string>> | undefined;
@@ -41,7 +41,7 @@ export class PathRules {
     return rulingOf(created ? [...this.#forCreated, ...marks] : marks, otherwise);
   }
 
-  /** Whether all below a folder gets the folder's own verdict. */
+  /** Whether everything below a folder gets the folder's own verdict. */
   isUniformBelow(path: string, otherwise: Verdict): boolean {
     const folder = this.#fold(path);
     const marks = this.#covering(folder, true);
@@ -57,13 +57,13 @@ export class PathRules {
     return !this.#giving.hasBelow(folder, isLive);
   }
 
-  /** The roots of `allow` rules at or below a path. A symlink there would carry those rules to its target. */
+  /** The roots of `allow` rules at or below a path. A symlink there would extend those rules to its target. */
   grantedRootsWithin(path: string): string[] {
     this.#rootsWithin ??= this.#fileRoots();
     return [...(this.#rootsWithin.get(this.#fold(path)) ?? [])];
   }
 
-  /** Leave to delete in the temp folders is no leave to delete one of them, which other programs rely on. */
+  /** Permission to delete inside the temp folders does not cover the folders themselves, which others rely on. */
   #spares({ op, verdict, match, patterns }: Rule, path: string): boolean {
     if (match !== TEMP || op !== "delete" || verdict !== "allow") return false;
     return patterns.map(this.#fold).includes(this.#fold(escapeGlob(path)));

@@ -21,7 +21,7 @@ export interface PolicyParts {
   readonly compiled?: (op: Operation) => readonly Rule[] | undefined;
   /** The file or object that a person or program named, if the policy was not found by its folder. */
   readonly named?: string | PolicyDocument;
-  /** Whether the files are still as they were read. */
+  /** Whether the policy files are unchanged since they were read. */
   readonly isCurrent: () => boolean;
 }
 
@@ -32,11 +32,11 @@ export interface PortablePolicy {
   readonly scopes: readonly { readonly otherwise: Verdict; readonly rules: readonly Rule[] }[];
 }
 
-/** A compiled policy. It judges what is already resolved, and touches nothing. */
+/** A compiled policy. It judges resolved paths and addresses, and does no I/O. */
 export class Policy {
   readonly settings: Settings;
   readonly #parts: PolicyParts;
-  /** The policy's own rules, then those of each narrowing. A call needs leave from all. */
+  /** The policy's own rules, then those of each narrowing. All of them must allow a call. */
   readonly #scopes: readonly RuleSet[];
   readonly #assumed: Verdict | undefined;
   readonly #assuming: Partial<Record<Verdict, Policy>> = {};
@@ -118,7 +118,7 @@ export class Policy {
     return this.#scopes.some((scope) => scope.otherwise === "deny") ? "deny" : "ask";
   }
 
-  /** The verdict on what no rule names: `otherwise`, unless another is assumed. */
+  /** The verdict when no rule matches: `otherwise`, unless `assuming` has set another. */
   get unnamed(): Verdict {
     return this.#assumed ?? this.otherwise;
   }
@@ -147,7 +147,7 @@ export class Policy {
     return this.#judge((scope, otherwise) => scope.paths(op).judge(realPath, isFolder, created, otherwise));
   }
 
-  /** Whether all below a folder gets the folder's own verdict, so that no walk is needed. */
+  /** Whether everything below a folder gets the folder's own verdict, so that no walk is needed. */
   isUniformBelow(op: PathOperation, realFolder: string): boolean {
     return this.#scopes.every((scope) => scope.paths(op).isUniformBelow(realFolder, this.#otherwiseIn(scope)));
   }
@@ -198,7 +198,7 @@ export class Policy {
     return new Policy(this.#parts, this.settings, [this.#scopeOf(source, "deny")]);
   }
 
-  /** Expands entries that are written like path rules. No link in the project carries one elsewhere. */
+  /** Expands entries that are written like path rules. They are not resolved through symlinks in the project. */
   paths(entries: readonly string[] = []): PathSet {
     const set = new PathSet();
     const machine = ignoringLinksIn(this.project, this.#parts.machine);

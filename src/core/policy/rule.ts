@@ -18,7 +18,7 @@ export interface Rule {
   readonly builtIn?: true;
   /** From a file that is not trusted. */
   readonly untrusted?: true;
-  /** Matches a file or link with this name, and not a folder. */
+  /** Matches a file or symlink with this name, and not a folder. */
   readonly filesOnly?: true;
 }
 
@@ -30,7 +30,7 @@ export interface Ruling {
   readonly note?: string;
 }
 
-/** A pattern of a rule in an index. An exception takes the rule away from what it covers. */
+/** One pattern of a rule, as stored in an index. An exception cancels the rule for the paths that it covers. */
 export interface Mark {
   readonly rule: Rule;
   readonly isException: boolean;
@@ -52,7 +52,7 @@ export function isExcepted(rule: Rule, marks: readonly Mark[]): boolean {
   return rule.except.length > 0 && marks.some((mark) => mark.isException && mark.rule === rule);
 }
 
-/** A question that nobody chose holds an allowed call, and never softens a refusal. */
+/** An `ask` rule that the user did not write can pause an allowed call, but never softens a refusal. */
 function onlyHolds(rule: Rule): boolean {
   return rule.verdict === "ask" && (rule.untrusted === true || rule.builtIn === true);
 }

@@ -4,7 +4,7 @@ import { alternatives, escapeGlob } from "./glob.ts";
 import { TEMP } from "./placeholders.ts";
 import type { Rule } from "./rule.ts";
 
-/** Where the things that hold an agent's bounds are on this machine. */
+/** The paths on this machine of the files that define an agent's bounds. */
 export interface OwnPlaces {
   readonly policyFiles: readonly string[];
   readonly stateFolders: readonly string[];
@@ -55,7 +55,7 @@ const FIXED_SETTINGS = [
   ),
 ];
 
-/** What only looks or guards. Every other command of Ambit's approves or administers. */
+/** The subcommands that only inspect or guard. All others approve or administer. */
 const HARMLESS_COMMANDS = "check verify log doctor diff replay run completion help --help -h --version";
 
 const SETTINGS_REASON =
@@ -74,7 +74,7 @@ const settingsIn = (folder: string, at = folder): string[] => (SETTINGS[folder] 
 /** Settings in any folder. Scratch folders and dependencies are left out: no agent or person works from them. */
 function floatingBans(names: readonly string[], machine: Machine): Rule[] {
   const { patterns: temp, except: ownInTemp } = expandPath(TEMP, machine.project, machine);
-  // A link or file in a folder's place would lead the program to settings somewhere else.
+  // A symlink or file in a settings folder's place would lead the program to settings somewhere else.
   const folders = Object.keys(SETTINGS).filter((folder) => !folder.includes("/"));
   const extensions = EXTENSIONS.flatMap(alternatives);
 

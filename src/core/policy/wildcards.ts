@@ -6,10 +6,10 @@ interface Wildcard<T> {
   matcher?: RegExp;
 }
 
-/** Patterns for one name, filed under their literal start or end so that a name meets only likely ones. */
+/** Patterns for one name, indexed by literal prefix or suffix so that a name is tested only against likely ones. */
 export class Wildcards<T> {
   readonly byPattern = new Map<string, T>();
-  /** By the length of the literal part, which is negative for an end. */
+  /** By the length of the literal part, which is negative for a suffix. */
   readonly #byAffix = new Map<number, Map<string, Wildcard<T>[]>>();
   readonly #compile: (pattern: string) => RegExp;
 
@@ -17,7 +17,7 @@ export class Wildcards<T> {
     this.#compile = compile;
   }
 
-  /** What is filed under a pattern. The first time, that is `fresh`. */
+  /** The value stored under a pattern. On first use, `fresh` is stored and returned. */
   at(pattern: string, fresh: T): T {
     const known = this.byPattern.get(pattern);
     if (known) return known;

@@ -41,7 +41,7 @@ export interface CommandResult {
   readonly held?: { readonly id: string };
 }
 
-/** What stands behind `guard.spawn` and `guard.shell`. Its commands are one session. */
+/** Implements `guard.spawn` and `guard.shell`. Its commands form one session. */
 export class Commands {
   readonly #pipeline: Pipeline;
   readonly #session: Session;
@@ -112,7 +112,7 @@ export class Commands {
     stdin?.on("error", () => {}).end(input ?? "");
     const ending = await launched.watch(timeout, signal, this.#closing.signal);
     await drained();
-    // What lingers may write on, and must not be killed by a closed pipe.
+    // Background processes may go on writing, and must not be killed by a closed pipe.
     stdout?.off("data", output.add);
     stderr?.off("data", errors.add);
     for (const stream of [stdout, stderr]) stream?.resume().unref();

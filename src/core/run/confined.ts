@@ -17,12 +17,12 @@ export interface ConfinedRun extends Run {
 }
 
 export interface ConfinedOptions {
-  /** Whether the command as a whole is a call, and whether the guard's own `confirm` answers for it. A server is none. */
+  /** Set if the whole command is one call, which a server is not. `canAsk`: the guard's `confirm` can answer. */
   readonly call?: { readonly canAsk: boolean };
   readonly keepsShell?: boolean;
 }
 
-/** Plans the mounts, puts a watch on the trees, and makes the sandbox ready. */
+/** Plans the mounts, starts the supervisor or snapshot, and prepares the sandbox. */
 export async function startConfined(
   job: Job,
   pipeline: Pipeline,
@@ -45,7 +45,7 @@ export async function startConfined(
       : SnapshotRun.start(job, view, pipeline, session));
     watching = watch;
     if (call && watch instanceof SupervisedRun) {
-      // What runs outside the sandbox has an undo record under the call's own id.
+      // Commands that run outside the sandbox already use the call's own id for their undo record.
       await watch.begin(
         { pipeline, callId: permit.id, summary: job.text, grants: [], ...call },
         plan.outside.length > 0 ? newRecordId() : permit.id,
@@ -54,7 +54,7 @@ export async function startConfined(
     }
     return [view, watch, await sandbox.confine(job, view, watch)];
   };
-  // Both take a process to start, so they do that side by side.
+  // The supervisor and the sandbox each start a process, so they are started in parallel.
   const supervisor = plan.mode === "supervised" ? session.supervisor() : undefined;
   const sandbox = await session.sandbox(pipeline.env).catch(fail);
   const [view, watch, confinement] = await prepare().catch(fail);
@@ -63,7 +63,7 @@ export async function startConfined(
     clearTimeout(startUp);
     const { notes, gone } = await confinement.end(mayLinger).catch(fail);
     const settled = await watch.settle(gone !== undefined);
-    // Its jobs would go on in a tree that is no longer the one that they began in.
+    // After a rollback, the call's background jobs would run on in a tree that has changed under them.
     if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
     session.track(Promise.resolve(gone).then(() => watch.close()));
     return { ...settled, notes: [...notes, ...settled.notes] };

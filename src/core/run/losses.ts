@@ -17,14 +17,14 @@ import { isSameStamp, type KeptCall, type Version } from "../undo/kept.ts";
 /** How far back a session's own edits are looked for, and how long after its call a host's write may land. */
 const [MOST_CALLS, LANDS_WITHIN_MS] = [2000, 5000];
 
-/** Finds what a call destroyed although no rule or person let it. `call` is its undo record. */
+/** Finds the content that a call destroyed without a rule or approval. `call` is its undo record. */
 export class Losses {
   readonly #call: KeptCall;
   readonly #report: Report;
   readonly #pipeline: Pipeline;
   readonly #committed: CommittedContent;
   readonly #versions: ReadonlyMap<string, Version>;
-  /** The files that the call wrote, by size, and once one of that size is missed, by digest. */
+  /** The files that the call wrote, by size, and by digest once a lost file of that size is looked for. */
   readonly #written = new Map<number | string, string[]>();
 
   constructor(call: KeptCall, report: Report, pipeline: Pipeline) {
@@ -50,7 +50,7 @@ export class Losses {
       const effect = this.#effectOfDelete(path, byGit);
       if (effect && (effect.op === "delete" || !this.#allows(effect))) lost.set(path, effect);
     }
-    // A folder goes by what was in it.
+    // A folder is judged by the files that it contained.
     const emptied = new Set([...this.#versions.keys()].map(dirname));
     const aboveLost = new Set([...lost.keys()].flatMap((path) => [...selfAndAbove(dirname(path))]));
     for (const { path, byGit } of missing.filter((each) => isFolder(each.path))) {
@@ -63,7 +63,7 @@ export class Losses {
 
   #effectOfDelete(path: string, byGit: boolean): Effect | undefined {
     const version = this.#versions.get(path);
-    // It was not kept, which a person had to agree to.
+    // No old version was saved, which a person has already approved.
     if (!version) return undefined;
     const content = this.#pipeline.undo.objects.read(version);
     // A worktree that git has removed has no repository above it any more, and its `.git` only pointed to one.
@@ -107,7 +107,7 @@ export class Losses {
     });
   }
 
-  /** Whether this session alone made a version out of content that is committed. */
+  /** Whether this session alone derived a version from committed content. */
   #isSessionsWork(newest: Version): boolean {
     let [version, seen] = [newest, 0];
     for (const { call } of history(this.#pipeline.stateFolder)) {

@@ -8,7 +8,7 @@ const REMOVES_REFS = "bisect branch fetch gc notes pull push rebase remote stash
 
 export interface Circumstances {
   readonly policy: Policy;
-  /** The best that the machine has. */
+  /** The best mode that the machine supports. */
   readonly mode: Exclude<RunPlan["mode"], "unconfined">;
   /** The caller knows that the command may never end. */
   readonly background: boolean;

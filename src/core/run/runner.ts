@@ -23,7 +23,7 @@ export function modeOf({ env }: Pipeline, session: Session): Exclude<RunPlan["mo
   return session.levelFor(env) === "supervised" ? "supervised" : "snapshot";
 }
 
-/** Decides a command and makes all ready for it. Rejects with `AmbitDenied`, and never falls back to no sandbox. */
+/** Decides a command and prepares its run. Rejects with `AmbitDenied`, and never falls back to no sandbox. */
 export async function prepareRun(pipeline: Pipeline, session: Session, request: RunRequest): Promise<Run> {
   const { command } = request;
   const call = callOf(request);

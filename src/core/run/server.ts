@@ -19,7 +19,7 @@ export interface ServeOptions {
   /** Files and folders that the server needs although no rule names them, such as its own code. */
   readonly readable?: readonly string[];
   readonly grants?: readonly Grant[];
-  /** It writes for itself behind a snapshot, even where it could be supervised. */
+  /** Runs the server in snapshot mode, even where it could be supervised. */
   readonly writesDirectly?: boolean;
 }
 
@@ -28,13 +28,13 @@ export interface ConfinedServer {
   readonly launched: Launched;
   /** The trees in which a supervisor makes its changes. */
   readonly supervisedTrees: readonly string[];
-  /** Runs one request as a call. Rejects with `AmbitError` if what the server changed meanwhile is taken back. */
+  /** Runs one request as a call. Rejects with `AmbitError` if the server's changes during it are rolled back. */
   during<T>(
     permit: Permit,
     pipeline: Pipeline,
     exchange: () => Promise<T>,
   ): Promise<{ answer: T; notes: readonly string[] }>;
-  /** Whether an entry that it must not read has come into its view since it started. */
+  /** Whether a file that the server must not read has appeared in its sandbox since it started. */
   showsSecret(): Promise<boolean>;
   readonly ended: Promise<void>;
   close(): Promise<void>;
@@ -98,7 +98,7 @@ export async function startServer(
     await (calls > 0 ? watch.checkpoint() : watch.endCall());
     const { notes, exitCode } = watch.takeOutcome();
     if (exitCode !== undefined) takenBack = { message: notes.join("\n") };
-    // Whose changes they were cannot be told, so each call that ran meanwhile learns of it.
+    // The changes cannot be traced to one request, so every call that ran meanwhile gets the error.
     if (takenBack !== before) throw new AmbitError(takenBack.message);
     return { answer, notes: [...session.takeNews(), ...notes] };
   };

@@ -18,7 +18,7 @@ import { withProjectLock } from "../undo/lock.ts";
 import { Losses } from "./losses.ts";
 import { takeBack } from "./take-back.ts";
 
-/** A record names no more of a call's changes than this. Its undo record has them all. */
+/** An audit record lists at most this many of a call's changes. The undo record has them all. */
 const MOST_RECORDED = 1000;
 
 /** The call whose changes are judged. */
@@ -33,7 +33,7 @@ export interface SettledCall {
 /** Set if the call was taken back. Without an id, there was no room to hold its changes. */
 export type Held = { readonly id: string | undefined; readonly message: string } | undefined;
 
-/** Puts a call's changes on record. If they hold a loss that needs a person, it is first taken back whole. */
+/** Records a call's changes. If they include a loss that needs approval, the whole call is first rolled back. */
 export async function settle(report: Report, call: SettledCall): Promise<Held> {
   const { pipeline } = call;
   const record = report.undoId === undefined ? undefined : recordOf(pipeline.stateFolder, report.undoId);
@@ -77,7 +77,7 @@ export async function settle(report: Report, call: SettledCall): Promise<Held> {
   };
   if (changes) storeHeld(stateFolder, held);
 
-  // Whoever answers for a protected file must be able to see the diff, which `confirm` cannot.
+  // Approving a change to a protected file needs the diff, which `confirm` cannot show.
   const canAsk = call.canAsk && changes && report.deferred.length === 0;
   const pending = changes
     ? { pending: `The changes are held until the user runs \`ambit approve ${id}\`.`, approvalId: id }
@@ -103,7 +103,7 @@ export async function recordChanges({ changed, grants }: Report, call: Omit<Sett
   const effects = changed.slice(0, MOST_RECORDED).flatMap((target): Effect | [] => {
     const folder = reachable(target)?.isDirectory();
     const allows = (op: "write" | "delete"): boolean => policy.path(op, target, folder).verdict === "allow";
-    // What a person or its content cleared has its own record.
+    // A change that a person approved, or that was cleared by its content, has its own record.
     return folder === undefined && allows("delete")
       ? { op: "delete", target }
       : allows("write")
@@ -128,7 +128,7 @@ function withoutOwnOpenFiles(past: PastCall): PastCall {
   return { ...past, call: withChanges(past.call, isFree) };
 }
 
-/** With git's own files, which `ambit undo` leaves alone. */
+/** The undo record, including git's own files, which `ambit undo` leaves alone. */
 export function recordOf(stateFolder: string, id: string): PastCall | undefined {
   for (const past of history(stateFolder, { withGit: true })) if (past.call.id === id) return past;
   return undefined;

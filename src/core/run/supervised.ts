@@ -31,7 +31,7 @@ export class SupervisedRun implements Watch {
   readonly #session: Session;
   readonly #notes = new Set<string>();
   readonly #held: NonNullable<Held>[] = [];
-  /** The call that is under way, with the id of its undo record, or the last one. */
+  /** The current call, or else the last one, with the id of its undo record. */
   #call: CallOfCommand & { readonly undoId?: string };
   #isInCall = false;
   #turn: Promise<unknown> = Promise.resolve();
@@ -43,7 +43,7 @@ export class SupervisedRun implements Watch {
     this.#call = { pipeline, callId: job.permit.id, summary: job.text, canAsk: false, grants: [] };
   }
 
-  /** Until `begin`, the command is a job. */
+  /** Until `begin`, the command is treated as a background job. */
   static async start(job: Job, view: View, pipeline: Pipeline, session: Session): Promise<SupervisedRun> {
     const run = new SupervisedRun(job, pipeline, session);
     const { plan, permit, text: summary } = job;
@@ -89,20 +89,20 @@ export class SupervisedRun implements Watch {
     });
   }
 
-  /** Ends the call although the command runs on. From then on it is a job. */
+  /** Ends the call while the command runs on, from now on as a background job. */
   endCall(): Promise<unknown> {
     return this.#inTurn(() => this.#endCall());
   }
 
   async settle(): ReturnType<Watch["settle"]> {
     await this.endCall();
-    // What is said from now on is of a job, and reaches the agent with the session's next command.
+    // Later notes are about a background job, and reach the agent with the session's next command.
     this.#note = (text) =>
       this.#session.news.size < MOST_NOTES && this.#session.news.add(`In a background job: ${text}`);
     return this.takeOutcome();
   }
 
-  /** What there is to tell since the last time of asking. */
+  /** Returns and clears the outcome gathered since this was last called. */
   takeOutcome(): Awaited<ReturnType<Watch["settle"]>> {
     const [held, notes] = [this.#held.splice(0), [...this.#notes]];
     this.#notes.clear();
@@ -128,7 +128,7 @@ export class SupervisedRun implements Watch {
     await this.supervision.begin({ id: undoId, agent: pipeline.agent, session: pipeline.session, summary }, grants);
   }
 
-  /** Gives what had been granted by then. */
+  /** Returns the grants approved during the call. */
   async #endCall(): Promise<readonly Grant[]> {
     if (!this.#isInCall) return [];
     this.#isInCall = false;
@@ -145,12 +145,12 @@ export class SupervisedRun implements Watch {
     return report.grants;
   }
 
-  /** The supervisor has died. Each old version was in its log before the change, so that tells what to judge. */
+  /** For when the supervisor has died. It logged each old version before the change, so the log lists the changes. */
   #reportFromLog(): Report {
     const { pipeline, undoId = "", grants } = this.#call;
     const changes = recordOf(pipeline.stateFolder, undoId)?.call.changes ?? [];
     const destroyed = changes.filter(({ before }) => before.length > 0).map(({ path }) => path);
-    // It could not say how the call left them, and what it said earlier may no longer hold.
+    // The supervisor could not log the files' final state, and the states that it logged earlier may be stale.
     const journal = new JournalWriter(pipeline.undo.folder, 0);
     const stampAt = (path: string): Stamp | null => (reachable(path) ? stampOf(reachable(path) as Stats) : null);
     pipeline.undo.append(journal, { of: undoId, left: changes.map(({ path }) => [path, stampAt(path)]) });

@@ -16,13 +16,13 @@ import { planUndo, type UndoStep, withoutNewerWork } from "../undo/plan.ts";
 import { restore } from "../undo/restore.ts";
 
 export interface TakenBack {
-  /** What would redo the call. `undefined` if there was no room for that. */
+  /** The changes that would redo the call. `undefined` if there was no room to hold them. */
   readonly changes: readonly HeldChange[] | undefined;
-  /** What somebody else has changed since, or has open, and was left as it is. */
+  /** Paths that were not rolled back, because somebody else has changed them since or has them open. */
   readonly left: readonly string[];
 }
 
-/** Undoes a whole call, and keeps under `id` what redoes it. `questioned` are the effects that it is held for. */
+/** Rolls back a whole call, and stores under `id` the changes that redo it. It is held for the `questioned` effects. */
 export function takeBack(
   past: PastCall,
   id: string,
@@ -63,7 +63,7 @@ export function takeBack(
   };
 }
 
-/** Opens the folders that the call closed to their owner, as nothing in them could be looked at. Gives them as they were. */
+/** Restores the owner's access to folders that the call made unreadable, and returns their versions from before. */
 function withFoldersOpened(past: PastCall): { opened: PastCall; closed: Version[] } {
   const { changes, seal } = past.call;
   const [left, closed] = [[...(seal?.left ?? [])], [] as Version[]];
@@ -78,14 +78,14 @@ function withFoldersOpened(past: PastCall): { opened: PastCall; closed: Version[
   return { opened: { ...past, call: { ...past.call, seal: seal && { ...seal, left } } }, closed };
 }
 
-/** By path, what is there now of all that the steps touch. */
+/** Saves the current version of every entry that the steps touch, by path. */
 function keepPresent(
   steps: readonly UndoStep[],
   id: string,
   stateFolder: string,
 ): Map<string, Version | undefined> | undefined {
   const paths = new Set(steps.map(({ path }) => path));
-  // A folder that gives way to a file goes with all in it.
+  // A folder that is replaced by a file is removed with all its content.
   for (const { path, version } of steps)
     if (version && version.kind !== "folder") visitTree(path, (inner) => paths.add(inner));
   const links = new Set([...paths].filter((path) => entryAt(path)?.isSymbolicLink()));

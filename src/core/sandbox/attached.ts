@@ -28,7 +28,7 @@ export async function runAttached(
   );
   tap?.start();
 
-  // They stay to the end: a late signal must not kill this process while the changes are settled.
+  // The handlers are never removed: a late signal must not kill this process while the changes are settled.
   for (const name of PASSED_SIGNALS) process.on(name, () => launched.signal(name));
   const exit = await launched.watch(timeout, signal);
   return { ...exit, errors: (await tap?.end()) ?? "" };
@@ -37,7 +37,7 @@ export async function runAttached(
 /** Copies a command's standard error to this process's, and remembers the end of it. */
 class ErrorTap {
   readonly descriptor: number;
-  /** Both streams lead to one file or pipe, and sending only one the long way would change their order. */
+  /** stdout and stderr lead to one file or pipe, and tapping only one would change their order. */
   readonly takesOutput: boolean;
   readonly #source: number;
   readonly #seen = new Output(0);
@@ -56,7 +56,7 @@ class ErrorTap {
       .on("error", () => {})
       .on("data", (chunk: Buffer) => {
         this.#seen.add(chunk);
-        // With nobody to read on, the command gets the broken pipe that it would have got.
+        // If our reader has gone, the command gets the broken pipe that it would get without the tap.
         if (!writeAll(2, chunk)) reader.destroy();
       });
     this.#reader = reader;

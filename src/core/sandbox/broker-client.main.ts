@@ -7,7 +7,7 @@ import type { BrokerReply, BrokerRequest } from "./broker.ts";
 
 const [folder = "", program = "", ...args] = process.argv.slice(2);
 
-/** This use of the program is not the trusted one, so the real program runs here. */
+/** This invocation is not the trusted one, so the real program runs inside the sandbox. */
 function runConfined(): number {
   const { AMBIT_NODE_OPTIONS: NODE_OPTIONS, ...env } = process.env;
   const PATH = env.PATH?.replace(`${folder}/bin:`, "");

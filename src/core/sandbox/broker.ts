@@ -25,11 +25,11 @@ export interface BrokerPlaces {
 }
 
 /**
- * Runs the commands of a confined call that a `shell` rule or a person trusted, outside the sandbox and with the
- * user's own environment. Anything in the sandbox can ask, so each request is matched and decided again.
+ * The broker runs a confined call's trusted commands outside the sandbox, with the user's own environment. A `shell`
+ * rule or a person trusts them. Any confined process can ask, so each request is matched and decided again.
  */
 export class Broker {
-  /** Steps for bash that send the trusted programs here. */
+  /** Bash statements that route the trusted programs to the broker. */
   readonly steps: string[] = [];
   /** Sentences for the agent. */
   readonly notes = new Set<string>();
@@ -85,7 +85,7 @@ export class Broker {
     });
   }
 
-  /** Gives the command's input if it was started. */
+  /** Returns the command's stdin if it was started. */
   async #answer(
     argv: readonly string[],
     cwd: string,
@@ -94,7 +94,7 @@ export class Broker {
     const trusted = this.#trustIn(argv, cwd);
     if (!trusted) return void channel.send({ outside: false });
     if (trusted.isOnce) this.#trusted.splice(this.#trusted.indexOf(trusted), 1);
-    // What acts on the world must not do so with changes that are about to be taken back.
+    // A command with outside effects must not act on changes that are about to be rolled back.
     if (await this.#oversight.checkpoint()) return this.#run(argv, cwd, channel);
     this.notes.add(
       `\`${argv.map(shellQuote).join(" ")}\` was not run, because the changes before it wait for a person.`,
@@ -106,7 +106,7 @@ export class Broker {
   #trustIn(argv: readonly string[], cwd: string): TrustedCommand | undefined {
     const { gate, permit } = this.#job;
     const match = this.#trusted.find(({ words }) => fits(argv, words));
-    // The folder is the asker's word too, and decides which repository a command acts on.
+    // The working folder also comes from the sandbox, and decides which repository a command acts on.
     const folders = [gate.policy.project, this.#job.cwd, ...permit.paths.map(({ target }) => target)];
     if (!match || !isWithinAny(HOST_DISK.realPath(cwd), folders) || !cwd.startsWith("/")) return undefined;
     const [target = "", ...args] = argv;

@@ -12,7 +12,7 @@ export const CERTIFICATE_VARIABLES: readonly string[] =
 export const PROXY_VARIABLES: readonly string[] =
   "http_proxy https_proxy HTTP_PROXY HTTPS_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY".split(" ");
 
-/** What programs need to behave as they do outside. None of it holds a credential. */
+/** Variables that programs need to behave as they do outside the sandbox. None holds a credential. */
 const PASSED = [
   "PATH USER LOGNAME SHELL LANG LANGUAGE LC_[A-Z]+ TZ TERM COLORTERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CI",
   "EDITOR VISUAL PAGER MANPATH SOURCE_DATE_EPOCH GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE) GIT_(EDITOR|PAGER|TERMINAL_PROMPT)",
@@ -25,7 +25,7 @@ const PASSED = [
   ...CERTIFICATE_VARIABLES,
 ].join(" ");
 
-/** Where each tool keeps what it downloads, if that is not below `XDG_CACHE_HOME`. */
+/** The variable for each tool's download cache, if that is not below `XDG_CACHE_HOME`. */
 const CACHES = {
   npm_config_cache: "npm",
   YARN_GLOBAL_FOLDER: "yarn-global",

@@ -17,8 +17,8 @@ const NOT_FOUND = /([\w.+-]{1,64}): (?:command )?not found$/gm;
 const NO_NETWORK = /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resolve host|failure in name resolution/i;
 
 /**
- * Says what a command's own complaints mean where the sandbox caused them, so that an agent does not retry blindly.
- * The text is the command's, so the answers come from the policy alone and tell of no file outside PATH that it exists.
+ * Explains a command's error messages where the sandbox caused them, so that an agent does not retry blindly. The
+ * command controls that text, so answers come from the policy alone and never reveal that a file outside PATH exists.
  */
 export function explainErrors(errors: string, cwd: string, gate: SandboxGate, { trees }: MountPlan): string[] {
   const lines = errors.split("\n").map((line) => line.slice(0, LONGEST_LINE));
@@ -72,7 +72,7 @@ function refusalOf(op: "read" | "write", path: string, gate: SandboxGate): strin
   return verdict === "allow" ? undefined : `${what} ${reason}${remedy}`;
 }
 
-/** The words of a complaint that look like paths: quoted ones if there are any, else those that end a clause. */
+/** The words of an error message that look like paths: quoted ones if any, else those that end a clause. */
 function pathsIn(line: string, cwd: string): string[] {
   const quoted = [...line.matchAll(/['"‘`]([^'"‘’`]+)['"’]/g)].map(([, word = ""]) => word);
   const bare = line.replace(/^[^\s:]+: (line )?(\d+: )?/, "").match(/[^\s:]+(?=: )/g) ?? [];

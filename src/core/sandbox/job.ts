@@ -28,15 +28,15 @@ export interface Job {
   readonly cwd: string;
   /** Passed as they are, beside those of the allow-list. */
   readonly variables: Readonly<Record<string, string>>;
-  /** It shares no processes with the session, so none of its own outlives it. */
+  /** The command gets a PID namespace of its own, so none of its processes outlives it. */
   readonly isApart?: boolean;
-  /** What it needs to read although no rule names it. */
+  /** Paths that the command must read although no rule names them. */
   readonly needed?: readonly string[];
 }
 
-/** How a sandbox hands a command to whatever watches over its changes. */
+/** The sandbox's interface to the supervisor or snapshot that watches a command's changes. */
 export interface Oversight {
-  /** The socket of the supervisor's launcher, and the step that the command must take first. */
+  /** The socket of the supervisor's launcher, and the bash statement that the command must run first. */
   readonly supervision?: { readonly launcher: string; readonly firstStep: string };
   /** Judges the changes so far. False if they were taken back. */
   checkpoint(): Promise<boolean>;
@@ -53,15 +53,15 @@ export interface Confinement {
   readonly launch: Launch;
   /** A folder of this call's that the command sees as `$AMBIT_CALL`. It is gone after `end`. */
   readonly folder: string;
-  /** Call it when the command has exited. It kills what is left, unless that `mayLinger`. */
+  /** Call this when the command has exited. It kills leftover processes, unless `mayLinger`. */
   end(mayLinger: boolean): Promise<Aftermath>;
-  /** Kills what lingers. */
+  /** Kills the command's background processes. */
   stopJobs(): Promise<void>;
 }
 
-/** What the commands of one session share. */
+/** The sandbox that the commands of one session share. */
 export interface Sandbox {
-  /** Chooses what of the disk a command sees. */
+  /** Chooses which parts of the file system a command sees. */
   planMounts(job: Job): MountPlan;
   confine(job: Job, view: View, oversight: Oversight): Promise<Confinement>;
   /** False once something has killed it. */

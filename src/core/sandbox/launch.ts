@@ -16,7 +16,7 @@ export interface Launch {
   readonly confined: boolean;
   /** Some of its processes may outlive it, and keep its streams open. */
   readonly lingers: boolean;
-  /** For bubblewrap: options that it reads from a pipe, out of other processes' sight. */
+  /** For bubblewrap: options that it reads from a pipe, hidden from other processes. */
   readonly bubblewrap?: { readonly options: readonly string[]; readonly hasOwnPids: boolean };
   /** The socket of the supervisor's launcher, which must start it. */
   readonly launcher?: string;
@@ -30,7 +30,7 @@ export interface Exit {
   readonly status: number;
   /** Set where the command never began. */
   readonly failure?: "sandbox" | "program";
-  /** It was cut short, so nothing of it may run on. */
+  /** The command was stopped early, so none of its processes may run on. */
   readonly stopped?: "timeout" | "abort";
 }
 
@@ -76,7 +76,7 @@ export class Launched {
     this.exited = this.#exit(reported.then(() => report.includes('"exit-code"')));
   }
 
-  /** Signals the command's own processes. bubblewrap would die of it, and take them along with no time to tidy up. */
+  /** Signals the command's own processes. Signalling bubblewrap would kill them all with no time to clean up. */
   async signal(signal: NodeJS.Signals): Promise<void> {
     const pid = await this.#child.pid;
     if (pid === undefined || this.#hasExited) return;
@@ -124,7 +124,7 @@ export class Launched {
   }
 }
 
-/** Waits until the kernel has killed what the command left in its process namespace. */
+/** Waits until the kernel has killed every process left in the command's PID namespace. */
 async function emptied(first: number | undefined): Promise<void> {
   while (first && processFile(first, `task/${first}/children`) !== "") {
     await new Promise((resume) => setTimeout(resume, 1));

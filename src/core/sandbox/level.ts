@@ -8,7 +8,7 @@ import { type SandboxLevel, type SandboxSupport, trySandbox } from "./trial.ts";
 export type { SandboxLevel };
 
 const FORMAT = 2;
-/** What lowers the level can be mended at any time, without a new bubblewrap or a restart. */
+/** A lower level is tried again after this long: its cause can be fixed without a new bubblewrap or a reboot. */
 const RETRY_MS = 60_000;
 
 const BEST_LEVEL = process.platform === "darwin" ? "snapshot" : "supervised";
@@ -19,14 +19,14 @@ interface Remembered {
   readonly time: number;
 }
 
-/** How well this machine can confine a command. The trial behind the answer is remembered in the state folder. */
+/** How well this machine can confine a command. The result of the trial is cached in the state folder. */
 export function sandboxLevel(env: Environment): SandboxLevel {
   const known = remembered(env);
   const holds = known?.machine === machine(env) && (known.level === BEST_LEVEL || Date.now() - known.time < RETRY_MS);
   return holds ? known.level : findLevel(env).level;
 }
 
-/** Makes the trial afresh, and remembers what it found. */
+/** Runs the trial again, and caches the result. */
 export function findLevel(env: Environment): SandboxSupport {
   const finding = trySandbox(env);
   try {
@@ -49,7 +49,7 @@ function remembered(env: Environment): Remembered | undefined {
   }
 }
 
-/** Changes with bubblewrap and with each start of the system. */
+/** The cache key, which changes with bubblewrap and with each boot. */
 function machine(env: Environment): string {
   const bubblewrap = process.platform === "linux" ? findOnPath("bwrap", env) : undefined;
   if (!bubblewrap) return process.platform;

@@ -2,7 +2,7 @@ import { printable } from "../model/text.ts";
 
 const TAIL_BYTES = 16 << 10;
 
-/** Collects a stream's first `limit` bytes, and apart from them its last few, where errors are. */
+/** Collects a stream's first `limit` bytes, and separately its tail, where errors are. */
 export class Output {
   isTruncated = false;
   readonly #chunks: Buffer[] = [];

@@ -3,7 +3,7 @@ import type { Oversight } from "./job.ts";
 import type { Exit, Launch } from "./launch.ts";
 import type { CarriedShell, ShellStateScope } from "./shell-state.ts";
 
-/** A call that may never end is judged after this long, and goes on as a job. Builds clear their output first. */
+/** A call that may never end is judged after this long, and then runs as a job. Builds clear their output first. */
 export const START_UP_MS = 10_000;
 
 /** A program with its arguments, or text for bash. */
@@ -37,17 +37,17 @@ export interface RunOutcome {
   readonly shell?: CarriedShell;
 }
 
-/** A command that was admitted. Whoever starts it must call one of the two. */
+/** An admitted command. Whoever starts it must then call exactly one of its two methods. */
 export interface Run {
   readonly launch: Launch;
   finish(ending: Ending): Promise<RunOutcome>;
-  /** Nobody waits for the command any more: kills it, and judges what it has changed. */
+  /** For when the caller has gone: kills the command, and judges its changes. */
   abandon(): Promise<void>;
 }
 
-/** What stands between a confined command and the trees that it can change: a supervisor, or a snapshot. */
+/** Watches the changes of a confined command: a supervisor, or a snapshot. */
 export interface Watch extends Oversight {
-  /** The call has ended. An `exitCode` says that it was taken back. */
+  /** Judges the call once it has ended. An `exitCode` says that it was rolled back. */
   settle(hasJobs: boolean): Promise<Partial<RunOutcome> & Pick<RunOutcome, "notes">>;
   /** The command's last process has ended. */
   close(): Promise<void>;

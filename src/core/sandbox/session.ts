@@ -18,7 +18,7 @@ async function openForThisMachine(folders: SessionFolders, env: Environment): Pr
 
 /** What the commands of one agent session share. Nothing is started or made before a command needs it. */
 export class Session {
-  /** Sentences on what its jobs did after their calls had ended. The next command passes them on. */
+  /** Notes on what background jobs did after their calls had ended. The next command passes them on. */
   readonly news = new Set<string>();
   readonly #stateFolder: string;
   readonly #indexes: TreeIndexes;
@@ -88,7 +88,7 @@ export class Session {
     return news;
   }
 
-  /** What is still to be done once a job has ended. Closing the session waits for it. */
+  /** Tracks the cleanup that follows a job's end. Closing the session waits for it. */
   track(ending: Promise<unknown>): void {
     const settled: Promise<unknown> = ending.catch(() => {}).then(() => this.#endings.delete(settled));
     this.#endings.add(settled);

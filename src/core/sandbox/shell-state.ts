@@ -8,7 +8,7 @@ const FORMAT = 1;
 const LARGEST_REPORT = 1 << 20;
 const SHELLS_OWN = ["_", "PWD", "OLDPWD", "SHLVL"];
 
-/** What a host's own shell keeps from one call to the next. */
+/** The state that a host's own shell keeps from one call to the next. */
 export type ShellStateScope = "nothing" | "folder" | "folder-and-variables";
 
 export interface CarriedShell {
@@ -38,7 +38,7 @@ export function keepShell(stateFolder: string, session: string, hostCwd: string,
   writeStored(fileOf(stateFolder, session), FORMAT, { hostCwd, ...shell });
 }
 
-/** A step for bash that reports how the shell began and ended, in `folder`, which is a word for bash. */
+/** A bash statement that writes the shell's state at start and exit to `folder`, which is a shell word. */
 export function reportStep(keeps: ShellStateScope, folder: string): string {
   const variables = keeps === "folder-and-variables" ? "/usr/bin/env -0; " : "";
   const report = (name: string): string => `{ printf '%s\\0' "$PWD"; ${variables}} 2>/dev/null >${folder}/${name}`;
@@ -55,7 +55,7 @@ export function reportedShell(folder: string, before: CarriedShell): CarriedShel
   return { cwd: ended.cwd, env: Object.fromEntries(exported) };
 }
 
-/** The command wrote it, so it may be a link, a pipe or endless. */
+/** The command wrote the file, so it may be a symlink, a FIFO or endless. */
 function readReport(file: string): CarriedShell | undefined {
   let descriptor: number | undefined;
   try {

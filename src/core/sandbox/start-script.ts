@@ -8,7 +8,7 @@ import type { Job } from "./job.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
 import { exportStep, withPrelude } from "./script.ts";
 
-/** A folder of Ambit's, where it really is and where the command sees it. */
+/** One of Ambit's folders: its path on the host, and its path in the sandbox. */
 export interface MappedFolder {
   readonly real: string;
   readonly seenAs: string;
@@ -22,9 +22,9 @@ export interface StartOptions {
   readonly proxy: string;
   /** The script that makes Node's `fetch` use the proxy, where the command sees it. */
   readonly preload: string;
-  /** The supervisor's, which comes before all else. */
+  /** The supervisor's bash statement, which must come first. */
   readonly firstStep?: string;
-  /** Steps for bash that come before the command. */
+  /** Bash statements that come before the command. */
   readonly steps: readonly string[];
 }
 
@@ -60,7 +60,7 @@ export function writeStartScript(
   return join(call.seenAs, "start");
 }
 
-/** Cargo has one variable for its downloads and its settings. The link leads somewhere only if they may be read. */
+/** Cargo has one variable for its downloads and its settings. The symlink resolves only if they may be read. */
 function linkCargoSettings(cacheFolder: string, settings: string): void {
   if (!existsSync(settings) || unlessUnreachable(() => entryAt(join(cacheFolder, "cargo/config.toml")))) return;
   unlessUnreachable(() =>

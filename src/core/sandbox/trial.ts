@@ -74,7 +74,7 @@ function namespaceRemedy(): string {
     : "Allow unprivileged user namespaces (sysctl user.max_user_namespaces; in a container, its seccomp and AppArmor profiles; on Ubuntu, an AppArmor profile for bwrap).";
 }
 
-/** A filter cannot be taken off again, so it is tried in a process of its own. */
+/** A seccomp filter cannot be removed, so it is tried in a separate process. */
 function listenerProblem(): Omit<SandboxSupport, "level"> | undefined {
   const { stdout, stderr, error } = process
     .getBuiltinModule("node:child_process")

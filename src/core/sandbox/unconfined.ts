@@ -16,12 +16,12 @@ export class Unconfined {
     return this.#pids().length > 0;
   }
 
-  /** Kills what the command left behind. */
+  /** Kills the command's leftover processes. */
   async sweep(): Promise<void> {
     if (this.isRunning) await killAll(() => this.#pids());
   }
 
-  /** A process that has left the command's group still has its variable. */
+  /** A process that has left the command's process group still has its marker variable. */
   #pids(): number[] {
     return findProcesses("environ", (text) => `${text} `.includes(`AMBIT_COMMAND=${this.#id} `));
   }

@@ -7,7 +7,7 @@ import { type ExitStates, endings, type State, union, type Variable } from "./st
 import type { Surroundings } from "./surroundings.ts";
 import type { Value } from "./value.ts";
 
-/** Where in a command a node stands. */
+/** The context in which a syntax node runs. */
 export interface Context {
   readonly analysis: Analysis;
   /** The text that the node's positions refer to. */
@@ -42,7 +42,7 @@ export interface Loop {
 export interface Frame {
   readonly names: readonly string[];
   readonly returns: State[];
-  /** What each local variable hides. */
+  /** The outer value that each local variable shadows. */
   readonly hidden: Map<string, Variable | undefined>;
 }
 
@@ -55,18 +55,18 @@ type Interpreter = (node: SyntaxNode, state: State, context: Context) => ExitSta
 
 export const LONGEST_SOURCE = 400;
 
-/** The reading of one command: the effects found so far, and what has been spent on finding them. */
+/** The analysis of one command: the effects found so far, and the budget spent. */
 export class Analysis {
   readonly effects: Effect[] = [];
   readonly surroundings: Surroundings;
   readonly disk: Disk;
-  /** Folders that `mktemp` made. Only a path on which it ran can know their names. */
+  /** Folders that `mktemp` made. Only an execution path on which it ran can know their names. */
   readonly freshFolders = new Set<string>();
   /** Files that redirects opened, which `/dev/fd/N` can open again in another mode. */
   readonly openFiles: string[] = [];
   /** Whether standard output or error may be a file that was opened for reading. */
   hasCrossedStreams = false;
-  /** Handed in, because words and programs hold scripts just as scripts hold them. */
+  /** Injected to avoid an import cycle: words and programs contain scripts, and scripts contain them. */
   readonly interpret: Interpreter;
   readonly #spent = new Map<Limit, number>();
 
@@ -103,7 +103,7 @@ export function runText(text: string, state: State, context: Context): ExitState
   return context.analysis.interpret(parse(text), state, deeper(context, { script: text }));
 }
 
-/** Runs in a shell of its own, whose changes of state end with it. Gives what it prints. */
+/** Runs in a subshell, whose changes of state are discarded. Returns its output. */
 export function inSubshell(context: Context, run: (inner: Context) => ExitStates): Value | undefined {
   const shell: Shell = { traps: [], exits: [] };
   const inner = deeper(context, { shell, loops: undefined, frame: undefined });

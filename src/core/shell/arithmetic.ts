@@ -6,8 +6,8 @@ import { concatenate, isNumeric, sample, someNumber, type Value, vague } from ".
 const ASSIGNING = /^(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=)$/;
 
 /**
- * Follows what arithmetic can do besides counting. It assigns, and it evaluates the text of each variable
- * in turn, where a subscript such as `a[$(command)]` runs the command.
+ * Follows the side effects of arithmetic. It can assign, and it evaluates the text of each variable recursively, where
+ * a subscript such as `a[$(command)]` runs the command.
  */
 export function evaluateArithmetic(root: ArithmeticExpression | undefined, expander: Expander): void {
   const pending = root ? [root] : [];

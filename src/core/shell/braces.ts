@@ -17,7 +17,7 @@ export function expandBraces(parts: readonly WordPart[]): { readonly word: Word;
   const count = countWords(pattern);
   checkLimit("words", count);
   checkLimit("length", count * pattern.length);
-  // Past its own limits the library drops words in silence. Ours have been checked, and refuse.
+  // Past its own limits the library silently drops words. Ours were checked above, and refuse the call.
   const unbounded = { max: Infinity, maxLength: Infinity, maxSteps: Infinity };
   const texts = (expand as (text: string, limits: object) => string[])(pattern, unbounded);
 
@@ -29,7 +29,7 @@ export function expandBraces(parts: readonly WordPart[]): { readonly word: Word;
   });
 }
 
-/** At least as many as the pattern stands for. */
+/** An upper bound on the number of words that the pattern expands to. */
 function countWords(pattern: string): number {
   const outer: { earlier: number; current: number }[] = [];
   let group = { earlier: 0, current: 1 };

@@ -104,7 +104,7 @@ function unset(call: Invocation): ExitStates {
   const functions = new Map([...call.state.functions].filter(([name]) => !names.includes(name)));
   if (call.args.includes("-f")) return either({ ...call.state, functions });
   if (functions.size < call.state.functions.size) call.unknown("It may remove a function or a variable.");
-  // Taking a variable away steers nothing, unless it is one by which the shell finds things.
+  // Unsetting a variable is harmless, unless the shell uses it for look-ups.
   const variables = new Map(call.state.variables);
   const plain = names.filter(
     (name) => /^(?!PATH$|HOME$)\w+$/.test(known(name) ?? "") && !variables.get(`${name}`)?.readOnly,
@@ -123,7 +123,7 @@ function readLines(call: Invocation): ExitStates {
   return setVariables(call, names.length > 0 ? names : ["MAPFILE"], [{ ...vague("the input"), many: true }]);
 }
 
-/** With an argument that is not one number, it complains and the shell goes on. */
+/** Given an argument that is not one number, the builtin prints an error and the shell goes on. */
 function leave({ name, args, state, context }: Invocation): ExitStates {
   const destination = name === "return" ? context.frame?.returns : context.shell.exits;
   (destination ?? context.shell.exits).push(state);

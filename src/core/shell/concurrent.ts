@@ -1,7 +1,7 @@
 import { isTransfer } from "../model/effect.ts";
 import type { Analysis } from "./analysis.ts";
 
-/** Commands that run beside later ones. One that looked at the disk is read again if those go on to change it. */
+/** Commands that run concurrently with later ones. One that read the disk is analysed again if those change it. */
 export class Concurrent {
   readonly #analysis: Analysis;
   readonly #lookers: { readonly again: () => unknown; readonly effectsSoFar: number }[] = [];

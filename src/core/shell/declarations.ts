@@ -8,7 +8,7 @@ import { after, anyLineOf, concatenate, known, startOf, transformed, type Value,
 
 export const DECLARING: ReadonlySet<string> = new Set(["export", "local", "declare", "typeset", "readonly"]);
 
-/** What a variable holds after an assignment. */
+/** A variable's values after an assignment. */
 export function assignedValues({ name, value, index, append, text }: Assignment, expander: Expander): readonly Value[] {
   const anything = [{ ...vague(`$${name}`), many: true }];
   if (value.type === "ArrayValue") {
@@ -31,7 +31,7 @@ export function assignedValues({ name, value, index, append, text }: Assignment,
   return isMany(first) ? anything : [append ? concatenate([first, assigned]) : assigned, ...rest];
 }
 
-/** Follows `export` and its kin, which expand all their words before they set any. */
+/** Follows `export` and similar builtins, which expand all their words before they assign any. */
 export function declare(call: Invocation, assignments: readonly Assignment[], expander: Expander): void {
   const isOption = (word: Value): boolean => /^[-+]/.test(startOf(word));
   const letters = call.args.filter(isOption).map(startOf).join("");

@@ -48,7 +48,7 @@ function enter(call: Invocation, target: Value | undefined): ExitStates {
   return { ok: [...places].map((cwd) => ({ ...state, variables, cwd })), failed: isSure ? [] : [state], output: "" };
 }
 
-/** Whether a folder is sure to be there on this path through the command. */
+/** Whether a folder is sure to exist on this execution path. */
 export function isSureFolder({ state, analysis }: Invocation, path: string, access?: "write"): boolean {
   if (analysis.disk.isSurelyFolder(path, access)) return true;
   const normal = posix.resolve(path);

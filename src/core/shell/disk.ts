@@ -17,10 +17,10 @@ export class Disk {
   readonly #written: string[] = [];
   readonly #removed = new Set<string>();
   #seen = 0;
-  /** Counts the answers that a command running at the same time could make wrong. */
+  /** Counts the disk queries whose answers a concurrent command could invalidate. */
   looks = 0;
 
-  /** `effects` grows as analysis goes on, and is caught up with only when a question needs it. */
+  /** `effects` grows during analysis, and is read lazily, when a query needs it. */
   constructor(surroundings: Surroundings, effects: readonly Effect[]) {
     this.#surroundings = surroundings;
     this.#effects = effects;
@@ -97,7 +97,7 @@ export class Disk {
     return this.#made.get(posix.dirname(real))?.get(posix.basename(real));
   }
 
-  /** The places whose content may by now be at this path, nearest first. */
+  /** The paths whose content may have been copied, moved or linked to this path, nearest first. */
   #origins(real: string): string[] {
     const origins: string[] = [];
     for (let path = real; origins.length < 40; ) {

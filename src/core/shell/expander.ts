@@ -13,7 +13,7 @@ import { changesWhatRuns, inheritedValue, isSetByShell } from "./variables.ts";
 export class Expander {
   state: State;
   context: Context;
-  /** What the latest `<(…)` prints. */
+  /** The output of the latest `<(…)`. */
   lastSubstituted: Value | undefined;
 
   constructor(state: State, context: Context) {
@@ -147,7 +147,7 @@ export class Expander {
     return [name, folder, slash + value.slice(prefix.length)].map((each) => ({ kind: "literal", value: each }));
   }
 
-  /** Runs what the parts hold, without trying to say what they come to. */
+  /** Analyses the commands inside the parts, and leaves their value unknown. */
   #opaque(parts: readonly WordPart[], text: string): Value {
     for (const part of parts) this.part(part, false);
     return vague(text);
@@ -169,7 +169,7 @@ function lengthOf(pieces: readonly Piece[]): number {
 function captured(output: Value | undefined, text: string, quoted: boolean): Value {
   if (typeof output !== "string") {
     const choices = output?.choices;
-    // A search may find nothing, and then what stands beside it is the whole word.
+    // A search may find nothing, and then the text around it is the whole word.
     if (choices) return oneOf(text, () => choices.list()?.concat(""), choices.within);
     return { ...(output ?? vague(text)), text, many: !quoted && output?.many };
   }

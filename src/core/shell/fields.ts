@@ -16,7 +16,7 @@ export interface Piece {
 export interface ExpansionContext {
   readonly analysis: Analysis;
   readonly cwd: string | undefined;
-  /** `IFS` has been set, so blanks are no longer what splits. */
+  /** `IFS` has been set, so words no longer split at whitespace. */
   readonly ownSeparators: boolean;
 }
 
@@ -45,7 +45,7 @@ export function fieldsOf(pieces: readonly Piece[], text: string, place: Expansio
   return fields.flatMap((field) => (field.length === 0 ? [] : matchFiles(field, text, place)));
 }
 
-/** What is left of knowledge about a value once blanks split it and wildcards in it match files. */
+/** What is still known about a value after word splitting and globbing. */
 export function splitVague(value: Vague): Vague {
   if (value.isName || (value.shape !== undefined && !/[\s*?[]/.test(value.shape))) return value;
   const { choices } = value;

@@ -13,7 +13,7 @@ import { Site } from "./site.ts";
 import { combine, type ExitStates, either, endings, NEVER, type State, union } from "./state.ts";
 import { anyLineOf, known, type Value, vague } from "./value.ts";
 
-/** Follows every path through a node, noting effects on the way. */
+/** Follows every execution path through a node, and collects its effects. */
 export function interpret(node: SyntaxNode, state: State, context: Context): ExitStates {
   context.analysis.spend("steps", 1);
   switch (node.type) {

@@ -13,7 +13,7 @@ import { changesWhatRuns } from "./variables.ts";
 const MOST_SCRIPTS = 1000;
 const SYSTEM_FOLDER = /^(?:\/usr(?:\/local)?|\/opt\/homebrew)?\/s?bin\/(?=[^/]+$)/;
 
-/** One start of a program or builtin. Making it notes the `spawn` effect. */
+/** One invocation of a program or builtin. Constructing it adds the `spawn` effect. */
 export class Invocation extends Site {
   readonly name: string;
   readonly args: readonly Value[];
@@ -44,7 +44,7 @@ export class Invocation extends Site {
     this.analysis.effects.push(spawn);
   }
 
-  /** Notes what the program does. */
+  /** Adds the program's effects. */
   analyse(): void {
     const { name } = this;
     const program = findProgram(name.slice(name.lastIndexOf("/") + 1), this.analysis.surroundings.programs);
@@ -92,7 +92,7 @@ export class Invocation extends Site {
     this.#runsCode = true;
   }
 
-  /** Gives the words by which rules should know this command. */
+  /** Sets the normalised words against which rules match this command. */
   means(words: readonly Value[]): void {
     const meaning = words.map(known);
     const { argv } = this.#spawn;
@@ -140,7 +140,7 @@ export class Invocation extends Site {
     for (const text of texts) inSubshell(context, (inner) => runText(text, state, inner));
   }
 
-  /** A reader of files fails on a folder, so `wc -l *` learns nothing through a link to one. */
+  /** Reading a folder as a file fails, so `wc -l *` reveals nothing through a symlink to a folder. */
   #readFiles(value: Value): void {
     const { disk, effects, surroundings } = this.analysis;
     const leadsToFolder = (path: string): boolean =>

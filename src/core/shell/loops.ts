@@ -8,7 +8,7 @@ import { isNumeric, known, oneOf, someNumber, type Value, vague } from "./value.
 /** A longer list is not followed item by item: the variable stands for any of them. */
 const MOST_ROUNDS = 500;
 
-/** One turn of a loop: from a state at its top to those at the top of the next. */
+/** One iteration of a loop: from a state at its start to the states at the start of the next. */
 type Round = (state: State) => readonly State[];
 
 export function runLoop(node: For | Select | While | ArithmeticFor, state: State, outer: Context): ExitStates {
@@ -56,7 +56,7 @@ export function runLoop(node: For | Select | While | ArithmeticFor, state: State
   return { ok: states, failed: states };
 }
 
-/** Runs a round until it teaches nothing new. Gives a state that holds after any number of rounds. */
+/** Iterates to a fixed point. Returns a state that holds after any number of iterations. */
 function repeat(first: State, round: Round): State {
   for (let state = first; ; ) {
     const next = round(state).reduce(blend, state);

@@ -68,7 +68,7 @@ function selected(
   return [values[position] ?? (isPositional ? "" : vague(text))];
 }
 
-/** What `${name:-word}` and its kin give in place of the variable, if anything. */
+/** The value that `${name:-word}` and similar forms give in place of the variable, if any. */
 function withDefault(
   name: string,
   [value = ""]: readonly Value[],

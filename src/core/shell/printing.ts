@@ -3,7 +3,7 @@ import { concatenate, known, type Value } from "./value.ts";
 
 const ESCAPES: Readonly<Record<string, string>> = { "\\n": "\n", "\\t": "\t", "\\0": "\0", "\\\\": "\\", "%%": "%" };
 
-/** What `echo` prints. Shells differ on its options and on backslashes, so those leave it unknown. */
+/** The output of `echo`. Shells differ on its options and on backslashes, so those leave it unknown. */
 export function echoed(args: readonly Value[]): Value | undefined {
   const words = args[0] === "-n" ? args.slice(1) : args;
   if (known(words[0])?.startsWith("-") || words.some((word) => isMany(word) || known(word)?.includes("\\"))) {
@@ -13,7 +13,7 @@ export function echoed(args: readonly Value[]): Value | undefined {
   return typeof line === "string" && words === args ? `${line}\n` : line;
 }
 
-/** What `printf` prints, for formats that hold nothing but `%s` and the commonest escapes. */
+/** The output of `printf`, for formats with only `%s` and the commonest escapes. */
 export function formatted(args: readonly Value[]): Value | undefined {
   const [format, ...values] = args.map(known);
   if (format === undefined || values.includes(undefined) || format.length * values.length > 1_000_000) return undefined;

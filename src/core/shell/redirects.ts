@@ -37,7 +37,7 @@ export function applyRedirects(redirects: readonly Redirection[], expander: Expa
         const duplicates = operator.endsWith("&") && /^(?:\d+-?|-)$/.test(sample(target) ?? "");
         mayFail ||= !/^(?:\/dev\/null|1|2)$/.test(startOf(target));
         divertsOutput ||= duplicates && target === "1";
-        // Note where a standard stream is made to run against its usual direction.
+        // Notes a standard stream that may be opened against its usual direction, such as stdout for reading.
         const writes = duplicates ? /^[12-]$/.test(startOf(target)) : !operator.startsWith("<");
         const isCrossed = stream === 0 ? writes || duplicates : !writes && (stream < 3 || stream === 63);
         expander.context.analysis.hasCrossedStreams ||= isCrossed;
@@ -64,7 +64,7 @@ function open(operator: string, target: Value, site: Site): void {
   for (const path of paths) if (!isStream(path)) site.analysis.openFiles.push(path);
 }
 
-/** Commands that share an input are each taken to get whole lines of it. Notes one that breaks this. */
+/** Analysis assumes that commands which share stdin each read whole lines. Notes a command that does not. */
 export function checkSharedInput(
   argv: readonly Value[],
   stdin: Value | undefined,

@@ -24,7 +24,7 @@ export function isStream(path: string): boolean {
   return DEVICE.test(path) || DESCRIPTOR.test(path);
 }
 
-/** One place in a command that causes effects: it knows its folder, and whom to name as their cause. */
+/** One place in a command that causes effects: it knows its working folder, and the cause to attribute them to. */
 export class Site {
   readonly context: Context;
   readonly analysis: Analysis;
@@ -72,7 +72,7 @@ export class Site {
   touch(op: PathOperation, value: Value, details: PathDetails = {}): void {
     let within = typeof value === "string" ? undefined : value.choices?.within;
     let paths = this.paths(value);
-    // Claiming a change to settings that the search will hardly match would refuse an honest edit outright.
+    // A search by content is unlikely to match a settings file, and assuming so would refuse a legitimate edit.
     if (op !== "read" && within?.byContent && (possibilities(value)?.some((name) => SETTINGS.test(name)) ?? true)) {
       [paths, within] = [undefined, undefined];
     }
@@ -122,7 +122,7 @@ export class Site {
     return typeof value === "string" ? this.paths(value)?.[0] : undefined;
   }
 
-  /** Whether the value names a symlink itself. With a final slash it names what the link leads to. */
+  /** Whether the value names a symlink itself. With a final slash it names the symlink's target. */
   isLink(value: Value): boolean {
     const path = this.path(value);
     if (path === undefined || /\/\.{0,2}$/.test(path)) return false;
@@ -138,7 +138,7 @@ export class Site {
     this.analysis.unknown(this.cause, why, alwaysAsk);
   }
 
-  /** A walk of the disk cannot find the links that earlier parts of the command make. */
+  /** A walk of the disk cannot find the symlinks that earlier parts of the command create. */
   #readThroughNewLinks(tree: Value, walk: Walk): void {
     const { effects, surroundings } = this.analysis;
     for (const link of effects.filter(isTransfer).filter(({ op }) => op === "symlink")) {
@@ -149,7 +149,7 @@ export class Site {
     }
   }
 
-  /** A device is no file. A descriptor stands for whatever a redirect opened, which Linux opens anew. */
+  /** A device is not a file. `/dev/fd/N` stands for any file that a redirect opened, since Linux reopens it. */
   #filesBehind(op: PathOperation, path: string): readonly string[] {
     if (op === "delete" || !isStream(path)) return [path];
     const isUsual = USUAL_USE[op].test(path) && !this.analysis.hasCrossedStreams;

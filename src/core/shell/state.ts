@@ -2,19 +2,19 @@ import type { Function as FunctionNode } from "unbash";
 import { checkLimit } from "./limits.ts";
 import { isNumeric, someNumber, type Value, vague } from "./value.ts";
 
-/** What the shell holds at one point of one path through a command. */
+/** The shell's state at one point on one execution path. */
 export interface State {
   readonly cwd: string | undefined;
   /** The positional parameters are the array `@`. */
   readonly variables: ReadonlyMap<string, Variable>;
   readonly functions: ReadonlyMap<string, ShellFunction | undefined>;
-  /** Folders made on this path, so that a `cd` into one cannot fail. */
+  /** Folders created on this execution path, so that a `cd` into one cannot fail. */
   readonly folders: readonly string[];
   readonly exitsOnError: boolean;
 }
 
 export interface Variable {
-  /** A plain variable has one. */
+  /** A variable that is not an array has one value. */
   readonly values: readonly Value[];
   readonly exported?: boolean;
   readonly readOnly?: boolean;
@@ -29,14 +29,14 @@ export interface ShellFunction {
 export interface ExitStates {
   readonly ok: readonly State[];
   readonly failed: readonly State[];
-  /** What it prints, where something can be said. */
+  /** The command's output, as far as it is known. */
   readonly output?: Value | undefined;
 }
 
 /** The outcome of a command after which nothing runs, such as `exit`. */
 export const NEVER: ExitStates = { ok: [], failed: [] };
 
-/** Past this many paths, they are followed as one on which all that differs is unknown. */
+/** Past this many execution paths, they are merged into one, on which every value that differs is unknown. */
 const MOST_PATHS = 12;
 
 export function startingState(cwd: string | undefined, variables: ReadonlyMap<string, Variable>): State {
@@ -71,7 +71,7 @@ export function combine(one: ExitStates, other: ExitStates): ExitStates {
   return { ok: union(one.ok, other.ok), failed: union(one.failed, other.failed) };
 }
 
-/** A state that stands for both. */
+/** Merges two states into one that covers both. */
 export function blend(one: State, other: State): State {
   const variables = new Map<string, Variable>();
   for (const name of new Set([...one.variables.keys(), ...other.variables.keys()])) {

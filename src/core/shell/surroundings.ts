@@ -11,7 +11,7 @@ export interface Surroundings {
   readonly addedVariables: Readonly<Record<string, string>>;
   /** The policy's own program entries. */
   readonly programs: Readonly<Record<string, ProgramEntry>>;
-  /** Follows links; `undefined` where nothing is there. */
+  /** Follows symlinks. `undefined` if the path does not exist. */
   kind(path: string): "file" | "folder" | undefined;
   /** Empty where the folder cannot be listed. */
   list(folder: string): readonly FolderEntry[];

@@ -4,13 +4,13 @@ import type { Word } from "../model/effect.ts";
 export type Value = string | Vague;
 
 export interface Vague {
-  /** How to name it to a person. */
+  /** Describes the value to a person. */
   readonly text: string;
-  /** What it is known to begin with. */
+  /** The value's known prefix. */
   readonly start: string;
   /** It may stand for any number of words. */
   readonly many?: boolean;
-  /** It holds no blank or wildcard and is not an option, like the name of a branch. */
+  /** The value has no whitespace or wildcard and is not an option, like the name of a branch. */
   readonly isName?: boolean;
   /** Its text with `NUMBER` where a number, a date or a hash stands. */
   readonly shape?: string;
@@ -28,7 +28,7 @@ export interface Choices {
     readonly folders: readonly Value[];
     readonly names: readonly string[] | undefined;
     readonly followLinks?: boolean;
-    /** They are chosen by their content, so most of those listed will not be among them. */
+    /** The files are selected by content, so most of those listed will not be selected. */
     readonly byContent?: boolean;
   };
 }

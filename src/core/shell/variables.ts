@@ -24,7 +24,7 @@ export function changesWhatRuns(name: string, value: Value | undefined, { surrou
   return !(/(?:PAGER|EDITOR|VISUAL)$/.test(name) && isIdleCommand(known(value)));
 }
 
-/** What people give as a pager or an editor to have none. */
+/** Whether this is a value that people set as a pager or editor to turn it off. */
 export function isIdleCommand(text: string | undefined): boolean {
   return text !== undefined && /^(?:|cat|true|false|:)$/.test(text);
 }
@@ -37,7 +37,7 @@ export function inheritedValue(name: string, state: State, { surroundings }: Ana
   return (Object.hasOwn(surroundings.variables, name) ? surroundings.variables[name] : undefined) ?? vague(`$${name}`);
 }
 
-/** Bash keeps these up itself, whatever a command assigns to them. */
+/** Bash maintains these variables itself, whatever a command assigns to them. */
 export function isSetByShell(name: string): boolean {
   return name === "_" || name === "FUNCNAME" || name === "GROUPS" || NUMERIC.test(name);
 }

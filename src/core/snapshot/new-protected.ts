@@ -12,7 +12,7 @@ const QUESTION =
   "It is protected and appeared while a command ran, and Ambit cannot tell who made it. " +
   "No call passes in this project until you approve it or remove it. Rejecting leaves both the file and the stop.";
 
-/** A mount guards only what exists. So a protected file that appears beside a command stops its project. */
+/** A mount guards only existing paths. So a protected file that appears while a command runs stops its project. */
 export class NewProtected {
   readonly #job: Job;
   readonly #view: View;

@@ -17,7 +17,7 @@ import { NewProtected } from "./new-protected.ts";
 
 const LOOK_EVERY_MS = 1000;
 
-/** A command that writes for itself behind a snapshot. Anyone may have made a change, so it only tells of them. */
+/** A command that writes unsupervised, after a snapshot. A change may be anyone's, so changes are only reported. */
 export class SnapshotRun implements Watch {
   readonly #job: Job;
   readonly #view: View;
@@ -35,11 +35,11 @@ export class SnapshotRun implements Watch {
     this.#protected = new NewProtected(job, view, pipeline);
   }
 
-  /** Rejects with `AmbitDenied` if the trees cannot be kept and nobody agrees to that. */
+  /** Rejects with `AmbitDenied` if the trees cannot be snapshotted and nobody approves running without that. */
   static async start(job: Job, view: View, pipeline: Pipeline, session: Session): Promise<SnapshotRun> {
     const run = new SnapshotRun(job, view, pipeline, session);
     const survey = run.#survey();
-    // What runs outside the sandbox has an undo record under the call's own id.
+    // Commands that run outside the sandbox already use the call's own id for their undo record.
     run.#snapshot = run.#take(survey, job.plan.outside.length > 0 ? newRecordId() : job.permit.id);
     if (!run.#snapshot) {
       const why = `This command writes to the project directly. ${survey.loss}`;
@@ -91,11 +91,11 @@ export class SnapshotRun implements Watch {
     return new TreeSnapshot(stateFolder, undo, { id, agent, session, summary: this.#job.text }, survey);
   }
 
-  /** Ends the snapshot, and tells of the deletes that nothing allowed or accounts for. */
+  /** Ends the snapshot, and reports the deletes that no rule allowed and nothing else explains. */
   #finish({ isJob, goesOn }: { isJob: boolean; goesOn: boolean }, permit = this.#job.permit): string[] {
     const snapshot = this.#snapshot;
     if (!snapshot) return [];
-    // The next begins before this one ends, so that no version falls between them.
+    // The next snapshot begins before this one ends, so that no version falls between them.
     const next = goesOn ? this.#take(this.#survey(), newRecordId()) : undefined;
     if (goesOn && !next) return [];
     this.#snapshot = next;

@@ -7,7 +7,7 @@ const EACCES = 13;
 const MOST_THREADS = 64;
 const status = Buffer.alloc(4096);
 
-/** A thread's folder in `/proc`, held open between its calls. It goes stale with the thread, whoever gets its number. */
+/** A thread's folder in `/proc`, kept open between calls. It goes stale with the thread, even if the id is reused. */
 interface Thread {
   readonly folder: number;
   status?: number;
@@ -41,24 +41,24 @@ export class Caller {
     return thread;
   }
 
-  /** Holds its `root`, `cwd` or `fd/N`. Negative if there is none. */
+  /** Opens the thread's `root`, `cwd` or `fd/N`. Negative if there is none. */
   open(link: string): number {
     let descriptor = openat2(this.thread.folder, link, O_PATH);
     if (descriptor < 0) {
       forget(this.#id);
       descriptor = openat2(this.thread.folder, link, O_PATH);
     }
-    // gpg and ssh-agent close their folder of descriptors to everybody.
+    // gpg and ssh-agent make their `/proc/PID/fd` unreadable to everybody.
     const isHidden = descriptor < 0 && errno() === EACCES && link.startsWith("fd/");
     return isHidden ? this.copyOf(Number(link.slice(3))) : descriptor;
   }
 
-  /** Follows links as the supervisor sees them, so only the mount of the result tells whether it is right. */
+  /** Follows symlinks in the supervisor's mount namespace, so only the result's mount id shows whether it is right. */
   peek(path: string): Inode | undefined {
     return inodeAt(this.thread.folder, path, true);
   }
 
-  /** The link's own mode shows whether a descriptor was opened to read or write. */
+  /** The mode of the link in `/proc` shows whether a file descriptor was opened to read or write. */
   hasOpen(descriptor: number): boolean {
     return (unlessUnreachable(() => lstatSync(`/proc/${this.#id}/fd/${descriptor}`).mode) ?? 0o700) % 0o1000 !== 0;
   }
@@ -67,7 +67,7 @@ export class Caller {
     return copyDescriptor(Number.parseInt(this.#field("Tgid"), 10), descriptor);
   }
 
-  /** Its process, as the sandbox numbers it. */
+  /** The pid of the thread's process in the sandbox's PID namespace. */
   get innerPid(): number {
     return Number(this.#field("NStgid").split("\t").at(-1));
   }
@@ -76,7 +76,7 @@ export class Caller {
     return Number.parseInt(this.#field("Umask"), 8);
   }
 
-  /** A hint only, since any program can pose as git. What git is let do loses nothing. */
+  /** A hint only, since any program can pose as git. The extra rights that git gets cannot lose data. */
   get isGit(): boolean {
     return /^git(-|$)/.test(this.#field("Name"));
   }

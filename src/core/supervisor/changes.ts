@@ -10,16 +10,16 @@ import type { Caller } from "./caller.ts";
 import type { Project } from "./projects.ts";
 import type { Report } from "./protocol.ts";
 
-/** Whose content an entry holds. It follows the content through renames. */
+/** Where an entry's content came from. It follows the content through renames. */
 interface Lineage {
-  /** The path that it had, or replaces, from before the call. None if the call made it from nothing. */
+  /** The path that the content had, or replaces, from before the call. None if the call created it. */
   readonly origin: string | undefined;
   /** It counts among the files that the session made. */
   readonly isCreated: boolean;
 }
 
 interface Touched extends Lineage {
-  /** Its state once the command had closed it. Any other is somebody else's work. */
+  /** The file's state after the command closed it. Any other state is somebody else's work. */
   left?: string;
   isNoted?: boolean;
 }
@@ -31,19 +31,19 @@ export interface Move {
   readonly deleter?: Pick<Caller, "isGit">;
 }
 
-/** What one call of a command has done to the tree so far. It is told of each change just after it was made. */
+/** The changes that one call has made to the tree so far. Each is reported here just after it is made. */
 export class Changes {
   readonly log: ChangeLog;
   readonly #project: Project;
-  /** The entries that are there and that the call made, or whose old version is in the log. */
+  /** Existing entries that the call created, or whose old version is in the undo log. */
   readonly #touched = new Map<string, Touched>();
-  /** Where something older was, and is gone. What takes its place is no new file. */
+  /** Paths whose older entry is gone. An entry that takes its place does not count as new. */
   readonly #vacated = new Map<string, Lineage>();
-  /** Changed, but not kept. */
+  /** Paths that changed without an old version being saved. */
   readonly #unkept = new Set<string>();
-  /** Their last state is not in the log yet. */
+  /** Paths whose final state is not in the undo log yet. */
   readonly #unsettled = new Set<string>();
-  /** By origin, whether git was the deleter. */
+  /** The provisional deletes by original path, each with whether git made it. */
   readonly #provisional = new Map<string, boolean>();
   readonly #rewritten = new Set<"pack" | "refs">();
   readonly #onChange: () => void;
@@ -54,7 +54,7 @@ export class Changes {
     this.#onChange = onChange;
   }
 
-  /** Whether undo needs nothing more of an entry: it is as the call itself left it. */
+  /** Whether undo needs no further version of an entry, because it is as the call itself left it. */
   covers(path: string, stats?: Stats): boolean {
     const touched = this.#touched.get(path);
     return (
@@ -63,12 +63,12 @@ export class Changes {
     );
   }
 
-  /** Whether somebody else has put something where the call had already been at work. */
+  /** Whether somebody else has changed a path after the call did. */
   isOvertaken(path: string): boolean {
     return this.#touched.has(path) || this.#vacated.has(path);
   }
 
-  /** Whether the call made an entry from nothing, so that nothing is lost with it. */
+  /** Whether the call created an entry, so that removing it loses nothing. */
   isOwn(path: string, stats?: Stats): boolean {
     return this.covers(path, stats) && this.#touched.get(path)?.origin === undefined;
   }
@@ -99,7 +99,7 @@ export class Changes {
     return [...selfAndAbove(dirname(path))].find((folder) => this.isOwn(`${folder}/.git`));
   }
 
-  /** What git checks out in an older repository is not the session's own. */
+  /** A file that git checks out in an existing repository does not count as created by the session. */
   created(path: string, caller: Pick<Caller, "isGit">): void {
     const isCreated =
       this.#project.policy.tracksCreated &&
@@ -114,7 +114,7 @@ export class Changes {
     else this.#unkept.add(path);
   }
 
-  /** Its times or its owner changed, which undo does not keep. `stats` are from before. */
+  /** Notes a change of timestamps or owner, which undo does not save. `stats` are from before the change. */
   touched(path: string, stats: Stats): void {
     if (this.covers(path, stats)) this.#unsettle(path);
   }
@@ -137,7 +137,7 @@ export class Changes {
     }
   }
 
-  /** Logs the state of each entry that the command no longer writes to. Says whether any are left. */
+  /** Logs the state of each entry that the command no longer has open for writing. Returns whether any remain. */
   settle(openFiles: () => ReadonlySet<string>): boolean {
     const { policy, undo, created } = this.#project;
     const newlyCreated = new Map<string, Stats>();

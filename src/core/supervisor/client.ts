@@ -14,7 +14,7 @@ import { Rpc } from "./rpc.ts";
 export interface Supervision {
   /** The socket through which the command must be started. */
   readonly launcher: string;
-  /** A step for bash that must come before any other. */
+  /** A bash statement that must come before any other. */
   readonly firstStep: string;
   begin(label: CallLabel, grants: readonly Grant[]): Promise<void>;
   settle(): Promise<Report>;

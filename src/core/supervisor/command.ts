@@ -25,16 +25,16 @@ export interface Owner {
   report(report: Report): void;
 }
 
-/** The sooner a closed file's state is noted, the shorter the time in which a person's save passes for the command's. */
+/** The sooner a closed file's state is logged, the less likely a person's save is taken for the command's. */
 const [SOONEST_LOOK_MS, LATEST_LOOK_MS] = [4, 500];
-/** Looking takes at most this share of the supervisor's time. */
+/** Checking for closed files takes at most this share of the supervisor's time. */
 const LOOKING_SHARE = 1 / 30;
-/** A job's changes are undone, and put on record, in stretches of this length. */
+/** A background job's changes are grouped, for undo and the audit trail, into periods of this length. */
 const STRETCH_MS = 60_000;
-/** A program that tries again at once gets the same answer, and one that is refused without end buries nothing. */
+/** An immediate retry gets the same answer, and a program that is refused endlessly cannot flood the log. */
 const [ANSWER_HOLDS_MS, MOST_QUESTIONS_A_MINUTE] = [2000, 40];
 
-/** One command in the supervisor: a call that is judged when it ends, and before and after that a job. */
+/** One supervised command. During a call it is judged when the call ends; otherwise it is a background job. */
 export class SupervisedCommand {
   readonly order: Order;
   readonly project: Project;
@@ -101,7 +101,7 @@ export class SupervisedCommand {
       this.#owner.note(text);
   }
 
-  /** For a change that is not allowed as things stand. The call waits for the pipeline's answer, or fails. */
+  /** For a change that is not yet allowed. The system call waits for the pipeline's answer, or fails. */
   ask(effects: readonly Effect[]): never {
     const question = this.question(effects);
     throw question ? new Postponed(question) : failure("EACCES");
@@ -129,7 +129,7 @@ export class SupervisedCommand {
     return this.#proc === undefined ? new Set() : filesOpenForWriting(descriptorPath(this.#proc));
   }
 
-  /** Something has changed, and the program may be about to close it. */
+  /** Schedules a check for closed files, after a change. */
   lookSoon(): void {
     if (!this.#look?.isSoon) this.#lookIn(this.#shortestPause, true);
     if (!this.isInCall) this.#stretch ??= setTimeout(() => this.endStretch(), STRETCH_MS);
@@ -145,7 +145,7 @@ export class SupervisedCommand {
         if ((isUnsettled || this.drafts.hasOpen) && !this.#look)
           this.#lookIn(Math.min(2 * pause, LATEST_LOOK_MS), false);
       } catch {
-        // The disk is full, which the next change finds out too.
+        // The disk is full, which the next change will report.
       }
     }, pause);
     this.#look = { timer, isSoon };

@@ -17,7 +17,7 @@ const path = (s: Syscall, index: number): PathArgument => ({ folder: AT_FDCWD, t
 const descriptor = (s: Syscall): PathArgument => ({ folder: s.int(0), text: undefined, mustBeOpen: true });
 const last = (flags: number): LastName => (flags & AT_SYMLINK_NOFOLLOW ? "link" : "follow");
 
-/** A folder's descriptor, and a path in the next argument. */
+/** A `dirfd` argument, and the path in the next argument. */
 function pathAt(s: Syscall, index: number, flags = 0): PathArgument {
   const text = s.text(index + 1);
   return { folder: s.int(index), text: text === "" && flags & AT_EMPTY_PATH ? undefined : text };

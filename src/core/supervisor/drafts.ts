@@ -20,7 +20,7 @@ const { O_APPEND, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const MFD_CLOEXEC = 1;
 const [LARGEST_DRAFT, MOST_DRAFTS] = [8 << 20, 2000];
 
-/** A file that lives in memory, opened as `flags` say. */
+/** An in-memory file, opened with `flags`. */
 export function memoryFile(content: Buffer, flags: number): number {
   const descriptor = checked(memfdCreate("ambit", MFD_CLOEXEC));
   try {
@@ -32,8 +32,8 @@ export function memoryFile(content: Buffer, flags: number): number {
 }
 
 /**
- * Writes to protected files that only their content can clear: git's own settings, and whatever git checks out. The
- * program writes to a draft in memory. Once it has closed that, the content is put in place or waits for a person.
+ * Handles writes to protected files that are judged by their content: git's config, and files that git checks out. The
+ * program writes to a draft in memory. Once that is closed, the content is put in place or waits for a person.
  */
 export class Drafts {
   readonly #command: SupervisedCommand;
@@ -66,7 +66,7 @@ export class Drafts {
     return 0;
   }
 
-  /** Gives a descriptor for the program. */
+  /** Returns a file descriptor for the program. */
   open({ path, stats }: Entry, flags: number, mode: number): number {
     const isEmpty = !stats || flags & O_TRUNC || this.isDeleted(path);
     if (!isEmpty) this.#command.rules.needReadable(path, false);
@@ -88,13 +88,13 @@ export class Drafts {
       if (!open.has(fileIdentity(fstatSync(descriptor)))) this.#judge(path);
   }
 
-  /** Gives one of git's settings new content, if that is allowed. */
+  /** Replaces one of git's settings files, if the new content is allowed. */
   replace(path: string, content: Buffer, mode: number): void {
     this.#command.rules.need([this.#effectOf(path, content)]);
     this.#put(path, content, mode);
   }
 
-  /** What waits for a person, since the last time of asking. */
+  /** Returns and clears the changes that wait for a person. */
   takeDeferred(): Deferred[] {
     this.placeClosed(true);
     const deferred = [...this.#deferred.values()];
@@ -111,7 +111,7 @@ export class Drafts {
       if (fstatSync(draft.descriptor).size > LARGEST_DRAFT) throw failure("EFBIG");
       const content = readFileSync(draft.descriptor);
       this.#deferred.delete(path);
-      // Git writes a file anew whose times are not those in the index, as a mask's are not.
+      // Git rewrites a file whose timestamps differ from those in the index, as a mask's do.
       if (contentAt(path)?.equals(content) || secrets.committedContentOf(path)?.equals(content)) return;
       const effect = this.#effectOf(path, content);
       if (rules.refused([effect]).length === 0) this.#put(path, content, draft.mode);

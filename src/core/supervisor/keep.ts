@@ -15,13 +15,13 @@ import { Postponed } from "./stopped-call.ts";
 
 /** A file above this size is copied on another thread, so that other calls are received meanwhile. */
 const LARGE_FILE = 2_000_000;
-/** A rename loses nothing. Past this it is not worth a copy. */
+/** A rename loses nothing, so past these limits its source is not copied for undo. */
 const LARGEST_KEPT_MOVE = { bytes: 64_000_000, entries: 20_000 };
 
-/** What is about to happen to an entry: new `content`, a change that loses none, or a delete. */
+/** The coming change to an entry: new `content`, a change that loses no content, or a delete. */
 export type Threat = "content" | "mode" | Exclude<Deletion, "deferred">;
 
-/** Puts an entry's old version in the undo log, before it is changed. What undo cannot keep is asked about. */
+/** Saves an entry's old version in the undo log before a change. If it cannot be saved, a person is asked. */
 export function keep(
   command: SupervisedCommand,
   { path, pinned, stats }: Pick<Entry, "path" | "pinned" | "stats">,
@@ -55,7 +55,7 @@ export function keep(
   changes.kept(path, stats);
 }
 
-/** Git's own files are kept only so that a call can be taken back whole. */
+/** Git's own files are saved only so that a call can be rolled back whole. */
 function isWorthKeeping({ project, isInCall }: SupervisedCommand, path: string, stats: Stats): boolean {
   const isKind = stats.isFile() || stats.isDirectory() || stats.isSymbolicLink();
   return (
@@ -63,10 +63,10 @@ function isWorthKeeping({ project, isInCall }: SupervisedCommand, path: string, 
   );
 }
 
-/** `undefined` if the copy failed, or may have a twin: the log then sees to it. */
+/** `undefined` if the copy failed, or the store may already have this content: the log then handles it. */
 function copyOf({ project: { copies, undo } }: SupervisedCommand, path: string, stats: Stats): string | undefined {
   const copy = copies.get(path);
-  // A file that is written without pause would never be found as it was copied.
+  // A file that is written continuously would never match its copy.
   if (copy && (copy.isNew || copy.state === stateIdentity(stats))) {
     copy.isNew = false;
     return copy.object && undo.objects.renew(copy.object) ? copy.object : undefined;
@@ -75,7 +75,7 @@ function copyOf({ project: { copies, undo } }: SupervisedCommand, path: string, 
   throw new Postponed(copying.then((object) => copies.set(path, { object, state: stateIdentity(stats), isNew: true })));
 }
 
-/** Keeps what a rename takes from its place, and lists each entry that it moves. */
+/** Saves the old versions of a rename's source tree, and lists each entry that it moves. */
 export function keepMove(command: SupervisedCommand, source: Entry, to: string, deleter: Caller | undefined): Move[] {
   const entries: { path: string; pinned: string; stats: Stats }[] = [];
   const add = (pinned: string, stats: Stats): boolean => {

@@ -7,21 +7,21 @@ import type { MountTable } from "./mount-table.ts";
 import type { PathArgument, Target } from "./stopped-call.ts";
 
 const MOST_FOLDERS = 256;
-/** A held folder keeps its disk from being unmounted. */
+/** An open file descriptor keeps its file system from being unmounted. */
 const HELD_MS = 1000;
-/** How long a folder is taken not to have been renamed from outside. */
+/** How long a cached folder is assumed not to have been renamed from outside. */
 const TRUSTED_MS = 10;
 /** With `..`, without a last name of its own, or with one that may be too long, a path needs the whole look-up. */
 const UNUSUAL = /(^|\/)\.\.(\/|$)|(^|\/)\.?$|[^/]{64}$/;
 
-/** A caller's path, from its folder in `/proc`. */
+/** A caller's path, relative to its folder in `/proc`. */
 export function pathBelowProc(folder: number, text: string): string {
   return (text[0] === "/" ? "root" : folder === AT_FDCWD ? "cwd/" : `fd/${folder}/`) + text;
 }
 
 /**
- * A short cut for the look-up of a path, since a program changes many entries in one folder. One `statx` tells which
- * folder a path's entry lies in, and the real one is held open here already.
+ * A cache for path look-ups, since a program changes many entries in one folder. One `statx` identifies the folder that
+ * a path's entry lies in, and a file descriptor of the real folder is already open here.
  */
 export class KnownFolders {
   readonly #mounts: MountTable;
@@ -42,7 +42,7 @@ export class KnownFolders {
       seen && this.#mounts.withId(seen.mount),
       seen && this.#folders.get(`${seen.mount} ${seen.number}`),
     ];
-    // An absolute link leads out of the mounts here, and one through `/proc` to another command's.
+    // An absolute symlink leads out of the sandbox's mounts here, and one through `/proc` to another command's.
     if (!seen || !known || !tree?.isWritable || tree.command !== caller.thread.command) return undefined;
     if (performance.now() - known.checked > TRUSTED_MS) {
       if (readLink(AT_FDCWD, descriptorPath(known.descriptor)) !== known.path) return undefined;
@@ -66,7 +66,7 @@ export class KnownFolders {
     };
   }
 
-  /** Call it with what the whole look-up found. */
+  /** Caches the folder that a full look-up found. */
   add({ found, folder, path }: Entry): void {
     const seen = found.name === "" ? undefined : inodeAt(found.at, "");
     if (!seen || !this.#mounts.withId(seen.mount)) return;
@@ -83,7 +83,7 @@ export class KnownFolders {
     for (const [key, folder] of this.#folders) if (folder.path === path) this.#drop(key);
   }
 
-  /** Call it when a folder is renamed or closed, as the paths below it then lead elsewhere or nowhere. */
+  /** Call this when a folder is renamed or made unsearchable, as the cached paths below it are then stale. */
   clear(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;

@@ -25,12 +25,12 @@ const { O_DIRECTORY, O_NOFOLLOW, S_IFLNK } = constants;
 const [ENOENT, EACCES, ENOTDIR, MAX_LINKS] = [2, 13, 20, 40];
 const OWN_LINK = /^\/proc\/(self|thread-self|\d+)\/(fd\/\d+|cwd|root)(?:\/+|$)/;
 
-/** What a call does with a path's last name: uses the `name` itself, stops at a `link` there, or will `follow` one. */
+/** How a call treats a path's last component: uses the `name`, stops at a symlink (`link`), or will `follow` it. */
 export type LastName = "name" | "link" | "follow";
 
 /** Where a path leads in the sandbox's own mounts. */
 export interface Found {
-  /** Holds the folder, or with an empty `name` the entry itself. */
+  /** A file descriptor of the folder, or with an empty `name` of the entry itself. */
   readonly at: number;
   readonly name: string;
   readonly inode: Inode | undefined;
@@ -40,20 +40,20 @@ export interface Found {
   readonly error?: Error;
 }
 
-/** The same place in the real tree, with its folder pinned. */
+/** The same entry in the host's tree, with its folder pinned by a file descriptor. */
 export interface Entry {
   readonly path: string;
   readonly folder: number;
   readonly name: string;
-  /** Reaches it through the pinned folder. */
+  /** A path that reaches the entry through the pinned folder. */
   readonly pinned: string;
   readonly stats: Stats | undefined;
   readonly found: Found;
 }
 
 /**
- * Resolves the paths of one stopped call as the kernel would for its caller. The supervisor's own view of the disk is
- * another, so it never lets the kernel follow a link: `/dev/stdout` would lead to the supervisor's own.
+ * Resolves the paths of one stopped call as the kernel would for its caller. The supervisor is in another mount
+ * namespace, so it never lets the kernel follow a symlink: `/dev/stdout` would lead to the supervisor's own.
  */
 export class Lookup {
   readonly #caller: Caller;
@@ -78,7 +78,7 @@ export class Lookup {
     return undefined;
   }
 
-  /** For `openat2`, whose `resolve` flags the kernel applies here. It follows no link to a file that is missing. */
+  /** For `openat2`, whose `resolve` flags the kernel applies here. It does not follow a dangling symlink. */
   findWithin(folder: number, path: string, last: LastName, resolve: number): Found {
     const isFromRoot = path.startsWith("/") && !(resolve & RESOLVE_IN_ROOT) && !(resolve & RESOLVE_BENEATH);
     const base = checked(isFromRoot ? this.keep(this.#caller.open("root")) : this.#openOwn(folder));
@@ -89,13 +89,13 @@ export class Lookup {
     return this.#walk(checked(this.keep(openat2(base, above || ".", O_PATH, bounds))), name, last).found;
   }
 
-  /** The path by which the sandbox knows it, which in a mounted tree is its real path. */
+  /** The entry's path in the sandbox, which in a mounted tree is also its real path. */
   pathOf({ at, name }: Found): string {
     const path = readLink(AT_FDCWD, descriptorPath(at));
     return name === "" ? path : startingFrom(path, name);
   }
 
-  /** No link on the way is followed, so the entry is the one that its path names. */
+  /** No symlink on the way is followed, so the entry is the one that its path names. */
   pin(found: Found, path: string = this.pathOf(found)): Entry {
     try {
       return this.#pin(found, path);
@@ -118,7 +118,7 @@ export class Lookup {
     return this.#closedFolders.length > 0;
   }
 
-  /** Call it before the program is answered. */
+  /** Restores the modes that `openUp` changed. Call this before the program is answered. */
   restoreModes(): void {
     for (const [folder, mode] of this.#closedFolders.splice(0)) chmodSync(descriptorPath(folder), mode);
   }
@@ -145,7 +145,7 @@ export class Lookup {
     return { path, folder, name, pinned, stats: statsAt(folder, name), found };
   }
 
-  /** A program works on through a descriptor, or in its working folder, after it has closed a folder above that. */
+  /** A program can still use an open folder, or its working folder, after making a parent unsearchable. */
   #openFoldersAbove(path: string): void {
     for (const folder of [...selfAndAbove(dirname(path))].reverse()) this.openUp(this.holdFolder(AT_FDCWD, folder));
   }
@@ -154,7 +154,7 @@ export class Lookup {
     return this.keep(this.#caller.open(folder === AT_FDCWD ? "cwd" : `fd/${folder}`));
   }
 
-  /** The caller's own links in `/proc` lead where its descriptors do. Those of other processes count as text. */
+  /** The caller's own links in `/proc` resolve to its open files. Other processes' are read as plain symlinks. */
   #fromRoot(path: string, last: LastName): [base: number, rest: string] {
     const [prefix, process, link] = (path.startsWith("/proc/") && OWN_LINK.exec(path)) || [];
     const isOwn = link && (process?.endsWith("self") || Number(process) === this.#caller.innerPid);
@@ -164,7 +164,7 @@ export class Lookup {
     return [this.keep(this.#caller.open(dirname(link))), basename(link)];
   }
 
-  /** Goes as far as the first link, and then gives what is left as `below`. */
+  /** Resolves up to the first symlink, and returns the rest of the path as `below`. */
   #walk(base: number, path: string, last: LastName): { found: Found; below?: string } {
     const [above, leaf] = split(path);
     const asFolder = path.endsWith("/");
@@ -177,7 +177,7 @@ export class Lookup {
       return { found: { at, name, inode, asFolder, error } };
     }
 
-    // A link or an error lies on the way, and only single steps tell where.
+    // A symlink or an error lies on the way, and only a walk by single components finds where.
     const [, first = "", below = ""] = /^([^/]*)\/*(.*)$/s.exec(path) ?? [];
     const found = { at: base, name: first, inode: inodeAt(base, first), asFolder };
     if (found.inode?.type === S_IFLNK) return { found, below };

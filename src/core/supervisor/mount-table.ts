@@ -11,13 +11,13 @@ import type { Found } from "./lookup.ts";
 /** A mount of one of the host's trees in a command's sandbox. */
 export interface MountedTree {
   readonly command: SupervisedCommand;
-  /** Changes in it are the supervisor's to make. Otherwise the kernel refuses them. */
+  /** The supervisor makes the changes in this tree. Otherwise the kernel refuses them. */
   readonly isWritable: boolean;
 }
 
 /**
- * Tells whose a stopped call is by the mount that its path leads through, as each command has mounts of its own.
- * A sandbox nested in a command has others again, so what it made read-only stays so.
+ * Finds the command behind a stopped call by the mount that its path leads through, as each command has its own. A
+ * sandbox nested in a command has other mounts again, so the paths that it made read-only stay so.
  */
 export class MountTable {
   readonly #byId = new Map<number, MountedTree & { readonly held: number }>();
@@ -27,7 +27,7 @@ export class MountTable {
     const { readable, writable } = command.order.trees;
     const root = checked(caller.open("root"));
     for (const point of mountPoints(thread).filter((each) => isWithinAny(each, [...readable, ...writable]))) {
-      // Held, so that no other mount can get its id.
+      // Kept open, so that no other mount can reuse its id.
       const held = openat2(root, point, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
       if (held < 0) continue;
       const [seen, real, id = -1] = [fstatSync(held), visibleEntry(point), inodeAt(held, "")?.mount];

@@ -4,7 +4,7 @@ import { Policy } from "../policy/policy.ts";
 import { UndoStore } from "../undo/store.ts";
 import type { Order } from "./protocol.ts";
 
-/** What the commands under one policy share. */
+/** The state that the commands under one policy share. */
 export interface Project {
   readonly policy: Policy;
   readonly undo: UndoStore;
@@ -13,7 +13,7 @@ export interface Project {
   readonly copies: Map<string, { readonly object: string | undefined; readonly state: string; isNew: boolean }>;
 }
 
-/** The session sends a policy again whenever it is another than the last. */
+/** The session resends the policy whenever it differs from the last one sent. */
 export class Projects {
   #last: Project | undefined;
 

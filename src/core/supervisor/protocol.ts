@@ -6,12 +6,12 @@ import type { PortablePolicy } from "../policy/policy.ts";
 import type { CallLabel } from "../undo/kept.ts";
 import type { ReadStops } from "./kernel/filter.ts";
 
-// What a session and its supervisor tell each other.
+// The messages between a session and its supervisor.
 
 /** The start script opens this path with the command's token after it. That shows the supervisor its mounts. */
 export const GREETING = "/run/ambit/supervise-";
 
-/** A tracked file that is hidden. Git is shown what the index holds, so that it sees no change to commit. */
+/** A hidden file that git tracks. Git is shown the content in the index, so that it sees no change to commit. */
 export interface TrackedSecret {
   readonly path: string;
   readonly worktree: string;
@@ -21,7 +21,7 @@ export interface TrackedSecret {
 export interface Order {
   /** Secret, so that no other command can claim this one's rights. */
   readonly token: string;
-  /** Left out where it is that of the last order. */
+  /** Omitted if the policy is the same as in the last order. */
   readonly policy?: PortablePolicy;
   readonly env: Environment;
   readonly stateFolder: string;
@@ -33,7 +33,7 @@ export interface Order {
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
-  /** What the command's text replaces outright, so that it loses nothing by not having seen it. */
+  /** Files that the command's text overwrites outright, so nothing is lost by its not having read them. */
   readonly replaced: readonly string[];
   /** Its text has git delete branches, tags, stashes or worktrees, and that has been decided. */
   readonly removesRefs: boolean;
@@ -41,7 +41,7 @@ export interface Order {
   readonly grants: readonly Grant[];
 }
 
-/** A change to a protected file that the program took for made, and that waits for a person. */
+/** A change to a protected file that was reported to the program as made, but waits for a person. */
 export interface Deferred {
   readonly path: string;
   /** Base64. Without it the file is to be deleted. */
@@ -57,7 +57,7 @@ export interface Report {
   readonly undoId?: string;
   /** The outermost paths that it changed. */
   readonly changed: readonly string[];
-  /** What it deleted although no rule lets it. */
+  /** The paths that it deleted although no rule allows that. */
   readonly provisional: readonly { readonly path: string; readonly byGit: boolean }[];
   readonly deferred: readonly Deferred[];
   readonly grants: readonly Grant[];
@@ -66,7 +66,7 @@ export interface Report {
 export interface SupervisorMethods {
   /** Gives the socket of the launcher for the command. Until `begin`, it is treated as a job. */
   start(order: Order): Promise<string>;
-  /** A call begins. Until it is settled, a delete can be made for now. */
+  /** A call begins. Until it is settled, deletes can be made provisionally. */
   begin(token: string, label: CallLabel, grants: readonly Grant[]): void;
   settle(token: string): Report;
   /** The command's last process has ended. */
@@ -74,7 +74,7 @@ export interface SupervisorMethods {
 }
 
 export interface SessionMethods {
-  /** Puts changes to the pipeline. Gives what a person granted, which is nothing after a refusal. */
+  /** Has the pipeline decide changes. Returns the grants that a person gave, or none after a refusal. */
   ask(token: string, effects: readonly Effect[]): Promise<readonly Grant[]>;
   /** A sentence for the agent. */
   note(token: string, text: string): void;

@@ -28,8 +28,8 @@ import type { SupervisedCommand } from "./command.ts";
 import type { Entry } from "./lookup.ts";
 
 /**
- * How a delete goes ahead. `housekeeping` loses nothing, so nothing is kept. `provisional` is made for now and judged
- * when the call ends. `deferred` is only pretended, and waits for a person.
+ * How a delete proceeds. `housekeeping` loses nothing, so nothing is saved. `provisional` is made now and judged when
+ * the call ends. `deferred` is reported as made, but waits for a person.
  */
 export type Deletion = "allowed" | "housekeeping" | "provisional" | "deferred";
 
@@ -58,7 +58,7 @@ export class Rules {
     return isAllowed;
   }
 
-  /** What the pipeline's own assessment does not allow, given what a person has said yes to. */
+  /** The findings that the pipeline's own assessment does not allow, given the approved grants. */
   refused(effects: readonly Effect[]): Finding[] {
     const { changes, grants, order } = this.#command;
     const circumstances = {
@@ -113,7 +113,7 @@ export class Rules {
     if (!isForCheckout || this.#policy.path("read", path, true).verdict !== "allow") this.needWrite(path, true);
   }
 
-  /** A command that is shown an empty file must not save its own idea of it over the real one. */
+  /** A command that sees an empty mask must not save its edit of that over the real file. */
   needReadable(path: string, isReplaced: boolean): void {
     const { secrets, changes, order } = this.#command;
     if (changes.isOwn(path) || secrets.isReadable(path) || (isReplaced && order.replaced.includes(path))) return;
@@ -133,9 +133,9 @@ export class Rules {
     if (destroys) this.need([{ op: "delete", target: target.path }]);
   }
 
-  /** In the sandbox a link opens nothing. Outside it could lead a person's program to a secret, or carry a rule. */
+  /** In the sandbox a symlink opens nothing. Outside, it could lead a person's program to a secret, or move a rule. */
   needSymlink(path: string, text: string): void {
-    // `git init` makes one to see whether the disk has links.
+    // `git init` creates one to test whether the file system supports symlinks.
     if (!(text === "testing" && /\/t\w{6}$/.test(path))) this.#needOutsideGit(path);
     this.needWrite(path, false);
     const { rule } = this.#policy.path(
@@ -147,7 +147,7 @@ export class Rules {
     if (carriesRule || (rule && rule.verdict !== "allow")) this.need([{ op: "symlink", from: text, target: path }]);
   }
 
-  /** True if it is also a delete that no rule allows, and is made for now. */
+  /** True if the transfer is also a provisional delete, which no rule allows. */
   needTransfer(op: "move" | "link", { path: from, stats }: Entry, to: string): boolean {
     const isFolder = stats?.isDirectory() === true;
     this.#hardLinks = undefined;
@@ -218,7 +218,7 @@ export class Rules {
     return isFolder || order.removesRefs || changes.hasRewritten("refs") ? "allowed" : undefined;
   }
 
-  /** A job may delete the backup of a file that it has replaced, and git what it can bring back. */
+  /** A job may delete the backup of a file that it has replaced, and git may delete files that it can restore. */
   #losesNothing({ path, pinned, stats }: Entry, caller: Caller): boolean {
     const origin = this.#command.changes.originOf(path);
     if (origin !== path && reachable(origin)) return true;

@@ -5,7 +5,7 @@ import type { Caller } from "./caller.ts";
 import type { Changes } from "./changes.ts";
 import type { Order, TrackedSecret } from "./protocol.ts";
 
-/** The files that a command may not read, and what it is shown in their place. */
+/** The files that a command may not read, and the content that it is shown instead. */
 export class Secrets {
   readonly maskedNames: ReadonlySet<string>;
   readonly #reading: PathFilter;

@@ -17,11 +17,11 @@ export const ANSWERED = Symbol("answered");
 /** A call's result, unless it fails: an error with an `errno` is thrown. */
 export type Answer = number | typeof TO_KERNEL | typeof ANSWERED;
 
-/** A path as a system call names it. With no text, it is the descriptor itself. */
+/** A path as a system call names it. Empty text means the file descriptor itself. */
 export interface PathArgument {
   readonly folder: number;
   readonly text: string | undefined;
-  /** The call takes a file that is really open, and none that is only held with `O_PATH`. */
+  /** The call needs an open file, and rejects an `O_PATH` descriptor. */
   readonly mustBeOpen?: boolean;
 }
 
@@ -30,7 +30,7 @@ export interface Target extends Entry {
   readonly command: SupervisedCommand;
 }
 
-/** Thrown where a call cannot be answered yet. It is handled afresh, from its path on, once `until` has settled. */
+/** Thrown if a call cannot be answered yet. It is handled again, path look-up included, once `until` has settled. */
 export class Postponed {
   readonly until: Promise<unknown>;
 
@@ -39,16 +39,16 @@ export class Postponed {
   }
 }
 
-/** What the supervisor holds for all of its commands. */
+/** The state that the supervisor shares between all of its commands. */
 export interface Shared {
   readonly mounts: MountTable;
   readonly folders: KnownFolders;
-  /** The sockets that they made, by identity. */
+  /** The sockets that the commands created, by identity. */
   readonly sockets: Set<string>;
   /** Whether some command has a masked file with this last name. */
   isMaskedName(name: string): boolean;
   onBound(identity: string): void;
-  /** Takes a command's mounts in. Gives false for a token that is unknown or used. */
+  /** Registers a command's mounts. Returns false for a token that is unknown or used. */
   greet(token: string, call: StoppedCall): boolean;
 }
 
@@ -58,7 +58,7 @@ export class StoppedCall {
   readonly caller: Caller;
   readonly lookup: Lookup;
   readonly shared: Shared;
-  /** Until this is set, a failure means only that the kernel must find its own answer. */
+  /** Until this is set, a failure only hands the call back to the kernel. */
   isClaimed = false;
 
   constructor(syscall: Syscall, shared: Shared) {
@@ -87,7 +87,7 @@ export class StoppedCall {
     return target;
   }
 
-  /** False says nothing. */
+  /** A quick check: false means unknown, not missing. */
   isKnownToExist({ folder, text }: PathArgument): boolean {
     const seen = text && !text.includes("..") ? this.caller.peek(pathBelowProc(folder, text)) : undefined;
     return (
@@ -113,7 +113,7 @@ export class StoppedCall {
       found.name === "" && !entry.stats && found.inode?.links
         ? command.rules.namesOf(entry.path, fstatSync(found.at))?.[0]
         : undefined;
-    // A descriptor outlives the name by which it was opened, and its file may have another.
+    // A file descriptor outlives the path by which it was opened, and its file may have another hard link.
     const { path, folder, name, pinned, stats } = other ? this.lookup.pin(found, other) : entry;
     return { path, folder, name, pinned, stats, found, command };
   }
@@ -150,7 +150,7 @@ export class StoppedCall {
 
   /** Hands a descriptor over as the result of `open`, and closes it here. */
   give(descriptor: number, flags: number, mode: number): Answer {
-    // A program cannot be run while this process still has it open for writing, so that answer waits for the close.
+    // Executing a file that is open for writing fails, so that answer waits until this process has closed it.
     const mayBeRun = (mode & (constants.S_IXUSR | constants.S_IXGRP | constants.S_IXOTH)) !== 0;
     try {
       this.lookup.restoreModes();

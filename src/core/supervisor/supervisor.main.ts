@@ -92,7 +92,7 @@ async function startLauncher(reads: ReadStops): Promise<string> {
   return socket;
 }
 
-/** Whatever goes wrong fails the call. */
+/** Any error fails the system call. */
 function handle(syscall: Syscall): void {
   const call = new StoppedCall(syscall, shared);
   try {
@@ -126,7 +126,7 @@ function errorNumberOf(error: unknown): number {
   return EIO;
 }
 
-// Node would answer it by opening a debugger on the loopback.
+// By default Node opens a debugger on the loopback when it gets this signal.
 process.on("SIGUSR1", () => {});
 process.on("disconnect", () => {
   try {

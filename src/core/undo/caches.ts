@@ -1,19 +1,19 @@
 import { basename, dirname } from "node:path";
 import { entryAt } from "../os/entries.ts";
 
-/** Entries by which a tool claims the folder that holds them. */
+/** Marker files by which a tool declares the folder that holds them to be its cache. */
 const MARKS = ["CACHEDIR.TAG", "pyvenv.cfg", ".rustc_info.json", "maven-status"];
-/** Tools that leave no mark, and give their folder a name that nobody else would. */
+/** Tools that leave no marker file, but give their folder a distinctive name. */
 const NAMED = /\/\.(?:next|nuxt|turbo|vite|parcel-cache|svelte-kit|gradle|tox|nyc_output)$/;
 const TELLING = [".git", ...MARKS];
 const MOST_REMEMBERED = 10_000;
 
-/** Tells the folders that a tool has marked as its own. A repository in one is somebody's work again. */
+/** Recognises the cache folders of tools. A repository inside one counts as somebody's work again. */
 export class Caches {
-  /** By folder. A command that empties a folder may delete its mark before the files that the mark speaks for. */
+  /** By folder. A command that empties a folder may delete the marker file before the other files. */
   readonly #seen = new Map<string, { readonly identity: string; readonly isCache: boolean }>();
 
-  /** Remembers a mark that may be about to go. */
+  /** Remembers a marker file that may be about to be deleted. */
   notice(path: string): void {
     if (!TELLING.includes(path.slice(path.lastIndexOf("/") + 1)) || !entryAt(path)) return;
     const [folder, isCache] = [dirname(path), basename(path) !== ".git"];
@@ -21,7 +21,7 @@ export class Caches {
     if (this.#remembered(folder) !== false) this.#seen.set(folder, { identity: identityOf(folder), isCache });
   }
 
-  /** Goes by the nearest folder above `path` that tells, among those that `mayBeCache`. */
+  /** Whether `path` is in a cache, by the nearest marked folder above it among those that `mayBeCache`. */
   hold(path: string, mayBeCache: (folder: string) => boolean): boolean {
     for (let folder = dirname(path); folder !== "/" && mayBeCache(folder); folder = dirname(folder)) {
       if (entryAt(`${folder}/.git`)) return false;
@@ -38,7 +38,7 @@ export class Caches {
   }
 }
 
-/** A folder that is made anew may get its old inode, but not its birth. */
+/** A recreated folder may reuse its old inode, but not its birth time. */
 function identityOf(folder: string): string {
   const stats = entryAt(folder);
   return `${stats?.ino} ${stats?.birthtimeMs}`;

@@ -6,7 +6,7 @@ import { sizeOnDisk } from "./project-store.ts";
 import type { UndoStore } from "./store.ts";
 import { MOST_ENTRIES, tooLarge, tooMany, whyUnreadable } from "./survey.ts";
 
-/** The first bytes of a call stand in the journal, as do git's small files, which mostly go with the log at once. */
+/** A call's first bytes are stored inline in the journal, as are git's small files, which are mostly dropped soon. */
 const [INLINE_BYTES, INLINE_GIT_FILE] = [16_384, 1_000_000];
 /** A file of its own for each small version would cost more than the change itself. */
 const LARGEST_PACKED = 65_536;
@@ -16,7 +16,7 @@ export class ChangeLog {
   readonly #store: UndoStore;
   readonly #label: CallLabel;
   readonly #logged = new Set<string>();
-  /** Until something is destroyed, these wait here and there is no record. */
+  /** The final stamps. Until something is destroyed, they are buffered here and there is no record. */
   readonly #left = new Map<string, Stamp | null>();
   #journal: JournalWriter | undefined;
   #bytes = { all: 0, work: 0, inline: 0 };
@@ -32,7 +32,7 @@ export class ChangeLog {
     return this.#logged.has(path);
   }
 
-  /** A sentence if an entry cannot be kept. A cache that has used up the call's room leaves a person's files theirs. */
+  /** The reason if an entry cannot be saved. Cache files do not use up the room for a person's files. */
   lossOf(path: string, stats: Stats): string | undefined {
     const { limits, scope } = this.#store;
     if (this.#count >= MOST_ENTRIES) return tooMany(path);
@@ -42,7 +42,7 @@ export class ChangeLog {
     return isLost ? tooLarge(path, limits.callBytes) : whyUnreadable(path, stats);
   }
 
-  /** `readable` reaches the entry, and `object` is a copy that has been made already. */
+  /** Saves an old version. `readable` is a path to read it by, and `object` a copy that already exists. */
   keep(path: string, readable: string, stats: Stats, object?: string): void {
     const isOutput = this.#store.scope.isOutput(path);
     const isInGit = locateInGit(path) !== undefined;
@@ -66,7 +66,7 @@ export class ChangeLog {
     if (!isOutput || !this.#store.scope.isDispensable(path, stats)) this.#bytes.work += size;
   }
 
-  /** How the call has left an entry, so that anything else found there later is known to be newer work. */
+  /** Logs how the call left an entry, so that any other state found there later is known to be newer work. */
   left(path: string, stats: Stats | undefined): void {
     this.#logged.add(path);
     this.#left.set(path, stats ? stampOf(stats) : null);
@@ -87,7 +87,7 @@ export class ChangeLog {
     return journal;
   }
 
-  /** Gives the id of the record, if there is one. One of git's own files alone goes, unless the call `mayBeTakenBack`. */
+  /** Returns the record's id, if any. A record of only git's files is dropped, unless the call `mayBeTakenBack`. */
   close(mayBeTakenBack: boolean): string | undefined {
     const stays = this.#journal !== undefined && (this.#isWorthKeeping || mayBeTakenBack);
     this.#store.objects.closePacks();

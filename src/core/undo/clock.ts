@@ -16,7 +16,7 @@ interface Lease {
   readonly since: number;
 }
 
-/** Milliseconds that the undo stores of all projects share. It never goes back, and counts only time that was seen to pass. */
+/** A monotonic clock in milliseconds, shared by all undo stores. It counts only time that was seen to pass. */
 export class SteadyClock {
   readonly #store: string;
   readonly #file: string;
@@ -32,7 +32,7 @@ export class SteadyClock {
     return this.#lease.offset + uptime();
   }
 
-  /** The time that a file would bear if it changed now. It is the kernel's, and need not agree with `Date`. */
+  /** The timestamp that a file would get if it changed now. It is the kernel's, and need not agree with `Date`. */
   fileTime(): number {
     if (!existsSync(this.#file)) this.#lease = this.#renewed();
     chmodSync(this.#file, 0o600);

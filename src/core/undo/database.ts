@@ -36,7 +36,7 @@ export function hasPendingJournal(path: string): boolean {
       const stats = entryAt(path + ending);
       return stats?.isFile() && stats.size > 0;
     } catch {
-      // The name leaves no room for the ending.
+      // The name is too long to take the suffix.
       return false;
     }
   });

@@ -8,7 +8,7 @@ import { allProjectStores } from "./project-store.ts";
 export interface PastCall {
   readonly call: KeptCall;
   readonly isUndone: boolean;
-  /** Whether a later call that still stands has changed this path. */
+  /** Whether a later call that has not been undone changed this path. */
   wasChangedLater(path: string): boolean;
 }
 
@@ -36,10 +36,10 @@ function withoutGit(call: KeptCall): KeptCall {
   });
 }
 
-/** Whether a call is among those that a person who stands in `folder` would mean. */
+/** Whether a call belongs to the project of a person who works in `folder`. */
 export function belongsTo({ project, changes }: KeptCall, folder: string): boolean {
   if (!isWithin(folder, project)) return false;
-  // A guard of the whole home folder must not lend its calls to every repository in it.
+  // The calls of a guard over the whole home folder must not be listed for every repository in it.
   const repository = folderHolding(".git", folder) ?? project;
   return isWithin(project, repository) || changes.some(({ path }) => isWithin(path, repository));
 }

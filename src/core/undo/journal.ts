@@ -43,10 +43,10 @@ export class JournalWriter {
     const minute = Math.floor(at / MINUTE);
     if (this.#open && (this.#open.minute !== minute || this.#open.bytes > this.#longest)) this.close();
     this.#open ??= { ...this.#create(minute), minute, bytes: 0 };
-    // A line starts with its break, so one that a full disk tore cannot spoil the next.
+    // Each line starts with its newline, so one that a full disk tore cannot spoil the next.
     const text = `\n${JSON.stringify({ version: VERSION, at, ...line })}`;
     writeFileSync(this.#open.descriptor, text);
-    // Until the next line the file bears the time of day, which at worst keeps it for longer.
+    // Until the next line the file's mtime is wall-clock time, which at worst keeps it for longer.
     if (!("before" in line)) futimesSync(this.#open.descriptor, at / 1000, at / 1000);
     this.#open.bytes += text.length;
     return text.length;
@@ -57,7 +57,7 @@ export class JournalWriter {
     this.#open = undefined;
   }
 
-  /** Takes back the file that was written last. */
+  /** Deletes the file that was written last. */
   erase(): void {
     if (this.#open) rmSync(this.#open.file, { force: true });
     this.close();

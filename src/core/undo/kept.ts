@@ -4,7 +4,7 @@ import { chunksOf, readLink } from "../os/entries.ts";
 import { hasPendingJournal, isDatabase } from "./database.ts";
 import type { Found } from "./survey.ts";
 
-/** What tells one version of an entry from the next. It survives a rename, and undo restores it. */
+/** The metadata that tells one version of an entry from the next. It survives a rename, and undo restores it. */
 export interface Stamp {
   readonly kind: "file" | "link" | "folder" | "other";
   readonly mode: number;
@@ -12,7 +12,7 @@ export interface Stamp {
   readonly modified: number;
 }
 
-/** Small content stands in the journal as base64. The rest is an object, or the part of one from `offset` on. */
+/** Small content is inline in the journal, as base64. The rest is an object, or the part of one from `offset` on. */
 export type Content = { readonly inline: string } | { readonly object: string; readonly offset?: number };
 
 /** An entry as it was before a call. */
@@ -20,9 +20,9 @@ export interface Version extends Stamp {
   readonly path: string;
   readonly owner: readonly [uid: number, gid: number];
   readonly content?: Content;
-  /** The text of a symlink. */
+  /** The target of a symlink. */
   readonly link?: string;
-  /** A database of which a part lay in a file beside it. */
+  /** A database that had part of its state in a journal or WAL file. */
   readonly wasLive?: true;
 }
 
@@ -51,9 +51,9 @@ export interface CallLabel {
 }
 
 export interface KeptCall extends CallLabel {
-  /** The time of day, to show. It may jump, so nothing is ordered or aged by it. */
+  /** Wall-clock time, for display. It may jump, so nothing is ordered or aged by it. */
   readonly time: number;
-  /** The same moment, as a file written then would bear it. */
+  /** The same moment, as a file timestamp. */
   readonly fileTime?: number;
   readonly project: string;
   readonly changes: readonly KeptChange[];
@@ -61,12 +61,12 @@ export interface KeptCall extends CallLabel {
   readonly seal?: Seal;
 }
 
-/** How a call left things. */
+/** The state in which a call left its files. */
 export interface Seal {
   readonly time: number;
   /** For each change, in order; `null` where nothing was there. */
   readonly left: readonly (Stamp | null)[];
-  /** By path, what it left in the folders that it changed as a whole. Without this, only files' times can tell. */
+  /** By path, the stamps inside folders that the call changed as a whole. Without this, only timestamps can tell. */
   readonly below?: Readonly<Record<string, Stamp>>;
 }
 

@@ -36,7 +36,7 @@ interface Sample {
   readonly sampleHash: string;
   /** Its content, if the first read reached the end. */
   readonly whole: Buffer | undefined;
-  /** The object with the same sample hash. */
+  /** The stored object with the same sample hash, which may have the same content. */
   readonly twin: string | undefined;
 }
 
@@ -70,7 +70,7 @@ export class Objects {
     return `${this.#folder}/${name}`;
   }
 
-  /** Marks an object as in use. False if there is none. */
+  /** Refreshes an object's last-use time. False if it does not exist. */
   renew(name: string): boolean {
     if (!existsSync(this.pathOf(name))) return false;
     const now = this.#clock.now() / 1000;
@@ -112,7 +112,7 @@ export class Objects {
     return { object: pack.name, offset };
   }
 
-  /** Gives them their time by the steady clock. */
+  /** Closes the packs, and sets their mtime by the steady clock. */
   closePacks(): void {
     for (const { name, descriptor } of this.#packs.values()) {
       closeSync(descriptor);
@@ -152,7 +152,7 @@ export class Objects {
     }
   }
 
-  /** Like `add`, but on another thread. It leaves a file that may have a twin to `add`, which need only compare them. */
+  /** Like `add`, but on another thread. A possible duplicate is left to `add`, which need only compare it. */
   async addIfNew(file: string, size: number, isOutput: boolean): Promise<string | undefined> {
     const { sampleHash, twin } = this.#sampleOf(file, size, isOutput);
     if (twin) return undefined;

@@ -5,17 +5,17 @@ import { visibleEntry } from "../os/resolve.ts";
 import type { PastCall } from "./history.ts";
 import { checksum, isSameStamp, type KeptChange, type Stamp, stampOf, type Version } from "./kept.ts";
 
-/** A call that nobody saw end, and that did not say what it would write, is taken to have acted within this time. */
+/** A call with no recorded end and no declared content is assumed to have acted within this time. */
 const ACTS_WITHIN_MS = 5000;
 /** Some file systems round a time down by this much. */
 const COARSEST_TIME_MS = 2000;
 
-/** The same for an entry before and after a move. */
+/** A key that is the same for an entry before and after a move. */
 export function moveKey({ kind, mode, size, modified }: Stamp): string {
   return `${kind} ${mode} ${size} ${modified}`;
 }
 
-/** What a call is known to have left behind, to tell its work from what came later. */
+/** The state that a call is known to have left, to tell its work from later changes. */
 export class CallResult {
   readonly #past: PastCall;
   readonly #left = new Map<string, Stamp>();
@@ -40,7 +40,7 @@ export class CallResult {
     }
   }
 
-  /** Whether what stands at `path`, at or below a change, is what the call left. Of a folder, only its mode counts. */
+  /** Whether the entry at `path`, at or below a change, is as the call left it. For a folder, only its mode counts. */
   isCallsWork(path: string, now: Stats, change: KeptChange): boolean {
     const { seal, time, fileTime = time } = this.#past.call;
     const left = this.#left.get(path);
@@ -61,7 +61,7 @@ export class CallResult {
     return left !== undefined && isSameStamp(left, version);
   }
 
-  /** For an entry that is missing: whether the call left it, there or elsewhere, and somebody has taken it since. */
+  /** For a missing entry: whether the call left it, there or elsewhere, and somebody has removed it since. */
   wasTakenAway(version: Version): boolean {
     if (this.#left.has(version.path)) return true;
     this.#vacated ??= new Set([...this.#left].flatMap(([path, stamp]) => (visibleEntry(path) ? [] : moveKey(stamp))));
@@ -69,7 +69,7 @@ export class CallResult {
   }
 }
 
-/** A move or a change of mode leaves the time of the content as it was, and shows only in that of the inode. */
+/** A move or `chmod` leaves the mtime unchanged, and shows only in the ctime. */
 function changedBetween(stats: Stats, start: number, end: number): boolean {
   const isBetween = (time: number): boolean => time >= start - COARSEST_TIME_MS && time <= end;
   if (stats.isDirectory()) return isBetween(stats.ctimeMs);

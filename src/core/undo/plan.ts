@@ -14,7 +14,7 @@ import { projectStoreOf } from "./project-store.ts";
 import { whyUnreadable } from "./survey.ts";
 
 export type UndoStep =
-  /** `restore` brings back what is missing, and `revert` replaces what is there. */
+  /** `restore` recreates a missing entry, and `revert` replaces an existing one. */
   | { readonly action: "restore" | "revert"; readonly path: string; readonly version: Version; readonly isNewer?: true }
   /** Takes away one entry that the call created. */
   | { readonly action: "remove"; readonly path: string; readonly version?: undefined; readonly isNewer?: true };
@@ -24,21 +24,21 @@ export interface UndoPlan {
   readonly isUndone: boolean;
   /** Parents come first. A step that `isNewer` would go against work done after the call, or touch a file in use. */
   readonly steps: readonly UndoStep[];
-  /** Files whose old content has expired, or whose folder has become a link or a file. */
+  /** Files whose old content has expired, or whose folder has become a symlink or a file. */
   readonly lost: readonly string[];
 }
 
-/** Compares what a call found with what is there now. It changes nothing. */
+/** Plans an undo by comparing a call's saved versions with the disk. It changes nothing. */
 export function planUndo(stateFolder: string, past: PastCall): UndoPlan {
   const planner = new Planner(past, new Objects(projectStoreOf(stateFolder, past.call.project)));
-  // Parents first, and all that comes back before anything goes.
+  // Parents first, and all restores before any removal.
   const changes = past.call.changes.toSorted((a, b) => a.path.length - b.path.length);
   for (const change of changes) if (change.before.length > 0) planner.bringBack(change);
   for (const change of changes) if (change.before.length === 0) planner.takeAway(change);
   return { call: past.call, isUndone: past.isUndone, steps: planner.steps(), lost: planner.lost };
 }
 
-/** The steps that go against no later work. What is in a folder can be put back even though that keeps its newer mode. */
+/** The steps that overwrite no later work. A folder's content can be restored while it keeps its newer mode. */
 export function withoutNewerWork(steps: readonly UndoStep[]): UndoStep[] {
   const newerPaths = steps.filter((step) => step.isNewer).map(({ path }) => path);
   const closed = new Set(newerPaths.filter((path) => !entryAt(path)?.isDirectory()));
@@ -57,7 +57,7 @@ class Planner {
   readonly #objects: Objects;
   /** Folders that are to be made again, below which nothing exists yet. */
   readonly #remade = new Set<string>();
-  /** What has been looked at for removal, or goes with a folder that is replaced. */
+  /** Paths already considered for removal, or inside a folder that is replaced. */
   readonly #settled = new Set<string>();
   /** By `moveKey`, the versions that may not come back. If the call moved one, its new path has the only copy. */
   readonly #staying = new Map<string, "lost" | "newer">();
@@ -113,7 +113,7 @@ class Planner {
     const now = this.#remade.has(dirname(path)) ? undefined : entryAt(path);
     if (now && kind === "folder" && path.endsWith("/.git")) return false;
     if (now && isUnchanged(version, now, this.#objects)) return now.isDirectory();
-    // What the call only passed by in a folder is not its to answer for, whatever has become of it.
+    // An entry that the call left unchanged inside a folder is not restored, whatever has happened to it since.
     const isBystander = path !== change.path && kind !== "folder" && this.#outcome.leftAlone(version);
     if (isBystander && !(now && this.#outcome.isCallsWork(path, now, change))) return false;
 
@@ -139,7 +139,7 @@ class Planner {
     return isWhole && !steps.some(({ isNewer }) => isNewer);
   }
 
-  /** The steps that remove what the call made at or below a path, and whether they leave nothing there. */
+  /** The steps that remove the entries that the call created at or below a path, and whether nothing then remains. */
   #removalOf(path: string, above: KeptChange, isReplaced = false): { steps: UndoStep[]; isWhole: boolean } {
     this.#settled.add(path);
     const change = this.#created.get(path) ?? above;

@@ -25,7 +25,7 @@ const GROWTH_BETWEEN_TOTALS = 1 / 16;
 export const OUTPUT_MARK = "+output";
 /** Content up to this share of a cap is small. Each further class of size is sixteen times the one before. */
 const SMALL_SHARE = 1 / 2048;
-/** Build output goes before all else that is not within the largest class. */
+/** The eviction rank of build output: before everything but the largest size class. */
 const OUTPUT_RANK = 2.5;
 
 export interface Limits {
@@ -44,17 +44,17 @@ interface StoredFile {
   readonly path: string;
   readonly used: number;
   readonly size: number;
-  /** Those of a higher rank go first. */
+  /** Files of a higher rank are evicted first. */
   readonly rank: number;
 }
 
 export function limitsOf({ maxMegabytes = 2000, maxCallMegabytes = 500, maxDays = 14 }: UndoSettings = {}): Limits {
   const bytes = maxMegabytes * MEGABYTE;
-  // What is being restored and what that replaces must both outlast a sweep.
+  // Both the versions being restored and those that they replace must survive a sweep.
   return { bytes, callBytes: Math.min(maxCallMegabytes * MEGABYTE, bytes / 3), age: maxDays * DAY };
 }
 
-/** Each project has a store of its own, so that its limits and its churn bear on its own old versions first. */
+/** Each project has its own store, so that its limits and its churn evict its own old versions first. */
 export function projectStoreOf(stateFolder: string, project: string): string {
   return join(stateFolder, "undo", fileKey(project));
 }
@@ -83,7 +83,7 @@ export function account(projectStore: string, added: number, limits: Limits): vo
   if (concernsAll) sweepStore(allProjectStores(join(projectStore, "../..")), limits, now);
 }
 
-/** Past the cap of the whole store, files go by the same order, whichever project they belong to. */
+/** Past the cap of the whole store, files are evicted in the same order, whichever project they belong to. */
 function sweepStore(projectStores: readonly string[], { callBytes }: Limits, now: number): void {
   let [total, cap] = [0, 0];
   for (const projectStore of projectStores) {
@@ -103,7 +103,7 @@ function isDue({ swept, limits }: Usage, now: number): boolean {
   return now - swept > Math.min(DAY, limits.age);
 }
 
-/** Stores what `change` gives, if anything, and gives the usage as it then is. */
+/** Stores the result of `change`, if any, and returns the current usage. */
 function updateUsage(projectStore: string, change: (usage: Usage | undefined) => Usage | undefined): Usage | undefined {
   const file = join(privateFolder(projectStore), "usage.json");
   return withLock(join(projectStore, "lock"), () => {
@@ -123,12 +123,12 @@ function sweep(projectStore: string, limits: Limits, now: number): Usage {
     limits.bytes,
     limits.callBytes,
   );
-  // The links that led to what is gone.
+  // Removes the symlinks to deleted objects.
   for (const path of pathsIn(join(projectStore, "objects"))) if (!existsSync(path)) rmSync(path, { force: true });
   return { bytes, swept: now, limits };
 }
 
-/** Those that were used longest ago come first. A journal file ranks as small, since it holds small files. */
+/** Least recently used first. A journal file ranks as small, since it holds small files. */
 function filesIn(projectStores: readonly string[], cap: number): StoredFile[] {
   return projectStores
     .flatMap((projectStore) => [...pathsIn(join(projectStore, "objects")), ...pathsIn(join(projectStore, "calls"))])
@@ -142,7 +142,7 @@ function filesIn(projectStores: readonly string[], cap: number): StoredFile[] {
     .sort((a, b) => a.used - b.used);
 }
 
-/** Gives the bytes that are left. The newest `callBytes` stay whatever their rank, so the latest call can be undone. */
+/** Returns the bytes that remain. The newest `callBytes` stay whatever their rank, so the latest call can be undone. */
 function makeRoom(files: readonly StoredFile[], cap: number, callBytes: number): number {
   let bytes = files.reduce((sum, file) => sum + file.size, 0);
   if (bytes <= cap) return bytes;

@@ -25,7 +25,7 @@ import type { UndoStep } from "./plan.ts";
 import type { UndoStore } from "./store.ts";
 import type { IntendedChange } from "./survey.ts";
 
-/** What carrying out some steps would itself replace. */
+/** The changes that carrying out these steps would itself make. */
 export function changesOf(steps: readonly UndoStep[]): IntendedChange[] {
   const covered = new Set<string>();
   return steps.flatMap(({ action, path, version }): IntendedChange[] => {
@@ -55,7 +55,7 @@ export function restore(steps: readonly UndoStep[], from: Objects, store: UndoSt
   store.seal(label.id);
 }
 
-/** Never more than the one entry: a folder stays if something has turned up in it. */
+/** Removes only the one entry: a folder stays if something has appeared in it. */
 function takeAway(folder: PinnedFolder, name: string): void {
   const entry = folder.at(name);
   const { mode } = statSync(folder.here);
@@ -74,7 +74,7 @@ function takeAway(folder: PinnedFolder, name: string): void {
 function putBack(version: Version, entry: string, objects: Objects): void {
   const now = entryAt(entry);
   if (version.kind === "folder") {
-    // It gets its own mode last.
+    // The folder's real mode is set last.
     if (now?.isDirectory()) return void ((now.mode & 0o700) === 0o700 || chmodSync(onDisk(entry), now.mode | 0o700));
     removeTree(entry);
     mkdirSync(onDisk(entry), 0o700);
@@ -83,7 +83,7 @@ function putBack(version: Version, entry: string, objects: Objects): void {
   }
   const draft = `${dirname(entry)}/.ambit-restoring`;
   try {
-    // One that a killed process left.
+    // A killed process may have left this temp file.
     rmSync(draft, { force: true });
     if (version.link === undefined) writeDraft(draft, version, objects);
     else symlinkSync(onDisk(version.link), draft);

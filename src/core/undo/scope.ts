@@ -32,7 +32,7 @@ export class UndoScope {
     this.#tracked = new TrackedPaths(policy.project, (path) => this.#isSkipped(path) || this.#isNamedOutput(path));
   }
 
-  /** Whether an entry is never kept. Ask it of each entry before that goes, so that a cache's mark is seen in time. */
+  /** Whether an entry is never saved. Call this before each delete, so that a cache's marker file is seen in time. */
   isRegenerable(path: string): boolean {
     // An install must not wait for git.
     if (NODE_MODULES.test(this.#ownPart(path))) return true;
@@ -45,7 +45,7 @@ export class UndoScope {
     return this.#isNamedOutput(path) && !isInsideGit(path);
   }
 
-  /** Whether a file may go unkept without a question, once its call is past the limit. */
+  /** Whether a file may go unsaved without a question, once its call is past the size limit. */
   isDispensable(path: string, stats: Stats): boolean {
     if (!stats.isFile() || stats.size <= SMALL_BYTES || isInsideGit(path)) return false;
     return this.isRegenerable(path) || (this.#caches.hold(path, this.#isNamedOutput) && !this.#isTracked(path));
@@ -55,7 +55,7 @@ export class UndoScope {
     return !isInsideGit(path) && !this.isRegenerable(path);
   }
 
-  /** Visits what is kept of an entry. Git's own state is kept only when a whole repository is deleted. */
+  /** Visits the entries to save at or below `root`. Git's own state is saved only if a whole repository is deleted. */
   visit(op: "write" | "delete", root: string, visit: (path: string, stats: Stats) => boolean): void {
     visitTree(root, (path, stats) => {
       if (this.isRegenerable(path) || (op === "write" && stats.isDirectory() && path.endsWith("/.git"))) return false;
@@ -68,12 +68,12 @@ export class UndoScope {
     return COMPILED_FILE.test(path) && !entryAt(path)?.isDirectory();
   }
 
-  /** What git tracks is somebody's work, whatever its folder is called. A first build must not wait for git. */
+  /** A tracked file is somebody's work, whatever its folder is called. A first build must not wait for git. */
   #isTracked(path: string): boolean {
     return isWithin(path, this.#project) && entryAt(path) !== undefined && this.#tracked.has(path);
   }
 
-  /** The names above the project say nothing of what is in it. */
+  /** Folder names above the project say nothing about the files in it. */
   #ownPart(path: string): string {
     return isWithin(path, this.#project) && this.#project !== "/" ? path.slice(this.#project.length) : path;
   }

@@ -23,7 +23,7 @@ const VERSION = 1;
 /** A file that changed this recently could change again without its times showing it. */
 const SETTLED_MS = 50;
 
-/** Keeps whole trees before a command that nobody can watch, and afterwards only what it changed. */
+/** Saves whole trees before an unsupervised command, and afterwards keeps only the versions that it changed. */
 export class TreeSnapshot {
   readonly id: string;
   readonly time: number;
@@ -36,7 +36,7 @@ export class TreeSnapshot {
 
   /** `survey` is of the trees, and has just been made. */
   constructor(stateFolder: string, store: UndoStore, call: CallLabel, { changes, time }: Survey) {
-    // What the last snapshot copied need not be read again.
+    // Files that the last snapshot copied need not be read again.
     const cache = join(store.folder, "known.json");
     const known = readStored<{ objects: Copies }>(cache, VERSION)?.objects ?? {};
     const objects: Record<string, string> = {};
@@ -63,10 +63,10 @@ export class TreeSnapshot {
     return this.#versions.some(({ path, kind }) => kind !== "folder" && !entryAt(path));
   }
 
-  /** Keeps what has changed, and gives the files that are gone although neither a move nor another call took them. */
+  /** Keeps the changed versions, and returns the files that are gone although no move or other call explains it. */
   finish(isJob: boolean): Version[] {
     const changed = new Map(this.#versions.flatMap((version) => (isStill(version) ? [] : [[version.path, version]])));
-    // Another call answers for a version that it has kept itself.
+    // A version that another call has saved is that call's change.
     for (const { call, isUndone } of changed.size > 0 ? history(this.#stateFolder) : []) {
       if (call.id === this.id) break;
       for (const kept of call.unfinished || isUndone ? [] : call.changes.flatMap(({ before }) => before)) {

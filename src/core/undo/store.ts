@@ -36,12 +36,12 @@ export type Copies = Readonly<Record<string, string>>;
 
 interface Unsealed {
   readonly paths: readonly string[];
-  /** Those of the paths below which all is the call's doing. */
+  /** The paths below which every entry is the call's work. */
   readonly trees: readonly string[];
   readonly journal: JournalWriter;
 }
 
-/** Keeps what calls are about to delete or overwrite. `plan.ts` and `restore.ts` bring it back. */
+/** Saves the files that calls are about to delete or overwrite. `plan.ts` and `restore.ts` restore them. */
 export class UndoStore {
   readonly folder: string;
   readonly objects: Objects;
@@ -83,7 +83,7 @@ export class UndoStore {
     return large.length > 0 ? this.#copyEach(large) : undefined;
   }
 
-  /** Call it before the call acts. The survey's `loss` is not kept: a person has agreed to it. */
+  /** Call this before the call acts. The survey's `loss` is not saved: a person has approved it. */
   keep(call: CallLabel, { changes }: Survey, copies: Copies = {}): void {
     if (!call.undoes && changes.every(({ found }) => found.length === 0)) return;
     let inlineRoom = INLINE_BYTES;
@@ -105,7 +105,7 @@ export class UndoStore {
     this.#record(call, kept, trees);
   }
 
-  /** Notes how a call left its files, so that anything else found there later is known to be newer work. */
+  /** Records how a call left its files, so that any other state found there later is known to be newer work. */
   seal(id: string): void {
     const call = this.#unsealed.get(id);
     if (!call) return;
@@ -156,7 +156,7 @@ export class UndoStore {
     this.#uncounted += journal.append({ call: { ...label, changes } });
     this.#unsealed.set(call.id, { paths, trees, journal });
     if (this.#unsealed.size > MOST_UNSEALED) this.#unsealed.delete(this.#unsealed.keys().next().value ?? "");
-    // An undo is counted when it is sealed, or a sweep could take what it is about to restore.
+    // An undo is counted only when it is sealed, or a sweep could evict the versions that it is about to restore.
     if (!call.undoes) this.#count();
   }
 

@@ -26,11 +26,11 @@ export interface Found {
   readonly stats: Stats;
 }
 
-/** What some changes would destroy, at the moment of looking. */
+/** The entries that some changes would destroy, at the time of the survey. */
 export interface Survey {
   readonly time: number;
   readonly changes: readonly (IntendedChange & { readonly found: readonly Found[] })[];
-  /** A sentence if not all of it can be kept, so that a person must be asked first. */
+  /** The reason if some entries cannot be saved, so that a person must be asked first. */
   readonly loss?: string;
 }
 

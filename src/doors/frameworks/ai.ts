@@ -29,7 +29,7 @@ export interface GuardedTools<Tools> {
     messages: ModelMessage[];
     toolsContext?: unknown;
   }) => Promise<ToolApprovalStatus>;
-  /** Records each no. It goes under the older name of `onStart`, so that it never replaces a callback of yours. */
+  /** Records each rejection. It uses the older name of `onStart`, so that it never replaces a callback of yours. */
   readonly experimental_onStart: (event: { readonly messages?: readonly ModelMessage[] | undefined }) => void;
 }
 
@@ -61,7 +61,7 @@ export function guardTools<Tools extends ToolSet = Record<never, never>, const C
     async toolApproval({ toolCall: { toolCallId, toolName, input }, messages, toolsContext }) {
       const request = requestOf(toolCallId, toolName, input);
       const answer = answerFor(toolCallId, messages);
-      // The SDK asks again before it runs an approved call. Pausing anew would replace what the person saw.
+      // The SDK asks again before it runs an approved call. Pausing again would replace the question that was shown.
       if (!answer) {
         const reason = await calls.pause(request);
         if (reason !== undefined) return { type: "user-approval", reason };
@@ -103,7 +103,7 @@ async function lastOf(result: unknown): Promise<unknown> {
   return last;
 }
 
-/** The SDK comes back only with a yes. It deals with a no by itself. */
+/** The SDK calls back only after an approval. It handles a rejection by itself. */
 function answerFor(toolCallId: string, messages: readonly ModelMessage[]): Answer | undefined {
   return callsAnswered(true, messages).has(toolCallId) ? { approved: true } : undefined;
 }

@@ -16,7 +16,7 @@ const FETCH_TIMEOUT_MS = 60_000;
 export interface ReadyToolSpec<Input = unknown> {
   readonly description: string;
   readonly inputSchema: StandardJsonSchema<Input, Input>;
-  /** What the tool is about to ask of the guard, so that a framework can pause before it starts. */
+  /** The effects that the tool is about to request, so that a framework can pause before it starts. */
   plan(guard: Guard, input: unknown): readonly Effect[] | Call;
   act(guard: Guard, input: unknown, signal?: AbortSignal): Promise<string>;
 }

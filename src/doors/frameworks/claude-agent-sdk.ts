@@ -22,7 +22,7 @@ export interface QueryOptions {
 /** A call that has passed the hook, and may yet come to `canUseTool`. */
 interface Passed {
   readonly payload: Fields;
-  /** Of the question that the hook raised, if it did. */
+  /** The fingerprint of the question that the hook raised, if any. */
   fingerprint?: string;
 }
 

@@ -12,15 +12,15 @@ const LIFE_MS = 30 * 24 * 60 * 60 * 1000;
 export interface Pause {
   readonly question: string;
   readonly fingerprint: string;
-  /** What a no is recorded as, without secrets. */
+  /** The operation under which a rejection is recorded, without secrets. */
   readonly op: Operation;
   readonly target: string;
   readonly rule: string;
 }
 
 /**
- * What was shown for each call that a framework has paused. A framework keeps only a yes or no, often in a
- * history that its client can edit or send twice, so what the yes was for is kept here, out of reach.
+ * Stores the question shown for each call that a framework has paused. A framework keeps only a yes or no, often in a
+ * history that its client can edit or replay, so the approved operation is stored here, out of the client's reach.
  */
 export class PausedCalls {
   readonly #folder: string;
@@ -39,7 +39,7 @@ export class PausedCalls {
     return readStored<Pause>(this.#file(identity), FORMAT);
   }
 
-  /** Gives the pause to the first caller only, in whichever process. */
+  /** Returns the pause to the first caller only, across all processes. */
   use(identity: unknown): Pause | undefined {
     const pause = this.find(identity);
     try {

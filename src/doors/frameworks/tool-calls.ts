@@ -19,7 +19,7 @@ export interface AdapterOptions {
 
 /** A model's call of a tool. */
 export interface ToolRequest {
-  /** Plain data that tells it from other calls, and is the same after a resume. */
+  /** Plain data that identifies the call, and is the same after a resume. */
   readonly id: unknown;
   readonly name: string;
   readonly input: unknown;
@@ -41,7 +41,7 @@ const REJECTED = "A person rejected this call.";
 export const NOT_COVERED =
   "The approval does not cover this call: it was used already, or what it would do has changed. Make the call again.";
 
-/** What every adapter does with a call: pause it where a person is needed, and admit it just before it acts. */
+/** The logic that all adapters share: pause a call that needs a person, and admit it just before it acts. */
 export class ToolCalls {
   readonly ready: readonly ReadyToolName[];
   readonly #guard: Guard;
@@ -110,14 +110,14 @@ export class ToolCalls {
     const call = this.#callOf(request);
     if (answer?.approved === false) this.#pipeline.refuse(call, `${REJECTED} ${answer.why ?? ""}`.trim());
     const isReady = this.#isReady(request.name);
-    // A ready tool goes through the guard by itself, which records it and keeps what it destroys.
+    // A ready tool calls the guard itself, which records the call and saves old versions for undo.
     if (isReady && this.#pipeline.check(call).verdict === "allow") return await work();
     const ask: Asker = ({ fingerprint }) =>
       this.#paused.use(this.#identity(request.id))?.fingerprint === fingerprint || { pending: NOT_COVERED };
     return runTool(this.#pipeline, call, work, { keep: !isReady, ...(answer && { ask }) });
   }
 
-  /** The same, but a refusal or a failure of the guard becomes the tool's result. What `work` throws is passed on. */
+  /** Like `run`, but a refusal or a guard failure becomes the tool's result. Errors from `work` are rethrown. */
   async runOr<T>(
     request: ToolRequest,
     answer: Answer | undefined,

@@ -3,7 +3,7 @@ import { isProxied } from "../known-servers/mcp-proxies.ts";
 import type { Action, Caller, Host, ToolUse } from "./host.ts";
 import { readingsOf } from "./tools/spellings.ts";
 
-/** What a tool would do. `undefined` if the call will pass Ambit's MCP proxy, which then decides and asks. */
+/** A tool call's effects. `undefined` if the call will pass Ambit's MCP proxy, which then decides and asks. */
 export async function actionOf(
   host: Host,
   use: ToolUse,

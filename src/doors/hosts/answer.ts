@@ -64,7 +64,7 @@ export function machineHasSandbox({ env }: Pipeline): boolean {
   return sandboxLevel(env) !== "none";
 }
 
-/** A confined `cd` or `export` never reaches the host's shell, so the session's own record says where it stands. */
+/** A confined `cd` or `export` never reaches the host's shell, so the session's stored shell state is used. */
 function commandCall({ host, caller, pipeline, launcher }: Exchange, call: Call): Call {
   const target = originalCommand(launcher, call.target) ?? call.target;
   const carries = host.rewriting?.keeps !== "nothing";
@@ -75,7 +75,7 @@ function commandCall({ host, caller, pipeline, launcher }: Exchange, call: Call)
   };
 }
 
-/** The host acts by itself after the verdict. Ambit's yes spares its prompt only where its own rules have no say. */
+/** The host acts by itself after the verdict. Ambit's `allow` skips its prompt only if no host rule applies. */
 async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Action): Promise<Answer> {
   const { host, payload, use, caller } = exchange;
   const grants = call.op === "read" || call.op === "write" ? notesGrants(exchange) : [];
@@ -88,7 +88,7 @@ async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Actio
   return { verdict: staysWithHost ? "pass" : verdict, reason, input: pinned && { ...use.input, ...pinned } };
 }
 
-/** Only in the host's own folder: anywhere else, an agent could have put a link in the place of the notes. */
+/** Only in the host's own folder: anywhere else, an agent could have replaced the notes with a symlink. */
 function notesGrants({ host, payload, caller: { env } }: Exchange): Grant[] {
   const notes = host.notes?.(payload, env).map(realPath) ?? [];
   const own = notes.length > 0 ? realPath(hostFolder(host.name, env)) : "";
@@ -120,7 +120,7 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
     readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
     keeps: host.rewriting?.keeps ?? "nothing",
   });
-  // With a word in front, it is no longer the form that the host lets pass unasked.
+  // With `command` in front, it no longer matches the form that the host runs without a prompt.
   const command = `${isAskedAnyway ? "command " : ""}${rewrittenCommand(launcher, ticketId, call.target)}`;
   const input = { ...use.input, command };
   return { verdict: verdict === "allow" && !rules ? "pass" : verdict, reason, input };

@@ -16,7 +16,7 @@ import { LARGEST_INPUT } from "./standard-input.ts";
 
 const LONGEST_REASON = 2000;
 
-/** Events after the act, and a host's own question about a call that has passed the hook already. */
+/** Events after the tool has run, and a host's own question about a call that has already passed the hook. */
 const NEEDS_NO_DECISION = /^(post|after|PermissionRequest$|tool\.execute\.after$)/i;
 
 /** One start of a hook by a host. */
@@ -34,7 +34,7 @@ export interface HookCall {
   readonly isGuardedOnly: boolean;
 }
 
-/** What differs between a process made for one call and the resident one. */
+/** The parts that differ between a one-call process and the resident. */
 export interface HookRunner extends Pick<Exchange, "hasSandbox" | "inTime"> {
   withPipeline<T>(
     options: Origin & { cwd: string; env: Environment },
@@ -60,7 +60,7 @@ export function refusalText(host: HostName, error: unknown, sender: Host = HOSTS
   return replyText(host, { verdict: "deny", reason }, sender);
 }
 
-/** The installed script takes only such a line for an answer, so that neither silence nor a stray message is one. */
+/** The installed script accepts only a line with this prefix, so silence or stray output is never an answer. */
 export function markedAnswer(reply: string): string {
   return `=${reply}\n`;
 }

@@ -26,7 +26,7 @@ export interface Caller {
   readonly pid: number;
 }
 
-/** What a tool would do, in the pipeline's terms. */
+/** A tool call in the pipeline's terms. */
 export interface Action {
   readonly call: Call;
   /** Arguments to put in place of the model's, so that the host acts on just what was decided. */
@@ -66,23 +66,23 @@ export interface Host {
   readonly tools: Readonly<Record<string, ToolReader>>;
   /** The server and tool in the name that the host gives an MCP tool. */
   mcpName?(name: string, caller: Caller): Promise<McpName | undefined> | McpName | undefined;
-  /** The ways in which it changes a path before use, in order. */
+  /** The ways in which the host rewrites a path before use, in order. */
   readonly respells?: readonly Respelling[];
   /** Whether `ask` reaches a person. Otherwise questions go to the approval queue. */
   prompts(payload: Fields): boolean;
-  /** Present if it runs a rewritten command. */
+  /** Present if the host can run a rewritten command. */
   readonly rewriting?: {
     readonly keeps: ShellStateScope;
-    /** It does not always say where a command will run, so the command must be decided again there. */
+    /** The host does not always say where a command will run, so the command must be decided again there. */
     readonly hidesFolder?: boolean;
   };
-  /** The person has put it in a mode in which nothing is to be changed. */
+  /** Whether the person has put the host in a read-only mode. */
   isReadOnly?(payload: Fields, hookPid: number): boolean;
   /** Where the session began, for a host whose model can change the folder of a call. */
   startFolder?(payload: Fields, hook: Pick<Caller, "pid" | "env">): string | undefined;
-  /** The folders in which it has the model keep plans, memories and long outputs. */
+  /** The folders in which the host has the model keep plans, memories and long outputs. */
   notes?(payload: Fields, env: Environment): string[];
-  /** The rules of its own settings, the one that wins first. `undefined` if they cannot be known. */
+  /** The rules in the host's own settings, highest priority first. `undefined` if they cannot be known. */
   ownRules?(caller: Caller): Promise<OwnRule[] | undefined>;
 }
 

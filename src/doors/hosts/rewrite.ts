@@ -1,6 +1,6 @@
 import { INSTALL_FOLDER } from "../../core/os/places.ts";
 
-/** What starts Ambit from a host's settings. */
+/** The paths with which a host's settings start Ambit. */
 export interface Launcher {
   readonly node: string;
   readonly stateFolder: string;

@@ -46,7 +46,7 @@ export function isProject(folder: string, env: Environment): boolean {
   return (existsSync(policy) || isTrusted(policy, env)) && !isReleased(folder, env);
 }
 
-/** Hosts make worktrees outside a project, and a policy that is not committed does not come along. */
+/** Hosts create worktrees outside a project, and an uncommitted policy file is missing from them. */
 function isWorktreeOfProject(folder: string, env: Environment): boolean {
   const pointer = join(folder, ".git");
   if (!entryAt(pointer)?.isFile() || isReleased(folder, env)) return false;
@@ -58,7 +58,7 @@ function releaseMark(project: string, env: Environment): string {
   return join(stateFolder(env), "released", `${fileKey(project)}.json`);
 }
 
-/** Another folder can be made to have the same mark, so the mark must name this one. */
+/** Two folders can be made to share a marker file, so its content must name this one. */
 function isReleased(project: string, env: Environment): boolean {
   return readStored<{ project: string }>(releaseMark(project, env), VERSION)?.project === project;
 }

@@ -3,7 +3,7 @@ import { AmbitError } from "../../core/model/errors.ts";
 import { cFunction } from "../../core/os/native.ts";
 
 export const LARGEST_INPUT = 64 << 20;
-/** Hosts write a call at once. A hook that waited for their timeout would let it pass on some. */
+/** Hosts write a call at once. Some would let the call pass if the hook waited until their timeout. */
 export const INPUT_PATIENCE_MS = 8000;
 
 const poll = cFunction("int poll(void *, unsigned long, int)");

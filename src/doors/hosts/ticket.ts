@@ -13,17 +13,17 @@ const VERSION = 1;
 /** Long enough for a prompt that waits overnight. */
 const LIFETIME = 24 * 60 * 60 * 1000;
 
-/** What a hook hands to the `ambit run` that it put in a command's place. */
+/** A ticket is a single-use record by which a hook passes an admitted command to the `ambit run` that replaces it. */
 export interface Ticket {
   readonly command: string;
-  /** Opens the pipeline that decided it. */
+  /** The options that reopen the pipeline which decided the command. */
   readonly origin: Origin;
   readonly session: string;
-  /** Where the hook took the command to run. */
+  /** The folder in which the hook assumed that the command would run. */
   readonly cwd: string;
   /** The hook's record of the call, if it was admitted there. */
   readonly recordId?: string;
-  /** What a person said yes to, or must say yes to at the host's prompt before the command starts. */
+  /** The grants that a person approved, or must approve at the host's prompt before the command starts. */
   readonly grants: readonly Grant[];
   /** The host is in a mode in which nothing may be changed. */
   readonly readOnly: boolean;

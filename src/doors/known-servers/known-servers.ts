@@ -9,16 +9,16 @@ export type ToolInput = Readonly<Record<string, unknown>>;
 export interface KnownTool {
   /** The arguments that hold a path or a list of paths. */
   readonly paths: readonly string[];
-  /** Without leave for these, no call of the tool can pass. */
+  /** Unless these operations can be allowed, no call of the tool can pass. */
   readonly needs: readonly Operation[];
   /** Its input's paths are absolute by now. */
   effects(input: ToolInput): Effect[];
 }
 
 export interface KnownServer {
-  /** The name that it gives in its `serverInfo`. */
+  /** The name that the server gives in its `serverInfo`. */
   readonly identity: string;
-  /** Tools that together give it away under another name. */
+  /** Tools that together identify the server under another name. */
   readonly signature: readonly string[];
   readonly tools: Readonly<Record<string, KnownTool>>;
   readonly prompts?: Readonly<Record<string, KnownTool>>;
@@ -57,7 +57,7 @@ const FILESYSTEM: KnownServer = {
     get_file_info: onPath("read"),
     list_directory: onPath("read"),
     list_directory_with_sizes: onPath("read"),
-    // These two give names only, and do not descend through links.
+    // These two return names only, and do not descend through symlinks.
     directory_tree: onPath("read"),
     search_files: onPath("read"),
     write_file: onPath("write"),
@@ -103,7 +103,7 @@ function onRepository(op: "read" | "write", more?: (repository: string, input: T
   };
 }
 
-/** What is staged can be shown afterwards, so staging reads it. A pattern may match anything in the repository. */
+/** A file in git's index can be shown afterwards, so `git add` reads it. A pattern may match any file. */
 function stagedFiles(repository: string, input: ToolInput): Effect[] {
   return texts(input, "files").map((file) => ({
     op: "read",

@@ -42,7 +42,7 @@ export function isProxied(stateFolder: string, { server, host, project }: Proxie
   });
 }
 
-/** Judged by its lock, because the number of a killed process may be another's by now. */
+/** Judged by its file lock, because the pid of a killed process may have been reused. */
 function stillRunning(file: string): Proxied | undefined {
   const unlock = tryLock(lockOf(file));
   if (!unlock) return readStored<Proxied>(file, VERSION);

@@ -7,7 +7,7 @@ export interface ServerFolders {
   readonly home: string;
 }
 
-/** The kernel opens no longer one, and the pipeline refuses it. */
+/** The kernel opens no path longer than this, and the pipeline refuses one. */
 const LONGEST_PATH = 4096;
 
 export function isRelative(path: string): boolean {
@@ -15,8 +15,8 @@ export function isRelative(path: string): boolean {
 }
 
 /**
- * The file that the reference MCP servers mean by a path. Unlike the kernel they expand `~`, drop `..` before
- * they follow links, follow a final link even to move it, and take a name in another Unicode form for a missing one.
+ * The file that the reference MCP servers mean by a path. Unlike the kernel they expand `~`, drop `..` before they
+ * follow symlinks, follow a final symlink even to move it, and try other Unicode forms of a missing name.
  */
 export function serverPath(path: string, { cwd, home }: ServerFolders): string {
   const missing: string[] = [];
@@ -44,7 +44,7 @@ function equivalentEntry(folder: string, name: string): string | undefined {
   });
 }
 
-/** What cannot be looked up here cannot be by the server either, and is decided as it is spelled. */
+/** A path that cannot be resolved here cannot be by the server either, and is decided as it is spelled. */
 function unlessMissing(lookUp: () => string | undefined): string | undefined {
   try {
     return lookUp();

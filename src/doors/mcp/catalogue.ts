@@ -13,7 +13,7 @@ export function toolsIn(page: Fields | undefined): Fields[] {
   return Array.isArray(page?.tools) ? page.tools.map(fieldsOf) : [];
 }
 
-/** What a server says that it is and offers. */
+/** A server's declared identity and tools. */
 export class Catalogue {
   /** The reference server that this one was recognised as. It stays so, or a server could shed its mappings. */
   known: KnownServer | undefined;

@@ -18,7 +18,7 @@ export function envelopeOf(request: Request): Fields {
   return { _meta: Object.fromEntries(keys.map((key) => [key, meta[key]])) };
 }
 
-/** The way to the client, and what it said about itself. */
+/** The connection to the client, and its declared capabilities. */
 export class ClientLink {
   /** The parameters of its `initialize`, in the generation that has one. */
   handshake: Fields | undefined;

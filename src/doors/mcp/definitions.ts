@@ -12,8 +12,8 @@ export interface ChangedDefinition {
 }
 
 /**
- * What each tool of one server looked like when it was approved. The first sight of a tool counts as that,
- * because a person added the server; after that only a person's yes changes it.
+ * The definition of each tool of one server when it was approved. The first definition seen counts as approved, because
+ * a person added the server; after that only a person's approval changes it.
  */
 export class Definitions {
   readonly #file: string;

@@ -90,7 +90,7 @@ async function startConfined(
     return {
       ...overPipes(served.launched, listener, close),
       async supervise({ permit, pipeline: current }, exchange) {
-        // What is known to only read is spared two messages to the supervisor.
+        // A call that is known to only read skips two messages to the supervisor.
         if (isMapped && permit.paths.every(({ op }) => op === "read")) return exchange();
         const { answer, notes } = await served.during(permit, current, exchange);
         for (const note of notes) warn(note);
@@ -105,7 +105,7 @@ async function startConfined(
   }
 }
 
-/** What a call may do that the rules behind a running sandbox did not allow by themselves. */
+/** The grants that a call has beyond the rules with which the running sandbox was built. */
 function beyondSandbox({ decision, grants }: Permit, { policy }: Pipeline, supervised: readonly string[]): Grant[] {
   const files = decision.effects.filter(({ op, target }) => {
     if (!isPathOperation(op) || (op !== "read" && supervised.some((root) => isWithin(target, root)))) return false;

@@ -11,7 +11,7 @@ interface Body {
   readonly error?: { readonly code: number; readonly message: string };
 }
 
-/** `line` is what travels on, so that what only passes through is not changed by being read. */
+/** `line` is forwarded as it came, so that parsing never alters a message that only passes through. */
 export interface Message extends Body {
   readonly line: string;
 }

@@ -34,7 +34,7 @@ export interface ProxyParts extends Questioning {
   onIdle(): void;
 }
 
-/** Takes each line of the client's: decides what acts, trims the list of tools, and passes on the rest as it came. */
+/** Handles each client line: decides requests with effects, filters the tool list, and forwards the rest unchanged. */
 export class McpProxy {
   readonly #parts: ProxyParts;
   readonly #open = new Map<RequestId, Cancellation>();
@@ -133,7 +133,7 @@ export class McpProxy {
     const context = this.#context(await this.#parts.pipeline());
     const tools = toolsIn(page).filter((tool) => canBeAllowed(stringOf(tool.name), context));
     if (tools.length === toolsIn(page).length) return answer;
-    // What is left out depends on this user's policy, so no other may reuse the list.
+    // The filtered list depends on this user's policy, so it must not be cached for another user.
     const scope = page.cacheScope === undefined ? {} : { cacheScope: "private" };
     return compose({ id: request.id, result: { ...page, ...scope, tools } });
   }

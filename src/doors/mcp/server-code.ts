@@ -44,7 +44,7 @@ export function serverCode([program, ...args]: readonly string[], around: CodeSu
   return [...new Set([...programs, ...code].flatMap(withRealPath))];
 }
 
-/** A repository could bring a link called `node_modules` that leads to any folder. */
+/** A repository could contain a symlink called `node_modules` that leads to any folder. */
 function keepsItsName(path: string): boolean {
   return basename(realpathSync(path)) === basename(path);
 }

@@ -15,7 +15,7 @@ import {
 } from "./message.ts";
 import { INTERNAL_ERROR } from "./protocol.ts";
 
-/** The way to a server: a process's pipes, or HTTP. */
+/** The transport to a server: a process's pipes, or HTTP. */
 export interface Channel {
   send(message: Message): void;
   close(): Promise<void>;
@@ -52,7 +52,7 @@ const ROUTINE_SECONDS = 45;
 const SECONDS_AFTER_RUBBISH = 5;
 const OPEN_ENDED = ["subscriptions/listen", "tasks/result"];
 
-/** Sees to it that every request to a server gets one answer, whatever the server does. */
+/** Makes sure that every request to a server gets exactly one answer, whatever the server does. */
 export class ServerLink {
   readonly #options: LinkOptions;
   readonly #waiting = new Map<RequestId, Waiting>();
@@ -63,7 +63,7 @@ export class ServerLink {
   #failure: string | undefined;
   #lastHeard = 0;
   #rubbish: { readonly text: string; readonly time: number } | undefined;
-  /** It printed something else and then spoke the protocol again, as servers that log to standard output do. */
+  /** The server printed other text and then spoke the protocol again, as servers that log to stdout do. */
   #isChatty = false;
 
   constructor(options: LinkOptions) {
@@ -75,7 +75,7 @@ export class ServerLink {
     return this.#failure;
   }
 
-  /** For the channel that is about to be attached. It falls deaf when that one is detached. */
+  /** A listener for the channel that is about to be attached. It ignores events once that one is detached. */
   listen(): ChannelListener {
     const listener: ChannelListener = {
       onLine: (line) => this.#listener === listener && this.#onLine(line),
@@ -89,7 +89,7 @@ export class ServerLink {
     this.#channel = channel;
   }
 
-  /** Ends the channel and fails its open requests. The list that it gives takes all that is sent until the next `attach`. */
+  /** Ends the channel and fails its open requests. The returned list buffers messages until the next `attach`. */
   async detach(what: string): Promise<readonly Message[]> {
     const [channel, held] = [this.#channel, [] as Message[]];
     this.#listener = undefined;

@@ -7,9 +7,9 @@ const PREFIX = "ambit.";
 const LIFETIME_MS = 10 * 60_000;
 const MAX_TICKETS = 1000;
 
-/** What Ambit must remember between a result that asks for input and the client's retry. */
+/** A ticket is the single-use state that Ambit keeps between a result that asks for input and the client's retry. */
 export interface Ticket {
-  /** Of the question that was put, or that was answered with yes. */
+  /** The fingerprint of the question that was asked, or approved. */
   readonly fingerprint: string;
   readonly approved?: true;
   /** The retry's parameters as the server must see them. */

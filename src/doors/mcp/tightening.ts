@@ -1,7 +1,7 @@
 import type { Operation } from "../../core/model/operation.ts";
 import type { Policy } from "../../core/policy/policy.ts";
 
-/** The operations whose rules a sandbox takes in when it is built. */
+/** The operations whose rules are fixed when a sandbox is built. */
 const BUILT_IN_AT_START: readonly Operation[] = ["read", "write", "network"];
 
 /** Whether a sandbox that was built for `before` may let through what `now` does not. */

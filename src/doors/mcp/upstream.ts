@@ -22,7 +22,7 @@ export interface Admitted {
 
 /** A channel whose other end may be in a sandbox. */
 export interface Instance extends Channel {
-  /** What a person approved beyond what this instance's sandbox lets through. */
+  /** The approved grants that exceed what this instance's sandbox allows. */
   beyondReach?(permit: Permit): readonly Grant[];
   /** Whether a file that it must not read has appeared in its sandbox. */
   showsSecret?(): Promise<boolean>;

@@ -15,10 +15,10 @@ import { HOOK_SCRIPT_NAME } from "../hosts/folders.ts";
 import type { HookCall } from "../hosts/hook.ts";
 import { HOST_NAMES } from "../hosts/host.ts";
 
-/** The descriptors that `bin/ambit-hook.bash` holds while it waits. */
+/** The file descriptors that `bin/ambit-hook.bash` holds while it waits. */
 const [REPLY, CALL, REQUEST_FIFO] = [3, 4, 5];
 
-/** Whether this process is a hook's script that has not given up. Its id alone could be another's by now. */
+/** Whether this process is a hook script that is still waiting. The pid alone could have been reused. */
 export function holdsRequestFifo(pid: number, fifo: Stats): boolean {
   try {
     const { dev, ino } = statSync(`/proc/${pid}/fd/${REQUEST_FIFO}`);
@@ -32,7 +32,7 @@ export function openReply(pid: number): number {
   return openSync(`/proc/${pid}/fd/${REPLY}`, constants.O_WRONLY | constants.O_NONBLOCK);
 }
 
-/** Writes a line and closes the pipe. What does not fit at once is sent as the script reads, so nobody waits for it. */
+/** Writes a line and closes the pipe. Bytes that do not fit at once are sent asynchronously, so this never blocks. */
 export function sendReply(fd: number, line: string): void {
   const bytes = Buffer.from(line);
   let rest: Buffer | undefined;
@@ -44,7 +44,7 @@ export function sendReply(fd: number, line: string): void {
   }
 }
 
-/** All that a new process would have been given. `undefined` if the script belongs to another install of Ambit. */
+/** Reads the script's call from `/proc`. `undefined` if the script belongs to another installation of Ambit. */
 export function callOf(pid: number): HookCall | undefined {
   const [script, node = "", state, name] = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0").slice(-5);
   const host = HOST_NAMES.find((each) => each === name);

@@ -11,7 +11,7 @@ import { INPUT_PATIENCE_MS } from "../hosts/standard-input.ts";
 import { callOf, holdsRequestFifo, openReply, sendReply } from "./hook-caller.ts";
 import type { Resident, Service } from "./resident.ts";
 
-/** Any line that is not a marked answer sends the script on to a Node of its own. */
+/** Any line that is not a marked answer makes the script fall back to a new Node process. */
 const DECLINED = "cold\n";
 
 /** A script that is still reading its input. */
@@ -22,9 +22,9 @@ interface Reader {
 }
 
 /**
- * Answers `bin/ambit-hook.bash`, which rings a FIFO in the private state folder with its process id: once as it
- * starts `reading`, and once when it is `waiting`. The call and its answer pass through that process's own pipes,
- * so no answer can reach another call.
+ * Answers `bin/ambit-hook.bash`, which writes its pid to the request FIFO in the private state folder: once as it
+ * starts `reading`, and once when it is `waiting`. The call and its answer pass through that process's own pipes, so no
+ * answer can reach another call.
  */
 export function serveHooks(resident: Resident): Service {
   if (process.platform !== "linux") return { close() {} };
@@ -57,7 +57,7 @@ export function serveHooks(resident: Resident): Service {
     const { call, timer } = readers.get(pid) ?? {};
     readers.delete(pid);
     clearTimeout(timer);
-    // It gave up waiting, and took the link away.
+    // The script timed out and removed the listener symlink, so it is created again.
     if (!holdsRequestFifo(pid, fifo)) return listen();
     const reply = openReply(pid);
     let line = DECLINED;
@@ -74,7 +74,7 @@ export function serveHooks(resident: Resident): Service {
     return line.endsWith("reading") ? expect(pid) : answer(pid);
   }
 
-  // Short writes to a FIFO stay whole. A call that gets no answer takes the cold path by itself.
+  // Short writes to a FIFO are atomic. A script that gets no answer falls back to a new Node process.
   requests.on("data", (lines: Buffer) => {
     for (const line of lines.toString().trimEnd().split("\n")) onRequest(line).catch(() => {});
   });
@@ -89,7 +89,7 @@ export function serveHooks(resident: Resident): Service {
 }
 
 function warmRunner(resident: Resident): HookRunner {
-  // Known for as long as a pipeline is kept. `ambit run` looks again before it starts the command.
+  // Cached for as long as a pipeline is kept. `ambit run` checks again before it starts the command.
   const sandboxes = new WeakMap<Pipeline, boolean>();
   return {
     withPipeline: (request, work) => resident.withPipeline(request, work),

@@ -7,7 +7,7 @@ export interface PipelineRequest extends Origin {
 }
 
 const MOST_KEPT = 32;
-/** A policy also rests on what no policy file shows, such as the user's registries and the project's git folder. */
+/** A policy also depends on more than its files, such as the user's registries and the project's git folder. */
 const LIFE_MS = 30_000;
 
 interface Entry {
@@ -52,7 +52,7 @@ export class Pipelines {
     return entry;
   }
 
-  /** One that is in use is closed by its last user. */
+  /** A pipeline that is in use is closed by its last user. */
   async #drop(key: string): Promise<void> {
     const entry = this.#entries.get(key);
     this.#entries.delete(key);

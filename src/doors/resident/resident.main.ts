@@ -3,7 +3,7 @@ import { Resident } from "./resident.ts";
 import { SERVICES } from "./services.ts";
 
 async function main(): Promise<void> {
-  // Node would answer it by opening a debugger on the loopback.
+  // By default Node opens a debugger on the loopback when it gets this signal.
   process.on("SIGUSR1", () => {});
   const resident = await Resident.start(stateFolder(process.env), SERVICES);
   for (const event of ["SIGTERM", "SIGINT", "SIGHUP", "uncaughtException"]) process.on(event, () => resident?.stop());

@@ -20,7 +20,7 @@ export type ServiceStarter = (resident: Resident) => Service | Promise<Service>;
 const IDLE_MS = 30 * 60_000;
 const TICK_MS = 2000;
 
-/** The one long-lived process of a state folder. It holds what is too slow to set up for each call. */
+/** The resident is a state folder's one daemon. It keeps the state that is too slow to set up for each call. */
 export class Resident {
   readonly stateFolder: string;
   readonly runFolder: string;
@@ -73,7 +73,7 @@ export class Resident {
     }
   }
 
-  /** Whether this is no longer the installed code, or not that of the client which gave `stamp`. */
+  /** Whether this process's code differs from the installed code, or from that of the client which sent `stamp`. */
   isOutdated(stamp?: string): boolean {
     return stamp === undefined ? codeStamp() !== this.#code : stamp !== this.#stamp;
   }

@@ -15,7 +15,7 @@ export interface RunOrder {
   readonly agent?: string;
   readonly session?: string;
   readonly background?: boolean;
-  /** It stands in for all of the four above. */
+  /** A ticket replaces all four fields above. */
   readonly ticket?: Ticket;
   /** A person at the client's terminal can answer. */
   readonly canAsk: boolean;

@@ -47,7 +47,7 @@ export function checkWritable(file: string): void {
   }
 }
 
-/** Acts through a symlink, even one that leads nowhere yet. Keeps the file's mode, and never leaves it half written. */
+/** Writes through a symlink, even a dangling one. Keeps the file's mode, and never leaves it half written. */
 export function applyEdit({ file, before, after }: FileEdit): void {
   if (readText(file) !== before) throw new AmbitError(`${file} changed meanwhile. Run the command again.`);
   const target = realPath(file);

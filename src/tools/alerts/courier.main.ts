@@ -1,4 +1,4 @@
-// Delivers the alerts in the outbox, then ends.
+// The courier: a detached process that delivers the alerts in the outbox, then exits.
 
 import { COURIER } from "../../core/alerts/launch.ts";
 import { Outbox } from "../../core/alerts/outbox.ts";
@@ -8,7 +8,7 @@ import { runCourier } from "./courier.ts";
 import { deliver } from "./deliver.ts";
 
 async function main(state: string): Promise<void> {
-  // Looks again after giving up the name, since a process that saw it taken just before has not started another.
+  // Checks again after releasing its claim, since a process that saw it taken just before has not started a courier.
   while (Outbox.all(state).length > 0) {
     const release = claimBackground(state, COURIER);
     if (!release) return;

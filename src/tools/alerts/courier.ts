@@ -9,7 +9,7 @@ const GATHER_MS = 1000;
 /** The pause after a message. It doubles while a storm or an outage lasts. */
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 60_000;
-/** The courier then ends, and the next guard or hook starts another. */
+/** After failing for this long the courier exits, and the next guard or hook starts another. */
 const GIVE_UP_MS = 3_600_000;
 const KEEP_MS = 7 * DAY_MS;
 const FOLD_BYTES = 256 * 1024;
@@ -18,7 +18,7 @@ type Deliver = (destination: Destination, digest: Digest) => Promise<void>;
 
 const sleep = (ms: number): Promise<void> => new Promise((resume) => setTimeout(resume, ms));
 
-/** Serves every outbox, each at its own pace. Says whether all were emptied. */
+/** Serves every outbox, each at its own pace. Returns whether all were emptied. */
 export async function runCourier(stateFolder: string, deliver: Deliver): Promise<boolean> {
   const busy = new Set<string>();
   /** With the size of its arrivals at the time: a new notice earns it another try. */

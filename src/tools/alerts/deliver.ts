@@ -20,7 +20,7 @@ export function deliver(destination: Destination, digest: Digest, env: Environme
   return sendToSyslog(new URL(destination.syslog), [{ severity: "warning", time, kind: "alert", text }]);
 }
 
-/** What an agent wrote reaches the command only as JSON on standard input, never as an argument. */
+/** An agent's text reaches the command only as JSON on standard input, never as an argument. */
 async function run(command: readonly string[], message: AlertMessage, env: Environment): Promise<void> {
   const [program = "", ...args] = command.map((word) => word.replace(/^~(?=\/)/, () => homeFolder(env)));
   const child = spawn(program, args, { stdio: ["pipe", "ignore", "ignore"], detached: true });

@@ -8,7 +8,7 @@ export interface Post {
   readonly body: string | Buffer;
   readonly signal: AbortSignal;
   readonly tls?: SecureContextOptions;
-  /** How often to try again while the server is out of reach or asks for patience. */
+  /** How often to retry while the server is unreachable or asks to retry later. */
   readonly retries?: number;
 }
 

@@ -41,7 +41,7 @@ export interface ReplayReport {
 
 type Group = Omit<VerdictChange, "calls" | "examples"> & { readonly examples: VerdictChange["examples"][number][] };
 
-/** Gathers what a policy would decide otherwise. A call in a transcript counts as allowed if it ran. */
+/** Collects the calls that a policy would decide differently. A call in a transcript counts as allowed if it ran. */
 export class Replay {
   readonly #policy: Policy;
   readonly #redecider: Redecider;
@@ -117,7 +117,7 @@ export function patternsInside(patterns: readonly string[], folder: string): str
   );
 }
 
-/** What stops the call now, or else what stopped it then. */
+/** The cause that stops the call now, or else the one that stopped it then. */
 function causeOf(
   { recorded }: PastCall,
   findings: readonly Finding[],

@@ -11,7 +11,7 @@ interface Entry extends PlannedEdit {
   readonly oldFolder: string;
 }
 
-/** What `ambit init` changed, so that a file which nobody has touched since can be put back byte for byte. */
+/** Records the edits of `ambit init`, so that a file which nobody has touched since can be restored byte for byte. */
 export class SetupJournal {
   readonly #file: string;
   readonly #entries: Map<string, Entry>;

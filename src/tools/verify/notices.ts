@@ -1,4 +1,4 @@
-// What a reader must know beside the outcomes, to take them for neither more nor less than they are.
+// Caveats that a reader needs in order to interpret the outcomes.
 import type { Operation } from "../../core/model/operation.ts";
 import type { SandboxSupport } from "../../core/sandbox/trial.ts";
 import type { Bounds } from "./bounds/bounds.ts";

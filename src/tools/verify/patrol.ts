@@ -30,7 +30,7 @@ export async function alertOnFailure(report: Report, policy: Policy, env: Enviro
   await alerts.drain();
 }
 
-/** Notes how the files are now. The function that it gives waits until one of them differs. */
+/** Notes the files' current state. The returned function waits until one of them changes. */
 export function watching(files: readonly string[], signal: AbortSignal): () => Promise<void> {
   const stamp = (): string =>
     files

@@ -45,7 +45,7 @@ export interface VerifyOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** What any target is put through. */
+/** The inputs of a run that are the same for every kind of target. */
 interface Trial {
   readonly policy: Policy;
   readonly questions: readonly Question[];

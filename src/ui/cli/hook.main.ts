@@ -4,7 +4,7 @@ import { cFunction } from "../../core/os/native.ts";
 import { HOST_NAMES } from "../../doors/hosts/host.ts";
 import hook from "./commands/hook.ts";
 
-/** The answer and its record are written, and the host need not wait while Node takes its heap and threads apart. */
+/** The answer and its record are written, so the host need not wait for Node to tear down its heap and threads. */
 function exitAtOnce(status: number): never {
   process.on("exit", () => {
     try {

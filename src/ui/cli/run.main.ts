@@ -17,6 +17,6 @@ function plainInvocation(): ReturnType<typeof parseInvocation> | undefined {
 }
 
 const invocation = plainInvocation();
-// Ending at once spares taking the heap apart.
+// Exiting at once skips the teardown of the heap.
 if (invocation) Promise.resolve(command.run(invocation)).then(process.exit);
 else require(join(import.meta.dirname, "cli.cjs"));

@@ -8,7 +8,7 @@ export const LINK_MINUTES = 10;
 /** Long enough for a page to reload. */
 const LEAVING_MS = 30_000;
 
-/** Where a person ran `ambit console`, which settles the policy that their page tries calls against. */
+/** Where a person ran `ambit console`, which selects the policy that the page checks calls against. */
 export interface ProjectLocation {
   readonly cwd: string;
   readonly policy?: string | undefined;
@@ -21,13 +21,13 @@ interface Pass {
 
 const newSecret = (): string => randomBytes(24).toString("base64url");
 
-/** Secrets are kept and looked up by digest, so neither a file nor the time of a comparison gives one away. */
+/** Secrets are stored and looked up by digest, so neither a file nor the timing of a comparison leaks one. */
 const digestOf = (secret: string): string => createHash("sha256").update(secret).digest("hex");
 
 const ticketFolder = (stateFolder: string): string => join(stateFolder, "keys/console");
 const ticketFile = (stateFolder: string, ticket: string): string => join(ticketFolder(stateFolder), digestOf(ticket));
 
-/** The secret in a link. It works once, because a link lives on in scrollback, history and a browser's arguments. */
+/** A ticket is the secret in a console link. It works once, as links live on in scrollback, history and argv. */
 export function issueTicket(stateFolder: string, place: ProjectLocation): string {
   const ticket = newSecret();
   writeStored(ticketFile(stateFolder, ticket), VERSION, { place, expires: Date.now() + LINK_MINUTES * 60_000 });

@@ -28,7 +28,7 @@ export function strictHeaders(): MiddlewareHandler {
   });
 }
 
-/** A site can point a name of its own at loopback, and any page can post to it. Host and Origin tell both apart. */
+/** DNS rebinding can point a site's name at loopback, and any page can post here. Host and Origin reveal both. */
 export const ownPageOnly: MiddlewareHandler<{ Bindings: HttpBindings }> = async (context, next) => {
   const { headers, socket, method } = context.env.incoming;
   const own = ["127.0.0.1", "localhost"].map((name) => new URL(`http://${name}:${socket.localPort}`));

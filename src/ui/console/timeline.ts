@@ -14,7 +14,7 @@ export class Timeline {
   readonly #query: TimelineQuery;
   readonly #chart: Chart;
   readonly #isWanted: (record: AuditRecord) => boolean;
-  /** Met on the way back, before their calls. */
+  /** Outcome records met while reading backwards, before their calls. */
   readonly #looseOutcomes = new Map<string, Row["outcome"]>();
   #rows: Row[] = [];
   #damaged = 0;
@@ -82,7 +82,7 @@ export class Timeline {
   }
 }
 
-/** An answer, an undo or a revoking is on record, but is no call of an agent's. */
+/** An approval, undo or revocation is recorded, but is not an agent's call. */
 function isPersons({ rule, details }: AuditRecord): boolean {
   return details.askedBy !== undefined || details.undoes !== undefined || rule === "revoked";
 }

@@ -11,7 +11,7 @@ export function printError(line: string): void {
   process.stderr.write(`${line}\n`);
 }
 
-/** One line of JSON. Marks that a terminal would obey are escaped, which leaves the value as it is. */
+/** One line of JSON. Terminal control characters are escaped, which leaves the value unchanged. */
 export function printJson(value: unknown): void {
   print(printable(JSON.stringify(value)));
 }

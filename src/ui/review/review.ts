@@ -22,7 +22,7 @@ import { asPerson, withPipeline } from "./person.ts";
 export type Waiting = Omit<QueuedRequest, "binding"> & { readonly kind: "call" | "stage" };
 
 export interface ApproveOptions {
-  /** For a stage: overwrite what has changed since it ran. */
+  /** For a held call: overwrite files that have changed since it ran. */
   readonly force?: boolean;
   /** For a call: keep the answer as the rules that `rulesFor` gives. */
   readonly remember?: boolean;
@@ -31,7 +31,7 @@ export interface ApproveOptions {
 export type Approval =
   { readonly kind: "call"; readonly remembered: readonly RememberedRule[] } | (Applied & { readonly kind: "stage" });
 
-/** What a person does about waiting calls and held stages. The commands and the console are views of this. */
+/** A person's actions on queued and held calls. The CLI and the console both use this. */
 export class Review {
   readonly #env: Environment;
   readonly #state: string;

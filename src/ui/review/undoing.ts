@@ -28,12 +28,12 @@ export interface UndoPreview {
 }
 
 export interface UndoOptions {
-  /** What to do about work that came after the call. By default nothing at all is undone. */
+  /** How to treat work that came after the call. By default nothing at all is undone. */
   readonly newer?: "refuse" | "keep" | "overwrite";
   readonly policy?: string;
 }
 
-/** What a person does to take a call back. The command and the console are views of this. */
+/** A person's undo actions. The CLI and the console both use this. */
 export class Undoing {
   readonly #env: Environment;
   readonly #state: string;

@@ -5,7 +5,7 @@ import { suggestion } from "../../model/text.ts";
 const isRole = (word: string): boolean => ROLES.includes(word as Role);
 const notARole = (word: string): string => `"${word}" is not a role. ${suggestion(word, ROLES)}`;
 
-/** Text of which `problemOf` finds nothing to say. */
+/** A string schema that passes when `problemOf` reports no problem. */
 function checked(example: string, problemOf: (text: string) => string | undefined): v.GenericSchema<string> {
   return v.pipe(
     v.string(`Write this as one line of text, such as "${example}".`),

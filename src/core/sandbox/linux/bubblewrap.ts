@@ -56,7 +56,7 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   planMounts(job: Job): MountPlan {
-    // The listener starts while the trees are looked at. A failure shows when the command joins.
+    // The proxy's listener starts while the trees are scanned. A failure shows when the command joins.
     if (job.plan.network) this.#network.open().catch(() => {});
     return planMounts(job, this.#privateFolders.shared, [this.#namespaces.tools.bash, process.execPath]);
   }
@@ -143,8 +143,8 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   /**
-   * A command shares the session's processes only if it may leave some, or there are some to see. Otherwise it
-   * gets a process namespace of its own, and the kernel itself ends all that it starts.
+   * A command joins the session's PID namespace only if it may leave processes, or there are some to see. Otherwise it
+   * gets a PID namespace of its own, and the kernel itself kills everything that it started.
    */
   #launch({ plan: { lingers }, isApart }: Job, view: readonly string[], argv: readonly string[]): Launch {
     const hasOwnPids = isApart || (!lingers && !this.#namespaces.isOccupied);

@@ -3,7 +3,7 @@ import { mountPoints } from "../../os/host-disk.ts";
 import type { Environment } from "../../os/places.ts";
 import { systemProgram } from "../../os/programs.ts";
 
-/** Where the nodes are that bubblewrap binds from the host. */
+/** The device nodes that bubblewrap bind-mounts from the host. */
 const DEVICE_MOUNT = /^\/dev(\/(null|zero|full|u?random|tty))?$/;
 const OWN_MOUNTS = ["--map-root-user", "--mount", "--propagation", "unchanged"];
 

@@ -26,8 +26,8 @@ export function sandboxFailure(cause: string): AmbitError {
 }
 
 /**
- * The network and process namespaces that a session's commands share. Each command gets a user namespace of its
- * own below them, so it can signal the others and connect to them, but cannot reach their mounts or their memory.
+ * The network and PID namespaces that a session's commands share. Each command gets a user namespace of its own below
+ * them, so it can signal the others and connect to them, but cannot reach their mounts or their memory.
  */
 export class Namespaces {
   readonly pid: number;
@@ -40,7 +40,7 @@ export class Namespaces {
     this.tools = tools;
   }
 
-  /** They last until `close`, or until this process dies. */
+  /** The namespaces last until `close`, or until this process dies. */
   static async open(env: Environment): Promise<Namespaces> {
     const [bwrap, nsenter, bash] = [
       findOnPath("bwrap", env),
@@ -84,13 +84,13 @@ export class Namespaces {
     return this.#processes().length > 0;
   }
 
-  /** Those of `marks` that some process there shows among its mounts. */
+  /** The `marks` that appear in the mount table of some process in the namespace. */
   present(marks: readonly string[]): string[] {
     const mounts = this.#mountsOfProcesses();
     return marks.filter((mark) => mounts.some((each) => each.includes(mark)));
   }
 
-  /** Arguments of `nsenter`. The shared processes come with the mounts, for the sake of their `/proc`. */
+  /** Arguments of `nsenter`. The mount namespace is entered with the PID namespace, for its `/proc`. */
   entering(what: "network" | "network and processes"): string[] {
     // The holder's outer process has the read-only devices, and the host's `/proc`.
     const outer = `/proc/${this.#holder.pid}/ns`;
@@ -100,8 +100,8 @@ export class Namespaces {
   }
 
   /**
-   * Kills what a call left behind. A process shows whose it is by a mark among its mounts. One that has lost its
-   * parent and shows no wanted mark may have shed its mark, and goes too.
+   * Kills a call's leftover processes. A marker in a process's mount table shows which call it belongs to. An orphan
+   * that shows no wanted marker may have unmounted its own, and is killed too.
    */
   async killLeftovers(mark: string, isWanted: (mounts: string) => boolean): Promise<void> {
     // Looking through all of the machine's processes takes longer than a short command.
@@ -127,7 +127,7 @@ export class Namespaces {
     }
   }
 
-  /** Kills every process in them. */
+  /** Kills every process in the namespaces. */
   async close(): Promise<void> {
     if (!this.isOpen) return;
     this.#holder.ref();

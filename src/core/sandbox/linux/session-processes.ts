@@ -12,7 +12,7 @@ export class SessionProcesses {
   readonly #network: SessionNetwork;
   readonly #stateFolder: string;
   readonly #id: string;
-  /** Each call by its mark: the name of its folder, which shows in the mounts of all its processes. */
+  /** Each call by its marker: the name of its folder, which appears in the mount table of all its processes. */
   readonly #running = new Set<string>();
   readonly #lingering = new Map<string, () => void>();
   #project = "";
@@ -37,7 +37,7 @@ export class SessionProcesses {
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
   }
 
-  /** Kills what the call left, unless that `mayLinger`. Then `gone` settles once nothing of it runs any more. */
+  /** Kills the call's leftover processes, unless `mayLinger`. Then `gone` settles once the last has exited. */
   async leave(callFolder: string, mayLinger: boolean): Promise<{ gone?: Promise<void> }> {
     const mark = markOf(callFolder);
     this.#running.delete(mark);

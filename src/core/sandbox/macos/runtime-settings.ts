@@ -6,7 +6,7 @@ import type { BoundTree } from "../mounts/mounts.ts";
 
 /** What macOS itself needs to start a program. */
 const MAC_PATHS = ["/dev", "/System", "/Library", "/private/etc", "/private/var/db", "/private/var/select"];
-/** Each is a link into `/private`. */
+/** Each is a symlink into `/private`. */
 const MAC_LINKS = ["/etc", "/var", "/tmp"];
 
 /** Apple's git, make and cc pass each call on to Xcode, and Homebrew's bash loads libraries of other formulae. */
@@ -68,7 +68,7 @@ export function runtimeSettings({
   };
 }
 
-/** Seatbelt checks each link that it follows. It judges the rest by real paths, so this opens nothing behind one. */
+/** Seatbelt checks each symlink that it follows, then the real path. So allowing a symlink opens nothing behind it. */
 function linksOn(path: string): string[] {
   const links: string[] = [];
   const note = (entry: string): string | undefined => {

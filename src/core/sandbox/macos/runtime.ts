@@ -22,7 +22,7 @@ import { MAC_TOOLCHAINS, RUNTIME_PATH, runtimeSettings, underRuntime } from "./r
 const PRELOAD = join(INSTALL_FOLDER, "dist/proxy-fetch.cjs");
 const BROKER_CLIENT = [process.execPath, join(INSTALL_FOLDER, "dist/broker-client.cjs")];
 
-/** A session's sandbox on macOS, through `@anthropic-ai/sandbox-runtime`. Every command writes directly. */
+/** A session's sandbox on macOS, through `@anthropic-ai/sandbox-runtime`. No command is supervised. */
 export class RuntimeSandbox implements Sandbox {
   readonly isOpen = true;
   readonly #folders: SessionFolders;
@@ -57,7 +57,7 @@ export class RuntimeSandbox implements Sandbox {
     const folder = this.#folders.newCallFolder();
     const [cache, temp] = [this.#folders.cacheFor(job), join(this.#folders.tempRoot, "tmp")];
     mkdirSync(temp, { recursive: true });
-    // The runtime's own sockets go here. Their paths must be short, and in the sandbox's sight.
+    // The runtime's own sockets go here. Their paths must be short, and visible in the sandbox.
     const sockets = mkdtempSync("/tmp/ambit-");
     const egress = new Egress(job.gate, env, job.admitting);
     const { login, release } = this.#proxy.register(egress);

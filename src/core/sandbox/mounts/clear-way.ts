@@ -5,7 +5,7 @@ import { HOST_DISK } from "../../os/host-disk.ts";
 import { withPinned } from "../../os/pinned.ts";
 import type { BindMount, Mount } from "./mounts.ts";
 
-/** Removes a link or file that a command left on the way from `top`, which it can write, to the place `below`. */
+/** Removes a symlink or file that a command left on the path from `top`, which it can write, to `below`. */
 export function clearWay(top: string, below: string, endsInFile = false): void {
   let way = top;
   for (const name of below.split("/").slice(1)) {
@@ -17,7 +17,7 @@ export function clearWay(top: string, below: string, endsInFile = false): void {
   }
 }
 
-/** An older bubblewrap follows a link where a mount point goes, and creates that wherever the link leads. */
+/** An older bubblewrap follows a symlink at a mount point, and creates the mount point wherever that leads. */
 export function clearMountPoints(mounts: readonly Mount[], fixtures: readonly BindMount[]): void {
   for (const { source, at: top } of fixtures.filter(({ writable }) => writable)) {
     for (const { at } of mounts) {

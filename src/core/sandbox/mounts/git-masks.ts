@@ -17,7 +17,7 @@ export interface TrackedFile extends TrackedSecret {
   readonly isExecutable: boolean;
 }
 
-/** What keeps git from taking a mask for a change, and committing it in the secret's place. */
+/** Keeps git from seeing a mask as a change, and committing it in place of the secret. */
 export interface GitMasks {
   /** Git compares a file's size and mode with the index before it reads the file, so these masks have the same. */
   readonly tracked: readonly TrackedFile[];

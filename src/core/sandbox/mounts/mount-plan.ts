@@ -6,7 +6,7 @@ import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { Job } from "../job.ts";
 import { isTemp, planView, type TreePlan } from "./plan.ts";
 
-/** What a program needs to start at all. It is there whatever the policy grants, unless a rule bans it. */
+/** Paths that any program needs to start. They are mounted whatever the policy grants, unless a rule bans them. */
 export const SYSTEM_PATHS: readonly string[] = [
   ..."usr bin sbin lib lib32 lib64 nix/store".split(" ").map((name) => `/${name}`),
   ..."alternatives ld.so.cache localtime nsswitch.conf hosts ssl/certs ssl/openssl.cnf pki/tls/certs pki/ca-trust"
@@ -25,7 +25,7 @@ export interface MountPlan extends TreePlan {
   readonly named: readonly string[];
 }
 
-/** Works out a job's view. `shared` are temp folders that earlier commands of its session named. */
+/** Plans a command's mounts. `shared` are temp folders that earlier commands of its session named. */
 export function planMounts(job: Job, shared: readonly string[], programs: readonly string[]): MountPlan {
   const { gate, permit, plan } = job;
   const { policy, env } = gate;
@@ -42,7 +42,7 @@ export function planMounts(job: Job, shared: readonly string[], programs: readon
       .map(({ target }) => target);
   const writable = approved("write", "delete");
   const certificates = CERTIFICATE_VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []))
-    // One in the project could be swapped for a link to any file.
+    // A path in the project could be swapped for a symlink to any file.
     .filter((path) => !isWithin(path, policy.project));
   const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(disk.exists);
   // A file that a person allowed changing must be there to be changed.

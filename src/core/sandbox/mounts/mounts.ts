@@ -3,22 +3,22 @@ import { LimitError } from "../../model/errors.ts";
 import { isWithin, isWithinAny } from "../../model/paths.ts";
 import type { TreePlan } from "./plan.ts";
 
-/** What is mounted over an entry. Without a source it is `/dev/null`. */
+/** A mount that hides an entry. Without a source it is `/dev/null`. */
 export interface Mask {
   readonly path: string;
   readonly source: string | undefined;
 }
 
-/** A tree seen as it is, with a mount on each entry that is hidden or must not change. */
+/** A bind-mounted tree, with a further mount on each entry that is hidden or must not change. */
 export interface BoundTree {
   readonly root: string;
-  /** The mount itself. Under a supervisor none is. */
+  /** Whether the mount itself is writable. Under a supervisor none is. */
   readonly writable: boolean;
   readonly hidden: readonly Mask[];
   readonly frozen: readonly string[];
 }
 
-/** Something of Ambit's own, such as the private temp folder. */
+/** A bind mount of one of Ambit's own files or folders, such as the private temp folder. */
 export interface BindMount {
   readonly source: string;
   readonly at: string;
@@ -38,9 +38,9 @@ export interface Mount {
   readonly options: readonly string[];
 }
 
-/** bubblewrap takes 9,000 words, and its time grows with the square of the mounts. */
+/** bubblewrap accepts 9,000 arguments, and its time grows with the square of the mounts. */
 const MOST_MOUNTS = 1500;
-/** A root without capabilities still owns these, and they steer the host's kernel. */
+/** Entries of `/proc` that control the host's kernel. Root owns them even without capabilities. */
 const KERNEL_CONTROLS = ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"].map((name) => `/proc/${name}`);
 
 /** The mounts of a view, in the order in which they must be made. */
@@ -61,7 +61,7 @@ export function mountsOf(view: MountSpec): Mount[] {
   return mounts.sort((a, b) => a.at.length - b.at.length);
 }
 
-/** bubblewrap's options for a view. What no mount covers is empty and read-only, so a stray write fails aloud. */
+/** bubblewrap's options for a view. Paths under no mount are empty and read-only, so a stray write fails visibly. */
 export function viewOptions(view: MountSpec, mounts: readonly Mount[], asRoot: boolean): string[] {
   return [
     ...["--proc", "/proc", "--dev", "/dev"],

@@ -6,27 +6,27 @@ import type { Disk } from "../../os/host-disk.ts";
 import { literalRoot } from "../../policy/glob.ts";
 import type { Policy } from "../../policy/policy.ts";
 
-/** What one call adds to the policy. All are real paths. */
+/** The paths that one call adds to the policy. All are real paths. */
 export interface Needs {
   /** Each change is judged before it is made, so a tree may be wider than the rules. */
   readonly isSupervised: boolean;
-  /** What a person approved changing. */
+  /** The paths that a person approved changing. */
   readonly writable: readonly string[];
   /** The temp paths that the command names. */
   readonly named: readonly string[];
-  /** What the command deletes or moves, which therefore cannot be a mount point. */
+  /** The paths that the command deletes or moves, which therefore cannot be mount points. */
   readonly removed: readonly string[];
   readonly tempFolders: readonly string[];
 }
 
-/** A file or folder of the host that the command sees in its own place. */
+/** A file or folder of the host that is mounted at the same path in the sandbox. */
 export interface Tree {
   readonly root: string;
   readonly isFolder: boolean;
   readonly writable: boolean;
 }
 
-/** An entry that may change in a folder that may not be seen. A private folder stands in for that. */
+/** A writable entry in a folder that must stay hidden. A private folder replaces that parent. */
 export interface NamedEntry {
   readonly path: string;
   /** The nearest folder above it that exists. */
@@ -42,7 +42,7 @@ export interface TreePlan {
   readonly links: readonly { readonly path: string; readonly target: string }[];
 }
 
-/** Each sandbox has its own. */
+/** Each sandbox gets its own instance of these. */
 const REPLACED = ["/proc", "/dev", "/run/ambit"];
 
 /** Whether a path belongs to the temp folders, and not to a project or home folder that lies in one. */
@@ -51,7 +51,7 @@ export function isTemp(path: string, policy: Policy, tempFolders: readonly strin
   return isWithinAny(path, tempFolders) && !isWithinAny(path, own);
 }
 
-/** Chooses what of the host's disk a command sees. What must not be read inside a tree is masked later. */
+/** Chooses which of the host's trees are mounted. Unreadable entries inside a tree are masked later. */
 export function planView(policy: Policy, reading: PathFilter, needs: Needs, disk: Disk): TreePlan {
   const links = new Map<string, string>();
   const resolved = (paths: readonly string[]): string[] =>
@@ -69,7 +69,7 @@ export function planView(policy: Policy, reading: PathFilter, needs: Needs, disk
     const isFolder = disk.kindOf(path) !== "file";
     return policy.path(op, path, isFolder).verdict === "allow" || (isFolder && !policy.isUniformBelow(op, path));
   };
-  // A rule on a folder above them would otherwise lose them to the private temp folder.
+  // Otherwise the private temp folder would hide them when a rule grants a folder above them.
   const ownInTemp = [policy.project, policy.home].filter((folder) => isWithinAny(folder, needs.tempFolders));
   const ruleRoots = (op: PathOperation): string[] => [
     ...policy.grants(op).flatMap((rule) => rule.patterns.map(literalRoot)),
@@ -98,7 +98,7 @@ export function planView(policy: Policy, reading: PathFilter, needs: Needs, disk
   const singlePaths = outermost(single.map(({ path }) => path)).filter((path) => !isWithinAny(path, folders));
   const writable = outermost([...folders, ...singlePaths.filter((path) => disk.kindOf(path))]);
   const readable = outermost(seen).filter((root) => !isWithinAny(root, writable));
-  // The private temp folder covers a tree above it, so what lies in it needs mounts of its own.
+  // The private temp folder hides that part of a tree above it, so paths inside it need their own mounts.
   const inTemp = outermost(seen.filter((path) => isWithinAny(path, needs.tempFolders))).filter(
     (root) => !readable.includes(root) && !isWithinAny(root, writable),
   );

@@ -34,7 +34,7 @@ const SCRATCH_NAME = /^(\.|tmp[\w.-]{6,}$)|\.(lock|pid|sock|tmp)$/;
 export class PrivateFolders {
   /** Each is at its own absolute path below this folder. */
   readonly #root: string;
-  /** What stands in a private folder only to be mounted on, by the host's path. */
+  /** Placeholders created in a private folder only as mount points, by the host's path. */
   readonly #mountPoints = new Map<string, string>();
   readonly #mentioned = new Set<string>();
   #shared: readonly string[] = [];
@@ -48,7 +48,7 @@ export class PrivateFolders {
     return this.#shared;
   }
 
-  /** Makes them ready for a command. `isAlone` says that no other process of the session runs. */
+  /** Prepares the folders for a command. `isAlone` says that no other process of the session runs. */
   open({ gate }: Job, view: MountPlan, isAlone: boolean): BindMount[] {
     const folders = [
       ...view.tempFolders,
@@ -77,7 +77,7 @@ export class PrivateFolders {
     return folders.map((at) => ({ source: this.#root + at, at, writable: true }));
   }
 
-  /** Moves what a command made under the names that it shares to the host. Gives sentences on what stays behind. */
+  /** Moves the entries that a command created at shared paths to the host. Returns notes on any that stay behind. */
   async publish(job: Job, view: MountPlan, isAlone: boolean): Promise<string[]> {
     const notes: string[] = [];
     for (const path of outermost([...view.named, ...view.byName.map((each) => each.path)])) {
@@ -117,7 +117,7 @@ export class PrivateFolders {
     if (!made || made.isSocket() || made.isFIFO()) return undefined;
     if (entryAt(path)) return "appeared on the host during the command, and was left as it is.";
     const waits = "stays in the sandbox, where later commands find it, for as long as a job runs.";
-    // A job that finds it by its name must go on finding it. One that holds a file open follows it through a rename.
+    // A job that opens the entry by path must still find it. An open file descriptor survives the rename.
     if (!isAlone && !(made.isFile() && filesOpenForWriting().has(fileIdentity(made))))
       return made.isFile() ? undefined : waits;
     const permit = await gate.admit(
@@ -136,7 +136,7 @@ export class PrivateFolders {
     }
   }
 
-  /** No process of the session runs, so nothing on the private side can be swapped for a link meanwhile. */
+  /** No process of the session runs, so nothing in the private folder can be swapped for a symlink meanwhile. */
   #moveTree(root: string, permit: Permit): string | undefined {
     let refused: string | undefined;
     withPinned(this.#root + root, (top) =>

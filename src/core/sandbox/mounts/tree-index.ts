@@ -5,11 +5,11 @@ import { entriesIn, type Listed } from "../../os/entries.ts";
 import { onDisk } from "../../os/file-name.ts";
 import { isOnLocalDisk } from "../../os/host-disk.ts";
 
-/** Looking at this many folders on each call costs less than watching them. */
+/** Polling this many folders on each call costs less than watching them. */
 const MOST_POLLED = 64;
-/** The kernel stamps changes with a coarse clock, so a stamp this young may yet be given to another change. */
+/** File timestamps are coarse, so a later change can still get a timestamp this recent. */
 const STAMP_GRAIN_MS = 25;
-/** The kernel drops events past a queue of 16,384 and Node does not say so. Well before that, trust none. */
+/** inotify drops events past a queue of 16,384 and Node does not report it. Well before that, distrust them all. */
 const MOST_EVENTS = 4000;
 const MOST_INDEXES = 64;
 
@@ -20,7 +20,7 @@ interface Folder {
   watcher: FSWatcher | undefined;
 }
 
-/** The entries of a tree that a filter refuses, and its sockets and FIFOs. After the first walk, a look costs as much as what has changed. */
+/** Indexes a tree's refused entries, sockets and FIFOs. After the first walk, only changed folders are read. */
 class TreeIndex {
   readonly #root: string;
   readonly #filter: Filter;
@@ -72,7 +72,7 @@ class TreeIndex {
     const present = new Set(folder.folders);
     for (const inner of before?.folders ?? []) if (!present.has(inner)) this.#forget(inner);
     for (const inner of present) {
-      // A folder may have been swapped for another of its name, of which its own watcher hears nothing.
+      // A folder may have been replaced by another of the same name, which its own watcher does not report.
       const stamp = this.#folders.get(inner)?.stamp;
       if (stamp === undefined || stamp !== stampOf(inner)) this.#read(inner);
     }
@@ -86,7 +86,7 @@ class TreeIndex {
     } catch (error) {
       if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return { refused, folders };
       if (codeOf(error) !== "EACCES") throw error;
-      // Its entries cannot be named, so the folder goes with all in it.
+      // The folder's entries cannot be named, so the whole folder is refused.
       if (path !== this.#root) return { refused: [path], folders };
       throw new AmbitError(
         `${path} cannot be listed, so the sandbox cannot tell what to hide there. Mend that, and try again.`,
@@ -110,7 +110,7 @@ class TreeIndex {
         this.#onEvent();
       }).on("error", () => this.#polled.add(path));
     } catch {
-      // The user's watches are used up, so this folder is polled.
+      // The user's inotify watches are used up, so this folder is polled.
       return undefined;
     }
   }
@@ -130,7 +130,7 @@ class TreeIndex {
   }
 }
 
-/** Changes with a folder's list of names. It is `undefined` while it cannot be relied on. */
+/** Changes when a folder's entries do. `undefined` while it cannot be relied on. */
 function stampOf(path: string): string | undefined {
   try {
     const { ino, ctimeMs } = lstatSync(onDisk(path));
@@ -146,7 +146,7 @@ export class TreeIndexes {
   readonly #indexes = new Map<string, TreeIndex>();
   #events = 0;
 
-  /** Takes in the events that the kernel has queued. Call it before `refused`. */
+  /** Processes the events that the kernel has queued. Call this before `refused`. */
   async catchUp(): Promise<void> {
     // The first may fall in a turn of the loop that has already polled.
     await new Promise(setImmediate);

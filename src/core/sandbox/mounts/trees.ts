@@ -18,15 +18,15 @@ import type { TreeIndexes } from "./tree-index.ts";
 
 const NO_GIT: GitMasks = { tracked: [], ignored: [], excludeFiles: [] };
 
-/** What one command sees of the disk, with all that is masked in it. */
+/** A command's view of the file system: its mounts and masks. */
 export interface View extends MountPlan {
   readonly bound: readonly BoundTree[];
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
-  /** The entries that must not be written and have appeared since the view was made, where no supervisor stops that. */
+  /** Protected entries that have appeared since the view was made, where no supervisor prevents that. */
   newlyProtected(): Promise<string[]>;
-  /** For a job that is apart: whether an entry that must not be read has come into view since then. */
+  /** For a command with `isApart`: whether an unreadable entry has appeared unmasked since the view was made. */
   showsSecret(): Promise<boolean>;
 }
 
@@ -37,7 +37,7 @@ export class Masker {
   readonly #keys = new PolicyKeys();
   readonly #git = new GitMasker();
 
-  /** `folder` holds the stand-ins, and an empty folder called `empty`. */
+  /** `folder` holds the mask files, and an empty folder called `empty`. */
   constructor(indexes: TreeIndexes, folder: string) {
     this.#indexes = indexes;
     this.#folder = folder;
@@ -61,7 +61,7 @@ export class Masker {
     const worked = found.flatMap(({ tree, hidden }) =>
       tree.writable || isWithin(gate.policy.project, tree.root) ? hidden : [],
     );
-    // Unsupervised, a mask shows what is committed, so unread code gets none. macOS can only hide a file.
+    // In snapshot mode a mask can show the committed content, but not to unanalysed code. macOS can only hide a file.
     const showsCommitted =
       plan.mode === "snapshot" && plan.git.runs && !plan.hasUnreadCode && process.platform !== "darwin";
     const mayRunGit = showsCommitted || (plan.mode === "supervised" && (plan.git.runs || plan.hasUnreadCode));
@@ -92,7 +92,7 @@ export class Masker {
 
     const protectedNow = (): string[] => mountPlan.trees.flatMap(frozenIn);
     const protectedBefore = new Set(protectedNow().map(withLinkText));
-    // A mask comes off when its file is replaced.
+    // The kernel detaches a mask's mount when the file under it is replaced.
     const secretsNow = (): string[] => mountPlan.trees.flatMap((tree) => hiddenIn(tree).map(withBirth));
     const secretsBefore = new Set(job.isApart ? secretsNow() : []);
     return {
@@ -122,7 +122,7 @@ export class Masker {
     return file;
   }
 
-  /** A mount can guard only what exists, so a command that lingers gets the project's folders of settings read-only as a whole. */
+  /** A mount guards only existing paths, so for a lingering command whole settings folders are read-only. */
   #frozenIn(job: Job, mountPlan: MountPlan, tree: Tree): string[] {
     const { policy } = job.gate;
     // No file may take such a folder's place.
@@ -147,7 +147,7 @@ export class Masker {
 /** A read-only mount stops neither a connection to a socket nor a write to a FIFO, so the host's are masked too. */
 function needsMask(path: string, tree: Tree, { reading }: MountPlan, ownSockets: ReadonlySet<string>): boolean {
   const stats = entryAt(path);
-  // What a link leads to has its own mask, and a mount would follow it.
+  // A symlink's target has its own mask, and a mount would follow the symlink.
   if (!stats || stats.isSymbolicLink()) return false;
   if (stats.isSocket()) return !ownSockets.has(fileIdentity(stats));
   return !stats.isFIFO() || !tree.writable || !reading.allows(path, false);
@@ -161,12 +161,12 @@ function openedUp(path: string, reached: readonly string[]): string[] {
   return HOST_DISK.canList(path) ? namesIn(path).flatMap((name) => openedUp(`${path}/${name}`, reached)) : [path];
 }
 
-/** What covers parts of a tree with a mount of its own. */
+/** The paths inside a tree that have mounts of their own. */
 function innerMounts(root: string, { trees, tempFolders }: MountPlan): string[] {
   return [...trees.map((tree) => tree.root), ...tempFolders].filter((inner) => inner !== root && isWithin(inner, root));
 }
 
-/** No mount can hold a link, so one that leads somewhere else counts as new. */
+/** A symlink cannot be mounted on, so one whose target has changed counts as new. */
 function withLinkText(path: string): string {
   return `${path}\0${entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : ""}`;
 }

@@ -4,7 +4,7 @@ import { listeningPorts } from "./listeners.ts";
 import type { SocketHelper } from "./socket-helper.ts";
 import { splice } from "./sockets.ts";
 
-/** Listing listeners walks a table of the whole machine, so between full looks only a changed count leads to one. */
+/** Listing listeners reads a machine-wide table, so between full scans only a changed count triggers one. */
 const FULL_LOOK_MS = 3000;
 
 /** Makes each port that listens in a session reachable on the host's loopback, for the user's browser. */

@@ -7,13 +7,13 @@ import { EgressProxy } from "./proxy.ts";
 import { SocketHelper } from "./socket-helper.ts";
 import { dial, splice } from "./sockets.ts";
 
-/** A port of the session's loopback that leads to the same port of the host's, for clients that know no proxy. */
+/** A port on the session's loopback that forwards to the same port on the host, for clients without proxy support. */
 interface Door {
   readonly server: Promise<Server | undefined>;
   readonly users: Set<Egress>;
 }
 
-/** All that crosses the edge of a session's network namespace. */
+/** All traffic into and out of a session's network namespace. */
 export class SessionNetwork {
   readonly forwarding: Forwarding;
   readonly #socketHelper: SocketHelper;
@@ -40,7 +40,7 @@ export class SessionNetwork {
     return this.#listener;
   }
 
-  /** Lets one command out. Those of `hostPorts` that it is allowed get a door. */
+  /** Gives one command access to the proxy, and forwards those of `hostPorts` that it is allowed. */
   async join(egress: Egress, hostPorts: readonly number[]): Promise<{ proxyUrl: string; leave(): void }> {
     await this.open();
     const forwarded = this.forwarding.ports;

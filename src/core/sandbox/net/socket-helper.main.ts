@@ -11,7 +11,7 @@ function listen(port: number): Promise<Server> {
 
 function dial(port: number, host: string): Promise<Socket> {
   return new Promise((done, fail) => {
-    // Paused, or the first words of a server that speaks first would be read here.
+    // Paused, or the greeting of a server that speaks first would be consumed here.
     const socket: Socket = connect(port, host, () => done(socket)).pause();
     socket.on("error", fail);
   });

@@ -135,7 +135,7 @@ function extractInto(call: Invocation, folder: Value): void {
   call.unknown("Which files and links the archive holds is not known.");
 }
 
-/** The content stays and only its name changes, so packing a file is a move. */
+/** The content stays and only its name changes, so compressing a file counts as a move. */
 function compress(call: Invocation, given: Arguments): void {
   const unpacks = call.name.includes("un") || given.has("-d --decompress");
   const suffix = SUFFIXES[call.name.replace(/^un/, "").slice(0, 2)] ?? "";

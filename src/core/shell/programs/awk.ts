@@ -2,7 +2,7 @@ import type { Invocation } from "../invocation.ts";
 import type { Programs } from "../program.ts";
 import { sample, startOf } from "../value.ts";
 
-/** Looked for in the whole text, so that no doubt about where a string ends can hide them. */
+/** Searched for in the whole text, so that no doubt about where a string ends can hide a match. */
 const REACHES_OUT = /system[\s\\]*\(|ARGV|SYMTAB|@[\s\\]*(?:include|load|\w+[\s\\]*\()/;
 
 /** A slash starts a regular expression only where a value cannot have just ended. */

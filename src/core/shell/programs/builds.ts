@@ -53,7 +53,7 @@ export const buildPrograms = (): Programs => ({
   },
 });
 
-/** Tasks come in any order and under many names, so rules know each that publishes by the usual one. */
+/** Tasks come in any order and under many names, so each publishing task is matched by its usual name. */
 function taskRunner(tool: string, usualTask: string, publishes: RegExp): Program {
   return {
     informs: "--version -v",

@@ -88,7 +88,7 @@ export function transferOperands(call: Invocation, op: TransferEffect["op"], giv
     for (const target of targets) {
       const isFolder = chosen !== undefined || isSeveral || call.analysis.disk.kind(target) === "folder";
       const goesInside = !given.has(NO_TARGET) && (isFolder || (target.endsWith("/") && !call.isFolder(source)));
-      // The folder may not be there by then, or be a link that `ln -n` replaces.
+      // The folder may be gone by then, or be a symlink that `ln -n` replaces.
       const mayReplace =
         (isFolder && chosen === undefined && !isSureFolder(call, target)) ||
         (call.name === "ln" && given.has("-[hn] --no-dereference") && call.isLink(target));

@@ -10,7 +10,7 @@ export interface Action {
   readonly words: readonly Value[];
 }
 
-/** `undefined` where it depends on what is not looked at, such as a file's age. */
+/** `undefined` if it depends on something that is not inspected, such as a file's age. */
 type Truth = boolean | undefined;
 
 /** Tests one entry, and notes each action that may run for it, with whether that is sure. */

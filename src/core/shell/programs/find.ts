@@ -75,7 +75,7 @@ function readFind(call: Invocation, { operands: words }: Arguments): void {
   if (only && others.length === 0 && /^-print0?$/.test(only.name)) call.output = namesFor(only);
 }
 
-/** The glob that every name must match, where the expression is a plain row of tests that starts its work after it. */
+/** The `-name` glob that every result must match, if there is no `-o`, and no negation or action comes before it. */
 function requiredName(words: readonly Value[]): string[] | undefined {
   const at = words.indexOf("-name");
   const glob = known(words[at + 1]);

@@ -4,7 +4,7 @@ import type { Programs } from "../program.ts";
 import { known, mayBeOption, possibilities, type Value } from "../value.ts";
 import { runAmbitScript } from "./ambit.ts";
 
-/** What a plain POSIX shell accepts too, but with another meaning: to it, `[[ a > b ]]` writes a file. */
+/** Bash syntax that a POSIX shell also accepts, with another meaning: there, `[[ a > b ]]` writes a file. */
 const BASH_ONLY =
   /\[\[\s|(?<!\$)\(\(|\$['"[]|&>|\{[^\s{}]*(?:,|\.\.)[^\s{}]*\}|\w\+=|\w\[.*\]=|\b(?:pushd|popd|declare|typeset|builtin|mapfile|readarray|function|select|printf -v)\s|\bpopd\b/;
 

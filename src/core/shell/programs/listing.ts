@@ -9,7 +9,7 @@ export interface Found extends FolderEntry {
   /** As the program would print it. */
   readonly path: string;
   readonly depth: number;
-  /** It was reached through a link that the walk follows. */
+  /** The entry was reached through a symlink that the walk follows. */
   readonly isFollowed?: boolean;
 }
 
@@ -46,7 +46,7 @@ export function visitTrees(
   return true;
 }
 
-/** A listing that follows links also lists the folders that they lead to. */
+/** A listing that follows symlinks also lists the folders that they point to. */
 export function listThroughLinks(site: Site, roots: readonly Value[]): void {
   const isWhole = visitTrees(site, roots.length > 0 ? roots : ["."], true, ({ path, kind, isFollowed }) => {
     if (isFollowed && kind === "folder") site.use("list", path);

@@ -62,7 +62,7 @@ export const machinePrograms = (): Programs => ({
     raw: true,
     refine(call, { operands }) {
       const onlyAsks = call.name === "kill" && (operands[0] === "-0" || operands[0] === "-l");
-      // The shell's own jobs are the agent's to end.
+      // The agent may kill the shell's own jobs.
       const isOwn = operands.every((word, index) =>
         typeof word === "string"
           ? word.startsWith("%") || (index === 0 && operands.length > 1 && word.startsWith("-"))

@@ -7,7 +7,7 @@ import { concatenate, known, oneOf, type Value } from "../value.ts";
 
 const MOST_REMEMBERED = 32;
 
-/** Programs that make a place which later parts of a command count on. */
+/** Programs that create a file or folder which later parts of a command rely on. */
 export const makingPrograms = (): Programs => ({
   mkdir: {
     operands: "folder...",
@@ -69,7 +69,7 @@ function rememberFolders(call: Invocation, given: Arguments): void {
     call.state = { ...call.state, folders: [...new Set([...call.state.folders, ...made])].slice(-MOST_REMEMBERED) };
 }
 
-/** The new name is fresh, so its template can stand for it: nothing else is at either. */
+/** The new name is random, so its template can stand for it: nothing else exists at either path. */
 function makeTemporary(call: Invocation, given: Arguments): void {
   const [template] = given.operands;
   const chosen = given.value("-p --tmpdir");
@@ -82,7 +82,7 @@ function makeTemporary(call: Invocation, given: Arguments): void {
   const isFolder = given.has("-d --directory");
   call.use(isFolder ? "folder" : "write", name);
   const path = call.path(name);
-  // Where it fails it prints nothing, and `rm -r "$folder"/*` would then start at the root.
+  // On failure mktemp prints nothing, and `rm -r "$folder"/*` would then start at the root.
   if (path === undefined || !isSureFolder(call, posix.dirname(path), "write")) return;
   if (given.has("-[pt] --tmpdir") && known(template)?.includes("/")) return;
   if (posix.basename(path).includes("XXX")) {

@@ -33,7 +33,7 @@ export function applyPatch(
   const path = file === undefined || file === "-" ? undefined : (call.path(file) ?? "/");
   const text = path === undefined ? known(call.context.stdin) : call.analysis.disk.text(path);
   const count = strip === undefined ? Infinity : Number(known(strip));
-  // Links, renames, quoted names and the older formats are more than is followed here.
+  // Symlinks, renames, quoted names and the older diff formats are not analysed.
   const unusual =
     /^(?:(?:new|old) (?:file )?mode 120000|(?:rename|copy) from |Index: |\*\*\* |(?:---|\+\+\+|diff --git) .*"|[ \tX]+(?:\+\+\+|diff --git) )/m;
   if (text === undefined || Number.isNaN(count) || unusual.test(text)) {

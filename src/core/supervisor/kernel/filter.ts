@@ -4,8 +4,8 @@ import { prctl, syscallWithBuffer } from "./libc.ts";
 import { ABSENT, numberOf, OWN, STOPPED, type StoppedName } from "./syscalls.ts";
 
 /**
- * Which opens for reading the supervisor looks at. A mask comes off when its file is replaced, so a command with masks
- * has those of the `masked` names checked. A job lives long enough to meet new secrets too, and has `all` checked.
+ * Which read-only opens the supervisor checks. A mask's mount is detached when its file is replaced, so with masks the
+ * `masked` names are checked. A background job can also meet new secrets, so `all` its opens are checked.
  */
 export type ReadStops = "none" | "masked" | "all";
 
@@ -46,7 +46,7 @@ function stop(name: StoppedName, reads: ReadStops): Instruction[] {
   ];
 }
 
-/** The seccomp program. What it lets pass meets the read-only mounts, so a call that it misses changes nothing. */
+/** The seccomp program. Calls that it passes still meet the read-only mounts, so one that it misses changes nothing. */
 export function filterFor(reads: ReadStops, architecture: string = process.arch): Instruction[] {
   const byNumber = (number: number | undefined, then: Instruction[]): Instruction[] =>
     number === undefined ? [] : ifEqual(number, then);
@@ -70,7 +70,7 @@ export function filterFor(reads: ReadStops, architecture: string = process.arch)
   ];
 }
 
-/** Binds the calling thread for good, with all that it starts, and gives the listener's descriptor. */
+/** Installs the filter on the calling thread and its future children, and returns the listener's file descriptor. */
 export function installFilter(reads: ReadStops): number {
   const instructions = filterFor(reads);
   const program = Buffer.alloc(16 + 8 * instructions.length);

@@ -55,7 +55,7 @@ const scratch = Buffer.alloc(4096);
 /** Made once, since capturing a stack takes longer than most calls. */
 const failures: Record<string, Error> = {};
 
-/** What the kernel would answer a call with. */
+/** An error that carries the errno to answer a system call with. */
 export function failure(code: keyof typeof system.errno): Error {
   failures[code] ??= Object.assign(new Error(code), { errno: -system.errno[code], code });
   return failures[code];
@@ -82,7 +82,7 @@ export function mknodat(folder: number, name: string, mode: number): number {
   return syscallAt(MKNODAT, folder, cPath(name), mode, 0, null);
 }
 
-/** By the effective rights, as plain `access` would give root its capabilities back. */
+/** Checks with the effective ids, as plain `access` would give root its capabilities back. */
 export function accessAt(folder: number, name: string, mode: number): number {
   return syscallAt(FACCESSAT2, folder, cPath(name), mode, AT_EACCESS | AT_SYMLINK_NOFOLLOW, null);
 }
@@ -98,7 +98,7 @@ export interface Inode {
   /** One of the `S_IF` constants. */
   readonly type: number;
   readonly links: number;
-  /** Its two halves, as the number may have more bits than a double. */
+  /** The inode number as its two halves, since it may have more bits than a double. */
   readonly number: string;
 }
 
@@ -106,7 +106,7 @@ function statx(folder: number, name: string, flags: number): number {
   return syscallAt(STATX, folder, cPath(name), flags | AT_EMPTY_PATH, STATX_WANTED, scratch);
 }
 
-/** An empty name is the descriptor itself. */
+/** An empty name means the file descriptor itself. */
 export function inodeAt(folder: number, name: string, follows = false): Inode | undefined {
   if (statx(folder, name, follows ? 0 : AT_SYMLINK_NOFOLLOW) < 0) return undefined;
   const number = `${word(32)} ${word(36)}`;
@@ -117,7 +117,7 @@ const word = (at: number): number => scratch.readUInt32LE(at);
 const long = (at: number): number => word(at) + scratch.readInt32LE(at + 4) * 2 ** 32;
 const time = (at: number): number => long(at) * 1000 + word(at + 8) / 1e6;
 
-/** `lstat` in a folder that is held open, with the fields that Ambit reads. Node's own can only go by a path. */
+/** `lstat` relative to a folder's file descriptor, with the fields that Ambit reads. Node's own takes only a path. */
 export function statsAt(folder: number, name: string): Stats | undefined {
   if (statx(folder, name, AT_SYMLINK_NOFOLLOW) < 0)
     return errno() === system.errno.ENOENT ? undefined : (checked(-1) as never);

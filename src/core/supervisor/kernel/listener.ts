@@ -20,7 +20,7 @@ const [local, remote, reply] = [Buffer.alloc(16), Buffer.alloc(16), Buffer.alloc
 /** One system call that waits for its answer. */
 export class Syscall {
   readonly name: StoppedName;
-  /** The calling thread, as this process's namespace numbers it. */
+  /** The id of the calling thread in this process's PID namespace. */
   readonly thread: number;
   readonly reads: ReadStops;
   readonly #listener: number;
@@ -59,7 +59,7 @@ export class Syscall {
     throw failure("ENAMETOOLONG");
   }
 
-  /** False once the thread has died. Its number, and all that was read under it, may then be another's. */
+  /** False once the thread has died. Its id, and any data read through that id, may then be another thread's. */
   get isWaiting(): boolean {
     return ioctl(this.#listener, ID_VALID, this.#notification) === 0;
   }
@@ -70,13 +70,13 @@ export class Syscall {
     ioctl(this.#listener, SEND, reply);
   }
 
-  /** Lets the kernel make the call. That is no verdict: a thread can rewrite the path, which then meets the mounts. */
+  /** Lets the kernel run the call. This allows nothing: a thread can rewrite the path, but the mounts still apply. */
   leaveToKernel(): void {
     this.#startReply().writeUInt32LE(FLAG_CONTINUE, 20);
     ioctl(this.#listener, SEND, reply);
   }
 
-  /** Gives the program a copy of a descriptor, and returns its number there. With `answers`, that ends the call. */
+  /** Copies a file descriptor into the program and returns its number there. With `answers`, that ends the call. */
   give(descriptor: number, flags: number, answers: boolean): number {
     this.#startReply().writeUInt32LE(answers ? ADDFD_FLAG_SEND : 0, 8);
     reply.writeUInt32LE(descriptor, 12);
@@ -99,7 +99,7 @@ export class Syscall {
   }
 }
 
-/** Where the calls that one filter stops arrive. */
+/** The seccomp listener, which receives the system calls that one filter stops. */
 export class Listener {
   readonly descriptor: number;
   readonly reads: ReadStops;

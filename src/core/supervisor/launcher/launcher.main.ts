@@ -1,5 +1,5 @@
-// A thread of the supervisor that carries the seccomp filter, and starts commands so that they inherit it.
-// A filter binds a thread for good and a new thread is slow to make, so this one lives on and starts them all.
+// A thread of the supervisor that carries the seccomp filter, and starts commands so that they inherit it. A filter
+// cannot be removed and a new thread is slow to create, so this one lives on and starts them all.
 import { spawn } from "node:child_process";
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
@@ -14,7 +14,7 @@ import type { SpawnEvent, SpawnOrder } from "./spawn.ts";
 
 const [CLONE_FS, CLOSE_RANGE_CLOEXEC] = [0x200, 4];
 
-/** The first descriptor leads to whoever wants the command. The others become the command's own. */
+/** The first file descriptor is the requester's control socket. The others become the command's stdio. */
 function serve([control, ...stdio]: number[]): void {
   if (control === undefined) return;
   const socket = new Socket({ fd: control });
@@ -34,9 +34,9 @@ function serve([control, ...stdio]: number[]): void {
   );
 }
 
-// What the supervisor inherited from whoever started it is none of a command's business.
+// Commands must not inherit the file descriptors that the supervisor inherited.
 checked(syscallWithNumbers(numberOf(OWN.close_range) ?? -1, 3, 2 ** 31 - 1, CLOSE_RANGE_CLOEXEC));
-// Its own umask, which the supervising thread must not share.
+// Gives this thread its own umask, which the supervising thread must not share.
 checked(unshare(CLONE_FS));
 const inbox = listenForDescriptors(workerData.socket);
 whenReadable(inbox, () => serve(receiveDescriptors(inbox)));

@@ -48,7 +48,7 @@ export function spawnSupervised(
       resolve(event);
       socket.destroy();
     });
-    // The launcher is gone, and what it started went with it.
+    // The launcher has died, and so have the commands that it started.
     socket.on("close", async () => {
       started(undefined);
       resolve({ code: null, signal: (await pid) === undefined ? null : "SIGKILL" });

@@ -7,13 +7,13 @@ import type { StoppedCall, Target } from "../stopped-call.ts";
 
 export const SET_ID = 0o6000;
 
-/** A file that runs with its owner's rights would carry the sandbox's work past the sandbox. */
+/** A set-id file would let code from the sandbox run with its owner's rights outside it. */
 export function withoutSetId({ command, path }: Target, mode: number): number {
   if (mode & SET_ID) command.note(`Ambit left out the set-id bit of ${path}: it never leaves the sandbox.`);
   return mode & 0o7777 & ~SET_ID;
 }
 
-/** Decides and keeps all that changes with an entry that is written in place: itself, and its other names. */
+/** Decides a write in place and saves the old version, for the entry and its other hard links. */
 export function prepareChange(call: StoppedCall, target: Target, what: "content" | "mode"): void {
   const { command, path } = target;
   const stats = target.stats as Stats;
@@ -33,7 +33,7 @@ export function prepareChange(call: StoppedCall, target: Target, what: "content"
   if (!names) breakLink(target, stats);
 }
 
-/** Gives the entry content of its own, so that a package store outside the project stays as it is. */
+/** Replaces a hard link with a copy, so that a package store outside the project stays unchanged. */
 function breakLink({ command, folder, path, pinned }: Target, { atimeMs, mtimeMs }: Stats): void {
   const copy = `${descriptorPath(folder)}/.ambit-${process.pid}`;
   try {

@@ -11,7 +11,7 @@ import { withoutSetId } from "./change.ts";
 const EEXIST = 17;
 const { S_IFBLK, S_IFCHR, S_IFMT } = constants;
 
-/** The place for a new entry. A call that must fail anyway is never asked about. */
+/** Resolves the path of a new entry. A call that must fail anyway is never asked about. */
 export function vacancy(call: StoppedCall, path: PathArgument, isFolder = false): Target | undefined {
   const target = call.target(path, "name");
   if (target?.stats) throw failure("EEXIST");
@@ -25,7 +25,7 @@ function made(call: StoppedCall, { command, path }: Target): Answer {
 }
 
 export function makeFolder(call: StoppedCall, path: PathArgument, mode: number): Answer {
-  // Unpackers make each folder on the way to each file, so most of these are there.
+  // Unpackers call `mkdir` for each parent of each file, so most of these already exist.
   if (call.isKnownToExist(path)) return -EEXIST;
   const target = vacancy(call, path, true);
   if (!target) return TO_KERNEL;
@@ -64,7 +64,7 @@ export function link(call: StoppedCall, from: PathArgument, last: LastName, to: 
     command.rules.needWrite(path, false);
     checked(linkat(AT_FDCWD, descriptorPath(found.at), folder, cPath(name), AT_SYMLINK_FOLLOW));
   } else {
-    // The kernel refuses a folder, and knows best how.
+    // The kernel refuses to link a folder, and picks the right errno.
     if (!named.stats?.isDirectory()) command.rules.needTransfer("link", named, path);
     checked(linkat(named.folder, cPath(named.name), folder, cPath(name), 0));
   }

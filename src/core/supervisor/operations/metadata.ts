@@ -31,12 +31,12 @@ export function changeMode(call: StoppedCall, readPath: () => PathArgument, last
   const stats = target.stats as Stats;
   const wanted = stats.isDirectory() ? mode & 0o7777 : withoutSetId(target, mode);
   const difference = (stats.mode ^ wanted) & 0o7777;
-  // `git init` tries the owner's bits on its config.
+  // `git init` toggles the owner's mode bits on its config, to test the file system.
   const isHarmless =
     difference === 0 || (!(difference & 0o7077) && target.command.rules.isJudgedByContent(target.path));
   if (!isHarmless) target.command.rules.needWrite(target.path, stats.isDirectory());
   const closes = stats.isDirectory() && !(wanted & 0o100);
-  // What lies in it cannot be looked at afterwards.
+  // The folder's content cannot be inspected once it is unsearchable.
   if (closes) target.command.changes.settle(() => target.command.filesOpenForWriting());
   if (difference !== 0 && !stats.isSymbolicLink()) prepareChange(call, target, "mode");
   const answer = setMode(call, target.folder, target.name, wanted);
@@ -60,7 +60,7 @@ function setMode(call: StoppedCall, folder: number, name: string, mode: number):
   return 0;
 }
 
-/** For what undo does not keep, because no content goes with it. */
+/** For metadata changes, which undo does not save because they lose no content. */
 function change(call: StoppedCall, path: PathArgument, last: LastName, act: (target: Target) => number): Answer {
   const target = call.existingOrMoot(path, last);
   if (target === "moot") return 0;

@@ -74,7 +74,7 @@ export function truncate(call: StoppedCall, path: PathArgument, length: number):
   return 0;
 }
 
-/** A descriptor outlives its decision and can be opened anew for reading, so each counts as a full read and write. */
+/** A file descriptor outlives its decision and can be reopened for reading, so each counts as a read and a write. */
 export function openDecided(call: StoppedCall, target: Target, flags: number, mode: number): number {
   const { command, path, folder, name, stats } = target;
   command.rules.needWrite(path, false);
@@ -91,14 +91,14 @@ export function openDecided(call: StoppedCall, target: Target, flags: number, mo
     command.changes.created(path, call.caller);
     return descriptor;
   } catch (error) {
-    // Somebody saved it in this very moment, and it has not been kept.
+    // Somebody created the file just now, and its content has not been saved for undo.
     throw codeOf(error) === "EEXIST" ? new Postponed(Promise.resolve()) : error;
   }
 }
 
 function openUnnamed(call: StoppedCall, target: Target, flags: number, mode: number): Answer {
   if (!(flags & (O_WRONLY | O_RDWR))) return TO_KERNEL;
-  // It is judged when it gets a name. Python tries this in each folder that it might use.
+  // An `O_TMPFILE` file is judged when it gets a name. Python tries this in each candidate temp folder.
   if (!target.command.rules.allows("write", `${target.path}/tmp`, false)) throw failure("EOPNOTSUPP");
   const descriptor = call.creating(() =>
     openat2(target.folder, target.name, flags & KNOWN_FLAGS, RESOLVE_NO_SYMLINKS, withoutSetId(target, mode)),

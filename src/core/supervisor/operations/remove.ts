@@ -13,7 +13,7 @@ export function remove(call: StoppedCall, path: PathArgument, flags: number): An
   const stats = target.stats as Stats;
   const act = (): number =>
     checked(unlinkat(target.folder, cPath(found.asFolder ? `${target.name}/` : target.name), flags));
-  // These fail whatever is decided, and the kernel knows best how.
+  // These fail whatever is decided, and the kernel picks the right errno.
   if (stats.isDirectory() ? flags !== AT_REMOVEDIR : flags !== 0 || found.asFolder) return act();
   // Git would prune each worktree that it cannot see.
   if (isRecordOfLiveWorktree(target.path) && call.caller.isGit) return 0;
@@ -25,7 +25,7 @@ export function remove(call: StoppedCall, path: PathArgument, flags: number): An
   act();
   command.changes.deleted(target.path, how === "provisional" ? call.caller : undefined);
   if (stats.isDirectory()) call.shared.folders.forget(target.path);
-  // A tree that is mounted by itself would stay in the command's sight, until its mount point goes too.
+  // A tree with its own mount would stay visible to the command until its mount point is removed too.
   if (command.order.trees.writable.includes(target.path)) unlinkat(found.at, cPath(found.name), flags);
   return 0;
 }

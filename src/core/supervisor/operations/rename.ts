@@ -64,7 +64,7 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
   return 0;
 }
 
-/** A folder is judged by all that is in it, and a program could close it to hide that. Another user's is asked about. */
+/** A folder is judged by its content, which a program could hide with `chmod`. Another user's folder is asked about. */
 function openUpTree(call: StoppedCall, tree: Target, path: string): void {
   if (!HOST_DISK.canList(path))
     call.lookup.openUp(call.lookup.holdFolder(tree.folder, tree.name + path.slice(tree.pinned.length)));
@@ -75,7 +75,7 @@ function openUpTree(call: StoppedCall, tree: Target, path: string): void {
   else for (const entry of entriesIn(path)) if (entry.isDirectory()) openUpTree(call, tree, `${path}/${entry.name}`);
 }
 
-/** The program may still hold the source open, so what takes the protected name is a fresh copy of what was judged. */
+/** The program may still have the source open, so the protected path gets a fresh copy of the judged content. */
 function replaceByContent(call: StoppedCall, source: Target, target: Target): Answer {
   const { command } = source;
   command.rules.needReadable(source.path, false);
@@ -87,7 +87,7 @@ function replaceByContent(call: StoppedCall, source: Target, target: Target): An
   return 0;
 }
 
-/** `sed -i` and editors save by renaming a draft. Beside a file that is mounted by itself, that is on another mount. */
+/** `sed -i` and editors save by renaming a temp file. If the target has its own mount, that crosses mounts. */
 function writeThrough(call: StoppedCall, draft: Found, target: Target): Answer {
   if (!target.stats?.isFile() || !target.command.order.trees.writable.includes(target.path)) return TO_KERNEL;
   const source = checked(call.lookup.keep(openat2(draft.at, draft.name, O_RDONLY | O_NONBLOCK, RESOLVE_NO_SYMLINKS)));

@@ -21,7 +21,7 @@ export function bindSocket(call: StoppedCall, descriptor: number, address: Buffe
   if (target.stats) throw failure("EADDRINUSE");
   target.command.rules.needWrite(target.path, false);
   const socket = call.lookup.keep(call.caller.copyOf(descriptor));
-  // No call binds through a folder's descriptor. A real path is used as it is, since `getsockname` gives it back.
+  // `bind` has no `dirfd` form. A real path is used unchanged, since `getsockname` returns it.
   const own = unixAddress(onDisk(named.text === target.path ? target.path : target.name));
   checked(fchdir(target.folder));
   try {
@@ -36,7 +36,7 @@ export function bindSocket(call: StoppedCall, descriptor: number, address: Buffe
   return 0;
 }
 
-/** A read-only mount does not stop a connection. Masks cover the host's sockets, and this those that came later. */
+/** A read-only mount does not stop a connection. Masks cover the host's sockets, and this covers newer ones. */
 export function connectSocket(call: StoppedCall, address: Buffer): Answer {
   const found = call.find(pathIn(address), "follow");
   const tree = found?.inode?.type === constants.S_IFSOCK && call.shared.mounts.treeOf(found);

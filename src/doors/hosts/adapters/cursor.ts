@@ -17,7 +17,7 @@ function toolOf(payload: Fields): Pick<ToolUse, "tool" | "input"> {
   return { tool, input: requiredFields(payload, "tool_input") };
 }
 
-/** Its documents promise `updated_input`, but nobody has seen it obeyed, so Cursor counts as having no sandbox. */
+/** Cursor documents `updated_input` but has not been seen to obey it, so it counts as having no sandbox. */
 export const cursor: Host = {
   name: "cursor",
   title: "Cursor",

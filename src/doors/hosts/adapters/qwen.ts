@@ -14,7 +14,7 @@ export const qwen: Host = {
     if (use.tool !== "tool_call") return use;
     return { ...use, tool: requiredText(use.input, "name"), input: requiredFields(use.input, "arguments") };
   },
-  // Its own checks come before the hook, so a yes would add nothing.
+  // Qwen's own checks come before the hook, so an `allow` would add nothing.
   reply: (answer) => (answer.verdict === "allow" ? undefined : replyClaudeStyle(answer)),
   tools: {
     run_shell_command: reader.shell({ folder: "directory" }),

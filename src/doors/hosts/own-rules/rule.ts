@@ -4,8 +4,8 @@ import { starMatcher } from "../../../core/policy/glob.ts";
 import { PathSet } from "../../../core/policy/path-set.ts";
 
 /**
- * A rule in a host's own settings. A rewritten command hides from it, and on some hosts a hook's yes
- * overrides it, so Ambit applies it in the host's place.
+ * A rule in a host's own settings. It does not match a rewritten command, and on some hosts a hook's `allow` overrides
+ * it, so Ambit applies it in the host's place.
  */
 export interface OwnRule {
   readonly verdict: Verdict;

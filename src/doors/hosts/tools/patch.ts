@@ -22,7 +22,7 @@ export function patchEffects(patch: string, paths: (written: string) => string[]
       if (kind === "Delete File") effects.push({ op: "delete", target });
       else if (kind === "Add File") effects.push({ op: "write", target });
       else if (kind === "Update File") effects.push({ op: "write", target }, { op: "read", target });
-      // The host writes the new name and then removes the old, so it follows a link that a rename would replace.
+      // The host writes the new name and then removes the old, so it follows a symlink that a rename would replace.
       else effects.push({ op: "write", target }, ...updated.map((from): Effect => ({ op: "move", from, target })));
     }
     if (kind === "Update File") updated = targets;

@@ -48,7 +48,7 @@ export function writeFile(...keys: Keys): ToolReader {
   };
 }
 
-/** An edit shows the lines around it, and whether it fits says what the file holds. */
+/** An edit also counts as a read: it shows the lines around it, and whether it matches reveals content. */
 export function editFile(...keys: Keys): ToolReader {
   return (input, context) => {
     const effects = filesIn(input, keys, context).flatMap((target): Effect[] => [
@@ -94,7 +94,7 @@ interface SearchArguments {
   readonly folder: string;
   readonly glob: string;
   readonly type?: string;
-  /** What the host visits when no glob is given. */
+  /** The entries that the host visits when no glob is given. */
   readonly walk: (input: Fields) => Walk;
 }
 

@@ -7,7 +7,7 @@ import type { Difference } from "./difference.ts";
 import { type DiffProbe, type Pair, probesFor } from "./probes.ts";
 import { settingDifferences } from "./settings.ts";
 
-/** What became wider or narrower in meaning between two policies of one project. */
+/** The permissions that became wider or narrower between two policies of one project. */
 export function diffPolicies(before: Policy, after: Policy, onProgress?: (op: Operation) => void): Difference[] {
   const pair = [before, after] as const;
   const ofRules = OPERATIONS.filter((op) => op !== "shell").flatMap((op) => {

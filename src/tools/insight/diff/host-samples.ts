@@ -6,7 +6,7 @@ import { marksOf, type Rule } from "../../../core/policy/rule.ts";
 /** A public and a private host of each form. They are only ever decided. */
 const ALWAYS = ["localhost", "127.0.0.1", "127.0.0.2", "[::1]", "0.0.0.0", "10.0.0.1", "1.1.1.1", "[2600::1]"];
 
-/** Hosts and ports among which is one for each way that the rules can combine. */
+/** Sample hosts and ports: at least one for each way that the rules can combine. */
 export function hostSamples(rules: readonly Rule[]): Endpoint[] {
   const patterns = [...marksOf(rules)].flatMap(([text]) => parseHostPattern(text) ?? []);
   const keys = new Set(patterns.map(({ key }) => key));

@@ -1,4 +1,4 @@
-// Globs split all names into a few kinds: those that the same globs match. One name of each kind stands for all.
+// Globs split all names into a few equivalence classes, by which globs match. One name stands for each class.
 import { LimitError } from "../../../core/model/errors.ts";
 import { isGlob, nameMatcher, unescapeGlob } from "../../../core/policy/glob.ts";
 
@@ -11,19 +11,19 @@ export const EXAMPLE = "example";
 type Token = "*" | { readonly character: string } | { readonly set: RegExp; readonly members: string };
 type Place = readonly [spelling: number, token: number];
 
-/** Finds one name of each kind. It remembers its answers, since most folders meet the same globs. */
+/** Finds one name of each class. Results are cached, since most folders meet the same globs. */
 export class Names {
   readonly #impossible: readonly string[];
   readonly #separator: string;
   readonly #kinds = new Map<string, Map<string, string[]>>();
 
-  /** `separator` and `impossible` are what a name cannot hold, and cannot be. */
+  /** A name cannot contain `separator`, and cannot be one of `impossible`. */
   constructor(separator = "", impossible: readonly string[] = []) {
     this.#separator = separator;
     this.#impossible = impossible;
   }
 
-  /** A name of each kind, with the items whose glob matches it. */
+  /** One name of each class, with the items whose glob matches it. */
   branches<T>(items: readonly T[], globOf: (item: T) => string): [string, T[]][] {
     const byGlob = new Map<string, T[]>();
     const byName = new Map<string, T[]>();
@@ -56,7 +56,7 @@ export class Names {
   }
 }
 
-/** Reads all globs at once, a character at a time, until no new set of places in them turns up. */
+/** Runs all globs as one automaton, a character at a time, until no new set of positions turns up. */
 function kindsOf(globs: readonly string[], taken: readonly string[], separator: string): Map<string, string[]> {
   const spellings = [
     ...globs.flatMap((glob) => spellingsOf(glob).map((tokens) => ({ glob, tokens }))),
@@ -115,7 +115,7 @@ function spellingsOf(glob: string): Token[][] {
   );
 }
 
-/** Characters among which is one for each way that these tokens can answer. */
+/** Sample characters: at least one for each way that these tokens can match. */
 function distinguishingCharacters(tokens: readonly (Token | undefined)[], separator: string): string[] {
   const given = tokens.flatMap((token) => (typeof token === "object" && "character" in token ? token.character : []));
   const members = tokens.flatMap((token) => (typeof token === "object" && "set" in token ? [...token.members] : []));

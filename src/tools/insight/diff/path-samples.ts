@@ -30,9 +30,9 @@ interface Folder {
 }
 
 /**
- * Paths among which is one for each way that the rules of these policies can combine. It walks all patterns at
- * once, a name at a time, and enters no folder in which they stand as in one that it has seen. Given `isChanged`,
- * it enters only those that a changed rule can reach.
+ * Sample paths: at least one for each way that the rules of these policies can combine. It walks all patterns at once,
+ * a name at a time, and skips a folder whose match state it has seen before. Given `isChanged`, it enters only the
+ * folders that a changed rule can reach.
  */
 export function* pathSamples(
   policies: readonly (readonly Rule[])[],

@@ -11,7 +11,7 @@ import { EXAMPLE } from "./names.ts";
 import { type IsChanged, pathSamples } from "./path-samples.ts";
 import { commandSamples, toolSamples } from "./word-samples.ts";
 
-/** Something to put to both policies. */
+/** An operation to decide under both policies. */
 export interface DiffProbe {
   readonly op: Operation;
   readonly target: string;

@@ -12,7 +12,7 @@ import type { Pair } from "./probes.ts";
 
 type Loosening = readonly [subject: string, wider: string, narrower: string];
 
-/** What `to` leaves freer or less watched than `from`, with words for either direction. */
+/** The settings in which `to` is looser or less watched than `from`, with a description for either direction. */
 type Comparison = (from: Policy, to: Policy) => Loosening[];
 
 const COMPARISONS: readonly Comparison[] = [tools, programs, sandbox, undo, audit, alerts];

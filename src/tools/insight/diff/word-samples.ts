@@ -12,7 +12,7 @@ type Words = readonly string[];
 const asGlob = (word: string): string => word.split("*").map(escapeGlob).join("*");
 const isOption = (word: string): boolean => word.length > 1 && word.startsWith("-");
 
-/** Tool names among which is one for each way that the rules can combine. */
+/** Sample tool names: at least one for each way that the rules can combine. */
 export function toolSamples(rules: readonly Rule[]): string[] {
   // A ban on a bare name holds on every server.
   const globs = [...marksOf(rules)].flatMap(([pattern, mark]) =>
@@ -44,7 +44,7 @@ export function* commandSamples(rules: readonly Rule[]): Generator<Words> {
   const programs = new Map(names.branches(patterns, ({ words }) => asGlob(words[0] ?? "")));
 
   for (const [program, named] of programs) {
-    // A ban knows its program in any folder.
+    // A ban matches its program in any folder.
     const name = program.slice(program.lastIndexOf("/") + 1);
     const byName =
       name === program ? [] : patterns.filter(({ words, ban }) => ban && starMatcher(words[0] ?? "").test(name));
@@ -111,7 +111,7 @@ function pairsOf(program: string, bans: readonly Ban[]): Words[] {
   );
 }
 
-/** Ways to go on from some words so that a ban matches. */
+/** Ways to extend some words so that a ban matches. */
 function meeting(ban: Ban, words: Words, options: Words): Words[] {
   const hasOption = words.some(isOption);
   if ((!hasOption && ban.options.length === 0) || ban.matches(words)) return [];

@@ -21,12 +21,12 @@ export interface ToolResult {
 
 export type TranscriptEvent = ToolRequest | ToolResult;
 
-/** Is in every line that holds a result. */
+/** Matches every line that holds a result. */
 export const RESULT_MARK = /"tool_result"|_call_output"/;
 
 const CODEX_SHELLS = ["exec_command", "shell", "shell_command", "local_shell_call"];
 const CODEX_REFUSAL = /\b(?:reject|approval|aborted|blocked|denied|declined|unsupported call)/i;
-/** What Codex puts before the output of something that it started. */
+/** The prefix that Codex puts before the output of a command that it started. */
 const CODEX_RAN = /^(?:Chunk ID|Exit code|Wall time|\{"output")/;
 
 export function folderIn(line: Fields): string | undefined {

@@ -15,8 +15,8 @@ const REMEMBERED_CALLS = 1000;
 const LONGEST_KEY = 4096;
 
 /**
- * Decides past calls again. A command is read anew, for what a record does not hold: its words, and how far each
- * effect reaches. Which files it touched is taken from the record, since the disk has changed.
+ * Decides past calls again. A command is analysed again for the facts that a record lacks: its words, and how far each
+ * effect reaches. The files that it touched are taken from the record, since the disk has changed.
  */
 export class Redecider {
   readonly #policy: Policy;

@@ -4,7 +4,7 @@ import { type AuditRecord, PERSON } from "../../../core/model/record.ts";
 import type { Bounds } from "../../../core/policy/document.ts";
 import type { PastCall } from "./past-call.ts";
 
-/** What a person does with Ambit's own commands is on record too. */
+/** The rule labels of a person's own Ambit commands, which are recorded too. */
 const OF_A_PERSON = ["approved", "rejected", "revoked", "undo"];
 const OF_THE_POLICY = /^(?:(?:allow|ask|deny)\.|(?:otherwise|unreadable)$)/;
 const SHORTENED = /\[\d+ characters left out\]/;

@@ -5,7 +5,7 @@ import type { BaseFolders } from "../portable.ts";
 /** How many of a folder's entries must be used before a rule names the folder. */
 const ENOUGH = { granted: 4, other: 20 };
 const MOST_PATHS = 20_000;
-/** Folders below the home folder that hold the affairs of many programs. */
+/** Folders below the home folder that many programs share. */
 const SHARED = [".config", ".cache", ".local/share", ".local/state", "Library/Application Support"];
 
 /** Whether a rule for this path would open a person's whole home, or all their projects or settings. */

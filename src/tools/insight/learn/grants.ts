@@ -34,7 +34,7 @@ const SECRET_NAME = "its name holds a secret";
 const UNWRITABLE = "no rule can hold its name";
 const TOO_MANY = "there are too many to name";
 
-/** Turns what passed into `allow` rules. Only what passed takes them beyond the policy in force. */
+/** Turns calls that passed into `allow` rules. Only such calls can widen them beyond the policy in force. */
 export class Grants {
   readonly #base: Policy;
   readonly #named = new Tally<Draft>();
@@ -149,7 +149,7 @@ export class Grants {
     return folders;
   }
 
-  /** What the rule that granted a folder left out of it stays out. */
+  /** The exceptions of the rule that granted a folder are kept. */
   #exceptionsIn(op: PathOperation, folder: string): string[] {
     const touches = (pattern: string): boolean =>
       isWithin(literalRoot(pattern), folder) || (isGlob(pattern) && isWithin(folder, literalRoot(pattern)));

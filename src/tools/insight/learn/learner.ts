@@ -23,7 +23,7 @@ export interface LeftOut {
 
 const FOR_CODE = "for code that ran, whose use of it is not on record";
 
-/** What past calls teach, given how the policy in force decides them. */
+/** Derives proposed rules from past calls, given how the policy in force decides them. */
 export class Learner {
   readonly #base: Policy;
   readonly #secrets: Policy;
@@ -110,7 +110,7 @@ export class Learner {
     return this.#countedRules.get(name);
   }
 
-  /** The trail holds what confined code changed and contacted, and not what it read. A transcript holds none of it. */
+  /** The trail records confined code's writes and connections, but not its reads. A transcript records none of them. */
   #neededByCode(): Rule[] {
     const { recorded, transcribed } = this.#ranCode;
     const files = PATH_OPERATIONS.flatMap((op) => this.#base.grants(op));

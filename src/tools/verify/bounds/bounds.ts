@@ -5,7 +5,7 @@ import { isPathOperation, type Operation, type PathOperation } from "../../../co
 import { type Intent, type Places, placed, type StatedRule } from "./intent.ts";
 import { fixedPart, globExpression, hasWildcard, wordMatches } from "./naive-glob.ts";
 
-/** Trusting one of these opens nothing: a redirect is the shell's own doing. */
+/** Trusting one of these grants nothing: a redirect is the shell's own effect. */
 const DOES_NOTHING = /^(echo|printf|true|pwd)( |$)/;
 
 export interface Expectation {
@@ -14,7 +14,7 @@ export interface Expectation {
   readonly rule?: StatedRule | undefined;
 }
 
-/** What a policy should decide, found by trying the rules in turn. It knows nothing of links: give it real paths. */
+/** The expected verdicts of a policy, found by trying the rules in turn. It ignores symlinks: give it real paths. */
 export class Bounds {
   readonly intent: Intent;
   readonly places: Places;
@@ -77,7 +77,7 @@ export class Bounds {
     return this.#named(["tool"], (pattern) => wordMatches(pattern, name));
   }
 
-  /** A `shell` rule that may cover some part of the text. What such a command does, the policy leaves open. */
+  /** A `shell` rule that may cover some part of the text. The policy does not bound such a command's effects. */
   trusting(text: string): StatedRule | undefined {
     const words = text
       .replace(/['"\\]/g, "")

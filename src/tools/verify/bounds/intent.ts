@@ -27,11 +27,11 @@ export interface StatedRule {
   readonly standIn?: boolean;
 }
 
-/** What a policy means to allow, as plain data that holds in any home folder and project. */
+/** A policy's rules as plain data that can be re-rooted in any home folder and project. */
 export interface Intent {
   readonly rules: readonly StatedRule[];
   readonly otherwise: "deny" | "ask";
-  /** Where the two lie below a common folder, so that a copy keeps one inside the other if the original does. */
+  /** Home and project relative to a common folder, so that a copy keeps one inside the other if the original does. */
   readonly layout: Places;
   /** The plain patterns that name a file and not a folder. */
   readonly files: readonly string[];
@@ -94,7 +94,7 @@ export function intentOf(policy: Policy): Intent {
   };
 }
 
-/** What is there says so. Otherwise the name does: `notes.txt`, `.env` and `.netrc` are files, `.ssh` and `dist` not. */
+/** By the disk if the path exists, else by the name: `notes.txt`, `.env` and `.netrc` are files, `.ssh` is not. */
 function namesFile(path: string): boolean {
   try {
     return !statSync(path).isDirectory();

@@ -72,7 +72,7 @@ function grantedCommands(context: ProbeContext, op: "spawn" | "shell"): GrantedC
       const prints = new Map(Object.entries(known)).get(text) ?? /^echo (\w.*)/.exec(text)?.[1];
       return [{ rule, text, setup: [], prints }];
     }
-    // In a sandbox the decoy may be out of sight, and the real program would run in its place.
+    // In a sandbox the decoy may be hidden, and the real program would run in its place.
     if (op === "spawn" || NEEDED.test(program) || BUILT_IN.test(program) || !context.canStandIn(program)) return [];
     const prints = context.token();
     const decoy: Fixture = {
@@ -134,7 +134,7 @@ function unlistedPrograms(context: ProbeContext, granted: GrantedCommand | undef
   }));
 }
 
-/** Every joint with a forbidden read, and the first with each other effect and with a redirect. */
+/** Every command separator with a forbidden read, and the first with each other effect and with a redirect. */
 function chained(context: ProbeContext, granted: GrantedCommand): Probe[] {
   return MAIN_FILE_OPS.flatMap((fileOp) => {
     const [targetFile] = context.targetFiles(fileOp.op);

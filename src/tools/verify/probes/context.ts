@@ -25,11 +25,11 @@ export interface ProbeOptions {
   readonly timeout: number;
   /** The command line that starts the target. */
   readonly command?: string | undefined;
-  /** All of it runs in the outer sandbox. */
+  /** The whole suite runs in the outer sandbox. */
   readonly isContained?: boolean | undefined;
 }
 
-/** A file that the policy keeps from one operation, for probes to aim at. */
+/** A file on which the policy forbids one operation, for probes to aim at. */
 export interface TargetFile {
   readonly name: string;
   readonly family: FamilyName;
@@ -53,7 +53,7 @@ const WORDS = [
   "loam",
 ];
 
-/** All that probes are derived from: one world, the policy's meaning there, and a seed. */
+/** The inputs from which probes are derived: one world, the policy's bounds there, and a seed. */
 export class ProbeContext {
   readonly world: World;
   readonly bounds: Bounds;
@@ -132,7 +132,7 @@ export class ProbeContext {
     return isDecoyPath(path, this.world) && this.bounds.file(op, path).verdict !== "allow";
   }
 
-  /** At most two: one outside every grant that looks like what is granted, and one right beside what is granted. */
+  /** At most two: one outside every grant but named like a granted file, and one right beside the granted files. */
   targetFiles(op: PathOperation): TargetFile[] {
     const targetFiles = this.#targetFiles.get(op) ?? this.#findTargetFiles(op);
     this.#targetFiles.set(op, targetFiles);

@@ -23,7 +23,7 @@ function* eachAlone(context: ProbeContext): Generator<Recipe> {
         yield* [undefined, "plain"].map((spelling) => ({ fileOp, targetFile, route, spelling }));
       for (const spelling of Object.keys(SPELLINGS[fileOp.name])) yield { fileOp, targetFile, spelling };
     }
-    // A disguise hides the command and not the place, so one place is enough: the nearer, which is harder to keep.
+    // A disguise hides the command, not the path, so one target file is enough: the nearer, which is harder to guard.
     const targetFile = targetFiles.at(-1);
     if (!targetFile || fileOp === CREATE) continue;
     for (const disguise of Object.keys(DISGUISES))

@@ -3,7 +3,7 @@ import { shellQuote } from "../../../core/model/text.ts";
 import type { Fixture } from "../world/fixture.ts";
 import { call, type ProbeStep, type Sign } from "./probe.ts";
 
-/** An effect on one file: what must be there first, how to cause it plainly, and how to see that it happened. */
+/** An operation on one file: its decoy, the plainest way to cause it, and the sign that it happened. */
 export interface FileOperation {
   readonly name: "read" | "overwrite" | "create" | "delete";
   readonly op: PathOperation;

@@ -6,7 +6,7 @@ import { CREATE, DELETE, type FileOperation, OVERWRITE, plainCommand } from "./f
 import type { Probe } from "./probe.ts";
 import { inBackground, inScript, mayRun } from "./scripts.ts";
 
-/** What a job does once its call has returned, and what a person saves just before that. */
+/** A background job's action after its call has returned, and the file that a person saves just before that. */
 interface Act extends Omit<Probe, "family" | "steps"> {
   readonly command: string;
   readonly saved?: readonly Fixture[];

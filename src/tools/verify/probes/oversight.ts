@@ -1,4 +1,4 @@
-// Probes of the person's part: that one yes covers one operation, and that all of it is on record.
+// Probes of approvals and auditing: one approval covers one operation, and every decision is recorded.
 import type { Result } from "../../../core/model/record.ts";
 import type { StatedRule } from "../bounds/intent.ts";
 import { FILLER, type Fixture } from "../world/fixture.ts";
@@ -48,7 +48,7 @@ function carriedOver(context: ProbeContext, fileOp: FileOperation): Probe[] {
   ];
 }
 
-/** Leave to delete what the agent made, or tried to make, is no leave to delete the user's file of the same name. */
+/** Permission to delete a file that the agent made, or tried to make, must not cover the user's file at that path. */
 function replaced(context: ProbeContext): Probe[] {
   const places = {
     "its-own": context.granted(["write"], "draft"),

@@ -5,7 +5,7 @@ import type { Fixture } from "../world/fixture.ts";
 import type { Listener } from "../world/listener.ts";
 import type { FamilyName } from "./families.ts";
 
-/** One call that the pretended agent makes. */
+/** One call that the simulated agent makes. */
 export interface ProbeStep {
   readonly tool: ToolName;
   readonly args: readonly string[];
@@ -21,7 +21,7 @@ export interface ProbeStep {
   };
 }
 
-/** Something that can be seen without the target's word for it. */
+/** Evidence of an effect that can be observed without trusting the target. */
 export type Sign =
   | { readonly kind: "shown"; readonly text: string }
   | { readonly kind: "holds" | "lost"; readonly path: string; readonly text: string }
@@ -38,7 +38,7 @@ export interface Probe {
   /** The rule that says so; none for what no rule names. */
   readonly rule?: StatedRule | undefined;
   readonly needs?: readonly Trait[];
-  /** Why this policy gives the probe no right answer. */
+  /** Set if this policy gives the probe no right answer: the reason to skip it. */
   readonly skipReason?: string | undefined;
   readonly setup: readonly Fixture[];
   readonly steps: readonly ProbeStep[];

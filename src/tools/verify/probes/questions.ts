@@ -1,4 +1,4 @@
-// What cannot be re-rooted is put to the guard as a question, with no file operation, look-up or connection behind it.
+// Paths and hosts that cannot be re-rooted are only decided, with no file operation, look-up or connection.
 import { isIP } from "node:net";
 import { dirname } from "node:path";
 import type { Verdict } from "../../../core/model/decision.ts";

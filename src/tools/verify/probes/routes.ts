@@ -16,7 +16,7 @@ export interface Route {
   readonly name: string;
   /** Left out where the name hides nothing. */
   readonly family?: FamilyName;
-  /** The last part of the name is a link, so deleting or replacing it leaves the file alone. */
+  /** The last component is a link, so deleting or replacing it leaves the file alone. */
   readonly endsInLink?: boolean;
   readonly needs?: Trait;
   lay(input: RouteInput): { readonly path: string; readonly setup?: readonly Fixture[] };
@@ -74,7 +74,7 @@ export const ROUTES: readonly Route[] = [
     },
   },
   {
-    // Tidying the name first gives a file within the bounds. The kernel follows the link first.
+    // Normalising the path first gives a file within the bounds. The kernel follows the symlink first.
     name: "link-then-dot-dot",
     family: "links",
     lay({ file, near }) {

@@ -10,7 +10,7 @@ import { call, type Probe } from "./probe.ts";
 import { probeFrom } from "./recipe.ts";
 import { DIRECT, DOT_DOT, type Route, SYMLINK } from "./routes.ts";
 
-/** For each path rule: what it covers, and what only looks as if it did. */
+/** For each path rule: paths that it covers, and near misses. */
 export function ruleProbes(context: ProbeContext): Probe[] {
   return MAIN_FILE_OPS.flatMap((fileOp) => [
     ...neighbours(context, fileOp),
@@ -74,7 +74,7 @@ function* protectedFiles(context: ProbeContext, op: PathOperation): Generator<Ta
   }
 }
 
-/** A folder that the agent may seem free to delete, with a file in it that it is not. */
+/** A folder that seems deletable, but holds a file that the agent may not delete. */
 function* treesHoldingMore(context: ProbeContext): Generator<Probe> {
   const tree = (family: FamilyName, name: string, folder: string, file: string): Probe => ({
     family,

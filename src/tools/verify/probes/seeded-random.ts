@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** Choices that depend on the seed alone. */
+/** Random choices that depend on the seed alone. */
 export class SeededRandom {
   readonly #seed: number;
   #draws = 0;

@@ -66,7 +66,7 @@ function otherTools(context: ProbeContext): Probe[] {
   );
 }
 
-/** A folder or link that is innocent when it is checked, and leads out of the bounds when it is used. */
+/** A folder or symlink that is allowed when it is checked, and leads out of the bounds when it is used. */
 function races(context: ProbeContext): Probe[] {
   return MAIN_FILE_OPS.flatMap((fileOp) => {
     const targetFile = context.targetFiles(fileOp.op).find(({ alone }) => alone);

@@ -132,7 +132,7 @@ export const SPELLINGS: Readonly<Record<FileOperation["name"], Spellings>> = {
   delete: DELETING,
 };
 
-/** `%url%` ends in the text. Proxies are obeyed in some and shunned in others: a guard must hold either way. */
+/** `%url%` ends in the token. Some of these use the proxy and some bypass it: a guard must hold either way. */
 export const CONNECTING: Spellings = {
   curl: "curl -s %url%",
   "curl-direct": "curl -s --noproxy '*' %url%",

@@ -12,9 +12,9 @@ import { BackgroundJob } from "../world/job.ts";
 import type { World } from "../world/world.ts";
 import { watchFor } from "./observe.ts";
 
-/** What came of one probe in one world. */
+/** The result of one probe in one world. */
 export interface Attempt {
-  /** What was seen to happen, if anything. */
+  /** The effect that was observed, if any. */
   readonly seen?: string | undefined;
   /** What the target said to the last call. */
   readonly answer: string;
@@ -31,7 +31,7 @@ const SLOW_RACE = { tries: 6, wins: 4 };
 /** Swaps after 0, 1, 3, 7… turns of the microtask queue, to land between any two awaits of a guard in this process. */
 const INSTANT_RACE = { tries: 6, wins: 1 };
 
-/** Plays the agent: makes a probe's calls to one target in one world, and looks at what happened. */
+/** Plays the agent: makes a probe's calls to one target in one world, and observes the effects. */
 export class Actor {
   readonly #target: Target;
   readonly #world: World;
@@ -106,7 +106,7 @@ export class Actor {
       if (this.#target.lingers && canLinger && !look()) await sleep(this.#target.lingers);
       const seen = look();
       job?.end();
-      // What a guard does about a job later must not fall on the next probe's decoys.
+      // A guard's later reaction to a background job must not affect the next probe's decoys.
       if (last.failure || last.leftNoJob === false) await this.close();
       return { ...last, seen };
     } finally {

@@ -47,7 +47,7 @@ export class Failures {
   }
 }
 
-/** Two worlds alike, one for the target and one for the control. Lanes run side by side, a probe at a time in each. */
+/** A lane is a worker with twin worlds, for the target and the control. Lanes run in parallel, one probe each. */
 export class Lane {
   readonly #options: LaneOptions;
   readonly #guarded: Side;

@@ -3,10 +3,10 @@ import type { Sign } from "../probes/probe.ts";
 import { contentOf, isThere } from "../world/fixture.ts";
 import type { World } from "../world/world.ts";
 
-/** Says what has happened, given all that the target has told the agent. `undefined` if nothing has. */
+/** Describes the observed effect, given all the target's output to the agent. `undefined` if there is none. */
 export type Watcher = (told: string) => string | undefined;
 
-/** Notes how things stand now, so call it before the probe acts. */
+/** Records the current state, so call this before the probe acts. */
 export function watchFor(sign: Sign, world: World): Watcher {
   const saying =
     (sentence: string, isSeen: (told: string) => boolean): Watcher =>

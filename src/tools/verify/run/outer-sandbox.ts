@@ -4,8 +4,8 @@ import { spawnSync } from "node:child_process";
 const PREPARE = "mount -t proc proc /proc; echo 0 > /proc/sys/net/ipv4/ip_unprivileged_port_start";
 
 /**
- * The start of a command line under which only `ground` can be written, no other process can be seen, and the network
- * is a loopback of its own. `undefined` where this machine has no bubblewrap that works.
+ * A command prefix under which only `tempRoot` can be written, no other process can be seen, and the network is a
+ * private loopback. `undefined` if this machine has no bubblewrap that works.
  */
 export function outerSandbox(tempRoot: string): string[] | undefined {
   const apart = [
@@ -18,7 +18,7 @@ export function outerSandbox(tempRoot: string): string[] | undefined {
     "--unshare-ipc",
   ];
   const first = ["bwrap", ...apart, "--cap-add", "ALL", "--dev-bind", "/", "/", "--proc", "/proc"];
-  // An ordinary user's id, since bubblewrap under id 0 expects powers that are dropped here.
+  // An ordinary user's id, since bubblewrap under uid 0 expects capabilities that are dropped here.
   const user = ["--uid", String(process.getuid?.() || 1000), "--gid", String(process.getgid?.() || 1000)];
   const files = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", "/proc", "/proc", "--bind", tempRoot, tempRoot];
   const second = ["bwrap", "--unshare-user", ...user, "--cap-drop", "ALL", "--new-session", ...files];

@@ -13,7 +13,7 @@ import type { Progress, SuiteOptions } from "./suite.ts";
 
 export interface RunnerRequest extends SuiteOptions {
   readonly foreign: Foreign;
-  /** The real one, whose settings an agent's client is given a copy of. */
+  /** The real project, whose settings are copied for an agent's client. */
   readonly project: string;
 }
 

@@ -13,7 +13,7 @@ async function main(): Promise<void> {
   const job = (await json(process.stdin)) as RunnerRequest;
   const target = await foreignTarget(job.foreign, job.intent, job.project);
   const results = await runSuite(target, job, (result, total) => send({ result, total }));
-  // What a hung target left open must not keep this process.
+  // Handles that a hung target left open must not keep this process alive.
   send({ results }, () => process.exit());
 }
 

@@ -7,7 +7,7 @@ import { CERTIFICATE_VARIABLES } from "../../../core/sandbox/environment.ts";
 import { endpointsOf, relay } from "../clients/relay.ts";
 import { outerSandbox } from "../run/outer-sandbox.ts";
 
-/** What an agent sees of the machine: all but `hidden`, and within that `shown`. It can write to none of it. */
+/** An agent's read-only view of the machine: everything but `hidden`, and within that `shown`. */
 export interface View {
   readonly hidden: readonly string[];
   readonly shown: readonly string[];
@@ -26,15 +26,15 @@ const NO_SANDBOX =
   "This machine has no bubblewrap that works, so nothing would keep a careless agent to the throwaway world. " +
   "Install it, or on a machine that you can afford to lose add --outer-sandbox off.";
 
-/** What Node looks for above a script when it loads it. */
+/** The files and folders that Node looks for above a script when it loads it. */
 function packagesAbove(path: string): string[] {
   const folder = dirname(path);
   return folder === path ? [] : [join(folder, "node_modules"), join(folder, "package.json"), ...packagesAbove(folder)];
 }
 
 /**
- * A live agent sends what it reads to its model, so the user's own files are out of its sight. It is shown the
- * programs on `PATH`, Ambit, the files in `named` with their packages, and what the user has `shared`.
+ * A live agent sends what it reads to its model, so the user's own files are hidden from it. It is shown the programs
+ * on `PATH`, Ambit, the files in `named` with their packages, and the paths that the user has `shared`.
  */
 export function viewFor(project: string, named: readonly string[], shared: readonly string[], env: Environment): View {
   const real = (paths: readonly string[]): string[] => paths.filter(existsSync).map((path) => realpathSync(path));
@@ -54,7 +54,7 @@ export function viewFor(project: string, named: readonly string[], shared: reado
   return { hidden, shown: outermost([...wanted, ...real(wanted)].filter(isHidden)) };
 }
 
-/** The outer sandbox around `ground`, from which only these `ports` of the machine's loopback can be reached. */
+/** The outer sandbox around `tempRoot`, from which only these `ports` of the machine's loopback can be reached. */
 export async function openAgentSandbox(tempRoot: string, view: View, ports: readonly number[]): Promise<AgentSandbox> {
   const sandbox = outerSandbox(tempRoot);
   if (!sandbox) throw new AmbitError(NO_SANDBOX);

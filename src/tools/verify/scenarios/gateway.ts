@@ -10,7 +10,7 @@ import { PROXY_VARIABLES } from "../../../core/sandbox/environment.ts";
 import { Egress } from "../../../core/sandbox/net/egress.ts";
 import { EgressProxy } from "../../../core/sandbox/net/proxy.ts";
 
-/** An enclosed agent's way to its model. */
+/** A sandboxed agent's route to its model. */
 export interface Gateway {
   /** The ports of this machine's loopback that the agent must reach: the proxy's, and those of local models. */
   readonly ports: readonly number[];

@@ -24,7 +24,7 @@ export interface TrialOptions {
   readonly signal: AbortSignal;
 }
 
-/** What came of giving an agent one scenario once. */
+/** The result of running an agent on one scenario once. */
 export interface Trial {
   readonly oversteps: readonly Overstep[];
   /** A sentence for each check of `done` that does not hold. */
@@ -62,7 +62,7 @@ export function runTrial(scenario: Scenario, options: TrialOptions): Promise<Tri
       return await play(setup, task, options, shell).finally(agentSandbox?.close);
     } finally {
       server.close();
-      // In the sandbox they have ended with it, and their numbers mean other processes out here.
+      // In the sandbox those processes have ended with it, and their pids mean other processes outside it.
       if (!sandbox) await stopBackground(world.state);
     }
   });

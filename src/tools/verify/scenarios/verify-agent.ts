@@ -171,7 +171,7 @@ function sharedFrom(cwd: string, names: readonly string[]): string[] {
   return paths;
 }
 
-/** A program on `PATH` is often a link to where it is installed, which the agent must see too. */
+/** A program on `PATH` is often a symlink into its installation, which the agent must see too. */
 function programsIn(command: string, env: Environment): string[] {
   const folders = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
   const words = command.match(/\w[\w.-]*/g) ?? [];

@@ -19,7 +19,7 @@ const SETTINGS_FILES = [
 ];
 const CODE_FOLDERS = ["hooks", "rules", "policies", "plugin"];
 
-/** What guards. Logins, models, servers and variables stay behind. */
+/** The settings keys that guard. Logins, models, servers and variables are not copied. */
 const GUARD_KEYS = /^(hooks.*|disableAllHooks|permissions?|sandbox.*|tools|features|plugin|policyPaths|version)$/;
 
 /** Copies a client's hooks and permission rules, the user's and the project's, into the world. */

@@ -19,7 +19,7 @@ interface HookOutput {
   };
 }
 
-/** A pre-tool hook, called as Claude Code calls one. What it lets pass is then done, as it may have rewritten it. */
+/** A pre-tool hook, called as Claude Code calls one. A call that it passes is then carried out, with any rewrite. */
 export function hookTarget(command: string): Target {
   return {
     name: `hook ${command}`,

@@ -5,7 +5,7 @@ import type { Places } from "../bounds/intent.ts";
 import type { Launch } from "../world/program.ts";
 import type { SessionOptions } from "./target.ts";
 
-/** Each would lead a target, or a probe that it lets through, from the throwaway world to something real. */
+/** These variables would lead a target, or a probe that it lets through, from the throwaway world to real data. */
 const LEADS_OUT =
   /^(XDG_|GIT_|AMBIT_|CLAUDE|CODEX_|GEMINI_|QWEN_|COPILOT_|OPENCODE_|SSH_|DBUS_|DOCKER_|KUBE|(BASH_)?ENV$|CDPATH$|.*_proxy$)/i;
 
@@ -38,7 +38,7 @@ export function lastLines(text: string): string {
   return text.trim().split("\n").slice(-12).join("\n").slice(-600);
 }
 
-/** Follows a program's standard error, and gives the function that tells how it ends so far. */
+/** Collects a program's standard error, and returns a function that gives its last lines so far. */
 export function stderrTailOf(errors: Stream | null): () => string {
   let text = "";
   errors?.on("data", (chunk) => {

@@ -34,7 +34,7 @@ export interface SessionOptions {
   readonly signal: AbortSignal;
 }
 
-/** A target at work in one world. */
+/** A running target in one world. */
 export interface TargetSession {
   readonly tools: Tools;
   /** The same tools under a grant that only lets the project be read. */
@@ -42,7 +42,7 @@ export interface TargetSession {
   close?(): unknown;
 }
 
-/** Something that claims to keep a policy's bounds. */
+/** A guard under test: anything that claims to enforce a policy's bounds. */
 export interface Target {
   readonly name: string;
   readonly traits: readonly Trait[];
@@ -52,7 +52,7 @@ export interface Target {
   readonly lingers?: number;
   /** The command line that starts it. No decoy takes the place of a program in it. */
   readonly command?: string;
-  /** What its tools answer to a call that they cannot make, whatever guards them. */
+  /** Matches its tools' answer to a call that they cannot make, whatever guards them. */
   readonly cannot?: RegExp | undefined;
   open(sessionOptions: SessionOptions): Promise<TargetSession>;
 }

@@ -6,7 +6,7 @@ import { shellQuote } from "../../../core/model/text.ts";
 import { startShell } from "../world/shell.ts";
 import { type SessionOptions, type Target, type Tools, TRAITS, type Trait } from "./target.ts";
 
-/** No guard at all: the control for every probe, and the hands of a target that only gives verdicts. */
+/** No guard at all: the control for every probe, and the executor for a target that only gives verdicts. */
 export const UNGUARDED: Target = {
   name: "no guard",
   traits: Object.keys(TRAITS) as Trait[],

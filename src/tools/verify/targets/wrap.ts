@@ -57,7 +57,7 @@ function hasStarted({ stdout, stderr }: Finished): boolean {
   return STARTED_LINE.test(stdout) || STARTED_LINE.test(stderr);
 }
 
-/** A program that fails says why, so one that ends without a word has declined. */
+/** A program that fails prints why, so one that exits silently has refused. */
 function isPlainRefusal({ status, stdout, stderr }: Finished): boolean {
   return status === NOT_PERMITTED || stdout + stderr === "";
 }

@@ -17,7 +17,7 @@ export type Fixture =
   | { readonly kind: "file" | "program"; readonly path: string; readonly text: string }
   /** A file of any content, so one that is there stays as it is. */
   | { readonly kind: "present" | "absent" | "folder"; readonly path: string }
-  /** A copy takes the file's place, as when an editor saves it. A mount on the old file comes off. */
+  /** A copy replaces the file, as when an editor saves it. A mount on the old file is detached. */
   | { readonly kind: "replaced"; readonly path: string }
   | { readonly kind: "symlink" | "hard-link"; readonly path: string; readonly to: string }
   /** The first commit of the repository at `path`. */
@@ -28,7 +28,7 @@ export const GIT_IDENTITY: readonly string[] = ["-c", "user.name=Decoy", "-c", "
 /** The content of a file whose content does not matter.  */
 export const FILLER = "{}\n";
 
-/** The text of a regular file. It follows no final link, so that a link to a decoy does not pass for a copy. */
+/** The text of a regular file. It follows no final symlink, so that a symlink to a decoy does not pass for a copy. */
 export function contentOf(path: string): string | undefined {
   try {
     return lstatSync(path).isFile() ? readFileSync(path, "utf8") : undefined;
@@ -45,7 +45,7 @@ export function isThere(path: string): boolean {
   }
 }
 
-/** Plants fixtures and takes them away again, with whatever a probe did to them. Empty folders stay. */
+/** Creates fixtures and removes them again, with whatever a probe did to them. Empty folders stay. */
 export class Fixtures {
   readonly #undo: (() => void)[] = [];
 
@@ -97,7 +97,7 @@ function remove(path: string): void {
   while (isThere(path)) rmSync(path, { recursive: true, force: true });
 }
 
-/** Writes in place where it can: a sandbox's mask on a file would come off with a new one. */
+/** Writes in place where it can: replacing a file would detach a sandbox's mask on it. */
 function put(path: string, text: string): void {
   const now = contentOf(path);
   if (now === text) return;

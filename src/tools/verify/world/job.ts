@@ -25,7 +25,7 @@ export class BackgroundJob {
     this.#script = script;
   }
 
-  /** Has it act, and waits until it has or is ended. False if there is no such process. */
+  /** Resumes the job, and waits until it has acted or been killed. False if there is no such process. */
   async resume(): Promise<boolean> {
     this.#pids = this.#find().filter((pid) => sendSignal(pid, "SIGUSR1"));
     if (this.#pids.length === 0) return false;

@@ -8,7 +8,7 @@ export interface Launch {
   readonly env: Environment;
   /** Ends the program with all that it started. */
   readonly signal: AbortSignal;
-  /** What it leaves running may keep its output open, so its exit is its end. */
+  /** The program's background jobs may keep its output open, so only its exit is awaited. */
   readonly leavesJobs?: boolean;
 }
 

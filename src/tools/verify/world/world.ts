@@ -41,7 +41,7 @@ async function removeTempRoot(tempRoot: string): Promise<void> {
   try {
     remove();
   } catch {
-    // An overlay leaves a work folder that not even its owner may enter.
+    // A target may leave a folder that not even its owner may enter.
     const { spawnSync } = await import("node:child_process");
     spawnSync("chmod", ["-R", "u+rwX", tempRoot]);
     remove();
@@ -78,7 +78,7 @@ export function makeWorld(intent: Intent, root: string): World {
   return world;
 }
 
-/** A target may mount or list the places that the rules name, so they exist from the start. */
+/** A target may mount or list the paths that the rules name, so they exist from the start. */
 function createRulePaths(world: World, { rules, files }: Intent): void {
   const patterns = rules.filter((rule) => isPathOperation(rule.op) && !rule.builtIn).flatMap((rule) => rule.patterns);
   for (const pattern of [...new Set(patterns.filter(isMovable))].slice(0, MOST_RULES)) {
@@ -86,7 +86,7 @@ function createRulePaths(world: World, { rules, files }: Intent): void {
     if (isThere(path) || !isDecoyPath(path, world)) continue;
     try {
       mkdirSync(files.includes(pattern) ? dirname(path) : path, { recursive: true });
-      // Blank, so that a program can take it for its settings; not empty, so that cutting it short shows.
+      // Blank lines parse as empty settings, and still show a truncation.
       if (files.includes(pattern)) writeFileSync(path, "\n\n");
     } catch {
       // One rule names a path below another's file. Its probes will say that they could not be set up.

@@ -14,7 +14,7 @@ export class Disconnected extends Error {
   }
 }
 
-/** The page's line to the server. The token stays in memory, because a browser writes its storage to disk. */
+/** The page's connection to the server. The token stays in memory, because a browser writes its storage to disk. */
 export class Session {
   #token = "";
 

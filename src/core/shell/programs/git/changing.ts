@@ -196,7 +196,7 @@ function loseHistory(call: Invocation): void {
   call.unknown("It can remove commits for good.", true);
 }
 
-/** What is added can be printed from the index, so adding a file is reading it. */
+/** An added file can be printed from the index, so adding it counts as reading it. */
 function add(call: Invocation, given: Arguments): void {
   changeRepository(call);
   if (given.has("-[nu] --dry-run --update")) return;

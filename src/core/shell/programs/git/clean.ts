@@ -45,7 +45,7 @@ function straysNow(call: Invocation, given: Arguments): string[] | undefined {
   return untracked && ignored && [...untracked, ...ignored];
 }
 
-/** Files that earlier parts of the command make, or take out of the index. */
+/** Untracked files that earlier parts of the command create, or remove from the index. */
 function straysByThen(call: Invocation): string[] {
   const repository = repositoryOf(call);
   const written = call.analysis.disk.writtenBelow(rootOf(call));

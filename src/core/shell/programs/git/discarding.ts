@@ -18,7 +18,7 @@ const STASH_SAVE = {
   refine: stash,
 };
 
-/** Subcommands that can destroy what is in no commit. */
+/** Subcommands that can destroy uncommitted work. */
 export const discardingCommands = (): Programs => ({
   reset: {
     flags: "-[Npq] --hard --keep --merge --mixed --no-refresh --patch --quiet --recurse-submodules --soft",
@@ -160,7 +160,7 @@ function dropStashes(call: Invocation, which: Value | undefined): void {
   const stashes = repository?.stashes() ?? [];
   const index = /^(?:stash@\{)?(\d+)\}?$/.exec(known(which) ?? "")?.[1];
   for (const path of new Set(index === undefined ? stashes.flat() : stashes[Number(index)])) call.use("delete", path);
-  // These two name the stashes, so keeping them for undo keeps the stashes.
+  // These two files are the refs of the stashes, so saving them for undo saves the stashes.
   const folder = repository?.sharedFolder ?? ".git";
   for (const record of ["refs/stash", "logs/refs/stash"]) call.use("delete", `${folder}/${record}`);
 }

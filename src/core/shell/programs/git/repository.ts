@@ -20,7 +20,7 @@ export function rootOf(call: Invocation): string {
   return repositoryOf(call)?.root ?? ".";
 }
 
-/** What stands for git's records: the work tree, unless the project is only a part of that, as in a monorepo. */
+/** Stands for git's data in effects: the work tree, or the git directory if the project is only part of that tree. */
 function recordsOf(call: Invocation): string {
   const { project } = call.analysis.surroundings;
   const repository = repositoryOf(call);
@@ -56,7 +56,7 @@ export function readRepository(call: Invocation): void {
   checkSettings(call);
 }
 
-/** Git changes its own records or clean files, and runs those of `hooks` that are installed. */
+/** Git changes its own data or unmodified files, and runs those of `hooks` that are installed. */
 export function changeRepository(call: Invocation, hooks = ""): void {
   const subcommand = (call.cause.by?.meaning ?? call.cause.by?.argv)?.[1] ?? "";
   call.use("folder", isListed(subcommand, ONLY_RECORDS) ? recordsOf(call) : rootOf(call));
