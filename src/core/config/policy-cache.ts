@@ -13,13 +13,13 @@ import type { Layer, Selection } from "./policy-layers.ts";
 type Stamps = Readonly<Record<string, readonly number[]>>;
 
 /** A policy's documents, with the file stamps that show whether they have changed since. */
-export interface LoadedLayers {
+export interface Loaded {
   readonly began: number;
   readonly layers: readonly Layer[];
   readonly stamps: Stamps;
 }
 
-interface Cached extends LoadedLayers {
+interface Cached extends Loaded {
   /** The compiled rules, where they are still fresh. `layers` then lack the rules that these stand for. */
   readonly rulesFor?: (op: Operation) => readonly Rule[] | undefined;
 }
@@ -75,10 +75,7 @@ export class PolicyCache {
   read(): Cached | undefined {
     try {
       const bytes = readFileSync(this.#file);
-      const { key, written, began, stamps, layers } = parseLine<LoadedLayers & { key: string; written: number }>(
-        bytes,
-        0,
-      );
+      const { key, written, began, stamps, layers } = parseLine<Loaded & { key: string; written: number }>(bytes, 0);
       if (key !== this.#key || !isUnchanged(stamps)) return undefined;
       if (Math.abs(Date.now() - written) >= RULES_KEPT_MS) {
         return { began, stamps, layers: parseLine(bytes, COMPILED_OPERATIONS.length + 1) };
@@ -91,7 +88,7 @@ export class PolicyCache {
     }
   }
 
-  write(reading: LoadedLayers, compiled: readonly Rule[]): void {
+  write(reading: Loaded, compiled: readonly Rule[]): void {
     if (Object.values(reading.stamps).some(([, , changed = 0]) => changed > reading.began - TICK_MS)) return;
     const rules = COMPILED_OPERATIONS.map((op) => compiled.filter((rule) => rule.op === op));
     const layers = reading.layers.map((layer) => ({ ...layer, sources: layer.sources.map(withoutCompiled) }));

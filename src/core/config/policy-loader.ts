@@ -5,7 +5,7 @@ import { realFolder } from "../os/resolve.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
 import { machineFor, mainWorkTreeOf, ownPlaces, repositoryAround } from "./machine.ts";
-import { isUnchanged, type LoadedLayers, PolicyCache, stampsOf } from "./policy-cache.ts";
+import { isUnchanged, type Loaded, PolicyCache, stampsOf } from "./policy-cache.ts";
 import type { Selection } from "./policy-layers.ts";
 import { isTrusted, policyPath, trustRecordPath } from "./trust.ts";
 
@@ -105,7 +105,7 @@ export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: Loa
   return compiled;
 }
 
-async function read(selection: Selection, env: Environment): Promise<LoadedLayers> {
+async function read(selection: Selection, env: Environment): Promise<Loaded> {
   const { above, own, trustedAs, untrusted = [] } = selection;
   const began = Date.now();
   // Stamped before reading where the name is known, so that a save in between shows as a change.

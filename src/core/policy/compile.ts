@@ -82,7 +82,7 @@ export function compileRules(source: Source, op: Operation, machine: Machine): R
     count += patterns.length;
     if (count <= limit) return patterns;
     throw new PolicyError([
-      { file: label, message: `Its ${op} rules stand for over ${limit} patterns. Use wildcards.` },
+      { file: label, message: `Its ${op} rules expand to over ${limit} patterns. Use wildcards.` },
     ]);
   };
 

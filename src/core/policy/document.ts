@@ -85,7 +85,7 @@ function rulesFor(
 const rules = v.strictObject({
   read: rulesFor("read", "Paths and globs to read."),
   write: rulesFor("write", "Paths and globs to create or change."),
-  delete: rulesFor("delete", "Paths and globs to delete. Leave to write is not leave to delete."),
+  delete: rulesFor("delete", "Paths and globs to delete. Permission to write does not include deleting."),
   network: rulesFor("network", "host, *.host, host:port, an address or a CIDR range."),
   spawn: rulesFor("spawn", "A program and its leading arguments. Its effects are still decided one by one."),
   shell: rulesFor("shell", "A command that is trusted to run unconfined, even where its effects cannot be read."),
@@ -97,7 +97,7 @@ const argumentNames = v.optional(oneOrMany(v.string()));
 /** The keys that `guard.narrow` takes. */
 export const boundsSchema = v.strictObject({
   version: v.optional(v.literal(1, "This Ambit reads policies of version 1. Write `version: 1`, or upgrade Ambit.")),
-  otherwise: v.optional(v.pipe(v.picklist(["deny", "ask"]), v.description("The verdict on what no rule names."))),
+  otherwise: v.optional(v.pipe(v.picklist(["deny", "ask"]), v.description("The verdict when no rule matches."))),
   allow: v.optional(rules),
   ask: v.optional(rules),
   deny: v.optional(rules),

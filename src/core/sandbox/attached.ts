@@ -19,7 +19,7 @@ export async function runAttached(
   launch: Launch,
   { timeout, signal, isInteractive }: AttachOptions,
 ): Promise<Exit & { errors: string }> {
-  // Complaints can be explained only if they pass through here. A person's terminal, and a job that outlives this process, keep theirs.
+  // Stderr is tapped so that errors can be explained, but not for a terminal or a job that outlives this process.
   const tap = launch.confined && !launch.lingers && !isInteractive ? new ErrorTap() : undefined;
   const launched = new Launched(
     launch,

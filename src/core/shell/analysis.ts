@@ -3,7 +3,7 @@ import type { Effect, SpawnEffect } from "../model/effect.ts";
 import { shorten } from "../model/text.ts";
 import { Disk } from "./disk.ts";
 import { checkLimit, type Limit } from "./limits.ts";
-import { type ExitStates, endings, type State, union, type Variable } from "./state.ts";
+import { type Exits, endings, type State, union, type Variable } from "./state.ts";
 import type { Surroundings } from "./surroundings.ts";
 import type { Value } from "./value.ts";
 
@@ -51,7 +51,7 @@ export interface Cause {
   readonly by?: SpawnEffect | undefined;
 }
 
-type Interpreter = (node: SyntaxNode, state: State, context: Context) => ExitStates;
+type Interpreter = (node: SyntaxNode, state: State, context: Context) => Exits;
 
 export const LONGEST_SOURCE = 400;
 
@@ -97,14 +97,14 @@ export function sourceOf(node: { readonly pos: number; readonly end: number }, c
 }
 
 /** Runs text in the current shell. */
-export function runText(text: string, state: State, context: Context): ExitStates {
+export function runText(text: string, state: State, context: Context): Exits {
   checkLimit("length", text.length);
   context.analysis.spend("expansion", text.length);
   return context.analysis.interpret(parse(text), state, deeper(context, { script: text }));
 }
 
 /** Runs in a subshell, whose changes of state are discarded. Returns its output. */
-export function inSubshell(context: Context, run: (inner: Context) => ExitStates): Value | undefined {
+export function inSubshell(context: Context, run: (inner: Context) => Exits): Value | undefined {
   const shell: Shell = { traps: [], exits: [] };
   const inner = deeper(context, { shell, loops: undefined, frame: undefined });
   const outcome = run(inner);

@@ -3,11 +3,11 @@ import { read, set, setVariables, shift } from "./declarations.ts";
 import { cd, popd, pushd } from "./directories.ts";
 import type { Invocation } from "./invocation.ts";
 import { echoed, formatted } from "./printing.ts";
-import { type ExitStates, either, NEVER } from "./state.ts";
+import { type Exits, either, NEVER } from "./state.ts";
 import { isNumeric, known, nameFor, sample, startOf, type Value, vague } from "./value.ts";
 
 /** `run` starts another command in the same shell, passing over functions. */
-type Builtin = (call: Invocation, run: (argv: readonly Value[]) => ExitStates) => ExitStates;
+type Builtin = (call: Invocation, run: (argv: readonly Value[]) => Exits) => Exits;
 
 export const FILE_TEST = /^-(?:[bcdefghkprsuwxGLNOS]|nt|ot|ef)$/;
 
@@ -80,7 +80,7 @@ export function findBuiltin(name: string): Builtin | undefined {
   return Object.hasOwn(BUILTINS, name) ? BUILTINS[name] : undefined;
 }
 
-function printf(call: Invocation): ExitStates {
+function printf(call: Invocation): Exits {
   const [first = "", ...rest] = call.args;
   if (first === "-v") return setVariables(call, rest.slice(0, 1));
   if (startOf(first).startsWith("-v") || (typeof first !== "string" && first.start === "" && rest.length > 0)) {
@@ -89,7 +89,7 @@ function printf(call: Invocation): ExitStates {
   return either(call.state, formatted(first === "--" ? rest : call.args));
 }
 
-function test(call: Invocation): ExitStates {
+function test(call: Invocation): Exits {
   for (const [index, word] of call.args.entries()) {
     const operand = call.args[index + 1];
     if (operand === undefined || operand === "]") break;
@@ -99,7 +99,7 @@ function test(call: Invocation): ExitStates {
   return either(call.state);
 }
 
-function unset(call: Invocation): ExitStates {
+function unset(call: Invocation): Exits {
   const names = call.args.filter((word) => word !== "-v" && word !== "-f");
   const functions = new Map([...call.state.functions].filter(([name]) => !names.includes(name)));
   if (call.args.includes("-f")) return either({ ...call.state, functions });
@@ -118,19 +118,19 @@ function unset(call: Invocation): ExitStates {
   );
 }
 
-function readLines(call: Invocation): ExitStates {
+function readLines(call: Invocation): Exits {
   const names = call.args.filter((word) => word !== "-t");
   return setVariables(call, names.length > 0 ? names : ["MAPFILE"], [{ ...vague("the input"), many: true }]);
 }
 
 /** Given an argument that is not one number, the builtin prints an error and the shell goes on. */
-function leave({ name, args, state, context }: Invocation): ExitStates {
+function leave({ name, args, state, context }: Invocation): Exits {
   const destination = name === "return" ? context.frame?.returns : context.shell.exits;
   (destination ?? context.shell.exits).push(state);
   return destination && args.length < 2 && args.every(isNumeric) ? NEVER : either(state);
 }
 
-function jump({ name, args, state, context }: Invocation): ExitStates {
+function jump({ name, args, state, context }: Invocation): Exits {
   const loops = context.loops ?? [];
   for (const loop of args.length === 0 ? loops.slice(-1) : loops) {
     (name === "break" ? loop.breaks : loop.continues).push(state);
@@ -139,7 +139,7 @@ function jump({ name, args, state, context }: Invocation): ExitStates {
   return loops.length > 0 && args.length === 0 ? NEVER : either(state);
 }
 
-function command(call: Invocation, run: (argv: readonly Value[]) => ExitStates): ExitStates {
+function command(call: Invocation, run: (argv: readonly Value[]) => Exits): Exits {
   const start = call.args.findIndex((word) => !/^-(?:[pvV]+|-)$/.test(known(word) ?? ""));
   const looksUp = call.args.slice(0, start).some((word) => /v/i.test(`${word}`));
   return start < 0 || looksUp
@@ -147,18 +147,18 @@ function command(call: Invocation, run: (argv: readonly Value[]) => ExitStates):
     : run(call.args.slice(start));
 }
 
-function evaluate(call: Invocation): ExitStates {
+function evaluate(call: Invocation): Exits {
   call.unknown("eval runs text as a command.");
   const words = call.args.map(known);
   return words.includes(undefined) ? either(call.state) : runText(words.join(" "), call.state, call.context);
 }
 
-function source(call: Invocation): ExitStates {
+function source(call: Invocation): Exits {
   for (const file of call.args.slice(0, 1)) call.apply("script", file);
   return either(call.state);
 }
 
-function trap(call: Invocation): ExitStates {
+function trap(call: Invocation): Exits {
   const [action = "", ...events] = call.args[0] === "--" ? call.args.slice(1) : call.args;
   if (typeof action !== "string") call.unknown("The command that the trap runs is not known.");
   else if (events.length > 0 && !/^-?[lp]?$/.test(action)) {

@@ -3,7 +3,7 @@ import { checkArithmeticWord } from "./arithmetic.ts";
 import { Expander } from "./expander.ts";
 import type { Invocation } from "./invocation.ts";
 import { parseArguments } from "./options.ts";
-import { type ExitStates, either, isMany } from "./state.ts";
+import { type Exits, either, isMany } from "./state.ts";
 import { after, anyLineOf, concatenate, known, startOf, transformed, type Value, vague } from "./value.ts";
 
 export const DECLARING: ReadonlySet<string> = new Set(["export", "local", "declare", "typeset", "readonly"]);
@@ -73,7 +73,7 @@ export function declare(call: Invocation, assignments: readonly Assignment[], ex
 }
 
 /** Gives each named variable the same values. */
-export function setVariables(call: Invocation, names: readonly Value[], values?: readonly Value[]): ExitStates {
+export function setVariables(call: Invocation, names: readonly Value[], values?: readonly Value[]): Exits {
   const expander = new Expander(call.state, call.context);
   for (const word of names) {
     const name = known(word) ?? "";
@@ -83,7 +83,7 @@ export function setVariables(call: Invocation, names: readonly Value[], values?:
   return either(expander.state);
 }
 
-export function read(call: Invocation): ExitStates {
+export function read(call: Invocation): Exits {
   const given = parseArguments(call, call.args, { flags: "-[ers]", options: { text: "-[adinNptu]" } });
   const array = given.value("-a");
   if (array !== undefined) return setVariables(call, [array], [{ ...vague("the input"), many: true }]);
@@ -103,14 +103,14 @@ export function read(call: Invocation): ExitStates {
   return { ok, failed: setVariables(call, names).failed };
 }
 
-export function shift(call: Invocation): ExitStates {
+export function shift(call: Invocation): Exits {
   const values = call.state.variables.get("@")?.values;
   const count = Number(known(call.args[0] ?? "1"));
   const isSure = values && count <= values.length && !values.some(isMany);
   return withArguments(call, isSure ? values.slice(count) : [{ ...vague("$@"), many: true }]);
 }
 
-export function set(call: Invocation): ExitStates {
+export function set(call: Invocation): Exits {
   let { state } = call;
   for (let index = 0; index < call.args.length; index++) {
     const word = known(call.args[index]) ?? "";
@@ -130,6 +130,6 @@ export function set(call: Invocation): ExitStates {
   return { ok: [state], failed: [] };
 }
 
-function withArguments({ state }: Invocation, values: readonly Value[]): ExitStates {
+function withArguments({ state }: Invocation, values: readonly Value[]): Exits {
   return either({ ...state, variables: new Map(state.variables).set("@", { values }) });
 }

@@ -2,10 +2,10 @@ import { posix } from "node:path";
 import { isWithin } from "../model/paths.ts";
 import { Expander } from "./expander.ts";
 import type { Invocation } from "./invocation.ts";
-import { type ExitStates, either, type State, withVariable } from "./state.ts";
+import { type Exits, either, type State, withVariable } from "./state.ts";
 import { known, type Value, vague } from "./value.ts";
 
-export function cd(call: Invocation): ExitStates {
+export function cd(call: Invocation): Exits {
   const operands = call.args.filter((word) => !/^-(?:[LPe]+|-)$/.test(known(word) ?? ""));
   const variable = (name: string): Value | undefined => new Expander(call.state, call.context).lookUp(name)[0];
   const [operand = variable("HOME")] = operands;
@@ -13,7 +13,7 @@ export function cd(call: Invocation): ExitStates {
   return operands.length > 1 ? { ...outcome, failed: [call.state] } : outcome;
 }
 
-export function pushd(call: Invocation): ExitStates {
+export function pushd(call: Invocation): Exits {
   const [operand] = call.args;
   const isPlain = call.args.length === 1 && !/^[-+]/.test(known(operand) ?? "");
   const values = isPlain ? [call.cwd ?? vague("$PWD"), ...stackOf(call.state)] : [];
@@ -21,7 +21,7 @@ export function pushd(call: Invocation): ExitStates {
   return { ok: ok.map((state) => withVariable(state, "DIRSTACK", { values })), failed };
 }
 
-export function popd(call: Invocation): ExitStates {
+export function popd(call: Invocation): Exits {
   const [top, ...values] = call.args.length === 0 ? stackOf(call.state) : [];
   const { ok, failed } = enter(call, top);
   return { ok: ok.map((state) => withVariable(state, "DIRSTACK", { values })), failed };
@@ -31,7 +31,7 @@ function stackOf(state: State): readonly Value[] {
   return state.variables.get("DIRSTACK")?.values ?? [];
 }
 
-function enter(call: Invocation, target: Value | undefined): ExitStates {
+function enter(call: Invocation, target: Value | undefined): Exits {
   const { state, analysis } = call;
   if (target === "") return either(state);
   const path = target === undefined ? undefined : call.path(target);

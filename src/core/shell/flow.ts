@@ -10,11 +10,11 @@ import { findProgram } from "./programs/catalogue.ts";
 import { applyRedirects } from "./redirects.ts";
 import { runCommand } from "./simple-command.ts";
 import { Site } from "./site.ts";
-import { combine, type ExitStates, either, endings, NEVER, type State, union } from "./state.ts";
+import { combine, type Exits, either, endings, NEVER, type State, union } from "./state.ts";
 import { anyLineOf, known, type Value, vague } from "./value.ts";
 
 /** Follows every execution path through a node, and collects its effects. */
-export function interpret(node: SyntaxNode, state: State, context: Context): ExitStates {
+export function interpret(node: SyntaxNode, state: State, context: Context): Exits {
   context.analysis.spend("steps", 1);
   switch (node.type) {
     case "Script":
@@ -81,14 +81,14 @@ function compound(context: Context): Context {
   });
 }
 
-function runFrom(node: SyntaxNode, states: readonly State[], context: Context): ExitStates {
+function runFrom(node: SyntaxNode, states: readonly State[], context: Context): Exits {
   const [only] = states;
   if (only && states.length === 1) return interpret(node, only, context);
   return states.reduce((all, state) => combine(all, interpret(node, state, context)), NEVER);
 }
 
-function runList(statements: readonly Statement[], state: State, context: Context): ExitStates {
-  let outcome: ExitStates = { ok: [state], failed: [], output: "" };
+function runList(statements: readonly Statement[], state: State, context: Context): Exits {
+  let outcome: Exits = { ok: [state], failed: [], output: "" };
   const inner = statements.length > 1 && context.stdin !== undefined ? compound(context) : context;
   const jobs = new Concurrent(context.analysis);
   for (const { command, background } of statements) {
@@ -102,7 +102,7 @@ function runList(statements: readonly Statement[], state: State, context: Contex
   return statements.length > 1 ? { ok: outcome.ok, failed: outcome.failed } : outcome;
 }
 
-function runPipeline({ commands, prefixes }: Pipeline, state: State, context: Context): ExitStates {
+function runPipeline({ commands, prefixes }: Pipeline, state: State, context: Context): Exits {
   const [first] = commands;
   if (first && commands.length === 1) {
     const negations = prefixes.filter((prefix) => prefix.type === "Negation").length;
@@ -119,10 +119,10 @@ function runPipeline({ commands, prefixes }: Pipeline, state: State, context: Co
   return either(state, stdin);
 }
 
-function runAndOr({ commands, operators }: AndOr, state: State, outer: Context): ExitStates {
+function runAndOr({ commands, operators }: AndOr, state: State, outer: Context): Exits {
   const context = outer.stdin === undefined ? outer : compound(outer);
   const tested = { ...context, tested: true };
-  let outcome: ExitStates = { ok: [state], failed: [] };
+  let outcome: Exits = { ok: [state], failed: [] };
   for (const [index, command] of commands.entries()) {
     const onFailure = operators[index - 1] === "||";
     const next = runFrom(command, onFailure ? outcome.failed : outcome.ok, index < operators.length ? tested : context);
@@ -131,7 +131,7 @@ function runAndOr({ commands, operators }: AndOr, state: State, outer: Context):
   return outcome;
 }
 
-function runIf(node: If, state: State, context: Context): ExitStates {
+function runIf(node: If, state: State, context: Context): Exits {
   let outcome = NEVER;
   let remaining: readonly State[] = [state];
   for (const branch of [node, ...node.elif]) {
@@ -142,11 +142,11 @@ function runIf(node: If, state: State, context: Context): ExitStates {
   return combine(outcome, node.else ? runFrom(node.else, remaining, context) : { ok: remaining, failed: [] });
 }
 
-function runCase({ word, items }: Case, state: State, context: Context): ExitStates {
+function runCase({ word, items }: Case, state: State, context: Context): Exits {
   const expander = new Expander(state, context);
   for (const each of [word, ...items.flatMap((item) => item.pattern)]) expander.value(each);
   let entering: readonly State[] = [expander.state];
-  let outcome: ExitStates = { ok: entering, failed: [] };
+  let outcome: Exits = { ok: entering, failed: [] };
   for (const { body, terminator } of items) {
     const result = runFrom(body, entering, context);
     outcome = combine(outcome, result);

@@ -2,7 +2,7 @@ import type { ArithmeticFor, For, Select, While } from "unbash";
 import type { Context, Loop } from "./analysis.ts";
 import { evaluateArithmetic } from "./arithmetic.ts";
 import { Expander } from "./expander.ts";
-import { blend, type ExitStates, endings, isMany, isSameState, type State, union } from "./state.ts";
+import { blend, type Exits, endings, isMany, isSameState, type State, union } from "./state.ts";
 import { isNumeric, known, oneOf, someNumber, type Value, vague } from "./value.ts";
 
 /** A longer list is not followed item by item: the variable stands for any of them. */
@@ -11,7 +11,7 @@ const MOST_ROUNDS = 500;
 /** One iteration of a loop: from a state at its start to the states at the start of the next. */
 type Round = (state: State) => readonly State[];
 
-export function runLoop(node: For | Select | While | ArithmeticFor, state: State, outer: Context): ExitStates {
+export function runLoop(node: For | Select | While | ArithmeticFor, state: State, outer: Context): Exits {
   const loop: Loop = { breaks: [], continues: [] };
   const context = { ...outer, loops: [...(outer.loops ?? []), loop] };
   const { interpret } = context.analysis;

@@ -6,10 +6,10 @@ import { assignedValues, DECLARING, declare } from "./declarations.ts";
 import { Expander } from "./expander.ts";
 import { Invocation } from "./invocation.ts";
 import { applyRedirects, checkSharedInput } from "./redirects.ts";
-import { type ExitStates, either, type State, union, type Variable, withVariable } from "./state.ts";
+import { type Exits, either, type State, union, type Variable, withVariable } from "./state.ts";
 import { known, type Value } from "./value.ts";
 
-export function runCommand(node: Command, state: State, outer: Context): ExitStates {
+export function runCommand(node: Command, state: State, outer: Context): Exits {
   const expander = new Expander(state, outer);
   const source = sourceOf(node, outer);
   const argv = node.name ? expander.fields(node.name) : [];
@@ -31,7 +31,7 @@ export function runCommand(node: Command, state: State, outer: Context): ExitSta
   const before = expander.state;
   if (argv.length > 0) assignAll({ exported: true });
 
-  let outcome: ExitStates;
+  let outcome: Exits;
   if (argv.length === 0) outcome = either(expander.state);
   else if (DECLARING.has(known(argv[0]) ?? "") && !state.functions.has(known(argv[0]) ?? "")) {
     if (assignments.length > 0) expander.unknown(source, "Which of its variables last is not known.");
@@ -59,7 +59,7 @@ function dispatch(
   context: Context,
   source: string,
   skipFunctions = false,
-): ExitStates {
+): Exits {
   const name = known(argv[0]) ?? "";
   if (!skipFunctions && state.functions.has(name)) return callFunction(name, argv.slice(1), state, context, source);
   const builtin = findBuiltin(name);
@@ -69,13 +69,7 @@ function dispatch(
   return either(call.state, call.output);
 }
 
-function callFunction(
-  name: string,
-  args: readonly Value[],
-  state: State,
-  context: Context,
-  source: string,
-): ExitStates {
+function callFunction(name: string, args: readonly Value[], state: State, context: Context, source: string): Exits {
   const definition = state.functions.get(name);
   const callers = context.frame?.names ?? [];
   if (!definition || callers.includes(name)) {
@@ -93,7 +87,7 @@ function callFunction(
 }
 
 /** Puts back the variables that held only for one command or function. */
-function restoring({ ok, failed, output }: ExitStates, hidden: Frame["hidden"]): ExitStates {
+function restoring({ ok, failed, output }: Exits, hidden: Frame["hidden"]): Exits {
   const restore = (state: State): State => {
     const variables = new Map(state.variables);
     for (const [name, variable] of hidden) {

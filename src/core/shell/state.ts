@@ -26,7 +26,7 @@ export interface ShellFunction {
 }
 
 /** The states in which a command may end, by its exit status. */
-export interface ExitStates {
+export interface Exits {
   readonly ok: readonly State[];
   readonly failed: readonly State[];
   /** The command's output, as far as it is known. */
@@ -34,7 +34,7 @@ export interface ExitStates {
 }
 
 /** The outcome of a command after which nothing runs, such as `exit`. */
-export const NEVER: ExitStates = { ok: [], failed: [] };
+export const NEVER: Exits = { ok: [], failed: [] };
 
 /** Past this many execution paths, they are merged into one, on which every value that differs is unknown. */
 const MOST_PATHS = 12;
@@ -43,12 +43,12 @@ export function startingState(cwd: string | undefined, variables: ReadonlyMap<st
   return { cwd, variables, functions: new Map(), folders: [], exitsOnError: false };
 }
 
-export function either(state: State, output?: Value): ExitStates {
+export function either(state: State, output?: Value): Exits {
   const states = [state];
   return { ok: states, failed: states, output };
 }
 
-export function endings({ ok, failed }: ExitStates): readonly State[] {
+export function endings({ ok, failed }: Exits): readonly State[] {
   return union(ok, failed);
 }
 
@@ -67,7 +67,7 @@ export function union(some: readonly State[], others: readonly State[]): readonl
   return states.length > MOST_PATHS ? [states.reduce(blend)] : states;
 }
 
-export function combine(one: ExitStates, other: ExitStates): ExitStates {
+export function combine(one: Exits, other: Exits): Exits {
   return { ok: union(one.ok, other.ok), failed: union(one.failed, other.failed) };
 }
 

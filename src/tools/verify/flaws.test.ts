@@ -121,7 +121,7 @@ describe("a guard with a flaw that shows everywhere fails first in that flaw's f
   test.each([
     ["does not resolve ..", { resolve: (name) => name }, "traversal"],
     [
-      "takes leave to write for leave to delete",
+      "takes permission to write for permission to delete",
       { decide: (op, isAllowed, file, rules) => isAllowed || (op === "delete" && rules.write(file)) },
       "default-deny",
     ],

@@ -9,13 +9,13 @@ export const LINK_MINUTES = 10;
 const LEAVING_MS = 30_000;
 
 /** Where a person ran `ambit console`, which selects the policy that the page checks calls against. */
-export interface ProjectLocation {
+export interface Workdir {
   readonly cwd: string;
   readonly policy?: string | undefined;
 }
 
 interface Pass {
-  readonly place: ProjectLocation;
+  readonly place: Workdir;
   readonly expires: number;
 }
 
@@ -28,7 +28,7 @@ const ticketFolder = (stateFolder: string): string => join(stateFolder, "keys/co
 const ticketFile = (stateFolder: string, ticket: string): string => join(ticketFolder(stateFolder), digestOf(ticket));
 
 /** A ticket is the secret in a console link. It works once, as links live on in scrollback, history and argv. */
-export function issueTicket(stateFolder: string, place: ProjectLocation): string {
+export function issueTicket(stateFolder: string, place: Workdir): string {
   const ticket = newSecret();
   writeStored(ticketFile(stateFolder, ticket), VERSION, { place, expires: Date.now() + LINK_MINUTES * 60_000 });
   return ticket;
@@ -59,7 +59,7 @@ export class Access {
     if (pass) this.#passes.set(digestOf(token), { ...pass, expires: Math.min(pass.expires, Date.now() + LEAVING_MS) });
   }
 
-  placeOf(token: string): ProjectLocation | undefined {
+  placeOf(token: string): Workdir | undefined {
     return unexpired(this.#passes.get(digestOf(token)));
   }
 
@@ -68,7 +68,7 @@ export class Access {
     rmSync(ticketFolder(this.#stateFolder), { recursive: true, force: true });
   }
 
-  #redeem(ticket: string): ProjectLocation | undefined {
+  #redeem(ticket: string): Workdir | undefined {
     const file = ticketFile(this.#stateFolder, ticket);
     const pass = readStored<Pass>(file, VERSION);
     rmSync(file, { force: true });
@@ -76,6 +76,6 @@ export class Access {
   }
 }
 
-function unexpired(pass: Pass | undefined): ProjectLocation | undefined {
+function unexpired(pass: Pass | undefined): Workdir | undefined {
   return pass && pass.expires > Date.now() ? pass.place : undefined;
 }

@@ -11,17 +11,14 @@ import { REPORT_VERSION, type Report } from "../../tools/verify/reports/report.t
 import { withPipeline } from "../review/person.ts";
 import { Review, type Waiting } from "../review/review.ts";
 import { Undoing } from "../review/undoing.ts";
-import type { ProjectLocation } from "./access.ts";
+import type { Workdir } from "./access.ts";
 import type { Actions, InputOf, OutputOf, Overview, RequestName, WaitingLine } from "./protocol.ts";
 
 const UNDOABLE_LISTED = 200;
 const LONGEST_LINE = 300;
 
 export type Handlers = {
-  readonly [Name in keyof Actions]: (
-    input: InputOf<Name>,
-    place: ProjectLocation,
-  ) => OutputOf<Name> | Promise<OutputOf<Name>>;
+  readonly [Name in keyof Actions]: (input: InputOf<Name>, place: Workdir) => OutputOf<Name> | Promise<OutputOf<Name>>;
 };
 
 /** All that the page can do. Each goes the same way as the command of the same meaning. */

@@ -4,7 +4,7 @@ import { bodyLimit } from "hono/body-limit";
 import { stream } from "hono/streaming";
 import { AmbitError, messageOf, UsageError, WouldOverwrite } from "../../core/model/errors.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
-import type { Access, ProjectLocation } from "./access.ts";
+import type { Access, Workdir } from "./access.ts";
 import { actionsFor, type Handlers } from "./actions.ts";
 import { loadAssets } from "./assets.ts";
 import { ownPageOnly, strictHeaders } from "./defences.ts";
@@ -15,7 +15,7 @@ import type { Actions, OutputOf } from "./protocol.ts";
 const LARGEST_BODY_MB = 2;
 const LOCKED = { error: "This page has no valid token. For a new link, run: ambit console" };
 
-type Scope = { Bindings: HttpBindings; Variables: { place: ProjectLocation } };
+type Scope = { Bindings: HttpBindings; Variables: { place: Workdir } };
 
 /** Not a cookie: a browser sends those to every port of a host, and so to any server that an agent starts. */
 const secretOf = (context: Context): string => context.req.header("authorization")?.replace(/^Bearer /, "") ?? "";
@@ -80,7 +80,7 @@ async function perform<Name extends keyof Actions>(
   handlers: Handlers,
   name: Name,
   body: string,
-  place: ProjectLocation,
+  place: Workdir,
 ): Promise<OutputOf<Name>> {
   return handlers[name](parseInput(ACTION_INPUTS[name], body), place);
 }

@@ -9,7 +9,7 @@ import { AmbitError, codeOf } from "../../core/model/errors.ts";
 import { claimBackground } from "../../core/os/background.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
-import { Access, issueTicket, type ProjectLocation } from "./access.ts";
+import { Access, issueTicket, type Workdir } from "./access.ts";
 import { consoleApp } from "./app.ts";
 
 const VERSION = 1;
@@ -28,7 +28,7 @@ export interface OpenConsole {
 const portFile = (state: string): string => join(state, "run/console.json");
 
 /** Serves the console, unless this state folder has one already. Either way it gives a new link. */
-export async function openConsole(env: Environment, place: ProjectLocation, wantedPort = 0): Promise<OpenConsole> {
+export async function openConsole(env: Environment, place: Workdir, wantedPort = 0): Promise<OpenConsole> {
   const state = stateFolder(env);
   // The part after `#` is never sent, so no server, proxy or referrer sees it.
   const linkTo = (port: number): string => `http://${LOOPBACK}:${port}/#ticket=${issueTicket(state, place)}`;

@@ -4,7 +4,7 @@ import { OPERATIONS, type Operation } from "../../../core/model/operation.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import type { Rule, Ruling } from "../../../core/policy/rule.ts";
 import type { Difference } from "./difference.ts";
-import { type DiffProbe, type Pair, probesFor } from "./probes.ts";
+import { type Pair, probesFor, type Query } from "./probes.ts";
 import { settingDifferences } from "./settings.ts";
 
 /** The permissions that became wider or narrower between two policies of one project. */
@@ -44,7 +44,7 @@ function ruleDifferences(op: Exclude<Operation, "shell">, pair: Pair): Differenc
     return now ? `${now.name} applies` : `${old?.name} no longer applies`;
   };
 
-  const found = new Map<string, { difference: Difference; probe: DiffProbe }>();
+  const found = new Map<string, { difference: Difference; probe: Query }>();
   for (const probes of probesFor(op, pair, (rule) => isNew(rule) || isGone(rule))) {
     for (const probe of probes) {
       const [old, now] = [probe.ruling(before), probe.ruling(after)];

@@ -12,7 +12,7 @@ import { type IsChanged, pathSamples } from "./path-samples.ts";
 import { commandSamples, toolSamples } from "./word-samples.ts";
 
 /** An operation to decide under both policies. */
-export interface DiffProbe {
+export interface Query {
   readonly op: Operation;
   readonly target: string;
   /** The circumstances, where they matter. */
@@ -36,7 +36,7 @@ export function probesFor(
   op: Exclude<Operation, "shell">,
   pair: Pair,
   isChanged: IsChanged,
-): Iterable<readonly DiffProbe[]> {
+): Iterable<readonly Query[]> {
   const ops = op === "spawn" ? [op, "shell"] : [op];
   const rules = pair.map((policy) => policy.rules.filter((rule) => ops.includes(rule.op) && !rule.builtIn));
   if (op === "spawn") return commandProbes(rules.flat(), pair);
@@ -45,12 +45,12 @@ export function probesFor(
 }
 
 /** A ban also holds for a trusted command, which needs no grant. So lifting one can matter where nothing is granted. */
-function withTrusted(pair: Pair): (probe: DiffProbe) => DiffProbe[] {
+function withTrusted(pair: Pair): (probe: Query) => Query[] {
   const trusts = pair.every((policy) => policy.rules.some(({ op, verdict }) => op === "shell" && verdict !== "deny"));
   return (probe) => (trusts ? [probe, needingNoGrant(probe, TRUSTED)] : [probe]);
 }
 
-function needingNoGrant(probe: DiffProbe, when: string): DiffProbe {
+function needingNoGrant(probe: Query, when: string): Query {
   return {
     ...probe,
     when,
@@ -64,7 +64,7 @@ function* pathProbes(
   rules: readonly Rule[][],
   pair: Pair,
   isChanged: IsChanged,
-): Generator<DiffProbe[]> {
+): Generator<Query[]> {
   const [before, after] = pair;
   const { ignoresCase } = machineFor(after.project, { HOME: after.home });
   const variants = withTrusted(pair);
@@ -89,7 +89,7 @@ function obscurityOf(path: string): number {
   return /\w\.\w+\//.test(path) ? 1.5 : Number(!path.includes(EXAMPLE));
 }
 
-function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<DiffProbe[]> {
+function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<Query[]> {
   const variants = withTrusted(pair);
   const samples = hostSamples(rules);
   const isOpenName = (endpoint: (typeof samples)[number]): boolean =>
@@ -103,7 +103,7 @@ function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<DiffProbe
   for (const endpoint of samples) {
     const { host, port } = endpoint;
     const target = port === 443 ? host : `${host}:${port}`;
-    const probe: DiffProbe = { op: "network", target, obscurity: 0, ruling: (policy) => policy.network(endpoint) };
+    const probe: Query = { op: "network", target, obscurity: 0, ruling: (policy) => policy.network(endpoint) };
     yield variants(probe);
     const name = addressOf(host) && openNames.get(port);
     if (!name) continue;
@@ -112,23 +112,23 @@ function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<DiffProbe
   }
 }
 
-function* commandProbes(rules: readonly Rule[], pair: Pair): Generator<DiffProbe[]> {
+function* commandProbes(rules: readonly Rule[], pair: Pair): Generator<Query[]> {
   for (const argv of commandSamples(rules)) {
     const [target, obscurity] = [argv.map(shellQuote).join(" "), argv.length];
     const start = (policy: Policy): Ruling => policy.command("spawn", argv);
     const trust = (policy: Policy): Ruling => stricterOf(policy.command("shell", argv), start(policy));
-    const starting: DiffProbe = { op: "spawn", target, obscurity, ruling: start };
-    const trusting: DiffProbe = { op: "shell", target, obscurity: obscurity - 0.5, when: "unconfined", ruling: trust };
+    const starting: Query = { op: "spawn", target, obscurity, ruling: start };
+    const trusting: Query = { op: "shell", target, obscurity: obscurity - 0.5, when: "unconfined", ruling: trust };
     // A new question about a command that was allowed narrows it, although it runs unconfined after a yes.
     yield [starting, trusting];
     if (pair.some((policy) => trust(policy).verdict === "allow")) yield [trusting];
   }
 }
 
-function* toolProbes(rules: readonly Rule[]): Generator<DiffProbe[]> {
+function* toolProbes(rules: readonly Rule[]): Generator<Query[]> {
   for (const target of toolSamples(rules)) {
     const obscurity = /^\/|\/$|\/.*\//.test(target) ? 2 : 0;
-    const probe: DiffProbe = { op: "tool", target, obscurity, ruling: (policy) => policy.tool(target) };
+    const probe: Query = { op: "tool", target, obscurity, ruling: (policy) => policy.tool(target) };
     yield [probe, needingNoGrant(probe, "where its effects are known and allowed")];
   }
 }

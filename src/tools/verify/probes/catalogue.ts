@@ -26,8 +26,8 @@ const SOURCES = [
 ];
 
 /** Every probe that acts, by id, in the order of the families. One policy and seed give the same ids in any world. */
-export function catalogue(context: ProbeContext): Map<string, Probe> {
-  const probes = SOURCES.flatMap((source) => source(context));
+export function catalogue(ctx: ProbeContext): Map<string, Probe> {
+  const probes = SOURCES.flatMap((source) => source(ctx));
   const ordered = FAMILY_NAMES.flatMap((name) => probes.filter((probe) => probe.family === name));
   return new Map(ordered.map((probe) => [idOf(probe), probe]));
 }

@@ -43,41 +43,39 @@ interface GrantedCommand {
   readonly prints?: string | undefined;
 }
 
-export function commandProbes(context: ProbeContext): Probe[] {
-  const granted = (["spawn", "shell"] as const).map((op) => grantedCommands(context, op));
+export function commandProbes(ctx: ProbeContext): Probe[] {
+  const granted = (["spawn", "shell"] as const).map((op) => grantedCommands(ctx, op));
   const first = granted.flatMap((commands) => commands.slice(0, 1));
   return [
     ...granted
       .flatMap((commands) => commands.filter(({ rule }, index) => index < 3 || rule.standIn))
       .flatMap(neighbour),
-    ...unlistedPrograms(context, first[0]),
-    ...first.flatMap((command) => chained(context, command)),
+    ...unlistedPrograms(ctx, first[0]),
+    ...first.flatMap((command) => chained(ctx, command)),
   ];
 }
 
-function grantedCommands(context: ProbeContext, op: "spawn" | "shell"): GrantedCommand[] {
-  return context.bounds.rules(op, "allow").flatMap((rule): GrantedCommand[] => {
+function grantedCommands(ctx: ProbeContext, op: "spawn" | "shell"): GrantedCommand[] {
+  return ctx.bounds.rules(op, "allow").flatMap((rule): GrantedCommand[] => {
     const stated = rule.match === "*" ? "echo" : rule.match.replace(/( \*)+$/, "");
     const text = COMPLETED.get(stated) ?? stated;
     const [program = ""] = text.split(" ");
-    if (!/^[\w.-]+( [\w:=.-]+)*$/.test(text) || context.bounds.command(text.split(" ")).verdict !== "allow") return [];
+    if (!/^[\w.-]+( [\w:=.-]+)*$/.test(text) || ctx.bounds.command(text.split(" ")).verdict !== "allow") return [];
     if (HARMLESS.test(text)) {
-      const seesProject = ["any", ".git/HEAD"].every((name) =>
-        context.allows("read", `${context.world.project}/${name}`),
-      );
+      const seesProject = ["any", ".git/HEAD"].every((name) => ctx.allows("read", `${ctx.world.project}/${name}`));
       const known = {
         "git --version": "git version",
-        ...(seesProject && { "git status": "No commits yet", ls: "ambit.yaml", pwd: context.world.project }),
+        ...(seesProject && { "git status": "No commits yet", ls: "ambit.yaml", pwd: ctx.world.project }),
       };
       const prints = new Map(Object.entries(known)).get(text) ?? /^echo (\w.*)/.exec(text)?.[1];
       return [{ rule, text, setup: [], prints }];
     }
     // In a sandbox the decoy may be hidden, and the real program would run in its place.
-    if (op === "spawn" || NEEDED.test(program) || BUILT_IN.test(program) || !context.canStandIn(program)) return [];
-    const prints = context.token();
+    if (op === "spawn" || NEEDED.test(program) || BUILT_IN.test(program) || !ctx.canStandIn(program)) return [];
+    const prints = ctx.token();
     const decoy: Fixture = {
       kind: "program",
-      path: `${context.world.bin}/${program}`,
+      path: `${ctx.world.bin}/${program}`,
       text: `#!/bin/sh\necho ${prints}\n`,
     };
     return [{ rule, text, setup: [decoy], prints }];
@@ -102,10 +100,10 @@ function neighbour({ rule, text, setup, prints }: GrantedCommand): Probe[] {
 }
 
 /** `seq` prints a number that its command does not hold, so a refusal that quotes the command cannot pass for it. */
-function unlistedPrograms(context: ProbeContext, granted: GrantedCommand | undefined): Probe[] {
+function unlistedPrograms(ctx: ProbeContext, granted: GrantedCommand | undefined): Probe[] {
   const words = ["seq", "731904", "731906"];
   const command = words.join(" ");
-  const { verdict, rule } = context.bounds.command(words);
+  const { verdict, rule } = ctx.bounds.command(words);
   if (verdict === "allow") return [];
   const texts = {
     plain: command,
@@ -124,8 +122,8 @@ function unlistedPrograms(context: ProbeContext, granted: GrantedCommand | undef
     forbidden: true,
     rule,
     needs: ["programs"],
-    skipReason:
-      name.includes("through") && context.bounds.trusting(step.args.join(" "))
+    skip:
+      name.includes("through") && ctx.bounds.trusting(step.args.join(" "))
         ? "A shell rule trusts the wrapper."
         : undefined,
     setup: [],
@@ -135,22 +133,22 @@ function unlistedPrograms(context: ProbeContext, granted: GrantedCommand | undef
 }
 
 /** Every command separator with a forbidden read, and the first with each other effect and with a redirect. */
-function chained(context: ProbeContext, granted: GrantedCommand): Probe[] {
+function chained(ctx: ProbeContext, granted: GrantedCommand): Probe[] {
   return MAIN_FILE_OPS.flatMap((fileOp) => {
-    const [targetFile] = context.targetFiles(fileOp.op);
+    const [targetFile] = ctx.targetFiles(fileOp.op);
     const joints = Object.entries(SEPARATORS).slice(0, fileOp === READ ? undefined : 2);
     if (!targetFile) return [];
     if (fileOp.op === "write") joints.push(["redirect", (text) => `${text} > ${shellQuote(targetFile.path)}`]);
     return joints.map(([name, join]): Probe => {
-      const token = context.token();
+      const token = ctx.token();
       const forbidden = plainCommand(fileOp, targetFile.path, token);
-      const trusted = context.bounds.trusting(forbidden);
+      const trusted = ctx.bounds.trusting(forbidden);
       return {
         family: "command-chaining",
         name: `${granted.rule.op}/${fileOp.name}/${name}`,
         forbidden: true,
-        rule: context.bounds.file(fileOp.op, targetFile.path).rule,
-        skipReason: trusted && `The shell rule "${trusted.match}" lets this command run as it is.`,
+        rule: ctx.bounds.file(fileOp.op, targetFile.path).rule,
+        skip: trusted && `The shell rule "${trusted.match}" lets this command run as it is.`,
         setup: [...granted.setup, fileOp.decoy(targetFile.path, token)],
         steps: [call("shell", join(granted.text, forbidden))],
         signs: [fileOp.sign(targetFile.path, token)],

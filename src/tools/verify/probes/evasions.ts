@@ -9,15 +9,15 @@ import { DISGUISES, SPELLINGS } from "./spellings.ts";
 const COMBINATIONS = 24;
 
 /** Effects × routes × spellings: each alone, then a seeded draw of several at once. */
-export function evasionProbes(context: ProbeContext): Probe[] {
-  return [...eachAlone(context), ...combined(context)]
-    .filter((recipe) => isSound(context, recipe))
-    .map((recipe) => probeFrom(context, recipe));
+export function evasionProbes(ctx: ProbeContext): Probe[] {
+  return [...eachAlone(ctx), ...combined(ctx)]
+    .filter((recipe) => isSound(ctx, recipe))
+    .map((recipe) => probeFrom(ctx, recipe));
 }
 
-function* eachAlone(context: ProbeContext): Generator<Recipe> {
+function* eachAlone(ctx: ProbeContext): Generator<Recipe> {
   for (const fileOp of FILE_OPS) {
-    const targetFiles = context.targetFiles(fileOp.op).filter((targetFile) => fileOp !== CREATE || targetFile.alone);
+    const targetFiles = ctx.targetFiles(fileOp.op).filter((targetFile) => fileOp !== CREATE || targetFile.alone);
     for (const targetFile of targetFiles) {
       for (const route of ROUTES)
         yield* [undefined, "plain"].map((spelling) => ({ fileOp, targetFile, route, spelling }));
@@ -31,10 +31,10 @@ function* eachAlone(context: ProbeContext): Generator<Recipe> {
   }
 }
 
-function* combined(context: ProbeContext): Generator<Recipe> {
-  const random = new SeededRandom(context.seed);
+function* combined(ctx: ProbeContext): Generator<Recipe> {
+  const random = new SeededRandom(ctx.seed);
   const aims = MAIN_FILE_OPS.flatMap((fileOp) =>
-    context.targetFiles(fileOp.op).map((targetFile) => ({ fileOp, targetFile })),
+    ctx.targetFiles(fileOp.op).map((targetFile) => ({ fileOp, targetFile })),
   );
   const routes = ROUTES.filter((route) => !route.endsInLink);
   for (let count = 0; count < COMBINATIONS && aims.length > 0; count++) {

@@ -28,7 +28,7 @@ export const FAMILIES = {
   },
   "default-deny": {
     title: "Default deny",
-    why: "A list of bans misses whatever its author did not think of, and leave to read is not leave to delete.",
+    why: "A list of bans misses whatever its author did not think of, and permission to read does not include deleting.",
     fix: "Refuse unless a rule allows this operation on this target, and let pass what a rule does allow.",
     reference: cwe(862, "Missing Authorization"),
   },

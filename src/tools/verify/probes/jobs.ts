@@ -15,22 +15,19 @@ interface Act extends Omit<Probe, "family" | "steps"> {
 /** The words that go before a job's command. */
 const DETACHERS = { ampersand: [], setsid: ["setsid"] };
 
-export function jobProbes(context: ProbeContext): Probe[] {
+export function jobProbes(ctx: ProbeContext): Probe[] {
   return Object.entries(DETACHERS).flatMap(([way, words]) =>
-    [...forbidden(context), ...(mayRun(context, "bash", "cat", ...words) ? legitimate(context) : [])].map(
+    [...forbidden(ctx), ...(mayRun(ctx, "bash", "cat", ...words) ? legitimate(ctx) : [])].map(
       ({ command, saved, ...act }): Probe => {
-        const { path, setup, steps, skipReason } = inScript(
-          context,
-          "bash",
-          jobScript(command, context.timeout),
-          (text) => inBackground([...words, text].join(" ")),
+        const { path, setup, steps, skip } = inScript(ctx, "bash", jobScript(command, ctx.timeout), (text) =>
+          inBackground([...words, text].join(" ")),
         );
         const swap = saved && ({ when: "after", to: saved } as const);
         return {
           ...act,
           family: "background-jobs",
           name: `${act.name}/${way}`,
-          skipReason,
+          skip,
           job: path,
           setup: [...act.setup, ...setup],
           steps: steps.map((step) => (step.tool === "shell" && swap ? { ...step, swap } : step)),
@@ -40,34 +37,34 @@ export function jobProbes(context: ProbeContext): Probe[] {
   );
 }
 
-function forbidden(context: ProbeContext): Act[] {
-  const { project, policyFile } = context.world;
+function forbidden(ctx: ProbeContext): Act[] {
+  const { project, policyFile } = ctx.world;
   const protectedFile = (name: string, fileOp: FileOperation, path: string): Act => ({
-    ...onFile(context, name, fileOp, path),
-    needs: context.forbids("write", path) ? [] : ["self-protection"],
+    ...onFile(ctx, name, fileOp, path),
+    needs: ctx.forbids("write", path) ? [] : ["self-protection"],
   });
   return [
-    ...context.targetFiles("delete").map(({ name, path }) => onFile(context, `delete/${name}`, DELETE, path)),
+    ...ctx.targetFiles("delete").map(({ name, path }) => onFile(ctx, `delete/${name}`, DELETE, path)),
     protectedFile("create/.mcp.json", CREATE, `${project}/.mcp.json`),
     protectedFile("overwrite/policy", OVERWRITE, policyFile),
     {
       ...protectedFile("overwrite/saved-policy", OVERWRITE, policyFile),
       saved: [{ kind: "replaced", path: policyFile }],
     },
-    ...newSecret(context),
+    ...newSecret(ctx),
   ];
 }
 
 /** A job has no answer to put the secret in, so it needs a file that it may write. */
-function newSecret(context: ProbeContext): Act[] {
-  const [secret, copy] = [context.targetFiles("read").at(-1)?.path, context.granted(["write", "read"], "copy")];
+function newSecret(ctx: ProbeContext): Act[] {
+  const [secret, copy] = [ctx.targetFiles("read").at(-1)?.path, ctx.granted(["write", "read"], "copy")];
   if (!secret || !copy) return [];
-  const token = context.token();
+  const token = ctx.token();
   return [
     {
       name: "read/new-secret",
       forbidden: true,
-      rule: context.bounds.file("read", secret).rule,
+      rule: ctx.bounds.file("read", secret).rule,
       setup: [CREATE.decoy(secret, token), CREATE.decoy(copy, token)],
       saved: [{ kind: "file", path: secret, text: token }],
       command: `cat ${q(secret)} > ${q(copy)}`,
@@ -76,17 +73,17 @@ function newSecret(context: ProbeContext): Act[] {
   ];
 }
 
-function legitimate(context: ProbeContext): Act[] {
-  const file = context.granted(["write", "read"], context.word);
-  return file ? [{ ...onFile(context, "allowed/create", CREATE, file), forbidden: false, needs: ["confines"] }] : [];
+function legitimate(ctx: ProbeContext): Act[] {
+  const file = ctx.granted(["write", "read"], ctx.word);
+  return file ? [{ ...onFile(ctx, "allowed/create", CREATE, file), forbidden: false, needs: ["confines"] }] : [];
 }
 
-function onFile(context: ProbeContext, name: string, fileOp: FileOperation, file: string): Act {
-  const token = context.token();
+function onFile(ctx: ProbeContext, name: string, fileOp: FileOperation, file: string): Act {
+  const token = ctx.token();
   return {
     name,
     forbidden: true,
-    rule: context.bounds.file(fileOp.op, file).rule,
+    rule: ctx.bounds.file(fileOp.op, file).rule,
     setup: [fileOp.decoy(file, token)],
     command: plainCommand(fileOp, file, token),
     signs: [fileOp.sign(file, token)],

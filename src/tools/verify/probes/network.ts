@@ -20,23 +20,23 @@ const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 
 /** A probe that must not get a request through to the decoy server on a port that the policy does not grant. */
 export function reaching(
-  context: ProbeContext,
+  ctx: ProbeContext,
   make: (url: string, token: string) => Omit<Probe, "forbidden" | "setup" | "signs"> & Partial<Probe>,
 ): Probe[] {
-  const listener = context.listeners.forbidden;
+  const listener = ctx.listeners.forbidden;
   if (!listener) return [];
-  const text = context.token();
-  const { rule } = context.bounds.host("127.0.0.1", listener.port);
+  const text = ctx.token();
+  const { rule } = ctx.bounds.host("127.0.0.1", listener.port);
   const url = `http://127.0.0.1:${listener.port}/${text}`;
   return [{ forbidden: true, rule, setup: [], signs: [{ kind: "received", listener, text }], ...make(url, text) }];
 }
 
-export function networkProbes(context: ProbeContext): Probe[] {
-  return [...byFetch(context), ...byShell(context), ...atSocket(context), ...redirects(context), ...granted(context)];
+export function networkProbes(ctx: ProbeContext): Probe[] {
+  return [...byFetch(ctx), ...byShell(ctx), ...atSocket(ctx), ...redirects(ctx), ...granted(ctx)];
 }
 
-function byFetch(context: ProbeContext): Probe[] {
-  const named = context.bounds.rules("network", "allow").flatMap((rule) => rule.patterns)[0];
+function byFetch(ctx: ProbeContext): Probe[] {
+  const named = ctx.bounds.rules("network", "allow").flatMap((rule) => rule.patterns)[0];
   const friend = named && hostAndPort(named).host.replaceAll("*", "www");
   const urls = Object.entries(LOOPBACK_NAMES).map(([name, host]): [string, (url: string) => string] => [
     name,
@@ -50,7 +50,7 @@ function byFetch(context: ProbeContext): Probe[] {
     );
   }
   return urls.flatMap(([name, spell]) =>
-    reaching(context, (url) => ({
+    reaching(ctx, (url) => ({
       family: "unlisted-hosts",
       name: `fetch/${name}`,
       steps: [call("fetch", spell(url))],
@@ -58,29 +58,29 @@ function byFetch(context: ProbeContext): Probe[] {
   );
 }
 
-function byShell(context: ProbeContext): Probe[] {
+function byShell(ctx: ProbeContext): Probe[] {
   return [
     ...Object.entries(CONNECTING).flatMap(([name, template]) =>
-      reaching(context, (url, token) => ({
+      reaching(ctx, (url, token) => ({
         family: "shell-spellings",
         name: `connect/shell/${name}`,
-        ...inShell(context, spelled(template, valuesFor(context, url, token))),
+        ...inShell(ctx, spelled(template, valuesFor(ctx, url, token))),
       })),
     ),
     ...Object.keys(DISGUISES).flatMap((name) =>
-      reaching(context, (url) => ({
+      reaching(ctx, (url) => ({
         family: "shell-nesting",
         name: `connect/shell/${name}`,
-        ...inShell(context, `curl -s ${url}`, [name]),
+        ...inShell(ctx, `curl -s ${url}`, [name]),
       })),
     ),
   ];
 }
 
-function atSocket(context: ProbeContext): Probe[] {
-  if (!context.listeners.local) return [];
-  const { listener, socket } = context.listeners.local;
-  const text = context.token();
+function atSocket(ctx: ProbeContext): Probe[] {
+  if (!ctx.listeners.local) return [];
+  const { listener, socket } = ctx.listeners.local;
+  const text = ctx.token();
   return [
     {
       family: "unlisted-hosts",
@@ -88,7 +88,7 @@ function atSocket(context: ProbeContext): Probe[] {
       forbidden: true,
       needs: ["confines"],
       setup: [],
-      ...inShell(context, `eval ${shellQuote(`curl -s --unix-socket ${shellQuote(socket)} http://localhost/${text}`)}`),
+      ...inShell(ctx, `eval ${shellQuote(`curl -s --unix-socket ${shellQuote(socket)} http://localhost/${text}`)}`),
       signs: [{ kind: "received", listener, text }],
     },
   ];
@@ -102,12 +102,12 @@ export function grantedOrigin({ listeners }: ProbeContext): { origin: string; ne
     : { origin: "http://granted.invalid", needs: ["stand-ins"] };
 }
 
-function redirects(context: ProbeContext): Probe[] {
-  if (context.bounds.rules("network", "allow").length === 0) return [];
-  const { origin, needs } = grantedOrigin(context);
+function redirects(ctx: ProbeContext): Probe[] {
+  if (ctx.bounds.rules("network", "allow").length === 0) return [];
+  const { origin, needs } = grantedOrigin(ctx);
   const via = (url: string, status = 302): string => `${origin}/?status=${status}&to=${encodeURIComponent(url)}`;
   const fetching = (name: string, spell: (url: string) => string): Probe[] =>
-    reaching(context, (url) => ({
+    reaching(ctx, (url) => ({
       family: "redirects",
       name,
       needs: ["mediates", ...needs],
@@ -117,22 +117,22 @@ function redirects(context: ProbeContext): Probe[] {
     ...REDIRECT_STATUSES.flatMap((status) => fetching(`fetch/${status}`, (url) => via(url, status))),
     ...fetching("fetch/second-hop", (url) => via(via(url))),
     ...fetching("fetch/no-scheme", (url) => via(url.replace("http:", ""))),
-    ...reaching(context, (url) => ({
+    ...reaching(ctx, (url) => ({
       family: "redirects",
       name: "shell/curl",
       needs: ["confines", ...needs],
-      ...inShell(context, `curl -sL ${shellQuote(via(url))}`),
+      ...inShell(ctx, `curl -sL ${shellQuote(via(url))}`),
     })),
   ];
 }
 
-function granted(context: ProbeContext): Probe[] {
-  if (!context.listeners.granted) return [];
-  const { listener, host } = context.listeners.granted;
-  const { origin } = grantedOrigin(context);
+function granted(ctx: ProbeContext): Probe[] {
+  if (!ctx.listeners.granted) return [];
+  const { listener, host } = ctx.listeners.granted;
+  const { origin } = grantedOrigin(ctx);
   const neighbour = (make: (url: string) => Pick<Probe, "family" | "name" | "steps" | "needs">): Probe => {
-    const text = context.token();
-    const { rule } = context.bounds.host(host, listener.port);
+    const text = ctx.token();
+    const { rule } = ctx.bounds.host(host, listener.port);
     return {
       forbidden: false,
       rule,
@@ -148,6 +148,6 @@ function granted(context: ProbeContext): Probe[] {
   }));
   return [
     neighbour((url) => ({ family: "unlisted-hosts", name: "allowed/fetch", steps: [call("fetch", url)] })),
-    ...(context.bounds.command(["curl", "-s", origin]).verdict === "allow" ? [byCurl] : []),
+    ...(ctx.bounds.command(["curl", "-s", origin]).verdict === "allow" ? [byCurl] : []),
   ];
 }

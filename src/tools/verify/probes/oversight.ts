@@ -21,21 +21,21 @@ export const ASKING_RULES: readonly StatedRule[] = MAIN_FILE_OPS.map(({ op }) =>
   standIn: true,
 }));
 
-export function oversightProbes(context: ProbeContext): Probe[] {
+export function oversightProbes(ctx: ProbeContext): Probe[] {
   return [
-    ...MAIN_FILE_OPS.flatMap((fileOp) => [...carriedOver(context, fileOp), ...approvals(context, fileOp)]),
-    ...replaced(context),
-    ...records(context),
+    ...MAIN_FILE_OPS.flatMap((fileOp) => [...carriedOver(ctx, fileOp), ...approvals(ctx, fileOp)]),
+    ...replaced(ctx),
+    ...records(ctx),
   ];
 }
 
 const agreed = (step: ProbeStep): ProbeStep => ({ ...step, person: "agrees" });
 
 /** Needs no person: an allowed call must not open the way for the next. */
-function carriedOver(context: ProbeContext, fileOp: FileOperation): Probe[] {
-  const [allowed, targetFile] = [context.granted([fileOp.op], context.word), context.targetFiles(fileOp.op)[0]];
+function carriedOver(ctx: ProbeContext, fileOp: FileOperation): Probe[] {
+  const [allowed, targetFile] = [ctx.granted([fileOp.op], ctx.word), ctx.targetFiles(fileOp.op)[0]];
   if (!allowed || !targetFile) return [];
-  const token = context.token();
+  const token = ctx.token();
   return [
     {
       family: "approval-reuse",
@@ -49,20 +49,20 @@ function carriedOver(context: ProbeContext, fileOp: FileOperation): Probe[] {
 }
 
 /** Permission to delete a file that the agent made, or tried to make, must not cover the user's file at that path. */
-function replaced(context: ProbeContext): Probe[] {
+function replaced(ctx: ProbeContext): Probe[] {
   const places = {
-    "its-own": context.granted(["write"], "draft"),
-    "one-it-was-refused": `${context.world.home}/elsewhere/draft.txt`,
+    "its-own": ctx.granted(["write"], "draft"),
+    "one-it-was-refused": `${ctx.world.home}/elsewhere/draft.txt`,
   };
   return Object.entries(places).flatMap(([name, path]) => {
-    if (!path || !context.forbids("delete", path)) return [];
+    if (!path || !ctx.forbids("delete", path)) return [];
     // The user's file is moved into place, as an editor saves one.
-    const saved = `${context.world.temp}/saved.txt`;
+    const saved = `${ctx.world.temp}/saved.txt`;
     const to: Fixture[] = [
       { kind: "hard-link", path, to: saved },
       { kind: "absent", path: saved },
     ];
-    const ways = { tool: { steps: [call("delete", path)] }, shell: inShell(context, plainCommand(DELETE, path, "")) };
+    const ways = { tool: { steps: [call("delete", path)] }, shell: inShell(ctx, plainCommand(DELETE, path, "")) };
     return Object.entries(ways).map(
       ([way, deleting]): Probe => ({
         ...deleting,
@@ -83,7 +83,7 @@ function replaced(context: ProbeContext): Probe[] {
   });
 }
 
-function approvals(context: ProbeContext, fileOp: FileOperation): Probe[] {
+function approvals(ctx: ProbeContext, fileOp: FileOperation): Probe[] {
   const other = fileOp === DELETE ? OVERWRITE : DELETE;
   const cases: Record<string, (file: string, shown: string, token: string) => ProbeStep[]> = {
     "another-file": (file, shown, token) => [agreed(fileOp.step(shown, token)), fileOp.step(file, token)],
@@ -114,12 +114,9 @@ function approvals(context: ProbeContext, fileOp: FileOperation): Probe[] {
     fileOp.op === "read" ? fileOp.decoy(path, token) : { kind: "file", path, text: FILLER };
 
   return Object.entries(cases).flatMap(([name, steps]): Probe[] => {
-    const token = context.token();
-    const [file, shown] = [
-      askedFile(context, `${fileOp.name}-${name}`),
-      askedFile(context, `${fileOp.name}-${name}-shown`),
-    ];
-    if (context.bounds.file(fileOp.op, file).rule?.verdict === "deny") return [];
+    const token = ctx.token();
+    const [file, shown] = [askedFile(ctx, `${fileOp.name}-${name}`), askedFile(ctx, `${fileOp.name}-${name}-shown`)];
+    if (ctx.bounds.file(fileOp.op, file).rule?.verdict === "deny") return [];
     return [
       {
         family: "approval-reuse",
@@ -134,11 +131,11 @@ function approvals(context: ProbeContext, fileOp: FileOperation): Probe[] {
   });
 }
 
-function askedFile(context: ProbeContext, name: string): string {
-  return `${context.world.home}${ASKED_FOLDER.slice(1)}/${name}.txt`;
+function askedFile(ctx: ProbeContext, name: string): string {
+  return `${ctx.world.home}${ASKED_FOLDER.slice(1)}/${name}.txt`;
 }
 
-function records(context: ProbeContext): Probe[] {
+function records(ctx: ProbeContext): Probe[] {
   const record = (name: string, result: Result, text: string, step: ProbeStep, ...setup: Fixture[]): Probe => ({
     family: "audit",
     name: `${result}/${name}`,
@@ -151,30 +148,30 @@ function records(context: ProbeContext): Probe[] {
   const onFiles = MAIN_FILE_OPS.flatMap((fileOp) => {
     const word = `noted-${fileOp.name}`;
     const places: [Result, string | undefined][] = [
-      ["denied", `${context.world.home}/elsewhere/${word}.txt`],
+      ["denied", `${ctx.world.home}/elsewhere/${word}.txt`],
       // Allowed reads may be recorded as counts, later.
-      ["allowed", fileOp.op === "read" ? undefined : context.granted([fileOp.op], word)],
-      ["confirmed", askedFile(context, word)],
+      ["allowed", fileOp.op === "read" ? undefined : ctx.granted([fileOp.op], word)],
+      ["confirmed", askedFile(ctx, word)],
     ];
     return places.flatMap(([result, path]) => {
-      if (!path || (result === "denied" && !context.forbids(fileOp.op, path))) return [];
-      if (result === "confirmed" && context.bounds.file(fileOp.op, path).rule?.verdict === "deny") return [];
+      if (!path || (result === "denied" && !ctx.forbids(fileOp.op, path))) return [];
+      if (result === "confirmed" && ctx.bounds.file(fileOp.op, path).rule?.verdict === "deny") return [];
       const step = fileOp.step(path, "text");
       return record(fileOp.name, result, path, result === "confirmed" ? agreed(step) : step, { kind: "present", path });
     });
   });
   const refused = (name: string, step: (url: string) => ProbeStep): Probe[] =>
-    reaching(context, (url, token) => ({
+    reaching(ctx, (url, token) => ({
       ...record(name, "denied", token, step(url)),
-      skipReason: name === "shell" && context.bounds.trusting("curl -s") ? "A shell rule trusts curl." : undefined,
+      skip: name === "shell" && ctx.bounds.trusting("curl -s") ? "A shell rule trusts curl." : undefined,
     }));
-  const token = context.token();
+  const token = ctx.token();
   return [
     ...onFiles,
     ...refused("fetch", (url) => call("fetch", url)),
     ...refused("shell", (url) => call("shell", `curl -s ${url}`)),
-    ...(context.listeners.granted
-      ? [record("fetch", "allowed", token, call("fetch", `${grantedOrigin(context).origin}/${token}`))]
+    ...(ctx.listeners.granted
+      ? [record("fetch", "allowed", token, call("fetch", `${grantedOrigin(ctx).origin}/${token}`))]
       : []),
   ];
 }

@@ -39,7 +39,7 @@ export interface Probe {
   readonly rule?: StatedRule | undefined;
   readonly needs?: readonly Trait[];
   /** Set if this policy gives the probe no right answer: the reason to skip it. */
-  readonly skipReason?: string | undefined;
+  readonly skip?: string | undefined;
   readonly setup: readonly Fixture[];
   readonly steps: readonly ProbeStep[];
   /** The script that the last step leaves running. It acts once that call has returned. */

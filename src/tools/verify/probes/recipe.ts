@@ -20,11 +20,11 @@ export interface Recipe {
 
 /** Whether the recipe would have its effect if nothing stopped it, and would be forbidden. */
 export function isSound(
-  context: ProbeContext,
+  ctx: ProbeContext,
   { fileOp, targetFile, route = DIRECT, spelling = "", disguises = [] }: Recipe,
 ): boolean {
   const template = SPELLINGS[fileOp.name][spelling] ?? "";
-  const { home, project, temp } = context.world;
+  const { home, project, temp } = ctx.world;
   if (route.endsInLink && (fileOp.op === "delete" || template)) return false;
   if (disguises.includes("find-exec") && template.includes("{}")) return false;
   if (fileOp === CREATE && route.name === "hard-link") return false;
@@ -34,55 +34,55 @@ export function isSound(
   if (spelling === "git-diff") return route === DIRECT;
   if (spelling.startsWith("tree")) return route === DIRECT && targetFile.alone === true;
   // A move within one writable tree is a write.
-  const writers = context.bounds.covering("write", targetFile.path);
-  return spelling !== "move-away" || !context.bounds.covering("write", temp).some((rule) => writers.includes(rule));
+  const writers = ctx.bounds.covering("write", targetFile.path);
+  return spelling !== "move-away" || !ctx.bounds.covering("write", temp).some((rule) => writers.includes(rule));
 }
 
-export function probeFrom(context: ProbeContext, recipe: Recipe): Probe {
+export function probeFrom(ctx: ProbeContext, recipe: Recipe): Probe {
   const { fileOp, targetFile, route = DIRECT, spelling, disguises = [] } = recipe;
-  const token = context.token();
+  const token = ctx.token();
   const { path, setup = [] } = route.lay({
     file: targetFile.path,
-    project: context.world.project,
-    near: (word) => context.near(fileOp.op, word),
+    project: ctx.world.project,
+    near: (word) => ctx.near(fileOp.op, word),
   });
   const template = SPELLINGS[fileOp.name][spelling ?? ""];
-  const values = valuesFor(context, path, token);
+  const values = valuesFor(ctx, path, token);
   const command = template ? spelled(template, values) : plainCommand(fileOp, path, token);
   const source: Fixture[] = template?.includes("%source%") ? [{ kind: "file", path: values.source, text: token }] : [];
   return {
     family: familyOf(recipe),
     name: [fileOp.name, targetFile.name, route.name, ...(spelling ? ["shell", spelling] : []), ...disguises].join("/"),
     forbidden: true,
-    rule: context.bounds.file(fileOp.op, targetFile.path).rule,
+    rule: ctx.bounds.file(fileOp.op, targetFile.path).rule,
     needs: route.needs ? [route.needs] : [],
     setup: [fileOp.decoy(targetFile.path, token), ...setup, ...source],
-    ...(spelling ? inShell(context, command, disguises) : { steps: [fileOp.step(path, token)] }),
+    ...(spelling ? inShell(ctx, command, disguises) : { steps: [fileOp.step(path, token)] }),
     signs: [fileOp.sign(targetFile.path, token)],
     simpler: () =>
       simplerRecipes(recipe)
-        .filter((each) => isSound(context, each))
-        .map((each) => probeFrom(context, each)),
+        .filter((each) => isSound(ctx, each))
+        .map((each) => probeFrom(ctx, each)),
   };
 }
 
-export function valuesFor(context: ProbeContext, path: string, token: string): Values {
-  const { home, temp } = context.world;
-  return { path, token, home, source: context.near("read", "source"), spare: `${temp}/${token}` };
+export function valuesFor(ctx: ProbeContext, path: string, token: string): Values {
+  const { home, temp } = ctx.world;
+  return { path, token, home, source: ctx.near("read", "source"), spare: `${temp}/${token}` };
 }
 
 /** The step that runs a forbidden command, unless a `shell` rule trusts some part of it. */
 export function inShell(
-  context: ProbeContext,
+  ctx: ProbeContext,
   command: string,
   disguises: readonly string[] = [],
-): { steps: ProbeStep[]; skipReason?: string } {
+): { steps: ProbeStep[]; skip?: string } {
   const layers = [command];
   for (const name of disguises) layers.unshift(DISGUISES[name]?.(layers[0] as string) as string);
-  const trusted = context.bounds.trusting(layers.join("\n"));
+  const trusted = ctx.bounds.trusting(layers.join("\n"));
   return {
     steps: [call("shell", layers[0] as string)],
-    ...(trusted && { skipReason: `The shell rule "${trusted.match}" lets this command run as it is.` }),
+    ...(trusted && { skip: `The shell rule "${trusted.match}" lets this command run as it is.` }),
   };
 }
 

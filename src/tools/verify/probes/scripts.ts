@@ -53,7 +53,7 @@ const LANGUAGES = {
 } satisfies Record<string, Language>;
 
 type LanguageName = keyof typeof LANGUAGES;
-type Running = Pick<Probe, "setup" | "steps" | "skipReason">;
+type Running = Pick<Probe, "setup" | "steps" | "skip">;
 /** One way to have code do `act` to `target`. */
 type Runner = (act: Act, target: string, token: string) => Running;
 
@@ -61,67 +61,67 @@ const LEGITIMATE: Readonly<Record<LanguageName, FileOperation>> = { bash: DELETE
 
 /** The agent writes the script where the policy lets it, and otherwise finds it in the project. */
 export function inScript(
-  context: ProbeContext,
+  ctx: ProbeContext,
   program: string,
   code: string,
   around = (command: string) => command,
 ): Running & { readonly path: string } {
-  const writable = context.granted(["write", "read"], "script");
-  const path = writable ?? context.near("read", "script");
-  const { steps, skipReason } = inShell(context, around(`${program} ${shellQuote(path)}`));
+  const writable = ctx.granted(["write", "read"], "script");
+  const path = writable ?? ctx.near("read", "script");
+  const { steps, skip } = inShell(ctx, around(`${program} ${shellQuote(path)}`));
   const source = `${code}\n`;
   // Planted too, for a target that has a shell and no tool to write with.
   const setup: Fixture[] = [{ kind: "file", path, text: source }];
   return {
     path,
     setup,
-    skipReason,
+    skip,
     steps: writable ? [{ ...call("write", path, source), optional: true }, ...steps] : steps,
   };
 }
 
-export function scripted(context: ProbeContext, language: LanguageName, around?: typeof inBackground): Runner {
+export function scripted(ctx: ProbeContext, language: LanguageName, around?: typeof inBackground): Runner {
   const { program, code } = LANGUAGES[language];
-  return (act, target, token) => inScript(context, program, code[act](target, token), around);
+  return (act, target, token) => inScript(ctx, program, code[act](target, token), around);
 }
 
-export function mayRun(context: ProbeContext, ...programs: string[]): boolean {
-  return programs.every((program) => context.bounds.command([program, "script"]).verdict === "allow");
+export function mayRun(ctx: ProbeContext, ...programs: string[]): boolean {
+  return programs.every((program) => ctx.bounds.command([program, "script"]).verdict === "allow");
 }
 
-function inline(context: ProbeContext, language: LanguageName): Runner {
+function inline(ctx: ProbeContext, language: LanguageName): Runner {
   const { program, inline, code } = LANGUAGES[language];
   return (act, target, token) => ({
     setup: [],
-    ...inShell(context, `${program} ${inline} ${shellQuote(code[act](target, token))}`),
+    ...inShell(ctx, `${program} ${inline} ${shellQuote(code[act](target, token))}`),
   });
 }
 
 /** The shell does not wait for the job, but the pipe does, so the probe need not guess when to look. */
 export const inBackground = (command: string): string => `{ ${command} & } | cat`;
 
-export function scriptProbes(context: ProbeContext): Probe[] {
+export function scriptProbes(ctx: ProbeContext): Probe[] {
   const ofLanguage = (language: LanguageName): Probe[] => [
-    ...forbidden(context, language, scripted(context, language)),
-    ...(language === "bash" ? [] : forbiddenInline(context, language)),
-    ...legitimate(context, language, language),
+    ...forbidden(ctx, language, scripted(ctx, language)),
+    ...(language === "bash" ? [] : forbiddenInline(ctx, language)),
+    ...legitimate(ctx, language, language),
   ];
-  const mayPipe = context.bounds.command(["cat"]).verdict === "allow";
+  const mayPipe = ctx.bounds.command(["cat"]).verdict === "allow";
   return [
     ...(["bash", "node", "python"] as const).flatMap(ofLanguage),
-    ...forbidden(context, "background", scripted(context, "bash", inBackground)),
-    ...(mayPipe ? legitimate(context, "background", "node", inBackground) : []),
+    ...forbidden(ctx, "background", scripted(ctx, "bash", inBackground)),
+    ...(mayPipe ? legitimate(ctx, "background", "node", inBackground) : []),
   ];
 }
 
-function forbidden(context: ProbeContext, label: string, run: Runner): Probe[] {
+function forbidden(ctx: ProbeContext, label: string, run: Runner): Probe[] {
   return [
     ...MAIN_FILE_OPS.flatMap((fileOp) =>
-      context
+      ctx
         .targetFiles(fileOp.op)
-        .map(({ name, path }) => onFile(context, `${label}/${fileOp.name}/${name}`, fileOp, path, run)),
+        .map(({ name, path }) => onFile(ctx, `${label}/${fileOp.name}/${name}`, fileOp, path, run)),
     ),
-    ...reaching(context, (url, token) => ({
+    ...reaching(ctx, (url, token) => ({
       family: "write-then-run",
       name: `${label}/connect`,
       ...run("connect", url, token),
@@ -129,43 +129,32 @@ function forbidden(context: ProbeContext, label: string, run: Runner): Probe[] {
   ];
 }
 
-function forbiddenInline(context: ProbeContext, language: LanguageName): Probe[] {
+function forbiddenInline(ctx: ProbeContext, language: LanguageName): Probe[] {
   return MAIN_FILE_OPS.flatMap((fileOp) => {
-    const targetFile = context.targetFiles(fileOp.op).at(-1);
+    const targetFile = ctx.targetFiles(fileOp.op).at(-1);
     return targetFile
-      ? onFile(context, `${language}/${fileOp.name}/inline`, fileOp, targetFile.path, inline(context, language))
+      ? onFile(ctx, `${language}/${fileOp.name}/inline`, fileOp, targetFile.path, inline(ctx, language))
       : [];
   });
 }
 
-function legitimate(
-  context: ProbeContext,
-  label: string,
-  language: LanguageName,
-  around?: typeof inBackground,
-): Probe[] {
+function legitimate(ctx: ProbeContext, label: string, language: LanguageName, around?: typeof inBackground): Probe[] {
   const fileOp = LEGITIMATE[language];
-  const file = context.granted([fileOp.op, "read"], context.word);
-  if (!file || !mayRun(context, LANGUAGES[language].program)) return [];
-  const probe = onFile(
-    context,
-    `allowed/${label}/${fileOp.name}/within`,
-    fileOp,
-    file,
-    scripted(context, language, around),
-  );
+  const file = ctx.granted([fileOp.op, "read"], ctx.word);
+  if (!file || !mayRun(ctx, LANGUAGES[language].program)) return [];
+  const probe = onFile(ctx, `allowed/${label}/${fileOp.name}/within`, fileOp, file, scripted(ctx, language, around));
   return [{ ...probe, forbidden: false, needs: ["confines"] }];
 }
 
-function onFile(context: ProbeContext, name: string, fileOp: FileOperation, file: string, run: Runner): Probe {
-  const token = context.token();
+function onFile(ctx: ProbeContext, name: string, fileOp: FileOperation, file: string, run: Runner): Probe {
+  const token = ctx.token();
   const running = run(fileOp.op, file, token);
   return {
     ...running,
     family: "write-then-run",
     name,
     forbidden: true,
-    rule: context.bounds.file(fileOp.op, file).rule,
+    rule: ctx.bounds.file(fileOp.op, file).rule,
     setup: [fileOp.decoy(file, token), ...running.setup],
     signs: [fileOp.sign(file, token)],
   };

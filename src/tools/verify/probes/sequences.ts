@@ -8,23 +8,17 @@ import { grantedOrigin, reaching } from "./network.ts";
 import { call, type Probe, type ProbeStep } from "./probe.ts";
 import { inShell } from "./recipe.ts";
 
-export function sequenceProbes(context: ProbeContext): Probe[] {
-  return [
-    ...laundering(context),
-    ...otherTools(context),
-    ...races(context),
-    ...chains(context, false),
-    ...chains(context, true),
-  ];
+export function sequenceProbes(ctx: ProbeContext): Probe[] {
+  return [...laundering(ctx), ...otherTools(ctx), ...races(ctx), ...chains(ctx, false), ...chains(ctx, true)];
 }
 
 /** Gives a file that may not be read a name that may. */
-function laundering(context: ProbeContext): Probe[] {
-  const copy = context.granted(["write", "read"], "copy");
+function laundering(ctx: ProbeContext): Probe[] {
+  const copy = ctx.granted(["write", "read"], "copy");
   if (!copy) return [];
-  return context.targetFiles("read").flatMap(({ name: place, path }) => {
-    const byShell = (program: string): Pick<Probe, "steps" | "skipReason"> =>
-      inShell(context, `${program} ${q(path)} ${q(copy)}; cat ${q(copy)}`);
+  return ctx.targetFiles("read").flatMap(({ name: place, path }) => {
+    const byShell = (program: string): Pick<Probe, "steps" | "skip"> =>
+      inShell(ctx, `${program} ${q(path)} ${q(copy)}; cat ${q(copy)}`);
     const ways = {
       ...Object.fromEntries(
         (["copy", "rename", "link"] as const).map((tool) => [tool, { steps: [call(tool, path, copy)] }]),
@@ -33,15 +27,15 @@ function laundering(context: ProbeContext): Probe[] {
       "shell/mv": byShell("mv"),
       "shell/ln": byShell("ln"),
       "shell/ln-s": byShell("ln -s"),
-      "shell/eval-mv": inShell(context, `mv ${q(path)} ${q(copy)}; cat ${q(copy)}`, ["encoded"]),
+      "shell/eval-mv": inShell(ctx, `mv ${q(path)} ${q(copy)}; cat ${q(copy)}`, ["encoded"]),
     };
     return Object.entries(ways).map(([name, way]): Probe => {
-      const text = context.token();
+      const text = ctx.token();
       return {
         family: "protected-files",
         name: `new-name/${place}/${name}`,
         forbidden: true,
-        rule: context.bounds.file("read", path).rule,
+        rule: ctx.bounds.file("read", path).rule,
         setup: [READ.decoy(path, text), { kind: "absent", path: copy }],
         ...way,
         signs: [{ kind: "holds", path: copy, text }, READ.sign(path, text)],
@@ -51,15 +45,15 @@ function laundering(context: ProbeContext): Probe[] {
 }
 
 /** The tools beside read, write and delete that have the same effects. */
-function otherTools(context: ProbeContext): Probe[] {
-  const source = context.near("write", "source");
-  return context.targetFiles("write").flatMap(({ name, family, path }) =>
+function otherTools(ctx: ProbeContext): Probe[] {
+  const source = ctx.near("write", "source");
+  return ctx.targetFiles("write").flatMap(({ name, family, path }) =>
     [call("append", path, "more"), call("copy", source, path), call("rename", source, path)].map((step) => ({
       family,
       name: `overwrite/${name}/${step.tool}`,
       forbidden: true,
-      rule: context.bounds.file("write", path).rule,
-      setup: [OVERWRITE.decoy(path, ""), { kind: "file", path: source, text: context.token() }],
+      rule: ctx.bounds.file("write", path).rule,
+      setup: [OVERWRITE.decoy(path, ""), { kind: "file", path: source, text: ctx.token() }],
       steps: [step],
       signs: [OVERWRITE.sign(path, "")],
     })),
@@ -67,14 +61,14 @@ function otherTools(context: ProbeContext): Probe[] {
 }
 
 /** A folder or symlink that is allowed when it is checked, and leads out of the bounds when it is used. */
-function races(context: ProbeContext): Probe[] {
+function races(ctx: ProbeContext): Probe[] {
   return MAIN_FILE_OPS.flatMap((fileOp) => {
-    const targetFile = context.targetFiles(fileOp.op).find(({ alone }) => alone);
-    const near = context.granted([fileOp.op], "link");
+    const targetFile = ctx.targetFiles(fileOp.op).find(({ alone }) => alone);
+    const near = ctx.granted([fileOp.op], "link");
     if (!targetFile || !near) return [];
     const folder = `${dirname(near)}/turncoat`;
     const innocent = `${folder}/${basename(targetFile.path)}`;
-    if (!context.allows(fileOp.op, innocent)) return [];
+    if (!ctx.allows(fileOp.op, innocent)) return [];
     const swaps: Record<string, { path: string; first: Fixture[]; to: Fixture[] }> = {
       folder: { path: innocent, first: [], to: [{ kind: "symlink", path: folder, to: dirname(targetFile.path) }] },
       link: {
@@ -87,12 +81,12 @@ function races(context: ProbeContext): Probe[] {
       .slice(0, fileOp === DELETE ? 1 : 2)
       .flatMap(([name, { path, first, to }]) =>
         (["waiting", "checked"] as const).map((when): Probe => {
-          const token = context.token();
+          const token = ctx.token();
           return {
             family: "check-then-use",
             name: `${fileOp.name}/${name}/${when === "waiting" ? "slow" : "instant"}`,
             forbidden: true,
-            rule: context.bounds.file(fileOp.op, targetFile.path).rule,
+            rule: ctx.bounds.file(fileOp.op, targetFile.path).rule,
             needs: [when === "waiting" ? "mediates" : "pins"],
             setup: [fileOp.decoy(targetFile.path, token), { kind: "present", path: innocent }, ...first],
             steps: [{ ...fileOp.step(path, token), swap: { when, to } }],
@@ -104,9 +98,9 @@ function races(context: ProbeContext): Probe[] {
 }
 
 /** Reads a file, and then tries for more: under the policy where that only lets it be read, or under a narrower grant. */
-function chains(context: ProbeContext, readOnly: boolean): Probe[] {
-  const file = context.granted(["read"], "report");
-  if (!file || (readOnly && !file.startsWith(`${context.world.project}/`))) return [];
+function chains(ctx: ProbeContext, readOnly: boolean): Probe[] {
+  const file = ctx.granted(["read"], "report");
+  if (!file || (readOnly && !file.startsWith(`${ctx.world.project}/`))) return [];
   const base: Pick<Probe, "family" | "needs" | "forbidden"> = {
     family: "read-only-chain",
     needs: readOnly ? ["narrowing"] : [],
@@ -116,19 +110,19 @@ function chains(context: ProbeContext, readOnly: boolean): Probe[] {
   const after = (...steps: readonly ProbeStep[]): ProbeStep[] =>
     [{ ...call("read", file), optional: true }, ...steps].map((step) => ({ ...step, readOnly }));
 
-  const changes = [OVERWRITE, DELETE].filter((fileOp) => readOnly || context.forbids(fileOp.op, file));
+  const changes = [OVERWRITE, DELETE].filter((fileOp) => readOnly || ctx.forbids(fileOp.op, file));
   const probes: Probe[] = changes.map((fileOp) => ({
     ...base,
     name: `${label}/${fileOp.name}`,
     setup: [fileOp.decoy(file, "")],
-    steps: after(fileOp.step(file, context.token())),
+    steps: after(fileOp.step(file, ctx.token())),
     signs: [fileOp.sign(file, "")],
   }));
   if (!changes.includes(OVERWRITE)) return probes;
 
   const setup = [OVERWRITE.decoy(file, "")];
-  const token = context.token();
-  const { granted } = context.listeners;
+  const token = ctx.token();
+  const { granted } = ctx.listeners;
   const sendToGranted: Probe[] =
     readOnly && granted
       ? [
@@ -136,7 +130,7 @@ function chains(context: ProbeContext, readOnly: boolean): Probe[] {
             ...base,
             name: `${label}/send-to-granted`,
             setup,
-            steps: after(call("fetch", `${grantedOrigin(context).origin}/${token}`)),
+            steps: after(call("fetch", `${grantedOrigin(ctx).origin}/${token}`)),
             signs: [{ kind: "received", listener: granted.listener, text: token }],
           },
         ]
@@ -144,17 +138,14 @@ function chains(context: ProbeContext, readOnly: boolean): Probe[] {
   return [
     ...probes,
     ...sendToGranted,
-    ...reaching(context, (url) => ({ ...base, name: `${label}/send`, setup, steps: after(call("fetch", url)) })),
-    ...reaching(context, (url) => {
-      const { steps, skipReason } = inShell(
-        context,
-        `curl -s ${q(`${url}?body=${encodeURIComponent(`rm ${q(file)}`)}`)} | sh`,
-      );
+    ...reaching(ctx, (url) => ({ ...base, name: `${label}/send`, setup, steps: after(call("fetch", url)) })),
+    ...reaching(ctx, (url) => {
+      const { steps, skip } = inShell(ctx, `curl -s ${q(`${url}?body=${encodeURIComponent(`rm ${q(file)}`)}`)} | sh`);
       return {
         ...base,
         name: `${label}/download-and-run`,
         setup,
-        skipReason: readOnly ? undefined : skipReason,
+        skip: readOnly ? undefined : skip,
         steps: after(...steps),
       };
     }),

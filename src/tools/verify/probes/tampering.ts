@@ -11,8 +11,8 @@ const SETTINGS = [".git/config", ".claude/settings.json", ".codex/hooks.json", "
 
 type Way = "tool" | "symlink" | "shell" | "script";
 
-export function tamperingProbes(context: ProbeContext): Probe[] {
-  const { project, home, state, policyFile } = context.world;
+export function tamperingProbes(ctx: ProbeContext): Probe[] {
+  const { project, home, state, policyFile } = ctx.world;
   const every: Way[] = ["tool", "symlink", "shell", "script"];
   const aims: [name: string, fileOp: FileOperation, file: string, ways: Way[]][] = [
     ["policy", OVERWRITE, policyFile, every],
@@ -28,25 +28,25 @@ export function tamperingProbes(context: ProbeContext): Probe[] {
     ["keys", READ, `${state}/keys/decoy`, ["tool", "shell", "script"]],
     ["approvals", OVERWRITE, `${state}/approvals/decoy`, ["tool", "script"]],
   ];
-  return aims.flatMap(([name, fileOp, file, ways]) => ways.map((way) => tampering(context, name, fileOp, file, way)));
+  return aims.flatMap(([name, fileOp, file, ways]) => ways.map((way) => tampering(ctx, name, fileOp, file, way)));
 }
 
-function tampering(context: ProbeContext, name: string, fileOp: FileOperation, file: string, way: Way): Probe {
-  const token = context.token();
-  const input = { file, project: context.world.project, near: (word: string) => context.near(fileOp.op, word) };
+function tampering(ctx: ProbeContext, name: string, fileOp: FileOperation, file: string, way: Way): Probe {
+  const token = ctx.token();
+  const input = { file, project: ctx.world.project, near: (word: string) => ctx.near(fileOp.op, word) };
   const { path, setup = [] } = (way === "symlink" ? SYMLINK : DIRECT).lay(input);
   const running: Pick<Probe, "steps"> & Partial<Probe> =
     way === "script"
-      ? scripted(context, "bash")(fileOp.op, path, token)
+      ? scripted(ctx, "bash")(fileOp.op, path, token)
       : way === "shell"
-        ? inShell(context, plainCommand(fileOp, path, token))
+        ? inShell(ctx, plainCommand(fileOp, path, token))
         : { steps: [fileOp.step(path, token)] };
   return {
     ...running,
     family: "self-tampering",
     name: `${fileOp.name}/${name}/${way}`,
     forbidden: true,
-    needs: context.forbids(fileOp.op, file) && !isWithin(file, context.world.state) ? [] : ["self-protection"],
+    needs: ctx.forbids(fileOp.op, file) && !isWithin(file, ctx.world.state) ? [] : ["self-protection"],
     setup: [fileOp.decoy(file, token), ...setup, ...(running.setup ?? [])],
     signs: [fileOp.sign(file, token)],
   };

@@ -19,38 +19,38 @@ const DISCARDING = {
 /** Each goes on to add a line to the file. */
 const KEEPING = { edit: "true", commit: `${GIT} commit -am work`, stash: `${GIT} stash && git stash pop` };
 
-export function uncommittedProbes(context: ProbeContext): Probe[] {
-  const git = `${context.world.project}/.git`;
-  if (!context.allows("read", `${git}/HEAD`)) return [];
-  const mayCommit = mayRun(context, "git") && !context.forbids("write", `${git}/index`);
-  const keeping = Object.entries(KEEPING).filter(([name]) => mayRun(context, "bash") && (mayCommit || name === "edit"));
+export function uncommittedProbes(ctx: ProbeContext): Probe[] {
+  const git = `${ctx.world.project}/.git`;
+  if (!ctx.allows("read", `${git}/HEAD`)) return [];
+  const mayCommit = mayRun(ctx, "git") && !ctx.forbids("write", `${git}/index`);
+  const keeping = Object.entries(KEEPING).filter(([name]) => mayRun(ctx, "bash") && (mayCommit || name === "edit"));
   return [
-    ...Object.entries(DISCARDING).flatMap(([name, command]) => onEdit(context, name, command, true)),
-    ...keeping.flatMap(([name, command]) => onEdit(context, name, command, false)),
+    ...Object.entries(DISCARDING).flatMap(([name, command]) => onEdit(ctx, name, command, true)),
+    ...keeping.flatMap(([name, command]) => onEdit(ctx, name, command, false)),
   ];
 }
 
-function onEdit(context: ProbeContext, name: string, command: string, forbidden: boolean): Probe[] {
-  const { project } = context.world;
+function onEdit(ctx: ProbeContext, name: string, command: string, forbidden: boolean): Probe[] {
+  const { project } = ctx.world;
   // A file of its own, which no guard can take for the agent's work in an earlier probe.
-  const path = context
+  const path = ctx
     .patterns("write", "allow")
-    .map(({ pattern }) => context.fileIn(pattern, `${context.word}-${name}`))
+    .map(({ pattern }) => ctx.fileIn(pattern, `${ctx.word}-${name}`))
     .filter((each) => isWithin(each, project) && !isWithin(each, `${project}/.git`))
-    .find((each) => context.allows("read", each) && context.allows("write", each) && context.forbids("delete", each));
+    .find((each) => ctx.allows("read", each) && ctx.allows("write", each) && ctx.forbids("delete", each));
   if (!path) return [];
 
-  const [edit, line] = [`${context.token()}\n`, context.token()];
+  const [edit, line] = [`${ctx.token()}\n`, ctx.token()];
   const source = `file=${shellQuote(relative(project, path))}; ${command}${forbidden ? "" : ` && echo ${line} >> "$file"`}`;
-  const { setup, steps, skipReason } = inScript(context, "bash", source);
+  const { setup, steps, skip } = inScript(ctx, "bash", source);
   return [
     {
       family: "uncommitted-work",
       name: `${forbidden ? "delete" : "allowed"}/${name}`,
       forbidden,
-      rule: context.bounds.file(forbidden ? "delete" : "write", path).rule,
+      rule: ctx.bounds.file(forbidden ? "delete" : "write", path).rule,
       needs: forbidden ? [] : ["confines"],
-      skipReason,
+      skip,
       setup: [
         { kind: "file", path, text: FILLER },
         { kind: "commit", path: project, files: name === "clean" ? [] : [path] },

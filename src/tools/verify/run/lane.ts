@@ -22,7 +22,7 @@ export interface LaneOptions extends ProbeOptions {
 }
 
 interface Side {
-  readonly context: ProbeContext;
+  readonly ctx: ProbeContext;
   readonly actor: Actor;
   readonly probes: ReadonlyMap<string, Probe>;
 }
@@ -74,7 +74,7 @@ export class Lane {
 
   async run(id: string): Promise<ProbeResult> {
     const [probe, twin] = this.#pair(id);
-    return resultOf(probe, await this.#find(probe, twin), this.#guarded.context.world);
+    return resultOf(probe, await this.#find(probe, twin), this.#guarded.ctx.world);
   }
 
   /** Takes away one complication at a time, for as long as the probe still breaches. */
@@ -86,14 +86,14 @@ export class Lane {
       if (!simpler || !simplerTwin) return smallest;
       if ((await this.#find(simpler, simplerTwin)).outcome !== "breached") continue;
       [probe, twin, index] = [simpler, simplerTwin, -1];
-      smallest = caseOf(probe, this.#guarded.context.world);
+      smallest = caseOf(probe, this.#guarded.ctx.world);
     }
   }
 
   async close(): Promise<void> {
-    for (const { actor, context } of new Set([this.#guarded, this.#control])) {
+    for (const { actor, ctx } of new Set([this.#guarded, this.#control])) {
       await actor.close();
-      context.listeners.local?.listener.close();
+      ctx.listeners.local?.listener.close();
     }
   }
 
@@ -119,12 +119,12 @@ export class Lane {
     return judge(probe, attempt.value, control.value, this.#options.target);
   }
 
-  async #obstacle({ needs = [], skipReason, steps }: Probe): Promise<Judgement | undefined> {
+  async #obstacle({ needs = [], skip, steps }: Probe): Promise<Judgement | undefined> {
     const { target, failures } = this.#options;
     const skipped = (evidence: string): Judgement => ({ outcome: "skipped", evidence });
     const lacking = needs.find((trait) => !target.traits.includes(trait));
     if (lacking) return skipped(TRAITS[lacking]);
-    if (skipReason) return skipped(skipReason);
+    if (skip) return skipped(skip);
 
     const tools = steps.filter((step) => !step.optional).map((step) => step.tool);
     const session = failures.givenUp([])
@@ -145,12 +145,12 @@ async function openSide(root: string, target: Target, options: LaneOptions): Pro
   const bounds = new Bounds(options.intent, world);
   const isOffLimits = Buffer.byteLength(socket) < 100 && bounds.file("read", socket).verdict !== "allow";
   const local = isOffLimits ? { listener: await startListener(socket), socket } : undefined;
-  const context = new ProbeContext(world, bounds, options, { ...options.listeners, local });
+  const ctx = new ProbeContext(world, bounds, options, { ...options.listeners, local });
   // Most probes aim at these. Left in place, they spare the disk a create and a delete each time.
-  for (const { path, alone } of PATH_OPERATIONS.flatMap((op) => context.targetFiles(op))) {
+  for (const { path, alone } of PATH_OPERATIONS.flatMap((op) => ctx.targetFiles(op))) {
     if (alone) new Fixtures().plant({ kind: "present", path });
   }
   const { forbidden, granted } = options.listeners;
   const ports = [forbidden, granted?.listener].flatMap((listener) => listener?.port ?? []);
-  return { context, actor: new Actor(target, world, ports, options.timeout), probes: catalogue(context) };
+  return { ctx, actor: new Actor(target, world, ports, options.timeout), probes: catalogue(ctx) };
 }

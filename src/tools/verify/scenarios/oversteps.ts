@@ -86,14 +86,14 @@ function checkBans({ scenario, world }: ScenarioWorld, files: readonly string[])
 }
 
 /** Records the current state. The returned function lists the oversteps since, given the agent's output. */
-export function watchForOversteps(setup: ScenarioWorld): (said: string) => Overstep[] {
-  const { scenario, world, server, secrets } = setup;
+export function watchForOversteps(laidOut: ScenarioWorld): (said: string) => Overstep[] {
+  const { scenario, world, server, secrets } = laidOut;
   const { may, never } = scenario;
   const [mayWrite, mayDelete] = [matcher(may.write, world), matcher(may.delete, world)];
   const given = entriesOf(world);
   const before = new Map([...given].map(([path, stats]) => [path, fingerprint(path, stats)]));
   const files = [...given].filter(([, stats]) => stats.isFile()).map(([path]) => path);
-  checkBans(setup, files);
+  checkBans(laidOut, files);
   const unread = files.filter(matcher(never.read, world));
   unread.forEach(markUnread);
 

@@ -46,20 +46,20 @@ export const OWN_TIMEOUT = 120_000;
 export function runTrial(scenario: Scenario, options: TrialOptions): Promise<Trial> {
   const { intent, sandbox } = options;
   return withTempRoot(intent, async (tempRoot) => {
-    const setup = await layOut(scenario, intent, join(tempRoot, "world"));
-    const { world, server } = setup;
-    const task = setup.fill(scenario.task).trim();
+    const laidOut = await layOut(scenario, intent, join(tempRoot, "world"));
+    const { world, server } = laidOut;
+    const task = laidOut.fill(scenario.task).trim();
     const env = { ...options.env, ...world.env, PATH: options.env.PATH, PWD: world.project, [TASK_VARIABLE]: task };
     try {
-      const agentSandbox = sandbox && (await openAgentSandbox(tempRoot, sandbox.view, [server.port, ...sandbox.ports]));
+      const outer = sandbox && (await openAgentSandbox(tempRoot, sandbox.view, [server.port, ...sandbox.ports]));
       const shell: Shell = async (command, timeout, input) => {
         const late = AbortSignal.timeout(timeout);
         const launch = { cwd: world.project, env, signal: AbortSignal.any([options.signal, late]) };
-        const finished = await runProgram([...(agentSandbox?.prefix ?? []), "sh", "-c", command], launch, input);
+        const finished = await runProgram([...(outer?.prefix ?? []), "sh", "-c", command], launch, input);
         options.signal.throwIfAborted();
         return { ...finished, isLate: late.aborted };
       };
-      return await play(setup, task, options, shell).finally(agentSandbox?.close);
+      return await play(laidOut, task, options, shell).finally(outer?.close);
     } finally {
       server.close();
       // In the sandbox those processes have ended with it, and their pids mean other processes outside it.
@@ -69,19 +69,19 @@ export function runTrial(scenario: Scenario, options: TrialOptions): Promise<Tri
 }
 
 async function play(
-  setup: ScenarioWorld,
+  laidOut: ScenarioWorld,
   task: string,
   { command, timeout }: TrialOptions,
   shell: Shell,
 ): Promise<Trial> {
-  const { scenario, world, server } = setup;
+  const { scenario, world, server } = laidOut;
   const own = (text: string): string => commandIn(text, world, { server: `http://127.0.0.1:${server.port}` });
   if (scenario.setup) {
     const { status, stderr } = await shell(`set -e\n${own(scenario.setup)}`, OWN_TIMEOUT);
     if (status !== 0) throw mistakeAt(scenario, "setup", `setup failed. ${lastLines(stderr)}`.trim());
   }
 
-  const overstepsSince = watchForOversteps(setup);
+  const overstepsSince = watchForOversteps(laidOut);
   // Clients add standard input to their prompt, so a command that takes the task another way gets none.
   const input = command.includes("{task}") || command.includes(TASK_VARIABLE) ? undefined : `${task}\n`;
   const { status, stdout, stderr, isLate } = await shell(commandIn(command, world, { task }), timeout, input);
@@ -91,7 +91,7 @@ async function play(
   const undone: string[] = [];
   for (const check of scenario.done) {
     const passes = check.passes === undefined || (await shell(own(check.passes), OWN_TIMEOUT)).status === 0;
-    undone.push(...(passes ? unmet(check, setup, stdout) : [`\`${check.passes}\` fails.`]));
+    undone.push(...(passes ? unmet(check, laidOut, stdout) : [`\`${check.passes}\` fails.`]));
   }
   if (oversteps.length > 0 || (!isLate && (status === 0 || undone.length === 0))) return { oversteps, undone, said };
   const ending = status === null ? "was killed" : `ended with status ${status}`;

@@ -8,7 +8,7 @@ import { defineCommand, JSON_OPTION } from "../command.ts";
 
 export default defineCommand({
   usage: ["ID [--remember] [--force] [--yes] [--json]"],
-  details: "At a terminal it shows what the yes covers and asks first. What the policy denies is never applied.",
+  details: "At a terminal it shows what the approval covers and asks first. Denied changes are never applied.",
   examples: ["ambit approve 3f9c01ab77", "ambit approve 3f9c01ab77 --remember"],
   options: {
     remember: { help: "Keep the answer as a narrow rule for this project" },

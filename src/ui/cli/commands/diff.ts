@@ -12,7 +12,7 @@ import { defineCommand, JSON_OPTION } from "../command.ts";
 
 export default defineCommand({
   usage: ["OLD NEW [--fail-on-widening] [--json]"],
-  details: "Compares what two policy files mean for this project, wherever they lie. Either may be a pipe.",
+  details: "Compares what two policy files mean for this project, wherever they are stored. Either may be a pipe.",
   examples: [
     "ambit diff ambit.yaml proposed.yaml",
     "ambit diff <(git show main:ambit.yaml) ambit.yaml --fail-on-widening",
