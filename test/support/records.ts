@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { AuditLog } from "../../src/core/audit/log.ts";
+import { readBatches } from "../../src/core/audit/read.ts";
 import { newRecordId } from "../../src/core/state/ids.ts";
 import { REPOSITORY } from "./world.ts";
 
@@ -62,4 +63,8 @@ export function writerScript(world, code) {
   const define = { "import.meta.dirname": JSON.stringify(REPOSITORY) };
   buildSync({ stdin: { contents, resolveDir: REPOSITORY }, bundle: true, platform: "node", define, outfile });
   return outfile;
+}
+
+export async function* readRecords(state, filter = {}, options = {}) {
+  for await (const { records } of readBatches(state, filter, options)) yield* records;
 }

@@ -13,7 +13,7 @@ const SMALL_BYTES = 256_000;
 
 type PathTest = (path: string) => boolean;
 
-export function isInsideGit(path: string): boolean {
+function isInsideGit(path: string): boolean {
   return path.includes("/.git/");
 }
 

@@ -47,7 +47,7 @@ function stop(name: StoppedName, reads: ReadStops): Instruction[] {
 }
 
 /** The seccomp program. Calls that it passes still meet the read-only mounts, so one that it misses changes nothing. */
-export function filterFor(reads: ReadStops, architecture: string = process.arch): Instruction[] {
+function filterFor(reads: ReadStops, architecture: string = process.arch): Instruction[] {
   const byNumber = (number: number | undefined, then: Instruction[]): Instruction[] =>
     number === undefined ? [] : ifEqual(number, then);
   const foreign: Instruction[] = [

@@ -12,7 +12,7 @@ const EEXIST = 17;
 const { S_IFBLK, S_IFCHR, S_IFMT } = constants;
 
 /** Resolves the path of a new entry. A call that must fail anyway is never asked about. */
-export function vacancy(call: StoppedCall, path: PathArgument, isFolder = false): Target | undefined {
+function vacancy(call: StoppedCall, path: PathArgument, isFolder = false): Target | undefined {
   const target = call.target(path, "name");
   if (target?.stats) throw failure("EEXIST");
   if (target?.found.asFolder && !isFolder) throw failure("ENOENT");

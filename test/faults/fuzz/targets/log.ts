@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { formatRecord } from "../../../../src/core/audit/format.ts";
 import { logFile } from "../../../../src/core/audit/layout.ts";
-import { latestRecords, readRecords } from "../../../../src/core/audit/read.ts";
+import { latestRecords, readBatches } from "../../../../src/core/audit/read.ts";
 import { verifyLog } from "../../../../src/core/audit/verify.ts";
 import { learn } from "../../../../src/tools/insight/learn/learn.ts";
 import { proposalYaml } from "../../../../src/tools/insight/learn/yaml.ts";
@@ -46,7 +46,7 @@ export function open({ state, project, root, policy, env }) {
       throw new Finding("crash", `A sound log was found altered. ${alteration.message}`);
 
     const readAndLearn = async () => {
-      for await (const record of readRecords(state)) formatRecord(record);
+      for await (const { records } of readBatches(state, {}, {})) records.map(formatRecord);
       latestRecords(state, { op: "delete", since: new Date(0) }, 3).map(formatRecord);
       proposalYaml(await learn({ policy, cwd: project, env, sandbox: false }));
       return alteration ? "altered" : "intact";
