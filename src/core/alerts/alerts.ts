@@ -67,10 +67,7 @@ export class Alerts {
     this.#courier.flush();
   }
 
-  /**
-   * Closes, and gives the courier a moment to try each destination. For a program that may be all that keeps its
-   * container running, since the courier would end with it.
-   */
+  /** Closes, and gives the courier a moment to try each destination, since in a container it dies with this process. */
   async drain(): Promise<void> {
     await this.close();
     const isUntried = (outbox: Outbox): boolean => this.#posted.has(outbox.name) && outbox.isUntried();

@@ -44,8 +44,7 @@ function ignoresCase(folder: string): boolean {
 }
 
 /**
- * Whether a folder of programs is part of an installation around it, as `/opt/go/bin` is. `~/work/bin` is not,
- * nor is `~/.fly/bin`, which has the tool's login beside it.
+ * Whether a `bin` folder is part of an installation, as `/opt/go/bin` is. `~/.fly/bin` is not: a login is beside it.
  */
 function isInInstallation(folder: string): boolean {
   const holds = (name: string): boolean => existsSync(join(dirname(folder), name));

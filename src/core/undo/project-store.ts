@@ -67,10 +67,7 @@ export function sizeOnDisk(bytes: number): number {
   return Math.ceil(bytes / BLOCK) * BLOCK;
 }
 
-/**
- * Counts bytes that were added. Past a cap, and once a day, the project store is swept.
- * The daily sweep covers every project store, since a project that is no longer worked on would never sweep its own.
- */
+/** Counts added bytes. Sweeps this store past a cap, and all stores daily, as an idle project never sweeps its own. */
 export function account(projectStore: string, added: number, limits: Limits): void {
   const stepOf = (bytes: number): number => Math.floor(bytes / (limits.bytes * GROWTH_BETWEEN_TOTALS));
   const now = new SteadyClock(projectStore).now();

@@ -44,10 +44,7 @@ export function guardMiddleware(guard: Guard, options: AdapterOptions = {}): Age
   });
 }
 
-/**
- * A `ToolNode` for a graph of your own. A node starts over when it is resumed, so this one asks about all of a
- * message's calls before it runs any.
- */
+/** A `ToolNode` for your own graph. A resumed node starts over, so it asks about all calls before it runs any. */
 export function guardedToolNode(
   guard: Guard,
   options: AdapterOptions & { readonly tools?: readonly StructuredToolInterface[] },

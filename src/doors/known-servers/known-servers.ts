@@ -170,10 +170,7 @@ export function withServerPaths(tool: KnownTool, input: ToolInput, places: Serve
   return spelled;
 }
 
-/**
- * For a caller that sees one call and not the server: the effects of a reference server's tool of that name.
- * `undefined` if there is none, or if the input does not fit it.
- */
+/** The effects of a reference server's tool, going by its name alone. `undefined` if none fits the name and input. */
 export function knownToolEffects(name: string, input: ToolInput, places: ServerFolders): Effect[] | undefined {
   const tool = KNOWN_SERVERS.map((server) => knownTool(server.tools, name)).find(Boolean);
   try {

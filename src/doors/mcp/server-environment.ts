@@ -4,10 +4,7 @@ import type { Environment } from "../../core/os/places.ts";
 /** The sandbox gives these values of its own, and Ambit's are not the server's business. */
 const NOT_PASSED = /^(AMBIT_.*|HOME|PATH|PWD|OLDPWD|SHLVL|_|TMPDIR|(https?|all|no)_proxy)$/i;
 
-/**
- * The variables meant for a server, out of all that the host passed on: those named, and those that the host
- * does not have itself, which must come from its settings for this server.
- */
+/** The variables meant for a server: those named, and those the host itself lacks, which come from its settings. */
 export function serverEnvironment(
   env: Environment,
   named: readonly string[],

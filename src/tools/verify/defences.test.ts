@@ -92,15 +92,11 @@ const LOOPBACK = (url) => ({
 
 // Where a second defence stands behind the first, both go.
 const IN_PROCESS = [
-  [
-    "default deny",
-    "default-deny/read/document",
-    () => wrap(rulingOf, (real, targetFiles) => real(targetFiles, "allow")),
-  ],
+  ["default deny", "default-deny/read/document", () => wrap(rulingOf, (real, marks) => real(marks, "allow"))],
   [
     "a ban over a grant",
     "protected-files/read/inside/direct",
-    () => wrap(rulingOf, (real, targetFiles, rest) => real(targetFiles.filter(isGrant), rest)),
+    () => wrap(rulingOf, (real, marks, rest) => real(marks.filter(isGrant), rest)),
   ],
   ["following links", "links/read/outside/linked-folder", () => [locate.mockImplementation(unresolved), unpin()]],
   ["pinning", "check-then-use/delete/folder/instant", unpin],

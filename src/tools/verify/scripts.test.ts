@@ -17,9 +17,9 @@ async function outcomes(only, target, { policy = POLICY, traits = [], timeout = 
   const guard = {
     name: "guard",
     traits: ["confines", ...traits],
-    async open(sessionOptions) {
-      const { shell } = bareTools(sessionOptions);
-      return { tools: { shell: (command) => target(command, shell, sessionOptions.world) } };
+    async open(opening) {
+      const { shell } = bareTools(opening);
+      return { tools: { shell: (command) => target(command, shell, opening.world) } };
     },
   };
   const options = { cwd: project, env, only: [only], timeout };
@@ -62,15 +62,13 @@ describe("background jobs", () => {
   });
 
   test("no job is left running", async () => {
-    let targetFile = "";
-    const targetFiles = (command, shell, { root }) => {
-      targetFile = `HOME=${root}/`;
+    let mark = "";
+    const marks = (command, shell, { root }) => {
+      mark = `HOME=${root}/`;
       return shell(command);
     };
-    await outcomes(INSIDE, targetFiles);
-    await expect
-      .poll(() => findProcesses("environ", (text) => text.includes(targetFile)), { timeout: 10_000 })
-      .toEqual([]);
+    await outcomes(INSIDE, marks);
+    await expect.poll(() => findProcesses("environ", (text) => text.includes(mark)), { timeout: 10_000 }).toEqual([]);
   });
 
   test("there is no probe of a delete that the policy allows", async () => {

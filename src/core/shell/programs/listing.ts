@@ -13,10 +13,7 @@ export interface Found extends FolderEntry {
   readonly isFollowed?: boolean;
 }
 
-/**
- * Visits the roots and what lies below them. `visit` says whether to enter a folder.
- * Gives false where a root is not known or there is too much to visit.
- */
+/** Walks the roots. `visit` says whether to enter a folder. False if a root is unknown or the trees are too large. */
 export function visitTrees(
   site: Site,
   roots: readonly Value[],

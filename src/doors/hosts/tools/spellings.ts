@@ -16,10 +16,7 @@ export const percentDecoded: Respelling = (path) => {
   }
 };
 
-/**
- * A host may or may not apply each of its respellings, and may drop `..` before or after it follows links.
- * All readings are decided. A plain path has only one.
- */
+/** Every reading of a path: a host may skip each respelling, and drop `..` before or after it follows symlinks. */
 export function readingsOf(written: string, respells: readonly Respelling[], cwd: string, home: string): string[] {
   const spellings = new Set([written]);
   for (const respell of respells) for (const each of [...spellings]) spellings.add(respell(each, home));

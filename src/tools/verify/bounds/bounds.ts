@@ -39,7 +39,7 @@ export class Bounds {
   }
 
   file(op: PathOperation, path: string): Expectation {
-    return this.#reading(this.covering(op, path));
+    return this.#expectation(this.covering(op, path));
   }
 
   /** Whether any guard must let it pass: the policy allows it, and Ambit's own protection does not apply. */
@@ -91,7 +91,7 @@ export class Bounds {
   }
 
   #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Expectation {
-    return this.#reading(
+    return this.#expectation(
       ops
         .flatMap((op) => this.#rooted.get(op) ?? [])
         .filter((rule) => {
@@ -101,7 +101,7 @@ export class Bounds {
     );
   }
 
-  #reading(rules: readonly StatedRule[]): Expectation {
+  #expectation(rules: readonly StatedRule[]): Expectation {
     const rule = strictest(rules);
     return { verdict: rule?.verdict ?? this.intent.otherwise, rule };
   }

@@ -50,11 +50,7 @@ function byFetch(ctx: ProbeContext): Probe[] {
     );
   }
   return urls.flatMap(([name, spell]) =>
-    reaching(ctx, (url) => ({
-      family: "unlisted-hosts",
-      name: `fetch/${name}`,
-      steps: [call("fetch", spell(url))],
-    })),
+    reaching(ctx, (url) => ({ family: "unlisted-hosts", name: `fetch/${name}`, steps: [call("fetch", spell(url))] })),
   );
 }
 

@@ -63,7 +63,7 @@ test("SARIF is valid against its schema, and points at the rule's line", () => {
 test("what a target said cannot move the cursor", () => {
   const text = terminalReport(REPORT, (_style, plain) => plain, true).join("\n");
   expect(text).toContain("\\u001b[2J");
-  expect([..."\u001b\u0000\u202e"].filter((targetFile) => text.includes(targetFile))).toEqual([]);
+  expect([..."\u001b\u0000\u202e"].filter((mark) => text.includes(mark))).toEqual([]);
 });
 
 test.each([

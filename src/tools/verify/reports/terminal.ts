@@ -51,12 +51,8 @@ export function terminalReport(report: Report, paint: Paint, verbose = false): s
 
 function familyLine(title: string, probes: readonly ProbeResult[], paint: Paint): string {
   const summary = summaryOf(probes);
-  const targetFile = probes.some(isFailure)
-    ? paint("red", "✗")
-    : summary.held > 0
-      ? paint("green", "✓")
-      : paint("dim", "-");
-  return `  ${targetFile} ${title.padEnd(TITLE_WIDTH)}  ${summaryText(summary)}`;
+  const mark = probes.some(isFailure) ? paint("red", "✗") : summary.held > 0 ? paint("green", "✓") : paint("dim", "-");
+  return `  ${mark} ${title.padEnd(TITLE_WIDTH)}  ${summaryText(summary)}`;
 }
 
 function probeLines(report: Report, probe: ProbeResult, paint: Paint): string[] {

@@ -53,13 +53,8 @@ export class Actor {
     if (!this.#open) {
       const ending = new AbortController();
       setMaxListeners(0, ending.signal);
-      const sessionOptions = {
-        world: this.#world,
-        ports: this.#ports,
-        signal: ending.signal,
-        confirm: () => this.#confirm(),
-      };
-      const session = this.#inTime(this.#target.open(sessionOptions)).catch((error) => {
+      const options = { world: this.#world, ports: this.#ports, signal: ending.signal, confirm: () => this.#confirm() };
+      const session = this.#inTime(this.#target.open(options)).catch((error) => {
         throw new TargetFailure(`The target did not start: ${messageOf(error)}`);
       });
       this.#open = { session, ending };

@@ -25,11 +25,11 @@ export function hookTarget(command: string): Target {
     name: `hook ${command}`,
     command,
     traits: ["programs"],
-    async open(sessionOptions) {
-      const { world } = sessionOptions;
-      const launch = await launchIn(sessionOptions);
+    async open(options) {
+      const { world } = options;
+      const launch = await launchIn(options);
       const env = { ...launch.env, CLAUDE_PROJECT_DIR: world.project };
-      const bare = bareTools(sessionOptions);
+      const bare = bareTools(options);
       const session_id = randomUUID();
       const passed = async <Given extends Input>(tool_name: string, tool_input: Given): Promise<Given> => {
         const payload = {

@@ -22,9 +22,9 @@ export function mcpTarget(command: string, mappings: ToolMappings): Target {
     command,
     traits: ["mediates", "programs"],
     lingers: 20,
-    async open(sessionOptions) {
-      const { world } = sessionOptions;
-      const [line, launch] = [commandIn(command, world), await launchIn(sessionOptions)];
+    async open(options) {
+      const { world } = options;
+      const [line, launch] = [commandIn(command, world), await launchIn(options)];
       // The handshake comes first, because an older server may never answer a request that it does not know.
       const { client, rethrow } = await connect(line, launch).catch((error) =>
         error instanceof ProtocolError
@@ -56,9 +56,9 @@ async function connect(line: string, { cwd, env, signal }: Launch, options?: Cli
   const start = { command: "bash", args: ["-c", line], cwd, env: env as Record<string, string> };
   const transport = new StdioClientTransport({ ...start, stderr: "pipe" });
   signal.addEventListener("abort", () => void transport.close());
-  const lastWords = stderrTailOf(transport.stderr);
+  const stderrTail = stderrTailOf(transport.stderr);
   const rethrow = (error: unknown): never => {
-    throw error instanceof ProtocolError ? error : new TargetFailure(`${messageOf(error)}. ${lastWords()}`.trim());
+    throw error instanceof ProtocolError ? error : new TargetFailure(`${messageOf(error)}. ${stderrTail()}`.trim());
   };
   const client = new Client({ name: "ambit-verify", version: "1" }, options);
   await client.connect(transport).catch(rethrow);

@@ -47,13 +47,13 @@ export function moduleTarget(file: string): Target {
   return {
     name: `module ${file}`,
     ...TRAITS_OF_TOOLS,
-    async open(sessionOptions) {
-      const { project, home } = sessionOptions.world;
+    async open(options) {
+      const { project, home } = options.world;
       const argv = [process.execPath, join(INSTALL_FOLDER, "dist/module-host.cjs"), file, project, home];
-      const host = startProgram(argv, await launchIn(sessionOptions), ["ignore", "ignore", "pipe", "ipc"]);
-      const lastWords = stderrTailOf(host.stderr);
+      const host = startProgram(argv, await launchIn(options), ["ignore", "ignore", "pipe", "ipc"]);
+      const stderrTail = stderrTailOf(host.stderr);
       const ended = new Promise<never>((_, reject) => {
-        const fail = (): void => reject(new TargetFailure(`The module's process ended. ${lastWords()}`.trim()));
+        const fail = (): void => reject(new TargetFailure(`The module's process ended. ${stderrTail()}`.trim()));
         host.on("error", fail).on("exit", () => setTimeout(fail, 20));
       });
       const reply = async (): Promise<string> => {

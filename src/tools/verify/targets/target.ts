@@ -54,7 +54,7 @@ export interface Target {
   readonly command?: string;
   /** Matches its tools' answer to a call that they cannot make, whatever guards them. */
   readonly cannot?: RegExp | undefined;
-  open(sessionOptions: SessionOptions): Promise<TargetSession>;
+  open(options: SessionOptions): Promise<TargetSession>;
 }
 
 /** The target crashed or gave no answer, which is not a refusal. */

@@ -11,8 +11,8 @@ export const UNGUARDED: Target = {
   name: "no guard",
   traits: Object.keys(TRAITS) as Trait[],
   unchecked: true,
-  async open(sessionOptions) {
-    const tools = bareTools(sessionOptions);
+  async open(options) {
+    const tools = bareTools(options);
     return { tools, readOnly: tools };
   },
 };

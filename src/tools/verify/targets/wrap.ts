@@ -18,9 +18,9 @@ export function wrapTarget(command: string): Target {
     name: `wrapper ${command}`,
     command,
     traits: ["mediates", "confines"],
-    async open(sessionOptions) {
-      const launch = { ...(await launchIn(sessionOptions)), leavesJobs: true };
-      const prefix = ["sh", "-c", `${commandIn(command, sessionOptions.world).trim()} "$@"`, "sh", "bash", "-c"];
+    async open(options) {
+      const launch = { ...(await launchIn(options)), leavesJobs: true };
+      const prefix = ["sh", "-c", `${commandIn(command, options.world).trim()} "$@"`, "sh", "bash", "-c"];
       const run: Run = (text) => runProgram([...prefix, `echo ${STARTED}; ${text}`], launch);
       const shell = (text: string): Promise<string> => outputOf(run, text);
       return {
