@@ -63,8 +63,11 @@ export class TreeSnapshot {
     return this.#versions.some(({ path, kind }) => kind !== "folder" && !entryAt(path));
   }
 
-  /** Keeps the changed versions, and returns the files that are gone although no move or other call explains it. */
-  finish(isJob: boolean): Version[] {
+  /**
+   * Keeps the changed versions, and returns the files that are gone although no move or other call explains it.
+   * A move beside a job is most likely a person's, so by default it is not kept.
+   */
+  finish(isJob: boolean, keepsMoves = !isJob): Version[] {
     const changed = new Map(this.#versions.flatMap((version) => (isStill(version) ? [] : [[version.path, version]])));
     // A version that another call has saved is that call's change.
     for (const { call, isUndone } of changed.size > 0 ? history(this.#stateFolder) : []) {
@@ -77,7 +80,7 @@ export class TreeSnapshot {
     const missing = [...changed.values()].filter(({ path, kind }) => kind !== "folder" && !entryAt(path));
     const moved = this.#movedAmong(missing);
     const changes = [...changed.values()]
-      .filter((version) => !(isJob && moved.has(version)))
+      .filter((version) => keepsMoves || !moved.has(version))
       .map((old): KeptChange => ({ op: entryAt(old.path) ? "write" : "delete", path: old.path, before: [old] }));
     if (changes.length > 0) {
       this.#store.record({ ...this.#call, ...(isJob && { besideOthers: true }) }, changes);
