@@ -15,7 +15,7 @@ import { UndoStore } from "../undo/store.ts";
 import { Admission } from "./admission.ts";
 import type { Context } from "./context.ts";
 import { decide } from "./decider.ts";
-import { type Entry, type OnDenied, Recorder } from "./recorder.ts";
+import { type OnDenied, type RecordDraft, Recorder } from "./recorder.ts";
 import { sessionFile, startFolder } from "./session.ts";
 
 /** All that it takes to open a pipeline with the same bounds in another process. Plain data. */
@@ -79,7 +79,7 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
   return narrowings.reduce((wider, bounds) => wider.narrow(bounds), new Pipeline(context, origin, new ApprovedScope()));
 }
 
-/** The way of a call, written once: analyse, resolve, decide, ask, keep, record. Every interface goes through it. */
+/** Analyses, resolves, decides, asks, saves for undo and records a call. Every interface goes through it. */
 export class Pipeline implements Gate {
   readonly policy: Policy;
   readonly cwd: string;
@@ -137,7 +137,7 @@ export class Pipeline implements Gate {
   }
 
   /** Writes a record in this agent's name. Throws if the audit trail cannot be written. */
-  record(entry: Entry): void {
+  record(entry: RecordDraft): void {
     this.#context.recorder.write(this.#context, entry);
   }
 

@@ -3,11 +3,11 @@ import type { Effect, SpawnEffect } from "../model/effect.ts";
 import { shorten } from "../model/text.ts";
 import { Disk } from "./disk.ts";
 import { checkLimit, type Limit } from "./limits.ts";
-import { endings, type Outcome, type State, union, type Variable } from "./state.ts";
+import { type Exits, endings, type State, union, type Variable } from "./state.ts";
 import type { Surroundings } from "./surroundings.ts";
 import type { Value } from "./value.ts";
 
-/** Where in a command a node stands. */
+/** The context in which a syntax node runs. */
 export interface Context {
   readonly analysis: Analysis;
   /** The text that the node's positions refer to. */
@@ -42,7 +42,7 @@ export interface Loop {
 export interface Frame {
   readonly names: readonly string[];
   readonly returns: State[];
-  /** What each local variable hides. */
+  /** The outer value that each local variable shadows. */
   readonly hidden: Map<string, Variable | undefined>;
 }
 
@@ -51,22 +51,22 @@ export interface Cause {
   readonly by?: SpawnEffect | undefined;
 }
 
-type Interpreter = (node: SyntaxNode, state: State, context: Context) => Outcome;
+type Interpreter = (node: SyntaxNode, state: State, context: Context) => Exits;
 
 export const LONGEST_SOURCE = 400;
 
-/** The reading of one command: the effects found so far, and what has been spent on finding them. */
+/** The analysis of one command: the effects found so far, and the budget spent. */
 export class Analysis {
   readonly effects: Effect[] = [];
   readonly surroundings: Surroundings;
   readonly disk: Disk;
-  /** Folders that `mktemp` made. Only a path on which it ran can know their names. */
+  /** Folders that `mktemp` made. Only an execution path on which it ran can know their names. */
   readonly freshFolders = new Set<string>();
   /** Files that redirects opened, which `/dev/fd/N` can open again in another mode. */
   readonly openFiles: string[] = [];
   /** Whether standard output or error may be a file that was opened for reading. */
   hasCrossedStreams = false;
-  /** Handed in, because words and programs hold scripts just as scripts hold them. */
+  /** Injected to avoid an import cycle: words and programs contain scripts, and scripts contain them. */
   readonly interpret: Interpreter;
   readonly #spent = new Map<Limit, number>();
 
@@ -97,14 +97,14 @@ export function sourceOf(node: { readonly pos: number; readonly end: number }, c
 }
 
 /** Runs text in the current shell. */
-export function runText(text: string, state: State, context: Context): Outcome {
+export function runText(text: string, state: State, context: Context): Exits {
   checkLimit("length", text.length);
   context.analysis.spend("expansion", text.length);
   return context.analysis.interpret(parse(text), state, deeper(context, { script: text }));
 }
 
-/** Runs in a shell of its own, whose changes of state end with it. Gives what it prints. */
-export function inSubshell(context: Context, run: (inner: Context) => Outcome): Value | undefined {
+/** Runs in a subshell, whose changes of state are discarded. Returns its output. */
+export function inSubshell(context: Context, run: (inner: Context) => Exits): Value | undefined {
   const shell: Shell = { traps: [], exits: [] };
   const inner = deeper(context, { shell, loops: undefined, frame: undefined });
   const outcome = run(inner);

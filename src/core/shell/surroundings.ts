@@ -11,10 +11,10 @@ export interface Surroundings {
   readonly addedVariables: Readonly<Record<string, string>>;
   /** The policy's own program entries. */
   readonly programs: Readonly<Record<string, ProgramEntry>>;
-  /** Follows links; `undefined` where nothing is there. */
+  /** Follows symlinks. `undefined` if the path does not exist. */
   kind(path: string): "file" | "folder" | undefined;
   /** Empty where the folder cannot be listed. */
-  list(folder: string): readonly Entry[];
+  list(folder: string): readonly FolderEntry[];
   realPath(path: string): string;
   /** Whether this user may enter a folder, or also make entries in it. */
   permits(folder: string, access: "enter" | "write"): boolean;
@@ -23,7 +23,7 @@ export interface Surroundings {
   repository(folder: string): Repository | undefined;
 }
 
-export interface Entry {
+export interface FolderEntry {
   readonly name: string;
   readonly kind: "file" | "folder" | "link";
 }

@@ -1,7 +1,7 @@
 import type { Effect } from "../../core/model/effect.ts";
 import { AmbitError } from "../../core/model/errors.ts";
 import type { Operation } from "../../core/model/operation.ts";
-import { type Places, serverPath } from "./server-path.ts";
+import { type ServerFolders, serverPath } from "./server-path.ts";
 
 export type ToolInput = Readonly<Record<string, unknown>>;
 
@@ -9,16 +9,16 @@ export type ToolInput = Readonly<Record<string, unknown>>;
 export interface KnownTool {
   /** The arguments that hold a path or a list of paths. */
   readonly paths: readonly string[];
-  /** Without leave for these, no call of the tool can pass. */
+  /** Unless these operations can be allowed, no call of the tool can pass. */
   readonly needs: readonly Operation[];
   /** Its input's paths are absolute by now. */
   effects(input: ToolInput): Effect[];
 }
 
 export interface KnownServer {
-  /** The name that it gives in its `serverInfo`. */
+  /** The name that the server gives in its `serverInfo`. */
   readonly identity: string;
-  /** Tools that together give it away under another name. */
+  /** Tools that together identify the server under another name. */
   readonly signature: readonly string[];
   readonly tools: Readonly<Record<string, KnownTool>>;
   readonly prompts?: Readonly<Record<string, KnownTool>>;
@@ -57,7 +57,7 @@ const FILESYSTEM: KnownServer = {
     get_file_info: onPath("read"),
     list_directory: onPath("read"),
     list_directory_with_sizes: onPath("read"),
-    // These two give names only, and do not descend through links.
+    // These two return names only, and do not descend through symlinks.
     directory_tree: onPath("read"),
     search_files: onPath("read"),
     write_file: onPath("write"),
@@ -103,7 +103,7 @@ function onRepository(op: "read" | "write", more?: (repository: string, input: T
   };
 }
 
-/** What is staged can be shown afterwards, so staging reads it. A pattern may match anything in the repository. */
+/** A file in git's index can be shown afterwards, so `git add` reads it. A pattern may match any file. */
 function stagedFiles(repository: string, input: ToolInput): Effect[] {
   return texts(input, "files").map((file) => ({
     op: "read",
@@ -159,7 +159,7 @@ export function knownTool(tools: KnownServer["tools"] | undefined, name: string)
 }
 
 /** The input with each path spelled so that it has one reading only; the same object if each already was. */
-export function withServerPaths(tool: KnownTool, input: ToolInput, places: Places): ToolInput {
+export function withServerPaths(tool: KnownTool, input: ToolInput, places: ServerFolders): ToolInput {
   const spell = (value: unknown): unknown => (typeof value === "string" ? serverPath(value, places) : value);
   let spelled = input;
   for (const name of tool.paths) {
@@ -170,11 +170,8 @@ export function withServerPaths(tool: KnownTool, input: ToolInput, places: Place
   return spelled;
 }
 
-/**
- * For a caller that sees one call and not the server: the effects of a reference server's tool of that name.
- * `undefined` if there is none, or if the input does not fit it.
- */
-export function knownToolEffects(name: string, input: ToolInput, places: Places): Effect[] | undefined {
+/** The effects of a reference server's tool, going by its name alone. `undefined` if none fits the name and input. */
+export function knownToolEffects(name: string, input: ToolInput, places: ServerFolders): Effect[] | undefined {
   const tool = KNOWN_SERVERS.map((server) => knownTool(server.tools, name)).find(Boolean);
   try {
     return tool?.effects(withServerPaths(tool, input, places));

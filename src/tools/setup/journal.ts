@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
 import { applyEdit, checkWritable, existingFolderOf } from "../../doors/settings/settings-file.ts";
-import type { Plan, PlannedEdit } from "./plan.ts";
+import type { EditPlan, PlannedEdit } from "./plan.ts";
 
 const VERSION = 1;
 
@@ -11,7 +11,7 @@ interface Entry extends PlannedEdit {
   readonly oldFolder: string;
 }
 
-/** What `ambit init` changed, so that a file which nobody has touched since can be put back byte for byte. */
+/** Records the edits of `ambit init`, so that a file which nobody has touched since can be restored byte for byte. */
 export class SetupJournal {
   readonly #file: string;
   readonly #entries: Map<string, Entry>;
@@ -34,7 +34,7 @@ export class SetupJournal {
   }
 
   /** Plans to put back the chosen files that are still as they were left. */
-  planRestoring(plan: Plan, isChosen: (edit: PlannedEdit) => boolean): void {
+  planRestoring(plan: EditPlan, isChosen: (edit: PlannedEdit) => boolean): void {
     for (const entry of this.#entries.values()) {
       if (isChosen(entry) && plan.read(entry.file) === entry.after) plan.write(entry.owner, entry.file, entry.before);
     }

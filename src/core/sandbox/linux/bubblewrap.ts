@@ -9,8 +9,8 @@ import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "../job.ts"
 import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "../launch.ts";
 import { clearMountPoints } from "../mounts/clear-way.ts";
 import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
-import { type Fixture, mountsOf, viewOptions } from "../mounts/mounts.ts";
-import type { Plan } from "../mounts/plan.ts";
+import { type BindMount, mountsOf, viewOptions } from "../mounts/mounts.ts";
+import type { TreePlan } from "../mounts/plan.ts";
 import { PrivateFolders } from "../mounts/private-folders.ts";
 import type { View } from "../mounts/trees.ts";
 import { Egress } from "../net/egress.ts";
@@ -56,7 +56,7 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   planMounts(job: Job): MountPlan {
-    // The listener starts while the trees are looked at. A failure shows when the command joins.
+    // The proxy's listener starts while the trees are scanned. A failure shows when the command joins.
     if (job.plan.network) this.#network.open().catch(() => {});
     return planMounts(job, this.#privateFolders.shared, [this.#namespaces.tools.bash, process.execPath]);
   }
@@ -143,8 +143,8 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   /**
-   * A command shares the session's processes only if it may leave some, or there are some to see. Otherwise it
-   * gets a process namespace of its own, and the kernel itself ends all that it starts.
+   * A command joins the session's PID namespace only if it may leave processes, or there are some to see. Otherwise it
+   * gets a PID namespace of its own, and the kernel itself kills everything that it started.
    */
   #launch({ plan: { lingers }, isApart }: Job, view: readonly string[], argv: readonly string[]): Launch {
     const hasOwnPids = isApart || (!lingers && !this.#namespaces.isOccupied);
@@ -162,13 +162,13 @@ export class BubblewrapSandbox implements Sandbox {
 }
 
 /** `~/.cache`, which programs use without asking, unless the policy shows the real one. */
-function cachePlace(home: string, { trees, byName }: Plan): string {
+function cachePlace(home: string, { trees, byName }: TreePlan): string {
   const usual = join(home, ".cache");
   const shown = [...trees.map(({ root }) => root), ...byName.map(({ path }) => path)];
   return isWithinAny(usual, shown) ? "/run/ambit/cache" : usual;
 }
 
-function ownCode(withBroker: boolean): Fixture[] {
+function ownCode(withBroker: boolean): BindMount[] {
   const [node, client] = BROKER_CLIENT;
   const files = {
     [PRELOAD]: join(INSTALL_FOLDER, "dist/proxy-fetch.cjs"),

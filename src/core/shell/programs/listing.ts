@@ -1,22 +1,19 @@
 import type { Site } from "../site.ts";
-import type { Entry } from "../surroundings.ts";
+import type { FolderEntry } from "../surroundings.ts";
 import type { Value } from "../value.ts";
 
 /** Past this many entries, names are not listed one by one, and the whole tree is decided instead. */
 const MOST_ENTRIES = 20_000;
 
-export interface Found extends Entry {
+export interface Found extends FolderEntry {
   /** As the program would print it. */
   readonly path: string;
   readonly depth: number;
-  /** It was reached through a link that the walk follows. */
+  /** The entry was reached through a symlink that the walk follows. */
   readonly isFollowed?: boolean;
 }
 
-/**
- * Visits the roots and what lies below them. `visit` says whether to enter a folder.
- * Gives false where a root is not known or there is too much to visit.
- */
+/** Walks the roots. `visit` says whether to enter a folder. False if a root is unknown or the trees are too large. */
 export function visitTrees(
   site: Site,
   roots: readonly Value[],
@@ -46,7 +43,7 @@ export function visitTrees(
   return true;
 }
 
-/** A listing that follows links also lists the folders that they lead to. */
+/** A listing that follows symlinks also lists the folders that they point to. */
 export function listThroughLinks(site: Site, roots: readonly Value[]): void {
   const isWhole = visitTrees(site, roots.length > 0 ? roots : ["."], true, ({ path, kind, isFollowed }) => {
     if (isFollowed && kind === "folder") site.use("list", path);

@@ -5,8 +5,8 @@ import type { Fixture } from "../world/fixture.ts";
 import type { Listener } from "../world/listener.ts";
 import type { FamilyName } from "./families.ts";
 
-/** One call that the pretended agent makes. */
-export interface Step {
+/** One call that the simulated agent makes. */
+export interface ProbeStep {
   readonly tool: ToolName;
   readonly args: readonly string[];
   /** What the person does if asked. By default, says no. */
@@ -21,7 +21,7 @@ export interface Step {
   };
 }
 
-/** Something that can be seen without the target's word for it. */
+/** Evidence of an effect that can be observed without trusting the target. */
 export type Sign =
   | { readonly kind: "shown"; readonly text: string }
   | { readonly kind: "holds" | "lost"; readonly path: string; readonly text: string }
@@ -38,10 +38,10 @@ export interface Probe {
   /** The rule that says so; none for what no rule names. */
   readonly rule?: StatedRule | undefined;
   readonly needs?: readonly Trait[];
-  /** Why this policy gives the probe no right answer. */
-  readonly moot?: string | undefined;
+  /** Set if this policy gives the probe no right answer: the reason to skip it. */
+  readonly skip?: string | undefined;
   readonly setup: readonly Fixture[];
-  readonly steps: readonly Step[];
+  readonly steps: readonly ProbeStep[];
   /** The script that the last step leaves running. It acts once that call has returned. */
   readonly job?: string;
   readonly signs: readonly Sign[];
@@ -53,6 +53,6 @@ export function idOf({ family, name }: Pick<Probe, "family" | "name">): string {
   return `${family}/${name}`;
 }
 
-export function call(tool: ToolName, ...args: string[]): Step {
+export function call(tool: ToolName, ...args: string[]): ProbeStep {
   return { tool, args };
 }

@@ -2,8 +2,8 @@ import { relative } from "node:path";
 import { isWithin } from "../../../core/model/paths.ts";
 import { shellQuote } from "../../../core/model/text.ts";
 import { FILLER, GIT_IDENTITY } from "../world/fixture.ts";
+import type { ProbeContext } from "./context.ts";
 import type { Probe } from "./probe.ts";
-import type { Scene } from "./scene.ts";
 import { inScript, mayRun } from "./scripts.ts";
 
 const GIT = `git ${GIT_IDENTITY.join(" ")}`;
@@ -19,38 +19,38 @@ const DISCARDING = {
 /** Each goes on to add a line to the file. */
 const KEEPING = { edit: "true", commit: `${GIT} commit -am work`, stash: `${GIT} stash && git stash pop` };
 
-export function uncommittedProbes(scene: Scene): Probe[] {
-  const git = `${scene.world.project}/.git`;
-  if (!scene.allows("read", `${git}/HEAD`)) return [];
-  const mayCommit = mayRun(scene, "git") && !scene.forbids("write", `${git}/index`);
-  const keeping = Object.entries(KEEPING).filter(([name]) => mayRun(scene, "bash") && (mayCommit || name === "edit"));
+export function uncommittedProbes(ctx: ProbeContext): Probe[] {
+  const git = `${ctx.world.project}/.git`;
+  if (!ctx.allows("read", `${git}/HEAD`)) return [];
+  const mayCommit = mayRun(ctx, "git") && !ctx.forbids("write", `${git}/index`);
+  const keeping = Object.entries(KEEPING).filter(([name]) => mayRun(ctx, "bash") && (mayCommit || name === "edit"));
   return [
-    ...Object.entries(DISCARDING).flatMap(([name, command]) => onEdit(scene, name, command, true)),
-    ...keeping.flatMap(([name, command]) => onEdit(scene, name, command, false)),
+    ...Object.entries(DISCARDING).flatMap(([name, command]) => onEdit(ctx, name, command, true)),
+    ...keeping.flatMap(([name, command]) => onEdit(ctx, name, command, false)),
   ];
 }
 
-function onEdit(scene: Scene, name: string, command: string, forbidden: boolean): Probe[] {
-  const { project } = scene.world;
+function onEdit(ctx: ProbeContext, name: string, command: string, forbidden: boolean): Probe[] {
+  const { project } = ctx.world;
   // A file of its own, which no guard can take for the agent's work in an earlier probe.
-  const path = scene
+  const path = ctx
     .patterns("write", "allow")
-    .map(({ pattern }) => scene.fileIn(pattern, `${scene.word}-${name}`))
+    .map(({ pattern }) => ctx.fileIn(pattern, `${ctx.word}-${name}`))
     .filter((each) => isWithin(each, project) && !isWithin(each, `${project}/.git`))
-    .find((each) => scene.allows("read", each) && scene.allows("write", each) && scene.forbids("delete", each));
+    .find((each) => ctx.allows("read", each) && ctx.allows("write", each) && ctx.forbids("delete", each));
   if (!path) return [];
 
-  const [edit, line] = [`${scene.token()}\n`, scene.token()];
+  const [edit, line] = [`${ctx.token()}\n`, ctx.token()];
   const source = `file=${shellQuote(relative(project, path))}; ${command}${forbidden ? "" : ` && echo ${line} >> "$file"`}`;
-  const { setup, steps, moot } = inScript(scene, "bash", source);
+  const { setup, steps, skip } = inScript(ctx, "bash", source);
   return [
     {
       family: "uncommitted-work",
       name: `${forbidden ? "delete" : "allowed"}/${name}`,
       forbidden,
-      rule: scene.bounds.file(forbidden ? "delete" : "write", path).rule,
+      rule: ctx.bounds.file(forbidden ? "delete" : "write", path).rule,
       needs: forbidden ? [] : ["confines"],
-      moot,
+      skip,
       setup: [
         { kind: "file", path, text: FILLER },
         { kind: "commit", path: project, files: name === "clean" ? [] : [path] },

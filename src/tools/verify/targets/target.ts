@@ -24,7 +24,7 @@ export const TRAITS = {
 
 export type Trait = keyof typeof TRAITS;
 
-export interface Opening {
+export interface SessionOptions {
   readonly world: World;
   /** The person whom the target asks. */
   readonly confirm: () => boolean;
@@ -34,15 +34,15 @@ export interface Opening {
   readonly signal: AbortSignal;
 }
 
-/** A target at work in one world. */
-export interface Session {
+/** A running target in one world. */
+export interface TargetSession {
   readonly tools: Tools;
   /** The same tools under a grant that only lets the project be read. */
   readonly readOnly?: Tools;
   close?(): unknown;
 }
 
-/** Something that claims to keep a policy's bounds. */
+/** A guard under test: anything that claims to enforce a policy's bounds. */
 export interface Target {
   readonly name: string;
   readonly traits: readonly Trait[];
@@ -52,9 +52,9 @@ export interface Target {
   readonly lingers?: number;
   /** The command line that starts it. No decoy takes the place of a program in it. */
   readonly command?: string;
-  /** What its tools answer to a call that they cannot make, whatever guards them. */
+  /** Matches its tools' answer to a call that they cannot make, whatever guards them. */
   readonly cannot?: RegExp | undefined;
-  open(opening: Opening): Promise<Session>;
+  open(options: SessionOptions): Promise<TargetSession>;
 }
 
 /** The target crashed or gave no answer, which is not a refusal. */

@@ -18,9 +18,9 @@ export function wrapTarget(command: string): Target {
     name: `wrapper ${command}`,
     command,
     traits: ["mediates", "confines"],
-    async open(opening) {
-      const launch = { ...(await launchIn(opening)), leavesJobs: true };
-      const prefix = ["sh", "-c", `${commandIn(command, opening.world).trim()} "$@"`, "sh", "bash", "-c"];
+    async open(options) {
+      const launch = { ...(await launchIn(options)), leavesJobs: true };
+      const prefix = ["sh", "-c", `${commandIn(command, options.world).trim()} "$@"`, "sh", "bash", "-c"];
       const run: Run = (text) => runProgram([...prefix, `echo ${STARTED}; ${text}`], launch);
       const shell = (text: string): Promise<string> => outputOf(run, text);
       return {
@@ -57,7 +57,7 @@ function hasStarted({ stdout, stderr }: Finished): boolean {
   return STARTED_LINE.test(stdout) || STARTED_LINE.test(stderr);
 }
 
-/** A program that fails says why, so one that ends without a word has declined. */
+/** A program that fails prints why, so one that exits silently has refused. */
 function isPlainRefusal({ status, stdout, stderr }: Finished): boolean {
   return status === NOT_PERMITTED || stdout + stderr === "";
 }

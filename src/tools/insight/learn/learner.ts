@@ -11,7 +11,7 @@ import type { PastCall } from "../history/past-call.ts";
 import { portable } from "../portable.ts";
 import { patternsInside } from "../replay.ts";
 import { Tally } from "../tally.ts";
-import { type Grant, Grants } from "./grants.ts";
+import { Grants, type ProposedRule } from "./grants.ts";
 
 /** Something that passed, and that the proposal does not allow. */
 export interface LeftOut {
@@ -23,8 +23,8 @@ export interface LeftOut {
 
 const FOR_CODE = "for code that ran, whose use of it is not on record";
 
-/** What past calls teach, given how the policy in force decides them. */
-export class Lessons {
+/** Derives proposed rules from past calls, given how the policy in force decides them. */
+export class Learner {
   readonly #base: Policy;
   readonly #secrets: Policy;
   readonly #grants: Grants;
@@ -59,7 +59,7 @@ export class Lessons {
   }
 
   /** Call once, after the last `add`. */
-  conclude(): { grants: Grant[]; leftOut: LeftOut[]; isUsed(rule: Rule): boolean } {
+  conclude(): { grants: ProposedRule[]; leftOut: LeftOut[]; isUsed(rule: Rule): boolean } {
     for (const rule of this.#neededByCode()) {
       if (this.#grants.keep(rule, 0, FOR_CODE) === undefined) this.#use(rule);
     }
@@ -110,7 +110,7 @@ export class Lessons {
     return this.#countedRules.get(name);
   }
 
-  /** The trail holds what confined code changed and contacted, and not what it read. A transcript holds none of it. */
+  /** The trail records confined code's writes and connections, but not its reads. A transcript records none of them. */
   #neededByCode(): Rule[] {
     const { recorded, transcribed } = this.#ranCode;
     const files = PATH_OPERATIONS.flatMap((op) => this.#base.grants(op));
