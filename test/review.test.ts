@@ -11,7 +11,7 @@ describeSupervised("settling a held call", () => {
     const world = await supervisedWorld({ files });
     const before = world.tree();
     const { id } = await world.run("rm src/b.js; printf 'one\\n\\033[2Jthree\\n' > src/a.js");
-    expect((await world.ambit(["approvals"])).stdout).toMatch(new RegExp(`${id}.*\n.*\n  ask  delete .*src/b.js`));
+    expect((await world.ambit(["approvals"])).stdout).toMatch(new RegExp(`${id}.*\n.*\n  ask   delete .*src/b.js`));
     expect((await world.ambit(["approvals", id])).stdout).toContain(
       "change src/a.js\n  @@ -1,2 +1,2 @@\n   one\n  -two\n  +\\u001b[2Jthree",
     );

@@ -29,7 +29,14 @@ describe.each([
     expect(client.getNegotiatedProtocolVersion() >= "2026").toBe(stateless);
 
     expect(await echo()).toEqual({ failed: false, text: "hi\u202e" });
-    expect(shown).toEqual(['Ambit: allow srv/echo?\ntool srv/echo\nArguments: {"text":"hi\\u202e"}']);
+    expect(shown.map((message) => message.split("\n"))).toEqual([
+      [
+        "Ambit: allow srv/echo?",
+        "ask   tool srv/echo",
+        "      It needs a person's yes, by ask.tool srv/echo (ambit.yaml:1).",
+        'Arguments: {"text":"hi\\u202e"}',
+      ],
+    ]);
     expect((await echo()).failed).toBe(true);
     expect((await echo()).failed).toBe(true);
     expect(await resultsLogged(world)).toEqual(["confirmed", "denied", "denied"]);

@@ -1,6 +1,7 @@
 import { redact } from "../audit/redact.ts";
 import type { Call } from "../model/call.ts";
 import { type DecidedEffect, type Decision, isStricter, strictest } from "../model/decision.ts";
+import { effectLine, effectText } from "../model/effect-text.ts";
 import { isPathOperation, type Operation } from "../model/operation.ts";
 import { listed, printable, shorten } from "../model/text.ts";
 import type { Environment } from "../os/places.ts";
@@ -90,13 +91,27 @@ function distinct(findings: readonly Finding[]): readonly Finding[] {
   return [...byTarget.values()];
 }
 
+/** An agent reads these sentences too, and a command may hold the value of a variable. A path is never altered. */
+function withoutSecrets(effect: DecidedEffect): DecidedEffect {
+  const { target, source } = effect;
+  return { ...effect, target: target.startsWith("/") ? target : redact(target), source: source && redact(source) };
+}
+
 function summary(worst: DecidedEffect, effects: readonly DecidedEffect[]): string {
-  const target = worst.target.startsWith("/") ? worst.target : redact(worst.target);
-  const what = `${VERBS[worst.op] ?? worst.op} ${printable(shorten(target, SHOWN_LENGTH))}`;
-  const stake = worst.consequence ? ` (${worst.consequence})` : "";
+  const { op, target, stake } = effectText(withoutSecrets(worst));
+  const what = effectLine({ op: VERBS[op] ?? op, target: printable(shorten(target, SHOWN_LENGTH)), stake, source: "" });
   const others = effects.filter(({ verdict }) => verdict === worst.verdict).length - 1;
-  const lead = worst.verdict === "deny" ? `Cannot ${what}` : `Approval is needed to ${what}`;
-  return `${lead}${stake}${others > 0 ? `, and ${others} more` : ""}. ${worst.reason}`;
+  const lead = worst.verdict === "deny" ? "Cannot" : "Approval is needed to";
+  return `${lead} ${what}${others > 0 ? `, and ${others} more` : ""}. ${worst.reason}`;
+}
+
+/** What a yes would cover, for a prompt that takes one line. */
+export function questionLine({ effects }: Decision): string {
+  const asked = effects.filter(({ verdict }) => verdict === "ask");
+  const texts = asked.slice(0, MOST_NAMED).map((effect) => effectText(withoutSecrets(effect)));
+  const more = asked.length > MOST_NAMED ? `; and ${asked.length - MOST_NAMED} more` : "";
+  const reasons = [...new Set(texts.map(({ why }) => why))];
+  return `Approval is needed: ${texts.map((text) => effectLine(text)).join("; ")}${more}. ${reasons.join(" ")}`;
 }
 
 /** Puts findings into words: each names its rule, and each that is not allowed says what to do instead. */

@@ -1,9 +1,10 @@
 import { redact } from "../../core/audit/redact.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
+import { effectLines } from "../../core/model/effect-text.ts";
 import { AmbitDenied, messageOf, UsageError } from "../../core/model/errors.ts";
-import type { Asker, ConfirmRequest } from "../../core/model/question.ts";
-import { printable, suggestion } from "../../core/model/text.ts";
+import type { Asker } from "../../core/model/question.ts";
+import { suggestion } from "../../core/model/text.ts";
 import { type Guard, pipelineOf } from "../library/guard.ts";
 import { runTool, type ToolEffects, toolCall } from "../library/tool.ts";
 import { READY_TOOLS, type ReadyToolName } from "./catalogue.ts";
@@ -74,7 +75,7 @@ export class ToolCalls {
   async pause(request: ToolRequest, alias?: unknown): Promise<string | undefined> {
     let question: string | undefined;
     const ask: Asker = (shown) => {
-      const text = questionOf(shown);
+      const text = effectLines(shown.effects).join("\n");
       const { op, target, fingerprint, effects } = shown;
       const pause = { question: text, fingerprint, op, target: redact(target), rule: effects[0]?.rule ?? "otherwise" };
       for (const id of alias ? [request.id, alias] : [request.id]) this.#paused.save(this.#identity(id), pause);
@@ -154,13 +155,6 @@ export class ToolCalls {
   #identity(id: unknown): unknown {
     return [this.#pipeline.agent, this.#pipeline.cwd, id];
   }
-}
-
-function questionOf({ effects }: ConfirmRequest): string {
-  const lines = effects.map(
-    ({ op, target, consequence }) => `${op} ${target}${consequence ? ` (${consequence})` : ""}`,
-  );
-  return lines.map(printable).join("\n");
 }
 
 /** What a model is told when its call did not run. */

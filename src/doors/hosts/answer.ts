@@ -1,4 +1,5 @@
 import { queueAsker } from "../../core/approvals/queue.ts";
+import { questionLine } from "../../core/decide/explain.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
 import { AmbitDenied, messageOf } from "../../core/model/errors.ts";
@@ -149,6 +150,6 @@ async function admit(
     return { verdict: "allow", reason: decision.reason, grants, recordId: id };
   } catch (error) {
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
-    return { verdict: "ask", reason: error.message, grants: grantsOf(error.decision) };
+    return { verdict: "ask", reason: questionLine(error.decision), grants: grantsOf(error.decision) };
   }
 }

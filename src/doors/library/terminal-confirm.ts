@@ -1,4 +1,5 @@
 import { constants, openSync, readSync } from "node:fs";
+import { effectLines } from "../../core/model/effect-text.ts";
 import type { Confirm, ConfirmRequest } from "../../core/model/question.ts";
 import { printable } from "../../core/model/text.ts";
 
@@ -25,10 +26,7 @@ function describe({ agent, op, target, call, effects }: ConfirmRequest): string 
   const lines = [
     `${agent} asks for: ${op} ${target}`,
     ...(op === "tool" && call.input !== undefined ? [`  with ${JSON.stringify(call.input)}`] : []),
-    ...effects.flatMap((effect) => [
-      `  ${effect.op} ${effect.target}${effect.consequence ? ` (${effect.consequence})` : ""}`,
-      `    ${effect.reason ?? effect.rule}`,
-    ]),
+    ...effectLines(effects).map((line) => `  ${line}`),
   ];
   return `\n${lines.map(printable).join("\n")}\n`;
 }

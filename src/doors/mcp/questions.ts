@@ -1,4 +1,5 @@
 import type { ElicitRequestFormParams, InputRequiredResult } from "@modelcontextprotocol/server";
+import { effectLines } from "../../core/model/effect-text.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import type { Asker, ConfirmRequest, Deferral } from "../../core/model/question.ts";
 import { printable, shorten } from "../../core/model/text.ts";
@@ -84,11 +85,7 @@ function verdictIn(answer: unknown): boolean | undefined {
 
 /** The form has a field because some clients accept an empty one unseen. */
 function formFor({ target, call, effects }: ConfirmRequest): ElicitRequestFormParams & Fields {
-  const lines = effects.slice(0, MAX_EFFECTS_SHOWN).map(({ op, target, consequence, reason }) => {
-    const stake = consequence ? ` (${consequence})` : "";
-    return op === "unknown" ? `${target}: ${reason}` : `${op} ${target}${stake}`;
-  });
-  if (effects.length > lines.length) lines.push(`and ${effects.length - lines.length} more`);
+  const lines = effectLines(effects, MAX_EFFECTS_SHOWN);
   if (call.input !== undefined) lines.push(`Arguments: ${shorten(JSON.stringify(call.input), 2000)}`);
   return {
     mode: "form",

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { effectLines } from "../../core/held/messages.ts";
+import { causeLines } from "../../core/held/messages.ts";
 import type { PreviewedChange } from "../../core/held/preview.ts";
 import { UsageError } from "../../core/model/errors.ts";
 import { isWithin } from "../../core/model/paths.ts";
@@ -41,7 +41,7 @@ export function printWaiting(waiting: Waiting, whole: boolean): void {
   print(`${paint("bold", id)}  ${what} ${printable(whole ? command : shorten(command, 200))}`);
   print(paint("dim", printable(`  ${agent}, ${ago(time)}, in ${cwd}`)));
   if (whole && input) print(`  with ${printable(input)}`);
-  for (const line of effectLines(effects, reason, whole ? effects.length : 3)) print(line);
+  for (const line of causeLines(effects, reason, whole ? effects.length : 3)) print(line);
 }
 
 export function printChanges(changes: readonly PreviewedChange[], project: string, withDiffs: boolean): void {

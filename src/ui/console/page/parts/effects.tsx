@@ -1,32 +1,30 @@
 import type { VNode } from "preact";
 import type { DecidedEffect } from "../../../../core/model/decision.ts";
-import { printable } from "../../../../core/model/text.ts";
+import { effectText } from "../../../../core/model/effect-text.ts";
 import { LongList } from "./long-list.tsx";
 import { Badge, Code } from "./text.tsx";
 
 /** Each effect with its verdict, what is at stake, and the rule that decided. */
 export function Effects({ effects }: { effects: readonly DecidedEffect[] }): VNode {
-  return (
-    <LongList
-      items={effects}
-      row={({ verdict, op, target, source, consequence, reason, rule, outside }, index) => (
-        <div class="line effect">
-          <Badge word={verdict} />
-          <div>
-            <p>
-              <span class="op">{op}</span> <Code text={target} />
+  const row = (effect: DecidedEffect, index: number): VNode => {
+    const { op, target, stake, source, why } = effectText(effect);
+    return (
+      <div class="line effect">
+        <Badge word={effect.verdict} />
+        <div>
+          <p>
+            <span class="op">{op}</span> <Code text={target} />
+          </p>
+          {stake && <p class="stake">{stake}</p>}
+          {source && (
+            <p class="muted">
+              From <Code text={source} />
             </p>
-            {consequence && <p class="stake">{printable(consequence)}</p>}
-            {outside && !consequence && <p class="stake">Runs outside the sandbox</p>}
-            {source !== undefined && source !== target && (
-              <p class="muted">
-                From <Code text={source} />
-              </p>
-            )}
-            {(!reason || reason !== effects[index - 1]?.reason) && <p class="muted">{printable(reason ?? rule)}</p>}
-          </div>
+          )}
+          {(!effect.reason || effect.reason !== effects[index - 1]?.reason) && <p class="muted">{why}</p>}
         </div>
-      )}
-    />
-  );
+      </div>
+    );
+  };
+  return <LongList items={effects} row={row} />;
 }
