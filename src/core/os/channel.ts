@@ -1,6 +1,7 @@
 import { closeSync, constants, openSync } from "node:fs";
 import { connect, type Server, type Socket } from "node:net";
 import { basename, dirname } from "node:path";
+import { readLines } from "./lines.ts";
 
 const LONGEST_MESSAGE = 32 << 20;
 const LONGEST_SOCKET_PATH = 100;
@@ -11,19 +12,14 @@ export class Channel<In, Out> {
 
   constructor(socket: Socket, onMessage: (message: In) => void) {
     this.socket = socket;
-    let pending = "";
-    socket.setEncoding("utf8").on("error", () => {});
-    socket.on("data", (text: string) => {
-      const lines = text.split("\n");
-      lines[0] = pending + lines[0];
-      pending = lines.pop() ?? "";
+    const onLine = (line: string): void => {
       try {
-        if (pending.length > LONGEST_MESSAGE) socket.destroy();
-        else for (const line of lines) onMessage(JSON.parse(line));
+        if (!socket.destroyed) onMessage(JSON.parse(line));
       } catch {
         socket.destroy();
       }
-    });
+    };
+    readLines(socket, onLine, LONGEST_MESSAGE).catch(() => {});
   }
 
   /** False while the other side is behind. */

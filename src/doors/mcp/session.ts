@@ -1,16 +1,16 @@
 import type { Readable, Writable } from "node:stream";
 import { queueAsker } from "../../core/approvals/queue.ts";
 import { openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
+import { Pipelines } from "../../core/gate/pipelines.ts";
 import { messageOf } from "../../core/model/errors.ts";
+import { readLines } from "../../core/os/lines.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { announceProxy } from "../known-servers/mcp-proxies.ts";
 import { Catalogue } from "./catalogue.ts";
 import { ClientLink } from "./client-link.ts";
 import { Definitions } from "./definitions.ts";
 import { Ending } from "./ending.ts";
-import { readLines } from "./lines.ts";
 import { type LocalCommand, localServer } from "./local-server.ts";
-import { Pipelines } from "./pipelines.ts";
 import { McpProxy } from "./proxy.ts";
 import type { RemoteAddress } from "./remote-server.ts";
 import { Tickets } from "./tickets.ts";
@@ -42,7 +42,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
   const pipelines = new Pipelines(() =>
     openPipeline({ policy: options.policy, agent: options.agent, env, confirm: queue }),
   );
-  const first = await pipelines.current();
+  const first = await pipelines.hold();
   const { project } = first.policy;
   const ending = new Ending(options.stop);
   const client = new ClientLink(options.output);
@@ -64,7 +64,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
   const proxy = new McpProxy({
     ...{ name, client, upstream, catalogue, definitions, queue },
     tickets: new Tickets(),
-    pipeline: () => pipelines.current(),
+    pipeline: () => pipelines.hold(),
     onRequest(request) {
       withdraw ??= announceProxy(state, { server: name, host: client.nameIn(request), project });
     },

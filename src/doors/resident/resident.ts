@@ -1,9 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Pipeline } from "../../core/gate/pipeline.ts";
+import { type Origin, openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
+import { Pipelines } from "../../core/gate/pipelines.ts";
 import { claimBackground } from "../../core/os/background.ts";
+import type { Environment } from "../../core/os/places.ts";
 import { buildStamp, codeStamp } from "./build-stamp.ts";
-import { type PipelineRequest, Pipelines } from "./pipelines.ts";
+
+export type PipelineRequest = Origin & { readonly cwd: string; readonly env: Environment };
 
 /** Something that the resident offers to short-lived clients. */
 export interface Service {
@@ -19,6 +22,8 @@ export type ServiceStarter = (resident: Resident) => Service | Promise<Service>;
 
 const IDLE_MS = 30 * 60_000;
 const TICK_MS = 2000;
+/** A policy also rests on what no policy file shows, such as the user's registries and the project's git folder. */
+const PIPELINE_LIFE_MS = 30_000;
 
 /** The one long-lived process of a state folder. It holds what is too slow to set up for each call. */
 export class Resident {
@@ -28,7 +33,7 @@ export class Resident {
   readonly ended: Promise<void>;
   readonly #stamp = buildStamp();
   readonly #code = codeStamp();
-  readonly #pipelines: Pipelines;
+  readonly #pipelines: Pipelines<PipelineRequest>;
   readonly #services: Service[] = [];
   readonly #timer: NodeJS.Timeout;
   #name = "resident";
@@ -41,7 +46,10 @@ export class Resident {
   private constructor(stateFolder: string, release: () => void, idleMs: number) {
     this.stateFolder = stateFolder;
     this.runFolder = join(stateFolder, "run");
-    this.#pipelines = new Pipelines(stateFolder);
+    this.#pipelines = new Pipelines(
+      (request) => openPipeline({ ...request, env: { ...request.env, AMBIT_HOME: stateFolder } }),
+      PIPELINE_LIFE_MS,
+    );
     this.#release = release;
     this.#timer = setInterval(() => this.#tick(idleMs), Math.min(TICK_MS, idleMs));
     this.ended = new Promise<void>((done) => {

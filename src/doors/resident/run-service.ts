@@ -15,8 +15,7 @@ import type { Ending, RunRequest } from "../../core/sandbox/run.ts";
 import type { Session } from "../../core/sandbox/session.ts";
 import { carriedShell, keepShell } from "../../core/sandbox/shell-state.ts";
 import { fileKey } from "../../core/state/file-key.ts";
-import type { PipelineRequest } from "./pipelines.ts";
-import type { Resident, Service } from "./resident.ts";
+import type { PipelineRequest, Resident, Service } from "./resident.ts";
 import { type RunOrder, runSocket, type ToClient, type ToResident } from "./run-protocol.ts";
 import { Sessions } from "./sessions.ts";
 

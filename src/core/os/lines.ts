@@ -1,5 +1,5 @@
 import type { Readable } from "node:stream";
-import { LimitError } from "../../core/model/errors.ts";
+import { LimitError } from "../model/errors.ts";
 
 const MAX_LINE_BYTES = 256 * 2 ** 20;
 const NEWLINE = 0x0a;
