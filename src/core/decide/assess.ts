@@ -7,7 +7,7 @@ import {
   type SpawnEffect,
   type UnknownEffect,
 } from "../model/effect.ts";
-import type { Analysis, Permit } from "../model/gate.ts";
+import type { Analysis, ResolvedEffect } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
 import { isLoopback, parseEndpoint } from "../policy/endpoint.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -31,7 +31,7 @@ export interface Assessment {
   /** What undo must keep beforehand. The supervisor or a snapshot keeps the rest. */
   readonly unwatched: readonly IntendedChange[];
   readonly findings: readonly Finding[];
-  readonly paths: Permit["paths"];
+  readonly paths: readonly ResolvedEffect[];
   readonly files: FileJudge;
 }
 
@@ -44,7 +44,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
   const confined = circumstances.sandbox && needsSandbox(effects, trustByCommand);
   const files = new FileJudge(circumstances);
   const { findings } = files;
-  const paths: { op: Permit["paths"][number]["op"]; target: string; from?: string; truncates?: boolean }[] = [];
+  const paths: ResolvedEffect[] = [];
   const outside: IntendedChange[] = [];
   const trustOf = (effect: Effect): Ruling | undefined => effect.by && trustByCommand.get(effect.by)?.trust;
   // A `shell` rule covers what no other rule says about its command's effects.
@@ -76,7 +76,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     analysis: { effects, trusted },
     unwatched: confined ? outside : files.changes,
     findings,
-    paths: paths as unknown as Permit["paths"],
+    paths,
     files,
   };
 }

@@ -1,14 +1,14 @@
 import { type CopyOptions, constants, lstatSync, type PathLike, type Stats } from "node:fs";
 import * as plain from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import type { Gate } from "../model/gate.ts";
+import type { CheckedPath, Gate } from "../model/gate.ts";
 import { isWithin, startingFrom } from "../model/paths.ts";
-import { withPinned, withPinnedFolder } from "../os/pinned.ts";
+import { withPinned } from "../os/pinned.ts";
 import { pathText } from "./arguments.ts";
 import { makeFolders, missingFolders, readdir } from "./folders.ts";
 import { lstat, stat } from "./metadata.ts";
 import { nodeError } from "./node-errors.ts";
-import { carryOut, type FileEffect, mustCover, type PermittedStep } from "./step.ts";
+import { carryOut, type FileEffect, mustCover, type PermittedStep, withChecked, withCheckedFolder } from "./step.ts";
 import { copyContent } from "./transfer.ts";
 
 /** A tree is decided as one effect. Where a filter or links choose the entries, they are listed and decided together. */
@@ -53,17 +53,17 @@ function needsRecursive(path: string): Error {
 }
 
 function refuseImpossible({ from, target }: PermittedStep, options: CopyOptions): void {
-  const source = withPinned(from, (entry) => lstatSync(entry));
+  const source = withChecked(from, (entry) => lstatSync(entry));
   if (isWithin(target, from)) throw nodeError("ERR_FS_CP_EINVAL", `Cannot copy ${from} to itself or into itself`);
   if (source.isDirectory() && !options.recursive) throw needsRecursive(from);
 }
 
-async function copyEntry(permitted: PermittedStep, from: string, to: string, options: CopyOptions): Promise<void> {
-  const source = withPinned(from, (entry) => lstatSync(entry));
-  const present = withPinned(to, (entry) => lstatSync(entry, { throwIfNoEntry: false }));
+async function copyEntry(permitted: PermittedStep, met: string, copy: string, options: CopyOptions): Promise<void> {
+  // Only a look: the rules need the entry's kind.
+  const source = withPinned(met, (entry) => lstatSync(entry));
   const isFolder = source.isDirectory();
-  mustCover(permitted, "read", from, isFolder);
-  mustCover(permitted, "write", to, isFolder);
+  const [from, to] = [mustCover(permitted, "read", met, isFolder), mustCover(permitted, "write", copy, isFolder)];
+  const present = withChecked(to, (entry) => lstatSync(entry, { throwIfNoEntry: false }));
   refuseClash(source, present, to);
   if (isFolder) return copyFolder(permitted, from, to, options, present ? undefined : source.mode);
 
@@ -71,30 +71,30 @@ async function copyEntry(permitted: PermittedStep, from: string, to: string, opt
     if (options.errorOnExist) throw nodeError("ERR_FS_CP_EEXIST", `Target already exists: ${to}`);
     return;
   }
-  if (present) await withPinned(to, plain.unlink);
+  if (present) await withChecked(to, plain.unlink);
   if (source.isSymbolicLink()) {
-    const text = await withPinned(from, (entry) => plain.readlink(entry));
-    return withPinned(to, (entry) =>
+    const text = await withChecked(from, (entry) => plain.readlink(entry));
+    return withChecked(to, (entry) =>
       plain.symlink(options.verbatimSymlinks ? text : resolve(dirname(from), text), entry),
     );
   }
   await copyContent(permitted, from, to, (options.mode ?? 0) | constants.COPYFILE_EXCL);
-  if (options.preserveTimestamps) await withPinned(to, (entry) => plain.lutimes(entry, source.atime, source.mtime));
+  if (options.preserveTimestamps) await withChecked(to, (entry) => plain.lutimes(entry, source.atime, source.mtime));
 }
 
 /** `newMode` is given if the folder has to be made. It is set last, since it may forbid writing. */
 async function copyFolder(
   permitted: PermittedStep,
-  from: string,
-  to: string,
+  from: CheckedPath,
+  to: CheckedPath,
   options: CopyOptions,
   newMode?: number,
 ): Promise<void> {
-  if (newMode !== undefined) await withPinned(to, (entry) => plain.mkdir(entry, 0o700));
-  for (const name of await withPinnedFolder(from, (folder) => plain.readdir(folder.here))) {
+  if (newMode !== undefined) await withChecked(to, (entry) => plain.mkdir(entry, 0o700));
+  for (const name of await withCheckedFolder(from, (folder) => plain.readdir(folder.here))) {
     await copyEntry(permitted, startingFrom(from, name), startingFrom(to, name), options);
   }
-  if (newMode !== undefined) await withPinnedFolder(to, (folder) => plain.chmod(folder.here, newMode));
+  if (newMode !== undefined) await withCheckedFolder(to, (folder) => plain.chmod(folder.here, newMode));
 }
 
 function refuseClash(source: Stats, present: Stats | undefined, to: string): void {

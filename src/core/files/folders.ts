@@ -5,10 +5,10 @@ import { dirname, join } from "node:path";
 import { codeOf } from "../model/errors.ts";
 import type { Gate } from "../model/gate.ts";
 import { startingFrom } from "../model/paths.ts";
-import { type PinnedFolder, withPinned, withPinnedFolder } from "../os/pinned.ts";
+import type { PinnedFolder } from "../os/pinned.ts";
 import { type Encoded, encodedName, optionsOf, pathText } from "./arguments.ts";
 import { systemError } from "./node-errors.ts";
-import { carryOut, type FileEffect, type PermittedStep } from "./step.ts";
+import { carryOut, type FileEffect, type PermittedStep, withChecked, withCheckedFolder } from "./step.ts";
 
 interface ListOptions extends Encoded {
   readonly withFileTypes?: boolean;
@@ -40,7 +40,7 @@ export async function readdir(gate: Gate, folder: PathLike, given?: ListOptions 
   await carryOut(
     gate,
     { syscall: "scandir", path, effects: [{ op: "read", target: path, folder: true }] },
-    (permitted) => withPinnedFolder(permitted.target, (pinned) => list(permitted, pinned, "")),
+    (permitted) => withCheckedFolder(permitted.target, (pinned) => list(permitted, pinned, "")),
   );
   return found;
 }
@@ -61,7 +61,7 @@ export async function mkdir(
   if (!recursive) {
     const effects = [{ op: "write", target: path, folder: true, onLink: true }] as const;
     return carryOut(gate, { syscall: "mkdir", path, effects }, async ({ target }) => {
-      await withPinned(target, (entry) => plain.mkdir(entry, mode));
+      await withChecked(target, (entry) => plain.mkdir(entry, mode));
       return undefined;
     });
   }
@@ -71,7 +71,7 @@ export async function mkdir(
   const step = { syscall: "mkdir", path, effects: [main, ...parents] } as const;
   return carryOut(gate, step, async ({ permit, target }) => {
     if (missing.length > 0) await makeFolders(permit.paths, mode);
-    if (!withPinned(target, (entry) => lstatSync(entry).isDirectory())) throw systemError("EEXIST", step);
+    if (!withChecked(target, (entry) => lstatSync(entry).isDirectory())) throw systemError("EEXIST", step);
     return missing.at(-1)?.target;
   });
 }
@@ -95,7 +95,7 @@ export function missingFolders(gate: Gate, path: string): FileEffect[] {
 /** Makes the folders that `missingFolders` named. Another call may be making the same ones. */
 export async function makeFolders(paths: PermittedStep["permit"]["paths"], mode?: Mode): Promise<void> {
   for (const { target } of paths.toReversed()) {
-    await withPinned(target, (entry) => plain.mkdir(entry, mode)).catch((error) => {
+    await withChecked(target, (entry) => plain.mkdir(entry, mode)).catch((error) => {
       if (codeOf(error) !== "EEXIST") throw error;
     });
   }

@@ -8,11 +8,11 @@ import {
   type TimeLike,
 } from "node:fs";
 import * as plain from "node:fs/promises";
-import type { Gate } from "../model/gate.ts";
-import { descriptorPath, HOLD, PathChanged, withPinned } from "../os/pinned.ts";
+import type { CheckedPath, Gate } from "../model/gate.ts";
+import { descriptorPath, HOLD, PathChanged } from "../os/pinned.ts";
 import { type Encoded, encodedName, optionsOf, pathText } from "./arguments.ts";
 import { type Access, closingAfter, openDecided } from "./opening.ts";
-import { carryOut, type Step } from "./step.ts";
+import { carryOut, type Step, withChecked } from "./step.ts";
 
 /** Learning about an entry takes no more leave than listing its folder. */
 function lookingAt(syscall: string, file: PathLike, onLink = false): Step {
@@ -20,8 +20,8 @@ function lookingAt(syscall: string, file: PathLike, onLink = false): Step {
   return { syscall, path, effects: [{ op: "read", target: path, reach: "name", onLink }] };
 }
 
-async function statDecided(path: string, options?: StatOptions): Promise<Stats | BigIntStats> {
-  const stats = await withPinned(path, (entry) => plain.lstat(entry, options));
+async function statDecided(path: CheckedPath, options?: StatOptions): Promise<Stats | BigIntStats> {
+  const stats = await withChecked(path, (entry) => plain.lstat(entry, options));
   if (stats.isSymbolicLink()) throw new PathChanged(path);
   return stats;
 }
@@ -32,20 +32,20 @@ export async function stat(gate: Gate, file: PathLike, options?: StatOptions): P
 
 export async function lstat(gate: Gate, file: PathLike, options?: StatOptions): Promise<Stats | BigIntStats> {
   return carryOut(gate, lookingAt("lstat", file, true), ({ target }) =>
-    withPinned(target, (entry) => plain.lstat(entry, options)),
+    withChecked(target, (entry) => plain.lstat(entry, options)),
   );
 }
 
 export async function access(gate: Gate, file: PathLike, mode?: number): Promise<void> {
   return carryOut(gate, lookingAt("access", file), async ({ target }) => {
     await statDecided(target);
-    await withPinned(target, (entry) => plain.access(entry, mode));
+    await withChecked(target, (entry) => plain.access(entry, mode));
   });
 }
 
 export async function readlink(gate: Gate, file: PathLike, options?: Encoded | string): Promise<string | Buffer> {
   const text = await carryOut(gate, lookingAt("readlink", file, true), ({ target }) =>
-    withPinned(target, (entry) => plain.readlink(entry)),
+    withChecked(target, (entry) => plain.readlink(entry)),
   );
   return encodedName(text, optionsOf(options));
 }

@@ -1,16 +1,17 @@
 import { closeSync, constants, fstatSync, ftruncateSync, lstatSync, type Mode, openSync, type Stats } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { codeOf } from "../model/errors.ts";
-import { NO_FOLLOW, PathChanged, withPinned } from "../os/pinned.ts";
+import type { CheckedPath } from "../model/gate.ts";
+import { NO_FOLLOW, PathChanged } from "../os/pinned.ts";
 import { systemError } from "./node-errors.ts";
-import { mustStillBeAllowed, type PermittedStep } from "./step.ts";
+import { mustStillBeAllowed, type PermittedStep, withChecked } from "./step.ts";
 
 const { O_APPEND, O_CREAT, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 
 export type Access = "read" | "write";
 
 export interface Opening {
-  readonly path: string;
+  readonly path: CheckedPath;
   readonly flags: number;
   readonly mode?: Mode | undefined;
   /** What the descriptor will be used for, where the flags do not say. */
@@ -31,7 +32,7 @@ export function accessOf(flags: number): [Access, ...Access[]] {
 
 /** Opens the file that was decided, or nothing. The caller closes it. */
 export function openDecided(permitted: PermittedStep, opening: Opening): OpenFile {
-  return withPinned(opening.path, (entry) => openEntry(permitted, entry, opening));
+  return withChecked(opening.path, (entry) => openEntry(permitted, entry, opening));
 }
 
 function openEntry(permitted: PermittedStep, entry: string, opening: Opening): OpenFile {
@@ -48,7 +49,7 @@ function openEntry(permitted: PermittedStep, entry: string, opening: Opening): O
 }
 
 export function openHandle(permitted: PermittedStep, opening: Opening): Promise<FileHandle> {
-  return withPinned(opening.path, async (entry) => {
+  return withChecked(opening.path, async (entry) => {
     let handle: FileHandle | undefined;
     try {
       handle = await open(entry, cautious(opening.flags), opening.mode);

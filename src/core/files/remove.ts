@@ -1,20 +1,19 @@
 import { lstatSync, type PathLike, type RmOptions } from "node:fs";
 import * as plain from "node:fs/promises";
-import { basename, dirname } from "node:path";
 import { codeOf } from "../model/errors.ts";
 import type { Gate } from "../model/gate.ts";
 import { startingFrom } from "../model/paths.ts";
 import { entriesIn, type Listed } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
-import { type PinnedFolder, withPinned, withPinnedFolder } from "../os/pinned.ts";
+import type { PinnedFolder } from "../os/pinned.ts";
 import { pathText } from "./arguments.ts";
 import { nodeError, systemError } from "./node-errors.ts";
-import { carryOut, mustCover, type PermittedStep, type Step } from "./step.ts";
+import { carryOut, mustCover, type PermittedStep, type Step, withChecked, withCheckedParent } from "./step.ts";
 
 export async function unlink(gate: Gate, file: PathLike): Promise<void> {
   const path = pathText(file);
   return carryOut(gate, { syscall: "unlink", path, effects: [{ op: "delete", target: path }] }, ({ target }) =>
-    withPinned(target, plain.unlink),
+    withChecked(target, plain.unlink),
   );
 }
 
@@ -24,7 +23,7 @@ export async function rmdir(gate: Gate, folder: PathLike, options?: { recursive?
   const step: Step = { syscall: "rmdir", path, effects: [{ op: "delete", target: path, folder: true }] };
   return carryOut(gate, step, ({ target }) => {
     refuseDots(path);
-    return withPinned(target, plain.rmdir);
+    return withChecked(target, plain.rmdir);
   });
 }
 
@@ -36,8 +35,7 @@ export async function rm(gate: Gate, file: PathLike, { recursive, force }: RmOpt
     effects: [{ op: "delete", target: path, ...(recursive && { reach: "tree" }) }],
   };
   const removal = carryOut(gate, step, (permitted) =>
-    withPinnedFolder(dirname(permitted.target), async (parent) => {
-      const name = basename(permitted.target);
+    withCheckedParent(permitted.target, async (parent, name) => {
       if (!lstatSync(parent.at(name)).isDirectory()) return plain.unlink(parent.at(name));
       if (!recursive)
         throw nodeError("ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${path}`);

@@ -1,11 +1,12 @@
 import { lstatSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import type { Call } from "../model/call.ts";
 import type { PathEffect, TransferEffect } from "../model/effect.ts";
 import { messageOf } from "../model/errors.ts";
 import type { CheckedPath, Gate, Permit } from "../model/gate.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { onDisk } from "../os/file-name.ts";
-import { PathChanged } from "../os/pinned.ts";
+import { PathChanged, type PinnedFolder, withPinned, withPinnedFolder } from "../os/pinned.ts";
 import { type Attempt, inCallersTerms, nodeError, systemError } from "./node-errors.ts";
 
 export type FileEffect = PathEffect | TransferEffect;
@@ -56,14 +57,23 @@ export async function carryOut<T>(
   }
 }
 
+/** Holds the parent of a path during `work`, which is given a path to use in its place. */
+export const withChecked: <T>(path: CheckedPath, work: (entry: string) => T) => T = withPinned;
+export const withCheckedFolder: <T>(path: CheckedPath, work: (folder: PinnedFolder) => T) => T = withPinnedFolder;
+
+export function withCheckedParent<T>(path: CheckedPath, work: (parent: PinnedFolder, name: string) => T): T {
+  return withPinnedFolder(dirname(path), (parent) => work(parent, basename(path)));
+}
+
 /** Stops a step whose call would no longer be allowed, given what is on disk by now. */
 export function mustStillBeAllowed({ gate, permit }: PermittedStep, call: Call): void {
   if (gate.check(call, { grants: permit.grants }).verdict !== "allow") throw new PathChanged(call.target);
 }
 
 /** Stops at an entry that turned up in a tree after the tree was decided, unless the permit covers it too. */
-export function mustCover({ permit }: PermittedStep, op: PathOperation, path: string, isFolder: boolean): void {
-  if (!permit.covers(op, path, isFolder)) throw new PathChanged(path);
+export function mustCover({ permit }: PermittedStep, op: PathOperation, path: string, isFolder: boolean): CheckedPath {
+  if (permit.covers(op, path, isFolder)) return path;
+  throw new PathChanged(path);
 }
 
 function callOf({ effects, input }: Step): Call {

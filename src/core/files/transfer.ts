@@ -1,12 +1,12 @@
 import { constants, lstatSync, type PathLike } from "node:fs";
 import * as plain from "node:fs/promises";
 import type { TransferEffect } from "../model/effect.ts";
-import type { Gate } from "../model/gate.ts";
-import { descriptorPath, withPinned } from "../os/pinned.ts";
+import type { CheckedPath, Gate } from "../model/gate.ts";
+import { descriptorPath } from "../os/pinned.ts";
 import { pathText } from "./arguments.ts";
 import { systemError } from "./node-errors.ts";
 import { closingAfter, openDecided } from "./opening.ts";
-import { carryOut, mustStillBeAllowed, type PermittedStep, type Step } from "./step.ts";
+import { carryOut, mustStillBeAllowed, type PermittedStep, type Step, withChecked } from "./step.ts";
 
 const { COPYFILE_EXCL, O_CREAT, O_EXCL, O_RDONLY, O_WRONLY } = constants;
 
@@ -17,7 +17,7 @@ function transfer(syscall: string, op: TransferEffect["op"], from: PathLike, to:
 }
 
 function between({ from, target }: PermittedStep, act: (from: string, to: string) => Promise<void>): Promise<void> {
-  return withPinned(from, (source) => withPinned(target, (destination) => act(source, destination)));
+  return withChecked(from, (source) => withChecked(target, (destination) => act(source, destination)));
 }
 
 export async function rename(gate: Gate, from: PathLike, to: PathLike): Promise<void> {
@@ -39,7 +39,7 @@ export async function link(gate: Gate, from: PathLike, to: PathLike): Promise<vo
 
 export async function symlink(gate: Gate, text: PathLike, to: PathLike): Promise<void> {
   const step = transfer("symlink", "symlink", text, to);
-  return carryOut(gate, step, ({ target }) => withPinned(target, (entry) => plain.symlink(step.path, entry)));
+  return carryOut(gate, step, ({ target }) => withChecked(target, (entry) => plain.symlink(step.path, entry)));
 }
 
 export async function copyFile(gate: Gate, from: PathLike, to: PathLike, mode = 0): Promise<void> {
@@ -49,7 +49,7 @@ export async function copyFile(gate: Gate, from: PathLike, to: PathLike, mode = 
 }
 
 /** Both files are opened and verified first. The kernel then copies between the descriptors, with the file's mode. */
-export function copyContent(permitted: PermittedStep, from: string, to: string, mode: number): Promise<void> {
+export function copyContent(permitted: PermittedStep, from: CheckedPath, to: CheckedPath, mode: number): Promise<void> {
   return closingAfter(openDecided(permitted, { path: from, flags: O_RDONLY }), (source) => {
     if (source.stats.isDirectory()) throw systemError("EISDIR", { syscall: "copyfile", path: from });
     const flags = O_WRONLY | O_CREAT | (mode & COPYFILE_EXCL ? O_EXCL : 0);

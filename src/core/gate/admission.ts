@@ -4,7 +4,7 @@ import { refusal, withEffect } from "../decide/explain.ts";
 import type { Call } from "../model/call.ts";
 import { type Decision, strictest } from "../model/decision.ts";
 import { AmbitDenied, AmbitError, messageOf } from "../model/errors.ts";
-import { type AdmitOptions, grantsOf, type Permit } from "../model/gate.ts";
+import { type AdmitOptions, type CheckedPath, grantsOf, type Permit } from "../model/gate.ts";
 import type { PathOperation } from "../model/operation.ts";
 import type { Deferral } from "../model/question.ts";
 import type { RecordDetails, Result } from "../model/record.ts";
@@ -103,7 +103,7 @@ export class Admission {
     const context = this.#context;
     const grants = [...(this.#options.grants ?? []), ...grantsOf(decision)];
     let isGranted: ReturnType<typeof grantedBy> | undefined;
-    const covers = (op: PathOperation, target: string, folder: boolean): boolean => {
+    const covers = (op: PathOperation, target: string, folder: boolean): target is CheckedPath => {
       const { verdict } = files.ruling(context.policy, op, target, folder);
       if (verdict !== "ask") return verdict === "allow";
       isGranted ??= grantedBy(grants);
@@ -121,7 +121,9 @@ export class Admission {
         context,
         this.#entry(decision, result, shownTarget(this.#call, decision), { outcome }),
       );
-    return { id: this.#id, result, decision, analysis, grants, paths, covers, done, recordOutcome };
+    // The one place where paths become checked: the call is allowed and on record.
+    const checked = paths as Permit["paths"];
+    return { id: this.#id, result, decision, analysis, grants, paths: checked, covers, done, recordOutcome };
   }
 
   #entry({ effects, verdict }: Decision, result: Result, target: string, details: RecordDetails): Entry {

@@ -4,8 +4,16 @@ import type { Effect, PathEffect, SpawnEffect, TransferEffect } from "./effect.t
 import type { Operation, PathOperation } from "./operation.ts";
 import type { Asker } from "./question.ts";
 
-/** A real path that a decision was made on. Only the pipeline makes one. */
+/** A real path that a call was admitted on. Only a `Permit` gives one, and what is derived from it is a plain string. */
 export type CheckedPath = string & { readonly checked: unique symbol };
+
+/** Where a file effect really leads. */
+export interface ResolvedEffect<Path extends string = string> {
+  readonly op: (PathEffect | TransferEffect)["op"];
+  readonly target: Path;
+  readonly from?: Path;
+  readonly truncates?: boolean;
+}
 
 /** Something that a person said yes to. A path covers what lies below it. Plain data, so it can be stored. */
 export interface Grant {
@@ -36,16 +44,11 @@ export interface Permit {
   readonly result: "allowed" | "confirmed";
   readonly decision: Decision;
   readonly analysis: Analysis;
-  /** Where each file effect of the call really leads, in the order of those effects. */
-  readonly paths: readonly {
-    readonly op: (PathEffect | TransferEffect)["op"];
-    readonly target: CheckedPath;
-    readonly from?: CheckedPath;
-    readonly truncates?: boolean;
-  }[];
+  /** The call's file effects, in their order. */
+  readonly paths: readonly ResolvedEffect<CheckedPath>[];
   readonly grants: readonly Grant[];
   /** Whether an entry met while acting on a tree is within the rules or the grants. */
-  covers(op: PathOperation, path: string, isFolder: boolean): boolean;
+  covers(op: PathOperation, path: string, isFolder: boolean): path is CheckedPath;
   /** Says that the call has acted, so that undo can tell its result from newer work. */
   done(): void;
   /** Records how the call ended. */
