@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
-import { readRecords } from "../../src/core/audit/read.ts";
 import { createGuard } from "../../src/doors/library/guard.ts";
+import { readRecords } from "./records.ts";
 
 /** A guard on the world's policy, closed when the running test ends. */
 export async function guardIn(world, options = {}) {

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { AuditLog } from "../../src/core/audit/log.ts";
+import { readBatches } from "../../src/core/audit/read.ts";
 import { newRecordId } from "../../src/core/state/ids.ts";
 import { REPOSITORY } from "./world.ts";
 
@@ -29,6 +30,10 @@ export function appendRecords(state, fieldsOrCount, settings = {}) {
   const log = new AuditLog(state, settings);
   for (const fields of all) log.append(recordOf(fields));
   log.close();
+}
+
+export async function* readRecords(state, filter = {}, options = {}) {
+  for await (const { records } of readBatches(state, filter, options)) yield* records;
 }
 
 export function logPaths(state) {

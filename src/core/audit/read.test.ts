@@ -1,11 +1,11 @@
 import { appendFileSync, rmSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { appendRecords, logPaths, recordOf, recordsOnDisk } from "../../../test/support/records.ts";
+import { appendRecords, logPaths, readRecords, recordOf, recordsOnDisk } from "../../../test/support/records.ts";
 import { testWorld } from "../../../test/support/world.ts";
 import { formatRecord } from "./format.ts";
 import { parseMoment } from "./moment.ts";
-import { latestBatch, latestRecords, readRecords } from "./read.ts";
+import { latestBatch, latestRecords } from "./read.ts";
 import { verifyLog } from "./verify.ts";
 
 async function all(records) {

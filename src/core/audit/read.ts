@@ -59,14 +59,6 @@ export async function* readBatches(
   } while (follow && !follow.aborted);
 }
 
-export async function* readRecords(
-  stateFolder: string,
-  filter: RecordFilter = {},
-  options: ReadOptions = {},
-): AsyncGenerator<StoredRecord> {
-  for await (const { records } of readBatches(stateFolder, filter, options)) yield* records;
-}
-
 /** The records that pass, from the end of the log to its start. Within a batch, the oldest comes first. */
 export function* batchesBackward(stateFolder: string, filter: RecordFilter): Generator<Batch> {
   const compiled = compileFilter(filter);

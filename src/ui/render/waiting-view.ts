@@ -3,16 +3,12 @@ import { causeLines } from "../../core/held/messages.ts";
 import type { PreviewedChange } from "../../core/held/preview.ts";
 import { UsageError } from "../../core/model/errors.ts";
 import { isWithin } from "../../core/model/paths.ts";
-import { plural, printable, shellQuote, shorten } from "../../core/model/text.ts";
+import { printable, shellQuote, shorten } from "../../core/model/text.ts";
 import type { Waiting } from "../review/review.ts";
 import { paint, print, type Style } from "./terminal.ts";
+import { fromNow } from "./time.ts";
 
 const DIFF_STYLES: Readonly<Record<string, Style>> = { "+": "green", "-": "red", "@": "cyan" };
-const UNITS = [
-  ["day", 86_400_000],
-  ["hour", 3_600_000],
-  ["minute", 60_000],
-] as const;
 
 /** The one id that a command acts on. */
 export function idOf(operands: readonly string[], command: string): string {
@@ -21,12 +17,6 @@ export function idOf(operands: readonly string[], command: string): string {
     throw new UsageError(`Name one id: ambit ${command} ID. They are listed by: ambit approvals`);
   }
   return id.trim().toLowerCase();
-}
-
-export function ago(time: number): string {
-  const passed = Date.now() - time;
-  const [unit, length] = UNITS.find(([, each]) => passed >= each) ?? [];
-  return unit && length ? `${plural(Math.floor(passed / length), unit)} ago` : "just now";
 }
 
 export function shownPath(path: string, project: string): string {
@@ -39,7 +29,7 @@ export function printWaiting(waiting: Waiting, whole: boolean): void {
   const what = kind === "stage" ? "held changes of" : op;
   const command = [target, ...(target.includes(" ") ? [] : args.map(shellQuote))].join(" ");
   print(`${paint("bold", id)}  ${what} ${printable(whole ? command : shorten(command, 200))}`);
-  print(paint("dim", printable(`  ${agent}, ${ago(time)}, in ${cwd}`)));
+  print(paint("dim", printable(`  ${agent}, ${fromNow(time)}, in ${cwd}`)));
   if (whole && input) print(`  with ${printable(input)}`);
   for (const line of causeLines(effects, reason, whole ? effects.length : 3)) print(line);
 }

@@ -3,7 +3,8 @@ import { AmbitError, UsageError } from "../../../core/model/errors.ts";
 import { plural, printable, shorten } from "../../../core/model/text.ts";
 import { realPath } from "../../../core/os/resolve.ts";
 import { askYesNo, paint, print, printError, printJson } from "../../render/terminal.ts";
-import { ago, shownPath } from "../../render/waiting-view.ts";
+import { fromNow } from "../../render/time.ts";
+import { shownPath } from "../../render/waiting-view.ts";
 import { type Undoable, Undoing, type UndoPreview } from "../../review/undoing.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
 
@@ -50,7 +51,7 @@ export default defineCommand({
 });
 
 function headline({ id, summary, agent, time }: Undoable): string {
-  return `${paint("bold", id)}  ${printable(shorten(summary, 100))}  ${paint("dim", `${printable(agent)}, ${ago(time)}`)}`;
+  return `${paint("bold", id)}  ${printable(shorten(summary, 100))}  ${paint("dim", `${printable(agent)}, ${fromNow(time)}`)}`;
 }
 
 function printList(calls: readonly Undoable[], json = false): number {

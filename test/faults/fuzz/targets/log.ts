@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { formatRecord } from "../../../../src/core/audit/format.ts";
 import { logFile } from "../../../../src/core/audit/layout.ts";
-import { latestRecords, readRecords } from "../../../../src/core/audit/read.ts";
+import { latestRecords } from "../../../../src/core/audit/read.ts";
 import { verifyLog } from "../../../../src/core/audit/verify.ts";
 import { learn } from "../../../../src/tools/insight/learn/learn.ts";
 import { proposalYaml } from "../../../../src/tools/insight/learn/yaml.ts";
-import { appendRecords } from "../../../support/records.ts";
+import { appendRecords, readRecords } from "../../../support/records.ts";
 import { asRejection, Finding, mustNotAllow } from "../oracle.ts";
 
 export function generator({ state, project, root }) {

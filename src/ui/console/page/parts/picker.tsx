@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { printable } from "../../../../core/model/text.ts";
+import { fromNow } from "../../../render/time.ts";
 import type { Choice } from "../hooks/use-choice.ts";
-import { fromNow } from "../wording.ts";
 import { Code } from "./text.tsx";
 
 interface Entry {

@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { printable } from "../../../../core/model/text.ts";
+import { fromNow } from "../../../render/time.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { useChoice } from "../hooks/use-choice.ts";
 import { Button } from "../parts/button.tsx";
 import { Empty, Failure, Heading } from "../parts/messages.tsx";
 import { Picker } from "../parts/picker.tsx";
 import { Code } from "../parts/text.tsx";
-import { fromNow, inProject } from "../wording.ts";
+import { inProject } from "../wording.ts";
 import { RequestPane } from "./request.tsx";
 import type { ViewProps } from "./view.ts";
 

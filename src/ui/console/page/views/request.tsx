@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { plural, printable } from "../../../../core/model/text.ts";
+import { fromNow } from "../../../render/time.ts";
 import type { RequestName, ShownRequest, WaitingLine } from "../../protocol.ts";
 import type { Choice } from "../hooks/use-choice.ts";
 import { useLoaded } from "../hooks/use-loaded.ts";
 import { Effects } from "../parts/effects.tsx";
 import { Failure } from "../parts/messages.tsx";
 import { CodeBlock } from "../parts/text.tsx";
-import { fromNow } from "../wording.ts";
 import { Answer } from "./answer.tsx";
 import { Changes } from "./changes.tsx";
 import type { ViewProps } from "./view.ts";

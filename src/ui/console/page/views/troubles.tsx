@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { plural, printable } from "../../../../core/model/text.ts";
+import { fromNow } from "../../../render/time.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { Button } from "../parts/button.tsx";
 import { Failure, Notice } from "../parts/messages.tsx";
-import { fromNow } from "../wording.ts";
 import type { ViewProps } from "./view.ts";
 
 /** Frozen agents and undelivered alerts, which stand above every view. */

@@ -11,12 +11,12 @@ import {
   summaryOf,
   summaryText,
 } from "../../../../tools/verify/reports/report.ts";
+import { fromNow } from "../../../render/time.ts";
 import { useLoaded } from "../hooks/use-loaded.ts";
 import { Fold } from "../parts/fold.tsx";
 import { LongList } from "../parts/long-list.tsx";
 import { Empty, Failure, Heading, Notice } from "../parts/messages.tsx";
 import { Badge, Code, Facts, toneOf } from "../parts/text.tsx";
-import { fromNow } from "../wording.ts";
 import type { ViewProps } from "./view.ts";
 
 const REFRESH_MS = 5000;
