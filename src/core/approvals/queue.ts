@@ -1,6 +1,6 @@
 import { renameSync, rmSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../model/errors.ts";
+import { unlessGone } from "../model/errors.ts";
 import type { Operation } from "../model/operation.ts";
 import type { Asker, ConfirmRequest, Deferral } from "../model/question.ts";
 import { shorten } from "../model/text.ts";
@@ -138,14 +138,4 @@ function queued(id: string, binding: string, request: ConfirmRequest): QueuedReq
   const input = text && shorten(text, LONGEST_INPUT);
   const asked = { agent, session, project, cwd, op, target, args: call.args, input, effects, reason };
   return { id, time, expires: time + LIFETIMES.pending, ...asked, binding };
-}
-
-function unlessGone(step: () => void): boolean {
-  try {
-    step();
-    return true;
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return false;
-    throw error;
-  }
 }

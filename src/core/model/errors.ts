@@ -56,6 +56,17 @@ export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
 
+/** Takes a step on a file. False if the file was gone, as when another process has claimed it first. */
+export function unlessGone(step: () => void): boolean {
+  try {
+    step();
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return false;
+    throw error;
+  }
+}
+
 /** A person's action was refused because it would overwrite newer work. They may force it. */
 export class WouldOverwrite extends AmbitError {
   override readonly name = "WouldOverwrite";

@@ -1,3 +1,4 @@
+import type { SpawnSyncReturns } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Environment, folderHolding, INSTALL_FOLDER } from "../os/places.ts";
@@ -76,14 +77,7 @@ function namespaceRemedy(): string {
 
 /** A filter cannot be taken off again, so it is tried in a process of its own. */
 function listenerProblem(): Omit<Finding, "level"> | undefined {
-  const { stdout, stderr, error } = process
-    .getBuiltinModule("node:child_process")
-    .spawnSync(process.execPath, [join(INSTALL_FOLDER, "dist/listener-trial.cjs")], {
-      cwd: "/",
-      env: {},
-      encoding: "utf8",
-      timeout: 20_000,
-    });
+  const { stdout, stderr, error } = runTrial(process.execPath, [join(INSTALL_FOLDER, "dist/listener-trial.cjs")]);
   const cause = error?.message ?? (stdout || stderr).trim();
   if (cause === "works") return undefined;
   return {
@@ -94,14 +88,12 @@ function listenerProblem(): Omit<Finding, "level"> | undefined {
   };
 }
 
-function failureOf(bubblewrap: string): string | undefined {
+function runTrial(program: string, args: readonly string[]): SpawnSyncReturns<string> {
   const { spawnSync } = process.getBuiltinModule("node:child_process");
-  const args = [...ISOLATED, "/bin/sh", "-c", "echo started"];
-  const { stdout, stderr, error } = spawnSync(bubblewrap, args, {
-    cwd: "/",
-    env: {},
-    encoding: "utf8",
-    timeout: 20_000,
-  });
+  return spawnSync(program, args, { cwd: "/", env: {}, encoding: "utf8", timeout: 20_000 });
+}
+
+function failureOf(bubblewrap: string): string | undefined {
+  const { stdout, stderr, error } = runTrial(bubblewrap, [...ISOLATED, "/bin/sh", "-c", "echo started"]);
   return stdout === "started\n" ? undefined : (error?.message ?? (stderr.trim() || "it ended without a message"));
 }

@@ -1,7 +1,7 @@
 import { closeSync, readdirSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Origin } from "../../core/gate/pipeline.ts";
-import { AmbitError, codeOf } from "../../core/model/errors.ts";
+import { AmbitError, unlessGone } from "../../core/model/errors.ts";
 import type { Grant } from "../../core/model/gate.ts";
 import { openPrivate } from "../../core/os/entries.ts";
 import { privateFolder } from "../../core/os/places.ts";
@@ -48,18 +48,8 @@ export function redeemTicket(stateFolder: string, id: string, command: string): 
   const folder = privateFolder(stateFolder, "tickets");
   removeExpired(folder);
   const ticket = /^[\w-]+$/.test(id) ? readStored<Ticket>(join(folder, id), VERSION) : undefined;
-  if (ticket?.command === command && removes(join(folder, id))) return ticket;
+  if (ticket?.command === command && unlessGone(() => unlinkSync(join(folder, id)))) return ticket;
   throw new AmbitError("This ticket is used up, or is for another command. Send the plain command again.");
-}
-
-function removes(file: string): boolean {
-  try {
-    unlinkSync(file);
-    return true;
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return false;
-    throw error;
-  }
 }
 
 /** A prompt that was declined leaves its ticket behind. */

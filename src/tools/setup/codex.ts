@@ -3,7 +3,6 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { stringify } from "smol-toml";
-import { AmbitError, messageOf } from "../../core/model/errors.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { valueAt } from "../../doors/hosts/fields.ts";
@@ -103,11 +102,7 @@ function withoutTrust(config: string, key: string): string {
 }
 
 function readToml(text: string | undefined, site: Site): Fields {
-  try {
-    return parseToml(text ?? "");
-  } catch (error) {
-    throw new AmbitError(`${configFile(site)} cannot take the hook's trust. Correct it first. ${messageOf(error)}`);
-  }
+  return parseToml(text, `${configFile(site)} cannot take the hook's trust. Correct it first.`);
 }
 
 /** Asks Codex itself, because only it can say that its way of hashing is still the one above. */

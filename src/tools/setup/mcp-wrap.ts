@@ -1,4 +1,3 @@
-import { AmbitError, messageOf } from "../../core/model/errors.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import type { Environment } from "../../core/os/places.ts";
 import { fieldsOf } from "../../doors/mcp/message.ts";
@@ -108,9 +107,5 @@ function isWords(value: unknown): value is string[] {
 }
 
 function readToml(text: string, file: string): unknown {
-  try {
-    return parseToml(text);
-  } catch (error) {
-    throw new AmbitError(`${file} is not valid TOML, so it is left as it is. ${messageOf(error)}`);
-  }
+  return parseToml(text, `${file} is not valid TOML, so it is left as it is.`);
 }
