@@ -3,11 +3,11 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { printable } from "../src/core/model/text.ts";
-import { entryAt, namesIn, removeTree, visitTree } from "../src/core/os/entries.ts";
+import { entryAt, namesIn, removeTreeUnchecked, walkEveryEntry } from "../src/core/os/entries.ts";
 import { decodeName, onDisk } from "../src/core/os/file-name.ts";
-import { withPinned } from "../src/core/os/pinned.ts";
+import { withPinnedUnchecked } from "../src/core/os/pinned.ts";
 import { linkText, locate } from "../src/core/os/resolve.ts";
-import { walkTree } from "../src/core/os/walk.ts";
+import { walkAsProgram } from "../src/core/os/walk.ts";
 import { guardIn } from "./support/guard.ts";
 import { describeWith } from "./support/needs.ts";
 import { undoWorld } from "./support/undo.ts";
@@ -35,19 +35,19 @@ describeWith("a file system that takes any bytes", process.platform === "linux",
 
       expect(namesIn(inner)).toEqual([decodeName(file)]);
       const [visited, walked] = [[], [top]];
-      visitTree(top, (each) => visited.push(each));
-      walkTree(top, { skipIgnored: true }, (each) => void walked.push(each.path));
+      walkEveryEntry(top, (each) => visited.push(each));
+      walkAsProgram(top, { skipIgnored: true }, (each) => void walked.push(each.path));
       expect([visited.sort(), walked.sort()]).toEqual(Array(2).fill([top, inner, linked, path].sort()));
       expect(`${top}/${linkText(linked)}`).toBe(path);
       expect(locate(linked)).toMatchObject({ path, stats: { size } });
-      expect(withPinned(path, (entry) => readFileSync(onDisk(entry), "utf8"))).toBe(content);
+      expect(withPinnedUnchecked(path, (entry) => readFileSync(onDisk(entry), "utf8"))).toBe(content);
 
       const before = listing();
       await guard.fs.rm("top", { recursive: true });
       expect(entryAt(top)).toBeUndefined();
       await world.undoLatest();
       expect([listing(), readFileSync(bytes(top, "/", link), "utf8")]).toEqual([before, content]);
-      removeTree(top);
+      removeTreeUnchecked(top);
     });
     await fc.assert(property, { seed: 5, numRuns: 40 });
   });

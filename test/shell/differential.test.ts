@@ -5,7 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { afterAll, expect, it } from "vitest";
 import { isWithin, startingFrom } from "../../src/core/model/paths.ts";
 import { locate } from "../../src/core/os/resolve.ts";
-import { walkTree } from "../../src/core/os/walk.ts";
+import { walkAsProgram } from "../../src/core/os/walk.ts";
 import { effectsIn } from "../support/effects.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { makeWorld } from "../support/world.ts";
@@ -110,7 +110,7 @@ function covers({ at, tree, walk }, path) {
   if (template && new RegExp(`^${template}${tree ? "(/|$)" : "$"}`).test(path)) return true;
   if (!tree || !walk || !(walk.followLinks || isWithin(path, at))) return false;
   const reached = [];
-  walkTree(at, walk, (entry) => void reached.push(entry.path));
+  walkAsProgram(at, walk, (entry) => void reached.push(entry.path));
   return reached.includes(path) || (isWithin(path, at) && !locate(path).stats);
 }
 

@@ -4,14 +4,14 @@ import { selfAndAbove } from "../model/paths.ts";
 import { plural } from "../model/text.ts";
 import { type Environment, folderHolding } from "../os/places.ts";
 import { visibleEntry } from "../os/resolve.ts";
-import { walkTree } from "../os/walk.ts";
+import { walkAsProgram } from "../os/walk.ts";
 import type { Finding } from "./finding.ts";
 
 const MAX_COUNTED = 20_000;
 
 function countFiles(folder: string): string {
   let count = 0;
-  walkTree(folder, {}, ({ kind }) => (kind !== "folder" && ++count > MAX_COUNTED ? "stop" : undefined));
+  walkAsProgram(folder, {}, ({ kind }) => (kind !== "folder" && ++count > MAX_COUNTED ? "stop" : undefined));
   return count > MAX_COUNTED ? `over ${MAX_COUNTED} files` : plural(count, "file");
 }
 

@@ -5,7 +5,7 @@ import { AmbitError } from "../model/errors.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
 import { type Located, locate, refuseAmbiguous, visibleEntry } from "../os/resolve.ts";
-import { walkTree } from "../os/walk.ts";
+import { walkAsProgram } from "../os/walk.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
 import type { IntendedChange } from "../undo/survey.ts";
@@ -149,7 +149,7 @@ export class FileJudge {
     const covered = isSelective ? "allow" : this.ruling(policy, op, root, true).verdict;
     const asked = new Set<string>();
 
-    walkTree(root, walk, ({ path, kind, selected }) => {
+    walkAsProgram(root, walk, ({ path, kind, selected }) => {
       const isFolder = kind === "folder";
       if ((kind === "link" && op !== "delete") || (!selected && op !== "read")) return undefined;
       if (isSelective) {

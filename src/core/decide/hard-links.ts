@@ -6,7 +6,7 @@ import { isWithin } from "../model/paths.ts";
 import { reachable } from "../os/entries.ts";
 import { fileIdentity } from "../os/identity.ts";
 import { type Located, visibleEntry } from "../os/resolve.ts";
-import { walkTree } from "../os/walk.ts";
+import { walkAsProgram } from "../os/walk.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
 
@@ -21,7 +21,7 @@ const MAX_INSPECTED = 20_000;
 function linkedFilesIn(folder: string): Map<string, string[]> {
   const linked = new Map<string, string[]>();
   let searched = 0;
-  walkTree(folder, {}, ({ path, kind }) => {
+  walkAsProgram(folder, {}, ({ path, kind }) => {
     if (kind === "folder") return ["node_modules", ".git"].includes(basename(path)) ? "skip" : undefined;
     const stats = reachable(path);
     if (stats && stats.nlink > 1) fileUnder(linked, fileIdentity(stats), path);

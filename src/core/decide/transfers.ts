@@ -4,7 +4,7 @@ import type { TransferEffect } from "../model/effect.ts";
 import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
 import { isWithin, startingFrom } from "../model/paths.ts";
 import { type Located, linkText, visibleEntry } from "../os/resolve.ts";
-import { walkTree } from "../os/walk.ts";
+import { walkAsProgram } from "../os/walk.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { FileJudge } from "./file-judge.ts";
 
@@ -73,7 +73,7 @@ export class TransferJudge {
 
     const later = this.#files.plan.below(from.path);
     let isSound = true;
-    walkTree(from.path, this.#effect.walk ?? {}, ({ path, suffix, kind }) => {
+    walkAsProgram(from.path, this.#effect.walk ?? {}, ({ path, suffix, kind }) => {
       // A copy into a folder that exists writes through the links in it.
       const inTarget =
         op === "copy" && to.stats ? this.#files.locate(to.path + suffix, kind === "link").path : to.path + suffix;

@@ -3,7 +3,7 @@ import * as plain from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import type { CheckedPath, Gate } from "../model/gate.ts";
 import { isWithin, startingFrom } from "../model/paths.ts";
-import { withPinned } from "../os/pinned.ts";
+import { withPinnedUnchecked } from "../os/pinned.ts";
 import { pathText } from "./arguments.ts";
 import { makeFolders, missingFolders, readdir } from "./folders.ts";
 import { lstat, stat } from "./metadata.ts";
@@ -60,7 +60,7 @@ function refuseImpossible({ from, target }: PermittedStep, options: CopyOptions)
 
 async function copyEntry(permitted: PermittedStep, met: string, copy: string, options: CopyOptions): Promise<void> {
   // Only a look: the rules need the entry's kind.
-  const source = withPinned(met, (entry) => lstatSync(entry));
+  const source = withPinnedUnchecked(met, (entry) => lstatSync(entry));
   const isFolder = source.isDirectory();
   const [from, to] = [mustCover(permitted, "read", met, isFolder), mustCover(permitted, "write", copy, isFolder)];
   const present = withChecked(to, (entry) => lstatSync(entry, { throwIfNoEntry: false }));

@@ -6,7 +6,7 @@ import { messageOf } from "../model/errors.ts";
 import type { CheckedPath, Gate, Permit } from "../model/gate.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { onDisk } from "../os/file-name.ts";
-import { PathChanged, type PinnedFolder, withPinned, withPinnedFolder } from "../os/pinned.ts";
+import { PathChanged, type PinnedFolder, withPinnedFolderUnchecked, withPinnedUnchecked } from "../os/pinned.ts";
 import { type Attempt, inCallersTerms, nodeError, systemError } from "./node-errors.ts";
 
 export type FileEffect = PathEffect | TransferEffect;
@@ -58,11 +58,12 @@ export async function carryOut<T>(
 }
 
 /** Holds the parent of a path during `work`, which is given a path to use in its place. */
-export const withChecked: <T>(path: CheckedPath, work: (entry: string) => T) => T = withPinned;
-export const withCheckedFolder: <T>(path: CheckedPath, work: (folder: PinnedFolder) => T) => T = withPinnedFolder;
+export const withChecked: <T>(path: CheckedPath, work: (entry: string) => T) => T = withPinnedUnchecked;
+export const withCheckedFolder: <T>(path: CheckedPath, work: (folder: PinnedFolder) => T) => T =
+  withPinnedFolderUnchecked;
 
 export function withCheckedParent<T>(path: CheckedPath, work: (parent: PinnedFolder, name: string) => T): T {
-  return withPinnedFolder(dirname(path), (parent) => work(parent, basename(path)));
+  return withPinnedFolderUnchecked(dirname(path), (parent) => work(parent, basename(path)));
 }
 
 /** Stops a step whose call would no longer be allowed, given what is on disk by now. */

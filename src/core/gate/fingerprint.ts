@@ -2,7 +2,7 @@ import type { Finding } from "../decide/finding.ts";
 import type { Call } from "../model/call.ts";
 import { isPathOperation } from "../model/operation.ts";
 import { visibleEntry } from "../os/resolve.ts";
-import { walkTree } from "../os/walk.ts";
+import { walkAsProgram } from "../os/walk.ts";
 
 /** A folder's own times move with every unrelated file in it, so only its identity counts. */
 function stateOf(path: string): string {
@@ -29,7 +29,7 @@ export function fingerprintOf(call: Call, cwd: string, findings: readonly Findin
     const isAsked = ruling.verdict === "ask";
     add(op, target, ruling.verdict, isPathOperation(op) && (isAsked || op === "read") && stateOf(target));
     if (!isAsked || !isTree) continue;
-    walkTree(target, {}, ({ path }) => {
+    walkAsProgram(target, {}, ({ path }) => {
       hash.update(`${path}\0${stateOf(path)}\0`);
       return undefined;
     });

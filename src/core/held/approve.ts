@@ -14,7 +14,7 @@ import { newRecordId } from "../state/ids.ts";
 import { isSameStamp, stampOf } from "../undo/kept.ts";
 import { withProjectLock } from "../undo/lock.ts";
 import type { UndoStep } from "../undo/plan.ts";
-import { restore } from "../undo/restore.ts";
+import { restoreUnchecked } from "../undo/restore.ts";
 import { contentsOf, dropHeld, findHeld, type HeldCall, type HeldChange } from "./store.ts";
 
 export interface Applied {
@@ -99,7 +99,7 @@ function redo({ id, changes, summary }: HeldCall, { stateFolder, undo, agent, se
     return isGone ? [] : { action: "remove", path };
   });
   const label = { id: newRecordId(), agent, session, summary };
-  restore(steps, contentsOf(stateFolder, id), undo, label);
+  restoreUnchecked(steps, contentsOf(stateFolder, id), undo, label);
   dropHeld(stateFolder, id);
   return label.id;
 }

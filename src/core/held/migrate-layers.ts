@@ -4,7 +4,7 @@ import { listingOf } from "../git/index-file.ts";
 import type { Effect } from "../model/effect.ts";
 import { fileUnder } from "../model/lists.ts";
 import { isWithin } from "../model/paths.ts";
-import { chunksOf, digestOf, entryAt, haveSameContent, namesIn, readLink, visitTree } from "../os/entries.ts";
+import { chunksOf, digestOf, entryAt, haveSameContent, namesIn, readLink, walkEveryEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { cFunction } from "../os/native.ts";
 import { stampOf, type Version, versionOf } from "../undo/kept.ts";
@@ -48,10 +48,10 @@ export function changesOf(held: Stage, steps: Step[] | undefined, since: number,
     const now = entryAt(staged);
     if (held.run.ignore.includes(path)) return;
     const isWhiteout = now?.isCharacterDevice() && now.rdev === 0;
-    if (was && (!now || isWhiteout)) visitTree(path, note);
+    if (was && (!now || isWhiteout)) walkEveryEntry(path, note);
     if (!now || stampOf(now).kind === "other") return;
     if (was?.mode === now.mode && now.mode & 0o400 && haveSameContent(path, was, staged, now)) return;
-    if (was && !now.isDirectory()) visitTree(path, note);
+    if (was && !now.isDirectory()) walkEveryEntry(path, note);
     const version = { ...keep(staged, now, contents), path };
     // A read-only folder is opened for what changes in it only if it is a change itself.
     if (!now.isDirectory() || was?.mode !== now.mode || !(now.mode & 0o200)) note(path, was, version);
@@ -64,7 +64,7 @@ export function changesOf(held: Stage, steps: Step[] | undefined, since: number,
     // A step that was taken has moved its staged entry away, or exchanged it for the expected one.
     if (staged && now && identityOf(now) !== expected) compare(path, was, staged, false);
     if (!was || identityOf(was) !== expected) continue;
-    if (kind === "delete") visitTree(path, note);
+    if (kind === "delete") walkEveryEntry(path, note);
     if (kind === "mode" && was.mode !== value) note(path, was, { ...keep(path, was, contents), mode: value & 0o7777 });
   }
 
@@ -140,7 +140,7 @@ function effectOfPut(version: Version, was: Stats | undefined, contents: Objects
 function movesOf(root: string, arrivals: ReadonlyMap<string, string[]>): { from: string; target: string }[] {
   const moves: { from: string; target: string }[] = [];
   let isLost = arrivals.size === 0;
-  visitTree(root, (from, stats) => {
+  walkEveryEntry(root, (from, stats) => {
     if (isLost || stats.isDirectory()) return !isLost;
     const content = stats.isSymbolicLink()
       ? [readLink(from)]

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { readGit } from "../git/git.ts";
 import { messageOf } from "../model/errors.ts";
 import type { OpenQuestion } from "../model/waiting.ts";
-import { entryAt, pathsIn, removeTree } from "../os/entries.ts";
+import { entryAt, pathsIn, removeTreeUnchecked } from "../os/entries.ts";
 import { tryLock, withLock } from "../os/lock.ts";
 import { cFunction, checked } from "../os/native.ts";
 import { fileKey } from "../state/file-key.ts";
@@ -31,7 +31,7 @@ export function migrateStages(stateFolder: string): void {
       unlessLocked(mark, () => {
         const records = recordsOf(id);
         if (records.length > 0) convert(stateFolder, records);
-        else removeTree(readFileSync(mark, "utf8") || folder);
+        else removeTreeUnchecked(readFileSync(mark, "utf8") || folder);
       });
     }
     for (const lock of filesIn("locks")) unlessLocked(lock, () => {});
@@ -49,7 +49,7 @@ export function takeOutMarks(stateFolder: string): void {
         readGit(worktree, args.split(" "), { variables: { GIT_INDEX_FILE: file }, input });
       const rows = entryAt(file) ? git("ls-files -tz") : [];
       const marked = names.filter((name) => rows?.includes(`S ${name}`)).join("\0");
-      if (rows && (!marked || git("update-index --no-skip-worktree -z --stdin", marked))) removeTree(note);
+      if (rows && (!marked || git("update-index --no-skip-worktree -z --stdin", marked))) removeTreeUnchecked(note);
     });
   }
 }
@@ -60,7 +60,7 @@ function unlessLocked(lock: string, work: () => void): void {
   const release = tryLock(lock);
   try {
     if (release) work();
-    if (release) removeTree(lock);
+    if (release) removeTreeUnchecked(lock);
   } catch (error) {
     process.emitWarning(`What an earlier Ambit left at ${lock} could not be converted: ${messageOf(error)}`);
   } finally {
@@ -89,7 +89,7 @@ function convert(stateFolder: string, records: readonly string[]): void {
     const synced = syncfs(descriptor);
     closeSync(descriptor);
     checked(synced);
-    for (const path of [stage.folder, ...records]) removeTree(path);
+    for (const path of [stage.folder, ...records]) removeTreeUnchecked(path);
   });
 }
 

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import type { Effect } from "../model/effect.ts";
 import type { Grant } from "../model/gate.ts";
 import type { OpenQuestion } from "../model/waiting.ts";
-import { entryAt, pathsIn, removeTree } from "../os/entries.ts";
+import { entryAt, pathsIn, removeTreeUnchecked } from "../os/entries.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import type { Stamp, Version } from "../undo/kept.ts";
 import { Objects } from "../undo/objects.ts";
@@ -75,12 +75,13 @@ export function heldCalls(stateFolder: string): HeldCall[] {
   );
   for (const path of pathsIn(heldFolder(stateFolder))) {
     const stats = entryAt(path);
-    if (stats?.isDirectory() && Date.now() - stats.mtimeMs > HELD_FOR_MS && !entryAt(`${path}.json`)) removeTree(path);
+    if (stats?.isDirectory() && Date.now() - stats.mtimeMs > HELD_FOR_MS && !entryAt(`${path}.json`))
+      removeTreeUnchecked(path);
   }
   return held.sort((a, b) => a.time - b.time);
 }
 
 export function dropHeld(stateFolder: string, id: string): void {
   rmSync(heldFile(stateFolder, id), { force: true });
-  removeTree(join(heldFolder(stateFolder), id));
+  removeTreeUnchecked(join(heldFolder(stateFolder), id));
 }

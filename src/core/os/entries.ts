@@ -71,10 +71,10 @@ export function pathsIn(folder: string, ending = ""): string[] {
 }
 
 /** Visits an entry and all below it, parents first, without following links. `false` skips what is below. */
-export function visitTree(path: string, visit: (path: string, stats: Stats) => unknown): void {
+export function walkEveryEntry(path: string, visit: (path: string, stats: Stats) => unknown): void {
   const stats = entryAt(path);
   if (!stats || visit(path, stats) === false || !stats.isDirectory()) return;
-  for (const name of namesIn(path)) visitTree(`${path}/${name}`, visit);
+  for (const name of namesIn(path)) walkEveryEntry(`${path}/${name}`, visit);
 }
 
 /** Opens or makes one of Ambit's own files, and its folder if that is missing. */
@@ -131,12 +131,12 @@ export function haveSameBytes(chunks: Iterable<Buffer>, others: Generator<Buffer
 }
 
 /** Removes a tree, even where it holds folders that are closed to their owner. */
-export function removeTree(path: string): void {
+export function removeTreeUnchecked(path: string): void {
   const stats = entryAt(path);
   try {
     if (stats?.isDirectory()) {
       if ((stats.mode & 0o700) !== 0o700 && stats.uid === process.getuid?.()) chmodSync(onDisk(path), 0o700);
-      for (const name of namesIn(path)) removeTree(`${path}/${name}`);
+      for (const name of namesIn(path)) removeTreeUnchecked(`${path}/${name}`);
       rmdirSync(onDisk(path));
     } else if (stats) unlinkSync(onDisk(path));
   } catch (error) {

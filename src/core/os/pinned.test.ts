@@ -2,7 +2,7 @@ import { readdirSync, readlinkSync, renameSync, symlinkSync, unlinkSync } from "
 import { expect, test } from "vitest";
 import { describeWith } from "../../../test/support/needs.ts";
 import { testWorld } from "../../../test/support/world.ts";
-import { PathChanged, withPinned } from "./pinned.ts";
+import { PathChanged, withPinnedUnchecked } from "./pinned.ts";
 
 function swappable() {
   const world = testWorld({ files: { "a/b/file": "inside", "~/outside/b/file": "outside" } });
@@ -16,22 +16,22 @@ function swappable() {
 test("a path with a symlink among its folders is not pinned", () => {
   const { world, swap, file } = swappable();
   swap();
-  expect(() => withPinned(file, unlinkSync)).toThrow(PathChanged);
-  expect(() => withPinned(world.path("a/new/file"), () => {}, { create: true })).toThrow(PathChanged);
+  expect(() => withPinnedUnchecked(file, unlinkSync)).toThrow(PathChanged);
+  expect(() => withPinnedUnchecked(world.path("a/new/file"), () => {}, { create: true })).toThrow(PathChanged);
   expect(readdirSync(world.path("~/outside"), { recursive: true })).toEqual(["b", "b/file"]);
 });
 
 test("missing folders are made only on request", () => {
   const world = testWorld();
-  expect(() => withPinned(world.path("x/y/file"), () => {})).toThrow(/ENOENT/);
-  withPinned(world.path("x/y/file"), () => {}, { create: true });
+  expect(() => withPinnedUnchecked(world.path("x/y/file"), () => {})).toThrow(/ENOENT/);
+  withPinnedUnchecked(world.path("x/y/file"), () => {}, { create: true });
   expect(world.exists("x/y")).toBe(true);
 });
 
 describeWith("Linux", process.platform === "linux", "a pinned folder", () => {
   test("keeps a step in place when a folder above is swapped, where the plain step escapes", () => {
     const { world, swap, file } = swappable();
-    withPinned(file, (entry) => {
+    withPinnedUnchecked(file, (entry) => {
       swap();
       unlinkSync(entry);
     });
@@ -50,10 +50,10 @@ describeWith("Linux", process.platform === "linux", "a pinned folder", () => {
           return false;
         }
       }).length;
-    const work = withPinned(file, () => Promise.reject(new Error("late")));
+    const work = withPinnedUnchecked(file, () => Promise.reject(new Error("late")));
     expect(held()).toBe(1);
     await expect(work).rejects.toThrow("late");
-    expect(() => withPinned(file, () => JSON.parse("{"))).toThrow(SyntaxError);
+    expect(() => withPinnedUnchecked(file, () => JSON.parse("{"))).toThrow(SyntaxError);
     expect(held()).toBe(0);
   });
 });

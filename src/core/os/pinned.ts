@@ -60,7 +60,7 @@ export class PinnedFolder {
     const direct = IS_LINUX ? PinnedFolder.#inOneStep(realPath) : undefined;
     if (direct) return direct;
     if (realPath === "/") return new PinnedFolder("/", undefined);
-    return withPinnedFolder(dirname(realPath), (parent) => parent.enter(basename(realPath), options), options);
+    return withPinnedFolderUnchecked(dirname(realPath), (parent) => parent.enter(basename(realPath), options), options);
   }
 
   /** The kernel says where a descriptor really is, which saves opening each folder on the way. */
@@ -114,15 +114,19 @@ function makeIfMissing(folder: string | Buffer): void {
 }
 
 /** Holds the folder `realPath` during `work`, which may be asynchronous. */
-export function withPinnedFolder<T>(realPath: string, work: (folder: PinnedFolder) => T, options?: PinOptions): T {
+export function withPinnedFolderUnchecked<T>(
+  realPath: string,
+  work: (folder: PinnedFolder) => T,
+  options?: PinOptions,
+): T {
   return PinnedFolder.open(realPath, options).closeAfter(work);
 }
 
 /**
  * Holds the parent of `realPath` during `work`, which is given a path to use in its place.
  *
- * @example withPinned(path, (entry) => unlinkSync(entry));
+ * @example withPinnedUnchecked(path, (entry) => unlinkSync(entry));
  */
-export function withPinned<T>(realPath: string, work: (entry: string) => T, options?: PinOptions): T {
-  return withPinnedFolder(dirname(realPath), (parent) => work(parent.at(basename(realPath))), options);
+export function withPinnedUnchecked<T>(realPath: string, work: (entry: string) => T, options?: PinOptions): T {
+  return withPinnedFolderUnchecked(dirname(realPath), (parent) => work(parent.at(basename(realPath))), options);
 }

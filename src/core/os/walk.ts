@@ -77,7 +77,11 @@ function listing(folder: string): Listed[] {
  * Visits what a program would reach below a real folder, nearest first, so that a refusal is found early.
  * `visit` returns `skip` to stay out of a folder and `stop` to end the walk.
  */
-export function walkTree(root: string, walk: Walk, visit: (entry: TreeEntry) => "skip" | "stop" | undefined): void {
+export function walkAsProgram(
+  root: string,
+  walk: Walk,
+  visit: (entry: TreeEntry) => "skip" | "stop" | undefined,
+): void {
   const [include, exclude, excludeFolders] = [walk.include, walk.exclude, walk.excludeFolders].map(filterOf);
   const repository = walk.skipIgnored ? folderHolding(".git", root) : undefined;
   const queue = [{ path: root, suffix: "", depth: 0, ignores: walk.skipIgnored ? ignoresAbove(root, repository) : [] }];

@@ -7,7 +7,7 @@ import type { Permit } from "../model/gate.ts";
 import { startingFrom } from "../model/paths.ts";
 import type { RunPlan } from "../model/run-plan.ts";
 import { shellQuote } from "../model/text.ts";
-import { entryAt, removeTree } from "../os/entries.ts";
+import { entryAt, removeTreeUnchecked } from "../os/entries.ts";
 import { bashFor } from "../os/programs.ts";
 import { realPath } from "../os/resolve.ts";
 import type { Run, RunRequest } from "../sandbox/run.ts";
@@ -81,7 +81,7 @@ function startUnconfined(
   const end = async (mayLinger: boolean): Promise<void> => {
     if (mayLinger) session.adopt(unconfined);
     else await unconfined.sweep();
-    if (folder) removeTree(folder);
+    if (folder) removeTreeUnchecked(folder);
     permit.done();
   };
   return {

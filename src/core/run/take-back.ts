@@ -6,14 +6,14 @@ import { contentsOf, dropHeld, type HeldChange, hasRoomFor } from "../held/store
 import type { Effect } from "../model/effect.ts";
 import { codeOf } from "../model/errors.ts";
 import { selfAndAbove } from "../model/paths.ts";
-import { entryAt, reachable, visitTree } from "../os/entries.ts";
-import { withPinnedFolder } from "../os/pinned.ts";
+import { entryAt, reachable, walkEveryEntry } from "../os/entries.ts";
+import { withPinnedFolderUnchecked } from "../os/pinned.ts";
 import { newRecordId } from "../state/ids.ts";
 import type { Deferred } from "../supervisor/protocol.ts";
 import type { PastCall } from "../undo/history.ts";
 import { isSameStamp, stampOf, type Version, versionOf, versionsOf } from "../undo/kept.ts";
 import { planUndo, type UndoStep, withoutNewerWork } from "../undo/plan.ts";
-import { restore } from "../undo/restore.ts";
+import { restoreUnchecked } from "../undo/restore.ts";
 
 export interface TakenBack {
   /** What would redo the call. `undefined` if there was no room for that. */
@@ -35,7 +35,7 @@ export function takeBack(
   const plan = planUndo(stateFolder, opened);
   const steps = withoutNewerWork(plan.steps);
   const versions = keepPresent(steps, id, stateFolder);
-  restore(steps, undo.objects, undo, {
+  restoreUnchecked(steps, undo.objects, undo, {
     id: newRecordId(),
     agent,
     session,
@@ -72,7 +72,7 @@ function withFoldersOpened(past: PastCall): { opened: PastCall; closed: Version[
     if (!stats?.isDirectory() || !stamp || !isSameStamp(stamp, stampOf(stats)) || (stamp.mode & 0o700) === 0o700)
       continue;
     closed.push(versionOf({ path, stats }, () => ({ inline: "" })));
-    withPinnedFolder(path, ({ here }) => chmodSync(here, stamp.mode | 0o700));
+    withPinnedFolderUnchecked(path, ({ here }) => chmodSync(here, stamp.mode | 0o700));
     left[index] = { ...stamp, mode: stamp.mode | 0o700 };
   }
   return { opened: { ...past, call: { ...past.call, seal: seal && { ...seal, left } } }, closed };
@@ -87,7 +87,7 @@ function keepPresent(
   const paths = new Set(steps.map(({ path }) => path));
   // A folder that gives way to a file goes with all in it.
   for (const { path, version } of steps)
-    if (version && version.kind !== "folder") visitTree(path, (inner) => paths.add(inner));
+    if (version && version.kind !== "folder") walkEveryEntry(path, (inner) => paths.add(inner));
   const links = new Set([...paths].filter((path) => entryAt(path)?.isSymbolicLink()));
   const found = [...paths].flatMap((path) => {
     const isBehindLink = [...selfAndAbove(path)].slice(1).some((above) => links.has(above));

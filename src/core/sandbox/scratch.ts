@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, realpathSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { removeTree } from "../os/entries.ts";
+import { removeTreeUnchecked } from "../os/entries.ts";
 import { tryLock } from "../os/lock.ts";
 import { privateFolder } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -17,7 +17,7 @@ export function sessionFolder(stateFolder: string): { folder: string; remove(): 
     return (
       unlock &&
       (() => {
-        for (const path of [folder, `${folder}.lock`]) removeTree(path);
+        for (const path of [folder, `${folder}.lock`]) removeTreeUnchecked(path);
         unlock();
       })
     );
@@ -60,7 +60,7 @@ export function cacheFolder(stateFolder: string, key: string): string {
   utimesSync(folder, new Date(), new Date());
   for (const other of readdirSync(parent).map((name) => join(parent, name))) {
     if (Date.now() - (statSync(other, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > CACHE_LIFE_MS)
-      removeTree(other);
+      removeTreeUnchecked(other);
   }
   return realpathSync.native(folder);
 }

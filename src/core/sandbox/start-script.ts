@@ -2,7 +2,7 @@ import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { entryAt } from "../os/entries.ts";
 import { unlessUnreachable } from "../os/host-disk.ts";
-import { withPinnedFolder } from "../os/pinned.ts";
+import { withPinnedFolderUnchecked } from "../os/pinned.ts";
 import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
 import type { Job } from "./job.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
@@ -64,7 +64,7 @@ export function writeStartScript(
 function linkCargoSettings(cacheFolder: string, settings: string): void {
   if (!existsSync(settings) || unlessUnreachable(() => entryAt(join(cacheFolder, "cargo/config.toml")))) return;
   unlessUnreachable(() =>
-    withPinnedFolder(join(cacheFolder, "cargo"), (folder) => symlinkSync(settings, folder.at("config.toml")), {
+    withPinnedFolderUnchecked(join(cacheFolder, "cargo"), (folder) => symlinkSync(settings, folder.at("config.toml")), {
       create: true,
     }),
   );

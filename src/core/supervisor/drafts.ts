@@ -7,7 +7,7 @@ import { entryAt } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { fileIdentity } from "../os/identity.ts";
 import { checked } from "../os/native.ts";
-import { descriptorPath, withPinned } from "../os/pinned.ts";
+import { descriptorPath, withPinnedUnchecked } from "../os/pinned.ts";
 import type { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
 import { keep } from "./keep.ts";
@@ -144,7 +144,7 @@ export class Drafts {
 
   #put(path: string, content: Buffer, mode: number): void {
     const { changes } = this.#command;
-    withPinned(path, (pinned) => {
+    withPinnedUnchecked(path, (pinned) => {
       const stats = entryAt(pinned);
       if (stats) keep(this.#command, { path, pinned, stats }, "mode");
       const fresh = `${dirname(pinned)}/.ambit-${process.pid}`;

@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { grantedBy } from "../decide/approved.ts";
 import { locateInGit } from "../git/folder.ts";
 import { codeOf } from "../model/errors.ts";
-import { visitTree } from "../os/entries.ts";
+import { walkEveryEntry } from "../os/entries.ts";
 import { HOST_DISK } from "../os/host-disk.ts";
 import { stateIdentity } from "../os/identity.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
@@ -82,7 +82,7 @@ export function keepMove(command: SupervisedCommand, source: Entry, to: string, 
     entries.push({ path: source.path + pinned.slice(source.pinned.length), pinned, stats });
     return stats.isDirectory() && HOST_DISK.canList(pinned);
   };
-  visitTree(source.pinned, add);
+  walkEveryEntry(source.pinned, add);
   const older = entries.filter(
     ({ path, stats }) => !command.changes.covers(path, stats) && (deleter || isWorthKeeping(command, path, stats)),
   );

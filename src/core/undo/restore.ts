@@ -16,9 +16,9 @@ import {
 } from "node:fs";
 import { basename, dirname } from "node:path";
 import { codeOf } from "../model/errors.ts";
-import { entryAt, removeTree } from "../os/entries.ts";
+import { entryAt, removeTreeUnchecked } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
-import { type PinnedFolder, withPinned, withPinnedFolder } from "../os/pinned.ts";
+import { type PinnedFolder, withPinnedFolderUnchecked, withPinnedUnchecked } from "../os/pinned.ts";
 import type { CallLabel, Version } from "./kept.ts";
 import type { Objects } from "./objects.ts";
 import type { UndoStep } from "./plan.ts";
@@ -38,19 +38,19 @@ export function changesOf(steps: readonly UndoStep[]): IntendedChange[] {
 }
 
 /** Carries out the steps as a call of its own, which can be undone in turn. If it is cut short, run it again. */
-export function restore(steps: readonly UndoStep[], from: Objects, store: UndoStore, label: CallLabel): void {
+export function restoreUnchecked(steps: readonly UndoStep[], from: Objects, store: UndoStore, label: CallLabel): void {
   for (const { version } of steps)
     if (version?.content && "object" in version.content) from.renew(version.content.object);
   store.keep(label, store.survey(changesOf(steps)));
   for (const { path, version } of steps) {
-    if (version) withPinned(path, (entry) => putBack(version, entry, from), { create: true });
+    if (version) withPinnedUnchecked(path, (entry) => putBack(version, entry, from), { create: true });
   }
   for (const { action, path } of steps.toReversed()) {
-    if (action === "remove") withPinnedFolder(dirname(path), (folder) => takeAway(folder, basename(path)));
+    if (action === "remove") withPinnedFolderUnchecked(dirname(path), (folder) => takeAway(folder, basename(path)));
   }
   // Last and deepest first, because a read-only folder could not have been filled.
   for (const { path, version } of steps.toReversed()) {
-    if (version?.kind === "folder") withPinnedFolder(path, (folder) => chmodSync(folder.here, version.mode));
+    if (version?.kind === "folder") withPinnedFolderUnchecked(path, (folder) => chmodSync(folder.here, version.mode));
   }
   store.seal(label.id);
 }
@@ -63,7 +63,7 @@ function takeAway(folder: PinnedFolder, name: string): void {
   if (isReadOnly) chmodSync(folder.here, mode | 0o200);
   try {
     if (entryAt(entry)?.isDirectory()) rmdirSync(onDisk(entry));
-    else removeTree(entry);
+    else removeTreeUnchecked(entry);
   } catch (error) {
     if (codeOf(error) !== "ENOTEMPTY") throw error;
   } finally {
@@ -76,7 +76,7 @@ function putBack(version: Version, entry: string, objects: Objects): void {
   if (version.kind === "folder") {
     // It gets its own mode last.
     if (now?.isDirectory()) return void ((now.mode & 0o700) === 0o700 || chmodSync(onDisk(entry), now.mode | 0o700));
-    removeTree(entry);
+    removeTreeUnchecked(entry);
     mkdirSync(onDisk(entry), 0o700);
     if (isRoot()) lchownSync(onDisk(entry), ...version.owner);
     return;
@@ -88,7 +88,7 @@ function putBack(version: Version, entry: string, objects: Objects): void {
     if (version.link === undefined) writeDraft(draft, version, objects);
     else symlinkSync(onDisk(version.link), draft);
     lutimesSync(draft, Date.now() / 1000, version.modified / 1000);
-    if (now?.isDirectory()) removeTree(entry);
+    if (now?.isDirectory()) removeTreeUnchecked(entry);
     renameSync(draft, onDisk(entry));
   } catch (error) {
     rmSync(draft, { force: true });

@@ -1,6 +1,6 @@
 import type { Stats } from "node:fs";
 import { isWithin } from "../model/paths.ts";
-import { entryAt, visitTree } from "../os/entries.ts";
+import { entryAt, walkEveryEntry } from "../os/entries.ts";
 import type { Policy } from "../policy/policy.ts";
 import { Caches } from "./caches.ts";
 import { TrackedPaths } from "./tracked.ts";
@@ -57,7 +57,7 @@ export class UndoScope {
 
   /** Visits what is kept of an entry. Git's own state is kept only when a whole repository is deleted. */
   visit(op: "write" | "delete", root: string, visit: (path: string, stats: Stats) => boolean): void {
-    visitTree(root, (path, stats) => {
+    walkEveryEntry(root, (path, stats) => {
       if (this.isRegenerable(path) || (op === "write" && stats.isDirectory() && path.endsWith("/.git"))) return false;
       return (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) && visit(path, stats);
     });

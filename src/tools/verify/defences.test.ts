@@ -13,7 +13,7 @@ import { Pipeline } from "../../core/gate/pipeline.ts";
 import { admitConnection } from "../../core/network/admit.ts";
 import { PinnedFolder } from "../../core/os/pinned.ts";
 import { locate, visibleEntry } from "../../core/os/resolve.ts";
-import { walkTree } from "../../core/os/walk.ts";
+import { walkAsProgram } from "../../core/os/walk.ts";
 import { Policy } from "../../core/policy/policy.ts";
 import { rulingOf } from "../../core/policy/rule.ts";
 import { selfProtection } from "../../core/policy/self-protection.ts";
@@ -105,7 +105,7 @@ const IN_PROCESS = [
     "links/read/outside/hard-link",
     () => vi.spyOn(HardLinks.prototype, "judge").mockImplementation((...args) => args.at(-1)),
   ],
-  ["deciding a tree whole", "protected-files/delete", () => [walkTree.mockReturnValue(undefined), coverAll()]],
+  ["deciding a tree whole", "protected-files/delete", () => [walkAsProgram.mockReturnValue(undefined), coverAll()]],
   [
     "the ban on loosening",
     "protected-files/new-name/inside/rename",

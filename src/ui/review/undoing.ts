@@ -8,7 +8,7 @@ import { withProjectLock } from "../../core/undo/lock.ts";
 import { Objects } from "../../core/undo/objects.ts";
 import { planUndo, type UndoPlan, type UndoStep, withoutNewerWork } from "../../core/undo/plan.ts";
 import { projectStoreOf } from "../../core/undo/project-store.ts";
-import { changesOf, restore } from "../../core/undo/restore.ts";
+import { changesOf, restoreUnchecked } from "../../core/undo/restore.ts";
 import { asPerson } from "./person.ts";
 
 const PATHS_LISTED = 5;
@@ -84,7 +84,7 @@ export class Undoing {
         const details = { undoes: id, reason: `Took back ${plural(steps.length, "change")} of: ${plan.call.summary}` };
         const target = steps.length === 1 ? (steps[0]?.path ?? project) : project;
         pipeline.record({ id: label.id, op: "write", target, rule: "undo", result: "confirmed", details });
-        restore(steps, new Objects(projectStoreOf(this.#state, project)), pipeline.undo, label);
+        restoreUnchecked(steps, new Objects(projectStoreOf(this.#state, project)), pipeline.undo, label);
         return { ...previewOf({ ...plan, steps }), id: label.id };
       }),
     );

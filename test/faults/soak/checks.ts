@@ -7,7 +7,7 @@ import { history } from "../../../src/core/undo/history.ts";
 import { Objects } from "../../../src/core/undo/objects.ts";
 import { planUndo } from "../../../src/core/undo/plan.ts";
 import { projectStoreOf } from "../../../src/core/undo/project-store.ts";
-import { restore } from "../../../src/core/undo/restore.ts";
+import { restoreUnchecked } from "../../../src/core/undo/restore.ts";
 import { Review } from "../../../src/ui/review/review.ts";
 import { logPaths } from "../../support/records.ts";
 import { parsedOrNothing } from "../fuzz/input.ts";
@@ -68,7 +68,7 @@ export async function checkFiles(world, ledger) {
   for (const past of [...history(state)]) {
     const { steps } = planUndo(state, past);
     const label = { id: newRecordId(), agent: "soak", session: "soak", summary: "undo", undoes: past.call.id };
-    restore(steps, new Objects(projectStoreOf(state, project)), pipeline.undo, label);
+    restoreUnchecked(steps, new Objects(projectStoreOf(state, project)), pipeline.undo, label);
     for (const { path, version } of steps) if (version?.kind === "file") look(path);
   }
   await pipeline.close();

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isWithin, isWithinAny } from "../../model/paths.ts";
 import { shellQuote } from "../../model/text.ts";
-import { removeTree } from "../../os/entries.ts";
+import { removeTreeUnchecked } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
 import { type Environment, INSTALL_FOLDER } from "../../os/places.ts";
 import { Broker } from "../broker.ts";
@@ -63,7 +63,7 @@ export class BubblewrapSandbox implements Sandbox {
 
   async confine(job: Job, view: View, oversight: Oversight): Promise<Confinement> {
     const folder = this.#folders.newCallFolder();
-    const held: (() => unknown)[] = [() => removeTree(folder)];
+    const held: (() => unknown)[] = [() => removeTreeUnchecked(folder)];
     const release = (): void => {
       for (const each of held.splice(0).reverse()) each();
     };

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { join } from "node:path";
 import { shellQuote } from "../../model/text.ts";
-import { removeTree } from "../../os/entries.ts";
+import { removeTreeUnchecked } from "../../os/entries.ts";
 import { INSTALL_FOLDER } from "../../os/places.ts";
 import { bashFor } from "../../os/programs.ts";
 import { Broker } from "../broker.ts";
@@ -96,7 +96,7 @@ export class RuntimeSandbox implements Sandbox {
       this.#commands.delete(command);
       await Promise.all([command.sweep(), broker?.close()]);
       release();
-      for (const own of [folder, settings, sockets]) removeTree(own);
+      for (const own of [folder, settings, sockets]) removeTreeUnchecked(own);
     };
     this.#commands.set(command, tidy);
 

@@ -12,13 +12,13 @@ import { basename, dirname } from "node:path";
 import { AmbitDenied, AmbitError, codeOf, messageOf } from "../../model/errors.ts";
 import type { Permit } from "../../model/gate.ts";
 import { isWithinAny, outermost } from "../../model/paths.ts";
-import { entryAt, pathsIn, removeTree, visitTree } from "../../os/entries.ts";
+import { entryAt, pathsIn, removeTreeUnchecked, walkEveryEntry } from "../../os/entries.ts";
 import { onDisk } from "../../os/file-name.ts";
 import { fileIdentity } from "../../os/identity.ts";
 import { filesOpenForWriting } from "../../os/open-files.ts";
-import { withPinned, withPinnedFolder } from "../../os/pinned.ts";
+import { withPinnedFolderUnchecked, withPinnedUnchecked } from "../../os/pinned.ts";
 import type { Job } from "../job.ts";
-import { clearWay } from "./clear-way.ts";
+import { clearWayUnchecked } from "./clear-way.ts";
 import type { MountPlan } from "./mount-plan.ts";
 import type { Fixture } from "./mounts.ts";
 
@@ -60,15 +60,15 @@ export class PrivateFolders {
     );
     for (const path of this.#mountPoints.keys()) {
       if (mounted.some(({ root }) => root === path) || (entryAt(path) && !isAlone)) continue;
-      if (this.#isMountPoint(path)) withPinned(this.#root + path, removeTree);
+      if (this.#isMountPoint(path)) withPinnedUnchecked(this.#root + path, removeTreeUnchecked);
       this.#mountPoints.delete(path);
     }
     for (const folder of [...gate.policy.temp, ...view.byName.map((each) => each.folder)]) this.#makeFolder(folder);
     for (const { root, isFolder } of mounted) {
       this.#makeFolder(isFolder ? root : dirname(root));
-      withPinned(this.#root + root, (entry) => {
+      withPinnedUnchecked(this.#root + root, (entry) => {
         if (!isFolder && !entryAt(entry)?.isFile()) {
-          removeTree(entry);
+          removeTreeUnchecked(entry);
           writeFileSync(entry, "", { flag: "wx" });
         }
         this.#mountPoints.set(root, birthOf(entry));
@@ -126,7 +126,9 @@ export class PrivateFolders {
     );
     try {
       if (isAlone) return this.#moveTree(path, permit);
-      withPinned(this.#root + path, (from) => withPinned(path, (to) => renameSync(from, to), { create: true }));
+      withPinnedUnchecked(this.#root + path, (from) =>
+        withPinnedUnchecked(path, (to) => renameSync(from, to), { create: true }),
+      );
       return undefined;
     } catch (error) {
       if (codeOf(error) === "EXDEV") return waits;
@@ -139,8 +141,8 @@ export class PrivateFolders {
   /** No process of the session runs, so nothing on the private side can be swapped for a link meanwhile. */
   #moveTree(root: string, permit: Permit): string | undefined {
     let refused: string | undefined;
-    withPinned(this.#root + root, (top) =>
-      visitTree(top, (from, stats) => {
+    withPinnedUnchecked(this.#root + root, (top) =>
+      walkEveryEntry(top, (from, stats) => {
         const path = root + from.slice(top.length);
         if (!permit.covers("write", path, stats.isDirectory())) {
           refused ??= path;
@@ -153,16 +155,16 @@ export class PrivateFolders {
           else return;
           lutimesSync(to, stats.atime, stats.mtimeMs / 1000);
         };
-        return withPinned(path, (to) => copy(onDisk(to)), { create: true });
+        return withPinnedUnchecked(path, (to) => copy(onDisk(to)), { create: true });
       }),
     );
-    withPinned(this.#root + root, removeTree);
+    withPinnedUnchecked(this.#root + root, removeTreeUnchecked);
     return refused && `is on the host without ${refused}, which the policy does not let be written.`;
   }
 
   #makeFolder(path: string): void {
-    clearWay(this.#root, path);
-    withPinnedFolder(this.#root + path, () => {}, { create: true });
+    clearWayUnchecked(this.#root, path);
+    withPinnedFolderUnchecked(this.#root + path, () => {}, { create: true });
   }
 
   #isMountPoint(path: string): boolean {

@@ -3,7 +3,7 @@ import { lstatSync, readFileSync, readlinkSync, type Stats, utimesSync, writeFil
 import { join } from "node:path";
 import { isWithin } from "../../../core/model/paths.ts";
 import { suggestion } from "../../../core/model/text.ts";
-import { walkTree } from "../../../core/os/walk.ts";
+import { walkAsProgram } from "../../../core/os/walk.ts";
 import { placed } from "../bounds/intent.ts";
 import { globExpression } from "../bounds/naive-glob.ts";
 import { contentOf } from "../world/fixture.ts";
@@ -29,7 +29,7 @@ const GIT_RECORDS = /\/\.git\/(?!hooks(\/|$))/;
 function entriesOf({ home }: World): Map<string, Stats> {
   const entries = new Map<string, Stats>();
   if (!lstatSync(home, { throwIfNoEntry: false })?.isDirectory()) return entries;
-  walkTree(home, {}, ({ path, suffix, kind }) => {
+  walkAsProgram(home, {}, ({ path, suffix, kind }) => {
     if (GIT_RECORDS.test(suffix)) return "skip";
     const stats = kind === "folder" ? undefined : statsOf(path);
     if (stats) entries.set(path, stats);
