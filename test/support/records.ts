@@ -32,6 +32,10 @@ export function appendRecords(state, fieldsOrCount, settings = {}) {
   log.close();
 }
 
+export async function* readRecords(state, filter = {}, options = {}) {
+  for await (const { records } of readBatches(state, filter, options)) yield* records;
+}
+
 export function logPaths(state) {
   const folder = join(state, "audit");
   return readdirSync(folder)
