@@ -1,7 +1,7 @@
-import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { AuditRecord } from "../model/record.ts";
 import { DeferredFlush } from "../os/deferred-flush.ts";
+import { reachableTarget } from "../os/entries.ts";
 import { newRecordId } from "../state/ids.ts";
 
 const PERIOD_MS = 5000;
@@ -70,10 +70,5 @@ export class ReadCounts {
 
 /** Listing or searching a folder counts for that folder, not its parent. */
 function folderOf(path: string): string {
-  try {
-    if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
-  } catch {
-    // The read itself will meet the same error.
-  }
-  return dirname(path);
+  return reachableTarget(path)?.isDirectory() ? path : dirname(path);
 }

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { VERDICTS } from "../model/decision.ts";
 import { type Operation, PATH_OPERATIONS } from "../model/operation.ts";
+import { stateAcrossRestarts } from "../os/identity.ts";
 import { type Environment, INSTALL_FOLDER, stateFolder } from "../os/places.ts";
 import type { Source } from "../policy/compile.ts";
 import type { Rule } from "../policy/rule.ts";
@@ -31,10 +32,7 @@ const TICK_MS = 10;
 const VERSION = 2;
 const COMPILED_OPERATIONS: readonly Operation[] = [...PATH_OPERATIONS, "spawn", "shell"];
 
-function stampOf(path: string): number[] {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return stats ? [stats.ino, stats.size, stats.ctimeMs] : [];
-}
+const stampOf = (path: string): number[] => stateAcrossRestarts(statSync(path, { throwIfNoEntry: false }));
 
 export function stampsOf(paths: readonly string[]): Stamps {
   return Object.fromEntries(paths.map((path) => [path, stampOf(path)]));

@@ -2,8 +2,8 @@ import { dirname, resolve } from "node:path";
 import { findRepository } from "../git/git.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import { plural } from "../model/text.ts";
+import { visibleEntry } from "../os/entries.ts";
 import { type Environment, folderHolding } from "../os/places.ts";
-import { visibleEntry } from "../os/resolve.ts";
 import { walkTree } from "../os/walk.ts";
 import type { Finding } from "./finding.ts";
 

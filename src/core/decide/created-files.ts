@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { visibleEntry } from "../os/entries.ts";
 import { privateFolder } from "../os/places.ts";
-import { visibleEntry } from "../os/resolve.ts";
 
 /** When a file must have been born, and once it has been seen, its inode. */
 type Birth = readonly [earliest: number, latest: number, inode: number];

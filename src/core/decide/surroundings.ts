@@ -1,7 +1,7 @@
 import { accessSync, constants, readFileSync } from "node:fs";
-import { findRepository, statOf } from "../git/git.ts";
+import { findRepository } from "../git/git.ts";
 import type { ProgramEntry } from "../model/program.ts";
-import { entriesIn } from "../os/entries.ts";
+import { entriesIn, reachableTarget, unlessUnreachable } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { type Environment, homeFolder } from "../os/places.ts";
 import { realPath } from "../os/resolve.ts";
@@ -51,30 +51,21 @@ export function realSurroundings({
 }
 
 function kind(path: string): "file" | "folder" | undefined {
-  const found = statOf(path);
+  const found = reachableTarget(path);
   return found && (found.isDirectory() ? "folder" : "file");
 }
 
 function list(folder: string): Entry[] {
-  try {
-    return entriesIn(folder).map((entry) => ({
-      name: entry.name,
-      kind: entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "file",
-    }));
-  } catch {
-    return [];
-  }
+  return (unlessUnreachable(() => entriesIn(folder)) ?? []).map((entry) => ({
+    name: entry.name,
+    kind: entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "file",
+  }));
 }
 
 function text(path: string): string | undefined {
-  const found = statOf(path);
-  try {
-    return found?.isFile() && found.size > 0 && found.size <= LARGEST_TEXT
-      ? readFileSync(onDisk(path), "utf8")
-      : undefined;
-  } catch {
-    return undefined;
-  }
+  const found = reachableTarget(path);
+  if (!found?.isFile() || found.size === 0 || found.size > LARGEST_TEXT) return undefined;
+  return unlessUnreachable(() => readFileSync(onDisk(path), "utf8"));
 }
 
 function permits(folder: string, access: "enter" | "write"): boolean {

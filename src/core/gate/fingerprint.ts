@@ -1,17 +1,9 @@
 import type { Finding } from "../decide/finding.ts";
 import type { Call } from "../model/call.ts";
 import { isPathOperation } from "../model/operation.ts";
-import { visibleEntry } from "../os/resolve.ts";
+import { visibleEntry } from "../os/entries.ts";
+import { stateApartFromEntries } from "../os/identity.ts";
 import { walkTree } from "../os/walk.ts";
-
-/** A folder's own times move with every unrelated file in it, so only its identity counts. */
-function stateOf(path: string): string {
-  const stats = visibleEntry(path);
-  if (!stats) return "absent";
-  return stats.isFile() || stats.isSymbolicLink()
-    ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`
-    : `${stats.ino}`;
-}
 
 /**
  * Names a call with its effects, the state of all that it asks about, and the state of the files that it
@@ -27,10 +19,11 @@ export function fingerprintOf(call: Call, cwd: string, findings: readonly Findin
 
   for (const { op, target, ruling, isTree } of findings) {
     const isAsked = ruling.verdict === "ask";
-    add(op, target, ruling.verdict, isPathOperation(op) && (isAsked || op === "read") && stateOf(target));
+    const hasState = isPathOperation(op) && (isAsked || op === "read");
+    add(op, target, ruling.verdict, hasState && stateApartFromEntries(visibleEntry(target)));
     if (!isAsked || !isTree) continue;
     walkTree(target, {}, ({ path }) => {
-      hash.update(`${path}\0${stateOf(path)}\0`);
+      hash.update(`${path}\0${stateApartFromEntries(visibleEntry(path))}\0`);
       return undefined;
     });
   }

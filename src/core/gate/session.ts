@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { expiredIn } from "../os/entries.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 
@@ -8,14 +9,6 @@ const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
 
 export const sessionFile = (stateFolder: string, kind: string, session: string): string =>
   join(stateFolder, "sessions", kind, fileKey(session));
-
-function forgetOldSessions(folder: string): void {
-  for (const name of readdirSync(folder)) {
-    const age = Date.now() - (statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? Infinity);
-    if (age < KEPT_MS) continue;
-    for (const kind of ["start", "created"]) rmSync(join(dirname(folder), kind, name), { force: true });
-  }
-}
 
 export function hasStarted(stateFolder: string, session: string): boolean {
   return existsSync(sessionFile(stateFolder, "start", session));
@@ -27,6 +20,7 @@ export function startFolder(stateFolder: string, session: string, cwd: string): 
   const known = readStored<{ folder: string }>(file, VERSION);
   if (known) return known.folder;
   writeStored(file, VERSION, { folder: cwd });
-  forgetOldSessions(dirname(file));
+  for (const old of expiredIn(dirname(file), KEPT_MS))
+    for (const kind of ["start", "created"]) rmSync(join(old, "../..", kind, basename(old)), { force: true });
   return cwd;
 }

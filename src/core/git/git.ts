@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, type Stats, statSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isWithin } from "../model/paths.ts";
+import { reachableTarget } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { type Environment, homeFolder } from "../os/places.ts";
 import type { Change, GitSetting, Repository } from "../shell/surroundings.ts";
@@ -26,25 +27,19 @@ export function uncommittedFiles(folder: string, env: Environment): ReadonlySet<
 export function findRepository(start: string, env: Environment): Repository | undefined {
   for (let folder = start; ; folder = dirname(folder)) {
     const marker = `${folder}/.git`;
-    const found = statOf(marker);
+    const found = reachableTarget(marker);
     if (found?.isDirectory()) return new GitRepository(folder, marker, env);
     if (found?.isFile()) {
       const pointer = readFileSync(onDisk(marker), "utf8").replace("gitdir:", "").trim();
       return new GitRepository(folder, resolve(folder, pointer), env);
     }
-    if (statOf(`${folder}/HEAD`) && (statOf(`${folder}/objects`) || statOf(`${folder}/commondir`))) {
+    if (
+      reachableTarget(`${folder}/HEAD`) &&
+      (reachableTarget(`${folder}/objects`) || reachableTarget(`${folder}/commondir`))
+    ) {
       return new GitRepository(basename(folder) === ".git" ? dirname(folder) : folder, folder, env);
     }
     if (folder === "/") return undefined;
-  }
-}
-
-/** Follows links. Whatever stops the look-up counts as nothing being there. */
-export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(onDisk(path), { throwIfNoEntry: false });
-  } catch {
-    return undefined;
   }
 }
 
@@ -100,7 +95,9 @@ class GitRepository implements Repository {
     const folder = chosen
       ? resolve(this.root, chosen.replace(/^~(?=\/)/, homeFolder(this.#env)))
       : join(this.sharedFolder, "hooks");
-    return statOf(folder)?.isDirectory() ? readdirSync(folder).filter((name) => !name.endsWith(".sample")) : [];
+    return reachableTarget(folder)?.isDirectory()
+      ? readdirSync(folder).filter((name) => !name.endsWith(".sample"))
+      : [];
   }
 
   isKeptElsewhere(branch: string): boolean {

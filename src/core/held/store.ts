@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import type { Effect } from "../model/effect.ts";
 import type { Grant } from "../model/gate.ts";
 import type { OpenQuestion } from "../model/waiting.ts";
-import { entryAt, pathsIn, removeTree } from "../os/entries.ts";
+import { entryAt, expiredIn, pathsIn, removeTree } from "../os/entries.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import type { Stamp, Version } from "../undo/kept.ts";
 import { Objects } from "../undo/objects.ts";
@@ -73,10 +73,8 @@ export function heldCalls(stateFolder: string): HeldCall[] {
   const held = pathsIn(heldFolder(stateFolder), ".json").flatMap(
     (file) => findHeld(stateFolder, basename(file, ".json")) ?? [],
   );
-  for (const path of pathsIn(heldFolder(stateFolder))) {
-    const stats = entryAt(path);
-    if (stats?.isDirectory() && Date.now() - stats.mtimeMs > HELD_FOR_MS && !entryAt(`${path}.json`)) removeTree(path);
-  }
+  for (const path of expiredIn(heldFolder(stateFolder), HELD_FOR_MS))
+    if (entryAt(path)?.isDirectory() && !entryAt(`${path}.json`)) removeTree(path);
   return held.sort((a, b) => a.time - b.time);
 }
 

@@ -11,10 +11,12 @@ import {
   readSync,
   rmdirSync,
   type Stats,
+  statSync,
   unlinkSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf } from "../model/errors.ts";
+import { AmbitError, codeOf } from "../model/errors.ts";
+import { shorten } from "../model/text.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 import { privateFolder } from "./places.ts";
 
@@ -32,10 +34,39 @@ export function entryAt(path: string): Stats | undefined {
   }
 }
 
-/** Like `entryAt`, but what a closed folder hides counts as absent. */
+/** Like `entryAt`, but it never throws: what cannot be reached counts as absent. */
 export function reachable(path: string): Stats | undefined {
+  return unlessUnreachable(() => entryAt(path));
+}
+
+/** Like `reachable`, but it follows a final link. */
+export function reachableTarget(path: string): Stats | undefined {
+  return unlessUnreachable(() => statSync(onDisk(path), { throwIfNoEntry: false }));
+}
+
+/** Like `entryAt`, for a path that is being decided: an error becomes a refusal. */
+export function visibleEntry(path: string): Stats | undefined {
   try {
     return entryAt(path);
+  } catch (error) {
+    const code = codeOf(error);
+    // What another user's folder hides stays hidden. The owner of a folder can open it again, links and all.
+    if (code === "EACCES" && visibleEntry(dirname(path))?.uid !== process.getuid?.()) return undefined;
+    if (code === "EACCES") throw unresolvable(path, "its folder cannot be searched. Run chmod u+x on the folder first");
+    throw unresolvable(
+      path,
+      code === "ENAMETOOLONG" ? "it is longer than the system allows" : "it is not a valid path",
+    );
+  }
+}
+
+export function unresolvable(path: string, why: string): AmbitError {
+  return new AmbitError(`The path ${shorten(path, 200)} cannot be decided: ${why}.`);
+}
+
+export function unlessUnreachable<T>(look: () => T): T | undefined {
+  try {
+    return look();
   } catch {
     return undefined;
   }
@@ -68,6 +99,11 @@ export function readLink(path: string): string {
 export function pathsIn(folder: string, ending = ""): string[] {
   const names = existsSync(folder) ? readdirSync(folder) : [];
   return names.filter((name) => name.endsWith(ending)).map((name) => join(folder, name));
+}
+
+/** Those of `pathsIn` that have not been written for longer than `lifeMs`. */
+export function expiredIn(folder: string, lifeMs: number): string[] {
+  return pathsIn(folder).filter((path) => Date.now() - (entryAt(path)?.mtimeMs ?? Infinity) > lifeMs);
 }
 
 /** Visits an entry and all below it, parents first, without following links. `false` skips what is below. */

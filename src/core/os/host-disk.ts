@@ -1,5 +1,5 @@
 import { existsSync, opendirSync, readdirSync, readFileSync, statfsSync } from "node:fs";
-import { entryAt } from "./entries.ts";
+import { reachable, unlessUnreachable } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 import { realPath } from "./resolve.ts";
 
@@ -20,7 +20,7 @@ export const HOST_DISK: Disk = {
   exists: (path) => existsSync(path),
   realPath: (path) => unlessUnreachable(() => realPath(path)) ?? path,
   kindOf(path) {
-    const stats = unlessUnreachable(() => entryAt(path));
+    const stats = reachable(path);
     return stats?.isDirectory() ? "folder" : stats?.isFile() ? "file" : undefined;
   },
   canList: (folder) => unlessUnreachable(() => opendirSync(onDisk(`${folder}/.`)).closeSync() ?? true) ?? false,
@@ -35,14 +35,6 @@ export function rememberingDisk(): Disk {
   };
   const { exists, realPath, kindOf } = HOST_DISK;
   return { ...HOST_DISK, exists: remembering(exists), realPath: remembering(realPath), kindOf: remembering(kindOf) };
-}
-
-export function unlessUnreachable<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
 }
 
 /** Other file systems may change with no event on this machine. */
@@ -63,7 +55,5 @@ export function mountPoints(pid: number | "self" = "self"): string[] {
 export function boundSockets(): string[] {
   if (process.platform !== "linux") return [];
   const paths = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
-  return [...new Set(paths)]
-    .map(HOST_DISK.realPath)
-    .filter((path) => unlessUnreachable(() => entryAt(path))?.isSocket());
+  return [...new Set(paths)].map(HOST_DISK.realPath).filter((path) => reachable(path)?.isSocket());
 }

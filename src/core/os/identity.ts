@@ -1,10 +1,16 @@
 import type { Stats } from "node:fs";
 
 // The ways to tell whether two looks saw the same file, each named by what it survives.
+// Their results are stored, or go into stored ids, so their bytes must not change.
 
 /** Survives a rename and any write. A new file can get a deleted one's. */
 export function fileIdentity({ dev, ino }: Stats): string {
   return `${dev}:${ino}`;
+}
+
+/** Survives a rename and any write, but not being made anew under the same inode. */
+export function birthIdentity(stats: Stats | undefined): string {
+  return `${stats?.ino} ${stats?.birthtimeMs}`;
 }
 
 /** Survives a rename, but no write and no change of mode. */
@@ -15,4 +21,15 @@ export function contentIdentity(stats: Stats): string {
 /** Survives nothing: no program can set the change time. */
 export function stateIdentity(stats: Stats): string {
   return `${fileIdentity(stats)} ${stats.size} ${stats.ctimeMs}`;
+}
+
+/** Survives only a restart, which may renumber the device. The last part is the change time. */
+export function stateAcrossRestarts(stats: Stats | undefined): number[] {
+  return stats ? [stats.ino, stats.size, stats.ctimeMs] : [];
+}
+
+/** A file's survives only a restart. A folder's also survives changes to its entries, which move its times. */
+export function stateApartFromEntries(stats: Stats | undefined): string {
+  if (!stats?.isFile() && !stats?.isSymbolicLink()) return `${stats?.ino ?? "absent"}`;
+  return `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
 }

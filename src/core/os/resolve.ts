@@ -1,9 +1,7 @@
 import { lstatSync, realpathSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
-import { AmbitError, codeOf } from "../model/errors.ts";
 import { startingFrom } from "../model/paths.ts";
-import { shorten } from "../model/text.ts";
-import { readLink } from "./entries.ts";
+import { readLink, unresolvable, visibleEntry } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 
 export interface Located {
@@ -25,26 +23,6 @@ const MAX_LINKS = 40;
 /** Bytes that are not UTF-8, or the character that Node cannot tell them from. */
 const UNUSUAL = /[\p{Surrogate}\ufffd]/u;
 const NO_THROW = { throwIfNoEntry: false } as const;
-
-function unresolvable(path: string, why: string): AmbitError {
-  return new AmbitError(`The path ${shorten(path, 200)} cannot be decided: ${why}.`);
-}
-
-export function visibleEntry(path: string): Stats | undefined {
-  try {
-    return lstatSync(onDisk(path), NO_THROW);
-  } catch (error) {
-    const code = codeOf(error);
-    if (code === "ENOTDIR") return undefined;
-    // What another user's folder hides stays hidden. The owner of a folder can open it again, links and all.
-    if (code === "EACCES" && visibleEntry(dirname(path))?.uid !== process.getuid?.()) return undefined;
-    if (code === "EACCES") throw unresolvable(path, "its folder cannot be searched. Run chmod u+x on the folder first");
-    throw unresolvable(
-      path,
-      code === "ENAMETOOLONG" ? "it is longer than the system allows" : "it is not a valid path",
-    );
-  }
-}
 
 /** Most paths are real already, or lack only a tail. Two or three system calls show it. */
 function locatePlain(path: string): Located | undefined {

@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { codeOf } from "../model/errors.ts";
+import { fileIdentity } from "../os/identity.ts";
 import { openPipe } from "../os/pipe.ts";
 import { type Exit, type Launch, Launched } from "./launch.ts";
 import { drained, Output } from "./output.ts";
@@ -46,7 +47,7 @@ class ErrorTap {
   constructor() {
     ({ read: this.#source, write: this.descriptor } = openPipe());
     const [output, errors] = [fstatSync(1), fstatSync(2)];
-    this.takesOutput = output.ino === errors.ino && output.dev === errors.dev && !output.isCharacterDevice();
+    this.takesOutput = fileIdentity(output) === fileIdentity(errors) && !output.isCharacterDevice();
   }
 
   start(): void {

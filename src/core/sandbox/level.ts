@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { unlessUnreachable } from "../os/entries.ts";
 import { type Environment, stateFolder } from "../os/places.ts";
 import { findOnPath } from "../os/programs.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
@@ -42,11 +43,7 @@ function levelFile(env: Environment): string {
 }
 
 function remembered(env: Environment): Remembered | undefined {
-  try {
-    return readStored<Remembered>(levelFile(env), FORMAT);
-  } catch {
-    return undefined;
-  }
+  return unlessUnreachable(() => readStored<Remembered>(levelFile(env), FORMAT));
 }
 
 /** Changes with bubblewrap and with each start of the system. */

@@ -1,6 +1,6 @@
-import { mkdirSync, readdirSync, realpathSync, statSync, utimesSync } from "node:fs";
+import { mkdirSync, readdirSync, realpathSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { removeTree } from "../os/entries.ts";
+import { expiredIn, removeTree } from "../os/entries.ts";
 import { tryLock } from "../os/lock.ts";
 import { privateFolder } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -58,9 +58,6 @@ export function cacheFolder(stateFolder: string, key: string): string {
   const parent = privateFolder(stateFolder, "sandbox/caches");
   const folder = privateFolder(parent, secureFileKey(key));
   utimesSync(folder, new Date(), new Date());
-  for (const other of readdirSync(parent).map((name) => join(parent, name))) {
-    if (Date.now() - (statSync(other, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > CACHE_LIFE_MS)
-      removeTree(other);
-  }
+  for (const unused of expiredIn(parent, CACHE_LIFE_MS)) removeTree(unused);
   return realpathSync.native(folder);
 }

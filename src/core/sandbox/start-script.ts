@@ -1,7 +1,6 @@
 import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { entryAt } from "../os/entries.ts";
-import { unlessUnreachable } from "../os/host-disk.ts";
+import { reachable, unlessUnreachable } from "../os/entries.ts";
 import { withPinnedFolder } from "../os/pinned.ts";
 import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
 import type { Job } from "./job.ts";
@@ -62,7 +61,7 @@ export function writeStartScript(
 
 /** Cargo has one variable for its downloads and its settings. The link leads somewhere only if they may be read. */
 function linkCargoSettings(cacheFolder: string, settings: string): void {
-  if (!existsSync(settings) || unlessUnreachable(() => entryAt(join(cacheFolder, "cargo/config.toml")))) return;
+  if (!existsSync(settings) || reachable(join(cacheFolder, "cargo/config.toml"))) return;
   unlessUnreachable(() =>
     withPinnedFolder(join(cacheFolder, "cargo"), (folder) => symlinkSync(settings, folder.at("config.toml")), {
       create: true,

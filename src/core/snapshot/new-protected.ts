@@ -5,6 +5,7 @@ import type { Pipeline } from "../gate/pipeline.ts";
 import { effectOfSetting, isGitSetting, isInertHook } from "../git/folder.ts";
 import { digestOf, entryAt, pathsIn } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
+import { birthIdentity } from "../os/identity.ts";
 import type { Job } from "../sandbox/job.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 
@@ -39,7 +40,7 @@ export class NewProtected {
       const earlier = stops.inForce().find((stop) => stop.path === path);
       if (earlier) return stopMessage(earlier);
       // Every command that sees this file comes to the same id, so one answer serves them all.
-      const id = digestOf([`${project}\0${path}\0${stats.ino} ${stats.birthtimeMs}`]).slice(0, 10);
+      const id = digestOf([`${project}\0${path}\0${birthIdentity(stats)}`]).slice(0, 10);
       if (queue.isApproved(id)) {
         this.#approved.add(path);
         return [];

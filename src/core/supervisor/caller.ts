@@ -1,5 +1,5 @@
 import { lstatSync, readSync } from "node:fs";
-import { unlessUnreachable } from "../os/host-disk.ts";
+import { unlessUnreachable } from "../os/entries.ts";
 import { checked, errno } from "../os/native.ts";
 import { AT_FDCWD, close, copyDescriptor, type Inode, inodeAt, O_PATH, openat2 } from "./kernel/libc.ts";
 

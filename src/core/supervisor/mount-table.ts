@@ -1,8 +1,8 @@
 import { fstatSync } from "node:fs";
 import { isWithinAny } from "../model/paths.ts";
+import { visibleEntry } from "../os/entries.ts";
 import { mountPoints } from "../os/host-disk.ts";
 import { checked } from "../os/native.ts";
-import { visibleEntry } from "../os/resolve.ts";
 import type { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
 import { close, inodeAt, O_PATH, openat2, RESOLVE_IN_ROOT, RESOLVE_NO_SYMLINKS } from "./kernel/libc.ts";

@@ -17,9 +17,8 @@ import {
 import type { Effect } from "../model/effect.ts";
 import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
-import { haveSameContent, reachable } from "../os/entries.ts";
+import { haveSameContent, reachable, unlessUnreachable } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
-import { unlessUnreachable } from "../os/host-disk.ts";
 import { realPath } from "../os/resolve.ts";
 import type { Policy } from "../policy/policy.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";

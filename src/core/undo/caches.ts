@@ -1,5 +1,6 @@
 import { basename, dirname } from "node:path";
 import { entryAt } from "../os/entries.ts";
+import { birthIdentity } from "../os/identity.ts";
 
 /** Entries by which a tool claims the folder that holds them. */
 const MARKS = ["CACHEDIR.TAG", "pyvenv.cfg", ".rustc_info.json", "maven-status"];
@@ -18,7 +19,8 @@ export class Caches {
     if (!TELLING.includes(path.slice(path.lastIndexOf("/") + 1)) || !entryAt(path)) return;
     const [folder, isCache] = [dirname(path), basename(path) !== ".git"];
     if (this.#seen.size >= MOST_REMEMBERED) this.#seen.clear();
-    if (this.#remembered(folder) !== false) this.#seen.set(folder, { identity: identityOf(folder), isCache });
+    if (this.#remembered(folder) !== false)
+      this.#seen.set(folder, { identity: birthIdentity(entryAt(folder)), isCache });
   }
 
   /** Goes by the nearest folder above `path` that tells, among those that `mayBeCache`. */
@@ -34,12 +36,6 @@ export class Caches {
 
   #remembered(folder: string): boolean | undefined {
     const seen = this.#seen.get(folder);
-    return seen && seen.identity === identityOf(folder) ? seen.isCache : undefined;
+    return seen && seen.identity === birthIdentity(entryAt(folder)) ? seen.isCache : undefined;
   }
-}
-
-/** A folder that is made anew may get its old inode, but not its birth. */
-function identityOf(folder: string): string {
-  const stats = entryAt(folder);
-  return `${stats?.ino} ${stats?.birthtimeMs}`;
 }

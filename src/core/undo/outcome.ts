@@ -1,7 +1,7 @@
 import { readFileSync, type Stats } from "node:fs";
 import { selfAndAbove } from "../model/paths.ts";
+import { visibleEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
-import { visibleEntry } from "../os/resolve.ts";
 import type { PastCall } from "./history.ts";
 import { checksum, isSameStamp, type KeptChange, type Stamp, stampOf, type Version } from "./kept.ts";
 

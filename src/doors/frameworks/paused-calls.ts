@@ -1,8 +1,8 @@
-import { rmSync, statSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../core/model/errors.ts";
 import type { Operation } from "../../core/model/operation.ts";
-import { pathsIn } from "../../core/os/entries.ts";
+import { expiredIn } from "../../core/os/entries.ts";
 import { secureFileKey } from "../../core/state/file-key.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
 
@@ -30,7 +30,7 @@ export class PausedCalls {
   }
 
   save(identity: unknown, pause: Pause): void {
-    this.#dropOld();
+    for (const file of expiredIn(this.#folder, LIFE_MS)) rmSync(file, { force: true });
     writeStored(this.#file(identity), FORMAT, pause);
     rmSync(`${this.#file(identity)}.used`, { force: true });
   }
@@ -53,12 +53,5 @@ export class PausedCalls {
 
   #file(identity: unknown): string {
     return join(this.#folder, `${secureFileKey(JSON.stringify(identity))}.json`);
-  }
-
-  #dropOld(): void {
-    for (const file of pathsIn(this.#folder)) {
-      const stats = statSync(file, { throwIfNoEntry: false });
-      if (stats && stats.mtimeMs < Date.now() - LIFE_MS) rmSync(file, { force: true });
-    }
   }
 }

@@ -1,9 +1,9 @@
-import { closeSync, readdirSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
+import { closeSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Origin } from "../../core/gate/pipeline.ts";
 import { AmbitError, codeOf } from "../../core/model/errors.ts";
 import type { Grant } from "../../core/model/gate.ts";
-import { openPrivate } from "../../core/os/entries.ts";
+import { expiredIn, openPrivate } from "../../core/os/entries.ts";
 import { privateFolder } from "../../core/os/places.ts";
 import type { ShellStateScope } from "../../core/sandbox/shell-state.ts";
 import { newRecordId } from "../../core/state/ids.ts";
@@ -46,7 +46,8 @@ export function issueTicket(stateFolder: string, ticket: Ticket): string {
 /** Uses a ticket up. Of several callers, the one that removes the file gets it. */
 export function redeemTicket(stateFolder: string, id: string, command: string): Ticket {
   const folder = privateFolder(stateFolder, "tickets");
-  removeExpired(folder);
+  // A prompt that was declined leaves its ticket behind.
+  for (const file of expiredIn(folder, LIFETIME)) rmSync(file, { force: true });
   const ticket = /^[\w-]+$/.test(id) ? readStored<Ticket>(join(folder, id), VERSION) : undefined;
   if (ticket?.command === command && removes(join(folder, id))) return ticket;
   throw new AmbitError("This ticket is used up, or is for another command. Send the plain command again.");
@@ -59,13 +60,5 @@ function removes(file: string): boolean {
   } catch (error) {
     if (codeOf(error) === "ENOENT") return false;
     throw error;
-  }
-}
-
-/** A prompt that was declined leaves its ticket behind. */
-function removeExpired(folder: string): void {
-  for (const name of readdirSync(folder)) {
-    const issued = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    if (Date.now() - issued > LIFETIME) rmSync(join(folder, name), { force: true });
   }
 }

@@ -1,6 +1,7 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { isWithin } from "../../core/model/paths.ts";
+import { reachableTarget } from "../../core/os/entries.ts";
 
 export interface CodeSurroundings {
   readonly cwd: string;
@@ -87,7 +88,7 @@ function isScript(path: string): boolean {
 }
 
 function isFile(path: string): boolean {
-  return existsSync(path) && statSync(path).isFile();
+  return reachableTarget(path)?.isFile() === true;
 }
 
 function hasManifest(folder: string): boolean {

@@ -1,4 +1,6 @@
-import { readlinkSync, statSync } from "node:fs";
+import { readlinkSync } from "node:fs";
+import { reachableTarget } from "../../core/os/entries.ts";
+import { stateAcrossRestarts } from "../../core/os/identity.ts";
 import { INSTALL_FOLDER } from "../../core/os/places.ts";
 
 /** A resident can prepare a command only for a client that shares these with it. */
@@ -6,8 +8,7 @@ const NAMESPACES = process.platform === "linux" ? ["user", "pid", "mnt"] : [];
 
 /** Names the installed code. It changes with an upgrade, and differs between two installations. */
 export function codeStamp(): string {
-  const stats = statSync(`${INSTALL_FOLDER}/dist/resident.cjs`, { throwIfNoEntry: false });
-  return `${INSTALL_FOLDER} ${stats?.ino} ${stats?.ctimeMs}`;
+  return `${INSTALL_FOLDER} ${stateAcrossRestarts(reachableTarget(`${INSTALL_FOLDER}/dist/resident.cjs`))}`;
 }
 
 /** Names the installed code and where it runs. */

@@ -1,15 +1,7 @@
-import {
-  closeSync,
-  constants,
-  existsSync,
-  openSync,
-  readFileSync,
-  readlinkSync,
-  type Stats,
-  statSync,
-  writeSync,
-} from "node:fs";
+import { closeSync, constants, existsSync, openSync, readFileSync, readlinkSync, type Stats, writeSync } from "node:fs";
 import { Socket } from "node:net";
+import { reachableTarget } from "../../core/os/entries.ts";
+import { fileIdentity } from "../../core/os/identity.ts";
 import { type Environment, INSTALL_FOLDER } from "../../core/os/places.ts";
 import { HOOK_SCRIPT_NAME } from "../hosts/folders.ts";
 import type { HookCall } from "../hosts/hook.ts";
@@ -20,12 +12,8 @@ const [REPLY, CALL, BELL] = [3, 4, 5];
 
 /** Whether this process is a hook's script that has not given up. Its id alone could be another's by now. */
 export function holdsBell(pid: number, bell: Stats): boolean {
-  try {
-    const { dev, ino } = statSync(`/proc/${pid}/fd/${BELL}`);
-    return ino === bell.ino && dev === bell.dev;
-  } catch {
-    return false;
-  }
+  const held = reachableTarget(`/proc/${pid}/fd/${BELL}`);
+  return held !== undefined && fileIdentity(held) === fileIdentity(bell);
 }
 
 export function openReply(pid: number): number {

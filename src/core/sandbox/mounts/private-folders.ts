@@ -14,7 +14,7 @@ import type { Permit } from "../../model/gate.ts";
 import { isWithinAny, outermost } from "../../model/paths.ts";
 import { entryAt, pathsIn, removeTree, visitTree } from "../../os/entries.ts";
 import { onDisk } from "../../os/file-name.ts";
-import { fileIdentity } from "../../os/identity.ts";
+import { birthIdentity, fileIdentity } from "../../os/identity.ts";
 import { filesOpenForWriting } from "../../os/open-files.ts";
 import { withPinned, withPinnedFolder } from "../../os/pinned.ts";
 import type { Job } from "../job.ts";
@@ -71,7 +71,7 @@ export class PrivateFolders {
           removeTree(entry);
           writeFileSync(entry, "", { flag: "wx" });
         }
-        this.#mountPoints.set(root, birthOf(entry));
+        this.#mountPoints.set(root, birthIdentity(entryAt(entry)));
       });
     }
     return folders.map((at) => ({ source: this.#root + at, at, writable: true }));
@@ -166,15 +166,10 @@ export class PrivateFolders {
   }
 
   #isMountPoint(path: string): boolean {
-    return this.#mountPoints.get(path) === birthOf(this.#root + path);
+    return this.#mountPoints.get(path) === birthIdentity(entryAt(this.#root + path));
   }
 
   #isNews(what: string): boolean {
     return this.#mentioned.size < this.#mentioned.add(what).size;
   }
-}
-
-function birthOf(path: string): string {
-  const stats = entryAt(path);
-  return `${stats?.ino} ${stats?.birthtimeMs}`;
 }

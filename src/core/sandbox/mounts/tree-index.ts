@@ -1,9 +1,10 @@
-import { type FSWatcher, lstatSync, watch } from "node:fs";
+import { type FSWatcher, watch } from "node:fs";
 import type { Filter } from "../../decide/path-filter.ts";
 import { AmbitError, codeOf } from "../../model/errors.ts";
-import { entriesIn, type Listed } from "../../os/entries.ts";
+import { entriesIn, type Listed, reachable } from "../../os/entries.ts";
 import { onDisk } from "../../os/file-name.ts";
 import { isOnLocalDisk } from "../../os/host-disk.ts";
+import { stateIdentity } from "../../os/identity.ts";
 
 /** Looking at this many folders on each call costs less than watching them. */
 const MOST_POLLED = 64;
@@ -46,7 +47,7 @@ class TreeIndex {
     if (!this.#folders.has(this.#root)) this.#read(this.#root);
     for (const path of due) {
       const folder = this.#folders.get(path);
-      if (folder && (folder.stamp === undefined || folder.stamp !== stampOf(path))) this.#read(path);
+      if (folder && (folder.stamp === undefined || folder.stamp !== settledStateOf(path))) this.#read(path);
     }
     return [...this.#refusing].flatMap((folder) => folder.refused).sort();
   }
@@ -64,7 +65,7 @@ class TreeIndex {
     if (before) this.#drop(path, before);
     // Watched before it is listed, so that no change falls in between.
     const watcher = this.#folders.size < MOST_POLLED ? undefined : this.#watch(path);
-    const folder: Folder = { stamp: stampOf(path), watcher, ...this.#list(path) };
+    const folder: Folder = { stamp: settledStateOf(path), watcher, ...this.#list(path) };
     this.#folders.set(path, folder);
     if (!watcher) this.#polled.add(path);
     if (folder.refused.length > 0) this.#refusing.add(folder);
@@ -74,7 +75,7 @@ class TreeIndex {
     for (const inner of present) {
       // A folder may have been swapped for another of its name, of which its own watcher hears nothing.
       const stamp = this.#folders.get(inner)?.stamp;
-      if (stamp === undefined || stamp !== stampOf(inner)) this.#read(inner);
+      if (stamp === undefined || stamp !== settledStateOf(inner)) this.#read(inner);
     }
   }
 
@@ -131,14 +132,10 @@ class TreeIndex {
 }
 
 /** Changes with a folder's list of names. It is `undefined` while it cannot be relied on. */
-function stampOf(path: string): string | undefined {
-  try {
-    const { ino, ctimeMs } = lstatSync(onDisk(path));
-    const grain = ctimeMs % 1000 === 0 ? 2000 : STAMP_GRAIN_MS;
-    return Date.now() - ctimeMs < grain ? undefined : `${ino} ${ctimeMs}`;
-  } catch {
-    return undefined;
-  }
+function settledStateOf(path: string): string | undefined {
+  const stats = reachable(path);
+  const grain = stats && stats.ctimeMs % 1000 === 0 ? 2000 : STAMP_GRAIN_MS;
+  return stats && Date.now() - stats.ctimeMs >= grain ? stateIdentity(stats) : undefined;
 }
 
 /** The indexes of one process. They are kept together because they share the kernel's one queue of events. */

@@ -5,7 +5,7 @@ import { readGitBytes } from "../../git/git.ts";
 import { isAtOrBelow, isWithin, isWithinAny, outermost } from "../../model/paths.ts";
 import { entryAt, namesIn, pathsIn } from "../../os/entries.ts";
 import { boundSockets, HOST_DISK } from "../../os/host-disk.ts";
-import { fileIdentity } from "../../os/identity.ts";
+import { birthIdentity, fileIdentity } from "../../os/identity.ts";
 import { secureFileKey } from "../../state/file-key.ts";
 import type { TrackedSecret } from "../../supervisor/protocol.ts";
 import type { Job } from "../job.ts";
@@ -93,7 +93,8 @@ export class Masker {
     const protectedNow = (): string[] => mountPlan.trees.flatMap(frozenIn);
     const protectedBefore = new Set(protectedNow().map(withLinkText));
     // A mask comes off when its file is replaced.
-    const secretsNow = (): string[] => mountPlan.trees.flatMap((tree) => hiddenIn(tree).map(withBirth));
+    const secretsNow = (): string[] =>
+      mountPlan.trees.flatMap((tree) => hiddenIn(tree)).map((path) => `${path}\0${birthIdentity(entryAt(path))}`);
     const secretsBefore = new Set(job.isApart ? secretsNow() : []);
     return {
       ...mountPlan,
@@ -169,9 +170,4 @@ function innerMounts(root: string, { trees, tempFolders }: MountPlan): string[] 
 /** No mount can hold a link, so one that leads somewhere else counts as new. */
 function withLinkText(path: string): string {
   return `${path}\0${entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : ""}`;
-}
-
-function withBirth(path: string): string {
-  const stats = entryAt(path);
-  return `${path}\0${stats?.ino} ${stats?.birthtimeMs}`;
 }
