@@ -1,8 +1,9 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { pathIn, verifiedGitFolders } from "../git/finder.ts";
 import { isWithin } from "../model/paths.ts";
 import { type Environment, folderHolding, homeFolder, INSTALL_FOLDER, stateFolder } from "../os/places.ts";
-import { locate, realFolder, realPath } from "../os/resolve.ts";
+import { realFolder, realPathOrItself } from "../os/resolve.ts";
 import type { Machine } from "../policy/compile.ts";
 import type { OwnPlaces } from "../policy/self-protection.ts";
 import { registriesOf } from "./registries.ts";
@@ -26,15 +27,6 @@ const MOVERS = [
   { variable: "XDG_CONFIG_HOME", usual: "~/.config", suffix: "" },
 ];
 
-/** A rule's root that cannot be followed still names itself. */
-function resolvedOrItself(path: string): string {
-  try {
-    return realPath(path);
-  } catch {
-    return resolve(path);
-  }
-}
-
 function ignoresCase(folder: string): boolean {
   const swapped = folder.replace(/[a-z](?=[^a-z]*$)/i, (letter) =>
     letter < "a" ? letter.toLowerCase() : letter.toUpperCase(),
@@ -57,7 +49,7 @@ function isInInstallation(folder: string): boolean {
 function toolchainsOf(env: Environment, home: string, project: string): string[] {
   const onPath = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
   const named = TOOLCHAIN_VARIABLES.flatMap((name) => env[name] || []);
-  const folders = [...onPath, ...onPath.filter(isInInstallation).map(dirname), ...named].map(resolvedOrItself);
+  const folders = [...onPath, ...onPath.filter(isInInstallation).map(dirname), ...named].map(realPathOrItself);
   const isPersonal = (folder: string): boolean =>
     basename(folder) === ".local" || isWithin(home, folder) || isWithin(project, folder);
   return [...new Set(folders)].filter((folder) => !isPersonal(folder));
@@ -69,37 +61,12 @@ export function repositoryAround(folder: string, env: Environment): string | und
   return top === folder || (top && !isWithin(realFolder(homeFolder(env)), top)) ? top : undefined;
 }
 
-/** The path that one of git's files holds: after `key =`, or else as its whole text. */
-function pathIn(file: string, key?: string, from = dirname(file)): string | undefined {
-  if (!locate(file).stats?.isFile()) return undefined;
-  const line = key ? new RegExp(`^\\s*${key}\\s*=\\s*"?(.+?)"?\\s*$`, "im") : /^(?:gitdir: )?(.+?)\s*$/;
-  const [, path] = line.exec(readFileSync(file, "utf8")) ?? [];
-  return path && resolvedOrItself(resolve(from, path));
-}
-
-/** The folder that git keeps a work tree's history in. A `.git` file is believed only if git's records point back at it. */
-function gitFoldersOf(top: string | undefined): string[] {
-  if (!top) return [];
-  const dotGit = join(top, ".git");
-  const own = pathIn(dotGit);
-  if (!own) return lstatSync(dotGit).isDirectory() ? [dotGit] : [];
-  const isLinked = basename(dirname(own)) === "worktrees" && pathIn(join(own, "gitdir")) === dotGit;
-  if (isLinked) return [dirname(dirname(own))];
-  const isSubmodule = own.includes("/.git/modules/") && pathIn(join(own, "config"), "worktree") === top;
-  return isSubmodule ? [own] : [];
-}
-
-/** The main work tree of which `top` is a linked worktree. */
-export function mainWorkTreeOf(top: string): string | undefined {
-  const [folder] = gitFoldersOf(top);
-  return folder && basename(folder) === ".git" && dirname(folder) !== top ? dirname(folder) : undefined;
-}
-
 /** Where `core.hooksPath` has moved a repository's hooks to in its work tree. */
 function movedHooksOf(project: string, env: Environment): string[] {
   const top = repositoryAround(project, env);
-  return gitFoldersOf(top)
+  return verifiedGitFolders(top)
     .flatMap((folder) => pathIn(join(folder, "config"), "hooksPath", top) ?? [])
+    .map(realPathOrItself)
     .filter((hooks) => top && isWithin(hooks, top) && !isWithin(project, hooks));
 }
 
@@ -127,13 +94,13 @@ export function machineFor(project: string, env: Environment): Machine {
     project,
     home,
     ignoresCase: ignoresCase(project),
-    realPath: resolvedOrItself,
+    realPath: realPathOrItself,
     tempFolders: once(() => {
       const folders = ["/tmp", "/var/tmp", env.TMPDIR ?? ""].filter((folder) => folder.startsWith("/"));
       const isOwn = (folder: string): boolean => folder === "/" || folder === home;
-      return [...new Set(folders.map(resolvedOrItself))].filter((folder) => !isOwn(folder));
+      return [...new Set(folders.map(realPathOrItself))].filter((folder) => !isOwn(folder));
     }),
-    gitFolders: once(() => gitFoldersOf(repositoryAround(project, env))),
+    gitFolders: once(() => verifiedGitFolders(repositoryAround(project, env))),
     toolchains: once(() => toolchainsOf(env, home, project)),
     registries: once(() => registriesOf(env, home)),
   };

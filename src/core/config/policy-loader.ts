@@ -1,10 +1,11 @@
 import { dirname } from "node:path";
+import { verifiedMainWorkTree } from "../git/finder.ts";
 import { isWithin, startingFrom } from "../model/paths.ts";
 import { type Environment, folderHolding, homeFolder } from "../os/places.ts";
 import { realFolder } from "../os/resolve.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
-import { machineFor, mainWorkTreeOf, ownPlaces, repositoryAround } from "./machine.ts";
+import { machineFor, ownPlaces, repositoryAround } from "./machine.ts";
 import { isUnchanged, PolicyCache, type Reading, stampsOf } from "./policy-cache.ts";
 import type { Selection } from "./policy-layers.ts";
 import { isTrusted, policyPath, trustRecordPath } from "./trust.ts";
@@ -47,7 +48,7 @@ function filesFoundFrom(folder: string, env: Environment): ProjectFiles {
 
 /** A linked worktree is another branch of a project, so what was trusted there is trusted here. */
 function trustedInMainTree(top: string, found: readonly string[], env: Environment): ProjectFiles | undefined {
-  const main = mainWorkTreeOf(top);
+  const main = verifiedMainWorkTree(top);
   if (!main) return undefined;
   const counterpart = (file: string): string => main + file.slice(top.length);
   // A policy that is not committed does not come along.

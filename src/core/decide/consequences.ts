@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { findRepository } from "../git/git.ts";
+import { findRepository } from "../git/finder.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import { plural } from "../model/text.ts";
 import { visibleEntry } from "../os/entries.ts";

@@ -1,5 +1,5 @@
 import { accessSync, constants, readFileSync } from "node:fs";
-import { findRepository } from "../git/git.ts";
+import { findRepository } from "../git/finder.ts";
 import type { ProgramEntry } from "../model/program.ts";
 import { entriesIn, reachableTarget, unlessUnreachable } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { entryAt } from "../os/entries.ts";
-import { findRepository, readGit } from "./git.ts";
+import { findRepository } from "./finder.ts";
+import { readGit } from "./git.ts";
 
 const MOST_COMMITS = 60;
 

@@ -1,8 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Effect } from "../model/effect.ts";
-import { entryAt } from "../os/entries.ts";
 import { configChange } from "./config.ts";
+import { pathIn, pointerIn } from "./finder.ts";
 
 // What the paths inside a git folder mean. Rules go by names, and there a name alone would mislead.
 
@@ -49,14 +49,8 @@ export function isGitObject(path: string): boolean {
 export function isRecordOfLiveWorktree(path: string): boolean {
   const [record] = (path.includes(".git/worktrees/") && /^.*\.git\/worktrees\/[^/]+/.exec(path)) || [];
   const place = record && locateInGit(path);
-  if (
-    !place ||
-    roleOf(place) !== "ref" ||
-    /^(locked$|refs\/|logs\/refs\/)/.test(place.inner) ||
-    !entryAt(`${record}/gitdir`)?.isFile()
-  )
-    return false;
-  return existsSync(resolve(record, readFileSync(`${record}/gitdir`, "utf8").trim()));
+  if (!place || roleOf(place) !== "ref" || /^(locked$|refs\/|logs\/refs\/)/.test(place.inner)) return false;
+  return existsSync(pathIn(`${record}/gitdir`) ?? "");
 }
 
 /** The files that can make git run code, or lead it to another folder, and that git's daily work writes too. */
@@ -101,7 +95,7 @@ export function effectOfSetting(path: string, before: Buffer | undefined, conten
 
 /** The `.git` file of a new worktree or submodule, whose config is itself protected. */
 function pointsToPart(path: string, text: string): boolean {
-  const [, target] = /^gitdir: (.+)$/.exec(text) ?? [];
-  const isPlain = target !== undefined && !/[^./]\/\.\.(\/|$)/.test(target);
+  const target = pointerIn(text);
+  const isPlain = target !== undefined && !/[\r\n]|[^./]\/\.\.(\/|$)/.test(target);
   return isPlain && /\/\.git\/(worktrees\/[^/]+|modules\/.+)$/.test(resolve(dirname(path), target));
 }

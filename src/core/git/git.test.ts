@@ -1,7 +1,7 @@
 import { chmodSync, utimesSync } from "node:fs";
 import { expect, it } from "vitest";
 import { testWorld } from "../../../test/support/world.ts";
-import { uncommittedFiles } from "./git.ts";
+import { uncommittedFiles } from "./finder.ts";
 
 it("lists changed, staged and untracked files, but not clean or ignored ones", () => {
   const world = testWorld({

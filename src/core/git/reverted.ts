@@ -4,8 +4,9 @@ import { fileUnder } from "../model/lists.ts";
 import { entryAt } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { blobIdsOf } from "./committed.ts";
+import { findRepository } from "./finder.ts";
 import { locateInGit } from "./folder.ts";
-import { findRepository, readGit } from "./git.ts";
+import { readGit } from "./git.ts";
 
 const LARGEST_HASHED = 64_000_000;
 

@@ -1,7 +1,7 @@
 import { lstatSync, realpathSync, type Stats } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { startingFrom } from "../model/paths.ts";
-import { readLink, unresolvable, visibleEntry } from "./entries.ts";
+import { readLink, unlessUnreachable, unresolvable, visibleEntry } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 
 export interface Located {
@@ -87,6 +87,11 @@ export function refuseAmbiguous(absolute: string): void {
 
 export function realPath(absolute: string): string {
   return locate(absolute).path;
+}
+
+/** A path that cannot be followed still names itself. */
+export function realPathOrItself(path: string): string {
+  return unlessUnreachable(() => realPath(path)) ?? resolve(path);
 }
 
 /** The real path of a folder that may be named relative to the process's own. */

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { queueAsker } from "../approvals/queue.ts";
 import type { Pipeline } from "../gate/pipeline.ts";
 import { CommittedContent } from "../git/committed.ts";
-import { findRepository } from "../git/git.ts";
+import { findRepository } from "../git/finder.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Permit } from "../model/gate.ts";
 import { some } from "../model/text.ts";

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
-import { findRepository, readGit } from "../git/git.ts";
+import { findRepository } from "../git/finder.ts";
+import { readGit } from "../git/git.ts";
 import { entryAt } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 

@@ -1,11 +1,11 @@
 // An installed hook is called in every folder. It leaves alone the work that nobody asked it to guard.
-import { existsSync, readFileSync, rmSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { layersAboveOf, POLICY_NAME } from "../../core/config/policy-loader.ts";
 import { isTrusted, trustedFiles } from "../../core/config/trust.ts";
 import { hasStarted } from "../../core/gate/session.ts";
+import { claimedMainWorkTree } from "../../core/git/finder.ts";
 import { selfAndAbove } from "../../core/model/paths.ts";
-import { entryAt } from "../../core/os/entries.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { fileKey } from "../../core/state/file-key.ts";
@@ -48,10 +48,8 @@ export function isProject(folder: string, env: Environment): boolean {
 
 /** Hosts make worktrees outside a project, and a policy that is not committed does not come along. */
 function isWorktreeOfProject(folder: string, env: Environment): boolean {
-  const pointer = join(folder, ".git");
-  if (!entryAt(pointer)?.isFile() || isReleased(folder, env)) return false;
-  const [, main] = /^gitdir: (.+)\/\.git\/worktrees\//.exec(readFileSync(pointer, "utf8")) ?? [];
-  return main !== undefined && isProject(realPath(resolve(folder, main)), env);
+  const main = claimedMainWorkTree(folder);
+  return main !== undefined && !isReleased(folder, env) && isProject(realPath(main), env);
 }
 
 function releaseMark(project: string, env: Environment): string {

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { PathFilter } from "../../decide/path-filter.ts";
-import { findRepository, readGit } from "../../git/git.ts";
+import { findRepository } from "../../git/finder.ts";
+import { readGit } from "../../git/git.ts";
 import { fileUnder } from "../../model/lists.ts";
 import { isWithin } from "../../model/paths.ts";
 import { entryAt, unlessUnreachable } from "../../os/entries.ts";

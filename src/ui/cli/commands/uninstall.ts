@@ -2,7 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { POLICY_NAME } from "../../../core/config/policy-loader.ts";
 import { isTrusted, trustRecordPath } from "../../../core/config/trust.ts";
-import { uncommittedFiles } from "../../../core/git/git.ts";
+import { uncommittedFiles } from "../../../core/git/finder.ts";
 import { UsageError } from "../../../core/model/errors.ts";
 import { isWithin } from "../../../core/model/paths.ts";
 import { listed, printable } from "../../../core/model/text.ts";

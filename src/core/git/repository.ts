@@ -1,0 +1,91 @@
+import { readdirSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { reachableTarget } from "../os/entries.ts";
+import { type Environment, homeFolder } from "../os/places.ts";
+import type { Change, GitSetting, Repository } from "../shell/surroundings.ts";
+import { type GitOptions, readGit } from "./git.ts";
+
+/** Asks git, and keeps each answer. The repository may be hostile, so nothing that its config names is run. */
+export class GitRepository implements Repository {
+  readonly root: string;
+  readonly gitFolder: string;
+  readonly sharedFolder: string;
+  readonly #env: Environment;
+  readonly #answers = new Map<string, string[] | undefined>();
+
+  constructor(root: string, gitFolder: string, env: Environment) {
+    this.root = root;
+    this.gitFolder = gitFolder;
+    this.sharedFolder = gitFolder.replace(/\/worktrees\/[^/]+$/, "");
+    this.#env = env;
+  }
+
+  changes(): Change[] | undefined {
+    // To compare a file git would run its filter, and in a submodule one of that other repository's.
+    const filters = this.settings()?.filter(({ key }) => key.startsWith("filter."));
+    const status = "status -z --porcelain --untracked-files=all --no-renames --ignore-submodules=dirty";
+    const rows = filters && this.#ask(status, Object.fromEntries(filters.map(({ key }) => [key, ""])));
+    return rows
+      ?.map((row) => ({
+        path: resolve(this.root, row.slice(3)),
+        staged: !" ?D".includes(row.charAt(0)),
+        unstaged: !" ?D".includes(row.charAt(1)),
+        untracked: row.startsWith("?"),
+      }))
+      .filter((change) => change.staged || change.unstaged || change.untracked);
+  }
+
+  tracked(): string[] | undefined {
+    return this.#paths("ls-files -z");
+  }
+
+  strays(which: "untracked" | "ignored"): string[] | undefined {
+    return this.#paths(`ls-files -z --others --directory --exclude-standard${which === "ignored" ? " --ignored" : ""}`);
+  }
+
+  settings(): GitSetting[] | undefined {
+    const rows = this.#ask("config -z --list --show-scope");
+    return rows?.flatMap((scope, index) => {
+      if (index % 2 === 1 || scope === "command") return [];
+      const [key = "", ...lines] = (rows[index + 1] ?? "").split("\n");
+      return { key, value: lines.join("\n"), local: scope === "local" || scope === "worktree" };
+    });
+  }
+
+  hooks(): string[] {
+    const chosen = this.settings()?.findLast(({ key }) => key === "core.hookspath")?.value;
+    const folder = chosen
+      ? resolve(this.root, chosen.replace(/^~(?=\/)/, homeFolder(this.#env)))
+      : join(this.sharedFolder, "hooks");
+    return reachableTarget(folder)?.isDirectory()
+      ? readdirSync(folder).filter((name) => !name.endsWith(".sample"))
+      : [];
+  }
+
+  isKeptElsewhere(branch: string): boolean {
+    const question = `rev-list -1 refs/heads/${branch} --not --exclude=${branch} --branches --remotes --tags --`;
+    return /^[\w./+@-]+$/.test(branch) && this.#ask(question)?.length === 0;
+  }
+
+  stashes(): string[][] | undefined {
+    const rows = this.#ask("stash list -z --format=tformat:/ --name-only --no-renames --diff-merges=first-parent");
+    if (!rows) return undefined;
+    const stashes: string[][] = [];
+    for (const row of rows) {
+      if (row === "/") stashes.push([]);
+      else stashes.at(-1)?.push(join(this.root, row.replace(/^\n/, "")));
+    }
+    return stashes;
+  }
+
+  #paths(question: string): string[] | undefined {
+    return this.#ask(question)?.map((name) => join(this.root, name));
+  }
+
+  #ask(question: string, settings?: GitOptions["settings"]): string[] | undefined {
+    if (!this.#answers.has(question)) {
+      this.#answers.set(question, readGit(this.root, question.split(" "), { env: this.#env, settings }));
+    }
+    return this.#answers.get(question);
+  }
+}
