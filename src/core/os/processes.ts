@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { sendSignal } from "./background.ts";
+import { unlessUnreachable } from "./entries.ts";
 
 export interface Process {
   readonly pid: number;
@@ -9,11 +9,7 @@ export interface Process {
 
 /** A file about a process, or nothing once the process is gone. */
 export function processFile(pid: number, name: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, "latin1");
-  } catch {
-    return "";
-  }
+  return unlessUnreachable(() => readFileSync(`/proc/${pid}/${name}`, "latin1")) ?? "";
 }
 
 export function umaskOf(pid: number): number {
@@ -77,4 +73,9 @@ export async function killAll(find: (processes: readonly Process[]) => readonly 
     if (killed.length === 0) return;
     await new Promise((resume) => setTimeout(resume, pause));
   }
+}
+
+/** Signals a process, or with a negative number a group. Says whether there was one. */
+export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
+  return unlessUnreachable(() => process.kill(pid, signal)) ?? false;
 }

@@ -1,10 +1,9 @@
 import type { Socket } from "node:net";
 import { REFUSED } from "../model/exit-status.ts";
-import { sendSignal } from "../os/background.ts";
 import { type Child, type Stream, spawnChild } from "../os/child.ts";
 import { onDisk } from "../os/file-name.ts";
 import type { Environment } from "../os/places.ts";
-import { descendantsOf, processFile, runningProcesses } from "../os/processes.ts";
+import { descendantsOf, processFile, runningProcesses, sendSignal } from "../os/processes.ts";
 import { spawnSupervised } from "../supervisor/launcher/spawn.ts";
 
 /** How to start a command that was admitted. Plain data, so that another process can do it with its own streams. */

@@ -1,34 +1,10 @@
-import { mkdirSync, readdirSync, realpathSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { realpathSync, utimesSync } from "node:fs";
 import { expiredIn, removeTree } from "../os/entries.ts";
-import { tryLock } from "../os/lock.ts";
 import { privateFolder } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { secureFileKey } from "../state/file-key.ts";
-import { newRecordId } from "../state/ids.ts";
 
 const CACHE_LIFE_MS = 30 * 24 * 60 * 60 * 1000;
-
-/** A new folder for one session. Those that killed processes left, whose locks are free, are removed. */
-export function sessionFolder(stateFolder: string): { folder: string; remove(): void } {
-  const parent = realpathSync.native(privateFolder(stateFolder, "sandbox/sessions"));
-  const claim = (folder: string): (() => void) | undefined => {
-    const unlock = tryLock(`${folder}.lock`);
-    return (
-      unlock &&
-      (() => {
-        for (const path of [folder, `${folder}.lock`]) removeTree(path);
-        unlock();
-      })
-    );
-  };
-  for (const entry of readdirSync(parent, { withFileTypes: true }))
-    if (entry.isDirectory()) claim(join(parent, entry.name))?.();
-  const folder = join(parent, newRecordId());
-  const remove = claim(folder) as () => void;
-  mkdirSync(folder);
-  return { folder, remove };
-}
 
 /** Tells apart policies that let a command see or change different files. */
 export class PolicyKeys {

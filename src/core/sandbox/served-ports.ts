@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { sendSignal } from "../os/background.ts";
+import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
 import { isLoopbackName } from "../os/proxy-variables.ts";
+import { newRecordId } from "../state/ids.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { listeningPorts } from "./net/listeners.ts";
 
@@ -9,7 +9,6 @@ const FORMAT = 1;
 
 /** What a session with processes in the background tells those who decide. */
 interface Serving {
-  readonly pid: number;
   readonly project: string;
   /** The ports of the host's loopback that lead into the session. */
   readonly ports: readonly number[];
@@ -22,19 +21,28 @@ interface Serving {
 export function isSessionPort(stateFolder: string, project: string, target: string, startsServer: boolean): boolean {
   const [, host = target, port] = /^(.+):(\d+)$/.exec(target) ?? [];
   if (process.platform !== "linux" || !isLoopbackName(host)) return false;
-  const folder = join(stateFolder, "run/serving");
-  const sessions = (existsSync(folder) ? readdirSync(folder) : [])
-    .filter((name) => name.endsWith(".json"))
-    .flatMap((name) => readStored<Serving>(join(folder, name), FORMAT) ?? [])
-    .filter((serving) => serving.project === project && sendSignal(serving.pid, 0));
+  const sessions = sweepLeases(join(stateFolder, "run/serving"), ".json")
+    .flatMap((file) => readStored<Serving>(file, FORMAT) ?? [])
+    .filter((serving) => serving.project === project);
   if (sessions.some(({ ports }) => ports.includes(Number(port)))) return true;
   return (startsServer || sessions.length > 0) && !listeningPorts().has(Number(port));
 }
 
-export function announceServing(stateFolder: string, id: string, project: string, ports: readonly number[]): void {
-  writeStored(join(stateFolder, `run/serving/${id}.json`), FORMAT, { pid: process.pid, project, ports });
-}
+/** Keeps one session's `Serving` on disk for as long as it has processes in the background. */
+export class ServedPorts {
+  readonly #folder: string;
+  #lease: Lease | undefined;
+  #announced: string | undefined;
 
-export function withdrawServing(stateFolder: string, id: string): void {
-  rmSync(join(stateFolder, `run/serving/${id}.json`), { force: true });
+  constructor(stateFolder: string) {
+    this.#folder = join(stateFolder, "run/serving");
+  }
+
+  announce(project: string, ports: readonly number[] | undefined): void {
+    if (this.#announced === ports?.join()) return;
+    if (this.#announced === undefined) this.#lease = takeLease(join(this.#folder, `${newRecordId()}.json`));
+    this.#announced = ports?.join();
+    if (ports && this.#lease) writeStored(this.#lease.path, FORMAT, { pid: process.pid, project, ports });
+    else this.#lease?.end();
+  }
 }

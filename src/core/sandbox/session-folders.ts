@@ -1,10 +1,12 @@
-import { mkdirSync, mkdtempSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-
+import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
+import { privateFolder } from "../os/places.ts";
+import { newRecordId } from "../state/ids.ts";
 import type { Job } from "./job.ts";
 import type { TreeIndexes } from "./mounts/tree-index.ts";
 import { Masker } from "./mounts/trees.ts";
-import { cacheFolder, sessionFolder } from "./scratch.ts";
+import { cacheFolder } from "./scratch.ts";
 
 /** The folders that a session's commands have for themselves, in the state folder. */
 export class SessionFolders {
@@ -14,15 +16,18 @@ export class SessionFolders {
   /** Each private temp folder is at its own absolute path below this one. */
   readonly tempRoot: string;
   readonly masker: Masker;
-  readonly #remove: () => void;
+  readonly #lease: Lease | undefined;
   readonly #caches = new Map<string, string>();
 
   constructor(stateFolder: string, indexes: TreeIndexes) {
     this.stateFolder = stateFolder;
-    ({ folder: this.folder, remove: this.#remove } = sessionFolder(stateFolder));
+    const parent = realpathSync.native(privateFolder(stateFolder, "sandbox/sessions"));
+    sweepLeases(parent);
+    this.folder = join(parent, newRecordId());
+    this.#lease = takeLease(this.folder);
     this.emptyFolder = join(this.folder, "empty");
     this.tempRoot = join(this.folder, "temp");
-    for (const folder of [this.emptyFolder, this.tempRoot]) mkdirSync(folder);
+    for (const folder of [this.folder, this.emptyFolder, this.tempRoot]) mkdirSync(folder);
     this.masker = new Masker(indexes, this.folder);
   }
 
@@ -39,6 +44,6 @@ export class SessionFolders {
   }
 
   close(): void {
-    this.#remove();
+    this.#lease?.end();
   }
 }

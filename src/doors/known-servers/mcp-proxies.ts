@@ -1,6 +1,5 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { tryLock } from "../../core/os/lock.ts";
+import { sweepLeases, takeLease } from "../../core/os/lease.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
 
 const VERSION = 1;
@@ -15,44 +14,24 @@ export interface Proxied {
 
 const folderIn = (stateFolder: string): string => join(stateFolder, "mcp/running");
 
-const lockOf = (file: string): string => `${file}.lock`;
-
 /** Tells hooks that this process asks and records for a server. Gives the function that takes that back. */
 export function announceProxy(stateFolder: string, proxied: Proxied): () => void {
   const file = join(folderIn(stateFolder), `${process.pid}-${Date.now()}.json`);
-  const unlock = tryLock(lockOf(file));
+  const lease = takeLease(file);
   writeStored(file, VERSION, proxied);
-  return () => {
-    remove(file);
-    unlock?.();
-  };
+  return () => lease?.end();
 }
 
 /** Whether a call that a hook sees will also pass a running proxy, which then is the one to ask. */
 export function isProxied(stateFolder: string, { server, host, project }: Proxied): boolean {
-  const folder = folderIn(stateFolder);
-  const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
-  return names.some((name) => {
-    const proxy = stillRunning(join(folder, name));
+  return sweepLeases(folderIn(stateFolder), ".json").some((file) => {
+    const proxy = readStored<Proxied>(file, VERSION);
     return (
       proxy?.project === project &&
       asInToolNames(proxy.server) === asInToolNames(server) &&
       asInToolNames(proxy.host).toLowerCase().startsWith(asInToolNames(host))
     );
   });
-}
-
-/** Judged by its lock, because the number of a killed process may be another's by now. */
-function stillRunning(file: string): Proxied | undefined {
-  const unlock = tryLock(lockOf(file));
-  if (!unlock) return readStored<Proxied>(file, VERSION);
-  remove(file);
-  unlock();
-  return undefined;
-}
-
-function remove(file: string): void {
-  for (const each of [file, lockOf(file)]) rmSync(each, { force: true });
 }
 
 /** Hosts replace punctuation in a server's name before they make it part of a tool's. */

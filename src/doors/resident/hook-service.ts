@@ -3,7 +3,7 @@ import { constants, fstatSync, openSync, rmSync, symlinkSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
-import { sendSignal } from "../../core/os/background.ts";
+import { sendSignal } from "../../core/os/processes.ts";
 import { systemProgram } from "../../core/os/programs.ts";
 import { machineHasSandbox } from "../hosts/answer.ts";
 import { answerHook, type HookCall, type HookRunner, markedAnswer } from "../hosts/hook.ts";

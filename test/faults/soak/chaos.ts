@@ -1,7 +1,7 @@
 import { open, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { sendSignal } from "../../../src/core/os/background.ts";
+import { sendSignal } from "../../../src/core/os/processes.ts";
 import { REPOSITORY } from "../../support/world.ts";
 import { processes } from "./enclosure.ts";
 

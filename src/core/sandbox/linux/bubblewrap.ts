@@ -39,7 +39,7 @@ export class BubblewrapSandbox implements Sandbox {
     this.#folders = folders;
     this.#namespaces = namespaces;
     this.#network = new SessionNetwork(namespaces);
-    this.#processes = new SessionProcesses(namespaces, this.#network, folders.stateFolder, folders.folder);
+    this.#processes = new SessionProcesses(namespaces, this.#network, folders.stateFolder);
     this.#privateFolders = new PrivateFolders(folders.tempRoot);
   }
 

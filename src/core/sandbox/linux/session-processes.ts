@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { SessionNetwork } from "../net/network.ts";
-import { announceServing, withdrawServing } from "../served-ports.ts";
+import { ServedPorts } from "../served-ports.ts";
 import type { Namespaces } from "./namespaces.ts";
 
 const TICK_MS = 100;
@@ -10,21 +10,18 @@ const SLOW_TICK = 10;
 export class SessionProcesses {
   readonly #namespaces: Namespaces;
   readonly #network: SessionNetwork;
-  readonly #stateFolder: string;
-  readonly #id: string;
+  readonly #served: ServedPorts;
   /** Each call by its mark: the name of its folder, which shows in the mounts of all its processes. */
   readonly #running = new Set<string>();
   readonly #lingering = new Map<string, () => void>();
   #project = "";
   #ticks = 0;
-  #announced: string | undefined;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(namespaces: Namespaces, network: SessionNetwork, stateFolder: string, sessionFolder: string) {
+  constructor(namespaces: Namespaces, network: SessionNetwork, stateFolder: string) {
     this.#namespaces = namespaces;
     this.#network = network;
-    this.#stateFolder = stateFolder;
-    this.#id = basename(sessionFolder);
+    this.#served = new ServedPorts(stateFolder);
   }
 
   get isEmpty(): boolean {
@@ -59,7 +56,7 @@ export class SessionProcesses {
     this.#ticks = 0;
     this.#network.forwarding.close();
     this.#releaseAllBut([]);
-    this.#announce(undefined);
+    this.#served.announce(this.#project, undefined);
   }
 
   #tick(): void {
@@ -72,14 +69,7 @@ export class SessionProcesses {
     // A command that is expected to end seldom serves anything.
     if (isOccupied || isSlowTick) this.#network.forwardPorts();
     if (isSlowTick) this.#releaseAllBut(this.#namespaces.present([...this.#lingering.keys()]));
-    this.#announce(isOccupied ? this.#network.forwarding.ports : undefined);
-  }
-
-  #announce(ports: readonly number[] | undefined): void {
-    if (this.#announced === ports?.join()) return;
-    this.#announced = ports?.join();
-    if (ports) announceServing(this.#stateFolder, this.#id, this.#project, ports);
-    else withdrawServing(this.#stateFolder, this.#id);
+    this.#served.announce(this.#project, isOccupied ? this.#network.forwarding.ports : undefined);
   }
 
   #releaseAllBut(present: readonly string[]): void {

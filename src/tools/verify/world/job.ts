@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { sendSignal } from "../../../core/os/background.ts";
-import { findProcesses } from "../../../core/os/processes.ts";
+import { findProcesses, sendSignal } from "../../../core/os/processes.ts";
 
 const POLL_MS = 5;
 

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { sendSignal } from "../../../core/os/background.ts";
 import type { Environment } from "../../../core/os/places.ts";
+import { sendSignal } from "../../../core/os/processes.ts";
 import { drained } from "../../../core/sandbox/output.ts";
 
 export interface Launch {
