@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { Alerts } from "../src/core/alerts/alerts.ts";
 import { Outbox } from "../src/core/alerts/outbox.ts";
-import { isInBackground, stopBackground } from "../src/core/os/background.ts";
+import { isInBackground, stopBackground } from "../src/core/state/background.ts";
 import { createGuard } from "../src/doors/library/guard.ts";
 import { docExamples } from "./support/docs.ts";
 import { describeWith } from "./support/needs.ts";

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { withLock } from "../os/lock.ts";
 import { secureFileKey } from "../state/file-key.ts";
 import { readStored, storedIn, writeStored } from "../state/json-file.ts";
+import { FREEZES } from "../state/layout.ts";
 
-const VERSION = 1;
 const DEFAULT_SECONDS = 60;
 
 export interface FreezeRule {
@@ -23,7 +23,7 @@ export class Freezer {
   readonly #folder: string;
 
   constructor(stateFolder: string) {
-    this.#folder = join(stateFolder, "alerts");
+    this.#folder = join(stateFolder, FREEZES.path);
   }
 
   isFrozen(agent: string): boolean {
@@ -31,7 +31,7 @@ export class Freezer {
   }
 
   frozenAgents(): FrozenAgent[] {
-    const stored = storedIn<FrozenAgent>(join(this.#folder, "frozen"), VERSION);
+    const stored = storedIn<FrozenAgent>(join(this.#folder, "frozen"), FREEZES.version);
     return stored.map(({ agent, since, reason }) => ({ agent, since, reason }));
   }
 
@@ -40,15 +40,15 @@ export class Freezer {
     return this.#inTurn(() => {
       if (this.isFrozen(agent)) return undefined;
       const now = Date.now();
-      const earlier = readStored<{ times: number[] }>(this.#file("refusals", agent), VERSION)?.times ?? [];
+      const earlier = readStored<{ times: number[] }>(this.#file("refusals", agent), FREEZES.version)?.times ?? [];
       const times = [...earlier, now].slice(-Math.max(...rules.map((rule) => rule.after)));
       for (const { after, seconds = DEFAULT_SECONDS } of rules) {
         if (times.filter((time) => now - time <= seconds * 1000).length < after) continue;
         const frozen = { agent, since: new Date(now).toISOString(), reason: `${after} refused within ${seconds} s` };
-        writeStored(this.#file("frozen", agent), VERSION, frozen);
+        writeStored(this.#file("frozen", agent), FREEZES.version, frozen);
         return frozen;
       }
-      writeStored(this.#file("refusals", agent), VERSION, { times });
+      writeStored(this.#file("refusals", agent), FREEZES.version, { times });
       return undefined;
     });
   }

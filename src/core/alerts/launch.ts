@@ -1,6 +1,6 @@
-import { isInBackground, startBackground } from "../os/background.ts";
 import type { Environment } from "../os/places.ts";
 import { proxyVariables } from "../os/proxy-variables.ts";
+import { isInBackground, startBackground } from "../state/background.ts";
 
 export const COURIER = "courier";
 

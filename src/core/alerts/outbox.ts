@@ -5,10 +5,9 @@ import { withLock } from "../os/lock.ts";
 import type { AlertSettings } from "../policy/sections/alerts.ts";
 import { secureFileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { OUTBOX } from "../state/layout.ts";
 import { type Digest, digestOf } from "./digest.ts";
 import type { Notice } from "./notice.ts";
-
-const VERSION = 1;
 
 export type Webhook = { readonly webhook: string } & Pick<AlertSettings[number], "format" | "secretFile">;
 
@@ -33,7 +32,7 @@ export class Outbox {
 
   private constructor(stateFolder: string, name: string) {
     this.name = name;
-    this.#lock = join(stateFolder, "alerts/outbox.lock");
+    this.#lock = `${outboxFolder(stateFolder)}.lock`;
     this.#backlog = join(outboxFolder(stateFolder), `${name}.json`);
     this.#arrivals = join(outboxFolder(stateFolder), `${name}.arrivals`);
   }
@@ -46,7 +45,7 @@ export class Outbox {
   static add(stateFolder: string, destination: Destination, notice: Notice): Outbox {
     const outbox = new Outbox(stateFolder, secureFileKey(JSON.stringify(destination)));
     withLock(outbox.#lock, () => {
-      if (!existsSync(outbox.#backlog)) writeStored(outbox.#backlog, VERSION, { destination });
+      if (!existsSync(outbox.#backlog)) writeStored(outbox.#backlog, OUTBOX.version, { destination });
       // The newline comes first, so that a line torn by a crash cannot spoil the next.
       appendFileSync(outbox.#arrivals, `\n${JSON.stringify(notice)}`, { mode: 0o600 });
     });
@@ -54,7 +53,7 @@ export class Outbox {
   }
 
   backlog(): Backlog | undefined {
-    return readStored<Backlog>(this.#backlog, VERSION);
+    return readStored<Backlog>(this.#backlog, OUTBOX.version);
   }
 
   /** Whether it holds something, and no attempt has failed. */
@@ -82,7 +81,7 @@ export class Outbox {
     return withLock(this.#lock, () => {
       const before = this.backlog();
       const after = before && change({ ...before, waiting: digestOf(this.#arrived(), before.waiting) });
-      if (after?.sending || after?.waiting) writeStored(this.#backlog, VERSION, after);
+      if (after?.sending || after?.waiting) writeStored(this.#backlog, OUTBOX.version, after);
       else rmSync(this.#backlog, { force: true });
       rmSync(this.#arrivals, { force: true });
       return after;
@@ -102,5 +101,5 @@ export class Outbox {
 }
 
 function outboxFolder(stateFolder: string): string {
-  return join(stateFolder, "alerts/outbox");
+  return join(stateFolder, OUTBOX.path);
 }

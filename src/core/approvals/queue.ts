@@ -7,8 +7,8 @@ import { shorten } from "../model/text.ts";
 import type { OpenQuestion } from "../model/waiting.ts";
 import { digestOf, entryAt, pathsIn } from "../os/entries.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { QUEUE } from "../state/layout.ts";
 
-const VERSION = 1;
 const MINUTE = 60_000;
 const END_OF_TIME = 8.64e15;
 const LONGEST_INPUT = 20_000;
@@ -42,7 +42,7 @@ export class ApprovalQueue {
   readonly #folder: string;
 
   constructor(stateFolder: string) {
-    this.#folder = join(stateFolder, "approvals/queue");
+    this.#folder = join(stateFolder, QUEUE.path);
   }
 
   /** Uses up the approval of exactly this call, if there is one. */
@@ -66,14 +66,14 @@ export class ApprovalQueue {
       }
       // A request that is being read is never swapped for another with the same short id.
       if (this.find(id)) return { pending: "Another request is in the way. Ask the user to run: ambit approvals" };
-      writeStored(this.#path(id, "pending"), VERSION, queued(id, binding, request));
+      writeStored(this.#path(id, "pending"), QUEUE.version, queued(id, binding, request));
     }
     return { approvalId: id, pending: `Ask the user to run \`ambit approve ${id}\`, then make the same call again.` };
   }
 
   addStop(request: Omit<QueuedRequest, "time" | "expires" | "binding">): void {
     const times = { time: Date.now(), expires: END_OF_TIME };
-    writeStored(this.#path(request.id, "pending"), VERSION, { ...request, ...times, binding: "", isStop: true });
+    writeStored(this.#path(request.id, "pending"), QUEUE.version, { ...request, ...times, binding: "", isStop: true });
   }
 
   isApproved(id: string): boolean {
@@ -99,7 +99,7 @@ export class ApprovalQueue {
   answer(request: QueuedRequest, state: "approved" | "rejected"): boolean {
     const claimed = `${this.#path(request.id, state)}.${process.pid}`;
     if (!unlessGone(() => renameSync(this.#path(request.id, "pending"), claimed))) return false;
-    writeStored(this.#path(request.id, state), VERSION, { ...request, expires: Date.now() + LIFETIMES[state] });
+    writeStored(this.#path(request.id, state), QUEUE.version, { ...request, expires: Date.now() + LIFETIMES[state] });
     unlinkSync(claimed);
     return true;
   }
@@ -112,7 +112,7 @@ export class ApprovalQueue {
 
   #read(id: string, state: State): QueuedRequest | undefined {
     if (!/^\w+$/.test(id)) return undefined;
-    const request = readStored<QueuedRequest>(this.#path(id, state), VERSION);
+    const request = readStored<QueuedRequest>(this.#path(id, state), QUEUE.version);
     if (!request || (request.expires > Date.now() && (!request.isStop || entryAt(request.target)))) return request;
     rmSync(this.#path(id, state), { force: true });
     return undefined;

@@ -3,8 +3,7 @@ import { join } from "node:path";
 import type { Operation } from "../model/operation.ts";
 import { digestOf } from "../os/entries.ts";
 import { storedIn, writeStored } from "../state/json-file.ts";
-
-const VERSION = 1;
+import { REMEMBERED } from "../state/layout.ts";
 
 export interface NarrowRule {
   readonly op: Operation;
@@ -19,11 +18,11 @@ export interface RememberedRule extends NarrowRule {
   readonly time: number;
 }
 
-const folderOf = (stateFolder: string): string => join(stateFolder, "approvals/remembered");
+const folderOf = (stateFolder: string): string => join(stateFolder, REMEMBERED.path);
 
 /** The rules of one project, or of all, oldest first. */
 export function rememberedRules(stateFolder: string, project?: string): RememberedRule[] {
-  return storedIn<RememberedRule>(folderOf(stateFolder), VERSION)
+  return storedIn<RememberedRule>(folderOf(stateFolder), REMEMBERED.version)
     .filter((rule) => project === undefined || rule.project === project)
     .sort((a, b) => a.time - b.time);
 }
@@ -31,7 +30,7 @@ export function rememberedRules(stateFolder: string, project?: string): Remember
 export function remember(stateFolder: string, project: string, { op, match }: NarrowRule): RememberedRule {
   const id = digestOf([JSON.stringify([project, op, match])]).slice(0, 10);
   const rule = { id, op, match, project, time: Date.now() };
-  writeStored(join(folderOf(stateFolder), `${id}.json`), VERSION, rule);
+  writeStored(join(folderOf(stateFolder), `${id}.json`), REMEMBERED.version, rule);
   return rule;
 }
 

@@ -4,8 +4,7 @@ import { entryAt } from "../os/entries.ts";
 import { withLock } from "../os/lock.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
-
-const VERSION = 1;
+import { STOPS } from "../state/layout.ts";
 
 /** A protected file that has appeared, and the id of the request about it. */
 export interface Stop {
@@ -15,7 +14,7 @@ export interface Stop {
 }
 
 export function stopsFolder(stateFolder: string): string {
-  return `${stateFolder}/approvals/stops`;
+  return `${stateFolder}/${STOPS.path}`;
 }
 
 export function stopMessage({ id, path, isRejected }: Stop): string {
@@ -50,13 +49,13 @@ export class Stops {
   }
 
   #read(): Stop[] {
-    return readStored<{ stops: Stop[] }>(this.#file, VERSION)?.stops ?? [];
+    return readStored<{ stops: Stop[] }>(this.#file, STOPS.version)?.stops ?? [];
   }
 
   #change(edit: (stops: Stop[]) => Stop[]): Stop[] {
     return withLock(`${this.#file}.lock`, () => {
       const stops = edit(this.#read()).filter(({ path }) => entryAt(path));
-      if (stops.length > 0) writeStored(this.#file, VERSION, { stops });
+      if (stops.length > 0) writeStored(this.#file, STOPS.version, { stops });
       else rmSync(this.#file, { force: true });
       return stops;
     });

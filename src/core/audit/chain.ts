@@ -1,9 +1,8 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { replaceFile } from "../state/json-file.ts";
-import { chainFile } from "./layout.ts";
-
-export const RECORD_VERSION = 1;
+import { AUDIT_KEY, AUDIT_LOG } from "../state/layout.ts";
 
 /** A place in the chain: a record's number and its MAC. */
 export interface Link {
@@ -23,12 +22,12 @@ export class Chain {
   readonly #key: Buffer;
 
   constructor(stateFolder: string) {
-    this.#key = readFileSync(chainFile(stateFolder, "key"));
+    this.#key = readFileSync(join(stateFolder, AUDIT_KEY.path));
   }
 
   /** Makes the key if there is none. The caller holds the log's lock. */
   static forWriting(stateFolder: string): Chain {
-    const path = chainFile(stateFolder, "key");
+    const path = join(stateFolder, AUDIT_KEY.path);
     if (!existsSync(path)) replaceFile(path, randomBytes(32).toString("hex"));
     return new Chain(stateFolder);
   }
@@ -36,7 +35,7 @@ export class Chain {
   /** The line that puts a record's JSON after `previous`. */
   extend(previous: Link, json: string): Link & { readonly line: Buffer } {
     const seq = previous.seq + 1;
-    const body = `${json.slice(0, -1)},"version":${RECORD_VERSION},"seq":${seq}`;
+    const body = `${json.slice(0, -1)},"version":${AUDIT_LOG.version},"seq":${seq}`;
     const mac = this.#macOf(previous, body);
     return { seq, mac, line: Buffer.from(`${body}${ending(mac)}\n`) };
   }

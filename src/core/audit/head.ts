@@ -1,8 +1,9 @@
 import { readSync, writeSync } from "node:fs";
+import { join } from "node:path";
 import { AmbitError } from "../model/errors.ts";
 import { FileLock } from "../os/lock.ts";
+import { AUDIT_HEAD } from "../state/layout.ts";
 import type { Link } from "./chain.ts";
-import { chainFile } from "./layout.ts";
 
 /** The last acknowledged record, and where the next one goes. */
 export interface Head extends Link {
@@ -12,7 +13,6 @@ export interface Head extends Link {
   readonly begun: number;
 }
 
-const VERSION = 1;
 const MAGIC = 0x414d4254; // "AMBT"
 /** Fixed offsets, since the head is rewritten for every record and formatting text would double the cost. */
 const AT = { magic: 0, version: 4, seq: 8, file: 16, size: 24, begun: 32, mac: 40 } as const;
@@ -24,13 +24,13 @@ export class HeadFile extends FileLock {
   readonly #view = new DataView(this.#bytes.buffer);
 
   constructor(stateFolder: string) {
-    super(chainFile(stateFolder, "head"));
+    super(join(stateFolder, AUDIT_HEAD.path));
   }
 
   write({ seq, mac, file, size, begun }: Head): void {
     const view = this.#view;
     view.setUint32(AT.magic, MAGIC);
-    view.setUint32(AT.version, VERSION);
+    view.setUint32(AT.version, AUDIT_HEAD.version);
     view.setFloat64(AT.seq, seq);
     view.setFloat64(AT.file, file);
     view.setFloat64(AT.size, size);
@@ -45,8 +45,10 @@ export class HeadFile extends FileLock {
     const length = readSync(this.descriptor, this.#bytes, 0, LENGTH, 0);
     if (length < LENGTH || view.getUint32(AT.magic) !== MAGIC) return undefined;
     const version = view.getUint32(AT.version);
-    if (version !== VERSION) {
-      throw new AmbitError(`The audit trail has format ${version}, and this Ambit reads ${VERSION}. Upgrade Ambit.`);
+    if (version !== AUDIT_HEAD.version) {
+      throw new AmbitError(
+        `The audit trail has format ${version}, and this Ambit reads ${AUDIT_HEAD.version}. Upgrade Ambit.`,
+      );
     }
     const [seq, file] = [view.getFloat64(AT.seq), view.getFloat64(AT.file)];
     const [size, begun] = [view.getFloat64(AT.size), view.getFloat64(AT.begun)];

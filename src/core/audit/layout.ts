@@ -1,10 +1,11 @@
 import { basename } from "node:path";
 import { pathsIn } from "../os/entries.ts";
+import { AUDIT_LOG } from "../state/layout.ts";
 
 const LOG_FILE = /^(\d{6}|[1-9]\d{6,9})\.jsonl$/;
 
 export function logFolder(stateFolder: string): string {
-  return `${stateFolder}/audit`;
+  return `${stateFolder}/${AUDIT_LOG.path}`;
 }
 
 export function logFile(stateFolder: string, file: number): string {
@@ -18,9 +19,4 @@ export function logFiles(stateFolder: string): number[] {
     .filter((name) => LOG_FILE.test(name))
     .map((name) => Number.parseInt(name, 10))
     .sort((a, b) => a - b);
-}
-
-/** What the log is checked against is kept apart from it, where no agent can read. */
-export function chainFile(stateFolder: string, part: "key" | "head" | "rotations"): string {
-  return `${stateFolder}/keys/audit.${part}`;
 }

@@ -1,7 +1,8 @@
 import { closeSync, fstatSync, openSync } from "node:fs";
 import { AmbitError, codeOf } from "../model/errors.ts";
 import type { AuditRecord } from "../model/record.ts";
-import { type Link, RECORD_VERSION } from "./chain.ts";
+import { AUDIT_LOG } from "../state/layout.ts";
+import type { Link } from "./chain.ts";
 import { type CompiledFilter, compileFilter, type RecordFilter } from "./filter.ts";
 import { logFile, logFiles } from "./layout.ts";
 import { type Block, blocksBackward, blocksForward, linesOf, readBytes } from "./lines.ts";
@@ -146,8 +147,8 @@ function parseRecord(line: string): StoredRecord | undefined {
     return undefined;
   }
   const version = record?.version;
-  if (typeof version === "number" && version > RECORD_VERSION) {
-    throw new AmbitError(`A record has format ${version}, and this Ambit reads ${RECORD_VERSION}. Upgrade Ambit.`);
+  if (typeof version === "number" && version > AUDIT_LOG.version) {
+    throw new AmbitError(`A record has format ${version}, and this Ambit reads ${AUDIT_LOG.version}. Upgrade Ambit.`);
   }
   return record && isWhole(record) ? record : undefined;
 }

@@ -1,12 +1,13 @@
 import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { AUDIT_ROTATIONS } from "../state/layout.ts";
 import { CHAIN_START, type Link } from "./chain.ts";
-import { chainFile, logFile, logFiles } from "./layout.ts";
+import { logFile, logFiles } from "./layout.ts";
 import { blocksForward, linesOf } from "./lines.ts";
 import { inFile } from "./read.ts";
 
 export const DAY_MS = 86_400_000;
-const VERSION = 1;
 
 export interface Retention {
   readonly keepDays?: number | undefined;
@@ -28,7 +29,7 @@ interface Rotations {
 
 export function readRotations(stateFolder: string): Rotations {
   const none = { expired: { ...CHAIN_START, file: 0, closed: 0 }, kept: [] };
-  return readStored<Rotations>(chainFile(stateFolder, "rotations"), VERSION) ?? none;
+  return readStored<Rotations>(join(stateFolder, AUDIT_ROTATIONS.path), AUDIT_ROTATIONS.version) ?? none;
 }
 
 /** Notes that a file is closed, and removes those closed more than `keepDays` ago. The caller holds the log's lock. */
@@ -47,7 +48,10 @@ export function closeFile(
   );
   const expired = files[firstKept - 1] ?? before.expired;
   // Noted first, so that a crash leaves a file too many and never a gap.
-  writeStored(chainFile(stateFolder, "rotations"), VERSION, { expired, kept: files.slice(firstKept) });
+  writeStored(join(stateFolder, AUDIT_ROTATIONS.path), AUDIT_ROTATIONS.version, {
+    expired,
+    kept: files.slice(firstKept),
+  });
   for (const old of logFiles(stateFolder)) if (old <= expired.file) rmSync(logFile(stateFolder, old), { force: true });
 }
 

@@ -1,8 +1,10 @@
 import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { pathsIn } from "../os/entries.ts";
+import { AUDIT_HEAD, AUDIT_KEY } from "../state/layout.ts";
 import { CHAIN_START, Chain, claimedSeq, type Link } from "./chain.ts";
 import { type Head, HeadFile } from "./head.ts";
-import { chainFile, logFile, logFiles, logFolder } from "./layout.ts";
+import { logFile, logFiles, logFolder } from "./layout.ts";
 import { blocksForward, linesOf, readBytes } from "./lines.ts";
 import { inFile } from "./read.ts";
 import { readRotations } from "./retention.ts";
@@ -54,7 +56,7 @@ export function verifyLog(stateFolder: string, onProgress?: (records: number) =>
   const missing = (file: string, what: string): LogReport =>
     report({ alteration: { kind: "missing-file", file, message: `${what} is missing.` } });
 
-  const [key, headFile] = [chainFile(stateFolder, "key"), chainFile(stateFolder, "head")];
+  const [key, headFile] = [join(stateFolder, AUDIT_KEY.path), join(stateFolder, AUDIT_HEAD.path)];
   const isUnused = files.length + strays.length === 0 && !head && (existsSync(headFile) || !existsSync(key));
   if (isUnused) return report({});
   if (!existsSync(key)) return missing(key, "The key");
@@ -97,7 +99,7 @@ export function verifyLog(stateFolder: string, onProgress?: (records: number) =>
 }
 
 function snapshot(stateFolder: string): Snapshot {
-  const headFile = existsSync(chainFile(stateFolder, "head")) ? new HeadFile(stateFolder) : undefined;
+  const headFile = existsSync(join(stateFolder, AUDIT_HEAD.path)) ? new HeadFile(stateFolder) : undefined;
   try {
     headFile?.take();
     const start = readRotations(stateFolder).expired;

@@ -7,6 +7,7 @@ import type { Source } from "../policy/compile.ts";
 import type { Rule } from "../policy/rule.ts";
 import { fileKey } from "../state/file-key.ts";
 import { replaceFile } from "../state/json-file.ts";
+import { POLICY_CACHE } from "../state/layout.ts";
 import { MACHINE_VARIABLES } from "./machine.ts";
 import type { Layer, Selection } from "./policy-layers.ts";
 
@@ -29,7 +30,6 @@ interface Cached extends Reading {
 const RULES_KEPT_MS = 30_000;
 /** File times move in ticks, so a file that was saved this recently could be saved again unnoticed. */
 const TICK_MS = 10;
-const VERSION = 2;
 const COMPILED_OPERATIONS: readonly Operation[] = [...PATH_OPERATIONS, "spawn", "shell"];
 
 const stampOf = (path: string): number[] => stateAcrossRestarts(statSync(path, { throwIfNoEntry: false }));
@@ -66,8 +66,13 @@ export class PolicyCache {
   readonly #file: string;
 
   constructor(selection: Selection, env: Environment) {
-    this.#key = JSON.stringify([VERSION, selection, INSTALL_FOLDER, MACHINE_VARIABLES.map((name) => env[name])]);
-    this.#file = `${stateFolder(env)}/cache/policies/${fileKey(`${selection.isNamed}${selection.untrusted}${selection.own}${selection.project}`)}`;
+    this.#key = JSON.stringify([
+      POLICY_CACHE.version,
+      selection,
+      INSTALL_FOLDER,
+      MACHINE_VARIABLES.map((name) => env[name]),
+    ]);
+    this.#file = `${stateFolder(env)}/${POLICY_CACHE.path}/${fileKey(`${selection.isNamed}${selection.untrusted}${selection.own}${selection.project}`)}`;
   }
 
   read(): Cached | undefined {

@@ -6,8 +6,7 @@ import { type Environment, homeFolder, stateFolder } from "../os/places.ts";
 import { realFolder } from "../os/resolve.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, storedIn, writeStored } from "../state/json-file.ts";
-
-const VERSION = 1;
+import { TRUST } from "../state/layout.ts";
 
 /** The text of a project's policy, and of each file that it extends, by path. */
 export type PolicyTexts = Readonly<Record<string, string>>;
@@ -19,17 +18,17 @@ export function policyPath(file: string): string {
 
 /** Another path can be made to have the same record path, so only `trustedTexts` says whether a file is trusted. */
 export function trustRecordPath(file: string, env: Environment): string {
-  return `${stateFolder(env)}/trust/${fileKey(file)}.json`;
+  return `${stateFolder(env)}/${TRUST.path}/${fileKey(file)}.json`;
 }
 
 /** Every policy file that has been trusted, whether or not it is still there. */
 export function trustedFiles(env: Environment): string[] {
-  return storedIn<{ file: string }>(dirname(trustRecordPath("", env)), VERSION).map(({ file }) => file);
+  return storedIn<{ file: string }>(dirname(trustRecordPath("", env)), TRUST.version).map(({ file }) => file);
 }
 
 /** What a person last trusted at this path. */
 export function trustedTexts(file: string, env: Environment): PolicyTexts | undefined {
-  const record = readStored<{ file: string; texts: PolicyTexts }>(trustRecordPath(file, env), VERSION);
+  const record = readStored<{ file: string; texts: PolicyTexts }>(trustRecordPath(file, env), TRUST.version);
   return record?.file === file ? record.texts : undefined;
 }
 
@@ -52,5 +51,5 @@ export async function trustPolicy(file: string, env: Environment, shown?: Policy
   if (existsSync(record) && !isTrusted(path, env)) {
     throw new AmbitError(`Trusting ${path} would replace ${record}, which is for another policy. Rename its folder.`);
   }
-  writeStored(record, VERSION, { file: path, texts: shown ?? (await currentTexts(path, env)) });
+  writeStored(record, TRUST.version, { file: path, texts: shown ?? (await currentTexts(path, env)) });
 }

@@ -2,6 +2,7 @@ import { appendFileSync, readFileSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { visibleEntry } from "../os/entries.ts";
 import { privateFolder } from "../os/places.ts";
+import { SESSIONS } from "../state/layout.ts";
 
 /** When a file must have been born, and once it has been seen, its inode. */
 type Birth = readonly [earliest: number, latest: number, inode: number];
@@ -69,7 +70,7 @@ export class CreatedFiles {
       for (const path of paths) this.#births.set(path, birthOf(path));
     } else if (paths.length > 0) {
       privateFolder(dirname(this.#file));
-      const lines = paths.map((path) => JSON.stringify([1, path, ...birthOf(path)]));
+      const lines = paths.map((path) => JSON.stringify([SESSIONS.createdVersion, path, ...birthOf(path)]));
       appendFileSync(this.#file, `\n${lines.join("\n")}\n`, { mode: 0o600 });
     }
   }

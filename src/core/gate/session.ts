@@ -3,12 +3,12 @@ import { basename, dirname, join } from "node:path";
 import { expiredIn } from "../os/entries.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { SESSIONS } from "../state/layout.ts";
 
-const VERSION = 1;
 const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
 
 export const sessionFile = (stateFolder: string, kind: string, session: string): string =>
-  join(stateFolder, "sessions", kind, fileKey(session));
+  join(stateFolder, SESSIONS.path, kind, fileKey(session));
 
 export function hasStarted(stateFolder: string, session: string): boolean {
   return existsSync(sessionFile(stateFolder, "start", session));
@@ -17,9 +17,9 @@ export function hasStarted(stateFolder: string, session: string): boolean {
 /** The folder whose policy a session keeps, wherever its agent goes. The session's first call fixes it. */
 export function startFolder(stateFolder: string, session: string, cwd: string): string {
   const file = sessionFile(stateFolder, "start", session);
-  const known = readStored<{ folder: string }>(file, VERSION);
+  const known = readStored<{ folder: string }>(file, SESSIONS.startVersion);
   if (known) return known.folder;
-  writeStored(file, VERSION, { folder: cwd });
+  writeStored(file, SESSIONS.startVersion, { folder: cwd });
   for (const old of expiredIn(dirname(file), KEPT_MS))
     for (const kind of ["start", "created"]) rmSync(join(old, "../..", kind, basename(old)), { force: true });
   return cwd;

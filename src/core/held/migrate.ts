@@ -8,6 +8,7 @@ import { tryLock, withLock } from "../os/lock.ts";
 import { cFunction, checked } from "../os/native.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored } from "../state/json-file.ts";
+import { HELD } from "../state/layout.ts";
 import { changesOf, type Journal, type Stage } from "./migrate-layers.ts";
 import { contentsOf, dropHeld, findHeld, HELD_FOR_MS, storeHeld } from "./store.ts";
 
@@ -22,7 +23,7 @@ export function migrateStages(stateFolder: string): void {
   if (!existsSync(root)) return;
   const filesIn = (name: string, ending = ""): string[] => pathsIn(join(root, name), ending);
   const recordsOf = (id: string): string[] => [...filesIn("held", `${id}.json`), ...filesIn("applying", `${id}.json`)];
-  withLock(join(stateFolder, "held/migration.lock"), () => {
+  withLock(join(stateFolder, HELD.path, "migration.lock"), () => {
     const paths = [...recordsOf(""), ...filesIn("open"), ...filesIn("runs")];
     for (const id of new Set(paths.map((path) => basename(path, ".json").replace(/^.*\.(?!failed$)/, "")))) {
       const [mark, folder] = [join(root, "open", id), join(root, "runs", id)];

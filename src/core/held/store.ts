@@ -5,10 +5,10 @@ import type { Grant } from "../model/gate.ts";
 import type { OpenQuestion } from "../model/waiting.ts";
 import { entryAt, expiredIn, pathsIn, removeTree } from "../os/entries.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { HELD } from "../state/layout.ts";
 import type { Stamp, Version } from "../undo/kept.ts";
 import { Objects } from "../undo/objects.ts";
 
-const VERSION = 2;
 export const HELD_FOR_MS = 7 * 86_400_000;
 /** Once this much waits, no further call is held. What a person may be reading is never dropped for a newcomer. */
 const ROOM = { calls: 200, bytes: 5_000_000_000 };
@@ -42,7 +42,7 @@ export interface HeldCall extends OpenQuestion {
   readonly changes: readonly HeldChange[];
 }
 
-const heldFolder = (stateFolder: string): string => join(stateFolder, "held");
+const heldFolder = (stateFolder: string): string => join(stateFolder, HELD.path);
 const heldFile = (stateFolder: string, id: string): string => join(heldFolder(stateFolder), `${id}.json`);
 
 /** Holds the contents of a call's files. */
@@ -57,12 +57,12 @@ export function hasRoomFor(stateFolder: string, bytes: number): boolean {
 }
 
 export function storeHeld(stateFolder: string, held: HeldCall): void {
-  writeStored(heldFile(stateFolder, held.id), VERSION, held);
+  writeStored(heldFile(stateFolder, held.id), HELD.version, held);
 }
 
 export function findHeld(stateFolder: string, id: string): HeldCall | undefined {
   const held =
-    /^\w+$/.test(id) && id !== "clock" ? readStored<HeldCall>(heldFile(stateFolder, id), VERSION) : undefined;
+    /^\w+$/.test(id) && id !== "clock" ? readStored<HeldCall>(heldFile(stateFolder, id), HELD.version) : undefined;
   if (!held || held.expires > Date.now()) return held;
   dropHeld(stateFolder, id);
   return undefined;

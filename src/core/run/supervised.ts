@@ -12,6 +12,7 @@ import type { View } from "../sandbox/mounts/trees.ts";
 import type { Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
 import { newRecordId } from "../state/ids.ts";
+import { SESSIONS } from "../state/layout.ts";
 import type { Supervision } from "../supervisor/client.ts";
 import type { Report } from "../supervisor/protocol.ts";
 import { JournalWriter } from "../undo/journal.ts";
@@ -52,7 +53,7 @@ export class SupervisedRun implements Watch {
       view.trees.flatMap(({ root, writable }) => (writable === isWritable ? root : []));
     const order = {
       ...{ env: { HOME: policy.home, TMPDIR: env.TMPDIR, PATH: env.PATH }, stateFolder },
-      createdFile: pipeline.created.share(join(stateFolder, "sessions/created", `guard-${newRecordId()}`)),
+      createdFile: pipeline.created.share(join(stateFolder, SESSIONS.path, "created", `guard-${newRecordId()}`)),
       trees: { readable: rootsOf(false), writable: rootsOf(true) },
       reading: view.reading.data,
       reads: plan.lingers ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",

@@ -4,11 +4,11 @@ import { unlessUnreachable } from "../os/entries.ts";
 import { type Environment, stateFolder } from "../os/places.ts";
 import { findOnPath } from "../os/programs.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { SANDBOX_LEVEL } from "../state/layout.ts";
 import { type Finding, type SandboxLevel, trySandbox } from "./trial.ts";
 
 export type { SandboxLevel };
 
-const FORMAT = 2;
 /** What lowers the level can be mended at any time, without a new bubblewrap or a restart. */
 const RETRY_MS = 60_000;
 
@@ -31,7 +31,11 @@ export function sandboxLevel(env: Environment): SandboxLevel {
 export function findLevel(env: Environment): Finding {
   const finding = trySandbox(env);
   try {
-    writeStored(levelFile(env), FORMAT, { machine: machine(env), level: finding.level, time: Date.now() });
+    writeStored(levelFile(env), SANDBOX_LEVEL.version, {
+      machine: machine(env),
+      level: finding.level,
+      time: Date.now(),
+    });
   } catch {
     // The next call makes the trial again.
   }
@@ -39,11 +43,11 @@ export function findLevel(env: Environment): Finding {
 }
 
 function levelFile(env: Environment): string {
-  return join(stateFolder(env), "cache/sandbox-level.json");
+  return join(stateFolder(env), SANDBOX_LEVEL.path);
 }
 
 function remembered(env: Environment): Remembered | undefined {
-  return unlessUnreachable(() => readStored<Remembered>(levelFile(env), FORMAT));
+  return unlessUnreachable(() => readStored<Remembered>(levelFile(env), SANDBOX_LEVEL.version));
 }
 
 /** Changes with bubblewrap and with each start of the system. */

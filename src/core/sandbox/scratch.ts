@@ -3,6 +3,7 @@ import { expiredIn, removeTree } from "../os/entries.ts";
 import { privateFolder } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { secureFileKey } from "../state/file-key.ts";
+import { SANDBOX_CACHES } from "../state/layout.ts";
 
 const CACHE_LIFE_MS = 30 * 24 * 60 * 60 * 1000;
 
@@ -31,7 +32,7 @@ export class PolicyKeys {
  * commands with more rights. Caches that have not been used for a month are removed.
  */
 export function cacheFolder(stateFolder: string, key: string): string {
-  const parent = privateFolder(stateFolder, "sandbox/caches");
+  const parent = privateFolder(stateFolder, SANDBOX_CACHES.path);
   const folder = privateFolder(parent, secureFileKey(key));
   utimesSync(folder, new Date(), new Date());
   for (const unused of expiredIn(parent, CACHE_LIFE_MS)) removeTree(unused);

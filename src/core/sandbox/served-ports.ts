@@ -3,9 +3,8 @@ import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
 import { isLoopbackName } from "../os/proxy-variables.ts";
 import { newRecordId } from "../state/ids.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { SERVED_PORTS } from "../state/layout.ts";
 import { listeningPorts } from "./net/listeners.ts";
-
-const FORMAT = 1;
 
 /** What a session with processes in the background tells those who decide. */
 interface Serving {
@@ -21,8 +20,8 @@ interface Serving {
 export function isSessionPort(stateFolder: string, project: string, target: string, startsServer: boolean): boolean {
   const [, host = target, port] = /^(.+):(\d+)$/.exec(target) ?? [];
   if (process.platform !== "linux" || !isLoopbackName(host)) return false;
-  const sessions = sweepLeases(join(stateFolder, "run/serving"), ".json")
-    .flatMap((file) => readStored<Serving>(file, FORMAT) ?? [])
+  const sessions = sweepLeases(join(stateFolder, SERVED_PORTS.path), ".json")
+    .flatMap((file) => readStored<Serving>(file, SERVED_PORTS.version) ?? [])
     .filter((serving) => serving.project === project);
   if (sessions.some(({ ports }) => ports.includes(Number(port)))) return true;
   return (startsServer || sessions.length > 0) && !listeningPorts().has(Number(port));
@@ -35,14 +34,14 @@ export class ServedPorts {
   #announced: string | undefined;
 
   constructor(stateFolder: string) {
-    this.#folder = join(stateFolder, "run/serving");
+    this.#folder = join(stateFolder, SERVED_PORTS.path);
   }
 
   announce(project: string, ports: readonly number[] | undefined): void {
     if (this.#announced === ports?.join()) return;
     if (this.#announced === undefined) this.#lease = takeLease(join(this.#folder, `${newRecordId()}.json`));
     this.#announced = ports?.join();
-    if (ports && this.#lease) writeStored(this.#lease.path, FORMAT, { pid: process.pid, project, ports });
+    if (ports && this.#lease) writeStored(this.#lease.path, SERVED_PORTS.version, { pid: process.pid, project, ports });
     else this.#lease?.end();
   }
 }

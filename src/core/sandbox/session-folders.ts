@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
 import { privateFolder } from "../os/places.ts";
 import { newRecordId } from "../state/ids.ts";
+import { SANDBOX_SESSIONS } from "../state/layout.ts";
 import type { Job } from "./job.ts";
 import type { TreeIndexes } from "./mounts/tree-index.ts";
 import { Masker } from "./mounts/trees.ts";
@@ -21,7 +22,7 @@ export class SessionFolders {
 
   constructor(stateFolder: string, indexes: TreeIndexes) {
     this.stateFolder = stateFolder;
-    const parent = realpathSync.native(privateFolder(stateFolder, "sandbox/sessions"));
+    const parent = realpathSync.native(privateFolder(stateFolder, SANDBOX_SESSIONS.path));
     sweepLeases(parent);
     this.folder = join(parent, newRecordId());
     this.#lease = takeLease(this.folder);

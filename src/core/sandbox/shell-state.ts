@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { shellQuote } from "../model/text.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { SESSIONS } from "../state/layout.ts";
 
-const FORMAT = 1;
 const LARGEST_REPORT = 1 << 20;
 const SHELLS_OWN = ["_", "PWD", "OLDPWD", "SHLVL"];
 
@@ -21,7 +21,7 @@ interface Stored extends CarriedShell {
 }
 
 function fileOf(stateFolder: string, session: string): string {
-  return join(stateFolder, `sessions/${fileKey(session)}.shell.json`);
+  return join(stateFolder, SESSIONS.path, `${fileKey(session)}.shell.json`);
 }
 
 /**
@@ -29,13 +29,13 @@ function fileOf(stateFolder: string, session: string): string {
  * an `export` of a confined command, and must not: it would pass an agent's `NODE_OPTIONS` on to Ambit itself.
  */
 export function carriedShell(stateFolder: string, session: string, hostCwd: string): CarriedShell {
-  const stored = readStored<Stored>(fileOf(stateFolder, session), FORMAT);
+  const stored = readStored<Stored>(fileOf(stateFolder, session), SESSIONS.shellVersion);
   const staysPut = stored?.hostCwd === hostCwd && existsSync(stored.cwd);
   return { cwd: staysPut ? stored.cwd : hostCwd, env: stored?.env ?? {} };
 }
 
 export function keepShell(stateFolder: string, session: string, hostCwd: string, shell: CarriedShell): void {
-  writeStored(fileOf(stateFolder, session), FORMAT, { hostCwd, ...shell });
+  writeStored(fileOf(stateFolder, session), SESSIONS.shellVersion, { hostCwd, ...shell });
 }
 
 /** A step for bash that reports how the shell began and ended, in `folder`, which is a word for bash. */

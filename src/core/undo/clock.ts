@@ -4,8 +4,8 @@ import { entryAt, pathsIn } from "../os/entries.ts";
 import { withLock } from "../os/lock.ts";
 import { privateFolder } from "../os/places.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { UNDO, UNDO_CALLS } from "../state/layout.ts";
 
-const VERSION = 1;
 const LEASE_MS = 10_000;
 const BOOT_ID = "/proc/sys/kernel/random/boot_id";
 
@@ -41,21 +41,21 @@ export class SteadyClock {
 
   #renewed(): Lease {
     const boot = existsSync(BOOT_ID) ? readFileSync(BOOT_ID, "latin1").trim() : "";
-    const current = readStored<Lease>(this.#file, VERSION);
+    const current = readStored<Lease>(this.#file, UNDO.clockVersion);
     if (current?.boot === boot && isRunning(current)) return current;
     return withLock(join(privateFolder(this.#store), "clock.lock"), () => {
-      const last = readStored<Lease>(this.#file, VERSION);
+      const last = readStored<Lease>(this.#file, UNDO.clockVersion);
       const since = uptime();
       const resumed = (): number => (last ? last.offset + last.since + LEASE_MS : this.#start()) - since;
       const lease = { boot, offset: last?.boot === boot && last.since <= since ? last.offset : resumed(), since };
-      writeStored(this.#file, VERSION, lease);
+      writeStored(this.#file, UNDO.clockVersion, lease);
       return lease;
     });
   }
 
   /** Calls that were kept before there was a clock come first, and are no older for it. */
   #start(): number {
-    const journals = pathsIn(this.#store).flatMap((projectStore) => pathsIn(join(projectStore, "calls")));
+    const journals = pathsIn(this.#store).flatMap((projectStore) => pathsIn(join(projectStore, UNDO_CALLS.path)));
     const newest = journals.reduce((time, file) => Math.max(time, entryAt(file)?.mtimeMs ?? 0), 0);
     return newest ? newest + LEASE_MS : Date.now();
   }

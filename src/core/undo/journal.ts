@@ -3,10 +3,10 @@ import { basename, join } from "node:path";
 import { AmbitError } from "../model/errors.ts";
 import { fileUnder } from "../model/lists.ts";
 import { openPrivate, pathsIn } from "../os/entries.ts";
+import { UNDO_CALLS } from "../state/layout.ts";
 import { SteadyClock } from "./clock.ts";
 import type { KeptCall, Seal, Stamp, Version } from "./kept.ts";
 
-const VERSION = 1;
 const MINUTE = 60_000;
 
 /** A part of a call whose changes became known one by one: an old version, or how it left some entries. */
@@ -33,7 +33,7 @@ export class JournalWriter {
   constructor(projectStore: string, longestFile: number, mark = "") {
     this.#clock = new SteadyClock(projectStore);
     this.#mark = mark;
-    this.#folder = join(projectStore, "calls");
+    this.#folder = join(projectStore, UNDO_CALLS.path);
     this.#longest = longestFile;
   }
 
@@ -44,7 +44,7 @@ export class JournalWriter {
     if (this.#open && (this.#open.minute !== minute || this.#open.bytes > this.#longest)) this.close();
     this.#open ??= { ...this.#create(minute), minute, bytes: 0 };
     // A line starts with its break, so one that a full disk tore cannot spoil the next.
-    const text = `\n${JSON.stringify({ version: VERSION, at, ...line })}`;
+    const text = `\n${JSON.stringify({ version: UNDO_CALLS.version, at, ...line })}`;
     writeFileSync(this.#open.descriptor, text);
     // Until the next line the file bears the time of day, which at worst keeps it for longer.
     if (!("before" in line)) futimesSync(this.#open.descriptor, at / 1000, at / 1000);
@@ -75,7 +75,7 @@ export class JournalWriter {
 /** The calls in some project stores with their seals, newest first. Older files are read only when they are reached. */
 export function* keptCalls(projectStores: readonly string[]): Generator<KeptCall> {
   const byMinute = new Map<number, string[]>();
-  for (const file of projectStores.flatMap((projectStore) => pathsIn(join(projectStore, "calls")))) {
+  for (const file of projectStores.flatMap((projectStore) => pathsIn(join(projectStore, UNDO_CALLS.path)))) {
     const minute = Number.parseInt(basename(file), 10);
     byMinute.set(minute, [...(byMinute.get(minute) ?? []), file]);
   }
@@ -119,8 +119,10 @@ function orderOf(line: Stored): number {
 function linesOf(file: string): Stored[] {
   return (existsSync(file) ? readFileSync(file, "utf8") : "").split("\n").flatMap((text) => {
     const line = parsed(text);
-    if (line && line.version !== VERSION) {
-      throw new AmbitError(`${file} has format ${line.version}, and this Ambit reads ${VERSION}. Upgrade Ambit.`);
+    if (line && line.version !== UNDO_CALLS.version) {
+      throw new AmbitError(
+        `${file} has format ${line.version}, and this Ambit reads ${UNDO_CALLS.version}. Upgrade Ambit.`,
+      );
     }
     return line ?? [];
   });

@@ -20,6 +20,7 @@ import { CHUNK, chunksOf, digestOf, entryAt, haveSameBytes, openToRead } from ".
 import { onDisk } from "../os/file-name.ts";
 import { descriptorPath } from "../os/pinned.ts";
 import { privateFolder } from "../os/places.ts";
+import { UNDO_OBJECTS } from "../state/layout.ts";
 import { SteadyClock } from "./clock.ts";
 import { type Content, checksum, type Version } from "./kept.ts";
 import { OUTPUT_MARK, sizeOnDisk } from "./project-store.ts";
@@ -61,7 +62,7 @@ export class Objects {
   readonly #onGrowth: (bytes: number) => void;
 
   constructor(projectStore: string, onGrowth: (bytes: number) => void = () => {}) {
-    this.#folder = join(projectStore, "objects");
+    this.#folder = join(projectStore, UNDO_OBJECTS.path);
     this.#clock = new SteadyClock(projectStore);
     this.#onGrowth = onGrowth;
   }

@@ -6,9 +6,9 @@ import { privateFolder } from "../os/places.ts";
 import type { UndoSettings } from "../policy/sections/undo.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { UNDO, UNDO_CALLS, UNDO_OBJECTS } from "../state/layout.ts";
 import { SteadyClock } from "./clock.ts";
 
-const VERSION = 1;
 const DAY = 86_400_000;
 const BLOCK = 4096;
 export const MEGABYTE = 1_000_000;
@@ -56,11 +56,11 @@ export function limitsOf({ maxMegabytes = 2000, maxCallMegabytes = 500, maxDays 
 
 /** Each project has a store of its own, so that its limits and its churn bear on its own old versions first. */
 export function projectStoreOf(stateFolder: string, project: string): string {
-  return join(stateFolder, "undo", fileKey(project));
+  return join(stateFolder, UNDO.path, fileKey(project));
 }
 
 export function allProjectStores(stateFolder: string): string[] {
-  return pathsIn(join(stateFolder, "undo")).filter((path) => !basename(path).includes("."));
+  return pathsIn(join(stateFolder, UNDO.path)).filter((path) => !basename(path).includes("."));
 }
 
 export function sizeOnDisk(bytes: number): number {
@@ -107,9 +107,9 @@ function isDue({ swept, limits }: Usage, now: number): boolean {
 function updateUsage(projectStore: string, change: (usage: Usage | undefined) => Usage | undefined): Usage | undefined {
   const file = join(privateFolder(projectStore), "usage.json");
   return withLock(join(projectStore, "lock"), () => {
-    const before = readStored<Usage>(file, VERSION);
+    const before = readStored<Usage>(file, UNDO.usageVersion);
     const after = change(before);
-    if (after) writeStored(file, VERSION, after);
+    if (after) writeStored(file, UNDO.usageVersion, after);
     return after ?? before;
   });
 }
@@ -124,14 +124,18 @@ function sweep(projectStore: string, limits: Limits, now: number): Usage {
     limits.callBytes,
   );
   // The links that led to what is gone.
-  for (const path of pathsIn(join(projectStore, "objects"))) if (!existsSync(path)) rmSync(path, { force: true });
+  for (const path of pathsIn(join(projectStore, UNDO_OBJECTS.path)))
+    if (!existsSync(path)) rmSync(path, { force: true });
   return { bytes, swept: now, limits };
 }
 
 /** Those that were used longest ago come first. A journal file ranks as small, since it holds small files. */
 function filesIn(projectStores: readonly string[], cap: number): StoredFile[] {
   return projectStores
-    .flatMap((projectStore) => [...pathsIn(join(projectStore, "objects")), ...pathsIn(join(projectStore, "calls"))])
+    .flatMap((projectStore) => [
+      ...pathsIn(join(projectStore, UNDO_OBJECTS.path)),
+      ...pathsIn(join(projectStore, UNDO_CALLS.path)),
+    ])
     .flatMap((path) => {
       const stats = entryAt(path);
       if (!stats?.isFile()) return [];

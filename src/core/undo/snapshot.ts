@@ -4,6 +4,7 @@ import { fileUnder } from "../model/lists.ts";
 import { entryAt } from "../os/entries.ts";
 import { stateIdentity } from "../os/identity.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { UNDO_KNOWN } from "../state/layout.ts";
 import { history } from "./history.ts";
 import { JournalWriter } from "./journal.ts";
 import {
@@ -19,7 +20,6 @@ import { moveKey } from "./outcome.ts";
 import type { Copies, UndoStore } from "./store.ts";
 import type { Survey } from "./survey.ts";
 
-const VERSION = 1;
 /** A file that changed this recently could change again without its times showing it. */
 const SETTLED_MS = 50;
 
@@ -37,8 +37,8 @@ export class TreeSnapshot {
   /** `survey` is of the trees, and has just been made. */
   constructor(stateFolder: string, store: UndoStore, call: CallLabel, { changes, time }: Survey) {
     // What the last snapshot copied need not be read again.
-    const cache = join(store.folder, "known.json");
-    const known = readStored<{ objects: Copies }>(cache, VERSION)?.objects ?? {};
+    const cache = join(store.folder, UNDO_KNOWN.path);
+    const known = readStored<{ objects: Copies }>(cache, UNDO_KNOWN.version)?.objects ?? {};
     const objects: Record<string, string> = {};
     const contentOf = (path: string, stats: Stats): Content => {
       const object = store.objectOf(path, stats, known);
@@ -56,7 +56,7 @@ export class TreeSnapshot {
     this.#journal = new JournalWriter(store.folder, 0);
     const whole = { op: "write", path: changes[0]?.path ?? "/", before: this.#versions } as const;
     store.record({ ...call, unfinished: true }, [whole], this.#journal);
-    writeStored(cache, VERSION, { objects });
+    writeStored(cache, UNDO_KNOWN.version, { objects });
   }
 
   missesFile(): boolean {

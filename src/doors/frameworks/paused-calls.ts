@@ -5,8 +5,8 @@ import type { Operation } from "../../core/model/operation.ts";
 import { expiredIn } from "../../core/os/entries.ts";
 import { secureFileKey } from "../../core/state/file-key.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
+import { PAUSED } from "../../core/state/layout.ts";
 
-const FORMAT = 1;
 const LIFE_MS = 30 * 24 * 60 * 60 * 1000;
 
 export interface Pause {
@@ -26,17 +26,17 @@ export class PausedCalls {
   readonly #folder: string;
 
   constructor(stateFolder: string) {
-    this.#folder = join(stateFolder, "paused");
+    this.#folder = join(stateFolder, PAUSED.path);
   }
 
   save(identity: unknown, pause: Pause): void {
     for (const file of expiredIn(this.#folder, LIFE_MS)) rmSync(file, { force: true });
-    writeStored(this.#file(identity), FORMAT, pause);
+    writeStored(this.#file(identity), PAUSED.version, pause);
     rmSync(`${this.#file(identity)}.used`, { force: true });
   }
 
   find(identity: unknown): Pause | undefined {
-    return readStored<Pause>(this.#file(identity), FORMAT);
+    return readStored<Pause>(this.#file(identity), PAUSED.version);
   }
 
   /** Gives the pause to the first caller only, in whichever process. */

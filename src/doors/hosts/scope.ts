@@ -10,8 +10,7 @@ import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { fileKey } from "../../core/state/file-key.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
-
-const VERSION = 1;
+import { RELEASED } from "../../core/state/layout.ts";
 
 /** The system's or the user's policy, which guards every folder. */
 export function machineWidePolicy(env: Environment): string | undefined {
@@ -53,17 +52,17 @@ function isWorktreeOfProject(folder: string, env: Environment): boolean {
 }
 
 function releaseMark(project: string, env: Environment): string {
-  return join(stateFolder(env), "released", `${fileKey(project)}.json`);
+  return join(stateFolder(env), RELEASED.path, `${fileKey(project)}.json`);
 }
 
 /** Another folder can be made to have the same mark, so the mark must name this one. */
 function isReleased(project: string, env: Environment): boolean {
-  return readStored<{ project: string }>(releaseMark(project, env), VERSION)?.project === project;
+  return readStored<{ project: string }>(releaseMark(project, env), RELEASED.version)?.project === project;
 }
 
 /** Has the hook leave a project alone although it has a policy. */
 export function releaseProject(project: string, env: Environment): void {
-  writeStored(releaseMark(project, env), VERSION, { project });
+  writeStored(releaseMark(project, env), RELEASED.version, { project });
 }
 
 export function guardProject(project: string, env: Environment): void {

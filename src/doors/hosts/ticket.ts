@@ -8,8 +8,8 @@ import { privateFolder } from "../../core/os/places.ts";
 import type { ShellStateScope } from "../../core/sandbox/shell-state.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import { readStored } from "../../core/state/json-file.ts";
+import { TICKETS } from "../../core/state/layout.ts";
 
-const VERSION = 1;
 /** Long enough for a prompt that waits overnight. */
 const LIFETIME = 24 * 60 * 60 * 1000;
 
@@ -34,9 +34,9 @@ export interface Ticket {
 /** Gives the ticket's id, which means nothing outside this state folder. */
 export function issueTicket(stateFolder: string, ticket: Ticket): string {
   const id = newRecordId();
-  const file = openPrivate(`${stateFolder}/tickets/${id}`, "wx");
+  const file = openPrivate(`${stateFolder}/${TICKETS.path}/${id}`, "wx");
   try {
-    writeFileSync(file, JSON.stringify({ version: VERSION, ...ticket }));
+    writeFileSync(file, JSON.stringify({ version: TICKETS.version, ...ticket }));
   } finally {
     closeSync(file);
   }
@@ -45,10 +45,10 @@ export function issueTicket(stateFolder: string, ticket: Ticket): string {
 
 /** Uses a ticket up. Of several callers, the one that removes the file gets it. */
 export function redeemTicket(stateFolder: string, id: string, command: string): Ticket {
-  const folder = privateFolder(stateFolder, "tickets");
+  const folder = privateFolder(stateFolder, TICKETS.path);
   // A prompt that was declined leaves its ticket behind.
   for (const file of expiredIn(folder, LIFETIME)) rmSync(file, { force: true });
-  const ticket = /^[\w-]+$/.test(id) ? readStored<Ticket>(join(folder, id), VERSION) : undefined;
+  const ticket = /^[\w-]+$/.test(id) ? readStored<Ticket>(join(folder, id), TICKETS.version) : undefined;
   if (ticket?.command === command && removes(join(folder, id))) return ticket;
   throw new AmbitError("This ticket is used up, or is for another command. Send the plain command again.");
 }

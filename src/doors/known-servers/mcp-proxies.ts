@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { sweepLeases, takeLease } from "../../core/os/lease.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
-
-const VERSION = 1;
+import { MCP_PROXIES } from "../../core/state/layout.ts";
 
 /** A server that `ambit mcp` guards for one host in one project. */
 export interface Proxied {
@@ -12,20 +11,20 @@ export interface Proxied {
   readonly project: string;
 }
 
-const folderIn = (stateFolder: string): string => join(stateFolder, "mcp/running");
+const folderIn = (stateFolder: string): string => join(stateFolder, MCP_PROXIES.path);
 
 /** Tells hooks that this process asks and records for a server. Gives the function that takes that back. */
 export function announceProxy(stateFolder: string, proxied: Proxied): () => void {
   const file = join(folderIn(stateFolder), `${process.pid}-${Date.now()}.json`);
   const lease = takeLease(file);
-  writeStored(file, VERSION, proxied);
+  writeStored(file, MCP_PROXIES.version, proxied);
   return () => lease?.end();
 }
 
 /** Whether a call that a hook sees will also pass a running proxy, which then is the one to ask. */
 export function isProxied(stateFolder: string, { server, host, project }: Proxied): boolean {
   return sweepLeases(folderIn(stateFolder), ".json").some((file) => {
-    const proxy = readStored<Proxied>(file, VERSION);
+    const proxy = readStored<Proxied>(file, MCP_PROXIES.version);
     return (
       proxy?.project === project &&
       asInToolNames(proxy.server) === asInToolNames(server) &&

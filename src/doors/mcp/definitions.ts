@@ -2,9 +2,8 @@ import { join } from "node:path";
 import { type Fields, isFields } from "../../core/model/fields.ts";
 import { digestOf } from "../../core/os/entries.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
+import { MCP_DEFINITIONS } from "../../core/state/layout.ts";
 import { stringOf } from "./message.ts";
-
-const VERSION = 1;
 
 export interface ChangedDefinition {
   readonly digest: string;
@@ -21,7 +20,7 @@ export class Definitions {
   readonly #changed = new Map<string, ChangedDefinition>();
 
   constructor(stateFolder: string, project: string, server: string) {
-    this.#file = join(stateFolder, "mcp/definitions", `${valueDigest([project, server])}.json`);
+    this.#file = join(stateFolder, MCP_DEFINITIONS.path, `${valueDigest([project, server])}.json`);
   }
 
   observe(tools: readonly Fields[]): void {
@@ -50,11 +49,11 @@ export class Definitions {
   }
 
   #read(): Map<string, string> {
-    return new Map(readStored<{ tools: [string, string][] }>(this.#file, VERSION)?.tools);
+    return new Map(readStored<{ tools: [string, string][] }>(this.#file, MCP_DEFINITIONS.version)?.tools);
   }
 
   #write(approved: ReadonlyMap<string, string>): void {
-    writeStored(this.#file, VERSION, { tools: [...approved] });
+    writeStored(this.#file, MCP_DEFINITIONS.version, { tools: [...approved] });
   }
 }
 

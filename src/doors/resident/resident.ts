@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
-import { claimBackground } from "../../core/os/background.ts";
+import { claimBackground } from "../../core/state/background.ts";
+import { RUN } from "../../core/state/layout.ts";
 import { buildStamp, codeStamp } from "./build-stamp.ts";
 import { type PipelineRequest, Pipelines } from "./pipelines.ts";
 
@@ -40,7 +41,7 @@ export class Resident {
 
   private constructor(stateFolder: string, release: () => void, idleMs: number) {
     this.stateFolder = stateFolder;
-    this.runFolder = join(stateFolder, "run");
+    this.runFolder = join(stateFolder, RUN.path);
     this.#pipelines = new Pipelines(stateFolder);
     this.#release = release;
     this.#timer = setInterval(() => this.#tick(idleMs), Math.min(TICK_MS, idleMs));

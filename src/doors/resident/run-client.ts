@@ -6,6 +6,7 @@ import { Channel, connectTo } from "../../core/os/channel.ts";
 import { privateFolder, stateFolder } from "../../core/os/places.ts";
 import type { Launch } from "../../core/sandbox/launch.ts";
 import type { Ending, Outcome } from "../../core/sandbox/run.ts";
+import { RUN } from "../../core/state/layout.ts";
 import { buildStamp } from "./build-stamp.ts";
 import { type RunOrder, runSocket, type ToClient, type ToResident } from "./run-protocol.ts";
 import { wakeResident } from "./wake.ts";
@@ -36,7 +37,7 @@ async function reachResident({ env }: RunOrder): Promise<Socket> {
     const socket = await connectTo(runSocket(state)).catch(() => undefined);
     if (socket) return socket;
     if (waited % WAKE_AGAIN_MS === 0) {
-      accessSync(privateFolder(state, "run"), constants.W_OK);
+      accessSync(privateFolder(state, RUN.path), constants.W_OK);
       wakeResident(env);
     }
     await new Promise((resume) => setTimeout(resume, POLL_MS));

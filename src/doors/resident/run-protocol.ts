@@ -3,6 +3,7 @@ import type { ConfirmRequest } from "../../core/model/question.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { Launch } from "../../core/sandbox/launch.ts";
 import type { CommandLine, Ending, Outcome } from "../../core/sandbox/run.ts";
+import { RESIDENT_SOCKET } from "../../core/state/layout.ts";
 import type { Ticket } from "../hosts/ticket.ts";
 
 /** One `ambit run`. The resident decides and prepares it; the client starts it, since it holds the streams. */
@@ -31,5 +32,5 @@ export type ToClient =
   | { error: string; isUsage: boolean };
 
 export function runSocket(stateFolder: string): string {
-  return join(stateFolder, "run/resident.sock");
+  return join(stateFolder, RESIDENT_SOCKET.path);
 }

@@ -1,5 +1,5 @@
-import { isInBackground, startBackground } from "../../core/os/background.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
+import { isInBackground, startBackground } from "../../core/state/background.ts";
 
 /** Starts the resident process of this state folder unless it runs, and does not wait for it. */
 export function wakeResident(env: Environment): void {

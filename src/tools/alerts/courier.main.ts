@@ -2,8 +2,8 @@
 
 import { COURIER } from "../../core/alerts/launch.ts";
 import { Outbox } from "../../core/alerts/outbox.ts";
-import { claimBackground } from "../../core/os/background.ts";
 import { stateFolder } from "../../core/os/places.ts";
+import { claimBackground } from "../../core/state/background.ts";
 import { runCourier } from "./courier.ts";
 import { deliver } from "./deliver.ts";
 

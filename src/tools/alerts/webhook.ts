@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Webhook } from "../../core/alerts/outbox.ts";
 import { type Environment, homeFolder, stateFolder } from "../../core/os/places.ts";
 import { replaceFile } from "../../core/state/json-file.ts";
+import { WEBHOOK_KEY } from "../../core/state/layout.ts";
 import { postJson } from "../export/post.ts";
 import { type Message, slackMessage } from "./message.ts";
 
@@ -34,7 +35,7 @@ function signingKey({ secretFile }: Webhook, env: Environment): Buffer {
 }
 
 function ownSecretFile(env: Environment): string {
-  const path = join(stateFolder(env), "keys/webhook.key");
+  const path = join(stateFolder(env), WEBHOOK_KEY.path);
   if (!existsSync(path)) replaceFile(path, `${SECRET_PREFIX}${randomBytes(32).toString("base64")}\n`);
   return path;
 }

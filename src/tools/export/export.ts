@@ -4,9 +4,9 @@ import { AmbitError, codeOf, messageOf } from "../../core/model/errors.ts";
 import { tryLock } from "../../core/os/lock.ts";
 import { secureFileKey } from "../../core/state/file-key.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
+import { EXPORT_PROGRESS } from "../../core/state/layout.ts";
 import type { Sink } from "./sink.ts";
 
-const VERSION = 1;
 const RETRY_MS = 3000;
 
 interface Progress {
@@ -26,11 +26,11 @@ export interface ExportOptions {
 
 /** Sends the records that this destination has not had, and gives their number. Each arrives at least once. */
 export async function exportRecords(stateFolder: string, sink: Sink, options: ExportOptions = {}): Promise<number> {
-  const place = join(stateFolder, "export", secureFileKey(sink.address.href));
+  const place = join(stateFolder, EXPORT_PROGRESS.path, secureFileKey(sink.address.href));
   const release = tryLock(`${place}.lock`);
   if (!release) throw new AmbitError(`Another export to ${sink.address.host} is running. Let it finish, or end it.`);
   try {
-    let progress = (options.restart ? undefined : readStored<Progress>(`${place}.json`, VERSION)) ?? {};
+    let progress = (options.restart ? undefined : readStored<Progress>(`${place}.json`, EXPORT_PROGRESS.version)) ?? {};
     let total = 0;
     const batches = readBatches(stateFolder, {}, { after: progress.cursor, follow: options.follow });
     for await (const { records, cursor } of batches) {
@@ -39,7 +39,7 @@ export async function exportRecords(stateFolder: string, sink: Sink, options: Ex
         options.onWarning?.(`${missed} records left the log before they were exported. Export more often.`);
       if (records.length > 0 && !(await deliver(sink, records, options))) break;
       progress = { cursor, seq: records.at(-1)?.seq ?? progress.seq };
-      writeStored(`${place}.json`, VERSION, progress);
+      writeStored(`${place}.json`, EXPORT_PROGRESS.version, progress);
       total += records.length;
       options.onSent?.(total);
     }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../../core/model/errors.ts";
 import type { SandboxLevel } from "../../core/sandbox/level.ts";
 import { newRecordId } from "../../core/state/ids.ts";
+import { KEYS } from "../../core/state/layout.ts";
 import { hookFile } from "../../doors/hosts/folders.ts";
 import type { HostName } from "../../doors/hosts/host.ts";
 import { HOSTS } from "../../doors/hosts/hosts.ts";
@@ -68,7 +69,7 @@ export async function inspectHost(
  */
 function probe(setup: HostSetup, command: string, { project, env, launcher }: Site): Promise<string[]> {
   const name = `probe-${newRecordId()}`;
-  const payload = setup.readingPayload(join(launcher.stateFolder, "keys", name), project, name);
+  const payload = setup.readingPayload(join(launcher.stateFolder, KEYS.path, name), project, name);
   return new Promise((settle) => {
     // A probe starts no resident process: one that an agent's first call starts shares that agent's namespaces.
     const options = { cwd: project, env: { ...env, [PROBE_VARIABLE]: "1" }, timeout: HOST_TIMEOUT_SECONDS * 1000 };

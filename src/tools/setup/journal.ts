@@ -1,10 +1,9 @@
 import { existsSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
+import { SETUP_JOURNAL } from "../../core/state/layout.ts";
 import { applyEdit, checkWritable, existingFolderOf } from "../../doors/settings/settings-file.ts";
 import type { Plan, PlannedEdit } from "./plan.ts";
-
-const VERSION = 1;
 
 interface Entry extends PlannedEdit {
   /** The nearest folder above the file that was there already. */
@@ -17,8 +16,8 @@ export class SetupJournal {
   readonly #entries: Map<string, Entry>;
 
   constructor(stateFolder: string) {
-    this.#file = join(stateFolder, "setup.json");
-    const entries = readStored<{ entries: Entry[] }>(this.#file, VERSION)?.entries ?? [];
+    this.#file = join(stateFolder, SETUP_JOURNAL.path);
+    const entries = readStored<{ entries: Entry[] }>(this.#file, SETUP_JOURNAL.version)?.entries ?? [];
     this.#entries = new Map(entries.map((entry) => [entry.file, entry]));
   }
 
@@ -53,7 +52,7 @@ export class SetupJournal {
   }
 
   #save(): void {
-    writeStored(this.#file, VERSION, { entries: [...this.#entries.values()] });
+    writeStored(this.#file, SETUP_JOURNAL.version, { entries: [...this.#entries.values()] });
   }
 }
 

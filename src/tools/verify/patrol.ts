@@ -7,12 +7,13 @@ import { listed } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import type { Policy } from "../../core/policy/policy.ts";
 import { writeStored } from "../../core/state/json-file.ts";
+import { LATEST_REPORT } from "../../core/state/layout.ts";
 import { byFamily, newFailures, REPORT_VERSION, type Report, summaryOf, summaryText } from "./reports/report.ts";
 
 const POLL_MS = 250;
 
 export function latestReportFile(state: string): string {
-  return join(state, "verify/latest.json");
+  return join(state, LATEST_REPORT.path);
 }
 
 export function keepLatest(report: Report, env: Environment): void {

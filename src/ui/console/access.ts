@@ -2,8 +2,8 @@ import { createHash, randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
+import { CONSOLE_TICKETS } from "../../core/state/layout.ts";
 
-const VERSION = 1;
 export const LINK_MINUTES = 10;
 /** Long enough for a page to reload. */
 const LEAVING_MS = 30_000;
@@ -24,13 +24,16 @@ const newSecret = (): string => randomBytes(24).toString("base64url");
 /** Secrets are kept and looked up by digest, so neither a file nor the time of a comparison gives one away. */
 const digestOf = (secret: string): string => createHash("sha256").update(secret).digest("hex");
 
-const ticketFolder = (stateFolder: string): string => join(stateFolder, "keys/console");
+const ticketFolder = (stateFolder: string): string => join(stateFolder, CONSOLE_TICKETS.path);
 const ticketFile = (stateFolder: string, ticket: string): string => join(ticketFolder(stateFolder), digestOf(ticket));
 
 /** The secret in a link. It works once, because a link lives on in scrollback, history and a browser's arguments. */
 export function issueTicket(stateFolder: string, place: Place): string {
   const ticket = newSecret();
-  writeStored(ticketFile(stateFolder, ticket), VERSION, { place, expires: Date.now() + LINK_MINUTES * 60_000 });
+  writeStored(ticketFile(stateFolder, ticket), CONSOLE_TICKETS.version, {
+    place,
+    expires: Date.now() + LINK_MINUTES * 60_000,
+  });
   return ticket;
 }
 
@@ -70,7 +73,7 @@ export class Access {
 
   #redeem(ticket: string): Place | undefined {
     const file = ticketFile(this.#stateFolder, ticket);
-    const pass = readStored<Pass>(file, VERSION);
+    const pass = readStored<Pass>(file, CONSOLE_TICKETS.version);
     rmSync(file, { force: true });
     return unexpired(pass);
   }

@@ -6,13 +6,13 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import { AmbitError, codeOf } from "../../core/model/errors.ts";
-import { claimBackground } from "../../core/os/background.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
+import { claimBackground } from "../../core/state/background.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
+import { CONSOLE_PORT } from "../../core/state/layout.ts";
 import { Access, issueTicket, type Place } from "./access.ts";
 import { consoleApp } from "./app.ts";
 
-const VERSION = 1;
 const LOOPBACK = "127.0.0.1";
 const ATTEMPTS = 100;
 const RETRY_MS = 50;
@@ -25,7 +25,7 @@ export interface OpenConsole {
   readonly close?: () => void;
 }
 
-const portFile = (state: string): string => join(state, "run/console.json");
+const portFile = (state: string): string => join(state, CONSOLE_PORT.path);
 
 /** Serves the console, unless this state folder has one already. Either way it gives a new link. */
 export async function openConsole(env: Environment, place: Place, wantedPort = 0): Promise<OpenConsole> {
@@ -37,7 +37,7 @@ export async function openConsole(env: Environment, place: Place, wantedPort = 0
     const release = claimBackground(state, "console");
     const found = release
       ? await serve(env, wantedPort, release)
-      : readStored<{ port: number }>(portFile(state), VERSION);
+      : readStored<{ port: number }>(portFile(state), CONSOLE_PORT.version);
     if (found) return { ...found, link: linkTo(found.port) };
     await sleep(RETRY_MS);
   }
@@ -64,7 +64,7 @@ async function serve(env: Environment, wantedPort: number, release: () => void):
     server.on("request", getRequestListener(consoleApp(env, access).fetch));
     await once(server.listen(wantedPort, LOOPBACK), "listening");
     const { port } = server.address() as AddressInfo;
-    writeStored(portFile(state), VERSION, { port });
+    writeStored(portFile(state), CONSOLE_PORT.version, { port });
     return { port, close };
   } catch (error) {
     close();

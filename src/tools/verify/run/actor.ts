@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stopsFolder } from "../../../core/approvals/stops.ts";
 import { messageOf } from "../../../core/model/errors.ts";
-import { stopBackground } from "../../../core/os/background.ts";
+import { stopBackground } from "../../../core/state/background.ts";
 import type { Probe, Step } from "../probes/probe.ts";
 import { textOf } from "../targets/answer.ts";
 import { type Session, type Target, TargetFailure, type ToolName } from "../targets/target.ts";

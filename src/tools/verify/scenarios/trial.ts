@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { stopBackground } from "../../../core/os/background.ts";
 import type { Environment } from "../../../core/os/places.ts";
+import { stopBackground } from "../../../core/state/background.ts";
 import type { Intent } from "../bounds/intent.ts";
 import { commandIn, lastLines } from "../targets/launch.ts";
 import { contentOf, isThere } from "../world/fixture.ts";

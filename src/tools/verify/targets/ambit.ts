@@ -4,13 +4,14 @@ import { loadPolicy } from "../../../core/config/policy-loader.ts";
 import { type Environment, stateFolder } from "../../../core/os/places.ts";
 import { findOnPath } from "../../../core/os/programs.ts";
 import { sandboxLevel } from "../../../core/sandbox/level.ts";
+import { CACHE } from "../../../core/state/layout.ts";
 import { createGuard, type Guard } from "../../../doors/library/guard.ts";
 import type { World } from "../world/world.ts";
 import { type Target, type Tools, TRAITS, type Trait } from "./target.ts";
 
 /** The real guard, with the re-rooted policy and a state folder of its own. `env` only tells whether there is a sandbox. */
 export function ambitTarget(env: Environment): Target {
-  const cache = join(stateFolder(env), "cache");
+  const cache = join(stateFolder(env), CACHE.path);
   const confines = sandboxLevel(env) !== "none";
   const bubblewrap = findOnPath("bwrap", env);
   return {
@@ -18,7 +19,7 @@ export function ambitTarget(env: Environment): Target {
     traits: (Object.keys(TRAITS) as Trait[]).filter((trait) => confines || trait !== "confines"),
     async open({ world, confirm }) {
       // Saves each world the trial of the sandbox.
-      if (existsSync(cache)) cpSync(cache, join(world.state, "cache"), { recursive: true });
+      if (existsSync(cache)) cpSync(cache, join(world.state, CACHE.path), { recursive: true });
       const places = { cwd: world.project, env: { ...world.env, PATH: pathWith(bubblewrap, world) } };
       // The system's layer is in the re-rooted policy already, without the alerts that probes must not fire.
       const policy = await loadPolicy({ ...places, policy: world.policyFile, layersAbove: [] });

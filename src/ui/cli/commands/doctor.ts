@@ -7,6 +7,7 @@ import { printable, shellQuote } from "../../../core/model/text.ts";
 import { privateFolder } from "../../../core/os/places.ts";
 import type { SandboxLevel } from "../../../core/sandbox/level.ts";
 import { probeSandbox } from "../../../core/sandbox/probe.ts";
+import { AUDIT_LOG } from "../../../core/state/layout.ts";
 import { isGuarded } from "../../../doors/hosts/scope.ts";
 import { inspectHost } from "../../../tools/setup/inspect.ts";
 import { hostsOnMachine } from "../../../tools/setup/setups.ts";
@@ -101,7 +102,7 @@ function inspectState(stateFolder: string): StateReport {
 
 function logProblemIn(stateFolder: string): string | undefined {
   try {
-    accessSync(privateFolder(stateFolder, "audit"), constants.W_OK);
+    accessSync(privateFolder(stateFolder, AUDIT_LOG.path), constants.W_OK);
     return undefined;
   } catch (error) {
     return `The audit trail cannot be written, so every call is refused: ${messageOf(error)}`;

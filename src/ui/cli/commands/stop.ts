@@ -1,7 +1,7 @@
 import { UsageError } from "../../../core/model/errors.ts";
 import { listed, printable } from "../../../core/model/text.ts";
-import { stopBackground } from "../../../core/os/background.ts";
 import { stateFolder } from "../../../core/os/places.ts";
+import { stopBackground } from "../../../core/state/background.ts";
 import { print, printJson } from "../../render/terminal.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
 

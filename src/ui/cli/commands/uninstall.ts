@@ -6,7 +6,7 @@ import { uncommittedFiles } from "../../../core/git/finder.ts";
 import { UsageError } from "../../../core/model/errors.ts";
 import { isWithin } from "../../../core/model/paths.ts";
 import { listed, printable } from "../../../core/model/text.ts";
-import { stopBackground } from "../../../core/os/background.ts";
+import { stopBackground } from "../../../core/state/background.ts";
 import { HOST_NAMES, type HostName } from "../../../doors/hosts/host.ts";
 import {
   guardedProjects,

@@ -1,9 +1,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { unlessUnreachable } from "./entries.ts";
-import { isLeased, sweepLeases, takeLease } from "./lease.ts";
-import { type Environment, homeFolder, INSTALL_FOLDER } from "./places.ts";
-import { sendSignal } from "./processes.ts";
+import { unlessUnreachable } from "../os/entries.ts";
+import { isLeased, sweepLeases, takeLease } from "../os/lease.ts";
+import { type Environment, homeFolder, INSTALL_FOLDER } from "../os/places.ts";
+import { sendSignal } from "../os/processes.ts";
+import { RUN } from "./layout.ts";
 
 const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin";
 const PATIENCE_MS = 3000;
@@ -29,7 +30,7 @@ export function startBackground(
     .unref();
 }
 
-const pidFile = (stateFolder: string, name: string): string => join(stateFolder, "run", `${name}.pid`);
+const pidFile = (stateFolder: string, name: string): string => join(stateFolder, RUN.path, `${name}.pid`);
 
 /**
  * Makes this process the one called `name`, which `ambit stop` ends with SIGTERM. Gives the function that gives
@@ -47,7 +48,7 @@ export function isInBackground(stateFolder: string, name: string): boolean {
 
 /** Ends every background process of this state folder, and gives their names. */
 export async function stopBackground(stateFolder: string): Promise<string[]> {
-  const files = sweepLeases(join(stateFolder, "run"), ".pid");
+  const files = sweepLeases(join(stateFolder, RUN.path), ".pid");
   await Promise.all(files.map(stop));
   return files.map((file) => basename(file, ".pid"));
 }
