@@ -1,6 +1,6 @@
 import { readSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { AmbitError } from "../model/errors.ts";
+import { unreadableFormat } from "../model/errors.ts";
 import { FileLock } from "../os/lock.ts";
 import { AUDIT_HEAD } from "../state/layout.ts";
 import type { Link } from "./chain.ts";
@@ -45,11 +45,7 @@ export class HeadFile extends FileLock {
     const length = readSync(this.descriptor, this.#bytes, 0, LENGTH, 0);
     if (length < LENGTH || view.getUint32(AT.magic) !== MAGIC) return undefined;
     const version = view.getUint32(AT.version);
-    if (version !== AUDIT_HEAD.version) {
-      throw new AmbitError(
-        `The audit trail has format ${version}, and this Ambit reads ${AUDIT_HEAD.version}. Upgrade Ambit.`,
-      );
-    }
+    if (version !== AUDIT_HEAD.version) throw unreadableFormat("The audit trail", version, AUDIT_HEAD.version);
     const [seq, file] = [view.getFloat64(AT.seq), view.getFloat64(AT.file)];
     const [size, begun] = [view.getFloat64(AT.size), view.getFloat64(AT.begun)];
     if (![seq, file, size, begun].every((number) => Number.isSafeInteger(number) && number >= 0)) return undefined;

@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync } from "node:fs";
-import { AmbitError, codeOf } from "../model/errors.ts";
+import { codeOf, unlessThrown, unreadableFormat } from "../model/errors.ts";
 import type { AuditRecord } from "../model/record.ts";
 import { AUDIT_LOG } from "../state/layout.ts";
 import type { Link } from "./chain.ts";
@@ -140,16 +140,10 @@ function parseBlock(block: Block, filter: CompiledFilter): Omit<Batch, "cursor">
 }
 
 function parseRecord(line: string): StoredRecord | undefined {
-  let record: Partial<StoredRecord> | null;
-  try {
-    record = JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  const record: Partial<StoredRecord> | null | undefined = unlessThrown(() => JSON.parse(line));
   const version = record?.version;
-  if (typeof version === "number" && version > AUDIT_LOG.version) {
-    throw new AmbitError(`A record has format ${version}, and this Ambit reads ${AUDIT_LOG.version}. Upgrade Ambit.`);
-  }
+  if (typeof version === "number" && version > AUDIT_LOG.version)
+    throw unreadableFormat("A record", version, AUDIT_LOG.version);
   return record && isWhole(record) ? record : undefined;
 }
 

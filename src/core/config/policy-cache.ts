@@ -66,12 +66,8 @@ export class PolicyCache {
   readonly #file: string;
 
   constructor(selection: Selection, env: Environment) {
-    this.#key = JSON.stringify([
-      POLICY_CACHE.version,
-      selection,
-      INSTALL_FOLDER,
-      MACHINE_VARIABLES.map((name) => env[name]),
-    ]);
+    const variables = MACHINE_VARIABLES.map((name) => env[name]);
+    this.#key = JSON.stringify([POLICY_CACHE.version, selection, INSTALL_FOLDER, variables]);
     this.#file = `${stateFolder(env)}/${POLICY_CACHE.path}/${fileKey(`${selection.isNamed}${selection.untrusted}${selection.own}${selection.project}`)}`;
   }
 

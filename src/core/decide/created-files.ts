@@ -13,7 +13,7 @@ const EXPECTED_MS = 60_000;
 /** File times lag the clock by up to a tick. */
 const TICK_MS = 10;
 /** `[version, path, ...birth]`. A line that a crash cut short does not match. */
-const LINE = /^\[1,".*"(,[\d.]+){3}\]$/gm;
+const LINE = new RegExp(String.raw`^\[${SESSIONS.createdVersion},".*"(,[\d.]+){3}\]$`, "gm");
 
 /**
  * The files that a session made. They are known by their births, so that a file which a person puts at the

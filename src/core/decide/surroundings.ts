@@ -1,7 +1,8 @@
 import { accessSync, constants, readFileSync } from "node:fs";
 import { findRepository } from "../git/finder.ts";
+import { unlessThrown } from "../model/errors.ts";
 import type { ProgramEntry } from "../model/program.ts";
-import { entriesIn, reachableTarget, unlessUnreachable } from "../os/entries.ts";
+import { entriesIn, reachableTarget } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { type Environment, homeFolder } from "../os/places.ts";
 import { realPath } from "../os/resolve.ts";
@@ -56,7 +57,7 @@ function kind(path: string): "file" | "folder" | undefined {
 }
 
 function list(folder: string): Entry[] {
-  return (unlessUnreachable(() => entriesIn(folder)) ?? []).map((entry) => ({
+  return (unlessThrown(() => entriesIn(folder)) ?? []).map((entry) => ({
     name: entry.name,
     kind: entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "file",
   }));
@@ -65,7 +66,7 @@ function list(folder: string): Entry[] {
 function text(path: string): string | undefined {
   const found = reachableTarget(path);
   if (!found?.isFile() || found.size === 0 || found.size > LARGEST_TEXT) return undefined;
-  return unlessUnreachable(() => readFileSync(onDisk(path), "utf8"));
+  return unlessThrown(() => readFileSync(onDisk(path), "utf8"));
 }
 
 function permits(folder: string, access: "enter" | "write"): boolean {

@@ -56,6 +56,19 @@ export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
 
+/** What `work` gives, or `undefined` if it throws. */
+export function unlessThrown<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+export function unreadableFormat(what: string, found: number, known: number): AmbitError {
+  return new AmbitError(`${what} has format ${found}, and this Ambit reads ${known}. Upgrade Ambit.`);
+}
+
 /** A person's action was refused because it would overwrite newer work. They may force it. */
 export class WouldOverwrite extends AmbitError {
   override readonly name = "WouldOverwrite";

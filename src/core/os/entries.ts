@@ -15,7 +15,7 @@ import {
   unlinkSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { AmbitError, codeOf } from "../model/errors.ts";
+import { AmbitError, codeOf, unlessThrown } from "../model/errors.ts";
 import { shorten } from "../model/text.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 import { privateFolder } from "./places.ts";
@@ -36,12 +36,12 @@ export function entryAt(path: string): Stats | undefined {
 
 /** Like `entryAt`, but it never throws: what cannot be reached counts as absent. */
 export function reachable(path: string): Stats | undefined {
-  return unlessUnreachable(() => entryAt(path));
+  return unlessThrown(() => entryAt(path));
 }
 
 /** Like `reachable`, but it follows a final link. */
 export function reachableTarget(path: string): Stats | undefined {
-  return unlessUnreachable(() => statSync(onDisk(path), { throwIfNoEntry: false }));
+  return unlessThrown(() => statSync(onDisk(path), { throwIfNoEntry: false }));
 }
 
 /** Like `entryAt`, for a path that is being decided: an error becomes a refusal. */
@@ -62,14 +62,6 @@ export function visibleEntry(path: string): Stats | undefined {
 
 export function unresolvable(path: string, why: string): AmbitError {
   return new AmbitError(`The path ${shorten(path, 200)} cannot be decided: ${why}.`);
-}
-
-export function unlessUnreachable<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
 }
 
 export function namesIn(folder: string): string[] {

@@ -1,5 +1,6 @@
 import { existsSync, opendirSync, readdirSync, readFileSync, statfsSync } from "node:fs";
-import { reachable, unlessUnreachable } from "./entries.ts";
+import { unlessThrown } from "../model/errors.ts";
+import { reachable } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 import { realPath } from "./resolve.ts";
 
@@ -18,12 +19,12 @@ export interface Disk {
 /** The real disk. What this user cannot reach is planned as absent. */
 export const HOST_DISK: Disk = {
   exists: (path) => existsSync(path),
-  realPath: (path) => unlessUnreachable(() => realPath(path)) ?? path,
+  realPath: (path) => unlessThrown(() => realPath(path)) ?? path,
   kindOf(path) {
     const stats = reachable(path);
     return stats?.isDirectory() ? "folder" : stats?.isFile() ? "file" : undefined;
   },
-  canList: (folder) => unlessUnreachable(() => opendirSync(onDisk(`${folder}/.`)).closeSync() ?? true) ?? false,
+  canList: (folder) => unlessThrown(() => opendirSync(onDisk(`${folder}/.`)).closeSync() ?? true) ?? false,
   namesIn: (folder) => readdirSync(folder),
 };
 

@@ -1,4 +1,6 @@
-import { lstatSync, readdirSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
+import { unlessThrown } from "../model/errors.ts";
+import { reachable, reachableTarget } from "./entries.ts";
 import { fileIdentity } from "./identity.ts";
 
 /**
@@ -20,21 +22,13 @@ export function filesOpenHere(): Set<string> {
 /** A descriptor's link shows in its own mode how the file was opened. */
 function addOpenFiles(folder: string, access: number, files: Set<string>): Set<string> {
   for (const descriptor of numbersIn(folder)) {
-    try {
-      const link = `${folder}/${descriptor}`;
-      const stats = (lstatSync(link, { throwIfNoEntry: false })?.mode ?? 0) & access ? statSync(link) : undefined;
-      if (stats?.isFile()) files.add(fileIdentity(stats));
-    } catch {
-      // It has been closed since.
-    }
+    const link = `${folder}/${descriptor}`;
+    const stats = (reachable(link)?.mode ?? 0) & access ? reachableTarget(link) : undefined;
+    if (stats?.isFile()) files.add(fileIdentity(stats));
   }
   return files;
 }
 
 function numbersIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).filter((name) => /^\d+$/.test(name));
-  } catch {
-    return [];
-  }
+  return unlessThrown(() => readdirSync(folder).filter((name) => /^\d+$/.test(name))) ?? [];
 }

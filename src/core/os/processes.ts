@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { unlessUnreachable } from "./entries.ts";
+import { unlessThrown } from "../model/errors.ts";
 
 export interface Process {
   readonly pid: number;
@@ -9,7 +9,7 @@ export interface Process {
 
 /** A file about a process, or nothing once the process is gone. */
 export function processFile(pid: number, name: string): string {
-  return unlessUnreachable(() => readFileSync(`/proc/${pid}/${name}`, "latin1")) ?? "";
+  return unlessThrown(() => readFileSync(`/proc/${pid}/${name}`, "latin1")) ?? "";
 }
 
 export function umaskOf(pid: number): number {
@@ -77,5 +77,5 @@ export async function killAll(find: (processes: readonly Process[]) => readonly 
 
 /** Signals a process, or with a negative number a group. Says whether there was one. */
 export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
-  return unlessUnreachable(() => process.kill(pid, signal)) ?? false;
+  return unlessThrown(() => process.kill(pid, signal)) ?? false;
 }

@@ -1,7 +1,8 @@
 import { lstatSync, realpathSync, type Stats } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { unlessThrown } from "../model/errors.ts";
 import { startingFrom } from "../model/paths.ts";
-import { readLink, unlessUnreachable, unresolvable, visibleEntry } from "./entries.ts";
+import { readLink, unresolvable, visibleEntry } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 
 export interface Located {
@@ -91,7 +92,7 @@ export function realPath(absolute: string): string {
 
 /** A path that cannot be followed still names itself. */
 export function realPathOrItself(path: string): string {
-  return unlessUnreachable(() => realPath(path)) ?? resolve(path);
+  return unlessThrown(() => realPath(path)) ?? resolve(path);
 }
 
 /** The real path of a folder that may be named relative to the process's own. */

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { unlessUnreachable } from "../os/entries.ts";
+import { unlessThrown } from "../model/errors.ts";
 import { type Environment, stateFolder } from "../os/places.ts";
 import { findOnPath } from "../os/programs.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
@@ -47,7 +47,7 @@ function levelFile(env: Environment): string {
 }
 
 function remembered(env: Environment): Remembered | undefined {
-  return unlessUnreachable(() => readStored<Remembered>(levelFile(env), SANDBOX_LEVEL.version));
+  return unlessThrown(() => readStored<Remembered>(levelFile(env), SANDBOX_LEVEL.version));
 }
 
 /** Changes with bubblewrap and with each start of the system. */

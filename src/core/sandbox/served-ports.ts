@@ -8,6 +8,7 @@ import { listeningPorts } from "./net/listeners.ts";
 
 /** What a session with processes in the background tells those who decide. */
 interface Serving {
+  readonly pid: number;
   readonly project: string;
   /** The ports of the host's loopback that lead into the session. */
   readonly ports: readonly number[];

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { unlessUnreachable } from "../os/entries.ts";
+import { unlessThrown } from "../model/errors.ts";
 import { isLeased, sweepLeases, takeLease } from "../os/lease.ts";
 import { type Environment, homeFolder, INSTALL_FOLDER } from "../os/places.ts";
 import { sendSignal } from "../os/processes.ts";
@@ -54,7 +54,7 @@ export async function stopBackground(stateFolder: string): Promise<string[]> {
 }
 
 async function stop(file: string): Promise<void> {
-  const readPid = (): number => Number(unlessUnreachable(() => readFileSync(file, "utf8")) ?? 0);
+  const readPid = (): number => Number(unlessThrown(() => readFileSync(file, "utf8")) ?? 0);
   const pid = readPid();
   const isRunning = (): boolean => pid > 1 && readPid() === pid && isLeased(file);
   for (const signal of ["SIGTERM", "SIGKILL"] as const) {

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { AmbitError, messageOf } from "../model/errors.ts";
+import { AmbitError, messageOf, unreadableFormat } from "../model/errors.ts";
 import { pathsIn } from "../os/entries.ts";
 import { privateFolder } from "../os/places.ts";
 
@@ -26,9 +26,7 @@ export function readStored<T extends object>(path: string, version: number): T |
   } catch (error) {
     throw new AmbitError(`${path} cannot be read: ${messageOf(error)}. Restore it from a backup, or remove it.`);
   }
-  if (stored.version !== version) {
-    throw new AmbitError(`${path} has format ${stored.version}, and this Ambit reads ${version}. Upgrade Ambit.`);
-  }
+  if (stored.version !== version) throw unreadableFormat(path, stored.version, version);
   return stored;
 }
 

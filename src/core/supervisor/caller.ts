@@ -1,5 +1,5 @@
 import { lstatSync, readSync } from "node:fs";
-import { unlessUnreachable } from "../os/entries.ts";
+import { unlessThrown } from "../model/errors.ts";
 import { checked, errno } from "../os/native.ts";
 import { AT_FDCWD, close, copyDescriptor, type Inode, inodeAt, O_PATH, openat2 } from "./kernel/libc.ts";
 
@@ -60,7 +60,7 @@ export class Caller {
 
   /** The link's own mode shows whether a descriptor was opened to read or write. */
   hasOpen(descriptor: number): boolean {
-    return (unlessUnreachable(() => lstatSync(`/proc/${this.#id}/fd/${descriptor}`).mode) ?? 0o700) % 0o1000 !== 0;
+    return (unlessThrown(() => lstatSync(`/proc/${this.#id}/fd/${descriptor}`).mode) ?? 0o700) % 0o1000 !== 0;
   }
 
   copyOf(descriptor: number): number {

@@ -15,9 +15,10 @@ import {
   roleOf,
 } from "../git/folder.ts";
 import type { Effect } from "../model/effect.ts";
+import { unlessThrown } from "../model/errors.ts";
 import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
-import { haveSameContent, reachable, unlessUnreachable } from "../os/entries.ts";
+import { haveSameContent, reachable } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { realPath } from "../os/resolve.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -139,7 +140,7 @@ export class Rules {
     this.needWrite(path, false);
     const { rule } = this.#policy.path(
       "read",
-      unlessUnreachable(() => realPath(startingFrom(dirname(path), text))) ?? path,
+      unlessThrown(() => realPath(startingFrom(dirname(path), text))) ?? path,
       undefined,
     );
     const carriesRule = PATH_OPERATIONS.some((op) => this.#policy.grantedRootsWithin(op, path).length > 0);

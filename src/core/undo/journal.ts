@@ -1,6 +1,6 @@
 import { closeSync, existsSync, futimesSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { AmbitError } from "../model/errors.ts";
+import { unlessThrown, unreadableFormat } from "../model/errors.ts";
 import { fileUnder } from "../model/lists.ts";
 import { openPrivate, pathsIn } from "../os/entries.ts";
 import { UNDO_CALLS } from "../state/layout.ts";
@@ -118,21 +118,9 @@ function orderOf(line: Stored): number {
 
 function linesOf(file: string): Stored[] {
   return (existsSync(file) ? readFileSync(file, "utf8") : "").split("\n").flatMap((text) => {
-    const line = parsed(text);
-    if (line && line.version !== UNDO_CALLS.version) {
-      throw new AmbitError(
-        `${file} has format ${line.version}, and this Ambit reads ${UNDO_CALLS.version}. Upgrade Ambit.`,
-      );
-    }
+    // A torn line belongs to a call that was refused for it, so nothing is lost by passing over it.
+    const line: Stored | undefined = text ? unlessThrown(() => JSON.parse(text)) : undefined;
+    if (line && line.version !== UNDO_CALLS.version) throw unreadableFormat(file, line.version, UNDO_CALLS.version);
     return line ?? [];
   });
-}
-
-/** A torn line belongs to a call that was refused for it, so nothing is lost by passing over it. */
-function parsed(text: string): Stored | undefined {
-  try {
-    return text ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -132,10 +132,7 @@ function sweep(projectStore: string, limits: Limits, now: number): Usage {
 /** Those that were used longest ago come first. A journal file ranks as small, since it holds small files. */
 function filesIn(projectStores: readonly string[], cap: number): StoredFile[] {
   return projectStores
-    .flatMap((projectStore) => [
-      ...pathsIn(join(projectStore, UNDO_OBJECTS.path)),
-      ...pathsIn(join(projectStore, UNDO_CALLS.path)),
-    ])
+    .flatMap((projectStore) => [UNDO_OBJECTS, UNDO_CALLS].flatMap(({ path }) => pathsIn(join(projectStore, path))))
     .flatMap((path) => {
       const stats = entryAt(path);
       if (!stats?.isFile()) return [];

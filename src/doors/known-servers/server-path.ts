@@ -1,5 +1,6 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { unlessThrown } from "../../core/model/errors.ts";
 
 export interface Places {
   /** Where the server starts relative paths from. */
@@ -22,11 +23,11 @@ export function serverPath(path: string, { cwd, home }: Places): string {
   const missing: string[] = [];
   let existing = resolve(cwd, /^~(\/|$)/.test(path) ? home + path.slice(1) : path);
   if (existing.length > LONGEST_PATH) return existing;
-  let real = unlessMissing(() => realpathSync.native(existing));
+  let real = unlessThrown(() => realpathSync.native(existing));
   while (real === undefined) {
     missing.push(basename(existing));
     existing = dirname(existing);
-    real = unlessMissing(() => realpathSync.native(existing));
+    real = unlessThrown(() => realpathSync.native(existing));
   }
   for (let name = missing.pop(); name !== undefined; name = missing.pop()) {
     const twin = equivalentEntry(real, name);
@@ -36,19 +37,11 @@ export function serverPath(path: string, { cwd, home }: Places): string {
   return real;
 }
 
+/** What cannot be looked up here cannot be by the server either, and is decided as it is spelled. */
 function equivalentEntry(folder: string, name: string): string | undefined {
   const wanted = name.normalize();
-  return unlessMissing(() => {
+  return unlessThrown(() => {
     const twin = readdirSync(folder).find((entry) => entry.normalize() === wanted);
     return twin && realpathSync.native(join(folder, twin));
   });
-}
-
-/** What cannot be looked up here cannot be by the server either, and is decided as it is spelled. */
-function unlessMissing(lookUp: () => string | undefined): string | undefined {
-  try {
-    return lookUp();
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,6 @@
 import type { RequestId } from "@modelcontextprotocol/server";
 import { applyEdits, modify } from "jsonc-parser";
+import { unlessThrown } from "../../core/model/errors.ts";
 import { type Fields, isFields } from "../../core/model/fields.ts";
 
 /** A JSON-RPC request, notification or response. */
@@ -49,11 +50,7 @@ export function cancelNotice(requestId: RequestId, reason: string): Message {
 
 /** The line as JSON, or `undefined` if it is not JSON. */
 export function parseLine(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => JSON.parse(line));
 }
 
 /** `undefined` unless `value`, which is `line` parsed, is one JSON-RPC message. */

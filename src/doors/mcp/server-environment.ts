@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { unlessThrown } from "../../core/model/errors.ts";
 import type { Environment } from "../../core/os/places.ts";
 
 /** The sandbox gives these values of its own, and Ambit's are not the server's business. */
@@ -23,9 +24,5 @@ export function serverEnvironment(
 
 /** As `NAME=value` entries; `undefined` where the system does not tell. */
 function parentEnvironment(): ReadonlySet<string> | undefined {
-  try {
-    return new Set(readFileSync(`/proc/${process.ppid}/environ`, "utf8").split("\0"));
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => new Set(readFileSync(`/proc/${process.ppid}/environ`, "utf8").split("\0")));
 }

@@ -6,5 +6,3 @@ export const sandboxSection = v.strictObject({
   /** Commands that never end, in the form of `spawn` rules. */
   servers: v.optional(v.array(v.string())),
 });
-
-export type SandboxSettings = v.InferOutput<typeof sandboxSection>;

@@ -3,9 +3,10 @@ import { dirname, join, relative } from "node:path";
 import type { PathFilter } from "../../decide/path-filter.ts";
 import { findRepository } from "../../git/finder.ts";
 import { readGit } from "../../git/git.ts";
+import { unlessThrown } from "../../model/errors.ts";
 import { fileUnder } from "../../model/lists.ts";
 import { isWithin } from "../../model/paths.ts";
-import { entryAt, unlessUnreachable } from "../../os/entries.ts";
+import { entryAt } from "../../os/entries.ts";
 import { stateIdentity } from "../../os/identity.ts";
 import { folderHolding } from "../../os/places.ts";
 import type { TrackedSecret } from "../../supervisor/protocol.ts";
@@ -35,7 +36,7 @@ export class GitMasker {
     for (const path of hidden) fileUnder(byWorktree, folderHolding(".git", dirname(path)) ?? "", path);
     const masks = { tracked: [] as TrackedFile[], ignored: [] as string[], excludeFiles: [] as [string, string][] };
     for (const [worktree, paths] of byWorktree) {
-      const repository = worktree && unlessUnreachable(() => findRepository(worktree, {}));
+      const repository = worktree && unlessThrown(() => findRepository(worktree, {}));
       if (!repository || !reading.allows(join(repository.sharedFolder, "objects"), true)) continue;
       masks.tracked.push(...this.#trackedAmong(paths, worktree, join(repository.gitFolder, "index")));
       const exclude = join(repository.sharedFolder, "info/exclude");

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { unlessThrown } from "../../../core/model/errors.ts";
 import { startingFrom } from "../../../core/model/paths.ts";
 import type { Respelling } from "../host.ts";
 
@@ -7,14 +8,7 @@ export const fromHome: Respelling = (path, home) => path.replace(/^~(?=\/|$)/, (
 export const withoutMention: Respelling = (path) => path.replace(/^@[\\/]*/, "");
 export const withoutFileScheme: Respelling = (path) => path.replace(/^file:\/\/(localhost)?/, "");
 export const unescaped: Respelling = (path) => path.replace(/\\([^\w/.])/g, "$1");
-
-export const percentDecoded: Respelling = (path) => {
-  try {
-    return decodeURIComponent(path);
-  } catch {
-    return path;
-  }
-};
+export const percentDecoded: Respelling = (path) => unlessThrown(() => decodeURIComponent(path)) ?? path;
 
 /**
  * A host may or may not apply each of its respellings, and may drop `..` before or after it follows links.
