@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { fileUnder } from "../model/lists.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { isWithin } from "../model/paths.ts";
-import { reachable, visibleEntry } from "../os/entries.ts";
+import { reachableEntry, visibleEntry } from "../os/entries.ts";
 import { fileIdentity } from "../os/identity.ts";
 import type { Located } from "../os/resolve.ts";
 import { walkTree } from "../os/walk.ts";
@@ -23,7 +23,7 @@ function linkedFilesIn(folder: string): Map<string, string[]> {
   let searched = 0;
   walkTree(folder, {}, ({ path, kind }) => {
     if (kind === "folder") return ["node_modules", ".git"].includes(basename(path)) ? "skip" : undefined;
-    const stats = reachable(path);
+    const stats = reachableEntry(path);
     if (stats && stats.nlink > 1) fileUnder(linked, fileIdentity(stats), path);
     return ++searched > MAX_SEARCHED ? "stop" : undefined;
   });

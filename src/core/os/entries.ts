@@ -35,11 +35,11 @@ export function entryAt(path: string): Stats | undefined {
 }
 
 /** Like `entryAt`, but it never throws: what cannot be reached counts as absent. */
-export function reachable(path: string): Stats | undefined {
+export function reachableEntry(path: string): Stats | undefined {
   return unlessThrown(() => entryAt(path));
 }
 
-/** Like `reachable`, but it follows a final link. */
+/** Like `reachableEntry`, but it follows a final link. */
 export function reachableTarget(path: string): Stats | undefined {
   return unlessThrown(() => statSync(onDisk(path), { throwIfNoEntry: false }));
 }

@@ -1,6 +1,6 @@
 import { existsSync, opendirSync, readdirSync, readFileSync, statfsSync } from "node:fs";
 import { unlessThrown } from "../model/errors.ts";
-import { reachable } from "./entries.ts";
+import { reachableEntry } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 import { realPath } from "./resolve.ts";
 
@@ -21,7 +21,7 @@ export const HOST_DISK: Disk = {
   exists: (path) => existsSync(path),
   realPath: (path) => unlessThrown(() => realPath(path)) ?? path,
   kindOf(path) {
-    const stats = reachable(path);
+    const stats = reachableEntry(path);
     return stats?.isDirectory() ? "folder" : stats?.isFile() ? "file" : undefined;
   },
   canList: (folder) => unlessThrown(() => opendirSync(onDisk(`${folder}/.`)).closeSync() ?? true) ?? false,
@@ -56,5 +56,5 @@ export function mountPoints(pid: number | "self" = "self"): string[] {
 export function boundSockets(): string[] {
   if (process.platform !== "linux") return [];
   const paths = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
-  return [...new Set(paths)].map(HOST_DISK.realPath).filter((path) => reachable(path)?.isSocket());
+  return [...new Set(paths)].map(HOST_DISK.realPath).filter((path) => reachableEntry(path)?.isSocket());
 }

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { unlessThrown } from "../model/errors.ts";
-import { reachable, reachableTarget } from "./entries.ts";
+import { reachableEntry, reachableTarget } from "./entries.ts";
 import { fileIdentity } from "./identity.ts";
 
 /**
@@ -23,7 +23,7 @@ export function filesOpenHere(): Set<string> {
 function addOpenFiles(folder: string, access: number, files: Set<string>): Set<string> {
   for (const descriptor of numbersIn(folder)) {
     const link = `${folder}/${descriptor}`;
-    const stats = (reachable(link)?.mode ?? 0) & access ? reachableTarget(link) : undefined;
+    const stats = (reachableEntry(link)?.mode ?? 0) & access ? reachableTarget(link) : undefined;
     if (stats?.isFile()) files.add(fileIdentity(stats));
   }
   return files;

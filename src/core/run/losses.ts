@@ -7,7 +7,7 @@ import { callOf } from "../held/approve.ts";
 import type { Effect } from "../model/effect.ts";
 import { fileUnder } from "../model/lists.ts";
 import { selfAndAbove } from "../model/paths.ts";
-import { digestOf, reachable, readLink } from "../os/entries.ts";
+import { digestOf, reachableEntry, readLink } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { realPath } from "../os/resolve.ts";
 import type { Report } from "../supervisor/protocol.ts";
@@ -42,7 +42,7 @@ export class Losses {
   /** By path, the effect that needs a person. */
   find(): Map<string, Effect> {
     const missing = this.#report.provisional.filter(
-      ({ path }) => !reachable(path) || realPath(dirname(path)) !== dirname(path),
+      ({ path }) => !reachableEntry(path) || realPath(dirname(path)) !== dirname(path),
     );
     const isFolder = (path: string): boolean => this.#versions.get(path)?.kind === "folder";
     const lost = new Map<string, Effect>();
@@ -77,7 +77,7 @@ export class Losses {
   /** A delete and an identical new file are a move. Each new file accounts for one. */
   #copyOf(content: Buffer): string | undefined {
     for (const path of this.#written.get(content.length)?.splice(0) ?? []) {
-      const stats = reachable(path);
+      const stats = reachableEntry(path);
       const isOld = stats && this.#versions.has(path) && stats.mtimeMs === this.#versions.get(path)?.modified;
       if (stats?.isSymbolicLink()) fileUnder(this.#written, digestOf([readLink(path)]), path);
       else if (stats?.isFile() && stats.mode & 0o400 && !isOld)
@@ -90,7 +90,7 @@ export class Losses {
   #discarded(): string[] {
     const { undo } = this.#pipeline;
     const overwritten = [...this.#versions.values()].filter(
-      ({ path, kind }) => kind === "file" && !undo.scope.isOutput(path) && reachable(path)?.isFile(),
+      ({ path, kind }) => kind === "file" && !undo.scope.isOutput(path) && reachableEntry(path)?.isFile(),
     );
     return revertedAmong(
       overwritten.map(({ path }) => path),

@@ -7,7 +7,7 @@ import { HELD_FOR_MS, type HeldCall, storeHeld } from "../held/store.ts";
 import type { Effect } from "../model/effect.ts";
 import { AmbitDenied, AmbitError } from "../model/errors.ts";
 import { some } from "../model/text.ts";
-import { reachable } from "../os/entries.ts";
+import { reachableEntry } from "../os/entries.ts";
 import { fileIdentity } from "../os/identity.ts";
 import { filesOpenHere } from "../os/open-files.ts";
 import { newRecordId } from "../state/ids.ts";
@@ -101,7 +101,7 @@ export async function settle(report: Report, call: SettledCall): Promise<Held> {
 export async function recordChanges({ changed, grants }: Report, call: Omit<SettledCall, "canAsk">): Promise<void> {
   const { policy } = call.pipeline;
   const effects = changed.slice(0, MOST_RECORDED).flatMap((target): Effect | [] => {
-    const folder = reachable(target)?.isDirectory();
+    const folder = reachableEntry(target)?.isDirectory();
     const allows = (op: "write" | "delete"): boolean => policy.path(op, target, folder).verdict === "allow";
     // What a person or its content cleared has its own record.
     return folder === undefined && allows("delete")
@@ -122,7 +122,7 @@ export async function recordChanges({ changed, grants }: Report, call: Omit<Sett
 function withoutOwnOpenFiles(past: PastCall): PastCall {
   const open = filesOpenHere();
   const isFree = ({ path }: KeptChange): boolean => {
-    const stats = open.size > 0 && reachable(path);
+    const stats = open.size > 0 && reachableEntry(path);
     return !stats || !open.has(fileIdentity(stats));
   };
   return { ...past, call: withChanges(past.call, isFree) };

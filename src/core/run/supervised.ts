@@ -6,7 +6,7 @@ import type { Effect } from "../model/effect.ts";
 import { AmbitDenied, messageOf } from "../model/errors.ts";
 import { HELD, REFUSED } from "../model/exit-status.ts";
 import type { Grant } from "../model/gate.ts";
-import { reachable } from "../os/entries.ts";
+import { reachableEntry } from "../os/entries.ts";
 import type { Job } from "../sandbox/job.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 import type { Watch } from "../sandbox/run.ts";
@@ -153,7 +153,8 @@ export class SupervisedRun implements Watch {
     const destroyed = changes.filter(({ before }) => before.length > 0).map(({ path }) => path);
     // It could not say how the call left them, and what it said earlier may no longer hold.
     const journal = new JournalWriter(pipeline.undo.folder, 0);
-    const stampAt = (path: string): Stamp | null => (reachable(path) ? stampOf(reachable(path) as Stats) : null);
+    const stampAt = (path: string): Stamp | null =>
+      reachableEntry(path) ? stampOf(reachableEntry(path) as Stats) : null;
     pipeline.undo.append(journal, { of: undoId, left: changes.map(({ path }) => [path, stampAt(path)]) });
     journal.close();
     return {

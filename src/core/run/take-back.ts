@@ -6,7 +6,7 @@ import { contentsOf, dropHeld, type HeldChange, hasRoomFor } from "../held/store
 import type { Effect } from "../model/effect.ts";
 import { codeOf } from "../model/errors.ts";
 import { selfAndAbove } from "../model/paths.ts";
-import { entryAt, reachable, visitTree } from "../os/entries.ts";
+import { entryAt, reachableEntry, visitTree } from "../os/entries.ts";
 import { withPinnedFolder } from "../os/pinned.ts";
 import { newRecordId } from "../state/ids.ts";
 import type { Deferred } from "../supervisor/protocol.ts";
@@ -68,7 +68,7 @@ function withFoldersOpened(past: PastCall): { opened: PastCall; closed: Version[
   const { changes, seal } = past.call;
   const [left, closed] = [[...(seal?.left ?? [])], [] as Version[]];
   for (const [index, { path }] of [...changes.entries()].sort(([, a], [, b]) => a.path.length - b.path.length)) {
-    const [stamp, stats] = [left[index], reachable(path)];
+    const [stamp, stats] = [left[index], reachableEntry(path)];
     if (!stats?.isDirectory() || !stamp || !isSameStamp(stamp, stampOf(stats)) || (stamp.mode & 0o700) === 0o700)
       continue;
     closed.push(versionOf({ path, stats }, () => ({ inline: "" })));

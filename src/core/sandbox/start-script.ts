@@ -1,7 +1,7 @@
 import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
-import { reachable } from "../os/entries.ts";
+import { reachableEntry } from "../os/entries.ts";
 import { withPinnedFolder } from "../os/pinned.ts";
 import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
 import type { Job } from "./job.ts";
@@ -62,7 +62,7 @@ export function writeStartScript(
 
 /** Cargo has one variable for its downloads and its settings. The link leads somewhere only if they may be read. */
 function linkCargoSettings(cacheFolder: string, settings: string): void {
-  if (!existsSync(settings) || reachable(join(cacheFolder, "cargo/config.toml"))) return;
+  if (!existsSync(settings) || reachableEntry(join(cacheFolder, "cargo/config.toml"))) return;
   unlessThrown(() =>
     withPinnedFolder(join(cacheFolder, "cargo"), (folder) => symlinkSync(settings, folder.at("config.toml")), {
       create: true,

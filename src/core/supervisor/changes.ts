@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { locateInGit } from "../git/folder.ts";
 import { selfAndAbove } from "../model/paths.ts";
-import { reachable } from "../os/entries.ts";
+import { reachableEntry } from "../os/entries.ts";
 import { contentIdentity, fileIdentity } from "../os/identity.ts";
 import type { ChangeLog } from "../undo/change-log.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
@@ -148,7 +148,7 @@ export class Changes {
         this.log.has(path) || (touched !== undefined && !undo.scope.isRegenerable(path) && this.#isRemovable(path));
       const isToNote =
         touched?.isCreated && !touched.isNoted && policy.path("delete", path, undefined).verdict !== "allow";
-      const stats = touched && (isLogged || isToNote) ? reachable(path) : undefined;
+      const stats = touched && (isLogged || isToNote) ? reachableEntry(path) : undefined;
       if (touched && stats && isToNote) {
         newlyCreated.set(path, stats);
         touched.isNoted = true;

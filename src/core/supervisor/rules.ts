@@ -18,7 +18,7 @@ import type { Effect } from "../model/effect.ts";
 import { unlessThrown } from "../model/errors.ts";
 import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
-import { haveSameContent, reachable } from "../os/entries.ts";
+import { haveSameContent, reachableEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { realPath } from "../os/resolve.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -194,7 +194,7 @@ export class Rules {
     this.#hardLinks ??= new HardLinks();
     const names = this.#hardLinks
       .namesOf(path, stats, this.#policy.project)
-      .filter((name) => reachable(name)?.ino === stats.ino);
+      .filter((name) => reachableEntry(name)?.ino === stats.ino);
     return names.length >= stats.nlink ? names : undefined;
   }
 
@@ -221,7 +221,7 @@ export class Rules {
   /** A job may delete the backup of a file that it has replaced, and git what it can bring back. */
   #losesNothing({ path, pinned, stats }: Entry, caller: Caller): boolean {
     const origin = this.#command.changes.originOf(path);
-    if (origin !== path && reachable(origin)) return true;
+    if (origin !== path && reachableEntry(origin)) return true;
     if (!caller.isGit || stats?.isDirectory()) return caller.isGit;
     return this.#committed.has(
       path,

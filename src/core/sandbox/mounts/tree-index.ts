@@ -1,7 +1,7 @@
 import { type FSWatcher, watch } from "node:fs";
 import type { Filter } from "../../decide/path-filter.ts";
 import { AmbitError, codeOf } from "../../model/errors.ts";
-import { entriesIn, type Listed, reachable } from "../../os/entries.ts";
+import { entriesIn, type Listed, reachableEntry } from "../../os/entries.ts";
 import { onDisk } from "../../os/file-name.ts";
 import { isOnLocalDisk } from "../../os/host-disk.ts";
 import { stateIdentity } from "../../os/identity.ts";
@@ -133,7 +133,7 @@ class TreeIndex {
 
 /** Changes with a folder's list of names. It is `undefined` while it cannot be relied on. */
 function settledStateOf(path: string): string | undefined {
-  const stats = reachable(path);
+  const stats = reachableEntry(path);
   const grain = stats && stats.ctimeMs % 1000 === 0 ? 2000 : STAMP_GRAIN_MS;
   return stats && Date.now() - stats.ctimeMs >= grain ? stateIdentity(stats) : undefined;
 }
