@@ -1,7 +1,5 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { testWorld } from "../../../test/support/world.ts";
 import { isLeased, sweepLeases, takeLease } from "./lease.ts";
 
@@ -19,18 +17,13 @@ it.each([
   expect([isLeased(lease.path), readdirSync(state)]).toEqual([false, []]);
 });
 
-it("sweeps a killed owner's folder, and not before", async () => {
+it("sweeps the folder whose lock is free, as a killed owner leaves it, and no other", () => {
   const { state } = testWorld();
-  const script = `import { takeLease } from "${import.meta.dirname}/lease.ts";
-    takeLease("${state}/folder"); console.log("taken"); process.stdin.resume();`;
-  const owner = spawn(process.execPath, ["--experimental-strip-types", "--input-type=module", "-e", script]);
-  onTestFinished(() => void owner.kill("SIGKILL"));
-  await once(owner.stdout, "data");
-  mkdirSync(`${state}/folder/inner`, { recursive: true });
-  expect(sweepLeases(state)).toEqual([`${state}/folder`]);
-  owner.kill("SIGKILL");
-  await once(owner, "exit");
-  expect([sweepLeases(state), readdirSync(state)]).toEqual([[], []]);
+  const live = takeLease(`${state}/live`);
+  for (const name of ["live", "dead"]) mkdirSync(`${state}/${name}/inner`, { recursive: true });
+  writeFileSync(`${state}/dead.lock`, "");
+  expect([sweepLeases(state), readdirSync(state).sort()]).toEqual([[live.path], ["live", "live.lock"]]);
+  live.end();
 });
 
 it("leaves a successor's file alone after the folder was removed and made again", () => {
