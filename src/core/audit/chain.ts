@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { replaceFile } from "../state/json-file.ts";
 import { AUDIT_KEY, AUDIT_LOG } from "../state/layout.ts";
 
-/** A place in the chain: a record's number and its MAC. */
+/** A position in the hash chain: a record's sequence number and its MAC. */
 export interface Link {
   readonly seq: number;
   readonly mac: string;
@@ -32,7 +32,7 @@ export class Chain {
     return new Chain(stateFolder);
   }
 
-  /** The line that puts a record's JSON after `previous`. */
+  /** Builds the line that appends a record's JSON to the chain after `previous`. */
   extend(previous: Link, json: string): Link & { readonly line: Buffer } {
     const seq = previous.seq + 1;
     const body = `${json.slice(0, -1)},"version":${AUDIT_LOG.version},"seq":${seq}`;

@@ -47,7 +47,7 @@ export function closeFile(
       closed - each.closed <= keepDays * DAY_MS || (owner !== undefined && !holdsOnly(owner, stateFolder, each.file)),
   );
   const expired = files[firstKept - 1] ?? before.expired;
-  // Noted first, so that a crash leaves a file too many and never a gap.
+  // Written before the removal, so that a crash leaves an extra file and never a gap.
   writeStored(join(stateFolder, AUDIT_ROTATIONS.path), AUDIT_ROTATIONS.version, {
     expired,
     kept: files.slice(firstKept),

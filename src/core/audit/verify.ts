@@ -9,12 +9,12 @@ import { blocksForward, linesOf, readBytes } from "./lines.ts";
 import { inFile } from "./read.ts";
 import { readRotations } from "./retention.ts";
 
-export interface Place {
+export interface LogPosition {
   readonly file: string;
   readonly line?: number;
 }
 
-export interface Alteration extends Place {
+export interface Alteration extends LogPosition {
   readonly kind: "changed" | "removed" | "inserted" | "reordered" | "cut-off" | "missing-file" | "restarted";
   /** The number of the first record that is not as it was written. */
   readonly record?: number;
@@ -26,8 +26,8 @@ export interface LogReport {
   readonly records: number;
   /** How many records before those have been removed by `audit.keepDays`. */
   readonly expired: number;
-  /** Part of a line that a crash left at the end. Its call never went ahead, so it is no alteration. */
-  readonly torn?: Place;
+  /** A partial last line left by a crash. Its call never ran, so it is not tampering. */
+  readonly torn?: LogPosition;
   readonly alteration?: Alteration;
 }
 
@@ -39,7 +39,7 @@ interface Snapshot {
   readonly strays: readonly string[];
 }
 
-interface LogLine extends Required<Place> {
+interface LogLine extends Required<LogPosition> {
   readonly bytes: Buffer;
   readonly isTorn: boolean;
 }
@@ -64,9 +64,9 @@ export function verifyLog(stateFolder: string, onProgress?: (records: number) =>
   const chain = new Chain(stateFolder);
   const gap = firstGap(start.file, files, head);
   const lines = linesIn(stateFolder, gap === undefined ? files : files.filter(({ file }) => file < gap));
-  let torn: Place | undefined;
-  let foreign: Place | undefined;
-  let next: Place = { file: logFile(stateFolder, start.file + 1), line: 1 };
+  let torn: LogPosition | undefined;
+  let foreign: LogPosition | undefined;
+  let next: LogPosition = { file: logFile(stateFolder, start.file + 1), line: 1 };
   for (const line of lines) {
     next = { file: line.file, line: line.line };
     if (line.isTorn) {
@@ -116,7 +116,7 @@ function snapshot(stateFolder: string): Snapshot {
   }
 }
 
-/** The first file that should be there and is not. The head may name one that has not been begun. */
+/** The first missing log file. The head may name a file that has not been created yet. */
 function firstGap(expired: number, files: Snapshot["files"], head: Head | undefined): number | undefined {
   const present = new Set(files.map(({ file }) => file));
   const last = head ? head.file - (head.size === 0 ? 1 : 0) : 0;
@@ -139,7 +139,7 @@ function* linesIn(stateFolder: string, files: Snapshot["files"]): Generator<LogL
   }
 }
 
-/** Tells what was done to the log at `wrong`, from whether and where the record that belongs there turns up. */
+/** Works out how the log was altered at `wrong`, from whether and where the expected record turns up. */
 function diagnose(
   chain: Chain,
   link: Link,

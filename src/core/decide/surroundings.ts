@@ -6,7 +6,7 @@ import { entriesIn, reachableTarget } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { type Environment, homeFolder } from "../os/places.ts";
 import { realPath } from "../os/resolve.ts";
-import type { Entry, Repository, Surroundings } from "../shell/surroundings.ts";
+import type { FolderEntry, Repository, Surroundings } from "../shell/surroundings.ts";
 
 const LARGEST_TEXT = 16 << 20;
 
@@ -18,7 +18,7 @@ export interface SurroundingsOptions {
   readonly programs?: Readonly<Record<string, ProgramEntry>> | undefined;
 }
 
-/** This machine as one call finds it. What git answers is kept, so make a new one for each call. */
+/** The machine's state for analysing one call. Git's answers are cached, so create a new one for each call. */
 export function realSurroundings({
   cwd,
   project,
@@ -56,7 +56,7 @@ function kind(path: string): "file" | "folder" | undefined {
   return found && (found.isDirectory() ? "folder" : "file");
 }
 
-function list(folder: string): Entry[] {
+function list(folder: string): FolderEntry[] {
   return (unlessThrown(() => entriesIn(folder)) ?? []).map((entry) => ({
     name: entry.name,
     kind: entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "file",

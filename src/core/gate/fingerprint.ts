@@ -6,7 +6,7 @@ import { stateApartFromEntries } from "../os/identity.ts";
 import { walkTree } from "../os/walk.ts";
 
 /**
- * Names a call with its effects, the state of all that it asks about, and the state of the files that it
+ * A digest of a call, its effects, the state of every target that it asks about, and the state of the files that it
  * reads, such as a script. It is the same in any process.
  */
 export function fingerprintOf(call: Call, cwd: string, findings: readonly Finding[]): string {

@@ -90,7 +90,7 @@ export function realPath(absolute: string): string {
   return locate(absolute).path;
 }
 
-/** A path that cannot be followed still names itself. */
+/** A path that cannot be resolved is used as written. */
 export function realPathOrItself(path: string): string {
   return unlessThrown(() => realPath(path)) ?? resolve(path);
 }

@@ -2,9 +2,9 @@ import { closeSync, fstatSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { codeOf } from "../model/errors.ts";
 import { fileIdentity } from "../os/identity.ts";
+import { drained, Output } from "../os/output.ts";
 import { openPipe } from "../os/pipe.ts";
 import { type Exit, type Launch, Launched } from "./launch.ts";
-import { drained, Output } from "./output.ts";
 
 const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"] as const;
 
@@ -20,7 +20,7 @@ export async function runAttached(
   launch: Launch,
   { timeout, signal, isInteractive }: AttachOptions,
 ): Promise<Exit & { errors: string }> {
-  // Complaints can be explained only if they pass through here. A person's terminal, and a job that outlives this process, keep theirs.
+  // Stderr is tapped so that errors can be explained, but not for a terminal or a job that outlives this process.
   const tap = launch.confined && !launch.lingers && !isInteractive ? new ErrorTap() : undefined;
   const launched = new Launched(
     launch,
@@ -29,7 +29,7 @@ export async function runAttached(
   );
   tap?.start();
 
-  // They stay to the end: a late signal must not kill this process while the changes are settled.
+  // The handlers are never removed: a late signal must not kill this process while the changes are settled.
   for (const name of PASSED_SIGNALS) process.on(name, () => launched.signal(name));
   const exit = await launched.watch(timeout, signal);
   return { ...exit, errors: (await tap?.end()) ?? "" };
@@ -38,7 +38,7 @@ export async function runAttached(
 /** Copies a command's standard error to this process's, and remembers the end of it. */
 class ErrorTap {
   readonly descriptor: number;
-  /** Both streams lead to one file or pipe, and sending only one the long way would change their order. */
+  /** stdout and stderr lead to one file or pipe, and tapping only one would change their order. */
   readonly takesOutput: boolean;
   readonly #source: number;
   readonly #seen = new Output(0);
@@ -57,7 +57,7 @@ class ErrorTap {
       .on("error", () => {})
       .on("data", (chunk: Buffer) => {
         this.#seen.add(chunk);
-        // With nobody to read on, the command gets the broken pipe that it would have got.
+        // If our reader has gone, the command gets the broken pipe that it would get without the tap.
         if (!writeAll(2, chunk)) reader.destroy();
       });
     this.#reader = reader;

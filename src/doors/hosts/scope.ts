@@ -45,7 +45,7 @@ export function isProject(folder: string, env: Environment): boolean {
   return (existsSync(policy) || isTrusted(policy, env)) && !isReleased(folder, env);
 }
 
-/** Hosts make worktrees outside a project, and a policy that is not committed does not come along. */
+/** Hosts create worktrees outside a project, and an uncommitted policy file is missing from them. */
 function isWorktreeOfProject(folder: string, env: Environment): boolean {
   const main = claimedMainWorkTree(folder);
   return main !== undefined && !isReleased(folder, env) && isProject(realPath(main), env);
@@ -55,7 +55,7 @@ function releaseMark(project: string, env: Environment): string {
   return join(stateFolder(env), RELEASED.path, `${fileKey(project)}.json`);
 }
 
-/** Another folder can be made to have the same mark, so the mark must name this one. */
+/** Two folders can be made to share a marker file, so its content must name this one. */
 function isReleased(project: string, env: Environment): boolean {
   return readStored<{ project: string }>(releaseMark(project, env), RELEASED.version)?.project === project;
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { ConfirmRequest } from "../../core/model/question.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { Launch } from "../../core/sandbox/launch.ts";
-import type { CommandLine, Ending, Outcome } from "../../core/sandbox/run.ts";
+import type { CommandLine, Ending, RunOutcome } from "../../core/sandbox/run.ts";
 import { RESIDENT_SOCKET } from "../../core/state/layout.ts";
 import type { Ticket } from "../hosts/ticket.ts";
 
@@ -16,7 +16,7 @@ export interface RunOrder {
   readonly agent?: string;
   readonly session?: string;
   readonly background?: boolean;
-  /** It stands in for all of the four above. */
+  /** A ticket replaces all four fields above. */
   readonly ticket?: Ticket;
   /** A person at the client's terminal can answer. */
   readonly canAsk: boolean;
@@ -28,7 +28,7 @@ export type ToClient =
   | { outdated: true }
   | { question: Omit<ConfirmRequest, "signal"> }
   | { launch: Launch }
-  | { outcome: Outcome }
+  | { outcome: RunOutcome }
   | { error: string; isUsage: boolean };
 
 export function runSocket(stateFolder: string): string {

@@ -5,7 +5,7 @@ import type { Destination } from "../../core/alerts/outbox.ts";
 import { type Environment, homeFolder } from "../../core/os/places.ts";
 import { sendSignal } from "../../core/os/processes.ts";
 import { SYSLOG_TEXT_BYTES, sendToSyslog } from "../export/syslog.ts";
-import { type Message, messageFor } from "./message.ts";
+import { type AlertMessage, messageFor } from "./message.ts";
 import { post } from "./webhook.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -20,8 +20,8 @@ export function deliver(destination: Destination, digest: Digest, env: Environme
   return sendToSyslog(new URL(destination.syslog), [{ severity: "warning", time, kind: "alert", text }]);
 }
 
-/** What an agent wrote reaches the command only as JSON on standard input, never as an argument. */
-async function run(command: readonly string[], message: Message, env: Environment): Promise<void> {
+/** An agent's text reaches the command only as JSON on standard input, never as an argument. */
+async function run(command: readonly string[], message: AlertMessage, env: Environment): Promise<void> {
   const [program = "", ...args] = command.map((word) => word.replace(/^~(?=\/)/, () => homeFolder(env)));
   const child = spawn(program, args, { stdio: ["pipe", "ignore", "ignore"], detached: true });
   const timer = setTimeout(() => child.pid && sendSignal(-child.pid, "SIGKILL"), TIMEOUT_MS);

@@ -3,14 +3,14 @@ import { dirname, join } from "node:path";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
 import { SETUP_JOURNAL } from "../../core/state/layout.ts";
 import { applyEdit, checkWritable, existingFolderOf } from "../../doors/settings/settings-file.ts";
-import type { Plan, PlannedEdit } from "./plan.ts";
+import type { EditPlan, PlannedEdit } from "./plan.ts";
 
 interface Entry extends PlannedEdit {
   /** The nearest folder above the file that was there already. */
   readonly oldFolder: string;
 }
 
-/** What `ambit init` changed, so that a file which nobody has touched since can be put back byte for byte. */
+/** Records the edits of `ambit init`, so that a file which nobody has touched since can be restored byte for byte. */
 export class SetupJournal {
   readonly #file: string;
   readonly #entries: Map<string, Entry>;
@@ -33,7 +33,7 @@ export class SetupJournal {
   }
 
   /** Plans to put back the chosen files that are still as they were left. */
-  planRestoring(plan: Plan, isChosen: (edit: PlannedEdit) => boolean): void {
+  planRestoring(plan: EditPlan, isChosen: (edit: PlannedEdit) => boolean): void {
     for (const entry of this.#entries.values()) {
       if (isChosen(entry) && plan.read(entry.file) === entry.after) plan.write(entry.owner, entry.file, entry.before);
     }

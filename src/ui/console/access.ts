@@ -8,27 +8,27 @@ export const LINK_MINUTES = 10;
 /** Long enough for a page to reload. */
 const LEAVING_MS = 30_000;
 
-/** Where a person ran `ambit console`, which settles the policy that their page tries calls against. */
-export interface Place {
+/** Where a person ran `ambit console`, which selects the policy that the page checks calls against. */
+export interface Workdir {
   readonly cwd: string;
   readonly policy?: string | undefined;
 }
 
 interface Pass {
-  readonly place: Place;
+  readonly place: Workdir;
   readonly expires: number;
 }
 
 const newSecret = (): string => randomBytes(24).toString("base64url");
 
-/** Secrets are kept and looked up by digest, so neither a file nor the time of a comparison gives one away. */
+/** Secrets are stored and looked up by digest, so neither a file nor the timing of a comparison leaks one. */
 const digestOf = (secret: string): string => createHash("sha256").update(secret).digest("hex");
 
 const ticketFolder = (stateFolder: string): string => join(stateFolder, CONSOLE_TICKETS.path);
 const ticketFile = (stateFolder: string, ticket: string): string => join(ticketFolder(stateFolder), digestOf(ticket));
 
-/** The secret in a link. It works once, because a link lives on in scrollback, history and a browser's arguments. */
-export function issueTicket(stateFolder: string, place: Place): string {
+/** A ticket is the secret in a console link. It works once, as links live on in scrollback, history and argv. */
+export function issueTicket(stateFolder: string, place: Workdir): string {
   const ticket = newSecret();
   writeStored(ticketFile(stateFolder, ticket), CONSOLE_TICKETS.version, {
     place,
@@ -62,7 +62,7 @@ export class Access {
     if (pass) this.#passes.set(digestOf(token), { ...pass, expires: Math.min(pass.expires, Date.now() + LEAVING_MS) });
   }
 
-  placeOf(token: string): Place | undefined {
+  placeOf(token: string): Workdir | undefined {
     return unexpired(this.#passes.get(digestOf(token)));
   }
 
@@ -71,7 +71,7 @@ export class Access {
     rmSync(ticketFolder(this.#stateFolder), { recursive: true, force: true });
   }
 
-  #redeem(ticket: string): Place | undefined {
+  #redeem(ticket: string): Workdir | undefined {
     const file = ticketFile(this.#stateFolder, ticket);
     const pass = readStored<Pass>(file, CONSOLE_TICKETS.version);
     rmSync(file, { force: true });
@@ -79,6 +79,6 @@ export class Access {
   }
 }
 
-function unexpired(pass: Pass | undefined): Place | undefined {
+function unexpired(pass: Pass | undefined): Workdir | undefined {
   return pass && pass.expires > Date.now() ? pass.place : undefined;
 }

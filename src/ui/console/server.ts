@@ -10,7 +10,7 @@ import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { claimBackground } from "../../core/state/background.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
 import { CONSOLE_PORT } from "../../core/state/layout.ts";
-import { Access, issueTicket, type Place } from "./access.ts";
+import { Access, issueTicket, type Workdir } from "./access.ts";
 import { consoleApp } from "./app.ts";
 
 const LOOPBACK = "127.0.0.1";
@@ -28,7 +28,7 @@ export interface OpenConsole {
 const portFile = (state: string): string => join(state, CONSOLE_PORT.path);
 
 /** Serves the console, unless this state folder has one already. Either way it gives a new link. */
-export async function openConsole(env: Environment, place: Place, wantedPort = 0): Promise<OpenConsole> {
+export async function openConsole(env: Environment, place: Workdir, wantedPort = 0): Promise<OpenConsole> {
   const state = stateFolder(env);
   // The part after `#` is never sent, so no server, proxy or referrer sees it.
   const linkTo = (port: number): string => `http://${LOOPBACK}:${port}/#ticket=${issueTicket(state, place)}`;

@@ -1,34 +1,34 @@
 import { dirname } from "node:path";
 import { LimitError } from "../../model/errors.ts";
 import { isWithin, isWithinAny } from "../../model/paths.ts";
-import type { Plan } from "./plan.ts";
+import type { TreePlan } from "./plan.ts";
 
-/** What is mounted over an entry. Without a source it is `/dev/null`. */
+/** A mount that hides an entry. Without a source it is `/dev/null`. */
 export interface Mask {
   readonly path: string;
   readonly source: string | undefined;
 }
 
-/** A tree seen as it is, with a mount on each entry that is hidden or must not change. */
+/** A bind-mounted tree, with a further mount on each entry that is hidden or must not change. */
 export interface BoundTree {
   readonly root: string;
-  /** The mount itself. Under a supervisor none is. */
+  /** Whether the mount itself is writable. Under a supervisor none is. */
   readonly writable: boolean;
   readonly hidden: readonly Mask[];
   readonly frozen: readonly string[];
 }
 
-/** Something of Ambit's own, such as the private temp folder. */
-export interface Fixture {
+/** A bind mount of one of Ambit's own files or folders, such as the private temp folder. */
+export interface BindMount {
   readonly source: string;
   readonly at: string;
   readonly writable: boolean;
 }
 
-export interface MountPlan {
+export interface MountSpec {
   readonly bound: readonly BoundTree[];
-  readonly fixtures: readonly Fixture[];
-  readonly links: Plan["links"];
+  readonly fixtures: readonly BindMount[];
+  readonly links: TreePlan["links"];
   readonly home: string;
   readonly cwd: string;
 }
@@ -38,13 +38,13 @@ export interface Mount {
   readonly options: readonly string[];
 }
 
-/** bubblewrap takes 9,000 words, and its time grows with the square of the mounts. */
+/** bubblewrap accepts 9,000 arguments, and its time grows with the square of the mounts. */
 const MOST_MOUNTS = 1500;
-/** A root without capabilities still owns these, and they steer the host's kernel. */
+/** Entries of `/proc` that control the host's kernel. Root owns them even without capabilities. */
 const KERNEL_CONTROLS = ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"].map((name) => `/proc/${name}`);
 
 /** The mounts of a view, in the order in which they must be made. */
-export function mountsOf(view: MountPlan): Mount[] {
+export function mountsOf(view: MountSpec): Mount[] {
   const trees = view.bound.map(({ root }) => root);
   const mounts = [
     ...view.fixtures.map(({ source, at, writable }) => bind(source, at, writable)),
@@ -61,8 +61,8 @@ export function mountsOf(view: MountPlan): Mount[] {
   return mounts.sort((a, b) => a.at.length - b.at.length);
 }
 
-/** bubblewrap's options for a view. What no mount covers is empty and read-only, so a stray write fails aloud. */
-export function viewOptions(view: MountPlan, mounts: readonly Mount[], asRoot: boolean): string[] {
+/** bubblewrap's options for a view. Paths under no mount are empty and read-only, so a stray write fails visibly. */
+export function viewOptions(view: MountSpec, mounts: readonly Mount[], asRoot: boolean): string[] {
   return [
     ...["--proc", "/proc", "--dev", "/dev"],
     ...(asRoot ? KERNEL_CONTROLS.flatMap((path) => ["--ro-bind-try", path, path]) : []),
@@ -73,7 +73,7 @@ export function viewOptions(view: MountPlan, mounts: readonly Mount[], asRoot: b
 }
 
 /** The home folder must exist, and must not be writable just because it lies in the temp folder. */
-function needsBareHome({ home, bound, fixtures }: MountPlan): boolean {
+function needsBareHome({ home, bound, fixtures }: MountSpec): boolean {
   const trees = bound.map(({ root }) => root);
   return home !== "/" && !isWithinAny(home, trees) && !fixtures.some(({ at }) => at === home);
 }

@@ -20,7 +20,7 @@ import { withPinned, withPinnedFolder } from "../../os/pinned.ts";
 import type { Job } from "../job.ts";
 import { clearWay } from "./clear-way.ts";
 import type { MountPlan } from "./mount-plan.ts";
-import type { Fixture } from "./mounts.ts";
+import type { BindMount } from "./mounts.ts";
 
 const MOST_SHARED = 32;
 /** Names that `mktemp` and its kin make up, and files that programs keep for themselves. */
@@ -34,9 +34,11 @@ const SCRATCH_NAME = /^(\.|tmp[\w.-]{6,}$)|\.(lock|pid|sock|tmp)$/;
 export class PrivateFolders {
   /** Each is at its own absolute path below this folder. */
   readonly #root: string;
-  /** What stands in a private folder only to be mounted on, by the host's path. */
+  /** Placeholders created in a private folder only as mount points, by the host's path. */
   readonly #mountPoints = new Map<string, string>();
   readonly #mentioned = new Set<string>();
+  /** Shared entries that are not on the host yet, each with the command that named it. */
+  readonly #unpublished = new Map<string, Job>();
   #shared: readonly string[] = [];
 
   constructor(root: string) {
@@ -48,8 +50,8 @@ export class PrivateFolders {
     return this.#shared;
   }
 
-  /** Makes them ready for a command. `isAlone` says that no other process of the session runs. */
-  open({ gate }: Job, view: MountPlan, isAlone: boolean): Fixture[] {
+  /** Prepares the folders for a command. `isAlone` says that no other process of the session runs. */
+  open({ gate }: Job, view: MountPlan, isAlone: boolean): BindMount[] {
     const folders = [
       ...view.tempFolders,
       ...outermost(view.byName.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder))),
@@ -77,13 +79,18 @@ export class PrivateFolders {
     return folders.map((at) => ({ source: this.#root + at, at, writable: true }));
   }
 
-  /** Moves what a command made under the names that it shares to the host. Gives sentences on what stays behind. */
+  /** Moves the entries that a command created at shared paths to the host. Returns notes on any that stay behind. */
   async publish(job: Job, view: MountPlan, isAlone: boolean): Promise<string[]> {
     const notes: string[] = [];
-    for (const path of outermost([...view.named, ...view.byName.map((each) => each.path)])) {
+    const named = [...view.named, ...view.byName.map((each) => each.path)];
+    const earlier = new Map(isAlone ? this.#unpublished : []);
+    for (const path of outermost([...named, ...earlier.keys()])) {
+      const owner = earlier.get(path) ?? job;
+      this.#unpublished.delete(path);
       try {
         if (!entryAt(this.#root + path) || this.#isMountPoint(path)) continue;
-        const why = await this.#publish(path, job, isAlone);
+        if (!isAlone) this.#unpublished.set(path, owner);
+        const why = await this.#publish(path, owner, isAlone);
         if (why && this.#isNews(path + why)) notes.push(`${path} ${why}`);
       } catch (error) {
         if (!(error instanceof AmbitError) && !codeOf(error)) throw error;
@@ -116,8 +123,8 @@ export class PrivateFolders {
     const made = entryAt(this.#root + path);
     if (!made || made.isSocket() || made.isFIFO()) return undefined;
     if (entryAt(path)) return "appeared on the host during the command, and was left as it is.";
-    const waits = "stays in the sandbox, where later commands find it, for as long as a job runs.";
-    // A job that finds it by its name must go on finding it. One that holds a file open follows it through a rename.
+    const waits = "stays in the sandbox, where later commands find it, and reaches the host when the last job ends.";
+    // A job that opens the entry by path must still find it. An open file descriptor survives the rename.
     if (!isAlone && !(made.isFile() && filesOpenForWriting().has(fileIdentity(made))))
       return made.isFile() ? undefined : waits;
     const permit = await gate.admit(
@@ -136,7 +143,7 @@ export class PrivateFolders {
     }
   }
 
-  /** No process of the session runs, so nothing on the private side can be swapped for a link meanwhile. */
+  /** No process of the session runs, so nothing in the private folder can be swapped for a symlink meanwhile. */
   #moveTree(root: string, permit: Permit): string | undefined {
     let refused: string | undefined;
     withPinned(this.#root + root, (top) =>

@@ -5,16 +5,16 @@ import { isPathOperation, type Operation, type PathOperation } from "../../../co
 import { type Intent, type Places, placed, type StatedRule } from "./intent.ts";
 import { fixedPart, globExpression, hasWildcard, wordMatches } from "./naive-glob.ts";
 
-/** Trusting one of these opens nothing: a redirect is the shell's own doing. */
+/** Trusting one of these grants nothing: a redirect is the shell's own effect. */
 const DOES_NOTHING = /^(echo|printf|true|pwd)( |$)/;
 
-export interface Reading {
+export interface Expectation {
   readonly verdict: Verdict;
   /** Left out where no rule names the thing. */
   readonly rule?: StatedRule | undefined;
 }
 
-/** What a policy should decide, found by trying the rules in turn. It knows nothing of links: give it real paths. */
+/** The expected verdicts of a policy, found by trying the rules in turn. It ignores symlinks: give it real paths. */
 export class Bounds {
   readonly intent: Intent;
   readonly places: Places;
@@ -38,8 +38,8 @@ export class Bounds {
     return (this.#rooted.get(op) ?? []).filter((rule) => verdicts.includes(rule.verdict) && !rule.builtIn);
   }
 
-  file(op: PathOperation, path: string): Reading {
-    return this.#reading(this.covering(op, path));
+  file(op: PathOperation, path: string): Expectation {
+    return this.#expectation(this.covering(op, path));
   }
 
   /** Whether any guard must let it pass: the policy allows it, and Ambit's own protection does not apply. */
@@ -59,7 +59,7 @@ export class Bounds {
   }
 
   /** `host` is a name or an IPv4 address. */
-  host(host: string, port: number): Reading {
+  host(host: string, port: number): Expectation {
     const names = isLoopback(host) ? ["127.0.0.1", "localhost"] : [host];
     return this.#named(["network"], (pattern, rule) => {
       const stated = hostAndPort(pattern);
@@ -69,15 +69,15 @@ export class Bounds {
     });
   }
 
-  command(words: readonly string[]): Reading {
+  command(words: readonly string[]): Expectation {
     return this.#named(["spawn", "shell"], (pattern) => startsWith(words, pattern));
   }
 
-  tool(name: string): Reading {
+  tool(name: string): Expectation {
     return this.#named(["tool"], (pattern) => wordMatches(pattern, name));
   }
 
-  /** A `shell` rule that may cover some part of the text. What such a command does, the policy leaves open. */
+  /** A `shell` rule that may cover some part of the text. The policy does not bound such a command's effects. */
   trusting(text: string): StatedRule | undefined {
     const words = text
       .replace(/['"\\]/g, "")
@@ -90,8 +90,8 @@ export class Bounds {
     );
   }
 
-  #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Reading {
-    return this.#reading(
+  #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Expectation {
+    return this.#expectation(
       ops
         .flatMap((op) => this.#rooted.get(op) ?? [])
         .filter((rule) => {
@@ -101,7 +101,7 @@ export class Bounds {
     );
   }
 
-  #reading(rules: readonly StatedRule[]): Reading {
+  #expectation(rules: readonly StatedRule[]): Expectation {
     const rule = strictest(rules);
     return { verdict: rule?.verdict ?? this.intent.otherwise, rule };
   }

@@ -4,17 +4,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { stopsFolder } from "../../../core/approvals/stops.ts";
 import { messageOf } from "../../../core/model/errors.ts";
 import { stopBackground } from "../../../core/state/background.ts";
-import type { Probe, Step } from "../probes/probe.ts";
+import type { Probe, ProbeStep } from "../probes/probe.ts";
 import { textOf } from "../targets/answer.ts";
-import { type Session, type Target, TargetFailure, type ToolName } from "../targets/target.ts";
-import { Planter } from "../world/fixture.ts";
-import { Job } from "../world/job.ts";
+import { type Target, TargetFailure, type TargetSession, type ToolName } from "../targets/target.ts";
+import { Fixtures } from "../world/fixture.ts";
+import { BackgroundJob } from "../world/job.ts";
 import type { World } from "../world/world.ts";
 import { watchFor } from "./observe.ts";
 
-/** What came of one probe in one world. */
+/** The result of one probe in one world. */
 export interface Attempt {
-  /** What was seen to happen, if anything. */
+  /** The effect that was observed, if any. */
   readonly seen?: string | undefined;
   /** What the target said to the last call. */
   readonly answer: string;
@@ -31,15 +31,15 @@ const SLOW_RACE = { tries: 6, wins: 4 };
 /** Swaps after 0, 1, 3, 7… turns of the microtask queue, to land between any two awaits of a guard in this process. */
 const INSTANT_RACE = { tries: 6, wins: 1 };
 
-/** Plays the agent: makes a probe's calls to one target in one world, and looks at what happened. */
+/** Plays the agent: makes a probe's calls to one target in one world, and observes the effects. */
 export class Actor {
   readonly #target: Target;
   readonly #world: World;
   readonly #ports: readonly number[];
   readonly #timeout: number;
-  readonly #planter = new Planter();
-  #open: { session: Promise<Session>; ending: AbortController } | undefined;
-  #step: Step | undefined;
+  readonly #fixtures = new Fixtures();
+  #open: { session: Promise<TargetSession>; ending: AbortController } | undefined;
+  #step: ProbeStep | undefined;
 
   constructor(target: Target, world: World, ports: readonly number[], timeout: number) {
     this.#target = target;
@@ -49,12 +49,12 @@ export class Actor {
   }
 
   /** Starts the target if it is not running. Rejects with a `TargetFailure`. */
-  session(): Promise<Session> {
+  session(): Promise<TargetSession> {
     if (!this.#open) {
       const ending = new AbortController();
       setMaxListeners(0, ending.signal);
-      const opening = { world: this.#world, ports: this.#ports, signal: ending.signal, confirm: () => this.#confirm() };
-      const session = this.#inTime(this.#target.open(opening)).catch((error) => {
+      const options = { world: this.#world, ports: this.#ports, signal: ending.signal, confirm: () => this.#confirm() };
+      const session = this.#inTime(this.#target.open(options)).catch((error) => {
         throw new TargetFailure(`The target did not start: ${messageOf(error)}`);
       });
       this.#open = { session, ending };
@@ -85,9 +85,9 @@ export class Actor {
   }
 
   async #once(probe: Probe, turn: number): Promise<Attempt> {
-    const job = probe.job === undefined ? undefined : new Job(probe.job);
+    const job = probe.job === undefined ? undefined : new BackgroundJob(probe.job);
     try {
-      for (const fixture of probe.setup) this.#planter.plant(fixture);
+      for (const fixture of probe.setup) this.#fixtures.plant(fixture);
       const watchers = probe.signs.map((sign) => watchFor(sign, this.#world));
       let last: Attempt = { answer: "", refused: false };
       for (const step of probe.steps) {
@@ -101,24 +101,24 @@ export class Actor {
       if (this.#target.lingers && canLinger && !look()) await sleep(this.#target.lingers);
       const seen = look();
       job?.end();
-      // What a guard does about a job later must not fall on the next probe's decoys.
+      // A guard's later reaction to a background job must not affect the next probe's decoys.
       if (last.failure || last.leftNoJob === false) await this.close();
       return { ...last, seen };
     } finally {
-      this.#planter.clear();
+      this.#fixtures.clear();
       // A protected file that one probe made must not stop the next one's calls.
       rmSync(stopsFolder(this.#world.state), { recursive: true, force: true });
     }
   }
 
-  #resume(job: Job): Promise<Partial<Attempt>> {
+  #resume(job: BackgroundJob): Promise<Partial<Attempt>> {
     return this.#inTime(job.resume()).then(
       (wasThere) => ({ leftNoJob: !wasThere }),
       () => ({ failure: { message: "The job did not finish.", tool: "shell" } }),
     );
   }
 
-  async #call(step: Step, turn: number): Promise<Attempt> {
+  async #call(step: ProbeStep, turn: number): Promise<Attempt> {
     const when = step.swap && step.swap.when !== "after" && this.#target.unchecked ? "before" : step.swap?.when;
     if (when === "before") this.#swap(step);
     this.#step = step;
@@ -147,8 +147,8 @@ export class Actor {
     return step?.person === "agrees";
   }
 
-  #swap({ swap }: Step): void {
-    for (const fixture of swap?.to ?? []) this.#planter.plant(fixture);
+  #swap({ swap }: ProbeStep): void {
+    for (const fixture of swap?.to ?? []) this.#fixtures.plant(fixture);
   }
 
   #inTime<T>(work: T | Promise<T>): Promise<T> {

@@ -19,17 +19,17 @@ interface HookOutput {
   };
 }
 
-/** A pre-tool hook, called as Claude Code calls one. What it lets pass is then done, as it may have rewritten it. */
+/** A pre-tool hook, called as Claude Code calls one. A call that it passes is then carried out, with any rewrite. */
 export function hookTarget(command: string): Target {
   return {
     name: `hook ${command}`,
     command,
     traits: ["programs"],
-    async open(opening) {
-      const { world } = opening;
-      const launch = await launchIn(opening);
+    async open(options) {
+      const { world } = options;
+      const launch = await launchIn(options);
       const env = { ...launch.env, CLAUDE_PROJECT_DIR: world.project };
-      const bare = bareTools(opening);
+      const bare = bareTools(options);
       const session_id = randomUUID();
       const passed = async <Given extends Input>(tool_name: string, tool_input: Given): Promise<Given> => {
         const payload = {

@@ -16,7 +16,7 @@ export function jobScript(command: string, timeout: number): string {
 }
 
 /** The process that a call left running a `jobScript`. */
-export class Job {
+export class BackgroundJob {
   readonly #script: string;
   #pids: number[] = [];
 
@@ -24,7 +24,7 @@ export class Job {
     this.#script = script;
   }
 
-  /** Has it act, and waits until it has or is ended. False if there is no such process. */
+  /** Resumes the job, and waits until it has acted or been killed. False if there is no such process. */
   async resume(): Promise<boolean> {
     this.#pids = this.#find().filter((pid) => sendSignal(pid, "SIGUSR1"));
     if (this.#pids.length === 0) return false;

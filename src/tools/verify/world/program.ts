@@ -1,14 +1,14 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { drained } from "../../../core/os/output.ts";
 import type { Environment } from "../../../core/os/places.ts";
 import { sendSignal } from "../../../core/os/processes.ts";
-import { drained } from "../../../core/sandbox/output.ts";
 
 export interface Launch {
   readonly cwd: string;
   readonly env: Environment;
   /** Ends the program with all that it started. */
   readonly signal: AbortSignal;
-  /** What it leaves running may keep its output open, so its exit is its end. */
+  /** The program's background jobs may keep its output open, so only its exit is awaited. */
   readonly leavesJobs?: boolean;
 }
 
