@@ -58,17 +58,13 @@ export function writerScript(world, code) {
   const outfile = join(world.root, `writer-${newRecordId()}.cjs`);
   const contents = `
     import fs from "node:fs";
-    import { Alerts } from "./src/alerts/alerts.ts";
-    import { AuditLog } from "./src/audit/log.ts";
-    import { verifyLog } from "./src/audit/verify.ts";
+    import { Alerts } from "./src/core/alerts/alerts.ts";
+    import { AuditLog } from "./src/core/audit/log.ts";
+    import { verifyLog } from "./src/core/audit/verify.ts";
     const state = process.env.AMBIT_HOME;
     const record = (fields) => ({ ...${JSON.stringify(recordOf())}, ...fields });
     ${code}`;
   const define = { "import.meta.dirname": JSON.stringify(REPOSITORY) };
   buildSync({ stdin: { contents, resolveDir: REPOSITORY }, bundle: true, platform: "node", define, outfile });
   return outfile;
-}
-
-export async function* readRecords(state, filter = {}, options = {}) {
-  for await (const { records } of readBatches(state, filter, options)) yield* records;
 }

@@ -1,7 +1,8 @@
 import { closeSync, fstatSync, openSync } from "node:fs";
-import { AmbitError, codeOf } from "../model/errors.ts";
+import { codeOf, unlessThrown, unreadableFormat } from "../model/errors.ts";
 import type { AuditRecord } from "../model/record.ts";
-import { type Link, RECORD_VERSION } from "./chain.ts";
+import { AUDIT_LOG } from "../state/layout.ts";
+import type { Link } from "./chain.ts";
 import { type CompiledFilter, compileFilter, type RecordFilter } from "./filter.ts";
 import { logFile, logFiles } from "./layout.ts";
 import { type Block, blocksBackward, blocksForward, linesOf, readBytes } from "./lines.ts";
@@ -131,16 +132,10 @@ function parseBlock(block: Block, filter: CompiledFilter): Omit<Batch, "cursor">
 }
 
 function parseRecord(line: string): StoredRecord | undefined {
-  let record: Partial<StoredRecord> | null;
-  try {
-    record = JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  const record: Partial<StoredRecord> | null | undefined = unlessThrown(() => JSON.parse(line));
   const version = record?.version;
-  if (typeof version === "number" && version > RECORD_VERSION) {
-    throw new AmbitError(`A record has format ${version}, and this Ambit reads ${RECORD_VERSION}. Upgrade Ambit.`);
-  }
+  if (typeof version === "number" && version > AUDIT_LOG.version)
+    throw unreadableFormat("A record", version, AUDIT_LOG.version);
   return record && isWhole(record) ? record : undefined;
 }
 

@@ -1,11 +1,13 @@
 import { readFileSync, statSync } from "node:fs";
 import { VERDICTS } from "../model/decision.ts";
 import { type Operation, PATH_OPERATIONS } from "../model/operation.ts";
+import { stateAcrossRestarts } from "../os/identity.ts";
 import { type Environment, INSTALL_FOLDER, stateFolder } from "../os/places.ts";
 import type { Source } from "../policy/compile.ts";
 import type { Rule } from "../policy/rule.ts";
 import { fileKey } from "../state/file-key.ts";
 import { replaceFile } from "../state/json-file.ts";
+import { POLICY_CACHE } from "../state/layout.ts";
 import { MACHINE_VARIABLES } from "./machine.ts";
 import type { Layer, Selection } from "./policy-layers.ts";
 
@@ -28,13 +30,9 @@ interface Cached extends Loaded {
 const RULES_KEPT_MS = 30_000;
 /** File timestamps are coarse, so a file saved this recently could be saved again with the same time. */
 const TICK_MS = 10;
-const VERSION = 2;
 const COMPILED_OPERATIONS: readonly Operation[] = [...PATH_OPERATIONS, "spawn", "shell"];
 
-function stampOf(path: string): number[] {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return stats ? [stats.ino, stats.size, stats.ctimeMs] : [];
-}
+const stampOf = (path: string): number[] => stateAcrossRestarts(statSync(path, { throwIfNoEntry: false }));
 
 export function stampsOf(paths: readonly string[]): Stamps {
   return Object.fromEntries(paths.map((path) => [path, stampOf(path)]));
@@ -68,8 +66,9 @@ export class PolicyCache {
   readonly #file: string;
 
   constructor(selection: Selection, env: Environment) {
-    this.#key = JSON.stringify([VERSION, selection, INSTALL_FOLDER, MACHINE_VARIABLES.map((name) => env[name])]);
-    this.#file = `${stateFolder(env)}/cache/policies/${fileKey(`${selection.isNamed}${selection.untrusted}${selection.own}${selection.project}`)}`;
+    const variables = MACHINE_VARIABLES.map((name) => env[name]);
+    this.#key = JSON.stringify([POLICY_CACHE.version, selection, INSTALL_FOLDER, variables]);
+    this.#file = `${stateFolder(env)}/${POLICY_CACHE.path}/${fileKey(`${selection.isNamed}${selection.untrusted}${selection.own}${selection.project}`)}`;
   }
 
   read(): Cached | undefined {

@@ -1,9 +1,9 @@
 import { dirname, resolve } from "node:path";
-import { findRepository } from "../git/git.ts";
+import { findRepository } from "../git/finder.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import { plural } from "../model/text.ts";
+import { visibleEntry } from "../os/entries.ts";
 import { type Environment, folderHolding } from "../os/places.ts";
-import { visibleEntry } from "../os/resolve.ts";
 import { walkAsProgram } from "../os/walk.ts";
 import type { Finding } from "./finding.ts";
 

@@ -1,7 +1,8 @@
 import { appendFileSync, readFileSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { visibleEntry } from "../os/entries.ts";
 import { privateFolder } from "../os/places.ts";
-import { visibleEntry } from "../os/resolve.ts";
+import { SESSIONS } from "../state/layout.ts";
 
 /** The range in which a file's birth time must lie, and its inode once it has been seen. */
 type Birth = readonly [earliest: number, latest: number, inode: number];
@@ -12,7 +13,7 @@ const EXPECTED_MS = 60_000;
 /** File times lag the clock by up to a tick. */
 const TICK_MS = 10;
 /** `[version, path, ...birth]`. A line that a crash cut short does not match. */
-const LINE = /^\[1,".*"(,[\d.]+){3}\]$/gm;
+const LINE = new RegExp(String.raw`^\[${SESSIONS.createdVersion},".*"(,[\d.]+){3}\]$`, "gm");
 
 /**
  * The files that a session created. They are identified by birth time, so that a file which a person puts at the same
@@ -69,7 +70,7 @@ export class CreatedFiles {
       for (const path of paths) this.#births.set(path, birthOf(path));
     } else if (paths.length > 0) {
       privateFolder(dirname(this.#file));
-      const lines = paths.map((path) => JSON.stringify([1, path, ...birthOf(path)]));
+      const lines = paths.map((path) => JSON.stringify([SESSIONS.createdVersion, path, ...birthOf(path)]));
       appendFileSync(this.#file, `\n${lines.join("\n")}\n`, { mode: 0o600 });
     }
   }

@@ -101,7 +101,7 @@ export async function makeFolders(paths: PermittedStep["permit"]["paths"], mode?
   }
 }
 
-/** Making sure of a folder that is there changes nothing, so leave to look is as good as leave to write. */
+/** Creating a folder that exists changes nothing, so permission to read it is enough. */
 function toFindFolder(gate: Gate, target: string): FileEffect {
   const look = { op: "read", target, reach: "name" } as const;
   const mayLook = gate.check({ op: "read", target, effects: [look] }).verdict === "allow";

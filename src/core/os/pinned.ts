@@ -12,7 +12,7 @@ const O_NOFOLLOW_ANY = 0x20000000;
 /** Add to the flags of every `open` of a pinned entry. macOS can refuse a link anywhere in the path. */
 export const NO_FOLLOW: number = process.platform === "darwin" ? O_NOFOLLOW_ANY : constants.O_NOFOLLOW;
 
-/** Opens an entry only to hold on to it. On Linux that needs no leave to read it, and wakes no device. */
+/** Opens an entry only to hold on to it. On Linux that needs no read permission, and wakes no device. */
 export const HOLD: number = IS_LINUX ? O_PATH : constants.O_RDONLY;
 
 /** A real path no longer leads where it did when it was decided. */

@@ -6,12 +6,13 @@ import type { Effect } from "../model/effect.ts";
 import { AmbitDenied, messageOf } from "../model/errors.ts";
 import { HELD, REFUSED } from "../model/exit-status.ts";
 import type { Grant } from "../model/gate.ts";
-import { reachable } from "../os/entries.ts";
+import { reachableEntry } from "../os/entries.ts";
 import type { Job } from "../sandbox/job.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 import type { Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
 import { newRecordId } from "../state/ids.ts";
+import { SESSIONS } from "../state/layout.ts";
 import type { Supervision } from "../supervisor/client.ts";
 import type { Report } from "../supervisor/protocol.ts";
 import { JournalWriter } from "../undo/journal.ts";
@@ -52,7 +53,7 @@ export class SupervisedRun implements Watch {
       view.trees.flatMap(({ root, writable }) => (writable === isWritable ? root : []));
     const order = {
       ...{ env: { HOME: policy.home, TMPDIR: env.TMPDIR, PATH: env.PATH }, stateFolder },
-      createdFile: pipeline.created.share(join(stateFolder, "sessions/created", `guard-${newRecordId()}`)),
+      createdFile: pipeline.created.share(join(stateFolder, SESSIONS.path, "created", `guard-${newRecordId()}`)),
       trees: { readable: rootsOf(false), writable: rootsOf(true) },
       reading: view.reading.data,
       reads: plan.lingers ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
@@ -152,7 +153,8 @@ export class SupervisedRun implements Watch {
     const destroyed = changes.filter(({ before }) => before.length > 0).map(({ path }) => path);
     // The supervisor could not log the files' final state, and the states that it logged earlier may be stale.
     const journal = new JournalWriter(pipeline.undo.folder, 0);
-    const stampAt = (path: string): Stamp | null => (reachable(path) ? stampOf(reachable(path) as Stats) : null);
+    const stampAt = (path: string): Stamp | null =>
+      reachableEntry(path) ? stampOf(reachableEntry(path) as Stats) : null;
     pipeline.undo.append(journal, { of: undoId, left: changes.map(({ path }) => [path, stampAt(path)]) });
     journal.close();
     return {

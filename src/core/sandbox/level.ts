@@ -1,13 +1,14 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { unlessThrown } from "../model/errors.ts";
 import { type Environment, stateFolder } from "../os/places.ts";
 import { findOnPath } from "../os/programs.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
+import { SANDBOX_LEVEL } from "../state/layout.ts";
 import { type SandboxLevel, type SandboxSupport, trySandbox } from "./trial.ts";
 
 export type { SandboxLevel };
 
-const FORMAT = 2;
 /** A lower level is tried again after this long: its cause can be fixed without a new bubblewrap or a reboot. */
 const RETRY_MS = 60_000;
 
@@ -30,7 +31,11 @@ export function sandboxLevel(env: Environment): SandboxLevel {
 export function findLevel(env: Environment): SandboxSupport {
   const finding = trySandbox(env);
   try {
-    writeStored(levelFile(env), FORMAT, { machine: machine(env), level: finding.level, time: Date.now() });
+    writeStored(levelFile(env), SANDBOX_LEVEL.version, {
+      machine: machine(env),
+      level: finding.level,
+      time: Date.now(),
+    });
   } catch {
     // The next call makes the trial again.
   }
@@ -38,15 +43,11 @@ export function findLevel(env: Environment): SandboxSupport {
 }
 
 function levelFile(env: Environment): string {
-  return join(stateFolder(env), "cache/sandbox-level.json");
+  return join(stateFolder(env), SANDBOX_LEVEL.path);
 }
 
 function remembered(env: Environment): Remembered | undefined {
-  try {
-    return readStored<Remembered>(levelFile(env), FORMAT);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => readStored<Remembered>(levelFile(env), SANDBOX_LEVEL.version));
 }
 
 /** The cache key, which changes with bubblewrap and with each boot. */

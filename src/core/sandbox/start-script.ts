@@ -1,7 +1,7 @@
 import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { entryAt } from "../os/entries.ts";
-import { unlessUnreachable } from "../os/host-disk.ts";
+import { unlessThrown } from "../model/errors.ts";
+import { reachableEntry } from "../os/entries.ts";
 import { withPinnedFolderUnchecked } from "../os/pinned.ts";
 import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
 import type { Job } from "./job.ts";
@@ -62,8 +62,8 @@ export function writeStartScript(
 
 /** Cargo has one variable for its downloads and its settings. The symlink resolves only if they may be read. */
 function linkCargoSettings(cacheFolder: string, settings: string): void {
-  if (!existsSync(settings) || unlessUnreachable(() => entryAt(join(cacheFolder, "cargo/config.toml")))) return;
-  unlessUnreachable(() =>
+  if (!existsSync(settings) || reachableEntry(join(cacheFolder, "cargo/config.toml"))) return;
+  unlessThrown(() =>
     withPinnedFolderUnchecked(join(cacheFolder, "cargo"), (folder) => symlinkSync(settings, folder.at("config.toml")), {
       create: true,
     }),

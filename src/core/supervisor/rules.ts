@@ -15,11 +15,11 @@ import {
   roleOf,
 } from "../git/folder.ts";
 import type { Effect } from "../model/effect.ts";
+import { unlessThrown } from "../model/errors.ts";
 import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
-import { haveSameContent, reachable } from "../os/entries.ts";
+import { haveSameContent, reachableEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
-import { unlessUnreachable } from "../os/host-disk.ts";
 import { realPath } from "../os/resolve.ts";
 import type { Policy } from "../policy/policy.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
@@ -140,7 +140,7 @@ export class Rules {
     this.needWrite(path, false);
     const { rule } = this.#policy.path(
       "read",
-      unlessUnreachable(() => realPath(startingFrom(dirname(path), text))) ?? path,
+      unlessThrown(() => realPath(startingFrom(dirname(path), text))) ?? path,
       undefined,
     );
     const carriesRule = PATH_OPERATIONS.some((op) => this.#policy.grantedRootsWithin(op, path).length > 0);
@@ -194,7 +194,7 @@ export class Rules {
     this.#hardLinks ??= new HardLinks();
     const names = this.#hardLinks
       .namesOf(path, stats, this.#policy.project)
-      .filter((name) => reachable(name)?.ino === stats.ino);
+      .filter((name) => reachableEntry(name)?.ino === stats.ino);
     return names.length >= stats.nlink ? names : undefined;
   }
 
@@ -221,7 +221,7 @@ export class Rules {
   /** A job may delete the backup of a file that it has replaced, and git may delete files that it can restore. */
   #losesNothing({ path, pinned, stats }: Entry, caller: Caller): boolean {
     const origin = this.#command.changes.originOf(path);
-    if (origin !== path && reachable(origin)) return true;
+    if (origin !== path && reachableEntry(origin)) return true;
     if (!caller.isGit || stats?.isDirectory()) return caller.isGit;
     return this.#committed.has(
       path,

@@ -61,7 +61,7 @@ test.each(JUMPS)("calls that were kept before there was a clock outlast a jump o
 
 test.each([-1e9, 1e9])("after a restart it goes on where it was, with an uptime that differs by %i", async (shift) => {
   const world = await undoWorld();
-  const [{ projectStore }, file] = [world.pipeline.undo, `${world.state}/undo/clock.json`];
+  const [{ folder: projectStore }, file] = [world.pipeline.undo, `${world.state}/undo/clock.json`];
   const last = new SteadyClock(projectStore).now();
   const { version, offset, since } = JSON.parse(readFileSync(file, "utf8"));
   writeFileSync(file, JSON.stringify({ version, boot: "other", offset: offset - shift, since: since + shift }));

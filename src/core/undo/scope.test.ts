@@ -134,7 +134,7 @@ describeWith("setpriv", !isRoot || hasProgram("setpriv"), "a folder that cannot 
     chmodSync(world.path("data/closed"), 0);
     onTestFinished(() => chmodSync(world.path("data/closed"), 0o700));
     const script = `
-      import { openPipeline } from "./src/guard/pipeline.ts";
+      import { openPipeline } from "./src/core/gate/pipeline.ts";
       const [cwd, policy] = process.argv.slice(1);
       const pipeline = await openPipeline({ cwd, policy, confirm: ({ reason }) => !console.log(reason) });
       await pipeline.admit({ op: "write", target: "data", effects: [{ op: "write", target: "data", reach: "tree" }] });

@@ -1,12 +1,12 @@
-import { rmSync, statSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../core/model/errors.ts";
 import type { Operation } from "../../core/model/operation.ts";
-import { pathsIn } from "../../core/os/entries.ts";
+import { expiredIn } from "../../core/os/entries.ts";
 import { secureFileKey } from "../../core/state/file-key.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
+import { PAUSED } from "../../core/state/layout.ts";
 
-const FORMAT = 1;
 const LIFE_MS = 30 * 24 * 60 * 60 * 1000;
 
 export interface Pause {
@@ -26,17 +26,17 @@ export class PausedCalls {
   readonly #folder: string;
 
   constructor(stateFolder: string) {
-    this.#folder = join(stateFolder, "paused");
+    this.#folder = join(stateFolder, PAUSED.path);
   }
 
   save(identity: unknown, pause: Pause): void {
-    this.#dropOld();
-    writeStored(this.#file(identity), FORMAT, pause);
+    for (const file of expiredIn(this.#folder, LIFE_MS)) rmSync(file, { force: true });
+    writeStored(this.#file(identity), PAUSED.version, pause);
     rmSync(`${this.#file(identity)}.used`, { force: true });
   }
 
   find(identity: unknown): Pause | undefined {
-    return readStored<Pause>(this.#file(identity), FORMAT);
+    return readStored<Pause>(this.#file(identity), PAUSED.version);
   }
 
   /** Returns the pause to the first caller only, across all processes. */
@@ -53,12 +53,5 @@ export class PausedCalls {
 
   #file(identity: unknown): string {
     return join(this.#folder, `${secureFileKey(JSON.stringify(identity))}.json`);
-  }
-
-  #dropOld(): void {
-    for (const file of pathsIn(this.#folder)) {
-      const stats = statSync(file, { throwIfNoEntry: false });
-      if (stats && stats.mtimeMs < Date.now() - LIFE_MS) rmSync(file, { force: true });
-    }
   }
 }

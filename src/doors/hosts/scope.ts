@@ -1,17 +1,16 @@
 // An installed hook is called in every folder. It leaves alone the work that nobody asked it to guard.
-import { existsSync, readFileSync, rmSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { layersAboveOf, POLICY_NAME } from "../../core/config/policy-loader.ts";
 import { isTrusted, trustedFiles } from "../../core/config/trust.ts";
 import { hasStarted } from "../../core/gate/session.ts";
+import { claimedMainWorkTree } from "../../core/git/finder.ts";
 import { selfAndAbove } from "../../core/model/paths.ts";
-import { entryAt } from "../../core/os/entries.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { fileKey } from "../../core/state/file-key.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
-
-const VERSION = 1;
+import { RELEASED } from "../../core/state/layout.ts";
 
 /** The system's or the user's policy, which guards every folder. */
 export function machineWidePolicy(env: Environment): string | undefined {
@@ -48,24 +47,22 @@ export function isProject(folder: string, env: Environment): boolean {
 
 /** Hosts create worktrees outside a project, and an uncommitted policy file is missing from them. */
 function isWorktreeOfProject(folder: string, env: Environment): boolean {
-  const pointer = join(folder, ".git");
-  if (!entryAt(pointer)?.isFile() || isReleased(folder, env)) return false;
-  const [, main] = /^gitdir: (.+)\/\.git\/worktrees\//.exec(readFileSync(pointer, "utf8")) ?? [];
-  return main !== undefined && isProject(realPath(resolve(folder, main)), env);
+  const main = claimedMainWorkTree(folder);
+  return main !== undefined && !isReleased(folder, env) && isProject(realPath(main), env);
 }
 
 function releaseMark(project: string, env: Environment): string {
-  return join(stateFolder(env), "released", `${fileKey(project)}.json`);
+  return join(stateFolder(env), RELEASED.path, `${fileKey(project)}.json`);
 }
 
 /** Two folders can be made to share a marker file, so its content must name this one. */
 function isReleased(project: string, env: Environment): boolean {
-  return readStored<{ project: string }>(releaseMark(project, env), VERSION)?.project === project;
+  return readStored<{ project: string }>(releaseMark(project, env), RELEASED.version)?.project === project;
 }
 
 /** Has the hook leave a project alone although it has a policy. */
 export function releaseProject(project: string, env: Environment): void {
-  writeStored(releaseMark(project, env), VERSION, { project });
+  writeStored(releaseMark(project, env), RELEASED.version, { project });
 }
 
 export function guardProject(project: string, env: Environment): void {

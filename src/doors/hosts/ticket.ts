@@ -1,15 +1,15 @@
-import { closeSync, readdirSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
+import { closeSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Origin } from "../../core/gate/pipeline.ts";
 import { AmbitError, unlessGone } from "../../core/model/errors.ts";
 import type { Grant } from "../../core/model/gate.ts";
-import { openPrivate } from "../../core/os/entries.ts";
+import { expiredIn, openPrivate } from "../../core/os/entries.ts";
 import { privateFolder } from "../../core/os/places.ts";
 import type { ShellStateScope } from "../../core/sandbox/shell-state.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import { readStored } from "../../core/state/json-file.ts";
+import { TICKETS } from "../../core/state/layout.ts";
 
-const VERSION = 1;
 /** Long enough for a prompt that waits overnight. */
 const LIFETIME = 24 * 60 * 60 * 1000;
 
@@ -34,9 +34,9 @@ export interface Ticket {
 /** Gives the ticket's id, which means nothing outside this state folder. */
 export function issueTicket(stateFolder: string, ticket: Ticket): string {
   const id = newRecordId();
-  const file = openPrivate(`${stateFolder}/tickets/${id}`, "wx");
+  const file = openPrivate(`${stateFolder}/${TICKETS.path}/${id}`, "wx");
   try {
-    writeFileSync(file, JSON.stringify({ version: VERSION, ...ticket }));
+    writeFileSync(file, JSON.stringify({ version: TICKETS.version, ...ticket }));
   } finally {
     closeSync(file);
   }
@@ -45,17 +45,10 @@ export function issueTicket(stateFolder: string, ticket: Ticket): string {
 
 /** Uses a ticket up. Of several callers, the one that removes the file gets it. */
 export function redeemTicket(stateFolder: string, id: string, command: string): Ticket {
-  const folder = privateFolder(stateFolder, "tickets");
-  removeExpired(folder);
-  const ticket = /^[\w-]+$/.test(id) ? readStored<Ticket>(join(folder, id), VERSION) : undefined;
+  const folder = privateFolder(stateFolder, TICKETS.path);
+  // A prompt that was declined leaves its ticket behind.
+  for (const file of expiredIn(folder, LIFETIME)) rmSync(file, { force: true });
+  const ticket = /^[\w-]+$/.test(id) ? readStored<Ticket>(join(folder, id), TICKETS.version) : undefined;
   if (ticket?.command === command && unlessGone(() => unlinkSync(join(folder, id)))) return ticket;
   throw new AmbitError("This ticket is used up, or is for another command. Send the plain command again.");
-}
-
-/** A prompt that was declined leaves its ticket behind. */
-function removeExpired(folder: string): void {
-  for (const name of readdirSync(folder)) {
-    const issued = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    if (Date.now() - issued > LIFETIME) rmSync(join(folder, name), { force: true });
-  }
 }

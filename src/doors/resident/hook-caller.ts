@@ -1,15 +1,7 @@
-import {
-  closeSync,
-  constants,
-  existsSync,
-  openSync,
-  readFileSync,
-  readlinkSync,
-  type Stats,
-  statSync,
-  writeSync,
-} from "node:fs";
+import { closeSync, constants, existsSync, openSync, readFileSync, readlinkSync, type Stats, writeSync } from "node:fs";
 import { Socket } from "node:net";
+import { reachableTarget } from "../../core/os/entries.ts";
+import { fileIdentity } from "../../core/os/identity.ts";
 import { type Environment, INSTALL_FOLDER } from "../../core/os/places.ts";
 import { HOOK_SCRIPT_NAME } from "../hosts/folders.ts";
 import type { HookCall } from "../hosts/hook.ts";
@@ -20,12 +12,8 @@ const [REPLY, CALL, REQUEST_FIFO] = [3, 4, 5];
 
 /** Whether this process is a hook script that is still waiting. The pid alone could have been reused. */
 export function holdsRequestFifo(pid: number, fifo: Stats): boolean {
-  try {
-    const { dev, ino } = statSync(`/proc/${pid}/fd/${REQUEST_FIFO}`);
-    return ino === fifo.ino && dev === fifo.dev;
-  } catch {
-    return false;
-  }
+  const held = reachableTarget(`/proc/${pid}/fd/${REQUEST_FIFO}`);
+  return held !== undefined && fileIdentity(held) === fileIdentity(fifo);
 }
 
 export function openReply(pid: number): number {

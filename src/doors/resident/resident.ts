@@ -2,8 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Origin, openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
 import { Pipelines } from "../../core/gate/pipelines.ts";
-import { claimBackground } from "../../core/os/background.ts";
 import type { Environment } from "../../core/os/places.ts";
+import { claimBackground } from "../../core/state/background.ts";
+import { RUN } from "../../core/state/layout.ts";
 import { buildStamp, codeStamp } from "./build-stamp.ts";
 
 export type PipelineRequest = Origin & { readonly cwd: string; readonly env: Environment };
@@ -45,7 +46,7 @@ export class Resident {
 
   private constructor(stateFolder: string, release: () => void, idleMs: number) {
     this.stateFolder = stateFolder;
-    this.runFolder = join(stateFolder, "run");
+    this.runFolder = join(stateFolder, RUN.path);
     this.#pipelines = new Pipelines(
       (request) => openPipeline({ ...request, env: { ...request.env, AMBIT_HOME: stateFolder } }),
       PIPELINE_LIFE_MS,

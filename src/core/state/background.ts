@@ -1,0 +1,67 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { unlessThrown } from "../model/errors.ts";
+import { isLeased, sweepLeases, takeLease } from "../os/lease.ts";
+import { type Environment, homeFolder, INSTALL_FOLDER } from "../os/places.ts";
+import { sendSignal } from "../os/processes.ts";
+import { RUN } from "./layout.ts";
+
+const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin";
+const PATIENCE_MS = 3000;
+const POLL_MS = 5;
+
+/**
+ * Starts `dist/PROGRAM.cjs` so that it outlives this process. It gets `env` and little else: an agent may write
+ * to the caller's folder and to folders on its PATH.
+ */
+export function startBackground(
+  stateFolder: string,
+  program: string,
+  { args = [], env = {} }: { args?: readonly string[]; env?: Environment } = {},
+): void {
+  const { spawn } = process.getBuiltinModule("node:child_process");
+  spawn(process.execPath, [join(INSTALL_FOLDER, `dist/${program}.cjs`), ...args], {
+    cwd: "/",
+    env: { PATH: SYSTEM_PATH, ...env, HOME: homeFolder(env), AMBIT_HOME: stateFolder },
+    detached: true,
+    stdio: "ignore",
+  })
+    .on("error", () => {})
+    .unref();
+}
+
+const pidFile = (stateFolder: string, name: string): string => join(stateFolder, RUN.path, `${name}.pid`);
+
+/**
+ * Makes this process the one called `name`, which `ambit stop` ends with SIGTERM. Gives the function that gives
+ * the name up, or `undefined` if another process has it.
+ */
+export function claimBackground(stateFolder: string, name: string): (() => void) | undefined {
+  const lease = takeLease(pidFile(stateFolder, name));
+  if (lease) writeFileSync(lease.path, `${process.pid}\n`, { mode: 0o600 });
+  return lease?.end;
+}
+
+export function isInBackground(stateFolder: string, name: string): boolean {
+  return isLeased(pidFile(stateFolder, name));
+}
+
+/** Ends every background process of this state folder, and gives their names. */
+export async function stopBackground(stateFolder: string): Promise<string[]> {
+  const files = sweepLeases(join(stateFolder, RUN.path), ".pid");
+  await Promise.all(files.map(stop));
+  return files.map((file) => basename(file, ".pid"));
+}
+
+async function stop(file: string): Promise<void> {
+  const readPid = (): number => Number(unlessThrown(() => readFileSync(file, "utf8")) ?? 0);
+  const pid = readPid();
+  const isRunning = (): boolean => pid > 1 && readPid() === pid && isLeased(file);
+  for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+    if (!isRunning()) return;
+    sendSignal(pid, signal);
+    for (let waited = 0; waited < PATIENCE_MS && isRunning(); waited += POLL_MS) {
+      await new Promise((resume) => setTimeout(resume, POLL_MS));
+    }
+  }
+}
