@@ -1,12 +1,12 @@
 import type { Pipeline } from "../gate/pipeline.ts";
 import { messageOf } from "../model/errors.ts";
 import { explainErrors } from "../sandbox/explain.ts";
-import type { Job } from "../sandbox/job.ts";
 import { sandboxFailure } from "../sandbox/linux/namespaces.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 import { type Ending, type Run, type RunOutcome, START_UP_MS, type Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
 import { reportedShell } from "../sandbox/shell-state.ts";
+import type { Workload } from "../sandbox/workload.ts";
 import { SnapshotRun } from "../snapshot/snapshot.ts";
 import { newRecordId } from "../state/ids.ts";
 import { SupervisedRun } from "./supervised.ts";
@@ -24,12 +24,12 @@ export interface ConfinedOptions {
 
 /** Plans the mounts, starts the supervisor or snapshot, and prepares the sandbox. */
 export async function startConfined(
-  job: Job,
+  workload: Workload,
   pipeline: Pipeline,
   session: Session,
   { call, keepsShell }: ConfinedOptions,
 ): Promise<ConfinedRun> {
-  const { permit, plan, cwd } = job;
+  const { permit, plan, cwd } = workload;
   let watching: Watch | undefined;
   let startUp: NodeJS.Timeout | undefined;
   const fail = async (error: unknown): Promise<never> => {
@@ -39,20 +39,24 @@ export async function startConfined(
   };
 
   const prepare = async (): Promise<[View, ConfinedRun["watch"], Awaited<ReturnType<typeof sandbox.confine>>]> => {
-    const view = await session.folders.masker.viewOf(job, sandbox.planMounts(job), supervisor?.sockets ?? new Set());
+    const view = await session.folders.masker.viewOf(
+      workload,
+      sandbox.planMounts(workload),
+      supervisor?.sockets ?? new Set(),
+    );
     const watch = await (supervisor
-      ? SupervisedRun.start(job, view, pipeline, session)
-      : SnapshotRun.start(job, view, pipeline, session));
+      ? SupervisedRun.start(workload, view, pipeline, session)
+      : SnapshotRun.start(workload, view, pipeline, session));
     watching = watch;
     if (call && watch instanceof SupervisedRun) {
       // Commands that run outside the sandbox already use the call's own id for their undo record.
       await watch.begin(
-        { pipeline, callId: permit.id, summary: job.text, grants: [], ...call },
+        { pipeline, callId: permit.id, summary: workload.text, grants: [], ...call },
         plan.outside.length > 0 ? newRecordId() : permit.id,
       );
       if (plan.lingers) startUp = setTimeout(() => void watch.endCall(), START_UP_MS).unref();
     }
-    return [view, watch, await sandbox.confine(job, view, watch)];
+    return [view, watch, await sandbox.confine(workload, view, watch)];
   };
   // The supervisor and the sandbox each start a process, so they are started in parallel.
   const supervisor = plan.mode === "supervised" ? session.supervisor() : undefined;
@@ -70,7 +74,7 @@ export async function startConfined(
   };
 
   const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<RunOutcome> => {
-    const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: job.variables }) : undefined;
+    const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: workload.variables }) : undefined;
     const { notes, held, exitCode = status } = await end(plan.lingers && !stopped);
     if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
     permit.recordOutcome({ exitCode: status, stopped, held: held?.id });

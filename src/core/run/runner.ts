@@ -41,8 +41,8 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
   const script = typeof command === "string" ? withPrelude(reports('"$AMBIT_CALL"'), command) : execScript(command);
   const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
   const admitting = { grants: permit.grants, ask: request.askMeanwhile, details: { call: permit.id } };
-  const job = { gate: pipeline, permit, plan, admitting, script, text, cwd, variables: request.env ?? {} };
-  return startConfined(job, pipeline, session, {
+  const workload = { gate: pipeline, permit, plan, admitting, script, text, cwd, variables: request.env ?? {} };
+  return startConfined(workload, pipeline, session, {
     call: { canAsk: pipeline.canAsk && !request.admit?.ask },
     keepsShell,
   });

@@ -56,7 +56,7 @@ export async function startServer(
   const mode = writesDirectly ? "snapshot" : modeOf(pipeline, session);
   const plan = { ...planRun(permit, { policy: pipeline.policy, mode, background: true }), hasUnreadCode: true };
   const admitting = { grants: permit.grants, details: { call: permit.id } };
-  const job = {
+  const workload = {
     gate: pipeline,
     permit,
     plan,
@@ -68,7 +68,7 @@ export async function startServer(
     needed,
     isApart: true,
   };
-  const { launch, view, watch, finish } = await startConfined(job, pipeline, session, {});
+  const { launch, view, watch, finish } = await startConfined(workload, pipeline, session, {});
 
   const launched = new Launched(launch, ["in", "out", "inherit"]);
   const finished = launched.exited.then((exit) => finish({ ...exit, stopped: "abort" }));
@@ -85,7 +85,7 @@ export async function startServer(
     const call = {
       pipeline: current,
       callId: id,
-      summary: decision.effects[0]?.target ?? job.text,
+      summary: decision.effects[0]?.target ?? workload.text,
       canAsk: false,
       grants: granted,
     };

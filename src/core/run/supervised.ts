@@ -7,10 +7,10 @@ import { AmbitDenied, messageOf } from "../model/errors.ts";
 import { HELD, REFUSED } from "../model/exit-status.ts";
 import type { Grant } from "../model/gate.ts";
 import { reachableEntry } from "../os/entries.ts";
-import type { Job } from "../sandbox/job.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 import type { Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
+import type { Workload } from "../sandbox/workload.ts";
 import { newRecordId } from "../state/ids.ts";
 import { SESSIONS } from "../state/layout.ts";
 import type { Supervision } from "../supervisor/client.ts";
@@ -28,7 +28,7 @@ export interface CallOfCommand extends SettledCall {
 
 /** The session's side of a supervised command. It puts the supervisor's questions and reports to the pipeline. */
 export class SupervisedRun implements Watch {
-  readonly #job: Job;
+  readonly #workload: Workload;
   readonly #session: Session;
   readonly #notes = new Set<string>();
   readonly #held: NonNullable<Held>[] = [];
@@ -38,16 +38,16 @@ export class SupervisedRun implements Watch {
   #turn: Promise<unknown> = Promise.resolve();
   #supervision: Supervision | undefined;
 
-  private constructor(job: Job, pipeline: Pipeline, session: Session) {
-    this.#job = job;
+  private constructor(workload: Workload, pipeline: Pipeline, session: Session) {
+    this.#workload = workload;
     this.#session = session;
-    this.#call = { pipeline, callId: job.permit.id, summary: job.text, canAsk: false, grants: [] };
+    this.#call = { pipeline, callId: workload.permit.id, summary: workload.text, canAsk: false, grants: [] };
   }
 
   /** Until `begin`, the command is treated as a background job. */
-  static async start(job: Job, view: View, pipeline: Pipeline, session: Session): Promise<SupervisedRun> {
-    const run = new SupervisedRun(job, pipeline, session);
-    const { plan, permit, text: summary } = job;
+  static async start(workload: Workload, view: View, pipeline: Pipeline, session: Session): Promise<SupervisedRun> {
+    const run = new SupervisedRun(workload, pipeline, session);
+    const { plan, permit, text: summary } = workload;
     const { policy, env, stateFolder, agent } = pipeline;
     const rootsOf = (isWritable: boolean): string[] =>
       view.trees.flatMap(({ root, writable }) => (writable === isWritable ? root : []));
@@ -162,7 +162,7 @@ export class SupervisedRun implements Watch {
       changed: destroyed,
       provisional: destroyed.map((path) => ({ path, byGit: false })),
       deferred: [],
-      grants: [...this.#job.permit.grants, ...grants],
+      grants: [...this.#workload.permit.grants, ...grants],
     };
   }
 
@@ -171,8 +171,8 @@ export class SupervisedRun implements Watch {
     const call = callOf(effects[0]?.target ?? "", effects);
     try {
       const options = {
-        ask: this.#job.admitting.ask,
-        grants: [...this.#job.permit.grants, ...grants],
+        ask: this.#workload.admitting.ask,
+        grants: [...this.#workload.permit.grants, ...grants],
         details: { call: callId },
       };
       return (await pipeline.admit(call, { ...options, resolved: true, keep: false })).grants;

@@ -9,9 +9,9 @@ import type { TrustedCommand } from "../model/run-plan.ts";
 import { shellQuote } from "../model/text.ts";
 import { Channel, listenAt } from "../os/channel.ts";
 import { HOST_DISK } from "../os/host-disk.ts";
-import type { Job, Oversight } from "./job.ts";
 import { Launched } from "./launch.ts";
 import { Unconfined } from "./unconfined.ts";
+import type { Oversight, Workload } from "./workload.ts";
 
 export type BrokerRequest = { argv: string[]; cwd: string } | { input: string } | { inputEnded: true };
 export type BrokerReply =
@@ -33,26 +33,26 @@ export class Broker {
   readonly steps: string[] = [];
   /** Sentences for the agent. */
   readonly notes = new Set<string>();
-  readonly #job: Job;
+  readonly #workload: Workload;
   readonly #oversight: Oversight;
   readonly #trusted: TrustedCommand[];
   readonly #running = new Set<() => Promise<void>>();
   readonly #server = createServer((socket) => this.#serve(socket)).unref();
 
-  private constructor(job: Job, oversight: Oversight) {
-    this.#job = job;
+  private constructor(workload: Workload, oversight: Oversight) {
+    this.#workload = workload;
     this.#oversight = oversight;
-    this.#trusted = [...job.plan.outside];
+    this.#trusted = [...workload.plan.outside];
   }
 
   /** `undefined` if the call has nothing to run outside. */
   static async open(
-    job: Job,
+    workload: Workload,
     oversight: Oversight,
     { folder, seenAs, client }: BrokerPlaces,
   ): Promise<Broker | undefined> {
-    if (job.plan.outside.length === 0) return undefined;
-    const broker = new Broker(job, oversight);
+    if (workload.plan.outside.length === 0) return undefined;
+    const broker = new Broker(workload, oversight);
     await listenAt(broker.#server, join(folder, "broker"));
     mkdirSync(join(folder, "bin"));
     for (const program of new Set(broker.#trusted.map(({ words }) => words[0] as string))) {
@@ -104,10 +104,10 @@ export class Broker {
   }
 
   #trustIn(argv: readonly string[], cwd: string): TrustedCommand | undefined {
-    const { gate, permit } = this.#job;
+    const { gate, permit } = this.#workload;
     const match = this.#trusted.find(({ words }) => fits(argv, words));
     // The working folder also comes from the sandbox, and decides which repository a command acts on.
-    const folders = [gate.policy.project, this.#job.cwd, ...permit.paths.map(({ target }) => target)];
+    const folders = [gate.policy.project, this.#workload.cwd, ...permit.paths.map(({ target }) => target)];
     if (!match || !isWithinAny(HOST_DISK.realPath(cwd), folders) || !cwd.startsWith("/")) return undefined;
     const [target = "", ...args] = argv;
     const { verdict, effects } = gate.check(
@@ -121,7 +121,7 @@ export class Broker {
   }
 
   #run(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Writable {
-    const { gate, plan } = this.#job;
+    const { gate, plan } = this.#workload;
     const unconfined = new Unconfined(argv, cwd, gate.env, false);
     const launched = new Launched(unconfined.launch, ["in", "out", "out"]);
     const [stdin, stdout, stderr] = launched.pipes as [Socket, Socket, Socket];

@@ -2,9 +2,9 @@ import { dirname, resolve } from "node:path";
 import { isWithin, isWithinAny } from "../model/paths.ts";
 import { HOST_DISK } from "../os/host-disk.ts";
 import { findOnPath } from "../os/programs.ts";
-import type { SandboxGate } from "./job.ts";
 import { type MountPlan, SYSTEM_PATHS } from "./mounts/mount-plan.ts";
 import { isTemp } from "./mounts/plan.ts";
+import type { SandboxGate } from "./workload.ts";
 
 const MOST_LINES = 40;
 const MOST_NOTES = 4;

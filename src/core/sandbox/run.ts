@@ -1,7 +1,7 @@
 import type { AdmitOptions } from "../model/gate.ts";
-import type { Oversight } from "./job.ts";
 import type { Exit, Launch } from "./launch.ts";
 import type { CarriedShell, ShellStateScope } from "./shell-state.ts";
+import type { Oversight } from "./workload.ts";
 
 /** A call that may never end is judged after this long, and then runs as a job. Builds clear their output first. */
 export const START_UP_MS = 10_000;

@@ -4,10 +4,10 @@ import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
 import { privateFolder } from "../os/places.ts";
 import { newRecordId } from "../state/ids.ts";
 import { SANDBOX_SESSIONS } from "../state/layout.ts";
-import type { Job } from "./job.ts";
 import type { TreeIndexes } from "./mounts/tree-index.ts";
 import { Masker } from "./mounts/trees.ts";
 import { cacheFolder } from "./scratch.ts";
+import type { Workload } from "./workload.ts";
 
 /** The folders that a session's commands have for themselves, in the state folder. */
 export class SessionFolders {
@@ -36,7 +36,7 @@ export class SessionFolders {
     return mkdtempSync(join(this.folder, "call-"));
   }
 
-  cacheFor({ gate }: Job): string {
+  cacheFor({ gate }: Workload): string {
     const { project } = gate.policy;
     const key = JSON.stringify([project, gate.origin.narrowings ?? []]);
     const folder = this.#caches.get(key) ?? cacheFolder(gate.stateFolder, key);

@@ -1,11 +1,11 @@
 import type { Environment } from "../os/places.ts";
 import { Supervisor } from "../supervisor/client.ts";
-import type { Sandbox } from "./job.ts";
 import { type SandboxLevel, sandboxLevel } from "./level.ts";
 import { sandboxFailure } from "./linux/namespaces.ts";
 import { TreeIndexes } from "./mounts/tree-index.ts";
 import { SessionFolders } from "./session-folders.ts";
 import type { Unconfined } from "./unconfined.ts";
+import type { Sandbox } from "./workload.ts";
 
 export type SandboxOpener = (folders: SessionFolders, env: Environment) => Promise<Sandbox>;
 

@@ -4,9 +4,9 @@ import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { withPinnedFolderUnchecked } from "../os/pinned.ts";
 import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
-import type { Job } from "./job.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
 import { exportStep, withPrelude } from "./script.ts";
+import type { Workload } from "./workload.ts";
 
 /** One of Ambit's folders: its path on the host, and its path in the sandbox. */
 export interface MappedFolder {
@@ -30,12 +30,12 @@ export interface StartOptions {
 
 /** Writes the script that sets a command's environment and runs it, and gives its path as the command sees it. */
 export function writeStartScript(
-  job: Job,
+  workload: Workload,
   view: MountPlan,
   { call, cache, temp, proxy, preload, firstStep, steps }: StartOptions,
 ): string {
-  const { policy, env } = job.gate;
-  const own = { ...passedVariables(env, policy.settings.sandbox.env), ...job.variables };
+  const { policy, env } = workload.gate;
+  const own = { ...passedVariables(env, policy.settings.sandbox.env), ...workload.variables };
   const settings = registrySettings(policy.home, (file) => view.reading.allows(file, false)).map(
     ({ variable, text }) => {
       writeFileSync(join(call.real, variable), text);
@@ -55,7 +55,7 @@ export function writeStartScript(
   const proxyStep = `export ${PROXY_VARIABLES.map((name) => `${name}=${proxy}`).join(" ")}`;
   writeFileSync(
     join(call.real, "start"),
-    withPrelude([...(firstStep ? [firstStep] : []), exportStep(variables), proxyStep, ...steps], job.script),
+    withPrelude([...(firstStep ? [firstStep] : []), exportStep(variables), proxyStep, ...steps], workload.script),
   );
   return join(call.seenAs, "start");
 }

@@ -6,8 +6,8 @@ import { effectOfSetting, isGitSetting, isInertHook } from "../git/folder.ts";
 import { digestOf, entryAt, pathsIn } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { birthIdentity } from "../os/identity.ts";
-import type { Job } from "../sandbox/job.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
+import type { Workload } from "../sandbox/workload.ts";
 
 const QUESTION =
   "It is protected and appeared while a command ran, and Ambit cannot tell who made it. " +
@@ -15,13 +15,13 @@ const QUESTION =
 
 /** A mount guards only existing paths. So a protected file that appears while a command runs stops its project. */
 export class NewProtected {
-  readonly #job: Job;
+  readonly #workload: Workload;
   readonly #view: View;
   readonly #pipeline: Pipeline;
   readonly #approved = new Set<string>();
 
-  constructor(job: Job, view: View, pipeline: Pipeline) {
-    this.#job = job;
+  constructor(workload: Workload, view: View, pipeline: Pipeline) {
+    this.#workload = workload;
     this.#view = view;
     this.#pipeline = pipeline;
   }
@@ -60,7 +60,7 @@ export class NewProtected {
         effects: [effect],
         reason: QUESTION,
       });
-      const details = { reason, approvalId: id, call: this.#job.permit.id };
+      const details = { reason, approvalId: id, call: this.#workload.permit.id };
       this.#pipeline.record({ op: "write", target: path, rule: "stopped", result: "denied", details });
       return reason;
     });
@@ -69,7 +69,8 @@ export class NewProtected {
   /** `git init` and `git clone` make a config that runs nothing, and hooks that are only samples. */
   #needsPerson(path: string, isFolder: boolean): boolean {
     const { policy } = this.#pipeline;
-    if (!policy.path("write", path, isFolder).rule || this.#job.permit.covers("write", path, isFolder)) return false;
+    if (!policy.path("write", path, isFolder).rule || this.#workload.permit.covers("write", path, isFolder))
+      return false;
     if (!isGitSetting(path) || !entryAt(path)?.isFile()) return !isInertHook(path, false);
     return !effectOfSetting(path, undefined, readFileSync(onDisk(path))).target.endsWith("/HEAD");
   }

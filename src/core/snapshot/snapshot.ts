@@ -6,10 +6,10 @@ import { findRepository } from "../git/finder.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Permit } from "../model/gate.ts";
 import { some } from "../model/text.ts";
-import type { Job } from "../sandbox/job.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 import { START_UP_MS, type Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
+import type { Workload } from "../sandbox/workload.ts";
 import { newRecordId } from "../state/ids.ts";
 import { TreeSnapshot } from "../undo/snapshot.ts";
 import type { Survey } from "../undo/survey.ts";
@@ -19,7 +19,7 @@ const LOOK_EVERY_MS = 1000;
 
 /** A command that writes unsupervised, after a snapshot. A change may be anyone's, so changes are only reported. */
 export class SnapshotRun implements Watch {
-  readonly #job: Job;
+  readonly #workload: Workload;
   readonly #view: View;
   readonly #pipeline: Pipeline;
   readonly #session: Session;
@@ -27,27 +27,30 @@ export class SnapshotRun implements Watch {
   #snapshot: TreeSnapshot | undefined;
   #looking: NodeJS.Timeout | undefined;
 
-  private constructor(job: Job, view: View, pipeline: Pipeline, session: Session) {
-    this.#job = job;
+  private constructor(workload: Workload, view: View, pipeline: Pipeline, session: Session) {
+    this.#workload = workload;
     this.#view = view;
     this.#pipeline = pipeline;
     this.#session = session;
-    this.#protected = new NewProtected(job, view, pipeline);
+    this.#protected = new NewProtected(workload, view, pipeline);
   }
 
   /** Rejects with `AmbitDenied` if the trees cannot be snapshotted and nobody approves running without that. */
-  static async start(job: Job, view: View, pipeline: Pipeline, session: Session): Promise<SnapshotRun> {
-    const run = new SnapshotRun(job, view, pipeline, session);
+  static async start(workload: Workload, view: View, pipeline: Pipeline, session: Session): Promise<SnapshotRun> {
+    const run = new SnapshotRun(workload, view, pipeline, session);
     const survey = run.#survey();
     // Commands that run outside the sandbox already use the call's own id for their undo record.
-    run.#snapshot = run.#take(survey, job.plan.outside.length > 0 ? newRecordId() : job.permit.id);
+    run.#snapshot = run.#take(survey, workload.plan.outside.length > 0 ? newRecordId() : workload.permit.id);
     if (!run.#snapshot) {
       const why = `This command writes to the project directly. ${survey.loss}`;
       const effects = [{ op: "unknown", target: pipeline.policy.project, why, alwaysAsk: true }] as const;
-      const ask = job.admitting.ask ?? (pipeline.canAsk ? undefined : queueAsker(pipeline.stateFolder));
-      await pipeline.admit({ op: "shell", target: job.text, effects }, { ...job.admitting, ask, keep: false });
+      const ask = workload.admitting.ask ?? (pipeline.canAsk ? undefined : queueAsker(pipeline.stateFolder));
+      await pipeline.admit(
+        { op: "shell", target: workload.text, effects },
+        { ...workload.admitting, ask, keep: false },
+      );
     }
-    if (job.plan.lingers) run.#looking = setInterval(() => run.checkpoint(), LOOK_EVERY_MS).unref();
+    if (workload.plan.lingers) run.#looking = setInterval(() => run.checkpoint(), LOOK_EVERY_MS).unref();
     return run;
   }
 
@@ -56,7 +59,7 @@ export class SnapshotRun implements Watch {
   }
 
   async settle(hasJobs: boolean): ReturnType<Watch["settle"]> {
-    const isJob = this.#job.plan.lingers && Date.now() - (this.#snapshot?.time ?? 0) > START_UP_MS;
+    const isJob = this.#workload.plan.lingers && Date.now() - (this.#snapshot?.time ?? 0) > START_UP_MS;
     return { notes: await this.#look(() => this.#finish({ isJob, goesOn: hasJobs })) };
   }
 
@@ -88,12 +91,12 @@ export class SnapshotRun implements Watch {
     const { undo, agent, session, stateFolder } = this.#pipeline;
     // A file that Ambit cannot read, such as a container's, would otherwise be a question before every command.
     if (survey.loss && survey.changes.length === 0) return undefined;
-    return new TreeSnapshot(stateFolder, undo, { id, agent, session, summary: this.#job.text }, survey);
+    return new TreeSnapshot(stateFolder, undo, { id, agent, session, summary: this.#workload.text }, survey);
   }
 
   /** Ends the snapshot, and reports the deletes that no rule allowed and nothing else explains. */
   #finish({ isJob, goesOn }: { isJob: boolean; goesOn: boolean }, request?: Permit): string[] {
-    const permit = request ?? this.#job.permit;
+    const permit = request ?? this.#workload.permit;
     const snapshot = this.#snapshot;
     if (!snapshot) return [];
     // The next snapshot begins before this one ends, so that no version falls between them.

@@ -5,7 +5,6 @@ import { removeTreeUnchecked } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
 import { type Environment, INSTALL_FOLDER } from "../../os/places.ts";
 import { Broker } from "../broker.ts";
-import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "../job.ts";
 import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "../launch.ts";
 import { clearMountPoints } from "../mounts/clear-way.ts";
 import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
@@ -19,6 +18,7 @@ import { SessionNetwork } from "../net/network.ts";
 import { bashRunning } from "../script.ts";
 import type { SessionFolders } from "../session-folders.ts";
 import { writeStartScript } from "../start-script.ts";
+import type { Aftermath, Confinement, Oversight, Sandbox, Workload } from "../workload.ts";
 import { Namespaces, sandboxFailure } from "./namespaces.ts";
 import { SessionProcesses } from "./session-processes.ts";
 
@@ -55,20 +55,20 @@ export class BubblewrapSandbox implements Sandbox {
     return !this.#processes.isEmpty;
   }
 
-  planMounts(job: Job): MountPlan {
+  planMounts(workload: Workload): MountPlan {
     // The proxy's listener starts while the trees are scanned. A failure shows when the command joins.
-    if (job.plan.network) this.#network.open().catch(() => {});
-    return planMounts(job, this.#privateFolders.shared, [this.#namespaces.tools.bash, process.execPath]);
+    if (workload.plan.network) this.#network.open().catch(() => {});
+    return planMounts(workload, this.#privateFolders.shared, [this.#namespaces.tools.bash, process.execPath]);
   }
 
-  async confine(job: Job, view: View, oversight: Oversight): Promise<Confinement> {
+  async confine(workload: Workload, view: View, oversight: Oversight): Promise<Confinement> {
     const folder = this.#folders.newCallFolder();
     const held: (() => unknown)[] = [() => removeTreeUnchecked(folder)];
     const release = (): void => {
       for (const each of held.splice(0).reverse()) each();
     };
     try {
-      return await this.#confine(job, view, oversight, folder, held, release);
+      return await this.#confine(workload, view, oversight, folder, held, release);
     } catch (error) {
       release();
       throw error;
@@ -82,29 +82,29 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   async #confine(
-    job: Job,
+    workload: Workload,
     view: View,
     oversight: Oversight,
     folder: string,
     held: (() => unknown)[],
     release: () => void,
   ): Promise<Confinement> {
-    const { policy, env } = job.gate;
+    const { policy, env } = workload.gate;
     const { bash, bwrap } = this.#namespaces.tools;
     if (isWithin(bwrap, policy.project))
       throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
-    const egress = new Egress(job.gate, env, job.admitting);
-    const way = job.plan.network
-      ? await this.#network.join(egress, await namedHostPorts(policy, job.permit))
+    const egress = new Egress(workload.gate, env, workload.admitting);
+    const way = workload.plan.network
+      ? await this.#network.join(egress, await namedHostPorts(policy, workload.permit))
       : undefined;
     held.push(() => way?.leave());
-    const broker = await Broker.open(job, oversight, { folder, seenAs: CALL, client: BROKER_CLIENT });
+    const broker = await Broker.open(workload, oversight, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
 
-    const cache = { real: this.#folders.cacheFor(job), seenAs: cachePlace(policy.home, view) };
+    const cache = { real: this.#folders.cacheFor(workload), seenAs: cachePlace(policy.home, view) };
     const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
     const call = { real: folder, seenAs: CALL };
-    const script = writeStartScript(job, view, {
+    const script = writeStartScript(workload, view, {
       call,
       cache,
       temp,
@@ -114,23 +114,23 @@ export class BubblewrapSandbox implements Sandbox {
       steps: broker?.steps ?? [],
     });
     const fixtures = [
-      ...this.#privateFolders.open(job, view, this.#processes.isEmpty),
+      ...this.#privateFolders.open(workload, view, this.#processes.isEmpty),
       ...[call, cache].map(({ real, seenAs }) => ({ source: real, at: seenAs, writable: true })),
       ...ownCode(broker !== undefined),
     ];
-    const whole = { bound: view.bound, fixtures, links: view.links, home: policy.home, cwd: job.cwd };
+    const whole = { bound: view.bound, fixtures, links: view.links, home: policy.home, cwd: workload.cwd };
     const mounts = mountsOf(whole);
     clearMountPoints(mounts, fixtures);
 
     const options = viewOptions(whole, mounts, process.getuid?.() === 0);
     const launch = {
-      ...this.#launch(job, options, bashRunning(bash, script)),
+      ...this.#launch(workload, options, bashRunning(bash, script)),
       launcher: oversight.supervision?.launcher,
     };
     this.#processes.enter(folder, policy.project);
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const { gone } = await this.#processes.leave(folder, mayLinger);
-      const publish = (): Promise<string[]> => this.#privateFolders.publish(job, view, this.#processes.isEmpty);
+      const publish = (): Promise<string[]> => this.#privateFolders.publish(workload, view, this.#processes.isEmpty);
       try {
         const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(await publish())];
         return { notes, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
@@ -146,7 +146,7 @@ export class BubblewrapSandbox implements Sandbox {
    * A command joins the session's PID namespace only if it may leave processes, or there are some to see. Otherwise it
    * gets a PID namespace of its own, and the kernel itself kills everything that it started.
    */
-  #launch({ plan: { lingers }, isApart }: Job, view: readonly string[], argv: readonly string[]): Launch {
+  #launch({ plan: { lingers }, isApart }: Workload, view: readonly string[], argv: readonly string[]): Launch {
     const hasOwnPids = isApart || (!lingers && !this.#namespaces.isOccupied);
     const options = [
       ...ISOLATION,

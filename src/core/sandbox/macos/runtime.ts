@@ -6,7 +6,6 @@ import { removeTreeUnchecked } from "../../os/entries.ts";
 import { INSTALL_FOLDER } from "../../os/places.ts";
 import { bashFor } from "../../os/programs.ts";
 import { Broker } from "../broker.ts";
-import type { Aftermath, Confinement, Job, Oversight, Sandbox } from "../job.ts";
 import { sandboxFailure } from "../linux/namespaces.ts";
 import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
 import type { View } from "../mounts/trees.ts";
@@ -17,6 +16,7 @@ import type { SessionFolders } from "../session-folders.ts";
 import { writeStartScript } from "../start-script.ts";
 import { runtimeScript } from "../trial.ts";
 import { Unconfined } from "../unconfined.ts";
+import type { Aftermath, Confinement, Oversight, Sandbox, Workload } from "../workload.ts";
 import { MAC_TOOLCHAINS, RUNTIME_PATH, runtimeSettings, underRuntime } from "./runtime-settings.ts";
 
 const PRELOAD = join(INSTALL_FOLDER, "dist/proxy-fetch.cjs");
@@ -45,24 +45,27 @@ export class RuntimeSandbox implements Sandbox {
     return [...this.#commands.keys()].some((command) => command.isRunning);
   }
 
-  planMounts(job: Job): MountPlan {
-    const own = [bashFor(job.gate.policy, job.gate.env) ?? [], join(runtimeScript() ?? "/", "../../vendor")].flat();
-    return planMounts(job, [], [...own, ...BROKER_CLIENT, PRELOAD, ...MAC_TOOLCHAINS]);
+  planMounts(workload: Workload): MountPlan {
+    const own = [
+      bashFor(workload.gate.policy, workload.gate.env) ?? [],
+      join(runtimeScript() ?? "/", "../../vendor"),
+    ].flat();
+    return planMounts(workload, [], [...own, ...BROKER_CLIENT, PRELOAD, ...MAC_TOOLCHAINS]);
   }
 
-  async confine(job: Job, view: View, oversight: Oversight): Promise<Confinement> {
-    const { env, policy } = job.gate;
+  async confine(workload: Workload, view: View, oversight: Oversight): Promise<Confinement> {
+    const { env, policy } = workload.gate;
     const [runtime, bash] = [runtimeScript(), bashFor(policy, env)];
     if (!runtime || !bash) throw sandboxFailure("It needs bash and @anthropic-ai/sandbox-runtime.");
     const folder = this.#folders.newCallFolder();
-    const [cache, temp] = [this.#folders.cacheFor(job), join(this.#folders.tempRoot, "tmp")];
+    const [cache, temp] = [this.#folders.cacheFor(workload), join(this.#folders.tempRoot, "tmp")];
     mkdirSync(temp, { recursive: true });
     // The runtime's own sockets go here. Their paths must be short, and visible in the sandbox.
     const sockets = mkdtempSync("/tmp/ambit-");
-    const egress = new Egress(job.gate, env, job.admitting);
+    const egress = new Egress(workload.gate, env, workload.admitting);
     const { login, release } = this.#proxy.register(egress);
-    const broker = await Broker.open(job, oversight, { folder, seenAs: folder, client: BROKER_CLIENT });
-    const script = writeStartScript(job, view, {
+    const broker = await Broker.open(workload, oversight, { folder, seenAs: folder, client: BROKER_CLIENT });
+    const script = writeStartScript(workload, view, {
       call: { real: folder, seenAs: folder },
       cache: { real: cache, seenAs: cache },
       temp,
@@ -73,7 +76,7 @@ export class RuntimeSandbox implements Sandbox {
     const settings = `${folder}.json`;
     const proxyPort = (this.#listener.address() as AddressInfo).port;
     const links = view.links.map(({ path }) => path);
-    const hasNetwork = policy.grants("network").length > 0 || job.permit.grants.some(({ op }) => op === "network");
+    const hasNetwork = policy.grants("network").length > 0 || workload.permit.grants.some(({ op }) => op === "network");
     const whole = {
       trees: view.bound,
       links,
@@ -85,12 +88,12 @@ export class RuntimeSandbox implements Sandbox {
     writeFileSync(settings, JSON.stringify(runtimeSettings(whole)));
 
     // The runtime starts outside the sandbox, so it gets nothing that an agent chose: no variable, and no folder.
-    const inner = `cd ${shellQuote(job.cwd)} && exec /usr/bin/env -i AMBIT_COMMAND="$AMBIT_COMMAND" AMBIT_PROXY="$HTTP_PROXY" ${bashRunning(bash, script).map(shellQuote).join(" ")}`;
+    const inner = `cd ${shellQuote(workload.cwd)} && exec /usr/bin/env -i AMBIT_COMMAND="$AMBIT_COMMAND" AMBIT_PROXY="$HTTP_PROXY" ${bashRunning(bash, script).map(shellQuote).join(" ")}`;
     const command = new Unconfined(
       underRuntime(runtime, settings, bash, inner),
       this.#folders.emptyFolder,
       { PATH: RUNTIME_PATH, HOME: policy.home, TMPDIR: sockets },
-      job.plan.lingers,
+      workload.plan.lingers,
     );
     const tidy = async (): Promise<void> => {
       this.#commands.delete(command);

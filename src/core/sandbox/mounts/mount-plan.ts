@@ -3,7 +3,7 @@ import { isPathOperation } from "../../model/operation.ts";
 import { isWithin, outermost } from "../../model/paths.ts";
 import { rememberingDisk } from "../../os/host-disk.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
-import type { Job } from "../job.ts";
+import type { Workload } from "../workload.ts";
 import { isTemp, planView, type TreePlan } from "./plan.ts";
 
 /** Paths that any program needs to start. They are mounted whatever the policy grants, unless a rule bans them. */
@@ -26,8 +26,8 @@ export interface MountPlan extends TreePlan {
 }
 
 /** Plans a command's mounts. `shared` are temp folders that earlier commands of its session named. */
-export function planMounts(job: Job, shared: readonly string[], programs: readonly string[]): MountPlan {
-  const { gate, permit, plan } = job;
+export function planMounts(workload: Workload, shared: readonly string[], programs: readonly string[]): MountPlan {
+  const { gate, permit, plan } = workload;
   const { policy, env } = gate;
   const disk = rememberingDisk();
   const effects = permit.decision.effects.filter(({ op }) => isPathOperation(op));
@@ -44,7 +44,7 @@ export function planMounts(job: Job, shared: readonly string[], programs: readon
   const certificates = CERTIFICATE_VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []))
     // A path in the project could be swapped for a symlink to any file.
     .filter((path) => !isWithin(path, policy.project));
-  const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(job.needed ?? [])].filter(disk.exists);
+  const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(workload.needed ?? [])].filter(disk.exists);
   // A file that a person allowed changing must be there to be changed.
   const reading = new PathFilter(policy, {
     op: "read",
@@ -53,11 +53,11 @@ export function planMounts(job: Job, shared: readonly string[], programs: readon
   });
 
   const tempFolders = policy.temp.filter((folder) => disk.kindOf(folder) === "folder");
-  const spelled = (job.text.match(/\/[^\s"'`;|&<>(),:=$*?]+/g) ?? []).filter((path) =>
+  const spelled = (workload.text.match(/\/[^\s"'`;|&<>(),:=$*?]+/g) ?? []).filter((path) =>
     tempFolders.some((temp) => isWithin(path, temp)),
   );
   const named = [
-    job.cwd,
+    workload.cwd,
     ...effects.map(({ target }) => target),
     ...spelled.slice(0, MOST_NAMED).map(disk.realPath),
     ...shared,

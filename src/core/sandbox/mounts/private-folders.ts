@@ -17,7 +17,7 @@ import { onDisk } from "../../os/file-name.ts";
 import { birthIdentity, fileIdentity } from "../../os/identity.ts";
 import { filesOpenForWriting } from "../../os/open-files.ts";
 import { withPinnedFolderUnchecked, withPinnedUnchecked } from "../../os/pinned.ts";
-import type { Job } from "../job.ts";
+import type { Workload } from "../workload.ts";
 import { clearWayUnchecked } from "./clear-way.ts";
 import type { MountPlan } from "./mount-plan.ts";
 import type { BindMount } from "./mounts.ts";
@@ -38,7 +38,7 @@ export class PrivateFolders {
   readonly #mountPoints = new Map<string, string>();
   readonly #mentioned = new Set<string>();
   /** Shared entries that are not on the host yet, each with the command that named it. */
-  readonly #unpublished = new Map<string, Job>();
+  readonly #unpublished = new Map<string, Workload>();
   #shared: readonly string[] = [];
 
   constructor(root: string) {
@@ -51,7 +51,7 @@ export class PrivateFolders {
   }
 
   /** Prepares the folders for a command. `isAlone` says that no other process of the session runs. */
-  open({ gate }: Job, view: MountPlan, isAlone: boolean): BindMount[] {
+  open({ gate }: Workload, view: MountPlan, isAlone: boolean): BindMount[] {
     const folders = [
       ...view.tempFolders,
       ...outermost(view.byName.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder))),
@@ -80,12 +80,12 @@ export class PrivateFolders {
   }
 
   /** Moves the entries that a command created at shared paths to the host. Returns notes on any that stay behind. */
-  async publish(job: Job, view: MountPlan, isAlone: boolean): Promise<string[]> {
+  async publish(workload: Workload, view: MountPlan, isAlone: boolean): Promise<string[]> {
     const notes: string[] = [];
     const named = [...view.named, ...view.byName.map((each) => each.path)];
     const earlier = new Map(isAlone ? this.#unpublished : []);
     for (const path of outermost([...named, ...earlier.keys()])) {
-      const owner = earlier.get(path) ?? job;
+      const owner = earlier.get(path) ?? workload;
       this.#unpublished.delete(path);
       try {
         if (!entryAt(this.#root + path) || this.#isMountPoint(path)) continue;
@@ -102,7 +102,7 @@ export class PrivateFolders {
     this.#shared = [...new Set([...view.named, ...this.#shared])]
       .filter((path) => entryAt(path) || entryAt(this.#root + path))
       .slice(0, MOST_SHARED);
-    const left = job.gate.policy.temp
+    const left = workload.gate.policy.temp
       .flatMap((folder) => pathsIn(this.#root + folder))
       .map((path) => path.slice(this.#root.length));
     const isOutput = (path: string): boolean =>
@@ -119,7 +119,7 @@ export class PrivateFolders {
     return notes;
   }
 
-  async #publish(path: string, { gate, admitting }: Job, isAlone: boolean): Promise<string | undefined> {
+  async #publish(path: string, { gate, admitting }: Workload, isAlone: boolean): Promise<string | undefined> {
     const made = entryAt(this.#root + path);
     if (!made || made.isSocket() || made.isFIFO()) return undefined;
     if (entryAt(path)) return "appeared on the host during the command, and was left as it is.";

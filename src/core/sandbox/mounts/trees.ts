@@ -8,8 +8,8 @@ import { boundSockets, HOST_DISK } from "../../os/host-disk.ts";
 import { birthIdentity, fileIdentity } from "../../os/identity.ts";
 import { secureFileKey } from "../../state/file-key.ts";
 import type { TrackedSecret } from "../../supervisor/protocol.ts";
-import type { Job } from "../job.ts";
 import { PolicyKeys } from "../scratch.ts";
+import type { Workload } from "../workload.ts";
 import { GitMasker, type GitMasks } from "./git-masks.ts";
 import type { MountPlan } from "./mount-plan.ts";
 import type { BoundTree, Mask } from "./mounts.ts";
@@ -44,13 +44,13 @@ export class Masker {
   }
 
   /** `ownSockets` are those that the session made, by identity. */
-  async viewOf(job: Job, mountPlan: MountPlan, ownSockets: ReadonlySet<string>): Promise<View> {
+  async viewOf(workload: Workload, mountPlan: MountPlan, ownSockets: ReadonlySet<string>): Promise<View> {
     await this.#indexes.catchUp();
-    const { plan, gate } = job;
+    const { plan, gate } = workload;
     const sockets = boundSockets();
     const hiddenIn = (tree: Tree): string[] => {
       const inner = innerMounts(tree.root, mountPlan);
-      const refused = this.#refused(job, mountPlan, tree, mountPlan.reading);
+      const refused = this.#refused(workload, mountPlan, tree, mountPlan.reading);
       const all = outermost([
         ...refused,
         ...sockets.filter((path) => isWithin(path, tree.root) && path !== tree.root && !isWithinAny(path, inner)),
@@ -70,7 +70,7 @@ export class Masker {
     for (const path of git.ignored) unguarded.delete(path);
 
     const frozenIn = (tree: Tree): string[] =>
-      tree.writable && plan.mode === "snapshot" ? this.#frozenIn(job, mountPlan, tree) : [];
+      tree.writable && plan.mode === "snapshot" ? this.#frozenIn(workload, mountPlan, tree) : [];
     const reached = [...plan.deletes, ...git.tracked.map(({ path }) => path)];
     const bound = found.map(({ tree, hidden }): BoundTree => {
       const masked = new Set(hidden);
@@ -95,7 +95,7 @@ export class Masker {
     // The kernel detaches a mask's mount when the file under it is replaced.
     const secretsNow = (): string[] =>
       mountPlan.trees.flatMap((tree) => hiddenIn(tree)).map((path) => `${path}\0${birthIdentity(entryAt(path))}`);
-    const secretsBefore = new Set(job.isApart ? secretsNow() : []);
+    const secretsBefore = new Set(workload.isApart ? secretsNow() : []);
     return {
       ...mountPlan,
       bound,
@@ -124,21 +124,21 @@ export class Masker {
   }
 
   /** A mount guards only existing paths, so for a lingering command whole settings folders are read-only. */
-  #frozenIn(job: Job, mountPlan: MountPlan, tree: Tree): string[] {
-    const { policy } = job.gate;
+  #frozenIn(workload: Workload, mountPlan: MountPlan, tree: Tree): string[] {
+    const { policy } = workload.gate;
     // No file may take such a folder's place.
     const holdsSettings = (path: string): boolean =>
       !path.endsWith("/.git") &&
       policy.path("write", path, false).rule?.builtIn === true &&
       HOST_DISK.kindOf(path) === "folder";
-    const settings = job.plan.lingers && !job.isApart ? pathsIn(policy.project).filter(holdsSettings) : [];
-    const refused = this.#refused(job, mountPlan, tree, mountPlan.writing).filter(
+    const settings = workload.plan.lingers && !workload.isApart ? pathsIn(policy.project).filter(holdsSettings) : [];
+    const refused = this.#refused(workload, mountPlan, tree, mountPlan.writing).filter(
       (path) => !mountPlan.writing.allows(path, HOST_DISK.kindOf(path) === "folder"),
     );
     return outermost([...refused, ...settings.filter((path) => isWithin(path, tree.root))]);
   }
 
-  #refused({ gate }: Job, mountPlan: MountPlan, { root, isFolder }: Tree, filter: Filter): string[] {
+  #refused({ gate }: Workload, mountPlan: MountPlan, { root, isFolder }: Tree, filter: Filter): string[] {
     return isFolder
       ? this.#indexes.refused(this.#keys.of(gate.policy), root, filter, innerMounts(root, mountPlan))
       : [];

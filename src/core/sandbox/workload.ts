@@ -15,7 +15,7 @@ export interface SandboxGate extends Gate {
 }
 
 /** One command to confine. */
-export interface Job {
+export interface Workload {
   readonly gate: SandboxGate;
   readonly permit: Permit;
   readonly plan: RunPlan;
@@ -62,8 +62,8 @@ export interface Confinement {
 /** The sandbox that the commands of one session share. */
 export interface Sandbox {
   /** Chooses which parts of the file system a command sees. */
-  planMounts(job: Job): MountPlan;
-  confine(job: Job, view: View, oversight: Oversight): Promise<Confinement>;
+  planMounts(workload: Workload): MountPlan;
+  confine(workload: Workload, view: View, oversight: Oversight): Promise<Confinement>;
   /** False once something has killed it. */
   readonly isOpen: boolean;
   /** Whether any of its commands' processes still run. */
