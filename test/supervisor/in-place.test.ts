@@ -216,20 +216,21 @@ function undoKeeps(setup) {
     const untracked = { "notes.md": "mine" };
     const files = { "package.json": MANIFEST, "job.sh": job("echo oops > notes.md") };
 
+    // Undo refuses until the supervisor has seen the job close the file, which takes up to half a second.
+    const expectUndone = (scene) => eventually(() => scene.undo().then(() => scene.read("notes.md"))).toBe("mine");
+
     test.each(Object.entries(JOBS))("by a job started by %s", async (_, how) => {
       const scene = testScene(setup, { files, untracked });
       await (await startJob(scene, how))();
       expect(scene.read("notes.md")).toBe("oops\n");
-      await scene.undo();
-      expect(scene.read("notes.md")).toBe("mine");
+      await expectUndone(scene);
     });
 
     test("by a job after its call has ended", async () => {
       const scene = testScene(setup, { files: { "job.sh": job("true", "echo oops > notes.md") }, untracked });
       await (await startJob(scene, JOBS["&"]))();
       expect(scene.read("notes.md")).toBe("oops\n");
-      await scene.undo();
-      expect(scene.read("notes.md")).toBe("mine");
+      await expectUndone(scene);
     });
 
     test("by a command with a host's background flag", async () => {

@@ -1,7 +1,7 @@
 import { redact } from "../../core/audit/redact.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
-import { effectLines } from "../../core/model/effect-text.ts";
+import { effectLine, effectText } from "../../core/model/effect-text.ts";
 import { AmbitDenied, messageOf, UsageError } from "../../core/model/errors.ts";
 import type { Asker } from "../../core/model/question.ts";
 import { suggestion } from "../../core/model/text.ts";
@@ -75,7 +75,7 @@ export class ToolCalls {
   async pause(request: ToolRequest, alias?: unknown): Promise<string | undefined> {
     let question: string | undefined;
     const ask: Asker = (shown) => {
-      const text = effectLines(shown.effects).join("\n");
+      const text = shown.effects.map((effect) => effectLine(effectText(effect))).join("\n");
       const { op, target, fingerprint, effects } = shown;
       const pause = { question: text, fingerprint, op, target: redact(target), rule: effects[0]?.rule ?? "otherwise" };
       for (const id of alias ? [request.id, alias] : [request.id]) this.#paused.save(this.#identity(id), pause);
