@@ -149,6 +149,14 @@ describeWith("the supervisor", sandboxLevel(process.env) === "supervised", "a co
     expect(world.read("src/log")).toBe("abc");
   });
 
+  it("has a delete taken back although its request is never answered", async () => {
+    const world = testWorld({ policy: { ...POLICY, otherwise: "ask" }, files: FILES });
+    const client = await connect(world, proxied(world, SCRIPTED_SERVER, "--timeout", "1"));
+    await client.use("wipeAndStall", { file: "src/a" }).catch(() => {});
+    await expect.poll(() => world.exists("src/a"), { timeout: 10_000 }).toBe(true);
+    expect((await world.ambit(["approvals"])).stdout).toContain("src/a");
+  });
+
   it("has a delete held for a person, and goes on seeing the file meanwhile", async () => {
     const world = testWorld({ policy: { ...POLICY, otherwise: "ask" }, files: FILES });
     const client = await connect(world, proxied(world, SCRIPTED_SERVER));

@@ -12,6 +12,7 @@ const TOOLS = {
   peek: ({ file }) => fs.readFileSync(file, "utf8"),
   poke: ({ file, text }) => fs.writeFileSync(file, text),
   wipe: ({ file }) => fs.rmSync(file, { recursive: true }),
+  wipeAndStall: ({ file }) => new Promise(() => fs.rmSync(file)),
   shift: ({ from, to }) => fs.renameSync(from, to),
   replace({ folder }) {
     fs.rmSync(folder, { recursive: true });

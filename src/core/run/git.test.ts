@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { describeSupervised, PASSED, supervisedWorld } from "../../../test/support/supervised.ts";
 import { Review } from "../../ui/review/review.ts";
+import { findHeld } from "../held/store.ts";
 
 /** `main` has one commit more than `old`, which added `extra/`. */
 async function repository(options = {}) {
@@ -86,6 +87,30 @@ describeSupervised("git under a supervisor", () => {
     await world.shell("git worktree remove trees/noted");
     expect(world.read("trees/noted/plan.note")).toBe("only here");
     expect(world.git("-C", "trees/noted", "branch", "--show-current")).toBe("noted\n");
+  });
+
+  test("approval does not overwrite a protected file that a person saved after git's change to it", async () => {
+    const world = await repository();
+    const settings = ".claude/settings.json";
+    for (const [branch, text] of [
+      ["one", "{}"],
+      ["two", "{ }"],
+    ]) {
+      world.git("switch", "-c", branch);
+      world.write(settings, text);
+      world.git("add", "-f", settings);
+      world.git("commit", "-m", branch);
+    }
+    const { id } = await world.around(`git restore -s one ${settings}`, () => world.write(settings, '{"mine": 1}'));
+    await expect(new Review(world.env).approve(id)).rejects.toThrow(/settings.json changed after/);
+    expect(world.read(settings)).toBe('{"mine": 1}');
+  });
+
+  test("two appends to git's config are judged as one file", async () => {
+    const world = await repository();
+    const { id } = await world.run("echo '[core] pager = x' >> .git/config; sleep 0.7; echo '# note' >> .git/config");
+    const [{ version }] = findHeld(world.state, id).changes;
+    expect(atob(version.content.inline)).toBe(`${world.read(".git/config")}[core] pager = x\n# note\n`);
   });
 
   test("a linked worktree commits and switches through its shared folder", async () => {

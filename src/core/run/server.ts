@@ -94,8 +94,8 @@ export async function startServer(
     const answer = await watch
       .begin(call, id)
       .then(exchange)
-      .finally(() => calls--);
-    await (calls > 0 ? watch.checkpoint() : watch.endCall());
+      // A request that fails or is cancelled has its changes judged, and its grants ended, all the same.
+      .finally(() => (--calls > 0 ? watch.checkpoint() : watch.endCall()));
     const { notes, exitCode } = watch.takeOutcome();
     if (exitCode !== undefined) takenBack = { message: notes.join("\n") };
     // The changes cannot be traced to one request, so every call that ran meanwhile gets the error.

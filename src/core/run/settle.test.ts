@@ -178,11 +178,26 @@ describeSupervised("a supervised call", () => {
     expect(world.read("notes")).toBe("saved");
   });
 
-  test("undo gives back what a person saved between two writes of the call", async () => {
+  test("undo gives back what a person saved between two writes of the call, and with force what was there first", async () => {
     const world = await supervisedWorld({ files });
     await world.around("echo one > notes", () => world.write("notes", "saved"), "echo two > notes");
     await world.ambit(["undo", "--yes"]);
     expect(world.read("notes")).toBe("saved");
+    await world.ambit(["undo", "--yes"]);
+    expect(world.read("notes")).toBe("saved");
+    await world.ambit(["undo", "--yes", "--force"]);
+    expect(world.read("notes")).toBe("mine");
+  });
+
+  test.each([
+    ["a name like a journal's", "touch trip; rm trip-journal", "trip-journal"],
+    ["a move to a journal's name", "touch d; mv notes d-wal; rm d-wal", "notes"],
+    ["a move to an index's name", "touch d; mv pages d-shm; rm d-shm", "pages"],
+  ])("a file does not pass for SQLite's by %s", async (_name, script, name) => {
+    const world = await supervisedWorld({ files: { ...files, "trip-journal": "day one", pages: "p".repeat(32_768) } });
+    const before = world.tree();
+    expect(await world.run(script)).toMatchObject({ exitCode: 125, refused: [`ask delete ${name}`] });
+    expect(world.tree()).toEqual(before);
   });
 
   test("twenty calls at once beside an editor's saves lose nothing", async () => {

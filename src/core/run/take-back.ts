@@ -44,6 +44,8 @@ export function takeBack(
   });
 
   for (const version of closed) versions?.set(version.path, version);
+  const restored = new Set(steps.map(({ path }) => path));
+  const drafted = new Map(deferred.flatMap(({ path, found }) => (restored.has(path) ? [] : [[path, found]])));
   for (const { path, content, mode } of deferred)
     versions?.set(path, content === undefined ? undefined : draftVersion(path, content, mode));
   const changes = [...(versions ?? [])]
@@ -55,7 +57,8 @@ export function takeBack(
       const effect =
         questioned.get(path) ?? (isPlain ? { op: "write", target: path, onLink: true, folder } : undefined);
       const isSecret = policy.path("read", path, folder).verdict !== "allow";
-      return { path, version, expected: now && stampOf(now), listing: now && listingOf(path), effect, isSecret };
+      const expected = drafted.has(path) ? drafted.get(path) : now && stampOf(now);
+      return { path, version, expected, listing: now && listingOf(path), effect, isSecret };
     });
   return {
     changes: versions && changes,

@@ -1,6 +1,7 @@
 import { closeSync } from "node:fs";
 import { PathFilter } from "../decide/path-filter.ts";
 import type { Effect } from "../model/effect.ts";
+import { messageOf } from "../model/errors.ts";
 import type { Grant } from "../model/gate.ts";
 import { checked } from "../os/native.ts";
 import { filesOpenForWriting } from "../os/open-files.ts";
@@ -117,10 +118,16 @@ export class SupervisedCommand {
     if (known !== undefined && now - known < ANSWER_HOLDS_MS) return undefined;
     if (this.#answers.size >= MOST_QUESTIONS_A_MINUTE)
       return void this.note("Many more changes were refused, and are not listed or recorded one by one.");
-    const answered = this.#owner.ask(effects).then((grants) => {
-      this.grants = [...this.grants, ...grants];
-      this.#answers.set(key, performance.now());
-    });
+    const answered = this.#owner
+      .ask(effects)
+      .catch((error) => {
+        this.note(`A change was refused because it could not be decided: ${messageOf(error)}`);
+        return [];
+      })
+      .then((grants) => {
+        this.grants = [...this.grants, ...grants];
+        this.#answers.set(key, performance.now());
+      });
     this.#answers.set(key, answered);
     return answered;
   }

@@ -8,6 +8,7 @@ import { onDisk } from "../os/file-name.ts";
 import { fileIdentity } from "../os/identity.ts";
 import { checked } from "../os/native.ts";
 import { descriptorPath, withPinnedUnchecked } from "../os/pinned.ts";
+import { stampOf } from "../undo/kept.ts";
 import type { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
 import { keep } from "./keep.ts";
@@ -74,7 +75,9 @@ export class Drafts {
     const known = !stats && knownContentOf(path);
     if (known) this.replace(path, Buffer.from(known), mode);
     this.#judge(path);
-    const own = memoryFile(isEmpty ? Buffer.of() : readFileSync(onDisk(path)), 0);
+    const waiting = flags & O_TRUNC ? undefined : this.#deferred.get(path)?.content;
+    const start = waiting === undefined && !isEmpty ? readFileSync(onDisk(path)) : Buffer.from(waiting ?? "", "base64");
+    const own = memoryFile(start, 0);
     this.#open.set(path, { descriptor: own, mode: stats && !this.isDeleted(path) ? stats.mode : mode });
     this.#command.lookSoon();
     return openSync(descriptorPath(own), flags & (O_WRONLY | O_RDWR | O_APPEND));
@@ -110,13 +113,14 @@ export class Drafts {
     try {
       if (fstatSync(draft.descriptor).size > LARGEST_DRAFT) throw failure("EFBIG");
       const content = readFileSync(draft.descriptor);
+      const earlier = this.#deferred.get(path);
       this.#deferred.delete(path);
       // Git rewrites a file whose timestamps differ from those in the index, as a mask's do.
       if (contentAt(path)?.equals(content) || secrets.committedContentOf(path)?.equals(content)) return;
       const effect = this.#effectOf(path, content);
       if (rules.refused([effect]).length === 0) this.#put(path, content, draft.mode);
       else if (!this.#command.isInCall) void this.#command.question([effect]);
-      else this.#defer({ path, content: content.toString("base64"), mode: draft.mode & 0o777, effect });
+      else this.#defer({ path, content: content.toString("base64"), mode: draft.mode & 0o777, effect }, earlier);
     } catch (error) {
       this.#command.note(`${path} is protected, and was left as it is: ${messageOf(error)}`);
     } finally {
@@ -124,9 +128,10 @@ export class Drafts {
     }
   }
 
-  #defer(change: Deferred): void {
+  #defer(change: Omit<Deferred, "found">, earlier = this.#deferred.get(change.path)): void {
     if (this.#deferred.size >= MOST_DRAFTS) throw failure("EACCES");
-    this.#deferred.set(change.path, change);
+    const stats = entryAt(change.path);
+    this.#deferred.set(change.path, { ...change, found: earlier ? earlier.found : stats && stampOf(stats) });
   }
 
   #effectOf(path: string, content: Buffer): Effect {

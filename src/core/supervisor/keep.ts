@@ -89,6 +89,7 @@ export function keepMove(command: SupervisedCommand, source: Entry, to: string, 
   const bytes = older.reduce((sum, { stats }) => sum + stats.size, 0);
   if (deleter || (bytes <= LARGEST_KEPT_MOVE.bytes && older.length <= LARGEST_KEPT_MOVE.entries)) {
     for (const entry of older) keep(command, entry, deleter ? "provisional" : "mode");
-  } else command.note(`${source.path} is too large for undo to move back. It is now ${to}.`);
+  } else
+    command.note(`${source.path} is too large to keep for undo. It stays at ${to} even if the command is taken back.`);
   return entries.map(({ path }) => ({ from: path, to: to + path.slice(source.path.length), deleter }));
 }

@@ -3,7 +3,7 @@ import type { Effect } from "../model/effect.ts";
 import type { Grant } from "../model/gate.ts";
 import type { Environment } from "../os/places.ts";
 import type { PortablePolicy } from "../policy/policy.ts";
-import type { CallLabel } from "../undo/kept.ts";
+import type { CallLabel, Stamp } from "../undo/kept.ts";
 import type { ReadStops } from "./kernel/filter.ts";
 
 // The messages between a session and its supervisor.
@@ -49,6 +49,8 @@ export interface Deferred {
   readonly mode: number;
   /** What to judge. */
   readonly effect: Effect;
+  /** The file's state when the program first changed it. Anything else is a person's later work. */
+  readonly found: Stamp | undefined;
 }
 
 /** What a command did during one call, or as a job between calls. */

@@ -165,7 +165,8 @@ export class Rules {
     const { changes, isInCall } = this.#command;
     const isFolder = stats?.isDirectory() === true;
     if (changes.isOwn(path, stats)) return "allowed";
-    const holdsNothing = stats?.isSocket() || stats?.isFIFO() || (!isFolder && isDatabaseSideFile(path));
+    const holdsNothing =
+      stats?.isSocket() || stats?.isFIFO() || (isDatabaseSideFile(path) && changes.originOf(path) === path);
     if (holdsNothing && this.mayWrite(path, false)) return "housekeeping";
     const inGit = this.#deletionInGit(path, isFolder, caller);
     if (inGit) return inGit;

@@ -91,25 +91,33 @@ export function* keptCalls(projectStores: readonly string[]): Generator<KeptCall
     }
     for (const call of calls) {
       const own = call.changes.length === 0 ? parts.get(call.id) : undefined;
-      yield own ? assembled(call, own.reverse()) : { seal: seals.get(call.id), ...call };
+      if (own) yield* assembled(call, own.reverse());
+      else yield { seal: seals.get(call.id), ...call };
     }
   }
 }
 
-/** Of two parts on one path the later counts: it holds what a person saved there during the call. */
-function assembled(call: KeptCall, parts: readonly Part[]): KeptCall {
-  const before = new Map(parts.flatMap((part) => ("before" in part ? [[part.before.path, part.before]] : [])));
+/**
+ * A path has several old versions if a person saved it between two writes of the call. The call gets the last one,
+ * and the earlier ones become calls of their own before it, with ids such as `ID-1`.
+ */
+function* assembled(call: KeptCall, parts: readonly Part[]): Generator<KeptCall> {
+  const versions = new Map<string, Version[]>();
+  for (const part of parts) if ("before" in part) fileUnder(versions, part.before.path, part.before);
   const left = new Map(parts.flatMap((part) => ("left" in part ? part.left : [])));
-  const paths = [...new Set([...before.keys(), ...left.keys()])].filter((path) => before.has(path) || left.get(path));
-  const changes = paths.map((path) => {
-    const version = before.get(path);
-    return {
+  let paths = [...new Set([...versions.keys(), ...left.keys()])].filter((path) => versions.has(path) || left.get(path));
+  for (let back = 0; back === 0 || paths.length > 0; back++) {
+    const changes = paths.map((path) => ({
       op: left.get(path) === null ? ("delete" as const) : ("write" as const),
       path,
-      before: version ? [version] : [],
-    };
-  });
-  return { ...call, changes, seal: { time: call.time, left: paths.map((path) => left.get(path) ?? null), below: {} } };
+      before: versions.get(path)?.splice(-1) ?? [],
+    }));
+    const seal = { time: call.time, left: paths.map((path) => left.get(path) ?? null), below: {} };
+    yield { ...call, id: back === 0 ? call.id : `${call.id}-${back}`, changes, seal };
+    paths = paths.filter((path) => versions.get(path)?.length);
+    // What followed an earlier version was a person's save, which undo must treat as newer work.
+    left.clear();
+  }
 }
 
 function orderOf(line: Stored): number {

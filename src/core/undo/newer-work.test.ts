@@ -149,6 +149,7 @@ describeWith("Linux", process.platform === "linux", "a file that is open", () =>
 
 describe("a SQLite database", () => {
   const database = (rows) => `SQLite format 3\0${rows}`.padEnd(512);
+  const log = (rows) => `\0\0\0\0\0\0\0\0${rows}`;
 
   test.each([
     ["-wal", "now"],
@@ -163,15 +164,17 @@ describe("a SQLite database", () => {
   });
 
   test("has side files that are not kept alone, and come back with it", async () => {
-    const world = await undoWorld({ files: { "d/db": database(1), "d/db-wal": "rows", "d/db-shm": "index" } });
+    const world = await undoWorld({
+      files: { "d/db": database(1), "d/db-wal": log("rows"), "d/db-shm": "i".repeat(32_768) },
+    });
     await world.delete("d/db-shm");
-    await world.act("write", "d", () => world.write("d/db-wal", "more rows"));
+    await world.act("write", "d", () => world.write("d/db-wal", log("more rows")));
     expect(await world.undoing.latest(world.project)).toBeUndefined();
     await world.delete("d");
     await world.undoLatest({ newer: "keep" });
     expect(readdirSync(world.path("d"))).toEqual([]);
     await world.undoing.undo(world.undoing.list({ count: 2 })[1].id, { newer: "overwrite" });
-    expect([world.read("d/db"), world.read("d/db-wal")]).toEqual([database(1), "more rows"]);
+    expect([world.read("d/db"), world.read("d/db-wal")]).toEqual([database(1), log("more rows")]);
   });
 
   test("is not supposed behind every name that ends like a side file", async () => {

@@ -5,7 +5,14 @@ import { chunksOf, entryAt, haveSameBytes, namesIn, readLink } from "../os/entri
 import { fileIdentity } from "../os/identity.ts";
 import { filesOpenForWriting } from "../os/open-files.ts";
 import { realPath } from "../os/resolve.ts";
-import { databaseOf, hasPendingJournal, isDatabase, isDatabaseSideFile, startsAsDatabase } from "./database.ts";
+import {
+  databaseOf,
+  hasPendingJournal,
+  hasSideFileContent,
+  isDatabase,
+  isDatabaseSideFile,
+  startsAsDatabase,
+} from "./database.ts";
 import type { PastCall } from "./history.ts";
 import { isSameStamp, type KeptCall, type KeptChange, stampOf, type Version } from "./kept.ts";
 import { Objects } from "./objects.ts";
@@ -79,9 +86,8 @@ class Planner {
     return [...this.#steps.values()].flatMap((step): UndoStep[] => {
       const now = step.action === "revert" && this.#staying.size > 0 ? entryAt(step.path) : undefined;
       const replaced = now?.isFile() ? this.#staying.get(moveKey(stampOf(now))) : undefined;
-      if (replaced && !isDatabaseSideFile(step.path)) return [{ ...step, isNewer: true }];
       const main = this.#steps.get(databaseOf(step.path) ?? "");
-      if (!isDatabaseSideFile(step.path) && !(main?.version && this.#isDatabase(main.version))) return [step];
+      if (!this.#isSideFile(step, main)) return [replaced ? { ...step, isNewer: true } : step];
       // A database's side file comes back or goes together with its database, or not at all.
       const isTogether = step.action !== "revert" && main?.action === step.action;
       return isTogether ? [{ ...step, ...(main.isNewer && { isNewer: true }) }] : [];
@@ -167,6 +173,14 @@ class Planner {
     if (!now.isFile()) return false;
     this.#open ??= filesOpenForWriting();
     return this.#open.has(fileIdentity(now)) || (hasPendingJournal(path) && isDatabase(path));
+  }
+
+  /** `main` is the step for the database that the name suggests. */
+  #isSideFile({ path, version }: UndoStep, main: UndoStep | undefined): boolean {
+    if (!isDatabaseSideFile(path) && !(main?.version && this.#isDatabase(main.version))) return false;
+    return (
+      !version || (version.kind === "file" && hasSideFileContent(path, version.size, this.#objects.chunksOf(version)))
+    );
   }
 
   #isLive(version: Version): boolean {

@@ -75,7 +75,10 @@ export class ToolCalls {
   async pause(request: ToolRequest, alias?: unknown): Promise<string | undefined> {
     let question: string | undefined;
     const ask: Asker = (shown) => {
-      const text = shown.effects.map((effect) => effectLine(effectText(effect))).join("\n");
+      const text = shown.effects
+        .map(effectText)
+        .map((effect) => `${effectLine(effect)}: ${effect.why}`)
+        .join("\n");
       const { op, target, fingerprint, effects } = shown;
       const pause = { question: text, fingerprint, op, target: redact(target), rule: effects[0]?.rule ?? "otherwise" };
       for (const id of alias ? [request.id, alias] : [request.id]) this.#paused.save(this.#identity(id), pause);

@@ -4,6 +4,7 @@ import { onDisk } from "../../os/file-name.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
 import { fileIdentity } from "../../os/identity.ts";
 import { checked } from "../../os/native.ts";
+import type { SupervisedCommand } from "../command.ts";
 import { keep, keepMove } from "../keep.ts";
 import {
   cPath,
@@ -77,10 +78,12 @@ function openUpTree(call: StoppedCall, tree: Target, path: string): void {
 
 /** The program may still have the source open, so the protected path gets a fresh copy of the judged content. */
 function replaceByContent(call: StoppedCall, source: Target, target: Target): Answer {
-  const { command } = source;
+  const command: SupervisedCommand = source.command;
   command.rules.needReadable(source.path, false);
   const how = command.rules.needDelete(source, call.caller);
-  keep(command, source, how === "deferred" ? "content" : how);
+  // A rename cannot be only pretended.
+  if (how === "deferred") command.ask([{ op: "delete", target: source.path }]);
+  keep(command, source, how);
   command.drafts.replace(target.path, readFileSync(onDisk(source.pinned)), (source.stats as Stats).mode);
   checked(unlinkat(source.folder, cPath(source.name), 0));
   command.changes.deleted(source.path, how === "provisional" ? call.caller : undefined);
