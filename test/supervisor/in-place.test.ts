@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, chownSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { CODING, describeEachSetup, describeEachUser, freePort, IS_ROOT, SECOND_GROUP } from "../sandbox/support.ts";
@@ -231,6 +231,15 @@ function undoKeeps(setup) {
       await (await startJob(scene, JOBS["&"]))();
       expect(scene.read("notes.md")).toBe("oops\n");
       await expectUndone(scene);
+    });
+
+    test("in a folder that is read-only", async () => {
+      const scene = testScene(setup, { untracked: { "fixed/notes.md": "mine" } });
+      await scene.person("chmod a-w fixed");
+      await scene.run("echo oops > fixed/notes.md");
+      expect(scene.read("fixed/notes.md")).toBe("oops\n");
+      await scene.undo();
+      expect([scene.read("fixed/notes.md"), statSync(scene.world.path("fixed")).mode & 0o222]).toEqual(["mine", 0]);
     });
 
     test("by a command with a host's background flag", async () => {

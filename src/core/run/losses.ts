@@ -41,10 +41,11 @@ export class Losses {
 
   /** By path, the effect that needs a person. */
   find(): Map<string, Effect> {
-    const missing = this.#report.provisional.filter(
-      ({ path }) => !reachableEntry(path) || realPath(dirname(path)) !== dirname(path),
-    );
     const isFolder = (path: string): boolean => this.#versions.get(path)?.kind === "folder";
+    const missing = this.#report.provisional
+      .filter(({ path }) => !reachableEntry(path) || realPath(dirname(path)) !== dirname(path))
+      // A file that was moved and then replaced is reported whatever the rules say.
+      .filter(({ path }) => this.#pipeline.policy.path("delete", path, isFolder(path)).verdict !== "allow");
     const lost = new Map<string, Effect>();
     for (const { path, byGit } of missing.filter((each) => !isFolder(each.path))) {
       const effect = this.#effectOfDelete(path, byGit);

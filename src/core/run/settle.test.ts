@@ -15,6 +15,7 @@ describeSupervised("a supervised call", () => {
     ["a renamed file", "mv src/a.js src/renamed.js"],
     ["a renamed folder", "mv src/lib src/library"],
     ["a move over another file", "mv src/a.js src/b.js"],
+    ["a hard link through a symlink", "ln -s a.js src/l; ln -L src/l src/z"],
     ["a folder's mode", "chmod 700 src/lib"],
     ["a read-only tree", "mkdir -p ro/in; echo x > ro/in/f; chmod -R a-w ro"],
     ["odd names", "echo x > $'new\\nline'; echo y > 'é *'; echo z > ./-rf"],
@@ -44,6 +45,7 @@ describeSupervised("a supervised call", () => {
     ["a delete under another name", "mv src/a.js z.js; rm z.js", ["ask delete src/a.js"]],
     ["a move that another overwrites", "mv src/a.js z.js; mv src/b.js z.js", ["ask delete src/a.js"]],
     ["a delete in a folder that is then closed", "rm src/a.js; chmod 500 src", ["ask delete src/a.js"]],
+    ["a folder replaced by a loop", "rm -r src/lib; ln -s lib src/lib", ["ask delete src/lib/c.js"]],
     ["a tree of which only a part moved", "mv src/a.js a.js; rm -rf src", ["ask delete src"]],
     ["a move to where it could be deleted", "mv src/a.js dist/a.js", ["ask delete src/a.js"]],
   ])("takes everything back for %s, and approving redoes it", async (_name, script, effects) => {
@@ -198,6 +200,12 @@ describeSupervised("a supervised call", () => {
     const before = world.tree();
     expect(await world.run(script)).toMatchObject({ exitCode: 125, refused: [`ask delete ${name}`] });
     expect(world.tree()).toEqual(before);
+  });
+
+  test("a moved file that another replaces is no question where deleting is allowed", async () => {
+    const world = await supervisedWorld({ files, policy: { allow: { delete: ["src"] } } });
+    expect(await world.run("mkfifo pipe; mv src/a.js src/z.js; mv src/b.js src/z.js")).toEqual(PASSED);
+    expect(new Undoing(world.env).list({ count: 5 })).toHaveLength(1);
   });
 
   test("twenty calls at once beside an editor's saves lose nothing", async () => {

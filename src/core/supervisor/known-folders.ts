@@ -92,6 +92,7 @@ export class KnownFolders {
 
   #drop(key: string): void {
     const folder = this.#folders.get(key);
-    if (folder && this.#folders.delete(key)) close(folder.descriptor);
+    // The system call in hand may still act on it, and its number must not come to mean another folder.
+    if (folder && this.#folders.delete(key)) setImmediate(close, folder.descriptor);
   }
 }

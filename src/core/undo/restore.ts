@@ -18,7 +18,7 @@ import { basename, dirname } from "node:path";
 import { codeOf } from "../model/errors.ts";
 import { entryAt, removeTreeUnchecked } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
-import { type PinnedFolder, withPinnedFolderUnchecked, withPinnedUnchecked } from "../os/pinned.ts";
+import { withPinnedFolderUnchecked, withPinnedUnchecked } from "../os/pinned.ts";
 import type { CallLabel, Version } from "./kept.ts";
 import type { Objects } from "./objects.ts";
 import type { UndoStep } from "./plan.ts";
@@ -43,10 +43,16 @@ export function restoreUnchecked(steps: readonly UndoStep[], from: Objects, stor
     if (version?.content && "object" in version.content) from.renew(version.content.object);
   store.keep(label, store.survey(changesOf(steps)));
   for (const { path, version } of steps) {
-    if (version) withPinnedUnchecked(path, (entry) => putBack(version, entry, from), { create: true });
+    if (version)
+      withPinnedUnchecked(path, (entry) => whileWritable(dirname(entry), () => putBack(version, entry, from)), {
+        create: true,
+      });
   }
   for (const { action, path } of steps.toReversed()) {
-    if (action === "remove") withPinnedFolderUnchecked(dirname(path), (folder) => takeAway(folder, basename(path)));
+    if (action === "remove")
+      withPinnedFolderUnchecked(dirname(path), (folder) =>
+        whileWritable(folder.here, () => takeAway(folder.at(basename(path)))),
+      );
   }
   // Last and deepest first, because a read-only folder could not have been filled.
   for (const { path, version } of steps.toReversed()) {
@@ -55,19 +61,25 @@ export function restoreUnchecked(steps: readonly UndoStep[], from: Objects, stor
   store.seal(label.id);
 }
 
-/** Removes only the one entry: a folder stays if something has appeared in it. */
-function takeAway(folder: PinnedFolder, name: string): void {
-  const entry = folder.at(name);
-  const { mode } = statSync(folder.here);
+/** A file in a read-only folder can be overwritten, but not replaced or removed. */
+function whileWritable(folder: string, work: () => void): void {
+  const { mode } = statSync(folder);
   const isReadOnly = !(mode & 0o200);
-  if (isReadOnly) chmodSync(folder.here, mode | 0o200);
+  if (isReadOnly) chmodSync(folder, mode | 0o200);
+  try {
+    work();
+  } finally {
+    if (isReadOnly) chmodSync(folder, mode);
+  }
+}
+
+/** Removes only the one entry: a folder stays if something has appeared in it. */
+function takeAway(entry: string): void {
   try {
     if (entryAt(entry)?.isDirectory()) rmdirSync(onDisk(entry));
     else removeTreeUnchecked(entry);
   } catch (error) {
     if (codeOf(error) !== "ENOTEMPTY") throw error;
-  } finally {
-    if (isReadOnly) chmodSync(folder.here, mode);
   }
 }
 
