@@ -15,7 +15,7 @@ describeSupervised("a supervised call", () => {
     ["a renamed file", "mv src/a.js src/renamed.js"],
     ["a renamed folder", "mv src/lib src/library"],
     ["a move over another file", "mv src/a.js src/b.js"],
-    ["a hard link through a symlink", "ln -s a.js src/l; ln -L src/l src/z"],
+    ["a hard link through a symlink", "ln -s src/a.js l; ln -s src/b.js m; ln -L l m src"],
     ["a folder's mode", "chmod 700 src/lib"],
     ["a read-only tree", "mkdir -p ro/in; echo x > ro/in/f; chmod -R a-w ro"],
     ["odd names", "echo x > $'new\\nline'; echo y > 'é *'; echo z > ./-rf"],
