@@ -233,6 +233,15 @@ function undoKeeps(setup) {
       await expectUndone(scene);
     });
 
+    test("through a file that a job opened during its call, and wrote after it", async () => {
+      const late = `exec 3> notes.md; touch opened; ${awaitFile("go")}; echo oops >&3`;
+      const scene = testScene(setup, { files: { "late.sh": late }, untracked });
+      await scene.run(`bash late.sh > /dev/null 2>&1 & ${awaitFile("opened")}`);
+      await scene.person("touch go");
+      await eventually(() => scene.read("notes.md")).toBe("oops\n");
+      await expectUndone(scene);
+    });
+
     test("in a folder that is read-only", async () => {
       const scene = testScene(setup, { untracked: { "fixed/notes.md": "mine" } });
       await scene.person("chmod a-w fixed");

@@ -164,6 +164,14 @@ export class Changes {
     return this.#unsettled.size > 0;
   }
 
+  /** Logs the state of every entry, as the call ends. Returns whether some are still open, to be logged again later. */
+  settleAll(openFiles: () => ReadonlySet<string>): boolean {
+    const open = this.settle(openFiles) ? [...this.#unsettled] : [];
+    if (open.length > 0) this.settle(() => new Set());
+    for (const path of open) this.#unsettle(path);
+    return open.length > 0;
+  }
+
   summary(): Pick<Report, "changed" | "provisional"> {
     const all = new Set([...this.#touched.keys(), ...this.#vacated.keys(), ...this.#unkept]);
     const outermost = new Set(

@@ -1,7 +1,7 @@
 import { closeSync } from "node:fs";
 import { PathFilter } from "../decide/path-filter.ts";
 import type { Effect } from "../model/effect.ts";
-import { messageOf } from "../model/errors.ts";
+import { messageOf, unlessThrown } from "../model/errors.ts";
 import type { Grant } from "../model/gate.ts";
 import { checked } from "../os/native.ts";
 import { filesOpenForWriting } from "../os/open-files.ts";
@@ -53,6 +53,8 @@ export class SupervisedCommand {
   /** The sandbox's own `/proc`, which lists its processes. */
   #proc: number | undefined;
   #look: { readonly timer: NodeJS.Timeout; readonly isSoon: boolean } | undefined;
+  /** Earlier calls that left a file open. What is written to it until it is closed is still their work. */
+  #unfinished: Changes[] = [];
   #shortestPause = SOONEST_LOOK_MS;
   #stretch: NodeJS.Timeout | undefined;
 
@@ -94,6 +96,9 @@ export class SupervisedCommand {
 
   close(): void {
     this.endStretch();
+    clearTimeout(this.#look?.timer);
+    clearTimeout(this.#stretch);
+    unlessThrown(() => this.#settleUnfinished(() => new Set()));
     if (this.#proc !== undefined) closeSync(this.#proc);
   }
 
@@ -149,13 +154,22 @@ export class SupervisedCommand {
       try {
         this.drafts.placeClosed();
         const isUnsettled = this.changes.settle(() => this.#timedOpenFiles());
-        if ((isUnsettled || this.drafts.hasOpen) && !this.#look)
+        this.#settleUnfinished(() => this.#timedOpenFiles());
+        if ((isUnsettled || this.#unfinished.length > 0 || this.drafts.hasOpen) && !this.#look)
           this.#lookIn(Math.min(2 * pause, LATEST_LOOK_MS), false);
       } catch {
         // The disk is full, which the next change will report.
       }
     }, pause);
     this.#look = { timer, isSoon };
+  }
+
+  #settleUnfinished(openFiles: () => ReadonlySet<string>): void {
+    this.#unfinished = this.#unfinished.filter((changes) => {
+      const isOpen = changes.settle(openFiles);
+      changes.log.release();
+      return isOpen;
+    });
   }
 
   #timedOpenFiles(): ReadonlySet<string> {
@@ -174,19 +188,18 @@ export class SupervisedCommand {
     for (const timer of [this.#look?.timer, this.#stretch]) clearTimeout(timer);
     this.#look = this.#stretch = undefined;
     this.changes = this.#newChanges(next);
+    let isOpen = false;
     try {
       if (deferred.length > 0) changes.log.open();
-      changes.settle(() => new Set());
+      isOpen = changes.settleAll(() => this.filesOpenForWriting());
     } catch {
       // With the disk full, the old versions are in the log all the same.
     }
     const summary = changes.summary();
-    return {
-      undoId: changes.log.close(deferred.length + summary.provisional.length > 0),
-      ...summary,
-      deferred,
-      grants,
-    };
+    const undoId = changes.log.close(deferred.length + summary.provisional.length > 0);
+    if (isOpen && undoId) this.#unfinished.push(changes);
+    if (this.#unfinished.length > 0) this.#lookIn(this.#shortestPause, true);
+    return { undoId, ...summary, deferred, grants };
   }
 
   #newChanges(label: CallLabel = { ...this.order.label, id: newRecordId() }): Changes {

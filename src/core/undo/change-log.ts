@@ -78,6 +78,11 @@ export class ChangeLog {
     this.#left.clear();
   }
 
+  /** Closes the file that a `flush` after `close` has opened. */
+  release(): void {
+    this.#journal?.close();
+  }
+
   /** Begins the record, if it has not begun. */
   open(): JournalWriter {
     if (this.#journal) return this.#journal;
