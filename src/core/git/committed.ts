@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { entryAt } from "../os/entries.ts";
+import { digestOf, entryAt } from "../os/entries.ts";
 import { findRepository } from "./finder.ts";
 import { readGit } from "./git.ts";
 
@@ -16,7 +16,7 @@ export function* blobIdsOf(content: Buffer, like: string): Generator<string> {
       .digest("hex");
   yield idOf(content);
   if (content.includes("\r\n")) yield idOf(Buffer.from(content.toString("latin1").replaceAll("\r\n", "\n"), "latin1"));
-  const digest = createHash("sha256").update(content).digest("hex");
+  const digest = digestOf([content]);
   yield idOf(Buffer.from(`version https://git-lfs.github.com/spec/v1\noid sha256:${digest}\nsize ${content.length}\n`));
 }
 
@@ -26,9 +26,13 @@ export class CommittedContent {
   /** By work tree, the commits whose files have been listed, and their blobs. */
   readonly #known = new Map<string, { readonly commits: Set<string>; readonly blobs: Set<string> }>();
 
+  /** The work trees that need no second search for commits. None while a command may still make some. */
+  readonly #searched: Set<string> | undefined;
+
   /** Where `HEAD` has been since that time counts too. */
-  constructor(since: number) {
+  constructor(since: number, { hasCommandEnded = false } = {}) {
     this.#since = since;
+    this.#searched = hasCommandEnded ? new Set() : undefined;
   }
 
   has(path: string, content: Buffer): boolean {
@@ -42,11 +46,13 @@ export class CommittedContent {
       return false;
     };
     if (commits.size > 0 && isListed()) return true;
+    if (this.#searched?.has(root)) return false;
     for (const commit of this.#commitsOf(root, gitFolder).filter((each) => !commits.has(each))) {
       commits.add(commit);
       for (const row of readGit(root, ["ls-tree", "-rz", commit]) ?? []) blobs.add(row.split(/[ \t]/)[2] ?? "");
       if (isListed()) return true;
     }
+    this.#searched?.add(root);
     return false;
   }
 

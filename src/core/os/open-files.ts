@@ -1,7 +1,7 @@
-import { readdirSync } from "node:fs";
 import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry, reachableTarget } from "./entries.ts";
 import { fileIdentity } from "./identity.ts";
+import { pidsIn } from "./processes.ts";
 
 /**
  * The regular files that some process holds open for writing, by identity. Processes that this user may not
@@ -29,6 +29,6 @@ function addOpenFiles(folder: string, access: number, files: Set<string>): Set<s
   return files;
 }
 
-function numbersIn(folder: string): string[] {
-  return unlessThrown(() => readdirSync(folder).filter((name) => /^\d+$/.test(name))) ?? [];
+function numbersIn(folder: string): number[] {
+  return unlessThrown(() => pidsIn(folder)) ?? [];
 }

@@ -31,7 +31,7 @@ export class Losses {
     this.#call = call;
     this.#report = report;
     this.#pipeline = pipeline;
-    this.#committed = new CommittedContent(call.time);
+    this.#committed = new CommittedContent(call.time, { hasCommandEnded: true });
     this.#versions = new Map(call.changes.flatMap(({ before }) => before.map((version) => [version.path, version])));
     for (const [index, { path }] of call.changes.entries()) {
       const left = call.seal?.left[index];

@@ -1,4 +1,3 @@
-import type { Stats } from "node:fs";
 import { join } from "node:path";
 import type { Pipeline } from "../gate/pipeline.ts";
 import { callOf } from "../held/approve.ts";
@@ -153,8 +152,10 @@ export class SupervisedRun implements Watch {
     const destroyed = changes.filter(({ before }) => before.length > 0).map(({ path }) => path);
     // The supervisor could not log the files' final state, and the states that it logged earlier may be stale.
     const journal = new JournalWriter(pipeline.undo.folder, 0);
-    const stampAt = (path: string): Stamp | null =>
-      reachableEntry(path) ? stampOf(reachableEntry(path) as Stats) : null;
+    const stampAt = (path: string): Stamp | null => {
+      const stats = reachableEntry(path);
+      return stats ? stampOf(stats) : null;
+    };
     pipeline.undo.append(journal, { of: undoId, left: changes.map(({ path }) => [path, stampAt(path)]) });
     journal.close();
     return {

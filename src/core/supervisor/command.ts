@@ -153,8 +153,13 @@ export class SupervisedCommand {
       this.#look = undefined;
       try {
         this.drafts.placeClosed();
-        const isUnsettled = this.changes.settle(() => this.#timedOpenFiles());
-        this.#settleUnfinished(() => this.#timedOpenFiles());
+        let open: ReadonlySet<string> | undefined;
+        const openFiles = (): ReadonlySet<string> => {
+          open ??= this.#timedOpenFiles();
+          return open;
+        };
+        const isUnsettled = this.changes.settle(openFiles);
+        this.#settleUnfinished(openFiles);
         if ((isUnsettled || this.#unfinished.length > 0 || this.drafts.hasOpen) && !this.#look)
           this.#lookIn(Math.min(2 * pause, LATEST_LOOK_MS), false);
       } catch {

@@ -1,5 +1,4 @@
-import { closeSync, constants, fstatSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { closeSync, constants, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { effectOfSetting, knownContentOf, locateInGit } from "../git/folder.ts";
 import type { Effect } from "../model/effect.ts";
 import { messageOf } from "../model/errors.ts";
@@ -15,6 +14,7 @@ import { keep } from "./keep.ts";
 import { failure, memfdCreate } from "./kernel/libc.ts";
 import type { Entry } from "./lookup.ts";
 import type { Deferred } from "./protocol.ts";
+import { replaceUnchecked } from "./replace.ts";
 import { writeOf } from "./rules.ts";
 
 const { O_APPEND, O_RDWR, O_TRUNC, O_WRONLY } = constants;
@@ -152,13 +152,7 @@ export class Drafts {
     withPinnedUnchecked(path, (pinned) => {
       const stats = entryAt(pinned);
       if (stats) keep(this.#command, { path, pinned, stats }, "mode");
-      const fresh = `${dirname(pinned)}/.ambit-${process.pid}`;
-      try {
-        writeFileSync(fresh, content, { flag: "wx", mode: mode & 0o777 });
-        renameSync(fresh, onDisk(pinned));
-      } finally {
-        rmSync(fresh, { force: true });
-      }
+      replaceUnchecked(pinned, (temp) => writeFileSync(temp, content, { flag: "wx", mode: mode & 0o777 }));
       if (stats) changes.changed(path);
       else changes.created(path, { isGit: true });
     });

@@ -50,24 +50,24 @@ function stop(name: StoppedName, reads: ReadStops): Instruction[] {
 }
 
 /** The seccomp program. Calls that it passes still meet the read-only mounts, so one that it misses changes nothing. */
-function filterFor(reads: ReadStops, architecture: string = process.arch): Instruction[] {
+function filterFor(reads: ReadStops): Instruction[] {
   const byNumber = (number: number | undefined, then: Instruction[]): Instruction[] =>
     number === undefined ? [] : ifEqual(number, then);
   const foreign: Instruction[] = [
     [LOAD, 0, 0, NUMBER],
-    ...(CHMOD_32[architecture] ?? []).flatMap((number) => ifEqual(number, [ENOSYS])),
+    ...(CHMOD_32[process.arch] ?? []).flatMap((number) => ifEqual(number, [ENOSYS])),
     ALLOW,
   ];
   return [
     [LOAD, 0, 0, ARCHITECTURE],
-    [IF_EQUAL, foreign.length, 0, AUDIT_ARCH[architecture] ?? 0],
+    [IF_EQUAL, foreign.length, 0, AUDIT_ARCH[process.arch] ?? 0],
     ...foreign,
     [LOAD, 0, 0, NUMBER],
     [IF_AT_LEAST, 0, 1, X32_BIT],
     ENOSYS,
-    ...Object.values(ABSENT).flatMap((numbers) => byNumber(numberOf(numbers, architecture), [ENOSYS])),
+    ...Object.values(ABSENT).flatMap((numbers) => byNumber(numberOf(numbers), [ENOSYS])),
     ...Object.entries(STOPPED).flatMap(([name, numbers]) =>
-      byNumber(numberOf(numbers, architecture), stop(name as StoppedName, reads)),
+      byNumber(numberOf(numbers), stop(name as StoppedName, reads)),
     ),
     ALLOW,
   ];

@@ -65,6 +65,6 @@ export const OWN = {
 
 export const ARCHITECTURES = ["x64", "arm64"];
 
-export function numberOf(numbers: Numbers, architecture: string = process.arch): number | undefined {
-  return numbers[ARCHITECTURES.indexOf(architecture)];
+export function numberOf(numbers: Numbers): number | undefined {
+  return numbers[ARCHITECTURES.indexOf(process.arch)];
 }

@@ -1,8 +1,8 @@
-import { constants, copyFileSync, lutimesSync, renameSync, rmSync, type Stats } from "node:fs";
+import { constants, copyFileSync, lutimesSync, type Stats } from "node:fs";
 import { isGitObject } from "../../git/folder.ts";
 import { onDisk } from "../../os/file-name.ts";
-import { descriptorPath } from "../../os/pinned.ts";
 import { keep } from "../keep.ts";
+import { replaceUnchecked } from "../replace.ts";
 import type { StoppedCall, Target } from "../stopped-call.ts";
 
 export const SET_ID = 0o6000;
@@ -34,15 +34,11 @@ export function prepareChange(call: StoppedCall, target: Target, what: "content"
 }
 
 /** Replaces a hard link with a copy, so that a package store outside the project stays unchanged. */
-function breakLink({ command, folder, path, pinned }: Target, { atimeMs, mtimeMs }: Stats): void {
-  const copy = `${descriptorPath(folder)}/.ambit-${process.pid}`;
-  try {
+function breakLink({ command, path, pinned }: Target, { atimeMs, mtimeMs }: Stats): void {
+  replaceUnchecked(pinned, (copy) => {
     copyFileSync(onDisk(pinned), copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
     lutimesSync(copy, atimeMs / 1000, mtimeMs / 1000);
-    renameSync(copy, onDisk(pinned));
-  } finally {
-    rmSync(copy, { force: true });
-  }
+  });
   if (!path.includes("/node_modules/"))
     command.note(`${path} was a hard link to a file elsewhere. It is now a copy, and only that was changed.`);
 }

@@ -40,14 +40,13 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
   const { command } = source;
   const isExchange = flags === RENAME_EXCHANGE;
   const nameOf = ({ name, found }: Target): string => (found.asFolder ? `${name}/` : name);
-  const act = (how: number): number =>
-    checked(renameat2(source.folder, nameOf(source), target.folder, nameOf(target), how));
+  const act = (): number => checked(renameat2(source.folder, nameOf(source), target.folder, nameOf(target), flags));
   if (isExchange && !target.stats) throw failure("ENOENT");
   if (target.stats && flags === RENAME_NOREPLACE) throw failure("EEXIST");
   // The kernel refuses these, or has nothing to do.
-  if (target.path.startsWith(`${source.path}/`) || source.path.startsWith(`${target.path}/`)) return act(flags);
-  if (target.stats && fileIdentity(target.stats) === fileIdentity(source.stats)) return act(flags);
-  if (target.stats && !isExchange && target.stats.isDirectory() !== source.stats.isDirectory()) return act(flags);
+  if (target.path.startsWith(`${source.path}/`) || source.path.startsWith(`${target.path}/`)) return act();
+  if (target.stats && fileIdentity(target.stats) === fileIdentity(source.stats)) return act();
+  if (target.stats && !isExchange && target.stats.isDirectory() !== source.stats.isDirectory()) return act();
   if (!isExchange && source.stats.isFile() && command.rules.isJudgedByContent(target.path))
     return replaceByContent(call, source, target);
 
@@ -59,7 +58,7 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
     keepMove(command, moved, replaced.path, escapes[index] ? call.caller : undefined),
   );
   if (target.stats && !isExchange) keep(command, target, "content");
-  act(flags);
+  act();
   if (source.stats.isDirectory() || target.stats?.isDirectory()) call.shared.folders.clear();
   command.changes.moved(planned.flat());
   return 0;
