@@ -124,6 +124,18 @@ describeWith("Python", hasProgram(PYTHON), "old versions", () => {
       });
     }
 
+    // The command can outlive its client by a moment, which one kill seldom shows.
+    test("outlast kill -9 of `ambit run` again and again", { repeats: 7 }, async () => {
+      const scene = testScene(user, options(CODING));
+      const running = await scene.begin(churn(scene));
+      const killed = killAt(running, random.below(FILES - 50), running.child.pid);
+      running.child.stdin.write("\n");
+      await killed;
+      running.child.stdin.end();
+      await eventually(() => commandOf(scene)).toBeUndefined();
+      await expectNothingLost(scene);
+    });
+
     test.each(Object.entries(POLICIES))("outlast a full state disk, where deletes are %s", async (_, policy) => {
       const scene = await sceneWithSmallDisk(user, 16, options(policy));
       const running = await scene.begin(churn(scene));

@@ -86,6 +86,8 @@ export async function startConfined(
     };
   };
   const abandon = async (): Promise<void> => {
+    // Nobody saw the command exit. If it ran on, its changes would cross with the call's rollback.
+    await confinement.stopJobs();
     const { held } = await end(false);
     permit.recordOutcome({ stopped: "abandoned", held: held?.id });
   };

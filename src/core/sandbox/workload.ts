@@ -55,7 +55,7 @@ export interface Confinement {
   readonly folder: string;
   /** Call this when the command has exited. It kills leftover processes, unless `mayLinger`. */
   end(mayLinger: boolean): Promise<Aftermath>;
-  /** Kills the command's background processes. */
+  /** Kills every process of the command that still runs. */
   stopJobs(): Promise<void>;
 }
 

@@ -139,7 +139,7 @@ export class BubblewrapSandbox implements Sandbox {
         void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
       }
     };
-    return { launch, folder, end, stopJobs: async () => void (await this.#processes.leave(folder, false)) };
+    return { launch, folder, end, stopJobs: () => this.#processes.stop(folder) };
   }
 
   /**

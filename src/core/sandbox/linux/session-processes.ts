@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { killAll, processFile } from "../../os/processes.ts";
 import type { SessionNetwork } from "../net/network.ts";
 import { ServedPorts } from "../served-ports.ts";
 import type { Namespaces } from "./namespaces.ts";
@@ -48,6 +49,13 @@ export class SessionProcesses {
     released?.();
     if (lingers) this.#tick();
     return { gone };
+  }
+
+  /** Kills every process of a call, also in a PID namespace of its own, and waits until none is left. */
+  async stop(callFolder: string): Promise<void> {
+    const isOfCall = (pid: number): boolean => processFile(pid, "mountinfo").includes(markOf(callFolder));
+    await killAll((processes) => processes.map(({ pid }) => pid).filter(isOfCall));
+    await this.leave(callFolder, false);
   }
 
   close(): void {

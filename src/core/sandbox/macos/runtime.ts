@@ -96,7 +96,7 @@ export class RuntimeSandbox implements Sandbox {
       workload.plan.lingers,
     );
     const tidy = async (): Promise<void> => {
-      this.#commands.delete(command);
+      if (!this.#commands.delete(command)) return;
       await Promise.all([command.sweep(), broker?.close()]);
       release();
       for (const own of [folder, settings, sockets]) removeTreeUnchecked(own);
