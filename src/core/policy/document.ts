@@ -9,6 +9,7 @@ import { alertsSection } from "./sections/alerts.ts";
 import { auditSection } from "./sections/audit.ts";
 import { programsSection } from "./sections/programs.ts";
 import { sandboxSection } from "./sections/sandbox.ts";
+import { secretsSection } from "./sections/secrets.ts";
 import { undoSection } from "./sections/undo.ts";
 
 const MAX_RULE_LENGTH = 4096;
@@ -121,6 +122,7 @@ export const documentSchema = v.strictObject({
   ),
   programs: v.optional(programsSection),
   sandbox: v.optional(sandboxSection),
+  secrets: v.optional(secretsSection),
   undo: v.optional(undoSection),
   audit: v.optional(auditSection),
   alerts: v.optional(alertsSection),

@@ -1,6 +1,6 @@
 import type { CheckedDocument } from "./document.ts";
 
-const EMPTY = { audit: {}, alerts: [], undo: {}, sandbox: {}, programs: {}, tools: {}, tests: [] };
+const EMPTY = { audit: {}, alerts: [], undo: {}, sandbox: {}, secrets: {}, programs: {}, tools: {}, tests: [] };
 
 /** The parts of a policy that are not rules. */
 export type Settings = { readonly [Key in keyof typeof EMPTY]: NonNullable<CheckedDocument[Key]> };

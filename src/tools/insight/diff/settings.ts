@@ -15,7 +15,7 @@ type Loosening = readonly [subject: string, wider: string, narrower: string];
 /** The settings in which `to` is looser or less watched than `from`, with a description for either direction. */
 type Comparison = (from: Policy, to: Policy) => Loosening[];
 
-const COMPARISONS: readonly Comparison[] = [tools, programs, sandbox, undo, audit, alerts];
+const COMPARISONS: readonly Comparison[] = [tools, programs, sandbox, secrets, undo, audit, alerts];
 
 export function settingDifferences([before, after]: Pair): Difference[] {
   return COMPARISONS.flatMap((compare): Difference[] => [
@@ -87,6 +87,15 @@ function sandbox({ settings: from }: Policy, { settings: to }: Policy): Loosenin
     ...each("sandbox.env", variables, "reaches confined commands", "no longer reaches confined commands"),
     ...each("sandbox.servers", servers, "may run on as a job, whose changes are never held", "ends with its call"),
   ];
+}
+
+function secrets({ settings: { secrets: from } }: Policy, { settings: { secrets: to } }: Policy): Loosening[] {
+  const uses = (named: typeof from): string[] =>
+    Object.entries(named).flatMap(([name, use]) =>
+      use === "plain" ? `${name} to programs` : use.hosts.map((host) => `${name} to ${host}`),
+    );
+  const added = uses(to).filter((use) => !uses(from).includes(use));
+  return each("secrets", added, "is given", "is no longer given");
 }
 
 function undo(from: Policy, to: Policy): Loosening[] {
