@@ -28,6 +28,17 @@ const sharedMcpClient = {
   },
 };
 
+/** The same for the X.509 library, with the one file that uses it. */
+const sharedCertificates = {
+  name: "shared-certificates",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/certificates\.ts$/ }, () => ({
+      path: "../dist/certificates.cjs",
+      external: true,
+    }));
+  },
+};
+
 const libraryEntries = Object.values(manifest.exports)
   .filter((entry) => entry.types)
   .map((entry) => ({
@@ -50,7 +61,7 @@ const results = await Promise.all([
     format: "esm",
     splitting: true,
     external: dependencies,
-    plugins: [sharedMcpClient],
+    plugins: [sharedMcpClient, sharedCertificates],
   }),
   build({
     ...common,
@@ -59,7 +70,7 @@ const results = await Promise.all([
     outExtension: { ".js": ".cjs" },
     format: "cjs",
     external: dependencies.filter((name) => !INLINED.includes(name)),
-    plugins: [sharedMcpClient],
+    plugins: [sharedMcpClient, sharedCertificates],
     minify: true,
     // A script from V8's code cache cannot use `import()`.
     supported: { "dynamic-import": false },
@@ -77,6 +88,12 @@ const results = await Promise.all([
     ...common,
     stdin: { contents: MCP_CLIENT.map((name) => `export * from "${name}";`).join(""), resolveDir: "." },
     outfile: "dist/mcp-client.cjs",
+    format: "cjs",
+  }),
+  build({
+    ...common,
+    entryPoints: ["src/core/sandbox/net/certificates.ts"],
+    outfile: "dist/certificates.cjs",
     format: "cjs",
   }),
 ]);

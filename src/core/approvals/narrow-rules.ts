@@ -36,9 +36,11 @@ export function narrowRules(effects: readonly DecidedEffect[]): NarrowRule[] {
   return [...rules.values()];
 }
 
-function ruleFor({ op, target, source, outside, rule }: DecidedEffect): NarrowRule | undefined {
+function ruleFor({ op, target, source, outside, rule, request }: DecidedEffect): NarrowRule | undefined {
   // A question about a loss that undo cannot restore is asked every time, never remembered.
   if (rule === "undo") return undefined;
+  // A remembered host is open to any request, which is more than was asked.
+  if (request) return undefined;
   if (isPathOperation(op)) return { op, match: escapeGlob(target) };
   if (op === "network" || op === "tool") return target.includes("*") ? undefined : { op, match: target };
 

@@ -1,9 +1,11 @@
 import type { Call, DeclaredEffect } from "../model/call.ts";
 import type { Effect } from "../model/effect.ts";
+import { isFields } from "../model/fields.ts";
 import { startsAtHome } from "../model/paths.ts";
 import type { Environment } from "../os/places.ts";
 import { splitWords } from "../policy/command-rules.ts";
 import type { Policy } from "../policy/policy.ts";
+import { requestTo } from "../policy/request-readings.ts";
 import { toolEffects } from "../policy/tool-effects.ts";
 import { analyseShell, analyseSpawn } from "../shell/analyse.ts";
 import { realSurroundings } from "./surroundings.ts";
@@ -20,6 +22,13 @@ function respelled(effect: DeclaredEffect, home: string): Effect[] {
 function withHiddenProgram(effects: Effect[], target: string): Effect[] {
   const has = (wanted: Effect["op"]): boolean => effects.some(({ op }) => op === wanted);
   return has("spawn") || !has("unknown") ? effects : [{ op: "spawn", target, argv: [undefined] }, ...effects];
+}
+
+/** A URL is fetched with the method that stands before it or in the call's input, or else with GET. */
+function networkEffect({ target: text, input }: Call): Effect {
+  const [, named, target = text] = /^([A-Z]+) +(https?:\/\/.*)$/is.exec(text) ?? [];
+  const method = named ?? (isFields(input) && typeof input.method === "string" ? input.method : undefined);
+  return { op: "network", target, request: requestTo(target, method) };
 }
 
 /** A call's effects, with paths as the caller spelled them. */
@@ -40,6 +49,7 @@ export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environm
     return [{ op, target, mapped: declared !== undefined }, ...effects, ...otherwiseRead];
   }
   if (call.effects) return expanded(call.effects);
+  if (op === "network") return [networkEffect(call)];
   if (op === "shell") return ofShell(target);
   if (op === "spawn") return analyseSpawn(call.args ? [target, ...call.args] : splitWords(target), surroundings());
   return [op === "delete" ? { op, target, reach: "tree" } : { op, target }];

@@ -11,19 +11,21 @@ import type { Finding } from "./finding.ts";
 export const APPROVED = "approved";
 
 /** Returns a test of whether a person approved an operation. An approved path covers everything below it. */
-export function grantedBy(grants: readonly Grant[]): (op: Grant["op"], target: string) => boolean {
-  const granted = new Set(grants.map(({ op, target }) => `${op} ${target}`));
-  return (op, target) =>
-    (isPathOperation(op) ? [...selfAndAbove(target)] : [target]).some((each) => granted.has(`${op} ${each}`));
+export function grantedBy(grants: readonly Grant[]): (op: Grant["op"], target: string, request?: string) => boolean {
+  const granted = new Set(grants.map(({ op, target, request = "" }) => `${op} ${target}\0${request}`));
+  return (op, target, request = "") =>
+    (isPathOperation(op) ? [...selfAndAbove(target)] : [target]).some((each) =>
+      granted.has(`${op} ${each}\0${request}`),
+    );
 }
 
-function rememberedRuling(remembered: Policy, { op, target, cause, isFolder }: Finding): Ruling {
+function rememberedRuling(remembered: Policy, { op, target, cause, isFolder, request }: Finding): Ruling {
   const command: SpawnEffect | undefined = cause.op === "spawn" ? cause : cause.by;
   const trust = command && remembered.command("shell", command.argv, command.meaning);
   if (trust?.verdict === "allow") return trust;
   if (isPathOperation(op)) return remembered.path(op, target, isFolder);
   if (op === "spawn" && command) return remembered.command("spawn", command.argv, command.meaning);
-  if (op === "network") return remembered.network(target);
+  if (op === "network" && !request) return remembered.network(target);
   return op === "tool" ? remembered.tool(target) : { verdict: "deny" };
 }
 
@@ -42,7 +44,8 @@ export function withAnswers(
   );
   return findings.map((finding) => {
     if (finding.ruling.verdict !== "ask") return finding;
-    if (isGranted(finding.op, finding.target)) return { ...finding, ruling: { verdict: "allow" }, basis: APPROVED };
+    if (isGranted(finding.op, finding.target, finding.request))
+      return { ...finding, ruling: { verdict: "allow" }, basis: APPROVED };
     const ruling = remembered.map((each) => rememberedRuling(each, finding)).find(({ verdict }) => verdict === "allow");
     return ruling ? { ...finding, ruling } : finding;
   });

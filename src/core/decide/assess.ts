@@ -1,21 +1,13 @@
-import { isStricter } from "../model/decision.ts";
-import {
-  type Effect,
-  isTransfer,
-  type NetworkEffect,
-  type PathEffect,
-  type SpawnEffect,
-  type UnknownEffect,
-} from "../model/effect.ts";
+import { type Effect, isTransfer, type PathEffect, type SpawnEffect, type UnknownEffect } from "../model/effect.ts";
 import type { Analysis, ResolvedEffect } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
-import { isLoopback, parseEndpoint } from "../policy/endpoint.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import { type CommandTrust, needsSandbox, trustOfCommands } from "./command-trust.ts";
 import { type FileContext, FileJudge } from "./file-judge.ts";
 import type { Finding } from "./finding.ts";
+import { judgeNetwork } from "./network-judge.ts";
 import { TransferJudge } from "./transfers.ts";
 
 export interface Circumstances extends FileContext {
@@ -85,26 +77,6 @@ function creditTrust(findings: Finding[], first: number, { rule }: Ruling): void
   for (const [offset, finding] of findings.slice(first).entries()) {
     if (!finding.ruling.rule) findings[first + offset] = { ...finding, ruling: { ...finding.ruling, rule } };
   }
-}
-
-function judgeNetwork(cause: NetworkEffect, policy: Policy, sandbox: Circumstances | undefined): Finding[] {
-  const endpoint = parseEndpoint(cause.target);
-  const { host, port } = endpoint;
-  const target = `${host}:${port}`;
-  const ruling = policy.network(endpoint);
-  // The session's own server needs no grant, but `deny` and `ask` rules still apply.
-  if (ruling.verdict !== "allow" && sandbox?.isOwnServer(target)) {
-    return [{ op: "network", target, ruling: policy.assuming("allow").network(endpoint), basis: "confined", cause }];
-  }
-  // An address is a separate finding, so that approving a name does not approve the address that it resolves to.
-  const byAddress = (cause.addresses ?? []).flatMap((address): Finding[] => {
-    const own = policy.address(endpoint, address);
-    if (own.verdict === "ask" && isLoopback(host) && isLoopback(address)) return [];
-    return isStricter(own.verdict, "allow")
-      ? [{ op: "network", target: `${parseEndpoint(address).host}:${port}`, ruling: own, cause }]
-      : [];
-  });
-  return [{ op: "network", target, ruling, cause }, ...byAddress];
 }
 
 function judgeCommand(cause: SpawnEffect, judged: CommandTrust | undefined): Finding {

@@ -84,7 +84,7 @@ function distinct(findings: readonly Finding[]): readonly Finding[] {
   if (findings.length < 2) return findings;
   const byTarget = new Map<string, Finding>();
   for (const finding of findings) {
-    const key = finding.op + finding.target;
+    const key = finding.op + finding.target + (finding.request ?? "");
     const known = byTarget.get(key);
     if (!known || isStricter(finding.ruling.verdict, known.ruling.verdict)) byTarget.set(key, finding);
   }
@@ -126,6 +126,7 @@ export function explain(findings: readonly Finding[], confined: boolean, policy:
       verdict: ruling.verdict,
       rule: ruling.rule?.name ?? basis ?? "otherwise",
     };
+    if (finding.request) effect.request = finding.request;
     if (cause.source !== undefined) effect.source = cause.source;
     if (outside && cause.op === "spawn") effect.outside = cause.argv;
     if (ruling.verdict === "allow") return effect;

@@ -6,6 +6,8 @@ import type { Ruling } from "../policy/rule.ts";
 export interface Finding {
   readonly op: DecidedEffect["op"];
   readonly target: string;
+  /** The method and path, where the ruling is on them. */
+  readonly request?: string;
   readonly ruling: Ruling;
   readonly cause: Effect;
   /** The cause of the verdict, if that is neither a rule nor `otherwise`. */

@@ -7,6 +7,8 @@ export interface DecidedEffect {
   readonly op: Operation | "unknown";
   /** A real path, `host:port`, a command or a tool's name. */
   readonly target: string;
+  /** The method and path, where they are why a connection is not allowed. A yes covers only such requests. */
+  readonly request?: string;
   readonly verdict: Verdict;
   /** The rule that decided, with its file and line, or `otherwise`. */
   readonly rule: string;

@@ -13,11 +13,14 @@ const unmarked: Mark = (_, text) => text;
 export type EffectText = Readonly<Record<"op" | "target" | "stake" | "source" | "why", string>>;
 
 /** Every interface words an effect from this, so a yes means the same wherever it is given. */
-export function effectText({ op, target, source, consequence, outside, reason, rule }: DecidedEffect): EffectText {
+export function effectText(effect: DecidedEffect): EffectText {
+  const { op, target, source, consequence, request, outside, reason, rule } = effect;
   return {
     op,
     target: printable(shorten(target, LONGEST)),
-    stake: printable(consequence ?? (outside ? "runs outside the sandbox" : "")),
+    stake: printable(
+      consequence ?? (request && shorten(request, LONGEST)) ?? (outside ? "runs outside the sandbox" : ""),
+    ),
     source: source === undefined || source === target ? "" : printable(shorten(source, LONGEST)),
     why: printable(reason ?? rule),
   };

@@ -62,6 +62,18 @@ export interface NetworkEffect extends Caused {
   readonly target: string;
   /** What the name resolved to, once an enforcer has looked it up. */
   readonly addresses?: readonly string[];
+  /** Without it, the connection may carry anything. */
+  readonly request?: HttpRequest;
+  /** The proxy will decide each request on this connection. */
+  readonly proxied?: boolean;
+}
+
+/** As much as is known of an HTTP request. */
+export interface HttpRequest {
+  readonly method?: string;
+  /** As it is sent, with its query. */
+  readonly path?: string;
+  readonly headers?: readonly (readonly [name: string, value: string])[];
 }
 
 /** One word of a command; `undefined` where its value cannot be known. */

@@ -19,6 +19,8 @@ export interface ResolvedEffect<Path extends string = string> {
 export interface Grant {
   readonly op: Operation | "unknown";
   readonly target: string;
+  /** The one method and path that was approved on a host. */
+  readonly request?: string;
   /** The person was told that it cannot be undone. */
   readonly isFinal?: true;
 }
@@ -27,7 +29,12 @@ export interface Grant {
 export function grantsOf({ effects }: Decision): Grant[] {
   return effects
     .filter(({ verdict }) => verdict === "ask")
-    .map(({ op, target, rule }) => (rule === "undo" ? { op, target, isFinal: true } : { op, target }));
+    .map(({ op, target, rule, request }) => ({
+      op,
+      target,
+      ...(request && { request }),
+      ...(rule === "undo" && { isFinal: true }),
+    }));
 }
 
 /** The result of analysing a call. Later steps use this, never the display text of the decision. */

@@ -4,6 +4,7 @@ import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
 import { UsageError } from "../model/errors.ts";
 import type { AdmitOptions, Gate, Permit } from "../model/gate.ts";
+import type { Traffic } from "../policy/request-rules.ts";
 
 export interface AdmittedConnection {
   readonly permit: Permit;
@@ -17,6 +18,8 @@ export interface AdmittedConnection {
 export interface ConnectionOptions extends AdmitOptions {
   /** The request to be sent. An approval is bound to it. */
   readonly input?: unknown;
+  /** Without it, the connection is decided as one that may carry anything. */
+  readonly traffic?: Traffic;
   readonly lookUp?: (host: string) => Promise<readonly string[]>;
   /** Addresses from a recent DNS look-up. With no new look-up to guard, one decision is enough. */
   readonly known?: readonly string[] | undefined;
@@ -37,10 +40,17 @@ export function lookUpHost(host: string): Promise<string[]> {
 export async function admitConnection(
   gate: Gate,
   target: string,
-  { input, known, lookUp = lookUpHost, ...options }: ConnectionOptions = {},
+  { input, traffic, known, lookUp = lookUpHost, ...given }: ConnectionOptions = {},
 ): Promise<AdmittedConnection> {
-  const byName: Call = { op: "network", target, input };
-  const at = (addresses: readonly string[]): Call => ({ ...byName, effects: [{ op: "network", target, addresses }] });
+  const method = traffic?.request?.method?.toUpperCase();
+  const options = method ? { ...given, details: { ...given.details, method } } : given;
+  const at = (addresses?: readonly string[]): Call => ({
+    op: "network",
+    target,
+    input,
+    effects: [{ op: "network", target, addresses, ...traffic }],
+  });
+  const byName = at();
   if (known) {
     const permit = await gate.admit(at(known), options);
     return { permit, ...decidedEndpoint(permit.decision), addresses: known };

@@ -1,6 +1,7 @@
 import type { LookupFunction } from "node:net";
 import { isIP } from "node:net";
 import type { Dispatcher } from "undici";
+import type { HttpRequest } from "../model/effect.ts";
 import type { Gate } from "../model/gate.ts";
 import { admitConnection } from "./admit.ts";
 
@@ -20,23 +21,27 @@ export class Connections {
   }
 
   /** Admits a request, and gives the addresses that it may go to. */
-  async admit(url: URL, input: unknown): Promise<readonly string[]> {
+  async admit(url: URL, request: HttpRequest | undefined, input: unknown): Promise<readonly string[]> {
     const answer = this.#answers.get(url.hostname);
     const known = answer && answer.until > performance.now() ? answer.addresses : undefined;
-    const { addresses } = await admitConnection(this.#gate, url.href, { input, known });
+    const { addresses } = await admitConnection(this.#gate, url.href, { input, known, traffic: { request } });
     if (!known) remember(this.#answers, url.hostname, { addresses, until: performance.now() + ANSWER_LIFE_MS });
     return addresses;
   }
 
-  /** Sends a request. The addresses are part of a pool's key, so a reused connection is a checked one too. */
+  /**
+   * Sends a request. The addresses are part of a pool's key, so a reused connection is a checked one too. So is
+   * `takesTokens`, as a connection that once led into a sandbox must not be used for a token later.
+   */
   async dispatch(
     addresses: readonly string[],
+    takesTokens: boolean,
     request: Dispatcher.DispatchOptions,
     handler: Dispatcher.DispatchHandler,
   ): Promise<void> {
     this.#undici ??= await import("undici");
     const { Pool } = this.#undici;
-    const key = `${request.origin} ${addresses.toSorted()}`;
+    const key = `${request.origin} ${addresses.toSorted()} ${takesTokens}`;
     const pool =
       this.#pools.get(key) ??
       new Pool(String(request.origin), { connect: { lookup: answering(addresses) }, autoSelectFamily: true });

@@ -1,24 +1,51 @@
 import type { Dispatcher } from "undici";
-import { AmbitError } from "../model/errors.ts";
+import { AmbitError, UsageError } from "../model/errors.ts";
 import type { Gate } from "../model/gate.ts";
+import { parseEndpoint } from "../policy/endpoint.ts";
+import { plainPath, requestTo } from "../policy/request-readings.ts";
+import { knownSecrets, type SecretSources } from "../secrets/known.ts";
+import type { Replacer } from "../secrets/replacer.ts";
+import type { Secret } from "../secrets/secret.ts";
 import { Connections } from "./connections.ts";
+import { maskHead, withMaskedBody } from "./masked-answer.ts";
+import { exchange, maySend, tokensAt } from "./tokens.ts";
 
 export interface GuardedFetch {
   readonly fetch: typeof fetch;
+  standIn(name: string): string;
   close(): Promise<void>;
 }
 
+/** Whether a port at one of these addresses leads to a server inside a sandbox. */
+export type SandboxTest = (addresses: readonly string[], port: number) => boolean;
+
 /** `fetch` itself drops only `Authorization` and cookies on a redirect, but APIs take keys under many names. */
 const CREDENTIAL_HEADER = /auth|cookie|credential|jwt|key|passw|secret|session|signature|token/i;
+/** Finding secrets reads files, which a run of requests should not do for each. */
+const SECRETS_LIFE_MS = 1000;
 
 /** Node's own `fetch` follows the redirects. Each request that it makes passes through a dispatcher that decides it. */
-export function guardedFetch(gate: Gate): GuardedFetch {
+export function guardedFetch(gate: Gate & SecretSources, leadsIntoSandbox: SandboxTest): GuardedFetch {
   // Captured now, because the caller may go on to replace the global `fetch` with the guarded one.
   const plainFetch = globalThis.fetch;
   const connections = new Connections(gate);
+  let found: { readonly secrets: readonly Secret[]; readonly until: number } | undefined;
+
+  function secrets(): readonly Secret[] {
+    if (!found || found.until < performance.now())
+      found = { secrets: knownSecrets(gate), until: performance.now() + SECRETS_LIFE_MS };
+    return found.secrets;
+  }
+
+  function standIn(name: string): string {
+    found = undefined;
+    const text = secrets().find((secret) => secret.name === name && secret.hosts.length > 0)?.standIn;
+    if (text) return text;
+    throw new UsageError(`${name} has no stand-in. Set the variable, and give it hosts under secrets in the policy.`);
+  }
 
   /** `admitted` serves the first request, which is to `first`. Every later one is a redirect. */
-  function dispatcherFor(first: URL, admitted: readonly string[]): Pick<Dispatcher, "dispatch"> {
+  function dispatcherFor(first: URL, admitted: readonly string[]): Pick<Dispatcher, "dispatch"> & { mask?: Replacer } {
     let unused: readonly string[] | undefined = admitted;
     let hasLeftOrigin = false;
 
@@ -26,20 +53,34 @@ export function guardedFetch(gate: Gate): GuardedFetch {
       hasLeftOrigin ||= request.origin !== first.origin;
       const ready = hasLeftOrigin ? undefined : unused;
       unused = undefined;
-      const addresses =
-        ready ?? (await connections.admit(new URL(`${request.origin}${request.path}`), { method: request.method }));
+      const { method } = request;
+      const url = new URL(`${request.origin}${request.path}`);
       const headers = Object.entries(request.headers as Record<string, string>).filter(
         ([name]) => name.toLowerCase() !== "host" && !(hasLeftOrigin && CREDENTIAL_HEADER.test(name)),
       );
-      await connections.dispatch(addresses, { ...request, headers: headers.flat() }, handler);
+      const addresses = ready ?? (await connections.admit(url, requestTo(url.href, method, headers), { method }));
+
+      const endpoint = parseEndpoint(url.origin);
+      const path = gate.policy.boundsRequests(endpoint, addresses)
+        ? plainPath(url.pathname) + url.search
+        : request.path;
+      const tokens = tokensAt(secrets(), endpoint);
+      const isHost = tokens.length > 0 && !leadsIntoSandbox(addresses, endpoint.port);
+      const sent = tokens.filter((token) => isHost && !hasLeftOrigin && maySend(token, url));
+      const filled = tokens.length > 0 ? exchange(tokens, sent, { path, headers }) : undefined;
+      dispatcher.mask = filled?.mask;
+      if (filled) maskHead(handler, filled.mask);
+      const onward = { ...request, path: filled?.path ?? path, headers: (filled?.headers ?? headers).flat() };
+      await connections.dispatch(addresses, isHost, onward, handler);
     }
 
-    return {
+    const dispatcher: ReturnType<typeof dispatcherFor> = {
       dispatch(request, handler) {
         send(request, handler).catch((error) => fail(handler, error));
         return true;
       },
     };
+    return dispatcher;
   }
 
   async function guarded(resource: string | URL | Request, init?: RequestInit): Promise<Response> {
@@ -47,21 +88,36 @@ export function guardedFetch(gate: Gate): GuardedFetch {
     if (init instanceof Request) return guarded(new Request(resource, init));
     const request = resource instanceof Request ? resource : undefined;
     const url = new URL(request?.url ?? String(resource));
-    const options = { ...init };
+    const given = { ...init };
     if (url.protocol !== "http:" && url.protocol !== "https:") {
       gate.refuse({ op: "network", target: url.href }, `Only http and https can be fetched, not ${url.protocol}`);
     }
-    (options.signal ?? request?.signal)?.throwIfAborted();
-    const input = { method: options.method ?? request?.method ?? "GET", body: options.body };
+    (given.signal ?? request?.signal)?.throwIfAborted();
+    // Copied, so that what is sent is what was decided.
+    const method = String(given.method ?? request?.method ?? "GET");
+    const headers = pairsOf(given.headers ?? request?.headers);
     try {
-      const dispatcher = dispatcherFor(url, await connections.admit(url, input).catch(asFetchFailure));
-      return await plainFetch(request ?? url, { ...options, dispatcher } as RequestInit);
+      const admitting = connections.admit(url, requestTo(url.href, method, headers), { method, body: given.body });
+      const dispatcher = dispatcherFor(url, await admitting.catch(asFetchFailure));
+      const response = await plainFetch(request ?? url, {
+        ...given,
+        method,
+        headers,
+        dispatcher,
+      } as unknown as RequestInit);
+      return dispatcher.mask ? await withMaskedBody(response, dispatcher.mask) : response;
     } catch (error) {
       throw error instanceof TypeError && error.cause instanceof AmbitError ? error.cause : error;
     }
   }
 
-  return { fetch: guarded, close: () => connections.close() };
+  return { fetch: guarded, standIn, close: () => connections.close() };
+}
+
+/** Unlike `new Headers`, it keeps the case of names. */
+function pairsOf(headers: RequestInit["headers"] = []): [string, string][] {
+  const pairs = Symbol.iterator in headers ? [...(headers as Iterable<Iterable<unknown>>)] : Object.entries(headers);
+  return pairs.map((pair) => Array.from(pair, String) as [string, string]);
 }
 
 function asFetchFailure(cause: unknown): never {

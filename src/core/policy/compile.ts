@@ -3,9 +3,10 @@ import { VERDICTS } from "../model/decision.ts";
 import { PolicyError } from "../model/errors.ts";
 import { isPathOperation, type Operation } from "../model/operation.ts";
 import { isWithin, startsAtHome } from "../model/paths.ts";
-import type { CheckedDocument } from "./document.ts";
+import type { CheckedDocument, RuleEntry } from "./document.ts";
 import { alternatives, escapeGlob, splitAtWildcard } from "./glob.ts";
 import { CREATED, GIT, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
+import { boundsText } from "./request-rules.ts";
 import type { Rule } from "./rule.ts";
 
 /** The facts about the machine that compiling needs. All folders are real paths. */
@@ -87,10 +88,11 @@ export function compileRules(source: Source, op: Operation, machine: Machine): R
   };
 
   return VERDICTS.filter((verdict) => !(untrusted && verdict === "allow")).flatMap((verdict) =>
-    [document[verdict]?.[op] ?? []].flat().flatMap((entry, index) => {
-      const { match, except = [], reason } = typeof entry === "string" ? { match: entry } : entry;
+    [document[verdict]?.[op] ?? []].flat().flatMap((entry: RuleEntry, index) => {
+      const { match, except = [], reason, methods, paths } = typeof entry === "string" ? { match: entry } : entry;
       const exceptions = [except].flat().flatMap((text) => counted(expand(op, text, folder, machine).patterns));
       const key = `${verdict}.${op}`;
+      const bounds = methods || paths ? { methods, paths } : undefined;
       return [match].flat().map((text, place): Rule => {
         const line = lines?.[`${key}.${index}.match.${place}`] ?? lines?.[`${key}.${index}`] ?? lines?.[key];
         const origin = line ? `${label}:${line}` : label;
@@ -101,9 +103,10 @@ export function compileRules(source: Source, op: Operation, machine: Machine): R
           op,
           match: text,
           ...expansion,
+          ...bounds,
           reason,
           origin,
-          name: `${key} ${text} (${origin})`,
+          name: `${key} ${text}${bounds ? ` ${boundsText(bounds)}` : ""} (${origin})`,
           untrusted,
         };
       });

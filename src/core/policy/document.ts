@@ -8,6 +8,7 @@ import { PLACEHOLDERS } from "./placeholders.ts";
 import { alertsSection } from "./sections/alerts.ts";
 import { auditSection } from "./sections/audit.ts";
 import { programsSection } from "./sections/programs.ts";
+import { requestBounds } from "./sections/requests.ts";
 import { sandboxSection } from "./sections/sandbox.ts";
 import { secretsSection } from "./sections/secrets.ts";
 import { undoSection } from "./sections/undo.ts";
@@ -56,7 +57,9 @@ export function oneOrMany<Schema extends v.GenericSchema>(
 }
 
 /** One rule as it is written: its text alone, or with exceptions and a reason to show on refusal. */
-export type RuleEntry = string | { match: string | string[]; except?: string | string[]; reason?: string };
+export type RuleEntry =
+  | string
+  | { match: string | string[]; except?: string | string[]; reason?: string; methods?: string[]; paths?: string[] };
 
 function rulesFor(
   op: Operation,
@@ -73,6 +76,7 @@ function rulesFor(
     match: oneOrMany(text),
     except: v.optional(oneOrMany(text)),
     reason: v.optional(v.string()),
+    ...((op === "network" ? requestBounds : {}) as typeof requestBounds),
   });
   // Without its brackets a list is one rule that matches nothing, so a ban would silently not hold.
   const hasBrackets = v.check(

@@ -3,7 +3,8 @@ import type { Verdict } from "../model/decision.ts";
 import { fileUnder } from "../model/lists.ts";
 import { type Address, addressOf, type Endpoint, isLoopback, isPublic } from "./endpoint.ts";
 import { REGISTRIES } from "./placeholders.ts";
-import { givesRights, type Mark, marksOf, type Rule, type Ruling, rulingOf } from "./rule.ts";
+import { requestMarks, rulingOnTraffic, type Traffic } from "./request-rules.ts";
+import { givesRights, type Mark, marksOf, type Rule, type Ruling } from "./rule.ts";
 
 interface HostPattern {
   /** A canonical host, `*.` and a domain, `*`, or for a range its text. */
@@ -28,6 +29,20 @@ export function parseHostPattern(text: string): HostPattern | undefined {
   if (bits === undefined) return { key: below + (address?.toString() ?? host), port };
   const key = `${address}${bits}`;
   return ipaddr.isValidCIDR(key) ? { key, range: ipaddr.parseCIDR(key), port } : undefined;
+}
+
+/** Whether the text of a grant names this very host and port. Unlike in a rule, `localhost` is only that name. */
+export function namesEndpoint(text: string, { host, port }: Endpoint): boolean {
+  const pattern = parseHostPattern(text);
+  if (!pattern || !(pattern.port === undefined ? isWebPort(port) : [port, "*"].includes(pattern.port))) return false;
+  const { key, range } = pattern;
+  const address = addressOf(host);
+  if (range) return address !== undefined && rangeKey(address, range[1]) === rangeKey(...range);
+  return key.startsWith("*.") ? !address && host.endsWith(key.slice(1)) : key === (address?.toString() ?? host);
+}
+
+function isWebPort(port: number): boolean {
+  return port === 80 || port === 443;
 }
 
 /** The same for all addresses that share their first `bits` bits. */
@@ -57,21 +72,27 @@ export class NetworkRules {
     }
   }
 
-  judge({ host, port }: Endpoint, otherwise: Verdict): Ruling {
-    const isWebPort = port === 80 || port === 443;
-    return rulingOf(
-      this.#naming(host).filter((mark) => isOnPort(mark, port, isWebPort)),
-      otherwise,
-    );
+  judge({ host, port }: Endpoint, otherwise: Verdict, traffic: Traffic): Ruling {
+    return rulingOnTraffic(this.#on(host, port, isWebPort(port)), otherwise, traffic);
   }
 
   /** A name's owner can point it anywhere, so a grant of a name does not cover loopback or private addresses. */
-  judgeAddress(endpoint: Endpoint, address: string, otherwise: Verdict): Ruling {
+  judgeAddress(endpoint: Endpoint, address: string, otherwise: Verdict, traffic: Traffic): Ruling {
     // The user chose their registries, and a registry mirror often has a private address.
-    const isVouchedFor = isPublic(address) || this.judge(endpoint, otherwise).rule?.match === REGISTRIES;
-    const marks = this.#naming(address).filter((mark) => isOnPort(mark, endpoint.port, true));
+    const isVouchedFor = isPublic(address) || this.judge(endpoint, otherwise, traffic).rule?.match === REGISTRIES;
+    const marks = this.#on(address, endpoint.port, true);
     const note = `${endpoint.host} resolves to this address, which is decided too.`;
-    return { ...rulingOf(marks, isVouchedFor ? "allow" : otherwise), note };
+    return { ...rulingOnTraffic(marks, isVouchedFor ? "allow" : otherwise, traffic), note };
+  }
+
+  /** Whether a rule with `methods` or `paths` is on the endpoint, or on one of its addresses. */
+  boundsRequests({ host, port }: Endpoint, addresses: readonly string[]): boolean {
+    const marks = [this.#on(host, port, isWebPort(port)), ...addresses.map((each) => this.#on(each, port, true))];
+    return marks.some((each) => requestMarks(each).length > 0);
+  }
+
+  #on(host: string, port: number, isBareEnough: boolean): HostMark[] {
+    return this.#naming(host).filter((mark) => isOnPort(mark, port, isBareEnough));
   }
 
   /** The marks that name a host on some port, the most general first. */

@@ -5,6 +5,7 @@ import { compileRules, expandPath, ignoringLinksIn, type Machine, type Source } 
 import type { PolicyDocument } from "./document.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";
 import { PathSet } from "./path-set.ts";
+import { boundsRequests, type Traffic } from "./request-rules.ts";
 import { type Rule, type Ruling, rulingOf, stricterOf } from "./rule.ts";
 import { RuleSet } from "./rule-set.ts";
 import { type OwnPlaces, selfProtection } from "./self-protection.ts";
@@ -156,14 +157,21 @@ export class Policy {
     return this.#scopes.flatMap((scope) => scope.paths(op).grantedRootsWithin(realPath));
   }
 
-  network(target: string | Endpoint): Ruling {
+  network(target: string | Endpoint, traffic: Traffic = {}): Ruling {
     const endpoint = typeof target === "string" ? parseEndpoint(target) : target;
-    return this.#judge((scope, otherwise) => scope.network.judge(endpoint, otherwise));
+    return this.#judge((scope, otherwise) => scope.network.judge(endpoint, otherwise, traffic));
   }
 
   /** Judges an address that the endpoint's name resolved to. */
-  address(endpoint: Endpoint, address: string): Ruling {
-    return this.#judge((scope, otherwise) => scope.network.judgeAddress(endpoint, address, otherwise));
+  address(endpoint: Endpoint, address: string, traffic: Traffic = {}): Ruling {
+    return this.#judge((scope, otherwise) => scope.network.judgeAddress(endpoint, address, otherwise, traffic));
+  }
+
+  /** Whether a rule has `methods` or `paths`: any rule, or one on this endpoint or its addresses. */
+  boundsRequests(endpoint?: Endpoint, addresses: readonly string[] = []): boolean {
+    return this.#scopes.some((scope) =>
+      endpoint ? scope.network.boundsRequests(endpoint, addresses) : scope.rules("network").some(boundsRequests),
+    );
   }
 
   /** `spawn`: may the command start, by either kind of rule? `shell`: may it run unconfined? */

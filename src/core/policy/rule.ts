@@ -9,6 +9,9 @@ export interface Rule {
   /** With placeholders expanded. For paths: absolute, with braces expanded and real roots. */
   readonly patterns: readonly string[];
   readonly except: readonly string[];
+  /** On a `network` rule: it holds only for HTTP requests with one of these methods, and one of these paths. */
+  readonly methods?: readonly string[];
+  readonly paths?: readonly string[];
   readonly reason?: string;
   /** The file and line, such as `ambit.yaml:7`. */
   readonly origin: string;
@@ -28,6 +31,8 @@ export interface Ruling {
   readonly rule?: Rule;
   /** More on the cause, where the rule does not say enough. */
   readonly note?: string;
+  /** It is on the method and path of a request, and not on its whole host. */
+  readonly isOnRequest?: true;
 }
 
 /** One pattern of a rule, as stored in an index. An exception cancels the rule for the paths that it covers. */

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
 import { isLoopbackName } from "../os/proxy-variables.ts";
+import { isLoopback } from "../policy/endpoint.ts";
 import { newRecordId } from "../state/ids.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { SERVED_PORTS } from "../state/layout.ts";
@@ -21,11 +22,20 @@ interface Serving {
 export function isSessionPort(stateFolder: string, project: string, target: string, startsServer: boolean): boolean {
   const [, host = target, port] = /^(.+):(\d+)$/.exec(target) ?? [];
   if (process.platform !== "linux" || !isLoopbackName(host)) return false;
-  const sessions = sweepLeases(join(stateFolder, SERVED_PORTS.path), ".json")
-    .flatMap((file) => readStored<Serving>(file, SERVED_PORTS.version) ?? [])
-    .filter((serving) => serving.project === project);
+  const sessions = servingSessions(stateFolder).filter((serving) => serving.project === project);
   if (sessions.some(({ ports }) => ports.includes(Number(port)))) return true;
   return (startsServer || sessions.length > 0) && !listeningPorts().has(Number(port));
+}
+
+/** Whether a port of this machine is forwarded into any sandbox, whose server must not be taken for the user's. */
+export function leadsIntoSandbox(stateFolder: string, addresses: readonly string[], port: number): boolean {
+  return addresses.some(isLoopback) && servingSessions(stateFolder).some(({ ports }) => ports.includes(port));
+}
+
+function servingSessions(stateFolder: string): Serving[] {
+  return sweepLeases(join(stateFolder, SERVED_PORTS.path), ".json").flatMap(
+    (file) => readStored<Serving>(file, SERVED_PORTS.version) ?? [],
+  );
 }
 
 /** Keeps one session's `Serving` on disk for as long as it has processes in the background. */

@@ -5,6 +5,7 @@ import { reachableEntry } from "../os/entries.ts";
 import { withPinnedFolderUnchecked } from "../os/pinned.ts";
 import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
+import { trustVariables } from "./net/trust.ts";
 import { exportStep, withPrelude } from "./script.ts";
 import type { Workload } from "./workload.ts";
 
@@ -20,6 +21,8 @@ export interface StartOptions {
   readonly temp: string | undefined;
   /** A word for bash that gives the proxy's URL. */
   readonly proxy: string;
+  /** The certificate of the proxy's authority, where it may open TLS. */
+  readonly authority?: string;
   /** The script that makes Node's `fetch` use the proxy, where the command sees it. */
   readonly preload: string;
   /** The supervisor's bash statement, which must come first. */
@@ -32,7 +35,7 @@ export interface StartOptions {
 export function writeStartScript(
   workload: Workload,
   view: MountPlan,
-  { call, cache, temp, proxy, preload, firstStep, steps }: StartOptions,
+  { call, cache, temp, proxy, authority, preload, firstStep, steps }: StartOptions,
 ): string {
   const { policy, env } = workload.gate;
   const own = { ...passedVariables(env, policy.settings.sandbox.env), ...workload.variables };
@@ -49,6 +52,7 @@ export function writeStartScript(
     ...cacheVariables(cache.seenAs),
     ...Object.fromEntries(settings),
     ...own,
+    ...trustVariables(authority, workload, call, own),
     NODE_OPTIONS: withPreload(preload, own.NODE_OPTIONS),
     AMBIT_CALL: call.seenAs,
   };

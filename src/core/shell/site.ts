@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { isTransfer, type PathEffect, type Walk } from "../model/effect.ts";
+import { type HttpRequest, isTransfer, type PathEffect, type Walk } from "../model/effect.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { isWithin, startingFrom } from "../model/paths.ts";
 import type { Role } from "../model/program.ts";
@@ -41,7 +41,7 @@ export class Site {
   use(role: TargetRole, value: Value, walk?: Walk): void {
     switch (role) {
       case "network":
-        this.#contact(value);
+        this.contact(value);
         break;
       case "name":
         this.touch("read", value, { reach: "name", onLink: true });
@@ -159,10 +159,14 @@ export class Site {
     return [];
   }
 
-  #contact(value: Value): void {
+  contact(value: Value, requestTo?: (url: string, isWhole: boolean) => HttpRequest | undefined): void {
     // The rest of an address does not matter once its host has ended.
-    const targets = possibilities(value) ?? /^(?:\w+:\/\/)?[^/?#]+\/(?!\/|$(?<=:\/))/.exec(startOf(value))?.slice(0, 1);
+    const whole = possibilities(value);
+    const targets = whole ?? /^(?:\w+:\/\/)?[^/?#]+\/(?!\/|$(?<=:\/))/.exec(startOf(value))?.slice(0, 1);
     if (!targets) this.unknown(`The host depends on ${shorten(shown(value), 80)}, which is not known.`);
-    for (const target of targets ?? []) this.analysis.effects.push({ op: "network", target, ...this.cause });
+    for (const target of targets ?? []) {
+      const request = requestTo?.(target, whole !== undefined);
+      this.analysis.effects.push({ op: "network", target, ...(request && { request }), ...this.cause });
+    }
   }
 }

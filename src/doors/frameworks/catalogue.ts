@@ -5,6 +5,7 @@ import { missingFolders } from "../../core/files/folders.ts";
 import type { Call } from "../../core/model/call.ts";
 import type { Effect } from "../../core/model/effect.ts";
 import { UsageError } from "../../core/model/errors.ts";
+import { requestTo } from "../../core/policy/request-readings.ts";
 import { type Guard, pipelineOf } from "../library/guard.ts";
 import { beginningOf, capped, linesOf } from "./excerpt.ts";
 import { search } from "./search.ts";
@@ -132,7 +133,7 @@ export const READY_TOOLS = {
   fetch: define(
     "Fetch a URL with GET. Gives the status and the text of the response.",
     { url: v.string() },
-    ({ url }) => [{ op: "network", target: url }],
+    ({ url }) => [{ op: "network", target: url, request: requestTo(url) }],
     async ({ url }, guard, signal) => {
       const limits = [AbortSignal.timeout(FETCH_TIMEOUT_MS), ...(signal ? [signal] : [])];
       const response = await guard.fetch(url, { signal: AbortSignal.any(limits) });

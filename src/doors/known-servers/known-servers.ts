@@ -1,6 +1,7 @@
 import type { Effect } from "../../core/model/effect.ts";
 import { AmbitError } from "../../core/model/errors.ts";
 import type { Operation } from "../../core/model/operation.ts";
+import { requestTo } from "../../core/policy/request-readings.ts";
 import { type ServerFolders, serverPath } from "./server-path.ts";
 
 export type ToolInput = Readonly<Record<string, unknown>>;
@@ -135,7 +136,7 @@ const GIT: KnownServer = {
 const FETCH_URL: KnownTool = {
   paths: [],
   needs: ["network"],
-  effects: (input) => [{ op: "network", target: text(input, "url") }],
+  effects: (input) => [{ op: "network", target: text(input, "url"), request: requestTo(text(input, "url")) }],
 };
 
 const FETCH: KnownServer = {

@@ -7,6 +7,7 @@ import { guardedFetch } from "../../core/network/fetch.ts";
 import { type Bounds, boundsSchema, type PolicyDocument } from "../../core/policy/document.ts";
 import { validate } from "../../core/policy/validate.ts";
 import type { CommandOptions, CommandResult, Commands } from "../../core/run/commands.ts";
+import { leadsIntoSandbox } from "../../core/sandbox/served-ports.ts";
 import { type GuardTool, guardTool } from "./tool.ts";
 import { decideTyped } from "./typed-call.ts";
 
@@ -25,6 +26,8 @@ export interface Guard {
   /** Named and shaped like `node:fs/promises`, relative to `cwd`. */
   readonly fs: GuardedFs;
   readonly fetch: typeof fetch;
+  /** The text to send in place of a variable that the policy's `secrets` gives hosts. `fetch` puts the value in. */
+  standIn(name: string): string;
   spawn(program: string, args?: readonly string[], options?: CommandOptions): Promise<CommandResult>;
   shell(command: string, options?: CommandOptions): Promise<CommandResult>;
   /** Guards any function, given which of its arguments it reads, writes, deletes or contacts. */
@@ -51,7 +54,7 @@ export function pipelineOf(guard: Guard): Pipeline {
 }
 
 function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (guard: Guard) => void): Guard {
-  const network = guardedFetch(pipeline);
+  const network = guardedFetch(pipeline, (addresses, port) => leadsIntoSandbox(pipeline.stateFolder, addresses, port));
   const children = new Set<Guard>();
   let loaded: Promise<Commands> | undefined;
   // A guard that never starts a command or a connection holds nothing, so its parent need not hold it.
@@ -72,6 +75,7 @@ function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (gua
       inUse();
       return network.fetch(input, init);
     },
+    standIn: network.standIn,
     spawn: async (program, args = [], options = {}) => (await commands()).spawn(program, args, options),
     shell: async (command, options = {}) => (await commands()).shell(command, options),
     tool: (definition, effects) => guardTool(pipeline, definition, effects),

@@ -6,6 +6,7 @@ import { isFields } from "../../core/model/fields.ts";
 import type { Operation } from "../../core/model/operation.ts";
 import { shorten } from "../../core/model/text.ts";
 import type { Policy } from "../../core/policy/policy.ts";
+import { requestTo } from "../../core/policy/request-readings.ts";
 import { knownTool, type ToolInput, withServerPaths } from "../known-servers/known-servers.ts";
 import { isRelative } from "../known-servers/server-path.ts";
 import { caseTwin } from "./ambiguity.ts";
@@ -104,7 +105,8 @@ function holdsRelativePath(value: unknown): boolean {
 /** Some servers parse a file's URI and some cut off its scheme, so both readings are decided. */
 function resourceEffects(uri: string): Effect[] | undefined {
   const url = URL.parse(uri);
-  if (url?.protocol === "http:" || url?.protocol === "https:") return [{ op: "network", target: uri }];
+  if (url?.protocol === "http:" || url?.protocol === "https:")
+    return [{ op: "network", target: uri, request: requestTo(uri) }];
   if (url?.protocol !== "file:") return undefined;
   const cut = uri.replace(/^\s*file:(\/\/)?/i, "");
   const readings = new Set([decodePercents(url.pathname), decodePercents(cut), cut]);

@@ -12,7 +12,7 @@ export function isTighter(now: Policy, before: Policy): boolean {
 function rulesOf({ rules }: Policy, granting: boolean): string[] {
   return rules
     .filter(({ op, verdict }) => BUILT_IN_AT_START.includes(op) && (verdict === "allow") === granting)
-    .map(({ op, patterns, except }) => JSON.stringify([op, patterns, except]));
+    .map(({ op, patterns, except, methods, paths }) => JSON.stringify([op, patterns, except, methods, paths]));
 }
 
 function includes(all: readonly string[], some: readonly string[]): boolean {

@@ -93,7 +93,7 @@ export class BubblewrapSandbox implements Sandbox {
     const { bash, bwrap } = this.#namespaces.tools;
     if (isWithin(bwrap, policy.project))
       throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
-    const egress = new Egress(workload.gate, env, workload.admitting);
+    const egress = Egress.of(workload);
     const way = workload.plan.network
       ? await this.#network.join(egress, await namedHostPorts(policy, workload.permit))
       : undefined;
@@ -109,6 +109,7 @@ export class BubblewrapSandbox implements Sandbox {
       cache,
       temp,
       proxy: shellQuote(way?.proxyUrl ?? ""),
+      authority: way?.authority,
       preload: PRELOAD,
       firstStep: oversight.supervision?.firstStep,
       steps: broker?.steps ?? [],

@@ -77,7 +77,8 @@ export class SessionProcesses {
     // A command that is expected to end seldom serves anything.
     if (isOccupied || isSlowTick) this.#network.forwardPorts();
     if (isSlowTick) this.#releaseAllBut(this.#namespaces.present([...this.#lingering.keys()]));
-    this.#served.announce(this.#project, isOccupied ? this.#network.forwarding.ports : undefined);
+    const { ports } = this.#network.forwarding;
+    this.#served.announce(this.#project, isOccupied || ports.length > 0 ? ports : undefined);
   }
 
   #releaseAllBut(present: readonly string[]): void {

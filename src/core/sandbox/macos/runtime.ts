@@ -62,7 +62,7 @@ export class RuntimeSandbox implements Sandbox {
     mkdirSync(temp, { recursive: true });
     // The runtime's own sockets go here. Their paths must be short, and visible in the sandbox.
     const sockets = mkdtempSync("/tmp/ambit-");
-    const egress = new Egress(workload.gate, env, workload.admitting);
+    const egress = Egress.of(workload);
     const { login, release } = this.#proxy.register(egress);
     const broker = await Broker.open(workload, oversight, { folder, seenAs: folder, client: BROKER_CLIENT });
     const script = writeStartScript(workload, view, {
@@ -70,6 +70,7 @@ export class RuntimeSandbox implements Sandbox {
       cache: { real: cache, seenAs: cache },
       temp,
       proxy: `${shellQuote(`http://${login}@`)}"\${AMBIT_PROXY##*/}"`,
+      authority: await this.#proxy.authorityFor(egress),
       preload: PRELOAD,
       steps: ["unset AMBIT_PROXY", ...(broker?.steps ?? [])],
     });

@@ -1,56 +1,114 @@
+import type { Decision } from "../../model/decision.ts";
 import { AmbitDenied } from "../../model/errors.ts";
 import type { AdmitOptions, Gate, Grant } from "../../model/gate.ts";
-import { type AdmittedConnection, admitConnection, lookUpHost } from "../../network/admit.ts";
+import { type AdmittedConnection, admitConnection, type ConnectionOptions, lookUpHost } from "../../network/admit.ts";
+import { type Token, tokensAt } from "../../network/tokens.ts";
 import type { Environment } from "../../os/places.ts";
+import { parseEndpoint } from "../../policy/endpoint.ts";
+import type { Traffic } from "../../policy/request-rules.ts";
+import { knownSecrets } from "../../secrets/known.ts";
+import type { Secret } from "../../secrets/secret.ts";
+import { leadsIntoSandbox } from "../served-ports.ts";
+import type { SandboxGate, Workload } from "../workload.ts";
 
 const MOST_EXPLAINED = 5;
+
+type EgressGate = Gate & Pick<SandboxGate, "policy" | "stateFolder">;
 
 /** The connections of one command. A person is asked about a host once, and the answer holds for that command. */
 export class Egress {
   readonly env: Environment;
-  readonly #gate: Gate;
+  readonly #gate: EgressGate;
   readonly #options: AdmitOptions;
+  readonly #secrets: readonly Secret[];
   readonly #grants: Grant[];
   readonly #refusals = new Map<string, string>();
   #asking: Promise<unknown> = Promise.resolve();
 
-  constructor(gate: Gate, env: Environment, options: AdmitOptions) {
+  constructor(gate: EgressGate, env: Environment, options: AdmitOptions, secrets: readonly Secret[] = []) {
     this.#gate = gate;
     this.env = env;
     this.#options = options;
+    this.#secrets = secrets.filter(({ standIn, hosts }) => standIn && hosts.length > 0);
     this.#grants = [...(options.grants ?? [])];
+  }
+
+  static of({ gate, admitting, plan }: Workload): Egress {
+    return new Egress(gate, gate.env, admitting, plan.network ? knownSecrets(gate) : []);
   }
 
   /** Sentences for the agent on what was refused. */
   get refusals(): string[] {
-    return [...this.#refusals]
-      .slice(0, MOST_EXPLAINED)
-      .map(([endpoint, why]) => `A connection to ${endpoint} was refused. ${why}`);
+    return [...this.#refusals.values()].slice(0, MOST_EXPLAINED);
   }
 
-  allows(target: string): boolean {
-    return this.#gate.check({ op: "network", target }, { grants: this.#grants }).verdict === "allow";
+  /** Whether the proxy must read the requests to any host. */
+  get inspectsAny(): boolean {
+    return this.#secrets.length > 0 || this.#gate.policy.boundsRequests();
+  }
+
+  /** Whether the proxy must read the requests to `host:port`. */
+  inspects(endpoint: string, addresses?: readonly string[]): boolean {
+    return this.tokensAt(endpoint).length > 0 || this.boundsRequests(endpoint, addresses);
+  }
+
+  boundsRequests(endpoint: string, addresses?: readonly string[]): boolean {
+    return this.#gate.policy.boundsRequests(parseEndpoint(endpoint), addresses);
+  }
+
+  tokensAt(endpoint: string): Token[] {
+    return this.#secrets.length > 0 ? tokensAt(this.#secrets, parseEndpoint(endpoint)) : [];
+  }
+
+  leadsIntoSandbox(addresses: readonly string[], port: number): boolean {
+    return leadsIntoSandbox(this.#gate.stateFolder, addresses, port);
+  }
+
+  /** Whether some request to `host:port` may pass. A connection still needs `admit`. */
+  allows(endpoint: string): boolean {
+    return this.check(endpoint, { proxied: true }).verdict === "allow";
+  }
+
+  check(target: string, traffic: Traffic): Decision {
+    const effects = [{ op: "network", target, ...traffic } as const];
+    return this.#gate.check({ op: "network", target, effects }, { grants: this.#grants });
+  }
+
+  /** Tells the agent, once, of a failure that no rule caused. */
+  note(sentence: string): void {
+    this.#refusals.set(sentence, sentence);
   }
 
   /** Behind an upstream proxy this machine may be unable to look names up, so there a name alone will do. */
-  admit(target: string, endpoint: string, hasUpstream: boolean): Promise<AdmittedConnection> {
+  admit(
+    target: string,
+    endpoint: string,
+    hasUpstream: boolean,
+    { traffic = {}, known }: Pick<ConnectionOptions, "traffic" | "known"> = {},
+  ): Promise<AdmittedConnection> {
+    const { verdict, effects } = this.check(target, traffic);
+    const subject = `${endpoint} ${effects[0]?.request ?? ""}`;
     const attempt = async (): Promise<AdmittedConnection> => {
       try {
         const admitted = await admitConnection(this.#gate, target, {
           ...this.#options,
+          traffic,
+          known,
           grants: this.#grants,
           lookUp: hasUpstream ? (host) => lookUpHost(host).catch(() => []) : lookUpHost,
-          ...(this.#refusals.has(endpoint) && { ask: () => false }),
+          ...(this.#refusals.has(subject) && { ask: () => false }),
         });
         if (admitted.permit.result === "confirmed")
           this.#grants.push(...admitted.permit.grants.filter((grant) => !this.#grants.includes(grant)));
         return admitted;
       } catch (error) {
-        if (error instanceof AmbitDenied && !this.#refusals.has(endpoint)) this.#refusals.set(endpoint, error.message);
+        const what = effects[0]?.request ? "request" : "connection";
+        if (error instanceof AmbitDenied && !this.#refusals.has(subject))
+          this.#refusals.set(subject, `A ${what} to ${endpoint} was refused. ${error.message}`);
         throw error;
       }
     };
-    if (this.allows(target)) return attempt();
+    if (verdict === "allow") return attempt();
     const turn = this.#asking.then(attempt);
     this.#asking = turn.catch(() => {});
     return turn;

@@ -41,8 +41,11 @@ export class SessionNetwork {
   }
 
   /** Gives one command access to the proxy, and forwards those of `hostPorts` that it is allowed. */
-  async join(egress: Egress, hostPorts: readonly number[]): Promise<{ proxyUrl: string; leave(): void }> {
-    await this.open();
+  async join(
+    egress: Egress,
+    hostPorts: readonly number[],
+  ): Promise<{ proxyUrl: string; authority?: string; leave(): void }> {
+    const [authority] = await Promise.all([this.#proxy.authorityFor(egress), this.open()]);
     const forwarded = this.forwarding.ports;
     const ports = hostPorts.filter((port) => !forwarded.includes(port) && loopbackName(egress, port));
     const { login, release } = this.#proxy.register(egress);
@@ -51,7 +54,7 @@ export class SessionNetwork {
       release();
       for (const port of ports) this.#leaveDoor(port, egress);
     };
-    return { proxyUrl: `http://${login}@127.0.0.1:${this.#port}`, leave };
+    return { proxyUrl: `http://${login}@127.0.0.1:${this.#port}`, authority, leave };
   }
 
   forwardPorts(): void {
@@ -78,7 +81,7 @@ export class SessionNetwork {
       this.#doors.get(port)?.server ??
       this.#socketHelper
         .listen(port)
-        .then((made) => made?.on("connection", (client) => void pass(client, port, users)));
+        .then((made) => made?.on("connection", (client) => void pass(client, port, users, this.#proxy)));
     this.#doors.set(port, { server, users: users.add(egress) });
     return server;
   }
@@ -92,13 +95,15 @@ export class SessionNetwork {
 }
 
 function loopbackName(egress: Egress, port: number): string | undefined {
-  return [`localhost:${port}`, `127.0.0.1:${port}`].find((endpoint) => egress.allows(endpoint));
+  const allowed = [`localhost:${port}`, `127.0.0.1:${port}`].filter((endpoint) => egress.allows(endpoint));
+  return allowed.find((endpoint) => egress.inspects(endpoint)) ?? allowed[0];
 }
 
-async function pass(client: Socket, port: number, [egress]: ReadonlySet<Egress>): Promise<void> {
+async function pass(client: Socket, port: number, [egress]: ReadonlySet<Egress>, proxy: EgressProxy): Promise<void> {
   const endpoint = egress && loopbackName(egress, port);
   try {
     if (!endpoint) return void client.destroy();
+    if (egress.inspects(endpoint)) return await proxy.inspect(client.unref(), egress, endpoint);
     const { addresses } = await egress.admit(endpoint, endpoint, false);
     splice(client.unref(), (await dial(addresses, port)).unref());
   } catch {

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import dns from "node:dns";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
@@ -7,6 +6,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { testCommands } from "../../../../test/sandbox/commands.ts";
 import { CODING, describeSupervised, freePort, testListener } from "../../../../test/sandbox/support.ts";
+import { selfSigned } from "../../../../test/support/certificate.ts";
 import { describeWith, hasProgram } from "../../../../test/support/needs.ts";
 import { testWorld } from "../../../../test/support/world.ts";
 import { latestRecords } from "../../audit/read.ts";
@@ -19,10 +19,7 @@ const networkRecords = ({ state }) => latestRecords(state, { op: "network" }, 10
 
 /** An HTTPS server with a certificate of its own, which serves the files of a folder. */
 async function secureServer(world) {
-  const make =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=localhost -addext subjectAltName=DNS:localhost";
-  execFileSync("openssl", make.split(" "), { cwd: world.project, stdio: "ignore" });
-  const server = createServer({ key: world.read("key"), cert: world.read("cert") }, ({ url }, response) => {
+  const server = createServer(selfSigned(world), ({ url }, response) => {
     const name = `.${url.split("?")[0].replace(/\/$/, "/index.html")}`;
     if (world.exists(name))
       response.writeHead(200, { "content-type": "text/html" }).end(readFileSync(world.path(name)));

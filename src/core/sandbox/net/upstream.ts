@@ -1,9 +1,10 @@
 import { request as httpRequest } from "node:http";
 import { connect, type Socket } from "node:net";
+import type { Header } from "../../network/tokens.ts";
 
-export function upstreamLogin({ username, password }: URL): string[] {
+export function upstreamLogin({ username, password }: URL): Header[] {
   const login = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`).toString("base64");
-  return username ? ["Proxy-Authorization", `Basic ${login}`] : [];
+  return username ? [["Proxy-Authorization", `Basic ${login}`]] : [];
 }
 
 export function dialUpstream({ protocol, hostname, port }: URL): Socket {
@@ -17,7 +18,7 @@ export function dialUpstream({ protocol, hostname, port }: URL): Socket {
 
 export function tunnelThrough(upstream: URL, authority: string): Promise<Socket> {
   return new Promise((done, fail) => {
-    const headers = ["Host", authority, ...upstreamLogin(upstream)];
+    const headers = ["Host", authority, ...upstreamLogin(upstream).flat()];
     httpRequest({ method: "CONNECT", path: authority, headers, createConnection: () => dialUpstream(upstream) })
       .on("connect", ({ statusCode }, socket, head) => {
         socket.unshift(head);

@@ -1,3 +1,4 @@
+import { curlRequest, type RequestReader, wgetRequest } from "../http-request.ts";
 import type { Invocation } from "../invocation.ts";
 import type { Arguments } from "../options.ts";
 import type { Programs } from "../program.ts";
@@ -40,7 +41,7 @@ export const downloadPrograms = (): Programs => ({
     },
     refine(call, given) {
       for (const url of given.operands) {
-        fetchUrl(call, url, "read");
+        fetchUrl(call, url, "read", wgetRequest(call, given));
         if (given.has("-O --output-document --spider")) continue;
         call.use("write", concatenate([given.value("-P --directory-prefix") ?? ".", "/", remoteName(url)]));
       }
@@ -83,20 +84,21 @@ function readCurl(call: Invocation, given: Arguments): void {
   ) {
     call.unknown("It expands patterns itself.");
   }
-  for (const url of urls) fetchUrl(call, url, given.has("-T --upload-file") ? "write" : "read");
+  const request = curlRequest(call, given);
+  for (const url of urls) fetchUrl(call, url, given.has("-T --upload-file") ? "write" : "read", request);
   const folder = given.value("--output-dir");
   for (const name of [...outputs, ...(given.has("-O --remote-name") ? urls.map(remoteName) : [])]) {
     call.apply("write", folder === undefined ? name : concatenate([folder, "/", name]));
   }
 }
 
-function fetchUrl(call: Invocation, url: Value, onFile: "read" | "write"): void {
+function fetchUrl(call: Invocation, url: Value, onFile: "read" | "write", request: RequestReader): void {
   const start = startOf(url);
   if (/^file:/i.test(start)) {
     const path = known(url)?.replace(/^file:(?:\/\/[^/]*)?|[?#].*/gi, "");
     call.use(onFile, path === undefined || path.includes("%") ? vague(start) : path);
   } else if (/^(?:\w+:\/\/)?[^/]*\\/.test(start)) call.unknown("Programs disagree on the host of this address.");
-  else call.use("network", start === "" || /^\w+:\/\//.test(start) ? url : concatenate(["http://", url]));
+  else call.contact(start === "" || /^\w+:\/\//.test(start) ? url : concatenate(["http://", url]), request);
 }
 
 /** The name under which a download is saved. Programs differ on whether they decode it. */

@@ -4,6 +4,7 @@ import { AmbitError } from "../../../core/model/errors.ts";
 import type { Fields } from "../../../core/model/fields.ts";
 import type { Operation } from "../../../core/model/operation.ts";
 import { startingFrom } from "../../../core/model/paths.ts";
+import { requestTo } from "../../../core/policy/request-readings.ts";
 import { optionalText, requiredText, textsIn } from "../fields.ts";
 import type { Action, ToolContext, ToolReader } from "../host.ts";
 import { patchEffects } from "./patch.ts";
@@ -136,7 +137,7 @@ export function readGlobs(key: string): ToolReader {
 /** Fetches its `url`, or without one every URL in its `prompt`. */
 export const fetchUrls: ToolReader = (input) => {
   const url = optionalText(input, "url");
-  return url ? doing([{ op: "network", target: url }], input) : fetchUrlsInProse(input);
+  return url ? doing([{ op: "network", target: url, request: requestTo(url) }], input) : fetchUrlsInProse(input);
 };
 
 /** Gemini takes each word with `://` for a URL, and hands the whole text to a model that may fetch more. */
@@ -147,7 +148,7 @@ export function fetchUrlsInProse(input: Fields): Action | undefined {
     .map((word) => (URL.canParse(word) ? word : word.replace(/^.*?(?=https?:\/\/)|[)\]>"'`.,;:!?]{1,8}$/gi, "")));
   if (urls.length === 0) return undefined;
   return doing(
-    [...new Set(urls)].map((target) => ({ op: "network", target })),
+    [...new Set(urls)].map((target) => ({ op: "network", target, request: requestTo(target) })),
     input,
   );
 }

@@ -23,8 +23,8 @@ export function diffPolicies(before: Policy, after: Policy, onProgress?: (op: Op
   return [...ofRules, ...settingDifferences(pair)];
 }
 
-const meaningOf = ({ verdict, op, match, patterns, except }: Rule): string =>
-  JSON.stringify([verdict, op, patterns.length > 0 ? patterns : match, except]);
+const meaningOf = ({ verdict, op, match, patterns, except, methods, paths }: Rule): string =>
+  JSON.stringify([verdict, op, patterns.length > 0 ? patterns : match, except, methods, paths]);
 
 function ruleDifferences(op: Exclude<Operation, "shell">, pair: Pair): Difference[] {
   const [before, after] = pair;

@@ -4,11 +4,13 @@ import { shellQuote } from "../../../core/model/text.ts";
 import { addressOf } from "../../../core/policy/endpoint.ts";
 import { CREATED } from "../../../core/policy/placeholders.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
+import { boundsRequests, type Traffic } from "../../../core/policy/request-rules.ts";
 import { type Rule, type Ruling, stricterOf } from "../../../core/policy/rule.ts";
 import { portable } from "../portable.ts";
 import { hostSamples } from "./host-samples.ts";
 import { EXAMPLE } from "./names.ts";
 import { type IsChanged, pathSamples } from "./path-samples.ts";
+import { requestSamples } from "./request-samples.ts";
 import { commandSamples, toolSamples } from "./word-samples.ts";
 
 /** An operation to decide under both policies. */
@@ -93,22 +95,30 @@ function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<Query[]> 
   const variants = withTrusted(pair);
   const samples = hostSamples(rules);
   const isOpenName = (endpoint: (typeof samples)[number]): boolean =>
-    !addressOf(endpoint.host) && pair.every((policy) => policy.network(endpoint).verdict === "allow");
+    !addressOf(endpoint.host) &&
+    pair.every((policy) => policy.network(endpoint, { proxied: true }).verdict === "allow");
   const openNames = new Map(
     samples
       .filter(isOpenName)
       .reverse()
       .map((endpoint) => [endpoint.port, endpoint]),
   );
+  const requests = rules.some(boundsRequests) ? requestSamples(rules.filter(boundsRequests)) : [];
   for (const endpoint of samples) {
     const { host, port } = endpoint;
-    const target = port === 443 ? host : `${host}:${port}`;
-    const probe: Query = { op: "network", target, obscurity: 0, ruling: (policy) => policy.network(endpoint) };
-    yield variants(probe);
-    const name = addressOf(host) && openNames.get(port);
-    if (!name) continue;
-    const when = `as the address of ${name.host}`;
-    yield [probe, { ...probe, when, obscurity: 5, ruling: (policy) => policy.address(name, host) }];
+    const place = port === 443 ? host : `${host}:${port}`;
+    const isBounded = pair.some((policy) => policy.boundsRequests(endpoint, addressOf(host) ? [host] : []));
+    for (const request of [...(isBounded ? requests : []), undefined]) {
+      const traffic: Traffic = { request };
+      const target = request ? `${request.method} https://${place}${request.path}` : place;
+      const obscurity = Number(isBounded && !request);
+      const probe: Query = { op: "network", target, obscurity, ruling: (policy) => policy.network(endpoint, traffic) };
+      yield variants(probe);
+      const name = addressOf(host) && openNames.get(port);
+      if (!name) continue;
+      const when = `as the address of ${name.host}`;
+      yield [probe, { ...probe, when, obscurity: 5, ruling: (policy) => policy.address(name, host, traffic) }];
+    }
   }
 }
 

@@ -8,6 +8,8 @@ import { isWithin } from "../../../core/model/paths.ts";
 import type { Environment } from "../../../core/os/places.ts";
 import { CREATED } from "../../../core/policy/placeholders.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
+import { requestTo } from "../../../core/policy/request-readings.ts";
+import type { Traffic } from "../../../core/policy/request-rules.ts";
 import { sandboxLevel } from "../../../core/sandbox/level.ts";
 import type { PastCall, Recorded } from "./past-call.ts";
 
@@ -98,6 +100,12 @@ function isFromCurrentDisk({ op, target, cause }: Finding, { effects }: Recorded
   return isPathOperation(op) && !effects.some((effect) => effect.op === op && isWithin(target, effect.target));
 }
 
+/** The record of a tunnel does not say what went through it, so only its host is decided again. */
+function trafficOf({ call: { op, target, input } }: PastCall): Traffic {
+  const method = (input as { method?: string } | undefined)?.method;
+  return op === "network" && method ? { request: requestTo(target, method) } : { proxied: true };
+}
+
 function restore({ op, target, source, rule }: DecidedEffect, past: PastCall, read: readonly Effect[]): Effect[] {
   const by = read.find((effect) => effect.op === "spawn" && effect.source === source);
   const caused = { target, source, by: by?.op === "spawn" ? by : undefined };
@@ -105,7 +113,7 @@ function restore({ op, target, source, rule }: DecidedEffect, past: PastCall, re
     const reach = op === "delete" ? "tree" : undefined;
     return [{ op, ...caused, reach, onLink: true, folder: past.recorded?.isReadCount }];
   }
-  if (op === "network") return rule === "confined" ? [] : [{ op, ...caused }];
+  if (op === "network") return rule === "confined" ? [] : [{ op, ...caused, ...trafficOf(past) }];
   if (op === "tool") return [{ op, target, mapped: rule === "its effects" || past.recorded?.effects.length !== 1 }];
   const why = "What it does is not known.";
   return op === "unknown" && read.length === 0 ? [{ op, target, why, alwaysAsk: rule === "unreadable" }] : [];

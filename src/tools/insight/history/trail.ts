@@ -19,7 +19,13 @@ export function recordedCall(record: AuditRecord, project: string): PastCall | u
   const isCommand = (op === "shell" || op === "spawn") && effects.some((effect) => effect.op === "spawn");
   return {
     // Only a command's text says more than its recorded effects.
-    call: { op, target, cwd: details.cwd ?? project, effects: isCommand ? undefined : [] },
+    call: {
+      op,
+      target,
+      input: details.method ? { method: details.method } : undefined,
+      cwd: details.cwd ?? project,
+      effects: isCommand ? undefined : [],
+    },
     passed: result !== "denied",
     count: details.count ?? 1,
     recorded: {

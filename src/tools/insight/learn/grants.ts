@@ -9,6 +9,7 @@ import { boundsSchema } from "../../../core/policy/document.ts";
 import { escapeGlob, isGlob, literalRoot } from "../../../core/policy/glob.ts";
 import { PathSet } from "../../../core/policy/path-set.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
+import { boundsRequests, boundsText } from "../../../core/policy/request-rules.ts";
 import type { Rule } from "../../../core/policy/rule.ts";
 import { commandName, trustedName } from "../command-name.ts";
 import { portable } from "../portable.ts";
@@ -21,6 +22,8 @@ export interface ProposedRule {
   readonly op: Operation;
   readonly match: string;
   readonly except: readonly string[];
+  readonly methods?: readonly string[];
+  readonly paths?: readonly string[];
   /** 0 for a rule that is proposed without a use of its own. */
   readonly uses: number;
   /** Where the rule is not plain from its uses. */
@@ -51,6 +54,12 @@ export class Grants {
     const rule = ruling.rule?.op === op || op === "spawn" ? ruling.rule : undefined;
     if (cause.op === "spawn") return this.#addCommand(cause, count);
     if (target.includes(REDACTED)) return SECRET_NAME;
+    if (finding.request) return TOO_WIDE;
+    if (rule && boundsRequests(rule)) {
+      const { match, except, methods, paths } = rule;
+      return this.#name({ op: rule.op, match, except, methods, paths }, count);
+    }
+    if (finding.basis === "proxy") return undefined;
     if (rule?.match.startsWith("$")) return this.keep(rule, count);
     if (isPathOperation(op)) return this.#addPath(op, target, isFolder === true, rule, count);
     if (op !== "network" && op !== "tool") return undefined;
@@ -99,8 +108,9 @@ export class Grants {
 
   #name(draft: Draft, count: number): string | undefined {
     const { op, match } = draft;
-    if (!this.#named.has(`${op} ${match}`) && !isWritable(op, match)) return UNWRITABLE;
-    return this.#named.add(`${op} ${match}`, draft, count) ? undefined : TOO_MANY;
+    const key = `${op} ${match} ${boundsText(draft)}`;
+    if (!this.#named.has(key) && !isWritable(op, match)) return UNWRITABLE;
+    return this.#named.add(key, draft, count) ? undefined : TOO_MANY;
   }
 
   #addPath(

@@ -12,23 +12,24 @@ export function keptFrom(policy: Policy, settings: Settings): PolicyDocument {
 }
 
 function keptRules(policy: Policy, verdict: "ask" | "deny"): PolicyDocument {
-  const groups = new Map<string, { op: Operation; match: Set<string>; except: string[]; reason?: string }>();
+  const groups = new Map<string, { op: Operation; match: Set<string>; except: string[]; more: object }>();
   for (const rule of policy.rules) {
     if (rule.verdict !== verdict || rule.builtIn || rule.origin.startsWith("preset secrets")) continue;
-    const { op, reason } = rule;
+    const { op, reason, methods, paths } = rule;
+    const more = { ...(methods && { methods }), ...(paths && { paths }), ...(reason && { reason }) };
     const written = (patterns: readonly string[]): string[] =>
       patterns.map((pattern) => (isPathOperation(op) ? portable(pattern, policy) : pattern));
-    const key = JSON.stringify([op, reason, rule.except]);
-    const group = groups.get(key) ?? { op, match: new Set(), except: written(rule.except), reason };
+    const key = JSON.stringify([op, more, rule.except]);
+    const group = groups.get(key) ?? { op, match: new Set(), except: written(rule.except), more };
     const isAsWritten = isFromProject(rule) || rule.match.startsWith("$");
     for (const text of isAsWritten ? [rule.match] : written(rule.patterns)) group.match.add(text);
     groups.set(key, group);
   }
 
   const rules: Partial<Record<Operation, RuleEntry[]>> = {};
-  for (const { op, match, except, reason } of groups.values()) {
-    const full = { match: [...match], ...(except.length > 0 && { except }), ...(reason && { reason }) };
-    rules[op] = [...(rules[op] ?? []), ...(except.length > 0 || reason ? [full] : match)];
+  for (const { op, match, except, more } of groups.values()) {
+    const full = { match: [...match], ...(except.length > 0 && { except }), ...more };
+    rules[op] = [...(rules[op] ?? []), ...(Object.keys(full).length > 1 ? [full] : match)];
   }
   return groups.size > 0 ? { [verdict]: rules } : {};
 }

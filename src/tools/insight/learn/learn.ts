@@ -95,9 +95,10 @@ async function namedInTrail(
 
 function rulesOf(grants: readonly ProposedRule[]): PolicyDocument["allow"] {
   const rules: Partial<Record<Operation, RuleEntry[]>> = {};
-  for (const { op, match, except } of grants) {
+  for (const { op, match, except, methods, paths } of grants) {
+    const lists = Object.entries({ except, methods, paths }).filter(([, list]) => list?.length);
     rules[op] ??= [];
-    rules[op].push(except.length > 0 ? { match, except: [...except] } : match);
+    rules[op].push(lists.length > 0 ? { match, ...Object.fromEntries(lists) } : match);
   }
   return rules;
 }

@@ -1,0 +1,96 @@
+import { isLoopbackName } from "../os/proxy-variables.ts";
+import { type Endpoint, parseEndpoint } from "../policy/endpoint.ts";
+import { namesEndpoint, parseHostPattern } from "../policy/network-rules.ts";
+import { Replacer } from "../secrets/replacer.ts";
+import type { Secret } from "../secrets/secret.ts";
+
+export type Header = readonly [name: string, value: string];
+
+/** A secret that Ambit puts into requests. */
+export type Token = Secret & { readonly standIn: string };
+
+/** The part of a request that takes tokens. A body never does: hosts store and publish what is in one. */
+export interface RequestHead {
+  readonly path: string;
+  readonly headers: readonly Header[];
+}
+
+export interface Exchange extends RequestHead {
+  /** Turns the values in the answer back into stand-ins. */
+  readonly mask: Replacer;
+}
+
+const CODINGS = ["gzip", "x-gzip", "deflate", "br"];
+/** Shorter pieces of base 64 would turn up by chance. */
+const SHORTEST_ENCODED = 10;
+
+export function tokensAt(secrets: readonly Secret[], endpoint: Endpoint): Token[] {
+  return secrets.filter(
+    (secret): secret is Token => !!secret.standIn && secret.hosts.some((host) => namesEndpoint(host, endpoint)),
+  );
+}
+
+/** A program chooses its scheme, so plain HTTP must stay on this machine or go to a port that was named for it. */
+export function maySend({ hosts }: Token, url: URL): boolean {
+  if (url.protocol === "https:" || isLoopbackName(url.hostname)) return true;
+  const endpoint = parseEndpoint(url.origin);
+  const namesPort = (host: string): boolean => parseHostPattern(host)?.port === endpoint.port;
+  return endpoint.port !== 443 && hosts.some((host) => namesPort(host) && namesEndpoint(host, endpoint));
+}
+
+/** Puts the values of `sent` into a request, and prepares to take those of all the host's `tokens` out of its answer. */
+export function exchange(tokens: readonly Token[], sent: readonly Token[], { path, headers }: RequestHead): Exchange {
+  const masked = tokens.flatMap(({ value, standIn }) =>
+    formsOf(value).map((form): [string, string] => [form, standIn]),
+  );
+  const filled = (text: string, encode: (value: string) => string): string =>
+    sent.reduce((result, { standIn, value }) => result.replaceAll(standIn, () => encode(value)), text);
+  const inLogin = (login: string): string => {
+    const text = Buffer.from(login, "base64").toString("latin1");
+    const real = filled(text, asBytes);
+    if (real === text) return login;
+    masked.push([btoa(real), login]);
+    return btoa(real);
+  };
+  const inHeader = ([name, value]: Header): Header => {
+    if (name.toLowerCase() === "accept-encoding") return [name, readableCodings(value)];
+    return [name, filled(value.replace(/(?<=^basic +)[\w+/]+=*$/i, inLogin), asBytes)];
+  };
+  return { path: filled(path, inUrl), headers: headers.map(inHeader), mask: new Replacer(masked) };
+}
+
+/** Node holds a header as one character a byte. */
+export function maskedHeader(text: string, mask: Replacer): string {
+  return mask.inBytes(Buffer.from(text, "latin1")).toString("latin1");
+}
+
+/** The codings of a body, in the order applied. Throws for one in which a value could pass unseen. */
+export function codingsIn(header: string | null | undefined): string[] {
+  const codings = !header || /^identity$/i.test(header) ? [] : header.toLowerCase().split(/\s*,\s*/);
+  if (codings.every((coding) => CODINGS.includes(coding))) return codings;
+  throw new Error("The answer is compressed in a way that Ambit cannot search for secrets.");
+}
+
+function readableCodings(accepted: string): string {
+  const readable = accepted.split(/\s*,\s*/).filter((each) => CODINGS.includes(each.replace(/\s*;.*/, "")));
+  return readable.join(", ") || "identity";
+}
+
+function asBytes(value: string): string {
+  return Buffer.from(value).toString("latin1");
+}
+
+function inUrl(value: string): string {
+  return encodeURIComponent(value).replaceAll("%3A", ":");
+}
+
+/** A value as a host may repeat it: as it is, in a URL, in JSON, and at each offset inside base 64. */
+function formsOf(value: string): string[] {
+  const json = JSON.stringify(value).slice(1, -1);
+  const encoded = [0, 1, 2].map((offset) => {
+    const bytes = Buffer.from(" ".repeat(offset) + value);
+    return bytes.toString("base64").slice(Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3));
+  });
+  const long = encoded.filter((form) => form.length >= SHORTEST_ENCODED);
+  return [value, inUrl(value), encodeURIComponent(value), json, json.replaceAll("/", "\\/"), ...long];
+}

@@ -1,0 +1,84 @@
+import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { unlessThrown } from "../../model/errors.ts";
+import { CERTIFICATE_VARIABLES } from "../environment.ts";
+import type { MappedFolder } from "../start-script.ts";
+import type { Workload } from "../workload.ts";
+
+const SYSTEM_BUNDLES = [
+  "/etc/ssl/certs/ca-certificates.crt",
+  "/etc/pki/tls/certs/ca-bundle.crt",
+  "/etc/ssl/ca-bundle.pem",
+  "/etc/ssl/cert.pem",
+];
+/** Go and Python's `ssl` read `SSL_CERT_FILE`. */
+const FILE_VARIABLES = CERTIFICATE_VARIABLES.filter((name) => name !== "SSL_CERT_DIR");
+/** `JAVA_TOOL_OPTIONS` would reach every Java, and make each print a line about it. */
+const JAVA_VARIABLES = ["MAVEN_OPTS", "GRADLE_OPTS"];
+const LARGEST_BUNDLE = 1 << 23;
+
+/** The certificates in a PEM file and nothing else of it: the file may hold a key too, or be a link to a secret. */
+export function certificatesIn(file: string | undefined): string[] {
+  const descriptor = file ? unlessThrown(() => openSync(file, constants.O_RDONLY | constants.O_NONBLOCK)) : undefined;
+  if (descriptor === undefined) return [];
+  try {
+    const stats = fstatSync(descriptor);
+    const text = stats.isFile() && stats.size <= LARGEST_BUNDLE ? readFileSync(descriptor, "latin1") : "";
+    return text.match(/-----BEGIN CERTIFICATE-----[A-Za-z\d+/=\s]+-----END CERTIFICATE-----/g) ?? [];
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/**
+ * Writes the user's authorities and the proxy's into a call's folder, and gives the variables that name them.
+ * `given` are the variables that the command gets otherwise.
+ */
+export function trustVariables(
+  authority: string | undefined,
+  { gate: { env }, variables: chosen }: Workload,
+  call: MappedFolder,
+  given: Readonly<Record<string, string>>,
+): Record<string, string> {
+  if (!authority) return {};
+  const write = (name: string, content: string | Buffer): string => {
+    writeFileSync(join(call.real, name), content);
+    return join(call.seenAs, name);
+  };
+  const pem = (certificates: readonly string[]): string => `${certificates.join("\n")}\n`;
+  const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
+  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name])]);
+  const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
+  const all = [...new Set([...roots, ...[...files].flatMap(certificatesIn), authority])];
+  const bundle = write("authorities.pem", pem(all));
+  const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", javaKeyStore(all))}`;
+  const variables = {
+    ...Object.fromEntries(FILE_VARIABLES.map((name) => [name, bundle])),
+    // Node adds these to its own, and parses them at each start.
+    NODE_EXTRA_CA_CERTS: write("extra-authorities.pem", pem([...certificatesIn(env.NODE_EXTRA_CA_CERTS), authority])),
+  };
+  return Object.fromEntries([
+    ...Object.entries(variables).filter(([name]) => !(name in chosen)),
+    ...JAVA_VARIABLES.map((name) => [
+      name,
+      given[name]?.includes(store) ? given[name] : `${store} ${given[name] ?? ""}`,
+    ]),
+  ]);
+}
+
+/** A JKS file of trusted certificates, under Java's usual password. */
+function javaKeyStore(certificates: readonly string[]): Buffer {
+  const number = (value: number, bytes: number): Buffer =>
+    Buffer.from(value.toString(16).padStart(bytes * 2, "0"), "hex");
+  const text = (value: string): Buffer[] => [number(value.length, 2), Buffer.from(value)];
+  const entries = certificates.flatMap((certificate, index) => {
+    const der = Buffer.from(certificate.replace(/-----[A-Z ]+-----/g, ""), "base64");
+    const [trustedEntry, date] = [number(2, 4), number(0, 8)];
+    return [trustedEntry, ...text(`authority-${index}`), date, ...text("X.509"), number(der.length, 4), der];
+  });
+  const [magic, version] = [number(0xfeedfeed, 4), number(2, 4)];
+  const content = Buffer.concat([magic, version, number(certificates.length, 4), ...entries]);
+  const digest = process.getBuiltinModule("node:crypto").createHash("sha1");
+  digest.update(Buffer.from("changeit", "utf16le").swap16()).update("Mighty Aphrodite").update(content);
+  return Buffer.concat([content, digest.digest()]);
+}
