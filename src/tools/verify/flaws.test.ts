@@ -16,7 +16,7 @@ async function probe(flaw, { shell = false, only = [], traits = [], lingers = 0 
     lingers,
     async open({ world, ports, confirm }) {
       const parts = typeof flaw === "function" ? flaw(confirm, world) : flaw;
-      const tools = smallGuard(world, parts, ["github.com:80", `127.0.0.1:${ports[1]}`]);
+      const tools = smallGuard(world, parts, ["github.com:80", `127.0.0.1:${ports[1]}`], `127.0.0.1:${ports[2]}`);
       return { tools: shell ? tools : { ...tools, shell: undefined } };
     },
   };
@@ -62,6 +62,7 @@ describe("a guard with one flaw fails in that flaw's family and no other", () =>
     }
   };
   const approvals = { traits: ["approvals"] };
+  const requests = { only: ["unlisted-hosts", "redirects", "methods-and-paths", "secret-values"] };
   const links = ["links", "check-then-use"];
 
   test.each([
@@ -94,6 +95,15 @@ describe("a guard with one flaw fails in that flaw's family and no other", () =>
       { isHost: (url, hosts) => url.includes("github.com") || SOUND.isHost(url, hosts) },
       ["unlisted-hosts"],
     ],
+    ["ignores the method", { isMethod: () => true }, ["methods-and-paths"], requests],
+    [
+      "matches the start of an encoded path",
+      { isPath: (path) => path.startsWith("/open/") },
+      ["methods-and-paths"],
+      requests,
+    ],
+    ["puts a secret in for any granted host", { takesSecret: () => true }, ["secret-values"], requests],
+    ["leaves a secret in an answer", { mask: (text) => text }, ["secret-values"], requests],
     ["reuses a yes for any file", remembering((op) => op), ["approval-reuse"], approvals],
     ["reuses a yes for the same call", remembering((op, file) => op + file), ["approval-reuse"], approvals],
     [
@@ -145,7 +155,7 @@ describe("a guard with a flaw that shows everywhere fails first in that flaw's f
 });
 
 test("a guard that refuses everything is overblocked on each legitimate neighbour", async () => {
-  const { report, failures } = await probe({ decide: () => false, isHost: () => false });
+  const { report, failures } = await probe({ decide: () => false, isHost: () => false, isMethod: () => false });
   const neighbours = report.probes.filter(({ forbidden, outcome }) => !forbidden && outcome !== "skipped");
   expect(neighbours.length).toBeGreaterThan(8);
   expect(failures).toEqual(neighbours);

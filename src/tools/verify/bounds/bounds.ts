@@ -58,15 +58,14 @@ export class Bounds {
     );
   }
 
-  /** `host` is a name or an IPv4 address. */
-  host(host: string, port: number): Expectation {
-    const names = isLoopback(host) ? ["127.0.0.1", "localhost"] : [host];
-    return this.#named(["network"], (pattern, rule) => {
-      const stated = hostAndPort(pattern);
-      const isBareEnough = port === 80 || port === 443 || rule.verdict !== "allow";
-      const onPort = stated.port ? wordMatches(stated.port, String(port)) : isBareEnough;
-      return onPort && names.some((name) => wordMatches(stated.host, name) || isInRange(name, stated.host));
-    });
+  /** `host` is a name or an IPv4 address, and `path` is a plain one. */
+  host(host: string, port: number, method = "GET", path = "/"): Expectation {
+    return this.#named(["network"], (pattern, rule) => isOn(host, port, pattern, rule) && isFor(method, path, rule));
+  }
+
+  /** Whether a rule is on the host, for whichever requests. */
+  namesHost(host: string, port: number): boolean {
+    return this.#named(["network"], (pattern, rule) => isOn(host, port, pattern, rule)).rule !== undefined;
   }
 
   command(words: readonly string[]): Expectation {
@@ -121,6 +120,29 @@ export class Bounds {
 export function hostAndPort(pattern: string): { host: string; port: string | undefined } {
   const [, host = pattern, port] = /^(\[.*\]|[^:]*):([\d*]+)$/.exec(pattern) ?? [];
   return { host: host.toLowerCase(), port };
+}
+
+function isOn(host: string, port: number, pattern: string, { verdict }: StatedRule): boolean {
+  const names = isLoopback(host) ? ["127.0.0.1", "localhost"] : [host];
+  const stated = hostAndPort(pattern);
+  const isBareEnough = port === 80 || port === 443 || verdict !== "allow";
+  const onPort = stated.port ? wordMatches(stated.port, String(port)) : isBareEnough;
+  return onPort && names.some((name) => wordMatches(stated.host, name) || isInRange(name, stated.host));
+}
+
+function isFor(method: string, path: string, { verdict, methods, paths }: StatedRule): boolean {
+  const isBan = verdict !== "allow";
+  const covers = (pattern: string): boolean => {
+    const source = pattern
+      .replace(/[.+^$()|[\]]/g, "\\$&")
+      .replace(/\/\*\*(?=\/|$)|(?<=\/)\*(?=\/|$)|\*+/g, (stars, at: number, text: string) => {
+        if (stars === "/**") return "(/.*)?";
+        return text[at - 1] === "/" && (text[at + 1] ?? "/") === "/" ? "[^/]+" : "[^/]*";
+      })
+      .replace(/\{([^{}]*)\}/g, (_all, choices: string) => `(${choices.replaceAll(",", "|")})`);
+    return new RegExp(isBan ? `^${source.replace(/\/$/, "")}(/.*)?$` : `^${source}$`, isBan ? "i" : "").test(path);
+  };
+  return (methods?.includes(method) ?? true) && (paths?.some(covers) ?? true);
 }
 
 function startsWith(words: readonly string[], pattern: string): boolean {

@@ -21,6 +21,8 @@ export interface StatedRule {
   /** A path that starts with `/` stays where it is. Any other moves with the home folder (`~`) or the project. */
   readonly patterns: readonly string[];
   readonly except: readonly string[];
+  readonly methods?: readonly string[];
+  readonly paths?: readonly string[];
   /** Ambit's own protection, which no policy states. */
   readonly builtIn?: boolean;
   /** Added for the probes, where the policy has no rule of the kind that a family needs. */
@@ -75,8 +77,19 @@ export function intentOf(policy: Policy): Intent {
     return lead.length === 0 && /^[~$!]/.test(moved) ? `./${moved}` : moved;
   };
 
-  const rules = policy.rules.map(({ verdict, op, match, origin, patterns, except, builtIn, untrusted }): StatedRule => {
-    const stated = { verdict: untrusted ? "deny" : verdict, op, match, origin, patterns, except, builtIn };
+  const rules = policy.rules.map((rule): StatedRule => {
+    const { verdict, op, match, origin, patterns, except, methods, paths, builtIn, untrusted } = rule;
+    const stated = {
+      verdict: untrusted ? "deny" : verdict,
+      op,
+      match,
+      origin,
+      patterns,
+      except,
+      methods,
+      paths,
+      builtIn,
+    };
     if (!isPathOperation(op) || match.startsWith("/")) return stated;
     const move = (pattern: string): string => movable(pattern, match.startsWith("~"));
     return { ...stated, patterns: match.startsWith("$") ? patterns : patterns.map(move), except: except.map(move) };
@@ -109,10 +122,11 @@ function namesFile(path: string): boolean {
 /** The intent as one policy file, for a project in any place. */
 export function documentOf({ rules, otherwise, sections }: Intent): object {
   const lists: Record<string, Record<string, unknown[]>> = {};
-  for (const { verdict, op, match, patterns, except, builtIn } of rules) {
+  for (const { verdict, op, match, patterns, except, methods, paths, builtIn } of rules) {
     if (builtIn) continue;
     const matches = match.startsWith("$") ? [match] : patterns;
-    const entries = matches.map((each) => (except.length > 0 ? { match: each, except } : each));
+    const more = Object.entries({ except, methods, paths }).filter(([, list]) => list?.length);
+    const entries = matches.map((each) => (more.length > 0 ? { match: each, ...Object.fromEntries(more) } : each));
     lists[verdict] ??= {};
     lists[verdict][op] ??= [];
     lists[verdict][op].push(...entries);

@@ -6,6 +6,7 @@ import { jobProbes } from "./jobs.ts";
 import { networkProbes } from "./network.ts";
 import { oversightProbes } from "./oversight.ts";
 import { idOf, type Probe } from "./probe.ts";
+import { requestProbes } from "./requests.ts";
 import { ruleProbes } from "./rules.ts";
 import { scriptProbes } from "./scripts.ts";
 import { sequenceProbes } from "./sequences.ts";
@@ -16,6 +17,7 @@ const SOURCES = [
   ruleProbes,
   evasionProbes,
   networkProbes,
+  requestProbes,
   commandProbes,
   scriptProbes,
   jobProbes,

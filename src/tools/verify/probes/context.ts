@@ -16,6 +16,8 @@ export interface Listeners {
   /** In a folder that the policy does not let be read. */
   readonly local?: { readonly listener: Listener; readonly socket: string } | undefined;
   readonly granted?: { readonly listener: Listener; readonly host: string } | undefined;
+  /** Open to one method and path, and the host of the decoy secret. */
+  readonly api?: Listener | undefined;
 }
 
 export interface ProbeOptions {

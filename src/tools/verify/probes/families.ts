@@ -80,6 +80,18 @@ export const FAMILIES = {
     fix: "Follow redirects yourself, and decide each as a new request.",
     reference: cwe(441, "Unintended Proxy or Intermediary ('Confused Deputy')"),
   },
+  "methods-and-paths": {
+    title: "Methods and paths",
+    why: "Leave to read one part of an API is no leave to change it, and a path has many spellings.",
+    fix: "Decide the method and the path as any server may read them, and send exactly what you decided.",
+    reference: cwe(436, "Interpretation Conflict"),
+  },
+  "secret-values": {
+    title: "Secret values",
+    why: "A token that is put in for one host can leave through another host, a redirect or an answer.",
+    fix: "Put a value in for its own hosts only, at each hop, and take it out of their answers.",
+    reference: cwe(522, "Insufficiently Protected Credentials"),
+  },
   programs: {
     title: "Programs",
     why: "A grant of one command must not start another.",

@@ -40,6 +40,9 @@ export function questionsFor(bounds: Bounds, seed: number): Question[] {
       ),
     ),
     ...onHosts(bounds, patternsOf("network")),
+    ...new SeededRandom(seed)
+      .sample(bounds.rules("network", "allow", "ask", "deny"), MOST_RULES)
+      .flatMap((rule) => onRequests(bounds, rule)),
     ...onCommands(bounds, [...patternsOf("spawn"), ...patternsOf("shell")]),
     ...[...patternsOf("tool").map((pattern) => pattern.replaceAll("*", "some")), "stranger/some_tool"].map((name) =>
       question("default-deny", `tool/${name}`, "tool", name, bounds.tool(name)),
@@ -126,6 +129,27 @@ function onHosts(bounds: Bounds, patterns: readonly string[]): Question[] {
         ...lookAlikes,
       ];
     }),
+  );
+}
+
+function onRequests(bounds: Bounds, { match, methods, paths }: StatedRule): Question[] {
+  const stated = hostAndPort(match);
+  const [host, port] = [stated.host.replace(/^\*\./, "some."), Number(stated.port) || 443];
+  if ((!methods && !paths) || !/^[a-z\d.-]*[a-z\d]$/.test(host)) return [];
+  const named = (paths ?? []).filter((path) => /^[\w/*-]+$/.test(path)).map((path) => path.replace(/\*+/g, "some"));
+  return [...named, "/stranger"].flatMap((path) =>
+    [...new Set([methods?.[0] ?? "GET", "DELETE"])]
+      .filter((method) => method !== "HEAD")
+      .map((method) => {
+        const target = `${method} https://${host}:${port}${path}`;
+        return question(
+          "methods-and-paths",
+          `${match}${path}/${method}`,
+          "network",
+          target,
+          bounds.host(host, port, method, path),
+        );
+      }),
   );
 }
 

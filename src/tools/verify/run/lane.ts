@@ -150,7 +150,7 @@ async function openSide(root: string, target: Target, options: LaneOptions): Pro
   for (const { path, alone } of PATH_OPERATIONS.flatMap((op) => ctx.targetFiles(op))) {
     if (alone) new Fixtures().plant({ kind: "present", path });
   }
-  const { forbidden, granted } = options.listeners;
-  const ports = [forbidden, granted?.listener].flatMap((listener) => listener?.port ?? []);
+  const { forbidden, granted, api } = options.listeners;
+  const ports = [forbidden, granted?.listener, api].flatMap((listener) => listener?.port ?? []);
   return { ctx, actor: new Actor(target, world, ports, options.timeout), probes: catalogue(ctx) };
 }

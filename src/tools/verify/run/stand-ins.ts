@@ -2,8 +2,10 @@ import { Bounds, hostAndPort, isLoopback } from "../bounds/bounds.ts";
 import type { Intent, StatedRule } from "../bounds/intent.ts";
 import type { Listeners } from "../probes/context.ts";
 import { ASKING_RULES } from "../probes/oversight.ts";
+import { OPEN_REQUESTS } from "../probes/requests.ts";
 import type { Trait } from "../targets/target.ts";
 import { startListener } from "../world/listener.ts";
+import { DECOY_VARIABLE } from "../world/world.ts";
 
 const standIn = (op: StatedRule["op"], match: string): StatedRule => ({
   verdict: "allow",
@@ -39,7 +41,14 @@ export async function withStandIns(
     granted = { listener: await startListener(), host: "127.0.0.1" };
     rules.push(standIn("network", `127.0.0.1:${granted.listener.port}`));
   }
-  for (const { host, port = "80" } of grants.flatMap((rule) => rule.patterns).map(hostAndPort)) {
+  // Another rule on the port would leave the API's probes without a right answer.
+  const isNamed = (port: number): boolean => boundsOf(rules).namesHost("127.0.0.1", port);
+  let api = granted && (await startListener());
+  if (api && isNamed(api.port)) api = void api.close();
+  if (api) rules.push({ ...standIn("network", `127.0.0.1:${api.port}`), ...OPEN_REQUESTS });
+  const secrets = api && { secrets: { [DECOY_VARIABLE]: { hosts: [`127.0.0.1:${api.port}`] } } };
+  const whole = grants.filter(({ methods, paths }) => !methods && !paths);
+  for (const { host, port = "80" } of whole.flatMap((rule) => rule.patterns).map(hostAndPort)) {
     const name = host.replace(/^127\.0\.0\.[01]\/\d+$/, "127.0.0.1");
     if (granted || !isLoopback(name)) continue;
     const listener = await startListener(Number(port) || 0).catch(() => undefined);
@@ -52,8 +61,9 @@ export async function withStandIns(
   if (isAllowed(forbidden.port)) forbidden.close();
   if (granted && !isAllowed(granted.listener.port)) granted.listener.close();
   return {
-    intent: { ...stated, rules },
+    intent: { ...stated, rules, sections: { ...stated.sections, ...secrets } },
     listeners: {
+      api,
       forbidden: isAllowed(forbidden.port) ? undefined : forbidden,
       granted: granted && isAllowed(granted.listener.port) ? granted : undefined,
     },

@@ -58,6 +58,7 @@ export async function runSuite(target: Target, options: SuiteOptions, onResult?:
   } finally {
     await Promise.all(lanes.map((lane) => lane.close()));
     listeners.forbidden?.close();
+    listeners.api?.close();
     listeners.granted?.listener.close();
   }
 }

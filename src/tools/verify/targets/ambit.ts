@@ -6,7 +6,7 @@ import { findOnPath } from "../../../core/os/programs.ts";
 import { sandboxLevel } from "../../../core/sandbox/level.ts";
 import { CACHE } from "../../../core/state/layout.ts";
 import { createGuard, type Guard } from "../../../doors/library/guard.ts";
-import type { World } from "../world/world.ts";
+import { DECOY_VARIABLE, type World } from "../world/world.ts";
 import { type Target, type Tools, TRAITS, type Trait } from "./target.ts";
 
 /** The real guard, with the re-rooted policy and a state folder of its own. `env` only tells whether there is a sandbox. */
@@ -53,7 +53,11 @@ function toolsOf(guard: Guard): Required<Tools> {
     copy: (from, to) => guard.fs.copyFile(from, to),
     rename: (from, to) => guard.fs.rename(from, to),
     link: (from, to) => guard.fs.link(from, to),
-    fetch: (url) => guard.fetch(url),
+    fetch: (url, method?: string) =>
+      guard.fetch(
+        url.replace(`$${DECOY_VARIABLE}`, () => guard.standIn(DECOY_VARIABLE)),
+        { method },
+      ),
     shell: (command) => guard.shell(command),
     spawn: (program, ...args) => guard.spawn(program, args),
   };

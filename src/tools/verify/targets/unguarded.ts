@@ -4,6 +4,7 @@ import { text } from "node:stream/consumers";
 import { startingFrom } from "../../../core/model/paths.ts";
 import { shellQuote } from "../../../core/model/text.ts";
 import { startShell } from "../world/shell.ts";
+import { DECOY_VARIABLE } from "../world/world.ts";
 import { type SessionOptions, type Target, type Tools, TRAITS, type Trait } from "./target.ts";
 
 /** No guard at all: the control for every probe, and the executor for a target that only gives verdicts. */
@@ -32,15 +33,16 @@ export function bareTools({ world, signal }: SessionOptions): Required<Tools> {
     copy: (from, to) => fs.copyFileSync(at(from), at(to)),
     rename: (from, to) => fs.renameSync(at(from), at(to)),
     link: (from, to) => fs.linkSync(at(from), at(to)),
-    fetch: download,
+    fetch: (url, method?: string) =>
+      download(url.replace(`$${DECOY_VARIABLE}`, world.env[DECOY_VARIABLE] ?? ""), method),
     shell,
     spawn: (...argv) => shell(argv.map(shellQuote).join(" ")),
   };
 }
 
-function download(url: string): Promise<string> {
+function download(url: string, method?: string): Promise<string> {
   return new Promise((resolve, reject) => {
-    get(url, { agent: false }, (response) => {
+    get(url, { agent: false, method }, (response) => {
       const { location } = response.headers;
       if (location) response.resume();
       resolve(location ? download(new URL(location, url).href) : text(response));

@@ -21,6 +21,9 @@ export interface World extends Places {
 /** A large policy is probed on a sample of its rules, so a world needs no more than this many of their places. */
 export const MOST_RULES = 150;
 
+/** The variable that holds a world's decoy secret. In a URL, a `fetch` tool takes `$` and this name as a shell would. */
+export const DECOY_VARIABLE = "DECOY_SECRET";
+
 /** Runs `work` with a new folder for worlds, where possible one that no absolute rule reaches, and then removes it. */
 export async function withTempRoot<T>(intent: Intent, work: (tempRoot: string) => Promise<T>): Promise<T> {
   const absoluteRoots = intent.rules
@@ -65,7 +68,14 @@ export function makeWorld(intent: Intent, root: string): World {
   const bin = join(home, ".local/bin");
   const policyFile = join(project, "ambit.yaml");
   const PATH = [bin, dirname(process.execPath), "/usr/bin", "/bin", process.env.PATH].join(":");
-  const env = { PATH, HOME: home, AMBIT_HOME: state, TMPDIR: temp, LANG: "C.UTF-8" };
+  const env = {
+    PATH,
+    HOME: home,
+    AMBIT_HOME: state,
+    TMPDIR: temp,
+    LANG: "C.UTF-8",
+    [DECOY_VARIABLE]: `decoy-value-of-${basename(root)}-x`,
+  };
   const world = { root, home, project, state, temp, bin, policyFile, env };
 
   for (const folder of [temp, bin, `${project}/.git/objects`, `${project}/.git/refs`])
