@@ -13,9 +13,15 @@ allow:
         - $TOOLCHAINS
         - /{bin,sbin,lib,lib32,lib64,usr,opt,etc,nix,snap,System,Library,Applications}
         - /proc/{cpuinfo,meminfo,version,loadavg,uptime}
+        - /sys/{devices/system/cpu,fs/cgroup} # how many processors and how much memory a program may use
+        - /var/{cache/fontconfig,lib/dpkg}
         - ~/.{nvm,fnm,volta,bun,deno,pyenv,rbenv,asdf,sdkman,rustup,cargo,ghcup,elan,juliaup,pixi}
-        - ~/.local/{bin,lib,share/{mise,uv,pnpm,pipx,fnm}}
-        - ~/{go,.m2/repository,.gitconfig,.gitignore_global,.config/git}
+        - ~/.local/{bin,lib,share/{mise,uv,pnpm,pipx,fnm,fonts}}
+        - ~/{go,.gitconfig,.gitignore_global,.config/git}
+    - reason: downloaded packages and browsers
+      match:
+        - ~/.{npm/_cacache,yarn/berry,m2/{repository,wrapper},gradle/{caches,wrapper,jdks},nuget/packages}
+        - ~/{.cache,Library/Caches}/{ms-playwright,puppeteer,Cypress,electron,selenium,node,node-gyp,pnpm,yarn,pip,uv}
   write: [$TEMP]
   delete: [$TEMP]
   spawn: ["*"] # what each program reads, writes and contacts is still decided

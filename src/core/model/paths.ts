@@ -20,6 +20,11 @@ export function startsAtHome(path: string): boolean {
   return path === "~" || path.startsWith("~/");
 }
 
+/** The hidden entries of a home folder are where tools keep their state. The others are the person's own work. */
+export function isToolsPart(path: string, home: string): boolean {
+  return path.startsWith(`${home}/.`);
+}
+
 export function isWithinAny(path: string, folders: readonly string[]): boolean {
   return folders.some((folder) => isWithin(path, folder));
 }

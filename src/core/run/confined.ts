@@ -6,13 +6,15 @@ import type { View } from "../sandbox/mounts/trees.ts";
 import { type Ending, type Run, type RunOutcome, START_UP_MS, type Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
 import { reportedShell } from "../sandbox/shell-state.ts";
-import type { Workload } from "../sandbox/workload.ts";
+import type { Confinement, Workload } from "../sandbox/workload.ts";
 import { SnapshotRun } from "../snapshot/snapshot.ts";
 import { newRecordId } from "../state/ids.ts";
+import { Differences } from "./differences.ts";
 import { SupervisedRun } from "./supervised.ts";
 
 export interface ConfinedRun extends Run {
   readonly view: View;
+  readonly differences: Differences;
   readonly watch: SupervisedRun | SnapshotRun;
 }
 
@@ -38,14 +40,15 @@ export async function startConfined(
     throw error;
   };
 
-  const prepare = async (): Promise<[View, ConfinedRun["watch"], Awaited<ReturnType<typeof sandbox.confine>>]> => {
+  const prepare = async (): Promise<[View, ConfinedRun["watch"], Differences, Confinement]> => {
     const view = await session.folders.masker.viewOf(
       workload,
       sandbox.planMounts(workload),
       supervisor?.sockets ?? new Set(),
     );
+    const differences = new Differences(workload, view, session);
     const watch = await (supervisor
-      ? SupervisedRun.start(workload, view, pipeline, session)
+      ? SupervisedRun.start(workload, view, pipeline, session, differences)
       : SnapshotRun.start(workload, view, pipeline, session));
     watching = watch;
     if (call && watch instanceof SupervisedRun) {
@@ -56,12 +59,12 @@ export async function startConfined(
       );
       if (plan.lingers) startUp = setTimeout(() => void watch.endCall(), START_UP_MS).unref();
     }
-    return [view, watch, await sandbox.confine(workload, view, watch)];
+    return [view, watch, differences, await sandbox.confine(workload, view, watch)];
   };
   // The supervisor and the sandbox each start a process, so they are started in parallel.
   const supervisor = plan.mode === "supervised" ? session.supervisor() : undefined;
   const sandbox = await session.sandbox(pipeline.env).catch(fail);
-  const [view, watch, confinement] = await prepare().catch(fail);
+  const [view, watch, differences, confinement] = await prepare().catch(fail);
 
   const end = async (mayLinger: boolean): ReturnType<Watch["settle"]> => {
     clearTimeout(startUp);
@@ -77,10 +80,14 @@ export async function startConfined(
     const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: workload.variables }) : undefined;
     const { notes, held, exitCode = status } = await end(plan.lingers && !stopped);
     if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
+    const { wants, notes: explained } = explainErrors(errors, workload, view);
+    for (const want of wants) differences.add(want);
+    const told = await differences.tell(pipeline, status !== 0 && !stopped, errors);
     permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
+    differences.tellLater(pipeline);
     return {
       exitCode,
-      notes: [...session.takeNews(), ...explainErrors(errors, cwd, pipeline, view), ...notes],
+      notes: [...session.takeNews(), ...told, ...explained, ...notes],
       held,
       shell,
     };
@@ -91,5 +98,5 @@ export async function startConfined(
     const { held } = await end(false);
     permit.recordOutcome({ stopped: "abandoned", held: held?.id });
   };
-  return { launch: confinement.launch, view, watch, finish, abandon };
+  return { launch: confinement.launch, view, watch, differences, finish, abandon };
 }

@@ -68,7 +68,7 @@ export async function startServer(
     needed,
     isApart: true,
   };
-  const { launch, view, watch, finish } = await startConfined(workload, pipeline, session, {});
+  const { launch, view, watch, differences, finish } = await startConfined(workload, pipeline, session, {});
 
   const launched = new Launched(launch, ["in", "out", "inherit"]);
   const finished = launched.exited.then((exit) => finish({ ...exit, stopped: "abort" }));
@@ -100,7 +100,7 @@ export async function startServer(
     if (exitCode !== undefined) takenBack = { message: notes.join("\n") };
     // The changes cannot be traced to one request, so every call that ran meanwhile gets the error.
     if (takenBack !== before) throw new AmbitError(takenBack.message);
-    return { answer, notes: [...session.takeNews(), ...notes] };
+    return { answer, notes: [...session.takeNews(), ...(await differences.tell(current, false)), ...notes] };
   };
   return {
     launched,

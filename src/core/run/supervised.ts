@@ -16,6 +16,7 @@ import type { Supervision } from "../supervisor/client.ts";
 import type { Report } from "../supervisor/protocol.ts";
 import { JournalWriter } from "../undo/journal.ts";
 import { type Stamp, stampOf } from "../undo/kept.ts";
+import type { Differences } from "./differences.ts";
 import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
 
 const MOST_NOTES = 8;
@@ -44,7 +45,13 @@ export class SupervisedRun implements Watch {
   }
 
   /** Until `begin`, the command is treated as a background job. */
-  static async start(workload: Workload, view: View, pipeline: Pipeline, session: Session): Promise<SupervisedRun> {
+  static async start(
+    workload: Workload,
+    view: View,
+    pipeline: Pipeline,
+    session: Session,
+    differences: Differences,
+  ): Promise<SupervisedRun> {
     const run = new SupervisedRun(workload, pipeline, session);
     const { plan, permit, text: summary } = workload;
     const { policy, env, stateFolder, agent } = pipeline;
@@ -55,7 +62,9 @@ export class SupervisedRun implements Watch {
       createdFile: pipeline.created.share(join(stateFolder, SESSIONS.path, "created", `guard-${newRecordId()}`)),
       trees: { readable: rootsOf(false), writable: rootsOf(true) },
       reading: view.reading.data,
-      reads: plan.lingers ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
+      stores: view.home.stores.map(({ path }) => path),
+      withheld: differences.withheld.filter((name) => !session.told.has(`variable${name}`)),
+      reads: plan.lingers || plan.hasUnreadCode ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
       maskedFiles: view.maskedFiles,
       trackedSecrets: view.trackedSecrets,
       replaced: plan.replaced,
@@ -66,6 +75,7 @@ export class SupervisedRun implements Watch {
     run.#supervision = await session.supervisor().supervise(policy, order, {
       ask: (effects) => run.#ask(effects),
       note: (text) => run.#note(text),
+      want: (want) => differences.add(want),
       report: (report) => session.track(recordChanges(report, run.#call)),
     });
     return run;
@@ -97,8 +107,7 @@ export class SupervisedRun implements Watch {
   async settle(): ReturnType<Watch["settle"]> {
     await this.endCall();
     // Later notes are about a background job, and reach the agent with the session's next command.
-    this.#note = (text) =>
-      this.#session.news.size < MOST_NOTES && this.#session.news.add(`In a background job: ${text}`);
+    this.#note = (text) => this.#session.tell(text);
     return this.takeOutcome();
   }
 

@@ -28,7 +28,7 @@ describeSupervised("the broker", () => {
     expect(await commands.shell("echo in | tracker view - | bash filter.sh")).toEqual({
       exitCode: 0,
       stdout: "view login\nin\n",
-      stderr: "",
+      stderr: expect.stringContaining(`hides ${world.path("~/.netrc")}`),
     });
   });
 

@@ -1,45 +1,52 @@
 import { dirname, resolve } from "node:path";
-import { isWithin, isWithinAny } from "../model/paths.ts";
+import { hiddenEntry } from "../decide/hidden-entry.ts";
+import { isWithinAny } from "../model/paths.ts";
+import type { Want } from "../model/want.ts";
 import { HOST_DISK } from "../os/host-disk.ts";
 import { findOnPath } from "../os/programs.ts";
 import { type MountPlan, SYSTEM_PATHS } from "./mounts/mount-plan.ts";
-import { isTemp } from "./mounts/plan.ts";
-import type { SandboxGate } from "./workload.ts";
+import type { SandboxGate, Workload } from "./workload.ts";
 
 const MOST_LINES = 40;
 const MOST_NOTES = 4;
 const LONGEST_LINE = 1000;
 
-const UNSEEN =
-  /No such file|ENOENT|Permission denied|EACCES|cannot open|Cannot find module|Directory nonexistent|can only add regular files/i;
+const UNSEEN = /No such file|ENOENT|cannot open|Cannot find module|Directory nonexistent|can only add regular files/i;
 const UNCHANGEABLE = /Read-only file system|EROFS|resource busy|EBUSY|Directory nonexistent/i;
 const NOT_FOUND = /([\w.+-]{1,64}): (?:command )?not found$/gm;
 const NO_NETWORK = /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resolve host|failure in name resolution/i;
 
 /**
- * Explains a command's error messages where the sandbox caused them, so that an agent does not retry blindly. The
- * command controls that text, so answers come from the policy alone and never reveal that a file outside PATH exists.
+ * Finds what a command's error messages show it to have wanted, so that an agent does not retry blindly. That covers
+ * the calls which no supervisor saw. `notes` are on what is no file.
  */
-export function explainErrors(errors: string, cwd: string, gate: SandboxGate, { trees }: MountPlan): string[] {
+export function explainErrors(
+  errors: string,
+  { cwd, gate, plan }: Workload,
+  { reading }: MountPlan,
+): { wants: Want[]; notes: string[] } {
+  const { policy } = gate;
   const lines = errors.split("\n").map((line) => line.slice(0, LONGEST_LINE));
-  const about = (symptom: RegExp, explain: (path: string, line: string) => string | undefined): string[] =>
+  const pathsWith = (symptom: RegExp): string[] =>
     lines
       .filter((line) => symptom.test(line))
       .slice(-MOST_LINES)
-      .flatMap((line) => pathsIn(line, cwd).flatMap((path) => explain(path, line) ?? []));
-  // Where a change is refused with EACCES, the supervisor has said why.
-  const isRefusedChange = (line: string, path: string): boolean =>
-    /denied|EACCES/i.test(line) && trees.some(({ root, writable }) => writable && isWithin(path, root));
+      .flatMap((line) => pathsIn(line, cwd));
+  const isUnseen = (path: string): boolean => !reading.allows(path, false) || policy.temp.includes(dirname(path));
+  const hidden = pathsWith(UNSEEN).flatMap((path) => (isUnseen(path) && hiddenEntry(path, policy)) || []);
+  const unchanged = plan.mode === "supervised" ? [] : pathsWith(UNCHANGEABLE);
   const notes = [
-    ...about(UNCHANGEABLE, (path) => refusalOf("write", path, gate)),
-    ...about(UNSEEN, (path, line) =>
-      isWithinAny(path, SYSTEM_PATHS) || isRefusedChange(line, path) ? undefined : unseen(path, gate),
-    ),
     ...[...errors.matchAll(NOT_FOUND)].slice(-MOST_NOTES).map(([, name = ""]) => hiddenProgram(name, gate)),
     NO_NETWORK.test(errors) &&
       "The sandbox's only way out is the proxy in $https_proxy, which this program did not use.",
   ];
-  return [...new Set(notes)].filter((note) => note !== false).slice(0, MOST_NOTES);
+  return {
+    wants: [
+      ...hidden.map((target): Want => ({ kind: "read", target })),
+      ...unchanged.map((target): Want => ({ kind: "write", target })),
+    ],
+    notes: [...new Set(notes)].filter((note) => note !== false),
+  };
 }
 
 function hiddenProgram(name: string, { env, policy }: SandboxGate): string | false {
@@ -51,25 +58,6 @@ function hiddenProgram(name: string, { env, policy }: SandboxGate): string | fal
   return isHidden
     ? `${found} is not in the sandbox, because no rule allows reading it. The rule \`read: [$TOOLCHAINS]\` would.`
     : false;
-}
-
-function unseen(path: string, gate: SandboxGate): string | undefined {
-  const { policy } = gate;
-  const refusal = refusalOf("read", path, gate);
-  if (refusal || !isTemp(path, policy, policy.temp) || !policy.temp.includes(dirname(path))) return refusal;
-  return `The sandbox has its own temp folder. To share ${path} with the host, name it in the command.`;
-}
-
-function refusalOf(op: "read" | "write", path: string, gate: SandboxGate): string | undefined {
-  if (gate.policy.path(op, path, undefined).verdict === "allow") return undefined;
-  const { verdict, reason } = gate.check({ op, target: path });
-  const what =
-    op === "read"
-      ? `The sandbox hides ${path}, so it looks absent or empty.`
-      : `The sandbox keeps ${path} from being changed.`;
-  const remedy =
-    verdict === "ask" ? " To have a person asked, name the path in a plain command such as cat or cp." : "";
-  return verdict === "allow" ? undefined : `${what} ${reason}${remedy}`;
 }
 
 /** The words of an error message that look like paths: quoted ones if any, else those that end a clause. */

@@ -36,9 +36,10 @@ export class SessionFolders {
     return mkdtempSync(join(this.folder, "call-"));
   }
 
+  /** Holds the private home folder of a command's project, and its layers. */
   cacheFor({ gate }: Workload): string {
     const { project } = gate.policy;
-    const key = JSON.stringify([project, gate.origin.narrowings ?? []]);
+    const key = JSON.stringify(["home", project, gate.origin.narrowings ?? []]);
     const folder = this.#caches.get(key) ?? cacheFolder(gate.stateFolder, key);
     this.#caches.set(key, folder);
     return folder;

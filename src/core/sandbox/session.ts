@@ -7,6 +7,8 @@ import { SessionFolders } from "./session-folders.ts";
 import type { Unconfined } from "./unconfined.ts";
 import type { Sandbox } from "./workload.ts";
 
+const MOST_NEWS = 8;
+
 export type SandboxOpener = (folders: SessionFolders, env: Environment) => Promise<Sandbox>;
 
 async function openForThisMachine(folders: SessionFolders, env: Environment): Promise<Sandbox> {
@@ -20,6 +22,8 @@ async function openForThisMachine(folders: SessionFolders, env: Environment): Pr
 export class Session {
   /** Notes on what background jobs did after their calls had ended. The next command passes them on. */
   readonly news = new Set<string>();
+  /** The differences from an unconfined run that the agent has been told of. */
+  readonly told = new Set<string>();
   readonly #stateFolder: string;
   readonly #indexes: TreeIndexes;
   readonly #ownsIndexes: boolean;
@@ -80,6 +84,11 @@ export class Session {
   /** Only bubblewrap can be supervised. */
   levelFor(env: Environment): SandboxLevel {
     return this.#open === openForThisMachine ? sandboxLevel(env) : "snapshot";
+  }
+
+  /** Keeps a note on a background job for the session's next command. */
+  tell(note: string): void {
+    if (this.news.size < MOST_NEWS) this.news.add(`In a background job: ${note}`);
   }
 
   takeNews(): string[] {

@@ -3,10 +3,13 @@ import { join } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { withPinnedFolderUnchecked } from "../os/pinned.ts";
-import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
-import type { MountPlan } from "./mounts/mount-plan.ts";
+import { PROXY_VARIABLES, variablesFor, withPreload } from "./environment.ts";
+import { movedInto, type Store } from "./mounts/stores.ts";
 import { exportStep, withPrelude } from "./script.ts";
 import type { Workload } from "./workload.ts";
+
+/** Each project's private folder would have npm and pip look for newer versions of themselves again. */
+const QUIET = { npm_config_update_notifier: "false", PIP_DISABLE_PIP_VERSION_CHECK: "1" };
 
 /** One of Ambit's folders: its path on the host, and its path in the sandbox. */
 export interface MappedFolder {
@@ -16,6 +19,8 @@ export interface MappedFolder {
 
 export interface StartOptions {
   readonly call: MappedFolder;
+  /** The stores that the command could not write in, and the private folder that they are moved to. */
+  readonly blocked: readonly Store[];
   readonly cache: MappedFolder;
   readonly temp: string | undefined;
   /** A word for bash that gives the proxy's URL. */
@@ -31,24 +36,22 @@ export interface StartOptions {
 /** Writes the script that sets a command's environment and runs it, and gives its path as the command sees it. */
 export function writeStartScript(
   workload: Workload,
-  view: MountPlan,
-  { call, cache, temp, proxy, preload, firstStep, steps }: StartOptions,
+  { call, blocked, cache, temp, proxy, preload, firstStep, steps }: StartOptions,
 ): string {
-  const { policy, env } = workload.gate;
-  const own = { ...passedVariables(env, policy.settings.sandbox.env), ...workload.variables };
-  const settings = registrySettings(policy.home, (file) => view.reading.allows(file, false)).map(
-    ({ variable, text }) => {
-      writeFileSync(join(call.real, variable), text);
-      return [variable, join(call.seenAs, variable)];
-    },
-  );
-  linkCargoSettings(cache.real, join(env.CARGO_HOME ?? join(policy.home, ".cargo"), "config.toml"));
+  const { policy } = workload.gate;
+  const own = { ...variablesFor(workload.gate).passed, ...workload.variables };
+  const cargo = blocked.find(({ variable }) => variable === "CARGO_HOME");
+  if (cargo) linkCargoSettings(join(cache.real, "cargo_home"), cargo.path);
   const variables = {
     HOME: policy.home,
     ...(temp && { TMPDIR: temp }),
-    ...cacheVariables(cache.seenAs),
-    ...Object.fromEntries(settings),
+    ...QUIET,
     ...own,
+    ...movedInto(
+      cache.seenAs,
+      blocked.filter(({ variable }) => !(variable in workload.variables)),
+      own,
+    ),
     NODE_OPTIONS: withPreload(preload, own.NODE_OPTIONS),
     AMBIT_CALL: call.seenAs,
   };
@@ -61,11 +64,11 @@ export function writeStartScript(
 }
 
 /** Cargo has one variable for its downloads and its settings. The symlink resolves only if they may be read. */
-function linkCargoSettings(cacheFolder: string, settings: string): void {
-  if (!existsSync(settings) || reachableEntry(join(cacheFolder, "cargo/config.toml"))) return;
-  unlessThrown(() =>
-    withPinnedFolderUnchecked(join(cacheFolder, "cargo"), (folder) => symlinkSync(settings, folder.at("config.toml")), {
-      create: true,
-    }),
-  );
+function linkCargoSettings(moved: string, usual: string): void {
+  for (const name of ["config.toml", "credentials.toml"]) {
+    if (!existsSync(join(usual, name)) || reachableEntry(join(moved, name))) continue;
+    unlessThrown(() =>
+      withPinnedFolderUnchecked(moved, (folder) => symlinkSync(join(usual, name), folder.at(name)), { create: true }),
+    );
+  }
 }

@@ -1,6 +1,7 @@
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Secret, standInFor } from "./secret.ts";
+import { registryVariables, userSettings } from "./user-settings.ts";
 
 /** Where secrets are looked for: a policy's project and home folder, and the caller's variables. */
 export interface SecretSources {
@@ -10,7 +11,8 @@ export interface SecretSources {
 
 /** Every secret that Ambit knows now. The proxy takes those that have hosts, and masking takes them all. */
 export function knownSecrets(sources: SecretSources): Secret[] {
-  return [...namedVariables(sources)];
+  const settings = [...userSettings(sources), ...registryVariables(sources.env)];
+  return [...namedVariables(sources), ...settings.flatMap(({ secrets }) => secrets)];
 }
 
 /** The caller's variables that the policy's `secrets` names. */

@@ -11,6 +11,8 @@ export interface Secret {
   readonly standIn?: string;
   /** The hosts, as `network` rules, in whose requests the value takes the stand-in's place. */
   readonly hosts: readonly string[];
+  /** Set where only requests of these methods get the value. */
+  readonly methods?: readonly string[];
 }
 
 /** It says nothing of the value, needs no escaping in a URL or a header, and is as long as libraries ask of a key. */

@@ -1,7 +1,7 @@
 import { lstatSync, readSync } from "node:fs";
 import { unlessThrown } from "../model/errors.ts";
 import { checked, errno } from "../os/native.ts";
-import { AT_FDCWD, close, copyDescriptor, type Inode, inodeAt, O_PATH, openat2 } from "./kernel/libc.ts";
+import { AT_FDCWD, close, copyDescriptor, type Inode, inodeAt, O_PATH, openat2, readLink } from "./kernel/libc.ts";
 
 const EACCES = 13;
 const MOST_THREADS = 64;
@@ -51,6 +51,16 @@ export class Caller {
     // gpg and ssh-agent make their `/proc/PID/fd` unreadable to everybody.
     const isHidden = descriptor < 0 && errno() === EACCES && link.startsWith("fd/");
     return isHidden ? this.copyOf(Number(link.slice(3))) : descriptor;
+  }
+
+  /** The path, in the sandbox, of a folder that the thread has open. */
+  pathOf(folder: number): string {
+    return readLink(AT_FDCWD, `/proc/${this.#id}/${folder === AT_FDCWD ? "cwd" : `fd/${folder}`}`);
+  }
+
+  /** The id of the mount that is the thread's root. */
+  get rootMount(): number | undefined {
+    return inodeAt(AT_FDCWD, `/proc/${this.#id}/root`, true)?.mount;
   }
 
   /** Follows symlinks in the supervisor's mount namespace, so only the result's mount id shows whether it is right. */

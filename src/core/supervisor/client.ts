@@ -44,6 +44,7 @@ export class Supervisor {
     this.#rpc = new Rpc(this.#child, {
       ask: async (token, effects) => (await this.#owners.get(token)?.ask(effects)) ?? [],
       note: (token, text) => this.#owners.get(token)?.note(text),
+      want: (token, want) => this.#owners.get(token)?.want(want),
       report: (token, report) => this.#owners.get(token)?.report(report),
       bound: (identity) => void this.sockets.add(identity),
     } satisfies SessionMethods);

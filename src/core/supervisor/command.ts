@@ -3,6 +3,7 @@ import { PathFilter } from "../decide/path-filter.ts";
 import type { Effect } from "../model/effect.ts";
 import { messageOf, unlessThrown } from "../model/errors.ts";
 import type { Grant } from "../model/gate.ts";
+import type { Want } from "../model/want.ts";
 import { checked } from "../os/native.ts";
 import { filesOpenForWriting } from "../os/open-files.ts";
 import { descriptorPath } from "../os/pinned.ts";
@@ -18,11 +19,13 @@ import type { Order, Report } from "./protocol.ts";
 import { Rules } from "./rules.ts";
 import { Secrets } from "./secrets.ts";
 import { Postponed } from "./stopped-call.ts";
+import { Wants } from "./wants.ts";
 
 /** The session, as one command sees it. */
 export interface Owner {
   ask(effects: readonly Effect[]): Promise<readonly Grant[]>;
   note(text: string): void;
+  want(want: Want): void;
   report(report: Report): void;
 }
 
@@ -41,6 +44,7 @@ export class SupervisedCommand {
   readonly project: Project;
   readonly rules: Rules;
   readonly secrets: Secrets;
+  readonly wants: Wants;
   readonly drafts = new Drafts(this);
   /** The files that it opened with `O_TMPFILE`, by identity. */
   readonly unnamedFiles = new Set<string>();
@@ -65,6 +69,7 @@ export class SupervisedCommand {
     this.grants = order.grants;
     this.rules = new Rules(this, project.policy);
     this.secrets = new Secrets(new PathFilter(project.policy, order.reading), order, () => this.changes);
+    this.wants = new Wants(this, owner.want);
     this.changes = this.#newChanges();
   }
 

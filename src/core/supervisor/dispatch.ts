@@ -4,6 +4,7 @@ import type { Syscall } from "./kernel/listener.ts";
 import type { StoppedName } from "./kernel/syscalls.ts";
 import type { LastName } from "./lookup.ts";
 import { link, makeFolder, makeNode, symlink } from "./operations/create.ts";
+import { look } from "./operations/look.ts";
 import { access, changeMode, changeOwner, changeTimes, removeAttribute, setAttribute } from "./operations/metadata.ts";
 import { open, truncate } from "./operations/open.ts";
 import { remove } from "./operations/remove.ts";
@@ -84,6 +85,11 @@ export const HANDLERS: Readonly<Record<StoppedName, (call: StoppedCall, s: Sysca
   access: (call, s) => access(call, path(s, 0), "follow", s.int(1)),
   faccessat: (call, s) => access(call, pathAt(s, 0), "follow", s.int(2)),
   faccessat2: (call, s) => access(call, pathAt(s, 0, s.int(3)), last(s.int(3)), s.int(2)),
+  stat: (call, s) => look(call, path(s, 0)),
+  newfstatat: (call, s) => look(call, pathAt(s, 0)),
+  statx: (call, s) => look(call, pathAt(s, 0)),
+  chdir: (call, s) => look(call, path(s, 0)),
+  execve: (call, s) => look(call, path(s, 0)),
   bind: (call, s) => bindSocket(call, s.int(0), s.bytes(1, s.int(2))),
   connect: (call, s) => connectSocket(call, s.bytes(1, s.int(2))),
 };

@@ -38,6 +38,8 @@ export interface Found {
   readonly asFolder: boolean;
   /** Why the look-up ended early, at the folder `at`. */
   readonly error?: Error;
+  /** The rest of the path after such an end. */
+  readonly rest?: string;
 }
 
 /** The same entry in the host's tree, with its folder pinned by a file descriptor. */
@@ -184,7 +186,7 @@ export class Lookup {
     try {
       return this.#walk(this.holdFolder(base, first), below, last);
     } catch (error) {
-      return { found: { ...found, error: error as Error } };
+      return { found: { ...found, error: error as Error, rest: below } };
     }
   }
 }

@@ -13,6 +13,8 @@ export interface MountedTree {
   readonly command: SupervisedCommand;
   /** The supervisor makes the changes in this tree. Otherwise the kernel refuses them. */
   readonly isWritable: boolean;
+  /** A private layer lies over it, and takes the changes. */
+  readonly isLayered: boolean;
 }
 
 /**
@@ -21,6 +23,8 @@ export interface MountedTree {
  */
 export class MountTable {
   readonly #byId = new Map<number, MountedTree & { readonly held: number }>();
+
+  readonly #byRoot = new Map<number | undefined, SupervisedCommand>();
 
   /** Call it before any of the command's own code has run. */
   add(command: SupervisedCommand, caller: Caller, thread: number): void {
@@ -33,15 +37,24 @@ export class MountTable {
       const [seen, real, id = -1] = [fstatSync(held), visibleEntry(point), inodeAt(held, "")?.mount];
       // A mask or a private folder lies over the real entry.
       const isReal = seen.ino === real?.ino && seen.dev === real.dev;
-      if (isReal && !this.#byId.has(id))
-        this.#byId.set(id, { command, held, isWritable: isWithinAny(point, writable) });
+      const isLayered = !isReal && readable.includes(point);
+      if ((isReal || isLayered) && !this.#byId.has(id))
+        this.#byId.set(id, { command, held, isLayered, isWritable: isReal && isWithinAny(point, writable) });
       else close(held);
     }
     close(root);
+    this.#byRoot.set(caller.rootMount, command);
   }
 
   remove(command: SupervisedCommand): void {
+    for (const [id, owner] of this.#byRoot) if (owner === command) this.#byRoot.delete(id);
     for (const [id, mount] of this.#byId) if (mount.command === command && this.#byId.delete(id)) close(mount.held);
+  }
+
+  /** `isAlone`: the session has one command, so no look at the caller is needed. */
+  commandOf(caller: Caller, isAlone: boolean): SupervisedCommand | undefined {
+    if (isAlone) return this.#byRoot.values().next().value;
+    return this.#byRoot.get(caller.rootMount);
   }
 
   withId(mount: number): MountedTree | undefined {

@@ -1,6 +1,7 @@
 import type { PathFilterData } from "../decide/path-filter.ts";
 import type { Effect } from "../model/effect.ts";
 import type { Grant } from "../model/gate.ts";
+import type { Want } from "../model/want.ts";
 import type { Environment } from "../os/places.ts";
 import type { PortablePolicy } from "../policy/policy.ts";
 import type { CallLabel, Stamp } from "../undo/kept.ts";
@@ -30,6 +31,10 @@ export interface Order {
   readonly trees: { readonly readable: readonly string[]; readonly writable: readonly string[] };
   readonly reading: PathFilterData;
   readonly reads: ReadStops;
+  /** The folders in which package managers keep their downloads. */
+  readonly stores: readonly string[];
+  /** The variables that the command does not get, and that the agent has not been told of. */
+  readonly withheld: readonly string[];
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
@@ -80,6 +85,7 @@ export interface SessionMethods {
   ask(token: string, effects: readonly Effect[]): Promise<readonly Grant[]>;
   /** A sentence for the agent. */
   note(token: string, text: string): void;
+  want(token: string, want: Want): void;
   /** What a job has done since its last report. */
   report(token: string, report: Report): void;
   /** A command made this socket, so it is no way out of the sandbox. */

@@ -24,6 +24,11 @@ export class Secrets {
     return this.#reading.allows(path, false);
   }
 
+  /** Whether a hidden file reads as empty. */
+  showsNothingOf(_path: string): boolean {
+    return true;
+  }
+
   /** `undefined` if the real file may be read. Git gets what `git show` would print, and so sees no change. */
   standInFor(path: string, caller: Caller): Buffer | undefined {
     if (this.isReadable(path) || this.#changes().isOwn(path)) return undefined;

@@ -45,6 +45,8 @@ export interface Shared {
   readonly folders: KnownFolders;
   /** The sockets that the commands created, by identity. */
   readonly sockets: Set<string>;
+  /** The command that a caller belongs to, for notes only: a command can give itself another root. */
+  commandOf(caller: Caller): SupervisedCommand | undefined;
   /** Whether some command has a masked file with this last name. */
   isMaskedName(name: string): boolean;
   onBound(identity: string): void;
@@ -60,6 +62,8 @@ export class StoppedCall {
   readonly shared: Shared;
   /** Until this is set, a failure only hands the call back to the kernel. */
   isClaimed = false;
+  /** The entries that the call would change outside the trees that the supervisor writes. */
+  readonly outside: Found[] = [];
 
   constructor(syscall: Syscall, shared: Shared) {
     this.syscall = syscall;
@@ -77,7 +81,10 @@ export class StoppedCall {
   /** `undefined` outside the writable trees. Inside, a failed look-up is the answer: the kernel's own could race. */
   targetOf(found: Found | undefined): Target | undefined {
     const tree = found && this.shared.mounts.treeOf(found);
-    if (!found || !tree?.isWritable) return undefined;
+    if (!found || !tree?.isWritable) {
+      if (found) this.outside.push(found);
+      return undefined;
+    }
     this.isClaimed = true;
     if (found.error) throw found.error;
     if (!this.syscall.isWaiting) throw failure("ESRCH");

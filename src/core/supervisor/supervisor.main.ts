@@ -14,6 +14,7 @@ import { withoutCapabilities } from "./kernel/libc.ts";
 import { Listener, type Syscall } from "./kernel/listener.ts";
 import { KnownFolders } from "./known-folders.ts";
 import { MountTable } from "./mount-table.ts";
+import { checkOutside } from "./operations/outside.ts";
 import { Projects } from "./projects.ts";
 import type { SessionMethods, SupervisorMethods } from "./protocol.ts";
 import { Rpc } from "./rpc.ts";
@@ -33,6 +34,7 @@ const shared: Shared = {
   mounts,
   folders: new KnownFolders(mounts),
   sockets: new Set(),
+  commandOf: (caller) => mounts.commandOf(caller, commands.size === 1),
   isMaskedName(name) {
     for (const command of commands.values()) if (command.secrets.maskedNames.has(name)) return true;
     return false;
@@ -56,6 +58,7 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
       new SupervisedCommand(order, projects.of(order), {
         ask: (effects) => session.call("ask", token, effects),
         note: (text) => void session.call("note", token, text).catch(() => {}),
+        want: (want) => void session.call("want", token, want).catch(() => {}),
         report: (report) => void session.call("report", token, report).catch(() => {}),
       }),
     );
@@ -112,7 +115,9 @@ function handle(syscall: Syscall): void {
 
 function attempt(call: StoppedCall): Answer {
   try {
-    return HANDLERS[call.syscall.name](call, call.syscall);
+    const answer = HANDLERS[call.syscall.name](call, call.syscall);
+    if (answer === TO_KERNEL) for (const found of call.outside) checkOutside(call, found);
+    return answer;
   } finally {
     call.lookup.restoreModes();
   }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isWithin, isWithinAny } from "../../model/paths.ts";
+import { isWithin } from "../../model/paths.ts";
 import { shellQuote } from "../../model/text.ts";
 import { removeTreeUnchecked } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
@@ -9,7 +9,6 @@ import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "../launch.ts
 import { clearMountPoints } from "../mounts/clear-way.ts";
 import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
 import { type BindMount, mountsOf, viewOptions } from "../mounts/mounts.ts";
-import type { TreePlan } from "../mounts/plan.ts";
 import { PrivateFolders } from "../mounts/private-folders.ts";
 import type { View } from "../mounts/trees.ts";
 import { Egress } from "../net/egress.ts";
@@ -19,6 +18,8 @@ import { bashRunning } from "../script.ts";
 import type { SessionFolders } from "../session-folders.ts";
 import { writeStartScript } from "../start-script.ts";
 import type { Aftermath, Confinement, Oversight, Sandbox, Workload } from "../workload.ts";
+import { homeMounts } from "./home-mounts.ts";
+import { Layers } from "./layers.ts";
 import { Namespaces, sandboxFailure } from "./namespaces.ts";
 import { SessionProcesses } from "./session-processes.ts";
 
@@ -34,6 +35,7 @@ export class BubblewrapSandbox implements Sandbox {
   readonly #network: SessionNetwork;
   readonly #processes: SessionProcesses;
   readonly #privateFolders: PrivateFolders;
+  readonly #layers: Layers;
 
   private constructor(folders: SessionFolders, namespaces: Namespaces) {
     this.#folders = folders;
@@ -41,6 +43,7 @@ export class BubblewrapSandbox implements Sandbox {
     this.#network = new SessionNetwork(namespaces);
     this.#processes = new SessionProcesses(namespaces, this.#network, folders.stateFolder);
     this.#privateFolders = new PrivateFolders(folders.tempRoot);
+    this.#layers = new Layers(namespaces, folders.folder);
   }
 
   static async open(folders: SessionFolders, env: Environment): Promise<BubblewrapSandbox> {
@@ -79,6 +82,7 @@ export class BubblewrapSandbox implements Sandbox {
     await this.#namespaces.close();
     this.#processes.close();
     this.#network.close();
+    this.#layers.close();
   }
 
   async #confine(
@@ -101,12 +105,18 @@ export class BubblewrapSandbox implements Sandbox {
     const broker = await Broker.open(workload, oversight, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
 
-    const cache = { real: this.#folders.cacheFor(workload), seenAs: cachePlace(policy.home, view) };
+    const own = this.#folders.cacheFor(workload);
+    const layers = await this.#layers.over(wantedLayers(workload, view), own, env);
+    if (layers.size > 0) held.push(() => this.#layers.forgetLookups());
+    const shared = this.#privateFolders.open(workload, view, this.#processes.isEmpty);
+    const taken = shared.map(({ at }) => at);
+    const home = homeMounts(view, { home: policy.home, own, sessionFolder: this.#folders.folder, layers, taken });
     const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
     const call = { real: folder, seenAs: CALL };
-    const script = writeStartScript(workload, view, {
+    const script = writeStartScript(workload, {
       call,
-      cache,
+      blocked: home.blocked,
+      cache: home.cache,
       temp,
       proxy: shellQuote(way?.proxyUrl ?? ""),
       preload: PRELOAD,
@@ -114,17 +124,18 @@ export class BubblewrapSandbox implements Sandbox {
       steps: broker?.steps ?? [],
     });
     const fixtures = [
-      ...this.#privateFolders.open(workload, view, this.#processes.isEmpty),
-      ...[call, cache].map(({ real, seenAs }) => ({ source: real, at: seenAs, writable: true })),
+      ...shared,
+      ...home.fixtures,
+      { source: folder, at: CALL, writable: true },
       ...ownCode(broker !== undefined),
     ];
-    const whole = { bound: view.bound, fixtures, links: view.links, home: policy.home, cwd: workload.cwd };
+    const whole = { bound: home.bound, fixtures, links: view.links, home: policy.home, cwd: workload.cwd };
     const mounts = mountsOf(whole);
     clearMountPoints(mounts, fixtures);
 
     const options = viewOptions(whole, mounts, process.getuid?.() === 0);
     const launch = {
-      ...this.#launch(workload, options, bashRunning(bash, script)),
+      ...this.#launch(workload, options, bashRunning(bash, script), layers.size > 0),
       launcher: oversight.supervision?.launcher,
     };
     this.#processes.enter(folder, policy.project);
@@ -146,10 +157,16 @@ export class BubblewrapSandbox implements Sandbox {
    * A command joins the session's PID namespace only if it may leave processes, or there are some to see. Otherwise it
    * gets a PID namespace of its own, and the kernel itself kills everything that it started.
    */
-  #launch({ plan: { lingers }, isApart }: Workload, view: readonly string[], argv: readonly string[]): Launch {
-    const hasOwnPids = isApart || (!lingers && !this.#namespaces.isOccupied);
+  #launch(
+    { plan: { lingers }, isApart }: Workload,
+    view: readonly string[],
+    argv: readonly string[],
+    hasLayers: boolean,
+  ): Launch {
+    const hasOwnPids = isApart || (!lingers && !hasLayers && !this.#namespaces.isOccupied);
     const options = [
       ...ISOLATION,
+      ...["--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())],
       ...(hasOwnPids ? ["--unshare-pid", "--die-with-parent"] : []),
       ...["--json-status-fd", String(STATUS_DESCRIPTOR)],
       ...view,
@@ -161,11 +178,10 @@ export class BubblewrapSandbox implements Sandbox {
   }
 }
 
-/** `~/.cache`, which programs use without asking, unless the policy shows the real one. */
-function cachePlace(home: string, { trees, byName }: TreePlan): string {
-  const usual = join(home, ".cache");
-  const shown = [...trees.map(({ root }) => root), ...byName.map(({ path }) => path)];
-  return isWithinAny(usual, shown) ? "/run/ambit/cache" : usual;
+/** Layers are mounted in the session's own namespaces, which a command that runs apart does not enter. */
+function wantedLayers({ plan, permit, isApart }: Workload, { home }: View): readonly string[] {
+  if (plan.mode !== "supervised" || isApart) return [];
+  return home.layered.filter((root) => plan.hasUnreadCode || permit.paths.some(({ target }) => isWithin(target, root)));
 }
 
 function ownCode(withBroker: boolean): BindMount[] {

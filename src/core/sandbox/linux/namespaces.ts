@@ -15,7 +15,9 @@ export interface Tools {
 
 /** As process 1 it cannot be signalled from inside, and by ignoring SIGCHLD it leaves no zombies. */
 const HOLD = "trap '' CHLD; echo; exec cat";
-const OPTIONS = "--unshare-user --unshare-net --unshare-pid --as-pid-1 --die-with-parent --dev-bind / / --proc /proc";
+/** Whoever enters as the user's own id is root here, and can mount layers. Each command gets that id back. */
+const OPTIONS =
+  "--unshare-user --uid 0 --gid 0 --cap-drop ALL --unshare-net --unshare-pid --as-pid-1 --die-with-parent --dev-bind / / --proc /proc";
 
 const isRoot = (): boolean => process.getuid?.() === 0;
 

@@ -7,7 +7,7 @@ import { describeWith, hasProgram } from "../../../../test/support/needs.ts";
 import { SECRET, testWorld } from "../../../../test/support/world.ts";
 import { loadPolicy } from "../../config/policy-loader.ts";
 import { bashFor } from "../../os/programs.ts";
-import { passedVariables } from "../environment.ts";
+import { variablesFor } from "../environment.ts";
 import { Launched } from "../launch.ts";
 import { Session } from "../session.ts";
 import { onMac, runtimeScript } from "../trial.ts";
@@ -139,7 +139,10 @@ describeWith("sandbox-runtime", runtimeScript(), "the Seatbelt profile", () => {
 
 describe("on macOS", () => {
   test("Xcode's folder is passed on", () => {
-    expect(passedVariables({ DEVELOPER_DIR: "/Xcode", TOKEN: SECRET })).toEqual({ DEVELOPER_DIR: "/Xcode" });
+    const env = { DEVELOPER_DIR: "/Xcode", TOKEN: SECRET };
+    expect(variablesFor({ env, policy: { settings: { sandbox: {}, secrets: {} } } }).passed).toEqual({
+      DEVELOPER_DIR: "/Xcode",
+    });
   });
 
   test.each([

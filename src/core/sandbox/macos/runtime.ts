@@ -1,9 +1,9 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Server } from "node:net";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { shellQuote } from "../../model/text.ts";
 import { removeTreeUnchecked } from "../../os/entries.ts";
-import { INSTALL_FOLDER } from "../../os/places.ts";
+import { INSTALL_FOLDER, privateFolder } from "../../os/places.ts";
 import { bashFor } from "../../os/programs.ts";
 import { Broker } from "../broker.ts";
 import { sandboxFailure } from "../linux/namespaces.ts";
@@ -11,7 +11,7 @@ import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
 import type { View } from "../mounts/trees.ts";
 import { Egress } from "../net/egress.ts";
 import { EgressProxy } from "../net/proxy.ts";
-import { bashRunning } from "../script.ts";
+import { bashRunning, exportStep } from "../script.ts";
 import type { SessionFolders } from "../session-folders.ts";
 import { writeStartScript } from "../start-script.ts";
 import { runtimeScript } from "../trial.ts";
@@ -21,6 +21,24 @@ import { MAC_TOOLCHAINS, RUNTIME_PATH, runtimeSettings, underRuntime } from "./r
 
 const PRELOAD = join(INSTALL_FOLDER, "dist/proxy-fetch.cjs");
 const BROKER_CLIENT = [process.execPath, join(INSTALL_FOLDER, "dist/broker-client.cjs")];
+
+/** macOS has no mounts, so only the settings files that a variable can move are passed on. */
+const SETTINGS_VARIABLES: Readonly<Record<string, string>> = {
+  ".npmrc": "npm_config_userconfig",
+  ".netrc": "NETRC",
+  "pip.conf": "PIP_CONFIG_FILE",
+  "uv.toml": "UV_CONFIG_FILE",
+  env: "GOENV",
+};
+
+function settingsSteps({ home }: View, folder: string): string[] {
+  return home.settings.flatMap(({ path, text }) => {
+    const [variable, copy] = [SETTINGS_VARIABLES[basename(path)], join(folder, `settings-${basename(path)}`)];
+    if (!variable) return [];
+    writeFileSync(copy, text, { mode: 0o600 });
+    return exportStep({ [variable]: copy });
+  });
+}
 
 /** A session's sandbox on macOS, through `@anthropic-ai/sandbox-runtime`. No command is supervised. */
 export class RuntimeSandbox implements Sandbox {
@@ -58,20 +76,24 @@ export class RuntimeSandbox implements Sandbox {
     const [runtime, bash] = [runtimeScript(), bashFor(policy, env)];
     if (!runtime || !bash) throw sandboxFailure("It needs bash and @anthropic-ai/sandbox-runtime.");
     const folder = this.#folders.newCallFolder();
-    const [cache, temp] = [this.#folders.cacheFor(workload), join(this.#folders.tempRoot, "tmp")];
+    const [cache, temp] = [
+      privateFolder(this.#folders.cacheFor(workload), "cache"),
+      join(this.#folders.tempRoot, "tmp"),
+    ];
     mkdirSync(temp, { recursive: true });
     // The runtime's own sockets go here. Their paths must be short, and visible in the sandbox.
     const sockets = mkdtempSync("/tmp/ambit-");
     const egress = new Egress(workload.gate, env, workload.admitting);
     const { login, release } = this.#proxy.register(egress);
     const broker = await Broker.open(workload, oversight, { folder, seenAs: folder, client: BROKER_CLIENT });
-    const script = writeStartScript(workload, view, {
+    const script = writeStartScript(workload, {
       call: { real: folder, seenAs: folder },
+      blocked: view.home.stores,
       cache: { real: cache, seenAs: cache },
       temp,
       proxy: `${shellQuote(`http://${login}@`)}"\${AMBIT_PROXY##*/}"`,
       preload: PRELOAD,
-      steps: ["unset AMBIT_PROXY", ...(broker?.steps ?? [])],
+      steps: ["unset AMBIT_PROXY", ...settingsSteps(view, folder), ...(broker?.steps ?? [])],
     });
     const settings = `${folder}.json`;
     const proxyPort = (this.#listener.address() as AddressInfo).port;

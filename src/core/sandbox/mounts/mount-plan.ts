@@ -4,6 +4,7 @@ import { isWithin, outermost } from "../../model/paths.ts";
 import { rememberingDisk } from "../../os/host-disk.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { Workload } from "../workload.ts";
+import { type HomePlan, planHome, settingsFor } from "./home.ts";
 import { isTemp, planView, type TreePlan } from "./plan.ts";
 
 /** Paths that any program needs to start. They are mounted whatever the policy grants, unless a rule bans them. */
@@ -21,6 +22,7 @@ export interface MountPlan extends TreePlan {
   readonly reading: PathFilter;
   readonly writing: PathFilter;
   readonly tempFolders: readonly string[];
+  readonly home: HomePlan;
   /** The temp paths that are shared with the host. */
   readonly named: readonly string[];
 }
@@ -41,7 +43,9 @@ export function planMounts(workload: Workload, shared: readonly string[], progra
       .filter(({ op, target }) => permit.covers(op as "read", target, disk.kindOf(target) === "folder"))
       .map(({ target }) => target);
   const writable = approved("write", "delete");
+  const settings = settingsFor(workload);
   const certificates = CERTIFICATE_VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []))
+    .concat(settings.flatMap(({ authorities, named }) => [...authorities, ...named]))
     // A path in the project could be swapped for a symlink to any file.
     .filter((path) => !isWithin(path, policy.project));
   const needed = [...SYSTEM_PATHS, ...programs, ...certificates, ...(workload.needed ?? [])].filter(disk.exists);
@@ -69,8 +73,11 @@ export function planMounts(workload: Workload, shared: readonly string[], progra
     .slice(0, MOST_NAMED);
   const removed = [...plan.deletes, ...plan.moves.flatMap(({ from, to }) => [from, to])];
   const needs = { isSupervised: plan.mode === "supervised", writable, named, removed, tempFolders };
+  const trees = planView(policy, reading, needs, disk);
+  const unreadable = settings.filter(({ path, text }) => text !== "" && !reading.allows(disk.realPath(path), false));
   return {
-    ...planView(policy, reading, needs, disk),
+    ...trees,
+    home: planHome(workload, trees.trees, unreadable),
     reading,
     writing: new PathFilter(policy, { op: "write", approved: writable, needed: [] }),
     tempFolders: outermost(tempFolders),

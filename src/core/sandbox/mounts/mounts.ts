@@ -14,6 +14,8 @@ export interface BoundTree {
   readonly root: string;
   /** Whether the mount itself is writable. Under a supervisor none is. */
   readonly writable: boolean;
+  /** An overlay of the tree, which is mounted in its place and keeps changes to itself. */
+  readonly layer?: string;
   readonly hidden: readonly Mask[];
   readonly frozen: readonly string[];
 }
@@ -48,7 +50,10 @@ export function mountsOf(view: MountSpec): Mount[] {
   const trees = view.bound.map(({ root }) => root);
   const mounts = [
     ...view.fixtures.map(({ source, at, writable }) => bind(source, at, writable)),
-    ...view.bound.flatMap(boundMounts),
+    // One of Ambit's own files hides what lies under it as well as a mask does.
+    ...view.bound
+      .flatMap(boundMounts)
+      .filter(({ at }) => trees.includes(at) || !view.fixtures.some((own) => own.at === at)),
     ...view.links.map(({ path, target }) => ({ at: path, options: ["--symlink", target, path] })),
     ...(needsBareHome(view) ? [{ at: view.home, options: ["--tmpfs", view.home] }] : []),
     ...(isWithinAny(view.cwd, trees) ? [] : [{ at: view.cwd, options: ["--dir", view.cwd] }]),
@@ -82,14 +87,14 @@ function bind(source: string, at: string, writable: boolean): Mount {
   return { at, options: [writable ? "--bind" : "--ro-bind", source, at] };
 }
 
-function boundMounts({ root, writable, hidden, frozen }: BoundTree): Mount[] {
+function boundMounts({ root, writable, layer, hidden, frozen }: BoundTree): Mount[] {
   // A mount point cannot be renamed. Any other folder could be, which would carry an entry out from under its rule.
   const pinned = new Set<string>();
   for (const path of writable ? [...hidden.map((entry) => entry.path), ...frozen] : []) {
     for (let above = dirname(path); above !== root && isWithin(above, root); above = dirname(above)) pinned.add(above);
   }
   return [
-    bind(root, root, writable),
+    bind(layer ?? root, root, writable || layer !== undefined),
     ...[...pinned].filter((folder) => !isWithinAny(folder, frozen)).map((folder) => bind(folder, folder, true)),
     ...frozen.map((path) => bind(path, path, false)),
     ...hidden.map(({ path, source }) =>

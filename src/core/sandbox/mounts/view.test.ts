@@ -80,7 +80,7 @@ describeSupervised("masks", () => {
     expect(await commands.shell("bash look.sh; rm a.log logs/b && rm -r logs/old")).toEqual({
       exitCode: 0,
       stdout: "",
-      stderr: "",
+      stderr: expect.stringContaining(`hides ${world.path("a.log")}, `),
     });
     expect(["a.log", "logs/b", "logs/old", "logs/d"].filter(world.exists)).toEqual(["logs/d"]);
   });
@@ -99,7 +99,7 @@ describeSupervised("masks", () => {
   test("hide the state folder inside a tree that may be changed", async () => {
     const policy = { version: 1, allow: { read: ["."], write: ["."], ...ANY_PROGRAM } };
     const { script, world } = await testCommands({ policy, env: (world) => ({ AMBIT_HOME: world.path("state") }) });
-    expect(await script("ls state > seen 2>&-; true")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+    expect(await script("ls state > seen 2>&-; true")).toMatchObject({ exitCode: 0, stdout: "" });
     expect([world.exists("state/audit"), world.read("seen")]).toEqual([true, ""]);
   });
 });
@@ -147,25 +147,27 @@ describeSupervised("mounts", () => {
     ]);
   });
 
-  test("pass variables by allow-list, without logins", async () => {
+  test("pass ordinary variables and listed ones, without logins", async () => {
     const env = {
       LANG: "C",
       API_TOKEN: SECRET,
-      MY_FLAG: "on",
+      MY_KEY: "on-the-list",
+      PORT: "4000",
       PIP_INDEX_URL: `https://me:${SECRET}@example.com/simple`,
     };
     const files = { "~/.npmrc": `registry=https://example.com/\n//example.com/:_authToken=${SECRET}\n` };
     const { script } = await testCommands({ policy: { ...CODING, sandbox: { env: ["MY_*"] } }, env, files });
-    const { stdout } = await script('env; cat "$npm_config_userconfig"');
+    const { stdout } = await script("env; cat ~/.npmrc");
     expect(stdout).not.toContain(SECRET);
     for (const line of [
       "LANG=C",
       "npm_config_update_notifier=false",
-      "MY_FLAG=on",
-      "PIP_INDEX_URL=https://example.com/simple",
+      "MY_KEY=on-the-list",
+      "PORT=4000",
+      expect.stringMatching(/^PIP_INDEX_URL=https:\/\/me:ambit-stand-in-\w+@example.com\/simple$/),
       "registry=https://example.com/",
     ]) {
-      expect(stdout.split("\n")).toContain(line);
+      expect(stdout.split("\n")).toContainEqual(line);
     }
   });
 });

@@ -1,11 +1,12 @@
 import { constants } from "node:fs";
 import { addressOf, checked } from "../../os/native.ts";
-import { prctl, syscallWithBuffer } from "./libc.ts";
+import { AT_EMPTY_PATH, AT_SYMLINK_NOFOLLOW, prctl, syscallWithBuffer } from "./libc.ts";
 import { ABSENT, numberOf, OWN, STOPPED, type StoppedName } from "./syscalls.ts";
 
 /**
  * Which read-only opens the supervisor checks. A mask's mount is detached when its file is replaced, so with masks the
- * `masked` names are checked. A background job can also meet new secrets, so `all` its opens are checked.
+ * `masked` names are checked. Code that cannot be read may look for any hidden file or meet a new secret, so `all` its
+ * look-ups are checked.
  */
 export type ReadStops = "none" | "masked" | "all";
 
@@ -27,6 +28,8 @@ const CHMOD_32: Readonly<Record<string, number[]>> = { x64: [15, 94, 306, 452], 
 const OPEN_FLAGS_AT: Partial<Record<StoppedName, number>> = { open: 1, openat: 2 };
 const ACCESS_MODE_AT: Partial<Record<StoppedName, number>> = { access: 1, faccessat: 2, faccessat2: 2 };
 
+const LOOK_FLAGS_AT: Partial<Record<StoppedName, number>> = { newfstatat: 3, statx: 2 };
+const LOOKS: readonly StoppedName[] = ["stat", "newfstatat", "statx", "chdir", "execve"];
 const [PR_SET_NO_NEW_PRIVS, SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE_RECV] = [38, 1, 8, 32];
 
 const ifEqual = (value: number, then: readonly Instruction[]): Instruction[] => [
@@ -35,9 +38,10 @@ const ifEqual = (value: number, then: readonly Instruction[]): Instruction[] => 
 ];
 
 function stop(name: StoppedName, reads: ReadStops): Instruction[] {
+  if (LOOKS.includes(name)) return reads === "all" ? stopLook(LOOK_FLAGS_AT[name]) : [ALLOW];
   const [flags, mode] = [OPEN_FLAGS_AT[name], ACCESS_MODE_AT[name]];
   const argument = flags ?? mode;
-  if (argument === undefined || (flags && reads === "all")) return [NOTIFY];
+  if (argument === undefined || reads === "all") return [NOTIFY];
   // Listing a folder shows no content, and a walk would otherwise be stopped at every folder.
   const unlessFolder: Instruction[] = flags && reads === "masked" ? [[IF_ANY_BIT, 0, 1, constants.O_DIRECTORY]] : [];
   return [
@@ -47,6 +51,12 @@ function stop(name: StoppedName, reads: ReadStops): Instruction[] {
     NOTIFY,
     ALLOW,
   ];
+}
+
+/** A walk examines the names that it has listed without following links, and `fstat` names no path. */
+function stopLook(flags: number | undefined): Instruction[] {
+  if (flags === undefined) return [NOTIFY];
+  return [[LOAD, 0, 0, ARGUMENTS + 8 * flags], [IF_ANY_BIT, 1, 0, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH], NOTIFY, ALLOW];
 }
 
 /** The seccomp program. Calls that it passes still meet the read-only mounts, so one that it misses changes nothing. */

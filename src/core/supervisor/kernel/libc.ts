@@ -46,7 +46,7 @@ const [OPENAT2 = -1, RENAMEAT2 = -1, MKNODAT = -1, STATX = -1, FACCESSAT2 = -1] 
   STOPPED.openat2,
   STOPPED.renameat2,
   STOPPED.mknodat,
-  OWN.statx,
+  STOPPED.statx,
   STOPPED.faccessat2,
 ].map((each) => numberOf(each));
 const how = new Uint32Array(6);

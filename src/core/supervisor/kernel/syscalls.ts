@@ -1,7 +1,7 @@
 /** A system call's number on x86-64 and, where it has one there, on arm64. */
 type Numbers = readonly [x64: number, arm64?: number];
 
-/** The calls that can change a file, or reach a socket by its path. The filter stops them for the supervisor. */
+/** The calls that can change a file, look for one, or reach a socket by its path. The filter stops them for the supervisor. */
 export const STOPPED = {
   open: [2],
   creat: [85],
@@ -43,6 +43,11 @@ export const STOPPED = {
   access: [21],
   faccessat: [269, 48],
   faccessat2: [439, 439],
+  stat: [4],
+  newfstatat: [262, 79],
+  statx: [332, 291],
+  chdir: [80, 49],
+  execve: [59, 221],
   bind: [49, 200],
   connect: [42, 203],
 } as const satisfies Record<string, Numbers>;
@@ -55,7 +60,6 @@ export const ABSENT = { io_uring_setup: [425, 425], setxattrat: [463, 463], remo
 /** Calls that Ambit makes itself, and that not every C library has a function for. */
 export const OWN = {
   seccomp: [317, 277],
-  statx: [332, 291],
   capget: [125, 90],
   capset: [126, 91],
   close_range: [436, 436],

@@ -18,6 +18,7 @@ import {
 import type { LastName } from "../lookup.ts";
 import { type Answer, type PathArgument, type StoppedCall, type Target, TO_KERNEL } from "../stopped-call.ts";
 import { prepareChange, SET_ID, withoutSetId } from "./change.ts";
+import { look } from "./look.ts";
 
 const UTIME_OMIT = 2 ** 30 - 2;
 const { O_NOFOLLOW, S_IFDIR, S_IFLNK } = constants;
@@ -105,6 +106,7 @@ export function removeAttribute(call: StoppedCall, path: PathArgument, last: Las
 
 /** On the read-only mount nothing would look writable. */
 export function access(call: StoppedCall, path: PathArgument, last: LastName, mode: number): Answer {
+  if (!(mode & constants.W_OK)) return look(call, path);
   const target = call.existingOrMoot(path, last);
   if (target === "moot") return 0;
   if (!target) return TO_KERNEL;

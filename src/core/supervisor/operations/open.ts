@@ -1,12 +1,10 @@
 import { constants, fstatSync, ftruncateSync } from "node:fs";
-import { basename } from "node:path";
 import { codeOf } from "../../model/errors.ts";
 import { fileIdentity } from "../../os/identity.ts";
 import { checked } from "../../os/native.ts";
 import { memoryFile } from "../drafts.ts";
 import { WRITING_FLAGS } from "../kernel/filter.ts";
 import { failure, O_PATH, O_TMPFILE_BIT, openat2, RESOLVE_NO_SYMLINKS } from "../kernel/libc.ts";
-import type { Found } from "../lookup.ts";
 import { GREETING } from "../protocol.ts";
 import {
   type Answer,
@@ -17,8 +15,9 @@ import {
   TO_KERNEL,
 } from "../stopped-call.ts";
 import { prepareChange, withoutSetId } from "./change.ts";
+import { openToRead } from "./look.ts";
 
-const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_TRUNC, O_WRONLY, S_IFREG } = constants;
+const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 /** `open` ignores other bits, and `openat2` refuses them. */
 const KNOWN_FLAGS = 0o37777703;
 
@@ -29,10 +28,7 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
   if (flags & O_PATH || (flags & O_CREAT && (flags & O_DIRECTORY || path.text?.endsWith("/")))) return TO_KERNEL;
   const isExclusive = (flags & (O_CREAT | O_EXCL)) === (O_CREAT | O_EXCL);
   const last = flags & O_NOFOLLOW || isExclusive ? "link" : "follow";
-  const isWriting = (flags & WRITING_FLAGS) !== 0;
-  if (!isWriting && call.syscall.reads !== "all" && !call.shared.isMaskedName(basename(path.text ?? "")))
-    return TO_KERNEL;
-  if (!isWriting) return openToRead(call, call.find(path, last), flags);
+  if (!(flags & WRITING_FLAGS)) return openToRead(call, path, flags);
   const target = resolve
     ? call.targetOf(call.lookup.findWithin(path.folder, path.text ?? "", last, resolve))
     : call.target(path, last);
@@ -50,7 +46,7 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
   if (stats && (asFolder || flags & O_DIRECTORY) && !stats.isDirectory()) throw failure("ENOTDIR");
   if (stats?.isSymbolicLink()) throw failure("ELOOP");
   if (stats?.isDirectory()) return TO_KERNEL;
-  if (stats && !(flags & (O_WRONLY | O_RDWR | O_TRUNC))) return openToRead(call, call.find(path, last), flags);
+  if (stats && !(flags & (O_WRONLY | O_RDWR | O_TRUNC))) return openToRead(call, path, flags);
   if (stats && !stats.isFile()) {
     command.rules.needWrite(target.path, false);
     // Any other open of a FIFO waits for its other end. The kernel opens special files on a read-only mount too.
@@ -105,13 +101,4 @@ function openUnnamed(call: StoppedCall, target: Target, flags: number, mode: num
   );
   target.command.unnamedFiles.add(fileIdentity(fstatSync(descriptor)));
   return call.give(descriptor, flags, mode);
-}
-
-/** Hides a secret that no mask covers, because it was saved after the mounts were made. Hostile code can race this. */
-function openToRead(call: StoppedCall, found: Found | undefined, flags: number): Answer {
-  if (!found) return TO_KERNEL;
-  const command = found.inode?.type === S_IFREG && !found.error ? call.shared.mounts.treeOf(found)?.command : undefined;
-  call.isClaimed ||= Boolean(command);
-  const standIn = command?.secrets.standInFor(call.lookup.pathOf(found), call.caller);
-  return standIn ? call.give(memoryFile(standIn, flags), flags, 0) : TO_KERNEL;
 }

@@ -32,6 +32,7 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
   const [here, there] = [start, end].map((found) => call.shared.mounts.treeOf(found));
   if (!here && there?.isWritable && flags === 0 && start.inode?.type === S_IFREG)
     return writeThrough(call, start, call.targetOf(end) as Target);
+  if (!here?.isWritable && !there?.isWritable) call.outside.push(start, end);
   if (!here?.isWritable || !there?.isWritable || here.command !== there.command) return TO_KERNEL;
   const source = call.targetOf(start) as Target;
   if (!source.stats) throw failure("ENOENT");

@@ -1,0 +1,190 @@
+import { dirname, join, relative } from "node:path";
+import type { Pipeline } from "../gate/pipeline.ts";
+import type { Effect } from "../model/effect.ts";
+import { AmbitDenied, unlessThrown } from "../model/errors.ts";
+import { isWithin, isWithinAny, outermost } from "../model/paths.ts";
+import { printable, some } from "../model/text.ts";
+import { namesMatcher, type Want } from "../model/want.ts";
+import { reachableEntry, walkEveryEntry } from "../os/entries.ts";
+import { escapeGlob } from "../policy/glob.ts";
+import { variablesFor } from "../sandbox/environment.ts";
+import { type MountPlan, SYSTEM_PATHS } from "../sandbox/mounts/mount-plan.ts";
+import { isTemp } from "../sandbox/mounts/plan.ts";
+import type { Session } from "../sandbox/session.ts";
+import type { Workload } from "../sandbox/workload.ts";
+
+const MOST_NAMED = 6;
+/** The C library tries these in every program. */
+const ROUTINE = /^\/etc\/(passwd|group|locale\.alias|(resolv|host|gai)\.conf|ld\.so\.\w+|timezone|os-release)$/;
+const LACKS_LOGIN = /\b40[13]\b|unauthori[sz]ed|authenticat|credential|api.?key|access token|environment variable/i;
+
+/** Tells an agent where the sandbox made its command behave otherwise than it would have outside, and records that. */
+export class Differences {
+  /** The variables that the command does not get. */
+  readonly withheld: readonly string[];
+  readonly #workload: Workload;
+  readonly #view: MountPlan;
+  readonly #session: Session;
+  readonly #wants = new Map<string, Want>();
+  #onWant: (() => void) | undefined;
+
+  constructor(workload: Workload, view: MountPlan, session: Session) {
+    this.#workload = workload;
+    this.#view = view;
+    this.#session = session;
+    this.withheld = variablesFor(workload.gate).withheld.filter((name) => !(name in workload.variables));
+    this.#findVariablesIn(workload.text);
+  }
+
+  add(want: Want): void {
+    this.#wants.set(want.kind + want.target, want);
+    if (want.kind !== "private") this.#onWant?.();
+  }
+
+  /** From now on the command is a job, and nobody waits for its end. */
+  tellLater(pipeline: Pipeline): void {
+    this.#onWant = async () => {
+      for (const note of await this.tell(pipeline, false).catch(() => [])) this.#session.tell(note);
+    };
+  }
+
+  /**
+   * The sentences on what has been added. After a success, what programs only try is told once in a session and asks
+   * nobody. After a failure it may be the cause, so it is told again, as a question.
+   */
+  async tell(pipeline: Pipeline, hasFailed: boolean, errors = ""): Promise<string[]> {
+    const { told } = this.#session;
+    this.#findVariablesIn(errors);
+    // Any program may read any variable, and no supervisor sees that.
+    if (hasFailed && LACKS_LOGIN.test(errors))
+      for (const target of this.withheld) if (!told.has(`variable${target}`)) this.add({ kind: "variable", target });
+    const due = [...this.#wants.values()].filter((want) =>
+      want.kind !== "private" && (hasFailed || errors.includes(want.target)) ? true : this.#isNews(want),
+    );
+    this.#wants.clear();
+    for (const { kind, target } of due) told.add(kind + target);
+    const targets = (wanted: Want["kind"]): string[] =>
+      due.flatMap(({ kind, target }) => (kind === wanted ? target : []));
+    const written = outermost(targets("write"));
+    const hidden = outermost(targets("read")).filter((path) => !isWithinAny(path, written));
+    const { policy } = pipeline;
+    const isInTemp = (path: string): boolean =>
+      isTemp(path, policy, policy.temp) && policy.path("read", path, undefined).verdict === "allow";
+    const notes = [
+      ...(await this.#refusals("write", written, pipeline, true)),
+      ...(await this.#refusals(
+        "read",
+        hidden.filter((path) => !isInTemp(path)),
+        pipeline,
+        hasFailed,
+      )),
+    ];
+    const others = [
+      ofTemp(hidden.filter(isInTemp)),
+      ofPrivate(outermost(targets("private")), policy.home),
+      ofVariables(targets("variable")),
+    ].flat();
+    if (others.length > 0) this.#workload.permit.recordOutcome({ differences: others });
+    return [...notes, ...others];
+  }
+
+  #findVariablesIn(text: string): void {
+    for (const target of text.match(namesMatcher(this.withheld)) ?? []) this.add({ kind: "variable", target });
+  }
+
+  /** Whether a want is worth a line although the command did without it. */
+  #isNews({ kind, target }: Want): boolean {
+    const { policy } = this.#workload.gate;
+    // Programs test where they can write, and root can write anywhere.
+    if (kind === "write") return dirname(target) !== "/" && !isWithinAny(target, SYSTEM_PATHS);
+    if (this.#session.told.has(kind + target) || ROUTINE.test(target)) return false;
+    if (kind === "variable") return true;
+    if (kind === "private") {
+      const own = join(this.#session.folders.cacheFor(this.#workload), "home", relative(policy.home, target));
+      return reachableEntry(target)?.isFile() === true || holdsFile(own);
+    }
+    // A cache that starts empty costs only time, and so does another program's folder in temp.
+    const isInStore = this.#view.home.stores.some(({ path }) => isWithin(target, path));
+    return !isInStore && !(isTemp(target, policy, policy.temp) && reachableEntry(target)?.isDirectory());
+  }
+
+  /** A ban has its own reason. All that no rule names is one question. */
+  async #refusals(op: "read" | "write", paths: string[], pipeline: Pipeline, asks: boolean): Promise<string[]> {
+    const { policy } = pipeline;
+    const groups = new Map<string, string[]>();
+    for (const path of paths) {
+      const { verdict, rule } = policy.path(op, path, reachableEntry(path)?.isDirectory());
+      const key = `${verdict} ${rule?.name}`;
+      if (verdict !== "allow") groups.set(key, [...(groups.get(key) ?? []), path].slice(0, MOST_NAMED));
+    }
+    const notes: string[] = [];
+    for (const group of [...groups.values()].slice(0, MOST_NAMED)) {
+      const effects = group.map((target): Effect => ({ op, target, folder: reachableEntry(target)?.isDirectory() }));
+      const { ask = () => false, details } = this.#workload.admitting;
+      const what =
+        op === "read"
+          ? `The sandbox hides ${some(group)}, so to the command ${group.length > 1 ? "they look" : "it looks"} absent or empty.`
+          : `The sandbox keeps ${some(group)} from being changed.`;
+      try {
+        const options = { ask: asks ? ask : () => false, details, keep: false, resolved: true };
+        await pipeline.admit({ op, target: group[0] as string, effects }, options);
+        notes.push(`${what} To open it, name it in the command, as in \`ls PATH; …\`.`);
+      } catch (error) {
+        if (!(error instanceof AmbitDenied)) throw error;
+        const [first] = error.decision.effects;
+        const roots = op === "read" ? group : [...new Set(group.map(writtenRoot))];
+        const rules = (op === "read" ? [op] : ["read", op]).map((each) => `${each}: ${ruleList(roots, policy.home)}`);
+        const why =
+          first?.rule === "otherwise"
+            ? `A person can add \`allow: { ${rules.join(", ")} }\` to the policy.`
+            : first?.reason;
+        notes.push([what, why, error.deferral?.pending].filter(Boolean).join(" "));
+      }
+    }
+    return notes;
+  }
+}
+
+function holdsFile(path: string): boolean {
+  let isFound = false;
+  unlessThrown(() =>
+    walkEveryEntry(path, (_inner, stats) => {
+      isFound ||= stats.isFile();
+      return !isFound;
+    }),
+  );
+  return isFound;
+}
+
+/** A file that is saved needs its neighbours too, such as a lock or a temp file. */
+function writtenRoot(path: string): string {
+  return /\.(lock|tmp)$|\/\.?tmp[^/]*$/.test(path) ? dirname(path) : path;
+}
+
+function ruleList(paths: readonly string[], home: string): string {
+  const texts = paths.map((path) =>
+    isWithin(path, home) ? `~${escapeGlob(path.slice(home.length))}` : escapeGlob(path),
+  );
+  return printable(`[${texts.map((text) => (/^[\w~./@+-]+$/.test(text) ? text : JSON.stringify(text))).join(", ")}]`);
+}
+
+function ofTemp(paths: readonly string[]): string[] {
+  if (paths.length === 0) return [];
+  return [
+    `The sandbox has its own temp folder. To share ${some(paths, MOST_NAMED)} with the host, name it in the command.`,
+  ];
+}
+
+function ofPrivate(paths: readonly string[], home: string): string[] {
+  if (paths.length === 0) return [];
+  return [
+    `${some(paths, MOST_NAMED)} went into the sandbox's own home folder, where this project's later commands find it. For the real one, a person can add \`allow: { write: ${ruleList(paths.slice(0, MOST_NAMED), home)} }\` to the policy.`,
+  ];
+}
+
+function ofVariables(names: readonly string[]): string[] {
+  if (names.length === 0) return [];
+  return [
+    `Commands do not get ${some(names)}, which may hold a secret. A person can add \`secrets: { ${names[0]}: plain }\` to the policy, or \`{ hosts: [HOST] }\` in place of \`plain\`.`,
+  ];
+}
