@@ -128,7 +128,7 @@ export class Differences {
       try {
         const options = { ask: asks ? ask : () => false, details, keep: false, resolved: true };
         await pipeline.admit({ op, target: group[0] as string, effects }, options);
-        notes.push(`${what} To open it, name it in the command, as in \`ls PATH; …\`.`);
+        notes.push(`${what} A person has allowed that now: run the same command again.`);
       } catch (error) {
         if (!(error instanceof AmbitDenied)) throw error;
         const [first] = error.decision.effects;

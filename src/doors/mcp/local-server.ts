@@ -6,10 +6,12 @@ import type { Grant, Permit } from "../../core/model/gate.ts";
 import { isPathOperation } from "../../core/model/operation.ts";
 import { isWithin } from "../../core/model/paths.ts";
 import { readLines } from "../../core/os/lines.ts";
+import { noteLines } from "../../core/os/output.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { Commands } from "../../core/run/commands.ts";
 import { Launched } from "../../core/sandbox/launch.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
+import { withText } from "./message.ts";
 import { findProgram, serverCode } from "./server-code.ts";
 import { serverEnvironment } from "./server-environment.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
@@ -94,7 +96,8 @@ async function startConfined(
         if (isMapped && permit.paths.every(({ op }) => op === "read")) return exchange();
         const { answer, notes } = await served.during(permit, current, exchange);
         for (const note of notes) warn(note);
-        return answer;
+        // A model does not see the server's log, and would trust an answer that the sandbox has changed.
+        return answer && notes.length > 0 ? withText(answer, noteLines(notes, "")) : answer;
       },
       showsSecret: isMapped ? undefined : served.showsSecret,
       beyondReach: (permit) => beyondSandbox(permit, pipeline, served.supervisedTrees),

@@ -75,3 +75,12 @@ export function withParams(request: Request, changes: Fields): Request {
   }
   return { ...request, params: { ...request.params, ...changes }, line };
 }
+
+/** Adds a text to a tool's result. Any other message is left as it is. */
+export function withText(answer: Message, text: string): Message {
+  const content = answer.result?.content;
+  if (!Array.isArray(content)) return answer;
+  const added = { type: "text", text };
+  const line = applyEdits(answer.line, modify(answer.line, ["result", "content", -1], added, {}));
+  return { ...answer, result: { ...answer.result, content: [...content, added] }, line };
+}

@@ -27,7 +27,7 @@ export interface Instance extends Channel {
   /** Whether a file that it must not read has appeared in its sandbox. */
   showsSecret?(): Promise<boolean>;
   /** Runs `exchange`, and rejects with `AmbitError` if what the server changed meanwhile is refused. */
-  supervise?<T>(admitted: Admitted, exchange: () => Promise<T>): Promise<T>;
+  supervise?(admitted: Admitted, exchange: () => Promise<Message | undefined>): Promise<Message | undefined>;
 }
 
 export interface Launching {

@@ -1,0 +1,165 @@
+import { chmodSync, readdirSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { SECRET, testWorld } from "../support/world.ts";
+import { testCommands } from "./commands.ts";
+import { actorIn, CODING, describeEachSetup, describeSupervised } from "./support.ts";
+
+const notes = ({ stderr }) => stderr.split("\n").filter((line) => line.startsWith("ambit: "));
+
+describeEachSetup("the private home of", (setup) => {
+  test("shows the user's store, keeps what is added to it, and leaves the real one as it is", async () => {
+    const files = {
+      "~/.m2/repository/a/old": "old\n",
+      "~/.cargo/bin/tool": "real\n",
+      "~/.cargo/credentials": SECRET,
+      "add.sh": "cd ~/.m2/repository; cat a/old b; echo more >> a/old; echo new > a/new; mkdir ~/.npm; id -u",
+      "look.sh": "cd ~/.m2/repository; cat a/old a/new b; ls -d ~/.npm >/dev/null",
+      "plant.sh": "cd ~/.cargo; echo > .package-cache; echo x > bin/tool; mv credentials c; cat bin/tool credentials c",
+    };
+    const world = testWorld({ policy: CODING, files });
+    const actor = actorIn(world, setup, {
+      PATH: `${world.path("~/.cargo/bin")}:${setup.bubblewrap?.replace(/\/bwrap$/, ":") ?? ""}/usr/local/bin:/usr/bin:/bin`,
+    });
+    onTestFinished(actor.leave);
+    const added = await actor.confined("bash add.sh");
+    expect([added.stdout, notes(added)]).toEqual([`old\n${setup.uid ?? process.getuid()}\n`, []]);
+    world.write("~/.m2/repository/b", "the user's, since\n");
+    expect(await actor.confined("bash look.sh")).toEqual({
+      status: 0,
+      stdout: "old\nmore\nnew\nthe user's, since\n",
+      stderr: "",
+    });
+    expect((await actor.confined("bash plant.sh")).stdout).toBe("real\n");
+    expect([world.read("~/.m2/repository/a/old"), readdirSync(world.home).sort()]).toEqual([
+      "old\n",
+      [".cargo", ".m2", "project"],
+    ]);
+  });
+});
+
+describeSupervised("the private home", () => {
+  test("takes any tool's state for the project's later sessions, and says so once", async () => {
+    const { script, world } = await testCommands();
+    const first = await script("mkdir ~/.tool ~/.config/empty && echo 1 > ~/.tool/state");
+    expect([first.exitCode, notes(first)]).toEqual([0, [expect.stringContaining("write: [~/.tool]")]]);
+    expect(await script("echo 2 >> ~/.tool/state")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+    world.write("later.sh", "cat ~/.tool/state");
+    expect((await world.ambit(["run", "--policy", world.policy, "--", "bash", "later.sh"])).stdout).toBe("1\n2\n");
+    expect(world.exists("~/.tool")).toBe(false);
+  });
+
+  test("never swallows a person's own work, or a change that a rule names", async () => {
+    const { script, world } = await testCommands({ files: { "~/notes/a": "a" } });
+    for (const path of ["~/notes/new", "~/report.txt", "~/.bashrc", "~/.netrc"]) {
+      const result = await script(`echo x > ${path}`);
+      expect([result.exitCode, notes(result)]).toEqual([1, [expect.stringContaining(`keeps ${world.path(path)} `)]]);
+    }
+  });
+
+  test("gives two sessions at once each a layer of its own", async () => {
+    const { script, world } = await testCommands({ files: { "~/.m2/repository/old": "old\n" } });
+    await script("echo mine > ~/.m2/repository/new");
+    world.write("other.sh", "cd ~/.m2/repository; echo theirs > new; cat old new");
+    expect((await world.ambit(["run", "--policy", world.policy, "--", "bash", "other.sh"])).stdout).toBe(
+      "old\ntheirs\n",
+    );
+    expect((await script("cat ~/.m2/repository/new")).stdout).toBe("mine\n");
+  });
+
+  test("moves a store that cannot have a layer", async () => {
+    const files = { "~/odd,name/bin/tool": "" };
+    const env = (world) => ({ CARGO_HOME: world.path("~/odd,name") });
+    const { script } = await testCommands({ policy: { ...CODING, allow: { read: ["~/odd,name"] } }, files, env });
+    expect(await script('mkdir -p "$CARGO_HOME/registry" && ls ~/odd,name')).toEqual({
+      exitCode: 0,
+      stdout: "bin\n",
+      stderr: "",
+    });
+  });
+
+  test("runs a browser that the user has downloaded", async () => {
+    const browser = "~/.cache/ms-playwright/chromium-1/chrome";
+    const { script, world } = await testCommands({ files: { [browser]: "#!/bin/sh\necho started" } });
+    chmodSync(world.path(browser), 0o755);
+    expect(await script(`mkdir ~/.cache/other && ${browser}`)).toEqual({
+      exitCode: 0,
+      stdout: "started\n",
+      stderr: "",
+    });
+  });
+
+  test("has the user's settings whole, the files that they name, and no secret", async () => {
+    const files = {
+      "~/.npmrc": `min-release-age=7\ncafile=~/company.crt\n//r.test/:_authToken=${SECRET}\n`,
+      "~/company.crt": "certificate\n",
+      "~/.yarnrc": 'registry "https://r.test"\n',
+      "~/.gitconfig": "[include]\n\tpath = .gitconfig-work\n",
+      "~/.gitconfig-work": `[user]\n\temail = work@example.test\n[github]\n\ttoken = ${SECRET}\n`,
+    };
+    const { script } = await testCommands({ files });
+    const { stdout, stderr } = await script(
+      "npm config get min-release-age 2>&-; git config user.email; cat ~/company.crt ~/.yarnrc; cat ~/.npmrc ~/.gitconfig-work >&2",
+    );
+    expect(stdout).toBe('7\nwork@example.test\ncertificate\nregistry "https://r.test"\n');
+    expect([stderr.match(/ambit-stand-in-/g).length, notes({ stderr })]).toEqual([2, []]);
+  });
+});
+
+describeSupervised("a difference that a program keeps quiet about", () => {
+  const files = { "~/.toolrc": "real", "~/sibling/a.js": "real", "~/.ssh/known": "" };
+
+  test.each([
+    ["an open", "cat ~/.toolrc", "~/.toolrc"],
+    ["a test", "[ -f ~/.toolrc ]", "~/.toolrc"],
+    ["an access check", `node -e 'fs.existsSync(os.homedir() + "/.toolrc")'`, "~/.toolrc"],
+    ["a relative path", "cd ~ && cat sibling/a.js", "~/sibling/a.js"],
+    ["a link", "ln -sf ../sibling/a.js link && cat link", "~/sibling/a.js"],
+  ])("is told and recorded, with a rule that works: %s", async (_way, attempt, path) => {
+    const { script, world, pipeline } = await testCommands({ files });
+    const text = `{ ${attempt}; } 2>/dev/null; true`;
+    const [note, ...more] = notes(await script(text));
+    expect([note, more]).toEqual([expect.stringContaining(`hides ${world.path(path)},`), []]);
+    expect(notes(await script(text))).toEqual([]);
+    pipeline.close();
+    const { stdout } = await world.ambit(["log", "--json"]);
+    expect(stdout.split("\n").filter((line) => line.includes('"denied"'))).toEqual([
+      expect.stringContaining(world.path(path)),
+    ]);
+
+    world.write("ambit.yaml", `version: 1\nextends: [coding]\n${/`(allow: .*)`/.exec(note)[1]}\n`);
+    world.write("again.sh", `${attempt} && cat ${path}`);
+    const again = await world.ambit(["run", "--policy", world.policy, "--", "bash", "again.sh"]);
+    expect(again).toMatchObject({ status: 0, stdout: expect.stringContaining("real"), stderr: "" });
+  });
+
+  test("is not told where the file is missing outside too, and never names what a banned folder holds", async () => {
+    const { script, world } = await testCommands({ files });
+    expect(notes(await script("cat ~/.absent ~/sibling/absent 2>&-"))).toEqual([]);
+    const [known, unknown] = [
+      notes(await script("cat ~/.ssh/known 2>&-")),
+      notes(await script("cat ~/.ssh/other 2>&-")),
+    ];
+    expect([known, unknown]).toEqual([[expect.stringContaining(`hides ${world.path("~/.ssh")},`)], known]);
+  });
+
+  test("is told of a variable that the project's code names, and of no other", async () => {
+    const env = { API_TOKEN: SECRET, OTHER_TOKEN: SECRET, DATABASE_NAME: "app_test" };
+    const { script } = await testCommands({ env });
+    expect(await script("echo $DATABASE_NAME")).toEqual({ exitCode: 0, stdout: "app_test\n", stderr: "" });
+    const result = await script('echo "[$API_TOKEN]"');
+    expect([result.stdout, notes(result)]).toEqual([
+      "[]\n",
+      [expect.stringMatching(/get API_TOKEN, which.*secrets: \{ API_TOKEN: plain \}/)],
+    ]);
+  });
+
+  test("of a job comes with the next command", async () => {
+    const job = "until [ -e go ]; do sleep 0.02; done; cat ~/.toolrc; touch done; sleep 300";
+    const { commands, world } = await testCommands({ files: { ...files, "job.sh": job } });
+    await commands.shell("bash job.sh >/dev/null 2>&1 &");
+    world.write("go", "");
+    await expect
+      .poll(async () => (await commands.shell("true")).stderr, { timeout: 20_000 })
+      .toContain(world.path("~/.toolrc"));
+  });
+});
