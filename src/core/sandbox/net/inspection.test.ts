@@ -188,12 +188,17 @@ describeWith("openssl", hasProgram("openssl"), "a host whose TLS is opened", () 
     test("gets its token from curl, Node, Python and git, and no other host, redirect or record does", async () => {
       const [host, other] = [await secureHost(), await secureHost()];
       const { policy, env } = withToken(host, host.name, other.name);
-      const { script, world } = await testCommands({ policy, env: { ...env, CURL_CA_BUNDLE: other.cert } });
-      const { stdout, stderr } = await script(`export T=${STAND_IN} U=${host.url}
+      const { script, world } = await testCommands({
+        policy,
+        files: { ".npmrc": `cafile=${other.cert}` },
+        env: { ...env, CURL_CA_BUNDLE: other.cert },
+      });
+      const { stdout, stderr } = await script(`export T=$API U=${host.url}
         curl -sS -H "Authorization: curl $T" $U
         curl -sS --noproxy '*' -H "Authorization: direct $T" $U
         node -e 'fetch(process.env.U, { headers: { authorization: "node " + process.env.T } }).then((r) => r.text()).then((t) => console.log(t.trim()))'
         /usr/bin/python3 -c 'import os, urllib.request as u; print(u.urlopen(u.Request(os.environ["U"], headers={"Authorization": "python " + os.environ["T"]})).read().decode().strip())'
+        npm ping --registry $U --fetch-retries 0 2>/dev/null || echo npm failed
         git clone -q https://me:$T@${host.name}/.git copy
         curl -sS -H "Authorization: other $T" ${other.url}/$T
         curl -sS --location-trusted -H "Authorization: away $T" "$U/away?${other.url}"

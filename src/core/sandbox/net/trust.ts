@@ -11,8 +11,8 @@ const SYSTEM_BUNDLES = [
   "/etc/ssl/ca-bundle.pem",
   "/etc/ssl/cert.pem",
 ];
-/** Go and Python's `ssl` read `SSL_CERT_FILE`. */
-const FILE_VARIABLES = CERTIFICATE_VARIABLES.filter((name) => name !== "SSL_CERT_DIR");
+/** Where npm's settings name a `cafile`, it ignores `NODE_EXTRA_CA_CERTS`, and only its own variable overrides that. */
+const FILE_VARIABLES = [...CERTIFICATE_VARIABLES.filter((name) => name !== "SSL_CERT_DIR"), "npm_config_cafile"];
 /** `JAVA_TOOL_OPTIONS` would reach every Java, and make each print a line about it. */
 const JAVA_VARIABLES = ["MAVEN_OPTS", "GRADLE_OPTS"];
 const LARGEST_BUNDLE = 1 << 23;
@@ -36,7 +36,7 @@ export function certificatesIn(file: string | undefined): string[] {
  */
 export function trustVariables(
   authority: string | undefined,
-  { gate: { env }, variables: chosen }: Workload,
+  { gate: { env, policy }, variables: chosen }: Workload,
   call: MappedFolder,
   given: Readonly<Record<string, string>>,
 ): Record<string, string> {
@@ -47,7 +47,7 @@ export function trustVariables(
   };
   const pem = (certificates: readonly string[]): string => `${certificates.join("\n")}\n`;
   const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
-  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name])]);
+  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), ...npmAuthorities(policy.home)]);
   const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
   const all = [...new Set([...roots, ...[...files].flatMap(certificatesIn), authority])];
   const bundle = write("authorities.pem", pem(all));
@@ -64,6 +64,17 @@ export function trustVariables(
       given[name]?.includes(store) ? given[name] : `${store} ${given[name] ?? ""}`,
     ]),
   ]);
+}
+
+/** The `cafile` of the machine's npm settings and of the user's. */
+function npmAuthorities(home: string): (string | undefined)[] {
+  return [join(process.execPath, "../../etc/npmrc"), join(home, ".npmrc")].map((file) => {
+    const text = unlessThrown(() => readFileSync(file, "utf8")) ?? "";
+    return /^cafile *= *"?([^"\r\n]+)/m
+      .exec(text)?.[1]
+      ?.trim()
+      .replace(/^~(?=\/)/, home);
+  });
 }
 
 /** A JKS file of trusted certificates, under Java's usual password. */
