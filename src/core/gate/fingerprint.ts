@@ -17,10 +17,11 @@ export function fingerprintOf(call: Call, cwd: string, findings: readonly Findin
   if (ArrayBuffer.isView(call.input)) hash.update(call.input as Uint8Array);
   else add(call.input);
 
-  for (const { op, target, ruling, isTree } of findings) {
+  for (const { op, target, request, ruling, isTree } of findings) {
     const isAsked = ruling.verdict === "ask";
     const hasState = isPathOperation(op) && (isAsked || op === "read");
     add(op, target, ruling.verdict, hasState && stateApartFromEntries(visibleEntry(target)));
+    if (request) add(request);
     if (!isAsked || !isTree) continue;
     walkAsProgram(target, {}, ({ path }) => {
       hash.update(`${path}\0${stateApartFromEntries(visibleEntry(path))}\0`);

@@ -144,6 +144,17 @@ test("a yes covers one method and path, and cannot be remembered as the whole ho
   expect(verdict("network api.example.com")).toBe("deny");
 });
 
+test("a stored yes to one method does not fit another on the same URL", async () => {
+  const fingerprints = new Set();
+  const confirm = ({ fingerprint }) => fingerprints.add(fingerprint) && false;
+  const { pipeline } = await testPipeline({ ...granting(ORDERS), otherwise: "ask" }, { confirm });
+  for (const method of ["POST", "DELETE", "POST"]) {
+    const effects = [{ op: "network", target: API, request: { method, path: "/" } }];
+    await expect(pipeline.admit({ op: "network", target: API, effects })).rejects.toThrow("Approval is needed");
+  }
+  expect(fingerprints.size).toBe(2);
+});
+
 test("narrowing can bound a host's requests, and cannot widen them", async () => {
   const { pipeline } = await testPipeline(granting({ ...ORDERS, paths: undefined }));
   const narrowed = pipeline.narrow({ allow: { network: [{ ...ORDERS, methods: ["GET", "POST"] }] } });

@@ -199,6 +199,7 @@ describeWith("openssl", hasProgram("openssl"), "a host whose TLS is opened", () 
         node -e 'fetch(process.env.U, { headers: { authorization: "node " + process.env.T } }).then((r) => r.text()).then((t) => console.log(t.trim()))'
         /usr/bin/python3 -c 'import os, urllib.request as u; print(u.urlopen(u.Request(os.environ["U"], headers={"Authorization": "python " + os.environ["T"]})).read().decode().strip())'
         npm ping --registry $U --fetch-retries 0 2>/dev/null || echo npm failed
+        if command -v wget >/dev/null; then wget -t 1 -qO /dev/null $U || echo wget failed; fi
         git clone -q https://me:$T@${host.name}/.git copy
         curl -sS -H "Authorization: other $T" ${other.url}/$T
         curl -sS --location-trusted -H "Authorization: away $T" "$U/away?${other.url}"

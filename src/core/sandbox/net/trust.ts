@@ -56,6 +56,11 @@ export function trustVariables(
     ...Object.fromEntries(FILE_VARIABLES.map((name) => [name, bundle])),
     // Node adds these to its own, and parses them at each start.
     NODE_EXTRA_CA_CERTS: write("extra-authorities.pem", pem([...certificatesIn(env.NODE_EXTRA_CA_CERTS), authority])),
+    // Built on GnuTLS, wget takes authorities only from its settings.
+    SYSTEM_WGETRC: write(
+      "wgetrc",
+      `${unlessThrown(() => readFileSync("/etc/wgetrc")) ?? ""}\nca_certificate = ${bundle}\n`,
+    ),
   };
   return Object.fromEntries([
     ...Object.entries(variables).filter(([name]) => !(name in chosen)),
