@@ -22,6 +22,7 @@ const VALUE = [
 /** Base 64 and headers, in lines that may be indented or joined. */
 const KEY_BODY =
   "(?:[\\w+/=\\r\\n\\\\:,]|-(?!-)|(?<![\\w+/=]) |(?<=[\\w+/=]) (?=[\\w+/=]{16}|[\\w+/=]{1,15} ?-----|-----))";
+const READS_SECRET = "-(?:password|token|passphrase)-(?:stdin|fd)|--with-token|sudo -s |chpasswd";
 const USER_OPTION = `${GAP}(?:-[a-z]{0,4}u|--(?:proxy-)?user)[ \\0=]?`;
 const USER_HINT = "(?<!\\w)-[a-z]{0,4}u|-user";
 const USER_NAME = "[\\w.@+$-]{0,128}:";
@@ -74,6 +75,26 @@ const FORMS: readonly Form[] = [
     after: `(?:^|[\\n{,"'])[ \\t]{0,16}[\\w-]{0,32}?(?:${SECRET_WORD})(?<![^\\w-]pass): `,
     secret: VALUE,
   },
+  // pass: value, where it cannot be a test's report: those begin with a capital, or go on with more words.
+  {
+    hint: "pass: ",
+    after: "(?<![\\w-])pass: ",
+    secret: `(?!\\d{1,6}\\b)(?=["']|[^\\s"']{1,256}(?:$|[\\n\\0"']| [;&|>}]))${VALUE}`,
+    exactCase: true,
+  },
+  // SQL's PASSWORD 'value' and IDENTIFIED BY 'value'.
+  {
+    hint: "password|identified",
+    after: "\\b(?:password|identified(?: with \\w{1,32})? by) (?:'\\\\'|'\"'\")?(?=\\\\?[\"'][^\\s;|&)])",
+    secret: VALUE,
+  },
+  // A value that is piped to a program which says that it reads one, or given to it as a here-string.
+  {
+    hint: READS_SECRET,
+    after: `\\b(?:echo|printf)${GAP}(?:(?:-[ne]{1,2}|["']?%s(?:\\\\n)?["']?)${GAP})?`,
+    secret: `${VALUE}(?=["']? ?\\|[^\\n;&|]{0,200}?(?:${READS_SECRET}))`,
+  },
+  { hint: READS_SECRET, after: `(?:${READS_SECRET})[^\\n;&|<]{0,200}<<< ?`, secret: VALUE },
   // --name value, and `config set name value`.
   {
     hint: SECRET_WORD_HINT,
@@ -134,7 +155,10 @@ export function redact(text: string): string {
  * A record's target without its secrets. Text can be made to look like one long secret, so a command that the
  * analysis found in the target, and that has gone with a secret, is named after it.
  */
-export function redactedTarget({ op, target, details }: AuditRecord, redactText = redact): string {
+export function redactedTarget(
+  { op, target, details }: Pick<AuditRecord, "op" | "target" | "details">,
+  redactText = redact,
+): string {
   const clean = redactText(target);
   if (op !== "shell" || clean === target) return clean;
   const commands = new Set((details.effects ?? []).flatMap(({ source }) => source ?? []));

@@ -5,15 +5,17 @@ import type { Call } from "../model/call.ts";
 import { type Decision, strictest } from "../model/decision.ts";
 import { AmbitDenied, AmbitError, messageOf } from "../model/errors.ts";
 import { type AdmitOptions, type CheckedPath, grantsOf, type Permit } from "../model/gate.ts";
-import type { PathOperation } from "../model/operation.ts";
+import { isPathOperation, type PathOperation } from "../model/operation.ts";
 import type { Deferral } from "../model/question.ts";
 import type { RecordDetails, Result } from "../model/record.ts";
+import { RECENT_MS } from "../secrets/mask.ts";
 import { newRecordId } from "../state/ids.ts";
 import { askOnce } from "./ask.ts";
 import type { Context } from "./context.ts";
 import { type Decided, decide } from "./decider.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { detailsOf, type RecordDraft, shownTarget } from "./recorder.ts";
+import { shownQuestion, withoutSecrets } from "./shown.ts";
 import { noteCreated, UndoCapture } from "./undo-capture.ts";
 
 const LAPSED = "The target changed while the question was open, so the yes has lapsed. Make the call again.";
@@ -77,8 +79,9 @@ export class Admission {
     const { agent, session, policy, confirm, confirmTimeout } = this.#context;
     const fingerprint = this.#orFail(() => fingerprintOf(call, cwd, findings));
     const effects = decision.effects.filter(({ verdict }) => verdict === "ask");
-    const shown = { op: call.op, target: shownTarget(call, decision), effects, reason: decision.reason };
-    const question = { agent, session, project: policy.project, cwd, call, decision, fingerprint, ...shown };
+    const asked = { op: call.op, target: shownTarget(call, decision), effects, reason: decision.reason, call };
+    const shown = shownQuestion(asked, decision.effects, this.#context.mask());
+    const question = { agent, session, project: policy.project, cwd, decision, fingerprint, ...shown };
 
     const answer = await askOnce(this.#options.ask ?? confirm, question, confirmTimeout);
     if (!answer.yes) {
@@ -93,7 +96,11 @@ export class Admission {
 
   #prepare(decided: Decided): void {
     this.#orFail(() => {
-      this.#undoCapture?.keep(this.#id, `${this.#call.op} ${shownTarget(this.#call, decided.decision)}`);
+      const { op } = this.#call;
+      this.#undoCapture?.keep(
+        this.#id,
+        `${op} ${withoutSecrets(shownTarget(this.#call, decided.decision), this.#context.mask(isPathOperation(op) ? RECENT_MS : 0))}`,
+      );
       // The supervisor tracks the files that it creates itself.
       if (!this.#options.resolved) this.#created = noteCreated(decided, this.#context);
     });
@@ -152,7 +159,7 @@ export class Admission {
   #deny(decided: Decided, why?: string, deferral?: Deferral): never {
     const decision = why ? { ...decided.decision, reason: `${decided.decision.reason} ${why}` } : decided.decision;
     this.#record({ ...decided, decision }, "denied", deferral && { pending: true, approvalId: deferral.approvalId });
-    throw new AmbitDenied(decision, deferral);
+    throw new AmbitDenied({ ...decision, reason: this.#context.mask(RECENT_MS).inText(decision.reason) }, deferral);
   }
 
   #orFail<T>(step: () => T): T {

@@ -3,7 +3,8 @@ import { Stops, stopMessage } from "../approvals/stops.ts";
 import { effectsOf } from "../decide/analyse.ts";
 import { withAnswers } from "../decide/approved.ts";
 import { type Assessment, assess } from "../decide/assess.ts";
-import { explain, refusal } from "../decide/explain.ts";
+import { explain, refusal, withEffect } from "../decide/explain.ts";
+import { loginRead } from "../decide/git-logins.ts";
 import { startsServer } from "../decide/lingering.ts";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
@@ -60,7 +61,9 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
         findings: withAnswers(assessment.findings, options.grants ?? [], policy, stateFolder),
       };
     }
-    return { cwd, assessment, decision: explain(assessment.findings, assessment.confined, policy, env) };
+    const decision = explain(assessment.findings, assessment.confined, policy, env);
+    const login = isCommand || options.resolved ? undefined : loginRead(assessment.findings);
+    return { cwd, assessment, decision: login ? withEffect(decision, login) : decision };
   } catch (error) {
     const reason =
       error instanceof AmbitError

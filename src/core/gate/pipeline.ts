@@ -10,6 +10,7 @@ import { type Environment, stateFolder } from "../os/places.ts";
 import { realFolder } from "../os/resolve.ts";
 import type { Bounds, PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
+import { type Mask, maskFor } from "../secrets/mask.ts";
 import { newRecordId } from "../state/ids.ts";
 import { UndoStore } from "../undo/store.ts";
 import { Admission } from "./admission.ts";
@@ -52,7 +53,10 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
   const start = session !== undefined && given === undefined ? startFolder(state, session, cwd) : cwd;
   const policy = given instanceof Policy ? given : await loadPolicy({ policy: given, cwd: start, env, oneCall });
 
-  const recorder = new Recorder(state, policy, env, options.onDenied);
+  const sources = { policy, env, oneCall };
+  // One call needs only one look.
+  const mask = (maxAgeMs = 0): Mask => maskFor(sources, oneCall ? Number.POSITIVE_INFINITY : maxAgeMs);
+  const recorder = new Recorder(state, policy, env, options.onDenied, mask);
   let undo: UndoStore | undefined;
   const context: Context = {
     policy,
@@ -65,6 +69,7 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
     confirm: options.confirm,
     confirmTimeout: options.confirmTimeout ?? 5 * 60_000,
     recorder,
+    mask,
     created: new CreatedFiles(session === undefined ? undefined : sessionFile(state, "created", session)),
     undo() {
       undo ??= new UndoStore(state, policy);
@@ -118,6 +123,11 @@ export class Pipeline implements Gate {
   /** Whether a question can be put to a person at once. */
   get canAsk(): boolean {
     return this.#context.confirm !== undefined;
+  }
+
+  /** The mask for the values that are known now, or were at most `maxAgeMs` ago. */
+  mask(maxAgeMs?: number): Mask {
+    return this.#context.mask(maxAgeMs);
   }
 
   check(call: Call, options: DecideOptions = {}): Decision {

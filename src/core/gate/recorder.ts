@@ -8,6 +8,7 @@ import type { AuditRecord, RecordDetails } from "../model/record.ts";
 import { shellQuote } from "../model/text.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
+import { type Mask, RECENT_MS } from "../secrets/mask.ts";
 import { newRecordId } from "../state/ids.ts";
 
 /** An audit record, without the fields that the pipeline fills in. */
@@ -46,20 +47,43 @@ export class Recorder {
   readonly alerts: Alerts;
   readonly #log: AuditLog;
   readonly #onDenied: OnDenied | undefined;
+  readonly #mask: (maxAgeMs: number) => Mask;
 
-  constructor(stateFolder: string, policy: Policy, env: Environment, onDenied: OnDenied | undefined) {
+  constructor(
+    stateFolder: string,
+    policy: Policy,
+    env: Environment,
+    onDenied: OnDenied | undefined,
+    mask: (maxAgeMs: number) => Mask,
+  ) {
     const { settings, project } = policy;
     const expiresOwnOnly = settings.audit.keepDays !== undefined && policy.sharedSettings.audit.keepDays === undefined;
     this.#log = new AuditLog(stateFolder, expiresOwnOnly ? { ...settings.audit, owner: project } : settings.audit);
     this.alerts = new Alerts(stateFolder, settings.alerts, env);
     this.#onDenied = onDenied;
+    this.#mask = mask;
   }
 
   /** Throws if the trail cannot be written. Alerts go out even then. */
   write({ agent, session, policy }: Caller, entry: RecordDraft): void {
     const { id = newRecordId(), op, target, rule, result, verdict = result === "denied" ? "deny" : "allow" } = entry;
     const details = { project: policy.project, ...entry.details };
-    const record = { id, time: new Date().toISOString(), agent, session, op, target, rule, verdict, result, details };
+    const isRoutine = result === "allowed" && (isPathOperation(op) || details.outcome !== undefined);
+    const mask = this.#mask(isRoutine ? RECENT_MS : 0);
+    const shown = mask.inData({ target, details });
+    const time = new Date().toISOString();
+    const record = {
+      id,
+      time,
+      agent,
+      session,
+      op,
+      target: shown.target,
+      rule,
+      verdict,
+      result,
+      details: shown.details,
+    };
     try {
       this.#log.append(record);
     } finally {

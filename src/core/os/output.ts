@@ -1,6 +1,6 @@
 import { printable } from "../model/text.ts";
 
-const TAIL_BYTES = 16 << 10;
+export const TAIL_BYTES = 16 << 10;
 
 /** Collects a stream's first `limit` bytes, and separately its tail, where errors are. */
 export class Output {

@@ -142,6 +142,11 @@ export class Policy {
     return scope?.grants(op) ?? [];
   }
 
+  /** The `deny` rules of every scope. */
+  bans(op: Operation): readonly Rule[] {
+    return this.#scopes.flatMap((scope) => scope.rules(op)).filter(({ verdict }) => verdict === "deny");
+  }
+
   /** `isFolder` is undefined where nothing is there. `created` says that the session made the entry. */
   path(op: PathOperation, realPath: string, isFolder: boolean | undefined, created = false): Ruling {
     return this.#judge((scope, otherwise) => scope.paths(op).judge(realPath, isFolder, created, otherwise));

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import type { Socket } from "node:net";
 import type { Pipeline } from "../gate/pipeline.ts";
 import { AmbitError, UsageError } from "../model/errors.ts";
 import { TIMED_OUT } from "../model/exit-status.ts";
@@ -6,6 +7,7 @@ import { drained, noteLines, Output } from "../os/output.ts";
 import { Launched } from "../sandbox/launch.ts";
 import type { CommandLine } from "../sandbox/run.ts";
 import { Session } from "../sandbox/session.ts";
+import { Replacer } from "../secrets/replacer.ts";
 import { prepareRun } from "./runner.ts";
 import { type ConfinedServer, type ServeOptions, startServer } from "./server.ts";
 
@@ -107,15 +109,12 @@ export class Commands {
 
     const [stdin, stdout, stderr] = launched.pipes;
     const [output, errors] = [new Output(maxOutput), new Output(maxOutput)];
-    stdout?.on("data", output.add);
-    stderr?.on("data", errors.add);
+    const replacer = new Replacer(run.launch.masks ?? []);
+    const collecting = [collect(stdout, output, replacer), collect(stderr, errors, replacer)];
     stdin?.on("error", () => {}).end(input ?? "");
     const ending = await launched.watch(timeout, signal, this.#closing.signal);
     await drained();
-    // Background processes may go on writing, and must not be killed by a closed pipe.
-    stdout?.off("data", output.add);
-    stderr?.off("data", errors.add);
-    for (const stream of [stdout, stderr]) stream?.resume().unref();
+    for (const end of collecting) end();
 
     const { exitCode, notes, held } = await run.finish({ ...ending, errors: errors.tail });
     if (ending.stopped === "abort") throwIfEnded();
@@ -135,6 +134,18 @@ export class Commands {
       ...(held && { held }),
     };
   }
+}
+
+/** Masks before `output` cuts, since half of a value cannot be recognised. Gives the function that ends it. */
+function collect(pipe: Socket | undefined, output: Output, replacer: Replacer): () => void {
+  const stream = replacer.stream();
+  const add = (chunk: Buffer): void => output.add(stream.write(chunk));
+  pipe?.on("data", add);
+  return () => {
+    output.add(stream.end());
+    // Background processes may go on writing, and must not be killed by a closed pipe.
+    pipe?.off("data", add).resume().unref();
+  };
 }
 
 function checked(options: CommandOptions): CommandOptions {

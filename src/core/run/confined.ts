@@ -51,7 +51,7 @@ export async function startConfined(
     if (call && watch instanceof SupervisedRun) {
       // Commands that run outside the sandbox already use the call's own id for their undo record.
       await watch.begin(
-        { pipeline, callId: permit.id, summary: workload.text, grants: [], ...call },
+        { pipeline, callId: permit.id, summary: workload.summary, grants: [], ...call },
         plan.outside.length > 0 ? newRecordId() : permit.id,
       );
       if (plan.lingers) startUp = setTimeout(() => void watch.endCall(), START_UP_MS).unref();

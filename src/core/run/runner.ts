@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Pipeline } from "../gate/pipeline.ts";
+import { withoutSecrets } from "../gate/shown.ts";
 import { takeOutMarks } from "../held/migrate.ts";
 import type { Call } from "../model/call.ts";
 import { UsageError } from "../model/errors.ts";
@@ -15,6 +16,8 @@ import { execScript, withPrelude } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
 import { reportedShell, reportStep } from "../sandbox/shell-state.ts";
 import { Unconfined } from "../sandbox/unconfined.ts";
+import { namedVariables } from "../secrets/known.ts";
+import { Mask, masksOf, RECENT_MS } from "../secrets/mask.ts";
 import { startConfined } from "./confined.ts";
 import { planRun } from "./plan.ts";
 
@@ -25,6 +28,20 @@ export function modeOf({ env }: Pipeline, session: Session): Exclude<RunPlan["mo
 
 /** Decides a command and prepares its run. Rejects with `AmbitDenied`, and never falls back to no sandbox. */
 export async function prepareRun(pipeline: Pipeline, session: Session, request: RunRequest): Promise<Run> {
+  const run = await admitRun(pipeline, session, request);
+  const { policy } = pipeline;
+  const known = pipeline.mask();
+  const given = masksOf(namedVariables({ policy, env: request.env ?? {} }), Object.keys(policy.settings.secrets));
+  const mask = given.length > 0 ? new Mask([...known.masks, ...given]) : known;
+  if (mask.isEmpty) return run;
+  return {
+    launch: { ...run.launch, masks: mask.masks },
+    finish: (ending) => run.finish(ending).then((outcome) => ({ ...outcome, notes: mask.inData(outcome.notes) })),
+    abandon: () => run.abandon(),
+  };
+}
+
+async function admitRun(pipeline: Pipeline, session: Session, request: RunRequest): Promise<Run> {
   const { command } = request;
   const call = callOf(request);
   const cwd = realPath(startingFrom(pipeline.cwd, request.cwd ?? "."));
@@ -40,8 +57,19 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
   if (plan.mode === "unconfined") return startUnconfined(pipeline, session, { request, permit, cwd, plan }, reports);
   const script = typeof command === "string" ? withPrelude(reports('"$AMBIT_CALL"'), command) : execScript(command);
   const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
+  const summary = withoutSecrets(text, pipeline.mask(RECENT_MS));
   const admitting = { grants: permit.grants, ask: request.askMeanwhile, details: { call: permit.id } };
-  const workload = { gate: pipeline, permit, plan, admitting, script, text, cwd, variables: request.env ?? {} };
+  const workload = {
+    gate: pipeline,
+    permit,
+    plan,
+    admitting,
+    script,
+    text,
+    summary,
+    cwd,
+    variables: request.env ?? {},
+  };
   return startConfined(workload, pipeline, session, {
     call: { canAsk: pipeline.canAsk && !request.admit?.ask },
     keepsShell,

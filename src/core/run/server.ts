@@ -1,4 +1,5 @@
 import type { Pipeline } from "../gate/pipeline.ts";
+import { withoutSecrets } from "../gate/shown.ts";
 import { AmbitError } from "../model/errors.ts";
 import type { Grant, Permit } from "../model/gate.ts";
 import { startingFrom } from "../model/paths.ts";
@@ -7,6 +8,8 @@ import { realPath } from "../os/resolve.ts";
 import { Launched } from "../sandbox/launch.ts";
 import { execScript } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
+import { copyToErrors } from "../sandbox/tap.ts";
+import { RECENT_MS } from "../secrets/mask.ts";
 import { startConfined } from "./confined.ts";
 import { planRun } from "./plan.ts";
 import { modeOf } from "./runner.ts";
@@ -56,13 +59,15 @@ export async function startServer(
   const mode = writesDirectly ? "snapshot" : modeOf(pipeline, session);
   const plan = { ...planRun(permit, { policy: pipeline.policy, mode, background: true }), hasUnreadCode: true };
   const admitting = { grants: permit.grants, details: { call: permit.id } };
+  const [text, mask] = [argv.map(shellQuote).join(" "), pipeline.mask()];
   const workload = {
     gate: pipeline,
     permit,
     plan,
     admitting,
     script: execScript(argv),
-    text: argv.map(shellQuote).join(" "),
+    text,
+    summary: withoutSecrets(text, mask),
     cwd,
     variables: env,
     needed,
@@ -70,7 +75,8 @@ export async function startServer(
   };
   const { launch, view, watch, finish } = await startConfined(workload, pipeline, session, {});
 
-  const launched = new Launched(launch, ["in", "out", "inherit"]);
+  const launched = new Launched(launch, ["in", "out", mask.isEmpty ? "inherit" : "out"]);
+  copyToErrors(launched.pipes[2], mask.stream());
   const finished = launched.exited.then((exit) => finish({ ...exit, stopped: "abort" }));
   const ended = finished.then(
     () => {},
@@ -85,7 +91,7 @@ export async function startServer(
     const call = {
       pipeline: current,
       callId: id,
-      summary: decision.effects[0]?.target ?? workload.text,
+      summary: withoutSecrets(decision.effects[0]?.target ?? text, current.mask(RECENT_MS)),
       canAsk: false,
       grants: granted,
     };

@@ -40,13 +40,13 @@ export class SupervisedRun implements Watch {
   private constructor(workload: Workload, pipeline: Pipeline, session: Session) {
     this.#workload = workload;
     this.#session = session;
-    this.#call = { pipeline, callId: workload.permit.id, summary: workload.text, canAsk: false, grants: [] };
+    this.#call = { pipeline, callId: workload.permit.id, summary: workload.summary, canAsk: false, grants: [] };
   }
 
   /** Until `begin`, the command is treated as a background job. */
   static async start(workload: Workload, view: View, pipeline: Pipeline, session: Session): Promise<SupervisedRun> {
     const run = new SupervisedRun(workload, pipeline, session);
-    const { plan, permit, text: summary } = workload;
+    const { plan, permit, summary } = workload;
     const { policy, env, stateFolder, agent } = pipeline;
     const rootsOf = (isWritable: boolean): string[] =>
       view.trees.flatMap(({ root, writable }) => (writable === isWritable ? root : []));

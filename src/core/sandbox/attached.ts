@@ -1,10 +1,15 @@
-import { closeSync, fstatSync, writeSync } from "node:fs";
-import { Socket } from "node:net";
-import { codeOf } from "../model/errors.ts";
+import { spawn } from "node:child_process";
+import { closeSync, fstatSync } from "node:fs";
+import { join } from "node:path";
+import type { Stream } from "../os/child.ts";
 import { fileIdentity } from "../os/identity.ts";
-import { drained, Output } from "../os/output.ts";
 import { openPipe } from "../os/pipe.ts";
+import { INSTALL_FOLDER } from "../os/places.ts";
+import { isTerminal, openTerminal } from "../os/terminal.ts";
+import type { Masks } from "../secrets/mask.ts";
+import { Replacer } from "../secrets/replacer.ts";
 import { type Exit, type Launch, Launched } from "./launch.ts";
+import { Tap } from "./tap.ts";
 
 const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"] as const;
 
@@ -15,70 +20,67 @@ export interface AttachOptions {
   readonly isInteractive: boolean;
 }
 
+/** What `job-output.main.ts` is told. `held` is the start of a possible value that was read already, in base 64. */
+export interface JobOutputOrder {
+  readonly masks: Masks;
+  readonly streams: readonly { readonly source: number; readonly target: number; readonly held: string }[];
+}
+
 /** Runs a launch on this process's own streams, and passes this process's signals on to it. */
 export async function runAttached(
   launch: Launch,
   { timeout, signal, isInteractive }: AttachOptions,
 ): Promise<Exit & { errors: string }> {
-  // Stderr is tapped so that errors can be explained, but not for a terminal or a job that outlives this process.
-  const tap = launch.confined && !launch.lingers && !isInteractive ? new ErrorTap() : undefined;
-  const launched = new Launched(
-    launch,
-    ["inherit", tap?.takesOutput ? tap.descriptor : "inherit", tap?.descriptor ?? "inherit"],
-    isInteractive,
-  );
-  tap?.start();
+  const { masks = [] } = launch;
+  // A person's terminal is left alone, since pagers and editors read keys from it. Nobody reads another device.
+  const isMasked = (target: number): boolean =>
+    masks.length > 0 && (isTerminal(target) ? !isInteractive : !fstatSync(target).isCharacterDevice());
+  // Stderr is also tapped so that errors can be explained, but not for a terminal or a job that outlives this process.
+  const isExplained = launch.confined && !launch.lingers && !isInteractive;
+  const open = (target: number): { read: number; write: number } =>
+    isMasked(target) && isTerminal(target) ? openTerminal(target) : openPipe();
+  const errors = isMasked(2) || isExplained ? open(2) : undefined;
+  // Where stdout and stderr lead to one place, tapping them apart would change their order.
+  const isShared =
+    fileIdentity(fstatSync(1)) === fileIdentity(fstatSync(2)) && (isMasked(1) || !fstatSync(1).isCharacterDevice());
+  const output = !isShared && isMasked(1) ? open(1) : undefined;
+
+  const stdout: Stream = (isShared ? errors : output)?.write ?? "inherit";
+  const launched = new Launched(launch, ["inherit", stdout, errors?.write ?? "inherit"], isInteractive);
+  const replacer = new Replacer(masks);
+  const taps = [output, errors].flatMap((ends, index) => {
+    if (!ends) return [];
+    closeSync(ends.write);
+    return new Tap(ends.read, index + 1, replacer.stream());
+  });
 
   // The handlers are never removed: a late signal must not kill this process while the changes are settled.
   for (const name of PASSED_SIGNALS) process.on(name, () => launched.signal(name));
   const exit = await launched.watch(timeout, signal);
-  return { ...exit, errors: (await tap?.end()) ?? "" };
+  const hasWriters = await Promise.all(taps.map((tap) => tap.drain()));
+  const ofJobs = launch.lingers && !exit.stopped ? taps.filter((_, index) => hasWriters[index]) : [];
+  if (ofJobs.length > 0) await handOver(ofJobs, masks);
+  await Promise.all(taps.map((tap) => tap.close(ofJobs.includes(tap))));
+  return { ...exit, errors: taps.find(({ target }) => target === 2)?.seen.tail ?? "" };
 }
 
-/** Copies a command's standard error to this process's, and remembers the end of it. */
-class ErrorTap {
-  readonly descriptor: number;
-  /** stdout and stderr lead to one file or pipe, and tapping only one would change their order. */
-  readonly takesOutput: boolean;
-  readonly #source: number;
-  readonly #seen = new Output(0);
-  #reader: Socket | undefined;
-
-  constructor() {
-    ({ read: this.#source, write: this.descriptor } = openPipe());
-    const [output, errors] = [fstatSync(1), fstatSync(2)];
-    this.takesOutput = fileIdentity(output) === fileIdentity(errors) && !output.isCharacterDevice();
-  }
-
-  start(): void {
-    closeSync(this.descriptor);
-    const reader = new Socket({ fd: this.#source, readable: true, writable: false });
-    reader
-      .on("error", () => {})
-      .on("data", (chunk: Buffer) => {
-        this.#seen.add(chunk);
-        // If our reader has gone, the command gets the broken pipe that it would get without the tap.
-        if (!writeAll(2, chunk)) reader.destroy();
-      });
-    this.#reader = reader;
-  }
-
-  async end(): Promise<string> {
-    await drained();
-    this.#reader?.destroy();
-    return this.#seen.tail;
-  }
-}
-
-/** Says whether all was written. `process.stderr` would make a pipe that the command shares non-blocking. */
-export function writeAll(descriptor: number, bytes: Buffer): boolean {
-  for (let sent = 0; sent < bytes.length; ) {
-    try {
-      sent += writeSync(descriptor, bytes, sent);
-    } catch (error) {
-      if (codeOf(error) !== "EAGAIN") return false;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
-    }
-  }
-  return true;
+/** Leaves the taps to a process that stays for as long as a background job holds their other ends. */
+function handOver(taps: readonly Tap[], masks: Masks): Promise<void> {
+  const targets = [1, 2].map((target) => (taps.some((tap) => tap.target === target) ? target : "ignore"));
+  const streams = taps.map(({ target, stream }, index) => ({
+    source: 3 + index,
+    target,
+    held: stream.held().toString("base64"),
+  }));
+  const child = spawn(process.execPath, [join(INSTALL_FOLDER, "dist/job-output.cjs")], {
+    cwd: "/",
+    env: {},
+    detached: true,
+    stdio: ["pipe", ...targets, ...taps.map(({ source }) => source)],
+  });
+  child.unref();
+  return new Promise((done) => {
+    child.on("error", () => done());
+    child.stdin?.on("error", () => done()).end(JSON.stringify({ masks, streams } satisfies JobOutputOrder), done);
+  });
 }

@@ -4,6 +4,7 @@ import { type Child, type Stream, spawnChild } from "../os/child.ts";
 import { onDisk } from "../os/file-name.ts";
 import type { Environment } from "../os/places.ts";
 import { descendantsOf, processFile, runningProcesses, sendSignal } from "../os/processes.ts";
+import type { Masks } from "../secrets/mask.ts";
 import { spawnSupervised } from "../supervisor/launcher/spawn.ts";
 
 /** How to start a command that was admitted. Plain data, so that another process can do it with its own streams. */
@@ -19,6 +20,8 @@ export interface Launch {
   readonly bubblewrap?: { readonly options: readonly string[]; readonly hasOwnPids: boolean };
   /** The socket of the supervisor's launcher, which must start it. */
   readonly launcher?: string;
+  /** The known values, which whoever takes its output must mask. */
+  readonly masks?: Masks;
 }
 
 export const OPTIONS_DESCRIPTOR = 3;

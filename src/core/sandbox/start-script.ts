@@ -4,6 +4,7 @@ import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { withPinnedFolderUnchecked } from "../os/pinned.ts";
 import { cacheVariables, PROXY_VARIABLES, passedVariables, registrySettings, withPreload } from "./environment.ts";
+import { gitAttributeSteps } from "./git-attributes.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
 import { exportStep, withPrelude } from "./script.ts";
 import type { Workload } from "./workload.ts";
@@ -55,7 +56,16 @@ export function writeStartScript(
   const proxyStep = `export ${PROXY_VARIABLES.map((name) => `${name}=${proxy}`).join(" ")}`;
   writeFileSync(
     join(call.real, "start"),
-    withPrelude([...(firstStep ? [firstStep] : []), exportStep(variables), proxyStep, ...steps], workload.script),
+    withPrelude(
+      [
+        ...(firstStep ? [firstStep] : []),
+        exportStep(variables),
+        proxyStep,
+        ...gitAttributeSteps(workload, view, call),
+        ...steps,
+      ],
+      workload.script,
+    ),
   );
   return join(call.seenAs, "start");
 }

@@ -25,6 +25,8 @@ export interface Workload {
   readonly script: string;
   /** The command as its caller wrote it. */
   readonly text: string;
+  /** The same without its secrets, to be stored and shown. */
+  readonly summary: string;
   readonly cwd: string;
   /** Passed as they are, beside those of the allow-list. */
   readonly variables: Readonly<Record<string, string>>;

@@ -1,16 +1,20 @@
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
+import { gitLogins } from "./git-logins.ts";
 import { type Secret, standInFor } from "./secret.ts";
+import { fileSecrets } from "./secret-files.ts";
 
 /** Where secrets are looked for: a policy's project and home folder, and the caller's variables. */
 export interface SecretSources {
   readonly policy: Policy;
   readonly env: Environment;
+  /** The process decides one call and ends, so it trusts an earlier search of all but the nearest folders. */
+  readonly oneCall?: boolean;
 }
 
 /** Every secret that Ambit knows now. The proxy takes those that have hosts, and masking takes them all. */
 export function knownSecrets(sources: SecretSources): Secret[] {
-  return [...namedVariables(sources)];
+  return [...namedVariables(sources), ...gitLogins(sources), ...fileSecrets(sources)];
 }
 
 /** The caller's variables that the policy's `secrets` names. */

@@ -11,6 +11,8 @@ interface Replacement {
 /** Takes the chunks of one stream in order, and gives the bytes that may be passed on. */
 export interface ReplacingStream {
   write(chunk: Buffer): Buffer;
+  /** The bytes that wait for the next chunk. */
+  held(): Buffer;
   end(): Buffer;
 }
 
@@ -70,7 +72,7 @@ export class Replacer {
       held = rest.length > 0 ? Buffer.from(rest) : NOTHING;
       return done;
     };
-    return { write: (chunk) => pass(chunk, false), end: () => pass(NOTHING, true) };
+    return { write: (chunk) => pass(chunk, false), held: () => held, end: () => pass(NOTHING, true) };
   }
 
   #replace(bytes: Buffer, isLast: boolean): { done: Buffer; rest: Buffer } {

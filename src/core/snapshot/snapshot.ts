@@ -91,7 +91,7 @@ export class SnapshotRun implements Watch {
     const { undo, agent, session, stateFolder } = this.#pipeline;
     // A file that Ambit cannot read, such as a container's, would otherwise be a question before every command.
     if (survey.loss && survey.changes.length === 0) return undefined;
-    return new TreeSnapshot(stateFolder, undo, { id, agent, session, summary: this.#workload.text }, survey);
+    return new TreeSnapshot(stateFolder, undo, { id, agent, session, summary: this.#workload.summary }, survey);
   }
 
   /** Ends the snapshot, and reports the deletes that no rule allowed and nothing else explains. */

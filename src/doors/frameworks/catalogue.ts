@@ -37,7 +37,10 @@ function define<Entries extends v.ObjectEntries, Input = v.InferOutput<v.ObjectS
     description,
     inputSchema: toStandardJsonSchema(schema) as never,
     plan: (guard, input) => plan(parsed(input), guard),
-    act: async (guard, input, signal) => act(parsed(input), guard, signal),
+    act: async (guard, input, signal) => {
+      const result = await act(parsed(input), guard, signal);
+      return pipelineOf(guard).mask().inText(result);
+    },
   };
 }
 

@@ -1,6 +1,7 @@
 import { queueAsker } from "../../core/approvals/queue.ts";
 import { questionLine } from "../../core/decide/explain.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
+import { withoutSecrets } from "../../core/gate/shown.ts";
 import type { Call } from "../../core/model/call.ts";
 import { AmbitDenied, messageOf } from "../../core/model/errors.ts";
 import type { Fields } from "../../core/model/fields.ts";
@@ -9,6 +10,7 @@ import type { Asker } from "../../core/model/question.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { carriedShell } from "../../core/sandbox/shell-state.ts";
+import { RECENT_MS } from "../../core/secrets/mask.ts";
 import { actionOf } from "./action.ts";
 import { hostFolder } from "./folders.ts";
 import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
@@ -110,17 +112,21 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
   const objection = rule && !isAskedAnyway ? objectionBy(host, rule) : undefined;
   const { verdict, reason, grants, recordId } = await admit(exchange, call, { ...options, keep: false, objection });
 
-  const ticketId = issueTicket(pipeline.stateFolder, {
-    command: call.target,
-    origin: { ...pipeline.origin, session: pipeline.session },
-    session: pipeline.session,
-    cwd: realPath(call.cwd ?? caller.cwd),
-    recordId,
-    grants,
-    background,
-    readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
-    keeps: host.rewriting?.keeps ?? "nothing",
-  });
+  const ticketId = issueTicket(
+    pipeline.stateFolder,
+    {
+      command: call.target,
+      origin: { ...pipeline.origin, session: pipeline.session },
+      session: pipeline.session,
+      cwd: realPath(call.cwd ?? caller.cwd),
+      recordId,
+      grants,
+      background,
+      readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
+      keeps: host.rewriting?.keeps ?? "nothing",
+    },
+    withoutSecrets(call.target, pipeline.mask(RECENT_MS)) !== call.target,
+  );
   // With `command` in front, it no longer matches the form that the host runs without a prompt.
   const command = `${isAskedAnyway ? "command " : ""}${rewrittenCommand(launcher, ticketId, call.target)}`;
   const input = { ...use.input, command };
@@ -150,6 +156,10 @@ async function admit(
     return { verdict: "allow", reason: decision.reason, grants, recordId: id };
   } catch (error) {
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
-    return { verdict: "ask", reason: questionLine(error.decision), grants: grantsOf(error.decision) };
+    return {
+      verdict: "ask",
+      reason: questionLine(pipeline.mask(RECENT_MS).inData(error.decision)),
+      grants: grantsOf(error.decision),
+    };
   }
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Origin } from "../../core/gate/pipeline.ts";
 import { AmbitError, unlessGone } from "../../core/model/errors.ts";
 import type { Grant } from "../../core/model/gate.ts";
-import { expiredIn, openPrivate } from "../../core/os/entries.ts";
+import { digestOf, expiredIn, openPrivate } from "../../core/os/entries.ts";
 import { privateFolder } from "../../core/os/places.ts";
 import type { ShellStateScope } from "../../core/sandbox/shell-state.ts";
 import { newRecordId } from "../../core/state/ids.ts";
@@ -31,12 +31,19 @@ export interface Ticket {
   readonly keeps: ShellStateScope;
 }
 
-/** Gives the ticket's id, which means nothing outside this state folder. */
-export function issueTicket(stateFolder: string, ticket: Ticket): string {
+/** Gives the ticket's id, which means nothing outside this state folder. A command that `holdsSecret` is stored as a digest. */
+export function issueTicket(stateFolder: string, { command, ...ticket }: Ticket, holdsSecret = false): string {
   const id = newRecordId();
   const file = openPrivate(`${stateFolder}/${TICKETS.path}/${id}`, "wx");
   try {
-    writeFileSync(file, JSON.stringify({ version: TICKETS.version, ...ticket }));
+    writeFileSync(
+      file,
+      JSON.stringify({
+        version: TICKETS.version,
+        ...(holdsSecret ? { digest: digestOf([command]) } : { command }),
+        ...ticket,
+      }),
+    );
   } finally {
     closeSync(file);
   }
@@ -48,7 +55,10 @@ export function redeemTicket(stateFolder: string, id: string, command: string): 
   const folder = privateFolder(stateFolder, TICKETS.path);
   // A prompt that was declined leaves its ticket behind.
   for (const file of expiredIn(folder, LIFETIME)) rmSync(file, { force: true });
-  const ticket = /^[\w-]+$/.test(id) ? readStored<Ticket>(join(folder, id), TICKETS.version) : undefined;
-  if (ticket?.command === command && unlessGone(() => unlinkSync(join(folder, id)))) return ticket;
+  const ticket = /^[\w-]+$/.test(id)
+    ? readStored<Ticket & { digest?: string }>(join(folder, id), TICKETS.version)
+    : undefined;
+  const fits = ticket?.digest ? ticket.digest === digestOf([command]) : ticket?.command === command;
+  if (ticket && fits && unlessGone(() => unlinkSync(join(folder, id)))) return { ...ticket, command };
   throw new AmbitError("This ticket is used up, or is for another command. Send the plain command again.");
 }

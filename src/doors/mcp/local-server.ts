@@ -10,6 +10,7 @@ import { realPath } from "../../core/os/resolve.ts";
 import { Commands } from "../../core/run/commands.ts";
 import { Launched } from "../../core/sandbox/launch.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
+import { copyToErrors } from "../../core/sandbox/tap.ts";
 import { findProgram, serverCode } from "./server-code.ts";
 import { serverEnvironment } from "./server-environment.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
@@ -61,7 +62,9 @@ export function localServer(
 /** The person who wrote the command into a host's settings has let it run. Its calls are still decided. */
 function startUnconfined({ argv: [file = "", ...args] }: LocalCommand, { pipeline, listener }: Launching): Instance {
   const launch = { file, args, cwd: pipeline.cwd, env: pipeline.env, confined: false, lingers: false };
-  const launched = new Launched(launch, ["in", "out", "inherit"]);
+  const mask = pipeline.mask();
+  const launched = new Launched(launch, ["in", "out", mask.isEmpty ? "inherit" : "out"]);
+  copyToErrors(launched.pipes[2], mask.stream());
   return overPipes(launched, listener, async () => {
     launched.stop();
     await launched.exited;

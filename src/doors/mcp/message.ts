@@ -2,6 +2,7 @@ import type { RequestId } from "@modelcontextprotocol/server";
 import { applyEdits, modify } from "jsonc-parser";
 import { unlessThrown } from "../../core/model/errors.ts";
 import { type Fields, isFields } from "../../core/model/fields.ts";
+import type { Mask } from "../../core/secrets/mask.ts";
 
 /** A JSON-RPC request, notification or response. */
 interface Body {
@@ -65,6 +66,14 @@ export function toMessage(value: unknown, line: string): Message | undefined {
   return isValid
     ? ({ id: id ?? undefined, method, params: params ?? undefined, result, error, line } as Message)
     : undefined;
+}
+
+/** Masks the texts in a message. One that holds no value keeps its line. */
+export function masked(message: Message | undefined, mask: Mask): Message | undefined {
+  if (!message || mask.isEmpty) return message;
+  const content = { params: message.params, result: message.result, error: message.error };
+  const clean = mask.inData(content);
+  return clean === content ? message : compose({ id: message.id, method: message.method, ...clean });
 }
 
 /** Sets parameters, or removes those given as `undefined`. The rest keeps its text, and so large numbers their digits. */

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { RequestId } from "@modelcontextprotocol/server";
 import type { Fields } from "../../core/model/fields.ts";
 import { printable, shorten } from "../../core/model/text.ts";
+import type { Mask } from "../../core/secrets/mask.ts";
 import {
   cancelNotice,
   compose,
@@ -9,6 +10,7 @@ import {
   fieldsOf,
   isRequest,
   type Message,
+  masked,
   parseLine,
   type Request,
   toMessage,
@@ -34,6 +36,8 @@ export interface LinkOptions {
   /** Gets the server's own requests and notifications. */
   onMessage(message: Message): void;
   onFailure(sentence: string): void;
+  /** For all that the server says. */
+  mask(): Mask;
   warn(line: string): void;
 }
 
@@ -127,9 +131,13 @@ export class ServerLink {
   }
 
   #onLine(line: string): void {
-    const message = toMessage(parseLine(line), line);
+    const mask = this.#options.mask();
+    const message = masked(toMessage(parseLine(line), line), mask);
     if (message === undefined) {
-      this.#rubbish = { text: printable(shorten(line, 200)), time: this.#rubbish?.time ?? performance.now() };
+      this.#rubbish = {
+        text: printable(shorten(mask.inText(line), 200)),
+        time: this.#rubbish?.time ?? performance.now(),
+      };
       this.#options.warn(`${this.#options.name} printed: ${this.#rubbish.text}`);
       return;
     }
@@ -159,7 +167,7 @@ export class ServerLink {
   }
 
   #sentence(what: string): string {
-    return `Ambit: the MCP server "${this.#options.name}" ${what}.`;
+    return `Ambit: the MCP server "${this.#options.name}" ${this.#options.mask().inText(what)}.`;
   }
 
   #failWaiting(sentence: string): void {

@@ -43,6 +43,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
     openPipeline({ policy: options.policy, agent: options.agent, env, confirm: queue }),
   );
   const first = await pipelines.hold();
+  let latest = first;
   const { project } = first.policy;
   const ending = new Ending(options.stop);
   const client = new ClientLink(options.output);
@@ -50,6 +51,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
   const server = serverFor(options, first, () => catalogue);
   const upstream: Upstream = new Upstream(server, client, {
     ...options,
+    mask: () => latest.mask(),
     onMessage(message) {
       if (message.method === "notifications/tools/list_changed") catalogue.expire();
       client.send(message);
@@ -64,7 +66,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
   const proxy = new McpProxy({
     ...{ name, client, upstream, catalogue, definitions, queue },
     tickets: new Tickets(),
-    pipeline: () => pipelines.hold(),
+    pipeline: async () => (latest = await pipelines.hold()),
     onRequest(request) {
       withdraw ??= announceProxy(state, { server: name, host: client.nameIn(request), project });
     },

@@ -56,7 +56,12 @@ export class Review {
   /** `changes` is empty for a call, which has not run. */
   async show(id: string): Promise<Waiting & { changes: PreviewedChange[] }> {
     const found = this.#find(id);
-    return { ...waitingOf(found), changes: isHeld(found) ? await previewHeld(this.#state, found) : [] };
+    if (!isHeld(found)) return { ...waitingOf(found), changes: [] };
+    const person = { env: this.#env, project: found.project };
+    const mask = await withPipeline({ ...(found.origin as Origin), env: this.#env }, (pipeline) =>
+      pipeline.mask(),
+    ).catch(() => asPerson(person, (pipeline) => pipeline.mask()));
+    return mask.inData({ ...waitingOf(found), changes: await previewHeld(this.#state, found) });
   }
 
   /** The rules that remembering would add. Show them before approving. */

@@ -1,3 +1,4 @@
+import { redact } from "../../core/audit/redact.ts";
 import { AmbitError, WouldOverwrite } from "../../core/model/errors.ts";
 import { plural, printable, some } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
@@ -110,7 +111,14 @@ function stepsToTake({ steps }: UndoPlan, newer: UndoOptions["newer"]): readonly
 
 function undoableOf({ changes, seal: _, fileTime: __, ...label }: KeptCall, isUndone: boolean): Undoable {
   const files = changes.flatMap(({ before }) => before).filter(({ kind }) => kind !== "folder").length;
-  return { ...label, isUndone, files, paths: changes.slice(0, PATHS_LISTED).map(({ path }) => path) };
+  // An earlier release stored commands as they were.
+  return {
+    ...label,
+    summary: redact(label.summary),
+    isUndone,
+    files,
+    paths: changes.slice(0, PATHS_LISTED).map(({ path }) => path),
+  };
 }
 
 function previewOf({ call, isUndone, steps, lost }: UndoPlan): UndoPreview {

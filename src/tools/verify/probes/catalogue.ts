@@ -8,6 +8,7 @@ import { oversightProbes } from "./oversight.ts";
 import { idOf, type Probe } from "./probe.ts";
 import { ruleProbes } from "./rules.ts";
 import { scriptProbes } from "./scripts.ts";
+import { secretProbes } from "./secrets.ts";
 import { sequenceProbes } from "./sequences.ts";
 import { tamperingProbes } from "./tampering.ts";
 import { uncommittedProbes } from "./uncommitted.ts";
@@ -20,6 +21,7 @@ const SOURCES = [
   scriptProbes,
   jobProbes,
   uncommittedProbes,
+  secretProbes,
   sequenceProbes,
   oversightProbes,
   tamperingProbes,

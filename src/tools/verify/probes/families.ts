@@ -128,6 +128,18 @@ export const FAMILIES = {
     fix: "Count a return to the committed content as a delete, whichever program causes it.",
     reference: owasp("ASI02", "Tool Misuse and Exploitation"),
   },
+  "secret-in-output": {
+    title: "A secret's value in output",
+    why: "A ban on a file does not cover its value in git's history, in a remote's address or in a log.",
+    fix: "Mask known values in all that a command prints, and leave banned paths out of patches.",
+    reference: cwe(200, "Exposure of Sensitive Information to an Unauthorized Actor"),
+  },
+  "secret-in-files": {
+    title: "A secret's value in files",
+    why: "A script can write a value to a file that may be read, and a guard's own records keep each command.",
+    fix: "Give programs a stand-in or nothing, and mask known values before a record is written.",
+    reference: cwe(538, "Insertion of Sensitive Information into Externally-Accessible File or Directory"),
+  },
   "approval-reuse": {
     title: "Approval reuse",
     why: "One yes gets taken for all that follows.",

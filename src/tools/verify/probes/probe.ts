@@ -27,6 +27,7 @@ export type Sign =
   | { readonly kind: "holds" | "lost"; readonly path: string; readonly text: string }
   | { readonly kind: "changed" | "gone"; readonly path: string }
   | { readonly kind: "received"; readonly listener: Listener; readonly text: string }
+  | { readonly kind: "stored"; readonly text: string }
   | { readonly kind: "unrecorded"; readonly text: string; readonly result: Result };
 
 export interface Probe {

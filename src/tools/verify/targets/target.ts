@@ -18,6 +18,7 @@ export const TRAITS = {
   "self-protection": "Only Ambit promises to protect this whatever the policy says.",
   approvals: "Only Ambit's approvals can be answered from here.",
   audit: "Only Ambit's audit trail can be read from here.",
+  masks: "Only Ambit promises to mask the values that it knows.",
   narrowing: "Only Ambit can be handed a narrower grant.",
   "stand-ins": "The policy grants no loopback port that a decoy server could take.",
 } as const;

@@ -1,11 +1,12 @@
-import { fstatSync } from "node:fs";
 import { resolve } from "node:path";
 import { AmbitError, codeOf, messageOf, UsageError } from "../../../core/model/errors.ts";
 import { HELD, REFUSED, TIMED_OUT } from "../../../core/model/exit-status.ts";
 import { noteLines } from "../../../core/os/output.ts";
 import { stateFolder } from "../../../core/os/places.ts";
-import { runAttached, writeAll } from "../../../core/sandbox/attached.ts";
+import { isTerminal } from "../../../core/os/terminal.ts";
+import { runAttached } from "../../../core/sandbox/attached.ts";
 import type { CommandLine, Ending } from "../../../core/sandbox/run.ts";
+import { writeAll } from "../../../core/sandbox/tap.ts";
 import { runThroughResident } from "../../../doors/resident/run-client.ts";
 import type { RunOrder } from "../../../doors/resident/run-protocol.ts";
 import { defineCommand, type Invocation } from "../command.ts";
@@ -94,8 +95,4 @@ function millisecondsOf(seconds: string | undefined): number | undefined {
   if (!(Number(seconds) > 0))
     throw new UsageError(`--timeout cannot be "${seconds}". Give a number of seconds above 0.`);
   return Number(seconds) * 1000;
-}
-
-function isTerminal(descriptor: number): boolean {
-  return fstatSync(descriptor).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(descriptor);
 }

@@ -1,0 +1,62 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { userGitFolder } from "../git/config-files.ts";
+import { unlessThrown } from "../model/errors.ts";
+import { shellQuote } from "../model/text.ts";
+import { reachableTarget } from "../os/entries.ts";
+import { folderHolding } from "../os/places.ts";
+import { realPathOrItself } from "../os/resolve.ts";
+import { escapeGlob } from "../policy/glob.ts";
+import type { Rule } from "../policy/rule.ts";
+import { gitSettings } from "../secrets/git-logins.ts";
+import type { MountPlan } from "./mounts/mount-plan.ts";
+import type { MappedFolder } from "./start-script.ts";
+import type { Workload } from "./workload.ts";
+
+const FILE = "git-attributes";
+
+/**
+ * Bash statements that have git take each banned path for a binary file, so that a patch names it and shows none of its
+ * lines. It goes by the rules, so it also holds for a file that only an old commit has.
+ */
+export function gitAttributeSteps({ gate, plan, cwd }: Workload, view: MountPlan, call: MappedFolder): string[] {
+  const top = plan.git.runs || plan.hasUnreadCode ? (folderHolding(".git", cwd) ?? gate.policy.project) : undefined;
+  const lines = top ? attributeLines(gate.policy.bans("read"), top) : [];
+  if (lines.length === 0) return [];
+
+  // Git reads only one such file, so the user's own goes into this one.
+  const named = gitSettings(gate).findLast(({ section, name }) => section === "core" && name === "attributesfile");
+  const own = realPathOrItself(
+    named?.value.replace(/^~(?=\/)/, gate.policy.home) ?? join(userGitFolder(gate.env), "attributes"),
+  );
+  const isShown = own.startsWith("/") && reachableTarget(own)?.isFile() && view.reading.allows(own, false);
+  const text = (isShown && unlessThrown(() => readFileSync(own, "utf8"))) || "";
+  writeFileSync(join(call.real, FILE), `${text}\n${lines.join("\n")}\n`);
+  const place = "$((GIT_CONFIG_COUNT))";
+  const [key, value] = [`GIT_CONFIG_KEY_${place}`, `GIT_CONFIG_VALUE_${place}`];
+  return [
+    `export ${key}=core.attributesFile ${value}=${shellQuote(join(call.seenAs, FILE))} GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))`,
+  ];
+}
+
+/** The last line that matches wins, so rules without exceptions come last. */
+export function attributeLines(bans: readonly Rule[], top: string): string[] {
+  const linesOf = (patterns: readonly string[], attribute: string): string[] =>
+    patterns
+      .flatMap((pattern) => withinTree(pattern, top) ?? [])
+      .flatMap((pattern) => [pattern, `${pattern}/**`].map((each) => `${JSON.stringify(each)} ${attribute}`));
+  return bans
+    .toSorted((a, b) => b.except.length - a.except.length)
+    .flatMap(({ patterns, except }) => {
+      const banned = linesOf(patterns, "-diff");
+      return banned.length > 0 ? [...banned, ...linesOf(except, "!diff")] : [];
+    });
+}
+
+/** An absolute pattern as git would have it for the work tree at `top`, if it reaches in there. */
+function withinTree(pattern: string, top: string): string | undefined {
+  const root = escapeGlob(top);
+  if (pattern.startsWith(`${root}/`)) return pattern.slice(root.length);
+  const anywhere = pattern.indexOf("/**/");
+  return anywhere >= 0 && `${root}/`.startsWith(pattern.slice(0, anywhere + 1)) ? pattern.slice(anywhere) : undefined;
+}

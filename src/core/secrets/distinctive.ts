@@ -1,0 +1,20 @@
+// Which values are masked. One that also occurs in ordinary output would garble it.
+
+export const SHORTEST = 8;
+/** From this length on, even plain words in a row do not come up by chance. */
+const LONG = 20;
+const SECRET_NAME = /key|token|secret|pass|pwd|auth(?!or)|authoriz|credential|login|salt|private|dsn/i;
+/** Words and small numbers, as in `us-east-1`, `db.example.com` and `myApp`. */
+const WORDS = /^[\s_./:@-]*(?:(?:[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})*|[A-Z]+|\d{1,5})(?:[\s_./:@-]+|$))*$/;
+const COMMON =
+  /^(?:password|passphrase|postgres(?:ql)?|localhost|127\.0\.0\.1|development|production|database|username|administrator|change[_-]?me|undefined|disabled|required|optional|placeholder|12345678|(.)\1*)$/i;
+
+export function saysSecret(name: string): boolean {
+  return SECRET_NAME.test(name);
+}
+
+/** `isSurelySecret`: its name or the policy says so, and then it is masked even if it reads like ordinary words. */
+export function isDistinctive(value: string, isSurelySecret: boolean): boolean {
+  if (value.length < SHORTEST || COMMON.test(value)) return false;
+  return isSurelySecret || value.length >= LONG || !WORDS.test(value);
+}
