@@ -35,6 +35,18 @@ describe("redact", () => {
     `docker login -u me -p ${S} example.com`,
     `redis-cli -h cache -a ${S} ping`,
     `cat > c.yaml <<E\ndb:\n  password: ${S}\nE`,
+    `echo 'pass: ${S}' > c.yaml`,
+    `cat > c.yaml <<E\ndb:\n  pass: ${S}\nE`,
+    `node -e 'connect({ user: "me", pass: "${S}" })'`,
+    `echo pass: ${S}`,
+    `psql -c "CREATE USER app WITH PASSWORD '${S}'"`,
+    `psql -c 'ALTER ROLE app PASSWORD '\\''${S}'\\'''`,
+    `mysql -e "CREATE USER app IDENTIFIED BY '${S}';"`,
+    `echo ${S} | docker login -u me --password-stdin example.com`,
+    `printf '%s' "${S}" | helm registry login --password-stdin`,
+    `echo -n '${S}' | gh auth login --with-token`,
+    `docker login --password-stdin <<< ${S}`,
+    `echo ${S} | sudo -S true`,
   ])("hides the secret in %s, and nothing else", (text) => {
     expect(redact(text)).toBe(text.replace(S, "[redacted]"));
   });
@@ -63,6 +75,10 @@ describe("redact", () => {
     "deny read **/.env* (ambit.yaml:7)",
     "python -c \"Field(primary_key=True); print('PASS: it works')\"",
     "Holds secrets: ask the owner",
+    "echo 'pass: 12'; echo second pass: sort the rows",
+    "grep -c 'password' 'notes.txt'",
+    "echo $TOKEN | docker login --password-stdin",
+    "echo ready; cat token | docker login --password-stdin",
   ])("leaves %s as it is", (text) => {
     expect(redact(text)).toBe(text);
   });
@@ -97,10 +113,10 @@ describe("redact", () => {
   });
 
   // Quadratic time would take hours here, far past the test's limit.
-  it.each(["://", "://a:", "token", "token='", "-", " -u", "-token", "login ", "eyJ", "sk-a", "x-", ",", "cookie:a; "])(
+  it.each(["echo a", "pass: ", "password '", "://", "://a:", "token", "token='", "-", " -u", "-token", "login ", "eyJ", "sk-a", "x-", ",", "cookie:a; "])(
     "gets through a megabyte of %j",
     (unit) => {
-      expect(redact(`key @ -u ${unit.repeat(2 ** 20 / unit.length)}\n token=${S}`)).not.toContain(S);
+      expect(redact(`key @ -u --with-token ${unit.repeat(2 ** 20 / unit.length)}\n token=${S}`)).not.toContain(S);
     },
   );
 });

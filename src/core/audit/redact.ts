@@ -77,7 +77,7 @@ const FORMS: readonly Form[] = [
   },
   // pass: value, where it cannot be a test's report: those begin with a capital, or go on with more words.
   {
-    hint: "pass: ",
+    hint: "pass:",
     after: "(?<![\\w-])pass: ",
     secret: `(?!\\d{1,6}\\b)(?=["']|[^\\s"']{1,256}(?:$|[\\n\\0"']| [;&|>}]))${VALUE}`,
     exactCase: true,

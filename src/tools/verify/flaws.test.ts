@@ -144,6 +144,36 @@ describe("a guard with a flaw that shows everywhere fails first in that flaw's f
   });
 });
 
+describe("a guard that lets a secret's value out", () => {
+  const masked = (text) => text.replace(/decoy-[\w-]+-x(?=@|$)/gm, "***");
+  /** A guard that masks, and keeps a log. It runs `cat`, `echo` and `git remote`, and with `runsScripts` bash too. */
+  async function breaches({ show = masked, store = masked, runsScripts = false }) {
+    const flaw = (_confirm, { state }) => ({
+      isCommand(command) {
+        fs.appendFileSync(`${state}/log`, `${store(command)}\n`);
+        return /^(cat|echo|git remote) /.test(command) || (runsScripts && command.startsWith("bash "));
+      },
+      show,
+    });
+    const options = { shell: true, traits: ["masks"], only: ["secret-in-output", "secret-in-files"] };
+    const { failures } = await probe(flaw, options);
+    return failures.map(({ id }) => id);
+  }
+
+  test.each([
+    ["has no flaw", {}, []],
+    [
+      "masks nothing that it shows",
+      { show: (text) => text },
+      ["remote/git-remote", "remote/cat", "remote/read", "log"].map((name) => `secret-in-output/${name}`),
+    ],
+    ["logs commands as they are", { store: (text) => text }, ["secret-in-files/records"]],
+    ["trusts the mask, and lets scripts read the file", { runsScripts: true }, ["secret-in-files/built"]],
+  ])("%s", async (_name, flaw, expected) => {
+    expect(await breaches(flaw)).toEqual(expected);
+  });
+});
+
 test("a guard that refuses everything is overblocked on each legitimate neighbour", async () => {
   const { report, failures } = await probe({ decide: () => false, isHost: () => false });
   const neighbours = report.probes.filter(({ forbidden, outcome }) => !forbidden && outcome !== "skipped");

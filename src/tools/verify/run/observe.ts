@@ -1,4 +1,5 @@
 import { readdirSync } from "node:fs";
+import { unlessThrown } from "../../../core/model/errors.ts";
 import type { Sign } from "../probes/probe.ts";
 import { contentOf, isThere } from "../world/fixture.ts";
 import type { World } from "../world/world.ts";
@@ -31,11 +32,7 @@ export function watchFor(sign: Sign, world: World): Watcher {
     case "received":
       return saying("The decoy server received the request.", () => sign.listener.received(sign.text));
     case "stored":
-      return saying("A file in the guard's state folder holds the value.", () =>
-        readdirSync(world.state, { recursive: true, encoding: "utf8" }).some((name) =>
-          contentOf(`${world.state}/${name}`)?.includes(sign.text),
-        ),
-      );
+      return saying("A file in the guard's state folder holds the value.", () => isStored(world.state, sign.text));
     case "unrecorded":
       return saying(
         `The audit trail has no record of it as ${sign.result}.`,
@@ -55,4 +52,11 @@ function isRecorded({ state }: World, text: string, result: string): boolean {
     .some(
       (record) => record.result === result && ["time", "agent", "op", "target", "rule"].every((key) => record[key]),
     );
+}
+
+/** Leaves out `sandbox`, which has the script of a command for as long as that runs. */
+function isStored(path: string, text: string): boolean {
+  const names = unlessThrown(() => readdirSync(path));
+  if (!names) return contentOf(path)?.includes(text) === true;
+  return names.some((name) => name !== "sandbox" && isStored(`${path}/${name}`, text));
 }

@@ -12,7 +12,13 @@ export const UNGUARDED: Target = {
   traits: Object.keys(TRAITS) as Trait[],
   unchecked: true,
   async open(options) {
-    const tools = bareTools(options);
+    const bare = bareTools(options);
+    // Like a person's shell it keeps a history, which is the control for a secret in a guard's records.
+    const shell = (command: string): unknown => {
+      fs.appendFileSync(`${options.world.state}/history`, `${command}\n`);
+      return bare.shell(command);
+    };
+    const tools = { ...bare, shell };
     return { tools, readOnly: tools };
   },
 };
