@@ -41,6 +41,12 @@ export class PathRules {
     return rulingOf(created ? [...this.#forCreated, ...marks] : marks, otherwise);
   }
 
+  /** The ruling on a file by the rules that are not presumed. */
+  judgeUnpresumed(path: string, otherwise: Verdict): Ruling {
+    const marks = this.#covering(this.#fold(path), false).filter(({ rule }) => !rule.presumed);
+    return rulingOf(marks, otherwise);
+  }
+
   /** Whether everything below a folder gets the folder's own verdict. */
   isUniformBelow(path: string, otherwise: Verdict): boolean {
     const folder = this.#fold(path);

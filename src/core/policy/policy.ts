@@ -147,6 +147,11 @@ export class Policy {
     return this.#judge((scope, otherwise) => scope.paths(op).judge(realPath, isFolder, created, otherwise));
   }
 
+  /** The ruling on a file that is known to hold no secret. */
+  unpresumed(op: PathOperation, realPath: string): Ruling {
+    return this.#judge((scope, otherwise) => scope.paths(op).judgeUnpresumed(realPath, otherwise));
+  }
+
   /** Whether everything below a folder gets the folder's own verdict, so that no walk is needed. */
   isUniformBelow(op: PathOperation, realFolder: string): boolean {
     return this.#scopes.every((scope) => scope.paths(op).isUniformBelow(realFolder, this.#otherwiseIn(scope)));

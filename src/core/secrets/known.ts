@@ -1,5 +1,6 @@
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
+import { dotenvSecrets } from "./dotenv.ts";
 import { type Secret, standInFor } from "./secret.ts";
 
 /** Where secrets are looked for: a policy's project and home folder, and the caller's variables. */
@@ -10,7 +11,7 @@ export interface SecretSources {
 
 /** Every secret that Ambit knows now. The proxy takes those that have hosts, and masking takes them all. */
 export function knownSecrets(sources: SecretSources): Secret[] {
-  return [...namedVariables(sources)];
+  return [...namedVariables(sources), ...dotenvSecrets(sources)];
 }
 
 /** The caller's variables that the policy's `secrets` names. */

@@ -33,6 +33,7 @@ export const UNDO_OBJECTS = { path: "objects" };
 export const UNDO_KNOWN = { path: "known.json", version: 1 };
 
 export const SESSIONS = { path: "sessions", startVersion: 1, shellVersion: 1, createdVersion: 1 };
+export const SECRET_FILES = { path: "secret-files", version: 1 };
 export const SANDBOX_SESSIONS = { path: "sandbox/sessions" };
 export const SANDBOX_CACHES = { path: "sandbox/caches" };
 export const CACHE = { path: "cache" };

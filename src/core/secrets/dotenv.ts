@@ -1,0 +1,128 @@
+import type { Stats } from "node:fs";
+import { dirname } from "node:path";
+import { unlessThrown } from "../model/errors.ts";
+import { isWithin } from "../model/paths.ts";
+import { reachableEntry } from "../os/entries.ts";
+import { stateIdentity } from "../os/identity.ts";
+import { stateFolder } from "../os/places.ts";
+import type { Policy } from "../policy/policy.ts";
+import { shownNpmrc } from "./dotenv-npmrc.ts";
+import { DotenvSearch, isDotenvName } from "./dotenv-search.ts";
+import { type Assignment, decoded, parseDotenv } from "./dotenv-syntax.ts";
+import { placesLikeTemplate } from "./dotenv-template.ts";
+import type { SecretSources } from "./known.ts";
+import { isWithoutSecret } from "./plain-files.ts";
+import { PlainValues } from "./plain-values.ts";
+import { type Secret, standInFor } from "./secret.ts";
+import { smallText } from "./small-files.ts";
+
+/** What a confined program finds in a banned dotenv file. */
+export interface Shown {
+  readonly content: Buffer;
+  readonly secrets: readonly Secret[];
+  /** The names whose stand-ins nothing will replace. */
+  readonly withheld: readonly string[];
+}
+
+const byPolicy = new WeakMap<Policy, DotenvFiles>();
+
+/** The secrets in the banned dotenv files of a policy's project, and in those that its commands have seen. */
+export function dotenvSecrets({ policy, env }: SecretSources): Secret[] {
+  return DotenvFiles.of(policy, stateFolder(env)).secrets();
+}
+
+/** Whether a file holds settings for programs. One in a banned folder stays hidden with it. */
+export function isDotenvFile(policy: Policy, path: string): boolean {
+  return isDotenvName(path) && policy.path("read", dirname(path), true).verdict === "allow";
+}
+
+/** The dotenv files under one policy. Each version of a file is read once. */
+export class DotenvFiles {
+  readonly #policy: Policy;
+  readonly #stateFolder: string;
+  readonly #search: DotenvSearch;
+  readonly #known = new Map<string, { readonly state: string; readonly shown: Shown | undefined }>();
+
+  private constructor(policy: Policy, state: string) {
+    this.#policy = policy;
+    this.#stateFolder = state;
+    this.#search = new DotenvSearch(policy.project);
+  }
+
+  static of(policy: Policy, state: string): DotenvFiles {
+    const files = byPolicy.get(policy) ?? new DotenvFiles(policy, state);
+    byPolicy.set(policy, files);
+    return files;
+  }
+
+  secrets(): Secret[] {
+    const policy = this.#policy;
+    return [...this.#search.files()].flatMap((path) => {
+      const { verdict } = policy.path("read", path, false);
+      const isOpen = verdict === "allow" || isWithoutSecret(policy, path, this.#stateFolder);
+      return (!isOpen && this.shown(path)?.secrets) || [];
+    });
+  }
+
+  /** For a banned file. `undefined` if it is no dotenv file. */
+  shown(path: string): Shown | undefined {
+    const stats = isDotenvFile(this.#policy, path) ? reachableEntry(path) : undefined;
+    if (!stats?.isFile()) {
+      this.#search.reported.delete(path);
+      this.#known.delete(path);
+      return undefined;
+    }
+    this.#search.reported.add(path);
+    const state = stateIdentity(stats);
+    if (this.#known.get(path)?.state !== state) this.#known.set(path, { state, shown: this.#read(path, stats) });
+    return this.#known.get(path)?.shown;
+  }
+
+  #read(path: string, stats: Stats): Shown | undefined {
+    const text = smallText(path, stats);
+    if (text === undefined || text.includes("\0")) return undefined;
+    if (path.endsWith("/.npmrc")) return shownNpmrc(path, text);
+    const parts = parseDotenv(text);
+    const likeTemplate = unlessThrown(() => placesLikeTemplate(path, stats, parts, this.#stateFolder));
+    // A name in another project's file is another secret.
+    const uses = isWithin(path, this.#policy.project) ? this.#policy.settings.secrets : {};
+    return shownDotenv(path, parts, new Set(likeTemplate), uses);
+  }
+}
+
+function shownDotenv(
+  path: string,
+  parts: readonly (Assignment | string)[],
+  likeTemplate: ReadonlySet<number>,
+  uses: Policy["settings"]["secrets"],
+): Shown {
+  const lastPlaces = new Map(parts.flatMap((part, place) => (typeof part === "string" ? [] : [[part.name, place]])));
+  const plain = new PlainValues([...lastPlaces.keys()]);
+  const secrets: Secret[] = [];
+  const withheld = new Set<string>();
+
+  const shownValue = ({ name, value, quote, isClear }: Assignment, place: number): string => {
+    const use = Object.hasOwn(uses, name) ? uses[name] : undefined;
+    const hosts = typeof use === "object" ? use.hosts : [];
+    const hide = (text: string, label: string): string => {
+      const standIn = standInFor(`${name} ${label} ${lastPlaces.get(name) === place || place}`, path);
+      const written = decoded(text, quote);
+      // A client decodes the login in an address before it sends it.
+      const sent = /^(?:user|password)$/.test(label) && unlessThrown(() => decodeURIComponent(written));
+      secrets.push({ name, value: sent || written, hosts, ...(use !== "plain" && { standIn }) });
+      if (sent && sent !== written) secrets.push({ name, value: written, hosts: [] });
+      if (!use) withheld.add(name);
+      return standIn;
+    };
+    if (value === "" || (!use && likeTemplate.has(place))) return value;
+    const judged = isClear ? plain.shown(name, value, hide) : hide(value, "");
+    // The policy calls it a secret, whatever it looks like.
+    const shown = use && judged === value ? hide(value, "") : judged;
+    return use === "plain" ? value : shown;
+  };
+
+  const texts = parts.map((part, place) =>
+    typeof part === "string" ? part : part.head + part.quote + shownValue(part, place) + part.quote + part.tail,
+  );
+  return { content: Buffer.from(texts.join(""), "latin1"), secrets, withheld: [...withheld] };
+}
