@@ -113,10 +113,24 @@ describe("redact", () => {
   });
 
   // Quadratic time would take hours here, far past the test's limit.
-  it.each(["echo a", "pass: ", "password '", "://", "://a:", "token", "token='", "-", " -u", "-token", "login ", "eyJ", "sk-a", "x-", ",", "cookie:a; "])(
-    "gets through a megabyte of %j",
-    (unit) => {
-      expect(redact(`key @ -u --with-token ${unit.repeat(2 ** 20 / unit.length)}\n token=${S}`)).not.toContain(S);
-    },
-  );
+  it.each([
+    "echo a",
+    "pass: ",
+    "password '",
+    "://",
+    "://a:",
+    "token",
+    "token='",
+    "-",
+    " -u",
+    "-token",
+    "login ",
+    "eyJ",
+    "sk-a",
+    "x-",
+    ",",
+    "cookie:a; ",
+  ])("gets through a megabyte of %j", (unit) => {
+    expect(redact(`key @ -u --with-token ${unit.repeat(2 ** 20 / unit.length)}\n token=${S}`)).not.toContain(S);
+  });
 });

@@ -9,7 +9,10 @@ const maskOf = (name, value) => new Mask(masksOf([{ name, value, hosts: [] }]));
 
 async function sourcesIn(files, deny = []) {
   const world = testWorld({ policy: { version: 1, extends: ["coding"], deny: { read: deny } }, files });
-  const load = async () => ({ policy: await loadPolicy({ policy: world.policy, cwd: world.project, env: world.env }), env: world.env });
+  const load = async () => ({
+    policy: await loadPolicy({ policy: world.policy, cwd: world.project, env: world.env }),
+    env: world.env,
+  });
   return { world, load, sources: await load() };
 }
 

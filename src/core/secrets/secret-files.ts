@@ -1,10 +1,13 @@
 import { basename, relative } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
+import { stateFolder } from "../os/places.ts";
 import { bannedFiles } from "./banned-files.ts";
 import { saysSecret } from "./distinctive.ts";
+import { isDotenvFile } from "./dotenv.ts";
 import { cachedReader } from "./file-cache.ts";
 import type { SecretSources } from "./known.ts";
+import { isWithoutSecret } from "./plain-files.ts";
 import type { Secret } from "./secret.ts";
 
 const MOST_VALUES = 200;
@@ -29,11 +32,14 @@ const foundIn = cachedReader((text): Found[] => {
 });
 
 /** The private keys and credentials in the project's banned files. A ban may also be on plain data, which is left out. */
-export function fileSecrets(sources: SecretSources, isTaken: (path: string) => boolean = () => false): Secret[] {
+export function fileSecrets(sources: SecretSources): Secret[] {
+  const { policy, env, oneCall } = sources;
   return bannedFiles(sources).flatMap((path) => {
     // Anybody could point a link at a file outside the project.
-    if (isTaken(path) || !reachableEntry(path)?.isFile()) return [];
-    const file = relative(sources.policy.project, path);
+    if (isDotenvFile(policy, path) || !reachableEntry(path)?.isFile()) return [];
+    // Telling a fixture takes git, which one call has no time for.
+    if (!oneCall && isWithoutSecret(policy, path, stateFolder(env))) return [];
+    const file = relative(policy.project, path);
     const holdsOnlySecrets = /secret|credential/i.test(basename(path));
     return foundIn(path)
       .filter(({ key, value }) => !key || holdsOnlySecrets || saysSecret(key) || TOKEN.test(value))
