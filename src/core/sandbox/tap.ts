@@ -2,9 +2,11 @@ import { fstatSync, readSync, write, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { codeOf } from "../model/errors.ts";
 import { Output, TAIL_BYTES } from "../os/output.ts";
+import { widenPipe } from "../os/pipe.ts";
 import type { ReplacingStream } from "../secrets/replacer.ts";
 
-const CHUNK_BYTES = 1 << 16;
+const CHUNK_BYTES = 1 << 20;
+const USUAL_PIPE_BYTES = 1 << 16;
 /** More than a pipe holds. What comes after it is a job's, which may never stop. */
 const MOST_LEFT_CHUNKS = 32;
 
@@ -16,11 +18,12 @@ export class Tap {
   readonly stream: ReplacingStream;
   /** Settles once every writer has gone, or the target's reader has. */
   readonly closed: Promise<void>;
-  readonly #buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  readonly #buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
   readonly #reader: Socket;
   readonly #isFile: boolean;
   #passing: Promise<unknown> = Promise.resolve();
   #isDraining = false;
+  #isWide = false;
 
   constructor(source: number, target: number, stream: ReplacingStream) {
     this.source = source;
@@ -71,6 +74,8 @@ export class Tap {
 
   /** Reading pauses until the bytes are out, so a slow reader slows the command and not this process's signals. */
   readonly #onRead = (length: number): boolean => {
+    // Each chunk costs several switches between processes, so a command that fills its pipe gets a wider one.
+    if (length === USUAL_PIPE_BYTES && !this.#isWide) this.#isWide = widenPipe(this.source, CHUNK_BYTES);
     const bytes = this.stream.write(this.#buffer.subarray(0, length));
     this.#passing = this.#pass(bytes).then(() => this.#isDraining || this.#reader.resume());
     return false;
