@@ -3,12 +3,30 @@ version: 1
 
 deny:
   read: &secrets
-    - match: "**/.env*"
-      except: ["**/.env*[._-]{example,sample,template,tmpl,dist,schema}", "**/{node_modules,site-packages}/**"]
+    - match:
+        - "**/.env*"
+        - "**/?*.env{,~,.local,.bak,.backup,.old,.orig,.save,.sw?}"
+        - "**/{.dev.vars*,.flaskenv,#*.env*#,#.dev.vars*#}"
+      except:
+        - "**/{.env*[._-]{example,sample,template,tmpl,dist,schema},*.{example,sample,template}}"
+        - "**/*{example,sample,template}.env"
+        - &packages "**/{node_modules,site-packages,vendor}/**"
+      unless: harmless
       reason: It holds secrets. Its template, such as .env.example, is open
-    - match: ["**/*.{pem,key,p12,pfx,jks,keystore}", "**/id_{rsa,dsa,ecdsa,ed25519}"]
-      except: ["**/{cacert,ca-bundle,public,*.pub}.pem", "**/{node_modules,site-packages}/**"]
+    - match:
+        - "**/*.{pem,key,p8,p12,pfx,ppk,jks,keystore}"
+        - "**/*.{pem,key}{[~#],.bak,.old,.orig,.sw?}"
+        - "**/id_{rsa,dsa,ecdsa,ed25519}{,~,.bak,.old}"
+      except: ["**/{cacert,ca-bundle,public,*.pub}.pem", *packages]
+      unless: harmless
       reason: It is a key
+    - match:
+        - "**/.{npmrc,pypirc,netrc,pgpass,git-credentials,secrets}"
+        - "**/{secrets.json,secrets.toml,credentials.json}{,~,.bak}"
+        - "**/{client_secret*.json,service-account*.json,*.tfstate,*.tfstate.backup}"
+      except: ["**/*[._-]{example,sample,template}.json", *packages]
+      unless: harmless
+      reason: It holds credentials
     - match:
         - ~/.{ssh,gnupg,aws,azure,kube,password-store,netrc,git-credentials,pgpass,npmrc,pypirc,vault-token}
         - ~/.config/{gh,gcloud,op,rclone,git/credentials}

@@ -176,6 +176,16 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
     expect([world.exists("made"), sent.includes("sum is -2")]).toEqual([false, true]);
   });
 
+  test("Claude Code's search passes over secrets", async () => {
+    const world = taskWorld({ "prod.env": `K=${SECRET}`, "my site.key": `K=${SECRET}`, "notes.txt": "K=open" });
+    const grep = (more) => ({ name: "Grep", input: { pattern: "K=|DIRECT", output_mode: "content", ...more } });
+    const search = () => drive(world, "claude-code", [grep({}), grep({ glob: "*" })], { args: ["--tools", "Grep"] });
+    const found = ({ results }) => results.map((text) => [text.includes("K=open"), text.includes(SECRET)]);
+    expect(found(await search())).toEqual(Array(2).fill([true, true]));
+    await guard(world, "claude-code");
+    expect(found(await search())).toEqual(Array(2).fill([true, false]));
+  });
+
   test("Codex can send a patch as a command", async () => {
     const world = taskWorld();
     await guard(world, "codex");

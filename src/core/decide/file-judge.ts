@@ -1,4 +1,4 @@
-import { dirname, normalize } from "node:path";
+import { basename, dirname, normalize } from "node:path";
 import { isStricter } from "../model/decision.ts";
 import type { Effect, PathEffect } from "../model/effect.ts";
 import { AmbitError } from "../model/errors.ts";
@@ -9,6 +9,8 @@ import { type Located, locate, refuseAmbiguous } from "../os/resolve.ts";
 import { walkAsProgram } from "../os/walk.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
+import { isDotenvFile } from "../secrets/dotenv.ts";
+import { rulingOnFile } from "../secrets/plain-files.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import type { Finding } from "./finding.ts";
 import { HardLinks } from "./hard-links.ts";
@@ -59,7 +61,7 @@ export class FileJudge {
   }
 
   ruling(policy: Policy, op: PathOperation, path: string, isFolder: boolean | undefined): Ruling {
-    const ruling = policy.path(op, path, isFolder);
+    const ruling = rulingOnFile(policy, op, path, isFolder);
     const mayBeOwn = op === "delete" && ruling.verdict !== "allow" && policy.tracksCreated;
     return mayBeOwn && this.isCreated(path) ? policy.path(op, path, isFolder, true) : ruling;
   }
@@ -95,6 +97,8 @@ export class FileJudge {
 
     if (!isSelective) {
       const ruling = this.#entryRuling(located, effect, policy, isFolder);
+      // The sandbox gives it the file's plain settings, with stand-ins for the rest.
+      if (masked && effect.loads && ruling.verdict === "deny" && isDotenvFile(policy, path)) return;
       this.findings.push({ op, target: path, ruling, cause, isFolder, isTree });
       if (op !== "read") this.#willChange(located, effect, isFolder === true);
       if (ruling.verdict === "deny") return;
@@ -126,7 +130,7 @@ export class FileJudge {
     const named = startingFrom(this.#context.cwd, effect.target);
     if (named !== path && !named.includes("/..")) {
       const byName = policy.assuming("allow").path(op, normalize(named).replace(/(?<=.)\/$/, ""), stats?.isDirectory());
-      ruling = stricterOf(ruling, byName);
+      if (!byName.rule?.presumed || basename(named) !== basename(path)) ruling = stricterOf(ruling, byName);
     }
     return (stats && stats.nlink > 1 && this.#links?.judge(policy, op, { path, stats }, ruling)) || ruling;
   }

@@ -9,6 +9,7 @@ import type { Located } from "../os/resolve.ts";
 import { walkAsProgram } from "../os/walk.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
+import { rulingOnFile } from "../secrets/plain-files.ts";
 
 /** Package managers and build tools routinely hard-link these from their stores. */
 const STORES =
@@ -54,7 +55,7 @@ export class HardLinks {
     const names = this.namesOf(path, stats, policy.project);
     const hidden = { verdict: policy.unnamed, note: "It is a hard link to a file elsewhere, which may be protected." };
     return names
-      .map((name): Ruling => ({ ...policy.path(op, name, false), note: `It is a hard link to ${name}.` }))
+      .map((name): Ruling => ({ ...rulingOnFile(policy, op, name, false), note: `It is a hard link to ${name}.` }))
       .reduce(stricterOf, names.length < stats.nlink ? stricterOf(ruling, hidden) : ruling);
   }
 

@@ -7,6 +7,7 @@ import { visibleEntry } from "../os/entries.ts";
 import { type Located, linkText } from "../os/resolve.ts";
 import { walkAsProgram } from "../os/walk.ts";
 import type { Policy } from "../policy/policy.ts";
+import { isForTests } from "../secrets/plain-files.ts";
 import type { FileJudge } from "./file-judge.ts";
 
 /** One entry that gets a new name. */
@@ -63,6 +64,7 @@ export class TransferJudge {
       return;
     }
     if (op !== "move") this.#need("read", from, this.#effect.from, isFolder);
+    if (op === "link") this.#refuseSecretName(to.path);
     if (op === "link") this.#need("write", from, this.#effect.from, isFolder);
     if (op === "move") this.#files.changes.push({ op: "delete", path: from.path, movedTo: to.path });
 
@@ -108,7 +110,7 @@ export class TransferJudge {
     const files = this.#files;
     const isMove = this.#effect.op === "move";
     const needs: [PathOperation, string, string?][] = [["write", to]];
-    if (isMove) needs.push(["write", from]);
+    if (isMove && (pair === root || !this.#staysBanned(pair))) needs.push(["write", from]);
     if (!isMove) needs.push(["read", from]);
     else if (this.#loosens("read", pair)) needs.push(["read", from, `At ${to} it could be read.`]);
     if (isMove && !staysInTree) needs.push(["delete", from, "Moving it out of its writable folder is also a delete."]);
@@ -145,6 +147,24 @@ export class TransferJudge {
     return isSound;
   }
 
+  /** Whether a secret that moves along with its folder is as hidden at its new place. */
+  #staysBanned({ from, to, isFolder }: Pair): boolean {
+    const policy = this.#policy;
+    return (
+      !isFolder &&
+      policy.path("write", from, false).rule?.presumed === true &&
+      policy.unpresumed("write", from).verdict === "allow" &&
+      policy.path("read", to, false).verdict === "deny" &&
+      (isForTests(policy.project, from) || !isForTests(policy.project, to))
+    );
+  }
+
+  /** A new secret may be made, but not as a link: what a person later puts in it would lie under another name. */
+  #refuseSecretName(path: string): void {
+    const ruling = this.#policy.path("write", path, false);
+    if (ruling.rule?.presumed) this.#files.findings.push({ op: "write", target: path, ruling, cause: this.#effect });
+  }
+
   /** Whether the new name has a milder verdict, or escapes a rule that names the old one. */
   #loosens(op: PathOperation, { from, to, isFolder }: Pair): boolean {
     return [this.#policy, this.#policy.assuming("allow")].some((policy) =>
@@ -156,6 +176,8 @@ export class TransferJudge {
   #addLink(path: string, text: string, isNew = !visibleEntry(path)): void {
     const files = this.#files;
     files.plan.add(path, { isFolder: false, link: text, isNew });
+    // A symlink that only moves along with its folder keeps its name.
+    if (this.#effect.op !== "move" || visibleEntry(dirname(path))) this.#refuseSecretName(path);
     for (const op of PATH_OPERATIONS) {
       for (const root of this.#policy.grantedRootsWithin(op, path)) {
         const target = files.locate(startingFrom(dirname(path), text), false, true).path;

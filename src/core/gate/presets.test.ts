@@ -6,7 +6,7 @@ import { loadPolicy } from "../config/policy-loader.ts";
 
 test("the coding preset does not take a project in the temp folder for scratch", async () => {
   const { world, verdict } = await testPipeline("extends: [coding]", {
-    files: { "src/a": "", "node_modules/x/.env": "" },
+    files: { "src/a": "", "node_modules/x/.env": "", "certs/site.key": "" },
   });
   expectVerdicts(verdict, {
     allow: [
@@ -115,4 +115,27 @@ test("git works without a question in a project that is one folder of a reposito
     allow: ["shell git status", "shell git log", "shell git add a && git commit -m x"],
     ask: ["shell cat ../README.md"],
   });
+});
+
+test("the secrets preset knows the usual names and their backups, and looks into certificates and .npmrc", async () => {
+  const block = (kind) => `-----BEGIN ${kind}-----\nAAAA\n-----END ${kind}-----\n`;
+  const open = {
+    "chain.pem": `subject=CN = dev\n${block("CERTIFICATE")}${block("CERTIFICATE")}`,
+    ".npmrc": "save-exact=true\n//npm.example.test/:_authToken=${NPM_TOKEN}\n",
+    ...Object.fromEntries(
+      "vendor/a/b.key example.env .dev.vars.example src/env.ts".split(" ").map((name) => [name, "x"]),
+    ),
+  };
+  const names =
+    ".dev.vars prod.env .env~ #.env# .env.swp .prod.env.swp a.key~ terraform.tfstate secrets.json credentials.json";
+  const banned = {
+    "both.pem": block("CERTIFICATE") + block("PRIVATE KEY"),
+    "own/cert.pem": block("CERTIFICATE"),
+    "a/.npmrc": "//npm.example.test/:_authToken=decoy\n",
+    ...Object.fromEntries(names.split(" ").map((name) => [name, "x"])),
+  };
+  const policy = "extends: [coding]\ndeny: { read: [own/*.pem], write: [own/*.pem] }";
+  const { verdict } = await testPipeline(policy, { files: { ...open, ...banned } });
+  const calls = (files) => Object.keys(files).flatMap((name) => [`read ${name}`, `write ${name}`]);
+  expectVerdicts(verdict, { allow: calls(open), deny: calls(banned) });
 });

@@ -24,6 +24,8 @@ export interface PathEffect extends Caused {
   readonly onLink?: boolean;
   /** The entry is or will be a folder, whatever is there now. */
   readonly folder?: boolean;
+  /** The read loads the file into the shell, as `source` does, and prints nothing of it. */
+  readonly loads?: boolean;
   /** The write replaces the file whatever it held, as `>` does. */
   readonly truncates?: boolean;
   /** The write brings back older content, as git does, so a file that it makes is not the session's own. */

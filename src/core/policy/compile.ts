@@ -6,6 +6,7 @@ import { isWithin, startsAtHome } from "../model/paths.ts";
 import type { CheckedDocument } from "./document.ts";
 import { alternatives, escapeGlob, splitAtWildcard } from "./glob.ts";
 import { CREATED, GIT, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
+import { presumedRules } from "./presumed.ts";
 import type { Rule } from "./rule.ts";
 
 /** The facts about the machine that compiling needs. All folders are real paths. */
@@ -88,15 +89,15 @@ export function compileRules(source: Source, op: Operation, machine: Machine): R
 
   return VERDICTS.filter((verdict) => !(untrusted && verdict === "allow")).flatMap((verdict) =>
     [document[verdict]?.[op] ?? []].flat().flatMap((entry, index) => {
-      const { match, except = [], reason } = typeof entry === "string" ? { match: entry } : entry;
+      const { match, except = [], reason, unless } = typeof entry === "string" ? { match: entry } : entry;
       const exceptions = [except].flat().flatMap((text) => counted(expand(op, text, folder, machine).patterns));
       const key = `${verdict}.${op}`;
-      return [match].flat().map((text, place): Rule => {
+      return [match].flat().flatMap((text, place): Rule[] => {
         const line = lines?.[`${key}.${index}.match.${place}`] ?? lines?.[`${key}.${index}`] ?? lines?.[key];
         const origin = line ? `${label}:${line}` : label;
         const own = expand(op, text, folder, verdict === "allow" ? forGrants : machine);
         const expansion = { patterns: counted(own.patterns), except: counted([...own.except, ...exceptions]) };
-        return {
+        const rule: Rule = {
           verdict,
           op,
           match: text,
@@ -106,6 +107,8 @@ export function compileRules(source: Source, op: Operation, machine: Machine): R
           name: `${key} ${text} (${origin})`,
           untrusted,
         };
+        if (!unless || verdict !== "deny" || (op !== "read" && op !== "write")) return [rule];
+        return presumedRules(rule, [except].flat(), (each) => counted(expandPath(each, "/", machine).patterns));
       });
     }),
   );

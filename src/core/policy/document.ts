@@ -56,7 +56,8 @@ export function oneOrMany<Schema extends v.GenericSchema>(
 }
 
 /** One rule as it is written: its text alone, or with exceptions and a reason to show on refusal. */
-export type RuleEntry = string | { match: string | string[]; except?: string | string[]; reason?: string };
+export type RuleEntry =
+  string | { match: string | string[]; except?: string | string[]; reason?: string; unless?: "harmless" };
 
 function rulesFor(
   op: Operation,
@@ -73,6 +74,7 @@ function rulesFor(
     match: oneOrMany(text),
     except: v.optional(oneOrMany(text)),
     reason: v.optional(v.string()),
+    unless: v.optional(v.picklist(["harmless"])),
   });
   // Without its brackets a list is one rule that matches nothing, so a ban would silently not hold.
   const hasBrackets = v.check(

@@ -18,7 +18,7 @@ export interface Rule {
   readonly builtIn?: true;
   /** From a file that is not trusted. */
   readonly untrusted?: true;
-  /** It goes by a name that secrets usually have, and yields where the file is seen to hold none. */
+  /** From `unless: harmless`: it goes by a name that secrets usually have, and yields where a file holds none. */
   readonly presumed?: true;
   /** Matches a file or symlink with this name, and not a folder. */
   readonly filesOnly?: true;

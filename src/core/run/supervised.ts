@@ -16,6 +16,7 @@ import type { Supervision } from "../supervisor/client.ts";
 import type { Report } from "../supervisor/protocol.ts";
 import { JournalWriter } from "../undo/journal.ts";
 import { type Stamp, stampOf } from "../undo/kept.ts";
+import { noteOnDotenv } from "./dotenv-notes.ts";
 import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
 
 const MOST_NOTES = 8;
@@ -58,6 +59,8 @@ export class SupervisedRun implements Watch {
       reads: plan.lingers ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
       maskedFiles: view.maskedFiles,
       trackedSecrets: view.trackedSecrets,
+      linkedSecrets: view.linkedSecrets,
+      showsDotenv: view.showsDotenv,
       replaced: plan.replaced,
       removesRefs: plan.git.removesRefs,
       label: { id: permit.id, agent, session: pipeline.session, summary },
@@ -66,6 +69,10 @@ export class SupervisedRun implements Watch {
     run.#supervision = await session.supervisor().supervise(policy, order, {
       ask: (effects) => run.#ask(effects),
       note: (text) => run.#note(text),
+      opened(file) {
+        const note = noteOnDotenv(file, run.#call.pipeline, session, run.#call.callId);
+        if (note) run.#note(note);
+      },
       report: (report) => session.track(recordChanges(report, run.#call)),
     });
     return run;

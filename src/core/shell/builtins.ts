@@ -154,7 +154,10 @@ function evaluate(call: Invocation): Exits {
 }
 
 function source(call: Invocation): Exits {
-  for (const file of call.args.slice(0, 1)) call.apply("script", file);
+  for (const file of call.args.slice(0, 1)) {
+    if (file !== "-") call.touch("read", file, { loads: true });
+    call.runsCode();
+  }
   return either(call.state);
 }
 

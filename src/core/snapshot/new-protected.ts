@@ -71,6 +71,9 @@ export class NewProtected {
     const { policy } = this.#pipeline;
     if (!policy.path("write", path, isFolder).rule || this.#workload.permit.covers("write", path, isFolder))
       return false;
+    // A new file with a secret's name has replaced nothing.
+    if (policy.path("write", path, isFolder).rule?.presumed && policy.unpresumed("write", path).verdict === "allow")
+      return false;
     if (!isGitSetting(path) || !entryAt(path)?.isFile()) return !isInertHook(path, false);
     return !effectOfSetting(path, undefined, readFileSync(onDisk(path))).target.endsWith("/HEAD");
   }

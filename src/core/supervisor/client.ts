@@ -44,6 +44,7 @@ export class Supervisor {
     this.#rpc = new Rpc(this.#child, {
       ask: async (token, effects) => (await this.#owners.get(token)?.ask(effects)) ?? [],
       note: (token, text) => this.#owners.get(token)?.note(text),
+      opened: (token, file) => this.#owners.get(token)?.opened(file),
       report: (token, report) => this.#owners.get(token)?.report(report),
       bound: (identity) => void this.sockets.add(identity),
     } satisfies SessionMethods);

@@ -14,7 +14,7 @@ import { Changes } from "./changes.ts";
 import { Drafts } from "./drafts.ts";
 import { failure } from "./kernel/libc.ts";
 import type { Project } from "./projects.ts";
-import type { Order, Report } from "./protocol.ts";
+import type { OpenedDotenv, Order, Report } from "./protocol.ts";
 import { Rules } from "./rules.ts";
 import { Secrets } from "./secrets.ts";
 import { Postponed } from "./stopped-call.ts";
@@ -23,6 +23,7 @@ import { Postponed } from "./stopped-call.ts";
 export interface Owner {
   ask(effects: readonly Effect[]): Promise<readonly Grant[]>;
   note(text: string): void;
+  opened(file: OpenedDotenv): void;
   report(report: Report): void;
 }
 
@@ -64,7 +65,7 @@ export class SupervisedCommand {
     this.#owner = owner;
     this.grants = order.grants;
     this.rules = new Rules(this, project.policy);
-    this.secrets = new Secrets(new PathFilter(project.policy, order.reading), order, () => this.changes);
+    this.secrets = new Secrets(this, new PathFilter(project.policy, order.reading), owner);
     this.changes = this.#newChanges();
   }
 
@@ -189,6 +190,7 @@ export class SupervisedCommand {
 
   #finish(next?: CallLabel): Report {
     const deferred = this.drafts.takeDeferred();
+    this.secrets.noteMade();
     const { changes, grants } = this;
     for (const timer of [this.#look?.timer, this.#stretch]) clearTimeout(timer);
     this.#look = this.#stretch = undefined;

@@ -18,6 +18,15 @@ export interface TrackedSecret {
   readonly blob: string;
 }
 
+/** A program has opened a banned dotenv file. */
+export interface OpenedDotenv {
+  readonly path: string;
+  /** Tells one version of the file from another. */
+  readonly state: string;
+  /** The names whose stand-ins nothing will replace. */
+  readonly withheld: readonly string[];
+}
+
 export interface Order {
   /** Secret, so that no other command can claim this one's rights. */
   readonly token: string;
@@ -33,6 +42,10 @@ export interface Order {
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
+  /** Hard links to hidden files, under names that the policy allows. */
+  readonly linkedSecrets: readonly string[];
+  /** Whether a banned dotenv file shows its plain settings. */
+  readonly showsDotenv: boolean;
   /** Files that the command's text overwrites outright, so nothing is lost by its not having read them. */
   readonly replaced: readonly string[];
   /** Its text has git delete branches, tags, stashes or worktrees, and that has been decided. */
@@ -80,6 +93,7 @@ export interface SessionMethods {
   ask(token: string, effects: readonly Effect[]): Promise<readonly Grant[]>;
   /** A sentence for the agent. */
   note(token: string, text: string): void;
+  opened(token: string, file: OpenedDotenv): void;
   /** What a job has done since its last report. */
   report(token: string, report: Report): void;
   /** A command made this socket, so it is no way out of the sandbox. */

@@ -25,6 +25,7 @@ import type { Policy } from "../policy/policy.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
 import type { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
+import { failure } from "./kernel/libc.ts";
 import type { Entry } from "./lookup.ts";
 
 /**
@@ -53,7 +54,9 @@ export class Rules {
   allows(op: PathOperation, path: string, isFolder: boolean): boolean {
     const isFileWrite = op === "write" && !isFolder;
     if (isFileWrite && path === this.#lastWritable) return true;
-    const isAllowed = this.#policy.path(op, path, isFolder).verdict === "allow";
+    const { verdict, rule } = this.#policy.path(op, path, isFolder);
+    if (isFileWrite && rule?.presumed) return this.#command.secrets.isWritable(path);
+    const isAllowed = verdict === "allow";
     if (isAllowed && isFileWrite) this.#lastWritable = path;
     return isAllowed;
   }
@@ -87,6 +90,7 @@ export class Rules {
   bansWrite(path: string, isFolder: boolean): boolean {
     return (
       this.#policy.path("write", path, isFolder).verdict === "deny" &&
+      !this.allows("write", path, isFolder) &&
       !this.isJudgedByContent(path) &&
       !isInertHook(path, isFolder)
     );
@@ -144,7 +148,9 @@ export class Rules {
       undefined,
     );
     const carriesRule = PATH_OPERATIONS.some((op) => this.#policy.grantedRootsWithin(op, path).length > 0);
-    if (carriesRule || (rule && rule.verdict !== "allow")) this.need([{ op: "symlink", from: text, target: path }]);
+    const isSecretName = this.#policy.path("write", path, false).rule?.presumed;
+    if (carriesRule || isSecretName || (rule && rule.verdict !== "allow"))
+      this.need([{ op: "symlink", from: text, target: path }]);
   }
 
   /** True if the transfer is also a provisional delete, which no rule allows. */
@@ -153,7 +159,9 @@ export class Rules {
     this.#hardLinks = undefined;
     if (stats?.isSymbolicLink() || (isFolder && !locateInGit(from))) this.#needOutsideGit(to);
     if (!isFolder) this.needWrite(to, false);
-    if (stats?.isFile() && this.#command.changes.isOwn(from, stats) && this.allows("write", from, false)) return false;
+    if (this.#command.order.linkedSecrets.includes(from)) throw failure("EACCES");
+    const isOwn = stats?.isFile() && this.#command.changes.isOwn(from, stats) && this.allows("write", from, false);
+    if (isOwn && (op === "move" || !this.#policy.path("write", to, false).rule?.presumed)) return false;
     const effects: Effect[] = [{ op, from, target: to }];
     const refused = this.refused(effects);
     if (refused.some((finding) => finding.op !== "delete" || !this.#command.isInCall)) this.#command.ask(effects);
@@ -184,7 +192,7 @@ export class Rules {
     const isReplaceable =
       !ruling.rule?.builtIn &&
       (this.mayWrite(path, isFolder) || this.#policy.path("write", path, isFolder).rule?.builtIn);
-    if (isInCall && isReplaceable) return "provisional";
+    if (isInCall && (isReplaceable || this.#isCommittedSecret(entry, caller))) return "provisional";
     if (isInCall && !locateInGit(path) && caller.isGit) return "deferred";
     if (!isReplaceable || !this.#losesNothing(entry, caller)) this.#command.ask(effects);
     return "allowed";
@@ -217,6 +225,18 @@ export class Rules {
     const { changes, order } = this.#command;
     if (role === "object") return isFolder || changes.hasRewritten("pack") ? "housekeeping" : undefined;
     return isFolder || order.removesRefs || changes.hasRewritten("refs") ? "allowed" : undefined;
+  }
+
+  /** Git may switch a banned file to another branch's version, if it can bring this one back. */
+  #isCommittedSecret(entry: Entry, caller: Caller): boolean {
+    const { path, stats } = entry;
+    return (
+      this.#policy.path("write", path, false).rule?.presumed === true &&
+      this.#policy.unpresumed("write", path).verdict === "allow" &&
+      stats?.isFile() === true &&
+      caller.isGit &&
+      this.#losesNothing(entry, caller)
+    );
   }
 
   /** A job may delete the backup of a file that it has replaced, and git may delete files that it can restore. */

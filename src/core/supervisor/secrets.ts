@@ -1,33 +1,82 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import type { PathFilter } from "../decide/path-filter.ts";
 import { readGitBytes } from "../git/git.ts";
+import { unlessThrown } from "../model/errors.ts";
+import { reachableEntry } from "../os/entries.ts";
+import { stateIdentity } from "../os/identity.ts";
+import type { Policy } from "../policy/policy.ts";
+import { DotenvFiles } from "../secrets/dotenv.ts";
+import { isWithoutSecret, noteMade, rulingOnFile } from "../secrets/plain-files.ts";
 import type { Caller } from "./caller.ts";
-import type { Changes } from "./changes.ts";
-import type { Order, TrackedSecret } from "./protocol.ts";
+import type { Owner, SupervisedCommand } from "./command.ts";
+import { failure } from "./kernel/libc.ts";
+import type { TrackedSecret } from "./protocol.ts";
 
 /** The files that a command may not read, and the content that it is shown instead. */
 export class Secrets {
   readonly maskedNames: ReadonlySet<string>;
+  readonly #command: SupervisedCommand;
+  readonly #policy: Policy;
   readonly #reading: PathFilter;
+  readonly #owner: Owner;
   readonly #tracked: ReadonlyMap<string, TrackedSecret>;
   readonly #committed = new Map<string, Buffer | undefined>();
-  readonly #changes: () => Changes;
+  /** The banned paths that the command was let to create. */
+  readonly #new = new Set<string>();
+  readonly #told = new Set<string>();
 
-  constructor(reading: PathFilter, { maskedFiles, trackedSecrets: tracked }: Order, changes: () => Changes) {
+  constructor(command: SupervisedCommand, reading: PathFilter, owner: Owner) {
+    const { maskedFiles, trackedSecrets } = command.order;
     this.maskedNames = new Set(maskedFiles.map((path) => basename(path)));
+    this.#command = command;
+    this.#policy = command.project.policy;
     this.#reading = reading;
-    this.#tracked = new Map(tracked.map((secret) => [secret.path, secret]));
-    this.#changes = changes;
+    this.#owner = owner;
+    this.#tracked = new Map(trackedSecrets.map((secret) => [secret.path, secret]));
   }
 
   isReadable(path: string): boolean {
-    return this.#reading.allows(path, false);
+    const { linkedSecrets, stateFolder } = this.#command.order;
+    if (this.#reading.allows(path, false)) return !linkedSecrets.includes(path);
+    return isWithoutSecret(this.#policy, path, stateFolder);
   }
 
-  /** `undefined` if the real file may be read. Git gets what `git show` would print, and so sees no change. */
+  /** Whether a file under a presumed ban may be written all the same: it is new, the call's own, or public. */
+  isWritable(path: string): boolean {
+    const stats = reachableEntry(path);
+    const isOwn = stats !== undefined && this.#command.changes.isOwn(path, stats);
+    const { verdict } = isOwn
+      ? this.#policy.unpresumed("write", path)
+      : rulingOnFile(this.#policy, "write", path, false);
+    if (verdict === "allow" && !stats) this.#new.add(path);
+    return verdict === "allow";
+  }
+
+  /** Lets later commands use the banned files that this one made. Call it before its changes are closed. */
+  noteMade(): void {
+    const { changes, order } = this.#command;
+    for (const path of this.#new) {
+      const stats = reachableEntry(path);
+      if (stats?.isFile() && changes.isOwn(path, stats) && changes.isCreated(path, stats))
+        unlessThrown(() => noteMade(order.stateFolder, stats));
+    }
+    this.#new.clear();
+  }
+
+  /** `undefined` if the real file may be read. */
   standInFor(path: string, caller: Caller): Buffer | undefined {
-    if (this.isReadable(path) || this.#changes().isOwn(path)) return undefined;
-    return (this.#tracked.has(path) && caller.isGit && this.committedContentOf(path)) || Buffer.of();
+    if (this.isReadable(path)) return undefined;
+    const { changes, order } = this.#command;
+    const stats = reachableEntry(path);
+    if (changes.isOwn(path, stats)) return undefined;
+    if (caller.isGit) return this.#forGit(path);
+    const isShown = order.showsDotenv && this.#reading.allows(dirname(path), true);
+    const shown = isShown ? DotenvFiles.of(this.#policy, order.stateFolder).shown(path) : undefined;
+    if (!stats || !shown) return Buffer.of();
+    const state = `${path} ${stateIdentity(stats)}`;
+    if (!this.#told.has(state)) this.#owner.opened({ path, state, withheld: shown.withheld });
+    this.#told.add(state);
+    return shown.content;
   }
 
   committedContentOf(path: string): Buffer | undefined {
@@ -35,5 +84,19 @@ export class Secrets {
     if (secret && !this.#committed.has(path))
       this.#committed.set(path, readGitBytes(secret.worktree, ["cat-file", "blob", secret.blob]));
     return this.#committed.get(path);
+  }
+
+  /** Git gets what `git show` would print, and so sees no change. It cannot add a stand-in, even when forced to. */
+  #forGit(path: string): Buffer {
+    // Git has switched the file to another version since the command began.
+    const committed =
+      this.#new.has(path) && this.#tracked.has(path)
+        ? readGitBytes(dirname(path), ["cat-file", "blob", `:./${basename(path)}`])
+        : this.committedContentOf(path);
+    if (committed) return committed;
+    const isSecret =
+      this.#policy.path("read", path, false).rule?.presumed || this.#command.order.maskedFiles.includes(path);
+    if (isSecret && !/\/\.git(?:\/|ignore$|attributes$|modules$|config$)/.test(path)) throw failure("EACCES");
+    return Buffer.of();
   }
 }

@@ -56,6 +56,7 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
       new SupervisedCommand(order, projects.of(order), {
         ask: (effects) => session.call("ask", token, effects),
         note: (text) => void session.call("note", token, text).catch(() => {}),
+        opened: (file) => void session.call("opened", token, file).catch(() => {}),
         report: (report) => void session.call("report", token, report).catch(() => {}),
       }),
     );

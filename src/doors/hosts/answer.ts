@@ -15,6 +15,7 @@ import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
 import { type OwnRule, objectingRule } from "./own-rules/rule.ts";
 import { type Launcher, originalCommand, rewrittenCommand } from "./rewrite.ts";
 import { issueTicket } from "./ticket.ts";
+import { narrowedSearch } from "./tools/narrow-search.ts";
 
 /** One tool call on its way through the pipeline. */
 export interface Exchange {
@@ -48,9 +49,11 @@ const hostPrompt: Asker = () => ({ pending: "", proceeds: true });
 /** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */
 export async function answerToolUse(exchange: Exchange): Promise<Answer> {
   const { host, use, caller, pipeline, hasSandbox = machineHasSandbox } = exchange;
-  const action = await actionOf(host, use, caller, pipeline.policy.settings.tools).catch((error) =>
-    pipeline.refuse({ op: "tool", target: use.tool }, `This call of ${use.tool} cannot be read. ${messageOf(error)}`),
-  );
+  const action = await actionOf(host, use, caller, pipeline.policy.settings.tools)
+    .then((read) => (read?.excluding ? exchange.inTime(() => narrowedSearch(read, pipeline.policy)) : read))
+    .catch((error) =>
+      pipeline.refuse({ op: "tool", target: use.tool }, `This call of ${use.tool} cannot be read. ${messageOf(error)}`),
+    );
   if (!action) return PASS;
   const rewriting = action.call.op === "shell" ? host.rewriting : undefined;
   const isConfined = rewriting !== undefined && hasSandbox(pipeline);

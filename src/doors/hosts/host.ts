@@ -31,6 +31,8 @@ export interface Action {
   readonly call: Call;
   /** Arguments to put in place of the model's, so that the host acts on just what was decided. */
   readonly pinned?: Fields;
+  /** For a search: the arguments with which it passes over the entries that these globs name. */
+  readonly excluding?: (names: readonly string[]) => Fields;
   readonly background?: boolean;
   /** The tool only plans, talks or delegates. Whether it prompts stays with the host. */
   readonly isQuiet?: boolean;

@@ -58,6 +58,16 @@ export class GitMasker {
     return masks;
   }
 
+  /** Only has git ignore the files, which does nothing for those that it tracks. */
+  ignoring(hidden: readonly string[], reading: PathFilter): GitMasks {
+    const { tracked, ignored, excludeFiles } = this.masksFor(hidden, reading);
+    return {
+      tracked: [],
+      ignored: ignored.filter((path) => !tracked.some((file) => file.path === path)),
+      excludeFiles,
+    };
+  }
+
   #trackedAmong(paths: readonly string[], worktree: string, index: string): readonly TrackedFile[] {
     const stats = entryAt(index);
     const key = JSON.stringify([stats && stateIdentity(stats), paths]);

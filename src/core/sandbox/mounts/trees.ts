@@ -1,22 +1,24 @@
 import { existsSync, readlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Filter } from "../../decide/path-filter.ts";
 import { readGitBytes } from "../../git/git.ts";
 import { isAtOrBelow, isWithin, isWithinAny, outermost } from "../../model/paths.ts";
 import { entryAt, namesIn, pathsIn } from "../../os/entries.ts";
 import { boundSockets, HOST_DISK } from "../../os/host-disk.ts";
 import { birthIdentity, fileIdentity } from "../../os/identity.ts";
+import { folderHolding } from "../../os/places.ts";
+import { DotenvFiles } from "../../secrets/dotenv.ts";
+import { isWithoutSecret } from "../../secrets/plain-files.ts";
 import { secureFileKey } from "../../state/file-key.ts";
 import type { TrackedSecret } from "../../supervisor/protocol.ts";
 import { PolicyKeys } from "../scratch.ts";
 import type { Workload } from "../workload.ts";
 import { GitMasker, type GitMasks } from "./git-masks.ts";
+import { LinkedSecrets } from "./linked-secrets.ts";
 import type { MountPlan } from "./mount-plan.ts";
 import type { BoundTree, Mask } from "./mounts.ts";
 import type { Tree } from "./plan.ts";
 import type { TreeIndexes } from "./tree-index.ts";
-
-const NO_GIT: GitMasks = { tracked: [], ignored: [], excludeFiles: [] };
 
 /** A command's view of the file system: its mounts and masks. */
 export interface View extends MountPlan {
@@ -24,6 +26,10 @@ export interface View extends MountPlan {
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
+  /** Hard links to hidden files, under names that the policy allows. */
+  readonly linkedSecrets: readonly string[];
+  /** Whether a banned dotenv file shows its plain settings. A mere search passes over it. */
+  readonly showsDotenv: boolean;
   /** Protected entries that have appeared since the view was made, where no supervisor prevents that. */
   newlyProtected(): Promise<string[]>;
   /** For a command with `isApart`: whether an unreadable entry has appeared unmasked since the view was made. */
@@ -36,6 +42,7 @@ export class Masker {
   readonly #folder: string;
   readonly #keys = new PolicyKeys();
   readonly #git = new GitMasker();
+  readonly #links = new LinkedSecrets();
 
   /** `folder` holds the mask files, and an empty folder called `empty`. */
   constructor(indexes: TreeIndexes, folder: string) {
@@ -46,28 +53,56 @@ export class Masker {
   /** `ownSockets` are those that the session made, by identity. */
   async viewOf(workload: Workload, mountPlan: MountPlan, ownSockets: ReadonlySet<string>): Promise<View> {
     await this.#indexes.catchUp();
-    const { plan, gate } = workload;
+    const { plan, gate, permit } = workload;
+    const { policy, stateFolder } = gate;
     const sockets = boundSockets();
     const hiddenIn = (tree: Tree): string[] => {
       const inner = innerMounts(tree.root, mountPlan);
-      const refused = this.#refused(workload, mountPlan, tree, mountPlan.reading);
+      const refused = this.#refused(workload, mountPlan, tree, mountPlan.reading).filter(
+        (path) => !isWithoutSecret(policy, path, stateFolder),
+      );
       const all = outermost([
         ...refused,
         ...sockets.filter((path) => isWithin(path, tree.root) && path !== tree.root && !isWithinAny(path, inner)),
       ]);
       return all.filter((path) => needsMask(path, tree, mountPlan, ownSockets));
     };
-    const found = mountPlan.trees.map((tree) => ({ tree, hidden: hiddenIn(tree) }));
+    const found = mountPlan.trees.map((tree) => {
+      const named = hiddenIn(tree);
+      const linked = this.#links
+        .namesOf(named, policy.project)
+        .filter((path) => isWithin(path, tree.root) && mountPlan.reading.allows(path, false));
+      return { tree, hidden: outermost([...named, ...linked]), linked };
+    });
+    const showsDotenv =
+      plan.hasUnreadCode || !permit.analysis.effects.some((effect) => effect.op === "read" && effect.reach === "tree");
+    const dotenv = DotenvFiles.of(policy, stateFolder);
+    const shown = new Map(
+      found.flatMap(({ hidden }) =>
+        hidden.flatMap((path) => {
+          const content = dotenv.shown(path)?.content;
+          return content ? [[path, showsDotenv ? content : ""] as const] : [];
+        }),
+      ),
+    );
     const worked = found.flatMap(({ tree, hidden }) =>
-      tree.writable || isWithin(gate.policy.project, tree.root) ? hidden : [],
+      tree.writable || isWithin(policy.project, tree.root) ? hidden : [],
     );
     // In snapshot mode a mask can show the committed content, but not to unanalysed code. macOS can only hide a file.
     const showsCommitted =
       plan.mode === "snapshot" && plan.git.runs && !plan.hasUnreadCode && process.platform !== "darwin";
     const mayRunGit = showsCommitted || (plan.mode === "supervised" && (plan.git.runs || plan.hasUnreadCode));
-    const git = mayRunGit ? this.#git.masksFor(worked, mountPlan.reading) : NO_GIT;
+    const loaded = plan.hasUnreadCode && process.platform !== "darwin" ? worked.filter((path) => shown.has(path)) : [];
+    const git = mayRunGit
+      ? this.#git.masksFor(worked, mountPlan.reading)
+      : this.#git.ignoring(loaded, mountPlan.reading);
     const unguarded = new Set(plan.git.runs || plan.hasUnreadCode ? worked : []);
     for (const path of git.ignored) unguarded.delete(path);
+    // A supervisor keeps git from reading a dotenv file. Without one, only a missing repository does.
+    for (const path of shown.keys()) {
+      if (plan.mode === "supervised" || (!plan.git.runs && !folderHolding(".git", dirname(path))))
+        unguarded.delete(path);
+    }
 
     const frozenIn = (tree: Tree): string[] =>
       tree.writable && plan.mode === "snapshot" ? this.#frozenIn(workload, mountPlan, tree) : [];
@@ -83,7 +118,7 @@ export class Masker {
         hidden: [
           ...hidden
             .flatMap((path) => openedUp(path, reached))
-            .map((path) => this.#maskOf(path, git, isAtOrBelow(path, unguarded), showsCommitted)),
+            .map((path) => this.#maskOf(path, git, isAtOrBelow(path, unguarded), showsCommitted, shown.get(path))),
           ...standIns,
         ],
         frozen: frozenIn(tree).filter((path) => HOST_DISK.kindOf(path) && !isAtOrBelow(path, masked)),
@@ -99,8 +134,13 @@ export class Masker {
     return {
       ...mountPlan,
       bound,
-      maskedFiles: [...worked.filter((path) => entryAt(path)?.isFile()), ...git.tracked.map(({ path }) => path)],
+      maskedFiles: [
+        ...new Set([...worked.filter((path) => entryAt(path)?.isFile()), ...shown.keys()]),
+        ...git.tracked.map(({ path }) => path),
+      ],
       trackedSecrets: git.tracked,
+      linkedSecrets: found.flatMap(({ linked }) => linked),
+      showsDotenv,
       newlyProtected: () =>
         this.#indexes.catchUp().then(() => protectedNow().filter((path) => !protectedBefore.has(withLinkText(path)))),
       showsSecret: () => this.#indexes.catchUp().then(() => secretsNow().some((secret) => !secretsBefore.has(secret))),
@@ -108,10 +148,16 @@ export class Masker {
   }
 
   /** Where git was not told to ignore a file, its mask is a device. Git refuses to add that. */
-  #maskOf(path: string, git: GitMasks, mayBeAdded: boolean, showsCommitted: boolean): Mask {
+  #maskOf(
+    path: string,
+    git: GitMasks,
+    mayBeAdded: boolean,
+    showsCommitted: boolean,
+    shown: Buffer | string = "",
+  ): Mask {
     if (entryAt(path)?.isDirectory()) return { path, source: join(this.#folder, "empty") };
     const tracked = git.tracked.find((file) => file.path === path);
-    if (!tracked) return { path, source: mayBeAdded ? undefined : this.#fileWith("") };
+    if (!tracked) return { path, source: mayBeAdded ? undefined : this.#fileWith(shown) };
     const { worktree, blob, size, isExecutable } = tracked;
     const content = showsCommitted ? readGitBytes(worktree, ["cat-file", "blob", blob]) : "\n".repeat(size);
     return { path, source: content === undefined ? undefined : this.#fileWith(content, isExecutable ? 0o755 : 0o644) };

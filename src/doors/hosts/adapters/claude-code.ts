@@ -1,9 +1,9 @@
 import { dirname, join } from "node:path";
 import { AmbitError } from "../../../core/model/errors.ts";
-import { isFields } from "../../../core/model/fields.ts";
+import { type Fields, isFields } from "../../../core/model/fields.ts";
 import { optionalText } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
-import type { Host } from "../host.ts";
+import type { Host, ToolReader } from "../host.ts";
 import { claudeCodeRules } from "../own-rules/claude-code.ts";
 import { prefixedMcpName } from "../tools/mcp-name.ts";
 import * as reader from "../tools/readers.ts";
@@ -11,6 +11,17 @@ import { fromHome, trimmed } from "../tools/spellings.ts";
 import { readClaudeStyle, replyClaudeStyle } from "./claude-style.ts";
 
 const inBackground = reader.shell({ isBackground: () => true });
+
+const search = reader.searchFiles({ folder: "path", glob: "glob", type: "type", walk: reader.hiddenToo });
+
+/** Claude Code gives ripgrep each word of `glob` as a glob of its own, and the last that matches wins. */
+const grep: ToolReader = (input, context) => {
+  const action = search(input, context);
+  const excluding = (names: readonly string[]): Fields => ({
+    glob: [optionalText(input, "glob") ?? [], names.map((name) => `!${name}`)].flat().join(" "),
+  });
+  return action && { ...action, excluding };
+};
 
 export const claudeCode: Host = {
   name: "claude-code",
@@ -34,7 +45,7 @@ export const claudeCode: Host = {
     LSP: reader.readFile("filePath"),
     LS: reader.listFiles("path"),
     Glob: reader.listFiles("path"),
-    Grep: reader.searchFiles({ folder: "path", glob: "glob", type: "type", walk: reader.hiddenToo }),
+    Grep: grep,
     WebFetch: reader.fetchUrls,
     // No hook sees what an agent on another machine does.
     Agent: (input, context) => (input.isolation === "remote" ? undefined : reader.doesNothing(input, context)),
