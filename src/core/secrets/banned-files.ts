@@ -12,7 +12,7 @@ import type { SecretSources } from "./known.ts";
 /** Folders are taken nearest first. The first few are looked at each time, and the rest once in a while. */
 const [NEAR_FOLDERS, MOST_FOLDERS, FAR_LIFE_MS] = [64, 2000, 5000];
 const MOST_FILES = 200;
-const NEVER_ENTERED = new Set([".git", "node_modules", "site-packages", "__pycache__"]);
+const NEVER_ENTERED = new Set([".git", "node_modules", "site-packages", "vendor", "__pycache__"]);
 
 interface Listing {
   readonly state?: string;

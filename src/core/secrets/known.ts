@@ -1,5 +1,6 @@
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
+import { bannedFiles } from "./banned-files.ts";
 import { dotenvSecrets } from "./dotenv.ts";
 import { gitLogins } from "./git-logins.ts";
 import { type Secret, standInFor } from "./secret.ts";
@@ -15,7 +16,13 @@ export interface SecretSources {
 
 /** Every secret that Ambit knows now. The proxy takes those that have hosts, and masking takes them all. */
 export function knownSecrets(sources: SecretSources): Secret[] {
-  return [...namedVariables(sources), ...dotenvSecrets(sources), ...gitLogins(sources), ...fileSecrets(sources)];
+  const banned = bannedFiles(sources);
+  return [
+    ...namedVariables(sources),
+    ...dotenvSecrets(sources, sources.oneCall ? banned : undefined),
+    ...gitLogins(sources),
+    ...fileSecrets(sources, banned),
+  ];
 }
 
 /** The caller's variables that the policy's `secrets` names. */

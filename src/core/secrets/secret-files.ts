@@ -2,7 +2,6 @@ import { basename, relative } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { stateFolder } from "../os/places.ts";
-import { bannedFiles } from "./banned-files.ts";
 import { saysSecret } from "./distinctive.ts";
 import { isDotenvFile } from "./dotenv.ts";
 import { cachedReader } from "./file-cache.ts";
@@ -32,9 +31,8 @@ const foundIn = cachedReader((text): Found[] => {
 });
 
 /** The private keys and credentials in the project's banned files. A ban may also be on plain data, which is left out. */
-export function fileSecrets(sources: SecretSources): Secret[] {
-  const { policy, env, oneCall } = sources;
-  return bannedFiles(sources).flatMap((path) => {
+export function fileSecrets({ policy, env, oneCall }: SecretSources, banned: readonly string[]): Secret[] {
+  return banned.flatMap((path) => {
     // Anybody could point a link at a file outside the project.
     if (isDotenvFile(policy, path) || !reachableEntry(path)?.isFile()) return [];
     // Telling a fixture takes git, which one call has no time for.
