@@ -23,6 +23,8 @@ interface Listing {
 interface Index {
   /** Holds names alone, for a process that has no time for a walk. */
   readonly file: string;
+  /** The rules that the listings were made under. */
+  readonly bans: string;
   listings: Readonly<Record<string, Listing>>;
   farCheckedAt: number;
 }
@@ -49,15 +51,15 @@ export function bannedFiles(sources: SecretSources): string[] {
     for (const name of now.folders) queue.push(`${folder}/${name}`);
   }
   index.listings = listings;
-  if (hasChanged) unlessThrown(() => writeStored(index.file, BANNED_FILES.version, { listings }));
+  if (hasChanged) unlessThrown(() => writeStored(index.file, BANNED_FILES.version, { bans: index.bans, listings }));
   return files.slice(0, MOST_FILES);
 }
 
 function openIndex({ policy, env, oneCall }: SecretSources): Index {
-  const bans = policy.bans("read").map(({ patterns, except }) => [patterns, except]);
-  const file = join(stateFolder(env), BANNED_FILES.path, `${fileKey(JSON.stringify(bans) + policy.project)}.json`);
-  const stored = unlessThrown(() => readStored<Pick<Index, "listings">>(file, BANNED_FILES.version));
-  return { file, listings: stored?.listings ?? {}, farCheckedAt: oneCall ? Date.now() : 0 };
+  const bans = JSON.stringify(policy.bans("read").map(({ patterns, except }) => [patterns, except]));
+  const file = join(stateFolder(env), BANNED_FILES.path, `${fileKey(`${bans.length} ${policy.project}`)}.json`);
+  const stored = unlessThrown(() => readStored<Pick<Index, "bans" | "listings">>(file, BANNED_FILES.version));
+  return { file, bans, listings: stored?.bans === bans ? stored.listings : {}, farCheckedAt: oneCall ? Date.now() : 0 };
 }
 
 function listingOf(folder: string, before: Listing | undefined, policy: Policy): Listing {

@@ -27,8 +27,8 @@ export interface Shown {
 const byPolicy = new WeakMap<Policy, DotenvFiles>();
 
 /** The secrets in the banned dotenv files of a policy's project, and in those that its commands have seen. */
-export function dotenvSecrets({ policy, env }: SecretSources, among?: readonly string[]): Secret[] {
-  return DotenvFiles.of(policy, stateFolder(env)).secrets(among?.filter(isDotenvName));
+export function dotenvSecrets({ policy, env }: SecretSources): Secret[] {
+  return DotenvFiles.of(policy, stateFolder(env)).secrets();
 }
 
 /** Whether a file holds settings for programs. One in a banned folder stays hidden with it. */
@@ -55,10 +55,9 @@ export class DotenvFiles {
     return files;
   }
 
-  /** Of the files `among` which they are, where a search would take too long. */
-  secrets(among?: readonly string[]): Secret[] {
+  secrets(): Secret[] {
     const policy = this.#policy;
-    return [...(among ?? this.#search.files())].flatMap((path) => {
+    return [...this.#search.files()].flatMap((path) => {
       const { verdict } = policy.path("read", path, false);
       const isOpen = verdict === "allow" || isWithoutSecret(policy, path, this.#stateFolder);
       return (!isOpen && this.shown(path)?.secrets) || [];

@@ -4,7 +4,7 @@ import { bannedFiles } from "./banned-files.ts";
 import { dotenvSecrets } from "./dotenv.ts";
 import { gitLogins } from "./git-logins.ts";
 import { type Secret, standInFor } from "./secret.ts";
-import { fileSecrets } from "./secret-files.ts";
+import { everyDotenvValue, fileSecrets } from "./secret-files.ts";
 
 /** Where secrets are looked for: a policy's project and home folder, and the caller's variables. */
 export interface SecretSources {
@@ -19,7 +19,7 @@ export function knownSecrets(sources: SecretSources): Secret[] {
   const banned = bannedFiles(sources);
   return [
     ...namedVariables(sources),
-    ...dotenvSecrets(sources, sources.oneCall ? banned : undefined),
+    ...(sources.oneCall ? everyDotenvValue(banned) : dotenvSecrets(sources)),
     ...gitLogins(sources),
     ...fileSecrets(sources, banned),
   ];

@@ -24,6 +24,7 @@ describe("which values are masked", () => {
     ["API_KEY", "xxxxxxxxxxxx"],
     ["APP_NAME", "dashboard"],
     ["REGION", "us-east-1"],
+    ["KEY_FILE", "/home/me/Projects/app/dev.key"],
     ["DB_HOST", "db.example.com"],
   ])("not %s=%s", (name, value) => {
     expect(maskOf(name, value).isEmpty).toBe(true);
@@ -121,6 +122,21 @@ test("knows the keys and credentials in banned files, and leaves their plain dat
   ];
   expect(mask.inData(ordinary)).toEqual(ordinary);
 });
+
+test.each([false, true])(
+  "knows the values of dotenv files, and not their plain settings (one call: %s)",
+  async (oneCall) => {
+    const { sources } = await sourcesIn({
+      "api/.env":
+        'export KEY="first-4711\\nsecond-4711"\nDB=postgres://app:Zq81decoy@db/app\nSITE=https://www.example.test/shop\n',
+      ".npmrc": "//registry.example.test/:_authToken=third-4711\n",
+    });
+    const text = maskFor({ ...sources, oneCall }).inText(
+      "second-4711 Zq81decoy third-4711 https://www.example.test/shop",
+    );
+    expect(text).toBe("[masked:KEY] [masked:DB] [masked:_authToken] https://www.example.test/shop");
+  },
+);
 
 test("follows files as they come and change, and a one-call process finds the far ones by an earlier search", async () => {
   const { world, sources, load } = await sourcesIn({ "z/deep/far.key": "far-away-4711" });

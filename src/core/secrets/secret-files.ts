@@ -4,6 +4,8 @@ import { reachableEntry } from "../os/entries.ts";
 import { stateFolder } from "../os/places.ts";
 import { saysSecret } from "./distinctive.ts";
 import { isDotenvFile } from "./dotenv.ts";
+import { isDotenvName } from "./dotenv-search.ts";
+import { decoded, parseDotenv } from "./dotenv-syntax.ts";
 import { cachedReader } from "./file-cache.ts";
 import type { SecretSources } from "./known.ts";
 import { isWithoutSecret } from "./plain-files.ts";
@@ -45,6 +47,24 @@ export function fileSecrets({ policy, env, oneCall }: SecretSources, banned: rea
       .slice(0, MOST_VALUES)
       .map(({ key, value }) => ({ name: key ? `${file}:${key.replace(/.*:/, "")}` : file, value, hosts: [] }));
   });
+}
+
+const assignmentsIn = cachedReader((text) =>
+  parseDotenv(Buffer.from(text).toString("latin1")).flatMap((part) => (typeof part === "string" ? [] : part)),
+);
+
+/** For a process that has no time to tell plain settings from secrets. It only writes records, so more is harmless. */
+export function everyDotenvValue(banned: readonly string[]): Secret[] {
+  return banned.filter(isDotenvName).flatMap((path) =>
+    (path.endsWith("/.npmrc")
+      ? foundIn(path)
+      : assignmentsIn(path).map(({ name, value, quote }) => ({ key: name, value: decoded(value, quote) }))
+    ).flatMap(({ key, value }) => {
+      const tokens = value.includes("://") ? value.split(/[/?&=#]/).filter((part) => TOKEN.test(part)) : [];
+      const values = ADDRESS_WITHOUT_LOGIN.test(value) ? tokens : [value, ...tokens];
+      return values.map((each) => ({ name: key.replace(/.*:/, ""), value: each, hosts: [] }));
+    }),
+  );
 }
 
 function keyBodies(text: string): Found[] {
