@@ -70,9 +70,9 @@ export function masksOf(secrets: readonly Secret[], named: readonly string[] = [
     // Safe inside a JSON string.
     const mask = `[masked:${name.replace(/[^\w./:-]/g, "_")}]`;
     const lines = value.includes("\n") ? value.split("\n").map((line) => line.trim()) : [];
+    const isSurelySecret = named.includes(name) || saysSecret(name.replace(/.*:/, ""));
     const parts = [
-      ...(isDistinctive(value, named.includes(name) || saysSecret(name.replace(/.*:/, ""))) ? [value] : []),
-      ...lines.filter((line) => !ARMOUR.test(line) && isDistinctive(line, false)),
+      ...[value, ...lines].filter((text) => !ARMOUR.test(text) && isDistinctive(text, isSurelySecret)),
       ...loginsIn(value).filter((login) => isDistinctive(login, true)),
     ];
     for (const spelling of parts.flatMap(spellingsOf)) if (!masks.has(spelling)) masks.set(spelling, mask);
