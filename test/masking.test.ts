@@ -126,6 +126,7 @@ describeSupervised("git", () => {
       expect(stdout).toContain("+ordinary");
     }
     expect((await guard.shell("git log -p")).stdout).toContain("+KEY=sample");
+    expect((await guard.shell("git check-attr owner notes.own")).stdout).toBe("notes.own: owner: me\n");
     expect(world.git("show")).toMatch(/older.*newer.*vanished.*locked/s);
   });
 

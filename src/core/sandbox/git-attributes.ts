@@ -9,7 +9,7 @@ import { realPathOrItself } from "../os/resolve.ts";
 import { escapeGlob } from "../policy/glob.ts";
 import type { Rule } from "../policy/rule.ts";
 import { gitSettings } from "../secrets/git-logins.ts";
-import type { MountPlan } from "./mounts/mount-plan.ts";
+import { userSettings } from "../secrets/user-settings.ts";
 import type { MappedFolder } from "./start-script.ts";
 import type { Workload } from "./workload.ts";
 
@@ -19,18 +19,13 @@ const FILE = "git-attributes";
  * Bash statements that have git take each banned path for a binary file, so that a patch names it and shows none of its
  * lines. It goes by the rules, so it also holds for a file that only an old commit has.
  */
-export function gitAttributeSteps({ gate, plan, cwd }: Workload, view: MountPlan, call: MappedFolder): string[] {
+export function gitAttributeSteps({ gate, plan, cwd }: Workload, call: MappedFolder): string[] {
   const top = plan.git.runs || plan.hasUnreadCode ? (folderHolding(".git", cwd) ?? gate.policy.project) : undefined;
   const lines = top ? attributeLines(gate.policy.bans("read"), top) : [];
   if (lines.length === 0) return [];
 
   // Git reads only one such file, so the user's own goes into this one.
-  const named = gitSettings(gate).findLast(({ section, name }) => section === "core" && name === "attributesfile");
-  const own = realPathOrItself(
-    named?.value.replace(/^~(?=\/)/, gate.policy.home) ?? join(userGitFolder(gate.env), "attributes"),
-  );
-  const isShown = own.startsWith("/") && reachableTarget(own)?.isFile() && view.reading.allows(own, false);
-  const text = (isShown && unlessThrown(() => readFileSync(own, "utf8"))) || "";
+  const text = ownAttributes(gate);
   writeFileSync(join(call.real, FILE), `${text}\n${lines.join("\n")}\n`);
   const place = "$((GIT_CONFIG_COUNT))";
   const [key, value] = [`GIT_CONFIG_KEY_${place}`, `GIT_CONFIG_VALUE_${place}`];
@@ -39,8 +34,19 @@ export function gitAttributeSteps({ gate, plan, cwd }: Workload, view: MountPlan
   ];
 }
 
+function ownAttributes(gate: Workload["gate"]): string {
+  const { policy, env } = gate;
+  const setting = gitSettings(gate).findLast(({ section, name }) => section === "core" && name === "attributesfile");
+  const file = setting?.value.replace(/^~(?=\/)/, policy.home) ?? join(userGitFolder(env), "attributes");
+  if (!file.startsWith("/") || !reachableTarget(file)?.isFile()) return "";
+  // Only the user's own settings can name a file beyond what the policy grants.
+  const isUsers = !setting || userSettings(gate).some(({ named }) => named.includes(file));
+  const { verdict } = (isUsers ? policy.assuming("allow") : policy).path("read", realPathOrItself(file), false);
+  return (verdict === "allow" && unlessThrown(() => readFileSync(file, "utf8"))) || "";
+}
+
 /** The last line that matches wins, so rules without exceptions come last. */
-export function attributeLines(bans: readonly Rule[], top: string): string[] {
+function attributeLines(bans: readonly Rule[], top: string): string[] {
   const linesOf = (patterns: readonly string[], attribute: string): string[] =>
     patterns
       .flatMap((pattern) => withinTree(pattern, top) ?? [])

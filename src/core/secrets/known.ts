@@ -5,6 +5,7 @@ import { dotenvSecrets } from "./dotenv.ts";
 import { gitLogins } from "./git-logins.ts";
 import { type Secret, standInFor } from "./secret.ts";
 import { everyDotenvValue, fileSecrets } from "./secret-files.ts";
+import { registryVariables, userSettings } from "./user-settings.ts";
 
 /** Where secrets are looked for: a policy's project and home folder, and the caller's variables. */
 export interface SecretSources {
@@ -16,10 +17,12 @@ export interface SecretSources {
 
 /** Every secret that Ambit knows now. The proxy takes those that have hosts, and masking takes them all. */
 export function knownSecrets(sources: SecretSources): Secret[] {
+  const settings = [...userSettings(sources), ...registryVariables(sources.env)];
   const banned = bannedFiles(sources);
   return [
     ...namedVariables(sources),
     ...(sources.oneCall ? everyDotenvValue(banned) : dotenvSecrets(sources)),
+    ...settings.flatMap(({ secrets }) => secrets),
     ...gitLogins(sources),
     ...fileSecrets(sources, banned),
   ];

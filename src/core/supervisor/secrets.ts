@@ -5,7 +5,7 @@ import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { stateIdentity } from "../os/identity.ts";
 import type { Policy } from "../policy/policy.ts";
-import { DotenvFiles } from "../secrets/dotenv.ts";
+import { DotenvFiles, isDotenvFile } from "../secrets/dotenv.ts";
 import { isWithoutSecret, noteMade, rulingOnFile } from "../secrets/plain-files.ts";
 import type { Caller } from "./caller.ts";
 import type { Owner, SupervisedCommand } from "./command.ts";
@@ -39,6 +39,11 @@ export class Secrets {
     const { linkedSecrets, stateFolder } = this.#command.order;
     if (this.#reading.allows(path, false)) return !linkedSecrets.includes(path);
     return isWithoutSecret(this.#policy, path, stateFolder);
+  }
+
+  /** Whether a hidden file reads as empty. */
+  showsNothingOf(path: string): boolean {
+    return !(this.#command.order.showsDotenv && isDotenvFile(this.#policy, path));
   }
 
   /** Whether a file under a presumed ban may be written all the same: it is new, the call's own, or public. */
