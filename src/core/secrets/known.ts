@@ -22,8 +22,8 @@ export function knownSecrets(sources: SecretSources): Secret[] {
   return [
     ...namedVariables(sources),
     ...(sources.oneCall ? everyDotenvValue(banned) : dotenvSecrets(sources)),
-    ...settings.flatMap(({ secrets }) => secrets),
     ...gitLogins(sources),
+    ...settings.flatMap(({ secrets }) => secrets),
     ...fileSecrets(sources, banned),
   ];
 }
