@@ -59,7 +59,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
       paths.push({ op: effect.op, target: files.judge(effect, own, isHeld), truncates: effect.truncates });
     else if (isTransfer(effect)) paths.push({ op: effect.op, ...new TransferJudge(files, effect, own).judge() });
     else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
-    else if (effect.op === "spawn") findings.push(judgeCommand(effect, trustByCommand.get(effect)));
+    else if (effect.op === "spawn") findings.push(judgeCommand(effect, trustByCommand.get(effect), effects));
     else if (effect.op === "unknown") findings.push(...judgeUnknown(effect, trust, confined));
     else findings.push(judgeTool(effect, own));
     if (trust) creditTrust(findings, first, trust);
@@ -107,10 +107,20 @@ function judgeNetwork(cause: NetworkEffect, policy: Policy, sandbox: Circumstanc
   return [{ op: "network", target, ruling, cause }, ...byAddress];
 }
 
-function judgeCommand(cause: SpawnEffect, judged: CommandTrust | undefined): Finding {
+function judgeCommand(cause: SpawnEffect, judged: CommandTrust | undefined, effects: readonly Effect[]): Finding {
   const { ruling, trust } = judged ?? { ruling: { verdict: "deny" } };
   const basis = cause.builtin && ruling.verdict === "allow" ? "shell builtin" : undefined;
-  return { op: "spawn", target: cause.target, ruling, cause, basis, outside: trust !== undefined };
+  const note = trust?.verdict === "ask" && cause.argv[0] === "git" ? unreadCodeOf(cause, effects) : undefined;
+  const noted = note && ruling.verdict === "ask" ? { ...ruling, note } : ruling;
+  return { op: "spawn", target: cause.target, ruling: noted, cause, basis, outside: trust !== undefined };
+}
+
+/** Who approves a push does not expect to run the project's code with it, so the question says so. */
+function unreadCodeOf(command: SpawnEffect, effects: readonly Effect[]): string | undefined {
+  const whys = new Set(
+    effects.flatMap((effect) => (effect.op === "unknown" && effect.by === command ? effect.why : [])),
+  );
+  return whys.size > 0 ? `${[...whys].join(" ")} That runs outside the sandbox too, with your logins.` : undefined;
 }
 
 /** Code that cannot be analysed never runs unconfined without a person's approval. */

@@ -1,7 +1,9 @@
 import { dirname, resolve } from "node:path";
 import { findRepository } from "../git/finder.ts";
+import { parseRemote } from "../git/remote.ts";
+import type { Effect } from "../model/effect.ts";
 import { selfAndAbove } from "../model/paths.ts";
-import { plural } from "../model/text.ts";
+import { listed, plural } from "../model/text.ts";
 import { visibleEntry } from "../os/entries.ts";
 import { type Environment, folderHolding } from "../os/places.ts";
 import { walkAsProgram } from "../os/walk.ts";
@@ -35,20 +37,32 @@ function unsavedIn(top: string, env: Environment): Unsaved | undefined {
 /** Says what is at stake in the questions of one call. Git is asked once for each repository. */
 export class Consequences {
   readonly #env: Environment;
+  readonly #effects: readonly Effect[];
   readonly #unsaved = new Map<string, Unsaved | undefined>();
 
-  constructor(env: Environment) {
+  constructor(env: Environment, effects: readonly Effect[]) {
     this.#env = env;
+    this.#effects = effects;
   }
 
-  of({ op, target, isTree, outside }: Finding): string | undefined {
+  of({ op, target, isTree, outside, cause }: Finding): string | undefined {
     if (outside) return "runs outside the sandbox";
+    if (cause.op === "network") return this.#loginsAt(target);
     const stats = op === "delete" || op === "write" ? visibleEntry(target) : undefined;
     if (!stats || (stats.isDirectory() && !isTree)) return undefined;
     const files = stats.isDirectory() ? countFiles(target) : "1 file";
     const unsaved = this.#unsavedAround(stats.isDirectory() ? target : dirname(target));
     if (!unsaved || [...selfAndAbove(target)].some((path) => unsaved.ignored.has(path))) return `${files}, not in git`;
     return `${files}, ${unsaved.changed.get(target) ?? "none"} with uncommitted changes`;
+  }
+
+  /** A yes to a host lends git the user's login for these repositories there, so the question names them all. */
+  #loginsAt(endpoint: string): string | undefined {
+    const remotes = this.#effects.flatMap(
+      (effect) => (effect.op === "network" && parseRemote(effect.repository ?? "")) || [],
+    );
+    const shown = new Set(remotes.filter((remote) => remote.endpoint === endpoint).map((remote) => remote.shown));
+    return shown.size > 0 ? `may use your login to fetch ${listed([...shown])}` : undefined;
   }
 
   #unsavedAround(folder: string): Unsaved | undefined {

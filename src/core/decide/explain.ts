@@ -131,7 +131,10 @@ export function explain(findings: readonly Finding[], confined: boolean, policy:
     if (ruling.verdict === "allow") return effect;
     effect.reason = reasonFor(finding, policy);
     if (isRefused) return effect;
-    consequences ??= new Consequences(env);
+    consequences ??= new Consequences(
+      env,
+      findings.map(({ cause }) => cause),
+    );
     const consequence = consequences.of(finding);
     return consequence ? { ...effect, consequence } : effect;
   });

@@ -62,6 +62,8 @@ export interface NetworkEffect extends Caused {
   readonly target: string;
   /** What the name resolved to, once an enforcer has looked it up. */
   readonly addresses?: readonly string[];
+  /** The address of the repository that git fetches, for which it may use the user's login. */
+  readonly repository?: string;
 }
 
 /** One word of a command; `undefined` where its value cannot be known. */

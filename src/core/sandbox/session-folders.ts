@@ -4,6 +4,7 @@ import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
 import { privateFolder } from "../os/places.ts";
 import { newRecordId } from "../state/ids.ts";
 import { SANDBOX_SESSIONS } from "../state/layout.ts";
+import { StandIns } from "./git/stand-ins.ts";
 import type { TreeIndexes } from "./mounts/tree-index.ts";
 import { Masker } from "./mounts/trees.ts";
 import { cacheFolder } from "./scratch.ts";
@@ -19,6 +20,7 @@ export class SessionFolders {
   readonly masker: Masker;
   readonly #lease: Lease | undefined;
   readonly #caches = new Map<string, string>();
+  #standIns: StandIns | undefined;
 
   constructor(stateFolder: string, indexes: TreeIndexes) {
     this.stateFolder = stateFolder;
@@ -34,6 +36,13 @@ export class SessionFolders {
 
   newCallFolder(): string {
     return mkdtempSync(join(this.folder, "call-"));
+  }
+
+  /** `seenAs` is where the sandbox mounts them, if not in their own place. */
+  gitStandIns({ gate }: Workload, seenAs?: string): StandIns {
+    const folder = join(this.folder, "git");
+    this.#standIns ??= new StandIns(folder, seenAs ?? folder, gate.env);
+    return this.#standIns;
   }
 
   cacheFor({ gate }: Workload): string {

@@ -5,6 +5,7 @@ import { removeTreeUnchecked } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
 import { type Environment, INSTALL_FOLDER } from "../../os/places.ts";
 import { Broker } from "../broker.ts";
+import { GitLogins } from "../git/logins.ts";
 import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "../launch.ts";
 import { clearMountPoints } from "../mounts/clear-way.ts";
 import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
@@ -100,6 +101,9 @@ export class BubblewrapSandbox implements Sandbox {
     held.push(() => way?.leave());
     const broker = await Broker.open(workload, oversight, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
+    const logins = await GitLogins.open(workload, folder, this.#folders.folder);
+    held.push(() => logins?.close());
+    const standIns = logins && this.#folders.gitStandIns(workload, "/run/ambit/git");
 
     const cache = { real: this.#folders.cacheFor(workload), seenAs: cachePlace(policy.home, view) };
     const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
@@ -111,11 +115,12 @@ export class BubblewrapSandbox implements Sandbox {
       proxy: shellQuote(way?.proxyUrl ?? ""),
       preload: PRELOAD,
       firstStep: oversight.supervision?.firstStep,
-      steps: broker?.steps ?? [],
+      steps: [...(broker?.steps ?? []), ...(standIns?.steps ?? [])],
     });
     const fixtures = [
       ...this.#privateFolders.open(workload, view, this.#processes.isEmpty),
       ...[call, cache].map(({ real, seenAs }) => ({ source: real, at: seenAs, writable: true })),
+      ...(standIns ? [{ source: standIns.folder, at: standIns.seenAs, writable: false }] : []),
       ...ownCode(broker !== undefined),
     ];
     const whole = { bound: view.bound, fixtures, links: view.links, home: policy.home, cwd: workload.cwd };
@@ -132,7 +137,7 @@ export class BubblewrapSandbox implements Sandbox {
       const { gone } = await this.#processes.leave(folder, mayLinger);
       const publish = (): Promise<string[]> => this.#privateFolders.publish(workload, view, this.#processes.isEmpty);
       try {
-        const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(await publish())];
+        const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(logins?.notes ?? []), ...(await publish())];
         return { notes, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
       } finally {
         // Tidying up need not delay the answer.

@@ -6,6 +6,7 @@ import { removeTreeUnchecked } from "../../os/entries.ts";
 import { INSTALL_FOLDER } from "../../os/places.ts";
 import { bashFor } from "../../os/programs.ts";
 import { Broker } from "../broker.ts";
+import { GitLogins } from "../git/logins.ts";
 import { sandboxFailure } from "../linux/namespaces.ts";
 import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
 import type { View } from "../mounts/trees.ts";
@@ -65,20 +66,22 @@ export class RuntimeSandbox implements Sandbox {
     const egress = new Egress(workload.gate, env, workload.admitting);
     const { login, release } = this.#proxy.register(egress);
     const broker = await Broker.open(workload, oversight, { folder, seenAs: folder, client: BROKER_CLIENT });
+    const logins = await GitLogins.open(workload, folder, this.#folders.folder);
+    const standIns = logins && this.#folders.gitStandIns(workload);
     const script = writeStartScript(workload, view, {
       call: { real: folder, seenAs: folder },
       cache: { real: cache, seenAs: cache },
       temp,
       proxy: `${shellQuote(`http://${login}@`)}"\${AMBIT_PROXY##*/}"`,
       preload: PRELOAD,
-      steps: ["unset AMBIT_PROXY", ...(broker?.steps ?? [])],
+      steps: ["unset AMBIT_PROXY", ...(broker?.steps ?? []), ...(standIns?.steps ?? [])],
     });
     const settings = `${folder}.json`;
     const proxyPort = (this.#listener.address() as AddressInfo).port;
     const links = view.links.map(({ path }) => path);
     const hasNetwork = policy.grants("network").length > 0 || workload.permit.grants.some(({ op }) => op === "network");
     const whole = {
-      trees: view.bound,
+      trees: [...view.bound, ...(standIns ? [{ root: standIns.folder, writable: false, hidden: [], frozen: [] }] : [])],
       links,
       own: [folder, cache, temp, ...view.byName.map(({ path }) => path)],
       sockets,
@@ -97,7 +100,7 @@ export class RuntimeSandbox implements Sandbox {
     );
     const tidy = async (): Promise<void> => {
       if (!this.#commands.delete(command)) return;
-      await Promise.all([command.sweep(), broker?.close()]);
+      await Promise.all([command.sweep(), broker?.close(), logins?.close()]);
       release();
       for (const own of [folder, settings, sockets]) removeTreeUnchecked(own);
     };
@@ -106,7 +109,7 @@ export class RuntimeSandbox implements Sandbox {
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const gone = mayLinger ? this.#closed : undefined;
       if (!mayLinger) await tidy();
-      return { notes: [...egress.refusals, ...(broker?.notes ?? [])], gone };
+      return { notes: [...egress.refusals, ...(broker?.notes ?? []), ...(logins?.notes ?? [])], gone };
     };
     return { launch: { ...command.launch, confined: true }, folder, end, stopJobs: tidy };
   }

@@ -7,12 +7,13 @@ import { SHOWS_LOGINS } from "../logins.ts";
 import { REMOTE_PATH } from "../remote.ts";
 import { READ_ONLY } from "./reading.ts";
 import { changeRepository, hasRun, MERGE_HOOKS, readRepository, repositoryOf } from "./repository.ts";
-import { isHarmlessSetting, PLAIN_URL } from "./settings.ts";
+import { isHarmlessSetting, PLAIN_URL, startsProgram } from "./settings.ts";
 
 const TRANSPORT = {
   text: "-[jX] --deepen --depth --filter --jobs --push-option --server-option --shallow-since --sort --strategy-option",
   code: "--exec --receive-pack --upload-pack --repo",
 };
+const STARTED_BY_PUSH = /^(?:core\.(?:sshcommand|askpass|gitproxy|fsmonitor)$|credential\.|remote\.|gpg\.|hook\.)/;
 const CONFIG_READS = "-l --get --get-all --get-color --get-colorbool --get-regexp --get-urlmatch --list";
 const CONFIG_REMOVES = "--unset --unset-all";
 
@@ -28,7 +29,7 @@ const REDIRECTS: Program = {
 export const remoteCommands = (): Programs => ({
   fetch: talking((call) => changeRepository(call)),
   pull: talking((call) => changeRepository(call, MERGE_HOOKS)),
-  push: talking((call) => changeRepository(call, "pre-push"), "folder"),
+  push: talking(push, "folder"),
   "ls-remote": talking(readRepository),
   clone: {
     flags:
@@ -88,6 +89,14 @@ export const remoteCommands = (): Programs => ({
   },
 });
 
+function push(call: Invocation): void {
+  changeRepository(call, "pre-push");
+  const own = repositoryOf(call)
+    ?.settings()
+    ?.find(({ key, value, local }) => local && STARTED_BY_PUSH.test(key) && startsProgram(key, value));
+  if (own) call.unknown(`This repository's setting ${own.key} makes git run a program.`);
+}
+
 function talking(locally: (call: Invocation) => void, role: "read" | "folder" = "read"): Program {
   return {
     flags: "*",
@@ -128,19 +137,20 @@ function contact(call: Invocation, address: Value, onFolder: "read" | "folder"):
     : address;
   const text = startOf(url);
   const [, scheme, host, port] = /^(ssh|git):\/\/(?:[^/@]+@)?([\w.-]+)(?::(\d+))?\//.exec(text) ?? [];
-  if (/^https?:\/\//.test(text))
-    call.use(
-      "network",
-      transformed(url, (each) => each.replace(/(?<=\/\/)[^/]*@/, "")),
-    );
-  else if (host) call.use("network", `${host}:${port ?? (scheme === "ssh" ? 22 : 9418)}`);
+  const reach = (target: Value): void => {
+    const repository = onFolder === "read" ? known(url)?.replace(/(?<=\/\/[^/:]*):[^/]*(?=@)/, "") : undefined;
+    if (repository === undefined || typeof target !== "string") call.use("network", target);
+    else call.analysis.effects.push({ op: "network", target, repository, ...call.cause });
+  };
+  if (/^https?:\/\//.test(text)) reach(transformed(url, (each) => each.replace(/(?<=\/\/)[^/]*@/, "")));
+  else if (host) reach(`${host}:${port ?? (scheme === "ssh" ? 22 : 9418)}`);
   else if (text.startsWith("file://"))
     call.use(
       onFolder,
       transformed(url, (each) => each.slice("file://".length)),
     );
   else if (/^[^/]*(?:::|:\/\/)/.test(text)) call.runsCode();
-  else if (REMOTE_PATH.test(text)) call.use("network", `${REMOTE_PATH.exec(text)?.[1]}:22`);
+  else if (REMOTE_PATH.test(text)) reach(`${REMOTE_PATH.exec(text)?.[1]}:22`);
   else {
     call.use(onFolder, url);
     if (onFolder === "folder" && call.isFolder(url)) call.unknown("The other repository's hooks run on this machine.");
