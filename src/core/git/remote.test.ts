@@ -4,6 +4,7 @@ import { parseRemote } from "./remote.ts";
 test.each([
   ["git@Example.test:team/app.git", "git@Example.test:team/app.git", "example.test:22"],
   ["ssh://git@example.test:2222/srv/app", "ssh://git@example.test:2222/srv/app", "example.test:2222"],
+  ["example.test.:app", "example.test.:app", "example.test:22"],
   ["ssh://example.test/~dev/app", "example.test:~dev/app", "example.test:22"],
   ["ssh://[2001:db8::1]:2222/app", "ssh://[2001:db8::1]:2222/app", "[2001:db8::1]:2222"],
   ["https://dev:password@example.test/a/../app.git", "https://example.test/app.git", "example.test:443"],

@@ -1,3 +1,6 @@
+import { unlessThrown } from "../model/errors.ts";
+import { parseEndpoint } from "../policy/endpoint.ts";
+
 /** A repository on another machine that a login can open. Every field is safe as a word of a command. */
 export type Remote = SshRemote | HttpRemote;
 
@@ -29,30 +32,38 @@ const PATH = /^(?!-)[\p{L}\p{N}_~/.@+=,: -]+$/u;
 
 const bare = (path: string): string => path.replace(/(?:\.git)?\/*$/, "");
 
+function endpointOf(target: string): string | undefined {
+  const endpoint = unlessThrown(() => parseEndpoint(target));
+  return endpoint && `${endpoint.host}:${endpoint.port}`;
+}
+
 /** From the parts that git hands to `ssh`. */
 export function sshRemote(destination: string, port: string | undefined, path: string): SshRemote | undefined {
   const [, name] = DESTINATION.exec(destination) ?? [];
   if (!name || !PATH.test(path) || !/^\d{1,5}$/.test(port ?? "22")) return undefined;
   const host = name.includes(":") ? `[${name}]` : name;
+  const endpoint = endpointOf(`ssh://${host}:${port ?? 22}`);
+  if (!endpoint) return undefined;
   const authority = destination.slice(0, -name.length) + host;
   return {
     ...{ kind: "ssh", destination, port, path },
     shown: port ? `ssh://${authority}:${port}/${path.replace(/^\//, "")}` : `${authority}:${path}`,
     key: `${authority}:${port ?? ""}:${bare(path)}`,
-    endpoint: `${host.toLowerCase()}:${port ?? 22}`,
+    endpoint,
   };
 }
 
 export function httpRemote(address: string): HttpRemote | undefined {
   const url = /^https?:\/\/[^?#]+$/.test(address) ? URL.parse(address) : null;
+  const endpoint = url && endpointOf(url.origin);
   // A server may decode these, and so find another repository than the one that was decided.
-  if (!url || /%(?:2f|5c|2e|25|[01])|;/i.test(url.pathname)) return undefined;
+  if (!endpoint || /%(?:2f|5c|2e|25|[01])|;/i.test(url.pathname)) return undefined;
   url.password = "";
   return {
     ...{ kind: "http", url },
     shown: url.origin + url.pathname,
     key: bare(url.href),
-    endpoint: `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`,
+    endpoint,
   };
 }
 

@@ -3,7 +3,7 @@ import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { verifiedGitFolders } from "../../git/finder.ts";
 import { httpRemote, sshRemote } from "../../git/remote.ts";
-import { messageOf, unlessThrown } from "../../model/errors.ts";
+import { AmbitDenied, messageOf, unlessThrown } from "../../model/errors.ts";
 import { REFUSED } from "../../model/exit-status.ts";
 import { admitConnection, lookUpHost } from "../../network/admit.ts";
 import { Channel, listenAt } from "../../os/channel.ts";
@@ -103,7 +103,10 @@ export class GitLogins {
         exchange = { channel, signal: ended.signal };
         void this.#answer(message, exchange)
           .catch((error) => {
-            if (!ended.signal.aborted) this.#note(`Git could not use the user's login. ${messageOf(error)}`);
+            if (!ended.signal.aborted)
+              this.#note(
+                `${error instanceof AmbitDenied ? "" : "Git could not use the user's login. "}${messageOf(error)}`,
+              );
             return { status: REFUSED };
           })
           .then((answer) => channel.send(answer));
