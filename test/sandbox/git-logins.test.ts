@@ -197,7 +197,7 @@ describeSupervised("git's logins", () => {
           git remote add more ${base}/other.git; git ls-remote more
           git push origin $(git commit-tree -p HEAD -m pushed HEAD^{tree}):main; } > stolen 2>&1; true`,
         );
-        const { ok, script, questions } = await guardIn(world, { rules: { allow: { network: [endpoint] } } });
+        const { ok, shell, script, questions } = await guardIn(world, { rules: { allow: { network: [endpoint] } } });
         await ok("git pull --ff-only origin main");
         expect(world.git("log", "-1", "--format=%s")).toBe("new in app\n");
         const loot = new RegExp(`${SECRET}|PRIVATE KEY|refs/heads/main`);
@@ -206,7 +206,9 @@ describeSupervised("git's logins", () => {
         expect(questions).toEqual([expect.stringContaining("other.git. Git would use your login")]);
 
         expect(await ok("git ls-remote origin", script)).toContain("refs/heads/main");
-        await ok(`git clone ${base}/other.git copy && git submodule add ${base}/app.git sub`);
+        const cloned = await shell(`git clone -q --recurse-submodules ${base}/other.git copy`);
+      expect(cloned).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+      await ok(`git submodule add ${base}/app.git sub`);
         expect(world.git("-C", "sub", "log", "-1", "--format=%s")).toBe("new in app\n");
         await control(world, ".git/hooks/post-merge");
         expect(world.read("stolen")).toMatch(loot);

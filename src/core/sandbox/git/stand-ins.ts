@@ -43,6 +43,8 @@ export class StandIns {
       `[ -n "$${name}" ] || export ${name}=${shellQuote(value)}`;
     this.steps = [
       `export GIT_CONFIG_PARAMETERS=${shellQuote(settings.join(" "))}"\${GIT_CONFIG_PARAMETERS:+ $GIT_CONFIG_PARAMETERS}"`,
+      // Git would hand the proxy's login to the user's credential helper, which cannot store it here and says so.
+      `[ -z "$http_proxy" ] || GIT_CONFIG_PARAMETERS+=" 'credential.http://\${http_proxy##*@}.helper='"`,
       unlessSet("GIT_SSH_COMMAND", shellQuote(`${seenAs}/ssh`)),
       ...(helpers.length > 0 ? [unlessSet("GIT_EXEC_PATH", `${seenAs}/exec`)] : []),
     ];

@@ -11,7 +11,7 @@ const HARMLESS: readonly (readonly [key: RegExp, value: RegExp])[] = [
   [/^branch\..+\.(remote|pushremote)$/, NAME],
   [/^branch\..+\.(merge|rebase|description|vscode-merge-base|gh-merge-base)$/, ANY],
   [/^remote\..+\.(fetch|tagopt|prune|promisor|partialclonefilter|gh-resolved)$/, ANY],
-  [/^submodule\..+\.(active|branch)$/, ANY],
+  [/^submodule\.(active|.+\.(active|branch))$/, ANY],
   [/^core\.(repositoryformatversion|filemode|logallrefupdates|ignorecase|precomposeunicode|symlinks)$/, ANY],
   [/^core\.(abbrev|autocrlf|safecrlf|eol|quotepath|longpaths|sparsecheckout|sparsecheckoutcone|whitespace)$/, ANY],
   [/^core\.(bare|fsmonitor)$/, /^false$/],
