@@ -207,8 +207,8 @@ describeSupervised("git's logins", () => {
 
         expect(await ok("git ls-remote origin", script)).toContain("refs/heads/main");
         const cloned = await shell(`git clone -q --recurse-submodules ${base}/other.git copy`);
-      expect(cloned).toEqual({ exitCode: 0, stdout: "", stderr: "" });
-      await ok(`git submodule add ${base}/app.git sub`);
+        expect(cloned).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+        await ok(`git submodule add ${base}/app.git sub`);
         expect(world.git("-C", "sub", "log", "-1", "--format=%s")).toBe("new in app\n");
         await control(world, ".git/hooks/post-merge");
         expect(world.read("stolen")).toMatch(loot);

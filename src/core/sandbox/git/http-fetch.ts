@@ -112,7 +112,7 @@ export class HttpFetch {
     if (tls) socket = process.getBuiltinModule("node:tls").connect({ socket, host, servername, ...tls });
 
     const isProxied = upstream && !isSecure;
-    const [, proxyLogin] = isProxied ? upstreamLogin(upstream) : [];
+    const [, proxyLogin] = isProxied ? upstreamLogin(upstream).flat() : [];
     const headers = {
       ...only(SENT, asked),
       host: url.host,
