@@ -107,7 +107,7 @@ describeSupervised("git's logins", () => {
     test("finds a forged signature bad, and takes no key from an address that an agent set", async () => {
       const world = newWorld();
       signWithGpg(world);
-      const { shell, script } = await guardIn(world);
+      const { shell, script } = await guardIn(world, { env: { GNUPGHOME: world.path("~/.gnupg") } });
       asUser(
         world,
         "git commit --allow-empty -m real; git tag forged $(git cat-file commit HEAD | sed s/^real/fake/ | git hash-object -wt commit --stdin)",
@@ -242,7 +242,8 @@ describeSupervised("git's logins", () => {
       const { port, logins } = await testSshd(world);
       world.git("remote", "add", "origin", `forge:${served}/app.git`);
       const allow = { network: ["forge:22"] };
-      const { ok, script, ask } = await guardIn(world, { rules: { allow }, answers: [true, true, true] });
+      const env = { GIT_SSH_COMMAND: "ssh -F ~/.ssh/config" };
+      const { ok, script, ask } = await guardIn(world, { rules: { allow }, env, answers: [true, true, true] });
       await ok("git fetch");
       const touch = `touch ${world.path("~/ran")}`;
       await script(`$GIT_SSH_COMMAND forge '${touch}'; git fetch '--upload-pack=${touch}; git-upload-pack' origin`);

@@ -26,7 +26,7 @@ const ALWAYS_PASSED = oneOf(
 /** These belong to the caller's shell, or lead to something that the sandbox replaces or does not have. */
 const NEVER_PASSED = oneOf(
   "_ PWD OLDPWD SHLVL SHELLOPTS BASH\\w* ENV IFS PS[0-4] PROMPT_COMMAND HOME TMPDIR AMBIT_\\w* NODE_(CHANNEL_\\w+|UNIQUE_ID)",
-  "(\\w+_)?(https?|all|no|HTTPS?|ALL|NO)_(proxy|PROXY) npm_config_(no)?proxy GIT_(CONFIG\\w*|ASKPASS)",
+  "(\\w+_)?(https?|all|no|HTTPS?|ALL|NO)_(proxy|PROXY) npm_config_(no)?proxy GIT_(CONFIG\\w*|ASKPASS|SSH\\w*|EXEC_PATH) GNUPGHOME",
   "SSH_\\w+ GPG_\\w+ DISPLAY WAYLAND_DISPLAY XAUTHORITY DBUS_\\w+ XDG_(RUNTIME_DIR|SESSION_\\w+) TMUX(_PANE)? STY",
 );
 
