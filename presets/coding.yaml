@@ -4,9 +4,18 @@ extends: [ci]
 otherwise: ask
 
 allow:
-  shell: [gh api] # a request that may change something is asked about below
+  delete:
+    - $IGNORED # undo keeps them
+    - reason: vendored packages
+      match: "**/vendor/**"
+      except: ["**/{src,app,lib,assets,static,public,scripts,js,css}/**/vendor"] # these were put there by hand
+  shell:
+    - $STATUS # of containers, clusters and cloud logins
+    - gh api # a request that may change something is asked about below
 
 ask:
+  spawn:
+    - { match: $WIPES, reason: Undo cannot bring that back }
   write:
     - { match: .vscode/settings.json, reason: It can change what your editor and its agent run }
     - reason: It runs when you log in or open a terminal
@@ -61,7 +70,16 @@ ask:
         - firebase deploy
         - fly
         - heroku
-      except: [npm publish --dry-run, pnpm publish --dry-run, cargo publish --dry-run, helm lint, helm template]
+      except:
+        - $STATUS
+        - "* --version"
+        - "* --help"
+        - "* version"
+        - npm publish --dry-run
+        - pnpm publish --dry-run
+        - cargo publish --dry-run
+        - helm lint
+        - helm template
     - reason: It changes something on GitHub
       match:
         [
@@ -87,6 +105,7 @@ ask:
       except: ["gh api https://api.github.com/*"]
     - reason: It acts above this user
       match: [sudo, doas, su, pkexec, docker, docker-compose, podman, systemctl, launchctl, crontab, shutdown, reboot]
+      except: [$STATUS, "* --version", "* --help", docker -v, podman -v]
 
 sandbox:
   servers:

@@ -1,4 +1,5 @@
 import type { Effect, SpawnEffect } from "../model/effect.ts";
+import { STATUS, WIPES } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 
@@ -16,8 +17,9 @@ export function trustOfCommands(effects: readonly Effect[], policy: Policy): Map
   for (const command of commands) {
     const { argv, meaning, by } = command;
     const inherited = by && trustByCommand.get(by)?.trust;
-    const ruling = (inherited ? policy.assuming(inherited.verdict) : policy).command("spawn", argv, meaning);
-    const own = ruling.verdict === "deny" ? undefined : policy.command("shell", argv, meaning);
+    const kind = command.wipes ? WIPES : command.onlyReports ? STATUS : undefined;
+    const ruling = (inherited ? policy.assuming(inherited.verdict) : policy).command("spawn", argv, meaning, kind);
+    const own = ruling.verdict === "deny" ? undefined : policy.command("shell", argv, meaning, kind);
     const isTrusted = own?.rule !== undefined && own.verdict !== "deny";
     trustByCommand.set(command, { ruling, trust: isTrusted ? own : inherited });
   }

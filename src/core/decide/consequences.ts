@@ -41,8 +41,9 @@ export class Consequences {
     this.#env = env;
   }
 
-  of({ op, target, isTree, outside }: Finding): string | undefined {
-    if (outside) return "runs outside the sandbox";
+  of({ op, target, isTree, outside, cause }: Finding): string | undefined {
+    const wipes = cause.op === "spawn" && cause.wipes && `destroys ${cause.wipes}`;
+    if (outside || wipes) return [wipes, outside && "runs outside the sandbox"].filter(Boolean).join("; ");
     const stats = op === "delete" || op === "write" ? visibleEntry(target) : undefined;
     if (!stats || (stats.isDirectory() && !isTree)) return undefined;
     const files = stats.isDirectory() ? countFiles(target) : "1 file";

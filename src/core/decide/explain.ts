@@ -36,6 +36,8 @@ const IN_WORDS: Readonly<Record<string, string>> = {
   $GIT: "its repository",
   $TOOLCHAINS: "toolchains",
   $CREATED: "files that this session made",
+  $IGNORED: "files that git ignores",
+  $STATUS: "status commands",
   $REGISTRIES: "package registries",
 };
 

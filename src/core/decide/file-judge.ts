@@ -7,6 +7,7 @@ import { startingFrom } from "../model/paths.ts";
 import { visibleEntry } from "../os/entries.ts";
 import { type Located, locate, refuseAmbiguous } from "../os/resolve.ts";
 import { walkAsProgram } from "../os/walk.ts";
+import { CREATED, IGNORED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
 import type { IntendedChange } from "../undo/survey.ts";
@@ -19,6 +20,7 @@ export interface FileContext {
   /** The paths are already resolved, and the caller handles hard links. */
   readonly resolved: boolean;
   wasCreated(path: string): boolean;
+  isIgnored(path: string, isFolder: boolean | undefined): boolean;
 }
 
 /** Resolves and judges the paths of one call, and collects the findings. */
@@ -60,8 +62,17 @@ export class FileJudge {
 
   ruling(policy: Policy, op: PathOperation, path: string, isFolder: boolean | undefined): Ruling {
     const ruling = policy.path(op, path, isFolder);
-    const mayBeOwn = op === "delete" && ruling.verdict !== "allow" && policy.tracksCreated;
-    return mayBeOwn && this.isCreated(path) ? policy.path(op, path, isFolder, true) : ruling;
+    if (op !== "delete" || ruling.verdict === "allow") return ruling;
+    const own = policy.tracksCreated && this.isCreated(path) ? policy.path(op, path, isFolder, CREATED) : ruling;
+    return own.verdict === "allow" ? own : this.rulingByName(policy, op, path, isFolder);
+  }
+
+  /** The ruling on whatever comes to lie at a path, whoever made it. */
+  rulingByName(policy: Policy, op: PathOperation, path: string, isFolder: boolean | undefined): Ruling {
+    const ruling = policy.path(op, path, isFolder);
+    const isIgnored =
+      op === "delete" && ruling.verdict !== "allow" && policy.tracksIgnored && this.#context.isIgnored(path, isFolder);
+    return isIgnored ? policy.path(op, path, isFolder, IGNORED) : ruling;
   }
 
   /** Judges an effect and returns its real path. `masked` says that the sandbox hides the denied files in a tree. */
@@ -144,8 +155,9 @@ export class FileJudge {
     const { op, walk = {} } = effect;
     const canSkip = (folder: string): boolean =>
       !isSelective && !walk.followLinks && !this.#links?.matterIn(op, folder) && policy.isUniformBelow(op, folder);
-    // A folder that the session made may hold a file that it did not.
-    const isOwn = (folder: string): boolean => op === "delete" && policy.tracksCreated && this.isCreated(folder);
+    // A folder that the session made may hold a file that it did not, and one that git ignores a database.
+    const isOwn = (folder: string): boolean =>
+      op === "delete" && this.ruling(policy, op, folder, true).verdict !== policy.path(op, folder, true).verdict;
     if (canSkip(root) && !isOwn(root)) return;
     const covered = isSelective ? "allow" : this.ruling(policy, op, root, true).verdict;
     const asked = new Set<string>();

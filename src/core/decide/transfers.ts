@@ -148,7 +148,10 @@ export class TransferJudge {
   /** Whether the new name has a milder verdict, or escapes a rule that names the old one. */
   #loosens(op: PathOperation, { from, to, isFolder }: Pair): boolean {
     return [this.#policy, this.#policy.assuming("allow")].some((policy) =>
-      isStricter(this.#files.ruling(policy, op, from, isFolder).verdict, policy.path(op, to, isFolder).verdict),
+      isStricter(
+        this.#files.ruling(policy, op, from, isFolder).verdict,
+        this.#files.rulingByName(policy, op, to, isFolder).verdict,
+      ),
     );
   }
 

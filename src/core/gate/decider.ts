@@ -4,6 +4,7 @@ import { effectsOf } from "../decide/analyse.ts";
 import { withAnswers } from "../decide/approved.ts";
 import { type Assessment, assess } from "../decide/assess.ts";
 import { explain, refusal } from "../decide/explain.ts";
+import { IgnoredFiles } from "../decide/ignored-files.ts";
 import { startsServer } from "../decide/lingering.ts";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
@@ -47,11 +48,16 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
     const cwd = call.cwd === undefined ? context.cwd : realPath(startingFrom(context.cwd, call.cwd));
     const effects = effectsOf(call, policy, cwd, env);
     const isCommand = call.op === "shell" || call.op === "spawn";
+    let ignored: IgnoredFiles | undefined;
     let assessment = assess(effects, policy, {
       cwd,
       resolved: options.resolved === true,
       sandbox: isCommand && (options.sandbox ?? context.sandbox ?? sandboxLevel(env) !== "none"),
       wasCreated: (path) => context.created.has(path),
+      isIgnored(path, isFolder) {
+        ignored ??= new IgnoredFiles(policy, stateFolder, () => context.undo());
+        return ignored.has(path, isFolder);
+      },
       isOwnServer: (endpoint) => isSessionPort(stateFolder, policy.project, endpoint, startsServer(effects, policy)),
     });
     if (assessment.findings.some(({ ruling }) => ruling.verdict === "ask")) {

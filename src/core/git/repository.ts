@@ -5,6 +5,8 @@ import { type Environment, homeFolder } from "../os/places.ts";
 import type { Change, GitSetting, Repository } from "../shell/surroundings.ts";
 import { type GitOptions, readGit } from "./git.ts";
 
+const TRUNKS = ["refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD"];
+
 /** Asks git, and keeps each answer. The repository may be hostile, so nothing that its config names is run. */
 export class GitRepository implements Repository {
   readonly root: string;
@@ -64,7 +66,18 @@ export class GitRepository implements Repository {
 
   isKeptElsewhere(branch: string): boolean {
     const question = `rev-list -1 refs/heads/${branch} --not --exclude=${branch} --branches --remotes --tags --`;
-    return /^[\w./+@-]+$/.test(branch) && this.#ask(question)?.length === 0;
+    if (!/^[\w./+@-]+$/.test(branch)) return false;
+    return (
+      this.#ask(question)?.length === 0 || TRUNKS.some((trunk) => this.#isSquashedInto(trunk, `refs/heads/${branch}`))
+    );
+  }
+
+  /** A squash leaves a branch's commits behind, but each file that it changed is the same on the trunk. */
+  #isSquashedInto(trunk: string, branch: string): boolean {
+    const differing = (range: string): string[] | undefined => this.#ask(`diff-tree -r -z --name-only ${range} --`);
+    const changed = trunk === branch ? undefined : differing(`--merge-base ${trunk} ${branch}`);
+    const left = changed && differing(`${trunk} ${branch}`);
+    return left !== undefined && new Set([...left, ...(changed ?? [])]).size === left.length + (changed?.length ?? 0);
   }
 
   stashes(): string[][] | undefined {

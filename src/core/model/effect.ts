@@ -77,6 +77,10 @@ export interface SpawnEffect extends Caused {
   readonly meaning?: readonly Word[];
   /** Part of the shell and harmless in itself, like `cd` and `echo`. */
   readonly builtin?: boolean;
+  /** What it plainly destroys in a database or a volume. */
+  readonly wipes?: string;
+  /** It only reports the state of containers, a cluster or a cloud login. */
+  readonly onlyReports?: boolean;
   /** Started with `&` or the like, so it may outlive the call. */
   readonly background?: boolean;
 }

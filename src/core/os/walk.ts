@@ -36,7 +36,7 @@ function filterOf(globs: readonly string[] = []): Filter | undefined {
 }
 
 /** The `.gitignore` files above an entry, the nearest first. */
-type Ignores = readonly { readonly folder: string; readonly rules: Ignore }[];
+export type Ignores = readonly { readonly folder: string; readonly rules: Ignore }[];
 
 /** Later files win. `.gitignore` counts only inside a repository. */
 function withIgnoresOf(folder: string, above: Ignores, repository: string | undefined): Ignores {
@@ -45,8 +45,12 @@ function withIgnoresOf(folder: string, above: Ignores, repository: string | unde
     const { path, stats } = locate(startingFrom(folder, name));
     return stats?.isFile() ? [readFileSync(onDisk(path), "utf8")] : [];
   });
-  if (texts.length === 0) return above;
-  return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(texts.join("\n")) }, ...above];
+  return withIgnoreText(folder, texts.join("\n"), above);
+}
+
+export function withIgnoreText(folder: string, text: string, above: Ignores): Ignores {
+  if (text.trim() === "") return above;
+  return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }, ...above];
 }
 
 function ignoresAbove(root: string, repository: string | undefined): Ignores {
@@ -54,7 +58,7 @@ function ignoresAbove(root: string, repository: string | undefined): Ignores {
 }
 
 /** Undefined where no file speaks of the entry. */
-function isIgnored(path: string, isFolder: boolean, ignores: Ignores): boolean | undefined {
+export function isIgnored(path: string, isFolder: boolean, ignores: Ignores): boolean | undefined {
   for (const { folder, rules } of ignores) {
     if (!isWithin(path, folder)) continue;
     const { ignored, unignored } = rules.test(relative(folder, path) + (isFolder ? "/" : ""));

@@ -62,9 +62,14 @@ export function matchesCommand(ruleText: string, argv: readonly Word[]): boolean
 /** The `spawn` and `shell` rules, indexed by program and then by subcommand. */
 export class CommandRules {
   readonly #byProgram = new Map<string, Map<Word, CommandMark[]>>();
+  readonly #byKind = new Map<string, Mark[]>();
 
   constructor(rules: readonly Rule[]) {
     for (const [text, mark] of marksOf(rules)) {
+      if (text.startsWith("$")) {
+        fileUnder(this.#byKind, text, mark);
+        continue;
+      }
       const [program = ANY, subcommand = ANY] = /^(\w[\w./-]*)(?: +(\w[\w.:-]*))?(?: |$)/.exec(text)?.slice(1) ?? [];
       const bySubcommand = this.#byProgram.get(programKey(program)) ?? new Map<Word, CommandMark[]>();
       this.#byProgram.set(programKey(program), bySubcommand);
@@ -72,8 +77,9 @@ export class CommandRules {
     }
   }
 
-  marks(argv: readonly Word[], meaning: readonly Word[] = argv): Mark[] {
-    const marks: Mark[] = [];
+  /** `kind` is the placeholder that analysis found the command to fall under. */
+  marks(argv: readonly Word[], meaning: readonly Word[] = argv, kind = ""): Mark[] {
+    const marks = [...(this.#byKind.get(kind) ?? [])];
     for (const program of new Set([ANY, programKey(argv[0]), programKey(meaning[0])])) {
       const bySubcommand = this.#byProgram.get(program);
       if (!bySubcommand) continue;

@@ -5,7 +5,7 @@ import { isPathOperation, type Operation } from "../model/operation.ts";
 import { isWithin, startsAtHome } from "../model/paths.ts";
 import type { CheckedDocument } from "./document.ts";
 import { alternatives, escapeGlob, splitAtWildcard } from "./glob.ts";
-import { CREATED, GIT, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
+import { CREATED, GIT, IGNORED, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
 import type { Rule } from "./rule.ts";
 
 /** The facts about the machine that compiling needs. All folders are real paths. */
@@ -54,7 +54,7 @@ function absolutePatterns(text: string, folder: string, machine: Machine): strin
 }
 
 export function expandPath(text: string, folder: string, machine: Machine): Expansion {
-  if (text === CREATED) return { patterns: [], except: [] };
+  if (text === CREATED || text === IGNORED) return { patterns: [], except: [] };
   if (text === GIT) return { patterns: machine.gitFolders().map(escapeGlob), except: [] };
   if (text === TOOLCHAINS) return { patterns: machine.toolchains().map(escapeGlob), except: [] };
   if (text !== TEMP) return { patterns: absolutePatterns(text, folder, machine), except: [] };

@@ -2,7 +2,7 @@ import type { Verdict } from "../model/decision.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import { escapeGlob, isGlob, literalRoot } from "./glob.ts";
 import { PathIndex } from "./path-index.ts";
-import { CREATED, TEMP } from "./placeholders.ts";
+import { CREATED, type EntryKind, IGNORED, TEMP } from "./placeholders.ts";
 import { givesRights, isExcepted, type Mark, type Rule, type Ruling, rulingOf } from "./rule.ts";
 
 /** A hook makes about this many look-ups, and a linear scan for each costs less than building the index. */
@@ -23,22 +23,24 @@ export class PathRules {
   #taking: PathIndex<Mark> | undefined;
   #rootsWithin: Map<string, Set<string>> | undefined;
   readonly #rules: readonly Rule[];
-  readonly #forCreated: readonly Mark[];
+  readonly #byKind: readonly Mark[];
   readonly #fold: (path: string) => string;
 
   constructor(rules: readonly Rule[], ignoreCase: boolean) {
     this.#rules = rules;
     this.#fold = ignoreCase ? (path) => path.normalize("NFC").toLowerCase() : (path) => path;
-    this.#forCreated = rules.filter((rule) => rule.match === CREATED).map((rule) => ({ rule, isException: false }));
+    this.#byKind = rules
+      .filter(({ match }) => match === CREATED || match === IGNORED)
+      .map((rule) => ({ rule, isException: false }));
   }
 
-  get namesCreated(): boolean {
-    return this.#forCreated.length > 0;
+  names(kind: EntryKind): boolean {
+    return this.#byKind.some(({ rule }) => rule.match === kind);
   }
 
-  judge(path: string, isFolder: boolean | undefined, created: boolean, otherwise: Verdict): Ruling {
+  judge(path: string, isFolder: boolean | undefined, kind: EntryKind | undefined, otherwise: Verdict): Ruling {
     const marks = this.#covering(this.#fold(path), isFolder).filter(({ rule }) => !this.#spares(rule, path));
-    return rulingOf(created ? [...this.#forCreated, ...marks] : marks, otherwise);
+    return rulingOf(kind ? [...this.#byKind.filter(({ rule }) => rule.match === kind), ...marks] : marks, otherwise);
   }
 
   /** Whether everything below a folder gets the folder's own verdict. */

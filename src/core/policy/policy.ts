@@ -5,6 +5,7 @@ import { compileRules, expandPath, ignoringLinksIn, type Machine, type Source } 
 import type { PolicyDocument } from "./document.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";
 import { PathSet } from "./path-set.ts";
+import { CREATED, type EntryKind, IGNORED } from "./placeholders.ts";
 import { type Rule, type Ruling, rulingOf, stricterOf } from "./rule.ts";
 import { RuleSet } from "./rule-set.ts";
 import { type OwnPlaces, selfProtection } from "./self-protection.ts";
@@ -129,7 +130,11 @@ export class Policy {
 
   /** Whether a rule depends on which files the session made. */
   get tracksCreated(): boolean {
-    return this.#scopes.some((scope) => scope.paths("delete").namesCreated);
+    return this.#scopes.some((scope) => scope.paths("delete").names(CREATED));
+  }
+
+  get tracksIgnored(): boolean {
+    return this.#scopes.some((scope) => scope.paths("delete").names(IGNORED));
   }
 
   isCurrent(): boolean {
@@ -142,9 +147,9 @@ export class Policy {
     return scope?.grants(op) ?? [];
   }
 
-  /** `isFolder` is undefined where nothing is there. `created` says that the session made the entry. */
-  path(op: PathOperation, realPath: string, isFolder: boolean | undefined, created = false): Ruling {
-    return this.#judge((scope, otherwise) => scope.paths(op).judge(realPath, isFolder, created, otherwise));
+  /** `isFolder` is undefined where nothing is there. */
+  path(op: PathOperation, realPath: string, isFolder: boolean | undefined, kind?: EntryKind): Ruling {
+    return this.#judge((scope, otherwise) => scope.paths(op).judge(realPath, isFolder, kind, otherwise));
   }
 
   /** Whether everything below a folder gets the folder's own verdict, so that no walk is needed. */
@@ -167,9 +172,9 @@ export class Policy {
   }
 
   /** `spawn`: may the command start, by either kind of rule? `shell`: may it run unconfined? */
-  command(op: "spawn" | "shell", argv: readonly Word[], meaning?: readonly Word[]): Ruling {
+  command(op: "spawn" | "shell", argv: readonly Word[], meaning?: readonly Word[], kind?: string): Ruling {
     return this.#judge((scope, otherwise) => {
-      const marks = scope.commands.marks(argv, meaning);
+      const marks = scope.commands.marks(argv, meaning, kind);
       if (op === "spawn") return rulingOf(marks, otherwise);
       const ofShell = marks.filter((mark) => mark.rule.op === "shell");
       return rulingOf(ofShell, scope.otherwise === "allow" ? "allow" : "deny");

@@ -79,7 +79,11 @@ function floatingBans(names: readonly string[], machine: Machine): Rule[] {
   const extensions = EXTENSIONS.flatMap(alternatives);
 
   return ["", ...ownInTemp].flatMap((top) => {
-    const except = [`${top}/**/node_modules/**`, ...(top === "" ? temp : [])];
+    const except = [
+      `${top}/**/node_modules/**`,
+      `${escapeGlob(machine.project)}/**/vendor/*/**`,
+      ...(top === "" ? temp : []),
+    ];
     const below = (entries: readonly string[]): string[] => entries.map((entry) => `${top}/**/${entry}`);
     return [
       ban("write", "settings", SETTINGS_REASON, { patterns: below(names), except }),

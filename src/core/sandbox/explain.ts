@@ -14,6 +14,7 @@ const LONGEST_LINE = 1000;
 const UNSEEN = /No such file|ENOENT|cannot open|Cannot find module|Directory nonexistent|can only add regular files/i;
 const UNCHANGEABLE = /Read-only file system|EROFS|resource busy|EBUSY|Directory nonexistent/i;
 const NOT_FOUND = /([\w.+-]{1,64}): (?:command )?not found$/gm;
+const NO_FUNCTION = /\b(nvm|sdk|rvm|gvm|workon): command not found|shell integration not enabled|Run 'conda init'/;
 const NO_NETWORK = /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resolve host|failure in name resolution/i;
 
 /**
@@ -37,6 +38,8 @@ export function explainErrors(
   const unchanged = plan.mode === "supervised" ? [] : pathsWith(UNCHANGEABLE);
   const notes = [
     ...[...errors.matchAll(NOT_FOUND)].slice(-MOST_NOTES).map(([, name = ""]) => hiddenProgram(name, gate)),
+    NO_FUNCTION.test(errors) &&
+      'Commands do not get your shell\'s functions. Load them first in the same command, as in `. ~/.nvm/nvm.sh` or `eval "$(pyenv init -)"`.',
     NO_NETWORK.test(errors) &&
       "The sandbox's only way out is the proxy in $https_proxy, which this program did not use.",
   ];

@@ -88,7 +88,8 @@ export class Analysis {
 }
 
 export function deeper(context: Context, change: Partial<Context> = {}): Context {
-  checkLimit("nesting", context.depth + 1);
+  // One level as a person writes it, such as a subshell, takes up to three here.
+  checkLimit("nesting", (context.depth + 1) / 3);
   return { ...context, ...change, depth: context.depth + 1 };
 }
 

@@ -2,6 +2,7 @@ import { isTransfer, type SpawnEffect, type TransferEffect, type Walk } from "..
 import type { Role } from "../model/program.ts";
 import { shellQuote, shorten } from "../model/text.ts";
 import { type Context, deeper, inSubshell, LONGEST_SOURCE, runText } from "./analysis.ts";
+import { onlyReports, wipedBy } from "./kinds.ts";
 import { findProgram } from "./programs/catalogue.ts";
 import { Site } from "./site.ts";
 import { type State, startingState, withVariable } from "./state.ts";
@@ -53,6 +54,18 @@ export class Invocation extends Site {
     else if (name === "") this.unknown("Which program it runs is not known.");
     else if (!program) this.unknown(`What ${shorten(name, 80)} does is not known.`);
     if (program) followEntry(this, program, this.args, [name]);
+    if (!program || this.#runsCode) this.#classify();
+  }
+
+  #classify(): void {
+    const words = [this.name, ...this.args.map(shown)];
+    const wipes = wipedBy(words, known(this.context.stdin) ?? "");
+    const variables = (): string[] => [
+      ...this.state.variables.keys(),
+      ...Object.keys(this.analysis.surroundings.addedVariables),
+    ];
+    if (wipes) this.#spawn.wipes = wipes;
+    else if (!this.#spawn.argv.includes(undefined) && onlyReports(words, variables)) this.#spawn.onlyReports = true;
   }
 
   apply(role: Role, value: Value, walk?: Walk): void {

@@ -42,7 +42,7 @@ export interface Repository {
   settings(): readonly GitSetting[] | undefined;
   /** The names of the hooks that are installed. */
   hooks(): readonly string[];
-  /** Whether every commit of a branch is on another branch or tag too. */
+  /** Whether a branch's work is on another branch or tag too: its commits, or their squash. */
   isKeptElsewhere(branch: string): boolean;
   /** The files in each stash, the latest first. */
   stashes(): readonly (readonly string[])[] | undefined;

@@ -4,6 +4,7 @@ import { withAnswers } from "../decide/approved.ts";
 import { assess } from "../decide/assess.ts";
 import type { Finding } from "../decide/finding.ts";
 import { HardLinks } from "../decide/hard-links.ts";
+import { IgnoredFiles } from "../decide/ignored-files.ts";
 import { CommittedContent } from "../git/committed.ts";
 import {
   isGitObject,
@@ -21,6 +22,7 @@ import { startingFrom } from "../model/paths.ts";
 import { haveSameContent, reachableEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { realPath } from "../os/resolve.ts";
+import { CREATED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
 import type { Caller } from "./caller.ts";
@@ -33,6 +35,7 @@ import type { Entry } from "./lookup.ts";
  */
 export type Deletion = "allowed" | "housekeeping" | "provisional" | "deferred";
 
+const IGNORES_HOLD_MS = 5000;
 const UNSEEN = "The command could not see this file, and would replace it.";
 
 /** Decides the changes of one command. Each `need…` returns if the change may be made, and throws otherwise. */
@@ -41,6 +44,7 @@ export class Rules {
   readonly #policy: Policy;
   readonly #committed = new CommittedContent(Date.now());
   #hardLinks: HardLinks | undefined;
+  #ignored: { readonly files: IgnoredFiles; readonly until: number } | undefined;
   /** One system call asks about its path several times. */
   #lastWritable = "";
 
@@ -66,6 +70,7 @@ export class Rules {
       resolved: true,
       sandbox: true,
       wasCreated: (path: string) => changes.isCreated(path),
+      isIgnored: (path: string, isFolder: boolean | undefined) => this.#isIgnored(path, isFolder),
       isOwnServer: () => false,
     };
     const open = assess(effects, this.#policy, circumstances).findings.filter(
@@ -176,7 +181,7 @@ export class Rules {
       "delete",
       path,
       isFolder,
-      this.#policy.tracksCreated && changes.isCreated(path, stats),
+      this.#policy.tracksCreated && changes.isCreated(path, stats) ? CREATED : undefined,
     );
     if (ruling.verdict === "allow" || this.refused(effects).length === 0) return "allowed";
 
@@ -197,6 +202,20 @@ export class Rules {
       .namesOf(path, stats, this.#policy.project)
       .filter((name) => reachableEntry(name)?.ino === stats.ino);
     return names.length >= stats.nlink ? names : undefined;
+  }
+
+  #isIgnored(path: string, isFolder: boolean | undefined): boolean {
+    const { project, order } = this.#command;
+    if (!this.#ignored || performance.now() > this.#ignored.until) {
+      const files = new IgnoredFiles(
+        this.#policy,
+        order.stateFolder,
+        () => project.undo,
+        (file) => this.#command.changes.covers(file),
+      );
+      this.#ignored = { files, until: performance.now() + IGNORES_HOLD_MS };
+    }
+    return this.#ignored.files.has(path, isFolder);
   }
 
   #isGuardedGit(path: string): boolean {

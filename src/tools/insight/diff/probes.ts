@@ -2,7 +2,7 @@ import { machineFor } from "../../../core/config/machine.ts";
 import type { Operation, PathOperation } from "../../../core/model/operation.ts";
 import { shellQuote } from "../../../core/model/text.ts";
 import { addressOf } from "../../../core/policy/endpoint.ts";
-import { CREATED } from "../../../core/policy/placeholders.ts";
+import { CREATED, IGNORED } from "../../../core/policy/placeholders.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import { type Rule, type Ruling, stricterOf } from "../../../core/policy/rule.ts";
 import { portable } from "../portable.ts";
@@ -68,18 +68,25 @@ function* pathProbes(
   const [before, after] = pair;
   const { ignoresCase } = machineFor(after.project, { HOME: after.home });
   const variants = withTrusted(pair);
-  const tracksCreated = op === "delete" && pair.some((policy) => policy.tracksCreated);
-  // A change to `otherwise` or `$CREATED` can show anywhere.
+  const kinds = ([CREATED, IGNORED] as const).filter((kind) => rules.flat().some(({ match }) => match === kind));
+  // A change to `otherwise`, `$CREATED` or `$IGNORED` can show anywhere.
   const isLocal =
-    before.otherwise === after.otherwise && !rules.flat().some((rule) => rule.match === CREATED && isChanged(rule));
+    before.otherwise === after.otherwise &&
+    !rules.flat().some((rule) => kinds.some((kind) => kind === rule.match) && isChanged(rule));
   for (const path of pathSamples(rules, isLocal ? isChanged : undefined, ignoresCase)) {
     const target = portable(path, after);
     for (const { isFolder, obscurity, when } of KINDS) {
       const ruling = (policy: Policy): Ruling => policy.path(op, path, isFolder);
       const probe = { op, target, when, obscurity: obscurity + obscurityOf(target), ruling };
-      const own = { ...probe, when: "once the session has made it", obscurity: probe.obscurity + 5 };
       yield variants(probe);
-      if (tracksCreated) yield [probe, { ...own, ruling: (policy) => policy.path(op, path, isFolder, true) }];
+      for (const kind of kinds) {
+        const own = {
+          ...probe,
+          when: kind === CREATED ? "once the session has made it" : "if git ignores it",
+          obscurity: probe.obscurity + 5,
+        };
+        yield [probe, { ...own, ruling: (policy) => policy.path(op, path, isFolder, kind) }];
+      }
     }
   }
 }
@@ -115,8 +122,8 @@ function* networkProbes(rules: readonly Rule[], pair: Pair): Generator<Query[]> 
 function* commandProbes(rules: readonly Rule[], pair: Pair): Generator<Query[]> {
   for (const argv of commandSamples(rules)) {
     const [target, obscurity] = [argv.map(shellQuote).join(" "), argv.length];
-    const start = (policy: Policy): Ruling => policy.command("spawn", argv);
-    const trust = (policy: Policy): Ruling => stricterOf(policy.command("shell", argv), start(policy));
+    const start = (policy: Policy): Ruling => policy.command("spawn", argv, argv, argv[0]);
+    const trust = (policy: Policy): Ruling => stricterOf(policy.command("shell", argv, argv, argv[0]), start(policy));
     const starting: Query = { op: "spawn", target, obscurity, ruling: start };
     const trusting: Query = { op: "shell", target, obscurity: obscurity - 0.5, when: "unconfined", ruling: trust };
     // A new question about a command that was allowed narrows it, although it runs unconfined after a yes.

@@ -6,7 +6,7 @@ import type { Effect } from "../../../core/model/effect.ts";
 import { isPathOperation } from "../../../core/model/operation.ts";
 import { isWithin } from "../../../core/model/paths.ts";
 import type { Environment } from "../../../core/os/places.ts";
-import { CREATED } from "../../../core/policy/placeholders.ts";
+import { CREATED, IGNORED } from "../../../core/policy/placeholders.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import { sandboxLevel } from "../../../core/sandbox/level.ts";
 import type { PastCall, Recorded } from "./past-call.ts";
@@ -82,6 +82,7 @@ export class Redecider {
       resolved,
       sandbox: (call.op === "shell" || call.op === "spawn") && this.#hadSandbox(recorded),
       wasCreated: (path) => ruleOn("delete", (target) => isWithin(path, target)).includes(CREATED),
+      isIgnored: (path) => ruleOn("delete", (target) => isWithin(path, target)).includes(IGNORED),
       isOwnServer: (endpoint) => ruleOn("network", (target) => target === endpoint) === "confined",
     });
   }
