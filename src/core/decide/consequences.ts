@@ -46,8 +46,9 @@ export class Consequences {
   }
 
   of({ op, target, isTree, outside, cause }: Finding): string | undefined {
-    if (outside) return "runs outside the sandbox";
     if (cause.op === "network") return this.#loginsAt(target);
+    const wipes = cause.op === "spawn" && cause.wipes && `destroys ${cause.wipes}`;
+    if (outside || wipes) return [wipes, outside && "runs outside the sandbox"].filter(Boolean).join("; ");
     const stats = op === "delete" || op === "write" ? visibleEntry(target) : undefined;
     if (!stats || (stats.isDirectory() && !isTree)) return undefined;
     const files = stats.isDirectory() ? countFiles(target) : "1 file";
