@@ -36,6 +36,8 @@ const IN_WORDS: Readonly<Record<string, string>> = {
   $GIT: "its repository",
   $TOOLCHAINS: "toolchains",
   $CREATED: "files that this session made",
+  $IGNORED: "files that git ignores",
+  $STATUS: "status commands",
   $REGISTRIES: "package registries",
 };
 
@@ -131,7 +133,10 @@ export function explain(findings: readonly Finding[], confined: boolean, policy:
     if (ruling.verdict === "allow") return effect;
     effect.reason = reasonFor(finding, policy);
     if (isRefused) return effect;
-    consequences ??= new Consequences(env);
+    consequences ??= new Consequences(
+      env,
+      findings.map(({ cause }) => cause),
+    );
     const consequence = consequences.of(finding);
     return consequence ? { ...effect, consequence } : effect;
   });
