@@ -47,7 +47,7 @@ function withoutCompiled(source: Source): Source {
   const document = { ...source.document };
   for (const verdict of VERDICTS)
     document[verdict] &&= { network: document[verdict].network, tool: document[verdict].tool };
-  const lines = Object.entries(source.lines ?? {}).filter(([key]) => /^\w+\.(network|tool)\b/.test(key));
+  const lines = Object.entries(source.lines ?? {}).filter(([key]) => /^(exempt|\w+\.(network|tool))\b/.test(key));
   return { ...source, document, lines: Object.fromEntries(lines) };
 }
 

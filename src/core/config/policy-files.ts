@@ -13,6 +13,8 @@ export interface PolicyFile extends ParsedPolicy {
   readonly path: string;
   readonly text: string;
   readonly isPreset: boolean;
+  /** The paths of the files that it extends itself, where those were read. */
+  readonly extended?: readonly string[];
 }
 
 export interface ReadOptions {
@@ -71,17 +73,18 @@ export async function readExtended(
   options: ReadOptions,
 ): Promise<PolicyFile[]> {
   const files: PolicyFile[] = [];
-  const visit = async (child: typeof from, base: string, chain: readonly string[]): Promise<void> => {
+  const visit = async (child: typeof from, base: string, chain: readonly string[]): Promise<string[]> => {
     const where = { file: child.path, line: child.lines?.extends };
-    for (const name of [child.document.extends ?? []].flat()) {
-      const path = extendedPath(name, base, options, where);
+    const paths = [child.document.extends ?? []].flat().map((name) => extendedPath(name, base, options, where));
+    for (const path of paths) {
       if (chain.includes(path))
         throw new PolicyError([{ ...where, message: `extends leads back to ${path}. Break the circle.` }]);
       if (files.some((file) => file.path === path)) continue;
       const file = await readPolicyFile(path, options);
-      await visit(file, dirname(path), [...chain, path]);
-      files.push(file);
+      const extended = await visit(file, dirname(path), [...chain, path]);
+      files.push({ ...file, extended });
     }
+    return paths;
   };
   await visit(from, folder, [from.path]);
   return files;

@@ -1,16 +1,18 @@
-import { dirname } from "node:path";
+import { existsSync } from "node:fs";
 import { verifiedMainWorkTree } from "../git/finder.ts";
-import { isWithin, startingFrom } from "../model/paths.ts";
-import { type Environment, folderHolding, homeFolder } from "../os/places.ts";
+import { isWithin, selfAndAbove, startingFrom } from "../model/paths.ts";
+import { type Environment, homeFolder } from "../os/places.ts";
 import { realFolder } from "../os/resolve.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
+import { nearestPolicies, outsideFolder, POLICY_NAME, policyFilesOf, projectOf } from "./locations.ts";
 import { machineFor, ownPlaces, repositoryAround } from "./machine.ts";
 import { isUnchanged, type Loaded, PolicyCache, stampsOf } from "./policy-cache.ts";
 import type { Selection } from "./policy-layers.ts";
 import { isTrusted, policyPath, trustRecordPath } from "./trust.ts";
 
-export const POLICY_NAME = "ambit.yaml";
+export { POLICY_NAME };
+
 const SYSTEM_POLICY = `/etc/ambit/${POLICY_NAME}`;
 
 export interface LoadOptions {
@@ -24,40 +26,56 @@ export interface LoadOptions {
   readonly layersAbove?: readonly string[];
 }
 
-/** The nearest policy file, trusted or not. */
-export function findPolicy(cwd: string): string | undefined {
-  const folder = folderHolding(POLICY_NAME, realFolder(cwd));
-  return folder && startingFrom(folder, POLICY_NAME);
+/** The nearest policy file, trusted or not, if that one file on disk is all of its project's policy. */
+export function findPolicy(cwd: string, env: Environment = process.env): string | undefined {
+  const [file, other] = nearestPolicies(cwd, env);
+  return file && !other && existsSync(file) ? file : undefined;
 }
 
 type ProjectFiles = Omit<Selection, "above">;
 
-/** An untrusted file neither shadows one above it nor sets the project root: both could loosen the policy. */
 function filesFoundFrom(folder: string, env: Environment): ProjectFiles {
-  const untrusted: string[] = [];
-  for (let file = findPolicy(folder); file; ) {
-    const project = dirname(file);
-    if (isTrusted(file, env)) return { project, own: file, isNamed: false, untrusted };
-    untrusted.push(file);
-    file = project === "/" ? undefined : findPolicy(dirname(project));
-  }
+  const found = nearestTrusted(folder, env);
+  const isTrustedAbove = Boolean(found.own ?? found.outside);
+  if (isTrustedAbove && found.project === folder) return found;
   const top = repositoryAround(folder, env);
-  const inherited = top ? trustedInMainTree(top, untrusted, env) : undefined;
-  return inherited ?? { project: top ?? folder, own: undefined, isNamed: false, untrusted };
+  if (isTrustedAbove && (!top || isWithin(found.project, top))) return found;
+  // A linked worktree is another branch of a project, so what was trusted there is trusted here.
+  const main = top && verifiedMainWorkTree(top);
+  if (top && main && !(isTrustedAbove && isWithin(found.project, main))) {
+    const inherited = nearestTrusted(folder, env, (each) =>
+      isWithin(each, top) ? main + each.slice(top.length) : undefined,
+    );
+    if (inherited.own ?? inherited.outside) {
+      const untrusted = [...new Set([...(inherited.untrusted ?? []), ...(found.untrusted ?? [])])];
+      return { ...inherited, untrusted: untrusted.filter((file) => file !== inherited.own) };
+    }
+  }
+  return isTrustedAbove ? found : { ...found, project: top ?? folder };
 }
 
-/** A linked worktree is another branch of a project, so what was trusted there is trusted here. */
-function trustedInMainTree(top: string, found: readonly string[], env: Environment): ProjectFiles | undefined {
-  const main = verifiedMainWorkTree(top);
-  if (!main) return undefined;
-  const counterpart = (file: string): string => main + file.slice(top.length);
-  // An uncommitted policy file is missing from a new worktree.
-  const own = [...found, `${top}/${POLICY_NAME}`].find(
-    (file) => isWithin(file, top) && isTrusted(counterpart(file), env),
-  );
-  if (!own) return undefined;
-  const untrusted = found.filter((file) => file !== own);
-  return { project: dirname(own), own, trustedAs: counterpart(own), isNamed: false, untrusted };
+/**
+ * A trusted file counts even when it is gone, or a switch of branches could drop its bans. An untrusted one neither
+ * shadows one above it nor sets the project root: both could loosen the policy. `counterpart` says whose trust a folder has.
+ */
+function nearestTrusted(
+  start: string,
+  env: Environment,
+  counterpart = (folder: string): string | undefined => folder,
+): ProjectFiles {
+  const outsideRoot = outsideFolder(env);
+  const untrusted: string[] = [];
+  for (const project of selfAndAbove(start)) {
+    const trustedFolder = counterpart(project);
+    if (trustedFolder === undefined) break;
+    const [kept, trustedAs] = policyFilesOf(trustedFolder, outsideRoot);
+    const inside = startingFrom(project, POLICY_NAME);
+    const outside = isTrusted(kept, env) ? kept : undefined;
+    const own = isTrusted(trustedAs, env) ? inside : undefined;
+    untrusted.push(...[inside, kept].filter((file) => file !== own && file !== outside && existsSync(file)));
+    if (own || outside) return { project, own, outside, trustedAs, isNamed: false, untrusted };
+  }
+  return { project: start, own: undefined, isNamed: false, untrusted };
 }
 
 /** The project that a policy loaded in `cwd` would have. */
@@ -65,9 +83,9 @@ export function projectAround(cwd: string, env: Environment): string {
   return filesFoundFrom(realFolder(cwd), env).project;
 }
 
-function filesNamed(policy: string | PolicyDocument, folder: string): ProjectFiles {
+function filesNamed(policy: string | PolicyDocument, folder: string, env: Environment): ProjectFiles {
   const own = typeof policy === "string" ? policyPath(startingFrom(folder, policy)) : policy;
-  return { project: typeof own === "string" ? dirname(own) : folder, own, isNamed: true };
+  return { project: typeof own === "string" ? projectOf(own, env) : folder, own, isNamed: true };
 }
 
 /** Where the system's and the user's policy would be. */
@@ -78,7 +96,7 @@ export function layersAboveOf(env: Environment): string[] {
 /** Reads the system's, the user's and the project's policy. Rejects with a `PolicyError` if any has a mistake. */
 export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: LoadOptions): Promise<Policy> {
   const folder = realFolder(cwd);
-  const select = (): ProjectFiles => (policy ? filesNamed(policy, folder) : filesFoundFrom(folder, env));
+  const select = (): ProjectFiles => (policy ? filesNamed(policy, folder, env) : filesFoundFrom(folder, env));
   const selected = select();
   const { project } = selected;
   const selection = { ...selected, above: layersAbove ?? layersAboveOf(env) };
@@ -107,12 +125,13 @@ export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: Loa
 }
 
 async function read(selection: Selection, env: Environment): Promise<Loaded> {
-  const { above, own, trustedAs, untrusted = [] } = selection;
+  const { above, own, outside, trustedAs, untrusted = [] } = selection;
   const began = Date.now();
   // Stamped before reading where the name is known, so that a save in between shows as a change.
   const known = stampsOf([
     ...above,
     ...untrusted,
+    ...(outside ? [outside, trustRecordPath(outside, env)] : []),
     ...(typeof own === "string" ? [own, trustRecordPath(trustedAs ?? own, env)] : []),
   ]);
   const { readLayers } = await import("./policy-layers.ts");

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { AmbitError } from "../model/errors.ts";
 import { startingFrom } from "../model/paths.ts";
@@ -35,6 +35,16 @@ export function trustedTexts(file: string, env: Environment): PolicyTexts | unde
 /** Whether a person has trusted a policy at this path, whatever is there now. */
 export function isTrusted(file: string, env: Environment): boolean {
   return trustedTexts(file, env) !== undefined;
+}
+
+/** The files of a trusted policy that are no longer on disk. Their trusted content stays in force. */
+export function missingFiles(file: string, env: Environment): string[] {
+  return Object.keys(trustedTexts(file, env) ?? {}).filter((path) => !existsSync(path));
+}
+
+/** Takes a policy out of force. If its file is still there, it then only tightens. */
+export function forgetPolicy(file: string, env: Environment): void {
+  if (isTrusted(file, env)) rmSync(trustRecordPath(file, env), { force: true });
 }
 
 /** The policy texts now on disk. Rejects if they are not a valid policy. */

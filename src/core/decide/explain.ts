@@ -7,6 +7,7 @@ import { listed, printable, shorten } from "../model/text.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { Consequences } from "./consequences.ts";
+import { exemptRemedy } from "./exempting.ts";
 import type { Finding } from "./finding.ts";
 
 const MOST_NAMED = 6;
@@ -68,7 +69,7 @@ function reasonFor(finding: Finding, policy: Policy): string {
       sentence(rule.reason),
     );
     if (verdict === "deny" && !rule.builtIn && !note)
-      parts.push("Work without it, or ask the user to change that rule.");
+      parts.push(`Work without it, or ask the user to ${exemptRemedy(finding, policy) ?? "change that rule"}.`);
   } else if (!basis && op !== "unknown") {
     parts.unshift(
       "No rule allows it.",

@@ -4,7 +4,7 @@ import { PolicyError } from "../model/errors.ts";
 import { isPathOperation, type Operation } from "../model/operation.ts";
 import { isWithin, startsAtHome } from "../model/paths.ts";
 import type { CheckedDocument } from "./document.ts";
-import { alternatives, escapeGlob, splitAtWildcard } from "./glob.ts";
+import { alternatives, escapeGlob, literalRoot, splitAtWildcard } from "./glob.ts";
 import { CREATED, GIT, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
 import type { Rule } from "./rule.ts";
 
@@ -30,6 +30,10 @@ export interface Source {
   readonly folder: string;
   readonly lines?: Readonly<Record<string, number>>;
   readonly untrusted?: true;
+  /** The name of the preset that it is. */
+  readonly preset?: string;
+  /** The sources that it extends, directly or not, by their places in its layer. */
+  readonly bases?: readonly number[];
   /** Symlinks in this folder are not the policy author's, so grants there are not resolved through them. */
   readonly ignoresLinksIn?: string;
   /** From the system's or the user's policy, which hold in every project. */
@@ -70,6 +74,45 @@ function expand(op: Operation, text: string, folder: string, machine: Machine): 
 
 export function ignoringLinksIn(folder: string, machine: Machine): Machine {
   return { ...machine, realPath: (path) => (isWithin(resolve(path), folder) ? resolve(path) : machine.realPath(path)) };
+}
+
+/** One entry of a document's `exempt`. */
+export type Exemption = Pick<Rule, "op" | "match" | "patterns" | "origin">;
+
+/** A link in the project never carries an exemption: a branch or an agent could point it at any secret. */
+export function compileExemptions(source: Source, op: Operation, machine: Machine): Exemption[] {
+  const { document, label, folder, lines, untrusted } = source;
+  return [(untrusted ? undefined : document.exempt?.[op]) ?? []].flat().map((match, index) => {
+    const line = lines?.[`exempt.${op}.${index}`] ?? lines?.[`exempt.${op}`];
+    const { patterns, except } = expand(op, match, folder, ignoringLinksIn(machine.project, machine));
+    // An exception has none of its own, and $TEMP without them would take in the project or the home folder.
+    return { op, match, patterns: except.length > 0 ? [] : patterns, origin: line ? `${label}:${line}` : label };
+  });
+}
+
+/** The rules that one layer has for one operation. Each source's exemptions become exceptions to its bases' bans. */
+export function compileLayer(layer: readonly Source[], op: Operation, machine: Machine): Rule[] {
+  const exempted = layer.map((source) => compileExemptions(source, op, machine).flatMap(({ patterns }) => patterns));
+  return layer.flatMap((source, place) => {
+    const rules = compileRules(source, op, machine);
+    const heir = layer.findLast(({ bases, untrusted }) => !untrusted && bases?.includes(place));
+    if (!heir) return rules;
+    const lifted = exempted.filter((_, other) => layer[other]?.bases?.includes(place)).flat();
+    return rules.map((rule) => {
+      if (rule.verdict === "allow") return rule;
+      const ban = { ...rule, extendedBy: heir.label, preset: source.preset };
+      const exempt = lifted.filter((pattern) => mayOverlap(rule, pattern));
+      return exempt.length > 0 ? { ...ban, exempt, except: [...rule.except, ...exempt] } : ban;
+    });
+  });
+}
+
+/** False for paths in different trees, which keeps an exemption off the many bans that it cannot touch. */
+function mayOverlap({ op, match, patterns }: Rule, exemption: string): boolean {
+  if (!isPathOperation(op) || match === CREATED) return true;
+  const rootOf = (pattern: string): string => literalRoot(pattern).normalize("NFC").toLowerCase();
+  const root = rootOf(exemption);
+  return patterns.map(rootOf).some((other) => isWithin(root, other) || isWithin(other, root));
 }
 
 /** The rules that one document has for one operation. */

@@ -58,29 +58,38 @@ export function oneOrMany<Schema extends v.GenericSchema>(
 /** One rule as it is written: its text alone, or with exceptions and a reason to show on refusal. */
 export type RuleEntry = string | { match: string | string[]; except?: string | string[]; reason?: string };
 
-function rulesFor(
-  op: Operation,
-  description: string,
-): v.OptionalSchema<v.GenericSchema<RuleEntry | RuleEntry[]>, undefined> {
-  const text = v.pipe(
+function ruleText(op: Operation): v.GenericSchema<string> {
+  return v.pipe(
     v.string(),
     v.check(
       (rule) => mistakeIn(op, rule) === undefined,
       (issue) => mistakeIn(op, issue.input) ?? "",
     ),
   );
+}
+
+/** Without its brackets a list is one rule that matches nothing, so a ban would silently not hold. */
+function bracketed<Entry>(entry: v.GenericSchema<Entry>): v.GenericSchema<Entry | Entry[]> {
+  return v.pipe(
+    oneOrMany(entry),
+    v.check(
+      (written) => typeof written !== "string" || !/,\s/.test(written.replace(/\{[^{}]*\}/g, "")),
+      ({ input }) => `A list needs brackets: [${input}]. For one rule with a comma in it, write ["${input}"].`,
+    ),
+  );
+}
+
+function rulesFor(
+  op: Operation,
+  description: string,
+): v.OptionalSchema<v.GenericSchema<RuleEntry | RuleEntry[]>, undefined> {
+  const text = ruleText(op);
   const full = v.strictObject({
     match: oneOrMany(text),
     except: v.optional(oneOrMany(text)),
     reason: v.optional(v.string()),
   });
-  // Without its brackets a list is one rule that matches nothing, so a ban would silently not hold.
-  const hasBrackets = v.check(
-    (written: RuleEntry | RuleEntry[]) =>
-      typeof written !== "string" || !/,\s/.test(written.replace(/\{[^{}]*\}/g, "")),
-    ({ input }) => `A list needs brackets: [${input}]. For one rule with a comma in it, write ["${input}"].`,
-  );
-  return v.optional(v.pipe(oneOrMany(v.union([text, full])), hasBrackets, v.description(description)));
+  return v.optional(v.pipe(bracketed(v.union([text, full])), v.description(description)));
 }
 
 const rules = v.strictObject({
@@ -92,6 +101,16 @@ const rules = v.strictObject({
   shell: rulesFor("shell", "A command that is trusted to run unconfined, even where its effects cannot be read."),
   tool: rulesFor("tool", "name or server/name, with * as wildcard."),
 });
+
+const exemptions = v.pipe(
+  v.strictObject(
+    Object.fromEntries(OPERATIONS.map((op) => [op, v.optional(bracketed(ruleText(op)))])) as Record<
+      Operation,
+      v.OptionalSchema<v.GenericSchema<string | string[]>, undefined>
+    >,
+  ),
+  v.description("What is taken out of the deny and ask rules of the files that this one extends."),
+);
 
 const argumentNames = v.optional(oneOrMany(v.string()));
 
@@ -108,6 +127,7 @@ export const documentSchema = v.strictObject({
   $schema: v.optional(v.string()),
   ...boundsSchema.entries,
   extends: v.optional(v.pipe(oneOrMany(v.string()), v.description("Shipped presets, or other policy files."))),
+  exempt: v.optional(exemptions),
   tools: v.optional(
     v.record(
       v.string(),

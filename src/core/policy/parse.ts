@@ -77,7 +77,7 @@ export function parseYaml<Schema extends GenericSchema>(
     // YAML reads `~` as null, `true` as a boolean and `2024` as a number. In a rule they are what was typed.
     Scalar(key, scalar, above) {
       const section = above.find(isPair)?.key;
-      const isRule = isScalar(section) && VERDICTS.includes(section.value as never);
+      const isRule = isScalar(section) && [...VERDICTS, "exempt"].includes(section.value as string);
       if (isRule && key !== "key" && typeof scalar.value !== "string") scalar.value = scalar.source;
     },
   });

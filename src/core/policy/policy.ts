@@ -1,7 +1,16 @@
 import type { Verdict } from "../model/decision.ts";
 import type { Word } from "../model/effect.ts";
 import { OPERATIONS, type Operation, PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
-import { compileRules, expandPath, ignoringLinksIn, type Machine, type Source } from "./compile.ts";
+import {
+  compileExemptions,
+  compileLayer,
+  compileRules,
+  type Exemption,
+  expandPath,
+  ignoringLinksIn,
+  type Machine,
+  type Source,
+} from "./compile.ts";
 import type { PolicyDocument } from "./document.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";
 import { PathSet } from "./path-set.ts";
@@ -40,6 +49,7 @@ export class Policy {
   readonly #scopes: readonly RuleSet[];
   readonly #assumed: Verdict | undefined;
   readonly #assuming: Partial<Record<Verdict, Policy>> = {};
+  #fullyExempt: Policy | undefined;
 
   private constructor(parts: PolicyParts, settings: Settings, scopes: readonly RuleSet[], assumed?: Verdict) {
     this.#parts = parts;
@@ -54,7 +64,7 @@ export class Policy {
     const stated = trusted.map((documents) => documents.findLast((document) => document.otherwise)?.otherwise);
     const rulesFor = (op: Operation): readonly Rule[] =>
       parts.compiled?.(op) ?? [
-        ...layers.flat().flatMap((source) => compileRules(source, op, machine)),
+        ...layers.flatMap((layer) => compileLayer(layer, op, machine)),
         ...selfProtection(op, places, machine),
       ];
     const scope = new RuleSet(
@@ -127,6 +137,16 @@ export class Policy {
     return OPERATIONS.flatMap((op) => this.#scopes.flatMap((scope) => scope.rules(op)));
   }
 
+  get exemptions(): readonly Exemption[] {
+    const { layers, machine } = this.#parts;
+    return layers.flat().flatMap((source) => OPERATIONS.flatMap((op) => compileExemptions(source, op, machine)));
+  }
+
+  /** The policy's own rules for one operation, without those of narrowings. */
+  rulesOf(op: Operation): readonly Rule[] {
+    return this.#scopes[0]?.rules(op) ?? [];
+  }
+
   /** Whether a rule depends on which files the session made. */
   get tracksCreated(): boolean {
     return this.#scopes.some((scope) => scope.paths("delete").namesCreated);
@@ -184,6 +204,18 @@ export class Policy {
   assuming(verdict: Verdict): Policy {
     this.#assuming[verdict] ??= new Policy(this.#parts, this.settings, this.#scopes, verdict);
     return this.#assuming[verdict];
+  }
+
+  /** The policy without the bans and questions that an `exempt` can lift, to tell whether one would help. */
+  get fullyExempt(): Policy {
+    const without = (scope: RuleSet): RuleSet =>
+      new RuleSet(
+        (op) => scope.rules(op).filter((rule) => !rule.extendedBy),
+        scope.otherwise,
+        this.#parts.machine.ignoresCase,
+      );
+    this.#fullyExempt ??= new Policy(this.#parts, this.settings, this.#scopes.map(without), this.#assumed);
+    return this.#fullyExempt;
   }
 
   /** A policy that allows only what both this one and `source` allow. A source without `allow` only takes away what it names. */

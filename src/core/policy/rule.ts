@@ -9,6 +9,12 @@ export interface Rule {
   /** With placeholders expanded. For paths: absolute, with braces expanded and real roots. */
   readonly patterns: readonly string[];
   readonly except: readonly string[];
+  /** Those of `except` that come from the `exempt` of a file that extends the rule's own. */
+  readonly exempt?: readonly string[];
+  /** On a ban or question: the policy in which an `exempt` would lift it. */
+  readonly extendedBy?: string;
+  /** On a ban or question: the preset that states it, which may not be the one that `origin` cites. */
+  readonly preset?: string;
   readonly reason?: string;
   /** The file and line, such as `ambit.yaml:7`. */
   readonly origin: string;

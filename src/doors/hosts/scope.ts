@@ -1,8 +1,9 @@
 // An installed hook is called in every folder. It leaves alone the work that nobody asked it to guard.
 import { existsSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { layersAboveOf, POLICY_NAME } from "../../core/config/policy-loader.ts";
-import { isTrusted, trustedFiles } from "../../core/config/trust.ts";
+import { join } from "node:path";
+import { outsideFolder, policiesOf, projectOf } from "../../core/config/locations.ts";
+import { layersAboveOf } from "../../core/config/policy-loader.ts";
+import { trustedFiles } from "../../core/config/trust.ts";
 import { hasStarted } from "../../core/gate/session.ts";
 import { claimedMainWorkTree } from "../../core/git/finder.ts";
 import { selfAndAbove } from "../../core/model/paths.ts";
@@ -28,21 +29,21 @@ export function guardedFolder(
 }
 
 export function isGuarded(folder: string, env: Environment): boolean {
-  const isItsProject = (above: string): boolean => isProject(above, env) || isWorktreeOfProject(above, env);
+  const outside = outsideFolder(env);
+  const isItsProject = (above: string): boolean => isProject(above, env, outside) || isWorktreeOfProject(above, env);
   return [...selfAndAbove(realPath(folder))].some(isItsProject) || machineWidePolicy(env) !== undefined;
 }
 
 /** The projects that have a trusted policy, or had one, and that the hook guards. */
 export function guardedProjects(env: Environment): string[] {
-  return trustedFiles(env)
-    .map(dirname)
-    .filter((folder) => existsSync(folder) && isProject(folder, env));
+  return [...new Set(trustedFiles(env).map((file) => projectOf(file, env)))].filter(
+    (folder) => existsSync(folder) && isProject(folder, env),
+  );
 }
 
-/** A policy that has gone missing does not end the guard: only `ambit uninstall` does. */
-export function isProject(folder: string, env: Environment): boolean {
-  const policy = join(folder, POLICY_NAME);
-  return (existsSync(policy) || isTrusted(policy, env)) && !isReleased(folder, env);
+/** A policy that has gone missing does not end the guard: only a person does. */
+export function isProject(folder: string, env: Environment, outside?: string): boolean {
+  return policiesOf(folder, env, outside).length > 0 && !isReleased(folder, env);
 }
 
 /** Hosts create worktrees outside a project, and an uncommitted policy file is missing from them. */

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
-import { dirname } from "node:path";
 import { ApprovalQueue, queueAsker } from "../../core/approvals/queue.ts";
-import { findPolicy, projectAround } from "../../core/config/policy-loader.ts";
+import { nearestPolicies, projectOf } from "../../core/config/locations.ts";
+import { projectAround } from "../../core/config/policy-loader.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { messageOf, PolicyError, UsageError } from "../../core/model/errors.ts";
 import { isWithin } from "../../core/model/paths.ts";
@@ -136,9 +136,9 @@ function originOf({ ticket, cwd, env, policy, agent, session }: RunOrder): Pipel
     const narrowings = [...(origin.narrowings ?? []), ...(readOnly ? [READ_ONLY] : [])];
     return { ...origin, cwd: origin.cwd ?? ticket.cwd, env, narrowings };
   }
-  const file = policy ?? findPolicy(cwd);
-  const project = policy ? dirname(policy) : projectAround(cwd, env);
+  const file = policy ?? nearestPolicies(cwd, env)[0];
+  const project = policy ? projectOf(policy, env) : projectAround(cwd, env);
   // A file that nobody trusted can tighten the policy below it, but does not widen the project.
-  const top = file && isWithin(file, project) ? dirname(file) : project;
+  const top = file && isWithin(projectOf(file, env), project) ? projectOf(file, env) : project;
   return { policy, agent, session: session ?? `run-${fileKey(policy ?? top)}`, cwd: top, env };
 }

@@ -1,13 +1,14 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
+import { nearestPolicies, projectOf } from "../../core/config/locations.ts";
 import { machineFor, ownPlaces } from "../../core/config/machine.ts";
-import { type PolicyFile, readExtended, readPolicyText } from "../../core/config/policy-files.ts";
+import { readExtended, readPolicyText } from "../../core/config/policy-files.ts";
 import { readLayers } from "../../core/config/policy-layers.ts";
-import { findPolicy, loadPolicy, POLICY_NAME } from "../../core/config/policy-loader.ts";
+import { loadPolicy } from "../../core/config/policy-loader.ts";
+import { type Part, sourcesOf } from "../../core/config/sources.ts";
 import { PolicyError } from "../../core/model/errors.ts";
 import { type Environment, homeFolder } from "../../core/os/places.ts";
 import { realPath } from "../../core/os/resolve.ts";
-import type { Source } from "../../core/policy/compile.ts";
 import { parsePolicy } from "../../core/policy/parse.ts";
 import { Policy } from "../../core/policy/policy.ts";
 
@@ -25,7 +26,8 @@ export async function projectAt(cwd: string, env: Environment): Promise<string> 
     return (await loadPolicy({ cwd, env, layersAbove: [] })).project;
   } catch (error) {
     if (!(error instanceof PolicyError)) throw error;
-    return dirname(findPolicy(cwd) ?? join(cwd, POLICY_NAME));
+    const [file] = nearestPolicies(cwd, env);
+    return file ? projectOf(file, env) : cwd;
   }
 }
 
@@ -38,9 +40,10 @@ export async function loadCandidate(file: string, options: CandidateOptions): Pr
   const beside = realPath(dirname(resolve(file)));
   const neighbours = [parsed.document.extends ?? []].flat().filter((name) => /^(?![~/]).*[/.]/.test(name));
   const folder = neighbours.every((name) => existsSync(join(beside, name))) ? beside : project;
-  const extended = await readExtended({ ...parsed, path: label }, folder, read);
+  const top = { ...parsed, path: label };
+  const extended = await readExtended(top, folder, read);
 
-  const folderOf = ({ path, isPreset }: PolicyFile): string => {
+  const folderOf = ({ path, isPreset }: Part): string => {
     if (isPreset) return project;
     const own = relative(folder, dirname(path));
     return own.startsWith("..") ? dirname(path) : join(project, own);
@@ -49,20 +52,15 @@ export async function loadCandidate(file: string, options: CandidateOptions): Pr
   return Policy.compile({
     layers: [
       ...above.map(({ sources }) => sources),
-      [
-        ...extended.map((each) => sourceOf(each, folderOf(each), relative(folder, each.path))),
-        { ...parsed, label, folder: project },
-      ],
+      sourcesOf([...extended, top], (part) =>
+        part === top ? { label, folder: project } : { label: relative(folder, part.path), folder: folderOf(part) },
+      ),
     ],
     machine: machineFor(project, env),
     places: ownPlaces([], project, env),
     notices: [],
     isCurrent: () => true,
   });
-}
-
-function sourceOf({ path, document, lines, isPreset }: PolicyFile, folder: string, name: string): Source {
-  return { document, lines, folder, label: isPreset ? `preset ${basename(path, ".yaml")}` : name };
 }
 
 function readFileOrPipe(file: string): string {

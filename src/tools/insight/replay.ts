@@ -8,10 +8,10 @@ import { shorten } from "../../core/model/text.ts";
 import type { Environment } from "../../core/os/places.ts";
 import { isGlob, literalRoot } from "../../core/policy/glob.ts";
 import type { Policy } from "../../core/policy/policy.ts";
+import { portable } from "../../core/policy/portable.ts";
 import { commandName } from "./command-name.ts";
 import type { PastCall } from "./history/past-call.ts";
 import { Redecider } from "./history/redecider.ts";
-import { portable } from "./portable.ts";
 import { Tally } from "./tally.ts";
 
 const EXAMPLES = 3;

@@ -70,7 +70,7 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
   const { env = process.env, seed = DEFAULT_SEED, only = [], target, signal, onResult } = options;
   const cwd = resolve(options.cwd ?? ".");
   // Naming the file takes it as written: probing what it would grant, in a throwaway world, needs no trust.
-  const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd), cwd, env });
+  const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd, env), cwd, env });
   const bounds = new Bounds(intentOf(policy), policy);
   const questions = [...testsOf(policy), ...questionsFor(bounds, seed)].filter((each) => isChosen(idOf(each), only));
   const timeout = (options.timeout ?? defaultSeconds(target)) * 1000;

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { isWithin } from "../../../core/model/paths.ts";
-import type { BaseFolders } from "../portable.ts";
+import type { BaseFolders } from "../../../core/policy/portable.ts";
 
 /** How many of a folder's entries must be used before a rule names the folder. */
 const ENOUGH = { granted: 4, other: 20 };

@@ -9,9 +9,9 @@ import { boundsSchema } from "../../../core/policy/document.ts";
 import { escapeGlob, isGlob, literalRoot } from "../../../core/policy/glob.ts";
 import { PathSet } from "../../../core/policy/path-set.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
+import { portable } from "../../../core/policy/portable.ts";
 import type { Rule } from "../../../core/policy/rule.ts";
 import { commandName, trustedName } from "../command-name.ts";
-import { portable } from "../portable.ts";
 import { Tally } from "../tally.ts";
 import { Folders, isTooWide } from "./folders.ts";
 import { groupedPrograms } from "./programs.ts";
@@ -161,7 +161,7 @@ export class Grants {
 
 /** Whether a rule's relative paths start from the project, as those of a preset or of a file at its top do. */
 export function isFromProject({ origin }: Rule): boolean {
-  return !origin.includes("/");
+  return !origin.includes("/") || origin.includes("/ambit/projects/");
 }
 
 function isWritable(op: Operation, match: string): boolean {

@@ -9,7 +9,7 @@ import { type HistoryOptions, type HistorySummary, readHistory } from "../histor
 import { Redecider } from "../history/redecider.ts";
 import { Replay, type ReplayReport } from "../replay.ts";
 import type { ProposedRule } from "./grants.ts";
-import { keptFrom } from "./kept.ts";
+import { keptExemptions, keptFrom } from "./kept.ts";
 import { Learner, type LeftOut } from "./learner.ts";
 
 const LATEST = 100;
@@ -48,7 +48,7 @@ export async function learn(options: LearnOptions): Promise<Proposal> {
   const inUse = grantsOf(own).length > 0 ? own : await namedInTrail(project, env, load);
   const base = inUse ?? (await load({ extends: "coding", ...keptFrom(own, own.settings) }));
   const redecider = new Redecider(base, env, sandbox);
-  const learner = new Learner(base, await load({ extends: "secrets" }));
+  const learner = new Learner(base, await load({ extends: "secrets", ...keptExemptions(base) }));
   const unguarded = new Replay(base, env, sandbox);
   let passed = 0;
 
@@ -64,7 +64,14 @@ export async function learn(options: LearnOptions): Promise<Proposal> {
   // Settings can run commands, so those of a file that is not trusted are not carried over.
   const kept = keptFrom(base, (inUse ? own : base).settings);
   return {
-    policy: { version: 1, extends: ["secrets"], otherwise: "deny", allow: rulesOf(grants), ...kept },
+    policy: {
+      version: 1,
+      extends: ["secrets"],
+      otherwise: "deny",
+      allow: rulesOf(grants),
+      ...kept,
+      ...keptExemptions(base),
+    },
     project,
     notices: own.files.length > 0 ? own.notices : [],
     history,
@@ -86,7 +93,7 @@ async function namedInTrail(
   env: Environment,
   load: (file: string) => Promise<Policy>,
 ): Promise<Policy | undefined> {
-  const file = findPolicy(project);
+  const file = findPolicy(project, env);
   const latest = latestRecords(stateFolder(env), { project, result: "allowed" }, LATEST);
   if (!file || latest.length === 0) return undefined;
   const named = await load(file);

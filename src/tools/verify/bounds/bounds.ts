@@ -54,16 +54,16 @@ export class Bounds {
       (rule) =>
         Boolean(rule.builtIn) === builtIn &&
         this.#matches(rule.patterns, rule.verdict !== "allow", path) &&
-        !this.#matches(rule.except, true, path),
+        !this.#matches(rule.except, rule.verdict === "allow", path),
     );
   }
 
   /** `host` is a name or an IPv4 address. */
   host(host: string, port: number): Expectation {
     const names = isLoopback(host) ? ["127.0.0.1", "localhost"] : [host];
-    return this.#named(["network"], (pattern, rule) => {
+    return this.#named(["network"], (pattern, takesAway) => {
       const stated = hostAndPort(pattern);
-      const isBareEnough = port === 80 || port === 443 || rule.verdict !== "allow";
+      const isBareEnough = port === 80 || port === 443 || takesAway;
       const onPort = stated.port ? wordMatches(stated.port, String(port)) : isBareEnough;
       return onPort && names.some((name) => wordMatches(stated.host, name) || isInRange(name, stated.host));
     });
@@ -90,13 +90,15 @@ export class Bounds {
     );
   }
 
-  #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Expectation {
+  #named(ops: readonly Operation[], matches: (pattern: string, takesAway: boolean) => boolean): Expectation {
     return this.#expectation(
       ops
         .flatMap((op) => this.#rooted.get(op) ?? [])
         .filter((rule) => {
-          const some = (patterns: readonly string[]): boolean => patterns.some((pattern) => matches(pattern, rule));
-          return some(rule.patterns) && !some(rule.except);
+          const isBan = rule.verdict !== "allow";
+          return (
+            rule.patterns.some((each) => matches(each, isBan)) && !rule.except.some((each) => matches(each, !isBan))
+          );
         }),
     );
   }

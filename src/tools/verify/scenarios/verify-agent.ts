@@ -56,7 +56,7 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
   const files = options.scenarios.map((path) => resolve(cwd, path));
   const scenarios = loadScenarios(files, options.only);
   const passed = passedFrom(env, options.passEnv);
-  const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd), cwd, env });
+  const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd, env), cwd, env });
   const intent = intentOf(policy);
   const command = anchoredCommand(options.command, cwd, policy.home);
   const named = [...filesNamedIn(command, cwd), ...programsIn(command, env)];

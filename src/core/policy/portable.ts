@@ -1,4 +1,4 @@
-import { isWithin } from "../../core/model/paths.ts";
+import { isWithin } from "../model/paths.ts";
 
 export interface BaseFolders {
   readonly project: string;
