@@ -31,6 +31,7 @@ export function startBackground(
 }
 
 const pidFile = (stateFolder: string, name: string): string => join(stateFolder, RUN.path, `${name}.pid`);
+const pidIn = (file: string): number => Number(unlessThrown(() => readFileSync(file, "utf8")) ?? 0);
 
 /**
  * Makes this process the one called `name`, which `ambit stop` ends with SIGTERM. Gives the function that gives
@@ -40,6 +41,11 @@ export function claimBackground(stateFolder: string, name: string): (() => void)
   const lease = takeLease(pidFile(stateFolder, name));
   if (lease) writeFileSync(lease.path, `${process.pid}\n`, { mode: 0o600 });
   return lease?.end;
+}
+
+/** False once the state folder has been removed, even if another process has the name in a new one. */
+export function hasBackgroundName(stateFolder: string, name: string): boolean {
+  return pidIn(pidFile(stateFolder, name)) === process.pid;
 }
 
 export function isInBackground(stateFolder: string, name: string): boolean {
@@ -54,9 +60,8 @@ export async function stopBackground(stateFolder: string): Promise<string[]> {
 }
 
 async function stop(file: string): Promise<void> {
-  const readPid = (): number => Number(unlessThrown(() => readFileSync(file, "utf8")) ?? 0);
-  const pid = readPid();
-  const isRunning = (): boolean => pid > 1 && readPid() === pid && isLeased(file);
+  const pid = pidIn(file);
+  const isRunning = (): boolean => pid > 1 && pidIn(file) === pid && isLeased(file);
   for (const signal of ["SIGTERM", "SIGKILL"] as const) {
     if (!isRunning()) return;
     sendSignal(pid, signal);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Origin, openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
 import { Pipelines } from "../../core/gate/pipelines.ts";
 import type { Environment } from "../../core/os/places.ts";
-import { claimBackground } from "../../core/state/background.ts";
+import { claimBackground, hasBackgroundName } from "../../core/state/background.ts";
 import { RUN } from "../../core/state/layout.ts";
 import { buildStamp, codeStamp } from "./build-stamp.ts";
 
@@ -108,12 +108,14 @@ export class Resident {
   #tick(idleMs: number): void {
     const isBusy = this.#services.filter((service) => service.isBusy?.()).length > 0 || this.#calls > 0;
     const isIdle = !isBusy && (this.#retired !== undefined || performance.now() - this.#lastCall > idleMs);
-    if (isIdle || !existsSync(join(this.runFolder, `${this.#name}.pid`))) this.stop();
+    if (isIdle || !hasBackgroundName(this.stateFolder, this.#name)) this.stop();
   }
 
   async #end(): Promise<void> {
     clearInterval(this.#timer);
-    await (this.#retired ?? Promise.allSettled(this.#services.map(async (service) => service.close())));
+    // In a state folder that was removed and made again, the files that a service gives up are another resident's.
+    const closing = hasBackgroundName(this.stateFolder, this.#name) || !this.#hasStateFolder() ? this.#services : [];
+    await (this.#retired ?? Promise.allSettled(closing.map(async (service) => service.close())));
     await Promise.allSettled(this.#services.map(async (service) => service.end?.()));
     await this.#pipelines.close();
     this.#release?.();
