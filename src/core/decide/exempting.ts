@@ -30,7 +30,7 @@ export function exemptRemedy(finding: Finding, policy: Policy): string | undefin
   const { verdict, rule: next } = lifted.ruling;
   if (verdict === "deny" && next) return undefined;
   const grant = verdict === "allow" || next ? "" : `, with the same under allow.${rule.op}`;
-  return `add ${exemptLine(rule, lifted.text, policy)}${grant}`;
+  return `add ${exemptLine(rule, lifted.text, policy)}${grant}, and run \`ambit trust\``;
 }
 
 function withoutBan(finding: Finding, ban: Rule, policy: Policy): { text: string; ruling: Ruling } | undefined {

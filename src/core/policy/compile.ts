@@ -77,7 +77,7 @@ export function ignoringLinksIn(folder: string, machine: Machine): Machine {
 }
 
 /** One entry of a document's `exempt`. */
-export type Exemption = Pick<Rule, "op" | "match" | "patterns" | "origin">;
+export type Exemption = Pick<Rule, "op" | "match" | "patterns" | "origin" | "name">;
 
 /** A link in the project never carries an exemption: a branch or an agent could point it at any secret. */
 export function compileExemptions(source: Source, op: Operation, machine: Machine): Exemption[] {
@@ -85,8 +85,15 @@ export function compileExemptions(source: Source, op: Operation, machine: Machin
   return [(untrusted ? undefined : document.exempt?.[op]) ?? []].flat().map((match, index) => {
     const line = lines?.[`exempt.${op}.${index}`] ?? lines?.[`exempt.${op}`];
     const { patterns, except } = expand(op, match, folder, ignoringLinksIn(machine.project, machine));
+    const origin = line ? `${label}:${line}` : label;
     // An exception has none of its own, and $TEMP without them would take in the project or the home folder.
-    return { op, match, patterns: except.length > 0 ? [] : patterns, origin: line ? `${label}:${line}` : label };
+    return {
+      op,
+      match,
+      patterns: except.length > 0 ? [] : patterns,
+      origin,
+      name: `exempt.${op} ${match} (${origin})`,
+    };
   });
 }
 

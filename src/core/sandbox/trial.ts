@@ -69,9 +69,12 @@ function missing(name: string): SandboxSupport {
   };
 }
 
+export const APPARMOR_REMEDY =
+  "Ubuntu restricts user namespaces. Give bwrap an AppArmor profile that allows them: `ambit init` offers to.";
+
 function namespaceRemedy(): string {
   return existsSync(UBUNTU_RESTRICTION) && readFileSync(UBUNTU_RESTRICTION, "utf8").trim() === "1"
-    ? "Ubuntu restricts user namespaces. Give bwrap an AppArmor profile that allows them: see docs/sandbox.md."
+    ? APPARMOR_REMEDY
     : "Allow unprivileged user namespaces (sysctl user.max_user_namespaces; in a container, its seccomp and AppArmor profiles; on Ubuntu, an AppArmor profile for bwrap).";
 }
 

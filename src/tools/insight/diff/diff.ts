@@ -26,6 +26,19 @@ export function diffPolicies(before: Policy, after: Policy, onProgress?: (op: Op
 const meaningOf = ({ verdict, op, match, patterns, except }: Rule): string =>
   JSON.stringify([verdict, op, patterns.length > 0 ? patterns : match, except]);
 
+/** Each with a policy that names only what it does, so that a change can be put down to it. */
+function exemptionsOnlyIn(policy: Policy, other: Policy, wanted: Operation): { name: string; alone: Policy }[] {
+  const known = new Set(other.exemptions.map(({ op, patterns }) => JSON.stringify([op, patterns])));
+  return policy.exemptions
+    .filter(
+      ({ op, patterns }) => (op === "shell" ? "spawn" : op) === wanted && !known.has(JSON.stringify([op, patterns])),
+    )
+    .map(({ op, name, patterns }) => ({
+      name,
+      alone: policy.replacedBy({ document: { allow: { [op]: patterns } }, label: "", folder: policy.project }),
+    }));
+}
+
 function ruleDifferences(op: Exclude<Operation, "shell">, pair: Pair): Difference[] {
   const [before, after] = pair;
   const isOwn = (rule: Rule): boolean => rule.op === op || (op === "spawn" && rule.op === "shell");
@@ -44,13 +57,19 @@ function ruleDifferences(op: Exclude<Operation, "shell">, pair: Pair): Differenc
     return now ? `${now.name} applies` : `${old?.name} no longer applies`;
   };
 
+  const exempted = { wider: exemptionsOnlyIn(after, before, op), narrower: exemptionsOnlyIn(before, after, op) };
+
   const found = new Map<string, { difference: Difference; probe: Query }>();
   for (const probes of probesFor(op, pair, (rule) => isNew(rule) || isGone(rule))) {
     for (const probe of probes) {
       const [old, now] = [probe.ruling(before), probe.ruling(after)];
       if (old.verdict === now.verdict) continue;
       const direction = isStricter(old.verdict, now.verdict) ? "wider" : "narrower";
-      const what = causeOf(old, now);
+      const ban = (direction === "wider" ? old : now).rule;
+      const exemption = ban?.extendedBy && exempted[direction].find(({ alone }) => probe.ruling(alone).rule);
+      const what = exemption
+        ? `${exemption.name} ${direction === "wider" ? "applies" : "no longer applies"}`
+        : causeOf(old, now);
       const key = [direction, what].join();
       const example = { op: probe.op, target: probe.target, when: probe.when, before: old.verdict, after: now.verdict };
       if (probe.obscurity < (found.get(key)?.probe.obscurity ?? Infinity)) {

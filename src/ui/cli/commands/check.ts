@@ -6,11 +6,15 @@ import { messageOf, UsageError } from "../../../core/model/errors.ts";
 import { OPERATIONS } from "../../../core/model/operation.ts";
 import { shorten } from "../../../core/model/text.ts";
 import { decideTyped } from "../../../doors/library/typed-call.ts";
+import { idleRules } from "../../../tools/insight/warnings/idle-rules.ts";
 import { decisionLines } from "../../render/decision-view.ts";
+import { printWarnings } from "../../render/policy-warnings.ts";
 import { print, printJson } from "../../render/terminal.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
 
 const EXIT_STATUS: Readonly<Record<Verdict, number>> = { allow: 0, deny: 1, ask: 3 };
+/** A check must stay quick. `ambit trust` looks further. */
+const WARNING_EFFORT = 300;
 
 /** One answer for each line, a bad one too, so that a caller never loses its place. */
 async function answerLines(open: () => Promise<Pipeline>): Promise<void> {
@@ -31,7 +35,7 @@ async function answerLines(open: () => Promise<Pipeline>): Promise<void> {
 
 export default defineCommand({
   usage: ["OPERATION TARGET", "spawn -- PROGRAM [ARGUMENT…]", "--batch"],
-  details: `Operations: ${OPERATIONS.join(", ")}. Nothing is done or recorded.\nExit status: 0 allow, 1 deny, 3 ask.`,
+  details: `Operations: ${OPERATIONS.join(", ")}. Nothing is done or recorded.\nRules that can never apply are warned of on standard error.\nExit status: 0 allow, 1 deny, 3 ask.`,
   examples: [
     "ambit check delete logs/app.log",
     "ambit check network https://github.com",
@@ -45,7 +49,11 @@ export default defineCommand({
   operandChoices: OPERATIONS,
   async run({ options, operands, rest }) {
     const sandbox = options.sandbox && options.sandbox === "on";
-    const open = (): Promise<Pipeline> => openPipeline({ policy: options.policy, sandbox, oneCall: !options.batch });
+    const open = async (): Promise<Pipeline> => {
+      const pipeline = await openPipeline({ policy: options.policy, sandbox, oneCall: !options.batch });
+      printWarnings(idleRules(pipeline.policy, process.env, WARNING_EFFORT));
+      return pipeline;
+    };
     if (options.batch) {
       await answerLines(open);
       return 0;
