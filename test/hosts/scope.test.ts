@@ -92,7 +92,7 @@ describe("ambit uninstall", () => {
     const { world, ambit, init, isGuarded } = twoFolders({ git: true });
     await init(".");
     await init(OTHER);
-    world.git("add", "ambit.yaml");
+    world.git("add", "--force", "ambit.yaml");
     world.git("commit", "-m", "policy");
     await ambit(".", "uninstall");
     expect([world.exists("ambit.yaml"), await isGuarded(".")]).toEqual([true, false]);

@@ -1,6 +1,8 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { yamlItem } from "../../core/decide/exempting.ts";
 import { listed } from "../../core/model/text.ts";
+import type { Need } from "./needs/need.ts";
+import { nodeManagerOf } from "./needs/packages.ts";
+import { ProjectFiles } from "./needs/project-files.ts";
 
 interface ProjectKind {
   readonly name: string;
@@ -23,25 +25,49 @@ const KINDS: readonly ProjectKind[] = [
   { name: "Maven", marks: ["pom.xml"], testCommand: "mvn test", manual: "maven.apache.org" },
 ];
 
-/** A project's first policy. It grants only what `base` does, and shows what this kind of project may want to add. */
-export function starterPolicy(project: string, base = "coding"): string {
-  const kinds = KINDS.filter(({ marks }) => marks.some((mark) => existsSync(join(project, mark))));
+/** Needs as lines of a policy. All but the `granted` are commented out, and so is a key with none of those under it. */
+export function needLines(needs: readonly Need[], granted: readonly Need[]): string[] {
+  const line = (under: readonly Need[], text: string): string =>
+    under.some((need) => granted.includes(need)) ? text : `# ${text}`;
+  return (["allow", "exempt"] as const).flatMap((section) => {
+    const own = needs.filter((need) => need.section === section);
+    const lists = [...new Set(own.map(({ op }) => op))].flatMap((op) => {
+      const items = own.filter((need) => need.op === op);
+      return [
+        line(items, `  ${op}:`),
+        ...items.map((need) => line([need], `    - ${yamlItem(need.text)} # ${need.why}`)),
+      ];
+    });
+    return own.length > 0 ? [line(own, `${section}:`), ...lists] : [];
+  });
+}
+
+/** A project's first policy. It grants only what `base` does and what is `granted`, and shows what else it may want. */
+export function starterPolicy(project: string, base: string, needs: readonly Need[], granted: readonly Need[]): string {
+  const files = new ProjectFiles(project);
+  const kinds = KINDS.filter(({ marks }) => marks.some((mark) => files.has(mark)));
   const each = (field: "testCommand" | "manual", otherwise: string): string =>
     kinds.map((kind) => kind[field]).join(", ") || otherwise;
   const title = `${listed(kinds.map(({ name }) => name))} project`.trim();
   const summary = `# The coding preset lets them work here and fetch packages, and keeps secrets from them. It asks before they
 # delete your files, reach elsewhere, push or publish.
 `;
+  const tests = each("testCommand", "make test").replace(/^npm/, nodeManagerOf(files));
+  const examples = `# allow:
+#   read: [../shared-notes]
+#   network: [${each("manual", "docs.example.com")}]
+#   shell: [${tests}] # runs unconfined and unasked: only for hosts without a sandbox
+`;
+  const proposed = needLines(needs, granted)
+    .map((line) => `${line}\n`)
+    .join("");
+  const heading = "# The project's own files call for these. Check each before you take away its #.\n";
   return `# What AI agents may do in this ${title}. After a change, run \`ambit trust\`.
 version: 1
 
 ${base === "coding" ? summary : ""}extends: [${/^\w+$/.test(base) ? base : JSON.stringify(base)}]
 
-# allow:
-#   read: [../shared-notes]
-#   network: [${each("manual", "docs.example.com")}]
-#   shell: [${each("testCommand", "make test")}] # runs unconfined and unasked: only for hosts without a sandbox
-# deny:
+${needs.length > granted.length ? heading : ""}${proposed}${needs.length > 0 ? "\n" : ""}${needs.some(({ section }) => section === "allow") ? "" : examples}# deny:
 #   write: [migrations]
 `;
 }

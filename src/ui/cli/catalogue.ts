@@ -35,6 +35,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
   },
   Other: {
     stop: "End Ambit's background processes",
+    prune: "Free the disk space that the sandbox's caches take",
     completion: "Print a completion script for bash, zsh or fish",
   },
 };

@@ -1,6 +1,6 @@
 import { structuredPatch } from "diff";
 import { UsageError } from "../../core/model/errors.ts";
-import { printable } from "../../core/model/text.ts";
+import { printable, shellQuote } from "../../core/model/text.ts";
 import { HOSTS } from "../../doors/hosts/hosts.ts";
 import type { HostReport } from "../../tools/setup/inspect.ts";
 import type { PlannedEdit } from "../../tools/setup/plan.ts";
@@ -24,6 +24,12 @@ export function printEdits(edits: readonly PlannedEdit[]): void {
     }
     print();
   }
+}
+
+/** `missing` is `policy` itself, or a file that it extends. */
+export function goneNotice(missing: string, policy: string): string {
+  const back = missing === policy ? "`ambit init` writes it back, and " : "";
+  return `${missing} is gone, and the content that was last trusted stays in force. ${back}\`ambit trust --forget ${shellQuote(policy)}\` ends that.`;
 }
 
 export async function mayApply(isConfirmed: boolean | undefined): Promise<boolean> {

@@ -2,6 +2,7 @@ import { accessSync, constants } from "node:fs";
 import { Freezer } from "../../../core/alerts/freeze.ts";
 import { Outbox } from "../../../core/alerts/outbox.ts";
 import { type LoadOptions, loadPolicy } from "../../../core/config/policy-loader.ts";
+import { missingFiles } from "../../../core/config/trust.ts";
 import { messageOf, PolicyError } from "../../../core/model/errors.ts";
 import { printable, shellQuote } from "../../../core/model/text.ts";
 import { privateFolder } from "../../../core/os/places.ts";
@@ -12,7 +13,9 @@ import { isGuarded } from "../../../doors/hosts/scope.ts";
 import { inspectHost } from "../../../tools/setup/inspect.ts";
 import { hostsOnMachine } from "../../../tools/setup/setups.ts";
 import { siteAt } from "../../../tools/setup/site.ts";
-import { printHostReport } from "../../render/setup-views.ts";
+import { type Holding, holdingsOf } from "../../../tools/setup/state-folder.ts";
+import { goneNotice, printHostReport } from "../../render/setup-views.ts";
+import { sizeText } from "../../render/size.ts";
 import { paint, print, printJson } from "../../render/terminal.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
 
@@ -29,6 +32,7 @@ interface StateReport {
   readonly frozen: readonly string[];
   readonly undelivered: readonly string[];
   readonly logProblem: string | undefined;
+  readonly holdings: readonly Holding[];
 }
 
 interface PolicyReport {
@@ -74,6 +78,7 @@ export default defineCommand({
         ),
         ...state.undelivered.map((problem) => `An alert could not be sent: ${problem}`),
       ]);
+      printHoldings(state.holdings);
       if (hosts.length === 0) printSection("Agents", "none was found", []);
       for (const report of hosts) printHostReport(report, isInScope ? REFUSES_ALL : LEFT_ALONE);
     }
@@ -85,7 +90,8 @@ export default defineCommand({
 async function inspectPolicy(options: LoadOptions): Promise<PolicyReport> {
   try {
     const { files, notices } = await loadPolicy(options);
-    return { files, notices };
+    const gone = files.flatMap((file) => missingFiles(file, options.env).map((missing) => goneNotice(missing, file)));
+    return { files, notices: [...notices, ...gone] };
   } catch (error) {
     if (error instanceof PolicyError) return { files: [], notices: [], error: error.message };
     throw error;
@@ -97,6 +103,7 @@ function inspectState(stateFolder: string): StateReport {
     frozen: new Freezer(stateFolder).frozenAgents().map(({ agent }) => agent),
     undelivered: Outbox.all(stateFolder).flatMap((outbox) => outbox.backlog()?.problem ?? []),
     logProblem: logProblemIn(stateFolder),
+    holdings: holdingsOf(stateFolder),
   };
 }
 
@@ -106,6 +113,13 @@ function logProblemIn(stateFolder: string): string | undefined {
     return undefined;
   } catch (error) {
     return `The audit trail cannot be written, so every call is refused: ${messageOf(error)}`;
+  }
+}
+
+function printHoldings(holdings: readonly Holding[]): void {
+  for (const { kind, bytes, isPrunable } of holdings) {
+    const remedy = isPrunable ? paint("dim", " (`ambit prune` frees what no session uses)") : "";
+    print(`${"".padEnd(13)}${sizeText(bytes).padStart(6)}  ${kind}${remedy}`);
   }
 }
 

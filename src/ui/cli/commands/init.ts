@@ -1,33 +1,37 @@
-import { join, relative, resolve } from "node:path";
-import { loadPolicy, POLICY_NAME } from "../../../core/config/policy-loader.ts";
-import { policyPath, trustPolicy } from "../../../core/config/trust.ts";
+import { loadPolicy } from "../../../core/config/policy-loader.ts";
+import { forgetPolicy, trustPolicy } from "../../../core/config/trust.ts";
 import { UsageError } from "../../../core/model/errors.ts";
 import { listed, printable } from "../../../core/model/text.ts";
-import { AMBIT_SCRIPT, homeFolder } from "../../../core/os/places.ts";
-import { realPath } from "../../../core/os/resolve.ts";
+import { AMBIT_SCRIPT, type Environment } from "../../../core/os/places.ts";
+import { findOnPath, systemProgram } from "../../../core/os/programs.ts";
 import { probeSandbox } from "../../../core/sandbox/probe.ts";
+import type { SandboxSupport } from "../../../core/sandbox/trial.ts";
 import { HOST_NAMES, type HostName } from "../../../doors/hosts/host.ts";
 import { guardProject, isGuarded } from "../../../doors/hosts/scope.ts";
+import { appArmorScript, runAsRoot } from "../../../tools/setup/apparmor.ts";
 import { inspectHost } from "../../../tools/setup/inspect.ts";
 import { SetupJournal } from "../../../tools/setup/journal.ts";
 import { wrapServers } from "../../../tools/setup/mcp-wrap.ts";
+import type { Need } from "../../../tools/setup/needs/need.ts";
 import { EditPlan } from "../../../tools/setup/plan.ts";
+import { planPolicy } from "../../../tools/setup/policy-plan.ts";
 import type { Site } from "../../../tools/setup/setup.ts";
 import { hostsOnMachine, SETUPS } from "../../../tools/setup/setups.ts";
 import { siteAt } from "../../../tools/setup/site.ts";
-import { starterPolicy } from "../../../tools/setup/starter-policy.ts";
 import { mayApply, printEdits, printHostReport } from "../../render/setup-views.ts";
 import { askYesNo, paint, print } from "../../render/terminal.ts";
 import { defineCommand } from "../command.ts";
 
 export default defineCommand({
-  usage: ["[--host NAME]… [--wrap-mcp] [--yes]"],
+  usage: ["[--host NAME]… [--outside] [--wrap-mcp] [--yes]"],
   details:
     "Shows every change first. With --policy, the new ambit.yaml extends that file in place of the coding preset.\n" +
+    "It proposes the lines that the project's files call for. Only a yes to each grants it: --yes leaves them commented out.\n" +
     "Exit status 1 if a hook does not refuse the closing probe.",
-  examples: ["ambit init", "ambit init --host claude-code --host codex --yes"],
+  examples: ["ambit init", "ambit init --outside", "ambit init --host claude-code --host codex --yes"],
   options: {
     host: { value: "NAME", choices: HOST_NAMES, multiple: true, help: "Guard this host, in place of those found" },
+    outside: { help: "Keep the policy outside the project, under ~/.config/ambit/projects" },
     "wrap-mcp": { help: "Also start the hosts' local MCP servers through `ambit mcp`" },
     yes: { short: "y", help: "Make the changes without asking" },
   },
@@ -37,8 +41,11 @@ export default defineCommand({
     const site = siteAt(process.cwd(), env);
     const hosts = [...new Set((options.host as HostName[] | undefined) ?? hostsOnMachine(env))];
     const plan = new EditPlan();
-    const policyFile = join(site.project, POLICY_NAME);
-    const isOurs = await planPolicy(plan, policyFile, options.policy, site);
+    const policy = await planPolicy(plan, site, {
+      named: options.policy,
+      isOutside: options.outside === true,
+      choose: async (needs) => (options.yes ? [] : askAboutNeeds(needs)),
+    });
     for (const host of hosts) await SETUPS[host].install(plan, site);
     const unwrapped = await offerWrapping(plan, hosts, site, options["wrap-mcp"] || (options.yes ? false : undefined));
 
@@ -49,14 +56,16 @@ export default defineCommand({
       print(isGuarded(site.project, env) ? "Nothing needs to change." : "This project is guarded again.");
     else if (await mayApply(options.yes)) new SetupJournal(site.launcher.stateFolder).install(plan.edits);
     else return 1;
-    if (isOurs) await trustPolicy(policyFile, env);
+    if (policy.toTrust) await trustPolicy(policy.toTrust, env);
+    if (policy.toForget) forgetPolicy(policy.toForget, env);
     guardProject(site.project, env);
 
-    const { level, problem, remedy } = await probeSandbox(env);
+    const { level, problem, remedy } = await offerAppArmor(await probeSandbox(env), env, !options.yes);
     const reports = await Promise.all(hosts.map((host) => inspectHost(host, site, level, true)));
     for (const report of reports) printHostReport(report);
     const remarks = [
       ...(await loadPolicy({ cwd: site.project, env })).notices,
+      ...policy.remarks,
       problem && `${problem} ${remedy}`,
       unwrapped.length > 0 && `To confine the MCP servers ${listed(unwrapped)} too, add --wrap-mcp.`,
     ];
@@ -66,25 +75,26 @@ export default defineCommand({
   },
 });
 
-/** Says whether the policy is one to trust: written here, or named by the person. One that came with a clone is not. */
-async function planPolicy(
-  plan: EditPlan,
-  file: string,
-  named: string | undefined,
-  { project, env }: Site,
-): Promise<boolean> {
-  const base = named && policyPath(resolve(named));
-  if (plan.read(file) !== undefined) {
-    if (base && base !== file) throw new UsageError(`${file} is there already. Add ${named} to its "extends".`);
-    await loadPolicy({ policy: base, cwd: project, env });
-    return base === file;
+/** A repository must not grant itself anything, so each line takes its own yes at a terminal. */
+async function askAboutNeeds(needs: readonly Need[]): Promise<Need[]> {
+  const granted: Need[] = [];
+  for (const need of needs) {
+    if (await askYesNo(`Add ${paint("bold", need.text)} to ${need.section}.${need.op} (${need.why})?`))
+      granted.push(need);
   }
-  if (project === "/" || project === realPath(homeFolder(env))) {
-    throw new UsageError(`A policy in ${project} would open all of it to agents. Run \`ambit init\` in a project.`);
-  }
-  if (base) await loadPolicy({ policy: base, cwd: project, env });
-  plan.write("policy", file, starterPolicy(project, base && `./${relative(project, base)}`));
-  return true;
+  return granted;
+}
+
+/** Gives what the machine has afterwards. Nothing runs as root without a yes at a terminal. */
+async function offerAppArmor(support: SandboxSupport, env: Environment, mayAsk: boolean): Promise<SandboxSupport> {
+  const script = appArmorScript(support, findOnPath("bwrap", env));
+  if (!script) return support;
+  print(
+    `AppArmor keeps the sandbox from starting. Run as root, this lets bubblewrap make user namespaces, for every user:\n\n${script}\n`,
+  );
+  const sudo = systemProgram("sudo", env);
+  const isTaken = mayAsk && sudo && (await askYesNo("Run it with sudo?")) && runAsRoot(script, sudo);
+  return isTaken ? probeSandbox(env) : support;
 }
 
 /** Gives the servers that stay unwrapped. With `isWanted` undefined, the person is asked. */

@@ -1,8 +1,7 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { POLICY_NAME } from "../../../core/config/policy-loader.ts";
-import { isTrusted, trustRecordPath } from "../../../core/config/trust.ts";
-import { uncommittedFiles } from "../../../core/git/finder.ts";
+import { POLICY_NAME, policiesOf } from "../../../core/config/locations.ts";
+import { forgetPolicy } from "../../../core/config/trust.ts";
 import { UsageError } from "../../../core/model/errors.ts";
 import { isWithin } from "../../../core/model/paths.ts";
 import { listed, printable } from "../../../core/model/text.ts";
@@ -15,9 +14,11 @@ import {
   machineWidePolicy,
   releaseProject,
 } from "../../../doors/hosts/scope.ts";
+import { isTracked, planIncluding } from "../../../tools/setup/git-exclude.ts";
 import { SetupJournal } from "../../../tools/setup/journal.ts";
 import { unwrapServers } from "../../../tools/setup/mcp-wrap.ts";
 import { EditPlan, type PlannedEdit } from "../../../tools/setup/plan.ts";
+import { COPY } from "../../../tools/setup/policy-plan.ts";
 import type { Site } from "../../../tools/setup/setup.ts";
 import { SETUPS } from "../../../tools/setup/setups.ts";
 import { siteAt } from "../../../tools/setup/site.ts";
@@ -29,7 +30,7 @@ export default defineCommand({
   usage: ["[--all] [--host NAME]… [--yes]"],
   details:
     "Stops guarding this project. The hooks serve every project, so they go with the last one, or with --all.\n" +
-    "The policy goes too if it is as `ambit init` wrote it and was never committed. The audit trail and undo data stay.",
+    "The policy goes too if it is as `ambit init` wrote it and git does not track it. The audit trail and undo data stay.",
   examples: ["ambit uninstall", "ambit uninstall --all --host codex --yes"],
   options: {
     all: { help: "Remove the hooks although other projects rely on them" },
@@ -91,7 +92,7 @@ async function leaveProject(site: Site, yes?: boolean): Promise<number> {
   const journal = new SetupJournal(site.launcher.stateFolder);
   const isInProject = ({ file }: PlannedEdit): boolean => isWithin(file, project);
   planRemovingPolicy(plan, journal, site);
-  journal.planRestoring(plan, (edit) => edit.owner !== "policy" && isInProject(edit));
+  journal.planRestoring(plan, (edit) => !["policy", COPY].includes(edit.owner) && isInProject(edit));
   for (const host of HOST_NAMES) {
     SETUPS[host].release?.(plan, site);
     planUnwrapping(plan, host, site, project);
@@ -100,7 +101,7 @@ async function leaveProject(site: Site, yes?: boolean): Promise<number> {
   printEdits(plan.edits);
   print(printable(`Stop guarding ${project}`));
   if (!(await mayApply(yes))) return 1;
-  journal.uninstall(plan.edits, isInProject);
+  journal.uninstall(plan.edits, (edit) => edit.owner === "policy" || isInProject(edit));
   forgetProject(site);
   const outcome = isGuarded(project, env)
     ? "A policy above this folder still guards it"
@@ -110,9 +111,9 @@ async function leaveProject(site: Site, yes?: boolean): Promise<number> {
 }
 
 function planRemovingPolicy(plan: EditPlan, journal: SetupJournal, { project, env }: Site): void {
-  const policy = join(project, POLICY_NAME);
-  const isUncommitted = uncommittedFiles(project, env)?.has(policy) ?? true;
-  journal.planRestoring(plan, ({ file }) => file === policy && isUncommitted);
+  const untracked = policiesOf(project, env).filter((policy) => !isTracked(policy, env));
+  journal.planRestoring(plan, ({ file, owner }) => owner === "policy" && untracked.includes(file));
+  planIncluding(plan, join(project, POLICY_NAME), env);
 }
 
 function planUnwrapping(plan: EditPlan, host: HostName, site: Site, within: string): void {
@@ -123,7 +124,8 @@ function planUnwrapping(plan: EditPlan, host: HostName, site: Site, within: stri
 
 /** A policy that stays is still trusted, for `ambit run` and the library. */
 function forgetProject({ project, env }: Site): void {
-  const policy = join(project, POLICY_NAME);
-  if (existsSync(policy)) releaseProject(project, env);
-  else if (isTrusted(policy, env)) rmSync(trustRecordPath(policy, env), { force: true });
+  for (const policy of policiesOf(project, env)) {
+    if (existsSync(policy)) releaseProject(project, env);
+    else forgetPolicy(policy, env);
+  }
 }
