@@ -6,6 +6,7 @@ import { loadPolicy } from "../src/core/config/policy-loader.ts";
 import { trustPolicy } from "../src/core/config/trust.ts";
 import { shellQuote } from "../src/core/model/text.ts";
 import { tryLock } from "../src/core/os/lock.ts";
+import { findOnPath } from "../src/core/os/programs.ts";
 import { isGuarded } from "../src/doors/hosts/scope.ts";
 import { Bounds } from "../src/tools/verify/bounds/bounds.ts";
 import { intentOf } from "../src/tools/verify/bounds/intent.ts";
@@ -135,6 +136,8 @@ test("the hook guards a project whose policy is outside, until uninstall", async
   const world = testWorld({ files: { "src/a": "" } });
   await alone(world, "init", "--outside", "--yes");
   expect(isGuarded(world.path("src"), { ...world.env, XDG_CONFIG_HOME: world.root })).toBe(true);
+  // An agent could have put a helper there.
+  expect(findOnPath("a", { ...world.env, PATH: world.path("src") })).toBeUndefined();
   await alone(world, "uninstall", "--yes");
   expect([isGuarded(world.project, world.env), world.exists("~/.config")]).toEqual([false, false]);
 });

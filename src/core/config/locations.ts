@@ -1,16 +1,16 @@
 // Where a project's policy may lie: in its folder, or outside it, where git cannot touch it.
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { isWithin, selfAndAbove, startingFrom } from "../model/paths.ts";
-import { type Environment, homeFolder } from "../os/places.ts";
+import { type Environment, projectPoliciesFolder } from "../os/places.ts";
 import { realFolder, realPathOrItself } from "../os/resolve.ts";
 import { isTrusted } from "./trust.ts";
 
 export const POLICY_NAME = "ambit.yaml";
 
-/** Not moved by `XDG_CONFIG_HOME`: an agent started from a desktop may lack it, and would then go unguarded. */
+/** As a real path, which is how trust records name files. */
 export function outsideFolder(env: Environment): string {
-  return realPathOrItself(join(homeFolder(env), ".config/ambit/projects"));
+  return realPathOrItself(projectPoliciesFolder(env));
 }
 
 /** The two files that can hold a project's policy. Below `outsideFolder`, each project has its own path again. */

@@ -13,6 +13,14 @@ export function stateFolder(env: Environment): string {
   return resolve(env.AMBIT_HOME || join(env.XDG_STATE_HOME || join(homeFolder(env), ".local/state"), "ambit"));
 }
 
+/**
+ * Holds the policies that are kept outside their projects, each below its project's own path. `XDG_CONFIG_HOME` does
+ * not move it: an agent started from a desktop may lack that variable, and would then go unguarded.
+ */
+export function projectPoliciesFolder(env: Environment): string {
+  return join(homeFolder(env), ".config/ambit/projects");
+}
+
 /** Makes a folder that only this user can enter, with its parents. */
 export function privateFolder(...parts: string[]): string {
   const folder = join(...parts);

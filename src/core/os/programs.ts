@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { isWithin } from "../model/paths.ts";
+import { isWithin, selfAndAbove } from "../model/paths.ts";
 import { literalRoot } from "../policy/glob.ts";
 import type { Policy } from "../policy/policy.ts";
-import { type Environment, folderHolding, homeFolder } from "./places.ts";
+import { type Environment, folderHolding, homeFolder, projectPoliciesFolder } from "./places.ts";
 import { realPath } from "./resolve.ts";
 
 const SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin"];
@@ -41,5 +41,6 @@ export function bashFor(policy: Policy, env: Environment, prefixes = MAC_PREFIXE
 function isSafe(folder: string, env: Environment): boolean {
   if (SYSTEM_FOLDERS.includes(folder)) return true;
   const projects = ["ambit.yaml", ".git"].map((mark) => folderHolding(mark, folder));
+  projects.push([...selfAndAbove(folder)].find((top) => existsSync(`${projectPoliciesFolder(env)}${top}/ambit.yaml`)));
   return !folder.includes("/node_modules/") && projects.every((top) => top === undefined || top === homeFolder(env));
 }

@@ -36,7 +36,7 @@ test.each([
     "deny:\n  read:\n    - a\n    - { match: b, exept: [c] }",
     'ambit.yaml:4: Unknown key "exept" in deny.read. Did you mean "except"?',
   ],
-  ["deny:\nread: [a]", 'ambit.yaml:2: Unknown key "read" in the policy. Indent it under allow, ask or deny.'],
+  ["deny:\nread: [a]", 'ambit.yaml:2: Unknown key "read" in the policy. Indent it under allow, ask, deny or exempt.'],
   ["deny:\n  read: a, b", "ambit.yaml:2: deny.read: A list needs brackets: [a, b]."],
   ["deny:\n  read:\n    - { reason: b }", 'ambit.yaml:3: deny.read needs "match".'],
   ["otherwise: allow", 'ambit.yaml:1: otherwise cannot be "allow". Use deny or ask.'],
