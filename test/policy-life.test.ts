@@ -65,6 +65,16 @@ describeWith("bubblewrap", hasProgram("bwrap"), "confined commands", () => {
     expect(stdout.trim().split("\n")).toEqual(open);
   });
 
+  test("keep their private home through a prune, until their session ends", async () => {
+    const world = testWorld({ policy: CODING });
+    await trustPolicy(world.policy, world.env);
+    await world.ambit(["run", "--", "node", "-e", "0"]);
+    const homesAfterPrune = () => world.ambit(["prune"]).then(() => readdirSync(`${world.state}/sandbox/caches`));
+    expect(await homesAfterPrune()).toHaveLength(1);
+    await world.ambit(["stop"]);
+    expect(await homesAfterPrune()).toEqual([]);
+  });
+
   test("a resident ends with its state folder, and leaves alone the next one's", async () => {
     const world = testWorld({ policy: CODING });
     const startResident = async () => {

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
+import { tryLock } from "../os/lock.ts";
 import { privateFolder } from "../os/places.ts";
 import { newRecordId } from "../state/ids.ts";
 import { SANDBOX_SESSIONS } from "../state/layout.ts";
@@ -19,6 +20,8 @@ export class SessionFolders {
   readonly masker: Masker;
   readonly #lease: Lease | undefined;
   readonly #caches = new Map<string, string>();
+  /** By private folder, the lock that keeps `ambit prune` from it. */
+  readonly #locks = new Map<string, () => void>();
 
   constructor(stateFolder: string, indexes: TreeIndexes) {
     this.stateFolder = stateFolder;
@@ -42,10 +45,15 @@ export class SessionFolders {
     const key = JSON.stringify(["home", project, gate.origin.narrowings ?? []]);
     const folder = this.#caches.get(key) ?? cacheFolder(gate.stateFolder, key);
     this.#caches.set(key, folder);
+    for (let number = 0; !this.#locks.has(folder); number++) {
+      const release = tryLock(join(folder, `lock-home-${number}`));
+      if (release) this.#locks.set(folder, release);
+    }
     return folder;
   }
 
   close(): void {
+    for (const release of this.#locks.values()) release();
     this.#lease?.end();
   }
 }

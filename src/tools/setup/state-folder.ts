@@ -94,7 +94,7 @@ function pruneCache(path: string): boolean {
   const locks = new Map<string, (() => void) | undefined>();
   const isUnused = (folder: string): boolean => {
     const names = unlessThrown(() => namesIn(folder)) ?? [];
-    for (const name of names.filter((each) => /^lock-\d+$/.test(each) && !locks.has(each)))
+    for (const name of names.filter((each) => each.startsWith("lock-") && !locks.has(each)))
       locks.set(name, tryLock(join(folder, name)));
     return [...locks.values()].every(Boolean);
   };
