@@ -5,7 +5,7 @@ import { isPathOperation, type Operation } from "../model/operation.ts";
 import { isWithin, startsAtHome } from "../model/paths.ts";
 import type { CheckedDocument } from "./document.ts";
 import { alternatives, escapeGlob, literalRoot, splitAtWildcard } from "./glob.ts";
-import { CREATED, GIT, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
+import { CREATED, GIT, IGNORED, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
 import type { Rule } from "./rule.ts";
 
 /** The facts about the machine that compiling needs. All folders are real paths. */
@@ -58,7 +58,7 @@ function absolutePatterns(text: string, folder: string, machine: Machine): strin
 }
 
 export function expandPath(text: string, folder: string, machine: Machine): Expansion {
-  if (text === CREATED) return { patterns: [], except: [] };
+  if (text === CREATED || text === IGNORED) return { patterns: [], except: [] };
   if (text === GIT) return { patterns: machine.gitFolders().map(escapeGlob), except: [] };
   if (text === TOOLCHAINS) return { patterns: machine.toolchains().map(escapeGlob), except: [] };
   if (text !== TEMP) return { patterns: absolutePatterns(text, folder, machine), except: [] };
@@ -115,8 +115,8 @@ export function compileLayer(layer: readonly Source[], op: Operation, machine: M
 }
 
 /** False for paths in different trees, which keeps an exemption off the many bans that it cannot touch. */
-function mayOverlap({ op, match, patterns }: Rule, exemption: string): boolean {
-  if (!isPathOperation(op) || match === CREATED) return true;
+function mayOverlap({ op, patterns }: Rule, exemption: string): boolean {
+  if (!isPathOperation(op) || patterns.length === 0) return true;
   const rootOf = (pattern: string): string => literalRoot(pattern).normalize("NFC").toLowerCase();
   const root = rootOf(exemption);
   return patterns.map(rootOf).some((other) => isWithin(root, other) || isWithin(other, root));

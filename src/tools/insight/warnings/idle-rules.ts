@@ -57,6 +57,10 @@ class Overlaps {
   }
 
   ofExemption({ op, match, patterns, origin, name }: Exemption): string | undefined {
+    // What a placeholder such as $WIPES stands for cannot be sampled.
+    const isUnsampled = (ban: Rule): boolean =>
+      ban.exempt !== undefined &&
+      [match, ban.match].some((text) => text.startsWith("$") && ["spawn", "shell"].includes(op));
     const grant: Rule = { verdict: "allow", op, match, patterns, except: [], origin, name };
     const lifts = (ban: Rule): boolean => {
       if (!ban.exempt?.some((pattern) => patterns.includes(pattern))) return false;
@@ -65,7 +69,7 @@ class Overlaps {
     // A ban that it cannot reach makes it idle even where it lifts another.
     const ban = this.#banOnAllOf(grant);
     if (ban) return `${name} lifts nothing: ${ban.name} still covers all of it. ${this.#outOfReach(ban, op, match)}`;
-    if (this.#policy.rulesOf(op).some(lifts)) return undefined;
+    if (this.#policy.rulesOf(op).some((each) => isUnsampled(each) || lifts(each))) return undefined;
     return `${name} lifts nothing: no ${op} rule under deny or ask in the files that it extends covers it.`;
   }
 

@@ -34,7 +34,7 @@ export function* samplesOf(op: Operation, rules: readonly Rule[], ignoresCase: b
       undefined,
       ignoresCase,
     ))
-      yield { judge: (set) => set.paths(op).judge(path, false, false, "deny") };
+      yield { judge: (set) => set.paths(op).judge(path, false, undefined, "deny") };
   } else if (op === "network") yield* hostSamples(rules).map(ofEndpoint);
   else if (op === "tool") yield* toolSamples(rules).map(ofTool);
   else for (const argv of commandSamples(rules)) yield ofCommand(argv);
@@ -46,7 +46,7 @@ export function exampleOf(op: Operation, pattern: string): Sample {
     const path = unescapeGlob(
       pattern.replace(/(?<!\\)(\*+|\?|\[(.)[^\]]*\])/g, (all, _, first) => first ?? (all === "?" ? "x" : EXAMPLE)),
     );
-    return { judge: (set) => set.paths(op).judge(path, false, false, "deny") };
+    return { judge: (set) => set.paths(op).judge(path, false, undefined, "deny") };
   }
   const filled = (text: string): string => text.replaceAll("*", EXAMPLE);
   if (op === "tool") return ofTool(filled(pattern));
