@@ -41,27 +41,18 @@ const SOURCES: readonly { files: RegExp; folders?: string[]; part: RegExp; what:
 
 /** The manager that a Node.js project states, or whose lockfile it has. */
 export function nodeManagerOf(files: ProjectFiles): string {
-  const stated = /^(npm|pnpm|yarn|bun)@/.exec(statedManager(files))?.[1];
+  const [manager] = valuesAt(files.data("package.json"), "packageManager");
+  const stated = typeof manager === "string" ? /^(npm|pnpm|yarn|bun)@/.exec(manager)?.[1] : undefined;
   return stated ?? Object.entries(LOCKFILES).find(([lockfile]) => files.has(lockfile))?.[1] ?? "npm";
-}
-
-function statedManager(files: ProjectFiles): string {
-  const [stated] = valuesAt(files.data("package.json"), "packageManager");
-  return typeof stated === "string" ? stated : "";
 }
 
 /** The hosts that the project's own settings have its package manager download from. */
 export function packageNeeds(files: ProjectFiles): Need[] {
-  const fromSettings = SOURCES.flatMap(({ files: pattern, folders, part, what }) =>
+  return SOURCES.flatMap(({ files: pattern, folders, part, what }) =>
     files.named(pattern, folders).flatMap((name) => {
       const parts = files.lines(name).join("\n").replaceAll("\\:", ":").match(part) ?? [];
       const urls = parts.flatMap((text) => text.replace(/\s#.*/g, "").match(URLS) ?? []);
       return urls.flatMap((url) => hostNeed(url, `${what} in ${name}`));
     }),
   );
-  const needsYarn = /^yarn@(?!1\.)/.test(statedManager(files)) && !files.has(".yarn/releases");
-  return [
-    ...fromSettings,
-    ...(needsYarn ? hostNeed("https://repo.yarnpkg.com", "Corepack fetches Yarn from here") : []),
-  ];
 }

@@ -26,7 +26,6 @@ test.each([
   [".npmrc", "registry=https://*.example.com\n@a:registry=https://$HOST/\n@b:registry=http://169.254.1.1", []],
   [".yarnrc.yml", 'npmScopes:\n  a:\n    npmRegistryServer: "https://y.example.com"', ["y.example.com"]],
   ["yarn.lock", 'a@1:\n  resolved "https://stray.example.com/a.tgz#1"', ["stray.example.com"]],
-  ["package.json", '{ "packageManager": "yarn@4.1.0", "homepage": "https://h.example.com" }', ["repo.yarnpkg.com"]],
   [
     "pyproject.toml",
     '[project.urls]\nurl = "https://h.example.com"\n[[tool.uv.index]]\nurl = "https://py.example.com"',
