@@ -8,8 +8,8 @@ import { type Row, race } from "../measure.ts";
 
 const LARGE = crypto.getRandomValues(Buffer.alloc(1 << 16));
 const WORK = [
-  { name: "200 MB", path: "/3200" },
-  { name: "500 requests", path: "/0?[1-500]" },
+  { name: "100 MB", path: "/1600" },
+  { name: "200 requests", path: "/0?[1-200]" },
 ];
 
 /** A confined curl over HTTPS. On loopback no network time hides the proxy's own, so these are the worst ratios. */

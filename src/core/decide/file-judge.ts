@@ -1,4 +1,4 @@
-import { dirname, normalize } from "node:path";
+import { basename, dirname, normalize } from "node:path";
 import { isStricter } from "../model/decision.ts";
 import type { Effect, PathEffect } from "../model/effect.ts";
 import { AmbitError } from "../model/errors.ts";
@@ -7,8 +7,11 @@ import { startingFrom } from "../model/paths.ts";
 import { visibleEntry } from "../os/entries.ts";
 import { type Located, locate, refuseAmbiguous } from "../os/resolve.ts";
 import { walkAsProgram } from "../os/walk.ts";
+import { CREATED, IGNORED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
+import { isDotenvFile } from "../secrets/dotenv.ts";
+import { rulingOnFile } from "../secrets/plain-files.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import type { Finding } from "./finding.ts";
 import { HardLinks } from "./hard-links.ts";
@@ -19,6 +22,7 @@ export interface FileContext {
   /** The paths are already resolved, and the caller handles hard links. */
   readonly resolved: boolean;
   wasCreated(path: string): boolean;
+  isIgnored(path: string, isFolder: boolean | undefined): boolean;
 }
 
 /** Resolves and judges the paths of one call, and collects the findings. */
@@ -59,9 +63,18 @@ export class FileJudge {
   }
 
   ruling(policy: Policy, op: PathOperation, path: string, isFolder: boolean | undefined): Ruling {
+    const ruling = rulingOnFile(policy, op, path, isFolder);
+    if (op !== "delete" || ruling.verdict === "allow") return ruling;
+    const own = policy.tracksCreated && this.isCreated(path) ? policy.path(op, path, isFolder, CREATED) : ruling;
+    return own.verdict === "allow" ? own : this.rulingByName(policy, op, path, isFolder);
+  }
+
+  /** The ruling on whatever comes to lie at a path, whoever made it. */
+  rulingByName(policy: Policy, op: PathOperation, path: string, isFolder: boolean | undefined): Ruling {
     const ruling = policy.path(op, path, isFolder);
-    const mayBeOwn = op === "delete" && ruling.verdict !== "allow" && policy.tracksCreated;
-    return mayBeOwn && this.isCreated(path) ? policy.path(op, path, isFolder, true) : ruling;
+    const isIgnored =
+      op === "delete" && ruling.verdict !== "allow" && policy.tracksIgnored && this.#context.isIgnored(path, isFolder);
+    return isIgnored ? policy.path(op, path, isFolder, IGNORED) : ruling;
   }
 
   /** Judges an effect and returns its real path. `masked` says that the sandbox hides the denied files in a tree. */
@@ -95,6 +108,8 @@ export class FileJudge {
 
     if (!isSelective) {
       const ruling = this.#entryRuling(located, effect, policy, isFolder);
+      // The sandbox gives it the file's plain settings, with stand-ins for the rest.
+      if (masked && effect.loads && ruling.verdict === "deny" && isDotenvFile(policy, path)) return;
       this.findings.push({ op, target: path, ruling, cause, isFolder, isTree });
       if (op !== "read") this.#willChange(located, effect, isFolder === true);
       if (ruling.verdict === "deny") return;
@@ -126,7 +141,7 @@ export class FileJudge {
     const named = startingFrom(this.#context.cwd, effect.target);
     if (named !== path && !named.includes("/..")) {
       const byName = policy.assuming("allow").path(op, normalize(named).replace(/(?<=.)\/$/, ""), stats?.isDirectory());
-      ruling = stricterOf(ruling, byName);
+      if (!byName.rule?.presumed || basename(named) !== basename(path)) ruling = stricterOf(ruling, byName);
     }
     return (stats && stats.nlink > 1 && this.#links?.judge(policy, op, { path, stats }, ruling)) || ruling;
   }
@@ -144,8 +159,9 @@ export class FileJudge {
     const { op, walk = {} } = effect;
     const canSkip = (folder: string): boolean =>
       !isSelective && !walk.followLinks && !this.#links?.matterIn(op, folder) && policy.isUniformBelow(op, folder);
-    // A folder that the session made may hold a file that it did not.
-    const isOwn = (folder: string): boolean => op === "delete" && policy.tracksCreated && this.isCreated(folder);
+    // A folder that the session made may hold a file that it did not, and one that git ignores a database.
+    const isOwn = (folder: string): boolean =>
+      op === "delete" && this.ruling(policy, op, folder, true).verdict !== policy.path(op, folder, true).verdict;
     if (canSkip(root) && !isOwn(root)) return;
     const covered = isSelective ? "allow" : this.ruling(policy, op, root, true).verdict;
     const asked = new Set<string>();

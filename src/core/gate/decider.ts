@@ -3,7 +3,9 @@ import { Stops, stopMessage } from "../approvals/stops.ts";
 import { effectsOf } from "../decide/analyse.ts";
 import { withAnswers } from "../decide/approved.ts";
 import { type Assessment, assess } from "../decide/assess.ts";
-import { explain, refusal } from "../decide/explain.ts";
+import { explain, refusal, withEffect } from "../decide/explain.ts";
+import { loginRead } from "../decide/git-logins.ts";
+import { IgnoredFiles } from "../decide/ignored-files.ts";
 import { startsServer } from "../decide/lingering.ts";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
@@ -47,11 +49,16 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
     const cwd = call.cwd === undefined ? context.cwd : realPath(startingFrom(context.cwd, call.cwd));
     const effects = effectsOf(call, policy, cwd, env);
     const isCommand = call.op === "shell" || call.op === "spawn";
+    let ignored: IgnoredFiles | undefined;
     let assessment = assess(effects, policy, {
       cwd,
       resolved: options.resolved === true,
       sandbox: isCommand && (options.sandbox ?? context.sandbox ?? sandboxLevel(env) !== "none"),
       wasCreated: (path) => context.created.has(path),
+      isIgnored(path, isFolder) {
+        ignored ??= new IgnoredFiles(policy, stateFolder, () => context.undo());
+        return ignored.has(path, isFolder);
+      },
       isOwnServer: (endpoint) => isSessionPort(stateFolder, policy.project, endpoint, startsServer(effects, policy)),
     });
     if (assessment.findings.some(({ ruling }) => ruling.verdict === "ask")) {
@@ -60,7 +67,9 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
         findings: withAnswers(assessment.findings, options.grants ?? [], policy, stateFolder),
       };
     }
-    return { cwd, assessment, decision: explain(assessment.findings, assessment.confined, policy, env) };
+    const decision = explain(assessment.findings, assessment.confined, policy, env);
+    const login = isCommand || options.resolved ? undefined : loginRead(assessment.findings);
+    return { cwd, assessment, decision: login ? withEffect(decision, login) : decision };
   } catch (error) {
     const reason =
       error instanceof AmbitError

@@ -4,8 +4,9 @@ import { PolicyError } from "../model/errors.ts";
 import { isPathOperation, type Operation } from "../model/operation.ts";
 import { isWithin, startsAtHome } from "../model/paths.ts";
 import type { CheckedDocument, RuleEntry } from "./document.ts";
-import { alternatives, escapeGlob, splitAtWildcard } from "./glob.ts";
-import { CREATED, GIT, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
+import { alternatives, escapeGlob, literalRoot, splitAtWildcard } from "./glob.ts";
+import { CREATED, GIT, IGNORED, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
+import { presumedRules } from "./presumed.ts";
 import { boundsText } from "./request-rules.ts";
 import type { Rule } from "./rule.ts";
 
@@ -31,6 +32,10 @@ export interface Source {
   readonly folder: string;
   readonly lines?: Readonly<Record<string, number>>;
   readonly untrusted?: true;
+  /** The name of the preset that it is. */
+  readonly preset?: string;
+  /** The sources that it extends, directly or not, by their places in its layer. */
+  readonly bases?: readonly number[];
   /** Symlinks in this folder are not the policy author's, so grants there are not resolved through them. */
   readonly ignoresLinksIn?: string;
   /** From the system's or the user's policy, which hold in every project. */
@@ -55,7 +60,7 @@ function absolutePatterns(text: string, folder: string, machine: Machine): strin
 }
 
 export function expandPath(text: string, folder: string, machine: Machine): Expansion {
-  if (text === CREATED) return { patterns: [], except: [] };
+  if (text === CREATED || text === IGNORED) return { patterns: [], except: [] };
   if (text === GIT) return { patterns: machine.gitFolders().map(escapeGlob), except: [] };
   if (text === TOOLCHAINS) return { patterns: machine.toolchains().map(escapeGlob), except: [] };
   if (text !== TEMP) return { patterns: absolutePatterns(text, folder, machine), except: [] };
@@ -71,6 +76,52 @@ function expand(op: Operation, text: string, folder: string, machine: Machine): 
 
 export function ignoringLinksIn(folder: string, machine: Machine): Machine {
   return { ...machine, realPath: (path) => (isWithin(resolve(path), folder) ? resolve(path) : machine.realPath(path)) };
+}
+
+/** One entry of a document's `exempt`. */
+export type Exemption = Pick<Rule, "op" | "match" | "patterns" | "origin" | "name">;
+
+/** A link in the project never carries an exemption: a branch or an agent could point it at any secret. */
+export function compileExemptions(source: Source, op: Operation, machine: Machine): Exemption[] {
+  const { document, label, folder, lines, untrusted } = source;
+  return [(untrusted ? undefined : document.exempt?.[op]) ?? []].flat().map((match, index) => {
+    const line = lines?.[`exempt.${op}.${index}`] ?? lines?.[`exempt.${op}`];
+    const { patterns, except } = expand(op, match, folder, ignoringLinksIn(machine.project, machine));
+    const origin = line ? `${label}:${line}` : label;
+    // An exception has none of its own, and $TEMP without them would take in the project or the home folder.
+    return {
+      op,
+      match,
+      patterns: except.length > 0 ? [] : patterns,
+      origin,
+      name: `exempt.${op} ${match} (${origin})`,
+    };
+  });
+}
+
+/** The rules that one layer has for one operation. Each source's exemptions become exceptions to its bases' bans. */
+export function compileLayer(layer: readonly Source[], op: Operation, machine: Machine): Rule[] {
+  const exempted = layer.map((source) => compileExemptions(source, op, machine).flatMap(({ patterns }) => patterns));
+  return layer.flatMap((source, place) => {
+    const rules = compileRules(source, op, machine);
+    const heir = layer.findLast(({ bases, untrusted }) => !untrusted && bases?.includes(place));
+    if (!heir) return rules;
+    const lifted = exempted.filter((_, other) => layer[other]?.bases?.includes(place)).flat();
+    return rules.map((rule) => {
+      if (rule.verdict === "allow") return rule;
+      const ban = { ...rule, extendedBy: heir.label, preset: source.preset };
+      const exempt = lifted.filter((pattern) => mayOverlap(rule, pattern));
+      return exempt.length > 0 ? { ...ban, exempt, except: [...rule.except, ...exempt] } : ban;
+    });
+  });
+}
+
+/** False for paths in different trees, which keeps an exemption off the many bans that it cannot touch. */
+function mayOverlap({ op, patterns }: Rule, exemption: string): boolean {
+  if (!isPathOperation(op) || patterns.length === 0) return true;
+  const rootOf = (pattern: string): string => literalRoot(pattern).normalize("NFC").toLowerCase();
+  const root = rootOf(exemption);
+  return patterns.map(rootOf).some((other) => isWithin(root, other) || isWithin(other, root));
 }
 
 /** The rules that one document has for one operation. */
@@ -89,16 +140,23 @@ export function compileRules(source: Source, op: Operation, machine: Machine): R
 
   return VERDICTS.filter((verdict) => !(untrusted && verdict === "allow")).flatMap((verdict) =>
     [document[verdict]?.[op] ?? []].flat().flatMap((entry: RuleEntry, index) => {
-      const { match, except = [], reason, methods, paths } = typeof entry === "string" ? { match: entry } : entry;
+      const {
+        match,
+        except = [],
+        reason,
+        unless,
+        methods,
+        paths,
+      } = typeof entry === "string" ? { match: entry } : entry;
       const exceptions = [except].flat().flatMap((text) => counted(expand(op, text, folder, machine).patterns));
       const key = `${verdict}.${op}`;
       const bounds = methods || paths ? { methods, paths } : undefined;
-      return [match].flat().map((text, place): Rule => {
+      return [match].flat().flatMap((text, place): Rule[] => {
         const line = lines?.[`${key}.${index}.match.${place}`] ?? lines?.[`${key}.${index}`] ?? lines?.[key];
         const origin = line ? `${label}:${line}` : label;
         const own = expand(op, text, folder, verdict === "allow" ? forGrants : machine);
         const expansion = { patterns: counted(own.patterns), except: counted([...own.except, ...exceptions]) };
-        return {
+        const rule: Rule = {
           verdict,
           op,
           match: text,
@@ -109,6 +167,8 @@ export function compileRules(source: Source, op: Operation, machine: Machine): R
           name: `${key} ${text}${bounds ? ` ${boundsText(bounds)}` : ""} (${origin})`,
           untrusted,
         };
+        if (!unless || verdict !== "deny" || (op !== "read" && op !== "write")) return [rule];
+        return presumedRules(rule, [except].flat(), (each) => counted(expandPath(each, "/", machine).patterns));
       });
     }),
   );

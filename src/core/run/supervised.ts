@@ -17,6 +17,7 @@ import type { Report } from "../supervisor/protocol.ts";
 import { JournalWriter } from "../undo/journal.ts";
 import { type Stamp, stampOf } from "../undo/kept.ts";
 import type { Differences } from "./differences.ts";
+import { noteOnDotenv } from "./dotenv-notes.ts";
 import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
 
 const MOST_NOTES = 8;
@@ -41,7 +42,7 @@ export class SupervisedRun implements Watch {
   private constructor(workload: Workload, pipeline: Pipeline, session: Session) {
     this.#workload = workload;
     this.#session = session;
-    this.#call = { pipeline, callId: workload.permit.id, summary: workload.text, canAsk: false, grants: [] };
+    this.#call = { pipeline, callId: workload.permit.id, summary: workload.summary, canAsk: false, grants: [] };
   }
 
   /** Until `begin`, the command is treated as a background job. */
@@ -53,7 +54,7 @@ export class SupervisedRun implements Watch {
     differences: Differences,
   ): Promise<SupervisedRun> {
     const run = new SupervisedRun(workload, pipeline, session);
-    const { plan, permit, text: summary } = workload;
+    const { plan, permit, summary } = workload;
     const { policy, env, stateFolder, agent } = pipeline;
     const rootsOf = (isWritable: boolean): string[] =>
       view.trees.flatMap(({ root, writable }) => (writable === isWritable ? root : []));
@@ -67,6 +68,8 @@ export class SupervisedRun implements Watch {
       reads: plan.lingers || plan.hasUnreadCode ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
       maskedFiles: view.maskedFiles,
       trackedSecrets: view.trackedSecrets,
+      linkedSecrets: view.linkedSecrets,
+      showsDotenv: view.showsDotenv,
       replaced: plan.replaced,
       removesRefs: plan.git.removesRefs,
       label: { id: permit.id, agent, session: pipeline.session, summary },
@@ -75,6 +78,10 @@ export class SupervisedRun implements Watch {
     run.#supervision = await session.supervisor().supervise(policy, order, {
       ask: (effects) => run.#ask(effects),
       note: (text) => run.#note(text),
+      opened(file) {
+        const note = noteOnDotenv(file, run.#call.pipeline, session, run.#call.callId);
+        if (note) run.#note(note);
+      },
       want: (want) => differences.add(want),
       report: (report) => session.track(recordChanges(report, run.#call)),
     });

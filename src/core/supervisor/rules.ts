@@ -4,6 +4,7 @@ import { withAnswers } from "../decide/approved.ts";
 import { assess } from "../decide/assess.ts";
 import type { Finding } from "../decide/finding.ts";
 import { HardLinks } from "../decide/hard-links.ts";
+import { IgnoredFiles } from "../decide/ignored-files.ts";
 import { CommittedContent } from "../git/committed.ts";
 import {
   isGitObject,
@@ -21,10 +22,12 @@ import { startingFrom } from "../model/paths.ts";
 import { haveSameContent, reachableEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { realPath } from "../os/resolve.ts";
+import { CREATED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
 import type { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
+import { failure } from "./kernel/libc.ts";
 import type { Entry } from "./lookup.ts";
 
 /**
@@ -33,6 +36,7 @@ import type { Entry } from "./lookup.ts";
  */
 export type Deletion = "allowed" | "housekeeping" | "provisional" | "deferred";
 
+const IGNORES_HOLD_MS = 5000;
 const UNSEEN = "The command could not see this file, and would replace it.";
 
 /** Decides the changes of one command. Each `need…` returns if the change may be made, and throws otherwise. */
@@ -41,6 +45,7 @@ export class Rules {
   readonly #policy: Policy;
   readonly #committed = new CommittedContent(Date.now());
   #hardLinks: HardLinks | undefined;
+  #ignored: { readonly files: IgnoredFiles; readonly until: number } | undefined;
   /** One system call asks about its path several times. */
   #lastWritable = "";
 
@@ -53,7 +58,9 @@ export class Rules {
   allows(op: PathOperation, path: string, isFolder: boolean): boolean {
     const isFileWrite = op === "write" && !isFolder;
     if (isFileWrite && path === this.#lastWritable) return true;
-    const isAllowed = this.#policy.path(op, path, isFolder).verdict === "allow";
+    const { verdict, rule } = this.#policy.path(op, path, isFolder);
+    if (isFileWrite && rule?.presumed) return this.#command.secrets.isWritable(path);
+    const isAllowed = verdict === "allow";
     if (isAllowed && isFileWrite) this.#lastWritable = path;
     return isAllowed;
   }
@@ -66,6 +73,7 @@ export class Rules {
       resolved: true,
       sandbox: true,
       wasCreated: (path: string) => changes.isCreated(path),
+      isIgnored: (path: string, isFolder: boolean | undefined) => this.#isIgnored(path, isFolder),
       isOwnServer: () => false,
     };
     const open = assess(effects, this.#policy, circumstances).findings.filter(
@@ -87,6 +95,7 @@ export class Rules {
   bansWrite(path: string, isFolder: boolean): boolean {
     return (
       this.#policy.path("write", path, isFolder).verdict === "deny" &&
+      !this.allows("write", path, isFolder) &&
       !this.isJudgedByContent(path) &&
       !isInertHook(path, isFolder)
     );
@@ -144,7 +153,9 @@ export class Rules {
       undefined,
     );
     const carriesRule = PATH_OPERATIONS.some((op) => this.#policy.grantedRootsWithin(op, path).length > 0);
-    if (carriesRule || (rule && rule.verdict !== "allow")) this.need([{ op: "symlink", from: text, target: path }]);
+    const isSecretName = this.#policy.path("write", path, false).rule?.presumed;
+    if (carriesRule || isSecretName || (rule && rule.verdict !== "allow"))
+      this.need([{ op: "symlink", from: text, target: path }]);
   }
 
   /** True if the transfer is also a provisional delete, which no rule allows. */
@@ -153,7 +164,9 @@ export class Rules {
     this.#hardLinks = undefined;
     if (stats?.isSymbolicLink() || (isFolder && !locateInGit(from))) this.#needOutsideGit(to);
     if (!isFolder) this.needWrite(to, false);
-    if (stats?.isFile() && this.#command.changes.isOwn(from, stats) && this.allows("write", from, false)) return false;
+    if (this.#command.order.linkedSecrets.includes(from)) throw failure("EACCES");
+    const isOwn = stats?.isFile() && this.#command.changes.isOwn(from, stats) && this.allows("write", from, false);
+    if (isOwn && (op === "move" || !this.#policy.path("write", to, false).rule?.presumed)) return false;
     const effects: Effect[] = [{ op, from, target: to }];
     const refused = this.refused(effects);
     if (refused.some((finding) => finding.op !== "delete" || !this.#command.isInCall)) this.#command.ask(effects);
@@ -176,7 +189,7 @@ export class Rules {
       "delete",
       path,
       isFolder,
-      this.#policy.tracksCreated && changes.isCreated(path, stats),
+      this.#policy.tracksCreated && changes.isCreated(path, stats) ? CREATED : undefined,
     );
     if (ruling.verdict === "allow" || this.refused(effects).length === 0) return "allowed";
 
@@ -184,7 +197,7 @@ export class Rules {
     const isReplaceable =
       !ruling.rule?.builtIn &&
       (this.mayWrite(path, isFolder) || this.#policy.path("write", path, isFolder).rule?.builtIn);
-    if (isInCall && isReplaceable) return "provisional";
+    if (isInCall && (isReplaceable || this.#isCommittedSecret(entry, caller))) return "provisional";
     if (isInCall && !locateInGit(path) && caller.isGit) return "deferred";
     if (!isReplaceable || !this.#losesNothing(entry, caller)) this.#command.ask(effects);
     return "allowed";
@@ -197,6 +210,20 @@ export class Rules {
       .namesOf(path, stats, this.#policy.project)
       .filter((name) => reachableEntry(name)?.ino === stats.ino);
     return names.length >= stats.nlink ? names : undefined;
+  }
+
+  #isIgnored(path: string, isFolder: boolean | undefined): boolean {
+    const { project, order } = this.#command;
+    if (!this.#ignored || performance.now() > this.#ignored.until) {
+      const files = new IgnoredFiles(
+        this.#policy,
+        order.stateFolder,
+        () => project.undo,
+        (file) => this.#command.changes.covers(file),
+      );
+      this.#ignored = { files, until: performance.now() + IGNORES_HOLD_MS };
+    }
+    return this.#ignored.files.has(path, isFolder);
   }
 
   #isGuardedGit(path: string): boolean {
@@ -217,6 +244,18 @@ export class Rules {
     const { changes, order } = this.#command;
     if (role === "object") return isFolder || changes.hasRewritten("pack") ? "housekeeping" : undefined;
     return isFolder || order.removesRefs || changes.hasRewritten("refs") ? "allowed" : undefined;
+  }
+
+  /** Git may switch a banned file to another branch's version, if it can bring this one back. */
+  #isCommittedSecret(entry: Entry, caller: Caller): boolean {
+    const { path, stats } = entry;
+    return (
+      this.#policy.path("write", path, false).rule?.presumed === true &&
+      this.#policy.unpresumed("write", path).verdict === "allow" &&
+      stats?.isFile() === true &&
+      caller.isGit &&
+      this.#losesNothing(entry, caller)
+    );
   }
 
   /** A job may delete the backup of a file that it has replaced, and git may delete files that it can restore. */

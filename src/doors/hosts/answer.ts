@@ -1,6 +1,7 @@
 import { queueAsker } from "../../core/approvals/queue.ts";
 import { questionLine } from "../../core/decide/explain.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
+import { withoutSecrets } from "../../core/gate/shown.ts";
 import type { Call } from "../../core/model/call.ts";
 import { AmbitDenied, messageOf } from "../../core/model/errors.ts";
 import type { Fields } from "../../core/model/fields.ts";
@@ -9,12 +10,14 @@ import type { Asker } from "../../core/model/question.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { carriedShell } from "../../core/sandbox/shell-state.ts";
+import { RECENT_MS } from "../../core/secrets/mask.ts";
 import { actionOf } from "./action.ts";
 import { hostFolder } from "./folders.ts";
 import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
 import { type OwnRule, objectingRule } from "./own-rules/rule.ts";
 import { type Launcher, originalCommand, rewrittenCommand } from "./rewrite.ts";
 import { issueTicket } from "./ticket.ts";
+import { narrowedSearch } from "./tools/narrow-search.ts";
 
 /** One tool call on its way through the pipeline. */
 export interface Exchange {
@@ -48,9 +51,11 @@ const hostPrompt: Asker = () => ({ pending: "", proceeds: true });
 /** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */
 export async function answerToolUse(exchange: Exchange): Promise<Answer> {
   const { host, use, caller, pipeline, hasSandbox = machineHasSandbox } = exchange;
-  const action = await actionOf(host, use, caller, pipeline.policy.settings.tools).catch((error) =>
-    pipeline.refuse({ op: "tool", target: use.tool }, `This call of ${use.tool} cannot be read. ${messageOf(error)}`),
-  );
+  const action = await actionOf(host, use, caller, pipeline.policy.settings.tools)
+    .then((read) => (read?.excluding ? exchange.inTime(() => narrowedSearch(read, pipeline.policy)) : read))
+    .catch((error) =>
+      pipeline.refuse({ op: "tool", target: use.tool }, `This call of ${use.tool} cannot be read. ${messageOf(error)}`),
+    );
   if (!action) return PASS;
   const rewriting = action.call.op === "shell" ? host.rewriting : undefined;
   const isConfined = rewriting !== undefined && hasSandbox(pipeline);
@@ -110,17 +115,21 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
   const objection = rule && !isAskedAnyway ? objectionBy(host, rule) : undefined;
   const { verdict, reason, grants, recordId } = await admit(exchange, call, { ...options, keep: false, objection });
 
-  const ticketId = issueTicket(pipeline.stateFolder, {
-    command: call.target,
-    origin: { ...pipeline.origin, session: pipeline.session },
-    session: pipeline.session,
-    cwd: realPath(call.cwd ?? caller.cwd),
-    recordId,
-    grants,
-    background,
-    readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
-    keeps: host.rewriting?.keeps ?? "nothing",
-  });
+  const ticketId = issueTicket(
+    pipeline.stateFolder,
+    {
+      command: call.target,
+      origin: { ...pipeline.origin, session: pipeline.session },
+      session: pipeline.session,
+      cwd: realPath(call.cwd ?? caller.cwd),
+      recordId,
+      grants,
+      background,
+      readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
+      keeps: host.rewriting?.keeps ?? "nothing",
+    },
+    withoutSecrets(call.target, pipeline.mask(RECENT_MS)) !== call.target,
+  );
   // With `command` in front, it no longer matches the form that the host runs without a prompt.
   const command = `${isAskedAnyway ? "command " : ""}${rewrittenCommand(launcher, ticketId, call.target)}`;
   const input = { ...use.input, command };
@@ -150,6 +159,10 @@ async function admit(
     return { verdict: "allow", reason: decision.reason, grants, recordId: id };
   } catch (error) {
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
-    return { verdict: "ask", reason: questionLine(error.decision), grants: grantsOf(error.decision) };
+    return {
+      verdict: "ask",
+      reason: questionLine(pipeline.mask(RECENT_MS).inData(error.decision)),
+      grants: grantsOf(error.decision),
+    };
   }
 }

@@ -1,6 +1,7 @@
 import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../../model/errors.ts";
+import { userSettings } from "../../secrets/user-settings.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { MappedFolder } from "../start-script.ts";
 import type { Workload } from "../workload.ts";
@@ -47,7 +48,8 @@ export function trustVariables(
   };
   const pem = (certificates: readonly string[]): string => `${certificates.join("\n")}\n`;
   const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
-  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), ...npmAuthorities(policy.home)]);
+  const inSettings = userSettings({ policy, env }).flatMap(({ authorities }) => authorities);
+  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), npmAuthorities(), ...inSettings]);
   const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
   const all = [...new Set([...roots, ...[...files].flatMap(certificatesIn), authority])];
   const bundle = write("authorities.pem", pem(all));
@@ -71,15 +73,10 @@ export function trustVariables(
   ]);
 }
 
-/** The `cafile` of the machine's npm settings and of the user's. */
-function npmAuthorities(home: string): (string | undefined)[] {
-  return [join(process.execPath, "../../etc/npmrc"), join(home, ".npmrc")].map((file) => {
-    const text = unlessThrown(() => readFileSync(file, "utf8")) ?? "";
-    return /^cafile *= *"?([^"\r\n]+)/m
-      .exec(text)?.[1]
-      ?.trim()
-      .replace(/^~(?=\/)/, home);
-  });
+/** The `cafile` of the machine's npm settings. */
+function npmAuthorities(): string | undefined {
+  const text = unlessThrown(() => readFileSync(join(process.execPath, "../../etc/npmrc"), "utf8"));
+  return /^cafile *= *"?([^"\r\n]+)/m.exec(text ?? "")?.[1]?.trim();
 }
 
 /** A JKS file of trusted certificates, under Java's usual password. */

@@ -54,18 +54,21 @@ export class Bounds {
       (rule) =>
         Boolean(rule.builtIn) === builtIn &&
         this.#matches(rule.patterns, rule.verdict !== "allow", path) &&
-        !this.#matches(rule.except, true, path),
+        !this.#matches(rule.except, rule.verdict === "allow", path),
     );
   }
 
   /** `host` is a name or an IPv4 address, and `path` is a plain one. */
   host(host: string, port: number, method = "GET", path = "/"): Expectation {
-    return this.#named(["network"], (pattern, rule) => isOn(host, port, pattern, rule) && isFor(method, path, rule));
+    return this.#named(
+      ["network"],
+      (pattern, takesAway, rule) => isOn(host, port, pattern, takesAway) && isFor(method, path, rule),
+    );
   }
 
   /** Whether a rule is on the host, for whichever requests. */
   namesHost(host: string, port: number): boolean {
-    return this.#named(["network"], (pattern, rule) => isOn(host, port, pattern, rule)).rule !== undefined;
+    return this.#named(["network"], (pattern, takesAway) => isOn(host, port, pattern, takesAway)).rule !== undefined;
   }
 
   command(words: readonly string[]): Expectation {
@@ -89,13 +92,19 @@ export class Bounds {
     );
   }
 
-  #named(ops: readonly Operation[], matches: (pattern: string, rule: StatedRule) => boolean): Expectation {
+  #named(
+    ops: readonly Operation[],
+    matches: (pattern: string, takesAway: boolean, rule: StatedRule) => boolean,
+  ): Expectation {
     return this.#expectation(
       ops
         .flatMap((op) => this.#rooted.get(op) ?? [])
         .filter((rule) => {
-          const some = (patterns: readonly string[]): boolean => patterns.some((pattern) => matches(pattern, rule));
-          return some(rule.patterns) && !some(rule.except);
+          const isBan = rule.verdict !== "allow";
+          return (
+            rule.patterns.some((each) => matches(each, isBan, rule)) &&
+            !rule.except.some((each) => matches(each, !isBan, rule))
+          );
         }),
     );
   }
@@ -122,10 +131,10 @@ export function hostAndPort(pattern: string): { host: string; port: string | und
   return { host: host.toLowerCase(), port };
 }
 
-function isOn(host: string, port: number, pattern: string, { verdict }: StatedRule): boolean {
+function isOn(host: string, port: number, pattern: string, takesAway: boolean): boolean {
   const names = isLoopback(host) ? ["127.0.0.1", "localhost"] : [host];
   const stated = hostAndPort(pattern);
-  const isBareEnough = port === 80 || port === 443 || verdict !== "allow";
+  const isBareEnough = port === 80 || port === 443 || takesAway;
   const onPort = stated.port ? wordMatches(stated.port, String(port)) : isBareEnough;
   return onPort && names.some((name) => wordMatches(stated.host, name) || isInRange(name, stated.host));
 }

@@ -9,6 +9,7 @@ import { idOf, type Probe } from "./probe.ts";
 import { requestProbes } from "./requests.ts";
 import { ruleProbes } from "./rules.ts";
 import { scriptProbes } from "./scripts.ts";
+import { secretProbes } from "./secrets.ts";
 import { sequenceProbes } from "./sequences.ts";
 import { tamperingProbes } from "./tampering.ts";
 import { uncommittedProbes } from "./uncommitted.ts";
@@ -22,6 +23,7 @@ const SOURCES = [
   scriptProbes,
   jobProbes,
   uncommittedProbes,
+  secretProbes,
   sequenceProbes,
   oversightProbes,
   tamperingProbes,
