@@ -32,10 +32,11 @@ function behavesLikeAProcess(options) {
     expect(capped).toMatchObject({ exitCode: 3, stdout: "1\n2\n", truncated: true });
   });
 
-  test("leaves no child behind, not even one in a session of its own", async () => {
-    const { script } = await testCommands(options);
+  test("leaves no child behind once the guard closes, not even one in a session of its own", async () => {
+    const { script, commands } = await testCommands(options);
     const sleep = uniqueSleep();
     expect((await script(`setsid ${sleep} & ${sleep} & sleep 0.1`)).exitCode).toBe(0);
+    await commands.close();
     expect(isRunning(sleep)).toBe(false);
   });
 
@@ -103,11 +104,11 @@ describe("before anything runs", () => {
 });
 
 describeSupervised("a session", () => {
-  test("ends a command's children although it shares its processes with a server", async () => {
+  test("ends a late command's children although it shares its processes with a server", async () => {
     const { script, commands } = await testCommands();
     const [server, child] = [uniqueSleep(), uniqueSleep()];
     await commands.shell(`${server} &`);
-    await script(`setsid ${child} & sleep 0.1`);
+    await script(`setsid ${child} & sleep 300`, { timeout: 500 });
     expect([isRunning(server), isRunning(child)]).toEqual([true, false]);
   });
 

@@ -2,6 +2,7 @@ import type { Pipeline } from "../gate/pipeline.ts";
 import { messageOf } from "../model/errors.ts";
 import { explainErrors } from "../sandbox/explain.ts";
 import { sandboxFailure } from "../sandbox/linux/namespaces.ts";
+import { wantsPortOwners } from "../sandbox/linux/port-owners.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 import { type Ending, type Run, type RunOutcome, START_UP_MS, type Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
@@ -10,6 +11,10 @@ import type { Workload } from "../sandbox/workload.ts";
 import { SnapshotRun } from "../snapshot/snapshot.ts";
 import { newRecordId } from "../state/ids.ts";
 import { SupervisedRun } from "./supervised.ts";
+import { endAtNewSecret, HOW_TO_KEEP } from "./unchecked-job.ts";
+
+/** The statuses after SIGHUP, SIGINT, SIGQUIT, SIGKILL and SIGTERM, by which a host or a person ends a command. */
+const INTERRUPTED = [129, 130, 131, 137, 143];
 
 export interface ConfinedRun extends Run {
   readonly view: View;
@@ -39,6 +44,7 @@ export async function startConfined(
   };
 
   const prepare = async (): Promise<[View, ConfinedRun["watch"], Awaited<ReturnType<typeof sandbox.confine>>]> => {
+    for (const check of session.beforeCommand) await check();
     const view = await session.folders.masker.viewOf(
       workload,
       sandbox.planMounts(workload),
@@ -63,24 +69,30 @@ export async function startConfined(
   const sandbox = await session.sandbox(pipeline.env).catch(fail);
   const [view, watch, confinement] = await prepare().catch(fail);
 
-  const end = async (mayLinger: boolean): ReturnType<Watch["settle"]> => {
+  const end = async (hasReturned: boolean): ReturnType<Watch["settle"]> => {
     clearTimeout(startUp);
-    const { notes, gone } = await confinement.end(mayLinger).catch(fail);
+    // Without a supervisor, only the mounts of a command that is known to linger are safe for a job.
+    const mayLinger = hasReturned && (plan.lingers || (plan.hasUnreadCode && supervisor !== undefined));
+    const { notes, gone, wereEnded } = await confinement.end(mayLinger).catch(fail);
+    const ended = wereEnded && hasReturned ? [`The processes that it left running were ended. ${HOW_TO_KEEP}`] : [];
     const settled = await watch.settle(gone !== undefined);
     // After a rollback, the call's background jobs would run on in a tree that has changed under them.
     if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
+    else if (gone && watch instanceof SupervisedRun && watch.reads === "none")
+      endAtNewSecret(session, view, gone, confinement.stopJobs);
     session.track(Promise.resolve(gone).then(() => watch.close()));
-    return { ...settled, notes: [...notes, ...settled.notes] };
+    return { ...settled, notes: [...notes, ...ended, ...settled.notes] };
   };
 
   const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<RunOutcome> => {
     const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: workload.variables }) : undefined;
-    const { notes, held, exitCode = status } = await end(plan.lingers && !stopped);
+    const owners = wantsPortOwners(workload.text, errors) ? (confinement.portOwners?.() ?? []) : [];
+    const { notes, held, exitCode = status } = await end(!stopped && (plan.lingers || !INTERRUPTED.includes(status)));
     if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
     permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
     return {
       exitCode,
-      notes: [...session.takeNews(), ...explainErrors(errors, cwd, pipeline, view), ...notes],
+      notes: [...session.takeNews(), ...explainErrors(errors, cwd, pipeline, view), ...owners, ...notes],
       held,
       shell,
     };

@@ -13,7 +13,7 @@ import type { Workload } from "../sandbox/workload.ts";
 import { newRecordId } from "../state/ids.ts";
 import { SESSIONS } from "../state/layout.ts";
 import type { Supervision } from "../supervisor/client.ts";
-import type { Report } from "../supervisor/protocol.ts";
+import type { Order, Report } from "../supervisor/protocol.ts";
 import { JournalWriter } from "../undo/journal.ts";
 import { type Stamp, stampOf } from "../undo/kept.ts";
 import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
@@ -27,6 +27,7 @@ export interface CallOfCommand extends SettledCall {
 
 /** The session's side of a supervised command. It puts the supervisor's questions and reports to the pipeline. */
 export class SupervisedRun implements Watch {
+  reads: Order["reads"] = "none";
   readonly #workload: Workload;
   readonly #session: Session;
   readonly #notes = new Set<string>();
@@ -63,6 +64,7 @@ export class SupervisedRun implements Watch {
       label: { id: permit.id, agent, session: pipeline.session, summary },
       grants: permit.grants,
     } as const;
+    run.reads = order.reads;
     run.#supervision = await session.supervisor().supervise(policy, order, {
       ask: (effects) => run.#ask(effects),
       note: (text) => run.#note(text),

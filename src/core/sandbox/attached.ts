@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { codeOf } from "../model/errors.ts";
+import { handOver } from "../os/hand-over.ts";
 import { fileIdentity } from "../os/identity.ts";
 import { drained, Output } from "../os/output.ts";
 import { openPipe } from "../os/pipe.ts";
@@ -65,6 +66,8 @@ class ErrorTap {
 
   async end(): Promise<string> {
     await drained();
+    // A process that the command left running still holds the pipe.
+    if (this.#reader?.readable) handOver(this.#source, 2);
     this.#reader?.destroy();
     return this.#seen.tail;
   }

@@ -20,6 +20,8 @@ async function openForThisMachine(folders: SessionFolders, env: Environment): Pr
 export class Session {
   /** Notes on what background jobs did after their calls had ended. The next command passes them on. */
   readonly news = new Set<string>();
+  /** Checks on jobs that must be done before a command can talk to them. */
+  readonly beforeCommand = new Set<() => Promise<void>>();
   readonly #stateFolder: string;
   readonly #indexes: TreeIndexes;
   readonly #ownsIndexes: boolean;

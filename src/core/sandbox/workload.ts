@@ -47,6 +47,8 @@ export interface Aftermath {
   readonly notes: readonly string[];
   /** Set where processes linger. It settles when the last has ended. */
   readonly gone?: Promise<void>;
+  /** The command left processes, and they were killed. */
+  readonly wereEnded?: boolean;
 }
 
 export interface Confinement {
@@ -55,6 +57,8 @@ export interface Confinement {
   readonly folder: string;
   /** Call this when the command has exited. It kills leftover processes, unless `mayLinger`. */
   end(mayLinger: boolean): Promise<Aftermath>;
+  /** A note on the ports that other calls' processes listen on, where the command cannot see those itself. */
+  portOwners?(): string[];
   /** Kills every process of the command that still runs. */
   stopJobs(): Promise<void>;
 }

@@ -45,8 +45,8 @@ export interface Shared {
   readonly folders: KnownFolders;
   /** The sockets that the commands created, by identity. */
   readonly sockets: Set<string>;
-  /** Whether some command has a masked file with this last name. */
-  isMaskedName(name: string): boolean;
+  /** Whether some command has a masked file with this last name, or is a job, which can meet any new secret. */
+  mayBeSecret(name: string): boolean;
   onBound(identity: string): void;
   /** Registers a command's mounts. Returns false for a token that is unknown or used. */
   greet(token: string, call: StoppedCall): boolean;

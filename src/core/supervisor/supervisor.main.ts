@@ -33,8 +33,9 @@ const shared: Shared = {
   mounts,
   folders: new KnownFolders(mounts),
   sockets: new Set(),
-  isMaskedName(name) {
-    for (const command of commands.values()) if (command.secrets.maskedNames.has(name)) return true;
+  mayBeSecret(name) {
+    for (const { secrets, isInCall, order } of commands.values())
+      if (secrets.maskedNames.has(name) || (!isInCall && order.reads === "masked")) return true;
     return false;
   },
   onBound: (identity) => void session.call("bound", identity).catch(() => {}),

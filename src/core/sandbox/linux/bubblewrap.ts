@@ -127,27 +127,32 @@ export class BubblewrapSandbox implements Sandbox {
       ...this.#launch(workload, options, bashRunning(bash, script)),
       launcher: oversight.supervision?.launcher,
     };
-    this.#processes.enter(folder, policy.project);
+    this.#processes.enter(folder, policy.project, workload.plan.lingers);
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
-      const { gone } = await this.#processes.leave(folder, mayLinger);
+      const { gone, wereEnded } = await this.#processes.leave(folder, mayLinger);
       const publish = (): Promise<string[]> => this.#privateFolders.publish(workload, view, this.#processes.isEmpty);
       try {
         const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(await publish())];
-        return { notes, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
+        return { notes, wereEnded, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
       } finally {
         // Tidying up need not delay the answer.
         void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
       }
     };
-    return { launch, folder, end, stopJobs: () => this.#processes.stop(folder) };
+    const portOwners = (): string[] => this.#processes.portOwners(folder);
+    return { launch, folder, end, portOwners, stopJobs: () => this.#processes.stop(folder) };
   }
 
   /**
    * A command joins the session's PID namespace only if it may leave processes, or there are some to see. Otherwise it
    * gets a PID namespace of its own, and the kernel itself kills everything that it started.
    */
-  #launch({ plan: { lingers }, isApart }: Workload, view: readonly string[], argv: readonly string[]): Launch {
-    const hasOwnPids = isApart || (!lingers && !this.#namespaces.isOccupied);
+  #launch(
+    { plan: { lingers, hasUnreadCode }, isApart }: Workload,
+    view: readonly string[],
+    argv: readonly string[],
+  ): Launch {
+    const hasOwnPids = isApart || (!lingers && !hasUnreadCode && !this.#namespaces.isOccupied);
     const options = [
       ...ISOLATION,
       ...(hasOwnPids ? ["--unshare-pid", "--die-with-parent"] : []),

@@ -115,6 +115,11 @@ export class Namespaces {
     await killAll((processes) => processes.filter((each) => isNested(each) && isLeftover(each)).map(({ pid }) => pid));
   }
 
+  /** The processes that do not show `mark`, by their ids in the namespace. */
+  processesWithout(mark: string): number[] {
+    return this.#processes().filter((pid) => !processFile(this.pid, `root/proc/${pid}/mountinfo`).includes(mark));
+  }
+
   #mountsOfProcesses(): string[] {
     return this.#processes().map((pid) => processFile(this.pid, `root/proc/${pid}/mountinfo`));
   }

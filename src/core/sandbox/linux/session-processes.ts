@@ -2,7 +2,9 @@ import { basename } from "node:path";
 import { killAll, processFile } from "../../os/processes.ts";
 import type { SessionNetwork } from "../net/network.ts";
 import { ServedPorts } from "../served-ports.ts";
+import type { Aftermath } from "../workload.ts";
 import type { Namespaces } from "./namespaces.ts";
+import { portOwnersNote } from "./port-owners.ts";
 
 const TICK_MS = 100;
 const SLOW_TICK = 10;
@@ -12,8 +14,11 @@ export class SessionProcesses {
   readonly #namespaces: Namespaces;
   readonly #network: SessionNetwork;
   readonly #served: ServedPorts;
-  /** Each call by its marker: the name of its folder, which appears in the mount table of all its processes. */
-  readonly #running = new Set<string>();
+  /**
+   * Whether each call is expected to leave a job, by its marker: the name of its folder, which appears in the mount
+   * table of all its processes.
+   */
+  readonly #running = new Map<string, boolean>();
   readonly #lingering = new Map<string, () => void>();
   #project = "";
   #ticks = 0;
@@ -29,26 +34,31 @@ export class SessionProcesses {
     return this.#running.size === 0 && !this.#namespaces.isOccupied;
   }
 
-  enter(callFolder: string, project: string): void {
-    this.#running.add(markOf(callFolder));
+  enter(callFolder: string, project: string, lingers: boolean): void {
+    this.#running.set(markOf(callFolder), lingers);
     this.#project = project;
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
   }
 
   /** Kills the call's leftover processes, unless `mayLinger`. Then `gone` settles once the last has exited. */
-  async leave(callFolder: string, mayLinger: boolean): Promise<{ gone?: Promise<void> }> {
+  async leave(callFolder: string, mayLinger: boolean): Promise<Omit<Aftermath, "notes">> {
     const mark = markOf(callFolder);
     this.#running.delete(mark);
     const released = this.#lingering.get(mark);
     this.#lingering.delete(mark);
-    const lingers = mayLinger && this.#namespaces.present([mark]).length > 0;
+    const isPresent = this.#namespaces.present([mark]).length > 0;
+    const lingers = mayLinger && isPresent;
     const gone = lingers ? new Promise<void>((done) => this.#lingering.set(mark, done)) : undefined;
     await this.#namespaces.killLeftovers(mark, (mounts) =>
-      [...this.#running, ...this.#lingering.keys()].some((each) => mounts.includes(each)),
+      [...this.#running.keys(), ...this.#lingering.keys()].some((each) => mounts.includes(each)),
     );
     released?.();
     if (lingers) this.#tick();
-    return { gone };
+    return { gone, wereEnded: isPresent && !lingers };
+  }
+
+  portOwners(callFolder: string): string[] {
+    return portOwnersNote(this.#namespaces.pid, this.#namespaces.processesWithout(markOf(callFolder)));
   }
 
   /** Kills every process of a call, also in a PID namespace of its own, and waits until none is left. */
@@ -72,12 +82,13 @@ export class SessionProcesses {
       this.close();
       return;
     }
-    const { isOccupied } = this.#namespaces;
+    const hasJobs = this.#lingering.size > 0 || [...this.#running.values()].includes(true);
     const isSlowTick = ++this.#ticks % SLOW_TICK === 0;
     // A command that is expected to end seldom serves anything.
-    if (isOccupied || isSlowTick) this.#network.forwardPorts();
+    if (hasJobs || isSlowTick) this.#network.forwardPorts();
     if (isSlowTick) this.#releaseAllBut(this.#namespaces.present([...this.#lingering.keys()]));
-    this.#served.announce(this.#project, isOccupied ? this.#network.forwarding.ports : undefined);
+    const { ports } = this.#network.forwarding;
+    this.#served.announce(this.#project, hasJobs || ports.length > 0 ? ports : undefined);
   }
 
   #releaseAllBut(present: readonly string[]): void {

@@ -26,7 +26,7 @@ export interface View extends MountPlan {
   readonly trackedSecrets: readonly TrackedSecret[];
   /** Protected entries that have appeared since the view was made, where no supervisor prevents that. */
   newlyProtected(): Promise<string[]>;
-  /** For a command with `isApart`: whether an unreadable entry has appeared unmasked since the view was made. */
+  /** Whether an unreadable entry has appeared unmasked since the view was made. */
   showsSecret(): Promise<boolean>;
 }
 
@@ -93,9 +93,9 @@ export class Masker {
     const protectedNow = (): string[] => mountPlan.trees.flatMap(frozenIn);
     const protectedBefore = new Set(protectedNow().map(withLinkText));
     // The kernel detaches a mask's mount when the file under it is replaced.
-    const secretsNow = (): string[] =>
-      mountPlan.trees.flatMap((tree) => hiddenIn(tree)).map((path) => `${path}\0${birthIdentity(entryAt(path))}`);
-    const secretsBefore = new Set(workload.isApart ? secretsNow() : []);
+    const withBirth = (path: string): string => `${path}\0${birthIdentity(entryAt(path))}`;
+    const secretsNow = (): string[] => mountPlan.trees.flatMap((tree) => hiddenIn(tree)).map(withBirth);
+    const secretsBefore = new Set(found.flatMap(({ hidden }) => hidden).map(withBirth));
     return {
       ...mountPlan,
       bound,

@@ -1,12 +1,27 @@
 import { codeOf } from "../../model/errors.ts";
 import { processFile } from "../../os/processes.ts";
 
-const LISTENING = /^ *\d+: [0-9A-F]+:([0-9A-F]{4}) [0-9A-F:]+ 0A /gm;
+const LISTENING = /^ *\d+: ([0-9A-F]+):([0-9A-F]{4}) [0-9A-F:]+ 0A(?: +\S+){5} +(\d+)/gm;
 
-/** The TCP ports that listen in the network namespace of a process. The kernel takes milliseconds over it. */
-export function listeningPorts(pid: number = process.pid): Set<number> {
+export interface Listener {
+  /** In network order: 4 bytes or 16. */
+  readonly address: Buffer;
+  readonly port: number;
+  readonly inode: string;
+}
+
+/** The TCP sockets that listen in the network namespace of a process. The kernel takes milliseconds over it. */
+export function listeners(pid: number = process.pid): Listener[] {
   const rows = ["net/tcp", "net/tcp6"].flatMap((table) => [...processFile(pid, table).matchAll(LISTENING)]);
-  return new Set(rows.map(([, port = ""]) => Number.parseInt(port, 16)));
+  return rows.map(([, address = "", port = "", inode = ""]) => ({
+    address: Buffer.from(address, "hex").swap32(),
+    port: Number.parseInt(port, 16),
+    inode,
+  }));
+}
+
+export function listeningPorts(pid: number = process.pid): Set<number> {
+  return new Set(listeners(pid).map(({ port }) => port));
 }
 
 /** Whether something holds a port of this machine's loopback. Far cheaper than the list, and nobody is contacted. */

@@ -30,7 +30,7 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
   const isExclusive = (flags & (O_CREAT | O_EXCL)) === (O_CREAT | O_EXCL);
   const last = flags & O_NOFOLLOW || isExclusive ? "link" : "follow";
   const isWriting = (flags & WRITING_FLAGS) !== 0;
-  if (!isWriting && call.syscall.reads !== "all" && !call.shared.isMaskedName(basename(path.text ?? "")))
+  if (!isWriting && call.syscall.reads !== "all" && !call.shared.mayBeSecret(basename(path.text ?? "")))
     return TO_KERNEL;
   if (!isWriting) return openToRead(call, call.find(path, last), flags);
   const target = resolve

@@ -1,0 +1,113 @@
+import { expect, onTestFinished, test } from "vitest";
+import { describeWith, hasProgram } from "../support/needs.ts";
+import { SECRET, testWorld } from "../support/world.ts";
+import { testCommands } from "./commands.ts";
+import { POSTGRES } from "./postgres.ts";
+import {
+  actorIn,
+  CODING,
+  describeSupervised,
+  freePort,
+  isRunning,
+  USERS,
+  uniqueSleep,
+  unsupervisedIn,
+} from "./support.ts";
+
+const PATIENT = { timeout: 20_000 };
+const until = (file) => `until [ -e ${file} ]; do sleep 0.02; done`;
+
+function actorWith(files, make = actorIn) {
+  const world = testWorld({ policy: CODING, files });
+  const actor = make(world);
+  onTestFinished(() => actor.leave());
+  return { world, actor };
+}
+
+describeSupervised("what a script leaves running", () => {
+  test("lives until the session ends", async () => {
+    const { script, commands } = await testCommands();
+    const sleep = uniqueSleep();
+    expect(await script(`nohup ${sleep} >/dev/null 2>&1 &`)).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+    expect((await script(`pgrep -cfx '${sleep}'`)).stdout).toBe("1\n");
+    await commands.close();
+    expect(isRunning(sleep)).toBe(false);
+  });
+
+  test("is ended if the script is interrupted, or its changes are held", async () => {
+    const { script } = await testCommands({ files: { "src/a.js": "a" } });
+    const sleep = uniqueSleep();
+    expect((await script(`setsid ${sleep} & kill $$`)).exitCode).toBe(143);
+    expect((await script(`setsid ${sleep} & rm src/a.js`)).exitCode).toBe(125);
+    expect(isRunning(sleep)).toBe(false);
+  });
+
+  test("does not keep the caller waiting, and can still write to standard error", async () => {
+    const sleep = uniqueSleep();
+    const { world, actor } = actorWith({
+      "quiet.sh": `${sleep} >/dev/null 2>&1 &`,
+      "loud.sh": `(${until("go")}; echo late >&2; echo lived > after) &`,
+    });
+    expect(await actor.confined("bash quiet.sh")).toEqual({ status: 0, stdout: "", stderr: "" });
+    const running = actor.start([...actor.command, "run", "--policy", world.policy, "--", "bash", "loud.sh"]);
+    await expect.poll(() => running.child.exitCode, PATIENT).toBe(0);
+    world.write("go", "");
+    expect((await running.finish()).stderr).toBe("late\n");
+    expect([world.read("after"), isRunning(sleep)]).toEqual(["lived\n", true]);
+  });
+
+  test.each([
+    ["reads it as empty", { ".env": SECRET }, ""],
+    ["is ended with a note, where its reads are not checked", {}, expect.stringContaining("new secret file")],
+  ])("after a secret is saved %s", async (_title, files, stderr) => {
+    const { script, world } = await testCommands({ files });
+    await script(`(${until("go")}; cat .env.local > copy; touch done) & echo $! > pid`);
+    world.write(".env.local", SECRET);
+    const result = await script("touch go; while kill -0 $(cat pid) 2>/dev/null; do sleep 0.02; done; cat copy 2>&-");
+    expect(result).toMatchObject({ stdout: "", stderr });
+    expect(world.exists("done")).toBe(stderr === "");
+  });
+
+  test("is ended with a note where there is no supervisor", async () => {
+    const sleep = uniqueSleep();
+    const { actor } = actorWith({ "start.sh": `${sleep} &` }, unsupervisedIn);
+    expect((await actor.confined("bash start.sh")).stderr).toContain("To keep them, start the command with `&`");
+    expect(isRunning(sleep)).toBe(false);
+  });
+
+  describeWith("tmux, redis and lsof", ["tmux", "redis-server", "lsof"].every(hasProgram), "as a daemon", () => {
+    test("tmux keeps its session", async () => {
+      const { commands } = await testCommands();
+      expect((await commands.shell("tmux new-session -d -s kept 'sleep 300'")).exitCode).toBe(0);
+      expect((await commands.shell("tmux ls")).stdout).toMatch(/^kept: /);
+    });
+
+    test("redis answers the next call, and the note after lsof says how to stop it", async () => {
+      const { commands } = await testCommands();
+      const port = await freePort();
+      const ping = `redis-cli -p ${port} ping`;
+      await commands.shell(`redis-server --port ${port} --save '' --daemonize yes`);
+      await expect.poll(async () => (await commands.shell(ping)).stdout, PATIENT).toBe("PONG\n");
+      const { stderr } = await commands.shell(`lsof -ti :${port}`);
+      const [, remedy] = new RegExp(`\`(kill \\d+)\` stops redis-server on port ${port}`).exec(stderr);
+      expect((await commands.shell(remedy)).exitCode).toBe(0);
+      await expect.poll(async () => (await commands.shell(ping)).exitCode, PATIENT).toBe(1);
+    });
+  });
+
+  describeWith("Postgres", POSTGRES, "as a database", () => {
+    test("Postgres is started in one call, used in the next and stopped in a third", async () => {
+      const { world, actor } = actorWith({}, (world) => actorIn(world, USERS.at(-1)));
+      const port = await freePort();
+      await actor.confined(`${POSTGRES}/initdb -D data -U dev -A trust --no-sync`);
+      const control = `${POSTGRES}/pg_ctl -D data -t 10 -l log -o '-p ${port} -k /tmp -F'`;
+      for (const start of [`${control} start`, `setsid -w ${control} start`]) {
+        expect(await actor.confined(start)).toMatchObject({ status: 0, stderr: "" });
+        const query = await actor.confined(`psql -XAt -h localhost -p ${port} -U dev postgres -c 'select 6 * 7'`);
+        expect(query).toEqual({ status: 0, stdout: "42\n", stderr: "" });
+        expect(await actor.confined(`${control} stop`)).toMatchObject({ status: 0, stderr: "" });
+        expect(world.exists("data/postmaster.pid")).toBe(false);
+      }
+    });
+  });
+});
