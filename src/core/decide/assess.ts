@@ -12,10 +12,12 @@ import { isPathOperation } from "../model/operation.ts";
 import { isLoopback, parseEndpoint } from "../policy/endpoint.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
+import { socketPathIn } from "../policy/socket-rules.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import { type CommandTrust, needsSandbox, trustOfCommands } from "./command-trust.ts";
 import { type FileContext, FileJudge } from "./file-judge.ts";
 import type { Finding } from "./finding.ts";
+import { judgeSocket } from "./socket-judge.ts";
 import { TransferJudge } from "./transfers.ts";
 
 export interface Circumstances extends FileContext {
@@ -58,6 +60,8 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     if (isPathEffect(effect))
       paths.push({ op: effect.op, target: files.judge(effect, own, isHeld), truncates: effect.truncates });
     else if (isTransfer(effect)) paths.push({ op: effect.op, ...new TransferJudge(files, effect, own).judge() });
+    else if (effect.op === "network" && socketPathIn(effect.target))
+      findings.push(judgeSocket(effect, own, circumstances.cwd));
     else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
     else if (effect.op === "spawn") findings.push(judgeCommand(effect, trustByCommand.get(effect)));
     else if (effect.op === "unknown") findings.push(...judgeUnknown(effect, trust, confined));

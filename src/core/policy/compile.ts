@@ -7,6 +7,7 @@ import type { CheckedDocument } from "./document.ts";
 import { alternatives, escapeGlob, splitAtWildcard } from "./glob.ts";
 import { CREATED, GIT, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
 import type { Rule } from "./rule.ts";
+import { socketPathIn, UNIX } from "./socket-rules.ts";
 
 /** The facts about the machine that compiling needs. All folders are real paths. */
 export interface Machine {
@@ -65,6 +66,8 @@ export function expandPath(text: string, folder: string, machine: Machine): Expa
 
 function expand(op: Operation, text: string, folder: string, machine: Machine): Expansion {
   if (isPathOperation(op)) return expandPath(text, folder, machine);
+  const socket = op === "network" && socketPathIn(text);
+  if (socket) return { patterns: absolutePatterns(socket, folder, machine).map((path) => UNIX + path), except: [] };
   return { patterns: text === REGISTRIES ? machine.registries() : [text], except: [] };
 }
 

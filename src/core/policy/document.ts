@@ -11,6 +11,7 @@ import { programsSection } from "./sections/programs.ts";
 import { sandboxSection } from "./sections/sandbox.ts";
 import { secretsSection } from "./sections/secrets.ts";
 import { undoSection } from "./sections/undo.ts";
+import { socketPathIn } from "./socket-rules.ts";
 
 const MAX_RULE_LENGTH = 4096;
 
@@ -24,6 +25,8 @@ function mistakeIn(op: Operation, text: string): string | undefined {
   if (text.startsWith("$")) {
     return `Variables are not expanded in "${text}". ${suggestion(text, [...placeholders, "~ for the home folder"])}`;
   }
+  const socket = op === "network" && socketPathIn(text);
+  if (socket) return mistakeInPath(socket);
   if (op === "network" && !parseHostPattern(text)) {
     const host = URL.parse(text)?.host;
     return `"${text}" is not a host. ${host ? `Write "${host}".` : "Use host, *.host, host:port, an address or a CIDR range."}`;
@@ -87,7 +90,7 @@ const rules = v.strictObject({
   read: rulesFor("read", "Paths and globs to read."),
   write: rulesFor("write", "Paths and globs to create or change."),
   delete: rulesFor("delete", "Paths and globs to delete. Permission to write does not include deleting."),
-  network: rulesFor("network", "host, *.host, host:port, an address or a CIDR range."),
+  network: rulesFor("network", "host, *.host, host:port, an address, a CIDR range or unix:PATH."),
   spawn: rulesFor("spawn", "A program and its leading arguments. Its effects are still decided one by one."),
   shell: rulesFor("shell", "A command that is trusted to run unconfined, even where its effects cannot be read."),
   tool: rulesFor("tool", "name or server/name, with * as wildcard."),

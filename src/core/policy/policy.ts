@@ -9,6 +9,7 @@ import { type Rule, type Ruling, rulingOf, stricterOf } from "./rule.ts";
 import { RuleSet } from "./rule-set.ts";
 import { type OwnPlaces, selfProtection } from "./self-protection.ts";
 import { mergeSettings, type Settings } from "./settings.ts";
+import { socketPathIn } from "./socket-rules.ts";
 
 export interface PolicyParts {
   /** The system's, the user's and the project's documents. In each layer, a file follows those that it extends. */
@@ -157,6 +158,8 @@ export class Policy {
   }
 
   network(target: string | Endpoint): Ruling {
+    const socket = typeof target === "string" && socketPathIn(target);
+    if (socket) return this.#socket(socket);
     const endpoint = typeof target === "string" ? parseEndpoint(target) : target;
     return this.#judge((scope, otherwise) => scope.network.judge(endpoint, otherwise));
   }
@@ -207,6 +210,13 @@ export class Policy {
       set.add(patterns, except);
     }
     return set;
+  }
+
+  /** Ambit's own sockets lie in its state folder, which a built-in rule hides. */
+  #socket(realPath: string): Ruling {
+    const reading = this.#scopes[0]?.paths("read").judge(realPath, false, false, "allow");
+    if (reading?.verdict === "deny" && reading.rule?.builtIn) return reading;
+    return this.#judge((scope, otherwise) => scope.sockets.judge(realPath, false, false, otherwise));
   }
 
   #scopeOf(source: Source, otherwise: Verdict): RuleSet {

@@ -4,6 +4,7 @@ import { CommandRules } from "./command-rules.ts";
 import { NetworkRules } from "./network-rules.ts";
 import { PathRules } from "./path-rules.ts";
 import type { Rule } from "./rule.ts";
+import { socketRules } from "./socket-rules.ts";
 import { ToolRules } from "./tool-rules.ts";
 
 /** Rules that decide together. Each kind is compiled on first use, as one call needs few of them. */
@@ -15,6 +16,7 @@ export class RuleSet {
   readonly #grants: Partial<Record<Operation, readonly Rule[]>> = {};
   readonly #pathRules: Partial<Record<PathOperation, PathRules>> = {};
   #networkRules?: NetworkRules;
+  #socketRules?: PathRules;
   #commandRules?: CommandRules;
   #toolRules?: ToolRules;
 
@@ -42,6 +44,11 @@ export class RuleSet {
   get network(): NetworkRules {
     this.#networkRules ??= new NetworkRules(this.rules("network"));
     return this.#networkRules;
+  }
+
+  get sockets(): PathRules {
+    this.#socketRules ??= socketRules(this.rules("network"), this.#ignoreCase);
+    return this.#socketRules;
   }
 
   get commands(): CommandRules {

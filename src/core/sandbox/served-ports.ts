@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
 import { isLoopbackName } from "../os/proxy-variables.ts";
+import type { Policy } from "../policy/policy.ts";
 import { newRecordId } from "../state/ids.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { SERVED_PORTS } from "../state/layout.ts";
@@ -26,6 +27,18 @@ export function isSessionPort(stateFolder: string, project: string, target: stri
     .filter((serving) => serving.project === project);
   if (sessions.some(({ ports }) => ports.includes(Number(port)))) return true;
   return (startsServer || sessions.length > 0) && !listeningPorts().has(Number(port));
+}
+
+/** Whether a port of 127.0.0.1 leads to a session of this project, and no rule bans it or asks about it. */
+export function isServedByProject(
+  { stateFolder, policy }: { stateFolder: string; policy: Policy },
+  port: number,
+): boolean {
+  const target = `127.0.0.1:${port}`;
+  if (policy.assuming("allow").network(target).verdict !== "allow") return false;
+  return sweepLeases(join(stateFolder, SERVED_PORTS.path), ".json")
+    .flatMap((file) => readStored<Serving>(file, SERVED_PORTS.version) ?? [])
+    .some(({ project, ports }) => project === policy.project && ports.includes(port));
 }
 
 /** Keeps one session's `Serving` on disk for as long as it has processes in the background. */

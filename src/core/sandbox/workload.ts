@@ -2,6 +2,7 @@ import type { AdmitOptions, Gate, Permit } from "../model/gate.ts";
 import type { RunPlan } from "../model/run-plan.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
+import type { Supervision } from "../supervisor/client.ts";
 import type { Launch } from "./launch.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
 import type { View } from "./mounts/trees.ts";
@@ -36,8 +37,8 @@ export interface Workload {
 
 /** The sandbox's interface to the supervisor or snapshot that watches a command's changes. */
 export interface Oversight {
-  /** The socket of the supervisor's launcher, and the bash statement that the command must run first. */
-  readonly supervision?: { readonly launcher: string; readonly firstStep: string };
+  /** Absent under a snapshot. */
+  readonly supervision?: Pick<Supervision, "launcher" | "firstStep" | "routeWith">;
   /** Judges the changes so far. False if they were taken back. */
   checkpoint(): Promise<boolean>;
 }

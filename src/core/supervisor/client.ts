@@ -6,7 +6,7 @@ import { INSTALL_FOLDER } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { CallLabel } from "../undo/kept.ts";
 import type { Owner } from "./command.ts";
-import type { Report } from "./protocol.ts";
+import type { Report, Router } from "./protocol.ts";
 import { GREETING, type Order, type SessionMethods, type SupervisorMethods } from "./protocol.ts";
 import { Rpc } from "./rpc.ts";
 
@@ -16,6 +16,8 @@ export interface Supervision {
   readonly launcher: string;
   /** A bash statement that must come before any other. */
   readonly firstStep: string;
+  /** Names who decides the connections that would leave the sandbox. */
+  routeWith(router: Router): void;
   begin(label: CallLabel, grants: readonly Grant[]): Promise<void>;
   settle(): Promise<Report>;
   forget(): Promise<void>;
@@ -28,7 +30,7 @@ export class Supervisor {
   readonly ended: Promise<void>;
   readonly #child: ChildProcess;
   readonly #rpc: Rpc<SupervisorMethods, SessionMethods>;
-  readonly #owners = new Map<string, Owner>();
+  readonly #owners = new Map<string, Owner & { readonly route?: Router }>();
   #lastSent: { readonly policy: Policy; readonly createdFile: string } | undefined;
   #waiting = 0;
 
@@ -43,6 +45,7 @@ export class Supervisor {
     this.ended = new Promise((done) => this.#child.on("exit", () => done()).on("error", () => done()));
     this.#rpc = new Rpc(this.#child, {
       ask: async (token, effects) => (await this.#owners.get(token)?.ask(effects)) ?? [],
+      route: async (token, to) => (await this.#owners.get(token)?.route?.(to)) ?? { error: "ECONNREFUSED" },
       note: (token, text) => this.#owners.get(token)?.note(text),
       report: (token, report) => this.#owners.get(token)?.report(report),
       bound: (identity) => void this.sockets.add(identity),
@@ -58,6 +61,7 @@ export class Supervisor {
     return {
       launcher: await this.#call("start", { ...order, token, policy: isKnown ? undefined : policy.portable() }),
       firstStep: `: >${GREETING}${token} || exit 126`,
+      routeWith: (route) => void this.#owners.set(token, { ...owner, route }),
       begin: (label, grants) => this.#call("begin", token, label, grants),
       settle: () => this.#call("settle", token),
       forget: () => this.#call("forget", token).finally(() => this.#owners.delete(token)),

@@ -12,9 +12,9 @@ import type { CallLabel } from "../undo/kept.ts";
 import type { Caller } from "./caller.ts";
 import { Changes } from "./changes.ts";
 import { Drafts } from "./drafts.ts";
-import { failure } from "./kernel/libc.ts";
+import { failure, inodeAt } from "./kernel/libc.ts";
 import type { Project } from "./projects.ts";
-import type { Order, Report } from "./protocol.ts";
+import type { Destination, Order, Report, Route, Router } from "./protocol.ts";
 import { Rules } from "./rules.ts";
 import { Secrets } from "./secrets.ts";
 import { Postponed } from "./stopped-call.ts";
@@ -47,7 +47,7 @@ export class SupervisedCommand {
   changes: Changes;
   grants: readonly Grant[];
   isInCall = false;
-  readonly #owner: Owner;
+  readonly #owner: Owner & { readonly route: Router };
   readonly #answers = new Map<string, number | Promise<void>>();
   readonly #noted = new Set<string>();
   /** The sandbox's own `/proc`, which lists its processes. */
@@ -58,7 +58,7 @@ export class SupervisedCommand {
   #shortestPause = SOONEST_LOOK_MS;
   #stretch: NodeJS.Timeout | undefined;
 
-  constructor(order: Order, project: Project, owner: Owner) {
+  constructor(order: Order, project: Project, owner: Owner & { readonly route: Router }) {
     this.order = order;
     this.project = project;
     this.#owner = owner;
@@ -73,6 +73,22 @@ export class SupervisedCommand {
     if (this.#proc !== undefined) return false;
     this.#proc = checked(caller.open("root/proc"));
     return true;
+  }
+
+  /** Each command mounts a `/proc` of its own, which is held open here so that no other mount gets its id. */
+  hasProcMount(mount: number | undefined): boolean {
+    return this.#proc !== undefined && inodeAt(this.#proc, "")?.mount === mount;
+  }
+
+  async route(to: Destination): Promise<Route> {
+    const route = await this.#owner.route(to).catch(
+      (error): Route => ({
+        error: "ECONNREFUSED",
+        note: `A connection was refused because it could not be decided: ${messageOf(error)}`,
+      }),
+    );
+    if ("note" in route && route.note) this.note(route.note);
+    return route;
   }
 
   begin(label: CallLabel, grants: readonly Grant[]): void {

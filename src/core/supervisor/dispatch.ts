@@ -3,12 +3,13 @@ import { AT_EMPTY_PATH, AT_FDCWD, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_SYMLINK_NO
 import type { Syscall } from "./kernel/listener.ts";
 import type { StoppedName } from "./kernel/syscalls.ts";
 import type { LastName } from "./lookup.ts";
+import { connectSocket } from "./operations/connect.ts";
 import { link, makeFolder, makeNode, symlink } from "./operations/create.ts";
 import { access, changeMode, changeOwner, changeTimes, removeAttribute, setAttribute } from "./operations/metadata.ts";
 import { open, truncate } from "./operations/open.ts";
 import { remove } from "./operations/remove.ts";
 import { rename } from "./operations/rename.ts";
-import { bindSocket, connectSocket } from "./operations/sockets.ts";
+import { bindSocket } from "./operations/sockets.ts";
 import type { Answer, PathArgument, StoppedCall } from "./stopped-call.ts";
 
 const CREAT = constants.O_CREAT | constants.O_WRONLY | constants.O_TRUNC;
@@ -85,5 +86,5 @@ export const HANDLERS: Readonly<Record<StoppedName, (call: StoppedCall, s: Sysca
   faccessat: (call, s) => access(call, pathAt(s, 0), "follow", s.int(2)),
   faccessat2: (call, s) => access(call, pathAt(s, 0, s.int(3)), last(s.int(3)), s.int(2)),
   bind: (call, s) => bindSocket(call, s.int(0), s.bytes(1, s.int(2))),
-  connect: (call, s) => connectSocket(call, s.bytes(1, s.int(2))),
+  connect: (call, s) => connectSocket(call, s.int(0), s.bytes(1, s.int(2))),
 };

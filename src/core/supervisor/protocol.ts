@@ -65,6 +65,22 @@ export interface Report {
   readonly grants: readonly Grant[];
 }
 
+/** Where a program wants to connect outside the sandbox. `from` is the port that its socket has. */
+export type Destination =
+  | { readonly kind: "tcp"; readonly host: string; readonly port: number; readonly from: number }
+  | { readonly kind: "unix"; readonly path: string }
+  | { readonly kind: "dns" };
+
+/** The port of the session's loopback that leads there, which is 0 for a Unix socket, or why there is none. */
+export type Route =
+  | { readonly port: number }
+  | {
+      readonly error: "ECONNREFUSED" | "ETIMEDOUT" | "ENETUNREACH" | "EHOSTUNREACH" | "ENOENT";
+      readonly note?: string;
+    };
+
+export type Router = (to: Destination) => Promise<Route>;
+
 export interface SupervisorMethods {
   /** Gives the socket of the launcher for the command. Until `begin`, it is treated as a job. */
   start(order: Order): Promise<string>;
@@ -78,6 +94,8 @@ export interface SupervisorMethods {
 export interface SessionMethods {
   /** Has the pipeline decide changes. Returns the grants that a person gave, or none after a refusal. */
   ask(token: string, effects: readonly Effect[]): Promise<readonly Grant[]>;
+  /** Has a connection decided. */
+  route(token: string, to: Destination): Promise<Route>;
   /** A sentence for the agent. */
   note(token: string, text: string): void;
   /** What a job has done since its last report. */

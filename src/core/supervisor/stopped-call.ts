@@ -47,6 +47,8 @@ export interface Shared {
   readonly sockets: Set<string>;
   /** Whether some command has a masked file with this last name, or is a job, which can meet any new secret. */
   mayBeSecret(name: string): boolean;
+  /** `undefined` in a sandbox that a command has started itself. */
+  commandOf(caller: Caller): SupervisedCommand | undefined;
   onBound(identity: string): void;
   /** Registers a command's mounts. Returns false for a token that is unknown or used. */
   greet(token: string, call: StoppedCall): boolean;

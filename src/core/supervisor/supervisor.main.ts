@@ -10,7 +10,7 @@ import { INSTALL_FOLDER } from "../os/places.ts";
 import { SupervisedCommand } from "./command.ts";
 import { HANDLERS } from "./dispatch.ts";
 import type { ReadStops } from "./kernel/filter.ts";
-import { withoutCapabilities } from "./kernel/libc.ts";
+import { close, inodeAt, withoutCapabilities } from "./kernel/libc.ts";
 import { Listener, type Syscall } from "./kernel/listener.ts";
 import { KnownFolders } from "./known-folders.ts";
 import { MountTable } from "./mount-table.ts";
@@ -38,6 +38,12 @@ const shared: Shared = {
       if (secrets.maskedNames.has(name) || (!isInCall && order.reads === "masked")) return true;
     return false;
   },
+  commandOf(caller) {
+    const root = caller.open("root");
+    const proc = inodeAt(root, "proc")?.mount;
+    close(root);
+    return [...commands.values()].find((command) => command.hasProcMount(proc));
+  },
   onBound: (identity) => void session.call("bound", identity).catch(() => {}),
   greet(token, { caller, syscall }) {
     const command = commands.get(token);
@@ -56,6 +62,7 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
       token,
       new SupervisedCommand(order, projects.of(order), {
         ask: (effects) => session.call("ask", token, effects),
+        route: (to) => session.call("route", token, to),
         note: (text) => void session.call("note", token, text).catch(() => {}),
         report: (report) => void session.call("report", token, report).catch(() => {}),
       }),

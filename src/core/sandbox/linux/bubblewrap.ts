@@ -15,6 +15,7 @@ import type { View } from "../mounts/trees.ts";
 import { Egress } from "../net/egress.ts";
 import { namedHostPorts } from "../net/host-ports.ts";
 import { SessionNetwork } from "../net/network.ts";
+import { networkSettings } from "../net/settings-files.ts";
 import { bashRunning } from "../script.ts";
 import type { SessionFolders } from "../session-folders.ts";
 import { writeStartScript } from "../start-script.ts";
@@ -94,10 +95,14 @@ export class BubblewrapSandbox implements Sandbox {
     if (isWithin(bwrap, policy.project))
       throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
     const egress = new Egress(workload.gate, env, workload.admitting);
+    const { supervision } = oversight;
     const way = workload.plan.network
-      ? await this.#network.join(egress, await namedHostPorts(policy, workload.permit))
+      ? await this.#network.join(egress, supervision ? [] : await namedHostPorts(policy, workload.permit))
       : undefined;
     held.push(() => way?.leave());
+    const direct = this.#network.direct(workload, egress, way?.proxyUrl);
+    supervision?.routeWith(direct.route);
+    held.push(() => direct.close());
     const broker = await Broker.open(workload, oversight, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
 
@@ -116,6 +121,7 @@ export class BubblewrapSandbox implements Sandbox {
     const fixtures = [
       ...this.#privateFolders.open(workload, view, this.#processes.isEmpty),
       ...[call, cache].map(({ real, seenAs }) => ({ source: real, at: seenAs, writable: true })),
+      ...(way && supervision ? networkSettings(folder, env, view) : []),
       ...ownCode(broker !== undefined),
     ];
     const whole = { bound: view.bound, fixtures, links: view.links, home: policy.home, cwd: workload.cwd };
@@ -132,7 +138,7 @@ export class BubblewrapSandbox implements Sandbox {
       const { gone, wereEnded } = await this.#processes.leave(folder, mayLinger);
       const publish = (): Promise<string[]> => this.#privateFolders.publish(workload, view, this.#processes.isEmpty);
       try {
-        const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(await publish())];
+        const notes = [...direct.notes, ...(broker?.notes ?? []), ...(await publish())];
         return { notes, wereEnded, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
       } finally {
         // Tidying up need not delay the answer.

@@ -20,8 +20,9 @@ export class Forwarding {
     this.#socketHelper = socketHelper;
   }
 
+  /** Without those whose port may yet turn out to be taken on the host. */
   get ports(): number[] {
-    return [...this.#servers.keys()];
+    return [...this.#servers].flatMap(([port, { listening }]) => (listening ? port : []));
   }
 
   /** `own` are the ports that Ambit itself listens on in the session. */

@@ -1,3 +1,4 @@
+import ipaddr from "ipaddr.js";
 import { codeOf } from "../../model/errors.ts";
 import { processFile } from "../../os/processes.ts";
 
@@ -22,6 +23,14 @@ export function listeners(pid: number = process.pid): Listener[] {
 
 export function listeningPorts(pid: number = process.pid): Set<number> {
   return new Set(listeners(pid).map(({ port }) => port));
+}
+
+/** Whether a connection to an address of this machine's loopback would find a listener. */
+export function isListeningAt(host: string, port: number): boolean {
+  const wanted = { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host;
+  const serving = [wanted, "::", ...(wanted.includes(":") ? [] : ["0.0.0.0"])];
+  const textOf = (address: Buffer): string => ipaddr.process(ipaddr.fromByteArray([...address]).toString()).toString();
+  return listeners().some((each) => each.port === port && serving.includes(textOf(each.address)));
 }
 
 /** Whether something holds a port of this machine's loopback. Far cheaper than the list, and nobody is contacted. */

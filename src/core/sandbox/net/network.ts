@@ -1,13 +1,18 @@
 import type { AddressInfo, Server, Socket } from "node:net";
 import { type Namespaces, sandboxFailure } from "../linux/namespaces.ts";
+import { isServedByProject } from "../served-ports.ts";
+import type { Workload } from "../workload.ts";
+import { Arrivals } from "./arrivals.ts";
+import { DirectConnections } from "./direct.ts";
 import type { Egress } from "./egress.ts";
 import { Forwarding } from "./forwarding.ts";
-import { isListening } from "./listeners.ts";
+import { listeningPorts } from "./listeners.ts";
 import { EgressProxy } from "./proxy.ts";
 import { SocketHelper } from "./socket-helper.ts";
 import { dial, splice } from "./sockets.ts";
+import { StandInAddresses } from "./stand-in-addresses.ts";
 
-/** A port on the session's loopback that forwards to the same port on the host, for clients without proxy support. */
+/** A port on the session's loopback that forwards to the same port on the host, where no supervisor routes connections. */
 interface Door {
   readonly server: Promise<Server | undefined>;
   readonly users: Set<Egress>;
@@ -17,13 +22,19 @@ interface Door {
 export class SessionNetwork {
   readonly forwarding: Forwarding;
   readonly #socketHelper: SocketHelper;
-  readonly #proxy = new EgressProxy((port, isAllowed) => this.#routeLoopback(port, isAllowed));
+  readonly #proxy = new EgressProxy((port, isAllowed, egress) => this.#routeLoopback(port, isAllowed, egress));
+  readonly #pid: number;
+  readonly #arrivals: Arrivals;
+  readonly #addresses = new StandInAddresses();
+  readonly #workloads = new WeakMap<Egress, Workload>();
   readonly #doors = new Map<number, Door>();
   #listener: Promise<Server> | undefined;
   #port: number | undefined;
 
   constructor(namespaces: Namespaces) {
     this.#socketHelper = new SocketHelper(namespaces);
+    this.#pid = namespaces.pid;
+    this.#arrivals = new Arrivals(this.#socketHelper);
     this.forwarding = new Forwarding(namespaces.pid, this.#socketHelper);
   }
 
@@ -54,22 +65,39 @@ export class SessionNetwork {
     return { proxyUrl: `http://${login}@127.0.0.1:${this.#port}`, leave };
   }
 
+  /** The way out for a command's programs that ignore the proxy. */
+  direct(workload: Workload, egress: Egress, proxyUrl: string | undefined): DirectConnections {
+    this.#workloads.set(egress, workload);
+    return new DirectConnections(workload, egress, {
+      arrivals: this.#arrivals,
+      addresses: this.#addresses,
+      socketHelper: this.#socketHelper,
+      isOwnPort: (port) => this.forwarding.ports.includes(port) || listeningPorts(this.#pid).has(port),
+      toProxy: (client) => this.#proxy.accept(client, proxyUrl),
+    });
+  }
+
   forwardPorts(): void {
-    if (this.#port) this.forwarding.refresh([this.#port, ...this.#doors.keys()]);
+    const own = [this.#port, this.#arrivals.port, ...this.#doors.keys()].filter((port) => port !== undefined);
+    if (this.#port) this.forwarding.refresh(own);
   }
 
   close(): void {
     this.forwarding.close();
     this.#listener?.then((listener) => listener.close()).catch(() => {});
+    this.#arrivals.close();
     this.#socketHelper.close();
   }
 
-  async #routeLoopback(port: number, isAllowed: boolean): Promise<Socket | "nowhere" | "host"> {
+  async #routeLoopback(port: number, isAllowed: boolean, egress: Egress): Promise<Socket | "nowhere" | "host"> {
     if (await this.#doors.get(port)?.server) return "host";
     const inner = await this.#socketHelper.connect(port);
     if (inner) return inner;
     if (this.forwarding.ports.includes(port)) return "nowhere";
-    return isAllowed || (await isListening(port)) ? "host" : "nowhere";
+    if (isAllowed) return "host";
+    const { gate } = this.#workloads.get(egress) ?? {};
+    if (gate && isServedByProject(gate, port)) return dial(["127.0.0.1"], port).catch(() => "nowhere" as const);
+    return listeningPorts().has(port) ? "host" : "nowhere";
   }
 
   #openDoor(port: number, egress: Egress): Promise<unknown> {

@@ -1,6 +1,7 @@
-// Loaded into each Node process in the sandbox, whose `fetch` would otherwise not look for a proxy.
+// Loaded into each Node process in the sandbox, whose clients would otherwise not look for a proxy.
 import type { Socket } from "node:net";
 import { isLoopbackName } from "../../os/proxy-variables.ts";
+import { proxySockets } from "./proxy-sockets.ts";
 
 interface Origin {
   readonly protocol: string;
@@ -64,6 +65,7 @@ function useProxy(proxy: URL): void {
 
 const { fetch: ownFetch } = globalThis;
 const named = process.env.https_proxy;
+if (named) proxySockets(named);
 if (ownFetch && named) {
   // On first use only: loading the client takes longer than many programs run.
   let isReady = false;

@@ -14,7 +14,7 @@ import { dial, splice } from "./sockets.ts";
 import { dialUpstream, tunnelThrough, upstreamLogin } from "./upstream.ts";
 
 /** Where a loopback port leads: to a server in the sandbox, nowhere, or to the host. */
-export type LoopbackRoute = (port: number, isAllowed: boolean) => Promise<Socket | "nowhere" | "host">;
+export type LoopbackRoute = (port: number, isAllowed: boolean, egress: Egress) => Promise<Socket | "nowhere" | "host">;
 
 const PROXY_HEADERS = ["host", "connection", "keep-alive", "proxy-authorization", "proxy-connection", "expect"];
 const CHALLENGE = 'HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm="ambit"\r\n';
@@ -23,6 +23,7 @@ const CLOSING = "Connection: close\r\nContent-Length: 0\r\n\r\n";
 /** The only way out of a sandbox. Each command has its own login, so its approvals and refusals stay its own. */
 export class EgressProxy {
   readonly #server: Server;
+  readonly #logins = new WeakMap<Duplex, string>();
   readonly #routeLoopback: LoopbackRoute;
   readonly #commands = new Map<string, { readonly egress: Egress; readonly sockets: Set<Duplex> }>();
 
@@ -33,7 +34,10 @@ export class EgressProxy {
       .on("connect", (request, client, head) => void this.#tunnel(request, client, head));
   }
 
-  accept(socket: Socket): void {
+  /** With a command's `proxyUrl`, the connection is known to be that command's and needs no login. */
+  accept(socket: Socket, proxyUrl?: string): void {
+    const { username, password } = URL.parse(proxyUrl ?? "") ?? {};
+    if (username) this.#logins.set(socket, `Basic ${btoa(`${username}:${password}`)}`);
     this.#server.emit("connection", socket.on("error", () => {}).unref());
   }
 
@@ -51,7 +55,7 @@ export class EgressProxy {
   }
 
   #egressOf({ headers, socket }: IncomingMessage): Egress | undefined {
-    const command = this.#commands.get(headers["proxy-authorization"] ?? "");
+    const command = this.#commands.get(this.#logins.get(socket) ?? headers["proxy-authorization"] ?? "");
     if (!command) socket.end(CHALLENGE + CLOSING);
     else if (!command.sockets.has(socket))
       command.sockets.add(socket.on("close", () => command.sockets.delete(socket)));
@@ -120,7 +124,7 @@ export class EgressProxy {
     const port = Number(url.port || 80);
     const endpoint = `${url.hostname}:${port}`;
     if (isLoopbackName(url.hostname)) {
-      const route = await this.#routeLoopback(port, egress.allows(endpoint));
+      const route = await this.#routeLoopback(port, egress.allows(endpoint), egress);
       if (route !== "host") return route === "nowhere" ? undefined : { socket: route };
     }
     const upstream = upstreamFor(egress.env, url.hostname, port, isTunnel);

@@ -1,4 +1,6 @@
 // Runs in a session's network namespace and hands sockets of that namespace to its parent. It carries no data.
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import type { SocketRequest } from "./socket-helper.ts";
 
@@ -22,6 +24,10 @@ process.on("message", async ({ id, task, port }: SocketRequest) => {
     if (task === "listen") {
       const server = await listen(port);
       process.send?.({ id }, server, undefined, () => server.close());
+    } else if (task === "bind") {
+      const socket = createSocket("udp4");
+      await once(socket.bind(port, "127.0.0.1"), "listening");
+      process.send?.({ id }, socket, undefined, () => socket.close());
     } else {
       process.send?.({ id }, await dial(port, "127.0.0.1").catch(() => dial(port, "::1")));
     }

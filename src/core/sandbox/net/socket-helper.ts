@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import type { Socket as DatagramSocket } from "node:dgram";
 import type { Server, Socket } from "node:net";
 import { join } from "node:path";
 import { INSTALL_FOLDER } from "../../os/places.ts";
@@ -6,7 +7,7 @@ import type { Namespaces } from "../linux/namespaces.ts";
 
 export interface SocketRequest {
   readonly id: number;
-  readonly task: "listen" | "connect";
+  readonly task: "listen" | "connect" | "bind";
   readonly port: number;
 }
 
@@ -40,6 +41,12 @@ export class SocketHelper {
   async connect(port: number): Promise<Socket | undefined> {
     const socket = (await this.#send("connect", port)) as Socket | undefined;
     return socket && allowHalfOpen(socket);
+  }
+
+  /** A datagram socket on any port. */
+  async bind(): Promise<DatagramSocket | undefined> {
+    const socket = (await this.#send("bind", 0)) as DatagramSocket | undefined;
+    return socket?.on("error", () => {}).unref();
   }
 
   close(): void {

@@ -1,15 +1,14 @@
-import { constants, lstatSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { decodeName, onDisk } from "../../os/file-name.ts";
 import { fileIdentity } from "../../os/identity.ts";
 import { checked } from "../../os/native.ts";
 import { AT_FDCWD, bind, failure, fchdir } from "../kernel/libc.ts";
+import { AF_UNIX } from "../kernel/sockets.ts";
 import { unixAddress } from "../launcher/descriptors.ts";
 import { type Answer, type PathArgument, type StoppedCall, TO_KERNEL } from "../stopped-call.ts";
 
-const AF_UNIX = 1;
-
 /** The text is empty for any address that is no path. */
-function pathIn(address: Buffer): PathArgument {
+export function pathIn(address: Buffer): PathArgument {
   const name = address.length > 2 && address.readUInt16LE(0) === AF_UNIX ? address.subarray(2) : Buffer.of();
   return { folder: AT_FDCWD, text: decodeName(name.subarray(0, name.includes(0) ? name.indexOf(0) : undefined)) };
 }
@@ -34,16 +33,4 @@ export function bindSocket(call: StoppedCall, descriptor: number, address: Buffe
   call.shared.sockets.add(identity);
   call.shared.onBound(identity);
   return 0;
-}
-
-/** A read-only mount does not stop a connection. Masks cover the host's sockets, and this covers newer ones. */
-export function connectSocket(call: StoppedCall, address: Buffer): Answer {
-  const found = call.find(pathIn(address), "follow");
-  const tree = found?.inode?.type === constants.S_IFSOCK && call.shared.mounts.treeOf(found);
-  if (!found || !tree) return TO_KERNEL;
-  call.isClaimed = true;
-  const { path, stats } = call.lookup.pin(found);
-  if (stats && call.shared.sockets.has(fileIdentity(stats))) return TO_KERNEL;
-  tree.command.note(`${path} is a socket of a program outside the sandbox, so it cannot be reached.`);
-  throw failure("ECONNREFUSED");
 }
