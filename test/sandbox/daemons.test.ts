@@ -56,16 +56,12 @@ describeSupervised("what a script leaves running", () => {
     expect([world.read("after"), isRunning(sleep)]).toEqual(["lived\n", true]);
   });
 
-  test.each([
-    ["reads it as empty", { ".env": SECRET }, ""],
-    ["is ended with a note, where its reads are not checked", {}, expect.stringContaining("new secret file")],
-  ])("after a secret is saved %s", async (_title, files, stderr) => {
-    const { script, world } = await testCommands({ files });
-    await script(`(${until("go")}; cat .env.local > copy; touch done) & echo $! > pid`);
+  test("reads a secret that is saved later as empty", async () => {
+    const { script, world } = await testCommands();
+    await script(`(${until("go")}; cat .env.local > copy; touch done) &`);
     world.write(".env.local", SECRET);
-    const result = await script("touch go; while kill -0 $(cat pid) 2>/dev/null; do sleep 0.02; done; cat copy 2>&-");
-    expect(result).toMatchObject({ stdout: "", stderr });
-    expect(world.exists("done")).toBe(stderr === "");
+    await script(`touch go; ${until("done")}`);
+    expect(world.read("copy")).toBe("");
   });
 
   test("is ended with a note where there is no supervisor", async () => {

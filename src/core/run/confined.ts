@@ -7,17 +7,20 @@ import type { View } from "../sandbox/mounts/trees.ts";
 import { type Ending, type Run, type RunOutcome, START_UP_MS, type Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
 import { reportedShell } from "../sandbox/shell-state.ts";
-import type { Workload } from "../sandbox/workload.ts";
+import type { Confinement, Workload } from "../sandbox/workload.ts";
 import { SnapshotRun } from "../snapshot/snapshot.ts";
 import { newRecordId } from "../state/ids.ts";
+import { Differences } from "./differences.ts";
 import { SupervisedRun } from "./supervised.ts";
-import { endAtNewSecret, HOW_TO_KEEP } from "./unchecked-job.ts";
 
 /** The statuses after SIGHUP, SIGINT, SIGQUIT, SIGKILL and SIGTERM, by which a host or a person ends a command. */
 const INTERRUPTED = [129, 130, 131, 137, 143];
+const ENDED =
+  "The processes that it left running were ended. To keep them, start the command with `&` or in the background.";
 
 export interface ConfinedRun extends Run {
   readonly view: View;
+  readonly differences: Differences;
   readonly watch: SupervisedRun | SnapshotRun;
 }
 
@@ -43,15 +46,15 @@ export async function startConfined(
     throw error;
   };
 
-  const prepare = async (): Promise<[View, ConfinedRun["watch"], Awaited<ReturnType<typeof sandbox.confine>>]> => {
-    for (const check of session.beforeCommand) await check();
+  const prepare = async (): Promise<[View, ConfinedRun["watch"], Differences, Confinement]> => {
     const view = await session.folders.masker.viewOf(
       workload,
       sandbox.planMounts(workload),
       supervisor?.sockets ?? new Set(),
     );
+    const differences = new Differences(workload, view, session);
     const watch = await (supervisor
-      ? SupervisedRun.start(workload, view, pipeline, session)
+      ? SupervisedRun.start(workload, view, pipeline, session, differences)
       : SnapshotRun.start(workload, view, pipeline, session));
     watching = watch;
     if (call && watch instanceof SupervisedRun) {
@@ -62,24 +65,22 @@ export async function startConfined(
       );
       if (plan.lingers) startUp = setTimeout(() => void watch.endCall(), START_UP_MS).unref();
     }
-    return [view, watch, await sandbox.confine(workload, view, watch)];
+    return [view, watch, differences, await sandbox.confine(workload, view, watch)];
   };
   // The supervisor and the sandbox each start a process, so they are started in parallel.
   const supervisor = plan.mode === "supervised" ? session.supervisor() : undefined;
   const sandbox = await session.sandbox(pipeline.env).catch(fail);
-  const [view, watch, confinement] = await prepare().catch(fail);
+  const [view, watch, differences, confinement] = await prepare().catch(fail);
 
   const end = async (hasReturned: boolean): ReturnType<Watch["settle"]> => {
     clearTimeout(startUp);
     // Without a supervisor, only the mounts of a command that is known to linger are safe for a job.
     const mayLinger = hasReturned && (plan.lingers || (plan.hasUnreadCode && supervisor !== undefined));
     const { notes, gone, wereEnded } = await confinement.end(mayLinger).catch(fail);
-    const ended = wereEnded && hasReturned ? [`The processes that it left running were ended. ${HOW_TO_KEEP}`] : [];
+    const ended = wereEnded && hasReturned ? [ENDED] : [];
     const settled = await watch.settle(gone !== undefined);
     // After a rollback, the call's background jobs would run on in a tree that has changed under them.
     if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
-    else if (gone && watch instanceof SupervisedRun && watch.reads === "none")
-      endAtNewSecret(session, view, gone, confinement.stopJobs);
     session.track(Promise.resolve(gone).then(() => watch.close()));
     return { ...settled, notes: [...notes, ...ended, ...settled.notes] };
   };
@@ -89,10 +90,14 @@ export async function startConfined(
     const owners = wantsPortOwners(workload.text, errors) ? (confinement.portOwners?.() ?? []) : [];
     const { notes, held, exitCode = status } = await end(!stopped && (plan.lingers || !INTERRUPTED.includes(status)));
     if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
+    const { wants, notes: explained } = explainErrors(errors, workload, view);
+    for (const want of wants) differences.add(want);
+    const told = await differences.tell(pipeline, status !== 0 && !stopped, errors);
     permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
+    differences.tellLater(pipeline);
     return {
       exitCode,
-      notes: [...session.takeNews(), ...explainErrors(errors, cwd, pipeline, view), ...owners, ...notes],
+      notes: [...session.takeNews(), ...told, ...explained, ...owners, ...notes],
       held,
       shell,
     };
@@ -103,5 +108,5 @@ export async function startConfined(
     const { held } = await end(false);
     permit.recordOutcome({ stopped: "abandoned", held: held?.id });
   };
-  return { launch: confinement.launch, view, watch, finish, abandon };
+  return { launch: confinement.launch, view, watch, differences, finish, abandon };
 }

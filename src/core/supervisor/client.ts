@@ -47,6 +47,7 @@ export class Supervisor {
       ask: async (token, effects) => (await this.#owners.get(token)?.ask(effects)) ?? [],
       route: async (token, to) => (await this.#owners.get(token)?.route?.(to)) ?? { error: "ECONNREFUSED" },
       note: (token, text) => this.#owners.get(token)?.note(text),
+      want: (token, want) => this.#owners.get(token)?.want(want),
       report: (token, report) => this.#owners.get(token)?.report(report),
       bound: (identity) => void this.sockets.add(identity),
     } satisfies SessionMethods);

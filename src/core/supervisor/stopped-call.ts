@@ -45,10 +45,12 @@ export interface Shared {
   readonly folders: KnownFolders;
   /** The sockets that the commands created, by identity. */
   readonly sockets: Set<string>;
-  /** Whether some command has a masked file with this last name, or is a job, which can meet any new secret. */
-  mayBeSecret(name: string): boolean;
-  /** `undefined` in a sandbox that a command has started itself. */
+  /** The command that a caller belongs to, for notes only: a command can give itself another root. */
   commandOf(caller: Caller): SupervisedCommand | undefined;
+  /** Whether some command has a masked file with this last name. */
+  isMaskedName(name: string): boolean;
+  /** The command whose rights a caller has. `undefined` in a sandbox that a command has started itself. */
+  ownerOf(caller: Caller): SupervisedCommand | undefined;
   onBound(identity: string): void;
   /** Registers a command's mounts. Returns false for a token that is unknown or used. */
   greet(token: string, call: StoppedCall): boolean;
@@ -62,6 +64,8 @@ export class StoppedCall {
   readonly shared: Shared;
   /** Until this is set, a failure only hands the call back to the kernel. */
   isClaimed = false;
+  /** The entries that the call would change outside the trees that the supervisor writes. */
+  readonly outside: Found[] = [];
 
   constructor(syscall: Syscall, shared: Shared) {
     this.syscall = syscall;
@@ -79,7 +83,10 @@ export class StoppedCall {
   /** `undefined` outside the writable trees. Inside, a failed look-up is the answer: the kernel's own could race. */
   targetOf(found: Found | undefined): Target | undefined {
     const tree = found && this.shared.mounts.treeOf(found);
-    if (!found || !tree?.isWritable) return undefined;
+    if (!found || !tree?.isWritable) {
+      if (found) this.outside.push(found);
+      return undefined;
+    }
     this.isClaimed = true;
     if (found.error) throw found.error;
     if (!this.syscall.isWaiting) throw failure("ESRCH");

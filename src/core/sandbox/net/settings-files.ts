@@ -4,6 +4,7 @@ import { unlessThrown } from "../../model/errors.ts";
 import { isWithin } from "../../model/paths.ts";
 import type { Environment } from "../../os/places.ts";
 import { findOnPath } from "../../os/programs.ts";
+import { isReplaced, type Layer } from "../linux/layers.ts";
 import type { MountPlan } from "../mounts/mount-plan.ts";
 import type { BindMount } from "../mounts/mounts.ts";
 import { PROXY_STAND_IN } from "./stand-in-addresses.ts";
@@ -17,10 +18,17 @@ const JAVA_PROXY = ["http", "https"]
   .join("");
 
 /** Mounts that point the resolver and Java at the session's network. Their files are written to `folder`. */
-export function networkSettings(folder: string, env: Environment, { trees, reading }: MountPlan): BindMount[] {
+export function networkSettings(
+  folder: string,
+  env: Environment,
+  { trees, reading }: MountPlan,
+  layers: ReadonlyMap<string, Layer>,
+): BindMount[] {
   const real = (path: string | undefined): string[] => (path && unlessThrown(() => [realpathSync.native(path)])) || [];
   // A file that a command can write could be swapped for a link to a secret.
   const isFixed = (file: string): boolean => {
+    if ([...layers].some(([root, layer]) => isWithin(file, root) && isReplaced(layer, file.slice(root.length))))
+      return false;
     const around = trees.filter(({ root }) => isWithin(file, root));
     return around.length > 0 && !around.some(({ writable }) => writable) && reading.allows(file, false);
   };

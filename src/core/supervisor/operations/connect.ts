@@ -28,7 +28,7 @@ export function connectSocket(call: StoppedCall, descriptor: number, address: Bu
   const path = pathIn(address);
   if (path.text) return connectUnix(call, descriptor, path);
   const inet = sockets.inetIn(address);
-  const command = inet && call.shared.commandOf(call.caller);
+  const command = inet && call.shared.ownerOf(call.caller);
   if (!inet || !command) return TO_KERNEL;
   const { family, host, port } = inet;
   const socket = copyOf(call, descriptor);
@@ -52,7 +52,7 @@ function connectUnix(call: StoppedCall, descriptor: number, named: PathArgument)
   const found = call.find(named, "follow");
   const isSocket = found?.inode?.type === constants.S_IFSOCK;
   const tree = found && isSocket ? call.shared.mounts.treeOf(found) : undefined;
-  const command = tree?.command ?? (isSocket ? undefined : call.shared.commandOf(call.caller));
+  const command = tree?.command ?? (isSocket ? undefined : call.shared.ownerOf(call.caller));
   if (!found || !command) return TO_KERNEL;
   call.isClaimed = tree !== undefined;
 
