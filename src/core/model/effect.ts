@@ -62,6 +62,8 @@ export interface NetworkEffect extends Caused {
   readonly target: string;
   /** What the name resolved to, once an enforcer has looked it up. */
   readonly addresses?: readonly string[];
+  /** The address of the repository that git fetches, for which it may use the user's login. */
+  readonly repository?: string;
 }
 
 /** One word of a command; `undefined` where its value cannot be known. */
@@ -77,6 +79,10 @@ export interface SpawnEffect extends Caused {
   readonly meaning?: readonly Word[];
   /** Part of the shell and harmless in itself, like `cd` and `echo`. */
   readonly builtin?: boolean;
+  /** What it plainly destroys in a database or a volume. */
+  readonly wipes?: string;
+  /** It only reports the state of containers, a cluster or a cloud login. */
+  readonly onlyReports?: boolean;
   /** Started with `&` or the like, so it may outlive the call. */
   readonly background?: boolean;
 }
