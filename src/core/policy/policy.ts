@@ -219,9 +219,9 @@ export class Policy {
 
   /** Ambit's own sockets lie in its state folder, which a built-in rule hides. */
   #socket(realPath: string): Ruling {
-    const reading = this.#scopes[0]?.paths("read").judge(realPath, false, false, "allow");
+    const reading = this.#scopes[0]?.paths("read").judge(realPath, false, undefined, "allow");
     if (reading?.verdict === "deny" && reading.rule?.builtIn) return reading;
-    return this.#judge((scope, otherwise) => scope.sockets.judge(realPath, false, false, otherwise));
+    return this.#judge((scope, otherwise) => scope.sockets.judge(realPath, false, undefined, otherwise));
   }
 
   #scopeOf(source: Source, otherwise: Verdict): RuleSet {
