@@ -8,6 +8,7 @@ import { alternatives, escapeGlob, literalRoot, splitAtWildcard } from "./glob.t
 import { CREATED, GIT, IGNORED, REGISTRIES, TEMP, TOOLCHAINS } from "./placeholders.ts";
 import { presumedRules } from "./presumed.ts";
 import type { Rule } from "./rule.ts";
+import { socketPathIn, UNIX } from "./socket-rules.ts";
 
 /** The facts about the machine that compiling needs. All folders are real paths. */
 export interface Machine {
@@ -70,6 +71,8 @@ export function expandPath(text: string, folder: string, machine: Machine): Expa
 
 function expand(op: Operation, text: string, folder: string, machine: Machine): Expansion {
   if (isPathOperation(op)) return expandPath(text, folder, machine);
+  const socket = op === "network" && socketPathIn(text);
+  if (socket) return { patterns: absolutePatterns(socket, folder, machine).map((path) => UNIX + path), except: [] };
   return { patterns: text === REGISTRIES ? machine.registries() : [text], except: [] };
 }
 

@@ -58,7 +58,7 @@ export async function runAttached(
   for (const name of PASSED_SIGNALS) process.on(name, () => launched.signal(name));
   const exit = await launched.watch(timeout, signal);
   const hasWriters = await Promise.all(taps.map((tap) => tap.drain()));
-  const ofJobs = launch.lingers && !exit.stopped ? taps.filter((_, index) => hasWriters[index]) : [];
+  const ofJobs = (launch.lingers || launch.confined) && !exit.stopped ? taps.filter((_, index) => hasWriters[index]) : [];
   if (ofJobs.length > 0) await handOver(ofJobs, masks);
   await Promise.all(taps.map((tap) => tap.close(ofJobs.includes(tap))));
   return { ...exit, errors: taps.find(({ target }) => target === 2)?.seen.tail ?? "" };

@@ -49,6 +49,8 @@ export interface Shared {
   commandOf(caller: Caller): SupervisedCommand | undefined;
   /** Whether some command has a masked file with this last name. */
   isMaskedName(name: string): boolean;
+  /** The command whose rights a caller has. `undefined` in a sandbox that a command has started itself. */
+  ownerOf(caller: Caller): SupervisedCommand | undefined;
   onBound(identity: string): void;
   /** Registers a command's mounts. Returns false for a token that is unknown or used. */
   greet(token: string, call: StoppedCall): boolean;

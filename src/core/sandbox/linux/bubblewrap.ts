@@ -15,6 +15,7 @@ import type { View } from "../mounts/trees.ts";
 import { Egress } from "../net/egress.ts";
 import { namedHostPorts } from "../net/host-ports.ts";
 import { SessionNetwork } from "../net/network.ts";
+import { networkSettings } from "../net/settings-files.ts";
 import { bashRunning } from "../script.ts";
 import type { SessionFolders } from "../session-folders.ts";
 import { writeStartScript } from "../start-script.ts";
@@ -99,10 +100,14 @@ export class BubblewrapSandbox implements Sandbox {
     if (isWithin(bwrap, policy.project))
       throw sandboxFailure(`${bwrap} lies in the project, where an agent can replace it.`);
     const egress = new Egress(workload.gate, env, workload.admitting);
+    const { supervision } = oversight;
     const way = workload.plan.network
-      ? await this.#network.join(egress, await namedHostPorts(policy, workload.permit))
+      ? await this.#network.join(egress, supervision ? [] : await namedHostPorts(policy, workload.permit))
       : undefined;
     held.push(() => way?.leave());
+    const direct = this.#network.direct(workload, egress, way?.proxyUrl);
+    supervision?.routeWith(direct.route);
+    held.push(() => direct.close());
     const broker = await Broker.open(workload, oversight, { folder, seenAs: CALL, client: BROKER_CLIENT });
     held.push(() => broker?.close());
     const logins = await GitLogins.open(workload, folder, this.#folders.folder);
@@ -131,6 +136,7 @@ export class BubblewrapSandbox implements Sandbox {
       ...shared,
       ...home.fixtures,
       { source: folder, at: CALL, writable: true },
+      ...(way && supervision ? networkSettings(folder, env, view, layers) : []),
       ...(standIns ? [{ source: standIns.folder, at: standIns.seenAs, writable: false }] : []),
       ...ownCode(broker !== undefined),
     ];
@@ -143,19 +149,20 @@ export class BubblewrapSandbox implements Sandbox {
       ...this.#launch(workload, options, bashRunning(bash, script), layers.size > 0),
       launcher: oversight.supervision?.launcher,
     };
-    this.#processes.enter(folder, policy.project);
+    this.#processes.enter(folder, policy.project, workload.plan.lingers);
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
-      const { gone } = await this.#processes.leave(folder, mayLinger);
+      const { gone, wereEnded } = await this.#processes.leave(folder, mayLinger);
       const publish = (): Promise<string[]> => this.#privateFolders.publish(workload, view, this.#processes.isEmpty);
       try {
-        const notes = [...egress.refusals, ...(broker?.notes ?? []), ...(logins?.notes ?? []), ...(await publish())];
-        return { notes, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
+        const notes = [...direct.notes, ...(broker?.notes ?? []), ...(logins?.notes ?? []), ...(await publish())];
+        return { notes, wereEnded, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
       } finally {
         // Tidying up need not delay the answer.
         void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
       }
     };
-    return { launch, folder, end, stopJobs: () => this.#processes.stop(folder) };
+    const portOwners = (): string[] => this.#processes.portOwners(folder);
+    return { launch, folder, end, portOwners, stopJobs: () => this.#processes.stop(folder) };
   }
 
   /**
@@ -163,12 +170,12 @@ export class BubblewrapSandbox implements Sandbox {
    * gets a PID namespace of its own, and the kernel itself kills everything that it started.
    */
   #launch(
-    { plan: { lingers }, isApart }: Workload,
+    { plan: { lingers, hasUnreadCode }, isApart }: Workload,
     view: readonly string[],
     argv: readonly string[],
     hasLayers: boolean,
   ): Launch {
-    const hasOwnPids = isApart || (!lingers && !hasLayers && !this.#namespaces.isOccupied);
+    const hasOwnPids = isApart || (!lingers && !hasUnreadCode && !hasLayers && !this.#namespaces.isOccupied);
     const options = [
       ...ISOLATION,
       ...["--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())],
