@@ -1,8 +1,9 @@
 import { renameSync, rmSync, unlinkSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { unlessGone } from "../model/errors.ts";
+import { type Grant, grantsOf } from "../model/gate.ts";
 import type { Operation } from "../model/operation.ts";
-import type { Asker, ConfirmRequest, Deferral } from "../model/question.ts";
+import type { Asker, ConfirmRequest, Deferral, RunningCommand } from "../model/question.ts";
 import { shorten } from "../model/text.ts";
 import type { OpenQuestion } from "../model/waiting.ts";
 import { digestOf, entryAt, pathsIn } from "../os/entries.ts";
@@ -29,6 +30,8 @@ export interface QueuedRequest extends OpenQuestion {
   readonly input?: string;
   /** A digest of the call's fingerprint, folder, agent and session. */
   readonly binding: string;
+  /** Set if a running command raised the question. The yes then goes to that command's next run. */
+  readonly during?: RunningCommand;
   /** The request is about a protected file that stops its project, not a call. It lasts while the file exists. */
   readonly isStop?: true;
 }
@@ -60,7 +63,8 @@ export class ApprovalQueue {
     const isIn = (state: State): boolean => this.#read(id, state)?.binding === binding;
 
     if (isIn("rejected")) return { pending: "A person has rejected this call. Do not try it again." };
-    if (!isIn("pending")) {
+    if (isIn("pending")) this.#addEarlier(id, request);
+    else {
       if (this.pending().length >= MOST_PENDING) {
         return { pending: `${MOST_PENDING} requests are waiting. Ask the user to settle them: ambit approvals` };
       }
@@ -68,7 +72,29 @@ export class ApprovalQueue {
       if (this.find(id)) return { pending: "Another request is in the way. Ask the user to run: ambit approvals" };
       writeStored(this.#path(id, "pending"), QUEUE.version, queued(id, binding, request));
     }
-    return { approvalId: id, pending: `Ask the user to run \`ambit approve ${id}\`, then make the same call again.` };
+    const again = request.during ? "run the same command again" : "make the same call again";
+    return { approvalId: id, pending: `Ask the user to run \`ambit approve ${id}\`, then ${again}.` };
+  }
+
+  /** Uses up the approvals that wait for a command's next run. */
+  takeFor(key: string): QueuedRequest[] {
+    return this.#approvedFor(key).flatMap(({ id }) => this.withdraw(id) ?? []);
+  }
+
+  /** Whether the approvals that wait for this command's next run cover all that it asks. None is used up. */
+  willCover(request: ConfirmRequest): boolean {
+    const waiting = this.#approvedFor(commandKey(request)).flatMap(grantsIn).map(keyOf);
+    return grantsOf(request).every((grant) => waiting.includes(keyOf(grant)));
+  }
+
+  /** For a yes that the running command could not use any more. */
+  approveForNextRun(request: ConfirmRequest): void {
+    const binding = bindingOf(request);
+    this.keepApproved({ ...queued(idOf(binding), binding, request), expires: Date.now() + LIFETIMES.approved });
+  }
+
+  keepApproved(request: QueuedRequest): void {
+    writeStored(this.#path(request.id, "approved"), QUEUE.version, request);
   }
 
   addStop(request: Omit<QueuedRequest, "time" | "expires" | "binding">): void {
@@ -110,6 +136,26 @@ export class ApprovalQueue {
     return request && unlessGone(() => unlinkSync(this.#path(id, "approved"))) ? request : undefined;
   }
 
+  #approvedFor(key: string): QueuedRequest[] {
+    return pathsIn(this.#folder, ".approved")
+      .flatMap((file) => this.#read(basename(file, ".approved"), "approved") ?? [])
+      .filter(({ during }) => during?.key === key);
+  }
+
+  /** A later run has met a question that still waits, having used yeses that the first run lacked. */
+  #addEarlier(id: string, { during }: ConfirmRequest): void {
+    const waiting = during?.earlier.length ? this.find(id) : undefined;
+    if (!during || !waiting?.during) return;
+    const earlier = distinct([...waiting.during.earlier, ...during.earlier]);
+    // The new time tells a console that shows the request that it has changed.
+    if (earlier.length > waiting.during.earlier.length)
+      writeStored(this.#path(id, "pending"), QUEUE.version, {
+        ...waiting,
+        time: Date.now(),
+        during: { ...during, earlier },
+      });
+  }
+
   #read(id: string, state: State): QueuedRequest | undefined {
     if (!/^\w+$/.test(id)) return undefined;
     const request = readStored<QueuedRequest>(this.#path(id, state), QUEUE.version);
@@ -123,8 +169,30 @@ export class ApprovalQueue {
   }
 }
 
-function bindingOf({ fingerprint, cwd, agent, session }: ConfirmRequest): string {
-  return digestOf([JSON.stringify([fingerprint, cwd, agent, session])]);
+/** Equal for two runs of the same command. */
+export function commandKey({
+  call,
+  cwd,
+  agent,
+  session,
+}: Pick<ConfirmRequest, "call" | "cwd" | "agent" | "session">): string {
+  return digestOf([JSON.stringify([call.op, call.target, call.args, cwd, agent, session])]);
+}
+
+/** All that approving a request grants. */
+export function grantsIn(request: QueuedRequest): Grant[] {
+  return [...grantsOf(request), ...(request.during?.earlier ?? [])];
+}
+
+const keyOf = ({ op, target, isFinal }: Grant): string => JSON.stringify([op, target, isFinal]);
+const distinct = (grants: readonly Grant[]): Grant[] => [
+  ...new Map(grants.map((each) => [keyOf(each), each])).values(),
+];
+
+/** A running command changes the state of its targets, so its questions are bound to what they name. */
+function bindingOf(request: ConfirmRequest): string {
+  const { fingerprint, cwd, agent, session, during } = request;
+  return digestOf([JSON.stringify(during ? [during.key, grantsOf(request)] : [fingerprint, cwd, agent, session])]);
 }
 
 function idOf(binding: string): string {
@@ -137,5 +205,6 @@ function queued(id: string, binding: string, request: ConfirmRequest): QueuedReq
   const text = typeof call.input === "string" ? call.input : JSON.stringify(call.input);
   const input = text && shorten(text, LONGEST_INPUT);
   const asked = { agent, session, project, cwd, op, target, args: call.args, input, effects, reason };
-  return { id, time, expires: time + LIFETIMES.pending, ...asked, binding };
+  const during = request.during && { ...request.during, earlier: distinct(request.during.earlier) };
+  return { id, time, expires: time + LIFETIMES.pending, ...asked, during, binding };
 }

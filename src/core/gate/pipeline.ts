@@ -120,6 +120,10 @@ export class Pipeline implements Gate {
     return this.#context.confirm !== undefined;
   }
 
+  get confirm(): Asker | undefined {
+    return this.#context.confirm;
+  }
+
   check(call: Call, options: DecideOptions = {}): Decision {
     return decide(call, this.#context, this.#approved.addTo(options)).decision;
   }

@@ -24,7 +24,7 @@ export interface Grant {
 }
 
 /** The grants that approving a decision gives. */
-export function grantsOf({ effects }: Decision): Grant[] {
+export function grantsOf({ effects }: Pick<Decision, "effects">): Grant[] {
   return effects
     .filter(({ verdict }) => verdict === "ask")
     .map(({ op, target, rule }) => (rule === "undo" ? { op, target, isFinal: true } : { op, target }));

@@ -1,6 +1,16 @@
 import type { Call } from "./call.ts";
 import type { DecidedEffect, Decision } from "./decision.ts";
+import type { Grant } from "./gate.ts";
 import type { Operation } from "./operation.ts";
+
+/** The running command that raised a question. */
+export interface RunningCommand {
+  readonly command: string;
+  /** A digest of the command, its folder, agent and session. */
+  readonly key: string;
+  /** The yeses that this run has used. Its next run needs them again. */
+  readonly earlier: readonly Grant[];
+}
 
 /** What a person is shown before one operation. */
 export interface ConfirmRequest {
@@ -17,6 +27,7 @@ export interface ConfirmRequest {
   readonly reason: string;
   /** A digest of the call, its effects and the state of their targets. Any change gives a different one. */
   readonly fingerprint: string;
+  readonly during?: RunningCommand;
   /** Aborted when the question has timed out. */
   readonly signal: AbortSignal;
 }

@@ -15,6 +15,7 @@ import { execScript, withPrelude } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
 import { reportedShell, reportStep } from "../sandbox/shell-state.ts";
 import { Unconfined } from "../sandbox/unconfined.ts";
+import { CarriedAnswers } from "./carried.ts";
 import { startConfined } from "./confined.ts";
 import { planRun } from "./plan.ts";
 
@@ -31,7 +32,9 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
   if (!entryAt(cwd)?.isDirectory()) throw new UsageError(`A command cannot start in ${resolve(cwd)}: it is no folder.`);
 
   takeOutMarks(pipeline.stateFolder);
-  const permit = await pipeline.admit(call, request.admit);
+  const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
+  const answers = new CarriedAnswers(pipeline, call, cwd, text);
+  const permit = await answers.admit(request.admit);
   const mode = permit.decision.confined ? modeOf(pipeline, session) : "snapshot";
   const plan = planRun(permit, { policy: pipeline.policy, mode, background: request.background === true });
   const keepsShell = request.keeps !== undefined && request.keeps !== "nothing";
@@ -39,13 +42,14 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
     request.keeps && request.keeps !== "nothing" ? [reportStep(request.keeps, folder)] : [];
   if (plan.mode === "unconfined") return startUnconfined(pipeline, session, { request, permit, cwd, plan }, reports);
   const script = typeof command === "string" ? withPrelude(reports('"$AMBIT_CALL"'), command) : execScript(command);
-  const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
-  const admitting = { grants: permit.grants, ask: request.askMeanwhile, details: { call: permit.id } };
+  const admitting = { grants: permit.grants, ask: answers.asker(request.askMeanwhile), details: { call: permit.id } };
   const workload = { gate: pipeline, permit, plan, admitting, script, text, cwd, variables: request.env ?? {} };
-  return startConfined(workload, pipeline, session, {
+  const run = await startConfined(workload, pipeline, session, {
     call: { canAsk: pipeline.canAsk && !request.admit?.ask },
     keepsShell,
   });
+  answers.mounts = run.view;
+  return run;
 }
 
 function callOf({ command, cwd, env }: RunRequest): Call {

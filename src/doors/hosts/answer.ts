@@ -1,4 +1,4 @@
-import { queueAsker } from "../../core/approvals/queue.ts";
+import { ApprovalQueue, queueAsker } from "../../core/approvals/queue.ts";
 import { questionLine } from "../../core/decide/explain.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
@@ -144,10 +144,16 @@ async function admit(
   call: Call,
   options: AdmitOptions,
 ): Promise<Outcome> {
-  const ask = given ?? (host.prompts(payload) ? hostPrompt : queueAsker(pipeline.stateFolder));
+  const askPerson = given ?? (host.prompts(payload) ? hostPrompt : queueAsker(pipeline.stateFolder));
+  let isCarried = false;
+  const ask: Asker = (request) => {
+    // Only `ambit run` spends the yeses that wait for a command's next run, so the ticket gets none of them.
+    isCarried = options.keep === false && new ApprovalQueue(pipeline.stateFolder).willCover(request);
+    return isCarried || askPerson(request);
+  };
   try {
     const { id, grants, decision } = await inTime(() => pipeline.admit(call, { ...options, ask }));
-    return { verdict: "allow", reason: decision.reason, grants, recordId: id };
+    return { verdict: "allow", reason: decision.reason, grants: isCarried ? [] : grants, recordId: id };
   } catch (error) {
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
     return { verdict: "ask", reason: questionLine(error.decision), grants: grantsOf(error.decision) };

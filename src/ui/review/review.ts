@@ -136,6 +136,15 @@ function waitingOf(found: QueuedRequest | HeldCall): Waiting {
   const { id, time, expires, agent, session, project, cwd, effects, reason } = found;
   const common = { id, time, expires, agent, session, project, cwd, effects, reason };
   if (isHeld(found)) return { kind: "stage", op: "shell", target: found.summary, ...common };
+  if (found.during) {
+    const again = {
+      verdict: "ask",
+      rule: "approved",
+      reason: "You approved it for the last run. The next one needs it again.",
+    } as const;
+    const all = [...effects, ...found.during.earlier.map(({ op, target }) => ({ op, target, ...again }))];
+    return { kind: "call", op: "shell", target: found.during.command, during: found.during, ...common, effects: all };
+  }
   return {
     kind: "call",
     op: found.op,

@@ -35,6 +35,7 @@ export default defineCommand({
     const approval = await review.approve(id, options);
     if (options.json) printJson(approval);
     else if (shown.isStop) print("\nApproved. The file stays, and no longer stops the project.");
+    else if (shown.during && rules.length === 0) print("\nApproved, for the next run of that command.");
     else printApproval(approval, shown.project);
     return 0;
   },
