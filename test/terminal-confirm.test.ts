@@ -54,6 +54,18 @@ describeWith("python3", hasProgram("python3"), "at a terminal", () => {
     expect(["a", "b", "c"].map(world.exists)).toEqual([false, true, true]);
   });
 
+  test("s is a yes for the session, on record", async () => {
+    const { world, type, go, shows, ended } = start(["a"]);
+    go();
+    await shows("s for this session");
+    type("s\r");
+    await ended;
+    expect([world.exists("a"), (await world.ambit(["log", "--json"])).stdout]).toEqual([
+      false,
+      expect.stringContaining("forSession"),
+    ]);
+  });
+
   test("what was typed before the question does not answer it", async () => {
     const { world, type, go, shows, ended } = start(["a"]);
     type("y\ryes");

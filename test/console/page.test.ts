@@ -103,6 +103,19 @@ describeInBrowser("the console's page", (visit) => {
     await eventually(() => expect(verdict()).toBe("ask"));
   });
 
+  test("a yes for the session is shown first, listed, and can be revoked", async () => {
+    const { world, pipeline, remove, review } = await asking("a.txt");
+    const verdict = () => pipeline.check({ op: "delete", target: "a.txt" }).verdict;
+    await remove("a.txt");
+    const { page } = await visit(world);
+    await button(page, "For this session…").click();
+    await button(page, "Approve for the session").click();
+    await sees(page, "Approved for a session");
+    expect([verdict(), review.remembered()]).toEqual(["allow", []]);
+    await button(page, "Revoke").click();
+    await eventually(() => expect(verdict()).toBe("ask"));
+  });
+
   test("undo shows what it will do, and overwrites newer work only when told to", async () => {
     const { world, overwrite } = await asking("a.txt", "b.txt");
     await overwrite("b.txt");

@@ -1,6 +1,7 @@
 import type { DecidedEffect } from "../model/decision.ts";
-import { AmbitError } from "../model/errors.ts";
+import { AmbitError, UsageError } from "../model/errors.ts";
 import { isPathOperation } from "../model/operation.ts";
+import { isWithin } from "../model/paths.ts";
 import { printable, shellQuote } from "../model/text.ts";
 import { escapeGlob } from "../policy/glob.ts";
 import type { NarrowRule } from "./remembered.ts";
@@ -16,7 +17,8 @@ const SCOPES: Readonly<Record<string, string>> = {
 };
 
 /** Describes what a rule covers beyond its literal words. */
-export function scopeOf({ op }: NarrowRule): string {
+export function scopeOf({ op }: NarrowRule, isForSession = false): string {
+  if (isForSession && op === "spawn") return "with exactly these words";
   return SCOPES[op] ?? "and all below it";
 }
 
@@ -34,6 +36,26 @@ export function narrowRules(effects: readonly DecidedEffect[]): NarrowRule[] {
     rules.set(`${rule.op} ${rule.match}`, rule);
   }
   return [...rules.values()];
+}
+
+/** The targets that a yes for the session would cover. `undefined` if an effect needs a yes each time. */
+export function sessionRules(effects: readonly DecidedEffect[]): NarrowRule[] | undefined {
+  const rules = effects.flatMap(({ op, target, rule, outside }) =>
+    op === "unknown" ||
+    rule === "undo" ||
+    rule.endsWith("(built in)") ||
+    outside?.some((word) => typeof word !== "string")
+      ? []
+      : { op, match: target },
+  );
+  return rules.length === effects.length ? rules : undefined;
+}
+
+/** Has the effects in a folder stand for the whole folder. */
+export function widenedTo(folder: string, effects: readonly DecidedEffect[]): DecidedEffect[] {
+  const isInside = ({ op, target }: DecidedEffect): boolean => isPathOperation(op) && isWithin(target, folder);
+  if (!effects.some(isInside)) throw new UsageError(`Nothing that was asked about lies in ${printable(folder)}.`);
+  return effects.map((effect) => (isInside(effect) ? { ...effect, target: folder } : effect));
 }
 
 function ruleFor({ op, target, source, outside, rule }: DecidedEffect): NarrowRule | undefined {

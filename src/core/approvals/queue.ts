@@ -32,6 +32,8 @@ export interface QueuedRequest extends OpenQuestion {
   readonly binding: string;
   /** Set if a running command raised the question. The yes then goes to that command's next run. */
   readonly during?: RunningCommand;
+  /** The question went to a host's prompt, so nothing waits for an answer. */
+  readonly wasPrompted?: true;
   /** The request is about a protected file that stops its project, not a call. It lasts while the file exists. */
   readonly isStop?: true;
 }
@@ -70,7 +72,7 @@ export class ApprovalQueue {
       }
       // A request that is being read is never swapped for another with the same short id.
       if (this.find(id)) return { pending: "Another request is in the way. Ask the user to run: ambit approvals" };
-      writeStored(this.#path(id, "pending"), QUEUE.version, queued(id, binding, request));
+      writeStored(this.#path(id, "pending"), QUEUE.version, queued(request));
     }
     const again = request.during ? "run the same command again" : "make the same call again";
     return { approvalId: id, pending: `Ask the user to run \`ambit approve ${id}\`, then ${again}.` };
@@ -89,8 +91,7 @@ export class ApprovalQueue {
 
   /** For a yes that the running command could not use any more. */
   approveForNextRun(request: ConfirmRequest): void {
-    const binding = bindingOf(request);
-    this.keepApproved({ ...queued(idOf(binding), binding, request), expires: Date.now() + LIFETIMES.approved });
+    this.keepApproved({ ...queued(request), expires: Date.now() + LIFETIMES.approved });
   }
 
   keepApproved(request: QueuedRequest): void {
@@ -199,12 +200,13 @@ function idOf(binding: string): string {
   return binding.slice(0, 10);
 }
 
-function queued(id: string, binding: string, request: ConfirmRequest): QueuedRequest {
+export function queued(request: ConfirmRequest): QueuedRequest {
+  const binding = bindingOf(request);
   const { agent, session, project, cwd, op, target, effects, reason, call } = request;
   const time = Date.now();
   const text = typeof call.input === "string" ? call.input : JSON.stringify(call.input);
   const input = text && shorten(text, LONGEST_INPUT);
   const asked = { agent, session, project, cwd, op, target, args: call.args, input, effects, reason };
   const during = request.during && { ...request.during, earlier: distinct(request.during.earlier) };
-  return { id, time, expires: time + LIFETIMES.pending, ...asked, during, binding };
+  return { id: idOf(binding), time, expires: time + LIFETIMES.pending, ...asked, during, binding };
 }

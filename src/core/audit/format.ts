@@ -39,6 +39,8 @@ function remark({ op, rule, details }: AuditRecord): string {
   // A person's undo or answer would otherwise read as a write, or as the call itself.
   if (undoes !== undefined) return ` undoes=${JSON.stringify(undoes)}`;
   if (askedBy !== undefined || rule === "revoked") return ` ${rule}=${JSON.stringify(approvalId)}`;
+  const id = approvalId && !stage && !outcome ? ` approval=${JSON.stringify(approvalId)}` : "";
+  if (id) return (op === "tool" ? touched(effects.filter((effect) => effect.op !== "tool")) : "") + id;
   // Neither a tool's name nor the project of a command's changes says which files were touched.
   if (!outcome && (op === "tool" || stage)) return touched(effects.filter((effect) => effect.op !== "tool"));
   return Object.entries(outcome ?? {})

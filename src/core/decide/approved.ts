@@ -1,20 +1,36 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
 import { rememberedRules } from "../approvals/remembered.ts";
+import { type AgentSession, sessionAnswers } from "../approvals/session-answers.ts";
 import type { SpawnEffect } from "../model/effect.ts";
 import type { DecideOptions, Grant } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
 import { selfAndAbove } from "../model/paths.ts";
+import { unescapeGlob } from "../policy/glob.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import type { Finding } from "./finding.ts";
 
 export const APPROVED = "approved";
+export const FOR_SESSION = "approved for the session";
 
 /** Returns a test of whether a person approved an operation. An approved path covers everything below it. */
 export function grantedBy(grants: readonly Grant[]): (op: Grant["op"], target: string) => boolean {
   const granted = new Set(grants.map(({ op, target }) => `${op} ${target}`));
   return (op, target) =>
     (isPathOperation(op) ? [...selfAndAbove(target)] : [target]).some((each) => granted.has(`${op} ${each}`));
+}
+
+function sessionGrants(stateFolder: string, of: AgentSession): Grant[] {
+  return sessionAnswers(stateFolder, of).map(({ op, match }) => ({ op, target: match }));
+}
+
+/** The paths that lasting answers open. A command's sandbox must hold them, whether it names them or not. */
+export function answeredPaths(stateFolder: string, of: AgentSession): Grant[] {
+  const remembered = rememberedRules(stateFolder, of.project).map(({ op, match }) => ({
+    op,
+    target: unescapeGlob(match),
+  }));
+  return [...remembered, ...sessionGrants(stateFolder, of)].filter(({ op }) => isPathOperation(op));
 }
 
 function rememberedRuling(remembered: Policy, { op, target, cause, isFolder }: Finding): Ruling {
@@ -27,22 +43,27 @@ function rememberedRuling(remembered: Policy, { op, target, cause, isFolder }: F
   return op === "tool" ? remembered.tool(target) : { verdict: "deny" };
 }
 
-/** Turns into `allow` the questions that a person has answered: for this call, or for good. Refusals stay. */
+/** Turns into `allow` the questions that a person has answered: for this call, this session or good. Refusals stay. */
 export function withAnswers(
   findings: readonly Finding[],
   grants: readonly Grant[],
   policy: Policy,
-  stateFolder: string,
+  { stateFolder, agent, session }: { stateFolder: string; agent: string; session: string },
 ): Finding[] {
+  const holdsForSession = grantedBy(sessionGrants(stateFolder, { agent, session, project: policy.project }));
   const isGranted = grantedBy(grants);
   // An approval names a real path. A symlink created there since must not redirect it.
   const place = { folder: policy.project, ignoresLinksIn: "/" };
   const remembered = rememberedRules(stateFolder, policy.project).map(({ id, op, match }) =>
     policy.replacedBy({ document: { allow: { [op]: match } }, label: `remembered as ${id}`, ...place }),
   );
+  const meetsBuiltIn = ({ op, target, isFolder }: Finding): boolean =>
+    isPathOperation(op) && policy.protects(op, target, isFolder);
   return findings.map((finding) => {
     if (finding.ruling.verdict !== "ask") return finding;
     if (isGranted(finding.op, finding.target)) return { ...finding, ruling: { verdict: "allow" }, basis: APPROVED };
+    if (holdsForSession(finding.op, finding.target) && !meetsBuiltIn(finding))
+      return { ...finding, ruling: { verdict: "allow" }, basis: FOR_SESSION };
     const ruling = remembered.map((each) => rememberedRuling(each, finding)).find(({ verdict }) => verdict === "allow");
     return ruling ? { ...finding, ruling } : finding;
   });

@@ -35,7 +35,10 @@ export class PathFilter implements Filter {
     const { verdict, rule } = this.#policy.path(this.data.op, path, isFolder);
     if (verdict === "allow") return true;
     const opening = rule ? (verdict === "ask" ? this.data.approved : []) : this.additions;
-    return opening.some((root) => isWithin(path, root));
+    // A yes for a folder does not answer the question of a built-in rule about something in it.
+    const opens = (root: string): boolean =>
+      !this.#policy.protects(this.data.op, path, isFolder) || this.#policy.protects(this.data.op, root, undefined);
+    return opening.some((root) => isWithin(path, root) && opens(root));
   }
 
   isUniformBelow(folder: string): boolean {

@@ -1,3 +1,6 @@
+import { sessionRules } from "../approvals/narrow-rules.ts";
+import type { NarrowRule } from "../approvals/remembered.ts";
+import { keepForSession } from "../approvals/session-answers.ts";
 import { APPROVED, grantedBy } from "../decide/approved.ts";
 import type { Assessment } from "../decide/assess.ts";
 import { refusal, withEffect } from "../decide/explain.ts";
@@ -26,6 +29,7 @@ export class Admission {
   readonly #id: string;
   #undoCapture: UndoCapture | undefined;
   #created: readonly string[] = [];
+  #forSession: readonly NarrowRule[] | undefined;
 
   constructor(call: Call, context: Context, options: AdmitOptions) {
     this.#call = call;
@@ -44,7 +48,10 @@ export class Admission {
     const isConfirmed = decision.verdict === "ask" || assessment.findings.some(({ basis }) => basis === APPROVED);
     const result = isConfirmed ? "confirmed" : "allowed";
     this.#prepare(decided);
-    if (isConfirmed || !this.#options.continues) this.#record(decided, result);
+    if (isConfirmed || !this.#options.continues)
+      this.#record(decided, result, this.#forSession && { forSession: this.#forSession });
+    for (const rule of this.#forSession ?? [])
+      keepForSession(this.#context.stateFolder, { ...this.#context, project: this.#context.policy.project }, rule);
     return this.#permit(decided, assessment, result);
   }
 
@@ -89,6 +96,7 @@ export class Admission {
     await this.#undoCapture?.copyAhead();
     const now = decide(call, this.#context, this.#options).assessment;
     if (!now || this.#orFail(() => fingerprintOf(call, cwd, now.findings)) !== fingerprint) this.#deny(decided, LAPSED);
+    if (answer.isForSession) this.#forSession = sessionRules(effects);
   }
 
   #prepare(decided: Decided): void {

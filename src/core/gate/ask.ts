@@ -2,11 +2,12 @@ import { messageOf } from "../model/errors.ts";
 import type { Asker, ConfirmRequest, Deferral } from "../model/question.ts";
 
 export type Answer =
-  { readonly yes: true } | { readonly yes: false; readonly why: string; readonly deferral?: Deferral };
+  | { readonly yes: true; readonly isForSession?: true }
+  | { readonly yes: false; readonly why: string; readonly deferral?: Deferral };
 
 const no = (why: string): Answer => ({ yes: false, why });
 
-/** Only `true` is a yes. No asker, a throw and a timeout are each a no. */
+/** Only `true` and "session" are a yes. No asker, a throw and a timeout are each a no. */
 export async function askOnce(
   asker: Asker | undefined,
   question: Omit<ConfirmRequest, "signal">,
@@ -23,6 +24,7 @@ export async function askOnce(
       });
     const answer = typeof given === "object" && given && "then" in given ? await Promise.race([given, late()]) : given;
     if (answer === true) return { yes: true };
+    if (answer === "session") return { yes: true, isForSession: true };
     if (answer === "late") {
       controller.abort();
       return no("Nobody answered in time.");

@@ -57,7 +57,7 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
     if (assessment.findings.some(({ ruling }) => ruling.verdict === "ask")) {
       assessment = {
         ...assessment,
-        findings: withAnswers(assessment.findings, options.grants ?? [], policy, stateFolder),
+        findings: withAnswers(assessment.findings, options.grants ?? [], policy, context),
       };
     }
     return { cwd, assessment, decision: explain(assessment.findings, assessment.confined, policy, env) };

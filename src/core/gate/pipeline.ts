@@ -1,9 +1,11 @@
 import type { Alerts } from "../alerts/alerts.ts";
+import { type AgentSession, endSessionAnswers } from "../approvals/session-answers.ts";
 import { loadPolicy } from "../config/policy-loader.ts";
 import { ApprovedScope } from "../decide/approved.ts";
 import { CreatedFiles } from "../decide/created-files.ts";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
+import { unlessThrown } from "../model/errors.ts";
 import type { AdmitOptions, DecideOptions, Gate, Permit } from "../model/gate.ts";
 import type { Asker } from "../model/question.ts";
 import { type Environment, stateFolder } from "../os/places.ts";
@@ -72,6 +74,9 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
     },
     close() {
       undo?.close();
+      // A named session goes on in other processes.
+      if (session === undefined && !oneCall)
+        unlessThrown(() => endSessionAnswers(state, { agent, session: context.session, project: policy.project }));
       return recorder.close();
     },
   };
@@ -118,6 +123,10 @@ export class Pipeline implements Gate {
   /** Whether a question can be put to a person at once. */
   get canAsk(): boolean {
     return this.#context.confirm !== undefined;
+  }
+
+  get who(): AgentSession {
+    return { agent: this.agent, session: this.session, project: this.policy.project };
   }
 
   get confirm(): Asker | undefined {

@@ -27,6 +27,14 @@ export function configChange(before: Buffer | undefined, after: Buffer, isSubmod
   return withoutAddresses(oldRest) === withoutAddresses(nextRest) ? "redirects" : "protected";
 }
 
+/** The new `core.hooksPath`, or "" for none, if that is all that differs between two versions of a config file. */
+export function hooksPathChange(before: Buffer, after: Buffer): string | undefined {
+  const [old, next] = [settingsOf(before), settingsOf(after)];
+  const isHooksPath = (setting: string): boolean => split(setting).key === "core.hookspath";
+  const [oldRest, nextRest] = [old, next].map((all) => all?.filter((setting) => !isHooksPath(setting)).join("\0"));
+  return old && next && oldRest === nextRest ? split(next.findLast(isHooksPath) ?? "").value : undefined;
+}
+
 function settingsOf(input: Buffer): string[] | undefined {
   return readGit("/", ["config", "--file", "-", "--no-includes", "--list", "-z"], { input });
 }

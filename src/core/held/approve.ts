@@ -15,6 +15,7 @@ import { isSameStamp, stampOf } from "../undo/kept.ts";
 import { withProjectLock } from "../undo/lock.ts";
 import type { UndoStep } from "../undo/plan.ts";
 import { restoreUnchecked } from "../undo/restore.ts";
+import { onCurrentConfig, refuseChangedHooks } from "./hook-setup.ts";
 import { contentsOf, dropHeld, findHeld, type HeldCall, type HeldChange } from "./store.ts";
 
 export interface Applied {
@@ -33,7 +34,10 @@ export function approveHeld(held: HeldCall, pipeline: Pipeline, { force = false 
       effect !== undefined &&
       pipeline.check(callOf(held.project, [effect, ...tiedTo]), { resolved: true }).verdict === "deny";
     const denied = new Set(held.changes.filter(isDenied).map(({ path }) => path));
-    const changes = held.changes.filter(({ path }) => ![...selfAndAbove(path)].some((above) => denied.has(above)));
+    const changes = held.changes
+      .filter(({ path }) => ![...selfAndAbove(path)].some((above) => denied.has(above)))
+      .map(onCurrentConfig);
+    refuseChangedHooks(changes);
     if (changes.length === 0 && denied.size > 0) {
       throw new AmbitError(
         `The policy denies all that is held: ${some([...denied])}. Change the policy and approve again, or run: ambit reject ${held.id}`,

@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { locateInGit } from "../git/folder.ts";
+import { usualHookFolderOf } from "../git/hooks.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import { plural } from "../model/text.ts";
-import { entryAt } from "../os/entries.ts";
+import { entryAt, readLink } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
+import { hookFilesIn, onCurrentConfig } from "./hook-setup.ts";
 import { contentsOf, type HeldCall, type HeldChange } from "./store.ts";
 
 const LONGEST_DIFFED = 256_000;
@@ -12,7 +14,7 @@ const MOST_DIFFS = 200;
 const DIFF_PATIENCE_MS = 200;
 
 export interface PreviewedChange {
-  readonly kind: "create" | "change" | "delete";
+  readonly kind: "create" | "change" | "delete" | "turn on";
   readonly path: string;
   /** Such as "41 files", "binary" or "mode 644 to 755". */
   readonly note?: string;
@@ -44,10 +46,22 @@ export async function previewHeld(stateFolder: string, { id, changes, effects }:
       if (whole.has(above)) whole.set(above, (whole.get(above) ?? 0) + 1);
   }
 
-  return changes
+  const turnedOn = changes
+    .flatMap(({ hooksPath }) => hookFilesIn(hooksPath?.folder))
+    .map((path): PreviewedChange => {
+      const stats = entryAt(path);
+      if (stats?.isSymbolicLink()) return { kind: "turn on", path, note: `link to ${readLink(path)}` };
+      // The folder may be any, so only what git would run is shown.
+      const isHook =
+        stats?.isFile() && (usualHookFolderOf(path) || stats.mode & 0o100) && !basename(path).startsWith(".");
+      const text = isHook && stats && stats.size <= LONGEST_DIFFED && readFileSync(onDisk(path), "utf8");
+      return { kind: "turn on", path, diff: text && !text.includes("\0") ? hunks("", text) : undefined };
+    });
+  const changed = changes
+    .map(onCurrentConfig)
     .filter(({ path }) => heldFor.has(path) || !whole.has(dirname(path)))
     .sort((a, b) => rank(a) - rank(b))
-    .map((change, index) => {
+    .map((change, index): PreviewedChange => {
       const { path, version, isSecret } = change;
       const now = entryAt(path);
       const shown = {
@@ -66,6 +80,7 @@ export async function previewHeld(stateFolder: string, { id, changes, effects }:
       const diff = isShort && !texts.join().includes("\0") ? hunks(texts[0] ?? "", texts[1] ?? "") : undefined;
       return diff ? { ...shown, diff } : { ...shown, note: shown.note ?? "binary or large" };
     });
+  return [...changed, ...turnedOn];
 }
 
 function noteOn({ version, expected }: HeldChange, files: number | undefined): string | undefined {

@@ -28,6 +28,8 @@ export interface HeldChange {
   readonly tiedTo?: readonly Effect[];
   /** The command could not read the file, so no diff may show it. */
   readonly isSecret?: boolean;
+  /** For git's config: the one setting to change, "" to remove it, with the folder that it turns on and its digest. */
+  readonly hooksPath?: { readonly value: string; readonly folder: string | undefined; readonly digest: string };
 }
 
 /** A call that ran and was taken back. Its changes wait for a person. */
@@ -81,4 +83,18 @@ export function heldCalls(stateFolder: string): HeldCall[] {
 export function dropHeld(stateFolder: string, id: string): void {
   rmSync(heldFile(stateFolder, id), { force: true });
   removeTreeUnchecked(join(heldFolder(stateFolder), id));
+}
+
+/** The version of a file that has never been on disk. `inline` is base64. */
+export function draftVersion(path: string, inline: string, mode: number): Version {
+  const owner = [process.getuid?.() ?? 0, process.getgid?.() ?? 0] as const;
+  return {
+    path,
+    kind: "file",
+    mode,
+    size: Buffer.byteLength(inline, "base64"),
+    modified: Date.now(),
+    owner,
+    content: { inline },
+  };
 }

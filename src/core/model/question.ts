@@ -32,7 +32,10 @@ export interface ConfirmRequest {
   readonly signal: AbortSignal;
 }
 
-export type Confirm = (request: ConfirmRequest) => boolean | Promise<boolean>;
+/** With "session", the yes also covers the same effects on the same targets until the session ends. */
+export type Reply = boolean | "session";
+
+export type Confirm = (request: ConfirmRequest) => Reply | Promise<Reply>;
 
 /** The question went elsewhere (a host's prompt, the approval queue), so the call does not pass now. */
 export interface Deferral {
@@ -43,4 +46,4 @@ export interface Deferral {
   readonly proceeds?: boolean;
 }
 
-export type Asker = (request: ConfirmRequest) => boolean | Deferral | Promise<boolean | Deferral>;
+export type Asker = (request: ConfirmRequest) => Reply | Deferral | Promise<Reply | Deferral>;

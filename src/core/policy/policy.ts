@@ -147,6 +147,13 @@ export class Policy {
     return this.#judge((scope, otherwise) => scope.paths(op).judge(realPath, isFolder, created, otherwise));
   }
 
+  /** Whether a built-in rule denies or asks about a path. A ruling may name another rule. */
+  protects(op: PathOperation, realPath: string, isFolder: boolean | undefined): boolean {
+    return this.#scopes.some(
+      (scope) => scope.builtIn(op).judge(realPath, isFolder, false, "allow").verdict !== "allow",
+    );
+  }
+
   /** Whether everything below a folder gets the folder's own verdict, so that no walk is needed. */
   isUniformBelow(op: PathOperation, realFolder: string): boolean {
     return this.#scopes.every((scope) => scope.paths(op).isUniformBelow(realFolder, this.#otherwiseIn(scope)));

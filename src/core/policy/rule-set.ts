@@ -14,6 +14,7 @@ export class RuleSet {
   readonly #compiled: Partial<Record<Operation, readonly Rule[]>> = {};
   readonly #grants: Partial<Record<Operation, readonly Rule[]>> = {};
   readonly #pathRules: Partial<Record<PathOperation, PathRules>> = {};
+  readonly #builtIn: Partial<Record<PathOperation, PathRules>> = {};
   #networkRules?: NetworkRules;
   #commandRules?: CommandRules;
   #toolRules?: ToolRules;
@@ -37,6 +38,15 @@ export class RuleSet {
   paths(op: PathOperation): PathRules {
     this.#pathRules[op] ??= new PathRules(this.rules(op), this.#ignoreCase);
     return this.#pathRules[op];
+  }
+
+  /** The built-in rules alone. */
+  builtIn(op: PathOperation): PathRules {
+    this.#builtIn[op] ??= new PathRules(
+      this.rules(op).filter(({ builtIn }) => builtIn),
+      this.#ignoreCase,
+    );
+    return this.#builtIn[op];
   }
 
   get network(): NetworkRules {

@@ -53,7 +53,7 @@ export class CarriedAnswers {
     return async (question) => {
       const request = { ...question, during: { ...this.#command, earlier: [...this.#used] } };
       const answer = await ask(request);
-      if (answer !== true || question.signal.aborted) return answer;
+      if ((answer !== true && answer !== "session") || question.signal.aborted) return answer;
       if (this.#comesTooLate(request)) this.#queue.approveForNextRun(request);
       this.#used.push(...grantsOf(request));
       return answer;

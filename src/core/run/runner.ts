@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { answeredPaths } from "../decide/approved.ts";
 import type { Pipeline } from "../gate/pipeline.ts";
 import { takeOutMarks } from "../held/migrate.ts";
 import type { Call } from "../model/call.ts";
@@ -43,7 +44,18 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
   if (plan.mode === "unconfined") return startUnconfined(pipeline, session, { request, permit, cwd, plan }, reports);
   const script = typeof command === "string" ? withPrelude(reports('"$AMBIT_CALL"'), command) : execScript(command);
   const admitting = { grants: permit.grants, ask: answers.asker(request.askMeanwhile), details: { call: permit.id } };
-  const workload = { gate: pipeline, permit, plan, admitting, script, text, cwd, variables: request.env ?? {} };
+  const answered = answeredPaths(pipeline.stateFolder, pipeline.who);
+  const workload = {
+    gate: pipeline,
+    permit,
+    plan,
+    admitting,
+    answered,
+    script,
+    text,
+    cwd,
+    variables: request.env ?? {},
+  };
   const run = await startConfined(workload, pipeline, session, {
     call: { canAsk: pipeline.canAsk && !request.admit?.ask },
     keepsShell,

@@ -16,6 +16,7 @@ import type { Supervision } from "../supervisor/client.ts";
 import type { Report } from "../supervisor/protocol.ts";
 import { JournalWriter } from "../undo/journal.ts";
 import { type Stamp, stampOf } from "../undo/kept.ts";
+import { holdHookSetup } from "./hold-hooks.ts";
 import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
 
 const MOST_NOTES = 8;
@@ -134,7 +135,12 @@ export class SupervisedRun implements Watch {
     this.#isInCall = false;
     const report = await this.supervision.settle().catch(() => this.#reportFromLog());
     try {
-      const held = await settle(report, this.#call);
+      const setup = report.deferred.filter(({ isHookSetup }) => isHookSetup);
+      const held = await settle(
+        { ...report, deferred: report.deferred.filter((each) => !each.isHookSetup) },
+        this.#call,
+      );
+      if (setup.length > 0) this.#notes.add(await holdHookSetup(setup, this.#call));
       if (held) this.#held.push(held);
     } catch (error) {
       this.#held.push({

@@ -2,7 +2,7 @@ import { chmodSync } from "node:fs";
 import type { Pipeline } from "../gate/pipeline.ts";
 import { locateInGit } from "../git/folder.ts";
 import { listingOf } from "../git/index-file.ts";
-import { contentsOf, dropHeld, type HeldChange, hasRoomFor } from "../held/store.ts";
+import { contentsOf, draftVersion, dropHeld, type HeldChange, hasRoomFor } from "../held/store.ts";
 import type { Effect } from "../model/effect.ts";
 import { codeOf } from "../model/errors.ts";
 import { selfAndAbove } from "../model/paths.ts";
@@ -118,17 +118,4 @@ function keepPresent(
     if (codeOf(error) === "ENOSPC" || codeOf(error) === "EACCES") return undefined;
     throw error;
   }
-}
-
-function draftVersion(path: string, inline: string, mode: number): Version {
-  const owner = [process.getuid?.() ?? 0, process.getgid?.() ?? 0] as const;
-  return {
-    path,
-    kind: "file",
-    mode,
-    size: Buffer.byteLength(inline, "base64"),
-    modified: Date.now(),
-    owner,
-    content: { inline },
-  };
 }

@@ -1,4 +1,4 @@
-import type { AdmitOptions, Gate, Permit } from "../model/gate.ts";
+import type { AdmitOptions, Gate, Grant, Permit } from "../model/gate.ts";
 import type { RunPlan } from "../model/run-plan.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -21,6 +21,8 @@ export interface Workload {
   readonly plan: RunPlan;
   /** How to admit what the command attempts while it runs. */
   readonly admitting: AdmitOptions;
+  /** The paths that remembered answers, and those for the session, open. */
+  readonly answered?: readonly Grant[];
   /** Text for bash. */
   readonly script: string;
   /** The command as its caller wrote it. */

@@ -19,6 +19,8 @@ export const LATEST_REPORT = { path: "verify/latest.json" };
 
 export const QUEUE = { path: "approvals/queue", version: 1 };
 export const REMEMBERED = { path: "approvals/remembered", version: 1 };
+export const SESSION_ANSWERS = { path: "approvals/sessions", version: 1 };
+export const PROMPTED = { path: "approvals/prompted", version: 1 };
 export const STOPS = { path: "approvals/stops", version: 1 };
 export const HELD = { path: "held", version: 2 };
 export const PAUSED = { path: "paused", version: 1 };

@@ -12,6 +12,7 @@ import type { CallLabel } from "../undo/kept.ts";
 import type { Caller } from "./caller.ts";
 import { Changes } from "./changes.ts";
 import { Drafts } from "./drafts.ts";
+import { HookSetup } from "./hook-setup.ts";
 import { failure } from "./kernel/libc.ts";
 import type { Project } from "./projects.ts";
 import type { Order, Report } from "./protocol.ts";
@@ -41,6 +42,7 @@ export class SupervisedCommand {
   readonly project: Project;
   readonly rules: Rules;
   readonly secrets: Secrets;
+  readonly hooks = new HookSetup(this);
   readonly drafts = new Drafts(this);
   /** The files that it opened with `O_TMPFILE`, by identity. */
   readonly unnamedFiles = new Set<string>();

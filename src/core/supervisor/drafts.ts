@@ -1,5 +1,6 @@
-import { closeSync, constants, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
-import { effectOfSetting, knownContentOf, locateInGit } from "../git/folder.ts";
+import { closeSync, constants, fchmodSync, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { hooksPathChange } from "../git/config.ts";
+import { effectOfSetting, knownContentOf, locateInGit, ordinaryWrite } from "../git/folder.ts";
 import type { Effect } from "../model/effect.ts";
 import { messageOf } from "../model/errors.ts";
 import { entryAt } from "../os/entries.ts";
@@ -33,12 +34,13 @@ export function memoryFile(content: Buffer, flags: number): number {
 }
 
 /**
- * Handles writes to protected files that are judged by their content: git's config, and files that git checks out. The
- * program writes to a draft in memory. Once that is closed, the content is put in place or waits for a person.
+ * Handles writes to protected files that are judged by their content: git's config and hooks, and files that git
+ * checks out. The program writes to a draft in memory. Once that is closed, the content is put in place or waits for
+ * a person.
  */
 export class Drafts {
   readonly #command: SupervisedCommand;
-  readonly #open = new Map<string, { readonly descriptor: number; readonly mode: number }>();
+  readonly #open = new Map<string, { readonly descriptor: number; readonly isHookSetup: boolean }>();
   readonly #deferred = new Map<string, Deferred>();
 
   constructor(command: SupervisedCommand) {
@@ -53,7 +55,9 @@ export class Drafts {
   takes(path: string, caller: Caller): boolean {
     const { rules, isInCall } = this.#command;
     return (
-      rules.isJudgedByContent(path) || (isInCall && !rules.mayWrite(path, false) && !locateInGit(path) && caller.isGit)
+      rules.isJudgedByContent(path) ||
+      this.#isHookSetup(path, caller) ||
+      (isInCall && !rules.mayWrite(path, false) && !locateInGit(path) && caller.isGit)
     );
   }
 
@@ -62,13 +66,35 @@ export class Drafts {
     return this.#deferred.has(path) && this.#deferred.get(path)?.content === undefined;
   }
 
-  deferDelete(path: string): number {
-    this.#defer({ path, mode: 0, effect: { op: "delete", target: path } });
+  deferDelete(path: string, isHookSetup: boolean): number {
+    this.#judge(path);
+    this.#command.hooks.removeStandIns([path]);
+    if (entryAt(path)) this.#defer({ path, mode: 0, effect: { op: "delete", target: path }, isHookSetup });
+    else this.#deferred.delete(path);
     return 0;
   }
 
+  /** False if the file is no hook whose change would wait. */
+  changeHookMode(hook: Entry, mode: number): boolean {
+    if (!this.#command.hooks.takes(hook.path)) return false;
+    this.copyToHook(hook, hook.path, mode);
+    return true;
+  }
+
+  /** Drafts a hook with the content that the program believes `source` to have. */
+  copyToHook(source: Entry, path: string, mode?: number): void {
+    this.#command.rules.needReadable(source.path, false);
+    this.#judge(source.path);
+    const waiting = this.#deferred.get(source.path);
+    const content = waiting?.content === undefined ? contentAt(source.path) : Buffer.from(waiting.content, "base64");
+    if (!content) throw failure("EFBIG");
+    this.#judge(path);
+    this.#start(path, content, mode ?? waiting?.mode ?? source.stats?.mode ?? 0, true);
+    this.#judge(path);
+  }
+
   /** Returns a file descriptor for the program. */
-  open({ path, stats }: Entry, flags: number, mode: number): number {
+  open({ path, stats }: Entry, flags: number, mode: number, caller: Caller): number {
     const isEmpty = !stats || flags & O_TRUNC || this.isDeleted(path);
     if (!isEmpty) this.#command.rules.needReadable(path, false);
     // Git reads this one back before it makes another call that is stopped.
@@ -77,10 +103,11 @@ export class Drafts {
     this.#judge(path);
     const waiting = flags & O_TRUNC ? undefined : this.#deferred.get(path)?.content;
     const start = waiting === undefined && !isEmpty ? readFileSync(onDisk(path)) : Buffer.from(waiting ?? "", "base64");
-    const own = memoryFile(start, 0);
-    this.#open.set(path, { descriptor: own, mode: stats && !this.isDeleted(path) ? stats.mode : mode });
-    this.#command.lookSoon();
-    return openSync(descriptorPath(own), flags & (O_WRONLY | O_RDWR | O_APPEND));
+    const kept = this.isDeleted(path) ? undefined : (this.#deferred.get(path)?.mode ?? stats?.mode);
+    const own = this.#start(path, start, 0o600, this.#isHookSetup(path, caller));
+    const theirs = openSync(descriptorPath(own), flags & (O_WRONLY | O_RDWR | O_APPEND));
+    fchmodSync(own, (kept ?? mode) & 0o777);
+    return theirs;
   }
 
   /** Judges the drafts that no process writes to any more, or with `all` every one. */
@@ -93,7 +120,9 @@ export class Drafts {
 
   /** Replaces one of git's settings files, if the new content is allowed. */
   replace(path: string, content: Buffer, mode: number): void {
-    this.#command.rules.need([this.#effectOf(path, content)]);
+    const effect = this.#effectOf(path, content);
+    if (this.#defersHooksPath(path, content, mode, effect)) return;
+    this.#command.rules.need([effect]);
     this.#put(path, content, mode);
   }
 
@@ -102,35 +131,72 @@ export class Drafts {
     this.placeClosed(true);
     const deferred = [...this.#deferred.values()];
     this.#deferred.clear();
+    this.#command.hooks.removeStandIns();
     return deferred;
+  }
+
+  /** What git itself checks out belongs to the rest of its checkout. */
+  #isHookSetup(path: string, caller: Caller): boolean {
+    return this.#command.hooks.takes(path) && !caller.isGit;
+  }
+
+  /** The draft has the file's mode, which the program may change through its descriptor. */
+  #start(path: string, content: Buffer, mode: number, isHookSetup: boolean): number {
+    if (isHookSetup) this.#command.hooks.standIn(path);
+    const descriptor = memoryFile(content, 0);
+    fchmodSync(descriptor, mode & 0o777);
+    this.#open.set(path, { descriptor, isHookSetup });
+    this.#command.lookSoon();
+    return descriptor;
+  }
+
+  #defersHooksPath(path: string, content: Buffer, mode: number, effect: Effect): boolean {
+    const { rules, isInCall } = this.#command;
+    if (!isInCall || !path.endsWith("/.git/config") || rules.refused([effect]).length === 0) return false;
+    const before = rules.refused([ordinaryWrite(path)]).length === 0 ? contentAt(path) : undefined;
+    const hooksPath = before && hooksPathChange(before, content);
+    if (hooksPath === undefined) return false;
+    this.#defer({
+      path,
+      content: content.toString("base64"),
+      mode: mode & 0o777,
+      effect,
+      isHookSetup: true,
+      hooksPath,
+    });
+    return true;
   }
 
   #judge(path: string): void {
     const draft = this.#open.get(path);
     if (!draft) return;
-    const { rules, secrets } = this.#command;
+    const { rules, secrets, hooks } = this.#command;
+    const { descriptor, isHookSetup } = draft;
     this.#open.delete(path);
     try {
-      if (fstatSync(draft.descriptor).size > LARGEST_DRAFT) throw failure("EFBIG");
-      const content = readFileSync(draft.descriptor);
+      const { size, mode } = fstatSync(descriptor);
+      if (size > LARGEST_DRAFT) throw failure("EFBIG");
+      const content = readFileSync(descriptor);
       const earlier = this.#deferred.get(path);
       this.#deferred.delete(path);
       // Git rewrites a file whose timestamps differ from those in the index, as a mask's do.
-      if (contentAt(path)?.equals(content) || secrets.committedContentOf(path)?.equals(content)) return;
+      const isSame = contentAt(path)?.equals(content) || secrets.committedContentOf(path)?.equals(content);
+      const isSwitched = isHookSetup && (hooks.isStandIn(path) || ((entryAt(path)?.mode ?? 0) ^ mode) & 0o100);
+      if (isSame && !isSwitched) return;
       const effect = this.#effectOf(path, content);
-      if (rules.refused([effect]).length === 0) this.#put(path, content, draft.mode);
+      if (rules.refused([effect]).length === 0) this.#put(path, content, mode);
       else if (!this.#command.isInCall) void this.#command.question([effect]);
-      else this.#defer({ path, content: content.toString("base64"), mode: draft.mode & 0o777, effect }, earlier);
+      else this.#defer({ path, content: content.toString("base64"), mode: mode & 0o777, effect, isHookSetup }, earlier);
     } catch (error) {
       this.#command.note(`${path} is protected, and was left as it is: ${messageOf(error)}`);
     } finally {
-      closeSync(draft.descriptor);
+      closeSync(descriptor);
     }
   }
 
   #defer(change: Omit<Deferred, "found">, earlier = this.#deferred.get(change.path)): void {
     if (this.#deferred.size >= MOST_DRAFTS) throw failure("EACCES");
-    const stats = entryAt(change.path);
+    const stats = this.#command.hooks.isStandIn(change.path) ? undefined : entryAt(change.path);
     this.#deferred.set(change.path, { ...change, found: earlier ? earlier.found : stats && stampOf(stats) });
   }
 

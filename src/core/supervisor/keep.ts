@@ -19,7 +19,7 @@ const LARGE_FILE = 2_000_000;
 const LARGEST_KEPT_MOVE = { bytes: 64_000_000, entries: 20_000 };
 
 /** The coming change to an entry: new `content`, a change that loses no content, or a delete. */
-export type Threat = "content" | "mode" | Exclude<Deletion, "deferred">;
+export type Threat = "content" | "mode" | Exclude<Deletion, "deferred" | "hook">;
 
 /** Saves an entry's old version in the undo log before a change. If it cannot be saved, a person is asked. */
 export function keep(

@@ -51,6 +51,10 @@ export interface Deferred {
   readonly effect: Effect;
   /** The file's state when the program first changed it. Anything else is a person's later work. */
   readonly found: Stamp | undefined;
+  /** It sets up git's hooks, so it waits alone, and the call's other changes stand. */
+  readonly isHookSetup?: boolean;
+  /** For git's config: the new `core.hooksPath`, or "" for none. Nothing else in the file changes. */
+  readonly hooksPath?: string;
 }
 
 /** What a command did during one call, or as a job between calls. */

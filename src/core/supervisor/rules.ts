@@ -14,6 +14,7 @@ import {
   protectedWrite,
   roleOf,
 } from "../git/folder.ts";
+import { isIdleHookFolder, usualHookFolderOf } from "../git/hooks.ts";
 import type { Effect } from "../model/effect.ts";
 import { unlessThrown } from "../model/errors.ts";
 import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
@@ -29,9 +30,9 @@ import type { Entry } from "./lookup.ts";
 
 /**
  * How a delete proceeds. `housekeeping` loses nothing, so nothing is saved. `provisional` is made now and judged when
- * the call ends. `deferred` is reported as made, but waits for a person.
+ * the call ends. `deferred` is reported as made, but waits for a person. So does `hook`, apart from the call's other changes.
  */
-export type Deletion = "allowed" | "housekeeping" | "provisional" | "deferred";
+export type Deletion = "allowed" | "housekeeping" | "provisional" | "deferred" | "hook";
 
 const UNSEEN = "The command could not see this file, and would replace it.";
 
@@ -69,11 +70,13 @@ export class Rules {
       isOwnServer: () => false,
     };
     const open = assess(effects, this.#policy, circumstances).findings.filter(
-      ({ ruling }) => ruling.verdict !== "allow",
+      (finding) => finding.ruling.verdict !== "allow" && !this.#isIdleHook(finding),
     );
     return open.length === 0
       ? open
-      : withAnswers(open, grants, this.#policy, order.stateFolder).filter(({ ruling }) => ruling.verdict !== "allow");
+      : withAnswers(open, grants, this.#policy, { ...order.label, stateFolder: order.stateFolder }).filter(
+          ({ ruling }) => ruling.verdict !== "allow",
+        );
   }
 
   need(effects: readonly Effect[]): void {
@@ -88,7 +91,8 @@ export class Rules {
     return (
       this.#policy.path("write", path, isFolder).verdict === "deny" &&
       !this.isJudgedByContent(path) &&
-      !isInertHook(path, isFolder)
+      !isInertHook(path, isFolder) &&
+      !(isFolder ? this.#command.hooks.takesFolder(path) : this.#command.hooks.takes(path))
     );
   }
 
@@ -104,7 +108,7 @@ export class Rules {
 
   /** An empty folder changes no setting, and git cannot check a protected file out without it. */
   needFolder(path: string, caller: Caller): void {
-    if (this.allows("write", path, true)) return;
+    if (this.allows("write", path, true) || this.#command.hooks.takesFolder(path)) return;
     const isForCheckout =
       this.#command.isInCall &&
       this.#policy.path("write", path, true).rule?.builtIn &&
@@ -168,6 +172,7 @@ export class Rules {
     const holdsNothing =
       stats?.isSocket() || stats?.isFIFO() || (isDatabaseSideFile(path) && changes.originOf(path) === path);
     if (holdsNothing && this.mayWrite(path, false)) return "housekeeping";
+    if (!isFolder && this.#command.hooks.takesDelete(path) && !caller.isGit) return "hook";
     const inGit = this.#deletionInGit(path, isFolder, caller);
     if (inGit) return inGit;
     const effects: Effect[] = [{ op: "delete", target: path, folder: isFolder }];
@@ -197,6 +202,12 @@ export class Rules {
       .namesOf(path, stats, this.#policy.project)
       .filter((name) => reachableEntry(name)?.ino === stats.ino);
     return names.length >= stats.nlink ? names : undefined;
+  }
+
+  /** What needs a person is the setting that would make git run these files. */
+  #isIdleHook({ op, target, ruling: { verdict, rule } }: Finding): boolean {
+    const folder = op === "write" && verdict === "ask" && rule?.builtIn ? usualHookFolderOf(target) : undefined;
+    return folder !== undefined && isIdleHookFolder(folder, this.#policy.home) && this.mayWrite(dirname(folder), true);
   }
 
   #isGuardedGit(path: string): boolean {

@@ -1,8 +1,10 @@
+import { sessionRules } from "../../core/approvals/narrow-rules.ts";
+import { notePrompt } from "../../core/approvals/prompted.ts";
 import { ApprovalQueue, queueAsker } from "../../core/approvals/queue.ts";
 import { questionLine } from "../../core/decide/explain.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
-import { AmbitDenied, messageOf } from "../../core/model/errors.ts";
+import { AmbitDenied, messageOf, unlessThrown } from "../../core/model/errors.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import { type AdmitOptions, type Grant, grantsOf, type Objection } from "../../core/model/gate.ts";
 import type { Asker } from "../../core/model/question.ts";
@@ -43,7 +45,14 @@ interface Outcome {
 
 export const PASS: Answer = { verdict: "pass", reason: "" };
 
-const hostPrompt: Asker = () => ({ pending: "", proceeds: true });
+/** A host does not report the answer, so the question gets an id by which a person can make a yes last. */
+function hostPrompt(stateFolder: string): Asker {
+  return (request) => ({
+    pending: "",
+    proceeds: true,
+    approvalId: sessionRules(request.effects) && unlessThrown(() => notePrompt(stateFolder, request)),
+  });
+}
 
 /** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */
 export async function answerToolUse(exchange: Exchange): Promise<Answer> {
@@ -144,7 +153,8 @@ async function admit(
   call: Call,
   options: AdmitOptions,
 ): Promise<Outcome> {
-  const askPerson = given ?? (host.prompts(payload) ? hostPrompt : queueAsker(pipeline.stateFolder));
+  const askPerson =
+    given ?? (host.prompts(payload) ? hostPrompt(pipeline.stateFolder) : queueAsker(pipeline.stateFolder));
   let isCarried = false;
   const ask: Asker = (request) => {
     // Only `ambit run` spends the yeses that wait for a command's next run, so the ticket gets none of them.
@@ -156,6 +166,8 @@ async function admit(
     return { verdict: "allow", reason: decision.reason, grants: isCarried ? [] : grants, recordId: id };
   } catch (error) {
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
-    return { verdict: "ask", reason: questionLine(error.decision), grants: grantsOf(error.decision) };
+    const id = error.deferral.approvalId;
+    const hint = id ? ` To be asked no more: \`ambit approve ${id} --session\`, or \`--remember\`.` : "";
+    return { verdict: "ask", reason: questionLine(error.decision) + hint, grants: grantsOf(error.decision) };
   }
 }

@@ -1,19 +1,20 @@
 import { constants, openSync, readSync } from "node:fs";
+import { sessionRules } from "../../core/approvals/narrow-rules.ts";
 import { effectLines } from "../../core/model/effect-text.ts";
-import type { Confirm, ConfirmRequest } from "../../core/model/question.ts";
+import type { Confirm, ConfirmRequest, Reply } from "../../core/model/question.ts";
 import { printable } from "../../core/model/text.ts";
 
 const TERMINAL = "/dev/tty";
 
 /**
  * Asks the person at the process's terminal, one question at a time. Standard input is not used, so nothing
- * piped in can answer. Anything but "y" or "yes" is a no, and so is having no terminal.
+ * piped in can answer. "y" is a yes for once, and "s" for the session. All else is a no, and so is having no terminal.
  *
  * @example await createGuard({ policy: "ambit.yaml", confirm: terminalConfirm });
  */
 export const terminalConfirm: Confirm = inTurn(ask);
 
-function inTurn(confirm: (request: ConfirmRequest) => Promise<boolean>): Confirm {
+function inTurn(confirm: (request: ConfirmRequest) => Promise<Reply>): Confirm {
   let previous: Promise<unknown> = Promise.resolve();
   return (request) => {
     const answer = previous.then(() => !request.signal.aborted && confirm(request));
@@ -22,16 +23,17 @@ function inTurn(confirm: (request: ConfirmRequest) => Promise<boolean>): Confirm
   };
 }
 
-function describe({ agent, op, target, call, effects }: ConfirmRequest): string {
+function describe({ agent, op, target, call, effects, during }: ConfirmRequest): string {
   const lines = [
     `${agent} asks for: ${op} ${target}`,
+    ...(during ? [`  while it runs: ${during.command}`] : []),
     ...(op === "tool" && call.input !== undefined ? [`  with ${JSON.stringify(call.input)}`] : []),
     ...effectLines(effects).map((line) => `  ${line}`),
   ];
   return `\n${lines.map(printable).join("\n")}\n`;
 }
 
-async function ask(request: ConfirmRequest): Promise<boolean> {
+async function ask(request: ConfirmRequest): Promise<Reply> {
   const [{ ReadStream, WriteStream }, { createInterface }] = await Promise.all([
     import("node:tty"),
     import("node:readline"),
@@ -52,7 +54,10 @@ async function ask(request: ConfirmRequest): Promise<boolean> {
   const prompt = createInterface({ input, output, signal: request.signal });
   try {
     return await new Promise((resolve) => {
-      prompt.question("Allow this once? [y/N] ", (answer) => resolve(/^y(es)?$/i.test(answer.trim())));
+      const canLast = sessionRules(request.effects) !== undefined;
+      prompt.question(`Allow this once? [y/N${canLast ? ", or s for this session" : ""}] `, (answer) =>
+        resolve(canLast && /^s(ession)?$/i.test(answer.trim()) ? "session" : /^y(es)?$/i.test(answer.trim())),
+      );
       prompt.once("close", () => resolve(false));
       prompt.once("SIGINT", () => {
         prompt.close();

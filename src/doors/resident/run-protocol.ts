@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { ConfirmRequest } from "../../core/model/question.ts";
+import type { ConfirmRequest, Reply } from "../../core/model/question.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { Launch } from "../../core/sandbox/launch.ts";
 import type { CommandLine, Ending, RunOutcome } from "../../core/sandbox/run.ts";
@@ -22,7 +22,7 @@ export interface RunOrder {
   readonly canAsk: boolean;
 }
 
-export type ToResident = { order: RunOrder; stamp: string } | { answer: boolean } | { ending: Ending };
+export type ToResident = { order: RunOrder; stamp: string } | { answer: Reply } | { ending: Ending };
 
 export type ToClient =
   | { outdated: true }

@@ -17,7 +17,7 @@ import { carriedShell, keepShell } from "../../core/sandbox/shell-state.ts";
 import { fileKey } from "../../core/state/file-key.ts";
 import type { PipelineRequest, Resident, Service } from "./resident.ts";
 import { type RunOrder, runSocket, type ToClient, type ToResident } from "./run-protocol.ts";
-import { Sessions } from "./sessions.ts";
+import { PLAIN_RUNS, Sessions } from "./sessions.ts";
 
 const reason = "The agent is in a mode that changes nothing";
 const OUTSIDE_TEMP = [
@@ -125,7 +125,7 @@ class Conversation {
     const { signal: _signal, ...question } = request;
     this.#channel.send({ question });
     const reply = await this.#next();
-    return reply !== undefined && "answer" in reply && reply.answer === true;
+    return reply !== undefined && "answer" in reply && reply.answer;
   };
 }
 
@@ -140,5 +140,5 @@ function originOf({ ticket, cwd, env, policy, agent, session }: RunOrder): Pipel
   const project = policy ? dirname(policy) : projectAround(cwd, env);
   // A file that nobody trusted can tighten the policy below it, but does not widen the project.
   const top = file && isWithin(file, project) ? dirname(file) : project;
-  return { policy, agent, session: session ?? `run-${fileKey(policy ?? top)}`, cwd: top, env };
+  return { policy, agent, session: session ?? `${PLAIN_RUNS}${fileKey(policy ?? top)}`, cwd: top, env };
 }

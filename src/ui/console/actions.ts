@@ -35,12 +35,17 @@ export function actionsFor(env: Environment): Handlers {
     overview: async () => ({
       waiting: (await review.waiting()).map(lineOf),
       remembered: review.remembered(),
+      forSessions: review.forSessions(),
       frozen: freezer.frozenAgents(),
       undelivered: undeliveredAlerts(state),
     }),
     request: async (name) => review.show(await stillWaiting(name)),
-    rules: async (name) => review.rulesFor(await stillWaiting(name)).map((rule) => ({ ...rule, scope: scopeOf(rule) })),
-    approve: async ({ remember, force, ...name }) => review.approve(await stillWaiting(name), { remember, force }),
+    rules: async ({ session, ...name }) =>
+      review
+        .rulesFor(await stillWaiting(name), { session })
+        .map((rule) => ({ ...rule, scope: scopeOf(rule, session) })),
+    approve: async ({ remember, session, force, ...name }) =>
+      review.approve(await stillWaiting(name), { remember, session, force }),
     reject: async (name) => review.reject(await stillWaiting(name)),
     revoke: ({ id }) => review.revoke(id),
     unfreeze({ agent }) {

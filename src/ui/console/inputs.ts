@@ -11,8 +11,8 @@ const flag = v.optional(v.boolean());
 export const ACTION_INPUTS: { readonly [Name in keyof Actions]: v.GenericSchema<InputOf<Name>> } = {
   overview: nothing,
   request: v.strictObject(request),
-  rules: v.strictObject(request),
-  approve: v.strictObject({ ...request, remember: flag, force: flag }),
+  rules: v.strictObject({ ...request, session: flag }),
+  approve: v.strictObject({ ...request, remember: flag, session: flag, force: flag }),
   reject: v.strictObject(request),
   revoke: v.strictObject({ id }),
   unfreeze: v.strictObject({ agent: v.string() }),

@@ -1,6 +1,7 @@
 // What the page and the server say to each other.
 import type { FrozenAgent } from "../../core/alerts/freeze.ts";
 import type { NarrowRule, RememberedRule } from "../../core/approvals/remembered.ts";
+import type { SessionAnswer } from "../../core/approvals/session-answers.ts";
 import type { Status } from "../../core/audit/format.ts";
 import type { StoredRecord } from "../../core/audit/read.ts";
 import type { PreviewedChange } from "../../core/held/preview.ts";
@@ -19,6 +20,7 @@ export type WaitingLine = Pick<Waiting, "id" | "time" | "kind" | "agent" | "proj
 export interface Overview {
   readonly waiting: readonly WaitingLine[];
   readonly remembered: readonly RememberedRule[];
+  readonly forSessions: readonly SessionAnswer[];
   readonly frozen: readonly FrozenAgent[];
   /** A destination's address may hold a secret, so only its kind is named. */
   readonly undelivered: readonly { readonly kind: string; readonly count: number; readonly problem: string }[];
@@ -40,8 +42,8 @@ type Nothing = Record<string, never>;
 export interface Actions {
   overview(input: Nothing): Overview;
   request(input: RequestName): ShownRequest;
-  rules(input: RequestName): readonly (NarrowRule & { readonly scope: string })[];
-  approve(input: RequestName & ApproveOptions): Approval;
+  rules(input: RequestName & Pick<ApproveOptions, "session">): readonly (NarrowRule & { readonly scope: string })[];
+  approve(input: RequestName & Omit<ApproveOptions, "folder">): Approval;
   reject(input: RequestName): Waiting;
   revoke(input: { id: string }): NarrowRule;
   unfreeze(input: { agent: string }): null;

@@ -1,4 +1,5 @@
-import { narrowRules } from "../../core/approvals/narrow-rules.ts";
+import { narrowRules, sessionRules, widenedTo } from "../../core/approvals/narrow-rules.ts";
+import { findPrompt } from "../../core/approvals/prompted.ts";
 import { ApprovalQueue, type QueuedRequest } from "../../core/approvals/queue.ts";
 import {
   forget,
@@ -7,6 +8,12 @@ import {
   remember,
   rememberedRules,
 } from "../../core/approvals/remembered.ts";
+import {
+  keepForSession,
+  revokeSessionAnswer,
+  type SessionAnswer,
+  sessionAnswers,
+} from "../../core/approvals/session-answers.ts";
 import { Stops } from "../../core/approvals/stops.ts";
 import type { Origin } from "../../core/gate/pipeline.ts";
 import { type Applied, approveHeld, rejectHeld } from "../../core/held/approve.ts";
@@ -26,6 +33,10 @@ export interface ApproveOptions {
   readonly force?: boolean;
   /** For a call: keep the answer as the rules that `rulesFor` gives. */
   readonly remember?: boolean;
+  /** For a call: keep the answer until the session that asked ends. */
+  readonly session?: boolean;
+  /** A real path. A kept answer covers this whole folder, in place of the paths in it that were asked about. */
+  readonly folder?: string;
 }
 
 export type Approval =
@@ -53,47 +64,64 @@ export class Review {
     return rememberedRules(this.#state);
   }
 
+  forSessions(): SessionAnswer[] {
+    return sessionAnswers(this.#state);
+  }
+
   /** `changes` is empty for a call, which has not run. */
   async show(id: string): Promise<Waiting & { changes: PreviewedChange[] }> {
     const found = this.#find(id);
     return { ...waitingOf(found), changes: isHeld(found) ? await previewHeld(this.#state, found) : [] };
   }
 
-  /** The rules that remembering would add. Show them before approving. */
-  rulesFor(id: string): NarrowRule[] {
+  /** The rules that would make a yes last. Show them before approving. */
+  rulesFor(id: string, { session, folder }: ApproveOptions = {}): NarrowRule[] {
     const found = this.#find(id);
     if (isHeld(found)) throw new UsageError("Held changes cannot be remembered. Write a rule in the policy instead.");
     if (found.isStop) throw new UsageError("This answer is about one file, and cannot be remembered.");
-    return narrowRules(found.effects);
+    const effects = folder === undefined ? found.effects : widenedTo(folder, found.effects);
+    const rules = session ? sessionRules(effects) : narrowRules(effects);
+    if (rules) return rules;
+    throw new AmbitError(
+      "A built-in rule, a loss that undo cannot restore and a command that cannot be read need a yes each time. Approve it once without --session.",
+    );
   }
 
   async approve(id: string, options: ApproveOptions = {}): Promise<Approval> {
     const found = this.#find(id);
-    const rules = options.remember ? this.rulesFor(id) : [];
+    const rules = options.remember || options.session ? this.rulesFor(id, options) : [];
     if (isHeld(found)) {
       const origin = { ...(found.origin as Origin), session: found.session, env: this.#env };
       const applied = await withPipeline(origin, (pipeline) => approveHeld(found, pipeline, options));
       return { kind: "stage", ...applied };
     }
-    await this.#record(found, "approved", rules.length > 0 ? { remembered: rules } : {});
-    this.#answer(found, "approved");
+    if (rules.length === 0) refusePrompted(found);
+    const lasting = options.session ? { forSession: rules, askedIn: found.session } : { remembered: rules };
+    await this.#record(found, "approved", rules.length > 0 ? lasting : {});
+    if (!found.wasPrompted) this.#answer(found, "approved");
     // The rules stand in for the single pass, which would otherwise outlive their revoking.
-    if (rules.length > 0) this.#queue.withdraw(id);
-    return { kind: "call", remembered: rules.map((rule) => remember(this.#state, found.project, rule)) };
+    const single = rules.length > 0 ? this.#queue.withdraw(id) : undefined;
+    if (single?.during?.earlier.length) this.#queue.keepApproved({ ...single, effects: [] });
+    const keep = (rule: NarrowRule): RememberedRule =>
+      options.session ? keepForSession(this.#state, found, rule) : remember(this.#state, found.project, rule);
+    return { kind: "call", remembered: rules.map(keep) };
   }
 
   async reject(id: string): Promise<Waiting> {
     const found = this.#find(id);
+    if (!isHeld(found)) refusePrompted(found);
     if (isHeld(found)) await rejectHeld(this.#state, found);
     else this.#answer(found, "rejected");
     await this.#record(found, "rejected");
     return waitingOf(found);
   }
 
-  /** Forgets a remembered rule, or takes back an approval that has not been used. */
+  /** Forgets a remembered rule or a yes for a session, or takes back an approval that has not been used. */
   async revoke(id: string): Promise<NarrowRule> {
     const request = this.#queue.withdraw(id);
-    const revoked = request ? { ...request, match: request.target } : forget(this.#state, id);
+    const revoked = request
+      ? { ...request, match: request.target }
+      : (forget(this.#state, id) ?? revokeSessionAnswer(this.#state, id));
     if (!revoked) throw new AmbitError(`No approval has the id "${printable(id)}". See: ambit approvals`);
     const { op, match, project } = revoked;
     const entry = { op, target: match, rule: "revoked", result: "denied", details: { approvalId: id } } as const;
@@ -103,7 +131,7 @@ export class Review {
 
   #find(id: string): QueuedRequest | HeldCall {
     migrateStages(this.#state);
-    const found = this.#queue.find(id) ?? findHeld(this.#state, id);
+    const found = this.#queue.find(id) ?? findHeld(this.#state, id) ?? findPrompt(this.#state, id);
     if (found) return found;
     throw new AmbitError(
       `Nothing waits under the id "${printable(id)}": it is mistyped, settled or expired. See: ambit approvals`,
@@ -126,6 +154,13 @@ export class Review {
       pipeline.record({ op, target, rule, verdict: "ask", result, details }),
     );
   }
+}
+
+function refusePrompted({ id, wasPrompted }: QueuedRequest): void {
+  if (wasPrompted)
+    throw new UsageError(
+      `This was asked at the host's prompt, and does not wait. To make a yes last: ambit approve ${id} --session, or --remember`,
+    );
 }
 
 function isHeld(found: QueuedRequest | HeldCall): found is HeldCall {

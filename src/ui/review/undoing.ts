@@ -1,4 +1,5 @@
 import { AmbitError, WouldOverwrite } from "../../core/model/errors.ts";
+import { PERSON } from "../../core/model/record.ts";
 import { plural, printable, some } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { newRecordId } from "../../core/state/ids.ts";
@@ -47,7 +48,9 @@ export class Undoing {
   list({ folder, count }: { folder?: string; count: number }): Undoable[] {
     const found: Undoable[] = [];
     for (const { call, isUndone } of history(this.#state)) {
-      if (folder === undefined || belongsTo(call, folder)) found.push(undoableOf(call, isUndone));
+      const row = folder === undefined || belongsTo(call, folder) ? undoableOf(call, isUndone) : undefined;
+      // Ambit's own taking back of a call says nothing unless it replaced a file.
+      if (row && !(row.undoes && row.agent !== PERSON && row.files === 0)) found.push(row);
       if (found.length >= count) break;
     }
     return found;

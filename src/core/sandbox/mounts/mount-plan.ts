@@ -33,7 +33,7 @@ export function planMounts(workload: Workload, shared: readonly string[], progra
   const effects = permit.decision.effects.filter(({ op }) => isPathOperation(op));
   // Remembered approvals are not among a permit's grants, but show as effects that the rules alone would ask about.
   const approved = (...ops: string[]): string[] =>
-    [...permit.grants, ...effects]
+    [...permit.grants, ...effects, ...(workload.answered ?? [])]
       .filter(
         ({ op, target }) =>
           ops.includes(op) && isPathOperation(op) && policy.path(op, target, undefined).verdict === "ask",

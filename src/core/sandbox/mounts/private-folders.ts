@@ -10,7 +10,6 @@ import {
 } from "node:fs";
 import { basename, dirname } from "node:path";
 import { AmbitDenied, AmbitError, codeOf, messageOf } from "../../model/errors.ts";
-import type { Permit } from "../../model/gate.ts";
 import { isWithinAny, outermost } from "../../model/paths.ts";
 import { entryAt, pathsIn, removeTreeUnchecked, walkEveryEntry } from "../../os/entries.ts";
 import { onDisk } from "../../os/file-name.ts";
@@ -21,6 +20,7 @@ import type { Workload } from "../workload.ts";
 import { clearWayUnchecked } from "./clear-way.ts";
 import type { MountPlan } from "./mount-plan.ts";
 import type { BindMount } from "./mounts.ts";
+import { NewTree } from "./new-tree.ts";
 
 const MOST_SHARED = 32;
 /** Names that `mktemp` and its kin make up, and files that programs keep for themselves. */
@@ -132,7 +132,7 @@ export class PrivateFolders {
       admitting,
     );
     try {
-      if (isAlone) return this.#moveTree(path, permit);
+      if (isAlone) return this.#moveTree(path, new NewTree(path, permit, gate.policy));
       withPinnedUnchecked(this.#root + path, (from) =>
         withPinnedUnchecked(path, (to) => renameSync(from, to), { create: true }),
       );
@@ -146,12 +146,12 @@ export class PrivateFolders {
   }
 
   /** No process of the session runs, so nothing in the private folder can be swapped for a symlink meanwhile. */
-  #moveTree(root: string, permit: Permit): string | undefined {
+  #moveTree(root: string, tree: NewTree): string | undefined {
     let refused: string | undefined;
     withPinnedUnchecked(this.#root + root, (top) =>
       walkEveryEntry(top, (from, stats) => {
         const path = root + from.slice(top.length);
-        if (!permit.covers("write", path, stats.isDirectory())) {
+        if (!tree.admits(path, from, stats)) {
           refused ??= path;
           return false;
         }

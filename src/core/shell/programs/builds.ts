@@ -46,7 +46,19 @@ export const buildPrograms = (): Programs => ({
     ...taskRunner("gradle", "publish", /(?:^|:)publish(?!\w*MavenLocal$)\w*$/),
     examples: { "gradle :app:test": "unknown" },
   },
-  "swift dotnet xcodebuild cmake ninja composer gem deno rustup": {
+  cmake: {
+    informs: "--version -version",
+    options: { text: "-[BDGS] --build --target --config --preset" },
+    runsCode: true,
+    refine(call, given) {
+      const folder = given.value("-B --build");
+      if (folder === undefined) return;
+      if (call.isFolder(folder)) call.use("read-tree", folder);
+      call.use("folder", folder);
+    },
+    examples: { "cmake -S . -B new -G Ninja": "write new; unknown" },
+  },
+  "swift dotnet xcodebuild ninja composer gem deno rustup": {
     informs: "--version -version --info",
     runsCode: true,
     examples: { "swift --version": "", "dotnet test": "unknown" },

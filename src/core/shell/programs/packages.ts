@@ -22,6 +22,18 @@ const RUNS_PACKAGE: Program = {
   refine: runPackage,
 };
 
+/** npm links a package that lies in a folder, and builds it there. */
+const INSTALLS: Program = {
+  runsCode: true,
+  refine(call, { operands }) {
+    for (const operand of operands) {
+      const path = /^(?:file:)?((?:\.\.)?\/.*)/s.exec(known(operand) ?? "")?.[1];
+      if (path) call.use("read-tree", path);
+      if (path && call.isFolder(path)) call.use("folder", path);
+    }
+  },
+};
+
 const NODE_ALIASES = {
   install: "i in ins inst add isntall",
   uninstall: "remove rm un r unlink",
@@ -38,7 +50,7 @@ export const packagePrograms = (): Programs => ({
     options: { text: "-w --workspace --loglevel --registry --tag --otp --access", name: "--prefix -C" },
     runsCode: true,
     aliases: NODE_ALIASES,
-    commands: { exec: RUNS_PACKAGE, "ls list ll la root prefix explain why": REPORTS },
+    commands: { exec: RUNS_PACKAGE, install: INSTALLS, "ls list ll la root prefix explain why": REPORTS },
     examples: {
       "npm test": "unknown",
       "npm ls --depth=0": "read .",

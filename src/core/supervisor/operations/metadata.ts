@@ -30,6 +30,7 @@ export function changeMode(call: StoppedCall, readPath: () => PathArgument, last
   if (!target) return mode & SET_ID ? changeModeElsewhere(call, path, last, mode) : TO_KERNEL;
   const stats = target.stats as Stats;
   const wanted = stats.isDirectory() ? mode & 0o7777 : withoutSetId(target, mode);
+  if (stats.isFile() && target.command.drafts.changeHookMode(target, wanted)) return 0;
   const difference = (stats.mode ^ wanted) & 0o7777;
   // `git init` toggles the owner's mode bits on its config, to test the file system.
   const isHarmless =

@@ -63,7 +63,7 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
     );
   }
   if (command.drafts.takes(target.path, call.caller))
-    return call.give(command.drafts.open(target, flags, mode & ~call.caller.umask), flags, 0);
+    return call.give(command.drafts.open(target, flags, mode & ~call.caller.umask, call.caller), flags, 0);
   return call.give(openDecided(call, target, flags, mode), flags, stats?.mode ?? mode);
 }
 

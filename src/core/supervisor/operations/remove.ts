@@ -20,7 +20,7 @@ export function remove(call: StoppedCall, path: PathArgument, flags: number): An
   if (stats.isDirectory() && stats.mode & 0o400 && readdirSync(onDisk(target.pinned)).length > 0) return act();
 
   const how = command.rules.needDelete(target, call.caller);
-  if (how === "deferred") return command.drafts.deferDelete(target.path);
+  if (how === "deferred" || how === "hook") return command.drafts.deferDelete(target.path, how === "hook");
   keep(command, target, how);
   act();
   command.changes.deleted(target.path, how === "provisional" ? call.caller : undefined);

@@ -49,6 +49,8 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
   if (target.stats && !isExchange && target.stats.isDirectory() !== source.stats.isDirectory()) return act();
   if (!isExchange && source.stats.isFile() && command.rules.isJudgedByContent(target.path))
     return replaceByContent(call, source, target);
+  if (!isExchange && source.stats.isFile() && !call.caller.isGit && command.hooks.takes(target.path))
+    return renameToHook(call, source, target);
 
   const moves = [[source, target], ...(isExchange ? [[target, source]] : [])] as [Target, Target][];
   for (const tree of [source, target]) if (tree.stats?.isDirectory()) openUpTree(call, tree, tree.pinned);
@@ -81,9 +83,23 @@ function replaceByContent(call: StoppedCall, source: Target, target: Target): An
   command.rules.needReadable(source.path, false);
   const how = command.rules.needDelete(source, call.caller);
   // A rename cannot be only pretended.
-  if (how === "deferred") command.ask([{ op: "delete", target: source.path }]);
+  if (how === "deferred" || how === "hook") command.ask([{ op: "delete", target: source.path }]);
   keep(command, source, how);
   command.drafts.replace(target.path, readFileSync(onDisk(source.pinned)), (source.stats as Stats).mode);
+  checked(unlinkat(source.folder, cPath(source.name), 0));
+  command.changes.deleted(source.path, how === "provisional" ? call.caller : undefined);
+  return 0;
+}
+
+/** Installers save a hook by renaming a temp file, and move the hook that was there aside. */
+function renameToHook(call: StoppedCall, source: Target, target: Target): Answer {
+  const command: SupervisedCommand = source.command;
+  command.rules.needReadable(source.path, false);
+  const how = command.rules.needDelete(source, call.caller);
+  if (how === "deferred") command.ask([{ op: "delete", target: source.path }]);
+  if (how !== "hook") keep(command, source, how);
+  command.drafts.copyToHook(source, target.path);
+  if (how === "hook") return command.drafts.deferDelete(source.path, true);
   checked(unlinkat(source.folder, cPath(source.name), 0));
   command.changes.deleted(source.path, how === "provisional" ? call.caller : undefined);
   return 0;

@@ -1,4 +1,4 @@
-import { APPROVED } from "../../../core/decide/approved.ts";
+import { APPROVED, FOR_SESSION } from "../../../core/decide/approved.ts";
 import { type DecidedEffect, strictest } from "../../../core/model/decision.ts";
 import { type AuditRecord, PERSON } from "../../../core/model/record.ts";
 import type { Bounds } from "../../../core/policy/document.ts";
@@ -34,7 +34,7 @@ export function recordedCall(record: AuditRecord, project: string): PastCall | u
 }
 
 function beforeAnswers(effect: DecidedEffect): DecidedEffect {
-  const isAnswered = effect.rule === APPROVED || effect.rule.includes("(remembered as ");
+  const isAnswered = [APPROVED, FOR_SESSION].includes(effect.rule) || effect.rule.includes("(remembered as ");
   return isAnswered ? { ...effect, verdict: "ask", rule: "otherwise" } : effect;
 }
 

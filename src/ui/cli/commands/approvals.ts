@@ -26,7 +26,8 @@ async function showOne(review: Review, id: string, json = false): Promise<void> 
 
 async function showAll(review: Review, json = false): Promise<void> {
   const [waiting, remembered] = [await review.waiting(), review.remembered()];
-  if (json) return printJson({ waiting, remembered });
+  const forSessions = review.forSessions();
+  if (json) return printJson({ waiting, remembered, forSessions });
   for (const each of waiting) {
     printWaiting(each, false);
     print();
@@ -34,6 +35,12 @@ async function showAll(review: Review, json = false): Promise<void> {
   print(
     waiting.length > 0 ? "Next: ambit approvals ID, ambit approve ID or ambit reject ID" : "Nothing waits for you.",
   );
+  if (forSessions.length > 0) print("\nApproved for a session (end one with: ambit revoke ID)");
+  for (const { id, op, match, agent, session } of forSessions) {
+    print(
+      `${paint("bold", id)}  ${op} ${printable(match)}  ${paint("dim", printable(`for ${agent}, session ${session}`))}`,
+    );
+  }
   if (remembered.length > 0) print("\nRemembered (forget one with: ambit revoke ID)");
   for (const { id, op, match, project } of remembered) {
     print(`${paint("bold", id)}  ${op} ${printable(match)}  ${paint("dim", printable(`in ${project}`))}`);

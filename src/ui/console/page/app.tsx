@@ -11,7 +11,7 @@ import { Sidebar, VIEWS } from "./sidebar.tsx";
 import { Troubles } from "./views/troubles.tsx";
 
 const REFRESH_MS = 1000;
-const NOTHING = { waiting: [], remembered: [], frozen: [], undelivered: [] };
+const NOTHING = { waiting: [], remembered: [], forSessions: [], frozen: [], undelivered: [] };
 
 export function App({ session }: { session: Session }): VNode {
   const { value, error, reload } = useLoaded(() => session.call("overview", {}), REFRESH_MS);

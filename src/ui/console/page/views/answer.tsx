@@ -23,6 +23,7 @@ export function Answer(props: RequestProps & { request: ShownRequest | undefined
   const { session, name, request, choice, refresh } = props;
   const [settled, setSettled] = useState<Settled | undefined>(undefined);
   const [rules, setRules] = useState<OutputOf<"rules"> | undefined>(undefined);
+  const [isForSession, setForSession] = useState(false);
   const { run, error, canForce, isBusy } = useAction(props.onFailed);
   const disabled = !useWasSeen() || isBusy;
 
@@ -31,8 +32,14 @@ export function Answer(props: RequestProps & { request: ShownRequest | undefined
     run(() => work().then(setSettled).finally(refresh));
   }
   const approve = (options: ApproveOptions): void =>
-    settle(async () => approved(await session.call("approve", { ...name, ...options }), request?.project));
+    settle(async () =>
+      approved(await session.call("approve", { ...name, ...options }), request?.project, options.session),
+    );
   const reject = (): void => settle(async () => rejected((await session.call("reject", name)).kind));
+  function showRules(forSession: boolean): void {
+    setForSession(forSession);
+    run(() => session.call("rules", { ...name, session: forSession }).then(setRules));
+  }
   const takeBack = (): void =>
     settle(() =>
       session.call("revoke", { id: name.id }).then(() => ({ lines: ["Taken back. The call needs a yes again."] })),
@@ -72,32 +79,37 @@ export function Answer(props: RequestProps & { request: ShownRequest | undefined
         )}
         <Button label="Reject" shortcut="r" disabled={disabled} onPress={reject} />
         {request?.kind === "call" && (
-          <Button
-            label="Remember…"
-            shortcut="m"
-            disabled={disabled}
-            onPress={() => run(() => session.call("rules", name).then(setRules))}
-          />
+          <Button label="For this session…" disabled={disabled} onPress={() => showRules(true)} />
+        )}
+        {request?.kind === "call" && (
+          <Button label="Remember…" shortcut="m" disabled={disabled} onPress={() => showRules(false)} />
         )}
       </div>
       {rules && request && (
         <Dialog
-          title="Remember this answer?"
+          title={isForSession ? "Approve for this session?" : "Remember this answer?"}
           onClose={() => setRules(undefined)}
-          action={<Button label="Approve and remember" look="primary" onPress={() => approve({ remember: true })} />}
+          action={
+            <Button
+              label={isForSession ? "Approve for the session" : "Approve and remember"}
+              look="primary"
+              onPress={() => approve(isForSession ? { session: true } : { remember: true })}
+            />
+          }
         >
-          <Rules rules={rules} project={request.project} />
+          <Rules rules={rules} project={request.project} agent={isForSession ? request.agent : undefined} />
         </Dialog>
       )}
     </footer>
   );
 }
 
-function Rules({ rules, project }: { rules: OutputOf<"rules">; project: string }): VNode {
+function Rules({ rules, project, agent }: { rules: OutputOf<"rules">; project: string; agent?: string }): VNode {
   return (
     <>
       <p>
-        From now on, for every agent in <Code text={project} />, this passes without a question:
+        {agent ? `For the rest of this session of ${printable(agent)}` : "From now on, for every agent"} in{" "}
+        <Code text={project} />, this passes without a question:
       </p>
       <ul class="rows">
         {rules.map(({ op, match, scope }) => (
@@ -112,10 +124,10 @@ function Rules({ rules, project }: { rules: OutputOf<"rules">; project: string }
   );
 }
 
-function approved(approval: Approval, project: string | undefined): Settled {
+function approved(approval: Approval, project: string | undefined, isForSession = false): Settled {
   if (approval.kind === "call") {
     return approval.remembered.length > 0
-      ? { lines: ["Approved and remembered. You can revoke the rule below."] }
+      ? { lines: [`Approved ${isForSession ? "for the session" : "and remembered"}. You can revoke the rule below.`] }
       : { lines: ["Approved. The same call now passes once."], isRevocable: true };
   }
   const leftOut = approval.leftOut.map((path) => `Left out, because the policy denies it: ${inProject(path, project)}`);

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import type { RememberedRule } from "../../../../core/approvals/remembered.ts";
 import { printable } from "../../../../core/model/text.ts";
 import { fromNow } from "../../../render/time.ts";
 import { useAction } from "../hooks/use-action.ts";
@@ -44,26 +45,33 @@ export function Approvals(props: ViewProps): VNode {
           </Empty>
         </div>
       )}
-      {props.overview.remembered.length > 0 && <Remembered {...props} />}
+      <Lasting {...props} title="Approved for a session" answers={props.overview.forSessions} />
+      <Lasting {...props} title="Remembered answers" answers={props.overview.remembered} />
     </>
   );
 }
 
-function Remembered({ session, overview, refresh }: ViewProps): VNode {
+interface LastingProps extends ViewProps {
+  readonly title: string;
+  readonly answers: readonly (RememberedRule & { readonly agent?: string })[];
+}
+
+function Lasting({ session, refresh, title, answers }: LastingProps): VNode | null {
   const { run, error, isBusy } = useAction();
+  if (answers.length === 0) return null;
   return (
-    <section aria-label="Remembered answers">
-      <h2 class="section">Remembered answers</h2>
+    <section aria-label={title}>
+      <h2 class="section">{title}</h2>
       <Failure message={error} />
       <ul class="card rows">
-        {overview.remembered.map(({ id, op, match, project, time }) => (
+        {answers.map(({ id, op, match, project, agent, time }) => (
           <li key={id} class="line">
             <div class="grow">
               <p>
                 <span class="op">{op}</span> <Code text={match} />
               </p>
               <p class="muted">
-                In {printable(project)} · {fromNow(time)}
+                In {printable(agent ? `${project}, for ${agent}` : project)} · {fromNow(time)}
               </p>
             </div>
             <Button
