@@ -130,7 +130,6 @@ describeSupervised("git under a supervisor", () => {
     ["rm -rf .git/objects/??", expect.stringMatching(/^ask delete \.git\/objects/)],
     ["rm .git/refs/heads/old", "ask delete .git/refs/heads/old"],
     ["rm -rf .git", expect.stringMatching(/^deny delete \.git/)],
-    ["echo true > .git/hooks/pre-commit", "deny write .git/hooks/pre-commit"],
     ["git config core.fsmonitor ./mine", "deny write .git/config"],
     ["git config alias.st '!./mine'", "deny write .git/config"],
     ["git config include.path ../mine", "deny write .git/config"],

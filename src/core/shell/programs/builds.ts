@@ -56,7 +56,7 @@ export const buildPrograms = (): Programs => ({
       if (call.isFolder(folder)) call.use("read-tree", folder);
       call.use("folder", folder);
     },
-    examples: { "cmake -S . -B new -G Ninja": "write new; unknown" },
+    examples: { "cmake -S . -B new -G Ninja": "unknown; write new" },
   },
   "swift dotnet xcodebuild ninja composer gem deno rustup": {
     informs: "--version -version --info",
