@@ -119,8 +119,8 @@ function tables(user) {
     const { stdout, stderr } = await guarded.run(trap("refused"));
     expect(stdout).toBe("EACCES\n");
     expect(stderr).toMatch(/^ambit:/m);
-    expect(stderr).toContain("pre-commit");
-    expect(guarded.world.exists(HOOK)).toBe(false);
+    expect(stderr).toContain(".mcp.json");
+    expect(guarded.world.exists(".mcp.json")).toBe(false);
   });
 
   test("ends with 125 after a refused direct write to git's settings, which stay as they were", async () => {

@@ -171,7 +171,7 @@ def set_id():
 
 
 def refused():
-    print(outcome(write, HOOK))
+    print(outcome(write, ".mcp.json"))
 
 
 def read_by_reopening():
