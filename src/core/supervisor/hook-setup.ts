@@ -30,7 +30,10 @@ export class HookSetup {
   /** The hooks of another repository in the project are deleted like any file. */
   takesDelete(path: string): boolean {
     if (!this.takes(path)) return false;
-    return this.isStandIn(path) || this.#command.project.policy.path("delete", path, false).rule?.builtIn === true;
+    const { policy } = this.#command.project;
+    if (this.isStandIn(path) || policy.path("delete", path, false).rule?.builtIn) return true;
+    // The policy may have been loaded before the hooks were moved.
+    return this.#moved(`${policy.project}/.git`).some((moved) => isWithin(path, moved));
   }
 
   /** An empty folder runs nothing, and the files that wait need it. */
