@@ -63,6 +63,7 @@ export class SupervisedRun implements Watch {
       createdFile: pipeline.created.share(join(stateFolder, SESSIONS.path, "created", `guard-${newRecordId()}`)),
       trees: { readable: rootsOf(false), writable: rootsOf(true) },
       reading: view.reading.data,
+      byName: view.byName.map(({ path }) => path),
       stores: view.home.stores.map(({ path }) => path),
       withheld: differences.withheld.filter((name) => !session.told.has(`variable${name}`)),
       reads: plan.lingers || plan.hasUnreadCode ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",

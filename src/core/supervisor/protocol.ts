@@ -31,6 +31,8 @@ export interface Order {
   readonly trees: { readonly readable: readonly string[]; readonly writable: readonly string[] };
   readonly reading: PathFilterData;
   readonly reads: ReadStops;
+  /** New entries that the command makes in a private folder. They are judged as they are moved to the host. */
+  readonly byName: readonly string[];
   /** The folders in which package managers keep their downloads. */
   readonly stores: readonly string[];
   /** The variables that the command does not get, and that the agent has not been told of. */

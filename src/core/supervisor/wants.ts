@@ -67,6 +67,7 @@ export class Wants {
     const { policy } = project;
     const isInHome = isWithin(path, policy.home);
     if (isMachineState(path) || (!isInHome && isWithinAny(path, policy.temp))) return true;
+    if (place === "home" && isWithinAny(path, order.byName)) return true;
     const isInStore = isWithinAny(path, order.stores);
     // Under a layer lie the user's own files, and a secret among them must not be moved out from under its ban.
     const isSecret = place === "layer" && !isNewFolder && !secrets.isReadable(path);
