@@ -155,7 +155,7 @@ export class Policy {
   /** Whether a built-in rule denies or asks about a path. A ruling may name another rule. */
   protects(op: PathOperation, realPath: string, isFolder: boolean | undefined): boolean {
     return this.#scopes.some(
-      (scope) => scope.builtIn(op).judge(realPath, isFolder, false, "allow").verdict !== "allow",
+      (scope) => scope.builtIn(op).judge(realPath, isFolder, undefined, "allow").verdict !== "allow",
     );
   }
 
