@@ -64,7 +64,7 @@ export function decide(call: Call, context: Context, options: DecideOptions): De
     if (assessment.findings.some(({ ruling }) => ruling.verdict === "ask")) {
       assessment = {
         ...assessment,
-        findings: withAnswers(assessment.findings, options.grants ?? [], policy, stateFolder),
+        findings: withAnswers(assessment.findings, options.grants ?? [], policy, context),
       };
     }
     const decision = explain(assessment.findings, assessment.confined, policy, env);

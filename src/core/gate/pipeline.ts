@@ -1,9 +1,11 @@
 import type { Alerts } from "../alerts/alerts.ts";
+import { type AgentSession, endSessionAnswers } from "../approvals/session-answers.ts";
 import { loadPolicy } from "../config/policy-loader.ts";
 import { ApprovedScope } from "../decide/approved.ts";
 import { CreatedFiles } from "../decide/created-files.ts";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
+import { unlessThrown } from "../model/errors.ts";
 import type { AdmitOptions, DecideOptions, Gate, Permit } from "../model/gate.ts";
 import type { Asker } from "../model/question.ts";
 import { type Environment, stateFolder } from "../os/places.ts";
@@ -77,6 +79,9 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
     },
     close() {
       undo?.close();
+      // A named session goes on in other processes.
+      if (session === undefined && !oneCall)
+        unlessThrown(() => endSessionAnswers(state, { agent, session: context.session, project: policy.project }));
       return recorder.close();
     },
   };
@@ -128,6 +133,14 @@ export class Pipeline implements Gate {
   /** The mask for the values that are known now, or were at most `maxAgeMs` ago. */
   mask(maxAgeMs?: number): Mask {
     return this.#context.mask(maxAgeMs);
+  }
+
+  get who(): AgentSession {
+    return { agent: this.agent, session: this.session, project: this.policy.project };
+  }
+
+  get confirm(): Asker | undefined {
+    return this.#context.confirm;
   }
 
   check(call: Call, options: DecideOptions = {}): Decision {

@@ -13,6 +13,7 @@ import type { CallLabel } from "../undo/kept.ts";
 import type { Caller } from "./caller.ts";
 import { Changes } from "./changes.ts";
 import { Drafts } from "./drafts.ts";
+import { HookSetup } from "./hook-setup.ts";
 import { failure, inodeAt } from "./kernel/libc.ts";
 import type { Project } from "./projects.ts";
 import type { Destination, OpenedDotenv, Order, Report, Route, Router } from "./protocol.ts";
@@ -45,6 +46,7 @@ export class SupervisedCommand {
   readonly project: Project;
   readonly rules: Rules;
   readonly secrets: Secrets;
+  readonly hooks = new HookSetup(this);
   readonly wants: Wants;
   readonly drafts = new Drafts(this);
   /** The files that it opened with `O_TMPFILE`, by identity. */

@@ -40,6 +40,8 @@ export interface Order {
   readonly trees: { readonly readable: readonly string[]; readonly writable: readonly string[] };
   readonly reading: PathFilterData;
   readonly reads: ReadStops;
+  /** New entries that the command makes in a private folder. They are judged as they are moved to the host. */
+  readonly byName: readonly string[];
   /** The folders in which package managers keep their downloads. */
   readonly stores: readonly string[];
   /** The variables that the command does not get, and that the agent has not been told of. */
@@ -69,6 +71,10 @@ export interface Deferred {
   readonly effect: Effect;
   /** The file's state when the program first changed it. Anything else is a person's later work. */
   readonly found: Stamp | undefined;
+  /** It sets up git's hooks, so it waits alone, and the call's other changes stand. */
+  readonly isHookSetup?: boolean;
+  /** For git's config: the new `core.hooksPath`, or "" for none. Nothing else in the file changes. */
+  readonly hooksPath?: string;
 }
 
 /** What a command did during one call, or as a job between calls. */
