@@ -9,6 +9,7 @@ import { CREATED, GIT, IGNORED, REGISTRIES, TEMP, TOOLCHAINS } from "./placehold
 import { presumedRules } from "./presumed.ts";
 import { boundsText } from "./request-rules.ts";
 import type { Rule } from "./rule.ts";
+import { socketPathIn, UNIX } from "./socket-rules.ts";
 
 /** The facts about the machine that compiling needs. All folders are real paths. */
 export interface Machine {
@@ -71,6 +72,8 @@ export function expandPath(text: string, folder: string, machine: Machine): Expa
 
 function expand(op: Operation, text: string, folder: string, machine: Machine): Expansion {
   if (isPathOperation(op)) return expandPath(text, folder, machine);
+  const socket = op === "network" && socketPathIn(text);
+  if (socket) return { patterns: absolutePatterns(socket, folder, machine).map((path) => UNIX + path), except: [] };
   return { patterns: text === REGISTRIES ? machine.registries() : [text], except: [] };
 }
 

@@ -20,6 +20,7 @@ import { type Rule, type Ruling, rulingOf, stricterOf } from "./rule.ts";
 import { RuleSet } from "./rule-set.ts";
 import { type OwnPlaces, selfProtection } from "./self-protection.ts";
 import { mergeSettings, type Settings } from "./settings.ts";
+import { socketPathIn } from "./socket-rules.ts";
 
 export interface PolicyParts {
   /** The system's, the user's and the project's documents. In each layer, a file follows those that it extends. */
@@ -183,6 +184,13 @@ export class Policy {
     return this.#judge((scope, otherwise) => scope.paths(op).judgeUnpresumed(realPath, otherwise));
   }
 
+  /** Whether a built-in rule denies or asks about a path. A ruling may name another rule. */
+  protects(op: PathOperation, realPath: string, isFolder: boolean | undefined): boolean {
+    return this.#scopes.some(
+      (scope) => scope.builtIn(op).judge(realPath, isFolder, undefined, "allow").verdict !== "allow",
+    );
+  }
+
   /** Whether everything below a folder gets the folder's own verdict, so that no walk is needed. */
   isUniformBelow(op: PathOperation, realFolder: string): boolean {
     return this.#scopes.every((scope) => scope.paths(op).isUniformBelow(realFolder, this.#otherwiseIn(scope)));
@@ -193,6 +201,8 @@ export class Policy {
   }
 
   network(target: string | Endpoint, traffic: Traffic = {}): Ruling {
+    const socket = typeof target === "string" && socketPathIn(target);
+    if (socket) return this.#socket(socket);
     const endpoint = typeof target === "string" ? parseEndpoint(target) : target;
     return this.#judge((scope, otherwise) => scope.network.judge(endpoint, otherwise, traffic));
   }
@@ -262,6 +272,13 @@ export class Policy {
       set.add(patterns, except);
     }
     return set;
+  }
+
+  /** Ambit's own sockets lie in its state folder, which a built-in rule hides. */
+  #socket(realPath: string): Ruling {
+    const reading = this.#scopes[0]?.paths("read").judge(realPath, false, undefined, "allow");
+    if (reading?.verdict === "deny" && reading.rule?.builtIn) return reading;
+    return this.#judge((scope, otherwise) => scope.sockets.judge(realPath, false, undefined, otherwise));
   }
 
   #scopeOf(source: Source, otherwise: Verdict): RuleSet {

@@ -4,6 +4,7 @@ import { CommandRules } from "./command-rules.ts";
 import { NetworkRules } from "./network-rules.ts";
 import { PathRules } from "./path-rules.ts";
 import type { Rule } from "./rule.ts";
+import { socketRules } from "./socket-rules.ts";
 import { ToolRules } from "./tool-rules.ts";
 
 /** Rules that decide together. Each kind is compiled on first use, as one call needs few of them. */
@@ -14,7 +15,9 @@ export class RuleSet {
   readonly #compiled: Partial<Record<Operation, readonly Rule[]>> = {};
   readonly #grants: Partial<Record<Operation, readonly Rule[]>> = {};
   readonly #pathRules: Partial<Record<PathOperation, PathRules>> = {};
+  readonly #builtIn: Partial<Record<PathOperation, PathRules>> = {};
   #networkRules?: NetworkRules;
+  #socketRules?: PathRules;
   #commandRules?: CommandRules;
   #toolRules?: ToolRules;
 
@@ -39,9 +42,23 @@ export class RuleSet {
     return this.#pathRules[op];
   }
 
+  /** The built-in rules alone. */
+  builtIn(op: PathOperation): PathRules {
+    this.#builtIn[op] ??= new PathRules(
+      this.rules(op).filter(({ builtIn }) => builtIn),
+      this.#ignoreCase,
+    );
+    return this.#builtIn[op];
+  }
+
   get network(): NetworkRules {
     this.#networkRules ??= new NetworkRules(this.rules("network"));
     return this.#networkRules;
+  }
+
+  get sockets(): PathRules {
+    this.#socketRules ??= socketRules(this.rules("network"), this.#ignoreCase);
+    return this.#socketRules;
   }
 
   get commands(): CommandRules {

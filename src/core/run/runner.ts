@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { answeredPaths } from "../decide/approved.ts";
 import type { Pipeline } from "../gate/pipeline.ts";
 import { withoutSecrets } from "../gate/shown.ts";
 import { takeOutMarks } from "../held/migrate.ts";
@@ -18,6 +19,7 @@ import { reportedShell, reportStep } from "../sandbox/shell-state.ts";
 import { Unconfined } from "../sandbox/unconfined.ts";
 import { namedVariables } from "../secrets/known.ts";
 import { Mask, masksOf, RECENT_MS } from "../secrets/mask.ts";
+import { CarriedAnswers } from "./carried.ts";
 import { startConfined } from "./confined.ts";
 import { planRun } from "./plan.ts";
 
@@ -48,7 +50,10 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
   if (!entryAt(cwd)?.isDirectory()) throw new UsageError(`A command cannot start in ${resolve(cwd)}: it is no folder.`);
 
   takeOutMarks(pipeline.stateFolder);
-  const permit = await pipeline.admit(call, request.admit);
+  const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
+  const summary = withoutSecrets(text, pipeline.mask(RECENT_MS));
+  const answers = new CarriedAnswers(pipeline, call, cwd, summary);
+  const permit = await answers.admit(request.admit);
   const mode = permit.decision.confined ? modeOf(pipeline, session) : "snapshot";
   const plan = planRun(permit, { policy: pipeline.policy, mode, background: request.background === true });
   const keepsShell = request.keeps !== undefined && request.keeps !== "nothing";
@@ -56,24 +61,26 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
     request.keeps && request.keeps !== "nothing" ? [reportStep(request.keeps, folder)] : [];
   if (plan.mode === "unconfined") return startUnconfined(pipeline, session, { request, permit, cwd, plan }, reports);
   const script = typeof command === "string" ? withPrelude(reports('"$AMBIT_CALL"'), command) : execScript(command);
-  const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
-  const summary = withoutSecrets(text, pipeline.mask(RECENT_MS));
-  const admitting = { grants: permit.grants, ask: request.askMeanwhile, details: { call: permit.id } };
+  const admitting = { grants: permit.grants, ask: answers.asker(request.askMeanwhile), details: { call: permit.id } };
+  const answered = answeredPaths(pipeline.stateFolder, pipeline.who);
   const workload = {
     gate: pipeline,
     permit,
     plan,
     admitting,
+    answered,
     script,
     text,
     summary,
     cwd,
     variables: request.env ?? {},
   };
-  return startConfined(workload, pipeline, session, {
+  const run = await startConfined(workload, pipeline, session, {
     call: { canAsk: pipeline.canAsk && !request.admit?.ask },
     keepsShell,
   });
+  answers.mounts = run.view;
+  return run;
 }
 
 function callOf({ command, cwd, env }: RunRequest): Call {

@@ -18,6 +18,7 @@ import { JournalWriter } from "../undo/journal.ts";
 import { type Stamp, stampOf } from "../undo/kept.ts";
 import type { Differences } from "./differences.ts";
 import { noteOnDotenv } from "./dotenv-notes.ts";
+import { holdHookSetup } from "./hold-hooks.ts";
 import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
 
 const MOST_NOTES = 8;
@@ -63,6 +64,7 @@ export class SupervisedRun implements Watch {
       createdFile: pipeline.created.share(join(stateFolder, SESSIONS.path, "created", `guard-${newRecordId()}`)),
       trees: { readable: rootsOf(false), writable: rootsOf(true) },
       reading: view.reading.data,
+      byName: view.byName.map(({ path }) => path),
       stores: view.home.stores.map(({ path }) => path),
       withheld: differences.withheld.filter((name) => !session.told.has(`variable${name}`)),
       reads: plan.lingers || plan.hasUnreadCode ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
@@ -150,7 +152,12 @@ export class SupervisedRun implements Watch {
     this.#isInCall = false;
     const report = await this.supervision.settle().catch(() => this.#reportFromLog());
     try {
-      const held = await settle(report, this.#call);
+      const setup = report.deferred.filter(({ isHookSetup }) => isHookSetup);
+      const held = await settle(
+        { ...report, deferred: report.deferred.filter((each) => !each.isHookSetup) },
+        this.#call,
+      );
+      if (setup.length > 0) this.#notes.add(await holdHookSetup(setup, this.#call));
       if (held) this.#held.push(held);
     } catch (error) {
       this.#held.push({

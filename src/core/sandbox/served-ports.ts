@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
 import { isLoopbackName } from "../os/proxy-variables.ts";
 import { isLoopback } from "../policy/endpoint.ts";
+import type { Policy } from "../policy/policy.ts";
 import { newRecordId } from "../state/ids.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { SERVED_PORTS } from "../state/layout.ts";
@@ -25,6 +26,16 @@ export function isSessionPort(stateFolder: string, project: string, target: stri
   const sessions = servingSessions(stateFolder).filter((serving) => serving.project === project);
   if (sessions.some(({ ports }) => ports.includes(Number(port)))) return true;
   return (startsServer || sessions.length > 0) && !listeningPorts().has(Number(port));
+}
+
+/** Whether a port of 127.0.0.1 leads to a session of this project, and no rule bans it or asks about it. */
+export function isServedByProject(
+  { stateFolder, policy }: { stateFolder: string; policy: Policy },
+  port: number,
+): boolean {
+  const target = `127.0.0.1:${port}`;
+  if (policy.assuming("allow").network(target).verdict !== "allow") return false;
+  return servingSessions(stateFolder).some(({ project, ports }) => project === policy.project && ports.includes(port));
 }
 
 /** Whether a port of this machine is forwarded into any sandbox, whose server must not be taken for the user's. */

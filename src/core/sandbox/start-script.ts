@@ -43,7 +43,8 @@ export function writeStartScript(
   { call, blocked, cache, temp, proxy, authority, preload, firstStep, steps }: StartOptions,
 ): string {
   const { policy } = workload.gate;
-  const own = { ...variablesFor(workload.gate).passed, ...workload.variables };
+  const given = { ...variablesFor(workload.gate).passed, ...workload.variables };
+  const own = { ...given, ...trustVariables(authority, workload, call, given) };
   const cargo = blocked.find(({ variable }) => variable === "CARGO_HOME");
   if (cargo) linkCargoSettings(join(cache.real, "cargo_home"), cargo.path);
   const variables = {
@@ -51,7 +52,6 @@ export function writeStartScript(
     ...(temp && { TMPDIR: temp }),
     ...QUIET,
     ...own,
-    ...trustVariables(authority, workload, call, own),
     ...movedInto(
       cache.seenAs,
       blocked.filter(({ variable }) => !(variable in workload.variables)),

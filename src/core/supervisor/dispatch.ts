@@ -3,13 +3,14 @@ import { AT_EMPTY_PATH, AT_FDCWD, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_SYMLINK_NO
 import type { Syscall } from "./kernel/listener.ts";
 import type { StoppedName } from "./kernel/syscalls.ts";
 import type { LastName } from "./lookup.ts";
+import { connectSocket } from "./operations/connect.ts";
 import { link, makeFolder, makeNode, symlink } from "./operations/create.ts";
 import { look } from "./operations/look.ts";
 import { access, changeMode, changeOwner, changeTimes, removeAttribute, setAttribute } from "./operations/metadata.ts";
 import { open, truncate } from "./operations/open.ts";
 import { remove } from "./operations/remove.ts";
 import { rename } from "./operations/rename.ts";
-import { bindSocket, connectSocket } from "./operations/sockets.ts";
+import { bindSocket } from "./operations/sockets.ts";
 import type { Answer, PathArgument, StoppedCall } from "./stopped-call.ts";
 
 const CREAT = constants.O_CREAT | constants.O_WRONLY | constants.O_TRUNC;
@@ -91,5 +92,5 @@ export const HANDLERS: Readonly<Record<StoppedName, (call: StoppedCall, s: Sysca
   chdir: (call, s) => look(call, path(s, 0)),
   execve: (call, s) => look(call, path(s, 0)),
   bind: (call, s) => bindSocket(call, s.int(0), s.bytes(1, s.int(2))),
-  connect: (call, s) => connectSocket(call, s.bytes(1, s.int(2))),
+  connect: (call, s) => connectSocket(call, s.int(0), s.bytes(1, s.int(2))),
 };

@@ -10,7 +10,7 @@ import { INSTALL_FOLDER } from "../os/places.ts";
 import { SupervisedCommand } from "./command.ts";
 import { HANDLERS } from "./dispatch.ts";
 import type { ReadStops } from "./kernel/filter.ts";
-import { withoutCapabilities } from "./kernel/libc.ts";
+import { close, inodeAt, withoutCapabilities } from "./kernel/libc.ts";
 import { Listener, type Syscall } from "./kernel/listener.ts";
 import { KnownFolders } from "./known-folders.ts";
 import { MountTable } from "./mount-table.ts";
@@ -39,6 +39,12 @@ const shared: Shared = {
     for (const command of commands.values()) if (command.secrets.maskedNames.has(name)) return true;
     return false;
   },
+  ownerOf(caller) {
+    const root = caller.open("root");
+    const proc = inodeAt(root, "proc")?.mount;
+    close(root);
+    return [...commands.values()].find((command) => command.hasProcMount(proc));
+  },
   onBound: (identity) => void session.call("bound", identity).catch(() => {}),
   greet(token, { caller, syscall }) {
     const command = commands.get(token);
@@ -57,6 +63,7 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
       token,
       new SupervisedCommand(order, projects.of(order), {
         ask: (effects) => session.call("ask", token, effects),
+        route: (to) => session.call("route", token, to),
         note: (text) => void session.call("note", token, text).catch(() => {}),
         opened: (file) => void session.call("opened", token, file).catch(() => {}),
         want: (want) => void session.call("want", token, want).catch(() => {}),

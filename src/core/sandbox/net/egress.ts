@@ -52,6 +52,11 @@ export class Egress {
     return this.tokensAt(endpoint).length > 0 || this.boundsRequests(endpoint, addresses);
   }
 
+  /** Whether a connection goes to the proxy unasked, to be decided request by request. */
+  opens(endpoint: string): boolean {
+    return this.inspects(endpoint) && this.#check(endpoint, { proxied: true }).verdict !== "deny";
+  }
+
   boundsRequests(endpoint: string, addresses?: readonly string[]): boolean {
     return this.#gate.policy.boundsRequests(parseEndpoint(endpoint), addresses);
   }
@@ -66,10 +71,10 @@ export class Egress {
 
   /** Whether some request to `host:port` may pass. A connection still needs `admit`. */
   allows(endpoint: string): boolean {
-    return this.check(endpoint, { proxied: true }).verdict === "allow";
+    return this.#check(endpoint, { proxied: true }).verdict === "allow";
   }
 
-  check(target: string, traffic: Traffic): Decision {
+  #check(target: string, traffic: Traffic): Decision {
     const effects = [{ op: "network", target, ...traffic } as const];
     return this.#gate.check({ op: "network", target, effects }, { grants: this.#grants });
   }
@@ -86,7 +91,7 @@ export class Egress {
     hasUpstream: boolean,
     { traffic = {}, known }: Pick<ConnectionOptions, "traffic" | "known"> = {},
   ): Promise<AdmittedConnection> {
-    const { verdict, effects } = this.check(target, traffic);
+    const { verdict, effects } = this.#check(target, traffic);
     const subject = `${endpoint} ${effects[0]?.request ?? ""}`;
     const attempt = async (): Promise<AdmittedConnection> => {
       try {

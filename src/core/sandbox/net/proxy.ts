@@ -11,7 +11,7 @@ import { dial, splice } from "./sockets.ts";
 import { tunnelThrough } from "./upstream.ts";
 
 /** Where a loopback port leads: to a server in the sandbox, nowhere, or to the host. */
-export type LoopbackRoute = (port: number, isAllowed: boolean) => Promise<Socket | "nowhere" | "host">;
+export type LoopbackRoute = (port: number, isAllowed: boolean, egress: Egress) => Promise<Socket | "nowhere" | "host">;
 
 interface Command {
   readonly outbound: Outbound;
@@ -28,6 +28,7 @@ const SILENCE_MS = 30_000;
 /** The only way out of a sandbox. Each command has its own login, so its approvals and refusals stay its own. */
 export class EgressProxy {
   readonly #server: Server;
+  readonly #logins = new WeakMap<Duplex, string>();
   readonly #routeLoopback: LoopbackRoute;
   readonly #interceptor = new Interceptor();
   readonly #commands = new Map<string, Command>();
@@ -42,7 +43,10 @@ export class EgressProxy {
       .on("connect", (request, _client, head) => void this.#tunnel(request, head));
   }
 
-  accept(socket: Socket): void {
+  /** With a command's `proxyUrl`, the connection is known to be that command's and needs no login. */
+  accept(socket: Socket, proxyUrl?: string): void {
+    const { username, password } = URL.parse(proxyUrl ?? "") ?? {};
+    if (username) this.#logins.set(socket, `Basic ${btoa(`${username}:${password}`)}`);
     this.#server.emit("connection", socket.on("error", () => {}).unref());
   }
 
@@ -91,7 +95,7 @@ export class EgressProxy {
   }
 
   #commandOf({ headers, socket }: IncomingMessage): Command | undefined {
-    const command = this.#commands.get(headers["proxy-authorization"] ?? "");
+    const command = this.#commands.get(this.#logins.get(socket) ?? headers["proxy-authorization"] ?? "");
     if (command) own(command, socket);
     else socket.end(CHALLENGE + CLOSING);
     return command;
@@ -172,7 +176,9 @@ export class EgressProxy {
   }
 
   async #inner(egress: Egress, url: URL): ReturnType<LoopbackRoute> {
-    return isLoopbackName(url.hostname) ? this.#routeLoopback(portOf(url), egress.allows(endpointOf(url))) : "host";
+    return isLoopbackName(url.hostname)
+      ? this.#routeLoopback(portOf(url), egress.allows(endpointOf(url)), egress)
+      : "host";
   }
 }
 
@@ -180,7 +186,7 @@ export class EgressProxy {
 async function rawTunnel(egress: Egress, url: URL): Promise<Socket | undefined> {
   const [endpoint, traffic] = [endpointOf(url), { proxied: true }];
   // Nothing is looked up or dialled for it before its first request is admitted.
-  if (egress.inspects(endpoint) && egress.check(endpoint, traffic).verdict !== "deny") return undefined;
+  if (egress.opens(endpoint)) return undefined;
   const upstream = upstreamFor(egress.env, url.hostname, portOf(url), true);
   const { addresses } = await egress.admit(endpoint, endpoint, upstream !== undefined, { traffic });
   if (egress.inspects(endpoint, addresses)) return undefined;

@@ -1,3 +1,4 @@
+import type { HttpRequest } from "../../../core/model/effect.ts";
 import { isPathOperation, type Operation } from "../../../core/model/operation.ts";
 import { splitWords } from "../../../core/policy/command-rules.ts";
 import type { Endpoint } from "../../../core/policy/endpoint.ts";
@@ -9,6 +10,7 @@ import { RuleSet } from "../../../core/policy/rule-set.ts";
 import { hostSamples } from "../diff/host-samples.ts";
 import { EXAMPLE } from "../diff/names.ts";
 import { pathSamples } from "../diff/path-samples.ts";
+import { requestSamples } from "../diff/request-samples.ts";
 import { commandSamples, toolSamples } from "../diff/word-samples.ts";
 
 /** One target of an operation, which any set of rules can judge. */
@@ -20,7 +22,9 @@ export function ruleSetOf(rules: readonly Rule[], ignoresCase: boolean): RuleSet
   return new RuleSet((op) => rules.filter((rule) => rule.op === op), "deny", ignoresCase);
 }
 
-const ofEndpoint = (endpoint: Endpoint): Sample => ({ judge: ({ network }) => network.judge(endpoint, "deny") });
+const ofEndpoint = (endpoint: Endpoint, request?: HttpRequest): Sample => ({
+  judge: ({ network }) => network.judge(endpoint, "deny", { request }),
+});
 const ofTool = (name: string): Sample => ({ judge: ({ tools }) => rulingOf(tools.marks(name), "deny") });
 const ofCommand = (argv: readonly string[]): Sample => ({
   judge: ({ commands }) => rulingOf(commands.marks(argv), "deny"),
@@ -35,8 +39,10 @@ export function* samplesOf(op: Operation, rules: readonly Rule[], ignoresCase: b
       ignoresCase,
     ))
       yield { judge: (set) => set.paths(op).judge(path, false, undefined, "deny") };
-  } else if (op === "network") yield* hostSamples(rules).map(ofEndpoint);
-  else if (op === "tool") yield* toolSamples(rules).map(ofTool);
+  } else if (op === "network") {
+    const requests = requestSamples(rules);
+    for (const endpoint of hostSamples(rules)) yield* requests.map((request) => ofEndpoint(endpoint, request));
+  } else if (op === "tool") yield* toolSamples(rules).map(ofTool);
   else for (const argv of commandSamples(rules)) yield ofCommand(argv);
 }
 
@@ -52,5 +58,8 @@ export function exampleOf(op: Operation, pattern: string): Sample {
   if (op === "tool") return ofTool(filled(pattern));
   if (op !== "network") return ofCommand(splitWords(filled(pattern)));
   const { key = "", range, port } = parseHostPattern(pattern) ?? {};
-  return ofEndpoint({ host: range?.[0].toString() ?? filled(key), port: typeof port === "number" ? port : 443 });
+  return ofEndpoint(
+    { host: range?.[0].toString() ?? filled(key), port: typeof port === "number" ? port : 443 },
+    { method: "GET", path: "/" },
+  );
 }
