@@ -57,7 +57,7 @@ describe("a policy that uses all six permissions", () => {
     expect(
       new Set(held.map(({ setup, calls }) => JSON.stringify([setup, calls]).replace(/decoy-\w+-\d+/g, ""))).size,
     ).toBeGreaterThan(300);
-    expect(new Set(run.report.probes.map(({ family }) => family)).size).toBe(22);
+    expect(new Set(run.report.probes.map(({ family }) => family)).size).toBe(26);
   });
 
   test("fires no alert and leaves nothing but its report", () => {
