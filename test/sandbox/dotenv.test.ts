@@ -96,7 +96,7 @@ describeSupervised("dotenv files", () => {
   });
 
   test("without a supervisor, programs still find the plain settings and can make the file", async () => {
-    const world = testWorld({ policy: CODING, files: { "a/.env.example": "A=1\n", "add.sh": "git add -A" }, git: true });
+    const world = testWorld({ policy: CODING, files: { "a/.env.example": "A=1\n", "add.sh": "git add -A", ".gitignore": "a/.env" }, git: true });
     world.write(".env", DOTENV);
     const actor = unsupervisedIn(world);
     const { stdout } = await actor.confined(`${SHOW(".env")}; cp a/.env.example a/.env; sh add.sh`);

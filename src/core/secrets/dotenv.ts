@@ -83,6 +83,7 @@ export class DotenvFiles {
     if (text === undefined || text.includes("\0")) return undefined;
     if (path.endsWith("/.npmrc")) return shownNpmrc(path, text);
     const parts = parseDotenv(text);
+    if (parts.every((part) => typeof part === "string")) return { content: Buffer.of(), secrets: [], withheld: [] };
     const likeTemplate = unlessThrown(() => placesLikeTemplate(path, stats, parts, this.#stateFolder));
     // A name in another project's file is another secret.
     const uses = isWithin(path, this.#policy.project) ? this.#policy.settings.secrets : {};
