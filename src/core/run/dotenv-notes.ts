@@ -4,7 +4,6 @@ import type { Session } from "../sandbox/session.ts";
 import type { OpenedDotenv } from "../supervisor/protocol.ts";
 
 const MOST_NAMES = 20;
-const told = new WeakMap<Session, Set<string>>();
 
 /** Records that a program got stand-ins, and words that for the agent: once a session for each version of a file. */
 export function noteOnDotenv(
@@ -13,10 +12,9 @@ export function noteOnDotenv(
   session: Session,
   call: string,
 ): string | undefined {
-  const states = told.get(session) ?? new Set();
-  const key = `${state} ${withheld}`;
-  if (withheld.length === 0 || states.has(key)) return undefined;
-  told.set(session, states.add(key));
+  const key = `dotenv${state} ${withheld}`;
+  if (withheld.length === 0 || session.told.has(key)) return undefined;
+  session.told.add(key);
   const rule = pipeline.policy.path("read", path, false).rule?.name ?? "otherwise";
   const details = { call, outcome: { standIns: withheld } };
   pipeline.record({ op: "read", target: path, rule, result: "allowed", details });

@@ -4,6 +4,7 @@ import type { Verdict } from "../../../core/model/decision.ts";
 import { isPathOperation, type Operation } from "../../../core/model/operation.ts";
 import { isWithin } from "../../../core/model/paths.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
+import { isBeyondFolder } from "../../../core/policy/presumed.ts";
 import { escaped, fixedPart, hasWildcard, unescaped } from "./naive-glob.ts";
 
 export interface Places {
@@ -75,7 +76,8 @@ export function intentOf(policy: Policy): Intent {
     return lead.length === 0 && /^[~$!]/.test(moved) ? `./${moved}` : moved;
   };
 
-  const rules = policy.rules.map(({ verdict, op, match, origin, patterns, except, builtIn, untrusted }): StatedRule => {
+  const placeable = policy.rules.filter((rule) => !isBeyondFolder(rule));
+  const rules = placeable.map(({ verdict, op, match, origin, patterns, except, builtIn, untrusted }): StatedRule => {
     const stated = { verdict: untrusted ? "deny" : verdict, op, match, origin, patterns, except, builtIn };
     if (!isPathOperation(op) || match.startsWith("/")) return stated;
     const move = (pattern: string): string => movable(pattern, match.startsWith("~"));
