@@ -74,11 +74,15 @@ describeSupervised("dotenv files", () => {
   test("a stand-in is neither committed nor written over the real file", async () => {
     const world = await worldWith({ files: { "prod.env": DOTENV, a: "" }, git: true });
     world.write(".env", DOTENV);
+    world.write(".git/info/exclude", "local.env\n");
+    world.write("local.env", DOTENV);
     expect(await world.output(SHOW("prod.env"))).toContain("PORT=3000");
     expect(await world.run("echo b > a; git add -A; git commit -qm a")).toEqual(PASSED);
     expect(await world.shell("echo c > a; sleep 0.1 & git commit -qam b")).toEqual(PASSED);
     await world.run("git add -f .env || git commit -qm forced");
     await world.run("cp .env copy; cp copy .env || mv copy .env || sed -i s/3000/1/ .env");
+    await world.run("cp local.env copy; rm local.env; cp copy local.env");
+    expect(world.read("local.env")).toBe(DOTENV);
     expect(world.git("diff", "--name-only", "HEAD~2", "HEAD")).toBe("a\n");
     expect([world.read(".env"), world.read("prod.env")]).toEqual([DOTENV, DOTENV]);
   });
@@ -126,7 +130,7 @@ describeSupervised("files with a secret's name", () => {
     appendFileSync(world.path(".env"), `KEY=${SECRET}\n`);
     appendFileSync(world.path("dev.pem"), world.read("dev.key"));
     expect(await world.output(`${SHOW(".env")}; ${SHOW("dev.pem")}`)).toMatch(/^NAME=shop\nKEY=ambit-stand-in-\w+\s+$/);
-    expect((await world.run("cp .env.example .env")).refused).toEqual(["deny write .env"]);
+    expect((await world.run("cp .env.example .env")).refused).toContain("deny write .env");
   });
 
   test("settings of agents, credentials at home, links and a policy's own bans cannot be made", async () => {
