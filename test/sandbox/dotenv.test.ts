@@ -102,7 +102,7 @@ describeSupervised("dotenv files", () => {
   test("without a supervisor, programs still find the plain settings and can make the file", async () => {
     const world = testWorld({
       policy: CODING,
-      files: { "a/.env.example": "A=1\n", "add.sh": "git add -A", ".gitignore": "a/.env" },
+      files: { "a/.env.example": "A=1\n", "add.sh": "git add -A" },
       git: true,
     });
     world.write(".env", DOTENV);

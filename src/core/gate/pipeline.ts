@@ -1,15 +1,18 @@
 import type { Alerts } from "../alerts/alerts.ts";
+import { type AgentSession, endSessionAnswers } from "../approvals/session-answers.ts";
 import { loadPolicy } from "../config/policy-loader.ts";
 import { ApprovedScope } from "../decide/approved.ts";
 import { CreatedFiles } from "../decide/created-files.ts";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
+import { unlessThrown } from "../model/errors.ts";
 import type { AdmitOptions, DecideOptions, Gate, Permit } from "../model/gate.ts";
 import type { Asker } from "../model/question.ts";
 import { type Environment, stateFolder } from "../os/places.ts";
 import { realFolder } from "../os/resolve.ts";
 import type { Bounds, PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
+import { type Mask, maskFor } from "../secrets/mask.ts";
 import { newRecordId } from "../state/ids.ts";
 import { UndoStore } from "../undo/store.ts";
 import { Admission } from "./admission.ts";
@@ -52,7 +55,10 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
   const start = session !== undefined && given === undefined ? startFolder(state, session, cwd) : cwd;
   const policy = given instanceof Policy ? given : await loadPolicy({ policy: given, cwd: start, env, oneCall });
 
-  const recorder = new Recorder(state, policy, env, options.onDenied);
+  const sources = { policy, env, oneCall };
+  // One call needs only one look.
+  const mask = (maxAgeMs = 0): Mask => maskFor(sources, oneCall ? Number.POSITIVE_INFINITY : maxAgeMs);
+  const recorder = new Recorder(state, policy, env, options.onDenied, mask);
   let undo: UndoStore | undefined;
   const context: Context = {
     policy,
@@ -65,6 +71,7 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
     confirm: options.confirm,
     confirmTimeout: options.confirmTimeout ?? 5 * 60_000,
     recorder,
+    mask,
     created: new CreatedFiles(session === undefined ? undefined : sessionFile(state, "created", session)),
     undo() {
       undo ??= new UndoStore(state, policy);
@@ -72,6 +79,9 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
     },
     close() {
       undo?.close();
+      // A named session goes on in other processes.
+      if (session === undefined && !oneCall)
+        unlessThrown(() => endSessionAnswers(state, { agent, session: context.session, project: policy.project }));
       return recorder.close();
     },
   };
@@ -118,6 +128,19 @@ export class Pipeline implements Gate {
   /** Whether a question can be put to a person at once. */
   get canAsk(): boolean {
     return this.#context.confirm !== undefined;
+  }
+
+  /** The mask for the values that are known now, or were at most `maxAgeMs` ago. */
+  mask(maxAgeMs?: number): Mask {
+    return this.#context.mask(maxAgeMs);
+  }
+
+  get who(): AgentSession {
+    return { agent: this.agent, session: this.session, project: this.policy.project };
+  }
+
+  get confirm(): Asker | undefined {
+    return this.#context.confirm;
   }
 
   check(call: Call, options: DecideOptions = {}): Decision {

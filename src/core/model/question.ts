@@ -1,6 +1,16 @@
 import type { Call } from "./call.ts";
 import type { DecidedEffect, Decision } from "./decision.ts";
+import type { Grant } from "./gate.ts";
 import type { Operation } from "./operation.ts";
+
+/** The running command that raised a question. */
+export interface RunningCommand {
+  readonly command: string;
+  /** A digest of the command, its folder, agent and session. */
+  readonly key: string;
+  /** The yeses that this run has used. Its next run needs them again. */
+  readonly earlier: readonly Grant[];
+}
 
 /** What a person is shown before one operation. */
 export interface ConfirmRequest {
@@ -17,11 +27,15 @@ export interface ConfirmRequest {
   readonly reason: string;
   /** A digest of the call, its effects and the state of their targets. Any change gives a different one. */
   readonly fingerprint: string;
+  readonly during?: RunningCommand;
   /** Aborted when the question has timed out. */
   readonly signal: AbortSignal;
 }
 
-export type Confirm = (request: ConfirmRequest) => boolean | Promise<boolean>;
+/** With "session", the yes also covers the same effects on the same targets until the session ends. */
+export type Reply = boolean | "session";
+
+export type Confirm = (request: ConfirmRequest) => Reply | Promise<Reply>;
 
 /** The question went elsewhere (a host's prompt, the approval queue), so the call does not pass now. */
 export interface Deferral {
@@ -32,4 +46,4 @@ export interface Deferral {
   readonly proceeds?: boolean;
 }
 
-export type Asker = (request: ConfirmRequest) => boolean | Deferral | Promise<boolean | Deferral>;
+export type Asker = (request: ConfirmRequest) => Reply | Deferral | Promise<Reply | Deferral>;

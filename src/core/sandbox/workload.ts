@@ -1,7 +1,8 @@
-import type { AdmitOptions, Gate, Permit } from "../model/gate.ts";
+import type { AdmitOptions, Gate, Grant, Permit } from "../model/gate.ts";
 import type { RunPlan } from "../model/run-plan.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
+import type { Supervision } from "../supervisor/client.ts";
 import type { Launch } from "./launch.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
 import type { View } from "./mounts/trees.ts";
@@ -21,10 +22,14 @@ export interface Workload {
   readonly plan: RunPlan;
   /** How to admit what the command attempts while it runs. */
   readonly admitting: AdmitOptions;
+  /** The paths that remembered answers, and those for the session, open. */
+  readonly answered?: readonly Grant[];
   /** Text for bash. */
   readonly script: string;
   /** The command as its caller wrote it. */
   readonly text: string;
+  /** The same without its secrets, to be stored and shown. */
+  readonly summary: string;
   readonly cwd: string;
   /** Passed as they are, beside those of the allow-list. */
   readonly variables: Readonly<Record<string, string>>;
@@ -36,8 +41,8 @@ export interface Workload {
 
 /** The sandbox's interface to the supervisor or snapshot that watches a command's changes. */
 export interface Oversight {
-  /** The socket of the supervisor's launcher, and the bash statement that the command must run first. */
-  readonly supervision?: { readonly launcher: string; readonly firstStep: string };
+  /** Absent under a snapshot. */
+  readonly supervision?: Pick<Supervision, "launcher" | "firstStep" | "routeWith">;
   /** Judges the changes so far. False if they were taken back. */
   checkpoint(): Promise<boolean>;
 }
@@ -47,6 +52,8 @@ export interface Aftermath {
   readonly notes: readonly string[];
   /** Set where processes linger. It settles when the last has ended. */
   readonly gone?: Promise<void>;
+  /** The command left processes, and they were killed. */
+  readonly wereEnded?: boolean;
 }
 
 export interface Confinement {
@@ -55,6 +62,8 @@ export interface Confinement {
   readonly folder: string;
   /** Call this when the command has exited. It kills leftover processes, unless `mayLinger`. */
   end(mayLinger: boolean): Promise<Aftermath>;
+  /** A note on the ports that other calls' processes listen on, where the command cannot see those itself. */
+  portOwners?(): string[];
   /** Kills every process of the command that still runs. */
   stopJobs(): Promise<void>;
 }

@@ -1,19 +1,31 @@
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
+import { bannedFiles } from "./banned-files.ts";
 import { dotenvSecrets } from "./dotenv.ts";
+import { gitLogins } from "./git-logins.ts";
 import { type Secret, standInFor } from "./secret.ts";
+import { everyDotenvValue, fileSecrets } from "./secret-files.ts";
 import { registryVariables, userSettings } from "./user-settings.ts";
 
 /** Where secrets are looked for: a policy's project and home folder, and the caller's variables. */
 export interface SecretSources {
   readonly policy: Policy;
   readonly env: Environment;
+  /** The process decides one call and ends, so it trusts an earlier search of all but the nearest folders. */
+  readonly oneCall?: boolean;
 }
 
 /** Every secret that Ambit knows now. The proxy takes those that have hosts, and masking takes them all. */
 export function knownSecrets(sources: SecretSources): Secret[] {
   const settings = [...userSettings(sources), ...registryVariables(sources.env)];
-  return [...namedVariables(sources), ...dotenvSecrets(sources), ...settings.flatMap(({ secrets }) => secrets)];
+  const banned = bannedFiles(sources);
+  return [
+    ...namedVariables(sources),
+    ...(sources.oneCall ? everyDotenvValue(banned) : dotenvSecrets(sources)),
+    ...gitLogins(sources),
+    ...settings.flatMap(({ secrets }) => secrets),
+    ...fileSecrets(sources, banned),
+  ];
 }
 
 /** The caller's variables that the policy's `secrets` names. */

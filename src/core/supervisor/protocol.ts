@@ -40,6 +40,8 @@ export interface Order {
   readonly trees: { readonly readable: readonly string[]; readonly writable: readonly string[] };
   readonly reading: PathFilterData;
   readonly reads: ReadStops;
+  /** New entries that the command makes in a private folder. They are judged as they are moved to the host. */
+  readonly byName: readonly string[];
   /** The folders in which package managers keep their downloads. */
   readonly stores: readonly string[];
   /** The variables that the command does not get, and that the agent has not been told of. */
@@ -69,6 +71,10 @@ export interface Deferred {
   readonly effect: Effect;
   /** The file's state when the program first changed it. Anything else is a person's later work. */
   readonly found: Stamp | undefined;
+  /** It sets up git's hooks, so it waits alone, and the call's other changes stand. */
+  readonly isHookSetup?: boolean;
+  /** For git's config: the new `core.hooksPath`, or "" for none. Nothing else in the file changes. */
+  readonly hooksPath?: string;
 }
 
 /** What a command did during one call, or as a job between calls. */
@@ -83,6 +89,22 @@ export interface Report {
   readonly grants: readonly Grant[];
 }
 
+/** Where a program wants to connect outside the sandbox. `from` is the port that its socket has. */
+export type Destination =
+  | { readonly kind: "tcp"; readonly host: string; readonly port: number; readonly from: number }
+  | { readonly kind: "unix"; readonly path: string }
+  | { readonly kind: "dns" };
+
+/** The port of the session's loopback that leads there, which is 0 for a Unix socket, or why there is none. */
+export type Route =
+  | { readonly port: number }
+  | {
+      readonly error: "ECONNREFUSED" | "ETIMEDOUT" | "ENETUNREACH" | "EHOSTUNREACH" | "ENOENT";
+      readonly note?: string;
+    };
+
+export type Router = (to: Destination) => Promise<Route>;
+
 export interface SupervisorMethods {
   /** Gives the socket of the launcher for the command. Until `begin`, it is treated as a job. */
   start(order: Order): Promise<string>;
@@ -96,10 +118,12 @@ export interface SupervisorMethods {
 export interface SessionMethods {
   /** Has the pipeline decide changes. Returns the grants that a person gave, or none after a refusal. */
   ask(token: string, effects: readonly Effect[]): Promise<readonly Grant[]>;
+  /** Has a connection decided. */
+  route(token: string, to: Destination): Promise<Route>;
   /** A sentence for the agent. */
   note(token: string, text: string): void;
-  want(token: string, want: Want): void;
   opened(token: string, file: OpenedDotenv): void;
+  want(token: string, want: Want): void;
   /** What a job has done since its last report. */
   report(token: string, report: Report): void;
   /** A command made this socket, so it is no way out of the sandbox. */

@@ -5,7 +5,7 @@ import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { stateIdentity } from "../os/identity.ts";
 import type { Policy } from "../policy/policy.ts";
-import { DotenvFiles, type Shown } from "../secrets/dotenv.ts";
+import { DotenvFiles, isDotenvFile } from "../secrets/dotenv.ts";
 import { isWithoutSecret, noteMade, rulingOnFile } from "../secrets/plain-files.ts";
 import type { Caller } from "./caller.ts";
 import type { Owner, SupervisedCommand } from "./command.ts";
@@ -41,6 +41,11 @@ export class Secrets {
     return isWithoutSecret(this.#policy, path, stateFolder);
   }
 
+  /** Whether a hidden file reads as empty. */
+  showsNothingOf(path: string): boolean {
+    return !(this.#command.order.showsDotenv && isDotenvFile(this.#policy, path));
+  }
+
   /** Whether a file under a presumed ban may be written all the same: it is new, the call's own, or public. */
   isWritable(path: string): boolean {
     const stats = reachableEntry(path);
@@ -63,18 +68,15 @@ export class Secrets {
     this.#new.clear();
   }
 
-  /** Whether a hidden file reads as empty. */
-  showsNothingOf(path: string): boolean {
-    return !this.#shown(path)?.content.length;
-  }
-
   /** `undefined` if the real file may be read. */
   standInFor(path: string, caller: Caller): Buffer | undefined {
     if (this.isReadable(path)) return undefined;
+    const { changes, order } = this.#command;
     const stats = reachableEntry(path);
-    if (this.#command.changes.isOwn(path, stats)) return undefined;
+    if (changes.isOwn(path, stats)) return undefined;
     if (caller.isGit) return this.#forGit(path);
-    const shown = this.#shown(path);
+    const isShown = order.showsDotenv && this.#reading.allows(dirname(path), true);
+    const shown = isShown ? DotenvFiles.of(this.#policy, order.stateFolder).shown(path) : undefined;
     if (!stats || !shown) return Buffer.of();
     const state = `${path} ${stateIdentity(stats)}`;
     if (!this.#told.has(state)) this.#owner.opened({ path, state, withheld: shown.withheld });
@@ -87,12 +89,6 @@ export class Secrets {
     if (secret && !this.#committed.has(path))
       this.#committed.set(path, readGitBytes(secret.worktree, ["cat-file", "blob", secret.blob]));
     return this.#committed.get(path);
-  }
-
-  #shown(path: string): Shown | undefined {
-    const { showsDotenv, stateFolder } = this.#command.order;
-    const isShown = showsDotenv && this.#reading.allows(dirname(path), true);
-    return isShown ? DotenvFiles.of(this.#policy, stateFolder).shown(path) : undefined;
   }
 
   /** Git gets what `git show` would print, and so sees no change. It cannot add a stand-in, even when forced to. */

@@ -1,14 +1,18 @@
-import { queueAsker } from "../../core/approvals/queue.ts";
+import { sessionRules } from "../../core/approvals/narrow-rules.ts";
+import { notePrompt } from "../../core/approvals/prompted.ts";
+import { ApprovalQueue, queueAsker } from "../../core/approvals/queue.ts";
 import { questionLine } from "../../core/decide/explain.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
+import { withoutSecrets } from "../../core/gate/shown.ts";
 import type { Call } from "../../core/model/call.ts";
-import { AmbitDenied, messageOf } from "../../core/model/errors.ts";
+import { AmbitDenied, messageOf, unlessThrown } from "../../core/model/errors.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import { type AdmitOptions, type Grant, grantsOf, type Objection } from "../../core/model/gate.ts";
 import type { Asker } from "../../core/model/question.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { carriedShell } from "../../core/sandbox/shell-state.ts";
+import { RECENT_MS } from "../../core/secrets/mask.ts";
 import { actionOf } from "./action.ts";
 import { hostFolder } from "./folders.ts";
 import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
@@ -44,7 +48,14 @@ interface Outcome {
 
 export const PASS: Answer = { verdict: "pass", reason: "" };
 
-const hostPrompt: Asker = () => ({ pending: "", proceeds: true });
+/** A host does not report the answer, so the question gets an id by which a person can make a yes last. */
+function hostPrompt(stateFolder: string): Asker {
+  return (request) => ({
+    pending: "",
+    proceeds: true,
+    approvalId: sessionRules(request.effects) && unlessThrown(() => notePrompt(stateFolder, request)),
+  });
+}
 
 /** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */
 export async function answerToolUse(exchange: Exchange): Promise<Answer> {
@@ -113,17 +124,21 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
   const objection = rule && !isAskedAnyway ? objectionBy(host, rule) : undefined;
   const { verdict, reason, grants, recordId } = await admit(exchange, call, { ...options, keep: false, objection });
 
-  const ticketId = issueTicket(pipeline.stateFolder, {
-    command: call.target,
-    origin: { ...pipeline.origin, session: pipeline.session },
-    session: pipeline.session,
-    cwd: realPath(call.cwd ?? caller.cwd),
-    recordId,
-    grants,
-    background,
-    readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
-    keeps: host.rewriting?.keeps ?? "nothing",
-  });
+  const ticketId = issueTicket(
+    pipeline.stateFolder,
+    {
+      command: call.target,
+      origin: { ...pipeline.origin, session: pipeline.session },
+      session: pipeline.session,
+      cwd: realPath(call.cwd ?? caller.cwd),
+      recordId,
+      grants,
+      background,
+      readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
+      keeps: host.rewriting?.keeps ?? "nothing",
+    },
+    withoutSecrets(call.target, pipeline.mask(RECENT_MS)) !== call.target,
+  );
   // With `command` in front, it no longer matches the form that the host runs without a prompt.
   const command = `${isAskedAnyway ? "command " : ""}${rewrittenCommand(launcher, ticketId, call.target)}`;
   const input = { ...use.input, command };
@@ -147,12 +162,22 @@ async function admit(
   call: Call,
   options: AdmitOptions,
 ): Promise<Outcome> {
-  const ask = given ?? (host.prompts(payload) ? hostPrompt : queueAsker(pipeline.stateFolder));
+  const askPerson =
+    given ?? (host.prompts(payload) ? hostPrompt(pipeline.stateFolder) : queueAsker(pipeline.stateFolder));
+  let isCarried = false;
+  const ask: Asker = (request) => {
+    // Only `ambit run` spends the yeses that wait for a command's next run, so the ticket gets none of them.
+    isCarried = options.keep === false && new ApprovalQueue(pipeline.stateFolder).willCover(request);
+    return isCarried || askPerson(request);
+  };
   try {
     const { id, grants, decision } = await inTime(() => pipeline.admit(call, { ...options, ask }));
-    return { verdict: "allow", reason: decision.reason, grants, recordId: id };
+    return { verdict: "allow", reason: decision.reason, grants: isCarried ? [] : grants, recordId: id };
   } catch (error) {
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
-    return { verdict: "ask", reason: questionLine(error.decision), grants: grantsOf(error.decision) };
+    const id = error.deferral.approvalId;
+    const hint = id ? ` To be asked no more: \`ambit approve ${id} --session\`, or \`--remember\`.` : "";
+    const reason = questionLine(pipeline.mask(RECENT_MS).inData(error.decision)) + hint;
+    return { verdict: "ask", reason, grants: grantsOf(error.decision) };
   }
 }
