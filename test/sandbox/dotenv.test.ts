@@ -102,7 +102,7 @@ describeSupervised("dotenv files", () => {
   test("without a supervisor, programs still find the plain settings and can make the file", async () => {
     const world = testWorld({
       policy: CODING,
-      files: { "a/.env.example": "A=1\n", "add.sh": "git add -A" },
+      files: { "a/.env.example": "A=1\n", "add.sh": "git add -A", ".gitignore": "a/.env" },
       git: true,
     });
     world.write(".env", DOTENV);
@@ -183,4 +183,10 @@ describeSupervised("files with a secret's name", () => {
     await world.run("mv service vendor || mv service tests || mv service/.env service/.env.old");
     expect(world.read("service/.env")).toBe(DOTENV);
   });
+});
+
+test("a policy's test of a ban holds in a checkout that lacks the file", async () => {
+  const world = testWorld({ policy: { ...CODING, tests: [{ op: "write", target: ".env", expect: "deny" }] } });
+  const { status, stdout } = await world.ambit(["verify", "--policy", world.policy, "--only", "policy-tests"]);
+  expect([status, stdout]).toEqual([0, expect.stringContaining("1 held")]);
 });

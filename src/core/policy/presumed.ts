@@ -26,8 +26,3 @@ export function presumedRules(
   };
   return [{ ...own, ...beyond }, own];
 }
-
-/** Whether a rule is the part of a presumed ban that lies beyond its policy's folder. */
-export function isBeyondFolder({ presumed, patterns }: Rule): boolean {
-  return presumed === true && patterns.every((pattern) => pattern.startsWith("/**/"));
-}

@@ -185,11 +185,14 @@ describeSupervised("at the level snapshot, a new protected file", () => {
     const { commands, pipeline, world } = await atSnapshot({ files: { "job.sh": "sleep 300" } });
     const review = new Review(world.env);
     await commands.shell("sh job.sh &");
-    world.write(".env", "mine");
+    world.write(".mcp.json", "mine");
     await expect.poll(() => review.waiting(), PATIENT).toHaveLength(1);
     await review.approve((await review.waiting())[0].id);
     await commands.close();
-    expect([pipeline.check({ op: "read", target: "job.sh" }).verdict, world.read(".env")]).toEqual(["allow", "mine"]);
+    expect([pipeline.check({ op: "read", target: "job.sh" }).verdict, world.read(".mcp.json")]).toEqual([
+      "allow",
+      "mine",
+    ]);
   });
 
   test("keeps a trusted command of the same call from running", async () => {

@@ -1,10 +1,12 @@
 import { resolve } from "node:path";
 import { findPolicy, loadPolicy } from "../../core/config/policy-loader.ts";
-import { openPipeline } from "../../core/gate/pipeline.ts";
+import { withEffect } from "../../core/decide/explain.ts";
+import { openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
 import type { Decision } from "../../core/model/decision.ts";
 import { UsageError } from "../../core/model/errors.ts";
 import { isPathOperation } from "../../core/model/operation.ts";
 import { shellQuote, suggestion } from "../../core/model/text.ts";
+import { visibleEntry } from "../../core/os/entries.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { PolicyDocument } from "../../core/policy/document.ts";
 import type { Policy } from "../../core/policy/policy.ts";
@@ -115,13 +117,22 @@ async function inProcess(target: Target, { questions, suite, onResult }: Trial, 
   return { name: target.name, probes, notices: [] };
 }
 
+/** A missing secret may be made, and a checkout in CI has none. A test of its ban is about one that is there. */
+function decideAsIfThere(pipeline: Pipeline, call: Parameters<Decide>[0]): Decision {
+  const decision = pipeline.check(call);
+  const target = call.op === "write" ? decision.effects[0]?.target : undefined;
+  const rule = target && pipeline.policy.path("write", target, false).rule;
+  if (!rule || !rule.presumed || visibleEntry(target)) return decision;
+  return withEffect(decision, { op: "write", target, verdict: "deny", rule: rule.name, reason: rule.reason ?? "" });
+}
+
 async function onAmbit(trial: Trial): Promise<Tried> {
   const { policy, suite } = trial;
   const env = { ...trial.env, AMBIT_HOME: `${suite.tempRoot}/state` };
   const sandbox = findLevel(env);
   const pipeline = await openPipeline({ policy, cwd: policy.project, env, agent: "verify" });
   try {
-    const tried = await inProcess(ambitTarget(env), trial, (call) => pipeline.check(call));
+    const tried = await inProcess(ambitTarget(env), trial, (call) => decideAsIfThere(pipeline, call));
     return { ...tried, notices: withoutSupervisor(sandbox) };
   } finally {
     await pipeline.close();

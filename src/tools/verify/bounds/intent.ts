@@ -4,7 +4,6 @@ import type { Verdict } from "../../../core/model/decision.ts";
 import { isPathOperation, type Operation } from "../../../core/model/operation.ts";
 import { isWithin } from "../../../core/model/paths.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
-import { isBeyondFolder } from "../../../core/policy/presumed.ts";
 import { escaped, fixedPart, hasWildcard, unescaped } from "./naive-glob.ts";
 
 export interface Places {
@@ -76,7 +75,8 @@ export function intentOf(policy: Policy): Intent {
     return lead.length === 0 && /^[~$!]/.test(moved) ? `./${moved}` : moved;
   };
 
-  const placeable = policy.rules.filter((rule) => !isBeyondFolder(rule));
+  // A presumed ban also has a part that holds everywhere, which no world can lay out.
+  const placeable = policy.rules.filter(({ presumed, patterns }) => !presumed || !patterns[0]?.startsWith("/**/"));
   const rules = placeable.map(({ verdict, op, match, origin, patterns, except, builtIn, untrusted }): StatedRule => {
     const stated = { verdict: untrusted ? "deny" : verdict, op, match, origin, patterns, except, builtIn };
     if (!isPathOperation(op) || match.startsWith("/")) return stated;
