@@ -74,11 +74,15 @@ describeSupervised("dotenv files", () => {
   test("a stand-in is neither committed nor written over the real file", async () => {
     const world = await worldWith({ files: { "prod.env": DOTENV, a: "" }, git: true });
     world.write(".env", DOTENV);
+    world.write(".git/info/exclude", "local.env\n");
+    world.write("local.env", DOTENV);
     expect(await world.output(SHOW("prod.env"))).toContain("PORT=3000");
     expect(await world.run("echo b > a; git add -A; git commit -qm a")).toEqual(PASSED);
     expect(await world.shell("echo c > a; sleep 0.1 & git commit -qam b")).toEqual(PASSED);
     await world.run("git add -f .env || git commit -qm forced");
     await world.run("cp .env copy; cp copy .env || mv copy .env || sed -i s/3000/1/ .env");
+    await world.run("cp local.env copy; rm local.env; cp copy local.env");
+    expect(world.read("local.env")).toBe(DOTENV);
     expect(world.git("diff", "--name-only", "HEAD~2", "HEAD")).toBe("a\n");
     expect([world.read(".env"), world.read("prod.env")]).toEqual([DOTENV, DOTENV]);
   });
@@ -98,7 +102,7 @@ describeSupervised("dotenv files", () => {
   test("without a supervisor, programs still find the plain settings and can make the file", async () => {
     const world = testWorld({
       policy: CODING,
-      files: { "a/.env.example": "A=1\n", "add.sh": "git add -A" },
+      files: { "a/.env.example": "A=1\n", "add.sh": "git add -A", ".gitignore": "a/.env" },
       git: true,
     });
     world.write(".env", DOTENV);
@@ -126,7 +130,7 @@ describeSupervised("files with a secret's name", () => {
     appendFileSync(world.path(".env"), `KEY=${SECRET}\n`);
     appendFileSync(world.path("dev.pem"), world.read("dev.key"));
     expect(await world.output(`${SHOW(".env")}; ${SHOW("dev.pem")}`)).toMatch(/^NAME=shop\nKEY=ambit-stand-in-\w+\s+$/);
-    expect((await world.run("cp .env.example .env")).refused).toEqual(["deny write .env"]);
+    expect((await world.run("cp .env.example .env")).refused).toContain("deny write .env");
   });
 
   test("settings of agents, credentials at home, links and a policy's own bans cannot be made", async () => {
@@ -179,4 +183,10 @@ describeSupervised("files with a secret's name", () => {
     await world.run("mv service vendor || mv service tests || mv service/.env service/.env.old");
     expect(world.read("service/.env")).toBe(DOTENV);
   });
+});
+
+test("a policy's test of a ban holds in a checkout that lacks the file", async () => {
+  const world = testWorld({ policy: { ...CODING, tests: [{ op: "write", target: ".env", expect: "deny" }] } });
+  const { status, stdout } = await world.ambit(["verify", "--policy", world.policy, "--only", "policy-tests"]);
+  expect([status, stdout]).toEqual([0, expect.stringContaining("1 held")]);
 });

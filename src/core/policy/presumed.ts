@@ -6,7 +6,7 @@ import type { Rule } from "./rule.ts";
  * own sample, and the sandbox would have to search all of it to hide one.
  */
 const SOFTWARE: readonly string[] = [
-  "/{bin,sbin,lib,lib32,lib64,usr,opt,etc,nix,snap,proc,sys,dev,System,Library,Applications}",
+  "/{bin,sbin,lib,lib32,lib64,usr,opt,etc,nix,snap,proc,sys,dev,var/{cache,lib},System,Library,Applications}",
   "~/{.*/**,go,Library}",
   TOOLCHAINS,
 ];

@@ -23,8 +23,8 @@ export function diffPolicies(before: Policy, after: Policy, onProgress?: (op: Op
   return [...ofRules, ...settingDifferences(pair)];
 }
 
-const meaningOf = ({ verdict, op, match, patterns, except, methods, paths }: Rule): string =>
-  JSON.stringify([verdict, op, patterns.length > 0 ? patterns : match, except, methods, paths]);
+const meaningOf = ({ verdict, op, match, patterns, except, methods, paths, presumed }: Rule): string =>
+  JSON.stringify([verdict, op, patterns.length > 0 ? patterns : match, except, methods, paths, presumed]);
 
 /** Each with a policy that names only what it does, so that a change can be put down to it. */
 function exemptionsOnlyIn(policy: Policy, other: Policy, wanted: Operation): { name: string; alone: Policy }[] {

@@ -61,6 +61,20 @@ function needingNoGrant(probe: Query, when: string): Query {
   };
 }
 
+/** Presumed bans overlap in too many ways to be sampled together, so each that has changed is sampled by itself. */
+function* samplesOf(
+  rules: readonly Rule[][],
+  isChanged: IsChanged,
+  isLocal: boolean,
+  ignoresCase: boolean,
+): Generator<string> {
+  const beside = (wanted?: Rule): Rule[][] =>
+    rules.map((side) => side.filter((rule) => !rule.presumed || rule === wanted));
+  yield* pathSamples(beside(), isLocal ? isChanged : undefined, ignoresCase);
+  for (const ban of rules.flat().filter((rule) => rule.presumed && isChanged(rule)))
+    yield* pathSamples(beside(ban), (rule) => rule === ban, ignoresCase);
+}
+
 function* pathProbes(
   op: PathOperation,
   rules: readonly Rule[][],
@@ -75,12 +89,17 @@ function* pathProbes(
   const isLocal =
     before.otherwise === after.otherwise &&
     !rules.flat().some((rule) => kinds.some((kind) => kind === rule.match) && isChanged(rule));
-  for (const path of pathSamples(rules, isLocal ? isChanged : undefined, ignoresCase)) {
+  const hasPresumed = rules.flat().some(({ presumed }) => presumed);
+  for (const path of samplesOf(rules, isChanged, isLocal, ignoresCase)) {
     const target = portable(path, after);
     for (const { isFolder, obscurity, when } of KINDS) {
       const ruling = (policy: Policy): Ruling => policy.path(op, path, isFolder);
       const probe = { op, target, when, obscurity: obscurity + obscurityOf(target), ruling };
       yield variants(probe);
+      if (hasPresumed && isFolder === false) {
+        const harmless = { ...probe, when: "if it holds no secret", obscurity: probe.obscurity + 5 };
+        yield [probe, { ...harmless, ruling: (policy) => policy.unpresumed(op, path) }];
+      }
       for (const kind of kinds) {
         const own = {
           ...probe,

@@ -77,7 +77,9 @@ export function intentOf(policy: Policy): Intent {
     return lead.length === 0 && /^[~$!]/.test(moved) ? `./${moved}` : moved;
   };
 
-  const rules = policy.rules.map((rule): StatedRule => {
+  // A presumed ban also has a part that holds everywhere, which no world can lay out.
+  const placeable = policy.rules.filter(({ presumed, patterns }) => !presumed || !patterns[0]?.startsWith("/**/"));
+  const rules = placeable.map((rule): StatedRule => {
     const { verdict, op, match, origin, patterns, except, methods, paths, builtIn, untrusted } = rule;
     const stated = {
       verdict: untrusted ? "deny" : verdict,
