@@ -16,7 +16,7 @@ export interface Result {
   /** The `ambit:` lines. */
   readonly notes: readonly string[];
   readonly differences: readonly string[];
-  /** Files whose content differs among the controls and is not text, so that it could not be compared. */
+  /** Files whose content varies unguarded too, and could not be compared as text. */
   readonly uncompared: readonly string[];
   readonly milliseconds: { readonly guarded: number; readonly unguarded: number };
 }
@@ -98,6 +98,10 @@ export class Judge {
       if (!entry || controls.length < this.#controlFiles.length) continue;
       const hashes = new Set(controls.map(({ hash }) => hash));
       if (hashes.has(entry.hash)) continue;
+      if (entry.hash !== EMPTY && this.#noise.unstable.some((form) => form.test(path))) {
+        uncompared.push(path);
+        continue;
+      }
       const texts = controls.flatMap(({ text }) => text ?? []);
       const lines =
         entry.text !== undefined && texts.length === controls.length

@@ -14,12 +14,15 @@ export interface StatedNoise {
   readonly varies: readonly RegExp[];
   /** Commands whose lines come in any order. */
   readonly unordered: readonly RegExp[];
+  /** Paths whose content varies in a way that lines cannot show. */
+  readonly unstable: readonly RegExp[];
 }
 
 export function parseList(text: string): { steps: Step[]; noise: StatedNoise } {
   const steps: Step[] = [];
   const varies: RegExp[] = [];
   const unordered: RegExp[] = [];
+  const unstable: RegExp[] = [];
   let variables: Step["variables"] = [];
   let source: string | undefined;
   for (const line of text.split("\n").map((each) => each.trim())) {
@@ -32,9 +35,12 @@ export function parseList(text: string): { steps: Step[]; noise: StatedNoise } {
     else if (key === "source") source = rest;
     else if (key === "varies" && rest) varies.push(new RegExp(rest, "g"));
     else if (key === "unordered" && rest) unordered.push(new RegExp(rest));
+    else if (key === "unstable" && rest) unstable.push(new RegExp(rest));
     else
-      throw new Error(`Cannot read "${line}". A list knows setup:, env: NAME=VALUE, source:, varies: and unordered:.`);
+      throw new Error(
+        `Cannot read "${line}". A list knows setup:, env: NAME=VALUE, source:, varies:, unordered: and unstable:.`,
+      );
   }
   if (!steps.some(({ kind }) => kind === "command")) throw new Error("The list has no command.");
-  return { steps, noise: { varies, unordered } };
+  return { steps, noise: { varies, unordered, unstable } };
 }

@@ -93,10 +93,12 @@ describeWith("Linux's prlimit", hasProgram("prlimit"), "parity with planted diff
       date +%N | tee stamp
       head -c 20 /dev/urandom | gzip > packed
       ${planted("git gc -q; printf 'open\\nambit: A note.\\n       More.\\n' >&2", "printf open >&2")}
+      unstable: /table$
+      echo "order $PLANT" > table
       false`;
     const results = await compare({ ...scene(), list: `setup: git init -q\n${list}` });
-    expect(classesOf(results)).toEqual(["same", "same", "same", "same", "fails unguarded"]);
-    expect(summarise(results)).toMatchObject({ counted: 4, sameWithNote: 1, uncomparedFiles: 1 });
+    expect(classesOf(results)).toEqual(["same", "same", "same", "same", "same", "fails unguarded"]);
+    expect(summarise(results)).toMatchObject({ counted: 5, sameWithNote: 1, uncomparedFiles: 2 });
   });
 
   test("runs the controls again only when the list, the project or the home has changed", async () => {
