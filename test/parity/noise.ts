@@ -3,7 +3,7 @@
 const CLOCK_READINGS: readonly (readonly [RegExp, string])[] = [
   [/\b\d{4}-\d\d-\d\d[T ]\d\d[:_]\d\d[:_]\d\d([.,_]\d+)?(Z|[+-]\d\d:?\d\d)?/g, "<time>"],
   [/\b\d\d?:\d\d:\d\d(\.\d+)?( [AP]M)?\b/g, "<time>"],
-  [/(?<![\w.])(\d+m ?)?\d+(\.\d+)? ?([nµum]?s|secs?|seconds?)\b/g, "<duration>"],
+  [/(?<![\w.])(\d+m ?)?\d+(\.\d+)? ?([nµum]?s|secs?|seconds?)\b|(?<= in )\d+m\b/g, "<duration>"],
   [/\b\d+(\.\d+)? ?[kKMG]?i?B\/s\b/g, "<rate>"],
 ];
 const WORD = /([\w-]+(?:\.\d[\w-]*)*)/;

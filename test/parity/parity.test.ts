@@ -136,6 +136,7 @@ describeWith("Linux's prlimit", hasProgram("prlimit"), "parity with planted diff
 describe("noise", () => {
   test.each([
     ["ok in 3.1s", ["ok in 900ms", "ok in 900ms"], []],
+    ["added 5 in 1m", ["added 5 in 9s", "added 5 in 9s"], []],
     ["pid 7", ["pid 5", "pid 6"], []],
     ["pid none", ["pid 5", "pid 6"], ["- pid 5", "+ pid none"]],
     ["a", ["a\npid 5", "a\npid 6"], ["- pid 5"]],
