@@ -7,6 +7,7 @@ import { listed, printable, shorten } from "../model/text.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { Consequences } from "./consequences.ts";
+import { exemptRemedy } from "./exempting.ts";
 import type { Finding } from "./finding.ts";
 
 const MOST_NAMED = 6;
@@ -36,6 +37,8 @@ const IN_WORDS: Readonly<Record<string, string>> = {
   $GIT: "its repository",
   $TOOLCHAINS: "toolchains",
   $CREATED: "files that this session made",
+  $IGNORED: "files that git ignores",
+  $STATUS: "status commands",
   $REGISTRIES: "package registries",
 };
 
@@ -68,7 +71,7 @@ function reasonFor(finding: Finding, policy: Policy): string {
       sentence(rule.reason),
     );
     if (verdict === "deny" && !rule.builtIn && !note)
-      parts.push("Work without it, or ask the user to change that rule.");
+      parts.push(`Work without it, or ask the user to ${exemptRemedy(finding, policy) ?? "change that rule"}.`);
   } else if (!basis && op !== "unknown") {
     parts.unshift(
       "No rule allows it.",
@@ -131,7 +134,10 @@ export function explain(findings: readonly Finding[], confined: boolean, policy:
     if (ruling.verdict === "allow") return effect;
     effect.reason = reasonFor(finding, policy);
     if (isRefused) return effect;
-    consequences ??= new Consequences(env);
+    consequences ??= new Consequences(
+      env,
+      findings.map(({ cause }) => cause),
+    );
     const consequence = consequences.of(finding);
     return consequence ? { ...effect, consequence } : effect;
   });

@@ -1,14 +1,25 @@
 import type { Verdict } from "../model/decision.ts";
 import type { Word } from "../model/effect.ts";
 import { OPERATIONS, type Operation, PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
-import { compileRules, expandPath, ignoringLinksIn, type Machine, type Source } from "./compile.ts";
+import {
+  compileExemptions,
+  compileLayer,
+  compileRules,
+  type Exemption,
+  expandPath,
+  ignoringLinksIn,
+  type Machine,
+  type Source,
+} from "./compile.ts";
 import type { PolicyDocument } from "./document.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";
 import { PathSet } from "./path-set.ts";
+import { CREATED, type EntryKind, IGNORED } from "./placeholders.ts";
 import { type Rule, type Ruling, rulingOf, stricterOf } from "./rule.ts";
 import { RuleSet } from "./rule-set.ts";
 import { type OwnPlaces, selfProtection } from "./self-protection.ts";
 import { mergeSettings, type Settings } from "./settings.ts";
+import { socketPathIn } from "./socket-rules.ts";
 
 export interface PolicyParts {
   /** The system's, the user's and the project's documents. In each layer, a file follows those that it extends. */
@@ -40,6 +51,7 @@ export class Policy {
   readonly #scopes: readonly RuleSet[];
   readonly #assumed: Verdict | undefined;
   readonly #assuming: Partial<Record<Verdict, Policy>> = {};
+  #fullyExempt: Policy | undefined;
 
   private constructor(parts: PolicyParts, settings: Settings, scopes: readonly RuleSet[], assumed?: Verdict) {
     this.#parts = parts;
@@ -54,7 +66,7 @@ export class Policy {
     const stated = trusted.map((documents) => documents.findLast((document) => document.otherwise)?.otherwise);
     const rulesFor = (op: Operation): readonly Rule[] =>
       parts.compiled?.(op) ?? [
-        ...layers.flat().flatMap((source) => compileRules(source, op, machine)),
+        ...layers.flatMap((layer) => compileLayer(layer, op, machine)),
         ...selfProtection(op, places, machine),
       ];
     const scope = new RuleSet(
@@ -127,9 +139,23 @@ export class Policy {
     return OPERATIONS.flatMap((op) => this.#scopes.flatMap((scope) => scope.rules(op)));
   }
 
+  get exemptions(): readonly Exemption[] {
+    const { layers, machine } = this.#parts;
+    return layers.flat().flatMap((source) => OPERATIONS.flatMap((op) => compileExemptions(source, op, machine)));
+  }
+
+  /** The policy's own rules for one operation, without those of narrowings. */
+  rulesOf(op: Operation): readonly Rule[] {
+    return this.#scopes[0]?.rules(op) ?? [];
+  }
+
   /** Whether a rule depends on which files the session made. */
   get tracksCreated(): boolean {
-    return this.#scopes.some((scope) => scope.paths("delete").namesCreated);
+    return this.#scopes.some((scope) => scope.paths("delete").names(CREATED));
+  }
+
+  get tracksIgnored(): boolean {
+    return this.#scopes.some((scope) => scope.paths("delete").names(IGNORED));
   }
 
   isCurrent(): boolean {
@@ -142,9 +168,26 @@ export class Policy {
     return scope?.grants(op) ?? [];
   }
 
-  /** `isFolder` is undefined where nothing is there. `created` says that the session made the entry. */
-  path(op: PathOperation, realPath: string, isFolder: boolean | undefined, created = false): Ruling {
-    return this.#judge((scope, otherwise) => scope.paths(op).judge(realPath, isFolder, created, otherwise));
+  /** The `deny` rules of every scope. */
+  bans(op: Operation): readonly Rule[] {
+    return this.#scopes.flatMap((scope) => scope.rules(op)).filter(({ verdict }) => verdict === "deny");
+  }
+
+  /** `isFolder` is undefined where nothing is there. */
+  path(op: PathOperation, realPath: string, isFolder: boolean | undefined, kind?: EntryKind): Ruling {
+    return this.#judge((scope, otherwise) => scope.paths(op).judge(realPath, isFolder, kind, otherwise));
+  }
+
+  /** The ruling on a file that is known to hold no secret. */
+  unpresumed(op: PathOperation, realPath: string): Ruling {
+    return this.#judge((scope, otherwise) => scope.paths(op).judgeUnpresumed(realPath, otherwise));
+  }
+
+  /** Whether a built-in rule denies or asks about a path. A ruling may name another rule. */
+  protects(op: PathOperation, realPath: string, isFolder: boolean | undefined): boolean {
+    return this.#scopes.some(
+      (scope) => scope.builtIn(op).judge(realPath, isFolder, undefined, "allow").verdict !== "allow",
+    );
   }
 
   /** Whether everything below a folder gets the folder's own verdict, so that no walk is needed. */
@@ -157,6 +200,8 @@ export class Policy {
   }
 
   network(target: string | Endpoint): Ruling {
+    const socket = typeof target === "string" && socketPathIn(target);
+    if (socket) return this.#socket(socket);
     const endpoint = typeof target === "string" ? parseEndpoint(target) : target;
     return this.#judge((scope, otherwise) => scope.network.judge(endpoint, otherwise));
   }
@@ -167,9 +212,9 @@ export class Policy {
   }
 
   /** `spawn`: may the command start, by either kind of rule? `shell`: may it run unconfined? */
-  command(op: "spawn" | "shell", argv: readonly Word[], meaning?: readonly Word[]): Ruling {
+  command(op: "spawn" | "shell", argv: readonly Word[], meaning?: readonly Word[], kind?: string): Ruling {
     return this.#judge((scope, otherwise) => {
-      const marks = scope.commands.marks(argv, meaning);
+      const marks = scope.commands.marks(argv, meaning, kind);
       if (op === "spawn") return rulingOf(marks, otherwise);
       const ofShell = marks.filter((mark) => mark.rule.op === "shell");
       return rulingOf(ofShell, scope.otherwise === "allow" ? "allow" : "deny");
@@ -184,6 +229,18 @@ export class Policy {
   assuming(verdict: Verdict): Policy {
     this.#assuming[verdict] ??= new Policy(this.#parts, this.settings, this.#scopes, verdict);
     return this.#assuming[verdict];
+  }
+
+  /** The policy without the bans and questions that an `exempt` can lift, to tell whether one would help. */
+  get fullyExempt(): Policy {
+    const without = (scope: RuleSet): RuleSet =>
+      new RuleSet(
+        (op) => scope.rules(op).filter((rule) => !rule.extendedBy),
+        scope.otherwise,
+        this.#parts.machine.ignoresCase,
+      );
+    this.#fullyExempt ??= new Policy(this.#parts, this.settings, this.#scopes.map(without), this.#assumed);
+    return this.#fullyExempt;
   }
 
   /** A policy that allows only what both this one and `source` allow. A source without `allow` only takes away what it names. */
@@ -207,6 +264,13 @@ export class Policy {
       set.add(patterns, except);
     }
     return set;
+  }
+
+  /** Ambit's own sockets lie in its state folder, which a built-in rule hides. */
+  #socket(realPath: string): Ruling {
+    const reading = this.#scopes[0]?.paths("read").judge(realPath, false, undefined, "allow");
+    if (reading?.verdict === "deny" && reading.rule?.builtIn) return reading;
+    return this.#judge((scope, otherwise) => scope.sockets.judge(realPath, false, undefined, otherwise));
   }
 
   #scopeOf(source: Source, otherwise: Verdict): RuleSet {

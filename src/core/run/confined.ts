@@ -2,6 +2,7 @@ import type { Pipeline } from "../gate/pipeline.ts";
 import { messageOf } from "../model/errors.ts";
 import { explainErrors } from "../sandbox/explain.ts";
 import { sandboxFailure } from "../sandbox/linux/namespaces.ts";
+import { wantsPortOwners } from "../sandbox/linux/port-owners.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 import { type Ending, type Run, type RunOutcome, START_UP_MS, type Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
@@ -11,6 +12,11 @@ import { SnapshotRun } from "../snapshot/snapshot.ts";
 import { newRecordId } from "../state/ids.ts";
 import { Differences } from "./differences.ts";
 import { SupervisedRun } from "./supervised.ts";
+
+/** The statuses after SIGHUP, SIGINT, SIGQUIT, SIGKILL and SIGTERM, by which a host or a person ends a command. */
+const INTERRUPTED = [129, 130, 131, 137, 143];
+const ENDED =
+  "The processes that it left running were ended. To keep them, start the command with `&` or in the background.";
 
 export interface ConfinedRun extends Run {
   readonly view: View;
@@ -54,7 +60,7 @@ export async function startConfined(
     if (call && watch instanceof SupervisedRun) {
       // Commands that run outside the sandbox already use the call's own id for their undo record.
       await watch.begin(
-        { pipeline, callId: permit.id, summary: workload.text, grants: [], ...call },
+        { pipeline, callId: permit.id, summary: workload.summary, grants: [], ...call },
         plan.outside.length > 0 ? newRecordId() : permit.id,
       );
       if (plan.lingers) startUp = setTimeout(() => void watch.endCall(), START_UP_MS).unref();
@@ -66,19 +72,23 @@ export async function startConfined(
   const sandbox = await session.sandbox(pipeline.env).catch(fail);
   const [view, watch, differences, confinement] = await prepare().catch(fail);
 
-  const end = async (mayLinger: boolean): ReturnType<Watch["settle"]> => {
+  const end = async (hasReturned: boolean): ReturnType<Watch["settle"]> => {
     clearTimeout(startUp);
-    const { notes, gone } = await confinement.end(mayLinger).catch(fail);
+    // Without a supervisor, only the mounts of a command that is known to linger are safe for a job.
+    const mayLinger = hasReturned && (plan.lingers || (plan.hasUnreadCode && supervisor !== undefined));
+    const { notes, gone, wereEnded } = await confinement.end(mayLinger).catch(fail);
+    const ended = wereEnded && hasReturned ? [ENDED] : [];
     const settled = await watch.settle(gone !== undefined);
     // After a rollback, the call's background jobs would run on in a tree that has changed under them.
     if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
     session.track(Promise.resolve(gone).then(() => watch.close()));
-    return { ...settled, notes: [...notes, ...settled.notes] };
+    return { ...settled, notes: [...notes, ...ended, ...settled.notes] };
   };
 
   const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<RunOutcome> => {
     const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: workload.variables }) : undefined;
-    const { notes, held, exitCode = status } = await end(plan.lingers && !stopped);
+    const owners = wantsPortOwners(workload.text, errors) ? (confinement.portOwners?.() ?? []) : [];
+    const { notes, held, exitCode = status } = await end(!stopped && (plan.lingers || !INTERRUPTED.includes(status)));
     if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
     const { wants, notes: explained } = explainErrors(errors, workload, view);
     for (const want of wants) differences.add(want);
@@ -87,7 +97,7 @@ export async function startConfined(
     differences.tellLater(pipeline);
     return {
       exitCode,
-      notes: [...session.takeNews(), ...told, ...explained, ...notes],
+      notes: [...session.takeNews(), ...told, ...explained, ...owners, ...notes],
       held,
       shell,
     };

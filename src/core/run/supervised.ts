@@ -17,6 +17,8 @@ import type { Report } from "../supervisor/protocol.ts";
 import { JournalWriter } from "../undo/journal.ts";
 import { type Stamp, stampOf } from "../undo/kept.ts";
 import type { Differences } from "./differences.ts";
+import { noteOnDotenv } from "./dotenv-notes.ts";
+import { holdHookSetup } from "./hold-hooks.ts";
 import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
 
 const MOST_NOTES = 8;
@@ -41,7 +43,7 @@ export class SupervisedRun implements Watch {
   private constructor(workload: Workload, pipeline: Pipeline, session: Session) {
     this.#workload = workload;
     this.#session = session;
-    this.#call = { pipeline, callId: workload.permit.id, summary: workload.text, canAsk: false, grants: [] };
+    this.#call = { pipeline, callId: workload.permit.id, summary: workload.summary, canAsk: false, grants: [] };
   }
 
   /** Until `begin`, the command is treated as a background job. */
@@ -53,7 +55,7 @@ export class SupervisedRun implements Watch {
     differences: Differences,
   ): Promise<SupervisedRun> {
     const run = new SupervisedRun(workload, pipeline, session);
-    const { plan, permit, text: summary } = workload;
+    const { plan, permit, summary } = workload;
     const { policy, env, stateFolder, agent } = pipeline;
     const rootsOf = (isWritable: boolean): string[] =>
       view.trees.flatMap(({ root, writable }) => (writable === isWritable ? root : []));
@@ -62,11 +64,14 @@ export class SupervisedRun implements Watch {
       createdFile: pipeline.created.share(join(stateFolder, SESSIONS.path, "created", `guard-${newRecordId()}`)),
       trees: { readable: rootsOf(false), writable: rootsOf(true) },
       reading: view.reading.data,
+      byName: view.byName.map(({ path }) => path),
       stores: view.home.stores.map(({ path }) => path),
       withheld: differences.withheld.filter((name) => !session.told.has(`variable${name}`)),
       reads: plan.lingers || plan.hasUnreadCode ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
       maskedFiles: view.maskedFiles,
       trackedSecrets: view.trackedSecrets,
+      linkedSecrets: view.linkedSecrets,
+      showsDotenv: view.showsDotenv,
       replaced: plan.replaced,
       removesRefs: plan.git.removesRefs,
       label: { id: permit.id, agent, session: pipeline.session, summary },
@@ -75,6 +80,10 @@ export class SupervisedRun implements Watch {
     run.#supervision = await session.supervisor().supervise(policy, order, {
       ask: (effects) => run.#ask(effects),
       note: (text) => run.#note(text),
+      opened(file) {
+        const note = noteOnDotenv(file, run.#call.pipeline, session, run.#call.callId);
+        if (note) run.#note(note);
+      },
       want: (want) => differences.add(want),
       report: (report) => session.track(recordChanges(report, run.#call)),
     });
@@ -143,7 +152,12 @@ export class SupervisedRun implements Watch {
     this.#isInCall = false;
     const report = await this.supervision.settle().catch(() => this.#reportFromLog());
     try {
-      const held = await settle(report, this.#call);
+      const setup = report.deferred.filter(({ isHookSetup }) => isHookSetup);
+      const held = await settle(
+        { ...report, deferred: report.deferred.filter((each) => !each.isHookSetup) },
+        this.#call,
+      );
+      if (setup.length > 0) this.#notes.add(await holdHookSetup(setup, this.#call));
       if (held) this.#held.push(held);
     } catch (error) {
       this.#held.push({

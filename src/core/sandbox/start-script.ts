@@ -4,6 +4,7 @@ import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { withPinnedFolderUnchecked } from "../os/pinned.ts";
 import { PROXY_VARIABLES, variablesFor, withPreload } from "./environment.ts";
+import { gitAttributeSteps } from "./git-attributes.ts";
 import { movedInto, type Store } from "./mounts/stores.ts";
 import { exportStep, withPrelude } from "./script.ts";
 import type { Workload } from "./workload.ts";
@@ -58,7 +59,16 @@ export function writeStartScript(
   const proxyStep = `export ${PROXY_VARIABLES.map((name) => `${name}=${proxy}`).join(" ")}`;
   writeFileSync(
     join(call.real, "start"),
-    withPrelude([...(firstStep ? [firstStep] : []), exportStep(variables), proxyStep, ...steps], workload.script),
+    withPrelude(
+      [
+        ...(firstStep ? [firstStep] : []),
+        exportStep(variables),
+        proxyStep,
+        ...gitAttributeSteps(workload, call),
+        ...steps,
+      ],
+      workload.script,
+    ),
   );
   return join(call.seenAs, "start");
 }

@@ -13,9 +13,10 @@ import type { CallLabel } from "../undo/kept.ts";
 import type { Caller } from "./caller.ts";
 import { Changes } from "./changes.ts";
 import { Drafts } from "./drafts.ts";
-import { failure } from "./kernel/libc.ts";
+import { HookSetup } from "./hook-setup.ts";
+import { failure, inodeAt } from "./kernel/libc.ts";
 import type { Project } from "./projects.ts";
-import type { Order, Report } from "./protocol.ts";
+import type { Destination, OpenedDotenv, Order, Report, Route, Router } from "./protocol.ts";
 import { Rules } from "./rules.ts";
 import { Secrets } from "./secrets.ts";
 import { Postponed } from "./stopped-call.ts";
@@ -25,6 +26,7 @@ import { Wants } from "./wants.ts";
 export interface Owner {
   ask(effects: readonly Effect[]): Promise<readonly Grant[]>;
   note(text: string): void;
+  opened(file: OpenedDotenv): void;
   want(want: Want): void;
   report(report: Report): void;
 }
@@ -44,6 +46,7 @@ export class SupervisedCommand {
   readonly project: Project;
   readonly rules: Rules;
   readonly secrets: Secrets;
+  readonly hooks = new HookSetup(this);
   readonly wants: Wants;
   readonly drafts = new Drafts(this);
   /** The files that it opened with `O_TMPFILE`, by identity. */
@@ -51,7 +54,7 @@ export class SupervisedCommand {
   changes: Changes;
   grants: readonly Grant[];
   isInCall = false;
-  readonly #owner: Owner;
+  readonly #owner: Owner & { readonly route: Router };
   readonly #answers = new Map<string, number | Promise<void>>();
   readonly #noted = new Set<string>();
   /** The sandbox's own `/proc`, which lists its processes. */
@@ -62,13 +65,13 @@ export class SupervisedCommand {
   #shortestPause = SOONEST_LOOK_MS;
   #stretch: NodeJS.Timeout | undefined;
 
-  constructor(order: Order, project: Project, owner: Owner) {
+  constructor(order: Order, project: Project, owner: Owner & { readonly route: Router }) {
     this.order = order;
     this.project = project;
     this.#owner = owner;
     this.grants = order.grants;
     this.rules = new Rules(this, project.policy);
-    this.secrets = new Secrets(new PathFilter(project.policy, order.reading), order, () => this.changes);
+    this.secrets = new Secrets(this, new PathFilter(project.policy, order.reading), owner);
     this.wants = new Wants(this, owner.want);
     this.changes = this.#newChanges();
   }
@@ -78,6 +81,22 @@ export class SupervisedCommand {
     if (this.#proc !== undefined) return false;
     this.#proc = checked(caller.open("root/proc"));
     return true;
+  }
+
+  /** Each command mounts a `/proc` of its own, which is held open here so that no other mount gets its id. */
+  hasProcMount(mount: number | undefined): boolean {
+    return this.#proc !== undefined && inodeAt(this.#proc, "")?.mount === mount;
+  }
+
+  async route(to: Destination): Promise<Route> {
+    const route = await this.#owner.route(to).catch(
+      (error): Route => ({
+        error: "ECONNREFUSED",
+        note: `A connection was refused because it could not be decided: ${messageOf(error)}`,
+      }),
+    );
+    if ("note" in route && route.note) this.note(route.note);
+    return route;
   }
 
   begin(label: CallLabel, grants: readonly Grant[]): void {
@@ -194,6 +213,7 @@ export class SupervisedCommand {
 
   #finish(next?: CallLabel): Report {
     const deferred = this.drafts.takeDeferred();
+    this.secrets.noteMade();
     const { changes, grants } = this;
     for (const timer of [this.#look?.timer, this.#stretch]) clearTimeout(timer);
     this.#look = this.#stretch = undefined;
