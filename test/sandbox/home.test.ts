@@ -41,11 +41,21 @@ describeSupervised("the private home", () => {
   test("takes any tool's state for the project's later sessions, and says so once", async () => {
     const { script, world } = await testCommands();
     const first = await script("mkdir ~/.tool ~/.config/empty && echo 1 > ~/.tool/state");
-    expect([first.exitCode, notes(first)]).toEqual([0, [expect.stringContaining("write: [~/.tool]")]]);
+    expect([first.exitCode, notes(first)]).toEqual([0, [expect.stringContaining("read: [~/.tool], write: [~/.tool]")]]);
     expect(await script("echo 2 >> ~/.tool/state")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
     world.write("later.sh", "cat ~/.tool/state");
     expect((await world.ambit(["run", "--policy", world.policy, "--", "bash", "later.sh"])).stdout).toBe("1\n2\n");
     expect(world.exists("~/.tool")).toBe(false);
+  });
+
+  test("has the folders that a tool has in the real one, and lets it keep new files beside its hidden login", async () => {
+    const files = { "~/.tool/old": "old", "~/.config/gcloud/credentials.db": SECRET };
+    const { script, world } = await testCommands({ files });
+    const { stdout, exitCode } = await script(
+      "echo 1 > ~/.tool/new; echo 2 > ~/.config/gcloud/log; cat ~/.tool/* ~/.config/gcloud/*",
+    );
+    expect([exitCode, stdout, world.exists("~/.tool/new")]).toEqual([0, "1\n2\n", false]);
+    expect((await script("echo x > ~/.config/gcloud/credentials.db")).exitCode).toBe(1);
   });
 
   test("never swallows a person's own work, or a change that a rule names", async () => {

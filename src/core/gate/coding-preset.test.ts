@@ -82,6 +82,14 @@ test("packages in vendor are treated like node_modules", async () => {
   });
 });
 
+test("a packager may copy the project's settings into its output, but not git's", async () => {
+  const { verdict } = await testPipeline(CODING);
+  expectVerdicts(verdict, {
+    allow: ["write target/package/a-1/ambit.yaml", "write target/package/a-1/.husky/pre-commit"],
+    deny: ["write target/package/a-1/.git/config", "write build/ambit.yaml", "write src/a/b/ambit.yaml"],
+  });
+});
+
 test("versions and status of containers, clusters and clouds pass, and nothing more of them", async () => {
   const { verdict, pipeline } = await testPipeline(CODING, { sandbox: true });
   expectVerdicts(verdict, {

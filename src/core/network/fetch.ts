@@ -8,7 +8,7 @@ import type { Replacer } from "../secrets/replacer.ts";
 import type { Secret } from "../secrets/secret.ts";
 import { Connections } from "./connections.ts";
 import { maskHead, withMaskedBody } from "./masked-answer.ts";
-import { exchange, maySend, tokensAt } from "./tokens.ts";
+import { exchange, isForMethod, maySend, tokensAt } from "./tokens.ts";
 
 export interface GuardedFetch {
   readonly fetch: typeof fetch;
@@ -66,7 +66,10 @@ export function guardedFetch(gate: Gate & SecretSources, leadsIntoSandbox: Sandb
         : request.path;
       const tokens = tokensAt(secrets(), endpoint);
       const isHost = tokens.length > 0 && !leadsIntoSandbox(addresses, endpoint.port);
-      const sent = tokens.filter((token) => isHost && !hasLeftOrigin && maySend(token, url));
+      const sent = tokens.filter(
+        (token) =>
+          isHost && !hasLeftOrigin && maySend(token, url) && isForMethod(token, requestTo(url.href, method, headers)),
+      );
       const filled = tokens.length > 0 ? exchange(tokens, sent, { path, headers }) : undefined;
       dispatcher.mask = filled?.mask;
       if (filled) maskHead(handler, filled.mask);

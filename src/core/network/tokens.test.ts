@@ -3,8 +3,9 @@ import { expect, test } from "vitest";
 import { testListener } from "../../../test/sandbox/support.ts";
 import { guardIn, recordsIn } from "../../../test/support/guard.ts";
 import { testWorld } from "../../../test/support/world.ts";
+import { requestTo } from "../policy/request-readings.ts";
 import { ServedPorts } from "../sandbox/served-ports.ts";
-import { maySend, tokensAt } from "./tokens.ts";
+import { isForMethod, maySend, tokensAt } from "./tokens.ts";
 
 const VALUE = "decoy/value+7c41e0";
 
@@ -92,4 +93,13 @@ test.each([
   const secret = { name: "A", value: "v", standIn: "s", hosts: [host] };
   const tokens = tokensAt([secret], { host: url.hostname.replace(/\.$/, ""), port });
   expect(tokens.some((token) => maySend(token, url))).toBe(expected);
+});
+
+test.each([
+  ["GET", [], true],
+  ["PUT", [], false],
+  ["GET", [["X-HTTP-Method-Override", "PUT"]], false],
+])("a registry's token goes with %s %j: %s", (method, headers, expected) => {
+  const token = { name: "A", value: "v", standIn: "s", hosts: ["r.test"], methods: ["GET", "HEAD"] };
+  expect(isForMethod(token, requestTo("https://r.test/a", method, headers))).toBe(expected);
 });

@@ -1,6 +1,8 @@
+import type { HttpRequest } from "../model/effect.ts";
 import { isLoopbackName } from "../os/proxy-variables.ts";
 import { type Endpoint, parseEndpoint } from "../policy/endpoint.ts";
 import { namesEndpoint, parseHostPattern } from "../policy/network-rules.ts";
+import { readingsOf } from "../policy/request-readings.ts";
 import { Replacer } from "../secrets/replacer.ts";
 import type { Secret } from "../secrets/secret.ts";
 
@@ -28,6 +30,11 @@ export function tokensAt(secrets: readonly Secret[], endpoint: Endpoint): Token[
   return secrets.filter(
     (secret): secret is Token => !!secret.standIn && secret.hosts.some((host) => namesEndpoint(host, endpoint)),
   );
+}
+
+/** Whether a token goes with this method. A request cannot ask the server to take another in its place. */
+export function isForMethod({ methods }: Token, request: HttpRequest | undefined): boolean {
+  return !methods || readingsOf(request ?? {}).every(({ method = "" }) => methods.includes(method));
 }
 
 /** A program chooses its scheme, so plain HTTP must stay on this machine or go to a port that was named for it. */

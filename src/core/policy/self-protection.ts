@@ -39,6 +39,7 @@ const EXTENSIONS = [
   ".{husky,githooks}",
 ];
 
+const OUTPUT = ["target", "dist", "build", "out"];
 const FIXED_SETTINGS = [
   "~/.claude.json",
   "~/.gitconfig",
@@ -85,10 +86,17 @@ function floatingBans(names: readonly string[], machine: Machine): Rule[] {
       ...(top === "" ? temp : []),
     ];
     const below = (entries: readonly string[]): string[] => entries.map((entry) => `${top}/**/${entry}`);
+    // A packager copies the whole project into its output. People do run git in a build folder, through their prompt.
+    const orCopies = [...except, ...OUTPUT.map((name) => `${escapeGlob(machine.project)}/${name}/*/*/**`)];
+    const isGits = (name: string): boolean => name.startsWith(".git/");
     return [
-      ban("write", "settings", SETTINGS_REASON, { patterns: below(names), except }),
+      ban("write", "settings", SETTINGS_REASON, { patterns: below(names.filter(isGits)), except }),
+      ban("write", "settings", SETTINGS_REASON, {
+        patterns: below(names.filter((name) => !isGits(name))),
+        except: orCopies,
+      }),
       ban("write", "settings", SETTINGS_REASON, { patterns: below(folders), except, filesOnly: true }),
-      ban("write", "extensions", EXTENSION_REASON, { patterns: below(extensions), except, verdict: "ask" }),
+      ban("write", "extensions", EXTENSION_REASON, { patterns: below(extensions), except: orCopies, verdict: "ask" }),
     ];
   });
 }

@@ -1,12 +1,15 @@
 import { dirname, join, relative } from "node:path";
+import { yamlItem } from "../decide/exempting.ts";
 import type { Pipeline } from "../gate/pipeline.ts";
 import type { Effect } from "../model/effect.ts";
 import { AmbitDenied, unlessThrown } from "../model/errors.ts";
 import { isWithin, isWithinAny, outermost } from "../model/paths.ts";
-import { printable, some } from "../model/text.ts";
+import { some } from "../model/text.ts";
 import { namesMatcher, type Want } from "../model/want.ts";
 import { reachableEntry, walkEveryEntry } from "../os/entries.ts";
 import { escapeGlob } from "../policy/glob.ts";
+import type { Policy } from "../policy/policy.ts";
+import { portable } from "../policy/portable.ts";
 import { variablesFor } from "../sandbox/environment.ts";
 import { type MountPlan, SYSTEM_PATHS } from "../sandbox/mounts/mount-plan.ts";
 import { isTemp } from "../sandbox/mounts/plan.ts";
@@ -81,7 +84,7 @@ export class Differences {
     ];
     const others = [
       ofTemp(hidden.filter(isInTemp)),
-      ofPrivate(outermost(targets("private")), policy.home),
+      ofPrivate(outermost(targets("private")), policy),
       ofVariables(targets("variable")),
     ].flat();
     if (others.length > 0) this.#workload.permit.recordOutcome({ differences: others });
@@ -133,11 +136,9 @@ export class Differences {
         if (!(error instanceof AmbitDenied)) throw error;
         const [first] = error.decision.effects;
         const roots = op === "read" ? group : [...new Set(group.map(writtenRoot))];
-        const rules = (op === "read" ? [op] : ["read", op]).map((each) => `${each}: ${ruleList(roots, policy.home)}`);
+        const rules = rulesFor(op === "read" ? [op] : ["read", op], roots, policy);
         const why =
-          first?.rule === "otherwise"
-            ? `A person can add \`allow: { ${rules.join(", ")} }\` to the policy.`
-            : first?.reason;
+          first?.rule === "otherwise" ? `A person can add \`allow: { ${rules} }\` to the policy.` : first?.reason;
         notes.push([what, why, error.deferral?.pending].filter(Boolean).join(" "));
       }
     }
@@ -161,11 +162,9 @@ function writtenRoot(path: string): string {
   return /\.(lock|tmp)$|\/\.?tmp[^/]*$/.test(path) ? dirname(path) : path;
 }
 
-function ruleList(paths: readonly string[], home: string): string {
-  const texts = paths.map((path) =>
-    isWithin(path, home) ? `~${escapeGlob(path.slice(home.length))}` : escapeGlob(path),
-  );
-  return printable(`[${texts.map((text) => (/^[\w~./@+-]+$/.test(text) ? text : JSON.stringify(text))).join(", ")}]`);
+function rulesFor(ops: readonly string[], paths: readonly string[], policy: Policy): string {
+  const items = paths.map((path) => yamlItem(escapeGlob(portable(path, policy))));
+  return ops.map((op) => `${op}: [${items.join(", ")}]`).join(", ");
 }
 
 function ofTemp(paths: readonly string[]): string[] {
@@ -175,10 +174,12 @@ function ofTemp(paths: readonly string[]): string[] {
   ];
 }
 
-function ofPrivate(paths: readonly string[], home: string): string[] {
+function ofPrivate(paths: readonly string[], policy: Policy): string[] {
   if (paths.length === 0) return [];
+  const open = paths.filter((path) => !policy.path("write", path, undefined).rule).slice(0, MOST_NAMED);
+  const remedy = ` For the real one, a person can add \`allow: { ${rulesFor(["read", "write"], open, policy)} }\` to the policy.`;
   return [
-    `${some(paths, MOST_NAMED)} went into the sandbox's own home folder, where this project's later commands find it. For the real one, a person can add \`allow: { write: ${ruleList(paths.slice(0, MOST_NAMED), home)} }\` to the policy.`,
+    `${some(paths, MOST_NAMED)} went into the sandbox's own home folder, where this project's later commands find it.${open.length > 0 ? remedy : ""}`,
   ];
 }
 

@@ -13,6 +13,8 @@ import type { Workload } from "./workload.ts";
 /** Each project's private folder would have npm and pip look for newer versions of themselves again. */
 const QUIET = { npm_config_update_notifier: "false", PIP_DISABLE_PIP_VERSION_CHECK: "1" };
 
+const LOOPBACK = "localhost,127.0.0.1,::1";
+
 /** One of Ambit's folders: its path on the host, and its path in the sandbox. */
 export interface MappedFolder {
   readonly real: string;
@@ -29,6 +31,8 @@ export interface StartOptions {
   readonly proxy: string;
   /** The certificate of the proxy's authority, where it may open TLS. */
   readonly authority?: string;
+  /** Connections to the loopback are decided without the proxy, and then fail just as they do outside. */
+  readonly isLoopbackDirect?: boolean;
   /** The script that makes Node's `fetch` use the proxy, where the command sees it. */
   readonly preload: string;
   /** The supervisor's bash statement, which must come first. */
@@ -40,7 +44,7 @@ export interface StartOptions {
 /** Writes the script that sets a command's environment and runs it, and gives its path as the command sees it. */
 export function writeStartScript(
   workload: Workload,
-  { call, blocked, cache, temp, proxy, authority, preload, firstStep, steps }: StartOptions,
+  { call, blocked, cache, temp, proxy, isLoopbackDirect, authority, preload, firstStep, steps }: StartOptions,
 ): string {
   const { policy } = workload.gate;
   const given = { ...variablesFor(workload.gate).passed, ...workload.variables };
@@ -51,6 +55,7 @@ export function writeStartScript(
     HOME: policy.home,
     ...(temp && { TMPDIR: temp }),
     ...QUIET,
+    ...(isLoopbackDirect && { no_proxy: LOOPBACK, NO_PROXY: LOOPBACK }),
     ...own,
     ...movedInto(
       cache.seenAs,

@@ -1,10 +1,12 @@
 import { constants, readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { hiddenEntry, isMachineState } from "../decide/hidden-entry.ts";
 import { unlessThrown } from "../model/errors.ts";
 import { isToolsPart, isWithin, isWithinAny, selfAndAbove } from "../model/paths.ts";
 import { namesMatcher, type Want } from "../model/want.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { SupervisedCommand } from "./command.ts";
 import { AT_FDCWD, accessAt } from "./kernel/libc.ts";
 
@@ -72,7 +74,7 @@ export class Wants {
     // Under a layer lie the user's own files, and a secret among them must not be moved out from under its ban.
     const isSecret = place === "layer" && !isNewFolder && !secrets.isReadable(path);
     if (isPrivate && !isSecret && (isInStore || rules.mayWrite(path, isNewFolder))) return true;
-    const isRuled = isSecret || (!isNewFolder && policy.path("write", path, false).rule !== undefined);
+    const isRuled = isSecret || (!isNewFolder && isRuledOut(path, policy));
     const leadsToStore = order.stores.some((store) => isWithin(store, path));
     if (!isPrivate || isRuled || !(leadsToStore || isToolsPart(path, policy.home))) {
       // Python tries to save compiled files beside each library, and goes on without them.
@@ -96,6 +98,13 @@ export class Wants {
     if (this.#told.size < MOST_TOLD && this.#told.size < this.#told.add(kind + target).size)
       this.#tell({ kind, target });
   }
+}
+
+/** In a folder of credentials, which the command does not see, a tool such as gcloud may still keep new files of its own. */
+function isRuledOut(path: string, policy: Policy): boolean {
+  const { rule } = policy.path("write", path, false);
+  const isInHiddenFolder = policy.path("read", dirname(path), true).rule?.verdict === "deny";
+  return rule !== undefined && (rule.builtIn === true || !isInHiddenFolder || reachableEntry(path) !== undefined);
 }
 
 /** Whether the user could make the change without Ambit. */

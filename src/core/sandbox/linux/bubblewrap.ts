@@ -129,6 +129,7 @@ export class BubblewrapSandbox implements Sandbox {
       temp,
       proxy: shellQuote(way?.proxyUrl ?? ""),
       authority: way?.authority,
+      isLoopbackDirect: supervision !== undefined && !egress.inspectsLoopback,
       preload: PRELOAD,
       firstStep: oversight.supervision?.firstStep,
       steps: [...(broker?.steps ?? []), ...(standIns?.steps ?? [])],

@@ -57,7 +57,7 @@ export function homeMounts(view: View, { home, own, sessionFolder, layers, taken
     // A mount would follow a link that the sandbox shows.
     const at = isWithinAny(path, roots) ? HOST_DISK.realPath(path) : path;
     const source = join(sessionFolder, `settings-${secureFileKey(text)}`);
-    if (!existsSync(source)) writeFileSync(source, text, { mode: 0o600 });
+    if (!existsSync(source)) writeFileSync(source, text || "\n", { mode: 0o600 });
     const isCovered = bound.some(({ hidden }) => hidden.some((mask) => mask.path !== at && isWithin(at, mask.path)));
     const layer = [...layers].find(([root]) => isWithin(at, root));
     return isCovered || (layer && isReplaced(layer[1], at.slice(layer[0].length)))

@@ -74,7 +74,10 @@ export function planMounts(workload: Workload, shared: readonly string[], progra
   const removed = [...plan.deletes, ...plan.moves.flatMap(({ from, to }) => [from, to])];
   const needs = { isSupervised: plan.mode === "supervised", writable, named, removed, tempFolders };
   const trees = planView(policy, reading, needs, disk);
-  const unreadable = settings.filter(({ path, text }) => text !== "" && !reading.allows(disk.realPath(path), false));
+  // A `.netrc` without a registry stays hidden, so that the agent learns why a login is missing.
+  const unreadable = settings.filter(
+    ({ path, text }) => (text !== "" || !path.endsWith("/.netrc")) && !reading.allows(disk.realPath(path), false),
+  );
   return {
     ...trees,
     home: planHome(workload, trees.trees, unreadable),

@@ -4,7 +4,9 @@ import type { AdmitOptions, Gate, Grant } from "../../model/gate.ts";
 import { type AdmittedConnection, admitConnection, type ConnectionOptions, lookUpHost } from "../../network/admit.ts";
 import { type Token, tokensAt } from "../../network/tokens.ts";
 import type { Environment } from "../../os/places.ts";
+import { isLoopbackName } from "../../os/proxy-variables.ts";
 import { parseEndpoint } from "../../policy/endpoint.ts";
+import { parseHostPattern } from "../../policy/network-rules.ts";
 import type { Traffic } from "../../policy/request-rules.ts";
 import { knownSecrets } from "../../secrets/known.ts";
 import type { Secret } from "../../secrets/secret.ts";
@@ -45,6 +47,12 @@ export class Egress {
   /** Whether the proxy must read the requests to any host. */
   get inspectsAny(): boolean {
     return this.#secrets.length > 0 || this.#gate.policy.boundsRequests();
+  }
+
+  /** Whether it may have to for a name of the loopback. Only the proxy learns which name a program used. */
+  get inspectsLoopback(): boolean {
+    const isLocal = (host: string): boolean => isLoopbackName(parseHostPattern(host)?.key ?? "");
+    return this.#gate.policy.boundsRequests() || this.#secrets.some(({ hosts }) => hosts.some(isLocal));
   }
 
   /** Whether the proxy must read the requests to `host:port`. */

@@ -1,7 +1,8 @@
 import { Agent, type IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import { exchange, maySend, type RequestHead, type Token } from "../../network/tokens.ts";
+import type { HttpRequest } from "../../model/effect.ts";
+import { exchange, isForMethod, maySend, type RequestHead, type Token } from "../../network/tokens.ts";
 import { upstreamFor } from "../../os/proxy-variables.ts";
 import { plainPath, requestTo } from "../../policy/request-readings.ts";
 import type { Egress } from "./egress.ts";
@@ -51,7 +52,10 @@ export class Outbound {
     const head = { path: (isBounded ? plainPath(url.pathname) : url.pathname) + url.search, headers };
     const tokens = egress.tokensAt(endpoint);
     const isHost = tokens.length > 0 && !egress.leadsIntoSandbox(addresses, port);
-    const filled = tokens.length > 0 ? exchange(tokens, isHost ? this.#sendable(tokens, url, head) : [], head) : head;
+    const filled =
+      tokens.length > 0
+        ? exchange(tokens, isHost ? this.#sendable(tokens, url, head, traffic.request) : [], head)
+        : head;
     const onward = {
       host: url.host,
       ...filled,
@@ -71,11 +75,17 @@ export class Outbound {
     this.#agents.clear();
   }
 
-  #sendable(tokens: readonly Token[], url: URL, head: RequestHead): Token[] {
-    const sent = tokens.filter((token) => maySend(token, url));
-    for (const { name, standIn } of tokens.filter((token) => !sent.includes(token))) {
-      if (!JSON.stringify(head).includes(standIn)) continue;
-      this.egress.note(`${name} is not sent over plain HTTP, so ${url.host} got its stand-in. Use https.`);
+  #sendable(tokens: readonly Token[], url: URL, head: RequestHead, request: HttpRequest | undefined): Token[] {
+    const sent = tokens.filter((token) => maySend(token, url) && isForMethod(token, request));
+    for (const token of tokens) {
+      if (sent.includes(token) || !JSON.stringify(head).includes(token.standIn)) continue;
+      if (!maySend(token, url))
+        this.egress.note(`${token.name} is not sent over plain HTTP, so ${url.host} got its stand-in. Use https.`);
+      // An audit is a POST that a registry answers without a login.
+      else if (request?.method !== "POST")
+        this.egress.note(
+          `The user's login for ${url.host} is only for downloads. To publish, name the command itself, such as \`npm publish\`, and the user is asked.`,
+        );
     }
     return sent;
   }

@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { isWithin } from "../../model/paths.ts";
-import { failure, inodeAt } from "../kernel/libc.ts";
+import { reachableEntry } from "../../os/entries.ts";
+import { cPath, failure, inodeAt, mkdirat } from "../kernel/libc.ts";
 import type { Found } from "../lookup.ts";
-import type { StoppedCall } from "../stopped-call.ts";
+import { Postponed, type StoppedCall } from "../stopped-call.ts";
 
 const ONLY_ASKS = /access|connect/;
 const CREATES = /^(mkdir|mknod|symlink|link|bind)/;
@@ -26,7 +27,12 @@ export function checkOutside(call: StoppedCall, found: Found): void {
   const isOwnMount = exists && found.name !== "" && found.inode?.mount !== inodeAt(found.at, "")?.mount;
   const isInHome = !tree && isWithin(path, command.project.policy.home);
   const place = isOwnMount ? "read-only" : tree?.isLayered ? "layer" : isInHome ? "home" : "read-only";
-  if (command.wants.changes(path, place, name.startsWith("mkdir"))) return;
-  call.isClaimed = true;
-  throw failure("EROFS");
+  if (!command.wants.changes(path, place, name.startsWith("mkdir"))) {
+    call.isClaimed = true;
+    throw failure("EROFS");
+  }
+  // A tool counts on the folders that it has in the real home folder.
+  const lacksFolder = place === "home" && found.error && !found.inode && reachableEntry(entry)?.isDirectory();
+  if (lacksFolder && command.wants.changes(entry, place, true) && mkdirat(found.at, cPath(found.name), 0o700) === 0)
+    throw new Postponed(Promise.resolve());
 }
