@@ -121,8 +121,9 @@ async function inProcess(target: Target, { questions, suite, onResult }: Trial, 
 function decideAsIfThere(pipeline: Pipeline, call: Parameters<Decide>[0]): Decision {
   const decision = pipeline.check(call);
   const target = call.op === "write" ? decision.effects[0]?.target : undefined;
-  const rule = target && pipeline.policy.path("write", target, false).rule;
-  if (!rule || !rule.presumed || visibleEntry(target)) return decision;
+  if (!target || visibleEntry(target)) return decision;
+  const { rule } = pipeline.policy.path("write", target, false);
+  if (!rule?.presumed) return decision;
   return withEffect(decision, { op: "write", target, verdict: "deny", rule: rule.name, reason: rule.reason ?? "" });
 }
 
