@@ -98,6 +98,13 @@ async function runUnguarded(origin: Origin, steps: readonly Step[], signal?: Abo
   }
 }
 
+/** `ambit trust` also has git ignore the policy. That is taken back, or the two sides would start from unequal trees. */
+async function trust(copy: Copy, ambit: readonly string[], excludeFile: string): Promise<void> {
+  const before = existsSync(excludeFile) ? readFileSync(excludeFile) : "";
+  demand(await copy.run([...ambit, "trust", "--yes"]), "ambit trust");
+  if (existsSync(excludeFile)) writeFileSync(excludeFile, before);
+}
+
 async function runGuarded(
   origin: Origin,
   steps: readonly Step[],
@@ -106,7 +113,7 @@ async function runGuarded(
   const copy = new Copy(origin);
   const ambit = [process.execPath, cli];
   try {
-    demand(await copy.run([...ambit, "trust", "--yes"]), "ambit trust");
+    await trust(copy, ambit, join(origin.root, "files/project/.git/info/exclude"));
     const judge = new Judge(controls.length, noise);
     const results: Result[] = [];
     for (const [at, step] of steps.entries()) {

@@ -41,6 +41,12 @@ describeSupervised("parity with Ambit", () => {
     expect(JSON.parse(readFileSync(json, "utf8")).summary).toMatchObject({ counted: 12, sameWithNote: 0 });
   });
 
+  test("starts both sides from the same repository", async () => {
+    const trial = { ...scene(), cli: join(REPOSITORY, "bin/ambit.cjs"), list: "git status --short" };
+    spawnSync("git", ["init", "-q"], { cwd: trial.project });
+    expect(classesOf(await compare(trial))).toEqual(["same"]);
+  });
+
   test("knows Ambit's questions and refusals, and goes on as if they had passed", async () => {
     const policy = "version: 1\nextends: [coding]\ndeny: { write: [banned] }\n";
     const list = `touch banned
