@@ -21,10 +21,9 @@ import { clearWayUnchecked } from "./clear-way.ts";
 import type { MountPlan } from "./mount-plan.ts";
 import type { BindMount } from "./mounts.ts";
 import { NewTree } from "./new-tree.ts";
+import { isScratchName } from "./scratch-name.ts";
 
 const MOST_SHARED = 32;
-/** Names that `mktemp` and its kin make up, and files that programs keep for themselves. */
-const SCRATCH_NAME = /^(\.|tmp[\w.-]{6,}$)|\.(lock|pid|sock|tmp)$/;
 
 /**
  * The folders of a session that stand in for some of the host's: the temp folders, and the parent of an approved
@@ -106,7 +105,7 @@ export class PrivateFolders {
       .flatMap((folder) => pathsIn(this.#root + folder))
       .map((path) => path.slice(this.#root.length));
     const isOutput = (path: string): boolean =>
-      !SCRATCH_NAME.test(basename(path)) &&
+      !isScratchName(basename(path)) &&
       !this.#shared.includes(path) &&
       this.#isNews(path) &&
       entryAt(this.#root + path)?.isFile() === true &&
@@ -114,7 +113,7 @@ export class PrivateFolders {
     const [first, ...more] = left.filter(isOutput);
     if (first)
       notes.push(
-        `${first}${more.length > 0 ? ` and ${more.length} more` : ""} lies in the sandbox's own temp folder, where later commands find it. To get it on the host, name it in a command such as ls.`,
+        `${first}${more.length > 0 ? ` and ${more.length} more lie` : " lies"} in the sandbox's own temp folder, which later commands share. To get a file on the host, name it in a command such as ls.`,
       );
     return notes;
   }
