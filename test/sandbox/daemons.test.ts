@@ -105,5 +105,25 @@ describeSupervised("what a script leaves running", () => {
         expect(world.exists("data/postmaster.pid")).toBe(false);
       }
     });
+
+    test("Postgres keeps up a data folder that the user made, from which nothing else may delete", async () => {
+      const { world, actor } = actorWith({}, (world) => actorIn(world, USERS.at(-1)));
+      const port = await freePort();
+      const control = `${POSTGRES}/pg_ctl -D data -t 20 -l log -o '-p ${port} -k "" -F'`;
+      const sql = (text) => `psql -XAtq -h localhost -p ${port} -U dev postgres -c '${text}'`;
+      const made = await actor.unconfined(
+        `${POSTGRES}/initdb -D data -U dev -A trust --no-sync --wal-segsize=1 && ${control} start &&
+        ${sql("create table t as select generate_series(1, 30000)")} && ${sql("select pg_relation_filepath($$t$$)")} > table && ${control} stop`,
+      );
+      expect(made.status).toBe(0);
+      const table = `data/${world.read("table").trim()}`;
+      expect(await actor.confined(`${control} start`)).toMatchObject({ status: 0, stderr: "" });
+      const work = `${sql("vacuum full t")}; ${sql("checkpoint")}; ${sql("select count(*) from t")}`;
+      expect(await actor.confined(work)).toEqual({ status: 0, stdout: "30000\n", stderr: "" });
+      expect(await actor.confined(`${control} stop`)).toMatchObject({ status: 0, stderr: "" });
+      expect([world.exists(table), world.read("log")]).toEqual([false, expect.not.stringContaining("could not")]);
+      const wipe = await actor.confined(`node -e 'fs.rmSync("data/postgresql.conf")'`);
+      expect([wipe.status, world.exists("data/postgresql.conf")]).toEqual([125, true]);
+    });
   });
 });

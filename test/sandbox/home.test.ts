@@ -142,6 +142,12 @@ describeSupervised("a difference that a program keeps quiet about", () => {
     expect(again).toMatchObject({ status: 0, stdout: expect.stringContaining("real"), stderr: "" });
   });
 
+  test("names a database's whole folder, which its server needs", async () => {
+    const policy = { ...CODING, allow: { read: ["~/pg"] } };
+    const { script } = await testCommands({ policy, files: { "~/pg/PG_VERSION": "15" } });
+    expect(notes(await script("echo 1 > ~/pg/postmaster.pid"))).toEqual([expect.stringContaining("write: [~/pg] ")]);
+  });
+
   test("is not told where the file is missing outside too, and never names what a banned folder holds", async () => {
     const { script, world } = await testCommands({ files });
     expect(notes(await script("cat ~/.absent ~/sibling/absent 2>&-"))).toEqual([]);

@@ -9,6 +9,7 @@ import { onDisk } from "../os/file-name.ts";
 import { type Ignores, isIgnored, withIgnoreText } from "../os/walk.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Repository } from "../shell/surroundings.ts";
+import { isDataFolder } from "../undo/data-folder.ts";
 import { isDatabase } from "../undo/database.ts";
 import { history } from "../undo/history.ts";
 import type { UndoStore } from "../undo/store.ts";
@@ -18,8 +19,6 @@ import { TrackedPaths } from "../undo/tracked.ts";
 const SETTLES_MS = 24 * 60 * 60 * 1000;
 const MOST_CALLS = 5000;
 const DATABASE_FILE = /\.(db|sqlite3?|db3|duckdb|rdb|aof|mdb|ibd|wt|realm|fdb)(-wal|-shm|-journal|\.wal)?$/i;
-/** Files by which PostgreSQL, MySQL, MongoDB and LevelDB mark their data folders. */
-const DATABASE_MARKS = ["PG_VERSION", "ibdata1", "WiredTiger", "CURRENT"];
 const SQLITE_PAGE = 512;
 
 interface Folder {
@@ -82,13 +81,12 @@ export class IgnoredFiles {
     const texts = isIgnoredWhole ? [] : files.map((file) => this.#textsOf(file));
     const version = (index: 0 | 1): Ignores =>
       withIgnoreText(path, texts.map((each) => each[index]).join("\n"), above?.versions[index] ?? []);
-    const holds = (name: string): boolean => reachableEntry(join(path, name))?.isFile() === true;
     const isPrecious =
       above !== undefined &&
       (above.isPrecious ||
         path.endsWith("/.git") ||
         reachableEntry(`${path}/.git`) !== undefined ||
-        DATABASE_MARKS.some(holds));
+        isDataFolder(path));
     const folder = { isPrecious, versions: [version(0), version(1)], isIgnored: isIgnoredWhole } as const;
     this.#folders.set(path, folder);
     return folder;

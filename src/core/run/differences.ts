@@ -15,6 +15,7 @@ import { type MountPlan, SYSTEM_PATHS } from "../sandbox/mounts/mount-plan.ts";
 import { isTemp } from "../sandbox/mounts/plan.ts";
 import type { Session } from "../sandbox/session.ts";
 import type { Workload } from "../sandbox/workload.ts";
+import { isDataFolder } from "../undo/data-folder.ts";
 
 const MOST_NAMED = 6;
 /** The C library tries these in every program. */
@@ -68,7 +69,7 @@ export class Differences {
     for (const { kind, target } of due) told.add(kind + target);
     const targets = (wanted: Want["kind"]): string[] =>
       due.flatMap(({ kind, target }) => (kind === wanted ? target : []));
-    const written = outermost(targets("write"));
+    const written = outermost(targets("write").map(withItsDatabase));
     const hidden = outermost(targets("read")).filter((path) => !isWithinAny(path, written));
     const { policy } = pipeline;
     const isInTemp = (path: string): boolean =>
@@ -155,6 +156,11 @@ function holdsFile(path: string): boolean {
     }),
   );
   return isFound;
+}
+
+/** A server cannot run with only a part of its data folder. */
+function withItsDatabase(path: string): string {
+  return isDataFolder(dirname(path)) ? dirname(path) : path;
 }
 
 /** A file that is saved needs its neighbours too, such as a lock or a temp file. */

@@ -1,4 +1,5 @@
 import { lstatSync, readSync } from "node:fs";
+import { basename } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { checked, errno } from "../os/native.ts";
 import { AT_FDCWD, close, copyDescriptor, type Inode, inodeAt, O_PATH, openat2, readLink } from "./kernel/libc.ts";
@@ -89,6 +90,11 @@ export class Caller {
   /** A hint only, since any program can pose as git. The extra rights that git gets cannot lose data. */
   get isGit(): boolean {
     return /^git(-|$)/.test(this.#field("Name"));
+  }
+
+  /** The name of the file that the process runs. It is a hint too. */
+  get program(): string {
+    return basename(unlessThrown(() => readLink(AT_FDCWD, `/proc/${this.#id}/exe`)) ?? "");
   }
 
   #field(name: string): string {

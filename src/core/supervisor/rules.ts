@@ -19,12 +19,13 @@ import { isIdleHookFolder, usualHookFolderOf } from "../git/hooks.ts";
 import type { Effect } from "../model/effect.ts";
 import { unlessThrown } from "../model/errors.ts";
 import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
-import { startingFrom } from "../model/paths.ts";
+import { isWithin, selfAndAbove, startingFrom } from "../model/paths.ts";
 import { haveSameContent, reachableEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { realPath } from "../os/resolve.ts";
 import { CREATED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
+import { dataFolderOf } from "../undo/data-folder.ts";
 import { isDatabaseSideFile } from "../undo/database.ts";
 import type { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
@@ -163,7 +164,7 @@ export class Rules {
   }
 
   /** True if the transfer is also a provisional delete, which no rule allows. */
-  needTransfer(op: "move" | "link", { path: from, stats }: Entry, to: string): boolean {
+  needTransfer(op: "move" | "link", { path: from, stats }: Entry, to: string, caller?: Caller): boolean {
     const isFolder = stats?.isDirectory() === true;
     this.#hardLinks = undefined;
     if (stats?.isSymbolicLink() || (isFolder && !locateInGit(from))) this.#needOutsideGit(to);
@@ -172,7 +173,9 @@ export class Rules {
     const isOwn = stats?.isFile() && this.#command.changes.isOwn(from, stats) && this.allows("write", from, false);
     if (isOwn && (op === "move" || !this.#policy.path("write", to, false).rule?.presumed)) return false;
     const effects: Effect[] = [{ op, from, target: to }];
-    const refused = this.refused(effects);
+    const refused = this.refused(effects).filter(
+      ({ op, target }) => !(op === "delete" && caller && this.#isUpkeep(target, isFolder, caller)),
+    );
     if (refused.some((finding) => finding.op !== "delete" || !this.#command.isInCall)) this.#command.ask(effects);
     return refused.length > 0;
   }
@@ -197,6 +200,7 @@ export class Rules {
       this.#policy.tracksCreated && changes.isCreated(path, stats) ? CREATED : undefined,
     );
     if (ruling.verdict === "allow" || this.refused(effects).length === 0) return "allowed";
+    if (this.#isUpkeep(path, isFolder, caller)) return "allowed";
 
     // git, tar and generators replace a file by deleting it first.
     const isReplaceable =
@@ -235,6 +239,21 @@ export class Rules {
       this.#ignored = { files, until: performance.now() + IGNORES_HOLD_MS };
     }
     return this.#ignored.files.has(path, isFolder);
+  }
+
+  /**
+   * A database server deletes files in its data folder as it runs, and is damaged if that fails or is taken back.
+   * A program that poses as one gains little: it may overwrite these files anyway, and undo keeps them either way.
+   */
+  #isUpkeep(path: string, isFolder: boolean, caller: Caller): boolean {
+    const folder = dataFolderOf(caller.program, selfAndAbove(dirname(path)));
+    return (
+      folder !== undefined &&
+      !isWithin(this.#policy.project, folder) &&
+      !this.#policy.path("delete", path, isFolder).rule &&
+      this.mayWrite(folder, true) &&
+      this.mayWrite(path, isFolder)
+    );
   }
 
   #isGuardedGit(path: string): boolean {

@@ -55,7 +55,9 @@ export function rename(call: StoppedCall, from: PathArgument, to: PathArgument, 
 
   const moves = [[source, target], ...(isExchange ? [[target, source]] : [])] as [Target, Target][];
   for (const tree of [source, target]) if (tree.stats?.isDirectory()) openUpTree(call, tree, tree.pinned);
-  const escapes = moves.map(([moved, replaced]) => command.rules.needTransfer("move", moved, replaced.path));
+  const escapes = moves.map(([moved, replaced]) =>
+    command.rules.needTransfer("move", moved, replaced.path, call.caller),
+  );
   if (target.stats && !isExchange) command.rules.needReplace(target, source);
   const planned = moves.map(([moved, replaced], index) =>
     keepMove(command, moved, replaced.path, escapes[index] ? call.caller : undefined),
