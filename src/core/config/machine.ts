@@ -40,7 +40,7 @@ function ignoresCase(folder: string): boolean {
  */
 function isInInstallation(folder: string): boolean {
   const holds = (name: string): boolean => existsSync(join(dirname(folder), name));
-  if (basename(folder) === "shims") return true;
+  if (basename(folder) === "shims" || folder.endsWith("/node_modules/.bin")) return true;
   return ["bin", "sbin"].includes(basename(folder)) && (holds("lib") || holds("libexec")) && !holds(".git");
 }
 

@@ -39,7 +39,7 @@ export function explainErrors(
   const notes = [
     ...[...errors.matchAll(NOT_FOUND)].slice(-MOST_NOTES).map(([, name = ""]) => hiddenProgram(name, gate)),
     NO_FUNCTION.test(errors) &&
-      'Commands do not get your shell\'s functions. Load them first in the same command, as in `. ~/.nvm/nvm.sh` or `eval "$(pyenv init -)"`.',
+      'Commands do not get your shell\'s functions. Load them first in the same command, as in `. ~/.nvm/nvm.sh` or `eval "$(pyenv init - --no-rehash)"`.',
     NO_NETWORK.test(errors) &&
       "The sandbox's only way out is the proxy in $https_proxy, which this program did not use.",
   ];
