@@ -160,6 +160,16 @@ describeSupervised("the set-up of git hooks", () => {
     expect(commit(world)).toThrow();
   });
 
+  test.each([HUSKY, PRE_COMMIT])("a commit is told that it ran without the hooks that wait (%#)", async (setup) => {
+    const world = await supervisedWorld({ git: true });
+    const id = idIn((await world.run(setup)).stderr);
+    const committed = () => world.commands.shell("git commit -q --allow-empty -m early");
+    expect(await committed()).toMatchObject({ exitCode: 0, stderr: expect.stringContaining(`ambit approve ${id}`) });
+    expect((await world.commands.shell("git status -s")).stderr).toBe("");
+    await world.ambit(["reject", id]);
+    expect(await committed()).toMatchObject({ exitCode: 0, stderr: "" });
+  });
+
   test("a yes turns on no hook that was written after the question", async () => {
     const world = await supervisedWorld({ git: true });
     const { stderr } = await world.run(HUSKY);

@@ -18,6 +18,8 @@ export interface RunPlan {
   readonly hasUnreadCode: boolean;
   readonly git: {
     readonly runs: boolean;
+    /** It makes commits, which hooks check. */
+    readonly runsHooks: boolean;
     /** It deletes branches, tags, stashes or worktrees. */
     readonly removesRefs: boolean;
   };

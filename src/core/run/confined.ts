@@ -11,6 +11,7 @@ import type { Confinement, Workload } from "../sandbox/workload.ts";
 import { SnapshotRun } from "../snapshot/snapshot.ts";
 import { newRecordId } from "../state/ids.ts";
 import { Differences } from "./differences.ts";
+import { skippedHooks } from "./hold-hooks.ts";
 import { SupervisedRun } from "./supervised.ts";
 
 /** The statuses after SIGHUP, SIGINT, SIGQUIT, SIGKILL and SIGTERM, by which a host or a person ends a command. */
@@ -88,6 +89,8 @@ export async function startConfined(
   const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<RunOutcome> => {
     const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: workload.variables }) : undefined;
     const owners = wantsPortOwners(workload.text, errors) ? (confinement.portOwners?.() ?? []) : [];
+    // Before this command's own set-up is held, which has a note of its own.
+    const skipped = plan.git.runsHooks && status === 0 ? skippedHooks(pipeline) : [];
     const { notes, held, exitCode = status } = await end(!stopped && (plan.lingers || !INTERRUPTED.includes(status)));
     if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
     const { wants, notes: explained } = explainErrors(errors, workload, view);
@@ -97,7 +100,7 @@ export async function startConfined(
     differences.tellLater(pipeline);
     return {
       exitCode,
-      notes: [...session.takeNews(), ...told, ...explained, ...owners, ...notes],
+      notes: [...session.takeNews(), ...told, ...explained, ...owners, ...skipped, ...notes],
       held,
       shell,
     };

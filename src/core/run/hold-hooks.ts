@@ -1,14 +1,17 @@
 import { dirname, relative, resolve } from "node:path";
+import type { Pipeline } from "../gate/pipeline.ts";
 import { usualHookFolderOf } from "../git/hooks.ts";
 import { callOf, effectsOf, optionsFor } from "../held/approve.ts";
 import { digestOfHooks } from "../held/hook-setup.ts";
-import { draftVersion, HELD_FOR_MS, type HeldChange, hasRoomFor, storeHeld } from "../held/store.ts";
+import { draftVersion, HELD_FOR_MS, type HeldChange, hasRoomFor, heldCalls, storeHeld } from "../held/store.ts";
 import { AmbitDenied } from "../model/errors.ts";
 import { printable, some } from "../model/text.ts";
 import { digestOf } from "../os/entries.ts";
 import { realPathOrItself } from "../os/resolve.ts";
 import type { Deferred } from "../supervisor/protocol.ts";
 import type { SettledCall } from "./settle.ts";
+
+const CHANGES_HOOK = "It changes a git hook, which runs outside the sandbox when you use git.";
 
 /** Holds a command's set-up of git hooks for a person, while its other changes stand. Gives the note for the agent. */
 export async function holdHookSetup(setup: readonly Deferred[], call: SettledCall): Promise<string> {
@@ -41,6 +44,18 @@ export async function holdHookSetup(setup: readonly Deferred[], call: SettledCal
   return `${lead} ${pending}`;
 }
 
+/** The note for a command that would have run the project's hooks, had their set-up not been held. */
+export function skippedHooks({ stateFolder, policy }: Pipeline): string[] {
+  const isSetup = ({ hooksPath, effect }: HeldChange): boolean =>
+    hooksPath !== undefined || (effect?.op === "unknown" && effect.why === CHANGES_HOOK);
+  const held = heldCalls(stateFolder).findLast(
+    ({ project, changes }) => project === policy.project && changes.some(isSetup),
+  );
+  return held
+    ? [`Git ran without the new hooks, whose set-up still waits. Ask the user to run \`ambit approve ${held.id}\`.`]
+    : [];
+}
+
 function changeOf({ path, content, mode, found, hooksPath: value }: Deferred): HeldChange {
   const version = content === undefined ? undefined : draftVersion(path, content, mode);
   const asking = (why: string): HeldChange => ({
@@ -49,7 +64,7 @@ function changeOf({ path, content, mode, found, hooksPath: value }: Deferred): H
     expected: found,
     effect: { op: "unknown", target: path, why, alwaysAsk: true },
   });
-  if (value === undefined) return asking("It changes a git hook, which runs outside the sandbox when you use git.");
+  if (value === undefined) return asking(CHANGES_HOOK);
   const named = value ? realPathOrItself(resolve(dirname(dirname(path)), value)) : undefined;
   // Husky's own hooks run the scripts in the folder above them.
   const folder = named && (usualHookFolderOf(named) ?? named);

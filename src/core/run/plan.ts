@@ -5,6 +5,7 @@ import type { RunPlan } from "../model/run-plan.ts";
 import type { Policy } from "../policy/policy.ts";
 
 const REMOVES_REFS = "bisect branch fetch gc notes pull push rebase remote stash tag update-ref worktree".split(" ");
+const RUNS_HOOKS = "am cherry-pick commit merge pull rebase revert".split(" ");
 
 export interface Circumstances {
   readonly policy: Policy;
@@ -34,6 +35,7 @@ export function planRun(
     hasUnreadCode,
     git: {
       runs: gitCommands.length > 0,
+      runsHooks: gitCommands.some(([, name = ""]) => RUNS_HOOKS.includes(name)),
       removesRefs: gitCommands.some(
         ([, name = "", first]) => REMOVES_REFS.includes(name) && first !== "list" && first !== "show",
       ),
