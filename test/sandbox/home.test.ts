@@ -142,6 +142,15 @@ describeSupervised("a difference that a program keeps quiet about", () => {
     expect(again).toMatchObject({ status: 0, stdout: expect.stringContaining("real"), stderr: "" });
   });
 
+  test("is not told of a tool's bookkeeping, in the home or the temp folder", async () => {
+    const { script, world } = await testCommands({ files: { "~/.config/a/telemetry/count": "1" } });
+    const cached = `${world.root}/tool-cache/entry`;
+    world.write(cached, "old");
+    const kept = "mkdir -p ~/.config/a/telemetry ~/.b; echo 2 > ~/.config/a/telemetry/count; echo > ~/.b/debug.log";
+    for (const end of ["true", "false"]) expect((await script(`${kept}; cat ${cached} 2>&-; ${end}`)).stderr).toBe("");
+    expect(notes(await script("echo > ~/.b/config; mkdir ~/.c; echo > ~/.c/config"))).toHaveLength(1);
+  });
+
   test("names a database's whole folder, which its server needs", async () => {
     const policy = { ...CODING, allow: { read: ["~/pg"] } };
     const { script } = await testCommands({ policy, files: { "~/pg/PG_VERSION": "15" } });

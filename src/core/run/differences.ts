@@ -4,6 +4,7 @@ import type { Pipeline } from "../gate/pipeline.ts";
 import type { Effect } from "../model/effect.ts";
 import { AmbitDenied, unlessThrown } from "../model/errors.ts";
 import { isWithin, isWithinAny, outermost } from "../model/paths.ts";
+import { isBookkeeping } from "../model/scratch.ts";
 import { some } from "../model/text.ts";
 import { namesMatcher, type Want } from "../model/want.ts";
 import { reachableEntry, walkEveryEntry } from "../os/entries.ts";
@@ -20,6 +21,7 @@ import { isDataFolder } from "../undo/data-folder.ts";
 const MOST_NAMED = 6;
 /** The C library tries these in every program. */
 const ROUTINE = /^\/etc\/(passwd|group|locale\.alias|(resolv|host|gai)\.conf|ld\.so\.\w+|timezone|os-release)$/;
+const CACHE = /cache/i;
 const LACKS_LOGIN = /\b40[13]\b|unauthori[sz]ed|authenticat|credential|api.?key|access token|environment variable/i;
 
 /** Tells an agent where the sandbox made its command behave otherwise than it would have outside, and records that. */
@@ -63,7 +65,9 @@ export class Differences {
     if (hasFailed && LACKS_LOGIN.test(errors))
       for (const target of this.withheld) if (!told.has(`variable${target}`)) this.add({ kind: "variable", target });
     const due = [...this.#wants.values()].filter((want) =>
-      want.kind !== "private" && (hasFailed || errors.includes(want.target)) ? true : this.#isNews(want),
+      want.kind !== "private" && (errors.includes(want.target) || (hasFailed && !this.#isTempCache(want)))
+        ? true
+        : this.#isNews(want),
     );
     this.#wants.clear();
     for (const { kind, target } of due) told.add(kind + target);
@@ -96,16 +100,28 @@ export class Differences {
     for (const target of text.match(namesMatcher(this.withheld)) ?? []) this.add({ kind: "variable", target });
   }
 
+  /** A tool that ran outside left it in the machine's temp folder. Its absence is never why a command fails. */
+  #isTempCache({ kind, target }: Want): boolean {
+    const { policy } = this.#workload.gate;
+    if (kind !== "read" || !isTemp(target, policy, policy.temp)) return false;
+    const folder = reachableEntry(target)?.isDirectory() ? target : dirname(target);
+    return policy.temp.some((temp) => isWithin(folder, temp) && CACHE.test(relative(temp, folder)));
+  }
+
   /** Whether a want is worth a line although the command did without it. */
   #isNews({ kind, target }: Want): boolean {
     const { policy } = this.#workload.gate;
     // Programs test where they can write, and root can write anywhere.
     if (kind === "write") return dirname(target) !== "/" && !isWithinAny(target, SYSTEM_PATHS);
     if (this.#session.told.has(kind + target) || ROUTINE.test(target)) return false;
+    if (this.#isTempCache({ kind, target })) return false;
     if (kind === "variable") return true;
     if (kind === "private") {
-      const own = join(this.#session.folders.cacheFor(this.#workload), "home", relative(policy.home, target));
-      return reachableEntry(target)?.isFile() === true || holdsFile(own);
+      const [home, name] = [
+        join(this.#session.folders.cacheFor(this.#workload), "home"),
+        relative(policy.home, target),
+      ];
+      return !isBookkeeping(name) && (reachableEntry(target)?.isFile() === true || holdsSettings(home, name));
     }
     // A cache that starts empty costs only time, and so does another program's folder in temp.
     const isInStore = this.#view.home.stores.some(({ path }) => isWithin(target, path));
@@ -147,11 +163,12 @@ export class Differences {
   }
 }
 
-function holdsFile(path: string): boolean {
+/** Whether an entry of the private home has any file that is more than bookkeeping. */
+function holdsSettings(home: string, name: string): boolean {
   let isFound = false;
   unlessThrown(() =>
-    walkEveryEntry(path, (_inner, stats) => {
-      isFound ||= stats.isFile();
+    walkEveryEntry(join(home, name), (path, stats) => {
+      isFound ||= stats.isFile() && !isBookkeeping(relative(home, path));
       return !isFound;
     }),
   );

@@ -11,6 +11,7 @@ import {
 import { basename, dirname } from "node:path";
 import { AmbitDenied, AmbitError, codeOf, messageOf } from "../../model/errors.ts";
 import { isWithinAny, outermost } from "../../model/paths.ts";
+import { isScratchName } from "../../model/scratch.ts";
 import { entryAt, pathsIn, removeTreeUnchecked, walkEveryEntry } from "../../os/entries.ts";
 import { onDisk } from "../../os/file-name.ts";
 import { birthIdentity, fileIdentity } from "../../os/identity.ts";
@@ -21,7 +22,6 @@ import { clearWayUnchecked } from "./clear-way.ts";
 import type { MountPlan } from "./mount-plan.ts";
 import type { BindMount } from "./mounts.ts";
 import { NewTree } from "./new-tree.ts";
-import { isScratchName } from "./scratch-name.ts";
 
 const MOST_SHARED = 32;
 

@@ -8,3 +8,11 @@ const FILLED_IN = /[a-z\d][A-Z][a-zA-Z\d]*$/;
 export function isScratchName(name: string): boolean {
   return KEPT_FOR_ITSELF.test(name) || MADE_UP.test(name) || FILLED_IN.test(name);
 }
+
+const BOOKKEEPING =
+  /(^|[^a-z])(caches?|logs?|history|telemetry|analytics|metrics|crash(es|pad)?|update.?(check|notifier))([^a-z]|$)/i;
+
+/** Whether a path, from the home folder, names what a tool keeps on the side and works as well without. */
+export function isBookkeeping(path: string): boolean {
+  return BOOKKEEPING.test(path) || /[A-Za-z](Cache|Metrics)\b/.test(path);
+}

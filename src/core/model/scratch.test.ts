@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isScratchName } from "./scratch-name.ts";
+import { isBookkeeping, isScratchName } from "./scratch.ts";
 
 test("a made-up name is scratch, and one that somebody chose is not", () => {
   const scratch = [
@@ -12,4 +12,10 @@ test("a made-up name is scratch, and one that somebody chose is not", () => {
   ];
   const chosen = ["report.csv", "out", "build-2025-01-31.log", "testResults.xml", "README", "dump.20250131120000.sql"];
   expect([...scratch, ...chosen].filter(isScratchName)).toEqual(scratch);
+});
+
+test("caches, logs and telemetry are bookkeeping, and settings and data are not", () => {
+  const kept = [".tool/_logs/1", ".config/tool/telemetry.json", "tool-compile-cache/a", ".t/GPUCache/0", ".t_history"];
+  const wanted = [".tool/login.json", ".config/catalog/config", ".tool/bin/ccache", "data/input.csv", ".tool/state"];
+  expect([...kept, ...wanted].filter(isBookkeeping)).toEqual(kept);
 });
