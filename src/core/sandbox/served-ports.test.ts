@@ -1,8 +1,10 @@
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
-import { expect, it } from "vitest";
+import { createServer } from "node:net";
+import { expect, it, onTestFinished } from "vitest";
 import { testWorld } from "../../../test/support/world.ts";
 import { writeStored } from "../state/json-file.ts";
-import { isSessionPort, ServedPorts } from "./served-ports.ts";
+import { isSessionPort, leadsIntoSandbox, ServedPorts } from "./served-ports.ts";
 
 const onLinux = it.runIf(process.platform === "linux");
 const isServed = (state, project = "/project") => isSessionPort(state, project, "localhost:4321", false);
@@ -16,6 +18,21 @@ onLinux("knows a session's port while it is announced, each time", () => {
     served.announce("/project", undefined);
     expect([readdirSync(`${state}/run/serving`), isServed(state)]).toEqual([[], false]);
   }
+});
+
+onLinux("knows a forwarder from the moment it listens", async () => {
+  const { state } = testWorld();
+  const forwarder = createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => forwarder.close());
+  await once(forwarder, "listening");
+  const { port } = forwarder.address();
+  const served = new ServedPorts(state);
+  served.announce("/project", []);
+  expect(isSessionPort(state, "/project", `localhost:${port}`, false)).toBe(false);
+  served.announce("/project", [], [port]);
+  expect(isSessionPort(state, "/project", `localhost:${port}`, false)).toBe(true);
+  expect(leadsIntoSandbox(state, ["127.0.0.1"], port)).toBe(true);
+  served.announce("/project", undefined);
 });
 
 onLinux("does not take the process that has a killed session's number for that session", () => {

@@ -14,6 +14,8 @@ interface Serving {
   readonly project: string;
   /** The ports of the host's loopback that lead into the session. */
   readonly ports: readonly number[];
+  /** Those that are about to, unless they turn out to be taken. */
+  readonly opening?: readonly number[];
 }
 
 /**
@@ -23,9 +25,13 @@ interface Serving {
 export function isSessionPort(stateFolder: string, project: string, target: string, startsServer: boolean): boolean {
   const [, host = target, port] = /^(.+):(\d+)$/.exec(target) ?? [];
   if (process.platform !== "linux" || !isLoopbackName(host)) return false;
-  const sessions = servingSessions(stateFolder).filter((serving) => serving.project === project);
-  if (sessions.some(({ ports }) => ports.includes(Number(port)))) return true;
-  return (startsServer || sessions.length > 0) && !listeningPorts().has(Number(port));
+  const sessions = (): Serving[] => servingSessions(stateFolder).filter((serving) => serving.project === project);
+  const serves = (serving: Serving): boolean => mayServe(serving, Number(port));
+  const before = sessions();
+  if (before.some(serves)) return true;
+  if (!startsServer && before.length === 0) return false;
+  // A listener that has only just appeared may be the session's own forwarder.
+  return !listeningPorts().has(Number(port)) || sessions().some(serves);
 }
 
 /** Whether a port of 127.0.0.1 leads to a session of this project, and no rule bans it or asks about it. */
@@ -40,7 +46,11 @@ export function isServedByProject(
 
 /** Whether a port of this machine is forwarded into any sandbox, whose server must not be taken for the user's. */
 export function leadsIntoSandbox(stateFolder: string, addresses: readonly string[], port: number): boolean {
-  return addresses.some(isLoopback) && servingSessions(stateFolder).some(({ ports }) => ports.includes(port));
+  return addresses.some(isLoopback) && servingSessions(stateFolder).some((serving) => mayServe(serving, port));
+}
+
+function mayServe({ ports, opening = [] }: Serving, port: number): boolean {
+  return ports.includes(port) || opening.includes(port);
 }
 
 function servingSessions(stateFolder: string): Serving[] {
@@ -59,11 +69,13 @@ export class ServedPorts {
     this.#folder = join(stateFolder, SERVED_PORTS.path);
   }
 
-  announce(project: string, ports: readonly number[] | undefined): void {
-    if (this.#announced === ports?.join()) return;
+  announce(project: string, ports: readonly number[] | undefined, opening: readonly number[] = []): void {
+    const announced = ports && `${ports} ${opening}`;
+    if (this.#announced === announced) return;
     if (this.#announced === undefined) this.#lease = takeLease(join(this.#folder, `${newRecordId()}.json`));
-    this.#announced = ports?.join();
-    if (ports && this.#lease) writeStored(this.#lease.path, SERVED_PORTS.version, { pid: process.pid, project, ports });
+    this.#announced = announced;
+    if (ports && this.#lease)
+      writeStored(this.#lease.path, SERVED_PORTS.version, { pid: process.pid, project, ports, opening });
     else this.#lease?.end();
   }
 }

@@ -87,8 +87,8 @@ export class SessionProcesses {
     // A command that is expected to end seldom serves anything.
     if (hasJobs || isSlowTick) this.#network.forwardPorts();
     if (isSlowTick) this.#releaseAllBut(this.#namespaces.present([...this.#lingering.keys()]));
-    const { ports } = this.#network.forwarding;
-    this.#served.announce(this.#project, hasJobs || ports.length > 0 ? ports : undefined);
+    const { ports, opening } = this.#network.forwarding;
+    this.#served.announce(this.#project, hasJobs || ports.length + opening.length > 0 ? ports : undefined, opening);
   }
 
   #releaseAllBut(present: readonly string[]): void {

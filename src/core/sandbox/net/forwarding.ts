@@ -25,6 +25,11 @@ export class Forwarding {
     return [...this.#servers].flatMap(([port, { listening }]) => (listening ? port : []));
   }
 
+  /** Those that are about to listen on the host. */
+  get opening(): number[] {
+    return [...this.#servers].flatMap(([port, { listening }]) => (listening ? [] : port));
+  }
+
   /** `own` are the ports that Ambit itself listens on in the session. */
   refresh(own: readonly number[]): void {
     const sockets = ["net/sockstat", "net/sockstat6"].reduce(
