@@ -10,7 +10,7 @@ deny:
       except:
         - "**/{.env*[._-]{example,sample,template,tmpl,dist,schema},*.{example,sample,template}}"
         - "**/*{example,sample,template}.env"
-        - &packages "**/{node_modules,site-packages,vendor}/**"
+        - &packages "**/{node_modules,site-packages,vendor/*}/**"
       unless: harmless
       reason: It holds secrets. Its template, such as .env.example, is open
     - match:

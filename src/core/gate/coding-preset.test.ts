@@ -78,7 +78,10 @@ test("packages in vendor are treated like node_modules", async () => {
   expectVerdicts(verdict, {
     allow: ["delete vendor", "write vendor/a/b/.husky/pre-commit", "write vendor/a/b/.vscode/mcp.json"],
     ask: ["delete src/vendor"],
-    deny: ["write vendor/ambit.yaml"],
+    deny: [
+      ...["ambit.yaml", "a/.git", "a/.git/config", "a/b/.git/hooks/pre-commit"].map((name) => `write vendor/${name}`),
+      ...["vendor/.env", "config/vendor/payments.key"].map((name) => `read ${name}`),
+    ],
   });
 });
 

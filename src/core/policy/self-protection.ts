@@ -39,7 +39,8 @@ const EXTENSIONS = [
   ".{husky,githooks}",
 ];
 
-const OUTPUT = ["target", "dist", "build", "out"];
+/** Vendored packages, and where a packager copies the whole project into its output. */
+const COPIES = ["**/vendor/*", ...["target", "dist", "build", "out"].map((name) => `${name}/*/*`)];
 const FIXED_SETTINGS = [
   "~/.claude.json",
   "~/.gitconfig",
@@ -80,22 +81,22 @@ function floatingBans(names: readonly string[], machine: Machine): Rule[] {
   const extensions = EXTENSIONS.flatMap(alternatives);
 
   return ["", ...ownInTemp].flatMap((top) => {
-    const except = [
-      `${top}/**/node_modules/**`,
-      `${escapeGlob(machine.project)}/**/vendor/*/**`,
-      ...(top === "" ? temp : []),
-    ];
+    const except = [`${top}/**/node_modules/**`, ...(top === "" ? temp : [])];
     const below = (entries: readonly string[]): string[] => entries.map((entry) => `${top}/**/${entry}`);
-    // A packager copies the whole project into its output. People do run git in a build folder, through their prompt.
-    const orCopies = [...except, ...OUTPUT.map((name) => `${escapeGlob(machine.project)}/${name}/*/*/**`)];
-    const isGits = (name: string): boolean => name.startsWith(".git/");
-    return [
-      ban("write", "settings", SETTINGS_REASON, { patterns: below(names.filter(isGits)), except }),
+    // Git's own files stay guarded among copies: git enters a submodule unasked, and a prompt runs it in any folder.
+    const orCopies = [...except, ...COPIES.map((place) => `${escapeGlob(machine.project)}/${place}/**`)];
+    const isGits = (name: string): boolean => /^\.git(\/|$)/.test(name);
+    const settings = (entries: readonly string[], more?: Partial<Rule>): Rule[] => [
+      ban("write", "settings", SETTINGS_REASON, { patterns: below(entries.filter(isGits)), except, ...more }),
       ban("write", "settings", SETTINGS_REASON, {
-        patterns: below(names.filter((name) => !isGits(name))),
+        patterns: below(entries.filter((name) => !isGits(name))),
         except: orCopies,
+        ...more,
       }),
-      ban("write", "settings", SETTINGS_REASON, { patterns: below(folders), except, filesOnly: true }),
+    ];
+    return [
+      ...settings(names),
+      ...settings(folders, { filesOnly: true }),
       ban("write", "extensions", EXTENSION_REASON, { patterns: below(extensions), except: orCopies, verdict: "ask" }),
     ];
   });
