@@ -71,6 +71,22 @@ describeSupervised("a question that a running command raises", () => {
   });
 });
 
+test("yeses for two requests to one host are both carried to the next run", async () => {
+  const network = [{ match: "api.example.com", methods: ["GET"] }];
+  const world = await supervisedWorld({ policy: { allow: { network } } });
+  const newRun = () => new CarriedAnswers(world.pipeline, { op: "shell", target: "true" }, world.project, "true");
+  const post = (path) => ({ op: "network", target: `https://api.example.com${path}`, method: "POST" });
+  for (const path of ["/a", "/b", "/c"]) {
+    const answers = newRun();
+    const { grants } = await answers.admit();
+    const asked = world.pipeline.admit(post(path), { grants, ask: answers.asker() });
+    await approve(world, await asked.catch(({ message }) => message));
+  }
+  const { grants } = await newRun().admit();
+  const verdicts = ["/a", "/b", "/c", "/d"].map((path) => world.pipeline.check(post(path), { grants }).verdict);
+  expect(verdicts).toEqual(["allow", "allow", "allow", "ask"]);
+});
+
 describeSupervised("a yes for a path that is not mounted", () => {
   test.each([
     ["ambit approve", undefined],
@@ -258,6 +274,16 @@ describe("a yes that lasts", () => {
       (name) => world.pipeline.check(write(`../lib/${name}`)).verdict,
     );
     expect(verdicts).toEqual(["allow", "ask", "deny"]);
+  });
+
+  test.each([["--session"], ["--remember", "--yes"]])("by %s, it never answers a wipe", async (...flags) => {
+    const world = await supervisedWorld({ policy: { ask: { spawn: ["docker"] } } });
+    const sql = (text) => ({ op: "shell", target: `echo '${text}' | docker compose exec db psql` });
+    const wipe = await queued(world.pipeline, sql("drop table scratch"));
+    expect((await world.ambit(["approve", idIn(wipe), ...flags])).stderr).toContain("Approve it once");
+    await approve(world, await queued(world.pipeline, sql("select 1")), ...flags);
+    const verdicts = ["select 2", "drop database app"].map((text) => world.pipeline.check(sql(text)).verdict);
+    expect(verdicts).toEqual(["allow", "ask"]);
   });
 
   test.each([["--session"], ["--remember", "--yes"]])("a host's prompt gives an id for %s", async (...flags) => {

@@ -4,6 +4,7 @@ import { isPathOperation } from "../model/operation.ts";
 import { isWithin } from "../model/paths.ts";
 import { printable, shellQuote } from "../model/text.ts";
 import { escapeGlob } from "../policy/glob.ts";
+import { WIPES } from "../policy/placeholders.ts";
 import type { NarrowRule } from "./remembered.ts";
 
 /** Words that mean the same to a shell and to a rule: no wildcard, expansion or operator. */
@@ -43,7 +44,7 @@ export function sessionRules(effects: readonly DecidedEffect[]): NarrowRule[] | 
   const rules = effects.flatMap(({ op, target, rule, outside, request }) =>
     op === "unknown" ||
     request ||
-    rule === "undo" ||
+    isForGood(rule) ||
     rule.endsWith("(built in)") ||
     outside?.some((word) => typeof word !== "string")
       ? []
@@ -59,9 +60,13 @@ export function widenedTo(folder: string, effects: readonly DecidedEffect[]): De
   return effects.map((effect) => (isInside(effect) ? { ...effect, target: folder } : effect));
 }
 
+/** A question about a loss that undo cannot restore is asked every time. */
+function isForGood(rule: string): boolean {
+  return rule === "undo" || rule.includes(` ${WIPES} (`);
+}
+
 function ruleFor({ op, target, source, outside, rule, request }: DecidedEffect): NarrowRule | undefined {
-  // A question about a loss that undo cannot restore is asked every time, never remembered.
-  if (rule === "undo") return undefined;
+  if (isForGood(rule)) return undefined;
   // A remembered host is open to any request, which is more than was asked.
   if (request) return undefined;
   if (isPathOperation(op)) return { op, match: escapeGlob(target) };

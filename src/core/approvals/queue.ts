@@ -185,7 +185,7 @@ export function grantsIn(request: QueuedRequest): Grant[] {
   return [...grantsOf(request), ...(request.during?.earlier ?? [])];
 }
 
-const keyOf = ({ op, target, isFinal }: Grant): string => JSON.stringify([op, target, isFinal]);
+const keyOf = ({ op, target, request, isFinal }: Grant): string => JSON.stringify([op, target, request, isFinal]);
 const distinct = (grants: readonly Grant[]): Grant[] => [
   ...new Map(grants.map((each) => [keyOf(each), each])).values(),
 ];
