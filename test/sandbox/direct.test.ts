@@ -91,7 +91,7 @@ describeSupervised("a connection past the proxy", () => {
     expect(new Set(lookedUp())).toEqual(new Set(["db.example.test"]));
   });
 
-  test("reaches the server of the project's other session unasked, unless a rule bans it", async () => {
+  test("reaches the server of the project's other session unasked, unless it is banned or has more rights", async () => {
     const [port, banned] = [await freePort(), await freePort()];
     const { commands, pipeline, world } = await testCommands({
       policy: { ...CODING, deny: { network: [`localhost:${banned}`] } },
@@ -105,6 +105,10 @@ describeSupervised("a connection past the proxy", () => {
     world.write("use.sh", `for p in ${port} ${banned}; do curl -sf localhost:$p; ${get("localhost:$p")}; done`);
     await expect.poll(async () => (await second.shell("bash use.sh")).stdout, PATIENT).toBe("devdev");
     expect((await second.shell(`curl -s localhost:${port}`)).stdout).toBe("dev");
+    const narrowed = new Commands(pipeline.narrow({ allow: { network: [] } }));
+    onTestFinished(() => narrowed.close());
+    const { stdout, stderr } = await narrowed.shell("bash use.sh");
+    expect([stdout, stderr]).toEqual(["", expect.stringContaining(`localhost:${port} was refused`)]);
   });
 });
 

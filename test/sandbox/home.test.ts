@@ -58,6 +58,19 @@ describeSupervised("the private home", () => {
     expect((await script("echo x > ~/.config/gcloud/credentials.db")).exitCode).toBe(1);
   });
 
+  test("is not shared with another policy, nor is a session's temp folder", async () => {
+    const files = {
+      "review.yaml": "version: 1\nextends: [review]\n",
+      "leave.sh": "mkdir ~/.tool; echo home > ~/.tool/left; echo temp > /tmp/left",
+      "find.sh": "cat ~/.tool/left /tmp/left",
+    };
+    const world = testWorld({ policy: CODING, files });
+    onTestFinished(() => world.ambit(["stop"]));
+    const run = async (policy, script) => (await world.ambit(["run", "--policy", policy, "--", "bash", script])).stdout;
+    await run("review.yaml", "leave.sh");
+    expect([await run("review.yaml", "find.sh"), await run(world.policy, "find.sh")]).toEqual(["home\ntemp\n", ""]);
+  });
+
   test("never swallows a person's own work, or a change that a rule names", async () => {
     const { script, world } = await testCommands({ files: { "~/notes/a": "a" } });
     for (const path of ["~/notes/new", "~/report.txt", "~/.bashrc", "~/.netrc"]) {

@@ -2,16 +2,18 @@ import { join } from "node:path";
 import { type Lease, sweepLeases, takeLease } from "../os/lease.ts";
 import { isLoopbackName } from "../os/proxy-variables.ts";
 import { isLoopback } from "../policy/endpoint.ts";
-import type { Policy } from "../policy/policy.ts";
 import { newRecordId } from "../state/ids.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { SERVED_PORTS } from "../state/layout.ts";
 import { listeningPorts } from "./net/listeners.ts";
+import { rightsKey, type SandboxGate } from "./workload.ts";
 
 /** What a session with processes in the background tells those who decide. */
 interface Serving {
   readonly pid: number;
   readonly project: string;
+  /** The `rightsKey` of its commands. */
+  readonly rights?: string;
   /** The ports of the host's loopback that lead into the session. */
   readonly ports: readonly number[];
 }
@@ -28,14 +30,12 @@ export function isSessionPort(stateFolder: string, project: string, target: stri
   return (startsServer || sessions.length > 0) && !listeningPorts().has(Number(port));
 }
 
-/** Whether a port of 127.0.0.1 leads to a session of this project, and no rule bans it or asks about it. */
-export function isServedByProject(
-  { stateFolder, policy }: { stateFolder: string; policy: Policy },
-  port: number,
-): boolean {
+/** Whether a port of 127.0.0.1 leads to a session under the same policy, and no rule bans it or asks about it. */
+export function isServedByProject(gate: SandboxGate, port: number): boolean {
+  const { stateFolder, policy } = gate;
   const target = `127.0.0.1:${port}`;
   if (policy.assuming("allow").network(target).verdict !== "allow") return false;
-  return servingSessions(stateFolder).some(({ project, ports }) => project === policy.project && ports.includes(port));
+  return servingSessions(stateFolder).some(({ rights, ports }) => ports.includes(port) && rights === rightsKey(gate));
 }
 
 /** Whether a port of this machine is forwarded into any sandbox, whose server must not be taken for the user's. */
@@ -59,11 +59,12 @@ export class ServedPorts {
     this.#folder = join(stateFolder, SERVED_PORTS.path);
   }
 
-  announce(project: string, ports: readonly number[] | undefined): void {
+  announce(project: string, ports: readonly number[] | undefined, rights?: string): void {
     if (this.#announced === ports?.join()) return;
     if (this.#announced === undefined) this.#lease = takeLease(join(this.#folder, `${newRecordId()}.json`));
     this.#announced = ports?.join();
-    if (ports && this.#lease) writeStored(this.#lease.path, SERVED_PORTS.version, { pid: process.pid, project, ports });
+    if (ports && this.#lease)
+      writeStored(this.#lease.path, SERVED_PORTS.version, { pid: process.pid, project, rights, ports });
     else this.#lease?.end();
   }
 }

@@ -9,7 +9,7 @@ import { StandIns } from "./git/stand-ins.ts";
 import type { TreeIndexes } from "./mounts/tree-index.ts";
 import { Masker } from "./mounts/trees.ts";
 import { cacheFolder } from "./scratch.ts";
-import type { Workload } from "./workload.ts";
+import { rightsKey, type Workload } from "./workload.ts";
 
 /** The folders that a session's commands have for themselves, in the state folder. */
 export class SessionFolders {
@@ -50,8 +50,7 @@ export class SessionFolders {
 
   /** Holds the private home folder of a command's project, and its layers. */
   cacheFor({ gate }: Workload): string {
-    const { project } = gate.policy;
-    const key = JSON.stringify(["home", project, gate.origin.narrowings ?? []]);
+    const key = rightsKey(gate);
     const folder = this.#caches.get(key) ?? cacheFolder(gate.stateFolder, key);
     this.#caches.set(key, folder);
     for (let number = 0; !this.#locks.has(folder); number++) {

@@ -2,6 +2,7 @@ import type { AdmitOptions, Gate, Grant, Permit } from "../model/gate.ts";
 import type { RunPlan } from "../model/run-plan.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
+import { secureFileKey } from "../state/file-key.ts";
 import type { Supervision } from "../supervisor/client.ts";
 import type { Launch } from "./launch.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
@@ -13,6 +14,15 @@ export interface SandboxGate extends Gate {
   readonly env: Environment;
   readonly stateFolder: string;
   readonly origin: { readonly narrowings?: readonly unknown[] };
+}
+
+/**
+ * Equal for guards that run under the same policy, also after it is edited. Others share no home folder, session or
+ * server, through which the one with fewer rights could have its code run by the other.
+ */
+export function rightsKey({ policy: { project, named }, origin }: Pick<SandboxGate, "policy" | "origin">): string {
+  const other = named === `${project}/ambit.yaml` ? undefined : named;
+  return secureFileKey(JSON.stringify([project, other, origin.narrowings ?? []]));
 }
 
 /** One command to confine. */

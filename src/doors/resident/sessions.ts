@@ -3,6 +3,7 @@ import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { unlessThrown } from "../../core/model/errors.ts";
 import { TreeIndexes } from "../../core/sandbox/mounts/tree-index.ts";
 import { Session } from "../../core/sandbox/session.ts";
+import { rightsKey } from "../../core/sandbox/workload.ts";
 
 const IDLE_MS = 30 * 60_000;
 
@@ -26,8 +27,9 @@ export class Sessions {
     this.#stateFolder = stateFolder;
   }
 
-  async use<T>({ agent, session, policy, who }: Pipeline, work: (session: Session) => Promise<T>): Promise<T> {
-    const key = JSON.stringify([agent, session, policy.project]);
+  async use<T>(pipeline: Pipeline, work: (session: Session) => Promise<T>): Promise<T> {
+    const { agent, session, who } = pipeline;
+    const key = JSON.stringify([agent, session, rightsKey(pipeline)]);
     const entry = this.#entries.get(key) ?? {
       session: new Session(this.#stateFolder, { indexes: this.#indexes }),
       who,

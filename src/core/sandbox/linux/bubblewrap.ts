@@ -151,7 +151,7 @@ export class BubblewrapSandbox implements Sandbox {
       ...this.#launch(workload, options, bashRunning(bash, script), layers.size > 0),
       launcher: oversight.supervision?.launcher,
     };
-    this.#processes.enter(folder, policy.project, workload.plan.lingers);
+    this.#processes.enter(folder, workload);
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const { gone, wereEnded } = await this.#processes.leave(folder, mayLinger);
       const publish = (): Promise<string[]> => this.#privateFolders.publish(workload, view, this.#processes.isEmpty);

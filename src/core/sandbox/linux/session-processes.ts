@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { killAll, processFile } from "../../os/processes.ts";
 import type { SessionNetwork } from "../net/network.ts";
 import { ServedPorts } from "../served-ports.ts";
-import type { Aftermath } from "../workload.ts";
+import { type Aftermath, rightsKey, type Workload } from "../workload.ts";
 import type { Namespaces } from "./namespaces.ts";
 import { portOwnersNote } from "./port-owners.ts";
 
@@ -21,6 +21,7 @@ export class SessionProcesses {
   readonly #running = new Map<string, boolean>();
   readonly #lingering = new Map<string, () => void>();
   #project = "";
+  #rights = "";
   #ticks = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -34,9 +35,9 @@ export class SessionProcesses {
     return this.#running.size === 0 && !this.#namespaces.isOccupied;
   }
 
-  enter(callFolder: string, project: string, lingers: boolean): void {
-    this.#running.set(markOf(callFolder), lingers);
-    this.#project = project;
+  enter(callFolder: string, { gate, plan }: Workload): void {
+    this.#running.set(markOf(callFolder), plan.lingers);
+    [this.#project, this.#rights] = [gate.policy.project, rightsKey(gate)];
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
   }
 
@@ -88,7 +89,7 @@ export class SessionProcesses {
     if (hasJobs || isSlowTick) this.#network.forwardPorts();
     if (isSlowTick) this.#releaseAllBut(this.#namespaces.present([...this.#lingering.keys()]));
     const { ports } = this.#network.forwarding;
-    this.#served.announce(this.#project, hasJobs || ports.length > 0 ? ports : undefined);
+    this.#served.announce(this.#project, hasJobs || ports.length > 0 ? ports : undefined, this.#rights);
   }
 
   #releaseAllBut(present: readonly string[]): void {
