@@ -34,6 +34,17 @@ describeSupervised("what a script leaves running", () => {
     expect(isRunning(sleep)).toBe(false);
   });
 
+  test("does not keep the call's yes to a delete", async () => {
+    const files = { "src/a": "a", "start.sh": `(${until("go")}; rm src/new; touch tried) >/dev/null 2>&1 &` };
+    const answers = [true];
+    const { commands, world } = await testCommands({ files, confirm: () => answers.pop() ?? false });
+    expect([(await commands.shell("rm -r src; bash start.sh")).exitCode, world.exists("src")]).toEqual([0, false]);
+    world.write("src/new", "mine");
+    world.write("go", "");
+    await expect.poll(() => world.exists("tried"), PATIENT).toBe(true);
+    expect(world.read("src/new")).toBe("mine");
+  });
+
   test("is ended if the script is interrupted, or its changes are held", async () => {
     const { script } = await testCommands({ files: { "src/a.js": "a" } });
     const sleep = uniqueSleep();

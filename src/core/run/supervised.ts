@@ -76,6 +76,7 @@ export class SupervisedRun implements Watch {
       removesRefs: plan.git.removesRefs,
       label: { id: permit.id, agent, session: pipeline.session, summary },
       grants: permit.grants,
+      jobGrants: run.#forJob(permit.grants),
     } as const;
     run.#supervision = await session.supervisor().supervise(policy, order, {
       ask: (effects) => run.#ask(effects),
@@ -193,10 +194,11 @@ export class SupervisedRun implements Watch {
   async #ask(effects: readonly Effect[]): Promise<readonly Grant[]> {
     const { pipeline, callId, grants } = this.#call;
     const call = callOf(effects[0]?.target ?? "", effects);
+    const given = [...this.#workload.permit.grants, ...grants];
     try {
       const options = {
         ask: this.#workload.admitting.ask,
-        grants: [...this.#workload.permit.grants, ...grants],
+        grants: this.#isInCall ? given : this.#forJob(given),
         details: { call: callId },
       };
       return (await pipeline.admit(call, { ...options, resolved: true, keep: false })).grants;
@@ -205,6 +207,11 @@ export class SupervisedRun implements Watch {
       this.#note(error.message);
       return [];
     }
+  }
+
+  /** A daemon that the command's words did not show must not delete what a person later puts in the same place. */
+  #forJob(grants: readonly Grant[]): readonly Grant[] {
+    return this.#workload.plan.lingers ? grants : grants.filter(({ op, isFinal }) => op !== "delete" && !isFinal);
   }
 
   #inTurn<T>(step: () => Promise<T>): Promise<T> {

@@ -108,7 +108,7 @@ export class SupervisedCommand {
 
   settle(): Report {
     const report = this.#finish();
-    [this.isInCall, this.grants] = [false, this.order.grants];
+    [this.isInCall, this.grants] = [false, this.order.jobGrants];
     return report;
   }
 

@@ -59,6 +59,8 @@ export interface Order {
   readonly removesRefs: boolean;
   readonly label: CallLabel;
   readonly grants: readonly Grant[];
+  /** Those that outlast the call. */
+  readonly jobGrants: readonly Grant[];
 }
 
 /** A change to a protected file that was reported to the program as made, but waits for a person. */
