@@ -79,6 +79,37 @@ describeSupervised("the private home", () => {
     }
   });
 
+  test("says so where a new file goes into a layer, or into a folder that ends with the session", async () => {
+    const policy = { ...CODING, allow: { read: ["~/.notes"], write: ["~/absent"] } };
+    const { script } = await testCommands({ policy, files: { "~/.notes/old": "" } });
+    expect(notes(await script("echo 1 > ~/.notes/new; mkdir ~/.tool; echo 1 > ~/.tool/state"))).toEqual([
+      expect.stringMatching(/own home folder.*write: \[~\/.notes\]/),
+      expect.stringMatching(/ends with the session.*write: \[~\/.tool\]/),
+    ]);
+  });
+
+  test("says so where a granted file waits for a job to end", async () => {
+    const { commands, script, world } = await testCommands({ policy: { ...CODING, allow: { write: ["~/report"] } } });
+    await script("sleep 300 >/dev/null 2>&1 &");
+    expect(notes(await commands.shell("echo 1 > ~/report"))).toEqual([expect.stringContaining("the last job ends")]);
+    await commands.close();
+    expect(world.read("~/report")).toBe("1\n");
+  });
+
+  test("hides a file that was banned after a layer had copied it", async () => {
+    const files = { "~/.tool/token": SECRET, "touch.sh": "touch ~/.tool/token; cat ~/.tool/token" };
+    const world = testWorld({ policy: { ...CODING, allow: { read: ["~/.tool"] } }, files });
+    onTestFinished(() => world.ambit(["stop"]));
+    const run = async (script) => (await world.ambit(["run", "--policy", world.policy, "--", "bash", script])).stdout;
+    expect(await run("touch.sh")).toBe(SECRET);
+    world.write(
+      "ambit.yaml",
+      "version: 1\nextends: [coding]\nallow: { read: [~/.tool] }\ndeny: { read: [~/.tool/token] }",
+    );
+    world.write("link.sh", "cd ~/.tool; ln token other; cat other; echo ran");
+    expect(await run("link.sh")).toBe("ran\n");
+  });
+
   test("gives two sessions at once each a layer of its own", async () => {
     const { script, world } = await testCommands({ files: { "~/.m2/repository/old": "old\n" } });
     await script("echo mine > ~/.m2/repository/new");

@@ -17,6 +17,8 @@ import type { Session } from "../sandbox/session.ts";
 import type { Workload } from "../sandbox/workload.ts";
 
 const MOST_NAMED = 6;
+const KEPT = "the sandbox's own home folder, where this project's later commands find it";
+const PASSING = "a temporary folder of the sandbox, which later commands may not see and which ends with the session";
 /** The C library tries these in every program. */
 const ROUTINE = /^\/etc\/(passwd|group|locale\.alias|(resolv|host|gai)\.conf|ld\.so\.\w+|timezone|os-release)$/;
 const LACKS_LOGIN = /\b40[13]\b|unauthori[sz]ed|authenticat|credential|api.?key|access token|environment variable/i;
@@ -82,9 +84,19 @@ export class Differences {
         hasFailed,
       )),
     ];
+    const kept = outermost(targets("private"));
     const others = [
       ofTemp(hidden.filter(isInTemp)),
-      ofPrivate(outermost(targets("private")), policy),
+      ofPrivate(
+        kept.filter((path) => !this.#isPassing(path)),
+        KEPT,
+        policy,
+      ),
+      ofPrivate(
+        kept.filter((path) => this.#isPassing(path)),
+        PASSING,
+        policy,
+      ),
       ofVariables(targets("variable")),
     ].flat();
     if (others.length > 0) this.#workload.permit.recordOutcome({ differences: others });
@@ -103,12 +115,21 @@ export class Differences {
     if (this.#session.told.has(kind + target) || ROUTINE.test(target)) return false;
     if (kind === "variable") return true;
     if (kind === "private") {
-      const own = join(this.#session.folders.cacheFor(this.#workload), "home", relative(policy.home, target));
-      return reachableEntry(target)?.isFile() === true || holdsFile(own);
+      const { folders } = this.#session;
+      const own = this.#isPassing(target)
+        ? folders.tempRoot + target
+        : join(folders.cacheFor(this.#workload), "home", relative(policy.home, target));
+      return this.#view.home.layered.includes(target) || reachableEntry(target)?.isFile() === true || holdsFile(own);
     }
     // A cache that starts empty costs only time, and so does another program's folder in temp.
     const isInStore = this.#view.home.stores.some(({ path }) => isWithin(target, path));
     return !isInStore && !(isTemp(target, policy, policy.temp) && reachableEntry(target)?.isDirectory());
+  }
+
+  /** Whether a folder of the session covers the private home there, so that a granted entry can be made in it. */
+  #isPassing(path: string): boolean {
+    const { byName, home } = this.#view;
+    return !isWithinAny(path, home.layered) && byName.some(({ folder, inTemp }) => !inTemp && isWithin(path, folder));
   }
 
   /** A ban has its own reason. All that no rule names is one question. */
@@ -174,13 +195,11 @@ function ofTemp(paths: readonly string[]): string[] {
   ];
 }
 
-function ofPrivate(paths: readonly string[], policy: Policy): string[] {
+function ofPrivate(paths: readonly string[], place: string, policy: Policy): string[] {
   if (paths.length === 0) return [];
   const open = paths.filter((path) => !policy.path("write", path, undefined).rule).slice(0, MOST_NAMED);
   const remedy = ` For the real one, a person can add \`allow: { ${rulesFor(["read", "write"], open, policy)} }\` to the policy.`;
-  return [
-    `${some(paths, MOST_NAMED)} went into the sandbox's own home folder, where this project's later commands find it.${open.length > 0 ? remedy : ""}`,
-  ];
+  return [`${some(paths, MOST_NAMED)} went into ${place}.${open.length > 0 ? remedy : ""}`];
 }
 
 function ofVariables(names: readonly string[]): string[] {

@@ -83,6 +83,8 @@ export class Wants {
     }
     const isNews = TOOL_FOLDER.test(path.slice(policy.home.length)) || reachableEntry(path)?.isFile();
     if (isNews && !leadsToStore) this.#want("private", path);
+    else if (place === "layer" && !isNewFolder)
+      this.#want("private", order.trees.readable.find((root) => isWithin(path, root)) ?? path);
     return true;
   }
 

@@ -12,7 +12,7 @@ import type { BindMount, BoundTree } from "../mounts/mounts.ts";
 import type { Store } from "../mounts/stores.ts";
 import type { View } from "../mounts/trees.ts";
 import type { MappedFolder } from "../start-script.ts";
-import { isReplaced, type Layer } from "./layers.ts";
+import { holdsFile, isReplaced, type Layer } from "./layers.ts";
 
 export interface HomeMounts {
   readonly bound: readonly BoundTree[];
@@ -79,11 +79,14 @@ function furnished(privateHome: string): string {
 
 function underLayer(tree: BoundTree, layer: Layer, programs: readonly string[]): BoundTree {
   const isUsers = (path: string): boolean => !isReplaced(layer, path.slice(tree.root.length));
+  // A file may have been copied into the layer before it was banned.
+  const isCopy = (path: string): boolean =>
+    holdsFile(layer, path.slice(tree.root.length)) && HOST_DISK.kindOf(path) === "file";
   const inside = programs.filter((folder) => folder !== tree.root && isWithin(folder, tree.root));
   return {
     ...tree,
     layer: layer.merged,
-    hidden: tree.hidden.filter(({ path }) => isUsers(path)),
+    hidden: tree.hidden.filter(({ path }) => isUsers(path) || isCopy(path)),
     frozen: inside.filter((folder) => HOST_DISK.realPath(folder) === folder && existsSync(folder) && isUsers(folder)),
   };
 }

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { selfAndAbove } from "../../model/paths.ts";
 import { reachableEntry, removeTreeUnchecked } from "../../os/entries.ts";
 import { mountPoints } from "../../os/host-disk.ts";
@@ -23,6 +23,11 @@ export interface Layer {
 /** Whether the layer has put something else in the place of the user's own entry at `below`. */
 export function isReplaced({ upper }: Layer, below: string): boolean {
   return [...selfAndAbove(below)].some((path) => reachableEntry(upper + path)?.isDirectory() === false);
+}
+
+/** Whether the layer holds a file at `below`, which may be a copy of the user's. */
+export function holdsFile(layer: Layer, below: string): boolean {
+  return !isReplaced(layer, dirname(below)) && reachableEntry(layer.upper + below)?.isFile() === true;
 }
 
 /** The overlays of one session. Each is mounted once, since two overlays must not share a layer. */

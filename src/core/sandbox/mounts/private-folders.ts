@@ -21,6 +21,7 @@ import { clearWayUnchecked } from "./clear-way.ts";
 import type { MountPlan } from "./mount-plan.ts";
 import type { BindMount } from "./mounts.ts";
 import { NewTree } from "./new-tree.ts";
+import { isTemp } from "./plan.ts";
 
 const MOST_SHARED = 32;
 /** Names that `mktemp` and its kin make up, and files that programs keep for themselves. */
@@ -126,7 +127,7 @@ export class PrivateFolders {
     const waits = "stays in the sandbox, where later commands find it, and reaches the host when the last job ends.";
     // A job that opens the entry by path must still find it. An open file descriptor survives the rename.
     if (!isAlone && !(made.isFile() && filesOpenForWriting().has(fileIdentity(made))))
-      return made.isFile() ? undefined : waits;
+      return made.isFile() && isTemp(path, gate.policy, gate.policy.temp) ? undefined : waits;
     const permit = await gate.admit(
       { op: "write", target: path, effects: [{ op: "write", target: path, onLink: true, folder: made.isDirectory() }] },
       admitting,
