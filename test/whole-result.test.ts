@@ -75,7 +75,12 @@ test("yeses for two requests to one host are both carried to the next run", asyn
   const network = [{ match: "api.example.com", methods: ["GET"] }];
   const world = await supervisedWorld({ policy: { allow: { network } } });
   const newRun = () => new CarriedAnswers(world.pipeline, { op: "shell", target: "true" }, world.project, "true");
-  const post = (path) => ({ op: "network", target: `https://api.example.com${path}`, method: "POST" });
+  const target = "api.example.com:443";
+  const post = (path) => ({
+    op: "network",
+    target,
+    effects: [{ op: "network", target, request: { method: "POST", path } }],
+  });
   for (const path of ["/a", "/b", "/c"]) {
     const answers = newRun();
     const { grants } = await answers.admit();

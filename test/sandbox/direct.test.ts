@@ -105,7 +105,7 @@ describeSupervised("a connection past the proxy", () => {
     world.write("use.sh", `for p in ${port} ${banned}; do curl -sf localhost:$p; ${get("localhost:$p")}; done`);
     await expect.poll(async () => (await second.shell("bash use.sh")).stdout, PATIENT).toBe("devdev");
     expect((await second.shell(`curl -s localhost:${port}`)).stdout).toBe("dev");
-    const narrowed = new Commands(pipeline.narrow({ allow: { network: [] } }));
+    const narrowed = new Commands(pipeline.narrow({ allow: { read: ["."], spawn: ["*"] } }));
     onTestFinished(() => narrowed.close());
     const { stdout, stderr } = await narrowed.shell("bash use.sh");
     expect([stdout, stderr]).toEqual(["", expect.stringContaining(`localhost:${port} was refused`)]);

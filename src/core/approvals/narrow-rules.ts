@@ -4,7 +4,6 @@ import { isPathOperation } from "../model/operation.ts";
 import { isWithin } from "../model/paths.ts";
 import { printable, shellQuote } from "../model/text.ts";
 import { escapeGlob } from "../policy/glob.ts";
-import { WIPES } from "../policy/placeholders.ts";
 import type { NarrowRule } from "./remembered.ts";
 
 /** Words that mean the same to a shell and to a rule: no wildcard, expansion or operator. */
@@ -41,10 +40,11 @@ export function narrowRules(effects: readonly DecidedEffect[]): NarrowRule[] {
 
 /** The targets that a yes for the session would cover. `undefined` if an effect needs a yes each time. */
 export function sessionRules(effects: readonly DecidedEffect[]): NarrowRule[] | undefined {
-  const rules = effects.flatMap(({ op, target, rule, outside, request }) =>
+  const rules = effects.flatMap(({ op, target, rule, outside, request, wipes }) =>
     op === "unknown" ||
     request ||
-    isForGood(rule) ||
+    rule === "undo" ||
+    wipes ||
     rule.endsWith("(built in)") ||
     outside?.some((word) => typeof word !== "string")
       ? []
@@ -60,13 +60,9 @@ export function widenedTo(folder: string, effects: readonly DecidedEffect[]): De
   return effects.map((effect) => (isInside(effect) ? { ...effect, target: folder } : effect));
 }
 
-/** A question about a loss that undo cannot restore is asked every time. */
-function isForGood(rule: string): boolean {
-  return rule === "undo" || rule.includes(` ${WIPES} (`);
-}
-
-function ruleFor({ op, target, source, outside, rule, request }: DecidedEffect): NarrowRule | undefined {
-  if (isForGood(rule)) return undefined;
+function ruleFor({ op, target, source, outside, rule, request, wipes }: DecidedEffect): NarrowRule | undefined {
+  // A question about a loss that undo cannot restore is asked every time, never remembered.
+  if (rule === "undo" || wipes) return undefined;
   // A remembered host is open to any request, which is more than was asked.
   if (request) return undefined;
   if (isPathOperation(op)) return { op, match: escapeGlob(target) };

@@ -6,7 +6,6 @@ import type { DecideOptions, Grant } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import { unescapeGlob } from "../policy/glob.ts";
-import { WIPES } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import type { Finding } from "./finding.ts";
@@ -67,7 +66,7 @@ export function withAnswers(
     if (isGranted(finding.op, finding.target, finding.request))
       return { ...finding, ruling: { verdict: "allow" }, basis: APPROVED };
     // The same words can wipe something else, or only now wipe anything, since a client also reads its input.
-    if (finding.ruling.rule?.match === WIPES) return finding;
+    if (finding.cause.op === "spawn" && finding.cause.wipes) return finding;
     if (holdsForSession(finding.op, finding.target, finding.request) && !meetsBuiltIn(finding))
       return { ...finding, ruling: { verdict: "allow" }, basis: FOR_SESSION };
     const ruling = remembered.map((each) => rememberedRuling(each, finding)).find(({ verdict }) => verdict === "allow");

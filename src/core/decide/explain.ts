@@ -133,6 +133,7 @@ export function explain(findings: readonly Finding[], confined: boolean, policy:
     if (cause.source !== undefined) effect.source = cause.source;
     if (outside && cause.op === "spawn") effect.outside = cause.argv;
     if (ruling.verdict === "allow") return effect;
+    if (cause.op === "spawn" && cause.wipes) effect.wipes = true;
     effect.reason = reasonFor(finding, policy);
     if (isRefused) return effect;
     consequences ??= new Consequences(

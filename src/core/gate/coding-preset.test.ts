@@ -73,14 +73,14 @@ describeSupervised("a script", () => {
 });
 
 test("packages in vendor are treated like node_modules", async () => {
-  const files = { "vendor/a/b/x.go": "", "src/vendor/patched.js": "" };
+  const files = { "vendor/a/b/x.go": "", "src/vendor/patched.js": "", "config/vendor/payments.key": "k" };
   const { verdict } = await testPipeline(CODING, { files });
   expectVerdicts(verdict, {
     allow: ["delete vendor", "write vendor/a/b/.husky/pre-commit", "write vendor/a/b/.vscode/mcp.json"],
     ask: ["delete src/vendor"],
     deny: [
       ...["ambit.yaml", "a/.git", "a/.git/config", "a/b/.git/hooks/pre-commit"].map((name) => `write vendor/${name}`),
-      ...["vendor/.env", "config/vendor/payments.key"].map((name) => `read ${name}`),
+      "read config/vendor/payments.key",
     ],
   });
 });

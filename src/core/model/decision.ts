@@ -20,6 +20,8 @@ export interface DecidedEffect {
   readonly reason?: string;
   /** On a command that runs outside the sandbox, by a `shell` rule or a person's yes: its words. */
   readonly outside?: readonly (string | undefined)[];
+  /** On a command that plainly destroys a database or a volume. No yes to it lasts. */
+  readonly wipes?: true;
 }
 
 export interface Decision {
