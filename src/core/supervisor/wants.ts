@@ -83,7 +83,7 @@ export class Wants {
     }
     const isNews = TOOL_FOLDER.test(path.slice(policy.home.length)) || reachableEntry(path)?.isFile();
     if (isNews && !leadsToStore) this.#want("private", path);
-    else if (place === "layer" && !isNewFolder)
+    else if (place === "layer" && !isNewFolder && !path.includes("/__pycache__"))
       this.#want("private", order.trees.readable.find((root) => isWithin(path, root)) ?? path);
     return true;
   }

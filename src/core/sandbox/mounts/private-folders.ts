@@ -124,10 +124,13 @@ export class PrivateFolders {
     const made = entryAt(this.#root + path);
     if (!made || made.isSocket() || made.isFIFO()) return undefined;
     if (entryAt(path)) return "appeared on the host during the command, and was left as it is.";
-    const waits = "stays in the sandbox, where later commands find it, and reaches the host when the last job ends.";
+    const inTemp = isTemp(path, gate.policy, gate.policy.temp);
+    const waits = inTemp
+      ? "stays in the sandbox, where later commands find it, and reaches the host when the last job ends."
+      : "reaches the host only when the last job ends. To get it now, find the jobs with `ps` and `kill` them.";
     // A job that opens the entry by path must still find it. An open file descriptor survives the rename.
     if (!isAlone && !(made.isFile() && filesOpenForWriting().has(fileIdentity(made))))
-      return made.isFile() && isTemp(path, gate.policy, gate.policy.temp) ? undefined : waits;
+      return made.isFile() && inTemp ? undefined : waits;
     const permit = await gate.admit(
       { op: "write", target: path, effects: [{ op: "write", target: path, onLink: true, folder: made.isDirectory() }] },
       admitting,
