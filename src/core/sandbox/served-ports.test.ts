@@ -29,7 +29,7 @@ onLinux("knows a forwarder from the moment it listens", async () => {
   const served = new ServedPorts(state);
   served.announce("/project", []);
   expect(isSessionPort(state, "/project", `localhost:${port}`, false)).toBe(false);
-  served.announce("/project", [], [port]);
+  served.announce("/project", [], { opening: [port] });
   expect(isSessionPort(state, "/project", `localhost:${port}`, false)).toBe(true);
   expect(leadsIntoSandbox(state, ["127.0.0.1"], port)).toBe(true);
   served.announce("/project", undefined);
