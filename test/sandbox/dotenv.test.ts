@@ -141,6 +141,31 @@ describeSupervised("files with a secret's name", () => {
     expect([...names, ".env"].filter(world.exists)).toEqual([]);
   });
 
+  test("a new one cannot be given a second name, by which a person's later edit could be read", async () => {
+    const world = await worldWith({ files: { "node_modules/x": "" } });
+    const twice = `import os; f = f"/proc/self/fd/{os.open('.', os.O_TMPFILE | os.O_RDWR)}"; d = os.open('.', 0)
+for name in ['d.env', 'node_modules/d']: os.link(f, name, dst_dir_fd=d)`;
+    world.write("twice.py", twice);
+    world.write(
+      "plant.sh",
+      `echo A=1 > a.env; ln a.env node_modules/a; echo a=1 > .npmrc; ln .npmrc node_modules/npmrc
+      touch node_modules/b; ln node_modules/b b; mv b b.env
+      mkdir node_modules/hard node_modules/soft; ln node_modules/x node_modules/hard/.env; mv node_modules/hard .
+      ln -s "$PWD/node_modules/x" node_modules/soft/.env; mv node_modules/soft .
+      ${PYTHON} twice.py; echo C=1 > c; mv c c.env`,
+    );
+    await world.commands.shell("sh plant.sh");
+    await world.run("ln .npmrc node_modules/later");
+    const planted = [
+      "b.env",
+      "hard/.env",
+      "soft/.env",
+      ...["a", "npmrc", "d", "later"].map((n) => `node_modules/${n}`),
+    ];
+    expect(planted.filter(world.exists)).toEqual([]);
+    expect(["a.env", ".npmrc", "c.env", "d.env"].every(world.exists)).toBe(true);
+  });
+
   test("committed fixtures are open, and git can switch any committed secret", async () => {
     const files = { ".env.test": "A=one\n", "test/server.key": "key\n", ".env": "B=one\n" };
     const world = await worldWith({ files, git: true });

@@ -1,6 +1,6 @@
 import type { AuditRecord } from "../model/record.ts";
 import { folded } from "./effects.ts";
-import { isSecretName, mayHoldSecret, REDACTED, redact, redactedTarget, redactWords } from "./redact.ts";
+import { isSecretName, mayHoldSecret, REDACTED, redactedTarget, redactorFor, redactWords } from "./redact.ts";
 
 const TARGET_LENGTH = 32_768;
 const TEXT_LENGTH = 4096;
@@ -24,7 +24,9 @@ export class RecordEncoder {
       this.#isPlainText(target) &&
       this.#isPlain(details, 0);
     const json = isPlain ? JSON.stringify(record) : undefined;
-    return json !== undefined && json.length <= RECORD_LENGTH ? json : JSON.stringify(new Copier().record(record));
+    return json !== undefined && json.length <= RECORD_LENGTH
+      ? json
+      : JSON.stringify(new Copier(target).record(record));
   }
 
   #isPlain(value: unknown, depth: number): boolean {
@@ -59,6 +61,11 @@ class Copier {
   readonly #redacted = new Map<string, string>();
   #left = RECORD_LENGTH;
   #isTruncated = false;
+  readonly #redactor: (text: string) => string;
+
+  constructor(target: string) {
+    this.#redactor = redactorFor(target);
+  }
 
   record(record: AuditRecord): AuditRecord {
     const copy = {
@@ -74,7 +81,7 @@ class Copier {
   }
 
   readonly #redact = (text: string): string => {
-    const clean = this.#redacted.get(text) ?? redact(text);
+    const clean = this.#redacted.get(text) ?? this.#redactor(text);
     this.#redacted.set(text, clean);
     return clean;
   };

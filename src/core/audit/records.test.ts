@@ -64,6 +64,19 @@ test("a command with a real secret gets no such remark", async () => {
   expect(recordsOnDisk(world.state)[0].target).toBe("ls; deploy --token '[redacted]' && ls");
 });
 
+test.each([`echo ${SECRET}`, `printf '%s' "${SECRET} x"`])(
+  "a password from `%s` is in no part of a record",
+  async (text) => {
+    const world = testWorld({
+      policy: { version: 1, allow: { spawn: ["echo", "printf"] }, ask: { spawn: ["docker"] } },
+    });
+    await expect((await guardIn(world)).shell(`${text} | docker login --password-stdin`)).rejects.toThrow();
+    const stored = JSON.stringify(recordsOnDisk(world.state));
+    expect(stored).toContain("docker login");
+    expect(stored).not.toContain(SECRET);
+  },
+);
+
 test("the line of a tool's call says what it touched, first what was not allowed", () => {
   const reads = [1, 2, 3, 4, 5].map((n) => effect("read", `/${n}`));
   const effects = [effect("tool", "files/move"), ...reads, effect("delete", "/a", "deny")];

@@ -9,6 +9,8 @@ const SECRET_WORD_HINT = "(?:pass|pwd|secret|token|cred|key|auth)\\w{0,32}(?![\\
 const TOKEN_PREFIX =
   "gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|xox[a-z]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_|AKIA|ASIA|AIza|ya29\\.|SG\\.|dop_v1_|eyJ";
 
+const MOST_PIPED = 8;
+
 /** A space, a tab, or the NUL that `redactWords` puts between words. */
 const GAP = "[ \\t\\0]";
 /** A quote may be closing, not opening, so what looks like the next command ends a quoted value too. */
@@ -41,6 +43,13 @@ function passwordOption(programs: string, option: string): Form {
   const after = `\\b(?:${programs})\\w{0,7}(?=${GAP})[^\\n;|&]{0,200}?${GAP}${option}`;
   return { hint: programs, after, secret: VALUE, exactCase: true };
 }
+
+/** A value that is piped to a program which says that it reads one. */
+const PIPED: Form = {
+  hint: READS_SECRET,
+  after: `\\b(?:echo|printf)${GAP}(?:(?:-[ne]{1,2}|["']?%s(?:\\\\n)?["']?)${GAP})?`,
+  secret: `${VALUE}(?=["']? ?\\|[^\\n;&|]{0,200}?(?:${READS_SECRET}))`,
+};
 
 const FORMS: readonly Form[] = [
   {
@@ -88,12 +97,8 @@ const FORMS: readonly Form[] = [
     after: "\\b(?:password|identified(?: with \\w{1,32})? by) (?:'\\\\'|'\"'\")?(?=\\\\?[\"'][^\\s;|&)])",
     secret: VALUE,
   },
-  // A value that is piped to a program which says that it reads one, or given to it as a here-string.
-  {
-    hint: READS_SECRET,
-    after: `\\b(?:echo|printf)${GAP}(?:(?:-[ne]{1,2}|["']?%s(?:\\\\n)?["']?)${GAP})?`,
-    secret: `${VALUE}(?=["']? ?\\|[^\\n;&|]{0,200}?(?:${READS_SECRET}))`,
-  },
+  PIPED,
+  // The same as a here-string.
   { hint: READS_SECRET, after: `(?:${READS_SECRET})[^\\n;&|<]{0,200}<<< ?`, secret: VALUE },
   // --name value, and `config set name value`.
   {
@@ -129,6 +134,7 @@ const PATTERNS = FORMS.map(({ hint, after, secret, exactCase }) => ({
   pattern: lazyExpression(`(${after})${secret}`, exactCase ? "g" : "gi"),
 }));
 const ANY_HINT = new RegExp([...new Set(FORMS.map((form) => form.hint))].join("|"));
+const piped = lazyExpression(`${PIPED.after}(${PIPED.secret})`, "gi");
 const secretName = lazyExpression(`(?:${SECRET_WORD}|authorization|cookie)$`, "i");
 
 /** A quick pre-check that is false for most text. */
@@ -151,13 +157,26 @@ export function redact(text: string): string {
   );
 }
 
+/** `redact` for a command and its parts. Taken alone, the `echo` that feeds a password to a pipe shows no sign of it. */
+export function redactorFor(command: string): (text: string) => string {
+  const matches = mayHoldSecret(command) && command.includes("|") ? [...command.matchAll(piped())] : [];
+  const values = matches.slice(0, MOST_PIPED).map(([, value = ""]) => value.replace(/^\\?["']/, ""));
+  const isFeeder = (text: string): boolean => text !== command && /^(?:echo|printf) /.test(text);
+  const hidden = (text: string): string => {
+    const value = values.find((each) => text.replace(/\\?["']$/, "").endsWith(each));
+    const at = value ? text.lastIndexOf(value) : -1;
+    return value ? text.slice(0, at) + REDACTED + text.slice(at + value.length) : text;
+  };
+  return (text) => redact(isFeeder(text) ? hidden(text) : text);
+}
+
 /**
  * A record's target without its secrets. Text can be made to look like one long secret, so a command that the
  * analysis found in the target, and that has gone with a secret, is named after it.
  */
 export function redactedTarget(
   { op, target, details }: Pick<AuditRecord, "op" | "target" | "details">,
-  redactText = redact,
+  redactText = redactorFor(target),
 ): string {
   const clean = redactText(target);
   if (op !== "shell" || clean === target) return clean;

@@ -64,7 +64,7 @@ export class TransferJudge {
       return;
     }
     if (op !== "move") this.#need("read", from, this.#effect.from, isFolder);
-    if (op === "link") this.#refuseSecretName(to.path);
+    if (op === "link") for (const { path } of [from, to]) this.#refuseSecretName(path);
     if (op === "link") this.#need("write", from, this.#effect.from, isFolder);
     if (op === "move") this.#files.changes.push({ op: "delete", path: from.path, movedTo: to.path });
 
@@ -134,6 +134,7 @@ export class TransferJudge {
       isSound &&= ruling.verdict !== "deny";
     }
 
+    if (isMove && !isFolder && this.#becomesLinkedSecret(pair)) this.#refuseSecretName(to);
     const existing = visibleEntry(to);
     if (!isFolder && pair !== root) {
       // Either end may be a hard link to a protected file.
@@ -157,6 +158,12 @@ export class TransferJudge {
       policy.path("read", to, false).verdict === "deny" &&
       (isForTests(policy.project, from) || !isForTests(policy.project, to))
     );
+  }
+
+  /** Whether a move brings a link of either kind under a ban on secrets. */
+  #becomesLinkedSecret({ from, to, link }: Pair): boolean {
+    const isBanned = (path: string): boolean => this.#policy.path("write", path, false).rule?.presumed === true;
+    return isBanned(to) && !isBanned(from) && (link !== undefined || (visibleEntry(from)?.nlink ?? 1) > 1);
   }
 
   /** A new secret may be made, but not as a link: what a person later puts in it would lie under another name. */

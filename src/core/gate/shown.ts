@@ -1,4 +1,4 @@
-import { redact, redactedTarget, redactWords } from "../audit/redact.ts";
+import { redact, redactedTarget, redactorFor, redactWords } from "../audit/redact.ts";
 import type { DecidedEffect } from "../model/decision.ts";
 import type { ConfirmRequest } from "../model/question.ts";
 import type { Mask } from "../secrets/mask.ts";
@@ -14,13 +14,14 @@ type Shown = Pick<ConfirmRequest, "op" | "target" | "effects" | "reason" | "call
 export function shownQuestion(question: Shown, all: readonly DecidedEffect[], mask: Mask): Shown {
   const { op, target, effects, reason, call } = mask.inData(question);
   if (op !== "shell" && op !== "spawn" && op !== "network") return { op, target, effects, reason, call };
+  const redactPart = redactorFor(target);
   return {
     op,
     target: redactedTarget({ op, target, details: { effects: mask.inData(all) } }),
     effects: effects.map((effect) => ({
       ...effect,
-      ...(!effect.target.startsWith("/") && { target: redact(effect.target) }),
-      ...(effect.source && { source: redact(effect.source) }),
+      ...(!effect.target.startsWith("/") && { target: redactPart(effect.target) }),
+      ...(effect.source && { source: redactPart(effect.source) }),
     })),
     reason,
     call: call.args ? { ...call, args: redactWords(call.args) } : call,

@@ -6,6 +6,7 @@ import { AmbitDenied, messageOf } from "../model/errors.ts";
 import { HELD, REFUSED } from "../model/exit-status.ts";
 import type { Grant } from "../model/gate.ts";
 import { reachableEntry } from "../os/entries.ts";
+import { HOST_DISK } from "../os/host-disk.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 import type { Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
@@ -69,6 +70,7 @@ export class SupervisedRun implements Watch {
       withheld: differences.withheld.filter((name) => !session.told.has(`variable${name}`)),
       reads: plan.lingers || plan.hasUnreadCode ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
       maskedFiles: view.maskedFiles,
+      scrubbedFiles: view.home.settings.map(({ path }) => HOST_DISK.realPath(path)),
       trackedSecrets: view.trackedSecrets,
       linkedSecrets: view.linkedSecrets,
       showsDotenv: view.showsDotenv,

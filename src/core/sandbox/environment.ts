@@ -57,6 +57,15 @@ export function variablesFor(sources: SecretSources): Variables {
   return { passed, withheld };
 }
 
+/** The variables that a caller chose for a command. A value that is only for some hosts becomes its stand-in there too. */
+export function withStandIns(chosen: Variables["passed"], sources: SecretSources): Variables["passed"] {
+  const secrets = namedVariables(sources);
+  const shown = (name: string, value: string): string =>
+    (secrets.find((each) => each.name === name && each.value === value) ?? secrets.find((each) => each.value === value))
+      ?.standIn ?? value;
+  return Object.fromEntries(Object.entries(chosen).map(([name, value]) => [name, shown(name, value)]));
+}
+
 /** A `NODE_OPTIONS` that a session carried over has the preload already. */
 export function withPreload(preload: string, nodeOptions = ""): string {
   const option = `--require ${JSON.stringify(preload)}`;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { withPinnedFolderUnchecked } from "../os/pinned.ts";
-import { PROXY_VARIABLES, variablesFor, withPreload } from "./environment.ts";
+import { PROXY_VARIABLES, variablesFor, withPreload, withStandIns } from "./environment.ts";
 import { gitAttributeSteps } from "./git-attributes.ts";
 import { movedInto, type Store } from "./mounts/stores.ts";
 import { trustVariables } from "./net/trust.ts";
@@ -47,7 +47,7 @@ export function writeStartScript(
   { call, blocked, cache, temp, proxy, isLoopbackDirect, authority, preload, firstStep, steps }: StartOptions,
 ): string {
   const { policy } = workload.gate;
-  const given = { ...variablesFor(workload.gate).passed, ...workload.variables };
+  const given = { ...variablesFor(workload.gate).passed, ...withStandIns(workload.variables, workload.gate) };
   const own = { ...given, ...trustVariables(authority, workload, call, given) };
   const cargo = blocked.find(({ variable }) => variable === "CARGO_HOME");
   if (cargo) linkCargoSettings(join(cache.real, "cargo_home"), cargo.path);

@@ -1,5 +1,5 @@
 import type { Shown } from "./dotenv.ts";
-import { type Secret, standInFor } from "./secret.ts";
+import { READING, type Secret, standInFor } from "./secret.ts";
 
 const LOGIN =
   /(?:_auth|_password|_authToken|\bkey|\botp)(?:\[\])?["']?[ \t]*=(?![ \t]*["']?(?:\$\{\w+\??\})?["']?\s*$)|:\/\/[^\s/]*@/i;
@@ -21,7 +21,8 @@ export function shownNpmrc(path: string, text: string): Shown {
     const standIn = standInFor(`${name} ${index}`, path);
     // npm decodes this one before it sends it.
     const isEncoded = name === "_password";
-    secrets.push({ name, value: isEncoded ? Buffer.from(value, "base64").toString() : value, standIn, hosts: [host] });
+    const real = isEncoded ? Buffer.from(value, "base64").toString() : value;
+    secrets.push({ name, value: real, standIn, hosts: [host], methods: READING });
     return head + (isEncoded ? btoa(standIn) : standIn);
   });
   return { content: Buffer.from(lines.join("\n"), "latin1"), secrets, withheld: [] };

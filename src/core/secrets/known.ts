@@ -1,4 +1,5 @@
 import type { Environment } from "../os/places.ts";
+import { starMatcher } from "../policy/glob.ts";
 import type { Policy } from "../policy/policy.ts";
 import { bannedFiles } from "./banned-files.ts";
 import { dotenvSecrets } from "./dotenv.ts";
@@ -6,6 +7,7 @@ import { gitLogins } from "./git-logins.ts";
 import { type Secret, standInFor } from "./secret.ts";
 import { everyDotenvValue, fileSecrets } from "./secret-files.ts";
 import { registryVariables, userSettings } from "./user-settings.ts";
+import { isOrdinaryVariable, looksSecret } from "./variables.ts";
 
 /** Where secrets are looked for: a policy's project and home folder, and the caller's variables. */
 export interface SecretSources {
@@ -21,6 +23,7 @@ export function knownSecrets(sources: SecretSources): Secret[] {
   const banned = bannedFiles(sources);
   return [
     ...namedVariables(sources),
+    ...listedCredentials(sources),
     ...(sources.oneCall ? everyDotenvValue(banned) : dotenvSecrets(sources)),
     ...gitLogins(sources),
     ...settings.flatMap(({ secrets }) => secrets),
@@ -35,4 +38,15 @@ export function namedVariables({ policy, env }: SecretSources): Secret[] {
     if (!value) return [];
     return use === "plain" ? { name, value, hosts: [] } : { name, value, standIn: standInFor(name, ""), ...use };
   });
+}
+
+/** Of the variables that `sandbox.env` passes as they are, those whose name speaks of a credential. */
+function listedCredentials({ policy, env }: SecretSources): Secret[] {
+  return (policy.settings.sandbox.env ?? [])
+    .map(starMatcher)
+    .flatMap((pattern) =>
+      Object.entries(env).flatMap(([name, value = ""]) =>
+        pattern.test(name) && looksSecret(name) && !isOrdinaryVariable(name, value) ? { name, value, hosts: [] } : [],
+      ),
+    );
 }

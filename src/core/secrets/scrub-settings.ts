@@ -1,4 +1,4 @@
-import { type Secret, standInFor } from "./secret.ts";
+import { READING, type Secret, standInFor } from "./secret.ts";
 import { holdsGeneratedKey, looksSecret } from "./variables.ts";
 
 /** Settings as a confined program gets them, and the secrets that were taken out. */
@@ -15,8 +15,6 @@ export interface SettingsContext {
   registryOf?(heading: string): string | undefined;
 }
 
-/** A registry's token must not let a script publish. */
-const READING = ["GET", "HEAD"];
 const URL_LOGIN = /(?<=\bhttps?:\/\/)([^\s/"'<>]*)@([^\s/"'<>,]+)/gi;
 const ADDRESS = /\/\/(?:[^\s/"'<>]*@)?([^\s/"'<>,]+?):?(?:[\s/"'<>,]|$)/;
 /** `name = value`, `name: value` or `name "value"`, and else `<name>value`. */

@@ -1,6 +1,8 @@
 import { secureFileKey } from "../state/file-key.ts";
 
 const STAND_IN_PREFIX = "ambit-stand-in-";
+/** The methods that get a registry's token, which must not let a script publish. */
+export const READING: readonly string[] = ["GET", "HEAD"];
 
 /** A value that Ambit knows and keeps from the agent. */
 export interface Secret {

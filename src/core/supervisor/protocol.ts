@@ -48,6 +48,8 @@ export interface Order {
   readonly withheld: readonly string[];
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];
+  /** The banned files over which a copy without their secrets is mounted. */
+  readonly scrubbedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
   /** Hard links to hidden files, under names that the policy allows. */
   readonly linkedSecrets: readonly string[];

@@ -170,7 +170,8 @@ export class Rules {
     if (!isFolder) this.needWrite(to, false);
     if (this.#command.order.linkedSecrets.includes(from)) throw failure("EACCES");
     const isOwn = stats?.isFile() && this.#command.changes.isOwn(from, stats) && this.allows("write", from, false);
-    if (isOwn && (op === "move" || !this.#policy.path("write", to, false).rule?.presumed)) return false;
+    const linked = op === "link" ? [from, to] : stats?.nlink === 1 ? [] : [to];
+    if (isOwn && !linked.some((path) => this.#policy.path("write", path, false).rule?.presumed)) return false;
     const effects: Effect[] = [{ op, from, target: to }];
     const refused = this.refused(effects);
     if (refused.some((finding) => finding.op !== "delete" || !this.#command.isInCall)) this.#command.ask(effects);

@@ -35,6 +35,10 @@ export class Secrets {
     this.#tracked = new Map(trackedSecrets.map((secret) => [secret.path, secret]));
   }
 
+  get hasNew(): boolean {
+    return this.#new.size > 0;
+  }
+
   isReadable(path: string): boolean {
     const { linkedSecrets, stateFolder } = this.#command.order;
     if (this.#reading.allows(path, false)) return !linkedSecrets.includes(path);
@@ -43,7 +47,8 @@ export class Secrets {
 
   /** Whether a hidden file reads as empty. */
   showsNothingOf(path: string): boolean {
-    return !(this.#command.order.showsDotenv && isDotenvFile(this.#policy, path));
+    const { scrubbedFiles, showsDotenv } = this.#command.order;
+    return !scrubbedFiles.includes(path) && !(showsDotenv && isDotenvFile(this.#policy, path));
   }
 
   /** Whether a file under a presumed ban may be written all the same: it is new, the call's own, or public. */

@@ -19,18 +19,14 @@ export interface HomePlan {
   /** The folders on `PATH`. They stay read-only in a layer, or one command could replace another's programs. */
   readonly programs: readonly string[];
   /** The user's settings that the command may not read, and gets without their secrets. */
-  readonly settings: readonly UserSettings[];
+  readonly settings: readonly Pick<UserSettings, "path" | "text">[];
 }
 
 export function settingsFor({ gate, plan }: Workload): UserSettings[] {
   return plan.hasUnreadCode || plan.git.runs ? userSettings(gate) : [];
 }
 
-export function planHome(
-  { gate, plan }: Workload,
-  trees: readonly Tree[],
-  settings: readonly UserSettings[],
-): HomePlan {
+export function planHome({ gate, plan }: Workload, trees: readonly Tree[], settings: HomePlan["settings"]): HomePlan {
   const { policy, env, stateFolder } = gate;
   const stores = storesOf(env, policy.home);
   const programs = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));

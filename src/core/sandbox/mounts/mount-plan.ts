@@ -3,6 +3,7 @@ import { isPathOperation } from "../../model/operation.ts";
 import { isWithin, outermost } from "../../model/paths.ts";
 import { rememberingDisk } from "../../os/host-disk.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
+import { certificatesIn } from "../net/trust.ts";
 import type { Workload } from "../workload.ts";
 import { type HomePlan, planHome, settingsFor } from "./home.ts";
 import { isTemp, planView, type TreePlan } from "./plan.ts";
@@ -78,9 +79,14 @@ export function planMounts(workload: Workload, shared: readonly string[], progra
   const unreadable = settings.filter(
     ({ path, text }) => (text !== "" || !path.endsWith("/.netrc")) && !reading.allows(disk.realPath(path), false),
   );
+  // A ban on `*.pem` is meant for keys, so a file of authorities shows its certificates and nothing else.
+  const authorities = [...new Set(certificates)]
+    .filter((path) => policy.path("read", disk.realPath(path), false).rule?.presumed)
+    .map((path) => ({ path, text: certificatesIn(path).join("\n").concat("\n") }))
+    .filter(({ text }) => text !== "\n");
   return {
     ...trees,
-    home: planHome(workload, trees.trees, unreadable),
+    home: planHome(workload, trees.trees, [...unreadable, ...authorities]),
     reading,
     writing: new PathFilter(policy, { op: "write", approved: writable, needed: [] }),
     tempFolders: outermost(tempFolders),

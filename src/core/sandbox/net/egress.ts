@@ -12,6 +12,7 @@ import { knownSecrets } from "../../secrets/known.ts";
 import type { Secret } from "../../secrets/secret.ts";
 import { leadsIntoSandbox } from "../served-ports.ts";
 import type { SandboxGate, Workload } from "../workload.ts";
+import { userAuthorities } from "./trust.ts";
 
 const MOST_EXPLAINED = 5;
 
@@ -25,6 +26,7 @@ export class Egress {
   readonly #secrets: readonly Secret[];
   readonly #grants: Grant[];
   readonly #refusals = new Map<string, string>();
+  #authorities: readonly string[] | undefined;
   #asking: Promise<unknown> = Promise.resolve();
 
   constructor(gate: EgressGate, env: Environment, options: AdmitOptions, secrets: readonly Secret[] = []) {
@@ -37,6 +39,12 @@ export class Egress {
 
   static of({ gate, admitting, plan }: Workload): Egress {
     return new Egress(gate, gate.env, admitting, plan.network ? knownSecrets(gate) : []);
+  }
+
+  /** What the real server of an opened host is checked against. */
+  get authorities(): readonly string[] {
+    this.#authorities ??= userAuthorities({ policy: this.#gate.policy, env: this.env });
+    return this.#authorities;
   }
 
   /** Sentences for the agent on what was refused. */

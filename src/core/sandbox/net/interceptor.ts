@@ -2,10 +2,8 @@ import { once } from "node:events";
 import { isIP, type Socket } from "node:net";
 import type { SecureContext, TLSSocket } from "node:tls";
 import { codeOf, messageOf } from "../../model/errors.ts";
-import type { Environment } from "../../os/places.ts";
 import { isLoopbackName } from "../../os/proxy-variables.ts";
 import type { Authority } from "./certificates.ts";
-import { certificatesIn } from "./trust.ts";
 
 const MOST_KEPT = 256;
 /** A forwarded port does not show which of these its client meant. */
@@ -32,10 +30,9 @@ export class Interceptor {
     return new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] });
   }
 
-  /** Checks the real server as Node would, with the extra authorities of the command's caller. */
-  async connect(socket: Socket, hostname: string, env: Environment): Promise<TLSSocket> {
+  /** Checks the real server as Node would, with the user's `extra` authorities. */
+  async connect(socket: Socket, hostname: string, extra: readonly string[]): Promise<TLSSocket> {
     const tls = process.getBuiltinModule("node:tls");
-    const extra = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE].flatMap(certificatesIn);
     const secureContext = kept(this.#trusted, extra.join(), () =>
       tls.createSecureContext({ ca: [...new Set([...tls.rootCertificates, ...extra])].join("\n") }),
     );

@@ -94,7 +94,7 @@ export class Outbound {
     if (url.protocol === "http:")
       return (upstream ? dialUpstream(upstream) : await dial(addresses, portOf(url))).unref();
     const socket = await (upstream ? tunnelThrough(upstream, endpointOf(url)) : dial(addresses, portOf(url)));
-    return this.#interceptor.connect(socket.unref(), url.hostname, this.egress.env).catch((error: Error) => {
+    return this.#interceptor.connect(socket.unref(), url.hostname, this.egress.authorities).catch((error: Error) => {
       this.egress.note(`A connection to ${endpointOf(url)} failed. ${error.message}`);
       throw error;
     });

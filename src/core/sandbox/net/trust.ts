@@ -1,6 +1,7 @@
 import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../../model/errors.ts";
+import type { SecretSources } from "../../secrets/known.ts";
 import { userSettings } from "../../secrets/user-settings.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { MappedFolder } from "../start-script.ts";
@@ -31,6 +32,15 @@ export function certificatesIn(file: string | undefined): string[] {
   }
 }
 
+/** The certificates that the user's own programs trust: the system's, and those that variables and settings name. */
+export function userAuthorities({ policy, env }: SecretSources): string[] {
+  const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
+  const inSettings = userSettings({ policy, env }).flatMap(({ authorities }) => authorities);
+  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), npmAuthorities(), ...inSettings]);
+  const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
+  return [...new Set([...roots, ...[...files].flatMap(certificatesIn)])];
+}
+
 /**
  * Writes the user's authorities and the proxy's into a call's folder, and gives the variables that name them.
  * `given` are the variables that the command gets otherwise.
@@ -47,11 +57,7 @@ export function trustVariables(
     return join(call.seenAs, name);
   };
   const pem = (certificates: readonly string[]): string => `${certificates.join("\n")}\n`;
-  const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
-  const inSettings = userSettings({ policy, env }).flatMap(({ authorities }) => authorities);
-  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), npmAuthorities(), ...inSettings]);
-  const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
-  const all = [...new Set([...roots, ...[...files].flatMap(certificatesIn), authority])];
+  const all = [...userAuthorities({ policy, env }), authority];
   const bundle = write("authorities.pem", pem(all));
   const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", javaKeyStore(all))}`;
   const variables = {

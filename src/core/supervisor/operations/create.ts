@@ -62,6 +62,8 @@ export function link(call: StoppedCall, from: PathArgument, last: LastName, to: 
 
   if (named === "unnamed") {
     command.rules.needWrite(path, false);
+    // Its first name is not known here, and a secret must not get a second.
+    if (command.secrets.hasNew && fstatSync(found.at).nlink > 0) throw failure("EACCES");
     checked(linkat(AT_FDCWD, descriptorPath(found.at), folder, cPath(name), AT_SYMLINK_FOLLOW));
   } else {
     // The kernel refuses to link a folder, and picks the right errno.

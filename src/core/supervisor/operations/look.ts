@@ -23,7 +23,10 @@ export function openToRead(call: StoppedCall, path: PathArgument, flags: number)
   const command = isFile ? call.shared.mounts.treeOf(found)?.command : undefined;
   if (!found || !command) return TO_KERNEL;
   call.isClaimed = true;
-  const standIn = command.secrets.standInFor(call.lookup.pathOf(found), call.caller);
+  const opened = call.lookup.pathOf(found);
+  const isCovered = !call.shared.mounts.withId(found.inode?.mount ?? -1);
+  if (isCovered && command.order.scrubbedFiles.includes(opened)) return TO_KERNEL;
+  const standIn = command.secrets.standInFor(opened, call.caller);
   return standIn ? call.give(memoryFile(standIn, flags), flags, 0) : TO_KERNEL;
 }
 
