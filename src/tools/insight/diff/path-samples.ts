@@ -67,7 +67,13 @@ function firstSteps(
   ignoresCase: boolean,
 ): Step[] {
   const groups = new Map<string, number>();
-  let id = 0;
+  // Patterns that end alike share their last steps, or each mix of their beginnings would be a state of its own.
+  const steps = new Map<string, Step>();
+  const shareable = (step: Omit<Step, "id">): Step => {
+    const key = JSON.stringify({ ...step, next: step.next?.id });
+    if (!steps.has(key)) steps.set(key, { id: steps.size, ...step });
+    return steps.get(key) as Step;
+  };
   return policies.flatMap((rules, side) =>
     [...marksOf(rules)].map(([pattern, mark]) => {
       const key = JSON.stringify([side, mark.rule.verdict, mark.rule.except, isChanged?.(mark.rule)]);
@@ -78,7 +84,7 @@ function firstSteps(
       const segments = (ignoresCase ? pattern.toLowerCase() : pattern).replace(/(\/\*\*)+$/, "").split("/");
       return segments
         .filter(Boolean)
-        .reduceRight<Step>((next, segment) => ({ id: id++, segment, next, ...shared }), { id: id++, ...shared });
+        .reduceRight<Step>((next, segment) => shareable({ segment, next, ...shared }), shareable(shared));
     }),
   );
 }
