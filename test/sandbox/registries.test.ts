@@ -66,11 +66,15 @@ describeSupervised("a registry that needs a token", () => {
     ["with a token", false],
     ["without one", true],
   ])("is trusted by the authority that `cafile` names, %s, and a key beside it stays out", async (_how, isOpen) => {
-    const { npmrc, cert, key } = await testRegistry({ isSecure: true, isOpen });
+    const { origin, npmrc, cert, key } = await testRegistry({ isSecure: true, isOpen });
     const files = { ...PROJECT, "~/.npmrc": `cafile=~/certs/company.pem\n${npmrc}`, "~/certs/company.pem": key + cert };
-    const { commands, script } = await testCommands({ files });
+    const { world, commands, script } = await testCommands({ files });
     expect(await commands.shell(INSTALL)).toMatchObject({ exitCode: 0, stderr: expect.not.stringContaining("ambit:") });
     expect((await script("cat ~/certs/company.pem")).stdout).toBe(cert);
+
+    world.write("~/.yarnrc.yml", `httpsCaFilePath: ${world.path("~/certs/company.pem")}\n`);
+    const asYarn = `curl -s --capath /none --cacert "$(cut -d' ' -f2 ~/.yarnrc.yml)" ${origin}/ui`;
+    expect(await script(asYarn)).toMatchObject({ exitCode: 0 });
   });
 
   test("gets the token from a settings file that lies in a store, as Cargo's does", async () => {
@@ -96,6 +100,15 @@ describeSupervised("a token in a variable", () => {
     expect(decoded(await script("echo $API_TOKEN $COPY $OTHER | base64", { env }))).toMatch(
       /^(ambit-stand-in-\w+) \1 other\n$/,
     );
+  });
+
+  test("reaches its host when they hand on the user's authority too", async () => {
+    const { host, origin, cert, accepted } = await testRegistry({ isSecure: true });
+    const policy = { ...CODING, allow: { network: [host] }, secrets: { API_TOKEN: { hosts: [host] } } };
+    const env = (world) => ({ API_TOKEN: SECRET, CURL_CA_BUNDLE: world.path("~/company.pem") });
+    const { world, script } = await testCommands({ policy, env, files: { "~/company.pem": cert } });
+    await script(`curl -s -H "Authorization: $API_TOKEN" ${origin}/ui`, { env: env(world) });
+    expect(accepted).toEqual(["GET"]);
   });
 
   test("is masked where `sandbox.env` passes it, and a setting beside it is not", async () => {

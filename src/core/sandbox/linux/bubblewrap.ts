@@ -16,6 +16,7 @@ import { Egress } from "../net/egress.ts";
 import { namedHostPorts } from "../net/host-ports.ts";
 import { SessionNetwork } from "../net/network.ts";
 import { networkSettings } from "../net/settings-files.ts";
+import { BUNDLE } from "../net/trust.ts";
 import { bashRunning } from "../script.ts";
 import type { SessionFolders } from "../session-folders.ts";
 import { writeStartScript } from "../start-script.ts";
@@ -119,7 +120,15 @@ export class BubblewrapSandbox implements Sandbox {
     if (layers.size > 0) held.push(() => this.#layers.forgetLookups());
     const shared = this.#privateFolders.open(workload, view, this.#processes.isEmpty);
     const taken = shared.map(({ at }) => at);
-    const home = homeMounts(view, { home: policy.home, own, sessionFolder: this.#folders.folder, layers, taken });
+    const bundle = way?.authority && `${CALL}/${BUNDLE}`;
+    const home = homeMounts(view, {
+      home: policy.home,
+      own,
+      sessionFolder: this.#folders.folder,
+      layers,
+      taken,
+      bundle,
+    });
     const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
     const call = { real: folder, seenAs: CALL };
     const script = writeStartScript(workload, {

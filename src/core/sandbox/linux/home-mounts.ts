@@ -30,10 +30,12 @@ export interface HomeParts {
   readonly layers: ReadonlyMap<string, Layer>;
   /** The session's private folders. One may stand in for the home folder, so that an approved entry can be made there. */
   readonly taken: readonly string[];
+  /** The file with the user's authorities and the proxy's, where the proxy may open TLS. */
+  readonly bundle: string | undefined;
 }
 
 /** Puts a command's home folder together: a private one, the user's stores under their layers, and their settings. */
-export function homeMounts(view: View, { home, own, sessionFolder, layers, taken }: HomeParts): HomeMounts {
+export function homeMounts(view: View, { home, own, sessionFolder, layers, taken, bundle }: HomeParts): HomeMounts {
   const bound = view.bound.flatMap((tree) => {
     const layer = layers.get(tree.root);
     if (layer) return underLayer(tree, layer, view.home.programs);
@@ -53,7 +55,9 @@ export function homeMounts(view: View, { home, own, sessionFolder, layers, taken
     ...fixtures.map(({ at }) => at),
     ...view.trees.flatMap((tree) => (tree.writable || layers.has(tree.root) ? tree.root : [])),
   ];
-  const settings = view.home.settings.flatMap(({ path, text }) => {
+  const settings = view.home.settings.flatMap(({ path, text: scrubbed, authorities }) => {
+    // A tool such as Yarn prefers the authorities in its settings to those in any variable.
+    const text = authorities.reduce((rest, file) => rest.replaceAll(file, bundle ?? file), scrubbed);
     // A mount would follow a link that the sandbox shows.
     const at = isWithinAny(path, roots) ? HOST_DISK.realPath(path) : path;
     const source = join(sessionFolder, `settings-${secureFileKey(text)}`);

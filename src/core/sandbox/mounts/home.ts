@@ -19,7 +19,7 @@ export interface HomePlan {
   /** The folders on `PATH`. They stay read-only in a layer, or one command could replace another's programs. */
   readonly programs: readonly string[];
   /** The user's settings that the command may not read, and gets without their secrets. */
-  readonly settings: readonly Pick<UserSettings, "path" | "text">[];
+  readonly settings: readonly Pick<UserSettings, "path" | "text" | "authorities">[];
 }
 
 export function settingsFor({ gate, plan }: Workload): UserSettings[] {

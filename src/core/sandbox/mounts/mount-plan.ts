@@ -82,7 +82,7 @@ export function planMounts(workload: Workload, shared: readonly string[], progra
   // A ban on `*.pem` is meant for keys, so a file of authorities shows its certificates and nothing else.
   const authorities = [...new Set(certificates)]
     .filter((path) => policy.path("read", disk.realPath(path), false).rule?.presumed)
-    .map((path) => ({ path, text: certificatesIn(path).join("\n").concat("\n") }))
+    .map((path) => ({ path, text: certificatesIn(path).join("\n").concat("\n"), authorities: [] }))
     .filter(({ text }) => text !== "\n");
   return {
     ...trees,

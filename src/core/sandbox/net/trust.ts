@@ -17,6 +17,8 @@ const SYSTEM_BUNDLES = [
 const FILE_VARIABLES = [...CERTIFICATE_VARIABLES.filter((name) => name !== "SSL_CERT_DIR"), "npm_config_cafile"];
 /** `JAVA_TOOL_OPTIONS` would reach every Java, and make each print a line about it. */
 const JAVA_VARIABLES = ["MAVEN_OPTS", "GRADLE_OPTS"];
+/** In a call's folder. */
+export const BUNDLE = "authorities.pem";
 const LARGEST_BUNDLE = 1 << 23;
 
 /** The certificates in a PEM file and nothing else of it: the file may hold a key too, or be a link to a secret. */
@@ -58,7 +60,7 @@ export function trustVariables(
   };
   const pem = (certificates: readonly string[]): string => `${certificates.join("\n")}\n`;
   const all = [...userAuthorities({ policy, env }), authority];
-  const bundle = write("authorities.pem", pem(all));
+  const bundle = write(BUNDLE, pem(all));
   const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", javaKeyStore(all))}`;
   const variables = {
     ...Object.fromEntries(FILE_VARIABLES.map((name) => [name, bundle])),
@@ -71,7 +73,8 @@ export function trustVariables(
     ),
   };
   return Object.fromEntries([
-    ...Object.entries(variables).filter(([name]) => !(name in chosen)),
+    // One that only hands the user's own value on, as an MCP server's settings do, is in the new file already.
+    ...Object.entries(variables).filter(([name]) => !(name in chosen) || chosen[name] === env[name]),
     ...JAVA_VARIABLES.map((name) => [
       name,
       given[name]?.includes(store) ? given[name] : `${store} ${given[name] ?? ""}`,
