@@ -162,7 +162,7 @@ describeSupervised("mounts", () => {
     for (const line of [
       "LANG=C",
       "npm_config_update_notifier=false",
-      "MY_KEY=on-the-list",
+      "MY_KEY=[masked:MY_KEY]",
       "PORT=4000",
       expect.stringMatching(/^PIP_INDEX_URL=https:\/\/me:ambit-stand-in-\w+@example.com\/simple$/),
       "registry=https://example.com/",
