@@ -1,6 +1,7 @@
 import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../../model/errors.ts";
+import type { SecretSources } from "../../secrets/known.ts";
 import { userSettings } from "../../secrets/user-settings.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { MappedFolder } from "../start-script.ts";
@@ -16,6 +17,8 @@ const SYSTEM_BUNDLES = [
 const FILE_VARIABLES = [...CERTIFICATE_VARIABLES.filter((name) => name !== "SSL_CERT_DIR"), "npm_config_cafile"];
 /** `JAVA_TOOL_OPTIONS` would reach every Java, and make each print a line about it. */
 const JAVA_VARIABLES = ["MAVEN_OPTS", "GRADLE_OPTS"];
+/** In a call's folder. */
+export const BUNDLE = "authorities.pem";
 const LARGEST_BUNDLE = 1 << 23;
 
 /** The certificates in a PEM file and nothing else of it: the file may hold a key too, or be a link to a secret. */
@@ -29,6 +32,15 @@ export function certificatesIn(file: string | undefined): string[] {
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** The certificates that the user's own programs trust: the system's, and those that variables and settings name. */
+export function userAuthorities({ policy, env }: SecretSources): string[] {
+  const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
+  const inSettings = userSettings({ policy, env }).flatMap(({ authorities }) => authorities);
+  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), npmAuthorities(), ...inSettings]);
+  const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
+  return [...new Set([...roots, ...[...files].flatMap(certificatesIn)])];
 }
 
 /**
@@ -47,12 +59,8 @@ export function trustVariables(
     return join(call.seenAs, name);
   };
   const pem = (certificates: readonly string[]): string => `${certificates.join("\n")}\n`;
-  const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
-  const inSettings = userSettings({ policy, env }).flatMap(({ authorities }) => authorities);
-  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), npmAuthorities(), ...inSettings]);
-  const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
-  const all = [...new Set([...roots, ...[...files].flatMap(certificatesIn), authority])];
-  const bundle = write("authorities.pem", pem(all));
+  const all = [...userAuthorities({ policy, env }), authority];
+  const bundle = write(BUNDLE, pem(all));
   const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", javaKeyStore(all))}`;
   const variables = {
     ...Object.fromEntries(FILE_VARIABLES.map((name) => [name, bundle])),
@@ -65,7 +73,8 @@ export function trustVariables(
     ),
   };
   return Object.fromEntries([
-    ...Object.entries(variables).filter(([name]) => !(name in chosen)),
+    // One that only hands the user's own value on, as an MCP server's settings do, is in the new file already.
+    ...Object.entries(variables).filter(([name]) => !(name in chosen) || chosen[name] === env[name]),
     ...JAVA_VARIABLES.map((name) => [
       name,
       given[name]?.includes(store) ? given[name] : `${store} ${given[name] ?? ""}`,
