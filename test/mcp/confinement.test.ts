@@ -116,7 +116,8 @@ describeWith("the supervisor", sandboxLevel(process.env) === "supervised", "a co
 
     world.write("ambit.yaml", JSON.stringify({ ...looser, deny: { read: [".env", "src/a"] } }));
     const answers = await Promise.all([peek(), peek()]);
-    expect(answers, "a masked file reads as empty").toEqual(["", ""]);
+    expect(answers.join()).not.toContain("alpha");
+    expect(answers.join()).toContain("src/a");
     expect(await stalled).toMatch(/started again under a tighter policy/);
     expect((await client.use("poke", { file: "src/b", text: "beta" })).failed).toBe(false);
     expect(world.read("src/b")).toBe("beta");

@@ -114,6 +114,7 @@ function guardsEveryTool(environment) {
 
   it("reads what a person approved outside the project, once, and follows the client's roots", async () => {
     const world = home({ ...POLICY, otherwise: "ask" });
+    world.write("~/notes.txt", "milk, eggs");
     const answers = [true, false];
     const client = await connect(world, proxied(world, FILESYSTEM_SERVER), {
       env: environment(world),
@@ -121,7 +122,7 @@ function guardsEveryTool(environment) {
       onElicit: () => ({ action: "accept", content: { approve: answers.shift() } }),
     });
     await expect.poll(async () => (await client.use("read_text_file", { path: "src/a.txt" })).text).toBe("alpha");
-    expect((await client.use("read_text_file", { path: "../notes.txt" })).text).toBe(SECRET);
+    expect((await client.use("read_text_file", { path: "../notes.txt" })).text).toBe("milk, eggs");
     expect((await client.use("read_text_file", { path: "../notes.txt" })).text).toMatch(/^Ambit refused/);
   });
 }

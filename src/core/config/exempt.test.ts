@@ -1,6 +1,6 @@
 import { symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { testWorld } from "../../../test/support/world.ts";
+import { SECRET, testWorld } from "../../../test/support/world.ts";
 import { decideTyped } from "../../doors/library/typed-call.ts";
 import { openPipeline } from "../gate/pipeline.ts";
 import { trustPolicy } from "./trust.ts";
@@ -59,7 +59,7 @@ describe.each([false, true])("exempt (one call: %s)", (oneCall) => {
   });
 
   test("counts only once trusted, and for its own operation", async () => {
-    const world = await trusted("extends: [coding]");
+    const world = await trusted("extends: [coding]", { ".env.test": `TOKEN=${SECRET}` });
     world.write("ambit.yaml", "extends: [coding]\nexempt: { read: [.env.test, test/fixtures] }");
     const calls = ["read .env.test", "read test/fixtures/a/b.pem", "read .env", "write .env.test"];
     expect(await verdicts(world, calls, { oneCall })).toBe("deny deny deny deny");
@@ -96,7 +96,7 @@ test.each([
   ["shell gh auth token", "exempt: { spawn: [gh auth token] }"],
   ["shell gh auth status -a -t", "exempt: { spawn: [gh auth status -a -t] }"],
 ])("the refusal of %s names a line that lifts it", async (call, line) => {
-  const world = await trusted("extends: [coding]");
+  const world = await trusted("extends: [coding]", { "a [b]/c.pem": SECRET });
   expect((await decide(world, call)).reason).toContain(`add \`${line}\` to ambit.yaml, and run`);
   world.write("ambit.yaml", `extends: [coding]\n${line}`);
   await trustPolicy(world.policy, world.env);

@@ -134,7 +134,7 @@ describe("commands", () => {
 
   test("a question does not pass off an ignored file as committed", async () => {
     const files = { ".gitignore": "data/\n*.db\n", "data/deep/a": "", "src/app.db": "", "src/a": "" };
-    const { pipeline } = await testPipeline("extends: [coding]", { files, git: true });
+    const { pipeline } = await testPipeline("allow: { read: . }\nask: { delete: . }", { files, git: true });
     const stake = (target) => pipeline.check({ op: "delete", target }).effects[0].consequence;
     expect(["data", "data/deep/a", "src/app.db"].map(stake)).toEqual(Array(3).fill("1 file, not in git"));
     expect(stake("src/a")).toBe("1 file, none with uncommitted changes");

@@ -1,5 +1,7 @@
 import { existsSync, opendirSync, readdirSync, readFileSync, statfsSync } from "node:fs";
+import { dirname } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
+import { selfAndAbove } from "../model/paths.ts";
 import { reachableEntry } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 import { realPath } from "./resolve.ts";
@@ -56,5 +58,13 @@ export function mountPoints(pid: number | "self" = "self"): string[] {
 export function boundSockets(): string[] {
   if (process.platform !== "linux") return [];
   const paths = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
-  return [...new Set(paths)].map(HOST_DISK.realPath).filter((path) => reachableEntry(path)?.isSocket());
+  return [...new Set(paths)]
+    .map(HOST_DISK.realPath)
+    .filter((path) => reachableEntry(path)?.isSocket() && ![...selfAndAbove(dirname(path))].some(isOpenOnlyToRoot));
+}
+
+/** In a user namespace, root cannot enter another user's private folder, not even to mount something there. */
+function isOpenOnlyToRoot(folder: string): boolean {
+  const stats = process.getuid?.() === 0 ? reachableEntry(folder) : undefined;
+  return stats !== undefined && stats.uid !== 0 && (stats.mode & 0o011) === 0;
 }

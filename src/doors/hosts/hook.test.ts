@@ -76,15 +76,20 @@ describe.each(HOST_NAMES)("%s", (host) => {
 
   if (hasTool(host, "search")) {
     test("decides a search on the files that it would visit", async () => {
-      const { calls, passes } = setUp({ "src/a.js": "", "keys/server.pem": SECRET });
+      const { calls, passes, answer } = setUp({ "src/a.js": "", "keys/server.pem": SECRET });
+      // Where the host takes a changed call, the search goes on without the hidden files.
+      const passesAsItIs = async (payload) => {
+        const { passes, input } = await answer(payload);
+        return passes && !input;
+      };
       expect(await passes(calls.search("src"))).toBe(true);
       expect(await passes(calls.search(undefined, "*.js"))).toBe(true);
       expect(await passes(calls.search(undefined, "!*.pem"))).toBe(true);
-      expect(await passes(calls.search())).toBe(false);
+      expect(await passesAsItIs(calls.search())).toBe(false);
       expect(await passes(calls.search(".env"))).toBe(false);
       // A glob brings back what is ignored or hidden.
-      expect(await passes(calls.search(undefined, ".en?"))).toBe(false);
-      expect(await passes(calls.search(undefined, "*.js,.env"))).toBe(false);
+      expect(await passesAsItIs(calls.search(undefined, ".en?"))).toBe(false);
+      expect(await passesAsItIs(calls.search(undefined, "*.js,.env"))).toBe(false);
     });
   }
 

@@ -142,7 +142,11 @@ const IN_PROCESS = [
 ];
 
 const IN_SANDBOX = [
-  ["masking", "write-then-run/bash/read/inside", () => vi.spyOn(TreeIndexes.prototype, "refused").mockReturnValue([])],
+  [
+    "masking",
+    "shell-spellings/read/inside/direct/shell/grep-tree",
+    () => vi.spyOn(TreeIndexes.prototype, "refused").mockReturnValue([]),
+  ],
   [
     "judging provisional deletes",
     "write-then-run/bash/delete/inside",

@@ -8,6 +8,7 @@ import { Writable } from "node:stream";
 import { REFUSED } from "../../model/exit-status.ts";
 import { Channel, connectTo } from "../../os/channel.ts";
 import { isLoopbackName } from "../../os/proxy-variables.ts";
+import { listeningPorts } from "../net/listeners.ts";
 import { splice } from "../net/sockets.ts";
 import {
   CONFINED,
@@ -67,6 +68,8 @@ async function ask(request: LoginRequest, output: NodeJS.WritableStream = proces
 
 async function isListening(host: string, port: number): Promise<boolean> {
   if (!isLoopbackName(host)) return false;
+  // Under a supervisor a trial connection would leave the sandbox, and raise a question of its own.
+  if (process.platform === "linux") return listeningPorts().has(port);
   return new Promise((done) => {
     const socket = connect(port, host.replace(/[[\]]/g, ""), () => done(Boolean(socket.destroy())));
     socket.on("error", () => done(false));

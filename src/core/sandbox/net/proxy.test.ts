@@ -35,7 +35,7 @@ describeSupervised("the way out of the sandbox", () => {
     const [open, closed] = [await testListener(), await testListener()];
     const { script, world } = await testCommands({ policy: granting(`localhost:${open.port}`) });
     const { stdout, stderr } = await script(
-      `curl -s -H 'Host: other' localhost:${open.port}/a; curl -sf localhost:${closed.port}; curl -sp localhost:${closed.port}`,
+      `no_proxy= NO_PROXY=; curl -s -H 'Host: other' localhost:${open.port}/a; curl -sf localhost:${closed.port}; curl -sp localhost:${closed.port}`,
     );
     expect([stdout, closed.seen.connections]).toEqual(["reached", 0]);
     expect(open.seen.requests[0].headers).toMatchObject({ host: `localhost:${open.port}` });

@@ -61,18 +61,19 @@ function needingNoGrant(probe: Query, when: string): Query {
   };
 }
 
-/** Presumed bans overlap in too many ways to be sampled together, so each that has changed is sampled by itself. */
+/** Presumed bans overlap in too many ways to be sampled together, so each that has changed meets only its old self. */
 function* samplesOf(
   rules: readonly Rule[][],
   isChanged: IsChanged,
   isLocal: boolean,
   ignoresCase: boolean,
 ): Generator<string> {
-  const beside = (wanted?: Rule): Rule[][] =>
-    rules.map((side) => side.filter((rule) => !rule.presumed || rule === wanted));
+  const banOf = (rule: Rule): string | undefined => (rule.presumed ? JSON.stringify(rule.patterns) : undefined);
+  const beside = (ban?: string): Rule[][] =>
+    rules.map((side) => side.filter((rule) => !rule.presumed || banOf(rule) === ban));
   yield* pathSamples(beside(), isLocal ? isChanged : undefined, ignoresCase);
-  for (const ban of rules.flat().filter((rule) => rule.presumed && isChanged(rule)))
-    yield* pathSamples(beside(ban), (rule) => rule === ban, ignoresCase);
+  for (const ban of new Set(rules.flat().filter(isChanged).map(banOf)))
+    if (ban) yield* pathSamples(beside(ban), (rule) => banOf(rule) === ban, ignoresCase);
 }
 
 function* pathProbes(

@@ -99,7 +99,8 @@ async function proxyTo(name, pipeline, linesFor) {
   });
   const client = new ClientLink({ write: (text) => toClient.push(text) });
   const link = { name, timeoutSeconds: 600, onMessage: (message) => client.send(message), onFailure() {}, warn() {} };
-  const upstream = new Upstream({ isConfined: false, isSupervised: false, start }, client, link);
+  const mask = () => pipeline.mask();
+  const upstream = new Upstream({ isConfined: false, isSupervised: false, start }, client, { ...link, mask });
   const definitions = new Definitions(pipeline.stateFolder, pipeline.policy.project, name);
   const proxy = new McpProxy({
     ...{ name, client, upstream, definitions, onIdle() {} },
