@@ -10,7 +10,7 @@ import { walkAsProgram } from "../os/walk.ts";
 import { CREATED, IGNORED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
-import { isDotenvFile } from "../secrets/dotenv.ts";
+import { isDotenvFile } from "../secrets/dotenv/files.ts";
 import { rulingOnFile } from "../secrets/plain-files.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import type { Finding } from "./finding.ts";

@@ -1,5 +1,5 @@
 import type { DecidedEffect } from "../model/decision.ts";
-import { holdsGitLogin } from "../secrets/git-logins.ts";
+import { holdsGitLogin } from "../secrets/settings/git-logins.ts";
 import type { Finding } from "./finding.ts";
 
 const REASON =

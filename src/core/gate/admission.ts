@@ -11,7 +11,6 @@ import { type AdmitOptions, type CheckedPath, grantsOf, type Permit } from "../m
 import { isPathOperation, type PathOperation } from "../model/operation.ts";
 import type { Deferral } from "../model/question.ts";
 import type { RecordDetails, Result } from "../model/record.ts";
-import { RECENT_MS } from "../secrets/mask.ts";
 import { newRecordId } from "../state/ids.ts";
 import { askOnce } from "./ask.ts";
 import type { Context } from "./context.ts";
@@ -87,7 +86,7 @@ export class Admission {
     const fingerprint = this.#orFail(() => fingerprintOf(call, cwd, findings));
     const effects = decision.effects.filter(({ verdict }) => verdict === "ask");
     const asked = { op: call.op, target: shownTarget(call, decision), effects, reason: decision.reason, call };
-    const shown = shownQuestion(asked, decision.effects, this.#context.mask());
+    const shown = shownQuestion(asked, decision.effects, this.#context.mask("fresh"));
     const question = { agent, session, project: policy.project, cwd, decision, fingerprint, ...shown };
 
     const answer = await askOnce(this.#options.ask ?? confirm, question, confirmTimeout);
@@ -107,7 +106,7 @@ export class Admission {
       const { op } = this.#call;
       this.#undoCapture?.keep(
         this.#id,
-        `${op} ${withoutSecrets(shownTarget(this.#call, decided.decision), this.#context.mask(isPathOperation(op) ? RECENT_MS : 0))}`,
+        `${op} ${withoutSecrets(shownTarget(this.#call, decided.decision), this.#context.mask(isPathOperation(op) ? "recent" : "checked"))}`,
       );
       // The supervisor tracks the files that it creates itself.
       if (!this.#options.resolved) this.#created = noteCreated(decided, this.#context);
@@ -167,7 +166,7 @@ export class Admission {
   #deny(decided: Decided, why?: string, deferral?: Deferral): never {
     const decision = why ? { ...decided.decision, reason: `${decided.decision.reason} ${why}` } : decided.decision;
     this.#record({ ...decided, decision }, "denied", deferral && { pending: true, approvalId: deferral.approvalId });
-    throw new AmbitDenied({ ...decision, reason: this.#context.mask(RECENT_MS).inText(decision.reason) }, deferral);
+    throw new AmbitDenied({ ...decision, reason: this.#context.mask("recent").inText(decision.reason) }, deferral);
   }
 
   #orFail<T>(step: () => T): T {

@@ -3,7 +3,7 @@ import type { Asker } from "../model/question.ts";
 import type { Environment } from "../os/places.ts";
 import type { Bounds } from "../policy/document.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { Mask } from "../secrets/mask.ts";
+import type { Freshness, Mask } from "../secrets/mask.ts";
 import type { UndoStore } from "../undo/store.ts";
 import type { Recorder } from "./recorder.ts";
 
@@ -23,8 +23,8 @@ export interface Context {
   readonly confirmTimeout: number;
   readonly recorder: Recorder;
   readonly created: CreatedFiles;
-  /** The mask for the values that are known now, or were at most `maxAgeMs` ago. */
-  mask(maxAgeMs?: number): Mask;
+  /** The mask for the values that are known. */
+  mask(freshness: Freshness): Mask;
   /** Opens the store on first use. */
   undo(): UndoStore;
   close(): Promise<void>;

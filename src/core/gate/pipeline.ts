@@ -12,7 +12,7 @@ import { type Environment, stateFolder } from "../os/places.ts";
 import { realFolder } from "../os/resolve.ts";
 import type { Bounds, PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
-import { type Mask, maskFor } from "../secrets/mask.ts";
+import { type Freshness, type Mask, maskFor } from "../secrets/mask.ts";
 import { newRecordId } from "../state/ids.ts";
 import { UndoStore } from "../undo/store.ts";
 import { Admission } from "./admission.ts";
@@ -56,8 +56,7 @@ export async function openPipeline(options: PipelineOptions = {}): Promise<Pipel
   const policy = given instanceof Policy ? given : await loadPolicy({ policy: given, cwd: start, env, oneCall });
 
   const sources = { policy, env, oneCall };
-  // One call needs only one look.
-  const mask = (maxAgeMs = 0): Mask => maskFor(sources, oneCall ? Number.POSITIVE_INFINITY : maxAgeMs);
+  const mask = (freshness: Freshness): Mask => maskFor(sources, freshness);
   const recorder = new Recorder(state, policy, env, options.onDenied, mask);
   let undo: UndoStore | undefined;
   const context: Context = {
@@ -130,9 +129,9 @@ export class Pipeline implements Gate {
     return this.#context.confirm !== undefined;
   }
 
-  /** The mask for the values that are known now, or were at most `maxAgeMs` ago. */
-  mask(maxAgeMs?: number): Mask {
-    return this.#context.mask(maxAgeMs);
+  /** The mask for the values that are known. */
+  mask(freshness: Freshness): Mask {
+    return this.#context.mask(freshness);
   }
 
   get who(): AgentSession {

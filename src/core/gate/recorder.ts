@@ -8,7 +8,7 @@ import type { AuditRecord, RecordDetails } from "../model/record.ts";
 import { shellQuote } from "../model/text.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
-import { type Mask, RECENT_MS } from "../secrets/mask.ts";
+import type { Freshness, Mask } from "../secrets/mask.ts";
 import { newRecordId } from "../state/ids.ts";
 
 /** An audit record, without the fields that the pipeline fills in. */
@@ -47,14 +47,14 @@ export class Recorder {
   readonly alerts: Alerts;
   readonly #log: AuditLog;
   readonly #onDenied: OnDenied | undefined;
-  readonly #mask: (maxAgeMs: number) => Mask;
+  readonly #mask: (freshness: Freshness) => Mask;
 
   constructor(
     stateFolder: string,
     policy: Policy,
     env: Environment,
     onDenied: OnDenied | undefined,
-    mask: (maxAgeMs: number) => Mask,
+    mask: (freshness: Freshness) => Mask,
   ) {
     const { settings, project } = policy;
     const expiresOwnOnly = settings.audit.keepDays !== undefined && policy.sharedSettings.audit.keepDays === undefined;
@@ -69,7 +69,7 @@ export class Recorder {
     const { id = newRecordId(), op, target, rule, result, verdict = result === "denied" ? "deny" : "allow" } = entry;
     const details = { project: policy.project, ...entry.details };
     const isRoutine = result === "allowed" && (isPathOperation(op) || details.outcome !== undefined);
-    const mask = this.#mask(isRoutine ? RECENT_MS : 0);
+    const mask = this.#mask(isRoutine ? "recent" : "checked");
     const shown = mask.inData({ target, details });
     const time = new Date().toISOString();
     const record = {

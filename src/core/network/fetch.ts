@@ -3,9 +3,9 @@ import { AmbitError, UsageError } from "../model/errors.ts";
 import type { Gate } from "../model/gate.ts";
 import { parseEndpoint } from "../policy/endpoint.ts";
 import { plainPath, requestTo } from "../policy/request-readings.ts";
-import { knownSecrets, type SecretSources } from "../secrets/known.ts";
+import { knownSecrets } from "../secrets/known.ts";
 import type { Replacer } from "../secrets/replacer.ts";
-import type { Secret } from "../secrets/secret.ts";
+import type { Secret, SecretSources } from "../secrets/secret.ts";
 import { Connections } from "./connections.ts";
 import { maskHead, withMaskedBody } from "./masked-answer.ts";
 import { exchange, isForMethod, maySend, tokensAt } from "./tokens.ts";
@@ -33,7 +33,7 @@ export function guardedFetch(gate: Gate & SecretSources, leadsIntoSandbox: Sandb
 
   function secrets(): readonly Secret[] {
     if (!found || found.until < performance.now())
-      found = { secrets: knownSecrets(gate), until: performance.now() + SECRETS_LIFE_MS };
+      found = { secrets: knownSecrets(gate).secrets, until: performance.now() + SECRETS_LIFE_MS };
     return found.secrets;
   }
 

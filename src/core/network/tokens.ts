@@ -5,6 +5,7 @@ import { namesEndpoint, parseHostPattern } from "../policy/network-rules.ts";
 import { readingsOf } from "../policy/request-readings.ts";
 import { Replacer } from "../secrets/replacer.ts";
 import type { Secret } from "../secrets/secret.ts";
+import { base64SpellingsOf, spellingsOf } from "../secrets/spellings.ts";
 
 export type Header = readonly [name: string, value: string];
 
@@ -23,8 +24,6 @@ export interface Exchange extends RequestHead {
 }
 
 const CODINGS = ["gzip", "x-gzip", "deflate", "br"];
-/** Shorter pieces of base 64 would turn up by chance. */
-const SHORTEST_ENCODED = 10;
 
 export function tokensAt(secrets: readonly Secret[], endpoint: Endpoint): Token[] {
   return secrets.filter(
@@ -48,7 +47,7 @@ export function maySend({ hosts }: Token, url: URL): boolean {
 /** Puts the values of `sent` into a request, and prepares to take those of all the host's `tokens` out of its answer. */
 export function exchange(tokens: readonly Token[], sent: readonly Token[], { path, headers }: RequestHead): Exchange {
   const masked = tokens.flatMap(({ value, standIn }) =>
-    formsOf(value).map((form): [string, string] => [form, standIn]),
+    [...spellingsOf(value), ...base64SpellingsOf(value)].map((spelling): [string, string] => [spelling, standIn]),
   );
   const filled = (text: string, encode: (value: string) => string): string =>
     sent.reduce((result, { standIn, value }) => result.replaceAll(standIn, () => encode(value)), text);
@@ -89,15 +88,4 @@ function asBytes(value: string): string {
 
 function inUrl(value: string): string {
   return encodeURIComponent(value).replaceAll("%3A", ":");
-}
-
-/** A value as a host may repeat it: as it is, in a URL, in JSON, and at each offset inside base 64. */
-function formsOf(value: string): string[] {
-  const json = JSON.stringify(value).slice(1, -1);
-  const encoded = [0, 1, 2].map((offset) => {
-    const bytes = Buffer.from(" ".repeat(offset) + value);
-    return bytes.toString("base64").slice(Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3));
-  });
-  const long = encoded.filter((form) => form.length >= SHORTEST_ENCODED);
-  return [value, inUrl(value), encodeURIComponent(value), json, json.replaceAll("/", "\\/"), ...long];
 }

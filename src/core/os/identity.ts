@@ -1,5 +1,8 @@
 import type { Stats } from "node:fs";
 
+/** File timestamps are coarse, so a later change can still get one this recent. Some disks keep whole seconds. */
+const [STAMP_GRAIN_MS, COARSE_GRAIN_MS] = [25, 2000];
+
 // The ways to tell whether two looks saw the same file, each named by what it survives.
 // Their results are stored, or go into stored ids, so their bytes must not change.
 
@@ -21,6 +24,13 @@ export function contentIdentity(stats: Stats): string {
 /** Survives nothing: no program can set the change time. */
 export function stateIdentity(stats: Stats): string {
   return `${fileIdentity(stats)} ${stats.size} ${stats.ctimeMs}`;
+}
+
+/** The `stateIdentity` of an entry, or `undefined` if it was so new at `time` that it may have changed again unseen. */
+export function settledState(stats: Stats | undefined, time = Date.now()): string | undefined {
+  if (!stats) return undefined;
+  const grain = stats.ctimeMs % 1000 === 0 ? COARSE_GRAIN_MS : STAMP_GRAIN_MS;
+  return time - stats.ctimeMs >= grain ? stateIdentity(stats) : undefined;
 }
 
 /** Survives only a restart, which may renumber the device. The last part is the change time. */

@@ -18,7 +18,7 @@ import type { Session } from "../sandbox/session.ts";
 import { reportedShell, reportStep } from "../sandbox/shell-state.ts";
 import { Unconfined } from "../sandbox/unconfined.ts";
 import { namedVariables } from "../secrets/known.ts";
-import { Mask, masksOf, RECENT_MS } from "../secrets/mask.ts";
+import { Mask, masksOf } from "../secrets/mask.ts";
 import { CarriedAnswers } from "./carried.ts";
 import { startConfined } from "./confined.ts";
 import { planRun } from "./plan.ts";
@@ -32,7 +32,7 @@ export function modeOf({ env }: Pipeline, session: Session): Exclude<RunPlan["mo
 export async function prepareRun(pipeline: Pipeline, session: Session, request: RunRequest): Promise<Run> {
   const run = await admitRun(pipeline, session, request);
   const { policy } = pipeline;
-  const known = pipeline.mask();
+  const known = pipeline.mask("fresh");
   const given = masksOf(namedVariables({ policy, env: request.env ?? {} }), Object.keys(policy.settings.secrets));
   const mask = given.length > 0 ? new Mask([...known.masks, ...given]) : known;
   if (mask.isEmpty) return run;
@@ -51,7 +51,7 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
 
   takeOutMarks(pipeline.stateFolder);
   const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
-  const summary = withoutSecrets(text, pipeline.mask(RECENT_MS));
+  const summary = withoutSecrets(text, pipeline.mask("recent"));
   const answers = new CarriedAnswers(pipeline, call, cwd, summary);
   const permit = await answers.admit(request.admit);
   const mode = permit.decision.confined ? modeOf(pipeline, session) : "snapshot";

@@ -9,7 +9,6 @@ import { Launched } from "../sandbox/launch.ts";
 import { execScript } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
 import { copyToErrors } from "../sandbox/tap.ts";
-import { RECENT_MS } from "../secrets/mask.ts";
 import { startConfined } from "./confined.ts";
 import { planRun } from "./plan.ts";
 import { modeOf } from "./runner.ts";
@@ -59,7 +58,7 @@ export async function startServer(
   const mode = writesDirectly ? "snapshot" : modeOf(pipeline, session);
   const plan = { ...planRun(permit, { policy: pipeline.policy, mode, background: true }), hasUnreadCode: true };
   const admitting = { grants: permit.grants, details: { call: permit.id } };
-  const [text, mask] = [argv.map(shellQuote).join(" "), pipeline.mask()];
+  const [text, mask] = [argv.map(shellQuote).join(" "), pipeline.mask("fresh")];
   const workload = {
     gate: pipeline,
     permit,
@@ -91,7 +90,7 @@ export async function startServer(
     const call = {
       pipeline: current,
       callId: id,
-      summary: withoutSecrets(decision.effects[0]?.target ?? text, current.mask(RECENT_MS)),
+      summary: withoutSecrets(decision.effects[0]?.target ?? text, current.mask("recent")),
       canAsk: false,
       grants: granted,
     };

@@ -1,7 +1,9 @@
 import type { Environment } from "../os/places.ts";
 import { starMatcher } from "../policy/glob.ts";
-import { namedVariables, type SecretSources } from "../secrets/known.ts";
-import { registryVariables } from "../secrets/user-settings.ts";
+import { hasLogin } from "../secrets/address-logins.ts";
+import { namedVariables } from "../secrets/known.ts";
+import type { SecretSources } from "../secrets/secret.ts";
+import { registryVariables } from "../secrets/settings/user-settings.ts";
 import { isOrdinaryVariable } from "../secrets/variables.ts";
 
 /** Variables that name a file or folder of certificates, which the command must be able to read. */
@@ -50,8 +52,7 @@ export function variablesFor(sources: SecretSources): Variables {
     if (isListed) passed[name] = value;
     else if (standIns.has(name)) passed[name] = standIns.get(name) as string;
     else if (NEVER_PASSED.test(name)) continue;
-    else if (ALWAYS_PASSED.test(name) ? !/:\/\/[^\s/]*@/.test(value) : isOrdinaryVariable(name, value))
-      passed[name] = value;
+    else if (ALWAYS_PASSED.test(name) ? !hasLogin(value) : isOrdinaryVariable(name, value)) passed[name] = value;
     else withheld.push(name);
   }
   return { passed, withheld };

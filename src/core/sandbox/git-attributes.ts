@@ -8,8 +8,8 @@ import { folderHolding } from "../os/places.ts";
 import { realPathOrItself } from "../os/resolve.ts";
 import { escapeGlob } from "../policy/glob.ts";
 import type { Rule } from "../policy/rule.ts";
-import { gitSettings } from "../secrets/git-logins.ts";
-import { userSettings } from "../secrets/user-settings.ts";
+import { gitSettings } from "../secrets/settings/git-logins.ts";
+import { userSettings } from "../secrets/settings/user-settings.ts";
 import type { MappedFolder } from "./start-script.ts";
 import type { Workload } from "./workload.ts";
 
@@ -36,7 +36,9 @@ export function gitAttributeSteps({ gate, plan, cwd }: Workload, call: MappedFol
 
 function ownAttributes(gate: Workload["gate"]): string {
   const { policy, env } = gate;
-  const setting = gitSettings(gate).findLast(({ section, name }) => section === "core" && name === "attributesfile");
+  const setting = gitSettings(gate).entries.findLast(
+    ({ section, name }) => section === "core" && name === "attributesfile",
+  );
   const file = setting?.value.replace(/^~(?=\/)/, policy.home) ?? join(userGitFolder(env), "attributes");
   if (!file.startsWith("/") || !reachableTarget(file)?.isFile()) return "";
   // Only the user's own settings can name a file beyond what the policy grants.

@@ -1,77 +1,123 @@
 import { join } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { entriesIn, reachableEntry } from "../os/entries.ts";
+import { settledState } from "../os/identity.ts";
 import { stateFolder } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { BANNED_FILES } from "../state/layout.ts";
-import { settledState } from "./file-cache.ts";
-import type { SecretSources } from "./known.ts";
+import { isDotenvName } from "./names.ts";
+import type { SecretSources } from "./secret.ts";
 
-/** Folders are taken nearest first. The first few are looked at each time, and the rest once in a while. */
-const [NEAR_FOLDERS, MOST_FOLDERS, FAR_LIFE_MS] = [64, 2000, 5000];
-const MOST_FILES = 200;
+/** Folders are taken nearest first. The near ones cost a `stat` each search, and the rest one once in a while. */
+const [ONE_CALL_FOLDERS, NEAR_FOLDERS, MOST_FOLDERS, FAR_LIFE_MS] = [64, 200, 2000, 5000];
 const NEVER_ENTERED = new Set([".git", "node_modules", "site-packages", "vendor", "__pycache__"]);
 
 interface Listing {
+  readonly path: string;
   readonly state?: string;
   readonly files: readonly string[];
   readonly folders: readonly string[];
 }
 
-interface Index {
-  /** Holds names alone, for a process that has no time for a walk. */
-  readonly file: string;
-  /** The rules that the listings were made under. */
+/** Names alone, so it may be stored. */
+interface Found {
+  /** The rules that it was found under. */
   readonly bans: string;
-  listings: Readonly<Record<string, Listing>>;
-  farCheckedAt: number;
+  readonly listings: readonly Listing[];
+  readonly files: readonly string[];
 }
 
-const indexes = new WeakMap<Policy, Index>();
+const searches = new WeakMap<Policy, Search>();
 
-/** The project's files and links that a `deny` rule keeps from being read. Only changed folders are listed again. */
-export function bannedFiles(sources: SecretSources): string[] {
-  const { policy } = sources;
-  const index = indexes.get(policy) ?? openIndex(sources);
-  indexes.set(policy, index);
-  const checksFar = Date.now() - index.farCheckedAt > FAR_LIFE_MS;
-  if (checksFar) index.farCheckedAt = Date.now();
+/** The project's files and links that a `deny` rule keeps from being read, and its dotenv files. Nearest first. */
+export function bannedFiles(sources: SecretSources): readonly string[] {
+  const search = searches.get(sources.policy) ?? new Search(sources);
+  searches.set(sources.policy, search);
+  return sources.oneCall ? search.filesForOneCall() : search.files();
+}
 
-  const [queue, files, listings] = [[policy.project], [] as string[], {} as Record<string, Listing>];
-  let hasChanged = false;
-  for (let place = 0; place < Math.min(queue.length, MOST_FOLDERS); place++) {
-    const folder = queue[place] as string;
-    const before = index.listings[folder];
-    const now = before && place >= NEAR_FOLDERS && !checksFar ? before : listingOf(folder, before, policy);
-    hasChanged ||= now !== before && `${now.files}/${now.folders}` !== `${before?.files}/${before?.folders}`;
-    listings[folder] = now;
-    for (const name of now.files) files.push(`${folder}/${name}`);
-    for (const name of now.folders) queue.push(`${folder}/${name}`);
+/** Lists only changed folders again, and stores what it found for other processes. */
+class Search {
+  readonly #policy: Policy;
+  readonly #bans: string;
+  readonly #stem: string;
+  #found: Found | undefined;
+  #farCheckedAt = 0;
+
+  constructor({ policy, env }: SecretSources) {
+    this.#policy = policy.assuming("allow");
+    this.#bans = JSON.stringify(policy.bans("read").map(({ patterns, except }) => [patterns, except]));
+    this.#stem = join(stateFolder(env), BANNED_FILES.path, fileKey(`${this.#bans.length} ${policy.project}`));
   }
-  index.listings = listings;
-  if (hasChanged) unlessThrown(() => writeStored(index.file, BANNED_FILES.version, { bans: index.bans, listings }));
-  return files.slice(0, MOST_FILES);
-}
 
-function openIndex({ policy, env, oneCall }: SecretSources): Index {
-  const bans = JSON.stringify(policy.bans("read").map(({ patterns, except }) => [patterns, except]));
-  const file = join(stateFolder(env), BANNED_FILES.path, `${fileKey(`${bans.length} ${policy.project}`)}.json`);
-  const stored = unlessThrown(() => readStored<Pick<Index, "bans" | "listings">>(file, BANNED_FILES.version));
-  return { file, bans, listings: stored?.bans === bans ? stored.listings : {}, farCheckedAt: oneCall ? Date.now() : 0 };
-}
-
-function listingOf(folder: string, before: Listing | undefined, policy: Policy): Listing {
-  const stats = reachableEntry(folder);
-  const state = stats && settledState(stats);
-  if (before && state !== undefined && before.state === state) return before;
-  const bans = policy.assuming("allow");
-  const [files, folders]: [string[], string[]] = [[], []];
-  for (const entry of unlessThrown(() => entriesIn(folder)) ?? []) {
-    if (NEVER_ENTERED.has(entry.name)) continue;
-    if (entry.isDirectory()) folders.push(entry.name);
-    else if (bans.path("read", `${folder}/${entry.name}`, false).verdict === "deny") files.push(entry.name);
+  files(): readonly string[] {
+    if (Date.now() - this.#farCheckedAt <= FAR_LIFE_MS) return this.#checking(NEAR_FOLDERS);
+    this.#farCheckedAt = Date.now();
+    return this.#checking(MOST_FOLDERS);
   }
-  return { state, files, folders };
+
+  /** While the nearest folders are as they were stored, the others' listings need not even be loaded. */
+  filesForOneCall(): readonly string[] {
+    const near = this.#load("near");
+    return near?.listings.every(isCurrent) ? near.files : this.#checking(ONE_CALL_FOLDERS);
+  }
+
+  #checking(count: number): readonly string[] {
+    const before = this.#found ?? this.#load("all");
+    const stale = new Set(before?.listings.slice(0, count).filter((listing) => !isCurrent(listing)));
+    this.#found = before && stale.size === 0 ? before : this.#update(before, stale);
+    return this.#found.files;
+  }
+
+  #update(before: Found | undefined, stale: ReadonlySet<Listing>): Found {
+    const relisted = new Map([...stale].map((listing) => [listing, this.#list(listing.path)]));
+    const known = before?.listings.map((listing) => relisted.get(listing) ?? listing) ?? [];
+    const namesOf = ({ files, folders }: Listing): string => `${files.join("/")}//${folders.join("/")}`;
+    const isSame = before && [...relisted].every(([old, now]) => namesOf(old) === namesOf(now));
+    const found = isSame ? { ...before, listings: known } : this.#walk(known);
+    // A long-lived process does not write for each folder that was merely touched.
+    if (!isSame || !this.#found) this.#store("near", { ...found, listings: found.listings.slice(0, ONE_CALL_FOLDERS) });
+    if (!isSame) this.#store("all", found);
+    return found;
+  }
+
+  #walk(known: readonly Listing[]): Found {
+    const byPath = new Map(known.map((listing) => [listing.path, listing]));
+    const [queue, listings] = [[this.#policy.project], [] as Listing[]];
+    for (const path of queue) {
+      const listing = byPath.get(path) ?? this.#list(path);
+      listings.push(listing);
+      for (const name of listing.folders.slice(0, MOST_FOLDERS - queue.length)) queue.push(`${path}/${name}`);
+    }
+    const files = listings.flatMap(({ path, files: names }) => names.map((name) => `${path}/${name}`));
+    return { bans: this.#bans, listings, files };
+  }
+
+  #list(path: string): Listing {
+    const state = settledState(reachableEntry(path));
+    const [files, folders]: [string[], string[]] = [[], []];
+    for (const entry of unlessThrown(() => entriesIn(path)) ?? []) {
+      const { name } = entry;
+      if (NEVER_ENTERED.has(name)) continue;
+      if (entry.isDirectory()) folders.push(name);
+      else if (isDotenvName(name) || this.#policy.path("read", `${path}/${name}`, false).verdict === "deny")
+        files.push(name);
+    }
+    return { path, state, files, folders };
+  }
+
+  #load(part: "near" | "all"): Found | undefined {
+    const stored = unlessThrown(() => readStored<Found>(`${this.#stem}-${part}.json`, BANNED_FILES.version));
+    return stored?.bans === this.#bans ? stored : undefined;
+  }
+
+  #store(part: "near" | "all", found: Found): void {
+    unlessThrown(() => writeStored(`${this.#stem}-${part}.json`, BANNED_FILES.version, found));
+  }
+}
+
+function isCurrent({ path, state }: Listing): boolean {
+  return state !== undefined && state === settledState(reachableEntry(path));
 }

@@ -1,31 +1,28 @@
-import type { Environment } from "../os/places.ts";
-import type { Policy } from "../policy/policy.ts";
 import { bannedFiles } from "./banned-files.ts";
-import { dotenvSecrets } from "./dotenv.ts";
-import { gitLogins } from "./git-logins.ts";
-import { type Secret, standInFor } from "./secret.ts";
-import { everyDotenvValue, fileSecrets } from "./secret-files.ts";
-import { registryVariables, userSettings } from "./user-settings.ts";
+import { dotenvSecrets } from "./dotenv/files.ts";
+import { type Secret, type SecretSources, standInFor } from "./secret.ts";
+import { fileSecrets } from "./secret-files.ts";
+import { gitLogins, gitSettings } from "./settings/git-logins.ts";
+import { registryVariables, userSettings } from "./settings/user-settings.ts";
 
-/** Where secrets are looked for: a policy's project and home folder, and the caller's variables. */
-export interface SecretSources {
-  readonly policy: Policy;
-  readonly env: Environment;
-  /** The process decides one call and ends, so it trusts an earlier search of all but the nearest folders. */
-  readonly oneCall?: boolean;
+export interface Known {
+  /** The proxy takes those that have hosts, and masking takes them all. */
+  readonly secrets: readonly Secret[];
+  /** The files that they were sought in: settings first, then the project's, nearest first. */
+  readonly files: readonly string[];
 }
 
-/** Every secret that Ambit knows now. The proxy takes those that have hosts, and masking takes them all. */
-export function knownSecrets(sources: SecretSources): Secret[] {
-  const settings = [...userSettings(sources), ...registryVariables(sources.env)];
-  const banned = bannedFiles(sources);
-  return [
+/** Every secret that Ambit knows now. */
+export function knownSecrets(sources: SecretSources): Known {
+  const [banned, git, user] = [bannedFiles(sources), gitSettings(sources), userSettings(sources)];
+  const secrets = [
     ...namedVariables(sources),
-    ...(sources.oneCall ? everyDotenvValue(banned) : dotenvSecrets(sources)),
-    ...gitLogins(sources),
-    ...settings.flatMap(({ secrets }) => secrets),
+    ...dotenvSecrets(sources, banned),
+    ...gitLogins(git.entries),
+    ...[...user, ...registryVariables(sources.env)].flatMap((settings) => settings.secrets),
     ...fileSecrets(sources, banned),
   ];
+  return { secrets, files: [...new Set([...git.files, ...user.map(({ path }) => path), ...banned])] };
 }
 
 /** The caller's variables that the policy's `secrets` names. */

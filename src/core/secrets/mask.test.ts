@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { mkdirSync, symlinkSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { testWorld } from "../../../test/support/world.ts";
 import { loadPolicy } from "../config/policy-loader.ts";
@@ -147,4 +148,20 @@ test("follows files as they come and change, and a one-call process finds the fa
   world.write("new.key", "other-4711");
   expect(maskFor(sources).inText("other-4711")).toBe("[masked:new.key]");
   expect(maskFor({ ...(await load()), oneCall: true }).inText("far-away-4711")).toBe("[masked:z/deep/far.key]");
+});
+
+test("a checked mask follows the files that it came from and the root, and a fresh one all near folders", async () => {
+  const { world, sources } = await sourcesIn({ "api/.env": "KEY=first-4711", "web/a": "", "~/.npmrc": "fund=false" });
+  for (const [freshness, file, text] of [
+    ["checked", "api/.env", "KEY=other-4711"],
+    ["checked", "~/.npmrc", "_auth=third-4711"],
+    ["checked", ".env", "KEY=fourth-4711"],
+    ["fresh", "web/.env", "KEY=fifth-4711"],
+  ]) {
+    // Files that are newer than their timestamps' grain are read again anyway.
+    await setTimeout(40);
+    expect(maskFor(sources).inText(text)).toBe(text);
+    world.write(file, text);
+    expect(maskFor(sources, freshness).inText(text)).toMatch(/=\[masked:\w+\]$/);
+  }
 });

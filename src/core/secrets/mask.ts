@@ -1,14 +1,18 @@
 import { unlessThrown } from "../model/errors.ts";
+import { reachableTarget } from "../os/entries.ts";
+import { settledState } from "../os/identity.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { loginsIn } from "./address-logins.ts";
-import { isDistinctive, SHORTEST, saysSecret } from "./distinctive.ts";
-import { knownSecrets, type SecretSources } from "./known.ts";
+import { isDistinctive, SHORTEST } from "./distinctive.ts";
+import { knownSecrets } from "./known.ts";
+import { saysSecret } from "./names.ts";
 import { Replacer } from "./replacer.ts";
-import type { Secret } from "./secret.ts";
+import type { Secret, SecretSources } from "./secret.ts";
+import { spellingsOf } from "./spellings.ts";
 
-/** For what happens too often to look for new values each time. */
-export const RECENT_MS = 1000;
+const RECENT_MS = 1000;
+const MOST_CHECKED = 16;
 const DEEPEST = 64;
 /** The first and last line of a key, which every key has. */
 const ARMOUR = /^-----[A-Z ]+-----$/;
@@ -40,27 +44,53 @@ export class Mask extends Replacer {
   }
 }
 
+/**
+ * How new a mask must be. `recent` takes one of the last second. `checked` does too, unless the project's root, a named
+ * variable or one of the nearest files that it came from has changed. `fresh` always searches.
+ */
+export type Freshness = "recent" | "checked" | "fresh";
+
 interface Made {
   readonly env: Environment;
+  readonly time: number;
   readonly secrets: readonly Secret[];
   readonly mask: Mask;
-  readonly time: number;
+  readonly variables: readonly (readonly [name: string, value: string | undefined])[];
+  readonly files: readonly (readonly [path: string, state: string | undefined])[];
 }
 
 const latest = new WeakMap<Policy, Made>();
 
-/** The mask for the values that are known now, or were at most `maxAgeMs` ago. */
-export function maskFor(sources: SecretSources, maxAgeMs = 0): Mask {
-  const { policy, env } = sources;
+/** The mask for the values that are known. */
+export function maskFor(sources: SecretSources, freshness: Freshness = "fresh"): Mask {
+  const { policy, env, oneCall } = sources;
   const [before, time] = [latest.get(policy), Date.now()];
-  if (before?.env === env && Math.abs(time - before.time) < maxAgeMs) return before.mask;
-  const secrets = knownSecrets(sources);
+  if (before?.env === env && (oneCall || serves(before, freshness, time))) return before.mask;
+  const { secrets, files } = knownSecrets(sources);
+  const named = Object.keys(policy.settings.secrets);
   const isSame =
     before?.secrets.length === secrets.length &&
     before.secrets.every(({ name, value }, index) => name === secrets[index]?.name && value === secrets[index].value);
-  const mask = isSame ? before.mask : new Mask(masksOf(secrets, Object.keys(policy.settings.secrets)));
-  latest.set(policy, { env, secrets, mask, time });
+  const mask = isSame ? before.mask : new Mask(masksOf(secrets, named));
+  const checked = oneCall ? [] : [policy.project, ...files.slice(0, MOST_CHECKED)];
+  latest.set(policy, {
+    env,
+    time,
+    secrets,
+    mask,
+    variables: named.map((name) => [name, env[name]]),
+    files: checked.map((path) => [path, settledState(reachableTarget(path), time)]),
+  });
   return mask;
+}
+
+function serves({ env, time, variables, files }: Made, freshness: Freshness, now: number): boolean {
+  if (freshness === "fresh" || Math.abs(now - time) >= RECENT_MS) return false;
+  return (
+    freshness === "recent" ||
+    (variables.every(([name, value]) => env[name] === value) &&
+      files.every(([path, state]) => state !== undefined && state === settledState(reachableTarget(path))))
+  );
 }
 
 /** `named` are the secrets that the policy names. Where two have one value, the first gives its name. */
@@ -75,25 +105,14 @@ export function masksOf(secrets: readonly Secret[], named: readonly string[] = [
       ...[value, ...lines].filter((text) => !ARMOUR.test(text) && isDistinctive(text, isSurelySecret)),
       ...loginsIn(value).filter((login) => isDistinctive(login, true)),
     ];
-    for (const spelling of parts.flatMap(spellingsOf)) if (!masks.has(spelling)) masks.set(spelling, mask);
+    for (const spelling of parts.flatMap((part) => [...spellingsOf(part), ...urlDecoded(part)]))
+      if (!masks.has(spelling)) masks.set(spelling, mask);
   }
   return [...masks];
 }
 
-function spellingsOf(value: string): string[] {
-  if (/^[\w.-]+$/.test(value)) return [value];
-  const json = JSON.stringify(value).slice(1, -1);
-  const url = unlessThrown(() => encodeURIComponent(value)) ?? value;
-  const strictUrl = url.replace(/[!'()*]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
-  const decoded = unlessThrown(() => decodeURIComponent(value)) ?? value;
-  const escaped = (text: string, signs: RegExp): string =>
-    text.replace(signs, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  return [
-    value,
-    // As JavaScript, Python, Go and PHP write JSON.
-    ...[json, escaped(json, /[^ -~]/g), escaped(json, /[<>&]/g), json.replaceAll("/", "\\/")],
-    ...[url, strictUrl, strictUrl.replaceAll("%20", "+"), strictUrl.replaceAll("%2F", "/")],
-    // With a space it could be a command, which an agent must not be able to hide from the log.
-    ...(/^\S+$/.test(decoded) && isDistinctive(decoded, true) ? [decoded] : []),
-  ];
+function urlDecoded(value: string): string[] {
+  const decoded = value.includes("%") && unlessThrown(() => decodeURIComponent(value));
+  // With a space it could be a command, which an agent must not be able to hide from the log.
+  return decoded && /^\S+$/.test(decoded) && isDistinctive(decoded, true) ? [decoded] : [];
 }

@@ -6,13 +6,13 @@ import { readGit } from "../git/git.ts";
 import { unlessThrown } from "../model/errors.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { reachableEntry, visibleEntry } from "../os/entries.ts";
-import { stateIdentity } from "../os/identity.ts";
+import { settledState, stateIdentity } from "../os/identity.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import { writeStored } from "../state/json-file.ts";
 import { SECRET_FILES } from "../state/layout.ts";
-import { holdsLogin } from "./dotenv-npmrc.ts";
-import { recordOf, smallText } from "./small-files.ts";
+import { holdsLogin } from "./settings/npmrc.ts";
+import { recordOf, StateCache, smallText } from "./small-files.ts";
 
 // A `presumed` rule bans a file for its name. This is where the file itself is looked at.
 
@@ -22,9 +22,9 @@ const PUBLIC_BLOCK =
 const CAPTION = /^(?:#.*|subject=.*|issuer=.*|=*|.*(?=\r?\n=+\r?$))\r?$/gm;
 const TEST_FOLDER = /(?:^|\/)(?:tests?|specs?|e2e|fixtures?|testdata|__(?:tests|fixtures|mocks)__)\//;
 const TEST_NAME = /^\.env\.(?:test|testing|ci|e2e)$|^\.?test\.env$/;
-const MOST_REMEMBERED = 2000;
 
-const remembered = new Map<string, { readonly state: string; readonly answer: boolean }>();
+const answers = new StateCache<boolean>();
+const stagedFiles = new StateCache<ReadonlyMap<string, string>>();
 
 /** The policy's ruling on a path, with a presumed ban lifted where the file as it is now holds nothing to guard. */
 export function rulingOnFile(policy: Policy, op: PathOperation, path: string, isFolder: boolean | undefined): Ruling {
@@ -54,7 +54,7 @@ export function isForTests(top: string, path: string): boolean {
 }
 
 function isPublic(path: string, stats: Stats): boolean {
-  return once(`public ${path}`, stateIdentity(stats), () => {
+  return answers.get(`public ${path}`, settledState(stats), () => {
     const text = smallText(path, stats);
     if (text === undefined) return false;
     if (path.endsWith("/.npmrc")) return !holdsLogin(text);
@@ -69,29 +69,19 @@ function isFixture(policy: Policy, path: string, stats: Stats): boolean {
   if (!repository || !isForTests(repository.root, path)) return false;
   if (policy.path("read", `${repository.sharedFolder}/objects`, true).verdict !== "allow") return false;
   const index = reachableEntry(`${repository.gitFolder}/index`);
-  return once(`fixture ${path}`, `${stateIdentity(stats)} ${index && stateIdentity(index)}`, () => {
+  return answers.get(`fixture ${path}`, `${stateIdentity(stats)} ${index && stateIdentity(index)}`, () => {
     const blob = stagedBlobs(repository.root, index).get(relative(repository.root, path));
     const text = blob && smallText(path, stats);
     return blob !== undefined && text !== undefined && [...blobIdsOf(Buffer.from(text, "latin1"), blob)].includes(blob);
   });
 }
 
-let staged: { readonly state: string; readonly blobs: ReadonlyMap<string, string> } | undefined;
-
 /** One listing serves all of a repository's fixtures. */
 function stagedBlobs(root: string, index: Stats | undefined): ReadonlyMap<string, string> {
-  const state = `${root} ${index && stateIdentity(index)}`;
-  if (staged?.state !== state) {
+  return stagedFiles.get(root, `${index && stateIdentity(index)}`, () => {
     const rows = (readGit(root, ["ls-files", "--stage", "-z"]) ?? []).map(
       (row) => /^\d+ (\w+) 0\t(.*)/s.exec(row) ?? [],
     );
-    staged = { state, blobs: new Map(rows.map(([, blob = "", name = ""]) => [name, blob])) };
-  }
-  return staged.blobs;
-}
-
-function once(key: string, state: string, compute: () => boolean): boolean {
-  if (remembered.size > MOST_REMEMBERED) remembered.clear();
-  if (remembered.get(key)?.state !== state) remembered.set(key, { state, answer: compute() });
-  return remembered.get(key)?.answer === true;
+    return new Map(rows.map(([, blob = "", name = ""]) => [name, blob]));
+  });
 }

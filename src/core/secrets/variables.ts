@@ -1,20 +1,16 @@
 import { existsSync } from "node:fs";
+import { hasLogin } from "./address-logins.ts";
+import { mayBeSecret } from "./names.ts";
 
-/** Words of a name that say that its value is a credential. */
-const SECRET_NAME =
-  /pass|secret|token|cred|key|auth|cookie|private|licen[cs]e|mnemonic|webhook|signature|(^|[^a-z])(pwd?|pin|pat|otp|dsn|salt|seed|sig|jwt|session)([^a-z]|$)/i;
 const SWITCH = /^(|[01]|true|false|yes|no|on|off)$/i;
 /** A word as people write it, a number, or a short code such as `py311` or `Xmx2048m`. */
 const ORDINARY_WORD =
   /^([A-Z]{1,20}|[A-Z]{0,3}[a-z]{1,20}([A-Z]{1,4}[a-z]{1,20}){0,8}[A-Z]{0,4}|\d{1,10}|[A-Za-z\d]{0,6}|[A-Z]?[a-z]{0,12}\d{1,5}[a-zA-Z]?)$/;
-const LOGIN = /:\/\/[^\s/]*@|\w:[^\s:]{1,512}@[\w[]/;
+/** A login with no scheme before it, as in `app:word@tcp(localhost)`. */
+const BARE_LOGIN = /\w:[^\s:]{1,512}@[\w[]/;
 /** Groups of letters and digits, as in a UUID. */
 const GROUPED = /(?:(?=[a-z]*\d)[a-z\d]{4,12}-){3}/i;
 const LONGEST_ORDINARY = 4096;
-
-export function looksSecret(name: string): boolean {
-  return SECRET_NAME.test(name);
-}
 
 /** Whether a text has a run of letters and digits that no person would have chosen. */
 export function holdsGeneratedKey(text: string): boolean {
@@ -27,11 +23,11 @@ export function holdsGeneratedKey(text: string): boolean {
  */
 export function isOrdinaryVariable(name: string, value: string): boolean {
   if (SWITCH.test(value) || isPath(value)) return true;
-  if (value.length > LONGEST_ORDINARY || LOGIN.test(value)) return false;
+  if (value.length > LONGEST_ORDINARY || hasLogin(value) || BARE_LOGIN.test(value)) return false;
   const isOrdinary = (part: string): boolean =>
     (!GROUPED.test(part) && wordsIn(part).every(isOrdinaryWord)) || isPath(part);
   const innerNames = value.split(/=[^\s;&]*/).slice(0, -1);
-  return ![name, ...innerNames].some(looksSecret) && value.split(/[\s:=,;"']+/).every(isOrdinary);
+  return ![name, ...innerNames].some(mayBeSecret) && value.split(/[\s:=,;"']+/).every(isOrdinary);
 }
 
 /** Random letters are half capitals, and a name in camel case is not. */

@@ -40,7 +40,7 @@ export const SANDBOX_SESSIONS = { path: "sandbox/sessions" };
 export const SANDBOX_CACHES = { path: "sandbox/caches" };
 export const CACHE = { path: "cache" };
 export const POLICY_CACHE = { path: "cache/policies", version: 2 };
-export const BANNED_FILES = { path: "cache/banned-files", version: 1 };
+export const BANNED_FILES = { path: "cache/banned-files", version: 2 };
 export const SANDBOX_LEVEL = { path: "cache/sandbox-level.json", version: 2 };
 
 export const RUN = { path: "run" };

@@ -5,7 +5,7 @@ import { unlessThrown } from "../model/errors.ts";
 import { reachableEntry } from "../os/entries.ts";
 import { stateIdentity } from "../os/identity.ts";
 import type { Policy } from "../policy/policy.ts";
-import { DotenvFiles, isDotenvFile } from "../secrets/dotenv.ts";
+import { DotenvFiles, isDotenvFile } from "../secrets/dotenv/files.ts";
 import { isWithoutSecret, noteMade, rulingOnFile } from "../secrets/plain-files.ts";
 import type { Caller } from "./caller.ts";
 import type { Owner, SupervisedCommand } from "./command.ts";

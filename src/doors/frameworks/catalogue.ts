@@ -40,7 +40,7 @@ function define<Entries extends v.ObjectEntries, Input = v.InferOutput<v.ObjectS
     plan: (guard, input) => plan(parsed(input), guard),
     act: async (guard, input, signal) => {
       const result = await act(parsed(input), guard, signal);
-      return pipelineOf(guard).mask().inText(result);
+      return pipelineOf(guard).mask("checked").inText(result);
     },
   };
 }

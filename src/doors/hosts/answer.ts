@@ -12,7 +12,6 @@ import type { Asker } from "../../core/model/question.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { carriedShell } from "../../core/sandbox/shell-state.ts";
-import { RECENT_MS } from "../../core/secrets/mask.ts";
 import { actionOf } from "./action.ts";
 import { hostFolder } from "./folders.ts";
 import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
@@ -137,7 +136,7 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
       readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
       keeps: host.rewriting?.keeps ?? "nothing",
     },
-    withoutSecrets(call.target, pipeline.mask(RECENT_MS)) !== call.target,
+    withoutSecrets(call.target, pipeline.mask("recent")) !== call.target,
   );
   // With `command` in front, it no longer matches the form that the host runs without a prompt.
   const command = `${isAskedAnyway ? "command " : ""}${rewrittenCommand(launcher, ticketId, call.target)}`;
@@ -177,7 +176,7 @@ async function admit(
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
     const id = error.deferral.approvalId;
     const hint = id ? ` To be asked no more: \`ambit approve ${id} --session\`, or \`--remember\`.` : "";
-    const reason = questionLine(pipeline.mask(RECENT_MS).inData(error.decision)) + hint;
+    const reason = questionLine(pipeline.mask("recent").inData(error.decision)) + hint;
     return { verdict: "ask", reason, grants: grantsOf(error.decision) };
   }
 }

@@ -64,7 +64,7 @@ export function localServer(
 /** The person who wrote the command into a host's settings has let it run. Its calls are still decided. */
 function startUnconfined({ argv: [file = "", ...args] }: LocalCommand, { pipeline, listener }: Launching): Instance {
   const launch = { file, args, cwd: pipeline.cwd, env: pipeline.env, confined: false, lingers: false };
-  const mask = pipeline.mask();
+  const mask = pipeline.mask("fresh");
   const launched = new Launched(launch, ["in", "out", mask.isEmpty ? "inherit" : "out"]);
   copyToErrors(launched.pipes[2], mask.stream());
   return overPipes(launched, listener, async () => {

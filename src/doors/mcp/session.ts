@@ -51,7 +51,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
   const server = serverFor(options, first, () => catalogue);
   const upstream: Upstream = new Upstream(server, client, {
     ...options,
-    mask: () => latest.mask(),
+    mask: () => latest.mask("checked"),
     onMessage(message) {
       if (message.method === "notifications/tools/list_changed") catalogue.expire();
       client.send(message);

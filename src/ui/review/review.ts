@@ -74,8 +74,8 @@ export class Review {
     if (!isHeld(found)) return { ...waitingOf(found), changes: [] };
     const person = { env: this.#env, project: found.project };
     const mask = await withPipeline({ ...(found.origin as Origin), env: this.#env }, (pipeline) =>
-      pipeline.mask(),
-    ).catch(() => asPerson(person, (pipeline) => pipeline.mask()));
+      pipeline.mask("fresh"),
+    ).catch(() => asPerson(person, (pipeline) => pipeline.mask("fresh")));
     return mask.inData({ ...waitingOf(found), changes: await previewHeld(this.#state, found) });
   }
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isToolsPart, isWithin, isWithinAny } from "../../model/paths.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
-import { type UserSettings, userSettings } from "../../secrets/user-settings.ts";
+import { type UserSettings, userSettings } from "../../secrets/settings/user-settings.ts";
 import type { Workload } from "../workload.ts";
 import type { Tree } from "./plan.ts";
 import { type Store, storesOf } from "./stores.ts";

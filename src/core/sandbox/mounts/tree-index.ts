@@ -4,12 +4,10 @@ import { AmbitError, codeOf } from "../../model/errors.ts";
 import { entriesIn, type Listed, reachableEntry } from "../../os/entries.ts";
 import { onDisk } from "../../os/file-name.ts";
 import { isOnLocalDisk } from "../../os/host-disk.ts";
-import { stateIdentity } from "../../os/identity.ts";
+import { settledState } from "../../os/identity.ts";
 
 /** Polling this many folders on each call costs less than watching them. */
 const MOST_POLLED = 64;
-/** File timestamps are coarse, so a later change can still get a timestamp this recent. */
-const STAMP_GRAIN_MS = 25;
 /** inotify drops events past a queue of 16,384 and Node does not report it. Well before that, distrust them all. */
 const MOST_EVENTS = 4000;
 const MOST_INDEXES = 64;
@@ -47,7 +45,8 @@ class TreeIndex {
     if (!this.#folders.has(this.#root)) this.#read(this.#root);
     for (const path of due) {
       const folder = this.#folders.get(path);
-      if (folder && (folder.stamp === undefined || folder.stamp !== settledStateOf(path))) this.#read(path);
+      if (folder && (folder.stamp === undefined || folder.stamp !== settledState(reachableEntry(path))))
+        this.#read(path);
     }
     return [...this.#refusing].flatMap((folder) => folder.refused).sort();
   }
@@ -65,7 +64,7 @@ class TreeIndex {
     if (before) this.#drop(path, before);
     // Watched before it is listed, so that no change falls in between.
     const watcher = this.#folders.size < MOST_POLLED ? undefined : this.#watch(path);
-    const folder: Folder = { stamp: settledStateOf(path), watcher, ...this.#list(path) };
+    const folder: Folder = { stamp: settledState(reachableEntry(path)), watcher, ...this.#list(path) };
     this.#folders.set(path, folder);
     if (!watcher) this.#polled.add(path);
     if (folder.refused.length > 0) this.#refusing.add(folder);
@@ -75,7 +74,7 @@ class TreeIndex {
     for (const inner of present) {
       // A folder may have been replaced by another of the same name, which its own watcher does not report.
       const stamp = this.#folders.get(inner)?.stamp;
-      if (stamp === undefined || stamp !== settledStateOf(inner)) this.#read(inner);
+      if (stamp === undefined || stamp !== settledState(reachableEntry(inner))) this.#read(inner);
     }
   }
 
@@ -129,13 +128,6 @@ class TreeIndex {
     this.#drop(path, folder);
     for (const inner of folder.folders) this.#forget(inner);
   }
-}
-
-/** Changes when a folder's entries do. `undefined` while it cannot be relied on. */
-function settledStateOf(path: string): string | undefined {
-  const stats = reachableEntry(path);
-  const grain = stats && stats.ctimeMs % 1000 === 0 ? 2000 : STAMP_GRAIN_MS;
-  return stats && Date.now() - stats.ctimeMs >= grain ? stateIdentity(stats) : undefined;
 }
 
 /** The indexes of one process. They are kept together because they share the kernel's one queue of events. */

@@ -7,7 +7,7 @@ import { entryAt, namesIn, pathsIn } from "../../os/entries.ts";
 import { boundSockets, HOST_DISK } from "../../os/host-disk.ts";
 import { birthIdentity, fileIdentity } from "../../os/identity.ts";
 import { folderHolding } from "../../os/places.ts";
-import { DotenvFiles } from "../../secrets/dotenv.ts";
+import { DotenvFiles } from "../../secrets/dotenv/files.ts";
 import { isWithoutSecret } from "../../secrets/plain-files.ts";
 import { secureFileKey } from "../../state/file-key.ts";
 import type { TrackedSecret } from "../../supervisor/protocol.ts";

@@ -36,7 +36,7 @@ export class Egress {
   }
 
   static of({ gate, admitting, plan }: Workload): Egress {
-    return new Egress(gate, gate.env, admitting, plan.network ? knownSecrets(gate) : []);
+    return new Egress(gate, gate.env, admitting, plan.network ? knownSecrets(gate).secrets : []);
   }
 
   /** Sentences for the agent on what was refused. */

@@ -58,7 +58,7 @@ const withToken = (host, ...network) => ({
 async function bareProxy(options) {
   const { pipeline, world } = await testCommands(options);
   const proxy = new EgressProxy();
-  const egress = new Egress(pipeline, pipeline.env, {}, knownSecrets(pipeline));
+  const egress = new Egress(pipeline, pipeline.env, {}, knownSecrets(pipeline).secrets);
   const { login, release } = proxy.register(egress);
   const { server, port } = await testListener();
   server.removeAllListeners("connection").on("connection", (socket) => proxy.accept(socket));

@@ -1,20 +1,19 @@
 import type { Stats } from "node:fs";
 import { dirname } from "node:path";
-import { unlessThrown } from "../model/errors.ts";
-import { isWithin } from "../model/paths.ts";
-import { reachableEntry } from "../os/entries.ts";
-import { stateIdentity } from "../os/identity.ts";
-import { stateFolder } from "../os/places.ts";
-import type { Policy } from "../policy/policy.ts";
-import { shownNpmrc } from "./dotenv-npmrc.ts";
-import { DotenvSearch, isDotenvName } from "./dotenv-search.ts";
-import { type Assignment, decoded, parseDotenv } from "./dotenv-syntax.ts";
-import { placesLikeTemplate } from "./dotenv-template.ts";
-import type { SecretSources } from "./known.ts";
-import { isWithoutSecret } from "./plain-files.ts";
+import { unlessThrown } from "../../model/errors.ts";
+import { isWithin } from "../../model/paths.ts";
+import { reachableEntry } from "../../os/entries.ts";
+import { settledState } from "../../os/identity.ts";
+import { stateFolder } from "../../os/places.ts";
+import type { Policy } from "../../policy/policy.ts";
+import { isDotenvName } from "../names.ts";
+import { isWithoutSecret } from "../plain-files.ts";
+import { type Secret, type SecretSources, standInFor } from "../secret.ts";
+import { scrubNpmrc } from "../settings/npmrc.ts";
+import { StateCache, smallText } from "../small-files.ts";
 import { PlainValues } from "./plain-values.ts";
-import { type Secret, standInFor } from "./secret.ts";
-import { smallText } from "./small-files.ts";
+import { type Assignment, decoded, parseDotenv } from "./syntax.ts";
+import { placesLikeTemplate } from "./template.ts";
 
 /** What a confined program finds in a banned dotenv file. */
 export interface Shown {
@@ -26,9 +25,9 @@ export interface Shown {
 
 const byPolicy = new WeakMap<Policy, DotenvFiles>();
 
-/** The secrets in the banned dotenv files of a policy's project, and in those that its commands have seen. */
-export function dotenvSecrets({ policy, env }: SecretSources): Secret[] {
-  return DotenvFiles.of(policy, stateFolder(env)).secrets();
+/** The secrets in the dotenv files among `banned`, and in those that the policy's commands have seen. */
+export function dotenvSecrets({ policy, env, oneCall }: SecretSources, banned: readonly string[]): Secret[] {
+  return DotenvFiles.of(policy, stateFolder(env)).secrets(banned, oneCall === true);
 }
 
 /** Whether a file holds settings for programs. One in a banned folder stays hidden with it. */
@@ -40,13 +39,13 @@ export function isDotenvFile(policy: Policy, path: string): boolean {
 export class DotenvFiles {
   readonly #policy: Policy;
   readonly #stateFolder: string;
-  readonly #search: DotenvSearch;
-  readonly #known = new Map<string, { readonly state: string; readonly shown: Shown | undefined }>();
+  readonly #cache = new StateCache<Shown | undefined>();
+  /** Those that were asked for. The sandbox's own index finds them at any depth and in any tree. */
+  readonly #seen = new Set<string>();
 
   private constructor(policy: Policy, state: string) {
     this.#policy = policy;
     this.#stateFolder = state;
-    this.#search = new DotenvSearch(policy.project);
   }
 
   static of(policy: Policy, state: string): DotenvFiles {
@@ -55,12 +54,13 @@ export class DotenvFiles {
     return files;
   }
 
-  secrets(): Secret[] {
+  secrets(banned: readonly string[], oneCall: boolean): Secret[] {
     const policy = this.#policy;
-    return [...this.#search.files()].flatMap((path) => {
-      const { verdict } = policy.path("read", path, false);
-      const isOpen = verdict === "allow" || isWithoutSecret(policy, path, this.#stateFolder);
-      return (!isOpen && this.shown(path)?.secrets) || [];
+    return [...new Set([...banned.filter(isDotenvName), ...this.#seen])].flatMap((path) => {
+      if (policy.path("read", path, false).verdict === "allow") return [];
+      if (!oneCall) return (!isWithoutSecret(policy, path, this.#stateFolder) && this.shown(path)?.secrets) || [];
+      const stats = reachableEntry(path);
+      return (stats && this.#read(path, stats, false)?.secrets) ?? [];
     });
   }
 
@@ -68,23 +68,26 @@ export class DotenvFiles {
   shown(path: string): Shown | undefined {
     const stats = isDotenvFile(this.#policy, path) ? reachableEntry(path) : undefined;
     if (!stats?.isFile()) {
-      this.#search.reported.delete(path);
-      this.#known.delete(path);
+      this.#seen.delete(path);
       return undefined;
     }
-    this.#search.reported.add(path);
-    const state = stateIdentity(stats);
-    if (this.#known.get(path)?.state !== state) this.#known.set(path, { state, shown: this.#read(path, stats) });
-    return this.#known.get(path)?.shown;
+    this.#seen.add(path);
+    return this.#cache.get(path, settledState(stats), () => this.#read(path, stats, true));
   }
 
-  #read(path: string, stats: Stats): Shown | undefined {
-    const text = smallText(path, stats);
+  #read(path: string, stats: Stats, usesTemplate: boolean): Shown | undefined {
+    const isNpmrc = path.endsWith("/.npmrc");
+    const text = smallText(path, stats, isNpmrc ? "utf8" : "latin1");
     if (text === undefined || text.includes("\0")) return undefined;
-    if (path.endsWith("/.npmrc")) return shownNpmrc(path, text);
+    if (isNpmrc) {
+      const scrubbed = scrubNpmrc(text, path);
+      return { content: Buffer.from(scrubbed.text), secrets: scrubbed.secrets, withheld: [] };
+    }
     const parts = parseDotenv(text);
     if (parts.every((part) => typeof part === "string")) return { content: Buffer.of(), secrets: [], withheld: [] };
-    const likeTemplate = unlessThrown(() => placesLikeTemplate(path, stats, parts, this.#stateFolder));
+    const likeTemplate = usesTemplate
+      ? unlessThrown(() => placesLikeTemplate(path, stats, parts, this.#stateFolder))
+      : [];
     // A name in another project's file is another secret.
     const uses = isWithin(path, this.#policy.project) ? this.#policy.settings.secrets : {};
     return shownDotenv(path, parts, new Set(likeTemplate), uses);

@@ -1,11 +1,11 @@
 import type { Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { readGitBytes } from "../git/git.ts";
-import { namesIn, reachableEntry } from "../os/entries.ts";
-import { readStored, writeStored } from "../state/json-file.ts";
-import { SECRET_FILES } from "../state/layout.ts";
-import { type Assignment, parseDotenv } from "./dotenv-syntax.ts";
-import { recordOf, smallText } from "./small-files.ts";
+import { readGitBytes } from "../../git/git.ts";
+import { namesIn, reachableEntry } from "../../os/entries.ts";
+import { readStored, writeStored } from "../../state/json-file.ts";
+import { SECRET_FILES } from "../../state/layout.ts";
+import { recordOf, smallText } from "../small-files.ts";
+import { type Assignment, parseDotenv } from "./syntax.ts";
 
 const TEMPLATE = /^(.+)[._-](?:example|sample|template|tmpl|dist)$|^(?:example|sample|template)(\.env)$/;
 

@@ -1,9 +1,9 @@
 // What is surely no secret. Whatever these tests do not recognise counts as one.
 
+import { endsAsSecret } from "../names.ts";
+
 /** Bundlers put these variables into code for the browser. */
 const PUBLIC_NAME = /^(?:VITE|PUBLIC|GATSBY|STORYBOOK|(?:NEXT|NUXT|EXPO)_PUBLIC|(?:REACT|VUE|NG)_APP)_/;
-/** Under such a name even `1234` or `test` is somebody's password. */
-const CREDENTIAL_NAME = /(?:pass|password|passwd|passphrase|pwd|pw|secret|token|key|pin|salt|code|credentials?)$/i;
 const HOST_NAME = /(?:host|hostname|hosts|domain|server|addr|address|endpoint)$/i;
 
 const WORDS = new Set(
@@ -45,13 +45,13 @@ export class PlainValues {
   /** The value with all that is not surely plain hidden. An address keeps its shape. */
   shown(name: string, value: string, hide: Hide): string {
     if (PUBLIC_NAME.test(name) || this.#isPlain(name, value)) return value;
-    return (!CREDENTIAL_NAME.test(name) && this.#shownUrl(value, hide)) || hide(value, "");
+    return (!endsAsSecret(name) && this.#shownUrl(value, hide)) || hide(value, "");
   }
 
   #isPlain(name: string, value: string): boolean {
     if (/^[-_.:/@ ]*$/.test(this.#resolved(value, ""))) return true;
     const text = this.#resolved(value, "/");
-    if (CREDENTIAL_NAME.test(name)) return /^(?:true|false)$/i.test(text);
+    if (endsAsSecret(name)) return /^(?:true|false)$/i.test(text);
     if (PATH.test(text) && isPlainPath(text)) return true;
     if (HOST_NAME.test(name) && HOST.test(this.#resolved(value, "0"))) return true;
     const isPlainUrl = (item: string): boolean => this.#shownUrl(item, () => "") === item;

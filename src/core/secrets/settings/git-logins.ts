@@ -1,37 +1,40 @@
 import { dirname, resolve } from "node:path";
-import { type ConfigEntry, configEntries, configFiles } from "../git/config-files.ts";
-import { homeFolder } from "../os/places.ts";
-import { loginsIn } from "./address-logins.ts";
-import { saysSecret } from "./distinctive.ts";
-import { cachedReader } from "./file-cache.ts";
-import type { SecretSources } from "./known.ts";
-import type { Secret } from "./secret.ts";
+import { type ConfigEntry, configEntries, configFiles } from "../../git/config-files.ts";
+import { homeFolder } from "../../os/places.ts";
+import { loginsIn } from "../address-logins.ts";
+import { saysSecret } from "../names.ts";
+import type { Secret, SecretSources } from "../secret.ts";
+import { cachedReader } from "../small-files.ts";
 
 const MOST_INCLUDES = 10;
 const entriesIn = cachedReader(configEntries);
 
-/** The entries of the user's and the project's git settings, with every file that they may include. */
-export function gitSettings({ policy, env }: SecretSources): ConfigEntry[] {
+/** The user's and the project's git settings, with every file that they may include. */
+export function gitSettings({ policy, env }: SecretSources): { entries: ConfigEntry[]; files: string[] } {
+  const files: string[] = [];
   let includes = 0;
-  const withIncludes = (file: string): ConfigEntry[] =>
-    entriesIn(file).flatMap((entry) =>
+  const withIncludes = (file: string): ConfigEntry[] => {
+    const entries = entriesIn(file);
+    if (entries) files.push(file);
+    return (entries ?? []).flatMap((entry) =>
       entry.section.startsWith("include") && entry.name === "path" && ++includes <= MOST_INCLUDES
         ? withIncludes(resolve(dirname(file), entry.value.replace(/^~(?=\/)/, homeFolder(env))))
         : entry,
     );
-  return configFiles(policy.project, env).flatMap(withIncludes);
+  };
+  return { entries: configFiles(policy.project, env).flatMap(withIncludes), files };
 }
 
 /** The logins in git's remotes and settings. */
-export function gitLogins(sources: SecretSources): Secret[] {
-  return gitSettings(sources).flatMap(loginsOf);
+export function gitLogins(entries: readonly ConfigEntry[]): Secret[] {
+  return entries.flatMap(loginsOf);
 }
 
 /** Whether a file is one of git's config files, and has a login in it. */
 export function holdsGitLogin(path: string): boolean {
   return (
     /(?:\.git\/(?:.+\/)?config(?:\.worktree)?|\/git\/config|\.gitconfig)$/.test(path) &&
-    entriesIn(path).some((entry) => loginsOf(entry).length > 0)
+    gitLogins(entriesIn(path) ?? []).length > 0
   );
 }
 

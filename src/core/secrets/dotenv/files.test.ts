@@ -1,9 +1,9 @@
 import { utimesSync } from "node:fs";
 import { expect, test } from "vitest";
-import { SECRET, testWorld } from "../../../test/support/world.ts";
-import { loadPolicy } from "../config/policy-loader.ts";
-import { DotenvFiles } from "./dotenv.ts";
-import { knownSecrets } from "./known.ts";
+import { SECRET, testWorld } from "../../../../test/support/world.ts";
+import { loadPolicy } from "../../config/policy-loader.ts";
+import { knownSecrets } from "../known.ts";
+import { DotenvFiles } from "./files.ts";
 
 const TOKEN = "xK3v9QpLm2Zr8TtB";
 
@@ -20,7 +20,7 @@ async function dotenvWorld({ secrets = {}, ...options } = {}) {
     ...world,
     shown: (name = ".env") => shownBy(policy, name),
     shownAfresh: async (name = ".env") => shownBy(await load(), name),
-    known: () => knownSecrets({ policy, env: world.env }),
+    known: () => knownSecrets({ policy, env: world.env }).secrets,
   };
 }
 
@@ -114,5 +114,19 @@ test("a project's .npmrc keeps its settings, and its token is for its registry a
   const npmrc = (token) => `save-exact=true\n//npm.example.test:8443/team/:_authToken=${token}\n`;
   const world = await dotenvWorld({ files: { ".npmrc": `${npmrc(TOKEN)}; ${SECRET}`, "a/.npmrc": npmrc("${T}") } });
   expect(world.shown(".npmrc")).toBe(npmrc("…"));
-  expect(world.known()).toMatchObject([{ value: TOKEN, hosts: ["npm.example.test:8443"] }]);
+  expect(world.known()).toMatchObject([{ value: TOKEN, hosts: ["npm.example.test:8443"], methods: ["GET", "HEAD"] }]);
+});
+
+test.each([
+  ["//a.test/:_authToken=/k3v9 ; mine", "//a.test/:_authToken=…", ["/k3v9"]],
+  [
+    "//a.test/:_authToken=${HOME}\n//b.test/:_authToken=k3v9",
+    "//a.test/:_authToken=${HOME}\n//b.test/:_authToken=…",
+    ["k3v9"],
+  ],
+  ["registry=https://me:k3v9@a.test/", "registry=https://me:…@a.test/", ["k3v9"]],
+  ["fund=false\nmirror=ftp://me:k3v9@a.test/", "fund=false", []],
+])("the .npmrc %j is shown as %j", async (text, shown, values) => {
+  const world = await dotenvWorld({ files: { ".npmrc": text } });
+  expect([world.shown(".npmrc"), world.known().map(({ value }) => value)]).toEqual([shown, values]);
 });

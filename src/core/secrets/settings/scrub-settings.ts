@@ -1,5 +1,6 @@
-import { type Secret, standInFor } from "./secret.ts";
-import { holdsGeneratedKey, looksSecret } from "./variables.ts";
+import { mayBeSecret } from "../names.ts";
+import { type Secret, standInFor } from "../secret.ts";
+import { holdsGeneratedKey } from "../variables.ts";
 
 /** Settings as a confined program gets them, and the secrets that were taken out. */
 export interface Scrubbed {
@@ -10,6 +11,7 @@ export interface Scrubbed {
 export interface SettingsContext {
   /** Where the text comes from, which sets its stand-ins apart from others. */
   readonly source: string;
+  /** Without it, a value that is only a reference stays for the program to fill in. */
   variableOf?(name: string): string | undefined;
   /** The registry of a credential whose own lines name none, by the heading of its section. */
   registryOf?(heading: string): string | undefined;
@@ -29,6 +31,9 @@ const PROXY_SETTING = /<proxies>[\s\S]*?<\/proxies>|^[ \t]*(?!GO)[\w.-]*proxy(ho
 const NO_SETTING = /^[^\s=:<>[\]{}"'-][^\s=:<>[\]{}]*$\n?/gm;
 /** Bundler names a login by its host, and Maven and git put one in a header's value. */
 const OTHER_CREDENTIAL = /__|^(value|extraheader)$/i;
+/** npm's logins are one word, which may begin with a slash as a path does. */
+const NPM_LOGIN = /^_(auth|authToken|password)$/;
+const REFERENCE = /^\$\{\w+\??\}$/;
 /** Names whose value is a choice or is public, although they speak of credentials. */
 const PUBLIC =
   /always.?auth|auth.?(type|always)|author\b|provider|helper|keyring|licen[cs]e|private$|signingkey|^ca(\[\])?$/i;
@@ -46,11 +51,17 @@ export function scrubSettings(original: string, context: SettingsContext): Scrub
     .replace(NO_SETTING, "");
   const logins = scrubLogins(bare, context);
   const secrets = [...logins.secrets];
-  const scrub = (name: string, value: string, at: number): string => {
+  const scrub = (name: string, written: string, at: number): string => {
     const key = name.replace(/^"|"$/g, "");
     const last = key.slice(key.lastIndexOf(":") + 1);
-    const isCredential = looksSecret(last) || OTHER_CREDENTIAL.test(last);
-    const isOpen = PUBLIC.test(last) || /^(true|false|~?\/.*)$|^$|^[a-z+]+:\/\//.test(value);
+    const isCredential = mayBeSecret(last) || OTHER_CREDENTIAL.test(last);
+    const isNpmLogin = NPM_LOGIN.test(last);
+    const value = isNpmLogin ? written.replace(/\s+[;#].*/, "") : written;
+    const isOpen =
+      PUBLIC.test(last) ||
+      /^(true|false|)$|^[a-z+]+:\/\//.test(value) ||
+      (!isNpmLogin && /^~?\//.test(value)) ||
+      (!context.variableOf && REFERENCE.test(value));
     if (isOpen || !(isCredential || holdsGeneratedKey(value))) return value;
     // npm keeps this one in base 64.
     const isEncoded = last === "_password";

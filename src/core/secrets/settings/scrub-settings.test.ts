@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { isOrdinaryVariable } from "../variables.ts";
 import { scrubNetrc, scrubSettings } from "./scrub-settings.ts";
-import { isOrdinaryVariable } from "./variables.ts";
 
 const TOKEN = "decoy-value";
 const scrub = (text, more = {}) =>

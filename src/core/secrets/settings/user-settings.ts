@@ -1,18 +1,18 @@
-import { readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { REGISTRY_VARIABLE, registriesOf, settingsFilesOf } from "../config/registries.ts";
-import { unlessThrown } from "../model/errors.ts";
-import { reachableTarget } from "../os/entries.ts";
-import type { Environment } from "../os/places.ts";
-import type { SecretSources } from "./known.ts";
+import { REGISTRY_VARIABLE, registriesOf, settingsFilesOf } from "../../config/registries.ts";
+import type { Environment } from "../../os/places.ts";
+import type { SecretSources } from "../secret.ts";
+import { cachedReader } from "../small-files.ts";
 import { registryIn, type Scrubbed, scrubLogins, scrubNetrc, scrubSettings } from "./scrub-settings.ts";
 
-const [LARGEST, MOST_FILES] = [1 << 20, 64];
+const MOST_FILES = 64;
 /** Settings that name a file which holds no secret, and without which the others would not apply. */
 const NAMES_AUTHORITY =
   /^[ \t]*(?:cafile|cert|cainfo|(?:https)?CaFilePath|ssl_?ca_?(?:cert|info))["']?[ \t]*[=: ](.*)/gim;
 const NAMES_FILE = /^[ \t]*(?:excludesfile|attributesfile|template|hookspath)[ \t]*=(.*)/gim;
 const INCLUDES = /^[ \t]*\[include[^\n]*\]\s*path[ \t]*=(.*)/gim;
+
+const textOf = cachedReader((text) => text);
 
 /** One of the user's own settings files, as a confined program gets it. */
 export interface UserSettings extends Scrubbed {
@@ -46,9 +46,10 @@ export function userSettings({ policy, env }: SecretSources): UserSettings[] {
 
 /** The variables that name a registry, each with a stand-in for its login. */
 export function registryVariables(env: Environment): (Scrubbed & { readonly name: string })[] {
-  return Object.entries(env).flatMap(([name, value]) =>
-    value && REGISTRY_VARIABLE.test(name) ? { name, ...scrubLogins(value, { source: name }) } : [],
-  );
+  return Object.keys(env).flatMap((name) => {
+    const value = REGISTRY_VARIABLE.test(name) && env[name];
+    return value ? { name, ...scrubLogins(value, { source: name }) } : [];
+  });
 }
 
 function scrubbed(path: string, text: string, env: Environment, home: string): Scrubbed {
@@ -59,9 +60,4 @@ function scrubbed(path: string, text: string, env: Environment, home: string): S
     return registryIn(sections?.split(/^(?=\[)/m).find((section) => section.startsWith(heading)) ?? "");
   };
   return scrubSettings(text, { source: path, variableOf: (name) => env[name], registryOf });
-}
-
-function textOf(path: string): string | undefined {
-  const stats = reachableTarget(path);
-  return stats?.isFile() && stats.size <= LARGEST ? unlessThrown(() => readFileSync(path, "utf8")) : undefined;
 }
