@@ -4,3 +4,13 @@ export function fileUnder<Key, Value>(lists: Map<Key, Value[]>, key: Key, value:
   if (list) list.push(value);
   else lists.set(key, [value]);
 }
+
+/** The same function, computing once for each text. */
+export function memoised<T extends object | string>(compute: (text: string) => T): (text: string) => T {
+  const answers = new Map<string, T>();
+  return (text) => {
+    const answer = answers.get(text) ?? compute(text);
+    answers.set(text, answer);
+    return answer;
+  };
+}

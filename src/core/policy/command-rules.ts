@@ -1,7 +1,7 @@
 import type { Word } from "../model/effect.ts";
 import { fileUnder } from "../model/lists.ts";
 import { starMatcher } from "./glob.ts";
-import { givesRights, type Mark, marksOf, type Rule } from "./rule.ts";
+import { givesRights, type Mark, type Rule } from "./rule.ts";
 
 /** The key of rules whose program or subcommand is not a plain word. */
 const ANY = "*";
@@ -63,18 +63,10 @@ export function matchesCommand(ruleText: string, argv: readonly Word[]): boolean
 export class CommandRules {
   readonly #byProgram = new Map<string, Map<Word, CommandMark[]>>();
   readonly #byKind = new Map<string, Mark[]>();
+  readonly #exceptions = new Map<Rule, CommandMark[]>();
 
   constructor(rules: readonly Rule[]) {
-    for (const [text, mark] of marksOf(rules)) {
-      if (text.startsWith("$")) {
-        fileUnder(this.#byKind, text, mark);
-        continue;
-      }
-      const [program = ANY, subcommand = ANY] = /^(\w[\w./-]*)(?: +(\w[\w.:-]*))?(?: |$)/.exec(text)?.slice(1) ?? [];
-      const bySubcommand = this.#byProgram.get(programKey(program)) ?? new Map<Word, CommandMark[]>();
-      this.#byProgram.set(programKey(program), bySubcommand);
-      fileUnder(bySubcommand, subcommand, { text, mark });
-    }
+    for (const rule of rules) for (const text of rule.patterns) this.#file(text, { rule, isException: false });
   }
 
   /** `kind` is the placeholder that analysis found the command to fall under. */
@@ -85,17 +77,39 @@ export class CommandRules {
       if (!bySubcommand) continue;
       // A ban finds its subcommand after any options, so each word may be the one.
       for (const word of program === ANY ? [ANY] : new Set([ANY, ...argv, ...meaning])) {
-        for (const filed of bySubcommand.get(word) ?? []) {
-          filed.words ??= splitWords(filed.text);
-          if (applies(filed.mark, filed.words, argv, meaning)) marks.push(filed.mark);
-        }
+        for (const filed of bySubcommand.get(word) ?? []) if (applies(filed, argv, meaning)) marks.push(filed.mark);
       }
+    }
+    // Many rules share exceptions such as `* --help`, so only those of a rule that matches are tried.
+    for (const rule of new Set(marks.map((mark) => mark.rule))) {
+      for (const filed of this.#exceptionsOf(rule))
+        if (filed.text.startsWith("$") ? filed.text === kind : applies(filed, argv, meaning)) marks.push(filed.mark);
     }
     return marks;
   }
+
+  #file(text: string, mark: Mark): void {
+    if (text.startsWith("$")) {
+      fileUnder(this.#byKind, text, mark);
+      return;
+    }
+    const [program = ANY, subcommand = ANY] = /^(\w[\w./-]*)(?: +(\w[\w.:-]*))?(?: |$)/.exec(text)?.slice(1) ?? [];
+    const bySubcommand = this.#byProgram.get(programKey(program)) ?? new Map<Word, CommandMark[]>();
+    this.#byProgram.set(programKey(program), bySubcommand);
+    fileUnder(bySubcommand, subcommand, { text, mark });
+  }
+
+  #exceptionsOf(rule: Rule): CommandMark[] {
+    const filed =
+      this.#exceptions.get(rule) ?? rule.except.map((text) => ({ text, mark: { rule, isException: true } }));
+    this.#exceptions.set(rule, filed);
+    return filed;
+  }
 }
 
-function applies(mark: Mark, words: readonly string[], argv: readonly Word[], meaning: readonly Word[]): boolean {
+function applies(filed: CommandMark, argv: readonly Word[], meaning: readonly Word[]): boolean {
+  filed.words ??= splitWords(filed.text);
+  const { mark, words } = filed;
   if (!givesRights(mark)) return resembles(meaning, words) || (argv !== meaning && resembles(argv, words));
   // Trust covers a command as it is written: `git -c core.pager=evil log` is not `git log`.
   const asWritten = mark.rule.op === "shell" && !mark.isException;

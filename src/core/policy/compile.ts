@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { VERDICTS } from "../model/decision.ts";
 import { PolicyError } from "../model/errors.ts";
+import { memoised } from "../model/lists.ts";
 import { isPathOperation, type Operation } from "../model/operation.ts";
 import { isWithin, startsAtHome } from "../model/paths.ts";
 import type { CheckedDocument, RuleEntry } from "./document.ts";
@@ -128,8 +129,11 @@ function mayOverlap({ op, patterns }: Rule, exemption: string): boolean {
 }
 
 /** The rules that one document has for one operation. */
-export function compileRules(source: Source, op: Operation, machine: Machine): Rule[] {
+export function compileRules(source: Source, op: Operation, given: Machine): Rule[] {
   const { document, label, folder, lines, untrusted, ignoresLinksIn } = source;
+  // Most patterns share their root with others, and all presumed bans share their exceptions.
+  const machine = { ...given, realPath: memoised(given.realPath) };
+  const fromRoot = memoised((text) => expandPath(text, "/", machine).patterns);
   const forGrants = ignoresLinksIn ? ignoringLinksIn(ignoresLinksIn, machine) : machine;
   const limit = untrusted ? MAX_PATTERNS.untrusted : MAX_PATTERNS.trusted;
   let count = 0;
@@ -171,7 +175,7 @@ export function compileRules(source: Source, op: Operation, machine: Machine): R
           untrusted,
         };
         if (!unless || verdict !== "deny" || (op !== "read" && op !== "write")) return [rule];
-        return presumedRules(rule, [except].flat(), (each) => counted(expandPath(each, "/", machine).patterns));
+        return presumedRules(rule, [except].flat(), (each) => counted(fromRoot(each)));
       });
     }),
   );

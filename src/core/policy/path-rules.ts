@@ -6,12 +6,12 @@ import { CREATED, type EntryKind, IGNORED, TEMP } from "./placeholders.ts";
 import { givesRights, isExcepted, type Mark, type Rule, type Ruling, rulingOf } from "./rule.ts";
 
 /** A hook makes about this many look-ups, and a linear scan for each costs less than building the index. */
-const SIFTED_LOOK_UPS = 3;
+const SIFTED_LOOK_UPS = 6;
 
-/** False where the pattern ends in a plain name that the path lacks. */
+/** False where the path lacks a plain piece of the pattern's last name. */
 function mayCover(pattern: string, path: string): boolean {
   const last = pattern.slice(pattern.lastIndexOf("/") + 1);
-  return path.includes(last) || /[*?[\\]/.test(last);
+  return /[[\\]/.test(last) || last.split(/[*?]/).every((piece) => path.includes(piece));
 }
 
 /** The rules of one of `read`, `write` and `delete`. */
@@ -52,7 +52,8 @@ export class PathRules {
   /** Whether everything below a folder gets the folder's own verdict. */
   isUniformBelow(path: string, otherwise: Verdict): boolean {
     const folder = this.#fold(path);
-    const marks = this.#covering(folder, true);
+    // It needs the exceptions of the rules that only match below the folder, too.
+    const marks = this.#whole().covering(folder, true);
     const { verdict } = rulingOf(marks, otherwise);
     const isLive = (mark: Mark): boolean => !isExcepted(mark.rule, marks);
     // Under a grant without exceptions, the exceptions of other grants take nothing away.
@@ -89,23 +90,33 @@ export class PathRules {
   }
 
   #covering(path: string, isFolder: boolean | undefined): Mark[] {
-    if (this.#lookUps++ >= SIFTED_LOOK_UPS) this.#index ??= this.#indexOf(() => true);
-    return (this.#index ?? this.#indexOf((pattern) => mayCover(pattern, path))).covering(path, isFolder);
+    const isIndexed = this.#index !== undefined || this.#lookUps++ >= SIFTED_LOOK_UPS;
+    const index = isIndexed ? this.#whole() : this.#indexOf((pattern) => mayCover(pattern, path), true);
+    return index.covering(path, isFolder);
   }
 
-  #indexOf(isWanted: (pattern: string, mark: Mark) => boolean): PathIndex<Mark> {
+  #whole(): PathIndex<Mark> {
+    this.#index ??= this.#indexOf(() => true);
+    return this.#index;
+  }
+
+  /** An index that `isForOnePath` leaves out the exceptions of the rules that cannot cover it. */
+  #indexOf(isWanted: (pattern: string, mark: Mark) => boolean, isForOnePath = false): PathIndex<Mark> {
     const index = new PathIndex<Mark>();
     for (const rule of this.#rules) {
-      const add = (patterns: readonly string[], mark: Mark): void => {
+      const add = (patterns: readonly string[], mark: Mark): boolean => {
+        let hasAdded = false;
         for (const pattern of patterns) {
           const folded = this.#fold(pattern);
           if (!isWanted(folded, mark)) continue;
           const isNarrow = givesRights(mark) ? isGlob(pattern) : rule.filesOnly;
           index.add(folded, isNarrow ? "file" : "tree", mark);
+          hasAdded = true;
         }
+        return hasAdded;
       };
-      add(rule.patterns, { rule, isException: false });
-      add(rule.except, { rule, isException: true });
+      const mayApply = add(rule.patterns, { rule, isException: false }) || rule.patterns.length === 0;
+      if (mayApply || !isForOnePath) add(rule.except, { rule, isException: true });
     }
     return index;
   }

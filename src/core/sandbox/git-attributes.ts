@@ -2,11 +2,13 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { userGitFolder } from "../git/config-files.ts";
 import { unlessThrown } from "../model/errors.ts";
+import { memoised } from "../model/lists.ts";
 import { shellQuote } from "../model/text.ts";
 import { reachableTarget } from "../os/entries.ts";
 import { folderHolding } from "../os/places.ts";
 import { realPathOrItself } from "../os/resolve.ts";
 import { escapeGlob } from "../policy/glob.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { Rule } from "../policy/rule.ts";
 import { gitSettings } from "../secrets/settings/git-logins.ts";
 import { userSettings } from "../secrets/settings/user-settings.ts";
@@ -15,23 +17,31 @@ import type { Workload } from "./workload.ts";
 
 const FILE = "git-attributes";
 
+const byPolicy = new WeakMap<Policy, (top: string) => string>();
+
 /**
  * Bash statements that have git take each banned path for a binary file, so that a patch names it and shows none of its
  * lines. It goes by the rules, so it also holds for a file that only an old commit has.
  */
 export function gitAttributeSteps({ gate, plan, cwd }: Workload, call: MappedFolder): string[] {
   const top = plan.git.runs || plan.hasUnreadCode ? (folderHolding(".git", cwd) ?? gate.policy.project) : undefined;
-  const lines = top ? attributeLines(gate.policy.bans("read"), top) : [];
-  if (lines.length === 0) return [];
+  const lines = top && attributesFor(gate.policy)(top);
+  if (!lines) return [];
 
   // Git reads only one such file, so the user's own goes into this one.
   const text = ownAttributes(gate);
-  writeFileSync(join(call.real, FILE), `${text}\n${lines.join("\n")}\n`);
+  writeFileSync(join(call.real, FILE), `${text}\n${lines}\n`);
   const place = "$((GIT_CONFIG_COUNT))";
   const [key, value] = [`GIT_CONFIG_KEY_${place}`, `GIT_CONFIG_VALUE_${place}`];
   return [
     `export ${key}=core.attributesFile ${value}=${shellQuote(join(call.seenAs, FILE))} GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))`,
   ];
+}
+
+function attributesFor(policy: Policy): (top: string) => string {
+  const attributes = byPolicy.get(policy) ?? memoised((top) => attributeLines(policy.bans("read"), top).join("\n"));
+  byPolicy.set(policy, attributes);
+  return attributes;
 }
 
 function ownAttributes(gate: Workload["gate"]): string {

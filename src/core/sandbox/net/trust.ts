@@ -1,7 +1,10 @@
 import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../../model/errors.ts";
+import { reachableTarget } from "../../os/entries.ts";
+import { settledState } from "../../os/identity.ts";
 import { userSettings } from "../../secrets/settings/user-settings.ts";
+import { StateCache } from "../../secrets/small-files.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { MappedFolder } from "../start-script.ts";
 import type { Workload } from "../workload.ts";
@@ -17,6 +20,9 @@ const FILE_VARIABLES = [...CERTIFICATE_VARIABLES.filter((name) => name !== "SSL_
 /** `JAVA_TOOL_OPTIONS` would reach every Java, and make each print a line about it. */
 const JAVA_VARIABLES = ["MAVEN_OPTS", "GRADLE_OPTS"];
 const LARGEST_BUNDLE = 1 << 23;
+
+/** Only the latest is kept. */
+const bundles = new StateCache<{ readonly pem: Buffer; readonly jks: Buffer }>();
 
 /** The certificates in a PEM file and nothing else of it: the file may hold a key too, or be a link to a secret. */
 export function certificatesIn(file: string | undefined): string[] {
@@ -46,14 +52,19 @@ export function trustVariables(
     writeFileSync(join(call.real, name), content);
     return join(call.seenAs, name);
   };
-  const pem = (certificates: readonly string[]): string => `${certificates.join("\n")}\n`;
   const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
   const inSettings = userSettings({ policy, env }).flatMap(({ authorities }) => authorities);
   const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), npmAuthorities(), ...inSettings]);
-  const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
-  const all = [...new Set([...roots, ...[...files].flatMap(certificatesIn), authority])];
-  const bundle = write("authorities.pem", pem(all));
-  const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", javaKeyStore(all))}`;
+  const states = [...files]
+    .flatMap((file) => (file && reachableTarget(file)) || [])
+    .map((stats) => settledState(stats));
+  const contents = bundles.get("", states.includes(undefined) ? undefined : `${states} ${authority}`, () => {
+    const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
+    const all = [...new Set([...roots, ...[...files].flatMap(certificatesIn), authority])];
+    return { pem: Buffer.from(pem(all)), jks: javaKeyStore(all) };
+  });
+  const bundle = write("authorities.pem", contents.pem);
+  const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", contents.jks)}`;
   const variables = {
     ...Object.fromEntries(FILE_VARIABLES.map((name) => [name, bundle])),
     // Node adds these to its own, and parses them at each start.
@@ -71,6 +82,10 @@ export function trustVariables(
       given[name]?.includes(store) ? given[name] : `${store} ${given[name] ?? ""}`,
     ]),
   ]);
+}
+
+function pem(certificates: readonly string[]): string {
+  return `${certificates.join("\n")}\n`;
 }
 
 /** The `cafile` of the machine's npm settings. */

@@ -24,15 +24,16 @@ export interface UserSettings extends Scrubbed {
 }
 
 /** The settings of the user's package managers and git, less their secrets. */
-export function userSettings({ policy, env }: SecretSources): UserSettings[] {
+export function userSettings({ policy, env, oneCall }: SecretSources): UserSettings[] {
   const { home } = policy;
   const others = [".netrc", ".gitconfig", ".config/git/config"].map((name) => join(home, name));
   const paths = new Set([...settingsFilesOf(env, home), ...others]);
   const found: UserSettings[] = [];
   for (const path of paths) {
     const text = textOf(path);
-    // A file that an agent can write must not choose what is shown, or where a token goes.
-    if (!text || found.length >= MOST_FILES || policy.path("write", path, false).verdict === "allow") continue;
+    if (!text || found.length >= MOST_FILES) continue;
+    // A file that an agent can write must not choose what is shown, or where a token goes. One call does neither.
+    if (!oneCall && policy.path("write", path, false).verdict === "allow") continue;
     const filesIn = (setting: RegExp): string[] =>
       Array.from(text.matchAll(setting), ([, name = ""]) => name.trim().replace(/^["']|["']$/g, "")).flatMap((name) =>
         setting === INCLUDES || /^~?\//.test(name) ? resolve(dirname(path), name.replace(/^~(?=\/)/, home)) : [],
