@@ -25,6 +25,12 @@ export function knownSecrets(sources: SecretSources): Known {
   return { secrets, files: [...new Set([...git.files, ...user.map(({ path }) => path), ...banned])] };
 }
 
+/** The secrets that a confined command has stand-ins for. Its view has found the dotenv files, so there is no search. */
+export function commandTokens(sources: SecretSources): Secret[] {
+  const settings = [...userSettings(sources), ...registryVariables(sources.env)];
+  return [...namedVariables(sources), ...dotenvSecrets(sources, []), ...settings.flatMap(({ secrets }) => secrets)];
+}
+
 /** The caller's variables that the policy's `secrets` names. */
 export function namedVariables({ policy, env }: SecretSources): Secret[] {
   return Object.entries(policy.settings.secrets).flatMap(([name, use]): Secret | [] => {

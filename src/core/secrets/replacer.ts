@@ -108,6 +108,15 @@ export class Replacer {
     const stop = Math.min(limit + last, bytes.length);
     let hash = this.#hashOf(bytes, earliest, Math.min(earliest + last, stop));
     for (let end = earliest + last; end < stop; end++) {
+      // Four bytes a turn while the filter has none of their hashes, which is nearly twice as fast.
+      for (; end + 4 < stop; end += 4) {
+        const a = ((hash << shift) + (key[bytes[end] as number] as number)) | 0;
+        const b = ((a << shift) + (key[bytes[end + 1] as number] as number)) | 0;
+        const c = ((b << shift) + (key[bytes[end + 2] as number] as number)) | 0;
+        const d = ((c << shift) + (key[bytes[end + 3] as number] as number)) | 0;
+        if (filter[a >>> 16] || filter[b >>> 16] || filter[c >>> 16] || filter[d >>> 16]) break;
+        hash = d;
+      }
       hash = ((hash << shift) + (key[bytes[end] as number] as number)) | 0;
       if (filter[hash >>> 16] === 0) continue;
       const found = this.#matchAt(bytes, end - last, hash);

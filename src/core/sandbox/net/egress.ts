@@ -8,7 +8,7 @@ import { isLoopbackName } from "../../os/proxy-variables.ts";
 import { parseEndpoint } from "../../policy/endpoint.ts";
 import { parseHostPattern } from "../../policy/network-rules.ts";
 import type { Traffic } from "../../policy/request-rules.ts";
-import { knownSecrets } from "../../secrets/known.ts";
+import { commandTokens } from "../../secrets/known.ts";
 import type { Secret } from "../../secrets/secret.ts";
 import { leadsIntoSandbox } from "../served-ports.ts";
 import type { SandboxGate, Workload } from "../workload.ts";
@@ -36,7 +36,7 @@ export class Egress {
   }
 
   static of({ gate, admitting, plan }: Workload): Egress {
-    return new Egress(gate, gate.env, admitting, plan.network ? knownSecrets(gate).secrets : []);
+    return new Egress(gate, gate.env, admitting, plan.network ? commandTokens(gate) : []);
   }
 
   /** Sentences for the agent on what was refused. */
