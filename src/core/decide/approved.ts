@@ -65,6 +65,8 @@ export function withAnswers(
     if (finding.ruling.verdict !== "ask") return finding;
     if (isGranted(finding.op, finding.target, finding.request))
       return { ...finding, ruling: { verdict: "allow" }, basis: APPROVED };
+    // The same words can wipe something else, or only now wipe anything, since a client also reads its input.
+    if (finding.cause.op === "spawn" && finding.cause.wipes) return finding;
     if (holdsForSession(finding.op, finding.target, finding.request) && !meetsBuiltIn(finding))
       return { ...finding, ruling: { verdict: "allow" }, basis: FOR_SESSION };
     const ruling = remembered.map((each) => rememberedRuling(each, finding)).find(({ verdict }) => verdict === "allow");
