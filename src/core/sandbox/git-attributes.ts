@@ -2,18 +2,22 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { userGitFolder } from "../git/config-files.ts";
 import { unlessThrown } from "../model/errors.ts";
+import { memoised } from "../model/lists.ts";
 import { shellQuote } from "../model/text.ts";
 import { reachableTarget } from "../os/entries.ts";
 import { folderHolding } from "../os/places.ts";
 import { realPathOrItself } from "../os/resolve.ts";
 import { escapeGlob } from "../policy/glob.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { Rule } from "../policy/rule.ts";
-import { gitSettings } from "../secrets/git-logins.ts";
-import { userSettings } from "../secrets/user-settings.ts";
+import { gitSettings } from "../secrets/settings/git-logins.ts";
+import { userSettings } from "../secrets/settings/user-settings.ts";
 import type { MappedFolder } from "./start-script.ts";
 import type { Workload } from "./workload.ts";
 
 const FILE = "git-attributes";
+
+const byPolicy = new WeakMap<Policy, (top: string) => string>();
 
 /**
  * Bash statements that have git take each banned path for a binary file, so that a patch names it and shows none of its
@@ -21,12 +25,12 @@ const FILE = "git-attributes";
  */
 export function gitAttributeSteps({ gate, plan, cwd }: Workload, call: MappedFolder): string[] {
   const top = plan.git.runs || plan.hasUnreadCode ? (folderHolding(".git", cwd) ?? gate.policy.project) : undefined;
-  const lines = top ? attributeLines(gate.policy.bans("read"), top) : [];
-  if (lines.length === 0) return [];
+  const lines = top && attributesFor(gate.policy)(top);
+  if (!lines) return [];
 
   // Git reads only one such file, so the user's own goes into this one.
   const text = ownAttributes(gate);
-  writeFileSync(join(call.real, FILE), `${text}\n${lines.join("\n")}\n`);
+  writeFileSync(join(call.real, FILE), `${text}\n${lines}\n`);
   const place = "$((GIT_CONFIG_COUNT))";
   const [key, value] = [`GIT_CONFIG_KEY_${place}`, `GIT_CONFIG_VALUE_${place}`];
   return [
@@ -34,9 +38,17 @@ export function gitAttributeSteps({ gate, plan, cwd }: Workload, call: MappedFol
   ];
 }
 
+function attributesFor(policy: Policy): (top: string) => string {
+  const attributes = byPolicy.get(policy) ?? memoised((top) => attributeLines(policy.bans("read"), top).join("\n"));
+  byPolicy.set(policy, attributes);
+  return attributes;
+}
+
 function ownAttributes(gate: Workload["gate"]): string {
   const { policy, env } = gate;
-  const setting = gitSettings(gate).findLast(({ section, name }) => section === "core" && name === "attributesfile");
+  const setting = gitSettings(gate).entries.findLast(
+    ({ section, name }) => section === "core" && name === "attributesfile",
+  );
   const file = setting?.value.replace(/^~(?=\/)/, policy.home) ?? join(userGitFolder(env), "attributes");
   if (!file.startsWith("/") || !reachableTarget(file)?.isFile()) return "";
   // Only the user's own settings can name a file beyond what the policy grants.

@@ -1,8 +1,11 @@
 import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../../model/errors.ts";
-import type { SecretSources } from "../../secrets/known.ts";
-import { userSettings } from "../../secrets/user-settings.ts";
+import { reachableTarget } from "../../os/entries.ts";
+import { settledState } from "../../os/identity.ts";
+import type { SecretSources } from "../../secrets/secret.ts";
+import { userSettings } from "../../secrets/settings/user-settings.ts";
+import { StateCache } from "../../secrets/small-files.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { MappedFolder } from "../start-script.ts";
 import type { Workload } from "../workload.ts";
@@ -21,6 +24,9 @@ const JAVA_VARIABLES = ["MAVEN_OPTS", "GRADLE_OPTS"];
 export const BUNDLE = "authorities.pem";
 const LARGEST_BUNDLE = 1 << 23;
 
+/** Only the latest is kept. */
+const bundles = new StateCache<{ readonly pem: Buffer; readonly jks: Buffer }>();
+
 /** The certificates in a PEM file and nothing else of it: the file may hold a key too, or be a link to a secret. */
 export function certificatesIn(file: string | undefined): string[] {
   const descriptor = file ? unlessThrown(() => openSync(file, constants.O_RDONLY | constants.O_NONBLOCK)) : undefined;
@@ -34,13 +40,18 @@ export function certificatesIn(file: string | undefined): string[] {
   }
 }
 
-/** The certificates that the user's own programs trust: the system's, and those that variables and settings name. */
-export function userAuthorities({ policy, env }: SecretSources): string[] {
+/** The system's bundle, and the files that variables and settings name. */
+function authorityFiles({ policy, env }: SecretSources): string[] {
   const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
   const inSettings = userSettings({ policy, env }).flatMap(({ authorities }) => authorities);
   const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), npmAuthorities(), ...inSettings]);
-  const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
-  return [...new Set([...roots, ...[...files].flatMap(certificatesIn)])];
+  return [...files].filter((file) => file !== undefined);
+}
+
+/** The certificates that the user's own programs trust. */
+export function userAuthorities(sources: SecretSources): string[] {
+  const roots = SYSTEM_BUNDLES.some(existsSync) ? [] : process.getBuiltinModule("node:tls").rootCertificates;
+  return [...new Set([...roots, ...authorityFiles(sources).flatMap(certificatesIn)])];
 }
 
 /**
@@ -58,10 +69,15 @@ export function trustVariables(
     writeFileSync(join(call.real, name), content);
     return join(call.seenAs, name);
   };
-  const pem = (certificates: readonly string[]): string => `${certificates.join("\n")}\n`;
-  const all = [...userAuthorities({ policy, env }), authority];
-  const bundle = write(BUNDLE, pem(all));
-  const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", javaKeyStore(all))}`;
+  const states = authorityFiles({ policy, env })
+    .flatMap((file) => reachableTarget(file) ?? [])
+    .map((stats) => settledState(stats));
+  const contents = bundles.get("", states.includes(undefined) ? undefined : `${states} ${authority}`, () => {
+    const all = [...userAuthorities({ policy, env }), authority];
+    return { pem: Buffer.from(pem(all)), jks: javaKeyStore(all) };
+  });
+  const bundle = write(BUNDLE, contents.pem);
+  const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", contents.jks)}`;
   const variables = {
     ...Object.fromEntries(FILE_VARIABLES.map((name) => [name, bundle])),
     // Node adds these to its own, and parses them at each start.
@@ -80,6 +96,10 @@ export function trustVariables(
       given[name]?.includes(store) ? given[name] : `${store} ${given[name] ?? ""}`,
     ]),
   ]);
+}
+
+function pem(certificates: readonly string[]): string {
+  return `${certificates.join("\n")}\n`;
 }
 
 /** The `cafile` of the machine's npm settings. */
