@@ -6,6 +6,7 @@ import { AmbitDenied, messageOf } from "../model/errors.ts";
 import { HELD, REFUSED } from "../model/exit-status.ts";
 import type { Grant } from "../model/gate.ts";
 import { reachableEntry } from "../os/entries.ts";
+import { HOST_DISK } from "../os/host-disk.ts";
 import type { View } from "../sandbox/mounts/trees.ts";
 import type { Watch } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
@@ -69,6 +70,7 @@ export class SupervisedRun implements Watch {
       withheld: differences.withheld.filter((name) => !session.told.has(`variable${name}`)),
       reads: plan.lingers || plan.hasUnreadCode ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
       maskedFiles: view.maskedFiles,
+      scrubbedFiles: view.home.settings.map(({ path }) => HOST_DISK.realPath(path)),
       trackedSecrets: view.trackedSecrets,
       linkedSecrets: view.linkedSecrets,
       showsDotenv: view.showsDotenv,
@@ -76,6 +78,7 @@ export class SupervisedRun implements Watch {
       removesRefs: plan.git.removesRefs,
       label: { id: permit.id, agent, session: pipeline.session, summary },
       grants: permit.grants,
+      jobGrants: run.#forJob(permit.grants),
     } as const;
     run.#supervision = await session.supervisor().supervise(policy, order, {
       ask: (effects) => run.#ask(effects),
@@ -193,10 +196,11 @@ export class SupervisedRun implements Watch {
   async #ask(effects: readonly Effect[]): Promise<readonly Grant[]> {
     const { pipeline, callId, grants } = this.#call;
     const call = callOf(effects[0]?.target ?? "", effects);
+    const given = [...this.#workload.permit.grants, ...grants];
     try {
       const options = {
         ask: this.#workload.admitting.ask,
-        grants: [...this.#workload.permit.grants, ...grants],
+        grants: this.#isInCall ? given : this.#forJob(given),
         details: { call: callId },
       };
       return (await pipeline.admit(call, { ...options, resolved: true, keep: false })).grants;
@@ -205,6 +209,11 @@ export class SupervisedRun implements Watch {
       this.#note(error.message);
       return [];
     }
+  }
+
+  /** A daemon that the command's words did not show must not delete what a person later puts in the same place. */
+  #forJob(grants: readonly Grant[]): readonly Grant[] {
+    return this.#workload.plan.lingers ? grants : grants.filter(({ op, isFinal }) => op !== "delete" && !isFinal);
   }
 
   #inTurn<T>(step: () => Promise<T>): Promise<T> {

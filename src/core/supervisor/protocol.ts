@@ -48,6 +48,8 @@ export interface Order {
   readonly withheld: readonly string[];
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];
+  /** The banned files over which a copy without their secrets is mounted. */
+  readonly scrubbedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
   /** Hard links to hidden files, under names that the policy allows. */
   readonly linkedSecrets: readonly string[];
@@ -59,6 +61,8 @@ export interface Order {
   readonly removesRefs: boolean;
   readonly label: CallLabel;
   readonly grants: readonly Grant[];
+  /** Those that outlast the call. */
+  readonly jobGrants: readonly Grant[];
 }
 
 /** A change to a protected file that was reported to the program as made, but waits for a person. */

@@ -12,7 +12,7 @@ import type { BindMount, BoundTree } from "../mounts/mounts.ts";
 import type { Store } from "../mounts/stores.ts";
 import type { View } from "../mounts/trees.ts";
 import type { MappedFolder } from "../start-script.ts";
-import { isReplaced, type Layer } from "./layers.ts";
+import { holdsFile, isReplaced, type Layer } from "./layers.ts";
 
 export interface HomeMounts {
   readonly bound: readonly BoundTree[];
@@ -30,10 +30,12 @@ export interface HomeParts {
   readonly layers: ReadonlyMap<string, Layer>;
   /** The session's private folders. One may stand in for the home folder, so that an approved entry can be made there. */
   readonly taken: readonly string[];
+  /** The file with the user's authorities and the proxy's, where the proxy may open TLS. */
+  readonly bundle: string | undefined;
 }
 
 /** Puts a command's home folder together: a private one, the user's stores under their layers, and their settings. */
-export function homeMounts(view: View, { home, own, sessionFolder, layers, taken }: HomeParts): HomeMounts {
+export function homeMounts(view: View, { home, own, sessionFolder, layers, taken, bundle }: HomeParts): HomeMounts {
   const bound = view.bound.flatMap((tree) => {
     const layer = layers.get(tree.root);
     if (layer) return underLayer(tree, layer, view.home.programs);
@@ -53,7 +55,9 @@ export function homeMounts(view: View, { home, own, sessionFolder, layers, taken
     ...fixtures.map(({ at }) => at),
     ...view.trees.flatMap((tree) => (tree.writable || layers.has(tree.root) ? tree.root : [])),
   ];
-  const settings = view.home.settings.flatMap(({ path, text }) => {
+  const settings = view.home.settings.flatMap(({ path, text: scrubbed, authorities }) => {
+    // A tool such as Yarn prefers the authorities in its settings to those in any variable.
+    const text = authorities.reduce((rest, file) => rest.replaceAll(file, bundle ?? file), scrubbed);
     // A mount would follow a link that the sandbox shows.
     const at = isWithinAny(path, roots) ? HOST_DISK.realPath(path) : path;
     const source = join(sessionFolder, `settings-${secureFileKey(text)}`);
@@ -79,11 +83,14 @@ function furnished(privateHome: string): string {
 
 function underLayer(tree: BoundTree, layer: Layer, programs: readonly string[]): BoundTree {
   const isUsers = (path: string): boolean => !isReplaced(layer, path.slice(tree.root.length));
+  // A file may have been copied into the layer before it was banned.
+  const isCopy = (path: string): boolean =>
+    holdsFile(layer, path.slice(tree.root.length)) && HOST_DISK.kindOf(path) === "file";
   const inside = programs.filter((folder) => folder !== tree.root && isWithin(folder, tree.root));
   return {
     ...tree,
     layer: layer.merged,
-    hidden: tree.hidden.filter(({ path }) => isUsers(path)),
+    hidden: tree.hidden.filter(({ path }) => isUsers(path) || isCopy(path)),
     frozen: inside.filter((folder) => HOST_DISK.realPath(folder) === folder && existsSync(folder) && isUsers(folder)),
   };
 }

@@ -1,7 +1,11 @@
 import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../../model/errors.ts";
-import { userSettings } from "../../secrets/user-settings.ts";
+import { reachableTarget } from "../../os/entries.ts";
+import { settledState } from "../../os/identity.ts";
+import type { SecretSources } from "../../secrets/secret.ts";
+import { userSettings } from "../../secrets/settings/user-settings.ts";
+import { StateCache } from "../../secrets/small-files.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import type { MappedFolder } from "../start-script.ts";
 import type { Workload } from "../workload.ts";
@@ -16,7 +20,12 @@ const SYSTEM_BUNDLES = [
 const FILE_VARIABLES = [...CERTIFICATE_VARIABLES.filter((name) => name !== "SSL_CERT_DIR"), "npm_config_cafile"];
 /** `JAVA_TOOL_OPTIONS` would reach every Java, and make each print a line about it. */
 const JAVA_VARIABLES = ["MAVEN_OPTS", "GRADLE_OPTS"];
+/** In a call's folder. */
+export const BUNDLE = "authorities.pem";
 const LARGEST_BUNDLE = 1 << 23;
+
+/** Only the latest is kept. */
+const bundles = new StateCache<{ readonly pem: Buffer; readonly jks: Buffer }>();
 
 /** The certificates in a PEM file and nothing else of it: the file may hold a key too, or be a link to a secret. */
 export function certificatesIn(file: string | undefined): string[] {
@@ -29,6 +38,20 @@ export function certificatesIn(file: string | undefined): string[] {
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** The system's bundle, and the files that variables and settings name. */
+function authorityFiles({ policy, env }: SecretSources): string[] {
+  const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
+  const inSettings = userSettings({ policy, env }).flatMap(({ authorities }) => authorities);
+  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), npmAuthorities(), ...inSettings]);
+  return [...files].filter((file) => file !== undefined);
+}
+
+/** The certificates that the user's own programs trust. */
+export function userAuthorities(sources: SecretSources): string[] {
+  const roots = SYSTEM_BUNDLES.some(existsSync) ? [] : process.getBuiltinModule("node:tls").rootCertificates;
+  return [...new Set([...roots, ...authorityFiles(sources).flatMap(certificatesIn)])];
 }
 
 /**
@@ -46,14 +69,15 @@ export function trustVariables(
     writeFileSync(join(call.real, name), content);
     return join(call.seenAs, name);
   };
-  const pem = (certificates: readonly string[]): string => `${certificates.join("\n")}\n`;
-  const system = SYSTEM_BUNDLES.find((file) => existsSync(file));
-  const inSettings = userSettings({ policy, env }).flatMap(({ authorities }) => authorities);
-  const files = new Set([system, ...FILE_VARIABLES.map((name) => env[name]), npmAuthorities(), ...inSettings]);
-  const roots = system ? [] : process.getBuiltinModule("node:tls").rootCertificates;
-  const all = [...new Set([...roots, ...[...files].flatMap(certificatesIn), authority])];
-  const bundle = write("authorities.pem", pem(all));
-  const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", javaKeyStore(all))}`;
+  const states = authorityFiles({ policy, env })
+    .flatMap((file) => reachableTarget(file) ?? [])
+    .map((stats) => settledState(stats));
+  const contents = bundles.get("", states.includes(undefined) ? undefined : `${states} ${authority}`, () => {
+    const all = [...userAuthorities({ policy, env }), authority];
+    return { pem: Buffer.from(pem(all)), jks: javaKeyStore(all) };
+  });
+  const bundle = write(BUNDLE, contents.pem);
+  const store = `-Djavax.net.ssl.trustStore=${write("authorities.jks", contents.jks)}`;
   const variables = {
     ...Object.fromEntries(FILE_VARIABLES.map((name) => [name, bundle])),
     // Node adds these to its own, and parses them at each start.
@@ -65,12 +89,17 @@ export function trustVariables(
     ),
   };
   return Object.fromEntries([
-    ...Object.entries(variables).filter(([name]) => !(name in chosen)),
+    // One that only hands the user's own value on, as an MCP server's settings do, is in the new file already.
+    ...Object.entries(variables).filter(([name]) => !(name in chosen) || chosen[name] === env[name]),
     ...JAVA_VARIABLES.map((name) => [
       name,
       given[name]?.includes(store) ? given[name] : `${store} ${given[name] ?? ""}`,
     ]),
   ]);
+}
+
+function pem(certificates: readonly string[]): string {
+  return `${certificates.join("\n")}\n`;
 }
 
 /** The `cafile` of the machine's npm settings. */
