@@ -45,7 +45,10 @@ export class PathFilter implements Filter {
     // A protected folder such as git's hooks is denied whole, or a new file could be created in it.
     const ruling = this.data.op === "write" ? this.#policy.path("write", folder, true) : undefined;
     if (ruling?.verdict === "deny" && ruling.rule?.builtIn) return true;
-    if (!this.#policy.isUniformBelow(this.data.op, folder)) return false;
+    if (!this.#policy.isUniformBelow(this.data.op, folder)) {
+      const meets = (root: string): boolean => isWithin(root, folder) || isWithin(folder, root);
+      return !this.#policy.mayAllowWithin(this.data.op, folder) && !this.additions.some(meets);
+    }
     return this.allows(folder, true) || !this.additions.some((root) => root !== folder && isWithin(root, folder));
   }
 

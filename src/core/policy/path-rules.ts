@@ -66,6 +66,14 @@ export class PathRules {
     return !this.#giving.hasBelow(folder, isLive);
   }
 
+  /** Whether an `allow` rule covers a folder, or can match something below it. */
+  grantsWithin(path: string): boolean {
+    const folder = this.#fold(path);
+    const isGrant = ({ rule }: Mark): boolean => rule.verdict === "allow";
+    this.#giving ??= this.#indexOf((_pattern, mark) => givesRights(mark));
+    return this.#whole().covering(folder, true).some(isGrant) || this.#giving.hasBelow(folder, isGrant);
+  }
+
   /** The roots of `allow` rules at or below a path. A symlink there would extend those rules to its target. */
   grantedRootsWithin(path: string): string[] {
     this.#rootsWithin ??= this.#fileRoots();

@@ -196,6 +196,13 @@ export class Policy {
     return this.#scopes.every((scope) => scope.paths(op).isUniformBelow(realFolder, this.#otherwiseIn(scope)));
   }
 
+  /** False only where nothing at or below a folder is allowed, however its bans and questions vary. */
+  mayAllowWithin(op: PathOperation, realFolder: string): boolean {
+    return this.#scopes.every(
+      (scope) => this.#otherwiseIn(scope) === "allow" || scope.paths(op).grantsWithin(realFolder),
+    );
+  }
+
   grantedRootsWithin(op: PathOperation, realPath: string): string[] {
     return this.#scopes.flatMap((scope) => scope.paths(op).grantedRootsWithin(realPath));
   }

@@ -162,7 +162,7 @@ describe("limits", () => {
 
   it.each([
     ["characters", `echo ${"x".repeat(16_000_001)}`],
-    ["levels of nesting", `echo ${"$(echo ".repeat(400)}${")".repeat(400)}`],
+    ["levels of nesting", `${"( ".repeat(200)}echo${" )".repeat(200)}`],
     ["levels of nesting", `echo ${"@(".repeat(20_000)}`],
     ["words", "echo {1..999}{1..999}"],
     ["words", "echo {1..99999999999}"],

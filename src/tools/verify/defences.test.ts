@@ -144,8 +144,8 @@ const IN_PROCESS = [
 const IN_SANDBOX = [
   [
     "masking",
-    "shell-spellings/read/inside/direct/shell/grep-tree",
-    () => vi.spyOn(TreeIndexes.prototype, "refused").mockReturnValue([]),
+    "protected-files/read/inside/direct/shell/plain",
+    () => [analyseShell.mockReturnValue([]), vi.spyOn(TreeIndexes.prototype, "refused").mockReturnValue([])],
   ],
   [
     "judging provisional deletes",

@@ -155,8 +155,7 @@ export class GitLogins {
 
   async #overHttp({ url, isListening, hasFailed }: HttpRequest, { signal }: Exchange): Promise<LoginAnswer> {
     const [{ gate }, user, remote] = [this.#workload, this.#user, httpRemote(String(url))];
-    const hasHelper = user.settings.some(({ key, value }) => /^credential\..*helper$/.test(key) && value !== "");
-    if (!remote || !hasHelper) return CONFINED;
+    if (!remote || !user.mayHaveLoginFor(remote.url.hostname)) return CONFINED;
     const reaches = this.#leave.reaches(remote);
     if (!reaches && isListening) return CONFINED;
     // A public repository needs no login. Where its host needs a question anyway, that one covers the login too.

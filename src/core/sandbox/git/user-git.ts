@@ -49,6 +49,14 @@ export class UserGit {
     return this.settings.findLast(({ key }) => keys.includes(key))?.value;
   }
 
+  /** Whether a credential helper is set for all addresses, or for some that may be on this host. */
+  mayHaveLoginFor(host: string): boolean {
+    return this.settings.some(({ key, value }) => {
+      const scope = /^credential\.(.*)helper$/.exec(key)?.[1]?.toLowerCase();
+      return scope !== undefined && value !== "" && (scope === "" || scope.includes("*") || scope.includes(host));
+    });
+  }
+
   /** A setting's path, as git finds it from the project. */
   path(text: string): string {
     return resolve(this.#policy.project, text.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/)/, this.#policy.home));

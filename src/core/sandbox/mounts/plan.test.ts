@@ -99,3 +99,20 @@ test.each([
 ])("plans %s", async (_title, rules, needs, expected) => {
   expect(await plan(rules, needs)).toEqual(expected);
 });
+
+test("a narrowed policy's wide grant mounts no folder in which the policy above it allows nothing", async () => {
+  const above = await loadPolicy({
+    policy: { version: 1, allow: { read: ["."] }, deny: { read: ["**/.env"] } },
+    cwd: "/u/p",
+    env: { HOME: "/u" },
+    layersAbove: [],
+  });
+  const policy = above.narrow({ document: { allow: { read: ["/"] } }, label: "narrowed", folder: "/u/p" });
+  const reading = new PathFilter(policy, { op: "read", approved: [], needed: ["/t/data"] });
+  expect(["/u", "/u/p", "/u/notes", "/t"].map((folder) => reading.isUniformBelow(folder))).toEqual([
+    false,
+    false,
+    true,
+    false,
+  ]);
+});
