@@ -1,14 +1,16 @@
 import { dirname, relative, resolve } from "node:path";
 import type { Pipeline } from "../gate/pipeline.ts";
+import { pathIn } from "../git/finder.ts";
 import { usualHookFolderOf } from "../git/hooks.ts";
 import { callOf, effectsOf, optionsFor } from "../held/approve.ts";
 import { digestOfHooks } from "../held/hook-setup.ts";
 import { draftVersion, HELD_FOR_MS, type HeldChange, hasRoomFor, heldCalls, storeHeld } from "../held/store.ts";
 import { AmbitDenied } from "../model/errors.ts";
 import { printable, some } from "../model/text.ts";
-import { digestOf } from "../os/entries.ts";
+import { digestOf, reachableEntry } from "../os/entries.ts";
 import { realPathOrItself } from "../os/resolve.ts";
 import type { Deferred } from "../supervisor/protocol.ts";
+import { isSameStamp, stampOf } from "../undo/kept.ts";
 import type { SettledCall } from "./settle.ts";
 
 const CHANGES_HOOK = "It changes a git hook, which runs outside the sandbox when you use git.";
@@ -46,14 +48,22 @@ export async function holdHookSetup(setup: readonly Deferred[], call: SettledCal
 
 /** The note for a command that would have run the project's hooks, had their set-up not been held. */
 export function skippedHooks({ stateFolder, policy }: Pipeline): string[] {
-  const isSetup = ({ hooksPath, effect }: HeldChange): boolean =>
-    hooksPath !== undefined || (effect?.op === "unknown" && effect.why === CHANGES_HOOK);
   const held = heldCalls(stateFolder).findLast(
-    ({ project, changes }) => project === policy.project && changes.some(isSetup),
+    ({ project, changes }) => project === policy.project && changes.some(isUnmadeSetup),
   );
   return held
     ? [`Git ran without the new hooks, whose set-up still waits. Ask the user to run \`ambit approve ${held.id}\`.`]
     : [];
+}
+
+/** A person may have run the set-up themselves since it was held. */
+function isUnmadeSetup({ path, hooksPath, effect, expected }: HeldChange): boolean {
+  const top = dirname(dirname(path));
+  if (hooksPath)
+    return pathIn(path, "hooksPath", top) !== (hooksPath.value ? resolve(top, hooksPath.value) : undefined);
+  if (effect?.op !== "unknown" || effect.why !== CHANGES_HOOK) return false;
+  const now = reachableEntry(path);
+  return now && expected ? isSameStamp(expected, stampOf(now)) : !now && !expected;
 }
 
 function changeOf({ path, content, mode, found, hooksPath: value }: Deferred): HeldChange {
