@@ -110,6 +110,15 @@ describeSupervised("the private home", () => {
     expect(await run("link.sh")).toBe("ran\n");
   });
 
+  test("shows what the user installs in a layer while a job that missed it runs on", async () => {
+    const job = "test -e ~/.local/lib/new; touch looked; sleep 300";
+    const { commands, script, world } = await testCommands({ files: { "~/.local/lib/old": "", "job.sh": job } });
+    await commands.shell("bash job.sh >/dev/null 2>&1 &");
+    await expect.poll(() => world.exists("looked"), { timeout: 20_000 }).toBe(true);
+    world.write("~/.local/lib/new", "installed");
+    expect((await script("cat ~/.local/lib/new")).stdout).toBe("installed");
+  });
+
   test("gives two sessions at once each a layer of its own", async () => {
     const { script, world } = await testCommands({ files: { "~/.m2/repository/old": "old\n" } });
     await script("echo mine > ~/.m2/repository/new");

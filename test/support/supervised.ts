@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { latestRecords } from "../../src/core/audit/read.ts";
@@ -59,15 +59,14 @@ export async function supervisedWorld({ confirm = undefined, policy = {}, ...opt
 
   /** Does what a person does between the two halves of a script. */
   async function around(first, act, second = "true") {
-    const running = run(
-      `${first}\ntouch waiting\nuntil [ -e ~/.local/bin/go ]; do sleep 0.02; done\nrm waiting\n${second}`,
-    );
+    // The signal lies in the project: a layer in the home folder would remember that it was missing.
+    const running = run(`${first}\ntouch waiting\nuntil [ -e go ]; do sleep 0.02; done\nrm waiting\n${second}`);
     await expect.poll(() => world.exists("waiting"), { timeout: 20_000 }).toBe(true);
     // The supervisor notes a file's state at most half a second after it was closed.
     await run("sleep 0.7");
     await act();
-    world.write("~/.local/bin/go", "");
-    return running;
+    world.write("go", "");
+    return running.finally(() => rmSync(world.path("go"), { force: true }));
   }
   return { ...world, pipeline, commands, run, shell, around, tree: () => treeOf(world.project) };
 }

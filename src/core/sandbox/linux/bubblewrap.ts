@@ -115,6 +115,8 @@ export class BubblewrapSandbox implements Sandbox {
     const standIns = logins && this.#folders.gitStandIns(workload, "/run/ambit/git");
 
     const own = this.#folders.cacheFor(workload);
+    // A job may have looked for a file since the last command ended.
+    if (!this.#processes.isEmpty) this.#layers.forgetLookups();
     const layers = await this.#layers.over(wantedLayers(workload, view), own, env);
     if (layers.size > 0) held.push(() => this.#layers.forgetLookups());
     const shared = this.#privateFolders.open(workload, view, this.#processes.isEmpty);

@@ -76,6 +76,7 @@ export class Layers {
 
   /** An overlay remembers what it did not find. A remount makes it see what the user installs before the next command. */
   forgetLookups(): void {
+    if (![...this.#tried.values()].some(Boolean)) return;
     const ours = ["--types", "overlay", "--test-opts", "userxattr"];
     void this.#inTurn(() => this.#run("--all", ...ours, "--options", "remount", "--options-mode", "ignore"));
   }
