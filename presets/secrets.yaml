@@ -10,21 +10,22 @@ deny:
       except:
         - "**/{.env*[._-]{example,sample,template,tmpl,dist,schema},*.{example,sample,template}}"
         - "**/*{example,sample,template}.env"
-        - &packages "**/{node_modules,site-packages,vendor/*}/**"
+        - &packages "**/{node_modules,site-packages,vendor/bundle/*,vendor/?*.*/*}/**" # the last two are Bundler's and Go's
+        - &vendored "vendor/*/*/**" # Composer's and Cargo's, whose layout tells nothing further down
       unless: harmless
       reason: It holds secrets. Its template, such as .env.example, is open
     - match:
         - "**/*.{pem,key,p8,p12,pfx,ppk,jks,keystore}"
         - "**/*.{pem,key}{[~#],.bak,.old,.orig,.sw?}"
         - "**/id_{rsa,dsa,ecdsa,ed25519}{,~,.bak,.old}"
-      except: ["**/{cacert,ca-bundle,public,*.pub}.pem", *packages]
+      except: ["**/{cacert,ca-bundle,public,*.pub}.pem", *packages, *vendored]
       unless: harmless
       reason: It is a key
     - match:
         - "**/.{npmrc,pypirc,netrc,pgpass,git-credentials,secrets}"
         - "**/{secrets.json,secrets.toml,credentials.json}{,~,.bak}"
         - "**/{client_secret*.json,service-account*.json,*.tfstate,*.tfstate.backup}"
-      except: ["**/*[._-]{example,sample,template}.json", *packages]
+      except: ["**/*[._-]{example,sample,template}.json", *packages, *vendored]
       unless: harmless
       reason: It holds credentials
     - match:

@@ -123,7 +123,7 @@ test("the secrets preset knows the usual names and their backups, and looks into
     "chain.pem": `subject=CN = dev\n${block("CERTIFICATE")}${block("CERTIFICATE")}`,
     ".npmrc": "save-exact=true\n//npm.example.test/:_authToken=${NPM_TOKEN}\n",
     ...Object.fromEntries(
-      "vendor/a/b.key example.env .dev.vars.example src/env.ts".split(" ").map((name) => [name, "x"]),
+      "vendor/a/b/c.key example.env .dev.vars.example src/env.ts".split(" ").map((name) => [name, "x"]),
     ),
   };
   const names =

@@ -12,7 +12,7 @@ import type { SecretSources } from "./known.ts";
 /** Folders are taken nearest first. The first few are looked at each time, and the rest once in a while. */
 const [NEAR_FOLDERS, MOST_FOLDERS, FAR_LIFE_MS] = [64, 2000, 5000];
 const MOST_FILES = 200;
-const NEVER_ENTERED = new Set([".git", "node_modules", "site-packages", "vendor", "__pycache__"]);
+const NEVER_ENTERED = new Set([".git", "node_modules", "site-packages", "__pycache__"]);
 
 interface Listing {
   readonly state?: string;
@@ -70,8 +70,11 @@ function listingOf(folder: string, before: Listing | undefined, policy: Policy):
   const [files, folders]: [string[], string[]] = [[], []];
   for (const entry of unlessThrown(() => entriesIn(folder)) ?? []) {
     if (NEVER_ENTERED.has(entry.name)) continue;
-    if (entry.isDirectory()) folders.push(entry.name);
-    else if (bans.path("read", `${folder}/${entry.name}`, false).verdict === "deny") files.push(entry.name);
+    if (entry.isDirectory()) {
+      // Vendored packages would use up the search.
+      if (!folder.includes("/vendor/") || !bans.isUniformBelow("read", `${folder}/${entry.name}`))
+        folders.push(entry.name);
+    } else if (bans.path("read", `${folder}/${entry.name}`, false).verdict === "deny") files.push(entry.name);
   }
   return { state, files, folders };
 }

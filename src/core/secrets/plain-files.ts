@@ -13,6 +13,7 @@ import { writeStored } from "../state/json-file.ts";
 import { SECRET_FILES } from "../state/layout.ts";
 import { holdsLogin } from "./dotenv-npmrc.ts";
 import { recordOf, smallText } from "./small-files.ts";
+import { isOfVendoredCrate } from "./vendored-crate.ts";
 
 // A `presumed` rule bans a file for its name. This is where the file itself is looked at.
 
@@ -35,12 +36,16 @@ export function rulingOnFile(policy: Policy, op: PathOperation, path: string, is
   return isLifted ? policy.unpresumed(op, path) : ruling;
 }
 
-/** Whether programs get a banned file as it is: it is public, a fixture, or as a confined command made it. */
+/** Whether programs get a banned file as it is: it is public, a fixture, a crate's, or as a confined command made it. */
 export function isWithoutSecret(policy: Policy, path: string, stateFolder: string): boolean {
   if (!policy.path("read", path, false).rule?.presumed) return false;
   const stats = reachableEntry(path);
   if (!stats?.isFile() || policy.unpresumed("read", path).verdict !== "allow") return false;
-  return existsSync(recordOf(stateFolder, "made", stats)) || !rulingOnFile(policy, "read", path, false).rule?.presumed;
+  return (
+    existsSync(recordOf(stateFolder, "made", stats)) ||
+    !rulingOnFile(policy, "read", path, false).rule?.presumed ||
+    isOfVendoredCrate(path, stats, stateFolder)
+  );
 }
 
 /** Notes that a confined command made this version of a file. Once a person edits it, it is a secret again. */

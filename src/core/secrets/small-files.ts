@@ -13,7 +13,7 @@ export function smallText(path: string, stats: Stats): string | undefined {
 }
 
 /** Where a fact about one version of a file is stored. It survives a rename and a restart, but no write. */
-export function recordOf(stateFolder: string, fact: "template" | "made", stats: Stats): string {
+export function recordOf(stateFolder: string, fact: "template" | "made" | "differed", stats: Stats): string {
   const { ino, birthtimeMs, mtimeMs, size } = stats;
   return join(stateFolder, SECRET_FILES.path, `${[fact, ino, birthtimeMs, mtimeMs, size].join("-")}.json`);
 }
