@@ -93,6 +93,11 @@ export function effectOfSetting(path: string, before: Buffer | undefined, conten
   return change === "harmless" ? ordinaryWrite(path) : protectedWrite(path);
 }
 
+/** The git folder into which a `.git` file with this text leads, if it is that of a worktree or submodule. */
+export function folderBehind(path: string, text: string): string | undefined {
+  return /^(.*?\/\.git)\/(?:worktrees|modules)\//s.exec(resolve(dirname(path), pointerIn(text) ?? ""))?.[1];
+}
+
 /** The `.git` file of a new worktree or submodule, whose config is itself protected. */
 function pointsToPart(path: string, text: string): boolean {
   const target = pointerIn(text);

@@ -57,7 +57,11 @@ export class PathRules {
     const isLive = (mark: Mark): boolean => !isExcepted(mark.rule, marks);
     // Under a grant without exceptions, the exceptions of other grants take nothing away.
     const isGrantedWhole = marks.some(({ rule }) => rule.verdict === "allow" && rule.except.length === 0);
-    const takesAway = (mark: Mark): boolean => isLive(mark) && !(isGrantedWhole && mark.isException);
+    const isSought = ({ rule }: Mark): boolean =>
+      rule.unsoughtIn === undefined ||
+      !`${folder}/`.includes(`/${rule.unsoughtIn}/`) ||
+      `${folder}/`.includes("/.git/");
+    const takesAway = (mark: Mark): boolean => isLive(mark) && isSought(mark) && !(isGrantedWhole && mark.isException);
     this.#taking ??= this.#indexOf((_pattern, mark) => !givesRights(mark));
     if (this.#taking.hasBelow(folder, takesAway)) return false;
     if (verdict === "allow") return true;

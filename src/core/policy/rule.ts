@@ -31,6 +31,8 @@ export interface Rule {
   readonly presumed?: true;
   /** Matches a file or symlink with this name, and not a folder. */
   readonly filesOnly?: true;
+  /** It holds for each path below folders of this name too, but they are too large to be searched for its sake. */
+  readonly unsoughtIn?: string;
 }
 
 /** A verdict with the rule that gave it. Without a rule, it is the policy's `otherwise`. */

@@ -81,13 +81,22 @@ function floatingBans(names: readonly string[], machine: Machine): Rule[] {
   const extensions = EXTENSIONS.flatMap(alternatives);
 
   return ["", ...ownInTemp].flatMap((top) => {
-    const except = [`${top}/**/node_modules/**`, ...(top === "" ? temp : [])];
+    const except = top === "" ? temp : [];
     const below = (entries: readonly string[]): string[] => entries.map((entry) => `${top}/**/${entry}`);
     // Git's own files stay guarded among copies: git enters a submodule unasked, and a prompt runs it in any folder.
-    const orCopies = [...except, ...COPIES.map((place) => `${escapeGlob(machine.project)}/${place}/**`)];
+    const orCopies = [
+      ...except,
+      `${top}/**/node_modules/**`,
+      ...COPIES.map((place) => `${escapeGlob(machine.project)}/${place}/**`),
+    ];
     const isGits = (name: string): boolean => /^\.git(\/|$)/.test(name);
     const settings = (entries: readonly string[], more?: Partial<Rule>): Rule[] => [
-      ban("write", "settings", SETTINGS_REASON, { patterns: below(entries.filter(isGits)), except, ...more }),
+      ban("write", "settings", SETTINGS_REASON, {
+        patterns: below(entries.filter(isGits)),
+        except,
+        unsoughtIn: "node_modules",
+        ...more,
+      }),
       ban("write", "settings", SETTINGS_REASON, {
         patterns: below(entries.filter((name) => !isGits(name))),
         except: orCopies,

@@ -140,6 +140,16 @@ describeSupervised("git under a supervisor", () => {
     ["git init -q sub; git -C sub config core.pager ./mine", "deny write sub/.git/config"],
     ["git worktree add -q wt old; echo '# more' >> wt/ambit.yaml", "deny write wt/ambit.yaml"],
     ["echo 'gitdir: ../mine' > src/.git", "deny write src/.git/config"],
+    [
+      "git init -q node_modules/a; git -C node_modules/a config core.fsmonitor ./mine",
+      "deny write node_modules/a/.git/config",
+    ],
+    [
+      "mkdir -p node_modules/g; echo x > node_modules/g/config; mv node_modules/g node_modules/.git",
+      expect.stringMatching(/^deny write node_modules\/\.git/),
+    ],
+    ["mkdir node_modules; echo 'gitdir: ../mine' > node_modules/.git", "deny write node_modules/.git/config"],
+    ["echo 'gitdir: ../link/.git/modules/a' > src/.git", "ask unknown src/.git"],
     ["git remote set-url origin https://example.com/b.git", "ask unknown .git/config"],
   ])("a script cannot: %s", async (script, effect) => {
     const world = await repository();

@@ -1,8 +1,11 @@
 import { closeSync, constants, fchmodSync, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { hooksPathChange } from "../git/config.ts";
-import { effectOfSetting, knownContentOf, locateInGit, ordinaryWrite } from "../git/folder.ts";
+import { findRepository } from "../git/finder.ts";
+import { effectOfSetting, folderBehind, knownContentOf, locateInGit, ordinaryWrite } from "../git/folder.ts";
 import type { Effect } from "../model/effect.ts";
 import { messageOf } from "../model/errors.ts";
+import { isWithin } from "../model/paths.ts";
 import { entryAt } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { fileIdentity } from "../os/identity.ts";
@@ -21,6 +24,7 @@ import { writeOf } from "./rules.ts";
 const { O_APPEND, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const MFD_CLOEXEC = 1;
 const [LARGEST_DRAFT, MOST_DRAFTS] = [8 << 20, 2000];
+const ASTRAY = "It would make git obey the settings of another repository, which can run any program.";
 
 /** An in-memory file, opened with `flags`. */
 export function memoryFile(content: Buffer, flags: number): number {
@@ -202,8 +206,11 @@ export class Drafts {
 
   #effectOf(path: string, content: Buffer): Effect {
     const { rules, changes, project } = this.#command;
-    if (rules.isJudgedByContent(path))
-      return effectOfSetting(path, changes.isOwn(path) ? undefined : contentAt(path), content);
+    if (rules.isJudgedByContent(path)) {
+      const effect = effectOfSetting(path, changes.isOwn(path) ? undefined : contentAt(path), content);
+      const isAstray = path.endsWith("/.git") && effect.target.endsWith("/HEAD") && !this.#leadsHome(path, content);
+      return isAstray ? { op: "unknown", target: path, why: ASTRAY, alwaysAsk: true } : effect;
+    }
     // A new clone or worktree brings the project's own settings along. Unchanged, they move no bounds.
     const checkout = changes.checkoutAround(path);
     const original = checkout && project.policy.project + path.slice(checkout.length);
@@ -211,6 +218,15 @@ export class Drafts {
       original &&
       (contentAt(original)?.equals(content) || this.#command.secrets.committedContentOf(original)?.equals(content));
     return isCopy && !entryAt(path) ? writeOf(checkout, true) : writeOf(path, false);
+  }
+
+  /** Any other repository may lie where its config is not guarded, or be swapped for a symlink to such a place. */
+  #leadsHome(path: string, pointer: Buffer): boolean {
+    const { rules, project } = this.#command;
+    const folder = folderBehind(path, pointer.toString());
+    if (folder === undefined || !rules.isJudgedByContent(`${folder}/config`)) return false;
+    const own = findRepository(project.policy.project, {})?.sharedFolder;
+    return isWithin(path, dirname(folder)) || (own !== undefined && isWithin(own, folder));
   }
 
   #put(path: string, content: Buffer, mode: number): void {
