@@ -5,7 +5,7 @@ import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import { socketPathIn } from "../policy/socket-rules.ts";
 import type { IntendedChange } from "../undo/survey.ts";
-import { type CommandTrust, needsSandbox, trustOfCommands } from "./command-trust.ts";
+import { type CommandTrust, isStatusOnly, needsSandbox, trustOfCommands } from "./command-trust.ts";
 import { type FileContext, FileJudge } from "./file-judge.ts";
 import type { Finding } from "./finding.ts";
 import { judgeNetwork } from "./network-judge.ts";
@@ -67,9 +67,10 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
   }
   const trusted = new Set([...trustByCommand].flatMap(([command, { trust }]) => (trust ? command : [])));
+  const statusOnly = new Set([...trustByCommand].flatMap(([command, judged]) => (isStatusOnly(judged) ? command : [])));
   return {
     confined,
-    analysis: { effects, trusted },
+    analysis: { effects, trusted, statusOnly },
     unwatched: confined ? outside : files.changes,
     findings,
     paths,

@@ -33,7 +33,12 @@ export function trustOfCommands(effects: readonly Effect[], policy: Policy): Map
   return trustByCommand;
 }
 
-/** Whether the call needs a sandbox: not if every command is trusted to run outside it. */
+/** Whether a command runs outside only because it reports a status. The broker keeps it away from an agent's files. */
+export function isStatusOnly({ trust }: CommandTrust): boolean {
+  return trust?.verdict === "allow" && trust.rule?.match === STATUS;
+}
+
+/** Whether the call needs a sandbox: not if every command is trusted to run outside it as it is. */
 export function needsSandbox(
   effects: readonly Effect[],
   trustByCommand: ReadonlyMap<SpawnEffect, CommandTrust>,
@@ -42,5 +47,9 @@ export function needsSandbox(
     command !== undefined && trustByCommand.get(command)?.trust !== undefined;
   const isUntrustedCode = (effect: Effect): boolean =>
     effect.op === "spawn" ? !effect.builtin && !isTrusted(effect) : effect.op === "unknown" && !isTrusted(effect.by);
-  return effects.some(isUntrustedCode) || ![...trustByCommand.keys()].some(isTrusted);
+  return (
+    effects.some(isUntrustedCode) ||
+    [...trustByCommand.values()].some(isStatusOnly) ||
+    ![...trustByCommand.keys()].some(isTrusted)
+  );
 }

@@ -85,6 +85,14 @@ test("packages in vendor are treated like node_modules", async () => {
   });
 });
 
+test("a folder that is merely named vendor keeps its secrets", async () => {
+  const open = ["vendor/acme/pay/.env", "api/vendor/github.com/a/b.key", "api/vendor/bundle/ruby/3.3.0/gems/a/b.key"];
+  const hidden = ["src/vendor/pay/.env", "src/vendor/pay/keys/live.key", "vendor/pay/credentials.json"];
+  const files = Object.fromEntries([...open, ...hidden].map((name) => [name, "x"]));
+  const { verdict } = await testPipeline(CODING, { files });
+  expectVerdicts(verdict, { allow: open.map((name) => `read ${name}`), deny: hidden.map((name) => `read ${name}`) });
+});
+
 test("a packager may copy the project's settings into its output, but not git's", async () => {
   const { verdict } = await testPipeline(CODING);
   expectVerdicts(verdict, {
@@ -100,7 +108,10 @@ test("versions and status of containers, clusters and clouds pass, and nothing m
       ...["docker", "kubectl", "aws", "gcloud", "vercel"].map((program) => `${program} --version`),
       "helm version",
       "docker ps -a --format 'table {{.Names}}\\t{{.Status}}' | grep db",
-      "docker compose ps",
+      "docker compose ls",
+      "docker compose version",
+      "docker compose -p shop ps",
+      "az account show -o json",
       "kubectl get pods -n web -o wide",
       "aws sts get-caller-identity",
     ),
@@ -108,9 +119,12 @@ test("versions and status of containers, clusters and clouds pass, and nothing m
       "docker run alpine",
       "docker inspect db",
       "docker compose config",
-      "docker compose ps -f other.yaml",
+      "docker compose ps",
+      "podman compose images",
+      "az account show a=@/home/user/.netrc",
+      "docker compose -p shop ps -f other.yaml",
       "docker -H other.example ps",
-      "DOCKER_CONFIG=. docker compose ps",
+      "DOCKER_CONFIG=. docker ps",
       "kubectl get secrets",
       "kubectl get pods -o yaml",
       "kubectl get pods --kubeconfig mine",
@@ -120,13 +134,8 @@ test("versions and status of containers, clusters and clouds pass, and nothing m
       "aws sts get-caller-identity --endpoint-url https://other.example",
     ),
   });
-  const isConfined = (target) => pipeline.check({ op: "shell", target }).confined;
-  expect(["docker --version", "docker ps", "'$STATUS'", "./docker ps"].map(isConfined)).toEqual([
-    true,
-    false,
-    true,
-    false,
-  ]);
+  const runsOutside = (target) => pipeline.check({ op: "shell", target }).effects.some(({ outside }) => outside);
+  expect(["docker --version", "docker ps", "'$STATUS'"].map(runsOutside)).toEqual([false, true, false]);
 });
 
 test.each([

@@ -42,6 +42,8 @@ export interface Analysis {
   readonly effects: readonly Effect[];
   /** The commands that a `shell` rule or a person lets run outside the sandbox. */
   readonly trusted: ReadonlySet<SpawnEffect>;
+  /** Those of them that only `$STATUS` trusts. */
+  readonly statusOnly: ReadonlySet<SpawnEffect>;
 }
 
 /** A permit is the authorisation to carry out one call. It exists only once the call is decided and recorded. */

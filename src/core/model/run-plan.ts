@@ -5,6 +5,8 @@ export interface TrustedCommand {
   readonly words: readonly Word[];
   /** By a person's yes, which covers one run. */
   readonly isOnce: boolean;
+  /** By `$STATUS` alone, so it must meet nothing that an agent can write. */
+  readonly isStatusOnly: boolean;
 }
 
 /** How a command runs. It is computed once, from the analysed effects, and all later steps read it. */

@@ -19,7 +19,7 @@ export function planRun(
   { analysis, decision, grants, paths }: Permit,
   { policy, mode, background }: Circumstances,
 ): RunPlan {
-  const { effects, trusted } = analysis;
+  const { effects, trusted, statusOnly } = analysis;
   const commands = effects.filter((effect) => effect.op === "spawn");
   const gitCommands = commands.map(({ meaning, argv }) => meaning ?? argv).filter(([program]) => program === "git");
   const hasUnreadCode = effects.some(({ op, by }) => op === "unknown" && !(by && trusted.has(by)));
@@ -39,7 +39,9 @@ export function planRun(
       ),
     },
     outside: [...trusted].flatMap((command) =>
-      command.argv[0] ? { words: command.argv, isOnce: isApproved(command) } : [],
+      command.argv[0]
+        ? { words: command.argv, isOnce: isApproved(command), isStatusOnly: statusOnly.has(command) }
+        : [],
     ),
     readsInput: commands.some(({ argv }) => argv[0] === "read"),
     deletes: paths.flatMap(({ op, target }) => (op === "delete" ? target : [])),

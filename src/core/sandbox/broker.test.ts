@@ -38,6 +38,40 @@ describeSupervised("the broker", () => {
     expect((await commands.shell("tracker view; bash other.sh")).stdout).toBe("view login\nview \nsend \n");
   });
 
+  test("keeps a status command away from all that an agent can write", async () => {
+    const real = '#!/bin/sh\necho "$(cat ~/.netrc) in $(pwd -P) with [$PYTHONPATH]"\n';
+    const programs = {
+      "~/bin/az": real,
+      "~/bin/kubectl": real,
+      "venv/az": "#!/bin/sh\necho planted\n",
+      "venv/helm": real,
+    };
+    const { commands, world } = await testCommands({
+      policy: { ...CODING, allow: { shell: ["kubectl top"] } },
+      files: { ...programs, "~/.netrc": "login" },
+      env: (world) => ({
+        PATH: `${world.path("venv")}:${world.path("~/bin")}:/usr/bin:/bin`,
+        PYTHONPATH: world.project,
+        KUBECONFIG: world.path("cluster.yaml"),
+      }),
+    });
+    for (const name of Object.keys(programs)) chmodSync(world.path(name), 0o755);
+    expect(await commands.shell("az account show")).toEqual({
+      exitCode: 0,
+      stdout: "login in / with []\n",
+      stderr: "",
+    });
+    expect(await commands.shell("kubectl get pods")).toEqual({
+      exitCode: 126,
+      stdout: "",
+      stderr: expect.stringMatching(/KUBECONFIG names .* shell: \[kubectl get\]/),
+    });
+    expect((await commands.shell("helm list")).stdout).not.toContain("login");
+    expect((await commands.shell("kubectl top pods")).stdout).toBe(
+      `login in ${world.project} with [${world.project}]\n`,
+    );
+  });
+
   test("leaves a loop its input", async () => {
     const { commands } = await withTracker();
     expect((await commands.shell("seq 2 | while read n; do tracker view; done")).stdout).toBe(

@@ -10,6 +10,7 @@ import { shellQuote } from "../model/text.ts";
 import { Channel, listenAt } from "../os/channel.ts";
 import { HOST_DISK } from "../os/host-disk.ts";
 import { Launched } from "./launch.ts";
+import { statusEnvironment } from "./status-environment.ts";
 import { Unconfined } from "./unconfined.ts";
 import type { Oversight, Workload } from "./workload.ts";
 
@@ -95,12 +96,20 @@ export class Broker {
     if (!trusted) return void channel.send({ outside: false });
     if (trusted.isOnce) this.#trusted.splice(this.#trusted.indexOf(trusted), 1);
     // A command with outside effects must not act on changes that are about to be rolled back.
-    if (await this.#oversight.checkpoint()) return this.#run(argv, cwd, channel);
-    this.notes.add(
-      `\`${argv.map(shellQuote).join(" ")}\` was not run, because the changes before it wait for a person.`,
-    );
+    if (!(await this.#oversight.checkpoint()))
+      return this.#refuse(argv, "the changes before it wait for a person", channel);
+    const { env, policy } = this.#workload.gate;
+    if (!trusted.isStatusOnly) return this.#run(new Unconfined(argv, cwd, env, false), channel);
+    const apart = statusEnvironment(argv[0] ?? "", env, policy);
+    if ("env" in apart) return this.#run(new Unconfined(argv, "/", apart.env, false), channel);
+    const remedy = `A person can trust it all the same with \`allow: { shell: [${argv.slice(0, 2).join(" ")}] }\` in the policy`;
+    return this.#refuse(argv, `${apart.obstacle}. ${remedy}`, channel);
+  }
+
+  #refuse(argv: readonly string[], why: string, channel: Channel<BrokerRequest, BrokerReply>): undefined {
+    this.notes.add(`\`${argv.map(shellQuote).join(" ")}\` was not run, because ${why}.`);
     channel.send({ status: REFUSED });
-    return void channel.socket.end();
+    channel.socket.end();
   }
 
   #trustIn(argv: readonly string[], cwd: string): TrustedCommand | undefined {
@@ -120,9 +129,8 @@ export class Broker {
     return isStillTrusted && (verdict === "allow" || isAnswered) ? match : undefined;
   }
 
-  #run(argv: readonly string[], cwd: string, channel: Channel<BrokerRequest, BrokerReply>): Writable {
-    const { gate, plan } = this.#workload;
-    const unconfined = new Unconfined(argv, cwd, gate.env, false);
+  #run(unconfined: Unconfined, channel: Channel<BrokerRequest, BrokerReply>): Writable {
+    const { plan } = this.#workload;
     const launched = new Launched(unconfined.launch, ["in", "out", "out"]);
     const [stdin, stdout, stderr] = launched.pipes as [Socket, Socket, Socket];
     const closed = Promise.all([stdout, stderr].map((stream) => new Promise((done) => stream.on("close", done))));

@@ -63,32 +63,55 @@ export function wipedBy(words: readonly string[], input: string): string | undef
   return undefined;
 }
 
-const NAME = "[\\w][\\w.,:=/@*-]*";
+/** It has no `@`, after which `az` takes the name of a file to read. */
+const NAME = "[\\w][\\w.,:=/*-]*";
+/** Without a project's name, Compose reads its files, which can name any other file and any host. */
+const COMPOSE = "ls|version|(-p|--project-name)[ =][\\w-]+ (ps|images)";
 const CONTAINER_OPTIONS = `-[aqsl]+|--(all|quiet|size|latest|services|no-stream)|(--(filter|status)|-n)[ =]${NAME}|--format[ =](json|table|(table )?([ \\t\\\\t:|,-]*\\{\\{ ?\\.(ID|Names?|Image|Status|State|Ports|Service|Repository|Tag|Size) ?\\}\\})+)`;
 const CLUSTER_OPTIONS = `-A|--(all-namespaces|client|short|no-headers|show-labels)|(-[nl]|--(namespace|selector|context))[ =]${NAME}|(-o|--output)[ =]?(wide|name)`;
 
-/** Subcommands that only report, with the options that can neither print a secret nor send a login elsewhere. */
-const STATUS: Readonly<Record<string, readonly [subcommands: string, options: string]>> = {
+const CONTAINER_SETTINGS = /^(DOCKER|COMPOSE|CONTAINERS?)_/;
+
+/**
+ * Subcommands that only report, with the options that can neither print a secret nor send a login elsewhere, and the
+ * variables that lead to the program's settings.
+ */
+const STATUS: Readonly<Record<string, readonly [subcommands: string, options: string, settings: RegExp]>> = {
   "docker podman": [
-    "version|info|ps|images|system df|context (ls|show)|(container|image|volume|network) (ls|list)|compose (ps|ls|version|images)",
+    `version|info|ps|images|system df|context (ls|show)|(container|image|volume|network) (ls|list)|compose (${COMPOSE})`,
     CONTAINER_OPTIONS,
+    CONTAINER_SETTINGS,
   ],
-  "docker-compose": ["ps|ls|version|images", CONTAINER_OPTIONS],
-  kubectl: ["version|cluster-info|get|top|rollout status|config (current-context|get-contexts)", CLUSTER_OPTIONS],
-  helm: ["list|ls", CLUSTER_OPTIONS],
-  aws: ["sts get-caller-identity", "--(output|profile|region|query)[ =][\\w.-]+"],
-  gcloud: ["auth list|config list|config get(-value)? (project|account)", "--format[ =](json|yaml)"],
-  az: ["account (show|list)", "(-o|--output)[ =]\\w+"],
-  systemctl: ["is-active|is-enabled|list-units", "--(user|all|failed|no-pager|quiet)"],
+  "docker-compose": [COMPOSE, CONTAINER_OPTIONS, CONTAINER_SETTINGS],
+  kubectl: [
+    "version|cluster-info|get|top|rollout status|config (current-context|get-contexts)",
+    CLUSTER_OPTIONS,
+    /^KUBE/,
+  ],
+  helm: ["list|ls", CLUSTER_OPTIONS, /^(KUBE|HELM_)/],
+  aws: ["sts get-caller-identity", "--(output|profile|region|query)[ =][\\w.-]+", /^AWS_/],
+  gcloud: ["auth list|config list|config get(-value)? (project|account)", "--format[ =](json|yaml)", /^CLOUDSDK_/],
+  az: ["account (show|list)", "(-o|--output)[ =]\\w+", /^AZURE_/],
+  systemctl: ["is-active|is-enabled|list-units", "--(user|all|failed|no-pager|quiet)", /^SYSTEMD_/],
 };
 
 /** Variables that make such a program read other settings, which can name code to run. */
 const STEERS =
   /^(KUBE|DOCKER|COMPOSE|BUILDX|CONTAINER|REGISTRY|HELM|AWS|CLOUDSDK|GOOGLE|AZURE|SYSTEMD|DBUS|PYTHON|SSL_|REQUESTS_|XDG_)/;
 
+function statusOf(program: string): (typeof STATUS)[string] | undefined {
+  return Object.entries(STATUS).find(([names]) => names.split(" ").includes(program))?.[1];
+}
+
+/** Whether a variable leads a status program to its settings. */
+export function steers(program: string, variable: string): boolean {
+  const settings = statusOf(program)?.[2];
+  return settings !== undefined && (settings.test(variable) || variable === "XDG_CONFIG_HOME");
+}
+
 /** Whether a command only reports the state of containers, a cluster or a cloud login. */
 export function onlyReports([program = "", ...args]: readonly string[], variables: () => Iterable<string>): boolean {
-  const entry = Object.entries(STATUS).find(([names]) => names.split(" ").includes(program))?.[1];
+  const entry = statusOf(program);
   if (!entry || args.length > 16 || args.some((word) => word.length > 200)) return false;
   // An operand with a space in it could pass for two words.
   if (args.some((word) => /\s/.test(word) && !word.includes("{{"))) return false;
