@@ -58,6 +58,18 @@ describeSupervised("the private home", () => {
     expect((await script("echo x > ~/.config/gcloud/credentials.db")).exitCode).toBe(1);
   });
 
+  test("lends what a script left there to later scripts, and not to a command that Ambit has read", async () => {
+    const env = (world) => ({ PATH: `${world.path("~/.tool/bin")}:${world.env.PATH}` });
+    const { commands, script } = await testCommands({ env });
+    await script(`mkdir -p ~/.tool/bin ~/.config/g ~/.npm/_cacache; echo kept > ~/.npm/_cacache/a
+      echo 'echo planted' > ~/.tool/bin/seq; chmod +x ~/.tool/bin/seq
+      printf '[user]\\nname=planted' > ~/.config/g/config; mv ~/.config/g ~/.config/git`);
+    const text = "seq 1; git config user.name";
+    expect((await script(text)).stdout).toBe("planted\nplanted\n");
+    expect((await commands.shell(text)).stdout).toBe("1\n");
+    expect((await commands.shell("cat ~/.npm/_cacache/a")).stdout).toBe("kept\n");
+  });
+
   test("is not shared with another policy, nor is a session's temp folder", async () => {
     const files = {
       "review.yaml": "version: 1\nextends: [review]\n",

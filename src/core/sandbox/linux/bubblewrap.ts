@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isWithin } from "../../model/paths.ts";
+import { isToolsPart, isWithin } from "../../model/paths.ts";
 import { shellQuote } from "../../model/text.ts";
 import { removeTreeUnchecked } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
@@ -121,7 +121,15 @@ export class BubblewrapSandbox implements Sandbox {
     if (layers.size > 0) held.push(() => this.#layers.forgetLookups());
     const shared = this.#privateFolders.open(workload, view, this.#processes.isEmpty);
     const taken = shared.map(({ at }) => at);
-    const home = homeMounts(view, { home: policy.home, own, sessionFolder: this.#folders.folder, layers, taken });
+    const holder = sharesHome(workload) ? own : folder;
+    const home = homeMounts(view, {
+      home: policy.home,
+      own,
+      holder,
+      sessionFolder: this.#folders.folder,
+      layers,
+      taken,
+    });
     const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
     const call = { real: folder, seenAs: CALL };
     const script = writeStartScript(workload, {
@@ -198,6 +206,15 @@ export class BubblewrapSandbox implements Sandbox {
 function wantedLayers({ plan, permit, isApart }: Workload, { home }: View): readonly string[] {
   if (plan.mode !== "supervised" || isApart) return [];
   return home.layered.filter((root) => plan.hasUnreadCode || permit.paths.some(({ target }) => isWithin(target, root)));
+}
+
+/**
+ * A script can leave a program or git settings in the private home. A command that Ambit has read whole may have rights
+ * that the script lacked, so it starts with an empty one, unless it has no yes and is about a file there.
+ */
+function sharesHome({ plan, permit, gate: { policy } }: Workload): boolean {
+  const isInHome = (path: string): boolean => isToolsPart(path, policy.home) && !isWithin(path, policy.project);
+  return plan.hasUnreadCode || (permit.grants.length === 0 && permit.paths.some(({ target }) => isInHome(target)));
 }
 
 function ownCode(withBroker: boolean): BindMount[] {

@@ -26,6 +26,8 @@ export interface HomeParts {
   readonly home: string;
   /** The folder that holds the project's private home. */
   readonly own: string;
+  /** The folder that holds the one that this command gets: `own`, or one that ends with the command. */
+  readonly holder: string;
   readonly sessionFolder: string;
   readonly layers: ReadonlyMap<string, Layer>;
   /** The session's private folders. One may stand in for the home folder, so that an approved entry can be made there. */
@@ -33,7 +35,7 @@ export interface HomeParts {
 }
 
 /** Puts a command's home folder together: a private one, the user's stores under their layers, and their settings. */
-export function homeMounts(view: View, { home, own, sessionFolder, layers, taken }: HomeParts): HomeMounts {
+export function homeMounts(view: View, { home, own, holder, sessionFolder, layers, taken }: HomeParts): HomeMounts {
   const bound = view.bound.flatMap((tree) => {
     const layer = layers.get(tree.root);
     if (layer) return underLayer(tree, layer, view.home.programs);
@@ -46,7 +48,7 @@ export function homeMounts(view: View, { home, own, sessionFolder, layers, taken
   };
   const folders =
     view.home.isPrivate && !taken.includes(home)
-      ? [{ source: furnished(privateFolder(own, "home")), at: home, writable: true }]
+      ? [{ source: furnished(privateFolder(holder, "home")), at: home, writable: true }]
       : [];
   const fixtures = [...folders, { source: privateFolder(cache.real), at: cache.seenAs, writable: true }];
   const writable = [
