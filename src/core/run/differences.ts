@@ -3,7 +3,8 @@ import { yamlItem } from "../decide/exempting.ts";
 import type { Pipeline } from "../gate/pipeline.ts";
 import type { Effect } from "../model/effect.ts";
 import { AmbitDenied, unlessThrown } from "../model/errors.ts";
-import { isWithin, isWithinAny, outermost } from "../model/paths.ts";
+import { isToolsPart, isWithin, isWithinAny, outermost } from "../model/paths.ts";
+import { isBookkeeping } from "../model/scratch.ts";
 import { some } from "../model/text.ts";
 import { namesMatcher, type Want } from "../model/want.ts";
 import { reachableEntry, walkEveryEntry } from "../os/entries.ts";
@@ -15,12 +16,14 @@ import { type MountPlan, SYSTEM_PATHS } from "../sandbox/mounts/mount-plan.ts";
 import { isTemp } from "../sandbox/mounts/plan.ts";
 import type { Session } from "../sandbox/session.ts";
 import type { Workload } from "../sandbox/workload.ts";
+import { isDataFolder } from "../undo/data-folder.ts";
 
 const MOST_NAMED = 6;
 const KEPT = "the sandbox's own home folder, where this project's later commands find it";
 const PASSING = "a temporary folder of the sandbox, which later commands may not see and which ends with the session";
 /** The C library tries these in every program. */
 const ROUTINE = /^\/etc\/(passwd|group|locale\.alias|(resolv|host|gai)\.conf|ld\.so\.\w+|timezone|os-release)$/;
+const CACHE = /cache/i;
 const LACKS_LOGIN = /\b40[13]\b|unauthori[sz]ed|authenticat|credential|api.?key|access token|environment variable/i;
 
 /** Tells an agent where the sandbox made its command behave otherwise than it would have outside, and records that. */
@@ -64,13 +67,15 @@ export class Differences {
     if (hasFailed && LACKS_LOGIN.test(errors))
       for (const target of this.withheld) if (!told.has(`variable${target}`)) this.add({ kind: "variable", target });
     const due = [...this.#wants.values()].filter((want) =>
-      want.kind !== "private" && (hasFailed || errors.includes(want.target)) ? true : this.#isNews(want),
+      want.kind !== "private" && (errors.includes(want.target) || (hasFailed && !this.#isTempCache(want)))
+        ? true
+        : this.#isNews(want),
     );
     this.#wants.clear();
     for (const { kind, target } of due) told.add(kind + target);
     const targets = (wanted: Want["kind"]): string[] =>
       due.flatMap(({ kind, target }) => (kind === wanted ? target : []));
-    const written = outermost(targets("write"));
+    const written = outermost(targets("write").map(withItsDatabase));
     const hidden = outermost(targets("read")).filter((path) => !isWithinAny(path, written));
     const { policy } = pipeline;
     const isInTemp = (path: string): boolean =>
@@ -107,19 +112,32 @@ export class Differences {
     for (const target of text.match(namesMatcher(this.withheld)) ?? []) this.add({ kind: "variable", target });
   }
 
+  /** A tool that ran outside left it in the machine's temp folder. Its absence is never why a command fails. */
+  #isTempCache({ kind, target }: Want): boolean {
+    const { policy } = this.#workload.gate;
+    if (kind !== "read" || !isTemp(target, policy, policy.temp)) return false;
+    const folder = reachableEntry(target)?.isDirectory() ? target : dirname(target);
+    return policy.temp.some((temp) => isWithin(folder, temp) && CACHE.test(relative(temp, folder)));
+  }
+
   /** Whether a want is worth a line although the command did without it. */
   #isNews({ kind, target }: Want): boolean {
     const { policy } = this.#workload.gate;
     // Programs test where they can write, and root can write anywhere.
     if (kind === "write") return dirname(target) !== "/" && !isWithinAny(target, SYSTEM_PATHS);
     if (this.#session.told.has(kind + target) || ROUTINE.test(target)) return false;
+    if (this.#isTempCache({ kind, target })) return false;
     if (kind === "variable") return true;
     if (kind === "private") {
       const { folders } = this.#session;
       const own = this.#isPassing(target)
         ? folders.tempRoot + target
         : join(folders.cacheFor(this.#workload), "home", relative(policy.home, target));
-      return this.#view.home.layered.includes(target) || reachableEntry(target)?.isFile() === true || holdsFile(own);
+      const name = relative(policy.home, target);
+      if (isToolsPart(target, policy.home) && isBookkeeping(name)) return false;
+      return (
+        this.#view.home.layered.includes(target) || reachableEntry(target)?.isFile() === true || holdsSettings(own)
+      );
     }
     // A cache that starts empty costs only time, and so does another program's folder in temp.
     const isInStore = this.#view.home.stores.some(({ path }) => isWithin(target, path));
@@ -167,15 +185,21 @@ export class Differences {
   }
 }
 
-function holdsFile(path: string): boolean {
+/** Whether an entry of the private home has any file that is more than bookkeeping. */
+function holdsSettings(entry: string): boolean {
   let isFound = false;
   unlessThrown(() =>
-    walkEveryEntry(path, (_inner, stats) => {
-      isFound ||= stats.isFile();
+    walkEveryEntry(entry, (path, stats) => {
+      isFound ||= stats.isFile() && !isBookkeeping(relative(entry, path));
       return !isFound;
     }),
   );
   return isFound;
+}
+
+/** A server cannot run with only a part of its data folder. */
+function withItsDatabase(path: string): string {
+  return isDataFolder(dirname(path)) ? dirname(path) : path;
 }
 
 /** A file that is saved needs its neighbours too, such as a lock or a temp file. */

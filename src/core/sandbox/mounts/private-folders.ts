@@ -11,6 +11,7 @@ import {
 import { basename, dirname } from "node:path";
 import { AmbitDenied, AmbitError, codeOf, messageOf } from "../../model/errors.ts";
 import { isWithinAny, outermost } from "../../model/paths.ts";
+import { isScratchName } from "../../model/scratch.ts";
 import { entryAt, pathsIn, removeTreeUnchecked, walkEveryEntry } from "../../os/entries.ts";
 import { onDisk } from "../../os/file-name.ts";
 import { birthIdentity, fileIdentity } from "../../os/identity.ts";
@@ -24,8 +25,6 @@ import { NewTree } from "./new-tree.ts";
 import { isTemp } from "./plan.ts";
 
 const MOST_SHARED = 32;
-/** Names that `mktemp` and its kin make up, and files that programs keep for themselves. */
-const SCRATCH_NAME = /^(\.|tmp[\w.-]{6,}$)|\.(lock|pid|sock|tmp)$/;
 
 /**
  * The folders of a session that stand in for some of the host's: the temp folders, and the parent of an approved
@@ -107,7 +106,7 @@ export class PrivateFolders {
       .flatMap((folder) => pathsIn(this.#root + folder))
       .map((path) => path.slice(this.#root.length));
     const isOutput = (path: string): boolean =>
-      !SCRATCH_NAME.test(basename(path)) &&
+      !isScratchName(basename(path)) &&
       !this.#shared.includes(path) &&
       this.#isNews(path) &&
       entryAt(this.#root + path)?.isFile() === true &&
@@ -115,7 +114,7 @@ export class PrivateFolders {
     const [first, ...more] = left.filter(isOutput);
     if (first)
       notes.push(
-        `${first}${more.length > 0 ? ` and ${more.length} more` : ""} lies in the sandbox's own temp folder, where later commands find it. To get it on the host, name it in a command such as ls.`,
+        `${first}${more.length > 0 ? ` and ${more.length} more lie` : " lies"} in the sandbox's own temp folder, which later commands share. To get a file on the host, name it in a command such as ls.`,
       );
     return notes;
   }
