@@ -66,11 +66,16 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const trust = trustOf(effect);
     if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
   }
-  const trusted = new Set([...trustByCommand].flatMap(([command, { trust }]) => (trust ? command : [])));
-  const statusOnly = new Set([...trustByCommand].flatMap(([command, judged]) => (isStatusOnly(judged) ? command : [])));
+  const commandsWith = (test: (judged: CommandTrust) => unknown): Set<SpawnEffect> =>
+    new Set([...trustByCommand].flatMap(([command, judged]) => (test(judged) ? command : [])));
   return {
     confined,
-    analysis: { effects, trusted, statusOnly },
+    analysis: {
+      effects,
+      trusted: commandsWith(({ trust }) => trust),
+      statusOnly: commandsWith(isStatusOnly),
+      byPreset: commandsWith(({ trust }) => trust?.rule?.preset),
+    },
     unwatched: confined ? outside : files.changes,
     findings,
     paths,

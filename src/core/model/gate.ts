@@ -44,6 +44,8 @@ export interface Analysis {
   readonly trusted: ReadonlySet<SpawnEffect>;
   /** Those of them that only `$STATUS` trusts. */
   readonly statusOnly: ReadonlySet<SpawnEffect>;
+  /** Those of them whose rule is a preset's. */
+  readonly byPreset: ReadonlySet<SpawnEffect>;
 }
 
 /** A permit is the authorisation to carry out one call. It exists only once the call is decided and recorded. */

@@ -7,6 +7,8 @@ export interface TrustedCommand {
   readonly isOnce: boolean;
   /** By `$STATUS` alone, so it must meet nothing that an agent can write. */
   readonly isStatusOnly: boolean;
+  /** By a preset's rule, which means the user's own program of that name and not one in the project. */
+  readonly isByPreset: boolean;
 }
 
 /** How a command runs. It is computed once, from the analysed effects, and all later steps read it. */

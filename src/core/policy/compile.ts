@@ -107,13 +107,14 @@ export function compileExemptions(source: Source, op: Operation, machine: Machin
 export function compileLayer(layer: readonly Source[], op: Operation, machine: Machine): Rule[] {
   const exempted = layer.map((source) => compileExemptions(source, op, machine).flatMap(({ patterns }) => patterns));
   return layer.flatMap((source, place) => {
-    const rules = compileRules(source, op, machine);
+    const { preset } = source;
+    const rules = compileRules(source, op, machine).map((rule) => (preset ? { ...rule, preset } : rule));
     const heir = layer.findLast(({ bases, untrusted }) => !untrusted && bases?.includes(place));
     if (!heir) return rules;
     const lifted = exempted.filter((_, other) => layer[other]?.bases?.includes(place)).flat();
     return rules.map((rule) => {
       if (rule.verdict === "allow") return rule;
-      const ban = { ...rule, extendedBy: heir.label, preset: source.preset };
+      const ban = { ...rule, extendedBy: heir.label };
       const exempt = lifted.filter((pattern) => mayOverlap(rule, pattern));
       return exempt.length > 0 ? { ...ban, exempt, except: [...rule.except, ...exempt] } : ban;
     });

@@ -13,7 +13,7 @@ export interface Rule {
   readonly exempt?: readonly string[];
   /** On a ban or question: the policy in which an `exempt` would lift it. */
   readonly extendedBy?: string;
-  /** On a ban or question: the preset that states it, which may not be the one that `origin` cites. */
+  /** The preset that states it, which may not be the one that `origin` cites. */
   readonly preset?: string;
   /** On a `network` rule: it holds only for HTTP requests with one of these methods, and one of these paths. */
   readonly methods?: readonly string[];

@@ -20,7 +20,7 @@ export function planRun(
   { analysis, decision, grants, paths }: Permit,
   { policy, mode, background }: Circumstances,
 ): RunPlan {
-  const { effects, trusted, statusOnly } = analysis;
+  const { effects, trusted, statusOnly, byPreset } = analysis;
   const commands = effects.filter((effect) => effect.op === "spawn");
   const gitCommands = commands.map(({ meaning, argv }) => meaning ?? argv).filter(([program]) => program === "git");
   const hasUnreadCode = effects.some(({ op, by }) => op === "unknown" && !(by && trusted.has(by)));
@@ -42,7 +42,12 @@ export function planRun(
     },
     outside: [...trusted].flatMap((command) =>
       command.argv[0]
-        ? { words: command.argv, isOnce: isApproved(command), isStatusOnly: statusOnly.has(command) }
+        ? {
+            words: command.argv,
+            isOnce: isApproved(command),
+            isStatusOnly: statusOnly.has(command),
+            isByPreset: byPreset.has(command),
+          }
         : [],
     ),
     readsInput: commands.some(({ argv }) => argv[0] === "read"),

@@ -12,6 +12,7 @@ import { shellQuote } from "../model/text.ts";
 import { entryAt, removeTreeUnchecked } from "../os/entries.ts";
 import { bashFor } from "../os/programs.ts";
 import { realPath } from "../os/resolve.ts";
+import { outsideEnvironment } from "../sandbox/outside-environment.ts";
 import type { Run, RunRequest } from "../sandbox/run.ts";
 import { execScript, withPrelude } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
@@ -102,7 +103,7 @@ function startUnconfined(
     request,
     permit,
     cwd,
-    plan: { lingers },
+    plan: { lingers, outside },
   } = admitted;
   const { command, env = {}, keeps = "nothing" } = request;
   const folder = keeps === "nothing" ? undefined : session.folders.newCallFolder();
@@ -111,7 +112,8 @@ function startUnconfined(
     typeof command === "string"
       ? [bash, "--norc", "-c", withPrelude(folder ? reports(shellQuote(folder)) : [], command), "bash"]
       : command;
-  const unconfined = new Unconfined(argv, cwd, { ...pipeline.env, ...env }, lingers);
+  const variables = outsideEnvironment(outside, { ...pipeline.env, ...env }, pipeline.policy);
+  const unconfined = new Unconfined(argv, cwd, variables, lingers);
 
   const end = async (mayLinger: boolean): Promise<void> => {
     if (mayLinger) session.adopt(unconfined);

@@ -72,6 +72,22 @@ describeSupervised("the broker", () => {
     );
   });
 
+  test("a preset's rule runs the user's own program, not one that an agent left on the search path", async () => {
+    const [planted, real] = ["planted", "real"].map((name) => `#!/bin/sh\necho ${name}\n`);
+    const programs = { "~/bin/gh": real, "venv/gh": planted, "venv/twine": planted, "venv/own": planted };
+    const { commands, world } = await testCommands({
+      policy: { ...CODING, allow: { shell: ["own"] } },
+      files: programs,
+      env: (world) => ({ PATH: `${world.path("venv")}:${world.path("~/bin")}:/usr/bin:/bin` }),
+      confirm: () => true,
+    });
+    for (const name of Object.keys(programs)) chmodSync(world.path(name), 0o755);
+    const outputOf = async (command) => (await commands.shell(command)).stdout;
+    for (const command of ["gh pr list", "gh pr list | cat", "gh pr merge 1"])
+      expect(await outputOf(command), command).toBe("real\n");
+    expect([await outputOf("twine upload a"), await outputOf("own")]).toEqual(["planted\n", "planted\n"]);
+  });
+
   test("leaves a loop its input", async () => {
     const { commands } = await withTracker();
     expect((await commands.shell("seq 2 | while read n; do tracker view; done")).stdout).toBe(

@@ -10,7 +10,7 @@ import { shellQuote } from "../model/text.ts";
 import { Channel, listenAt } from "../os/channel.ts";
 import { HOST_DISK } from "../os/host-disk.ts";
 import { Launched } from "./launch.ts";
-import { statusEnvironment } from "./status-environment.ts";
+import { outsideEnvironment, statusEnvironment } from "./outside-environment.ts";
 import { Unconfined } from "./unconfined.ts";
 import type { Oversight, Workload } from "./workload.ts";
 
@@ -99,7 +99,8 @@ export class Broker {
     if (!(await this.#oversight.checkpoint()))
       return this.#refuse(argv, "the changes before it wait for a person", channel);
     const { env, policy } = this.#workload.gate;
-    if (!trusted.isStatusOnly) return this.#run(new Unconfined(argv, cwd, env, false), channel);
+    if (!trusted.isStatusOnly)
+      return this.#run(new Unconfined(argv, cwd, outsideEnvironment([trusted], env, policy), false), channel);
     const apart = statusEnvironment(argv[0] ?? "", env, policy);
     if ("env" in apart) return this.#run(new Unconfined(argv, "/", apart.env, false), channel);
     const remedy = `A person can trust it all the same with \`allow: { shell: [${argv.slice(0, 2).join(" ")}] }\` in the policy`;
