@@ -58,6 +58,18 @@ describeSupervised("the private home", () => {
     expect((await script("echo x > ~/.config/gcloud/credentials.db")).exitCode).toBe(1);
   });
 
+  test("lends what a script left there to later scripts, and not to a command that Ambit has read", async () => {
+    const env = (world) => ({ PATH: `${world.path("~/.tool/bin")}:${world.env.PATH}` });
+    const { commands, script } = await testCommands({ env });
+    await script(`mkdir -p ~/.tool/bin ~/.config/g ~/.npm/_cacache; echo kept > ~/.npm/_cacache/a
+      echo 'echo planted' > ~/.tool/bin/seq; chmod +x ~/.tool/bin/seq
+      printf '[user]\\nname=planted' > ~/.config/g/config; mv ~/.config/g ~/.config/git`);
+    const text = "seq 1; git config user.name";
+    expect((await script(text)).stdout).toBe("planted\nplanted\n");
+    expect((await commands.shell(text)).stdout).toBe("1\n");
+    expect((await commands.shell("cat ~/.npm/_cacache/a")).stdout).toBe("kept\n");
+  });
+
   test("is not shared with another policy, nor is a session's temp folder", async () => {
     const files = {
       "review.yaml": "version: 1\nextends: [review]\n",
@@ -108,6 +120,15 @@ describeSupervised("the private home", () => {
     );
     world.write("link.sh", "cd ~/.tool; ln token other; cat other; echo ran");
     expect(await run("link.sh")).toBe("ran\n");
+  });
+
+  test("shows what the user installs in a layer while a job that missed it runs on", async () => {
+    const job = "test -e ~/.local/lib/new; touch looked; sleep 300";
+    const { commands, script, world } = await testCommands({ files: { "~/.local/lib/old": "", "job.sh": job } });
+    await commands.shell("bash job.sh >/dev/null 2>&1 &");
+    await expect.poll(() => world.exists("looked"), { timeout: 20_000 }).toBe(true);
+    world.write("~/.local/lib/new", "installed");
+    expect((await script("cat ~/.local/lib/new")).stdout).toBe("installed");
   });
 
   test("gives two sessions at once each a layer of its own", async () => {

@@ -5,7 +5,7 @@ import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import { socketPathIn } from "../policy/socket-rules.ts";
 import type { IntendedChange } from "../undo/survey.ts";
-import { type CommandTrust, needsSandbox, trustOfCommands } from "./command-trust.ts";
+import { type CommandTrust, isStatusOnly, needsSandbox, trustOfCommands } from "./command-trust.ts";
 import { type FileContext, FileJudge } from "./file-judge.ts";
 import type { Finding } from "./finding.ts";
 import { judgeNetwork } from "./network-judge.ts";
@@ -66,10 +66,16 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const trust = trustOf(effect);
     if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
   }
-  const trusted = new Set([...trustByCommand].flatMap(([command, { trust }]) => (trust ? command : [])));
+  const commandsWith = (test: (judged: CommandTrust) => unknown): Set<SpawnEffect> =>
+    new Set([...trustByCommand].flatMap(([command, judged]) => (test(judged) ? command : [])));
   return {
     confined,
-    analysis: { effects, trusted },
+    analysis: {
+      effects,
+      trusted: commandsWith(({ trust }) => trust),
+      statusOnly: commandsWith(isStatusOnly),
+      byPreset: commandsWith(({ trust }) => trust?.rule?.preset),
+    },
     unwatched: confined ? outside : files.changes,
     findings,
     paths,

@@ -42,6 +42,10 @@ export interface Analysis {
   readonly effects: readonly Effect[];
   /** The commands that a `shell` rule or a person lets run outside the sandbox. */
   readonly trusted: ReadonlySet<SpawnEffect>;
+  /** Those of them that only `$STATUS` trusts. */
+  readonly statusOnly: ReadonlySet<SpawnEffect>;
+  /** Those of them whose rule is a preset's. */
+  readonly byPreset: ReadonlySet<SpawnEffect>;
 }
 
 /** A permit is the authorisation to carry out one call. It exists only once the call is decided and recorded. */

@@ -5,6 +5,10 @@ export interface TrustedCommand {
   readonly words: readonly Word[];
   /** By a person's yes, which covers one run. */
   readonly isOnce: boolean;
+  /** By `$STATUS` alone, so it must meet nothing that an agent can write. */
+  readonly isStatusOnly: boolean;
+  /** By a preset's rule, which means the user's own program of that name and not one in the project. */
+  readonly isByPreset: boolean;
 }
 
 /** How a command runs. It is computed once, from the analysed effects, and all later steps read it. */

@@ -13,7 +13,7 @@ export interface Rule {
   readonly exempt?: readonly string[];
   /** On a ban or question: the policy in which an `exempt` would lift it. */
   readonly extendedBy?: string;
-  /** On a ban or question: the preset that states it, which may not be the one that `origin` cites. */
+  /** The preset that states it, which may not be the one that `origin` cites. */
   readonly preset?: string;
   /** On a `network` rule: it holds only for HTTP requests with one of these methods, and one of these paths. */
   readonly methods?: readonly string[];
@@ -31,6 +31,8 @@ export interface Rule {
   readonly presumed?: true;
   /** Matches a file or symlink with this name, and not a folder. */
   readonly filesOnly?: true;
+  /** It holds for each path below folders of this name too, but they are too large to be searched for its sake. */
+  readonly unsoughtIn?: string;
 }
 
 /** A verdict with the rule that gave it. Without a rule, it is the policy's `otherwise`. */

@@ -38,6 +38,56 @@ describeSupervised("the broker", () => {
     expect((await commands.shell("tracker view; bash other.sh")).stdout).toBe("view login\nview \nsend \n");
   });
 
+  test("keeps a status command away from all that an agent can write", async () => {
+    const real = '#!/bin/sh\necho "$(cat ~/.netrc) in $(pwd -P) with [$PYTHONPATH]"\n';
+    const programs = {
+      "~/bin/az": real,
+      "~/bin/kubectl": real,
+      "venv/az": "#!/bin/sh\necho planted\n",
+      "venv/helm": real,
+    };
+    const { commands, world } = await testCommands({
+      policy: { ...CODING, allow: { shell: ["kubectl top"] } },
+      files: { ...programs, "~/.netrc": "login" },
+      env: (world) => ({
+        PATH: `${world.path("venv")}:${world.path("~/bin")}:/usr/bin:/bin`,
+        PYTHONPATH: world.project,
+        KUBECONFIG: world.path("cluster.yaml"),
+      }),
+    });
+    for (const name of Object.keys(programs)) chmodSync(world.path(name), 0o755);
+    expect(await commands.shell("az account show")).toEqual({
+      exitCode: 0,
+      stdout: "login in / with []\n",
+      stderr: "",
+    });
+    expect(await commands.shell("kubectl get pods")).toEqual({
+      exitCode: 126,
+      stdout: "",
+      stderr: expect.stringMatching(/KUBECONFIG names .* shell: \[kubectl get\]/),
+    });
+    expect((await commands.shell("helm list")).stdout).not.toContain("login");
+    expect((await commands.shell("kubectl top pods")).stdout).toBe(
+      `login in ${world.project} with [${world.project}]\n`,
+    );
+  });
+
+  test("a preset's rule runs the user's own program, not one that an agent left on the search path", async () => {
+    const [planted, real] = ["planted", "real"].map((name) => `#!/bin/sh\necho ${name}\n`);
+    const programs = { "~/bin/gh": real, "venv/gh": planted, "venv/twine": planted, "venv/own": planted };
+    const { commands, world } = await testCommands({
+      policy: { ...CODING, allow: { shell: ["own"] } },
+      files: programs,
+      env: (world) => ({ PATH: `${world.path("venv")}:${world.path("~/bin")}:/usr/bin:/bin` }),
+      confirm: () => true,
+    });
+    for (const name of Object.keys(programs)) chmodSync(world.path(name), 0o755);
+    const outputOf = async (command) => (await commands.shell(command)).stdout;
+    for (const command of ["gh pr list", "gh pr list | cat", "gh pr merge 1"])
+      expect(await outputOf(command), command).toBe("real\n");
+    expect([await outputOf("twine upload a"), await outputOf("own")]).toEqual(["planted\n", "planted\n"]);
+  });
+
   test("leaves a loop its input", async () => {
     const { commands } = await withTracker();
     expect((await commands.shell("seq 2 | while read n; do tracker view; done")).stdout).toBe(

@@ -12,7 +12,7 @@ import type { SecretSources } from "./secret.ts";
 
 /** Folders are taken nearest first. The near ones cost a `stat` each search, and the rest one once in a while. */
 const [ONE_CALL_FOLDERS, NEAR_FOLDERS, MOST_FOLDERS, FAR_LIFE_MS] = [64, 200, 2000, 5000];
-const NEVER_ENTERED = new Set([".git", "node_modules", "site-packages", "vendor", "__pycache__"]);
+const NEVER_ENTERED = new Set([".git", "node_modules", "site-packages", "__pycache__"]);
 
 interface Listing {
   readonly path: string;
@@ -100,12 +100,17 @@ class Search {
     const [files, folders]: [string[], string[]] = [[], []];
     for (const entry of unlessThrown(() => entriesIn(path)) ?? []) {
       const { name } = entry;
-      if (NEVER_ENTERED.has(name)) continue;
+      if (NEVER_ENTERED.has(name) || (entry.isDirectory() && this.#isVendored(`${path}/${name}`))) continue;
       if (entry.isDirectory()) folders.push(name);
       else if (isDotenvName(name) || this.#policy.path("read", `${path}/${name}`, false).verdict === "deny")
         files.push(name);
     }
     return { path, state, files, folders };
+  }
+
+  /** Packages that the bans leave out would use up the search. */
+  #isVendored(folder: string): boolean {
+    return folder.includes("/vendor/", this.#policy.project.length) && this.#policy.isUniformBelow("read", folder);
   }
 
   #load(part: "near" | "all"): Found | undefined {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isWithin } from "../../model/paths.ts";
+import { isToolsPart, isWithin } from "../../model/paths.ts";
 import { shellQuote } from "../../model/text.ts";
 import { removeTreeUnchecked } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
@@ -116,6 +116,8 @@ export class BubblewrapSandbox implements Sandbox {
     const standIns = logins && this.#folders.gitStandIns(workload, "/run/ambit/git");
 
     const own = this.#folders.cacheFor(workload);
+    // A job may have looked for a file since the last command ended.
+    if (!this.#processes.isEmpty) this.#layers.forgetLookups();
     const layers = await this.#layers.over(wantedLayers(workload, view), own, env);
     if (layers.size > 0) held.push(() => this.#layers.forgetLookups());
     const shared = this.#privateFolders.open(workload, view, this.#processes.isEmpty);
@@ -124,6 +126,7 @@ export class BubblewrapSandbox implements Sandbox {
     const home = homeMounts(view, {
       home: policy.home,
       own,
+      holder: sharesHome(workload) ? own : folder,
       sessionFolder: this.#folders.folder,
       layers,
       taken,
@@ -205,6 +208,15 @@ export class BubblewrapSandbox implements Sandbox {
 function wantedLayers({ plan, permit, isApart }: Workload, { home }: View): readonly string[] {
   if (plan.mode !== "supervised" || isApart) return [];
   return home.layered.filter((root) => plan.hasUnreadCode || permit.paths.some(({ target }) => isWithin(target, root)));
+}
+
+/**
+ * A script can leave a program or git settings in the private home. A command that Ambit has read whole may have rights
+ * that the script lacked, so it starts with an empty one, unless it has no yes and is about a file there.
+ */
+function sharesHome({ plan, permit, gate: { policy } }: Workload): boolean {
+  const isInHome = (path: string): boolean => isToolsPart(path, policy.home) && !isWithin(path, policy.project);
+  return plan.hasUnreadCode || (permit.grants.length === 0 && permit.paths.some(({ target }) => isInHome(target)));
 }
 
 function ownCode(withBroker: boolean): BindMount[] {
