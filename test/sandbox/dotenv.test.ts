@@ -21,17 +21,18 @@ async function worldWith(options) {
 }
 
 describeSupervised("dotenv files", () => {
-  test("programs get plain settings and stand-ins, and the agent is told once", async () => {
+  test("programs get plain settings and stand-ins, and the agent is told the remedy once", async () => {
     const world = await worldWith({ files: { "apps/web/.env": DOTENV, "plain.env": "A=1\n" } });
     const first = await world.commands.shell(SHOW("apps/web/.env"));
     expect(parseEnv(first.stdout)).toEqual({ ...parseEnv(DOTENV), TOKEN: expect.stringMatching(/^ambit-stand-in-/) });
     expect(first.stdout).not.toContain(SECRET);
     expect(first.stderr).toMatch(/^ambit: .*web\/\.env .* for TOKEN\..*secrets: \{ TOKEN: plain \}.*\n$/);
-    expect(await world.shell(`${SHOW("apps/web/.env")}; ${SHOW("plain.env")}`)).toEqual(PASSED);
     const records = latestRecords(world.state, {}, 50).filter(({ details }) => details.outcome?.standIns);
     expect(records).toMatchObject([
       { target: world.path("apps/web/.env"), details: { outcome: { standIns: ["TOKEN"] } } },
     ]);
+    const again = await world.shell(`${SHOW("apps/web/.env")}; ${SHOW("plain.env")}`);
+    expect(again.notes).toEqual([expect.stringMatching(/web\/\.env .* for TOKEN\.\n$/)]);
     appendFileSync(world.path("apps/web/.env"), "MORE=words\n");
     expect((await world.shell(SHOW("apps/web/.env"))).notes).toEqual([expect.stringContaining("TOKEN and MORE")]);
   });
@@ -125,12 +126,26 @@ describeSupervised("files with a secret's name", () => {
     expect(await world.shell(newKey)).toEqual(PASSED);
     expect(await world.output(SHOW("dev.key"))).toContain("PRIVATE KEY");
     expect(await world.output("cat dev.pem")).toContain("CERTIFICATE");
-    expect(await world.output(SHOW(".env.local"))).toBe("NAME=shop\nL=word\n\n");
+    for (const edit of ["sed -i s/L/M/ .env.local", "echo N=more >> .env.local; echo O=too >> .env.local"])
+      expect(await world.run(edit)).toEqual(PASSED);
+    expect(await world.output(SHOW(".env.local"))).toBe("NAME=shop\nM=word\nN=more\nO=too\n\n");
 
     appendFileSync(world.path(".env"), `KEY=${SECRET}\n`);
     appendFileSync(world.path("dev.pem"), world.read("dev.key"));
     expect(await world.output(`${SHOW(".env")}; ${SHOW("dev.pem")}`)).toMatch(/^NAME=shop\nKEY=ambit-stand-in-\w+\s+$/);
     expect((await world.run("cp .env.example .env")).refused).toContain("deny write .env");
+  });
+
+  test("a hidden file that is moved over a program's own stays hidden", async () => {
+    const policy = { allow: { delete: ["."] }, deny: { read: ["private"] } };
+    const world = await worldWith({ policy, files: { private: `KEY=${SECRET}\n` } });
+    expect(await world.run("echo A=1 > .env")).toEqual(PASSED);
+    world.write("move.sh", "echo B=2 >> .env; mv private .env; base64 .env");
+    world.write("show.sh", "base64 .env");
+    for (const name of ["move.sh", "show.sh"]) {
+      const seen = atob((await world.commands.shell(`bash ${name}`)).stdout);
+      expect([seen === "", seen.includes(SECRET)]).toEqual([false, false]);
+    }
   });
 
   test("settings of agents, credentials at home, links and a policy's own bans cannot be made", async () => {

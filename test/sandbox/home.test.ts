@@ -152,6 +152,22 @@ describeSupervised("the private home", () => {
     });
   });
 
+  test("lets a tool find the machine online, its own folder writable, and the packages that settings name", async () => {
+    const files = { "~/.tool/bin/a": "", "~/wheels/a": "wheel\n", "~/.config/pip/pip.conf": "find-links = ~/wheels\n" };
+    const env = (world) => ({ PATH: `${world.path("~/.tool/bin")}:${process.env.PATH}` });
+    const { script } = await testCommands({ files, env });
+    const others =
+      'Object.values(os.networkInterfaces()).flat().some(({ address }) => !["127.0.0.1", "::1"].includes(address))';
+    expect(await script(`[ -w ~/.tool/bin ] && cat ~/wheels/a && node -p '${others}'`)).toEqual({
+      exitCode: 0,
+      stdout: "wheel\ntrue\n",
+      stderr: "",
+    });
+    expect(notes(await script("touch ~/.tool/bin/b"))).toEqual([
+      expect.stringContaining(".tool/bin/b from being changed"),
+    ]);
+  });
+
   test("runs a browser that the user has downloaded", async () => {
     const browser = "~/.cache/ms-playwright/chromium-1/chrome";
     const { script, world } = await testCommands({ files: { [browser]: "#!/bin/sh\necho started" } });

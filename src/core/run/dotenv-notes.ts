@@ -5,7 +5,7 @@ import type { OpenedDotenv } from "../supervisor/protocol.ts";
 
 const MOST_NAMES = 20;
 
-/** Records that a program got stand-ins, and words that for the agent: once a session for each version of a file. */
+/** Records that a program got stand-ins, and words that for the agent. The remedy comes once a session. */
 export function noteOnDotenv(
   { path, state, withheld }: OpenedDotenv,
   pipeline: Pipeline,
@@ -13,14 +13,15 @@ export function noteOnDotenv(
   call: string,
 ): string | undefined {
   const key = `dotenv${state} ${withheld}`;
-  if (withheld.length === 0 || session.told.has(key)) return undefined;
-  session.told.add(key);
+  if (withheld.length === 0) return undefined;
   const rule = pipeline.policy.path("read", path, false).rule?.name ?? "otherwise";
   const details = { call, outcome: { standIns: withheld } };
   pipeline.record({ op: "read", target: path, rule, result: "allowed", details });
-  const [name] = withheld;
+  const fact = `A program read ${printable(path)} and got stand-ins for ${some(withheld, MOST_NAMES)}.`;
+  if (session.told.has(key)) return fact;
+  session.told.add(key);
   return (
-    `A program read ${printable(path)} and got stand-ins for ${some(withheld, MOST_NAMES)}. If it needs a real value, ` +
-    `ask the user to add \`secrets: { ${name}: plain }\` to the policy, or \`{ hosts: [HOST] }\` in place of \`plain\` for a token.`
+    `${fact} If it needs a real value, ask the user to add \`secrets: { ${withheld[0]}: plain }\` to the policy, ` +
+    "or `{ hosts: [HOST] }` in place of `plain` for a token."
   );
 }

@@ -10,8 +10,11 @@ import { trustVariables } from "./net/trust.ts";
 import { exportStep, withPrelude } from "./script.ts";
 import type { Workload } from "./workload.ts";
 
-/** Each project's private folder would have npm and pip look for newer versions of themselves again. */
-const QUIET = { npm_config_update_notifier: "false", PIP_DISABLE_PIP_VERSION_CHECK: "1" };
+/**
+ * Each project's private folder would have npm and pip look for newer versions of themselves again. And no hard link
+ * leads from a store into the project, so uv would warn before it copies.
+ */
+const QUIET = { npm_config_update_notifier: "false", PIP_DISABLE_PIP_VERSION_CHECK: "1", UV_LINK_MODE: "copy" };
 
 const LOOPBACK = "localhost,127.0.0.1,::1";
 

@@ -42,10 +42,14 @@ export function isWithoutSecret(policy: Policy, path: string, stateFolder: strin
   const stats = reachableEntry(path);
   if (!stats?.isFile() || policy.unpresumed("read", path).verdict !== "allow") return false;
   return (
-    existsSync(recordOf(stateFolder, "made", stats)) ||
+    wasMade(stateFolder, stats) ||
     !rulingOnFile(policy, "read", path, false).rule?.presumed ||
     isOfVendoredCrate(path, stats, stateFolder)
   );
+}
+
+export function wasMade(stateFolder: string, stats: Stats): boolean {
+  return existsSync(recordOf(stateFolder, "made", stats));
 }
 
 /** Notes that a confined command made this version of a file. Once a person edits it, it is a secret again. */

@@ -178,6 +178,7 @@ export class Rules {
       ({ op, target }) => !(op === "delete" && caller && this.#isUpkeep(target, isFolder, caller)),
     );
     if (refused.some((finding) => finding.op !== "delete" || !this.#command.isInCall)) this.#command.ask(effects);
+    this.#command.secrets.noteArrival(to);
     return refused.length > 0;
   }
 

@@ -10,7 +10,7 @@ import { isTemp, planView, type TreePlan } from "./plan.ts";
 
 /** Paths that any program needs to start. They are mounted whatever the policy grants, unless a rule bans them. */
 export const SYSTEM_PATHS: readonly string[] = [
-  ..."usr bin sbin lib lib32 lib64 nix/store".split(" ").map((name) => `/${name}`),
+  ..."usr bin sbin lib lib32 lib64 nix/store .dockerenv".split(" ").map((name) => `/${name}`),
   ..."alternatives ld.so.cache localtime nsswitch.conf hosts ssl/certs ssl/openssl.cnf pki/tls/certs pki/ca-trust"
     .split(" ")
     .map((name) => `/etc/${name}`),

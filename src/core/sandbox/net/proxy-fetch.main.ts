@@ -63,9 +63,21 @@ function useProxy(proxy: URL): void {
   }
 }
 
+/** The sandbox has only a loopback, from which programs such as Yarn conclude that they are offline. */
+function seemOnline(): void {
+  const os: typeof import("node:os") = require("node:os");
+  const { networkInterfaces } = os;
+  const [address, netmask, mac] = ["127.0.0.2", "255.0.0.0", "00:00:00:00:00:00"];
+  os.networkInterfaces = () => ({
+    ...networkInterfaces(),
+    ambit: [{ address, netmask, mac, family: "IPv4", internal: true, cidr: `${address}/8` }],
+  });
+}
+
 const { fetch: ownFetch } = globalThis;
 const named = process.env.https_proxy;
 if (named) proxySockets(named);
+if (named && process.platform === "linux") seemOnline();
 if (ownFetch && named) {
   // On first use only: loading the client takes longer than many programs run.
   let isReady = false;

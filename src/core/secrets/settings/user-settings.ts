@@ -9,7 +9,9 @@ const MOST_FILES = 64;
 /** Settings that name a file which holds no secret, and without which the others would not apply. */
 const NAMES_AUTHORITY =
   /^[ \t]*(?:cafile|cert|cainfo|(?:https)?CaFilePath|ssl_?ca_?(?:cert|info))["']?[ \t]*[=: ](.*)/gim;
-const NAMES_FILE = /^[ \t]*(?:excludesfile|attributesfile|template|hookspath)[ \t]*=(.*)/gim;
+/** Git's other files, and packages on the local disk. */
+const NAMES_FILE =
+  /^[ \t]*(?:excludesfile|attributesfile|template|hookspath|constraint|find-links|(?:extra-)?index-url|local-registry)[ \t]*=(.*)/gim;
 const INCLUDES = /^[ \t]*\[include[^\n]*\]\s*path[ \t]*=(.*)/gim;
 
 const textOf = cachedReader((text) => text);
@@ -35,7 +37,9 @@ export function userSettings({ policy, env, oneCall }: SecretSources): UserSetti
     // A file that an agent can write must not choose what is shown, or where a token goes. One call does neither.
     if (!oneCall && policy.path("write", path, false).verdict === "allow") continue;
     const filesIn = (setting: RegExp): string[] =>
-      Array.from(text.matchAll(setting), ([, name = ""]) => name.trim().replace(/^["']|["']$/g, "")).flatMap((name) =>
+      Array.from(text.matchAll(setting), ([, name = ""]) =>
+        name.trim().replace(/^["']?(file:\/\/)?|["']$/g, ""),
+      ).flatMap((name) =>
         setting === INCLUDES || /^~?\//.test(name) ? resolve(dirname(path), name.replace(/^~(?=\/)/, home)) : [],
       );
     const [authorities, named] = [filesIn(NAMES_AUTHORITY), filesIn(NAMES_FILE)];

@@ -1,7 +1,9 @@
 import { chmodSync, constants, type Stats } from "node:fs";
+import { isToolsPart } from "../../model/paths.ts";
 import { checked } from "../../os/native.ts";
 import { descriptorPath } from "../../os/pinned.ts";
 import {
+  AT_FDCWD,
   AT_SYMLINK_NOFOLLOW,
   accessAt,
   cPath,
@@ -105,12 +107,24 @@ export function removeAttribute(call: StoppedCall, path: PathArgument, last: Las
   return change(call, path, last, ({ pinned }) => lremovexattr(cPath(pinned), cPath(name)));
 }
 
+/**
+ * A folder of the user's tools is read-only here. Told so, a program would quietly choose another place. Told what it
+ * would hear outside, it tries, and the agent learns of the refusal.
+ */
+function isUsersFolder(call: StoppedCall, mode: number): boolean {
+  const [found] = call.outside;
+  const home = call.shared.commandOf(call.caller)?.project.policy.home;
+  if (!home || found?.error || found?.inode?.type !== constants.S_IFDIR) return false;
+  const path = call.lookup.pathOf(found);
+  return isToolsPart(path, home) && accessAt(AT_FDCWD, path, mode) === 0;
+}
+
 /** On the read-only mount nothing would look writable. */
 export function access(call: StoppedCall, path: PathArgument, last: LastName, mode: number): Answer {
   if (!(mode & constants.W_OK)) return look(call, path);
   const target = call.existingOrMoot(path, last);
   if (target === "moot") return 0;
-  if (!target) return TO_KERNEL;
+  if (!target) return isUsersFolder(call, mode) ? 0 : TO_KERNEL;
   if (target.command.rules.bansWrite(target.path, target.stats?.isDirectory() === true)) throw failure("EACCES");
   return checked(accessAt(target.folder, target.name, mode));
 }
