@@ -46,6 +46,8 @@ export class PathFilter implements Filter {
     const ruling = this.data.op === "write" ? this.#policy.path("write", folder, true) : undefined;
     if (ruling?.verdict === "deny" && ruling.rule?.builtIn) return true;
     if (!this.#policy.isUniformBelow(this.data.op, folder)) {
+      // Asking costs time in each folder of a walk, and in the project the answer is nearly always no.
+      if (isWithin(folder, this.#policy.project)) return false;
       const meets = (root: string): boolean => isWithin(root, folder) || isWithin(folder, root);
       return !this.#policy.mayAllowWithin(this.data.op, folder) && !this.additions.some(meets);
     }

@@ -6,11 +6,22 @@ interface Wildcard<T> {
   matcher?: RegExp;
 }
 
+/** The patterns whose literal part has one length, which is negative for a suffix. */
+interface Affixes<T> {
+  readonly length: number;
+  readonly byText: Map<string, Wildcard<T>[]>;
+  /** A bit for the outermost character of each. It rules most names out before a part is cut from them. */
+  edges: number;
+}
+
+function edgeBit(text: string, length: number): number {
+  return length === 0 ? 1 : 1 << (text.charCodeAt(length < 0 ? text.length - 1 : 0) & 31);
+}
+
 /** Patterns for one name, indexed by literal prefix or suffix so that a name is tested only against likely ones. */
 export class Wildcards<T> {
   readonly byPattern = new Map<string, T>();
-  /** By the length of the literal part, which is negative for a suffix. */
-  readonly #byAffix = new Map<number, Map<string, Wildcard<T>[]>>();
+  readonly #affixes: Affixes<T>[] = [];
   readonly #compile: (pattern: string) => RegExp;
 
   constructor(compile: (pattern: string) => RegExp) {
@@ -24,16 +35,18 @@ export class Wildcards<T> {
     const plainParts = pattern.split(/[*?[\]\\]/);
     const [start = "", end = ""] = [plainParts[0], plainParts.at(-1)];
     const [length, affix] = start.length >= end.length ? [start.length, start] : [-end.length, end];
-    const affixes = this.#byAffix.get(length) ?? new Map<string, Wildcard<T>[]>();
-    this.#byAffix.set(length, affixes);
-    fileUnder(affixes, affix, { pattern, value: fresh });
+    const affixes = this.#affixes.find((each) => each.length === length) ?? { length, byText: new Map(), edges: 0 };
+    if (affixes.edges === 0) this.#affixes.push(affixes);
+    affixes.edges |= edgeBit(affix, length);
+    fileUnder(affixes.byText, affix, { pattern, value: fresh });
     this.byPattern.set(pattern, fresh);
     return fresh;
   }
 
   forEachMatch(name: string, visit: (value: T) => void): void {
-    for (const [length, affixes] of this.#byAffix) {
-      const likely = affixes.get(length < 0 ? name.slice(length) : name.slice(0, length));
+    for (const { length, byText, edges } of this.#affixes) {
+      if ((edges & edgeBit(name, length)) === 0) continue;
+      const likely = byText.get(length < 0 ? name.slice(length) : name.slice(0, length));
       if (!likely) continue;
       for (const wildcard of likely) {
         wildcard.matcher ??= this.#compile(wildcard.pattern);
