@@ -66,16 +66,17 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const trust = trustOf(effect);
     if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
   }
-  const commandsWith = (test: (judged: CommandTrust) => unknown): Set<SpawnEffect> =>
-    new Set([...trustByCommand].flatMap(([command, judged]) => (test(judged) ? command : [])));
+  const trusted = new Map(
+    [...trustByCommand]
+      .filter(([, { trust }]) => trust)
+      .map(([command, judged]) => [
+        command,
+        { isStatusOnly: isStatusOnly(judged), isByPreset: judged.trust?.rule?.preset !== undefined },
+      ]),
+  );
   return {
     confined,
-    analysis: {
-      effects,
-      trusted: commandsWith(({ trust }) => trust),
-      statusOnly: commandsWith(isStatusOnly),
-      byPreset: commandsWith(({ trust }) => trust?.rule?.preset),
-    },
+    analysis: { effects, trusted },
     unwatched: confined ? outside : files.changes,
     findings,
     paths,

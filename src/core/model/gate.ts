@@ -3,6 +3,7 @@ import type { Decision } from "./decision.ts";
 import type { Effect, PathEffect, SpawnEffect, TransferEffect } from "./effect.ts";
 import type { Operation, PathOperation } from "./operation.ts";
 import type { Asker } from "./question.ts";
+import type { TrustedCommand } from "./run-plan.ts";
 
 /** A real path that a call was admitted on. Only a `Permit` gives one, and what is derived from it is a plain string. */
 export type CheckedPath = string & { readonly checked: unique symbol };
@@ -41,11 +42,7 @@ export function grantsOf({ effects }: Pick<Decision, "effects">): Grant[] {
 export interface Analysis {
   readonly effects: readonly Effect[];
   /** The commands that a `shell` rule or a person lets run outside the sandbox. */
-  readonly trusted: ReadonlySet<SpawnEffect>;
-  /** Those of them that only `$STATUS` trusts. */
-  readonly statusOnly: ReadonlySet<SpawnEffect>;
-  /** Those of them whose rule is a preset's. */
-  readonly byPreset: ReadonlySet<SpawnEffect>;
+  readonly trusted: ReadonlyMap<SpawnEffect, Pick<TrustedCommand, "isStatusOnly" | "isByPreset">>;
 }
 
 /** A permit is the authorisation to carry out one call. It exists only once the call is decided and recorded. */

@@ -6,11 +6,7 @@ export function fileUnder<Key, Value>(lists: Map<Key, Value[]>, key: Key, value:
 }
 
 /** The same function, computing once for each text. */
-export function memoised<T extends object | string>(compute: (text: string) => T): (text: string) => T {
+export function memoised<T>(compute: (text: string) => T): (text: string) => T {
   const answers = new Map<string, T>();
-  return (text) => {
-    const answer = answers.get(text) ?? compute(text);
-    answers.set(text, answer);
-    return answer;
-  };
+  return (text) => (answers.has(text) ? answers : answers.set(text, compute(text))).get(text) as T;
 }

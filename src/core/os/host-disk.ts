@@ -1,9 +1,11 @@
 import { existsSync, opendirSync, readdirSync, readFileSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
+import { memoised } from "../model/lists.ts";
 import { selfAndAbove } from "../model/paths.ts";
 import { reachableEntry } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
+import { isRoot } from "./processes.ts";
 import { realPath } from "./resolve.ts";
 
 /** ext4, xfs, btrfs, tmpfs, f2fs, zfs, bcachefs and overlay. */
@@ -32,12 +34,8 @@ export const HOST_DISK: Disk = {
 
 /** The disk for one plan, which asks about most paths several times. */
 export function rememberingDisk(): Disk {
-  const remembering = <T>(look: (path: string) => T): ((path: string) => T) => {
-    const answers = new Map<string, T>();
-    return (path) => (answers.has(path) ? answers : answers.set(path, look(path))).get(path) as T;
-  };
   const { exists, realPath, kindOf } = HOST_DISK;
-  return { ...HOST_DISK, exists: remembering(exists), realPath: remembering(realPath), kindOf: remembering(kindOf) };
+  return { ...HOST_DISK, exists: memoised(exists), realPath: memoised(realPath), kindOf: memoised(kindOf) };
 }
 
 /** Other file systems may change with no event on this machine. */
@@ -65,6 +63,6 @@ export function boundSockets(): string[] {
 
 /** In a user namespace, root cannot enter another user's private folder, not even to mount something there. */
 function isOpenOnlyToRoot(folder: string): boolean {
-  const stats = process.getuid?.() === 0 ? reachableEntry(folder) : undefined;
+  const stats = isRoot() ? reachableEntry(folder) : undefined;
   return stats !== undefined && stats.uid !== 0 && (stats.mode & 0o011) === 0;
 }

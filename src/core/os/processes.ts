@@ -7,6 +7,10 @@ export interface Process {
   readonly group: number;
 }
 
+export function isRoot(): boolean {
+  return process.getuid?.() === 0;
+}
+
 /** A file about a process, or nothing once the process is gone. */
 export function processFile(pid: number, name: string): string {
   return unlessThrown(() => readFileSync(`/proc/${pid}/${name}`, "latin1")) ?? "";

@@ -66,16 +66,14 @@ export class PathRules {
     this.#taking ??= this.#indexOf((_pattern, mark) => !givesRights(mark));
     if (this.#taking.hasBelow(folder, takesAway)) return false;
     if (verdict === "allow") return true;
-    this.#giving ??= this.#indexOf((_pattern, mark) => givesRights(mark));
-    return !this.#giving.hasBelow(folder, isLive);
+    return !this.#givingIndex().hasBelow(folder, isLive);
   }
 
   /** Whether an `allow` rule covers a folder, or can match something below it. */
   grantsWithin(path: string): boolean {
     const folder = this.#fold(path);
     const isGrant = ({ rule }: Mark): boolean => rule.verdict === "allow";
-    this.#giving ??= this.#indexOf((_pattern, mark) => givesRights(mark));
-    return this.#whole().covering(folder, true).some(isGrant) || this.#giving.hasBelow(folder, isGrant);
+    return this.#whole().covering(folder, true).some(isGrant) || this.#givingIndex().hasBelow(folder, isGrant);
   }
 
   /** The roots of `allow` rules at or below a path. A symlink there would extend those rules to its target. */
@@ -105,6 +103,11 @@ export class PathRules {
     const isIndexed = this.#index !== undefined || this.#lookUps++ >= SIFTED_LOOK_UPS;
     const index = isIndexed ? this.#whole() : this.#indexOf((pattern) => mayCover(pattern, path), true);
     return index.covering(path, isFolder);
+  }
+
+  #givingIndex(): PathIndex<Mark> {
+    this.#giving ??= this.#indexOf((_pattern, mark) => givesRights(mark));
+    return this.#giving;
   }
 
   #whole(): PathIndex<Mark> {

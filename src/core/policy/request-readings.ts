@@ -35,7 +35,7 @@ export function plainPath(path: string): string {
 }
 
 /** The form in which paths and patterns are compared: decoded, but for the characters that can divide a path. */
-export function comparablePath(path: string): string {
+function comparablePath(path: string): string {
   return path.replace(/%(?:00|2[35f]|3[bf]|5c)|(?:%(?!00|2[35f]|3[bf]|5c)[\da-f]{2})+/gi, (codes) =>
     /^%(?:00|2[35f]|3[bf]|5c)/i.test(codes) ? codes.toUpperCase() : decoded(codes),
   );

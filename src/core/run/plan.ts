@@ -20,7 +20,7 @@ export function planRun(
   { analysis, decision, grants, paths }: Permit,
   { policy, mode, background }: Circumstances,
 ): RunPlan {
-  const { effects, trusted, statusOnly, byPreset } = analysis;
+  const { effects, trusted } = analysis;
   const commands = effects.filter((effect) => effect.op === "spawn");
   const gitCommands = commands.map(({ meaning, argv }) => meaning ?? argv).filter(([program]) => program === "git");
   const hasUnreadCode = effects.some(({ op, by }) => op === "unknown" && !(by && trusted.has(by)));
@@ -40,15 +40,8 @@ export function planRun(
         ([, name = "", first]) => REMOVES_REFS.includes(name) && first !== "list" && first !== "show",
       ),
     },
-    outside: [...trusted].flatMap((command) =>
-      command.argv[0]
-        ? {
-            words: command.argv,
-            isOnce: isApproved(command),
-            isStatusOnly: statusOnly.has(command),
-            isByPreset: byPreset.has(command),
-          }
-        : [],
+    outside: [...trusted].flatMap(([command, how]) =>
+      command.argv[0] ? { words: command.argv, isOnce: isApproved(command), ...how } : [],
     ),
     readsInput: commands.some(({ argv }) => argv[0] === "read"),
     deletes: paths.flatMap(({ op, target }) => (op === "delete" ? target : [])),

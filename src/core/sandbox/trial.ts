@@ -2,6 +2,7 @@ import type { SpawnSyncReturns } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Environment, folderHolding, INSTALL_FOLDER } from "../os/places.ts";
+import { isRoot } from "../os/processes.ts";
 import { findOnPath, systemProgram } from "../os/programs.ts";
 import { runtimeFailureOf } from "./macos/runtime-trial.ts";
 
@@ -39,7 +40,7 @@ export function trySandbox(env: Environment): SandboxSupport {
   if (!bubblewrap) return missing("bubblewrap");
   if (!systemProgram("nsenter", env)) return missing("util-linux");
   if (!systemProgram("bash", env)) return missing("bash");
-  if (process.getuid?.() === 0 && !systemProgram("mount", env)) return missing("mount");
+  if (isRoot() && !systemProgram("mount", env)) return missing("mount");
 
   const failure = failureOf(bubblewrap);
   if (failure) return { level: "none", problem: `bubblewrap cannot start: ${failure}`, remedy: namespaceRemedy() };

@@ -19,6 +19,7 @@ import { codeOf } from "../model/errors.ts";
 import { entryAt, removeTreeUnchecked } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { withPinnedFolderUnchecked, withPinnedUnchecked } from "../os/pinned.ts";
+import { isRoot } from "../os/processes.ts";
 import type { CallLabel, Version } from "./kept.ts";
 import type { Objects } from "./objects.ts";
 import type { UndoStep } from "./plan.ts";
@@ -118,8 +119,4 @@ function writeDraft(draft: string, version: Version, objects: Objects): void {
   } finally {
     closeSync(descriptor);
   }
-}
-
-function isRoot(): boolean {
-  return process.getuid?.() === 0;
 }

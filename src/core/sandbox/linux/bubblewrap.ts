@@ -4,6 +4,7 @@ import { shellQuote } from "../../model/text.ts";
 import { removeTreeUnchecked } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
 import { type Environment, INSTALL_FOLDER } from "../../os/places.ts";
+import { isRoot } from "../../os/processes.ts";
 import { Broker } from "../broker.ts";
 import { GitLogins } from "../git/logins.ts";
 import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "../launch.ts";
@@ -158,7 +159,7 @@ export class BubblewrapSandbox implements Sandbox {
     const mounts = mountsOf(whole);
     clearMountPoints(mounts, fixtures);
 
-    const options = viewOptions(whole, mounts, process.getuid?.() === 0);
+    const options = viewOptions(whole, mounts, isRoot());
     const launch = {
       ...this.#launch(workload, options, bashRunning(bash, script), layers.size > 0),
       launcher: oversight.supervision?.launcher,

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import { AmbitError } from "../../model/errors.ts";
 import type { Environment } from "../../os/places.ts";
-import { killAll, type Process, pidsIn, processFile } from "../../os/processes.ts";
+import { isRoot, killAll, type Process, pidsIn, processFile } from "../../os/processes.ts";
 import { findOnPath, systemProgram } from "../../os/programs.ts";
 import { withReadOnlyDevices } from "./devices.ts";
 
@@ -18,8 +18,6 @@ const HOLD = "trap '' CHLD; echo; exec cat";
 /** Whoever enters as the user's own id is root here, and can mount layers. Each command gets that id back. */
 const OPTIONS =
   "--unshare-user --uid 0 --gid 0 --cap-drop ALL --unshare-net --unshare-pid --as-pid-1 --die-with-parent --dev-bind / / --proc /proc";
-
-const isRoot = (): boolean => process.getuid?.() === 0;
 
 export function sandboxFailure(cause: string): AmbitError {
   return new AmbitError(
