@@ -155,6 +155,10 @@ export class SupervisedRun implements Watch {
     this.#isInCall = false;
     const report = await this.supervision.settle().catch(() => this.#reportFromLog());
     try {
+      if (report.lacksFinalState && report.undoId) {
+        const past = recordOf(this.#call.pipeline.stateFolder, report.undoId);
+        this.#logFinalState(report.undoId, past?.call.changes ?? []);
+      }
       const setup = report.deferred.filter(({ isHookSetup }) => isHookSetup);
       const held = await settle(
         { ...report, deferred: report.deferred.filter((each) => !each.isHookSetup) },
@@ -171,12 +175,9 @@ export class SupervisedRun implements Watch {
     return report.grants;
   }
 
-  /** For when the supervisor has died. It logged each old version before the change, so the log lists the changes. */
-  #reportFromLog(): Report {
-    const { pipeline, undoId = "", grants } = this.#call;
-    const changes = recordOf(pipeline.stateFolder, undoId)?.call.changes ?? [];
-    const destroyed = changes.filter(({ before }) => before.length > 0).map(({ path }) => path);
-    // The supervisor could not log the files' final state, and the states that it logged earlier may be stale.
+  /** For when the supervisor could not: by stale states, the call's own files would pass for somebody else's work. */
+  #logFinalState(undoId: string, changes: readonly { readonly path: string }[]): void {
+    const { pipeline } = this.#call;
     const journal = new JournalWriter(pipeline.undo.folder, 0);
     const stampAt = (path: string): Stamp | null => {
       const stats = reachableEntry(path);
@@ -184,6 +185,14 @@ export class SupervisedRun implements Watch {
     };
     pipeline.undo.append(journal, { of: undoId, left: changes.map(({ path }) => [path, stampAt(path)]) });
     journal.close();
+  }
+
+  /** For when the supervisor has died. It logged each old version before the change, so the log lists the changes. */
+  #reportFromLog(): Report {
+    const { pipeline, undoId = "", grants } = this.#call;
+    const changes = recordOf(pipeline.stateFolder, undoId)?.call.changes ?? [];
+    const destroyed = changes.filter(({ before }) => before.length > 0).map(({ path }) => path);
+    this.#logFinalState(undoId, changes);
     return {
       undoId,
       changed: destroyed,

@@ -218,18 +218,19 @@ export class SupervisedCommand {
     for (const timer of [this.#look?.timer, this.#stretch]) clearTimeout(timer);
     this.#look = this.#stretch = undefined;
     this.changes = this.#newChanges(next);
-    let isOpen = false;
+    let [isOpen, lacksFinalState] = [false, false];
     try {
       if (deferred.length > 0) changes.log.open();
       isOpen = changes.settleAll(() => this.filesOpenForWriting());
     } catch {
       // With the disk full, the old versions are in the log all the same.
+      lacksFinalState = true;
     }
     const summary = changes.summary();
     const undoId = changes.log.close(deferred.length + summary.provisional.length > 0);
     if (isOpen && undoId) this.#unfinished.push(changes);
     if (this.#unfinished.length > 0) this.#lookIn(this.#shortestPause, true);
-    return { undoId, ...summary, deferred, grants };
+    return { undoId, ...summary, deferred, grants, lacksFinalState };
   }
 
   #newChanges(label: CallLabel = { ...this.order.label, id: newRecordId() }): Changes {

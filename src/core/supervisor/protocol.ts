@@ -83,6 +83,8 @@ export interface Deferred {
 
 /** What a command did during one call, or as a job between calls. */
 export interface Report {
+  /** The disk was too full to log how the call left its files. */
+  readonly lacksFinalState?: boolean;
   /** The id of its undo record, if it has one. */
   readonly undoId?: string;
   /** The outermost paths that it changed. */
