@@ -1,6 +1,7 @@
 import { sessionRules } from "../../core/approvals/narrow-rules.ts";
 import { notePrompt } from "../../core/approvals/prompted.ts";
 import { ApprovalQueue, queueAsker } from "../../core/approvals/queue.ts";
+import { grantedBy } from "../../core/decide/approved.ts";
 import { questionLine } from "../../core/decide/explain.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { withoutSecrets } from "../../core/gate/shown.ts";
@@ -13,8 +14,8 @@ import { realPath } from "../../core/os/resolve.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { carriedShell } from "../../core/sandbox/shell-state.ts";
 import { actionOf } from "./action.ts";
-import { hostFolder } from "./folders.ts";
 import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
+import { notesGrants } from "./notes.ts";
 import { type OwnRule, objectingRule } from "./own-rules/rule.ts";
 import { type Launcher, originalCommand, rewrittenCommand } from "./rewrite.ts";
 import { issueTicket } from "./ticket.ts";
@@ -92,7 +93,7 @@ function commandCall({ host, caller, pipeline, launcher }: Exchange, call: Call)
 /** The host acts by itself after the verdict. Ambit's `allow` skips its prompt only if no host rule applies. */
 async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Action): Promise<Answer> {
   const { host, payload, use, caller } = exchange;
-  const grants = call.op === "read" || call.op === "write" ? notesGrants(exchange) : [];
+  const grants = call.op === "read" || call.op === "write" ? notesGrants(host, payload, caller.env) : [];
   const rules = isQuiet || host.isReadOnly?.(payload, caller.pid) ? undefined : await host.ownRules?.(caller);
   const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
 
@@ -100,15 +101,6 @@ async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Actio
   const { verdict, reason } = await admit(exchange, call, { sandbox: false, grants, objection });
   const staysWithHost = verdict === "allow" && (!rules || rule);
   return { verdict: staysWithHost ? "pass" : verdict, reason, input: pinned && { ...use.input, ...pinned } };
-}
-
-/** Only in the host's own folder: anywhere else, an agent could have replaced the notes with a symlink. */
-function notesGrants({ host, payload, caller: { env } }: Exchange): Grant[] {
-  const notes = host.notes?.(payload, env).map(realPath) ?? [];
-  const own = notes.length > 0 ? realPath(hostFolder(host.name, env)) : "";
-  return notes
-    .filter((target) => target.startsWith(`${own}/`))
-    .flatMap((target) => (["read", "write"] as const).map((op) => ({ op, target })));
 }
 
 /** The host runs `ambit run` in the command's place, so its own rules no longer see the command. */
@@ -157,21 +149,29 @@ function objectionBy({ title }: Host, { verdict, name }: OwnRule): Objection {
 }
 
 async function admit(
-  { host, payload, pipeline, inTime, ask: given }: Exchange,
+  { host, payload, caller, pipeline, inTime, ask: given }: Exchange,
   call: Call,
   options: AdmitOptions,
 ): Promise<Outcome> {
   const askPerson =
     given ?? (host.prompts(payload) ? hostPrompt(pipeline.stateFolder) : queueAsker(pipeline.stateFolder));
   let isCarried = false;
+  let notes: Grant[] = [];
   const ask: Asker = (request) => {
+    if (call.op === "shell") {
+      // Looked up only now, since few commands raise a question. A skill's script needs the files beside it too.
+      const readable = notesGrants(host, payload, caller.env).filter(({ op }) => op === "read");
+      const isReadable = grantedBy(readable);
+      if (request.effects.every(({ op, target }) => isReadable(op, target))) notes = readable;
+      if (notes.length > 0) return true;
+    }
     // Only `ambit run` spends the yeses that wait for a command's next run, so the ticket gets none of them.
     isCarried = options.keep === false && new ApprovalQueue(pipeline.stateFolder).willCover(request);
     return isCarried || askPerson(request);
   };
   try {
     const { id, grants, decision } = await inTime(() => pipeline.admit(call, { ...options, ask }));
-    return { verdict: "allow", reason: decision.reason, grants: isCarried ? [] : grants, recordId: id };
+    return { verdict: "allow", reason: decision.reason, grants: isCarried ? [] : [...grants, ...notes], recordId: id };
   } catch (error) {
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
     const id = error.deferral.approvalId;

@@ -82,8 +82,8 @@ export interface Host {
   isReadOnly?(payload: Fields, hookPid: number): boolean;
   /** Where the session began, for a host whose model can change the folder of a call. */
   startFolder?(payload: Fields, hook: Pick<Caller, "pid" | "env">): string | undefined;
-  /** The folders in which the host has the model keep plans, memories and long outputs. */
-  notes?(payload: Fields, env: Environment): string[];
+  /** The folders in which the host has the model keep plans, memories and long outputs, or read skills. */
+  notes?(payload: Fields, env: Environment): (string | { readonly readOnly: string })[];
   /** The rules in the host's own settings, highest priority first. `undefined` if they cannot be known. */
   ownRules?(caller: Caller): Promise<OwnRule[] | undefined>;
 }

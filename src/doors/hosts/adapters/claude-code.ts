@@ -64,7 +64,8 @@ export const claudeCode: Host = {
     const ofProject = transcript
       ? [join(dirname(transcript), "memory"), transcript.replace(/(\.jsonl)?$/, "/tool-results")]
       : [];
-    return [join(hostFolder("claude-code", env), "plans"), ...ofProject];
+    const own = hostFolder("claude-code", env);
+    return [join(own, "plans"), ...ofProject, { readOnly: join(own, "skills") }];
   },
   ownRules: claudeCodeRules,
 };
