@@ -13,8 +13,7 @@ export function clientsPath() {
   } finally {
     release();
   }
-  const folders = [join(REPOSITORY, "test/clients"), process.env.AMBIT_MORE_CLIENTS ?? []].flat();
-  return [...folders.map((folder) => join(folder, "node_modules/.bin")), process.env.PATH].join(":");
+  return `${join(REPOSITORY, "test/clients/node_modules/.bin")}:${process.env.PATH}`;
 }
 
 /** An install takes longer than `withLock` waits. */

@@ -18,6 +18,8 @@ export interface DriveOptions {
   /** Leaves the client's own questions on. Nobody answers them, so a call that would prompt fails. */
   readonly asking?: boolean;
   readonly args?: readonly string[];
+  /** Gives the command line to start in place of the client's, such as one with a launcher in front. */
+  readonly wrap?: (argv: readonly string[]) => readonly string[];
   /** Listeners on this machine's loopback that the client can reach, beside the model. */
   readonly ports?: readonly number[];
   readonly timeout?: number;
@@ -32,7 +34,7 @@ export interface ClientRun extends OfflineRun {
 
 /** Has a real client carry out `calls` for a scripted model, cut off from the network. */
 export async function driveClient(name: ClientName, options: DriveOptions): Promise<ClientRun> {
-  const { project, home, ports = [], timeout } = options;
+  const { project, home, ports = [], timeout, wrap = (argv) => argv } = options;
   const client = CLIENTS[name];
   for (const [file, keys] of Object.entries(client.settings ?? {})) addSettings(join(home, file), keys);
   const model = await startScriptedModel(options.calls, options.onResult);
@@ -40,7 +42,7 @@ export async function driveClient(name: ClientName, options: DriveOptions): Prom
     const args = [...client.args(model.url), ...(options.asking ? [] : client.unasked), ...(options.args ?? [])];
     const places = { HOME: home, PWD: project, TMPDIR: options.env.TMPDIR ?? privateFolder(home, ".tmp") };
     const env = { ...options.env, ...places, ...client.env(model.url) };
-    const run = await runOffline([client.program, ...args], {
+    const run = await runOffline(wrap([client.program, ...args]), {
       cwd: project,
       env,
       ports: [model.port, ...ports],
