@@ -7,7 +7,6 @@ import { fromHome } from "../tools/spellings.ts";
 
 /** Cursor does not document what its file tools call their argument. */
 const PATH_KEYS = ["file_path", "path", "target_file"] as const;
-const PROMPTING_EVENTS = ["beforeShellExecution", "beforeMCPExecution"];
 
 function toolOf(payload: Fields): Pick<ToolUse, "tool" | "input"> {
   if (payload.hook_event_name === "beforeShellExecution") return { tool: "Shell", input: { command: payload.command } };
@@ -21,7 +20,7 @@ function toolOf(payload: Fields): Pick<ToolUse, "tool" | "input"> {
 export const cursor: Host = {
   name: "cursor",
   title: "Cursor",
-  events: ["preToolUse", "beforeReadFile", ...PROMPTING_EVENTS],
+  events: ["preToolUse", "beforeReadFile", "beforeShellExecution", "beforeMCPExecution"],
   read: (payload) => ({
     ...toolOf(payload),
     cwd: optionalText(payload, "cwd") ?? textsIn(payload.workspace_roots)[0],
@@ -49,5 +48,6 @@ export const cursor: Host = {
   startFolder: (payload) => textsIn(payload.workspace_roots)[0],
   ownRules: cursorRules,
   respells: [fromHome],
-  prompts: (payload) => PROMPTING_EVENTS.some((event) => event === payload.hook_event_name),
+  // Its Auto-review can answer an `ask` in the person's place.
+  prompts: () => false,
 };
