@@ -1,5 +1,5 @@
 // What lies in the state folder, and the version of each stored format. The scripts in `bin/` cannot import this,
-// so they name `run/hook.bell`, `run/hook.listener` and `cache/code-*` themselves.
+// so they name `run/hook.bell`, `run/hook.listener`, `sessions/prefixed` and `cache/code-*` themselves.
 
 export const AUDIT_LOG = { path: "audit", version: 1 };
 /** No agent can read what is in here. */
@@ -35,6 +35,7 @@ export const UNDO_OBJECTS = { path: "objects" };
 export const UNDO_KNOWN = { path: "known.json", version: 1 };
 
 export const SESSIONS = { path: "sessions", startVersion: 1, shellVersion: 1, createdVersion: 1 };
+export const PREFIXED_SESSIONS = { path: "sessions/prefixed", version: 1 };
 export const SECRET_FILES = { path: "secret-files", version: 1 };
 export const SANDBOX_SESSIONS = { path: "sandbox/sessions" };
 export const SANDBOX_CACHES = { path: "sandbox/caches" };

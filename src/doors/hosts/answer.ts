@@ -10,15 +10,19 @@ import { AmbitDenied, messageOf, unlessThrown } from "../../core/model/errors.ts
 import type { Fields } from "../../core/model/fields.ts";
 import { type AdmitOptions, type Grant, grantsOf, type Objection } from "../../core/model/gate.ts";
 import type { Asker } from "../../core/model/question.ts";
+import { shorten } from "../../core/model/text.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { carriedShell } from "../../core/sandbox/shell-state.ts";
 import { actionOf } from "./action.ts";
+import { followUp } from "./follow-up.ts";
 import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
 import { notesGrants } from "./notes.ts";
-import { type OwnRule, objectingRule } from "./own-rules/rule.ts";
+import { otherHooks } from "./other-hooks.ts";
+import { maySpare, type OwnRule, objectingRule } from "./own-rules/rule.ts";
 import { type Launcher, originalCommand, rewrittenCommand } from "./rewrite.ts";
-import { issueTicket } from "./ticket.ts";
+import { catchCommands, isPrefixed } from "./shell-prefix.ts";
+import { type Awaited, issueTicket, type Ticket } from "./ticket.ts";
 import { narrowedSearch } from "./tools/narrow-search.ts";
 
 /** One tool call on its way through the pipeline. */
@@ -33,6 +37,8 @@ export interface Exchange {
   readonly ask?: Asker;
   /** The host also calls a hook of its own name, which asks, rewrites and records. */
   readonly isSecondHook: boolean;
+  /** An application has given Claude Code the shell prefix. No hook has seen it work, so commands are rewritten too. */
+  readonly hasPrefix?: boolean;
   /** Tells whether the machine has a sandbox, where that need not be looked up for each call. */
   readonly hasSandbox?: ((pipeline: Pipeline) => boolean) | undefined;
   /** Runs synchronous work, or throws once it has taken too long. */
@@ -44,6 +50,7 @@ interface Outcome {
   readonly reason: string;
   readonly grants: readonly Grant[];
   readonly recordId?: string;
+  readonly approvalId?: string | undefined;
 }
 
 export const PASS: Answer = { verdict: "pass", reason: "" };
@@ -59,9 +66,22 @@ function hostPrompt(stateFolder: string): Asker {
 
 /** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */
 export async function answerToolUse(exchange: Exchange): Promise<Answer> {
-  const { host, use, caller, pipeline, hasSandbox = machineHasSandbox } = exchange;
+  const { host, payload, use, caller, pipeline, hasSandbox = machineHasSandbox } = exchange;
+  const startedByPrefix = isCaughtByPrefix(exchange);
+  const isCaught = (startedByPrefix || exchange.hasPrefix === true) && hasSandbox(pipeline);
+  if (isCaught) {
+    catchCommands(pipeline, use.session, {
+      node: exchange.launcher.node,
+      readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
+      grants: () => readableNotes(exchange),
+    });
+  }
   const action = await actionOf(host, use, caller, pipeline.policy.settings.tools)
-    .then((read) => (read?.excluding ? exchange.inTime(() => narrowedSearch(read, pipeline.policy)) : read))
+    .then(async (read): Promise<Action | undefined> => {
+      if (await host.startsUnseenWork?.(use, payload, caller, isCaught))
+        return { call: { op: "tool", target: use.tool, input: use.input } };
+      return read?.excluding ? exchange.inTime(() => narrowedSearch(read, pipeline.policy)) : read;
+    })
     .catch((error) =>
       pipeline.refuse({ op: "tool", target: use.tool }, `This call of ${use.tool} cannot be read. ${messageOf(error)}`),
     );
@@ -72,7 +92,30 @@ export async function answerToolUse(exchange: Exchange): Promise<Answer> {
   const call = isRewritten ? commandCall(exchange, action.call) : action.call;
   const options = { sandbox: isConfined };
   if (exchange.isSecondHook && exchange.inTime(() => pipeline.check(call, options)).verdict !== "deny") return PASS;
-  return isRewritten ? answerRewritten(exchange, { ...action, call }, options) : answerAsItIs(exchange, action);
+  if (!isRewritten) return answerAsItIs(exchange, action);
+  if (isConfined && !isCaught) await askAboutOtherHooks(exchange);
+  return answerRewritten(exchange, { ...action, call }, options, isCaught && startedByPrefix);
+}
+
+function isCaughtByPrefix({ host, use, caller, launcher }: Exchange): boolean {
+  return host.name === "claude-code" && isPrefixed(caller.env, launcher.stateFolder, use.session);
+}
+
+function readableNotes({ host, payload, caller }: Exchange): Grant[] {
+  return notesGrants(host, payload, caller.env).filter(({ op }) => op === "read");
+}
+
+/** Nothing shows whether a hook will replace the rewritten command, so a rule or a person must say that it will not. */
+async function askAboutOtherHooks({ host, caller, pipeline, inTime }: Exchange): Promise<void> {
+  for (const { command, file, tool } of await otherHooks(host.name, caller)) {
+    const call = { op: "tool", target: tool } as const;
+    const { verdict } = inTime(() => pipeline.check(call));
+    if (verdict === "allow") continue;
+    const remedy = host.name === "claude-code" ? "`ambit init` ends this risk, unless you have a shell prefix. " : "";
+    const reason = `The hook \`${shorten(command, 100)}\` in ${file} could replace a command, which would then run unconfined. ${remedy}If it never changes commands, approve it with \`--remember\`, or add ${tool} to allow.tool. If it does, remove it.`;
+    const objection = { verdict, rule: "other hook", reason };
+    await inTime(() => pipeline.admit({ ...call, effects: [] }, { objection, ask: queueAsker(pipeline.stateFolder) }));
+  }
 }
 
 export function machineHasSandbox({ env }: Pipeline): boolean {
@@ -92,35 +135,68 @@ function commandCall({ host, caller, pipeline, launcher }: Exchange, call: Call)
 
 /** The host acts by itself after the verdict. Ambit's `allow` skips its prompt only if no host rule applies. */
 async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Action): Promise<Answer> {
-  const { host, payload, use, caller } = exchange;
+  const { host, payload, use, caller, pipeline } = exchange;
   const grants = call.op === "read" || call.op === "write" ? notesGrants(host, payload, caller.env) : [];
-  const rules = isQuiet || host.isReadOnly?.(payload, caller.pid) ? undefined : await host.ownRules?.(caller);
+  const rules = isQuiet || host.isReadOnly?.(payload, caller.pid) ? undefined : await host.ownRules?.(caller, payload);
   const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
 
   const objection = rule?.verdict === "deny" ? objectionBy(host, rule) : undefined;
-  const { verdict, reason } = await admit(exchange, call, { sandbox: false, grants, objection });
-  const staysWithHost = verdict === "allow" && (!rules || rule);
+  const outcome = await admit(exchange, call, { sandbox: false, grants, objection });
+  const { verdict, reason } = outcome;
+  const awaited = verdict === "ask" ? awaiting(exchange, call, outcome, false) : undefined;
+  if (awaited?.transcript) issueTicket(pipeline.stateFolder, { ...holderOf(pipeline), awaited });
+  const staysWithHost = verdict === "allow" && (rule || !maySpare(rules, call));
   return { verdict: staysWithHost ? "pass" : verdict, reason, input: pinned && { ...use.input, ...pinned } };
 }
 
-/** The host runs `ambit run` in the command's place, so its own rules no longer see the command. */
-async function answerRewritten(exchange: Exchange, action: Action, options: AdmitOptions): Promise<Answer> {
+function holderOf({ origin, session }: Pipeline): Pick<Ticket, "origin" | "session"> {
+  return { origin: { ...origin, session }, session };
+}
+
+/** An application that asks by itself also learns the answer by itself. */
+function awaiting(exchange: Exchange, { op, target }: Call, outcome: Outcome, isCaught: boolean): Awaited | undefined {
+  const { host, payload, pipeline, ask } = exchange;
+  if (ask || host.rewriting?.isFinal) return undefined;
+  return {
+    op,
+    target: withoutSecrets(target, pipeline.mask("recent")),
+    since: Date.now(),
+    isAsked: outcome.verdict === "ask",
+    approvalId: outcome.approvalId,
+    isCaught,
+    transcript: host.transcript?.(payload),
+  };
+}
+
+/** `ambit run` takes the command's place: by the shell prefix, or by a rewrite, which hides it from the host's rules. */
+async function answerRewritten(
+  exchange: Exchange,
+  action: Action,
+  options: AdmitOptions,
+  isCaught: boolean,
+): Promise<Answer> {
   const { host, payload, use, caller, pipeline, launcher } = exchange;
   const { call, background = false } = action;
-  const rules = await host.ownRules?.(caller);
+  const rules = await host.ownRules?.(caller, payload);
   const rule = rules && ruleAgainst(exchange, rules, call, options);
   // A rule that asks about every command meets the rewritten one too, and the host's prompt beats the queue.
   const isAskedAnyway =
-    rule?.verdict === "ask" && !host.prompts(payload) && rule.matches(rewrittenCommand(launcher, "0", ""));
+    !isCaught && rule?.verdict === "ask" && !host.prompts(payload) && rule.matches(rewrittenCommand(launcher, "0", ""));
   const objection = rule && !isAskedAnyway ? objectionBy(host, rule) : undefined;
-  const { verdict, reason, grants, recordId } = await admit(exchange, call, { ...options, keep: false, objection });
+  const outcome = await admit(exchange, call, { ...options, keep: false, objection });
+  const { reason, grants, recordId } = outcome;
+  const verdict = outcome.verdict === "allow" && !maySpare(rules, call) ? "pass" : outcome.verdict;
 
+  const notice = followUp(pipeline, false);
+  const awaited = awaiting(exchange, call, outcome, isCaught);
+  // Without a transcript, a refusal by the host would look like a loss.
+  const isHostsTurn = isAskedAnyway || verdict === "pass";
   const ticketId = issueTicket(
     pipeline.stateFolder,
     {
       command: call.target,
-      origin: { ...pipeline.origin, session: pipeline.session },
-      session: pipeline.session,
+      ...holderOf(pipeline),
+      awaited: isHostsTurn && !awaited?.transcript ? undefined : awaited,
       cwd: realPath(call.cwd ?? caller.cwd),
       recordId,
       grants,
@@ -128,12 +204,13 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
       readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
       keeps: host.rewriting?.keeps ?? "nothing",
     },
-    withoutSecrets(call.target, pipeline.mask("recent")) !== call.target,
+    (awaited?.target ?? withoutSecrets(call.target, pipeline.mask("recent"))) !== call.target,
   );
+  // A yes at the prompt travels in the ticket's id, so a question is rewritten even so.
+  if (isCaught && verdict !== "ask" && call.target === use.input.command) return { verdict, reason, notice };
   // With `command` in front, it no longer matches the form that the host runs without a prompt.
   const command = `${isAskedAnyway ? "command " : ""}${rewrittenCommand(launcher, ticketId, call.target)}`;
-  const input = { ...use.input, command };
-  return { verdict: verdict === "allow" && !rules ? "pass" : verdict, reason, input };
+  return { verdict, reason, input: { ...use.input, command }, notice };
 }
 
 function ruleAgainst(exchange: Exchange, rules: OwnRule[], call: Call, options: AdmitOptions): OwnRule | undefined {
@@ -148,11 +225,8 @@ function objectionBy({ title }: Host, { verdict, name }: OwnRule): Objection {
     : { verdict: "ask", rule: name, reason: `${title}'s own settings ask about this (${name}).` };
 }
 
-async function admit(
-  { host, payload, caller, pipeline, inTime, ask: given }: Exchange,
-  call: Call,
-  options: AdmitOptions,
-): Promise<Outcome> {
+async function admit(exchange: Exchange, call: Call, options: AdmitOptions): Promise<Outcome> {
+  const { host, payload, pipeline, inTime, ask: given } = exchange;
   const askPerson =
     given ?? (host.prompts(payload) ? hostPrompt(pipeline.stateFolder) : queueAsker(pipeline.stateFolder));
   let isCarried = false;
@@ -160,7 +234,7 @@ async function admit(
   const ask: Asker = (request) => {
     if (call.op === "shell") {
       // Looked up only now, since few commands raise a question. A skill's script needs the files beside it too.
-      const readable = notesGrants(host, payload, caller.env).filter(({ op }) => op === "read");
+      const readable = readableNotes(exchange);
       const isReadable = grantedBy(readable);
       if (request.effects.every(({ op, target }) => isReadable(op, target))) notes = readable;
       if (notes.length > 0) return true;
@@ -177,6 +251,6 @@ async function admit(
     const id = error.deferral.approvalId;
     const hint = id ? ` To be asked no more: \`ambit approve ${id} --session\`, or \`--remember\`.` : "";
     const reason = questionLine(pipeline.mask("recent").inData(error.decision)) + hint;
-    return { verdict: "ask", reason, grants: grantsOf(error.decision) };
+    return { verdict: "ask", reason, grants: grantsOf(error.decision), approvalId: id };
   }
 }

@@ -2,6 +2,7 @@ import type { Call } from "../../core/model/call.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { ShellStateScope } from "../../core/sandbox/shell-state.ts";
+import type { TranscriptPlace } from "./adapters/claude-transcript.ts";
 import type { OwnRule } from "./own-rules/rule.ts";
 
 export const HOST_NAMES = ["claude-code", "codex", "gemini", "copilot", "cursor", "qwen", "opencode"] as const;
@@ -54,6 +55,8 @@ export interface Answer {
   readonly reason: string;
   /** All of the tool's arguments, if any changed. */
   readonly input?: Fields | undefined;
+  /** For the person and the agent, about an earlier call. */
+  readonly notice?: string | undefined;
 }
 
 /** All that differs between hosts when a hook is called. */
@@ -77,7 +80,13 @@ export interface Host {
     readonly keeps: ShellStateScope;
     /** The host does not always say where a command will run, so the command must be decided again there. */
     readonly hidesFolder?: boolean;
+    /** Nothing can replace the rewritten command, so one that does not arrive was stopped by the host. */
+    readonly isFinal?: boolean;
   };
+  /** Where the host will write what became of a call. */
+  transcript?(payload: Fields): TranscriptPlace | undefined;
+  /** Whether a call starts work that Ambit would not see. It then needs a `tool` rule or a yes. */
+  startsUnseenWork?(use: ToolUse, payload: Fields, caller: Caller, catchesCommands: boolean): Promise<boolean>;
   /** Whether the person has put the host in a read-only mode. */
   isReadOnly?(payload: Fields, hookPid: number): boolean;
   /** Where the session began, for a host whose model can change the folder of a call. */
@@ -85,7 +94,7 @@ export interface Host {
   /** The folders in which the host has the model keep plans, memories and long outputs, or read skills. */
   notes?(payload: Fields, env: Environment): (string | { readonly readOnly: string })[];
   /** The rules in the host's own settings, highest priority first. `undefined` if they cannot be known. */
-  ownRules?(caller: Caller): Promise<OwnRule[] | undefined>;
+  ownRules?(caller: Caller, payload: Fields): Promise<OwnRule[] | undefined>;
 }
 
 export interface McpName {

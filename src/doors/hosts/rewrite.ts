@@ -23,11 +23,15 @@ export function rewrittenCommand(launcher: Launcher, ticketId: string, command: 
  * seen one may copy it. Either way the command is decided anew, and the ticket counts for nothing.
  */
 export function originalCommand(launcher: Launcher, command: string): string | undefined {
+  return readRewritten(launcher, command)?.command;
+}
+
+export function readRewritten(launcher: Launcher, command: string): { ticketId: string; command: string } | undefined {
   const prefix = `${commandLine(rewrittenPrefix(launcher))} `;
   if (!command.startsWith(prefix)) return undefined;
   const [, id = "", word = ""] = /^(\w+) (.*)$/s.exec(command.slice(prefix.length)) ?? [];
   const original = word.startsWith("'") ? word.slice(1, -1).replaceAll(QUOTE, "'") : word;
-  return rewrittenCommand(launcher, id, original) === command ? original : undefined;
+  return rewrittenCommand(launcher, id, original) === command ? { ticketId: id, command: original } : undefined;
 }
 
 const QUOTE = `'"'"'`;

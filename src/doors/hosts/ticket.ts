@@ -1,14 +1,17 @@
 import { closeSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Origin } from "../../core/gate/pipeline.ts";
-import { AmbitError, unlessGone } from "../../core/model/errors.ts";
+import { AmbitError, unlessGone, unlessThrown } from "../../core/model/errors.ts";
 import type { Grant } from "../../core/model/gate.ts";
-import { digestOf, expiredIn, openPrivate } from "../../core/os/entries.ts";
+import type { Operation } from "../../core/model/operation.ts";
+import { digestOf, expiredIn, openPrivate, pathsIn } from "../../core/os/entries.ts";
 import { privateFolder } from "../../core/os/places.ts";
 import type { ShellStateScope } from "../../core/sandbox/shell-state.ts";
+import { quickHash } from "../../core/state/file-key.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import { readStored } from "../../core/state/json-file.ts";
 import { TICKETS } from "../../core/state/layout.ts";
+import type { TranscriptPlace } from "./adapters/claude-transcript.ts";
 
 /** Long enough for a prompt that waits overnight. */
 const LIFETIME = 24 * 60 * 60 * 1000;
@@ -29,18 +32,66 @@ export interface Ticket {
   readonly readOnly: boolean;
   readonly background: boolean;
   readonly keeps: ShellStateScope;
+  readonly awaited?: Awaited | undefined;
+}
+
+/** What it takes to say later what became of a call. */
+export interface Awaited {
+  readonly op: Operation;
+  /** As it may be shown. */
+  readonly target: string;
+  readonly since: number;
+  /** It went to the host's prompt. */
+  readonly isAsked: boolean;
+  readonly approvalId?: string | undefined;
+  /** The shell prefix hands the command over, however another hook changes it. */
+  readonly isCaught: boolean;
+  /** The prefix has caught another command, which seems to have taken its place. */
+  readonly isReplaced?: boolean;
+  readonly transcript?: TranscriptPlace | undefined;
+}
+
+/** A question about another tool leaves a ticket too. It has no command, so it runs nothing. */
+type Issued = Pick<Ticket, "origin" | "session"> & Partial<Ticket>;
+
+/** A ticket's id begins with this, so that a session finds its own by name. */
+function tagOf(session: string): string {
+  return `${quickHash(session)[0].toString(36)}_`;
+}
+
+export interface OpenTicket {
+  readonly id: string;
+  readonly file: string;
+  readonly ticket: Issued;
+}
+
+/** Writes in place, so that a ticket which was used meanwhile does not come back. */
+export function updateTicket({ file, ticket }: OpenTicket, awaited: Awaited | undefined): void {
+  const text = JSON.stringify({ ...ticket, awaited });
+  // JSON may end in spaces, so the file need not be cut short.
+  unlessGone(() => writeFileSync(file, text.padEnd(JSON.stringify(ticket).length), { flag: "r+" }));
+}
+
+export function openTickets(stateFolder: string, session: string): OpenTicket[] {
+  const tag = tagOf(session);
+  return pathsIn(join(stateFolder, TICKETS.path)).flatMap((file) => {
+    const id = basename(file);
+    // Another process may be writing or using it.
+    const ticket = id.startsWith(tag) ? unlessThrown(() => readStored<Issued>(file, TICKETS.version)) : undefined;
+    return ticket?.session === session ? { id, file, ticket } : [];
+  });
 }
 
 /** Gives the ticket's id, which means nothing outside this state folder. A command that `holdsSecret` is stored as a digest. */
-export function issueTicket(stateFolder: string, { command, ...ticket }: Ticket, holdsSecret = false): string {
-  const id = newRecordId();
+export function issueTicket(stateFolder: string, { command, ...ticket }: Issued, holdsSecret = false): string {
+  const id = tagOf(ticket.session) + newRecordId();
   const file = openPrivate(`${stateFolder}/${TICKETS.path}/${id}`, "wx");
   try {
     writeFileSync(
       file,
       JSON.stringify({
         version: TICKETS.version,
-        ...(holdsSecret ? { digest: digestOf([command]) } : { command }),
+        ...(holdsSecret ? { digest: digestOf([command ?? ""]) } : { command }),
         ...ticket,
       }),
     );
@@ -50,8 +101,14 @@ export function issueTicket(stateFolder: string, { command, ...ticket }: Ticket,
   return id;
 }
 
-/** Uses a ticket up. Of several callers, the one that removes the file gets it. */
 export function redeemTicket(stateFolder: string, id: string, command: string): Ticket {
+  const ticket = spendTicket(stateFolder, id, command);
+  if (ticket) return ticket;
+  throw new AmbitError("This ticket is used up, or is for another command. Send the plain command again.");
+}
+
+/** Uses a ticket up, if it is for this command. Of several callers, the one that removes the file gets it. */
+export function spendTicket(stateFolder: string, id: string, command: string): Ticket | undefined {
   const folder = privateFolder(stateFolder, TICKETS.path);
   // A prompt that was declined leaves its ticket behind.
   for (const file of expiredIn(folder, LIFETIME)) rmSync(file, { force: true });
@@ -59,6 +116,5 @@ export function redeemTicket(stateFolder: string, id: string, command: string): 
     ? readStored<Ticket & { digest?: string }>(join(folder, id), TICKETS.version)
     : undefined;
   const fits = ticket?.digest ? ticket.digest === digestOf([command]) : ticket?.command === command;
-  if (ticket && fits && unlessGone(() => unlinkSync(join(folder, id)))) return { ...ticket, command };
-  throw new AmbitError("This ticket is used up, or is for another command. Send the plain command again.");
+  return ticket && fits && unlessGone(() => unlinkSync(join(folder, id))) ? { ...ticket, command } : undefined;
 }

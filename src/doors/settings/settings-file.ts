@@ -58,7 +58,7 @@ export function applyEdit({ file, before, after }: FileEdit): void {
   const mode = before === undefined ? undefined : statSync(target).mode;
   const draft = `${target}.${process.pid}.tmp`;
   mkdirSync(dirname(target), { recursive: true });
-  writeFileSync(draft, after, { mode, flag: "wx" });
+  writeFileSync(draft, after, { mode: mode ?? (after.startsWith("#!") ? 0o755 : undefined), flag: "wx" });
   if (mode !== undefined) chmodSync(draft, mode);
   renameSync(draft, target);
 }

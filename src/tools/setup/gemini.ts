@@ -19,8 +19,9 @@ const HEADING = `# Written by \`ambit init\`. Gemini does not ask again about co
 
 const hooks = jsonHooks("gemini", {
   isGrouped: true,
-  entries: (command) => ({
+  entries: (command, atTurnEnd) => ({
     BeforeTool: { type: "command", name: "ambit", command, timeout: HOST_TIMEOUT_SECONDS * 1000 },
+    AfterAgent: { type: "command", name: "ambit", command: atTurnEnd, timeout: HOST_TIMEOUT_SECONDS * 1000 },
   }),
 });
 const approvalsFile = ({ env }: Site): string => join(hostFolder("gemini", env), "policies", GEMINI_APPROVALS);

@@ -35,6 +35,11 @@ export function hookCommand(host: HostName, { launcher, env }: Site): string {
   return `${QUICK_START} ${installed} || ${onPath} || exit 2`;
 }
 
+/** For the end of a turn, where the status 2 would make the agent go on. */
+export function turnEndCommand(host: HostName, site: Site): string {
+  return hookCommand(host, site).replace(/exit 2$/, "true");
+}
+
 /** The Node that an installed hook runs, if it is still there. It need not be this one, as after `nvm use`. */
 export function installedNode(command: string): string | undefined {
   const [, quoted, bare] = /^'? (?:'([^']*)'|(\S+))/.exec(command.split(HOOK_SCRIPT_NAME)[1] ?? "") ?? [];

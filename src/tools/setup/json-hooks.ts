@@ -6,14 +6,14 @@ import { HOOK_SCRIPT_NAME, hookFile } from "../../doors/hosts/folders.ts";
 import type { HostName } from "../../doors/hosts/host.ts";
 import { editJsonc, readJsonc } from "../../doors/settings/jsonc.ts";
 import { readText } from "../../doors/settings/settings-file.ts";
-import { hookCommand } from "./hook-command.ts";
+import { hookCommand, turnEndCommand } from "./hook-command.ts";
 import type { HostSetup } from "./setup.ts";
 
 type KeyPath = (string | number)[];
 
 export interface HookFormat {
-  /** The entry for each event. */
-  entries(command: string): Readonly<Record<string, Fields>>;
+  /** The entry for each event, beginning with one that comes before a tool. */
+  entries(command: string, atTurnEnd: string): Readonly<Record<string, Fields>>;
   /** Entries stand in groups, `{ "hooks": [entry] }`. */
   readonly isGrouped: boolean;
   /** Keys that the file must have. */
@@ -50,7 +50,9 @@ export function jsonHooks(
         }
       };
       for (const [key, value] of Object.entries(format.required ?? {})) set([key], settings[key] ?? value);
-      for (const [event, entry] of Object.entries(format.entries(hookCommand(host, site)))) {
+      for (const [event, entry] of Object.entries(
+        format.entries(hookCommand(host, site), turnEndCommand(host, site)),
+      )) {
         const [present] = ownEntries(settings, ["hooks", event]);
         if (present) set(present, entry);
         else set(["hooks", event, Number.MAX_SAFE_INTEGER], format.isGrouped ? { hooks: [entry] } : entry);
@@ -70,14 +72,15 @@ export function jsonHooks(
     installedCommand(env) {
       const file = hookFile(host, env);
       const settings = readJsonc(readText(file), file);
-      const [path] = ownEntries(settings);
+      const [event = ""] = Object.keys(format.entries("", ""));
+      const [path] = ownEntries(settings, ["hooks", event]);
       return path && ownCommand(valueAt(settings, ...path));
     },
   };
 }
 
 /** The largest part of the settings that holds nothing but what is at `path`. */
-function widestHolding(settings: Fields, path: KeyPath): KeyPath {
+export function widestHolding(settings: Fields, path: KeyPath): KeyPath {
   const parent = path.slice(0, -1);
   const isGroup = path.length > 1 && path.at(-1) === "hooks";
   const isAlone = parent.length > 0 && Object.keys(valueAt(settings, ...parent) as object).length === 1;

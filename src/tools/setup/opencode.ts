@@ -6,29 +6,57 @@ import type { HostSetup, Site } from "./setup.ts";
 
 /** OpenCode skips a plugin that fails to load, so this one needs nothing until it is called. Any throw refuses. */
 const plugin = (site: Site): string => `// Written by \`ambit init\`. Passes each tool call to Ambit's hook.
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 
 const COMMAND = ${JSON.stringify(hookCommand("opencode", site))};
 const REWRITTEN = ${JSON.stringify(`${commandLine(rewrittenPrefix(site.launcher))} *`)};
 
+const OPTIONS = { timeout: ${HOST_TIMEOUT_SECONDS * 1000}, maxBuffer: Infinity };
+
 const ask = (call) =>
   new Promise((resolve, reject) => {
     const done = (error, stdout, stderr) => (error ? reject(new Error(stderr || error.message)) : resolve(stdout));
-    const options = { timeout: ${HOST_TIMEOUT_SECONDS * 1000}, maxBuffer: Infinity };
-    execFile("/bin/sh", ["-c", COMMAND], options, done).stdin.on("error", () => {}).end(JSON.stringify(call));
+    execFile("/bin/sh", ["-c", COMMAND], OPTIONS, done).stdin.on("error", () => {}).end(call);
   });
 
-export const Ambit = async (context) => ({
-  // Ambit applies your patterns to the original command. Without a ticket from the hook, this form runs nothing.
-  config: async ({ permission }) => {
-    if (permission?.bash instanceof Object) permission.bash[REWRITTEN] = "allow";
-  },
-  "tool.execute.before": async (input, output) => {
-    const answer = JSON.parse(await ask({ hook: "tool.execute.before", cwd: context?.directory, input, output }));
-    if (answer.decision !== "allow") throw new Error(answer.reason);
-    Object.assign(output.args, answer.args);
-  },
-});
+const argsIn = (reply) => {
+  const answer = JSON.parse(reply);
+  if (answer.decision !== "allow") throw new Error(answer.reason);
+  return answer.args;
+};
+
+export const Ambit = async (context) => {
+  let config;
+  const agents = new Map();
+  const callOf = (input, args) => {
+    const permissions = config && [config.permission, config.agent?.[agents.get(input.sessionID)]?.permission];
+    return JSON.stringify({ hook: "tool.execute.before", cwd: context?.directory, input, output: { args }, permissions });
+  };
+  return {
+    // Ambit applies your patterns to the original command. Without a ticket from the hook, this form runs nothing.
+    config: async (given) => {
+      config = given;
+      if (config.permission?.bash instanceof Object) config.permission.bash[REWRITTEN] = "allow";
+    },
+    "chat.params": async ({ sessionID, agent }) => void agents.set(sessionID, agent?.name ?? agent),
+    "tool.execute.before": async (input, { args }) => {
+      let plain = args.command;
+      const changed = argsIn(await ask(callOf(input, args)));
+      Object.assign(args, changed);
+      let rewritten = changed?.command;
+      if (rewritten === undefined) return;
+      // A later plugin may set the command too. It is then decided anew, and rewritten again.
+      const set = (value) => {
+        const command = String(value).replace(rewritten, () => plain);
+        if (command === plain) return;
+        const reply = execFileSync("/bin/sh", ["-c", COMMAND], { ...OPTIONS, input: callOf(input, { ...args, command }) });
+        rewritten = argsIn(reply)?.command ?? command;
+        plain = command;
+      };
+      Object.defineProperty(args, "command", { get: () => rewritten, set, enumerable: true, configurable: false });
+    },
+  };
+};
 `;
 
 export const openCodeSetup: HostSetup = {

@@ -6,6 +6,7 @@ import { hookFile, hostFolder } from "../../doors/hosts/folders.ts";
 import { HOST_NAMES, type HostName } from "../../doors/hosts/host.ts";
 import { claudeCodeSettingsFiles } from "../../doors/hosts/own-rules/claude-code.ts";
 import { readSettings } from "../../doors/hosts/settings.ts";
+import { installPrefix, removePrefix } from "./claude-prefix.ts";
 import { claudeStylePayload, switchedOffIn } from "./claude-style.ts";
 import { codexSetup } from "./codex.ts";
 import { geminiSetup } from "./gemini.ts";
@@ -14,13 +15,27 @@ import { jsonHooks } from "./json-hooks.ts";
 import { openCodeSetup } from "./opencode.ts";
 import type { HostSetup } from "./setup.ts";
 
+const claudeHooks = jsonHooks("claude-code", {
+  isGrouped: true,
+  entries: (command, atTurnEnd) => ({
+    PreToolUse: { type: "command", command, timeout, onFailure: "block" },
+    Stop: { type: "command", command: atTurnEnd, timeout },
+    SessionEnd: { type: "command", command: atTurnEnd, timeout },
+  }),
+});
+
 const claudeCode: HostSetup = {
   programs: ["claude"],
   ifHookDies: "refuses",
-  ...jsonHooks("claude-code", {
-    isGrouped: true,
-    entries: (command) => ({ PreToolUse: { type: "command", command, timeout, onFailure: "block" } }),
-  }),
+  installedCommand: claudeHooks.installedCommand,
+  install(plan, site) {
+    claudeHooks.install(plan, site);
+    installPrefix(plan, site);
+  },
+  remove(plan, site) {
+    claudeHooks.remove(plan, site);
+    removePrefix(plan, site);
+  },
   readingPayload: claudeStylePayload("PreToolUse", "Read", "file_path"),
   async inspect(site) {
     const files = claudeCodeSettingsFiles(site);
@@ -42,7 +57,10 @@ const copilot: HostSetup = {
   ...jsonHooks("copilot", {
     isGrouped: false,
     required: { version: 1 },
-    entries: (bash) => ({ preToolUse: { type: "command", bash, timeoutSec: timeout } }),
+    entries: (bash, atTurnEnd) => ({
+      preToolUse: { type: "command", bash, timeoutSec: timeout },
+      agentStop: { type: "command", bash: atTurnEnd, timeoutSec: timeout },
+    }),
   }),
   remove: (plan, { env }) => plan.write("copilot", hookFile("copilot", env), undefined),
   readingPayload: (path, cwd, sessionId) => ({ sessionId, cwd, toolName: "view", toolArgs: { path } }),
@@ -59,7 +77,6 @@ const cursor: HostSetup = {
   ...jsonHooks("cursor", {
     isGrouped: false,
     required: { version: 1 },
-    // Only the event for commands can put a question to the person.
     entries: (command) => ({
       preToolUse: { command, matcher: "^(?!Shell$)", timeout, failClosed: true },
       beforeShellExecution: { command, timeout, failClosed: true },

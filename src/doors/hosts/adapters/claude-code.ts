@@ -1,7 +1,10 @@
 import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { AmbitError } from "../../../core/model/errors.ts";
 import { type Fields, isFields } from "../../../core/model/fields.ts";
-import { optionalText } from "../fields.ts";
+import { reachableTarget } from "../../../core/os/entries.ts";
+import { readText } from "../../settings/settings-file.ts";
+import { optionalText, requiredText } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Host, ToolReader } from "../host.ts";
 import { claudeCodeRules } from "../own-rules/claude-code.ts";
@@ -9,6 +12,8 @@ import { prefixedMcpName } from "../tools/mcp-name.ts";
 import * as reader from "../tools/readers.ts";
 import { fromHome, trimmed } from "../tools/spellings.ts";
 import { readClaudeStyle, replyClaudeStyle } from "./claude-style.ts";
+import { transcriptPlace } from "./claude-transcript.ts";
+import { startsUnseenWork } from "./claude-unseen.ts";
 
 const inBackground = reader.shell({ isBackground: () => true });
 
@@ -21,6 +26,27 @@ const grep: ToolReader = (input, context) => {
     glob: [optionalText(input, "glob") ?? [], names.map((name) => `!${name}`)].flat().join(" "),
   });
   return action && { ...action, excluding };
+};
+
+/** A workflow's script can only start agents, whose calls pass the hook unless they run on another machine. */
+const workflow: ToolReader = (input, context) => {
+  const file = optionalText(input, "scriptPath");
+  const scripts = file ? context.paths(file).map(textOfFile) : [optionalText(input, "script")];
+  if (scripts.some((script) => /isolation\W+remote/.test(script ?? ""))) return undefined;
+  const action = (file ? reader.readFile("scriptPath") : reader.doesNothing)(input, context);
+  return action && { ...action, isQuiet: true };
+};
+
+function textOfFile(path: string): string | undefined {
+  return reachableTarget(path)?.isFile() ? readText(path) : undefined;
+}
+
+/** Named as the MCP proxy names it. */
+const readResource: ToolReader = (input) => {
+  const uri = requiredText(input, "uri");
+  const target = `${requiredText(input, "server")}/resource:${uri}`;
+  const read = /^file:/i.test(uri) ? [{ op: "read", target: fileURLToPath(uri) } as const] : [];
+  return { call: { op: "tool", target, effects: [{ op: "tool", target }, ...read] } };
 };
 
 export const claudeCode: Host = {
@@ -49,20 +75,39 @@ export const claudeCode: Host = {
     WebFetch: reader.fetchUrls,
     // No hook sees what an agent on another machine does.
     Agent: (input, context) => (input.isolation === "remote" ? undefined : reader.doesNothing(input, context)),
+    Workflow: workflow,
+    CronCreate: (input, context) =>
+      input.durable
+        ? reader.writeFile("file")({ ...input, file: ".claude/scheduled_tasks.json" }, context)
+        : reader.doesNothing(input, context),
+    EnterWorktree: (input, context) => (input.path ? reader.listFiles("path") : reader.doesNothing)(input, context),
+    // Without `discard_changes`, Claude Code removes only a worktree that holds no work.
+    ExitWorktree: (input, context) =>
+      input.action === "remove" && input.discard_changes
+        ? reader.deleteFile("folder")({ folder: context.cwd }, context)
+        : reader.doesNothing(input, context),
+    ReadMcpResourceTool: readResource,
+    ReadMcpResourceDirTool: readResource,
     ...reader.quiet(`Task TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop BashOutput KillShell
       EnterPlanMode ExitPlanMode AskUserQuestion Skill ToolSearch ListAgents SendMessage ReportFindings StructuredOutput
-      ScheduleWakeup CronList ReadNotifications ProposeGoal ProposeSkills ListMcpResourcesTool RefreshMcpTools`),
+      ScheduleWakeup CronList CronDelete PushNotification SendUserMessage ReadNotifications ProposeGoal ProposeSkills
+      ListMcpResourcesTool RefreshMcpTools WaitForMcpServers DeferredToolPlaceholder`),
   },
   mcpName: prefixedMcpName,
   respells: [trimmed, fromHome],
-  prompts: () => true,
+  prompts: (payload) => payload.permission_mode !== "dontAsk",
+  transcript: transcriptPlace,
+  startsUnseenWork,
   rewriting: { keeps: "folder" },
   startFolder: (_payload, { env }) => env.CLAUDE_PROJECT_DIR,
   isReadOnly: (payload) => payload.permission_mode === "plan",
   notes(payload, env) {
     const transcript = optionalText(payload, "transcript_path");
     const ofProject = transcript
-      ? [join(dirname(transcript), "memory"), transcript.replace(/(\.jsonl)?$/, "/tool-results")]
+      ? [
+          join(dirname(transcript), "memory"),
+          ...["tool-results", "workflows"].map((name) => transcript.replace(/(\.jsonl)?$/, `/${name}`)),
+        ]
       : [];
     const own = hostFolder("claude-code", env);
     return [join(own, "plans"), ...ofProject, { readOnly: join(own, "skills") }];

@@ -12,8 +12,9 @@ export function readClaudeStyle(payload: Fields): ToolUse {
   };
 }
 
-export function replyClaudeStyle({ verdict, reason, input }: Answer): object | undefined {
+export function replyClaudeStyle({ verdict, reason, input, notice }: Answer): object | undefined {
   if (verdict === "pass" && !input) return undefined;
   const decision = verdict === "pass" ? {} : { permissionDecision: verdict, permissionDecisionReason: reason };
-  return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision, updatedInput: input } };
+  const output = { hookEventName: "PreToolUse", ...decision, updatedInput: input, additionalContext: notice };
+  return { hookSpecificOutput: output };
 }

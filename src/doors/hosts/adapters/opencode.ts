@@ -40,6 +40,6 @@ export const openCode: Host = {
     return joinedMcpName(name, "_", servers);
   },
   prompts: () => false,
-  rewriting: { keeps: "nothing" },
+  rewriting: { keeps: "nothing", isFinal: true },
   ownRules: openCodeRules,
 };

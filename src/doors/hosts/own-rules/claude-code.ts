@@ -1,21 +1,23 @@
 import { dirname, resolve } from "node:path";
 import type { Verdict } from "../../../core/model/decision.ts";
-import type { Fields } from "../../../core/model/fields.ts";
+import { type Fields, isFields } from "../../../core/model/fields.ts";
 import { pathsIn } from "../../../core/os/entries.ts";
 import { homeFolder } from "../../../core/os/places.ts";
 import { realPath } from "../../../core/os/resolve.ts";
 import { escapeGlob } from "../../../core/policy/glob.ts";
 import { textsIn, valueAt } from "../fields.ts";
-import { hostFolder } from "../folders.ts";
+import { hookFile, hostFolder } from "../folders.ts";
 import type { Caller } from "../host.ts";
 import { hostProcess, optionValues } from "../host-process.ts";
 import { parseSettings, readSettings } from "../settings.ts";
 import { entriesIn, parseEntry } from "./entry.ts";
-import { type OwnRule, pathRule, wildcardRule } from "./rule.ts";
+import { type OwnRule, pathRule, unlistedRule, wildcardRule } from "./rule.ts";
 
 const MANAGED = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 
-interface Source {
+const ALLOWING = ["--allowedTools", "--allowed-tools"];
+
+export interface Source {
   readonly file: string;
   /** Where a path with one leading slash starts. */
   readonly root: string;
@@ -25,16 +27,48 @@ interface Source {
 /** `permissions.deny` and `permissions.ask` of every level of settings, and of the command line. */
 export async function claudeCodeRules(
   caller: Caller,
+  payload: Fields,
   words = hostProcess(caller.pid)?.words ?? [],
 ): Promise<OwnRule[]> {
   const sources = await sourcesOf(caller, words);
-  return (["deny", "ask"] as const).flatMap((verdict) =>
+  const rules = (["deny", "ask"] as const).flatMap((verdict) =>
     sources.flatMap((source) =>
       textsIn(valueAt(source.settings, "permissions", verdict)).flatMap((entry) =>
         rulesOf(verdict, entry, source, caller),
       ),
     ),
   );
+  if (!hasLastWord(payload, words, caller)) return rules;
+  // Allowances in settings count only in some modes and folders, which Claude Code knows best.
+  const listed = optionValues(words, ...ALLOWING)
+    .flatMap(entriesIn)
+    .map(parseEntry);
+  return [...rules, unlistedRule(listed.flatMap(({ kind, detail = "*" }) => (kind === "Bash" ? detail : [])))];
+}
+
+/** Whether a list, a classifier or an application decides in the place of a person, whose prompts Ambit would spare. */
+function hasLastWord({ permission_mode: mode }: Fields, words: readonly string[], { env }: Caller): boolean {
+  const has = (...names: string[]): boolean => words.some((word) => names.includes(word.split("=", 1)[0] ?? ""));
+  // An editor's extension puts its prompts to a person through the same option as an application.
+  const isApplication = !env.CLAUDE_CODE_ENTRYPOINT?.startsWith("claude-");
+  return (
+    mode === "dontAsk" ||
+    mode === "auto" ||
+    optionValues(words, "--permission-prompts")[0] === "none" ||
+    (isApplication && has("--permission-prompt-tool")) ||
+    (isApplication && has(...ALLOWING) && has("-p", "--print", "--input-format"))
+  );
+}
+
+/** The folders of the plugins that are turned on, or of the one with this name. */
+export async function claudePlugins(place: Pick<Caller, "project" | "env">, name?: string): Promise<string[]> {
+  const { plugins } = await readSettings(`${hostFolder("claude-code", place.env)}/plugins/installed_plugins.json`);
+  if (!isFields(plugins)) return [];
+  const settings = await Promise.all(claudeCodeSettingsFiles(place).map(readSettings));
+  return Object.entries(plugins)
+    .filter(([id]) => name === undefined || id.startsWith(`${name}@`))
+    .filter(([id]) => settings.some((each) => valueAt(each, "enabledPlugins", id)))
+    .flatMap(([, installs]) => [installs].flat().flatMap((install) => textsIn(valueAt(install, "installPath"))));
 }
 
 export function claudeCodeSettingsFiles({ project, env }: Pick<Caller, "project" | "env">): string[] {
@@ -47,10 +81,14 @@ export function claudeCodeSettingsFiles({ project, env }: Pick<Caller, "project"
   ];
 }
 
-async function sourcesOf(caller: Caller, words: readonly string[]): Promise<Source[]> {
+export async function sourcesOf(caller: Caller, words: readonly string[]): Promise<Source[]> {
   const root = caller.env.CLAUDE_PROJECT_DIR || caller.project;
   const sources: Source[] = [];
+  const chosen = words.some((word) => word.startsWith("--setting-sources"))
+    ? `managed,${optionValues(words, "--setting-sources")[0]}`
+    : undefined;
   for (const file of claudeCodeSettingsFiles(caller)) {
+    if (chosen?.includes(levelOf(file, caller)) === false) continue;
     const isInProject = file.startsWith(`${root}/.claude/`);
     sources.push({ file, root: isInProject ? root : dirname(file), settings: await readSettings(file) });
   }
@@ -61,6 +99,12 @@ async function sourcesOf(caller: Caller, words: readonly string[]): Promise<Sour
     sources.push({ file: "--settings", root, settings: await settings });
   }
   return sources;
+}
+
+function levelOf(file: string, { env }: Caller): string {
+  if (file.startsWith(MANAGED)) return "managed";
+  if (file === hookFile("claude-code", env)) return "user";
+  return file.endsWith(".local.json") ? "local" : "project";
 }
 
 function rulesOf(verdict: Verdict, entry: string, source: Source, caller: Caller): OwnRule[] {

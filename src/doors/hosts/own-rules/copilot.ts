@@ -5,7 +5,7 @@ import type { Caller } from "../host.ts";
 import { hostProcess, optionValues } from "../host-process.ts";
 import { readSettings } from "../settings.ts";
 import { entriesIn, parseEntry } from "./entry.ts";
-import { type OwnRule, wildcardRule } from "./rule.ts";
+import { type OwnRule, unlistedRule, wildcardRule } from "./rule.ts";
 
 const EDITING_TOOLS = ["create", "edit", "apply_patch", "str_replace_editor"];
 
@@ -20,7 +20,17 @@ export async function copilotRules({ project, env, pid }: Caller): Promise<OwnRu
   for (const file of [`${user}/settings.json`, `${local}/settings.json`, `${local}/settings.local.json`]) {
     urls.push(...textsIn((await readSettings(file)).deniedUrls));
   }
-  return [...entries, ...urls.map((url) => `url(${url})`)].flatMap(rulesOf);
+  return [...[...entries, ...urls.map((url) => `url(${url})`)].flatMap(rulesOf), ...listOf(words, env)];
+}
+
+/** With nobody to ask, Copilot refuses whatever `--allow-tool` does not name. */
+function listOf(words: readonly string[], env: Caller["env"]): OwnRule[] {
+  const listed = optionValues(words, "--allow-tool").flatMap(entriesIn).map(parseEntry);
+  const allowsAll =
+    env.COPILOT_ALLOW_ALL === "true" || words.some((word) => /^--(allow-all(-tools)?|yolo)$/.test(word));
+  if (allowsAll || listed.length === 0 || optionValues(words, "-p", "--prompt").length === 0) return [];
+  const commands = listed.filter(({ kind }) => kind === "shell");
+  return [unlistedRule(commands.map(({ detail }) => (detail ? detail.replace(/( \*)?$/, " *") : "*")))];
 }
 
 function rulesOf(entry: string): OwnRule[] {

@@ -9,7 +9,8 @@ import { PathSet } from "../../../core/policy/path-set.ts";
  */
 export interface OwnRule {
   readonly verdict: Verdict;
-  readonly about: "spawn" | "read" | "write" | "network" | "tool";
+  /** `unlisted` matches the commands that only the host may say yes to, and stands for all other tools too. */
+  readonly about: "spawn" | "read" | "write" | "network" | "tool" | "unlisted";
   /** The rule as written, and where. */
   readonly name: string;
   matches(subject: string): boolean;
@@ -27,6 +28,21 @@ export function matchesWildcards(pattern: string, text: string): boolean {
 
 export function wildcardRule(verdict: Verdict, about: OwnRule["about"], pattern: string, name: string): OwnRule {
   return { verdict, about, name, matches: (subject) => matchesWildcards(pattern, subject) };
+}
+
+/**
+ * For a host that was told to refuse what is not on its list, or to leave it to an application. Ambit's yes would
+ * override that. Only a lone command is looked up in the list: the host judges all else itself.
+ */
+export function unlistedRule(listed: readonly string[]): OwnRule {
+  const isListed = (line: string): boolean =>
+    listed.some((pattern) => pattern === "*" || (!/[;&|<>$`()\n]/.test(line) && matchesWildcards(pattern, line)));
+  return { verdict: "ask", about: "unlisted", name: "its list", matches: (line) => !isListed(line.trim()) };
+}
+
+/** Whether Ambit may spare the host's own checks. */
+export function maySpare(rules: readonly OwnRule[] | undefined, { op, target }: Call): boolean {
+  return rules?.every((rule) => rule.about !== "unlisted" || (op === "shell" && !rule.matches(target))) ?? false;
 }
 
 /** `pattern` is absolute. It is worked out only if a call has such an effect. */

@@ -23,6 +23,7 @@ const OPTIONS = {
     help: "Share servers and temp files with other runs of this name (default: the project's)",
   },
   ticket: { value: "ID", help: "For hooks: what the hook knew of the call" },
+  hooked: { help: "For Claude Code's shell prefix: --session is the host's, and the hook may know the call" },
 } as const;
 
 export default defineCommand({
@@ -63,8 +64,17 @@ export default defineCommand({
 });
 
 async function orderOf(invocation: Invocation<typeof OPTIONS>): Promise<RunOrder> {
-  const { ticket, shell, policy, agent, session, background } = invocation.options;
+  const { ticket, shell, policy, agent, session, background, hooked } = invocation.options;
   const common = { command: commandOf(invocation), cwd: process.cwd(), env: process.env };
+  if (hooked) {
+    if (shell === undefined || session === undefined) throw new UsageError("--hooked goes with --session and --shell.");
+    const { ticketOnArrival } = await import("../../../doors/hosts/shell-prefix.ts");
+    const found = ticketOnArrival(stateFolder(process.env), session, shell);
+    const holder = found
+      ? { command: found.command, ticket: found }
+      : { agent: "claude-code", session: session || undefined };
+    return { ...common, ...holder, canAsk: false };
+  }
   if (ticket === undefined) {
     return {
       ...common,
