@@ -8,6 +8,7 @@ import { readText } from "../settings/settings-file.ts";
 import { answerToolUse, type Exchange, PASS } from "./answer.ts";
 import { optionalText } from "./fields.ts";
 import { HOOK_SCRIPT_NAME, hookFile } from "./folders.ts";
+import { answerTurnEnd, endsTurn } from "./follow-up.ts";
 import type { Answer, Caller, Host, HostName } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { answerProbe, PROBE_VARIABLE } from "./probe.ts";
@@ -66,8 +67,10 @@ export function markedAnswer(reply: string): string {
 }
 
 function replyText(host: HostName, answer: Answer, sender: Host): string {
-  const shown = { ...answer, reason: `Ambit: ${printable(keepingEnd(answer.reason))}` };
+  const notice = answer.notice && `Ambit: ${printable(keepingEnd(answer.notice))}`;
+  const shown = { ...answer, notice, reason: `Ambit: ${printable(keepingEnd(answer.reason))}` };
   const replies = [...new Set([HOSTS[host], sender])].flatMap((each) => each.reply(shown) ?? []);
+  if (notice) replies.push({ [sender.name === "copilot" ? "additionalContext" : "systemMessage"]: notice });
   return replies.length > 0 ? JSON.stringify(Object.assign({}, ...replies)) : "";
 }
 
@@ -99,6 +102,7 @@ function senderOf(named: Host, payload: Fields): Host {
 }
 
 async function answerPayload(call: HookCall, host: Host, payload: Fields, runner: HookRunner): Promise<Answer> {
+  if (endsTurn(payload)) return answerTurnEnd(payload, call.env, runner);
   if (!needsDecision(payload, [...host.events, ...HOSTS[call.host].events])) return PASS;
   const { env, pid, node } = call;
   const use = host.read(payload);
