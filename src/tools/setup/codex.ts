@@ -18,15 +18,21 @@ import type { HostSetup, Site } from "./setup.ts";
 
 const ANSWER_MS = 15_000;
 
+/** The events as Codex names them in a hook's trust. */
+const EVENTS = { PreToolUse: "pre_tool_use", Stop: "stop" } as const;
+
 /** Codex hashes an entry with its keys in this order. */
-const entryFor = (command: string): Fields => ({
+const entryFor = (command: string, event = "PreToolUse"): Fields => ({
   command,
-  onFailure: "block",
+  ...(event === "PreToolUse" && { onFailure: "block" }),
   timeout: HOST_TIMEOUT_SECONDS,
   type: "command",
 });
 
-const hooks = jsonHooks("codex", { isGrouped: true, entries: (command) => ({ PreToolUse: entryFor(command) }) });
+const hooks = jsonHooks("codex", {
+  isGrouped: true,
+  entries: (command, atTurnEnd) => ({ PreToolUse: entryFor(command), Stop: entryFor(atTurnEnd, "Stop") }),
+});
 const configFile = ({ env }: Site): string => join(hostFolder("codex", env), "config.toml");
 const rulesFile = ({ env }: Site): string => join(hostFolder("codex", env), "rules/ambit.rules");
 
@@ -38,9 +44,9 @@ export const codexSetup: HostSetup = {
 
   install(plan, site) {
     hooks.install(plan, site);
-    const trust = trustFor(plan.read, site);
-    const config = plan.read(configFile(site));
-    if (trust && valueAt(readToml(config, site), "hooks", "state", trust.key, "trusted_hash") !== trust.hash) {
+    for (const trust of trustFor(plan.read, site)) {
+      const config = plan.read(configFile(site));
+      if (valueAt(readToml(config, site), "hooks", "state", trust.key, "trusted_hash") === trust.hash) continue;
       const others = withoutTrust(config ?? "", trust.key);
       const table = stringify({ hooks: { state: { [trust.key]: { trusted_hash: trust.hash } } } }).trim();
       const after = `${others}${others && "\n"}${table}\n`;
@@ -56,9 +62,10 @@ export const codexSetup: HostSetup = {
   },
 
   remove(plan, site) {
-    const trust = trustFor(readText, site);
-    const config = plan.read(configFile(site));
-    if (trust && config !== undefined) plan.write("codex", configFile(site), withoutTrust(config, trust.key));
+    for (const trust of trustFor(readText, site).reverse()) {
+      const config = plan.read(configFile(site));
+      if (config !== undefined) plan.write("codex", configFile(site), withoutTrust(config, trust.key));
+    }
     hooks.remove(plan, site);
     plan.write("codex", rulesFile(site), undefined);
   },
@@ -77,19 +84,21 @@ export const codexSetup: HostSetup = {
 };
 
 /** Codex silently skips a hook unless its settings hold the hook's hash, under a key made of the hook's place. */
-function trustFor(read: typeof readText, { env }: Site): { key: string; hash: string } | undefined {
+function trustFor(read: typeof readText, { env }: Site): { key: string; hash: string }[] {
   const file = hookFile("codex", env);
   const settings = readJsonc(read(file), file);
-  const [path] = ownEntries(settings, ["hooks", "PreToolUse"]);
-  if (!path) return undefined;
-  const entry = { async: false, ...entryFor(String(valueAt(settings, ...path, "command"))) };
-  const matcher = valueAt(settings, ...path.slice(0, 3), "matcher");
-  const identity = JSON.stringify({ event_name: "pre_tool_use", hooks: [entry], matcher });
-  const source = env.CODEX_HOME ? join(realPath(hostFolder("codex", env)), "hooks.json") : file;
-  return {
-    key: `${source}:pre_tool_use:${path[2]}:${path[4]}`,
-    hash: `sha256:${createHash("sha256").update(identity).digest("hex")}`,
-  };
+  return Object.entries(EVENTS).flatMap(([event, name]) => {
+    const [path] = ownEntries(settings, ["hooks", event]);
+    if (!path) return [];
+    const entry = { async: false, ...entryFor(String(valueAt(settings, ...path, "command")), event) };
+    const matcher = valueAt(settings, ...path.slice(0, 3), "matcher");
+    const identity = JSON.stringify({ event_name: name, hooks: [entry], matcher });
+    const source = env.CODEX_HOME ? join(realPath(hostFolder("codex", env)), "hooks.json") : file;
+    return {
+      key: `${source}:${name}:${path[2]}:${path[4]}`,
+      hash: `sha256:${createHash("sha256").update(identity).digest("hex")}`,
+    };
+  });
 }
 
 /** Cuts out one table as text, so that the rest of the file keeps its comments and layout. */
