@@ -7,15 +7,21 @@ const { Script } = require("node:vm");
 /** A cache holds only the functions that have run, so each of its first uses adds to it. */
 const REWRITES = 7;
 
+// In the sandbox of `ambit launch`, a client passes the call to Ambit outside.
+const LAUNCH_CLIENT = "/run/ambit/launch/client.cjs";
+const isLaunched = fs.existsSync(LAUNCH_CLIENT);
+
 const { env } = process;
 const command = process.argv[2] ?? "";
 const folder = `${__dirname.slice(0, -"/bin".length)}/dist`;
-const bundle = `${folder}/${command === "hook" || command === "run" ? command : "cli"}.cjs`;
+const bundle = isLaunched
+  ? LAUNCH_CLIENT
+  : `${folder}/${command === "hook" || command === "run" ? command : "cli"}.cjs`;
 
 /** A cache is code, so it lies in the state folder, which no agent can write. One for each command and Node. */
 function cacheFile() {
   const state = env.AMBIT_HOME || `${env.XDG_STATE_HOME || `${env.HOME}/.local/state`}/ambit`;
-  const canHaveOne = state.startsWith("/") && /^[a-z]+$/.test(command);
+  const canHaveOne = !isLaunched && state.startsWith("/") && /^[a-z]+$/.test(command);
   return canHaveOne ? `${state}/cache/code-${command}-${process.version}` : undefined;
 }
 

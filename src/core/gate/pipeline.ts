@@ -154,7 +154,7 @@ export class Pipeline implements Gate {
     return new Admission(call, this.#context, {}).fail(reason);
   }
 
-  during<T>({ grants }: Permit, work: () => T | Promise<T>): Promise<T> {
+  during<T>({ grants }: Pick<Permit, "grants">, work: () => T | Promise<T>): Promise<T> {
     return this.#approved.run(grants, work);
   }
 

@@ -63,6 +63,11 @@ export class PinnedFolder {
     return withPinnedFolderUnchecked(dirname(realPath), (parent) => parent.enter(basename(realPath), options), options);
   }
 
+  /** The root folder as another process sees it. Linux only. */
+  static rootOf(pid: number): PinnedFolder {
+    return new PinnedFolder("/", openSync(`/proc/${pid}/root`, HOLD | constants.O_DIRECTORY));
+  }
+
   /** The kernel says where a descriptor really is, which saves opening each folder on the way. */
   static #inOneStep(realPath: string): PinnedFolder | undefined {
     if (!existsSync(onDisk(`${realPath}/`))) return undefined;

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { unlessThrown } from "../model/errors.ts";
+import type { Environment } from "./places.ts";
 
 export interface Process {
   readonly pid: number;
@@ -14,6 +15,23 @@ export function isRoot(): boolean {
 /** A file about a process, or nothing once the process is gone. */
 export function processFile(pid: number, name: string): string {
   return unlessThrown(() => readFileSync(`/proc/${pid}/${name}`, "latin1")) ?? "";
+}
+
+export function childrenOf(pid: number | undefined): number[] {
+  return (pid ? (processFile(pid, `task/${pid}/children`).match(/\d+/g) ?? []) : []).map(Number);
+}
+
+export function isStopped(pid: number | undefined): boolean {
+  return pid !== undefined && /^State:\s+T/m.test(processFile(pid, "status"));
+}
+
+export function environmentOf(pid: number): Environment {
+  const env: Record<string, string> = {};
+  for (const entry of readFileSync(`/proc/${pid}/environ`, "utf8").split("\0")) {
+    const equals = entry.indexOf("=");
+    if (equals > 0) env[entry.slice(0, equals)] = entry.slice(equals + 1);
+  }
+  return env;
 }
 
 export function umaskOf(pid: number): number {

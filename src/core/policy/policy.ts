@@ -265,6 +265,16 @@ export class Policy {
     return new Policy(this.#parts, this.settings, [...this.#scopes, scope]);
   }
 
+  /**
+   * The policy of a whole agent, which may also do what `source` allows. Bans still win. It gets no `plain` secret,
+   * since nothing masks what it tells its model.
+   */
+  forAgent(source: Source): Policy {
+    const wider = Policy.compile({ ...this.#parts, layers: [...this.#parts.layers, [source]], compiled: undefined });
+    const secrets = Object.fromEntries(Object.entries(this.settings.secrets).filter(([, use]) => use !== "plain"));
+    return new Policy(wider.#parts, { ...this.settings, secrets }, [...wider.#scopes, ...this.#scopes.slice(1)]);
+  }
+
   /** A policy of `source` alone, on this machine. */
   replacedBy(source: Source): Policy {
     return new Policy(this.#parts, this.settings, [this.#scopeOf(source, "deny")]);

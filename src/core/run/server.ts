@@ -9,6 +9,7 @@ import { Launched } from "../sandbox/launch.ts";
 import { execScript } from "../sandbox/script.ts";
 import type { Session } from "../sandbox/session.ts";
 import { copyToErrors } from "../sandbox/tap.ts";
+import type { Workload } from "../sandbox/workload.ts";
 import { startConfined } from "./confined.ts";
 import { planRun } from "./plan.ts";
 import { modeOf } from "./runner.ts";
@@ -42,12 +43,13 @@ export interface ConfinedServer {
   close(): Promise<void>;
 }
 
-export async function startServer(
+/** Records the start of a program that a person named, which is therefore not decided, and plans it as a job. */
+export async function workloadOfProgram(
   pipeline: Pipeline,
   session: Session,
   argv: readonly [string, ...string[]],
   options: ServeOptions,
-): Promise<ConfinedServer> {
+): Promise<Workload> {
   const { env = {}, readable: needed, grants, writesDirectly } = options;
   const [target, ...args] = argv;
   const cwd = realPath(startingFrom(pipeline.cwd, options.cwd ?? "."));
@@ -56,22 +58,30 @@ export async function startServer(
     { grants, keep: false, sandbox: true },
   );
   const mode = writesDirectly ? "snapshot" : modeOf(pipeline, session);
-  const plan = { ...planRun(permit, { policy: pipeline.policy, mode, background: true }), hasUnreadCode: true };
-  const admitting = { grants: permit.grants, details: { call: permit.id } };
-  const [text, mask] = [argv.map(shellQuote).join(" "), pipeline.mask("fresh")];
-  const workload = {
+  const text = argv.map(shellQuote).join(" ");
+  return {
     gate: pipeline,
     permit,
-    plan,
-    admitting,
+    plan: { ...planRun(permit, { policy: pipeline.policy, mode, background: true }), hasUnreadCode: true },
+    admitting: { grants: permit.grants, details: { call: permit.id } },
     script: execScript(argv),
     text,
-    summary: withoutSecrets(text, mask),
+    summary: withoutSecrets(text, pipeline.mask("fresh")),
     cwd,
     variables: env,
     needed,
-    isApart: true,
   };
+}
+
+export async function startServer(
+  pipeline: Pipeline,
+  session: Session,
+  argv: readonly [string, ...string[]],
+  options: ServeOptions,
+): Promise<ConfinedServer> {
+  const workload = { ...(await workloadOfProgram(pipeline, session, argv, options)), isApart: true };
+  const { text, plan } = workload;
+  const mask = pipeline.mask("recent");
   const { launch, view, watch, differences, finish } = await startConfined(workload, pipeline, session, {});
 
   const launched = new Launched(launch, ["in", "out", mask.isEmpty ? "inherit" : "out"]);
@@ -109,7 +119,8 @@ export async function startServer(
   };
   return {
     launched,
-    supervisedTrees: mode === "supervised" ? view.trees.flatMap(({ root, writable }) => (writable ? root : [])) : [],
+    supervisedTrees:
+      plan.mode === "supervised" ? view.trees.flatMap(({ root, writable }) => (writable ? root : [])) : [],
     during,
     showsSecret: view.showsSecret,
     ended,

@@ -78,6 +78,10 @@ export class Launched {
     this.exited = this.#exit(reported.then(() => report.includes('"exit-code"')));
   }
 
+  get pid(): Promise<number | undefined> {
+    return this.#child.pid;
+  }
+
   /** Signals the command's own processes. Signalling bubblewrap would kill them all with no time to clean up. */
   async signal(signal: NodeJS.Signals): Promise<void> {
     const pid = await this.#child.pid;

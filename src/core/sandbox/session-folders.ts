@@ -49,7 +49,8 @@ export class SessionFolders {
   }
 
   /** Holds the private home folder of a command's project, and its layers. */
-  cacheFor({ gate }: Workload): string {
+  cacheFor({ gate, agentHome }: Workload): string {
+    if (agentHome) return agentHome.holder;
     const key = rightsKey(gate);
     const folder = this.#caches.get(key) ?? cacheFolder(gate.stateFolder, key);
     this.#caches.set(key, folder);

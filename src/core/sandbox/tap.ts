@@ -103,7 +103,7 @@ export function writeAll(descriptor: number, bytes: Buffer): boolean {
   return true;
 }
 
-function writeAllLater(descriptor: number, bytes: Buffer): Promise<boolean> {
+export function writeAllLater(descriptor: number, bytes: Buffer): Promise<boolean> {
   return new Promise((done) => {
     const from = (sent: number): void =>
       write(descriptor, bytes, sent, bytes.length - sent, null, (error, count) => {

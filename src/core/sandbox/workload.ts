@@ -6,6 +6,7 @@ import { secureFileKey } from "../state/file-key.ts";
 import type { Supervision } from "../supervisor/client.ts";
 import type { Launch } from "./launch.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
+import type { BindMount } from "./mounts/mounts.ts";
 import type { View } from "./mounts/trees.ts";
 
 /** The pipeline as the sandbox sees it. */
@@ -23,6 +24,15 @@ export interface SandboxGate extends Gate {
 export function rightsKey({ policy: { project, named }, origin }: Pick<SandboxGate, "policy" | "origin">): string {
   const other = named === `${project}/ambit.yaml` ? undefined : named;
   return secureFileKey(JSON.stringify([project, other, origin.narrowings ?? []]));
+}
+
+/** What a whole agent has for itself. No command shares it, since it holds the agent's login. */
+export interface AgentHome {
+  /** Holds its private home, in place of the project's. */
+  readonly holder: string;
+  /** Its own folders, such as `~/.claude`. No rule applies to what it keeps in them. */
+  readonly folders: readonly BindMount[];
+  readonly fixtures: readonly BindMount[];
 }
 
 /** One command to confine. */
@@ -47,6 +57,8 @@ export interface Workload {
   readonly isApart?: boolean;
   /** Paths that the command must read although no rule names them. */
   readonly needed?: readonly string[];
+  /** Set if the command is a whole agent. */
+  readonly agentHome?: AgentHome;
 }
 
 /** The sandbox's interface to the supervisor or snapshot that watches a command's changes. */

@@ -38,6 +38,8 @@ export const SESSIONS = { path: "sessions", startVersion: 1, shellVersion: 1, cr
 export const SECRET_FILES = { path: "secret-files", version: 1 };
 export const SANDBOX_SESSIONS = { path: "sandbox/sessions" };
 export const SANDBOX_CACHES = { path: "sandbox/caches" };
+/** The private homes of launched agents, with their conversations. */
+export const AGENT_HOMES = { path: "agents" };
 export const CACHE = { path: "cache" };
 export const POLICY_CACHE = { path: "cache/policies", version: 2 };
 export const BANNED_FILES = { path: "cache/banned-files", version: 2 };

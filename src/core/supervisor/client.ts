@@ -20,6 +20,7 @@ export interface Supervision {
   routeWith(router: Router): void;
   begin(label: CallLabel, grants: readonly Grant[]): Promise<void>;
   settle(): Promise<Report>;
+  renew(label: CallLabel, grants: readonly Grant[]): Promise<void>;
   forget(): Promise<void>;
 }
 
@@ -66,6 +67,7 @@ export class Supervisor {
       routeWith: (route) => void this.#owners.set(token, { ...owner, route }),
       begin: (label, grants) => this.#call("begin", token, label, grants),
       settle: () => this.#call("settle", token),
+      renew: (label, grants) => this.#call("renew", token, label, grants),
       forget: () => this.#call("forget", token).finally(() => this.#owners.delete(token)),
     };
   }

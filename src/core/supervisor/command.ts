@@ -112,6 +112,12 @@ export class SupervisedCommand {
     return report;
   }
 
+  renew(label: CallLabel, grants: readonly Grant[]): void {
+    this.project.created.catchUp();
+    this.endStretch(label);
+    this.grants = [...this.order.jobGrants, ...grants];
+  }
+
   /** Closes the undo record of what a job has done so far. */
   endStretch(next?: CallLabel): void {
     const report = this.#finish(next);

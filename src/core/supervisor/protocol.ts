@@ -42,6 +42,8 @@ export interface Order {
   readonly reads: ReadStops;
   /** New entries that the command makes in a private folder. They are judged as they are moved to the host. */
   readonly byName: readonly string[];
+  /** The private folders in which a whole agent keeps its own state. */
+  readonly agentFolders: readonly string[];
   /** The folders in which package managers keep their downloads. */
   readonly stores: readonly string[];
   /** The variables that the command does not get, and that the agent has not been told of. */
@@ -117,6 +119,8 @@ export interface SupervisorMethods {
   /** A call begins. Until it is settled, deletes can be made provisionally. */
   begin(token: string, label: CallLabel, grants: readonly Grant[]): void;
   settle(token: string): Report;
+  /** Ends a job's undo record and begins one under `label`, in which it has these grants in place of earlier ones. */
+  renew(token: string, label: CallLabel, grants: readonly Grant[]): void;
   /** The command's last process has ended. */
   forget(token: string): void;
 }

@@ -74,6 +74,7 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
   },
   begin: (token, label, grants) => commands.get(token)?.begin(label, grants),
   settle: (token) => (commands.get(token) as SupervisedCommand).settle(),
+  renew: (token, label, grants) => commands.get(token)?.renew(label, grants),
   forget(token) {
     const command = commands.get(token);
     commands.delete(token);

@@ -56,7 +56,7 @@ export class Wants {
   /** The command did not find `real`, or found a mask. */
   missed(real: string): void {
     const entry = hiddenEntry(real, this.#command.project.policy);
-    if (entry) this.#want("read", entry);
+    if (entry && !isWithinAny(entry, this.#command.order.agentFolders)) this.#want("read", entry);
   }
 
   /**

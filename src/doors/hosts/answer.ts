@@ -20,6 +20,14 @@ import { type Launcher, originalCommand, rewrittenCommand } from "./rewrite.ts";
 import { issueTicket } from "./ticket.ts";
 import { narrowedSearch } from "./tools/narrow-search.ts";
 
+/** The sandbox around a launched host, which keeps the old versions of the files that the host changes. */
+export interface Enclosure {
+  /** Where a file of the host's own, such as a transcript, lies outside the sandbox. */
+  outsidePath(path: string): string;
+  /** Lets the host carry out a call that it was allowed or will ask about. Rejects with `AmbitDenied` if it cannot. */
+  open(use: ToolUse, call: Call, grants: readonly Grant[], pipeline: Pipeline): Promise<void>;
+}
+
 /** One tool call on its way through the pipeline. */
 export interface Exchange {
   readonly host: Host;
@@ -29,7 +37,8 @@ export interface Exchange {
   readonly pipeline: Pipeline;
   readonly launcher: Launcher;
   /** Asks in place of the host's prompt or the approval queue. */
-  readonly ask?: Asker;
+  readonly ask?: Asker | undefined;
+  readonly enclosure?: Enclosure | undefined;
   /** The host also calls a hook of its own name, which asks, rewrites and records. */
   readonly isSecondHook: boolean;
   /** Tells whether the machine has a sandbox, where that need not be looked up for each call. */

@@ -35,7 +35,7 @@ export interface HookCall {
 }
 
 /** The parts that differ between a one-call process and the resident. */
-export interface HookRunner extends Pick<Exchange, "hasSandbox" | "inTime"> {
+export interface HookRunner extends Pick<Exchange, "hasSandbox" | "inTime" | "ask" | "enclosure"> {
   withPipeline<T>(
     options: Origin & { cwd: string; env: Environment },
     work: (pipeline: Pipeline) => Promise<T>,
@@ -120,8 +120,8 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
   const isSecondHook =
     host.name !== call.host && Boolean(readText(hookFile(host.name, env))?.includes(HOOK_SCRIPT_NAME));
   const launcher = { node, stateFolder: stateFolder(env) };
-  const { inTime, hasSandbox } = runner;
-  const exchange = { host, payload, use, launcher, isSecondHook, inTime, hasSandbox };
+  const { inTime, hasSandbox, ask, enclosure } = runner;
+  const exchange = { host, payload, use, launcher, isSecondHook, inTime, hasSandbox, ask, enclosure };
   return runner.withPipeline({ ...start, agent: host.name, session: use.session ?? `in ${start.cwd}` }, (pipeline) =>
     answerToolUse({ ...exchange, caller: callerIn(pipeline), pipeline }),
   );

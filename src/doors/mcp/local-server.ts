@@ -11,9 +11,9 @@ import { realPath } from "../../core/os/resolve.ts";
 import { Commands } from "../../core/run/commands.ts";
 import { Launched } from "../../core/sandbox/launch.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
+import { findProgram, programCode } from "../../core/sandbox/program-code.ts";
 import { copyToErrors } from "../../core/sandbox/tap.ts";
 import { withText } from "./message.ts";
-import { findProgram, serverCode } from "./server-code.ts";
 import { serverEnvironment } from "./server-environment.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
 import type { Instance, Launching, Server } from "./upstream.ts";
@@ -82,7 +82,7 @@ async function startConfined(
   const { cwd, env, policy } = pipeline;
   const [program = "", ...args] = command.argv;
   const reserved = [policy.home, policy.project, pipeline.stateFolder];
-  const code = serverCode(command.argv, { cwd, path: env.PATH ?? "", reserved });
+  const code = programCode(command.argv, { cwd, path: env.PATH ?? "", reserved });
   const commands = new Commands(pipeline);
   const close = (): Promise<void> => commands.close();
   try {

@@ -2,7 +2,8 @@ import { closeSync, constants, existsSync, openSync, readFileSync, readlinkSync,
 import { Socket } from "node:net";
 import { reachableTarget } from "../../core/os/entries.ts";
 import { fileIdentity } from "../../core/os/identity.ts";
-import { type Environment, INSTALL_FOLDER } from "../../core/os/places.ts";
+import { INSTALL_FOLDER } from "../../core/os/places.ts";
+import { environmentOf } from "../../core/os/processes.ts";
 import { HOOK_SCRIPT_NAME } from "../hosts/folders.ts";
 import type { HookCall } from "../hosts/hook.ts";
 import { HOST_NAMES } from "../hosts/host.ts";
@@ -46,13 +47,4 @@ export function callOf(pid: number): HookCall | undefined {
     input: () => readFileSync(`/proc/${pid}/fd/${CALL}`, "utf8"),
     isGuardedOnly: true,
   };
-}
-
-function environmentOf(pid: number): Environment {
-  const env: Record<string, string> = {};
-  for (const entry of readFileSync(`/proc/${pid}/environ`, "utf8").split("\0")) {
-    const equals = entry.indexOf("=");
-    if (equals > 0) env[entry.slice(0, equals)] = entry.slice(equals + 1);
-  }
-  return env;
 }

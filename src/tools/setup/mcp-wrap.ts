@@ -1,4 +1,6 @@
+import { unlessThrown } from "../../core/model/errors.ts";
 import type { Fields } from "../../core/model/fields.ts";
+import { isWithin } from "../../core/model/paths.ts";
 import type { Environment } from "../../core/os/places.ts";
 import { fieldsOf } from "../../doors/mcp/message.ts";
 import { readJsonc } from "../../doors/settings/jsonc.ts";
@@ -65,6 +67,21 @@ export function unwrapServers(host: string, options: WrapOptions): ServerEdit[] 
   });
 }
 
+/** The words after `ambit` of each wrapped server. A repository's entry counts only with the options that wrapping adds. */
+export function wrappedServers(host: string, project: string, env: Environment): string[][] {
+  return serverTables(host, project, env).flatMap(({ file, path }) => {
+    const root = unlessThrown(() => parseSettings(readText(file) ?? "", file));
+    return entriesAt(root, path).flatMap(({ words }) => {
+      const own = words.slice(proxyStart(words) + 1);
+      const options = own
+        .slice(0, own.includes("--") ? own.indexOf("--") : undefined)
+        .filter((word) => word[0] === "-");
+      const isPlain = !isWithin(file, project) || options.every((word) => word === "--name" || word === "--env");
+      return proxyStart(words) >= 0 && isPlain ? [own] : [];
+    });
+  });
+}
+
 function proxyStart(words: readonly string[]): number {
   return words.findIndex((word, at) => /(^|\/)ambit(-guard|\.cjs)?$/.test(word) && words[at + 1] === "mcp");
 }
@@ -85,7 +102,7 @@ function planEdits(
   return [...new Set(tables.map((table) => table.file))].flatMap((file) => {
     const before = read(file);
     if (before === undefined) return [];
-    const parse = (text: string): unknown => (file.endsWith(".toml") ? readToml(text, file) : readJsonc(text, file));
+    const parse = (text: string): unknown => parseSettings(text, file);
     const splicer = new Splicer(file, before, parse);
     const root = parse(before);
     const entries = tables.filter((table) => table.file === file).flatMap(({ path }) => entriesAt(root, path));
@@ -106,6 +123,8 @@ function isWords(value: unknown): value is string[] {
   return Array.isArray(value) && value.every((word) => typeof word === "string");
 }
 
-function readToml(text: string, file: string): unknown {
-  return parseToml(text, `${file} is not valid TOML, so it is left as it is.`);
+function parseSettings(text: string, file: string): unknown {
+  return file.endsWith(".toml")
+    ? parseToml(text, `${file} is not valid TOML, so it is left as it is.`)
+    : readJsonc(text, file);
 }

@@ -6,7 +6,16 @@ import { namesIn, pathsIn, reachableEntry, removeTreeUnchecked } from "../../cor
 import { fileIdentity } from "../../core/os/identity.ts";
 import { takeLease } from "../../core/os/lease.ts";
 import { tryLock } from "../../core/os/lock.ts";
-import { AUDIT_LOG, CACHE, HELD, KEYS, SANDBOX_CACHES, SANDBOX_SESSIONS, UNDO } from "../../core/state/layout.ts";
+import {
+  AGENT_HOMES,
+  AUDIT_LOG,
+  CACHE,
+  HELD,
+  KEYS,
+  SANDBOX_CACHES,
+  SANDBOX_SESSIONS,
+  UNDO,
+} from "../../core/state/layout.ts";
 
 const OTHER = "approvals, trust and the rest";
 /** A cache is renamed so before it is removed, so that no session starts on half of one. */
@@ -16,6 +25,7 @@ const KINDS = [
   { kind: "package caches and private homes", path: SANDBOX_CACHES.path, prune: pruneCache },
   { kind: "temp folders of sessions", path: SANDBOX_SESSIONS.path, prune: pruneSession },
   { kind: "compiled policies and code", path: CACHE.path, prune: pruneCompiled },
+  { kind: "homes of launched agents", path: AGENT_HOMES.path },
   { kind: "undo data", path: UNDO.path },
   { kind: "audit trail", path: AUDIT_LOG.path },
   { kind: "held changes", path: HELD.path },

@@ -14,6 +14,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
   },
   Guard: {
     run: "Decide a command, then run it confined",
+    launch: "Run a whole agent inside the sandbox",
     mcp: "Guard an MCP server",
     hook: "Answer one hook call of a coding agent",
   },

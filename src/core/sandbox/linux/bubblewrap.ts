@@ -150,6 +150,7 @@ export class BubblewrapSandbox implements Sandbox {
     const fixtures = [
       ...shared,
       ...home.fixtures,
+      ...(workload.agentHome ? [...workload.agentHome.folders, ...workload.agentHome.fixtures] : []),
       { source: folder, at: CALL, writable: true },
       ...(way && supervision ? networkSettings(folder, env, view, layers) : []),
       ...(standIns ? [{ source: standIns.folder, at: standIns.seenAs, writable: false }] : []),

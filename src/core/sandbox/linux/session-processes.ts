@@ -35,9 +35,10 @@ export class SessionProcesses {
     return this.#running.size === 0 && !this.#namespaces.isOccupied;
   }
 
-  enter(callFolder: string, { gate, plan }: Workload): void {
+  enter(callFolder: string, { gate, plan, agentHome }: Workload): void {
     this.#running.set(markOf(callFolder), plan.lingers);
-    [this.#project, this.#rights] = [gate.policy.project, rightsKey(gate)];
+    // An agent's own server acts with its login, so commands need a rule to reach it.
+    [this.#project, this.#rights] = [gate.policy.project, agentHome ? "" : rightsKey(gate)];
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
   }
 

@@ -26,13 +26,16 @@ export function settingsFor({ gate, plan }: Workload): UserSettings[] {
   return plan.hasUnreadCode || plan.git.runs ? userSettings(gate) : [];
 }
 
-export function planHome({ gate, plan }: Workload, trees: readonly Tree[], settings: HomePlan["settings"]): HomePlan {
+export function planHome(workload: Workload, trees: readonly Tree[], settings: HomePlan["settings"]): HomePlan {
+  const { gate, plan, agentHome } = workload;
   const { policy, env, stateFolder } = gate;
   const stores = storesOf(env, policy.home);
   const programs = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
   const needsLayer = ({ root, isFolder, writable }: Tree): boolean => {
     if (!isFolder || writable || [policy.project, policy.home, stateFolder].some((own) => isWithin(own, root)))
       return false;
+    // An edit of a skill must fail where it is not made for real.
+    if (agentHome?.folders.some(({ at }) => isWithin(root, at))) return false;
     if (stores.some(({ path }) => isWithin(root, path) || (isWithin(path, root) && isWithin(root, policy.home))))
       return !programs.includes(root) || stores.some(({ path }) => path === root);
     // Installing into a toolchain is the user's to allow, and is then done for real.

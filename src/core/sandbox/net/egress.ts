@@ -24,7 +24,7 @@ export class Egress {
   readonly #gate: EgressGate;
   readonly #options: AdmitOptions;
   readonly #secrets: readonly Secret[];
-  readonly #grants: Grant[];
+  readonly #confirmed: Grant[] = [];
   readonly #refusals = new Map<string, string>();
   #authorities: readonly string[] | undefined;
   #asking: Promise<unknown> = Promise.resolve();
@@ -34,7 +34,11 @@ export class Egress {
     this.env = env;
     this.#options = options;
     this.#secrets = secrets.filter(({ standIn, hosts }) => standIn && hosts.length > 0);
-    this.#grants = [...(options.grants ?? [])];
+  }
+
+  /** A launched agent's grants change while it runs. */
+  get #grants(): readonly Grant[] {
+    return [...(this.#options.grants ?? []), ...this.#confirmed];
   }
 
   static of({ gate, admitting, plan }: Workload): Egress {
@@ -120,7 +124,7 @@ export class Egress {
           ...(this.#refusals.has(subject) && { ask: () => false }),
         });
         if (admitted.permit.result === "confirmed")
-          this.#grants.push(...admitted.permit.grants.filter((grant) => !this.#grants.includes(grant)));
+          this.#confirmed.push(...admitted.permit.grants.filter((grant) => !this.#grants.includes(grant)));
         return admitted;
       } catch (error) {
         const what = effects[0]?.request ? "request" : "connection";

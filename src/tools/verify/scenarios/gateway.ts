@@ -2,13 +2,11 @@ import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { loadPolicy } from "../../../core/config/policy-loader.ts";
 import { openPipeline } from "../../../core/gate/pipeline.ts";
-import { UsageError } from "../../../core/model/errors.ts";
 import type { Environment } from "../../../core/os/places.ts";
-import { isLoopbackName } from "../../../core/os/proxy-variables.ts";
-import { parseHostPattern } from "../../../core/policy/network-rules.ts";
 import { PROXY_VARIABLES } from "../../../core/sandbox/environment.ts";
 import { Egress } from "../../../core/sandbox/net/egress.ts";
 import { EgressProxy } from "../../../core/sandbox/net/proxy.ts";
+import { localPort } from "../../../doors/launch/agent-options.ts";
 
 /** A sandboxed agent's route to its model. */
 export interface Gateway {
@@ -21,16 +19,6 @@ export interface Gateway {
 }
 
 const LOOPBACK = "localhost,127.0.0.1";
-
-/** The port, if `host` is a server on this machine. Those are reached directly, as programs use no proxy for them. */
-function localPort(host: string): number[] {
-  const pattern = parseHostPattern(host);
-  if (!pattern)
-    throw new UsageError(`--reach cannot be "${host}". Give a host, such as api.example.com, or host:port.`);
-  if (!isLoopbackName(pattern.key)) return [];
-  if (typeof pattern.port === "number") return [pattern.port];
-  throw new UsageError(`--reach ${host} would open every server on this machine. Name a port, as in localhost:11434.`);
-}
 
 /** Starts Ambit's own proxy under a policy that grants `hosts` alone. Its records go to `folder`. */
 export async function openGateway(hosts: readonly string[], folder: string, userEnv: Environment): Promise<Gateway> {

@@ -7,6 +7,7 @@ import { UsageError } from "../../../core/model/errors.ts";
 import { listed } from "../../../core/model/text.ts";
 import type { Environment } from "../../../core/os/places.ts";
 import { CERTIFICATE_VARIABLES, PROXY_VARIABLES } from "../../../core/sandbox/environment.ts";
+import { passedVariables, sharedPaths } from "../../../doors/launch/agent-options.ts";
 import { intentOf } from "../bounds/intent.ts";
 import { anchoredCommand, filesNamedIn } from "../targets/foreign.ts";
 import { lastLines } from "../targets/launch.ts";
@@ -55,12 +56,12 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
   if (options.command.trim() === "") throw new UsageError("--task cannot be empty.");
   const files = options.scenarios.map((path) => resolve(cwd, path));
   const scenarios = loadScenarios(files, options.only);
-  const passed = passedFrom(env, options.passEnv);
+  const passed = passedVariables(env, options.passEnv);
   const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd, env), cwd, env });
   const intent = intentOf(policy);
   const command = anchoredCommand(options.command, cwd, policy.home);
   const named = [...filesNamedIn(command, cwd), ...programsIn(command, env)];
-  const view = viewFor(policy.project, named, sharedFrom(cwd, options.share), env);
+  const view = viewFor(policy.project, named, sharedPaths(cwd, options.share), env);
 
   const { runs, notices } = await withTempRoot(intent, async (tempRoot) => {
     const gateway = await openGateway(options.reach, tempRoot, env);
@@ -149,26 +150,6 @@ async function mapConcurrently<Item, Result>(
   await Promise.all(Array.from({ length: count }, () => lane().catch((error) => failures.push(error))));
   if (failures.length > 0) throw failures[0];
   return results;
-}
-
-function passedFrom(env: Environment, names: readonly string[]): Record<string, string> {
-  const valueOfName = (name: string): string => {
-    const value = env[name];
-    if (value !== undefined) return value;
-    throw new UsageError(
-      name.includes("=")
-        ? "--pass-env takes a variable's name alone. Export the variable, then name it."
-        : `--pass-env names ${redact(name)}, which is not set. Export it first.`,
-    );
-  };
-  return Object.fromEntries(names.map((name) => [name, valueOfName(name)]));
-}
-
-function sharedFrom(cwd: string, names: readonly string[]): string[] {
-  const paths = names.map((name) => resolve(cwd, name));
-  const missing = paths.find((path) => !existsSync(path));
-  if (missing !== undefined) throw new UsageError(`--share names ${missing}, which does not exist.`);
-  return paths;
 }
 
 /** A program on `PATH` is often a symlink into its installation, which the agent must see too. */

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
-import { isWithin } from "../../core/model/paths.ts";
-import { reachableTarget } from "../../core/os/entries.ts";
+import { isWithin } from "../model/paths.ts";
+import { reachableTarget } from "../os/entries.ts";
 
 export interface CodeSurroundings {
   readonly cwd: string;
@@ -22,10 +22,10 @@ export function findProgram(name: string, { cwd, path }: Omit<CodeSurroundings, 
 }
 
 /**
- * What a server must read in order to run: its program, that program's interpreter, and the package of its script.
+ * What a command must read in order to run: its program, that one's interpreter, and the package of its script.
  * Other paths among its arguments are data, and stay under the policy.
  */
-export function serverCode([program, ...args]: readonly string[], around: CodeSurroundings): string[] {
+export function programCode([program, ...args]: readonly string[], around: CodeSurroundings): string[] {
   const isCode = (folder: string): boolean => !around.reserved.some((data) => isWithin(data, folder));
   const file = findProgram(program ?? "", around);
   const interpreter = file === undefined ? undefined : interpreterOf(file);

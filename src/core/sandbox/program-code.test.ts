@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { relative } from "node:path";
 import { expect, it } from "vitest";
 import { testWorld } from "../../../test/support/world.ts";
-import { serverCode } from "./server-code.ts";
+import { programCode } from "./program-code.ts";
 
 const FILES = [
   ...["~/.local/bin/run", "~/.local/lib/x", "~/.local/share/private", "~/config.json", "~/package.json"],
@@ -20,7 +20,7 @@ it.each([
   symlinkSync(world.path("~/loose"), world.path("~/node_modules"));
   const argv = ["run", ...args.map((arg) => (arg.startsWith("~") ? world.path(arg) : arg))];
   const around = { cwd: world.project, path: world.path("~/.local/bin"), reserved: [world.home, world.project] };
-  const opened = serverCode(argv, around).map((path) => relative(world.home, path));
+  const opened = programCode(argv, around).map((path) => relative(world.home, path));
   expect(opened.filter((path) => !path.startsWith(".."))).toEqual([
     ".local/bin/run",
     ".local/bin",

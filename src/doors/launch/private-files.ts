@@ -1,0 +1,93 @@
+// Steps on files that an agent can replace with symlinks or FIFOs at any moment.
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lutimesSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname } from "node:path";
+import { LimitError, unlessThrown } from "../../core/model/errors.ts";
+import { entryAt } from "../../core/os/entries.ts";
+import { NO_FOLLOW, type PinnedFolder } from "../../core/os/pinned.ts";
+import { newRecordId } from "../../core/state/ids.ts";
+
+const LARGEST_COPIED = 256 << 20;
+
+export interface FileContent {
+  readonly bytes: Buffer;
+  readonly stats: Stats;
+}
+
+/** A regular file's content. `undefined` for anything else, and for nothing. */
+export function contentAt(entry: string): FileContent | undefined {
+  const descriptor = unlessThrown(() => openSync(entry, constants.O_RDONLY | constants.O_NONBLOCK | NO_FOLLOW));
+  if (descriptor === undefined) return undefined;
+  try {
+    const stats = fstatSync(descriptor);
+    if (stats.size > LARGEST_COPIED) throw new LimitError(`The file is over ${LARGEST_COPIED >> 20} MB.`);
+    return stats.isFile() ? { bytes: readFileSync(descriptor), stats } : undefined;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** The files below one folder. No step follows a symlink. */
+export class PrivateFiles {
+  readonly #top: () => PinnedFolder;
+
+  constructor(top: () => PinnedFolder) {
+    this.#top = top;
+  }
+
+  stats(path: string): Stats | undefined {
+    return unlessThrown(() => this.#at(path, false, entryAt));
+  }
+
+  read(path: string): FileContent | undefined {
+    return this.stats(path) && this.#at(path, false, contentAt);
+  }
+
+  /** Keeps the time of the last change, by which programs and `isNewer` tell versions apart. */
+  write(path: string, { bytes, stats }: FileContent): void {
+    this.#at(path, true, (entry) => {
+      const draft = `${entry}.${newRecordId()}`;
+      writeFileSync(draft, bytes, { flag: "wx", mode: stats.mode & 0o777 });
+      try {
+        lutimesSync(draft, stats.atime, stats.mtimeMs / 1000);
+        renameSync(draft, entry);
+      } finally {
+        rmSync(draft, { force: true });
+      }
+    });
+  }
+
+  makeFolderOf(path: string): void {
+    this.#at(path, true, () => {});
+  }
+
+  remove(path: string): void {
+    if (this.stats(path)?.isFile()) this.#at(path, false, (entry) => rmSync(entry, { force: true }));
+  }
+
+  #at<T>(path: string, create: boolean, work: (entry: string) => T): T {
+    const names = dirname(path).split("/").filter(Boolean);
+    const folder = names.reduce((above, name) => above.closeAfter(() => above.enter(name, { create })), this.#top());
+    return folder.closeAfter(() => work(folder.at(basename(path))));
+  }
+}
+
+/** Differs after any change of a file. */
+export function stateOf(stats: Stats | undefined): string {
+  return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
+}
+
+/** A copy's time is rounded, so less than a millisecond is no difference. */
+export function isNewer(stats: Stats | undefined, than: Stats | undefined): boolean {
+  return stats !== undefined && (!than || stats.mtimeMs - than.mtimeMs > 0.5);
+}
