@@ -39,6 +39,8 @@ export const PREFIXED_SESSIONS = { path: "sessions/prefixed", version: 1 };
 export const SECRET_FILES = { path: "secret-files", version: 1 };
 export const SANDBOX_SESSIONS = { path: "sandbox/sessions" };
 export const SANDBOX_CACHES = { path: "sandbox/caches" };
+/** The private homes of launched agents, with their conversations. */
+export const AGENT_HOMES = { path: "agents" };
 export const CACHE = { path: "cache" };
 export const POLICY_CACHE = { path: "cache/policies", version: 2 };
 export const BANNED_FILES = { path: "cache/banned-files", version: 2 };
