@@ -3,8 +3,8 @@ import { isWithinAny } from "../model/paths.ts";
 import { reachableEntry } from "../os/entries.ts";
 import type { Policy } from "../policy/policy.ts";
 
-/** Each sandbox has its own of these, or programs only probe them. */
-const MACHINE_STATE = ["/proc", "/sys", "/dev", "/run", "/var/run"];
+/** Each sandbox has its own of these, or programs only probe them. A nested bubblewrap builds its root in the last. */
+const MACHINE_STATE = ["/proc", "/sys", "/dev", "/run", "/var/run", "/newroot"];
 
 const PACKAGES = /^.*?\/(node_modules|site-packages)(?=\/)/;
 

@@ -119,11 +119,11 @@ export class RunningAgent {
     return [...(await this.#run.differences.tell(this.#pipeline, false)), ...this.#watch.takeOutcome().notes];
   }
 
-  /** Ends what the agent left running. */
+  /** Call this once it has exited. Closing the session ends what it left running. */
   async finish(): Promise<RunOutcome> {
     this.#held?.root.close();
     if (this.#held) closeSync(this.#held.mounts);
-    return this.#run.finish({ ...(await this.#launched.exited), stopped: "abort" });
+    return this.#run.finish(await this.#launched.exited);
   }
 
   get #watch(): SupervisedRun {

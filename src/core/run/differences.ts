@@ -17,6 +17,7 @@ import { isTemp } from "../sandbox/mounts/plan.ts";
 import type { Session } from "../sandbox/session.ts";
 import type { Workload } from "../sandbox/workload.ts";
 import { isDataFolder } from "../undo/data-folder.ts";
+import { secretRemedy } from "./dotenv-notes.ts";
 
 const MOST_NAMED = 6;
 const KEPT = "the sandbox's own home folder, where this project's later commands find it";
@@ -102,7 +103,7 @@ export class Differences {
         PASSING,
         policy,
       ),
-      ofVariables(targets("variable")),
+      ofVariables(targets("variable"), this.#workload),
     ].flat();
     if (others.length > 0) this.#workload.permit.recordOutcome({ differences: others });
     return [...notes, ...others];
@@ -226,9 +227,9 @@ function ofPrivate(paths: readonly string[], place: string, policy: Policy): str
   return [`${some(paths, MOST_NAMED)} went into ${place}.${open.length > 0 ? remedy : ""}`];
 }
 
-function ofVariables(names: readonly string[]): string[] {
-  if (names.length === 0) return [];
+function ofVariables([first, ...more]: readonly string[], workload: Workload): string[] {
+  if (!first) return [];
   return [
-    `Commands do not get ${some(names)}, which may hold a secret. A person can add \`secrets: { ${names[0]}: plain }\` to the policy, or \`{ hosts: [HOST] }\` in place of \`plain\`.`,
+    `Commands do not get ${some([first, ...more])}, which may hold a secret. A person can ${secretRemedy(first, workload)}.`,
   ];
 }

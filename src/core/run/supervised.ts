@@ -66,7 +66,7 @@ export class SupervisedRun implements Watch {
       trees: { readable: rootsOf(false), writable: rootsOf(true) },
       reading: view.reading.data,
       byName: view.byName.map(({ path }) => path),
-      agentFolders: workload.agentHome?.folders.map(({ at }) => at) ?? [],
+      agentFolders: workload.agentHome?.folders.map(({ at }) => at),
       stores: view.home.stores.map(({ path }) => path),
       withheld: differences.withheld.filter((name) => !session.told.has(`variable${name}`)),
       reads: plan.lingers || plan.hasUnreadCode ? "all" : view.maskedFiles.length > 0 ? "masked" : "none",
@@ -85,7 +85,7 @@ export class SupervisedRun implements Watch {
       ask: (effects) => run.#ask(effects),
       note: (text) => run.#note(text),
       opened(file) {
-        const note = noteOnDotenv(file, run.#call.pipeline, session, run.#call.callId);
+        const note = noteOnDotenv(file, run.#call.pipeline, session, run.#call.callId, workload);
         if (note) run.#note(note);
       },
       want: (want) => differences.add(want),

@@ -42,8 +42,8 @@ export interface Order {
   readonly reads: ReadStops;
   /** New entries that the command makes in a private folder. They are judged as they are moved to the host. */
   readonly byName: readonly string[];
-  /** The private folders in which a whole agent keeps its own state. */
-  readonly agentFolders: readonly string[];
+  /** Set for a whole agent: the private folders in which it keeps its own state. */
+  readonly agentFolders?: readonly string[];
   /** The folders in which package managers keep their downloads. */
   readonly stores: readonly string[];
   /** The variables that the command does not get, and that the agent has not been told of. */

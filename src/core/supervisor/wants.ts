@@ -56,7 +56,7 @@ export class Wants {
   /** The command did not find `real`, or found a mask. */
   missed(real: string): void {
     const entry = hiddenEntry(real, this.#command.project.policy);
-    if (entry && !isWithinAny(entry, this.#command.order.agentFolders)) this.#want("read", entry);
+    if (entry && !isWithinAny(entry, this.#command.order.agentFolders ?? [])) this.#want("read", entry);
   }
 
   /**
@@ -68,7 +68,8 @@ export class Wants {
     const isPrivate = place !== "read-only";
     const { policy } = project;
     const isInHome = isWithin(path, policy.home);
-    if (isMachineState(path) || (!isInHome && isWithinAny(path, policy.temp))) return true;
+    const isTemp = (folder: string): boolean => isWithin(path, folder) && !(isInHome && isWithin(policy.home, folder));
+    if (isMachineState(path) || policy.temp.some(isTemp)) return true;
     if (place !== "layer" && isWithinAny(path, order.byName)) return true;
     const isInStore = isWithinAny(path, order.stores);
     // Under a layer lie the user's own files, and a secret among them must not be moved out from under its ban.

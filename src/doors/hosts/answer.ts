@@ -23,8 +23,6 @@ import { narrowedSearch } from "./tools/narrow-search.ts";
 
 /** The sandbox around a launched host, which keeps the old versions of the files that the host changes. */
 export interface Enclosure {
-  /** Where a file of the host's own, such as a transcript, lies outside the sandbox. */
-  outsidePath(path: string): string;
   /** Lets the host carry out a call that it was allowed or will ask about. Rejects with `AmbitDenied` if it cannot. */
   open(use: ToolUse, call: Call, grants: readonly Grant[], pipeline: Pipeline): Promise<void>;
 }
@@ -107,7 +105,10 @@ async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Actio
   const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
 
   const objection = rule?.verdict === "deny" ? objectionBy(host, rule) : undefined;
-  const { verdict, reason } = await admit(exchange, call, { sandbox: false, grants, objection });
+  const { enclosure, pipeline } = exchange;
+  const options = { sandbox: enclosure !== undefined, grants, objection, ...(enclosure && { keep: false }) };
+  const { verdict, reason, grants: approved } = await admit(exchange, call, options);
+  await enclosure?.open(use, call, [...grants, ...approved], pipeline);
   const staysWithHost = verdict === "allow" && (!rules || rule);
   return { verdict: staysWithHost ? "pass" : verdict, reason, input: pinned && { ...use.input, ...pinned } };
 }
@@ -175,7 +176,8 @@ async function admit(
       if (notes.length > 0) return true;
     }
     // Only `ambit run` spends the yeses that wait for a command's next run, so the ticket gets none of them.
-    isCarried = options.keep === false && new ApprovalQueue(pipeline.stateFolder).willCover(request);
+    isCarried =
+      call.op === "shell" && options.keep === false && new ApprovalQueue(pipeline.stateFolder).willCover(request);
     return isCarried || askPerson(request);
   };
   try {

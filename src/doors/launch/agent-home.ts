@@ -73,9 +73,9 @@ export class AgentHomeFolder {
   /** Brings the copies up to date, before the agent starts. */
   furnish(): void {
     const { folders: [folder = ""] = [], settings = "", copies = {} } = this.#needs ?? {};
-    // A file that is gone leaves the empty one that it was mounted on.
+    // Only the user's settings count, and none that an earlier run made for itself.
     for (const path of settings.split(" ").map((name) => join(folder, name)))
-      if (!existsSync(path) && this.#files.stats(path)?.size === 0) this.#files.remove(path);
+      if (folder && !existsSync(path)) this.#files.remove(path);
     for (const [real, copy] of Object.entries(copies)) {
       const names = reachableTarget(real)?.isDirectory() ? pathsIn(real).map((path) => path.slice(real.length)) : [""];
       for (const name of names) this.#copyIn(real + name, copy + name);

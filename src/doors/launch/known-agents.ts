@@ -19,6 +19,10 @@ export interface AgentNeeds {
   readonly setVariables?: Readonly<Record<string, string>>;
   /** Where it finds its model and renews its login, unless its settings name another address. */
   readonly hosts: readonly string[];
+  /** It runs its commands in a sandbox of its own. */
+  readonly nests?: boolean;
+  /** The hosts of its telemetry, and those that it only asks for updates as it starts. It works without them. */
+  readonly chatter?: { readonly always?: RegExp; readonly atStart?: RegExp };
 }
 
 interface KnownAgent {
@@ -29,7 +33,6 @@ interface KnownAgent {
 
 interface Places {
   readonly home: string;
-  readonly cwd: string;
   readonly project: string;
 }
 
@@ -58,6 +61,10 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
         variables: /^(ANTHROPIC|CLAUDE)_/,
         setVariables: { CLAUDE_CONFIG_DIR: folder, DISABLE_AUTOUPDATER: "1" },
         hosts: ANTHROPIC,
+        chatter: {
+          always: /(^|\.)(statsig\.anthropic\.com|datadoghq\.com|sentry\.io|downloads\.claude\.ai):/,
+          atStart: /^(github\.com|raw\.githubusercontent\.com|storage\.googleapis\.com):/,
+        },
       };
     },
   },
@@ -71,6 +78,8 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
       logins: [join(folder, "auth.json")],
       variables: /^(OPENAI|CODEX)_/,
       hosts: OPENAI,
+      nests: true,
+      chatter: { always: /^ab\.chatgpt\.com:/, atStart: /^((api\.)?github\.com|raw\.githubusercontent\.com):/ },
     }),
   },
   gemini: {
@@ -83,6 +92,7 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
       logins: [join(folder, "oauth_creds.json")],
       variables: /^(GEMINI_|GOOGLE_(API_KEY|CLOUD_|GEMINI_|GENAI_|VERTEX_))/,
       hosts: GOOGLE,
+      chatter: { always: /^play\.googleapis\.com:/ },
     }),
   },
   qwen: {
@@ -95,6 +105,7 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
       logins: [join(folder, "oauth_creds.json")],
       variables: /^(QWEN|OPENAI|DASHSCOPE)_/,
       hosts: ["chat.qwen.ai", "portal.qwen.ai", "dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com"],
+      chatter: { always: /\.rum\.aliyuncs\.com:/ },
     }),
   },
   copilot: {
@@ -134,16 +145,19 @@ const PACKAGE_RUNNERS = /^(npx|bunx|pnpx)$/;
 export function knownAgent(
   [program = "", ...args]: readonly string[],
   env: Environment,
-  places: Omit<Places, "home">,
-): { readonly host: HostName; readonly needs: AgentNeeds } | undefined {
-  const given = PACKAGE_RUNNERS.test(basename(program))
-    ? args.find((word) => !word.startsWith("-"))
-    : basename(program);
-  const name = given?.replace(/(?<=.)@.*/, "") ?? "";
+  project: string,
+): { readonly host: HostName; readonly needs: AgentNeeds; readonly firstArgument: number } | undefined {
+  const at = PACKAGE_RUNNERS.test(basename(program)) ? args.findIndex((word) => !word.startsWith("-")) : -1;
+  const given = args[at] ?? basename(program);
+  const name = given.replace(/(?<=.)@.*/, "");
   for (const [key, agent] of Object.entries(KNOWN_AGENTS)) {
     const host = key as HostName;
     if (agent.names.includes(name))
-      return { host, needs: agent.needs(hostFolder(host, env), env, { ...places, home: homeFolder(env) }) };
+      return {
+        host,
+        firstArgument: at + 2,
+        needs: agent.needs(hostFolder(host, env), env, { project, home: homeFolder(env) }),
+      };
   }
   return undefined;
 }

@@ -13,6 +13,7 @@ import { newRecordId } from "../../core/state/ids.ts";
 import type { HostName } from "../hosts/host.ts";
 import { AgentHomeFolder } from "./agent-home.ts";
 import { Allowances } from "./allowances.ts";
+import { withoutCodexSandbox } from "./codex-sandbox.ts";
 import { Hatch } from "./hatch.ts";
 import { knownAgent } from "./known-agents.ts";
 import { Loans } from "./loans.ts";
@@ -20,7 +21,8 @@ import { modelAccess } from "./model-access.ts";
 import { TerminalRelay } from "./terminal.ts";
 import { Visits } from "./visits.ts";
 
-const TICK_MS = 200;
+const OWN_CODE = ["bin", "package.json"].map((name) => join(INSTALL_FOLDER, name));
+const [TICK_MS, START_SECONDS] = [200, 10];
 const MOST_KEPT_NOTES = 12;
 const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"] as const;
 
@@ -52,7 +54,7 @@ export async function launchAgent(options: LaunchOptions): Promise<number> {
   const around = { cwd, path: env.PATH ?? "" };
   if (!findProgram(argv[0], around)) throw new UsageError(`${argv[0]} was not found. Check its name, and your PATH.`);
 
-  const known = knownAgent(argv, env, { cwd, project });
+  const known = knownAgent(argv, env, project);
   const agent = known?.host ?? basename(argv[0]);
   const origin = { policy: options.policy, cwd, agent, session: `launch-${newRecordId()}` };
   const home = new AgentHomeFolder(policy, env, agent, known?.needs);
@@ -63,7 +65,15 @@ export async function launchAgent(options: LaunchOptions): Promise<number> {
   const pipeline = await openPipeline({ ...origin, policy: bounds, env });
   const { node, servers = [] } = known ? options.installed(known.host, project) : {};
   const code = programCode(argv, { ...around, reserved: [policy.home, project, pipeline.stateFolder] });
-  const readable = [...code, ...home.shown, ...options.shared, join(INSTALL_FOLDER, "bin"), ...(node ? [node] : [])];
+  const readable = [...code, ...home.shown, ...options.shared, ...OWN_CODE, ...(node ? [node] : [])];
+
+  const { nests = false, chatter: { always, atStart } = {} } = known?.needs ?? {};
+  const isChatter = (endpoint: string): boolean =>
+    Boolean(always?.test(endpoint) || (process.uptime() < START_SECONDS && atStart?.test(endpoint)));
+
+  const unboxed = known?.host === "codex" && withoutCodexSandbox(argv.slice(known.firstArgument), settings.join("\n"));
+  const started = unboxed ? ([argv[0], ...argv.slice(1, known.firstArgument), ...unboxed] as const) : argv;
+  if (unboxed) options.tell(["Ambit's sandbox and policy take the place of Codex's `workspace-write` sandbox."]);
 
   const session = new Session(pipeline.stateFolder);
   const terminal = TerminalRelay.open();
@@ -83,10 +93,10 @@ export async function launchAgent(options: LaunchOptions): Promise<number> {
   };
   try {
     home.furnish();
-    running = await RunningAgent.start(pipeline, session, argv, {
+    running = await RunningAgent.start(pipeline, session, started, {
       env: { ...model?.variables, ...options.variables, AMBIT_LAUNCH: "1" },
       readable,
-      agentHome: { holder: home.holder, folders: home.folders, fixtures: hatch.mounts },
+      agentHome: { holder: home.holder, folders: home.folders, fixtures: hatch.mounts, nests, isChatter },
       answers: allowances,
       terminal,
     });

@@ -7,13 +7,15 @@ import {
   openSync,
   readFileSync,
   renameSync,
-  rmSync,
+  rmdirSync,
   type Stats,
+  unlinkSync,
   writeFileSync,
 } from "node:fs";
 import { basename, dirname } from "node:path";
 import { LimitError, unlessThrown } from "../../core/model/errors.ts";
-import { entryAt } from "../../core/os/entries.ts";
+import { entryAt, namesIn } from "../../core/os/entries.ts";
+import { onDisk } from "../../core/os/file-name.ts";
 import { NO_FOLLOW, type PinnedFolder } from "../../core/os/pinned.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 
@@ -61,8 +63,9 @@ export class PrivateFiles {
       try {
         lutimesSync(draft, stats.atime, stats.mtimeMs / 1000);
         renameSync(draft, entry);
-      } finally {
-        rmSync(draft, { force: true });
+      } catch (error) {
+        unlinkSync(draft);
+        throw error;
       }
     });
   }
@@ -72,14 +75,28 @@ export class PrivateFiles {
   }
 
   remove(path: string): void {
-    if (this.stats(path)?.isFile()) this.#at(path, false, (entry) => rmSync(entry, { force: true }));
+    if (this.stats(path)) this.#inFolder(path, false, (folder) => removeFrom(folder, basename(path)));
   }
 
   #at<T>(path: string, create: boolean, work: (entry: string) => T): T {
-    const names = dirname(path).split("/").filter(Boolean);
-    const folder = names.reduce((above, name) => above.closeAfter(() => above.enter(name, { create })), this.#top());
-    return folder.closeAfter(() => work(folder.at(basename(path))));
+    return this.#inFolder(path, create, (folder) => work(folder.at(basename(path))));
   }
+
+  #inFolder<T>(path: string, create: boolean, work: (folder: PinnedFolder) => T): T {
+    const names = dirname(path).split("/").filter(Boolean);
+    return names
+      .reduce((above, name) => above.closeAfter(() => above.enter(name, { create })), this.#top())
+      .closeAfter(work);
+  }
+}
+
+function removeFrom(parent: PinnedFolder, name: string): void {
+  const entry = parent.at(name);
+  if (!entryAt(entry)?.isDirectory()) return unlinkSync(onDisk(entry));
+  parent.enter(name).closeAfter((folder) => {
+    for (const inner of namesIn(folder.here)) removeFrom(folder, inner);
+  });
+  rmdirSync(onDisk(entry));
 }
 
 /** Differs after any change of a file. */

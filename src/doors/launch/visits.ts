@@ -1,9 +1,10 @@
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
+import { resolve } from "node:path";
 import { queueAsker } from "../../core/approvals/queue.ts";
 import { type Origin, openPipeline } from "../../core/gate/pipeline.ts";
 import { Pipelines } from "../../core/gate/pipelines.ts";
-import { AmbitError } from "../../core/model/errors.ts";
+import { AmbitError, unlessThrown } from "../../core/model/errors.ts";
 import { isPathOperation } from "../../core/model/operation.ts";
 import { some } from "../../core/model/text.ts";
 import { peerOf } from "../../core/os/peer.ts";
@@ -72,14 +73,14 @@ export class Visits {
     const input = copyDescriptor(visit.pid, 0);
     // Anything in the sandbox can pose as the host, and would then take Ambit's question for a yes.
     const isFromHost = promptingProcess() !== undefined && peerOf(input) === promptingProcess();
-    const payload = await textOf(input);
+    const text = await textOf(input);
+    const payload = host === "codex" ? withTranscriptAt(text, outsidePath) : text;
     const deadline = Date.now() + PATIENCE_MS;
     const enclosure: Enclosure = {
-      outsidePath,
       async open({ tool }, call, grants, pipeline) {
-        const uses = pipeline.check(call, { sandbox: false, grants }).effects.filter(({ op }) => isPathOperation(op));
+        const uses = pipeline.check(call, { sandbox: true, grants }).effects.filter(({ op }) => isPathOperation(op));
         const unreachable = await allowances.open(`${tool} ${call.target}`, uses, grants);
-        if (unreachable.length > 0)
+        if (unreachable.length > 0 && call.op !== "shell")
           pipeline.refuse(
             call,
             `Under \`ambit launch\`, this tool cannot reach ${some(unreachable)}. Use a shell command for it, which can.`,
@@ -115,6 +116,13 @@ export class Visits {
     const given = named.filter((name) => inner[name] && !STEERS_AMBIT.test(name)).map((name) => [name, inner[name]]);
     return { ...this.#rules.env, ...Object.fromEntries(given) };
   }
+}
+
+/** The hook learns Codex's mode from its transcript, which lies in its private home. */
+function withTranscriptAt(text: string, outsidePath: (path: string) => string): string {
+  const payload = unlessThrown(() => JSON.parse(text));
+  const path = payload?.transcript_path;
+  return typeof path === "string" ? JSON.stringify({ ...payload, transcript_path: outsidePath(resolve(path)) }) : text;
 }
 
 /** Reads a pipe or socket to its end, or to just past the hook's limit. */

@@ -31,6 +31,8 @@ const CALL = "/run/ambit/call";
 const PRELOAD = "/run/ambit/proxy-fetch.cjs";
 const BROKER_CLIENT = ["/run/ambit/node", "/run/ambit/broker-client.cjs"] as const;
 const ISOLATION = ["--unshare-user", "--unshare-ipc", "--cap-drop", "ALL", "--new-session"];
+/** Root without capabilities cannot start a sandbox, and any other id can. */
+const ROOTS_STAND_IN = 60_000;
 
 /** A session's sandbox on Linux. */
 export class BubblewrapSandbox implements Sandbox {
@@ -186,7 +188,7 @@ export class BubblewrapSandbox implements Sandbox {
    * gets a PID namespace of its own, and the kernel itself kills everything that it started.
    */
   #launch(
-    { plan: { lingers, hasUnreadCode }, isApart }: Workload,
+    { plan: { lingers, hasUnreadCode }, isApart, agentHome }: Workload,
     view: readonly string[],
     argv: readonly string[],
     hasLayers: boolean,
@@ -194,7 +196,12 @@ export class BubblewrapSandbox implements Sandbox {
     const hasOwnPids = isApart || (!lingers && !hasUnreadCode && !hasLayers && !this.#namespaces.isOccupied);
     const options = [
       ...ISOLATION,
-      ...["--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())],
+      ...[
+        "--uid",
+        String(agentHome?.nests && isRoot() ? ROOTS_STAND_IN : process.getuid?.()),
+        "--gid",
+        String(process.getgid?.()),
+      ],
       ...(hasOwnPids ? ["--unshare-pid", "--die-with-parent"] : []),
       ...["--json-status-fd", String(STATUS_DESCRIPTOR)],
       ...view,

@@ -89,7 +89,10 @@ export function planMounts(workload: Workload, shared: readonly string[], progra
     home: planHome(workload, trees.trees, [...unreadable, ...authorities]),
     reading,
     writing: new PathFilter(policy, { op: "write", approved: writable, needed: [] }),
-    tempFolders: outermost(tempFolders),
+    // The private home would hide a temp folder inside it, even if both lie in another.
+    tempFolders: [true, false].flatMap((isInHome) =>
+      outermost(tempFolders.filter((folder) => isWithin(folder, policy.home) === isInHome)),
+    ),
     named,
   };
 }

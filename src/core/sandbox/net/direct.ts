@@ -85,7 +85,8 @@ export class DirectConnections {
 
     const literal = `${name ?? (address.includes(":") ? `[${address}]` : address)}:${port}`;
     const endpoint = isLocal ? this.#loopbackName(literal, port) : literal;
-    if (this.#refused.has(endpoint) && !this.#egress.allows(endpoint)) return REFUSED;
+    if ((this.#refused.has(endpoint) || this.#egress.isChatter(endpoint)) && !this.#egress.allows(endpoint))
+      return REFUSED;
     try {
       const { gate } = this.#workload;
       if (address === "127.0.0.1" && isServedByProject(gate, port)) return await this.#carry(dial([address], port));

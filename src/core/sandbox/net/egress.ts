@@ -11,7 +11,7 @@ import type { Traffic } from "../../policy/request-rules.ts";
 import { commandTokens } from "../../secrets/known.ts";
 import type { Secret } from "../../secrets/secret.ts";
 import { leadsIntoSandbox } from "../served-ports.ts";
-import type { SandboxGate, Workload } from "../workload.ts";
+import type { AgentHome, SandboxGate, Workload } from "../workload.ts";
 import { userAuthorities } from "./trust.ts";
 
 const MOST_EXPLAINED = 5;
@@ -23,13 +23,21 @@ export class Egress {
   readonly env: Environment;
   readonly #gate: EgressGate;
   readonly #options: AdmitOptions;
+  readonly #agent: AgentHome | undefined;
   readonly #secrets: readonly Secret[];
   readonly #confirmed: Grant[] = [];
   readonly #refusals = new Map<string, string>();
   #authorities: readonly string[] | undefined;
   #asking: Promise<unknown> = Promise.resolve();
 
-  constructor(gate: EgressGate, env: Environment, options: AdmitOptions, secrets: readonly Secret[] = []) {
+  constructor(
+    gate: EgressGate,
+    env: Environment,
+    options: AdmitOptions,
+    secrets: readonly Secret[] = [],
+    agent?: AgentHome,
+  ) {
+    this.#agent = agent;
     this.#gate = gate;
     this.env = env;
     this.#options = options;
@@ -41,8 +49,8 @@ export class Egress {
     return [...(this.#options.grants ?? []), ...this.#confirmed];
   }
 
-  static of({ gate, admitting, plan }: Workload): Egress {
-    return new Egress(gate, gate.env, admitting, plan.network ? commandTokens(gate) : []);
+  static of({ gate, admitting, plan, agentHome }: Workload): Egress {
+    return new Egress(gate, gate.env, admitting, plan.network ? commandTokens(gate) : [], agentHome);
   }
 
   /** What the real server of an opened host is checked against. */
@@ -99,6 +107,10 @@ export class Egress {
     return this.#gate.check({ op: "network", target, effects }, { grants: this.#grants });
   }
 
+  isChatter(endpoint: string): boolean {
+    return this.#agent?.isChatter(endpoint) === true;
+  }
+
   /** Tells the agent, once, of a failure that no rule caused. */
   note(sentence: string): void {
     this.#refusals.set(sentence, sentence);
@@ -111,7 +123,9 @@ export class Egress {
     hasUpstream: boolean,
     { traffic = {}, known }: Pick<ConnectionOptions, "traffic" | "known"> = {},
   ): Promise<AdmittedConnection> {
-    const { verdict, effects } = this.#check(target, traffic);
+    const decision = this.#check(target, traffic);
+    const { verdict, effects } = decision;
+    if (verdict !== "allow" && this.isChatter(endpoint)) return Promise.reject(new AmbitDenied(decision));
     const subject = `${endpoint} ${effects[0]?.request ?? ""}`;
     const attempt = async (): Promise<AdmittedConnection> => {
       try {
@@ -121,7 +135,8 @@ export class Egress {
           known,
           grants: this.#grants,
           lookUp: hasUpstream ? (host) => lookUpHost(host).catch(() => []) : lookUpHost,
-          ...(this.#refusals.has(subject) && { ask: () => false }),
+          // An agent outlives a question in the queue.
+          ...(this.#refusals.has(subject) && !this.#agent && { ask: () => false }),
         });
         if (admitted.permit.result === "confirmed")
           this.#confirmed.push(...admitted.permit.grants.filter((grant) => !this.#grants.includes(grant)));

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { isWithin, isWithinAny } from "../../model/paths.ts";
+import { isWithin } from "../../model/paths.ts";
 import { reachableEntry } from "../../os/entries.ts";
 import { cPath, failure, inodeAt, mkdirat } from "../kernel/libc.ts";
 import type { Found } from "../lookup.ts";
@@ -25,8 +25,9 @@ export function checkOutside(call: StoppedCall, found: Found): void {
   const path = found.rest ? resolve(entry, found.rest) : entry;
   const tree = mounts.treeOf(found);
   const isOwnMount = exists && found.name !== "" && found.inode?.mount !== inodeAt(found.at, "")?.mount;
-  const isFolderOfAgent = command.order.agentFolders.some((folder) => isWithin(folder, path));
-  if (!tree && (isFolderOfAgent || (!isOwnMount && isWithinAny(path, command.order.agentFolders)))) return;
+  const { agentFolders = [] } = command.order;
+  const isAgents = (folder: string): boolean => isWithin(folder, path) || (!isOwnMount && isWithin(path, folder));
+  if (!tree && agentFolders.some(isAgents)) return;
   const isInHome = !tree && isWithin(path, command.project.policy.home);
   const place = isOwnMount ? "read-only" : tree?.isLayered ? "layer" : isInHome ? "home" : "read-only";
   if (!command.wants.changes(path, place, name.startsWith("mkdir"))) {
