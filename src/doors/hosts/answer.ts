@@ -27,8 +27,6 @@ import { narrowedSearch } from "./tools/narrow-search.ts";
 
 /** The sandbox around a launched host, which keeps the old versions of the files that the host changes. */
 export interface Enclosure {
-  /** Where a file of the host's own, such as a transcript, lies outside the sandbox. */
-  outsidePath(path: string): string;
   /** Lets the host carry out a call that it was allowed or will ask about. Rejects with `AmbitDenied` if it cannot. */
   open(use: ToolUse, call: Call, grants: readonly Grant[], pipeline: Pipeline): Promise<void>;
 }
@@ -144,14 +142,16 @@ function commandCall({ host, caller, pipeline, launcher }: Exchange, call: Call)
 
 /** The host acts by itself after the verdict. Ambit's `allow` skips its prompt only if no host rule applies. */
 async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Action): Promise<Answer> {
-  const { host, payload, use, caller, pipeline } = exchange;
+  const { host, payload, use, caller, pipeline, enclosure } = exchange;
   const grants = call.op === "read" || call.op === "write" ? notesGrants(host, payload, caller.env) : [];
   const rules = isQuiet || host.isReadOnly?.(payload, caller.pid) ? undefined : await host.ownRules?.(caller, payload);
   const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
 
   const objection = rule?.verdict === "deny" ? objectionBy(host, rule) : undefined;
-  const outcome = await admit(exchange, call, { sandbox: false, grants, objection });
+  const options = { sandbox: enclosure !== undefined, grants, objection, ...(enclosure && { keep: false }) };
+  const outcome = await admit(exchange, call, options);
   const { verdict, reason } = outcome;
+  await enclosure?.open(use, call, [...grants, ...outcome.grants], pipeline);
   const awaited = verdict === "ask" ? awaiting(exchange, call, outcome, false) : undefined;
   if (awaited?.transcript) issueTicket(pipeline.stateFolder, { ...holderOf(pipeline), awaited });
   const staysWithHost = verdict === "allow" && (rule || !maySpare(rules, call));
@@ -249,7 +249,8 @@ async function admit(exchange: Exchange, call: Call, options: AdmitOptions): Pro
       if (notes.length > 0) return true;
     }
     // Only `ambit run` spends the yeses that wait for a command's next run, so the ticket gets none of them.
-    isCarried = options.keep === false && new ApprovalQueue(pipeline.stateFolder).willCover(request);
+    isCarried =
+      call.op === "shell" && options.keep === false && new ApprovalQueue(pipeline.stateFolder).willCover(request);
     return isCarried || askPerson(request);
   };
   try {
