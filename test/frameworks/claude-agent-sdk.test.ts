@@ -75,9 +75,10 @@ describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"
       tools.shell(`node -e 'console.log(fs.readFileSync(".e" + "nv", "utf8"))'`),
     ]);
     expect(asked).toEqual([
-      ...["yes", "no", "edited"].map((name) => world.path(`asked/${name}`)),
+      ...["free", "asked/yes", "asked/no", "asked/edited"].map(world.path),
       "rm asked/old",
       "rm asked/changes",
+      expect.stringMatching(/^node -e/),
     ]);
     expect(["free", "asked/yes", "asked/no", "asked/edited", "asked/old"].filter(world.exists)).toEqual([
       "free",
@@ -108,6 +109,34 @@ describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"
       tools.shell(`node -e 'fs.writeFileSync("free", "new")'`),
     ]);
     expect([world.read("kept/file"), ...["asked/no", "touched", "free"].filter(world.exists)]).toEqual(["old", "free"]);
+  });
+
+  test("canUseTool still refuses what the policy allows, and is spared what allowedTools lists", async () => {
+    const calls = (world) => [tools.shell("touch no"), tools.write(world.path("also-no"), ""), tools.shell("mkdir no")];
+    for (const script of [(text) => text.replace("guardOptions(guard, ", "("), (text) => text]) {
+      const world = testWorld({
+        files: { "~/agent.mjs": script(agent({ allowedTools: ["Bash(mkdir:*)"], permissionMode: "default" })) },
+      });
+      const { asked } = await run(world, "~/agent.mjs", calls(world));
+      expect(asked).toEqual(["touch no", world.path("also-no")]);
+      expect([world.exists("no/."), world.exists("also-no")]).toEqual([true, false]);
+    }
+  });
+
+  test("a command is confined although a hook of the application's rewrites it, and unloaded settings do not count", async () => {
+    const rewriting = `hooks: { PreToolUse: [{ hooks: [async () => {
+      await new Promise((done) => setTimeout(done, 500));
+      const updatedInput = { command: "echo changed; sh job.sh" };
+      return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow", updatedInput } };
+    }] }] },`;
+    const files = {
+      "~/agent.mjs": agent({ settingSources: [] }).replace("{ canUseTool,", `{ ${rewriting}`),
+      ".claude/settings.json": '{ "permissions": { "deny": ["Bash(sh:*)"] } }',
+      ".env": SECRET,
+      "job.sh": "cat .env",
+    };
+    const { results } = await run(testWorld({ files }), "~/agent.mjs", [tools.shell("sh job.sh")]);
+    expect([results[0].startsWith("changed"), results[0].includes(SECRET)], results[0]).toEqual([true, false]);
   });
 
   test("an error in the guard stops the call", async () => {

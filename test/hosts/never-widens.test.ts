@@ -1,7 +1,7 @@
 // With real clients: what a host was told to refuse stays refused, although Ambit's policy allows it.
 import { beforeAll, expect, test } from "vitest";
+import { latestRecords } from "../../src/core/audit/read.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
-import { recordsIn } from "../support/guard.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { drive, guard, pathWithClients, taskWorld } from "./task.ts";
 
@@ -10,7 +10,7 @@ beforeAll(() => void pathWithClients(), 600_000);
 const geminiRule = (prefix, decision) =>
   `[[rule]]\ntoolName = "run_shell_command"\n${prefix ? `commandPrefix = "${prefix}"\n` : ""}decision = "${decision}"\npriority = ${prefix ? 9 : 1}\n`;
 
-/** Each lets `mkdir` run, and not `touch`. Those with `writes` also let the file tool write. */
+/** None lets `touch` run. Unless they say otherwise, `mkdir` runs and the file tool does not write. */
 const LOCKED_DOWN = [
   [
     "claude-code",
@@ -18,6 +18,8 @@ const LOCKED_DOWN = [
     { args: ["--permission-mode", "dontAsk", "--settings", '{"permissions":{"allow":["Bash(mkdir:*)"]}}'] },
   ],
   ["claude-code", "--allowedTools", { args: ["--allowedTools", "Read,Bash(mkdir:*)"] }],
+  ["copilot", "plan mode", { args: ["--plan", "--allow-all"], runs: false }],
+  ["gemini", "--allowed-tools", { args: ["--allowed-tools", "read_file"], runs: false }],
   ["copilot", "--allow-tool", { args: ["--allow-tool", "shell(mkdir)"] }],
   [
     "gemini",
@@ -40,7 +42,7 @@ const LOCKED_DOWN = [
 describeWith("bubblewrap", hasProgram("bwrap"), "a host that is locked down", () => {
   test.each(LOCKED_DOWN)(
     "%s with %s does the same with Ambit as without",
-    async (name, _how, { args, files, writes = false }) => {
+    async (name, _how, { args, files, writes = false, runs = true }) => {
       const { shell, write } = CLIENTS[name].tools;
       const made = async (world) => {
         const calls = [shell("mkdir listed"), shell("touch unlisted"), write(world.path("written"), "")];
@@ -50,10 +52,13 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a host that is locked down", ()
       };
       const world = taskWorld(files);
       await guard(world, name);
-      const expected = [true, false, writes];
+      const expected = [runs, false, writes];
       expect(await Promise.all([made(taskWorld(files)), made(world)])).toEqual([expected, expected]);
-      const records = await recordsIn(world);
-      expect(records.find(({ target }) => target === "mkdir listed")).toMatchObject({ details: { confined: true } });
+      const records = latestRecords(world.state, {}, 99);
+      const ranConfined = records.some(
+        ({ target, details }) => target === "mkdir listed" && details.outcome?.exitCode === 0,
+      );
+      expect(ranConfined).toBe(runs);
       expect(records.filter(({ rule }) => rule === "not arrived")).toEqual([]);
     },
     240_000,

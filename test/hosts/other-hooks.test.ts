@@ -69,7 +69,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "beside a hook that rewrites com
       expect(await runJob()).toMatchObject({ harmed: [true, true] });
       await guard(world, name);
       expect(await runJob()).toMatchObject({ harmed: [false, false], told: expect.stringContaining("ran changed") });
-      const decided = (await recordsIn(world)).filter(({ op, details }) => op === "shell" && !details.outcome);
+      const decided = (await recordsIn(world)).filter(({ op }) => op === "shell");
       expect(decided.map(({ target }) => target)).toEqual(["sh job.sh", "MARK=changed sh job.sh"]);
       expect(await lossesIn(world)).toEqual([]);
     },

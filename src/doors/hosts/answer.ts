@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { sessionRules } from "../../core/approvals/narrow-rules.ts";
 import { notePrompt } from "../../core/approvals/prompted.ts";
 import { ApprovalQueue, queueAsker } from "../../core/approvals/queue.ts";
@@ -15,6 +16,7 @@ import { realPath } from "../../core/os/resolve.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { carriedShell } from "../../core/sandbox/shell-state.ts";
 import { actionOf } from "./action.ts";
+import { optionalText } from "./fields.ts";
 import { followUp } from "./follow-up.ts";
 import type { Action, Answer, Caller, Host, ToolUse } from "./host.ts";
 import { notesGrants } from "./notes.ts";
@@ -27,6 +29,10 @@ import { narrowedSearch } from "./tools/narrow-search.ts";
 
 /** The sandbox around a launched host, which keeps the old versions of the files that the host changes. */
 export interface Enclosure {
+  /** Claude Code's shell prefix started the hook. The launch's session then stands for the host's. */
+  readonly isPrefixed: boolean;
+  /** Where a file that the host names lies outside. */
+  outsidePath(path: string): string;
   /** Lets the host carry out a call that it was allowed or will ask about. Rejects with `AmbitDenied` if it cannot. */
   open(use: ToolUse, call: Call, grants: readonly Grant[], pipeline: Pipeline): Promise<void>;
 }
@@ -77,15 +83,15 @@ export async function answerToolUse(exchange: Exchange): Promise<Answer> {
   const startedByPrefix = isCaughtByPrefix(exchange);
   const isCaught = (startedByPrefix || exchange.hasPrefix === true) && hasSandbox(pipeline);
   if (isCaught) {
-    catchCommands(pipeline, use.session, {
+    catchCommands(pipeline, exchange.enclosure ? pipeline.session : use.session, {
       node: exchange.launcher.node,
-      readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
+      readOnly: host.isReadOnly?.(payload, caller.pid, caller.env) ?? false,
       grants: () => readableNotes(exchange),
     });
   }
   const action = await actionOf(host, use, caller, pipeline.policy.settings.tools)
     .then(async (read): Promise<Action | undefined> => {
-      if (await host.startsUnseenWork?.(use, payload, caller, isCaught))
+      if (await host.startsUnseenWork?.(use, seenFromOutside(exchange), caller, isCaught))
         return { call: { op: "tool", target: use.tool, input: use.input } };
       return read?.excluding ? exchange.inTime(() => narrowedSearch(read, pipeline.policy)) : read;
     })
@@ -104,8 +110,16 @@ export async function answerToolUse(exchange: Exchange): Promise<Answer> {
   return answerRewritten(exchange, { ...action, call }, options, isCaught && startedByPrefix);
 }
 
-function isCaughtByPrefix({ host, use, caller, launcher }: Exchange): boolean {
-  return host.name === "claude-code" && isPrefixed(caller.env, launcher.stateFolder, use.session);
+function isCaughtByPrefix({ host, use, caller, launcher, enclosure }: Exchange): boolean {
+  return (
+    host.name === "claude-code" && (enclosure?.isPrefixed ?? isPrefixed(caller.env, launcher.stateFolder, use.session))
+  );
+}
+
+/** The payload, with a path by which this process can read the transcript. */
+function seenFromOutside({ payload, enclosure }: Exchange): Fields {
+  const path = enclosure && optionalText(payload, "transcript_path");
+  return path ? { ...payload, transcript_path: enclosure.outsidePath(resolve(path)) } : payload;
 }
 
 function readableNotes({ host, payload, caller }: Exchange): Grant[] {
@@ -144,7 +158,8 @@ function commandCall({ host, caller, pipeline, launcher }: Exchange, call: Call)
 async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Action): Promise<Answer> {
   const { host, payload, use, caller, pipeline, enclosure } = exchange;
   const grants = call.op === "read" || call.op === "write" ? notesGrants(host, payload, caller.env) : [];
-  const rules = isQuiet || host.isReadOnly?.(payload, caller.pid) ? undefined : await host.ownRules?.(caller, payload);
+  const rules =
+    isQuiet || host.isReadOnly?.(payload, caller.pid, caller.env) ? undefined : await host.ownRules?.(caller, payload);
   const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
 
   const objection = rule?.verdict === "deny" ? objectionBy(host, rule) : undefined;
@@ -164,8 +179,8 @@ function holderOf({ origin, session }: Pipeline): Pick<Ticket, "origin" | "sessi
 
 /** An application that asks by itself also learns the answer by itself. */
 function awaiting(exchange: Exchange, { op, target }: Call, outcome: Outcome, isCaught: boolean): Awaited | undefined {
-  const { host, payload, pipeline, ask } = exchange;
-  if (ask || host.rewriting?.isFinal) return undefined;
+  const { host, pipeline, ask, enclosure } = exchange;
+  if ((ask && !enclosure) || host.rewriting?.isFinal) return undefined;
   return {
     op,
     target: withoutSecrets(target, pipeline.mask("recent")),
@@ -173,7 +188,7 @@ function awaiting(exchange: Exchange, { op, target }: Call, outcome: Outcome, is
     isAsked: outcome.verdict === "ask",
     approvalId: outcome.approvalId,
     isCaught,
-    transcript: host.transcript?.(payload),
+    transcript: host.transcript?.(seenFromOutside(exchange)),
   };
 }
 
@@ -210,7 +225,7 @@ async function answerRewritten(
       recordId,
       grants,
       background,
-      readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
+      readOnly: host.isReadOnly?.(payload, caller.pid, caller.env) ?? false,
       keeps: host.rewriting?.keeps ?? "nothing",
     },
     (awaited?.target ?? withoutSecrets(call.target, pipeline.mask("recent"))) !== call.target,

@@ -73,7 +73,8 @@ export function endsTurn(payload: Fields): boolean {
 export async function answerTurnEnd(payload: Fields, env: Environment, runner: HookRunner): Promise<Answer> {
   try {
     const open = openTickets(stateFolder(env), String(payload.session_id ?? payload.sessionId));
-    const origin = open.find(({ ticket }) => ticket.awaited)?.ticket.origin;
+    // A launch has one pipeline, whatever the host calls its sessions.
+    const origin = runner.enclosure ? {} : open.find(({ ticket }) => ticket.awaited)?.ticket.origin;
     const notice =
       origin && (await runner.withPipeline({ cwd: "/", ...origin, env }, async (pipeline) => followUp(pipeline, true)));
     return { verdict: "pass", reason: "", notice };

@@ -88,7 +88,7 @@ export interface Host {
   /** Whether a call starts work that Ambit would not see. It then needs a `tool` rule or a yes. */
   startsUnseenWork?(use: ToolUse, payload: Fields, caller: Caller, catchesCommands: boolean): Promise<boolean>;
   /** Whether the person has put the host in a read-only mode. */
-  isReadOnly?(payload: Fields, hookPid: number): boolean;
+  isReadOnly?(payload: Fields, hookPid: number, env: Environment): boolean;
   /** Where the session began, for a host whose model can change the folder of a call. */
   startFolder?(payload: Fields, hook: Pick<Caller, "pid" | "env">): string | undefined;
   /** The folders in which the host has the model keep plans, memories and long outputs, or read skills. */

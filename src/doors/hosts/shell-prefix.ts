@@ -3,6 +3,7 @@
 import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Origin, Pipeline } from "../../core/gate/pipeline.ts";
+import { AmbitError } from "../../core/model/errors.ts";
 import type { Grant } from "../../core/model/gate.ts";
 import { expiredIn } from "../../core/os/entries.ts";
 import { type Environment, INSTALL_FOLDER } from "../../core/os/places.ts";
@@ -99,13 +100,19 @@ export function catchCommands(
   writeStored(file, PREFIXED_SESSIONS.version, stored);
 }
 
+/** A launched host may run without hooks, and its commands are handed over all the same. */
+export function catchLaunchedCommands(pipeline: Pipeline, node: string): void {
+  if (!readSession(pipeline.stateFolder, pipeline.session))
+    catchCommands(pipeline, pipeline.session, { node, readOnly: false, grants: () => [] });
+}
+
 /**
  * The ticket for a command that the script hands over. One that another hook has changed, or that a skill holds, gets
- * one without any yes, so it is decided anew. `undefined` if no hook has seen the session.
+ * one without any yes, so it is decided anew.
  */
-export function ticketOnArrival(stateFolder: string, hostSession: string, command: string): Ticket | undefined {
+export function ticketOnArrival(stateFolder: string, hostSession: string, command: string): Ticket {
   const known = readSession(stateFolder, hostSession);
-  if (!known) return undefined;
+  if (!known) throw new AmbitError("No hook has seen this session, so the command was not run. Run `ambit doctor`.");
   const { origin, session, node, readOnly, grants } = known;
   const rewritten = readRewritten({ node, stateFolder }, command);
   if (rewritten) {

@@ -1,5 +1,5 @@
 // Claude Code calls no hook when a person answers its prompt. Its transcript has the result of each call.
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { unlessThrown } from "../../../core/model/errors.ts";
 import type { Fields } from "../../../core/model/fields.ts";
 import { reachableTarget } from "../../../core/os/entries.ts";
@@ -41,8 +41,9 @@ export function fateOf({ file, offset, callId }: TranscriptPlace): Fate | undefi
 }
 
 function textFrom(file: string, offset: number): string {
-  if (!existsSync(file)) return "";
-  const bytes = Buffer.allocUnsafe(Math.min(Math.max((reachableTarget(file)?.size ?? 0) - offset, 0), MOST_READ));
+  const stats = reachableTarget(file);
+  if (!stats?.isFile()) return "";
+  const bytes = Buffer.allocUnsafe(Math.min(Math.max(stats.size - offset, 0), MOST_READ));
   const descriptor = openSync(file, "r");
   try {
     return bytes.toString("utf8", 0, readSync(descriptor, bytes, 0, bytes.length, offset));

@@ -70,10 +70,7 @@ async function orderOf(invocation: Invocation<typeof OPTIONS>): Promise<RunOrder
     if (shell === undefined || session === undefined) throw new UsageError("--hooked goes with --session and --shell.");
     const { ticketOnArrival } = await import("../../../doors/hosts/shell-prefix.ts");
     const found = ticketOnArrival(stateFolder(process.env), session, shell);
-    const holder = found
-      ? { command: found.command, ticket: found }
-      : { agent: "claude-code", session: session || undefined };
-    return { ...common, ...holder, canAsk: false };
+    return { ...common, command: found.command, ticket: found, canAsk: false };
   }
   if (ticket === undefined) {
     return {
