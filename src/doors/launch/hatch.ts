@@ -24,8 +24,8 @@ export interface Visit {
   readonly pid: number;
   readonly cwd: string;
   readonly env: Environment;
-  /** Starts Ambit with the same words outside the sandbox, on the client's streams. */
-  runOutside(env: Environment): Promise<ToClient>;
+  /** Starts Ambit outside the sandbox, on the client's streams, by default with the same words. */
+  runOutside(env: Environment, words?: readonly string[]): Promise<ToClient>;
 }
 
 /** The one way from a launched agent's sandbox to Ambit: a socket, and a client that stands in for the command. */
@@ -72,11 +72,11 @@ export class Hatch {
       if (signal) return;
       signal = () => {};
       const pid = peerOf(socket) as number;
-      const runOutside = (env: Environment): Promise<ToClient> =>
+      const runOutside = (env: Environment, words: readonly string[] = visit.words): Promise<ToClient> =>
         new Promise((done, fail) => {
           if (socket.destroyed) throw new AmbitError("The caller has gone.");
           const stdio = [0, 1, 2].map((descriptor) => copyDescriptor(pid, descriptor));
-          const child = spawn(process.execPath, [AMBIT_SCRIPT, ...visit.words], { cwd, env, stdio, detached: true });
+          const child = spawn(process.execPath, [AMBIT_SCRIPT, ...words], { cwd, env, stdio, detached: true });
           for (const descriptor of stdio) closeSync(descriptor);
           // On SIGUSR1, Node would open its debugger.
           signal = (name) => void (/^SIG(INT|TERM|HUP|QUIT|WINCH|KILL)$/.test(name) && child.kill(name));
@@ -85,7 +85,7 @@ export class Hatch {
             .on("exit", (code, by) => done({ status: code ?? 128 + constants.signals[by ?? "SIGKILL"] }));
         });
       const cwd = readlinkSync(`/proc/${pid}/cwd`);
-      const visit = {
+      const visit: Visit = {
         words: message.words.map(String),
         node: `${message.node}`,
         pid,

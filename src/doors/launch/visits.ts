@@ -14,6 +14,7 @@ import type { Enclosure } from "../hosts/answer.ts";
 import { finishBy } from "../hosts/deadline.ts";
 import { answerHook, markedAnswer } from "../hosts/hook.ts";
 import { HOST_NAMES, type HostName } from "../hosts/host.ts";
+import { catchLaunchedCommands } from "../hosts/shell-prefix.ts";
 import { LARGEST_INPUT } from "../hosts/standard-input.ts";
 import type { Allowances } from "./allowances.ts";
 import type { Visit } from "./hatch.ts";
@@ -57,6 +58,11 @@ export class Visits {
     if (command === "hook" && host) return this.#answerHook(visit, host);
     if (command === "run" && first.startsWith("--ticket=") && second.startsWith("--shell=") && more.length === 0)
       return visit.runOutside(this.#commandEnvironment(visit));
+    if (command === "run" && first === "--hooked" && more.length === 1 && more[0]?.startsWith("--shell=")) {
+      await this.#pipelines.use(undefined, async (pipeline) => catchLaunchedCommands(pipeline, visit.node));
+      const words = [command, first, `--session=${this.#rules.origin.session}`, ...more];
+      return visit.runOutside(this.#commandEnvironment(visit), words);
+    }
     if (this.#rules.servers.some((words) => JSON.stringify(words) === JSON.stringify(visit.words)))
       return visit.runOutside(this.#serverEnvironment(visit));
     throw new AmbitError(
@@ -77,6 +83,8 @@ export class Visits {
     const payload = host === "codex" ? withTranscriptAt(text, outsidePath) : text;
     const deadline = Date.now() + PATIENCE_MS;
     const enclosure: Enclosure = {
+      isPrefixed: visit.env.AMBIT_PREFIXED !== undefined,
+      outsidePath,
       async open({ tool }, call, grants, pipeline) {
         const uses = pipeline.check(call, { sandbox: true, grants }).effects.filter(({ op }) => isPathOperation(op));
         const unreachable = await allowances.open(`${tool} ${call.target}`, uses, grants);

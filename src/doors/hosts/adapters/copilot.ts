@@ -9,6 +9,7 @@ import { joinedMcpName } from "../tools/mcp-name.ts";
 import * as reader from "../tools/readers.ts";
 import { fromHome } from "../tools/spellings.ts";
 import { readClaudeStyle } from "./claude-style.ts";
+import { isCopilotPlanning } from "./copilot-session.ts";
 
 /** To a hook from Claude Code's settings, Copilot sends Claude's names for tools with its own arguments. */
 const OWN_NAMES = new Map([
@@ -79,5 +80,6 @@ export const copilot: Host = {
   prompts: () => true,
   rewriting: { keeps: "folder-and-variables" },
   notes: (payload, env) => [join(hostFolder("copilot", env), "session-state", read(payload).session ?? "", "plan.md")],
+  isReadOnly: isCopilotPlanning,
   ownRules: copilotRules,
 };
