@@ -32,7 +32,7 @@ const grep: ToolReader = (input, context) => {
 const workflow: ToolReader = (input, context) => {
   const file = optionalText(input, "scriptPath");
   const scripts = file ? context.paths(file).map(textOfFile) : [optionalText(input, "script")];
-  if (scripts.some((script) => /isolation\W+remote/.test(script ?? ""))) return undefined;
+  if (scripts.some((script) => /isolation(?!\W+worktree)/.test(script ?? ""))) return undefined;
   const action = (file ? reader.readFile("scriptPath") : reader.doesNothing)(input, context);
   return action && { ...action, isQuiet: true };
 };
