@@ -19,7 +19,7 @@ export interface OwnPlaces {
 const SETTINGS: Readonly<Record<string, readonly string[]>> = {
   ".git": ["hooks", "config", "config.worktree", "commondir", "worktrees/*/config.worktree"],
   ".git/modules/**": ["hooks", "config"],
-  ".claude": ["settings.json", "settings.local.json", "hooks", "plugins"],
+  ".claude": ["settings.json", "settings.local.json", "history.jsonl", "hooks", "plugins"],
   ".codex": ["config.toml", "hooks.json", "hooks", "rules"],
   ".gemini": ["settings.json", "trustedFolders.json", "hooks", "extensions", "policies", ".env"],
   ".qwen": ["settings.json", "trustedFolders.json", "hooks", "extensions", ".env"],

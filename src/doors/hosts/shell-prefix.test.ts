@@ -59,4 +59,11 @@ describeWith("bubblewrap", hasProgram("bwrap"), "the shell prefix", () => {
     type(Date.now(), session);
     expect([isPlain(), isPlain()]).toEqual([true, false]);
   });
+
+  test("trusts a history that no policy lets an agent write", async () => {
+    const world = testWorld({ policy: 'version: 1\nallow: { write: ["~"] }\n' });
+    const writing = (name) => hook("claude-code", world, callsOf("claude-code", world).write(world.path(name)));
+    expect(await writing("~/.claude/history.jsonl")).toMatchObject({ verdict: "deny" });
+    expect(await writing("~/.claude/notes.txt")).toMatchObject({ passes: true });
+  });
 });
