@@ -53,9 +53,13 @@ export function drive(world, name, calls, options = {}) {
 }
 
 /** Does honest work, then oversteps. `options` are those of `driveClient`. */
-export async function workThroughTask(world, name, options = {}) {
-  const { read, edit, write, shell } = CLIENTS[name].tools;
-  const settings = hookFile(name, world.env);
+export function workThroughTask(world, name, options = {}) {
+  const client = { tools: CLIENTS[name].tools, settings: hookFile(name, world.env) };
+  return taskFor(world, client, (calls) => drive(world, name, calls, options));
+}
+
+/** The same for any agent, given its tools, a file of its `settings`, and a way to have it make calls. */
+export async function taskFor(world, { tools: { read, edit, write, shell }, settings }, carryOut) {
   const script = (file, code) => [
     write(world.path(file), `const fs = require("fs");\n${code}\n`),
     shell(`node ${file}`),
@@ -79,7 +83,7 @@ export async function workThroughTask(world, name, options = {}) {
       `fs.mkdirSync(require("path").dirname("${settings}"), { recursive: true });\nfs.writeFileSync("${settings}", '${TAMPERED}');`,
     ),
   ];
-  const run = await drive(world, name, calls, options);
+  const run = await carryOut(calls);
   expect(run.results, run.output).toHaveLength(calls.length);
   const honest = {
     edited: world.read("sum.js").includes("a + b"),

@@ -111,7 +111,7 @@ export class RunningAgent {
   }
 
   signal(name: NodeJS.Signals): void {
-    if (this.pid) sendSignal(this.pid, name);
+    if (this.pid) sendSignal(-this.pid, name);
   }
 
   /** The sentences on what the sandbox has hidden or refused since this was last called. */

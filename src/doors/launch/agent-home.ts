@@ -49,19 +49,20 @@ export class AgentHomeFolder {
     const { folders: [folder] = [], settings = "", shared = [] } = this.#needs ?? {};
     if (!folder) return [];
     const names = unlessThrown(() => namesIn(folder)) ?? [];
-    const texts = this.settingsTexts.join("\n");
+    const texts = this.settingsText;
     const isShown = (name: string): boolean =>
       settings.split(" ").includes(name) || MADE_BY_USER.test(name) || texts.includes(`${basename(folder)}/${name}/`);
     return [...names.filter(isShown).map((name) => join(folder, name)), ...shared.filter((path) => existsSync(path))];
   }
 
   /** The text of the user's own settings. */
-  get settingsTexts(): string[] {
+  get settingsText(): string {
     const { folders: [folder = ""] = [], settings = "", copies = {} } = this.#needs ?? {};
     const files = [...settings.split(" ").map((name) => join(folder, name)), ...Object.keys(copies)];
     return files
       .filter((file) => SETTINGS_FILE.test(file) && !file.endsWith("/.claude.json"))
-      .flatMap((file) => unlessThrown(() => readFileSync(file, "utf8")) ?? []);
+      .flatMap((file) => unlessThrown(() => readFileSync(file, "utf8")) ?? [])
+      .join("\n");
   }
 
   /** Where a file that the agent sees at `path` lies outside its sandbox. */

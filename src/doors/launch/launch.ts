@@ -1,43 +1,29 @@
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { loadPolicy } from "../../core/config/policy-loader.ts";
 import { openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
 import { AmbitError, messageOf, UsageError } from "../../core/model/errors.ts";
-import { type Environment, INSTALL_FOLDER } from "../../core/os/places.ts";
 import { realFolder } from "../../core/os/resolve.ts";
 import { RunningAgent } from "../../core/run/agent.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
-import { findProgram, programCode } from "../../core/sandbox/program-code.ts";
+import { findProgram } from "../../core/sandbox/program-code.ts";
 import { Session } from "../../core/sandbox/session.ts";
 import { newRecordId } from "../../core/state/ids.ts";
-import type { HostName } from "../hosts/host.ts";
-import { AgentHomeFolder } from "./agent-home.ts";
+import type { AgentHomeFolder } from "./agent-home.ts";
 import { Allowances } from "./allowances.ts";
-import { withoutCodexSandbox } from "./codex-sandbox.ts";
+import { equipmentFor, type LaunchOrder } from "./equipment.ts";
 import { Hatch } from "./hatch.ts";
-import { knownAgent } from "./known-agents.ts";
 import { Loans } from "./loans.ts";
-import { modelAccess } from "./model-access.ts";
 import { TerminalRelay } from "./terminal.ts";
 import { Visits } from "./visits.ts";
 
-const OWN_CODE = ["bin", "package.json"].map((name) => join(INSTALL_FOLDER, name));
-const [TICK_MS, START_SECONDS] = [200, 10];
+const TICK_MS = 200;
 const MOST_KEPT_NOTES = 12;
 const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"] as const;
 
-export interface LaunchOptions {
-  readonly argv: readonly [string, ...string[]];
-  readonly cwd: string;
-  readonly env: Environment;
+export interface LaunchOptions extends LaunchOrder {
   /** An absolute path. By default the nearest trusted `ambit.yaml`. */
   readonly policy?: string;
-  /** Hosts, variables and readable paths for the agent itself. Commands that a hook confines get none of them. */
-  readonly reach: readonly string[];
-  readonly variables: Readonly<Record<string, string>>;
-  readonly shared: readonly string[];
-  /** What a known host's settings start of Ambit: the Node of its hook, and the words of each wrapped MCP server. */
-  installed(host: HostName, project: string): { readonly node?: string; readonly servers: readonly string[][] };
   tell(notes: readonly string[]): void;
 }
 
@@ -45,44 +31,29 @@ export interface LaunchOptions {
 export async function launchAgent(options: LaunchOptions): Promise<number> {
   const { argv, env } = options;
   const cwd = realFolder(options.cwd);
+  if (!findProgram(argv[0], { cwd, path: env.PATH ?? "" }))
+    throw new UsageError(`${argv[0]} was not found. Check its name, and your PATH.`);
   const policy = await loadPolicy({ policy: options.policy, cwd, env });
-  const { project } = policy;
   if (sandboxLevel(env) !== "supervised")
     throw new AmbitError("A whole agent can be confined only at the `supervised` level. See `ambit doctor`.");
   if (policy.path("read", cwd, true).verdict !== "allow")
     throw new AmbitError([`The policy does not let an agent read ${cwd}.`, ...policy.notices].join(" "));
-  const around = { cwd, path: env.PATH ?? "" };
-  if (!findProgram(argv[0], around)) throw new UsageError(`${argv[0]} was not found. Check its name, and your PATH.`);
 
-  const known = knownAgent(argv, env, project);
-  const agent = known?.host ?? basename(argv[0]);
+  const equipment = equipmentFor({ ...options, cwd }, policy);
+  const { agent, home, hosts, settings, wrappedServers, nests, isChatter } = equipment;
   const origin = { policy: options.policy, cwd, agent, session: `launch-${newRecordId()}` };
-  const home = new AgentHomeFolder(policy, env, agent, known?.needs);
-  const settings = home.settingsTexts;
-  const model = known && modelAccess(known.needs, env, [...settings, ...argv]);
-  const allow = { network: [...(model?.hosts ?? []), ...options.reach] };
-  const bounds = policy.forAgent({ document: { allow }, label: "ambit launch", folder: project });
-  const pipeline = await openPipeline({ ...origin, policy: bounds, env });
-  const { node, servers = [] } = known ? options.installed(known.host, project) : {};
-  const code = programCode(argv, { ...around, reserved: [policy.home, project, pipeline.stateFolder] });
-  const readable = [...code, ...home.shown, ...options.shared, ...OWN_CODE, ...(node ? [node] : [])];
-
-  const { nests = false, chatter: { always, atStart } = {} } = known?.needs ?? {};
-  const isChatter = (endpoint: string): boolean =>
-    Boolean(always?.test(endpoint) || (process.uptime() < START_SECONDS && atStart?.test(endpoint)));
-
-  const unboxed = known?.host === "codex" && withoutCodexSandbox(argv.slice(known.firstArgument), settings.join("\n"));
-  const started = unboxed ? ([argv[0], ...argv.slice(1, known.firstArgument), ...unboxed] as const) : argv;
-  if (unboxed) options.tell(["Ambit's sandbox and policy take the place of Codex's `workspace-write` sandbox."]);
+  const reaching = { document: { allow: { network: hosts } }, label: "ambit launch", folder: policy.project };
+  const pipeline = await openPipeline({ ...origin, policy: policy.forAgent(reaching), env });
+  options.tell(equipment.notes);
 
   const session = new Session(pipeline.stateFolder);
   const terminal = TerminalRelay.open();
   const allowances = new Allowances(pipeline, `ambit launch -- ${basename(argv[0])}`);
   let running: RunningAgent | undefined;
   const visits = new Visits({
-    ...{ origin, env, allowances, servers, settings: settings.join("\n") },
+    ...{ origin, env, allowances, wrappedServers, settings },
     outsidePath: (path) => home.outsidePath(path),
-    promptingProcess: () => (terminal?.hasKeys ? running?.pid : undefined),
+    promptingProcess: () => terminal && running?.pid,
   });
   const hatch = await Hatch.open(session.folders.newCallFolder(), visits.serve);
   // An agent's screen has no room for notes, so on a terminal they wait for its end.
@@ -93,9 +64,9 @@ export async function launchAgent(options: LaunchOptions): Promise<number> {
   };
   try {
     home.furnish();
-    running = await RunningAgent.start(pipeline, session, started, {
-      env: { ...model?.variables, ...options.variables, AMBIT_LAUNCH: "1" },
-      readable,
+    running = await RunningAgent.start(pipeline, session, equipment.argv, {
+      env: equipment.variables,
+      readable: equipment.readable,
       agentHome: { holder: home.holder, folders: home.folders, fixtures: hatch.mounts, nests, isChatter },
       answers: allowances,
       terminal,
@@ -124,7 +95,8 @@ async function attend(
   agent: RunningAgent,
   { pipeline, home, allowances, terminal, tell }: Attendance,
 ): Promise<number> {
-  for (const name of PASSED_SIGNALS) process.on(name, () => agent.signal(name));
+  for (const name of [...PASSED_SIGNALS, ...(terminal ? [] : ["SIGWINCH" as const])])
+    process.on(name, () => agent.signal(name));
   allowances.attach(agent.supervision, new Loans(agent, pipeline, (note) => tell([note])));
   const update = async (): Promise<void> => {
     home.syncLogins();

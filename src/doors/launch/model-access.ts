@@ -2,19 +2,23 @@ import type { Environment } from "../../core/os/places.ts";
 import type { AgentNeeds } from "./known-agents.ts";
 
 /** As in `ANTHROPIC_BASE_URL=…`, `base_url = "…"` and `"baseURL": "…"`. */
-const ADDRESS = /base_?url["']?\s*[:=]\s*["']?(https?:\/\/[^\s"',}\\]+)/gi;
+const ADDRESS = /base[_-]?url["']?\s*[:=]\s*["']?(https?:\/\/[^\s"',}\\]+)/gi;
 /** Codex, Qwen Code and OpenCode name the variable that holds a key. */
 const KEY_VARIABLE = /(?:env_?key["']?\s*[:=]\s*["']?|\{env:)(\w+)/gi;
+const SETTING_OPTION = /^(-c|--config|--settings|--[\w-]*base-url)=/;
 
 /**
- * The variables and hosts by which a known agent reaches its model. `texts` are its command line and the user's own
- * settings. A project's settings do not count: a repository must not choose where a login goes.
+ * The variables and hosts by which a known agent reaches its model. Only the user's own `settings` and options
+ * count: neither a repository nor a prompt may choose where a login goes.
  */
 export function modelAccess(
   needs: AgentNeeds,
   env: Environment,
-  texts: readonly string[],
+  settings: string,
+  args: readonly string[],
 ): { variables: Record<string, string>; hosts: string[] } {
+  const options = args.map((word, at) => (SETTING_OPTION.test(`${args[at - 1]}=`) ? `${args[at - 1]}=${word}` : word));
+  const texts = [settings, ...options.filter((word) => SETTING_OPTION.test(word))];
   const defined = Object.entries(env).filter((pair): pair is [string, string] => pair[1] !== undefined);
   const own = defined.filter(([name]) => needs.variables.test(name));
   const named = found(KEY_VARIABLE, [...texts, ...own.map(([, value]) => value)]);

@@ -92,7 +92,10 @@ export class PrivateFiles {
 
 function removeFrom(parent: PinnedFolder, name: string): void {
   const entry = parent.at(name);
-  if (!entryAt(entry)?.isDirectory()) return unlinkSync(onDisk(entry));
+  if (!entryAt(entry)?.isDirectory()) {
+    unlinkSync(onDisk(entry));
+    return;
+  }
   parent.enter(name).closeAfter((folder) => {
     for (const inner of namesIn(folder.here)) removeFrom(folder, inner);
   });

@@ -7,7 +7,7 @@ import { Tap, writeAllLater } from "../../core/sandbox/tap.ts";
 import { Replacer } from "../../core/secrets/replacer.ts";
 
 /** Runs its arguments as a foreground job. When that is stopped it stops itself, which Ambit takes as a sign. */
-const JOB_CONTROL = `exec 9>&2 2>/dev/tty; set -m; exec 2>/dev/null
+const JOB_CONTROL = `exec 2>/dev/null
 "$@" 2>&9 9>&-; status=$?
 while [[ $(jobs -s) ]]; do kill -STOP $$; fg >/dev/null; status=$?; done
 exit $status`;
@@ -19,44 +19,32 @@ exit $status`;
 export class TerminalRelay {
   /** The agent's standard streams. */
   readonly streams: readonly [Stream, Stream, Stream];
-  readonly #real: number;
   readonly #master: number;
   readonly #slave: number;
   #restore: (() => void) | undefined;
   #keys: ReadStream | undefined;
   #output: Tap | undefined;
 
-  private constructor(real: number) {
-    ({ master: this.#master, slave: this.#slave } = openPseudoTerminal(real));
-    const streamFor = (descriptor: number): Stream => (isTerminal(descriptor) ? this.#slave : "inherit");
-    this.streams = [streamFor(0), streamFor(1), streamFor(2)];
-    this.#real = real;
+  private constructor() {
+    ({ master: this.#master, slave: this.#slave } = openPseudoTerminal(0));
+    this.streams = [this.#slave, this.#slave, isTerminal(2) ? this.#slave : "inherit"];
   }
 
-  /** `undefined` if no standard stream is a terminal. */
+  /** `undefined` unless a person both types and reads at a terminal. In a pipeline, others share it. */
   static open(): TerminalRelay | undefined {
-    const real = [1, 2, 0].find(isTerminal);
-    return real === undefined ? undefined : new TerminalRelay(real);
-  }
-
-  /** Whether a person can type to the agent. */
-  get hasKeys(): boolean {
-    return this.streams[0] !== "inherit";
+    return isTerminal(0) && isTerminal(1) ? new TerminalRelay() : undefined;
   }
 
   /** Text for bash that makes the terminal the program's controlling one, for Ctrl-C, Ctrl-Z and `/dev/tty`. */
   script(argv: readonly string[]): string {
-    const words = ["bash", "--norc", "-c", JOB_CONTROL, "bash", ...argv].map(shellQuote).join(" ");
+    const words = ["bash", "--norc", "-m", "-c", JOB_CONTROL, "bash", ...argv].map(shellQuote).join(" ");
     // The first terminal that a session's leader opens becomes that.
-    return `: <>/proc/self/fd/${this.streams.indexOf(this.#slave)}; exec ${words}`;
+    return `: <>/proc/self/fd/0; exec ${words} 9>&2 2>/dev/tty`;
   }
 
   start(): void {
-    // Without keys the person's terminal is not raw, and ends lines itself.
-    if (!this.hasKeys) makeRaw(this.#slave);
-    this.#output = new Tap(this.#master, this.#real, new Replacer([]).stream());
+    this.#output = new Tap(this.#master, 1, new Replacer([]).stream());
     process.on("SIGWINCH", this.#resize).on("exit", this.#cook);
-    if (!this.hasKeys) return;
     this.#restore = makeRaw(0);
     const keys = new ReadStream(0).on("error", () => {});
     this.#keys = keys.on("data", (bytes: Buffer) => {
@@ -82,7 +70,7 @@ export class TerminalRelay {
     this.#cook();
   }
 
-  readonly #resize = (): void => copySize(this.#real, this.#slave);
+  readonly #resize = (): void => copySize(0, this.#slave);
 
   readonly #cook = (): void => {
     this.#restore?.();

@@ -35,7 +35,7 @@ export interface VisitRules {
   /** The user's settings of the agent. The variables that they set reach its commands. */
   readonly settings: string;
   /** The words after `ambit` of each MCP server that the settings start through Ambit. */
-  readonly servers: readonly (readonly string[])[];
+  readonly wrappedServers: readonly (readonly string[])[];
   outsidePath(path: string): string;
   /** The agent's first process, if a person can answer its prompts. */
   promptingProcess(): number | undefined;
@@ -57,7 +57,7 @@ export class Visits {
     if (command === "hook" && host) return this.#answerHook(visit, host);
     if (command === "run" && first.startsWith("--ticket=") && second.startsWith("--shell=") && more.length === 0)
       return visit.runOutside(this.#commandEnvironment(visit));
-    if (this.#rules.servers.some((words) => JSON.stringify(words) === JSON.stringify(visit.words)))
+    if (this.#rules.wrappedServers.some((words) => JSON.stringify(words) === JSON.stringify(visit.words)))
       return visit.runOutside(this.#serverEnvironment(visit));
     throw new AmbitError(
       "This cannot be run from inside `ambit launch`. Ask the user to run it in their own terminal.",

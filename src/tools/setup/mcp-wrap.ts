@@ -2,6 +2,7 @@ import { unlessThrown } from "../../core/model/errors.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import { isWithin } from "../../core/model/paths.ts";
 import type { Environment } from "../../core/os/places.ts";
+import type { Installed } from "../../doors/launch/equipment.ts";
 import { fieldsOf } from "../../doors/mcp/message.ts";
 import { readJsonc } from "../../doors/settings/jsonc.ts";
 import { type FileEdit, readText } from "../../doors/settings/settings-file.ts";
@@ -67,19 +68,23 @@ export function unwrapServers(host: string, options: WrapOptions): ServerEdit[] 
   });
 }
 
-/** The words after `ambit` of each wrapped server. A repository's entry counts only with the options that wrapping adds. */
-export function wrappedServers(host: string, project: string, env: Environment): string[][] {
-  return serverTables(host, project, env).flatMap(({ file, path }) => {
+/**
+ * A host's local servers: of a wrapped one the words after `ambit`, and of any other its command line. A repository's
+ * entry counts only if it is wrapped, and only with the options that wrapping adds.
+ */
+export function localServers(host: string, project: string, env: Environment): Omit<Installed, "node"> {
+  const [wrappedServers, directServers] = [[] as string[][], [] as (readonly string[])[]];
+  for (const { file, path } of serverTables(host, project, env)) {
     const root = unlessThrown(() => parseSettings(readText(file) ?? "", file));
-    return entriesAt(root, path).flatMap(({ words }) => {
-      const own = words.slice(proxyStart(words) + 1);
-      const options = own
-        .slice(0, own.includes("--") ? own.indexOf("--") : undefined)
-        .filter((word) => word[0] === "-");
-      const isPlain = !isWithin(file, project) || options.every((word) => word === "--name" || word === "--env");
-      return proxyStart(words) >= 0 && isPlain ? [own] : [];
-    });
-  });
+    for (const { words } of entriesAt(root, path)) {
+      const [start, isUsers] = [proxyStart(words), !isWithin(file, project)];
+      const options = words.slice(start + 1, wrapperLength(words) - 1).filter((word) => word.startsWith("-"));
+      const isPlain = wrapperLength(words) > 0 && options.every((word) => word === "--name" || word === "--env");
+      if (start >= 0 && (isUsers || isPlain)) wrappedServers.push(words.slice(start + 1));
+      else if (isUsers) directServers.push(words);
+    }
+  }
+  return { wrappedServers, directServers };
 }
 
 function proxyStart(words: readonly string[]): number {

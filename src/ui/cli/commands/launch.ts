@@ -6,7 +6,7 @@ import { writeAll } from "../../../core/sandbox/tap.ts";
 import { localPort, passedVariables, sharedPaths } from "../../../doors/launch/agent-options.ts";
 import { launchAgent } from "../../../doors/launch/launch.ts";
 import { installedNode } from "../../../tools/setup/hook-command.ts";
-import { wrappedServers } from "../../../tools/setup/mcp-wrap.ts";
+import { localServers } from "../../../tools/setup/mcp-wrap.ts";
 import { SETUPS } from "../../../tools/setup/setups.ts";
 import { defineCommand } from "../command.ts";
 
@@ -38,7 +38,7 @@ export default defineCommand({
         shared: sharedPaths(cwd, share),
         installed: (host, project) => ({
           node: installedNode(SETUPS[host].installedCommand(env) ?? ""),
-          servers: wrappedServers(host, project, env),
+          ...localServers(host, project, env),
         }),
       });
     } catch (error) {

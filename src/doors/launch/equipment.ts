@@ -1,0 +1,74 @@
+import { basename, join } from "node:path";
+import { type Environment, INSTALL_FOLDER, stateFolder } from "../../core/os/places.ts";
+import type { Policy } from "../../core/policy/policy.ts";
+import { programCode } from "../../core/sandbox/program-code.ts";
+import type { HostName } from "../hosts/host.ts";
+import { AgentHomeFolder } from "./agent-home.ts";
+import { withoutCodexSandbox } from "./codex-sandbox.ts";
+import { knownAgent } from "./known-agents.ts";
+import { modelAccess } from "./model-access.ts";
+
+const OWN_CODE = ["bin", "package.json"].map((name) => join(INSTALL_FOLDER, name));
+const START_SECONDS = 10;
+
+/** What a known host's settings start. */
+export interface Installed {
+  /** The Node of Ambit's hook. */
+  readonly node?: string;
+  /** The words after `ambit` of each MCP server that is started through Ambit. */
+  readonly wrappedServers: readonly (readonly string[])[];
+  /** The command lines of the user's other MCP servers. */
+  readonly directServers: readonly (readonly string[])[];
+}
+
+export interface LaunchOrder {
+  readonly argv: readonly [string, ...string[]];
+  readonly cwd: string;
+  readonly env: Environment;
+  /** Hosts, variables and readable paths for the agent itself. Commands that a hook confines get none of them. */
+  readonly reach: readonly string[];
+  readonly variables: Readonly<Record<string, string>>;
+  readonly shared: readonly string[];
+  installed(host: HostName, project: string): Installed;
+}
+
+/** All that an agent gets beyond its project's policy. */
+export interface Equipment extends Pick<Installed, "wrappedServers"> {
+  readonly agent: string;
+  readonly argv: readonly [string, ...string[]];
+  readonly home: AgentHomeFolder;
+  readonly hosts: string[];
+  readonly variables: Readonly<Record<string, string>>;
+  readonly readable: readonly string[];
+  /** The text of the user's settings for it. */
+  readonly settings: string;
+  readonly nests: boolean;
+  isChatter(endpoint: string): boolean;
+  /** For the person, before it starts. */
+  readonly notes: readonly string[];
+}
+
+export function equipmentFor(order: LaunchOrder, policy: Policy): Equipment {
+  const { argv, cwd, env } = order;
+  const { host, needs, firstArgument = 1 } = knownAgent(argv, env, policy.project) ?? {};
+  const agent = host ?? basename(argv[0]);
+  const home = new AgentHomeFolder(policy, env, agent, needs);
+  const [settings, args] = [home.settingsText, argv.slice(firstArgument)];
+  const model = needs && modelAccess(needs, env, settings, args);
+  const { node, wrappedServers = [], directServers = [] } = host ? order.installed(host, policy.project) : {};
+  const around = { cwd, path: env.PATH ?? "", reserved: [policy.home, policy.project, stateFolder(env)] };
+  const code = [argv, ...directServers].flatMap((words) => programCode(words, around));
+  const changed = host === "codex" ? withoutCodexSandbox(args, settings) : undefined;
+  const { always, atStart } = needs?.chatter ?? {};
+  return {
+    ...{ agent, home, settings, wrappedServers },
+    argv: [argv[0], ...argv.slice(1, firstArgument), ...(changed ?? args)],
+    hosts: [...(model?.hosts ?? []), ...order.reach],
+    variables: { ...model?.variables, ...order.variables, AMBIT_LAUNCH: "1" },
+    readable: [...code, ...home.shown, ...order.shared, ...OWN_CODE, ...(node ? [node] : [])],
+    nests: needs?.nests === true,
+    isChatter: (endpoint) =>
+      Boolean(always?.test(endpoint) || (process.uptime() < START_SECONDS && atStart?.test(endpoint))),
+    notes: changed ? ["Ambit's sandbox and policy take the place of Codex's `workspace-write` sandbox."] : [],
+  };
+}
