@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 
 const REQUEST =
-  "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=localhost -addext subjectAltName=DNS:localhost,DNS:api.invalid";
+  "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=localhost -addext subjectAltName=DNS:localhost,DNS:api.invalid,IP:::ffff:7f00:1";
 
 /** Makes a server's self-signed certificate in a world's project, as the files `key` and `cert`. */
 export function selfSigned(world) {

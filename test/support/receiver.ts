@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
+import { connect } from "node:net";
+import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import { onTestFinished, vi } from "vitest";
@@ -8,7 +10,10 @@ import { onTestFinished, vi } from "vitest";
 /** Waits for what another process does, however busy the machine is. */
 export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
 
-/** An HTTP endpoint on loopback that keeps what it is sent. Set `status` to fail, or to 0 never to answer. */
+/**
+ * An HTTP endpoint on loopback that keeps what it is sent. Set `status` to fail, to 0 never to answer, or to a function
+ * of the body. `headers` go with each answer.
+ */
 export async function testReceiver(tls = undefined) {
   const receiver = {
     status: 200,
@@ -19,13 +24,26 @@ export async function testReceiver(tls = undefined) {
   server.on("request", async (request, response) => {
     const sent = await buffer(request);
     const body = String(request.headers["content-encoding"] === "gzip" ? gunzipSync(sent) : sent);
-    const { status } = receiver;
+    const status = typeof receiver.status === "function" ? receiver.status(body) : receiver.status;
     receiver.requests.push({ path: request.url, headers: request.headers, body, json: JSON.parse(body), status });
-    if (status !== 0) response.writeHead(status).end("{}");
+    if (status !== 0) response.writeHead(status, receiver.headers).end("{}");
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {
     server.close().closeAllConnections();
   });
   return Object.assign(receiver, { url: `${tls ? "https" : "http"}://127.0.0.1:${server.address().port}` });
+}
+
+/** A proxy that notes each tunnel, and leads it to that port of loopback. `[::ffff:7f00:1]` is not exempt from it. */
+export async function testProxy() {
+  const tunnels = [];
+  const server = createServer().on("connect", ({ url }, socket) => {
+    tunnels.push(url);
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    pipeline(socket, connect(Number(url.split(":").at(-1)), "127.0.0.1"), socket, () => {});
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  return { tunnels, url: `http://127.0.0.1:${server.address().port}` };
 }

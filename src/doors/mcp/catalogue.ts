@@ -71,13 +71,15 @@ export class Catalogue {
 
   async #load(request: Request): Promise<void> {
     let cursor: unknown;
-    let pages = 0;
+    // Some servers end every page with the same cursor, such as an empty one.
+    const seen = new Set<unknown>();
     do {
-      if (++pages > MAX_PAGES) throw new LimitError(`The server's list of tools has more than ${MAX_PAGES} pages.`);
+      if (seen.add(cursor).size > MAX_PAGES)
+        throw new LimitError(`The server's list of tools has more than ${MAX_PAGES} pages.`);
       const page = (await this.#link.query("tools/list", { ...envelopeOf(request), cursor }))?.result;
       this.#add(page);
       cursor = page?.nextCursor;
-    } while (cursor != null);
+    } while (cursor != null && !seen.has(cursor));
     this.#recognise();
   }
 

@@ -12,7 +12,6 @@ import { Commands } from "../../core/run/commands.ts";
 import { Launched } from "../../core/sandbox/launch.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { copyToErrors } from "../../core/sandbox/tap.ts";
-import { withText } from "./message.ts";
 import { findProgram, serverCode } from "./server-code.ts";
 import { serverEnvironment } from "./server-environment.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
@@ -96,11 +95,11 @@ async function startConfined(
       ...overPipes(served.launched, listener, close),
       async supervise({ permit, pipeline: current }, exchange) {
         // A call that is known to only read skips two messages to the supervisor.
-        if (isMapped && permit.paths.every(({ op }) => op === "read")) return exchange();
+        if (isMapped && permit.paths.every(({ op }) => op === "read")) return { answer: await exchange() };
         const { answer, notes } = await served.during(permit, current, exchange);
         for (const note of notes) warn(note);
         // A model does not see the server's log, and would trust an answer that the sandbox has changed.
-        return answer && notes.length > 0 ? withText(answer, noteLines(notes, "")) : answer;
+        return { answer, note: notes.length > 0 ? noteLines(notes, "") : undefined };
       },
       showsSecret: isMapped ? undefined : served.showsSecret,
       beyondReach: (permit) => beyondSandbox(permit, pipeline, served.supervisedTrees),

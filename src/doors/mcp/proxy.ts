@@ -1,11 +1,10 @@
-import type { CallToolResult, RequestId } from "@modelcontextprotocol/server";
+import type { RequestId } from "@modelcontextprotocol/server";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
-import { AmbitError, messageOf } from "../../core/model/errors.ts";
 import { ambiguityIn } from "./ambiguity.ts";
 import { type CallContext, canBeAllowed, DECIDED_METHODS, translate, withChangedDefinition } from "./calls.ts";
 import { Cancellation } from "./cancellation.ts";
 import { type Catalogue, toolsIn } from "./catalogue.ts";
-import { type ClientLink, isStateless } from "./client-link.ts";
+import type { ClientLink } from "./client-link.ts";
 import type { Definitions } from "./definitions.ts";
 import {
   compose,
@@ -18,8 +17,9 @@ import {
   stringOf,
   toMessage,
 } from "./message.ts";
-import { INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR } from "./protocol.ts";
+import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from "./protocol.ts";
 import { Question, type Questioning } from "./questions.ts";
+import { refusal } from "./refusal.ts";
 import type { Upstream } from "./upstream.ts";
 
 export interface ProxyParts extends Questioning {
@@ -91,6 +91,7 @@ export class McpProxy {
     this.#parts.onRequest(request);
     if (DECIDED_METHODS.includes(method)) this.#decide(request, cancellation).then(finish, refuse);
     else if (method === "tools/list") this.#list(request).then(finish, refuse);
+    else if (method.startsWith("tasks/")) upstream.tasks.answer(request).then(finish, refuse);
     else {
       upstream.link.forward(request, (answer) => {
         if (method === "initialize" || method === "server/discover") catalogue.noteIdentity(answer?.result);
@@ -116,7 +117,6 @@ export class McpProxy {
       });
       if (change) definitions.approve(tool, change);
       const answer = await upstream.run({ request, permit, pipeline, cancellation });
-      if (!upstream.server.isSupervised) permit.done();
       return answer && question.carriedInto(answer);
     } catch (error) {
       if (question.asResult) return question.asResult;
@@ -141,15 +141,4 @@ export class McpProxy {
   #context({ cwd, policy }: Pipeline): CallContext {
     return { server: this.#parts.name, catalogue: this.#parts.catalogue, cwd, policy };
   }
-}
-
-/** A tool's refusal is a result, because clients show results to the model and keep errors from it. */
-function refusal(request: Request, error: unknown): Message {
-  const isExpected = error instanceof AmbitError;
-  const text = `Ambit ${isExpected ? "refused this call." : "failed, so this call is refused:"} ${messageOf(error)}`;
-  if (request.method !== "tools/call" || request.params?.task !== undefined) {
-    return failure(request.id, isExpected ? INVALID_PARAMS : INTERNAL_ERROR, text);
-  }
-  const result = { content: [{ type: "text", text }], isError: true } satisfies CallToolResult;
-  return compose({ id: request.id, result: isStateless(request) ? { resultType: "complete", ...result } : result });
 }

@@ -13,6 +13,7 @@ import { Ending } from "./ending.ts";
 import { type LocalCommand, localServer } from "./local-server.ts";
 import { McpProxy } from "./proxy.ts";
 import type { RemoteAddress } from "./remote-server.ts";
+import { TASK_NOTICES } from "./tasks.ts";
 import { Tickets } from "./tickets.ts";
 import { type Server, Upstream } from "./upstream.ts";
 
@@ -54,7 +55,8 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
     mask: () => latest.mask("checked"),
     onMessage(message) {
       if (message.method === "notifications/tools/list_changed") catalogue.expire();
-      client.send(message);
+      if (!TASK_NOTICES.includes(message.method ?? "")) client.send(message);
+      else void upstream.tasks.shown(message).then((shown) => client.send(shown));
     },
     onFailure(sentence) {
       warn(sentence);
@@ -90,14 +92,14 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
 }
 
 function serverFor(options: SessionOptions, pipeline: Pipeline, catalogue: () => Catalogue): Server {
-  const { name, server, warn } = options;
+  const { name, server, env, warn } = options;
   if ("argv" in server) return localServer(name, server, pipeline, warn);
   return {
     isConfined: false,
     isSupervised: false,
     async start({ listener }) {
       const { RemoteServer } = await import("./remote-server.ts");
-      return new RemoteServer(server, listener, (tool) => catalogue().definitionOf(tool));
+      return new RemoteServer(server, env, listener, catalogue());
     },
   };
 }

@@ -8,9 +8,11 @@ import { type ClientLink, isStateless } from "./client-link.ts";
 import { compose, failure, isRequest, type Message, type Request } from "./message.ts";
 import { INTERNAL_ERROR } from "./protocol.ts";
 import { type Channel, type ChannelListener, type LinkOptions, ServerLink } from "./server-link.ts";
+import { type Exchange, type Outcome, TASK_NOTICES, Tasks } from "./tasks.ts";
 import { isTighter } from "./tightening.ts";
 
 const ROOTS_MS = 100;
+const PASSED_FROM_APART = ["notifications/progress", ...TASK_NOTICES];
 
 /** A request that may now reach the server. */
 export interface Admitted {
@@ -27,7 +29,7 @@ export interface Instance extends Channel {
   /** Whether a file that it must not read has appeared in its sandbox. */
   showsSecret?(): Promise<boolean>;
   /** Runs `exchange`, and rejects with `AmbitError` if what the server changed meanwhile is refused. */
-  supervise?(admitted: Admitted, exchange: () => Promise<Message | undefined>): Promise<Message | undefined>;
+  supervise?(admitted: Admitted, exchange: () => Promise<Message | undefined>): Promise<Outcome>;
 }
 
 export interface Launching {
@@ -47,6 +49,7 @@ export interface Server {
 export class Upstream {
   readonly link: ServerLink;
   readonly server: Server;
+  readonly tasks: Tasks;
   readonly #client: ClientLink;
   readonly #options: LinkOptions;
   readonly #passing = new Set<ServerLink>();
@@ -58,6 +61,7 @@ export class Upstream {
   constructor(server: Server, client: ClientLink, options: LinkOptions) {
     this.link = new ServerLink(options);
     this.server = server;
+    this.tasks = new Tasks(this.link);
     this.#client = client;
     this.#options = options;
   }
@@ -80,7 +84,13 @@ export class Upstream {
 
   run(admitted: Admitted): Promise<Message | undefined> {
     const grants = this.#main?.beyondReach?.(admitted.permit) ?? [];
-    return grants.length === 0 ? runOn(this.link, this.#main, admitted) : this.#runApart(admitted, grants);
+    return this.tasks.run(admitted.request, async (exchange) => {
+      const outcome = await (grants.length === 0
+        ? runOn(this.link, this.#main, admitted, exchange)
+        : this.#runApart(admitted, grants, exchange));
+      if (!this.server.isSupervised) admitted.permit.done();
+      return outcome;
+    });
   }
 
   async close(): Promise<void> {
@@ -123,14 +133,14 @@ export class Upstream {
   }
 
   /** The instance ends with the call, so one approval covers one operation. */
-  async #runApart(admitted: Admitted, grants: readonly Grant[]): Promise<Message | undefined> {
+  async #runApart(admitted: Admitted, grants: readonly Grant[], exchange: Exchange): Promise<Outcome> {
     const relays: Promise<void>[] = [];
     const link: ServerLink = new ServerLink({
       ...this.#options,
       onFailure: this.#options.warn,
       onMessage: (message) => {
         if (isRequest(message)) relays.push(this.#relay(message, link));
-        else if (message.method === "notifications/progress") this.#client.send(message);
+        else if (PASSED_FROM_APART.includes(message.method ?? "")) this.#options.onMessage(message);
       },
     });
     this.#passing.add(link);
@@ -143,7 +153,7 @@ export class Upstream {
         // A server says nothing when it has taken in the client's roots.
         if (relays.length > 0) await sleep(ROOTS_MS);
       }
-      return await runOn(link, instance, admitted);
+      return await runOn(link, instance, admitted, exchange);
     } finally {
       await link.close();
       this.#passing.delete(link);
@@ -159,8 +169,13 @@ export class Upstream {
   }
 }
 
-function runOn(link: ServerLink, instance: Instance | undefined, admitted: Admitted): Promise<Message | undefined> {
-  const exchange = async (): Promise<Message | undefined> =>
-    admitted.cancellation.isCancelled ? undefined : link.exchange(admitted.request);
-  return instance?.supervise ? instance.supervise(admitted, exchange) : exchange();
+async function runOn(
+  link: ServerLink,
+  instance: Instance | undefined,
+  admitted: Admitted,
+  exchange: Exchange,
+): Promise<Outcome> {
+  const send = async (): Promise<Message | undefined> =>
+    admitted.cancellation.isCancelled ? undefined : exchange(link);
+  return instance?.supervise ? instance.supervise(admitted, send) : { answer: await send() };
 }
