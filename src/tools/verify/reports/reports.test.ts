@@ -60,6 +60,23 @@ test("SARIF is valid against its schema, and points at the rule's line", () => {
   ]);
 });
 
+test("SARIF has what GitHub needs to keep results on one line apart, and to rank them", () => {
+  const runOf = (report) => JSON.parse(sarifReport(report, "/work")).runs[0];
+  const hashes = (report) => runOf(report).results.map((result) => result.partialFingerprints.primaryLocationLineHash);
+  const twice = { ...REPORT, warnings: [...REPORT.warnings, ...REPORT.warnings] };
+  expect(new Set(hashes(twice)).size).toBe(5);
+  const moved = PROBES.slice(2).map((probe) => ({ ...probe, rule: { ...probe.rule, origin: "ambit.yaml:9" } }));
+  expect(hashes({ ...twice, probes: moved })).toEqual(hashes(twice).slice(1));
+  const text = { text: expect.stringMatching(/^.{1,1024}$/) };
+  const properties = {
+    tags: expect.arrayContaining(["security"]),
+    "security-severity": expect.stringMatching(/^\d\.\d$/),
+  };
+  for (const rule of runOf(REPORT).tool.driver.rules) {
+    expect(rule).toMatchObject({ shortDescription: text, fullDescription: text, help: text, properties });
+  }
+});
+
 test("what a target said cannot move the cursor", () => {
   const text = terminalReport(REPORT, (_style, plain) => plain, true).join("\n");
   expect(text).toContain("\\u001b[2J");
