@@ -114,6 +114,20 @@ describe("a webhook", () => {
     expect(hook.accepted()[0].body).toBe(hook.requests[0].body);
   });
 
+  it("that rejects a message is told its totals, and gets later alerts although it rejects those too", async () => {
+    const [world, hook] = [alertWorld(), await testReceiver()];
+    const tell = (target) => world.tell([{ webhook: hook.url }], [refusal({ target })]);
+    hook.status = 400;
+    await tell("lost");
+    await eventually(() => expect(Outbox.undelivered(world.state)).toMatchObject([{ count: 1 }]));
+    await eventually(() => expect([Outbox.all(world.state), hook.requests.length]).toEqual([[], 2]));
+    expect(Outbox.undelivered(world.state)[0].problem).toMatch(/answered 400, so the message was dropped/);
+    hook.status = (body) => (body.includes("filtered") ? 403 : 200);
+    await tell("filtered");
+    await eventually(() => expect(hook.accepted()).toMatchObject([{ json: { counts: { denied: 1 }, events: [] } }]));
+    await eventually(() => expect(Outbox.undelivered(world.state)).toEqual([]));
+  });
+
   it.each(["", "process.exit(0)"])("that hangs holds up neither the process nor another: %j", async (ending) => {
     const [world, hanging, live] = [alertWorld(), await testReceiver(), await testReceiver()];
     hanging.status = 0;

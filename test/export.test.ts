@@ -1,8 +1,9 @@
 import { execFileSync, spawn } from "node:child_process";
 import { rmSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { selfSigned } from "./support/certificate.ts";
 import { describeWith, hasProgram } from "./support/needs.ts";
-import { eventually, testReceiver } from "./support/receiver.ts";
+import { eventually, testProxy, testReceiver } from "./support/receiver.ts";
 import { appendRecords, logPaths, recordsOnDisk } from "./support/records.ts";
 import { freePort, hasRsyslog, testRsyslog } from "./support/rsyslog.ts";
 import { AMBIT, testWorld } from "./support/world.ts";
@@ -59,6 +60,36 @@ describe("ambit export --otlp", () => {
       status: 1,
       stderr: expect.stringMatching(/timeout.*Nothing is lost/),
     });
+  });
+
+  it("goes through the user's proxy for https too", async () => {
+    const [world, proxy] = [testWorld(), await testProxy()];
+    const collector = await testReceiver(selfSigned(world));
+    appendRecords(world.state, 1);
+    const endpoint = collector.url.replace("127.0.0.1", "[::ffff:7f00:1]");
+    const env = { https_proxy: proxy.url, OTEL_EXPORTER_OTLP_CERTIFICATE: "cert" };
+    await world.ambit(["export", "--otlp", endpoint], { env });
+    expect([proxy.tunnels, seqsOf(collector)]).toEqual([[new URL(endpoint).host], [1]]);
+  });
+
+  it("does not come back sooner than a collector asks", async () => {
+    const [world, collector] = [testWorld(), await testReceiver()];
+    appendRecords(world.state, 1);
+    Object.assign(collector, { status: 429, headers: { "retry-after": "30" } });
+    const { stderr } = await world.ambit(["export", "--otlp", collector.url]);
+    expect([stderr, collector.requests.length]).toEqual([expect.stringMatching(/429.*30 s/), 1]);
+  });
+
+  it("splits a batch that is rejected, and shortens a record that is", async () => {
+    const [world, collector] = [testWorld(), await testReceiver()];
+    appendRecords(world.state, 9);
+    await world.ambit(["export", "--otlp", collector.url]);
+    const [{ body }] = collector.requests.splice(0);
+    const isWhole = (text) => /"ambit.seq","value":{"intValue":5}/.test(text) && !text.includes("truncated");
+    collector.status = (text) => (text.length > body.length / 2 ? 413 : isWhole(text) ? 400 : 200);
+    expect((await world.ambit(["export", "--otlp", collector.url, "--restart"])).status).toBe(0);
+    expect(seqsOf(collector)).toEqual(upTo(9));
+    expect(collector.accepted().filter((request) => request.body.includes("truncated"))).toHaveLength(1);
   });
 
   it("resumes after a failure and a rotation, with nothing lost or repeated", async () => {

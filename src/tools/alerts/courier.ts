@@ -1,7 +1,7 @@
 import type { Digest } from "../../core/alerts/digest.ts";
-import { type Destination, Outbox } from "../../core/alerts/outbox.ts";
-import { DAY_MS } from "../../core/audit/retention.ts";
+import { type Destination, KEEP_MS, Outbox } from "../../core/alerts/outbox.ts";
 import { messageOf } from "../../core/model/errors.ts";
+import { HttpFailure, isRejection } from "../export/http-failure.ts";
 
 const POLL_MS = 100;
 /** A message waits this long at most for the rest of its burst. */
@@ -11,7 +11,6 @@ const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 60_000;
 /** After failing for this long the courier exits, and the next guard or hook starts another. */
 const GIVE_UP_MS = 3_600_000;
-const KEEP_MS = 7 * DAY_MS;
 const FOLD_BYTES = 256 * 1024;
 
 type Deliver = (destination: Destination, digest: Digest) => Promise<void>;
@@ -40,22 +39,34 @@ export async function runCourier(stateFolder: string, deliver: Deliver): Promise
 /** Ends after a pause in which nothing arrived. Throws once the destination has failed for too long. */
 async function serve(outbox: Outbox, deliver: Deliver): Promise<void> {
   await gather(outbox);
+  await rest(outbox, Math.min((outbox.backlog()?.notBefore ?? 0) - Date.now(), GIVE_UP_MS));
   let lastSuccess = Date.now();
   for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     const backlog = outbox.update(({ destination, sending, waiting, problem }) =>
       sending && isFresh(sending) ? { destination, sending, waiting, problem } : { destination, sending: waiting },
     );
     if (!backlog?.sending) return;
+    let wait = 0;
     try {
-      await deliver(backlog.destination, backlog.sending);
-      outbox.update(({ destination, waiting }) => ({ destination, waiting }));
+      const loss = outbox.loss();
+      if (loss?.isGone) outbox.drop(loss);
+      else {
+        await deliver(backlog.destination, backlog.sending);
+        outbox.delivered();
+      }
       lastSuccess = Date.now();
       if (backlog.problem) pause = FIRST_PAUSE_MS;
     } catch (error) {
-      outbox.update((owed) => ({ ...owed, problem: messageOf((error as Error).cause ?? error) || "no connection" }));
-      if (Date.now() - lastSuccess > GIVE_UP_MS) throw error;
+      const problem = messageOf((error as Error).cause ?? error) || "no connection";
+      const { status, waitMs } = error instanceof HttpFailure ? error : { status: 0, waitMs: undefined };
+      if (status === 410 || isRejection(error)) outbox.drop({ problem, isGone: status === 410, time: Date.now() });
+      else {
+        wait = waitMs ?? (status === 429 ? LONGEST_PAUSE_MS : 0);
+        outbox.update((owed) => ({ ...owed, problem, notBefore: Date.now() + wait }));
+        if (Date.now() - lastSuccess > GIVE_UP_MS) throw error;
+      }
     }
-    await rest(outbox, pause);
+    await rest(outbox, Math.max(pause, wait));
   }
 }
 

@@ -4,6 +4,7 @@ import type { Digest } from "../../core/alerts/digest.ts";
 import type { Destination } from "../../core/alerts/outbox.ts";
 import { type Environment, homeFolder } from "../../core/os/places.ts";
 import { sendSignal } from "../../core/os/processes.ts";
+import { isRejection } from "../export/http-failure.ts";
 import { SYSLOG_TEXT_BYTES, sendToSyslog } from "../export/syslog.ts";
 import { type AlertMessage, messageFor } from "./message.ts";
 import { post } from "./webhook.ts";
@@ -13,7 +14,14 @@ const TIMEOUT_MS = 10_000;
 /** Makes one attempt, and rejects if the destination did not take the message. */
 export function deliver(destination: Destination, digest: Digest, env: Environment): Promise<void> {
   const message = messageFor(digest);
-  if ("webhook" in destination) return post(destination, message, env, AbortSignal.timeout(TIMEOUT_MS));
+  if ("webhook" in destination) {
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    return post(destination, message, env, signal).catch((error) => {
+      if (!isRejection(error)) throw error;
+      // An agent's text can trip a size limit or a firewall. The totals hold none, so it cannot silence an alert.
+      return post(destination, messageFor({ ...digest, events: [] }), env, signal);
+    });
+  }
   if ("command" in destination) return run(destination.command, message, env);
   const text = Buffer.from(message.text.replaceAll("\n", " | ")).toString("utf8", 0, SYSLOG_TEXT_BYTES);
   const time = new Date().toISOString();

@@ -12,18 +12,15 @@ export interface AlertMessage extends Digest {
 
 export function messageFor(digest: Digest): AlertMessage {
   const host = hostname();
-  const totals = Object.entries(digest.counts).map(([event, count]) => `${count} ${event}`);
-  const unlisted = digest.count - digest.events.length;
-  const lines = [
-    `Ambit on ${host}: ${totals.join(", ")}`,
-    ...digest.events.map((event) => event.text),
-    ...(unlisted > 0 ? [`and ${plural(unlisted, "other")}: see ambit log`] : []),
-  ];
-  return { version: 1, host, text: lines.join("\n"), ...digest };
+  return { version: 1, host, text: linesOf(host, digest).join("\n"), ...digest };
 }
 
-/** Slack's form. An agent's text cannot mention a channel, pose as a link, or have Slack fetch a URL. */
-export function slackMessage({ text }: AlertMessage): object {
-  const escaped = text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-  return { text: escaped, mrkdwn: false, unfurl_links: false, unfurl_media: false };
+export function linesOf(host: string, { count, counts, events }: Digest): string[] {
+  const totals = Object.entries(counts).map(([event, total]) => `${total} ${event}`);
+  const unlisted = count - events.length;
+  return [
+    `Ambit on ${host}: ${totals.join(", ")}`,
+    ...events.map((event) => event.text),
+    ...(unlisted > 0 ? [`and ${plural(unlisted, "other")}: see ambit log`] : []),
+  ];
 }

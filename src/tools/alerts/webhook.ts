@@ -6,15 +6,14 @@ import { type Environment, homeFolder, stateFolder } from "../../core/os/places.
 import { replaceFile } from "../../core/state/json-file.ts";
 import { WEBHOOK_KEY } from "../../core/state/layout.ts";
 import { postJson } from "../export/post.ts";
-import { type AlertMessage, slackMessage } from "./message.ts";
+import { requestFor } from "./formats.ts";
+import type { AlertMessage } from "./message.ts";
 
 const SECRET_PREFIX = "whsec_";
 
 /** Posts a message, signed as Standard Webhooks describes. */
 export async function post(hook: Webhook, message: AlertMessage, env: Environment, signal: AbortSignal): Promise<void> {
-  const url = new URL(hook.webhook);
-  const format = hook.format ?? (url.hostname === "hooks.slack.com" ? "slack" : "json");
-  const body = JSON.stringify(format === "slack" ? slackMessage(message) : message);
+  const { url, body } = requestFor(hook, message);
   const timestamp = String(Math.floor(Date.now() / 1000));
   const signed = `${message.id}.${timestamp}.${body}`;
   const headers = {

@@ -1,10 +1,12 @@
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Cursor, readBatches, type StoredRecord } from "../../core/audit/read.ts";
 import { AmbitError, codeOf, messageOf } from "../../core/model/errors.ts";
 import { tryLock } from "../../core/os/lock.ts";
 import { secureFileKey } from "../../core/state/file-key.ts";
 import { readStored, writeStored } from "../../core/state/json-file.ts";
 import { EXPORT_PROGRESS } from "../../core/state/layout.ts";
+import { HttpFailure } from "./http-failure.ts";
 import type { Sink } from "./sink.ts";
 
 const RETRY_MS = 3000;
@@ -58,7 +60,8 @@ async function deliver(sink: Sink, records: readonly StoredRecord[], options: Ex
       const problem = `${sink.address.host} did not take the records (${messageOf(error) || codeOf(error)}).`;
       if (!options.follow) throw new AmbitError(`${problem} Nothing is lost: the next export starts with them.`);
       options.onWarning?.(`${problem} Trying again.`);
-      await new Promise((resume) => setTimeout(resume, RETRY_MS));
+      const wait = Math.max(RETRY_MS, (error instanceof HttpFailure && error.waitMs) || 0);
+      await sleep(wait, undefined, { signal: options.follow }).catch(() => {});
     }
   }
   return false;

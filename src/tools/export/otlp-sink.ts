@@ -4,7 +4,9 @@ import { unescape as percentDecoded } from "node:querystring";
 import { gzipSync } from "node:zlib";
 import { formatRecord } from "../../core/audit/format.ts";
 import type { StoredRecord } from "../../core/audit/read.ts";
+import { shorten } from "../../core/model/text.ts";
 import type { Environment } from "../../core/os/places.ts";
+import { isRejection } from "./http-failure.ts";
 import { postJson } from "./post.ts";
 import { type Sink, severityOf } from "./sink.ts";
 
@@ -17,6 +19,7 @@ const SEVERITIES = {
 
 const TIMEOUT_MS = 10_000;
 const RETRIES = 3;
+const SHORT_TEXT = 200;
 
 /** OTLP over HTTP, as JSON, set up by OpenTelemetry's standard variables. */
 export function otlpSink(endpoint: URL, env: Environment): Sink {
@@ -30,16 +33,31 @@ export function otlpSink(endpoint: URL, env: Environment): Sink {
   const headers = { ...headersIn(values("HEADERS").join()), ...(isCompressed && { "content-encoding": "gzip" }) };
   const resource = { attributes: attributesOf({ "service.name": "ambit", "host.name": hostname() }) };
 
-  return {
-    address,
-    async send(records) {
-      const scopeLogs = [{ scope: { name: "ambit" }, logRecords: records.map(logRecordOf) }];
-      const json = JSON.stringify({ resourceLogs: [{ resource, scopeLogs }] });
-      const body = isCompressed ? gzipSync(json) : json;
-      const tls = { ca: ca && readFileSync(ca), cert: cert && readFileSync(cert), key: key && readFileSync(key) };
-      await postJson(address, { headers, body, tls, retries: RETRIES, signal: AbortSignal.timeout(timeout) }, env);
-    },
-  };
+  async function post(records: readonly StoredRecord[]): Promise<void> {
+    const scopeLogs = [{ scope: { name: "ambit" }, logRecords: records.map(logRecordOf) }];
+    const json = JSON.stringify({ resourceLogs: [{ resource, scopeLogs }] });
+    const body = isCompressed ? gzipSync(json) : json;
+    const tls = { ca: ca && readFileSync(ca), cert: cert && readFileSync(cert), key: key && readFileSync(key) };
+    await postJson(address, { headers, body, tls, retries: RETRIES, signal: AbortSignal.timeout(timeout) }, env);
+  }
+
+  /** A rejected request must not be repeated, and no record may be lost or block the rest. So less is sent at once. */
+  async function send(records: readonly StoredRecord[]): Promise<void> {
+    try {
+      await post(records);
+    } catch (error) {
+      if (!isRejection(error)) throw error;
+      if (records.length === 1) return post(records.map(shortened));
+      await send(records.slice(0, records.length >> 1));
+      await send(records.slice(records.length >> 1));
+    }
+  }
+  return { address, send };
+}
+
+function shortened(record: StoredRecord): StoredRecord {
+  const [target, rule] = [shorten(record.target, SHORT_TEXT), shorten(record.rule, SHORT_TEXT)];
+  return { ...record, target, rule, details: { project: record.details.project, truncated: true } };
 }
 
 /** From `name=value,name=value`, percent-encoded. */

@@ -70,10 +70,8 @@ function lineOf({ id, time, kind, agent, project, op, target }: Waiting): Waitin
 }
 
 function undeliveredAlerts(state: string): Overview["undelivered"] {
-  return Outbox.all(state).flatMap((outbox) => {
-    const { destination, sending, waiting, problem } = outbox.backlog() ?? {};
-    if (!destination || !problem) return [];
+  return Outbox.undelivered(state).map(({ destination, count, problem }) => {
     const kind = "webhook" in destination ? "webhook" : "command" in destination ? "command" : "syslog server";
-    return { kind, count: (sending?.count ?? 0) + (waiting?.count ?? 0), problem };
+    return { kind, count, problem };
   });
 }

@@ -22,7 +22,10 @@ const alert = v.strictObject({
     address(["http:", "https:"], "Give a URL that starts with https:// or http://."),
     "A URL that is sent a signed POST.",
   ),
-  format: described(v.picklist(["json", "slack"]), "By default slack for hooks.slack.com, and json elsewhere."),
+  format: described(
+    v.picklist(["json", "slack", "discord", "teams"]),
+    "By default the one that the host is known for, or else json.",
+  ),
   secretFile: described(
     v.pipe(v.string(), v.regex(/^~?\//, "Give a path that starts with / or ~/.")),
     "A file that holds the webhook's signing secret.",
