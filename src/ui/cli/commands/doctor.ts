@@ -101,7 +101,7 @@ async function inspectPolicy(options: LoadOptions): Promise<PolicyReport> {
 function inspectState(stateFolder: string): StateReport {
   return {
     frozen: new Freezer(stateFolder).frozenAgents().map(({ agent }) => agent),
-    undelivered: Outbox.all(stateFolder).flatMap((outbox) => outbox.backlog()?.problem ?? []),
+    undelivered: Outbox.undelivered(stateFolder).map(({ problem }) => problem),
     logProblem: logProblemIn(stateFolder),
     holdings: holdingsOf(stateFolder),
   };
