@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { sandboxLevel } from "../../src/core/sandbox/level.ts";
+import { recordsIn } from "../support/guard.ts";
 import { proxied, rawClient } from "../support/mcp.ts";
 import { describeWith } from "../support/needs.ts";
 import { eventually } from "../support/receiver.ts";
@@ -75,6 +76,14 @@ describeWith("the supervisor", sandboxLevel(process.env) === "supervised", "a ca
     const refused = { status: "completed", result: { isError: true, content: [{ text: HELD }] } };
     expect([await notice("1"), await ask("tasks/get", { taskId: "1" })]).toMatchObject([refused, refused]);
     expect(["a", "out"].map(world.exists)).toEqual([true, false]);
+  });
+
+  it("is judged although nobody tells or asks how it ended", async () => {
+    const world = testWorld({ policy: POLICY, files: { a: "" } });
+    const { finish } = await taskClient(world, proxied(world, SERVER));
+    await finish({ id: "1", write: "out", remove: "a", isQuiet: true });
+    await eventually(() => expect(["a", "out"].map(world.exists)).toEqual([true, false]));
+    await eventually(async () => expect((await recordsIn(world)).some(({ details }) => details.approvalId)).toBe(true));
   });
 
   it("keeps a yes beyond the sandbox until it ends, and its result after that", async () => {

@@ -6,11 +6,12 @@ const tasks = new Map();
 const stateOf = ({ taskId, status, isStateless, result }) =>
   isStateless ? { taskId, status, pollIntervalMs: 20, result } : { taskId, status, pollInterval: 20 };
 
-function work(task, { write, remove }) {
+function work(task, { write, remove, isQuiet }) {
   if (remove) fs.rmSync(remove);
   fs.writeFileSync(write, "written");
   Object.assign(task, { status: "completed", result: { content: [{ type: "text", text: `wrote ${write}` }] } });
-  send({ method: task.isStateless ? "notifications/tasks" : "notifications/tasks/status", params: stateOf(task) });
+  if (!isQuiet)
+    send({ method: task.isStateless ? "notifications/tasks" : "notifications/tasks/status", params: stateOf(task) });
 }
 
 const METHODS = {

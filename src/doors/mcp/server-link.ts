@@ -47,6 +47,7 @@ type OnAnswer = (answer?: Message) => void;
 interface Waiting {
   readonly request: Request;
   readonly onAnswer: OnAnswer;
+  readonly isOpenEnded: boolean;
   readonly sent: number;
   lastSign: number;
 }
@@ -111,13 +112,13 @@ export class ServerLink {
     if (message.method === "notifications/cancelled") this.#answer(message.params?.requestId as RequestId);
   }
 
-  forward(request: Request, onAnswer: OnAnswer): void {
+  forward(request: Request, onAnswer: OnAnswer, isOpenEnded = OPEN_ENDED.includes(request.method)): void {
     if (this.#failure !== undefined) {
       onAnswer(failure(request.id, INTERNAL_ERROR, this.#failure));
       return;
     }
     const now = performance.now();
-    this.#waiting.set(request.id, { request, onAnswer, sent: now, lastSign: now });
+    this.#waiting.set(request.id, { request, onAnswer, isOpenEnded, sent: now, lastSign: now });
     this.#channel?.send(request);
   }
 
@@ -126,8 +127,9 @@ export class ServerLink {
   }
 
   /** A request of Ambit's own. */
-  async query(method: string, params: Fields): Promise<Message | undefined> {
-    return this.exchange(compose({ id: `ambit-${randomUUID()}`, method, params }));
+  query(method: string, params: Fields, isOpenEnded?: boolean): Promise<Message | undefined> {
+    const request = compose({ id: `ambit-${randomUUID()}`, method, params });
+    return new Promise((resolve) => this.forward(request, resolve, isOpenEnded));
   }
 
   #onLine(line: string): void {
@@ -198,7 +200,7 @@ export class ServerLink {
     for (const [id, waiting] of this.#waiting) {
       const { method } = waiting.request;
       // Time that a person takes over the server's own question is not the server's.
-      if (this.#askedOfClient.size > 0 || OPEN_ENDED.includes(method)) waiting.lastSign = now;
+      if (this.#askedOfClient.size > 0 || waiting.isOpenEnded) waiting.lastSign = now;
       const { timeoutSeconds } = this.#options;
       const seconds = method === "tools/call" ? timeoutSeconds : Math.min(timeoutSeconds, ROUTINE_SECONDS);
       const sinceRubbish = this.#rubbish && !this.#isChatty ? now - Math.max(this.#rubbish.time, waiting.lastSign) : 0;

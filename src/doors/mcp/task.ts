@@ -107,12 +107,13 @@ export class Task {
     }
   }
 
+  /** Without a time limit, since a server may be too busy with the task to answer. */
   async #poll(): Promise<void> {
-    if (!this.#isOver) this.#observe((await this.#query("tasks/get"))?.result);
+    if (!this.#isOver) this.#observe((await this.#query("tasks/get", true))?.result);
   }
 
-  #query(method: string): Promise<Message | undefined> {
-    return this.#link.query(method, { ...envelopeOf(this.#call), taskId: this.id });
+  #query(method: string, isOpenEnded?: boolean): Promise<Message | undefined> {
+    return this.#link.query(method, { ...envelopeOf(this.#call), taskId: this.id }, isOpenEnded);
   }
 
   async #keptFor({ id, method }: Request): Promise<Message | undefined> {
