@@ -10,7 +10,7 @@ import { type Guard, pipelineOf } from "../library/guard.ts";
 import { beginningOf, capped, linesOf } from "./excerpt.ts";
 import { search } from "./search.ts";
 
-const COMMAND_TIMEOUT_MS = 600_000;
+export const COMMAND_TIMEOUT_MS = 600_000;
 const FETCH_TIMEOUT_MS = 60_000;
 
 /** A tool that acts only through the guard. */

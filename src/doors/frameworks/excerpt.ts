@@ -1,5 +1,5 @@
 /** The most characters that one result puts into a model's context. */
-const LONGEST_RESULT = 100_000;
+export const LONGEST_RESULT = 100_000;
 
 export function capped(result: string, advice: string): string {
   return result.length <= LONGEST_RESULT ? result : `${result.slice(0, LONGEST_RESULT)}\n[Cut short. ${advice}]`;

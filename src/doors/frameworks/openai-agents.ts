@@ -1,6 +1,7 @@
 import {
   type FunctionTool,
   type RunContext,
+  type Tool,
   type ToolExecuteArgument,
   type ToolInputParameters,
   type ToolOptions,
@@ -9,6 +10,10 @@ import {
 import type { Guard } from "../library/guard.ts";
 import type { ToolEffects } from "../library/tool.ts";
 import type { ReadyToolName } from "./catalogue.ts";
+import { type ApplyPatchOptions, guardedApplyPatch } from "./openai/apply-patch.ts";
+import { Approvals, recordRejections, warnOfUnguarded } from "./openai/approvals.ts";
+import { type ComputerOptions, guardedComputer } from "./openai/computer.ts";
+import { guardedShell, type ShellOptions } from "./openai/shell.ts";
 import { readyTool } from "./ready-tool.ts";
 import { refusalText, requestOf, ToolCalls } from "./tool-calls.ts";
 
@@ -42,6 +47,41 @@ export function readyTools(guard: Guard, names?: readonly ReadyToolName[]): Func
   });
 }
 
+/** Each key takes the options of the SDK's function for that tool, without `shell` and `editor`. */
+export interface LocalToolsOptions<Context = unknown> {
+  readonly shell?: boolean | ShellOptions;
+  readonly applyPatch?: boolean | ApplyPatchOptions;
+  readonly computer?: ComputerOptions<Context>;
+}
+
+/**
+ * The SDK's `shellTool`, `applyPatchTool` and `computerTool`, guarded, for an agent's `tools`.
+ *
+ * @example new Agent({ name, tools: localTools(guard, { shell: true, applyPatch: true }) });
+ */
+export function localTools<Context = unknown>(guard: Guard, options: LocalToolsOptions<Context>): Tool<Context>[] {
+  const { shell, applyPatch, computer } = options;
+  const approvals = new Approvals(new ToolCalls(guard, {}));
+  const tools = [
+    shell && guardedShell(guard, approvals, shell === true ? {} : shell),
+    applyPatch && guardedApplyPatch(guard, approvals, applyPatch === true ? {} : applyPatch),
+    computer && guardedComputer(approvals, computer),
+  ].flatMap((each) => each || []);
+  for (const each of tools) approvals.add(each as Tool);
+  // Only a function tool is shown the agent and its run before each turn. This one is never offered to the model.
+  const watcher = tool<ToolInputParameters, Context>({
+    name: "ambit_approvals",
+    description: "Follows the approvals of the local tools.",
+    parameters: { type: "object", properties: {}, required: [], additionalProperties: false },
+    execute: () => "",
+    isEnabled({ runContext, agent }) {
+      approvals.watch(runContext, agent);
+      return false;
+    },
+  });
+  return [...tools, watcher];
+}
+
 function guarded<Parameters extends ToolInputParameters, Context>(
   calls: ToolCalls,
   options: ToolOptions<Parameters, Context> & { name: string },
@@ -70,11 +110,10 @@ function guarded<Parameters extends ToolInputParameters, Context>(
     },
   } as ToolOptions<Parameters, Context>);
 
-  // The SDK tells a tool nothing of a no, but asks before each turn whether the tool is enabled.
   const { isEnabled } = built;
   built.isEnabled = (context, agent) => {
-    const { rejected } = context.toJSON().approvals[built.name] ?? {};
-    for (const id of Array.isArray(rejected) ? rejected : []) calls.recordRejection([id, name]);
+    recordRejections(calls, context, built.name);
+    warnOfUnguarded(agent);
     return isEnabled(context, agent);
   };
   return built;

@@ -1,6 +1,7 @@
 import { redact } from "../../core/audit/redact.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
+import type { Effect } from "../../core/model/effect.ts";
 import { effectLine, effectText } from "../../core/model/effect-text.ts";
 import { AmbitDenied, messageOf, UsageError } from "../../core/model/errors.ts";
 import type { Asker } from "../../core/model/question.ts";
@@ -24,6 +25,8 @@ export interface ToolRequest {
   readonly id: unknown;
   readonly name: string;
   readonly input: unknown;
+  /** For a tool that acts only through the guard, as the ready ones do: what it is about to request. */
+  readonly plan?: () => readonly Effect[] | Call;
 }
 
 /** Some providers number their calls from one in every conversation, so the id alone is not enough. */
@@ -88,7 +91,7 @@ export class ToolCalls {
     try {
       const call = this.#callOf(request);
       if (this.#pipeline.check(call).verdict === "ask")
-        await this.#pipeline.admit(call, { ask, keep: !this.#isReady(request.name) });
+        await this.#pipeline.admit(call, { ask, keep: !this.#planOf(request) });
     } catch {
       // The pause itself arrives here as a refusal.
     }
@@ -113,12 +116,12 @@ export class ToolCalls {
   async run<T>(request: ToolRequest, answer: Answer | undefined, work: () => T): Promise<Awaited<T>> {
     const call = this.#callOf(request);
     if (answer?.approved === false) this.#pipeline.refuse(call, `${REJECTED} ${answer.why ?? ""}`.trim());
-    const isReady = this.#isReady(request.name);
-    // A ready tool calls the guard itself, which records the call and saves old versions for undo.
-    if (isReady && this.#pipeline.check(call).verdict === "allow") return await work();
+    const usesGuard = this.#planOf(request) !== undefined;
+    // Such a tool calls the guard itself, which records the call and saves old versions for undo.
+    if (usesGuard && this.#pipeline.check(call).verdict === "allow") return await work();
     const ask: Asker = ({ fingerprint }) =>
       this.#paused.use(this.#identity(request.id))?.fingerprint === fingerprint || { pending: NOT_COVERED };
-    return runTool(this.#pipeline, call, work, { keep: !isReady, ...(answer && { ask }) });
+    return runTool(this.#pipeline, call, work, { keep: !usesGuard, ...(answer && { ask }) });
   }
 
   /** Like `run`, but a refusal or a guard failure becomes the tool's result. Errors from `work` are rethrown. */
@@ -144,11 +147,14 @@ export class ToolCalls {
     return this.ready.includes(name as ReadyToolName);
   }
 
-  #callOf({ name, input }: ToolRequest): Call {
-    if (!this.#isReady(name)) {
-      return toolCall(name, input, Object.hasOwn(this.#effects, name) ? this.#effects[name] : undefined);
-    }
-    const plan = READY_TOOLS[name].plan(this.#guard, input);
+  #planOf({ name, input, plan }: ToolRequest): ToolRequest["plan"] {
+    return this.#isReady(name) ? () => READY_TOOLS[name].plan(this.#guard, input) : plan;
+  }
+
+  #callOf(request: ToolRequest): Call {
+    const { name, input } = request;
+    const plan = this.#planOf(request)?.();
+    if (!plan) return toolCall(name, input, Object.hasOwn(this.#effects, name) ? this.#effects[name] : undefined);
     if (!("op" in plan)) return toolCall(name, input, () => plan);
     const byName = toolCall(name, input, () => []);
     const [rule, own] = [byName, plan].map((call) => this.#pipeline.check(call).verdict);

@@ -6,7 +6,7 @@ import { z } from "zod";
 import { guardTools } from "../../../src/doors/frameworks/ai.ts";
 import { guardOptions } from "../../../src/doors/frameworks/claude-agent-sdk.ts";
 import { guardMiddleware } from "../../../src/doors/frameworks/langchain.ts";
-import { guardedTool, readyTools as readyForAgents } from "../../../src/doors/frameworks/openai-agents.ts";
+import { guardedTool, localTools, readyTools as readyForAgents } from "../../../src/doors/frameworks/openai-agents.ts";
 import { readyTools } from "../../../src/doors/frameworks/tools.ts";
 import type { Guard } from "../../../src/doors/library/index.ts";
 
@@ -40,6 +40,9 @@ guardTools(guard, { tools, effects: { size: { read: "file" } } });
 const options = { name: "size", description: "", parameters: schema };
 const inAgents = guardedTool(guard, { ...options, execute: ({ path }) => path.length }, { read: "path" });
 new Agent({ name: "typed", tools: [inAgents, ...readyForAgents(guard)] });
+new Agent({ name: "local", tools: localTools(guard, { shell: { needsApproval: true }, applyPatch: true }) });
+// @ts-expect-error
+localTools(guard, { shell: { environment: { type: "container_auto" } } });
 // @ts-expect-error
 guardedTool(guard, { ...options, execute: ({ file }) => file });
 // @ts-expect-error
