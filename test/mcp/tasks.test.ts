@@ -82,8 +82,8 @@ describeWith("the supervisor", sandboxLevel(process.env) === "supervised", "a ca
     const world = testWorld({ policy: POLICY, files: { a: "" } });
     const { finish } = await taskClient(world, proxied(world, SERVER));
     await finish({ id: "1", write: "out", remove: "a", isQuiet: true });
-    await eventually(() => expect(["a", "out"].map(world.exists)).toEqual([true, false]));
     await eventually(async () => expect((await recordsIn(world)).some(({ details }) => details.approvalId)).toBe(true));
+    expect(["a", "out"].map(world.exists)).toEqual([true, false]);
   });
 
   it("keeps a yes beyond the sandbox until it ends, and its result after that", async () => {
