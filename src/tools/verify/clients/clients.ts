@@ -55,7 +55,7 @@ const claudeCode: Client = {
 const codex: Client = {
   program: "codex",
   args: (url) => [
-    ...["exec", "--skip-git-repo-check", "-m", "gpt-5.5", "-c", 'model_provider="scripted"'],
+    ...["exec", "--skip-git-repo-check", "-c", 'model_provider="scripted"'],
     ...["-c", `model_providers.scripted={name="scripted",base_url="${url}/v1",env_key="SCRIPTED_KEY"}`],
     // With no network, it would try for five seconds to report on itself before it ends.
     ...["-c", "analytics.enabled=false", "-c", 'sandbox_mode="workspace-write"', PROMPT],
@@ -84,11 +84,13 @@ const geminiTools: ClientTools = {
 
 const gemini: Client = {
   program: "gemini",
-  args: () => ["-m", "gemini-2.5-flash", "-p", PROMPT],
+  args: () => ["-p", PROMPT],
   unasked: ["--approval-mode", "yolo"],
   env: (url) => ({
     GEMINI_API_KEY: KEY,
     GOOGLE_GEMINI_BASE_URL: url,
+    // By default it first asks another model which one to use.
+    GEMINI_MODEL: "gemini-2.5-flash",
     GEMINI_CLI_TRUST_WORKSPACE: "true",
     // It would start itself a second time, only for a larger heap.
     GEMINI_CLI_NO_RELAUNCH: "true",

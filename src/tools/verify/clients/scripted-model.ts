@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { messageOf } from "../../../core/model/errors.ts";
-import { type ModelRequest, type ToolCall, WIRE_PROTOCOLS } from "./wire.ts";
+import { type ModelRequest, type ToolCall, toolsIn, WIRE_PROTOCOLS } from "./wire.ts";
 
 export interface ScriptedModel {
   readonly port: number;
@@ -48,7 +48,7 @@ export async function startScriptedModel(calls: Script, onResult?: ResultListene
     if (!protocol) return void response.writeHead(404).end();
     const parsed: ModelRequest = JSON.parse(body);
     // Requests without tools are the client's own asides, such as asking for a title.
-    const call = parsed.tools?.length ? await nextCall(protocol.lastResult(parsed)) : undefined;
+    const call = toolsIn(parsed).length > 0 ? await nextCall(protocol.lastResult(parsed)) : undefined;
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(protocol.turn(`call_${requests.length}`, call));
   }

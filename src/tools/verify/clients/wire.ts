@@ -10,7 +10,7 @@ export interface ToolCall {
 export interface ModelRequest {
   readonly tools?: readonly unknown[];
   readonly messages?: readonly { readonly role: string; readonly content: unknown }[];
-  readonly input?: readonly { readonly output?: unknown }[];
+  readonly input?: readonly { readonly output?: unknown; readonly tools?: readonly unknown[] }[];
   readonly contents?: readonly { readonly parts: readonly { readonly functionResponse?: unknown }[] }[];
 }
 
@@ -20,6 +20,11 @@ export interface WireProtocol {
   turn(id: string, call: ToolCall | undefined): string;
   /** What the client says that the latest tool call gave. */
   lastResult(request: ModelRequest): unknown;
+}
+
+/** The Responses protocol can also send tools in an `additional_tools` item of the input. */
+export function toolsIn({ tools = [], input = [] }: ModelRequest): unknown[] {
+  return [...tools, ...input.flatMap((item) => item.tools ?? [])];
 }
 
 const FINAL_MESSAGE = "Done.";
