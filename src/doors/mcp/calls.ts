@@ -1,4 +1,3 @@
-import { unescape as decodePercents } from "node:querystring";
 import type { Call } from "../../core/model/call.ts";
 import type { Effect } from "../../core/model/effect.ts";
 import { AmbitError } from "../../core/model/errors.ts";
@@ -6,8 +5,8 @@ import { isFields } from "../../core/model/fields.ts";
 import type { Operation } from "../../core/model/operation.ts";
 import { shorten } from "../../core/model/text.ts";
 import type { Policy } from "../../core/policy/policy.ts";
-import { requestTo } from "../../core/policy/request-readings.ts";
 import { knownTool, type ToolInput, withServerPaths } from "../known-servers/known-servers.ts";
+import { resourceEffects } from "../known-servers/resource.ts";
 import { isRelative } from "../known-servers/server-path.ts";
 import { caseTwin } from "./ambiguity.ts";
 import type { Catalogue } from "./catalogue.ts";
@@ -100,15 +99,4 @@ function textParameter(request: Request, name: string): string {
 
 function holdsRelativePath(value: unknown): boolean {
   return Array.isArray(value) ? value.some(holdsRelativePath) : typeof value === "string" && isRelative(value);
-}
-
-/** Some servers parse a file's URI and some cut off its scheme, so both readings are decided. */
-function resourceEffects(uri: string): Effect[] | undefined {
-  const url = URL.parse(uri);
-  if (url?.protocol === "http:" || url?.protocol === "https:")
-    return [{ op: "network", target: uri, request: requestTo(uri) }];
-  if (url?.protocol !== "file:") return undefined;
-  const cut = uri.replace(/^\s*file:(\/\/)?/i, "");
-  const readings = new Set([decodePercents(url.pathname), decodePercents(cut), cut]);
-  return [...readings].map((target) => ({ op: "read", target }));
 }
