@@ -17,13 +17,17 @@ const TOOLCHAIN_VARIABLES = [
   "VIRTUAL_ENV",
   "CONDA_PREFIX",
 ];
-/** The variables that relocate a settings folder: its usual name, and the subpath below the variable's value. */
+/** The variables that relocate a settings folder or file: its usual name, and the subpath below the variable's value. */
 const MOVERS = [
   { variable: "CLAUDE_CONFIG_DIR", usual: ".claude", suffix: "" },
   { variable: "CODEX_HOME", usual: ".codex", suffix: "" },
   { variable: "COPILOT_HOME", usual: ".copilot", suffix: "" },
   { variable: "QWEN_HOME", usual: ".qwen", suffix: "" },
   { variable: "GEMINI_CLI_HOME", usual: ".gemini", suffix: "/.gemini" },
+  { variable: "GEMINI_CLI_SYSTEM_SETTINGS_PATH", usual: ".gemini/settings.json", suffix: "" },
+  { variable: "QWEN_CODE_SYSTEM_SETTINGS_PATH", usual: ".qwen/settings.json", suffix: "" },
+  { variable: "OPENCODE_CONFIG_DIR", usual: ".opencode", suffix: "" },
+  { variable: "OPENCODE_CONFIG", usual: "opencode.json", suffix: "" },
   { variable: "XDG_CONFIG_HOME", usual: "~/.config", suffix: "" },
 ];
 

@@ -11,31 +11,64 @@ export interface OwnPlaces {
   readonly installedCode: readonly string[];
   /** Where git's settings have moved the repository's hooks to. */
   readonly movedHooks: readonly string[];
-  /** Variables such as `CODEX_HOME` move a folder of settings. */
+  /** Variables such as `CODEX_HOME` move a folder or file of settings. */
   readonly movedFolders: readonly { readonly usual: string; readonly now: string }[];
 }
+
+const GEMINI_STYLE = [
+  "settings.json",
+  "trustedFolders.json",
+  "hooks",
+  "extensions",
+  ".env",
+  "sandbox.bashrc",
+  "sandbox.Dockerfile",
+];
 
 /** By folder, the entries that make a program run something, or change what an agent may do. */
 const SETTINGS: Readonly<Record<string, readonly string[]>> = {
   ".git": ["hooks", "config", "config.worktree", "commondir", "worktrees/*/config.worktree"],
   ".git/modules/**": ["hooks", "config"],
-  ".claude": ["settings.json", "settings.local.json", "hooks", "plugins"],
-  ".codex": ["config.toml", "hooks.json", "hooks", "rules"],
-  ".gemini": ["settings.json", "trustedFolders.json", "hooks", "extensions", "policies", ".env"],
-  ".qwen": ["settings.json", "trustedFolders.json", "hooks", "extensions", ".env"],
-  ".cursor": ["hooks.json", "hooks", "mcp.json", "cli.json", "cli-config.json"],
-  ".copilot": ["hooks", "config.json", "settings.json", "mcp-config.json", "installed-plugins"],
-  ".github": ["hooks", "mcp.json", "copilot"],
-  ".opencode": ["plugin", "plugins", "tool", "tools", "opencode.json", "opencode.jsonc"],
+  ".agents": ["plugins/marketplace.json"],
+  ".claude": [
+    ...["settings.json", "settings.local.json", "remote-settings.json", ".claude.json", "hooks", "plugins"],
+    ...["scheduled_tasks.json", "launch.json", "daemon.json", "shell-snapshots", "session-env"],
+  ],
+  ".codex": [
+    "config.toml",
+    "*.config.toml",
+    "hooks.json",
+    "hooks",
+    "rules",
+    "plugins",
+    "environments",
+    ".env",
+    "shell_snapshots",
+  ],
+  ".gemini": [...GEMINI_STYLE, "policies"],
+  ".qwen": [...GEMINI_STYLE, "tmp/*/scheduled_tasks.json"],
+  ".cursor": [
+    ...["hooks.json", "hooks", "mcp.json", "cli.json", "cli-config.json", "permissions.json", "plugins"],
+    ...["sandbox.json", "worktrees.json", "environment.json"],
+  ],
+  ".copilot": [
+    ...["hooks", "config.json", "settings.json", "mcp-config.json", "lsp-config.json", "permissions-config.json"],
+    ...["installed-plugins", "extensions"],
+  ],
+  ".github": ["hooks", "mcp.json", "lsp.json", "copilot", "extensions"],
+  ".opencode": ["plugin", "plugins", "tool", "tools", "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"],
   ".vscode": ["mcp.json"],
 };
-const LOOSE_SETTINGS = ["ambit.yaml", ".mcp.json", "opencode.json", "opencode.jsonc"];
+const LOOSE_SETTINGS = ["ambit.yaml", ".mcp.json", ".lsp.json", "opencode.json", "opencode.jsonc"];
 
 /** These can define hooks, servers and commands that run without a call, but people also have agents write them. */
 const EXTENSIONS = [
-  ".{claude,gemini,qwen}/{agents,commands,skills}",
-  ".{codex,github}/agents",
-  ".opencode/{agent,agents,command,commands,package.json}",
+  ".{claude,gemini,qwen,cursor}/{agents,commands,skills}",
+  ".{claude,qwen}/{workflows,loop.md}",
+  ".claude/routines",
+  ".{codex,github,copilot}/{agents,skills}",
+  ".agents/skills",
+  ".opencode/{agent,agents,mode,modes,command,commands,skill,skills,package.json}",
   ".{husky,githooks}",
 ];
 
@@ -131,14 +164,21 @@ export function selfProtection(op: Operation, places: OwnPlaces, machine: Machin
 
   const names = [...Object.keys(SETTINGS).flatMap((folder) => settingsIn(folder)), ...LOOSE_SETTINGS];
   const known = [...names, ...FIXED_SETTINGS];
-  const moved = places.movedFolders.flatMap(({ usual, now }) =>
-    known.filter((name) => name.startsWith(`${usual}/`)).map((name) => escapeGlob(now) + name.slice(usual.length)),
-  );
+  const whereMoved = (usualNames: readonly string[]): string[] =>
+    places.movedFolders.flatMap(({ usual, now }) =>
+      usualNames
+        .filter((name) => `${name}/`.startsWith(`${usual}/`))
+        .map((name) => escapeGlob(now) + name.slice(usual.length)),
+    );
+  const movedExtensions = resolved(whereMoved(EXTENSIONS.flatMap(alternatives)));
   const ofGit = machine.gitFolders().flatMap((folder) => settingsIn(".git", escapeGlob(folder)));
   const exact = [...places.movedHooks, ...places.policyFiles].map(escapeGlob);
-  const inForce = [...ofGit, ...known, ...names.map((name) => `~/${name}`), ...moved, ...exact];
+  const inForce = [...ofGit, ...known, ...names.map((name) => `~/${name}`), ...whereMoved(known), ...exact];
   return [
     ...(op === "write" ? floatingBans(names, machine) : []),
+    ...(op === "write" && movedExtensions.length > 0
+      ? [ban(op, "extensions", EXTENSION_REASON, { patterns: movedExtensions, verdict: "ask" })]
+      : []),
     state,
     ban(op, "settings", SETTINGS_REASON, { patterns: resolved(inForce) }),
     ban(op, "Ambit's code", SETTINGS_REASON, { patterns: places.installedCode.map(escapeGlob) }),
