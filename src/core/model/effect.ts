@@ -37,8 +37,8 @@ export interface PathEffect extends Caused {
 /** Globs without a slash match an entry's name; those with one match its path below the tree's root. */
 export interface Walk {
   readonly skipHidden?: boolean;
-  /** Skips what `.gitignore` files name, as ripgrep does inside a repository. */
-  readonly skipIgnored?: boolean;
+  /** Skips what `.gitignore` files name inside a repository, and unless it is `"git"`, ripgrep's `.ignore` files too. */
+  readonly skipIgnored?: boolean | "git";
   readonly followLinks?: boolean;
   /** Only files that match one of these are reached, even if they are hidden or ignored. */
   readonly include?: readonly string[];

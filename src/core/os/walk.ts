@@ -39,8 +39,11 @@ function filterOf(globs: readonly string[] = []): Filter | undefined {
 export type Ignores = readonly { readonly folder: string; readonly rules: Ignore }[];
 
 /** Later files win. `.gitignore` counts only inside a repository. */
-function withIgnoresOf(folder: string, above: Ignores, repository: string | undefined): Ignores {
-  const names = [...(repository && isWithin(folder, repository) ? [".gitignore"] : []), ".ignore", ".rgignore"];
+function withIgnoresOf(folder: string, above: Ignores, repository: string | undefined, walk: Walk): Ignores {
+  const names = [
+    ...(repository && isWithin(folder, repository) ? [".gitignore"] : []),
+    ...(walk.skipIgnored === "git" ? [] : [".ignore", ".rgignore"]),
+  ];
   const texts = names.flatMap((name) => {
     const { path, stats } = locate(startingFrom(folder, name));
     return stats?.isFile() ? [readFileSync(onDisk(path), "utf8")] : [];
@@ -53,8 +56,9 @@ export function withIgnoreText(folder: string, text: string, above: Ignores): Ig
   return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }, ...above];
 }
 
-function ignoresAbove(root: string, repository: string | undefined): Ignores {
-  return root === "/" ? [] : withIgnoresOf(dirname(root), ignoresAbove(dirname(root), repository), repository);
+function ignoresAbove(root: string, repository: string | undefined, walk: Walk): Ignores {
+  if (root === "/") return [];
+  return withIgnoresOf(dirname(root), ignoresAbove(dirname(root), repository, walk), repository, walk);
 }
 
 /** Undefined where no file speaks of the entry. */
@@ -88,7 +92,9 @@ export function walkAsProgram(
 ): void {
   const [include, exclude, excludeFolders] = [walk.include, walk.exclude, walk.excludeFolders].map(filterOf);
   const repository = walk.skipIgnored ? folderHolding(".git", root) : undefined;
-  const queue = [{ path: root, suffix: "", depth: 0, ignores: walk.skipIgnored ? ignoresAbove(root, repository) : [] }];
+  const queue = [
+    { path: root, suffix: "", depth: 0, ignores: walk.skipIgnored ? ignoresAbove(root, repository, walk) : [] },
+  ];
   const entered = new Set([root]);
   let count = 0;
 
@@ -96,7 +102,7 @@ export function walkAsProgram(
     if (folder.depth >= (walk.maxDepth ?? Infinity)) continue;
     const entries = listing(folder.path);
     if (entries.length === 0) continue;
-    const ignores = walk.skipIgnored ? withIgnoresOf(folder.path, folder.ignores, repository) : folder.ignores;
+    const ignores = walk.skipIgnored ? withIgnoresOf(folder.path, folder.ignores, repository, walk) : folder.ignores;
     for (const found of entries) {
       if (++count > MAX_TREE_ENTRIES) {
         throw new LimitError(

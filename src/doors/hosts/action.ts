@@ -14,14 +14,16 @@ export async function actionOf(
   const { cwd, project, env } = caller;
   const home = homeFolder(env);
   const unknown: Action = { call: { op: "tool", target: tool, input } };
+  const isLeftToProxy = (server: string): boolean => isProxied(stateFolder(env), { server, host: host.name, project });
   if (use.server === undefined && Object.hasOwn(host.tools, tool)) {
     const paths = (written: string): string[] => readingsOf(written, host.respells ?? [], cwd, home);
-    return host.tools[tool]?.(input, { tool, cwd, paths }) ?? unknown;
+    const action = host.tools[tool]?.(input, { tool, cwd, env, paths }) ?? unknown;
+    return action.server !== undefined && isLeftToProxy(action.server) ? undefined : action;
   }
 
   const mcp = use.server === undefined ? await host.mcpName?.(tool, caller) : { server: use.server, tool };
   if (!mcp) return unknown;
-  if (isProxied(stateFolder(env), { server: mcp.server, host: host.name, project })) return undefined;
+  if (isLeftToProxy(mcp.server)) return undefined;
   const { knownToolEffects } = await import("../known-servers/known-servers.ts");
   const target = `${mcp.server}/${mcp.tool}`;
   const known = knownToolEffects(mcp.tool, input, { cwd, home });

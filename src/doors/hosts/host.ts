@@ -36,16 +36,19 @@ export interface Action {
   readonly background?: boolean;
   /** The tool only plans, talks or delegates. Whether it prompts stays with the host. */
   readonly isQuiet?: boolean;
+  /** The MCP server that the call goes to. */
+  readonly server?: string;
 }
 
 export interface ToolContext {
   readonly tool: string;
   readonly cwd: string;
+  readonly env: Environment;
   /** Every absolute path that the host might take an argument for. */
   paths(written: string): string[];
 }
 
-/** `undefined` if these arguments make it a tool that Ambit does not know. */
+/** `undefined` if the call is to be decided as a `tool`, by its name. */
 export type ToolReader = (input: Fields, context: ToolContext) => Action | undefined;
 
 export interface Answer {

@@ -1,9 +1,13 @@
+import { join } from "node:path";
 import { requiredText } from "../fields.ts";
+import { hostFolder } from "../folders.ts";
 import type { Host, ToolReader } from "../host.ts";
 import { codexRules } from "../own-rules/codex.ts";
 import { commandLine } from "../rewrite.ts";
 import { prefixedMcpName } from "../tools/mcp-name.ts";
 import * as reader from "../tools/readers.ts";
+import { readResource } from "../tools/resources.ts";
+import { skillsOf } from "../tools/skills.ts";
 import { fromHome } from "../tools/spellings.ts";
 import { readClaudeStyle, replyClaudeStyle } from "./claude-style.ts";
 import { codexStartFolder, isCodexReadOnly } from "./codex-session.ts";
@@ -20,6 +24,11 @@ const shellOrPatch: ToolReader = (input, context) => {
   return action && { ...action, pinned: { command: `${commandLine(["cd", context.cwd])} && ${text}` } };
 };
 
+/** Codex puts a tool's namespace before its name, with nothing between. Older models get the tool without one. */
+function quietIn(namespace: string, names: string): Record<string, ToolReader> {
+  return reader.quiet(names.replace(/\S+/g, `$& ${namespace}$&`));
+}
+
 export const codex: Host = {
   name: "codex",
   title: "Codex",
@@ -34,9 +43,16 @@ export const codex: Host = {
     Bash: shellOrPatch,
     apply_patch: patch,
     view_image: reader.readFile("path"),
-    ...reader.quiet(`update_plan request_user_input tool_search list_agent_models list_agents spawn_agent send_input
-      send_message wait_agent resume_agent close_agent get_goal create_goal update_goal
+    read_mcp_resource: readResource("server"),
+    // `exec` runs JavaScript that can do nothing but call the other tools, and each of those calls passes the hook.
+    ...reader.quiet(`exec wait write_stdin update_plan tool_search list_agent_models send_input resume_agent close_agent
+      request_user_input_async send_message_to_user_async send_user_message_async
       list_mcp_resources list_mcp_resource_templates`),
+    ...quietIn("collaboration", "spawn_agent wait_agent send_message list_agents followup_task interrupt_agent"),
+    ...quietIn("clock", "sleep curr_time"),
+    ...quietIn("goals", "get_goal create_goal update_goal"),
+    ...quietIn("message_user", "request_user_input"),
+    ...reader.byName("web_search"),
   },
   mcpName: prefixedMcpName,
   respells: [fromHome],
@@ -44,5 +60,9 @@ export const codex: Host = {
   rewriting: { keeps: "nothing", hidesFolder: true },
   startFolder: codexStartFolder,
   isReadOnly: isCodexReadOnly,
+  notes: (_payload, env) => [
+    ...skillsOf(env, "codex"),
+    ...["memories", "plugins/cache"].map((name) => ({ readOnly: join(hostFolder("codex", env), name) })),
+  ],
   ownRules: codexRules,
 };

@@ -7,6 +7,7 @@ import { copilotRules } from "../own-rules/copilot.ts";
 import { readSettings } from "../settings.ts";
 import { joinedMcpName } from "../tools/mcp-name.ts";
 import * as reader from "../tools/readers.ts";
+import { skillsOf } from "../tools/skills.ts";
 import { fromHome } from "../tools/spellings.ts";
 import { readClaudeStyle } from "./claude-style.ts";
 
@@ -40,6 +41,12 @@ function read(payload: Fields): ToolUse {
 
 const search = reader.searchFiles({ folder: "paths", glob: "glob", type: "type", walk: reader.hiddenToo });
 
+/** The ways in which a query can name another file. */
+const REACHES_OUT = /attach|vacuum|load_extension/i;
+const HISTORY = "session-store.db";
+
+const lookUp = reader.readFileIfNamed("file");
+
 export const copilot: Host = {
   name: "copilot",
   title: "Copilot CLI",
@@ -61,9 +68,14 @@ export const copilot: Host = {
     web_fetch: reader.fetchUrls,
     // The session's own to-do tables, unless a query reaches for a file.
     sql: (input, context) =>
-      /attach|vacuum|load_extension/i.test(requiredText(input, "query"))
+      REACHES_OUT.test(requiredText(input, "query")) ? undefined : reader.doesNothing(input, context),
+    session_store_sql: (input, { env }) =>
+      REACHES_OUT.test(requiredText(input, "query"))
         ? undefined
-        : reader.doesNothing(input, context),
+        : reader.doing([{ op: "read", target: join(hostFolder("copilot", env), HISTORY) }], input),
+    // A rename edits whichever files the language server names.
+    lsp: (input, context) => (input.operation === "rename" ? undefined : lookUp(input, context)),
+    ...reader.byName("web_search"),
     ...reader.quiet(`task read_agent write_agent list_agents read_bash stop_bash list_bash skill ask_user report_intent
       update_todo task_complete exit_plan_mode fetch_copilot_cli_documentation`),
   },
@@ -78,6 +90,13 @@ export const copilot: Host = {
   respells: [fromHome],
   prompts: () => true,
   rewriting: { keeps: "folder-and-variables" },
-  notes: (payload, env) => [join(hostFolder("copilot", env), "session-state", read(payload).session ?? "", "plan.md")],
+  notes(payload, env) {
+    const own = hostFolder("copilot", env);
+    return [
+      ...["plan.md", "files"].map((name) => join(own, "session-state", read(payload).session ?? "", name)),
+      { readOnly: join(own, HISTORY) },
+      ...skillsOf(env, "copilot", "claude-code"),
+    ];
+  },
   ownRules: copilotRules,
 };

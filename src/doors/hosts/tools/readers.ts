@@ -1,6 +1,5 @@
 import { resolve } from "node:path";
 import type { Effect, Walk } from "../../../core/model/effect.ts";
-import { AmbitError } from "../../../core/model/errors.ts";
 import type { Fields } from "../../../core/model/fields.ts";
 import type { Operation } from "../../../core/model/operation.ts";
 import { startingFrom } from "../../../core/model/paths.ts";
@@ -8,10 +7,10 @@ import { requestTo } from "../../../core/policy/request-readings.ts";
 import { optionalText, requiredText, textsIn } from "../fields.ts";
 import type { Action, ToolContext, ToolReader } from "../host.ts";
 import { patchEffects } from "./patch.ts";
-import { globOfType, ripgrepWalk, splitGlob } from "./search.ts";
+import { globOfType, ripgrepWalk, splitGlob, startOfGlob } from "./search.ts";
 
 /** A call is named after its first effect. */
-function doing(effects: readonly Effect[], input?: Fields): Action {
+export function doing(effects: readonly Effect[], input?: Fields): Action {
   const [{ op, target }] = effects as [Effect];
   return { call: { op: op as Operation, target, effects, input } };
 }
@@ -73,7 +72,7 @@ export function applyPatch(...keys: Keys): ToolReader {
 }
 
 /** The folders in an argument that holds none, one or a list of them. */
-function rootsIn(input: Fields, key: string, { paths, cwd }: ToolContext): string[] {
+export function rootsIn(input: Fields, key: string, { paths, cwd }: ToolContext): string[] {
   const written = [input[key] ?? []].flat().map((each) => optionalText({ [key]: each }, key) ?? ".");
   return written.length > 0 ? written.flatMap(paths) : [cwd];
 }
@@ -81,9 +80,7 @@ function rootsIn(input: Fields, key: string, { paths, cwd }: ToolContext): strin
 /** Gives names only, so it is a listing of the folder in which its `pattern` starts. */
 export function listFiles(folderKey: string): ToolReader {
   return (input, context) => {
-    const { base, rest } = splitGlob(optionalText(input, "pattern") ?? "");
-    if (/\.\.|[{,|(][/~]/.test(rest))
-      throw new AmbitError(`The pattern leaves its folder. Name one in "${folderKey}".`);
+    const base = startOfGlob(optionalText(input, "pattern") ?? "", folderKey);
     const starts = rootsIn(input, folderKey, context).flatMap((root) =>
       context.paths(base.startsWith("~") ? base : startingFrom(root, base)),
     );
@@ -156,6 +153,16 @@ export function fetchUrlsInProse(input: Fields): Action | undefined {
 /** Tools that only plan or talk. A sub-agent is one: its own calls pass the hook. */
 export function quiet(names: string): Record<string, ToolReader> {
   return Object.fromEntries(names.split(/\s+/).map((name) => [name, doesNothing]));
+}
+
+/** Tools whose effects cannot be told from their arguments, such as a web search. Each is decided as a `tool`. */
+export function byName(names: string): Record<string, ToolReader> {
+  return Object.fromEntries(names.split(/\s+/).map((name) => [name, () => undefined]));
+}
+
+/** For a tool that reads a file only if `key` names one. */
+export function readFileIfNamed(key: string): ToolReader {
+  return (input, context) => (input[key] ? readFile(key) : doesNothing)(input, context);
 }
 
 export function doesNothing(_input: Fields, { tool }: ToolContext): Action {

@@ -1,4 +1,5 @@
 import type { Walk } from "../../../core/model/effect.ts";
+import { AmbitError } from "../../../core/model/errors.ts";
 
 const GLOB_CHARACTER = /[*?[{(]/;
 
@@ -24,6 +25,13 @@ export function splitGlob(glob: string): { base: string; rest: string } {
   if (first < 0) return { base: glob, rest: "" };
   const cut = glob.lastIndexOf("/", first) + 1;
   return { base: glob.slice(0, cut), rest: glob.slice(cut) };
+}
+
+/** The folder that holds all that a glob can match. Throws if there is none. */
+export function startOfGlob(glob: string, folderKey: string): string {
+  const { base, rest } = splitGlob(glob);
+  if (/\.\.|[{,|(][/~]/.test(rest)) throw new AmbitError(`The pattern leaves its folder. Name one in "${folderKey}".`);
+  return base;
 }
 
 /**
