@@ -81,7 +81,7 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
     keepsShell,
   });
   answers.mounts = run.view;
-  return run;
+  return { ...run, launch: { ...run.launch, isBrokered: plan.outside.length > 0 } };
 }
 
 function callOf({ command, cwd, env }: RunRequest): Call {

@@ -3,21 +3,27 @@ import { closeSync, fstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Stream } from "../os/child.ts";
 import { fileIdentity } from "../os/identity.ts";
+import { noteLines } from "../os/output.ts";
 import { openPipe } from "../os/pipe.ts";
 import { INSTALL_FOLDER } from "../os/places.ts";
 import { isTerminal, openTerminal } from "../os/terminal.ts";
 import type { Masks } from "../secrets/mask.ts";
 import { Replacer } from "../secrets/replacer.ts";
 import { type Exit, type Launch, Launched } from "./launch.ts";
-import { Tap } from "./tap.ts";
+import { Tap, writeAll } from "./tap.ts";
 
 const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"] as const;
+
+const CUT_OFF =
+  "This runs outside the sandbox, so it gets no terminal and no typed input. Put its input in the command.";
 
 export interface AttachOptions {
   readonly timeout?: number;
   readonly signal: AbortSignal;
   /** A person is at the terminal. */
   readonly isInteractive: boolean;
+  /** An agent is at the terminal. */
+  readonly isTypedInto?: boolean | undefined;
 }
 
 /** What `job-output.main.ts` is told. `held` is the start of a possible value that was read already, in base 64. */
@@ -29,16 +35,20 @@ export interface JobOutputOrder {
 /** Runs a launch on this process's own streams, and passes this process's signals on to it. */
 export async function runAttached(
   launch: Launch,
-  { timeout, signal, isInteractive }: AttachOptions,
+  { timeout, signal, isInteractive, isTypedInto }: AttachOptions,
 ): Promise<Exit & { errors: string }> {
   const { masks = [] } = launch;
+  // Nothing decides what is typed, so it must not reach a program outside the sandbox. Such a program gets no
+  // terminal at all, since a pager reads keys from its output.
+  const isCutOff = isTypedInto === true && (!launch.confined || launch.isBrokered === true) && isTerminal(0);
+  if (isCutOff) writeAll(2, Buffer.from(noteLines([CUT_OFF], "")));
   // A person's terminal is left alone, since pagers and editors read keys from it. Nobody reads another device.
   const isMasked = (target: number): boolean =>
-    masks.length > 0 && (isTerminal(target) ? !isInteractive : !fstatSync(target).isCharacterDevice());
+    isCutOff || (masks.length > 0 && (isTerminal(target) ? !isInteractive : !fstatSync(target).isCharacterDevice()));
   // Stderr is also tapped so that errors can be explained, but not for a terminal or a job that outlives this process.
   const isExplained = launch.confined && !launch.lingers && !isInteractive;
   const open = (target: number): { read: number; write: number } =>
-    isMasked(target) && isTerminal(target) ? openTerminal(target) : openPipe();
+    !isCutOff && isMasked(target) && isTerminal(target) ? openTerminal(target) : openPipe();
   const errors = isMasked(2) || isExplained ? open(2) : undefined;
   // Where stdout and stderr lead to one place, tapping them apart would change their order.
   const isShared =
@@ -46,7 +56,11 @@ export async function runAttached(
   const output = !isShared && isMasked(1) ? open(1) : undefined;
 
   const stdout: Stream = (isShared ? errors : output)?.write ?? "inherit";
-  const launched = new Launched(launch, ["inherit", stdout, errors?.write ?? "inherit"], isInteractive);
+  const launched = new Launched(
+    launch,
+    [isCutOff ? "ignore" : "inherit", stdout, errors?.write ?? "inherit"],
+    isInteractive,
+  );
   const replacer = new Replacer(masks);
   const taps = [output, errors].flatMap((ends, index) => {
     if (!ends) return [];

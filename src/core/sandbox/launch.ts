@@ -14,6 +14,8 @@ export interface Launch {
   readonly cwd: string;
   readonly env: Environment;
   readonly confined: boolean;
+  /** It is confined, but the broker runs some of its programs outside, on its input. */
+  readonly isBrokered?: boolean;
   /** Some of its processes may outlive it, and keep its streams open. */
   readonly lingers: boolean;
   /** For bubblewrap: options that it reads from a pipe, hidden from other processes. */

@@ -127,6 +127,7 @@ async function answerRewritten(exchange: Exchange, action: Action, options: Admi
       background,
       readOnly: host.isReadOnly?.(payload, caller.pid) ?? false,
       keeps: host.rewriting?.keeps ?? "nothing",
+      isTypedInto: host.rewriting?.isTypedInto,
     },
     withoutSecrets(call.target, pipeline.mask("recent")) !== call.target,
   );

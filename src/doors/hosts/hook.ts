@@ -93,7 +93,7 @@ function parsePayload(input: string): Fields {
 
 /** Copilot and Cursor also run the hooks in Claude Code's settings, with their own tools and ways. */
 function senderOf(named: Host, payload: Fields): Host {
-  if (named.name !== "claude-code") return named;
+  if (named.name !== "claude-code") return named.variantFor?.(payload) ?? named;
   if (payload.cursor_version !== undefined) return HOSTS.cursor;
   return payload.timestamp !== undefined && payload.transcript_path === undefined ? HOSTS.copilot : named;
 }

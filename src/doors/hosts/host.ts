@@ -65,6 +65,8 @@ export interface Host {
   readonly title: string;
   /** The events that come before a tool acts. */
   readonly events: readonly string[];
+  /** For a payload that is read and answered in another way: the host as it then behaves. */
+  variantFor?(payload: Fields): Host | undefined;
   read(payload: Fields): ToolUse;
   /** `undefined` prints nothing. */
   reply(answer: Answer): object | undefined;
@@ -80,6 +82,8 @@ export interface Host {
     readonly keeps: ShellStateScope;
     /** The host does not always say where a command will run, so the command must be decided again there. */
     readonly hidesFolder?: boolean;
+    /** The model can type into a command's terminal. */
+    readonly isTypedInto?: boolean;
   };
   /** Whether the person has put the host in a read-only mode. */
   isReadOnly?(payload: Fields, hookPid: number): boolean;

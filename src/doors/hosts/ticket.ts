@@ -29,6 +29,8 @@ export interface Ticket {
   readonly readOnly: boolean;
   readonly background: boolean;
   readonly keeps: ShellStateScope;
+  /** Whatever comes from the command's terminal was typed by the model. */
+  readonly isTypedInto?: boolean | undefined;
 }
 
 /** Gives the ticket's id, which means nothing outside this state folder. A command that `holdsSecret` is stored as a digest. */

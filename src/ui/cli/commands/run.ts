@@ -47,7 +47,8 @@ export default defineCommand({
         confirm: async (request) =>
           (await import("../../../doors/library/terminal-confirm.ts")).terminalConfirm(request),
         async launch(launch, signal) {
-          ending = await runAttached(launch, { timeout, signal, isInteractive: order.canAsk });
+          const isTypedInto = order.ticket?.isTypedInto;
+          ending = await runAttached(launch, { timeout, signal, isInteractive: order.canAsk, isTypedInto });
           return ending;
         },
       });
