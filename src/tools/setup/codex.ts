@@ -26,7 +26,13 @@ const entryFor = (command: string): Fields => ({
   type: "command",
 });
 
-const hooks = jsonHooks("codex", { isGrouped: true, entries: (command) => ({ PreToolUse: entryFor(command) }) });
+/** The hook's events, with Codex's other spelling of each. The second lets the model type into a running command. */
+const EVENTS = { PreToolUse: "pre_tool_use", PermissionRequest: "permission_request" };
+
+const hooks = jsonHooks("codex", {
+  isGrouped: true,
+  entries: (command) => Object.fromEntries(Object.keys(EVENTS).map((event) => [event, entryFor(command)])),
+});
 const configFile = ({ env }: Site): string => join(hostFolder("codex", env), "config.toml");
 const rulesFile = ({ env }: Site): string => join(hostFolder("codex", env), "rules/ambit.rules");
 
@@ -38,9 +44,9 @@ export const codexSetup: HostSetup = {
 
   install(plan, site) {
     hooks.install(plan, site);
-    const trust = trustFor(plan.read, site);
-    const config = plan.read(configFile(site));
-    if (trust && valueAt(readToml(config, site), "hooks", "state", trust.key, "trusted_hash") !== trust.hash) {
+    for (const trust of trustsFor(plan.read, site)) {
+      const config = plan.read(configFile(site));
+      if (valueAt(readToml(config, site), "hooks", "state", trust.key, "trusted_hash") === trust.hash) continue;
       const others = withoutTrust(config ?? "", trust.key);
       const table = stringify({ hooks: { state: { [trust.key]: { trusted_hash: trust.hash } } } }).trim();
       const after = `${others}${others && "\n"}${table}\n`;
@@ -56,9 +62,10 @@ export const codexSetup: HostSetup = {
   },
 
   remove(plan, site) {
-    const trust = trustFor(readText, site);
-    const config = plan.read(configFile(site));
-    if (trust && config !== undefined) plan.write("codex", configFile(site), withoutTrust(config, trust.key));
+    for (const { key } of trustsFor(readText, site)) {
+      const config = plan.read(configFile(site));
+      if (config !== undefined) plan.write("codex", configFile(site), withoutTrust(config, key));
+    }
     hooks.remove(plan, site);
     plan.write("codex", rulesFile(site), undefined);
   },
@@ -70,26 +77,29 @@ export const codexSetup: HostSetup = {
     }
     const listed = await hooksListedByCodex(site);
     if (!listed) return { notes: ["Codex could not be asked whether it trusts the hook."] };
-    const own = listed.find(({ command }) => String(command).includes(HOOK_SCRIPT_NAME));
-    const isRun = own?.enabled === true && own.trustStatus === "trusted";
+    const own = listed.filter(({ command }) => String(command).includes(HOOK_SCRIPT_NAME));
+    const isRun =
+      own.length > 0 && own.every(({ enabled, trustStatus }) => enabled === true && trustStatus === "trusted");
     return isRun ? {} : { problems: ["Codex skips the hook. Trust and enable it with /hooks in Codex."] };
   },
 };
 
 /** Codex silently skips a hook unless its settings hold the hook's hash, under a key made of the hook's place. */
-function trustFor(read: typeof readText, { env }: Site): { key: string; hash: string } | undefined {
+function trustsFor(read: typeof readText, { env }: Site): { key: string; hash: string }[] {
   const file = hookFile("codex", env);
   const settings = readJsonc(read(file), file);
-  const [path] = ownEntries(settings, ["hooks", "PreToolUse"]);
-  if (!path) return undefined;
-  const entry = { async: false, ...entryFor(String(valueAt(settings, ...path, "command"))) };
-  const matcher = valueAt(settings, ...path.slice(0, 3), "matcher");
-  const identity = JSON.stringify({ event_name: "pre_tool_use", hooks: [entry], matcher });
   const source = env.CODEX_HOME ? join(realPath(hostFolder("codex", env)), "hooks.json") : file;
-  return {
-    key: `${source}:pre_tool_use:${path[2]}:${path[4]}`,
-    hash: `sha256:${createHash("sha256").update(identity).digest("hex")}`,
-  };
+  return Object.entries(EVENTS).flatMap(([event, event_name]) => {
+    const [path] = ownEntries(settings, ["hooks", event]);
+    if (!path) return [];
+    const entry = { async: false, ...entryFor(String(valueAt(settings, ...path, "command"))) };
+    const matcher = valueAt(settings, ...path.slice(0, 3), "matcher");
+    const identity = JSON.stringify({ event_name, hooks: [entry], matcher });
+    return {
+      key: `${source}:${event_name}:${path[2]}:${path[4]}`,
+      hash: `sha256:${createHash("sha256").update(identity).digest("hex")}`,
+    };
+  });
 }
 
 /** Cuts out one table as text, so that the rest of the file keeps its comments and layout. */

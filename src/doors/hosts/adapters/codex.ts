@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { requiredText } from "../fields.ts";
+import type { Fields } from "../../../core/model/fields.ts";
+import { requiredText, valueAt } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Host, ToolReader } from "../host.ts";
 import { codexRules } from "../own-rules/codex.ts";
@@ -33,6 +34,7 @@ export const codex: Host = {
   name: "codex",
   title: "Codex",
   events: ["PreToolUse"],
+  variantFor: (payload) => (asksAboutTyping(payload) ? typing : undefined),
   read: readClaudeStyle,
   // Codex counts a yes without new input, or new input without a yes, as a failure of the hook.
   reply: (answer) =>
@@ -57,7 +59,7 @@ export const codex: Host = {
   mcpName: prefixedMcpName,
   respells: [fromHome],
   prompts: () => false,
-  rewriting: { keeps: "nothing", hidesFolder: true },
+  rewriting: { keeps: "nothing", hidesFolder: true, isTypedInto: true },
   startFolder: codexStartFolder,
   isReadOnly: isCodexReadOnly,
   notes: (_payload, env) => [
@@ -65,4 +67,27 @@ export const codex: Host = {
     ...["memories", "plugins/cache"].map((name) => ({ readOnly: join(hostFolder("codex", env), name) })),
   ],
   ownRules: codexRules,
+};
+
+/** Codex asks before the model types into a command that runs outside Codex's sandbox, as each rewritten one does. */
+function asksAboutTyping(payload: Fields): boolean {
+  return (
+    payload.hook_event_name === "PermissionRequest" &&
+    payload.tool_name === "write_stdin" &&
+    valueAt(payload, "tool_input", "sandbox_permissions") === "require_escalated"
+  );
+}
+
+/** Ambit says yes in a guarded session, since `ambit run` lets typed input reach only confined programs. */
+const typing: Host = {
+  ...codex,
+  events: ["PermissionRequest"],
+  tools: { write_stdin: (input, { tool }) => ({ call: { op: "tool", target: tool, input, effects: [] } }) },
+  isReadOnly: () => false,
+  ownRules: async () => [],
+  reply({ verdict, reason }) {
+    if (verdict === "pass") return undefined;
+    const decision = verdict === "allow" ? { behavior: "allow" } : { behavior: "deny", message: reason };
+    return { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } };
+  },
 };
