@@ -17,6 +17,16 @@ test("whatever the policy says, an agent cannot move its own bounds", async () =
     "sub/.git/config",
     ".mcp.json",
     ".claude/settings.local.json",
+    ".claude/scheduled_tasks.json",
+    ".cursor/sandbox.json",
+    ".cursor/worktrees.json",
+    ".gemini/sandbox.bashrc",
+    ".github/extensions/a/extension.mjs",
+    ".github/lsp.json",
+    ".lsp.json",
+    "~/.claude/shell-snapshots/a.sh",
+    "~/.codex/work.config.toml",
+    "~/.qwen/tmp/0a1b/scheduled_tasks.json",
     "~/.codex/hooks.json",
     "~/.gitconfig",
     "~/.config/Claude/claude_desktop_config.json",
@@ -30,6 +40,7 @@ test("whatever the policy says, an agent cannot move its own bounds", async () =
       `write ${import.meta.dirname}/../../../dist/cli.cjs`,
       "shell ln -s evil .claude",
       "shell mv evil .claude",
+      "shell ln -s evil .agents",
       "shell ambit approve 123",
       "shell npx ambit-guard trust --yes",
       "shell ambit run --policy other.yaml -- ls",
@@ -46,7 +57,10 @@ test("whatever the policy says, an agent cannot move its own bounds", async () =
 });
 
 test("files that can hold an agent's hooks are asked about, which softens no refusal", async () => {
-  const lines = ["write .claude/skills/a/SKILL.md", "write .github/agents/a.md", "write .husky/pre-commit"];
+  const lines = [
+    ...[".claude", ".agents", ".codex", ".github", ".opencode"].map((folder) => `write ${folder}/skills/a/SKILL.md`),
+    ...["write .claude/workflows/a.js", "write .github/agents/a.md", "write .husky/pre-commit"],
+  ];
   expectVerdicts((await testPipeline({ allow: { write: ["."] } })).verdict, { ask: lines });
   expectVerdicts((await testPipeline({ allow: { write: ["src"] } })).verdict, { deny: lines });
 });
@@ -54,11 +68,26 @@ test("files that can hold an agent's hooks are asked about, which softens no ref
 test("settings and hooks are protected where they have been moved to", async () => {
   const world = testWorld({ git: true });
   world.git("config", "core.hooksPath", "tools/hooks");
-  const moved = { GEMINI_CLI_HOME: "~/g", QWEN_HOME: "~/q", XDG_CONFIG_HOME: "~/c" };
+  const moved = {
+    GEMINI_CLI_HOME: "~/g",
+    QWEN_HOME: "~/q",
+    XDG_CONFIG_HOME: "~/c",
+    CLAUDE_CONFIG_DIR: "~/d",
+    OPENCODE_CONFIG: "~/o.json",
+  };
   const env = { ...world.env, ...Object.fromEntries(Object.entries(moved).map(([key, to]) => [key, world.path(to)])) };
   const policy = await loadPolicy({ policy: { allow: { write: ["/"] } }, cwd: world.project, env });
   expectVerdicts((name) => policy.path("write", world.path(name), false).verdict, {
-    deny: ["tools/hooks/pre-push", "~/g/.gemini/hooks/a", "~/q/settings.json", "~/c/opencode/a", "~/c/git/config"],
+    deny: [
+      "tools/hooks/pre-push",
+      "~/g/.gemini/hooks/a",
+      "~/q/settings.json",
+      "~/c/opencode/a",
+      "~/c/git/config",
+      "~/d/.claude.json",
+      "~/o.json",
+    ],
+    ask: ["~/d/skills/a/SKILL.md"],
     allow: ["tools/build", "~/c/other"],
   });
 });

@@ -50,6 +50,8 @@ function fallbackReads(root: string, input: Fields, names: SearchArguments, cont
     walk: name ? { ...walk, include: [name] } : walk,
   });
 
+  // Only to ripgrep does this leave files out. To the others it is the start of a name.
+  if (/^![^(]/.test(glob)) return [read(root, glob)];
   // To git, a colon begins a special form, such as `:/` for the whole repository.
   if (glob === "" || glob.startsWith(":")) return [read(glob ? (repository ?? root) : root)];
   const start = startOfGlob(glob, names.folder);
