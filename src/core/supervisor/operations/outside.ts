@@ -25,6 +25,9 @@ export function checkOutside(call: StoppedCall, found: Found): void {
   const path = found.rest ? resolve(entry, found.rest) : entry;
   const tree = mounts.treeOf(found);
   const isOwnMount = exists && found.name !== "" && found.inode?.mount !== inodeAt(found.at, "")?.mount;
+  const { agentFolders = [] } = command.order;
+  const isAgents = (folder: string): boolean => isWithin(folder, path) || (!isOwnMount && isWithin(path, folder));
+  if (!tree && agentFolders.some(isAgents)) return;
   const isInHome = !tree && isWithin(path, command.project.policy.home);
   const place = isOwnMount ? "read-only" : tree?.isLayered ? "layer" : isInHome ? "home" : "read-only";
   if (!command.wants.changes(path, place, name.startsWith("mkdir"))) {
