@@ -18,20 +18,25 @@ import type { HostSetup, Site } from "./setup.ts";
 
 const ANSWER_MS = 15_000;
 
+/** The events as Codex names them in a hook's trust. */
+const EVENTS = { PreToolUse: "pre_tool_use", PermissionRequest: "permission_request", Stop: "stop" } as const;
+
 /** Codex hashes an entry with its keys in this order. */
-const entryFor = (command: string): Fields => ({
+const entryFor = (command: string, event = "PreToolUse"): Fields => ({
   command,
-  onFailure: "block",
+  ...(event === "PreToolUse" && { onFailure: "block" }),
   timeout: HOST_TIMEOUT_SECONDS,
   type: "command",
 });
 
-/** The hook's events, with Codex's other spelling of each. The second lets the model type into a running command. */
-const EVENTS = { PreToolUse: "pre_tool_use", PermissionRequest: "permission_request" };
-
 const hooks = jsonHooks("codex", {
   isGrouped: true,
-  entries: (command) => Object.fromEntries(Object.keys(EVENTS).map((event) => [event, entryFor(command)])),
+  entries: (command, atTurnEnd) => ({
+    PreToolUse: entryFor(command),
+    // It lets the model type into a running command.
+    PermissionRequest: entryFor(command, "PermissionRequest"),
+    Stop: entryFor(atTurnEnd, "Stop"),
+  }),
 });
 const configFile = ({ env }: Site): string => join(hostFolder("codex", env), "config.toml");
 const rulesFile = ({ env }: Site): string => join(hostFolder("codex", env), "rules/ambit.rules");
@@ -44,7 +49,7 @@ export const codexSetup: HostSetup = {
 
   install(plan, site) {
     hooks.install(plan, site);
-    for (const trust of trustsFor(plan.read, site)) {
+    for (const trust of trustFor(plan.read, site)) {
       const config = plan.read(configFile(site));
       if (valueAt(readToml(config, site), "hooks", "state", trust.key, "trusted_hash") === trust.hash) continue;
       const others = withoutTrust(config ?? "", trust.key);
@@ -62,9 +67,9 @@ export const codexSetup: HostSetup = {
   },
 
   remove(plan, site) {
-    for (const { key } of trustsFor(readText, site)) {
+    for (const trust of trustFor(readText, site).reverse()) {
       const config = plan.read(configFile(site));
-      if (config !== undefined) plan.write("codex", configFile(site), withoutTrust(config, key));
+      if (config !== undefined) plan.write("codex", configFile(site), withoutTrust(config, trust.key));
     }
     hooks.remove(plan, site);
     plan.write("codex", rulesFile(site), undefined);
@@ -77,26 +82,25 @@ export const codexSetup: HostSetup = {
     }
     const listed = await hooksListedByCodex(site);
     if (!listed) return { notes: ["Codex could not be asked whether it trusts the hook."] };
-    const own = listed.filter(({ command }) => String(command).includes(HOOK_SCRIPT_NAME));
-    const isRun =
-      own.length > 0 && own.every(({ enabled, trustStatus }) => enabled === true && trustStatus === "trusted");
+    const own = listed.find(({ command }) => String(command).includes(HOOK_SCRIPT_NAME));
+    const isRun = own?.enabled === true && own.trustStatus === "trusted";
     return isRun ? {} : { problems: ["Codex skips the hook. Trust and enable it with /hooks in Codex."] };
   },
 };
 
 /** Codex silently skips a hook unless its settings hold the hook's hash, under a key made of the hook's place. */
-function trustsFor(read: typeof readText, { env }: Site): { key: string; hash: string }[] {
+function trustFor(read: typeof readText, { env }: Site): { key: string; hash: string }[] {
   const file = hookFile("codex", env);
   const settings = readJsonc(read(file), file);
-  const source = env.CODEX_HOME ? join(realPath(hostFolder("codex", env)), "hooks.json") : file;
-  return Object.entries(EVENTS).flatMap(([event, event_name]) => {
+  return Object.entries(EVENTS).flatMap(([event, name]) => {
     const [path] = ownEntries(settings, ["hooks", event]);
     if (!path) return [];
-    const entry = { async: false, ...entryFor(String(valueAt(settings, ...path, "command"))) };
+    const entry = { async: false, ...entryFor(String(valueAt(settings, ...path, "command")), event) };
     const matcher = valueAt(settings, ...path.slice(0, 3), "matcher");
-    const identity = JSON.stringify({ event_name, hooks: [entry], matcher });
+    const identity = JSON.stringify({ event_name: name, hooks: [entry], matcher });
+    const source = env.CODEX_HOME ? join(realPath(hostFolder("codex", env)), "hooks.json") : file;
     return {
-      key: `${source}:${event_name}:${path[2]}:${path[4]}`,
+      key: `${source}:${name}:${path[2]}:${path[4]}`,
       hash: `sha256:${createHash("sha256").update(identity).digest("hex")}`,
     };
   });

@@ -50,7 +50,7 @@ export const openCode: Host = {
     return joinedMcpName(name, "_", servers);
   },
   prompts: () => false,
-  rewriting: { keeps: "nothing" },
+  rewriting: { keeps: "nothing", isFinal: true },
   notes: (_payload, env) => [
     { readOnly: join(env.XDG_DATA_HOME || join(homeFolder(env), ".local/share"), "opencode/tool-output") },
     { readOnly: join(hostFolder("opencode", env), "skill") },
