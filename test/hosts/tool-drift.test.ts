@@ -25,7 +25,6 @@ const WAYS = {
   "claude-code": {
     deferred: ({ sent }) => all(sent, /before calling them:\\n(.*?)\\n\\n/g).flatMap((list) => list.split("\\n")),
     includes: ["Bash", "WebFetch"],
-    hookNames: { DeferredToolPlaceholder: [] },
   },
   codex: {
     calls: [{ name: "exec", input: 'text(ALL_TOOLS.map(({ name }) => "<" + name + ">").join(""))' }],

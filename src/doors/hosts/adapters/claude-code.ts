@@ -1,15 +1,15 @@
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { AmbitError } from "../../../core/model/errors.ts";
 import { type Fields, isFields } from "../../../core/model/fields.ts";
 import { reachableTarget } from "../../../core/os/entries.ts";
 import { readText } from "../../settings/settings-file.ts";
-import { optionalText, requiredText } from "../fields.ts";
+import { optionalText } from "../fields.ts";
 import { hostFolder } from "../folders.ts";
 import type { Host, ToolReader } from "../host.ts";
 import { claudeCodeRules } from "../own-rules/claude-code.ts";
 import { prefixedMcpName } from "../tools/mcp-name.ts";
 import * as reader from "../tools/readers.ts";
+import { readResource } from "../tools/resources.ts";
 import { fromHome, trimmed } from "../tools/spellings.ts";
 import { readClaudeStyle, replyClaudeStyle } from "./claude-style.ts";
 import { transcriptPlace } from "./claude-transcript.ts";
@@ -40,14 +40,6 @@ const workflow: ToolReader = (input, context) => {
 function textOfFile(path: string): string | undefined {
   return reachableTarget(path)?.isFile() ? readText(path) : undefined;
 }
-
-/** Named as the MCP proxy names it. */
-const readResource: ToolReader = (input) => {
-  const uri = requiredText(input, "uri");
-  const target = `${requiredText(input, "server")}/resource:${uri}`;
-  const read = /^file:/i.test(uri) ? [{ op: "read", target: fileURLToPath(uri) } as const] : [];
-  return { call: { op: "tool", target, effects: [{ op: "tool", target }, ...read] } };
-};
 
 export const claudeCode: Host = {
   name: "claude-code",
@@ -86,8 +78,9 @@ export const claudeCode: Host = {
       input.action === "remove" && input.discard_changes
         ? reader.deleteFile("folder")({ folder: context.cwd }, context)
         : reader.doesNothing(input, context),
-    ReadMcpResourceTool: readResource,
-    ReadMcpResourceDirTool: readResource,
+    ReadMcpResourceTool: readResource("server"),
+    ReadMcpResourceDirTool: readResource("server"),
+    ...reader.byName("WebSearch"),
     ...reader.quiet(`Task TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop BashOutput KillShell
       EnterPlanMode ExitPlanMode AskUserQuestion Skill ToolSearch ListAgents SendMessage ReportFindings StructuredOutput
       ScheduleWakeup CronList CronDelete PushNotification SendUserMessage ReadNotifications ProposeGoal ProposeSkills
