@@ -180,3 +180,16 @@ test("Codex's question about typing gets a yes only in a guarded session", async
   const elsewhere = { ...asking("write_stdin", typed), cwd: world.root, session_id: "other", transcript_path: null };
   expect(await answer(elsewhere, { cwd: world.root, isGuardedOnly: true, policy: undefined })).toBe("");
 });
+
+test("Qwen removes a worktree unasked only if no work is lost", async () => {
+  const world = testWorld({ policy: "version: 1\nextends: [coding]", git: true });
+  world.git("worktree", "add", "-b", "worktree-side", ".qwen/worktrees/side");
+  const removal = callsOf("qwen", world).tool("exit_worktree", {
+    name: "side",
+    action: "remove",
+    discard_changes: true,
+  });
+  expect((await hook("qwen", world, removal)).verdict).toBe("pass");
+  world.write(".qwen/worktrees/side/draft.txt", "unsaved");
+  expect((await hook("qwen", world, removal)).verdict).toBe("ask");
+});
