@@ -10,6 +10,7 @@ import * as reader from "../tools/readers.ts";
 import { skillsOf } from "../tools/skills.ts";
 import { fromHome } from "../tools/spellings.ts";
 import { readClaudeStyle } from "./claude-style.ts";
+import { isCopilotPlanning } from "./copilot-session.ts";
 
 /** To a hook from Claude Code's settings, Copilot sends Claude's names for tools with its own arguments. */
 const OWN_NAMES = new Map([
@@ -98,5 +99,6 @@ export const copilot: Host = {
       ...skillsOf(env, "copilot", "claude-code"),
     ];
   },
+  isReadOnly: isCopilotPlanning,
   ownRules: copilotRules,
 };
