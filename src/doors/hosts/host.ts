@@ -2,6 +2,7 @@ import type { Call } from "../../core/model/call.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { ShellStateScope } from "../../core/sandbox/shell-state.ts";
+import type { TranscriptPlace } from "./adapters/claude-transcript.ts";
 import type { OwnRule } from "./own-rules/rule.ts";
 
 export const HOST_NAMES = ["claude-code", "codex", "gemini", "copilot", "cursor", "qwen", "opencode"] as const;
@@ -36,16 +37,19 @@ export interface Action {
   readonly background?: boolean;
   /** The tool only plans, talks or delegates. Whether it prompts stays with the host. */
   readonly isQuiet?: boolean;
+  /** The MCP server that the call goes to. */
+  readonly server?: string;
 }
 
 export interface ToolContext {
   readonly tool: string;
   readonly cwd: string;
+  readonly env: Environment;
   /** Every absolute path that the host might take an argument for. */
   paths(written: string): string[];
 }
 
-/** `undefined` if these arguments make it a tool that Ambit does not know. */
+/** `undefined` if the call is to be decided as a `tool`, by its name. */
 export type ToolReader = (input: Fields, context: ToolContext) => Action | undefined;
 
 export interface Answer {
@@ -54,6 +58,8 @@ export interface Answer {
   readonly reason: string;
   /** All of the tool's arguments, if any changed. */
   readonly input?: Fields | undefined;
+  /** For the person and the agent, about an earlier call. */
+  readonly notice?: string | undefined;
 }
 
 /** All that differs between hosts when a hook is called. */
@@ -62,6 +68,8 @@ export interface Host {
   readonly title: string;
   /** The events that come before a tool acts. */
   readonly events: readonly string[];
+  /** For a payload that is read and answered in another way: the host as it then behaves. */
+  variantFor?(payload: Fields): Host | undefined;
   read(payload: Fields): ToolUse;
   /** `undefined` prints nothing. */
   reply(answer: Answer): object | undefined;
@@ -77,15 +85,23 @@ export interface Host {
     readonly keeps: ShellStateScope;
     /** The host does not always say where a command will run, so the command must be decided again there. */
     readonly hidesFolder?: boolean;
+    /** The model can type into a command's terminal. */
+    readonly isTypedInto?: boolean;
+    /** Nothing can replace the rewritten command, so one that does not arrive was stopped by the host. */
+    readonly isFinal?: boolean;
   };
+  /** Where the host will write what became of a call. */
+  transcript?(payload: Fields): TranscriptPlace | undefined;
+  /** Whether a call starts work that Ambit would not see. It then needs a `tool` rule or a yes. */
+  startsUnseenWork?(use: ToolUse, payload: Fields, caller: Caller, catchesCommands: boolean): Promise<boolean>;
   /** Whether the person has put the host in a read-only mode. */
-  isReadOnly?(payload: Fields, hookPid: number): boolean;
+  isReadOnly?(payload: Fields, hookPid: number, env: Environment): boolean;
   /** Where the session began, for a host whose model can change the folder of a call. */
   startFolder?(payload: Fields, hook: Pick<Caller, "pid" | "env">): string | undefined;
   /** The folders in which the host has the model keep plans, memories and long outputs, or read skills. */
   notes?(payload: Fields, env: Environment): (string | { readonly readOnly: string })[];
   /** The rules in the host's own settings, highest priority first. `undefined` if they cannot be known. */
-  ownRules?(caller: Caller): Promise<OwnRule[] | undefined>;
+  ownRules?(caller: Caller, payload: Fields): Promise<OwnRule[] | undefined>;
 }
 
 export interface McpName {
