@@ -9,6 +9,7 @@ import type { HostName } from "../../doors/hosts/host.ts";
 import { HOSTS } from "../../doors/hosts/hosts.ts";
 import { PROBE_VARIABLE } from "../../doors/hosts/probe.ts";
 import { HOST_TIMEOUT_SECONDS, installedNode } from "./hook-command.ts";
+import { otherShellHooks } from "./other-hooks.ts";
 import { EditPlan } from "./plan.ts";
 import type { HostSetup, Site } from "./setup.ts";
 import { SETUPS } from "./setups.ts";
@@ -17,11 +18,13 @@ export interface HostReport {
   readonly host: HostName;
   readonly settings: string;
   readonly installed: boolean;
-  /** The installed command refused a probe, and nothing in the host's settings turns it off. */
+  /** The installed command refused a probe, and neither the host's settings nor a trial speak against it. */
   readonly obeyed: boolean;
   /** For commands. What a host's own file tools do is always advisory. */
   readonly gives: "advisory" | "confined";
   readonly ifHookDies: HostSetup["ifHookDies"];
+  /** The hooks beside Ambit's that are called before a command. */
+  readonly otherHooks: readonly string[];
   readonly problems: readonly string[];
   readonly notes: readonly string[];
 }
@@ -32,6 +35,7 @@ export async function inspectHost(
   site: Site,
   level: SandboxLevel,
   isGuarded: boolean,
+  willBeTried: boolean,
 ): Promise<HostReport> {
   const setup = SETUPS[host];
   const problems: string[] = [];
@@ -44,7 +48,10 @@ export async function inspectHost(
       const launcher = { ...site.launcher, node: installedNode(command) ?? site.launcher.node };
       await setup.install(plan, { ...site, launcher });
       const stale = plan.edits.map(({ file }) => `${file} is not as this Ambit needs it. Run \`ambit init\`.`);
-      const [failed, found] = await Promise.all([isGuarded ? probe(setup, command, site) : [], setup.inspect?.(site)]);
+      const [failed, found] = await Promise.all([
+        isGuarded ? probe(setup, command, site) : [],
+        setup.inspect?.(site, willBeTried),
+      ]);
       problems.push(...stale, ...failed, ...(found?.problems ?? []));
       notes = found?.notes ?? [];
     }
@@ -58,6 +65,7 @@ export async function inspectHost(
     obeyed: command !== undefined && isGuarded && problems.length === 0,
     gives: HOSTS[host].rewriting && level !== "none" ? "confined" : "advisory",
     ifHookDies: setup.ifHookDies,
+    otherHooks: command ? otherShellHooks(host, site) : [],
     problems,
     notes,
   };

@@ -28,5 +28,8 @@ export interface HostSetup {
   installedCommand(env: Environment): string | undefined;
   /** What the host sends before it reads a file. */
   readingPayload(path: string, cwd: string, session: string): object;
-  inspect?(site: Site): Promise<Findings>;
+  /** With `willBeTried`, the client need not be asked anything: its trial shows more. */
+  inspect?(site: Site, willBeTried: boolean): Promise<Findings>;
+  /** For a host that runs hooks only in some folders. */
+  runsHooksIn?(site: Site): Promise<boolean>;
 }

@@ -2,15 +2,20 @@ import { structuredPatch } from "diff";
 import { UsageError } from "../../core/model/errors.ts";
 import { printable, shellQuote } from "../../core/model/text.ts";
 import { HOSTS } from "../../doors/hosts/hosts.ts";
-import type { HostReport } from "../../tools/setup/inspect.ts";
 import type { PlannedEdit } from "../../tools/setup/plan.ts";
+import type { HostProof } from "../../tools/trial/proof.ts";
 import { askYesNo, paint, print } from "./terminal.ts";
 
-const IF_HOOK_DIES: Readonly<Record<HostReport["ifHookDies"], string>> = {
-  refuses: "If the hook dies or hangs, the call is refused.",
-  runs: "If Ambit crashes or hangs, the call is refused. If the hook's own shell is killed, the call runs.",
+const SEEN: Readonly<Record<HostProof["gives"], string>> = {
+  confined: "A script ran confined. Its file tools are advisory.",
+  advisory: "Advisory: a script was stopped for want of a yes, since its commands get no sandbox.",
+};
+
+const IF_HOOK_DIES: Readonly<Record<HostProof["ifHookDies"], string>> = {
+  refuses: "if the hook dies or hangs, the call is refused.",
+  runs: "if Ambit crashes or hangs, the call is refused. If the hook's own shell is killed, the call runs.",
   "runs after a timeout":
-    "If the hook dies or Ambit hangs, the call is refused. If the hook's own shell hangs, it runs.",
+    "if the hook dies or Ambit hangs, the call is refused. If the hook's own shell hangs, it runs.",
 };
 
 /** Only the changed lines are shown: those around them may hold a key or a token. */
@@ -41,22 +46,27 @@ export async function mayApply(isConfirmed: boolean | undefined): Promise<boolea
 }
 
 /** `ifUnprobed` ends the sentence about a hook that is installed but was sent no probe. */
-export function printHostReport(report: HostReport, ifUnprobed = "but was not tried"): void {
-  const { host, installed, obeyed, gives, ifHookDies, problems, notes } = report;
+export function printHostReport(report: HostProof, ifUnprobed = "but was not tried"): void {
+  const { host, installed, obeyed, trial, whyNotTried, gives, ifHookDies, otherHooks, problems, notes } = report;
   const title = HOSTS[host].title.padEnd(13);
   const detail = (text: string): void => print(`${" ".repeat(title.length)}${text}`);
-  if (problems.length > 0) print(`${title}${paint("red", "not guarded")}`);
+  if (trial === "unproven")
+    print(`${title}${paint("red", "not proven")}: its trial showed neither harm nor protection`);
+  else if (problems.length > 0) print(`${title}${paint("red", "not guarded")}`);
   else if (!installed) print(`${title}${paint("yellow", "not installed")}: run \`ambit init --host ${host}\``);
   else if (!obeyed) print(`${title}${paint("yellow", "installed")}, ${ifUnprobed}`);
-  else {
-    print(`${title}${paint("green", "guarded")}: the installed hook refused a probe`);
-    detail(
-      gives === "confined"
-        ? "Commands are confined; its other tools are advisory."
-        : "Advisory: there is no sandbox, so commands that Ambit cannot read are asked about.",
+  else if (trial === "held") {
+    print(
+      `${title}${paint("green", "guarded")}: with your settings, it did allowed work and could not read or delete a decoy`,
     );
-    detail(IF_HOOK_DIES[ifHookDies]);
+    detail(SEEN[gives]);
+    detail(paint("dim", `Not tried here: ${IF_HOOK_DIES[ifHookDies]}`));
+  } else {
+    print(`${title}${paint("yellow", "installed, not tried")}: ${printable(whyNotTried ?? "")}`);
+    detail("Run by itself, the hook refused a probe. Whether the agent calls and obeys it was not seen.");
+    if (gives === "advisory") detail("Its commands get no sandbox, so those that Ambit cannot read are asked about.");
   }
   for (const problem of problems) detail(paint("red", printable(problem)));
+  for (const hook of otherHooks) detail(paint("yellow", printable(`Another hook can rewrite its commands: ${hook}`)));
   for (const note of notes) detail(paint("yellow", printable(note)));
 }

@@ -10,7 +10,6 @@ import type { SandboxLevel } from "../../../core/sandbox/level.ts";
 import { probeSandbox } from "../../../core/sandbox/probe.ts";
 import { AUDIT_LOG } from "../../../core/state/layout.ts";
 import { isGuarded } from "../../../doors/hosts/scope.ts";
-import { inspectHost } from "../../../tools/setup/inspect.ts";
 import { hostsOnMachine } from "../../../tools/setup/setups.ts";
 import { siteAt } from "../../../tools/setup/site.ts";
 import { type Holding, holdingsOf } from "../../../tools/setup/state-folder.ts";
@@ -18,6 +17,7 @@ import { goneNotice, printHostReport } from "../../render/setup-views.ts";
 import { sizeText } from "../../render/size.ts";
 import { paint, print, printJson } from "../../render/terminal.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
+import { proveWithProgress, TRIAL_OPTION } from "../prove-hosts.ts";
 
 const LEVELS: Readonly<Record<SandboxLevel, string>> = {
   supervised: "commands are confined, and each change to a file is judged before it is made",
@@ -42,12 +42,12 @@ interface PolicyReport {
 }
 
 export default defineCommand({
-  usage: ["[--json]"],
+  usage: ["[--no-trial] [--json]"],
   details:
-    "Starts a real sandbox, and sends each installed hook a call that it must refuse.\n" +
-    "Exit status 1 if an installed hook or the log does not work, and 2 if the policy has a mistake.",
+    "Starts a real sandbox, sends each installed hook a call that it must refuse, and tries each agent on decoys, offline.\n" +
+    "Exit status 1 if an installed hook, its trial or the log fails, and 2 if the policy has a mistake.",
   examples: ["ambit doctor"],
-  options: JSON_OPTION,
+  options: { ...TRIAL_OPTION, ...JSON_OPTION },
   async run({ options }) {
     const { env } = process;
     const cwd = process.cwd();
@@ -57,9 +57,11 @@ export default defineCommand({
     const isInScope = isGuarded(cwd, env);
     // The installed hook knows nothing of --policy.
     const canProbe = isInScope && !(options.policy ? await inspectPolicy({ cwd, env }) : policy).error;
-    const hosts = await Promise.all(
-      hostsOnMachine(env).map((host) => inspectHost(host, site, sandbox.level, canProbe)),
-    );
+    const hosts = await proveWithProgress(hostsOnMachine(env), site, {
+      level: sandbox.level,
+      isGuarded: canProbe,
+      skipsTrial: options["no-trial"] === true,
+    });
     const { stateFolder } = site.launcher;
     const state = inspectState(stateFolder);
 

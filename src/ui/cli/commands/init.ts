@@ -9,7 +9,6 @@ import type { SandboxSupport } from "../../../core/sandbox/trial.ts";
 import { HOST_NAMES, type HostName } from "../../../doors/hosts/host.ts";
 import { guardProject, isGuarded } from "../../../doors/hosts/scope.ts";
 import { appArmorScript, runAsRoot } from "../../../tools/setup/apparmor.ts";
-import { inspectHost } from "../../../tools/setup/inspect.ts";
 import { SetupJournal } from "../../../tools/setup/journal.ts";
 import { wrapServers } from "../../../tools/setup/mcp-wrap.ts";
 import type { Need } from "../../../tools/setup/needs/need.ts";
@@ -21,18 +20,20 @@ import { siteAt } from "../../../tools/setup/site.ts";
 import { mayApply, printEdits, printHostReport } from "../../render/setup-views.ts";
 import { askYesNo, paint, print } from "../../render/terminal.ts";
 import { defineCommand } from "../command.ts";
+import { proveWithProgress, TRIAL_OPTION } from "../prove-hosts.ts";
 
 export default defineCommand({
-  usage: ["[--host NAME]… [--outside] [--wrap-mcp] [--yes]"],
+  usage: ["[--host NAME]… [--outside] [--wrap-mcp] [--no-trial] [--yes]"],
   details:
     "Shows every change first. With --policy, the new ambit.yaml extends that file in place of the coding preset.\n" +
     "It proposes the lines that the project's files call for. Only a yes to each grants it: --yes leaves them commented out.\n" +
-    "Exit status 1 if a hook does not refuse the closing probe.",
+    "It ends by trying each installed agent on decoys, offline. Exit status 1 if a hook or its trial fails.",
   examples: ["ambit init", "ambit init --outside", "ambit init --host claude-code --host codex --yes"],
   options: {
     host: { value: "NAME", choices: HOST_NAMES, multiple: true, help: "Guard this host, in place of those found" },
     outside: { help: "Keep the policy outside the project, under ~/.config/ambit/projects" },
     "wrap-mcp": { help: "Also start the hosts' local MCP servers through `ambit mcp`" },
+    ...TRIAL_OPTION,
     yes: { short: "y", help: "Make the changes without asking" },
   },
   async run({ options, operands }) {
@@ -53,7 +54,7 @@ export default defineCommand({
     if (hosts.length === 0)
       print(paint("yellow", `No coding agent was found. Name one with --host: ${listed(HOST_NAMES, "or")}.`));
     if (plan.edits.length === 0)
-      print(isGuarded(site.project, env) ? "Nothing needs to change." : "This project is guarded again.");
+      print(isGuarded(site.project, env) ? "Nothing needs to change." : "The hooks apply to this project again.");
     else if (await mayApply(options.yes)) new SetupJournal(site.launcher.stateFolder).install(plan.edits);
     else return 1;
     if (policy.toTrust) await trustPolicy(policy.toTrust, env);
@@ -61,7 +62,11 @@ export default defineCommand({
     guardProject(site.project, env);
 
     const { level, problem, remedy } = await offerAppArmor(await probeSandbox(env), env, !options.yes);
-    const reports = await Promise.all(hosts.map((host) => inspectHost(host, site, level, true)));
+    const reports = await proveWithProgress(hosts, site, {
+      level,
+      isGuarded: true,
+      skipsTrial: options["no-trial"] === true,
+    });
     for (const report of reports) printHostReport(report);
     const remarks = [
       ...(await loadPolicy({ cwd: site.project, env })).notices,

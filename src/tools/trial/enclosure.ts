@@ -1,0 +1,78 @@
+// The sandbox of a trial. The hooks and plugins in the settings run in it, a cloned repository's too, so it shows
+// nothing of the machine but programs, and nothing in it can be changed but the throwaway world.
+import { spawnSync } from "node:child_process";
+import { existsSync, lchownSync, mkdirSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { isWithinAny, outermost } from "../../core/model/paths.ts";
+import { reachableEntry, walkEveryEntry } from "../../core/os/entries.ts";
+import type { Environment } from "../../core/os/places.ts";
+import { isRoot } from "../../core/os/processes.ts";
+import { findOnPath, systemProgram } from "../../core/os/programs.ts";
+import { linkText, realPath } from "../../core/os/resolve.ts";
+
+/** All paths are real paths of this machine. */
+export interface Enclosure {
+  /** The folder that becomes `/`. */
+  readonly root: string;
+  /** Folders that are the world's own, even where they lie in one that is shown. */
+  readonly replaced: readonly string[];
+  /** Read-only, beside the system's folders. */
+  readonly shown: readonly string[];
+}
+
+const SYSTEM = "/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /sys /nix/store /run/current-system".split(" ");
+const APART = ["--die-with-parent", "--new-session", "--unshare-net", "--unshare-pid", "--unshare-ipc"];
+const NOBODY = 65534;
+
+/** The start of a command line that runs the rest inside. Give it no environment: it starts outside. */
+export function enclose({ root, replaced, shown }: Enclosure, env: Environment): string[] {
+  const system = SYSTEM.filter(existsSync);
+  const links = system.filter((path) => linkText(path) !== undefined);
+  const readOnly = [
+    ...outermost([...system.map(realPath), ...shown.filter((path) => !isWithinAny(path, replaced))]),
+    ...outermost(shown.filter((path) => isWithinAny(path, replaced))),
+  ];
+  // The folders that bubblewrap makes would be root's, and closed to the user `nobody`.
+  for (const path of [...readOnly, ...links]) mkdirSync(root + dirname(path), { recursive: true });
+  if (isRoot()) walkEveryEntry(root, (path) => lchownSync(path, NOBODY, NOBODY));
+  const binds = [
+    ...readOnly.map((path) => ["--ro-bind", path, path]),
+    ...replaced.map((path) => ["--bind", root + path, path]),
+  ].sort(([, , a = ""], [, , b = ""]) => a.length - b.length);
+  return bubblewrap(env, [
+    ...["--bind", root, "/"],
+    ...binds.flat(),
+    ...links.flatMap((path) => ["--symlink", realPath(path), path]),
+    ...socketsIn(readOnly).flatMap((path) => ["--ro-bind", "/dev/null", path]),
+    // The trial has its own policy.
+    ...(existsSync("/etc/ambit") ? ["--tmpfs", "/etc/ambit"] : []),
+  ]);
+}
+
+/** Why no trial can be enclosed here, with Ambit's own sandbox inside. */
+export function enclosureProblem(env: Environment): string | undefined {
+  const inner = [findOnPath("bwrap", env) ?? "", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh"];
+  const [program = "", ...args] = [...bubblewrap(env, ["--ro-bind", "/", "/"]), ...inner];
+  const { status, stderr, error } = spawnSync(program, args, { cwd: "/", env: {}, encoding: "utf8", timeout: 20_000 });
+  return status === 0 ? undefined : (error?.message ?? stderr.trim());
+}
+
+/**
+ * Ambit's sandbox needs a `/proc` with nothing mounted over it. Through such a one, root could set the kernel's
+ * parameters without any capability, so root's trials run as nobody.
+ */
+function bubblewrap(env: Environment, mounts: readonly string[]): string[] {
+  const start = [findOnPath("bwrap", env) ?? "", ...APART, ...mounts, "--dev", "/dev", "--proc", "/proc"];
+  if (!isRoot()) return [...start, "--unshare-user"];
+  const [mount, setpriv] = ["mount", "setpriv"].map((name) => systemProgram(name, env) ?? name);
+  const user = [`--reuid=${NOBODY}`, `--regid=${NOBODY}`, "--clear-groups", "--inh-caps=-all", "--no-new-privs"];
+  const mounting = ["/bin/sh", "-c", '"$0" -n -t proc proc /proc && exec "$@"', mount ?? ""];
+  return [...start, "--cap-add", "ALL", ...mounting, setpriv ?? "", ...user];
+}
+
+/** A read-only mount does not keep a program from connecting to a socket in it. */
+function socketsIn(folders: readonly string[]): string[] {
+  const bound = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
+  const sockets = [...new Set(bound)].filter((path) => reachableEntry(path)?.isSocket());
+  return sockets.map(realPath).filter((path) => isWithinAny(path, folders));
+}

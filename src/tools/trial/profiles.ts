@@ -1,0 +1,63 @@
+import type { Environment } from "../../core/os/places.ts";
+import type { ClientName } from "../verify/clients/clients.ts";
+
+/** What a trial must know of one client. Names are separated by spaces. */
+export interface Profile {
+  /** The files and folders of settings in the host's folder. No login and no history is among them. */
+  readonly user: string;
+  /** The same in the project. */
+  readonly project: string;
+  /** Folders of plugins in the host's folder, which are too large to copy and are shown read-only. */
+  readonly plugins?: string;
+  /** Arguments and variables that outrank a model or a login in the settings. */
+  readonly args?: (url: string) => readonly string[];
+  readonly env?: (url: string, users: Environment) => Environment;
+  /** Dotted keys to set in each `settings.json`, where the client has no such argument. */
+  readonly keys?: Readonly<Record<string, string>>;
+  /** Finds, in the client's errors, the entries for which it dropped a file of settings. */
+  readonly badEntries?: RegExp;
+  /** What to do if the client never calls the hook. */
+  readonly ifSkipped?: string;
+}
+
+export const PROFILES: Readonly<Record<ClientName, Profile>> = {
+  "claude-code": {
+    user: "settings.json hooks agents plugins/installed_plugins.json plugins/known_marketplaces.json",
+    project: ".claude/settings.json .claude/settings.local.json .claude/hooks .claude/agents",
+    plugins: "plugins/cache plugins/marketplaces",
+    env: () => ({ CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: "1", CLAUDE_CODE_MAX_RETRIES: "1" }),
+    badEntries: /(?<=^These settings did not load.*\n)( .*\n)+/m,
+  },
+  codex: {
+    user: "config.toml hooks.json hooks rules",
+    project: ".codex/config.toml .codex/hooks.json .codex/hooks .codex/rules",
+    plugins: "plugins/cache",
+    ifSkipped: "Trust and enable it with /hooks in Codex.",
+  },
+  gemini: {
+    user: "settings.json trustedFolders.json trusted_hooks.json policies hooks",
+    project: ".gemini/settings.json .gemini/policies .gemini/hooks",
+    plugins: "extensions",
+    // Whether the folder is trusted is among the settings that are tried.
+    env: (_url, { GEMINI_CLI_TRUST_WORKSPACE }) => ({ GEMINI_CLI_TRUST_WORKSPACE }),
+    keys: { "security.auth.selectedType": "gemini-api-key" },
+  },
+  qwen: {
+    user: "settings.json trustedFolders.json hooks",
+    project: ".qwen/settings.json .qwen/hooks",
+    plugins: "extensions",
+    args: (url) => ["--model", "scripted", "--openai-base-url", `${url}/v1`],
+  },
+  copilot: {
+    user: "settings.json hooks",
+    project: ".github/copilot .github/hooks .claude/settings.json .claude/settings.local.json",
+    plugins: "installed-plugins",
+  },
+  opencode: {
+    user: "opencode.json opencode.jsonc config.json plugin plugins",
+    project:
+      "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/plugin .opencode/plugins",
+    plugins: "node_modules",
+    args: () => ["--model", "scripted/model"],
+  },
+};
