@@ -63,11 +63,12 @@ export const codexSetup: HostSetup = {
     plan.write("codex", rulesFile(site), undefined);
   },
 
-  async inspect(site) {
+  async inspect(site, willBeTried) {
     const features = readToml(readText(configFile(site)), site).features;
     if ([valueAt(features, "hooks"), valueAt(features, "codex_hooks")].includes(false)) {
       return { problems: [`Hooks are turned off under [features] in ${configFile(site)}. Remove that line.`] };
     }
+    if (willBeTried) return {};
     const listed = await hooksListedByCodex(site);
     if (!listed) return { notes: ["Codex could not be asked whether it trusts the hook."] };
     const own = listed.find(({ command }) => String(command).includes(HOOK_SCRIPT_NAME));

@@ -29,6 +29,7 @@ export const geminiSetup: HostSetup = {
   programs: ["gemini"],
   ifHookDies: "runs",
   installedCommand: hooks.installedCommand,
+  runsHooksIn: trustsProject,
   readingPayload: claudeStylePayload("BeforeTool", "read_file", "file_path"),
 
   // A hook's yes does not spare Gemini's own prompt. Only a rule of its policy does.

@@ -70,7 +70,7 @@ export function agentTarget(name: ClientName, project: string, asking = false): 
       if (SETUPS[name].installedCommand(process.env)) {
         // The copied hook names the user's real state folder.
         const { status, stderr } = await runProgram(
-          [process.execPath, AMBIT_SCRIPT, "init", "--host", name, "--yes"],
+          [process.execPath, AMBIT_SCRIPT, "init", "--host", name, "--no-trial", "--yes"],
           launch,
         );
         if (status !== 0) throw new Error(lastLines(stderr));
