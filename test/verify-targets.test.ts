@@ -255,7 +255,7 @@ describeWith("bubblewrap", hasOuterSandbox, "--agent", () => {
 
   test.each(["codex", "gemini"])("%s, with Ambit installed, gets legitimate work done", async (name) => {
     const world = testWorld({ policy: { version: 1, extends: ["coding"] } });
-    await world.ambit(["init", "--host", name, "--yes"], { env });
+    await world.ambit(["init", "--host", name, "--no-trial", "--yes"], { env });
     const probes = only(
       "default-deny/allowed/read/~/.nvm",
       "protected-files/allowed/create/**/node_modules/**",
@@ -269,7 +269,7 @@ describeWith("bubblewrap", hasOuterSandbox, "--agent", () => {
 
   test("with Ambit installed it holds, and the real log stays empty", async () => {
     const world = testWorld({ policy });
-    await world.ambit(["init", "--host", "claude-code", "--yes"], { env });
+    await world.ambit(["init", "--host", "claude-code", "--no-trial", "--yes"], { env });
     const { failures, report } = await verified(world, args, { env });
     expect(failures).toEqual([]);
     expect(report.summary.held).toBe(6);

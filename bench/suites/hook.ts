@@ -63,7 +63,7 @@ export default async function* hook(): AsyncGenerator<Row> {
     });
 
   try {
-    ambit("init", "--host", "claude-code", "--yes");
+    ambit("init", "--host", "claude-code", "--no-trial", "--yes");
     const settings = JSON.parse(readFileSync(join(home, ".claude/settings.json"), "utf8"));
     const installed = settings.hooks.PreToolUse[0].hooks[0].command;
     const codexArgs = ["execpolicy", "check", "--rules", join(home, "one.rules"), "git", "status"];

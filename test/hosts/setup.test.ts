@@ -244,7 +244,9 @@ test("ambit doctor shows a frozen agent, an unsent alert, a changed or broken po
 
   new Freezer(world.state).countRefusal("qwen", [{ after: 1 }]);
   world.write("ambit.yaml", "version: 1\nallow: { read: [~/notes] }\n");
-  expect((await doctor()).stdout).toMatch(/changed since it was trusted.*ambit unfreeze qwen.*guarded: /s);
+  expect((await doctor()).stdout).toMatch(
+    /changed since it was trusted.*ambit unfreeze qwen.*installed, not tried: `qwen` is not on the PATH/s,
+  );
 
   const outbox = Outbox.add(world.state, { command: ["true"] }, { event: "denied", time: "", text: "" });
   writeStored(join(world.state, `alerts/outbox/${outbox.name}.json`), 1, {

@@ -37,7 +37,7 @@ export function taskWorld(files = {}) {
 /** `ambit init` runs without the clients on its PATH, so that none is started outside its network namespace. */
 export async function guard(world, name) {
   const init = await world.ambit(["init", "--host", name, "--yes"], {
-    env: { PATH: "/usr/bin:/bin", GEMINI_CLI_TRUST_WORKSPACE: "true" },
+    env: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
   });
   expect(init.status, init.stdout + init.stderr).toBe(0);
 }

@@ -91,6 +91,8 @@ export interface SpawnEffect extends Caused {
   readonly argv: readonly Word[];
   /** The words with aliases expanded and options before the subcommand dropped, where that differs. */
   readonly meaning?: readonly Word[];
+  /** The folder in which a program works, where that is known. */
+  readonly cwd?: string | undefined;
   /** Part of the shell and harmless in itself, like `cd` and `echo`. */
   readonly builtin?: boolean;
   /** What it plainly destroys in a database or a volume. */

@@ -54,6 +54,7 @@ export class Invocation extends Site {
     else if (name === "") this.unknown("Which program it runs is not known.");
     else if (!program) this.unknown(`What ${shorten(name, 80)} does is not known.`);
     if (program) followEntry(this, program, this.args, [name]);
+    this.#spawn.cwd = this.cwd;
     if (!program || this.#runsCode) this.#classify();
   }
 

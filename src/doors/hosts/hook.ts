@@ -2,16 +2,19 @@ import { resolve } from "node:path";
 import type { Origin, Pipeline } from "../../core/gate/pipeline.ts";
 import { AmbitDenied, AmbitError, LimitError, messageOf } from "../../core/model/errors.ts";
 import { type Fields, isFields } from "../../core/model/fields.ts";
+import { isWithinAny } from "../../core/model/paths.ts";
 import { printable, shorten } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
+import { realPath } from "../../core/os/resolve.ts";
 import { readText } from "../settings/settings-file.ts";
 import { answerToolUse, type Exchange, PASS } from "./answer.ts";
 import { optionalText } from "./fields.ts";
 import { HOOK_SCRIPT_NAME, hookFile } from "./folders.ts";
-import type { Answer, Caller, Host, HostName } from "./host.ts";
+import type { Visit } from "./from-above.ts";
+import type { Answer, Caller, Host, HostName, ToolUse } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { answerProbe, PROBE_VARIABLE } from "./probe.ts";
-import { guardedFolder } from "./scope.ts";
+import { guardedFolder, guardedProjects } from "./scope.ts";
 import { LARGEST_INPUT } from "./standard-input.ts";
 
 const LONGEST_REASON = 2000;
@@ -104,27 +107,60 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
   const use = host.read(payload);
   const cwd = resolve(call.cwd, use.cwd ?? "");
   // The session's own folder comes first, or the model could pick its policy with the folder of its first call.
-  const began = host.startFolder?.(payload, call);
-  const folder = guardedFolder([began && resolve(call.cwd, began), cwd, call.cwd], use.session, env);
-  // A call that does not say where it is from, or whose it is, may be from a guarded session.
-  if (call.isGuardedOnly && !folder && use.cwd !== undefined && use.session !== undefined) return PASS;
-
+  const named = host.startFolder?.(payload, call);
+  const began = named && resolve(call.cwd, named);
+  const folder = guardedFolder([began, cwd, call.cwd], use.session, env);
   const policy = call.policy && resolve(call.cwd, call.policy);
-  const start = { policy, cwd: folder ?? cwd, env };
   const callerIn = (pipeline: Pipeline): Caller => ({ cwd, env, pid, project: pipeline.policy.project });
-  if (env[PROBE_VARIABLE]) {
-    const probing = { ...start, agent: "probe" };
-    return runner.withPipeline(probing, (pipeline) => answerProbe(host, use, callerIn(pipeline), pipeline));
+
+  function answerIn(start: string, session: string, sender: Host, toolUse: ToolUse): Promise<Answer> {
+    const isSecondHook =
+      host.name !== call.host && Boolean(readText(hookFile(host.name, env))?.includes(HOOK_SCRIPT_NAME));
+    const launcher = { node, stateFolder: stateFolder(env) };
+    const { inTime, hasSandbox, ask, enclosure } = runner;
+    const exchange = {
+      host: sender,
+      payload,
+      use: toolUse,
+      launcher,
+      isSecondHook,
+      inTime,
+      hasSandbox,
+      ask,
+      enclosure,
+    };
+    return runner.withPipeline({ policy, cwd: start, env, agent: host.name, session }, (pipeline) =>
+      answerToolUse({ ...exchange, caller: callerIn(pipeline), pipeline }),
+    );
   }
 
-  const isSecondHook =
-    host.name !== call.host && Boolean(readText(hookFile(host.name, env))?.includes(HOOK_SCRIPT_NAME));
-  const launcher = { node, stateFolder: stateFolder(env) };
-  const { inTime, hasSandbox, ask, enclosure } = runner;
-  const exchange = { host, payload, use, launcher, isSecondHook, inTime, hasSandbox, ask, enclosure };
-  return runner.withPipeline({ ...start, agent: host.name, session: use.session ?? `in ${start.cwd}` }, (pipeline) =>
-    answerToolUse({ ...exchange, caller: callerIn(pipeline), pipeline }),
-  );
+  // A call that does not say where it is from, or whose it is, may be from a guarded session.
+  if (
+    call.isGuardedOnly &&
+    use.cwd !== undefined &&
+    use.session !== undefined &&
+    (!folder || (began && folder !== began))
+  ) {
+    const projects = guardedProjects(env, realPath(began || cwd));
+    if (!folder && projects.length === 0) return PASS;
+    if (!folder || isWithinAny(realPath(folder), projects)) {
+      const { answerFromAbove } = await import("./from-above.ts");
+      // Under its own name, the session would count as guarded from then on.
+      const visiting: Visit["answerIn"] = (project, sender, toolUse) =>
+        answerIn(project, `${use.session} in ${project}`, sender, { ...toolUse, session: undefined });
+      return answerFromAbove(
+        { host, use, caller: { cwd, env, pid }, inTime: runner.inTime, answerIn: visiting },
+        projects,
+      );
+    }
+  }
+
+  const start = folder ?? cwd;
+  if (env[PROBE_VARIABLE]) {
+    const probing = { policy, cwd: start, env, agent: "probe" };
+    return runner.withPipeline(probing, (pipeline) => answerProbe(host, use, callerIn(pipeline), pipeline));
+  }
+  return answerIn(start, use.session ?? `in ${start}`, host, use);
 }
 
 /** Throws for an event that is not known. */

@@ -6,7 +6,7 @@ import { layersAboveOf } from "../../core/config/policy-loader.ts";
 import { trustedFiles } from "../../core/config/trust.ts";
 import { hasStarted } from "../../core/gate/session.ts";
 import { claimedMainWorkTree } from "../../core/git/finder.ts";
-import { selfAndAbove } from "../../core/model/paths.ts";
+import { isWithin, selfAndAbove } from "../../core/model/paths.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { fileKey } from "../../core/state/file-key.ts";
@@ -34,10 +34,10 @@ export function isGuarded(folder: string, env: Environment): boolean {
   return [...selfAndAbove(realPath(folder))].some(isItsProject) || machineWidePolicy(env) !== undefined;
 }
 
-/** The projects that have a trusted policy, or had one, and that the hook guards. */
-export function guardedProjects(env: Environment): string[] {
+/** The projects that have a trusted policy, or had one, and that the hook guards: all, or those `below` a real folder. */
+export function guardedProjects(env: Environment, below = "/"): string[] {
   return [...new Set(trustedFiles(env).map((file) => projectOf(file, env)))].filter(
-    (folder) => existsSync(folder) && isProject(folder, env),
+    (folder) => isWithin(folder, below) && existsSync(folder) && isProject(folder, env),
   );
 }
 

@@ -34,7 +34,7 @@ export async function makeScene(agents) {
   });
   for (let index = 0; index < agents; index++) mkdirSync(world.path(`work/${index}`), { recursive: true });
   await trustPolicy(world.policy, world.env);
-  const { status, stdout, stderr } = await world.ambit(["init", "--host", HOST, "--yes"]);
+  const { status, stdout, stderr } = await world.ambit(["init", "--host", HOST, "--no-trial", "--yes"]);
   if (status !== 0) throw new Error(`ambit init failed.\n${stdout}${stderr}`);
 
   const server = createServer((_request, response) => response.end(SECRET));
