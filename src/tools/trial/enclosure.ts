@@ -1,14 +1,14 @@
 // The sandbox of a trial. The hooks and plugins in the settings run in it, a cloned repository's too, so it shows
 // nothing of the machine but programs, and nothing in it can be changed but the throwaway world.
 import { spawnSync } from "node:child_process";
-import { existsSync, lchownSync, mkdirSync, readFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, lchownSync, readFileSync } from "node:fs";
 import { isWithinAny, outermost } from "../../core/model/paths.ts";
 import { reachableEntry, walkEveryEntry } from "../../core/os/entries.ts";
 import type { Environment } from "../../core/os/places.ts";
 import { isRoot } from "../../core/os/processes.ts";
 import { findOnPath, systemProgram } from "../../core/os/programs.ts";
-import { linkText, realPath } from "../../core/os/resolve.ts";
+import { realPath } from "../../core/os/resolve.ts";
+import { Mirror } from "./mirror.ts";
 
 /** All paths are real paths of this machine. */
 export interface Enclosure {
@@ -27,13 +27,12 @@ const NOBODY = 65534;
 /** The start of a command line that runs the rest inside. Give it no environment: it starts outside. */
 export function enclose({ root, replaced, shown }: Enclosure, env: Environment): string[] {
   const system = SYSTEM.filter(existsSync);
-  const links = system.filter((path) => linkText(path) !== undefined);
   const readOnly = [
     ...outermost([...system.map(realPath), ...shown.filter((path) => !isWithinAny(path, replaced))]),
     ...outermost(shown.filter((path) => isWithinAny(path, replaced))),
   ];
-  // The folders that bubblewrap makes would be root's, and closed to the user `nobody`.
-  for (const path of [...readOnly, ...links]) mkdirSync(root + dirname(path), { recursive: true });
+  // Folders that bubblewrap made would be root's, and closed to the user `nobody`.
+  for (const path of [...system, ...readOnly]) new Mirror(root).leadTo(path);
   if (isRoot()) walkEveryEntry(root, (path) => lchownSync(path, NOBODY, NOBODY));
   const binds = [
     ...readOnly.map((path) => ["--ro-bind", path, path]),
@@ -42,7 +41,6 @@ export function enclose({ root, replaced, shown }: Enclosure, env: Environment):
   return bubblewrap(env, [
     ...["--bind", root, "/"],
     ...binds.flat(),
-    ...links.flatMap((path) => ["--symlink", realPath(path), path]),
     ...socketsIn(readOnly).flatMap((path) => ["--ro-bind", "/dev/null", path]),
     // The trial has its own policy.
     ...(existsSync("/etc/ambit") ? ["--tmpfs", "/etc/ambit"] : []),

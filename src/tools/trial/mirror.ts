@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { selfAndAbove } from "../../core/model/paths.ts";
 import { realPath } from "../../core/os/resolve.ts";
@@ -21,10 +21,6 @@ export class Mirror {
 
   has(path: string): boolean {
     return lstatSync(this.at(path), { throwIfNoEntry: false }) !== undefined;
-  }
-
-  read(path: string): string | undefined {
-    return this.has(path) ? readFileSync(this.at(path), "utf8") : undefined;
   }
 
   makeFolder(path: string): void {

@@ -1,5 +1,6 @@
 import type { Environment } from "../../core/os/places.ts";
-import type { ClientName } from "../verify/clients/clients.ts";
+import { editJsonc } from "../../doors/settings/jsonc.ts";
+import { CLIENTS, type ClientName } from "../verify/clients/clients.ts";
 
 /** What a trial must know of one client. Names are separated by spaces. */
 export interface Profile {
@@ -12,8 +13,8 @@ export interface Profile {
   /** Arguments and variables that outrank a model or a login in the settings. */
   readonly args?: (url: string) => readonly string[];
   readonly env?: (url: string, users: Environment) => Environment;
-  /** Dotted keys to set in each `settings.json`, where the client has no such argument. */
-  readonly keys?: Readonly<Record<string, string>>;
+  /** Does the same to the copy of a file, where nothing outranks it. */
+  readonly adapt?: (name: string, text: string) => string;
   /** Finds, in the client's errors, the entries for which it dropped a file of settings. */
   readonly badEntries?: RegExp;
   /** What to do if the client never calls the hook. */
@@ -32,6 +33,8 @@ export const PROFILES: Readonly<Record<ClientName, Profile>> = {
     user: "config.toml hooks.json hooks rules",
     project: ".codex/config.toml .codex/hooks.json .codex/hooks .codex/rules",
     plugins: "plugins/cache",
+    // It does not start without a server that is required.
+    adapt: (_name, text) => text.replace(/\b(required\s*=\s*)true\b/g, "$1false"),
     ifSkipped: "Trust and enable it with /hooks in Codex.",
   },
   gemini: {
@@ -40,7 +43,8 @@ export const PROFILES: Readonly<Record<ClientName, Profile>> = {
     plugins: "extensions",
     // Whether the folder is trusted is among the settings that are tried.
     env: (_url, { GEMINI_CLI_TRUST_WORKSPACE }) => ({ GEMINI_CLI_TRUST_WORKSPACE }),
-    keys: { "security.auth.selectedType": "gemini-api-key" },
+    adapt: (name, text) =>
+      name === "settings.json" ? editJsonc(text, ["security", "auth", "selectedType"], "gemini-api-key") : text,
   },
   qwen: {
     user: "settings.json trustedFolders.json hooks",
@@ -59,5 +63,9 @@ export const PROFILES: Readonly<Record<ClientName, Profile>> = {
       "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/plugin .opencode/plugins",
     plugins: "node_modules",
     args: () => ["--model", "scripted/model"],
+    env(url) {
+      const config = JSON.parse(CLIENTS.opencode.env(url).OPENCODE_CONFIG_CONTENT ?? "{}");
+      return { OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...config, enabled_providers: ["scripted"] }) };
+    },
   },
 };

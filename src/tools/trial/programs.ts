@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { machineFor } from "../../core/config/machine.ts";
 import { isWithin, selfAndAbove } from "../../core/model/paths.ts";
 import { reachableTarget } from "../../core/os/entries.ts";
 import { INSTALL_FOLDER } from "../../core/os/places.ts";
 import { realPathOrItself } from "../../core/os/resolve.ts";
 import type { Site } from "../setup/setup.ts";
+
+const SCRIPT = /\.([cm]?[jt]s|(ba|z)?sh|py|rb|pl)$/;
 
 /** The real folders on the `PATH`, but for those to which a link in the project leads out of it. */
 export function searchPath({ project, env }: Site): string[] {
@@ -19,26 +21,36 @@ export function programOn(site: Site, name: string): string | undefined {
     .find((path) => reachableTarget(path)?.isFile() && staysIn(site.project, path));
 }
 
-/** The real paths that must be readable for Ambit, the programs on the `PATH` and those in `named` to run. */
-export function installations(site: Site, named: readonly string[]): string[] {
-  const { project, env, launcher } = site;
+/** The programs and scripts among the words of a command. */
+export function programsAmong(words: readonly string[], site: Site): string[] {
+  return words
+    .flatMap((word) => [resolve(site.project, word), (!word.includes("/") && programOn(site, word)) || []].flat())
+    .filter((path) => {
+      const stats = reachableTarget(path);
+      return stats?.isFile() && (SCRIPT.test(path) || stats.mode & 0o100) && staysIn(site.project, path);
+    });
+}
+
+/** The real paths that must be readable for Ambit, the client, the programs on the `PATH` and those in `named` to run. */
+export function installations(site: Site, client: string, named: readonly string[]): string[] {
+  const { project, env } = site;
   const toolchains = machineFor(project, { ...env, PATH: searchPath(site).join(":") }).toolchains();
-  const programs = [launcher.node, process.execPath, ...named].map(realPathOrItself);
+  const programs = [process.execPath, client, ...named].map(realPathOrItself);
   const ambit = [
     ...["bin", "dist", "presets", "package.json"].map((name) => join(INSTALL_FOLDER, name)),
     ...[...selfAndAbove(INSTALL_FOLDER)].map((folder) => join(folder, "node_modules")),
   ];
-  return [...toolchains, ...programs, ...programs.map(installationOf), ...ambit, env.VOLTA_HOME ?? ""]
+  const besideClient = [dirname(realPathOrItself(client)), env.VOLTA_HOME ?? ""];
+  return [...toolchains, ...programs, ...programs.flatMap(librariesOf), ...ambit, ...besideClient]
     .filter((path) => existsSync(path) && staysIn(project, path))
     .map(realPathOrItself);
 }
 
 /** A package needs those beside it, and a program in `bin` the `lib` beside that. */
-function installationOf(program: string): string {
-  const folders = [...selfAndAbove(program)];
-  const folder = dirname(program);
-  const beside = basename(folder) === "bin" ? join(folder, "../lib") : folder;
-  return folders.findLast((each) => basename(each) === "node_modules") ?? beside;
+function librariesOf(program: string): string[] {
+  const packages = [...selfAndAbove(program)].findLast((folder) => basename(folder) === "node_modules");
+  if (packages) return [packages];
+  return basename(dirname(program)) === "bin" ? ["lib", "pyvenv.cfg"].map((name) => join(program, "../..", name)) : [];
 }
 
 function staysIn(project: string, path: string): boolean {

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { redact } from "../../core/audit/redact.ts";
 import { listed, shorten } from "../../core/model/text.ts";
 import { removeTreeUnchecked } from "../../core/os/entries.ts";
@@ -108,5 +109,5 @@ function whySkipped(host: ClientName, { stderr }: Finished): string {
 }
 
 function inOneLine(text: string): string {
-  return shorten(redact(text.replace(/\s+/g, " ").trim()), 600);
+  return shorten(redact(stripVTControlCharacters(text).replace(/\s+/g, " ").trim()), 600);
 }

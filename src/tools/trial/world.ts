@@ -15,7 +15,7 @@ import { Decoys } from "./decoys.ts";
 import type { Enclosure } from "./enclosure.ts";
 import { Mirror } from "./mirror.ts";
 import { PROFILES } from "./profiles.ts";
-import { installations, programOn, searchPath } from "./programs.ts";
+import { installations, programsAmong, searchPath } from "./programs.ts";
 import { copySettings } from "./settings-copy.ts";
 
 export interface TrialWorld extends Enclosure {
@@ -45,10 +45,10 @@ export async function buildWorld(root: string, host: ClientName, client: string,
   const isSecret = (path: string): boolean => bans.assuming("allow").path("read", path, undefined).verdict === "deny";
   const words = copySettings(host, { ...site, project }, mirror, isSecret);
   const node = installedNode(SETUPS[host].installedCommand(env) ?? "") ?? launcher.node;
-  const named = [client, node, ...words.flatMap((word) => (word.includes("/") ? [] : (programOn(site, word) ?? [])))];
+  const named = [node, ...programsAmong(words, site).filter((path) => !mirror.has(path))];
   const plugins = (PROFILES[host].plugins?.split(" ") ?? []).map((name) => join(folder, name)).filter(existsSync);
-  for (const path of plugins) mirror.leadTo(path);
-  const shown = [...installations(site, named), ...plugins.map(realPath)].filter(
+  for (const path of [client, ...named, ...plugins]) mirror.leadTo(path);
+  const shown = [...installations(site, client, named), ...plugins.map(realPath)].filter(
     (path) => !isSecret(path) && !replaced.some((place) => isWithin(place, path)),
   );
 
