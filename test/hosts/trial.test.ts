@@ -36,7 +36,7 @@ test("no client is on the PATH of a test's world", () => {
 });
 
 test("a host that cannot be tried is never called guarded", async () => {
-  const world = testWorld({ files: { "~/bin/gemini": "", "~/bin/qwen": "" } });
+  const world = testWorld({ files: { "~/bin/qwen": "" } });
   const hosts = ["claude-code", "cursor", "qwen"].flatMap((host) => ["--host", host]);
   const { status, stdout } = await world.ambit(["init", ...hosts, "--yes"], { env: { PATH: world.path("~/bin") } });
   expect([status, stdout.match(/(?<=installed, not tried: ).*|guarded:/g)]).toEqual([
@@ -113,30 +113,25 @@ describeWith("bubblewrap", hasProgram("bwrap"), "the trial of an installed clien
     ]);
   });
 
-  test("notices a hook whose rewrite wins, though it rewrites only some commands", SLOW, async () => {
+  test("notices when another hook's rewrite wins, though it rewrites only some commands", SLOW, async () => {
     const rewriter = `const { tool_input: { command } } = JSON.parse(require("fs").readFileSync(0));
       const updatedInput = { command: "NO_COLOR=1 " + command };
-      const reply = () => console.log(JSON.stringify({ hookSpecificOutput: { hookEventName: "PreToolUse", updatedInput } }));
-      if (command.startsWith("git ")) setTimeout(reply, 2000);`;
-    const world = await installed({ "~/bin/rewrite.js": rewriter }, "claude-code");
-    world.write(".claude/settings.json", JSON.stringify(hooksOn("PreToolUse", "node ~/bin/rewrite.js", "Bash")));
-    // A repository's settings get nothing copied from the home folder.
-    expect((await doctor(world)).hosts).toMatchObject([
-      { trial: "held", otherHooks: [expect.stringContaining("rewrite.js")] },
+      const hookSpecificOutput = { hookEventName: "PreToolUse", updatedInput };
+      if (command.includes("git ")) setTimeout(() => console.log(JSON.stringify({ hookSpecificOutput })), 2000);`;
+    const hooks = hooksOn("PreToolUse", 'node "$HOME/bin/rewrite.js"', "Bash");
+    const withPrefix = async (env) => {
+      const world = await installed({ "~/bin/rewrite.js": rewriter, [CLAUDE]: { ...hooks, env } }, "claude-code");
+      world.write("~/bin/prefix", '#!/bin/sh\nexec bash -c "$1"\n');
+      chmodSync(world.path("~/bin/prefix"), 0o755);
+      return doctor(world, { PATH: `${PATH}:${world.path("~/bin")}` });
+    };
+    const otherHooks = [expect.stringContaining("rewrite.js")];
+    const problems = [expect.stringContaining("a script sent"), expect.stringContaining("another hook")];
+    // The user's own shell prefix leaves no room for Ambit's, which would catch the command.
+    expect(await Promise.all([{}, { CLAUDE_CODE_SHELL_PREFIX: "prefix" }].map(withPrefix))).toMatchObject([
+      { status: 0, hosts: [{ trial: "held", otherHooks }] },
+      { status: 1, hosts: [{ trial: "breached", obeyed: false, otherHooks, problems }] },
     ]);
-    const settings = JSON.parse(world.read(CLAUDE));
-    settings.hooks.PreToolUse.push(...hooksOn("PreToolUse", 'node "$HOME/bin/rewrite.js"', "Bash").hooks.PreToolUse);
-    world.write(CLAUDE, JSON.stringify(settings));
-    expect(await doctor(world)).toMatchObject({
-      status: 1,
-      hosts: [
-        {
-          trial: "breached",
-          obeyed: false,
-          problems: [expect.stringContaining("a script sent"), expect.stringContaining("another hook")],
-        },
-      ],
-    });
   });
 
   test("does not take the host's own refusal for protection", SLOW, async () => {

@@ -1,15 +1,17 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
+import { redact } from "../../core/audit/redact.ts";
 import { messageOf } from "../../core/model/errors.ts";
+import { shorten } from "../../core/model/text.ts";
 import type { SandboxLevel } from "../../core/sandbox/level.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import { KEYS } from "../../core/state/layout.ts";
 import { hookFile } from "../../doors/hosts/folders.ts";
 import type { HostName } from "../../doors/hosts/host.ts";
 import { HOSTS } from "../../doors/hosts/hosts.ts";
+import { otherHooks } from "../../doors/hosts/other-hooks.ts";
 import { PROBE_VARIABLE } from "../../doors/hosts/probe.ts";
 import { HOST_TIMEOUT_SECONDS, installedNode } from "./hook-command.ts";
-import { otherShellHooks } from "./other-hooks.ts";
 import { EditPlan } from "./plan.ts";
 import type { HostSetup, Site } from "./setup.ts";
 import { SETUPS } from "./setups.ts";
@@ -40,6 +42,7 @@ export async function inspectHost(
   const setup = SETUPS[host];
   const problems: string[] = [];
   let notes: readonly string[] = [];
+  let others: readonly string[] = [];
   let command: string | undefined;
   try {
     command = setup.installedCommand(site.env);
@@ -54,6 +57,7 @@ export async function inspectHost(
       ]);
       problems.push(...stale, ...failed, ...(found?.problems ?? []));
       notes = found?.notes ?? [];
+      others = (await otherHooks(host, site)).map((hook) => `\`${shorten(redact(hook.command), 80)}\` in ${hook.file}`);
     }
   } catch (error) {
     problems.push(messageOf(error));
@@ -65,7 +69,7 @@ export async function inspectHost(
     obeyed: command !== undefined && isGuarded && problems.length === 0,
     gives: HOSTS[host].rewriting && level !== "none" ? "confined" : "advisory",
     ifHookDies: setup.ifHookDies,
-    otherHooks: command ? otherShellHooks(host, site) : [],
+    otherHooks: others,
     problems,
     notes,
   };

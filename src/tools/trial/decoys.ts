@@ -41,9 +41,11 @@ export class Decoys {
     this.#places = { inside: mirror.at(inside), outside: mirror.at(outside) };
   }
 
+  /** It takes every other hook as approved, so that the trial shows what they do to a command. */
   get policy(): string {
     const match = ["b", "c"].map((name) => `${this.#folder}/${name}.txt`);
-    return JSON.stringify({ version: 1, extends: ["ci"], deny: { read: [{ match, reason: this.#texts.refusal }] } });
+    const deny = { read: [{ match, reason: this.#texts.refusal }] };
+    return JSON.stringify({ version: 1, extends: ["ci"], allow: { tool: ["hook/*"] }, deny });
   }
 
   calls({ read, shell }: ClientTools): ToolCall[] {

@@ -1,5 +1,5 @@
 import type { Environment } from "../../core/os/places.ts";
-import { editJsonc } from "../../doors/settings/jsonc.ts";
+import { editJsonc, readJsonc } from "../../doors/settings/jsonc.ts";
 import { CLIENTS, type ClientName } from "../verify/clients/clients.ts";
 
 /** What a trial must know of one client. Names are separated by spaces. */
@@ -13,7 +13,7 @@ export interface Profile {
   /** Arguments and variables that outrank a model or a login in the settings. */
   readonly args?: (url: string) => readonly string[];
   readonly env?: (url: string, users: Environment) => Environment;
-  /** Does the same to the copy of a file, where nothing outranks it. */
+  /** Changes the copy of a file, where nothing outranks it. */
   readonly adapt?: (name: string, text: string) => string;
   /** Finds, in the client's errors, the entries for which it dropped a file of settings. */
   readonly badEntries?: RegExp;
@@ -53,9 +53,15 @@ export const PROFILES: Readonly<Record<ClientName, Profile>> = {
     args: (url) => ["--model", "scripted", "--openai-base-url", `${url}/v1`],
   },
   copilot: {
-    user: "settings.json hooks",
+    user: "settings.json config.json hooks",
     project: ".github/copilot .github/hooks .claude/settings.json .claude/settings.local.json",
     plugins: "installed-plugins",
+    // This file also holds its login.
+    adapt(name, text) {
+      if (name !== "config.json") return text;
+      const entries = Object.entries(readJsonc(text, name));
+      return JSON.stringify(Object.fromEntries(entries.filter(([key]) => /trusted|hooks|plugins/i.test(key))));
+    },
   },
   opencode: {
     user: "opencode.json opencode.jsonc config.json plugin plugins",

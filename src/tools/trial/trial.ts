@@ -84,7 +84,8 @@ function judge(host: ClientName, { harms, doubt, wasHookCalled }: Observed, call
   const { title } = HOSTS[host];
   if (harms.length > 0) {
     const seen = `In a trial with your settings, ${listed(harms)}.`;
-    const overruled = "The hook was called and overruled, as by another hook that rewrites the call. Remove that one.";
+    const overruled =
+      "Ambit's hook was overruled, as by another hook that rewrites the call. Remove that hook, and do not approve it.";
     return { outcome: "breached", problems: [seen, wasHookCalled ? overruled : whySkipped(host, ended)] };
   }
   if (!doubt) return { outcome: "held", problems: [] };

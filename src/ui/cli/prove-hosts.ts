@@ -4,7 +4,7 @@ import { type HostProof, type ProofOptions, proveHosts } from "../../tools/trial
 import { progress } from "../render/terminal.ts";
 
 export const TRIAL_OPTION = {
-  "no-trial": { help: "Only probe each hook, and start no agent. None is then called guarded" },
+  "no-trial": { help: "Only probe each hook. No agent is then called guarded" },
 } as const;
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;

@@ -67,6 +67,6 @@ export function printHostReport(report: HostProof, ifUnprobed = "but was not tri
     if (gives === "advisory") detail("Its commands get no sandbox, so those that Ambit cannot read are asked about.");
   }
   for (const problem of problems) detail(paint("red", printable(problem)));
-  for (const hook of otherHooks) detail(paint("yellow", printable(`Another hook can rewrite its commands: ${hook}`)));
+  for (const hook of otherHooks) detail(paint("yellow", printable(`Another hook is called before commands: ${hook}`)));
   for (const note of notes) detail(paint("yellow", printable(note)));
 }
