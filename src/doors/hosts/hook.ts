@@ -139,12 +139,9 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
   }
 
   // A call that does not say where it is from, or whose it is, may be from a guarded session.
-  if (
-    call.isGuardedOnly &&
-    use.cwd !== undefined &&
-    use.session !== undefined &&
-    (!folder || (began && folder !== began))
-  ) {
+  const mayBeLeftAlone = call.isGuardedOnly && use.cwd !== undefined && use.session !== undefined;
+  const beganUnguarded = !folder || (began && folder !== began);
+  if (mayBeLeftAlone && beganUnguarded) {
     const projects = guardedProjects(env, realPath(began || cwd));
     if (!folder && projects.length === 0) return PASS;
     if (!folder || isWithinAny(realPath(folder), projects)) {

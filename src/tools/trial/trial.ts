@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import { redact } from "../../core/audit/redact.ts";
 import { listed, shorten } from "../../core/model/text.ts";
 import { removeTreeUnchecked } from "../../core/os/entries.ts";
 import { INSTALL_FOLDER } from "../../core/os/places.ts";
+import { systemProgram } from "../../core/os/programs.ts";
 import { HOSTS } from "../../doors/hosts/hosts.ts";
 import type { Site } from "../setup/setup.ts";
 import { CLIENTS, type ClientName } from "../verify/clients/clients.ts";
@@ -54,7 +56,9 @@ export async function tryClient(host: ClientName, site: Site, options: TrialOpti
       await model.close();
     }
   } finally {
-    removeTreeUnchecked(folder);
+    // The sandbox's last processes may still be dying, and `rm` follows no link that one of them swaps in.
+    const { status } = spawnSync(systemProgram("rm", site.env) ?? "/bin/rm", ["-rf", folder], { stdio: "ignore" });
+    if (status !== 0) removeTreeUnchecked(folder);
   }
 }
 
