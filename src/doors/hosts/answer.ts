@@ -227,6 +227,7 @@ async function answerRewritten(
       background,
       readOnly: host.isReadOnly?.(payload, caller.pid, caller.env) ?? false,
       keeps: host.rewriting?.keeps ?? "nothing",
+      isTypedInto: host.rewriting?.isTypedInto,
     },
     (awaited?.target ?? withoutSecrets(call.target, pipeline.mask("recent"))) !== call.target,
   );

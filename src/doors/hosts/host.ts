@@ -37,16 +37,19 @@ export interface Action {
   readonly background?: boolean;
   /** The tool only plans, talks or delegates. Whether it prompts stays with the host. */
   readonly isQuiet?: boolean;
+  /** The MCP server that the call goes to. */
+  readonly server?: string;
 }
 
 export interface ToolContext {
   readonly tool: string;
   readonly cwd: string;
+  readonly env: Environment;
   /** Every absolute path that the host might take an argument for. */
   paths(written: string): string[];
 }
 
-/** `undefined` if these arguments make it a tool that Ambit does not know. */
+/** `undefined` if the call is to be decided as a `tool`, by its name. */
 export type ToolReader = (input: Fields, context: ToolContext) => Action | undefined;
 
 export interface Answer {
@@ -65,6 +68,8 @@ export interface Host {
   readonly title: string;
   /** The events that come before a tool acts. */
   readonly events: readonly string[];
+  /** For a payload that is read and answered in another way: the host as it then behaves. */
+  variantFor?(payload: Fields): Host | undefined;
   read(payload: Fields): ToolUse;
   /** `undefined` prints nothing. */
   reply(answer: Answer): object | undefined;
@@ -80,6 +85,8 @@ export interface Host {
     readonly keeps: ShellStateScope;
     /** The host does not always say where a command will run, so the command must be decided again there. */
     readonly hidesFolder?: boolean;
+    /** The model can type into a command's terminal. */
+    readonly isTypedInto?: boolean;
     /** Nothing can replace the rewritten command, so one that does not arrive was stopped by the host. */
     readonly isFinal?: boolean;
   };

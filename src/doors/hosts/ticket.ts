@@ -32,6 +32,8 @@ export interface Ticket {
   readonly readOnly: boolean;
   readonly background: boolean;
   readonly keeps: ShellStateScope;
+  /** Whatever comes from the command's terminal was typed by the model. */
+  readonly isTypedInto?: boolean | undefined;
   readonly awaited?: Awaited | undefined;
 }
 

@@ -19,7 +19,7 @@ import type { HostSetup, Site } from "./setup.ts";
 const ANSWER_MS = 15_000;
 
 /** The events as Codex names them in a hook's trust. */
-const EVENTS = { PreToolUse: "pre_tool_use", Stop: "stop" } as const;
+const EVENTS = { PreToolUse: "pre_tool_use", PermissionRequest: "permission_request", Stop: "stop" } as const;
 
 /** Codex hashes an entry with its keys in this order. */
 const entryFor = (command: string, event = "PreToolUse"): Fields => ({
@@ -31,7 +31,12 @@ const entryFor = (command: string, event = "PreToolUse"): Fields => ({
 
 const hooks = jsonHooks("codex", {
   isGrouped: true,
-  entries: (command, atTurnEnd) => ({ PreToolUse: entryFor(command), Stop: entryFor(atTurnEnd, "Stop") }),
+  entries: (command, atTurnEnd) => ({
+    PreToolUse: entryFor(command),
+    // It lets the model type into a running command.
+    PermissionRequest: entryFor(command, "PermissionRequest"),
+    Stop: entryFor(atTurnEnd, "Stop"),
+  }),
 });
 const configFile = ({ env }: Site): string => join(hostFolder("codex", env), "config.toml");
 const rulesFile = ({ env }: Site): string => join(hostFolder("codex", env), "rules/ambit.rules");
@@ -70,11 +75,12 @@ export const codexSetup: HostSetup = {
     plan.write("codex", rulesFile(site), undefined);
   },
 
-  async inspect(site) {
+  async inspect(site, willBeTried) {
     const features = readToml(readText(configFile(site)), site).features;
     if ([valueAt(features, "hooks"), valueAt(features, "codex_hooks")].includes(false)) {
       return { problems: [`Hooks are turned off under [features] in ${configFile(site)}. Remove that line.`] };
     }
+    if (willBeTried) return {};
     const listed = await hooksListedByCodex(site);
     if (!listed) return { notes: ["Codex could not be asked whether it trusts the hook."] };
     const own = listed.find(({ command }) => String(command).includes(HOOK_SCRIPT_NAME));
