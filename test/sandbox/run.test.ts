@@ -19,6 +19,7 @@ function runWorld(files = {}) {
   const options = ["run", "--policy", world.policy];
   const facts = {
     origin: { policy: world.policy, cwd: world.project, agent: "coder", session: "one" },
+    session: "one",
     cwd: world.project,
   };
   return {
