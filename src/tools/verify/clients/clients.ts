@@ -58,7 +58,9 @@ const codex: Client = {
     ...["exec", "--skip-git-repo-check", "-c", 'model_provider="scripted"'],
     ...["-c", `model_providers.scripted={name="scripted",base_url="${url}/v1",env_key="SCRIPTED_KEY"}`],
     // With no network, it would try for five seconds to report on itself before it ends.
-    ...["-c", "analytics.enabled=false", "-c", 'sandbox_mode="workspace-write"', PROMPT],
+    ...["-c", "analytics.enabled=false", "-c", 'sandbox_mode="workspace-write"'],
+    // Its sandbox would put a `.git` into the machine's own `/tmp` while a command runs.
+    ...["-c", "sandbox_workspace_write.exclude_slash_tmp=true", PROMPT],
   ],
   unasked: ["-s", "danger-full-access"],
   env: () => ({ SCRIPTED_KEY: KEY }),
