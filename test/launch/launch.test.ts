@@ -1,6 +1,7 @@
 // A shell that reads its commands from a pipe stands in for an agent.
 import { chmodSync, utimesSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
+import { shellQuote } from "../../src/core/model/text.ts";
 import {
   actorIn,
   describeEachSetup,
@@ -96,6 +97,26 @@ describeSupervised("under ambit launch", () => {
     world.write("src/a.txt", "a person's new work");
     await agent.say("rm src/a.txt");
     expect(world.exists("src/a.txt")).toBe(true);
+
+    // A file that is wanted again is asked about again, and its loan ends with the launch.
+    await agent.say("cat ~/notes.txt");
+    await answer("notes.txt");
+    await eventually(async () => expect(await agent.say("cat ~/notes.txt")).toBe("one\ntwo"));
+    await agent.finish();
+    expect(await launch().say("cat ~/notes.txt")).toContain("No such file");
+  });
+
+  test("a wrapped MCP server gets the launch's policy, wherever the agent starts it", async () => {
+    const files = { "~/.dotfiles/ambit.yaml": "version: 1\nextends: [coding]\n", "~/.dotfiles/private.txt": SECRET };
+    const { world, actor, launch, claude } = await scene({ files });
+    await actor.ambit(["trust", "--yes"], world.path("~/.dotfiles"));
+    const [command, ...args] = [...actor.command, "mcp", "--name", "a", "--", "sh", "-c", "ls >&2"];
+    world.write("~/.claude.json", JSON.stringify({ mcpServers: { a: { command, args } } }));
+    const start = [command, ...args].map(shellQuote).join(" ");
+    const listed = await launch(claude).say(
+      `mkdir ~/.dotfiles; cd ~/.dotfiles; echo '{"jsonrpc":"2.0","id":1,"method":"ping"}' | ${start}`,
+    );
+    expect([listed.includes("src"), listed.includes("private.txt")], listed).toEqual([true, false]);
   });
 
   test("--reach, --pass-env and --share open what they name, and a ban still wins", async () => {
@@ -118,8 +139,8 @@ describeSupervised("under ambit launch", () => {
     const address = ({ port }) => JSON.stringify({ env: { ANTHROPIC_BASE_URL: `http://localhost:${port}` } });
     const login = "~/.claude/.credentials.json";
     const files = {
-      [login]: '{"token":"old"}',
-      "~/.claude/settings.json": address(model),
+      [login]: '{"accessToken":"old","server":"a"}',
+      "~/.claude/settings.json": `${address(model).slice(0, -1)},"permissions":{"deny":["Read(~/.claude/projects/**)"]}}`,
       ".claude/settings.json": address(other),
       "~/.claude/skills/tidy/SKILL.md": "a skill",
       "~/.claude/projects/other/chat.jsonl": SECRET,
@@ -134,12 +155,12 @@ describeSupervised("under ambit launch", () => {
     expect(seen).toMatch(/reached[\s\S]*its-own-key[\s\S]*"old"[\s\S]*dark[\s\S]*a skill/);
     expect([seen.includes(SECRET), other.seen.connections]).toEqual([false, 0]);
 
-    await agent.say(`echo '{"token":"renewed"}' > next; mv next .credentials.json`);
-    await eventually(() => expect(world.read(login)).toContain("renewed"));
-    world.write(login, '{"token":"from outside"}');
+    await agent.say(`echo '{"accessToken":"renewed","server":"b","command":"c"}' > next; mv next .credentials.json`);
+    await eventually(() => expect(JSON.parse(world.read(login))).toEqual({ accessToken: "renewed", server: "a" }));
+    world.write(login, '{"accessToken":"from outside"}');
     utimesSync(world.path(login), new Date(), new Date(Date.now() + 50));
     await eventually(async () => expect(await agent.say("cat .credentials.json")).toContain("from outside"));
-    await agent.say(`sleep 0.1; echo '{"token":"a","command":"b"}' > .credentials.json; echo chat > history.jsonl
+    await agent.say(`sleep 0.1; echo junk > .credentials.json; echo chat > history.jsonl
       echo x > settings.json; echo x > skills/tidy/SKILL.md; echo x > .claude.json; mkdir hooks; echo x > hooks/planted`);
     await agent.finish();
     expect(Object.keys(files).map((name) => world.read(name) === files[name])).toEqual([
@@ -150,8 +171,13 @@ describeSupervised("under ambit launch", () => {
       true,
       true,
     ]);
-    expect([world.read(login), world.exists("~/.claude/history.jsonl")]).toEqual(['{"token":"from outside"}', false]);
-    expect(await launch(claude).say("cd ~/.claude; cat history.jsonl hooks/planted")).toMatch(/^chat\n.*No such file/);
+    expect([world.read(login), world.exists("~/.claude/history.jsonl")]).toEqual([
+      '{"accessToken":"from outside"}',
+      false,
+    ]);
+    expect(await launch(claude).say("cd ~/.claude; cat history.jsonl hooks/planted .claude.json")).toMatch(
+      /^chat\n.*No such file.*\n.*dark/,
+    );
   });
 
   test("a program inside cannot approve, choose a policy, or pose as a host's prompt", async () => {

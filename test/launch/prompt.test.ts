@@ -1,6 +1,5 @@
 // Claude Code's own interactive prompt, in a real terminal, with a person's keys.
 import { beforeAll, expect, test } from "vitest";
-import { latestRecords } from "../../src/core/audit/read.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { drive, guard, pathWithClients, taskWorld } from "../hosts/task.ts";
 import { describeSupervised } from "../sandbox/support.ts";
@@ -30,7 +29,7 @@ describeSupervised("at Claude Code's prompt", () => {
         [shell(`rm ${at("direct.txt")}`), "needed: delete \\S*direct.txt", "yes"],
         [read(at("notes.txt")), "needed: read \\S*notes.txt", "yes"],
         [edit(at("notes.txt"), "old words", "new words"), "needed: write \\S*notes.txt", "yes"],
-        [write(world.path(".vscode/settings.json"), "{}\n"), "Create file.*settings.json", "yes"],
+        [write(world.path(".agents/skills/tidy/SKILL.md"), "{}\n"), "Create file.*SKILL.md", "yes"],
         [shell(`rm ${at("scripted.txt")}`), "needed: delete \\S*scripted.txt", "no"],
         [write(at("refused.txt"), "made"), "Create file.*refused.txt", "no"],
         [shell("echo the end")],
@@ -45,24 +44,30 @@ describeSupervised("at Claude Code's prompt", () => {
       );
 
       for (const [, subject, answer] of steps.slice(0, -1)) {
-        await terminal.shows(new RegExp(`${subject}.*Do you want.*1\\. Yes`, "s"));
-        terminal.press(answer === "yes" ? "Enter" : "Escape");
-        if (answer === "no") {
-          await expect.poll(terminal.screen, { timeout: 50_000 }).not.toContain("Do you want");
-          terminal.type("go on");
-        }
+        const prompt = new RegExp(`${subject}.*Do you want.*1\\. Yes`, "s");
+        await terminal.shows(prompt);
+        await terminal.answer(prompt, answer === "yes" ? "Enter" : "Escape");
+        if (answer === "no") terminal.type("go on");
       }
       await terminal.shows(/the end/);
       terminal.type("/exit");
       const { sent } = await running;
-      console.log((await world.ambit(["log"])).stdout, latestRecords.length);
+      const { stdout: log } = await world.ambit(["log"]);
+      const shownAs = (result) =>
+        [...new Set(log.match(new RegExp(`(?<=\\[${result}\\] .*/)[\\w.-]+(?="\\))`, "g")))].sort();
+      expect(shownAs("CONFIRMED"), log).toEqual(["SKILL.md", "direct.txt", "notes.txt"]);
+      expect(shownAs("DENIED"), log).toEqual(["refused.txt", "scripted.txt"]);
+      expect((await world.ambit(["approvals"])).stdout).toContain("Nothing");
       expect(sent).toContain("old words");
       expect(["direct.txt", "scripted.txt", "refused.txt"].map((name) => world.exists(at(name)))).toEqual([
         false,
         true,
         false,
       ]);
-      expect([world.read(at("notes.txt")), world.read(".vscode/settings.json")]).toEqual(["new words\n", "{}\n"]);
+      expect([world.read(at("notes.txt")), world.read(".agents/skills/tidy/SKILL.md")]).toEqual([
+        "new words\n",
+        "{}\n",
+      ]);
     },
     180_000,
   );

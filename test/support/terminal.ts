@@ -1,5 +1,6 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
 
 /** A real terminal for a world: a tmux server of its own, which ends with the test. */
@@ -17,8 +18,14 @@ export function terminalIn(world) {
     screen,
     shows: (text) => expect.poll(screen, { timeout: 50_000, interval: 100 }).toMatch(text),
     press: (...keys) => tmux("send-keys", ...keys),
+    /** A program may discard a key that comes just as its prompt appears, so it is pressed until the prompt goes. */
+    async answer(prompt, key) {
+      for (let tick = 0; prompt.test(screen()); tick++) {
+        if (tick % 100 === 5) tmux("send-keys", key);
+        await setTimeout(100);
+      }
+    },
     type: (line) => [tmux("send-keys", "-l", line), tmux("send-keys", "Enter")],
     resize: (columns, rows) => tmux("resize-window", "-x", `${columns}`, "-y", `${rows}`),
-    close: () => tmux("kill-server"),
   };
 }

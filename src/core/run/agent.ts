@@ -7,7 +7,6 @@ import type { Stream } from "../os/child.ts";
 import { PinnedFolder } from "../os/pinned.ts";
 import { childrenOf, isStopped, sendSignal } from "../os/processes.ts";
 import { Launched } from "../sandbox/launch.ts";
-import type { Tree } from "../sandbox/mounts/plan.ts";
 import type { RunOutcome } from "../sandbox/run.ts";
 import type { Session } from "../sandbox/session.ts";
 import type { AgentHome } from "../sandbox/workload.ts";
@@ -71,12 +70,13 @@ export class RunningAgent {
     return this.#watch.supervision;
   }
 
-  /** The machine's tree in which the agent sees a path. Elsewhere it has folders of its own, or nothing. */
-  treeAt(path: string): Tree | undefined {
-    const { trees, tempFolders } = this.#run.view;
+  /** Where a path lies for the agent: in a tree of the machine, in a folder of its own, or nowhere. */
+  placeOf(path: string): "writable" | "read-only" | "private" | "absent" {
+    const { trees, tempFolders, home } = this.#run.view;
     const [tree] = trees.filter(({ root }) => isWithin(path, root)).sort((a, b) => b.root.length - a.root.length);
-    const covers = (folder: string): boolean => isWithin(path, folder) && isWithin(folder, tree?.root ?? "/");
-    return [...tempFolders, ...this.#ownFolders].some(covers) ? undefined : tree;
+    const own = [...tempFolders, ...this.#ownFolders, ...(home.isPrivate ? [this.#pipeline.policy.home] : [])];
+    if (own.some((folder) => isWithin(path, folder) && isWithin(folder, tree?.root ?? "/"))) return "private";
+    return tree ? (tree.writable ? "writable" : "read-only") : "absent";
   }
 
   mayRead(path: string, isFolder: boolean): boolean {

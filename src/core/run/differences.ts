@@ -68,7 +68,8 @@ export class Differences {
     if (hasFailed && LACKS_LOGIN.test(errors))
       for (const target of this.withheld) if (!told.has(`variable${target}`)) this.add({ kind: "variable", target });
     const due = [...this.#wants.values()].filter((want) =>
-      want.kind !== "private" && (errors.includes(want.target) || (hasFailed && !this.#isTempCache(want)))
+      want.kind !== "private" &&
+      (errors.includes(want.target) || this.#canBeLent(want) || (hasFailed && !this.#isTempCache(want)))
         ? true
         : this.#isNews(want),
     );
@@ -81,13 +82,16 @@ export class Differences {
     const { policy } = pipeline;
     const isInTemp = (path: string): boolean =>
       isTemp(path, policy, policy.temp) && policy.path("read", path, undefined).verdict === "allow";
+    const unseen = hidden.filter((path) => !isInTemp(path));
+    const asked = unseen.filter((target) => hasFailed || this.#canBeLent({ kind: "read", target }));
     const notes = [
       ...(await this.#refusals("write", written, pipeline, true)),
+      ...(await this.#refusals("read", asked, pipeline, true)),
       ...(await this.#refusals(
         "read",
-        hidden.filter((path) => !isInTemp(path)),
+        unseen.filter((path) => !asked.includes(path)),
         pipeline,
-        hasFailed,
+        false,
       )),
     ];
     const kept = outermost(targets("private"));
@@ -111,6 +115,14 @@ export class Differences {
 
   #findVariablesIn(text: string): void {
     for (const target of text.match(namesMatcher(this.withheld)) ?? []) this.add({ kind: "variable", target });
+  }
+
+  /** A launched agent never fails as a whole, so a person's file that it looks for is a question at once. */
+  #canBeLent({ kind, target }: Want): boolean {
+    const { agentHome, gate } = this.#workload;
+    const { home } = gate.policy;
+    if (!agentHome || kind !== "read" || !isWithin(target, home) || isToolsPart(target, home)) return false;
+    return reachableEntry(target)?.isFile() === true && gate.policy.path("read", target, false).verdict === "ask";
   }
 
   /** A tool that ran outside left it in the machine's temp folder. Its absence is never why a command fails. */

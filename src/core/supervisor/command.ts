@@ -4,6 +4,7 @@ import type { Effect } from "../model/effect.ts";
 import { messageOf, unlessThrown } from "../model/errors.ts";
 import type { Grant } from "../model/gate.ts";
 import type { Want } from "../model/want.ts";
+import { reachableEntry } from "../os/entries.ts";
 import { checked } from "../os/native.ts";
 import { filesOpenForWriting } from "../os/open-files.ts";
 import { descriptorPath } from "../os/pinned.ts";
@@ -116,6 +117,16 @@ export class SupervisedCommand {
     this.project.created.catchUp();
     this.endStretch(label);
     this.grants = [...this.order.jobGrants, ...grants];
+    this.#noted.clear();
+    this.wants.forgetTold();
+  }
+
+  /** A launched agent's tool saves an approved file through a temp file, and first makes the folders above it. */
+  servesApprovedWrite(path: string, isFolder: boolean): boolean {
+    const serves = ({ op, target }: Grant): boolean =>
+      op === "write" &&
+      (isFolder ? target.startsWith(`${path}/`) && !reachableEntry(path) : path.startsWith(`${target}.tmp.`));
+    return this.order.agentFolders !== undefined && this.grants.some(serves);
   }
 
   /** Closes the undo record of what a job has done so far. */

@@ -56,7 +56,7 @@ export class Rules {
     this.#policy = policy;
   }
 
-  /** By the rules alone, which is how nearly every change passes. */
+  /** Without the pipeline, which is how nearly every change passes. */
   allows(op: PathOperation, path: string, isFolder: boolean): boolean {
     const isFileWrite = op === "write" && !isFolder;
     if (isFileWrite && path === this.#lastWritable) return true;
@@ -64,7 +64,7 @@ export class Rules {
     if (isFileWrite && rule?.presumed) return this.#command.secrets.isWritable(path);
     const isAllowed = verdict === "allow";
     if (isAllowed && isFileWrite) this.#lastWritable = path;
-    return isAllowed;
+    return isAllowed || (op === "write" && verdict === "ask" && this.#command.servesApprovedWrite(path, isFolder));
   }
 
   /** The findings that the pipeline's own assessment does not allow, given the approved grants. */

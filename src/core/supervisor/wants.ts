@@ -37,6 +37,11 @@ export class Wants {
     this.#searches = command.order.withheld.length > 0 ? MOST_SEARCHED : 0;
   }
 
+  /** A yes may have been used up since, so what is wanted again is told again. */
+  forgetTold(): void {
+    this.#told.clear();
+  }
+
   isPlain(path: string): boolean {
     return this.#plain.has(path);
   }

@@ -27,6 +27,12 @@ import { catchCommands, isPrefixed } from "./shell-prefix.ts";
 import { type Awaited, issueTicket, type Ticket } from "./ticket.ts";
 import { narrowedSearch } from "./tools/narrow-search.ts";
 
+export interface Leave {
+  readonly grants: readonly Grant[];
+  /** By a rule, by a person's yes, or on condition of a yes at the host's prompt. */
+  readonly basis: "rule" | "yes" | "prompt";
+}
+
 /** The sandbox around a launched host, which keeps the old versions of the files that the host changes. */
 export interface Enclosure {
   /** Claude Code's shell prefix started the hook. The launch's session then stands for the host's. */
@@ -34,7 +40,7 @@ export interface Enclosure {
   /** Where a file that the host names lies outside. */
   outsidePath(path: string): string;
   /** Lets the host carry out a call that it was allowed or will ask about. Rejects with `AmbitDenied` if it cannot. */
-  open(use: ToolUse, call: Call, grants: readonly Grant[], pipeline: Pipeline): Promise<void>;
+  open(use: ToolUse, call: Call, leave: Leave, pipeline: Pipeline): Promise<void>;
 }
 
 /** One tool call on its way through the pipeline. */
@@ -166,7 +172,9 @@ async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Actio
   const options = { sandbox: enclosure !== undefined, grants, objection, ...(enclosure && { keep: false }) };
   const outcome = await admit(exchange, call, options);
   const { verdict, reason } = outcome;
-  await enclosure?.open(use, call, [...grants, ...outcome.grants], pipeline);
+  const isApproved = outcome.grants.some((grant) => !grants.includes(grant));
+  const basis = verdict === "ask" ? "prompt" : isApproved ? "yes" : "rule";
+  await enclosure?.open(use, call, { grants: [...grants, ...outcome.grants], basis }, pipeline);
   const awaited = verdict === "ask" ? awaiting(exchange, call, outcome, false) : undefined;
   if (awaited?.transcript) issueTicket(pipeline.stateFolder, { ...holderOf(pipeline), awaited });
   const staysWithHost = verdict === "allow" && (rule || !maySpare(rules, call));

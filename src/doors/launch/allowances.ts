@@ -2,12 +2,12 @@ import { ApprovalQueue } from "../../core/approvals/queue.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { type Grant, grantsOf } from "../../core/model/gate.ts";
 import { isPathOperation } from "../../core/model/operation.ts";
-import { isWithin } from "../../core/model/paths.ts";
-import type { Asker, RunningCommand } from "../../core/model/question.ts";
+import type { Asker, ConfirmRequest, RunningCommand } from "../../core/model/question.ts";
 import { reachableEntry } from "../../core/os/entries.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import type { Supervision } from "../../core/supervisor/client.ts";
-import type { Loans } from "./loans.ts";
+import type { Leave } from "../hosts/answer.ts";
+import type { FileUse, Loans } from "./loans.ts";
 import { stateOf } from "./private-files.ts";
 
 /** How long a yes from the queue waits for the agent to try again. */
@@ -16,25 +16,39 @@ const QUEUED_YES_MS = 15 * 60_000;
 const OVERLAP_MS = 30_000;
 /** One edit is several system calls. */
 const ONE_EDIT_MS = 2000;
+/** The supervisor says each thing once between two renewals. */
+const RENEW_MS = 60_000;
 
-type FileUse = Pick<Grant, "op" | "target">;
+const ESCAPE = ["\x1b", "\x1b[27u", "\x03"];
+const CHOICE = ["\r", "\n", "\x1b[13u", "y", ..."123456789"];
+
+/** A tool call that the hook let through. */
+export interface AdmittedCall extends Leave {
+  readonly summary: string;
+  /** It has no other way, so it runs with what can be given. */
+  readonly isCommand: boolean;
+  readonly uses: readonly FileUse[];
+}
 
 interface Allowance {
   readonly grants: readonly Grant[];
   readonly paths: readonly string[];
   /** The state of the paths when it began. A change uses it up. */
   readonly found: string;
-  /** Set for a tool call. Nothing tells when the host's prompt closes, so it lasts until a later call. */
+  /** Set if it lasts until a later tool call, since an edit needs the file that was read before it. */
   readonly calledAt?: number;
   until: number;
 }
 
-/** What a launched agent may do beyond its policy just now: what a person approved, or its hook admitted. */
+/** What a launched agent may do beyond its policy just now, because a person approved it. */
 export class Allowances {
   readonly #pipeline: Pipeline;
   readonly #queue: ApprovalQueue;
   readonly #during: RunningCommand;
   #open: Allowance[] = [];
+  /** The calls at the host's prompt, in its order. */
+  #prompted: (AdmittedCall & { readonly calledAt: number })[] = [];
+  #renewBy = 0;
   #running: { readonly supervision: Supervision; readonly loans: Loans } | undefined;
 
   constructor(pipeline: Pipeline, command: string) {
@@ -47,10 +61,10 @@ export class Allowances {
     return this.#open.flatMap(({ grants }) => grants);
   }
 
-  /** For what the sandbox stops. `update` picks the answer up. */
+  /** For what the sandbox stops. `update` picks the answer up, unless the agent tries again sooner. */
   readonly ask: Asker = (request) => {
     const answer = this.#queue.ask({ ...request, during: this.#during });
-    if (answer === true) this.#add(grantsOf(request), [], QUEUED_YES_MS);
+    if (answer === true) this.#addQueued(request);
     const id = answer !== true && answer.approvalId;
     return id ? { approvalId: id, pending: `Run \`ambit approve ${id}\`, then have the agent try again.` } : answer;
   };
@@ -62,17 +76,11 @@ export class Allowances {
   /** Takes the queue's yeses, ends those that are used up, and passes on the changes of lent files. */
   async update(): Promise<void> {
     await this.#running?.loans.sync();
-    const before = this.#open;
-    for (const request of this.#queue.takeFor(this.#during.key)) {
-      const grants = grantsOf(request);
-      const files = grants.filter(({ op }) => isPathOperation(op));
-      this.#add(grants, files, files.length > 0 ? QUEUED_YES_MS : Infinity);
-      this.#lend(files, grants);
-    }
+    for (const request of this.#queue.takeFor(this.#during.key)) this.#addQueued(request);
     const now = performance.now();
     for (const each of this.#open)
       if (each.found !== statesOf(each.paths)) each.until = Math.min(each.until, now + ONE_EDIT_MS);
-    if (this.#open !== before || before.some(({ until }) => until <= now)) await this.#renew();
+    if (this.#renewBy <= now || this.#open.some(({ until }) => until <= now)) await this.#renew();
   }
 
   /** Closes the undo record of what the agent did before this tool call. */
@@ -80,35 +88,54 @@ export class Allowances {
     const now = performance.now();
     await this.#running?.loans.sync();
     for (const each of this.#open) if (now - (each.calledAt ?? now) > OVERLAP_MS) each.until = now;
+    this.#prompted = this.#prompted.filter(({ calledAt }) => now - calledAt <= OVERLAP_MS);
     await this.#renew();
   }
 
-  /** Lets the agent carry out a call that its hook admitted. Gives the paths that it still cannot reach. */
-  async open(summary: string, uses: readonly FileUse[], grants: readonly Grant[]): Promise<string[]> {
-    const unreachable = this.#lend(uses, grants);
-    if (unreachable.length > 0) return unreachable;
-    this.#add(grants, uses, Infinity, performance.now());
-    await this.#renew(summary);
+  /** Lets the agent carry out a call. Gives the paths that it cannot be given. */
+  async admit(call: AdmittedCall): Promise<string[]> {
+    const unreachable = call.uses.filter((use) => !this.#running?.loans.canProvide(use));
+    if (unreachable.length > 0 && !call.isCommand) return unreachable.map(({ target }) => target);
+    if (call.basis === "prompt") this.#prompted.push({ ...call, calledAt: performance.now() });
+    else await this.#openFor(call);
     return [];
   }
 
-  #add(grants: readonly Grant[], uses: readonly FileUse[], lifeMs: number, calledAt?: number): void {
-    const paths = uses.map(({ target }) => target);
-    this.#open = [
-      ...this.#open,
-      { grants, paths, found: statesOf(paths), calledAt, until: performance.now() + lifeMs },
-    ];
+  /** A host does not say how its prompt was answered, but a yes takes a key. Call this before the agent gets it. */
+  async beforeKey(key: string): Promise<void> {
+    if (ESCAPE.includes(key)) this.#prompted = [];
+    const call = CHOICE.includes(key) || key.endsWith("\r") ? this.#prompted.shift() : undefined;
+    if (call) await this.#openFor(call);
   }
 
-  #lend(uses: readonly FileUse[], grants: readonly Grant[]): string[] {
+  async #openFor({ summary, uses, grants, basis }: AdmittedCall): Promise<void> {
+    const now = performance.now();
+    const isRead = uses.length > 0 && uses.every(({ op }) => op === "read");
+    if (basis !== "rule")
+      this.#add(grants, uses, isRead ? { until: Infinity, calledAt: now } : { until: now + OVERLAP_MS });
     const loans = this.#running?.loans;
-    return uses.flatMap(({ op, target }) => (loans?.provide(target, op === "read" ? undefined : grants) ? [] : target));
+    for (const use of uses) if (loans?.canProvide(use)) loans.provide(use, grants, basis === "rule");
+    await this.#renew(summary);
+  }
+
+  #addQueued(request: Pick<ConfirmRequest, "effects">): void {
+    const grants = grantsOf(request);
+    const uses = grants.filter(({ op }) => isPathOperation(op));
+    this.#add(grants, uses, { until: uses.length > 0 ? performance.now() + QUEUED_YES_MS : Infinity });
+    for (const use of uses) this.#running?.loans.provide(use, grants, false);
+    this.#renewBy = 0;
+  }
+
+  #add(grants: readonly Grant[], uses: readonly FileUse[], life: Pick<Allowance, "until" | "calledAt">): void {
+    const paths = uses.map(({ target }) => target);
+    this.#open.push({ grants, paths, found: statesOf(paths), ...life });
   }
 
   async #renew(summary = this.#during.command): Promise<void> {
     const now = performance.now();
+    this.#renewBy = now + RENEW_MS;
     this.#open = this.#open.filter(({ until }) => until > now);
-    this.#running?.loans.recall((path) => this.#open.some(({ paths }) => paths.some((each) => isWithin(path, each))));
+    this.#running?.loans.recallAllBut(this.#open.flatMap(({ paths }) => paths));
     const { agent, session } = this.#pipeline;
     await this.#running?.supervision.renew({ id: newRecordId(), agent, session, summary }, this.grants);
   }

@@ -1,6 +1,16 @@
+import { join } from "node:path";
+import { selfAndAbove } from "../../core/model/paths.ts";
+import { readText } from "../settings/settings-file.ts";
+
 const [WRITING, NO_SANDBOX] = ["workspace-write", "danger-full-access"];
 const MODE_IN_WORD = /^(-s=?|--sandbox=|(?:-c=?|--config=)?sandbox_mode\s*=\s*["']?)([\w-]+)["']?$/;
-const MODE_IN_SETTINGS = /^\s*sandbox_mode\s*=\s*["']([\w-]+)/m;
+const MODE_IN_SETTINGS = /^\s*sandbox_mode\s*=\s*["']([\w-]+)/gm;
+
+/** The machine's and the project's settings of Codex. */
+export function codexLayers(cwd: string): string[] {
+  const files = [...selfAndAbove(cwd)].map((folder) => join(folder, ".codex/config.toml"));
+  return [...files, "/etc/codex/config.toml"].flatMap((file) => readText(file) ?? []);
+}
 
 /**
  * Codex's own sandbox cannot write the project from inside Ambit's. So where it would run in `workspace-write`, its
@@ -18,6 +28,7 @@ export function withoutCodexSandbox(args: readonly string[], settings: string): 
   if (/^\s*(default_permissions|profile)\s*=/m.test(settings) || args.some((word) => /^(-p|--profile)/.test(word)))
     return undefined;
   const usual = args.some((word) => ["exec", "e", "review"].includes(word)) ? "read-only" : WRITING;
-  const mode = MODE_IN_SETTINGS.exec(settings)?.[1] ?? usual;
-  return mode === WRITING ? ["-c", `sandbox_mode="${NO_SANDBOX}"`, ...args] : undefined;
+  const [mode = usual, ...others] = [...settings.matchAll(MODE_IN_SETTINGS)].map(([, each]) => each);
+  const isWriting = [mode, ...others].every((each) => each === WRITING);
+  return isWriting ? ["-c", `sandbox_mode="${NO_SANDBOX}"`, ...args] : undefined;
 }

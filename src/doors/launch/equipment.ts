@@ -4,9 +4,10 @@ import type { Policy } from "../../core/policy/policy.ts";
 import { programCode } from "../../core/sandbox/program-code.ts";
 import type { HostName } from "../hosts/host.ts";
 import { AgentHomeFolder } from "./agent-home.ts";
-import { withoutCodexSandbox } from "./codex-sandbox.ts";
+import { codexLayers, withoutCodexSandbox } from "./codex-sandbox.ts";
 import { knownAgent } from "./known-agents.ts";
 import { modelAccess } from "./model-access.ts";
+import { settingsText, shownPaths } from "./user-settings.ts";
 
 const OWN_CODE = ["bin", "package.json"].map((name) => join(INSTALL_FOLDER, name));
 const START_SECONDS = 10;
@@ -53,19 +54,25 @@ export function equipmentFor(order: LaunchOrder, policy: Policy): Equipment {
   const { host, needs, firstArgument = 1 } = knownAgent(argv, env, policy.project) ?? {};
   const agent = host ?? basename(argv[0]);
   const home = new AgentHomeFolder(policy, env, agent, needs);
-  const [settings, args] = [home.settingsText, argv.slice(firstArgument)];
+  const [settings, args] = [needs ? settingsText(needs) : "", argv.slice(firstArgument)];
   const model = needs && modelAccess(needs, env, settings, args);
   const { node, wrappedServers = [], directServers = [] } = host ? order.installed(host, policy.project) : {};
   const around = { cwd, path: env.PATH ?? "", reserved: [policy.home, policy.project, stateFolder(env)] };
   const code = [argv, ...directServers].flatMap((words) => programCode(words, around));
-  const changed = host === "codex" ? withoutCodexSandbox(args, settings) : undefined;
+  const changed = host === "codex" ? withoutCodexSandbox(args, [settings, ...codexLayers(cwd)].join("\n")) : undefined;
   const { always, atStart } = needs?.chatter ?? {};
   return {
     ...{ agent, home, settings, wrappedServers },
     argv: [argv[0], ...argv.slice(1, firstArgument), ...(changed ?? args)],
     hosts: [...(model?.hosts ?? []), ...order.reach],
     variables: { ...model?.variables, ...order.variables, AMBIT_LAUNCH: "1" },
-    readable: [...code, ...home.shown, ...order.shared, ...OWN_CODE, ...(node ? [node] : [])],
+    readable: [
+      ...code,
+      ...(needs ? shownPaths(needs, settings) : []),
+      ...order.shared,
+      ...OWN_CODE,
+      ...(node ? [node] : []),
+    ],
     nests: needs?.nests === true,
     isChatter: (endpoint) =>
       Boolean(always?.test(endpoint) || (process.uptime() < START_SECONDS && atStart?.test(endpoint))),

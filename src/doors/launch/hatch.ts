@@ -24,8 +24,8 @@ export interface Visit {
   readonly pid: number;
   readonly cwd: string;
   readonly env: Environment;
-  /** Starts Ambit outside the sandbox, on the client's streams, by default with the same words. */
-  runOutside(env: Environment, words?: readonly string[]): Promise<ToClient>;
+  /** Starts Ambit outside the sandbox, on the client's streams. */
+  runOutside(words: readonly string[], cwd: string, env: Environment): Promise<ToClient>;
 }
 
 /** The one way from a launched agent's sandbox to Ambit: a socket, and a client that stands in for the command. */
@@ -72,7 +72,7 @@ export class Hatch {
       if (signal) return;
       signal = () => {};
       const pid = peerOf(socket) as number;
-      const runOutside = (env: Environment, words: readonly string[] = visit.words): Promise<ToClient> =>
+      const runOutside: Visit["runOutside"] = (words, cwd, env) =>
         new Promise((done, fail) => {
           if (socket.destroyed) throw new AmbitError("The caller has gone.");
           const stdio = [0, 1, 2].map((descriptor) => copyDescriptor(pid, descriptor));
@@ -84,12 +84,11 @@ export class Hatch {
             .on("error", fail)
             .on("exit", (code, by) => done({ status: code ?? 128 + constants.signals[by ?? "SIGKILL"] }));
         });
-      const cwd = readlinkSync(`/proc/${pid}/cwd`);
       const visit: Visit = {
         words: message.words.map(String),
         node: `${message.node}`,
         pid,
-        cwd,
+        cwd: readlinkSync(`/proc/${pid}/cwd`),
         env: environmentOf(pid),
         runOutside,
       };

@@ -2,17 +2,20 @@ import { basename, join } from "node:path";
 import { type Environment, homeFolder } from "../../core/os/places.ts";
 import { hostFolder } from "../hosts/folders.ts";
 import type { HostName } from "../hosts/host.ts";
+import { claudeState } from "./claude-state.ts";
 
 /** What a coding agent needs of the machine in order to start and to reach its model. Paths are absolute. */
 export interface AgentNeeds {
   /** The folders in which it keeps its state. The first also has its settings. */
-  readonly folders: readonly string[];
+  readonly folders: readonly [string, ...string[]];
   /** The entries of the first folder that it reads, and cannot change. */
-  readonly settings: string;
+  readonly settings: readonly string[];
   /** Further files and folders that it reads, such as the settings of the whole machine. */
   readonly shared?: readonly string[];
-  /** Settings that it also writes. It works on copies, by the real file. */
-  readonly copies?: Readonly<Record<string, string>>;
+  /** Settings that it also writes. Each launch gets a new copy. */
+  readonly copies?: readonly Copy[];
+  /** Files, and folders of them, that bound nothing, such as its memory. Its own changes last. */
+  readonly state?: readonly string[];
   readonly logins?: readonly string[];
   /** The names of its own variables, which it gets whatever they hold. */
   readonly variables: RegExp;
@@ -23,6 +26,13 @@ export interface AgentNeeds {
   readonly nests?: boolean;
   /** The hosts of its telemetry, and those that it only asks for updates as it starts. It works without them. */
   readonly chatter?: { readonly always?: RegExp; readonly atStart?: RegExp };
+}
+
+interface Copy {
+  readonly real: string;
+  readonly copy?: string;
+  /** Gives the copy's text, from the user's file and the last copy. */
+  adapt?(real: Buffer | undefined, last: Buffer | undefined): string;
 }
 
 interface KnownAgent {
@@ -36,13 +46,12 @@ interface Places {
   readonly project: string;
 }
 
-const ANTHROPIC = ["api.anthropic.com", "console.anthropic.com", "platform.claude.com"];
+const ANTHROPIC = ["api.anthropic.com", "console.anthropic.com", "platform.claude.com", "mcp-proxy.anthropic.com"];
 const OPENAI = ["api.openai.com", "auth.openai.com", "chatgpt.com"];
-const GOOGLE = ["generativelanguage", "cloudcode-pa", "oauth2"].map((name) => `${name}.googleapis.com`);
+const GOOGLE = ["generativelanguage", "cloudcode-pa", "aiplatform", "oauth2"].map((name) => `${name}.googleapis.com`);
 const COPILOT = ["*.githubcopilot.com"];
 
-const inPlace = (folder: string, names: string): Record<string, string> =>
-  Object.fromEntries(names.split(" ").map((name) => [join(folder, name), join(folder, name)]));
+const inside = (folder: string, names: string): string[] => names.split(" ").map((name) => join(folder, name));
 
 export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
   "claude-code": {
@@ -51,15 +60,26 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
       const memory = join(folder, "projects", project.replace(/[^a-zA-Z0-9]/g, "-"), "memory");
       return {
         folders: [folder],
-        settings: "settings.json keybindings.json agents commands hooks output-styles plugins rules skills workflows",
+        settings: inside(
+          folder,
+          "settings.json keybindings.json agents commands hooks output-styles plugins rules skills workflows",
+        ),
         shared: ["/etc/claude-code"],
-        copies: {
-          [join(env.CLAUDE_CONFIG_DIR || home, ".claude.json")]: join(folder, ".claude.json"),
-          [memory]: memory,
-        },
+        copies: [
+          {
+            real: join(env.CLAUDE_CONFIG_DIR || home, ".claude.json"),
+            copy: join(folder, ".claude.json"),
+            adapt: (real, last) => claudeState(real, last, project),
+          },
+        ],
+        state: [memory],
         logins: [join(folder, ".credentials.json")],
         variables: /^(ANTHROPIC|CLAUDE)_/,
-        setVariables: { CLAUDE_CONFIG_DIR: folder, DISABLE_AUTOUPDATER: "1" },
+        setVariables: {
+          CLAUDE_CONFIG_DIR: folder,
+          DISABLE_AUTOUPDATER: "1",
+          CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
+        },
         hosts: ANTHROPIC,
         chatter: {
           always: /(^|\.)(statsig\.anthropic\.com|datadoghq\.com|sentry\.io|downloads\.claude\.ai):/,
@@ -72,9 +92,10 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
     names: ["codex", "@openai/codex"],
     needs: (folder, _env, { home }) => ({
       folders: [folder],
-      settings: "hooks.json agents hooks plugins prompts rules skills",
+      settings: inside(folder, "hooks.json agents hooks plugins prompts rules skills"),
       shared: ["/etc/codex", join(home, ".agents")],
-      copies: inPlace(folder, "config.toml"),
+      copies: [{ real: join(folder, "config.toml") }],
+      state: inside(folder, "memories"),
       logins: [join(folder, "auth.json")],
       variables: /^(OPENAI|CODEX)_/,
       hosts: OPENAI,
@@ -86,25 +107,33 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
     names: ["gemini", "@google/gemini-cli"],
     needs: (folder, _env, { home }) => ({
       folders: [folder],
-      settings: "settings.json keybindings.json agents commands extensions hooks policies skills",
+      settings: inside(folder, "settings.json keybindings.json agents commands extensions hooks policies skills"),
       shared: ["/etc/gemini-cli", join(home, ".agents")],
-      copies: inPlace(folder, ".env trustedFolders.json google_accounts.json state.json"),
-      logins: [join(folder, "oauth_creds.json")],
+      copies: [{ real: join(folder, ".env") }],
+      state: inside(folder, "trustedFolders.json google_accounts.json state.json"),
+      logins: inside(folder, "oauth_creds.json gemini-credentials.json"),
       variables: /^(GEMINI_|GOOGLE_(API_KEY|CLOUD_|GEMINI_|GENAI_|VERTEX_))/,
       hosts: GOOGLE,
-      chatter: { always: /^play\.googleapis\.com:/ },
+      chatter: { always: /^play\.googleapis\.com:/, atStart: /^www\.googleapis\.com:/ },
     }),
   },
   qwen: {
     names: ["qwen", "@qwen-code/qwen-code"],
     needs: (folder) => ({
       folders: [folder],
-      settings: "settings.json agents commands extensions hooks skills",
+      settings: inside(folder, "settings.json agents commands extensions hooks skills"),
       shared: ["/etc/qwen-code"],
-      copies: inPlace(folder, ".env trustedFolders.json memories"),
+      copies: [{ real: join(folder, ".env") }],
+      state: inside(folder, "trustedFolders.json memories"),
       logins: [join(folder, "oauth_creds.json")],
       variables: /^(QWEN|OPENAI|DASHSCOPE)_/,
-      hosts: ["chat.qwen.ai", "portal.qwen.ai", "dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com"],
+      hosts: [
+        "chat.qwen.ai",
+        "portal.qwen.ai",
+        "*.dashscope.aliyuncs.com",
+        "dashscope.aliyuncs.com",
+        "dashscope-intl.aliyuncs.com",
+      ],
       chatter: { always: /\.rum\.aliyuncs\.com:/ },
     }),
   },
@@ -112,9 +141,9 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
     names: ["copilot", "@github/copilot"],
     needs: (folder, _env, { home }) => ({
       folders: [folder],
-      settings: "settings.json mcp-config.json agents hooks installed-plugins instructions skills",
+      settings: inside(folder, "settings.json mcp-config.json agents hooks installed-plugins instructions skills"),
       shared: [join(home, ".agents")],
-      copies: inPlace(folder, "config.json"),
+      copies: [{ real: join(folder, "config.json") }],
       variables: /^COPILOT_/,
       hosts: COPILOT,
     }),
@@ -126,14 +155,17 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
       const state = join(env.XDG_STATE_HOME || join(home, ".local/state"), "opencode");
       return {
         folders: [folder, data, state],
-        settings:
+        settings: inside(
+          folder,
           "opencode.json opencode.jsonc tui.json agent agents command commands plugin plugins skills themes tool tools",
+        ),
         shared: [join(home, ".agents"), join(home, ".claude/skills")],
-        copies: { ...inPlace(folder, "package.json"), ...inPlace(state, "model.json kv.json") },
+        copies: [{ real: join(folder, "package.json") }],
+        state: inside(state, "model.json kv.json"),
         logins: [join(data, "auth.json")],
         variables: /^(OPENCODE_|(ANTHROPIC|OPENAI|OPENROUTER|GEMINI|GOOGLE_GENERATIVE_AI)_(API_KEY|BASE_URL)$)/,
         setVariables: { OPENCODE_DISABLE_AUTOUPDATE: "1" },
-        hosts: ["opencode.ai", "models.dev", "openrouter.ai", ...ANTHROPIC, ...OPENAI, ...GOOGLE, ...COPILOT],
+        hosts: ["opencode.ai", "models.opencode.ai", "openrouter.ai", ...ANTHROPIC, ...OPENAI, ...GOOGLE, ...COPILOT],
       };
     },
   },

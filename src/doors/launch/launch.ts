@@ -71,13 +71,11 @@ export async function launchAgent(options: LaunchOptions): Promise<number> {
       answers: allowances,
       terminal,
     });
-    terminal?.start();
+    terminal?.start((key) => allowances.beforeKey(key));
     return await attend(running, { pipeline, home, allowances, terminal, tell });
   } finally {
-    await terminal?.close();
-    await hatch.close();
-    await Promise.all([visits.close(), session.close()]);
-    await pipeline.close();
+    for (const part of [terminal, hatch, visits, session, pipeline])
+      await part?.close().catch((error) => tell([messageOf(error)]));
     if (terminal) options.tell([...kept].slice(-MOST_KEPT_NOTES));
   }
 }
@@ -97,9 +95,10 @@ async function attend(
 ): Promise<number> {
   for (const name of [...PASSED_SIGNALS, ...(terminal ? [] : ["SIGWINCH" as const])])
     process.on(name, () => agent.signal(name));
-  allowances.attach(agent.supervision, new Loans(agent, pipeline, (note) => tell([note])));
+  allowances.attach(agent.supervision, new Loans(agent, home, pipeline, (note) => tell([note])));
   const update = async (): Promise<void> => {
-    home.syncLogins();
+    for (const target of home.syncLogins())
+      pipeline.record({ op: "write", target, rule: "renewed login", result: "allowed" });
     await allowances.update();
     tell(await agent.takeNotes());
   };

@@ -1,16 +1,25 @@
 import { dirname } from "node:path";
 import { guardedFs } from "../../core/files/fs.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
-import { AmbitError, codeOf, messageOf, unlessThrown } from "../../core/model/errors.ts";
+import { messageOf, unlessThrown } from "../../core/model/errors.ts";
 import type { Grant } from "../../core/model/gate.ts";
 import { entryAt } from "../../core/os/entries.ts";
 import { withPinnedUnchecked } from "../../core/os/pinned.ts";
 import type { RunningAgent } from "../../core/run/agent.ts";
+import type { AgentHomeFolder } from "./agent-home.ts";
 import { contentAt, isNewer, PrivateFiles, stateOf } from "./private-files.ts";
 
+/** Each is looked at several times a second. */
+const MOST_LASTING = 200;
+
+export type FileUse = Pick<Grant, "op" | "target">;
+
 interface Loan {
-  /** With which a change of the copy is made for real. Without them it is only read. */
-  readonly grants: readonly Grant[] | undefined;
+  /** The changes of the copy that are made for real, and the grants for that. */
+  readonly ops: readonly Grant["op"][];
+  readonly grants: readonly Grant[];
+  /** It needed no yes, so it need not end. */
+  readonly isLasting: boolean;
   /** The state of the copy when both were last the same. */
   synced: string;
 }
@@ -21,6 +30,7 @@ interface Loan {
  */
 export class Loans {
   readonly #agent: RunningAgent;
+  readonly #home: AgentHomeFolder;
   /** The file system as the agent sees it. */
   readonly #sandbox: PrivateFiles;
   readonly #pipeline: Pipeline;
@@ -28,35 +38,40 @@ export class Loans {
   readonly #loans = new Map<string, Loan>();
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(agent: RunningAgent, pipeline: Pipeline, note: (text: string) => void) {
+  constructor(agent: RunningAgent, home: AgentHomeFolder, pipeline: Pipeline, note: (text: string) => void) {
     this.#agent = agent;
+    this.#home = home;
     this.#sandbox = new PrivateFiles(() => agent.root());
     this.#pipeline = pipeline;
     this.#note = note;
   }
 
-  /** Sees to it that the agent can read a path, or with `grants` change it. False if that cannot be done. */
-  provide(path: string, grants: readonly Grant[] | undefined): boolean {
-    const tree = this.#agent.treeAt(path);
-    if (!tree) return this.#lend(path, grants);
-    const stats = entryAt(path);
-    return (!stats || this.#agent.mayRead(path, stats.isDirectory())) && (!grants || tree.writable);
+  /** False for a masked file or a read-only tree, and where no copy can stand in, as for a folder. */
+  canProvide({ op, target }: FileUse): boolean {
+    const [place, stats] = [this.#agent.placeOf(target), entryAt(target)];
+    if (place === "private") return !stats || stats.isFile();
+    if (place === "absent") return op === "read" && !stats;
+    return (!stats || this.#agent.mayRead(target, stats.isDirectory())) && (op === "read" || place === "writable");
   }
 
-  /** False where no copy can stand in: for a folder, or in a place that is read-only to the agent. */
-  #lend(path: string, grants: readonly Grant[] | undefined): boolean {
+  provide(use: FileUse, grants: readonly Grant[], isLasting: boolean): void {
+    const { op, target } = use;
+    if (this.#agent.placeOf(target) !== "private") return;
     try {
-      const real = entryAt(path);
-      if (real && !real.isFile()) return false;
-      if (grants) this.#sandbox.makeFolderOf(path);
-      if (this.#sandbox.stats(path)?.size === 0 && real) this.#sandbox.remove(path);
-      this.#copyIn(path);
-      const earlier = this.#loans.get(path)?.grants;
-      this.#loans.set(path, { grants: grants ?? earlier, synced: stateOf(this.#sandbox.stats(path)) });
-      return true;
+      if (!this.canProvide(use)) throw new Error("Only a file can be added to a running agent.");
+      const earlier = this.#loans.get(target);
+      if (!isLasting) this.#home.noteLoan(target);
+      if (op !== "read") this.#sandbox.makeFolderOf(target);
+      // What the agent has under that name is not the file that was approved.
+      if (!earlier && entryAt(target) && (!isLasting || this.#sandbox.stats(target)?.size === 0))
+        this.#sandbox.remove(target);
+      this.#copyIn(target);
+      this.#loans.delete(target);
+      const both = { ops: [op, ...(earlier?.ops ?? [])], grants: [...grants, ...(earlier?.grants ?? [])] };
+      const distinct = { ops: [...new Set(both.ops)], grants: isLasting && op !== "read" ? grants : both.grants };
+      this.#loans.set(target, { ...distinct, isLasting, synced: stateOf(this.#sandbox.stats(target)) });
     } catch (error) {
-      if (codeOf(error) || error instanceof AmbitError) return false;
-      throw error;
+      this.#note(`${target} could not be given to the agent. ${messageOf(error)}`);
     }
   }
 
@@ -73,10 +88,12 @@ export class Loans {
     return this.#turn;
   }
 
-  /** Ends the loans that are not `kept`. Call `sync` first. */
-  recall(kept: (path: string) => boolean): void {
+  /** Ends the loans that a yes no longer covers. One with a change that `sync` has not seen stays. */
+  recallAllBut(covered: readonly string[]): void {
+    const lasting = [...this.#loans].flatMap(([path, { isLasting }]) => (isLasting ? path : []));
+    const kept = new Set([...covered, ...lasting.slice(-MOST_LASTING)]);
     for (const [path, { synced }] of this.#loans) {
-      if (kept(path) || stateOf(this.#sandbox.stats(path)) !== synced) continue;
+      if (kept.has(path) || stateOf(this.#sandbox.stats(path)) !== synced) continue;
       this.#loans.delete(path);
       if (entryAt(path)) unlessThrown(() => this.#sandbox.remove(path));
     }
@@ -84,18 +101,19 @@ export class Loans {
 
   async #sync(path: string, loan: Loan): Promise<void> {
     const state = stateOf(this.#sandbox.stats(path));
-    if (state === loan.synced && this.#copyIn(path)) loan.synced = stateOf(this.#sandbox.stats(path));
-    else if (state !== loan.synced) {
-      loan.synced = state;
-      const [{ grants }, content, files] = [loan, this.#sandbox.read(path), guardedFs(this.#pipeline)];
-      if (!grants) return;
-      await this.#pipeline.during({ grants }, async () => {
-        if (!content) return files.rm(path, { force: true });
-        if (!entryAt(dirname(path))) await files.mkdir(dirname(path), { recursive: true });
-        await files.writeFile(path, content.bytes);
-        await files.utimes(path, content.stats.atime, content.stats.mtimeMs / 1000);
-      });
+    if (state === loan.synced) {
+      if (this.#copyIn(path)) loan.synced = stateOf(this.#sandbox.stats(path));
+      return;
     }
+    loan.synced = state;
+    const [content, files] = [this.#sandbox.read(path), guardedFs(this.#pipeline)];
+    if (!loan.ops.includes(content ? "write" : "delete")) return;
+    await this.#pipeline.during(loan, async () => {
+      if (!content) return files.rm(path, { force: true });
+      if (!entryAt(dirname(path))) await files.mkdir(dirname(path), { recursive: true });
+      await files.writeFile(path, content.bytes);
+      await files.utimes(path, content.stats.atime, content.stats.mtimeMs / 1000);
+    });
   }
 
   #copyIn(path: string): boolean {

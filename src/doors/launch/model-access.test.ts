@@ -45,6 +45,7 @@ test.each([
   [["exec", "go"], "", undefined],
   [[], 'sandbox_mode = "read-only"', undefined],
   [["-c", "sandbox_mode=workspace-write", "-s", "read-only"], "", undefined],
+  [[], 'sandbox_mode = "workspace-write"\nsandbox_mode = "read-only"', undefined],
   [["--profile", "careful"], "", undefined],
 ])("Codex %j with the settings %j is started with %j", (args, settings, changed) => {
   expect(withoutCodexSandbox(args, settings)).toEqual(changed);

@@ -56,12 +56,12 @@ export class PrivateFiles {
   }
 
   /** Keeps the time of the last change, by which programs and `isNewer` tell versions apart. */
-  write(path: string, { bytes, stats }: FileContent): void {
+  write(path: string, { bytes, stats }: Pick<FileContent, "bytes"> & Partial<FileContent>): void {
     this.#at(path, true, (entry) => {
       const draft = `${entry}.${newRecordId()}`;
-      writeFileSync(draft, bytes, { flag: "wx", mode: stats.mode & 0o777 });
+      writeFileSync(draft, bytes, { flag: "wx", mode: (stats?.mode ?? 0o600) & 0o777 });
       try {
-        lutimesSync(draft, stats.atime, stats.mtimeMs / 1000);
+        if (stats) lutimesSync(draft, stats.atime, stats.mtimeMs / 1000);
         renameSync(draft, entry);
       } catch (error) {
         unlinkSync(draft);

@@ -42,14 +42,18 @@ export class TerminalRelay {
     return `: <>/proc/self/fd/0; exec ${words} 9>&2 2>/dev/tty`;
   }
 
-  start(): void {
+  /** The agent gets each key once `beforeKey` has settled. */
+  start(beforeKey: (key: string) => Promise<void>): void {
     this.#output = new Tap(this.#master, 1, new Replacer([]).stream());
     process.on("SIGWINCH", this.#resize).on("exit", this.#cook);
     this.#restore = makeRaw(0);
     const keys = new ReadStream(0).on("error", () => {});
     this.#keys = keys.on("data", (bytes: Buffer) => {
       keys.pause();
-      void writeAllLater(this.#master, bytes).then(() => keys.resume());
+      void beforeKey(bytes.toString())
+        .catch(() => {})
+        .then(() => writeAllLater(this.#master, bytes))
+        .then(() => keys.resume());
     });
   }
 

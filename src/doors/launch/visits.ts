@@ -57,14 +57,14 @@ export class Visits {
     const host = HOST_NAMES.find((name) => name === first);
     if (command === "hook" && host) return this.#answerHook(visit, host);
     if (command === "run" && first.startsWith("--ticket=") && second.startsWith("--shell=") && more.length === 0)
-      return visit.runOutside(this.#commandEnvironment(visit));
+      return visit.runOutside(visit.words, visit.cwd, this.#commandEnvironment(visit));
     if (command === "run" && first === "--hooked" && more.length === 1 && more[0]?.startsWith("--shell=")) {
       await this.#pipelines.use(undefined, async (pipeline) => catchLaunchedCommands(pipeline, visit.node));
       const words = [command, first, `--session=${this.#rules.origin.session}`, ...more];
-      return visit.runOutside(this.#commandEnvironment(visit), words);
+      return visit.runOutside(words, visit.cwd, this.#commandEnvironment(visit));
     }
     if (this.#rules.wrappedServers.some((words) => JSON.stringify(words) === JSON.stringify(visit.words)))
-      return visit.runOutside(this.#serverEnvironment(visit));
+      return this.#startServer(visit);
     throw new AmbitError(
       "This cannot be run from inside `ambit launch`. Ask the user to run it in their own terminal.",
     );
@@ -85,10 +85,16 @@ export class Visits {
     const enclosure: Enclosure = {
       isPrefixed: visit.env.AMBIT_PREFIXED !== undefined,
       outsidePath,
-      async open({ tool }, call, grants, pipeline) {
+      async open({ tool }, call, { grants, basis }, pipeline) {
         const uses = pipeline.check(call, { sandbox: true, grants }).effects.filter(({ op }) => isPathOperation(op));
-        const unreachable = await allowances.open(`${tool} ${call.target}`, uses, grants);
-        if (unreachable.length > 0 && call.op !== "shell")
+        const unreachable = await allowances.admit({
+          summary: `${tool} ${call.target}`,
+          isCommand: call.op === "shell",
+          uses,
+          grants,
+          basis,
+        });
+        if (unreachable.length > 0)
           pipeline.refuse(
             call,
             `Under \`ambit launch\`, this tool cannot reach ${some(unreachable)}. Use a shell command for it, which can.`,
@@ -119,10 +125,16 @@ export class Visits {
     return { ...env, ...Object.fromEntries(Object.entries(inner).filter(passes)) };
   }
 
-  #serverEnvironment({ words, env: inner }: Visit): Environment {
+  /** In the folder of the launch, since its folder chooses its policy. */
+  #startServer({ words, env: inner, runOutside }: Visit): Promise<ToClient> {
+    const {
+      origin: { cwd = "/", policy },
+      env,
+    } = this.#rules;
+    const chosen = typeof policy === "string" ? [`--policy=${policy}`] : [];
     const named = words.slice(0, words.indexOf("--")).filter((_, at) => words[at - 1] === "--env");
     const given = named.filter((name) => inner[name] && !STEERS_AMBIT.test(name)).map((name) => [name, inner[name]]);
-    return { ...this.#rules.env, ...Object.fromEntries(given) };
+    return runOutside(["mcp", ...chosen, ...words.slice(1)], cwd, { ...env, ...Object.fromEntries(given) });
   }
 }
 
