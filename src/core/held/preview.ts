@@ -25,11 +25,14 @@ export interface PreviewedChange {
 /** The changes that approving a held call would make to the current tree. Those that it was held for come first. */
 export async function previewHeld(stateFolder: string, { id, changes, effects }: HeldCall): Promise<PreviewedChange[]> {
   const { structuredPatch } = await import("diff");
-  const hunks = (before: string, after: string): string[] | undefined =>
-    structuredPatch("", "", before, after, "", "", { context: 3, timeout: DIFF_PATIENCE_MS })?.hunks.flatMap((hunk) => [
+  const shortest = (before: string, after: string, timeout = Number.POSITIVE_INFINITY): string[] | undefined =>
+    structuredPatch("", "", before, after, "", "", { context: 3, timeout })?.hunks.flatMap((hunk) => [
       `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
       ...hunk.lines,
     ]);
+  // Out of time, every line is shown as replaced: a busy machine must not hide what a person approves.
+  const hunks = (before: string, after: string): string[] =>
+    shortest(before, after, DIFF_PATIENCE_MS) ?? [...(shortest(before, "") ?? []), ...(shortest("", after) ?? [])];
 
   const contents = contentsOf(stateFolder, id);
   const heldFor = new Set(effects.map(({ source, target }) => source ?? target));

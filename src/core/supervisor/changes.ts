@@ -148,12 +148,16 @@ export class Changes {
         this.log.has(path) || (touched !== undefined && !undo.scope.isRegenerable(path) && this.#isRemovable(path));
       const isToNote =
         touched?.isCreated && !touched.isNoted && policy.path("delete", path, undefined).verdict !== "allow";
-      const stats = touched && (isLogged || isToNote) ? reachableEntry(path) : undefined;
+      let stats = touched && (isLogged || isToNote) ? reachableEntry(path) : undefined;
+      if (isLogged && stats?.isFile() && !open) {
+        open = openFiles();
+        // The command runs on meanwhile, so only a state read after the file was seen closed is final.
+        stats = reachableEntry(path);
+      }
       if (touched && stats && isToNote) {
         newlyCreated.set(path, stats);
         touched.isNoted = true;
       }
-      if (isLogged && stats?.isFile()) open ??= openFiles();
       if (isLogged && stats && open?.has(fileIdentity(stats))) continue;
       if (touched && stats) touched.left = contentIdentity(stats);
       if (isLogged && (stats || !touched)) this.log.left(path, stats);

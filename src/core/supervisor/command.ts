@@ -161,8 +161,11 @@ export class SupervisedCommand {
     return answered;
   }
 
+  /** Searches twice: one search misses a descriptor that moves meanwhile, as each redirection of a shell does. */
   filesOpenForWriting(): ReadonlySet<string> {
-    return this.#proc === undefined ? new Set() : filesOpenForWriting(descriptorPath(this.#proc));
+    if (this.#proc === undefined) return new Set();
+    const proc = descriptorPath(this.#proc);
+    return new Set([...filesOpenForWriting(proc), ...filesOpenForWriting(proc)]);
   }
 
   /** Schedules a check for closed files, after a change. */
