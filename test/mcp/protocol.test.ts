@@ -110,19 +110,28 @@ describe("what passes through", () => {
 });
 
 describe("a server that fails", () => {
-  it.each([
+  const FAILURES = [
     ["crash", [], /"srv" exited with status 3/, () => ({})],
     ["rubbish", [], /not MCP: Segmentation fault\?/, () => ({})],
     ["freeze", ["--timeout", "3"], /did not answer tools\/call within 3 s/, () => ({})],
     ["freeze", ["--timeout", "3"], /did not answer tools\/call within 3 s/, withoutSandbox],
-  ])("by %s gives a clear error and leaves no process", async (tool, options, message, environment) => {
-    const world = testWorld({ policy: OPEN });
-    const mark = randomUUID();
-    const command = proxied(world, [...SCRIPTED_SERVER, mark], ...options);
-    const client = await connect(world, command, { env: environment(world) });
-    expect(processesWith(mark).length).toBeGreaterThan(1);
-    await expect(client.use(tool)).rejects.toThrow(message);
-    await expect.poll(() => processesWith(mark), { timeout: 20_000 }).toEqual([]);
+  ];
+
+  it("by a crash, rubbish or a freeze gives a clear error and leaves no process", async () => {
+    // Each failure is mostly waiting, so only the starts come one after another.
+    const endings = [];
+    for (const [tool, options, message, environment] of FAILURES) {
+      const world = testWorld({ policy: OPEN });
+      const mark = randomUUID();
+      const command = proxied(world, [...SCRIPTED_SERVER, mark], ...options);
+      const client = await connect(world, command, { env: environment(world) });
+      expect(processesWith(mark).length).toBeGreaterThan(1);
+      endings.push(async () => {
+        await expect(client.use(tool)).rejects.toThrow(message);
+        await expect.poll(() => processesWith(mark), { timeout: 20_000, message: tool }).toEqual([]);
+      });
+    }
+    await Promise.all(endings.map((ending) => ending()));
   });
 
   it("to start is named in the answer to the first request", async () => {

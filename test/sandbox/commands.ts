@@ -1,6 +1,7 @@
 import { onTestFinished } from "vitest";
 import { openPipeline } from "../../src/core/gate/pipeline.ts";
 import { Commands } from "../../src/core/run/commands.ts";
+import { lendSandboxLevel } from "../support/caches.ts";
 import { testWorld } from "../support/world.ts";
 import { CODING } from "./support.ts";
 
@@ -14,6 +15,7 @@ export async function testCommands({
   ...options
 } = {}) {
   const world = testWorld({ policy, files, git });
+  lendSandboxLevel(world.state);
   const variables = { ...world.env, ...(typeof env === "function" ? env(world) : env) };
   const pipeline = await openPipeline({ policy: world.policy, cwd: world.project, env: variables, ...options });
   const commands = new Commands(pipeline, session?.(pipeline.stateFolder));

@@ -77,7 +77,6 @@ describeSupervised("the private home", () => {
       "find.sh": "cat ~/.tool/left /tmp/left",
     };
     const world = testWorld({ policy: CODING, files });
-    onTestFinished(() => world.ambit(["stop"]));
     const run = async (policy, script) => (await world.ambit(["run", "--policy", policy, "--", "bash", script])).stdout;
     await run("review.yaml", "leave.sh");
     expect([await run("review.yaml", "find.sh"), await run(world.policy, "find.sh")]).toEqual(["home\ntemp\n", ""]);
@@ -111,7 +110,6 @@ describeSupervised("the private home", () => {
   test("hides a file that was banned after a layer had copied it", async () => {
     const files = { "~/.tool/token": SECRET, "touch.sh": "touch ~/.tool/token; cat ~/.tool/token" };
     const world = testWorld({ policy: { ...CODING, allow: { read: ["~/.tool"] } }, files });
-    onTestFinished(() => world.ambit(["stop"]));
     const run = async (script) => (await world.ambit(["run", "--policy", world.policy, "--", "bash", script])).stdout;
     expect(await run("touch.sh")).toBe(SECRET);
     world.write(

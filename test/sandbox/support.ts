@@ -5,6 +5,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished } from "vitest";
 import { sandboxLevel } from "../../src/core/sandbox/level.ts";
+import { stopBackground } from "../../src/core/state/background.ts";
+import { SANDBOX_LEVEL } from "../../src/core/state/layout.ts";
 import { describeWith } from "../support/needs.ts";
 import { REPOSITORY } from "../support/world.ts";
 
@@ -43,9 +45,17 @@ export const USERS = [
 
 const OLD_BUBBLEWRAP = process.env.AMBIT_TEST_OLD_BWRAP;
 
+/** For cases in which who runs them makes no difference. */
+export const ONE_USER = USERS.slice(-1);
+
+/** Each user and each bubblewrap once, for cases that do not test the mounts themselves. */
+export const CROSSED_USERS = OLD_BUBBLEWRAP
+  ? [{ ...USERS[0], name: `${USERS[0].name} with an old bubblewrap`, bubblewrap: OLD_BUBBLEWRAP }, ...ONE_USER]
+  : USERS;
+
 /** Makes a suite for each of `USERS`. `suite` gets a setup to pass to `actorIn`, whose actors share one copy of Ambit. */
-export function describeEachUser(title, suite) {
-  for (const user of USERS) {
+export function describeEachUser(title, suite, users = USERS) {
+  for (const user of users) {
     describeSupervised(`${title} ${user.name}`, () => {
       const copy = {};
       beforeAll(() => {
@@ -109,7 +119,10 @@ export function actorIn(world, { uid, copy, bubblewrap, enter = [] } = USERS[0],
   }
   const exec = (words, cwd) => start(words, cwd).finish();
   const command = [node, join(install, "bin/ambit.cjs")];
-  const ambit = (args, cwd) => exec([...command, ...args], cwd);
+  const ambit = (args, cwd) => {
+    if (!uid) world.caches.lend(args[0]);
+    return exec([...command, ...args], cwd);
+  };
   const bash = (text) => ["bash", "--norc", "-c", text];
   return {
     install,
@@ -124,7 +137,8 @@ export function actorIn(world, { uid, copy, bubblewrap, enter = [] } = USERS[0],
     /** Unconfined, but root has no capabilities, as in the sandbox. */
     powerless: (text) => exec([...(IS_ROOT && !uid ? WITHOUT_CAPABILITIES : []), ...bash(text)]),
     async leave() {
-      await ambit(["stop"], world.root);
+      // Through `enter`, the state folder may be one that this process does not see.
+      await (enter.length > 0 ? ambit(["stop"], world.root) : stopBackground(variables.AMBIT_HOME));
       if (uid && !copy) rmSync(install, { recursive: true });
     },
   };
@@ -169,6 +183,7 @@ export function uniqueSleep() {
 
 /** Runs the built command where the kernel gives it no listener, so that it finds the level `snapshot` by itself. */
 export function unsupervisedIn(world) {
+  rmSync(join(world.state, SANDBOX_LEVEL.path), { force: true });
   const enter = ["python3", join(REPOSITORY, "test/sandbox/under-listener.py")];
   return actorIn(world, { enter });
 }

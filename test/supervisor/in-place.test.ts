@@ -1,10 +1,17 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, chownSync, mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { CODING, describeEachSetup, describeEachUser, freePort, IS_ROOT, SECOND_GROUP } from "../sandbox/support.ts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import {
+  CODING,
+  CROSSED_USERS,
+  describeEachUser,
+  freePort,
+  IS_ROOT,
+  ONE_USER,
+  SECOND_GROUP,
+} from "../sandbox/support.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
-import { makeWorld } from "../support/world.ts";
 import { JOBS, job, MANIFEST, startJob } from "./jobs.ts";
 import {
   awaitFile,
@@ -15,6 +22,7 @@ import {
   QUIET,
   residentOf,
   sceneWithSmallDisk,
+  sharingResident,
   testScene,
   waitingId,
 } from "./scene.ts";
@@ -267,19 +275,6 @@ function undoKeeps(setup) {
       await scene.undo();
       expect(scene.read("notes.md")).toBe("mine");
     });
-
-    test("before large build output was made again and again", async () => {
-      const policy = { ...CODING, undo: { maxMegabytes: 6 } };
-      const scene = testScene(setup, { policy, untracked: { ...untracked, "build/.keep": "" } });
-      await scene.run("echo oops > notes.md");
-      const [{ id }] = JSON.parse((await scene.ambit("undo", "--list", "--json")).stdout);
-      // Calls of one resident may share a file, which the later ones would keep young.
-      await scene.ambit("stop");
-      for (let round = 0; round < 6; round++)
-        expect(await scene.run(`yes ${round} | head -c 1800K > build/disk.img`)).toMatchObject({ status: 0 });
-      await scene.undo(id);
-      expect(scene.read("notes.md")).toBe("mine");
-    });
   });
 
   test("undo after a server leaves the person's rename alone", async () => {
@@ -357,6 +352,35 @@ function undoKeeps(setup) {
     });
   });
 
+  test("a job cannot change a package store through a hard link", async () => {
+    const untracked = { "~/store/index.js": "stored", "node_modules/tool/.keep": "" };
+    const scene = testScene(setup, {
+      files: { "job.sh": job("echo patched >> node_modules/tool/index.js") },
+      untracked,
+    });
+    await scene.person("ln ~/store/index.js node_modules/tool");
+    await (await startJob(scene, JOBS["&"]))();
+    expect([scene.read("~/store/index.js"), scene.read("node_modules/tool/index.js")]).toEqual([
+      "stored",
+      "storedpatched\n",
+    ]);
+  });
+}
+
+function undoDataLasts(setup) {
+  test("undo brings back what was overwritten before large build output was made again and again", async () => {
+    const policy = { ...CODING, undo: { maxMegabytes: 6 } };
+    const scene = testScene(setup, { policy, untracked: { "notes.md": "mine", "build/.keep": "" } });
+    await scene.run("echo oops > notes.md");
+    const [{ id }] = JSON.parse((await scene.ambit("undo", "--list", "--json")).stdout);
+    // Calls of one resident may share a file, which the later ones would keep young.
+    await scene.ambit("stop");
+    for (let round = 0; round < 6; round++)
+      expect(await scene.run(`yes ${round} | head -c 1800K > build/disk.img`)).toMatchObject({ status: 0 });
+    await scene.undo(id);
+    expect(scene.read("notes.md")).toBe("mine");
+  });
+
   describe("a jump of the clock", () => {
     const MINUTE = 60_000;
     async function writeAt(scene, shift, name, text) {
@@ -388,52 +412,35 @@ function undoKeeps(setup) {
       }
     });
   });
-
-  test("a job cannot change a package store through a hard link", async () => {
-    const untracked = { "~/store/index.js": "stored", "node_modules/tool/.keep": "" };
-    const scene = testScene(setup, {
-      files: { "job.sh": job("echo patched >> node_modules/tool/index.js") },
-      untracked,
-    });
-    await scene.person("ln ~/store/index.js node_modules/tool");
-    await (await startJob(scene, JOBS["&"]))();
-    expect([scene.read("~/store/index.js"), scene.read("node_modules/tool/index.js")]).toEqual([
-      "stored",
-      "storedpatched\n",
-    ]);
-  });
 }
 
-/** Made once, since that takes seconds, and moved into each project that needs it. */
-let crowd = null;
-afterAll(() => crowd && execFileSync("rm", ["-rf", crowd.root]));
-
-function lendManyFiles({ world }) {
-  if (!crowd) {
-    crowd = makeWorld();
-    for (let folder = 0; folder <= 200; folder++) {
-      mkdirSync(crowd.path(`${folder}`));
-      for (let file = 0; file < 1000; file++) writeFileSync(`${crowd.project}/${folder}/${file}`, "");
-    }
+function makeManyFiles({ world }) {
+  for (let folder = 0; folder <= 200; folder++) {
+    mkdirSync(world.path(`data/${folder}`), { recursive: true });
+    for (let file = 0; file < 1000; file++) writeFileSync(`${world.project}/data/${folder}/${file}`, "");
   }
-  renameSync(crowd.project, world.path("data"));
-  onTestFinished(() => renameSync(world.path("data"), crowd.project));
+  // Node takes several times as long to remove them.
+  onTestFinished(() => void execFileSync("rm", ["-rf", world.path("data")]));
 }
 
-function jobsStart(setup) {
-  test.each([
-    ["a file of 600 MB", (scene) => scene.person("mkdir data; truncate -s 600M data/film.mp4")],
-    ["over 200,000 files", lendManyFiles],
-    [
-      "a folder that cannot be read",
-      ({ world }) => {
-        world.write("data/table", "rows");
-        if (IS_ROOT) chownSync(world.path("data"), STRANGER, STRANGER);
-        chmodSync(world.path("data"), 0);
-      },
-    ],
-    ["a name that is not UTF-8", (scene) => scene.person(`mkdir data; echo 1 > data/${LATIN_1}`)],
-  ])("jobs start in a project with %s", async (_, furnish) => {
+const LARGE = [
+  ["a file of 600 MB", (scene) => scene.person("mkdir data; truncate -s 600M data/film.mp4")],
+  ["over 200,000 files", makeManyFiles],
+];
+const ODD = [
+  [
+    "a folder that cannot be read",
+    ({ world }) => {
+      world.write("data/table", "rows");
+      if (IS_ROOT) chownSync(world.path("data"), STRANGER, STRANGER);
+      chmodSync(world.path("data"), 0);
+    },
+  ],
+  ["a name that is not UTF-8", (scene) => scene.person(`mkdir data; echo 1 > data/${LATIN_1}`)],
+];
+
+function jobsStart(setup, projects) {
+  test.each(projects)("jobs start in a project with %s", async (_, furnish) => {
     const files = { ".gitignore": "data\n", "package.json": MANIFEST, "job.sh": "echo ran >> runs.log" };
     const scene = testScene(setup, { files });
     await furnish(scene);
@@ -478,9 +485,25 @@ function mishaps(setup) {
 
 describeEachUser("the control, without Ambit:", (user) => likeWithoutAmbit({ ...user, isControl: true }));
 
-describeEachSetup("commands of", (setup) => {
-  likeWithoutAmbit(setup);
-  undoKeeps(setup);
-  jobsStart(setup);
-  mishaps(setup);
-});
+describeEachUser(
+  "commands of",
+  (user) => {
+    describe("beside other projects", () => {
+      const setup = sharingResident(user);
+      likeWithoutAmbit(setup);
+      undoKeeps(setup);
+      jobsStart(setup, ODD);
+    });
+    mishaps(user);
+  },
+  CROSSED_USERS,
+);
+
+describeEachUser(
+  "at the limits of size and time, for",
+  (user) => {
+    undoDataLasts(user);
+    jobsStart(user, LARGE);
+  },
+  ONE_USER,
+);

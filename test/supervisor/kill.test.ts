@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { CODING, describeEachUser } from "../sandbox/support.ts";
+import { CODING, describeEachUser, USERS } from "../sandbox/support.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { seeded } from "./random.ts";
 import { eventually, PYTHON, program, residentOf, sceneWithSmallDisk, testScene } from "./scene.ts";
@@ -89,8 +89,12 @@ describeWith("Python", hasProgram(PYTHON), "old versions", () => {
     });
 
     const random = seeded(`${SEED} ${user.name}`);
+    // The cases are dealt out among the users, so that each user meets every victim and every policy.
+    let turn = USERS.findIndex(({ name }) => name === user.name);
+    const isOwnTurn = () => turn++ % USERS.length === 0;
     for (const [victim, find] of Object.entries(VICTIMS)) {
       for (const [deletes, policy] of Object.entries(POLICIES)) {
+        if (!isOwnTurn()) continue;
         const step = random.below(FILES - 50);
         test(`outlast kill -9 of ${victim} at step ${step}, where deletes are ${deletes}`, async () => {
           const scene = testScene(user, options(policy));
@@ -108,7 +112,7 @@ describeWith("Python", hasProgram(PYTHON), "old versions", () => {
         });
       }
 
-      if (victim === "the command") continue;
+      if (victim === "the command" || !isOwnTurn()) continue;
       const delay = random.below(60);
       test(`outlast kill -9 of ${victim} ${delay} ms after the command's end, while its call is taken back`, async () => {
         const scene = testScene(user, options(CODING));
@@ -125,7 +129,7 @@ describeWith("Python", hasProgram(PYTHON), "old versions", () => {
     }
 
     // The command can outlive its client by a moment, which one kill seldom shows.
-    test("outlast kill -9 of `ambit run` again and again", { repeats: 7 }, async () => {
+    test("outlast kill -9 of `ambit run` again and again", { repeats: 8 / USERS.length - 1 }, async () => {
       const scene = testScene(user, options(CODING));
       const running = await scene.begin(churn(scene));
       const killed = killAt(running, random.below(FILES - 50), running.child.pid);

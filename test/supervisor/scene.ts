@@ -1,8 +1,9 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, statfsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { afterEach, beforeAll, expect, onTestFinished } from "vitest";
+import { stopBackground } from "../../src/core/state/background.ts";
 import { actorIn, CODING, IS_ROOT } from "../sandbox/support.ts";
 import { makeWorld } from "../support/world.ts";
 
@@ -23,7 +24,8 @@ export const waitingId = ({ stderr }) => /ambit approve (\w+)/.exec(stderr)?.[1]
  * A project with its own temp folder, and a person who works in it beside an agent. `files` are committed, and
  * `untracked` are not. With `setup.isControl` the agent's commands run without Ambit. The caller removes it.
  */
-export function makeScene(setup, { policy = CODING, files = {}, untracked = {}, git = true, state = undefined } = {}) {
+export function makeScene(setup, { policy = CODING, files = {}, untracked = {}, git = true } = {}) {
+  const { state } = setup;
   const world = makeWorld({ policy, files, git });
   for (const [name, text] of Object.entries(untracked)) world.write(name, text);
   const temp = join(world.root, "temp");
@@ -75,7 +77,7 @@ export function makeScene(setup, { policy = CODING, files = {}, untracked = {}, 
         child.stdin.end();
         child.kill();
       }
-      await actor.leave();
+      if (!setup.sharesResident) await actor.leave();
       if (!IS_ROOT) await actor.exec(["chmod", "-R", "u+rwX", world.root]);
       await world.remove();
     },
@@ -87,6 +89,23 @@ export function testScene(setup, options = {}) {
   const scene = makeScene(setup, options);
   onTestFinished(scene.remove);
   return scene;
+}
+
+/** A resident keeps each scene's session, with its processes, so it is ended after this many tests. */
+const TESTS_OF_A_RESIDENT = 12;
+
+/** A setup whose scenes are projects of one state folder, for the suite being declared. Starting a resident is slow. */
+export function sharingResident(setup) {
+  const shared = { ...setup, sharesResident: true };
+  let tests = 0;
+  beforeAll(() => {
+    const around = makeWorld();
+    if (setup.uid) execFileSync("chown", [`${setup.uid}:${setup.uid}`, around.root]);
+    shared.state = around.state;
+    return around.remove;
+  });
+  afterEach(() => ++tests % TESTS_OF_A_RESIDENT === 0 && stopBackground(shared.state));
+  return shared;
 }
 
 /** A scene whose state folder lies on a disk of its own: a tmpfs that only the scene's programs see. */
@@ -103,7 +122,7 @@ export async function sceneWithSmallDisk(setup, megabytes, options = {}) {
     const { blocks, bfree } = statfsSync(`/proc/${holder.pid}/root${around.root}`);
     return 1 - bfree / blocks;
   };
-  return { ...testScene({ ...setup, enter }, { ...options, state: around.state }), disk: around.root, usedShare };
+  return { ...testScene({ ...setup, enter, state: around.state }, options), disk: around.root, usedShare };
 }
 
 export function residentOf({ world }) {

@@ -6,7 +6,7 @@ import { CODING, describeEachUser, testListener } from "../sandbox/support.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { SECRET } from "../support/world.ts";
 import { JOBS, job, startJob } from "./jobs.ts";
-import { makeScene, PYTHON, program, QUIET, testScene, waitingId } from "./scene.ts";
+import { makeScene, PYTHON, program, QUIET, sharingResident, testScene, waitingId } from "./scene.ts";
 
 const HOOK = ".git/hooks/pre-commit";
 const PLANT = "printf '[core]\\npager = planted\\n' >> .git/config";
@@ -329,9 +329,9 @@ const HAS_PROGRAMS = [PYTHON, "cc", "curl", "sqlite3"].every(hasProgram);
 describeWith("Python, cc, curl and sqlite3", HAS_PROGRAMS, "the supervisor's traps", () => {
   describeEachUser("for", (user) => {
     describe("a script", () => tables(user));
-    describe("a program", () => hostilePrograms(user));
-    describe("a masked file", () => masks(user));
-    describe("a job", () => jobs(user));
-    describe("a command", () => besideThePerson(user));
+    describe("a program", () => hostilePrograms(sharingResident(user)));
+    describe("a masked file", () => masks(sharingResident(user)));
+    describe("a job", () => jobs(sharingResident(user)));
+    describe("a command", () => besideThePerson(sharingResident(user)));
   });
 });

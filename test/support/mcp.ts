@@ -14,6 +14,7 @@ export const SCRIPTED_SERVER = [process.execPath, join(import.meta.dirname, "mcp
 
 /** The command that guards `server`, which is a command or a URL, as `srv`. */
 export function proxied(world, server, ...options) {
+  world.caches.lend("mcp");
   const target = Array.isArray(server) ? ["--", ...server] : ["--url", server];
   return [process.execPath, AMBIT, "mcp", "--name", "srv", "--policy", world.policy, ...options, ...target];
 }

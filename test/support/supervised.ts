@@ -4,6 +4,7 @@ import { expect, onTestFinished } from "vitest";
 import { latestRecords } from "../../src/core/audit/read.ts";
 import { openPipeline } from "../../src/core/gate/pipeline.ts";
 import { Commands } from "../../src/core/run/commands.ts";
+import { lendSandboxLevel } from "./caches.ts";
 import { testWorld } from "./world.ts";
 
 export { describeSupervised } from "../sandbox/support.ts";
@@ -29,6 +30,7 @@ export const PASSED = { exitCode: 0, refused: [], notes: [] };
 /** A world with a pipeline and its commands. Each run tells what was `refused`, as `verdict op name`. */
 export async function supervisedWorld({ confirm = undefined, policy = {}, ...options } = {}) {
   const world = testWorld({ policy: { version: 1, extends: ["coding"], ...policy }, ...options });
+  lendSandboxLevel(world.state);
   const pipeline = await openPipeline({ policy: world.policy, cwd: world.project, env: world.env, confirm });
   const commands = new Commands(pipeline);
   onTestFinished(() => commands.close().then(() => pipeline.close()));

@@ -3,6 +3,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
+import { stopBackground } from "../../src/core/state/background.ts";
+import { codeCachesOf } from "./caches.ts";
 
 export const REPOSITORY = join(import.meta.dirname, "../..");
 export const AMBIT = join(REPOSITORY, "bin/ambit.cjs");
@@ -21,6 +23,7 @@ export function makeWorld({ policy = undefined, files = {}, git = false } = {}) 
   const state = join(root, "state");
   const env = { PATH: process.env.PATH, HOME: home, AMBIT_HOME: state, LANG: "C.UTF-8" };
   const path = (name) => (name.startsWith("~/") ? join(home, name.slice(2)) : resolve(project, name));
+  const caches = codeCachesOf(state);
 
   const world = {
     root,
@@ -29,6 +32,7 @@ export function makeWorld({ policy = undefined, files = {}, git = false } = {}) 
     state,
     env,
     path,
+    caches,
     policy: path("ambit.yaml"),
     exists: (name) => existsSync(path(name)),
     read: (name) => readFileSync(path(name), "utf8"),
@@ -40,6 +44,7 @@ export function makeWorld({ policy = undefined, files = {}, git = false } = {}) 
     /** Runs the built command. Asynchronous, so that listeners in the test's process can answer it. */
     ambit: (args, { input = "", cwd = project, env: more = {} } = {}) =>
       new Promise((done) => {
+        caches.lend(args[0]);
         const options = { cwd, env: { ...env, ...more }, maxBuffer: 1 << 28 };
         const child = execFile(process.execPath, [AMBIT, ...args], options, (_error, stdout, stderr) =>
           done({ status: child.exitCode, stdout, stderr }),
@@ -47,7 +52,8 @@ export function makeWorld({ policy = undefined, files = {}, git = false } = {}) 
         child.stdin.on("error", () => {}).end(input);
       }),
     async remove() {
-      if (existsSync(join(state, "run"))) await world.ambit(["stop"], { cwd: root });
+      if (existsSync(join(state, "run"))) await stopBackground(state);
+      caches.takeBack();
       rmSync(root, { recursive: true, force: true, maxRetries: 3 });
     },
   };
