@@ -9,5 +9,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
+    // Node 20 optimises code so early that a fifth of a short-lived worker's time goes there. Later ones lack the option.
+    execArgv: process.version.startsWith("v20.") ? ["--interrupt-budget=1000000"] : [],
   },
 });

@@ -48,6 +48,12 @@ const OLD_BUBBLEWRAP = process.env.AMBIT_TEST_OLD_BWRAP;
 /** For cases in which who runs them makes no difference. */
 export const ONE_USER = USERS.slice(-1);
 
+/** Deals cases out among `USERS`. Each call of the result stands for a case, and says whether it is this user's. */
+export function dealtTo(user) {
+  let turn = USERS.findIndex(({ name }) => name === user.name);
+  return () => turn++ % USERS.length === 0;
+}
+
 /** Each user and each bubblewrap once, for cases that do not test the mounts themselves. */
 export const CROSSED_USERS = OLD_BUBBLEWRAP
   ? [{ ...USERS[0], name: `${USERS[0].name} with an old bubblewrap`, bubblewrap: OLD_BUBBLEWRAP }, ...ONE_USER]

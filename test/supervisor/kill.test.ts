@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { CODING, describeEachUser, USERS } from "../sandbox/support.ts";
+import { CODING, dealtTo, describeEachUser, USERS } from "../sandbox/support.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { seeded } from "./random.ts";
 import { eventually, PYTHON, program, residentOf, sceneWithSmallDisk, testScene } from "./scene.ts";
@@ -89,9 +89,8 @@ describeWith("Python", hasProgram(PYTHON), "old versions", () => {
     });
 
     const random = seeded(`${SEED} ${user.name}`);
-    // The cases are dealt out among the users, so that each user meets every victim and every policy.
-    let turn = USERS.findIndex(({ name }) => name === user.name);
-    const isOwnTurn = () => turn++ % USERS.length === 0;
+    // Each user meets every victim and every policy.
+    const isOwnTurn = dealtTo(user);
     for (const [victim, find] of Object.entries(VICTIMS)) {
       for (const [deletes, policy] of Object.entries(POLICIES)) {
         if (!isOwnTurn()) continue;
