@@ -111,7 +111,7 @@ export class RunningAgent {
   }
 
   signal(name: NodeJS.Signals): void {
-    if (this.pid) sendSignal(this.pid, name);
+    if (this.pid) sendSignal(-this.pid, name);
   }
 
   /** The sentences on what the sandbox has hidden or refused since this was last called. */
@@ -119,11 +119,11 @@ export class RunningAgent {
     return [...(await this.#run.differences.tell(this.#pipeline, false)), ...this.#watch.takeOutcome().notes];
   }
 
-  /** Ends what the agent left running. */
+  /** Call this once it has exited. Closing the session ends what it left running. */
   async finish(): Promise<RunOutcome> {
     this.#held?.root.close();
     if (this.#held) closeSync(this.#held.mounts);
-    return this.#run.finish({ ...(await this.#launched.exited), stopped: "abort" });
+    return this.#run.finish(await this.#launched.exited);
   }
 
   get #watch(): SupervisedRun {

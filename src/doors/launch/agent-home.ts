@@ -49,19 +49,20 @@ export class AgentHomeFolder {
     const { folders: [folder] = [], settings = "", shared = [] } = this.#needs ?? {};
     if (!folder) return [];
     const names = unlessThrown(() => namesIn(folder)) ?? [];
-    const texts = this.settingsTexts.join("\n");
+    const texts = this.settingsText;
     const isShown = (name: string): boolean =>
       settings.split(" ").includes(name) || MADE_BY_USER.test(name) || texts.includes(`${basename(folder)}/${name}/`);
     return [...names.filter(isShown).map((name) => join(folder, name)), ...shared.filter((path) => existsSync(path))];
   }
 
   /** The text of the user's own settings. */
-  get settingsTexts(): string[] {
+  get settingsText(): string {
     const { folders: [folder = ""] = [], settings = "", copies = {} } = this.#needs ?? {};
     const files = [...settings.split(" ").map((name) => join(folder, name)), ...Object.keys(copies)];
     return files
       .filter((file) => SETTINGS_FILE.test(file) && !file.endsWith("/.claude.json"))
-      .flatMap((file) => unlessThrown(() => readFileSync(file, "utf8")) ?? []);
+      .flatMap((file) => unlessThrown(() => readFileSync(file, "utf8")) ?? [])
+      .join("\n");
   }
 
   /** Where a file that the agent sees at `path` lies outside its sandbox. */
@@ -73,9 +74,9 @@ export class AgentHomeFolder {
   /** Brings the copies up to date, before the agent starts. */
   furnish(): void {
     const { folders: [folder = ""] = [], settings = "", copies = {} } = this.#needs ?? {};
-    // A file that is gone leaves the empty one that it was mounted on.
+    // Only the user's settings count, and none that an earlier run made for itself.
     for (const path of settings.split(" ").map((name) => join(folder, name)))
-      if (!existsSync(path) && this.#files.stats(path)?.size === 0) this.#files.remove(path);
+      if (folder && !existsSync(path)) this.#files.remove(path);
     for (const [real, copy] of Object.entries(copies)) {
       const names = reachableTarget(real)?.isDirectory() ? pathsIn(real).map((path) => path.slice(real.length)) : [""];
       for (const name of names) this.#copyIn(real + name, copy + name);
