@@ -1,12 +1,15 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
+import { redact } from "../../core/audit/redact.ts";
 import { messageOf } from "../../core/model/errors.ts";
+import { shorten } from "../../core/model/text.ts";
 import type { SandboxLevel } from "../../core/sandbox/level.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import { KEYS } from "../../core/state/layout.ts";
 import { hookFile } from "../../doors/hosts/folders.ts";
 import type { HostName } from "../../doors/hosts/host.ts";
 import { HOSTS } from "../../doors/hosts/hosts.ts";
+import { otherHooks } from "../../doors/hosts/other-hooks.ts";
 import { PROBE_VARIABLE } from "../../doors/hosts/probe.ts";
 import { HOST_TIMEOUT_SECONDS, installedNode } from "./hook-command.ts";
 import { EditPlan } from "./plan.ts";
@@ -17,11 +20,13 @@ export interface HostReport {
   readonly host: HostName;
   readonly settings: string;
   readonly installed: boolean;
-  /** The installed command refused a probe, and nothing in the host's settings turns it off. */
+  /** The installed command refused a probe, and neither the host's settings nor a trial speak against it. */
   readonly obeyed: boolean;
   /** For commands. What a host's own file tools do is always advisory. */
   readonly gives: "advisory" | "confined";
   readonly ifHookDies: HostSetup["ifHookDies"];
+  /** The hooks beside Ambit's that are called before a command. */
+  readonly otherHooks: readonly string[];
   readonly problems: readonly string[];
   readonly notes: readonly string[];
 }
@@ -32,10 +37,12 @@ export async function inspectHost(
   site: Site,
   level: SandboxLevel,
   isGuarded: boolean,
+  willBeTried: boolean,
 ): Promise<HostReport> {
   const setup = SETUPS[host];
   const problems: string[] = [];
   let notes: readonly string[] = [];
+  let others: readonly string[] = [];
   let command: string | undefined;
   try {
     command = setup.installedCommand(site.env);
@@ -44,9 +51,13 @@ export async function inspectHost(
       const launcher = { ...site.launcher, node: installedNode(command) ?? site.launcher.node };
       await setup.install(plan, { ...site, launcher });
       const stale = plan.edits.map(({ file }) => `${file} is not as this Ambit needs it. Run \`ambit init\`.`);
-      const [failed, found] = await Promise.all([isGuarded ? probe(setup, command, site) : [], setup.inspect?.(site)]);
+      const [failed, found] = await Promise.all([
+        isGuarded ? probe(setup, command, site) : [],
+        setup.inspect?.(site, willBeTried),
+      ]);
       problems.push(...stale, ...failed, ...(found?.problems ?? []));
       notes = found?.notes ?? [];
+      others = (await otherHooks(host, site)).map((hook) => `\`${shorten(redact(hook.command), 80)}\` in ${hook.file}`);
     }
   } catch (error) {
     problems.push(messageOf(error));
@@ -58,6 +69,7 @@ export async function inspectHost(
     obeyed: command !== undefined && isGuarded && problems.length === 0,
     gives: HOSTS[host].rewriting && level !== "none" ? "confined" : "advisory",
     ifHookDies: setup.ifHookDies,
+    otherHooks: others,
     problems,
     notes,
   };
