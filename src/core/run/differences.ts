@@ -46,6 +46,8 @@ export class Differences {
   }
 
   add(want: Want): void {
+    // A host looks for a file before it calls its hook about it.
+    if (this.#workload.agentHome?.hasHook && this.#canBeLent(want)) return;
     this.#wants.set(want.kind + want.target, want);
     if (want.kind !== "private") this.#onWant?.();
   }

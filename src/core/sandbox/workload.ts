@@ -33,6 +33,8 @@ export interface AgentHome {
   /** Its own folders, such as `~/.claude`. No rule applies to what it keeps in them. */
   readonly folders: readonly BindMount[];
   readonly fixtures: readonly BindMount[];
+  /** Its hook asks about the files that its tools open. */
+  readonly hasHook: boolean;
   /** It starts sandboxes of its own. */
   readonly nests: boolean;
   /** Whether it calls `host:port` of its own accord and does without, as for telemetry. Nobody is asked about that. */

@@ -2,6 +2,7 @@ import { basename, join } from "node:path";
 import { type Environment, INSTALL_FOLDER, stateFolder } from "../../core/os/places.ts";
 import type { Policy } from "../../core/policy/policy.ts";
 import { programCode } from "../../core/sandbox/program-code.ts";
+import type { AgentHome } from "../../core/sandbox/workload.ts";
 import type { HostName } from "../hosts/host.ts";
 import { AgentHomeFolder } from "./agent-home.ts";
 import { codexLayers, withoutCodexSandbox } from "./codex-sandbox.ts";
@@ -11,6 +12,7 @@ import { settingsText, shownPaths } from "./user-settings.ts";
 
 const OWN_CODE = ["bin", "package.json"].map((name) => join(INSTALL_FOLDER, name));
 const START_SECONDS = 10;
+const HOOKS_OFF = ["--bare", "--safe-mode", "--restricted", "--pure"];
 
 /** What a known host's settings start. */
 export interface Installed {
@@ -43,8 +45,7 @@ export interface Equipment extends Pick<Installed, "wrappedServers"> {
   readonly readable: readonly string[];
   /** The text of the user's settings for it. */
   readonly settings: string;
-  readonly nests: boolean;
-  isChatter(endpoint: string): boolean;
+  readonly traits: Pick<AgentHome, "hasHook" | "nests" | "isChatter">;
   /** For the person, before it starts. */
   readonly notes: readonly string[];
 }
@@ -73,9 +74,12 @@ export function equipmentFor(order: LaunchOrder, policy: Policy): Equipment {
       ...OWN_CODE,
       ...(node ? [node] : []),
     ],
-    nests: needs?.nests === true,
-    isChatter: (endpoint) =>
-      Boolean(always?.test(endpoint) || (process.uptime() < START_SECONDS && atStart?.test(endpoint))),
+    traits: {
+      hasHook: node !== undefined && !args.some((word) => HOOKS_OFF.includes(word)),
+      nests: needs?.nests === true,
+      isChatter: (endpoint) =>
+        Boolean(always?.test(endpoint) || (process.uptime() < START_SECONDS && atStart?.test(endpoint))),
+    },
     notes: changed ? ["Ambit's sandbox and policy take the place of Codex's `workspace-write` sandbox."] : [],
   };
 }

@@ -40,7 +40,7 @@ export async function launchAgent(options: LaunchOptions): Promise<number> {
     throw new AmbitError([`The policy does not let an agent read ${cwd}.`, ...policy.notices].join(" "));
 
   const equipment = equipmentFor({ ...options, cwd }, policy);
-  const { agent, home, hosts, settings, wrappedServers, nests, isChatter } = equipment;
+  const { agent, home, hosts, settings, wrappedServers, traits } = equipment;
   const origin = { policy: options.policy, cwd, agent, session: `launch-${newRecordId()}` };
   const reaching = { document: { allow: { network: hosts } }, label: "ambit launch", folder: policy.project };
   const pipeline = await openPipeline({ ...origin, policy: policy.forAgent(reaching), env });
@@ -67,7 +67,7 @@ export async function launchAgent(options: LaunchOptions): Promise<number> {
     running = await RunningAgent.start(pipeline, session, equipment.argv, {
       env: equipment.variables,
       readable: equipment.readable,
-      agentHome: { holder: home.holder, folders: home.folders, fixtures: hatch.mounts, nests, isChatter },
+      agentHome: { holder: home.holder, folders: home.folders, fixtures: hatch.mounts, ...traits },
       answers: allowances,
       terminal,
     });
