@@ -39,6 +39,8 @@ export interface Enclosure {
   readonly isPrefixed: boolean;
   /** Where a file that the host names lies outside. */
   outsidePath(path: string): string;
+  /** The ticket of a command that is about to go to the host's prompt. */
+  noteQuestion(ticketId: string): void;
   /** Lets the host carry out a call that it was allowed or will ask about. Rejects with `AmbitDenied` if it cannot. */
   open(use: ToolUse, call: Call, leave: Leave, pipeline: Pipeline): Promise<void>;
 }
@@ -239,6 +241,7 @@ async function answerRewritten(
     },
     (awaited?.target ?? withoutSecrets(call.target, pipeline.mask("recent"))) !== call.target,
   );
+  if (verdict === "ask") exchange.enclosure?.noteQuestion(ticketId);
   // A yes at the prompt travels in the ticket's id, so a question is rewritten even so.
   if (isCaught && verdict !== "ask" && call.target === use.input.command) return { verdict, reason, notice };
   // With `command` in front, it no longer matches the form that the host runs without a prompt.

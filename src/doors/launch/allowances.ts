@@ -20,7 +20,11 @@ const ONE_EDIT_MS = 2000;
 const RENEW_MS = 60_000;
 
 const ESCAPE = ["\x1b", "\x1b[27u", "\x03"];
-const CHOICE = ["\r", "\n", "\x1b[13u", "y", ..."123456789"];
+
+/** Enter, also as newer terminals send it, the key of an option, or a click. */
+function isChoice(key: string): boolean {
+  return /[\r\n]|^[y\d]$|\[(13|49|50|51)[;\d]*u|\[<0;/.test(key);
+}
 
 /** A tool call that the hook let through. */
 export interface AdmittedCall extends Leave {
@@ -48,6 +52,8 @@ export class Allowances {
   #open: Allowance[] = [];
   /** The calls at the host's prompt, in its order. */
   #prompted: (AdmittedCall & { readonly calledAt: number })[] = [];
+  #promptedTickets: string[] = [];
+  readonly #declinedTickets: string[] = [];
   #renewBy = 0;
   #running: { readonly supervision: Supervision; readonly loans: Loans } | undefined;
 
@@ -103,9 +109,24 @@ export class Allowances {
 
   /** A host does not say how its prompt was answered, but a yes takes a key. Call this before the agent gets it. */
   async beforeKey(key: string): Promise<void> {
-    if (ESCAPE.includes(key)) this.#prompted = [];
-    const call = CHOICE.includes(key) || key.endsWith("\r") ? this.#prompted.shift() : undefined;
+    if (ESCAPE.includes(key)) {
+      this.#prompted = [];
+      this.#declinedTickets.push(...this.#promptedTickets.splice(0));
+    }
+    if (!isChoice(key)) return;
+    this.#promptedTickets = [];
+    const call = this.#prompted.shift();
     if (call) await this.#openFor(call);
+  }
+
+  /** The ticket of a command at the host's prompt carries a yes, and other hooks can see it. */
+  noteQuestion(ticketId: string): void {
+    this.#promptedTickets.push(ticketId);
+  }
+
+  /** Whether a text names such a ticket, and no key that could be a yes was pressed for it. */
+  lacksAnswer(text: string): boolean {
+    return [...this.#promptedTickets, ...this.#declinedTickets].some((id) => text.includes(id));
   }
 
   async #openFor({ summary, uses, grants, basis }: AdmittedCall): Promise<void> {

@@ -56,6 +56,8 @@ export class Visits {
     const [command, first = "", second = "", ...more] = visit.words;
     const host = HOST_NAMES.find((name) => name === first);
     if (command === "hook" && host) return this.#answerHook(visit, host);
+    if (command === "run" && this.#rules.allowances.lacksAnswer(visit.words.join(" ")))
+      throw new AmbitError("No yes to this command was given at the terminal. Send the plain command again.");
     if (command === "run" && first.startsWith("--ticket=") && second.startsWith("--shell=") && more.length === 0)
       return visit.runOutside(visit.words, visit.cwd, this.#commandEnvironment(visit));
     if (command === "run" && first === "--hooked" && more.length === 1 && more[0]?.startsWith("--shell=")) {
@@ -85,6 +87,7 @@ export class Visits {
     const enclosure: Enclosure = {
       isPrefixed: visit.env.AMBIT_PREFIXED !== undefined,
       outsidePath,
+      noteQuestion: (ticketId) => allowances.noteQuestion(ticketId),
       async open({ tool }, call, { grants, basis }, pipeline) {
         const uses = pipeline.check(call, { sandbox: true, grants }).effects.filter(({ op }) => isPathOperation(op));
         const unreachable = await allowances.admit({
