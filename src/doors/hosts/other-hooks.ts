@@ -103,7 +103,16 @@ async function parse(text: string, file: string): Promise<Fields> {
 
 function commandsIn({ hooks }: Fields, { event, tools }: Search): string[] {
   const meetsCommands = ({ matcher }: Fields): boolean =>
-    tools.some((tool) => unlessThrown(() => new RegExp(String(matcher ?? "").replaceAll(",", "|")).test(tool)) ?? true);
+    tools.some(
+      (tool) =>
+        unlessThrown(() =>
+          new RegExp(
+            String(matcher ?? "")
+              .replace(/\s/g, "")
+              .replaceAll(",", "|"),
+          ).test(tool),
+        ) ?? true,
+    );
   return Object.entries(isFields(hooks) ? hooks : {})
     .flatMap(([name, groups]) => (event.test(name) ? groups : []))
     .filter(isFields)
