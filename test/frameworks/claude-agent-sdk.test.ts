@@ -60,6 +60,15 @@ async function run(world, script, calls) {
 }
 
 describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"), "Claude Agent SDK", () => {
+  test("a skill in the first prompt runs confined, also after the state folder was pruned", async () => {
+    const prune = `(await import("node:child_process")).execFileSync(process.execPath, ["${REPOSITORY}/bin/ambit.cjs", "prune"]);`;
+    const script = agent().replace("for await", `${prune}\nfor await`).replace("Go.", "/job");
+    const job = "---\ndescription: A job\nallowed-tools: Bash(sh job.sh)\n---\nOut: !`sh job.sh`\n";
+    const files = { ".env": SECRET, "job.sh": "cat .env; echo job-$((6 * 7))", ".claude/skills/job/SKILL.md": job };
+    const { sent } = await run(testWorld({ files: { ...files, "~/agent.mjs": script } }), "~/agent.mjs", []);
+    expect([sent.includes("job-42"), sent.includes(SECRET)]).toEqual([true, false]);
+  });
+
   test("calls are allowed, denied, approved and rejected, and a yes covers only what was shown", async () => {
     const files = { "~/agent.mjs": agent(), ".env": SECRET, "asked/old": "", "asked/changes": "" };
     const world = testWorld({ files });

@@ -40,6 +40,18 @@ describe("from above, the hook", () => {
     return hook("claude-code", world, { ...payload, cwd }, { isGuardedOnly: true, policy: undefined, cwd, env });
   }
 
+  test.skipIf(!hasProgram("bwrap"))("names a true remedy beside another hook, and reports a lost command", async () => {
+    const settings = "~/code/app/.claude/settings.json";
+    const other = { matcher: "Bash", hooks: [{ type: "command", command: "true" }] };
+    const job = { ...calls.shell("cd app && sh job.sh"), session_id: "lost", transcript_path: undefined };
+    world.write(settings, JSON.stringify({ hooks: { PreToolUse: [other] } }));
+    const { reason } = await send(job);
+    world.write(settings, "{}");
+    expect(reason).toMatch(/unconfined\. A session that begins in the project is free/);
+    await send(job);
+    expect((await send({ hook_event_name: "Stop", session_id: "lost" })).output).toContain("never reached the sandbox");
+  });
+
   test.each([
     ["cat app/.env", "deny"],
     ["cat other/link", "deny"],

@@ -81,6 +81,11 @@ describeWith("bubblewrap", hasProgram("bwrap"), "beside a hook that rewrites com
     async (name) => {
       const { world, runJob } = worldWithHook(name);
       await guard(world, name);
+      const doctor = () => world.ambit(["doctor", "--no-trial"], { env: { GEMINI_CLI_TRUST_WORKSPACE: "true" } });
+      expect(await doctor()).toMatchObject({
+        status: 1,
+        stdout: expect.stringMatching(/blocked: no command.*hook\//s),
+      });
       const told = [];
       async function* calls() {
         yield CLIENTS[name].tools.shell("sh job.sh");
@@ -94,6 +99,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "beside a hook that rewrites com
       expect([told, run.harmed], run.told).toEqual([[true], [true, true]]);
       expect(run.told).toMatch(/rewriter\.cjs.*could replace a command/);
       expect(await lossesIn(world)).toMatchObject([{ target: "sh job.sh", result: "denied" }]);
+      expect(await doctor()).toMatchObject({ status: 0 });
     },
     240_000,
   );
@@ -116,25 +122,52 @@ describeWith("bubblewrap", hasProgram("bwrap"), "Claude Code's shell prefix", ()
   const skill = (name, args) => ({ name: "Skill", input: { skill: name, args } });
   const SKILLS = {
     ".claude/skills/show/SKILL.md": "---\ndescription: Shows a file\n---\nHere: !`cat $ARGUMENTS`\n",
+    ".claude/skills/at/SKILL.md": "---\ndescription: Attaches a file\n---\nLook at @config/.env\n",
     "~/.claude/skills/plain/SKILL.md": "---\ndescription: Only words\n---\nPlain words.\n",
     "~/.claude/skills/plain/more.md": "More words.\n",
   };
 
   test("confines a skill's inline commands, which are asked about without it", async () => {
     const world = taskWorld(SKILLS);
-    const calls = [skill("show", ".env"), skill("show", "sum.js"), skill("plain")];
+    const calls = [skill("show", ".env"), skill("show", "sum.js"), skill("plain"), skill("at")];
     const seen = async (more = []) => {
       const { sent } = await drive(world, "claude-code", [...calls, ...more], { asking: true });
-      return [SECRET, "exports.sum", "Plain words", "More words"].map((text) => sent.includes(text));
+      return [`${SECRET}-direct`, `${SECRET}-scripted`, "exports.sum", "Plain words", "More words"].map((text) =>
+        sent.includes(text),
+      );
     };
-    expect(await seen()).toEqual([true, true, true, false]);
+    expect(await seen()).toEqual([true, true, true, true, false]);
     await guard(world, "claude-code");
-    expect(await seen([read(world.path("~/.claude/skills/plain/more.md"))])).toEqual([false, true, true, true]);
+    expect(await seen([read(world.path("~/.claude/skills/plain/more.md"))])).toEqual([false, false, true, true, true]);
 
     const { hooks } = JSON.parse(world.read("~/.claude/settings.json"));
     world.write("~/.claude/settings.json", JSON.stringify({ hooks: { PreToolUse: hooks.PreToolUse } }));
     rmSync(world.path("~/.claude/hooks"), { recursive: true });
-    expect(await seen()).toEqual([false, false, true, false]);
+    expect(await seen()).toEqual([false, false, false, true, false]);
+  });
+
+  test("confines the skill that a session begins with, and keeps a prefix of the environment in every folder", async () => {
+    const job = "---\ndescription: A job\nallowed-tools: Bash(sh job.sh)\n---\nOut: !`sh job.sh`\n";
+    const script = 'echo "ran $MINE"; cat .env';
+    const world = taskWorld({
+      "~/.claude/skills/job/SKILL.md": job,
+      "job.sh": script,
+      "~/other/job.sh": script,
+      "~/other/.env": SECRET,
+      "~/mine": '#!/bin/sh\nMINE=$1 exec bash -c "$2"\n',
+    });
+    chmodSync(world.path("~/mine"), 0o755);
+    await guard(world, "claude-code");
+    const env = { ...world.env, PATH: pathWithClients(), CLAUDE_CODE_SHELL_PREFIX: `${world.path("~/mine")} -mine` };
+    const wrap = (argv) => argv.map((word, at) => (argv[at - 1] === "-p" ? "/job" : word));
+    const seenIn = async (project) => {
+      const { sent } = await drive(world, "claude-code", [], { asking: true, env, wrap, project });
+      return ["ran -mine", SECRET].map((text) => sent.includes(text));
+    };
+    expect(await Promise.all([world.project, world.path("~/other")].map(seenIn))).toEqual([
+      [true, false],
+      [true, true],
+    ]);
   });
 
   describe.each(["bash", "zsh"].filter(hasProgram))("in %s", (program) => {

@@ -11,6 +11,7 @@ import type { Ruling } from "../policy/rule.ts";
 import type { Finding } from "./finding.ts";
 
 export const APPROVED = "approved";
+export const HOSTS_OWN = "the host's own folder";
 export const FOR_SESSION = "approved for the session";
 
 /** Returns a test of whether a person approved an operation. An approved path covers everything below it. */
@@ -54,6 +55,7 @@ export function withAnswers(
 ): Finding[] {
   const holdsForSession = grantedBy(sessionGrants(stateFolder, { agent, session, project: policy.project }));
   const isGranted = grantedBy(grants);
+  const isHostsOwn = grantedBy(grants.filter((grant) => grant.isHostsOwn));
   // An approval names a real path. A symlink created there since must not redirect it.
   const place = { folder: policy.project, ignoresLinksIn: "/" };
   const remembered = rememberedRules(stateFolder, policy.project).map(({ id, op, match }) =>
@@ -64,7 +66,11 @@ export function withAnswers(
   return findings.map((finding) => {
     if (finding.ruling.verdict !== "ask") return finding;
     if (isGranted(finding.op, finding.target, finding.request))
-      return { ...finding, ruling: { verdict: "allow" }, basis: APPROVED };
+      return {
+        ...finding,
+        ruling: { verdict: "allow" },
+        basis: isHostsOwn(finding.op, finding.target) ? HOSTS_OWN : APPROVED,
+      };
     // The same words can wipe something else, or only now wipe anything, since a client also reads its input.
     if (finding.cause.op === "spawn" && finding.cause.wipes) return finding;
     if (holdsForSession(finding.op, finding.target, finding.request) && !meetsBuiltIn(finding))

@@ -24,6 +24,8 @@ export interface Grant {
   readonly request?: string;
   /** The person was told that it cannot be undone. */
   readonly isFinal?: true;
+  /** Nobody was asked: a host keeps its notes or skills there. */
+  readonly isHostsOwn?: true;
 }
 
 /** The grants that approving a decision gives. */

@@ -36,6 +36,8 @@ export const UNDO_KNOWN = { path: "known.json", version: 1 };
 
 export const SESSIONS = { path: "sessions", startVersion: 1, shellVersion: 1, createdVersion: 1 };
 export const PREFIXED_SESSIONS = { path: "sessions/prefixed", version: 1 };
+/** The shell prefixes of applications on the Agent SDK. They are no cache: a running one cannot do without. */
+export const PREFIX_SCRIPTS = { path: "prefix-scripts" };
 export const SECRET_FILES = { path: "secret-files", version: 1 };
 export const SANDBOX_SESSIONS = { path: "sandbox/sessions" };
 export const SANDBOX_CACHES = { path: "sandbox/caches" };

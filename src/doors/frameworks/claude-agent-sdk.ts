@@ -1,19 +1,28 @@
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Fields } from "../../core/model/fields.ts";
 import type { Asker } from "../../core/model/question.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { fileKey } from "../../core/state/file-key.ts";
 import { replaceFile } from "../../core/state/json-file.ts";
-import { CACHE } from "../../core/state/layout.ts";
+import { PREFIX_SCRIPTS } from "../../core/state/layout.ts";
 import { claudeCode } from "../hosts/adapters/claude-code.ts";
 import { answerToolUse } from "../hosts/answer.ts";
+import { machineHasSandbox } from "../hosts/delivery.ts";
 import { textsIn, valueAt } from "../hosts/fields.ts";
 import type { Answer, Caller, Host } from "../hosts/host.ts";
 import { claudeCodeRules, sourcesOf } from "../hosts/own-rules/claude-code.ts";
 import type { Launcher } from "../hosts/rewrite.ts";
-import { isOwnPrefix, PREFIX_NAME, PREFIX_VARIABLE, prefixScript } from "../hosts/shell-prefix.ts";
+import {
+  APPLICATION_VARIABLE,
+  catchCommands,
+  isOwnPrefix,
+  PREFIX_NAME,
+  PREFIX_VARIABLE,
+  prefixScript,
+} from "../hosts/shell-prefix.ts";
 import { type Guard, pipelineOf } from "../library/guard.ts";
 import { readText } from "../settings/settings-file.ts";
 import { NOT_COVERED, refusalText } from "./tool-calls.ts";
@@ -61,7 +70,7 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
     claudeCodeRules({ ...caller, env: { ...caller.env, CLAUDE_CODE_ENTRYPOINT: "sdk-ts" } }, payload, words);
   const host: Host = { ...claudeCode, ownRules };
   const launcher = { node: process.execPath, stateFolder: pipeline.stateFolder };
-  const env = withPrefix(options.env ?? process.env, launcher);
+  const env = withPrefix(options.env ?? process.env, launcher, pipeline);
 
   async function decide(payload: Fields, ask: Asker): Promise<Answer> {
     try {
@@ -77,7 +86,7 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
       return await answerToolUse({
         ...exchange,
         isSecondHook: false,
-        hasPrefix: await keepsPrefix(env, caller, words),
+        prefix: (await keepsPrefix(env, caller, words)) ? "given" : undefined,
       });
     } catch (error) {
       return { verdict: "deny", reason: refusalText(error) };
@@ -123,13 +132,17 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
 }
 
 /** With the shell prefix, a command is confined even if another hook's rewrite wins. A prefix that is there stays. */
-function withPrefix(env: Environment, launcher: Launcher): Environment {
+function withPrefix(env: Environment, launcher: Launcher, pipeline: Pipeline): Environment {
   if (env[PREFIX_VARIABLE] && !isOwnPrefix(env[PREFIX_VARIABLE])) return env;
   const text = prefixScript(launcher, env);
-  const file = join(launcher.stateFolder, CACHE.path, fileKey(text), PREFIX_NAME);
+  const file = join(launcher.stateFolder, PREFIX_SCRIPTS.path, fileKey(text), PREFIX_NAME);
   if (!existsSync(file)) replaceFile(file, text);
   chmodSync(file, 0o700);
-  return { ...env, [PREFIX_VARIABLE]: file };
+  // A prompt that names a skill runs its inline commands before any hook.
+  const mark = `application-${fileKey(JSON.stringify([pipeline.session, pipeline.origin]))}`;
+  if (machineHasSandbox(pipeline))
+    catchCommands(pipeline, mark, { node: launcher.node, readOnly: false, grants: () => [] });
+  return { ...env, [PREFIX_VARIABLE]: file, [APPLICATION_VARIABLE]: mark };
 }
 
 /** A prefix in Claude Code's settings replaces that in its environment. */

@@ -17,7 +17,7 @@ export async function actionOf(
   const isLeftToProxy = (server: string): boolean => isProxied(stateFolder(env), { server, host: host.name, project });
   if (use.server === undefined && Object.hasOwn(host.tools, tool)) {
     const paths = (written: string): string[] => readingsOf(written, host.respells ?? [], cwd, home);
-    const action = host.tools[tool]?.(input, { tool, cwd, env, paths }) ?? unknown;
+    const action = (await host.tools[tool]?.(input, { tool, cwd, project, env, paths })) ?? unknown;
     return action.server !== undefined && isLeftToProxy(action.server) ? undefined : action;
   }
 

@@ -9,7 +9,7 @@ import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { type Fate, fateOf } from "./adapters/claude-transcript.ts";
 import type { HookRunner } from "./hook.ts";
 import type { Answer } from "./host.ts";
-import { type Awaited, openTickets, type Ticket, updateTicket } from "./ticket.ts";
+import { type Awaited, openTickets, type Ticket, ticketsWithVisits, updateTicket } from "./ticket.ts";
 
 /** A host may pass several calls by the hook before it starts the first. */
 const PATIENCE_MS = 30_000;
@@ -72,12 +72,15 @@ export function endsTurn(payload: Fields): boolean {
 /** Never rejects: a host takes a refusal at the end of a turn for an order to go on. */
 export async function answerTurnEnd(payload: Fields, env: Environment, runner: HookRunner): Promise<Answer> {
   try {
-    const open = openTickets(stateFolder(env), String(payload.session_id ?? payload.sessionId));
+    const open = ticketsWithVisits(stateFolder(env), String(payload.session_id ?? payload.sessionId));
+    const bySession = new Map(open.flatMap(({ ticket }) => (ticket.awaited ? [[ticket.session, ticket.origin]] : [])));
+    const notices: (string | undefined)[] = [];
     // A launch has one pipeline, whatever the host calls its sessions.
-    const origin = runner.enclosure ? {} : open.find(({ ticket }) => ticket.awaited)?.ticket.origin;
-    const notice =
-      origin && (await runner.withPipeline({ cwd: "/", ...origin, env }, async (pipeline) => followUp(pipeline, true)));
-    return { verdict: "pass", reason: "", notice };
+    for (const origin of runner.enclosure ? [{}] : bySession.values())
+      notices.push(
+        await runner.withPipeline({ cwd: "/", ...origin, env }, async (pipeline) => followUp(pipeline, true)),
+      );
+    return { verdict: "pass", reason: "", notice: notices.filter(Boolean).join(" ") || undefined };
   } catch (error) {
     return {
       verdict: "pass",

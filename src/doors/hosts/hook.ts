@@ -7,7 +7,8 @@ import { printable, shorten } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { readText } from "../settings/settings-file.ts";
-import { answerToolUse, type Exchange, PASS } from "./answer.ts";
+import { answerToolUse, PASS } from "./answer.ts";
+import type { Exchange } from "./exchange.ts";
 import { optionalText } from "./fields.ts";
 import { HOOK_SCRIPT_NAME, hookFile } from "./folders.ts";
 import { answerTurnEnd, endsTurn } from "./follow-up.ts";
@@ -16,7 +17,9 @@ import type { Answer, Caller, Host, HostName, ToolUse } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { answerProbe, PROBE_VARIABLE } from "./probe.ts";
 import { guardedFolder, guardedProjects } from "./scope.ts";
+import { isPrefixed } from "./shell-prefix.ts";
 import { LARGEST_INPUT } from "./standard-input.ts";
+import { visitName } from "./ticket.ts";
 
 const LONGEST_REASON = 2000;
 
@@ -106,6 +109,8 @@ function senderOf(named: Host, payload: Fields): Host {
 
 async function answerPayload(call: HookCall, host: Host, payload: Fields, runner: HookRunner): Promise<Answer> {
   if (endsTurn(payload)) return answerTurnEnd(payload, call.env, runner);
+  if (payload.hook_event_name === "FirstCommand")
+    return (await import("./first-command.ts")).answerFirstCommand(call, runner);
   if (!needsDecision(payload, [...host.events, ...HOSTS[call.host].events])) return PASS;
   const { env, pid, node } = call;
   const use = host.read(payload);
@@ -122,7 +127,10 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
       host.name !== call.host && Boolean(readText(hookFile(host.name, env))?.includes(HOOK_SCRIPT_NAME));
     const launcher = { node, stateFolder: stateFolder(env) };
     const { inTime, hasSandbox, ask, enclosure } = runner;
+    const isSeen =
+      host.name === "claude-code" && (enclosure?.isPrefixed ?? isPrefixed(env, launcher.stateFolder, toolUse.session));
     const exchange = {
+      prefix: isSeen ? ("seen" as const) : undefined,
       host: sender,
       payload,
       use: toolUse,
@@ -148,7 +156,7 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
       const { answerFromAbove } = await import("./from-above.ts");
       // Under its own name, the session would count as guarded from then on.
       const visiting: Visit["answerIn"] = (project, sender, toolUse) =>
-        answerIn(project, `${use.session} in ${project}`, sender, { ...toolUse, session: undefined });
+        answerIn(project, visitName(use.session ?? "", project), sender, { ...toolUse, session: undefined });
       return answerFromAbove(
         { host, use, caller: { cwd, env, pid }, inTime: runner.inTime, answerIn: visiting },
         projects,

@@ -44,6 +44,7 @@ export interface Action {
 export interface ToolContext {
   readonly tool: string;
   readonly cwd: string;
+  readonly project: string;
   readonly env: Environment;
   /** Every absolute path that the host might take an argument for. */
   paths(written: string): string[];
@@ -73,7 +74,7 @@ export interface Host {
   read(payload: Fields): ToolUse;
   /** `undefined` prints nothing. */
   reply(answer: Answer): object | undefined;
-  readonly tools: Readonly<Record<string, ToolReader>>;
+  readonly tools: Readonly<Record<string, ToolReader | ((input: Fields, context: ToolContext) => Promise<Action>)>>;
   /** The server and tool in the name that the host gives an MCP tool. */
   mcpName?(name: string, caller: Caller): Promise<McpName | undefined> | McpName | undefined;
   /** The ways in which the host rewrites a path before use, in order. */

@@ -11,7 +11,7 @@ test("only a read-only folder may lie outside the host's own, and not behind a l
   symlinkSync(world.path("~/private"), world.path("~/.agents/linked"));
   const [skills, linked] = [world.path("~/.agents/skills"), world.path("~/.agents/linked")];
   const host = { ...HOSTS.codex, notes: () => [skills, { readOnly: skills }, { readOnly: linked }] };
-  expect(notesGrants(host, {}, world.env)).toEqual([{ op: "read", target: skills }]);
+  expect(notesGrants(host, {}, world.env)).toEqual([{ op: "read", target: skills, isHostsOwn: true }]);
 });
 
 describeWith("bubblewrap", hasProgram("bwrap"), "a skill of the user's", () => {

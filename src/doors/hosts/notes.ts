@@ -18,8 +18,9 @@ export function notesGrants(host: Host, payload: Fields, env: Environment): Gran
   return notes.flatMap((note): Grant[] => {
     const target = realPath(typeof note === "string" ? note : note.readOnly);
     const isOwn = target.startsWith(own);
-    if (typeof note === "string") return isOwn ? (["read", "write"] as const).map((op) => ({ op, target })) : [];
+    if (typeof note === "string")
+      return isOwn ? (["read", "write"] as const).map((op) => ({ op, target, isHostsOwn: true })) : [];
     const isUnlinked = target === note.readOnly || target === join(realPath(home), relative(home, note.readOnly));
-    return isOwn || isUnlinked ? [{ op: "read", target }] : [];
+    return isOwn || isUnlinked ? [{ op: "read", target, isHostsOwn: true }] : [];
   });
 }

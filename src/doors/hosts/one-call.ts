@@ -9,17 +9,18 @@ const PATIENCE_MS = 15_000;
 /** Answers in a process that was started for this call alone. Never rejects. */
 export async function answerOneCall(call: Omit<HookCall, "input">): Promise<string> {
   const deadline = Date.now() + PATIENCE_MS;
-  let pipeline: Pipeline | undefined;
+  const pipelines: Pipeline[] = [];
   const runner: HookRunner = {
     inTime: (work) => finishBy(deadline, work),
     async withPipeline(options, work) {
-      pipeline = await openPipeline({ ...options, oneCall: true });
+      const pipeline = await openPipeline({ ...options, oneCall: true });
+      pipelines.push(pipeline);
       return work(pipeline);
     },
   };
   const reply = await answerHook({ ...call, input: readStandardInput }, runner);
   // Counts of reads are written on closing, and a call that is not on record must not pass.
-  return Promise.resolve(pipeline?.close()).then(
+  return Promise.all(pipelines.map((pipeline) => pipeline.close())).then(
     () => reply,
     (error) => refusalText(call.host, error),
   );

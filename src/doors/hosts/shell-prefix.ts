@@ -16,6 +16,8 @@ import { openTickets, redeemTicket, spendTicket, type Ticket, updateTicket } fro
 
 export const PREFIX_VARIABLE = "CLAUDE_CODE_SHELL_PREFIX";
 export const PREFIX_NAME = "ambit-shell";
+/** Names the mark that an application has made for the sessions that it starts, until a hook marks each. */
+export const APPLICATION_VARIABLE = "AMBIT_APPLICATION";
 
 const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
 
@@ -25,14 +27,29 @@ interface PrefixedSession {
   readonly session: string;
   readonly node: string;
   readonly readOnly: boolean;
+  /** Some of the grants follow from it. */
+  readonly transcript?: string | undefined;
   /** The folders that a skill's inline commands may read. */
   readonly grants: readonly Grant[];
 }
 
-/** It also starts every hook and MCP server, in every folder, so it is plain `sh` and starts no other program first. */
+/** It also starts every hook and MCP server, in every folder, so it is plain `sh`, and starts no other program before Ambit's hook. */
 export function prefixScript({ node, stateFolder }: Launcher, env: Environment): string {
+  const marks = commandLine([join(stateFolder, PREFIXED_SESSIONS.path)]);
   return `#!/bin/sh
 # Written by \`ambit init\`. Hands the commands of guarded sessions to Ambit, and runs all else as Claude Code would.
+
+# The settings have replaced any prefix that Claude Code was started with. What follows its last " -" is options.
+find_earlier() {
+  AMBIT_EARLIER=$(command -p tr '\\0' '\\n' 2>/dev/null <"/proc/\${CLAUDE_PID:-$PPID}/environ" |
+    command -p sed -n '/\\/${PREFIX_NAME}$/d; s/^${PREFIX_VARIABLE}=//p') AMBIT_OPTIONS=
+  case $AMBIT_EARLIER in *" -"*) AMBIT_OPTIONS=-\${AMBIT_EARLIER##* -} AMBIT_EARLIER=\${AMBIT_EARLIER% -*} ;; esac
+}
+run_plainly() {
+  [ -z "$AMBIT_EARLIER" ] || exec "$AMBIT_EARLIER" $AMBIT_OPTIONS "$2"
+  exec "$1" -c "$2"
+}
+
 case $1 in
 *" && pwd -P >| "*) ;;
 *)
@@ -41,7 +58,8 @@ case $1 in
   *)
     export AMBIT_PREFIXED=${commandLine([stateFolder])}":$CLAUDE_CODE_SESSION_ID"
     case $1 in *${HOOK_SCRIPT_NAME}*) eval "$1"; exit ;; esac
-    exec /bin/sh -c "$1"
+    find_earlier
+    run_plainly /bin/sh "$1"
     ;;
   esac
   ;;
@@ -54,13 +72,16 @@ case \${1%% 2>*} in
 *) case $AMBIT_SHELL in *zsh) kind=zsh ;; *) kind=bash ;; esac ;;
 esac
 case $AMBIT_SHELL in *$kind) ;; *) AMBIT_SHELL=$kind ;; esac
-if [ -z "$AMBIT_LAUNCH" ] && [ ! -f ${commandLine([join(stateFolder, PREFIXED_SESSIONS.path)])}"/$CLAUDE_CODE_SESSION_ID" ]; then
-  exec "$AMBIT_SHELL" -c "$1"
+find_earlier
+if [ -z "$AMBIT_LAUNCH" ] && [ ! -f ${marks}"/$CLAUDE_CODE_SESSION_ID" ]; then
+  if [ -z "$CLAUDE_CODE_SESSION_ID" ] || [ -f ${marks}"/$CLAUDE_CODE_SESSION_ID.$CLAUDE_PID" ]; then
+    run_plainly "$AMBIT_SHELL" "$1"
+  fi
 fi
 
 bin=${commandLine([join(INSTALL_FOLDER, "bin")])}
 [ -d "$bin" ] || bin=$(dirname "$(realpath "$(command -v ambit)")")
-exec ${commandLine([systemProgram("bash", env) ?? "bash"])} "$bin/ambit-shell.bash" ${commandLine([node, stateFolder])} "$AMBIT_SHELL" "$1"
+exec ${commandLine([systemProgram("bash", env) ?? "bash"])} "$bin/ambit-shell.bash" ${commandLine([node, stateFolder])} "$AMBIT_SHELL" "$1" "$AMBIT_EARLIER" "$AMBIT_OPTIONS"
 `;
 }
 
@@ -89,15 +110,39 @@ function readSession(stateFolder: string, hostSession: string): PrefixedSession 
 export function catchCommands(
   { stateFolder, origin, session }: Pipeline,
   hostSession: string | undefined,
-  { node, readOnly, grants }: Pick<PrefixedSession, "node" | "readOnly"> & { grants(): readonly Grant[] },
+  {
+    node,
+    readOnly,
+    transcript,
+    grants,
+  }: Pick<PrefixedSession, "node" | "readOnly" | "transcript"> & { grants(): readonly Grant[] },
 ): void {
   if (!isPlainName(hostSession)) return;
   const known = readSession(stateFolder, hostSession);
-  if (known?.readOnly === readOnly && known.node === node && known.session === session) return;
-  const file = fileOf(stateFolder, hostSession);
-  const stored: PrefixedSession = { origin: { ...origin, session }, session, node, readOnly, grants: grants() };
-  if (!known) for (const old of expiredIn(dirname(file), KEPT_MS)) rmSync(old, { force: true });
-  writeStored(file, PREFIXED_SESSIONS.version, stored);
+  const isSame = known?.readOnly === readOnly && known.node === node && known.transcript === transcript;
+  if (isSame && known.session === session) return;
+  const stored: PrefixedSession = {
+    origin: { ...origin, session },
+    session,
+    node,
+    readOnly,
+    transcript,
+    grants: grants(),
+  };
+  writeMark(fileOf(stateFolder, hostSession), stored);
+}
+
+/** The script asks no more about this session, until another process resumes it. A hook can still catch its commands. */
+export function leaveCommands(
+  stateFolder: string,
+  { CLAUDE_CODE_SESSION_ID: session, CLAUDE_PID: pid = "" }: Environment,
+): void {
+  if (isPlainName(session) && /^\d*$/.test(pid)) writeMark(fileOf(stateFolder, `${session}.${pid}`), {});
+}
+
+function writeMark(file: string, content: object): void {
+  for (const old of expiredIn(dirname(file), KEPT_MS)) rmSync(old, { force: true });
+  writeStored(file, PREFIXED_SESSIONS.version, content);
 }
 
 /** A launched host may run without hooks, and its commands are handed over all the same. */

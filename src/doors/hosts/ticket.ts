@@ -56,9 +56,18 @@ export interface Awaited {
 /** A question about another tool leaves a ticket too. It has no command, so it runs nothing. */
 type Issued = Pick<Ticket, "origin" | "session"> & Partial<Ticket>;
 
+/** The name under which a session that began above a project is known in it. */
+export function visitName(session: string, project: string): string {
+  return `${session} in ${project}`;
+}
+
+function hostSessionOf(session: string): string {
+  return session.replace(/ in \/.*/s, "");
+}
+
 /** A ticket's id begins with this, so that a session finds its own by name. */
 function tagOf(session: string): string {
-  return `${quickHash(session)[0].toString(36)}_`;
+  return `${quickHash(hostSessionOf(session))[0].toString(36)}_`;
 }
 
 export interface OpenTicket {
@@ -75,12 +84,17 @@ export function updateTicket({ file, ticket }: OpenTicket, awaited: Awaited | un
 }
 
 export function openTickets(stateFolder: string, session: string): OpenTicket[] {
+  return ticketsWithVisits(stateFolder, hostSessionOf(session)).filter(({ ticket }) => ticket.session === session);
+}
+
+/** The open tickets of a host's session, and of its visits to projects below it. */
+export function ticketsWithVisits(stateFolder: string, session: string): OpenTicket[] {
   const tag = tagOf(session);
   return pathsIn(join(stateFolder, TICKETS.path)).flatMap((file) => {
     const id = basename(file);
     // Another process may be writing or using it.
     const ticket = id.startsWith(tag) ? unlessThrown(() => readStored<Issued>(file, TICKETS.version)) : undefined;
-    return ticket?.session === session ? { id, file, ticket } : [];
+    return ticket && hostSessionOf(ticket.session) === session ? { id, file, ticket } : [];
   });
 }
 

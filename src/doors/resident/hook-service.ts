@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { sendSignal } from "../../core/os/processes.ts";
 import { systemProgram } from "../../core/os/programs.ts";
-import { machineHasSandbox } from "../hosts/answer.ts";
+import { machineHasSandbox } from "../hosts/delivery.ts";
 import { answerHook, type HookCall, type HookRunner, markedAnswer } from "../hosts/hook.ts";
 import { INPUT_PATIENCE_MS } from "../hosts/standard-input.ts";
 import { callOf, holdsRequestFifo, openReply, sendReply } from "./hook-caller.ts";

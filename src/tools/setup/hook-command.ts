@@ -23,21 +23,26 @@ export function currentLauncher(env: Environment): Launcher {
 /** Bash starts sooner if it need not load a locale, or look up the user to fill in `SHELL`. */
 const QUICK_START = 'LC_ALL=C SHELL="$SHELL"';
 
+function scriptCommand(host: HostName, { launcher: { node, stateFolder }, env }: Site): string {
+  const script = join(INSTALL_FOLDER, "bin", HOOK_SCRIPT_NAME);
+  return `${QUICK_START} ${commandLine([systemProgram("bash", env) ?? "bash", "-p", script, node, stateFolder, host])}`;
+}
+
 /**
  * If an upgrade has moved the script, the `ambit` on the PATH answers. If nothing does, the status is 2,
  * the only failure that every host takes for a refusal.
  */
-export function hookCommand(host: HostName, { launcher, env }: Site): string {
-  const script = join(INSTALL_FOLDER, "bin", HOOK_SCRIPT_NAME);
-  const { node, stateFolder } = launcher;
-  const installed = commandLine([systemProgram("bash", env) ?? "bash", "-p", script, node, stateFolder, host]);
-  const onPath = `AMBIT_HOME=${commandLine([stateFolder])} ambit hook ${host} --guarded-only`;
-  return `${QUICK_START} ${installed} || ${onPath} || exit 2`;
+export function hookCommand(host: HostName, site: Site): string {
+  const onPath = `AMBIT_HOME=${commandLine([site.launcher.stateFolder])} ambit hook ${host} --guarded-only`;
+  return `${scriptCommand(host, site)} || ${onPath} || exit 2`;
 }
 
-/** For the end of a turn, where the status 2 would make the agent go on. */
+/**
+ * At the end of a turn, a refusal or the status 2 would make the agent go on. A hook that cannot read its input
+ * does not know the event, and refuses, so that answer is dropped here.
+ */
 export function turnEndCommand(host: HostName, site: Site): string {
-  return hookCommand(host, site).replace(/exit 2$/, "true");
+  return `${scriptCommand(host, site)} | grep -v '"deny"' || true`;
 }
 
 /** The Node that an installed hook runs, if it is still there. It need not be this one, as after `nvm use`. */

@@ -1,8 +1,6 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
-import { redact } from "../../core/audit/redact.ts";
 import { messageOf } from "../../core/model/errors.ts";
-import { shorten } from "../../core/model/text.ts";
 import type { SandboxLevel } from "../../core/sandbox/level.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import { KEYS } from "../../core/state/layout.ts";
@@ -15,6 +13,7 @@ import { HOST_TIMEOUT_SECONDS, installedNode } from "./hook-command.ts";
 import { EditPlan } from "./plan.ts";
 import type { HostSetup, Site } from "./setup.ts";
 import { SETUPS } from "./setups.ts";
+import { shownHook, type UnvouchedHook, unvouchedHooks } from "./vouching.ts";
 
 export interface HostReport {
   readonly host: HostName;
@@ -27,6 +26,8 @@ export interface HostReport {
   readonly ifHookDies: HostSetup["ifHookDies"];
   /** The hooks beside Ambit's that are called before a command. */
   readonly otherHooks: readonly string[];
+  /** No command runs until each of these is vouched for. */
+  readonly unvouched: readonly UnvouchedHook[];
   readonly problems: readonly string[];
   readonly notes: readonly string[];
 }
@@ -43,6 +44,7 @@ export async function inspectHost(
   const problems: string[] = [];
   let notes: readonly string[] = [];
   let others: readonly string[] = [];
+  let unvouched: readonly UnvouchedHook[] = [];
   let command: string | undefined;
   try {
     command = setup.installedCommand(site.env);
@@ -57,7 +59,8 @@ export async function inspectHost(
       ]);
       problems.push(...stale, ...failed, ...(found?.problems ?? []));
       notes = found?.notes ?? [];
-      others = (await otherHooks(host, site)).map((hook) => `\`${shorten(redact(hook.command), 80)}\` in ${hook.file}`);
+      others = (await otherHooks(host, site)).map(shownHook);
+      if (isGuarded && level !== "none") unvouched = await unvouchedHooks(host, site);
     }
   } catch (error) {
     problems.push(messageOf(error));
@@ -70,6 +73,7 @@ export async function inspectHost(
     gives: HOSTS[host].rewriting && level !== "none" ? "confined" : "advisory",
     ifHookDies: setup.ifHookDies,
     otherHooks: others,
+    unvouched,
     problems,
     notes,
   };

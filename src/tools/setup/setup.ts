@@ -30,6 +30,8 @@ export interface HostSetup {
   readingPayload(path: string, cwd: string, session: string): object;
   /** With `willBeTried`, the client need not be asked anything: its trial shows more. */
   inspect?(site: Site, willBeTried: boolean): Promise<Findings>;
+  /** Whether a command reaches Ambit whatever another hook makes of it. */
+  catchesCommands?(site: Site): Promise<boolean>;
   /** For a host that runs hooks only in some folders. */
   runsHooksIn?(site: Site): Promise<boolean>;
 }

@@ -6,7 +6,7 @@ import { hookFile, hostFolder } from "../../doors/hosts/folders.ts";
 import { HOST_NAMES, type HostName } from "../../doors/hosts/host.ts";
 import { claudeCodeSettingsFiles } from "../../doors/hosts/own-rules/claude-code.ts";
 import { readSettings } from "../../doors/hosts/settings.ts";
-import { installPrefix, removePrefix } from "./claude-prefix.ts";
+import { CHAINS_PREFIX, hasPrefix, installPrefix, removePrefix } from "./claude-prefix.ts";
 import { claudeStylePayload, switchedOffIn } from "./claude-style.ts";
 import { codexSetup } from "./codex.ts";
 import { geminiSetup } from "./gemini.ts";
@@ -27,6 +27,7 @@ const claudeHooks = jsonHooks("claude-code", {
 const claudeCode: HostSetup = {
   programs: ["claude"],
   ifHookDies: "refuses",
+  catchesCommands: hasPrefix,
   installedCommand: claudeHooks.installedCommand,
   install(plan, site) {
     claudeHooks.install(plan, site);
@@ -47,7 +48,9 @@ const claudeCode: HostSetup = {
       if (valueAt(await readSettings(file), "sandbox", "enabled") !== true) continue;
       problems.push(`Ambit's sandbox cannot start inside Claude Code's, so commands fail. Turn it off in ${file}.`);
     }
-    return { problems };
+    const replaces =
+      "Ambit's shell prefix replaces one in Claude Code's environment. To keep yours, set it and run `ambit init`.";
+    return { problems, notes: !CHAINS_PREFIX && (await hasPrefix(site)) ? [replaces] : [] };
   },
 };
 

@@ -47,7 +47,8 @@ export async function mayApply(isConfirmed: boolean | undefined): Promise<boolea
 
 /** `ifUnprobed` ends the sentence about a hook that is installed but was sent no probe. */
 export function printHostReport(report: HostProof, ifUnprobed = "but was not tried"): void {
-  const { host, installed, obeyed, trial, whyNotTried, gives, ifHookDies, otherHooks, problems, notes } = report;
+  const { host, installed, obeyed, trial, whyNotTried, gives, ifHookDies, otherHooks, unvouched, problems, notes } =
+    report;
   const title = HOSTS[host].title.padEnd(13);
   const detail = (text: string): void => print(`${" ".repeat(title.length)}${text}`);
   if (trial === "unproven")
@@ -55,6 +56,8 @@ export function printHostReport(report: HostProof, ifUnprobed = "but was not tri
   else if (problems.length > 0) print(`${title}${paint("red", "not guarded")}`);
   else if (!installed) print(`${title}${paint("yellow", "not installed")}: run \`ambit init --host ${host}\``);
   else if (!obeyed) print(`${title}${paint("yellow", "installed")}, ${ifUnprobed}`);
+  else if (unvouched.length > 0)
+    print(`${title}${paint("red", "blocked")}: no command runs until you have vouched for each other hook`);
   else if (trial === "held") {
     print(
       `${title}${paint("green", "guarded")}: with your settings, it did allowed work and could not read or delete a decoy`,
@@ -68,5 +71,11 @@ export function printHostReport(report: HostProof, ifUnprobed = "but was not tri
   }
   for (const problem of problems) detail(paint("red", printable(problem)));
   for (const hook of otherHooks) detail(paint("yellow", printable(`Another hook is called before commands: ${hook}`)));
+  for (const { shown, tool, isDenied } of unvouched) {
+    const how = isDenied
+      ? `let the policy allow the tool ${tool}`
+      : `run \`ambit init\` at a terminal, or add ${tool} to allow.tool`;
+    detail(paint("red", printable(`If ${shown} never changes commands, ${how}. If it does, remove it.`)));
+  }
   for (const note of notes) detail(paint("yellow", printable(note)));
 }

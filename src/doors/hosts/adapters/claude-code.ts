@@ -11,6 +11,7 @@ import { prefixedMcpName } from "../tools/mcp-name.ts";
 import * as reader from "../tools/readers.ts";
 import { readResource } from "../tools/resources.ts";
 import { fromHome, trimmed } from "../tools/spellings.ts";
+import { readSkill } from "./claude-skills.ts";
 import { readClaudeStyle, replyClaudeStyle } from "./claude-style.ts";
 import { transcriptPlace } from "./claude-transcript.ts";
 import { startsUnseenWork } from "./claude-unseen.ts";
@@ -68,6 +69,7 @@ export const claudeCode: Host = {
     // No hook sees what an agent on another machine does.
     Agent: (input, context) => (input.isolation === "remote" ? undefined : reader.doesNothing(input, context)),
     Workflow: workflow,
+    Skill: readSkill,
     CronCreate: (input, context) =>
       input.durable
         ? reader.writeFile("file")({ ...input, file: ".claude/scheduled_tasks.json" }, context)
@@ -82,7 +84,7 @@ export const claudeCode: Host = {
     ReadMcpResourceDirTool: readResource("server"),
     ...reader.byName("WebSearch"),
     ...reader.quiet(`Task TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop BashOutput KillShell
-      EnterPlanMode ExitPlanMode AskUserQuestion Skill ToolSearch ListAgents SendMessage ReportFindings StructuredOutput
+      EnterPlanMode ExitPlanMode AskUserQuestion ToolSearch ListAgents SendMessage ReportFindings StructuredOutput
       ScheduleWakeup CronList CronDelete PushNotification SendUserMessage ReadNotifications ProposeGoal ProposeSkills
       ListMcpResourcesTool RefreshMcpTools WaitForMcpServers DeferredToolPlaceholder`),
   },

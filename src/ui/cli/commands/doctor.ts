@@ -45,7 +45,7 @@ export default defineCommand({
   usage: ["[--no-trial] [--json]"],
   details:
     "Starts a real sandbox, sends each installed hook a call that it must refuse, and tries each agent on decoys, offline.\n" +
-    "Exit status 1 if an installed hook, its trial or the log fails, and 2 if the policy has a mistake.",
+    "Exit status 1 if an installed hook, its trial or the log fails or another hook blocks commands, and 2 if the policy has a mistake.",
   examples: ["ambit doctor"],
   options: { ...TRIAL_OPTION, ...JSON_OPTION },
   async run({ options }) {
@@ -85,7 +85,7 @@ export default defineCommand({
       for (const report of hosts) printHostReport(report, isInScope ? REFUSES_ALL : LEFT_ALONE);
     }
     if (policy.error) return 2;
-    return state.logProblem || hosts.some(({ problems }) => problems.length > 0) ? 1 : 0;
+    return state.logProblem || hosts.some(({ problems, unvouched }) => problems.length + unvouched.length > 0) ? 1 : 0;
   },
 });
 

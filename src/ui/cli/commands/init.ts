@@ -1,3 +1,4 @@
+import { remember } from "../../../core/approvals/remembered.ts";
 import { loadPolicy } from "../../../core/config/policy-loader.ts";
 import { forgetPolicy, trustPolicy } from "../../../core/config/trust.ts";
 import { UsageError } from "../../../core/model/errors.ts";
@@ -17,6 +18,7 @@ import { planPolicy } from "../../../tools/setup/policy-plan.ts";
 import type { Site } from "../../../tools/setup/setup.ts";
 import { hostsOnMachine, SETUPS } from "../../../tools/setup/setups.ts";
 import { siteAt } from "../../../tools/setup/site.ts";
+import { unvouchedHooks } from "../../../tools/setup/vouching.ts";
 import { mayApply, printEdits, printHostReport } from "../../render/setup-views.ts";
 import { askYesNo, paint, print } from "../../render/terminal.ts";
 import { defineCommand } from "../command.ts";
@@ -62,6 +64,7 @@ export default defineCommand({
     guardProject(site.project, env);
 
     const { level, problem, remedy } = await offerAppArmor(await probeSandbox(env), env, !options.yes);
+    if (!options.yes && level !== "none") await offerVouching(hosts, site);
     const reports = await proveWithProgress(hosts, site, {
       level,
       isGuarded: true,
@@ -88,6 +91,18 @@ async function askAboutNeeds(needs: readonly Need[]): Promise<Need[]> {
       granted.push(need);
   }
   return granted;
+}
+
+/** A yes is remembered for this project, as by `ambit approve --remember`. */
+async function offerVouching(hosts: readonly HostName[], site: Site): Promise<void> {
+  for (const host of hosts) {
+    // The host's report names whatever fails here.
+    for (const { shown, tool, isDenied, project } of await unvouchedHooks(host, site).catch(() => [])) {
+      const question = `The hook ${shown} could take the sandbox off a command, so none runs. Do you vouch that it never changes commands?`;
+      if (!isDenied && (await askYesNo(printable(question))))
+        remember(site.launcher.stateFolder, project, { op: "tool", match: tool });
+    }
+  }
 }
 
 /** Gives what the machine has afterwards. Nothing runs as root without a yes at a terminal. */
