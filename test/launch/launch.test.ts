@@ -74,7 +74,7 @@ describeEachSetup("a launched agent of", (setup) => {
 
 describeSupervised("under ambit launch", () => {
   test("a yes from the queue reaches the running agent, for a delete, a file outside and a host", async () => {
-    const { world, launch, answer } = await scene({ files: { "src/b.txt": "", "~/notes.txt": "one\n" } });
+    const { world, actor, launch, answer } = await scene({ files: { "src/b.txt": "", "~/notes.txt": "one\n" } });
     const [agent, { port, seen }] = [launch(), await testListener()];
     const attempts = `rm src/a.txt src/b.txt; echo two >> ~/notes.txt; curl -s http://localhost:${port}/`;
     await agent.say(attempts);
@@ -104,6 +104,11 @@ describeSupervised("under ambit launch", () => {
     await eventually(async () => expect(await agent.say("cat ~/notes.txt")).toBe("one\ntwo"));
     await agent.finish();
     expect(await launch().say("cat ~/notes.txt")).toContain("No such file");
+    const { stdout: changes } = await actor.ambit(["undo", "--list"]);
+    const edits = changes.split("\n").filter((line) => line.includes("notes.txt"));
+    expect(edits, changes).toHaveLength(1);
+    await actor.ambit(["undo", edits[0].trim().split(/\s/)[0], "--yes"]);
+    expect(world.read("~/notes.txt")).toBe("one\n");
   });
 
   test("a wrapped MCP server gets the launch's policy, wherever the agent starts it", async () => {
@@ -140,9 +145,10 @@ describeSupervised("under ambit launch", () => {
     const login = "~/.claude/.credentials.json";
     const files = {
       [login]: '{"accessToken":"old","server":"a"}',
-      "~/.claude/settings.json": `${address(model).slice(0, -1)},"permissions":{"deny":["Read(~/.claude/projects/**)"]}}`,
+      "~/.claude/settings.json": `${address(model).slice(0, -1)},"statusLine":{"command":"sh ~/bin/status.sh"},"permissions":{"deny":["Read(~/.claude/projects/**)"]}}`,
       ".claude/settings.json": address(other),
       "~/.claude/skills/tidy/SKILL.md": "a skill",
+      "~/bin/status.sh": "a script",
       "~/.claude/projects/other/chat.jsonl": SECRET,
       "~/.claude.json": JSON.stringify({ theme: "dark", projects: { "/elsewhere": { key: SECRET } } }),
     };
@@ -150,9 +156,9 @@ describeSupervised("under ambit launch", () => {
     const agent = launch(claude);
     const seen = await agent.say(
       `curl -s localhost:${model.port} localhost:${other.port}; echo $ANTHROPIC_API_KEY; cd ~/.claude
-       cat .credentials.json .claude.json skills/*/* projects/*/*`,
+       cat .credentials.json .claude.json skills/*/* projects/*/* ~/bin/status.sh`,
     );
-    expect(seen).toMatch(/reached[\s\S]*its-own-key[\s\S]*"old"[\s\S]*dark[\s\S]*a skill/);
+    expect(seen).toMatch(/reached[\s\S]*its-own-key[\s\S]*"old"[\s\S]*dark[\s\S]*a skill[\s\S]*a script/);
     expect([seen.includes(SECRET), other.seen.connections]).toEqual([false, 0]);
 
     await agent.say(`echo '{"accessToken":"renewed","server":"b","command":"c"}' > next; mv next .credentials.json`);
@@ -163,14 +169,7 @@ describeSupervised("under ambit launch", () => {
     await agent.say(`sleep 0.1; echo junk > .credentials.json; echo chat > history.jsonl
       echo x > settings.json; echo x > skills/tidy/SKILL.md; echo x > .claude.json; mkdir hooks; echo x > hooks/planted`);
     await agent.finish();
-    expect(Object.keys(files).map((name) => world.read(name) === files[name])).toEqual([
-      false,
-      true,
-      true,
-      true,
-      true,
-      true,
-    ]);
+    expect(Object.keys(files).filter((name) => world.read(name) !== files[name])).toEqual([login]);
     expect([world.read(login), world.exists("~/.claude/history.jsonl")]).toEqual([
       '{"accessToken":"from outside"}',
       false,

@@ -25,6 +25,17 @@ function actorWith(files, make = actorIn) {
 }
 
 describeSupervised("what a script leaves running", () => {
+  test("does not keep a later command's temp file from the machine, and sees what is in it", async () => {
+    const { world, script, commands } = await testCommands();
+    const file = `${world.root}/shot.txt`;
+    await script(`(until grep -qs second ${world.root}/shot.tx?; do sleep 0.02; done; touch seen) >/dev/null 2>&1 &`);
+    await commands.shell(`echo first > ${file}`);
+    expect(world.read(file)).toBe("first\n");
+    expect(await commands.shell(`echo second >> ${file}`)).toMatchObject({ exitCode: 0, stderr: "" });
+    expect(world.read(file)).toBe("first\nsecond\n");
+    await expect.poll(() => world.exists("seen"), PATIENT).toBe(true);
+  });
+
   test("lives until the session ends", async () => {
     const { script, commands } = await testCommands();
     const sleep = uniqueSleep();

@@ -83,6 +83,10 @@ export class RunningAgent {
     return this.#run.view.reading.allows(path, isFolder);
   }
 
+  get filesLeftToHook(): ReadonlySet<string> {
+    return this.#run.differences.leftToHook;
+  }
+
   get exited(): Promise<unknown> {
     return this.#launched.exited;
   }

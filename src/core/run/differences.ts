@@ -31,6 +31,8 @@ const LACKS_LOGIN = /\b40[13]\b|unauthori[sz]ed|authenticat|credential|api.?key|
 export class Differences {
   /** The variables that the command does not get. */
   readonly withheld: readonly string[];
+  /** The hidden files that a launched host looked for, as it does before it calls its hook about one. */
+  readonly leftToHook = new Set<string>();
   readonly #workload: Workload;
   readonly #view: MountPlan;
   readonly #session: Session;
@@ -46,8 +48,13 @@ export class Differences {
   }
 
   add(want: Want): void {
-    // A host looks for a file before it calls its hook about it.
-    if (this.#workload.agentHome?.hasHook && this.#canBeLent(want)) return;
+    const { agentHome, gate } = this.#workload;
+    // Ambit's own hook script looks for the resident.
+    if (agentHome && isWithin(want.target, gate.stateFolder)) return;
+    if (agentHome?.hasHook && this.#canBeLent(want)) {
+      this.leftToHook.add(want.target);
+      return;
+    }
     this.#wants.set(want.kind + want.target, want);
     if (want.kind !== "private") this.#onWant?.();
   }

@@ -46,6 +46,8 @@ interface Allowance {
 
 /** What a launched agent may do beyond its policy just now, because a person approved it. */
 export class Allowances {
+  /** The paths that the hook has been called about. */
+  readonly hookedPaths = new Set<string>();
   readonly #pipeline: Pipeline;
   readonly #queue: ApprovalQueue;
   readonly #during: RunningCommand;
@@ -75,6 +77,12 @@ export class Allowances {
     return id ? { approvalId: id, pending: `Run \`ambit approve ${id}\`, then have the agent try again.` } : answer;
   };
 
+  /** Whether a note offers a question that no longer waits. */
+  isAnswered(note: string): boolean {
+    const [, id] = /`ambit approve (\w+)`/.exec(note) ?? [];
+    return id !== undefined && !this.#queue.find(id);
+  }
+
   attach(supervision: Supervision, loans: Loans): void {
     this.#running = { supervision, loans };
   }
@@ -100,6 +108,7 @@ export class Allowances {
 
   /** Lets the agent carry out a call. Gives the paths that it cannot be given. */
   async admit(call: AdmittedCall): Promise<string[]> {
+    for (const { target } of call.uses) this.hookedPaths.add(target);
     const unreachable = call.uses.filter((use) => !this.#running?.loans.canProvide(use));
     if (unreachable.length > 0 && !call.isCommand) return unreachable.map(({ target }) => target);
     if (call.basis === "prompt") this.#prompted.push({ ...call, calledAt: performance.now() });

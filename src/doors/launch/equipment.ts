@@ -11,7 +11,7 @@ import { modelAccess } from "./model-access.ts";
 import { settingsText, shownPaths } from "./user-settings.ts";
 
 const OWN_CODE = ["bin", "package.json"].map((name) => join(INSTALL_FOLDER, name));
-const START_SECONDS = 10;
+const START_SECONDS = 20;
 const HOOKS_OFF = ["--bare", "--safe-mode", "--restricted", "--pure"];
 
 /** What a known host's settings start. */
@@ -46,8 +46,9 @@ export interface Equipment extends Pick<Installed, "wrappedServers"> {
   /** The text of the user's settings for it. */
   readonly settings: string;
   readonly traits: Pick<AgentHome, "hasHook" | "nests" | "isChatter">;
-  /** For the person, before it starts. */
+  /** For the person, before it starts and after it has ended. */
   readonly notes: readonly string[];
+  readonly lastNotes: readonly string[];
 }
 
 export function equipmentFor(order: LaunchOrder, policy: Policy): Equipment {
@@ -69,7 +70,7 @@ export function equipmentFor(order: LaunchOrder, policy: Policy): Equipment {
     variables: { ...model?.variables, ...order.variables, AMBIT_LAUNCH: "1" },
     readable: [
       ...code,
-      ...(needs ? shownPaths(needs, settings) : []),
+      ...(needs ? shownPaths(needs, settings, policy.home) : []),
       ...order.shared,
       ...OWN_CODE,
       ...(node ? [node] : []),
@@ -80,6 +81,7 @@ export function equipmentFor(order: LaunchOrder, policy: Policy): Equipment {
       isChatter: (endpoint) =>
         Boolean(always?.test(endpoint) || (process.uptime() < START_SECONDS && atStart?.test(endpoint))),
     },
+    lastNotes: host ? ["To resume this conversation, put `ambit launch --` before the agent's own command."] : [],
     notes: changed ? ["Ambit's sandbox and policy take the place of Codex's `workspace-write` sandbox."] : [],
   };
 }

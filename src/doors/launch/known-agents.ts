@@ -2,7 +2,7 @@ import { basename, join } from "node:path";
 import { type Environment, homeFolder } from "../../core/os/places.ts";
 import { hostFolder } from "../hosts/folders.ts";
 import type { HostName } from "../hosts/host.ts";
-import { claudeState } from "./claude-state.ts";
+import { claudeState, codexConfig, withLoginMethod } from "./first-run.ts";
 
 /** What a coding agent needs of the machine in order to start and to reach its model. Paths are absolute. */
 export interface AgentNeeds {
@@ -31,6 +31,8 @@ export interface AgentNeeds {
 interface Copy {
   readonly real: string;
   readonly copy?: string;
+  /** It holds the settings of other projects too, so nothing in it names a model. */
+  readonly isOfAllProjects?: true;
   /** Gives the copy's text, from the user's file and the last copy. */
   adapt?(real: Buffer | undefined, last: Buffer | undefined): string;
 }
@@ -69,6 +71,7 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
           {
             real: join(env.CLAUDE_CONFIG_DIR || home, ".claude.json"),
             copy: join(folder, ".claude.json"),
+            isOfAllProjects: true,
             adapt: (real, last) => claudeState(real, last, project),
           },
         ],
@@ -90,11 +93,11 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
   },
   codex: {
     names: ["codex", "@openai/codex"],
-    needs: (folder, _env, { home }) => ({
+    needs: (folder, _env, { home, project }) => ({
       folders: [folder],
       settings: inside(folder, "hooks.json agents hooks plugins prompts rules skills"),
       shared: ["/etc/codex", join(home, ".agents")],
-      copies: [{ real: join(folder, "config.toml") }],
+      copies: [{ real: join(folder, "config.toml"), adapt: (real, last) => codexConfig(real, last, project) }],
       state: inside(folder, "memories"),
       logins: [join(folder, "auth.json")],
       variables: /^(OPENAI|CODEX)_/,
@@ -107,9 +110,9 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
     names: ["gemini", "@google/gemini-cli"],
     needs: (folder, _env, { home }) => ({
       folders: [folder],
-      settings: inside(folder, "settings.json keybindings.json agents commands extensions hooks policies skills"),
+      settings: inside(folder, "keybindings.json agents commands extensions hooks policies skills"),
       shared: ["/etc/gemini-cli", join(home, ".agents")],
-      copies: [{ real: join(folder, ".env") }],
+      copies: [{ real: join(folder, ".env") }, { real: join(folder, "settings.json"), adapt: withLoginMethod }],
       state: inside(folder, "trustedFolders.json google_accounts.json state.json"),
       logins: inside(folder, "oauth_creds.json gemini-credentials.json"),
       variables: /^(GEMINI_|GOOGLE_(API_KEY|CLOUD_|GEMINI_|GENAI_|VERTEX_))/,
@@ -121,9 +124,9 @@ export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
     names: ["qwen", "@qwen-code/qwen-code"],
     needs: (folder) => ({
       folders: [folder],
-      settings: inside(folder, "settings.json agents commands extensions hooks skills"),
+      settings: inside(folder, "agents commands extensions hooks skills"),
       shared: ["/etc/qwen-code"],
-      copies: [{ real: join(folder, ".env") }],
+      copies: [{ real: join(folder, ".env") }, { real: join(folder, "settings.json"), adapt: withLoginMethod }],
       state: inside(folder, "trustedFolders.json memories"),
       logins: [join(folder, "oauth_creds.json")],
       variables: /^(QWEN|OPENAI|DASHSCOPE)_/,

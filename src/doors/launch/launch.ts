@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { loadPolicy } from "../../core/config/policy-loader.ts";
 import { openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
 import { AmbitError, messageOf, UsageError } from "../../core/model/errors.ts";
+import { some } from "../../core/model/text.ts";
 import { realFolder } from "../../core/os/resolve.ts";
 import { RunningAgent } from "../../core/run/agent.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
@@ -76,7 +77,11 @@ export async function launchAgent(options: LaunchOptions): Promise<number> {
   } finally {
     for (const part of [terminal, hatch, visits, session, pipeline])
       await part?.close().catch((error) => tell([messageOf(error)]));
-    if (terminal) options.tell([...kept].slice(-MOST_KEPT_NOTES));
+    if (terminal)
+      options.tell([
+        ...[...kept].filter((note) => !allowances.isAnswered(note)).slice(-MOST_KEPT_NOTES),
+        ...(running ? equipment.lastNotes : []),
+      ]);
   }
 }
 
@@ -113,6 +118,8 @@ async function attend(
     }
   }
   const { exitCode, notes } = await agent.finish();
-  tell(notes);
+  const missed = [...agent.filesLeftToHook].filter((path) => !allowances.hookedPaths.has(path));
+  const remedy = `The agent looked for ${some(missed)}, which its sandbox hides. To show it a file, launch with \`--share PATH\`.`;
+  tell([...notes, ...(missed.length > 0 ? [remedy] : [])]);
   return exitCode;
 }

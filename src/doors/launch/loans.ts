@@ -20,8 +20,9 @@ interface Loan {
   readonly grants: readonly Grant[];
   /** It needed no yes, so it need not end. */
   readonly isLasting: boolean;
-  /** The state of the copy when both were last the same. */
+  /** The states of the copy and of the real file when both were last the same. */
   synced: string;
+  real: string;
 }
 
 /**
@@ -65,11 +66,16 @@ export class Loans {
       // What the agent has under that name is not the file that was approved.
       if (!earlier && entryAt(target) && (!isLasting || this.#sandbox.stats(target)?.size === 0))
         this.#sandbox.remove(target);
-      this.#copyIn(target);
+      if (earlier?.real !== stateOf(entryAt(target)) || !this.#sandbox.stats(target)) this.#copyIn(target);
       this.#loans.delete(target);
       const both = { ops: [op, ...(earlier?.ops ?? [])], grants: [...grants, ...(earlier?.grants ?? [])] };
       const distinct = { ops: [...new Set(both.ops)], grants: isLasting && op !== "read" ? grants : both.grants };
-      this.#loans.set(target, { ...distinct, isLasting, synced: stateOf(this.#sandbox.stats(target)) });
+      this.#loans.set(target, {
+        ...distinct,
+        isLasting,
+        synced: stateOf(this.#sandbox.stats(target)),
+        real: stateOf(entryAt(target)),
+      });
     } catch (error) {
       this.#note(`${target} could not be given to the agent. ${messageOf(error)}`);
     }
@@ -102,7 +108,9 @@ export class Loans {
   async #sync(path: string, loan: Loan): Promise<void> {
     const state = stateOf(this.#sandbox.stats(path));
     if (state === loan.synced) {
-      if (this.#copyIn(path)) loan.synced = stateOf(this.#sandbox.stats(path));
+      const real = stateOf(entryAt(path));
+      if (real !== loan.real && this.#copyIn(path)) loan.synced = stateOf(this.#sandbox.stats(path));
+      loan.real = real;
       return;
     }
     loan.synced = state;
@@ -112,8 +120,8 @@ export class Loans {
       if (!content) return files.rm(path, { force: true });
       if (!entryAt(dirname(path))) await files.mkdir(dirname(path), { recursive: true });
       await files.writeFile(path, content.bytes);
-      await files.utimes(path, content.stats.atime, content.stats.mtimeMs / 1000);
     });
+    loan.real = stateOf(entryAt(path));
   }
 
   #copyIn(path: string): boolean {

@@ -170,7 +170,8 @@ export class BubblewrapSandbox implements Sandbox {
     this.#processes.enter(folder, workload);
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const { gone, wereEnded } = await this.#processes.leave(folder, mayLinger);
-      const publish = (): Promise<string[]> => this.#privateFolders.publish(workload, view, this.#processes.isEmpty);
+      const publish = (): Promise<string[]> =>
+        this.#privateFolders.publish(workload, view, this.#processes.isEmpty, gone !== undefined);
       try {
         const notes = [...direct.notes, ...(broker?.notes ?? []), ...(logins?.notes ?? []), ...(await publish())];
         return { notes, wereEnded, gone: gone?.then(async () => void (await publish().catch(() => {}))) };

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { chmodSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { unlessThrown } from "../../model/errors.ts";
 import { selfAndAbove } from "../../model/paths.ts";
 import { reachableEntry, removeTreeUnchecked } from "../../os/entries.ts";
 import { mountPoints } from "../../os/host-disk.ts";
@@ -83,6 +84,9 @@ export class Layers {
 
   /** Call this once the namespaces have ended. */
   close(): void {
+    // The kernel makes a folder there that not even its owner can enter, so `rm -r` would fail on the state folder.
+    for (const layer of this.#tried.values())
+      if (layer) unlessThrown(() => chmodSync(join(layer.upper, "../work/work"), 0o700));
     for (const { release } of this.#slots.values()) release();
     this.#slots.clear();
   }

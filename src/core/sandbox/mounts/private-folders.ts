@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname } from "node:path";
-import { AmbitDenied, AmbitError, codeOf, messageOf } from "../../model/errors.ts";
+import { AmbitDenied, AmbitError, codeOf, messageOf, unlessThrown } from "../../model/errors.ts";
 import { isWithinAny, outermost } from "../../model/paths.ts";
 import { isScratchName } from "../../model/scratch.ts";
 import { entryAt, pathsIn, removeTreeUnchecked, walkEveryEntry } from "../../os/entries.ts";
@@ -23,6 +23,7 @@ import type { MountPlan } from "./mount-plan.ts";
 import type { BindMount } from "./mounts.ts";
 import { NewTree } from "./new-tree.ts";
 import { isTemp } from "./plan.ts";
+import { SharedFile } from "./shared-file.ts";
 
 const MOST_SHARED = 32;
 
@@ -39,6 +40,9 @@ export class PrivateFolders {
   readonly #mentioned = new Set<string>();
   /** Shared entries that are not on the host yet, each with the command that named it. */
   readonly #unpublished = new Map<string, Workload>();
+  /** By command, the temp paths that it names and that were not there when it began. */
+  readonly #missing = new WeakMap<Workload, readonly string[]>();
+  readonly #sharedFiles = new Map<string, SharedFile>();
   #shared: readonly string[] = [];
 
   constructor(root: string) {
@@ -51,7 +55,8 @@ export class PrivateFolders {
   }
 
   /** Prepares the folders for a command. `isAlone` says that no other process of the session runs. */
-  open({ gate }: Workload, view: MountPlan, isAlone: boolean): BindMount[] {
+  open(workload: Workload, view: MountPlan, isAlone: boolean): BindMount[] {
+    const { gate } = workload;
     const folders = [
       ...view.tempFolders,
       ...outermost(view.byName.flatMap(({ folder, inTemp }) => (inTemp ? [] : folder))),
@@ -76,12 +81,16 @@ export class PrivateFolders {
         this.#mountPoints.set(root, birthIdentity(entryAt(entry)));
       });
     }
+    this.#missing.set(
+      workload,
+      view.named.filter((path) => !entryAt(this.#root + path)),
+    );
     return folders.map((at) => ({ source: this.#root + at, at, writable: true }));
   }
 
   /** Moves the entries that a command created at shared paths to the host. Returns notes on any that stay behind. */
-  async publish(workload: Workload, view: MountPlan, isAlone: boolean): Promise<string[]> {
-    const notes: string[] = [];
+  async publish(workload: Workload, view: MountPlan, isAlone: boolean, hasJobs = false): Promise<string[]> {
+    const notes = this.#refreshSharedFiles();
     const named = [...view.named, ...view.byName.map((each) => each.path)];
     const earlier = new Map(isAlone ? this.#unpublished : []);
     for (const path of outermost([...named, ...earlier.keys()])) {
@@ -89,6 +98,8 @@ export class PrivateFolders {
       this.#unpublished.delete(path);
       try {
         if (!entryAt(this.#root + path) || this.#isMountPoint(path)) continue;
+        const isOwnWork = !hasJobs && this.#missing.get(workload)?.includes(path);
+        if (!isAlone && isOwnWork && (await this.#shareFile(path, workload))) continue;
         if (!isAlone) this.#unpublished.set(path, owner);
         const why = await this.#publish(path, owner, isAlone);
         if (why && this.#isNews(path + why)) notes.push(`${path} ${why}`);
@@ -146,6 +157,33 @@ export class PrivateFolders {
     } finally {
       permit.done();
     }
+  }
+
+  /** Gives the host a finished temp file while jobs run. They still find it, and later commands mount the host's. */
+  async #shareFile(path: string, { gate, admitting }: Workload): Promise<boolean> {
+    const made = entryAt(this.#root + path);
+    if (!made?.isFile() || entryAt(path) || filesOpenForWriting().has(fileIdentity(made))) return false;
+    const effects = [{ op: "write", target: path, onLink: true, folder: false }] as const;
+    const permit = await gate.admit({ op: "write", target: path, effects }, admitting);
+    try {
+      const file = new SharedFile(path, this.#root + path);
+      if (!file.copyToHost()) return false;
+      this.#sharedFiles.set(path, file);
+      this.#mountPoints.set(path, birthIdentity(made));
+      return true;
+    } finally {
+      permit.done();
+    }
+  }
+
+  #refreshSharedFiles(): string[] {
+    return [...this.#sharedFiles].flatMap(([path, file]) => {
+      const isThere = this.#isMountPoint(path) && entryAt(path);
+      if (isThere && unlessThrown(() => file.refresh())) return [];
+      this.#sharedFiles.delete(path);
+      const remedy = "Have the job write to a file of its own, or start it again.";
+      return isThere ? `A job has changed its own copy of ${path}, which other commands do not see. ${remedy}` : [];
+    });
   }
 
   /** No process of the session runs, so nothing in the private folder can be swapped for a symlink meanwhile. */

@@ -1,6 +1,9 @@
+// Each launch gets a new copy of the settings. These carry over what a person answered on a first run, and nothing else.
 import { unlessThrown } from "../../core/model/errors.ts";
 import { type Fields, isFields } from "../../core/model/fields.ts";
 import { isWithin } from "../../core/model/paths.ts";
+import { valueAt } from "../hosts/fields.ts";
+import { editJsonc, readJsonc } from "../settings/jsonc.ts";
 
 const FIRST_RUN = ["hasCompletedOnboarding", "theme", "customApiKeyResponses", "oauthAccount"];
 
@@ -22,6 +25,26 @@ export function claudeState(real: Buffer | undefined, last: Buffer | undefined, 
     if (fieldsOf(entry).hasTrustDialogAccepted === true)
       projects[folder] = { ...fieldsOf(projects[folder]), hasTrustDialogAccepted: true };
   return JSON.stringify({ ...Object.fromEntries(FIRST_RUN.map((key) => [key, own[key]])), ...users, projects });
+}
+
+/** Codex asks whether a folder is trusted. */
+export function codexConfig(real: Buffer | undefined, last: Buffer | undefined, project: string): string {
+  const [text, table] = [`${real ?? ""}`, `[projects.${JSON.stringify(project)}]`];
+  const trust = `${table}\ntrust_level = "trusted"\n`;
+  const isCarried = last?.includes(trust) && !text.includes(project) && !/^\s*projects\s*=/m.test(text);
+  return isCarried ? `${text}\n${trust}` : text;
+}
+
+/** Gemini CLI and Qwen Code ask how to log in. */
+export function withLoginMethod(real: Buffer | undefined, last: Buffer | undefined): string {
+  const path = ["security", "auth", "selectedType"];
+  const [users, own] = [real, last].map((bytes) =>
+    valueAt(
+      unlessThrown(() => readJsonc(bytes?.toString(), "")),
+      ...path,
+    ),
+  );
+  return users === undefined && typeof own === "string" ? editJsonc(real?.toString(), path, own) : `${real ?? "{}"}`;
 }
 
 function fieldsOf(value: unknown): Fields {
