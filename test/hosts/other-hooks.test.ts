@@ -1,11 +1,13 @@
 // With real clients: a second hook that rewrites commands never takes the sandbox off one.
+import { spawn } from "node:child_process";
 import { chmodSync, rmSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { ApprovalQueue } from "../../src/core/approvals/queue.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { recordsIn } from "../support/guard.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
-import { SECRET } from "../support/world.ts";
+import { terminalIn } from "../support/terminal.ts";
+import { REPOSITORY, SECRET } from "../support/world.ts";
 import { drive, guard, pathWithClients, taskWorld } from "./task.ts";
 
 beforeAll(() => void pathWithClients(), 600_000);
@@ -103,6 +105,19 @@ describeWith("bubblewrap", hasProgram("bwrap"), "beside a hook that rewrites com
     },
     240_000,
   );
+
+  test.skipIf(!hasProgram("tmux"))("`ambit init` at a terminal offers to vouch", async () => {
+    const { world } = worldWithHook("codex");
+    await guard(world, "codex");
+    const terminal = terminalIn(world);
+    const init = [process.execPath, `${REPOSITORY}/bin/ambit.cjs`, "init", "--host", "codex"];
+    const [program, ...args] = terminal.running(["sh", "-c", '"$@"; read _', "sh", ...init]);
+    spawn(program, args, { cwd: world.project, env: world.env, stdio: "ignore" });
+    await terminal.shows(/rewriter\.cjs.*Do you vouch/s);
+    terminal.type("y");
+    await terminal.shows(/installed, not tried/);
+    expect(await world.ambit(["doctor", "--no-trial"])).toMatchObject({ status: 0 });
+  });
 
   test("Claude Code keeps a person's own prefix, and then runs nothing", async () => {
     const { world, runJob } = worldWithHook("claude-code");
