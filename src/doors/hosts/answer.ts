@@ -10,8 +10,6 @@ import { maySpare } from "./own-rules/rule.ts";
 import { issueTicket } from "./ticket.ts";
 import { narrowedSearch } from "./tools/narrow-search.ts";
 
-export type { Enclosure, Leave } from "./exchange.ts";
-
 export const PASS: Answer = { verdict: "pass", reason: "" };
 
 /** Decides and records a tool call. Rejects with `AmbitDenied` if it must not go on. */

@@ -6,7 +6,7 @@ import type { Asker, ConfirmRequest, RunningCommand } from "../../core/model/que
 import { reachableEntry } from "../../core/os/entries.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import type { Supervision } from "../../core/supervisor/client.ts";
-import type { Leave } from "../hosts/answer.ts";
+import type { Leave } from "../hosts/exchange.ts";
 import type { FileUse, Loans } from "./loans.ts";
 import { stateOf } from "./private-files.ts";
 
