@@ -3,6 +3,8 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { pathsIn } from "../../src/core/os/entries.ts";
+import { TICKETS } from "../../src/core/state/layout.ts";
 import { type Row, race } from "../measure.ts";
 
 const AMBIT = join(import.meta.dirname, "../../bin/ambit.cjs");
@@ -82,6 +84,10 @@ export default async function* hook(): AsyncGenerator<Row> {
           (turn) => run(process.execPath, [SAFETY_NET, "hook", "--coding-cli"], at(turn)),
           () => run(codexProgram, codexArgs, "", '"allow"'),
           () => run(process.execPath, ["-e", "0"], ""),
+          // A host then runs each command, which uses its ticket up.
+          () => {
+            for (const ticket of pathsIn(join(env.AMBIT_HOME, TICKETS.path))) rmSync(ticket);
+          },
         ],
         { rounds: ROUNDS, warmUp: 8 },
       );
