@@ -53,12 +53,15 @@ export function mountPoints(pid: number | "self" = "self"): string[] {
 }
 
 /** The paths that Unix sockets are bound to. A read-only mount does not stop a connection to one. */
-export function boundSockets(): string[] {
+export function allBoundSockets(): string[] {
   if (process.platform !== "linux") return [];
   const paths = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
-  return [...new Set(paths)]
-    .map(HOST_DISK.realPath)
-    .filter((path) => reachableEntry(path)?.isSocket() && ![...selfAndAbove(dirname(path))].some(isOpenOnlyToRoot));
+  return [...new Set(paths)].map(HOST_DISK.realPath).filter((path) => reachableEntry(path)?.isSocket());
+}
+
+/** Those that a command's sandbox can reach. */
+export function boundSockets(): string[] {
+  return allBoundSockets().filter((path) => ![...selfAndAbove(dirname(path))].some(isOpenOnlyToRoot));
 }
 
 /** In a user namespace, root cannot enter another user's private folder, not even to mount something there. */

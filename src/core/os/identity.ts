@@ -16,6 +16,11 @@ export function birthIdentity(stats: Stats | undefined): string {
   return `${stats?.ino} ${stats?.birthtimeMs}`;
 }
 
+/** Survives a rename and a change of mode, but no write. */
+export function writeIdentity(stats: Stats | undefined): string {
+  return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
+}
+
 /** Survives a rename, but no write and no change of mode. */
 export function contentIdentity(stats: Stats): string {
   return `${fileIdentity(stats)} ${stats.size} ${stats.mtimeMs} ${stats.mode}`;

@@ -72,7 +72,7 @@ export class Differences {
    */
   async tell(pipeline: Pipeline, hasFailed: boolean, errors = ""): Promise<string[]> {
     const { told } = this.#session;
-    this.#findVariablesIn(errors);
+    if (errors) this.#findVariablesIn(errors);
     // Any program may read any variable, and no supervisor sees that.
     if (hasFailed && LACKS_LOGIN.test(errors))
       for (const target of this.withheld) if (!told.has(`variable${target}`)) this.add({ kind: "variable", target });

@@ -12,7 +12,7 @@ import { Replacer } from "../secrets/replacer.ts";
 import { type Exit, type Launch, Launched } from "./launch.ts";
 import { Tap, writeAll } from "./tap.ts";
 
-const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"] as const;
+export const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"] as const;
 
 const CUT_OFF =
   "This runs outside the sandbox, so it gets no terminal and no typed input. Put its input in the command.";

@@ -3,7 +3,7 @@ import { REFUSED } from "../model/exit-status.ts";
 import { type Child, type Stream, spawnChild } from "../os/child.ts";
 import { onDisk } from "../os/file-name.ts";
 import type { Environment } from "../os/places.ts";
-import { descendantsOf, processFile, runningProcesses, sendSignal } from "../os/processes.ts";
+import { childrenOf, descendantsOf, runningProcesses, sendSignal } from "../os/processes.ts";
 import type { Masks } from "../secrets/mask.ts";
 import { spawnSupervised } from "../supervisor/launcher/spawn.ts";
 
@@ -134,7 +134,7 @@ export class Launched {
 
 /** Waits until the kernel has killed every process left in the command's PID namespace. */
 async function emptied(first: number | undefined): Promise<void> {
-  while (first && processFile(first, `task/${first}/children`) !== "") {
+  while (childrenOf(first).length > 0) {
     await new Promise((resume) => setTimeout(resume, 1));
   }
 }

@@ -7,7 +7,7 @@ import { realPath } from "../../core/os/resolve.ts";
 import { carriedShell } from "../../core/sandbox/shell-state.ts";
 import { admit, awaiting, holderOf, objectionBy, ruleAgainst } from "./admit.ts";
 import type { Delivery } from "./delivery.ts";
-import type { Exchange } from "./exchange.ts";
+import { type Exchange, isReadOnly } from "./exchange.ts";
 import { followUp } from "./follow-up.ts";
 import type { Action, Answer, ToolUse } from "./host.ts";
 import { otherHooks } from "./other-hooks.ts";
@@ -71,7 +71,7 @@ export async function answerRewritten(exchange: Exchange, action: Action, delive
       recordId,
       grants,
       background,
-      readOnly: host.isReadOnly?.(payload, caller.pid, caller.env) ?? false,
+      readOnly: isReadOnly(exchange),
       keeps: host.rewriting?.keeps ?? "nothing",
       isTypedInto: host.rewriting?.isTypedInto,
     },

@@ -3,7 +3,7 @@ import { actionOf } from "./action.ts";
 import { admit, awaiting, holderOf, objectionBy, ruleAgainst } from "./admit.ts";
 import { answerRewritten, askAboutOtherHooks, commandCall } from "./answer-command.ts";
 import { type Delivery, prepareDelivery } from "./delivery.ts";
-import { type Exchange, seenFromOutside } from "./exchange.ts";
+import { type Exchange, isReadOnly, seenFromOutside } from "./exchange.ts";
 import type { Action, Answer } from "./host.ts";
 import { notesGrants } from "./notes.ts";
 import { maySpare } from "./own-rules/rule.ts";
@@ -51,8 +51,7 @@ async function actionToDecide(
 async function answerAsItIs(exchange: Exchange, { call, pinned, isQuiet }: Action): Promise<Answer> {
   const { host, payload, use, caller, pipeline, enclosure } = exchange;
   const grants = call.op === "read" || call.op === "write" ? notesGrants(host, payload, caller.env) : [];
-  const rules =
-    isQuiet || host.isReadOnly?.(payload, caller.pid, caller.env) ? undefined : await host.ownRules?.(caller, payload);
+  const rules = isQuiet || isReadOnly(exchange) ? undefined : await host.ownRules?.(caller, payload);
   const rule = rules && ruleAgainst(exchange, rules, call, { sandbox: false });
 
   const objection = rule?.verdict === "deny" ? objectionBy(host, rule) : undefined;

@@ -1,6 +1,6 @@
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
-import { type Exchange, readableNotes } from "./exchange.ts";
+import { type Exchange, isReadOnly, readableNotes } from "./exchange.ts";
 import { optionalText } from "./fields.ts";
 import { catchCommands } from "./shell-prefix.ts";
 
@@ -19,12 +19,12 @@ export function machineHasSandbox({ env }: Pipeline): boolean {
 
 /** Also has the shell prefix hand the session's commands over. The sandbox is looked up only where it matters. */
 export function prepareDelivery(exchange: Exchange, isCommand: boolean): Delivery {
-  const { host, payload, use, caller, pipeline, prefix, hasSandbox = machineHasSandbox } = exchange;
+  const { host, payload, use, pipeline, prefix, hasSandbox = machineHasSandbox } = exchange;
   if (!host.rewriting || !(prefix || isCommand) || !hasSandbox(pipeline)) return "none";
   if (!prefix) return "rewrite";
   catchCommands(pipeline, exchange.enclosure ? pipeline.session : use.session, {
     node: exchange.launcher.node,
-    readOnly: host.isReadOnly?.(payload, caller.pid, caller.env) ?? false,
+    readOnly: isReadOnly(exchange),
     transcript: optionalText(payload, "transcript_path"),
     grants: () => readableNotes(exchange),
   });

@@ -54,6 +54,11 @@ export function seenFromOutside({ payload, enclosure }: Exchange): Fields {
   return path ? { ...payload, transcript_path: enclosure.outsidePath(resolve(path)) } : payload;
 }
 
+export function isReadOnly(exchange: Exchange): boolean {
+  const { host, caller } = exchange;
+  return host.isReadOnly?.(seenFromOutside(exchange), caller.pid, caller.env) ?? false;
+}
+
 export function readableNotes({ host, payload, caller }: Exchange): Grant[] {
   return notesGrants(host, payload, caller.env).filter(({ op }) => op === "read");
 }

@@ -4,11 +4,11 @@ import { type Grant, grantsOf } from "../../core/model/gate.ts";
 import { isPathOperation } from "../../core/model/operation.ts";
 import type { Asker, ConfirmRequest, RunningCommand } from "../../core/model/question.ts";
 import { reachableEntry } from "../../core/os/entries.ts";
+import { writeIdentity } from "../../core/os/identity.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import type { Supervision } from "../../core/supervisor/client.ts";
 import type { Leave } from "../hosts/exchange.ts";
 import type { FileUse, Loans } from "./loans.ts";
-import { stateOf } from "./private-files.ts";
 
 /** How long a yes from the queue waits for the agent to try again. */
 const QUEUED_YES_MS = 15 * 60_000;
@@ -172,5 +172,5 @@ export class Allowances {
 }
 
 function statesOf(paths: readonly string[]): string {
-  return paths.map((path) => stateOf(reachableEntry(path))).join();
+  return paths.map((path) => writeIdentity(reachableEntry(path))).join();
 }

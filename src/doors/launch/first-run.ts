@@ -1,6 +1,6 @@
 // Each launch gets a new copy of the settings. These carry over what a person answered on a first run, and nothing else.
 import { unlessThrown } from "../../core/model/errors.ts";
-import { type Fields, isFields } from "../../core/model/fields.ts";
+import { type Fields, fieldsOf } from "../../core/model/fields.ts";
 import { isWithin } from "../../core/model/paths.ts";
 import { valueAt } from "../hosts/fields.ts";
 import { editJsonc, readJsonc } from "../settings/jsonc.ts";
@@ -45,8 +45,4 @@ export function withLoginMethod(real: Buffer | undefined, last: Buffer | undefin
     ),
   );
   return users === undefined && typeof own === "string" ? editJsonc(real?.toString(), path, own) : `${real ?? "{}"}`;
-}
-
-function fieldsOf(value: unknown): Fields {
-  return isFields(value) ? value : {};
 }

@@ -55,7 +55,7 @@ const COPILOT = ["*.githubcopilot.com"];
 
 const inside = (folder: string, names: string): string[] => names.split(" ").map((name) => join(folder, name));
 
-export const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
+const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
   "claude-code": {
     names: ["claude", "@anthropic-ai/claude-code"],
     needs: (folder, env, { home, project }) => {

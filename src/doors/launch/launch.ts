@@ -6,6 +6,7 @@ import { AmbitError, messageOf, UsageError } from "../../core/model/errors.ts";
 import { some } from "../../core/model/text.ts";
 import { realFolder } from "../../core/os/resolve.ts";
 import { RunningAgent } from "../../core/run/agent.ts";
+import { PASSED_SIGNALS } from "../../core/sandbox/attached.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { findProgram } from "../../core/sandbox/program-code.ts";
 import { Session } from "../../core/sandbox/session.ts";
@@ -20,7 +21,6 @@ import { Visits } from "./visits.ts";
 
 const TICK_MS = 200;
 const MOST_KEPT_NOTES = 12;
-const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"] as const;
 
 export interface LaunchOptions extends LaunchOrder {
   /** An absolute path. By default the nearest trusted `ambit.yaml`. */
@@ -98,8 +98,8 @@ async function attend(
   agent: RunningAgent,
   { pipeline, home, allowances, terminal, tell }: Attendance,
 ): Promise<number> {
-  for (const name of [...PASSED_SIGNALS, ...(terminal ? [] : ["SIGWINCH" as const])])
-    process.on(name, () => agent.signal(name));
+  // The agent's own terminal tells it of a new size.
+  for (const name of PASSED_SIGNALS) if (!terminal || name !== "SIGWINCH") process.on(name, () => agent.signal(name));
   allowances.attach(agent.supervision, new Loans(agent, home, pipeline, (note) => tell([note])));
   const update = async (): Promise<void> => {
     for (const target of home.syncLogins())

@@ -4,10 +4,11 @@ import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { messageOf, unlessThrown } from "../../core/model/errors.ts";
 import type { Grant } from "../../core/model/gate.ts";
 import { entryAt } from "../../core/os/entries.ts";
+import { writeIdentity } from "../../core/os/identity.ts";
 import { withPinnedUnchecked } from "../../core/os/pinned.ts";
 import type { RunningAgent } from "../../core/run/agent.ts";
 import type { AgentHomeFolder } from "./agent-home.ts";
-import { contentAt, isNewer, PrivateFiles, stateOf } from "./private-files.ts";
+import { contentAt, isNewer, PrivateFiles } from "./private-files.ts";
 
 /** Each is looked at several times a second. */
 const MOST_LASTING = 200;
@@ -66,15 +67,15 @@ export class Loans {
       // What the agent has under that name is not the file that was approved.
       if (!earlier && entryAt(target) && (!isLasting || this.#sandbox.stats(target)?.size === 0))
         this.#sandbox.remove(target);
-      if (earlier?.real !== stateOf(entryAt(target)) || !this.#sandbox.stats(target)) this.#copyIn(target);
+      if (earlier?.real !== writeIdentity(entryAt(target)) || !this.#sandbox.stats(target)) this.#copyIn(target);
       this.#loans.delete(target);
       const both = { ops: [op, ...(earlier?.ops ?? [])], grants: [...grants, ...(earlier?.grants ?? [])] };
       const distinct = { ops: [...new Set(both.ops)], grants: isLasting && op !== "read" ? grants : both.grants };
       this.#loans.set(target, {
         ...distinct,
         isLasting,
-        synced: stateOf(this.#sandbox.stats(target)),
-        real: stateOf(entryAt(target)),
+        synced: writeIdentity(this.#sandbox.stats(target)),
+        real: writeIdentity(entryAt(target)),
       });
     } catch (error) {
       this.#note(`${target} could not be given to the agent. ${messageOf(error)}`);
@@ -99,17 +100,17 @@ export class Loans {
     const lasting = [...this.#loans].flatMap(([path, { isLasting }]) => (isLasting ? path : []));
     const kept = new Set([...covered, ...lasting.slice(-MOST_LASTING)]);
     for (const [path, { synced }] of this.#loans) {
-      if (kept.has(path) || stateOf(this.#sandbox.stats(path)) !== synced) continue;
+      if (kept.has(path) || writeIdentity(this.#sandbox.stats(path)) !== synced) continue;
       this.#loans.delete(path);
       if (entryAt(path)) unlessThrown(() => this.#sandbox.remove(path));
     }
   }
 
   async #sync(path: string, loan: Loan): Promise<void> {
-    const state = stateOf(this.#sandbox.stats(path));
+    const state = writeIdentity(this.#sandbox.stats(path));
     if (state === loan.synced) {
-      const real = stateOf(entryAt(path));
-      if (real !== loan.real && this.#copyIn(path)) loan.synced = stateOf(this.#sandbox.stats(path));
+      const real = writeIdentity(entryAt(path));
+      if (real !== loan.real && this.#copyIn(path)) loan.synced = writeIdentity(this.#sandbox.stats(path));
       loan.real = real;
       return;
     }
@@ -121,7 +122,7 @@ export class Loans {
       if (!entryAt(dirname(path))) await files.mkdir(dirname(path), { recursive: true });
       await files.writeFile(path, content.bytes);
     });
-    loan.real = stateOf(entryAt(path));
+    loan.real = writeIdentity(entryAt(path));
   }
 
   #copyIn(path: string): boolean {

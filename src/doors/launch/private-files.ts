@@ -1,10 +1,8 @@
 // Steps on files that an agent can replace with symlinks or FIFOs at any moment.
 import {
   closeSync,
-  constants,
   fstatSync,
   lutimesSync,
-  openSync,
   readFileSync,
   renameSync,
   rmdirSync,
@@ -14,9 +12,9 @@ import {
 } from "node:fs";
 import { basename, dirname } from "node:path";
 import { LimitError, unlessThrown } from "../../core/model/errors.ts";
-import { entryAt, namesIn } from "../../core/os/entries.ts";
+import { entryAt, namesIn, openToRead } from "../../core/os/entries.ts";
 import { onDisk } from "../../core/os/file-name.ts";
-import { NO_FOLLOW, type PinnedFolder } from "../../core/os/pinned.ts";
+import type { PinnedFolder } from "../../core/os/pinned.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 
 const LARGEST_COPIED = 256 << 20;
@@ -28,7 +26,7 @@ export interface FileContent {
 
 /** A regular file's content. `undefined` for anything else, and for nothing. */
 export function contentAt(entry: string): FileContent | undefined {
-  const descriptor = unlessThrown(() => openSync(entry, constants.O_RDONLY | constants.O_NONBLOCK | NO_FOLLOW));
+  const descriptor = unlessThrown(() => openToRead(entry));
   if (descriptor === undefined) return undefined;
   try {
     const stats = fstatSync(descriptor);
@@ -100,11 +98,6 @@ function removeFrom(parent: PinnedFolder, name: string): void {
     for (const inner of namesIn(folder.here)) removeFrom(folder, inner);
   });
   rmdirSync(onDisk(entry));
-}
-
-/** Differs after any change of a file. */
-export function stateOf(stats: Stats | undefined): string {
-  return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
 }
 
 /** A copy's time is rounded, so less than a millisecond is no difference. */

@@ -1,10 +1,9 @@
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
-import { resolve } from "node:path";
 import { queueAsker } from "../../core/approvals/queue.ts";
 import { type Origin, openPipeline } from "../../core/gate/pipeline.ts";
 import { Pipelines } from "../../core/gate/pipelines.ts";
-import { AmbitError, unlessThrown } from "../../core/model/errors.ts";
+import { AmbitError } from "../../core/model/errors.ts";
 import { isPathOperation } from "../../core/model/operation.ts";
 import { some } from "../../core/model/text.ts";
 import { peerOf } from "../../core/os/peer.ts";
@@ -81,8 +80,7 @@ export class Visits {
     const input = copyDescriptor(visit.pid, 0);
     // Anything in the sandbox can pose as the host, and would then take Ambit's question for a yes.
     const isFromHost = promptingProcess() !== undefined && peerOf(input) === promptingProcess();
-    const text = await textOf(input);
-    const payload = host === "codex" ? withTranscriptAt(text, outsidePath) : text;
+    const payload = await textOf(input);
     const deadline = Date.now() + PATIENCE_MS;
     const enclosure: Enclosure = {
       isPrefixed: visit.env.AMBIT_PREFIXED !== undefined,
@@ -121,8 +119,9 @@ export class Visits {
   /** A trusted command runs outside every sandbox, so a variable from inside could start any code there. */
   #commandEnvironment({ env: inner }: Visit): Environment {
     const { env, settings } = this.#rules;
+    const compact = settings.replaceAll(/"\s*:\s*"/g, '":"');
     const isUsers = (name: string, value: string): boolean =>
-      settings.replaceAll(/"\s*:\s*"/g, '":"').includes(`${JSON.stringify(name)}:${JSON.stringify(value)}`);
+      compact.includes(`${JSON.stringify(name)}:${JSON.stringify(value)}`);
     const passes = ([name, value = ""]: [string, string | undefined]): boolean =>
       HOSTS_OWN.test(name) || NO_PAGER_OR_EDITOR.test(`${name}=${value}`) || isUsers(name, value);
     return { ...env, ...Object.fromEntries(Object.entries(inner).filter(passes)) };
@@ -139,13 +138,6 @@ export class Visits {
     const given = named.filter((name) => inner[name] && !STEERS_AMBIT.test(name)).map((name) => [name, inner[name]]);
     return runOutside(["mcp", ...chosen, ...words.slice(1)], cwd, { ...env, ...Object.fromEntries(given) });
   }
-}
-
-/** The hook learns Codex's mode from its transcript, which lies in its private home. */
-function withTranscriptAt(text: string, outsidePath: (path: string) => string): string {
-  const payload = unlessThrown(() => JSON.parse(text));
-  const path = payload?.transcript_path;
-  return typeof path === "string" ? JSON.stringify({ ...payload, transcript_path: outsidePath(resolve(path)) }) : text;
 }
 
 /** Reads a pipe or socket to its end, or to just past the hook's limit. */

@@ -1,5 +1,4 @@
-import type { Fields } from "../../core/model/fields.ts";
-import { fieldsOf } from "./message.ts";
+import { type Fields, fieldsOf } from "../../core/model/fields.ts";
 
 const ENVELOPE = ["jsonrpc", "id", "method", "params", "result", "error"];
 const DECIDED_PARAMS = ["name", "arguments", "uri"];

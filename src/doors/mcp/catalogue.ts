@@ -1,9 +1,9 @@
 import { AmbitError, LimitError } from "../../core/model/errors.ts";
-import type { Fields } from "../../core/model/fields.ts";
+import { type Fields, fieldsOf } from "../../core/model/fields.ts";
 import { type KnownServer, recogniseServer } from "../known-servers/known-servers.ts";
 import { envelopeOf } from "./client-link.ts";
 import type { Definitions } from "./definitions.ts";
-import { fieldsOf, type Request, stringOf } from "./message.ts";
+import { type Request, stringOf } from "./message.ts";
 import { SERVER_KEY } from "./protocol.ts";
 import type { ServerLink } from "./server-link.ts";
 

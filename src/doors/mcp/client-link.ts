@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Writable } from "node:stream";
 import type { RequestId } from "@modelcontextprotocol/server";
-import { type Fields, isFields } from "../../core/model/fields.ts";
-import { cancelNotice, compose, fieldsOf, type Message, type Request, stringOf } from "./message.ts";
+import { type Fields, fieldsOf, isFields } from "../../core/model/fields.ts";
+import { cancelNotice, compose, type Message, type Request, stringOf } from "./message.ts";
 import { CAPABILITIES_KEY, CLIENT_KEY, VERSION_KEY } from "./protocol.ts";
 
 /** From 2026-07-28 on there is no handshake: each request says what its client is and can do. */

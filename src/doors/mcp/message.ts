@@ -23,11 +23,6 @@ export interface Request extends Message {
   readonly method: string;
 }
 
-/** The value if it is an object, else an empty one. */
-export function fieldsOf(value: unknown): Fields {
-  return isFields(value) ? value : {};
-}
-
 /** The value if it is text, else an empty one. `String` throws on some of what a peer can send. */
 export function stringOf(value: unknown): string {
   return typeof value === "string" ? value : "";

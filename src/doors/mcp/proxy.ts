@@ -1,22 +1,13 @@
 import type { RequestId } from "@modelcontextprotocol/server";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
+import { fieldsOf } from "../../core/model/fields.ts";
 import { ambiguityIn } from "./ambiguity.ts";
 import { type CallContext, canBeAllowed, DECIDED_METHODS, translate, withChangedDefinition } from "./calls.ts";
 import { Cancellation } from "./cancellation.ts";
 import { type Catalogue, toolsIn } from "./catalogue.ts";
 import type { ClientLink } from "./client-link.ts";
 import type { Definitions } from "./definitions.ts";
-import {
-  compose,
-  failure,
-  fieldsOf,
-  isRequest,
-  type Message,
-  parseLine,
-  type Request,
-  stringOf,
-  toMessage,
-} from "./message.ts";
+import { compose, failure, isRequest, type Message, parseLine, type Request, stringOf, toMessage } from "./message.ts";
 import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from "./protocol.ts";
 import { Question, type Questioning } from "./questions.ts";
 import { refusal } from "./refusal.ts";

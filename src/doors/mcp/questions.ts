@@ -1,10 +1,10 @@
 import type { ElicitRequestFormParams, InputRequiredResult } from "@modelcontextprotocol/server";
 import { effectLines } from "../../core/model/effect-text.ts";
-import type { Fields } from "../../core/model/fields.ts";
+import { type Fields, fieldsOf } from "../../core/model/fields.ts";
 import type { Asker, ConfirmRequest, Deferral, Reply } from "../../core/model/question.ts";
 import { printable, shorten } from "../../core/model/text.ts";
 import { type ClientLink, isStateless } from "./client-link.ts";
-import { compose, fieldsOf, type Message, type Request, withParams } from "./message.ts";
+import { compose, type Message, type Request, withParams } from "./message.ts";
 import type { Ticket, Tickets } from "./tickets.ts";
 
 const INPUT_KEY = "ambit";

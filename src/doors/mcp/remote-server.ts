@@ -8,13 +8,13 @@ import {
 import type { RequestId } from "@modelcontextprotocol/server";
 import { type Dispatcher, fetch } from "undici";
 import { messageOf } from "../../core/model/errors.ts";
-import type { Fields } from "../../core/model/fields.ts";
+import { type Fields, fieldsOf } from "../../core/model/fields.ts";
 import { shorten } from "../../core/model/text.ts";
 import { dispatcherFor } from "../../core/network/user-proxy.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { Catalogue } from "./catalogue.ts";
 import { isStateless } from "./client-link.ts";
-import { compose, failure, fieldsOf, isRequest, type Message, parseLine, type Request, stringOf } from "./message.ts";
+import { compose, failure, isRequest, type Message, parseLine, type Request, stringOf } from "./message.ts";
 import { INTERNAL_ERROR } from "./protocol.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
 import { SessionSetup } from "./session-setup.ts";

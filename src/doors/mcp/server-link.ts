@@ -1,13 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { RequestId } from "@modelcontextprotocol/server";
-import type { Fields } from "../../core/model/fields.ts";
+import { type Fields, fieldsOf } from "../../core/model/fields.ts";
 import { printable, shorten } from "../../core/model/text.ts";
 import type { Mask } from "../../core/secrets/mask.ts";
 import {
   cancelNotice,
   compose,
   failure,
-  fieldsOf,
   isRequest,
   type Message,
   masked,

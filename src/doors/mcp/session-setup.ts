@@ -1,5 +1,5 @@
-import type { Fields } from "../../core/model/fields.ts";
-import { fieldsOf, type Request, stringOf } from "./message.ts";
+import { type Fields, fieldsOf } from "../../core/model/fields.ts";
+import { type Request, stringOf } from "./message.ts";
 
 /** What a client has set up in its session with a server, and a new session must be told again. */
 export class SessionSetup {

@@ -1,6 +1,6 @@
-import type { Fields } from "../../core/model/fields.ts";
+import { type Fields, fieldsOf } from "../../core/model/fields.ts";
 import { envelopeOf, isStateless } from "./client-link.ts";
-import { compose, failure, fieldsOf, type Message, type Request, stringOf, withText } from "./message.ts";
+import { compose, failure, type Message, type Request, stringOf, withText } from "./message.ts";
 import { INVALID_PARAMS } from "./protocol.ts";
 import { refusedResult } from "./refusal.ts";
 import type { ServerLink } from "./server-link.ts";

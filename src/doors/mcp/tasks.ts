@@ -1,4 +1,5 @@
-import { compose, fieldsOf, type Message, type Request, stringOf, withText } from "./message.ts";
+import { fieldsOf } from "../../core/model/fields.ts";
+import { compose, type Message, type Request, stringOf, withText } from "./message.ts";
 import { refusalText } from "./refusal.ts";
 import type { ServerLink } from "./server-link.ts";
 import { hasEnded, type Judgement, Task, taskIn } from "./task.ts";

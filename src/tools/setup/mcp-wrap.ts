@@ -1,9 +1,8 @@
 import { unlessThrown } from "../../core/model/errors.ts";
-import type { Fields } from "../../core/model/fields.ts";
+import { type Fields, fieldsOf } from "../../core/model/fields.ts";
 import { isWithin } from "../../core/model/paths.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { Installed } from "../../doors/launch/equipment.ts";
-import { fieldsOf } from "../../doors/mcp/message.ts";
 import { readJsonc } from "../../doors/settings/jsonc.ts";
 import { type FileEdit, readText } from "../../doors/settings/settings-file.ts";
 import { type KeyPath, Splicer, tableAt } from "../../doors/settings/settings-splice.ts";

@@ -1,9 +1,10 @@
 // The sandbox of a trial. The hooks and plugins in the settings run in it, a cloned repository's too, so it shows
 // nothing of the machine but programs, and nothing in it can be changed but the throwaway world.
 import { spawnSync } from "node:child_process";
-import { existsSync, lchownSync, readFileSync } from "node:fs";
+import { existsSync, lchownSync } from "node:fs";
 import { isWithinAny, outermost } from "../../core/model/paths.ts";
-import { reachableEntry, walkEveryEntry } from "../../core/os/entries.ts";
+import { walkEveryEntry } from "../../core/os/entries.ts";
+import { allBoundSockets } from "../../core/os/host-disk.ts";
 import type { Environment } from "../../core/os/places.ts";
 import { isRoot } from "../../core/os/processes.ts";
 import { findOnPath, systemProgram } from "../../core/os/programs.ts";
@@ -41,7 +42,9 @@ export function enclose({ root, replaced, shown }: Enclosure, env: Environment):
   return bubblewrap(env, [
     ...["--bind", root, "/"],
     ...binds.flat(),
-    ...socketsIn(readOnly).flatMap((path) => ["--ro-bind", "/dev/null", path]),
+    ...allBoundSockets()
+      .filter((path) => isWithinAny(path, readOnly))
+      .flatMap((path) => ["--ro-bind", "/dev/null", path]),
     // The trial has its own policy.
     ...(existsSync("/etc/ambit") ? ["--tmpfs", "/etc/ambit"] : []),
   ]);
@@ -66,11 +69,4 @@ function bubblewrap(env: Environment, mounts: readonly string[]): string[] {
   const user = [`--reuid=${NOBODY}`, `--regid=${NOBODY}`, "--clear-groups", "--inh-caps=-all", "--no-new-privs"];
   const mounting = ["/bin/sh", "-c", '"$0" -n -t proc proc /proc && exec "$@"', mount ?? ""];
   return [...start, "--cap-add", "ALL", ...mounting, setpriv ?? "", ...user];
-}
-
-/** A read-only mount does not keep a program from connecting to a socket in it. */
-function socketsIn(folders: readonly string[]): string[] {
-  const bound = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
-  const sockets = [...new Set(bound)].filter((path) => reachableEntry(path)?.isSocket());
-  return sockets.map(realPath).filter((path) => isWithinAny(path, folders));
 }

@@ -1,10 +1,9 @@
-import { closeSync, constants, copyFileSync, fstatSync, openSync, type Stats } from "node:fs";
+import { closeSync, constants, copyFileSync, fstatSync, openSync } from "node:fs";
 import { entryAt } from "../../os/entries.ts";
+import { writeIdentity } from "../../os/identity.ts";
 import { descriptorPath, HOLD, NO_FOLLOW, withPinnedUnchecked } from "../../os/pinned.ts";
 
 const SPECIAL_BITS = 0o7000;
-
-const stateOf = (stats: Stats | undefined): string => `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
 
 /**
  * A temp file that went to the host while jobs ran. Later commands mount the host's, and those jobs still see the
@@ -29,7 +28,7 @@ export class SharedFile {
 
   /** Shows the jobs what has changed on the host. False if they have changed their own. */
   refresh(): boolean {
-    const [host, own] = [stateOf(entryAt(this.#path)), stateOf(entryAt(this.#private))];
+    const [host, own] = [writeIdentity(entryAt(this.#path)), writeIdentity(entryAt(this.#private))];
     if (own !== this.#states[1]) return false;
     if (host !== this.#states[0] && entryAt(this.#path))
       withPlainFile(this.#path, (from) => withPlainFile(this.#private, (to) => copyFileSync(from, to)));
@@ -37,7 +36,7 @@ export class SharedFile {
   }
 
   #noteStates(): true {
-    this.#states = [stateOf(entryAt(this.#path)), stateOf(entryAt(this.#private))];
+    this.#states = [writeIdentity(entryAt(this.#path)), writeIdentity(entryAt(this.#private))];
     return true;
   }
 }

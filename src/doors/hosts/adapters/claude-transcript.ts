@@ -1,9 +1,9 @@
 // Claude Code calls no hook when a person answers its prompt. Its transcript has the result of each call.
-import { closeSync, openSync, readSync } from "node:fs";
 import { unlessThrown } from "../../../core/model/errors.ts";
 import type { Fields } from "../../../core/model/fields.ts";
 import { reachableTarget } from "../../../core/os/entries.ts";
 import { optionalText, valueAt } from "../fields.ts";
+import { textFrom } from "./session-log.ts";
 
 const MOST_READ = 8 << 20;
 
@@ -31,23 +31,11 @@ export function transcriptPlace(payload: Fields): TranscriptPlace | undefined {
 
 /** `undefined` while the call has no result. */
 export function fateOf({ file, offset, callId }: TranscriptPlace): Fate | undefined {
-  for (const line of textFrom(file, offset).split("\n")) {
+  for (const line of textFrom(file, offset, MOST_READ).split("\n")) {
     const entry = line.includes(`"tool_use_id":"${callId}"`) ? unlessThrown(() => JSON.parse(line)) : undefined;
     if (entry?.type !== "user" || valueAt(entry, "message", "content", 0, "tool_use_id") !== callId) continue;
     if (entry.toolDenialKind !== undefined) return entry.toolDenialByPerson ? "declined" : "refused";
     return entry.toolUseResult?.backgroundTaskId || entry.toolUseResult?.taskId ? "started" : "ran";
   }
   return undefined;
-}
-
-function textFrom(file: string, offset: number): string {
-  const stats = reachableTarget(file);
-  if (!stats?.isFile()) return "";
-  const bytes = Buffer.allocUnsafe(Math.min(Math.max(stats.size - offset, 0), MOST_READ));
-  const descriptor = openSync(file, "r");
-  try {
-    return bytes.toString("utf8", 0, readSync(descriptor, bytes, 0, bytes.length, offset));
-  } finally {
-    closeSync(descriptor);
-  }
 }
