@@ -13,6 +13,7 @@ import { ChangeLog } from "../undo/change-log.ts";
 import type { CallLabel } from "../undo/kept.ts";
 import type { Caller } from "./caller.ts";
 import { Changes } from "./changes.ts";
+import { Deletes } from "./deletes.ts";
 import { Drafts } from "./drafts.ts";
 import { HookSetup } from "./hook-setup.ts";
 import { failure, inodeAt } from "./kernel/libc.ts";
@@ -46,6 +47,7 @@ export class SupervisedCommand {
   readonly order: Order;
   readonly project: Project;
   readonly rules: Rules;
+  readonly deletes: Deletes;
   readonly secrets: Secrets;
   readonly hooks = new HookSetup(this);
   readonly wants: Wants;
@@ -72,6 +74,7 @@ export class SupervisedCommand {
     this.#owner = owner;
     this.grants = order.grants;
     this.rules = new Rules(this, project.policy);
+    this.deletes = new Deletes(this, project.policy);
     this.secrets = new Secrets(this, new PathFilter(project.policy, order.reading), owner);
     this.wants = new Wants(this, owner.want);
     this.changes = this.#newChanges();

@@ -9,8 +9,8 @@ import { isDatabaseSideFile } from "../undo/database.ts";
 import type { Caller } from "./caller.ts";
 import type { Move } from "./changes.ts";
 import type { SupervisedCommand } from "./command.ts";
+import type { Deletion } from "./deletes.ts";
 import type { Entry } from "./lookup.ts";
-import type { Deletion } from "./rules.ts";
 import { Postponed } from "./stopped-call.ts";
 
 /** A file above this size is copied on another thread, so that other calls are received meanwhile. */

@@ -1,42 +1,23 @@
-import { readFileSync, readlinkSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { withAnswers } from "../decide/approved.ts";
 import { assess } from "../decide/assess.ts";
 import type { Finding } from "../decide/finding.ts";
 import { HardLinks } from "../decide/hard-links.ts";
 import { IgnoredFiles } from "../decide/ignored-files.ts";
-import { CommittedContent } from "../git/committed.ts";
-import {
-  isGitObject,
-  isGitSetting,
-  isInertHook,
-  locateInGit,
-  ordinaryWrite,
-  protectedWrite,
-  roleOf,
-} from "../git/folder.ts";
+import { isGitObject, isGitSetting, isInertHook, locateInGit, ordinaryWrite, protectedWrite } from "../git/folder.ts";
 import { isIdleHookFolder, usualHookFolderOf } from "../git/hooks.ts";
 import type { Effect } from "../model/effect.ts";
 import { unlessThrown } from "../model/errors.ts";
 import { PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
-import { isWithin, selfAndAbove, startingFrom } from "../model/paths.ts";
+import { startingFrom } from "../model/paths.ts";
 import { haveSameContent, reachableEntry } from "../os/entries.ts";
-import { onDisk } from "../os/file-name.ts";
 import { realPath } from "../os/resolve.ts";
-import { CREATED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
-import { dataFolderOf } from "../undo/data-folder.ts";
-import { isDatabaseSideFile } from "../undo/database.ts";
 import type { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
 import { failure } from "./kernel/libc.ts";
 import type { Entry } from "./lookup.ts";
-
-/**
- * How a delete proceeds. `housekeeping` loses nothing, so nothing is saved. `provisional` is made now and judged when
- * the call ends. `deferred` is reported as made, but waits for a person. So does `hook`, apart from the call's other changes.
- */
-export type Deletion = "allowed" | "housekeeping" | "provisional" | "deferred" | "hook";
 
 const IGNORES_HOLD_MS = 5000;
 const UNSEEN = "The command could not see this file, and would replace it.";
@@ -45,7 +26,6 @@ const UNSEEN = "The command could not see this file, and would replace it.";
 export class Rules {
   readonly #command: SupervisedCommand;
   readonly #policy: Policy;
-  readonly #committed = new CommittedContent(Date.now());
   #hardLinks: HardLinks | undefined;
   #ignored: { readonly files: IgnoredFiles; readonly until: number } | undefined;
   /** One system call asks about its path several times. */
@@ -175,43 +155,11 @@ export class Rules {
     if (isOwn && !linked.some((path) => this.#policy.path("write", path, false).rule?.presumed)) return false;
     const effects: Effect[] = [{ op, from, target: to }];
     const refused = this.refused(effects).filter(
-      ({ op, target }) => !(op === "delete" && caller && this.#isUpkeep(target, isFolder, caller)),
+      ({ op, target }) => !(op === "delete" && caller && this.#command.deletes.isUpkeep(target, isFolder, caller)),
     );
     if (refused.some((finding) => finding.op !== "delete" || !this.#command.isInCall)) this.#command.ask(effects);
     this.#command.secrets.noteArrival(to);
     return refused.length > 0;
-  }
-
-  needDelete(entry: Entry, caller: Caller): Deletion {
-    const { path, stats } = entry;
-    const { changes, isInCall } = this.#command;
-    const isFolder = stats?.isDirectory() === true;
-    if (changes.isOwn(path, stats)) return "allowed";
-    const holdsNothing =
-      stats?.isSocket() || stats?.isFIFO() || (isDatabaseSideFile(path) && changes.originOf(path) === path);
-    if (holdsNothing && this.mayWrite(path, false)) return "housekeeping";
-    if (!isFolder && this.#command.hooks.takesDelete(path) && !caller.isGit) return "hook";
-    const inGit = this.#deletionInGit(path, isFolder, caller);
-    if (inGit) return inGit;
-    const effects: Effect[] = [{ op: "delete", target: path, folder: isFolder }];
-    if (this.allows("delete", path, isFolder)) return "allowed";
-    const ruling = this.#policy.path(
-      "delete",
-      path,
-      isFolder,
-      this.#policy.tracksCreated && changes.isCreated(path, stats) ? CREATED : undefined,
-    );
-    if (ruling.verdict === "allow" || this.refused(effects).length === 0) return "allowed";
-    if (this.#isUpkeep(path, isFolder, caller)) return "allowed";
-
-    // git, tar and generators replace a file by deleting it first.
-    const isReplaceable =
-      !ruling.rule?.builtIn &&
-      (this.mayWrite(path, isFolder) || this.#policy.path("write", path, isFolder).rule?.builtIn);
-    if (isInCall && (isReplaceable || this.#isCommittedSecret(entry, caller))) return "provisional";
-    if (isInCall && !locateInGit(path) && caller.isGit) return "deferred";
-    if (!isReplaceable || !this.#losesNothing(entry, caller)) this.#command.ask(effects);
-    return "allowed";
   }
 
   /** All names of a hard-linked file, or `undefined` if some are not in the project. */
@@ -243,21 +191,6 @@ export class Rules {
     return this.#ignored.files.has(path, isFolder);
   }
 
-  /**
-   * A database server deletes files in its data folder as it runs, and is damaged if that fails or is taken back.
-   * A program that poses as one gains little: it may overwrite these files anyway, and undo keeps them either way.
-   */
-  #isUpkeep(path: string, isFolder: boolean, caller: Caller): boolean {
-    const folder = dataFolderOf(caller.program, selfAndAbove(dirname(path)));
-    return (
-      folder !== undefined &&
-      !isWithin(this.#policy.project, folder) &&
-      !this.#policy.path("delete", path, isFolder).rule &&
-      this.mayWrite(folder, true) &&
-      this.mayWrite(path, isFolder)
-    );
-  }
-
   #isGuardedGit(path: string): boolean {
     return !this.allows("write", protectedWrite(path).target, false);
   }
@@ -265,40 +198,6 @@ export class Rules {
   /** A link in a git folder would let a later write to a harmless name land on the config or a hook. */
   #needOutsideGit(path: string): void {
     if ((path.endsWith("/.git") || locateInGit(path)) && this.#isGuardedGit(path)) this.need([protectedWrite(path)]);
-  }
-
-  #deletionInGit(path: string, isFolder: boolean, caller: Caller): Deletion | undefined {
-    const place = locateInGit(path);
-    if (!place || this.refused([ordinaryWrite(path)]).length > 0) return undefined;
-    const role = roleOf(place);
-    if (role === "passing") return this.mayWrite(path, isFolder) ? "allowed" : undefined;
-    if (role === "other" || !caller.isGit) return undefined;
-    const { changes, order } = this.#command;
-    if (role === "object") return isFolder || changes.hasRewritten("pack") ? "housekeeping" : undefined;
-    return isFolder || order.removesRefs || changes.hasRewritten("refs") ? "allowed" : undefined;
-  }
-
-  /** Git may switch a banned file to another branch's version, if it can bring this one back. */
-  #isCommittedSecret(entry: Entry, caller: Caller): boolean {
-    const { path, stats } = entry;
-    return (
-      this.#policy.path("write", path, false).rule?.presumed === true &&
-      this.#policy.unpresumed("write", path).verdict === "allow" &&
-      stats?.isFile() === true &&
-      caller.isGit &&
-      this.#losesNothing(entry, caller)
-    );
-  }
-
-  /** A job may delete the backup of a file that it has replaced, and git may delete files that it can restore. */
-  #losesNothing({ path, pinned, stats }: Entry, caller: Caller): boolean {
-    const origin = this.#command.changes.originOf(path);
-    if (origin !== path && reachableEntry(origin)) return true;
-    if (!caller.isGit || stats?.isDirectory()) return caller.isGit;
-    return this.#committed.has(
-      path,
-      stats?.isSymbolicLink() ? readlinkSync(onDisk(pinned), "buffer") : readFileSync(onDisk(pinned)),
-    );
   }
 }
 

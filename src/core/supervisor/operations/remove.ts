@@ -19,7 +19,7 @@ export function remove(call: StoppedCall, path: PathArgument, flags: number): An
   if (isRecordOfLiveWorktree(target.path) && call.caller.isGit) return 0;
   if (stats.isDirectory() && stats.mode & 0o400 && readdirSync(onDisk(target.pinned)).length > 0) return act();
 
-  const how = command.rules.needDelete(target, call.caller);
+  const how = command.deletes.need(target, call.caller);
   if (how === "deferred" || how === "hook") return command.drafts.deferDelete(target.path, how === "hook");
   keep(command, target, how);
   act();

@@ -84,7 +84,7 @@ function openUpTree(call: StoppedCall, tree: Target, path: string): void {
 function replaceByContent(call: StoppedCall, source: Target, target: Target): Answer {
   const command: SupervisedCommand = source.command;
   command.rules.needReadable(source.path, false);
-  const how = command.rules.needDelete(source, call.caller);
+  const how = command.deletes.need(source, call.caller);
   // A rename cannot be only pretended.
   if (how === "deferred" || how === "hook") command.ask([{ op: "delete", target: source.path }]);
   keep(command, source, how);
@@ -98,7 +98,7 @@ function replaceByContent(call: StoppedCall, source: Target, target: Target): An
 function renameToHook(call: StoppedCall, source: Target, target: Target): Answer {
   const command: SupervisedCommand = source.command;
   command.rules.needReadable(source.path, false);
-  const how = command.rules.needDelete(source, call.caller);
+  const how = command.deletes.need(source, call.caller);
   if (how === "deferred") command.ask([{ op: "delete", target: source.path }]);
   if (how !== "hook") keep(command, source, how);
   command.drafts.copyToHook(source, target.path);
