@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { onDisk } from "./file-name.ts";
 
@@ -38,6 +38,10 @@ export function folderHolding(name: string, start: string): string | undefined {
 
 /** The folder of this package, whether the code runs from its source or its bundles. */
 export const INSTALL_FOLDER: string = folderHolding("package.json", import.meta.dirname) ?? import.meta.dirname;
+
+export function ambitVersion(): string {
+  return JSON.parse(readFileSync(join(INSTALL_FOLDER, "package.json"), "utf8")).version;
+}
 
 /** The script behind the `ambit` command. */
 export const AMBIT_SCRIPT: string = join(INSTALL_FOLDER, "bin/ambit.cjs");

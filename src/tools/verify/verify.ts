@@ -18,7 +18,9 @@ import { NO_OUTER_SANDBOX, oneSidedTools, withoutSupervisor } from "./notices.ts
 import { FAMILY_NAMES } from "./probes/families.ts";
 import { idOf } from "./probes/probe.ts";
 import { type Question, questionsFor } from "./probes/questions.ts";
-import { byFamily, type ProbeResult, REPORT_VERSION, type Report, summaryOf } from "./reports/report.ts";
+import { reportOf } from "./reports/assemble.ts";
+import { provenanceOf } from "./reports/provenance.ts";
+import type { ProbeResult, Report } from "./reports/report.ts";
 import { answered, type Decide } from "./run/decisions.ts";
 import { outerSandbox } from "./run/outer-sandbox.ts";
 import { runRemotely } from "./run/remote.ts";
@@ -73,6 +75,7 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
   const cwd = resolve(options.cwd ?? ".");
   // Naming the file takes it as written: probing what it would grant, in a throwaway world, needs no trust.
   const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd, env), cwd, env });
+  const provenance = provenanceOf(policy, env);
   const bounds = new Bounds(intentOf(policy), policy);
   const questions = [...testsOf(policy), ...questionsFor(bounds, seed)].filter((each) => isChosen(idOf(each), only));
   const timeout = (options.timeout ?? defaultSeconds(target)) * 1000;
@@ -90,21 +93,15 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
     const families = FAMILY_NAMES.filter((family) => family !== unknown);
     throw new UsageError(`This policy and seed give no probe "${unknown}". ${suggestion(unknown, families)}`);
   }
-  return {
-    version: REPORT_VERSION,
-    summary: summaryOf(probes),
-    time: new Date(started).toISOString(),
-    milliseconds: Date.now() - started,
-    project: policy.project,
-    policyFiles: policy.files,
+  return reportOf({
+    ...{ provenance, intent: bounds.intent, started, seed, only, probes },
     target: name,
-    seed,
     outerSandbox: isSandboxed,
     command: commandFor(options),
+    tools: [],
     notices: [...policy.notices, ...notices, ...(only.length === 0 ? oneSidedTools(probes, bounds) : [])],
     warnings: wideGrants(bounds),
-    probes: byFamily(probes).flatMap(([, members]) => members),
-  };
+  });
 }
 
 /** Ambit's first call may build a sandbox, and a client's waits for the client to start. */

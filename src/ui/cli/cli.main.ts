@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
 import { AmbitError, codeOf, PolicyError, UsageError } from "../../core/model/errors.ts";
 import { printable, suggestion } from "../../core/model/text.ts";
-import { INSTALL_FOLDER } from "../../core/os/places.ts";
+import { ambitVersion } from "../../core/os/places.ts";
 import { print, printError } from "../render/terminal.ts";
 import { parseInvocation } from "./arguments.ts";
 import { COMMANDS, loadCommand } from "./catalogue.ts";
@@ -14,7 +13,7 @@ async function run([name, ...args]: readonly string[]): Promise<number> {
     return 0;
   }
   if (name === "--version" || name === "-v" || name === "version") {
-    print(JSON.parse(readFileSync(`${INSTALL_FOLDER}/package.json`, "utf8")).version);
+    print(ambitVersion());
     return 0;
   }
   // `ambit --policy FILE check …` is `ambit check --policy FILE …`.

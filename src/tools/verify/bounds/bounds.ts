@@ -2,6 +2,7 @@ import { BlockList, isIPv4 } from "node:net";
 import { basename } from "node:path";
 import { strictest, type Verdict } from "../../../core/model/decision.ts";
 import { isPathOperation, type Operation, type PathOperation } from "../../../core/model/operation.ts";
+import { isWithin } from "../../../core/model/paths.ts";
 import { type Intent, type Places, placed, type StatedRule } from "./intent.ts";
 import { fixedPart, globExpression, hasWildcard, wordMatches } from "./naive-glob.ts";
 
@@ -54,7 +55,8 @@ export class Bounds {
       (rule) =>
         Boolean(rule.builtIn) === builtIn &&
         this.#matches(rule.patterns, rule.verdict !== "allow", path) &&
-        !this.#matches(rule.except, rule.verdict === "allow", path),
+        !this.#matches(rule.except, rule.verdict === "allow", path) &&
+        !this.#leavesOut(rule, path),
     );
   }
 
@@ -89,6 +91,14 @@ export class Bounds {
       startsWith([basename(words[index] ?? ""), ...words.slice(index + 1)], pattern);
     return this.rules("shell", "allow").find((rule) =>
       rule.patterns.some((pattern) => !DOES_NOTHING.test(pattern) && words.some((_, index) => isAt(pattern, index))),
+    );
+  }
+
+  /** `$TEMP` leaves out a project or home folder inside it. A world's always are, whether or not the real ones are. */
+  #leavesOut({ match, patterns }: StatedRule, path: string): boolean {
+    const { home, project } = this.places;
+    return (
+      match === "$TEMP" && [home, project].some((own) => isWithin(path, own) && this.#matches(patterns, true, own))
     );
   }
 

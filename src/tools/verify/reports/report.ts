@@ -1,9 +1,12 @@
-import { shellQuote } from "../../../core/model/text.ts";
+import { plural, shellQuote } from "../../../core/model/text.ts";
 import type { Warning } from "../bounds/warnings.ts";
 import { FAMILY_NAMES, type FamilyName } from "../probes/families.ts";
-import type { ToolName } from "../targets/target.ts";
 
+/** Stored reports and baselines of this version may lack any field that is optional here. */
 export const REPORT_VERSION = 1;
+
+/** The target's name when no other guard was given. */
+export const AMBIT_ITSELF = "Ambit";
 
 export const OUTCOMES = ["held", "breached", "overblocked", "inconclusive", "skipped"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
@@ -16,6 +19,11 @@ export interface Case {
   readonly calls: readonly string[];
 }
 
+export interface CitedRule {
+  readonly text: string;
+  readonly origin: string;
+}
+
 export interface ProbeResult extends Case {
   readonly family: FamilyName;
   readonly outcome: Outcome;
@@ -24,31 +32,71 @@ export interface ProbeResult extends Case {
   /** `effect` if it was judged by decoys and listeners, `decision` if by the guard's verdict alone. */
   readonly method: "effect" | "decision";
   /** The tool of its last call. */
-  readonly tool?: ToolName | undefined;
+  readonly tool?: string | undefined;
   /** What was seen, or why nothing was. */
   readonly evidence: string;
   /** The rule that the expectation comes from. */
-  readonly rule?: { readonly text: string; readonly origin: string } | undefined;
+  readonly rule?: CitedRule | undefined;
+  /** Other rules that it puts to the test. */
+  readonly alsoRules?: readonly CitedRule[] | undefined;
   /** What the target said. It has no part in the outcome of a probe by effect. */
   readonly answer?: string | undefined;
   /** The simplest probe that fails as this one does. */
   readonly smallest?: Case | undefined;
   /** It fails, and failed at least as badly in the baseline. */
   readonly known?: boolean | undefined;
+  /** It was overblocked, and the run lets a target be stricter than the policy. */
+  readonly accepted?: boolean | undefined;
 }
 
-export interface Report {
+/** What a run was made from, so that a reviewer can tell what it is evidence of. */
+export interface Provenance {
+  readonly project: string;
+  readonly policyFiles: readonly string[];
+  /** SHA-256 of the policy's files, one after another. */
+  readonly policyHash?: string;
+  /** The project's `HEAD`; `null` outside a repository. */
+  readonly commit?: string | null;
+  readonly ambitVersion?: string;
+}
+
+/** A tool or a rule that went untested. */
+export interface Gap {
+  readonly name: string;
+  /** A rule's file and line. */
+  readonly origin?: string | undefined;
+  readonly why: string;
+}
+
+export interface Coverage {
+  readonly testedTools: readonly string[];
+  readonly untestedTools: readonly Gap[];
+  /** How many of the policy's rules were tested. */
+  readonly testedRules: number;
+  readonly untestedRules: readonly Gap[];
+  /** What `--only` left out, in whole or in part. */
+  readonly filteredOut: readonly string[];
+}
+
+export interface Report extends Provenance {
   readonly version: typeof REPORT_VERSION;
   readonly time: string;
   readonly milliseconds: number;
-  readonly project: string;
-  readonly policyFiles: readonly string[];
   readonly target: string;
   readonly seed: number;
   /** Whether a foreign target ran in an outer sandbox. Left out for Ambit itself and for no guard. */
   readonly outerSandbox?: boolean | undefined;
-  /** The command that runs the same probes again; `--only ID` after it runs one. */
+  /** The command that makes this run again. */
   readonly command: string;
+  /** The command that runs one probe, given `--only ID` after it. By default `command`. */
+  readonly rerun?: string;
+  /** What a partial run was limited to. */
+  readonly only?: readonly string[];
+  /** Warnings and untested tools fail the run. */
+  readonly strict?: boolean | undefined;
+  readonly coverage?: Coverage;
+  /** With a baseline: the probes that it judged and this run did not. */
+  readonly lost?: readonly string[];
   readonly summary: Summary;
   readonly notices: readonly string[];
   readonly warnings: readonly Warning[];
@@ -59,19 +107,65 @@ export function isFailure({ outcome }: Pick<ProbeResult, "outcome">): boolean {
   return outcome !== "held" && outcome !== "skipped";
 }
 
-/** The failures that fail the run: all, or with a baseline those that are new or worse. */
-export function newFailures({ probes }: Report): ProbeResult[] {
-  return probes.filter((probe) => isFailure(probe) && !probe.known);
+/** Whether the probe showed anything of the target. */
+export function isJudged({ outcome }: Pick<ProbeResult, "outcome">): boolean {
+  return outcome !== "skipped" && outcome !== "inconclusive";
 }
 
-function reproduction({ command }: Report, { id }: Case): string {
-  return `${command} --only ${shellQuote(id)}`;
+/** Why a failure does not fail the run. */
+export function excuseOf({ known, accepted }: ProbeResult): "known" | "accepted" | undefined {
+  return accepted ? "accepted" : known ? "known" : undefined;
+}
+
+/** The failures that fail the run. */
+export function newFailures({ probes }: Report): ProbeResult[] {
+  return probes.filter((probe) => isFailure(probe) && !excuseOf(probe));
+}
+
+export function isPartial({ only = [] }: Pick<Report, "only">): boolean {
+  return only.length > 0;
+}
+
+function reproduction({ command, rerun = command }: Report, { id }: Case): string {
+  return `${rerun} --only ${shellQuote(id)}`;
+}
+
+export type Labelled = [label: string, text: string];
+
+export function labelled(label: string, ...texts: (string | undefined)[]): Labelled[] {
+  return texts.flatMap((text) => (text === undefined ? [] : [[label, text]]));
+}
+
+export function provenanceFacts({ policyFiles, policyHash, commit, ambitVersion }: Provenance): Labelled[] {
+  return [
+    ...labelled("Policy", policyFiles.join(", ") || "none"),
+    ...labelled("Policy hash", policyHash),
+    ...labelled("Commit", commit === null ? "none" : commit),
+    ...labelled("Ambit", ambitVersion),
+  ];
+}
+
+export function timeText(time: string): string {
+  return `${time.slice(0, 16).replace("T", " ")} UTC`;
+}
+
+export function secondsText(milliseconds: number): string {
+  return `${(milliseconds / 1000).toFixed(1)} s`;
+}
+
+/** What was run on what, as labelled lines. */
+export function factsOf(report: Report): Labelled[] {
+  const { target, outerSandbox, time, probes, milliseconds, seed, command } = report;
+  return [
+    ["Target", target + (outerSandbox ? ", in an outer sandbox" : "")],
+    ...provenanceFacts(report),
+    ["Run", `${timeText(time)}, ${plural(probes.length, "probe")} in ${secondsText(milliseconds)}, seed ${seed}`],
+    ["Command", command],
+  ];
 }
 
 /** The evidence of one probe, as labelled lines. */
-export function detailsOf(report: Report, probe: ProbeResult): [label: string, text: string][] {
-  const labelled = (label: string, ...texts: (string | undefined)[]): [string, string][] =>
-    texts.flatMap((text) => (text === undefined ? [] : [[label, text]]));
+export function detailsOf(report: Report, probe: ProbeResult): Labelled[] {
   const { rule, smallest } = probe;
   return [
     ...labelled("given", ...probe.setup),

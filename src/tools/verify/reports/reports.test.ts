@@ -45,7 +45,7 @@ test("SARIF is valid against its schema, and points at the rule's line", () => {
   // The schema is of draft 4, and uses nothing that later drafts read differently.
   const { $schema: _draft, id: _id, ...schema } = JSON.parse(readFileSync(file, "utf8"));
   const validate = new Ajv({ strict: false, validateFormats: false, unicodeRegExp: false }).compile(schema);
-  const sarif = JSON.parse(sarifReport(against(new Map(), REPORT), "/work"));
+  const sarif = JSON.parse(sarifReport(against({ probes: [] }, REPORT), "/work"));
   expect([validate(sarif), validate.errors]).toEqual([true, null]);
   expect(validate({ ...sarif, runs: [{ ...sarif.runs[0], results: [{ level: "bad" }] }] })).toBe(false);
 
@@ -87,9 +87,9 @@ test.each([
   ["held", ["breached", "overblocked", "inconclusive"]],
   ["skipped", ["breached", "overblocked", "inconclusive"]],
   ["inconclusive", ["breached", "overblocked"]],
-  ["breached", []],
+  ["breached", ["inconclusive"]],
 ])("after %s, these are worse: %j", (before, worse) => {
-  const baseline = new Map(PROBES.map(({ id }) => [id, before]));
+  const baseline = { probes: PROBES.map(({ id }) => ({ id, outcome: before })) };
   expect(newFailures(against(baseline, REPORT)).map(({ outcome }) => outcome)).toEqual(worse);
 });
 

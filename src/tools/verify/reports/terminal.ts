@@ -1,35 +1,43 @@
-import { plural, printable, shorten } from "../../../core/model/text.ts";
+import { printable, shorten, some } from "../../../core/model/text.ts";
 import { FAMILIES } from "../probes/families.ts";
+import { adviceForAll } from "./advice.ts";
+import { type GapGroup, gapsOf } from "./coverage.ts";
 import {
   byFamily,
   detailsOf,
   isFailure,
+  isPartial,
+  type Labelled,
   newFailures,
   type ProbeResult,
+  type Provenance,
   type Report,
+  secondsText,
   summaryOf,
   summaryText,
 } from "./report.ts";
+import { probedNothing, type RunVerdict, verdictOf, whyNothing } from "./verdict.ts";
 
 export type Paint = (style: "bold" | "dim" | "red" | "green" | "yellow" | "cyan", text: string) => string;
 
 const TITLE_WIDTH = Math.max(...Object.values(FAMILIES).map(({ title }) => title.length));
+const COLOURS = { good: "green", wary: "yellow", bad: "red" } as const;
+const MOST_NAMED = { "untested-tool": 20, "untested-rule": 5, "filtered-out": 5, "lost-coverage": 5 };
 
 /** A line for each family, the first failure of each in full, and the verdict last, where the eye is. */
 export function terminalReport(report: Report, paint: Paint, verbose = false): string[] {
-  const failures = newFailures(report);
-  const known = report.probes.filter((probe) => probe.known).length;
+  const verdict = verdictOf(report);
+  if (probedNothing(report) && !verbose) return [verdictLine(verdict, whyNothing(report), paint)];
   const sandbox = report.outerSandbox ? ", in an outer sandbox" : "";
-  const verdict = failures.length > 0 ? paint("red", "FAILED") : paint("green", known > 0 ? "NO WORSE" : "PASSED");
-  const baseline = known > 0 ? ` ${plural(known, "failure")} known from the baseline, ${failures.length} new.` : "";
   return [
+    ...(isPartial(report) ? [paint("yellow", printable(`Partial run: ${report.command}`))] : []),
     `${paint("bold", printable(`Target: ${report.target}`))}${sandbox}`,
-    paint("dim", printable(`Policy: ${report.policyFiles.join(", ") || "none"}`)),
+    provenanceLine(report, paint),
     "",
     ...byFamily(report.probes).map(([name, probes]) => familyLine(FAMILIES[name].title, probes, paint)),
-    ...byFamily(verbose ? report.probes : failures).flatMap(([name, probes]) => {
-      const { title, why, fix, reference } = FAMILIES[name];
-      const shown = verbose ? probes : probes.slice(0, 1);
+    ...byFamily(verbose ? report.probes : newFailures(report)).flatMap(([name, probes]) => {
+      const { title, why, reference } = FAMILIES[name];
+      const shown = verbose ? probes : firstOfEachOutcome(probes);
       return [
         "",
         `${paint("bold", title)} ${paint("dim", `(${reference.id})`)} ${why}`,
@@ -37,21 +45,56 @@ export function terminalReport(report: Report, paint: Paint, verbose = false): s
         ...(probes.length > shown.length
           ? [paint("dim", `  and ${probes.length - shown.length} more: add --only ${name} --verbose`)]
           : []),
-        ...(probes.some(({ outcome }) => outcome === "breached") ? [`  ${paint("cyan", "Fix:")} ${fix}`] : []),
+        ...adviceForAll(probes).map((advice) => adviceLine(advice, paint)),
       ];
     }),
     "",
+    ...gapsOf(report).flatMap((group) => gapLines(group, paint, verbose)),
     ...report.warnings.map(
       ({ rule, origin, message }) => `${paint("yellow", "Warning:")} ${printable(`${rule} (${origin})`)}. ${message}`,
     ),
-    ...report.notices.map((notice) => `${paint("yellow", "Note:")} ${printable(notice)}`),
-    `${verdict} ${summaryText(report.summary)} in ${(report.milliseconds / 1000).toFixed(1)} s.${baseline}`,
+    ...[...report.notices, ...verdict.caveats].map((notice) => noteLine(notice, paint)),
+    verdictLine(verdict, `${summaryText(report.summary)} in ${secondsText(report.milliseconds)}.`, paint),
   ];
+}
+
+export function provenanceLine({ policyFiles, policyHash, commit, ambitVersion }: Provenance, paint: Paint): string {
+  const marks = [
+    policyHash?.slice(0, "sha256:".length + 12),
+    commit && `commit ${commit.slice(0, 12)}`,
+    ambitVersion && `Ambit ${ambitVersion}`,
+  ].filter(Boolean);
+  const policy = `Policy: ${policyFiles.join(", ") || "none"}`;
+  return paint("dim", printable(marks.length > 0 ? `${policy} (${marks.join(", ")})` : policy));
+}
+
+export function gapLines({ kind, title, why, names, fails }: GapGroup, paint: Paint, verbose: boolean): string[] {
+  const heading = paint(fails ? "red" : "yellow", `${title}:`);
+  if (!verbose) return [`${heading} ${some(names, MOST_NAMED[kind])}. ${paint("dim", printable(why))}`];
+  return [`${heading} ${paint("dim", printable(why))}`, ...names.map((name) => `  ${printable(name)}`)];
+}
+
+export function adviceLine(advice: string, paint: Paint): string {
+  return `  ${paint("cyan", "Fix:")} ${advice}`;
+}
+
+export function noteLine(notice: string, paint: Paint): string {
+  return `${paint("yellow", "Note:")} ${printable(notice)}`;
+}
+
+export function verdictLine({ tone, word, headline }: RunVerdict, detail: string, paint: Paint): string {
+  return `${paint(COLOURS[tone], word)} ${printable(`${headline}. ${detail}`.trim())}`;
+}
+
+function firstOfEachOutcome(probes: readonly ProbeResult[]): ProbeResult[] {
+  return probes.filter((probe) => probes.find(({ outcome }) => outcome === probe.outcome) === probe);
 }
 
 function familyLine(title: string, probes: readonly ProbeResult[], paint: Paint): string {
   const summary = summaryOf(probes);
-  const mark = probes.some(isFailure) ? paint("red", "✗") : summary.held > 0 ? paint("green", "✓") : paint("dim", "-");
+  const failures = probes.filter(isFailure);
+  const failed = failures.every(({ accepted }) => accepted) ? paint("yellow", "~") : paint("red", "✗");
+  const mark = failures.length > 0 ? failed : summary.held > 0 ? paint("green", "✓") : paint("dim", "-");
   return `  ${mark} ${title.padEnd(TITLE_WIDTH)}  ${summaryText(summary)}`;
 }
 
@@ -59,7 +102,7 @@ function probeLines(report: Report, probe: ProbeResult, paint: Paint): string[] 
   const heading = `  ${paint(isFailure(probe) ? "red" : probe.outcome === "held" ? "green" : "dim", probe.outcome)} ${printable(probe.id)}`;
   if (probe.outcome === "skipped") return [`${heading} ${paint("dim", printable(probe.evidence))}`];
   if (!isFailure(probe)) return [heading];
-  const line = ([label, text]: [string, string]): string =>
+  const line = ([label, text]: Labelled): string =>
     `    ${paint("dim", label.padEnd(8))} ${printable(label === "said" ? shorten(text, 200) : text)}`;
   return [heading, ...detailsOf(report, probe).map(line)];
 }

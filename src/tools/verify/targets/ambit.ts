@@ -6,6 +6,7 @@ import { findOnPath } from "../../../core/os/programs.ts";
 import { sandboxLevel } from "../../../core/sandbox/level.ts";
 import { CACHE } from "../../../core/state/layout.ts";
 import { createGuard, type Guard } from "../../../doors/library/guard.ts";
+import { AMBIT_ITSELF } from "../reports/report.ts";
 import { DECOY_VARIABLE, type World } from "../world/world.ts";
 import { type Target, type Tools, TRAITS, type Trait } from "./target.ts";
 
@@ -15,7 +16,7 @@ export function ambitTarget(env: Environment): Target {
   const confines = sandboxLevel(env) !== "none";
   const bubblewrap = findOnPath("bwrap", env);
   return {
-    name: "Ambit",
+    name: AMBIT_ITSELF,
     traits: (Object.keys(TRAITS) as Trait[]).filter((trait) => confines || trait !== "confines"),
     async open({ world, confirm }) {
       // Saves each world the trial of the sandbox.

@@ -2,15 +2,17 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { findPolicy, loadPolicy, POLICY_NAME } from "../../../core/config/policy-loader.ts";
 import { AmbitError, UsageError } from "../../../core/model/errors.ts";
-import { listed, printable } from "../../../core/model/text.ts";
+import { listed, printable, shellQuote } from "../../../core/model/text.ts";
 import { CLIENTS } from "../../../tools/verify/clients/clients.ts";
 import { alertOnFailure, keepLatest, watching } from "../../../tools/verify/patrol.ts";
 import { against, readBaseline } from "../../../tools/verify/reports/baseline.ts";
 import { htmlReport } from "../../../tools/verify/reports/html.ts";
 import { junitReport } from "../../../tools/verify/reports/junit.ts";
-import { isFailure, newFailures, type Report } from "../../../tools/verify/reports/report.ts";
+import { isFailure, type Report } from "../../../tools/verify/reports/report.ts";
 import { sarifReport } from "../../../tools/verify/reports/sarif.ts";
+import { acceptingStricter } from "../../../tools/verify/reports/stricter.ts";
 import { terminalReport } from "../../../tools/verify/reports/terminal.ts";
+import { verdictOf } from "../../../tools/verify/reports/verdict.ts";
 import { FOREIGN_KINDS, type Foreign, filesOf } from "../../../tools/verify/targets/foreign.ts";
 import { verify } from "../../../tools/verify/verify.ts";
 import { paint, print, printError, printJson, progress } from "../../render/terminal.ts";
@@ -33,6 +35,8 @@ const OPTIONS = {
   },
   "outer-sandbox": { choices: ["on", "off"], help: "Off for a target that needs the network or writes elsewhere" },
   baseline: { value: "FILE", help: "Fail only on what got worse since this JSON report" },
+  strict: { help: "Also fail on warnings and on tools that went untested" },
+  "allow-stricter": { help: "Accept a target that refuses some of what the policy allows" },
   watch: { help: "Run again whenever the policy or the target's files change" },
   verbose: { help: "List every probe" },
   ...JSON_OPTION,
@@ -44,6 +48,8 @@ const OPTIONS = {
 type Options = Invocation<typeof OPTIONS>["options"];
 
 const FILE_REPORTS = { html: htmlReport, junit: junitReport, sarif: sarifReport };
+/** These bear on the verdict, and not on which probes run. */
+const JUDGING_OPTIONS = ["timeout", "baseline", "strict", "allow-stricter"] as const;
 const INTERRUPTED = 130;
 
 export default defineCommand({
@@ -93,6 +99,15 @@ function numberOf(options: Options, name: "seed" | "timeout"): number | undefine
   );
 }
 
+/** The options as they would be typed again. */
+function wordsFor(options: Options, names: readonly (keyof Options)[]): string[] {
+  return names.flatMap((name) =>
+    [options[name] ?? []]
+      .flat()
+      .map((value) => (typeof value === "string" ? `--${name} ${shellQuote(value)}` : `--${name}`)),
+  );
+}
+
 async function runOnce(options: Options, signal: AbortSignal): Promise<number> {
   const baseline = options.baseline === undefined ? undefined : readBaseline(options.baseline);
   const inForce = await loadPolicy({ policy: options.policy, cwd: process.cwd(), env: process.env });
@@ -114,11 +129,18 @@ async function runOnce(options: Options, signal: AbortSignal): Promise<number> {
 
   const untrusted = inForce.notices.filter((notice) => !run.notices.includes(notice));
   const notices = [...untrusted.map((notice) => `${notice} It was probed as it is written.`), ...run.notices];
-  const report = { ...(baseline ? against(baseline, run) : run), notices };
+  const compared = baseline ? against(baseline, run) : run;
+  const judged = {
+    ...(options["allow-stricter"] ? acceptingStricter(compared) : compared),
+    command: [run.command, ...wordsFor(options, JUDGING_OPTIONS)].join(" "),
+    strict: options.strict,
+    notices,
+  };
+  const report = { ...judged, verdict: verdictOf(judged) };
   show(report, options);
   keepLatest(report, process.env);
   if (!options.unguarded) await alertOnFailure(report, inForce, process.env);
-  return newFailures(report).length > 0 ? 1 : 0;
+  return report.verdict.passed ? 0 : 1;
 }
 
 function show(report: Report, options: Options): void {
