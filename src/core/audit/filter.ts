@@ -12,6 +12,8 @@ export interface RecordFilter {
   readonly op?: Operation | undefined;
   /** `denied` includes `pending`, since neither call passed. Only `outcome` selects outcomes. */
   readonly result?: Status | undefined;
+  /** Part of a target, rule, reason or agent, or a whole session, project or id. Any letter case. */
+  readonly text?: string | undefined;
   /** Inclusive. */
   readonly since?: Date | undefined;
   /** Exclusive. */
@@ -24,9 +26,12 @@ export interface CompiledFilter {
   passes(record: AuditRecord): boolean;
 }
 
-export function compileFilter({ id, agent, session, project, op, result, since, until }: RecordFilter): CompiledFilter {
-  const needles = [id, agent, session, project, op, result].flatMap((text) =>
-    text === undefined ? [] : Buffer.from(JSON.stringify(text).slice(1)),
+export function compileFilter(filter: RecordFilter | CompiledFilter): CompiledFilter {
+  if ("passes" in filter) return filter;
+  const { id, agent, session, project, op, result, since, until } = filter;
+  const text = filter.text?.trim().toLowerCase();
+  const needles = [id, agent, session, project, op, result].flatMap((field) =>
+    field === undefined ? [] : Buffer.from(JSON.stringify(field).slice(1)),
   );
   const [from, to] = [since?.toISOString(), until?.toISOString()];
   const is = (wanted: string | undefined, value: string | undefined): boolean =>
@@ -41,6 +46,24 @@ export function compileFilter({ id, agent, session, project, op, result, since, 
       (is(op, record.op) || (record.details.effects ?? []).some((effect) => effect.op === op)) &&
       (is(result, statusOf(record)) || (result === record.result && !record.details.outcome)) &&
       (from === undefined || record.time >= from) &&
-      (to === undefined || record.time < to),
+      (to === undefined || record.time < to) &&
+      (!text || mentions(record, text)),
   };
+}
+
+/** Passes the records that hold any of some texts, as they stand in a line. */
+export function holdingAny(texts: readonly string[]): CompiledFilter {
+  const needles = texts.map((text) => Buffer.from(text));
+  return { mayPass: (bytes) => needles.some((needle) => bytes.includes(needle)), passes: () => true };
+}
+
+function mentions({ id, agent, session, target, rule, details }: AuditRecord, text: string): boolean {
+  const { project, approvalId, approvals, stage, call, undoes, reason, command, askedBy, effects = [] } = details;
+  const is = (field: unknown): boolean => typeof field === "string" && field.toLowerCase() === text;
+  const holds = (field: unknown): boolean => typeof field === "string" && field.toLowerCase().includes(text);
+  return (
+    [id, session, project, `${project}/`, approvalId, approvals, stage, call, undoes].flat().some(is) ||
+    [target, rule, reason, command, agent, askedBy].some(holds) ||
+    effects.some((effect) => holds(effect.target) || holds(effect.reason))
+  );
 }

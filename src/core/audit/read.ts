@@ -39,7 +39,7 @@ export interface ReadOptions {
 /** The matching records, oldest first, a few hundred at a time. Memory does not grow with the log. */
 export async function* readBatches(
   stateFolder: string,
-  filter: RecordFilter = {},
+  filter: RecordFilter | CompiledFilter = {},
   { after, follow }: ReadOptions = {},
 ): AsyncGenerator<Batch> {
   const compiled = compileFilter(filter);
@@ -48,10 +48,9 @@ export async function* readBatches(
     // The cursor's file may have expired, or the log restarted. Either way, every record there now is unread.
     const from = cursor && stillHolds(stateFolder, cursor) ? cursor : undefined;
     for (const file of logFiles(stateFolder).filter((each) => each >= (from?.file ?? 0))) {
-      const start = file === from?.file ? from.offset : 0;
-      for (const block of inFile(stateFolder, file, (descriptor, size) => blocksForward(descriptor, start, size))) {
-        cursor = cursorAfter(file, block);
-        yield { ...parseBlock(block, compiled), cursor };
+      for (const batch of batchesIn(stateFolder, file, compiled, file === from?.file ? from.offset : 0)) {
+        cursor = batch.cursor;
+        yield batch;
         await new Promise(setImmediate);
         if (follow?.aborted) return;
       }
@@ -60,8 +59,14 @@ export async function* readBatches(
   } while (follow && !follow.aborted);
 }
 
+/** The matching records of one of the log's files, oldest first, from an offset on. */
+export function* batchesIn(stateFolder: string, file: number, filter: CompiledFilter, start = 0): Generator<Batch> {
+  for (const block of inFile(stateFolder, file, (descriptor, size) => blocksForward(descriptor, start, size)))
+    yield { ...parseBlock(block, filter), cursor: cursorAfter(file, block) };
+}
+
 /** The matching records, from the end of the log to its start. Within a batch, the oldest comes first. */
-export function* batchesBackward(stateFolder: string, filter: RecordFilter): Generator<Batch> {
+export function* batchesBackward(stateFolder: string, filter: RecordFilter | CompiledFilter): Generator<Batch> {
   const compiled = compileFilter(filter);
   for (const file of logFiles(stateFolder).reverse()) {
     for (const block of inFile(stateFolder, file, blocksBackward)) {
@@ -114,7 +119,7 @@ function cursorAfter(file: number, { bytes, start }: Block): Cursor {
   return { file, offset: start + bytes.length, mark: bytes.subarray(-MARK_LENGTH).toString("latin1") };
 }
 
-function stillHolds(stateFolder: string, { file, offset, mark }: Cursor): boolean {
+export function stillHolds(stateFolder: string, { file, offset, mark }: Cursor): boolean {
   const [bytes] = inFile(stateFolder, file, (descriptor) => [readBytes(descriptor, offset - mark.length, mark.length)]);
   return bytes?.toString("latin1") === mark;
 }

@@ -62,6 +62,12 @@ export function storeHeld(stateFolder: string, held: HeldCall): void {
   writeStored(heldFile(stateFolder, held.id), HELD.version, held);
 }
 
+/** Whether a call waits under an id. It does not read the call, which can be large. */
+export function isHeld(stateFolder: string, id: string): boolean {
+  const stats = /^\w+$/.test(id) ? entryAt(heldFile(stateFolder, id)) : undefined;
+  return stats !== undefined && (Date.now() - stats.mtimeMs < HELD_FOR_MS || findHeld(stateFolder, id) !== undefined);
+}
+
 export function findHeld(stateFolder: string, id: string): HeldCall | undefined {
   const held =
     /^\w+$/.test(id) && id !== "clock" ? readStored<HeldCall>(heldFile(stateFolder, id), HELD.version) : undefined;

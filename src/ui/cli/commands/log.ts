@@ -1,15 +1,17 @@
 import { once } from "node:events";
-import type { RecordFilter } from "../../../core/audit/filter.ts";
+import { resolve } from "node:path";
 import { formatRecord, type Status, statusOf } from "../../../core/audit/format.ts";
 import { parseMoment } from "../../../core/audit/moment.ts";
-import { type Batch, latestBatch, readBatches, type StoredRecord } from "../../../core/audit/read.ts";
 import { type LogPosition, type LogReport, verifyLog } from "../../../core/audit/verify.ts";
 import { UsageError } from "../../../core/model/errors.ts";
 import { OPERATIONS } from "../../../core/model/operation.ts";
+import { OUTCOMES, type Outcome } from "../../../core/model/outcome.ts";
 import { RESULTS } from "../../../core/model/record.ts";
 import { plural, printable, suggestion } from "../../../core/model/text.ts";
 import { stateFolder } from "../../../core/os/places.ts";
+import { realPath } from "../../../core/os/resolve.ts";
 import { paint, print, printError, printJson, progress, type Style } from "../../render/terminal.ts";
+import { type LogLine, type LogQuery, LogReader } from "../../review/log-reader.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 
 const FOLLOW_CONTEXT = 10;
@@ -17,7 +19,15 @@ const STYLES: Partial<Record<Status, Style>> = { denied: "red", confirmed: "cyan
 
 const OPTIONS = {
   agent: { value: "NAME", help: "Only this agent's records" },
-  result: { value: "RESULT", choices: [...RESULTS, "pending", "outcome"], help: "Only this result" },
+  project: { value: "PATH", help: "Only this project's records" },
+  outcome: {
+    value: "OUTCOME",
+    choices: OUTCOMES,
+    multiple: true,
+    help: "Only what has come to this by now, as in the console. Give it again for more",
+  },
+  result: { value: "RESULT", choices: [...RESULTS, "pending", "outcome"], help: "Only what was recorded as this" },
+  search: { value: "TEXT", help: "Part of a target, rule, reason or agent, or a whole session or id" },
   op: { value: "OP", choices: OPERATIONS, help: "Only calls that are or include this operation" },
   since: { value: "TIME", help: "From this time on: an age (30m, 2h, 7d), or a date or time in UTC" },
   until: { value: "TIME", help: "Before this time" },
@@ -34,7 +44,7 @@ type Options = Invocation<typeof OPTIONS>["options"];
 export default defineCommand({
   usage: ["[options]", "verify [--json]"],
   details: "ambit log verify exits 1 if a record was changed, removed, inserted or reordered.",
-  examples: ["ambit log --result denied --since 2h --why", "ambit log --agent build-01 --follow", "ambit log verify"],
+  examples: ["ambit log --outcome refused --since 2h --why", "ambit log --agent build-01 --follow", "ambit log verify"],
   options: OPTIONS,
   operandChoices: ["verify"],
   run({ options, operands: [action, extra] }) {
@@ -48,34 +58,31 @@ export default defineCommand({
 });
 
 async function showRecords(options: Options): Promise<number> {
-  const state = stateFolder(process.env);
-  const filter = filterFrom(options);
-  const line = (record: StoredRecord): string =>
-    options.json ? printable(JSON.stringify(record)) : recordView(record, options.why);
+  const line = (each: LogLine): string =>
+    options.json ? printable(JSON.stringify(each.record)) : recordView(each, options.why);
   let [shown, damaged] = [0, 0];
-  const show = async (batch: Batch): Promise<void> => {
-    shown += batch.records.length;
-    damaged += batch.damaged;
-    if (batch.records.length > 0) print(batch.records.map(line).join("\n"));
+  for await (const part of new LogReader(stateFolder(process.env), queryFrom(options)).parts()) {
+    shown += part.lines.length;
+    damaged += part.damaged;
+    if (part.lines.length > 0) print(part.lines.map(line).join("\n"));
     // A slow reader must not make the whole log pile up in memory.
     if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
-  };
-
-  const count = countFrom(options);
-  const latest = count === undefined ? undefined : latestBatch(state, filter, count);
-  if (latest) await show(latest);
-  if (!latest || options.follow) {
-    const follow = options.follow ? new AbortController().signal : undefined;
-    for await (const batch of readBatches(state, filter, { after: latest?.cursor, follow })) await show(batch);
   }
   if (damaged > 0) printError(`ambit: passed over ${plural(damaged, "damaged line")}. Run ambit log verify.`);
   if (shown === 0 && process.stdout.isTTY) printError("No records.");
   return 0;
 }
 
-function filterFrom({ agent, result, op, session, id, since, until }: Options): RecordFilter {
+function queryFrom(options: Options): LogQuery {
+  const { agent, result, op, session, id, since, until, project, outcome, search, follow } = options;
   const moment = (text: string | undefined): Date | undefined => (text === undefined ? undefined : parseMoment(text));
-  return { agent, result, op, session, id, since: moment(since), until: moment(until) };
+  return {
+    ...{ agent, result, op, session, id, since: moment(since), until: moment(until), text: search },
+    project: project === undefined ? undefined : realPath(resolve(project)),
+    outcomes: outcome as Outcome[] | undefined,
+    last: countFrom(options),
+    follow: follow ? new AbortController().signal : undefined,
+  };
 }
 
 function countFrom({ last, follow, since }: Options): number | undefined {
@@ -84,9 +91,10 @@ function countFrom({ last, follow, since }: Options): number | undefined {
   return Number(last);
 }
 
-function recordView(record: StoredRecord, why: boolean | undefined): string {
-  const style = STYLES[statusOf(record)];
-  const line = style ? paint(style, formatRecord(record)) : formatRecord(record);
+function recordView({ record, outcome }: LogLine, why: boolean | undefined): string {
+  const status = statusOf(record);
+  const text = formatRecord(record) + (outcome && outcome !== status ? ` outcome=${outcome}` : "");
+  const line = STYLES[status] ? paint(STYLES[status], text) : text;
   if (!why) return line;
   const parts = [record.id, record.rule, record.details.reason].filter(Boolean);
   return `${line}\n${paint("dim", `    ${printable(parts.join("  "))}`)}`;
