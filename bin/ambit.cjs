@@ -4,6 +4,12 @@
 const fs = require("node:fs");
 const { Script } = require("node:vm");
 
+if (process.versions.bun || process.versions.deno) {
+  fs.writeSync(2, `Ambit cannot enforce its bounds on ${process.versions.bun ? "Bun" : "Deno"}. Run it with Node.\n`);
+  // To a host, only this status refuses the call.
+  process.exit(2);
+}
+
 /** A cache holds only the functions that have run, so each of its first uses adds to it. */
 const REWRITES = 7;
 

@@ -3,6 +3,7 @@ import { verifiedMainWorkTree } from "../git/finder.ts";
 import { isWithin, selfAndAbove, startingFrom } from "../model/paths.ts";
 import { type Environment, homeFolder } from "../os/places.ts";
 import { realFolder } from "../os/resolve.ts";
+import { requireOwnRuntime } from "../os/runtime.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
 import { nearestPolicies, outsideFolder, POLICY_NAME, policyFilesOf, projectOf } from "./locations.ts";
@@ -95,6 +96,7 @@ export function layersAboveOf(env: Environment): string[] {
 
 /** Reads the system's, the user's and the project's policy. Rejects with a `PolicyError` if any has a mistake. */
 export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: LoadOptions): Promise<Policy> {
+  requireOwnRuntime();
   const folder = realFolder(cwd);
   const select = (): ProjectFiles => (policy ? filesNamed(policy, folder, env) : filesFoundFrom(folder, env));
   const selected = select();

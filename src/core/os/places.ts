@@ -36,8 +36,11 @@ export function folderHolding(name: string, start: string): string | undefined {
   }
 }
 
+/** Another program's CommonJS bundle has no `import.meta`. It must load, to be told that it cannot work. */
+const CODE_FOLDER = import.meta.dirname ?? "/";
+
 /** The folder of this package, whether the code runs from its source or its bundles. */
-export const INSTALL_FOLDER: string = folderHolding("package.json", import.meta.dirname) ?? import.meta.dirname;
+export const INSTALL_FOLDER: string = folderHolding("package.json", CODE_FOLDER) ?? CODE_FOLDER;
 
 export function ambitVersion(): string {
   return JSON.parse(readFileSync(join(INSTALL_FOLDER, "package.json"), "utf8")).version;
