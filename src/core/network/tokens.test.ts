@@ -3,13 +3,14 @@ import { expect, test } from "vitest";
 import { testListener } from "../../../test/sandbox/support.ts";
 import { guardIn, recordsIn } from "../../../test/support/guard.ts";
 import { testWorld } from "../../../test/support/world.ts";
+import { readyTools } from "../../doors/frameworks/tools.ts";
 import { requestTo } from "../policy/request-readings.ts";
 import { ServedPorts } from "../sandbox/served-ports.ts";
 import { isForMethod, maySend, tokensAt } from "./tokens.ts";
 
 const VALUE = "decoy/value+7c41e0";
 
-async function scene(rule = {}) {
+async function scene(rule = {}, use = {}) {
   const other = await testListener();
   const own = await testListener(undefined, async (request, response) => {
     const { url, headers } = request;
@@ -22,7 +23,7 @@ async function scene(rule = {}) {
   });
   const at = ({ port }) => `http://127.0.0.1:${port}`;
   const network = [{ match: `127.0.0.1:${own.port}`, ...rule }, `127.0.0.1:${other.port}`];
-  const secrets = { API: { hosts: [`127.0.0.1:${own.port}`] } };
+  const secrets = { API: { hosts: [`127.0.0.1:${own.port}`], ...use } };
   const world = testWorld({ policy: { version: 1, allow: { network }, secrets } });
   const guard = await guardIn(world, { env: { ...world.env, API: VALUE } });
   return { own, other, world, guard, url: at(own), otherUrl: at(other), standIn: guard.standIn("API") };
@@ -43,6 +44,21 @@ test("guard.fetch puts a value into the URL, headers and logins, not the body, a
   expect(await recordsIn(world)).toMatchObject([{ details: { method: "POST" } }]);
   expect(() => guard.standIn("OTHER")).toThrow("OTHER has no stand-in");
   await expect(guard.fetch(`${url}/zstd`)).rejects.toThrow("fetch failed");
+});
+
+test.each([
+  [{}, { authorization: `Bearer ${VALUE}` }],
+  [{ header: "X-Api-Key" }, { "x-api-key": VALUE }],
+])("with %j the ready fetch tool adds the token, which the model and other hosts never see", async (use, sent) => {
+  const { own, other, world, guard, url, otherUrl } = await scene({ methods: ["GET"] }, use);
+  const tools = readyTools(guard);
+  expect(await tools.fetch.execute({ url })).toMatch(/^HTTP 200.*ambit-stand-in/s);
+  expect(own.got.headers).toMatchObject(sent);
+  await tools.fetch.execute({ url: otherUrl });
+  expect(JSON.stringify(other.seen.requests[0].headers)).not.toMatch(/stand-in|7c41e0/);
+  await expect(guard.fetch(url, { method: "DELETE" })).rejects.toThrow("DELETE");
+  const recorded = (await recordsIn(world)).map(({ result, details }) => `${details.method} ${result}`);
+  expect(recorded).toEqual(["GET allowed", "GET allowed", "DELETE denied"]);
 });
 
 test("no other host, redirect or record gets it", async () => {

@@ -5,6 +5,7 @@ import { missingFolders } from "../../core/files/folders.ts";
 import type { Call } from "../../core/model/call.ts";
 import type { Effect } from "../../core/model/effect.ts";
 import { UsageError } from "../../core/model/errors.ts";
+import { tokenHeaders } from "../../core/network/token-headers.ts";
 import { requestTo } from "../../core/policy/request-readings.ts";
 import { type Guard, pipelineOf } from "../library/guard.ts";
 import { beginningOf, capped, linesOf } from "./excerpt.ts";
@@ -139,7 +140,8 @@ export const READY_TOOLS = {
     ({ url }) => [{ op: "network", target: url, request: requestTo(url) }],
     async ({ url }, guard, signal) => {
       const limits = [AbortSignal.timeout(FETCH_TIMEOUT_MS), ...(signal ? [signal] : [])];
-      const response = await guard.fetch(url, { signal: AbortSignal.any(limits) });
+      const headers = Object.fromEntries(tokenHeaders(pipelineOf(guard), url));
+      const response = await guard.fetch(url, { headers, signal: AbortSignal.any(limits) });
       const body = await beginningOf(response.body?.pipeThrough(new TextDecoderStream()) ?? []);
       return `HTTP ${response.status}\n\n${capped(body, "The response is longer.")}`;
     },

@@ -16,6 +16,8 @@ export const secretsSection = v.pipe(
       v.picklist(["plain"]),
       v.strictObject({
         hosts: v.pipe(v.array(host), v.minLength(1, "Name at least one host, or write plain in place of hosts.")),
+        /** Where the ready `fetch` tool puts it, in place of `Authorization: Bearer`. */
+        header: v.optional(v.pipe(v.string(), v.regex(/^[\w-]+$/, "Give only the header's name, such as X-Api-Key."))),
       }),
     ]),
   ),
