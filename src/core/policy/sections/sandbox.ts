@@ -5,4 +5,6 @@ export const sandboxSection = v.strictObject({
   env: v.optional(v.array(v.string())),
   /** Commands that never end, in the form of `spawn` rules. */
   servers: v.optional(v.array(v.string())),
+  /** `false` keeps the ports that commands listen on from this machine's loopback. */
+  forwardPorts: v.optional(v.boolean()),
 });

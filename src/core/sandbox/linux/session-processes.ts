@@ -22,6 +22,7 @@ export class SessionProcesses {
   readonly #lingering = new Map<string, () => void>();
   #project = "";
   #rights = "";
+  #forwardsPorts = true;
   #ticks = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -39,6 +40,8 @@ export class SessionProcesses {
     this.#running.set(markOf(callFolder), plan.lingers);
     // An agent's own server acts with its login, so commands need a rule to reach it.
     [this.#project, this.#rights] = [gate.policy.project, agentHome ? "" : rightsKey(gate)];
+    this.#forwardsPorts = gate.policy.settings.sandbox.forwardPorts !== false;
+    if (!this.#forwardsPorts) this.#network.forwarding.close();
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS).unref();
   }
 
@@ -87,7 +90,7 @@ export class SessionProcesses {
     const hasJobs = this.#lingering.size > 0 || [...this.#running.values()].includes(true);
     const isSlowTick = ++this.#ticks % SLOW_TICK === 0;
     // A command that is expected to end seldom serves anything.
-    if (hasJobs || isSlowTick) this.#network.forwardPorts();
+    if (this.#forwardsPorts && (hasJobs || isSlowTick)) this.#network.forwardPorts();
     if (isSlowTick) this.#releaseAllBut(this.#namespaces.present([...this.#lingering.keys()]));
     const { ports, opening } = this.#network.forwarding;
     const isServing = hasJobs || ports.length + opening.length > 0;

@@ -86,6 +86,12 @@ function sandbox({ settings: from }: Policy, { settings: to }: Policy): Loosenin
   return [
     ...each("sandbox.env", variables, "reaches confined commands", "no longer reaches confined commands"),
     ...each("sandbox.servers", servers, "may run on as a job, whose changes are never held", "ends with its call"),
+    ...when(
+      from.sandbox.forwardPorts === false && to.sandbox.forwardPorts !== false,
+      "sandbox.forwardPorts",
+      "Commands can serve on this machine's loopback",
+      "Commands can no longer serve on this machine's loopback",
+    ),
   ];
 }
 
