@@ -23,6 +23,8 @@ export interface ConfinedRun extends Run {
   readonly view: View;
   readonly differences: Differences;
   readonly watch: SupervisedRun | SnapshotRun;
+  /** For a server: what the sandbox did to one request. `errors` is the text of an answer that failed. */
+  explainRequest(current: Pipeline, errors: string | undefined): Promise<string[]>;
 }
 
 export interface ConfinedOptions {
@@ -86,6 +88,16 @@ export async function startConfined(
     return { ...settled, notes: [...notes, ...ended, ...settled.notes] };
   };
 
+  const explain = async (current: Pipeline, hasFailed: boolean, errors: string): Promise<string[]> => {
+    const { wants, notes } = explainErrors(errors, workload, view);
+    for (const want of wants) differences.add(want);
+    return [...(await differences.tell(current, hasFailed, errors)), ...notes];
+  };
+  const explainRequest: ConfinedRun["explainRequest"] = async (current, errors) => [
+    ...confinement.takeRefusals(),
+    ...(await explain(current, errors !== undefined, errors ?? "")),
+  ];
+
   const finish = async ({ status, failure, errors = "", stopped }: Ending): Promise<RunOutcome> => {
     const shell = keepsShell ? reportedShell(confinement.folder, { cwd, env: workload.variables }) : undefined;
     const owners = wantsPortOwners(workload.text, errors) ? (confinement.portOwners?.() ?? []) : [];
@@ -93,14 +105,12 @@ export async function startConfined(
     const skipped = plan.git.runsHooks && status === 0 ? skippedHooks(pipeline) : [];
     const { notes, held, exitCode = status } = await end(!stopped && (plan.lingers || !INTERRUPTED.includes(status)));
     if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
-    const { wants, notes: explained } = explainErrors(errors, workload, view);
-    for (const want of wants) differences.add(want);
-    const told = await differences.tell(pipeline, status !== 0 && !stopped, errors);
+    const explained = await explain(pipeline, status !== 0 && !stopped, errors);
     permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
     differences.tellLater(pipeline);
     return {
       exitCode,
-      notes: [...session.takeNews(), ...told, ...explained, ...owners, ...skipped, ...notes],
+      notes: [...session.takeNews(), ...explained, ...owners, ...skipped, ...notes],
       held,
       shell,
     };
@@ -111,5 +121,5 @@ export async function startConfined(
     const { held } = await end(false);
     permit.recordOutcome({ stopped: "abandoned", held: held?.id });
   };
-  return { launch: confinement.launch, view, watch, differences, finish, abandon };
+  return { launch: confinement.launch, view, watch, differences, explainRequest, finish, abandon };
 }

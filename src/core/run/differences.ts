@@ -18,6 +18,7 @@ import type { Session } from "../sandbox/session.ts";
 import type { Workload } from "../sandbox/workload.ts";
 import { isDataFolder } from "../undo/data-folder.ts";
 import { secretRemedy } from "./dotenv-notes.ts";
+import { ownCodeHints, readOptionHint } from "./server-hints.ts";
 
 const MOST_NAMED = 6;
 const KEPT = "the sandbox's own home folder, where this project's later commands find it";
@@ -78,7 +79,7 @@ export class Differences {
       for (const target of this.withheld) if (!told.has(`variable${target}`)) this.add({ kind: "variable", target });
     const due = [...this.#wants.values()].filter((want) =>
       want.kind !== "private" &&
-      (errors.includes(want.target) || this.#canBeLent(want) || (hasFailed && !this.#isTempCache(want)))
+      (errors.includes(want.target) || this.#canBeLent(want) || (hasFailed && this.#mayCauseFailure(want)))
         ? true
         : this.#isNews(want),
     );
@@ -89,12 +90,19 @@ export class Differences {
     const written = outermost(targets("write").map(withItsDatabase));
     const hidden = outermost(targets("read")).filter((path) => !isWithinAny(path, written));
     const { policy } = pipeline;
+    const code = this.#workload.isServer ? (this.#workload.needed ?? []) : [];
+    const isInCode = (path: string): boolean => isWithinAny(path, code) && !isWithin(path, policy.project);
     const isInTemp = (path: string): boolean =>
       isTemp(path, policy, policy.temp) && policy.path("read", path, undefined).verdict === "allow";
     const unseen = hidden.filter((path) => !isInTemp(path));
     const asked = unseen.filter((target) => hasFailed || this.#canBeLent({ kind: "read", target }));
     const notes = [
-      ...(await this.#refusals("write", written, pipeline, true)),
+      ...(await this.#refusals(
+        "write",
+        written.filter((path) => !isInCode(path)),
+        pipeline,
+        true,
+      )),
       ...(await this.#refusals("read", asked, pipeline, true)),
       ...(await this.#refusals(
         "read",
@@ -105,6 +113,7 @@ export class Differences {
     ];
     const kept = outermost(targets("private"));
     const others = [
+      ownCodeHints(written.filter(isInCode), code),
       ofTemp(hidden.filter(isInTemp)),
       ofPrivate(
         kept.filter((path) => !this.#isPassing(path)),
@@ -132,6 +141,11 @@ export class Differences {
     const { home } = gate.policy;
     if (!agentHome || kind !== "read" || !isWithin(target, home) || isToolsPart(target, home)) return false;
     return reachableEntry(target)?.isFile() === true && gate.policy.path("read", target, false).verdict === "ask";
+  }
+
+  /** A server answers with errors all day, and what it lacked when it started is seldom why. */
+  #mayCauseFailure(want: Want): boolean {
+    return !this.#isTempCache(want) && !(this.#workload.isServer && ROUTINE.test(want.target));
   }
 
   /** A tool that ran outside left it in the machine's temp folder. Its absence is never why a command fails. */
@@ -198,8 +212,9 @@ export class Differences {
         const [first] = error.decision.effects;
         const roots = op === "read" ? group : [...new Set(group.map(writtenRoot))];
         const rules = rulesFor(op === "read" ? [op] : ["read", op], roots, policy);
-        const why =
-          first?.rule === "otherwise" ? `A person can add \`allow: { ${rules} }\` to the policy.` : first?.reason;
+        const byRule = `A person can add \`allow: { ${rules} }\` to the policy.`;
+        const remedy = op === "read" && this.#workload.isServer ? readOptionHint(group) : byRule;
+        const why = first?.rule === "otherwise" ? remedy : first?.reason;
         notes.push([what, why, error.deferral?.pending].filter(Boolean).join(" "));
       }
     }

@@ -36,6 +36,7 @@ export interface ConfinedServer {
     permit: Permit,
     pipeline: Pipeline,
     exchange: () => Promise<T>,
+    errorsIn?: (answer: T) => string | undefined,
   ): Promise<{ answer: T; notes: readonly string[] }>;
   /** Whether a file that the server must not read has appeared in its sandbox since it started. */
   showsSecret(): Promise<boolean>;
@@ -79,10 +80,10 @@ export async function startServer(
   argv: readonly [string, ...string[]],
   options: ServeOptions,
 ): Promise<ConfinedServer> {
-  const workload = { ...(await workloadOfProgram(pipeline, session, argv, options)), isApart: true };
+  const workload = { ...(await workloadOfProgram(pipeline, session, argv, options)), isApart: true, isServer: true };
   const { text, plan } = workload;
   const mask = pipeline.mask("recent");
-  const { launch, view, watch, differences, finish } = await startConfined(workload, pipeline, session, {});
+  const { launch, view, watch, explainRequest, finish } = await startConfined(workload, pipeline, session, {});
 
   const launched = new Launched(launch, ["in", "out", mask.isEmpty ? "inherit" : "out"]);
   copyToErrors(launched.pipes[2], mask.stream());
@@ -94,8 +95,12 @@ export async function startServer(
   if ((await launched.innerPid) === undefined) await finished;
 
   let [calls, takenBack] = [0, { message: "" }];
-  const during: ConfinedServer["during"] = async (request, current, exchange) => {
-    if (!(watch instanceof SupervisedRun)) return { answer: await exchange(), notes: await watch.endRequest(request) };
+  const during: ConfinedServer["during"] = async (request, current, exchange, errorsIn) => {
+    if (!(watch instanceof SupervisedRun)) {
+      const answer = await exchange();
+      const notes = await watch.endRequest(request);
+      return { answer, notes: [...(await explainRequest(current, errorsIn?.(answer))), ...notes] };
+    }
     const { id, grants: granted, decision } = request;
     const call = {
       pipeline: current,
@@ -115,7 +120,7 @@ export async function startServer(
     if (exitCode !== undefined) takenBack = { message: notes.join("\n") };
     // The changes cannot be traced to one request, so every call that ran meanwhile gets the error.
     if (takenBack !== before) throw new AmbitError(takenBack.message);
-    return { answer, notes: [...session.takeNews(), ...(await differences.tell(current, false)), ...notes] };
+    return { answer, notes: [...session.takeNews(), ...(await explainRequest(current, errorsIn?.(answer))), ...notes] };
   };
   return {
     launched,

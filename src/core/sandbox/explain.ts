@@ -23,7 +23,7 @@ const NO_NETWORK = /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resol
  */
 export function explainErrors(
   errors: string,
-  { cwd, gate, plan }: Workload,
+  { cwd, gate, plan, needed = [] }: Workload,
   { reading }: MountPlan,
 ): { wants: Want[]; notes: string[] } {
   const { policy } = gate;
@@ -35,7 +35,8 @@ export function explainErrors(
       .flatMap((line) => pathsIn(line, cwd));
   const isUnseen = (path: string): boolean => !reading.allows(path, false) || policy.temp.includes(dirname(path));
   const hidden = pathsWith(UNSEEN).flatMap((path) => (isUnseen(path) && hiddenEntry(path, policy)) || []);
-  const unchanged = plan.mode === "supervised" ? [] : pathsWith(UNCHANGEABLE);
+  // A supervisor reports refused changes, but none in a temp folder, where a server's code may lie.
+  const unchanged = pathsWith(UNCHANGEABLE).filter((path) => plan.mode !== "supervised" || isWithinAny(path, needed));
   const notes = [
     ...[...errors.matchAll(NOT_FOUND)].slice(-MOST_NOTES).map(([, name = ""]) => hiddenProgram(name, gate)),
     NO_FUNCTION.test(errors) &&

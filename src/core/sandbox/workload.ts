@@ -63,6 +63,8 @@ export interface Workload {
   readonly isApart?: boolean;
   /** Paths that the command must read although no rule names them. */
   readonly needed?: readonly string[];
+  /** The command is an MCP server, which has options of its own for what it needs. */
+  readonly isServer?: boolean;
   /** Set if the command is a whole agent. */
   readonly agentHome?: AgentHome;
 }
@@ -92,6 +94,8 @@ export interface Confinement {
   end(mayLinger: boolean): Promise<Aftermath>;
   /** A note on the ports that other calls' processes listen on, where the command cannot see those itself. */
   portOwners?(): string[];
+  /** For a server: the notes on its network since this was last called. What it tries again is then recorded again. */
+  takeRefusals(): string[];
   /** Kills every process of the command that still runs. */
   stopJobs(): Promise<void>;
 }

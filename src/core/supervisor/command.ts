@@ -108,6 +108,7 @@ export class SupervisedCommand {
     if (!this.isInCall) this.endStretch(label);
     this.grants = [...this.grants, ...grants];
     this.isInCall = true;
+    this.#tellAgain();
   }
 
   settle(): Report {
@@ -120,6 +121,10 @@ export class SupervisedCommand {
     this.project.created.catchUp();
     this.endStretch(label);
     this.grants = [...this.order.jobGrants, ...grants];
+    this.#tellAgain();
+  }
+
+  #tellAgain(): void {
     this.#noted.clear();
     this.wants.forgetTold();
   }

@@ -13,6 +13,7 @@ import { Launched } from "../../core/sandbox/launch.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { findProgram, programCode } from "../../core/sandbox/program-code.ts";
 import { copyToErrors } from "../../core/sandbox/tap.ts";
+import { errorsIn } from "./message.ts";
 import { serverEnvironment } from "./server-environment.ts";
 import type { Channel, ChannelListener } from "./server-link.ts";
 import type { Instance, Launching, Server } from "./upstream.ts";
@@ -96,7 +97,7 @@ async function startConfined(
       async supervise({ permit, pipeline: current }, exchange) {
         // A call that is known to only read skips two messages to the supervisor.
         if (isMapped && permit.paths.every(({ op }) => op === "read")) return { answer: await exchange() };
-        const { answer, notes } = await served.during(permit, current, exchange);
+        const { answer, notes } = await served.during(permit, current, exchange, errorsIn);
         for (const note of notes) warn(note);
         // A model does not see the server's log, and would trust an answer that the sandbox has changed.
         return { answer, note: notes.length > 0 ? noteLines(notes, "") : undefined };

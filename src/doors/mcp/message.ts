@@ -1,7 +1,8 @@
 import type { RequestId } from "@modelcontextprotocol/server";
 import { applyEdits, modify } from "jsonc-parser";
 import { unlessThrown } from "../../core/model/errors.ts";
-import { type Fields, isFields } from "../../core/model/fields.ts";
+import { type Fields, fieldsOf, isFields } from "../../core/model/fields.ts";
+import { TAIL_BYTES } from "../../core/os/output.ts";
 import type { Mask } from "../../core/secrets/mask.ts";
 
 /** A JSON-RPC request, notification or response. */
@@ -87,4 +88,12 @@ export function withText(answer: Message, text: string): Message {
   const added = { type: "text", text };
   const line = applyEdits(answer.line, modify(answer.line, ["result", "content", -1], added, {}));
   return { ...answer, result: { ...answer.result, content: [...content, added] }, line };
+}
+
+/** The end of what an answer says of its failure, if it is one. */
+export function errorsIn(answer: Message | undefined): string | undefined {
+  const { isError, content } = answer?.result ?? {};
+  if (!answer?.error && isError !== true) return undefined;
+  const blocks = Array.isArray(content) ? content.map((block) => fieldsOf(block).text) : [];
+  return [fieldsOf(answer?.error).message, ...blocks].map(stringOf).join("\n").slice(-TAIL_BYTES);
 }

@@ -181,7 +181,8 @@ export class BubblewrapSandbox implements Sandbox {
       }
     };
     const portOwners = (): string[] => this.#processes.portOwners(folder);
-    return { launch, folder, end, portOwners, stopJobs: () => this.#processes.stop(folder) };
+    const takeRefusals = (): string[] => direct.takeRefusals();
+    return { launch, folder, end, portOwners, takeRefusals, stopJobs: () => this.#processes.stop(folder) };
   }
 
   /**

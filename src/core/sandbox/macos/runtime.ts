@@ -139,7 +139,8 @@ export class RuntimeSandbox implements Sandbox {
       if (!mayLinger) await tidy();
       return { notes: [...egress.refusals, ...(broker?.notes ?? []), ...(logins?.notes ?? [])], gone };
     };
-    return { launch: { ...command.launch, confined: true }, folder, end, stopJobs: tidy };
+    const takeRefusals = (): string[] => egress.takeRefusals();
+    return { launch: { ...command.launch, confined: true }, folder, end, takeRefusals, stopJobs: tidy };
   }
 
   async close(): Promise<void> {

@@ -58,8 +58,17 @@ export class DirectConnections {
   get notes(): string[] {
     const [name] = [...this.#lookedUp].find(([, isUsed]) => !isUsed) ?? [];
     const lookUp = `${name} was not really looked up: the sandbox gives a stand-in address that is good only for TCP connections. A command that needs real DNS answers can run outside the sandbox by a \`shell\` rule.`;
-    const isNew = (line: string): boolean => ![...this.#refused].some((endpoint) => isRefusalOf(endpoint, line));
-    return [...this.#egress.refusals.filter(isNew), ...(name ? [lookUp] : [])];
+    return [...this.#untold(this.#egress.refusals), ...(name ? [lookUp] : [])];
+  }
+
+  takeRefusals(): string[] {
+    const untold = this.#untold(this.#egress.takeRefusals());
+    this.#refused.clear();
+    return untold;
+  }
+
+  #untold(refusals: readonly string[]): string[] {
+    return refusals.filter((line) => ![...this.#refused].some((endpoint) => isRefusalOf(endpoint, line)));
   }
 
   readonly route = async (to: Destination): Promise<Route> => {

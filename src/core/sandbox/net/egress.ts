@@ -64,6 +64,12 @@ export class Egress {
     return [...this.#refusals.values()].slice(0, MOST_EXPLAINED);
   }
 
+  takeRefusals(): string[] {
+    const { refusals } = this;
+    this.#refusals.clear();
+    return refusals;
+  }
+
   /** Whether the proxy must read the requests to any host. */
   get inspectsAny(): boolean {
     return this.#secrets.length > 0 || this.#gate.policy.boundsRequests();
