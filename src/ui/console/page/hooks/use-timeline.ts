@@ -1,18 +1,17 @@
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../../core/model/errors.ts";
-import type { ActivityQuery, ActivitySnapshot } from "../../../review/shapes.ts";
-import { Server } from "./use-answer.ts";
+import type { Snapshot, TimelineQuery } from "../../protocol.ts";
+import type { Session } from "../session.ts";
 
 const RETRY_MS = 2000;
 
 interface Live {
-  readonly snapshot?: ActivitySnapshot;
+  readonly snapshot?: Snapshot;
   readonly error?: string;
 }
 
-/** Follows the audit trail. The last snapshot stays until the next. */
-export function useTimeline(query: ActivityQuery): Live {
-  const server = useContext(Server);
+/** Follows the audit trail. The last snapshot stays until the next, and for as long as `isPaused`. */
+export function useTimeline(session: Session, query: TimelineQuery, isPaused: boolean): Live {
   const [live, setLive] = useState<Live>({});
 
   useEffect(() => {
@@ -20,18 +19,16 @@ export function useTimeline(query: ActivityQuery): Live {
     async function follow(): Promise<void> {
       while (!stop.signal.aborted) {
         try {
-          for await (const snapshot of server.timeline(query, stop.signal)) {
-            if (!stop.signal.aborted) setLive({ snapshot });
-          }
+          for await (const snapshot of session.timeline(query, stop.signal)) setLive({ snapshot });
         } catch (error) {
           if (!stop.signal.aborted) setLive((last) => ({ ...last, error: messageOf(error) }));
         }
         await new Promise((resume) => setTimeout(resume, RETRY_MS));
       }
     }
-    void follow();
+    if (!isPaused) void follow();
     return () => stop.abort();
-  }, [JSON.stringify(query)]);
+  }, [JSON.stringify(query), isPaused]);
 
   return live;
 }

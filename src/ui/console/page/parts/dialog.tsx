@@ -6,18 +6,17 @@ interface DialogProps {
   readonly title: string;
   readonly children: ComponentChildren;
   /** Stands after the button that closes, so that it never has the focus at first. */
-  readonly action?: VNode | false;
-  readonly isWide?: boolean;
+  readonly action?: VNode;
   readonly onClose: () => void;
 }
 
-export function Dialog({ title, children, action, isWide, onClose }: DialogProps): VNode {
+export function Dialog({ title, children, action, onClose }: DialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} class={`card ${isWide ? "wide" : ""}`} aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} class="card" aria-label={title} onClose={onClose}>
       <h2>{title}</h2>
-      <div class="content">{children}</div>
+      {children}
       <div class="buttons">
         <Button label={action ? "Cancel" : "Close"} onPress={() => dialog.current?.close()} />
         {action}

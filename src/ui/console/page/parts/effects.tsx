@@ -4,11 +4,10 @@ import { effectText } from "../../../../core/model/effect-text.ts";
 import { LongList } from "./long-list.tsx";
 import { Badge, Code } from "./text.tsx";
 
-/** Each effect with its verdict, what is at stake, and the rule that decided. Without `hasReasons`, only its name. */
-export function Effects({ effects, hasReasons }: { effects: readonly DecidedEffect[]; hasReasons?: boolean }): VNode {
+/** Each effect with its verdict, what is at stake, and the rule that decided. */
+export function Effects({ effects }: { effects: readonly DecidedEffect[] }): VNode {
   const row = (effect: DecidedEffect, index: number): VNode => {
-    const { op, target, stake, source, why } = effectText(hasReasons ? effect : { ...effect, reason: undefined });
-    const isRepeated = hasReasons && effect.reason !== undefined && effect.reason === effects[index - 1]?.reason;
+    const { op, target, stake, source, why } = effectText(effect);
     return (
       <div class="line effect">
         <Badge word={effect.verdict} />
@@ -22,7 +21,7 @@ export function Effects({ effects, hasReasons }: { effects: readonly DecidedEffe
               From <Code text={source} />
             </p>
           )}
-          {!isRepeated && <p class="muted">{why === "otherwise" ? "No rule names it" : why}</p>}
+          {(!effect.reason || effect.reason !== effects[index - 1]?.reason) && <p class="muted">{why}</p>}
         </div>
       </div>
     );

@@ -13,7 +13,7 @@ export function Fold({ summary, content, startsOpen = false }: FoldProps): VNode
   return (
     <details open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary class="line">{summary}</summary>
-      {isOpen && <div>{content()}</div>}
+      {isOpen && content()}
     </details>
   );
 }

@@ -13,9 +13,7 @@ import { RequestPane } from "./request.tsx";
 import type { ViewProps } from "./view.ts";
 
 export function Approvals(props: ViewProps): VNode {
-  const { waiting } = props.overview;
-  const linked = waiting.find(({ id }) => id === props.params.id);
-  const choice = useChoice(waiting, ({ id, time }) => `${id} ${time}`, linked);
+  const choice = useChoice(props.overview.waiting, ({ id, time }) => `${id} ${time}`);
   const { chosen } = choice;
   return (
     <>
@@ -29,7 +27,6 @@ export function Approvals(props: ViewProps): VNode {
               title: op === "shell" || op === "spawn" ? target : inProject(target, project),
               tag: kind === "stage" ? "held changes" : op,
               agent,
-              project,
               time,
             })}
           />
@@ -59,8 +56,8 @@ interface LastingProps extends ViewProps {
   readonly answers: readonly (RememberedRule & { readonly agent?: string })[];
 }
 
-function Lasting({ refresh, title, answers }: LastingProps): VNode | null {
-  const { run, error, isBusy } = useAction(refresh);
+function Lasting({ session, refresh, title, answers }: LastingProps): VNode | null {
+  const { run, error, isBusy } = useAction();
   if (answers.length === 0) return null;
   return (
     <section aria-label={title}>
@@ -77,7 +74,11 @@ function Lasting({ refresh, title, answers }: LastingProps): VNode | null {
                 In {printable(agent ? `${project}, for ${agent}` : project)} · {fromNow(time)}
               </p>
             </div>
-            <Button label="Revoke" disabled={isBusy} onPress={() => run((server) => server.call("revoke", { id }))} />
+            <Button
+              label="Revoke"
+              disabled={isBusy}
+              onPress={() => run(() => session.call("revoke", { id }).then(refresh))}
+            />
           </li>
         ))}
       </ul>

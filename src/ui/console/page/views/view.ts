@@ -1,9 +1,9 @@
 import type { Overview } from "../../protocol.ts";
-import type { Params } from "../address.ts";
+import type { Session } from "../session.ts";
 
 /** What every view is given. */
 export interface ViewProps {
-  readonly params: Params;
+  readonly session: Session;
   readonly overview: Overview;
   /** Loads the overview now, after a change to it. */
   readonly refresh: () => void;

@@ -1,5 +1,5 @@
-import type { ActivityQuery, ActivitySnapshot } from "../../review/shapes.ts";
-import type { Actions, InputOf, OutputOf } from "../protocol.ts";
+import { WouldOverwrite } from "../../../core/model/errors.ts";
+import type { Actions, InputOf, OutputOf, Snapshot, TimelineQuery } from "../protocol.ts";
 
 const TICKET = "#ticket=";
 const HANDOVER = "token";
@@ -15,19 +15,18 @@ export class Disconnected extends Error {
 }
 
 /** The page's connection to the server. The token stays in memory, because a browser writes its storage to disk. */
-export class Connection {
+export class Session {
   #token = "";
 
   /** Trades the link's ticket, or the token from before a reload, for a new token. */
   async enter(): Promise<void> {
     const ticket = location.hash.startsWith(TICKET) ? location.hash.slice(TICKET.length) : undefined;
     if (ticket !== undefined) history.replaceState(null, "", "/");
-    for (const secret of [ticket, sessionStorage.getItem(HANDOVER)]) if (secret) this.#token ||= await tokenFor(secret);
-    // Until a new token is in hand the old one stays stored, for a reload that comes first.
-    if (this.#token) {
-      sessionStorage.removeItem(HANDOVER);
-      addEventListener("pagehide", () => this.#leave());
-    }
+    const secrets = [ticket, sessionStorage.getItem(HANDOVER)];
+    sessionStorage.removeItem(HANDOVER);
+    for (const secret of secrets) if (secret) this.#token ||= await tokenFor(secret);
+
+    addEventListener("pagehide", () => this.#leave());
     addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
     addEventListener("hashchange", () => location.hash.startsWith(TICKET) && location.reload());
   }
@@ -36,7 +35,7 @@ export class Connection {
     return (await post(name, this.#token, input)).json();
   }
 
-  async *timeline(query: ActivityQuery, signal: AbortSignal): AsyncGenerator<ActivitySnapshot> {
+  async *timeline(query: TimelineQuery, signal: AbortSignal): AsyncGenerator<Snapshot> {
     const { body } = await post("timeline", this.#token, query, { signal });
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
@@ -44,7 +43,7 @@ export class Connection {
       const lines = (rest + chunk.value).split("\n");
       rest = lines.pop() ?? "";
       for (const line of lines) {
-        const snapshot: ActivitySnapshot | { error: string } = JSON.parse(line);
+        const snapshot: Snapshot | { error: string } = JSON.parse(line);
         if ("error" in snapshot) throw new Error(snapshot.error);
         yield snapshot;
       }
@@ -60,9 +59,10 @@ export class Connection {
 
 /** Empty if the secret is refused, which the first call then reports. */
 function tokenFor(secret: string): Promise<string> {
-  return post("enter", secret, {})
-    .then(async (response) => (await response.json()).token)
-    .catch(() => "");
+  return post("enter", secret, {}).then(
+    async (response) => (await response.json()).token,
+    () => "",
+  );
 }
 
 async function post(name: string, secret: string, input: object, options: RequestInit = {}): Promise<Response> {
@@ -71,5 +71,6 @@ async function post(name: string, secret: string, input: object, options: Reques
   const response = await fetch(`/api/${name}`, request).catch(() => undefined);
   if (!response || response.status === 401) throw new Disconnected(response !== undefined);
   if (response.ok) return response;
-  throw new Error((await response.json()).error);
+  const { error, canForce } = await response.json();
+  throw canForce ? new WouldOverwrite(error) : new Error(error);
 }
