@@ -39,6 +39,9 @@ const sharedCertificates = {
   },
 };
 
+/** What `onDemand` loads: each of the manifest's `imports` that is named here is one library in a file of its own. */
+const ON_DEMAND = { "#cel": "@marcbachmann/cel-js", "#re2": "re2js" };
+
 const libraryEntries = Object.values(manifest.exports)
   .filter((entry) => entry.types)
   .map((entry) => ({
@@ -108,6 +111,15 @@ const results = await Promise.all([
     format: "cjs",
     minify: true,
   }),
+  ...Object.entries(ON_DEMAND).map(([name, library]) =>
+    build({
+      ...common,
+      entryPoints: [library],
+      outfile: manifest.imports[name],
+      format: "cjs",
+      minifyWhitespace: true,
+    }),
+  ),
 ]);
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", `${noticesFor(results)}\n`);
 

@@ -161,7 +161,7 @@ describeWith("rsyslog", hasRsyslog, "syslog", () => {
 
 describe("a freeze", () => {
   const settings = [{ freeze: { after: 3, seconds: 60 } }];
-  const isFrozen = (world, agent = "build-01") => new Alerts(world.state, settings).isFrozen(agent);
+  const isFrozen = (world, agent = "build-01") => new Alerts(world.state, settings).freezeOf([agent]) !== undefined;
 
   it("follows a burst of refusals from any process, is told once, and lasts until a person lifts it", async () => {
     const [world, hook] = [alertWorld(), await testReceiver()];

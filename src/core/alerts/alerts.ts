@@ -6,7 +6,7 @@ import { printable, shorten } from "../model/text.ts";
 import { DeferredFlush } from "../os/deferred-flush.ts";
 import type { Environment } from "../os/places.ts";
 import type { AlertEvent, AlertSettings } from "../policy/sections/alerts.ts";
-import { type FreezeRule, Freezer } from "./freeze.ts";
+import { type FreezeRule, Freezer, type FrozenAgent } from "./freeze.ts";
 import { launchCourier } from "./launch.ts";
 import type { Notice } from "./notice.ts";
 import { type Destination, Outbox } from "./outbox.ts";
@@ -57,9 +57,9 @@ export class Alerts {
     orWarn(() => this.#post({ event, time: new Date().toISOString(), ...details, text }));
   }
 
-  /** A freeze holds wherever a policy with a `freeze` rule is in force. */
-  isFrozen(agent: string): boolean {
-    return this.#freezeRules.length > 0 && this.#freezer.isFrozen(agent);
+  /** A person's freeze holds everywhere, and one after refusals wherever a policy with a `freeze` rule is in force. */
+  freezeOf(agents: readonly string[]): FrozenAgent | undefined {
+    return this.#freezer.freezesOf(agents).find(({ byPerson }) => byPerson || this.#freezeRules.length > 0);
   }
 
   /** Leaves undelivered alerts to the courier, without waiting for it. */

@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { printable } from "../model/text.ts";
 import { withLock } from "../os/lock.ts";
 import { secureFileKey } from "../state/file-key.ts";
 import { readStored, storedIn, writeStored } from "../state/json-file.ts";
@@ -16,6 +17,13 @@ export interface FrozenAgent {
   readonly agent: string;
   readonly since: string;
   readonly reason: string;
+  /** By `ambit freeze`, and not by a burst of refusals. */
+  readonly byPerson?: true | undefined;
+}
+
+export function freezeMessage({ byPerson, reason }: FrozenAgent): string {
+  const cause = byPerson ? `(${printable(reason)})` : "after a burst of refusals";
+  return `This agent is frozen ${cause}. Stop, and ask the user to run \`ambit unfreeze\`.`;
 }
 
 /** Counts each agent's refusals over all processes, and keeps the list of those frozen. */
@@ -28,6 +36,17 @@ export class Freezer {
 
   isFrozen(agent: string): boolean {
     return existsSync(this.#file("frozen", agent));
+  }
+
+  /** On most machines nobody was ever frozen, which one look at the folder shows. */
+  freezesOf(agents: readonly string[]): FrozenAgent[] {
+    if (!existsSync(`${this.#folder}/frozen`)) return [];
+    return agents.flatMap((agent) => readStored<FrozenAgent>(this.#file("frozen", agent), FREEZES.version) ?? []);
+  }
+
+  freeze(agent: string, reason: string): void {
+    const frozen = { agent, since: new Date().toISOString(), reason, byPerson: true };
+    this.#inTurn(() => writeStored(this.#file("frozen", agent), FREEZES.version, frozen));
   }
 
   frozenAgents(): FrozenAgent[] {

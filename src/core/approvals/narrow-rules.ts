@@ -40,11 +40,12 @@ export function narrowRules(effects: readonly DecidedEffect[]): NarrowRule[] {
 
 /** The targets that a yes for the session would cover. `undefined` if an effect needs a yes each time. */
 export function sessionRules(effects: readonly DecidedEffect[]): NarrowRule[] | undefined {
-  const rules = effects.flatMap(({ op, target, rule, outside, request, wipes }) =>
+  const rules = effects.flatMap(({ op, target, rule, outside, request, wipes, conditional }) =>
     op === "unknown" ||
     request ||
     rule === "undo" ||
     wipes ||
+    conditional ||
     rule.endsWith("(built in)") ||
     outside?.some((word) => typeof word !== "string")
       ? []
@@ -60,11 +61,20 @@ export function widenedTo(folder: string, effects: readonly DecidedEffect[]): De
   return effects.map((effect) => (isInside(effect) ? { ...effect, target: folder } : effect));
 }
 
-function ruleFor({ op, target, source, outside, rule, request, wipes }: DecidedEffect): NarrowRule | undefined {
+function ruleFor({
+  op,
+  target,
+  source,
+  outside,
+  rule,
+  request,
+  wipes,
+  conditional,
+}: DecidedEffect): NarrowRule | undefined {
   // A question about a loss that undo cannot restore is asked every time, never remembered.
   if (rule === "undo" || wipes) return undefined;
-  // A remembered host is open to any request, which is more than was asked.
-  if (request) return undefined;
+  // A remembered host is open to any request, and a tool to any input, which is more than was asked.
+  if (request || conditional) return undefined;
   if (isPathOperation(op)) return { op, match: escapeGlob(target) };
   if (op === "network" || op === "tool") return target.includes("*") ? undefined : { op, match: target };
 

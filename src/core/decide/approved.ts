@@ -64,7 +64,8 @@ export function withAnswers(
   const meetsBuiltIn = ({ op, target, isFolder }: Finding): boolean =>
     isPathOperation(op) && policy.protects(op, target, isFolder);
   return findings.map((finding) => {
-    if (finding.ruling.verdict !== "ask") return finding;
+    // These answers name a tool, and say nothing of this input or of what came before it.
+    if (finding.ruling.verdict !== "ask" || finding.ruling.isConditional) return finding;
     if (isGranted(finding.op, finding.target, finding.request))
       return {
         ...finding,

@@ -1,6 +1,7 @@
 import { type Effect, isTransfer, type PathEffect, type SpawnEffect, type UnknownEffect } from "../model/effect.ts";
 import type { Analysis, ResolvedEffect } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
+import type { Facts } from "../policy/conditions/facts.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import { socketPathIn } from "../policy/socket-rules.ts";
@@ -17,6 +18,8 @@ export interface Circumstances extends FileContext {
   readonly sandbox: boolean;
   /** Whether `host:port` is a server inside the session's own sandbox. */
   isOwnServer(endpoint: string): boolean;
+  /** What conditions on a tool are about. */
+  readonly facts?: Facts | undefined;
 }
 
 export interface Assessment {
@@ -57,7 +60,7 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));
     else if (effect.op === "spawn") findings.push(judgeCommand(effect, trustByCommand.get(effect), effects));
     else if (effect.op === "unknown") findings.push(...judgeUnknown(effect, trust, confined));
-    else findings.push(judgeTool(effect, own));
+    else findings.push(judgeTool(effect, own, circumstances.facts));
     if (trust) creditTrust(findings, first, trust);
     if (trust && confined) for (const change of files.changes.slice(firstChange)) outside.push(change);
   }
@@ -116,8 +119,9 @@ function judgeUnknown(cause: UnknownEffect, trust: Ruling | undefined, confined:
   return [{ op, target, ruling: { verdict: "ask", note }, basis: "unreadable", cause }];
 }
 
-function judgeTool(cause: Effect, policy: Policy): Finding {
+function judgeTool(cause: Effect, policy: Policy, facts: Facts | undefined): Finding {
   const isMapped = cause.op === "tool" && cause.mapped;
-  const ruling = (isMapped ? policy.assuming("allow") : policy).tool(cause.target);
-  return { op: "tool", target: cause.target, ruling, cause, basis: isMapped ? "its effects" : undefined };
+  const ruling = (isMapped ? policy.assuming("allow") : policy).tool(cause.target, facts);
+  const basis = ruling.unmet ? `the condition of ${ruling.unmet.name}` : isMapped ? "its effects" : undefined;
+  return { op: "tool", target: cause.target, ruling, cause, basis };
 }

@@ -63,8 +63,8 @@ function isMissedAsFolder({ op, target, isFolder }: Finding, policy: Policy): bo
 
 function reasonFor(finding: Finding, policy: Policy): string {
   const { op, basis } = finding;
-  const { verdict, rule, note } = finding.ruling;
-  const parts: (string | undefined)[] = [note];
+  const { verdict, rule, note, unmet } = finding.ruling;
+  const parts: (string | undefined)[] = [note, sentence(unmet?.reason)];
   if (rule) {
     parts.unshift(
       verdict === "deny" ? `Refused by ${rule.name}.` : `It needs a person's yes, by ${rule.name}.`,
@@ -134,6 +134,7 @@ export function explain(findings: readonly Finding[], confined: boolean, policy:
     if (outside && cause.op === "spawn") effect.outside = cause.argv;
     if (ruling.verdict === "allow") return effect;
     if (cause.op === "spawn" && cause.wipes) effect.wipes = true;
+    if (ruling.isConditional) effect.conditional = true;
     effect.reason = reasonFor(finding, policy);
     if (isRefused) return effect;
     consequences ??= new Consequences(

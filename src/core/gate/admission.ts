@@ -4,18 +4,19 @@ import { keepForSession } from "../approvals/session-answers.ts";
 import { APPROVED, grantedBy } from "../decide/approved.ts";
 import type { Assessment } from "../decide/assess.ts";
 import { refusal, withEffect } from "../decide/explain.ts";
-import type { Call } from "../model/call.ts";
-import { type Decision, strictest } from "../model/decision.ts";
+import type { Call, CalledTool } from "../model/call.ts";
+import { type DecidedEffect, type Decision, isStricter, strictest, type Verdict } from "../model/decision.ts";
 import { AmbitDenied, AmbitError, messageOf } from "../model/errors.ts";
-import { type AdmitOptions, type CheckedPath, grantsOf, type Permit } from "../model/gate.ts";
+import { type AdmitOptions, type CheckedPath, grantsOf, type Permit, UNSEEN } from "../model/gate.ts";
 import { isPathOperation, type PathOperation } from "../model/operation.ts";
 import type { Deferral } from "../model/question.ts";
 import type { RecordDetails, Result } from "../model/record.ts";
 import { newRecordId } from "../state/ids.ts";
-import { askOnce } from "./ask.ts";
+import { type Answer, askOnce } from "./ask.ts";
 import type { Context } from "./context.ts";
-import { type Decided, decide } from "./decider.ts";
+import { type Decided, decide, toolOf } from "./decider.ts";
 import { fingerprintOf } from "./fingerprint.ts";
+import { recordedInput } from "./recorded-input.ts";
 import { detailsOf, type RecordDraft, shownTarget } from "./recorder.ts";
 import { shownQuestion, withoutSecrets } from "./shown.ts";
 import { noteCreated, UndoCapture } from "./undo-capture.ts";
@@ -28,29 +29,56 @@ export class Admission {
   readonly #context: Context;
   readonly #options: AdmitOptions;
   readonly #id: string;
+  readonly #tool: CalledTool | undefined;
   #undoCapture: UndoCapture | undefined;
   #created: readonly string[] = [];
   #forSession: readonly NarrowRule[] | undefined;
+  #signature: Answer["signature"];
 
   constructor(call: Call, context: Context, options: AdmitOptions) {
     this.#call = call;
     this.#context = context;
     this.#options = options;
     this.#id = options.continues ?? newRecordId();
+    this.#tool = call && toolOf(call, options);
   }
 
   async run(): Promise<Permit> {
+    const { calls, policy } = this.#context;
+    const name = this.#tool?.name;
+    const readsCalls = typeof name === "string" && this.#orFail(() => policy.readsCalls(name));
+    const revision = readsCalls && this.#orFail(() => calls.revision);
     const decided = this.#weigh();
     const { decision, assessment } = decided;
     if (!assessment || decision.verdict === "deny") this.#deny(decided);
     const waiting = decision.verdict === "ask" ? this.#ask(decided, assessment) : this.#undoCapture?.copyAhead();
     if (waiting) await waiting;
+    if (!readsCalls) return this.#pass(decided, assessment);
 
+    // Judging a call and counting it are one step, so no other call gets in between.
+    const passInTurn = (): Permit | undefined =>
+      calls.revision !== revision && this.#isNowStricter(decided) ? undefined : this.#pass(decided, assessment);
+    return (
+      this.#orFail(() => calls.inTurn(passInTurn)) ?? new Admission(this.#call, this.#context, this.#options).run()
+    );
+  }
+
+  /** Whether calls that were admitted meanwhile have made the verdict on any tool stricter. */
+  #isNowStricter({ decision: before }: Decided): boolean {
+    const { effects } = decide(this.#call, this.#context, this.#options).decision;
+    const verdictBefore = ({ op, target }: DecidedEffect): Verdict =>
+      before.effects.find((effect) => effect.op === op && effect.target === target)?.verdict ?? "allow";
+    return effects.some((effect) => isStricter(effect.verdict, verdictBefore(effect)));
+  }
+
+  #pass(decided: Decided, assessment: Assessment): Permit {
+    const { decision } = decided;
     const isConfirmed = decision.verdict === "ask" || assessment.findings.some(({ basis }) => basis === APPROVED);
     const result = isConfirmed ? "confirmed" : "allowed";
     this.#prepare(decided);
     if (isConfirmed || !this.#options.continues)
       this.#record(decided, result, this.#forSession && { forSession: this.#forSession });
+    this.#count();
     for (const rule of this.#forSession ?? [])
       keepForSession(this.#context.stateFolder, { ...this.#context, project: this.#context.policy.project }, rule);
     return this.#permit(decided, assessment, result);
@@ -90,14 +118,20 @@ export class Admission {
     const question = { agent, session, project: policy.project, cwd, decision, fingerprint, ...shown };
 
     const answer = await askOnce(this.#options.ask ?? confirm, question, confirmTimeout);
+    this.#signature = answer.signature;
     if (!answer.yes) {
-      if (answer.deferral?.proceeds) this.#prepare(decided);
+      if (answer.deferral?.proceeds) {
+        this.#prepare(decided);
+        this.#count();
+      }
       this.#deny(decided, answer.why, answer.deferral);
     }
     this.#undoCapture?.lookAgain();
     await this.#undoCapture?.copyAhead();
-    const now = decide(call, this.#context, this.#options).assessment;
-    if (!now || this.#orFail(() => fingerprintOf(call, cwd, now.findings)) !== fingerprint) this.#deny(decided, LAPSED);
+    const now = decide(call, this.#context, this.#options);
+    if (!now.assessment || now.decision.verdict === "deny") this.#deny(now, LAPSED);
+    const { findings: found } = now.assessment;
+    if (this.#orFail(() => fingerprintOf(call, cwd, found)) !== fingerprint) this.#deny(decided, LAPSED);
     if (answer.isForSession) this.#forSession = sessionRules(effects);
   }
 
@@ -111,6 +145,25 @@ export class Admission {
       // The supervisor tracks the files that it creates itself.
       if (!this.#options.resolved) this.#created = noteCreated(decided, this.#context);
     });
+  }
+
+  /** Adds a tool's call to those that conditions know, with only the parts that one of them reads. */
+  #count(): void {
+    const { calls, policy } = this.#context;
+    if (!this.#tool || this.#options.continues) return;
+    const { name: tool, input = {} } = this.#tool;
+    this.#orFail(() => {
+      const unknown = policy.keeps(tool, "result") ? "unreported" : "unused";
+      calls.add({
+        tool,
+        input: policy.keeps(tool, "input") ? calls.keep(input) : { lost: "unused" },
+        ...(this.#awaitsResult() ? { id: this.#id } : { result: { lost: unknown } }),
+      });
+    });
+  }
+
+  #awaitsResult(): boolean {
+    return Boolean(this.#options.reportsResult && this.#tool && this.#context.policy.keeps(this.#tool.name, "result"));
   }
 
   #permit({ decision }: Decided, { analysis, paths, files }: Assessment, result: Permit["result"]): Permit {
@@ -135,9 +188,16 @@ export class Admission {
         context,
         this.#entry(decision, result, shownTarget(this.#call, decision), { outcome }),
       );
+    const returned = (value: unknown): void => {
+      if (!this.#awaitsResult()) return;
+      context.calls.add({
+        of: this.#id,
+        result: value === UNSEEN ? { lost: "unreported" } : context.calls.keep(value),
+      });
+    };
     // The one place where paths become checked: the call is allowed and on record.
     const checked = paths as Permit["paths"];
-    return { id: this.#id, result, decision, analysis, grants, paths: checked, covers, done, recordOutcome };
+    return { id: this.#id, result, decision, analysis, grants, paths: checked, covers, done, returned, recordOutcome };
   }
 
   #entry({ effects, verdict }: Decision, result: Result, target: string, details: RecordDetails): RecordDraft {
@@ -152,6 +212,8 @@ export class Admission {
     const details = {
       cwd,
       narrowings,
+      ...this.#toolDetails(decision),
+      ...this.#signature,
       ...this.#options.details,
       ...more,
       ...detailsOf(decision, this.#call.op, target),
@@ -161,6 +223,14 @@ export class Admission {
     } catch (error) {
       throw new AmbitDenied(refusal(this.#call, "error", messageOf(error)));
     }
+  }
+
+  /** The target and effects say what a host's own tool did, so its input is recorded only where a rule named it. */
+  #toolDetails({ effects }: Decision): RecordDetails | undefined {
+    const tool = this.#tool;
+    if (!tool || !effects.some(({ op }) => op === "tool")) return undefined;
+    const input = this.#context.policy.settings.audit.inputs === false ? undefined : recordedInput(tool.input);
+    return { ...(tool.name !== this.#call.target && { tool: tool.name }), ...input };
   }
 
   #deny(decided: Decided, why?: string, deferral?: Deferral): never {
@@ -173,6 +243,7 @@ export class Admission {
     try {
       return step();
     } catch (error) {
+      if (error instanceof AmbitDenied) throw error;
       return this.fail(
         error instanceof AmbitError ? error.message : `The call could not be prepared (${messageOf(error)}).`,
       );

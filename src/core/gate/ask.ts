@@ -1,11 +1,24 @@
 import { messageOf } from "../model/errors.ts";
-import type { Asker, ConfirmRequest, Deferral } from "../model/question.ts";
+import { fieldsOf } from "../model/fields.ts";
+import type { Asker, ConfirmRequest, Deferral, Reply } from "../model/question.ts";
+import type { RecordDetails } from "../model/record.ts";
 
-export type Answer =
+export type Answer = (
   | { readonly yes: true; readonly isForSession?: true }
-  | { readonly yes: false; readonly why: string; readonly deferral?: Deferral };
+  | { readonly yes: false; readonly why: string; readonly deferral?: Deferral }
+) & { readonly signature?: Pick<RecordDetails, "approver" | "approverReason"> };
 
 const no = (why: string): Answer => ({ yes: false, why });
+
+function answerIn(reply: Reply | Deferral): Answer {
+  const { pending, answer = reply, by, reason } = fieldsOf(reply);
+  if (typeof pending === "string") return { yes: false, why: pending, deferral: reply as Deferral };
+  const text = (value: unknown): string | undefined => (typeof value === "string" && value !== "" ? value : undefined);
+  const signature = { approver: text(by), approverReason: text(reason) };
+  if (answer === true) return { yes: true, signature };
+  if (answer === "session") return { yes: true, isForSession: true, signature };
+  return { ...no(text(reason) ? `The answer was no: ${reason}` : "The answer was no."), signature };
+}
 
 /** Only `true` and "session" are a yes. No asker, a throw and a timeout are each a no. */
 export async function askOnce(
@@ -23,15 +36,9 @@ export async function askOnce(
         timer = setTimeout(resolve, Math.min(timeout, 2 ** 31 - 1), "late");
       });
     const answer = typeof given === "object" && given && "then" in given ? await Promise.race([given, late()]) : given;
-    if (answer === true) return { yes: true };
-    if (answer === "session") return { yes: true, isForSession: true };
-    if (answer === "late") {
-      controller.abort();
-      return no("Nobody answered in time.");
-    }
-    return answer && typeof answer.pending === "string"
-      ? { yes: false, why: answer.pending, deferral: answer }
-      : no("The answer was no.");
+    if (answer !== "late") return answerIn(answer);
+    controller.abort();
+    return no("Nobody answered in time.");
   } catch (error) {
     return no(`Asking failed (${messageOf(error)}), which counts as a no.`);
   } finally {

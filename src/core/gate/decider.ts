@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { freezeMessage } from "../alerts/freeze.ts";
 import { Stops, stopMessage } from "../approvals/stops.ts";
 import { effectsOf } from "../decide/analyse.ts";
 import { withAnswers } from "../decide/approved.ts";
@@ -7,14 +8,17 @@ import { explain, refusal, withEffect } from "../decide/explain.ts";
 import { loginRead } from "../decide/git-logins.ts";
 import { IgnoredFiles } from "../decide/ignored-files.ts";
 import { startsServer } from "../decide/lingering.ts";
-import type { Call } from "../model/call.ts";
+import type { Call, CalledTool } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
+import type { Effect } from "../model/effect.ts";
 import { AmbitError, LimitError, messageOf, UsageError } from "../model/errors.ts";
-import type { DecideOptions } from "../model/gate.ts";
+import type { CheckOptions } from "../model/gate.ts";
 import { isOperation, OPERATIONS } from "../model/operation.ts";
 import { startingFrom } from "../model/paths.ts";
 import { suggestion } from "../model/text.ts";
 import { realPath } from "../os/resolve.ts";
+import { CallList } from "../policy/conditions/call-list.ts";
+import { Facts } from "../policy/conditions/facts.ts";
 import { sandboxLevel } from "../sandbox/level.ts";
 import { isSessionPort } from "../sandbox/served-ports.ts";
 import type { Context } from "./context.ts";
@@ -26,7 +30,22 @@ export interface Decided {
   readonly assessment?: Assessment;
 }
 
-const FROZEN = "This agent is frozen after a burst of refusals. Stop, and ask the user to run `ambit unfreeze`.";
+/** The tool whose call this is, which conditions are about. */
+export function toolOf(call: Call, options: CheckOptions): CalledTool | undefined {
+  return options.tool ?? (call.op === "tool" ? { name: call.target, input: call.input } : undefined);
+}
+
+/** The refusal that every call gets now, whatever it would do. */
+function haltOf(call: Call, context: Context): Decision | undefined {
+  const { policy, policyMistake, stateFolder, recorder, parents, agent } = context;
+  if (context.isClosed()) return refusal(call, "closed", "The guard was closed, so it allows nothing more.");
+  if (policyMistake !== undefined)
+    return refusal(call, "error", `Nothing is allowed until a person mends the policy. ${policyMistake}`);
+  const freeze = recorder.alerts.freezeOf([...parents, agent]);
+  if (freeze) return refusal(call, "frozen", freezeMessage(freeze));
+  const [stop] = new Stops(stateFolder, policy.project).inForce();
+  return stop && refusal(call, "stopped", stopMessage(stop));
+}
 
 function checkShape(call: Call): void {
   if (!isOperation(call?.op))
@@ -38,22 +57,28 @@ function checkShape(call: Call): void {
 }
 
 /** Analyses, resolves and decides. Whatever goes wrong on the way is a refusal. */
-export function decide(call: Call, context: Context, options: DecideOptions): Decided {
+export function decide(call: Call, context: Context, options: CheckOptions): Decided {
   checkShape(call);
   const { policy, env, stateFolder } = context;
   try {
-    if (context.recorder.alerts.isFrozen(context.agent))
-      return { cwd: context.cwd, decision: refusal(call, "frozen", FROZEN) };
-    const [stop] = new Stops(stateFolder, policy.project).inForce();
-    if (stop) return { cwd: context.cwd, decision: refusal(call, "stopped", stopMessage(stop)) };
+    const halt = haltOf(call, context);
+    if (halt) return { cwd: context.cwd, decision: halt };
     const cwd = call.cwd === undefined ? context.cwd : realPath(startingFrom(context.cwd, call.cwd));
-    const effects = effectsOf(call, policy, cwd, env);
+    const tool = toolOf(call, options);
+    const found = effectsOf(call, policy, cwd, env);
+    // Rules such as `ask: { tool: "*" }` are not about a host's own tools, whose effects say it all.
+    const isSingledOut = tool && call.op !== "tool" && policy.singlesOut(tool.name);
+    const effects: readonly Effect[] = isSingledOut
+      ? [...found, { op: "tool", target: tool.name, mapped: true }]
+      : found;
+    const calls = options.calls ? CallList.of(options.calls) : context.calls;
     const isCommand = call.op === "shell" || call.op === "spawn";
     let ignored: IgnoredFiles | undefined;
     let assessment = assess(effects, policy, {
       cwd,
       resolved: options.resolved === true,
       sandbox: isCommand && (options.sandbox ?? context.sandbox ?? sandboxLevel(env) !== "none"),
+      facts: tool && new Facts(tool.input, options.context ?? context.appContext, calls),
       wasCreated: (path) => context.created.has(path),
       isIgnored(path, isFolder) {
         ignored ??= new IgnoredFiles(policy, stateFolder, () => context.undo());

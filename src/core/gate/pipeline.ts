@@ -1,115 +1,73 @@
 import type { Alerts } from "../alerts/alerts.ts";
-import { type AgentSession, endSessionAnswers } from "../approvals/session-answers.ts";
-import { loadPolicy } from "../config/policy-loader.ts";
+import type { AgentSession } from "../approvals/session-answers.ts";
 import { ApprovedScope } from "../decide/approved.ts";
-import { CreatedFiles } from "../decide/created-files.ts";
+import type { CreatedFiles } from "../decide/created-files.ts";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
-import { unlessThrown } from "../model/errors.ts";
-import type { AdmitOptions, DecideOptions, Gate, Permit } from "../model/gate.ts";
+import type { Fields } from "../model/fields.ts";
+import type { AdmitOptions, CheckOptions, Gate, Permit } from "../model/gate.ts";
+import { isPathOperation } from "../model/operation.ts";
 import type { Asker } from "../model/question.ts";
-import { type Environment, stateFolder } from "../os/places.ts";
-import { realFolder } from "../os/resolve.ts";
-import type { Bounds, PolicyDocument } from "../policy/document.ts";
-import { Policy } from "../policy/policy.ts";
-import { type Freshness, type Mask, maskFor } from "../secrets/mask.ts";
-import { newRecordId } from "../state/ids.ts";
-import { UndoStore } from "../undo/store.ts";
+import type { Environment } from "../os/places.ts";
+import type { Bounds } from "../policy/document.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Freshness, Mask } from "../secrets/mask.ts";
+import type { UndoStore } from "../undo/store.ts";
 import { Admission } from "./admission.ts";
 import type { Context } from "./context.ts";
 import { decide } from "./decider.ts";
-import { type OnDenied, type RecordDraft, Recorder } from "./recorder.ts";
-import { sessionFile, startFolder } from "./session.ts";
+import { derivedContext, type LiveContext } from "./live-context.ts";
+import { narrowed } from "./narrowing.ts";
+import { type Identity, type Opened, type Origin, openContext, type PipelineOptions } from "./open-context.ts";
+import type { RecordDraft } from "./recorder.ts";
 
-/** All that it takes to open a pipeline with the same bounds in another process. Plain data. */
-export interface Origin {
-  /** A file's path, or an object whose paths are relative to `cwd`. By default the nearest trusted `ambit.yaml`. */
-  readonly policy?: string | PolicyDocument;
-  readonly cwd?: string;
-  /** The name in the audit trail. */
-  readonly agent?: string;
-  /** A named session keeps its first folder's policy, and knows the files that it made, across processes. */
-  readonly session?: string;
-  readonly narrowings?: readonly Bounds[];
-}
+export type { Identity, Origin, PipelineOptions };
 
-export interface PipelineOptions extends Omit<Origin, "policy"> {
-  readonly policy?: Origin["policy"] | Policy;
-  /** Gives `HOME`, `AMBIT_HOME` and `PATH`. By default the process's own. */
-  readonly env?: Environment;
-  readonly confirm?: Asker;
-  /** Milliseconds until an unanswered question is a no. Five minutes by default. */
-  readonly confirmTimeout?: number;
-  /** Called after each refusal. */
-  readonly onDenied?: OnDenied;
-  /** `false` runs commands unconfined, so those that cannot be read are asked about. */
-  readonly sandbox?: boolean;
-  /** The process decides one call and ends. */
-  readonly oneCall?: boolean;
-}
+/** File operations come in bursts, and a look at the policy's files would cost as much as one of them. */
+const FILE_CALLS_TRUST_MS = 10;
 
 export async function openPipeline(options: PipelineOptions = {}): Promise<Pipeline> {
-  const { policy: given, env = process.env, agent = "agent", session, oneCall, narrowings = [] } = options;
-  const cwd = realFolder(options.cwd ?? ".");
-  const state = stateFolder(env);
-  const start = session !== undefined && given === undefined ? startFolder(state, session, cwd) : cwd;
-  const policy = given instanceof Policy ? given : await loadPolicy({ policy: given, cwd: start, env, oneCall });
-
-  const sources = { policy, env, oneCall };
-  const mask = (freshness: Freshness): Mask => maskFor(sources, freshness);
-  const recorder = new Recorder(state, policy, env, options.onDenied, mask);
-  let undo: UndoStore | undefined;
-  const context: Context = {
-    policy,
-    cwd,
-    agent,
-    session: session ?? newRecordId(),
-    env,
-    stateFolder: state,
-    sandbox: options.sandbox,
-    confirm: options.confirm,
-    confirmTimeout: options.confirmTimeout ?? 5 * 60_000,
-    recorder,
-    mask,
-    created: new CreatedFiles(session === undefined ? undefined : sessionFile(state, "created", session)),
-    undo() {
-      undo ??= new UndoStore(state, policy);
-      return undo;
-    },
-    close() {
-      undo?.close();
-      // A named session goes on in other processes.
-      if (session === undefined && !oneCall)
-        unlessThrown(() => endSessionAnswers(state, { agent, session: context.session, project: policy.project }));
-      return recorder.close();
-    },
-  };
-  const origin = { policy: policy.named, cwd, agent, session };
-  return narrowings.reduce((wider, bounds) => wider.narrow(bounds), new Pipeline(context, origin, new ApprovedScope()));
+  const life = { isOver: false };
+  const pipeline = new Pipeline(await openContext(options, () => life.isOver), life, new ApprovedScope());
+  return (options.narrowings ?? []).reduce((wider, bounds) => wider.narrow(bounds), pipeline);
 }
 
 /** Analyses, resolves, decides, asks, saves for undo and records a call. Every interface goes through it. */
 export class Pipeline implements Gate {
-  readonly policy: Policy;
   readonly cwd: string;
   readonly agent: string;
   readonly session: string;
+  /** What conditions know as `context`. */
+  readonly context: Fields | undefined;
   readonly env: Environment;
   readonly stateFolder: string;
   readonly origin: Origin;
-  readonly #context: Context;
+  readonly #live: LiveContext;
+  readonly #release: Opened["release"];
+  readonly #life: { isOver: boolean };
   readonly #approved: ApprovedScope;
 
-  constructor(context: Context, origin: Origin, approved: ApprovedScope) {
-    this.policy = context.policy;
+  constructor({ live, origin, release }: Opened, life: { isOver: boolean }, approved: ApprovedScope) {
+    const context = live.current;
     this.cwd = context.cwd;
     this.agent = context.agent;
     this.session = context.session;
+    this.context = context.appContext;
     this.env = context.env;
     this.stateFolder = context.stateFolder;
     this.origin = origin;
-    this.#context = context;
+    this.#live = live;
+    this.#release = release;
+    this.#life = life;
     this.#approved = approved;
+  }
+
+  get #context(): Context {
+    return this.#live.current;
+  }
+
+  get policy(): Policy {
+    return this.#context.policy;
   }
 
   get undo(): UndoStore {
@@ -142,12 +100,13 @@ export class Pipeline implements Gate {
     return this.#context.confirm;
   }
 
-  check(call: Call, options: DecideOptions = {}): Decision {
+  check(call: Call, options: CheckOptions = {}): Decision {
     return decide(call, this.#context, this.#approved.addTo(options)).decision;
   }
 
   admit(call: Call, options: AdmitOptions = {}): Promise<Permit> {
-    return new Admission(call, this.#context, this.#approved.addTo(options)).run();
+    const run = (): Promise<Permit> => new Admission(call, this.#context, this.#approved.addTo(options)).run();
+    return this.#live.refresh(isPathOperation(call?.op) ? FILE_CALLS_TRUST_MS : 0)?.then(run) ?? run();
   }
 
   refuse(call: Call, reason: string): never {
@@ -163,14 +122,24 @@ export class Pipeline implements Gate {
     this.#context.recorder.write(this.#context, entry);
   }
 
-  /** A pipeline that allows only what both this one and `bounds` allow. It shares the log and the session. */
-  narrow(bounds: Bounds): Pipeline {
-    const policy = this.policy.narrow({ document: bounds, label: "narrowed", folder: this.cwd });
-    const origin = { ...this.origin, narrowings: [...(this.origin.narrowings ?? []), bounds] };
-    return new Pipeline({ ...this.#context, policy, narrowings: origin.narrowings }, origin, this.#approved);
+  /** A pipeline that allows only what both this one and `bounds` allow. It shares the log. */
+  narrow(bounds: Bounds | undefined, identity: Identity = {}): Pipeline {
+    const { origin, derive } = narrowed(this.origin, this.#context, bounds, identity);
+    const life = { isOver: false };
+    const live = derivedContext(this.#live, (wider) => ({
+      ...derive(wider),
+      isClosed: () => life.isOver || wider.isClosed(),
+    }));
+    return new Pipeline({ live, origin, release: this.#release }, life, this.#approved);
   }
 
+  /** Has this pipeline, and those narrowed from it, refuse every call from now on. */
+  end(): void {
+    this.#life.isOver = true;
+  }
+
+  /** Completes the log, and releases what the pipeline holds open. */
   async close(): Promise<void> {
-    await this.#context.close();
+    await this.#release();
   }
 }

@@ -18,6 +18,7 @@ interface Caller {
   readonly agent: string;
   readonly session: string;
   readonly policy: { readonly project: string };
+  readonly appContext?: RecordDetails["context"];
 }
 
 export type OnDenied = (record: AuditRecord) => unknown;
@@ -65,9 +66,9 @@ export class Recorder {
   }
 
   /** Throws if the trail cannot be written. Alerts go out even then. */
-  write({ agent, session, policy }: Caller, entry: RecordDraft): void {
+  write({ agent, session, policy, appContext }: Caller, entry: RecordDraft): void {
     const { id = newRecordId(), op, target, rule, result, verdict = result === "denied" ? "deny" : "allow" } = entry;
-    const details = { project: policy.project, ...entry.details };
+    const details = { project: policy.project, ...(appContext && { context: appContext }), ...entry.details };
     const isRoutine = result === "allowed" && (isPathOperation(op) || details.outcome !== undefined);
     const mask = this.#mask(isRoutine ? "recent" : "checked");
     const shown = mask.inData({ target, details });

@@ -16,6 +16,21 @@ export interface Call {
   readonly env?: Readonly<Record<string, string>>;
   /** The call's effects, if the adapter knows them. They replace the analysis of `target`. */
   readonly effects?: readonly DeclaredEffect[];
+  /** Ambit knows all that this tool does, so it needs no rule even where it has no effects. */
+  readonly needsNoRule?: true;
+}
+
+/** A tool as its agent called it. */
+export interface CalledTool {
+  readonly name: string;
+  readonly input: unknown;
+}
+
+/** One of a session's admitted calls, as a condition knows it. */
+export interface EarlierCall {
+  readonly tool: string;
+  readonly input?: unknown;
+  readonly result?: unknown;
 }
 
 /** An effect, or a command whose effects are still to be read. */

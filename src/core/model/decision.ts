@@ -22,6 +22,8 @@ export interface DecidedEffect {
   readonly outside?: readonly (string | undefined)[];
   /** On a command that plainly destroys a database or a volume. No yes to it lasts. */
   readonly wipes?: true;
+  /** On a tool whose verdict rests on a condition. A yes covers that one call. */
+  readonly conditional?: true;
 }
 
 export interface Decision {

@@ -1,6 +1,7 @@
-import type { Call } from "./call.ts";
+import type { Call, CalledTool, EarlierCall } from "./call.ts";
 import type { Decision } from "./decision.ts";
 import type { Effect, PathEffect, SpawnEffect, TransferEffect } from "./effect.ts";
+import type { Fields } from "./fields.ts";
 import type { Operation, PathOperation } from "./operation.ts";
 import type { Asker } from "./question.ts";
 import type { TrustedCommand } from "./run-plan.ts";
@@ -47,6 +48,9 @@ export interface Analysis {
   readonly trusted: ReadonlyMap<SpawnEffect, Pick<TrustedCommand, "isStatusOnly" | "isByPreset">>;
 }
 
+/** In place of a tool's result that reaches the agent by a way which Ambit does not read. */
+export const UNSEEN: unique symbol = Symbol("unseen");
+
 /** A permit is the authorisation to carry out one call. It exists only once the call is decided and recorded. */
 export interface Permit {
   /** The id of the call's audit record and undo record. */
@@ -61,6 +65,8 @@ export interface Permit {
   covers(op: PathOperation, path: string, isFolder: boolean): path is CheckedPath;
   /** Reports that the call has finished, so that undo can tell its result from later edits. */
   done(): void;
+  /** Reports a tool's result, which conditions on later calls may need. Only after `reportsResult`. */
+  returned(result: unknown): void;
   /** Records how the call ended. */
   recordOutcome(outcome: Readonly<Record<string, unknown>>): void;
 }
@@ -72,6 +78,14 @@ export interface DecideOptions {
   readonly grants?: readonly Grant[];
   /** The effects are changes that the supervisor saw: their paths are resolved, and it handles hard links. */
   readonly resolved?: boolean;
+  /** The tool that makes a call of another kind, such as a host's `Bash`. Conditions see it as they see any tool. */
+  readonly tool?: CalledTool | undefined;
+}
+
+/** For `check` alone: what conditions see in place of the guard's own context and the session's calls. */
+export interface CheckOptions extends DecideOptions {
+  readonly context?: Fields | undefined;
+  readonly calls?: readonly EarlierCall[] | undefined;
 }
 
 export interface Objection {
@@ -89,6 +103,8 @@ export interface AdmitOptions extends DecideOptions {
   readonly objection?: Objection;
   /** The id of a record that already stands for this call. If the call passes, it gets no second one. */
   readonly continues?: string;
+  /** The caller will tell the permit the tool's result. Otherwise it is unknown, and a condition that needs it refuses. */
+  readonly reportsResult?: boolean;
   /** Added to the call's record. */
   readonly details?: Readonly<Record<string, unknown>>;
 }
@@ -97,7 +113,7 @@ export interface AdmitOptions extends DecideOptions {
 export interface Gate {
   readonly cwd: string;
   /** Decides; does and records nothing. */
-  check(call: Call, options?: DecideOptions): Decision;
+  check(call: Call, options?: CheckOptions): Decision;
   /** Decides, asks if needed, saves old versions for undo, and records. Rejects with `AmbitDenied`. */
   admit(call: Call, options?: AdmitOptions): Promise<Permit>;
   /** Refuses a call for a cause that only the enforcer can see: records it and throws `AmbitDenied`. */

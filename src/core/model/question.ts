@@ -33,7 +33,16 @@ export interface ConfirmRequest {
 }
 
 /** With "session", the yes also covers the same effects on the same targets until the session ends. */
-export type Reply = boolean | "session";
+export type PlainReply = boolean | "session";
+
+/** A reply that says, for the record, who gave it and why. */
+export interface SignedReply {
+  readonly answer: PlainReply;
+  readonly by?: string | undefined;
+  readonly reason?: string | undefined;
+}
+
+export type Reply = PlainReply | SignedReply;
 
 export type Confirm = (request: ConfirmRequest) => Reply | Promise<Reply>;
 

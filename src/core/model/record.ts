@@ -30,6 +30,13 @@ export interface RecordDetails {
   readonly reason?: string;
   /** Left out where the call's only effect is its own `op` and `target`. */
   readonly effects?: readonly DecidedEffect[];
+  /** A tool's input, redacted and bounded. `truncated` is set beside it if any part was left out. */
+  readonly input?: unknown;
+  /** What the application told the guard, such as its user and tenant. */
+  readonly context?: Readonly<Record<string, unknown>> | undefined;
+  /** Who answered the call's question, and their reason, where the reply said so. */
+  readonly approver?: string | undefined;
+  readonly approverReason?: string | undefined;
   /** The call did not pass because its question went to a host's prompt or the approval queue. */
   readonly pending?: boolean;
   /** On a second record with a call's id: how the call ended. */

@@ -1,11 +1,17 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { unlessThrown } from "../model/errors.ts";
 import { onDisk } from "./file-name.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 export function homeFolder(env: Environment): string {
   return env.HOME || process.getBuiltinModule("node:os").homedir();
+}
+
+/** Who runs this process, for the record. A container's user may have only a number. */
+export function loginName(): string {
+  return unlessThrown(() => process.getBuiltinModule("node:os").userInfo().username) ?? `user ${process.getuid?.()}`;
 }
 
 /** Where Ambit keeps its log, keys, approvals and undo data. */

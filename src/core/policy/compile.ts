@@ -155,6 +155,7 @@ export function compileRules(source: Source, op: Operation, given: Machine): Rul
         unless,
         methods,
         paths,
+        when,
       } = typeof entry === "string" ? { match: entry } : entry;
       const exceptions = [except].flat().flatMap((text) => counted(expand(op, text, folder, machine).patterns));
       const key = `${verdict}.${op}`;
@@ -170,6 +171,7 @@ export function compileRules(source: Source, op: Operation, given: Machine): Rul
           match: text,
           ...expansion,
           ...bounds,
+          ...(when !== undefined && { when }),
           reason,
           origin,
           name: `${key} ${text}${bounds ? ` ${boundsText(bounds)}` : ""} (${origin})`,

@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { VERDICTS } from "../model/decision.ts";
 import { isPathOperation, OPERATIONS, type Operation } from "../model/operation.ts";
 import { suggestion } from "../model/text.ts";
+import { mistakeInCondition } from "./conditions/mistakes.ts";
 import { hasTooManyAlternatives, isGlob, MAX_ALTERNATIVES } from "./glob.ts";
 import { parseHostPattern } from "./network-rules.ts";
 import { PLACEHOLDERS } from "./placeholders.ts";
@@ -11,10 +11,13 @@ import { programsSection } from "./sections/programs.ts";
 import { requestBounds } from "./sections/requests.ts";
 import { sandboxSection } from "./sections/sandbox.ts";
 import { secretsSection } from "./sections/secrets.ts";
+import { testsSection } from "./sections/tests.ts";
 import { undoSection } from "./sections/undo.ts";
 import { socketPathIn } from "./socket-rules.ts";
 
 const MAX_RULE_LENGTH = 4096;
+/** No tool has these in its name, though the address of a resource may. */
+const LOOKS_LIKE_A_BOUND = /^(?!.*\bresource:).*(?:\w\(.*\)$|[<>=]|\s(?:when|if|where|unless)\s)/s;
 
 /** Why the text of a rule cannot mean what its writer meant, if so. */
 function mistakeIn(op: Operation, text: string): string | undefined {
@@ -34,6 +37,10 @@ function mistakeIn(op: Operation, text: string): string | undefined {
   }
   if ((op === "spawn" || op === "shell") && /\s(&&|\|\|?)\s|;\s/.test(text.replace(/"[^"]*"|'[^']*'/g, ""))) {
     return `"${text}" joins several commands. Give each a rule of its own.`;
+  }
+  if (op === "tool" && LOOKS_LIKE_A_BOUND.test(text)) {
+    const name = /^[^\s(<>=![{]*/.exec(text)?.[0];
+    return `"${text}" is read as a tool's name. For a condition, write { match: ${name}, when: … }, as in when: input.amount <= 100.`;
   }
   return isPathOperation(op) ? mistakeInPath(text) : undefined;
 }
@@ -69,6 +76,7 @@ export type RuleEntry =
       unless?: "harmless";
       methods?: string[];
       paths?: string[];
+      when?: string;
     };
 
 function ruleText(op: Operation): v.GenericSchema<string> {
@@ -92,6 +100,19 @@ function bracketed<Entry>(entry: v.GenericSchema<Entry>): v.GenericSchema<Entry 
   );
 }
 
+const condition = {
+  when: v.optional(
+    v.pipe(
+      v.string(),
+      v.rawCheck(({ dataset, addIssue }) => {
+        const message = dataset.typed ? mistakeInCondition(dataset.value) : undefined;
+        if (message) addIssue({ message });
+      }),
+      v.description("A condition in CEL on input, calls and context."),
+    ),
+  ),
+};
+
 function rulesFor(
   op: Operation,
   description: string,
@@ -103,6 +124,7 @@ function rulesFor(
     reason: v.optional(v.string()),
     unless: v.optional(v.picklist(["harmless"])),
     ...((op === "network" ? requestBounds : {}) as typeof requestBounds),
+    ...((op === "tool" ? condition : {}) as typeof condition),
   });
   return v.optional(v.pipe(bracketed(v.union([text, full])), v.description(description)));
 }
@@ -161,9 +183,7 @@ export const documentSchema = v.strictObject({
   undo: v.optional(undoSection),
   audit: v.optional(auditSection),
   alerts: v.optional(alertsSection),
-  tests: v.optional(
-    v.array(v.strictObject({ op: v.picklist(OPERATIONS), target: v.string(), expect: v.picklist(VERDICTS) })),
-  ),
+  tests: v.optional(testsSection),
 });
 
 /** A policy as it is written. */

@@ -24,6 +24,10 @@ export interface ParsedPolicy {
 
 const QUOTE_IT = 'Put a value that starts with * or has braces or ": " in quotes, like "**/*.{log,tmp}".';
 
+const QUOTE_CONDITION =
+  "YAML cannot read this condition as it stands. Put it in single quotes, or on lines of its own below `when: >-`.";
+const LEADING_BANG = "YAML takes a leading ! for a tag. Put the whole value in single quotes, or below `>-`.";
+
 const tooDeep = (noun: string): string => `This is nested too deeply to be a ${noun}.`;
 
 function describeSyntax(error: YAMLError, noun: string): string {
@@ -33,6 +37,12 @@ function describeSyntax(error: YAMLError, noun: string): string {
   if (error.code === "TAB_AS_INDENT") return "YAML is indented with spaces, not tabs.";
   if (error.code === "MULTIPLE_DOCS") return `A ${noun} is one YAML document. Remove the second ---.`;
   return `${error.message}. ${QUOTE_IT}`;
+}
+
+/** The top-level key that a node is under. */
+function sectionOf(above: readonly unknown[]): string {
+  const key = above.find(isPair)?.key;
+  return isScalar(key) ? String(key.value) : "";
 }
 
 /** Reads a policy's YAML or JSON. `file` is only for messages. */
@@ -65,19 +75,35 @@ export function parseYaml<Schema extends GenericSchema>(
   }
   const lineAt = (node: unknown): number => counter.linePos((node as Node | null)?.range?.[0] ?? 0).line;
   const [error] = [...tree.errors, ...tree.warnings];
-  if (error) throw fail(describeSyntax(error, noun), counter.linePos(error.pos[0]).line);
+  if (error) {
+    const { line } = counter.linePos(error.pos[0]);
+    const [, condition] = /\bwhen: +(\S)/.exec(lineTexts[line - 1] ?? "") ?? [];
+    throw fail(
+      condition && error.code !== "DUPLICATE_KEY"
+        ? condition === "!"
+          ? LEADING_BANG
+          : QUOTE_CONDITION
+        : describeSyntax(error, noun),
+      line,
+    );
+  }
 
   visit(tree, {
     Alias(_key, alias) {
       if (!alias.resolve(tree)) throw fail(`*${alias.source} is read as a YAML alias. ${QUOTE_IT}`, lineAt(alias));
     },
     // A key with nothing under it, as when its rules are commented out, is as good as absent.
-    Pair: (_key, { value }) =>
-      isScalar(value) && value.value === null && value.source !== "~" ? visit.REMOVE : undefined,
+    Pair(_key, { key, value }, above) {
+      const isEmpty = isScalar(value) && value.value === null && value.source !== "~";
+      // A rule that lost its condition would hold always, and a test may well give null.
+      const isMeant =
+        (isScalar(key) && key.value === "when") || (isEmpty && value.source !== "" && sectionOf(above) === "tests");
+      return isEmpty && !isMeant ? visit.REMOVE : undefined;
+    },
     // YAML reads `~` as null, `true` as a boolean and `2024` as a number. In a rule they are what was typed.
     Scalar(key, scalar, above) {
-      const section = above.find(isPair)?.key;
-      const isRule = isScalar(section) && [...VERDICTS, "exempt"].includes(section.value as string);
+      if (scalar.tag === "!") throw fail(LEADING_BANG, lineAt(scalar));
+      const isRule = [...VERDICTS, "exempt"].includes(sectionOf(above));
       if (isRule && key !== "key" && typeof scalar.value !== "string") scalar.value = scalar.source;
     },
   });

@@ -11,6 +11,8 @@ import {
   type Machine,
   type Source,
 } from "./compile.ts";
+import type { KeptField } from "./conditions/calls-use.ts";
+import { type Facts, NO_FACTS } from "./conditions/facts.ts";
 import type { PolicyDocument } from "./document.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";
 import { PathSet } from "./path-set.ts";
@@ -236,8 +238,24 @@ export class Policy {
     });
   }
 
-  tool(name: string): Ruling {
-    return this.#judge((scope, otherwise) => rulingOf(scope.tools.marks(name), otherwise));
+  /** Without facts, conditions see an empty input and no earlier call. `"best"` has each come out in the call's favour. */
+  tool(name: string, facts: Facts | "best" = NO_FACTS): Ruling {
+    return this.#judge((scope, otherwise) => scope.tools.judge(name, facts, otherwise, scope.otherwise));
+  }
+
+  /** Whether a rule with a condition, or a ban or question with no wildcard, names a tool. */
+  singlesOut(tool: string): boolean {
+    return this.#scopes.some((scope) => scope.tools.singlesOut(tool));
+  }
+
+  /** Whether the verdict on a tool can depend on earlier calls. */
+  readsCalls(tool: string): boolean {
+    return this.#scopes.some((scope) => scope.tools.readsCalls(tool));
+  }
+
+  /** Whether some condition reads this field of a tool's calls. */
+  keeps(tool: string, field: KeptField): boolean {
+    return this.#scopes.some((scope) => scope.tools.keeps(tool, field));
   }
 
   /** The same rules with another verdict on what none of them names. */

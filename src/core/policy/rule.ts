@@ -18,6 +18,8 @@ export interface Rule {
   /** On a `network` rule: it holds only for HTTP requests with one of these methods, and one of these paths. */
   readonly methods?: readonly string[];
   readonly paths?: readonly string[];
+  /** On a `tool` rule: its condition, in CEL. */
+  readonly when?: string | undefined;
   readonly reason?: string;
   /** The file and line, such as `ambit.yaml:7`. */
   readonly origin: string;
@@ -43,6 +45,10 @@ export interface Ruling {
   readonly note?: string;
   /** It is on the method and path of a request, and not on its whole host. */
   readonly isOnRequest?: true;
+  /** Another call of the same tool could get another verdict. */
+  readonly isConditional?: true;
+  /** The grant whose condition the call did not meet. */
+  readonly unmet?: Rule;
 }
 
 /** One pattern of a rule, as stored in an index. An exception cancels the rule for the paths that it covers. */

@@ -9,8 +9,10 @@ export type ToolMapping = { readonly [Op in (typeof MAPPED_OPERATIONS)[number]]?
 function valuesAt(value: unknown, keys: readonly string[]): unknown[] {
   if (Array.isArray(value)) return value.flatMap((item) => valuesAt(item, keys));
   const [key, ...deeper] = keys;
+  // An optional argument is left out, or null where a model must give each.
+  if (value === undefined || value === null) return [];
   if (key === undefined) return [value];
-  return valuesAt((value as Record<string, unknown> | null | undefined)?.[key], deeper);
+  return typeof value === "object" ? valuesAt((value as Record<string, unknown>)[key], deeper) : [undefined];
 }
 
 /** A tool may do anything to a folder that it is given, so each path is taken with all below it. */

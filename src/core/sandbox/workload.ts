@@ -14,7 +14,11 @@ export interface SandboxGate extends Gate {
   readonly policy: Policy;
   readonly env: Environment;
   readonly stateFolder: string;
-  readonly origin: { readonly narrowings?: readonly unknown[] };
+  readonly origin: {
+    readonly narrowings?: readonly unknown[];
+    readonly agent?: string;
+    readonly parents?: readonly string[];
+  };
 }
 
 /**
@@ -23,7 +27,8 @@ export interface SandboxGate extends Gate {
  */
 export function rightsKey({ policy: { project, named }, origin }: Pick<SandboxGate, "policy" | "origin">): string {
   const other = named === `${project}/ambit.yaml` ? undefined : named;
-  return secureFileKey(JSON.stringify([project, other, origin.narrowings ?? []]));
+  const tenant = origin.parents?.length ? [origin.agent] : [];
+  return secureFileKey(JSON.stringify([project, other, origin.narrowings ?? [], ...tenant]));
 }
 
 /** What a whole agent has for itself. No command shares it, since it holds the agent's login. */

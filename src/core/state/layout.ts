@@ -34,7 +34,14 @@ export const UNDO_CALLS = { path: "calls", version: 1 };
 export const UNDO_OBJECTS = { path: "objects" };
 export const UNDO_KNOWN = { path: "known.json", version: 1 };
 
-export const SESSIONS = { path: "sessions", startVersion: 1, shellVersion: 1, createdVersion: 1 };
+export const SESSIONS = {
+  path: "sessions",
+  startVersion: 1,
+  shellVersion: 1,
+  createdVersion: 1,
+  callsVersion: 1,
+  keptMs: 30 * 24 * 60 * 60 * 1000,
+};
 export const PREFIXED_SESSIONS = { path: "sessions/prefixed", version: 1 };
 /** The shell prefixes of applications on the Agent SDK. They are no cache: a running one cannot do without. */
 export const PREFIX_SCRIPTS = { path: "prefix-scripts" };

@@ -89,7 +89,7 @@ export class ToolCalls {
       return { pending: "The run is paused until a person answers." };
     };
     try {
-      const call = this.#callOf(request);
+      const call = await this.#callOf(request);
       if (this.#pipeline.check(call).verdict === "ask")
         await this.#pipeline.admit(call, { ask, keep: !this.#planOf(request) });
     } catch {
@@ -114,7 +114,7 @@ export class ToolCalls {
 
   /** Does `work` if the call is allowed, or was approved as it was shown. Otherwise rejects with `AmbitDenied`. */
   async run<T>(request: ToolRequest, answer: Answer | undefined, work: () => T): Promise<Awaited<T>> {
-    const call = this.#callOf(request);
+    const call = await this.#callOf(request);
     if (answer?.approved === false) this.#pipeline.refuse(call, `${REJECTED} ${answer.why ?? ""}`.trim());
     const usesGuard = this.#planOf(request) !== undefined;
     // Such a tool calls the guard itself, which records the call and saves old versions for undo.
@@ -151,12 +151,12 @@ export class ToolCalls {
     return this.#isReady(name) ? () => READY_TOOLS[name].plan(this.#guard, input) : plan;
   }
 
-  #callOf(request: ToolRequest): Call {
+  async #callOf(request: ToolRequest): Promise<Call> {
     const { name, input } = request;
     const plan = this.#planOf(request)?.();
     if (!plan) return toolCall(name, input, Object.hasOwn(this.#effects, name) ? this.#effects[name] : undefined);
-    if (!("op" in plan)) return toolCall(name, input, () => plan);
-    const byName = toolCall(name, input, () => []);
+    if (!("op" in plan)) return { ...(await toolCall(name, input, () => plan)), needsNoRule: true };
+    const byName = { ...(await toolCall(name, input)), needsNoRule: true } as const;
     const [rule, own] = [byName, plan].map((call) => this.#pipeline.check(call).verdict);
     return rule === "deny" || own === "allow" ? byName : plan;
   }

@@ -35,7 +35,7 @@ function hostPrompt(stateFolder: string): Asker {
 }
 
 export async function admit(exchange: Exchange, call: Call, options: AdmitOptions): Promise<Outcome> {
-  const { host, payload, pipeline, inTime, ask: given } = exchange;
+  const { host, payload, use, pipeline, inTime, ask: given } = exchange;
   const askPerson =
     given ?? (host.prompts(payload) ? hostPrompt(pipeline.stateFolder) : queueAsker(pipeline.stateFolder));
   let isCarried = false;
@@ -52,7 +52,11 @@ export async function admit(exchange: Exchange, call: Call, options: AdmitOption
     ...(decision.effects.some(({ rule }) => rule === HOSTS_OWN) ? notes : []),
   ];
   try {
-    const granted = { ...options, grants: [...(options.grants ?? []), ...notes], ask };
+    const tool = {
+      name: call.op === "tool" ? call.target : use.tool,
+      input: call.op === "tool" ? (call.input ?? use.input) : use.input,
+    };
+    const granted = { ...options, tool, grants: [...(options.grants ?? []), ...notes], ask };
     const { id, grants, decision } = await inTime(() => pipeline.admit(call, granted));
     return {
       verdict: "allow",

@@ -24,7 +24,9 @@ export async function askAboutOtherHooks({ host, use, caller, pipeline, inTime }
     const remedy = host.name === "claude-code" ? prefixRemedy(use) : "";
     const reason = `The hook \`${shorten(command, 100)}\` in ${file} could replace a command, which would then run unconfined. ${remedy}If it never changes commands, approve it with \`--remember\`, or add ${tool} to allow.tool. If it does, remove it.`;
     const objection = { verdict, rule: "other hook", reason };
-    await inTime(() => pipeline.admit({ ...call, effects: [] }, { objection, ask: queueAsker(pipeline.stateFolder) }));
+    await inTime(() =>
+      pipeline.admit({ ...call, needsNoRule: true }, { objection, ask: queueAsker(pipeline.stateFolder) }),
+    );
   }
 }
 

@@ -1,3 +1,4 @@
+import type { DecidedEffect } from "../../core/model/decision.ts";
 import { messageOf } from "../../core/model/errors.ts";
 import { actionOf } from "./action.ts";
 import { admit, awaiting, holderOf, objectionBy, ruleAgainst } from "./admit.ts";
@@ -25,7 +26,9 @@ export async function answerToolUse(exchange: Exchange): Promise<Answer> {
   const isConfined = isCommand && delivery !== "none";
   const isRewritten = isConfined || (isCommand && host.rewriting?.hidesFolder === true);
   const call = isRewritten ? commandCall(exchange, action.call) : action.call;
-  if (exchange.isSecondHook && inTime(() => pipeline.check(call, { sandbox: isConfined })).verdict !== "deny")
+  // The first hook may have counted this very call already, so conditions are left to it.
+  const isRefused = ({ verdict, conditional }: DecidedEffect): boolean => verdict === "deny" && !conditional;
+  if (exchange.isSecondHook && !inTime(() => pipeline.check(call, { sandbox: isConfined })).effects.some(isRefused))
     return PASS;
   if (!isRewritten) return answerAsItIs(exchange, action);
   if (delivery === "rewrite") await askAboutOtherHooks(exchange);

@@ -1,23 +1,29 @@
 import { type GuardedFs, guardedFs } from "../../core/files/fs.ts";
-import { openPipeline, type Pipeline, type PipelineOptions } from "../../core/gate/pipeline.ts";
+import { type Identity, openPipeline, type Pipeline, type PipelineOptions } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
 import type { Decision } from "../../core/model/decision.ts";
 import type { Confirm } from "../../core/model/question.ts";
 import { guardedFetch } from "../../core/network/fetch.ts";
-import { type Bounds, boundsSchema, type PolicyDocument } from "../../core/policy/document.ts";
+import type { Bounds, PolicyDocument } from "../../core/policy/document.ts";
 import { validate } from "../../core/policy/validate.ts";
 import type { CommandOptions, CommandResult, Commands } from "../../core/run/commands.ts";
 import { leadsIntoSandbox } from "../../core/sandbox/served-ports.ts";
+import { checkedIdentity, narrowSchema } from "./identity.ts";
+import { signedTerminalConfirm, terminalConfirm } from "./terminal-confirm.ts";
 import { type GuardTool, guardTool } from "./tool.ts";
 import { decideTyped } from "./typed-call.ts";
 
 export interface GuardOptions
-  extends Pick<PipelineOptions, "cwd" | "agent" | "session" | "env" | "confirmTimeout" | "onDenied" | "sandbox"> {
+  extends Identity,
+    Pick<PipelineOptions, "cwd" | "env" | "confirmTimeout" | "onDenied" | "sandbox"> {
   /** A file's path, or an object whose paths are relative to `cwd`. By default the nearest trusted `ambit.yaml`. */
   readonly policy?: string | PolicyDocument;
   /** Answers a question about one operation. Without it, `ask` refuses. */
   readonly confirm?: Confirm;
 }
+
+/** In whose name a narrowed guard acts. By default, in that of the wider one. */
+export type NarrowOptions = Identity;
 
 /** What an agent gets in place of Node's own functions. Each refusal throws `AmbitDenied`. */
 export interface Guard {
@@ -32,16 +38,19 @@ export interface Guard {
   shell(command: string, options?: CommandOptions): Promise<CommandResult>;
   /** Guards any function, given which of its arguments it reads, writes, deletes or contacts. */
   readonly tool: GuardTool;
-  /** A guard for a task or sub-agent, which allows only what both this guard and `bounds` allow. */
-  narrow(bounds: Bounds): Guard;
-  /** Ends the guard's commands and connections, and those of guards narrowed from it, and completes the log. */
+  /** A guard for a task, sub-agent or tenant, which allows only what both this guard and `bounds` allow. */
+  narrow(bounds: Bounds & NarrowOptions, options?: NarrowOptions): Guard;
+  /** Ends the commands and connections of this guard and those narrowed from it. From then on they refuse every call. */
   close(): Promise<void>;
 }
 
 const PIPELINE = Symbol("pipeline");
 
 export async function createGuard(options: GuardOptions = {}): Promise<Guard> {
-  const pipeline = await openPipeline(options);
+  const { agent, session, context } = options;
+  const identity = checkedIdentity({ agent, session, context }, "createGuard");
+  const confirm = options.confirm === terminalConfirm ? signedTerminalConfirm : options.confirm;
+  const pipeline = await openPipeline({ ...options, ...identity, confirm, follows: true });
   return assemble(pipeline, async () => {
     await pipeline.close();
     // In a container, nothing outlives this process to deliver the last alert.
@@ -79,8 +88,13 @@ function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (gua
     spawn: async (program, args = [], options = {}) => (await commands()).spawn(program, args, options),
     shell: async (command, options = {}) => (await commands()).shell(command, options),
     tool: (definition, effects) => guardTool(pipeline, definition, effects),
-    narrow(bounds) {
-      const narrowed = pipeline.narrow(validate(boundsSchema, bounds, "narrow"));
+    narrow(given, options) {
+      const { agent, session, context, ...bounds } = validate(narrowSchema, given, "narrow");
+      const identity = checkedIdentity({ agent, session, context, ...options }, "narrow");
+      // Empty bounds allow nothing, unless the call is there to say who is acting.
+      const isUnbounded =
+        Object.keys(bounds).length === 0 && Object.values(identity).some((part) => part !== undefined);
+      const narrowed = pipeline.narrow(isUnbounded ? undefined : bounds, identity);
       const child: Guard = assemble(narrowed, () => children.delete(child), inUse);
       return child;
     },
@@ -90,6 +104,7 @@ function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (gua
         network.close(),
         loaded?.then((own) => own.close()),
       ]);
+      pipeline.end();
       await afterClose();
     },
   };

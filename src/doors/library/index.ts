@@ -4,10 +4,10 @@ export type { DecidedEffect, Decision, Verdict } from "../../core/model/decision
 export type { Effect } from "../../core/model/effect.ts";
 export { AmbitDenied, AmbitError, PolicyError } from "../../core/model/errors.ts";
 export type { Operation } from "../../core/model/operation.ts";
-export type { Confirm, ConfirmRequest } from "../../core/model/question.ts";
+export type { Confirm, ConfirmRequest, Reply } from "../../core/model/question.ts";
 export type { AuditRecord } from "../../core/model/record.ts";
 export type { Bounds, PolicyDocument } from "../../core/policy/document.ts";
 export type { CommandOptions, CommandResult } from "../../core/run/commands.ts";
-export { createGuard, type Guard, type GuardOptions } from "./guard.ts";
+export { createGuard, type Guard, type GuardOptions, type NarrowOptions } from "./guard.ts";
 export { terminalConfirm } from "./terminal-confirm.ts";
 export type { GuardedTool, ToolDefinition, ToolEffects } from "./tool.ts";

@@ -1,8 +1,11 @@
 import { constants, openSync, readSync } from "node:fs";
 import { sessionRules } from "../../core/approvals/narrow-rules.ts";
 import { effectLines } from "../../core/model/effect-text.ts";
-import type { Confirm, ConfirmRequest, Reply } from "../../core/model/question.ts";
+import type { Confirm, ConfirmRequest, PlainReply } from "../../core/model/question.ts";
 import { printable } from "../../core/model/text.ts";
+import { loginName } from "../../core/os/places.ts";
+
+type PlainConfirm = (request: ConfirmRequest) => Promise<PlainReply>;
 
 const TERMINAL = "/dev/tty";
 
@@ -12,9 +15,15 @@ const TERMINAL = "/dev/tty";
  *
  * @example await createGuard({ policy: "ambit.yaml", confirm: terminalConfirm });
  */
-export const terminalConfirm: Confirm = inTurn(ask);
+export const terminalConfirm: PlainConfirm = inTurn(ask);
 
-function inTurn(confirm: (request: ConfirmRequest) => Promise<Reply>): Confirm {
+/** The same, with the login name for the record. `terminalConfirm` itself stays plain, as programs test its reply. */
+export const signedTerminalConfirm: Confirm = async (request) => {
+  const answer = await terminalConfirm(request);
+  return answer && { answer, by: loginName() };
+};
+
+function inTurn(confirm: PlainConfirm): PlainConfirm {
   let previous: Promise<unknown> = Promise.resolve();
   return (request) => {
     const answer = previous.then(() => !request.signal.aborted && confirm(request));
@@ -33,7 +42,7 @@ function describe({ agent, op, target, call, effects, during }: ConfirmRequest):
   return `\n${lines.map(printable).join("\n")}\n`;
 }
 
-async function ask(request: ConfirmRequest): Promise<Reply> {
+async function ask(request: ConfirmRequest): Promise<PlainReply> {
   const [{ ReadStream, WriteStream }, { createInterface }] = await Promise.all([
     import("node:tty"),
     import("node:readline"),

@@ -1,8 +1,9 @@
 import type { Call } from "../../core/model/call.ts";
-import type { Effect } from "../../core/model/effect.ts";
 import { messageOf, UsageError } from "../../core/model/errors.ts";
-import type { AdmitOptions, Gate } from "../../core/model/gate.ts";
+import { snapshotOf } from "../../core/model/fields.ts";
+import type { AdmitOptions, Gate, Permit } from "../../core/model/gate.ts";
 import { type ToolMapping, toolEffects } from "../../core/policy/tool-effects.ts";
+import { checkedEffects, checkedMapping, type ToolEffect } from "./declared-effects.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: the only constraint that every function meets
 type AnyFunction = (...args: any[]) => unknown;
@@ -21,7 +22,7 @@ type ArgumentName<Input> = unknown extends Input ? string : `${keyof Input & str
 /** What a tool does: which of its arguments each operation is done to, or a function that lists the effects. */
 export type ToolEffects<Input = Record<string, unknown>> =
   | { readonly [Op in keyof ToolMapping]?: ArgumentName<Input> | readonly ArgumentName<Input>[] }
-  | ((input: Input) => readonly Effect[]);
+  | ((input: Input) => readonly ToolEffect[] | Promise<readonly ToolEffect[]>);
 
 /** A decision may wait for a person, so a function that returned at once now returns a promise. */
 type Guarded<Run> = Run extends (...args: infer Args) => infer Result
@@ -34,22 +35,66 @@ export type GuardedTool<Tool> = Tool extends AnyFunction
   ? Guarded<Tool>
   : { [Key in keyof Tool]: Key extends FunctionKey ? Guarded<Tool[Key]> : Tool[Key] };
 
-export function toolCall<Input>(name: string, input: Input, effects?: ToolEffects<Input>): Call {
+/**
+ * A tool's call, with a copy of its input. The tool must get that copy: the caller could change its own while a
+ * person is asked.
+ */
+export async function toolCall<Input>(name: string, given: Input, effects?: ToolEffects<Input>): Promise<Call> {
+  const input = snapshotOf(given);
   const call = { op: "tool", target: name, input } as const;
   if (!effects) return call;
-  return { ...call, effects: typeof effects === "function" ? effects(input) : toolEffects(effects, input) };
+  if (typeof effects !== "function") return { ...call, effects: toolEffects(checkedMapping(effects), input) };
+  return { ...call, effects: checkedEffects(await effects(snapshotOf(input))) };
+}
+
+/** The same, where a failure to work out the effects is a refusal that goes on record. */
+export function guardedCall<Input>(
+  gate: Gate,
+  name: string,
+  input: Input,
+  effects?: ToolEffects<Input>,
+): Promise<Call> {
+  return toolCall(name, input, effects).catch((error) =>
+    gate.refuse(
+      { op: "tool", target: name, input },
+      `The effects of ${name} could not be worked out, so it is refused. ${messageOf(error)}`,
+    ),
+  );
 }
 
 /** Admits a tool's call and does its work. What a person approved is not asked again if the work uses the guard. */
 export async function runTool<T>(gate: Gate, call: Call, work: () => T, options?: AdmitOptions): Promise<Awaited<T>> {
-  const permit = await gate.admit(call, options);
+  const permit = await gate.admit(call, { reportsResult: true, ...options });
   try {
-    return await gate.during(permit, async () => await work());
+    const result = await gate.during(permit, async () => await work());
+    if (isStream(result)) return reportingParts(result, permit) as Awaited<T>;
+    permit.returned(result);
+    return result;
   } catch (error) {
     permit.recordOutcome({ error: messageOf(error) });
     throw error;
   } finally {
     permit.done();
+  }
+}
+
+function isStream(result: unknown): result is AsyncGenerator {
+  return Object.prototype.toString.call(result) === "[object AsyncGenerator]";
+}
+
+/** The last part of a stream is its result, as the frameworks have it. */
+async function* reportingParts(parts: AsyncGenerator, permit: Permit): AsyncGenerator {
+  let last: unknown;
+  try {
+    for (;;) {
+      const { done, value } = await parts.next();
+      if (done) return value;
+      last = value;
+      yield value;
+    }
+  } finally {
+    await parts.return(undefined);
+    if (last !== undefined) permit.returned(last);
   }
 }
 
@@ -75,9 +120,12 @@ export function guardTool<Tool extends ToolDefinition>(
   const run = (typeof definition === "function" ? definition : key && members[key]) as AnyFunction | undefined;
   if (!run) throw new UsageError(`guard.tool needs a function, or an object with one of: ${FUNCTION_KEYS.join(", ")}.`);
   const name = String(members.name || "unnamed");
+  if (effects && typeof effects !== "function") checkedMapping(effects);
 
-  const admitted = async (...args: unknown[]): Promise<unknown> =>
-    runTool(gate, toolCall(name, args[0] as InputOf<Tool>, effects), () => run.apply(definition, args));
+  const admitted = async (...args: unknown[]): Promise<unknown> => {
+    const call = await guardedCall(gate, name, args[0] as InputOf<Tool>, effects);
+    return runTool(gate, call, () => run.apply(definition, args.length > 0 ? args.with(0, call.input) : args));
+  };
   const guarded = isGenerator(run) ? asGenerator(admitted) : admitted;
 
   if (run === definition) return Object.defineProperty(guarded, "name", { value: name }) as GuardedTool<Tool>;

@@ -1,11 +1,12 @@
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
 import type { Decision } from "../../core/model/decision.ts";
+import type { CheckOptions } from "../../core/model/gate.ts";
 import { isPathOperation } from "../../core/model/operation.ts";
 import { startsAtHome } from "../../core/model/paths.ts";
 
 /** No shell has expanded a quoted `~`, and whoever types a target means the home folder. */
-export function decideTyped(pipeline: Pipeline, call: Call): Decision {
+export function decideTyped(pipeline: Pipeline, call: Call, options?: CheckOptions): Decision {
   const inHome = isPathOperation(call?.op) && startsAtHome(String(call.target));
-  return pipeline.check(inHome ? { ...call, target: pipeline.policy.home + call.target.slice(1) } : call);
+  return pipeline.check(inHome ? { ...call, target: pipeline.policy.home + call.target.slice(1) } : call, options);
 }

@@ -1,7 +1,8 @@
 import type { Call } from "../../core/model/call.ts";
 import type { Effect } from "../../core/model/effect.ts";
-import { AmbitError } from "../../core/model/errors.ts";
-import { isFields } from "../../core/model/fields.ts";
+import { AmbitError, unlessThrown } from "../../core/model/errors.ts";
+import { fieldsOf, isFields } from "../../core/model/fields.ts";
+import { UNSEEN } from "../../core/model/gate.ts";
 import type { Operation } from "../../core/model/operation.ts";
 import { shorten } from "../../core/model/text.ts";
 import type { Policy } from "../../core/policy/policy.ts";
@@ -11,7 +12,8 @@ import { isRelative } from "../known-servers/server-path.ts";
 import { caseTwin } from "./ambiguity.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { ChangedDefinition } from "./definitions.ts";
-import { type Request, withParams } from "./message.ts";
+import { type Message, type Request, withParams } from "./message.ts";
+import { taskIn } from "./task.ts";
 
 export const DECIDED_METHODS = ["tools/call", "resources/read", "prompts/get"];
 
@@ -58,7 +60,7 @@ export async function translate(request: Request, context: CallContext): Promise
   const input = withServerPaths(known, given, { cwd, home: policy.home });
   return {
     request: input === given ? request : withParams(request, { arguments: input }),
-    call: toolCall(target, input, known.effects(input)),
+    call: { ...toolCall(target, input, known.effects(input)), needsNoRule: true },
   };
 }
 
@@ -73,10 +75,22 @@ export function withChangedDefinition(call: Call, { digest, description }: Chang
   return { ...call, effects: [...(call.effects ?? [{ op: "tool", target: call.target }]), question] };
 }
 
+/** A tool's own value, so that one condition fits it behind the proxy and in code. None for a failure. */
+export function resultIn(answer: Message | undefined): unknown {
+  const { content, structuredContent, isError } = answer?.result ?? {};
+  if (taskIn(answer)) return UNSEEN;
+  if (isError === true) return undefined;
+  if (structuredContent !== undefined || !Array.isArray(content)) return structuredContent;
+  const text = content
+    .flatMap((block) => fieldsOf(block).text ?? fieldsOf(fieldsOf(block).resource).text ?? [])
+    .join("\n");
+  return unlessThrown(() => JSON.parse(text)) ?? text;
+}
+
 /** Whether any call of a tool could pass, if need be with a person's yes. */
 export function canBeAllowed(tool: string, { server, policy, catalogue }: CallContext): boolean {
   const target = `${server}/${tool}`;
-  const { verdict, rule } = policy.tool(target);
+  const { verdict, rule } = policy.tool(target, "best");
   const known = knownTool(catalogue.known?.tools, tool);
   const mapping = policy.settings.tools[target];
   if (verdict === "deny" && (rule || (!known && !mapping))) return false;

@@ -2,7 +2,14 @@ import type { RequestId } from "@modelcontextprotocol/server";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { fieldsOf } from "../../core/model/fields.ts";
 import { ambiguityIn } from "./ambiguity.ts";
-import { type CallContext, canBeAllowed, DECIDED_METHODS, translate, withChangedDefinition } from "./calls.ts";
+import {
+  type CallContext,
+  canBeAllowed,
+  DECIDED_METHODS,
+  resultIn,
+  translate,
+  withChangedDefinition,
+} from "./calls.ts";
 import { Cancellation } from "./cancellation.ts";
 import { type Catalogue, toolsIn } from "./catalogue.ts";
 import type { ClientLink } from "./client-link.ts";
@@ -104,10 +111,13 @@ export class McpProxy {
       const permit = await pipeline.admit(change ? withChangedDefinition(call, change) : call, {
         sandbox: upstream.server.isConfined,
         keep: !upstream.server.isSupervised,
+        reportsResult: request.method === "tools/call",
         ask: (confirm) => question.ask(confirm, cancellation.signal),
       });
       if (change) definitions.approve(tool, change);
       const answer = await upstream.run({ request, permit, pipeline, cancellation });
+      const result = resultIn(answer);
+      if (result !== undefined) permit.returned(result);
       return answer && question.carriedInto(answer);
     } catch (error) {
       if (question.asResult) return question.asResult;

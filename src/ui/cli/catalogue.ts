@@ -24,6 +24,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
     reject: "Refuse a waiting call, or discard held changes",
     revoke: "Forget a remembered approval",
     undo: "Restore what a call deleted or overwrote",
+    freeze: "Refuse every call of an agent until it is unfrozen",
     unfreeze: "Let a frozen agent work again",
     console: "Open the local web page",
   },

@@ -10,6 +10,9 @@ export const auditSection = v.strictObject({
       v.description("How allowed reads are recorded. By default, as counts per folder."),
     ),
   ),
+  inputs: v.optional(
+    v.pipe(v.boolean(), v.description("Whether a tool's record holds its input. By default it does.")),
+  ),
   fileMegabytes: v.optional(
     v.pipe(
       v.number(),

@@ -82,7 +82,9 @@ function asksAboutTyping(payload: Fields): boolean {
 const typing: Host = {
   ...codex,
   events: ["PermissionRequest"],
-  tools: { write_stdin: (input, { tool }) => ({ call: { op: "tool", target: tool, input, effects: [] } }) },
+  tools: {
+    write_stdin: (input, { tool }) => ({ call: { op: "tool", target: tool, input, effects: [], needsNoRule: true } }),
+  },
   isReadOnly: () => false,
   ownRules: async () => [],
   reply({ verdict, reason }) {

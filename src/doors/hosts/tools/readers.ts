@@ -166,5 +166,5 @@ export function readFileIfNamed(key: string): ToolReader {
 }
 
 export function doesNothing(_input: Fields, { tool }: ToolContext): Action {
-  return { call: { op: "tool", target: tool, effects: [] }, isQuiet: true };
+  return { call: { op: "tool", target: tool, effects: [], needsNoRule: true }, isQuiet: true };
 }

@@ -1,0 +1,28 @@
+import type { CallsUse } from "./calls-use.ts";
+import { celValue } from "./values.ts";
+
+export interface EarlierCalls {
+  /** The calls that a use can tell about, as a condition sees them. Throws if any of that was not kept. */
+  select(use: CallsUse): readonly unknown[];
+}
+
+/** What the conditions on one call are about. */
+export class Facts {
+  readonly calls: EarlierCalls;
+  readonly #input: unknown;
+  readonly #context: unknown;
+  #values: { readonly input: unknown; readonly context: unknown } | undefined;
+
+  constructor(input: unknown, context: unknown, calls: EarlierCalls) {
+    this.#input = input;
+    this.#context = context;
+    this.calls = calls;
+  }
+
+  get values(): { readonly input: unknown; readonly context: unknown } {
+    this.#values ??= { input: celValue(this.#input ?? {}), context: celValue(this.#context ?? {}) };
+    return this.#values;
+  }
+}
+
+export const NO_FACTS: Facts = new Facts({}, {}, { select: () => [] });
