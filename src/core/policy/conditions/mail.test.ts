@@ -19,6 +19,9 @@ test.each([
   ["a@ourco.test\u2028b", "line break"],
   ["=?utf-8?q?b=40other.test=2c?= <a@ourco.test>", "encoded word"],
   ['"a\\" <b>" <a@ourco.test>', "backslash"],
+  ["a@ourco.test\ufeff", "unusual space"],
+  ["<a@ourco.test()>", "between angle brackets"],
+  [`${"a ".repeat(150)}<a@ourco.test>`, "more than 300"],
   ["a@ourco.test (x, root)", "in a comment"],
   [`a@ourco.test ${"(".repeat(200)}`, "in a comment"],
   ["a@ourco.test b@other.test", "not a list"],
@@ -37,7 +40,8 @@ test.each([
   ['"b@other.test" <a@ourco.test>', "another address"],
   ["b＠other.test <a@ourco.test>", "another address"],
   ["a@ourco.test (b@other.test)", "another address"],
-  ["a@ourco.test,".repeat(1000), "longer than"],
+  ["A <a@ourco.test>,".repeat(300), "longer than 4000"],
+  ["a@ourco.test,".repeat(10_000), "longer than 100000"],
 ])("case %#, which mailers may read differently, is refused", (field, reason) => {
   expect(() => addressesIn(field)).toThrow(reason);
 });

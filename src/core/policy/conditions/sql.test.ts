@@ -41,7 +41,8 @@ test("size and nesting are bounded, and the parser works on after a text that is
   const nested = (depth) => `SELECT ${"(".repeat(depth)}1${")".repeat(depth)}`;
   const list = (length) => `SELECT 1 WHERE 1 IN (${"1,".repeat(length)}1)`;
   expect([nested(100), nested(101)].map((sql) => readsOnly(sql))).toEqual([true, false]);
-  expect([list(5000), list(50_000)].map((sql) => readsOnly(sql))).toEqual([true, false]);
-  expect(readsOnly(`SELECT 1${"+1".repeat(45_000)}`, "postgres")).toBe(false);
+  expect([list(5000), list(10_000)].map((sql) => readsOnly(sql))).toEqual([true, false]);
+  expect(readsOnly(`SELECT 1${" +1".repeat(9900)}`, "postgres")).toBe(false);
+  expect(readsOnly(`SELECT ${"+-".repeat(150)}1`)).toBe(false);
   expect(readsOnly("SELECT 1")).toBe(true);
 });
