@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { splitWords } from "../src/core/policy/command-rules.ts";
+import { decideTyped } from "../src/doors/library/typed-call.ts";
 import { parseInvocation } from "../src/ui/cli/arguments.ts";
 import { COMMANDS, loadCommand } from "../src/ui/cli/catalogue.ts";
 import { fencedBlocks } from "./support/docs.ts";
@@ -45,9 +46,11 @@ describe.each(PAGES)("%s", (page) => {
     // Counted in blocks of any language, so that none is passed over for its label.
     expect(policiesIn(page)).toHaveLength(textOf(page).match(/(```|~~~).*\n\s*version: 1/g)?.length ?? 0);
     for (const text of policiesIn(page)) {
-      const { pipeline, verdict } = await testPipeline(text);
+      const { pipeline } = await testPipeline(text);
+      const verdict = ({ op, target, input, context, calls }) =>
+        decideTyped(pipeline, { op, target, input }, { context, calls }).verdict;
       const { tests } = pipeline.policy.settings;
-      expect(tests.map((each) => ({ ...each, expect: verdict(`${each.op} ${each.target}`) }))).toEqual(tests);
+      expect(tests.map((each) => ({ ...each, expect: verdict(each) }))).toEqual(tests);
     }
   });
 

@@ -1,3 +1,4 @@
+import { redactedDetails } from "../audit/encoder.ts";
 import { formatRecord, statusOf } from "../audit/format.ts";
 import { redact, redactedTarget } from "../audit/redact.ts";
 import { messageOf } from "../model/errors.ts";
@@ -13,6 +14,8 @@ import { type Destination, Outbox } from "./outbox.ts";
 
 export const DEFAULT_EVENTS: readonly AlertEvent[] = ["denied", "frozen", "verify-failed"];
 const TEXT_LENGTH = 500;
+/** Past this, the input and context are left to the record. */
+const PARTICULARS_LENGTH = 4096;
 /** Starting a process takes milliseconds, so it waits until the call has been answered. */
 const LAUNCH_DELAY_MS = 10;
 /** Time for a courier to come up, so that a storm does not start one for each refusal. */
@@ -122,9 +125,12 @@ function noticeOf(event: AlertEvent, record: AuditRecord): Notice {
     rule: brief(record.rule),
   };
   const effects = details.effects?.map((effect) => ({ ...effect, target: brief(effect.target) }));
-  const text = formatRecord({ ...record, ...shown, details: { ...details, effects } });
+  const { input, context, approver } = details;
+  const particulars = redactedDetails({ input, context, approver });
+  const text = formatRecord({ ...record, ...shown, details: { ...details, effects, ...particulars } });
+  const isShort = JSON.stringify(particulars).length <= PARTICULARS_LENGTH;
   const reason = details.reason && brief(details.reason);
-  return { event, time, text, id, op, result, ...shown, project: details.project, reason };
+  return { event, time, text, id, op, result, ...shown, project: details.project, reason, ...(isShort && particulars) };
 }
 
 /** The call is already recorded, so a failure to alert must not change its result. */

@@ -1,4 +1,4 @@
-import type { AuditRecord } from "../model/record.ts";
+import type { AuditRecord, RecordDetails } from "../model/record.ts";
 import { folded } from "./effects.ts";
 import { isSecretName, mayHoldSecret, REDACTED, redactedTarget, redactorFor, redactWords } from "./redact.ts";
 
@@ -50,6 +50,11 @@ export class RecordEncoder {
   }
 }
 
+/** Parts of a record as the log holds them, for whoever else is told of it. */
+export function redactedDetails(details: RecordDetails): RecordDetails {
+  return new Copier("").details(details);
+}
+
 function withFoldedEffects(record: AuditRecord): AuditRecord {
   const effects = record.details.effects && folded(record.details.effects);
   return effects === record.details.effects ? record : { ...record, details: { ...record.details, effects } };
@@ -78,6 +83,10 @@ class Copier {
     };
     if (this.#isTruncated) copy.details.truncated = true;
     return copy;
+  }
+
+  details(details: RecordDetails): RecordDetails {
+    return this.#fields(details, 0);
   }
 
   readonly #redact = (text: string): string => {

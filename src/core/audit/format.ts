@@ -30,7 +30,9 @@ export function formatRecord(record: AuditRecord): string {
   // A bracket in a name would let it pose as the next field.
   const name = agent.replaceAll("[", "(").replaceAll("]", ")");
   const call = `${OPERATION_NAMES[op] ?? op}(${JSON.stringify(target)})`;
-  return printable(`[${time.slice(0, 19)}Z] [${name}] [${statusOf(record).toUpperCase()}] ${call}${remark(record)}`);
+  return printable(
+    `[${time.slice(0, 19)}Z] [${name}] [${statusOf(record).toUpperCase()}] ${call}${remark(record)}${particulars(record)}`,
+  );
 }
 
 function remark({ op, rule, details }: AuditRecord): string {
@@ -46,6 +48,14 @@ function remark({ op, rule, details }: AuditRecord): string {
   return Object.entries(outcome ?? {})
     .map(([name, value]) => ` ${name}=${JSON.stringify(value)}`)
     .join("");
+}
+
+/** What a tool was given, and who answered for it. */
+function particulars({ details: { input, approver, effects = [] } }: AuditRecord): string {
+  // Where effects are listed, they say more than the input would.
+  const json = effects.some(({ op }) => op !== "tool") ? undefined : JSON.stringify(input);
+  const given = json === undefined || json === "{}" ? "" : ` input=${shorten(json, LONGEST_EFFECT)}`;
+  return approver === undefined ? given : `${given} by=${JSON.stringify(approver)}`;
 }
 
 /** Lists the effects that were not allowed first. */

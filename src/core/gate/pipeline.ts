@@ -106,6 +106,8 @@ export class Pipeline implements Gate {
 
   admit(call: Call, options: AdmitOptions = {}): Promise<Permit> {
     const run = (): Promise<Permit> => new Admission(call, this.#context, this.#approved.addTo(options)).run();
+    // Recording the refusal opens the log again.
+    if (this.#context.isClosed()) return run().finally(() => this.#context.recorder.close());
     return this.#live.refresh(isPathOperation(call?.op) ? FILE_CALLS_TRUST_MS : 0)?.then(run) ?? run();
   }
 

@@ -17,6 +17,11 @@ export function shorten(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1)}…`;
 }
 
+/** Through upper case, so that the long s and the Kelvin sign fold too. */
+export function foldCase(text: string): string {
+  return text.toUpperCase().toLowerCase();
+}
+
 export function plural(count: number, noun: string, many = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : many}`;
 }

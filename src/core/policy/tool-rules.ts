@@ -9,70 +9,76 @@ import { givesRights, isExcepted, type Mark, marksOf, type Rule, type Ruling, ru
 import { Wildcards } from "./wildcards.ts";
 
 const MOST_NOTED = 3;
+/** An agent can make up any number of names. */
+const MOST_REMEMBERED = 4096;
 
-type Conditional = Rule & { readonly when: string };
-const isConditional = (rule: Rule): rule is Conditional => rule.when !== undefined;
+/** The rules on one tool. */
+interface Named {
+  readonly bans: readonly Rule[];
+  readonly questions: readonly Rule[];
+  readonly grants: readonly Rule[];
+  /** The `allow` rules with a condition, by their `match`. One of each list must be met, whatever else allows the tool. */
+  readonly requirements: readonly (readonly Rule[])[];
+  readonly conditional: readonly Rule[];
+}
+
+interface Failure extends Unmet {
+  readonly rule: Rule;
+}
 
 /** The `tool` rules. Tools are called `name` or `server/name`. */
 export class ToolRules {
   readonly #rules: readonly Rule[];
   readonly #marks = new Wildcards<Mark[]>(starMatcher);
+  readonly #named = new Map<string, Named>();
   readonly #condition = memoised((source) => new Condition(source));
-  #kept: Map<string | undefined, string[]> | undefined;
+  #uses: readonly CallsUse[] | undefined;
 
   constructor(rules: readonly Rule[]) {
     this.#rules = rules;
     for (const [pattern, mark] of marksOf(rules)) this.#marks.at(pattern, []).push(mark);
   }
 
+  /** A ban on a bare name holds on every server. A grant holds only for what it names in full. */
+  marks(tool: string): Mark[] {
+    return [...this.#namingBare(tool).filter((mark) => !givesRights(mark)), ...this.#naming(tool)];
+  }
+
   /** `unnamed` is the verdict where no rule names the tool, and `unmet` where a grant's condition does not hold. */
   judge(tool: string, facts: Facts | "best", unnamed: Verdict, unmet: Verdict): Ruling {
-    const rules = this.#rulesOn(tool);
-    if (facts === "best")
-      return rulingAmong(
-        rules.filter((rule) => rule.verdict === "allow" || !rule.when),
-        unnamed,
-      );
-    if (!rules.some(isConditional)) return rulingAmong(rules, unnamed);
+    const { bans, questions, grants, requirements, conditional } = this.#on(tool);
+    if (facts === "best" || conditional.length === 0)
+      return rulingAmong([...grants, ...[...questions, ...bans].filter(({ when }) => !when)], unnamed);
 
-    const ban = this.#applying(rules, "deny", facts)[0];
+    const [ban] = this.#applying(bans, facts);
     if (ban) return ban;
-    const questions = this.#applying(rules, "ask", facts);
-    const { grants, failures } = this.#grants(rules, facts);
-    const ruling = rulingAmong(
-      [...grants, ...questions.flatMap(({ rule }) => rule ?? [])],
-      failures.length > 0 ? unmet : unnamed,
-    );
+    const asked = this.#applying(questions, facts);
+    const met: Rule[] = [];
+    const failures = requirements.flatMap((choices) => this.#failuresAmong(choices, facts, met));
+    const allowing = failures.length > 0 ? [] : grants.filter((rule) => !rule.when || met.includes(rule));
+    const ruling = rulingAmong([...allowing, ...asked.map(({ rule }) => rule)], failures.length > 0 ? unmet : unnamed);
     if (ruling.verdict === "allow") return ruling;
-    const notes = [
-      questions.find(({ rule }) => rule === ruling.rule)?.note,
-      ...failures.slice(0, MOST_NOTED).map(noteOn),
-    ];
+    const notes = [asked.find(({ rule }) => rule === ruling.rule)?.note, ...failures.slice(0, MOST_NOTED).map(noteOn)];
     return {
       ...ruling,
       note: notes.filter(Boolean).join(" ") || undefined,
       ...(!ruling.rule && failures[0] && { unmet: failures[0].rule }),
-      ...((failures.length > 0 || questions.some(({ rule }) => rule?.when)) && { isConditional: true }),
+      ...((failures.length > 0 || asked.some(({ rule }) => rule.when)) && { isConditional: true }),
     };
   }
 
   singlesOut(tool: string): boolean {
-    return this.#rulesOn(tool).some(
-      ({ when, verdict, match }) => when || (verdict !== "allow" && !match.includes("*")),
-    );
+    const { bans, questions, conditional } = this.#on(tool);
+    return conditional.length > 0 || [...bans, ...questions].some(({ match }) => !match.includes("*"));
   }
 
   readsCalls(tool: string): boolean {
-    return this.#rulesOn(tool).some((rule) => this.#usesOf(rule).length > 0);
+    return this.#on(tool).conditional.some((rule) => this.#usesOf(rule).length > 0);
   }
 
   keeps(tool: string, field: KeptField): boolean {
-    if (!this.#kept) {
-      this.#kept = new Map();
-      for (const { tools = [undefined], fields } of this.#rules.flatMap((rule) => this.#usesOf(rule)))
-        for (const each of tools) this.#kept.set(each, [...new Set([...(this.#kept.get(each) ?? []), ...fields])]);
-    }
-    return [this.#kept.get(tool), this.#kept.get(undefined)].some((fields) => fields?.includes(field));
+    this.#uses ??= this.#rules.flatMap((rule) => this.#usesOf(rule));
+    return this.#uses.some(({ tools, fields }) => (tools?.has(tool) ?? true) && fields.includes(field));
   }
 
   /** A look at the text first spares most calls the loading of the parser. */
@@ -80,51 +86,61 @@ export class ToolRules {
     return when?.includes("calls") ? this.#condition(when).uses : [];
   }
 
-  /** A ban or question applies unless its condition is false. Those with none come first, as they cannot fail. */
-  #applying(rules: readonly Rule[], verdict: Verdict, facts: Facts): Ruling[] {
-    const own = rules.filter((rule) => rule.verdict === verdict);
-    const always = own.findLast((rule) => !rule.when);
-    if (always && verdict === "deny") return [{ verdict, rule: always }];
-    return own.flatMap((rule): Ruling[] => {
-      if (!isConditional(rule)) return [{ verdict, rule }];
-      const unmet = this.#condition(rule.when).unmetBy(facts);
+  /** A ban or question applies unless its condition is false. */
+  #applying(rules: readonly Rule[], facts: Facts): (Ruling & { readonly rule: Rule })[] {
+    const always = rules.findLast(({ when, verdict }) => !when && verdict === "deny");
+    return (always ? [always] : rules).flatMap((rule) => {
+      const { verdict, when } = rule;
+      if (!when) return [{ verdict, rule }];
+      const unmet = this.#condition(when).unmetBy(facts);
       if (unmet && !unmet.error) return [];
       const note = unmet
         ? `Its condition could not be evaluated, so it applies: ${unmet.part} (${unmet.error}).`
-        : `It applies when ${shorten(rule.when.replace(/\s+/g, " ").trim(), 300)}.`;
-      return [{ verdict, rule, note, isConditional: true }];
+        : `It applies when ${shorten(when.replace(/\s+/g, " ").trim(), 300)}.`;
+      return [{ verdict, rule, note, isConditional: true } as const];
     });
   }
 
-  /** Grants with the same `match` are alternatives. Each `match` that has a condition must be met, whatever else allows the tool. */
-  #grants(rules: readonly Rule[], facts: Facts): { grants: Rule[]; failures: Failure[] } {
-    const alternatives = new Map<string, Conditional[]>();
-    for (const rule of rules)
-      if (rule.verdict === "allow" && isConditional(rule)) fileUnder(alternatives, rule.match, rule);
-    const grants = rules.filter(({ verdict, when }) => verdict === "allow" && !when);
-    for (const choices of alternatives.values()) {
-      const failures: Failure[] = [];
-      const met = choices.find((rule) => {
-        const unmet = this.#condition(rule.when).unmetBy(facts);
-        if (unmet) failures.push({ rule, ...unmet });
-        return !unmet;
-      });
-      if (!met) return { grants: [], failures };
-      grants.push(met);
+  /** None if one of the choices is met, which is then added to `met`. */
+  #failuresAmong(choices: readonly Rule[], facts: Facts, met: Rule[]): Failure[] {
+    const failures: Failure[] = [];
+    for (const rule of choices) {
+      const unmet = this.#condition(rule.when ?? "").unmetBy(facts);
+      if (!unmet) {
+        met.push(rule);
+        return [];
+      }
+      failures.push({ rule, ...unmet });
     }
-    return { grants, failures: [] };
+    return failures;
   }
 
-  /** A ban on a bare name holds on every server. A grant holds only for what it names in full. */
-  marks(tool: string): Mark[] {
-    const bare = tool.slice(tool.indexOf("/") + 1);
-    const bans = bare === tool ? [] : this.#naming(bare).filter((mark) => !givesRights(mark));
-    return [...bans, ...this.#naming(tool)];
+  #on(tool: string): Named {
+    const known = this.#named.get(tool);
+    if (known) return known;
+    const rules = inForce(this.marks(tool));
+    // A condition takes rights away, so on a bare name it too holds on every server.
+    const bound = inForce([...this.#namingBare(tool), ...this.#naming(tool)]).filter(
+      ({ verdict }) => verdict === "allow",
+    );
+    const byMatch = new Map<string, Rule[]>();
+    for (const rule of new Set([...rules, ...bound]))
+      if (rule.verdict === "allow" && rule.when) fileUnder(byMatch, rule.match, rule);
+    const giving = (wanted: Verdict): Rule[] => rules.filter(({ verdict }) => verdict === wanted);
+    const named = {
+      bans: giving("deny"),
+      questions: giving("ask"),
+      grants: giving("allow"),
+      requirements: [...byMatch.values()],
+      conditional: [...rules, ...bound].filter(({ when }) => when),
+    };
+    if (this.#named.size >= MOST_REMEMBERED) this.#named.clear();
+    this.#named.set(tool, named);
+    return named;
   }
 
-  #rulesOn(tool: string): Rule[] {
-    const marks = this.marks(tool);
-    return marks.filter(({ rule, isException }) => !isException && !isExcepted(rule, marks)).map(({ rule }) => rule);
+  #namingBare(tool: string): Mark[] {
+    return tool.includes("/") ? this.#naming(tool.slice(tool.indexOf("/") + 1)) : [];
   }
 
   #naming(name: string): Mark[] {
@@ -134,8 +150,8 @@ export class ToolRules {
   }
 }
 
-interface Failure extends Unmet {
-  readonly rule: Rule;
+function inForce(marks: readonly Mark[]): Rule[] {
+  return marks.filter(({ rule, isException }) => !isException && !isExcepted(rule, marks)).map(({ rule }) => rule);
 }
 
 function noteOn({ rule, part, error }: Failure): string {

@@ -63,6 +63,18 @@ describe("which rule decides", () => {
     expect([50, 500, "50"].map(verdictOn)).toEqual(verdicts);
   });
 
+  test("a condition on a bare name binds that tool on every server, and allows it on none", async () => {
+    const { guard } = await shop({ allow: { tool: ["shop/*", SMALL] } });
+    const verdictOn = ([target, amount]) => guard.check({ op: "tool", target, input: { amount } }).verdict;
+    expect(
+      [
+        ["shop/refund", 5],
+        ["shop/refund", 500],
+        ["other/refund", 5],
+      ].map(verdictOn),
+    ).toEqual(["allow", "deny", "deny"]);
+  });
+
   test("a refusal says which part failed", async () => {
     const { call } = await shop({ allow: { tool: [{ ...SMALL, reason: "Refunds go up to 100" }] } });
     await expect(call("refund", { amount: 500 })).rejects.toThrow(

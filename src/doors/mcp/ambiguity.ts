@@ -1,4 +1,5 @@
 import { type Fields, fieldsOf } from "../../core/model/fields.ts";
+import { foldCase } from "../../core/model/text.ts";
 
 const ENVELOPE = ["jsonrpc", "id", "method", "params", "result", "error"];
 const DECIDED_PARAMS = ["name", "arguments", "uri"];
@@ -17,13 +18,9 @@ export function ambiguityIn(line: string, value: Fields): string | undefined {
 /** A key of `fields` that is not one of `names` but passes for one where case is ignored. */
 export function caseTwin(fields: Fields, names: readonly string[]): string | undefined {
   return Object.keys(fields).find(
-    (key) => !names.includes(key) && names.some((name) => name.length === key.length && fold(name) === fold(key)),
+    (key) =>
+      !names.includes(key) && names.some((name) => name.length === key.length && foldCase(name) === foldCase(key)),
   );
-}
-
-/** Through upper case, so that the long s and the Kelvin sign fold too. */
-function fold(key: string): string {
-  return key.toUpperCase().toLowerCase();
 }
 
 /** In valid JSON, each colon outside a string follows one key. */

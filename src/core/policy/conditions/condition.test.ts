@@ -64,6 +64,18 @@ test("it names the part that does not hold, with its brackets", () => {
   expect(unmet({ a: 1 })).toEqual({ part: "input.b", error: "No such key: b" });
 });
 
+test.each([
+  ["input.amount < 9", { amount: 1, Amount: 500 }],
+  ["!has(input.cc)", { CC: "a" }],
+  ['!("bcc" in input)', { Bcc: "a" }],
+  ['input["a"].?size.orValue(0) < 9', { a: { "\u017fize": 500 } }],
+  ["input.items.filter(i, true).all(j, j.n < 9)", { items: [{ n: 1 }, { n: 1, N: 500 }] }],
+  ["cel.bind(o, input.order, o.n < 9)", { order: { n: 1, N: 500 } }],
+])("%s refuses a key that a tool could take for the one that it reads", (source, input) => {
+  expect(() => outcome(source, input)).toThrow(/where a condition reads/);
+  expect(outcome("input.n == 1 && input.N == 2", { n: 1, N: 2, other: { N: 3, n: 4 } })).toBe(true);
+});
+
 describe("input that would take long is refused", () => {
   const many = (count) => Array.from({ length: count }, (_, index) => index);
   const long = "a".repeat(2_000_000);

@@ -1,8 +1,9 @@
 import type { ParseResult } from "@marcbachmann/cel-js";
-import { LimitError } from "../../model/errors.ts";
+import { AmbitError, LimitError } from "../../model/errors.ts";
 import { shorten } from "../../model/text.ts";
 import { type CallsUse, callsUseAt } from "./calls-use.ts";
 import type { Facts } from "./facts.ts";
+import { caseTwinIn, type FieldTree, fieldsReadBy } from "./field-case.ts";
 import { cel, LINEAR_MATCHES, languages, SELECTIONS } from "./language.ts";
 import { METER, Meter, metered } from "./meter.ts";
 import { summaryOf } from "./mistakes.ts";
@@ -38,18 +39,22 @@ function compilePart(root: Node): Part {
 
 /** The `when` of a rule, whose source has been checked for mistakes. */
 export class Condition {
+  readonly uses: readonly CallsUse[];
   readonly #parts: readonly Part[];
+  readonly #fields: FieldTree;
 
   constructor(source: string) {
-    this.#parts = operandsOf(languages().written.parse(source).ast, "&&").map(compilePart);
-  }
-
-  get uses(): readonly CallsUse[] {
-    return this.#parts.flatMap(({ uses }) => uses);
+    const { ast } = languages().written.parse(source);
+    this.#parts = operandsOf(ast, "&&").map(compilePart);
+    this.#fields = fieldsReadBy(ast);
+    this.uses = this.#parts.flatMap(({ uses }) => uses);
   }
 
   /** As in CEL, a part that is false outweighs one that fails. Throws where the call cannot be judged at all. */
   unmetBy(facts: Facts): Unmet | undefined {
+    const twin = caseTwinIn(facts.values.input, this.#fields);
+    if (twin)
+      throw new AmbitError(`The input has "${twin[0]}" where a condition reads "${twin[1]}". Spell it that way.`);
     const meter = new Meter();
     let failed: Unmet | undefined;
     for (const part of this.#parts) {

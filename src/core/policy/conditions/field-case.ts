@@ -1,0 +1,52 @@
+// Go's and .NET's JSON readers ignore the case of keys, so `Amount` could reach a tool while `amount` is judged.
+import { foldCase } from "../../model/text.ts";
+import { boundAt, childrenOf, loopAt, type Node, textAt } from "./syntax.ts";
+
+/** The keys of the input that a condition reads, each with those that it reads below it. Lists are looked through. */
+export type FieldTree = Map<string, FieldTree>;
+
+export function fieldsReadBy(root: Node): FieldTree {
+  const tree: FieldTree = new Map();
+  /** Gives the place in the input that a node stands for, if it does. */
+  const visit = (node: Node, places: ReadonlyMap<string, FieldTree | undefined>): FieldTree | undefined => {
+    if (node.op === "id") return places.get(node.args);
+    const loop = loopAt(node);
+    const [name, value, body] = loop
+      ? [loop.variable, loop.range, loop.body]
+      : [boundAt(node), childrenOf(node)[2], childrenOf(node).slice(3)];
+    if (name && value) {
+      const place = visit(value, places);
+      for (const part of body) visit(part, new Map(places).set(name, place));
+      return loop?.macro === "filter" ? place : undefined;
+    }
+    const [first, second] = childrenOf(node).map((child) => visit(child, places));
+    if (node.op === "." || node.op === ".?") return below(first, node.args[1]);
+    if (node.op === "[]" || node.op === "[?]") return below(first, textAt(node.args[1]));
+    if (node.op === "in") below(second, textAt(node.args[0]));
+    return node.op === "rcall" && node.args[0] === "orValue" ? first : undefined;
+  };
+  visit(root, new Map([["input", tree]]));
+  return tree;
+}
+
+function below(place: FieldTree | undefined, key: string | undefined): FieldTree | undefined {
+  if (!place || key === undefined) return place;
+  return place.get(key) ?? place.set(key, new Map()).get(key);
+}
+
+/** A key that is not read, with the one that is and that it passes for where case is ignored. */
+export function caseTwinIn(value: unknown, fields: FieldTree): readonly [given: string, read: string] | undefined {
+  if (fields.size === 0 || !(value instanceof Map || Array.isArray(value))) return undefined;
+  for (const [key, item] of value.entries()) {
+    const deeper = typeof key === "string" ? fields.get(key) : fields;
+    const twin = deeper ? caseTwinIn(item, deeper) : twinOf(key, fields);
+    if (twin) return twin;
+  }
+  return undefined;
+}
+
+function twinOf(key: string, fields: FieldTree): readonly [string, string] | undefined {
+  for (const read of fields.keys())
+    if (read.length === key.length && foldCase(read) === foldCase(key)) return [key, read];
+  return undefined;
+}
