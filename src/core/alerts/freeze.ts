@@ -29,9 +29,11 @@ export function freezeMessage({ byPerson, reason }: FrozenAgent): string {
 /** Counts each agent's refusals over all processes, and keeps the list of those frozen. */
 export class Freezer {
   readonly #folder: string;
+  readonly #frozen: string;
 
   constructor(stateFolder: string) {
     this.#folder = join(stateFolder, FREEZES.path);
+    this.#frozen = join(this.#folder, "frozen");
   }
 
   isFrozen(agent: string): boolean {
@@ -40,7 +42,7 @@ export class Freezer {
 
   /** On most machines nobody was ever frozen, which one look at the folder shows. */
   freezesOf(agents: readonly string[]): FrozenAgent[] {
-    if (!existsSync(`${this.#folder}/frozen`)) return [];
+    if (!existsSync(this.#frozen)) return [];
     return agents.flatMap((agent) => readStored<FrozenAgent>(this.#file("frozen", agent), FREEZES.version) ?? []);
   }
 
@@ -50,7 +52,7 @@ export class Freezer {
   }
 
   frozenAgents(): FrozenAgent[] {
-    const stored = storedIn<FrozenAgent>(join(this.#folder, "frozen"), FREEZES.version);
+    const stored = storedIn<FrozenAgent>(this.#frozen, FREEZES.version);
     return stored.map(({ agent, since, reason }) => ({ agent, since, reason }));
   }
 

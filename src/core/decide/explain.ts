@@ -1,7 +1,7 @@
 import { redact } from "../audit/redact.ts";
 import type { Call } from "../model/call.ts";
 import { type DecidedEffect, type Decision, isStricter, strictest } from "../model/decision.ts";
-import { effectLine, effectText } from "../model/effect-text.ts";
+import { effectFacts, effectLine, effectText } from "../model/effect-text.ts";
 import { isPathOperation, type Operation } from "../model/operation.ts";
 import { listed, printable, shorten } from "../model/text.ts";
 import type { Environment } from "../os/places.ts";
@@ -96,12 +96,13 @@ function distinct(findings: readonly Finding[]): readonly Finding[] {
 
 /** An agent reads these sentences too, and a command may hold the value of a variable. A path is never altered. */
 function withoutSecrets(effect: DecidedEffect): DecidedEffect {
-  const { target, source } = effect;
-  return { ...effect, target: target.startsWith("/") ? target : redact(target), source: source && redact(source) };
+  const target = effect.target.startsWith("/") ? effect.target : redact(effect.target);
+  const source = effect.source && redact(effect.source);
+  return target === effect.target && source === effect.source ? effect : { ...effect, target, source };
 }
 
 function summary(worst: DecidedEffect, effects: readonly DecidedEffect[]): string {
-  const { op, target, stake } = effectText(withoutSecrets(worst));
+  const { op, target, stake } = effectFacts(withoutSecrets(worst));
   const what = effectLine({ op: VERBS[op] ?? op, target: printable(shorten(target, SHOWN_LENGTH)), stake, source: "" });
   const others = effects.filter(({ verdict }) => verdict === worst.verdict).length - 1;
   const lead = worst.verdict === "deny" ? "Cannot" : "Approval is needed to";

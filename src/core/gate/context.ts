@@ -1,3 +1,4 @@
+import type { Stops } from "../approvals/stops.ts";
 import type { CreatedFiles } from "../decide/created-files.ts";
 import type { Fields } from "../model/fields.ts";
 import type { Asker } from "../model/question.ts";
@@ -38,6 +39,7 @@ export interface Context extends SessionState {
   readonly confirm: Asker | undefined;
   readonly confirmTimeout: number;
   readonly recorder: Recorder;
+  readonly stops: Stops;
   /** The mask for the values that are known. */
   mask(freshness: Freshness): Mask;
   /** Opens the store on first use. */

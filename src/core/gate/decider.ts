@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { freezeMessage } from "../alerts/freeze.ts";
-import { Stops, stopMessage } from "../approvals/stops.ts";
+import { stopMessage } from "../approvals/stops.ts";
 import { effectsOf } from "../decide/analyse.ts";
 import { withAnswers } from "../decide/approved.ts";
 import { type Assessment, assess } from "../decide/assess.ts";
@@ -37,13 +37,13 @@ export function toolOf(call: Call, options: CheckOptions): CalledTool | undefine
 
 /** The refusal that every call gets now, whatever it would do. */
 function haltOf(call: Call, context: Context): Decision | undefined {
-  const { policy, policyMistake, stateFolder, recorder, parents, agent } = context;
+  const { policyMistake, stops, recorder, parents, agent } = context;
   if (context.isClosed()) return refusal(call, "closed", "The guard was closed, so it allows nothing more.");
   if (policyMistake !== undefined)
     return refusal(call, "error", `Nothing is allowed until a person mends the policy. ${policyMistake}`);
   const freeze = recorder.alerts.freezeOf([...parents, agent]);
   if (freeze) return refusal(call, "frozen", freezeMessage(freeze));
-  const [stop] = new Stops(stateFolder, policy.project).inForce();
+  const [stop] = stops.inForce();
   return stop && refusal(call, "stopped", stopMessage(stop));
 }
 

@@ -1,4 +1,5 @@
 import { endSessionAnswers } from "../approvals/session-answers.ts";
+import { Stops } from "../approvals/stops.ts";
 import { loadPolicy } from "../config/policy-loader.ts";
 import { unlessThrown } from "../model/errors.ts";
 import type { Fields } from "../model/fields.ts";
@@ -85,7 +86,7 @@ export async function openContext(options: PipelineOptions, isClosed: () => bool
     const recorder = new Recorder(state, policy, env, options.onDenied, mask);
     let undo: UndoStore | undefined;
     stores.push({ close: () => undo?.close() }, recorder);
-    return { ...lasting, policy, recorder, mask, undo: () => (undo ??= new UndoStore(state, policy)) };
+    return { ...lasting, policy, recorder, stops: new Stops(state, policy.project), mask, undo: () => (undo ??= new UndoStore(state, policy)) };
   };
   const first = under(given instanceof Policy ? given : await load(given));
   const reload = async (): Promise<Context> => {

@@ -14,7 +14,12 @@ export type EffectText = Readonly<Record<"op" | "target" | "stake" | "source" | 
 
 /** Every interface words an effect from this, so a yes means the same wherever it is given. */
 export function effectText(effect: DecidedEffect): EffectText {
-  const { op, target, source, consequence, request, outside, reason, rule } = effect;
+  return { ...effectFacts(effect), why: printable(effect.reason ?? effect.rule) };
+}
+
+/** The same without the reason, which is the longest part. */
+export function effectFacts(effect: DecidedEffect): Omit<EffectText, "why"> {
+  const { op, target, source, consequence, request, outside } = effect;
   return {
     op,
     target: printable(shorten(target, LONGEST)),
@@ -22,7 +27,6 @@ export function effectText(effect: DecidedEffect): EffectText {
       consequence ?? (request && shorten(request, LONGEST)) ?? (outside ? "runs outside the sandbox" : ""),
     ),
     source: source === undefined || source === target ? "" : printable(shorten(source, LONGEST)),
-    why: printable(reason ?? rule),
   };
 }
 

@@ -46,7 +46,7 @@ export interface Ruling {
   /** It is on the method and path of a request, and not on its whole host. */
   readonly isOnRequest?: true;
   /** Another call of the same tool could get another verdict. */
-  readonly isConditional?: true;
+  readonly isConditional?: boolean;
   /** The grant whose condition the call did not meet. */
   readonly unmet?: Rule;
 }

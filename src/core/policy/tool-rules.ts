@@ -22,8 +22,9 @@ interface Named {
   readonly conditional: readonly Rule[];
 }
 
-interface Failure extends Unmet {
+interface Failure {
   readonly rule: Rule;
+  readonly unmet: Unmet;
 }
 
 /** The `tool` rules. Tools are called `name` or `server/name`. */
@@ -53,17 +54,18 @@ export class ToolRules {
     const [ban] = this.#applying(bans, facts);
     if (ban) return ban;
     const asked = this.#applying(questions, facts);
-    const met: Rule[] = [];
-    const failures = requirements.flatMap((choices) => this.#failuresAmong(choices, facts, met));
+    const [met, failures]: [Rule[], Failure[]] = [[], []];
+    for (const choices of requirements) failures.push(...this.#failuresAmong(choices, facts, met));
     const allowing = failures.length > 0 ? [] : grants.filter((rule) => !rule.when || met.includes(rule));
     const ruling = rulingAmong([...allowing, ...asked.map(({ rule }) => rule)], failures.length > 0 ? unmet : unnamed);
     if (ruling.verdict === "allow") return ruling;
     const notes = [asked.find(({ rule }) => rule === ruling.rule)?.note, ...failures.slice(0, MOST_NOTED).map(noteOn)];
     return {
-      ...ruling,
+      verdict: ruling.verdict,
+      rule: ruling.rule,
       note: notes.filter(Boolean).join(" ") || undefined,
-      ...(!ruling.rule && failures[0] && { unmet: failures[0].rule }),
-      ...((failures.length > 0 || asked.some(({ rule }) => rule.when)) && { isConditional: true }),
+      unmet: ruling.rule ? undefined : failures[0]?.rule,
+      isConditional: failures.length > 0 || asked.some(({ rule }) => rule.when),
     };
   }
 
@@ -88,6 +90,7 @@ export class ToolRules {
 
   /** A ban or question applies unless its condition is false. */
   #applying(rules: readonly Rule[], facts: Facts): (Ruling & { readonly rule: Rule })[] {
+    if (rules.length === 0) return [];
     const always = rules.findLast(({ when, verdict }) => !when && verdict === "deny");
     return (always ? [always] : rules).flatMap((rule) => {
       const { verdict, when } = rule;
@@ -110,7 +113,7 @@ export class ToolRules {
         met.push(rule);
         return [];
       }
-      failures.push({ rule, ...unmet });
+      failures.push({ rule, unmet });
     }
     return failures;
   }
@@ -154,7 +157,7 @@ function inForce(marks: readonly Mark[]): Rule[] {
   return marks.filter(({ rule, isException }) => !isException && !isExcepted(rule, marks)).map(({ rule }) => rule);
 }
 
-function noteOn({ rule, part, error }: Failure): string {
+function noteOn({ rule, unmet: { part, error } }: Failure): string {
   return `${rule.name} needs ${part}, which ${error ? `could not be evaluated (${error})` : "is false"}.`;
 }
 
