@@ -86,7 +86,14 @@ export async function openContext(options: PipelineOptions, isClosed: () => bool
     const recorder = new Recorder(state, policy, env, options.onDenied, mask);
     let undo: UndoStore | undefined;
     stores.push({ close: () => undo?.close() }, recorder);
-    return { ...lasting, policy, recorder, stops: new Stops(state, policy.project), mask, undo: () => (undo ??= new UndoStore(state, policy)) };
+    return {
+      ...lasting,
+      policy,
+      recorder,
+      stops: new Stops(state, policy.project),
+      mask,
+      undo: () => (undo ??= new UndoStore(state, policy)),
+    };
   };
   const first = under(given instanceof Policy ? given : await load(given));
   const reload = async (): Promise<Context> => {

@@ -54,6 +54,7 @@ test.each([
   ['input.id.matches("^A[0-9]+$")', { id: "A12\nrest" }, false],
   ['input.id.matches("(?i)^a")', { id: "A12" }, true],
   ['input.id.matches("^(a+)+$")', { id: `${"a".repeat(1_000_000)}!` }, false],
+  ['input.url == "a://b && c" // the only one\n && input.n > 1', { url: "a://b && c", n: 1 }, false],
   ["cel.bind(n, input.n, n > 1 && n < 3)", { n: 2 }, true],
 ])("%s (%#)", (source, input, expected) => expect(outcome(source, input)).toBe(expected));
 
@@ -230,6 +231,11 @@ describe("a mistake is reported on loading, with its line", () => {
     ["when: input.id.matches(input.pattern)", /written out/],
     ['when: readsOnly(input.q, "oracle")', /postgres/],
     ["when: input.all(input, true)", /cannot be the name/],
+    ["when: >-\n        input.a > 0 // positive\n        && input.a <= 100", /looks like part of the condition/],
+    ['when: input.to.endswith("a")', /Did you mean "?endsWith/],
+    ["when: len(input.to) > 1", /size/],
+    ['when: input.id.matches("^\\d+$")', /raw text/],
+    ["when: input.a == “b”", /plain quotes/],
     ["when:", /cannot be empty/],
     ['when: !calls.exists(c, c.tool == "a")', /single quotes/],
     ['when: ! calls.exists(c, c.tool == "a")', /single quotes/],

@@ -8,6 +8,14 @@ import { boundAt, isName, loopAt, type Node, nodesIn, textAt } from "./syntax.ts
 const LONGEST = 65_536;
 const CALL_FIELDS = ["tool", ...KEPT_FIELDS];
 
+/** By how the source goes on from the place of a mistake. */
+const REMEDIES: readonly (readonly [sign: RegExp, remedy: string])[] = [
+  [/^(and|or|not)\b|^[=&|]/i, "The operators are ==, &&, || and !."],
+  [/^\\/, 'Write a pattern as raw text, as in r"^\\d+$".'],
+  [/^[^!-~]/, "Type plain quotes and spaces, not those of a word processor."],
+  [/^$/, "If the rule is written in { }, put the condition in single quotes, or YAML ends it at a comma."],
+];
+
 /** The library's message without its drawing of the source, which takes several lines. */
 export function summaryOf(error: unknown): string {
   return shorten((error as { summary?: string }).summary ?? messageOf(error), 300).replace(/\.$/, "");
@@ -26,7 +34,7 @@ export function mistakeInCondition(source: string): string | undefined {
       const mistake = mistakeAt(node, above);
       if (mistake) return mistake;
     }
-    return undefined;
+    return mistakeInComments(source, parsed.ast);
   } catch (error) {
     return describe(error, source);
   }
@@ -40,8 +48,38 @@ function describe(error: unknown, source: string): string {
     return `There is no variable "${name}". A condition has input, calls and context, as in input.amount.`;
   }
   const place = rest.trim() === "" ? "at the end" : `at "${shorten(rest, 60)}"`;
-  const remedy = /^(and|or|not)\b|^[=&|]/i.test(rest) ? " The operators are ==, &&, || and !." : "";
-  return `${summaryOf(error)}, ${place}.${remedy}`;
+  const summary = summaryOf(error);
+  const remedy = REMEDIES.find(([sign]) => sign.test(rest))?.[1] ?? nearestFunction(summary);
+  return `${summary}, ${place}. ${remedy}`.trimEnd();
+}
+
+function nearestFunction(summary: string): string {
+  const [, wrong] = /no matching overload for '(?:[^(]*\.)?(\w+)\(/.exec(summary) ?? [];
+  const names = [
+    ...new Set(
+      languages()
+        .written.getDefinitions()
+        .functions.map(({ name }) => name),
+    ),
+  ];
+  if (wrong === undefined || names.includes(wrong)) return "";
+  const nearest = suggestion(
+    wrong,
+    names.filter((name) => name[0] === wrong[0]?.toLowerCase()),
+  );
+  return nearest.startsWith("Did") ? nearest : "Among the functions are size, has, sum, addresses, host and readsOnly.";
+}
+
+/** YAML folds the lines below `>-` into one, and a comment then takes the rest of the condition with it. */
+function mistakeInComments(source: string, root: Node): string | undefined {
+  const literals = [...nodesIn(root)].map(([node]) => node).filter(({ op }) => op === "value");
+  const isComment = (at: number): boolean => !literals.some(({ start, end }) => start <= at && at < end);
+  const comments = [...source.matchAll(/\/\/(?=(.{0,4096}))/g)].filter(({ index }) => isComment(index));
+  const swallowed = comments.find(([, text = ""]) => /&&|\|\||\.\w+\(|[<>=!]=|\b(input|context)\./.test(text));
+  return (
+    swallowed &&
+    `The comment "//${shorten(swallowed[1] ?? "", 80)}" holds what looks like part of the condition. Remove it, or keep the lines apart with \`when: |\`.`
+  );
 }
 
 function mistakeAt(node: Node, above: readonly Node[]): string | undefined {
