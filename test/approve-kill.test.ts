@@ -43,7 +43,8 @@ describeSupervised("kill -9 while held changes are applied", () => {
       if ((await review.waiting()).length > 0) await review.approve(id);
       expect([step, treeOf(cwd)]).toEqual([step, after]);
       const redone = undoing.list({ count: 2 }).filter(({ undoes }) => !undoes);
-      for (const call of redone) await undoing.undo(call.id, { newer: "overwrite" });
+      for (const { id } of redone)
+        await undoing.undo(id, { newer: "overwrite", shown: (await undoing.preview(id)).shown });
       expect([step, treeOf(cwd)]).toMatchObject([step, before]);
       expect(status ?? 0).toBe(0);
     }

@@ -57,7 +57,9 @@ async function oldStage(script, { opaque = [], run = {}, effects = () => [], out
   await pause(20);
   const review = new Review(world.env);
   const approve = async (more = {}) =>
-    (await review.approve(ID, more)).leftOut.map((path) => path.slice(project.length + 1)).sort();
+    (await review.approve(ID, { ...more, shown: more.force && (await review.show(ID)).shown })).leftOut
+      .map((path) => path.slice(project.length + 1))
+      .sort();
   return { ...world, folder, upper, question, record, file, store, review, approve };
 }
 

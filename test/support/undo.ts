@@ -32,6 +32,7 @@ export async function undoWorld({ undo = {}, files = FILES, git = false, preset 
     tree: () => treeOf(world.project),
     overwrite: (name, text) => act("write", name, () => world.write(name, text)),
     delete: (name) => act("delete", name, () => rmSync(world.path(name), { recursive: true })),
+    force: async (target) => undoing.undo(target, { newer: "overwrite", shown: (await undoing.preview(target)).shown }),
     undoLatest: async (options) => undoing.undo(await undoing.latest(world.project), options),
     storedBytes: () =>
       Number.parseInt(execFileSync("du", ["-sk", `${world.state}/undo`], { encoding: "utf8" }), 10) * 1024,

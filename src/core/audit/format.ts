@@ -35,14 +35,25 @@ export function formatRecord(record: AuditRecord): string {
   );
 }
 
-function remark({ op, rule, details }: AuditRecord): string {
+/** How many entries a record of writes and deletes stands for. Its `target` is only the first. */
+export function changesIn({ op, details: { changes, effects = [] } }: AuditRecord): number {
+  if (op !== "write" && op !== "delete") return 0;
+  const targets = effects.flatMap((effect) => (effect.op === "write" || effect.op === "delete" ? effect.target : []));
+  return typeof changes === "number" ? changes : new Set(targets).size;
+}
+
+function remark(record: AuditRecord): string {
+  const { op, rule, details } = record;
   const { outcome, count, stage, undoes, askedBy, approvalId, effects = [] } = details;
   if (count !== undefined) return ` ${plural(count, "read")}`;
   // A person's undo or answer would otherwise read as a write, or as the call itself.
-  if (undoes !== undefined) return ` undoes=${JSON.stringify(undoes)}`;
+  if (undoes !== undefined) return ` undoes=${JSON.stringify(undoes)}${commandOf(details)}`;
   if (askedBy !== undefined || rule === "revoked") return ` ${rule}=${JSON.stringify(approvalId)}`;
   const id = approvalId && !stage && !outcome ? ` approval=${JSON.stringify(approvalId)}` : "";
   if (id) return (op === "tool" ? touched(effects.filter((effect) => effect.op !== "tool")) : "") + id;
+  const changes = changesIn(record);
+  if (changes > 1)
+    return ` ${plural(changes, "change")}:${touched(effects.filter((effect) => effect.op !== "read"))}${commandOf(details)}`;
   // Neither a tool's name nor the project of a command's changes says which files were touched.
   if (!outcome && (op === "tool" || stage)) return touched(effects.filter((effect) => effect.op !== "tool"));
   return Object.entries(outcome ?? {})
@@ -56,6 +67,10 @@ function particulars({ details: { input, approver, effects = [] } }: AuditRecord
   const json = effects.some(({ op }) => op !== "tool") ? undefined : JSON.stringify(input);
   const given = json === undefined || json === "{}" ? "" : ` input=${shorten(json, LONGEST_EFFECT)}`;
   return approver === undefined ? given : `${given} by=${JSON.stringify(approver)}`;
+}
+
+function commandOf({ command }: AuditRecord["details"]): string {
+  return typeof command === "string" ? ` command=${JSON.stringify(shorten(command, LONGEST_EFFECT))}` : "";
 }
 
 /** Lists the effects that were not allowed first. */

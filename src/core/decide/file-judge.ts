@@ -146,11 +146,11 @@ export class FileJudge {
     return (stats && stats.nlink > 1 && this.#links?.judge(policy, op, { path, stats }, ruling)) || ruling;
   }
 
-  #willChange({ path, stats }: Located, { op, reach, content, restores }: PathEffect, isFolder: boolean): void {
+  #willChange({ path, stats }: Located, { op, reach, content, edits, restores }: PathEffect, isFolder: boolean): void {
     if (op === "write" && !stats && !restores) this.willCreate(path, isFolder);
     // Writing a folder as one entry loses nothing in it.
     if (op === "delete" || reach === "tree" || !stats?.isDirectory()) {
-      this.changes.push({ op: op === "delete" ? op : "write", path, content });
+      this.changes.push({ op: op === "delete" ? op : "write", path, content, edits });
     }
   }
 

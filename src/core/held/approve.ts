@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import type { Pipeline } from "../gate/pipeline.ts";
 import { locateInGit } from "../git/folder.ts";
 import { listingOf } from "../git/index-file.ts";
@@ -5,7 +6,7 @@ import type { Call } from "../model/call.ts";
 import type { Effect } from "../model/effect.ts";
 import { AmbitError, WouldOverwrite } from "../model/errors.ts";
 import type { AdmitOptions } from "../model/gate.ts";
-import { selfAndAbove } from "../model/paths.ts";
+import { isAtOrBelow } from "../model/paths.ts";
 import { some } from "../model/text.ts";
 import { entryAt, namesIn } from "../os/entries.ts";
 import { fileIdentity } from "../os/identity.ts";
@@ -15,6 +16,7 @@ import { isSameStamp, stampOf } from "../undo/kept.ts";
 import { withProjectLock } from "../undo/lock.ts";
 import type { UndoStep } from "../undo/plan.ts";
 import { restoreUnchecked } from "../undo/restore.ts";
+import { digestOfShown, refuseUnlessShown } from "../undo/shown.ts";
 import { onCurrentConfig, refuseChangedHooks } from "./hook-setup.ts";
 import { contentsOf, dropHeld, findHeld, type HeldCall, type HeldChange } from "./store.ts";
 
@@ -27,27 +29,57 @@ export interface Applied {
   readonly undoId: string;
 }
 
-/** Redoes a held call that a person approved. It is judged again first, and denied changes are never applied. */
-export function approveHeld(held: HeldCall, pipeline: Pipeline, { force = false } = {}): Promise<Applied> {
+export interface Force {
+  /** Overwrite files that have changed since the call was held. */
+  readonly force?: boolean | undefined;
+  /** From the preview that a person saw. A force covers only the files and versions in it. */
+  readonly shown?: string | undefined;
+}
+
+interface ApprovalPlan {
+  /** Without those at or below a path that is `denied`. */
+  readonly changes: readonly HeldChange[];
+  readonly denied: readonly string[];
+  readonly conflicts: readonly string[];
+  readonly shown: string;
+}
+
+/** What approving a held call would do now. It is judged again, and denied changes are never applied. */
+export function planApproval(held: HeldCall, pipeline: Pipeline): ApprovalPlan {
+  const isDenied = ({ effect, tiedTo = [] }: HeldChange): boolean =>
+    effect !== undefined &&
+    pipeline.check(callOf(held.project, [effect, ...tiedTo]), { resolved: true }).verdict === "deny";
+  const denied = new Set(held.changes.filter(isDenied).map(({ path }) => path));
+  const changes = held.changes.filter(({ path }) => !isAtOrBelow(path, denied)).map(onCurrentConfig);
+  const conflicts = conflictsIn(changes);
+  return { changes, denied: [...denied], conflicts, shown: digestOfShown(held.id, conflicts) };
+}
+
+/** Redoes a held call that a person approved. */
+export function approveHeld(
+  held: HeldCall,
+  pipeline: Pipeline,
+  { force = false, shown }: Force = {},
+): Promise<Applied> {
   return whileHeld(pipeline.stateFolder, held, async () => {
-    const isDenied = ({ effect, tiedTo = [] }: HeldChange): boolean =>
-      effect !== undefined &&
-      pipeline.check(callOf(held.project, [effect, ...tiedTo]), { resolved: true }).verdict === "deny";
-    const denied = new Set(held.changes.filter(isDenied).map(({ path }) => path));
-    const changes = held.changes
-      .filter(({ path }) => ![...selfAndAbove(path)].some((above) => denied.has(above)))
-      .map(onCurrentConfig);
+    const plan = planApproval(held, pipeline);
+    const { changes, denied, conflicts } = plan;
     refuseChangedHooks(changes);
-    if (changes.length === 0 && denied.size > 0) {
+    if (changes.length === 0 && denied.length > 0) {
       throw new AmbitError(
-        `The policy denies all that is held: ${some([...denied])}. Change the policy and approve again, or run: ambit reject ${held.id}`,
+        `The policy denies all that is held: ${some(denied)}. Change the policy and approve again, or reject it.`,
+        {
+          hint: `To reject it: ambit reject ${held.id}`,
+        },
       );
     }
-    refuseConflicts(conflictsIn(changes), force);
+    refuseConflicts(conflicts, force);
+    if (conflicts.length > 0) refuseUnlessShown(shown, plan.shown);
     const effects = effectsOf(changes);
-    if (effects.length > 0)
-      await pipeline.admit(callOf(held.project, effects), { ...optionsFor(held), ask: () => true });
-    return { changes: changes.length, leftOut: [...denied], notes: [], undoId: redo({ ...held, changes }, pipeline) };
+    const options = { ...optionsFor(held), ask: () => true };
+    const permit = effects.length > 0 ? await pipeline.admit(callOf(held.project, effects), options) : undefined;
+    const undoId = redo({ ...held, changes }, pipeline, permit?.id);
+    return { changes: changes.length, leftOut: denied, notes: [], undoId };
   });
 }
 
@@ -94,15 +126,16 @@ export function optionsFor({
 }
 
 /** If this is interrupted, approving again applies the remaining changes. */
-function redo({ id, changes, summary }: HeldCall, { stateFolder, undo, agent, session }: Pipeline): string {
+function redo({ id, changes, summary }: HeldCall, pipeline: Pipeline, undoId = newRecordId()): string {
+  const { stateFolder, undo, agent, session } = pipeline;
   const files = new Set(changes.flatMap(({ path, version }) => (version && version.kind !== "folder" ? path : [])));
   const steps = changes.flatMap(({ path, version }): UndoStep | [] => {
     if (version) return { action: entryAt(path) ? "revert" : "restore", path, version };
     // A folder that is replaced by a file or symlink is removed with all its content.
-    const isGone = !entryAt(path) || [...selfAndAbove(path)].some((above) => files.has(above));
+    const isGone = !entryAt(path) || isAtOrBelow(path, files);
     return isGone ? [] : { action: "remove", path };
   });
-  const label = { id: newRecordId(), agent, session, summary };
+  const label = { id: undoId, agent, session, summary };
   restoreUnchecked(steps, contentsOf(stateFolder, id), undo, label);
   dropHeld(stateFolder, id);
   return label.id;
@@ -118,9 +151,21 @@ function whileHeld<T>(stateFolder: string, { id, project }: HeldCall, work: () =
 /** The entries that match neither their state when the call was held nor the state that it would leave. */
 function conflictsIn(changes: readonly HeldChange[]): string[] {
   const [known, open] = [new Set(changes.map(({ path }) => path)), filesOpenForWriting()];
+  const isInPlace = ({ path, version }: HeldChange): boolean => {
+    const now = entryAt(path);
+    return !version || (now !== undefined && (version.kind === "folder" || isSameStamp(version, stampOf(now))));
+  };
+  // What is still to be put in place may be the content of a file that is gone. An approval that was cut short has
+  // put all in place before it deleted anything.
+  const isToArrive = !changes.every(isInPlace);
+  const replaced = new Set(
+    changes.flatMap((change) => (change.version?.kind === "file" && isInPlace(change) ? change.path : [])),
+  );
   return changes.flatMap(({ path, version, expected, listing }) => {
     const now = entryAt(path);
-    if (!now) return expected?.kind === version?.kind && version ? path : [];
+    if (!now && locateInGit(path)) return version && expected?.kind === version.kind ? path : [];
+    if (!now && expected) return version || (isToArrive && !isAtOrBelow(path, replaced)) ? path : [];
+    if (!now) return version && !known.has(dirname(path)) && !entryAt(dirname(path))?.isDirectory() ? path : [];
     if (now.isDirectory() && version?.kind === "folder") return [];
     if (now.isDirectory()) {
       const added = namesIn(path)
@@ -143,7 +188,8 @@ function refuseConflicts(conflicts: readonly string[], force: boolean): void {
   }
   if (conflicts.length > 0 && !force) {
     throw new WouldOverwrite(
-      `${some(conflicts)} changed after the command began, or is in use, so nothing was applied. Reject it and run the command again, or overwrite with --force, which can be undone.`,
+      `${some(conflicts)} changed after the command began, or is in use or gone, so nothing was applied. Reject it and run the command again, or overwrite, which can be undone.`,
+      { hint: "To overwrite, add --force." },
     );
   }
 }

@@ -32,6 +32,17 @@ export interface PathEffect extends Caused {
   readonly restores?: boolean;
   /** The text that a write will leave, if the caller never reports completion. Undo uses it to detect later edits. */
   readonly content?: string;
+  /** In place of `content`: the replacements that give it from the file's present text. */
+  readonly edits?: readonly TextEdit[];
+}
+
+export interface TextEdit {
+  readonly from: string;
+  readonly to: string;
+  /** Otherwise `from` must occur exactly once. */
+  readonly everywhere?: boolean;
+  /** Both texts are whole lines, with their ends. */
+  readonly wholeLines?: boolean;
 }
 
 /** Globs without a slash match an entry's name; those with one match its path below the tree's root. */

@@ -4,6 +4,13 @@ import type { Deferral } from "./question.ts";
 /** A failure that Ambit expects. Its message names the cause and the remedy, so no stack is shown. */
 export class AmbitError extends Error {
   override readonly name: string = "AmbitError";
+  /** The remedy on the command line, for an error that the console shows too. */
+  declare readonly hint?: string;
+
+  constructor(message?: string, { hint, ...options }: ErrorOptions & { readonly hint?: string } = {}) {
+    super(message, options);
+    if (hint !== undefined) this.hint = hint;
+  }
 }
 
 /** A call was refused. The message is written for the agent that made it. */
@@ -83,4 +90,9 @@ export function unreadableFormat(what: string, found: number, known: number): Am
 /** A person's action was refused because it would overwrite newer work. They may force it. */
 export class WouldOverwrite extends AmbitError {
   override readonly name = "WouldOverwrite";
+}
+
+/** A person's action was refused because the files are no longer as they were shown. */
+export class ChangedSinceShown extends AmbitError {
+  override readonly name = "ChangedSinceShown";
 }

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { lstatSync, readdirSync } from "node:fs";
 import fc from "fast-check";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { describeSupervised, PASSED, supervisedWorld } from "../../../test/support/supervised.ts";
 import { Review } from "../../ui/review/review.ts";
 import { Undoing } from "../../ui/review/undoing.ts";
@@ -118,17 +118,6 @@ describeSupervised("a supervised call", () => {
     // The spare descriptors make the search last long enough for that.
     await world.run(`for _ in {1..900}; do exec {spare}<&0; done; for name in src/*.js; do ${write}; done; rm notes`);
     expect(world.tree()).toEqual(before);
-  });
-
-  test("a held change is shown even if there is no time to find its shortest diff", async () => {
-    const world = await supervisedWorld({ files: { ...files, "src/a.js": "one\ntwo\n" } });
-    const { id } = await world.run("printf 'two\\none\\n' > src/a.js; rm notes");
-    const shown = async () => (await new Review(world.env).show(id)).changes.flatMap(({ diff = [] }) => diff);
-    expect(await shown()).toEqual(["@@ -1,2 +1,2 @@", "-one", " two", "+one"]);
-    let now = Date.now();
-    const clock = vi.spyOn(Date, "now").mockImplementation(() => (now += 1000));
-    onTestFinished(() => clock.mockRestore());
-    expect(await shown()).toEqual(["@@ -1,2 +1,0 @@", "-one", "-two", "@@ -1,0 +1,2 @@", "+two", "+one"]);
   });
 
   test("a move that the command spells out is a move, though the file is then edited", async () => {

@@ -98,7 +98,10 @@ export async function settle(report: Report, call: SettledCall): Promise<Held> {
 }
 
 /** The changes have been made, so a refusal here, as of a frozen agent, is only recorded. */
-export async function recordChanges({ changed, grants }: Report, call: Omit<SettledCall, "canAsk">): Promise<void> {
+export async function recordChanges(
+  { changed, count, grants }: Report,
+  call: Omit<SettledCall, "canAsk">,
+): Promise<void> {
   const { policy } = call.pipeline;
   const effects = changed.slice(0, MOST_RECORDED).flatMap((target): Effect | [] => {
     const folder = reachableEntry(target)?.isDirectory();
@@ -111,8 +114,10 @@ export async function recordChanges({ changed, grants }: Report, call: Omit<Sett
         : [];
   });
   if (effects.length === 0) return;
+  const options = optionsFor({ ...call, grants });
+  const details = { ...options.details, changes: count };
   await call.pipeline
-    .admit({ op: "write", target: policy.project, effects }, { ...optionsFor({ ...call, grants }), ask: () => false })
+    .admit({ op: "write", target: policy.project, effects }, { ...options, details, ask: () => false })
     .catch((error) => {
       if (!(error instanceof AmbitDenied)) throw error;
     });

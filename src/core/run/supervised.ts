@@ -197,6 +197,7 @@ export class SupervisedRun implements Watch {
     return {
       undoId,
       changed: destroyed,
+      count: destroyed.length,
       provisional: destroyed.map((path) => ({ path, byGit: false })),
       deferred: [],
       grants: [...this.#workload.permit.grants, ...grants],

@@ -176,14 +176,16 @@ export class Changes {
     return open.length > 0;
   }
 
-  summary(): Pick<Report, "changed" | "provisional"> {
+  summary(): Pick<Report, "changed" | "count" | "provisional"> {
     const all = new Set([...this.#touched.keys(), ...this.#vacated.keys(), ...this.#unkept]);
     const outermost = new Set(
       [...all].filter((path) => !all.has(dirname(path))).map((path) => locateInGit(path)?.folder ?? path),
     );
+    const folders = new Set(Array.from(all, (path) => dirname(path)));
     const present = new Set(Array.from(this.#touched.values(), ({ origin }) => origin));
     return {
       changed: [...outermost],
+      count: [...all].filter((path) => !locateInGit(path) && !folders.has(path)).length,
       provisional: [...this.#provisional].flatMap(([path, byGit]) => (present.has(path) ? [] : { path, byGit })),
     };
   }

@@ -250,13 +250,17 @@ export class SupervisedCommand {
     try {
       if (deferred.length > 0) changes.log.open();
       isOpen = changes.settleAll(() => this.filesOpenForWriting());
+      changes.log.complete();
     } catch {
       // With the disk full, the old versions are in the log all the same.
       lacksFinalState = true;
     }
     const summary = changes.summary();
-    const undoId = changes.log.close(deferred.length + summary.provisional.length > 0);
-    if (isOpen && undoId) this.#unfinished.push(changes);
+    const mayBeTakenBack = deferred.length + summary.provisional.length > 0;
+    const id = changes.log.close(mayBeTakenBack);
+    // A call that only created entries has no loss to be judged.
+    const undoId = mayBeTakenBack || changes.log.hasVersions ? id : undefined;
+    if (isOpen && id) this.#unfinished.push(changes);
     if (this.#unfinished.length > 0) this.#lookIn(this.#shortestPause, true);
     return { undoId, ...summary, deferred, grants, lacksFinalState };
   }

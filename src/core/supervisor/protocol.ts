@@ -91,6 +91,8 @@ export interface Report {
   readonly undoId?: string;
   /** The outermost paths that it changed. */
   readonly changed: readonly string[];
+  /** How many entries it changed, without git's own and the folders that hold others. */
+  readonly count: number;
   /** The paths that it deleted although no rule allows that. */
   readonly provisional: readonly { readonly path: string; readonly byGit: boolean }[];
   readonly deferred: readonly Deferred[];

@@ -1,8 +1,9 @@
 import type { Stats } from "node:fs";
 import { locateInGit } from "../git/folder.ts";
 import { JournalWriter } from "./journal.ts";
-import { type CallLabel, type Content, inlineContentOf, type Stamp, stampOf, versionOf } from "./kept.ts";
+import { type CallLabel, type Content, inlineContentOf, type Left, versionOf } from "./kept.ts";
 import { sizeOnDisk } from "./project-store.ts";
+import { Results } from "./results.ts";
 import type { UndoStore } from "./store.ts";
 import { MOST_ENTRIES, tooLarge, tooMany, whyUnreadable } from "./survey.ts";
 
@@ -16,8 +17,9 @@ export class ChangeLog {
   readonly #store: UndoStore;
   readonly #label: CallLabel;
   readonly #logged = new Set<string>();
-  /** The final stamps. Until something is destroyed, they are buffered here and there is no record. */
-  readonly #left = new Map<string, Stamp | null>();
+  /** The final stamps. Until something is destroyed or the call ends, they are buffered here and there is no record. */
+  readonly #left = new Map<string, Left | null>();
+  readonly #results: Results;
   #journal: JournalWriter | undefined;
   #bytes = { all: 0, work: 0, inline: 0 };
   #count = 0;
@@ -26,6 +28,7 @@ export class ChangeLog {
   constructor(store: UndoStore, label: CallLabel) {
     this.#store = store;
     this.#label = label;
+    this.#results = new Results(store);
   }
 
   has(path: string): boolean {
@@ -69,7 +72,19 @@ export class ChangeLog {
   /** Logs how the call left an entry, so that any other state found there later is known to be newer work. */
   left(path: string, stats: Stats | undefined): void {
     this.#logged.add(path);
-    this.#left.set(path, stats ? stampOf(stats) : null);
+    this.#left.set(path, stats ? this.#results.ofFile(path, stats) : null);
+    this.#isWorthKeeping ||= stats !== undefined && !locateInGit(path);
+  }
+
+  /** Whether any old version is saved. */
+  get hasVersions(): boolean {
+    return this.#count > 0;
+  }
+
+  /** Writes the record of a call that has only created entries. */
+  complete(): void {
+    if (this.#isWorthKeeping) this.open();
+    this.flush();
   }
 
   flush(): void {

@@ -12,17 +12,25 @@ export interface PastCall {
   wasChangedLater(path: string): boolean;
 }
 
+export interface HistoryOptions {
+  readonly withGit?: boolean;
+  /** By default those of all projects. */
+  readonly stores?: readonly string[];
+  readonly fromMinute?: number;
+}
+
 /** Every call that undo has kept, newest first. Use each before taking the next. */
-export function* history(stateFolder: string, { withGit = false } = {}): Generator<PastCall> {
+export function* history(stateFolder: string, options: HistoryOptions = {}): Generator<PastCall> {
+  const { withGit = false, stores = allProjectStores(stateFolder), fromMinute } = options;
   const undone = new Set<string>();
   const changedLater = new Set<string>();
-  for (const kept of keptCalls(allProjectStores(stateFolder))) {
+  for (const kept of keptCalls(stores, fromMinute)) {
     const call = withGit ? kept : withoutGit(kept);
     if (!withGit && !call.undoes && call.changes.length === 0) continue;
     const isUndone = undone.has(call.id);
     yield { call, isUndone, wasChangedLater: (path) => changedLater.has(path) };
     if (isUndone || call.unfinished) continue;
-    if (call.undoes) undone.add(call.undoes);
+    if (call.undoes) for (const id of call.calls ?? [call.undoes]) undone.add(id);
     else for (const { path } of call.changes) changedLater.add(path);
   }
 }

@@ -5,14 +5,15 @@ import { fileUnder } from "../model/lists.ts";
 import { openPrivate, pathsIn } from "../os/entries.ts";
 import { UNDO_CALLS } from "../state/layout.ts";
 import { SteadyClock } from "./clock.ts";
-import type { KeptCall, Seal, Stamp, Version } from "./kept.ts";
+import type { KeptCall, Left, Seal, Version } from "./kept.ts";
 
 const MINUTE = 60_000;
+const SESSION_KEY = '"session":';
 
 /** A part of a call whose changes became known one by one: an old version, or how it left some entries. */
 type Part = { readonly of: string } & (
   | { readonly before: Version }
-  | { readonly left: readonly (readonly [string, Stamp | null])[] }
+  | { readonly left: readonly (readonly [string, Left | null])[] }
 );
 export type Line = { readonly call: KeptCall } | { readonly sealed: string; readonly seal: Seal } | Part;
 /** `at` is by the steady clock. A line without it has only the time of day to go by. */
@@ -73,15 +74,11 @@ export class JournalWriter {
 }
 
 /** The calls in some project stores with their seals, newest first. Older files are read only when they are reached. */
-export function* keptCalls(projectStores: readonly string[]): Generator<KeptCall> {
-  const byMinute = new Map<number, string[]>();
-  for (const file of projectStores.flatMap((projectStore) => pathsIn(join(projectStore, UNDO_CALLS.path)))) {
-    const minute = Number.parseInt(basename(file), 10);
-    byMinute.set(minute, [...(byMinute.get(minute) ?? []), file]);
-  }
+export function* keptCalls(projectStores: readonly string[], fromMinute = 0): Generator<KeptCall> {
   const seals = new Map<string, Seal>();
   const parts = new Map<string, Part[]>();
-  for (const [, files] of [...byMinute].sort(([a], [b]) => b - a)) {
+  for (const [minute, files] of filesByMinute(projectStores).reverse()) {
+    if (minute < fromMinute) return;
     const calls: KeptCall[] = [];
     const lines = files.sort().flatMap(linesOf);
     for (const line of lines.reverse().sort((a, b) => orderOf(b) - orderOf(a))) {
@@ -95,6 +92,31 @@ export function* keptCalls(projectStores: readonly string[]): Generator<KeptCall
       else yield { seal: seals.get(call.id), ...call };
     }
   }
+}
+
+/** The minute of the oldest call of some sessions. It is found without parsing. */
+export function firstMinuteOf(projectStores: readonly string[], sessions: readonly string[]): number {
+  const names = new Set(sessions.map((session) => JSON.stringify(session)));
+  const holdsOne = (file: string): boolean => {
+    const bytes = unlessThrown(() => readFileSync(file)) ?? Buffer.of();
+    for (let at = bytes.indexOf(SESSION_KEY); at >= 0; at = bytes.indexOf(SESSION_KEY, at + 1))
+      if (
+        names.has(
+          bytes.toString("utf8", at + SESSION_KEY.length, bytes.indexOf('","', at + SESSION_KEY.length + 1) + 1),
+        )
+      )
+        return true;
+    return false;
+  };
+  return filesByMinute(projectStores).find(([, files]) => files.some(holdsOne))?.[0] ?? Number.POSITIVE_INFINITY;
+}
+
+/** Oldest first. */
+function filesByMinute(projectStores: readonly string[]): [minute: number, files: string[]][] {
+  const byMinute = new Map<number, string[]>();
+  for (const file of projectStores.flatMap((projectStore) => pathsIn(join(projectStore, UNDO_CALLS.path))))
+    fileUnder(byMinute, Number.parseInt(basename(file), 10), file);
+  return [...byMinute].sort(([a], [b]) => a - b);
 }
 
 /**

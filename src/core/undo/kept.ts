@@ -15,6 +15,11 @@ export interface Stamp {
 /** Small content is inline in the journal, as base64. The rest is an object, or the part of one from `offset` on. */
 export type Content = { readonly inline: string } | { readonly object: string; readonly offset?: number };
 
+/** An entry as a call left it. Its content is kept only to be shown, and only where that is cheap. */
+export interface Left extends Stamp {
+  readonly content?: Content | undefined;
+}
+
 /** An entry as it was before a call. */
 export interface Version extends Stamp {
   readonly path: string;
@@ -33,6 +38,12 @@ export interface KeptChange {
   readonly before: readonly Version[];
   /** The checksum of the text that the call said it would write. */
   readonly promised?: string;
+  /** That text, kept as the content of a `Left` is. */
+  readonly result?: { readonly size: number; readonly content: Content } | undefined;
+  /** A missing folder above a file that the call writes. */
+  readonly isParent?: true;
+  /** It appeared during a long command that nothing supervised, so somebody else may have made it. */
+  readonly isUnsure?: boolean | undefined;
   /** On a delete that is a move: the new path. */
   readonly movedTo?: string;
 }
@@ -42,8 +53,9 @@ export interface CallLabel {
   readonly agent: string;
   readonly session: string;
   readonly summary: string;
-  /** On an undo: the call that it takes back. */
+  /** On an undo: the call or session that it takes back, and the calls of that session that it takes back whole. */
   readonly undoes?: string;
+  readonly calls?: readonly string[] | undefined;
   /** A snapshot of a run that has not been seen to end. Anyone may have changed its files since. */
   readonly unfinished?: boolean;
   /** The snapshot of a job that has ended. What was overwritten meanwhile may be a person's work. */
@@ -65,7 +77,7 @@ export interface KeptCall extends CallLabel {
 export interface Seal {
   readonly time: number;
   /** For each change, in order; `null` where nothing was there. */
-  readonly left: readonly (Stamp | null)[];
+  readonly left: readonly (Left | null)[];
   /** By path, the stamps inside folders that the call changed as a whole. Without this, only timestamps can tell. */
   readonly below?: Readonly<Record<string, Stamp>>;
 }

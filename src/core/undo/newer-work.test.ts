@@ -93,7 +93,7 @@ test("files that a call on their folder did not touch stay as a person has left 
   await world.act("write", "src", () => world.write("src/a", "changed"));
   world.write("src/edited", "a person's");
   rmSync(world.path("src/deleted"));
-  await world.undoLatest({ newer: "overwrite" });
+  await world.force(await world.undoing.latest(world.project));
   expect([world.read("src/a"), world.read("src/edited"), world.exists("src/deleted")]).toEqual([
     "alpha",
     "a person's",
@@ -173,7 +173,7 @@ describe("a SQLite database", () => {
     await world.delete("d");
     await world.undoLatest({ newer: "keep" });
     expect(readdirSync(world.path("d"))).toEqual([]);
-    await world.undoing.undo(world.undoing.list({ count: 2 })[1].id, { newer: "overwrite" });
+    await world.force(world.undoing.list({ count: 2 })[1].id);
     expect([world.read("d/db"), world.read("d/db-wal")]).toEqual([database(1), log("more rows")]);
   });
 

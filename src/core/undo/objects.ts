@@ -89,6 +89,13 @@ export class Objects {
     return twin ? this.#fileByDigest(name, size, isOutput) : this.#fileBySampleHash(name, sampleHash, size);
   }
 
+  addBytes(bytes: Buffer): Content {
+    const object = this.#newName("text");
+    this.#write(object, bytes);
+    this.#onGrowth(sizeOnDisk(bytes.length));
+    return { object };
+  }
+
   /** Adds a small file's content to the end of an object that holds many. */
   pack(file: string, size: number, isOutput: boolean): Content {
     let pack = this.#packs.get(isOutput);
@@ -123,12 +130,12 @@ export class Objects {
   }
 
   /** False if a version's content has expired. */
-  has({ content }: Version): boolean {
+  has({ content }: Pick<Version, "content">): boolean {
     return !content || "inline" in content || existsSync(this.pathOf(content.object));
   }
 
   /** A version's content or link text, cut as `chunksOf` cuts a file of its size. */
-  *chunksOf({ content, link = "", size }: Version): Generator<Buffer> {
+  *chunksOf({ content, link = "", size }: Pick<Version, "content" | "link" | "size">): Generator<Buffer> {
     if (content && "object" in content && content.offset === undefined)
       return yield* chunksOf(this.pathOf(content.object), size);
     const { offset = 0 } = content && "object" in content ? content : {};

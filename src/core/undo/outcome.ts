@@ -3,10 +3,19 @@ import { selfAndAbove } from "../model/paths.ts";
 import { visibleEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import type { PastCall } from "./history.ts";
-import { checksum, isSameStamp, type KeptChange, type Stamp, stampOf, type Version } from "./kept.ts";
+import {
+  checksum,
+  isSameStamp,
+  type KeptCall,
+  type KeptChange,
+  type Left,
+  type Stamp,
+  stampOf,
+  type Version,
+} from "./kept.ts";
 
 /** A call with no recorded end and no declared content is assumed to have acted within this time. */
-const ACTS_WITHIN_MS = 5000;
+export const ACTS_WITHIN_MS = 5000;
 /** Some file systems round a time down by this much. */
 const COARSEST_TIME_MS = 2000;
 
@@ -18,7 +27,7 @@ export function moveKey({ kind, mode, size, modified }: Stamp): string {
 /** The state that a call is known to have left, to tell its work from later changes. */
 export class CallResult {
   readonly #past: PastCall;
-  readonly #left = new Map<string, Stamp>();
+  readonly #left = new Map<string, Left>();
   #vacated: Set<string> | undefined;
 
   constructor(past: PastCall) {
@@ -40,6 +49,11 @@ export class CallResult {
     }
   }
 
+  /** By path, the entries that the call is known to have left. */
+  get stamps(): ReadonlyMap<string, Left> {
+    return this.#left;
+  }
+
   /** Whether the entry at `path`, at or below a change, is as the call left it. For a folder, only its mode counts. */
   isCallsWork(path: string, now: Stats, change: KeptChange): boolean {
     const { seal, time, fileTime = time } = this.#past.call;
@@ -47,11 +61,14 @@ export class CallResult {
     if (left) return isSameStamp(left, stampOf(now));
     const isRoot = path === change.path;
     if (seal) return !seal.below && !isRoot && this.#left.has(change.path) && changedBetween(now, time, seal.time + 1);
+    if (change.isParent && isRoot) return now.isDirectory();
     // Times cannot tell who added a file to a new folder.
     if (change.op === "delete" || (!isRoot && change.before.length === 0)) return false;
     if (change.promised && isRoot) {
       return now.isFile() && checksum(readFileSync(onDisk(path), "utf8")) === change.promised;
     }
+    // An old file in the place of a new one was moved there, which a call with a known move has said.
+    if (change.before.length === 0 && now.mtimeMs < fileTime - COARSEST_TIME_MS) return false;
     return !this.#past.wasChangedLater(path) && changedBetween(now, fileTime, fileTime + ACTS_WITHIN_MS);
   }
 
@@ -67,6 +84,11 @@ export class CallResult {
     this.#vacated ??= new Set([...this.#left].flatMap(([path, stamp]) => (visibleEntry(path) ? [] : moveKey(stamp))));
     return this.#vacated.has(moveKey(version));
   }
+}
+
+/** Whether a write at this time can be that of a call whose end nobody saw. */
+export function actedInTime({ time, fileTime = time }: KeptCall, modified: number): boolean {
+  return modified >= fileTime - COARSEST_TIME_MS && modified <= fileTime + ACTS_WITHIN_MS;
 }
 
 /** A move or `chmod` leaves the mtime unchanged, and shows only in the ctime. */

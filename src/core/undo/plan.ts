@@ -33,6 +33,8 @@ export interface UndoPlan {
   readonly steps: readonly UndoStep[];
   /** Files whose old content has expired, or whose folder has become a symlink or a file. */
   readonly lost: readonly string[];
+  /** What stays among the entries that the call created, each with the reason. */
+  readonly left: readonly { readonly path: string; readonly why: string }[];
 }
 
 /** Plans an undo by comparing a call's saved versions with the disk. It changes nothing. */
@@ -42,7 +44,7 @@ export function planUndo(stateFolder: string, past: PastCall): UndoPlan {
   const changes = past.call.changes.toSorted((a, b) => a.path.length - b.path.length);
   for (const change of changes) if (change.before.length > 0) planner.bringBack(change);
   for (const change of changes) if (change.before.length === 0) planner.takeAway(change);
-  return { call: past.call, isUndone: past.isUndone, steps: planner.steps(), lost: planner.lost };
+  return { call: past.call, isUndone: past.isUndone, steps: planner.steps(), lost: planner.lost, left: planner.left };
 }
 
 /** The steps that overwrite no later work. A folder's content can be restored while it keeps its newer mode. */
@@ -56,8 +58,14 @@ export function withoutNewerWork(steps: readonly UndoStep[]): UndoStep[] {
   });
 }
 
+interface Removal extends Pick<UndoPlan, "steps" | "left"> {
+  /** Nothing remains after the steps. */
+  readonly isWhole: boolean;
+}
+
 class Planner {
   readonly lost: string[] = [];
+  readonly left: UndoPlan["left"][number][] = [];
   readonly #steps = new Map<string, UndoStep>();
   readonly #past: PastCall;
   readonly #outcome: CallResult;
@@ -110,7 +118,9 @@ class Planner {
   takeAway(change: KeptChange): void {
     const isSettled = [...selfAndAbove(change.path)].some((path) => this.#settled.has(path));
     if (isSettled || this.#older.has(change.path) || !isReachable(dirname(change.path))) return;
-    for (const step of this.#removalOf(change.path, change).steps) this.#steps.set(step.path, step);
+    const { steps, left } = this.#removalOf(change.path, change);
+    for (const step of steps) this.#steps.set(step.path, step);
+    for (const each of left) this.left.push(each);
   }
 
   /** False if what lies below the entry is to be left alone. */
@@ -145,28 +155,30 @@ class Planner {
     return isWhole && !steps.some(({ isNewer }) => isNewer);
   }
 
-  /** The steps that remove the entries that the call created at or below a path, and whether nothing then remains. */
-  #removalOf(path: string, above: KeptChange, isReplaced = false): { steps: UndoStep[]; isWhole: boolean } {
+  /** The steps that remove the entries that the call created at or below a path. */
+  #removalOf(path: string, above: KeptChange, isReplaced = false): Removal {
     this.#settled.add(path);
     const change = this.#created.get(path) ?? above;
-    if (this.#older.has(path) && !isReplaced) return { steps: [], isWhole: false };
+    const stays = (why?: string): Removal => ({ steps: [], isWhole: false, left: why ? [{ path, why }] : [] });
+    if (this.#older.has(path) && !isReplaced) return stays();
     const now = entryAt(path);
+    if (!now) return { steps: [], isWhole: true, left: [] };
+    if (now.isDirectory() && whyUnreadable(path, now)) return stays("it cannot be read");
     // A repository counts as work whenever it was made, unless the record has git's own files.
-    const isRepository = (): boolean =>
-      entryAt(`${path}/.git`) !== undefined &&
-      !this.#created.has(`${path}/.git/HEAD`) &&
-      !entryAt(`${path}/.git`)?.isFile();
-    if (!now || (now.isDirectory() && (whyUnreadable(path, now) || isRepository()))) {
-      return { steps: [], isWhole: !now };
-    }
+    const git = now.isDirectory() ? entryAt(`${path}/.git`) : undefined;
+    if (git && !git.isFile() && !this.#created.has(`${path}/.git/HEAD`)) return stays("it holds a repository");
+
     const below = (now.isDirectory() ? namesIn(path) : []).map((name) => this.#removalOf(`${path}/${name}`, change));
     const steps = below.flatMap((each) => each.steps);
     const source = now.isDirectory() ? undefined : this.#staying.get(moveKey(stampOf(now)));
-    const isWhole =
-      source !== "lost" && below.every((each) => each.isWhole) && this.#outcome.isCallsWork(path, now, change);
-    if (!isWhole) return { steps, isWhole };
-    const isNewer = source === "newer" || this.#isInUse(path, now);
-    return { steps: [{ action: "remove", path, ...(isNewer && { isNewer }) }, ...steps], isWhole };
+    if (source === "lost") return stays("it is the only copy of a file that was moved");
+    const isOwn = this.#outcome.isCallsWork(path, now, change);
+    if (!isOwn && steps.length === 0)
+      return stays(change.path === path ? "changed since" : "not known to be the agent's");
+    if (!isOwn || !below.every((each) => each.isWhole))
+      return { steps, isWhole: false, left: below.flatMap((each) => each.left) };
+    const isNewer = source === "newer" || change.isUnsure || this.#isInUse(path, now);
+    return { steps: [{ action: "remove", path, ...(isNewer && { isNewer }) }, ...steps], isWhole: true, left: [] };
   }
 
   #isInUse(path: string, now: Stats): boolean {
@@ -200,7 +212,7 @@ function isReachable(folder: string): boolean {
   }
 }
 
-function isUnchanged(version: Version, now: Stats, objects: Objects): boolean {
+export function isUnchanged(version: Version, now: Stats, objects: Objects): boolean {
   const stamp = stampOf(now);
   const { path, content, link } = version;
   if (stamp.kind !== version.kind || stamp.mode !== version.mode) return false;

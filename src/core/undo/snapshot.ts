@@ -5,6 +5,7 @@ import { entryAt } from "../os/entries.ts";
 import { stateIdentity } from "../os/identity.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { UNDO_KNOWN } from "../state/layout.ts";
+import { SteadyClock } from "./clock.ts";
 import { history } from "./history.ts";
 import { JournalWriter } from "./journal.ts";
 import {
@@ -16,9 +17,9 @@ import {
   type Version,
   versionsOf,
 } from "./kept.ts";
-import { moveKey } from "./outcome.ts";
+import { ACTS_WITHIN_MS, moveKey } from "./outcome.ts";
 import type { Copies, UndoStore } from "./store.ts";
-import type { Survey } from "./survey.ts";
+import type { Found, Survey } from "./survey.ts";
 
 /** A file that changed this recently could change again without its times showing it. */
 const SETTLED_MS = 50;
@@ -27,6 +28,7 @@ const SETTLED_MS = 50;
 export class TreeSnapshot {
   readonly id: string;
   readonly time: number;
+  readonly #fileTime: number;
   readonly #stateFolder: string;
   readonly #roots: readonly string[];
   readonly #store: UndoStore;
@@ -48,6 +50,7 @@ export class TreeSnapshot {
 
     this.id = call.id;
     this.time = time;
+    this.#fileTime = new SteadyClock(store.folder).fileTime();
     this.#stateFolder = stateFolder;
     this.#roots = changes.map(({ path }) => path);
     this.#store = store;
@@ -69,19 +72,28 @@ export class TreeSnapshot {
    */
   finish(isJob: boolean, keepsMoves = !isJob): Version[] {
     const changed = new Map(this.#versions.flatMap((version) => (isStill(version) ? [] : [[version.path, version]])));
-    // A version that another call has saved is that call's change.
-    for (const { call, isUndone } of changed.size > 0 ? history(this.#stateFolder) : []) {
+    const present = this.#store
+      .survey(this.#roots.map((path) => ({ op: "write", path })))
+      .changes.flatMap(({ found }) => found);
+    const old = new Set(this.#versions.map(({ path }) => path));
+    const appeared = new Map(present.flatMap(({ path, stats }) => (old.has(path) || isJob ? [] : [[path, stats]])));
+    // A version that another call has saved is that call's change, and so is an entry that it has made.
+    for (const { call, isUndone } of changed.size + appeared.size > 0 ? history(this.#stateFolder) : []) {
       if (call.id === this.id) break;
-      for (const kept of call.unfinished || isUndone ? [] : call.changes.flatMap(({ before }) => before)) {
-        const own = changed.get(kept.path);
-        if (own && isSameStamp(own, kept) && (isJob || !entryAt(own.path))) changed.delete(own.path);
+      for (const { path, before } of call.unfinished || isUndone ? [] : call.changes) {
+        appeared.delete(path);
+        for (const kept of before) {
+          const own = changed.get(kept.path);
+          if (own && isSameStamp(own, kept) && (isJob || !entryAt(own.path))) changed.delete(own.path);
+        }
       }
     }
     const missing = [...changed.values()].filter(({ path, kind }) => kind !== "folder" && !entryAt(path));
-    const moved = this.#movedAmong(missing);
+    const moved = this.#movedAmong(missing, present);
     const changes = [...changed.values()]
       .filter((version) => keepsMoves || !moved.has(version))
-      .map((old): KeptChange => ({ op: entryAt(old.path) ? "write" : "delete", path: old.path, before: [old] }));
+      .map((old): KeptChange => ({ op: entryAt(old.path) ? "write" : "delete", path: old.path, before: [old] }))
+      .concat(this.#creationsAmong(appeared, moved));
     if (changes.length > 0) {
       this.#store.record({ ...this.#call, ...(isJob && { besideOthers: true }) }, changes);
       this.#store.seal(this.id);
@@ -90,13 +102,23 @@ export class TreeSnapshot {
     return missing.filter((version) => !moved.has(version));
   }
 
+  /** An entry that is older than the command has come from elsewhere, and stays unless its old place is known. */
+  #creationsAmong(appeared: ReadonlyMap<string, Stats>, moved: ReadonlySet<Version>): KeptChange[] {
+    const isUnsure = Date.now() - this.time > ACTS_WITHIN_MS || undefined;
+    const movedKeys = new Set(Array.from(moved, moveKey));
+    return [...appeared]
+      .filter(
+        ([, stats]) => (stats.birthtimeMs || stats.mtimeMs) >= this.#fileTime || movedKeys.has(moveKey(stampOf(stats))),
+      )
+      .map(([path]) => ({ op: "write", path, before: [], isUnsure }));
+  }
+
   /** A move keeps a file's stamp. Each file that has arrived somewhere accounts for one. */
-  #movedAmong(missing: readonly Version[]): Set<Version> {
+  #movedAmong(missing: readonly Version[], present: readonly Found[]): Set<Version> {
     if (missing.length === 0) return new Set();
     const before = new Map(this.#versions.map((version) => [version.path, moveKey(version)]));
     const arrived = new Map<string, string[]>();
-    const { changes } = this.#store.survey(this.#roots.map((path) => ({ op: "write", path })));
-    for (const { path, stats } of changes.flatMap(({ found }) => found)) {
+    for (const { path, stats } of present) {
       const key = moveKey(stampOf(stats));
       if (before.get(path) !== key) fileUnder(arrived, key, path);
     }

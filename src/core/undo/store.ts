@@ -18,6 +18,8 @@ import {
 } from "./kept.ts";
 import { Objects } from "./objects.ts";
 import { account, type Limits, limitsOf, OUTPUT_MARK, projectStoreOf, sizeOnDisk } from "./project-store.ts";
+import { promisedText } from "./promised.ts";
+import { Results } from "./results.ts";
 import { UndoScope } from "./scope.ts";
 import { type Found, type IntendedChange, type Survey, surveyOf, whyUnreadable } from "./survey.ts";
 
@@ -85,24 +87,32 @@ export class UndoStore {
 
   /** Call this before the call acts. The survey's `loss` is not saved: a person has approved it. */
   keep(call: CallLabel, { changes }: Survey, copies: Copies = {}): void {
-    if (!call.undoes && changes.every(({ found }) => found.length === 0)) return;
+    if (!call.undoes && changes.every(({ op, found }) => op === "delete" && found.length === 0)) return;
+    const results = new Results(this);
     let inlineRoom = INLINE_BYTES;
     const contentOf = (path: string, stats: Stats): Content => {
       if (stats.size > inlineRoom) return { object: this.objectOf(path, stats, copies) };
       inlineRoom -= stats.size;
       return inlineContentOf(path, stats.size);
     };
-    const kept = changes.flatMap(({ op, path, content, movedTo, found }): KeptChange[] => {
+    const kept = changes.flatMap((change): KeptChange[] => {
+      const { op, path, movedTo, found } = change;
       const before = versionsOf(found, contentOf);
       // An entry that could not be kept must not pass for one that the call created.
       if (before.length === 0 && entryAt(path)) return [];
-      return [{ op, path, before, movedTo, promised: content === undefined ? undefined : checksum(content) }];
+      const text = promisedText(change);
+      const promise = text === undefined ? {} : { promised: checksum(text), result: results.ofText(path, text) };
+      return [{ op, path, before, movedTo, ...promise }];
     });
+    if (!call.undoes && kept.length === 0) return;
+    const parents = missingParentsOf(kept).map(
+      (path): KeptChange => ({ op: "write", path, before: [], isParent: true }),
+    );
     // A folder whose new entries are listed one by one stands only for itself.
     const listed = new Set(changes.map(({ path }) => dirname(path)));
     for (const { path, found } of changes) if (found.length > 0) listed.delete(path);
     const trees = changes.flatMap(({ path, alone }) => (alone || listed.has(path) ? [] : path));
-    this.#record(call, kept, trees);
+    this.#record(call, [...kept, ...parents], trees);
   }
 
   /** Records how a call left its files, so that any other state found there later is known to be newer work. */
@@ -111,6 +121,7 @@ export class UndoStore {
     if (!call) return;
     const trees = new Set(call.trees);
     const below: Record<string, Stamp> = {};
+    const results = new Results(this);
     const left = call.paths.map((path) => {
       const stats = entryAt(path);
       if (stats?.isDirectory() && trees.has(path)) {
@@ -119,7 +130,7 @@ export class UndoStore {
           return !inner.isDirectory() || !whyUnreadable(entry, inner);
         });
       }
-      return stats ? stampOf(stats) : null;
+      return stats ? results.ofFile(path, stats) : null;
     });
     this.#unsealed.delete(id);
     this.append(call.journal, { sealed: id, seal: { time: Date.now(), left, below } });
@@ -175,4 +186,17 @@ export class UndoStore {
     }
     return copies;
   }
+}
+
+/** A host's tool makes the folders above a new file without saying so. */
+function missingParentsOf(changes: readonly KeptChange[]): string[] {
+  const [seen, missing] = [new Set(changes.map(({ path }) => path)), [] as string[]];
+  for (const { op, path, before } of changes) {
+    if (op !== "write" || before.length > 0) continue;
+    for (let folder = dirname(path); !seen.has(folder) && !entryAt(folder); folder = dirname(folder)) {
+      seen.add(folder);
+      missing.push(folder);
+    }
+  }
+  return missing;
 }

@@ -1,5 +1,6 @@
 import { accessSync, constants, type Stats } from "node:fs";
 import { dirname } from "node:path";
+import type { TextEdit } from "../model/effect.ts";
 import { messageOf } from "../model/errors.ts";
 import { printable } from "../model/text.ts";
 import { onDisk } from "../os/file-name.ts";
@@ -15,6 +16,7 @@ export interface IntendedChange {
   readonly path: string;
   /** The text that a write will leave, for a caller that cannot `seal`. */
   readonly content?: string;
+  readonly edits?: readonly TextEdit[];
   /** On a delete that is a move: the new path. */
   readonly movedTo?: string;
   /** Only a folder's own mode changes, not what is in it. */

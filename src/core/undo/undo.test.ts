@@ -90,7 +90,7 @@ describe("newer work", () => {
 
     await world.undoing.undo(id, { newer: "keep" });
     expect([world.read("src/a"), world.exists("src/deep/b")]).toEqual(["newer", true]);
-    const forced = await world.undoing.undo(id, { newer: "overwrite" });
+    const forced = await world.force(id);
     expect(world.read("src/a")).toBe("alpha");
     await world.undoing.undo(forced.id);
     expect(world.read("src/a")).toBe("newer");
@@ -280,7 +280,7 @@ describe("the snapshot of a run that writes directly", () => {
     await expect(world.undoLatest()).rejects.toThrow(`newer work in ${world.path("notes")}`);
     await world.undoLatest({ newer: "keep" });
     expect([world.read("src/deep/b"), world.read("notes")]).toEqual([FILES["src/deep/b"], "edited"]);
-    await world.undoing.undo("run", { newer: "overwrite" });
+    await world.force("run");
     expect(world.read("notes")).toBe("mine");
   });
 

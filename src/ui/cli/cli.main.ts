@@ -31,7 +31,8 @@ async function run([name, ...args]: readonly string[]): Promise<number> {
 
 function report(error: unknown): number {
   const expected = error instanceof AmbitError || codeOf(error) !== undefined;
-  const text = expected ? (error as Error).message : String((error as Error)?.stack ?? error);
+  const { message, hint } = expected ? (error as AmbitError) : {};
+  const text = expected ? [message, hint].filter(Boolean).join(" ") : String((error as Error)?.stack ?? error);
   printError(`ambit: ${text.split("\n").map(printable).join("\n       ")}`);
   return error instanceof UsageError || error instanceof PolicyError ? 2 : 1;
 }

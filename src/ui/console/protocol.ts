@@ -4,12 +4,12 @@ import type { NarrowRule, RememberedRule } from "../../core/approvals/remembered
 import type { SessionAnswer } from "../../core/approvals/session-answers.ts";
 import type { Status } from "../../core/audit/format.ts";
 import type { StoredRecord } from "../../core/audit/read.ts";
-import type { PreviewedChange } from "../../core/held/preview.ts";
 import type { Decision } from "../../core/model/decision.ts";
 import type { Operation } from "../../core/model/operation.ts";
 import type { AuditRecord } from "../../core/model/record.ts";
 import type { Report } from "../../tools/verify/reports/report.ts";
 import type { Approval, ApproveOptions, Waiting } from "../review/review.ts";
+import type { FileChange } from "../review/shapes.ts";
 import type { Undoable, UndoOptions, UndoPreview } from "../review/undoing.ts";
 
 /** An id can be used again once its request is settled. With the time, it names the one that was shown. */
@@ -27,7 +27,7 @@ export interface Overview {
 }
 
 export interface ShownRequest extends Waiting {
-  readonly changes: readonly PreviewedChange[];
+  readonly changes: readonly FileChange[];
 }
 
 export interface CheckResult {

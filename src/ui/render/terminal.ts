@@ -1,10 +1,23 @@
 import { printable } from "../../core/model/text.ts";
 
+const WRITTEN_AT_ONCE = 65_536;
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 export type Style = keyof typeof STYLES;
 
 export function print(line = ""): void {
   process.stdout.write(`${line}\n`);
+}
+
+/** Prints any number of lines, no faster than they are read. */
+export async function printEach(lines: Iterable<string>, encoding: BufferEncoding = "utf8"): Promise<void> {
+  let text = "";
+  for (const line of lines) {
+    text += `${line}\n`;
+    if (text.length < WRITTEN_AT_ONCE) continue;
+    if (!process.stdout.write(text, encoding)) await new Promise((resume) => process.stdout.once("drain", resume));
+    text = "";
+  }
+  process.stdout.write(text, encoding);
 }
 
 export function printError(line: string): void {

@@ -1,14 +1,10 @@
-import { relative } from "node:path";
 import { causeLines } from "../../core/held/messages.ts";
-import type { PreviewedChange } from "../../core/held/preview.ts";
 import { UsageError } from "../../core/model/errors.ts";
-import { isWithin } from "../../core/model/paths.ts";
 import { printable, shellQuote, shorten } from "../../core/model/text.ts";
-import type { Waiting } from "../review/review.ts";
-import { paint, print, type Style } from "./terminal.ts";
+import type { ShownRequest, Waiting } from "../review/review.ts";
+import { shownPath } from "./changes-view.ts";
+import { paint, print } from "./terminal.ts";
 import { fromNow } from "./time.ts";
-
-const DIFF_STYLES: Readonly<Record<string, Style>> = { "+": "green", "-": "red", "@": "cyan" };
 
 /** The one id that a command acts on. */
 export function idOf(operands: readonly string[], command: string): string {
@@ -17,10 +13,6 @@ export function idOf(operands: readonly string[], command: string): string {
     throw new UsageError(`Name one id: ambit ${command} ID. They are listed by: ambit approvals`);
   }
   return id.trim().toLowerCase();
-}
-
-export function shownPath(path: string, project: string): string {
-  return printable(isWithin(path, project) ? relative(project, path) || "." : path);
 }
 
 /** With `whole`, nothing that a yes would cover is left out. */
@@ -34,12 +26,7 @@ export function printWaiting(waiting: Waiting, whole: boolean): void {
   for (const line of causeLines(effects, reason, whole ? effects.length : 3)) print(line);
 }
 
-export function printChanges(changes: readonly PreviewedChange[], project: string, withDiffs: boolean): void {
-  if (changes.length > 0) print();
-  for (const { kind, path, note, diff = [] } of changes) {
-    print(`${paint("bold", kind)} ${shownPath(path, project)}${note ? ` (${printable(note)})` : ""}`);
-    for (const line of withDiffs ? diff : []) {
-      print(`  ${paint(DIFF_STYLES[line[0] ?? ""] ?? "dim", printable(line.replaceAll("\t", "    ")))}`);
-    }
-  }
+export function printConflicts({ conflicts, project }: ShownRequest): void {
+  if (conflicts.length > 0) print(paint("yellow", "\nChanged since the command ran, in use or gone:"));
+  for (const path of conflicts) print(`  ${shownPath(path, project)}`);
 }

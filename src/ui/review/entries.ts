@@ -1,10 +1,10 @@
 import { ApprovalQueue } from "../../core/approvals/queue.ts";
 import { compileFilter, type RecordFilter } from "../../core/audit/filter.ts";
+import { changesIn } from "../../core/audit/format.ts";
 import { isByPerson, isEnding, type OpenQuestions, type Sequels } from "../../core/audit/outcome.ts";
 import type { StoredRecord } from "../../core/audit/read.ts";
 import { isHeld } from "../../core/held/store.ts";
 import { memoised } from "../../core/model/lists.ts";
-import { isPathOperation } from "../../core/model/operation.ts";
 import type { AuditRecord } from "../../core/model/record.ts";
 import { plural, shorten } from "../../core/model/text.ts";
 import type { Entry } from "./shapes.ts";
@@ -38,14 +38,15 @@ export function entryOf(record: StoredRecord, sequels: Sequels, open: OpenQuesti
 
 function headlineOf(record: AuditRecord): string {
   const { op, target, rule, result, details } = record;
-  const { command, count, undoes, effects = [], outcome } = details;
+  const { command, count, undoes, outcome } = details;
   const call = op === "shell" || op === "spawn" ? target : `${op} ${target}`;
   if (undoes !== undefined) return `undo: ${command ?? undoes}`;
   if (rule === "prompt") return `${result === "denied" ? "no" : "yes"} at the agent's prompt: ${call}`;
   if (isByPerson(record)) return `${rule}: ${call}`;
   if (count !== undefined && count > 1) return `${plural(count, "read")} in ${target}`;
   if (Array.isArray(outcome?.standIns)) return `${call}, which gave stand-ins for ${outcome.standIns.join(", ")}`;
-  if (typeof command !== "string" || !isPathOperation(op)) return call;
-  const changes = typeof details.changes === "number" ? details.changes : effects.length;
-  return `${changes > 1 ? plural(changes, "change") : call}, by: ${command}`;
+  const changes = changesIn(record);
+  const what = changes > 1 ? plural(changes, "change") : call;
+  if (typeof command === "string") return `${what}, by: ${command}`;
+  return changes > 1 ? `${call} and ${changes - 1} more` : call;
 }

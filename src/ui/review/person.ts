@@ -7,7 +7,9 @@ import { type Environment, homeFolder } from "../../core/os/places.ts";
 export interface PersonOptions {
   readonly env: Environment;
   readonly project: string;
-  readonly policy?: string;
+  readonly policy?: string | undefined;
+  /** The agent's session that the person acts on. */
+  readonly session?: string | undefined;
 }
 
 export async function withPipeline<T>(
@@ -19,13 +21,14 @@ export async function withPipeline<T>(
 
 /** For what a person does in a project. It goes on record even where the project has no usable policy. */
 export async function asPerson<T>(
-  { env, project, policy }: PersonOptions,
+  { env, project, policy, session }: PersonOptions,
   work: (pipeline: Pipeline) => T | Promise<T>,
 ): Promise<T> {
-  const options = { env, agent: PERSON, cwd: existsSync(project) ? project : homeFolder(env) };
+  const options = { env, agent: PERSON, session, cwd: existsSync(project) ? project : homeFolder(env) };
   const pipeline = await openPipeline({ ...options, policy }).catch((error) => {
     if (policy !== undefined || !(error instanceof PolicyError)) throw error;
-    return openPipeline({ ...options, policy: { version: 1 } });
+    // The preset knows which files hold secrets.
+    return openPipeline({ ...options, policy: { version: 1, extends: ["coding"] } });
   });
   return closeAfter(pipeline, work);
 }

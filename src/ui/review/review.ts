@@ -15,22 +15,33 @@ import {
   sessionAnswers,
 } from "../../core/approvals/session-answers.ts";
 import { Stops } from "../../core/approvals/stops.ts";
-import type { Origin } from "../../core/gate/pipeline.ts";
-import { type Applied, approveHeld, rejectHeld } from "../../core/held/approve.ts";
+import type { Origin, Pipeline } from "../../core/gate/pipeline.ts";
+import { type Applied, approveHeld, type Force, rejectHeld } from "../../core/held/approve.ts";
 import { migrateStages } from "../../core/held/migrate.ts";
-import { type PreviewedChange, previewHeld } from "../../core/held/preview.ts";
+import { type HeldPreview, previewHeld } from "../../core/held/preview.ts";
 import { findHeld, type HeldCall, heldCalls } from "../../core/held/store.ts";
 import { AmbitError, UsageError } from "../../core/model/errors.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
 import { printable } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
+import type { Mask } from "../../core/secrets/mask.ts";
+import type { Comparison } from "../../core/undo/comparison.ts";
+import { diffPageOf, fileChangesOf, linesOf } from "./file-changes.ts";
 import { asPerson, withPipeline } from "./person.ts";
+import { outcomeOfRequest } from "./request-outcome.ts";
+import type { DiffPage, FileChange } from "./shapes.ts";
+
+const SEE_LIST = { hint: "See: ambit approvals" };
 
 /** A refused call that may pass once, or a run whose changes are held. */
 export type Waiting = Omit<QueuedRequest, "binding"> & { readonly kind: "call" | "stage" };
 
-export interface ApproveOptions {
-  /** For a held call: overwrite files that have changed since it ran. */
-  readonly force?: boolean;
+export interface ShownRequest extends Waiting, Pick<HeldPreview, "conflicts" | "shown"> {
+  /** Empty for a call, which has not run. */
+  readonly changes: readonly FileChange[];
+}
+
+export interface ApproveOptions extends Force {
   /** For a call: keep the answer as the rules that `rulesFor` gives. */
   readonly remember?: boolean;
   /** For a call: keep the answer until the session that asked ends. */
@@ -68,15 +79,32 @@ export class Review {
     return sessionAnswers(this.#state);
   }
 
-  /** `changes` is empty for a call, which has not run. */
-  async show(id: string): Promise<Waiting & { changes: PreviewedChange[] }> {
+  async show(id: string): Promise<ShownRequest> {
+    return (await this.showWithDiffs(id)).request;
+  }
+
+  /** `diffAt` gives every line of the change with that index. */
+  async showWithDiffs(id: string): Promise<{ request: ShownRequest; diffAt(index: number): Iterable<string> }> {
     const found = this.#find(id);
-    if (!isHeld(found)) return { ...waitingOf(found), changes: [] };
-    const person = { env: this.#env, project: found.project };
-    const mask = await withPipeline({ ...(found.origin as Origin), env: this.#env }, (pipeline) =>
-      pipeline.mask("fresh"),
-    ).catch(() => asPerson(person, (pipeline) => pipeline.mask("fresh")));
-    return mask.inData({ ...waitingOf(found), changes: await previewHeld(this.#state, found) });
+    if (!isHeld(found))
+      return { request: { ...waitingOf(found), changes: [], conflicts: [], shown: "" }, diffAt: () => [] };
+    const { comparisons, mask, conflicts, shown } = await this.#preview(found);
+    return {
+      request: { ...mask.inData({ ...waitingOf(found), changes: fileChangesOf(comparisons), conflicts }), shown },
+      diffAt: (index) => linesOf(comparisons[index] as Comparison, mask),
+    };
+  }
+
+  async diff(id: string, path: string, from = 0): Promise<DiffPage> {
+    const found = this.#find(id);
+    if (!isHeld(found)) throw new UsageError("This call has not run, so it has no changes to show.");
+    const { comparisons, mask } = await this.#preview(found);
+    return diffPageOf(comparisons, path, from, mask);
+  }
+
+  /** What has become of a request by now, also once it no longer waits. */
+  async outcomeOf({ id, time }: Pick<Waiting, "id" | "time">): Promise<Outcome> {
+    return outcomeOfRequest(this.#state, id, time);
   }
 
   /** The rules that would make a yes last. Show them before approving. */
@@ -88,7 +116,8 @@ export class Review {
     const rules = session ? sessionRules(effects) : narrowRules(effects);
     if (rules) return rules;
     throw new AmbitError(
-      "A built-in rule, a loss that undo cannot restore and a command that cannot be read need a yes each time. Approve it once without --session.",
+      "A built-in rule, a loss that undo cannot restore and a command that cannot be read need a yes each time.",
+      { hint: "Approve it once without --session." },
     );
   }
 
@@ -96,8 +125,8 @@ export class Review {
     const found = this.#find(id);
     const rules = options.remember || options.session ? this.rulesFor(id, options) : [];
     if (isHeld(found)) {
-      const origin = { ...(found.origin as Origin), session: found.session, env: this.#env };
-      const applied = await withPipeline(origin, (pipeline) => approveHeld(found, pipeline, options));
+      const applied = await withPipeline(this.#originOf(found), (pipeline) => approveHeld(found, pipeline, options));
+      await this.#record(found, "approved", { stage: id });
       return { kind: "stage", ...applied };
     }
     if (rules.length === 0) refusePrompted(found);
@@ -127,10 +156,10 @@ export class Review {
     const revoked = request
       ? { ...request, match: request.target }
       : (forget(this.#state, id) ?? revokeSessionAnswer(this.#state, id));
-    if (!revoked) throw new AmbitError(`No approval has the id "${printable(id)}". See: ambit approvals`);
-    const { op, match, project } = revoked;
+    if (!revoked) throw new AmbitError(`No approval has the id "${printable(id)}".`, SEE_LIST);
+    const { op, match, project, session } = revoked as RememberedRule & { session?: string };
     const entry = { op, target: match, rule: "revoked", result: "denied", details: { approvalId: id } } as const;
-    await asPerson({ env: this.#env, project }, (pipeline) => pipeline.record(entry));
+    await asPerson({ env: this.#env, project, session }, (pipeline) => pipeline.record(entry));
     return { op, match };
   }
 
@@ -139,7 +168,23 @@ export class Review {
     const found = this.#queue.find(id) ?? findHeld(this.#state, id) ?? findPrompt(this.#state, id);
     if (found) return found;
     throw new AmbitError(
-      `Nothing waits under the id "${printable(id)}": it is mistyped, settled or expired. See: ambit approvals`,
+      `Nothing waits under the id "${printable(id)}": it is mistyped, settled or expired.`,
+      SEE_LIST,
+    );
+  }
+
+  #originOf({ origin, session }: HeldCall): Origin & { env: Environment } {
+    return { ...(origin as Origin), session, env: this.#env };
+  }
+
+  /** It can be read and rejected even where its policy no longer loads. */
+  #preview(held: HeldCall): Promise<HeldPreview & { mask: Mask }> {
+    const preview = (pipeline: Pipeline): HeldPreview & { mask: Mask } => ({
+      ...previewHeld(held, pipeline),
+      mask: pipeline.mask("fresh"),
+    });
+    return withPipeline(this.#originOf(held), preview).catch(() =>
+      asPerson({ env: this.#env, project: held.project }, preview),
     );
   }
 
@@ -152,10 +197,10 @@ export class Review {
   }
 
   #record(found: QueuedRequest | HeldCall, rule: "approved" | "rejected", more = {}): Promise<void> {
-    const { id, op, target, agent, project } = waitingOf(found);
+    const { id, op, target, agent, project, session } = waitingOf(found);
     const result = rule === "approved" ? "confirmed" : "denied";
     const details = { approvalId: id, askedBy: agent, ...more };
-    return asPerson({ env: this.#env, project }, (pipeline) =>
+    return asPerson({ env: this.#env, project, session }, (pipeline) =>
       pipeline.record({ op, target, rule, verdict: "ask", result, details }),
     );
   }
@@ -163,9 +208,9 @@ export class Review {
 
 function refusePrompted({ id, wasPrompted }: QueuedRequest): void {
   if (wasPrompted)
-    throw new UsageError(
-      `This was asked at the host's prompt, and does not wait. To make a yes last: ambit approve ${id} --session, or --remember`,
-    );
+    throw new UsageError("This was asked at the host's prompt, and does not wait.", {
+      hint: `To make a yes last: ambit approve ${id} --session, or --remember`,
+    });
 }
 
 function isHeld(found: QueuedRequest | HeldCall): found is HeldCall {

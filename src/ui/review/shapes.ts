@@ -119,6 +119,8 @@ export interface FileChange {
   readonly note?: string;
   /** Whether there are lines to fetch. */
   readonly hasDiff: boolean;
+  /** Its diff is seldom wanted: a deleted file's text, binary content as rows of bytes, or git's own files. */
+  readonly isFolded?: true;
   /** Somebody else has changed it too. */
   readonly isConflict?: true;
 }

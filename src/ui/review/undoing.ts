@@ -1,17 +1,20 @@
 import { redact } from "../../core/audit/redact.ts";
-import { AmbitError, WouldOverwrite } from "../../core/model/errors.ts";
+import { WouldOverwrite } from "../../core/model/errors.ts";
 import { PERSON } from "../../core/model/record.ts";
-import { plural, printable, some } from "../../core/model/text.ts";
+import { plural, some } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { newRecordId } from "../../core/state/ids.ts";
 import { belongsTo, history } from "../../core/undo/history.ts";
 import type { KeptCall } from "../../core/undo/kept.ts";
 import { withProjectLock } from "../../core/undo/lock.ts";
-import { Objects } from "../../core/undo/objects.ts";
-import { planUndo, type UndoPlan, type UndoStep, withoutNewerWork } from "../../core/undo/plan.ts";
-import { projectStoreOf } from "../../core/undo/project-store.ts";
+import { planUndo, type UndoStep, withoutNewerWork } from "../../core/undo/plan.ts";
 import { changesOf, restoreUnchecked } from "../../core/undo/restore.ts";
+import { digestOfShown, refuseUnlessShown } from "../../core/undo/shown.ts";
+import type { UndoStore } from "../../core/undo/store.ts";
 import { asPerson } from "./person.ts";
+import { objectsOf } from "./session-work.ts";
+import type { LeftFile, UndoTarget } from "./shapes.ts";
+import { planFor, type TargetPlan } from "./undo-plans.ts";
 
 const PATHS_LISTED = 5;
 
@@ -24,15 +27,24 @@ export interface Undoable extends Omit<KeptCall, "changes" | "seal" | "fileTime"
 }
 
 export interface UndoPreview {
+  /** A session is shown as one call, with its name for an id. */
   readonly call: Undoable;
   readonly steps: readonly Pick<UndoStep, "action" | "path" | "isNewer">[];
   readonly lost: readonly string[];
+  /** What stays although the steps are taken. After an undo, that includes the newer work that was kept. */
+  readonly left: readonly LeftFile[];
+  /** Why some of what the steps replace could not be brought back again. */
+  readonly loss?: string | undefined;
+  /** Stands for the steps, and for the versions of the newer work among them. */
+  readonly shown: string;
 }
 
 export interface UndoOptions {
   /** How to treat work that came after the call. By default nothing at all is undone. */
   readonly newer?: "refuse" | "keep" | "overwrite";
-  readonly policy?: string;
+  /** From the preview that a person saw. If it no longer holds, nothing is undone. To overwrite needs it. */
+  readonly shown?: string | undefined;
+  readonly policy?: string | undefined;
 }
 
 /** A person's undo actions. The CLI and the console both use this. */
@@ -45,13 +57,16 @@ export class Undoing {
     this.#state = stateFolder(env);
   }
 
-  /** Newest first: the calls of the project around `folder`, or of every project. */
+  /** Newest first: the calls that destroyed something in the project around `folder`, or in any project, and undos. */
   list({ folder, count }: { folder?: string; count: number }): Undoable[] {
     const found: Undoable[] = [];
     for (const { call, isUndone } of history(this.#state)) {
       const row = folder === undefined || belongsTo(call, folder) ? undoableOf(call, isUndone) : undefined;
       // Ambit's own taking back of a call says nothing unless it replaced a file.
-      if (row && !(row.undoes && row.agent !== PERSON && row.files === 0)) found.push(row);
+      const isTelling = call.undoes
+        ? call.agent === PERSON || row?.files
+        : call.changes.some(({ before }) => before[0]);
+      if (row && isTelling) found.push(row);
       if (found.length >= count) break;
     }
     return found;
@@ -60,56 +75,72 @@ export class Undoing {
   /** The latest call around `folder` whose loss still stands. Undos are passed over, so each goes one step further back. */
   async latest(folder: string): Promise<string | undefined> {
     for (const past of history(this.#state)) {
-      if (past.isUndone || past.call.undoes || !belongsTo(past.call, folder)) continue;
+      const { call, isUndone } = past;
+      if (isUndone || call.undoes || !belongsTo(call, folder) || !call.changes.some(({ before }) => before[0]))
+        continue;
       const { steps, lost } = planUndo(this.#state, past);
-      if (lost.length > 0 || steps.some(({ action }) => action !== "remove")) return past.call.id;
+      if (lost.length > 0 || steps.some(({ action }) => action !== "remove")) return call.id;
     }
     return undefined;
   }
 
-  async preview(id: string): Promise<UndoPreview> {
-    return previewOf(this.#plan(id));
+  /** A target that is a text is a call's id. */
+  async preview(target: string | UndoTarget, { policy }: Pick<UndoOptions, "policy"> = {}): Promise<UndoPreview> {
+    const plan = planFor(this.#state, target);
+    return asPerson({ env: this.#env, project: plan.call.project, policy }, ({ undo }) => previewOf(plan, undo));
   }
 
   /** Gives the steps that were taken, and the id under which they can be undone in turn. */
-  async undo(id: string, { newer = "refuse", policy }: UndoOptions = {}): Promise<UndoPreview & { id?: string }> {
-    const { project } = this.#plan(id).call;
-    return asPerson({ env: this.#env, project, policy }, (pipeline) =>
+  async undo(target: string | UndoTarget, options: UndoOptions = {}): Promise<UndoPreview & { id?: string }> {
+    const { newer = "refuse", shown, policy } = options;
+    const { project, session } = planFor(this.#state, target).call;
+    return asPerson({ env: this.#env, project, session, policy }, (pipeline) =>
       withProjectLock(this.#state, project, () => {
-        const plan = this.#plan(id);
+        const plan = planFor(this.#state, target);
+        const preview = previewOf(plan, pipeline.undo);
+        if (shown !== undefined || newer === "overwrite") refuseUnlessShown(shown, preview.shown);
         const steps = stepsToTake(plan, newer);
-        if (steps.length === 0) return previewOf({ ...plan, steps });
-        const { loss } = pipeline.undo.survey(changesOf(steps));
-        if (loss && newer !== "overwrite") {
-          throw new WouldOverwrite(`The undo would itself replace files. ${loss} Go ahead with --force.`);
-        }
-        const { agent, session } = pipeline;
-        const label = { id: newRecordId(), agent, session, summary: `undo ${id}`, undoes: id };
-        const details = { undoes: id, reason: `Took back ${plural(steps.length, "change")} of: ${plan.call.summary}` };
-        const target = steps.length === 1 ? (steps[0]?.path ?? project) : project;
-        pipeline.record({ id: label.id, op: "write", target, rule: "undo", result: "confirmed", details });
-        restoreUnchecked(steps, new Objects(projectStoreOf(this.#state, project)), pipeline.undo, label);
-        return { ...previewOf({ ...plan, steps }), id: label.id };
-      }),
-    );
-  }
+        const done = { ...preview, steps: steps.map(withoutVersion), left: [...keptBack(plan, steps), ...plan.left] };
+        if (steps.length === 0) return done;
+        const loss = newer === "keep" ? pipeline.undo.survey(changesOf(steps)).loss : preview.loss;
+        if (loss && newer !== "overwrite")
+          throw new WouldOverwrite(`The undo would itself replace files. ${loss}`, { hint: "Go ahead with --force." });
 
-  #plan(id: string): UndoPlan {
-    for (const past of history(this.#state)) if (past.call.id === id) return planUndo(this.#state, past);
-    throw new AmbitError(
-      `Nothing is kept under the id "${printable(id)}": the call destroyed nothing, or has expired. See: ambit undo --list`,
+        const [id, undoes, command, calls] = [newRecordId(), plan.call.id, preview.call.summary, plan.undoneBy(steps)];
+        const details = {
+          undoes,
+          calls,
+          command,
+          reason: `Took back ${plural(steps.length, "change")} of: ${command}`,
+        };
+        const path = steps.length === 1 ? (steps[0]?.path ?? project) : project;
+        pipeline.record({ id, op: "write", target: path, rule: "undo", result: "confirmed", details });
+        const label = { id, agent: PERSON, session, summary: `undo ${undoes}: ${command}`, undoes, calls };
+        restoreUnchecked(steps, objectsOf(this.#state, project), pipeline.undo, label);
+        return { ...done, id };
+      }),
     );
   }
 }
 
-function stepsToTake({ steps }: UndoPlan, newer: UndoOptions["newer"]): readonly UndoStep[] {
-  const newerPaths = steps.filter((step) => step.isNewer).map(({ path }) => path);
+function newerPathsIn(steps: readonly UndoStep[]): string[] {
+  return steps.flatMap(({ path, isNewer }) => (isNewer ? path : []));
+}
+
+function stepsToTake({ steps }: TargetPlan, newer: UndoOptions["newer"]): readonly UndoStep[] {
+  const newerPaths = newerPathsIn(steps);
   if (newerPaths.length === 0 || newer === "overwrite") return steps;
   if (newer === "keep") return withoutNewerWork(steps);
-  throw new WouldOverwrite(
-    `Nothing was undone, because it would overwrite newer work in ${some(newerPaths)}. ` +
-      "Restore the rest with --keep-newer, or overwrite with --force, which can be undone.",
-  );
+  throw new WouldOverwrite(`Nothing was undone, because it would overwrite newer work in ${some(newerPaths)}.`, {
+    hint: "Restore the rest with --keep-newer, or overwrite with --force, which can be undone.",
+  });
+}
+
+function keptBack({ steps }: TargetPlan, taken: readonly UndoStep[]): LeftFile[] {
+  const isTaken = new Set(taken);
+  return steps
+    .filter((step) => !isTaken.has(step))
+    .map(({ path, isNewer }) => ({ path, why: isNewer ? "changed since, or in use" : "newer work is in the way" }));
 }
 
 function undoableOf({ changes, seal: _, fileTime: __, ...label }: KeptCall, isUndone: boolean): Undoable {
@@ -124,6 +155,12 @@ function undoableOf({ changes, seal: _, fileTime: __, ...label }: KeptCall, isUn
   };
 }
 
-function previewOf({ call, isUndone, steps, lost }: UndoPlan): UndoPreview {
-  return { call: undoableOf(call, isUndone), steps: steps.map(({ version: _, ...step }) => step), lost };
+function withoutVersion({ version: _, ...step }: UndoStep): UndoPreview["steps"][number] {
+  return step;
+}
+
+function previewOf({ call, isUndone, steps: planned, lost, left }: TargetPlan, store: UndoStore): UndoPreview {
+  const [steps, { loss }] = [planned.map(withoutVersion), store.survey(changesOf(planned))];
+  const shown = digestOfShown([steps, loss], newerPathsIn(planned));
+  return { call: undoableOf(call, isUndone), steps, lost, left, loss, shown };
 }

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Effect, Walk } from "../../../core/model/effect.ts";
+import type { Effect, TextEdit, Walk } from "../../../core/model/effect.ts";
 import type { Fields } from "../../../core/model/fields.ts";
 import type { Operation } from "../../../core/model/operation.ts";
 import { startingFrom } from "../../../core/model/paths.ts";
@@ -52,11 +52,21 @@ export function writeFile(...keys: Keys): ToolReader {
 export function editFile(...keys: Keys): ToolReader {
   return (input, context) => {
     const effects = filesIn(input, keys, context).flatMap((target): Effect[] => [
-      { op: "write", target },
+      { op: "write", target, edits: editsIn(input) },
       { op: "read", target },
     ]);
     return doing(effects, input);
   };
+}
+
+/** The replacements of an edit tool, as the hosts spell them. */
+function editsIn(input: Fields): TextEdit[] | undefined {
+  const edits = (Array.isArray(input.edits) ? input.edits : [input]).map((edit) => ({
+    from: edit?.old_string ?? edit?.oldString ?? edit?.old_str,
+    to: edit?.new_string ?? edit?.newString ?? edit?.new_str,
+    everywhere: Boolean(edit?.replace_all ?? edit?.replaceAll ?? edit?.allow_multiple),
+  }));
+  return edits.every(({ from, to }) => typeof from === "string" && typeof to === "string") ? edits : undefined;
 }
 
 export function deleteFile(...keys: Keys): ToolReader {

@@ -2,15 +2,16 @@ import { dirname, resolve } from "node:path";
 import { scopeOf } from "../../../core/approvals/narrow-rules.ts";
 import type { NarrowRule } from "../../../core/approvals/remembered.ts";
 import { locateInGit } from "../../../core/git/folder.ts";
-import type { PreviewedChange } from "../../../core/held/preview.ts";
 import { UsageError } from "../../../core/model/errors.ts";
 import { isWithin } from "../../../core/model/paths.ts";
 import { plural, printable, shellQuote } from "../../../core/model/text.ts";
 import { folderHolding } from "../../../core/os/places.ts";
 import { realPath } from "../../../core/os/resolve.ts";
-import { askYesNo, print, printError, printJson } from "../../render/terminal.ts";
-import { idOf, printChanges, printWaiting, shownPath } from "../../render/waiting-view.ts";
+import { changeLines, shownPath } from "../../render/changes-view.ts";
+import { askYesNo, print, printEach, printError, printJson } from "../../render/terminal.ts";
+import { idOf, printConflicts, printWaiting } from "../../render/waiting-view.ts";
 import { type Approval, Review, type Waiting } from "../../review/review.ts";
+import type { FileChange } from "../../review/shapes.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
 
 export default defineCommand({
@@ -43,7 +44,8 @@ export default defineCommand({
     const rules = lasts ? review.rulesFor(id, options) : [];
     if (!options.json) {
       printWaiting(shown, true);
-      printChanges(shown.changes, shown.project, false);
+      if (shown.changes.length > 0) await printEach(["", ...changeLines(shown.changes, shown.project)]);
+      printConflicts(shown);
       printRules(rules, shown, options.session);
     }
     // Naming the id is consent enough for what was asked, but not for a wider rule that has only just been shown.
@@ -52,7 +54,7 @@ export default defineCommand({
       printError(process.stdin.isTTY ? "Not approved." : "Not approved. To keep these rules, add --yes.");
       return 1;
     }
-    const approval = await review.approve(id, options);
+    const approval = await review.approve(id, { ...options, shown: shown.shown });
     if (options.json) printJson(approval);
     else if (shown.isStop) print("\nApproved. The file stays, and no longer stops the project.");
     else if (shown.during && rules.length === 0) print("\nApproved, for the next run of that command.");
@@ -64,7 +66,7 @@ export default defineCommand({
 });
 
 /** `ambit undo` leaves git's own files alone. */
-function isBeyondUndo({ kind, path }: PreviewedChange): boolean {
+function isBeyondUndo({ kind, path }: FileChange): boolean {
   return kind === "turn on" || locateInGit(path) !== undefined;
 }
 

@@ -1,10 +1,12 @@
 import type { VNode } from "preact";
-import type { PreviewedChange } from "../../../../core/held/preview.ts";
 import { plural, printable } from "../../../../core/model/text.ts";
+import type { FileChange } from "../../../review/shapes.ts";
 import { Fold } from "../parts/fold.tsx";
 import { LongList } from "../parts/long-list.tsx";
 import { Badge, Code, withLines } from "../parts/text.tsx";
 import { inProject } from "../wording.ts";
+
+type PreviewedChange = FileChange & { readonly diff?: readonly string[] };
 
 const DIFFS_OPEN = 5;
 const LONGEST_OPEN = 400;
