@@ -1,3 +1,4 @@
+import { optimiseLater } from "../../core/os/optimiser.ts";
 import { stateFolder } from "../../core/os/places.ts";
 import { Resident } from "./resident.ts";
 import { SERVICES } from "./services.ts";
@@ -7,6 +8,7 @@ async function main(): Promise<void> {
   process.on("SIGUSR1", () => {});
   const resident = await Resident.start(stateFolder(process.env), SERVICES);
   for (const event of ["SIGTERM", "SIGINT", "SIGHUP", "uncaughtException"]) process.on(event, () => resident?.stop());
+  optimiseLater();
   await resident?.ended;
 }
 

@@ -1,5 +1,6 @@
 import { AmbitError, codeOf, PolicyError, UsageError } from "../../core/model/errors.ts";
 import { printable, suggestion } from "../../core/model/text.ts";
+import { optimiseLater } from "../../core/os/optimiser.ts";
 import { ambitVersion } from "../../core/os/places.ts";
 import { print, printError } from "../render/terminal.ts";
 import { parseInvocation } from "./arguments.ts";
@@ -24,6 +25,7 @@ async function run([name, ...args]: readonly string[]): Promise<number> {
   }
   const command = await loadCommand(name);
   const invocation = parseInvocation(command, args);
+  optimiseLater();
   if (!invocation.options.help) return command.run(invocation);
   print(helpFor(name, command));
   return 0;
