@@ -9,6 +9,8 @@ const common = { bundle: true, platform: "node", target: "node20.19", logLevel: 
 
 /** Small libraries on the way of every call: finding them on disk would cost more than running them. */
 const INLINED = ["brace-expansion", "fastest-levenshtein", "ignore", "ipaddr.js", "unbash", "valibot"];
+/** The same for all but the hook, which seldom parses a file and would load these at every call. */
+const PARSERS = ["jsonc-parser", "smol-toml", "yaml"];
 /** What a user has installed. Any other package that the source imports is a dev dependency, and is bundled. */
 const dependencies = Object.keys({
   ...manifest.dependencies,
@@ -55,6 +57,23 @@ const sources = readdirSync("src", { recursive: true });
 const entriesEnding = (suffix) =>
   sources.filter((path) => path.endsWith(suffix)).map((path) => ({ in: `src/${path}`, out: basename(path, suffix) }));
 
+const buildPrograms = (isChosen, inlined) =>
+  build({
+    ...common,
+    entryPoints: entriesEnding(".main.ts").filter(({ out }) => isChosen(out)),
+    outdir: "dist",
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+    external: dependencies.filter((name) => !inlined.includes(name)),
+    // The usual entry of this package requires its files in a way that no bundler can follow.
+    alias: inlined.includes("jsonc-parser") ? { "jsonc-parser": "jsonc-parser/lib/esm/main.js" } : {},
+    plugins: [sharedMcpClient, sharedCertificates],
+    minify: true,
+    // A script from V8's code cache cannot use `import()`.
+    supported: { "dynamic-import": false },
+    define: { "import.meta.dirname": "__dirname", "import.meta.filename": "__filename" },
+  });
+
 rmSync("dist", { recursive: true, force: true });
 const results = await Promise.all([
   build({
@@ -66,19 +85,8 @@ const results = await Promise.all([
     external: dependencies,
     plugins: [sharedMcpClient, sharedCertificates],
   }),
-  build({
-    ...common,
-    entryPoints: entriesEnding(".main.ts"),
-    outdir: "dist",
-    outExtension: { ".js": ".cjs" },
-    format: "cjs",
-    external: dependencies.filter((name) => !INLINED.includes(name)),
-    plugins: [sharedMcpClient, sharedCertificates],
-    minify: true,
-    // A script from V8's code cache cannot use `import()`.
-    supported: { "dynamic-import": false },
-    define: { "import.meta.dirname": "__dirname", "import.meta.filename": "__filename" },
-  }),
+  buildPrograms((name) => name === "hook", INLINED),
+  buildPrograms((name) => name !== "hook", [...INLINED, ...PARSERS]),
   build({
     ...common,
     platform: "browser",
