@@ -12,7 +12,9 @@ process.env.AMBIT_HOME = join(home, "state");
 for (const name of Object.keys(process.env)) {
   if (/^(XDG_|CLAUDE|ANTHROPIC|CODEX|GEMINI|npm_)/.test(name)) delete process.env[name];
 }
-process.env.PATH = process.env.PATH.split(":").map(withoutClients).join(":");
+// A worker may have run other files, whose links are gone.
+process.env.AMBIT_TEST_PATH ??= process.env.PATH;
+process.env.PATH = process.env.AMBIT_TEST_PATH.split(":").map(withoutClients).join(":");
 afterAll(() => rmSync(home, { recursive: true, force: true }));
 
 /** `ambit init` and `doctor` start the clients that they find, and a test must never find this machine's own. */
