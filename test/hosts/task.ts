@@ -1,5 +1,7 @@
 // One task that any real client can work through for a scripted model, and the world in which it does.
+import { join } from "node:path";
 import { expect } from "vitest";
+import { privateFolder } from "../../src/core/os/places.ts";
 import { hookFile } from "../../src/doors/hosts/folders.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { driveClient } from "../../src/tools/verify/clients/drive.ts";
@@ -36,17 +38,36 @@ export function taskWorld(files = {}) {
 
 /** `ambit init` runs without the clients on its PATH, so that none is started outside its network namespace. */
 export async function guard(world, name) {
+  privateFolder(world.state);
+  world.caches.lend("hook");
   const init = await world.ambit(["init", "--host", name, "--yes"], {
     env: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
   });
   expect(init.status, init.stdout + init.stderr).toBe(0);
 }
 
-export function drive(world, name, calls, options = {}) {
+/** Variables that spare a client work which it would do again in each new home folder, and which no test looks at. */
+const QUICKER = {
+  // It would unpack 235 MB of itself.
+  copilot: () => ({ COPILOT_PKG_CACHE_HOME: join(process.env.AMBIT_TEST_CACHES, "copilot") }),
+  // It would load its list of every provider's models. A launched one sees this folder too.
+  opencode(world) {
+    const models = world.path("~/.local/share/opencode/models.json");
+    world.write(models, "{}");
+    return { OPENCODE_MODELS_PATH: models };
+  },
+  // It would start itself a second time, only for a larger heap.
+  qwen: () => ({
+    QWEN_CODE_NO_RELAUNCH: "true",
+    NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "plain-wasm.cjs"))}`,
+  }),
+};
+
+export function drive(world, name, calls, { env = { ...world.env, PATH: pathWithClients() }, ...options } = {}) {
   return driveClient(name, {
     project: world.project,
     home: world.home,
-    env: { ...world.env, PATH: pathWithClients() },
+    env: { ...env, ...QUICKER[name]?.(world) },
     calls,
     ...options,
   });

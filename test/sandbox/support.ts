@@ -1,9 +1,9 @@
 import { execFile, execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished } from "vitest";
+import { unlessThrown } from "../../src/core/model/errors.ts";
 import { sandboxLevel } from "../../src/core/sandbox/level.ts";
 import { stopBackground } from "../../src/core/state/background.ts";
 import { SANDBOX_LEVEL } from "../../src/core/state/layout.ts";
@@ -59,19 +59,9 @@ export const CROSSED_USERS = OLD_BUBBLEWRAP
   ? [{ ...USERS[0], name: `${USERS[0].name} with an old bubblewrap`, bubblewrap: OLD_BUBBLEWRAP }, ...ONE_USER]
   : USERS;
 
-/** Makes a suite for each of `USERS`. `suite` gets a setup to pass to `actorIn`, whose actors share one copy of Ambit. */
+/** Makes a suite for each of `USERS`. `suite` gets a setup to pass to `actorIn`. */
 export function describeEachUser(title, suite, users = USERS) {
-  for (const user of users) {
-    describeSupervised(`${title} ${user.name}`, () => {
-      const copy = {};
-      beforeAll(() => {
-        if (!user.uid) return;
-        copy.folder = installCopy(user.uid);
-        return () => rmSync(copy.folder, { recursive: true });
-      });
-      suite({ ...user, copy });
-    });
-  }
+  for (const user of users) describeSupervised(`${title} ${user.name}`, () => suite(user));
 }
 
 /** The same, once with each bubblewrap. */
@@ -85,12 +75,16 @@ export function describeEachSetup(title, suite) {
   });
 }
 
-/** Copies Ambit to where another user can read it. */
+/** A copy of Ambit that another user can read. The first test of a run that needs it makes it. */
 function installCopy(uid) {
-  const install = realpathSync(mkdtempSync(join(tmpdir(), "ambit-install-")));
-  execFileSync("cp", ["-RL", "--parents", ...INSTALLED, install], { cwd: REPOSITORY });
-  if (!process.execPath.startsWith("/usr/")) cpSync(process.execPath, join(install, "bin/node"));
-  execFileSync("chown", ["-R", `${uid}:${uid}`, install]);
+  const install = join(realpathSync(process.env.AMBIT_TEST_CACHES), `install-${uid}`);
+  if (existsSync(install)) return install;
+  const draft = mkdtempSync(`${install}-`);
+  execFileSync("cp", ["-RL", "--parents", ...INSTALLED, draft], { cwd: REPOSITORY });
+  if (!process.execPath.startsWith("/usr/")) cpSync(process.execPath, join(draft, "bin/node"));
+  execFileSync("chown", ["-R", `${uid}:${uid}`, draft]);
+  // Another worker may have been quicker.
+  unlessThrown(() => renameSync(draft, install));
   return install;
 }
 
@@ -98,16 +92,19 @@ function installCopy(uid) {
  * Runs programs in a world as one of `USERS`. Another user gets the world, and a copy of Ambit that it can read.
  * `enter` is a command that each program is started through, such as `nsenter`.
  */
-export function actorIn(world, { uid, copy, bubblewrap, enter = [] } = USERS[0], env = {}) {
-  const install = uid ? (copy?.folder ?? installCopy(uid)) : REPOSITORY;
+export function actorIn(world, { uid, bubblewrap, enter = [] } = USERS[0], env = {}) {
+  const install = uid ? installCopy(uid) : REPOSITORY;
   const node = uid && !process.execPath.startsWith("/usr/") ? join(install, "bin/node") : process.execPath;
   if (uid) execFileSync("chown", ["-R", `${uid}:${uid}`, world.root]);
   const path = uid ? `${install}/bin:/usr/local/bin:/usr/bin:/bin` : world.env.PATH;
   const variables = { ...world.env, PATH: bubblewrap ? `${dirname(bubblewrap)}:${path}` : path, ...env };
   const become = uid ? ["setpriv", `--reuid=${uid}`, `--regid=${uid}`, `--groups=${SECOND_GROUP}`] : [];
+  const command = [node, join(install, "bin/ambit.cjs")];
+  const caches = world.cachesOf(variables.AMBIT_HOME, uid);
 
   /** Leaves standard input open. `output` is what the program has printed so far. */
   function start(words, cwd = world.project) {
+    if (words[1] === command[1]) caches.lend(words[2]);
     const [file, ...args] = [...enter, ...become, "env", "-C", cwd, ...words];
     const running = { output: "" };
     running.ended = new Promise((done) => {
@@ -124,11 +121,7 @@ export function actorIn(world, { uid, copy, bubblewrap, enter = [] } = USERS[0],
     return running;
   }
   const exec = (words, cwd) => start(words, cwd).finish();
-  const command = [node, join(install, "bin/ambit.cjs")];
-  const ambit = (args, cwd) => {
-    if (!uid) world.caches.lend(args[0]);
-    return exec([...command, ...args], cwd);
-  };
+  const ambit = (args, cwd) => exec([...command, ...args], cwd);
   const bash = (text) => ["bash", "--norc", "-c", text];
   return {
     install,
@@ -145,7 +138,6 @@ export function actorIn(world, { uid, copy, bubblewrap, enter = [] } = USERS[0],
     async leave() {
       // Through `enter`, the state folder may be one that this process does not see.
       await (enter.length > 0 ? ambit(["stop"], world.root) : stopBackground(variables.AMBIT_HOME));
-      if (uid && !copy) rmSync(install, { recursive: true });
     },
   };
 }

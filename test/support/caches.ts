@@ -1,5 +1,5 @@
 // What a user's state folder has after a few commands, and a new world would have to make again in every test.
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, existsSync, lchownSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { unlessThrown } from "../../src/core/model/errors.ts";
@@ -7,30 +7,34 @@ import { CACHE, SANDBOX_LEVEL } from "../../src/core/state/layout.ts";
 
 /** These make the state folder in any case. Other commands get a cache only where that folder is there. */
 const MAKE_STATE = ["mcp", "trust", "verify"];
-/** The hook's tests watch its cache grow, and `run` has little code. */
-const WITHOUT_CACHE = ["hook", "run"];
 
-/** Vitest's global set-up: the folder through which the worlds of one run pass V8's code caches on. */
+/** Vitest's global set-up: the folder for what the tests of one run make once and share. */
 export function setup() {
   const folder = mkdtempSync(join(tmpdir(), "ambit-caches-"));
+  // Another user must be able to reach its copy of Ambit.
+  chmodSync(folder, 0o755);
   process.env.AMBIT_TEST_CACHES = folder;
   return () => rmSync(folder, { recursive: true, force: true });
 }
 
-/** Lends a state folder the code cache of each command that it runs, and takes it back with what was added. */
-export function codeCachesOf(state) {
+/**
+ * Lends a state folder V8's code cache of each command that it runs, and takes it back with what was added.
+ * A cache fits one install, and must belong to its user: with `uid` it is for that user's copy of Ambit.
+ */
+export function codeCachesOf(state, uid = undefined) {
   const shared = process.env.AMBIT_TEST_CACHES;
   const lent = new Set();
+  const kept = (name) => join(shared, `${name}-${uid ?? "own"}`);
   return {
     lend(command) {
       const name = `code-${command}-${process.version}`;
-      const isWanted = !WITHOUT_CACHE.includes(command) && (MAKE_STATE.includes(command) || existsSync(state));
+      const isWanted = existsSync(state) || (!uid && MAKE_STATE.includes(command));
       if (!shared || !isWanted || lent.has(name)) return;
       lent.add(name);
-      copyIfThere(join(shared, name), join(state, CACHE.path, name));
+      copyIfThere(kept(name), join(state, CACHE.path, name), uid);
     },
     takeBack() {
-      for (const name of lent) unlessThrown(() => renameSync(join(state, CACHE.path, name), join(shared, name)));
+      for (const name of lent) unlessThrown(() => renameSync(join(state, CACHE.path, name), kept(name)));
     },
   };
 }
@@ -41,10 +45,11 @@ export function lendSandboxLevel(state) {
 }
 
 /** A test may have broken the state folder on purpose. */
-function copyIfThere(from, to) {
+function copyIfThere(from, to, uid = undefined) {
   if (!existsSync(from)) return;
   unlessThrown(() => {
     mkdirSync(dirname(to), { recursive: true, mode: 0o700 });
     copyFileSync(from, to);
+    if (uid) for (const path of [dirname(to), to]) lchownSync(path, uid, uid);
   });
 }

@@ -24,6 +24,7 @@ export function makeWorld({ policy = undefined, files = {}, git = false } = {}) 
   const env = { PATH: process.env.PATH, HOME: home, AMBIT_HOME: state, LANG: "C.UTF-8" };
   const path = (name) => (name.startsWith("~/") ? join(home, name.slice(2)) : resolve(project, name));
   const caches = codeCachesOf(state);
+  const borrowers = [caches];
 
   const world = {
     root,
@@ -33,6 +34,11 @@ export function makeWorld({ policy = undefined, files = {}, git = false } = {}) 
     env,
     path,
     caches,
+    /** The same for another state folder or user that works in this world. */
+    cachesOf(folder, uid) {
+      borrowers.push(codeCachesOf(folder, uid));
+      return borrowers.at(-1);
+    },
     policy: path("ambit.yaml"),
     exists: (name) => existsSync(path(name)),
     read: (name) => readFileSync(path(name), "utf8"),
@@ -53,7 +59,7 @@ export function makeWorld({ policy = undefined, files = {}, git = false } = {}) 
       }),
     async remove() {
       if (existsSync(join(state, "run"))) await stopBackground(state);
-      caches.takeBack();
+      for (const each of borrowers) each.takeBack();
       rmSync(root, { recursive: true, force: true, maxRetries: 3 });
     },
   };

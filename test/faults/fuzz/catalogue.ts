@@ -7,4 +7,4 @@ export const TARGETS = ["policy", "shell", "hook", "patch", "proxy", "mcp", "log
  * - `open(world)` runs in the child. It gives the function that hands Ambit one input, and then names the outcome
  *   or throws.
  */
-export const loadTarget = (name) => import(new URL(`./targets/${name}.ts`, import.meta.url).href);
+export const loadTarget = (name) => import(`./targets/${name}.ts`);
