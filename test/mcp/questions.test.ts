@@ -66,6 +66,23 @@ describe("a question", () => {
     expect((await client.use("echo", { n: 1 })).failed).toBe(true);
   });
 
+  it("outlives a restart in a named session, as the counts do an edit of the policy in any", async () => {
+    const once = { match: "srv/raw", when: 'size(calls.filter(c, c.tool == "srv/raw")) < 1' };
+    const world = testWorld({ policy: { ...ASKING, allow: { tool: [once] } } });
+    const start = (...options) => connect(world, proxied(world, SCRIPTED_SERVER, ...options));
+    const failures = async (client) => [(await client.use("echo")).failed, (await client.use("raw")).failed];
+    const first = await start("--session", "night");
+    await world.ambit(["approve", approvalIn(await first.use("echo"))]);
+    expect((await first.use("raw")).failed).toBe(false);
+    await first.close();
+
+    const [same, other] = await Promise.all([start("--session", "night"), start()]);
+    expect(await failures(other)).toEqual([true, false]);
+    expect(await failures(same)).toEqual([false, true]);
+    world.write("ambit.yaml", JSON.stringify({ allow: { tool: [once, "srv/echo"] } }));
+    expect(await failures(other)).toEqual([false, true]);
+  });
+
   it("is not answered by a forged, moved or reused requestState", async () => {
     const world = testWorld({ policy: ASKING });
     const client = rawClient(world, proxied(world, SERVER));

@@ -100,6 +100,11 @@ export class Pipeline implements Gate {
     return this.#context.confirm;
   }
 
+  /** Brings `policy` up to date, for a door that reads it before it has a call admitted. */
+  async refresh(): Promise<void> {
+    await this.#live.refresh(0);
+  }
+
   check(call: Call, options: CheckOptions = {}): Decision {
     return decide(call, this.#context, this.#approved.addTo(options)).decision;
   }

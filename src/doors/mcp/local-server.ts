@@ -8,6 +8,7 @@ import { isWithin } from "../../core/model/paths.ts";
 import { readLines } from "../../core/os/lines.ts";
 import { noteLines } from "../../core/os/output.ts";
 import { realPath } from "../../core/os/resolve.ts";
+import type { Policy } from "../../core/policy/policy.ts";
 import { Commands } from "../../core/run/commands.ts";
 import { Launched } from "../../core/sandbox/launch.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
@@ -103,7 +104,7 @@ async function startConfined(
         return { answer, note: notes.length > 0 ? noteLines(notes, "") : undefined };
       },
       showsSecret: isMapped ? undefined : served.showsSecret,
-      beyondReach: (permit) => beyondSandbox(permit, pipeline, served.supervisedTrees),
+      beyondReach: (permit) => beyondSandbox(permit, policy, served.supervisedTrees),
     };
   } catch (error) {
     await close();
@@ -112,7 +113,7 @@ async function startConfined(
 }
 
 /** The grants that a call has beyond the rules with which the running sandbox was built. */
-function beyondSandbox({ decision, grants }: Permit, { policy }: Pipeline, supervised: readonly string[]): Grant[] {
+function beyondSandbox({ decision, grants }: Permit, policy: Policy, supervised: readonly string[]): Grant[] {
   const files = decision.effects.filter(({ op, target }) => {
     if (!isPathOperation(op) || (op !== "read" && supervised.some((root) => isWithin(target, root)))) return false;
     return policy.path(op === "read" ? op : "write", target, undefined).verdict !== "allow";

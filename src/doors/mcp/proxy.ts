@@ -26,8 +26,7 @@ export interface ProxyParts extends Questioning {
   readonly upstream: Upstream;
   readonly catalogue: Catalogue;
   readonly definitions: Definitions;
-  /** The pipeline under the policy as it is now. */
-  pipeline(): Promise<Pipeline>;
+  readonly pipeline: Pipeline;
   onRequest(request: Request): void;
   onIdle(): void;
 }
@@ -99,11 +98,11 @@ export class McpProxy {
   }
 
   async #decide(received: Request, cancellation: Cancellation): Promise<Message | undefined> {
-    const { upstream, definitions } = this.#parts;
-    const pipeline = await this.#parts.pipeline();
+    const { upstream, definitions, pipeline } = this.#parts;
+    await pipeline.refresh();
     await upstream.renew(pipeline);
     const question = new Question(received, this.#parts);
-    const { call, request } = await translate(question.request, this.#context(pipeline));
+    const { call, request } = await translate(question.request, this.#context());
     const tool = stringOf(request.params?.name);
     const change = request.method === "tools/call" ? definitions.changeIn(tool) : undefined;
     if (upstream.link.failure) return failure(request.id, INTERNAL_ERROR, upstream.link.failure);
@@ -131,7 +130,8 @@ export class McpProxy {
     const page = answer?.result;
     if (page === undefined) return answer;
     await catalogue.notePage(page, request);
-    const context = this.#context(await this.#parts.pipeline());
+    await this.#parts.pipeline.refresh();
+    const context = this.#context();
     const tools = toolsIn(page).filter((tool) => canBeAllowed(stringOf(tool.name), context));
     if (tools.length === toolsIn(page).length) return answer;
     // The filtered list depends on this user's policy, so it must not be cached for another user.
@@ -139,7 +139,8 @@ export class McpProxy {
     return compose({ id: request.id, result: { ...page, ...scope, tools } });
   }
 
-  #context({ cwd, policy }: Pipeline): CallContext {
-    return { server: this.#parts.name, catalogue: this.#parts.catalogue, cwd, policy };
+  #context(): CallContext {
+    const { name: server, catalogue, pipeline } = this.#parts;
+    return { server, catalogue, cwd: pipeline.cwd, policy: pipeline.policy };
   }
 }

@@ -1,7 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 import { queueAsker } from "../../core/approvals/queue.ts";
 import { openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
-import { Pipelines } from "../../core/gate/pipelines.ts";
 import { messageOf } from "../../core/model/errors.ts";
 import { readLines } from "../../core/os/lines.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
@@ -22,6 +21,8 @@ export interface SessionOptions {
   readonly server: LocalCommand | RemoteAddress;
   readonly policy: string | undefined;
   readonly agent: string;
+  /** A name under which counts and approvals outlive the process. */
+  readonly session?: string | undefined;
   readonly timeoutSeconds: number;
   readonly env: Environment;
   readonly input: Readable;
@@ -37,22 +38,18 @@ const LINGER_MS = 2000;
 
 /** Stands between one client and one server until either ends. False if the server failed. */
 export async function runSession(options: SessionOptions): Promise<boolean> {
-  const { name, env, input, warn } = options;
+  const { name, policy, agent, session, env, input, warn } = options;
   const state = stateFolder(env);
   const queue = queueAsker(state);
-  const pipelines = new Pipelines(() =>
-    openPipeline({ policy: options.policy, agent: options.agent, env, confirm: queue }),
-  );
-  const first = await pipelines.hold();
-  let latest = first;
-  const { project } = first.policy;
+  const pipeline = await openPipeline({ policy, agent, session, env, confirm: queue, follows: true });
+  const { project } = pipeline.policy;
   const ending = new Ending(options.stop);
   const client = new ClientLink(options.output);
   const definitions = new Definitions(state, project, name);
-  const server = serverFor(options, first, () => catalogue);
+  const server = serverFor(options, pipeline, () => catalogue);
   const upstream: Upstream = new Upstream(server, client, {
     ...options,
-    mask: () => latest.mask("checked"),
+    mask: () => pipeline.mask("checked"),
     onMessage(message) {
       if (message.method === "notifications/tools/list_changed") catalogue.expire();
       if (!TASK_NOTICES.includes(message.method ?? "")) client.send(message);
@@ -66,9 +63,8 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
   const catalogue: Catalogue = new Catalogue(upstream.link, definitions);
   let withdraw: (() => void) | undefined;
   const proxy = new McpProxy({
-    ...{ name, client, upstream, catalogue, definitions, queue },
+    ...{ name, client, upstream, catalogue, definitions, queue, pipeline },
     tickets: new Tickets(),
-    pipeline: async () => (latest = await pipelines.hold()),
     onRequest(request) {
       withdraw ??= announceProxy(state, { server: name, host: client.nameIn(request), project });
     },
@@ -76,7 +72,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
   });
 
   try {
-    await upstream.start(first);
+    await upstream.start(pipeline);
     readLines(input, (line) => proxy.receive(line))
       .catch((error) => warn(`The client ${messageOf(error)}.`))
       .then(() => ending.onceIdle(proxy.isIdle ? 0 : DRAIN_MS));
@@ -87,7 +83,7 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
     proxy.cancelAll();
     withdraw?.();
     await upstream.close();
-    await pipelines.close();
+    await pipeline.close();
   }
 }
 

@@ -14,6 +14,7 @@ const OPTIONS = {
   read: { value: "PATH", multiple: true, help: "Let a confined server read this code or configuration" },
   "direct-writes": { help: "Run the server at the snapshot level; its deletes are then not prevented" },
   agent: { value: "NAME", help: "The agent's name in records (default: mcp)" },
+  session: { value: "NAME", help: "Keep counts and approvals under this name, across restarts and servers" },
   timeout: { value: "SECONDS", help: `Give up on a call without progress (default: ${DEFAULT_TIMEOUT_SECONDS})` },
 } as const;
 
@@ -26,8 +27,9 @@ export default defineCommand({
   ],
   options: OPTIONS,
   async run(invocation) {
-    const { name, policy, agent = "mcp", timeout = DEFAULT_TIMEOUT_SECONDS } = invocation.options;
+    const { name, policy, session, agent = "mcp", timeout = DEFAULT_TIMEOUT_SECONDS } = invocation.options;
     if (!name || name.includes("/")) throw new UsageError("Give the server a name without a slash: --name NAME.");
+    if (session === "") throw new UsageError("--session needs a name.");
     const timeoutSeconds = Number(timeout);
     if (!(timeoutSeconds > 0)) throw new UsageError(`--timeout needs a number of seconds above 0, not "${timeout}".`);
     const server = serverOf(invocation);
@@ -37,7 +39,7 @@ export default defineCommand({
     process.stdout.on("error", () => stop.abort());
     const { runSession } = await import("../../../doors/mcp/session.ts");
     const succeeded = await runSession({
-      ...{ name, server, policy, agent, timeoutSeconds },
+      ...{ name, server, policy, agent, session, timeoutSeconds },
       env: process.env,
       input: process.stdin,
       output: process.stdout,
