@@ -59,10 +59,11 @@ interface Reading extends ReadOptions {
  * and its links, which came with the repository, do not carry their grants.
  */
 function layerOf(parts: readonly Part[], { project, outsideFolder }: Reading, isAbove = false): Layer {
-  const sources = sourcesOf(parts, ({ path, isPreset }) => {
+  const sources = sourcesOf(parts, ({ path, isPreset, document }) => {
     if (isPreset === undefined) return { label: path, folder: project };
     const label = isWithin(path, project) ? relative(project, path) : path;
-    if (isPreset || isAbove) return { label, isAbove, folder: project, ignoresLinksIn: project };
+    if (isPreset || isAbove || document.root === "cwd")
+      return { label, isAbove, folder: project, ignoresLinksIn: project };
     return { label, isAbove, folder: isWithin(path, outsideFolder) ? project : realPath(dirname(path)) };
   });
   const paths = (wanted: boolean): string[] =>

@@ -4,6 +4,7 @@ import { isWithin, selfAndAbove, startingFrom } from "../model/paths.ts";
 import { type Environment, homeFolder } from "../os/places.ts";
 import { realFolder } from "../os/resolve.ts";
 import { requireOwnRuntime } from "../os/runtime.ts";
+import { startsFromCwd } from "../policy/compile.ts";
 import type { PolicyDocument } from "../policy/document.ts";
 import { Policy } from "../policy/policy.ts";
 import { nearestPolicies, outsideFolder, POLICY_NAME, policyFilesOf, projectOf } from "./locations.ts";
@@ -100,12 +101,16 @@ export async function loadPolicy({ policy, cwd, env, oneCall, layersAbove }: Loa
   const folder = realFolder(cwd);
   const select = (): ProjectFiles => (policy ? filesNamed(policy, folder, env) : filesFoundFrom(folder, env));
   const selected = select();
-  const { project } = selected;
-  const selection = { ...selected, above: layersAbove ?? layersAboveOf(env) };
+  const readFor = async (project: string) => {
+    const selection = { ...selected, project, above: layersAbove ?? layersAboveOf(env) };
+    const cache = oneCall && typeof policy !== "object" ? new PolicyCache(selection, env) : undefined;
+    const cached = cache?.read();
+    return { project, cache, cached, reading: cached ?? (await read(selection, env)) };
+  };
 
-  const cache = oneCall && typeof policy !== "object" ? new PolicyCache(selection, env) : undefined;
-  const cached = cache?.read();
-  const reading = cached ?? (await read(selection, env));
+  const first = await readFor(selected.project);
+  const moves = first.project !== folder && startsFromCwd(first.reading.layers.flatMap(({ sources }) => sources));
+  const { project, cache, cached, reading } = moves ? await readFor(folder) : first;
   const { layers } = reading;
   const none = `No ${POLICY_NAME} was found in ${folder} or above it. A person can write one with \`ambit init\`.`;
   const compiled = Policy.compile({

@@ -183,3 +183,8 @@ export function compileRules(source: Source, op: Operation, given: Machine): Rul
     }),
   );
 }
+
+/** Whether a project's trusted policy has `root: cwd`. */
+export function startsFromCwd(sources: readonly Source[]): boolean {
+  return sources.some(({ document, untrusted, isAbove }) => document.root === "cwd" && !untrusted && !isAbove);
+}

@@ -164,6 +164,12 @@ export const documentSchema = v.strictObject({
   $schema: v.optional(v.string()),
   ...boundsSchema.entries,
   extends: v.optional(v.pipe(oneOrMany(v.string()), v.description("Shipped presets, or other policy files."))),
+  root: v.optional(
+    v.pipe(
+      v.picklist(["cwd"]),
+      v.description("Makes the guard's own folder the project, where this file's paths start."),
+    ),
+  ),
   exempt: v.optional(exemptions),
   tools: v.optional(
     v.record(

@@ -10,6 +10,7 @@ import {
   ignoringLinksIn,
   type Machine,
   type Source,
+  startsFromCwd,
 } from "./compile.ts";
 import type { KeptField } from "./conditions/calls-use.ts";
 import { type Facts, NO_FACTS } from "./conditions/facts.ts";
@@ -107,6 +108,10 @@ export class Policy {
 
   get project(): string {
     return this.#parts.machine.project;
+  }
+
+  get startsFromCwd(): boolean {
+    return startsFromCwd(this.#parts.layers.flat());
   }
 
   get home(): string {

@@ -141,9 +141,11 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
       ask,
       enclosure,
     };
-    return runner.withPipeline({ policy, cwd: start, env, agent: host.name, session }, (pipeline) =>
-      answerToolUse({ ...exchange, caller: callerIn(pipeline), pipeline }),
-    );
+    return runner.withPipeline({ policy, cwd: start, env, agent: host.name, session }, (pipeline) => {
+      if (pipeline.policy.startsFromCwd)
+        throw new AmbitError("A coding agent can change its folder, so its policy cannot have `root: cwd`. Remove it.");
+      return answerToolUse({ ...exchange, caller: callerIn(pipeline), pipeline });
+    });
   }
 
   // A call that does not say where it is from, or whose it is, may be from a guarded session.

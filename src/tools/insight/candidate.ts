@@ -43,8 +43,8 @@ export async function loadCandidate(file: string, options: CandidateOptions): Pr
   const top = { ...parsed, path: label };
   const extended = await readExtended(top, folder, read);
 
-  const folderOf = ({ path, isPreset }: Part): string => {
-    if (isPreset) return project;
+  const folderOf = ({ path, isPreset, document }: Part): string => {
+    if (isPreset || document.root === "cwd") return project;
     const own = relative(folder, dirname(path));
     return own.startsWith("..") ? dirname(path) : join(project, own);
   };

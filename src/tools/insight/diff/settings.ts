@@ -15,13 +15,20 @@ type Loosening = readonly [subject: string, wider: string, narrower: string];
 /** The settings in which `to` is looser or less watched than `from`, with a description for either direction. */
 type Comparison = (from: Policy, to: Policy) => Loosening[];
 
-const COMPARISONS: readonly Comparison[] = [tools, programs, sandbox, secrets, undo, audit, alerts];
+const COMPARISONS: readonly Comparison[] = [root, tools, programs, sandbox, secrets, undo, audit, alerts];
 
 export function settingDifferences([before, after]: Pair): Difference[] {
   return COMPARISONS.flatMap((compare): Difference[] => [
     ...compare(before, after).map(([subject, what]) => ({ direction: "wider", subject, what }) as const),
     ...compare(after, before).map(([subject, , what]) => ({ direction: "narrower", subject, what }) as const),
   ]);
+}
+
+/** The guard's folder may lie anywhere, so a change either way may open other files. */
+function root(from: Policy, to: Policy): Loosening[] {
+  const start = ({ startsFromCwd }: Policy): string => (startsFromCwd ? "the guard's folder" : "the file's folder");
+  const moved = [`Paths start from ${start(to)}`, `Paths no longer start from ${start(to)}`] as const;
+  return when(from.startsFromCwd !== to.startsFromCwd, "root", ...moved);
 }
 
 function tools(from: Policy, to: Policy): Loosening[] {
@@ -32,7 +39,7 @@ function tools(from: Policy, to: Policy): Loosening[] {
   return Object.keys({ ...from.settings.tools, ...to.settings.tools }).flatMap((name): Loosening[] => {
     const [was, is] = [mappingOf(from, name), mappingOf(to, name)];
     const verdictOf = (policy: Policy): string =>
-      (mappingOf(policy, name) ? policy.assuming("allow") : policy).tool(name).verdict;
+      (mappingOf(policy, name) ? policy.assuming("allow") : policy).tool(name, "best").verdict;
     if (verdictOf(to) === "deny") return [];
     if (!was) {
       const isNew = verdictOf(from) !== "allow" && verdictOf(from) !== verdictOf(to);
@@ -142,6 +149,12 @@ function audit({ settings: { audit: from } }: Policy, { settings: { audit: to } 
       "audit.reads",
       "Reads are recorded in less detail",
       "Reads are recorded in more detail",
+    ),
+    ...when(
+      from.inputs !== false && to.inputs === false,
+      "audit.inputs",
+      "Tools' inputs are no longer recorded",
+      "Tools' inputs are recorded",
     ),
     ...when(isShorter, "audit.keepDays", "Records are removed sooner", "Records are kept longer"),
   ];
