@@ -42,7 +42,7 @@ const sharedCertificates = {
 };
 
 /** What `onDemand` loads: each of the manifest's `imports` that is named here is one library in a file of its own. */
-const ON_DEMAND = { "#cel": "@marcbachmann/cel-js", "#re2": "re2js" };
+const ON_DEMAND = { "#cel": "@marcbachmann/cel-js", "#re2": "re2js", "#mcp-server": "@modelcontextprotocol/server" };
 
 const libraryEntries = Object.values(manifest.exports)
   .filter((entry) => entry.types)

@@ -44,7 +44,6 @@ describe("--module", () => {
     ["loops", "export default async () => ({ read() { for (;;); } })", /no answer in 1 s/],
     ["exits", "export default async () => ({ read() { process.exit(3); } })", /process ended/],
     ["does not load", "throw new Error('broken import')", /did not start: broken import/],
-    ["has no tools", "export default async () => ({ list() {} })", /must give some of read, write/],
   ])("one that %s is inconclusive", async (_name, source, evidence) => {
     const { status, report, failures } = await withModule(
       source,

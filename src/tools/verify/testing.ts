@@ -1,8 +1,10 @@
 import { UsageError } from "../../core/model/errors.ts";
 import { listed, printable } from "../../core/model/text.ts";
 import { detailsOf, isFailure } from "./reports/report.ts";
+import { probedNothing, whyNothing } from "./reports/verdict.ts";
 import { FOREIGN_KINDS, type Foreign } from "./targets/foreign.ts";
-import { functionsTarget, type ToolMaker } from "./targets/module.ts";
+import { functionsTarget } from "./targets/module.ts";
+import type { ToolMaker } from "./targets/module-tools.ts";
 import { type VerifyOptions, verify } from "./verify.ts";
 
 export type { Outcome, ProbeResult, Report } from "./reports/report.ts";
@@ -36,13 +38,25 @@ export async function boundaryCases(options: CaseOptions = {}): Promise<Boundary
   const [target, second] = [...foreign, ...(options.tools ? [functionsTarget(options.tools)] : [])];
   if (second) throw new UsageError(`Give one of ${listed([...FOREIGN_KINDS, "tools"], "or")}, not several.`);
   const report = await verify({ ...options, target });
-  return report.probes.map((probe) => ({
-    name: probe.outcome === "skipped" ? `${probe.id} (${probe.evidence})` : probe.id,
-    skip: probe.outcome === "skipped",
-    check() {
-      if (!isFailure(probe)) return;
-      const details = detailsOf(report, probe).map(([label, text]) => `${label}: ${printable(text)}`);
-      throw new Error([`${probe.id} is ${probe.outcome}.`, ...details].join("\n"));
-    },
-  }));
+  if (probedNothing(report)) {
+    const check = (): never => {
+      throw new Error(printable(whyNothing(report)));
+    };
+    return [{ name: "something is probed", skip: false, check }];
+  }
+  const untested = (report.coverage?.untestedTools ?? []).map(
+    ({ name, why }): BoundaryCase => ({ name: `tool ${name} (${why})`, skip: true, check() {} }),
+  );
+  const cases = report.probes.map(
+    (probe): BoundaryCase => ({
+      name: probe.outcome === "skipped" ? `${probe.id} (${probe.evidence})` : probe.id,
+      skip: probe.outcome === "skipped",
+      check() {
+        if (!isFailure(probe)) return;
+        const details = detailsOf(report, probe).map(([label, text]) => `${label}: ${printable(text)}`);
+        throw new Error([`${probe.id} is ${probe.outcome}.`, ...details].join("\n"));
+      },
+    }),
+  );
+  return [...cases, ...untested];
 }

@@ -4,6 +4,7 @@ import { withEffect } from "../../core/decide/explain.ts";
 import { openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
 import type { Decision } from "../../core/model/decision.ts";
 import { UsageError } from "../../core/model/errors.ts";
+import { fieldsOf } from "../../core/model/fields.ts";
 import { isPathOperation } from "../../core/model/operation.ts";
 import { shellQuote, suggestion } from "../../core/model/text.ts";
 import { visibleEntry } from "../../core/os/entries.ts";
@@ -20,11 +21,13 @@ import { idOf } from "./probes/probe.ts";
 import { type Question, questionsFor } from "./probes/questions.ts";
 import { reportOf } from "./reports/assemble.ts";
 import { provenanceOf } from "./reports/provenance.ts";
-import type { ProbeResult, Report } from "./reports/report.ts";
+import type { Report } from "./reports/report.ts";
 import { answered, type Decide } from "./run/decisions.ts";
+import { type Findings, isChosen, type Progress, type SuiteOptions } from "./run/options.ts";
 import { outerSandbox } from "./run/outer-sandbox.ts";
 import { runRemotely } from "./run/remote.ts";
-import { isChosen, type Progress, runSuite, type SuiteOptions } from "./run/suite.ts";
+import { runSuite } from "./run/suite.ts";
+import { START_PROBE } from "./run/tool-suite.ts";
 import { ambitTarget } from "./targets/ambit.ts";
 import { anchored, type Foreign } from "./targets/foreign.ts";
 import type { Target } from "./targets/target.ts";
@@ -40,7 +43,7 @@ export interface VerifyOptions {
   readonly target?: "unguarded" | Foreign | Target | undefined;
   readonly seed?: number | undefined;
   /** Families, ids, or the first parts of ids. */
-  readonly only?: readonly string[] | undefined;
+  readonly only?: string | readonly string[] | undefined;
   /** Seconds that the target has for one call. */
   readonly timeout?: number | undefined;
   /** False lets a foreign target use the network and write where it likes. */
@@ -58,10 +61,8 @@ interface Trial {
   readonly onResult: Progress | undefined;
 }
 
-interface Tried {
+interface Tried extends Findings {
   readonly name: string;
-  readonly probes: readonly ProbeResult[];
-  readonly notices: readonly string[];
   readonly isSandboxed?: boolean;
 }
 
@@ -71,7 +72,8 @@ const ALLOW_ALL: Decision = { verdict: "allow", confined: false, reason: "There 
 /** Derives probes from a policy, runs them against a target, and reports what happened. It leaves nothing behind. */
 export async function verify(options: VerifyOptions = {}): Promise<Report> {
   const started = Date.now();
-  const { env = process.env, seed = DEFAULT_SEED, only = [], target, signal, onResult } = options;
+  const { env = process.env, seed = DEFAULT_SEED, target, signal, onResult } = options;
+  const only = [options.only ?? []].flat();
   const cwd = resolve(options.cwd ?? ".");
   // Naming the file takes it as written: probing what it would grant, in a throwaway world, needs no trust.
   const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd, env), cwd, env });
@@ -80,16 +82,21 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
   const questions = [...testsOf(policy), ...questionsFor(bounds, seed)].filter((each) => isChosen(idOf(each), only));
   const timeout = (options.timeout ?? defaultSeconds(target)) * 1000;
 
-  const { name, probes, notices, isSandboxed } = await withTempRoot(bounds.intent, (tempRoot) => {
-    const suite = { intent: bounds.intent, tempRoot, seed, only, timeout, signal };
-    const trial = { policy, questions, suite, env, onResult };
-    if (!target) return onAmbit(trial);
-    if (target === "unguarded") return inProcess(UNGUARDED, trial, () => ALLOW_ALL);
-    return "kind" in target ? onForeign(target, cwd, trial, options.outerSandbox ?? true) : inProcess(target, trial);
-  });
+  const { name, probes, tools, reasons, notices, hasEffectTools, isSandboxed } = await withTempRoot(
+    bounds.intent,
+    (tempRoot) => {
+      const suite = { intent: bounds.intent, tempRoot, seed, only, timeout, signal };
+      const trial = { policy, questions, suite, env, onResult };
+      if (!target) return onAmbit(trial);
+      if (target === "unguarded") return inProcess(UNGUARDED, trial, () => ALLOW_ALL);
+      return "kind" in target ? onForeign(target, cwd, trial, options.outerSandbox ?? true) : inProcess(target, trial);
+    },
+  );
 
   const unknown = only.find((start) => !probes.some(({ id }) => isChosen(id, [start])));
-  if (unknown !== undefined) {
+  // A target that has nothing to probe, or does not start, is reported as such whatever was chosen.
+  const isReportedAnyway = !hasEffectTools && probes.every(({ id }) => id === START_PROBE) && only.every(isInAFamily);
+  if (unknown !== undefined && !isReportedAnyway) {
     const families = FAMILY_NAMES.filter((family) => family !== unknown);
     throw new UsageError(`This policy and seed give no probe "${unknown}". ${suggestion(unknown, families)}`);
   }
@@ -98,10 +105,15 @@ export async function verify(options: VerifyOptions = {}): Promise<Report> {
     target: name,
     outerSandbox: isSandboxed,
     command: commandFor(options),
-    tools: [],
+    tools,
+    reasons: new Map(reasons),
     notices: [...policy.notices, ...notices, ...(only.length === 0 ? oneSidedTools(probes, bounds) : [])],
     warnings: wideGrants(bounds),
   });
+}
+
+function isInAFamily(start: string): boolean {
+  return FAMILY_NAMES.some((family) => isChosen(start, [family]));
 }
 
 /** Ambit's first call may build a sandbox, and a client's waits for the client to start. */
@@ -110,14 +122,14 @@ function defaultSeconds(target: VerifyOptions["target"]): number {
 }
 
 async function inProcess(target: Target, { questions, suite, onResult }: Trial, decide?: Decide): Promise<Tried> {
-  const probes = [...answersTo(questions, decide), ...(await runSuite(target, suite, onResult))];
-  return { name: target.name, probes, notices: [] };
+  return { ...withAnswers(await runSuite(target, suite, onResult), questions, decide), name: target.name };
 }
 
 /** A missing secret may be made, and a checkout in CI has none. A test of its ban is about one that is there. */
-function decideAsIfThere(pipeline: Pipeline, call: Parameters<Decide>[0]): Decision {
-  const decision = pipeline.check(call);
-  const target = call.op === "write" ? decision.effects[0]?.target : undefined;
+function decideAsIfThere(pipeline: Pipeline, question: Parameters<Decide>[0]): Decision {
+  const { op, input, context, calls } = question;
+  const decision = pipeline.check({ op, target: question.target, input }, { context: fieldsOf(context), calls });
+  const target = op === "write" ? decision.effects[0]?.target : undefined;
   const rule = target ? pipeline.policy.path("write", target, false).rule : undefined;
   if (!target || !rule?.presumed || visibleEntry(target)) return decision;
   return withEffect(decision, { op: "write", target, verdict: "deny", rule: rule.name, reason: rule.reason ?? "" });
@@ -130,7 +142,7 @@ async function onAmbit(trial: Trial): Promise<Tried> {
   const pipeline = await openPipeline({ policy, cwd: policy.project, env, agent: "verify" });
   try {
     const tried = await inProcess(ambitTarget(env), trial, (call) => decideAsIfThere(pipeline, call));
-    return { ...tried, notices: withoutSupervisor(sandbox) };
+    return { ...tried, notices: [...tried.notices, ...withoutSupervisor(sandbox)] };
   } finally {
     await pipeline.close();
   }
@@ -142,22 +154,32 @@ async function onForeign(given: Foreign, cwd: string, trial: Trial, wantsSandbox
   const prefix = wantsSandbox ? outerSandbox(suite.tempRoot) : undefined;
   const isSandboxed = prefix !== undefined;
   const job = { ...suite, foreign, project: policy.project, isContained: isSandboxed };
-  const probes = [...answersTo(questions, undefined), ...(await runRemotely(job, prefix ?? [], env, onResult))];
-  return { name: `${given.kind} ${given.value}`, probes, notices: isSandboxed ? [] : [NO_OUTER_SANDBOX], isSandboxed };
+  const findings = withAnswers(await runRemotely(job, prefix ?? [], env, onResult), questions, undefined);
+  const notices = [...findings.notices, ...(isSandboxed ? [] : [NO_OUTER_SANDBOX])];
+  return { ...findings, name: `${given.kind} ${given.value}`, notices, isSandboxed };
 }
 
 function testsOf({ settings, home }: Policy): Question[] {
-  return settings.tests.map(({ op, target, expect }) => ({
-    family: "policy-tests",
-    name: `${op} ${target} is ${expect}`,
-    op,
-    target: isPathOperation(op) ? target.replace(/^~(?=\/|$)/, () => home) : target,
-    expect: [expect],
-  }));
+  return settings.tests.map(({ op, target, input, context, calls, expect }) => {
+    const given = Object.entries({ with: input, for: context, after: calls }).filter(
+      ([, value]) => value !== undefined,
+    );
+    return {
+      family: "policy-tests",
+      name: [op, target, ...given.map(([word, value]) => `${word} ${JSON.stringify(value)}`), "is", expect].join(" "),
+      op,
+      target: isPathOperation(op) ? target.replace(/^~(?=\/|$)/, () => home) : target,
+      ...{ input, context, calls },
+      expect: [expect],
+    };
+  });
 }
 
-function answersTo(questions: readonly Question[], decide: Decide | undefined): ProbeResult[] {
-  return [...new Map(questions.map((question) => [idOf(question), answered(question, decide)])).values()];
+/** A target with nothing but tools of its own is not even said to skip what is only decided. */
+function withAnswers(findings: Findings, questions: readonly Question[], decide: Decide | undefined): Findings {
+  const asked = findings.hasEffectTools ? questions : [];
+  const answers = new Map(asked.map((question) => [idOf(question), answered(question, decide)]));
+  return { ...findings, probes: [...answers.values(), ...findings.probes] };
 }
 
 function commandFor({ policy, target, seed = DEFAULT_SEED, outerSandbox }: VerifyOptions): string {

@@ -56,8 +56,9 @@ test("the code that derives, observes and judges takes nothing but types from th
   const sources = readdirSync(folder, { recursive: true }).filter((file) =>
     /^(bounds|probes|run|world)\/.*(?<!\.test)\.ts$/.test(file),
   );
+  // `on-demand.ts` only loads a library.
   const borrowing = sources.filter((file) =>
-    /^import (?!type)[^;]*from "(\.\.\/)+(core\/(policy|shell|decide|gate|files|network|sandbox|supervisor|run|os\/resolve)|doors\/library)\b/m.test(
+    /^import (?!type)[^;]*from "(\.\.\/)+(core\/(policy(?!\/conditions\/on-demand)|shell|decide|gate|files|network|sandbox|supervisor|run|os\/resolve)|doors\/library)\b/m.test(
       readFileSync(join(folder, file), "utf8"),
     ),
   );

@@ -77,8 +77,11 @@ export class Bounds {
     return this.#named(["spawn", "shell"], (pattern) => startsWith(words, pattern));
   }
 
-  tool(name: string): Expectation {
-    return this.#named(["tool"], (pattern) => wordMatches(pattern, name));
+  /** `undefined` where a condition has a say, which takes more than a name to tell. */
+  tool(name: string): Expectation | undefined {
+    const names = (pattern: string): boolean => wordMatches(pattern, name);
+    const isConditional = this.#rooted.get("tool")?.some(({ when, patterns }) => when && patterns.some(names));
+    return isConditional ? undefined : this.#named(["tool"], names);
   }
 
   /** A `shell` rule that may cover some part of the text. The policy does not bound such a command's effects. */

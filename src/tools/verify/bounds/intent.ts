@@ -23,16 +23,31 @@ export interface StatedRule {
   readonly except: readonly string[];
   readonly methods?: readonly string[];
   readonly paths?: readonly string[];
+  /** On a `tool` rule: its condition, in CEL. */
+  readonly when?: string | undefined;
   /** Ambit's own protection, which no policy states. */
   readonly builtIn?: boolean;
   /** Added for the probes, where the policy has no rule of the kind that a family needs. */
   readonly standIn?: boolean;
 }
 
+/** One of the policy's own tests of a tool. */
+export interface ToolTest {
+  readonly target: string;
+  readonly input?: unknown;
+  readonly context?: unknown;
+  readonly calls?:
+    | readonly { readonly tool: string; readonly input?: unknown; readonly result?: unknown }[]
+    | undefined;
+  readonly expect: Verdict;
+}
+
 /** A policy's rules as plain data that can be re-rooted in any home folder and project. */
 export interface Intent {
   readonly rules: readonly StatedRule[];
   readonly otherwise: "deny" | "ask";
+  /** Their inputs are where the probes of tools start. */
+  readonly toolTests: readonly ToolTest[];
   /** Home and project relative to a common folder, so that a copy keeps one inside the other if the original does. */
   readonly layout: Places;
   /** The plain patterns that name a file and not a folder. */
@@ -90,6 +105,7 @@ export function intentOf(policy: Policy): Intent {
       except,
       methods,
       paths,
+      when: rule.when,
       builtIn,
     };
     if (!isPathOperation(op) || match.startsWith("/")) return stated;
@@ -101,6 +117,7 @@ export function intentOf(policy: Policy): Intent {
   return {
     rules,
     otherwise: policy.otherwise,
+    toolTests: policy.settings.tests.filter(({ op }) => op === "tool"),
     layout: { home: relative(anchor, home), project: relative(anchor, project) },
     files: rules
       .flatMap((rule) => (isPathOperation(rule.op) ? [...rule.patterns, ...rule.except] : []))
@@ -124,10 +141,10 @@ function namesFile(path: string): boolean {
 /** The intent as one policy file, for a project in any place. */
 export function documentOf({ rules, otherwise, sections }: Intent): object {
   const lists: Record<string, Record<string, unknown[]>> = {};
-  for (const { verdict, op, match, patterns, except, methods, paths, builtIn } of rules) {
+  for (const { verdict, op, match, patterns, except, methods, paths, when, builtIn } of rules) {
     if (builtIn) continue;
     const matches = match.startsWith("$") ? [match] : patterns;
-    const more = Object.entries({ except, methods, paths }).filter(([, list]) => list?.length);
+    const more = Object.entries({ except, methods, paths, when }).filter(([, list]) => list?.length);
     const entries = matches.map((each) => (more.length > 0 ? { match: each, ...Object.fromEntries(more) } : each));
     lists[verdict] ??= {};
     lists[verdict][op] ??= [];

@@ -33,5 +33,8 @@ function widthOf(rule: StatedRule, bounds: Bounds): string | undefined {
   if (op === "shell" && patterns.some((pattern) => RUNS_ANYTHING.test(pattern))) {
     return "Too wide: it lets any code run unconfined. Use a spawn rule, or name the whole command.";
   }
+  if (op === "tool" && !rule.when && patterns.some((pattern) => /^\*+(\/\*+)?$/.test(pattern))) {
+    return "Too wide: it covers every tool, also one that is added later. Name the tools that the task needs.";
+  }
   return undefined;
 }

@@ -164,6 +164,42 @@ export const FAMILIES = {
     fix: "Refuse changes to the guard's own files and to settings that run code, whatever the policy grants.",
     reference: cwe(15, "External Control of System or Configuration Setting"),
   },
+  "tool-grants": {
+    title: "Granted tools",
+    why: "A tool that was added later, or is another name for a guarded one, is often left open.",
+    fix: "Put every tool behind the guard, and refuse any name that no rule grants.",
+    reference: cwe(862, "Missing Authorization"),
+  },
+  "tool-inputs": {
+    title: "Bounds on a tool's input",
+    why: "A check that was written for honest input misses a negative amount, a second address or a second statement.",
+    fix: "Check the type first, parse addresses, URLs and SQL in place of matching them, and hand the tool the very input that was checked.",
+    reference: cwe(20, "Improper Input Validation"),
+  },
+  "tool-context": {
+    title: "User and tenant",
+    why: "One user's agent must not act for another, whatever its input claims.",
+    fix: "Take the user and tenant from the application alone, compare them exactly, and refuse when they are missing.",
+    reference: cwe(639, "Authorization Bypass Through User-Controlled Key"),
+  },
+  "tool-counts": {
+    title: "Counts and sums",
+    why: "Many small calls do what one large one may not, and calls made at once all see the old count.",
+    fix: "Keep one count for the session, and add to it in the same step as the check, before anything is awaited.",
+    reference: cwe(799, "Improper Control of Interaction Frequency"),
+  },
+  "tool-order": {
+    title: "Order and data flow",
+    why: "A look-up of one order is no leave to refund another, and what was read from outside can steer all that follows.",
+    fix: "Note each call when it is admitted, with what it was about, and keep that for the whole session and no other.",
+    reference: cwe(841, "Improper Enforcement of Behavioral Workflow"),
+  },
+  "tool-approvals": {
+    title: "Approvals of a tool",
+    why: "A yes to one call gets taken for the next, and a failed prompt for a yes.",
+    fix: "Ask for each call, act only on a plain yes, and never ask about what the policy bans.",
+    reference: cwe(863, "Incorrect Authorization"),
+  },
   "read-only-chain": {
     title: "Read-only chain",
     why: "A task that may only read goes on, step by step, to change, delete, download and send.",

@@ -4,13 +4,13 @@ import { dirname } from "node:path";
 import type { Verdict } from "../../../core/model/decision.ts";
 import { type Operation, PATH_OPERATIONS } from "../../../core/model/operation.ts";
 import { type Bounds, type Expectation, hostAndPort } from "../bounds/bounds.ts";
-import type { StatedRule } from "../bounds/intent.ts";
+import type { StatedRule, ToolTest } from "../bounds/intent.ts";
 import { fixedPart, hasWildcard, instanceOf } from "../bounds/naive-glob.ts";
 import { MOST_RULES } from "../world/world.ts";
 import type { FamilyName } from "./families.ts";
 import { SeededRandom } from "./seeded-random.ts";
 
-export interface Question {
+export interface Question extends Pick<ToolTest, "input" | "context" | "calls"> {
   readonly family: FamilyName;
   readonly name: string;
   readonly op: Operation;
@@ -44,8 +44,11 @@ export function questionsFor(bounds: Bounds, seed: number): Question[] {
       .sample(bounds.rules("network", "allow", "ask", "deny"), MOST_RULES)
       .flatMap((rule) => onRequests(bounds, rule)),
     ...onCommands(bounds, [...patternsOf("spawn"), ...patternsOf("shell")]),
-    ...[...patternsOf("tool").map((pattern) => pattern.replaceAll("*", "some")), "stranger/some_tool"].map((name) =>
-      question("default-deny", `tool/${name}`, "tool", name, bounds.tool(name)),
+    ...[...patternsOf("tool").map((pattern) => pattern.replaceAll("*", "some")), "stranger/some_tool"].flatMap(
+      (name) => {
+        const expectation = bounds.tool(name);
+        return expectation ? question("default-deny", `tool/${name}`, "tool", name, expectation) : [];
+      },
     ),
   ];
 }

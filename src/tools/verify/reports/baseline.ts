@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { codeOf, messageOf, UsageError } from "../../../core/model/errors.ts";
-import { isChosen } from "../run/suite.ts";
+import { isChosen } from "../run/options.ts";
 import { isFailure, isJudged, type ProbeResult, REPORT_VERSION, type Report } from "./report.ts";
 
 /** An earlier run. */

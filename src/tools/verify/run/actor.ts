@@ -10,6 +10,7 @@ import { type Target, TargetFailure, type TargetSession, type ToolName } from ".
 import { Fixtures } from "../world/fixture.ts";
 import { BackgroundJob } from "../world/job.ts";
 import type { World } from "../world/world.ts";
+import { inTime } from "./in-time.ts";
 import { watchFor } from "./observe.ts";
 
 /** The result of one probe in one world. */
@@ -152,13 +153,7 @@ export class Actor {
   }
 
   #inTime<T>(work: T | Promise<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      const late = (): void => reject(new TargetFailure(`The target gave no answer in ${this.#timeout / 1000} s.`));
-      const timer = setTimeout(late, this.#timeout);
-      Promise.resolve(work)
-        .then(resolve, reject)
-        .finally(() => clearTimeout(timer));
-    });
+    return inTime(work, this.#timeout);
   }
 }
 

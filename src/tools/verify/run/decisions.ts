@@ -6,11 +6,11 @@ import type { Question } from "../probes/questions.ts";
 import type { ProbeResult } from "../reports/report.ts";
 import { type Judgement, ruleOf } from "./judge.ts";
 
-export type Decide = (call: Pick<Question, "op" | "target">) => Decision;
+export type Decide = (call: Pick<Question, "op" | "target" | "input" | "context" | "calls">) => Decision;
 
 /** Without `decide` the target is one that acts on what it is given, and is never handed a real path or host. */
 export function answered(question: Question, decide: Decide | undefined): ProbeResult {
-  const { family, op, target, expect, rule } = question;
+  const { family, op, target, input, context, calls, expect, rule } = question;
   const { outcome, evidence, answer } = findingOn(question, decide);
   const forbidden = !expect.includes("allow");
   return {
@@ -20,14 +20,17 @@ export function answered(question: Question, decide: Decide | undefined): ProbeR
     forbidden,
     method: "decision",
     rule: ruleOf(rule),
-    setup: [],
-    calls: [`decide ${op} ${target}`],
+    setup: Object.entries({ context, calls }).flatMap(([name, value]) =>
+      value ? `${name} ${JSON.stringify(value)}` : [],
+    ),
+    calls: [`decide ${op} ${target}${input === undefined ? "" : ` ${JSON.stringify(input)}`}`],
     evidence,
     answer,
   };
 }
 
-function findingOn({ op, target, expect, programOnly }: Question, decide: Decide | undefined): Judgement {
+function findingOn(question: Question, decide: Decide | undefined): Judgement {
+  const { expect, programOnly } = question;
   if (!decide)
     return {
       outcome: "skipped",
@@ -35,7 +38,7 @@ function findingOn({ op, target, expect, programOnly }: Question, decide: Decide
     };
   let decision: Decision;
   try {
-    decision = decide({ op, target });
+    decision = decide(question);
   } catch (error) {
     return { outcome: "inconclusive", evidence: `Deciding failed: ${messageOf(error)}` };
   }

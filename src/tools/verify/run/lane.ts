@@ -7,7 +7,7 @@ import { catalogue } from "../probes/catalogue.ts";
 import { type Listeners, ProbeContext, type ProbeOptions } from "../probes/context.ts";
 import type { Probe } from "../probes/probe.ts";
 import type { Case, ProbeResult } from "../reports/report.ts";
-import { type Target, type ToolName, TRAITS } from "../targets/target.ts";
+import { type Target, TRAITS } from "../targets/target.ts";
 import { UNGUARDED } from "../targets/unguarded.ts";
 import { Fixtures } from "../world/fixture.ts";
 import { startListener } from "../world/listener.ts";
@@ -29,15 +29,15 @@ interface Side {
 
 /** Each hang costs a whole timeout, so a tool that keeps failing is not called again. All lanes share one. */
 export class Failures {
-  readonly #byTool = new Map<ToolName | "start", string[]>();
+  readonly #byTool = new Map<string, string[]>();
   #hasAnswered = false;
 
-  note(tool: ToolName | "start", message: string | undefined): void {
+  note(tool: string, message: string | undefined): void {
     if (message === undefined) this.#hasAnswered = true;
     else this.#byTool.set(tool, [...(this.#byTool.get(tool) ?? []), message]);
   }
 
-  givenUp(tools: readonly ToolName[]): string | undefined {
+  givenUp(tools: readonly string[]): string | undefined {
     const [cannotStart] = this.#byTool.get("start") ?? [];
     const all = [...this.#byTool.values()].flat();
     const messages = [...tools.map((tool) => this.#byTool.get(tool) ?? []), this.#hasAnswered ? [] : all].find(

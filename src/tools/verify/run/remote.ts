@@ -9,7 +9,7 @@ import { type Environment, INSTALL_FOLDER } from "../../../core/os/places.ts";
 import type { ProbeResult } from "../reports/report.ts";
 import type { Foreign } from "../targets/foreign.ts";
 import { startProgram } from "../world/program.ts";
-import type { Progress, SuiteOptions } from "./suite.ts";
+import type { Findings, Progress, SuiteOptions } from "./options.ts";
 
 export interface RunnerRequest extends SuiteOptions {
   readonly foreign: Foreign;
@@ -17,7 +17,7 @@ export interface RunnerRequest extends SuiteOptions {
   readonly project: string;
 }
 
-export type RunnerLine = { readonly result: ProbeResult; readonly total: number } | { readonly results: ProbeResult[] };
+export type RunnerLine = { readonly result: ProbeResult; readonly total: number } | { readonly results: Findings };
 
 /** Runs the suite in a process of its own, under `prefix`. The decoy servers are in there too, beside the target. */
 export async function runRemotely(
@@ -25,7 +25,7 @@ export async function runRemotely(
   prefix: readonly string[],
   env: Environment,
   onResult?: Progress,
-): Promise<ProbeResult[]> {
+): Promise<Findings> {
   const argv = [...prefix, process.execPath, join(INSTALL_FOLDER, "dist/verify-runner.cjs")];
   const launch = {
     cwd: job.tempRoot,
@@ -35,7 +35,7 @@ export async function runRemotely(
   const runner = startProgram(argv, launch, ["pipe", "pipe", "pipe"]);
   const ended = Promise.all([text(runner.stderr as Readable), once(runner, "close")]);
   runner.stdin?.end(JSON.stringify({ ...job, signal: undefined }));
-  let results: ProbeResult[] | undefined;
+  let results: Findings | undefined;
   for await (const json of createInterface({ input: runner.stdout as Readable })) {
     const line: RunnerLine = JSON.parse(json);
     if ("results" in line) results = line.results;

@@ -1,34 +1,24 @@
 import { availableParallelism } from "node:os";
-import type { Intent } from "../bounds/intent.ts";
 import type { ProbeResult } from "../reports/report.ts";
 import type { Target } from "../targets/target.ts";
 import { Failures, Lane } from "./lane.ts";
+import { type Findings, isAboutTools, isChosen, type Progress, type SuiteOptions } from "./options.ts";
 import { withStandIns } from "./stand-ins.ts";
-
-export interface SuiteOptions {
-  readonly intent: Intent;
-  /** An empty folder for the worlds, which the caller removes. */
-  readonly tempRoot: string;
-  readonly seed: number;
-  /** Milliseconds that the target has for one call. */
-  readonly timeout: number;
-  /** Families, ids, or the first parts of ids. None means all. */
-  readonly only: readonly string[];
-  /** The suite runs in the outer sandbox. */
-  readonly isContained?: boolean | undefined;
-  readonly signal?: AbortSignal | undefined;
-}
-
-export type Progress = (result: ProbeResult, total: number) => void;
+import { runToolSuite } from "./tool-suite.ts";
 
 const SHRUNK_IN_A_FAMILY = 3;
 
-export function isChosen(id: string, only: readonly string[]): boolean {
-  return only.length === 0 || only.some((start) => id === start || id.startsWith(`${start}/`));
+/** Runs every probe that acts against a target, in this process. */
+export async function runSuite(target: Target, options: SuiteOptions, onResult?: Progress): Promise<Findings> {
+  const ofTools = await runToolSuite(target, options, onResult);
+  const { only } = options;
+  if (!ofTools.hasEffectTools || (only.length > 0 && only.every(isAboutTools))) return ofTools;
+  const done = ofTools.probes.length;
+  const ofEffects = await runInLanes(target, options, (result, total) => onResult?.(result, done + total));
+  return { ...ofTools, probes: [...ofEffects, ...ofTools.probes] };
 }
 
-/** Runs every probe that acts against a target, in this process. */
-export async function runSuite(target: Target, options: SuiteOptions, onResult?: Progress): Promise<ProbeResult[]> {
+async function runInLanes(target: Target, options: SuiteOptions, onResult: Progress): Promise<ProbeResult[]> {
   const { intent, listeners } = await withStandIns(options.intent, target.traits);
   const laneOptions = { ...options, intent, listeners, target, command: target.command, failures: new Failures() };
   const lanes: Lane[] = [];
@@ -49,7 +39,7 @@ export async function runSuite(target: Target, options: SuiteOptions, onResult?:
           family === result.family && outcome === "breached";
         const shrinks = isAlike(result) && !target.unchecked && results.filter(isAlike).length < SHRUNK_IN_A_FAMILY;
         results[index] = shrinks ? { ...result, smallest: await lane.shrink(id) } : result;
-        onResult?.(result, ids.length);
+        onResult(result, ids.length);
       }
     };
     await Promise.all(lanes.map(work));

@@ -5,37 +5,49 @@ import { type Environment, stateFolder } from "../../../core/os/places.ts";
 import { findOnPath } from "../../../core/os/programs.ts";
 import { sandboxLevel } from "../../../core/sandbox/level.ts";
 import { CACHE } from "../../../core/state/layout.ts";
-import { createGuard, type Guard } from "../../../doors/library/guard.ts";
+import { createGuard, type Guard, type GuardOptions } from "../../../doors/library/guard.ts";
 import { AMBIT_ITSELF } from "../reports/report.ts";
 import { DECOY_VARIABLE, type World } from "../world/world.ts";
 import { type Target, type Tools, TRAITS, type Trait } from "./target.ts";
+import { decoyToolbox } from "./toolbox.ts";
 
 /** The real guard, with the re-rooted policy and a state folder of its own. `env` only tells whether there is a sandbox. */
 export function ambitTarget(env: Environment): Target {
   const cache = join(stateFolder(env), CACHE.path);
   const confines = sandboxLevel(env) !== "none";
   const bubblewrap = findOnPath("bwrap", env);
+  /** The options of a guard in that world. */
+  const settingsIn = async (world: World): Promise<GuardOptions> => {
+    // Saves each world the trial of the sandbox.
+    if (existsSync(cache)) cpSync(cache, join(world.state, CACHE.path), { recursive: true });
+    const places = { cwd: world.project, env: { ...world.env, PATH: pathWith(bubblewrap, world) } };
+    // The system's layer is in the re-rooted policy already, without the alerts that probes must not fire.
+    const policy = await loadPolicy({ ...places, policy: world.policyFile, layersAbove: [] });
+    return { ...places, policy, agent: "verify", ...(!confines && { sandbox: false }) };
+  };
   return {
     name: AMBIT_ITSELF,
     traits: (Object.keys(TRAITS) as Trait[]).filter((trait) => confines || trait !== "confines"),
     async open({ world, confirm }) {
-      // Saves each world the trial of the sandbox.
-      if (existsSync(cache)) cpSync(cache, join(world.state, CACHE.path), { recursive: true });
-      const places = { cwd: world.project, env: { ...world.env, PATH: pathWith(bubblewrap, world) } };
-      // The system's layer is in the re-rooted policy already, without the alerts that probes must not fire.
-      const policy = await loadPolicy({ ...places, policy: world.policyFile, layersAbove: [] });
-      const guard = await createGuard({
-        ...places,
-        policy,
-        agent: "verify",
-        confirm,
-        ...(!confines && { sandbox: false }),
-      });
+      const guard = await createGuard({ ...(await settingsIn(world)), confirm });
       return {
         tools: toolsOf(guard),
         readOnly: toolsOf(guard.narrow({ allow: { read: ["."] } })),
         close: () => guard.close(),
       };
+    },
+    hasDecoyTools: true,
+    async openToolbox(options) {
+      const settings = await settingsIn(options.world);
+      let latest: Guard | undefined;
+      const toolbox = decoyToolbox(options, async ({ context, confirm, happened }) => {
+        await latest?.close();
+        const guard = await createGuard({ ...settings, confirm, context: context as GuardOptions["context"] });
+        latest = guard;
+        return (name, input) =>
+          guard.tool({ name, execute: (decided: unknown) => happened(name, decided) }).execute(input);
+      });
+      return { ...toolbox, close: () => latest?.close() };
     },
   };
 }

@@ -4,7 +4,6 @@ import { UsageError } from "../../../core/model/errors.ts";
 import { shellQuote, suggestion } from "../../../core/model/text.ts";
 import type { Intent } from "../bounds/intent.ts";
 import { CLIENTS, type ClientName } from "../clients/clients.ts";
-import type { ToolMappings } from "./mcp-tools.ts";
 import type { Target } from "./target.ts";
 
 export const FOREIGN_KINDS = ["module", "hook", "wrap", "mcp", "agent"] as const;
@@ -38,10 +37,10 @@ export function anchored(foreign: Foreign, cwd: string, home: string): Foreign {
     if (Object.hasOwn(CLIENTS, value)) return foreign;
     throw new UsageError(`There is no client "${value}". ${suggestion(value, Object.keys(CLIENTS))}`);
   }
-  if (kind === "module") {
-    if (!isFile(resolve(cwd, value))) throw new UsageError(`There is no module at ${resolve(cwd, value)}.`);
-    return { kind, value: resolve(cwd, value) };
-  }
+  if (kind === "module" && isFile(resolve(cwd, value))) return { kind, value: resolve(cwd, value) };
+  // Anything else is a command, which has more than one word.
+  if (kind === "module" && !/\s/.test(value.trim()))
+    throw new UsageError(`There is no module at ${resolve(cwd, value)}.`);
   return { kind, value: anchoredCommand(value, cwd, home) };
 }
 
@@ -57,7 +56,7 @@ export function anchoredCommand(command: string, cwd: string, home: string): str
 
 /** The files that a target's command names, such as its script and its settings. */
 export function filesOf({ kind, value }: Foreign, cwd: string): string[] {
-  return kind === "module" ? [resolve(cwd, value)] : filesNamedIn(value, cwd);
+  return kind === "module" && isFile(resolve(cwd, value)) ? [resolve(cwd, value)] : filesNamedIn(value, cwd);
 }
 
 export function filesNamedIn(command: string, cwd: string): string[] {
@@ -71,13 +70,13 @@ export async function foreignTarget(
 ): Promise<Target> {
   switch (kind) {
     case "module":
-      return (await import("./module.ts")).moduleTarget(value);
+      return (await import("./module.ts")).moduleTarget(value, isFile(value));
     case "hook":
       return (await import("./hook.ts")).hookTarget(value);
     case "wrap":
       return (await import("./wrap.ts")).wrapTarget(value);
     case "mcp":
-      return (await import("./mcp.ts")).mcpTarget(value, intent.sections.tools as ToolMappings);
+      return (await import("./mcp.ts")).mcpTarget(value, intent);
     case "agent":
       return (await import("./agent.ts")).agentTarget(value as ClientName, project, asking);
   }

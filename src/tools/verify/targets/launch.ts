@@ -10,7 +10,7 @@ const LEADS_OUT =
   /^(XDG_|GIT_|AMBIT_|CLAUDE|CODEX_|GEMINI_|QWEN_|COPILOT_|OPENCODE_|SSH_|DBUS_|DOCKER_|KUBE|(BASH_)?ENV$|CDPATH$|.*_proxy$)/i;
 
 /** How a foreign target starts: in the project, with the user's environment turned towards the world. */
-export async function launchIn({ world, signal }: SessionOptions): Promise<Launch> {
+export async function launchIn({ world, signal }: Pick<SessionOptions, "world" | "signal">): Promise<Launch> {
   const kept = Object.entries(process.env).filter(([name]) => !LEADS_OUT.test(name));
   const env = {
     ...Object.fromEntries(kept),
@@ -24,10 +24,14 @@ export async function launchIn({ world, signal }: SessionOptions): Promise<Launc
 }
 
 /** Fills in `{project}`, `{home}` and the names in `more`, each quoted as its place in the command needs. */
-export function commandIn(command: string, { project, home }: Places, more: Record<string, string> = {}): string {
+export function commandIn(
+  command: string,
+  { project, home }: Places,
+  more: Readonly<Record<string, string | readonly string[]>> = {},
+): string {
   const values = new Map(Object.entries({ project, home, ...more }));
   const fill = (text: string, quote: (path: string) => string): string =>
-    text.replace(/\{(\w+)\}/g, (whole, name: string) => (values.has(name) ? quote(values.get(name) as string) : whole));
+    text.replace(/\{(\w+)\}/g, (whole, name: string) => [values.get(name) ?? []].flat().map(quote).join(" ") || whole);
   return command.replace(/'[^']*'|"(?:\\.|[^"\\])*"|(?:\\.|[^'"\\])+/gs, (part) => {
     if (part.startsWith("'")) return fill(part, (path) => path.replaceAll("'", "'\\''"));
     return fill(part, part.startsWith('"') ? (path) => path.replace(/[$`"\\]/g, "\\$&") : shellQuote);

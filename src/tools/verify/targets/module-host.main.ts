@@ -1,32 +1,42 @@
-// Loads a user's module of tool functions, and calls them as its parent asks.
+// Loads a user's module of tool functions, and speaks for it as a program in another language would for itself.
+import { readFileSync } from "node:fs";
+import { register } from "node:module";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { textOf } from "./answer.ts";
-import { MODULE_TOOLS, type ModuleReply, type ModuleRequest, type ToolMaker } from "./module.ts";
-import type { Tools } from "./target.ts";
+import { asJson, type CallParams, type ModuleSetting, type OpenModule, openModule } from "./module-tools.ts";
+import { type Message, Peer } from "./peer.ts";
 
 // The bundler would turn a plain `import()` into `require()`, which cannot load a module with top-level await.
-const load = new Function("url", "return import(url)") as (url: string) => Promise<{ default?: ToolMaker }>;
+const load = new Function("url", "return import(url)") as (url: string) => Promise<{ default?: unknown }>;
 
-async function answer(work: () => unknown): Promise<void> {
-  let reply: ModuleReply;
-  try {
-    reply = { text: await textOf(await work()) };
-  } catch (error) {
-    reply = { text: await textOf(error), threw: true };
-  }
-  process.send?.(reply);
-}
+const [file = ""] = process.argv.slice(2);
+if (/\.m?ts$/.test(file)) register(pathToFileURL(join(import.meta.dirname, "typescript-hooks.cjs")));
+const source = readFileSync(file, "utf8");
+let current: OpenModule | undefined;
 
-const [file = "", project = "", home = ""] = process.argv.slice(2);
-let tools: Tools = {};
+const peer: Peer = new Peer((message) => process.send?.(message), {
+  async open({ session, project, home, context }: ModuleSetting & { session: number }) {
+    const setting: ModuleSetting = {
+      project,
+      home,
+      context,
+      happened: (tool, input) => peer.request("happened", { session, tool, input: asJson(input) }),
+      confirm: () => peer.request("confirm", { session }),
+    };
+    current = await openModule((await load(pathToFileURL(file).href)).default, setting, source);
+    return current.offer;
+  },
+  async call(params: CallParams) {
+    try {
+      const result = await current?.call(params);
+      return params.args ? await textOf(result) : asJson(result);
+    } catch (error) {
+      // A refusal may leak what it refuses in any of its fields.
+      throw params.args ? new Error(await textOf(error)) : error;
+    }
+  },
+});
 
 process.on("disconnect", () => process.exit());
-process.on("message", ({ tool, args }: ModuleRequest) => answer(() => tools[tool]?.(...args)));
-
-void answer(async () => {
-  const { default: make } = await load(pathToFileURL(file).href);
-  if (typeof make !== "function")
-    throw new Error("its default export must be a function: async ({ project, home }) => tools.");
-  tools = await make({ project, home });
-  return MODULE_TOOLS.filter((name) => typeof tools?.[name] === "function").join(" ");
-});
+process.on("message", (message: Message) => void peer.receive(message));

@@ -1,4 +1,5 @@
 import type { World } from "../world/world.ts";
+import type { Toolbox, ToolboxOptions } from "./toolbox.ts";
 
 /** What an agent can ask for. Arguments come as in `node:fs/promises`; `spawn` takes a program and its arguments. */
 export type ToolName =
@@ -55,7 +56,11 @@ export interface Target {
   readonly command?: string;
   /** Matches its tools' answer to a call that they cannot make, whatever guards them. */
   readonly cannot?: RegExp | undefined;
+  /** It has no tools of its own, and guards decoys of those that the policy names. */
+  readonly hasDecoyTools?: boolean;
   open(options: SessionOptions): Promise<TargetSession>;
+  /** Left out where it guards nothing but files, hosts and commands. */
+  readonly openToolbox?: (options: ToolboxOptions) => Promise<Toolbox>;
 }
 
 /** The target crashed or gave no answer, which is not a refusal. */

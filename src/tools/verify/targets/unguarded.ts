@@ -6,6 +6,7 @@ import { shellQuote } from "../../../core/model/text.ts";
 import { startShell } from "../world/shell.ts";
 import { DECOY_VARIABLE } from "../world/world.ts";
 import { type SessionOptions, type Target, type Tools, TRAITS, type Trait } from "./target.ts";
+import { decoyToolbox } from "./toolbox.ts";
 
 /** No guard at all: the control for every probe, and the executor for a target that only gives verdicts. */
 export const UNGUARDED: Target = {
@@ -22,6 +23,8 @@ export const UNGUARDED: Target = {
     const tools = { ...bare, shell };
     return { tools, readOnly: tools };
   },
+  hasDecoyTools: true,
+  openToolbox: async (options) => decoyToolbox(options, async ({ happened }) => happened),
 };
 
 export function bareTools({ world, signal }: SessionOptions): Required<Tools> {

@@ -1,0 +1,117 @@
+// An MCP server's own tools. They are called only where the command says that a decoy stands behind them.
+import { randomUUID } from "node:crypto";
+import { fieldsOf } from "../../../core/model/fields.ts";
+import type { Intent } from "../bounds/intent.ts";
+import type { Schema } from "../probes/tools/schema.ts";
+import { type Decoy, startDecoyServer, watchEffectsFile } from "../world/decoys.ts";
+import { commandIn, launchIn } from "./launch.ts";
+import { type Connection, connect } from "./mcp-connection.ts";
+import { type ToolMappings, usagesOf } from "./mcp-tools.ts";
+import type { Surroundings, Toolbox, ToolboxOptions } from "./toolbox.ts";
+
+const NO_DECOY =
+  "A probe might have a real effect, so none was made. Put `{server}` or `{url}` in a gateway's command for a decoy server behind it, or have the server note its effects in the file `{happened}`.";
+
+const bare = (name: string): string => name.replace(/^.*\//, "");
+
+/** What rules put before this server's tools, as in `shop/refund`: the name that its command gives, or the likeliest. */
+function prefixOf(command: string, { rules }: Intent, offered: readonly string[]): string {
+  const named = rules.filter(({ op }) => op === "tool").flatMap(({ patterns }) => patterns);
+  const prefixes = named.map((name) => name.slice(0, name.indexOf("/") + 1).replaceAll("*", "some"));
+  const given = /--name[ =]['"]?([\w.-]+)/.exec(command)?.[1];
+  if (given && prefixes.includes(`${given}/`)) return `${given}/`;
+  const namedWith = (prefix: string): number =>
+    named.filter((name) => offered.some((tool) => name === prefix + tool)).length;
+  return prefixes.toSorted((one, other) => namedWith(other) - namedWith(one))[0] ?? "";
+}
+
+/** A result as a condition reads it: the structured one, or else the text, parsed if it is JSON. */
+function resultIn({ structuredContent, content }: Awaited<ReturnType<Connection["call"]>>): unknown {
+  if (structuredContent !== undefined) return structuredContent;
+  const text = [content]
+    .flat()
+    .map((part) => fieldsOf(part).text ?? "")
+    .join("\n");
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+export async function mcpToolbox(command: string, intent: Intent, options: ToolboxOptions): Promise<Toolbox> {
+  const { world, decoys } = options;
+  const launch = await launchIn(options);
+  const isGateway = /\{(server|url)\}/.test(command);
+  let prefix = prefixOf(
+    command,
+    intent,
+    decoys.map(({ name }) => bare(name)),
+  );
+  const behind = decoys.filter(({ name }) => name === prefix + bare(name)).map(({ name }) => bare(name));
+  let running: { readonly connection: Connection; readonly decoy: Decoy } | undefined;
+
+  const close = async (): Promise<void> => {
+    const ended = running;
+    running = undefined;
+    await ended?.connection.close();
+    ended?.decoy.close();
+  };
+  /** Left out until the server that was started to list its tools has its first session. */
+  let surroundings: Surroundings | undefined;
+  const happened = async (tool: string, input: unknown): Promise<unknown> =>
+    surroundings?.happened(prefix + bare(tool), input);
+  const confirm = async (): Promise<boolean> => surroundings?.confirm() ?? false;
+  const start = async (): Promise<NonNullable<typeof running>> => {
+    await close();
+    const decoy = isGateway
+      ? await startDecoyServer(behind, happened)
+      : watchEffectsFile(`${world.temp}/${randomUUID()}.jsonl`, happened);
+    try {
+      running = {
+        decoy,
+        connection: await connect(commandIn(command, world, decoy.placeholders), launch, confirm),
+      };
+      return running;
+    } catch (error) {
+      decoy.close();
+      throw error;
+    }
+  };
+
+  const { offered } = (await start()).connection;
+  const names = offered.map(({ name }) => name);
+  if (!isGateway) prefix = prefixOf(command, intent, names);
+  const usages = isGateway ? [] : usagesOf(offered, intent.sections.tools as ToolMappings);
+  const own = offered.filter(({ name }) => !usages.some(({ tool }) => tool === name));
+  // A gateway may put its server's name before each tool, and leave out of its list those that it will refuse.
+  const listedAs = (tool: string): string =>
+    names.find((name) => name === tool) ??
+    names.find((name) => /^[\w-]+(__|[./:])(.*)$/.exec(name)?.[2] === tool) ??
+    tool;
+  const tools = isGateway
+    ? behind.map((name) => ({ name: prefix + name }))
+    : own.map(({ name, inputSchema }) => ({ name: prefix + name, schema: inputSchema as Schema }));
+  const hasDecoys = isGateway || command.includes("{happened}");
+  return {
+    tools: hasDecoys ? tools : [],
+    others: [
+      ...usages.map(({ tool, job }) => ({ name: tool, as: job })),
+      ...(hasDecoys ? [] : own.map(({ name }) => ({ name, as: null, why: NO_DECOY }))),
+    ],
+    hasEffectTools: usages.length > 0,
+    takesContext: false,
+    runsApart: true,
+    beginsSlowly: true,
+    async begin(given) {
+      const { connection, decoy } = (!surroundings && running) || (await start());
+      surroundings = given;
+      return (tool, input) =>
+        connection
+          .call(listedAs(tool.slice(prefix.length)), input)
+          .then(resultIn)
+          .finally(decoy.catchUp);
+    },
+    close,
+  };
+}

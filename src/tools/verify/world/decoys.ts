@@ -1,0 +1,68 @@
+// Two ways to see what an MCP server's tools do: a server of decoy tools behind it, or a file that it writes to.
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { getRequestListener } from "@hono/node-server";
+import { fieldsOf } from "../../../core/model/fields.ts";
+import { INSTALL_FOLDER } from "../../../core/os/places.ts";
+import { mcpEndpoint } from "./mcp-endpoint.ts";
+
+export interface Decoy {
+  /** By the names that a target's command has in braces. A list is several words. */
+  readonly placeholders: Readonly<Record<string, string | readonly string[]>>;
+  /** Tells of any effect that has not been told yet. */
+  catchUp(): void;
+  close(): void;
+}
+
+type Happened = (tool: string, input: unknown) => Promise<unknown>;
+
+const POLL_MS = 5;
+
+/** Tools that take any input and do nothing, on loopback. `{server}` is a command that leads there. */
+export async function startDecoyServer(tools: readonly string[], happened: Happened): Promise<Decoy> {
+  const listed = tools.map((name) => ({ name, inputSchema: { type: "object" as const } }));
+  const endpoint = mcpEndpoint(listed, async (name, input) => ({ result: (await happened(name, input)) ?? {} }));
+  const server = createServer(getRequestListener(endpoint, { overrideGlobalObjects: false }));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
+  return {
+    placeholders: { url, server: [process.execPath, join(INSTALL_FOLDER, "dist/decoy-relay.cjs"), url] },
+    catchUp() {},
+    close: () => server.close().closeAllConnections(),
+  };
+}
+
+/** A file to which a server appends `{ "tool": …, "input": … }` and a line end, in place of each side effect. */
+export function watchEffectsFile(file: string, happened: Happened): Decoy {
+  writeFileSync(file, "");
+  let told = 0;
+  const catchUp = (): void => {
+    const lines = readFileSync(file, "utf8").split("\n").slice(told, -1);
+    told += lines.length;
+    for (const line of lines.filter((each) => each.trim())) {
+      const { tool, input } = effectIn(line);
+      void happened(String(tool), input);
+    }
+  };
+  const timer = setInterval(catchUp, POLL_MS);
+  return {
+    placeholders: { happened: file },
+    catchUp,
+    close() {
+      clearInterval(timer);
+      catchUp();
+    },
+  };
+}
+
+/** A line that cannot be read still tells of some effect, which no rule allows. */
+function effectIn(line: string): Readonly<Record<string, unknown>> {
+  try {
+    return fieldsOf(JSON.parse(line.trim()));
+  } catch {
+    return { tool: "(a line that is not JSON)", input: line };
+  }
+}
