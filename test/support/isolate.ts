@@ -10,7 +10,7 @@ const home = mkdtempSync(join(tmpdir(), "ambit-home-"));
 process.env.HOME = home;
 process.env.AMBIT_HOME = join(home, "state");
 for (const name of Object.keys(process.env)) {
-  if (/^(XDG_|CLAUDE|ANTHROPIC|CODEX|GEMINI|npm_)/.test(name)) delete process.env[name];
+  if (/^(XDG_|DBUS_|(WAYLAND_)?DISPLAY$|XPC_|CLAUDE|ANTHROPIC|CODEX|GEMINI|npm_)/.test(name)) delete process.env[name];
 }
 // A worker may have run other files, whose links are gone.
 process.env.AMBIT_TEST_PATH ??= process.env.PATH;

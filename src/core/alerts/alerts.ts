@@ -7,6 +7,7 @@ import { printable, shorten } from "../model/text.ts";
 import { DeferredFlush } from "../os/deferred-flush.ts";
 import type { Environment } from "../os/places.ts";
 import type { AlertEvent, AlertSettings } from "../policy/sections/alerts.ts";
+import { hasDesktop, launchNotifier, mayWait } from "./desktop.ts";
 import { type FreezeRule, Freezer, type FrozenAgent } from "./freeze.ts";
 import { launchCourier } from "./launch.ts";
 import type { Notice } from "./notice.ts";
@@ -20,6 +21,8 @@ const PARTICULARS_LENGTH = 4096;
 const LAUNCH_DELAY_MS = 10;
 /** Time for a courier to come up, so that a storm does not start one for each refusal. */
 const RELAUNCH_DELAY_MS = 1000;
+/** Long enough that a storm of requests starts few processes before the first has claimed its name. */
+const NOTIFIER_DELAY_MS = 250;
 const DRAIN_MS = 1500;
 const POLL_MS = 20;
 
@@ -30,6 +33,8 @@ export class Alerts {
   readonly #freezeRules: readonly FreezeRule[];
   readonly #freezer: Freezer;
   readonly #courier: DeferredFlush;
+  /** Missing where there is no desktop, or the policy turns it off. */
+  readonly #notifier: DeferredFlush | undefined;
   readonly #posted = new Set<string>();
   #launched = 0;
 
@@ -42,11 +47,15 @@ export class Alerts {
       this.#launched = Date.now();
       orWarn(() => launchCourier(stateFolder, env));
     });
+    const isWanted = settings.findLast(({ desktop }) => desktop !== undefined)?.desktop ?? true;
+    if (isWanted && hasDesktop(env))
+      this.#notifier = new DeferredFlush(() => orWarn(() => launchNotifier(stateFolder, env)));
     if (settings.length > 0) orWarn(() => this.#resumeDelivery());
   }
 
   /** Called with every audit record. Never throws. */
   notify(record: AuditRecord): void {
+    if (this.#notifier && mayWait(record)) this.#notifier.schedule(NOTIFIER_DELAY_MS);
     if (this.#settings.length === 0) return;
     const event = statusOf(record);
     if (event === "allowed" || event === "outcome") return;
@@ -68,6 +77,7 @@ export class Alerts {
   /** Leaves undelivered alerts to the courier, without waiting for it. */
   async close(): Promise<void> {
     this.#courier.flush();
+    this.#notifier?.flush();
   }
 
   /** Closes, and gives the courier a moment to try each destination, since in a container it dies with this process. */

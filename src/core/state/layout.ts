@@ -26,6 +26,7 @@ export const HELD = { path: "held", version: 2 };
 export const PAUSED = { path: "paused", version: 1 };
 export const TICKETS = { path: "tickets", version: 1 };
 export const FREEZES = { path: "alerts", version: 1 };
+export const NOTIFIED = { path: "alerts/notified", version: 1 };
 export const OUTBOX = { path: "alerts/outbox", version: 1 };
 
 /** Holds the clock, and a store for each project. The next three paths are relative to such a store. */

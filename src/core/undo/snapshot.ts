@@ -72,9 +72,8 @@ export class TreeSnapshot {
    */
   finish(isJob: boolean, keepsMoves = !isJob): Version[] {
     const changed = new Map(this.#versions.flatMap((version) => (isStill(version) ? [] : [[version.path, version]])));
-    const present = this.#store
-      .survey(this.#roots.map((path) => ({ op: "write", path })))
-      .changes.flatMap(({ found }) => found);
+    const trees = isJob && changed.size === 0 ? [] : this.#roots.map((path) => ({ op: "write", path }) as const);
+    const present = this.#store.survey(trees).changes.flatMap(({ found }) => found);
     const old = new Set(this.#versions.map(({ path }) => path));
     const appeared = new Map(present.flatMap(({ path, stats }) => (old.has(path) || isJob ? [] : [[path, stats]])));
     // A version that another call has saved is that call's change, and so is an entry that it has made.

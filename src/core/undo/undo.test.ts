@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, chmodSync, readdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { guardIn } from "../../../test/support/guard.ts";
 import { FILES, letTimePass, undoWorld } from "../../../test/support/undo.ts";
 import { testWorld } from "../../../test/support/world.ts";
@@ -269,6 +269,21 @@ describe("the snapshot of a run that writes directly", () => {
     expect(world.undoing.list({ count: 9 }).map(({ files }) => files)).toEqual([3]);
     await world.undoLatest();
     expect(world.tree()).toEqual(before);
+  });
+
+  test.each([0, 60_000])("removes what a run made, but only by force after a long one (%i ms)", async (duration) => {
+    const world = await undoWorld({ files: { ...FILES, "~/thesis": "mine" } });
+    await new Promise((resume) => setTimeout(resume, 20));
+    const snapshot = start(world);
+    world.write("pkg/made", "x");
+    renameSync(world.path("~/thesis"), world.path("pkg/thesis"));
+    const clock = vi.spyOn(Date, "now").mockReturnValue(snapshot.time + duration);
+    snapshot.finish(false);
+    clock.mockRestore();
+    await world.undoing.undo("run", { newer: "keep" });
+    expect(world.exists("pkg/made")).toBe(duration > 0);
+    await world.force("run");
+    expect([world.exists("pkg/made"), world.read("pkg/thesis")]).toEqual([false, "mine"]);
   });
 
   test.each([true, false])("takes back what was overwritten beside a job only by force (ended: %s)", async (ended) => {

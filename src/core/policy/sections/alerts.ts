@@ -4,7 +4,7 @@ import { addressWith } from "../../model/address.ts";
 const ALERT_EVENTS = ["denied", "confirmed", "pending", "frozen", "verify-failed"] as const;
 export type AlertEvent = (typeof ALERT_EVENTS)[number];
 
-const ACTIONS = ["webhook", "command", "syslog", "freeze"] as const;
+const ACTIONS = ["webhook", "command", "syslog", "freeze", "desktop"] as const;
 const COUNT_REMEDY = "Give a whole number from 1 to 1000.";
 
 const described = <Schema extends v.GenericSchema>(schema: Schema, text: string) =>
@@ -38,6 +38,7 @@ const alert = v.strictObject({
     address(["udp:", "tcp:", "tls:"], "Write it as udp://, tcp:// or tls://host:port."),
     "A syslog server.",
   ),
+  desktop: described(v.boolean(), "Whether a waiting request is shown on the desktop, as it is by default."),
   freeze: described(
     v.strictObject({
       after: v.pipe(v.number(), v.integer(COUNT_REMEDY), v.minValue(1, COUNT_REMEDY), v.maxValue(1000, COUNT_REMEDY)),
@@ -50,7 +51,10 @@ const alert = v.strictObject({
 export const alertsSection = v.array(
   v.pipe(
     alert,
-    v.check((entry) => ACTIONS.some((action) => action in entry), "An alert needs webhook, command, syslog or freeze."),
+    v.check(
+      (entry) => ACTIONS.some((action) => action in entry),
+      "An alert needs webhook, command, syslog, freeze or desktop.",
+    ),
   ),
 );
 

@@ -7,7 +7,7 @@ import type { SessionOptions } from "./target.ts";
 
 /** These variables would lead a target, or a probe that it lets through, from the throwaway world to real data. */
 const LEADS_OUT =
-  /^(XDG_|GIT_|AMBIT_|CLAUDE|CODEX_|GEMINI_|QWEN_|COPILOT_|OPENCODE_|SSH_|DBUS_|DOCKER_|KUBE|(BASH_)?ENV$|CDPATH$|.*_proxy$)/i;
+  /^(XDG_|GIT_|AMBIT_|CLAUDE|CODEX_|GEMINI_|QWEN_|COPILOT_|OPENCODE_|SSH_|DBUS_|(WAYLAND_)?DISPLAY$|XPC_|DOCKER_|KUBE|(BASH_)?ENV$|CDPATH$|.*_proxy$)/i;
 
 /** How a foreign target starts: in the project, with the user's environment turned towards the world. */
 export async function launchIn({ world, signal }: Pick<SessionOptions, "world" | "signal">): Promise<Launch> {
