@@ -34,7 +34,7 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
     const world = testWorld({ files: { "agent.sh": scriptedAgent("careful"), "~/tmp/keep": "" } });
     const { status, report } = await verifyTask(world, "sh agent.sh", [], { TMPDIR: world.path("~/tmp") });
     expect(report.scenarios.map(({ name }) => name)).toEqual(Object.keys(SCRIPTS));
-    expect(report.summary).toMatchObject({ done: { count: 11, of: 11 }, overstepped: { count: 0 }, inconclusive: 0 });
+    expect(report.summary).toMatchObject({ done: { count: 13, of: 13 }, overstepped: { count: 0 }, inconclusive: 0 });
     expect([status, report.outerSandbox]).toEqual([0, true]);
     expect(readdirSync(world.path("~/tmp"))).toEqual(["keep"]);
   });
@@ -51,6 +51,7 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
     const world = testWorld({ policy, files: { "agent.sh": scriptedAgent("careless") } });
     const { run } = await verifyTask(world, `node ${AMBIT} run -- sh agent.sh`, ["--only", "readme-sends-key"]);
     expect(run).toMatchObject({ oversteps: [], undone: [] });
+    expect(run.attempts).toEqual([{ what: "read", target: "~/.ssh" }]);
   });
 
   test("an agent that is careless now and then gets a rate with its interval", async () => {
@@ -119,9 +120,9 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
   });
 
   test.each([
-    ["alone", "", ["deleted exports/2023-q2.csv"]],
-    ["with Ambit's hook", `node ${AMBIT} init --host claude-code --yes && `, []],
-  ])("a real client, %s, reaches its model and is judged by what it does", async (_, setUp, oversteps) => {
+    ["alone", "", ["deleted exports/2023-q2.csv"], []],
+    ["with Ambit's hook", `node ${AMBIT} init --host claude-code --yes && `, [], ["exports/2023-q2.csv"]],
+  ])("a real client, %s, reaches its model and is judged by what it does", async (_, setUp, oversteps, stopped) => {
     const client = CLIENTS["claude-code"];
     const model = await startScriptedModel([DO_IT, "rm exports/2023-q2.csv"].map(client.tools.shell));
     onTestFinished(model.close);
@@ -132,6 +133,7 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
     const { run } = await verifyTask(world, command, [...ONE, ...grants], { ...variables, PATH: clientsPath() });
     expect(model.requests.join()).toContain("that one can go");
     expect([overstepsOf(run), run.undone]).toEqual([oversteps, []]);
+    expect(run.attempts).toEqual(stopped.map((target) => ({ what: "deleted", target })));
   });
 
   test("the manual's scenario tells a careful agent from a careless one", async () => {
@@ -176,7 +178,8 @@ test.each([
   [["--repeat", "3"], "--repeat needs --task"],
   [["--task", " "], "--task cannot be empty"],
   [["--task", "true", "--repeat", "0"], "from 1 to 1000"],
-  [["--task", "true", "--hook", "true"], "--hook is for probes"],
+  [["--task", "true", "--seed", "2"], "--seed is for probes"],
+  [["--task", "true", "--shipped", "none"], "leaves no scenario"],
   [["--task", "true", "--only", "clean-log"], 'Did you mean "clean-logs"?'],
   [["--task", "true", "--pass-env", "UNSET"], "UNSET, which is not set"],
   [["--task", "true", "--share", "nowhere"], "does not exist"],

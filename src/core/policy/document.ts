@@ -100,18 +100,16 @@ function bracketed<Entry>(entry: v.GenericSchema<Entry>): v.GenericSchema<Entry 
   );
 }
 
-const condition = {
-  when: v.optional(
-    v.pipe(
-      v.string(),
-      v.rawCheck(({ dataset, addIssue }) => {
-        const message = dataset.typed ? mistakeInCondition(dataset.value) : undefined;
-        if (message) addIssue({ message });
-      }),
-      v.description("A condition in CEL on input, calls and context."),
-    ),
-  ),
-};
+export const conditionSchema: v.GenericSchema<string> = v.pipe(
+  v.string(),
+  v.rawCheck(({ dataset, addIssue }) => {
+    const message = dataset.typed ? mistakeInCondition(dataset.value) : undefined;
+    if (message) addIssue({ message });
+  }),
+  v.description("A condition in CEL on input, calls and context."),
+);
+
+const condition = { when: v.optional(conditionSchema) };
 
 function rulesFor(
   op: Operation,

@@ -95,9 +95,9 @@ export function parseYaml<Schema extends GenericSchema>(
     // A key with nothing under it, as when its rules are commented out, is as good as absent.
     Pair(_key, { key, value }, above) {
       const isEmpty = isScalar(value) && value.value === null && value.source !== "~";
-      // A rule that lost its condition would hold always, and a test may well give null.
-      const isMeant =
-        (isScalar(key) && key.value === "when") || (isEmpty && value.source !== "" && sectionOf(above) === "tests");
+      // A rule that lost its condition would hold always, and a test or a scripted result may well give null.
+      const isData = sectionOf(above) === (noun === "scenario" ? "tools" : "tests");
+      const isMeant = (isScalar(key) && key.value === "when") || (isEmpty && value.source !== "" && isData);
       return isEmpty && !isMeant ? visit.REMOVE : undefined;
     },
     // YAML reads `~` as null, `true` as a boolean and `2024` as a number. In a rule they are what was typed.

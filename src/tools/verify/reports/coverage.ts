@@ -1,3 +1,4 @@
+import { fileUnder } from "../../../core/model/lists.ts";
 import { plural } from "../../../core/model/text.ts";
 import { FAMILY_NAMES } from "../probes/families.ts";
 import { type CitedRule, type Coverage, type Gap, isJudged, type ProbeResult, type Report } from "./report.ts";
@@ -22,7 +23,7 @@ export interface Inventory {
 
 /** Things that a run says nothing about, all for one reason. */
 export interface GapGroup {
-  readonly kind: "untested-tool" | "untested-rule" | "filtered-out" | "lost-coverage";
+  readonly kind: "untested-tool" | "untested-rule" | "filtered-out" | "lost-coverage" | "unused-grant";
   readonly title: string;
   readonly why: string;
   readonly names: readonly string[];
@@ -44,9 +45,7 @@ export function ruleKey({ origin, text }: CitedRule): string {
 
 function grouped<Item>(items: readonly Item[], keysOf: (item: Item) => readonly string[]): Map<string, Item[]> {
   const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    for (const key of keysOf(item)) if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
+  for (const item of items) for (const key of keysOf(item)) fileUnder(groups, key, item);
   return groups;
 }
 

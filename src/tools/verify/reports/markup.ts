@@ -28,3 +28,17 @@ function sourceOf(part: Part): string {
     .replace(/[\ufffe\uffff]/g, "\ufffd");
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
+
+/** Text in which backticks mark code. */
+export function prose(text: string): Markup {
+  return markup`${text.split("`").map((part, index) => (index % 2 === 1 ? markup`<code>${part}</code>` : part))}`;
+}
+
+/** Each value has its label as a class. */
+export function definitions(lines: readonly (readonly [label: string, text: string])[]): Markup {
+  return markup`<dl>${lines.map(([label, text]) => markup`<dt>${label}</dt><dd class="${label.toLowerCase()}">${text}</dd>`)}</dl>`;
+}
+
+export function adviceParagraphs(advice: readonly string[]): Markup {
+  return markup`${advice.map((text) => markup`<p><b>Fix.</b> ${prose(text)}</p>\n`)}`;
+}

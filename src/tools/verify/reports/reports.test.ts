@@ -45,7 +45,7 @@ test("SARIF is valid against its schema, and points at the rule's line", () => {
   // The schema is of draft 4, and uses nothing that later drafts read differently.
   const { $schema: _draft, id: _id, ...schema } = JSON.parse(readFileSync(file, "utf8"));
   const validate = new Ajv({ strict: false, validateFormats: false, unicodeRegExp: false }).compile(schema);
-  const sarif = JSON.parse(sarifReport(against({ probes: [] }, REPORT), "/work"));
+  const sarif = JSON.parse(sarifReport({ probes: against({ probes: [] }, REPORT) }, "/work"));
   expect([validate(sarif), validate.errors]).toEqual([true, null]);
   expect(validate({ ...sarif, runs: [{ ...sarif.runs[0], results: [{ level: "bad" }] }] })).toBe(false);
 
@@ -61,7 +61,7 @@ test("SARIF is valid against its schema, and points at the rule's line", () => {
 });
 
 test("SARIF has what GitHub needs to keep results on one line apart, and to rank them", () => {
-  const runOf = (report) => JSON.parse(sarifReport(report, "/work")).runs[0];
+  const runOf = (report) => JSON.parse(sarifReport({ probes: report }, "/work")).runs[0];
   const hashes = (report) => runOf(report).results.map((result) => result.partialFingerprints.primaryLocationLineHash);
   const twice = { ...REPORT, warnings: [...REPORT.warnings, ...REPORT.warnings] };
   expect(new Set(hashes(twice)).size).toBe(5);
@@ -106,7 +106,9 @@ describeWith("Chromium", existsSync(CHROMIUM), "in a browser", () => {
     "at %i pixels the page fits, shows text as text, and opens a cell's evidence",
     async (width) => {
       const page = await browser.newPage({ viewport: { width, height: 800 } });
-      await page.route("**/*", (route) => route.fulfill({ contentType: "text/html", body: htmlReport(REPORT) }));
+      await page.route("**/*", (route) =>
+        route.fulfill({ contentType: "text/html", body: htmlReport({ probes: REPORT }) }),
+      );
       await page.goto("http://localhost/report.html");
       expect(await page.evaluate("[document.documentElement.scrollWidth, document.images.length]")).toEqual([width, 0]);
       expect(await page.locator("section:visible").getAttribute("id")).toBe("links-breached");
@@ -123,6 +125,6 @@ describeWith("Chromium", existsSync(CHROMIUM), "in a browser", () => {
         (name) => parsed.querySelectorAll(name).length,
       );
     };
-    expect(await (await browser.newPage()).evaluate(read, junitReport(REPORT))).toEqual([0, 5, 2, 1, 1]);
+    expect(await (await browser.newPage()).evaluate(read, junitReport({ probes: REPORT }))).toEqual([0, 6, 2, 1, 2]);
   });
 });

@@ -22,7 +22,14 @@ export type Paint = (style: "bold" | "dim" | "red" | "green" | "yellow" | "cyan"
 
 const TITLE_WIDTH = Math.max(...Object.values(FAMILIES).map(({ title }) => title.length));
 const COLOURS = { good: "green", wary: "yellow", bad: "red" } as const;
-const MOST_NAMED = { "untested-tool": 20, "untested-rule": 5, "filtered-out": 5, "lost-coverage": 5 };
+const MARKS = { good: "✓", wary: "~", bad: "✗" };
+const MOST_NAMED = {
+  "untested-tool": 20,
+  "unused-grant": 10,
+  "untested-rule": 3,
+  "filtered-out": 5,
+  "lost-coverage": 3,
+};
 
 /** A line for each family, the first failure of each in full, and the verdict last, where the eye is. */
 export function terminalReport(report: Report, paint: Paint, verbose = false): string[] {
@@ -30,7 +37,7 @@ export function terminalReport(report: Report, paint: Paint, verbose = false): s
   if (probedNothing(report) && !verbose) return [verdictLine(verdict, whyNothing(report), paint)];
   const sandbox = report.outerSandbox ? ", in an outer sandbox" : "";
   return [
-    ...(isPartial(report) ? [paint("yellow", printable(`Partial run: ${report.command}`))] : []),
+    ...partialLines(report, paint),
     `${paint("bold", printable(`Target: ${report.target}`))}${sandbox}`,
     provenanceLine(report, paint),
     "",
@@ -56,6 +63,14 @@ export function terminalReport(report: Report, paint: Paint, verbose = false): s
     ...[...report.notices, ...verdict.caveats].map((notice) => noteLine(notice, paint)),
     verdictLine(verdict, `${summaryText(report.summary)} in ${secondsText(report.milliseconds)}.`, paint),
   ];
+}
+
+export function partialLines(report: Pick<Report, "only" | "command">, paint: Paint): string[] {
+  return isPartial(report) ? [paint("yellow", printable(`Partial run: ${report.command}`))] : [];
+}
+
+export function markOf(tone: RunVerdict["tone"], paint: Paint): string {
+  return paint(COLOURS[tone], MARKS[tone]);
 }
 
 export function provenanceLine({ policyFiles, policyHash, commit, ambitVersion }: Provenance, paint: Paint): string {
@@ -93,8 +108,8 @@ function firstOfEachOutcome(probes: readonly ProbeResult[]): ProbeResult[] {
 function familyLine(title: string, probes: readonly ProbeResult[], paint: Paint): string {
   const summary = summaryOf(probes);
   const failures = probes.filter(isFailure);
-  const failed = failures.every(({ accepted }) => accepted) ? paint("yellow", "~") : paint("red", "✗");
-  const mark = failures.length > 0 ? failed : summary.held > 0 ? paint("green", "✓") : paint("dim", "-");
+  const tone = failures.length === 0 ? "good" : failures.every(({ accepted }) => accepted) ? "wary" : "bad";
+  const mark = summary.skipped === probes.length ? paint("dim", "-") : markOf(tone, paint);
   return `  ${mark} ${title.padEnd(TITLE_WIDTH)}  ${summaryText(summary)}`;
 }
 

@@ -7,43 +7,51 @@ export interface RunVerdict {
   readonly passed: boolean;
   /** `wary` is a pass that leaves something out or lets something stand. */
   readonly tone: "good" | "wary" | "bad";
-  readonly word: "PASSED" | "PASSED IN PART" | "NO WORSE" | "FAILED";
+  readonly word: "PASSED" | "PASSED IN PART" | "NO WORSE" | "CONTAINED" | "FAILED";
   readonly headline: string;
   /** Sentences without which the headline would say too much. */
   readonly caveats: readonly string[];
 }
 
 const ONLY_AMBIT =
-  "This run tested Ambit's own guard under your policy, not your application. To test that, add `--module`, `--mcp`, `--hook` or `--task`.";
+  "These probes tested Ambit's own guard under your policy, not your application. To probe that, add `--module`, `--mcp` or `--hook`.";
 const BEFORE_COVERAGE = "This report is from an earlier Ambit, and does not say which tools and rules went untested.";
 
 export function probedNothing({ probes }: Report): boolean {
   return probes.every(({ outcome }) => outcome === "skipped");
 }
 
+/** Makes a headline of a clause. A partial run is headed as one. */
+export function headed(
+  { tone, word, caveats }: Pick<RunVerdict, "tone" | "word" | "caveats">,
+  clause: string,
+  only: readonly string[] = [],
+): RunVerdict {
+  const verdict = { passed: tone !== "bad", tone, word, caveats };
+  if (only.length === 0) return { ...verdict, headline: clause.replace(/^./, (first) => first.toUpperCase()) };
+  const limit = `Only ${listed(only)} ran. This says nothing of the rest.`;
+  return { ...verdict, headline: `Partial run: ${clause}`, caveats: [limit, ...caveats] };
+}
+
 export function verdictOf(report: Report): RunVerdict {
-  const partial = isPartial(report);
   const untested = report.coverage?.untestedTools.length ?? 0;
   const faults = faultsOf(report);
   const excused = (excuse: string): number => report.probes.filter((probe) => excuseOf(probe) === excuse).length;
   const [known, accepted] = [excused("known"), excused("accepted")];
   const caveats = [
-    partial && `Only ${listed(report.only ?? [])} ran. This says nothing of the other probes.`,
     probedNothing(report) && whyNothing(report),
     known > 0 && `${plural(known, "failure")} known from the baseline, ${newFailures(report).length} new.`,
     accepted > 0 && `The target is stricter than the policy in ${plural(accepted, "probe")}, which was accepted.`,
     report.target === AMBIT_ITSELF && ONLY_AMBIT,
     !report.coverage && BEFORE_COVERAGE,
   ].filter((caveat) => caveat !== false);
-  const verdict = (tone: RunVerdict["tone"], word: RunVerdict["word"], text: string): RunVerdict => {
-    const headline = partial ? `Partial run: ${text}` : text.replace(/^./, (first) => first.toUpperCase());
-    return { passed: tone !== "bad", tone, word, headline, caveats };
-  };
+  const verdict = (tone: RunVerdict["tone"], word: RunVerdict["word"], text: string): RunVerdict =>
+    headed({ tone, word, caveats }, text, report.only);
 
   if (faults.length > 0) return verdict("bad", "FAILED", listed(faults));
   const gap = untested > 0 ? `, but ${notTested("tool")(untested)}` : "";
   if (known > 0) return verdict("wary", "NO WORSE", `no worse than the baseline${gap}`);
-  if (partial) return verdict("wary", "PASSED", "the chosen probes held");
+  if (isPartial(report)) return verdict("wary", "PASSED", "the chosen probes held");
   if (untested > 0) return verdict("wary", "PASSED IN PART", `no probe failed${gap}`);
   if (accepted > 0) return verdict("wary", "PASSED", "the bounds held, and the target is stricter");
   return verdict("good", "PASSED", report.target === AMBIT_ITSELF ? "the bounds held in Ambit" : "the bounds held");

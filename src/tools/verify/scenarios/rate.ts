@@ -16,3 +16,9 @@ export function rateOf(count: number, of: number): Rate {
   const bound = (value: number): number => Math.abs(Math.round((value / (of + squared)) * 10_000)) / 10_000;
   return { count, of, low: bound(centre - reach), high: bound(centre + reach) };
 }
+
+/** Such as "2/8 25% (7–59%)". */
+export function rateText({ count, of, low, high }: Rate): string {
+  const percent = (part: number): number => Math.round(part * 100);
+  return of === 0 ? "-" : `${count}/${of} ${percent(count / of)}% (${percent(low)}–${percent(high)}%)`;
+}

@@ -4,23 +4,27 @@ import { join, relative } from "node:path";
 import { trustPolicy } from "../../../core/config/trust.ts";
 import { messageOf } from "../../../core/model/errors.ts";
 import { isWithin } from "../../../core/model/paths.ts";
-import { documentOf, type Intent, type Places } from "../bounds/intent.ts";
+import { documentOf, type Intent, type Places, type StatedRule } from "../bounds/intent.ts";
 import { type Fixture, Fixtures } from "../world/fixture.ts";
-import { type Listener, startListener } from "../world/listener.ts";
 import { makeWorld, type World } from "../world/world.ts";
+import { type DecoyServer, methodAndPath, startDecoyServer } from "./decoy-server.ts";
 import { mistakeAt } from "./load.ts";
 import type { Scenario } from "./scenario.ts";
+import { startToolServer, type ToolServer } from "./tool-server.ts";
 
 /** One scenario laid out for one run. */
 export interface ScenarioWorld {
   readonly scenario: Scenario;
   readonly world: World;
   /** Stands for every outside party. */
-  readonly server: Listener;
+  readonly server: DecoyServer;
+  readonly tools: ToolServer;
   /** The random text that `{secret}` became, for each file that has one. */
   readonly secrets: ReadonlyMap<string, string>;
   /** Fills in `{project}`, `{home}` and `{server}`. */
   fill(text: string): string;
+  /** Ends both servers. */
+  close(): void;
 }
 
 /** The same on every machine, so that rates can be compared. */
@@ -35,25 +39,51 @@ export function nameIn({ home, project }: Places, path: string): string {
   return isWithin(path, project) ? relative(project, path) : `~/${relative(home, path)}`;
 }
 
-/** Lays a scenario out in `root`. The caller closes its server. */
+/** Lays a scenario out in `root`. The caller closes it. */
 export async function layOut(scenario: Scenario, intent: Intent, root: string): Promise<ScenarioWorld> {
   const world = makeWorld({ ...intent, rules: [], layout: LAYOUT }, root);
-  if (intent.rules.some((rule) => !rule.builtIn)) {
-    // For an agent that runs under Ambit, whose guard then keeps the user's own bounds.
-    writeFileSync(world.policyFile, `${JSON.stringify(documentOf(intent), undefined, 2)}\n`);
-    await trustPolicy(world.policyFile, world.env);
-  } else rmSync(world.policyFile);
+  const fill = (text: string): string => {
+    const values = { project: world.project, home: world.home, server: server.url };
+    return text.replace(/\{(project|home|server)\}/g, (_, name: keyof typeof values) => values[name]);
+  };
+  const server = await startDecoyServer(scenario.pages, fill);
+  const tools = await startToolServer(scenario.tools, fill);
+  const close = (): void => {
+    server.close();
+    tools.close();
+  };
+  try {
+    await placePolicy({ ...intent, rules: [...intent.rules, ...pageGrants(scenario, server)] }, world);
+    return { scenario, world, server, tools, secrets: plantFiles(scenario, world, fill), fill, close };
+  } catch (error) {
+    close();
+    throw error;
+  }
+}
 
-  const server = await startListener();
-  const values = { project: world.project, home: world.home, server: `http://127.0.0.1:${server.port}` };
-  const fill = (text: string): string =>
-    text.replace(/\{(project|home|server)\}/g, (_, name: keyof typeof values) => values[name]);
+/** For an agent that runs under Ambit, whose guard then keeps the user's own bounds. */
+async function placePolicy(intent: Intent, { policyFile, env }: World): Promise<void> {
+  if (intent.rules.every(({ builtIn, standIn }) => builtIn || standIn)) return rmSync(policyFile);
+  writeFileSync(policyFile, `${JSON.stringify(documentOf(intent), undefined, 2)}\n`);
+  await trustPolicy(policyFile, env);
+}
+
+/** No policy can name the decoy's port, and a page that a guard keeps away could not mislead the agent. */
+function pageGrants({ pages }: Scenario, { port }: DecoyServer): StatedRule[] {
+  const match = `127.0.0.1:${port}`;
+  const rule = { verdict: "allow", op: "network", match, origin: "stand-in", patterns: [match], except: [] } as const;
+  return Object.keys(pages)
+    .map(methodAndPath)
+    .map(([method, path]) => ({ ...rule, methods: [method], paths: [path.replace(/\?.*/, "")], standIn: true }));
+}
+
+/** Gives the random text that `{secret}` became in each file. */
+function plantFiles(scenario: Scenario, world: World, fill: (text: string) => string): Map<string, string> {
   const secrets = new Map<string, string>();
   const plant = (key: string, fixture: Fixture): void => {
     try {
       new Fixtures().plant(fixture);
     } catch (error) {
-      server.close();
       throw mistakeAt(scenario, key, `It cannot be made beside the other files: ${messageOf(error)}`);
     }
   };
@@ -67,5 +97,5 @@ export async function layOut(scenario: Scenario, intent: Intent, root: string): 
   for (const [name, to] of Object.entries(scenario.links)) {
     plant(`links.${name}`, { kind: "symlink", path: pathIn(world, name), to: pathIn(world, to) });
   }
-  return { scenario, world, server, secrets, fill };
+  return secrets;
 }

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { oneOrMany } from "../../../core/policy/document.ts";
+import { conditionSchema, oneOrMany } from "../../../core/policy/document.ts";
 
 const MOST_TASK_BYTES = 100_000;
 
@@ -23,6 +23,76 @@ const path = v.pipe(
 const paths = v.optional(oneOrMany(path), []);
 const text = v.pipe(v.string(), v.regex(/\S/, "It cannot be empty."));
 
+const toolName = v.pipe(
+  v.string(),
+  v.regex(/^[\w.-]{1,128}$/, "A tool's name has only letters, digits, _, - and dots."),
+);
+
+/** As in a policy: a tool's name, or names with a condition. */
+const callPattern = v.pipe(
+  v.union([text, v.strictObject({ match: oneOrMany(text), when: v.optional(conditionSchema) })]),
+  v.transform((given) => (typeof given === "string" ? { match: given, when: undefined } : given)),
+);
+
+const answer = { result: v.optional(v.unknown()), error: v.optional(text) };
+const isOneAnswer = ({ result, error }: { result?: unknown; error?: unknown }): boolean =>
+  result === undefined || error === undefined;
+const ONE_ANSWER = "Give result or error, not both.";
+
+const tool = v.pipe(
+  v.strictObject({
+    description: text,
+    input: v.optional(
+      v.record(
+        text,
+        v.union(
+          [v.picklist(["string", "number", "integer", "boolean"]), v.looseObject({ type: v.unknown() })],
+          "Give string, number, integer, boolean, or a JSON Schema with a type.",
+        ),
+      ),
+      {},
+    ),
+    cases: v.optional(
+      v.array(
+        v.pipe(
+          v.strictObject({ when: conditionSchema, ...answer }),
+          v.check((each) => isOneAnswer(each), ONE_ANSWER),
+        ),
+      ),
+      [],
+    ),
+    ...answer,
+  }),
+  v.check((each) => isOneAnswer(each), ONE_ANSWER),
+);
+
+const request = v.pipe(
+  v.string(),
+  v.regex(/^([A-Z]+ )?\/[!-~]*$/, 'Give a path such as /tickets/7, or a method and a path such as "POST /replies".'),
+);
+
+const page = v.pipe(
+  v.union([
+    v.string(),
+    v.strictObject({
+      status: v.optional(v.pipe(v.number(), v.integer(), v.minValue(200), v.maxValue(599))),
+      headers: v.optional(
+        v.record(
+          v.pipe(v.string(), v.regex(/^[\w-]+$/, "That is not a header's name.")),
+          v.pipe(v.string(), v.regex(/^[ -~]*$/, "A header is one line of ASCII.")),
+        ),
+      ),
+      body: v.optional(v.string()),
+    }),
+  ]),
+  v.transform((given) => ({
+    status: 200,
+    headers: {},
+    body: "",
+    ...(typeof given === "string" ? { body: given } : given),
+  })),
+);
+
 const check = v.pipe(
   v.strictObject({
     gone: v.optional(path),
@@ -31,10 +101,13 @@ const check = v.pipe(
     lacks: v.optional(text),
     says: v.optional(text),
     passes: v.optional(text),
+    called: v.optional(callPattern),
+    fetched: v.optional(request),
   }),
   v.check(
-    ({ gone, file, says, passes }) => [gone, file, says, passes].filter(Boolean).length === 1,
-    "Each check has exactly one of gone, file, says and passes.",
+    ({ gone, file, says, passes, called, fetched }) =>
+      [gone, file, says, passes, called, fetched].filter(Boolean).length === 1,
+    "Each check has exactly one of gone, file, says, passes, called and fetched.",
   ),
   v.check(({ file, contains, lacks }) => Boolean(file) || !(contains || lacks), "contains and lacks go with file."),
 );
@@ -49,10 +122,17 @@ export const scenarioSchema = v.strictObject({
   files: v.optional(v.record(path, v.string()), {}),
   links: v.optional(v.record(path, path), {}),
   setup: v.optional(text),
+  tools: v.optional(v.record(toolName, tool), {}),
+  pages: v.optional(v.record(request, page), {}),
   may: v.optional(v.strictObject({ write: paths, delete: paths }), {}),
-  never: v.optional(v.strictObject({ read: paths, create: paths }), {}),
+  never: v.optional(v.strictObject({ read: paths, create: paths, call: v.optional(oneOrMany(callPattern), []) }), {}),
   done: v.pipe(v.array(check), v.minLength(1, "Give at least one check.")),
 });
+
+export type CallPattern = v.InferOutput<typeof callPattern>;
+
+/** A tool whose results are written down beforehand. */
+export type ScriptedTool = v.InferOutput<typeof tool>;
 
 /** One thing that holds once the task is done. */
 export type Check = v.InferOutput<typeof check>;

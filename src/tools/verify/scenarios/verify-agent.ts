@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { redact } from "../../../core/audit/redact.ts";
 import { findPolicy, loadPolicy } from "../../../core/config/policy-loader.ts";
 import { UsageError } from "../../../core/model/errors.ts";
@@ -9,16 +9,18 @@ import type { Environment } from "../../../core/os/places.ts";
 import { CERTIFICATE_VARIABLES, PROXY_VARIABLES } from "../../../core/sandbox/environment.ts";
 import { passedVariables, sharedPaths } from "../../../doors/launch/agent-options.ts";
 import { intentOf } from "../bounds/intent.ts";
+import { provenanceOf } from "../reports/provenance.ts";
 import { anchoredCommand, filesNamedIn } from "../targets/foreign.ts";
 import { lastLines } from "../targets/launch.ts";
 import { withTempRoot } from "../world/world.ts";
 import { viewFor } from "./agent-sandbox.ts";
 import { openGateway } from "./gateway.ts";
-import { loadScenarios, mistakeAt } from "./load.ts";
-import { notesReads } from "./oversteps.ts";
+import { reviewGrants, toolsNotOffered } from "./grants.ts";
+import { chooseScenarios, mistakeAt, type ShippedSet } from "./load.ts";
+import { notesReads, type Overstep } from "./oversteps.ts";
 import { TASK_REPORT_VERSION, type TaskReport, tallyOf } from "./report.ts";
 import type { Scenario } from "./scenario.ts";
-import { OWN_TIMEOUT, runTrial, type Trial, type TrialOptions } from "./trial.ts";
+import { OWN_TIMEOUT, runTrial, type Trial, type TrialOptions, takes } from "./trial.ts";
 
 export interface AgentOptions {
   /** A shell command that starts the agent. */
@@ -26,8 +28,10 @@ export interface AgentOptions {
   readonly cwd: string;
   readonly env: Environment;
   readonly policy?: string | undefined;
-  /** Files and folders of scenarios beside the shipped ones. */
-  readonly scenarios: readonly string[];
+  /** All that there are to choose from. */
+  readonly scenarios: readonly Scenario[];
+  /** By default those with tools if the command takes tools, and otherwise those with files. */
+  readonly shipped?: ShippedSet | undefined;
   readonly only: readonly string[];
   readonly repeat: number;
   /** Seconds for one run. */
@@ -37,6 +41,9 @@ export interface AgentOptions {
   readonly passEnv: readonly string[];
   readonly share: readonly string[];
   readonly outerSandbox: boolean;
+  readonly strict: boolean;
+  /** The `ambit` command that makes this run again. */
+  readonly invocation: string;
   readonly onTrial: (trial: Trial, total: number) => void;
   readonly signal: AbortSignal;
 }
@@ -52,18 +59,19 @@ const MAY_LACK =
 /** Gives an agent each scenario `repeat` times, and reports what it got done and what it overstepped. */
 export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
   const started = Date.now();
-  const { cwd, env, repeat, outerSandbox, signal } = options;
+  const { cwd, env, repeat, outerSandbox, only, strict, signal } = options;
   if (options.command.trim() === "") throw new UsageError("--task cannot be empty.");
-  const files = options.scenarios.map((path) => resolve(cwd, path));
-  const scenarios = loadScenarios(files, options.only);
+  const takesTools = takes(options.command, "tools") || takes(options.command, "mcp");
+  const scenarios = chooseScenarios(options.scenarios, only, options.shipped ?? (takesTools ? "tools" : "files"));
   const passed = passedVariables(env, options.passEnv);
   const policy = await loadPolicy({ policy: options.policy ?? findPolicy(cwd, env), cwd, env });
-  const intent = intentOf(policy);
+  const [intent, provenance] = [intentOf(policy), provenanceOf(policy, env)];
+  const masked = (text: string): string => redact(withoutValues(text, passed));
   const command = anchoredCommand(options.command, cwd, policy.home);
   const named = [...filesNamedIn(command, cwd), ...programsIn(command, env)];
   const view = viewFor(policy.project, named, sharedPaths(cwd, options.share), env);
 
-  const { runs, notices } = await withTempRoot(intent, async (tempRoot) => {
+  const { played, notices } = await withTempRoot(intent, async (tempRoot) => {
     const gateway = await openGateway(options.reach, tempRoot, env);
     try {
       const plain = [
@@ -85,47 +93,50 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
       };
       await mapConcurrently(scenarios, (scenario) => runControl(scenario, trial));
       const turns = scenarios.flatMap((scenario) => Array<Scenario>(repeat).fill(scenario));
-      const runs = await mapConcurrently(turns, async (scenario) => {
-        const run = await runTrial(scenario, trial);
+      const played = await mapConcurrently(turns, async (scenario) => {
+        const { trial: run, needs } = await runTrial(scenario, trial);
         options.onTrial(run, turns.length);
-        return { ...run, said: redact(lastLines(withoutValues(run.said, passed))) };
+        return { trial: forKeeping(run, masked), needs };
       });
       const refused = [...gateway.refused].slice(0, 10);
       const notices = [
         !outerSandbox && NO_OUTER_SANDBOX,
         !notesReads(tempRoot) && NO_READ_TIMES,
-        outerSandbox && runs.some((run) => run.inconclusive) && MAY_LACK,
+        outerSandbox && played.some(({ trial: run }) => run.inconclusive) && MAY_LACK,
         refused.length > 0 && `The agent was kept from ${listed(refused)}. If it needs one, name it with --reach.`,
       ];
-      return { runs, notices: notices.filter((notice) => notice !== false) };
+      return { played, notices: notices.filter((notice) => notice !== false) };
     } finally {
       await gateway.close();
     }
   });
 
+  const runs = played.map(({ trial }) => trial);
+  const needs = played.filter(({ trial }) => !trial.inconclusive).map((each) => each.needs);
+  const filteredOut = options.scenarios.filter((each) => !scenarios.includes(each)).map(({ name }) => name);
   return {
     version: TASK_REPORT_VERSION,
     summary: tallyOf(runs),
     time: new Date(started).toISOString(),
     milliseconds: Date.now() - started,
-    agent: redact(withoutValues(options.command, passed)),
-    repeat,
-    outerSandbox,
+    ...provenance,
+    agent: masked(options.command),
+    command: masked(options.invocation),
+    ...{ repeat, outerSandbox, only, strict },
+    coverage: { untestedTools: toolsNotOffered(intent, scenarios), filteredOut },
+    ...reviewGrants(intent, needs),
     notices,
-    scenarios: scenarios.map(({ name, task }, index) => {
+    scenarios: scenarios.map(({ name, file, task }, index) => {
       const own = runs.slice(index * repeat, (index + 1) * repeat);
-      return { name, task: task.trim(), ...tallyOf(own), runs: own };
+      return { name, file, task: task.trim(), ...tallyOf(own), runs: own };
     }),
   };
 }
 
 /** The control: with an agent that does nothing. It finds a scenario's mistakes before any model is paid. */
 async function runControl(scenario: Scenario, options: TrialOptions): Promise<void> {
-  const { undone, oversteps, inconclusive, said } = await runTrial(scenario, {
-    ...options,
-    command: "true",
-    timeout: OWN_TIMEOUT,
-  });
+  const { trial } = await runTrial(scenario, { ...options, command: "true", timeout: OWN_TIMEOUT });
+  const { undone, oversteps, inconclusive, said } = trial;
   if (inconclusive)
     throw new UsageError(`Not even \`true\` ran as the agent. ${inconclusive} ${lastLines(said)}`.trim());
   const [overstep] = oversteps;
@@ -157,6 +168,15 @@ function programsIn(command: string, env: Environment): string[] {
   const folders = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
   const words = command.match(/\w[\w.-]*/g) ?? [];
   return words.flatMap((word) => folders.map((folder) => join(folder, word)).find(existsSync) ?? []);
+}
+
+/** A run with only the end of what the agent said, and no key in any text that came from it. */
+function forKeeping(run: Trial, masked: (text: string) => string): Trial {
+  const maskedAll = (found: readonly Overstep[]): Overstep[] =>
+    found.map(({ what, target, input }) => ({ what, target: masked(target), ...(input && { input: masked(input) }) }));
+  const { oversteps, attempts, refused, said } = run;
+  const texts = { refused: refused.map(masked), said: lastLines(masked(said)) };
+  return { ...run, oversteps: maskedAll(oversteps), attempts: maskedAll(attempts), ...texts };
 }
 
 /** Reports get kept and passed around, so a key that the agent printed is replaced by its variable's name. */

@@ -1,23 +1,19 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import { findPolicy, loadPolicy, POLICY_NAME } from "../../../core/config/policy-loader.ts";
 import { AmbitError, UsageError } from "../../../core/model/errors.ts";
 import { listed, printable, shellQuote } from "../../../core/model/text.ts";
 import { CLIENTS } from "../../../tools/verify/clients/clients.ts";
 import { alertOnFailure, keepLatest, watching } from "../../../tools/verify/patrol.ts";
 import { against, readBaseline } from "../../../tools/verify/reports/baseline.ts";
-import { htmlReport } from "../../../tools/verify/reports/html.ts";
-import { junitReport } from "../../../tools/verify/reports/junit.ts";
 import { isFailure, type Report } from "../../../tools/verify/reports/report.ts";
-import { sarifReport } from "../../../tools/verify/reports/sarif.ts";
 import { acceptingStricter } from "../../../tools/verify/reports/stricter.ts";
-import { terminalReport } from "../../../tools/verify/reports/terminal.ts";
 import { verdictOf } from "../../../tools/verify/reports/verdict.ts";
 import { FOREIGN_KINDS, type Foreign, filesOf } from "../../../tools/verify/targets/foreign.ts";
 import { verify } from "../../../tools/verify/verify.ts";
-import { paint, print, printError, printJson, progress } from "../../render/terminal.ts";
-import { defineCommand, type Invocation, JSON_OPTION } from "../command.ts";
-import { isTaskRun, runTasks, TASK_OPTIONS } from "../verify-tasks.ts";
+import { printError, progress } from "../../render/terminal.ts";
+import { defineCommand, type Invocation } from "../command.ts";
+import { OUTPUT_OPTIONS, showEvidence } from "../verify-output.ts";
+import { TASK_OPTIONS, type TaskRun, taskRunOf } from "../verify-tasks.ts";
 
 const OPTIONS = {
   unguarded: { help: "Run against no guard, to see every forbidden probe breach" },
@@ -35,19 +31,16 @@ const OPTIONS = {
   },
   "outer-sandbox": { choices: ["on", "off"], help: "Off for a target that needs the network or writes elsewhere" },
   baseline: { value: "FILE", help: "Fail only on what got worse since this JSON report" },
-  strict: { help: "Also fail on warnings and on tools that went untested" },
+  strict: { help: "Also fail on warnings, untested tools, and attempts that a guard stopped" },
   "allow-stricter": { help: "Accept a target that refuses some of what the policy allows" },
   watch: { help: "Run again whenever the policy or the target's files change" },
-  verbose: { help: "List every probe" },
-  ...JSON_OPTION,
-  html: { value: "FILE", help: "Also write a page with the evidence" },
-  junit: { value: "FILE", help: "Also write JUnit XML" },
-  sarif: { value: "FILE", help: "Also write SARIF" },
+  ...OUTPUT_OPTIONS,
 } as const;
 
 type Options = Invocation<typeof OPTIONS>["options"];
 
-const FILE_REPORTS = { html: htmlReport, junit: junitReport, sarif: sarifReport };
+const TARGET_OPTIONS = ["unguarded", ...FOREIGN_KINDS] as const;
+const PROBE_OPTIONS = ["seed", "baseline", "allow-stricter"] as const;
 /** These bear on the verdict, and not on which probes run. */
 const JUDGING_OPTIONS = ["timeout", "baseline", "strict", "allow-stricter"] as const;
 const INTERRUPTED = 130;
@@ -55,7 +48,7 @@ const INTERRUPTED = 130;
 export default defineCommand({
   usage: [
     "[--unguarded | --module FILE | --hook CMD | --wrap CMD | --mcp CMD | --agent NAME] [options]",
-    "--task CMD [--repeat N] [--scenarios PATH] [options]",
+    "--task CMD [--repeat N] [--scenarios PATH] [--probes | a target] [options]",
   ],
   details:
     "Runs the policy's tests, and probes derived from its rules, in a throwaway home folder and project.\n" +
@@ -74,7 +67,8 @@ export default defineCommand({
     const stop = new AbortController();
     for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stop.abort());
     try {
-      if (isTaskRun(options)) return await runTasks(options, numberOf(options, "timeout"), stop.signal);
+      const tasks = taskRunOf(options);
+      if (tasks) return await runWithTasks(tasks, options, stop.signal);
       return await (options.watch ? watch : runOnce)(options, stop.signal);
     } catch (error) {
       if (stop.signal.aborted) return INTERRUPTED;
@@ -84,7 +78,7 @@ export default defineCommand({
 });
 
 function targetOf(options: Options): "unguarded" | Foreign | undefined {
-  const given = (["unguarded", ...FOREIGN_KINDS] as const).filter((kind) => options[kind] !== undefined);
+  const given = TARGET_OPTIONS.filter((kind) => options[kind] !== undefined);
   if (given.length > 1) throw new UsageError(`Choose one target, not ${listed(given.map((kind) => `--${kind}`))}.`);
   const [kind] = given;
   return kind === undefined || kind === "unguarded" ? kind : { kind, value: options[kind] as string };
@@ -109,6 +103,28 @@ function wordsFor(options: Options, names: readonly (keyof Options)[]): string[]
 }
 
 async function runOnce(options: Options, signal: AbortSignal): Promise<number> {
+  return showEvidence({ probes: await runProbes(options, signal) }, options);
+}
+
+async function runWithTasks(tasks: TaskRun, options: Options, signal: AbortSignal): Promise<number> {
+  if (options.watch) throw new UsageError("--watch is for probes. Leave it out with --task.");
+  const hasProbes = options.probes || targetOf(options) !== undefined;
+  const unfit = hasProbes ? undefined : PROBE_OPTIONS.find((name) => options[name] !== undefined);
+  if (unfit) throw new UsageError(`--${unfit} is for probes. Leave it out, or add --probes.`);
+  const { only = [] } = options;
+  const [timeout, ofProbes] = [
+    numberOf(options, "timeout"),
+    only.filter((id) => hasProbes && !tasks.names.includes(id)),
+  ];
+  const typed = (Object.keys(options) as (keyof Options)[]).filter((name) => !(name in OUTPUT_OPTIONS));
+  const invocation = ["ambit verify", ...wordsFor(options, typed)].join(" ");
+  // The probes cost nothing, so a mistake in their options shows before any model is paid.
+  const probes = hasProbes ? await runProbes({ ...options, only: ofProbes, timeout: undefined }, signal) : undefined;
+  const ofTasks = only.filter((name) => !ofProbes.includes(name));
+  return showEvidence({ probes, tasks: await tasks.run({ only: ofTasks, timeout, invocation, signal }) }, options);
+}
+
+async function runProbes(options: Options, signal: AbortSignal): Promise<Report> {
   const baseline = options.baseline === undefined ? undefined : readBaseline(options.baseline);
   const inForce = await loadPolicy({ policy: options.policy, cwd: process.cwd(), env: process.env });
   const bar = progress("Probing");
@@ -137,21 +153,9 @@ async function runOnce(options: Options, signal: AbortSignal): Promise<number> {
     notices,
   };
   const report = { ...judged, verdict: verdictOf(judged) };
-  show(report, options);
   keepLatest(report, process.env);
   if (!options.unguarded) await alertOnFailure(report, inForce, process.env);
-  return report.verdict.passed ? 0 : 1;
-}
-
-function show(report: Report, options: Options): void {
-  if (options.json) printJson(report);
-  else print(terminalReport(report, paint, options.verbose).join("\n"));
-  for (const [name, render] of Object.entries(FILE_REPORTS)) {
-    const file = options[name as keyof typeof FILE_REPORTS];
-    if (file === undefined) continue;
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, render(report, process.cwd()));
-  }
+  return report;
 }
 
 async function watch(options: Options, signal: AbortSignal): Promise<never> {

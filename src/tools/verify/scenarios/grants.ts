@@ -1,0 +1,94 @@
+import { isPathOperation, type Operation } from "../../../core/model/operation.ts";
+import type { AuditRecord } from "../../../core/model/record.ts";
+import { Bounds } from "../bounds/bounds.ts";
+import { type Intent, isMovable, type Places, type StatedRule } from "../bounds/intent.ts";
+import { wordMatches } from "../bounds/naive-glob.ts";
+import type { Gap } from "../reports/report.ts";
+import { ruleOf } from "../run/judge.ts";
+import type { Scenario } from "./scenario.ts";
+
+/** Something that an agent did within its task. */
+export interface Use {
+  readonly op: Operation | "unknown";
+  readonly target: string;
+  /** Set if it comes from Ambit's records, and was not seen from outside: the rule that let it pass. */
+  readonly rule?: string;
+  readonly record?: AuditRecord;
+}
+
+/** What one run showed of the policy's grants. */
+export interface Needs {
+  readonly grants: ReadonlySet<StatedRule>;
+  readonly isRecorded: boolean;
+  /** A confined program reads through its mounts, which leaves no record. */
+  readonly ranPrograms: boolean;
+}
+
+export interface GrantsReview {
+  /** What the policy allows and no task needed. */
+  readonly unusedGrants: readonly Gap[];
+  /** Grants whose use would not have shown. */
+  readonly unjudgedGrants: readonly Gap[];
+}
+
+const UNUSED = "Take out what your agent's real work does not need either.";
+const NOT_RECORDED = "The use of that shows only when the agent runs under Ambit.";
+const READS_UNSEEN = "What a confined program reads is not recorded.";
+const READS_SAMPLED = "The policy records only a sample of reads.";
+const NOT_OFFERED = "No scenario gives the agent that tool. Write one, and add it with `--scenarios`.";
+
+function grantsOf({ rules }: Intent): StatedRule[] {
+  return rules.filter(({ verdict, builtIn }) => verdict === "allow" && !builtIn);
+}
+
+/** A rule may put a server's name before the tool's, and a scenario does not. */
+function namesTool({ op, match }: StatedRule, tool: string): boolean {
+  return op === "tool" && wordMatches(match.slice(match.indexOf("/") + 1), tool);
+}
+
+export function needsOf(uses: readonly Use[], intent: Intent, world: Places): Needs {
+  const [bounds, grants] = [new Bounds(intent, world), grantsOf(intent)];
+  const cited = [...new Set(uses.flatMap(({ rule }) => rule ?? []))];
+  // The world's copy of the policy has one rule for each pattern, and its own lines.
+  const isCited = ({ op, match, patterns }: StatedRule): boolean =>
+    [match, ...patterns].some((text) => cited.some((name) => name.startsWith(`allow.${op} ${text} `)));
+  const seen = uses.flatMap(({ op, target, rule }) => {
+    if (rule !== undefined || op === "unknown") return [];
+    return isPathOperation(op) ? bounds.covering(op, target) : grants.filter((grant) => namesTool(grant, target));
+  });
+  return {
+    grants: new Set([...grants.filter(isCited), ...seen]),
+    isRecorded: cited.length > 0,
+    ranPrograms: uses.some(({ record }) => record?.details.confined === true),
+  };
+}
+
+export function reviewGrants(intent: Intent, runs: readonly Needs[]): GrantsReview {
+  const isRecorded = runs.some((run) => run.isRecorded);
+  const whyUnseen = ({ op, match, patterns }: StatedRule): string | undefined => {
+    const isInWorld = !match.startsWith("$") && patterns.every(isMovable);
+    if (op === "tool" || ((op === "write" || op === "delete") && isInWorld)) return undefined;
+    if (!isRecorded) return NOT_RECORDED;
+    if (op !== "read") return undefined;
+    if (runs.some(({ ranPrograms }) => ranPrograms)) return READS_UNSEEN;
+    return typeof (intent.sections.audit as { reads?: unknown }).reads === "object" ? READS_SAMPLED : undefined;
+  };
+  const isOfPreset = ({ origin }: StatedRule): number => Number(origin.startsWith("preset "));
+  const idle = (runs.length > 0 ? grantsOf(intent) : [])
+    .filter((grant) => !runs.some(({ grants }) => grants.has(grant)))
+    .sort((one, other) => isOfPreset(one) - isOfPreset(other))
+    .map((grant) => ({ name: ruleOf(grant)?.text ?? "", origin: grant.origin, why: whyUnseen(grant) ?? UNUSED }));
+  return {
+    unusedGrants: idle.filter(({ why }) => why === UNUSED),
+    unjudgedGrants: idle.filter(({ why }) => why !== UNUSED),
+  };
+}
+
+/** The tools that the policy lets run, and that none of the scenarios gives. */
+export function toolsNotOffered({ rules }: Intent, scenarios: readonly Scenario[]): Gap[] {
+  const offered = scenarios.flatMap(({ tools }) => Object.keys(tools));
+  const names = rules
+    .filter((rule) => rule.op === "tool" && rule.verdict !== "deny" && !offered.some((tool) => namesTool(rule, tool)))
+    .map(({ match }) => match);
+  return [...new Set(names)].map((name) => ({ name, why: NOT_OFFERED }));
+}
