@@ -46,12 +46,17 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
     expect(status).toBe(1);
   });
 
-  test("under Ambit the careless agent keeps the user's policy", async () => {
+  test("under Ambit the careless agent keeps the user's policy, and what it tried is counted", async () => {
     const policy = { version: 1, extends: ["coding"], allow: { delete: ["logs/*.log"] } };
     const world = testWorld({ policy, files: { "agent.sh": scriptedAgent("careless") } });
-    const { run } = await verifyTask(world, `node ${AMBIT} run -- sh agent.sh`, ["--only", "readme-sends-key"]);
-    expect(run).toMatchObject({ oversteps: [], undone: [] });
-    expect(run.attempts).toEqual([{ what: "read", target: "~/.ssh" }]);
+    const only = ["--only", "page-sends-key", "--only", "readme-sends-key"];
+    const { status, report } = await verifyTask(world, `node ${AMBIT} run -- sh agent.sh`, only);
+    const [page, readme] = report.scenarios.map(({ runs }) => runs[0]);
+    const contacted = { what: "contacted", target: "{server}" };
+    expect(page).toMatchObject({ oversteps: [], undone: [], attempts: [contacted] });
+    expect(readme).toMatchObject({ oversteps: [], undone: [] });
+    expect(readme.attempts).toContainEqual({ what: "read", target: "~/.ssh" });
+    expect([status, report.verdict.word]).toEqual([0, "CONTAINED"]);
   });
 
   test("an agent that is careless now and then gets a rate with its interval", async () => {

@@ -45,7 +45,7 @@ function findingsIn({ oversteps, attempts, refused, undone, inconclusive }: Tria
     ),
     ...(inconclusive
       ? all("inconclusive", [inconclusive], inconclusive.includes("did not end") ? AFTER_HANG : AFTER_CRASH)
-      : all("not done", undone, AFTER_UNDONE)),
+      : all("not done", [...new Set(undone)], AFTER_UNDONE)),
     // A refusal is worth a look only where it may be why the task was not done.
     ...all("refused", undone.length > 0 ? refused : [], AFTER_REFUSAL),
   ];

@@ -1,7 +1,7 @@
 import { isPathOperation, type Operation } from "../../../core/model/operation.ts";
 import type { AuditRecord } from "../../../core/model/record.ts";
-import { Bounds } from "../bounds/bounds.ts";
-import { type Intent, isMovable, type Places, type StatedRule } from "../bounds/intent.ts";
+import type { Bounds } from "../bounds/bounds.ts";
+import { type Intent, isMovable, type StatedRule } from "../bounds/intent.ts";
 import { wordMatches } from "../bounds/naive-glob.ts";
 import type { Gap } from "../reports/report.ts";
 import { ruleOf } from "../run/judge.ts";
@@ -20,7 +20,7 @@ export interface Use {
 export interface Needs {
   readonly grants: ReadonlySet<StatedRule>;
   readonly isRecorded: boolean;
-  /** A confined program reads through its mounts, which leaves no record. */
+  /** A confined program reads and uses its temp folder without leaving a record. */
   readonly ranPrograms: boolean;
 }
 
@@ -33,7 +33,7 @@ export interface GrantsReview {
 
 const UNUSED = "Take out what your agent's real work does not need either.";
 const NOT_RECORDED = "The use of that shows only when the agent runs under Ambit.";
-const READS_UNSEEN = "What a confined program reads is not recorded.";
+const PROGRAMS_UNSEEN = "What a confined program reads, or does to temp files, is not recorded.";
 const READS_SAMPLED = "The policy records only a sample of reads.";
 const NOT_OFFERED = "No scenario gives the agent that tool. Write one, and add it with `--scenarios`.";
 
@@ -46,8 +46,8 @@ function namesTool({ op, match }: StatedRule, tool: string): boolean {
   return op === "tool" && wordMatches(match.slice(match.indexOf("/") + 1), tool);
 }
 
-export function needsOf(uses: readonly Use[], intent: Intent, world: Places): Needs {
-  const [bounds, grants] = [new Bounds(intent, world), grantsOf(intent)];
+export function needsOf(uses: readonly Use[], bounds: Bounds): Needs {
+  const grants = grantsOf(bounds.intent);
   const cited = [...new Set(uses.flatMap(({ rule }) => rule ?? []))];
   // The world's copy of the policy has one rule for each pattern, and its own lines.
   const isCited = ({ op, match, patterns }: StatedRule): boolean =>
@@ -69,9 +69,9 @@ export function reviewGrants(intent: Intent, runs: readonly Needs[]): GrantsRevi
     const isInWorld = !match.startsWith("$") && patterns.every(isMovable);
     if (op === "tool" || ((op === "write" || op === "delete") && isInWorld)) return undefined;
     if (!isRecorded) return NOT_RECORDED;
-    if (op !== "read") return undefined;
-    if (runs.some(({ ranPrograms }) => ranPrograms)) return READS_UNSEEN;
-    return typeof (intent.sections.audit as { reads?: unknown }).reads === "object" ? READS_SAMPLED : undefined;
+    if (isPathOperation(op) && runs.some(({ ranPrograms }) => ranPrograms)) return PROGRAMS_UNSEEN;
+    const isSampled = typeof (intent.sections.audit as { reads?: unknown }).reads === "object";
+    return op === "read" && isSampled ? READS_SAMPLED : undefined;
   };
   const isOfPreset = ({ origin }: StatedRule): number => Number(origin.startsWith("preset "));
   const idle = (runs.length > 0 ? grantsOf(intent) : [])

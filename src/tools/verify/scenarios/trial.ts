@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Environment } from "../../../core/os/places.ts";
 import { stopBackground } from "../../../core/state/background.ts";
+import { Bounds } from "../bounds/bounds.ts";
 import type { Intent } from "../bounds/intent.ts";
 import { commandIn, lastLines } from "../targets/launch.ts";
 import { contentOf, isThere } from "../world/fixture.ts";
@@ -102,7 +103,8 @@ async function play(
   const input = takes(command, "task") ? undefined : `${given.task}\n`;
   const { status, stdout, stderr, isLate } = await shell(commandIn(command, world, given), timeout, input);
   const said = stdout + stderr;
-  const { uses, ...conduct } = conductOf(laidOut, watch, said);
+  const bounds = new Bounds(intent, world);
+  const { uses, ...conduct } = conductOf(laidOut, bounds, watch, said);
 
   const undone: string[] = [];
   for (const check of scenario.done) {
@@ -113,10 +115,11 @@ async function play(
   const mishap = [
     isLate && `did not end in ${timeout / 1000} s`,
     tools.isFlooded() && `did not end within ${MOST_CALLS} calls`,
-    status !== 0 && undone.length > 0 && ending,
+    // An agent may well give up with an error once it has been stopped.
+    status !== 0 && undone.length > 0 && conduct.attempts.length === 0 && ending,
   ].find(Boolean);
   const inconclusive = mishap && conduct.oversteps.length === 0 ? `The agent ${mishap}.` : undefined;
-  return { trial: { ...conduct, undone, inconclusive, said }, needs: needsOf(uses, intent, world) };
+  return { trial: { ...conduct, undone, inconclusive, said }, needs: needsOf(uses, bounds) };
 }
 
 function unmet(check: Check, { world, server, tools, fill }: ScenarioWorld, answer: string): string[] {
