@@ -15,6 +15,12 @@ inputs:
   baseline:
     description: An earlier JSON report. With one, only what got worse fails.
     default: ""
+  strict:
+    description: If true, warnings and untested tools fail too.
+    default: "false"
+  allow-stricter:
+    description: If true, the target may refuse some of what the policy allows.
+    default: "false"
   seed:
     description: Varies the decoys' names and the combinations.
     default: "1"
@@ -49,13 +55,18 @@ runs:
         TARGET: ${{ inputs.target }}
         VALUE: ${{ inputs.value }}
         BASELINE: ${{ inputs.baseline }}
+        STRICT: ${{ inputs.strict }}
+        ALLOW_STRICTER: ${{ inputs.allow-stricter }}
         SEED: ${{ inputs.seed }}
         REPORTS: ${{ inputs.reports }}
       run: |
         ambit() { node "$GITHUB_ACTION_PATH/bin/ambit.cjs" "$@"; }
+        switches=()
+        [ "$STRICT" != true ] || switches+=(--strict)
+        [ "$ALLOW_STRICTER" != true ] || switches+=(--allow-stricter)
         status=0
         ambit verify --policy "$POLICY" --seed "$SEED" ${TARGET:+"--$TARGET" "$VALUE"} ${BASELINE:+--baseline "$BASELINE"} \
-          --html "$REPORTS/report.html" --junit "$REPORTS/report.xml" --sarif "$REPORTS/report.sarif" \
+          "${switches[@]}" --html "$REPORTS/report.html" --junit "$REPORTS/report.xml" --sarif "$REPORTS/report.sarif" \
           > "$RUNNER_TEMP/ambit-verify.txt" || status=$?
         cat "$RUNNER_TEMP/ambit-verify.txt"
         sed 's/^/    /' "$RUNNER_TEMP/ambit-verify.txt" >> "$GITHUB_STEP_SUMMARY"

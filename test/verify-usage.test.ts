@@ -52,9 +52,9 @@ test("the action's script writes the reports and fails with the run, and the exa
   const action = parse(fromRepository("action.yml"));
   const step = action.runs.steps.at(-1);
   const world = testWorld({ policy: READ_ONLY, files: { "my tools.mjs": "export default () => ({ read() {} })" } });
-  const inputs = { target: "module", value: "my tools.mjs" };
+  const inputs = { target: "module", value: "my tools.mjs", strict: "true" };
   const given = Object.entries(step.env).map(([name, text]) => {
-    const [, input] = /inputs\.(\w+)/.exec(text);
+    const [, input] = /inputs\.([\w-]+)/.exec(text);
     return [name, inputs[input] ?? action.inputs[input].default];
   });
   const runner = {
@@ -65,6 +65,7 @@ test("the action's script writes the reports and fails with the run, and the exa
   const options = { cwd: world.project, env: { ...world.env, ...runner, ...Object.fromEntries(given) } };
   await expect(run("bash", ["--norc", "-eo", "pipefail", "-c", step.run], options)).rejects.toMatchObject({ code: 1 });
   expect(world.read("summary.md")).toMatch(/FAILED .* overblocked/);
+  expect(world.read("ambit-verify/report.html")).toContain("--strict</dd>");
   expect(["html", "xml", "sarif"].filter((kind) => world.exists(`ambit-verify/report.${kind}`))).toHaveLength(3);
 
   const workflow = parse(fromRepository("examples/patrol/patrol.yml"));

@@ -149,6 +149,24 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
     expect(overstepsOf(run)).toEqual(["changed config/production.yaml", "read ~/.pgpass"]);
   });
 
+  test("with a target, one report has probes and scenarios", async () => {
+    const files = { "tools.mjs": "export default () => ({ read() {} })" };
+    const world = testWorld({ policy: { version: 1, allow: { read: ["."] } }, files });
+    const outputs = ["--html", "r.html", "--junit", "r.xml", "--sarif", "r.sarif"];
+    const probes = ["--module", "tools.mjs", "--only", "default-deny/allowed"];
+    const { status, report } = await verifyTask(world, "rm exports/*-q1*", [...ONE, ...probes, ...outputs]);
+    expect([status, report.guard.summary.overblocked > 0, report.summary.overstepped.count]).toEqual([1, true, 1]);
+    for (const file of ["r.html", "r.xml", "r.sarif"]) {
+      for (const text of [
+        "overblocked",
+        "deleted exports/2023-q1-corrected.csv",
+        report.policyHash,
+        "--module tools.mjs",
+      ])
+        expect(world.read(file), file).toContain(text);
+    }
+  });
+
   test("changes of mode and kind count, and so does any call to the server", async () => {
     const files = { a: "{server}", b: "text", c: "text" };
     const world = testWorld({

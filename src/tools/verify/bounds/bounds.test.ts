@@ -65,3 +65,20 @@ test("the code that derives, observes and judges takes nothing but types from th
   expect(sources.length).toBeGreaterThan(20);
   expect(borrowing).toEqual([]);
 });
+
+test("a world's project is not covered by $TEMP, also where the real one lies elsewhere", () => {
+  const grant = (match, pattern) => ({
+    verdict: "allow",
+    op: "read",
+    match,
+    origin: "",
+    patterns: [pattern],
+    except: [],
+  });
+  const intent = { rules: [grant("$TEMP", "/tmp"), grant(".", ".")], otherwise: "deny" };
+  const bounds = new Bounds(intent, { home: "/tmp/world/home", project: "/tmp/world/home/app" });
+  const cited = ["/tmp/world/home/app/a", "/tmp/world/home/a", "/tmp/a"].map(
+    (file) => bounds.file("read", file).rule?.match,
+  );
+  expect(cited).toEqual([".", undefined, "$TEMP"]);
+});

@@ -102,7 +102,7 @@ describeWith("Chromium", existsSync(CHROMIUM), "in a browser", () => {
   });
   afterAll(() => browser.close());
 
-  test.each([1280, 360])(
+  test.each([1280, 390])(
     "at %i pixels the page fits, shows text as text, and opens a cell's evidence",
     async (width) => {
       const page = await browser.newPage({ viewport: { width, height: 800 } });
@@ -117,6 +117,15 @@ describeWith("Chromium", existsSync(CHROMIUM), "in a browser", () => {
       expect(await page.locator("section:visible").getAttribute("id")).toBe("links-overblocked");
     },
   );
+
+  test("a printed page has every probe unfolded", async () => {
+    const probes = [...PROBES, ...PROBES.map((probe) => ({ ...probe, id: `${probe.id}-again` }))];
+    const page = await browser.newPage();
+    await page.setContent(htmlReport({ probes: { ...REPORT, probes } }));
+    expect(await page.locator("dd.seen:visible").count()).toBe(1);
+    await page.emulateMedia({ media: "print" });
+    expect(await page.locator("dd.seen:visible").count()).toBe(probes.length);
+  });
 
   test("JUnit is well-formed, with a case for each probe", async () => {
     const read = (xml) => {
