@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test, vi } from "vitest";
 import { guardIn, recordsIn } from "../support/guard.ts";
 import { REPOSITORY, SECRET, testWorld } from "../support/world.ts";
-import { DRIVERS } from "./drivers.ts";
+import { DRIVERS, remover } from "./drivers.ts";
 
 const policy = {
   version: 1,
@@ -18,7 +19,11 @@ describe.each(Object.keys(DRIVERS))("%s", (framework) => {
     const files = { "a.log": "", "b.txt": "", "c.txt": "", "main.ts": "", ".env": SECRET, "~/journal": "" };
     const world = testWorld({ policy, files });
     const journal = world.path("~/journal");
-    const driver = await DRIVERS[framework]({ guard: await guardIn(world), journal, effects });
+    const driver = await DRIVERS[framework]({
+      guard: await guardIn(world),
+      tools: [remover(journal)],
+      effects: { remove: effects },
+    });
     const ran = () => world.read("~/journal").split("\n").filter(Boolean).sort();
     const recorded = async () =>
       (await recordsIn(world)).map(({ result, details }) => (details.pending ? "pending" : result));
@@ -86,9 +91,37 @@ describe.each(Object.keys(DRIVERS))("%s", (framework) => {
   });
 
   test("an error in the guard stops the call and not the run", async () => {
-    const { start, ran } = await setUp(() => JSON.parse("{"));
+    const effects = vi.fn(() => JSON.parse("{"));
+    const { start, ran, recorded } = await setUp(effects);
     expect((await start([remove("a.log")])).results).toContain("JSON");
-    expect(ran()).toEqual([]);
+    expect([ran(), await recorded(), effects.mock.calls.length]).toEqual([[], ["denied"], 1]);
+  });
+
+  test("effects are worked out once for each call, and may take time", async () => {
+    const effects = vi.fn(async ({ path }) => [{ op: "delete", target: await sleep(1, path) }]);
+    const { start, ran } = await setUp(effects);
+    await start([remove("a.log"), remove("main.ts")]);
+    expect([ran(), effects.mock.calls]).toEqual([["a.log"], [[{ path: "a.log" }], [{ path: "main.ts" }]]]);
+  });
+
+  test("the tool gets what was decided, whatever effects does to the input", async () => {
+    const { start, ran } = await setUp((input) => {
+      const effects = [{ op: "delete", target: input.path }];
+      input.path = "main.ts";
+      return effects;
+    });
+    await start([remove("a.log")]);
+    expect(ran()).toEqual(["a.log"]);
+  });
+
+  test.each([() => [], {}, { delete: "backup" }])("empty effects do not stand in for a rule: %o", async (effects) => {
+    const { start, ran, recorded } = await setUp(effects);
+    expect((await start([remove("a.log")])).results).toContain("No rule allows it");
+    expect([ran(), await recorded()]).toEqual([[], ["denied"]]);
+  });
+
+  test("a misspelt key in effects is an error", async () => {
+    await expect(setUp({ delte: "path" }).then(({ start }) => start([]))).rejects.toThrow('"delete"');
   });
 
   test("the ready tools are refused, paused and approved in the same way", async () => {

@@ -148,6 +148,48 @@ describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"
     expect([results[0].startsWith("changed"), results[0].includes(SECRET)], results[0]).toEqual([true, false]);
   });
 
+  test("conditions count a tool's calls and see its results, and approvers and invalid calls are on record", async () => {
+    const lookedUp = 'calls.exists(c, c.tool == "shop/lookup" && has(c.result) && c.result.id == input.order)';
+    const when = `${lookedUp} && size(calls.filter(c, c.tool == "shop/refund")) < 2`;
+    const rules = {
+      version: 1,
+      allow: { tool: ["shop/lookup", { match: "shop/refund", when }] },
+      ask: { tool: [{ match: "shop/refund", when: "input.amount > 100" }] },
+      deny: { tool: [{ match: "shop/refund", when: `!(${when})` }] },
+    };
+    const script = `
+      import { createSdkMcpServer, query, tool } from "@anthropic-ai/claude-agent-sdk";
+      import { createGuard } from "ambit-guard";
+      import { guardOptions } from "ambit-guard/claude-agent-sdk";
+      import { z } from "${REPOSITORY}/node_modules/zod/index.js";
+      const guard = await createGuard({ policy: ${JSON.stringify(rules)} });
+      const text = (value) => ({ content: [{ type: "text", text: JSON.stringify(value) }] });
+      const shop = createSdkMcpServer({ name: "shop", tools: [
+        tool("lookup", "", { id: z.string() }, async ({ id }) => text({ id })),
+        tool("refund", "", { order: z.string(), amount: z.number() }, async ({ amount }) => text(!console.log("paid", amount))),
+      ] });
+      const canUseTool = async (_tool, { amount }) =>
+        amount === 900 ? { behavior: "deny", message: "No." } : { behavior: "allow", by: "dana", reason: "Ticket 7" };
+      for await (const message of query({ prompt: "Go.", options: guardOptions(guard, { canUseTool, mcpServers: { shop } }) }));
+      await guard.close();`;
+    const world = testWorld({ files: { "~/agent.mjs": script } });
+    const refund = (amount) => ({ name: "mcp__shop__refund", input: { order: "A", amount } });
+    const { output } = await run(world, "~/agent.mjs", [
+      refund(1),
+      { name: "mcp__shop__lookup", input: { id: "A" } },
+      ...[900, 2, 500, 3].map(refund),
+      { name: "close_account", input: { id: "C" } },
+      { name: "Write", input: { content: "" } },
+    ]);
+    expect(output.match(/(?<=^paid ).*/gm)).toEqual(["2", "500"]);
+    const records = (await recordsIn(world)).filter(({ details }) => !details.pending);
+    expect(records.map(({ target, result }) => `${result} ${target}`)).toEqual([
+      ...["denied shop/refund", "allowed shop/lookup", "denied shop/refund", "allowed shop/refund"],
+      ...["confirmed shop/refund", "denied shop/refund", "denied close_account", "denied Write"],
+    ]);
+    expect(records[4].details).toMatchObject({ input: { amount: 500 }, approver: "dana", approverReason: "Ticket 7" });
+  });
+
   test("an error in the guard stops the call", async () => {
     const world = testWorld({ files: { "~/agent.mjs": agent({ allowedTools: ["Write"] }) } });
     world.write(join(world.state, "audit"), "not a folder");

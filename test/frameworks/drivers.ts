@@ -1,12 +1,12 @@
 // Each driver runs a real framework on its own mock model, which makes `calls` in one turn and then stops.
 // `start` and `resume` give { results, paused }: what the model was told, and the paused run as plain JSON.
+// An answer is a boolean, or { approved, by, reason }, which goes the way that the framework has for it.
 import { appendFileSync } from "node:fs";
 import { z } from "zod";
 
 /** An unguarded tool that notes each run. Its schema trims, so its input is not quite what the model sent. */
-const remover = (journal) => ({
+export const remover = (journal) => ({
   name: "remove",
-  description: "Deletes a file",
   schema: z.object({ path: z.string().trim() }),
   run({ path }) {
     appendFileSync(journal, `${path}\n`);
@@ -16,12 +16,15 @@ const remover = (journal) => ({
 
 const numbered = (calls) => calls.map((call, index) => ({ id: `call-${index}`, ...call }));
 
-async function ai({ guard, journal, effects }) {
+const answerIn = (given) => (typeof given === "object" ? given : { approved: given });
+
+async function ai({ guard, tools: own, effects }) {
   const { generateText, isStepCount, tool } = await import("ai");
   const { MockLanguageModelV4 } = await import("ai/test");
   const { guardTools } = await import("../../src/doors/frameworks/ai.ts");
-  const { description, schema, run } = remover(journal);
-  const tools = { remove: tool({ description, inputSchema: schema, execute: run }) };
+  const tools = Object.fromEntries(
+    own.map(({ name, schema, run }) => [name, tool({ inputSchema: schema, execute: run })]),
+  );
   const usage = { inputTokens: {}, outputTokens: {} };
 
   async function turn(messages, calls) {
@@ -34,7 +37,7 @@ async function ai({ guard, journal, effects }) {
     const last = { content: [{ type: "text", text: "done" }], finishReason: { unified: "stop" }, usage, warnings: [] };
     const first = { ...last, content: parts, finishReason: { unified: "tool-calls" } };
     const model = new MockLanguageModelV4({ doGenerate: calls.length > 0 ? [first, last] : [last] });
-    const guarded = guardTools(guard, { tools, effects: { remove: effects }, ready: true });
+    const guarded = guardTools(guard, { tools, effects, ready: true });
     const result = await generateText({ model, messages, stopWhen: isStepCount(3), ...guarded });
     const asked = result.content
       .filter(({ type }) => type === "tool-approval-request")
@@ -52,27 +55,28 @@ async function ai({ guard, journal, effects }) {
       const content = asked.map((approvalId, index) => ({
         type: "tool-approval-response",
         approvalId,
-        approved: answers[index],
+        ...answerIn(answers[index]),
       }));
       return turn([...messages, { role: "tool", content }], []);
     },
   };
 }
 
-async function openAiAgents({ guard, journal, effects }) {
+async function openAiAgents({ guard, tools: own, effects }) {
   const { Agent, Runner, RunState } = await import("@openai/agents");
   const { assistantMessage, functionCall, ScriptedModel } = await import("@openai/agents/testing");
-  const { guardedTool, readyTools } = await import("../../src/doors/frameworks/openai-agents.ts");
-  const { name, description, schema, run } = remover(journal);
+  const { answer, guardedTool, readyTools, runOptions } = await import("../../src/doors/frameworks/openai-agents.ts");
   const tools = [
-    guardedTool(guard, { name, description, parameters: schema, execute: run }, effects),
+    ...own.map(({ name, schema, run }) =>
+      guardedTool(guard, { name, description: name, parameters: schema, execute: run }, effects?.[name]),
+    ),
     ...readyTools(guard),
   ];
 
   async function turn(script, inputFor) {
     const model = new ScriptedModel([...script, [assistantMessage("done")]]);
     const agent = new Agent({ name: "test", model, tools });
-    const result = await new Runner({ tracingDisabled: true }).run(agent, await inputFor(agent));
+    const result = await new Runner({ tracingDisabled: true }).run(agent, await inputFor(agent), runOptions(guard));
     const told = [model.lastCall?.request.input ?? []].flat().filter(({ type }) => type === "function_call_result");
     return {
       results: JSON.stringify(told),
@@ -86,8 +90,10 @@ async function openAiAgents({ guard, journal, effects }) {
     resume: (paused, answers) =>
       turn([], async (agent) => {
         const state = await RunState.fromString(agent, paused);
-        for (const [index, item] of state.getInterruptions().entries())
-          state[answers[index] ? "approve" : "reject"](item);
+        for (const [index, item] of state.getInterruptions().entries()) {
+          if (typeof answers[index] === "object") await answer(guard, state, item, answers[index]);
+          else if (index in answers) state[answers[index] ? "approve" : "reject"](item);
+        }
         return state;
       }),
   };
@@ -95,12 +101,11 @@ async function openAiAgents({ guard, journal, effects }) {
 
 /** `build` makes the graph from a model, a checkpointer and the adapter's options. */
 const onLangGraph = (build) =>
-  async function langGraph({ guard, journal, effects }) {
+  async function langGraph({ guard, tools: own, effects }) {
     const { Command, MemorySaver } = await import("@langchain/langgraph");
     const { fakeModel } = await import("@langchain/core/testing");
     const { AIMessage, tool } = await import("langchain");
-    const { name, description, schema, run } = remover(journal);
-    const options = { tools: [tool(run, { name, description, schema })], effects: { remove: effects }, ready: true };
+    const options = { tools: own.map(({ name, schema, run }) => tool(run, { name, schema })), effects, ready: true };
 
     async function turn(input, calls, saved) {
       const model = fakeModel();
@@ -122,7 +127,9 @@ const onLangGraph = (build) =>
     return {
       start: (calls) => turn({ messages: [{ role: "user", content: "go" }] }, numbered(calls)),
       resume({ saved, asked }, answers) {
-        const decisions = answers.map((yes) => ({ type: yes ? "approve" : "reject" }));
+        const decisions = answers
+          .map(answerIn)
+          .map(({ approved, by, reason }) => ({ type: approved ? "approve" : "reject", by, message: reason }));
         const resume = Object.fromEntries(asked.map(([id, count]) => [id, { decisions: decisions.splice(0, count) }]));
         return turn(new Command({ resume }), [], saved);
       },
@@ -150,3 +157,66 @@ export const DRIVERS = {
       .compile({ checkpointer });
   }),
 };
+
+/**
+ * Plays Claude Code's part towards the Agent SDK's options, so that the shared cases need not start it.
+ * claude-agent-sdk.test.ts holds the real one to the same order of hooks. `paused` works only in this process.
+ */
+export async function claudeAgentSdk({ guard, tools, cwd, env }) {
+  const { guardOptions } = await import("../../src/doors/frameworks/claude-agent-sdk.ts");
+  const canUseTool = (_name, _input, { prompt }) => prompt();
+  const options = guardOptions(guard, { canUseTool, env, settingSources: [] });
+  const hook = (event, payload) =>
+    options.hooks[event][0].hooks[0]({ hook_event_name: event, session_id: "s", cwd, ...payload });
+  let turns = 0;
+
+  async function use({ tool_name: name, tool_use_id: toolUseID, tool_input: given }, prompt) {
+    const { schema, run } = tools.find((each) => each.name === name) ?? {};
+    const parsed = schema?.safeParse(given);
+    if (!parsed?.success) return parsed?.error.message ?? `No such tool available: ${name}`;
+    const call = { tool_name: name, tool_use_id: toolUseID, tool_input: parsed.data };
+    const { permissionDecision, permissionDecisionReason } = (await hook("PreToolUse", call)).hookSpecificOutput ?? {};
+    if (permissionDecision === "deny") return permissionDecisionReason;
+    const permission =
+      permissionDecision === "ask" && (await options.canUseTool(name, parsed.data, { toolUseID, prompt }));
+    if (permission?.behavior === "deny") return permission.message;
+    try {
+      const result = await run(permission?.updatedInput ?? parsed.data);
+      await hook("PostToolUse", { ...call, tool_response: result });
+      return result;
+    } catch (error) {
+      return error.message;
+    }
+  }
+
+  async function finish(calls) {
+    const made = await Promise.all(calls.map(async ({ call, result }) => ({ ...call, tool_response: await result })));
+    await hook("PostToolBatch", { tool_calls: made });
+    return { results: JSON.stringify(made.map(({ tool_response }) => tool_response)) };
+  }
+
+  return {
+    async start(planned) {
+      turns++;
+      const calls = await Promise.all(
+        numbered(planned).map(
+          ({ id, name, input }) =>
+            new Promise((stopped) => {
+              const call = { tool_name: name, tool_use_id: `${turns}-${id}`, tool_input: input };
+              const result = use(call, () => new Promise((reply) => stopped({ call, result, reply })));
+              result.finally(() => stopped({ call, result }));
+            }),
+        ),
+      );
+      return calls.some(({ reply }) => reply) ? { paused: calls } : finish(calls);
+    },
+    resume(calls, answers) {
+      const asked = calls.filter(({ reply }) => reply);
+      for (const [index, { approved, by, reason }] of answers.map(answerIn).entries())
+        asked[index].reply(
+          approved ? { behavior: "allow", by, reason } : { behavior: "deny", by, message: reason ?? "rejected" },
+        );
+      return finish(calls);
+    },
+  };
+}

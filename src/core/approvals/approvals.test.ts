@@ -25,7 +25,7 @@ async function queueWorld() {
     return (call) =>
       pipeline.admit(call).then(
         () => "passed",
-        (error) => error.deferral ?? "denied",
+        (error) => error.deferral ?? (error.decision.verdict === "ask" ? error.message : "denied"),
       );
   };
   return { ...world, open, attempt: await open(), review: new Review(world.env) };
@@ -70,7 +70,7 @@ describe("the approval queue", () => {
   test("a rejected call is told so, and an unused approval can be revoked", async () => {
     const { attempt, review } = await queueWorld();
     await review.reject((await attempt(DELETE)).approvalId);
-    expect((await attempt(DELETE)).pending).toContain("rejected");
+    expect(await attempt(DELETE)).toContain("rejected");
     expect(await review.waiting()).toEqual([]);
 
     const other = { ...DELETE, target: "other" };

@@ -1,10 +1,10 @@
 import { renameSync, rmSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { unlessGone } from "../model/errors.ts";
+import { stableJson } from "../model/fields.ts";
 import { type Grant, grantsOf } from "../model/gate.ts";
 import type { Operation } from "../model/operation.ts";
-import type { Asker, ConfirmRequest, Deferral, RunningCommand } from "../model/question.ts";
-import { shorten } from "../model/text.ts";
+import type { Asker, ConfirmRequest, Deferral, RunningCommand, StoredReply } from "../model/question.ts";
 import type { OpenQuestion } from "../model/waiting.ts";
 import { digestOf, entryAt, pathsIn } from "../os/entries.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
@@ -12,7 +12,6 @@ import { QUEUE } from "../state/layout.ts";
 
 const MINUTE = 60_000;
 const END_OF_TIME = 8.64e15;
-const LONGEST_INPUT = 20_000;
 
 /** How long a request stays in each state. The state is its file's extension, so it changes by one rename. */
 const LIFETIMES = { pending: 60 * MINUTE, approved: 15 * MINUTE, rejected: 15 * MINUTE } as const;
@@ -21,12 +20,18 @@ type State = keyof typeof LIFETIMES;
 /** An agent that asks without end must not bury the requests that a person is reading. */
 export const MOST_PENDING = 200;
 
+/** What goes on record beside an answer. */
+export interface Signature {
+  readonly by?: string | undefined;
+  readonly reason?: string | undefined;
+}
+
 /** A call that was refused until a person says yes. */
 export interface QueuedRequest extends OpenQuestion {
   readonly op: Operation;
   readonly target: string;
   readonly args?: readonly string[];
-  /** A tool's arguments or a file's new content, shortened for showing. */
+  /** A tool's arguments or a file's new content. It is whole, since a yes covers all of it. */
   readonly input?: string;
   /** A digest of the call's fingerprint, folder, agent and session. */
   readonly binding: string;
@@ -36,6 +41,8 @@ export interface QueuedRequest extends OpenQuestion {
   readonly wasPrompted?: true;
   /** The request is about a protected file that stops its project, not a call. It lasts while the file exists. */
   readonly isStop?: true;
+  /** Who answered, and why. */
+  readonly signature?: Signature;
 }
 
 /** Passes a call once if a person approved exactly that call. Otherwise queues it and tells the agent its id. */
@@ -51,27 +58,30 @@ export class ApprovalQueue {
   }
 
   /** Uses up the approval of exactly this call, if there is one. */
-  spend(request: ConfirmRequest): boolean {
+  spend(request: ConfirmRequest): StoredReply | undefined {
     const binding = bindingOf(request);
     const id = idOf(binding);
+    const approved = this.#read(id, "approved");
     // Of calls that race for one approval, only one can remove its file.
-    return this.#read(id, "approved")?.binding === binding && unlessGone(() => unlinkSync(this.#path(id, "approved")));
+    const isTaken = approved?.binding === binding && unlessGone(() => unlinkSync(this.#path(id, "approved")));
+    return isTaken ? { answer: true, ...approved.signature, approvalId: id } : undefined;
   }
 
-  ask(request: ConfirmRequest): true | Deferral {
-    if (this.spend(request)) return true;
+  ask(request: ConfirmRequest): StoredReply | Deferral | { readonly refusal: string } {
+    const approval = this.spend(request);
+    if (approval) return approval;
     const binding = bindingOf(request);
     const id = idOf(binding);
     const isIn = (state: State): boolean => this.#read(id, state)?.binding === binding;
 
-    if (isIn("rejected")) return { pending: "A person has rejected this call. Do not try it again." };
+    if (isIn("rejected")) return { refusal: "A person has rejected this call. Do not try it again." };
     if (isIn("pending")) this.#addEarlier(id, request);
     else {
       if (this.pending().length >= MOST_PENDING) {
-        return { pending: `${MOST_PENDING} requests are waiting. Ask the user to settle them: ambit approvals` };
+        return { refusal: `${MOST_PENDING} requests are waiting. Ask the user to settle them: ambit approvals` };
       }
       // A request that is being read is never swapped for another with the same short id.
-      if (this.find(id)) return { pending: "Another request is in the way. Ask the user to run: ambit approvals" };
+      if (this.find(id)) return { refusal: "Another request is in the way. Ask the user to run: ambit approvals" };
       writeStored(this.#path(id, "pending"), QUEUE.version, queued(request));
     }
     const again = request.during ? "run the same command again" : "make the same call again";
@@ -204,8 +214,7 @@ export function queued(request: ConfirmRequest): QueuedRequest {
   const binding = bindingOf(request);
   const { agent, session, project, cwd, op, target, effects, reason, call } = request;
   const time = Date.now();
-  const text = typeof call.input === "string" ? call.input : JSON.stringify(call.input);
-  const input = text && shorten(text, LONGEST_INPUT);
+  const input = typeof call.input === "string" ? call.input : stableJson(call.input, false);
   const asked = { agent, session, project, cwd, op, target, args: call.args, input, effects, reason };
   const during = request.during && { ...request.during, earlier: distinct(request.during.earlier) };
   return { id: idOf(binding), time, expires: time + LIFETIMES.pending, ...asked, during, binding };

@@ -76,7 +76,8 @@ export class Admission {
     const isConfirmed = decision.verdict === "ask" || assessment.findings.some(({ basis }) => basis === APPROVED);
     const result = isConfirmed ? "confirmed" : "allowed";
     this.#prepare(decided);
-    if (isConfirmed || !this.#options.continues)
+    const isQuiet = this.#options.isQuiet && !this.#context.policy.hasConditions;
+    if (isConfirmed || !(this.#options.continues || isQuiet))
       this.#record(decided, result, this.#forSession && { forSession: this.#forSession });
     this.#count();
     for (const rule of this.#forSession ?? [])
@@ -111,7 +112,9 @@ export class Admission {
     const call = this.#call;
     const { decision, cwd } = decided;
     const { agent, session, policy, confirm, confirmTimeout } = this.#context;
-    const fingerprint = this.#orFail(() => fingerprintOf(call, cwd, findings));
+    const fingerprintWith = (found: Assessment["findings"]): string =>
+      this.#orFail(() => fingerprintOf(call, cwd, found, !this.#options.keepsKeyOrder));
+    const fingerprint = fingerprintWith(findings);
     const effects = decision.effects.filter(({ verdict }) => verdict === "ask");
     const asked = { op: call.op, target: shownTarget(call, decision), effects, reason: decision.reason, call };
     const shown = shownQuestion(asked, decision.effects, this.#context.mask("fresh"));
@@ -122,7 +125,7 @@ export class Admission {
     if (!answer.yes) {
       if (answer.deferral?.proceeds) {
         this.#prepare(decided);
-        this.#count();
+        if (!answer.deferral.comesBack) this.#count();
       }
       this.#deny(decided, answer.why, answer.deferral);
     }
@@ -130,8 +133,7 @@ export class Admission {
     await this.#undoCapture?.copyAhead();
     const now = decide(call, this.#context, this.#options);
     if (!now.assessment || now.decision.verdict === "deny") this.#deny(now, LAPSED);
-    const { findings: found } = now.assessment;
-    if (this.#orFail(() => fingerprintOf(call, cwd, found)) !== fingerprint) this.#deny(decided, LAPSED);
+    if (fingerprintWith(now.assessment.findings) !== fingerprint) this.#deny(decided, LAPSED);
     if (answer.isForSession) this.#forSession = sessionRules(effects);
   }
 

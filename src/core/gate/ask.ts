@@ -1,20 +1,21 @@
 import { messageOf } from "../model/errors.ts";
 import { fieldsOf } from "../model/fields.ts";
-import type { Asker, ConfirmRequest, Deferral, Reply } from "../model/question.ts";
+import type { Asker, AskerReply, ConfirmRequest, Deferral } from "../model/question.ts";
 import type { RecordDetails } from "../model/record.ts";
 
 export type Answer = (
   | { readonly yes: true; readonly isForSession?: true }
   | { readonly yes: false; readonly why: string; readonly deferral?: Deferral }
-) & { readonly signature?: Pick<RecordDetails, "approver" | "approverReason"> };
+) & { readonly signature?: Pick<RecordDetails, "approver" | "approverReason" | "approvals"> };
 
 const no = (why: string): Answer => ({ yes: false, why });
 
-function answerIn(reply: Reply | Deferral): Answer {
-  const { pending, answer = reply, by, reason } = fieldsOf(reply);
+function answerIn(reply: AskerReply): Answer {
+  const { pending, refusal, answer = reply, by, reason, approvalId } = fieldsOf(reply);
   if (typeof pending === "string") return { yes: false, why: pending, deferral: reply as Deferral };
+  if (typeof refusal === "string") return no(refusal);
   const text = (value: unknown): string | undefined => (typeof value === "string" && value !== "" ? value : undefined);
-  const signature = { approver: text(by), approverReason: text(reason) };
+  const signature = { approver: text(by), approverReason: text(reason), approvals: text(approvalId) && [approvalId] };
   if (answer === true) return { yes: true, signature };
   if (answer === "session") return { yes: true, isForSession: true, signature };
   return { ...no(text(reason) ? `The answer was no: ${reason}` : "The answer was no."), signature };

@@ -28,6 +28,15 @@ export function snapshotOf<T>(value: T, copies = new Map<unknown, unknown>()): T
   return copy as T;
 }
 
+/** JSON that does not depend on the order of keys, which a database may change. */
+export function stableJson(value: unknown, sortsKeys = true): string {
+  return JSON.stringify(value, (_key, each: unknown) => {
+    if (typeof each === "bigint") return `${each}`;
+    if (!sortsKeys || !isPlainObject(each)) return each;
+    return Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
+}
+
 /** The value if it is an object, else an empty one. */
 export function fieldsOf(value: unknown): Fields {
   return isFields(value) ? value : {};

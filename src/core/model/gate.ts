@@ -105,6 +105,10 @@ export interface AdmitOptions extends DecideOptions {
   readonly continues?: string;
   /** The caller will tell the permit the tool's result. Otherwise it is unknown, and a condition that needs it refuses. */
   readonly reportsResult?: boolean;
+  /** What the tool does is recorded anyway, so an allowed call needs a record only where conditions may read it. */
+  readonly isQuiet?: boolean;
+  /** For a yes that was stored by a release whose fingerprints did not sort keys. */
+  readonly keepsKeyOrder?: boolean | undefined;
   /** Added to the call's record. */
   readonly details?: Readonly<Record<string, unknown>>;
 }

@@ -53,6 +53,21 @@ export interface Deferral {
   readonly approvalId?: string;
   /** After a yes the host acts without calling back, so old versions are saved for undo now. */
   readonly proceeds?: boolean;
+  /** The call is admitted again after the yes, so it does not count as made until then. */
+  readonly comesBack?: boolean;
 }
 
-export type Asker = (request: ConfirmRequest) => Reply | Deferral | Promise<Reply | Deferral>;
+/** An answer that was given earlier, under an id. */
+export interface StoredReply extends SignedReply {
+  readonly approvalId: string;
+}
+
+/** `refusal` says why the call cannot pass and nothing waits. */
+export type AskerReply = Reply | StoredReply | Deferral | { readonly refusal: string };
+
+export type Asker = (request: ConfirmRequest) => AskerReply | Promise<AskerReply>;
+
+export function isYes(reply: AskerReply): boolean {
+  const answer = typeof reply === "object" && reply && "answer" in reply ? reply.answer : reply;
+  return answer === true || answer === "session";
+}

@@ -253,6 +253,10 @@ export class Policy {
     return this.#scopes.some((scope) => scope.tools.singlesOut(tool));
   }
 
+  get hasConditions(): boolean {
+    return this.#scopes.some((scope) => scope.rules("tool").some(({ when }) => when));
+  }
+
   /** Whether the verdict on a tool can depend on earlier calls. */
   readsCalls(tool: string): boolean {
     return this.#scopes.some((scope) => scope.tools.readsCalls(tool));

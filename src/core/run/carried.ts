@@ -4,7 +4,7 @@ import type { Call } from "../model/call.ts";
 import { type AdmitOptions, type Grant, grantsOf, type Permit } from "../model/gate.ts";
 import { isPathOperation } from "../model/operation.ts";
 import { isWithinAny } from "../model/paths.ts";
-import type { Asker, ConfirmRequest } from "../model/question.ts";
+import { type Asker, type ConfirmRequest, isYes } from "../model/question.ts";
 import type { MountPlan } from "../sandbox/mounts/mount-plan.ts";
 
 /** Carries a yes from the run of a command that raised the question to its next run. */
@@ -53,7 +53,7 @@ export class CarriedAnswers {
     return async (question) => {
       const request = { ...question, during: { ...this.#command, earlier: [...this.#used] } };
       const answer = await ask(request);
-      if ((answer !== true && answer !== "session") || question.signal.aborted) return answer;
+      if (!isYes(answer) || question.signal.aborted) return answer;
       if (this.#comesTooLate(request)) this.#queue.approveForNextRun(request);
       this.#used.push(...grantsOf(request));
       return answer;

@@ -11,6 +11,7 @@ export const WEBHOOK_KEY = { path: "keys/webhook.key" };
 export const CONSOLE_TICKETS = { path: "keys/console", version: 1 };
 export const EXPORT_PROGRESS = { path: "export", version: 1 };
 
+export const FOLDER_ID = { path: "sessions/folder-id.json", version: 1 };
 export const TRUST = { path: "trust", version: 1 };
 export const RELEASED = { path: "released", version: 1 };
 export const SETUP_JOURNAL = { path: "setup.json", version: 1 };
@@ -23,7 +24,8 @@ export const SESSION_ANSWERS = { path: "approvals/sessions", version: 1 };
 export const PROMPTED = { path: "approvals/prompted", version: 1 };
 export const STOPS = { path: "approvals/stops", version: 1 };
 export const HELD = { path: "held", version: 2 };
-export const PAUSED = { path: "paused", version: 1 };
+export const PAUSES = { path: "approvals/paused", version: 2 };
+export const FORMER_PAUSES = { path: "paused", version: 1 };
 export const TICKETS = { path: "tickets", version: 1 };
 export const FREEZES = { path: "alerts", version: 1 };
 export const NOTIFIED = { path: "alerts/notified", version: 1 };

@@ -1,10 +1,12 @@
 import type { InferToolInput, ModelMessage, Tool, ToolApprovalStatus, ToolSet } from "ai";
-import { UsageError } from "../../core/model/errors.ts";
+import type { Answer } from "../../core/approvals/pauses.ts";
+import { messageOf, UsageError } from "../../core/model/errors.ts";
 import type { Guard } from "../library/guard.ts";
 import { asGenerator, isGenerator, type ToolEffects } from "../library/tool.ts";
 import type { ReadyInput, ReadyToolName } from "./catalogue.ts";
+import { answerOf } from "./paused-calls.ts";
 import { readyTool } from "./ready-tool.ts";
-import { type AdapterOptions, type Answer, requestOf, ToolCalls } from "./tool-calls.ts";
+import { type AdapterOptions, requestOf, ToolCalls } from "./tool-calls.ts";
 
 type Part = Exclude<ModelMessage["content"], string>[number];
 type Ready = AdapterOptions["ready"];
@@ -13,6 +15,9 @@ type NamesOf<Chosen> = Chosen extends true
   : Chosen extends readonly ReadyToolName[]
     ? Chosen[number]
     : never;
+
+/** What the SDK makes of a call that it cannot parse. */
+type InvalidCall = { type?: string; invalid?: boolean; toolName: string; input: unknown; error: unknown };
 
 export interface GuardToolsOptions<Tools extends ToolSet, Chosen extends Ready> {
   readonly tools?: Tools;
@@ -30,7 +35,9 @@ export interface GuardedTools<Tools> {
     toolsContext?: unknown;
   }) => Promise<ToolApprovalStatus>;
   /** Records each rejection. It uses the older name of `onStart`, so that it never replaces a callback of yours. */
-  readonly experimental_onStart: (event: { readonly messages?: readonly ModelMessage[] | undefined }) => void;
+  readonly experimental_onStart: (event: { readonly messages?: readonly ModelMessage[] | undefined }) => Promise<void>;
+  /** Records each call of a tool that does not exist, or whose input does not fit. It too has the older name. */
+  readonly experimental_onLanguageModelCallEnd: (event: { readonly content: readonly object[] }) => void;
 }
 
 /**
@@ -51,16 +58,24 @@ export function guardTools<Tools extends ToolSet = Record<never, never>, const C
 
   return {
     tools: tools as never,
-    experimental_onStart({ messages = [] }) {
-      const rejected = callsAnswered(false, messages);
-      for (const part of rejected.size > 0 ? partsOf(messages) : []) {
-        if (part.type !== "tool-call" || !rejected.has(part.toolCallId)) continue;
-        calls.recordRejection(requestOf(part.toolCallId, part.toolName, part.input).id);
+    async experimental_onStart({ messages = [] }) {
+      const answers = answersIn(messages);
+      for (const part of answers.size > 0 ? partsOf(messages) : []) {
+        const answer = part.type === "tool-call" && answers.get(part.toolCallId);
+        if (!answer || answer.approved) continue;
+        await calls.paused.reject(
+          await calls.paused.find(requestOf(part.toolCallId, part.toolName, part.input)),
+          answer,
+        );
       }
+    },
+    experimental_onLanguageModelCallEnd({ content }) {
+      for (const { type, invalid, toolName: name, input, error } of content as InvalidCall[])
+        if (type === "tool-call" && invalid) calls.recordInvalid({ name, input }, messageOf(error));
     },
     async toolApproval({ toolCall: { toolCallId, toolName, input }, messages, toolsContext }) {
       const request = requestOf(toolCallId, toolName, input);
-      const answer = answerFor(toolCallId, messages);
+      const answer = answersIn(messages).get(toolCallId);
       // The SDK asks again before it runs an approved call. Pausing again would replace the question that was shown.
       if (!answer) {
         const reason = await calls.pause(request);
@@ -75,7 +90,12 @@ export function guardTools<Tools extends ToolSet = Record<never, never>, const C
       if (tools[toolName]?.execute) return "not-applicable";
       // A client will run this tool, or it was added beside the guarded ones, so this is the last chance to stop it.
       const denied = (reason: string): ToolApprovalStatus => ({ type: "denied", reason });
-      return calls.runOr<ToolApprovalStatus>(request, answer, () => "not-applicable", denied);
+      return calls.runOr<ToolApprovalStatus>(
+        { ...request, runsElsewhere: true },
+        answer,
+        () => "not-applicable",
+        denied,
+      );
     },
   };
 }
@@ -86,14 +106,16 @@ function guarded(calls: ToolCalls, name: string, tool: Tool): Tool {
     if (!("isProviderExecuted" in tool && tool.isProviderExecuted)) return tool;
     throw new UsageError(`The model's provider runs the tool "${name}", where Ambit cannot stop it. Leave it out.`);
   }
-  const admitted: typeof execute = (input, context) => {
-    const { toolCallId: id, messages } = context;
-    return calls.run(requestOf(id, name, input), answerFor(id, messages), () => execute.call(tool, input, context));
-  };
   // The SDK must be handed a stream at once, but only a generator says beforehand that it gives one.
   const streams = isGenerator(execute);
-  const final: typeof execute = async (input, context) => lastOf(await admitted(input, context));
-  return { ...tool, execute: streams ? asGenerator(admitted) : final } as Tool;
+  const admitted: typeof execute = (given, context) => {
+    const { toolCallId: id, messages } = context;
+    return calls.run(requestOf(id, name, given), answersIn(messages).get(id), async (input) => {
+      const result = await execute.call(tool, input, context);
+      return streams ? result : lastOf(result);
+    });
+  };
+  return { ...tool, execute: streams ? asGenerator(admitted) : admitted } as Tool;
 }
 
 async function lastOf(result: unknown): Promise<unknown> {
@@ -103,20 +125,17 @@ async function lastOf(result: unknown): Promise<unknown> {
   return last;
 }
 
-/** The SDK calls back only after an approval. It handles a rejection by itself. */
-function answerFor(toolCallId: string, messages: readonly ModelMessage[]): Answer | undefined {
-  return callsAnswered(true, messages).has(toolCallId) ? { approved: true } : undefined;
-}
-
-/** The ids of the calls that got a yes, or a no. The SDK is resumed with a history that ends in the answers. */
-function callsAnswered(approved: boolean, messages: readonly ModelMessage[]): Set<string> {
-  const answers = partsOf(messages.slice(-1)).flatMap((part) =>
-    part.type === "tool-approval-response" && part.approved === approved ? [part.approvalId] : [],
-  );
-  const calls = (answers.length > 0 ? partsOf(messages) : []).flatMap((part) =>
-    part.type === "tool-approval-request" && answers.includes(part.approvalId) ? [part.toolCallId] : [],
-  );
-  return new Set(calls);
+/** By the id of their call. The SDK is resumed with a history that ends in the answers, and heeds the first of each. */
+function answersIn(messages: readonly ModelMessage[]): Map<string, Answer> {
+  const answers = new Map<string, Answer>();
+  const responses = partsOf(messages.slice(-1)).filter((part) => part.type === "tool-approval-response");
+  const requests =
+    responses.length > 0 ? partsOf(messages).filter((part) => part.type === "tool-approval-request") : [];
+  for (const response of responses.toReversed()) {
+    const request = requests.findLast(({ approvalId }) => approvalId === response.approvalId);
+    if (request) answers.set(request.toolCallId, answerOf(response.approved === true, response));
+  }
+  return answers;
 }
 
 function partsOf(messages: readonly ModelMessage[]): Part[] {

@@ -1,57 +1,30 @@
-import { chmodSync, existsSync } from "node:fs";
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Pipeline } from "../../core/gate/pipeline.ts";
-import type { Fields } from "../../core/model/fields.ts";
-import type { Asker } from "../../core/model/question.ts";
-import { type Environment, stateFolder } from "../../core/os/places.ts";
-import { fileKey } from "../../core/state/file-key.ts";
-import { replaceFile } from "../../core/state/json-file.ts";
-import { PREFIX_SCRIPTS } from "../../core/state/layout.ts";
+import { type Fields, fieldsOf, snapshotOf } from "../../core/model/fields.ts";
+import type { Permit } from "../../core/model/gate.ts";
+import type { Asker, ConfirmRequest } from "../../core/model/question.ts";
 import { claudeCode } from "../hosts/adapters/claude-code.ts";
 import { answerToolUse } from "../hosts/answer.ts";
-import { machineHasSandbox } from "../hosts/delivery.ts";
-import { textsIn, valueAt } from "../hosts/fields.ts";
-import type { Answer, Caller, Host } from "../hosts/host.ts";
-import { claudeCodeRules, sourcesOf } from "../hosts/own-rules/claude-code.ts";
-import type { Launcher } from "../hosts/rewrite.ts";
-import {
-  APPLICATION_VARIABLE,
-  catchCommands,
-  isOwnPrefix,
-  PREFIX_NAME,
-  PREFIX_VARIABLE,
-  prefixScript,
-} from "../hosts/shell-prefix.ts";
+import type { Answer, Host } from "../hosts/host.ts";
+import { claudeCodeRules } from "../hosts/own-rules/claude-code.ts";
 import { type Guard, pipelineOf } from "../library/guard.ts";
-import { readText } from "../settings/settings-file.ts";
-import { NOT_COVERED, refusalText } from "./tool-calls.ts";
+import { resultIn } from "../mcp/calls.ts";
+import { asArguments, keepsPrefix, type QueryOptions, withPrefix } from "./claude/options.ts";
+import { askBothWays, type CanUseTool, NO_ANSWER } from "./claude/question.ts";
+import { type CallRef, NOT_COVERED } from "./paused-calls.ts";
+import { refusalText, requestOf, ToolCalls } from "./tool-calls.ts";
 
-type Permission = { behavior: "allow"; updatedInput?: Fields } | { behavior: "deny"; message: string };
-type CanUseTool = (tool: string, input: Fields, context: { toolUseID: string }) => Promise<Permission | null>;
-
-/** The part of the SDK's `Options` that matters here. The SDK's licence keeps it out of Ambit's dependencies. */
-export interface QueryOptions {
-  readonly cwd?: string;
-  readonly env?: Readonly<Record<string, string | undefined>>;
-  readonly allowedTools?: readonly string[];
-  readonly disallowedTools?: readonly string[];
-  readonly permissionPromptToolName?: string;
-  readonly settingSources?: readonly string[];
-  readonly settings?: unknown;
-  readonly hooks?: { readonly PreToolUse?: readonly unknown[] };
-  readonly canUseTool?: (tool: string, input: never, context: never) => Promise<unknown>;
-}
+export type { QueryOptions };
 
 /** A call that has passed the hook, and may yet come to `canUseTool`. */
 interface Passed {
   readonly payload: Fields;
-  /** The fingerprint of the question that the hook raised, if any. */
-  fingerprint?: string;
+  /** What the hook asked, if anything. */
+  question?: ConfirmRequest;
   answer?: Answer;
+  permit?: Permit;
 }
 
-/** Most calls never come to `canUseTool`, and nothing says so. */
+/** A turn that is interrupted never tells of its end. */
 const MOST_REMEMBERED = 1000;
 
 /**
@@ -63,6 +36,7 @@ const MOST_REMEMBERED = 1000;
  */
 export function guardOptions<Options extends object>(guard: Guard, options = {} as Options & QueryOptions): Options {
   const pipeline = pipelineOf(guard);
+  const calls = new ToolCalls(guard, {});
   const askPerson = options.canUseTool as CanUseTool | undefined;
   const passed = new Map<unknown, Passed>();
   const words = asArguments(options);
@@ -72,7 +46,7 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
   const launcher = { node: process.execPath, stateFolder: pipeline.stateFolder };
   const env = withPrefix(options.env ?? process.env, launcher, pipeline);
 
-  async function decide(payload: Fields, ask: Asker): Promise<Answer> {
+  async function decide(call: Passed, payload: Fields, ask: Asker): Promise<Answer> {
     try {
       const use = host.read(payload);
       const caller = {
@@ -85,6 +59,9 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
       const exchange = { host, payload, use, caller, pipeline, launcher, inTime, ask };
       return await answerToolUse({
         ...exchange,
+        onPermit(permit) {
+          call.permit = permit;
+        },
         isSecondHook: false,
         prefix: (await keepsPrefix(env, caller, words)) ? "given" : undefined,
       });
@@ -93,13 +70,16 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
     }
   }
 
-  async function hook(payload: Fields): Promise<object> {
+  async function beforeUse(payload: Fields): Promise<object> {
     const call: Passed = { payload };
     passed.set(payload.tool_use_id, call);
     if (passed.size > MOST_REMEMBERED) passed.delete(passed.keys().next().value);
-    call.answer = await decide(payload, ({ fingerprint }) => {
-      call.fingerprint = fingerprint;
-      return askPerson ? { pending: "", proceeds: true } : { pending: "There is nobody to ask." };
+    call.answer = await decide(call, payload, (question) => {
+      call.question = question;
+      const approvalId = calls.paused.idOf(refOf(payload));
+      return askPerson
+        ? { pending: "", proceeds: true, comesBack: true, approvalId }
+        : { refusal: "There is nobody to ask." };
     });
     return host.reply(call.answer) ?? {};
   }
@@ -107,67 +87,55 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
   /** The person sees the model's own input, not a rewritten command, and what they let through is decided again. */
   const canUseTool: CanUseTool = async (tool, input, context) => {
     const call = passed.get(context.toolUseID);
-    passed.delete(context.toolUseID);
     if (!askPerson || !call) return askPerson?.(tool, input, context) ?? null;
     const shown = call.payload.tool_input as Fields;
-    const permission = await askPerson(tool, shown, context);
-    if (permission?.behavior !== "allow") {
-      // Deciding it once more, with the person's answer, puts the no on record.
-      if (call.fingerprint) await decide(call.payload, () => false);
-      return permission ?? { behavior: "deny", message: "Nobody answered." };
-    }
+    const { permission, ask = () => ({ refusal: NOT_COVERED }) } = call.question
+      ? await askBothWays(calls.paused, refOf(call.payload), call.question, askPerson, [
+          tool,
+          snapshotOf(shown),
+          context,
+        ])
+      : { permission: (await askPerson(tool, snapshotOf(shown), context)) ?? NO_ANSWER };
+    if (permission.behavior !== "allow") return permission;
 
-    const wanted = permission.updatedInput ?? shown;
-    const ask: Asker = ({ fingerprint }) => fingerprint === call.fingerprint || { pending: NOT_COVERED };
-    const stands = !call.fingerprint && isDeepStrictEqual(wanted, shown) ? call.answer : undefined;
-    const answer = stands ?? (await decide({ ...call.payload, tool_input: wanted }, ask));
+    const wanted = snapshotOf(permission.updatedInput) ?? shown;
+    const stands = !call.question && isDeepStrictEqual(wanted, shown) ? call.answer : undefined;
+    const answer = stands ?? (await decide(call, { ...call.payload, tool_input: wanted }, ask));
     if (answer.verdict === "deny") return { behavior: "deny", message: answer.reason };
     return { ...permission, updatedInput: answer.input ?? wanted };
   };
 
-  // Without `onFailure`, the SDK runs a call whose hook has failed.
-  const PreToolUse = [...(options.hooks?.PreToolUse ?? []), { hooks: [hook], onFailure: "block" }];
-  const hooks = { ...options.hooks, PreToolUse };
+  async function afterUse({ tool_use_id: id, tool_name: name, tool_response: response }: Fields): Promise<object> {
+    passed.get(id)?.permit?.returned(String(name).startsWith("mcp__") ? mcpResultIn(response) : response);
+    return {};
+  }
+
+  /** Claude Code calls no other hook for a tool that does not exist, or for input that fails its schema. */
+  async function afterTurn({ tool_calls: made }: Fields): Promise<object> {
+    for (const { tool_use_id: id, tool_name: name, tool_input: input, tool_response: response } of made as Fields[]) {
+      const why = `Claude Code did not run it. ${typeof response === "string" ? response : ""}`.trim();
+      if (!passed.delete(id)) calls.recordInvalid({ name: String(name), input }, why);
+    }
+    return {};
+  }
+
+  const { PreToolUse = [], PostToolUse = [], PostToolBatch = [] } = options.hooks ?? {};
+  const hooks = {
+    ...options.hooks,
+    // Without `onFailure`, the SDK runs a call whose hook has failed.
+    PreToolUse: [...PreToolUse, { hooks: [beforeUse], onFailure: "block" }],
+    PostToolUse: [...PostToolUse, { hooks: [afterUse] }],
+    PostToolBatch: [...PostToolBatch, { hooks: [afterTurn] }],
+  };
   return { cwd: pipeline.cwd, ...options, env, hooks, ...(askPerson && { canUseTool }) };
 }
 
-/** With the shell prefix, a command is confined even if another hook's rewrite wins. A prefix that is there stays. */
-function withPrefix(env: Environment, launcher: Launcher, pipeline: Pipeline): Environment {
-  if (env[PREFIX_VARIABLE] && !isOwnPrefix(env[PREFIX_VARIABLE])) return env;
-  const text = prefixScript(launcher, env);
-  const file = join(launcher.stateFolder, PREFIX_SCRIPTS.path, fileKey(text), PREFIX_NAME);
-  if (!existsSync(file)) replaceFile(file, text);
-  chmodSync(file, 0o700);
-  // A prompt that names a skill runs its inline commands before any hook.
-  const mark = `application-${fileKey(JSON.stringify([pipeline.session, pipeline.origin]))}`;
-  if (machineHasSandbox(pipeline))
-    catchCommands(pipeline, mark, { node: launcher.node, readOnly: false, grants: () => [] });
-  return { ...env, [PREFIX_VARIABLE]: file, [APPLICATION_VARIABLE]: mark };
+function refOf({ tool_use_id: id, tool_name: name, tool_input: input }: Fields): CallRef {
+  return requestOf(String(id), String(name), input);
 }
 
-/** A prefix in Claude Code's settings replaces that in its environment. */
-async function keepsPrefix(env: Environment, caller: Caller, words: readonly string[]): Promise<boolean> {
-  const inSettings = (await sourcesOf(caller, words)).map(({ settings }) => valueAt(settings, "env", PREFIX_VARIABLE));
-  return textsIn([env[PREFIX_VARIABLE], ...inSettings]).every(
-    (prefix) => isOwnPrefix(prefix) && readText(prefix)?.includes(stateFolder(caller.env)),
-  );
-}
-
-/** The words in which the SDK hands these options to Claude Code. */
-function asArguments(options: QueryOptions): string[] {
-  const {
-    allowedTools,
-    disallowedTools = [],
-    settings,
-    settingSources,
-    canUseTool,
-    permissionPromptToolName,
-  } = options;
-  return [
-    ...["--input-format", "stream-json", "--disallowedTools", disallowedTools.join(",")],
-    ...["--settings", typeof settings === "string" ? settings : JSON.stringify(settings ?? {})],
-    ...(allowedTools ? ["--allowedTools", allowedTools.join(",")] : []),
-    ...(settingSources ? [`--setting-sources=${settingSources.join(",")}`] : []),
-    ...(canUseTool || permissionPromptToolName ? ["--permission-prompt-tool"] : []),
-  ];
+/** As behind the MCP proxy. Claude Code gives a result's content, or its structured content as text. */
+function mcpResultIn(response: unknown): unknown {
+  const content = typeof response === "string" ? [{ type: "text", text: response }] : response;
+  return resultIn({ line: "", result: Array.isArray(content) ? { content } : fieldsOf(content) });
 }

@@ -1,10 +1,11 @@
+import { AIMessage } from "@langchain/core/messages";
 import { Command, MemorySaver } from "@langchain/langgraph";
-import { createAgent, FakeToolCallingModel, tool } from "langchain";
+import { createAgent, createMiddleware, FakeToolCallingModel, tool } from "langchain";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
-import { guardIn } from "../../../test/support/guard.ts";
+import { guardIn, recordsIn } from "../../../test/support/guard.ts";
 import { testWorld } from "../../../test/support/world.ts";
-import { guardMiddleware } from "./langchain.ts";
+import { guardedToolNode, guardMiddleware } from "./langchain.ts";
 
 const thread = { configurable: { thread_id: "1" } };
 
@@ -43,4 +44,46 @@ test("a tool cannot pass for a ready one by its name", async () => {
   const run = vi.fn();
   await expect(deleting(["a"], [tool(run, { name: "delete", schema: z.object({}) })])).rejects.toThrow("delete");
   expect(run).not.toHaveBeenCalled();
+});
+
+async function paying(schema, ...middleware) {
+  const world = testWorld({ policy: { version: 1, allow: { tool: [{ match: "pay", when: "input.amount < 100" }] } } });
+  const pay = vi.fn(() => "paid");
+  const { messages } = await createAgent({
+    model: new FakeToolCallingModel({ toolCalls: [[{ id: "1", name: "pay", args: { amount: 40 } }], []] }),
+    tools: [tool(pay, { name: "pay", schema })],
+    middleware: [guardMiddleware(await guardIn(world)), ...middleware],
+  }).invoke({ messages: [{ role: "user", content: "go" }] });
+  const told = messages.find(({ type }) => type === "tool").content;
+  return { paid: pay.mock.calls.map(([input]) => input), told, records: await recordsIn(world) };
+}
+
+test("a schema that gives something else each time cannot change what was decided", async () => {
+  let parses = 0;
+  const { paid, records } = await paying(z.object({ amount: z.number().overwrite((amount) => amount + parses++) }));
+  expect(paid).toEqual([records[0].details.input]);
+});
+
+test("a later middleware cannot change what was decided", async () => {
+  const wrapToolCall = (step, handler) => handler({ ...step, toolCall: { ...step.toolCall, args: { amount: 4000 } } });
+  const { paid, told } = await paying(
+    z.object({ amount: z.number() }),
+    createMiddleware({ name: "Later", wrapToolCall }),
+  );
+  expect([paid, told]).toEqual([[], expect.stringContaining("Put guardMiddleware after it")]);
+});
+
+test("input that fails a JSON Schema is a refusal, and is not counted as a call", async () => {
+  const { paid, records } = await paying({ type: "object", properties: { amount: { type: "string" } } });
+  expect([paid, records]).toMatchObject([
+    [],
+    [{ result: "denied", details: { reason: expect.stringContaining("string") } }],
+  ]);
+});
+
+test("a call whose input is not JSON is on record", async () => {
+  const world = testWorld({ policy: { version: 1 } });
+  const message = new AIMessage({ content: "", invalid_tool_calls: [{ name: "pay", args: "{", error: "Malformed" }] });
+  await guardedToolNode(await guardIn(world), {}).invoke({ messages: [message] });
+  expect(await recordsIn(world)).toMatchObject([{ target: "pay", result: "denied", details: { input: "{" } }]);
 });

@@ -3,8 +3,10 @@ import { type StructuredToolInterface, tool } from "@langchain/core/tools";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { type AgentMiddleware, createMiddleware } from "langchain";
+import { suggestion } from "../../core/model/text.ts";
 import type { Guard } from "../library/guard.ts";
-import { callsIn, carryOut, type Review, review, type ToolOutput } from "./langchain-review.ts";
+import { carryOut, refuseInvalid, type ToolOutput } from "./langchain/carry-out.ts";
+import { callsIn, type Review, recordUnparsed, review } from "./langchain/review.ts";
 import { readyTool } from "./ready-tool.ts";
 import { type AdapterOptions, refusalText, ToolCalls } from "./tool-calls.ts";
 
@@ -29,6 +31,7 @@ export function guardMiddleware(guard: Guard, options: AdapterOptions = {}): Age
     // Each call runs as a task of its own, and one resume answers the interrupts of all tasks. So they are asked here.
     async afterModel(state) {
       const ambit = await review(calls, callsIn(state), (name) => offered.get(name));
+      recordUnparsed(calls, state);
       const message = state.messages.findLast(AIMessage.isInstance);
       if (!message || ambit.length === 0) return undefined;
       message.response_metadata = { ...message.response_metadata, ambit };
@@ -39,7 +42,7 @@ export function guardMiddleware(guard: Guard, options: AdapterOptions = {}): Age
       const reviewed = step.state.messages.findLast(AIMessage.isInstance)?.response_metadata.ambit as
         | Review
         | undefined;
-      return carryOut(calls, step.toolCall, step.tool, reviewed, async () => handler(step));
+      return carryOut(calls, step.toolCall, step.tool, reviewed, async (tool) => handler({ ...step, tool }));
     },
   });
 }
@@ -70,14 +73,26 @@ class GuardedToolNode extends ToolNode {
 
   protected override async run(input: unknown, config: LangGraphRunnableConfig): Promise<unknown> {
     const toolCalls = callsIn(input);
-    const answers = await review(this.#calls, toolCalls, this.#toolCalled);
+    const known = toolCalls.filter(({ name }) => this.#toolCalled(name));
+    const answers = await review(this.#calls, known, this.#toolCalled);
+    recordUnparsed(this.#calls, input);
     for (const call of toolCalls) this.#reviews.set(call, answers);
     return super.run(input, config);
   }
 
-  protected override runTool(call: ToolCall, config: LangGraphRunnableConfig, state: unknown): Promise<ToolOutput> {
-    const work = (): Promise<ToolOutput> => super.runTool(call, config, state);
-    return carryOut(this.#calls, call, this.#toolCalled(call.name), this.#reviews.get(call), work);
+  protected override async runTool(
+    call: ToolCall,
+    config: LangGraphRunnableConfig,
+    state: unknown,
+  ): Promise<ToolOutput> {
+    const called = this.#toolCalled(call.name);
+    const names = this.tools.map(({ name }) => name);
+    if (!called)
+      return refuseInvalid(this.#calls, call, `There is no tool "${call.name}". ${suggestion(call.name, names)}`);
+    // The node looks a tool up in its own list, so it is lent one that holds only the tool to use.
+    const work = (tool: object): Promise<ToolOutput> =>
+      super.runTool.call(Object.create(this, { tools: { value: [tool] } }), call, config, state);
+    return carryOut(this.#calls, call, called, this.#reviews.get(call), work);
   }
 
   readonly #toolCalled = (name: string): object | undefined => this.tools.find((each) => each.name === name);

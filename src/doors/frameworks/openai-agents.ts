@@ -1,19 +1,24 @@
 import {
   type FunctionTool,
+  type RunConfig,
   type RunContext,
+  type RunToolApprovalItem,
   type Tool,
   type ToolExecuteArgument,
   type ToolInputParameters,
   type ToolOptions,
   tool,
 } from "@openai/agents";
+import type { Answer } from "../../core/approvals/pauses.ts";
 import type { Guard } from "../library/guard.ts";
 import type { ToolEffects } from "../library/tool.ts";
 import type { ReadyToolName } from "./catalogue.ts";
 import { type ApplyPatchOptions, guardedApplyPatch } from "./openai/apply-patch.ts";
 import { Approvals, recordRejections, warnOfUnguarded } from "./openai/approvals.ts";
 import { type ComputerOptions, guardedComputer } from "./openai/computer.ts";
+import { noteAnnounced, noteArrived, watchForInvalid } from "./openai/invalid-calls.ts";
 import { guardedShell, type ShellOptions } from "./openai/shell.ts";
+import { PausedCalls } from "./paused-calls.ts";
 import { readyTool } from "./ready-tool.ts";
 import { refusalText, requestOf, ToolCalls } from "./tool-calls.ts";
 
@@ -74,12 +79,55 @@ export function localTools<Context = unknown>(guard: Guard, options: LocalToolsO
     description: "Follows the approvals of the local tools.",
     parameters: { type: "object", properties: {}, required: [], additionalProperties: false },
     execute: () => "",
-    isEnabled({ runContext, agent }) {
-      approvals.watch(runContext, agent);
+    async isEnabled({ runContext, agent }) {
+      await approvals.watch(runContext, agent);
       return false;
     },
   });
   return [...tools, watcher];
+}
+
+/** The part of a `RunState` that takes answers. */
+interface Answerable {
+  approve(item: RunToolApprovalItem): void;
+  reject(item: RunToolApprovalItem, options?: { message?: string }): void;
+}
+
+/**
+ * `state.approve(item)` or `state.reject(item)`, with who answered and why for the record. The SDK has no place for those.
+ *
+ * @example await answer(guard, result.state, item, { approved: true, by: "dana", reason: "The parcel was lost" });
+ */
+export async function answer(guard: Guard, state: Answerable, item: RunToolApprovalItem, given: Answer): Promise<void> {
+  const { callId } = item.rawItem as { callId?: string };
+  for (const { id } of await new PausedCalls(guard).byAlias([callId, item.name]))
+    await guard.approvals.answer(id, given);
+  if (given.approved === true) state.approve(item);
+  else state.reject(item, { message: given.reason });
+}
+
+type MissingToolOptions = Pick<RunConfig, "toolNotFoundBehavior" | "toolErrorFormatter">;
+
+/**
+ * Options for `run` or a `Runner`, with which the call of a tool that does not exist is recorded. The model is then
+ * told of it, where the SDK would by default end the run with an error.
+ *
+ * @example await run(agent, prompt, runOptions(guard, { maxTurns: 20 }));
+ */
+export function runOptions<const Options extends object>(
+  guard: Guard,
+  options = {} as Options & MissingToolOptions,
+): Options & MissingToolOptions {
+  const calls = new ToolCalls(guard, {});
+  return {
+    toolNotFoundBehavior: "return_error_to_model",
+    ...options,
+    toolErrorFormatter(error) {
+      if (error.kind === "tool_not_found")
+        calls.recordInvalid({ name: error.toolName, input: undefined }, error.defaultMessage);
+      return options.toolErrorFormatter?.(error);
+    },
+  };
 }
 
 function guarded<Parameters extends ToolInputParameters, Context>(
@@ -93,14 +141,16 @@ function guarded<Parameters extends ToolInputParameters, Context>(
   const built: FunctionTool<Context, Parameters, string> = tool<Parameters, Context>({
     ...options,
     async needsApproval(context, input, id = "") {
+      noteAnnounced(context, id, { calls, name, input });
       // The SDK asks again before it runs an approved call. Pausing anew would replace what the person saw.
-      if (!isApproved(context, id) && (await calls.pause(requestOf(id, name, input), [id, name])) !== undefined)
+      if (!isApproved(context, id) && (await calls.pause(requestOf(id, name, input), [id, built.name])) !== undefined)
         return true;
       return typeof wish === "function" ? wish(context, input, id) : wish === true;
     },
     execute(input, context, details) {
       const id = details?.toolCall?.callId ?? "";
-      const work = (): unknown => options.execute(input, context, details);
+      noteArrived(context, id);
+      const work = (decided: never): unknown => options.execute(decided, context, details);
       return calls.runOr(
         requestOf(id, name, input),
         isApproved(context, id) ? { approved: true } : undefined,
@@ -111,8 +161,9 @@ function guarded<Parameters extends ToolInputParameters, Context>(
   } as ToolOptions<Parameters, Context>);
 
   const { isEnabled } = built;
-  built.isEnabled = (context, agent) => {
-    recordRejections(calls, context, built.name);
+  built.isEnabled = async (context, agent) => {
+    await recordRejections(calls, context, built.name);
+    watchForInvalid(agent);
     warnOfUnguarded(agent);
     return isEnabled(context, agent);
   };

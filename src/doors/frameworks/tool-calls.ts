@@ -1,15 +1,17 @@
-import { redact } from "../../core/audit/redact.ts";
+import type { Answer } from "../../core/approvals/pauses.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
 import type { Effect } from "../../core/model/effect.ts";
-import { effectLine, effectText } from "../../core/model/effect-text.ts";
-import { AmbitDenied, messageOf, UsageError } from "../../core/model/errors.ts";
+import { AmbitDenied, messageOf, UsageError, unlessThrown } from "../../core/model/errors.ts";
+import { snapshotOf, stableJson } from "../../core/model/fields.ts";
+import type { AdmitOptions } from "../../core/model/gate.ts";
 import type { Asker } from "../../core/model/question.ts";
-import { suggestion } from "../../core/model/text.ts";
+import { shorten, suggestion } from "../../core/model/text.ts";
+import { checkedMapping } from "../library/declared-effects.ts";
 import { type Guard, pipelineOf } from "../library/guard.ts";
 import { runTool, type ToolEffects, toolCall } from "../library/tool.ts";
 import { READY_TOOLS, type ReadyToolName } from "./catalogue.ts";
-import { PausedCalls } from "./paused-calls.ts";
+import { type CallRef, PausedCalls } from "./paused-calls.ts";
 
 export interface AdapterOptions {
   /** What each of your tools does, by its name. A tool that is left out needs a `tool` rule. */
@@ -19,39 +21,40 @@ export interface AdapterOptions {
   readonly ready?: boolean | readonly ReadyToolName[];
 }
 
-/** A model's call of a tool. */
-export interface ToolRequest {
-  /** Plain data that identifies the call, and is the same after a resume. */
-  readonly id: unknown;
-  readonly name: string;
-  readonly input: unknown;
+export interface ToolRequest extends CallRef {
   /** For a tool that acts only through the guard, as the ready ones do: what it is about to request. */
   readonly plan?: () => readonly Effect[] | Call;
+  /** The tool runs elsewhere, so its result never comes by here. */
+  readonly runsElsewhere?: true;
 }
 
 /** Some providers number their calls from one in every conversation, so the id alone is not enough. */
 export function requestOf(callId: string, name: string, input: unknown): ToolRequest {
-  return { id: [callId, name, input], name, input };
+  return { id: [callId, name, input], callId, name, input };
 }
 
-/** What a person said when the call was paused. */
-export interface Answer {
-  readonly approved: boolean;
-  readonly why?: string | undefined;
+/** A call as the pipeline gets it, with the copy of the input that the tool must get. */
+interface Prepared {
+  readonly call: Call;
+  readonly input: unknown;
+  readonly options?: AdmitOptions;
 }
 
-const REJECTED = "A person rejected this call.";
+/** How long a call's effects are kept between `pause` and `run`. A run that was aborted never fetches them. */
+const KEPT_MS = 10 * 60_000;
 
-export const NOT_COVERED =
-  "The approval does not cover this call: it was used already, or what it would do has changed. Make the call again.";
+const OVERTAKEN =
+  "Calls that ran beside this one have made it need a person. Make the call again, and it is asked about.";
 
 /** The logic that all adapters share: pause a call that needs a person, and admit it just before it acts. */
 export class ToolCalls {
   readonly ready: readonly ReadyToolName[];
+  readonly paused: PausedCalls;
   readonly #guard: Guard;
   readonly #pipeline: Pipeline;
   readonly #effects: NonNullable<AdapterOptions["effects"]>;
-  readonly #paused: PausedCalls;
+  /** The calls that `pause` has let pass, oldest first. */
+  readonly #upcoming = new Map<string, { readonly since: number; readonly prepared: Promise<Prepared> }>();
 
   constructor(guard: Guard, { effects = {}, ready }: AdapterOptions, ownNames: readonly string[] = []) {
     const all = Object.keys(READY_TOOLS) as ReadyToolName[];
@@ -60,10 +63,11 @@ export class ToolCalls {
       if (!all.includes(name)) throw new UsageError(`There is no ready tool "${name}". ${suggestion(name, all)}`);
     }
     for (const name of ownNames) this.mustNotBeReady(name);
+    for (const each of Object.values(effects)) if (each && typeof each !== "function") checkedMapping(each);
     this.#guard = guard;
     this.#pipeline = pipelineOf(guard);
     this.#effects = effects;
-    this.#paused = new PausedCalls(this.#pipeline.stateFolder);
+    this.paused = new PausedCalls(guard);
   }
 
   /** A tool of the user's own that had a ready tool's name would be taken to guard itself. */
@@ -73,69 +77,60 @@ export class ToolCalls {
 
   /**
    * The question for a person, if the call needs one. Whatever else is wrong with it is left for `run` to refuse.
-   * `alias` is a second id for `recordRejection`, where the framework tells of a no with less than the whole id.
+   * `alias` is a second id for `paused.byAlias`.
    */
   async pause(request: ToolRequest, alias?: unknown): Promise<string | undefined> {
     let question: string | undefined;
-    const ask: Asker = (shown) => {
-      const text = shown.effects
-        .map(effectText)
-        .map((effect) => `${effectLine(effect)}: ${effect.why}`)
-        .join("\n");
-      const { op, target, fingerprint, effects } = shown;
-      const pause = { question: text, fingerprint, op, target: redact(target), rule: effects[0]?.rule ?? "otherwise" };
-      for (const id of alias ? [request.id, alias] : [request.id]) this.#paused.save(this.#identity(id), pause);
-      question = text;
-      return { pending: "The run is paused until a person answers." };
+    const ask: Asker = async (asked) => {
+      const pause = await this.paused.open(request, asked);
+      if (alias) await this.paused.link(alias, pause);
+      question = pause.reason;
+      // The yes may come weeks later, so the effects are then worked out afresh.
+      this.#upcoming.delete(keyOf(request));
+      return { pending: "The run is paused until a person answers.", approvalId: pause.id };
     };
     try {
-      const call = await this.#callOf(request);
-      if (this.#pipeline.check(call).verdict === "ask")
-        await this.#pipeline.admit(call, { ask, keep: !this.#planOf(request) });
+      const { call, options } = await this.#expect(request);
+      if (this.#pipeline.check(call, options).verdict === "ask" && !(await this.paused.isAnswered(request)))
+        await this.#pipeline.admit(call, { ...options, ask });
     } catch {
       // The pause itself arrives here as a refusal.
     }
     return question;
   }
 
-  /** For a framework that deals with a no by itself. Each pause is recorded once, and no later yes can use it. */
-  recordRejection(id: unknown): void {
-    const pause = this.#paused.use(this.#identity(id));
-    if (!pause) return;
-    const { op, target, rule, question } = pause;
-    const details = { reason: `${REJECTED} It asked for: ${question}` };
-    this.#pipeline.record({ op, target, rule, verdict: "ask", result: "denied", details });
-  }
-
-  /** The question of an earlier pause, for a framework that comes by again when it resumes. */
-  questionAsked(id: unknown): string | undefined {
-    return this.#paused.find(this.#identity(id))?.question;
-  }
-
   /** Does `work` if the call is allowed, or was approved as it was shown. Otherwise rejects with `AmbitDenied`. */
-  async run<T>(request: ToolRequest, answer: Answer | undefined, work: () => T): Promise<Awaited<T>> {
-    const call = await this.#callOf(request);
-    if (answer?.approved === false) this.#pipeline.refuse(call, `${REJECTED} ${answer.why ?? ""}`.trim());
-    const usesGuard = this.#planOf(request) !== undefined;
-    // Such a tool calls the guard itself, which records the call and saves old versions for undo.
-    if (usesGuard && this.#pipeline.check(call).verdict === "allow") return await work();
-    const ask: Asker = ({ fingerprint }) =>
-      this.#paused.use(this.#identity(request.id))?.fingerprint === fingerprint || { pending: NOT_COVERED };
-    return runTool(this.#pipeline, call, work, { keep: !usesGuard, ...(answer && { ask }) });
+  async run<T>(request: ToolRequest, answer: Answer | undefined, work: (input: never) => T): Promise<Awaited<T>> {
+    const expected = this.#take(request);
+    const { call, input, options } = await (expected ?? this.#prepare(request)).catch((error) =>
+      this.refuse(
+        request,
+        `The effects of ${request.name} could not be worked out, so it is refused. ${messageOf(error)}`,
+      ),
+    );
+    const unanswered: Asker = (question) => {
+      const isOvertaken = expected && question.effects.some(({ conditional }) => conditional);
+      return this.#pipeline.confirm?.(question) ?? { refusal: isOvertaken ? OVERTAKEN : "There is nobody to ask." };
+    };
+    const asking = answer
+      ? await this.paused.resume(request, call, answer)
+      : { ask: this.paused.storedAnswerOr(request, unanswered) };
+    const reportsResult = !request.runsElsewhere;
+    return runTool(this.#pipeline, call, () => work(input as never), { ...options, ...asking, reportsResult });
   }
 
   /** Like `run`, but a refusal or a guard failure becomes the tool's result. Errors from `work` are rethrown. */
   async runOr<T>(
     request: ToolRequest,
     answer: Answer | undefined,
-    work: () => T,
+    work: (input: never) => T,
     asResult: (refusal: string) => Awaited<T>,
   ): Promise<Awaited<T>> {
     let hasStarted = false;
     try {
-      return await this.run(request, answer, () => {
+      return await this.run(request, answer, (input) => {
         hasStarted = true;
-        return work();
+        return work(input);
       });
     } catch (error) {
       if (hasStarted) throw error;
@@ -143,27 +138,66 @@ export class ToolCalls {
     }
   }
 
+  /** Records a refusal that no rule gave, and throws it. */
+  refuse({ name, input }: Pick<ToolRequest, "name" | "input">, reason: string): never {
+    return this.#pipeline.refuse({ op: "tool", target: name, input }, reason);
+  }
+
+  /** Records a call that its framework cannot make: there is no such tool, or the input does not fit. */
+  recordInvalid(request: Pick<ToolRequest, "name" | "input">, why: string): void {
+    unlessThrown(() => this.refuse(request, shorten(why, 1000)));
+  }
+
   #isReady(name: string): name is ReadyToolName {
     return this.ready.includes(name as ReadyToolName);
+  }
+
+  /** Keeps the prepared call for `run`, so that the application's `effects` is called once. */
+  #expect(request: ToolRequest): Promise<Prepared> {
+    for (const [key, { since }] of this.#upcoming) {
+      if (performance.now() - since < KEPT_MS) break;
+      this.#upcoming.delete(key);
+    }
+    const prepared = this.#take(request) ?? this.#prepare(request);
+    this.#upcoming.set(keyOf(request), { since: performance.now(), prepared });
+    return prepared;
+  }
+
+  #take(request: ToolRequest): Promise<Prepared> | undefined {
+    if (this.#upcoming.size === 0) return undefined;
+    const key = keyOf(request);
+    const upcoming = this.#upcoming.get(key);
+    this.#upcoming.delete(key);
+    if (!upcoming || performance.now() - upcoming.since > KEPT_MS) return undefined;
+    // A plan looks at the disk, which the calls before this one may have changed.
+    return this.#planOf(request) ? this.#prepare(request) : upcoming.prepared;
   }
 
   #planOf({ name, input, plan }: ToolRequest): ToolRequest["plan"] {
     return this.#isReady(name) ? () => READY_TOOLS[name].plan(this.#guard, input) : plan;
   }
 
-  async #callOf(request: ToolRequest): Promise<Call> {
-    const { name, input } = request;
+  async #prepare(request: ToolRequest): Promise<Prepared> {
+    const { name } = request;
     const plan = this.#planOf(request)?.();
-    if (!plan) return toolCall(name, input, Object.hasOwn(this.#effects, name) ? this.#effects[name] : undefined);
-    if (!("op" in plan)) return { ...(await toolCall(name, input, () => plan)), needsNoRule: true };
-    const byName = { ...(await toolCall(name, input)), needsNoRule: true } as const;
+    if (!plan) {
+      const effects = Object.hasOwn(this.#effects, name) ? this.#effects[name] : undefined;
+      const call = await toolCall(name, request.input, effects);
+      return { call, input: call.input };
+    }
+    // Such a tool calls the guard itself, which records what it does and saves old versions for undo.
+    const options = { keep: false, isQuiet: true };
+    const input = snapshotOf(request.input);
+    const byName = { op: "tool", target: name, input, needsNoRule: true } as const;
+    if (!("op" in plan)) return { call: { ...byName, effects: plan }, input, options };
     const [rule, own] = [byName, plan].map((call) => this.#pipeline.check(call).verdict);
-    return rule === "deny" || own === "allow" ? byName : plan;
+    if (rule === "deny" || own === "allow") return { call: byName, input, options };
+    return { call: plan, input, options: { ...options, tool: { name, input } } };
   }
+}
 
-  #identity(id: unknown): unknown {
-    return [this.#pipeline.agent, this.#pipeline.cwd, id];
-  }
+function keyOf({ callId, name, input }: ToolRequest): string {
+  return stableJson([callId, name, input]);
 }
 
 /** What a model is told when its call did not run. */

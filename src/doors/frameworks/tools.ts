@@ -21,7 +21,7 @@ export function readyTools<const Names extends ReadyToolName = ReadyToolName>(
   const tools = calls.ready.map((name): [string, ReadyTool] => {
     const tool = readyTool(guard, name);
     const execute: ReadyTool["execute"] = (input, options) =>
-      calls.run({ id: "", name, input }, undefined, () => tool.execute(input, options));
+      calls.run({ id: "", name, input }, undefined, (decided) => tool.execute(decided, options));
     return [name, { ...tool, execute }];
   });
   return Object.fromEntries(tools) as ReadyTools<Names>;

@@ -35,7 +35,7 @@ function hostPrompt(stateFolder: string): Asker {
 }
 
 export async function admit(exchange: Exchange, call: Call, options: AdmitOptions): Promise<Outcome> {
-  const { host, payload, use, pipeline, inTime, ask: given } = exchange;
+  const { host, payload, use, pipeline, inTime, ask: given, onPermit } = exchange;
   const askPerson =
     given ?? (host.prompts(payload) ? hostPrompt(pipeline.stateFolder) : queueAsker(pipeline.stateFolder));
   let isCarried = false;
@@ -57,7 +57,9 @@ export async function admit(exchange: Exchange, call: Call, options: AdmitOption
       input: call.op === "tool" ? (call.input ?? use.input) : use.input,
     };
     const granted = { ...options, tool, grants: [...(options.grants ?? []), ...notes], ask };
-    const { id, grants, decision } = await inTime(() => pipeline.admit(call, granted));
+    const permit = await inTime(() => pipeline.admit(call, { ...granted, reportsResult: onPermit !== undefined }));
+    onPermit?.(permit);
+    const { id, grants, decision } = permit;
     return {
       verdict: "allow",
       reason: decision.reason,
@@ -67,7 +69,10 @@ export async function admit(exchange: Exchange, call: Call, options: AdmitOption
   } catch (error) {
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;
     const id = error.deferral.approvalId;
-    const hint = id ? ` To be asked no more: \`ambit approve ${id} --session\`, or \`--remember\`.` : "";
+    const hint =
+      id && !error.deferral.comesBack
+        ? ` To be asked no more: \`ambit approve ${id} --session\`, or \`--remember\`.`
+        : "";
     const reason = questionLine(pipeline.mask("recent").inData(error.decision)) + hint;
     return { verdict: "ask", reason, grants: withNotes(error.decision, grantsOf(error.decision)), approvalId: id };
   }

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
 import type { Fields } from "../../core/model/fields.ts";
-import type { Grant } from "../../core/model/gate.ts";
+import type { Grant, Permit } from "../../core/model/gate.ts";
 import type { Asker } from "../../core/model/question.ts";
 import { optionalText } from "./fields.ts";
 import type { Caller, Host, ToolUse } from "./host.ts";
@@ -37,6 +37,8 @@ export interface Exchange {
   readonly launcher: Launcher;
   /** Asks in place of the host's prompt or the approval queue. */
   readonly ask?: Asker | undefined;
+  /** For a caller that will learn the tool's result, and tell the permit. */
+  readonly onPermit?: ((permit: Permit) => void) | undefined;
   readonly enclosure?: Enclosure | undefined;
   /** The host also calls a hook of its own name, which asks, rewrites and records. */
   readonly isSecondHook: boolean;

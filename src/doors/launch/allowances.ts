@@ -72,8 +72,8 @@ export class Allowances {
   /** For what the sandbox stops. `update` picks the answer up, unless the agent tries again sooner. */
   readonly ask: Asker = (request) => {
     const answer = this.#queue.ask({ ...request, during: this.#during });
-    if (answer === true) this.#addQueued(request);
-    const id = answer !== true && answer.approvalId;
+    if ("answer" in answer) this.#addQueued(request);
+    const id = "pending" in answer && answer.approvalId;
     return id ? { approvalId: id, pending: `Run \`ambit approve ${id}\`, then have the agent try again.` } : answer;
   };
 

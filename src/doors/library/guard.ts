@@ -1,3 +1,5 @@
+import { Pauses } from "../../core/approvals/pauses.ts";
+import { type ApprovalStore, checkedStore, FolderStore } from "../../core/approvals/store.ts";
 import { type GuardedFs, guardedFs } from "../../core/files/fs.ts";
 import { type Identity, openPipeline, type Pipeline, type PipelineOptions } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
@@ -8,6 +10,7 @@ import type { Bounds, PolicyDocument } from "../../core/policy/document.ts";
 import { validate } from "../../core/policy/validate.ts";
 import type { CommandOptions, CommandResult, Commands } from "../../core/run/commands.ts";
 import { leadsIntoSandbox } from "../../core/sandbox/served-ports.ts";
+import { type Approvals, approvalsOf } from "./approvals.ts";
 import { checkedIdentity, narrowSchema } from "./identity.ts";
 import { signedTerminalConfirm, terminalConfirm } from "./terminal-confirm.ts";
 import { type GuardTool, guardTool } from "./tool.ts";
@@ -20,6 +23,8 @@ export interface GuardOptions
   readonly policy?: string | PolicyDocument;
   /** Answers a question about one operation. Without it, `ask` refuses. */
   readonly confirm?: Confirm;
+  /** Where the calls that a framework pauses are kept. By default in the state folder. */
+  readonly approvals?: ApprovalStore;
 }
 
 /** In whose name a narrowed guard acts. By default, in that of the wider one. */
@@ -38,6 +43,8 @@ export interface Guard {
   shell(command: string, options?: CommandOptions): Promise<CommandResult>;
   /** Guards any function, given which of its arguments it reads, writes, deletes or contacts. */
   readonly tool: GuardTool;
+  /** Lists and answers paused calls. */
+  readonly approvals: Approvals;
   /** A guard for a task, sub-agent or tenant, which allows only what both this guard and `bounds` allow. */
   narrow(bounds: Bounds & NarrowOptions, options?: NarrowOptions): Guard;
   /** Ends the commands and connections of this guard and those narrowed from it. From then on they refuse every call. */
@@ -45,13 +52,15 @@ export interface Guard {
 }
 
 const PIPELINE = Symbol("pipeline");
+const PAUSES = Symbol("pauses");
 
 export async function createGuard(options: GuardOptions = {}): Promise<Guard> {
   const { agent, session, context } = options;
   const identity = checkedIdentity({ agent, session, context }, "createGuard");
   const confirm = options.confirm === terminalConfirm ? signedTerminalConfirm : options.confirm;
+  const store = options.approvals === undefined ? undefined : checkedStore(options.approvals);
   const pipeline = await openPipeline({ ...options, ...identity, confirm, follows: true });
-  return assemble(pipeline, async () => {
+  return assemble(pipeline, new Pauses(store ?? new FolderStore(pipeline.stateFolder)), async () => {
     await pipeline.close();
     // In a container, nothing outlives this process to deliver the last alert.
     await pipeline.alerts.drain();
@@ -62,7 +71,16 @@ export function pipelineOf(guard: Guard): Pipeline {
   return (guard as Guard & { [PIPELINE]: Pipeline })[PIPELINE];
 }
 
-function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (guard: Guard) => void): Guard {
+export function pausesOf(guard: Guard): Pauses {
+  return (guard as Guard & { [PAUSES]: Pauses })[PAUSES];
+}
+
+function assemble(
+  pipeline: Pipeline,
+  pauses: Pauses,
+  afterClose: () => unknown,
+  register?: (guard: Guard) => void,
+): Guard {
   const network = guardedFetch(pipeline, (addresses, port) => leadsIntoSandbox(pipeline.stateFolder, addresses, port));
   const children = new Set<Guard>();
   let loaded: Promise<Commands> | undefined;
@@ -88,6 +106,7 @@ function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (gua
     spawn: async (program, args = [], options = {}) => (await commands()).spawn(program, args, options),
     shell: async (command, options = {}) => (await commands()).shell(command, options),
     tool: (definition, effects) => guardTool(pipeline, definition, effects),
+    approvals: approvalsOf(pipeline, pauses),
     narrow(given, options) {
       const { agent, session, context, ...bounds } = validate(narrowSchema, given, "narrow");
       const identity = checkedIdentity({ agent, session, context, ...options }, "narrow");
@@ -95,7 +114,7 @@ function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (gua
       const isUnbounded =
         Object.keys(bounds).length === 0 && Object.values(identity).some((part) => part !== undefined);
       const narrowed = pipeline.narrow(isUnbounded ? undefined : bounds, identity);
-      const child: Guard = assemble(narrowed, () => children.delete(child), inUse);
+      const child: Guard = assemble(narrowed, pauses, () => children.delete(child), inUse);
       return child;
     },
     async close() {
@@ -108,5 +127,5 @@ function assemble(pipeline: Pipeline, afterClose: () => unknown, register?: (gua
       await afterClose();
     },
   };
-  return Object.defineProperty(guard, PIPELINE, { value: pipeline });
+  return Object.defineProperties(guard, { [PIPELINE]: { value: pipeline }, [PAUSES]: { value: pauses } });
 }

@@ -1,3 +1,5 @@
+export type { Answer } from "../../core/approvals/pauses.ts";
+export type { ApprovalStore, StoredApproval } from "../../core/approvals/store.ts";
 export type { GuardedFs } from "../../core/files/fs.ts";
 export type { Call } from "../../core/model/call.ts";
 export type { DecidedEffect, Decision, Verdict } from "../../core/model/decision.ts";
@@ -8,6 +10,7 @@ export type { Confirm, ConfirmRequest, Reply } from "../../core/model/question.t
 export type { AuditRecord } from "../../core/model/record.ts";
 export type { Bounds, PolicyDocument } from "../../core/policy/document.ts";
 export type { CommandOptions, CommandResult } from "../../core/run/commands.ts";
+export type { Approvals, PausedCall } from "./approvals.ts";
 export { createGuard, type Guard, type GuardOptions, type NarrowOptions } from "./guard.ts";
 export { terminalConfirm } from "./terminal-confirm.ts";
 export type { GuardedTool, ToolDefinition, ToolEffects } from "./tool.ts";

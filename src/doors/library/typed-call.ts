@@ -6,7 +6,11 @@ import { isPathOperation } from "../../core/model/operation.ts";
 import { startsAtHome } from "../../core/model/paths.ts";
 
 /** No shell has expanded a quoted `~`, and whoever types a target means the home folder. */
-export function decideTyped(pipeline: Pipeline, call: Call, options?: CheckOptions): Decision {
+export function typedCall(pipeline: Pipeline, call: Call): Call {
   const inHome = isPathOperation(call?.op) && startsAtHome(String(call.target));
-  return pipeline.check(inHome ? { ...call, target: pipeline.policy.home + call.target.slice(1) } : call, options);
+  return inHome ? { ...call, target: pipeline.policy.home + call.target.slice(1) } : call;
+}
+
+export function decideTyped(pipeline: Pipeline, call: Call, options?: CheckOptions): Decision {
+  return pipeline.check(typedCall(pipeline, call), options);
 }

@@ -1,7 +1,7 @@
 import type { ElicitRequestFormParams, InputRequiredResult } from "@modelcontextprotocol/server";
 import { effectLines } from "../../core/model/effect-text.ts";
 import { type Fields, fieldsOf } from "../../core/model/fields.ts";
-import type { Asker, ConfirmRequest, Deferral, Reply } from "../../core/model/question.ts";
+import { type Asker, type AskerReply, type ConfirmRequest, type Deferral, isYes } from "../../core/model/question.ts";
 import { printable, shorten } from "../../core/model/text.ts";
 import { type ClientLink, isStateless } from "./client-link.ts";
 import { compose, type Message, type Request, withParams } from "./message.ts";
@@ -37,9 +37,9 @@ export class Question {
     this.#answer = fieldsOf(request.params?.inputResponses)[INPUT_KEY];
   }
 
-  async ask(confirm: ConfirmRequest, cancelled: AbortSignal): Promise<Reply | Deferral> {
+  async ask(confirm: ConfirmRequest, cancelled: AbortSignal): Promise<AskerReply> {
     const answer = (await this.#elicit(confirm, cancelled)) ?? (await this.#via.queue(confirm));
-    if (answer === true) this.#approved = confirm.fingerprint;
+    if (isYes(answer)) this.#approved = confirm.fingerprint;
     return answer;
   }
 

@@ -121,7 +121,8 @@ class Conversation {
   }
 
   readonly #askClient: Asker = async (request) => {
-    if (new ApprovalQueue(this.#resident.stateFolder).spend(request)) return true;
+    const approval = new ApprovalQueue(this.#resident.stateFolder).spend(request);
+    if (approval) return approval;
     const { signal: _signal, ...question } = request;
     this.#channel.send({ question });
     const reply = await this.#next();

@@ -44,4 +44,9 @@ export function defineCommand<const Specs extends OptionSpecs>(command: Command<
   return command;
 }
 
+export const SIGNATURE_OPTIONS = {
+  by: { value: "NAME", help: "Who answers, for the record (default: your login name)" },
+  reason: { value: "TEXT", help: "Why, for the record" },
+} as const;
+
 export const JSON_OPTION = { json: { help: "Print JSON" } } as const;

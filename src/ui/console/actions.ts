@@ -41,9 +41,10 @@ export function actionsFor(env: Environment): Handlers {
     }),
     request: async (name) => review.show(await stillWaiting(name)),
     rules: async ({ session, ...name }) =>
-      review
-        .rulesFor(await stillWaiting(name), { session })
-        .map((rule) => ({ ...rule, scope: scopeOf(rule, session) })),
+      (await review.rulesFor(await stillWaiting(name), { session })).map((rule) => ({
+        ...rule,
+        scope: scopeOf(rule, session),
+      })),
     approve: async ({ remember, session, force, ...name }) =>
       review.approve(await stillWaiting(name), { remember, session, force }),
     reject: async (name) => review.reject(await stillWaiting(name)),

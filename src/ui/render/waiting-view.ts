@@ -22,7 +22,8 @@ export function printWaiting(waiting: Waiting, whole: boolean): void {
   const command = [target, ...(target.includes(" ") ? [] : args.map(shellQuote))].join(" ");
   print(`${paint("bold", id)}  ${what} ${printable(whole ? command : shorten(command, 200))}`);
   print(paint("dim", printable(`  ${agent}, ${fromNow(time)}, in ${cwd}`)));
-  if (whole && input) print(`  with ${printable(input)}`);
+  if (waiting.context) print(`  for ${printable(shorten(JSON.stringify(waiting.context), whole ? Infinity : 200))}`);
+  if (input && (whole || op === "tool")) print(`  with ${printable(shorten(input, whole ? Infinity : 200))}`);
   for (const line of causeLines(effects, reason, whole ? effects.length : 3)) print(line);
 }
 

@@ -1,3 +1,4 @@
+import { findLocalPause, isUnusedYes, isWaiting } from "../../core/approvals/pauses.ts";
 import { ApprovalQueue } from "../../core/approvals/queue.ts";
 import { compileFilter, type RecordFilter } from "../../core/audit/filter.ts";
 import { changesIn } from "../../core/audit/format.ts";
@@ -15,8 +16,10 @@ const LONGEST_HEADLINE = 500;
 export function openQuestions(stateFolder: string): OpenQuestions {
   const queue = new ApprovalQueue(stateFolder);
   return {
-    waits: memoised((id) => queue.find(id) !== undefined || isHeld(stateFolder, id)),
-    isApproved: memoised((id) => queue.isApproved(id)),
+    waits: memoised(
+      (id) => queue.find(id) !== undefined || isHeld(stateFolder, id) || isWaiting(findLocalPause(stateFolder, id)),
+    ),
+    isApproved: memoised((id) => queue.isApproved(id) || isUnusedYes(findLocalPause(stateFolder, id))),
   };
 }
 

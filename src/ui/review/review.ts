@@ -1,6 +1,7 @@
 import { narrowRules, sessionRules, widenedTo } from "../../core/approvals/narrow-rules.ts";
+import { type Answer, answerRecord, isUnusedYes, isWaiting, type Pause, Pauses } from "../../core/approvals/pauses.ts";
 import { findPrompt } from "../../core/approvals/prompted.ts";
-import { ApprovalQueue, type QueuedRequest } from "../../core/approvals/queue.ts";
+import { ApprovalQueue, type QueuedRequest, type Signature } from "../../core/approvals/queue.ts";
 import {
   forget,
   type NarrowRule,
@@ -15,6 +16,7 @@ import {
   sessionAnswers,
 } from "../../core/approvals/session-answers.ts";
 import { Stops } from "../../core/approvals/stops.ts";
+import { FolderStore } from "../../core/approvals/store.ts";
 import type { Origin, Pipeline } from "../../core/gate/pipeline.ts";
 import { type Applied, approveHeld, type Force, rejectHeld } from "../../core/held/approve.ts";
 import { migrateStages } from "../../core/held/migrate.ts";
@@ -23,7 +25,7 @@ import { findHeld, type HeldCall, heldCalls } from "../../core/held/store.ts";
 import { AmbitError, UsageError } from "../../core/model/errors.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import { printable } from "../../core/model/text.ts";
-import { type Environment, stateFolder } from "../../core/os/places.ts";
+import { type Environment, loginName, stateFolder } from "../../core/os/places.ts";
 import type { Mask } from "../../core/secrets/mask.ts";
 import type { Comparison } from "../../core/undo/comparison.ts";
 import { diffPageOf, fileChangesOf, linesOf } from "./file-changes.ts";
@@ -34,14 +36,20 @@ import type { DiffPage, FileChange } from "./shapes.ts";
 const SEE_LIST = { hint: "See: ambit approvals" };
 
 /** A refused call that may pass once, or a run whose changes are held. */
-export type Waiting = Omit<QueuedRequest, "binding"> & { readonly kind: "call" | "stage" };
+export type Waiting = Omit<QueuedRequest, "binding"> & {
+  readonly kind: "call" | "stage";
+  /** An application has paused the call, and acts on the answer when it resumes the run. */
+  readonly isPaused?: true;
+  readonly context?: Pause["context"];
+};
 
 export interface ShownRequest extends Waiting, Pick<HeldPreview, "conflicts" | "shown"> {
   /** Empty for a call, which has not run. */
   readonly changes: readonly FileChange[];
 }
 
-export interface ApproveOptions extends Force {
+/** `by` is the login name unless it is given. */
+export interface ApproveOptions extends Force, Signature {
   /** For a call: keep the answer as the rules that `rulesFor` gives. */
   readonly remember?: boolean;
   /** For a call: keep the answer until the session that asked ends. */
@@ -58,17 +66,20 @@ export class Review {
   readonly #env: Environment;
   readonly #state: string;
   readonly #queue: ApprovalQueue;
+  readonly #pauses: Pauses;
 
   constructor(env: Environment) {
     this.#env = env;
     this.#state = stateFolder(env);
     this.#queue = new ApprovalQueue(this.#state);
+    this.#pauses = new Pauses(new FolderStore(this.#state));
   }
 
   /** Oldest first. */
   async waiting(): Promise<Waiting[]> {
     migrateStages(this.#state);
-    return [...this.#queue.pending(), ...heldCalls(this.#state)].map(waitingOf).sort((a, b) => a.time - b.time);
+    const all = [...this.#queue.pending(), ...(await this.#pauses.waiting()), ...heldCalls(this.#state)];
+    return all.map(waitingOf).sort((a, b) => a.time - b.time);
   }
 
   remembered(): RememberedRule[] {
@@ -85,7 +96,7 @@ export class Review {
 
   /** `diffAt` gives every line of the change with that index. */
   async showWithDiffs(id: string): Promise<{ request: ShownRequest; diffAt(index: number): Iterable<string> }> {
-    const found = this.#find(id);
+    const found = await this.#find(id);
     if (!isHeld(found))
       return { request: { ...waitingOf(found), changes: [], conflicts: [], shown: "" }, diffAt: () => [] };
     const { comparisons, mask, conflicts, shown } = await this.#preview(found);
@@ -96,7 +107,7 @@ export class Review {
   }
 
   async diff(id: string, path: string, from = 0): Promise<DiffPage> {
-    const found = this.#find(id);
+    const found = await this.#find(id);
     if (!isHeld(found)) throw new UsageError("This call has not run, so it has no changes to show.");
     const { comparisons, mask } = await this.#preview(found);
     return diffPageOf(comparisons, path, from, mask);
@@ -108,8 +119,8 @@ export class Review {
   }
 
   /** The rules that would make a yes last. Show them before approving. */
-  rulesFor(id: string, { session, folder }: ApproveOptions = {}): NarrowRule[] {
-    const found = this.#find(id);
+  async rulesFor(id: string, { session, folder }: ApproveOptions = {}): Promise<NarrowRule[]> {
+    const found = await this.#find(id);
     if (isHeld(found)) throw new UsageError("Held changes cannot be remembered. Write a rule in the policy instead.");
     if (found.isStop) throw new UsageError("This answer is about one file, and cannot be remembered.");
     const effects = folder === undefined ? found.effects : widenedTo(folder, found.effects);
@@ -122,17 +133,18 @@ export class Review {
   }
 
   async approve(id: string, options: ApproveOptions = {}): Promise<Approval> {
-    const found = this.#find(id);
-    const rules = options.remember || options.session ? this.rulesFor(id, options) : [];
+    const found = await this.#find(id);
+    const rules = options.remember || options.session ? await this.rulesFor(id, options) : [];
+    const answer = signed(true, options);
     if (isHeld(found)) {
       const applied = await withPipeline(this.#originOf(found), (pipeline) => approveHeld(found, pipeline, options));
-      await this.#record(found, "approved", { stage: id });
+      await this.#record(found, answer, { stage: id });
       return { kind: "stage", ...applied };
     }
     if (rules.length === 0) refusePrompted(found);
     const lasting = options.session ? { forSession: rules, askedIn: found.session } : { remembered: rules };
-    await this.#record(found, "approved", rules.length > 0 ? lasting : {});
-    if (!found.wasPrompted) this.#answer(found, "approved");
+    await this.#record(found, answer, rules.length > 0 ? lasting : {});
+    if (!found.wasPrompted) await this.#answer(found, answer);
     // The rules stand in for the single pass, which would otherwise outlive their revoking.
     const single = rules.length > 0 ? this.#queue.withdraw(id) : undefined;
     if (single?.during?.earlier.length) this.#queue.keepApproved({ ...single, effects: [] });
@@ -141,18 +153,19 @@ export class Review {
     return { kind: "call", remembered: rules.map(keep) };
   }
 
-  async reject(id: string): Promise<Waiting> {
-    const found = this.#find(id);
+  async reject(id: string, signature: Signature = {}): Promise<Waiting> {
+    const answer = signed(false, signature);
+    const found = await this.#find(id);
     if (!isHeld(found)) refusePrompted(found);
     if (isHeld(found)) await rejectHeld(this.#state, found);
-    else this.#answer(found, "rejected");
-    await this.#record(found, "rejected");
+    else await this.#answer(found, answer);
+    await this.#record(found, answer);
     return waitingOf(found);
   }
 
   /** Forgets a remembered rule or a yes for a session, or takes back an approval that has not been used. */
   async revoke(id: string): Promise<NarrowRule> {
-    const request = this.#queue.withdraw(id);
+    const request = isUnusedYes(await this.#pauses.find(id)) ? await this.#pauses.use(id) : this.#queue.withdraw(id);
     const revoked = request
       ? { ...request, match: request.target }
       : (forget(this.#state, id) ?? revokeSessionAnswer(this.#state, id));
@@ -163,8 +176,10 @@ export class Review {
     return { op, match };
   }
 
-  #find(id: string): QueuedRequest | HeldCall {
+  async #find(id: string): Promise<QueuedRequest | HeldCall> {
     migrateStages(this.#state);
+    const pause = await this.#pauses.find(id);
+    if (pause && isWaiting(pause)) return pause;
     const found = this.#queue.find(id) ?? findHeld(this.#state, id) ?? findPrompt(this.#state, id);
     if (found) return found;
     throw new AmbitError(
@@ -188,20 +203,23 @@ export class Review {
     );
   }
 
-  #answer(request: QueuedRequest, state: "approved" | "rejected"): void {
-    if (!this.#queue.answer(request, state)) throw new AmbitError(`${request.id} has been settled meanwhile.`);
+  async #answer(request: QueuedRequest, answer: Answer): Promise<void> {
+    const { approved, ...signature } = answer;
+    const isFirst = isPause(request)
+      ? await this.#pauses.answer(request.id, answer)
+      : this.#queue.answer({ ...request, signature }, approved ? "approved" : "rejected");
+    if (!isFirst) throw new AmbitError(`${request.id} has been settled meanwhile.`);
     if (!request.isStop) return;
     const stops = new Stops(this.#state, request.project);
-    if (state === "approved") stops.lift(request.id);
+    if (approved) stops.lift(request.id);
     else stops.add({ id: request.id, path: request.target, isRejected: true });
   }
 
-  #record(found: QueuedRequest | HeldCall, rule: "approved" | "rejected", more = {}): Promise<void> {
-    const { id, op, target, agent, project, session } = waitingOf(found);
-    const result = rule === "approved" ? "confirmed" : "denied";
-    const details = { approvalId: id, askedBy: agent, ...more };
+  #record(found: QueuedRequest | HeldCall, answer: Answer, more = {}): Promise<void> {
+    const { project, session } = found;
+    const record = answerRecord(waitingOf(found), answer);
     return asPerson({ env: this.#env, project, session }, (pipeline) =>
-      pipeline.record({ op, target, rule, verdict: "ask", result, details }),
+      pipeline.record({ ...record, details: { ...record.details, ...more } }),
     );
   }
 }
@@ -211,6 +229,14 @@ function refusePrompted({ id, wasPrompted }: QueuedRequest): void {
     throw new UsageError("This was asked at the host's prompt, and does not wait.", {
       hint: `To make a yes last: ambit approve ${id} --session, or --remember`,
     });
+}
+
+function signed(approved: boolean, { by = loginName(), reason }: Signature): Answer {
+  return { approved, by, reason };
+}
+
+function isPause(request: QueuedRequest): request is Pause {
+  return "retryId" in request;
 }
 
 function isHeld(found: QueuedRequest | HeldCall): found is HeldCall {
@@ -237,6 +263,7 @@ function waitingOf(found: QueuedRequest | HeldCall): Waiting {
     args: found.args,
     input: found.input,
     isStop: found.isStop,
+    ...(isPause(found) && { isPaused: true, context: found.context }),
     ...common,
   };
 }

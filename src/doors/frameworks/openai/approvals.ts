@@ -1,7 +1,8 @@
 import type { ComputerTool, FunctionTool, RunContext, Tool } from "@openai/agents";
-import type { Answer, ToolCalls, ToolRequest } from "../tool-calls.ts";
+import type { Answer } from "../../../core/approvals/pauses.ts";
+import type { ToolCalls, ToolRequest } from "../tool-calls.ts";
 
-type RunningAgent = Parameters<FunctionTool["isEnabled"]>[1];
+export type RunningAgent = Parameters<FunctionTool["isEnabled"]>[1];
 export type ComputerAction = Parameters<ComputerTool["needsApproval"]>[1];
 
 /** A model's call that is about to run. */
@@ -25,10 +26,19 @@ const LOCAL_TYPES = ["shell", "apply_patch", "computer"];
 /** The tools that are guarded, or were warned of. */
 const seen = new WeakSet<Tool>();
 
+/** The rejections of each run that are on record, since a run keeps them to its end. */
+const recorded = new WeakMap<RunContext, Set<string>>();
+
 /** The SDK tells a tool nothing of a no, but asks before each turn whether a function tool is enabled. */
-export function recordRejections(calls: ToolCalls, context: RunContext, name: string): void {
-  const { rejected } = context.toJSON().approvals[name] ?? {};
-  for (const id of Array.isArray(rejected) ? rejected : []) calls.recordRejection([id, name]);
+export async function recordRejections({ paused }: ToolCalls, context: RunContext, name: string): Promise<void> {
+  const { rejected, messages } = context.toJSON().approvals[name] ?? {};
+  for (const id of Array.isArray(rejected) ? rejected : []) {
+    const done = recorded.get(context) ?? new Set();
+    if (done.has(id)) continue;
+    recorded.set(context, done.add(id));
+    for (const pause of await paused.byAlias([id, name]))
+      await paused.reject(pause, { approved: false, reason: messages?.[id] });
+  }
 }
 
 /** Someone who guards an agent's other tools may take these for guarded too. */
@@ -62,8 +72,8 @@ export class Approvals {
   }
 
   /** To be called before each turn, and before a stored run resumes. */
-  watch(context: RunContext, agent: RunningAgent): void {
-    for (const { name } of this.#tools) recordRejections(this.calls, context, name);
+  async watch(context: RunContext, agent: RunningAgent): Promise<void> {
+    for (const { name } of this.#tools) await recordRejections(this.calls, context, name);
     warnOfUnguarded(agent);
     if (this.#watched.has(agent)) return;
     this.#watched.add(agent);

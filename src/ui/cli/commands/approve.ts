@@ -12,10 +12,10 @@ import { askYesNo, print, printEach, printError, printJson } from "../../render/
 import { idOf, printConflicts, printWaiting } from "../../render/waiting-view.ts";
 import { type Approval, Review, type Waiting } from "../../review/review.ts";
 import type { FileChange } from "../../review/shapes.ts";
-import { defineCommand, JSON_OPTION } from "../command.ts";
+import { defineCommand, JSON_OPTION, SIGNATURE_OPTIONS } from "../command.ts";
 
 export default defineCommand({
-  usage: ["ID [--session | --remember] [--folder PATH] [--force] [--yes] [--json]"],
+  usage: ["ID [--session | --remember] [--folder PATH] [--reason TEXT] [--force] [--yes] [--json]"],
   details: "At a terminal it shows what the approval covers and asks first. Denied changes are never applied.",
   examples: [
     "ambit approve 3f9c01ab77",
@@ -31,6 +31,7 @@ export default defineCommand({
     remember: { help: "Keep the answer as a narrow rule for this project" },
     force: { help: "Apply held changes over files that changed since the command ran" },
     yes: { help: "Do not ask", short: "y" },
+    ...SIGNATURE_OPTIONS,
     ...JSON_OPTION,
   },
   async run({ options: given, operands }) {
@@ -41,7 +42,7 @@ export default defineCommand({
     const id = idOf(operands, "approve");
     const review = new Review(process.env);
     const shown = await review.show(id);
-    const rules = lasts ? review.rulesFor(id, options) : [];
+    const rules = lasts ? await review.rulesFor(id, options) : [];
     if (!options.json) {
       printWaiting(shown, true);
       if (shown.changes.length > 0) await printEach(["", ...changeLines(shown.changes, shown.project)]);
@@ -57,6 +58,8 @@ export default defineCommand({
     const approval = await review.approve(id, { ...options, shown: shown.shown });
     if (options.json) printJson(approval);
     else if (shown.isStop) print("\nApproved. The file stays, and no longer stops the project.");
+    else if (shown.isPaused && rules.length === 0)
+      print("\nApproved. It runs once: when the application resumes it, or when the agent makes the same call again.");
     else if (shown.during && rules.length === 0) print("\nApproved, for the next run of that command.");
     else if (approval.kind === "stage" && approval.leftOut.length === 0 && shown.changes.every(isBeyondUndo))
       print(`\nApplied ${plural(approval.changes, "change")}.`);
