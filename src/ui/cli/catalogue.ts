@@ -16,6 +16,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
     run: "Decide a command, then run it confined",
     launch: "Run a whole agent inside the sandbox",
     mcp: "Guard an MCP server",
+    serve: "Decide, record and ask for a program in any language",
     hook: "Answer one hook call of a coding agent",
   },
   "Answer and repair": {
