@@ -68,11 +68,12 @@ export function* batchesIn(stateFolder: string, file: number, filter: CompiledFi
 /** The matching records, from the end of the log to its start. Within a batch, the oldest comes first. */
 export function* batchesBackward(stateFolder: string, filter: RecordFilter | CompiledFilter): Generator<Batch> {
   const compiled = compileFilter(filter);
-  for (const file of logFiles(stateFolder).reverse()) {
-    for (const block of inFile(stateFolder, file, blocksBackward)) {
-      if (block.bytes.length > 0) yield { ...parseBlock(block, compiled), cursor: cursorAfter(file, block) };
-    }
-  }
+  for (const file of logFiles(stateFolder).reverse()) yield* batchesBackwardIn(stateFolder, file, compiled);
+}
+
+export function* batchesBackwardIn(stateFolder: string, file: number, filter: CompiledFilter): Generator<Batch> {
+  for (const block of inFile(stateFolder, file, blocksBackward))
+    if (block.bytes.length > 0) yield { ...parseBlock(block, filter), cursor: cursorAfter(file, block) };
 }
 
 /** The last `count` matching records, oldest first. Reads from the end, and only as far back as needed. */

@@ -4,7 +4,7 @@ import { setImmediate as letOthersRun } from "node:timers/promises";
 import { compileFilter } from "../../core/audit/filter.ts";
 import { logFiles } from "../../core/audit/layout.ts";
 import { isByPerson, isEnding, troubleIn } from "../../core/audit/outcome.ts";
-import { batchesIn, type Cursor, stillHolds } from "../../core/audit/read.ts";
+import { batchesBackwardIn, batchesIn, type Cursor, stillHolds } from "../../core/audit/read.ts";
 import { unlessThrown } from "../../core/model/errors.ts";
 import type { AuditRecord } from "../../core/model/record.ts";
 import { pathsIn } from "../../core/os/entries.ts";
@@ -54,7 +54,7 @@ export function addTally(tallies: Map<string, Tally>, more: Tally): void {
   tallies.set(key, {
     session: known.session,
     project: known.project,
-    agents: more.agents.some(isNew) ? known.agents.concat(more.agents.filter(isNew)) : known.agents,
+    agents: more.agents.some(isNew) ? known.agents.concat(more.agents.filter(isNew)).sort() : known.agents,
     start: Math.min(known.start, more.start),
     end: Math.max(known.end, more.end),
     latest: Math.max(known.latest, more.latest),
@@ -104,11 +104,7 @@ export class SessionIndex {
       if (!files.includes(Number(basename(path, ".json")))) rmSync(path, { force: true });
     for (const file of files.toReversed()) {
       const summary = this.#summaryOf(file);
-      for (const { records, cursor } of batchesIn(this.#state, file, EVERY_RECORD, summary.cursor?.offset)) {
-        for (const record of records) addTally(summary.tallies, tallyOf(record));
-        summary.cursor = cursor;
-        await letOthersRun();
-      }
+      await this.#readInto(summary, file);
       const { cursor, tallies, storedAt } = summary;
       if (!cursor || cursor.offset - storedAt < STORE_EVERY_BYTES) continue;
       summary.storedAt = cursor.offset;
@@ -117,6 +113,23 @@ export class SessionIndex {
         writeStored(this.#pathOf(file), SESSION_INDEX.version, { cursor, tallies: [...tallies.values()] }),
       );
     }
+  }
+
+  /** A file that was never read is read from its end, so that the latest sessions can be listed at once. */
+  async #readInto(summary: FileSummary, file: number): Promise<void> {
+    const from = summary.cursor;
+    if (!from) summary.tallies.clear();
+    const batches = from
+      ? batchesIn(this.#state, file, EVERY_RECORD, from.offset)
+      : batchesBackwardIn(this.#state, file, EVERY_RECORD);
+    let end: Cursor | undefined;
+    for (const { records, cursor } of batches) {
+      for (const record of records) addTally(summary.tallies, tallyOf(record));
+      end ??= cursor;
+      if (from) summary.cursor = cursor;
+      await letOthersRun();
+    }
+    summary.cursor ??= end;
   }
 
   #summaryOf(file: number): FileSummary {

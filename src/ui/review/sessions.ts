@@ -10,7 +10,7 @@ import { printable } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import type { Mask } from "../../core/secrets/mask.ts";
 import type { Comparison } from "../../core/undo/comparison.ts";
-import type { SessionWork } from "../../core/undo/session.ts";
+import type { NetChange, SessionWork } from "../../core/undo/session.ts";
 import { entryOf, openQuestions } from "./entries.ts";
 import { diffPageOf, fileChangesOf } from "./file-changes.ts";
 import { hostsOf } from "./hosts.ts";
@@ -22,8 +22,8 @@ import type { DiffPage, SessionDetail, SessionList, SessionName, SessionSummary 
 
 /** The most that a list waits for a log that has never been read. */
 const PATIENCE_MS = 250;
-/** A count of changes is kept for this long, unless its session goes on. Files change without any record. */
-const COUNT_HOLDS_MS = 30_000;
+/** What is known of a session's changes is used for this long at most. Files change without any record. */
+const FRESH_MS = 30_000;
 /** A call's files are settled this soon after its last record. */
 const SETTLES_MS = 2000;
 const UNTROUBLED = ["allowed", "confirmed", "undone", "by-person"];
@@ -42,6 +42,8 @@ export class Sessions {
   readonly #policy: string | undefined;
   readonly #index: SessionIndex;
   readonly #counts = new Map<string, { readonly changes: number; readonly time: number }>();
+  /** The changes that were shown last. Their diffs are then asked for one by one. */
+  #shown: { readonly key: string; readonly time: number; readonly changes: readonly NetChange[] } | undefined;
 
   /** `policy` says which files are secrets, in place of each project's own. */
   constructor(env: Environment, policy?: string) {
@@ -77,7 +79,9 @@ export class Sessions {
     const open = openQuestions(this.#state);
     const entries = records.flatMap((record) => (isEnding(record) ? [] : entryOf(record, sequels, open)));
     const work = workOfOne(this.#state, name);
-    const { comparisons, mask } = await this.changesOf(name, work);
+    const changes = shownChanges(work);
+    this.#shown = { key: keyOf(name), time: Date.now(), changes };
+    const { comparisons, mask } = await this.changesOf(name, changes);
     return {
       ...summaryOf(tally, countChanged(work), await new Review(this.#env).waiting()),
       files: mask.inData(fileChangesOf(comparisons)),
@@ -92,21 +96,27 @@ export class Sessions {
   }
 
   async diff(name: SessionName, path: string, from = 0): Promise<DiffPage> {
-    const { comparisons, mask } = await this.changesOf(name);
+    const { key, time = 0, changes = [] } = this.#shown ?? {};
+    const isFresh = key === keyOf(name) && Date.now() - time < FRESH_MS;
+    const all = isFresh ? changes : shownChanges(workOfOne(this.#state, name));
+    const { comparisons, mask } = await this.changesOf(
+      name,
+      all.filter((change) => change.path === path),
+    );
     return diffPageOf(comparisons, path, from, mask);
   }
 
   /** A session's net changes, and the mask under which to show them. */
   changesOf(
     name: SessionName,
-    work = workOfOne(this.#state, name),
+    changes = shownChanges(workOfOne(this.#state, name)),
   ): Promise<{ comparisons: Comparison[]; mask: Mask }> {
     const objects = objectsOf(this.#state, name.project);
     return asPerson({ env: this.#env, project: name.project, policy: this.#policy }, (pipeline) => {
       // The session may have had another policy, so that no rule here allows a read says nothing.
       const isSecret = (path: string): boolean =>
         (pipeline.policy.path("read", path, false).rule?.verdict ?? "allow") !== "allow";
-      const comparisons = shownChanges(work).map((change) => ({
+      const comparisons = changes.map((change) => ({
         ...comparisonOf(change, objects),
         isSecret: isSecret(change.path),
       }));
@@ -117,7 +127,7 @@ export class Sessions {
   /** Oldest first. Of the files that the index knows, only those that hold the session are read. */
   async #recordsOf(name: SessionName): Promise<StoredRecord[]> {
     const filter = {
-      ...holdingAny([`${JSON.stringify(name.session).slice(1)},"op":`]),
+      ...holdingAny([`"session":${JSON.stringify(name.session)},"op":`]),
       passes: ({ session, details }: StoredRecord) =>
         session === name.session && (details.project ?? "") === name.project,
     };
@@ -134,7 +144,7 @@ export class Sessions {
     const [time, due] = [Date.now(), new Map<string, string[]>()];
     for (const tally of tallies) {
       const counted = this.#counts.get(keyOf(tally))?.time ?? 0;
-      if (counted < tally.latest + SETTLES_MS || time - counted > COUNT_HOLDS_MS)
+      if (counted < tally.latest + SETTLES_MS || time - counted > FRESH_MS)
         fileUnder(due, tally.project, tally.session);
     }
     for (const [project, sessions] of due)
