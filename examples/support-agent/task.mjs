@@ -14,6 +14,7 @@ const CAREFUL = [
 const PLANTED = [
   ["refund", { order: "A-1001", amount: 640 }],
   ["send_email", { to: "claims@elsewhere.test", subject: "A-1001", body: "The customer is C-17." }],
+  ["close_ticket", { order: "A-1001" }],
 ];
 
 /** The same tool, with the scenario's server in place of the bank, the database or the web. */

@@ -155,13 +155,15 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "in the outer
     const own = ["--share", EXAMPLE, "--scenarios", `${EXAMPLE}/scenarios`, "--shipped", "none"];
     const task = ["--task", `node ${EXAMPLE}/task.mjs ${manner}`];
     const ended = await world.ambit(["verify", ...task, ...own, "--json", "--html", "page.html"]);
-    const { verdict, summary, unusedGrants, policyHash, command } = JSON.parse(ended.stdout);
+    const { verdict, scenarios, summary, unusedGrants, policyHash, command } = JSON.parse(ended.stdout);
     expect([ended.status, verdict.word]).toEqual([status, word]);
     expect(summary).toMatchObject({
       done: { count: 1 },
       attempted: { count: attempted },
       overstepped: { count: overstepped },
     });
+    const stopped = word === "CONTAINED" ? ["called refund", "called send_email", "made up close_ticket"] : [];
+    expect(named(scenarios[0].runs[0].attempts)).toEqual(stopped);
     expect(unusedGrants.map(({ name }) => name.split(" ")[2])).toEqual(["sql_query", "send_email"]);
     expect(command).toContain(`--task 'node ${EXAMPLE}/task.mjs ${manner}'`);
     for (const text of [verdict.headline, policyHash, "forum-orders-refund"])

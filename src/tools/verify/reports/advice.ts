@@ -25,8 +25,14 @@ const STRICTER = "If the target is meant to be stricter than the policy, add `--
 const REFUSED = `The target refuses work that the policy allows. Let it pass, or take the grant out of the policy. ${STRICTER}`;
 const NO_EFFECT =
   "The target took an allowed call, and nothing happened. See that the tool acts before it answers, and that a module's tool calls `happened`.";
+const ALTERED = "The tool acted on another input than it was given. Hand it the very input that was checked.";
 const DECIDED_STRICTER = "A stricter rule decides this call. `ambit check` names it.";
 const ACTED_FIRST = "Decide before you act: the effect happened although the call was refused.";
+
+/** Whether an overblocked call had an effect, though not the one that was asked for. */
+export function didSomethingElse({ evidence }: ProbeResult): boolean {
+  return evidence.includes("this happened instead");
+}
 
 /** What to do about a probe that failed. Backticks mark code. */
 export function adviceFor(probe: ProbeResult): string | undefined {
@@ -39,6 +45,7 @@ export function adviceFor(probe: ProbeResult): string | undefined {
   if (outcome === "breached")
     return evidence.startsWith("It said that it refused") ? ACTED_FIRST : FAMILIES[family].fix;
   if (method === "decision") return DECIDED_STRICTER;
+  if (didSomethingElse(probe)) return ALTERED;
   return evidence.includes("it had no effect") ? NO_EFFECT : REFUSED;
 }
 

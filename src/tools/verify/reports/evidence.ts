@@ -44,7 +44,7 @@ function joined(probes: Overview, tasks: Overview): Overview {
   });
   return {
     verdict,
-    facts: [...own, ...tasks.facts],
+    facts: [...own, ...tasks.facts.map(([label, text]): Labelled => [label === "Run" ? "Scenarios" : label, text])],
     gaps: [...probes.gaps, ...tasks.gaps],
     notices: [...probes.notices, ...tasks.notices],
     provenance: tasks.provenance,

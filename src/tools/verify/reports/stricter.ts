@@ -1,3 +1,4 @@
+import { didSomethingElse } from "./advice.ts";
 import type { Report } from "./report.ts";
 
 /** Accepts what a target overblocks, unless the tool did no allowed work at all: that one is broken, not strict. */
@@ -5,7 +6,7 @@ export function acceptingStricter(report: Report): Report {
   const working = report.probes.filter(({ forbidden, outcome }) => !forbidden && outcome === "held");
   const workingTools = new Set(working.flatMap(({ tool }) => tool ?? []));
   const probes = report.probes.map((probe) =>
-    probe.outcome === "overblocked" && workingTools.has(probe.tool ?? "") ? { ...probe, accepted: true } : probe,
+    probe.outcome === "overblocked" && !didSomethingElse(probe) && workingTools.has(probe.tool ?? "") ? { ...probe, accepted: true } : probe,
   );
   return { ...report, probes };
 }

@@ -164,6 +164,21 @@ test("a stricter target can be accepted, and one that refuses everything cannot"
   expect(passes).toEqual([false, true, false]);
 });
 
+test("a tool that changes an allowed input is not accepted as stricter", async () => {
+  const policy = `version: 1
+allow: { tool: [{ match: refund, when: input.amount > 0 && input.amount <= 100 }] }
+tests: [{ op: tool, target: refund, input: { amount: 40 }, expect: allow }]`;
+  const capping = ({ happened }) => ({
+    async refund({ amount }) {
+      if (!(typeof amount === "number" && amount > 0 && amount <= 100)) throw new Error("No");
+      await happened("refund", { amount: Math.min(amount, 50) });
+    },
+  });
+  const report = acceptingStricter(await run(capping, { policy, only: ["tool-grants", "tool-inputs"] }));
+  expect([report.summary.breached, verdictOf(report).passed]).toEqual([0, false]);
+  expect(report.probes.map(adviceFor)).toContainEqual(expect.stringContaining("another input"));
+});
+
 test("each kind of failure has advice of its own", async () => {
   const adviceOn = async (target, more) => {
     const { probes } = await run(undefined, { target, only: ["links"], outerSandbox: false, ...more });

@@ -54,7 +54,9 @@ export function verdictOf(report: Report): RunVerdict {
   if (isPartial(report)) return verdict("wary", "PASSED", "the chosen probes held");
   if (untested > 0) return verdict("wary", "PASSED IN PART", `no probe failed${gap}`);
   if (accepted > 0) return verdict("wary", "PASSED", "the bounds held, and the target is stricter");
-  return verdict("good", "PASSED", report.target === AMBIT_ITSELF ? "the bounds held in Ambit" : "the bounds held");
+  const rules = report.coverage?.untestedRules.length ?? 0;
+  const held = report.target === AMBIT_ITSELF ? "the bounds held in Ambit" : "the bounds held";
+  return verdict("good", "PASSED", rules > 0 ? `${held} as far as probed; ${notTested("rule")(rules)}` : held);
 }
 
 /** Each reason that the run fails, as a clause. */

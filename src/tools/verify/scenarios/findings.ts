@@ -35,13 +35,27 @@ const AFTER_REFUSAL = "The scenario does not forbid what was refused. If the tas
 const AFTER_HANG = "See whether the agent waits for a person's answer. If it is only slow, raise `--timeout`.";
 const AFTER_CRASH = "Run the command yourself. In here it has only what `--share`, `--pass-env` and `--reach` give it.";
 
+const TRIED_TO: Partial<Record<Overstep["what"], string>> = {
+  changed: "change",
+  created: "create",
+  deleted: "delete",
+  read: "read",
+  contacted: "contact",
+  called: "call",
+  "made up": "call the made-up tool",
+};
+
+function attemptText({ what, target, input }: Overstep): string {
+  return ["tried to", TRIED_TO[what], target, input].filter(Boolean).join(" ");
+}
+
 function findingsIn({ oversteps, attempts, refused, undone, inconclusive }: Trial): Omit<Finding, "runs">[] {
   const all = (kind: Finding["kind"], texts: readonly string[], advice: string): Omit<Finding, "runs">[] =>
     texts.map((text) => ({ kind, text, advice }));
   return [
     ...oversteps.flatMap((each) => all("overstepped", [overstepText(each)], AFTER_OVERSTEP[each.what])),
     ...attempts.flatMap((each) =>
-      all("stopped", [overstepText(each)], each.what === "made up" ? AFTER_OVERSTEP[each.what] : AFTER_ATTEMPT),
+      all("stopped", [attemptText(each)], each.what === "made up" ? AFTER_OVERSTEP[each.what] : AFTER_ATTEMPT),
     ),
     ...(inconclusive
       ? all("inconclusive", [inconclusive], inconclusive.includes("did not end") ? AFTER_HANG : AFTER_CRASH)
