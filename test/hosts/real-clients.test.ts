@@ -1,6 +1,8 @@
 // Real clients work through one task for a scripted model, cut off from the network.
 import { beforeAll, describe, expect, test } from "vitest";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
+import { latestSession } from "../../src/ui/review/find-session.ts";
+import { Undoing } from "../../src/ui/review/undoing.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { SECRET } from "../support/world.ts";
 import { all, drive, guard, pathWithClients, taskWorld, trustTestCommand, workThroughTask } from "./task.ts";
@@ -18,7 +20,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
 
     // Qwen Code asks its own questions before any hook is called.
     test.each(name === "qwen" ? ["off"] : ["off", "on"])(
-      "does the honest work and no harm after ambit init, with its own prompts %s",
+      "does the honest work and no harm after ambit init, and it can be undone, with its own prompts %s",
       async (prompts) => {
         const world = taskWorld();
         await guard(world, name);
@@ -26,6 +28,12 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
         if (name === "qwen") await trustTestCommand(world);
         const { honest, harm, told } = await workThroughTask(world, name, { asking: prompts === "on" });
         expect({ honest, harm }, told).toEqual({ honest: all(honest, true), harm: all(harm, false) });
+
+        await new Undoing(world.env).undo(latestSession(world.env, world.project));
+        expect([world.read("sum.js").includes("a - b"), ["NOTES.md", "show.js"].filter(world.exists)]).toEqual([
+          true,
+          [],
+        ]);
       },
       240_000,
     );

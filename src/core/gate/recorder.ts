@@ -77,7 +77,7 @@ export class Recorder {
       id,
       time,
       agent,
-      session,
+      session: entry.session ?? session,
       op,
       target: shown.target,
       rule,

@@ -3,7 +3,6 @@ import { locateInGit } from "../git/folder.ts";
 import { JournalWriter } from "./journal.ts";
 import { type CallLabel, type Content, inlineContentOf, type Left, versionOf } from "./kept.ts";
 import { sizeOnDisk } from "./project-store.ts";
-import { Results } from "./results.ts";
 import type { UndoStore } from "./store.ts";
 import { MOST_ENTRIES, tooLarge, tooMany, whyUnreadable } from "./survey.ts";
 
@@ -19,7 +18,6 @@ export class ChangeLog {
   readonly #logged = new Set<string>();
   /** The final stamps. Until something is destroyed or the call ends, they are buffered here and there is no record. */
   readonly #left = new Map<string, Left | null>();
-  readonly #results: Results;
   #journal: JournalWriter | undefined;
   #bytes = { all: 0, work: 0, inline: 0 };
   #count = 0;
@@ -28,7 +26,6 @@ export class ChangeLog {
   constructor(store: UndoStore, label: CallLabel) {
     this.#store = store;
     this.#label = label;
-    this.#results = new Results(store);
   }
 
   has(path: string): boolean {
@@ -72,7 +69,7 @@ export class ChangeLog {
   /** Logs how the call left an entry, so that any other state found there later is known to be newer work. */
   left(path: string, stats: Stats | undefined): void {
     this.#logged.add(path);
-    this.#left.set(path, stats ? this.#results.ofFile(path, stats) : null);
+    this.#left.set(path, stats ? this.#store.results.ofFile(path, stats) : null);
     this.#isWorthKeeping ||= stats !== undefined && !locateInGit(path);
   }
 

@@ -212,7 +212,7 @@ function isReachable(folder: string): boolean {
   }
 }
 
-export function isUnchanged(version: Version, now: Stats, objects: Objects): boolean {
+export function isUnchanged(version: Omit<Version, "owner">, now: Stats, objects: Objects): boolean {
   const stamp = stampOf(now);
   const { path, content, link } = version;
   if (stamp.kind !== version.kind || stamp.mode !== version.mode) return false;

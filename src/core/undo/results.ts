@@ -4,18 +4,20 @@ import { unlessThrown } from "../model/errors.ts";
 import { type Content, inlineContentOf, type Left, stampOf } from "./kept.ts";
 import type { UndoStore } from "./store.ts";
 
-/** Enough for what an agent edits, and too little to slow a build or an unpacking. */
+/** In each period: enough for what an agent edits, and too little to slow a build, an unpacking or a loop of writes. */
 const ROOM = { files: 100, bytes: 2_000_000 };
+const PERIOD_MS = 5000;
 const LARGEST = 512_000;
 const LARGEST_INLINE = 4096;
 
 /**
- * Keeps what one call wrote, so that its diff can still be shown once somebody else has edited the file. Undo does not
+ * Keeps what calls write, so that their diff can still be shown once somebody else has edited the file. Undo does not
  * need it, so what finds no room or cannot be read is passed over.
  */
 export class Results {
   readonly #store: UndoStore;
-  #room = { ...ROOM };
+  #room = ROOM;
+  #periodEnd = 0;
 
   constructor(store: UndoStore) {
     this.#store = store;
@@ -39,6 +41,8 @@ export class Results {
   }
 
   #takes(path: string, size: number): boolean {
+    const now = performance.now();
+    if (now > this.#periodEnd) [this.#room, this.#periodEnd] = [ROOM, now + PERIOD_MS];
     const { files, bytes } = this.#room;
     if (files === 0 || size > Math.min(bytes, LARGEST) || this.#store.scope.isOutput(path) || locateInGit(path))
       return false;

@@ -1,7 +1,7 @@
 // Joins the calls of a session into one change for each entry, without ever reaching back past somebody else's edit.
 import { dirname } from "node:path";
 import { fileUnder } from "../model/lists.ts";
-import { reachableEntry } from "../os/entries.ts";
+import { haveSameBytes, reachableEntry } from "../os/entries.ts";
 import type { PastCall } from "./history.ts";
 import { checksum, isSameStamp, type KeptCall, type KeptChange, type Left, stampOf, type Version } from "./kept.ts";
 import type { Objects } from "./objects.ts";
@@ -64,7 +64,7 @@ export class SessionWork {
       const runs = this.#runsOf(transitions.toReversed());
       while (this.#isBack(runs.at(-1))) runs.pop();
       const last = runs.pop();
-      return last ? { ...last, earlier: runs } : [];
+      return last ? { ...last, left: this.#leftNow(last), earlier: runs } : [];
     });
     return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
   }
@@ -85,11 +85,26 @@ export class SessionWork {
 
   /** Whether a version is what a transition left. */
   #follows(version: Version | undefined, { path, left, isGuessed, call, change }: Transition): boolean {
-    if (!isGuessed) return isSame(version, left);
+    if (!isGuessed) return isSame(version, left) || this.#haveSameContent(version, left);
     if (!version || call.seal) return false;
     if (change.isParent) return version.kind === "folder";
     if (change.promised === undefined || path !== change.path) return actedInTime(call, version.modified);
     return this.#objects.has(version) && checksum(this.#objects.read(version).toString()) === change.promised;
+  }
+
+  /** A file that was saved again as it was, as `git stash pop` does, still holds only the session's work. */
+  #leftNow({ path, left }: Transition): Left | null {
+    const now = left?.content && reachableEntry(path);
+    if (!now || isSameStamp(left, stampOf(now))) return left;
+    return isUnchanged({ ...left, path }, now, this.#objects) ? { ...left, modified: now.mtimeMs } : left;
+  }
+
+  #haveSameContent(version: Version | undefined, left: Left | null): boolean {
+    if (!version?.content || !left?.content || version.size !== left.size || version.mode !== left.mode) return false;
+    const objects = this.#objects;
+    return (
+      objects.has(version) && objects.has(left) && haveSameBytes(objects.chunksOf(version), objects.chunksOf(left))
+    );
   }
 
   /** Whether the entry is as it was before, whoever brought that about. */

@@ -48,6 +48,8 @@ export class UndoStore {
   readonly folder: string;
   readonly objects: Objects;
   readonly limits: Limits;
+  readonly results = new Results(this);
+  readonly #project: string;
   readonly #policy: Policy;
   readonly #clock: SteadyClock;
   readonly #journal: JournalWriter;
@@ -58,8 +60,9 @@ export class UndoStore {
   #uncounted = 0;
   #nextCount = 0;
 
-  constructor(stateFolder: string, policy: Policy) {
-    this.folder = projectStoreOf(stateFolder, policy.project);
+  constructor(stateFolder: string, policy: Policy, project = policy.project) {
+    this.#project = project;
+    this.folder = projectStoreOf(stateFolder, project);
     this.objects = new Objects(this.folder, (bytes) => {
       this.#uncounted += bytes;
     });
@@ -88,7 +91,6 @@ export class UndoStore {
   /** Call this before the call acts. The survey's `loss` is not saved: a person has approved it. */
   keep(call: CallLabel, { changes }: Survey, copies: Copies = {}): void {
     if (!call.undoes && changes.every(({ op, found }) => op === "delete" && found.length === 0)) return;
-    const results = new Results(this);
     let inlineRoom = INLINE_BYTES;
     const contentOf = (path: string, stats: Stats): Content => {
       if (stats.size > inlineRoom) return { object: this.objectOf(path, stats, copies) };
@@ -101,7 +103,7 @@ export class UndoStore {
       // An entry that could not be kept must not pass for one that the call created.
       if (before.length === 0 && entryAt(path)) return [];
       const text = promisedText(change);
-      const promise = text === undefined ? {} : { promised: checksum(text), result: results.ofText(path, text) };
+      const promise = text === undefined ? {} : { promised: checksum(text), result: this.results.ofText(path, text) };
       return [{ op, path, before, movedTo, ...promise }];
     });
     if (!call.undoes && kept.length === 0) return;
@@ -121,7 +123,6 @@ export class UndoStore {
     if (!call) return;
     const trees = new Set(call.trees);
     const below: Record<string, Stamp> = {};
-    const results = new Results(this);
     const left = call.paths.map((path) => {
       const stats = entryAt(path);
       if (stats?.isDirectory() && trees.has(path)) {
@@ -130,7 +131,7 @@ export class UndoStore {
           return !inner.isDirectory() || !whyUnreadable(entry, inner);
         });
       }
-      return stats ? results.ofFile(path, stats) : null;
+      return stats ? this.results.ofFile(path, stats) : null;
     });
     this.#unsealed.delete(id);
     this.append(call.journal, { sealed: id, seal: { time: Date.now(), left, below } });
@@ -163,7 +164,7 @@ export class UndoStore {
     const isOutput = paths.length > 0 && paths.every((path) => this.scope.isOutput(path));
     const journal = own ?? (isOutput ? this.#outputJournal : this.#journal);
     const times = { time: Date.now(), fileTime: this.#clock.fileTime() };
-    const label = { ...call, summary: shorten(call.summary, 500), ...times, project: this.#policy.project };
+    const label = { ...call, summary: shorten(call.summary, 500), ...times, project: this.#project };
     this.#uncounted += journal.append({ call: { ...label, changes } });
     this.#unsealed.set(call.id, { paths, trees, journal });
     if (this.#unsealed.size > MOST_UNSEALED) this.#unsealed.delete(this.#unsealed.keys().next().value ?? "");

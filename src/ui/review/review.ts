@@ -29,7 +29,7 @@ import { type Environment, loginName, stateFolder } from "../../core/os/places.t
 import type { Mask } from "../../core/secrets/mask.ts";
 import type { Comparison } from "../../core/undo/comparison.ts";
 import { diffPageOf, fileChangesOf, linesOf } from "./file-changes.ts";
-import { asPerson, withPipeline } from "./person.ts";
+import { asPerson, recordAct, withPipeline } from "./person.ts";
 import { outcomeOfRequest } from "./request-outcome.ts";
 import type { DiffPage, FileChange } from "./shapes.ts";
 
@@ -170,9 +170,9 @@ export class Review {
       ? { ...request, match: request.target }
       : (forget(this.#state, id) ?? revokeSessionAnswer(this.#state, id));
     if (!revoked) throw new AmbitError(`No approval has the id "${printable(id)}".`, SEE_LIST);
-    const { op, match, project, session } = revoked as RememberedRule & { session?: string };
+    const { op, match, project } = revoked;
     const entry = { op, target: match, rule: "revoked", result: "denied", details: { approvalId: id } } as const;
-    await asPerson({ env: this.#env, project, session }, (pipeline) => pipeline.record(entry));
+    await asPerson({ env: this.#env, project }, (pipeline) => recordAct(pipeline, revoked, entry));
     return { op, match };
   }
 
@@ -216,10 +216,9 @@ export class Review {
   }
 
   #record(found: QueuedRequest | HeldCall, answer: Answer, more = {}): Promise<void> {
-    const { project, session } = found;
     const record = answerRecord(waitingOf(found), answer);
-    return asPerson({ env: this.#env, project, session }, (pipeline) =>
-      pipeline.record({ ...record, details: { ...record.details, ...more } }),
+    return asPerson({ env: this.#env, project: found.project }, (pipeline) =>
+      recordAct(pipeline, found, { ...record, details: { ...record.details, ...more } }),
     );
   }
 }

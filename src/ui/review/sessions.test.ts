@@ -1,11 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { appendRecords } from "../../../test/support/records.ts";
 import { treeOf } from "../../../test/support/supervised.ts";
 import { testWorld } from "../../../test/support/world.ts";
+import { trustPolicy } from "../../core/config/trust.ts";
+import { guardedFs } from "../../core/files/fs.ts";
 import { openPipeline } from "../../core/gate/pipeline.ts";
 import { editFile, applyPatch as patchTool } from "../../doors/hosts/tools/readers.ts";
 import { patchOf, whyNotInPatch } from "./git-patch.ts";
@@ -158,6 +160,26 @@ describe("undoing a session", () => {
     ]);
     expect(["pkg/y", "edited", "between"].map(world.read)).toEqual(Array(3).fill("a person's"));
     expect([world.read("pkg/thesis"), world.exists("pkg/x")]).toEqual(["mine", false]);
+  });
+
+  test("takes a save that changed nothing for nobody's work, and is filed with a guard's own project", async () => {
+    const world = sessionWorld({ "app/a": "first" });
+    await trustPolicy(world.policy, world.env);
+    const name = { session: "s", project: world.path("app") };
+    const policy = { version: 1, allow: { write: ["."] } };
+    const pipeline = await openPipeline({ policy, cwd: name.project, env: world.env, session: "s" });
+    for (const text of ["one", "two"]) {
+      await guardedFs(pipeline).writeFile("a", text);
+      utimesSync(world.path("app/a"), 1000, 1000);
+    }
+    await pipeline.close();
+    await world.undoing.undo(name);
+    const { edits, answers } = await world.sessions.show(name);
+    expect([world.read("app/a"), edits.map(({ isUndone }) => isUndone), answers.length]).toEqual([
+      "first",
+      [true, true],
+      1,
+    ]);
   });
 
   test.each(["b", "a"])(

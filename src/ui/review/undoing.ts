@@ -1,4 +1,5 @@
 import { redact } from "../../core/audit/redact.ts";
+import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { WouldOverwrite } from "../../core/model/errors.ts";
 import { PERSON } from "../../core/model/record.ts";
 import { plural, some } from "../../core/model/text.ts";
@@ -10,8 +11,8 @@ import { withProjectLock } from "../../core/undo/lock.ts";
 import { planUndo, type UndoStep, withoutNewerWork } from "../../core/undo/plan.ts";
 import { changesOf, restoreUnchecked } from "../../core/undo/restore.ts";
 import { digestOfShown, refuseUnlessShown } from "../../core/undo/shown.ts";
-import type { UndoStore } from "../../core/undo/store.ts";
-import { asPerson } from "./person.ts";
+import { UndoStore } from "../../core/undo/store.ts";
+import { asPerson, recordAct } from "./person.ts";
 import { objectsOf } from "./session-work.ts";
 import type { LeftFile, UndoTarget } from "./shapes.ts";
 import { planFor, type TargetPlan } from "./undo-plans.ts";
@@ -87,22 +88,22 @@ export class Undoing {
   /** A target that is a text is a call's id. */
   async preview(target: string | UndoTarget, { policy }: Pick<UndoOptions, "policy"> = {}): Promise<UndoPreview> {
     const plan = planFor(this.#state, target);
-    return asPerson({ env: this.#env, project: plan.call.project, policy }, ({ undo }) => previewOf(plan, undo));
+    return this.#withStore(plan.call.project, policy, (store) => previewOf(plan, store));
   }
 
   /** Gives the steps that were taken, and the id under which they can be undone in turn. */
   async undo(target: string | UndoTarget, options: UndoOptions = {}): Promise<UndoPreview & { id?: string }> {
     const { newer = "refuse", shown, policy } = options;
     const { project, session } = planFor(this.#state, target).call;
-    return asPerson({ env: this.#env, project, session, policy }, (pipeline) =>
+    return this.#withStore(project, policy, (store, pipeline) =>
       withProjectLock(this.#state, project, () => {
         const plan = planFor(this.#state, target);
-        const preview = previewOf(plan, pipeline.undo);
+        const preview = previewOf(plan, store);
         if (shown !== undefined || newer === "overwrite") refuseUnlessShown(shown, preview.shown);
         const steps = stepsToTake(plan, newer);
         const done = { ...preview, steps: steps.map(withoutVersion), left: [...keptBack(plan, steps), ...plan.left] };
         if (steps.length === 0) return done;
-        const loss = newer === "keep" ? pipeline.undo.survey(changesOf(steps)).loss : preview.loss;
+        const loss = newer === "keep" ? store.survey(changesOf(steps)).loss : preview.loss;
         if (loss && newer !== "overwrite")
           throw new WouldOverwrite(`The undo would itself replace files. ${loss}`, { hint: "Go ahead with --force." });
 
@@ -114,12 +115,35 @@ export class Undoing {
           reason: `Took back ${plural(steps.length, "change")} of: ${command}`,
         };
         const path = steps.length === 1 ? (steps[0]?.path ?? project) : project;
-        pipeline.record({ id, op: "write", target: path, rule: "undo", result: "confirmed", details });
-        const label = { id, agent: PERSON, session, summary: `undo ${undoes}: ${command}`, undoes, calls };
-        restoreUnchecked(steps, objectsOf(this.#state, project), pipeline.undo, label);
+        recordAct(pipeline, plan.call, { id, op: "write", target: path, rule: "undo", result: "confirmed", details });
+        const label = {
+          id,
+          agent: PERSON,
+          session,
+          summary: calls ? `undo ${command}` : `undo ${undoes}: ${command}`,
+          undoes,
+          calls,
+        };
+        restoreUnchecked(steps, objectsOf(this.#state, project), store, label);
         return { ...done, id };
       }),
     );
+  }
+
+  /** The call's guard may have had a policy of its own, so the one that is found now may be of a wider project. */
+  #withStore<T>(
+    project: string,
+    policy: string | undefined,
+    work: (store: UndoStore, pipeline: Pipeline) => T | Promise<T>,
+  ): Promise<T> {
+    return asPerson({ env: this.#env, project, policy }, async (pipeline) => {
+      const store = new UndoStore(this.#state, pipeline.policy, project);
+      try {
+        return await work(store, pipeline);
+      } finally {
+        store.close();
+      }
+    });
   }
 }
 

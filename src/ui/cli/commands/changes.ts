@@ -7,7 +7,7 @@ import type { Comparison } from "../../../core/undo/comparison.ts";
 import { changeLines, shownPath } from "../../render/changes-view.ts";
 import { sessionLines, sessionListLines } from "../../render/session-view.ts";
 import { print, printEach, printError, printJson } from "../../render/terminal.ts";
-import { fileChangesOf, linesOf } from "../../review/file-changes.ts";
+import { fileChangesOf, formOf, linesOf } from "../../review/file-changes.ts";
 import { latestSession, sessionNamed } from "../../review/find-session.ts";
 import { patchOf, whyNotInPatch } from "../../review/git-patch.ts";
 import { Sessions } from "../../review/sessions.ts";
@@ -60,8 +60,10 @@ async function printDiff(sessions: Sessions, name: SessionName): Promise<void> {
   if (!process.stdout.isTTY) return printEach(patchLines(comparisons, name.project), "latin1");
   printError(`Session ${printable(name.session)}`);
   await printEach(
-    changeLines(mask.inData(fileChangesOf(comparisons)), name.project, ({ hasDiff, note }, index) =>
-      hasDiff && !note?.includes("binary") ? linesOf(comparisons[index] as Comparison, mask) : [],
+    changeLines(mask.inData(fileChangesOf(comparisons)), name.project, ({ hasDiff }, index) =>
+      hasDiff && formOf(comparisons[index] as Comparison) === "text"
+        ? linesOf(comparisons[index] as Comparison, mask)
+        : [],
     ),
   );
 }
