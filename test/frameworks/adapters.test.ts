@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
+import { bundled } from "../support/bundle.ts";
 import { guardIn, recordsIn } from "../support/guard.ts";
 import { REPOSITORY, SECRET, testWorld } from "../support/world.ts";
 import { DRIVERS, remover } from "./drivers.ts";
@@ -83,7 +84,7 @@ describe.each(Object.keys(DRIVERS))("%s", (framework) => {
     const { world, journal, start, resume, ran } = await setUp();
     const { paused } = await start([remove(" b.txt")]);
     const input = JSON.stringify({ framework, policy: world.policy, cwd: world.project, journal, paused });
-    const args = ["--import", "tsx", join(import.meta.dirname, "resume.ts")];
+    const args = [bundled(join(import.meta.dirname, "resume.ts"))];
     const output = execFileSync(process.execPath, args, { input, env: world.env, cwd: REPOSITORY });
     expect(JSON.parse(output)).toEqual({ results: expect.stringContaining("removed b.txt") });
     expect((await resume(paused, [true])).results).toContain("does not cover this call");

@@ -1,42 +1,11 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
-import { REPOSITORY } from "../../support/world.ts";
+import { bundled } from "../../support/bundle.ts";
 import { textOf } from "./input.ts";
 
 const HEAP_MEGABYTES = 512;
 const START_MS = 120_000;
-
-let program: string | undefined;
-
-/** Bundled once, because loading the source takes a child longer than a short campaign does. */
-function childProgram() {
-  if (program) return program;
-  const outdir = join(REPOSITORY, "node_modules/.cache/ambit-fuzz");
-  const place = join(REPOSITORY, "test/support");
-  rmSync(outdir, { recursive: true, force: true });
-  buildSync({
-    entryPoints: [join(import.meta.dirname, "child.ts")],
-    outdir,
-    outExtension: { ".js": ".mjs" },
-    bundle: true,
-    splitting: true,
-    platform: "node",
-    format: "esm",
-    packages: "external",
-    sourcemap: true,
-    sourcesContent: false,
-    // From there both the source and the tests' helpers find the repository.
-    define: {
-      "import.meta.dirname": JSON.stringify(place),
-      "import.meta.filename": JSON.stringify(`${place}/world.ts`),
-    },
-  });
-  program = join(outdir, "child.mjs");
-  return program;
-}
 
 /** The child that runs a target. It is started anew after an input has ended it. */
 export class Subject {
@@ -64,7 +33,7 @@ export class Subject {
   async start() {
     if (this.#child) return;
     this.#errors = "";
-    this.#child = fork(childProgram(), this.#arguments, {
+    this.#child = fork(bundled(join(import.meta.dirname, "child.ts")), this.#arguments, {
       cwd: this.#cwd,
       env: this.#env,
       execArgv: [`--max-old-space-size=${HEAP_MEGABYTES}`, "--enable-source-maps"],
