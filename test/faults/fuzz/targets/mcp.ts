@@ -108,7 +108,7 @@ async function proxyTo(name, pipeline, linesFor) {
     catalogue: new Catalogue(upstream.link, definitions),
     queue: queueAsker(pipeline.stateFolder),
     tickets: new Tickets(),
-    pipeline: async () => pipeline,
+    pipeline,
   });
   await upstream.start(pipeline);
   return { proxy, upstream, toServer, toClient };
