@@ -87,3 +87,21 @@ test("a call whose input is not JSON is on record", async () => {
   await guardedToolNode(await guardIn(world), {}).invoke({ messages: [message] });
   expect(await recordsIn(world)).toMatchObject([{ target: "pay", result: "denied", details: { input: "{" } }]);
 });
+
+test("a no holds where its question is unknown and the rules allow the call, and the next call is decided anew", async () => {
+  const pay = vi.fn(() => "paid");
+  const checkpointer = new MemorySaver();
+  const call = (id) => [{ id, name: "pay", args: { id } }];
+  const model = new FakeToolCallingModel({ toolCalls: [call("first"), call("second"), []] });
+  const agentWith = async (rules) =>
+    createAgent({
+      model,
+      checkpointer,
+      tools: [tool(pay, { name: "pay", schema: z.object({ id: z.string() }) })],
+      middleware: [guardMiddleware(await guardIn(testWorld({ policy: { version: 1, ...rules } })))],
+    });
+  await (await agentWith({ ask: { tool: ["pay"] } })).invoke({ messages: [{ role: "user", content: "go" }] }, thread);
+  const resume = { decisions: [{ type: "reject" }] };
+  await (await agentWith({ allow: { tool: ["pay"] } })).invoke(new Command({ resume }), thread);
+  expect(pay.mock.calls.map(([input]) => input)).toEqual([{ id: "second" }]);
+});

@@ -9,7 +9,7 @@ import { type Guard, type NarrowOptions, pipelineOf } from "../library/guard.ts"
 import { typedCall } from "../library/typed-call.ts";
 import type { Method, Params } from "./params.ts";
 
-export const MOST_UNFINISHED = 10_000;
+const MOST_UNFINISHED = 10_000;
 const MOST_GUARDS = 1000;
 
 type Admitted =

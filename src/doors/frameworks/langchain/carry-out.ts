@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type ToolCall, ToolMessage } from "@langchain/core/messages";
 import type { Command } from "@langchain/langgraph";
 import { snapshotOf } from "../../../core/model/fields.ts";
+import { NOT_COVERED } from "../paused-calls.ts";
 import { refusalText, type ToolCalls } from "../tool-calls.ts";
 import { inputOf } from "./input.ts";
 import type { Review } from "./review.ts";
@@ -29,6 +30,7 @@ export async function carryOut<Tool extends object | undefined>(
   if ("misfit" in parsed)
     return refuseInvalid(calls, call, `The input does not fit the tool's schema. ${parsed.misfit}`);
   const { pauseId, answer } = reviewed?.findLast(({ callId }) => callId === call.id) ?? {};
+  if (answer === "lost") return refuseInvalid(calls, call, NOT_COVERED);
   const decided = { ...call, args: snapshotOf(call.args) };
   let output: ToolOutput | undefined;
   let hasStarted = false;

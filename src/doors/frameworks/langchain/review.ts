@@ -7,7 +7,11 @@ import type { ToolCalls, ToolRequest } from "../tool-calls.ts";
 import { inputOf } from "./input.ts";
 
 /** The answers to one interrupt. It is plain data, so a checkpoint can hold it. */
-export type Review = readonly { readonly callId?: string; readonly pauseId: unknown; readonly answer: Answer }[];
+export type Review = readonly {
+  readonly callId?: string;
+  readonly pauseId: unknown;
+  readonly answer: Answer | "lost";
+}[];
 
 const HOW_TO_APPROVE = 'To approve, resume with { decisions: [{ type: "approve" }] }.';
 
@@ -42,11 +46,21 @@ export function recordUnparsed(calls: ToolCalls, input: unknown): void {
     calls.recordInvalid({ name, input: args }, `Its input could not be read. ${error ?? ""}`.trim());
 }
 
-/** Interrupts once for all the calls that need a person, and on resume gives the answers. */
+/** Whether the running task has been given an answer. LangGraph has no public way to ask that without interrupting. */
+export function isResuming(): boolean {
+  const { resume = [], nullResume } = getConfig()?.configurable?.__pregel_scratchpad ?? {};
+  return resume.length > 0 || nullResume !== undefined;
+}
+
+/**
+ * Interrupts once for all the calls that need a person, and on resume gives the answers.
+ * `wasPaused` is for a caller that knows that Ambit has interrupted this task before.
+ */
 export async function review(
   calls: ToolCalls,
   toolCalls: readonly ToolCall[],
   toolCalled: (name: string) => object | undefined,
+  wasPaused = false,
 ): Promise<Review> {
   // The namespace names the running task, which is the same one after a resume.
   const idOf = (call: ToolCall): unknown => [getConfig()?.configurable?.checkpoint_ns, call.id];
@@ -63,6 +77,9 @@ export async function review(
 
   // Answers are matched by position, so a resumed task keeps to the questions of its first pass.
   const earlier = await Promise.all(toolCalls.map((call) => calls.paused.find(requestOf(call))));
+  // Without the questions, a no cannot be matched to its call, which the rules may allow here.
+  if (wasPaused && !earlier.some(Boolean))
+    return toolCalls.map((call) => ({ callId: call.id, pauseId: idOf(call), answer: "lost" }));
   const questions = earlier.some(Boolean)
     ? earlier.map((each) => each?.reason)
     : await Promise.all(toolCalls.map(pause));
