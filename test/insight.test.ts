@@ -67,7 +67,10 @@ describe("ambit learn", () => {
     await record(world, ["read ~/notes/a.txt", "shell docker ps", "read ~"], { confirm: () => true });
     await record(world, ["network pending.test"], { confirm: () => ({ pending: "later" }) });
 
-    const { verdict, text, policy } = await learned(world);
+    const within = await learned(world);
+    expect([...work, "read ~/notes/a.txt"].map(within.verdict)).toEqual([...work.map(() => "allow"), "ask"]);
+
+    const { verdict, text, policy } = await learned(world, ["--policy", "ambit.yaml", "--approved"]);
     for (const call of [...work, "read ~/notes/a.txt", "write src/c.ts"]) expect(verdict(call), call).toBe("allow");
     const others = [
       "read .env",
@@ -131,19 +134,20 @@ describe("ambit learn", () => {
       names.map((name) => `write ${name}`),
       { confirm: () => true },
     );
-    const { verdict, text } = await learned(world);
+    const { verdict, text } = await learned(world, ["--approved"]);
     for (const name of names) expect(verdict(`write ${name}`), name).toBe("allow");
     expect(["write a", "write /tmp/a"].map(verdict)).toEqual(["deny", "deny"]);
     expect(text).not.toContain("\u001b");
   });
 
-  test("lists the unused grants of a file that a program named, and takes no settings from it untrusted", async () => {
-    const world = testWorld({ policy: { allow: { write: ["src", "docs"] }, alerts: [{ command: ["true"] }] } });
+  test("lists the unused grants of a file that a program named, and keeps its settings", async () => {
+    const alerts = [{ command: ["true"] }, { freeze: { after: 3 } }];
+    const world = testWorld({ policy: { allow: { write: ["src", "docs"] }, alerts } });
     await record(world, ["write src/a.ts"]);
     const { text, policy, stderr } = await learned(world, []);
-    expect(policy).toEqual({ version: 1, extends: ["secrets"], otherwise: "deny", allow: { write: ["src"] } });
+    expect(policy).toEqual({ version: 1, extends: ["secrets"], otherwise: "deny", allow: { write: ["src"] }, alerts });
     expect(text).toContain("ambit.yaml:1, write: docs");
-    expect(stderr).toContain("not trusted");
+    expect(stderr).toContain(`Compared with ${world.policy}`);
   });
 
   test("proposes nothing from another project's records", async () => {

@@ -5,6 +5,7 @@ import type { Facts } from "../policy/conditions/facts.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import { socketPathIn } from "../policy/socket-rules.ts";
+import type { Outcomes } from "../policy/tool-rules.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import { type CommandTrust, isStatusOnly, needsSandbox, trustOfCommands } from "./command-trust.ts";
 import { type FileContext, FileJudge } from "./file-judge.ts";
@@ -19,7 +20,7 @@ export interface Circumstances extends FileContext {
   /** Whether `host:port` is a server inside the session's own sandbox. */
   isOwnServer(endpoint: string): boolean;
   /** What conditions on a tool are about. */
-  readonly facts?: Facts | undefined;
+  readonly facts?: Facts | Outcomes | undefined;
 }
 
 export interface Assessment {
@@ -119,7 +120,7 @@ function judgeUnknown(cause: UnknownEffect, trust: Ruling | undefined, confined:
   return [{ op, target, ruling: { verdict: "ask", note }, basis: "unreadable", cause }];
 }
 
-function judgeTool(cause: Effect, policy: Policy, facts: Facts | undefined): Finding {
+function judgeTool(cause: Effect, policy: Policy, facts: Circumstances["facts"]): Finding {
   const isMapped = cause.op === "tool" && cause.mapped;
   const ruling = (isMapped ? policy.assuming("allow") : policy).tool(cause.target, facts);
   const basis = ruling.unmet ? `the condition of ${ruling.unmet.name}` : isMapped ? "its effects" : undefined;

@@ -1,7 +1,7 @@
 import { isPlainObject } from "../model/fields.ts";
 import type { RecordDetails } from "../model/record.ts";
 
-const MOST_VALUES = 500;
+export const MOST_VALUES = 500;
 const DEEPEST = 8;
 /** Longer text is left out whole. Searching it for secrets would slow the call, and half of one cannot be found. */
 const MOST_CHARACTERS = 1 << 16;

@@ -1,8 +1,9 @@
 import { Alerts } from "../alerts/alerts.ts";
 import { AuditLog } from "../audit/log.ts";
+import { noteNamedPolicy } from "../config/named-policies.ts";
 import type { Call } from "../model/call.ts";
 import type { Decision } from "../model/decision.ts";
-import { messageOf } from "../model/errors.ts";
+import { messageOf, unlessThrown } from "../model/errors.ts";
 import { isPathOperation, type Operation } from "../model/operation.ts";
 import type { AuditRecord, RecordDetails } from "../model/record.ts";
 import { shellQuote } from "../model/text.ts";
@@ -49,6 +50,7 @@ export class Recorder {
   readonly #log: AuditLog;
   readonly #onDenied: OnDenied | undefined;
   readonly #mask: (freshness: Freshness) => Mask;
+  #beforeFirstRecord: (() => void) | undefined;
 
   constructor(
     stateFolder: string,
@@ -63,6 +65,9 @@ export class Recorder {
     this.alerts = new Alerts(stateFolder, settings.alerts, env);
     this.#onDenied = onDenied;
     this.#mask = mask;
+    // For `ambit learn` and `replay`. No decision depends on it.
+    const { named } = policy;
+    if (named) this.#beforeFirstRecord = () => unlessThrown(() => noteNamedPolicy(stateFolder, project, named));
   }
 
   /** Throws if the trail cannot be written. Alerts go out even then. */
@@ -85,6 +90,8 @@ export class Recorder {
       result,
       details: shown.details,
     };
+    this.#beforeFirstRecord?.();
+    this.#beforeFirstRecord = undefined;
     try {
       this.#log.append(record);
     } finally {

@@ -24,6 +24,7 @@ import { RuleSet } from "./rule-set.ts";
 import { type OwnPlaces, selfProtection } from "./self-protection.ts";
 import { mergeSettings, type Settings } from "./settings.ts";
 import { socketPathIn } from "./socket-rules.ts";
+import type { Outcomes } from "./tool-rules.ts";
 
 export interface PolicyParts {
   /** The system's, the user's and the project's documents. In each layer, a file follows those that it extends. */
@@ -244,8 +245,13 @@ export class Policy {
   }
 
   /** Without facts, conditions see an empty input and no earlier call. `"best"` has each come out in the call's favour. */
-  tool(name: string, facts: Facts | "best" = NO_FACTS): Ruling {
+  tool(name: string, facts: Facts | Outcomes | "best" = NO_FACTS): Ruling {
     return this.#judge((scope, otherwise) => scope.tools.judge(name, facts, otherwise, scope.otherwise));
+  }
+
+  /** The rules with a condition that hold for a tool. */
+  conditionsOn(tool: string): readonly Rule[] {
+    return this.#scopes.flatMap((scope) => scope.tools.conditionsOn(tool));
   }
 
   /** Whether a rule with a condition, or a ban or question with no wildcard, names a tool. */

@@ -12,6 +12,9 @@ const MOST_NOTED = 3;
 /** An agent can make up any number of names. */
 const MOST_REMEMBERED = 4096;
 
+/** Says whether a rule with a condition applies, for tools that reason about calls which are not at hand. */
+export type Outcomes = (rule: Rule) => boolean;
+
 /** The rules on one tool. */
 interface Named {
   readonly bans: readonly Rule[];
@@ -46,7 +49,7 @@ export class ToolRules {
   }
 
   /** `unnamed` is the verdict where no rule names the tool, and `unmet` where a grant's condition does not hold. */
-  judge(tool: string, facts: Facts | "best", unnamed: Verdict, unmet: Verdict): Ruling {
+  judge(tool: string, facts: Facts | Outcomes | "best", unnamed: Verdict, unmet: Verdict): Ruling {
     const { bans, questions, grants, requirements, conditional } = this.#on(tool);
     if (facts === "best" || conditional.length === 0)
       return rulingAmong([...grants, ...[...questions, ...bans].filter(({ when }) => !when)], unnamed);
@@ -69,6 +72,10 @@ export class ToolRules {
     };
   }
 
+  conditionsOn(tool: string): readonly Rule[] {
+    return [...new Set(this.#on(tool).conditional)];
+  }
+
   singlesOut(tool: string): boolean {
     const { bans, questions, conditional } = this.#on(tool);
     return conditional.length > 0 || [...bans, ...questions].some(({ match }) => !match.includes("*"));
@@ -88,14 +95,20 @@ export class ToolRules {
     return when?.includes("calls") ? this.#condition(when).uses : [];
   }
 
+  #unmet(rule: Rule, facts: Facts | Outcomes): Unmet | undefined {
+    const { when = "" } = rule;
+    if (typeof facts !== "function") return this.#condition(when).unmetBy(facts);
+    return facts(rule) ? undefined : { part: when };
+  }
+
   /** A ban or question applies unless its condition is false. */
-  #applying(rules: readonly Rule[], facts: Facts): (Ruling & { readonly rule: Rule })[] {
+  #applying(rules: readonly Rule[], facts: Facts | Outcomes): (Ruling & { readonly rule: Rule })[] {
     if (rules.length === 0) return [];
     const always = rules.findLast(({ when, verdict }) => !when && verdict === "deny");
     return (always ? [always] : rules).flatMap((rule) => {
       const { verdict, when } = rule;
       if (!when) return [{ verdict, rule }];
-      const unmet = this.#condition(when).unmetBy(facts);
+      const unmet = this.#unmet(rule, facts);
       if (unmet && !unmet.error) return [];
       const note = unmet
         ? `Its condition could not be evaluated, so it applies: ${unmet.part} (${unmet.error}).`
@@ -105,10 +118,10 @@ export class ToolRules {
   }
 
   /** None if one of the choices is met, which is then added to `met`. */
-  #failuresAmong(choices: readonly Rule[], facts: Facts, met: Rule[]): Failure[] {
+  #failuresAmong(choices: readonly Rule[], facts: Facts | Outcomes, met: Rule[]): Failure[] {
     const failures: Failure[] = [];
     for (const rule of choices) {
-      const unmet = this.#condition(rule.when ?? "").unmetBy(facts);
+      const unmet = this.#unmet(rule, facts);
       if (!unmet) {
         met.push(rule);
         return [];

@@ -13,6 +13,7 @@ export const EXPORT_PROGRESS = { path: "export", version: 1 };
 
 export const FOLDER_ID = { path: "sessions/folder-id.json", version: 1 };
 export const TRUST = { path: "trust", version: 1 };
+export const NAMED_POLICIES = { path: "named-policies", version: 1 };
 export const RELEASED = { path: "released", version: 1 };
 export const SETUP_JOURNAL = { path: "setup.json", version: 1 };
 export const MCP_DEFINITIONS = { path: "mcp/definitions", version: 1 };

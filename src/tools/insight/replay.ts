@@ -9,8 +9,11 @@ import type { Environment } from "../../core/os/places.ts";
 import { isGlob, literalRoot } from "../../core/policy/glob.ts";
 import type { Policy } from "../../core/policy/policy.ts";
 import { portable } from "../../core/policy/portable.ts";
+import type { Rule } from "../../core/policy/rule.ts";
 import { commandName } from "./command-name.ts";
+import { type Choose, everyCase } from "./conditions/cases.ts";
 import type { PastCall } from "./history/past-call.ts";
+import { PastConditions } from "./history/past-conditions.ts";
 import { Redecider } from "./history/redecider.ts";
 import { Tally } from "./tally.ts";
 
@@ -43,22 +46,35 @@ type Group = Omit<VerdictChange, "calls" | "examples"> & { readonly examples: Ve
 
 /** Collects the calls that a policy would decide differently. A call in a transcript counts as allowed if it ran. */
 export class Replay {
+  /** Whether any verdict can depend on a session's earlier calls. */
+  readonly countsCalls: boolean;
   readonly #policy: Policy;
   readonly #redecider: Redecider;
+  readonly #conditions: PastConditions;
   readonly #changes = new Tally<Group>();
   readonly #gaps = new Tally<string>();
   readonly #totals = { unchanged: 0, changed: 0, judgedByFolder: 0 };
 
   constructor(policy: Policy, env: Environment, sandbox?: boolean) {
+    this.countsCalls = policy.rulesOf("tool").some(({ when }) => when?.includes("calls"));
     this.#policy = policy;
+    this.#conditions = new PastConditions(policy);
     this.#redecider = new Redecider(policy, env, sandbox);
   }
 
-  add(past: PastCall, findings = past.gap ? undefined : this.#redecider.findings(past)): void {
+  /** For a call that is not replayed. Conditions on later calls see it if it passed. */
+  addEarlier({ recorded, passed }: PastCall): void {
+    if (passed && recorded?.tool && this.countsCalls) this.#conditions.add(recorded.session, recorded.tool);
+  }
+
+  add(past: PastCall): void {
     const { call, recorded, count } = past;
+    const { findings, lack } = past.gap ? {} : this.#judge(past);
     const from = recorded?.verdict ?? "allow";
-    const to = strictest(findings?.map(({ ruling }) => ruling) ?? [])?.verdict ?? "allow";
-    const gap = past.gap ?? (findings ? this.#gapIn(past, to) : "that cannot be read now");
+    const to = verdictOf(findings);
+    const gap = past.gap ?? lack ?? (findings ? this.#gapIn(past, to) : "that cannot be read now");
+    // Later calls see those that would have run, and a person is taken to answer as they did.
+    this.addEarlier(gap || to === "ask" ? past : { ...past, passed: to === "allow" && !recorded?.isPending });
     if (gap) this.#gaps.add(gap, gap, count);
     else if (from === to) {
       this.#totals.unchanged += count;
@@ -84,9 +100,29 @@ export class Replay {
     };
   }
 
+  /** A condition that the record cannot settle is tried both ways, and is a gap only if that matters. */
+  #judge(past: PastCall): { readonly findings?: readonly Finding[] | undefined; readonly lack?: string | undefined } {
+    const { call, recorded } = past;
+    const tool = recorded?.tool ?? { name: call.target, input: { value: call.input }, context: { value: {} } };
+    const session = this.countsCalls ? recorded?.session : undefined;
+    let lack: string | undefined;
+    const outcomeOf = (rule: Rule, choose: Choose): boolean => {
+      const outcome = this.#conditions.outcomeOf(rule, session, tool);
+      if (typeof outcome === "boolean") return outcome;
+      lack ??= `whose condition reads ${outcome}`;
+      return choose(`${rule.verdict} ${rule.when}`, [true, false]);
+    };
+    const cases = everyCase((choose) => this.#redecider.findings(past, (rule) => outcomeOf(rule, choose)));
+    const { result: findings } = cases.next().value;
+    for (const { result } of cases) if (verdictOf(result) !== verdictOf(findings)) return { lack };
+    return { findings };
+  }
+
   #gapIn({ call, recorded, passed }: PastCall, verdict: Verdict): string | undefined {
     if (!recorded) return passed ? undefined : "that a transcript shows as refused or unanswered";
-    if (call.op === "tool" && Object.hasOwn(this.#policy.settings.tools, call.target) && recorded.effects.length === 1)
+    const isMapped = call.op === "tool" && Object.hasOwn(this.#policy.settings.tools, call.target);
+    const { lacksAll, lacksPart } = recorded.tool?.input ?? {};
+    if (isMapped && recorded.effects.length === 1 && (lacksAll || (lacksPart && verdict === "ask")))
       return "of a mapped tool, whose arguments are not on record";
     if (!recorded.isReadCount || verdict === "allow") return undefined;
     const isPartly = this.#policy.grants("read").some((rule) => patternsInside(rule.patterns, call.target).length > 0);
@@ -108,6 +144,10 @@ export class Replay {
     if (op === "network" || op === "tool" || !command) return shorten(redact(target), 60);
     return commandName(command);
   }
+}
+
+function verdictOf(findings: readonly Finding[] = []): Verdict {
+  return strictest(findings.map(({ ruling }) => ruling))?.verdict ?? "allow";
 }
 
 /** The patterns that can match a file right inside a folder. */

@@ -3,6 +3,7 @@ import { LimitError } from "../../../core/model/errors.ts";
 import { OPERATIONS, type Operation } from "../../../core/model/operation.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import type { Rule, Ruling } from "../../../core/policy/rule.ts";
+import { conditionDifferences } from "./conditions.ts";
 import type { Difference } from "./difference.ts";
 import { type Pair, probesFor, type Query } from "./probes.ts";
 import { settingDifferences } from "./settings.ts";
@@ -23,8 +24,8 @@ export function diffPolicies(before: Policy, after: Policy, onProgress?: (op: Op
   return [...ofRules, ...settingDifferences(pair)];
 }
 
-const meaningOf = ({ verdict, op, match, patterns, except, methods, paths, presumed }: Rule): string =>
-  JSON.stringify([verdict, op, patterns.length > 0 ? patterns : match, except, methods, paths, presumed]);
+const meaningOf = ({ verdict, op, match, patterns, except, methods, paths, presumed, when }: Rule): string =>
+  JSON.stringify([verdict, op, patterns.length > 0 ? patterns : match, except, methods, paths, presumed, when]);
 
 /** Each with a policy that names only what it does, so that a change can be put down to it. */
 function exemptionsOnlyIn(policy: Policy, other: Policy, wanted: Operation): { name: string; alone: Policy }[] {
@@ -78,5 +79,8 @@ function ruleDifferences(op: Exclude<Operation, "shell">, pair: Pair): Differenc
       break;
     }
   }
-  return [...found.values()].map(({ difference }) => difference);
+  return [
+    ...[...found.values()].map(({ difference }) => difference),
+    ...(op === "tool" ? conditionDifferences(pair) : []),
+  ];
 }

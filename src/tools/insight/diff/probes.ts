@@ -26,6 +26,7 @@ export interface Query {
 
 export type Pair = readonly [before: Policy, after: Policy];
 
+export const WITH_EFFECTS = "where its effects are known and allowed";
 const TRUSTED = "by a command that a shell rule trusts";
 const KINDS = [
   { isFolder: false, obscurity: 0 },
@@ -43,7 +44,7 @@ export function probesFor(
   const rules = pair.map((policy) => policy.rules.filter((rule) => ops.includes(rule.op) && !rule.builtIn));
   if (op === "spawn") return commandProbes(rules.flat(), pair);
   if (op === "network") return networkProbes(rules.flat(), pair);
-  return op === "tool" ? toolProbes(rules.flat()) : pathProbes(op, rules, pair, isChanged);
+  return op === "tool" ? toolProbes(rules.flat(), pair) : pathProbes(op, rules, pair, isChanged);
 }
 
 /** A ban also holds for a trusted command, which needs no grant. So lifting one can matter where nothing is granted. */
@@ -162,10 +163,13 @@ function* commandProbes(rules: readonly Rule[], pair: Pair): Generator<Query[]> 
   }
 }
 
-function* toolProbes(rules: readonly Rule[]): Generator<Query[]> {
-  for (const target of toolSamples(rules)) {
+export const hasCondition = (pair: Pair, tool: string): boolean =>
+  pair.some((policy) => policy.conditionsOn(tool).length > 0);
+
+function* toolProbes(rules: readonly Rule[], pair: Pair): Generator<Query[]> {
+  for (const target of toolSamples(rules).filter((tool) => !hasCondition(pair, tool))) {
     const obscurity = /^\/|\/$|\/.*\//.test(target) ? 2 : 0;
     const probe: Query = { op: "tool", target, obscurity, ruling: (policy) => policy.tool(target) };
-    yield [probe, needingNoGrant(probe, "where its effects are known and allowed")];
+    yield [probe, needingNoGrant(probe, WITH_EFFECTS)];
   }
 }

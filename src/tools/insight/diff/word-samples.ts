@@ -14,9 +14,9 @@ const isOption = (word: string): boolean => word.length > 1 && word.startsWith("
 
 /** Sample tool names: at least one for each way that the rules can combine. */
 export function toolSamples(rules: readonly Rule[]): string[] {
-  // A ban on a bare name holds on every server.
+  // A ban or a condition on a bare name holds on every server.
   const globs = [...marksOf(rules)].flatMap(([pattern, mark]) =>
-    givesRights(mark) ? asGlob(pattern) : [asGlob(pattern), `*/${asGlob(pattern)}`],
+    givesRights(mark) && !mark.rule.when ? asGlob(pattern) : [asGlob(pattern), `*/${asGlob(pattern)}`],
   );
   const shapes = ["*/*", "*/*/*", "/*", "*/"];
   return new Names().branches([...globs, ...shapes], (glob) => glob).map(([name]) => name);

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { compileFilter } from "../../../core/audit/filter.ts";
 import { readBatches } from "../../../core/audit/read.ts";
 import { UsageError } from "../../../core/model/errors.ts";
 import { type Environment, stateFolder } from "../../../core/os/places.ts";
@@ -22,6 +23,8 @@ export interface HistoryOptions {
   readonly transcripts?: readonly string[];
   readonly since?: Date | undefined;
   readonly agent?: string | undefined;
+  /** Gets the records that `since` and `agent` leave out, whose calls a condition may count. */
+  readonly onLeftOut?: ((past: PastCall) => void) | undefined;
   readonly onProgress?: (calls: number) => void;
 }
 
@@ -35,7 +38,7 @@ export interface HistorySummary {
 
 /** Hands each of a project's past calls to `visit`, and keeps none. */
 export async function readHistory(options: HistoryOptions, visit: (past: PastCall) => void): Promise<HistorySummary> {
-  const { project, env, transcripts = [], since, agent, onProgress } = options;
+  const { project, env, transcripts = [], since, agent, onLeftOut, onProgress } = options;
   const summary = { recorded: 0, transcribed: 0, damaged: 0 };
   let visited = 0;
   const take = (past: PastCall): void => {
@@ -47,12 +50,14 @@ export async function readHistory(options: HistoryOptions, visit: (past: PastCal
   // The trail knows better than a transcript what became of a guarded session's calls.
   const known = new Set<string>();
   const isNamed = transcripts.length > 0;
-  for await (const { records, damaged } of isNamed ? [] : readBatches(stateFolder(env), { project, since, agent })) {
+  const chosen = compileFilter({ project, since, agent });
+  const filter = onLeftOut ? { project } : { project, since, agent };
+  for await (const { records, damaged } of isNamed ? [] : readBatches(stateFolder(env), filter)) {
     summary.damaged += damaged;
     for (const record of records) {
       if (TRANSCRIPT_FOLDERS.some(([host]) => host === record.agent)) known.add(record.session);
       const past = recordedCall(record, project);
-      if (past) take(past);
+      if (past) (chosen.passes(record) ? take : onLeftOut)?.(past);
     }
   }
 

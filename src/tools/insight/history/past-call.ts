@@ -1,6 +1,7 @@
 import type { Call } from "../../../core/model/call.ts";
 import type { DecidedEffect, Verdict } from "../../../core/model/decision.ts";
 import type { Bounds } from "../../../core/policy/document.ts";
+import type { RecordedTool } from "./recorded-facts.ts";
 
 /** One call from the audit trail or a transcript. */
 export interface PastCall {
@@ -23,4 +24,9 @@ export interface Recorded {
   /** The call's target is the folder of one or more reads, and not what was read. */
   readonly isReadCount: boolean;
   readonly narrowings: readonly Bounds[];
+  readonly session: string;
+  /** Set for a tool, and for a host's own tool that a rule named. */
+  readonly tool: RecordedTool | undefined;
+  /** Its question was left open. If the answer was yes, the call has a second record. */
+  readonly isPending: boolean;
 }

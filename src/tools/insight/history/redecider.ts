@@ -10,11 +10,13 @@ import { CREATED, IGNORED } from "../../../core/policy/placeholders.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import { requestTo } from "../../../core/policy/request-readings.ts";
 import type { Traffic } from "../../../core/policy/request-rules.ts";
+import type { Outcomes } from "../../../core/policy/tool-rules.ts";
 import { sandboxLevel } from "../../../core/sandbox/level.ts";
 import type { PastCall, Recorded } from "./past-call.ts";
 
 const REMEMBERED_CALLS = 1000;
 const LONGEST_KEY = 4096;
+const IN_FAVOUR: Outcomes = ({ verdict }) => verdict === "allow";
 
 /**
  * Decides past calls again. A command is analysed again for the facts that a record lacks: its words, and how far each
@@ -33,40 +35,50 @@ export class Redecider {
     this.#hasSandbox = sandbox;
   }
 
-  /** Undefined if the call cannot be read. */
-  findings(past: PastCall): readonly Finding[] | undefined {
+  /** Undefined if the call cannot be read. Without `outcomes`, each condition comes out in the call's favour. */
+  findings(past: PastCall, outcomes: Outcomes = IN_FAVOUR): readonly Finding[] | undefined {
     const { call, recorded } = past;
-    if (call.effects || call.target.length > LONGEST_KEY || recorded?.narrowings.length) return this.#decide(past);
+    if (call.effects || call.target.length > LONGEST_KEY || recorded?.narrowings.length || recorded?.tool)
+      return this.#decide(past, outcomes);
     const touched = recorded?.effects.map(({ target, rule }) => (target === call.target ? "" : target + rule));
     const key = [call.op, call.target, call.cwd, recorded?.confined, touched].join("\0");
-    if (call.op === "tool" || key.length > LONGEST_KEY) return this.#decide(past);
+    if (call.op === "tool" || key.length > LONGEST_KEY) return this.#decide(past, outcomes);
     if (!this.#decided.has(key)) {
       if (this.#decided.size >= REMEMBERED_CALLS) this.#decided.clear();
-      this.#decided.set(key, this.#decide(past));
+      this.#decided.set(key, this.#decide(past, outcomes));
     }
     return this.#decided.get(key);
   }
 
-  #decide(past: PastCall): readonly Finding[] | undefined {
+  #decide(past: PastCall, outcomes: Outcomes): readonly Finding[] | undefined {
     const { call, recorded } = past;
     try {
       const policy = (recorded?.narrowings ?? []).reduce(
         (wider, document) => wider.narrow({ document, label: "narrowed", folder: call.cwd }),
         this.#policy,
       );
-      const read = recorded && call.effects ? [] : effectsOf(call, policy, call.cwd, this.#env);
-      const { findings } = this.#assess(read, policy, past);
+      const read = this.#effectsOf(past, policy);
+      const { findings } = this.#assess(read, policy, past, outcomes);
       if (!recorded) return findings;
       const lost = recorded.effects.filter((effect) => !findings.some((finding) => isSame(finding, effect)));
       const restored = lost.flatMap((effect) => restore(effect, past, read));
       const kept = findings.filter((finding) => !isFromCurrentDisk(finding, recorded));
       if (restored.length === 0) return kept;
       const commands = read.filter((effect) => effect.op === "spawn");
-      const more = this.#assess([...commands, ...restored], policy, past, true).findings;
+      const more = this.#assess([...commands, ...restored], policy, past, outcomes, true).findings;
       return [...kept, ...more.filter(({ op }) => op !== "spawn")];
     } catch {
       return undefined;
     }
+  }
+
+  /** What the call's own text or input says, beside the effects on its record. */
+  #effectsOf({ call, recorded }: PastCall, policy: Policy): readonly Effect[] {
+    const { input } = recorded?.tool ?? {};
+    const isMapped = call.op === "tool" && Object.hasOwn(policy.settings.tools, call.target);
+    if (isMapped && input && !input.lacksAll && recorded?.effects.length === 1)
+      return effectsOf({ ...call, input: input.value }, policy, call.cwd, this.#env);
+    return recorded && call.effects ? [] : effectsOf(call, policy, call.cwd, this.#env);
   }
 
   /** Neither a transcript nor a command that a `shell` rule took out of the sandbox shows whether there was one. */
@@ -76,12 +88,19 @@ export class Redecider {
     return this.#hasSandbox;
   }
 
-  #assess(effects: readonly Effect[], policy: Policy, { call, recorded }: PastCall, resolved = false): Assessment {
+  #assess(
+    effects: readonly Effect[],
+    policy: Policy,
+    { call, recorded }: PastCall,
+    facts: Outcomes,
+    resolved = false,
+  ): Assessment {
     const ruleOn = (op: string, covers: (target: string) => boolean): string =>
       recorded?.effects.find((effect) => effect.op === op && covers(effect.target))?.rule ?? "";
     return assess(effects, policy, {
       cwd: call.cwd,
       resolved,
+      facts,
       sandbox: (call.op === "shell" || call.op === "spawn") && this.#hadSandbox(recorded),
       wasCreated: (path) => ruleOn("delete", (target) => isWithin(path, target)).includes(CREATED),
       isIgnored: (path) => ruleOn("delete", (target) => isWithin(path, target)).includes(IGNORED),
@@ -96,7 +115,8 @@ function isSame(finding: Finding, { op, target }: DecidedEffect): boolean {
 
 /** Whether a finding comes only from the disk as it is now, as when a glob matches other files. */
 function isFromCurrentDisk({ op, target, cause }: Finding, { effects }: Recorded): boolean {
-  if (effects.some((effect) => effect.op === "unknown")) return false;
+  const isToolAlone = effects.length === 1 && effects[0]?.op === "tool";
+  if (isToolAlone || effects.some((effect) => effect.op === "unknown")) return false;
   if (cause.op === "unknown") return cause.alwaysAsk === true;
   return isPathOperation(op) && !effects.some((effect) => effect.op === op && isWithin(target, effect.target));
 }

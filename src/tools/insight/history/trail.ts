@@ -3,10 +3,11 @@ import { type DecidedEffect, strictest } from "../../../core/model/decision.ts";
 import { type AuditRecord, PERSON } from "../../../core/model/record.ts";
 import type { Bounds } from "../../../core/policy/document.ts";
 import type { PastCall } from "./past-call.ts";
+import { recordedTool } from "./recorded-facts.ts";
 
 /** The rule labels of a person's own Ambit commands, which are recorded too. */
 const OF_A_PERSON = ["approved", "rejected", "revoked", "undo"];
-const OF_THE_POLICY = /^(?:(?:allow|ask|deny)\.|(?:otherwise|unreadable)$)/;
+const OF_THE_POLICY = /^(?:(?:the condition of )?(?:allow|ask|deny)\.|(?:otherwise|unreadable)$)/;
 const SHORTENED = /\[\d+ characters left out\]/;
 
 /** The call in a record, if it holds one. */
@@ -34,6 +35,9 @@ export function recordedCall(record: AuditRecord, project: string): PastCall | u
       confined: details.confined === true,
       isReadCount: details.count !== undefined,
       narrowings: (details.narrowings as Bounds[] | undefined) ?? [],
+      session: record.session,
+      tool: recordedTool(record),
+      isPending: details.pending === true,
     },
     gap: gapIn(record, worst),
   };

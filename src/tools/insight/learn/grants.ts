@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { REDACTED } from "../../../core/audit/redact.ts";
 import type { Finding } from "../../../core/decide/finding.ts";
+import type { Verdict } from "../../../core/model/decision.ts";
 import type { SpawnEffect } from "../../../core/model/effect.ts";
 import { isPathOperation, OPERATIONS, type Operation, type PathOperation } from "../../../core/model/operation.ts";
 import { isWithin } from "../../../core/model/paths.ts";
@@ -22,22 +23,23 @@ export interface ProposedRule {
   readonly op: Operation;
   readonly match: string;
   readonly except: readonly string[];
-  readonly methods?: readonly string[];
-  readonly paths?: readonly string[];
+  readonly methods?: readonly string[] | undefined;
+  readonly paths?: readonly string[] | undefined;
+  readonly when?: string | undefined;
   /** 0 for a rule that is proposed without a use of its own. */
   readonly uses: number;
   /** Where the rule is not plain from its uses. */
   readonly why?: string;
 }
 
-type Draft = Omit<ProposedRule, "uses">;
+export type Draft = Omit<ProposedRule, "uses">;
 
 const TOO_WIDE = "a rule for it would be too wide";
 const SECRET_NAME = "its name holds a secret";
 const UNWRITABLE = "no rule can hold its name";
 const TOO_MANY = "there are too many to name";
 
-/** Turns calls that passed into `allow` rules. Only such calls can widen them beyond the policy in force. */
+/** Turns calls that passed into `allow` rules. */
 export class Grants {
   readonly #base: Policy;
   readonly #named = new Tally<Draft>();
@@ -59,11 +61,12 @@ export class Grants {
       const { match, except, methods, paths } = rule;
       return this.#name({ op: rule.op, match, except, methods, paths }, count);
     }
+    if (rule?.when) return this.keepConditional(rule, count);
     if (finding.basis === "proxy") return undefined;
     if (rule?.match.startsWith("$")) return this.keep(rule, count);
     if (isPathOperation(op)) return this.#addPath(op, target, isFolder === true, rule, count);
     if (op !== "network" && op !== "tool") return undefined;
-    const match = op === "network" ? target.replace(/:(?:80|443)$/, "") : target;
+    const match = op === "network" ? this.#hostRule(target, ruling.verdict) : target;
     return match.includes("*") ? TOO_WIDE : this.#name({ op, match, except: [] }, count);
   }
 
@@ -81,6 +84,10 @@ export class Grants {
     const texts = isAsWritten ? [match] : patterns.filter(isNarrow).map((pattern) => portable(pattern, this.#base));
     for (const text of texts) this.#name({ op, match: text, except, why }, count);
     return texts.length > 0 ? undefined : TOO_WIDE;
+  }
+
+  keepConditional({ op, match, except, when }: Rule, count: number, why?: string): string | undefined {
+    return this.#name({ op, match, except, when, why }, count);
   }
 
   all(): ProposedRule[] {
@@ -106,9 +113,16 @@ export class Grants {
     );
   }
 
+  /** A bare host stands for both of the web's ports. */
+  #hostRule(endpoint: string, verdict: Verdict): string {
+    const host = endpoint.replace(/:(?:80|443)$/, "");
+    const isAlike = (port: number): boolean => this.#base.network(`${host}:${port}`).verdict === verdict;
+    return host !== endpoint && [80, 443].every(isAlike) ? host : endpoint;
+  }
+
   #name(draft: Draft, count: number): string | undefined {
     const { op, match } = draft;
-    const key = `${op} ${match} ${boundsText(draft)}`;
+    const key = `${op} ${match} ${boundsText(draft)} ${draft.when}`;
     if (!this.#named.has(key) && !isWritable(op, match)) return UNWRITABLE;
     return this.#named.add(key, draft, count) ? undefined : TOO_MANY;
   }

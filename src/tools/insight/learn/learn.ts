@@ -1,24 +1,28 @@
-import { latestRecords } from "../../../core/audit/read.ts";
-import { findPolicy, loadPolicy } from "../../../core/config/policy-loader.ts";
-import { OPERATIONS, type Operation } from "../../../core/model/operation.ts";
-import { type Environment, stateFolder } from "../../../core/os/places.ts";
-import type { PolicyDocument, RuleEntry } from "../../../core/policy/document.ts";
+import { loadPolicy } from "../../../core/config/policy-loader.ts";
+import type { Operation } from "../../../core/model/operation.ts";
+import type { PolicyDocument } from "../../../core/policy/document.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
-import type { Rule } from "../../../core/policy/rule.ts";
 import { type HistoryOptions, type HistorySummary, readHistory } from "../history/history.ts";
+import { boundsOf, grantsInTrail, grantsOf, policyInForce } from "../history/in-force.ts";
 import { Redecider } from "../history/redecider.ts";
 import { Replay, type ReplayReport } from "../replay.ts";
 import type { ProposedRule } from "./grants.ts";
-import { keptExemptions, keptFrom } from "./kept.ts";
+import { boundsIn, keptExemptions, keptFrom } from "./kept.ts";
 import { Learner, type LeftOut } from "./learner.ts";
+import { withinBase } from "./within.ts";
 
-const LATEST = 100;
+const OBJECT = "the policy that a program gave in code";
+const FROM_PRESET = "No policy grants anything here, so the calls are compared with the `coding` preset.";
+const FROM_TRAIL =
+  "The policy that these calls passed by was not found, so only the grants that their records name are known. Add its bans, exceptions and settings, or name it with --policy.";
 
 export interface LearnOptions extends Omit<HistoryOptions, "project"> {
   readonly cwd: string;
-  /** The policy in force. By default the nearest one. */
+  /** By default the one that the latest calls were decided by. */
   readonly policy?: string | undefined;
   readonly sandbox?: boolean | undefined;
+  /** Also allows what a person approved, which makes the proposal wider than the policy in force. */
+  readonly approved?: boolean | undefined;
 }
 
 export interface Proposal {
@@ -39,41 +43,31 @@ export interface Proposal {
 
 /** Proposes the narrowest readable policy that covers what a project's agents were allowed to do. */
 export async function learn(options: LearnOptions): Promise<Proposal> {
-  const { policy, cwd, env, sandbox } = options;
-  // The system's and the user's policy stay in force beside the proposal, so nothing is copied from them.
-  const own = await loadPolicy({ policy, cwd, env, layersAbove: [] });
-  const { project } = own;
-  const load = (given: string | PolicyDocument): Promise<Policy> =>
-    loadPolicy({ policy: given, cwd: project, env, layersAbove: [] });
-  const inUse = grantsOf(own).length > 0 ? own : await namedInTrail(project, env, load);
-  const base = inUse ?? (await load({ extends: "coding", ...keptFrom(own, own.settings) }));
+  const { env, sandbox } = options;
+  const { base, isGuarded, notices } = await baseFor(options);
+  const { project } = base;
+  const load = (policy: PolicyDocument): Promise<Policy> => loadPolicy({ policy, cwd: project, env, layersAbove: [] });
+  const widens = options.approved === true || !isGuarded;
   const redecider = new Redecider(base, env, sandbox);
-  const learner = new Learner(base, await load({ extends: "secrets", ...keptExemptions(base) }));
+  const learner = new Learner(base, await load({ extends: "secrets", ...keptExemptions(base) }), widens);
   const unguarded = new Replay(base, env, sandbox);
   let passed = 0;
 
   const history = await readHistory({ ...options, project }, (past) => {
     const findings = past.gap ? undefined : redecider.findings(past);
     if (past.passed) passed += past.count;
-    if (!past.recorded && past.passed) unguarded.add(past, findings);
+    if (!past.recorded && past.passed) unguarded.add(past);
     if (findings) learner.add(past, findings);
   });
 
-  const { grants, leftOut, isUsed } = learner.conclude();
-  const unused = (inUse ? grantsOf(inUse) : []).filter((rule) => !isUsed(rule));
-  // Settings can run commands, so those of a file that is not trusted are not carried over.
-  const kept = keptFrom(base, (inUse ? own : base).settings);
+  const { questions, leftOut, isUsed, ...learned } = learner.conclude();
+  const documentOf = (grants: readonly ProposedRule[]): PolicyDocument => proposalOf(base, grants, questions);
+  const grants = widens ? learned.grants : await withinBase(learned.grants, { base, documentOf, load, isUsed });
+  const unused = (isGuarded ? grantsOf(base) : []).filter((rule) => !isUsed(rule));
   return {
-    policy: {
-      version: 1,
-      extends: ["secrets"],
-      otherwise: "deny",
-      allow: rulesOf(grants),
-      ...kept,
-      ...keptExemptions(base),
-    },
+    policy: documentOf(grants),
     project,
-    notices: own.files.length > 0 ? own.notices : [],
+    notices,
     history,
     passed,
     grants,
@@ -83,29 +77,41 @@ export async function learn(options: LearnOptions): Promise<Proposal> {
   };
 }
 
-function grantsOf(policy: Policy): Rule[] {
-  return OPERATIONS.flatMap((op) => policy.grants(op));
+/** What the history is compared with. The system's and the user's policy stay in force, so they are no part of it. */
+async function baseFor(options: LearnOptions): Promise<{ base: Policy; isGuarded: boolean; notices: string[] }> {
+  const { policy, cwd, env, agent } = options;
+  const where = { cwd, env, agent, layersAbove: [] };
+  const own = policy ? await loadPolicy({ ...where, policy }) : await policyInForce(where);
+  const notices = own.files.length > 0 ? [...own.notices] : [];
+  if (!policy && own.named) notices.push(`Compared with ${typeof own.named === "string" ? own.named : OBJECT}.`);
+  if (grantsOf(own).length > 0 || (own.named && own.otherwise === "ask"))
+    return { base: own, isGuarded: true, notices };
+
+  const used = grantsInTrail(own.project, where);
+  const standIn = used.length > 0 ? boundsOf(used) : { extends: "coding" };
+  const base = await loadPolicy({ ...where, cwd: own.project, policy: { ...standIn, ...keptFrom(own) } });
+  return { base, isGuarded: used.length > 0, notices: [...notices, used.length > 0 ? FROM_TRAIL : FROM_PRESET] };
 }
 
-/** The project's file, if the latest calls passed by its rules. A program that names it needs no `ambit trust`. */
-async function namedInTrail(
-  project: string,
-  env: Environment,
-  load: (file: string) => Promise<Policy>,
-): Promise<Policy | undefined> {
-  const file = findPolicy(project, env);
-  const latest = latestRecords(stateFolder(env), { project, result: "allowed" }, LATEST);
-  if (!file || latest.length === 0) return undefined;
-  const named = await load(file);
-  return grantsOf(named).some(({ name }) => latest.some(({ rule }) => rule === name)) ? named : undefined;
+function proposalOf(base: Policy, grants: readonly ProposedRule[], questions: readonly ProposedRule[]): PolicyDocument {
+  const { ask, ...kept } = keptFrom(base);
+  return {
+    version: 1,
+    ...(base.startsFromCwd && { root: "cwd" }),
+    extends: ["secrets"],
+    otherwise: "deny",
+    allow: withRules({}, grants),
+    ...((ask || questions.length > 0) && { ask: withRules(ask, questions) }),
+    ...kept,
+    ...keptExemptions(base),
+  };
 }
 
-function rulesOf(grants: readonly ProposedRule[]): PolicyDocument["allow"] {
-  const rules: Partial<Record<Operation, RuleEntry[]>> = {};
-  for (const { op, match, except, methods, paths } of grants) {
-    const lists = Object.entries({ except, methods, paths }).filter(([, list]) => list?.length);
-    rules[op] ??= [];
-    rules[op].push(lists.length > 0 ? { match, ...Object.fromEntries(lists) } : match);
+function withRules(given: PolicyDocument["allow"], added: readonly ProposedRule[]): PolicyDocument["allow"] {
+  const rules = { ...given };
+  for (const rule of added) {
+    const [{ op, match }, bounds] = [rule, boundsIn(rule)];
+    rules[op] = [rules[op] ?? [], Object.keys(bounds).length > 0 ? { match, ...bounds } : match].flat();
   }
   return rules;
 }

@@ -21,6 +21,7 @@ export interface LeftOut {
   readonly calls: number;
 }
 
+const FOR_CONDITION = "kept, since its condition also holds where the tool needs no rule";
 const FOR_CODE = "for code that ran, whose use of it is not on record";
 
 /** Derives proposed rules from past calls, given how the policy in force decides them. */
@@ -28,13 +29,15 @@ export class Learner {
   readonly #base: Policy;
   readonly #secrets: Policy;
   readonly #grants: Grants;
+  readonly #questions: Grants | undefined;
   readonly #leftOut = new Tally<Omit<LeftOut, "calls">>();
   readonly #used = new Set<string>();
   readonly #countedRules = new Map<string, Rule | undefined>();
   readonly #ranCode = { recorded: false, transcribed: false };
 
-  /** `secrets` holds the bans that every proposal has. */
-  constructor(base: Policy, secrets: Policy) {
+  /** `secrets` holds the bans that every proposal has. Unless it `widens`, what `base` asks about stays a question. */
+  constructor(base: Policy, secrets: Policy, widens: boolean) {
+    this.#questions = widens ? undefined : new Grants(base);
     this.#secrets = secrets;
     this.#base = base;
     this.#grants = new Grants(base);
@@ -59,11 +62,16 @@ export class Learner {
   }
 
   /** Call once, after the last `add`. */
-  conclude(): { grants: ProposedRule[]; leftOut: LeftOut[]; isUsed(rule: Rule): boolean } {
+  conclude(): { grants: ProposedRule[]; questions: ProposedRule[]; leftOut: LeftOut[]; isUsed(rule: Rule): boolean } {
     for (const rule of this.#neededByCode()) {
       if (this.#grants.keep(rule, 0, FOR_CODE) === undefined) this.#use(rule);
     }
+    for (const rule of this.#base.grants("tool").filter(({ when }) => when)) {
+      this.#grants.keepConditional(rule, 0, FOR_CONDITION);
+      this.#use(rule);
+    }
     return {
+      questions: this.#questions?.all() ?? [],
       grants: this.#grants.all(),
       leftOut: this.#leftOut.ranked().map(({ value, count }) => ({ ...value, calls: count })),
       isUsed: ({ op, match }) => this.#used.has(`${op} ${match}`),
@@ -86,7 +94,9 @@ export class Learner {
     if (needsNoRule) return undefined;
     const isOutside = isPathOperation(op) && !isWithin(target, this.#base.project);
     if (!recorded && !rule && isOutside) return "it lies outside the project, and no person is known to have agreed";
-    return this.#grants.add(finding, count);
+    if (verdict === "allow" || !this.#questions) return this.#grants.add(finding, count);
+    if (verdict === "deny") return "the policy in force does not allow it";
+    return this.#questions.add(finding, count) ?? "it needed a yes, so it stays a question. `--approved` allows it";
   }
 
   /** Reads are counted by folder. If their rule allowed only some files there, that rule is all that is known. */

@@ -10,6 +10,7 @@ import { isGlob, unescapeGlob } from "../../../core/policy/glob.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import type { Rule } from "../../../core/policy/rule.ts";
 import type { RuleSet } from "../../../core/policy/rule-set.ts";
+import { idleByCondition } from "./idle-conditions.ts";
 import { NearTwins } from "./near-twins.ts";
 import { exampleOf, ruleSetOf, type Sample, samplesOf } from "./samples.ts";
 
@@ -25,7 +26,10 @@ export function idleRules(policy: Policy, env: Environment, effort: number): str
     .filter(({ builtIn, origin }) => !builtIn && !origin.startsWith("preset "))
     .slice(0, effort);
   const warnings = [
-    ...own.map((rule) => (rule.verdict === "allow" ? overlaps.ofGrant(rule) : twins.ofBan(rule))),
+    ...own.map(
+      (rule) =>
+        (rule.verdict === "allow" ? overlaps.ofGrant(rule) : twins.ofBan(rule)) ?? idleByCondition(rule, policy),
+    ),
     ...policy.exemptions.slice(0, effort).map((exemption) => overlaps.ofExemption(exemption)),
   ];
   return [...new Set(warnings.filter((warning) => warning !== undefined))];
@@ -42,7 +46,8 @@ class Overlaps {
     this.#ignoresCase = ignoresCase;
     // A question that is built in or untrusted only pauses what a grant allows, so that grant still counts.
     const bans = OPERATIONS.flatMap((op) => policy.rulesOf(op)).filter(
-      ({ verdict, builtIn, untrusted }) => verdict === "deny" || (verdict === "ask" && !builtIn && !untrusted),
+      ({ verdict, builtIn, untrusted, when }) =>
+        !when && (verdict === "deny" || (verdict === "ask" && !builtIn && !untrusted)),
     );
     this.#bans = ruleSetOf(bans, ignoresCase);
   }

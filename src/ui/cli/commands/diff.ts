@@ -43,12 +43,20 @@ export default defineCommand({
 });
 
 function section(title: "Wider" | "Narrower", differences: readonly Difference[]): string {
-  const lines = differences.flatMap(({ subject, what, example }) => {
-    if (!example) return `  ${subject}: ${printable(what)}`;
-    const { op, target, when, before, after } = example;
-    const call = printable(`${op} ${target}${when ? ` (${when})` : ""}`);
-    return `  ${`${before} → ${after}`.padEnd(14)}${call.padEnd(36)}  ${paint("dim", printable(what.replace(/(?<=^.{60}).{4,}(?= \([^(]*$)/, "…")))}`;
-  });
+  const lines = differences.flatMap((difference) => [headline(difference), ...conditionLines(difference)]);
   const heading = paint(title === "Wider" ? "red" : "green", `${title}: ${plural(differences.length, "change")}`);
   return lines.length > 0 ? [heading, ...lines].join("\n") : "";
+}
+
+function headline({ subject, what, example }: Difference): string {
+  if (!example) return `  ${subject}: ${printable(what)}`;
+  const { op, target, when, before, after } = example;
+  const call = printable(`${op} ${target}${when ? ` (${when})` : ""}`);
+  const cause = paint("dim", printable(what.replace(/(?<=^.{60}).{4,}(?= \([^(]*$)/, "…")));
+  return `  ${`${before} → ${after}`.padEnd(14)}${call.padEnd(36)}  ${cause}`;
+}
+
+function conditionLines({ conditions }: Difference): string[] {
+  const { removed = [], added = [] } = conditions ?? {};
+  return [...removed.map((part) => `    - ${part}`), ...added.map((part) => `    + ${part}`)].map(printable);
 }

@@ -14,10 +14,16 @@ export default defineCommand({
     "Reads this project's audit trail and its Claude Code and Codex transcripts, or only the transcripts named.\n" +
     "Prints a policy and writes nothing. Exits with 1 if no call passed.",
   examples: ["ambit learn > proposed.yaml", "ambit learn --since 30d --agent claude-code"],
-  options: { ...HISTORY_OPTIONS, ...JSON_OPTION },
+  options: {
+    ...HISTORY_OPTIONS,
+    approved: { help: "Also allow what a person approved, which widens the policy" },
+    ...JSON_OPTION,
+  },
   async run(invocation) {
-    const { policy, json } = invocation.options;
-    const proposal = await withHistory(invocation, (chosen) => learn({ ...chosen, policy, cwd: process.cwd() }));
+    const { policy, approved, json } = invocation.options;
+    const proposal = await withHistory(invocation, (chosen) =>
+      learn({ ...chosen, policy, approved, cwd: process.cwd() }),
+    );
     for (const notice of proposal.notices) printError(printable(notice));
     printError(historyLine(proposal.history, proposal.project));
     if (proposal.passed === 0) {

@@ -1,7 +1,9 @@
-import { layersAboveOf, loadPolicy } from "../../../core/config/policy-loader.ts";
+import { layersAboveOf } from "../../../core/config/policy-loader.ts";
 import { plural, printable } from "../../../core/model/text.ts";
-import { loadCandidate, projectAt } from "../../../tools/insight/candidate.ts";
+import { loadCandidate } from "../../../tools/insight/candidate.ts";
 import { readHistory } from "../../../tools/insight/history/history.ts";
+import { guardedProjectAt, policyInForce } from "../../../tools/insight/history/in-force.ts";
+import type { PastCall } from "../../../tools/insight/history/past-call.ts";
 import { Replay, type ReplayReport } from "../../../tools/insight/replay.ts";
 import { print, printError, printJson } from "../../render/terminal.ts";
 import { defineCommand, JSON_OPTION } from "../command.ts";
@@ -19,16 +21,17 @@ export default defineCommand({
   async run(invocation) {
     const { options } = invocation;
     const { env } = process;
-    const project = await projectAt(process.cwd(), env);
+    const project = await guardedProjectAt(process.cwd(), env);
     const policy = options.policy
       ? await loadCandidate(options.policy, { project, env, layersAbove: layersAboveOf(env) })
-      : await loadPolicy({ cwd: project, env });
+      : await policyInForce({ cwd: project, env, agent: options.agent });
     for (const notice of policy.notices) printError(printable(notice));
 
     const { history, report } = await withHistory(invocation, async (chosen) => {
       const replay = new Replay(policy, env, chosen.sandbox);
+      const onLeftOut = replay.countsCalls ? (past: PastCall) => replay.addEarlier(past) : undefined;
       return {
-        history: await readHistory({ ...chosen, project }, (past) => replay.add(past)),
+        history: await readHistory({ ...chosen, project, onLeftOut }, (past) => replay.add(past)),
         report: replay.report(),
       };
     });
