@@ -7,15 +7,17 @@ import { refusal, withEffect } from "../decide/explain.ts";
 import type { Call, CalledTool } from "../model/call.ts";
 import { type DecidedEffect, type Decision, isStricter, strictest, type Verdict } from "../model/decision.ts";
 import { AmbitDenied, AmbitError, messageOf } from "../model/errors.ts";
-import { type AdmitOptions, type CheckedPath, grantsOf, type Permit, UNSEEN } from "../model/gate.ts";
+import { type AdmitOptions, type CheckedPath, grantsOf, type Permit } from "../model/gate.ts";
 import { isPathOperation, type PathOperation } from "../model/operation.ts";
 import type { Deferral } from "../model/question.ts";
 import type { RecordDetails, Result } from "../model/record.ts";
 import { newRecordId } from "../state/ids.ts";
 import { type Answer, askOnce } from "./ask.ts";
 import type { Context } from "./context.ts";
+import { CountedCall } from "./counted-call.ts";
 import { type Decided, decide, toolOf } from "./decider.ts";
 import { fingerprintOf } from "./fingerprint.ts";
+import type { LiveContext } from "./live-context.ts";
 import { recordedInput } from "./recorded-input.ts";
 import { detailsOf, type RecordDraft, shownTarget } from "./recorder.ts";
 import { shownQuestion, withoutSecrets } from "./shown.ts";
@@ -26,41 +28,42 @@ const LAPSED = "The target changed while the question was open, so the yes has l
 /** Takes one call from a decision to a permit or a refusal: asks, saves old versions for undo, and records. */
 export class Admission {
   readonly #call: Call;
+  readonly #live: LiveContext;
   readonly #context: Context;
   readonly #options: AdmitOptions;
   readonly #id: string;
   readonly #tool: CalledTool | undefined;
+  #counted: CountedCall | undefined;
   #undoCapture: UndoCapture | undefined;
   #created: readonly string[] = [];
   #forSession: readonly NarrowRule[] | undefined;
   #signature: Answer["signature"];
 
-  constructor(call: Call, context: Context, options: AdmitOptions) {
+  constructor(call: Call, live: LiveContext, options: AdmitOptions) {
     this.#call = call;
-    this.#context = context;
+    this.#live = live;
+    this.#context = live.current;
     this.#options = options;
     this.#id = options.continues ?? newRecordId();
     this.#tool = call && toolOf(call, options);
   }
 
   async run(): Promise<Permit> {
-    const { calls, policy } = this.#context;
-    const name = this.#tool?.name;
-    const readsCalls = typeof name === "string" && this.#orFail(() => policy.readsCalls(name));
-    const revision = readsCalls && this.#orFail(() => calls.revision);
+    const { continues, reportsResult } = this.#options;
+    const tool = this.#tool;
+    if (typeof tool?.name === "string" && !continues)
+      this.#counted = this.#orFail(() => new CountedCall(this.#id, tool, this.#context, reportsResult));
     const decided = this.#weigh();
     const { decision, assessment } = decided;
     if (!assessment || decision.verdict === "deny") this.#deny(decided);
     const waiting = decision.verdict === "ask" ? this.#ask(decided, assessment) : this.#undoCapture?.copyAhead();
     if (waiting) await waiting;
-    if (!readsCalls) return this.#pass(decided, assessment);
+    const counted = this.#counted;
+    if (!counted) return this.#pass(decided, assessment);
 
-    // Judging a call and counting it are one step, so no other call gets in between.
-    const passInTurn = (): Permit | undefined =>
-      calls.revision !== revision && this.#isNowStricter(decided) ? undefined : this.#pass(decided, assessment);
-    return (
-      this.#orFail(() => calls.inTurn(passInTurn)) ?? new Admission(this.#call, this.#context, this.#options).run()
-    );
+    const pass = (isStale: boolean): Permit | undefined =>
+      isStale && this.#isNowStricter(decided) ? undefined : this.#pass(decided, assessment);
+    return this.#orFail(() => counted.inTurn(pass)) ?? new Admission(this.#call, this.#live, this.#options).run();
   }
 
   /** Whether calls that were admitted meanwhile have made the verdict on any tool stricter. */
@@ -79,7 +82,7 @@ export class Admission {
     const isQuiet = this.#options.isQuiet && !this.#context.policy.hasConditions;
     if (isConfirmed || !(this.#options.continues || isQuiet))
       this.#record(decided, result, this.#forSession && { forSession: this.#forSession });
-    this.#count();
+    this.#orFail(() => this.#counted?.count());
     for (const rule of this.#forSession ?? [])
       keepForSession(this.#context.stateFolder, { ...this.#context, project: this.#context.policy.project }, rule);
     return this.#permit(decided, assessment, result);
@@ -125,13 +128,15 @@ export class Admission {
     if (!answer.yes) {
       if (answer.deferral?.proceeds) {
         this.#prepare(decided);
-        if (!answer.deferral.comesBack) this.#count();
+        if (!answer.deferral.comesBack) this.#orFail(() => this.#counted?.count());
       }
       this.#deny(decided, answer.why, answer.deferral);
     }
     this.#undoCapture?.lookAgain();
     await this.#undoCapture?.copyAhead();
-    const now = decide(call, this.#context, this.#options);
+    // The policy may have been edited while the question was open.
+    await this.#live.refresh(0);
+    const now = decide(call, this.#live.current, this.#options);
     if (!now.assessment || now.decision.verdict === "deny") this.#deny(now, LAPSED);
     if (fingerprintWith(now.assessment.findings) !== fingerprint) this.#deny(decided, LAPSED);
     if (answer.isForSession) this.#forSession = sessionRules(effects);
@@ -147,25 +152,6 @@ export class Admission {
       // The supervisor tracks the files that it creates itself.
       if (!this.#options.resolved) this.#created = noteCreated(decided, this.#context);
     });
-  }
-
-  /** Adds a tool's call to those that conditions know, with only the parts that one of them reads. */
-  #count(): void {
-    const { calls, policy } = this.#context;
-    if (!this.#tool || this.#options.continues) return;
-    const { name: tool, input = {} } = this.#tool;
-    this.#orFail(() => {
-      const unknown = policy.keeps(tool, "result") ? "unreported" : "unused";
-      calls.add({
-        tool,
-        input: policy.keeps(tool, "input") ? calls.keep(input) : { lost: "unused" },
-        ...(this.#awaitsResult() ? { id: this.#id } : { result: { lost: unknown } }),
-      });
-    });
-  }
-
-  #awaitsResult(): boolean {
-    return Boolean(this.#options.reportsResult && this.#tool && this.#context.policy.keeps(this.#tool.name, "result"));
   }
 
   #permit({ decision }: Decided, { analysis, paths, files }: Assessment, result: Permit["result"]): Permit {
@@ -190,13 +176,7 @@ export class Admission {
         context,
         this.#entry(decision, result, shownTarget(this.#call, decision), { outcome }),
       );
-    const returned = (value: unknown): void => {
-      if (!this.#awaitsResult()) return;
-      context.calls.add({
-        of: this.#id,
-        result: value === UNSEEN ? { lost: "unreported" } : context.calls.keep(value),
-      });
-    };
+    const returned = (value: unknown): void => this.#counted?.returned(value);
     // The one place where paths become checked: the call is allowed and on record.
     const checked = paths as Permit["paths"];
     return { id: this.#id, result, decision, analysis, grants, paths: checked, covers, done, returned, recordOutcome };

@@ -110,14 +110,14 @@ export class Pipeline implements Gate {
   }
 
   admit(call: Call, options: AdmitOptions = {}): Promise<Permit> {
-    const run = (): Promise<Permit> => new Admission(call, this.#context, this.#approved.addTo(options)).run();
+    const run = (): Promise<Permit> => new Admission(call, this.#live, this.#approved.addTo(options)).run();
     // Recording the refusal opens the log again.
     if (this.#context.isClosed()) return run().finally(() => this.#context.recorder.close());
     return this.#live.refresh(isPathOperation(call?.op) ? FILE_CALLS_TRUST_MS : 0)?.then(run) ?? run();
   }
 
   refuse(call: Call, reason: string): never {
-    return new Admission(call, this.#context, {}).fail(reason);
+    return new Admission(call, this.#live, {}).fail(reason);
   }
 
   during<T>({ grants }: Pick<Permit, "grants">, work: () => T | Promise<T>): Promise<T> {

@@ -368,6 +368,15 @@ describe("a service with tenants", () => {
     expect(await passes(call("ping"))).toBe(true);
   });
 
+  test("a yes lapses if the policy bans the call meanwhile", async () => {
+    const confirm = () => {
+      world.write("ambit.yaml", "deny: { tool: [refund] }");
+      return true;
+    };
+    const { world, call } = await shop({ ask: { tool: ["refund"] } }, { confirm });
+    await expect(call("refund", {})).rejects.toThrow(/Refused by deny\.tool refund/);
+  });
+
   test("a closed guard refuses, with those narrowed from it", async () => {
     const { world, guard, call, callWith } = await shop({ allow: { tool: ["ping"], read: ["."] } });
     const [a, b] = [tenant(guard, "a"), tenant(guard, "b")];

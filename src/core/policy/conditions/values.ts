@@ -21,7 +21,7 @@ export function celValue(data: unknown): unknown {
     // Every comparison with NaN is false, so it would slip past a ban.
     if (typeof value === "number") return Number.isFinite(value) ? value : NOT_JSON;
     if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : NOT_JSON;
-    if (Array.isArray(value)) return Array.from(value, (item) => convert(item, depth + 1));
+    if (Array.isArray(value)) return [...value].map((item) => convert(item, depth + 1));
     if (!isPlainObject(value)) return value instanceof Date ? value.toJSON() : NOT_JSON;
     const map = new Map<string, unknown>();
     for (const key of Object.keys(value)) if (value[key] !== undefined) map.set(key, convert(value[key], depth + 1));
