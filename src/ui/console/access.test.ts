@@ -23,10 +23,19 @@ test("the token that a page leaves in the browser is spent by a reload, or else 
   const { access, token } = entered();
   access.leave(token);
   const next = access.enter(token);
+  expect([access.placeOf(next), access.placeOf(token)]).toEqual([PLACE, undefined]);
   vi.advanceTimersByTime(60_000);
-  expect([access.placeOf(token), access.placeOf(next)]).toEqual([undefined, PLACE]);
+  expect(access.placeOf(next)).toEqual(PLACE);
 
   access.leave(next);
   vi.advanceTimersByTime(60_000);
   expect(access.enter(next)).toBeUndefined();
+});
+
+test("a reload that loses its answer leaves the token for the next, and the lost one expires", () => {
+  const { access, token } = entered();
+  const [lost, kept, late] = [access.enter(token), access.enter(token), access.enter(token)];
+  expect([access.placeOf(kept), access.enter(token)]).toEqual([PLACE, undefined]);
+  vi.advanceTimersByTime(60_000);
+  expect([lost, kept, late].map((each) => access.placeOf(each))).toEqual([undefined, PLACE, undefined]);
 });

@@ -7,6 +7,7 @@ import { CONSOLE_TICKETS } from "../../core/state/layout.ts";
 export const LINK_MINUTES = 10;
 /** Long enough for a page to reload. */
 const LEAVING_MS = 30_000;
+const NEVER = Number.POSITIVE_INFINITY;
 
 /** Where a person ran `ambit console`, which selects the policy that the page checks calls against. */
 export interface Workdir {
@@ -17,6 +18,8 @@ export interface Workdir {
 interface Pass {
   readonly place: Workdir;
   readonly expires: number;
+  /** On a token that has not been used yet: the digest of the one that it was traded for. */
+  readonly replaces?: string;
 }
 
 const newSecret = (): string => randomBytes(24).toString("base64url");
@@ -46,13 +49,18 @@ export class Access {
     this.#stateFolder = stateFolder;
   }
 
-  /** Gives a new token for a ticket, or for the token of a page that has reloaded. The old secret is spent. */
+  /**
+   * Gives a new token for a ticket, which is spent, or for the token of a page that has reloaded. That is spent only
+   * when the new one is used, since another reload may lose the answer.
+   */
   enter(secret: string): string | undefined {
-    const place = this.placeOf(secret) ?? this.#redeem(secret);
+    const reloaded = this.placeOf(secret);
+    const place = reloaded ?? this.#redeem(secret);
     if (!place) return undefined;
+    this.leave(secret);
     const token = newSecret();
-    this.#passes.delete(digestOf(secret));
-    this.#passes.set(digestOf(token), { place, expires: Number.POSITIVE_INFINITY });
+    const terms = reloaded ? { expires: Date.now() + LEAVING_MS, replaces: digestOf(secret) } : { expires: NEVER };
+    this.#passes.set(digestOf(token), { place, ...terms });
     return token;
   }
 
@@ -63,7 +71,13 @@ export class Access {
   }
 
   placeOf(token: string): Workdir | undefined {
-    return unexpired(this.#passes.get(digestOf(token)));
+    const pass = this.#passes.get(digestOf(token));
+    const place = unexpired(pass);
+    if (place && pass?.replaces) {
+      this.#passes.delete(pass.replaces);
+      this.#passes.set(digestOf(token), { place, expires: NEVER });
+    }
+    return place;
   }
 
   /** Makes every link that has not been used worthless. */

@@ -5,14 +5,14 @@ import { AmbitError } from "../../core/model/errors.ts";
 import { shorten } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { readStored } from "../../core/state/json-file.ts";
-import { decideTyped } from "../../doors/library/typed-call.ts";
 import { latestReportFile } from "../../tools/verify/patrol.ts";
 import { REPORT_VERSION, type Report } from "../../tools/verify/reports/report.ts";
-import { withPipeline } from "../review/person.ts";
 import { Review, type Waiting } from "../review/review.ts";
+import { Sessions } from "../review/sessions.ts";
 import { Undoing } from "../review/undoing.ts";
 import type { Workdir } from "./access.ts";
 import type { Actions, InputOf, OutputOf, Overview, RequestName, WaitingLine } from "./protocol.ts";
+import { remedyOfRecord, tryCall } from "./trying.ts";
 
 const UNDOABLE_LISTED = 200;
 const LONGEST_LINE = 300;
@@ -25,6 +25,7 @@ export type Handlers = {
 export function actionsFor(env: Environment): Handlers {
   const state = stateFolder(env);
   const [review, undoing, freezer] = [new Review(env), new Undoing(env), new Freezer(state)];
+  const sessions = new Sessions(env);
 
   async function stillWaiting({ id, time }: RequestName): Promise<string> {
     if ((await review.waiting()).some((each) => each.id === id && each.time === time)) return id;
@@ -39,14 +40,18 @@ export function actionsFor(env: Environment): Handlers {
       frozen: freezer.frozenAgents(),
       undelivered: undeliveredAlerts(state),
     }),
+    sessions: (wanted) => sessions.list(wanted),
+    session: (name) => sessions.show(name),
+    diff: async ({ of, path, from }) =>
+      "id" in of ? review.diff(await stillWaiting(of), path, from) : sessions.diff(of, path, from),
+    outcome: (name) => review.outcomeOf(name),
     request: async (name) => review.show(await stillWaiting(name)),
     rules: async ({ session, ...name }) =>
       (await review.rulesFor(await stillWaiting(name), { session })).map((rule) => ({
         ...rule,
         scope: scopeOf(rule, session),
       })),
-    approve: async ({ remember, session, force, ...name }) =>
-      review.approve(await stillWaiting(name), { remember, session, force }),
+    approve: async ({ id, time, ...options }) => review.approve(await stillWaiting({ id, time }), options),
     reject: async (name) => review.reject(await stillWaiting(name)),
     revoke: ({ id }) => review.revoke(id),
     unfreeze({ agent }) {
@@ -54,14 +59,10 @@ export function actionsFor(env: Environment): Handlers {
       return null;
     },
     undoable: () => undoing.list({ count: UNDOABLE_LISTED }),
-    previewUndo: ({ id }) => undoing.preview(id),
-    undo: ({ id, newer }) => undoing.undo(id, { newer }),
-    check: ({ sandbox, ...call }, place) =>
-      withPipeline({ ...place, env, sandbox }, (pipeline) => ({
-        decision: decideTyped(pipeline, call),
-        cwd: pipeline.cwd,
-        policyFiles: pipeline.policy.files,
-      })),
+    previewUndo: (target) => undoing.preview(target),
+    undo: ({ target, ...options }) => undoing.undo(target, options),
+    check: (typed, place) => tryCall(typed, place, env),
+    remedy: (name, place) => remedyOfRecord(name, place, env),
     report: () => readStored<Report>(latestReportFile(state), REPORT_VERSION) ?? null,
   };
 }

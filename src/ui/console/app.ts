@@ -2,14 +2,14 @@ import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { stream } from "hono/streaming";
-import { AmbitError, messageOf, UsageError, WouldOverwrite } from "../../core/model/errors.ts";
-import { type Environment, stateFolder } from "../../core/os/places.ts";
+import { AmbitError, messageOf, UsageError } from "../../core/model/errors.ts";
+import type { Environment } from "../../core/os/places.ts";
+import { watchActivity } from "../review/activity.ts";
 import type { Access, Workdir } from "./access.ts";
 import { actionsFor, type Handlers } from "./actions.ts";
 import { loadAssets } from "./assets.ts";
 import { ownPageOnly, strictHeaders } from "./defences.ts";
 import { ACTION_INPUTS, parseInput, TIMELINE_INPUT } from "./inputs.ts";
-import { liveTimeline } from "./live-timeline.ts";
 import type { Actions, OutputOf } from "./protocol.ts";
 
 const LARGEST_BODY_MB = 2;
@@ -55,7 +55,7 @@ export function consoleApp(env: Environment, access: Access): Hono<Scope> {
     return stream(
       context,
       async (lines) => {
-        for await (const snapshot of liveTimeline(stateFolder(env), query, gone.signal)) {
+        for await (const snapshot of watchActivity(env, query, gone.signal)) {
           await lines.writeln(JSON.stringify(snapshot));
         }
       },
@@ -72,7 +72,7 @@ export function consoleApp(env: Environment, access: Access): Hono<Scope> {
 
   return app.onError((error, context) => {
     const status = error instanceof UsageError ? 400 : error instanceof AmbitError ? 409 : 500;
-    return context.json({ error: messageOf(error), canForce: error instanceof WouldOverwrite || undefined }, status);
+    return context.json({ error: messageOf(error) }, status);
   });
 }
 

@@ -1,30 +1,30 @@
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { plural } from "../../../core/model/text.ts";
+import { type Address, currentAddress } from "./address.ts";
+import { Disconnected } from "./connection.ts";
 import { Help } from "./help.tsx";
+import { useAnswer } from "./hooks/use-answer.ts";
 import { KeysOn } from "./hooks/use-keys.ts";
-import { useLoaded } from "./hooks/use-loaded.ts";
 import { useSetting } from "./hooks/use-setting.ts";
 import { Empty, Failure } from "./parts/messages.tsx";
-import { Disconnected, type Session } from "./session.ts";
 import { Sidebar, VIEWS } from "./sidebar.tsx";
 import { Troubles } from "./views/troubles.tsx";
 
 const REFRESH_MS = 1000;
 const NOTHING = { waiting: [], remembered: [], forSessions: [], frozen: [], undelivered: [] };
 
-export function App({ session }: { session: Session }): VNode {
-  const { value, error, reload } = useLoaded(() => session.call("overview", {}), REFRESH_MS);
+export function App(): VNode {
+  const { value, error, reload } = useAnswer("overview", {}, REFRESH_MS);
   const [keys, setKeys] = useSetting("keys", "on");
   const [isHelping, setHelping] = useState(false);
   const switchTheme = useTheme();
-  const hash = useHash();
-  useEscapeFromFields();
+  const { view, params } = useAddress();
 
-  const { name, label, View } = VIEWS.find((view) => `#${view.name}` === hash) ?? VIEWS[0];
-  const props = { session, overview: value ?? NOTHING, refresh: reload };
+  const { name, label, View } = VIEWS.find((each) => each.name === view) ?? VIEWS[0];
+  const props = { params, overview: value ?? NOTHING, refresh: reload };
   const waiting = error ? 0 : props.overview.waiting.length;
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${label} · Ambit`;
   }, [waiting, label]);
 
@@ -62,14 +62,16 @@ function Closed({ isLocked }: { isLocked: boolean }): VNode {
   );
 }
 
-function useHash(): string {
-  const [hash, setHash] = useState(location.hash);
+function useAddress(): Address {
+  const [address, setAddress] = useState(currentAddress);
   useLayoutEffect(() => {
-    const update = (): void => setHash(location.hash);
+    const update = (): void => setAddress(currentAddress());
     addEventListener("hashchange", update);
     return () => removeEventListener("hashchange", update);
   }, []);
-  return hash;
+  const { view, params } = address;
+  useLayoutEffect(() => scrollTo(0, 0), [view, params.session]);
+  return address;
 }
 
 /** The theme is the system's until a person switches it. */
@@ -82,17 +84,4 @@ function useTheme(): () => void {
     const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     setTheme(isDark ? "light" : "dark");
   };
-}
-
-function useEscapeFromFields(): void {
-  useLayoutEffect(() => {
-    function onKey(event: KeyboardEvent): void {
-      const field = document.querySelector<HTMLElement>("main :is(input, select, textarea):focus");
-      if (event.key !== "Escape" || !field) return;
-      event.preventDefault();
-      field.blur();
-    }
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, []);
 }

@@ -2,12 +2,12 @@ import type { VNode } from "preact";
 import { Dialog } from "./parts/dialog.tsx";
 
 const KEYS = {
-  "1 … 5": "Go to a view",
+  "1 … 6": "Go to a view",
   "j k": "Choose the next or the previous item",
   a: "Approve the chosen request once",
   r: "Reject it",
   m: "Show the rule that would remember a yes",
-  u: "Undo the chosen call",
+  u: "Undo the call that is chosen under Undo",
   "/": "Go to the text field; Esc leaves it",
   p: "Pause or resume the timeline",
   t: "Switch between light and dark",

@@ -2,12 +2,14 @@ import type { VNode } from "preact";
 import { useKeys } from "./hooks/use-keys.ts";
 import { Icon } from "./parts/icon.tsx";
 import { Approvals } from "./views/approvals.tsx";
+import { Sessions } from "./views/sessions.tsx";
 import { Timeline } from "./views/timeline.tsx";
 import { Try } from "./views/try.tsx";
 import { Undo } from "./views/undo.tsx";
 import { Verify } from "./views/verify.tsx";
 
 export const VIEWS = [
+  { name: "sessions", label: "Sessions", View: Sessions },
   { name: "approvals", label: "Approvals", View: Approvals },
   { name: "timeline", label: "Timeline", View: Timeline },
   { name: "undo", label: "Undo", View: Undo },

@@ -1,31 +1,29 @@
-import { useRef, useState } from "preact/hooks";
-import { messageOf, WouldOverwrite } from "../../../../core/model/errors.ts";
+import { useContext, useRef, useState } from "preact/hooks";
+import { messageOf } from "../../../../core/model/errors.ts";
+import type { Connection } from "../connection.ts";
+import { Server } from "./use-answer.ts";
 
 export interface Action {
   readonly isBusy: boolean;
   readonly error: string | undefined;
-  /** The error is one that overwriting would get past. */
-  readonly canForce?: boolean;
-  /** Does nothing while earlier work is under way, so a double press acts once. */
-  run(work: () => Promise<unknown>): void;
+  /** Does nothing while earlier work is under way. */
+  run(work: (server: Connection) => Promise<unknown>): void;
 }
 
-/** `onFailed` loads again what is shown, since a failure often means that it is out of date. */
-export function useAction(onFailed?: () => void): Action {
+/** `onEnded` loads again what is shown: work that succeeds changes it, and work that fails often found it changed. */
+export function useAction(onEnded?: (hasFailed: boolean) => void): Action {
+  const server = useContext(Server);
   const isRunning = useRef(false);
   const [state, setState] = useState<Omit<Action, "run">>({ isBusy: false, error: undefined });
 
-  async function run(work: () => Promise<unknown>): Promise<void> {
+  async function run(work: (server: Connection) => Promise<unknown>): Promise<void> {
     if (isRunning.current) return;
     isRunning.current = true;
     setState({ isBusy: true, error: undefined });
-    const failure = await work().then(
-      () => undefined,
-      (error) => ({ error: messageOf(error), canForce: error instanceof WouldOverwrite }),
-    );
+    const error = await work(server).then(() => undefined, messageOf);
     isRunning.current = false;
-    setState({ isBusy: false, error: undefined, ...failure });
-    if (failure) onFailed?.();
+    setState({ isBusy: false, error });
+    onEnded?.(error !== undefined);
   }
 
   return { ...state, run };

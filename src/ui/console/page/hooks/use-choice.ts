@@ -14,13 +14,13 @@ export interface Choice<Item> {
 }
 
 /**
- * The one item of a changing list that keys act on. It begins as the first, and from then on only a person changes
+ * The one item of a changing list that keys act on. It begins as `preferred` or the first, and then only a person changes
  * it: not an arrival, a removal or an answer. So no key can land on an item that has moved under it.
  */
-export function useChoice<Item>(items: readonly Item[], keyOf: (item: Item) => string): Choice<Item> {
+export function useChoice<Item>(items: readonly Item[], keyOf: (item: Item) => string, preferred?: Item): Choice<Item> {
   const [picked, choose] = useState<Item | undefined>(undefined);
   const first = useRef<Item | undefined>(undefined);
-  first.current ??= items[0];
+  first.current ??= preferred ?? items[0];
   const chosen = picked ?? first.current;
 
   const index = items.findIndex((item) => chosen !== undefined && keyOf(item) === keyOf(chosen));
@@ -36,12 +36,12 @@ export function useChoice<Item>(items: readonly Item[], keyOf: (item: Item) => s
   return { items, chosen, isListed: index >= 0, keyOf, choose, move };
 }
 
-/** False until the component has been on screen for a moment, so that a key typed ahead does not answer it. */
-export function useWasSeen(): boolean {
-  const [wasSeen, setWasSeen] = useState(false);
+/** False until what `shown` stands for has been on screen for a moment, so that a key typed ahead does not answer it. */
+export function useWasSeen(shown: string): boolean {
+  const [seen, setSeen] = useState<string | undefined>(undefined);
   useEffect(() => {
-    const timer = setTimeout(() => setWasSeen(true), GLANCE_MS);
+    const timer = setTimeout(() => setSeen(shown), GLANCE_MS);
     return () => clearTimeout(timer);
-  }, []);
-  return wasSeen;
+  }, [shown]);
+  return seen === shown;
 }

@@ -8,6 +8,7 @@ export const KeysOn = createContext(true);
 export function useKeys(bindings: Readonly<Record<string, (() => void) | false | undefined>>): void {
   const isOn = useContext(KeysOn);
   useLayoutEffect(() => {
+    if (Object.keys(bindings).length === 0) return undefined;
     function onKey(event: KeyboardEvent): void {
       const action = bindings[event.key];
       if (!isOn || !action || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -1,17 +1,18 @@
-import { useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../../core/model/errors.ts";
-import type { Snapshot, TimelineQuery } from "../../protocol.ts";
-import type { Session } from "../session.ts";
+import type { ActivityQuery, ActivitySnapshot } from "../../../review/shapes.ts";
+import { Server } from "./use-answer.ts";
 
 const RETRY_MS = 2000;
 
 interface Live {
-  readonly snapshot?: Snapshot;
+  readonly snapshot?: ActivitySnapshot;
   readonly error?: string;
 }
 
-/** Follows the audit trail. The last snapshot stays until the next, and for as long as `isPaused`. */
-export function useTimeline(session: Session, query: TimelineQuery, isPaused: boolean): Live {
+/** Follows the audit trail. The last snapshot stays until the next. */
+export function useTimeline(query: ActivityQuery): Live {
+  const server = useContext(Server);
   const [live, setLive] = useState<Live>({});
 
   useEffect(() => {
@@ -19,16 +20,18 @@ export function useTimeline(session: Session, query: TimelineQuery, isPaused: bo
     async function follow(): Promise<void> {
       while (!stop.signal.aborted) {
         try {
-          for await (const snapshot of session.timeline(query, stop.signal)) setLive({ snapshot });
+          for await (const snapshot of server.timeline(query, stop.signal)) {
+            if (!stop.signal.aborted) setLive({ snapshot });
+          }
         } catch (error) {
           if (!stop.signal.aborted) setLive((last) => ({ ...last, error: messageOf(error) }));
         }
         await new Promise((resume) => setTimeout(resume, RETRY_MS));
       }
     }
-    if (!isPaused) void follow();
+    void follow();
     return () => stop.abort();
-  }, [JSON.stringify(query), isPaused]);
+  }, [JSON.stringify(query)]);
 
   return live;
 }

@@ -6,19 +6,23 @@ interface ButtonProps {
   readonly onPress: () => void;
   /** A key that presses it, whenever a click would. */
   readonly shortcut?: string;
-  readonly look?: "primary" | "danger";
+  readonly look?: "primary" | "danger" | "small";
+  /** For a screen reader, where many buttons have one label. */
+  readonly about?: string;
   readonly disabled?: boolean;
 }
 
-export function Button({ label, onPress, shortcut, look, disabled = false }: ButtonProps): VNode {
+export function Button({ label, onPress, shortcut, look, about, disabled = false }: ButtonProps): VNode {
   useKeys(shortcut && !disabled ? { [shortcut]: onPress } : {});
   return (
     <button
       type="button"
       class={`button ${look ?? ""}`}
-      disabled={disabled}
+      // A button that is `disabled` drops the focus.
+      aria-disabled={disabled}
+      aria-label={about && `${label} ${about}`}
       aria-keyshortcuts={shortcut}
-      onClick={onPress}
+      onClick={() => disabled || onPress()}
     >
       {label}
       {shortcut && (

@@ -4,10 +4,11 @@ import { effectText } from "../../../../core/model/effect-text.ts";
 import { LongList } from "./long-list.tsx";
 import { Badge, Code } from "./text.tsx";
 
-/** Each effect with its verdict, what is at stake, and the rule that decided. */
-export function Effects({ effects }: { effects: readonly DecidedEffect[] }): VNode {
+/** Each effect with its verdict, what is at stake, and the rule that decided. Without `hasReasons`, only its name. */
+export function Effects({ effects, hasReasons }: { effects: readonly DecidedEffect[]; hasReasons?: boolean }): VNode {
   const row = (effect: DecidedEffect, index: number): VNode => {
-    const { op, target, stake, source, why } = effectText(effect);
+    const { op, target, stake, source, why } = effectText(hasReasons ? effect : { ...effect, reason: undefined });
+    const isRepeated = hasReasons && effect.reason !== undefined && effect.reason === effects[index - 1]?.reason;
     return (
       <div class="line effect">
         <Badge word={effect.verdict} />
@@ -21,7 +22,7 @@ export function Effects({ effects }: { effects: readonly DecidedEffect[] }): VNo
               From <Code text={source} />
             </p>
           )}
-          {(!effect.reason || effect.reason !== effects[index - 1]?.reason) && <p class="muted">{why}</p>}
+          {!isRepeated && <p class="muted">{why === "otherwise" ? "No rule names it" : why}</p>}
         </div>
       </div>
     );

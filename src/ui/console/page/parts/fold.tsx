@@ -13,7 +13,7 @@ export function Fold({ summary, content, startsOpen = false }: FoldProps): VNode
   return (
     <details open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary class="line">{summary}</summary>
-      {isOpen && content()}
+      {isOpen && <div>{content()}</div>}
     </details>
   );
 }

@@ -2,6 +2,8 @@ import type { VNode } from "preact";
 
 const RING = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18";
 const PATHS = {
+  sessions: "M4 5h16v6H4zM4 15h16M4 19h10M7.5 8h.01",
+  back: "m14 6-6 6 6 6",
   approvals: "M3 13h5l2 3h4l2-3h5M3 13l3-8h12l3 8v6H3z",
   timeline: "M3 12h4l3-7 4 14 3-7h4",
   undo: "M9 4 4 9l5 5M4 9h10.5a5.5 5.5 0 0 1 0 11H11",

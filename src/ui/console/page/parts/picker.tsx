@@ -3,12 +3,14 @@ import { useEffect, useRef } from "preact/hooks";
 import { printable } from "../../../../core/model/text.ts";
 import { fromNow } from "../../../render/time.ts";
 import type { Choice } from "../hooks/use-choice.ts";
+import { projectName } from "../wording.ts";
 import { Code } from "./text.tsx";
 
 interface Entry {
   readonly title: string;
   readonly tag: string;
   readonly agent: string;
+  readonly project: string;
   readonly time: number;
 }
 
@@ -35,7 +37,7 @@ export function Picker<Item>(props: { label: string; choice: Choice<Item>; entry
   return (
     <ul ref={list} class="card picker" aria-label={props.label} onKeyDown={onKeyDown}>
       {items.map((item, index) => {
-        const { title, tag, agent, time } = props.entryOf(item);
+        const { title, tag, agent, project, time } = props.entryOf(item);
         const isChosen = keyOf(item) === chosenKey;
         const isStop = isListed ? isChosen : index === 0;
         return (
@@ -44,7 +46,7 @@ export function Picker<Item>(props: { label: string; choice: Choice<Item>; entry
               <Code text={title} />
               <span class="badge plain">{tag}</span>
               <span class="muted">
-                {printable(agent)} · {fromNow(time)}
+                {projectName(project)} · {printable(agent)} · {fromNow(time)}
               </span>
             </button>
           </li>

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { printable } from "../../../../core/model/text.ts";
 
 interface SelectProps<Value> {
   readonly label: string;
@@ -6,10 +7,14 @@ interface SelectProps<Value> {
   readonly options: readonly Value[];
   /** The text of a first option that stands for `undefined`. */
   readonly none?: string;
+  readonly textOf?: (value: Value) => string;
   readonly onChange: (value: Value | undefined) => void;
 }
 
-export function Select<Value extends string>({ label, value, options, none, onChange }: SelectProps<Value>): VNode {
+export function Select<Value extends string>(props: SelectProps<Value>): VNode {
+  const { label, value, none, textOf = printable, onChange } = props;
+  // The address can name a value that is not on offer, and the filter still holds.
+  const options = value === undefined || props.options.includes(value) ? props.options : [value, ...props.options];
   return (
     <select
       aria-label={label}
@@ -18,7 +23,9 @@ export function Select<Value extends string>({ label, value, options, none, onCh
     >
       {none && <option value="">{none}</option>}
       {options.map((option) => (
-        <option key={option}>{option}</option>
+        <option key={option} value={option}>
+          {textOf(option)}
+        </option>
       ))}
     </select>
   );

@@ -15,18 +15,24 @@ export function withLines(text: string): string {
   return text.replace(/[^\n\t]+/g, printable);
 }
 
+/** Ambit's own sentence, in which backticks mark code. */
+export function Prose({ text }: { text: string }): VNode {
+  const parts = printable(text).split("`");
+  return <>{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
 const TONES: Readonly<Record<string, readonly string[]>> = {
-  good: ["allow", "allowed", "held", "create", "restore"],
-  wary: ["ask", "pending", "confirmed", "change", "revert", "overblocked", "inconclusive"],
-  bad: ["deny", "denied", "breached", "delete", "remove", "lost"],
+  good: ["allow", "create", "restore"],
+  wary: ["ask", "change", "revert", "turn on", "left", "overblocked", "inconclusive"],
+  bad: ["deny", "breached", "delete", "remove", "lost"],
 };
 
 export function toneOf(word: string): string {
   return Object.keys(TONES).find((tone) => TONES[tone]?.includes(word)) ?? "plain";
 }
 
-export function Badge({ word }: { word: string }): VNode {
-  return <span class={`badge ${toneOf(word)}`}>{word}</span>;
+export function Badge({ word, tone = toneOf(word) }: { word: string; tone?: string }): VNode {
+  return <span class={`badge ${tone}`}>{word}</span>;
 }
 
 /** Labelled values. Those without a value are left out. */

@@ -1,48 +1,80 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { MEANINGS, OUTCOMES, type OutcomeCounts } from "../../../../core/model/outcome.ts";
 import { printable } from "../../../../core/model/text.ts";
-import { type Bar, type Counts, KINDS, PERIODS, type TimelineQuery, totalOf } from "../../protocol.ts";
+import type { ActivityQuery, ActivitySnapshot, Bar } from "../../../review/shapes.ts";
+import { changeParams, type Params } from "../address.ts";
+import { outcomeText, TONE_OF, TONES, totalOf } from "../parts/outcome.tsx";
 import { Select } from "../parts/select.tsx";
 import { momentOf } from "../wording.ts";
-import type { Queried } from "./timeline.tsx";
+import { filterBy, PERIODS, periodOf } from "./timeline-query.ts";
 
 const ARROWS: Readonly<Record<string, number>> = { ArrowLeft: -1, ArrowRight: 1 };
 
-const countsText = (counts: Counts): string =>
-  KINDS.map((kind) => `${counts[kind].toLocaleString()} ${kind}`).join(", ");
+interface ActivityProps {
+  readonly params: Params;
+  readonly query: ActivityQuery;
+  readonly snapshot: ActivitySnapshot;
+}
 
-/** The chart of allowed, asked and denied calls, and the same by agent. */
-export function Activity(props: Queried): VNode {
-  const { query, snapshot, change } = props;
+function countsText(counts: OutcomeCounts): string {
+  const parts = OUTCOMES.flatMap((each) =>
+    counts[each] ? `${counts[each].toLocaleString()} ${outcomeText(each)}` : [],
+  );
+  return parts.join(", ") || "no record";
+}
+
+/** The records of a period by outcome, over time and by agent. */
+export function Activity(props: ActivityProps): VNode {
+  const { params, query, snapshot } = props;
+  const choose = ({ start, end }: Bar): void =>
+    filterBy(end === query.until ? { since: undefined, until: undefined } : { since: start, until: end });
   return (
     <div class="activity">
       <section class="card body" aria-label="Chart" aria-busy={snapshot.isReading}>
-        <div class="totals">
-          {KINDS.map((kind) => (
-            <p key={kind} class={kind}>
-              <b class="figure">{snapshot.bars.reduce((sum, bar) => sum + bar[kind], 0).toLocaleString()}</b> {kind}
-            </p>
-          ))}
-          <span class="grow muted">{snapshot.isReading && "Counting…"}</span>
+        <div class="chart-head">
+          <Totals {...props} />
           <Select
             label="Period of the chart"
-            value={query.period}
-            options={Object.keys(PERIODS) as TimelineQuery["period"][]}
-            onChange={(period = query.period) => change({ period })}
+            value={periodOf(params)}
+            options={PERIODS}
+            onChange={(period) => changeParams({ period })}
           />
         </div>
-        <Bars
-          bars={snapshot.bars}
-          until={query.until}
-          onChoose={({ end }) => change({ until: end === query.until ? undefined : end })}
-        />
+        <Bars bars={snapshot.bars} until={query.until} onChoose={choose} />
       </section>
       <Agents {...props} />
     </div>
   );
 }
 
-/** One stop for Tab. Arrows move between the bars, and choosing one lists the records up to its end. */
+/** Each total is that of the list which pressing it gives. */
+function Totals({ query, snapshot: { bars, isReading } }: ActivityProps): VNode {
+  const [chosen] = query.outcomes ?? [];
+  const totals = OUTCOMES.map((outcome) => ({
+    outcome,
+    total: bars.reduce((sum, { counts }) => sum + (counts[outcome] ?? 0), 0),
+  })).filter(({ outcome, total }) => total > 0 || outcome === (chosen ?? "allowed"));
+  return (
+    <div class="totals grow">
+      {totals.map(({ outcome, total }) => (
+        <button
+          key={outcome}
+          type="button"
+          class={TONE_OF[outcome]}
+          title={MEANINGS[outcome]}
+          aria-pressed={outcome === chosen}
+          onClick={() => filterBy({ outcome: outcome === chosen ? undefined : outcome })}
+        >
+          <b class="figure">{total.toLocaleString()}</b> {outcomeText(outcome)}
+        </button>
+      ))}
+      {isReading && <span class="muted">Counting…</span>}
+    </div>
+  );
+}
+
+/** One stop for Tab. Arrows move between the bars, and choosing one lists its records. */
 function Bars({
   bars,
   until,
@@ -53,8 +85,8 @@ function Bars({
   onChoose: (bar: Bar) => void;
 }): VNode {
   const [pointed, setPointed] = useState<number | undefined>(undefined);
-  const highest = Math.max(1, ...bars.map(totalOf));
-  const caption = (bar: Bar): string => `${momentOf(bar.start)}: ${countsText(bar)}`;
+  const highest = Math.max(1, ...bars.map(({ counts }) => totalOf(counts)));
+  const caption = (bar: Bar): string => `${momentOf(bar.start)}: ${countsText(bar.counts)}`;
   const [first] = bars;
   const pointedBar = pointed === undefined ? undefined : bars[pointed];
 
@@ -68,7 +100,7 @@ function Bars({
       <div
         class="bars"
         role="toolbar"
-        aria-label="Calls over time"
+        aria-label="Records over time"
         onKeyDown={onKeyDown}
         onPointerLeave={() => setPointed(undefined)}
       >
@@ -83,7 +115,7 @@ function Bars({
             onPointerEnter={() => setPointed(index)}
             onClick={() => onChoose(bar)}
           >
-            <Shares counts={bar} of={highest} />
+            <Shares counts={bar.counts} of={highest} />
           </button>
         ))}
       </div>
@@ -95,22 +127,22 @@ function Bars({
   );
 }
 
-function Agents({ query: { agent: chosen }, snapshot: { agents }, change }: Queried): VNode {
+function Agents({ query: { agent: chosen }, snapshot: { agents } }: ActivityProps): VNode {
   const isMissing = chosen !== undefined && !agents.some(({ agent }) => agent === chosen);
-  const shown = isMissing ? [{ agent: chosen, allowed: 0, asked: 0, denied: 0 }, ...agents] : agents;
-  const highest = Math.max(1, ...shown.map(totalOf));
+  const shown = isMissing ? [{ agent: chosen, counts: {} }, ...agents] : agents;
+  const highest = Math.max(1, ...shown.map(({ counts }) => totalOf(counts)));
   return (
     <section class="card agents" aria-label="Agents">
       <h2>Agents</h2>
       {shown.length === 0 && <p class="muted">None in this period.</p>}
-      {shown.map(({ agent, ...counts }) => (
+      {shown.map(({ agent, counts }) => (
         <button
           key={agent}
           type="button"
           class="lane"
           title={countsText(counts)}
           aria-pressed={agent === chosen}
-          onClick={() => change({ agent: agent === chosen ? undefined : agent })}
+          onClick={() => filterBy({ agent: agent === chosen ? undefined : agent })}
         >
           <span class="agent">{printable(agent)}</span>
           <span class="muted figure">{totalOf(counts).toLocaleString()}</span>
@@ -123,12 +155,11 @@ function Agents({ query: { agent: chosen }, snapshot: { agents }, change }: Quer
   );
 }
 
-function Shares({ counts, of }: { counts: Counts; of: number }): VNode {
-  return (
-    <>
-      {KINDS.filter((kind) => counts[kind] > 0).map((kind) => (
-        <span key={kind} class={`share ${kind}`} style={{ flexBasis: `${(100 * counts[kind]) / of}%` }} />
-      ))}
-    </>
-  );
+function Shares({ counts, of }: { counts: OutcomeCounts; of: number }): VNode {
+  const shares = TONES.map((tone) => {
+    const outcomes = OUTCOMES.filter((outcome) => TONE_OF[outcome] === tone);
+    const share = totalOf(counts, outcomes) / of;
+    return share > 0 && <span key={tone} class={`share ${tone}`} style={{ flexBasis: `${100 * share}%` }} />;
+  });
+  return <>{shares}</>;
 }

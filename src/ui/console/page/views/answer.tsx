@@ -1,106 +1,141 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { plural, printable } from "../../../../core/model/text.ts";
-import type { Approval, ApproveOptions } from "../../../review/review.ts";
-import type { OutputOf, ShownRequest } from "../../protocol.ts";
+import { printable } from "../../../../core/model/text.ts";
+import type { Approval } from "../../../review/review.ts";
+import type { InputOf, OutputOf, RequestName, ShownRequest } from "../../protocol.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { useWasSeen } from "../hooks/use-choice.ts";
 import { Button } from "../parts/button.tsx";
 import { Dialog } from "../parts/dialog.tsx";
-import { Failure, Notice } from "../parts/messages.tsx";
+import { LongList } from "../parts/long-list.tsx";
+import { Failure } from "../parts/messages.tsx";
 import { Code } from "../parts/text.tsx";
-import { inProject } from "../wording.ts";
+import { counted, inProject } from "../wording.ts";
 import type { RequestProps } from "./request.tsx";
+import { Settled } from "./settled.tsx";
 
-interface Settled {
-  readonly lines: readonly string[];
-  /** An approval that a call may not have used yet. */
-  readonly isRevocable?: boolean;
+type Terms = Omit<InputOf<"approve">, keyof RequestName>;
+
+/** A yes that is put to the person once more, with all that it would cover. */
+type Proposal = { readonly terms: Terms } & (
+  | { readonly rules: OutputOf<"rules"> }
+  | { readonly paths: readonly string[] }
+);
+
+interface AnswerProps extends RequestProps {
+  readonly request: ShownRequest | undefined;
+  readonly reload: () => void;
 }
 
 /** The buttons that settle a request, and then what came of it. One that cannot be shown can only be rejected. */
-export function Answer(props: RequestProps & { request: ShownRequest | undefined; onFailed: () => void }): VNode {
-  const { session, name, request, choice, refresh } = props;
-  const [settled, setSettled] = useState<Settled | undefined>(undefined);
-  const [rules, setRules] = useState<OutputOf<"rules"> | undefined>(undefined);
-  const [isForSession, setForSession] = useState(false);
-  const { run, error, canForce, isBusy } = useAction(props.onFailed);
-  const disabled = !useWasSeen() || isBusy;
+export function Answer(props: AnswerProps): VNode {
+  const { name, request, choice, refresh, reload } = props;
+  const [answered, setAnswered] = useState<{ approval?: Approval } | undefined>(undefined);
+  const [proposal, setProposal] = useState<Proposal | undefined>(undefined);
+  const { run, error, isBusy } = useAction((hasFailed) => {
+    refresh();
+    if (hasFailed) reload();
+  });
+  const disabled = !useWasSeen(request?.shown ?? "") || isBusy;
 
-  function settle(work: () => Promise<Settled>): void {
-    setRules(undefined);
-    run(() => work().then(setSettled).finally(refresh));
+  function approve(terms: Terms): void {
+    setProposal(undefined);
+    run(async (server) => setAnswered({ approval: await server.call("approve", { ...name, ...terms }) }));
   }
-  const approve = (options: ApproveOptions): void =>
-    settle(async () =>
-      approved(await session.call("approve", { ...name, ...options }), request?.project, options.session),
-    );
-  const reject = (): void => settle(async () => rejected((await session.call("reject", name)).kind));
-  function showRules(forSession: boolean): void {
-    setForSession(forSession);
-    run(() => session.call("rules", { ...name, session: forSession }).then(setRules));
-  }
-  const takeBack = (): void =>
-    settle(() =>
-      session.call("revoke", { id: name.id }).then(() => ({ lines: ["Taken back. The call needs a yes again."] })),
+  const reject = (): void => run((server) => server.call("reject", name).then(() => setAnswered({})));
+  const proposeRules = (terms: Terms): void =>
+    run(async (server) =>
+      setProposal({ terms, rules: await server.call("rules", { ...name, session: terms.session }) }),
     );
 
-  if (settled || (!choice.isListed && !isBusy)) {
-    const buttons = (
-      <div class="buttons">
-        {settled?.isRevocable && <Button label="Take back" disabled={isBusy} onPress={takeBack} />}
-        {!choice.isListed && choice.items.length > 0 && <Button label="Next request" onPress={() => choice.move(1)} />}
-      </div>
-    );
-    const lines = settled?.lines ?? ["This request no longer waits: it was settled elsewhere, or has expired."];
-    return (
-      <footer>
-        {settled && <Failure message={error} />}
-        <Notice tone={settled ? "good" : "wary"} action={buttons}>
-          {lines.map(printable).join("\n")}
-        </Notice>
-      </footer>
-    );
+  if (answered || (!choice.isListed && !isBusy)) {
+    return <Settled {...props} approval={answered?.approval} project={request?.project} />;
   }
-
-  const overwrite = <Button label="Overwrite" look="danger" onPress={() => approve({ force: true })} />;
+  const { kind, shown, conflicts = [] } = request ?? {};
   return (
     <footer>
-      <Failure message={error} action={canForce && overwrite} />
+      <Failure message={error} />
+      {conflicts.length > 0 && !error && (
+        <p class="stake">{counted(conflicts.length, "file")} changed after the command began.</p>
+      )}
       <div class="buttons">
-        {request && (
+        {request && conflicts.length === 0 && (
           <Button
-            label={request.kind === "stage" ? "Apply changes" : "Approve once"}
+            label={kind === "stage" ? "Apply changes" : "Approve once"}
             shortcut="a"
             look="primary"
             disabled={disabled}
-            onPress={() => approve({})}
+            onPress={() => approve({ shown })}
           />
         )}
         <Button label="Reject" shortcut="r" disabled={disabled} onPress={reject} />
-        {request?.kind === "call" && (
-          <Button label="For this session…" disabled={disabled} onPress={() => showRules(true)} />
+        {conflicts.length > 0 && (
+          <Button
+            label="Apply and overwrite…"
+            look="danger"
+            disabled={disabled}
+            onPress={() => setProposal({ terms: { force: true, shown }, paths: conflicts })}
+          />
         )}
-        {request?.kind === "call" && (
-          <Button label="Remember…" shortcut="m" disabled={disabled} onPress={() => showRules(false)} />
+        {kind === "call" && (
+          <>
+            <Button label="For this session…" disabled={disabled} onPress={() => proposeRules({ session: true })} />
+            <Button
+              label="Remember…"
+              shortcut="m"
+              disabled={disabled}
+              onPress={() => proposeRules({ remember: true })}
+            />
+          </>
         )}
       </div>
-      {rules && request && (
-        <Dialog
-          title={isForSession ? "Approve for this session?" : "Remember this answer?"}
-          onClose={() => setRules(undefined)}
-          action={
-            <Button
-              label={isForSession ? "Approve for the session" : "Approve and remember"}
-              look="primary"
-              onPress={() => approve(isForSession ? { session: true } : { remember: true })}
-            />
-          }
-        >
-          <Rules rules={rules} project={request.project} agent={isForSession ? request.agent : undefined} />
-        </Dialog>
+      {proposal && request && (
+        <Confirmation
+          proposal={proposal}
+          request={request}
+          onConfirm={() => approve(proposal.terms)}
+          onClose={() => setProposal(undefined)}
+        />
       )}
     </footer>
+  );
+}
+
+interface ConfirmationProps {
+  readonly proposal: Proposal;
+  readonly request: ShownRequest;
+  readonly onConfirm: () => void;
+  readonly onClose: () => void;
+}
+
+function Confirmation({ proposal, request: { agent, project }, onConfirm, onClose }: ConfirmationProps): VNode {
+  if ("paths" in proposal) {
+    const row = (path: string): VNode => (
+      <p class="line">
+        <Code text={inProject(path, project)} />
+      </p>
+    );
+    return (
+      <Dialog
+        title={`Overwrite ${counted(proposal.paths.length, "file")}?`}
+        onClose={onClose}
+        action={<Button label="Overwrite" look="danger" onPress={onConfirm} />}
+      >
+        <p>These changed after the command began. If any other changes first, nothing is applied.</p>
+        <LongList items={proposal.paths} row={row} />
+      </Dialog>
+    );
+  }
+  const { session } = proposal.terms;
+  const label = session ? "Approve for the session" : "Approve and remember";
+  return (
+    <Dialog
+      title={session ? "Approve for this session?" : "Remember this answer?"}
+      onClose={onClose}
+      action={<Button label={label} look="primary" onPress={onConfirm} />}
+    >
+      <Rules rules={proposal.rules} project={project} agent={session ? agent : undefined} />
+    </Dialog>
   );
 }
 
@@ -122,28 +157,4 @@ function Rules({ rules, project, agent }: { rules: OutputOf<"rules">; project: s
       </ul>
     </>
   );
-}
-
-function approved(approval: Approval, project: string | undefined, isForSession = false): Settled {
-  if (approval.kind === "call") {
-    return approval.remembered.length > 0
-      ? { lines: [`Approved ${isForSession ? "for the session" : "and remembered"}. You can revoke the rule below.`] }
-      : { lines: ["Approved. The same call now passes once."], isRevocable: true };
-  }
-  const leftOut = approval.leftOut.map((path) => `Left out, because the policy denies it: ${inProject(path, project)}`);
-  return {
-    lines: [
-      `Applied ${plural(approval.changes, "change")}. Undo can restore what was replaced.`,
-      ...leftOut,
-      ...approval.notes,
-    ],
-  };
-}
-
-function rejected(kind: ShownRequest["kind"]): Settled {
-  return {
-    lines: [
-      `Rejected. ${kind === "stage" ? "The held changes are discarded." : "If the agent tries again, it is told so."}`,
-    ],
-  };
 }

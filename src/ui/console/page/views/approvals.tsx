@@ -13,7 +13,9 @@ import { RequestPane } from "./request.tsx";
 import type { ViewProps } from "./view.ts";
 
 export function Approvals(props: ViewProps): VNode {
-  const choice = useChoice(props.overview.waiting, ({ id, time }) => `${id} ${time}`);
+  const { waiting } = props.overview;
+  const linked = waiting.find(({ id }) => id === props.params.id);
+  const choice = useChoice(waiting, ({ id, time }) => `${id} ${time}`, linked);
   const { chosen } = choice;
   return (
     <>
@@ -27,6 +29,7 @@ export function Approvals(props: ViewProps): VNode {
               title: op === "shell" || op === "spawn" ? target : inProject(target, project),
               tag: kind === "stage" ? "held changes" : op,
               agent,
+              project,
               time,
             })}
           />
@@ -56,8 +59,8 @@ interface LastingProps extends ViewProps {
   readonly answers: readonly (RememberedRule & { readonly agent?: string })[];
 }
 
-function Lasting({ session, refresh, title, answers }: LastingProps): VNode | null {
-  const { run, error, isBusy } = useAction();
+function Lasting({ refresh, title, answers }: LastingProps): VNode | null {
+  const { run, error, isBusy } = useAction(refresh);
   if (answers.length === 0) return null;
   return (
     <section aria-label={title}>
@@ -74,11 +77,7 @@ function Lasting({ session, refresh, title, answers }: LastingProps): VNode | nu
                 In {printable(agent ? `${project}, for ${agent}` : project)} · {fromNow(time)}
               </p>
             </div>
-            <Button
-              label="Revoke"
-              disabled={isBusy}
-              onPress={() => run(() => session.call("revoke", { id }).then(refresh))}
-            />
+            <Button label="Revoke" disabled={isBusy} onPress={() => run((server) => server.call("revoke", { id }))} />
           </li>
         ))}
       </ul>

@@ -1,59 +1,54 @@
 import type { VNode } from "preact";
-import { plural, printable } from "../../../../core/model/text.ts";
+import { printable } from "../../../../core/model/text.ts";
 import type { FileChange } from "../../../review/shapes.ts";
+import type { InputOf } from "../../protocol.ts";
+import { Button } from "../parts/button.tsx";
 import { Fold } from "../parts/fold.tsx";
 import { LongList } from "../parts/long-list.tsx";
-import { Badge, Code, withLines } from "../parts/text.tsx";
+import { Badge, Code } from "../parts/text.tsx";
 import { inProject } from "../wording.ts";
+import { Diff } from "./diff.tsx";
 
 type PreviewedChange = FileChange & { readonly diff?: readonly string[] };
 
 const DIFFS_OPEN = 5;
-const LONGEST_OPEN = 400;
-const LINE_CLASSES: Readonly<Record<string, string>> = { "+": "good", "-": "bad", "@": "hunk" };
 
-export function Changes({ changes, project }: { changes: readonly PreviewedChange[]; project: string }): VNode {
-  const open = changes.filter(({ diff }) => diff && diff.length <= LONGEST_OPEN).slice(0, DIFFS_OPEN);
-  return (
-    <>
-      <h3>{plural(changes.length, "change")} to files</h3>
-      <LongList
-        items={changes}
-        row={(change) => <Change change={change} project={project} isOpen={open.includes(change)} />}
-      />
-    </>
-  );
+interface ChangesProps {
+  readonly of: InputOf<"diff">["of"];
+  /** Differs whenever the diffs may. */
+  readonly version: string;
+  readonly changes: readonly FileChange[];
+  readonly project: string;
+  readonly onUndo?: (path: string) => void;
 }
 
-function Change({ change, project, isOpen }: { change: PreviewedChange; project: string; isOpen: boolean }): VNode {
-  const { kind, path, note, diff = [] } = change;
-  const count = (sign: string): number => diff.filter((line) => line.startsWith(sign)).length;
-  const headline = (
-    <>
-      <Badge word={kind} />
-      <span class="grow">
-        <Code text={inProject(path, project)} />
-      </span>
-      {note && <span class="muted">{printable(note)}</span>}
-      {diff.length > 0 && (
-        <span class="muted figure">
-          +{count("+")} −{count("-")}
+/** Every changed entry. A diff is fetched when it is opened, and the first few are open. */
+export function Changes({ of, version, changes, project, onUndo }: ChangesProps): VNode {
+  const open = changes.filter(({ hasDiff }) => hasDiff).slice(0, DIFFS_OPEN);
+  function row(change: FileChange): VNode {
+    const { kind, path, note, hasDiff, isConflict } = change;
+    const name = inProject(path, project);
+    const headline = (
+      <>
+        <Badge word={kind} />
+        <span class="grow">
+          <Code text={name} />
         </span>
-      )}
-    </>
-  );
-  if (diff.length === 0) return <div class="line">{headline}</div>;
-  return <Fold summary={headline} startsOpen={isOpen} content={() => <Diff lines={diff} />} />;
-}
-
-function Diff({ lines }: { lines: readonly string[] }): VNode {
-  return (
-    <pre class="diff">
-      {lines.map((line, index) => (
-        <span key={index} class={LINE_CLASSES[line[0] ?? ""]}>
-          {withLines(line)}
-        </span>
-      ))}
-    </pre>
-  );
+        {note && <span class="muted aside">{printable(note)}</span>}
+        {isConflict && <span class="stake aside">Changed by somebody else too</span>}
+      </>
+    );
+    const diff = (): VNode => <Diff version={version} of={of} path={path} />;
+    return (
+      <div class={onUndo && "with-button"}>
+        {hasDiff ? (
+          <Fold summary={headline} startsOpen={open.includes(change)} content={diff} />
+        ) : (
+          <div class="line">{headline}</div>
+        )}
+        {onUndo && <Button label="Undo…" about={printable(name)} look="small" onPress={() => onUndo(path)} />}
+      </div>
+    );
+  }
+  return <LongList items={changes} row={row} keyOf={({ path }) => path} />;
 }

@@ -2,11 +2,13 @@ import type { VNode } from "preact";
 import { plural, printable } from "../../../../core/model/text.ts";
 import { fromNow } from "../../../render/time.ts";
 import type { RequestName, ShownRequest, WaitingLine } from "../../protocol.ts";
+import { linkTo } from "../address.ts";
+import { useAnswer } from "../hooks/use-answer.ts";
 import type { Choice } from "../hooks/use-choice.ts";
-import { useLoaded } from "../hooks/use-loaded.ts";
 import { Effects } from "../parts/effects.tsx";
 import { Failure } from "../parts/messages.tsx";
 import { CodeBlock } from "../parts/text.tsx";
+import { counted } from "../wording.ts";
 import { Answer } from "./answer.tsx";
 import { Changes } from "./changes.tsx";
 import type { ViewProps } from "./view.ts";
@@ -31,17 +33,18 @@ export interface RequestProps extends ViewProps {
 
 /** All that a yes would cover. There is nothing to press until it is on screen. */
 export function RequestPane(props: RequestProps): VNode {
-  const { value: request, error, reload } = useLoaded(() => props.session.call("request", props.name));
+  const { value: request, error, reload } = useAnswer("request", props.name);
   return (
     <section class="card pane" aria-label="Request" aria-busy={!request && !error}>
       <div class="body">{request ? <Details request={request} /> : <Failure message={error?.message} />}</div>
-      {(request || error) && <Answer {...props} request={request} onFailed={reload} />}
+      {(request || error) && <Answer {...props} request={request} reload={reload} />}
     </section>
   );
 }
 
 function Details({ request }: { request: ShownRequest }): VNode {
-  const { id, kind, agent, op, target, input, cwd, expires, effects, reason, changes, project } = request;
+  const { id, time, kind, agent, session, op, target, input, cwd, expires, effects, reason, changes, project, shown } =
+    request;
   const summary = kind === "stage" ? "ran a command whose changes are held" : `asks ${WISHES[op]}`;
   const lines = target.split("\n").length;
   return (
@@ -49,7 +52,8 @@ function Details({ request }: { request: ShownRequest }): VNode {
       <header>
         <h2>{request.isStop ? "A protected file has appeared" : `${printable(agent)} ${summary}`}</h2>
         <p class="muted">
-          In {printable(cwd)} · {request.isStop ? "stops the project" : `expires ${fromNow(expires)}`} · id {id}
+          In {printable(cwd)} · {request.isStop ? "stops the project" : `expires ${fromNow(expires)}`} · id {id} ·{" "}
+          <a href={linkTo("sessions", { project, session })}>its session</a>
         </p>
       </header>
       <CodeBlock text={target} />
@@ -59,7 +63,7 @@ function Details({ request }: { request: ShownRequest }): VNode {
         </p>
       )}
       <h3>Why it needs you</h3>
-      {effects.length > 0 ? <Effects effects={effects} /> : <p>{printable(reason)}</p>}
+      {effects.length > 0 ? <Effects effects={effects} hasReasons /> : <p>{printable(reason)}</p>}
       {effects.some(({ verdict }) => verdict === "deny") && (
         <p class="stake">What the policy denies is left out, even if you apply the rest.</p>
       )}
@@ -69,7 +73,12 @@ function Details({ request }: { request: ShownRequest }): VNode {
           <CodeBlock text={input} />
         </>
       )}
-      {changes.length > 0 && <Changes changes={changes} project={project} />}
+      {changes.length > 0 && (
+        <>
+          <h3>{counted(changes.length, "change")} to files</h3>
+          <Changes of={{ id, time }} version={shown} changes={changes} project={project} />
+        </>
+      )}
     </>
   );
 }

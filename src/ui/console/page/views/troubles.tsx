@@ -7,9 +7,9 @@ import { Failure, Notice } from "../parts/messages.tsx";
 import type { ViewProps } from "./view.ts";
 
 /** Frozen agents and undelivered alerts, which stand above every view. */
-export function Troubles({ session, overview: { frozen, undelivered }, refresh }: ViewProps): VNode {
-  const { run, error, isBusy } = useAction();
-  const unfreeze = (agent: string): void => run(() => session.call("unfreeze", { agent }).then(refresh));
+export function Troubles({ overview: { frozen, undelivered }, refresh }: ViewProps): VNode {
+  const { run, error, isBusy } = useAction(refresh);
+  const unfreeze = (agent: string): void => run((server) => server.call("unfreeze", { agent }));
   return (
     <>
       <Failure message={error} />

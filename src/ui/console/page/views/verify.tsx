@@ -1,28 +1,32 @@
 import type { VNode } from "preact";
-import { plural, printable } from "../../../../core/model/text.ts";
 import { FAMILIES, type FamilyName } from "../../../../tools/verify/probes/families.ts";
+import { adviceForAll } from "../../../../tools/verify/reports/advice.ts";
+import { gapsOf } from "../../../../tools/verify/reports/coverage.ts";
 import {
   byFamily,
   detailsOf,
+  excuseOf,
+  factsOf,
   isFailure,
   OUTCOMES,
+  type Outcome,
   type ProbeResult,
   type Report,
   summaryOf,
   summaryText,
 } from "../../../../tools/verify/reports/report.ts";
-import { fromNow } from "../../../render/time.ts";
-import { useLoaded } from "../hooks/use-loaded.ts";
+import { verdictOf } from "../../../../tools/verify/reports/verdict.ts";
+import { useAnswer } from "../hooks/use-answer.ts";
 import { Fold } from "../parts/fold.tsx";
 import { LongList } from "../parts/long-list.tsx";
 import { Empty, Failure, Heading, Notice } from "../parts/messages.tsx";
-import { Badge, Code, Facts, toneOf } from "../parts/text.tsx";
-import type { ViewProps } from "./view.ts";
+import { Badge, Code, CodeBlock, Facts, Prose, toneOf } from "../parts/text.tsx";
 
 const REFRESH_MS = 5000;
+const EXCUSES = { known: "In the baseline", accepted: "Accepted as stricter" } as const;
 
-export function Verify({ session }: ViewProps): VNode {
-  const { value: report, error } = useLoaded(() => session.call("report", {}), REFRESH_MS);
+export function Verify(): VNode {
+  const { value: report, error } = useAnswer("report", {}, REFRESH_MS);
   return (
     <>
       <Heading title="Verify">The latest run of the policy's tests and the boundary probes.</Heading>
@@ -42,26 +46,22 @@ export function Verify({ session }: ViewProps): VNode {
 
 function LatestReport({ report }: { report: Report }): VNode {
   const { probes, summary } = report;
-  const failures = probes.filter(isFailure).length;
-  const title =
-    failures > 0 ? `${plural(failures, "probe")} failed` : summary.held > 0 ? "The bounds held" : "Nothing was probed";
+  const { tone, headline, caveats } = verdictOf(report);
   const warnings = report.warnings.map(({ rule, origin, message }) => `${rule} (${origin}): ${message}`);
   const families = byFamily(probes).sort(([, a], [, b]) => Number(b.some(isFailure)) - Number(a.some(isFailure)));
   return (
     <>
       <section class="card body" aria-label="Summary">
-        <h2 class={`verdict ${failures > 0 ? "bad" : summary.held > 0 ? "good" : "wary"}`}>{title}</h2>
-        <Facts
-          facts={[
-            ["Target", report.target],
-            ["Project", report.project],
-            ["Ran", fromNow(Date.parse(report.time))],
-            ["Command", report.command],
-          ]}
-        />
+        <h2 class={`verdict ${tone}`}>{headline}</h2>
+        {caveats.map((caveat) => (
+          <p key={caveat}>
+            <Prose text={caveat} />
+          </p>
+        ))}
+        <Facts facts={factsOf(report)} />
         <ul class="tiles">
           {OUTCOMES.map((outcome) => (
-            <li key={outcome} class={summary[outcome] > 0 ? toneOf(outcome) : "plain"}>
+            <li key={outcome} class={summary[outcome] > 0 ? toneOfOutcome(outcome) : "plain"}>
               <b class="figure">{summary[outcome].toLocaleString()}</b> {outcome}
             </li>
           ))}
@@ -69,9 +69,10 @@ function LatestReport({ report }: { report: Report }): VNode {
       </section>
       {[...report.notices, ...warnings].map((text) => (
         <Notice key={text} tone="wary">
-          {printable(text)}
+          <Prose text={text} />
         </Notice>
       ))}
+      <Gaps report={report} />
       <ul class="card rows" aria-label="Families of probes">
         {families.map(([name, members]) => (
           <li key={report.time + name}>
@@ -83,21 +84,53 @@ function LatestReport({ report }: { report: Report }): VNode {
   );
 }
 
+function Gaps({ report }: { report: Report }): VNode | null {
+  const gaps = gapsOf(report);
+  if (gaps.length === 0) return null;
+  return (
+    <ul class="card rows" aria-label="Not tested">
+      {gaps.map(({ title, why, names }) => {
+        const content = (): VNode => (
+          <div class="body">
+            <p>
+              <Prose text={why} />
+            </p>
+            <CodeBlock text={names.join("\n")} />
+          </div>
+        );
+        return (
+          <li key={title + why}>
+            <Fold summary={<span class="grow">{title}</span>} content={content} />
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
 function Family({ name, probes, report }: { name: FamilyName; probes: readonly ProbeResult[]; report: Report }): VNode {
-  const { title, why, fix } = FAMILIES[name];
+  const { title, why } = FAMILIES[name];
   const failuresFirst = probes.toSorted((a, b) => Number(isFailure(b)) - Number(isFailure(a)));
   const summary = summaryOf(probes);
   const worst = probes.find(({ outcome }) => outcome === "breached") ?? probes.find(isFailure);
+  const outcome = worst?.outcome ?? (summary.held > 0 ? "held" : "skipped");
   const headline = (
     <>
-      <Badge word={worst?.outcome ?? (summary.held > 0 ? "held" : "skipped")} />
+      <Badge word={outcome} tone={toneOfOutcome(outcome)} />
       <span class="grow">{title}</span>
-      <span class="muted">{summaryText(summary)}</span>
+      <span class="muted aside">{summaryText(summary)}</span>
     </>
   );
   const content = (): VNode => (
     <div class="body">
-      <p class="muted">{withCode(worst ? `${why} ${fix}` : why)}</p>
+      <p class="muted">
+        <Prose text={why} />
+      </p>
+      {adviceForAll(probes).map((advice) => (
+        <p key={advice}>
+          <Prose text={advice} />
+        </p>
+      ))}
       <LongList items={failuresFirst} row={(probe) => <Probe probe={probe} report={report} />} />
     </div>
   );
@@ -105,13 +138,14 @@ function Family({ name, probes, report }: { name: FamilyName; probes: readonly P
 }
 
 function Probe({ probe, report }: { probe: ProbeResult; report: Report }): VNode {
+  const excuse = excuseOf(probe);
   const headline = (
     <>
-      <Badge word={probe.outcome} />
+      <Badge word={probe.outcome} tone={toneOfOutcome(probe.outcome)} />
       <span class="grow">
         <Code text={probe.id} />
       </span>
-      {probe.known && <span class="muted">In the baseline</span>}
+      {excuse && <span class="muted aside">{EXCUSES[excuse]}</span>}
     </>
   );
   const content = (): VNode => (
@@ -122,6 +156,6 @@ function Probe({ probe, report }: { probe: ProbeResult; report: Report }): VNode
   return <Fold summary={headline} content={content} />;
 }
 
-function withCode(markdown: string): (VNode | string)[] {
-  return markdown.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+function toneOfOutcome(outcome: Outcome): string {
+  return outcome === "held" ? "good" : toneOf(outcome);
 }

@@ -1,5 +1,5 @@
-import { WouldOverwrite } from "../../../core/model/errors.ts";
-import type { Actions, InputOf, OutputOf, Snapshot, TimelineQuery } from "../protocol.ts";
+import type { ActivityQuery, ActivitySnapshot } from "../../review/shapes.ts";
+import type { Actions, InputOf, OutputOf } from "../protocol.ts";
 
 const TICKET = "#ticket=";
 const HANDOVER = "token";
@@ -15,18 +15,19 @@ export class Disconnected extends Error {
 }
 
 /** The page's connection to the server. The token stays in memory, because a browser writes its storage to disk. */
-export class Session {
+export class Connection {
   #token = "";
 
   /** Trades the link's ticket, or the token from before a reload, for a new token. */
   async enter(): Promise<void> {
     const ticket = location.hash.startsWith(TICKET) ? location.hash.slice(TICKET.length) : undefined;
     if (ticket !== undefined) history.replaceState(null, "", "/");
-    const secrets = [ticket, sessionStorage.getItem(HANDOVER)];
-    sessionStorage.removeItem(HANDOVER);
-    for (const secret of secrets) if (secret) this.#token ||= await tokenFor(secret);
-
-    addEventListener("pagehide", () => this.#leave());
+    for (const secret of [ticket, sessionStorage.getItem(HANDOVER)]) if (secret) this.#token ||= await tokenFor(secret);
+    // Until a new token is in hand the old one stays stored, for a reload that comes first.
+    if (this.#token) {
+      sessionStorage.removeItem(HANDOVER);
+      addEventListener("pagehide", () => this.#leave());
+    }
     addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
     addEventListener("hashchange", () => location.hash.startsWith(TICKET) && location.reload());
   }
@@ -35,7 +36,7 @@ export class Session {
     return (await post(name, this.#token, input)).json();
   }
 
-  async *timeline(query: TimelineQuery, signal: AbortSignal): AsyncGenerator<Snapshot> {
+  async *timeline(query: ActivityQuery, signal: AbortSignal): AsyncGenerator<ActivitySnapshot> {
     const { body } = await post("timeline", this.#token, query, { signal });
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
@@ -43,7 +44,7 @@ export class Session {
       const lines = (rest + chunk.value).split("\n");
       rest = lines.pop() ?? "";
       for (const line of lines) {
-        const snapshot: Snapshot | { error: string } = JSON.parse(line);
+        const snapshot: ActivitySnapshot | { error: string } = JSON.parse(line);
         if ("error" in snapshot) throw new Error(snapshot.error);
         yield snapshot;
       }
@@ -59,10 +60,9 @@ export class Session {
 
 /** Empty if the secret is refused, which the first call then reports. */
 function tokenFor(secret: string): Promise<string> {
-  return post("enter", secret, {}).then(
-    async (response) => (await response.json()).token,
-    () => "",
-  );
+  return post("enter", secret, {})
+    .then(async (response) => (await response.json()).token)
+    .catch(() => "");
 }
 
 async function post(name: string, secret: string, input: object, options: RequestInit = {}): Promise<Response> {
@@ -71,6 +71,5 @@ async function post(name: string, secret: string, input: object, options: Reques
   const response = await fetch(`/api/${name}`, request).catch(() => undefined);
   if (!response || response.status === 401) throw new Disconnected(response !== undefined);
   if (response.ok) return response;
-  const { error, canForce } = await response.json();
-  throw canForce ? new WouldOverwrite(error) : new Error(error);
+  throw new Error((await response.json()).error);
 }
