@@ -61,7 +61,7 @@ function Totals({ query, snapshot: { bars, isReading } }: ActivityProps): VNode 
         <button
           key={outcome}
           type="button"
-          class={TONE_OF[outcome]}
+          class={`total ${TONE_OF[outcome]}`}
           title={MEANINGS[outcome]}
           aria-pressed={outcome === chosen}
           onClick={() => filterBy({ outcome: outcome === chosen ? undefined : outcome })}

@@ -87,7 +87,7 @@ function SessionRow(summary: SessionSummary): VNode {
       <a class="line session" href={linkTo("sessions", { project, session })}>
         <div class="grow">
           <p>
-            <b>{printable(agents.join(", "))}</b> <span class="muted">{fromNow(end)}</span>
+            <b>{printable(agents.join(", "))}</b> <span class="muted">· {fromNow(end)}</span>
           </p>
           <p class="muted target">
             {spanOf(start, end)} · {counted(calls, "call")} · {printable(session)}
