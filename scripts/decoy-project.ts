@@ -37,7 +37,7 @@ const FILES = {
   "~/shop/scripts/migrate.sh": "rm src/legacy-cart.js\nsed -i s/0.19/0.2/ src/tax.js\n",
   "~/shop/src/cart.js": CART,
   "~/shop/src/legacy-cart.js": "export const total = (items) => items.length;\n",
-  "~/shop/src/tax.js": 'const RATES = { de: 0.19, fr: 0.2 };\n\nexport const rateFor = (country) => RATES[country];\n',
+  "~/shop/src/tax.js": "const RATES = { de: 0.19, fr: 0.2 };\n\nexport const rateFor = (country) => RATES[country];\n",
   "~/shop/test/cart.js": 'process.exit(require("fs").existsSync("src/coupons.js") ? 0 : 1);\n',
   "~/handbook/ambit.yaml": POLICY,
   "~/handbook/guide.md": "# Guide\n\nInstal it with npm.\n",

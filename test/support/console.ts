@@ -45,7 +45,9 @@ export function describeInBrowser(name, screen, suite) {
     afterAll(() => browser?.close());
 
     suite(async (world, view = undefined, { link = undefined, policy = world.policy } = {}) => {
-      const served = link ? { link } : await openConsole(world.env, { cwd: world.project, policy: policy || undefined });
+      const served = link
+        ? { link }
+        : await openConsole(world.env, { cwd: world.project, policy: policy || undefined });
       onTestFinished(() => {
         served.close?.();
         expect(faults.splice(0)).toEqual([]);

@@ -23,9 +23,14 @@ export interface Line {
   readonly entry: RuleEntry;
 }
 
-/** The narrowest lines that could get a finding past its ruling. None where only a wide one would, or no line can. */
-export function linesFor(finding: Finding, policy: Policy, ownFile: string): Line[] {
-  const { rule } = finding.ruling;
+/**
+ * The narrowest lines that could get a finding past its ruling. None where only a wide one would, or no line can.
+ * `when` is a condition that only this call meets.
+ */
+export function linesFor(finding: Finding, policy: Policy, ownFile: string, when: string | undefined): Line[] {
+  const { rule, unmet, isConditional } = finding.ruling;
+  // Grants with the same `match` are alternatives, while a plain grant would change nothing.
+  if (unmet) return when ? [{ file: ownFile, key: "allow", op: "tool", entry: { match: unmet.match, when } }] : [];
   function line(file: string, key: Line["key"], op: Operation): Line[] {
     // A relative path in the user's policy would hold in every project.
     const entry = entryFor(finding, op, policy, file === ownFile);
@@ -34,7 +39,8 @@ export function linesFor(finding: Finding, policy: Policy, ownFile: string): Lin
     return isWritable ? [{ file, key, op, entry }] : [];
   }
   if (!rule || rule.verdict === "allow") return line(ownFile, "allow", finding.op === "unknown" ? "shell" : finding.op);
-  if (!rule.extendedBy) return [];
+  // An exemption would lift the rule for every input.
+  if (!rule.extendedBy || isConditional) return [];
   const lifted = line(resolve(policy.project, rule.extendedBy), "exempt", rule.op);
   // After a yes such a command runs outside the sandbox, and it is of no use inside.
   return rule.op === "shell" && rule.verdict === "ask" ? [...lifted, ...line(ownFile, "allow", "shell")] : lifted;

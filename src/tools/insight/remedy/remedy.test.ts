@@ -142,3 +142,37 @@ test("a record gets the same lines, until the policy allows its call", async () 
   expect(await remedyForRecord(record, world.env)).toEqual({ kind: "allowed" });
   expect((await remedyForRecord(ofNarrowed, world.env)).obstacles[0].why).toContain("narrowed its bounds");
 });
+
+describe("a tool with a condition", () => {
+  const when = 'input.amount <= 100 && !calls.exists(c, c.tool == "refund")';
+  const POLICY = { allow: { tool: [{ match: "refund", when }] } };
+  const refund = (input) => ({ op: "tool", target: "refund", input });
+
+  test("gets a line for its one input and context", async () => {
+    const input = { amount: 500.5, "for whom": ['a "b"\n', null], in: { rush: true } };
+    const [own, other] = [{ context: { user: "u1" } }, { context: { user: "u2" } }];
+    const { remedy, verdict, follow } = await project(POLICY);
+    await follow(await remedy(refund(input), own));
+    const verdicts = [
+      verdict(refund(input), own),
+      verdict(refund(input), other),
+      verdict(refund({ ...input, amount: 501 }), own),
+      verdict(refund({ ...input, more: 1 }), own),
+    ];
+    expect(await Promise.all(verdicts)).toEqual(["allow", "deny", "deny", "deny"]);
+  });
+
+  test("is not said to be allowed where earlier calls refused it", async () => {
+    const { world, open } = await project(POLICY);
+    const pipeline = await open();
+    for (const amount of [1, 2]) await pipeline.admit(refund({ amount })).catch(() => {});
+    await pipeline.close();
+    const found = await remedyForRecord(recordsOnDisk(world.state).at(-1), world.env);
+    expect(found.edits[0].yaml).toContain("when: input.amount == 2 && size(input) == 1");
+  });
+
+  test("gets none where a ban's condition holds", async () => {
+    const { remedy } = await project({ ...POLICY, deny: { tool: [{ match: "refund", when: "input.amount > 50" }] } });
+    expect((await remedy(refund({ amount: 60 }))).obstacles[0].why).toContain("Change the condition of `deny.tool");
+  });
+});

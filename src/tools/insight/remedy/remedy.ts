@@ -3,6 +3,7 @@ import { scopeOf } from "../../../core/approvals/narrow-rules.ts";
 import type { Finding } from "../../../core/decide/finding.ts";
 import type { DecidedEffect } from "../../../core/model/decision.ts";
 import type { Environment } from "../../../core/os/places.ts";
+import type { Facts } from "../../../core/policy/conditions/facts.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import type { PastCall } from "../history/past-call.ts";
 import { Redecider } from "../history/redecider.ts";
@@ -12,7 +13,9 @@ import { type Obstacle, obstacleOf } from "./obstacles.ts";
 
 /** A line can uncover the next refusal: a lifted ban may leave no grant, or another layer's ban. */
 const MOST_ROUNDS = 6;
-const OF_THE_POLICY = /^(?:(?:allow|ask|deny)\.|(?:otherwise|unreadable)$)/;
+const OF_THE_POLICY = /^(?:(?:the condition of )?(?:allow|ask|deny)\.|(?:otherwise|unreadable)$)/;
+const ANY_NUMBER_OF_TIMES =
+  "This one input then passes any number of times, whatever the other conditions on the tool say. To allow more, change those.";
 
 export interface Edit {
   readonly file: string;
@@ -37,10 +40,13 @@ export interface Refusal {
   readonly policy: Policy;
   readonly env: Environment;
   readonly sandbox?: boolean | undefined;
+  /** For a tool's call: what its conditions are about, and a condition that only it meets. */
+  readonly facts: Facts;
+  readonly when: string | undefined;
 }
 
 /** The narrowest change to a policy after which a call would pass unasked, or why there is none. */
-export async function remedyFor({ past, effects, policy, env, sandbox }: Refusal): Promise<Remedy> {
+export async function remedyFor({ past, effects, policy, env, sandbox, facts, when }: Refusal): Promise<Remedy> {
   const beyondRules = effects.filter(({ verdict, rule }) => verdict !== "allow" && !OF_THE_POLICY.test(rule));
   if (beyondRules.length > 0) return { kind: "impossible", obstacles: beyondRules.map(notByRule) };
 
@@ -49,7 +55,8 @@ export async function remedyFor({ past, effects, policy, env, sandbox }: Refusal
   const refusedBy = (each: Policy): Finding[] | undefined =>
     new Redecider(each, env, sandbox)
       .findings(past)
-      ?.filter((finding) => finding.ruling.verdict !== "allow" && (finding.ruling.rule || !passed.has(keyOf(finding))));
+      ?.map((finding) => withFacts(finding, each, facts))
+      .filter((finding) => finding.ruling.verdict !== "allow" && (finding.ruling.rule || !passed.has(keyOf(finding))));
   const inForce = past.gap ? undefined : refusedBy(policy);
   if (!inForce) {
     const why = `It cannot be decided again: it was ${past.gap ?? "not understood"}.`;
@@ -64,7 +71,7 @@ export async function remedyFor({ past, effects, policy, env, sandbox }: Refusal
     const refused = refusedBy(tried) ?? inForce;
     if (refused.length === 0) break;
     const before = lines.size;
-    for (const line of refused.flatMap((finding) => linesFor(finding, tried, draft.file)))
+    for (const line of refused.flatMap((finding) => linesFor(finding, tried, draft.file, when)))
       lines.set(JSON.stringify(line), line);
     if (lines.size > before && round < MOST_ROUNDS) continue;
     const obstacles = new Map(refused.map((finding) => [keyOf(finding), obstacleOf(finding)]));
@@ -76,16 +83,25 @@ export async function remedyFor({ past, effects, policy, env, sandbox }: Refusal
 
 const keyOf = ({ op, target }: Pick<Finding, "op" | "target">): string => `${op} ${target}`;
 
-function notByRule({ op, target, rule }: DecidedEffect): Obstacle {
-  return { op, target, why: `What stopped it is \`${rule}\`, which is no rule of a policy.` };
+function withFacts(finding: Finding, policy: Policy, facts: Facts): Finding {
+  const { cause } = finding;
+  if (cause.op !== "tool") return finding;
+  return { ...finding, ruling: (cause.mapped ? policy.assuming("allow") : policy).tool(cause.target, facts) };
+}
+
+function notByRule({ op, target, rule, reason = "" }: DecidedEffect): Obstacle {
+  return { op, target, why: `What stopped it is \`${rule}\`, which is no rule of a policy. ${reason}` };
 }
 
 function editsOf(lines: readonly Line[]): Edit[] {
   return [...new Set(lines.map(({ file }) => file))].map((file) => {
     const own = lines.filter((line) => line.file === file);
-    const reach = own.flatMap(({ op, entry }) =>
-      typeof entry === "string" ? `A \`${op}\` line covers what it names ${scopeOf({ op, match: entry })}.` : [],
-    );
+    const reach = own.flatMap(reachOf);
     return { file, isNew: !existsSync(file), yaml: yamlOf(own), reach: [...new Set(reach)] };
   });
+}
+
+function reachOf({ op, entry }: Line): string | [] {
+  if (typeof entry === "string") return `A \`${op}\` line covers what it names ${scopeOf({ op, match: entry })}.`;
+  return entry.when ? ANY_NUMBER_OF_TIMES : [];
 }

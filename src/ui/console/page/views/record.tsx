@@ -55,6 +55,8 @@ function RecordDetails({ entry, isInSession }: { entry: Entry; isInSession?: boo
     Rule: rule,
     [result === "denied" && outcome !== "by-person" ? "Agent was told" : "Reason"]: details.reason,
     Approver: textOf(details.approver),
+    "Their reason": textOf(details.approverReason),
+    Tool: textOf(details.tool),
     Context: textOf(details.context),
     Project: project,
     Folder: details.cwd === project ? undefined : details.cwd,
@@ -71,7 +73,7 @@ function RecordDetails({ entry, isInSession }: { entry: Entry; isInSession?: boo
       <Facts facts={Object.entries(facts)} />
       {details.input !== undefined && (
         <>
-          <h3>Input</h3>
+          <h3>Input{details.truncated ? ", as far as it is on record" : ""}</h3>
           <CodeBlock text={textOf(details.input, 2) ?? ""} />
         </>
       )}
