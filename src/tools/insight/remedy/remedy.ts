@@ -57,7 +57,8 @@ export async function remedyFor({ past, effects, policy, env, sandbox, facts, wh
       .findings(past)
       ?.map((finding) => withFacts(finding, each, facts))
       .filter((finding) => finding.ruling.verdict !== "allow" && (finding.ruling.rule || !passed.has(keyOf(finding))));
-  const inForce = past.gap ? undefined : refusedBy(policy);
+  // What a record lacks of a tool's call shows in `facts`, as a condition that fails.
+  const inForce = past.gap && past.call.op !== "tool" ? undefined : refusedBy(policy);
   if (!inForce) {
     const why = `It cannot be decided again: it was ${past.gap ?? "not understood"}.`;
     return { kind: "impossible", obstacles: [{ op: past.call.op, target: past.call.target, why }] };
