@@ -7,7 +7,7 @@ import type { Operation } from "../../core/model/operation.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import type { Remedy } from "../../tools/insight/remedy/remedy.ts";
 import type { Report } from "../../tools/verify/reports/report.ts";
-import type { Approval, ApproveOptions, Review, Waiting } from "../review/review.ts";
+import type { Approval, ApproveOptions, ShownRequest, Waiting } from "../review/review.ts";
 import type { DiffPage, SessionDetail, SessionList, SessionName, UndoTarget } from "../review/shapes.ts";
 import type { Undoable, UndoOptions, UndoPreview } from "../review/undoing.ts";
 
@@ -24,8 +24,6 @@ export interface Overview {
   /** A destination's address may hold a secret, so only its kind is named. */
   readonly undelivered: readonly { readonly kind: string; readonly count: number; readonly problem: string }[];
 }
-
-export type ShownRequest = Awaited<ReturnType<Review["show"]>>;
 
 /** A call as a person typed it. `input` and `context` are JSON. */
 export interface TypedCall {

@@ -21,7 +21,16 @@ function storeReport(world, outcomes, more = {}) {
     outcome,
   }));
   const run = { target: "a hook", project: world.project, time: new Date().toISOString(), command: "ambit verify" };
-  const report = { ...run, durationMs: 1, notices: [], warnings: [], probes, summary: summaryOf(probes), ...more };
+  const report = {
+    ...run,
+    policyFiles: [],
+    durationMs: 1,
+    notices: [],
+    warnings: [],
+    probes,
+    summary: summaryOf(probes),
+    ...more,
+  };
   writeStored(latestReportFile(world.state), REPORT_VERSION, report);
 }
 

@@ -18,7 +18,7 @@ export function sessionCases(visit) {
       { agent: "other", details: { project: "/elsewhere" } },
     ]);
     const page = await visit(world);
-    await sees(page, "/elsewhere");
+    await page.getByRole("heading", { name: "elsewhere" }).waitFor();
     await page.getByLabel("Project", { exact: true }).selectOption(world.project);
     await shows(() => page.locator(".counts span").allTextContents()).toEqual([
       "1 change",

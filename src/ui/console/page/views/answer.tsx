@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { printable } from "../../../../core/model/text.ts";
-import type { Approval } from "../../../review/review.ts";
-import type { InputOf, OutputOf, RequestName, ShownRequest } from "../../protocol.ts";
+import type { Approval, ShownRequest } from "../../../review/review.ts";
+import type { InputOf, OutputOf, RequestName } from "../../protocol.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { useWasSeen } from "../hooks/use-choice.ts";
 import { Button } from "../parts/button.tsx";

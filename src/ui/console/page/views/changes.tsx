@@ -9,8 +9,6 @@ import { Badge, Code } from "../parts/text.tsx";
 import { inProject } from "../wording.ts";
 import { Diff } from "./diff.tsx";
 
-type PreviewedChange = FileChange & { readonly diff?: readonly string[] };
-
 const DIFFS_OPEN = 5;
 
 interface ChangesProps {
@@ -24,7 +22,7 @@ interface ChangesProps {
 
 /** Every changed entry. A diff is fetched when it is opened, and the first few are open. */
 export function Changes({ of, version, changes, project, onUndo }: ChangesProps): VNode {
-  const open = changes.filter(({ hasDiff }) => hasDiff).slice(0, DIFFS_OPEN);
+  const open = changes.filter(({ hasDiff, isFolded }) => hasDiff && !isFolded).slice(0, DIFFS_OPEN);
   function row(change: FileChange): VNode {
     const { kind, path, note, hasDiff, isConflict } = change;
     const name = inProject(path, project);

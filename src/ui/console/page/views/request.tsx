@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { plural, printable } from "../../../../core/model/text.ts";
 import { fromNow } from "../../../render/time.ts";
-import type { RequestName, ShownRequest, WaitingLine } from "../../protocol.ts";
+import type { ShownRequest } from "../../../review/review.ts";
+import type { RequestName, WaitingLine } from "../../protocol.ts";
 import { linkTo } from "../address.ts";
 import { useAnswer } from "../hooks/use-answer.ts";
 import type { Choice } from "../hooks/use-choice.ts";
