@@ -71,12 +71,10 @@ export function approvalCases(visit) {
     await shows(() => button(page, "Revoke").count()).toBe(2);
     expect(verdicts()).toEqual(["allow", "allow"]);
 
-    await button(page, "Revoke").first().hover();
-    await page.mouse.down();
-    await page.mouse.up();
+    await button(page, "Revoke").first().click();
     await shows(() => button(page, "Revoke").count()).toBe(1);
-    await page.mouse.down({ clickCount: 2 });
-    await page.mouse.up({ clickCount: 2 });
+    // The second click of two, on the row that has slid under the pointer.
+    await button(page, "Revoke").dispatchEvent("click", { detail: 2 });
     await sees(page, "took that back");
     expect([verdicts(), await hasFocusInMain(page)]).toEqual([["ask", "allow"], true]);
   });

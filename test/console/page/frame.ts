@@ -97,12 +97,12 @@ export function frameCases(visit) {
     // The server trades the token, and the next reload comes before the page has the answer.
     await page.addInitScript(() => {
       const send = fetch;
-      if (location.hash !== "#lose") return;
-      history.replaceState(null, "", "/");
+      if (window.name !== "loses") return;
+      window.name = "";
       window.fetch = (...request) => send(...request).then(() => new Promise(() => location.reload()));
     });
-    await page.evaluate("location.hash = 'lose'; location.reload()");
-    await page.waitForURL((address) => address.hash === "");
+    await page.evaluate("window.name = 'loses'");
+    await page.reload({ waitUntil: "commit" });
     await sees(page, "No session yet");
     const stored = await page.evaluate("[location.hash, document.cookie, sessionStorage.length, localStorage.length]");
     expect(stored).toEqual(["", "", 0, 0]);

@@ -14,7 +14,7 @@ export function sessionCases(visit) {
     appendRecords(world.state, [
       command,
       { ...command, details: { ...own.details, outcome: { exitCode: 2 } } },
-      { ...own, op: "network", target: "registry.example:443" },
+      { ...own, op: "network", target: "https://registry.example/a" },
       { agent: "other", details: { project: "/elsewhere" } },
     ]);
     const page = await visit(world);
@@ -33,7 +33,7 @@ export function sessionCases(visit) {
     await tab("Commands");
     await sees(page, "exit 2");
     await tab("Hosts");
-    await sees(page, "registry.example:443");
+    await sees(page, "registry.example");
     await tab("Problems");
     await page.getByText("read .env").click();
     await sees(page, "beats every");

@@ -7,16 +7,18 @@ export function ignoreSecondClicks(): void {
   function onClick(event: MouseEvent): void {
     // A click by a key has no place.
     if (event.detail === 0 || !(event.target instanceof Element)) return;
-    const isSecond =
-      last !== undefined &&
-      (event.detail > 1 || event.timeStamp - last.timeStamp < DOUBLE_CLICK.milliseconds) &&
-      Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) <= DOUBLE_CLICK.pixels;
+    const isSecond = event.detail > 1 || (last !== undefined && isClose(last, event));
     last = event;
     if (!isSecond || !event.target.closest("button, a")) return;
     event.preventDefault();
     event.stopPropagation();
   }
   addEventListener("click", onClick, { capture: true });
+}
+
+function isClose(first: MouseEvent, second: MouseEvent): boolean {
+  const pixels = Math.hypot(second.clientX - first.clientX, second.clientY - first.clientY);
+  return second.timeStamp - first.timeStamp < DOUBLE_CLICK.milliseconds && pixels <= DOUBLE_CLICK.pixels;
 }
 
 /** When the element with the focus goes, or a field is left by Esc, the focus stays in that part of the page. */
