@@ -49,10 +49,10 @@ export async function decoyProject() {
   const [shop, handbook] = [world.path("~/shop"), world.path("~/handbook")];
   for (const project of [shop, handbook]) await trustPolicy(`${project}/ambit.yaml`, world.env);
   appendRecords(world.state, [
-    ...earlierSession(shop, "claude-code", "7be41c02", 21 * 60, 420),
-    ...earlierSession(handbook, "gemini", "c90d55e1", 15 * 60, 160),
-    ...earlierSession(shop, "codex", "1f6a93d8", 9 * 60, 560),
-    ...earlierSession(shop, "claude-code", "4f9c1a7e", 70, 130),
+    ...earlierSession(shop, "claude-code", "7be41c02", 21 * 60, 220),
+    ...earlierSession(handbook, "gemini", "c90d55e1", 15 * 60, 90),
+    ...earlierSession(shop, "codex", "1f6a93d8", 9 * 60, 310),
+    ...earlierSession(shop, "claude-code", "4f9c1a7e", 70, 40),
   ]);
 
   await work(world, handbook, "codex", "e2d70b44", async ({ shell }) => {
@@ -72,7 +72,7 @@ export async function decoyProject() {
     await review.reject(await attempt("delete", "README.md"));
     await attempt("shell", "git push origin coupons");
   });
-  await world.ambit(["verify"], { cwd: shop });
+  await world.ambit(["verify", "--only", "traversal", "--only", "prefix-confusion"], { cwd: shop });
   return { world, project: shop, session: "4f9c1a7e" };
 }
 
@@ -97,12 +97,19 @@ async function work(world, cwd, agent, session, steps) {
 
 /** Records alone, to give the chart a past. */
 function earlierSession(project, agent, session, minutesAgo, calls) {
-  const minutes = Math.min(minutesAgo - 2, calls / 2);
+  const minutes = Math.min(minutesAgo - 2, calls * 1.2);
   return Array.from({ length: calls }, (_, turn) => {
     const share = turn / calls + Math.sin(turn / 23) / 25;
     const time = new Date(Date.now() - (minutesAgo - share * minutes) * MINUTE).toISOString();
-    const record = { time, agent, session, op: "read", rule: "allow.read . (preset coding)", details: { project } };
-    if (turn % 151 !== 150) return { ...record, target: `${project}/src/part-${turn % 40}.js` };
-    return { ...record, target: `${project}/.env`, rule: "deny.read .env", verdict: "deny", result: "denied" };
+    const record = { time, agent, session, op: "write", rule: "allow.write . (preset coding)", details: { project } };
+    if (turn % 71 !== 70) return { ...record, target: `${project}/src/part-${turn % 40}.js` };
+    return {
+      ...record,
+      op: "read",
+      target: `${project}/.env`,
+      rule: "deny.read .env",
+      verdict: "deny",
+      result: "denied",
+    };
   });
 }

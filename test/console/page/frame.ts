@@ -56,6 +56,7 @@ export function frameCases(visit) {
     const views = [
       ["sessions", "1 question"],
       [sessionView, "+spoilt"],
+      [`${sessionView}&tab=edits`, "1 file"],
       ["approvals", shown],
       ["timeline", "1 waiting"],
       ["undo", "What an undo does"],

@@ -24,22 +24,25 @@ export function LongList<Item>(props: ListProps<Item>): VNode {
   );
 }
 
+/** Once drawn, a part stays, with the rows that are open. Far from the screen, it is not brought up to date. */
 function Part<Item>({ items, row, keyOf, start }: ListProps<Item> & { start: number }): VNode {
-  const [isDrawn, setDrawn] = useState(start === 0);
+  const [isNear, setNear] = useState(start === 0);
   const list = useRef<HTMLUListElement>(null);
   useLayoutEffect(() => {
-    if (isDrawn || !list.current) return undefined;
-    const draw: IntersectionObserverCallback = (seen) => seen.some((each) => each.isIntersecting) && setDrawn(true);
-    const observer = new IntersectionObserver(draw, { rootMargin: AHEAD });
-    observer.observe(list.current);
+    const observer = new IntersectionObserver((seen) => setNear(seen.at(-1)?.isIntersecting ?? false), {
+      rootMargin: AHEAD,
+    });
+    if (list.current) observer.observe(list.current);
     return () => observer.disconnect();
-  }, [isDrawn]);
+  }, []);
 
   const own = items.slice(start, start + PART);
+  const drawn = useRef<VNode[] | undefined>(undefined);
+  if (isNear) drawn.current = own.map((item, at) => <li key={keyOf?.(item) ?? at}>{row(item, start + at)}</li>);
   const height = `${own.length * ROW_PIXELS}px`;
   return (
-    <ul ref={list} style={isDrawn ? { containIntrinsicHeight: `auto ${height}` } : { height }}>
-      {isDrawn && own.map((item, index) => <li key={keyOf?.(item) ?? index}>{row(item, start + index)}</li>)}
+    <ul ref={list} style={drawn.current ? { containIntrinsicHeight: `auto ${height}` } : { height }}>
+      {drawn.current}
     </ul>
   );
 }

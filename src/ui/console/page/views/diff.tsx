@@ -24,6 +24,7 @@ export function Diff({ version, classBefore, ...wanted }: DiffProps): VNode {
   }, [version]);
   if (error) return <Failure message={error.message} />;
   if (!page) return <p class="more muted">Reading…</p>;
+  if (page.lines.length === 0) return <p class="line muted">No line differs.</p>;
 
   let lineClass = classBefore;
   const lines = page.lines.map((line, index) => {

@@ -70,7 +70,6 @@ function RecordDetails({ entry, isInSession }: { entry: Entry; isInSession?: boo
   return (
     <div class="body">
       <CodeBlock text={target} />
-      <Facts facts={Object.entries(facts)} />
       {details.input !== undefined && (
         <>
           <h3>Input{details.truncated ? ", as far as it is on record" : ""}</h3>
@@ -79,6 +78,7 @@ function RecordDetails({ entry, isInSession }: { entry: Entry; isInSession?: boo
       )}
       {effects.length > 0 && <Effects effects={effects} />}
       {result === "denied" && outcome !== "by-person" && <RecordRemedy id={id} seq={record.seq} />}
+      <Facts facts={Object.entries(facts)} />
       <p class="links">
         {(outcome === "waiting" || outcome === "held") && (
           <a href={linkTo("approvals", { id: textOf(approvalId) })}>Answer it</a>

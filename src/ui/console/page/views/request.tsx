@@ -74,6 +74,12 @@ function Details({ request }: { request: ShownRequest }): VNode {
           <CodeBlock text={input} />
         </>
       )}
+      {request.context && (
+        <>
+          <h3>Context</h3>
+          <CodeBlock text={JSON.stringify(request.context, undefined, 2)} />
+        </>
+      )}
       {changes.length > 0 && (
         <>
           <h3>{counted(changes.length, "change")} to files</h3>

@@ -80,11 +80,12 @@ function Edits({ detail: { edits, project }, propose }: TabProps): VNode {
       row={({ id, time, summary, files, isUndone }) => (
         <div class="with-button">
           <div class="line">
-            <span class="muted figure">{briefMomentOf(time)}</span>
             <span class="grow">
               <Code text={briefly(summary, project)} />
             </span>
-            {isUndone ? <Badge word="undone" /> : <span class="muted figure">{counted(files, "file")}</span>}
+            <span class="muted figure aside">
+              {isUndone ? "undone" : counted(files, "file")} · {briefMomentOf(time)}
+            </span>
           </div>
           <Button
             label="Undo…"

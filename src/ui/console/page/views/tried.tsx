@@ -48,6 +48,8 @@ function Verdict({ op, target, decision, remedy, cwd, policyFiles }: Trial): VNo
         <p class="muted">as {READ_AS[op]}</p>
       </header>
       <CodeBlock text={target} />
+      {effects.length > 0 && <Effects effects={effects} />}
+      {remedy && <RemedyView remedy={remedy} />}
       <Facts
         facts={[
           ["Folder", cwd],
@@ -55,8 +57,6 @@ function Verdict({ op, target, decision, remedy, cwd, policyFiles }: Trial): VNo
           ["Runs", confined && verdict !== "deny" ? "In the sandbox" : undefined],
         ]}
       />
-      {effects.length > 0 && <Effects effects={effects} />}
-      {remedy && <RemedyView remedy={remedy} />}
       {verdict !== "allow" && (
         <div class="rows">
           <Fold
