@@ -9,18 +9,14 @@ import { AmbitError } from "../../../core/model/errors.ts";
 import type { AuditRecord } from "../../../core/model/record.ts";
 import type { Environment } from "../../../core/os/places.ts";
 import { CallList } from "../../../core/policy/conditions/call-list.ts";
-import { type EarlierCalls, Facts } from "../../../core/policy/conditions/facts.ts";
+import { Facts } from "../../../core/policy/conditions/facts.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import { recordedCall } from "../history/trail.ts";
 import { exactCondition } from "./exact-input.ts";
 import { type Remedy, remedyFor } from "./remedy.ts";
 
-/** A condition that reads them fails, so no line is said to work on the strength of calls that are not known. */
-const UNKNOWN_CALLS: EarlierCalls = {
-  select() {
-    throw new AmbitError("a record does not hold the calls before it");
-  },
-};
+const BY_EARLIER_CALLS =
+  "With no earlier calls it would pass. The tool's conditions read those of the session, so change them to allow more.";
 
 export function remedyForCall(call: Call, decision: Decision, pipeline: Pipeline, sandbox?: boolean): Promise<Remedy> {
   const { policy, env, cwd, context } = pipeline;
@@ -38,7 +34,18 @@ export async function remedyForRecord(record: AuditRecord, env: Environment, nam
   if (!existsSync(project)) throw new AmbitError("The project of this call is no longer there.");
   const policy = named?.project === project ? named : await loadPolicy({ cwd: project, env });
   const when = input === undefined || truncated ? undefined : exactCondition(input, context);
-  const facts = new Facts(input, context, UNKNOWN_CALLS);
+  const facts = new Facts(input, context, CallList.of([]));
   const effects = past.recorded?.effects ?? [];
-  return remedyFor({ past, effects, policy, env, facts, when: when?.includes(REDACTED) ? undefined : when });
+  const remedy = await remedyFor({
+    past,
+    effects,
+    policy,
+    env,
+    facts,
+    when: when?.includes(REDACTED) ? undefined : when,
+  });
+  const { op, target } = record;
+  // A record does not hold the calls before it, so it cannot be said to pass now.
+  if (remedy.kind !== "allowed" || op !== "tool" || !policy.readsCalls(target)) return remedy;
+  return { kind: "impossible", obstacles: [{ op, target, why: BY_EARLIER_CALLS }] };
 }

@@ -165,10 +165,12 @@ describe("a tool with a condition", () => {
   test("is not said to be allowed where earlier calls refused it", async () => {
     const { world, open } = await project(POLICY);
     const pipeline = await open();
-    for (const amount of [1, 2]) await pipeline.admit(refund({ amount })).catch(() => {});
+    for (const amount of [1, 2, 500]) await pipeline.admit(refund({ amount })).catch(() => {});
     await pipeline.close();
-    const found = await remedyForRecord(recordsOnDisk(world.state).at(-1), world.env);
-    expect(found.edits[0].yaml).toContain("when: input.amount == 2 && size(input) == 1");
+    const refused = recordsOnDisk(world.state).slice(-2);
+    const [second, large] = await Promise.all(refused.map((record) => remedyForRecord(record, world.env)));
+    expect(second.obstacles[0].why).toContain("With no earlier calls");
+    expect(large.edits[0].yaml).toContain("when: input.amount == 500 && size(input) == 1");
   });
 
   test("gets none where a ban's condition holds", async () => {

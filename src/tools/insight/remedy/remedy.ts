@@ -57,7 +57,7 @@ export async function remedyFor({ past, effects, policy, env, sandbox, facts, wh
       .findings(past)
       ?.map((finding) => withFacts(finding, each, facts))
       .filter((finding) => finding.ruling.verdict !== "allow" && (finding.ruling.rule || !passed.has(keyOf(finding))));
-  // What a record lacks of a tool's call shows in `facts`, as a condition that fails.
+  // A tool's conditions are judged on `facts`, where what a record lacks makes them fail.
   const inForce = past.gap && past.call.op !== "tool" ? undefined : refusedBy(policy);
   if (!inForce) {
     const why = `It cannot be decided again: it was ${past.gap ?? "not understood"}.`;

@@ -22,7 +22,7 @@ interface ChangesProps {
 
 /** Every changed entry. A diff is fetched when it is opened, and the first few are open. */
 export function Changes({ of, version, changes, project, onUndo }: ChangesProps): VNode {
-  const open = changes.filter(({ hasDiff, isFolded, note }) => hasDiff && !isFolded).slice(0, DIFFS_OPEN);
+  const open = changes.filter(({ hasDiff, isFolded }) => hasDiff && !isFolded).slice(0, DIFFS_OPEN);
   function row(change: FileChange): VNode {
     const { kind, path, note, hasDiff, isConflict } = change;
     const name = inProject(path, project);
