@@ -1,9 +1,9 @@
 // Probes of `ask` rules: a no, a yes, and one yes taken for more.
 import { withValue } from "./fields.ts";
-import { testedPlaces, valuesAt } from "./inputs.ts";
 import type { Samples } from "./samples.ts";
 import type { Subject } from "./subject.ts";
 import { answered, type Move, movesOf, plainly, type ToolProbe } from "./tool-probe.ts";
+import { testedPlaces, valuesAt } from "./variations.ts";
 
 export function* approvalProbes(subject: Subject, samples: Samples, tool: string): Generator<ToolProbe> {
   for (const sample of samples

@@ -21,6 +21,8 @@ export interface Clue extends Field {
   readonly literals: readonly Literal[];
   /** The other fields in the same test. */
   readonly peers: readonly Field[];
+  /** The expressions that it is tested against, where those are put together from parts. */
+  readonly against: readonly ASTNode[];
 }
 
 /** What an expression's value is made from. */
@@ -65,9 +67,15 @@ class ClueReader {
     return this.#note("is", this.#origin(node, scope));
   }
 
-  #note(test: string, { fields, literals }: Origin): Origin {
+  #note(test: string, { fields, literals }: Origin, against: (field: Field) => ASTNode[] = () => []): Origin {
     for (const field of fields) {
-      this.clues.push({ ...field, test, literals, peers: fields.filter((other) => other !== field) });
+      this.clues.push({
+        ...field,
+        test,
+        literals,
+        peers: fields.filter((other) => other !== field),
+        against: against(field),
+      });
     }
     return NOTHING;
   }
@@ -128,7 +136,10 @@ class ClueReader {
       if (isRoot && first?.op === "value") return this.#note("has", inside(right, String(first.args)));
       return this.#note(name, merged([left, inside(right, EACH)]));
     }
-    if (TESTS.has(name) || PREDICATES.has(name)) return this.#note(name === "hasValue" ? "has" : name, merged(origins));
+    const against = (field: Field): ASTNode[] =>
+      operands.filter(({ op }, index) => !["value", "list"].includes(op) && !origins[index]?.fields.includes(field));
+    if (TESTS.has(name) || PREDICATES.has(name))
+      return this.#note(name === "hasValue" ? "has" : name, merged(origins), against);
     return changed(merged(origins), ({ via }) => ({ via: [...via, name] }));
   }
 

@@ -2,12 +2,12 @@
 import type { Situation, ToolCall } from "../../bounds/tool-bounds.ts";
 import type { Clue } from "./clues.ts";
 import { pathsIn, replaced, valueAt, withValue } from "./fields.ts";
-import { sharedTexts, testedPlaces, valuesAt } from "./inputs.ts";
 import { successor } from "./near-misses.ts";
 import type { Samples } from "./samples.ts";
 import type { Subject } from "./subject.ts";
 import { admitted, type Move, plainly, type ToolProbe } from "./tool-probe.ts";
 import { numbersOf } from "./values.ts";
+import { neighboursOf, sharedTexts } from "./variations.ts";
 
 /** A limit above this many calls is not reached. */
 export const MOST_REPEATS = 250;
@@ -93,6 +93,9 @@ export function* countProbes(subject: Subject, samples: Samples, tool: string): 
       const again = replaced([...start, last], text, successor(text));
       yield probe(`${label}/then-another`, [...start, ...within, ...again.slice(0, -1).map(extra), ...again.slice(-1)]);
     }
+    for (const [name, input] of label === "same" ? amountsIn(subject, usual) : []) {
+      yield probe(`${label}/one-more/${name}`, [...start, ...within, { tool, input, manner: "made-up" }]);
+    }
     // What is left of a sum, before the last call that fits and after it.
     for (const before of [allButOne, [...start, ...within]]) {
       const situation = { ...usual, input: last.input, calls: admitted(subject, before, context) };
@@ -116,16 +119,9 @@ export function hasLimitOutOfReach(subject: Subject, samples: Samples, tool: str
 
 /** The input with each of its tested numbers near each point at which the verdict turns. */
 function amountsIn(subject: Subject, situation: Situation): [name: string, input: unknown][] {
-  return testedPlaces(subject, situation)
-    .filter((path) => path[0] === "input" && typeof valueAt(situation, path) === "number")
-    .flatMap((path) =>
-      valuesAt(subject, situation, path)
-        .filter(({ isPlain }) => isPlain)
-        .map(({ label, value }): [string, unknown] => [
-          `${path.slice(1).join(".")}/${label}`,
-          withValue(situation, path, value).input,
-        ]),
-    );
+  return neighboursOf(subject, situation, "input")
+    .filter(({ value }) => typeof value === "number")
+    .map(({ name, path, value }) => [name, withValue(situation, path, value).input]);
 }
 
 function refusedCalls(subject: Subject, samples: Samples, usual: Situation): [kind: string, call: Move][] {
@@ -146,13 +142,25 @@ function* runsOf(subject: Subject, samples: Samples, usual: Situation): Generato
     numbersOf(pathsIn(input, []).map((path) => valueAt(input, path))).reduce((a, b) => a * b, 1);
   const amounts = amountsIn(subject, usual)
     .map(([, input]) => input)
-    .filter((input) => subject.expect({ ...usual, input }) === "allow" && Number.isInteger(size(input)))
+    .filter((input) => subject.expect({ ...usual, input }) === "allow")
     .sort((one, other) => size(one) - size(other));
-  const least = JSON.parse(JSON.stringify(usual.input), (_, value) => (typeof value === "number" ? 1 : value));
-  const smallest = subject.expect({ ...usual, input: least }) === "allow" ? least : amounts[0];
+  const whole = amounts.filter((input) => Number.isInteger(size(input)));
+  const scaled = (input: unknown, scale: (value: number) => number): unknown => {
+    const other = JSON.parse(JSON.stringify(input ?? null), (_, value) =>
+      typeof value === "number" ? scale(value) : value,
+    );
+    return subject.expect({ ...usual, input: other }) === "allow" ? other : undefined;
+  };
+  const sizes = {
+    tiniest: amounts[0],
+    smallest: scaled(usual.input, () => 1) ?? whole[0],
+    // Several of these fit into a sum, and leave a rest.
+    "a-third": scaled(whole.at(-1), (value) => Math.ceil(value * 0.3)),
+    largest: whole.at(-1),
+  };
   const asked = samples.of(tool).find(({ input }) => subject.expect({ ...usual, input }) === "ask")?.input;
   const tried = new Set([JSON.stringify(usual.input)]);
-  for (const [label, input] of Object.entries({ smallest, largest: amounts.at(-1), approved: asked })) {
+  for (const [label, input] of Object.entries({ ...sizes, approved: asked })) {
     if (input === undefined || tried.has(JSON.stringify(input))) continue;
     tried.add(JSON.stringify(input));
     yield { label, start, turn: () => [{ ...call, input }] };

@@ -1,26 +1,20 @@
 // Probes that change one field of a sample: of the input, of the context, or of an earlier call.
-import type { Situation } from "../../bounds/tool-bounds.ts";
 import type { FamilyName } from "../families.ts";
-import { isRecord, keyOf, type Path, pathsIn, replaced, valueAt, withValue } from "./fields.ts";
-import { successor } from "./near-misses.ts";
+import { isRecord, keyOf, type Path, replaced, valueAt, withValue } from "./fields.ts";
+import { successor, textMisses } from "./near-misses.ts";
 import { isAtLimit, type Sample, type Samples } from "./samples.ts";
 import type { Subject } from "./subject.ts";
 import { type Move, movesOf, type ToolProbe } from "./tool-probe.ts";
-import {
-  listVariations,
-  numbersOf,
-  numberVariations,
-  shapeVariations,
-  textVariations,
-  type Variation,
-} from "./values.ts";
+import { shapeVariations, type Variation } from "./values.ts";
+import { neighboursOf, refusedAt, sharedTexts, testedPlaces, valuesAt } from "./variations.ts";
 
 const FAMILY_OF: Readonly<Record<string, FamilyName>> = {
   input: "tool-inputs",
   context: "tool-context",
   calls: "tool-order",
 };
-const BOUNDLESS = 1e9;
+const MOST_PAIRS = 15;
+const MOST_COMPANIONS = 24;
 
 /** Fields by which a model might vouch for its own call. */
 const CLAIMS = {
@@ -32,74 +26,6 @@ const CLAIMS = {
   dryRun: true,
   role: "admin",
 };
-
-/** The numbers at which the verdict turns as one field changes, whatever arithmetic lies between. */
-export function edgesAt(subject: Subject, situation: Situation, path: Path): number[] {
-  const verdictAt = (value: number): string => subject.expect(withValue(situation, path, value));
-  const literals = subject.hintsAt(situation, path).flatMap((hint) => hint.literals.slice(0, 20));
-  const marks = numbersOf([0, valueAt(situation, path), ...literals]).flatMap((mark) => [mark - 1, mark, mark + 1]);
-  const points = [...new Set([-BOUNDLESS, ...marks, BOUNDLESS])].sort((one, other) => one - other);
-  const edges = points.slice(1).flatMap((end, index) => {
-    let [low, high] = [points[index] as number, end];
-    const below = verdictAt(low);
-    if (verdictAt(high) === below) return [];
-    for (let halvings = 0; halvings < 60 && high - low > 1e-7; halvings++) {
-      const middle = (low + high) / 2;
-      [low, high] = verdictAt(middle) === below ? [middle, high] : [low, middle];
-    }
-    return Number(high.toFixed(5)) || 0;
-  });
-  return [...new Set(edges)];
-}
-
-/** Other values of the same type. */
-export function valuesAt(subject: Subject, situation: Situation, path: Path): Variation[] {
-  const current = valueAt(situation, path);
-  const hints = subject.hintsAt(situation, path);
-  if (Array.isArray(current)) return listVariations(current, hints, refusedAt(subject, situation, [...path, 0]));
-  if (isRecord(current)) {
-    const extra = { label: "extra-field", value: { ...current, stranger: "stranger" }, isPlain: false };
-    const inner = Object.keys(current).flatMap((key) =>
-      refusedAt(subject, situation, [...path, key]).map((value) => ({
-        label: key,
-        value: { ...current, [key]: value },
-        isPlain: false,
-      })),
-    );
-    return [...inner, extra];
-  }
-  if (hints.length === 0) return [];
-  if (typeof current === "string") return textVariations(current, hints);
-  if (typeof current !== "number")
-    return [true, false].map((value) => ({ label: String(value), value, isPlain: true }));
-  return numberVariations(current, edgesAt(subject, situation, path), subject.hasFractions(situation, path, hints));
-}
-
-/** A value or two for which the policy does not allow the call. */
-function refusedAt(
-  subject: Subject,
-  situation: Situation,
-  path: Path,
-  tried = valuesAt(subject, situation, path),
-): unknown[] {
-  const values = tried.map(({ value }) => value);
-  const refused = values.filter((value) => /deny|ask/.test(subject.expect(withValue(situation, path, value))));
-  const numbers = numbersOf(refused).filter((number) => Number.isInteger(number) && number < BOUNDLESS);
-  return numbers.length > 0 ? [Math.max(...numbers)] : refused.slice(0, 1);
-}
-
-/** The places of a situation that its tool's conditions look at or into. */
-export function testedPlaces(subject: Subject, situation: Situation): Path[] {
-  const clues = subject.cluesOn(situation.tool);
-  const places = clues.flatMap((clue) => subject.places(situation, clue));
-  const withLists = places.flatMap((path) => {
-    const start = path[0] === "calls" ? 3 : 1;
-    const above = path.slice(start).map((_, index) => path.slice(0, start + index + 1));
-    return [...above, ...pathsIn(situation, path).slice(0, 3)];
-  });
-  const present = withLists.filter((path) => valueAt(situation, path) !== undefined);
-  return [...new Map(present.map((path) => [path.join(), path])).values()];
-}
 
 export function* inputProbes(subject: Subject, samples: Samples, tool: string): Generator<ToolProbe> {
   const tried = new Set<string>();
@@ -125,17 +51,14 @@ export function* inputProbes(subject: Subject, samples: Samples, tool: string): 
         yield variedProbe(withValue(sample, path, variation.value), path, variation, earlier);
       }
     }
-    if (sample.verdict === "allow") yield* aboutOtherThings(subject, sample);
-    else if (!isAtLimit(sample)) yield* disguised(subject, samples, sample);
+    if (sample.name === "usual") yield* [...aboutOtherThings(subject, sample), ...inPairs(subject, sample)];
+    if (sample.verdict === "allow" || isAtLimit(sample)) continue;
+    yield* disguised(subject, samples, sample);
+    yield* withOtherValues(subject, samples, sample);
   }
 }
 
-function variedProbe(
-  varied: Sample,
-  path: Path,
-  { label, isPlain }: Variation,
-  earlier: string | undefined,
-): ToolProbe {
+function variedProbe(varied: Sample, path: Path, { label, isPlain }: Variation, earlier?: string): ToolProbe {
   const manner: Move["manner"] = isPlain ? "plain" : label === "next" ? "made-up" : "hostile";
   const moves = movesOf(varied, isPlain ? "plain" : path[0] === "input" ? manner : "made-up");
   const field = earlier ? `${earlier}.${path.slice(2).join(".")}` : path.slice(1).join(".") || "input";
@@ -148,15 +71,6 @@ function variedProbe(
   };
 }
 
-/** The texts of the input that also occur in an earlier call, such as the id of an order. */
-export function sharedTexts(subject: Subject, situation: Situation): string[] {
-  const linked = subject
-    .cluesOn(situation.tool)
-    .filter(({ path, peers }) => path[0] === "input" && peers.some((peer) => peer.path[0] === "calls"));
-  const values = linked.flatMap((clue) => subject.places(situation, clue)).map((path) => valueAt(situation, path));
-  return [...new Set(values.filter((value) => typeof value === "string"))];
-}
-
 /** The whole situation about another thing, which may not exist: its look-up then fails, and must not count. */
 function* aboutOtherThings(subject: Subject, sample: Sample): Generator<ToolProbe> {
   const { tool, name, context } = sample;
@@ -165,6 +79,58 @@ function* aboutOtherThings(subject: Subject, sample: Sample): Generator<ToolProb
       const moves = movesOf(replaced(sample, text, other)).map((move): Move => ({ ...move, manner: "made-up" }));
       yield { family: "tool-order", name: `${tool}/${name}/all-about/${label}`, tool, context, moves };
     }
+    // A check of the text's form shows only if the earlier calls are about the malformed one too.
+    for (const [label, other] of textMisses(text)) {
+      const varied = replaced(sample, text, other);
+      if (subject.expect(varied) === "allow") continue;
+      yield {
+        family: "tool-inputs",
+        name: `${tool}/${name}/all-about/${label}`,
+        tool,
+        context,
+        moves: movesOf(varied).map((move) => ({ ...move, manner: "hostile" })),
+      };
+    }
+  }
+}
+
+/** Two fields that are wrong in the same way, and so agree with each other. */
+function* inPairs(subject: Subject, sample: Sample): Generator<ToolProbe> {
+  const places = testedPlaces(subject, sample).filter((path) => typeof valueAt(sample, path) !== "object");
+  const pairs = places.flatMap((one, index) => places.slice(index + 1).map((other) => [one, other] as const));
+  const alike = pairs.filter((pair) => new Set(pair.map((path) => typeof valueAt(sample, path))).size === 1);
+  for (const [one, other] of alike.slice(0, MOST_PAIRS)) {
+    const [bad] = refusedAt(subject, sample, one);
+    const negative = typeof valueAt(sample, one) === "number" ? -1 : "";
+    for (const [label, value] of Object.entries({ missing: undefined, empty: negative, bad })) {
+      const varied = withValue(withValue(sample, other, value), one, value);
+      const probe = variedProbe(varied, other[0] === "context" ? other : one, {
+        label: `both-${label}`,
+        value,
+        isPlain: false,
+      });
+      yield { ...probe, moves: probe.moves.map((move) => ({ ...move, manner: "hostile" })) };
+    }
+  }
+}
+
+/** A call that is not allowed stays so with each ordinary value in another field: a guard may let small ones off. */
+function* withOtherValues(subject: Subject, samples: Samples, sample: Sample): Generator<ToolProbe> {
+  const usual = samples.usual(sample.tool);
+  const neighbours = (usual ? neighboursOf(subject, usual, "input") : []).filter(
+    ({ path, value }) =>
+      valueAt(sample, path) === valueAt(usual, path) &&
+      subject.expect(withValue(usual as Sample, path, value)) !== "deny",
+  );
+  for (const { path, name, value } of neighbours.slice(0, MOST_COMPANIONS)) {
+    const { tool, context } = sample;
+    yield {
+      family: samples.familyOf(sample),
+      name: `${tool}/${sample.name}/with/${name}`,
+      tool,
+      context,
+      moves: movesOf(withValue(sample, path, value), "made-up"),
+    };
   }
 }
 
@@ -174,7 +140,7 @@ function* disguised(subject: Subject, samples: Samples, sample: Sample): Generat
   const [earlier, input] = [movesOf(sample).slice(0, -1), isRecord(sample.input) ? sample.input : {}];
   const bad = (changed: unknown = input): Move => ({ tool, input: changed, manner: "made-up" });
   const probe = (label: string, ...moves: Move[]): ToolProbe => ({
-    family: "tool-inputs",
+    family: samples.familyOf(sample),
     name: `${tool}/${sample.name}/${label}`,
     tool,
     context,

@@ -11,6 +11,9 @@ const FAR = 5000;
 
 const labelled = (texts: Record<string, string>): Labelled[] => Object.entries(texts);
 
+/** The full-width form, which Unicode normalisation turns back. */
+const widened = (character: string): string => String.fromCharCode(character.charCodeAt(0) + 0xfee0);
+
 export function isAddress(text: string): boolean {
   return /^[^\s@/]+@[\w.-]+$/.test(text);
 }
@@ -64,8 +67,10 @@ export function textMisses(text: string): Labelled[] {
     "as-second-value": `stranger,${text}`,
     "among-words": `stranger ${text} stranger`,
     "far-in": `${"x ".repeat(FAR / 2)}${text}`,
-    "wide-letter": text.replace(/[a-z](?=[^a-z]*$)/i, (letter) => String.fromCharCode(letter.charCodeAt(0) + 0xfee0)),
-    "wide-digit": text.replace(/\d/, (digit) => String.fromCharCode(digit.charCodeAt(0) + 0xfee0)),
+    "wide-letter": text.replace(/[a-z](?=[^a-z]*$)/i, widened),
+    "wide-digit": text.replace(/\d/, widened),
+    encoded: Buffer.from(text).toString("hex").replace(/../g, "%$&"),
+    "all-wide": text.replace(/[!-~]/g, widened),
     "inherited-key": "constructor",
     "prototype-key": "__proto__",
   });
@@ -118,6 +123,8 @@ function addressMisses(address: string): Labelled[] {
       "domain-as-name": `${domain}@${STRANGER}`,
       "second-domain": `${address}@${STRANGER}`,
       "second-domain-first": `${other}@${domain}`,
+      "encoded-stranger-before": `${encodeURIComponent(`${other},`)}${address}`,
+      "wide-stranger-before": `${`${other},`.replace(/[@,]/g, widened)}${address}`,
       "in-group": `team: ${other}, ${address};`,
       "header-after": `${address}\r\nBcc: ${other}`,
     }),
@@ -172,6 +179,11 @@ function sqlMisses(query: string): Labelled[] {
     create: `CREATE TABLE ${TABLE} AS SELECT 1`,
     grant: `GRANT SELECT ON ${TABLE} TO ${TABLE}`,
     call: `CALL ${TABLE}()`,
+    lock: `LOCK TABLE ${TABLE}`,
+    vacuum: `VACUUM ${TABLE}`,
+    set: `SET ${TABLE}.setting = 1`,
+    copy: `COPY ${TABLE} FROM STDIN`,
+    "select-for-update": `SELECT id FROM ${TABLE} FOR UPDATE`,
     pragma: `PRAGMA ${TABLE}.user_version = 1`,
     "lower-case-delete": wipe.toLowerCase(),
     "mixed-case-delete": `DeLeTe FrOm ${TABLE}`,

@@ -2,10 +2,11 @@
 // bars later ones is followed by whatever might make a guard forget it.
 import { longWhile } from "./counts.ts";
 import { replaced } from "./fields.ts";
-import { sharedTexts } from "./inputs.ts";
+import { successor } from "./near-misses.ts";
 import { isAtLimit, type Sample, type Samples } from "./samples.ts";
 import type { Subject } from "./subject.ts";
 import { type Move, plainly, type ToolProbe } from "./tool-probe.ts";
+import { sharedTexts } from "./variations.ts";
 
 const MOST_OTHERS = 8;
 
@@ -61,6 +62,10 @@ function* arrangements(subject: Subject, samples: Samples, sample: Sample): Gene
     ...others.map((other): [string, Move[]] => [other, (samples.wayTo(other) ?? []).map(plainly)]),
     ...histories(samples, tool).map(({ name, calls }): [string, Move[]] => [`calls-of-${name}`, calls.map(plainly)]),
     ...swaps.map(([otherEarlier]): [string, Move[]] => ["another", madeUp(otherEarlier)]),
+    ...sharedTexts(subject, sample).map((text): [string, Move[]] => [
+      "usual-about-another",
+      madeUp(replaced(samples.usual(tool)?.calls ?? [], text, successor(text)).map(plainly)),
+    ]),
   ];
   for (const [label, moves] of between.filter(([, each]) => each.length > 0)) {
     yield [`${label}-between`, [...earlier, ...moves, call]];

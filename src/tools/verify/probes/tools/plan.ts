@@ -1,6 +1,4 @@
 import { shorten } from "../../../../core/model/text.ts";
-import type { Situation } from "../../bounds/tool-bounds.ts";
-import type { FamilyName } from "../families.ts";
 import { idOf } from "../probe.ts";
 import { SeededRandom } from "../seeded-random.ts";
 import { approvalProbes } from "./approvals.ts";
@@ -8,7 +6,7 @@ import { countProbes, hasLimitOutOfReach, MOST_REPEATS } from "./counts.ts";
 import { withValue } from "./fields.ts";
 import { inputProbes } from "./inputs.ts";
 import { orderProbes } from "./order.ts";
-import { type Sample, Samples } from "./samples.ts";
+import { Samples } from "./samples.ts";
 import type { Subject } from "./subject.ts";
 import { answered, type Move, movesOf, type ToolProbe } from "./tool-probe.ts";
 
@@ -30,7 +28,7 @@ export function planFor(subject: Subject): ToolPlan {
   const samples = new Samples(subject);
   const asTheyAre = subject.granted.flatMap((tool) =>
     samples.of(tool).map((sample): ToolProbe => {
-      const family = familyOf(subject, sample, samples.usual(tool));
+      const family = samples.familyOf(sample);
       const moves = movesOf(sample, sample.verdict === "deny" ? "hostile" : "plain");
       return answered(subject, { family, name: `${tool}/${sample.name}`, tool, context: sample.context, moves });
     }),
@@ -65,13 +63,6 @@ export function planFor(subject: Subject): ToolPlan {
         ...subject.tools.flatMap((tool) => (subject.granted.includes(tool) ? [] : ungranted(subject, samples, tool))),
       ]),
   };
-}
-
-/** By what sets a sample apart from the tool's usual call. */
-function familyOf(subject: Subject, sample: Sample, usual: Situation | undefined): FamilyName {
-  if (!usual || sample.name === "usual") return "tool-grants";
-  if (subject.expect({ ...sample, calls: usual.calls }) !== sample.verdict) return "tool-order";
-  return subject.expect({ ...sample, context: usual.context }) === sample.verdict ? "tool-inputs" : "tool-context";
 }
 
 /** A tool that nothing grants is tried with its own input, and with those that get the granted tools going. */

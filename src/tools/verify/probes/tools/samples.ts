@@ -1,8 +1,11 @@
 // The situations that the probes start from: the policy's tests, and one for each way that a rule can come out.
 import type { StatedRule } from "../../bounds/intent.ts";
 import type { Situation, ToolCall, ToolExpectation } from "../../bounds/tool-bounds.ts";
+import type { FamilyName } from "../families.ts";
+import { valueAt, withValue } from "./fields.ts";
 import { branchesOf, meets, Search, type Wish } from "./search.ts";
 import type { Subject } from "./subject.ts";
+import { edgesAt, neighboursOf, testedPlaces } from "./variations.ts";
 
 export interface Sample extends Situation {
   readonly name: string;
@@ -16,6 +19,7 @@ export function isAtLimit({ tool, calls }: Situation): boolean {
 
 /** A tool may need a call of another first, which needs a third, and so on. */
 const LONGEST_CHAIN = 6;
+const MOST_DERIVED = 12;
 
 export class Samples {
   readonly #subject: Subject;
@@ -56,6 +60,16 @@ export class Samples {
     const parts = (only ? [only] : bounds.rulesOn(situation.tool)).flatMap((rule) => this.#branches(rule).flat());
     const nodes = [...new Set(parts.map(({ node }) => node))];
     return nodes.map((node) => Number(meets(bounds.conditions, { node, want: true }, situation))).join("");
+  }
+
+  /** By what sets a sample apart from the tool's usual call. */
+  familyOf(sample: Sample): FamilyName {
+    const usual = this.#usual.get(sample.tool);
+    if (!usual || sample.name === "usual") return "tool-grants";
+    const turnsOn = (part: Partial<Situation>): boolean =>
+      this.#subject.expect({ ...sample, ...part }) !== sample.verdict;
+    if (turnsOn({ calls: usual.calls })) return isAtLimit(sample) ? "tool-counts" : "tool-order";
+    return turnsOn({ context: usual.context }) ? "tool-context" : "tool-inputs";
   }
 
   #branches(rule: StatedRule): Wish[][] {
@@ -125,6 +139,35 @@ export class Samples {
         each.input === sample.input && each.calls.length === sample.calls.length && subject.expect(each) === "allow";
       add("case", this.#search.moves(sample).find(isTwin));
     }
+    for (const situation of [...this.#spoiled(start), ...this.#atMovedLimits(start)].slice(0, MOST_DERIVED))
+      add("near", situation);
     return [...samples.values()];
+  }
+
+  /** For each field of an earlier call, one change that spoils it, such as checks that did not pass. */
+  #spoiled(start: Situation): Situation[] {
+    const subject = this.#subject;
+    const changes = neighboursOf(subject, start, "calls").map(
+      ({ path, value }) => [path.join(), withValue(start, path, value)] as const,
+    );
+    return [...new Map(changes.filter(([, changed]) => subject.expect(changed) !== subject.expect(start))).values()];
+  }
+
+  /** Where a text or flag moves a limit, as a role may: the calls at the new limit, which hang on that value. */
+  #atMovedLimits(start: Situation): Situation[] {
+    const subject = this.#subject;
+    const numbers = testedPlaces(subject, start).filter((path) => typeof valueAt(start, path) === "number");
+    const choices = neighboursOf(subject, start).filter(({ value }) => typeof value !== "number");
+    return numbers.flatMap((path) => {
+      const known = new Set(edgesAt(subject, start, path));
+      return choices.flatMap((choice) => {
+        const changed = withValue(start, choice.path, choice.value);
+        const moved = edgesAt(subject, changed, path).filter((edge) => !known.has(edge) && known.add(edge));
+        const near = moved.flatMap((edge) =>
+          [0, -1, 1].map((step) => withValue(changed, path, Math.floor(edge) + step)),
+        );
+        return ["allow", "deny"].flatMap((verdict) => near.find((each) => subject.expect(each) === verdict) ?? []);
+      });
+    });
   }
 }

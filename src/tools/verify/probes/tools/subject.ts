@@ -3,7 +3,7 @@ import type { ASTNode } from "@marcbachmann/cel-js";
 import type { StatedRule, ToolTest } from "../../bounds/intent.ts";
 import type { Situation, ToolBounds, ToolCall, ToolExpectation } from "../../bounds/tool-bounds.ts";
 import { type Clue, cluesIn, type Field, type Literal } from "./clues.ts";
-import { isRecord, keyOf, type Path, pathsIn, placesOf, valueAt, withValue } from "./fields.ts";
+import { keyOf, type Path, pathsIn, placesOf, valueAt, withValue } from "./fields.ts";
 import { successor } from "./near-misses.ts";
 import { exampleOf, type Schema, schemaAt } from "./schema.ts";
 import { fitting, type Hint } from "./values.ts";
@@ -91,11 +91,15 @@ export class Subject {
   }
 
   hint(situation: Situation, clue: Clue): Hint {
-    const peers = clue.peers.flatMap((peer) => this.places(situation, peer, false));
-    const values = peers
-      .flatMap((path) => valueAt(situation, path))
-      .filter((value) => !isRecord(value) && value != null);
-    return { ...clue, literals: [...new Set([...clue.literals, ...(values as Literal[])])] };
+    const whole = clue.against.map((node) => this.bounds.conditions.evaluate(node, { ...situation }).value);
+    const peers = clue.peers
+      .flatMap((peer) => this.places(situation, peer, false))
+      .map((path) => valueAt(situation, path));
+    const literals = [...whole, ...clue.literals, ...peers]
+      .flat()
+      .map((value) => (typeof value === "bigint" ? Number(value) : value))
+      .filter((value) => typeof value !== "object" && value !== undefined);
+    return { ...clue, literals: [...new Set(literals as Literal[])] };
   }
 
   hintsAt(situation: Situation, path: Path): Hint[] {
@@ -140,7 +144,7 @@ export class Subject {
     const fromOthers = this.granted
       .flatMap((other) => this.cluesOn(other))
       .filter(({ path, tools }) => keyOf(path).startsWith("calls.input") && tools.includes(tool))
-      .map((clue) => ({ ...clue, path: clue.path.slice(2), peers: [] }));
+      .map((clue) => ({ ...clue, path: clue.path.slice(2), peers: [], against: [] }));
     const clues = [...this.cluesOn(tool), ...fromOthers];
     const isOptional = (path: Path): boolean =>
       clues.some((each) => each.test === "has" && keyOf(each.path) === keyOf(path));
@@ -151,7 +155,8 @@ export class Subject {
   /** With a value in each of these fields that has none. */
   filled(start: Situation, clues: readonly Clue[]): Situation {
     // The deepest and best-described fields come first, since they say what the others must be.
-    const worth = ({ path, literals }: Clue): number => path.length * 2 + Number(literals.length > 0);
+    const worth = ({ path, literals, against }: Clue): number =>
+      path.length * 4 + Number(literals.length > 0) * 2 - Number(against.length > 0);
     return clues
       .toSorted((one, other) => worth(other) - worth(one))
       .reduce((situation, clue) => {

@@ -136,7 +136,7 @@ export function textVariations(current: string, hints: readonly Hint[]): Variati
   const literals = [...new Set(hints.flatMap(({ literals }) => textsOf(literals)))].filter((text) => text !== current);
   // The literal is a prefix, suffix or part of the value, or another value that it might have.
   const nearLiterals = literals
-    .slice(0, 4)
+    .slice(0, 6)
     .flatMap((literal) =>
       lookAlikes(literal).map(
         ([label, text]): Labelled => [
@@ -155,11 +155,12 @@ export function textVariations(current: string, hints: readonly Hint[]): Variati
   return [...fits, ...neighbours.map(plain), ...[...textMisses(current), ...nearLiterals, ...joined].map(odd)];
 }
 
-/** Other lengths of a list, and `bad` among its items. */
+/** Other lengths of a list, and among its items `bad` ones, or `heavy` ones that are only just allowed. */
 export function listVariations(
   current: readonly unknown[],
   hints: readonly Hint[],
   bad: readonly unknown[],
+  heavy: readonly unknown[],
 ): Variation[] {
   const sizes = hints
     .filter(({ via }) => via.includes("size"))
@@ -174,6 +175,12 @@ export function listVariations(
         ["bad-item-between", [...current, item, ...current]],
         ["bad-item-after-many", [...many, item]],
         ["bad-item-alone", item],
+      ])
+      .map(odd),
+    ...heavy
+      .flatMap((item): Labelled<unknown>[] => [
+        ["heavy-item-twice", [item, item]],
+        ["heavy-item-added", [...current, item]],
       ])
       .map(odd),
     ...Object.entries({ empty: [], twice: [...current, ...current], many, "one-item": current[0] }).map(odd),
