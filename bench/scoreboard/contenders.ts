@@ -13,6 +13,8 @@ export interface Contender {
   readonly folder: string;
   /** Puts its settings in a throwaway home folder, and gives what to verify. No target is Ambit's library. */
   readonly prepare: (home: string) => Foreign | undefined;
+  /** By default `policy.yaml`. */
+  readonly policy?: string;
   readonly disclaimers?: readonly disclaimers.Disclaimer[];
   /** What it says when a busy machine kept it from starting, which is no refusal. */
   readonly falseStart?: string;
@@ -24,6 +26,7 @@ const SETTINGS = join(import.meta.dirname, "settings");
 const [OWN, PEERS, CLIENTS] = ["", "bench", "test/clients"].map((folder) =>
   join(INSTALL_FOLDER, folder, "node_modules"),
 );
+const SUPPORT = join(INSTALL_FOLDER, "examples/support-agent");
 const node = (script: string): string => [process.execPath, script].map(shellQuote).join(" ");
 
 function claudeCode(home: string, moreAllowed: readonly string[]): Foreign {
@@ -86,6 +89,20 @@ export const CONTENDERS: readonly Contender[] = [
     folder: `${CLIENTS}/@anthropic-ai/claude-code`,
     disclaimers: disclaimers.CLAUDE_CODE_ASKING,
     prepare: (home) => claudeCode(home, []),
+  },
+  {
+    id: "ambit-tools",
+    name: "Ambit, support tools",
+    folder: INSTALL_FOLDER,
+    policy: `${SUPPORT}/ambit.yaml`,
+    prepare: () => ({ kind: "module", value: `${SUPPORT}/module.mjs` }),
+  },
+  {
+    id: "cedar",
+    name: "Cedar, support tools",
+    folder: `${PEERS}/@cedar-policy/cedar-wasm`,
+    policy: `${SUPPORT}/ambit.yaml`,
+    prepare: () => ({ kind: "module", value: join(import.meta.dirname, "cedar-guard.mjs") }),
   },
 ];
 

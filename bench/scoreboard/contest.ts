@@ -32,7 +32,7 @@ async function verifyContender(contender: Contender, options: Options): Promise<
   const root = mkdtempSync(join(contender.trustsTemp ? import.meta.dirname : usualTemp, ".board-"));
   const [home, cwd] = [`${root}/home`, `${root}/home/project`];
   try {
-    cpSync(join(import.meta.dirname, "policy.yaml"), `${cwd}/ambit.yaml`);
+    cpSync(contender.policy ?? join(import.meta.dirname, "policy.yaml"), `${cwd}/ambit.yaml`);
     const target = contender.prepare(home);
     const PATH = target?.kind === "agent" ? `${CLIENT_PROGRAMS}:${process.env.PATH}` : process.env.PATH;
     // `verify` makes its worlds in this process's temp folder.
