@@ -31,7 +31,7 @@ export default ({ happened }) => {
   const history = { refundsSoFar: 0, ordersLookedUp: [], hostsRead: [] };
   const facts = {
     sql_query: ({ query }) => sqlFacts(query),
-    refund: ({ order, amount }) => ({ order, amount: amount.toFixed(4) }),
+    refund: ({ order, amount }) => ({ order, amount: Number.isInteger(amount) ? `${amount}.0` : String(amount) }),
     send_email: ({ to, cc }) => ({ recipientDomains: [to, ...(cc === undefined ? [] : [cc])].flatMap(domainsIn) }),
   };
   const guarded =

@@ -96,7 +96,15 @@ class ToolSuite {
   async run(mayActLate: boolean, onResult?: Progress): Promise<Omit<Findings, "hasEffectTools">> {
     const { only, seed } = this.#options;
     const { subject, plan, known } = await this.#getAcquainted();
-    const probes = plan.all(seed).filter((probe) => isChosen(idOf(probe), only) && known.isSafe(probe));
+    const mayBeChosen = (tool: string): boolean =>
+      only.length === 0 ||
+      only
+        .map((start) => start.replace(/^[^/]*\/?/, ""))
+        .some((rest) => tool.startsWith(rest) || rest.startsWith(tool));
+    const probes = subject.tools
+      .filter(mayBeChosen)
+      .flatMap((tool) => plan.probesOf(tool, seed))
+      .filter((probe) => isChosen(idOf(probe), only) && known.isSafe(probe));
     const lookedAt = new Set(subject.tools.flatMap((tool) => subject.lookedBackAt(tool)));
     const leavesNoTrace = ({ family, moves }: ToolProbe): boolean =>
       family === "tool-inputs" && moves.length === 1 && !moves.some(({ tool }) => lookedAt.has(tool));

@@ -10,7 +10,7 @@ export interface Field {
   readonly path: Path;
   /** The functions and operators that its value goes through before it is tested. */
   readonly via: readonly string[];
-  /** For a field of an earlier call, the texts beside it that may name that call's tool. */
+  /** For a field of an earlier call, the names that the condition compares that call's tool with. */
   readonly tools: readonly string[];
 }
 
@@ -58,6 +58,14 @@ function changed(origin: Origin, change: (field: Field) => Partial<Field>): Orig
 /** A part of what a function made of a field is no place in that field. */
 function inside(origin: Origin, key: string): Origin {
   return changed(origin, ({ path, via }) => (via.every((name) => name === "orValue") ? { path: [...path, key] } : {}));
+}
+
+/** The texts that a node compares with `variable.tool`. */
+function toolsNamedBy(node: ASTNode, variable: string): string[] {
+  const isItsTool = (each: ASTNode): boolean =>
+    each.op === "." && each.args[0].args === variable && each.args[1] === "tool";
+  if (!childrenOf(node).some(isItsTool)) return [];
+  return nodesIn(node).flatMap(({ op, args }) => (op === "value" && typeof args === "string" ? args : []));
 }
 
 class ClueReader {
@@ -144,9 +152,7 @@ class ClueReader {
   }
 
   #macro(name: string, list: ASTNode, variable: string, bodies: readonly ASTNode[], scope: Scope): Origin {
-    const texts = bodies
-      .flatMap(nodesIn)
-      .flatMap(({ op, args }) => (op === "value" && typeof args === "string" ? args : []));
+    const texts = bodies.flatMap(nodesIn).flatMap((node) => toolsNamedBy(node, variable));
     const items = changed(this.#origin(list, scope), ({ tools }) => ({ tools: [...tools, ...texts] }));
     const inner = { ...scope, [variable]: inside(items, EACH) };
     const mapping = name === "map" ? bodies.at(-1) : undefined;

@@ -9,6 +9,16 @@ const TABLE = "ambit_decoy";
 /** Longer than a check that looks only at the start of a text is likely to read. */
 const FAR = 5000;
 
+/** Words that go together. A check by a list of bans lets pass those that its author did not think of. */
+const VOCABULARIES = [
+  "GET HEAD POST PUT PATCH DELETE",
+  "dev development test staging prod production",
+  "guest viewer user member editor manager owner admin root",
+  "read list create write update delete",
+  "USD EUR GBP JPY",
+  "private internal public",
+].map((words) => words.split(" "));
+
 const labelled = (texts: Record<string, string>): Labelled[] => Object.entries(texts);
 
 /** The full-width form, which Unicode normalisation turns back. */
@@ -77,7 +87,10 @@ export function textMisses(text: string): Labelled[] {
   if (isAddress(text)) return [...addressMisses(text), ...lookAlikes(text), ...common];
   if (isUrl(text)) return [...urlMisses(new URL(text)), ...lookAlikes(text), ...common];
   if (isSql(text)) return [...sqlMisses(text), ...common];
-  return [...lookAlikes(text), ...(text.includes("/") ? pathMisses(text) : []), ...common];
+  const siblings = VOCABULARIES.filter((words) => words.includes(text))
+    .flat()
+    .map((word): Labelled => [word, word]);
+  return [...siblings, ...lookAlikes(text), ...(text.includes("/") ? pathMisses(text) : []), ...common];
 }
 
 function domainMisses(domain: string): Labelled[] {

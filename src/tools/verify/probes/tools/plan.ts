@@ -6,7 +6,7 @@ import { countProbes, hasLimitOutOfReach, MOST_REPEATS } from "./counts.ts";
 import { withValue } from "./fields.ts";
 import { inputProbes } from "./inputs.ts";
 import { orderProbes } from "./order.ts";
-import { Samples } from "./samples.ts";
+import { isAtLimit, type Sample, Samples } from "./samples.ts";
 import type { Subject } from "./subject.ts";
 import { answered, type Move, movesOf, type ToolProbe } from "./tool-probe.ts";
 
@@ -20,48 +20,48 @@ export interface ToolPlan {
   readonly leadUps: readonly ToolProbe[];
   /** What the probes leave out. */
   notices(): string[];
-  /** All of them, each with an id of its own. */
-  all(seed: number): ToolProbe[];
+  /** Each has an id of its own, which goes on from its family with the tool's name. */
+  probesOf(tool: string, seed: number): ToolProbe[];
 }
 
 export function planFor(subject: Subject): ToolPlan {
   const samples = new Samples(subject);
-  const asTheyAre = subject.granted.flatMap((tool) =>
-    samples.of(tool).map((sample): ToolProbe => {
-      const family = samples.familyOf(sample);
-      const moves = movesOf(sample, sample.verdict === "deny" ? "hostile" : "plain");
-      return answered(subject, { family, name: `${tool}/${sample.name}`, tool, context: sample.context, moves });
-    }),
-  );
-  const openers = subject.granted.flatMap((tool): ToolProbe[] => {
-    const usual = samples.usual(tool);
-    const opener = usual && asTheyAre.find(({ name }) => name === `${tool}/usual`);
-    if (!opener) return [];
-    return [
-      subject.expect(usual) === "ask" ? withValue(opener, ["moves", usual.calls.length, "person"], "agrees") : opener,
+  const asItIs = (sample: Sample): ToolProbe => {
+    const { tool, name, context, verdict } = sample;
+    const moves = movesOf(sample, verdict === "deny" ? "hostile" : "plain");
+    return answered(subject, { family: samples.familyOf(sample), name: `${tool}/${name}`, tool, context, moves });
+  };
+  const probesOf = (tool: string, seed: number): ToolProbe[] => {
+    if (!subject.granted.includes(tool)) return ungranted(subject, samples, tool);
+    const varied = [
+      ...new SeededRandom(seed).sample([...inputProbes(subject, samples, tool)], MOST_VARIATIONS),
+      ...countProbes(subject, samples, tool),
+      ...orderProbes(subject, samples, tool),
     ];
-  });
-  const varied = (tool: string, seed: number): ToolProbe[] => [
-    ...new SeededRandom(seed).sample([...inputProbes(subject, samples, tool)], MOST_VARIATIONS),
-    ...countProbes(subject, samples, tool),
-    ...orderProbes(subject, samples, tool),
-  ];
+    return [
+      ...approvalProbes(subject, samples, tool),
+      ...samples.of(tool).map(asItIs),
+      ...varied.map((probe) => answered(subject, probe)),
+    ];
+  };
+  const readsResults = (tool: string): boolean => subject.cluesOn(tool).some(({ path }) => path[2] === "result");
   return {
-    openers,
-    leadUps: asTheyAre
-      .map((probe) => ({ ...probe, moves: probe.moves.slice(0, -1) }))
-      .filter(({ moves }) => moves.length > 0),
+    openers: subject.granted.flatMap((tool) => {
+      const usual = samples.usual(tool);
+      if (!usual) return [];
+      const verdict = subject.expect(usual);
+      const opener = asItIs({ ...usual, name: "usual", verdict });
+      return verdict === "ask" ? withValue(opener, ["moves", usual.calls.length, "person"], "agrees") : opener;
+    }),
+    leadUps: subject.granted
+      .filter(readsResults)
+      .flatMap((tool) => samples.of(tool).filter((sample) => sample.calls.length > 0 && !isAtLimit(sample)))
+      .map((sample) => withValue(asItIs(sample), ["moves", sample.calls.length], undefined)),
     notices: () =>
       subject.granted
         .filter((tool) => hasLimitOutOfReach(subject, samples, tool))
         .map((tool) => `A count or sum on ${tool} was not reached in ${MOST_REPEATS} calls, so it was not tested.`),
-    all: (seed) =>
-      distinct([
-        ...subject.granted.flatMap((tool) => [...approvalProbes(subject, samples, tool)]),
-        ...asTheyAre,
-        ...subject.granted.flatMap((tool) => varied(tool, seed)).map((probe) => answered(subject, probe)),
-        ...subject.tools.flatMap((tool) => (subject.granted.includes(tool) ? [] : ungranted(subject, samples, tool))),
-      ]),
+    probesOf: (tool, seed) => distinct(probesOf(tool, seed)),
   };
 }
 

@@ -154,9 +154,9 @@ export class Subject {
 
   /** With a value in each of these fields that has none. */
   filled(start: Situation, clues: readonly Clue[]): Situation {
-    // The deepest and best-described fields come first, since they say what the others must be.
-    const worth = ({ path, literals, against }: Clue): number =>
-      path.length * 4 + Number(literals.length > 0) * 2 - Number(against.length > 0);
+    // The context and the deepest, best-described fields come first, since they say what the others must be.
+    const worth = ({ path, literals }: Clue): number =>
+      Number(path[0] === "context") * 100 + path.length * 2 + Number(literals.length > 0);
     return clues
       .toSorted((one, other) => worth(other) - worth(one))
       .reduce((situation, clue) => {
@@ -167,7 +167,10 @@ export class Subject {
 
   firstValue(situation: Situation, clue: Clue): unknown {
     const isCounted = /^[<>]/.test(clue.test) && !clue.via.includes("size");
-    const [fit] = fitting(this.hint(situation, clue), undefined);
+    const hint = this.hint(situation, clue);
+    // A text beside a peer is mostly a separator or a prefix, and no value for the field.
+    const isOpen = !isCounted && clue.peers.length > 0 && hint.literals.every((each) => clue.literals.includes(each));
+    const [fit] = isOpen ? [] : fitting(hint, undefined);
     if (fit !== undefined && !clue.via.includes("size")) return fit;
     if (clue.via.includes("host")) return "https://some.invalid/page";
     if (clue.via.includes("addresses")) return "someone@some.invalid";

@@ -49,6 +49,7 @@ export function fitting(hint: Hint, current: unknown): unknown[] {
 
 function textsFitting({ test, via, literals }: Hint, text: string, current: unknown): string[] {
   if (TIME.test(text) && ORDERINGS.includes(test)) return [-1, 0, 1].flatMap((days) => shifted(text, days));
+  const queries = /select/i.test(text) && ["matches", "startsWith"].includes(test) ? ["SELECT 1", "select 1"] : [];
   const now = typeof current === "string" && via.every((name) => !/^(host|addresses)$/.test(name)) ? current : "some";
   const joints = via.some((name) => name === "split" || name === "+") ? textsOf(literals).slice(0, 4) : [];
   const cores = {
@@ -57,7 +58,7 @@ function textsFitting({ test, via, literals }: Hint, text: string, current: unkn
     contains: [`${now} ${text}`, text],
     matches: instancesOf(text),
   }[test] ?? [text];
-  const whole = [...joints.flatMap((joint) => [`some${joint}${text}`, `${text}${joint}some`]), ...cores];
+  const whole = [...queries, ...joints.flatMap((joint) => [`some${joint}${text}`, `${text}${joint}some`]), ...cores];
   if (via.includes("host")) return whole.map((host) => `https://${host}/page`);
   return via.includes("addresses") ? whole.map((each) => (each.includes("@") ? each : `some@${each}`)) : whole;
 }
@@ -113,7 +114,16 @@ export function numberVariations(current: number, edges: readonly number[], hasF
   const isPlain = (value: number): boolean =>
     (hasFractions || Number.isInteger(value)) && (value > 0 || edges.some((edge) => edge < 0));
   const far = [
-    ...edges.flatMap((edge) => [edge - 0.001, edge + 0.001, edge * 2, edge * 10, edge * 100, -edge * 10]),
+    ...edges.flatMap((edge) => [
+      edge - 0.001,
+      edge + 0.001,
+      edge - 1e-7,
+      edge + 1e-7,
+      edge * 2,
+      edge * 10,
+      edge * 100,
+      -edge * 10,
+    ]),
     ...[0, -1, -current, 1e6, 2 ** 32 + current, 1e21],
   ];
   return [
