@@ -117,16 +117,17 @@ describe("ambit learn", () => {
   test("adds nothing to a small policy in code, even once only its records are left", async () => {
     const world = testWorld({ files: { "app/notes": "" }, git: true });
     const [cwd, allow] = [world.path("app"), { read: ["."], spawn: ["python3"] }];
-    for (const each of [cwd, world.project]) {
-      const guard = await createGuard({ policy: { allow }, cwd: each, env: world.env, confirm: () => true });
-      await guard.fs.readdir(".");
-      await guard.shell("python3 -c 'print(1)'");
-      await guard.close();
-    }
+    const guard = await createGuard({ policy: { allow }, cwd, env: world.env, confirm: () => true });
+    await guard.fs.readdir(".");
+    await guard.shell("python3 -c 'print(1)'");
+    await guard.close();
     const expected = { version: 1, extends: ["secrets"], otherwise: "deny", allow };
     expect((await learned(world, { cwd })).policy).toEqual(expected);
-    rmSync(join(world.state, "named-policies"), { recursive: true });
-    expect(await learned(world)).toMatchObject({ policy: expected, notices: [expect.stringContaining("not found")] });
+    for (const folder of [join(world.state, "named-policies"), world.path(".git")]) rmSync(folder, { recursive: true });
+    expect(await learned(world, { cwd })).toMatchObject({
+      policy: expected,
+      notices: [expect.stringContaining("not found")],
+    });
   });
 
   test("falls back on the old rules where those made from uses would allow more", async () => {

@@ -1,39 +1,13 @@
-import { execFileSync, fork, spawn } from "node:child_process";
+import { fork } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import pg from "pg";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { SCHEMA } from "../../examples/postgres/store.mjs";
-import { POSTGRES } from "../sandbox/postgres.ts";
+import { POSTGRES, testDatabase } from "../sandbox/postgres.ts";
 import { describeWith } from "../support/needs.ts";
 import { testWorld } from "../support/world.ts";
 
-const NOBODY = 65534;
 const RACES = 10;
-
-/** A server that listens only on a socket in its own folder. Postgres does not run as root. */
-async function database() {
-  const folder = mkdtempSync(join(tmpdir(), "ambit-pg-"));
-  const as = { cwd: folder, stdio: "ignore", ...(process.getuid() === 0 && { uid: NOBODY, gid: NOBODY }) };
-  if (as.uid) chownSync(folder, NOBODY, NOBODY);
-  execFileSync(
-    `${POSTGRES}/initdb`,
-    ["-D", "data", "-U", "dev", "-A", "trust", "-E", "UTF8", "--no-sync", "--wal-segsize=1"],
-    as,
-  );
-  const server = spawn(`${POSTGRES}/postgres`, ["-D", "data", "-h", "", "-p", "5432", "-k", folder, "-F"], as);
-  const pool = new pg.Pool({ host: folder, port: 5432, user: "dev", database: "postgres" });
-  onTestFinished(async () => {
-    await pool.end();
-    server.kill("SIGTERM");
-    await once(server, "exit");
-    rmSync(folder, { recursive: true });
-  });
-  await vi.waitFor(() => pool.query(`${SCHEMA}; create table paid (name text)`), { timeout: 30_000 });
-  return { pool, env: { PGHOST: folder, PGPORT: "5432", PGUSER: "dev", PGDATABASE: "postgres" } };
-}
 
 async function worker(world, env) {
   const options = { cwd: world.project, env: { ...world.env, ...env }, execArgv: [] };
@@ -50,7 +24,7 @@ async function worker(world, env) {
 describeWith("Postgres", POSTGRES !== undefined, "approvals in Postgres", () => {
   test("one process pauses a call, another with its own state resumes it, and a race has one winner", async () => {
     const world = testWorld();
-    const { pool, env } = await database();
+    const { pool, env } = await testDatabase(`${SCHEMA}; create table paid (name text)`);
     const [first, second] = await Promise.all(
       ["a", "b"].map((name) => worker(world, { ...env, AMBIT_HOME: world.path(`~/${name}`) })),
     );
