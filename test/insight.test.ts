@@ -69,6 +69,7 @@ describe("ambit learn", () => {
 
     const within = await learned(world);
     expect([...work, "read ~/notes/a.txt"].map(within.verdict)).toEqual([...work.map(() => "allow"), "ask"]);
+    expect(within.text).not.toContain("as it was");
 
     const { verdict, text, policy } = await learned(world, ["--policy", "ambit.yaml", "--approved"]);
     for (const call of [...work, "read ~/notes/a.txt", "write src/c.ts"]) expect(verdict(call), call).toBe("allow");

@@ -31,8 +31,17 @@ export function writtenRules(rule: Rule, policy: Policy): Draft[] {
 }
 
 /** What stands beside `match` in a rule. */
-export function boundsIn({ except, methods, paths, when }: Draft): object {
+function boundsIn({ except, methods, paths, when }: Draft): object {
   return Object.fromEntries(Object.entries({ except, methods, paths, when }).filter(([, bound]) => bound?.length));
+}
+
+export function withRules(given: PolicyDocument["allow"], added: readonly Draft[]): PolicyDocument["allow"] {
+  const rules = { ...given };
+  for (const rule of added) {
+    const [{ op, match }, bounds] = [rule, boundsIn(rule)];
+    rules[op] = [rules[op] ?? [], Object.keys(bounds).length > 0 ? { match, ...bounds } : match].flat();
+  }
+  return rules;
 }
 
 function keptRules(policy: Policy, verdict: "ask" | "deny"): PolicyDocument {

@@ -7,7 +7,7 @@ import { boundsOf, grantsInTrail, grantsOf, policyInForce } from "../history/in-
 import { Redecider } from "../history/redecider.ts";
 import { Replay, type ReplayReport } from "../replay.ts";
 import type { ProposedRule } from "./grants.ts";
-import { boundsIn, keptExemptions, keptFrom } from "./kept.ts";
+import { keptExemptions, keptFrom, withRules } from "./kept.ts";
 import { Learner, type LeftOut } from "./learner.ts";
 import { withinBase } from "./within.ts";
 
@@ -61,11 +61,10 @@ export async function learn(options: LearnOptions): Promise<Proposal> {
   });
 
   const { questions, leftOut, isUsed, ...learned } = learner.conclude();
-  const documentOf = (grants: readonly ProposedRule[]): PolicyDocument => proposalOf(base, grants, questions);
-  const grants = widens ? learned.grants : await withinBase(learned.grants, { base, documentOf, load, isUsed });
+  const grants = widens ? learned.grants : withinBase(learned.grants, base, isUsed);
   const unused = (isGuarded ? grantsOf(base) : []).filter((rule) => !isUsed(rule));
   return {
-    policy: documentOf(grants),
+    policy: proposalOf(base, grants, questions),
     project,
     notices,
     history,
@@ -105,13 +104,4 @@ function proposalOf(base: Policy, grants: readonly ProposedRule[], questions: re
     ...kept,
     ...keptExemptions(base),
   };
-}
-
-function withRules(given: PolicyDocument["allow"], added: readonly ProposedRule[]): PolicyDocument["allow"] {
-  const rules = { ...given };
-  for (const rule of added) {
-    const [{ op, match }, bounds] = [rule, boundsIn(rule)];
-    rules[op] = [rules[op] ?? [], Object.keys(bounds).length > 0 ? { match, ...bounds } : match].flat();
-  }
-  return rules;
 }

@@ -1,35 +1,25 @@
-import type { Operation } from "../../../core/model/operation.ts";
-import type { PolicyDocument } from "../../../core/policy/document.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import type { Rule } from "../../../core/policy/rule.ts";
 import { diffPolicies } from "../diff/diff.ts";
 import type { ProposedRule } from "./grants.ts";
-import { writtenRules } from "./kept.ts";
+import { withRules, writtenRules } from "./kept.ts";
 
 const AS_BEFORE = "as it was, since no narrower rule fits";
 
-export interface Proposing {
-  readonly base: Policy;
-  documentOf(grants: readonly ProposedRule[]): PolicyDocument;
-  load(document: PolicyDocument): Promise<Policy>;
-  isUsed(rule: Rule): boolean;
-}
-
 /**
- * Grants that allow no more than the policy in force. Rules that are made from uses can overshoot, so for any operation
- * where the comparison says that they do, the used rules of that policy stand in their place.
+ * Grants that allow no more than those of the policy in force. Rules that are made from uses can overshoot, so for any
+ * operation where they do, the used rules of that policy stand in their place. Bans are all kept, and need no look.
  */
-export async function withinBase(grants: ProposedRule[], proposing: Proposing): Promise<ProposedRule[]> {
-  const { base, documentOf, load, isUsed } = proposing;
-  const differences = diffPolicies(base, await load(documentOf(grants)));
+export function withinBase(grants: ProposedRule[], base: Policy, isUsed: (rule: Rule) => boolean): ProposedRule[] {
+  const old = base.rules
+    .filter((rule) => rule.verdict === "allow" && isUsed(rule))
+    .flatMap((rule) => writtenRules(rule, base).map((written) => ({ ...written, uses: 0, why: AS_BEFORE })));
+  const allowing = (rules: readonly ProposedRule[]): Policy =>
+    base.replacedBy({ document: { allow: withRules({}, rules) }, label: "", folder: base.project });
   const kindOf = (op: string): string => (op === "shell" ? "spawn" : op);
-  const wider = new Set(
-    differences.flatMap(({ direction, subject }) => (direction === "wider" ? kindOf(subject) : [])),
-  );
-  const isWider = ({ op }: { readonly op: Operation }): boolean => wider.has(kindOf(op));
-  const old = base.rules.filter((rule) => rule.verdict === "allow" && isWider(rule) && (isUsed(rule) || rule.when));
-  return [
-    ...grants.filter((grant) => !isWider(grant)),
-    ...old.flatMap((rule) => writtenRules(rule, base).map((written) => ({ ...written, uses: 0, why: AS_BEFORE }))),
-  ];
+  const wider = diffPolicies(allowing(old), allowing(grants))
+    .filter(({ direction }) => direction === "wider")
+    .map(({ subject }) => kindOf(subject));
+  const isWider = ({ op }: ProposedRule): boolean => wider.includes(kindOf(op));
+  return [...grants.filter((grant) => !isWider(grant)), ...old.filter(isWider)];
 }
