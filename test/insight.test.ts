@@ -69,7 +69,7 @@ describe("ambit learn", () => {
 
     const within = await learned(world);
     expect([...work, "read ~/notes/a.txt"].map(within.verdict)).toEqual([...work.map(() => "allow"), "ask"]);
-    expect(within.text).not.toContain("as it was");
+    expect(within.policy.allow).toMatchObject({ spawn: ["git log", "head"], shell: ["gh pr view", "$STATUS"] });
 
     const { verdict, text, policy } = await learned(world, ["--policy", "ambit.yaml", "--approved"]);
     for (const call of [...work, "read ~/notes/a.txt", "write src/c.ts"]) expect(verdict(call), call).toBe("allow");

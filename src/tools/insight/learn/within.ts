@@ -16,10 +16,10 @@ export function withinBase(grants: ProposedRule[], base: Policy, isUsed: (rule: 
     .flatMap((rule) => writtenRules(rule, base).map((written) => ({ ...written, uses: 0, why: AS_BEFORE })));
   const allowing = (rules: readonly ProposedRule[]): Policy =>
     base.replacedBy({ document: { allow: withRules({}, rules) }, label: "", folder: base.project });
-  const kindOf = (op: string): string => (op === "shell" ? "spawn" : op);
   const wider = diffPolicies(allowing(old), allowing(grants))
     .filter(({ direction }) => direction === "wider")
-    .map(({ subject }) => kindOf(subject));
-  const isWider = ({ op }: ProposedRule): boolean => wider.includes(kindOf(op));
+    // A `shell` rule also lets its command start.
+    .flatMap(({ subject }) => (subject === "spawn" ? [subject, "shell"] : subject));
+  const isWider = ({ op }: ProposedRule): boolean => wider.includes(op);
   return [...grants.filter((grant) => !isWider(grant)), ...old.filter(isWider)];
 }
