@@ -18,6 +18,9 @@ const REWRITES: readonly (readonly [RegExp, string])[] = [
   [/ (?:div|mod(?! \()|xor|against|is(?: not)?(?= [\d'$])|using(?! \())(?= )/g, " +"],
   [/ straight_join(?= )/g, " join"],
   [/ as ((?:un)?signed) int(?:eger)?(?= )/g, " as $1"],
+  [/ , (?:char|decimal|binary|signed|unsigned)(?: \( [\d ,]{1,20}\))?(?= \))/g, ""],
+  [/(?<=\)) (?:year|month|day|hour|minute|second)(?= , | from )/g, " as alias"],
+  [/(?<= select| ,| by) end(?= )/g, ' "end"'],
   [/ as ''/g, " as alias"],
   [
     /(?<! as) (?:time|timestamp|char|current_\w+|user|substring|position(?= \( \S+ ,))(?= \((?![^()]{0,200} (?:from|for) ))/g,

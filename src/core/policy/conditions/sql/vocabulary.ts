@@ -47,7 +47,7 @@ const JSON_ENDINGS = `
   _to_record _to_recordset _tree _type _typeof _unquote _valid _value`;
 
 const OTHERS = `
-  cast coalesce col_description current_database current_schema current_user database format_type greatest if ifnull iif
+  cast coalesce col_description current_database current_schema current_setting current_user database format_type greatest if ifnull iif
   isnull json least likely nullif num_nonnulls num_nulls obj_description pg_column_size pg_database_size
   pg_get_constraintdef pg_get_expr pg_get_indexdef pg_get_viewdef pg_indexes_size pg_relation_size pg_size_pretty
   pg_table_size pg_total_relation_size pg_typeof schema sqlite_version typeof unlikely user version`;

@@ -17,6 +17,7 @@ export function wordsReadOnly(tokens: readonly Token[]): boolean {
     const word = bare[index] ?? "";
     if (word === "(") depth++;
     if (word === ")") depth = Math.max(0, depth - 1);
+    if (word === "create" && bare[index - 1] === "show" && (bare[index - 2] ?? ";") === ";") return true;
     if (depth > MOST_NESTING || WRITERS.has(word) || WRITING_PAIRS.has(`${word} ${bare[index + 1]}`)) return false;
     // SQLite runs a pragma that is named as a table, with any kind of quotes.
     if (text.startsWith("pragma_") && !READING_PRAGMAS.has(text.slice("pragma_".length))) return false;
