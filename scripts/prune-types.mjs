@@ -2,11 +2,16 @@
 import { readdirSync, readFileSync, rmdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
+const { exports, dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const reached = new Set(Object.values(exports).flatMap(({ types }) => (types ? join(types) : [])));
+const installed = ["node:", ...Object.keys({ ...dependencies, ...peerDependencies })];
 for (const file of reached) {
-  for (const [, path] of readFileSync(file, "utf8").matchAll(/(?:from |import ?\(?)"(\.[^"]*)\.ts"/g)) {
-    reached.add(join(dirname(file), `${path}.d.ts`));
+  for (const [, path] of readFileSync(file, "utf8")
+    .replace(/\/\*.*?\*\//gs, "")
+    .matchAll(/(?:from |import ?\(?)"([^"]*)"/g)) {
+    if (path.startsWith(".")) reached.add(join(dirname(file), path.replace(/\.ts$/, ".d.ts")));
+    else if (!installed.some((name) => path.startsWith(name)))
+      throw new Error(`${file} names ${path}, which users lack.`);
   }
 }
 

@@ -52,6 +52,24 @@ describeWith("python3", hasProgram("python3"), "the Python decorator", () => {
     );
   });
 
+  test("shows a condition decimals, dataclasses and keyword arguments", async () => {
+    const when = "input.amount <= 100 && !has(input.bcc) && calls.exists(c, has(c.result) && c.result.active)";
+    const world = testWorld({ policy: { allow: { tool: ["find", { match: "pay", when }] } } });
+    const program = `
+import dataclasses, decimal
+from ambit import Denied, Guard
+guard = Guard("--policy", "ambit.yaml")
+@guard.tool
+def find(): return dataclasses.make_dataclass("Account", ["active"])(True)
+@guard.tool
+def pay(amount, **more): print(repr(amount))
+find()
+for amount, more in [("9.50", {}), ("100.01", {}), ("1", {"bcc": "a"})]:
+    try: pay(decimal.Decimal(amount), **more)
+    except Denied: print("refused")`;
+    expect((await python(world, ["-c", program])).stdout).toBe("Decimal('9.50')\nrefused\nrefused\n");
+  });
+
   test("runs nothing under a broken policy, which it names", async () => {
     const world = testWorld({ files: { "ambit.yaml": "version: 1\nalow: {}\n" } });
     const { stdout, stderr } = await python(world, ["-c", manual]).catch((error) => error);

@@ -1,6 +1,6 @@
 """Guards Python functions with Ambit, through `ambit serve`. Copy this file into your project."""
 
-import asyncio, contextlib, copy, functools, inspect, itertools, json, subprocess, threading
+import asyncio, contextlib, copy, dataclasses, decimal, enum, functools, inspect, itertools, json, subprocess, threading, uuid
 from concurrent.futures import Future
 
 
@@ -10,6 +10,22 @@ class Denied(Exception):
     def __init__(self, reason="ambit serve has ended, and said why on standard error.", approval=None):
         super().__init__(reason)
         self.approval = approval
+
+
+def _plain(value):
+    """The JSON form of what `json` does not know, so that a condition can read its fields."""
+    if isinstance(value, decimal.Decimal):
+        return float(value)
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, (set, frozenset)):
+        return list(value)
+    if dataclasses.is_dataclass(value):
+        return dataclasses.asdict(value)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    public = {name: field for name, field in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
+    return public if public and not isinstance(value, uuid.UUID) else str(value)
 
 
 class Guard:
@@ -29,7 +45,7 @@ class Guard:
 
     def request(self, method, **params):
         id, reply = next(self.ids), Future()
-        line = json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params}, allow_nan=False)
+        line = json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params}, default=_plain, allow_nan=False)
         with self.lock, contextlib.suppress(BrokenPipeError):
             if self.replies is None:
                 raise Denied()
@@ -44,7 +60,11 @@ class Guard:
         call = inspect.signature(function).bind(*args, **kwargs)
         call.apply_defaults()
         call.arguments = copy.deepcopy(call.arguments)  # The caller cannot change what was decided.
-        reply = self.request("admit", op="tool", target=function.__name__, input=call.arguments, **self.defaults)
+        input = dict(call.arguments)
+        for name, parameter in call.signature.parameters.items():
+            if parameter.kind is parameter.VAR_KEYWORD:
+                input = {**input.pop(name), **input}
+        reply = self.request("admit", op="tool", target=function.__name__, input=input, **self.defaults)
         if not reply["allowed"]:
             raise Denied(reply["reason"], reply.get("approval"))
         return reply["permit"], call
@@ -58,10 +78,10 @@ class Guard:
             outcome["error"] = repr(error)
             raise
         finally:
-            self.request("finish", permit=permit, **json.loads(json.dumps(outcome, default=str), parse_constant=str))
+            self.request("finish", permit=permit, **json.loads(json.dumps(outcome, default=_plain), parse_constant=str))
 
     def tool(self, function):
-        """Has each call decided and recorded. Its arguments, by name, are the `input`, and must be JSON."""
+        """Has each call decided and recorded. Its arguments, by name, are the `input`."""
 
         def guarded(*args, **kwargs):
             permit, call = self._admit(function, args, kwargs)

@@ -1,6 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { printable } from "../model/text.ts";
 import { withLock } from "../os/lock.ts";
 import { secureFileKey } from "../state/file-key.ts";
 import { readStored, storedIn, writeStored } from "../state/json-file.ts";
@@ -21,9 +20,9 @@ export interface FrozenAgent {
   readonly byPerson?: true | undefined;
 }
 
-export function freezeMessage({ byPerson, reason }: FrozenAgent): string {
-  const cause = byPerson ? `(${printable(reason)})` : "after a burst of refusals";
-  return `This agent is frozen ${cause}. Stop, and ask the user to run \`ambit unfreeze\`.`;
+/** A person's reason is for other people, and is kept from the agent. */
+export function freezeMessage({ byPerson }: FrozenAgent): string {
+  return `This agent is frozen${byPerson ? "" : " after a burst of refusals"}. Stop, and ask the user to run \`ambit unfreeze\`.`;
 }
 
 /** Counts each agent's refusals over all processes, and keeps the list of those frozen. */

@@ -121,7 +121,8 @@ export class Admission {
     const effects = decision.effects.filter(({ verdict }) => verdict === "ask");
     const asked = { op: call.op, target: shownTarget(call, decision), effects, reason: decision.reason, call };
     const shown = shownQuestion(asked, decision.effects, this.#context.mask("fresh"));
-    const question = { agent, session, project: policy.project, cwd, decision, fingerprint, ...shown };
+    const context = this.#context.mask("recent").inData(this.#context.appContext);
+    const question = { agent, session, context, project: policy.project, cwd, decision, fingerprint, ...shown };
 
     const answer = await askOnce(this.#options.ask ?? confirm, question, confirmTimeout);
     this.#signature = answer.signature;

@@ -4,8 +4,7 @@ import { LimitError, unlessThrown, unreadableFormat } from "../model/errors.ts";
 import { entryAt, expiredIn, openPrivate } from "../os/entries.ts";
 import { withLock } from "../os/lock.ts";
 import { type CallEvent, CallList, type Kept, keptAsJson } from "../policy/conditions/call-list.ts";
-import type { CallsUse } from "../policy/conditions/calls-use.ts";
-import type { EarlierCalls } from "../policy/conditions/facts.ts";
+import type { CallsUse, EarlierCalls } from "../policy/conditions/facts.ts";
 import { secureFileKey } from "../state/file-key.ts";
 import { SESSIONS } from "../state/layout.ts";
 

@@ -1,5 +1,6 @@
 import type { Call } from "./call.ts";
 import type { DecidedEffect, Decision } from "./decision.ts";
+import type { Fields } from "./fields.ts";
 import type { Grant } from "./gate.ts";
 import type { Operation } from "./operation.ts";
 
@@ -16,6 +17,8 @@ export interface RunningCommand {
 export interface ConfirmRequest {
   readonly agent: string;
   readonly session: string;
+  /** What the application gave to `createGuard` or `narrow`. */
+  readonly context?: Fields | undefined;
   readonly project: string;
   readonly cwd: string;
   readonly op: Operation;

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { isPathOperation, OPERATIONS, type Operation } from "../model/operation.ts";
 import { suggestion } from "../model/text.ts";
+import { misspeltTools } from "./conditions/misspelt-tools.ts";
 import { mistakeInCondition } from "./conditions/mistakes.ts";
 import { hasTooManyAlternatives, isGlob, MAX_ALTERNATIVES } from "./glob.ts";
 import { parseHostPattern } from "./network-rules.ts";
@@ -158,7 +159,7 @@ export const boundsSchema = v.strictObject({
   deny: v.optional(rules),
 });
 
-export const documentSchema = v.strictObject({
+const sections = v.strictObject({
   $schema: v.optional(v.string()),
   ...boundsSchema.entries,
   extends: v.optional(v.pipe(oneOrMany(v.string()), v.description("Shipped presets, or other policy files."))),
@@ -189,6 +190,16 @@ export const documentSchema = v.strictObject({
   alerts: v.optional(alertsSection),
   tests: v.optional(testsSection),
 });
+
+export const documentSchema = v.pipe(
+  sections,
+  v.rawCheck(({ dataset, addIssue }) => {
+    for (const { keys, message } of dataset.typed && !dataset.issues ? misspeltTools(dataset.value) : []) {
+      const path = keys.map((key) => ({ type: "unknown", origin: "value", key, input: undefined, value: undefined }));
+      addIssue({ message, path: path as [v.UnknownPathItem] });
+    }
+  }),
+);
 
 /** A policy as it is written. */
 export type PolicyDocument = v.InferInput<typeof documentSchema>;

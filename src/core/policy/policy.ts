@@ -12,7 +12,7 @@ import {
   type Source,
   startsFromCwd,
 } from "./compile.ts";
-import type { KeptField } from "./conditions/calls-use.ts";
+import type { KeptField } from "./conditions/facts.ts";
 import { type Facts, NO_FACTS } from "./conditions/facts.ts";
 import type { PolicyDocument } from "./document.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";

@@ -1,9 +1,8 @@
 import type { Verdict } from "../model/decision.ts";
 import { fileUnder, memoised } from "../model/lists.ts";
 import { shorten } from "../model/text.ts";
-import type { CallsUse, KeptField } from "./conditions/calls-use.ts";
 import { Condition, type Unmet } from "./conditions/condition.ts";
-import type { Facts } from "./conditions/facts.ts";
+import type { CallsUse, Facts, KeptField } from "./conditions/facts.ts";
 import { starMatcher } from "./glob.ts";
 import { givesRights, isExcepted, type Mark, marksOf, type Rule, type Ruling, rulingOf } from "./rule.ts";
 import { Wildcards } from "./wildcards.ts";

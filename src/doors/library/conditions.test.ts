@@ -6,6 +6,7 @@ import { describe, expect, test, vi } from "vitest";
 import { guardIn, recordsIn } from "../../../test/support/guard.ts";
 import { REPOSITORY, testWorld } from "../../../test/support/world.ts";
 import { AmbitDenied, UsageError } from "../../core/model/errors.ts";
+import { createGuard } from "./guard.ts";
 
 const REFUNDS = 'calls.filter(c, c.tool == "refund")';
 const AT_MOST_FIVE = { match: "refund", when: `size(${REFUNDS}) < 5` };
@@ -259,7 +260,11 @@ describe("declared effects", () => {
 
 describe("the record", () => {
   test("says who approved what, for whom and why", async () => {
-    const confirm = ({ call }) => ({ answer: call.input.amount < 1000, by: "lead-2", reason: "Known customer" });
+    const confirm = ({ call, context }) => ({
+      answer: call.input.amount < 1000 && context.tenant === "t1",
+      by: "lead-2",
+      reason: "Known customer",
+    });
     const { world, call, ran } = await shop({ ask: { tool: ["refund"] } }, { confirm, context: { tenant: "t1" } });
     await passing([call("refund", { amount: 500 }), call("refund", { amount: 5000 })]);
     const signed = { context: { tenant: "t1" }, approver: "lead-2", approverReason: "Known customer" };
@@ -341,7 +346,7 @@ describe("a service with tenants", () => {
       );
     await passing(times(2, () => callWith(tenant(guard, "a"))("wipe")));
     expect(await working()).toEqual([true, false, true, true]);
-    await world.ambit(["freeze", "b"]);
+    expect((await world.ambit(["freeze", "b", "a"])).stderr).toMatch(/^warning: The log has no call by "b".*\n$/);
     expect(await working()).toEqual([true, false, false, true]);
     await world.ambit(["freeze", "service"]);
     expect(await working()).toEqual([false, false, false, false]);
@@ -350,7 +355,8 @@ describe("a service with tenants", () => {
   test("a person's freeze needs no rule, and is lifted again", async () => {
     const { world, call } = await shop(policy, { agent: "service" });
     await world.ambit(["freeze", "service", "--reason", "An incident"]);
-    await expect(call("ping")).rejects.toThrow(/frozen \(An incident\)/);
+    await expect(call("ping")).rejects.toThrow("This agent is frozen. Stop,");
+    expect((await world.ambit(["unfreeze"])).stdout).toContain("An incident");
     await world.ambit(["unfreeze", "service"]);
     expect(await passes(call("ping"))).toBe(true);
   });
@@ -376,6 +382,15 @@ describe("a service with tenants", () => {
     const { world, call } = await shop({ ask: { tool: ["refund"] } }, { confirm });
     await expect(call("refund", {})).rejects.toThrow(/Refused by deny\.tool refund/);
   });
+
+  test.each(["sessionId", "session_id", "contex", "policyFile", "agentName"])(
+    "%s is not taken for no option",
+    async (key) => {
+      const { project: cwd, env } = testWorld();
+      await expect(createGuard({ cwd, env, [key]: "a" })).rejects.toThrow(/Did you mean/);
+      await (await createGuard({ cwd, env, model: "a" })).close();
+    },
+  );
 
   test("a closed guard refuses, with those narrowed from it", async () => {
     const { world, guard, call, callWith } = await shop({ allow: { tool: ["ping"], read: ["."] } });

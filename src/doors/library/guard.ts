@@ -11,13 +11,13 @@ import { validate } from "../../core/policy/validate.ts";
 import type { CommandOptions, CommandResult, Commands } from "../../core/run/commands.ts";
 import { leadsIntoSandbox } from "../../core/sandbox/served-ports.ts";
 import { type Approvals, approvalsOf } from "./approvals.ts";
-import { checkedIdentity, narrowSchema } from "./identity.ts";
+import { checkedIdentity, narrowSchema, refuseMisspeltOptions } from "./identity.ts";
 import { signedTerminalConfirm, terminalConfirm } from "./terminal-confirm.ts";
 import { type GuardTool, guardTool } from "./tool.ts";
 import { decideTyped } from "./typed-call.ts";
 
 export interface GuardOptions
-  extends Identity,
+  extends NarrowOptions,
     Pick<PipelineOptions, "cwd" | "env" | "confirmTimeout" | "onDenied" | "sandbox"> {
   /** A file's path, or an object whose paths are relative to `cwd`. By default the nearest trusted `ambit.yaml`. */
   readonly policy?: string | PolicyDocument;
@@ -28,7 +28,10 @@ export interface GuardOptions
 }
 
 /** In whose name a narrowed guard acts. By default, in that of the wider one. */
-export type NarrowOptions = Identity;
+export interface NarrowOptions extends Omit<Identity, "context"> {
+  /** JSON that conditions know as `context`, such as the user and tenant. It goes on each record. */
+  readonly context?: object | undefined;
+}
 
 /** What an agent gets in place of Node's own functions. Each refusal throws `AmbitDenied`. */
 export interface Guard {
@@ -55,11 +58,12 @@ const PIPELINE = Symbol("pipeline");
 const PAUSES = Symbol("pauses");
 
 export async function createGuard(options: GuardOptions = {}): Promise<Guard> {
+  refuseMisspeltOptions(options);
   const { agent, session, context } = options;
   const identity = checkedIdentity({ agent, session, context }, "createGuard");
   const confirm = options.confirm === terminalConfirm ? signedTerminalConfirm : options.confirm;
   const store = options.approvals === undefined ? undefined : checkedStore(options.approvals);
-  const pipeline = await openPipeline({ ...options, ...identity, confirm, follows: true });
+  const pipeline = await openPipeline({ ...options, ...identity, context: identity.context, confirm, follows: true });
   return assemble(pipeline, new Pauses(store ?? new FolderStore(pipeline.stateFolder)), async () => {
     await pipeline.close();
     // In a container, nothing outlives this process to deliver the last alert.

@@ -32,9 +32,10 @@ function inTurn(confirm: PlainConfirm): PlainConfirm {
   };
 }
 
-function describe({ agent, op, target, call, effects, during }: ConfirmRequest): string {
+function describe({ agent, context, op, target, call, effects, during }: ConfirmRequest): string {
   const lines = [
     `${agent} asks for: ${op} ${target}`,
+    ...(context ? [`  for ${JSON.stringify(context)}`] : []),
     ...(during ? [`  while it runs: ${during.command}`] : []),
     ...(op === "tool" && call.input !== undefined ? [`  with ${JSON.stringify(call.input)}`] : []),
     ...effectLines(effects).map((line) => `  ${line}`),

@@ -1,7 +1,7 @@
 import type { EarlierCall } from "../../model/call.ts";
 import { AmbitError, LimitError, unlessThrown } from "../../model/errors.ts";
-import { type CallsUse, KEPT_FIELDS, type KeptField } from "./calls-use.ts";
 import type { EarlierCalls } from "./facts.ts";
+import { type CallsUse, KEPT_FIELDS, type KeptField } from "./facts.ts";
 import { celValue } from "./values.ts";
 
 export const MOST_CALLS = 100_000;

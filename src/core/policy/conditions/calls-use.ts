@@ -1,16 +1,6 @@
 // Finds which earlier calls a condition looks at, so that nothing else is kept.
+import { type CallsUse, KEPT_FIELDS } from "./facts.ts";
 import { isName, type Loop, loopAt, type Node, nodesIn, operandsOf, textAt } from "./syntax.ts";
-
-export const KEPT_FIELDS = ["input", "result"] as const;
-export type KeptField = (typeof KEPT_FIELDS)[number];
-
-/** What one mention of `calls` can tell about. */
-export interface CallsUse {
-  /** Calls of other tools cannot change its value. Without it, any call can. */
-  readonly tools?: ReadonlySet<string> | undefined;
-  /** The fields that it reads, as they were written. */
-  readonly fields: readonly string[];
-}
 
 /** `above` holds the nodes around the name `calls`, the nearest first. */
 export function callsUseAt(mention: Node, above: readonly Node[]): CallsUse {

@@ -253,6 +253,20 @@ describe("a mistake is reported on loading, with its line", () => {
     },
   );
 
+  test.each([
+    ["pay_bonuses", "[read_cv]", "pay_bonus"],
+    ["readCv", "[read_cv]", "read_cv"],
+    ["readCv", '[read_cv, "*"]', "read_cv"],
+    ["pay_bonuses", "[pay_bonuses]", undefined],
+    ["pay_bonuses", '["pay_*"]', undefined],
+    ["set_user", "[get_user]", undefined],
+    ["WebFetch", "[read_cv]", undefined],
+  ])("a search for %s beside %s", (sought, granted, meant) => {
+    const text = `allow: { tool: ${granted} }\nask:\n  tool:\n    - match: pay_bonus\n      when: calls.exists(c, c.tool == "${sought}")`;
+    if (meant) expect(() => parsePolicy(text, "a.yaml")).toThrow(new RegExp(`^a.yaml:5: .*Did you mean "${meant}"`));
+    else expect(() => parsePolicy(text, "a.yaml")).not.toThrow();
+  });
+
   test("only tool rules have conditions, and a resource's address may hold anything", () => {
     expect(() => parsePolicy("allow: { read: [{ match: ., when: 'true' }] }", "ambit.yaml")).toThrow(
       /Unknown key "when"/,

@@ -1,8 +1,8 @@
 import type { ParseResult } from "@marcbachmann/cel-js";
 import { AmbitError, LimitError } from "../../model/errors.ts";
 import { shorten } from "../../model/text.ts";
-import { type CallsUse, callsUseAt } from "./calls-use.ts";
-import type { Facts } from "./facts.ts";
+import { callsUseAt } from "./calls-use.ts";
+import type { CallsUse, Facts } from "./facts.ts";
 import { caseTwinIn, type FieldTree, fieldsReadBy } from "./field-case.ts";
 import { cel, LINEAR_MATCHES, languages, SELECTIONS } from "./language.ts";
 import { METER, Meter, metered } from "./meter.ts";

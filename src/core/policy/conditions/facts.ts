@@ -1,5 +1,15 @@
-import type { CallsUse } from "./calls-use.ts";
 import { celValue } from "./values.ts";
+
+export const KEPT_FIELDS = ["input", "result"] as const;
+export type KeptField = (typeof KEPT_FIELDS)[number];
+
+/** What one mention of `calls` can tell about. */
+export interface CallsUse {
+  /** Calls of other tools cannot change its value. Without it, any call can. */
+  readonly tools?: ReadonlySet<string> | undefined;
+  /** The fields that it reads, as they were written. */
+  readonly fields: readonly string[];
+}
 
 export interface EarlierCalls {
   /** The calls that a use can tell about, as a condition sees them. Throws if any of that was not kept. */

@@ -1,6 +1,7 @@
 import { messageOf } from "../../model/errors.ts";
 import { shorten, suggestion } from "../../model/text.ts";
-import { callsUseAt, KEPT_FIELDS } from "./calls-use.ts";
+import { callsUseAt } from "./calls-use.ts";
+import { KEPT_FIELDS } from "./facts.ts";
 import { compiledPattern, languages, VARIABLES } from "./language.ts";
 import { readsOnly } from "./sql.ts";
 import { boundAt, isName, loopAt, type Node, nodesIn, textAt } from "./syntax.ts";

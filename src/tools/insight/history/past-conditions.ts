@@ -1,6 +1,6 @@
 import { memoised } from "../../../core/model/lists.ts";
-import type { CallsUse } from "../../../core/policy/conditions/calls-use.ts";
 import { Condition } from "../../../core/policy/conditions/condition.ts";
+import type { CallsUse } from "../../../core/policy/conditions/facts.ts";
 import { Facts } from "../../../core/policy/conditions/facts.ts";
 import { childrenOf, isName, type Node, nodesIn, sourceOf } from "../../../core/policy/conditions/syntax.ts";
 import { celValue } from "../../../core/policy/conditions/values.ts";
