@@ -107,18 +107,6 @@ const results = await Promise.all([
     outfile: "dist/certificates.cjs",
     format: "cjs",
   }),
-  build({
-    ...common,
-    stdin: {
-      contents: `export { default as instantiate } from "libpg-query/wasm/libpg-query.js";
-        export { default as wasm } from "libpg-query/wasm/libpg-query.wasm";`,
-      resolveDir: ".",
-    },
-    loader: { ".wasm": "binary" },
-    outfile: manifest.imports["#sql-parser"],
-    format: "cjs",
-    minify: true,
-  }),
   ...Object.entries(ON_DEMAND).map(([name, library]) =>
     build({
       ...common,

@@ -1,5 +1,5 @@
 import type { ParseResult } from "libpg-query";
-import { onDemand } from "../on-demand.ts";
+import { libraryFile, onDemand } from "../on-demand.ts";
 
 /** What Emscripten adds to the options that it is given. */
 interface Parser {
@@ -18,14 +18,13 @@ declare const WebAssembly: { Module: new (bytes: Uint8Array) => object };
 /** Where `PgQueryParseResult` keeps its fields. */
 const [TREE_OFFSET, ERROR_OFFSET] = [0, 8];
 
-const library = onDemand<{ instantiate(options: object): unknown; wasm: Uint8Array }>("#sql-parser");
+const library = onDemand<(options: object) => unknown>("libpg-query/wasm/libpg-query.js");
 let parser: Parser | undefined;
 
 /** The package's own wrapper can only start asynchronously, and a decision cannot wait. */
 function start(): Parser {
-  const { instantiate, wasm } = library();
-  const options = { compiledWasm: new WebAssembly.Module(wasm) };
-  instantiate(options);
+  const options = { compiledWasm: new WebAssembly.Module(libraryFile("libpg-query/wasm/libpg-query.wasm")) };
+  library()(options);
   return options as unknown as Parser;
 }
 
