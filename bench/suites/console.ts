@@ -16,6 +16,8 @@ import { median, type Row, race } from "../measure.ts";
 
 const SPAN_MS = 20 * 3_600_000;
 const CHANGED_FILES = 5000;
+/** At 120 pixels each, a fast fling, these go through the whole list. */
+const FRAMES = 1700;
 const SECOND = 1e6;
 
 /** All records lie within the chart's period, which is the most work for it. */
@@ -97,7 +99,7 @@ const OPEN_SESSION = `new Promise((done) => {
 /** In the page: the microseconds of each frame, while it scrolls by so many pixels a frame. */
 const framesOf = (pixels: number): string => `(async () => {
   const times = [];
-  for (let last = await new Promise(requestAnimationFrame); times.length < 600; scrollBy(0, ${pixels})) {
+  for (let last = await new Promise(requestAnimationFrame); times.length < ${FRAMES}; scrollBy(0, ${pixels})) {
     const now = await new Promise(requestAnimationFrame);
     times.push((now - last) * 1000);
     last = now;
@@ -110,7 +112,7 @@ async function* inBrowser(world): AsyncGenerator<Row> {
   try {
     const page = await browser.newPage({ viewport: SCREENS.desktop });
     const slow = async (pixels: number): Promise<number> =>
-      (await page.evaluate<number[]>(framesOf(pixels))).sort((a, b) => a - b)[570] ?? Number.NaN;
+      (await page.evaluate<number[]>(framesOf(pixels))).sort((a, b) => a - b)[FRAMES * 0.95] ?? Number.NaN;
     async function open(link: string): Promise<number> {
       await page.goto(link);
       await page.getByText(`${CHANGED_FILES.toLocaleString("en")} changes`).waitFor({ timeout: 120_000 });
@@ -125,7 +127,7 @@ async function* inBrowser(world): AsyncGenerator<Row> {
     yield { work: "console: the same, while the log is first indexed", ours: unindexed, ...goal };
     yield await withConsole(world.env, async (link) => {
       await open(link);
-      const [theirs, ours] = [await slow(0), await slow(350)];
+      const [theirs, ours] = [await slow(0), await slow(120)];
       const work = "console: a frame, scrolling all 5,000 (95th centile)";
       return { work, beside: "the page at rest", ours, theirs, target: 0.9 };
     });

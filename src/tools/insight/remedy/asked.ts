@@ -1,7 +1,6 @@
 // The two ways to ask for a remedy: about a call that a person typed, and about one on record.
 import { existsSync } from "node:fs";
 import { REDACTED } from "../../../core/audit/redact.ts";
-import { loadPolicy } from "../../../core/config/policy-loader.ts";
 import type { Pipeline } from "../../../core/gate/pipeline.ts";
 import type { Call } from "../../../core/model/call.ts";
 import type { Decision } from "../../../core/model/decision.ts";
@@ -11,6 +10,7 @@ import type { Environment } from "../../../core/os/places.ts";
 import { CallList } from "../../../core/policy/conditions/call-list.ts";
 import { Facts } from "../../../core/policy/conditions/facts.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
+import { policyInForce } from "../history/in-force.ts";
 import { recordedCall } from "../history/trail.ts";
 import { exactCondition } from "./exact-input.ts";
 import { type Remedy, remedyFor } from "./remedy.ts";
@@ -32,7 +32,7 @@ export async function remedyForRecord(record: AuditRecord, env: Environment, nam
   const past = recordedCall(record, project);
   if (!past) throw new AmbitError("This record is not of an agent's call.");
   if (!existsSync(project)) throw new AmbitError("The project of this call is no longer there.");
-  const policy = named?.project === project ? named : await loadPolicy({ cwd: project, env });
+  const policy = named?.project === project ? named : await policyInForce({ cwd: project, env, agent: record.agent });
   const when = input === undefined || truncated ? undefined : exactCondition(input, context);
   const facts = new Facts(input, context, CallList.of([]));
   const effects = past.recorded?.effects ?? [];

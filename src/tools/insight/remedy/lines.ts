@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import * as v from "valibot";
 import { Document, isSeq, visit } from "yaml";
 import { narrowRules } from "../../../core/approvals/narrow-rules.ts";
@@ -14,6 +13,7 @@ import type { Policy } from "../../../core/policy/policy.ts";
 import { portable } from "../../../core/policy/portable.ts";
 import { commandName, trustedName } from "../command-name.ts";
 import { isTooWide } from "../learn/folders.ts";
+import type { Draft } from "./draft.ts";
 
 /** One entry to add to a policy file. */
 export interface Line {
@@ -27,7 +27,8 @@ export interface Line {
  * The narrowest lines that could get a finding past its ruling. None where only a wide one would, or no line can.
  * `when` is a condition that only this call meets.
  */
-export function linesFor(finding: Finding, policy: Policy, ownFile: string, when: string | undefined): Line[] {
+export function linesFor(finding: Finding, policy: Policy, draft: Draft, when: string | undefined): Line[] {
+  const ownFile = draft.file;
   const { rule, unmet, isConditional } = finding.ruling;
   // Grants with the same `match` are alternatives, while a plain grant would change nothing.
   if (unmet) return when ? [{ file: ownFile, key: "allow", op: "tool", entry: { match: unmet.match, when } }] : [];
@@ -41,7 +42,7 @@ export function linesFor(finding: Finding, policy: Policy, ownFile: string, when
   if (!rule || rule.verdict === "allow") return line(ownFile, "allow", finding.op === "unknown" ? "shell" : finding.op);
   // An exemption would lift the rule for every input.
   if (!rule.extendedBy || isConditional) return [];
-  const lifted = line(resolve(policy.project, rule.extendedBy), "exempt", rule.op);
+  const lifted = line(draft.fileOf(rule.extendedBy), "exempt", rule.op);
   // After a yes such a command runs outside the sandbox, and it is of no use inside.
   return rule.op === "shell" && rule.verdict === "ask" ? [...lifted, ...line(ownFile, "allow", "shell")] : lifted;
 }

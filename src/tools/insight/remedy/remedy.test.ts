@@ -143,6 +143,16 @@ test("a record gets the same lines, until the policy allows its call", async () 
   expect((await remedyForRecord(ofNarrowed, world.env)).obstacles[0].why).toContain("narrowed its bounds");
 });
 
+test("a record of a program that gave its policy in code gets lines for that policy", async () => {
+  const { world, open, verdict } = await project(BARE);
+  const pipeline = await open({ policy: CODING });
+  for (const target of ["src/a.js", ".env.test"]) await pipeline.admit({ op: "write", target }).catch(() => {});
+  await pipeline.close();
+  const { edits, trust } = await remedyForRecord(recordsOnDisk(world.state).at(-1), world.env);
+  expect([edits.map(({ file }) => file), trust]).toEqual([[undefined], undefined]);
+  expect(await verdict("write .env.test", { policy: { ...CODING, ...parse(edits[0].yaml) } })).toBe("allow");
+});
+
 describe("a tool with a condition", () => {
   const when = 'input.amount <= 100 && !calls.exists(c, c.tool == "refund")';
   const POLICY = { allow: { tool: [{ match: "refund", when }] } };

@@ -7,7 +7,7 @@ import type { Facts } from "../../../core/policy/conditions/facts.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import type { PastCall } from "../history/past-call.ts";
 import { Redecider } from "../history/redecider.ts";
-import { draftOf } from "./draft.ts";
+import { draftOf, IN_CODE } from "./draft.ts";
 import { type Line, linesFor, yamlOf } from "./lines.ts";
 import { type Obstacle, obstacleOf } from "./obstacles.ts";
 
@@ -18,7 +18,8 @@ const ANY_NUMBER_OF_TIMES =
   "This one input then passes any number of times, whatever the other conditions on the tool say. To allow more, change those.";
 
 export interface Edit {
-  readonly file: string;
+  /** Undefined for a policy that a program gives as an object. */
+  readonly file: string | undefined;
   readonly isNew: boolean;
   readonly yaml: string;
   /** What its grants cover beyond this call. */
@@ -72,7 +73,7 @@ export async function remedyFor({ past, effects, policy, env, sandbox, facts, wh
     const refused = refusedBy(tried) ?? inForce;
     if (refused.length === 0) break;
     const before = lines.size;
-    for (const line of refused.flatMap((finding) => linesFor(finding, tried, draft.file, when)))
+    for (const line of refused.flatMap((finding) => linesFor(finding, tried, draft, when)))
       lines.set(JSON.stringify(line), line);
     if (lines.size > before && round < MOST_ROUNDS) continue;
     const obstacles = new Map(refused.map((finding) => [keyOf(finding), obstacleOf(finding)]));
@@ -98,7 +99,12 @@ function editsOf(lines: readonly Line[]): Edit[] {
   return [...new Set(lines.map(({ file }) => file))].map((file) => {
     const own = lines.filter((line) => line.file === file);
     const reach = own.flatMap(reachOf);
-    return { file, isNew: !existsSync(file), yaml: yamlOf(own), reach: [...new Set(reach)] };
+    return {
+      file: file === IN_CODE ? undefined : file,
+      isNew: !existsSync(file),
+      yaml: yamlOf(own),
+      reach: [...new Set(reach)],
+    };
   });
 }
 

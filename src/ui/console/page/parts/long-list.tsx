@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-const PART = 50;
+const PART = 20;
 const ROW_PIXELS = 41;
 const AHEAD = "1200px";
 

@@ -48,10 +48,14 @@ export function RemedyView({ remedy }: { remedy: Remedy }): VNode {
 function EditView({ file, isNew, yaml, reach }: Edit): VNode {
   return (
     <>
-      <p>
-        {isNew ? "Write this to " : "Add this to "} <Code text={file} />
-        {isNew ? ", or to the policy that your program gives in code:" : ", under the keys that it has already:"}
-      </p>
+      {file === undefined ? (
+        <p>Add this to the policy that your program gives in code:</p>
+      ) : (
+        <p>
+          {isNew ? "Write this to " : "Add this to "} <Code text={file} />
+          {isNew ? ":" : ", under the keys that it has already:"}
+        </p>
+      )}
       <CodeBlock text={yaml} />
       {reach.length > 0 && (
         <p class="muted">
