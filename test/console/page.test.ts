@@ -1,4 +1,6 @@
-// Each browser runs every case at one width, and the layout cases at both. AMBIT_TEST_SCREENS=all runs all at both.
+// Each browser works at one width, and checks the layout at both. Cases in which browsers do not differ run once.
+// AMBIT_TEST_SCREENS=all runs every case in both browsers at both widths.
+import { test } from "vitest";
 import { describeInBrowser } from "../support/console.ts";
 import { approvalCases } from "./page/approvals.ts";
 import { frameCases } from "./page/frame.ts";
@@ -12,7 +14,8 @@ const OTHER = process.env.AMBIT_TEST_SCREENS === "all" ? ["chromium phone", "fir
 
 for (const pair of [...USUAL, ...OTHER]) {
   describeInBrowser(...pair.split(" "), (visit) => {
-    for (const cases of [sessionCases, approvalCases, timelineCases, tryCases, frameCases]) cases(visit);
+    const testOnce = pair === USUAL[0] || OTHER.length > 0 ? test : () => {};
+    for (const cases of [sessionCases, approvalCases, timelineCases, tryCases, frameCases]) cases(visit, testOnce);
     if (pair === USUAL[0]) realClientCase(visit);
   });
 }

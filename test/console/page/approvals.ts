@@ -6,8 +6,8 @@ import { asking, MARKUP } from "./worlds.ts";
 
 const hasFocusInMain = (page) => page.evaluate("document.querySelector('main').contains(document.activeElement)");
 
-export function approvalCases(visit) {
-  test("a yes passes one call, and the page and its title follow what becomes of it", async () => {
+export function approvalCases(visit, testOnce) {
+  testOnce("a yes passes one call, and the page and its title follow what becomes of it", async () => {
     const { world, remove } = await asking("a.txt");
     await remove("a.txt");
     const page = await visit(world, "approvals");
@@ -25,7 +25,7 @@ export function approvalCases(visit) {
     expect(await remove("a.txt")).not.toBe(true);
   });
 
-  test("a key never lands on a request that has moved under it", async () => {
+  testOnce("a key never lands on a request that has moved under it", async () => {
     const { world, remove, review } = await asking("a.txt", "b.txt", "c.txt");
     const first = await remove("a.txt");
     const page = await visit(world, "approvals");

@@ -44,7 +44,7 @@ function misfits() {
   return [...texts.map(({ textContent }) => textContent), ...(scrollWidth > clientWidth ? ["the page"] : [])];
 }
 
-export function frameCases(visit) {
+export function frameCases(visit, testOnce) {
   test("every view fits both widths, and markup and direction marks in a name stay text", async () => {
     const name = `${MARKUP}\u202e${"long".repeat(40)}.txt`;
     const { world, remove, overwrite, sessionView } = await asking(name);
@@ -75,7 +75,7 @@ export function frameCases(visit) {
     }
   });
 
-  test("it shows a report's own verdict and advice, undelivered alerts and frozen agents", async () => {
+  testOnce("it shows a report's own verdict and advice, undelivered alerts and frozen agents", async () => {
     const world = testWorld();
     storeReport(world, ["inconclusive"], { only: ["prefix-confusion"] });
     const freezer = new Freezer(world.state);

@@ -3,8 +3,8 @@ import { button, press, sees, shows } from "../../support/console.ts";
 import { appendRecords } from "../../support/records.ts";
 import { asking } from "./worlds.ts";
 
-export function sessionCases(visit) {
-  test("a session is listed under its project, and shows its diff, commands, problems and hosts", async () => {
+export function sessionCases(visit, testOnce) {
+  testOnce("a session is listed under its project, and shows its diff, commands, problems and hosts", async () => {
     const { world, pipeline, overwrite, remove } = await asking("a.txt", ".env");
     await overwrite("a.txt");
     await remove("a.txt");
@@ -72,7 +72,7 @@ export function sessionCases(visit) {
     await page.getByRole("link", { name: "3 Answers" }).waitFor();
   });
 
-  test("an undo overwrites only the newer work that it showed, and its key none", async () => {
+  testOnce("an undo overwrites only the newer work that it showed, and its key none", async () => {
     const { world, overwrite } = await asking("a.txt", "b.txt", "c.txt");
     await overwrite("a.txt", "b.txt");
     await overwrite("c.txt");

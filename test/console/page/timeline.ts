@@ -5,7 +5,7 @@ import { testWorld } from "../../support/world.ts";
 
 const listed = (page) => () => page.locator(".records summary code").allTextContents();
 
-export function timelineCases(visit) {
+export function timelineCases(visit, testOnce) {
   test("the timeline is live, counts as it lists, and keeps its filters through a reload and Back", async () => {
     const world = testWorld();
     const page = await visit(world, "timeline");
@@ -22,7 +22,7 @@ export function timelineCases(visit) {
     const totals = await page.locator(".totals button").allTextContents();
     expect(totals).toEqual(["0 allowed", "1 confirmed", "1 failed", "1 refused"]);
     await page.getByText("tool refund").click();
-    await shows(() => page.locator("details .body").textContent()).toMatch(/Approversam.*"u1".*"amount": 500/s);
+    await shows(() => page.locator("details .body").textContent()).toMatch(/"amount": 500.*Approversam.*"u1"/s);
 
     await page.getByLabel("Project", { exact: true }).selectOption("/one");
     await shows(listed(page)).toEqual(["read /key", "make"]);
@@ -41,7 +41,7 @@ export function timelineCases(visit) {
     expect(await page.evaluate("document.activeElement.tagName")).toBe("SEARCH");
   });
 
-  test("more rows do not end a pause, and the oldest record is reached", async () => {
+  testOnce("more rows do not end a pause, and the oldest record is reached", async () => {
     const world = testWorld();
     appendRecords(world.state, [{ target: "/first", time: "2020-03-15T12:00:00.000Z" }]);
     appendRecords(world.state, 800);

@@ -1,10 +1,10 @@
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { trustPolicy } from "../../../src/core/config/trust.ts";
 import { button, sees, shows } from "../../support/console.ts";
 import { testWorld } from "../../support/world.ts";
 
-export function tryCases(visit) {
-  test("Try answers only the form as it stands, and leads from a refusal to a rule in force", async () => {
+export function tryCases(visit, testOnce) {
+  testOnce("Try answers only the form as it stands, and leads from a refusal to a rule in force", async () => {
     const policy = "allow:\n  read: [.]\n";
     const world = testWorld({ policy, files: { "a.txt": "a" } });
     await trustPolicy(world.policy, world.env);
