@@ -129,8 +129,7 @@ class Copier {
     for (const name in fields) {
       if (this.#mustEnd(depth, RECORD_LENGTH / 4)) break;
       const field: unknown = fields[name as keyof object];
-      copy[this.#text(name)] =
-        typeof field === "string" && isSecretName(name) ? REDACTED : this.#value(field, depth + 1);
+      copy[this.#text(name)] = isSecretField(fields, name, field) ? REDACTED : this.#value(field, depth + 1);
     }
     return copy;
   }
@@ -140,6 +139,13 @@ class Copier {
     this.#isTruncated ||= mustEnd;
     return mustEnd;
   }
+}
+
+/** By its own name, or by the one beside it, as in `{ name: "API_KEY", value }`. */
+function isSecretField(fields: object, name: string, field: unknown): boolean {
+  if (field === undefined || field === null || typeof field === "boolean") return false;
+  const { name: label, key } = fields as { name?: unknown; key?: unknown };
+  return (name === "value" ? [label, key] : [name]).some((each) => typeof each === "string" && isSecretName(each));
 }
 
 /** A list of words may be a command. A word that is not known is `undefined`. */

@@ -19,22 +19,35 @@ export function recordedInput(input: unknown): Pick<RecordDetails, "input"> & { 
     characters -= value.length;
     return value;
   };
-  const firstOf = <Item, Copy>(items: readonly Item[], copyOf: (item: Item) => Copy): Copy[] => {
-    const copies: Copy[] = [];
-    while (copies.length < items.length && values-- > 0) copies.push(copyOf(items[copies.length] as Item));
-    isTruncated ||= copies.length < items.length;
-    return copies;
+  const firstOf = <Item>(items: readonly Item[]): Item[] => {
+    const first = items.slice(0, values);
+    values -= first.length;
+    isTruncated ||= first.length < items.length;
+    return first;
   };
+  // A level is copied before the next, so that a long list cannot crowd out the amount beside it.
+  const deeper: (() => void)[] = [];
   const copy = (value: unknown, depth: number): unknown => {
     if (typeof value === "string") return text(value);
     if (value === null || value === undefined || typeof value === "boolean" || Number.isFinite(value)) return value;
     if (typeof value === "number" || typeof value === "bigint") return String(value);
     if (value instanceof Date) return value.toJSON();
     if (depth >= DEEPEST) return leftOut("deeper values");
-    if (Array.isArray(value)) return firstOf(value, (item) => copy(item, depth + 1));
+    if (Array.isArray(value)) {
+      const items: unknown[] = [];
+      deeper.push(() => items.push(...firstOf(value).map((item) => copy(item, depth + 1))));
+      return items;
+    }
     if (!isPlainObject(value)) return leftOut("a value that is not JSON");
-    return Object.fromEntries(firstOf(Object.keys(value), (key) => [text(key), copy(value[key], depth + 1)]));
+    // Without a prototype, `__proto__` is a key like any other.
+    const fields: Record<string, unknown> = Object.create(null);
+    deeper.push(() => {
+      for (const key of firstOf(Object.keys(value))) fields[text(key)] = copy(value[key], depth + 1);
+      Object.setPrototypeOf(fields, Object.prototype);
+    });
+    return fields;
   };
   const recorded = copy(input, 0);
+  for (const fill of deeper) fill();
   return isTruncated ? { input: recorded, truncated: true } : { input: recorded };
 }
