@@ -22,8 +22,9 @@ export interface Answer extends Signature {
 export interface Pause extends QueuedRequest {
   readonly fingerprint: string;
   readonly context?: Fields | undefined;
-  /** The agents of the guards that its own was narrowed from. */
+  /** The agents and named sessions of the guards that its own was narrowed from. */
   readonly parents?: readonly string[] | undefined;
+  readonly parentSessions?: readonly string[] | undefined;
   /** The id under which the same call finds an answer when it is made anew. */
   readonly retryId: string;
   /** The framework's id of the call. */

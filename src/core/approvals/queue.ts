@@ -1,7 +1,7 @@
 import { renameSync, rmSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { unlessGone } from "../model/errors.ts";
-import { stableJson } from "../model/fields.ts";
+import { fieldsOf, nonEmptyText, stableJson } from "../model/fields.ts";
 import { type Grant, grantsOf } from "../model/gate.ts";
 import type { Operation } from "../model/operation.ts";
 import type { Asker, ConfirmRequest, Deferral, RunningCommand, StoredReply } from "../model/question.ts";
@@ -24,6 +24,12 @@ export const MOST_PENDING = 200;
 export interface Signature {
   readonly by?: string | undefined;
   readonly reason?: string | undefined;
+}
+
+/** The `by` and `reason` of a reply, where they are text. */
+export function signatureOf(reply: unknown): Signature {
+  const { by, reason } = fieldsOf(reply);
+  return { by: nonEmptyText(by), reason: nonEmptyText(reason) };
 }
 
 /** A call that was refused until a person says yes. */
@@ -100,8 +106,8 @@ export class ApprovalQueue {
   }
 
   /** For a yes that the running command could not use any more. */
-  approveForNextRun(request: ConfirmRequest): void {
-    this.keepApproved({ ...queued(request), expires: Date.now() + LIFETIMES.approved });
+  approveForNextRun(request: ConfirmRequest, signature?: Signature): void {
+    this.keepApproved({ ...queued(request), signature, expires: Date.now() + LIFETIMES.approved });
   }
 
   keepApproved(request: QueuedRequest): void {

@@ -46,7 +46,7 @@ export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environm
     const declared = mapped ? [...mapped, ...(call.effects ?? [])] : call.effects;
     const effects = expanded(declared ?? []);
     const otherwiseRead = (declared ?? []).flatMap((effect) => respelled(effect, policy.home));
-    return [{ op, target, mapped: call.needsNoRule || Boolean(declared?.length) }, ...effects, ...otherwiseRead];
+    return [{ op, target, mapped: call.needsNoRule || effects.length > 0 }, ...effects, ...otherwiseRead];
   }
   if (call.effects) return expanded(call.effects);
   if (op === "network") return [networkEffect(call)];

@@ -56,14 +56,16 @@ export class Admission {
     const decided = this.#weigh();
     const { decision, assessment } = decided;
     if (!assessment || decision.verdict === "deny") this.#deny(decided);
-    const waiting = decision.verdict === "ask" ? this.#ask(decided, assessment) : this.#undoCapture?.copyAhead();
-    if (waiting) await waiting;
+    const handOver = decision.verdict === "ask" ? await this.#ask(decided, assessment) : undefined;
+    const copying = decision.verdict === "allow" && this.#undoCapture?.copyAhead();
+    if (copying) await copying;
+    const conclude = (): Permit => (handOver ? this.#handOver(decided, handOver) : this.#pass(decided, assessment));
     const counted = this.#counted;
-    if (!counted) return this.#pass(decided, assessment);
+    if (!counted) return conclude();
 
-    const pass = (isStale: boolean): Permit | undefined =>
-      isStale && this.#isNowStricter(decided) ? undefined : this.#pass(decided, assessment);
-    return this.#orFail(() => counted.inTurn(pass)) ?? new Admission(this.#call, this.#live, this.#options).run();
+    const step = (isStale: boolean): Permit | undefined =>
+      isStale && this.#isNowStricter(decided) ? undefined : conclude();
+    return this.#orFail(() => counted.inTurn(step)) ?? new Admission(this.#call, this.#live, this.#options).run();
   }
 
   /** Whether calls that were admitted meanwhile have made the verdict on any tool stricter. */
@@ -79,13 +81,20 @@ export class Admission {
     const isConfirmed = decision.verdict === "ask" || assessment.findings.some(({ basis }) => basis === APPROVED);
     const result = isConfirmed ? "confirmed" : "allowed";
     this.#prepare(decided);
-    const isQuiet = this.#options.isQuiet && !this.#context.policy.hasConditions;
+    const isQuiet = this.#options.isQuiet && !this.#context.policy.conditions.exist;
     if (isConfirmed || !(this.#options.continues || isQuiet))
       this.#record(decided, result, this.#forSession && { forSession: this.#forSession });
     this.#orFail(() => this.#counted?.count());
     for (const rule of this.#forSession ?? [])
       keepForSession(this.#context.stateFolder, { ...this.#context, project: this.#context.policy.project }, rule);
     return this.#permit(decided, assessment, result);
+  }
+
+  /** The host asks, and after a yes acts without calling back. So the call counts from now, and gets no permit. */
+  #handOver(decided: Decided, deferral: Deferral): never {
+    this.#prepare(decided);
+    if (!deferral.comesBack) this.#orFail(() => this.#counted?.count());
+    return this.#deny(decided, deferral.pending, deferral);
   }
 
   /** Refuses the call for a cause other than a rule. */
@@ -110,8 +119,8 @@ export class Admission {
     return decision === decided.decision ? decided : { ...decided, decision };
   }
 
-  /** Returns only if a person approves and the call's fingerprint has not changed meanwhile. */
-  async #ask(decided: Decided, { findings }: Assessment): Promise<void> {
+  /** Returns only if a person approves and the call's fingerprint has not changed meanwhile, or if a host will ask. */
+  async #ask(decided: Decided, { findings }: Assessment): Promise<Deferral | undefined> {
     const call = this.#call;
     const { decision, cwd } = decided;
     const { agent, session, policy, confirm, confirmTimeout } = this.#context;
@@ -126,13 +135,8 @@ export class Admission {
 
     const answer = await askOnce(this.#options.ask ?? confirm, question, confirmTimeout);
     this.#signature = answer.signature;
-    if (!answer.yes) {
-      if (answer.deferral?.proceeds) {
-        this.#prepare(decided);
-        if (!answer.deferral.comesBack) this.#orFail(() => this.#counted?.count());
-      }
-      this.#deny(decided, answer.why, answer.deferral);
-    }
+    if (!answer.yes)
+      return answer.deferral?.proceeds ? answer.deferral : this.#deny(decided, answer.why, answer.deferral);
     this.#undoCapture?.lookAgain();
     await this.#undoCapture?.copyAhead();
     // The policy may have been edited while the question was open.
@@ -141,6 +145,7 @@ export class Admission {
     if (!now.assessment || now.decision.verdict === "deny") this.#deny(now, LAPSED);
     if (fingerprintWith(now.assessment.findings) !== fingerprint) this.#deny(decided, LAPSED);
     if (answer.isForSession) this.#forSession = sessionRules(effects);
+    return undefined;
   }
 
   #prepare(decided: Decided): void {
@@ -178,9 +183,11 @@ export class Admission {
         this.#entry(decision, result, shownTarget(this.#call, decision), { outcome }),
       );
     const returned = (value: unknown): void => this.#counted?.returned(value);
+    const withdraw = (): void => this.#counted?.withdraw();
     // The one place where paths become checked: the call is allowed and on record.
     const checked = paths as Permit["paths"];
-    return { id: this.#id, result, decision, analysis, grants, paths: checked, covers, done, returned, recordOutcome };
+    const reports = { done, returned, withdraw, recordOutcome };
+    return { id: this.#id, result, decision, analysis, grants, paths: checked, covers, ...reports };
   }
 
   #entry({ effects, verdict }: Decision, result: Result, target: string, details: RecordDetails): RecordDraft {

@@ -1,5 +1,5 @@
 import { messageOf } from "../model/errors.ts";
-import { fieldsOf } from "../model/fields.ts";
+import { fieldsOf, nonEmptyText } from "../model/fields.ts";
 import type { Asker, AskerReply, ConfirmRequest, Deferral } from "../model/question.ts";
 import type { RecordDetails } from "../model/record.ts";
 
@@ -14,11 +14,14 @@ function answerIn(reply: AskerReply): Answer {
   const { pending, refusal, answer = reply, by, reason, approvalId } = fieldsOf(reply);
   if (typeof pending === "string") return { yes: false, why: pending, deferral: reply as Deferral };
   if (typeof refusal === "string") return no(refusal);
-  const text = (value: unknown): string | undefined => (typeof value === "string" && value !== "" ? value : undefined);
-  const signature = { approver: text(by), approverReason: text(reason), approvals: text(approvalId) && [approvalId] };
+  const signature = {
+    approver: nonEmptyText(by),
+    approverReason: nonEmptyText(reason),
+    approvals: nonEmptyText(approvalId) && [approvalId],
+  };
   if (answer === true) return { yes: true, signature };
   if (answer === "session") return { yes: true, isForSession: true, signature };
-  return { ...no(text(reason) ? `The answer was no: ${reason}` : "The answer was no."), signature };
+  return { ...no(nonEmptyText(reason) ? `The answer was no: ${reason}` : "The answer was no."), signature };
 }
 
 /** Only `true` and "session" are a yes. No asker, a throw and a timeout are each a no. */

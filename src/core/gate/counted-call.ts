@@ -18,7 +18,7 @@ export class CountedCall {
     this.#tool = tool;
     this.#context = context;
     this.#reportsResult = reportsResult;
-    this.#judgedOn = context.policy.readsCalls(tool.name) ? context.calls.revision : undefined;
+    this.#judgedOn = context.policy.conditions.readCalls(tool.name) ? context.calls.revision : undefined;
   }
 
   /** Runs the step that admits the call, so that no other gets in between. `isStale` says that one has since it was decided. */
@@ -30,15 +30,20 @@ export class CountedCall {
   count(): void {
     const { calls, policy } = this.#context;
     const { name: tool, input: given = {} } = this.#tool;
-    const input: Kept = policy.keeps(tool, "input") ? calls.keep(given) : { lost: "unused" };
-    if (!policy.keeps(tool, "result")) calls.add({ tool, input, result: { lost: "unused" } });
-    else if (this.#reportsResult) calls.add({ tool, input, id: this.#id });
-    else calls.add({ tool, input, result: { lost: "unreported" } });
+    const input: Kept = policy.conditions.need(tool, "input") ? calls.keep(given) : { lost: "unused" };
+    const isNeeded = policy.conditions.need(tool, "result");
+    const result: Kept | undefined =
+      isNeeded && this.#reportsResult ? undefined : { lost: isNeeded ? "unreported" : "unused" };
+    calls.add({ id: this.#id, tool, input, result });
+  }
+
+  withdraw(): void {
+    this.#context.calls.add({ withdrawn: this.#id });
   }
 
   returned(result: unknown): void {
     const { calls, policy } = this.#context;
-    if (!this.#reportsResult || !policy.keeps(this.#tool.name, "result")) return;
+    if (!this.#reportsResult || !policy.conditions.need(this.#tool.name, "result")) return;
     calls.add({ of: this.#id, result: result === UNSEEN ? { lost: "unreported" } : calls.keep(result) });
   }
 }

@@ -24,8 +24,10 @@ export function narrowed(from: Origin, context: Context, bounds: Bounds | undefi
     narrowings: bounds ? [...(from.narrowings ?? []), bounds] : from.narrowings,
   };
   const appContext = identity.context ? { ...context.appContext, ...identity.context } : context.appContext;
+  const hasLeft = from.session !== undefined && from.session !== state.session;
+  const parentSessions = hasLeft ? [...(from.parentSessions ?? []), context.session] : from.parentSessions;
   return {
-    origin: { ...from, ...own, context: appContext, session: isNamed ? state.session : undefined },
+    origin: { ...from, ...own, parentSessions, context: appContext, session: isNamed ? state.session : undefined },
     derive: (wider) => ({
       ...wider,
       ...state,
@@ -34,6 +36,11 @@ export function narrowed(from: Origin, context: Context, bounds: Bounds | undefi
       policy: bounds ? wider.policy.narrow({ document: bounds, label: "narrowed", folder: wider.cwd }) : wider.policy,
     }),
   };
+}
+
+/** The agents between a guard and the widest one. They tell apart two tenants' sub-agents of the same name. */
+export function tenantsAbove({ parents = [] }: Origin): readonly string[] {
+  return parents.slice(1);
 }
 
 function sessionFor(

@@ -32,6 +32,8 @@ export interface Origin extends Identity {
   readonly policy?: string | PolicyDocument;
   readonly cwd?: string;
   readonly parents?: readonly string[];
+  /** The named sessions of the guards that it was narrowed from. */
+  readonly parentSessions?: readonly string[] | undefined;
   readonly narrowings?: readonly Bounds[];
 }
 

@@ -25,7 +25,7 @@ export class SessionCalls implements EarlierCalls {
     this.#shared = shared;
   }
 
-  /** It changes whenever a call is added or returns. */
+  /** It changes whenever a call is added, returns or is withdrawn. */
   get revision(): number {
     this.#catchUp();
     return this.#events;

@@ -41,3 +41,7 @@ export function stableJson(value: unknown, sortsKeys = true): string {
 export function fieldsOf(value: unknown): Fields {
   return isFields(value) ? value : {};
 }
+
+export function nonEmptyText(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
+}

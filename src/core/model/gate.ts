@@ -67,6 +67,8 @@ export interface Permit {
   done(): void;
   /** Reports a tool's result, which conditions on later calls may need. Only after `reportsResult`. */
   returned(result: unknown): void;
+  /** Reports that the tool will not run after all, so that the call leaves the session's `calls`. */
+  withdraw(): void;
   /** Records how the call ended. */
   recordOutcome(outcome: Readonly<Record<string, unknown>>): void;
 }

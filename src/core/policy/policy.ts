@@ -3,7 +3,6 @@ import type { Word } from "../model/effect.ts";
 import { OPERATIONS, type Operation, PATH_OPERATIONS, type PathOperation } from "../model/operation.ts";
 import {
   compileExemptions,
-  compileLayer,
   compileRules,
   type Exemption,
   expandPath,
@@ -12,34 +11,18 @@ import {
   type Source,
   startsFromCwd,
 } from "./compile.ts";
-import type { KeptField } from "./conditions/facts.ts";
 import { type Facts, NO_FACTS } from "./conditions/facts.ts";
-import type { PolicyDocument } from "./document.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";
 import { PathSet } from "./path-set.ts";
 import { CREATED, type EntryKind, IGNORED } from "./placeholders.ts";
+import { type PolicyParts, rulesIn, settingsIn, sharedSettingsIn } from "./policy-parts.ts";
 import { boundsRequests, type Traffic } from "./request-rules.ts";
 import { type Rule, type Ruling, rulingOf, stricterOf } from "./rule.ts";
 import { RuleSet } from "./rule-set.ts";
-import { type OwnPlaces, selfProtection } from "./self-protection.ts";
-import { mergeSettings, type Settings } from "./settings.ts";
+import type { Settings } from "./settings.ts";
 import { socketPathIn } from "./socket-rules.ts";
+import { ToolConditions } from "./tool-conditions.ts";
 import type { Outcomes } from "./tool-rules.ts";
-
-export interface PolicyParts {
-  /** The system's, the user's and the project's documents. In each layer, a file follows those that it extends. */
-  readonly layers: readonly (readonly Source[])[];
-  readonly machine: Machine;
-  readonly places: OwnPlaces;
-  /** Sentences that explain a refusal which the files alone would not, such as a file that is not trusted. */
-  readonly notices: readonly string[];
-  /** Rules that an earlier process compiled from the same parts. */
-  readonly compiled?: (op: Operation) => readonly Rule[] | undefined;
-  /** The file or object that a person or program named, if the policy was not found by its folder. */
-  readonly named?: string | PolicyDocument;
-  /** Whether the policy files are unchanged since they were read. */
-  readonly isCurrent: () => boolean;
-}
 
 /** The compiled path rules and the settings, as plain data for another process. */
 export interface PortablePolicy {
@@ -51,6 +34,7 @@ export interface PortablePolicy {
 /** A compiled policy. It judges resolved paths and addresses, and does no I/O. */
 export class Policy {
   readonly settings: Settings;
+  readonly conditions: ToolConditions;
   readonly #parts: PolicyParts;
   /** The policy's own rules, then those of each narrowing. All of them must allow a call. */
   readonly #scopes: readonly RuleSet[];
@@ -61,26 +45,13 @@ export class Policy {
   private constructor(parts: PolicyParts, settings: Settings, scopes: readonly RuleSet[], assumed?: Verdict) {
     this.#parts = parts;
     this.settings = settings;
+    this.conditions = new ToolConditions(scopes);
     this.#scopes = scopes;
     this.#assumed = assumed;
   }
 
   static compile(parts: PolicyParts): Policy {
-    const { layers, machine, places } = parts;
-    const trusted = layers.map((layer) => layer.filter((source) => !source.untrusted).map(({ document }) => document));
-    const stated = trusted.map((documents) => documents.findLast((document) => document.otherwise)?.otherwise);
-    const rulesFor = (op: Operation): readonly Rule[] =>
-      parts.compiled?.(op) ?? [
-        ...layers.flatMap((layer) => compileLayer(layer, op, machine)),
-        ...selfProtection(op, places, machine),
-      ];
-    const scope = new RuleSet(
-      rulesFor,
-      stated.includes("ask") && !stated.includes("deny") ? "ask" : "deny",
-      machine.ignoresCase,
-    );
-    // The system's settings come last, so that they win.
-    return new Policy(parts, mergeSettings(trusted.toReversed().flat()), [scope]);
+    return new Policy(parts, settingsIn(parts), [rulesIn(parts)]);
   }
 
   /** It judges paths exactly as the policy that gave `portable` does, whatever has become of its files. */
@@ -103,8 +74,7 @@ export class Policy {
 
   /** The settings of the system's and the user's policy alone, which may act on what all projects share. */
   get sharedSettings(): Settings {
-    const above = this.#parts.layers.toReversed().flatMap((layer) => layer.filter(({ isAbove }) => isAbove));
-    return mergeSettings(above.map(({ document }) => document));
+    return sharedSettingsIn(this.#parts);
   }
 
   get project(): string {
@@ -249,28 +219,9 @@ export class Policy {
     return this.#judge((scope, otherwise) => scope.tools.judge(name, facts, otherwise, scope.otherwise));
   }
 
-  /** The rules with a condition that hold for a tool. */
-  conditionsOn(tool: string): readonly Rule[] {
-    return this.#scopes.flatMap((scope) => scope.tools.conditionsOn(tool));
-  }
-
   /** Whether a rule with a condition, or a ban or question with no wildcard, names a tool. */
   singlesOut(tool: string): boolean {
     return this.#scopes.some((scope) => scope.tools.singlesOut(tool));
-  }
-
-  get hasConditions(): boolean {
-    return this.#scopes.some((scope) => scope.rules("tool").some(({ when }) => when));
-  }
-
-  /** Whether the verdict on a tool can depend on earlier calls. */
-  readsCalls(tool: string): boolean {
-    return this.#scopes.some((scope) => scope.tools.readsCalls(tool));
-  }
-
-  /** Whether some condition reads this field of a tool's calls. */
-  keeps(tool: string, field: KeptField): boolean {
-    return this.#scopes.some((scope) => scope.tools.keeps(tool, field));
   }
 
   /** The same rules with another verdict on what none of them names. */

@@ -91,7 +91,8 @@ export function rulingOf(marks: readonly Mark[], otherwise: Verdict): Ruling {
   return holding && verdict === "allow" ? { verdict: "ask", rule: holding } : { verdict, rule: winner };
 }
 
-/** The first, unless the second is stricter. */
+/** The first, unless the second is stricter. A question from a condition is, since no lasting yes covers it. */
 export function stricterOf(first: Ruling, second: Ruling): Ruling {
-  return isStricter(second.verdict, first.verdict) ? second : first;
+  const asksEachTime = first.verdict === "ask" && second.verdict === "ask" && second.isConditional;
+  return isStricter(second.verdict, first.verdict) || (asksEachTime && !first.isConditional) ? second : first;
 }

@@ -1,5 +1,6 @@
 import type { DeclaredEffect } from "../model/call.ts";
 import { isPathOperation } from "../model/operation.ts";
+import { foldCase } from "../model/text.ts";
 
 export const MAPPED_OPERATIONS = ["read", "write", "delete", "network", "shell"] as const;
 
@@ -12,7 +13,10 @@ function valuesAt(value: unknown, keys: readonly string[]): unknown[] {
   // An optional argument is left out, or null where a model must give each.
   if (value === undefined || value === null) return [];
   if (key === undefined) return [value];
-  return typeof value === "object" ? valuesAt((value as Record<string, unknown>)[key], deeper) : [undefined];
+  if (typeof value !== "object") return [undefined];
+  // Some tools ignore the case of keys.
+  const names = new Set([key, ...Object.keys(value).filter((name) => foldCase(name) === foldCase(key))]);
+  return [...names].flatMap((name) => valuesAt((value as Record<string, unknown>)[name], deeper));
 }
 
 /** A tool may do anything to a folder that it is given, so each path is taken with all below it. */

@@ -2,7 +2,7 @@ import type { Verdict } from "../model/decision.ts";
 import { fileUnder, memoised } from "../model/lists.ts";
 import { shorten } from "../model/text.ts";
 import { Condition, type Unmet } from "./conditions/condition.ts";
-import type { CallsUse, Facts, KeptField } from "./conditions/facts.ts";
+import { type CallsUse, Facts, type KeptField } from "./conditions/facts.ts";
 import { starMatcher } from "./glob.ts";
 import { givesRights, isExcepted, type Mark, marksOf, type Rule, type Ruling, rulingOf } from "./rule.ts";
 import { Wildcards } from "./wildcards.ts";
@@ -22,6 +22,8 @@ interface Named {
   /** The `allow` rules with a condition, by their `match`. One of each list must be met, whatever else allows the tool. */
   readonly requirements: readonly (readonly Rule[])[];
   readonly conditional: readonly Rule[];
+  /** The conditions, on any tool, that read this one's inputs and results among the earlier calls. */
+  readers?: Readonly<Record<KeptField, readonly Condition[]>>;
 }
 
 interface Failure {
@@ -35,7 +37,6 @@ export class ToolRules {
   readonly #marks = new Wildcards<Mark[]>(starMatcher);
   readonly #named = new Map<string, Named>();
   readonly #condition = memoised((source) => new Condition(source));
-  #uses: readonly CallsUse[] | undefined;
 
   constructor(rules: readonly Rule[]) {
     this.#rules = rules;
@@ -50,6 +51,7 @@ export class ToolRules {
   /** `unnamed` is the verdict where no rule names the tool, and `unmet` where a grant's condition does not hold. */
   judge(tool: string, facts: Facts | Outcomes | "best", unnamed: Verdict, unmet: Verdict): Ruling {
     const { bans, questions, grants, requirements, conditional } = this.#on(tool);
+    if (facts instanceof Facts) for (const reader of this.#readersOf(tool, "input")) reader.requireReadableLater(facts);
     if (facts === "best" || conditional.length === 0)
       return rulingAmong([...grants, ...[...questions, ...bans].filter(({ when }) => !when)], unnamed);
 
@@ -80,18 +82,29 @@ export class ToolRules {
     return conditional.length > 0 || [...bans, ...questions].some(({ match }) => !match.includes("*"));
   }
 
-  readsCalls(tool: string): boolean {
-    return this.#on(tool).conditional.some((rule) => this.#usesOf(rule).length > 0);
+  /** What the conditions on a tool look at among the earlier calls. */
+  usesFor(tool: string): CallsUse[] {
+    return this.#on(tool).conditional.flatMap((rule) => this.#lookingBack(rule)?.uses ?? []);
   }
 
-  keeps(tool: string, field: KeptField): boolean {
-    this.#uses ??= this.#rules.flatMap((rule) => this.#usesOf(rule));
-    return this.#uses.some(({ tools, fields }) => (tools?.has(tool) ?? true) && fields.includes(field));
+  needs(tool: string, field: KeptField): boolean {
+    return this.#readersOf(tool, field).length > 0;
+  }
+
+  #readersOf(tool: string, field: KeptField): readonly Condition[] {
+    const named = this.#on(tool);
+    if (!named.readers) {
+      const all = [...new Set(this.#rules.flatMap((rule) => this.#lookingBack(rule) ?? []))];
+      const reading = (read: KeptField): Condition[] =>
+        all.filter(({ uses }) => uses.some(({ tools, fields }) => (tools?.has(tool) ?? true) && fields.includes(read)));
+      named.readers = { input: reading("input"), result: reading("result") };
+    }
+    return named.readers[field];
   }
 
   /** A look at the text first spares most calls the loading of the parser. */
-  #usesOf({ when }: Rule): readonly CallsUse[] {
-    return when?.includes("calls") ? this.#condition(when).uses : [];
+  #lookingBack({ when }: Rule): Condition | undefined {
+    return when?.includes("calls") ? this.#condition(when) : undefined;
   }
 
   #unmet(rule: Rule, facts: Facts | Outcomes): Unmet | undefined {

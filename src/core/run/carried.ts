@@ -1,4 +1,4 @@
-import { ApprovalQueue, commandKey, grantsIn, queueAsker } from "../approvals/queue.ts";
+import { ApprovalQueue, commandKey, grantsIn, queueAsker, signatureOf } from "../approvals/queue.ts";
 import type { Pipeline } from "../gate/pipeline.ts";
 import type { Call } from "../model/call.ts";
 import { type AdmitOptions, type Grant, grantsOf, type Permit } from "../model/gate.ts";
@@ -30,13 +30,14 @@ export class CarriedAnswers {
   async admit(options: AdmitOptions = {}): Promise<Permit> {
     const taken = this.#queue.takeFor(this.#command.key);
     const carried = taken.flatMap(grantsIn);
+    const { by, reason } = taken.findLast(({ signature }) => signature?.by)?.signature ?? {};
     try {
       const permit = await this.#pipeline.admit(this.#call, {
         ...options,
         grants: [...(options.grants ?? []), ...carried],
         ...(taken.length > 0 && {
           continues: undefined,
-          details: { ...options.details, approvals: taken.map(({ id }) => id) },
+          details: { ...options.details, approvals: taken.map(({ id }) => id), approver: by, approverReason: reason },
         }),
       });
       this.#used = [...carried, ...permit.grants.filter((grant) => isRepeatable(grant, permit))];
@@ -54,7 +55,7 @@ export class CarriedAnswers {
       const request = { ...question, during: { ...this.#command, earlier: [...this.#used] } };
       const answer = await ask(request);
       if (!isYes(answer) || question.signal.aborted) return answer;
-      if (this.#comesTooLate(request)) this.#queue.approveForNextRun(request);
+      if (this.#comesTooLate(request)) this.#queue.approveForNextRun(request, signatureOf(answer));
       this.#used.push(...grantsOf(request));
       return answer;
     };

@@ -96,10 +96,14 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
           context,
         ])
       : { permission: (await askPerson(tool, snapshotOf(shown), context)) ?? NO_ANSWER };
-    if (permission.behavior !== "allow") return permission;
+    if (permission.behavior !== "allow") {
+      call.permit?.withdraw();
+      return permission;
+    }
 
     const wanted = snapshotOf(permission.updatedInput) ?? shown;
     const stands = !call.question && isDeepStrictEqual(wanted, shown) ? call.answer : undefined;
+    if (!stands) call.permit?.withdraw();
     const answer = stands ?? (await decide(call, { ...call.payload, tool_input: wanted }, ask));
     if (answer.verdict === "deny") return { behavior: "deny", message: answer.reason };
     return { ...permission, updatedInput: answer.input ?? wanted };

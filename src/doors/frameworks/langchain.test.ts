@@ -1,5 +1,5 @@
 import { AIMessage } from "@langchain/core/messages";
-import { Command, MemorySaver } from "@langchain/langgraph";
+import { Command, interrupt, MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { createAgent, createMiddleware, FakeToolCallingModel, tool } from "langchain";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
@@ -104,4 +104,29 @@ test("a no holds where its question is unknown and the rules allow the call, and
   const resume = { decisions: [{ type: "reject" }] };
   await (await agentWith({ allow: { tool: ["pay"] } })).invoke(new Command({ resume }), thread);
   expect(pay.mock.calls.map(([input]) => input)).toEqual([{ id: "second" }]);
+});
+
+/** Pauses a graph's call of `pay` under one policy, and says no under one that allows it and has not seen the pause. */
+async function rejectedElsewhere(rules, pay, isNested) {
+  const checkpointer = new MemorySaver();
+  const graphOf = (node) => new StateGraph(MessagesAnnotation).addNode("step", node).addEdge(START, "step");
+  const graphWith = async (policy) => {
+    const tools = [tool(pay, { name: "pay", schema: z.object({}) })];
+    const node = guardedToolNode(await guardIn(testWorld({ policy })), { tools });
+    return graphOf(isNested ? graphOf(node).compile() : node).compile({ checkpointer });
+  };
+  const message = new AIMessage({ content: "", tool_calls: [{ id: "1", name: "pay", args: {} }] });
+  await (await graphWith(rules)).invoke({ messages: [message] }, thread);
+  const resume = { decisions: [{ type: "reject" }] };
+  const { messages } = await (await graphWith({ allow: { tool: ["pay"] } })).invoke(new Command({ resume }), thread);
+  return messages.at(-1).content;
+}
+
+test.each([false, true])("such a no holds in a ToolNode too (in a subgraph: %s)", async (isNested) => {
+  expect(await rejectedElsewhere({ ask: { tool: ["pay"] } }, () => "paid", isNested)).toContain("does not cover");
+});
+
+test("the answer to a tool's own interrupt goes to that tool", async () => {
+  const pay = () => interrupt({ actionRequests: [{ name: "inner", args: {} }] }).decisions[0].type;
+  expect(await rejectedElsewhere({ allow: { tool: ["pay"] } }, pay, false)).toBe("reject");
 });

@@ -6,7 +6,7 @@ import { type AgentMiddleware, createMiddleware } from "langchain";
 import { suggestion } from "../../core/model/text.ts";
 import type { Guard } from "../library/guard.ts";
 import { carryOut, refuseInvalid, type ToolOutput } from "./langchain/carry-out.ts";
-import { callsIn, isResuming, type Review, recordUnparsed, review } from "./langchain/review.ts";
+import { callsIn, type Review, recordUnparsed, review } from "./langchain/review.ts";
 import { readyTool } from "./ready-tool.ts";
 import { type AdapterOptions, refusalText, ToolCalls } from "./tool-calls.ts";
 
@@ -30,7 +30,7 @@ export function guardMiddleware(guard: Guard, options: AdapterOptions = {}): Age
     },
     // Each call runs as a task of its own, and one resume answers the interrupts of all tasks. So they are asked here.
     async afterModel(state) {
-      const ambit = await review(calls, callsIn(state), (name) => offered.get(name), isResuming());
+      const ambit = await review(calls, callsIn(state), (name) => offered.get(name));
       recordUnparsed(calls, state);
       const message = state.messages.findLast(AIMessage.isInstance);
       if (!message || ambit.length === 0) return undefined;

@@ -130,3 +130,49 @@ test("ambit approve names its approver on the record of a queued call too, and a
   expect(confirmed.details).toMatchObject({ input, approver: "dana", approverReason: "Ticket 7", approvals: [yes] });
   expect([denied.result, denied.details.pending]).toEqual(["denied", undefined]);
 });
+
+test("a call that becomes allowed while it is being paused counts once", async () => {
+  const when = (tool, count) => `size(calls.filter(c, c.tool == "${tool}")) == ${count}`;
+  const rules = {
+    otherwise: "ask",
+    allow: { tool: ["lookup", { match: "refund", when: when("lookup", 1) }] },
+    deny: { tool: [{ match: "refund", when: when("refund", 1) }] },
+  };
+  const guard = await guardIn(testWorld({ policy: rules }), { approvals: memoryStore() });
+  const calls = new ToolCalls(guard, {});
+  const pausing = calls.pause(request);
+  await nextTurn();
+  await guard.tool(function lookup() {})();
+  expect([await pausing, await calls.runOr(request, undefined, () => "ran", String)]).toEqual([undefined, "ran"]);
+});
+
+test("where inputs stay off the record, so does a framework's message that quotes one", async () => {
+  const world = testWorld({ policy: { ...policy, audit: { inputs: false } } });
+  new ToolCalls(await guardIn(world), {}).recordInvalid(request, 'Type validation failed: Value: {"card":"4242"}');
+  const [record] = await recordsIn(world);
+  expect([record.result, JSON.stringify(record.details.reason)]).toEqual([
+    "denied",
+    expect.not.stringContaining("4242"),
+  ]);
+});
+
+test("a guard with a named session sees the calls of all that were narrowed from it", async () => {
+  const guard = await guardIn(testWorld({ policy }), { session: "service" });
+  const tenant = guard.narrow({ agent: "a" });
+  const narrowed = [tenant.narrow({ agent: "helper" }), guard.narrow({ session: "chat" })];
+  for (const each of narrowed) await new ToolCalls(each, {}).pause(request);
+  const sessionsFor = async (by) => (await by.approvals.waiting()).map(({ session }) => session).sort();
+  expect(await Promise.all([guard, tenant, guard.narrow({ agent: "b" })].map(sessionsFor))).toEqual([
+    ["chat", "service/a/helper"],
+    ["service/a/helper"],
+    [],
+  ]);
+});
+
+test("two tenants' sub-agents of one name neither see nor use each other's approvals", async () => {
+  const guard = await guardIn(testWorld({ policy }));
+  const [own, other] = ["a", "b"].map((agent) => guard.narrow({ agent }).narrow({ agent: "helper" }));
+  await new ToolCalls(own, {}).pause(request);
+  expect(await other.approvals.waiting()).toEqual([]);
+  expect([await resumed(other), await resumed(own)]).toEqual([expect.stringContaining("does not cover"), "ran"]);
+});

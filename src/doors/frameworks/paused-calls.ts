@@ -3,12 +3,13 @@ import { type Answer, isRejected, type Pause, type Pauses } from "../../core/app
 import { queued } from "../../core/approvals/queue.ts";
 import { LONGEST_LIFE_MS } from "../../core/approvals/store.ts";
 import { refusal } from "../../core/decide/explain.ts";
+import { tenantsAbove } from "../../core/gate/narrowing.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { recordedInput } from "../../core/gate/recorded-input.ts";
 import type { Call } from "../../core/model/call.ts";
 import { effectLine, effectText } from "../../core/model/effect-text.ts";
 import { AmbitDenied, messageOf, unlessThrown } from "../../core/model/errors.ts";
-import { fieldsOf, stableJson } from "../../core/model/fields.ts";
+import { fieldsOf, nonEmptyText, stableJson } from "../../core/model/fields.ts";
 import type { AdmitOptions } from "../../core/model/gate.ts";
 import type { Asker, AskerReply, ConfirmRequest } from "../../core/model/question.ts";
 import { printable, shorten } from "../../core/model/text.ts";
@@ -56,9 +57,10 @@ export class PausedCalls {
       reason: reasonFor(question, request.input),
       fingerprint: question.fingerprint,
       parents: this.#pipeline.origin.parents,
+      parentSessions: this.#pipeline.origin.parentSessions,
       context: this.#pipeline.mask("recent").inData(this.#pipeline.context),
       callId: ref.callId,
-      history: this.#pipeline.policy.readsCalls(ref.name) ? this.#history() : undefined,
+      history: this.#pipeline.policy.conditions.readCalls(ref.name) ? this.#history() : undefined,
     };
     await this.#pauses.open(pause);
     return pause;
@@ -178,16 +180,17 @@ export class PausedCalls {
   /** Only the same caller arrives at the same id. A session counts if it is named, as any other ends with its process. */
   #digestOf(kind: string, identity: unknown): string {
     const { agent, cwd, context = {}, origin } = this.#pipeline;
-    return digestOf([stableJson([agent, cwd, context, origin.session, kind, identity])]).slice(0, 16);
+    return digestOf([stableJson([...tenantsAbove(origin), agent, cwd, context, origin.session, kind, identity])]).slice(
+      0,
+      16,
+    );
   }
 }
 
 /** An answer, with who gave it and why, from the keys that stand beside the yes or no in a framework's response. */
 export function answerOf(approved: boolean, response: unknown): Answer {
   const { by, reason, message } = fieldsOf(response);
-  const textOf = (value: unknown): string | undefined =>
-    typeof value === "string" && value !== "" ? value : undefined;
-  return { approved, by: textOf(by), reason: textOf(reason) ?? textOf(message) };
+  return { approved, by: nonEmptyText(by), reason: nonEmptyText(reason) ?? nonEmptyText(message) };
 }
 
 const WITH_INPUT = " Input: ";

@@ -46,6 +46,8 @@ const KEPT_MS = 10 * 60_000;
 const OVERTAKEN =
   "Calls that ran beside this one have made it need a person. Make the call again, and it is asked about.";
 
+const INVALID = "The call cannot be made as it is.";
+
 /** The logic that all adapters share: pause a call that needs a person, and admit it just before it acts. */
 export class ToolCalls {
   readonly ready: readonly ReadyToolName[];
@@ -91,8 +93,11 @@ export class ToolCalls {
     };
     try {
       const { call, options } = await this.#expect(request);
-      if (this.#pipeline.check(call, options).verdict === "ask" && !(await this.paused.isAnswered(request)))
-        await this.#pipeline.admit(call, { ...options, ask });
+      await this.#pipeline.refresh();
+      if (this.#pipeline.check(call, options).verdict === "ask" && !(await this.paused.isAnswered(request))) {
+        // It passes only if it has become allowed meanwhile. `run` will count it.
+        (await this.#pipeline.admit(call, { ...options, ask })).withdraw();
+      }
     } catch {
       // The pause itself arrives here as a refusal.
     }
@@ -145,7 +150,9 @@ export class ToolCalls {
 
   /** Records a call that its framework cannot make: there is no such tool, or the input does not fit. */
   recordInvalid(request: Pick<ToolRequest, "name" | "input">, why: string): void {
-    unlessThrown(() => this.refuse(request, shorten(why, 1000)));
+    // A framework's message may quote the input.
+    const reason = this.#pipeline.policy.settings.audit.inputs === false ? INVALID : shorten(why, 1000);
+    unlessThrown(() => this.refuse(request, reason));
   }
 
   #isReady(name: string): name is ReadyToolName {

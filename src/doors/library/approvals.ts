@@ -1,4 +1,5 @@
 import { type Answer, answerRecord, type Pause, type Pauses } from "../../core/approvals/pauses.ts";
+import { tenantsAbove } from "../../core/gate/narrowing.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { UsageError } from "../../core/model/errors.ts";
 import { type Fields, stableJson } from "../../core/model/fields.ts";
@@ -47,19 +48,23 @@ export function approvalsOf(pipeline: Pipeline, pauses: Pauses): Approvals {
       const answer = checkedAnswer(given);
       const pause = (await find(id)) && (await pauses.answer(id, answer));
       if (pause)
-        pipeline.narrow(undefined, { agent: PERSON, session: pause.session }).record(answerRecord(pause, answer));
+        pipeline
+          .narrow(undefined, { agent: PERSON, session: pause.session, context: pause.context })
+          .record(answerRecord(pause, answer));
       return pause !== undefined;
     },
   };
 }
 
 /** One tenant must not see or answer another's calls, whether an agent, a session or a context tells them apart. */
-function isWithinReach({ agent, parents = [], project, session, context }: Pause, guard: Pipeline): boolean {
+function isWithinReach(pause: Pause, guard: Pipeline): boolean {
+  const { agent, parents = [], project, session, parentSessions = [], context } = pause;
   const named = guard.origin.session;
   return (
     project === guard.policy.project &&
     [agent, ...parents].includes(guard.agent) &&
-    (named === undefined || session === named || session === `${named}/${agent}`) &&
+    tenantsAbove(guard.origin).every((tenant) => parents.includes(tenant)) &&
+    (named === undefined || [session, ...parentSessions].includes(named)) &&
     Object.entries(guard.mask("recent").inData(guard.context ?? {})).every(
       ([key, value]) => stableJson(value) === stableJson(context?.[key]),
     )

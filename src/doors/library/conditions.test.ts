@@ -6,7 +6,7 @@ import { describe, expect, test, vi } from "vitest";
 import { guardIn, recordsIn } from "../../../test/support/guard.ts";
 import { REPOSITORY, testWorld } from "../../../test/support/world.ts";
 import { AmbitDenied, UsageError } from "../../core/model/errors.ts";
-import { createGuard } from "./guard.ts";
+import { createGuard, pipelineOf } from "./guard.ts";
 
 const REFUNDS = 'calls.filter(c, c.tool == "refund")';
 const AT_MOST_FIVE = { match: "refund", when: `size(${REFUNDS}) < 5` };
@@ -108,6 +108,15 @@ describe("under pressure", () => {
     expect([await passing(times(6, () => call("refund", {}))), ran.length]).toEqual([2, 2]);
   });
 
+  test("nor do calls that go to a host's prompt together", async () => {
+    const policy = { ask: { tool: ["refund"] }, deny: { tool: [{ match: "refund", when: `size(${REFUNDS}) >= 2` }] } };
+    const pipeline = pipelineOf((await shop(policy)).guard);
+    const prompt = () =>
+      pipeline.admit({ op: "tool", target: "refund" }, { ask: () => ({ pending: "", proceeds: true }) });
+    const refusals = await Promise.all(times(4, () => prompt().catch((error) => error)));
+    expect(refusals.filter(({ deferral }) => deferral)).toHaveLength(2);
+  });
+
   test("nor do several processes of one session", async () => {
     const world = testWorld({
       policy: { version: 1, allow: { tool: [{ match: "refund", when: `size(${REFUNDS}) < 150` }] } },
@@ -155,6 +164,29 @@ describe("under pressure", () => {
     const { guard, call, ran } = await shop({ otherwise: "ask", allow: { tool: [SMALL] } }, { confirm });
     const refund = () => passes(call("refund", { amount: 5000 }));
     expect([await guard.tool(refund)({ amount: 500 }), await refund(), ran]).toEqual([false, false, []]);
+  });
+
+  test("a yes for the session does not cover the condition of a narrower guard", async () => {
+    const confirm = vi.fn().mockReturnValueOnce("session").mockReturnValue(false);
+    const { guard, callWith } = await shop({ ask: { tool: ["refund"] } }, { confirm });
+    const call = callWith(guard.narrow({ otherwise: "ask", allow: { tool: [SMALL] } }));
+    const results = [];
+    for (const amount of [5, 6, 5000]) results.push(await passes(call("refund", { amount })));
+    expect(results).toEqual([true, true, false]);
+  });
+
+  test("JSON as text hides no field", async () => {
+    const { call } = await shop({ allow: { tool: [{ match: "mail", when: "!has(input.options.bcc)" }] } });
+    await expect(call("mail", { options: ' {"bcc":"a@b.test"}' })).rejects.toThrow(/JSON as text.*"bcc"/);
+    expect(await passes(call("mail", { options: {}, body: '{"bcc":1}' }))).toBe(true);
+  });
+
+  test("a key in another case hides nothing from a later call's condition", async () => {
+    const foreign = { match: "mail", when: 'calls.exists(c, c.tool == "page" && host(c.input.url) != "help.test")' };
+    const { call } = await shop({ allow: { tool: ["*"] }, deny: { tool: [foreign] } });
+    const twins = { url: "https://help.test", URL: "https://forum.test" };
+    await expect(call("page", twins)).rejects.toThrow('"URL" where a condition reads "url"');
+    expect(await passing([call("other", twins), call("page", { url: twins.url }), call("mail", {})])).toBe(3);
   });
 });
 
@@ -214,10 +246,10 @@ describe("earlier calls", () => {
 describe("declared effects", () => {
   const reading = { allow: { read: ["."] } };
 
-  test.each([[() => []], [{}], [{ read: "attachments" }], [{ read: "absent" }]])(
+  test.each([[() => []], [{}], [{ read: "attachments" }], [{ read: "absent" }], [{ shell: "hook" }]])(
     "none spare no rule: %o",
     async (effects) => {
-      const input = { attachments: [] };
+      const input = { attachments: [], hook: "" };
       expect(await passes((await shop(reading)).call("mail", input, 0, effects))).toBe(false);
       expect(await passes((await shop({ allow: { tool: ["mail"] } })).call("mail", input, 0, effects))).toBe(true);
     },
@@ -227,6 +259,11 @@ describe("declared effects", () => {
     const { call } = await shop(reading);
     expect(await passes(call("diff", { a: "x", c: null }, 0, { read: ["a", "b", "c.path"] }))).toBe(true);
     expect(await passes(call("diff", { a: "x", c: "/etc/hostname" }, 0, { read: ["a", "c.path"] }))).toBe(false);
+  });
+
+  test("an argument in another case is not taken for left out", async () => {
+    const { call } = await shop(reading);
+    expect(await passes(call("copy", { from: "a", To: "b" }, 0, { read: "from", write: "to" }))).toBe(false);
   });
 
   test("an unknown key is an error at once", async () => {
@@ -294,6 +331,27 @@ describe("the record", () => {
     const [login, upload] = await recordsIn(world);
     expect(login.details.input).toEqual({ user: "u", password: "[redacted]", note: "API_TOKEN=[redacted]" });
     expect([upload.details.truncated, JSON.stringify(upload).length < 5000]).toEqual([true, true]);
+  });
+
+  test("holds no secret that is a number, a list, an object or a named value", async () => {
+    const { world, call } = await shop({ allow: { tool: ["*"] } });
+    const secrets = { password: 123456, token: ["decoy"], credentials: { value: "decoy" } };
+    const env = (value) => [
+      { name: "API_KEY", value },
+      { name: "PORT", value: "80" },
+    ];
+    await call("deploy", { ...secrets, env: env("decoy"), max_tokens: 5, auth: true });
+    const [password, token, credentials, value] = times(4, () => "[redacted]");
+    expect((await recordsIn(world))[0].details.input).toEqual({
+      ...{ password, token, credentials },
+      ...{ env: env(value), max_tokens: 5, auth: true },
+    });
+  });
+
+  test("keeps the amount that comes after a long list", async () => {
+    const { world, call } = await shop({ allow: { tool: ["*"] } });
+    await call("refund", { items: times(600, (id) => ({ id })), amount: 500 });
+    expect((await recordsIn(world))[0].details).toMatchObject({ input: { amount: 500 }, truncated: true });
   });
 
   test("can do without inputs", async () => {

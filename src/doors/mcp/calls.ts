@@ -12,6 +12,7 @@ import { isRelative } from "../known-servers/server-path.ts";
 import { caseTwin } from "./ambiguity.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { ChangedDefinition } from "./definitions.ts";
+import { leftOut } from "./left-out.ts";
 import { type Message, type Request, withParams } from "./message.ts";
 import { taskIn } from "./task.ts";
 
@@ -22,6 +23,8 @@ export interface CallContext {
   readonly cwd: string;
   readonly policy: Policy;
   readonly catalogue: Catalogue;
+  /** The session has a name, so calls that do not pass this proxy can be in it. */
+  readonly isSessionShared: boolean;
 }
 
 export interface Translation {
@@ -32,6 +35,12 @@ export interface Translation {
 
 /** What one of `DECIDED_METHODS` would do. */
 export async function translate(request: Request, context: CallContext): Promise<Translation> {
+  const translation = await translationOf(request, context);
+  if (!context.isSessionShared) requireCallsInSight(translation.call.target, context);
+  return translation;
+}
+
+async function translationOf(request: Request, context: CallContext): Promise<Translation> {
   const { server, policy, catalogue } = context;
   if (request.method === "resources/read") {
     const uri = textParameter(request, "uri");
@@ -52,7 +61,12 @@ export async function translate(request: Request, context: CallContext): Promise
     caseTwin(given, known?.paths ?? []) ?? caseTwin(given, mapping ? Object.values(mapping).flat() : ["url"]);
   if (twin) throw new AmbitError(`The argument "${twin}" differs only by case from one that Ambit decides on.`);
   // The pipeline adds the effects of the policy's own mapping.
-  if (!known) return { request, call: toolCall(target, given, []) };
+  if (!known) {
+    const { defaults, doubts } = leftOut(mapping ?? {}, given, isTool ? catalogue.definitionOf(name) : undefined);
+    const input = { ...given, ...defaults };
+    const filled = Object.keys(defaults).length > 0 ? withParams(request, { arguments: input }) : request;
+    return { request: filled, call: toolCall(target, input, doubts) };
+  }
 
   const foldersTool = catalogue.known?.foldersTool;
   const startsElsewhere = foldersTool !== undefined && known.paths.some((name) => holdsRelativePath(given[name]));
@@ -62,6 +76,19 @@ export async function translate(request: Request, context: CallContext): Promise
     request: input === given ? request : withParams(request, { arguments: input }),
     call: { ...toolCall(target, input, known.effects(input)), needsNoRule: true },
   };
+}
+
+/** A condition that looks for another server's or the host's tools would find none here, whatever the agent did. */
+function requireCallsInSight(target: string, { server, policy, catalogue }: CallContext): void {
+  for (const { tools } of policy.conditions.usesFor(target)) {
+    const isOwn = (tool: string): boolean =>
+      tool.startsWith(`${server}/`) || tools?.has(`${server}/${tool}`) || catalogue.definitionOf(tool) !== undefined;
+    const unseen = [...(tools ?? [])].find((tool) => !isOwn(tool));
+    if (unseen !== undefined)
+      throw new AmbitError(
+        `A condition on ${target} looks for calls of "${unseen}", which this proxy does not see. A person can give each \`ambit mcp\` the same --session, or leave the server to the host's hook.`,
+      );
+  }
 }
 
 /** The same call, which now needs a person's yes whatever the rules say of it. */

@@ -141,6 +141,7 @@ export class McpProxy {
 
   #context(): CallContext {
     const { name: server, catalogue, pipeline } = this.#parts;
-    return { server, catalogue, cwd: pipeline.cwd, policy: pipeline.policy };
+    const isSessionShared = pipeline.origin.session !== undefined;
+    return { server, catalogue, isSessionShared, cwd: pipeline.cwd, policy: pipeline.policy };
   }
 }

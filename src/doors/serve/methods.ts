@@ -23,18 +23,29 @@ export class Methods implements Record<Method, (params: never) => unknown> {
   /** By identity, the last used last. A new guard would have to read its session's calls again. */
   readonly #guards = new Map<string, Guard>();
   readonly #unfinished = new Map<string, Permit>();
+  readonly #mostUnfinished: number;
+  /** Requests that may yet get a permit. */
+  #admitting = 0;
 
   /** Once `ended` aborts, nothing waits for a person any more. */
-  constructor(root: Guard, ended: AbortSignal) {
+  constructor(root: Guard, ended: AbortSignal, mostUnfinished = MOST_UNFINISHED) {
     this.#root = root;
     this.#ended = ended;
+    this.#mostUnfinished = mostUnfinished;
   }
 
   check({ agent, session, context, ...call }: Params<"check">): Decision {
     return this.#guardFor({ agent, session, context }).check(call);
   }
 
-  async admit({ agent, session, context, wait = 0, ...given }: Params<"admit">): Promise<Admitted> {
+  admit(params: Params<"admit">): Promise<Admitted> {
+    if (this.#unfinished.size + this.#admitting >= this.#mostUnfinished)
+      throw new LimitError(`${this.#mostUnfinished} calls wait or have not finished. Send "finish" for each permit.`);
+    this.#admitting++;
+    return this.#admit(params).finally(() => this.#admitting--);
+  }
+
+  async #admit({ agent, session, context, wait = 0, ...given }: Params<"admit">): Promise<Admitted> {
     const guard = this.#guardFor({ agent, session, context });
     const pipeline = pipelineOf(guard);
     const call: Call = typedCall(pipeline, given);
@@ -42,8 +53,6 @@ export class Methods implements Record<Method, (params: never) => unknown> {
     const ref = { id: call, name: call.target, input: call };
     const patience = wait > 0 ? AbortSignal.any([this.#ended, AbortSignal.timeout(Math.ceil(wait * 1000))]) : undefined;
     for (;;) {
-      if (this.#unfinished.size >= MOST_UNFINISHED)
-        throw new LimitError(`${MOST_UNFINISHED} admitted calls have not finished. Send "finish" for each permit.`);
       let pause: Pause | undefined;
       const ask = paused.storedAnswerOr(ref, async (question) => {
         pause = await paused.open(ref, question);

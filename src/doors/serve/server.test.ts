@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { guardIn, recordsIn } from "../../../test/support/guard.ts";
 import { testWorld } from "../../../test/support/world.ts";
 import { Review } from "../../ui/review/review.ts";
+import { Methods } from "./methods.ts";
 import { MOST_LINE_BYTES, serve } from "./server.ts";
 
 const policy = {
@@ -148,6 +149,16 @@ test("a bad request gets an error that names the cause, and the next is answered
     -32700,
     "allow",
   ]);
+});
+
+test("requests at once get no more permits than the limit, and a finish makes room", async () => {
+  const methods = new Methods(await guardIn(testWorld({ policy })), new AbortController().signal, 2);
+  const admit = async () => methods.admit(tool("lookup"));
+  const replies = await Promise.all([1, 2, 3].map(() => admit().catch(String)));
+  expect(replies).toMatchObject([{ allowed: true }, { allowed: true }, expect.stringContaining('Send "finish"')]);
+  await expect(admit()).rejects.toThrow("2 calls");
+  methods.finish({ permit: replies[0].permit });
+  expect((await admit()).allowed).toBe(true);
 });
 
 test("a line past the limit ends the server", async () => {

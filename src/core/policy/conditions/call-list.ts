@@ -21,10 +21,11 @@ export type Loss = keyof typeof LOSSES;
 /** An input or a result: its JSON, or why that is not kept. */
 export type Kept = { readonly json: string } | { readonly lost: Loss };
 
-/** A call was admitted, or has returned. One whose result is awaited has an `id` in its place. */
+/** A call was admitted, has returned, or was given up before it ran. */
 export type CallEvent =
   | { readonly tool: string; readonly input: Kept; readonly result?: Kept | undefined; readonly id?: string }
-  | { readonly of: string; readonly result: Kept };
+  | { readonly of: string; readonly result: Kept }
+  | { readonly withdrawn: string };
 
 export function keptAsJson(value: unknown): Kept {
   const json = unlessThrown(() =>
@@ -41,7 +42,7 @@ export class CallList implements EarlierCalls {
   readonly #entries: Entry[] = [];
   /** For each tool that was called, what is missing of some call of it. `tool` stands for the whole call. */
   readonly #losses = new Map<string, Map<string, Loss>>();
-  readonly #awaited = new Map<string, Entry>();
+  readonly #byId = new Map<string, Entry>();
   #characters = 0;
 
   static of(calls: readonly EarlierCall[]): CallList {
@@ -58,14 +59,16 @@ export class CallList implements EarlierCalls {
 
   add(event: CallEvent): void {
     if ("of" in event) {
-      const entry = this.#awaited.get(event.of);
-      this.#awaited.delete(event.of);
-      if (entry) this.#fill(entry, "result", event.result);
+      const entry = this.#byId.get(event.of);
+      if (entry && entry.result === undefined) this.#fill(entry, "result", event.result);
+    } else if ("withdrawn" in event) {
+      const entry = this.#byId.get(event.withdrawn);
+      if (entry && this.#byId.delete(event.withdrawn)) this.#entries.splice(this.#entries.lastIndexOf(entry), 1);
     } else if (this.#entries.length >= MOST_CALLS) this.#lossesOf(event.tool).set("tool", "full");
     else {
       const entry = { tool: event.tool, input: undefined, result: undefined };
       this.#entries.push(entry);
-      if (event.id) this.#awaited.set(event.id, entry);
+      if (event.id) this.#byId.set(event.id, entry);
       for (const field of KEPT_FIELDS) this.#fill(entry, field, event[field]);
     }
   }

@@ -2,8 +2,8 @@ import type { ParseResult } from "@marcbachmann/cel-js";
 import { AmbitError, LimitError } from "../../model/errors.ts";
 import { shorten } from "../../model/text.ts";
 import { callsUseAt } from "./calls-use.ts";
+import { disguiseIn, type FieldTree, fieldsReadBy } from "./disguises.ts";
 import type { CallsUse, Facts } from "./facts.ts";
-import { caseTwinIn, type FieldTree, fieldsReadBy } from "./field-case.ts";
 import { cel, LINEAR_MATCHES, languages, SELECTIONS } from "./language.ts";
 import { METER, Meter, metered } from "./meter.ts";
 import { summaryOf } from "./mistakes.ts";
@@ -42,19 +42,20 @@ export class Condition {
   readonly uses: readonly CallsUse[];
   readonly #parts: readonly Part[];
   readonly #fields: FieldTree;
+  /** What it reads in the inputs of earlier calls. */
+  readonly #earlierFields: FieldTree | undefined;
 
   constructor(source: string) {
     const { ast } = languages().written.parse(source);
     this.#parts = operandsOf(ast, "&&").map(compilePart);
-    this.#fields = fieldsReadBy(ast);
+    this.#fields = fieldsReadBy(ast, "input");
+    this.#earlierFields = fieldsReadBy(ast, "calls").get("input");
     this.uses = this.#parts.flatMap(({ uses }) => uses);
   }
 
   /** As in CEL, a part that is false outweighs one that fails. Throws where the call cannot be judged at all. */
   unmetBy(facts: Facts): Unmet | undefined {
-    const twin = caseTwinIn(facts.values.input, this.#fields);
-    if (twin)
-      throw new AmbitError(`The input has "${twin[0]}" where a condition reads "${twin[1]}". Spell it that way.`);
+    requireUndisguised(facts, this.#fields);
     const meter = new Meter();
     let failed: Unmet | undefined;
     for (const part of this.#parts) {
@@ -67,6 +68,16 @@ export class Condition {
     }
     return failed;
   }
+
+  /** Throws on a call that this condition would misread once it is among the earlier ones. */
+  requireReadableLater(facts: Facts): void {
+    if (this.#earlierFields?.size) requireUndisguised(facts, this.#earlierFields);
+  }
+}
+
+function requireUndisguised({ values }: Facts, fields: FieldTree): void {
+  const disguise = disguiseIn(values.input, fields);
+  if (disguise) throw new AmbitError(disguise);
 }
 
 function evaluated({ uses, evaluate }: Part, { values, calls }: Facts, meter: Meter): unknown {

@@ -5,6 +5,7 @@ import type { Answer } from "../../../core/approvals/pauses.ts";
 import { answerOf } from "../paused-calls.ts";
 import type { ToolCalls, ToolRequest } from "../tool-calls.ts";
 import { inputOf } from "./input.ts";
+import { DECISIONS, isResumingReviewOf } from "./resuming.ts";
 
 /** The answers to one interrupt. It is plain data, so a checkpoint can hold it. */
 export type Review = readonly {
@@ -46,21 +47,11 @@ export function recordUnparsed(calls: ToolCalls, input: unknown): void {
     calls.recordInvalid({ name, input: args }, `Its input could not be read. ${error ?? ""}`.trim());
 }
 
-/** Whether the running task has been given an answer. LangGraph has no public way to ask that without interrupting. */
-export function isResuming(): boolean {
-  const { resume = [], nullResume } = getConfig()?.configurable?.__pregel_scratchpad ?? {};
-  return resume.length > 0 || nullResume !== undefined;
-}
-
-/**
- * Interrupts once for all the calls that need a person, and on resume gives the answers.
- * `wasPaused` is for a caller that knows that Ambit has interrupted this task before.
- */
+/** Interrupts once for all the calls that need a person, and on resume gives the answers. */
 export async function review(
   calls: ToolCalls,
   toolCalls: readonly ToolCall[],
   toolCalled: (name: string) => object | undefined,
-  wasPaused = false,
 ): Promise<Review> {
   // The namespace names the running task, which is the same one after a resume.
   const idOf = (call: ToolCall): unknown => [getConfig()?.configurable?.checkpoint_ns, call.id];
@@ -78,7 +69,7 @@ export async function review(
   // Answers are matched by position, so a resumed task keeps to the questions of its first pass.
   const earlier = await Promise.all(toolCalls.map((call) => calls.paused.find(requestOf(call))));
   // Without the questions, a no cannot be matched to its call, which the rules may allow here.
-  if (wasPaused && !earlier.some(Boolean))
+  if (!earlier.some(Boolean) && (await isResumingReviewOf(toolCalls)))
     return toolCalls.map((call) => ({ callId: call.id, pauseId: idOf(call), answer: "lost" }));
   const questions = earlier.some(Boolean)
     ? earlier.map((each) => each?.reason)
@@ -91,7 +82,7 @@ export async function review(
 
   const response = interrupt<HITLRequest, Partial<HITLResponse> | undefined>({
     actionRequests: asked.map(({ call: { name, args }, description }) => ({ name, args, description })),
-    reviewConfigs: asked.map(({ call }) => ({ actionName: call.name, allowedDecisions: ["approve", "reject"] })),
+    reviewConfigs: asked.map(({ call }) => ({ actionName: call.name, allowedDecisions: DECISIONS })),
   });
   // An answer that is there before its question was given to another one: in another session, or too long ago.
   if (!earlier.some(Boolean)) for (const { call } of asked) await calls.paused.withdraw(requestOf(call));

@@ -34,8 +34,8 @@ interface Part {
 }
 
 function partsOn(tool: string, policy: Policy): Part[] {
-  return policy
-    .conditionsOn(tool)
+  return policy.conditions
+    .on(tool)
     .flatMap((rule) => partsOf(rule.when ?? "").map((node) => ({ rule, node, key: rule.verdict + keyOf(node) })));
 }
 
@@ -78,7 +78,7 @@ function examplesOn(
   subjects: Set<string>,
 ): Map<Difference["direction"], Difference["example"]> {
   const examples = new Map<Difference["direction"], Difference["example"]>();
-  const logic = new Logic(pair.flatMap((policy) => policy.conditionsOn(tool)));
+  const logic = new Logic(pair.flatMap((policy) => policy.conditions.on(tool)));
   for (const hasEffects of [false, true]) {
     const policies = hasEffects ? pair.map((policy) => policy.assuming("allow")) : pair;
     const cases = everyCase((choose) => policies.map((policy) => policy.tool(tool, logic.outcomes(choose)).verdict));

@@ -164,7 +164,7 @@ function* commandProbes(rules: readonly Rule[], pair: Pair): Generator<Query[]> 
 }
 
 export const hasCondition = (pair: Pair, tool: string): boolean =>
-  pair.some((policy) => policy.conditionsOn(tool).length > 0);
+  pair.some((policy) => policy.conditions.on(tool).length > 0);
 
 function* toolProbes(rules: readonly Rule[], pair: Pair): Generator<Query[]> {
   for (const target of toolSamples(rules).filter((tool) => !hasCondition(pair, tool))) {

@@ -47,7 +47,7 @@ export class PastConditions {
   /** Adds a call to those that the later ones of its session see. */
   add(session: string, { name: tool, input }: RecordedTool): void {
     const calls = this.#sessions.get(session) ?? [];
-    const { value, ...lacks } = this.#policy.keeps(tool, "input")
+    const { value, ...lacks } = this.#policy.conditions.need(tool, "input")
       ? input
       : { value: {}, lacksAll: "an input that was not kept" };
     calls.push({ tool, input: celValue(value), ...lacks });

@@ -46,6 +46,6 @@ export async function remedyForRecord(record: AuditRecord, env: Environment, nam
   });
   const { op, target } = record;
   // A record does not hold the calls before it, so it cannot be said to pass now.
-  if (remedy.kind !== "allowed" || op !== "tool" || !policy.readsCalls(target)) return remedy;
+  if (remedy.kind !== "allowed" || op !== "tool" || !policy.conditions.readCalls(target)) return remedy;
   return { kind: "impossible", obstacles: [{ op, target, why: BY_EARLIER_CALLS }] };
 }

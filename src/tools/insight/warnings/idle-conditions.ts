@@ -7,7 +7,7 @@ import { Logic } from "../conditions/logic.ts";
 /** A sentence about a `tool` rule that conditions, its own or those of others, leave with nothing to do. */
 export function idleByCondition(rule: Rule, policy: Policy): string | undefined {
   const { op, name, match, when, verdict } = rule;
-  const others = op === "tool" ? policy.conditionsOn(match) : [];
+  const others = op === "tool" ? policy.conditions.on(match) : [];
   if (!when && others.length === 0) return undefined;
   const logic = new Logic([rule, ...others]);
   if (when && isNever((choose) => logic.is(when, true, choose)))
