@@ -18,7 +18,7 @@ import type { UndoStep } from "../undo/plan.ts";
 import { restoreUnchecked } from "../undo/restore.ts";
 import { digestOfShown, refuseUnlessShown } from "../undo/shown.ts";
 import { onCurrentConfig, refuseChangedHooks } from "./hook-setup.ts";
-import { contentsOf, dropHeld, findHeld, type HeldCall, type HeldChange } from "./store.ts";
+import { contentsOf, dropHeld, findHeld, type HeldCall, type HeldChange, markBegun, wasBegun } from "./store.ts";
 
 export interface Applied {
   readonly changes: number;
@@ -51,7 +51,7 @@ export function planApproval(held: HeldCall, pipeline: Pipeline): ApprovalPlan {
     pipeline.check(callOf(held.project, [effect, ...tiedTo]), { resolved: true }).verdict === "deny";
   const denied = new Set(held.changes.filter(isDenied).map(({ path }) => path));
   const changes = held.changes.filter(({ path }) => !isAtOrBelow(path, denied)).map(onCurrentConfig);
-  const conflicts = conflictsIn(changes);
+  const conflicts = conflictsIn(changes, wasBegun(pipeline.stateFolder, held.id));
   return { changes, denied: [...denied], conflicts, shown: digestOfShown(held.id, conflicts) };
 }
 
@@ -86,7 +86,7 @@ export function approveHeld(
 /** For a yes that the guard's own `confirm` gave. Rejects, and the call stays held, if files have changed meanwhile. */
 export function redoHeld(held: HeldCall, pipeline: Pipeline): Promise<string> {
   return whileHeld(pipeline.stateFolder, held, () => {
-    refuseConflicts(conflictsIn(held.changes), false);
+    refuseConflicts(conflictsIn(held.changes, false), false);
     return redo(held, pipeline);
   });
 }
@@ -136,6 +136,7 @@ function redo({ id, changes, summary }: HeldCall, pipeline: Pipeline, undoId = n
     return isGone ? [] : { action: "remove", path };
   });
   const label = { id: undoId, agent, session, summary };
+  markBegun(stateFolder, id);
   restoreUnchecked(steps, contentsOf(stateFolder, id), undo, label);
   dropHeld(stateFolder, id);
   return label.id;
@@ -149,23 +150,14 @@ function whileHeld<T>(stateFolder: string, { id, project }: HeldCall, work: () =
 }
 
 /** The entries that match neither their state when the call was held nor the state that it would leave. */
-function conflictsIn(changes: readonly HeldChange[]): string[] {
+function conflictsIn(changes: readonly HeldChange[], wasCutShort: boolean): string[] {
   const [known, open] = [new Set(changes.map(({ path }) => path)), filesOpenForWriting()];
-  const isInPlace = ({ path, version }: HeldChange): boolean => {
-    const now = entryAt(path);
-    return !version || (now !== undefined && (version.kind === "folder" || isSameStamp(version, stampOf(now))));
-  };
-  // What is still to be put in place may be the content of a file that is gone. An approval that was cut short has
-  // put all in place before it deleted anything.
-  const isToArrive = !changes.every(isInPlace);
-  const replaced = new Set(
-    changes.flatMap((change) => (change.version?.kind === "file" && isInPlace(change) ? change.path : [])),
-  );
   return changes.flatMap(({ path, version, expected, listing }) => {
     const now = entryAt(path);
-    if (!now && locateInGit(path)) return version && expected?.kind === version.kind ? path : [];
-    if (!now && expected) return version || (isToArrive && !isAtOrBelow(path, replaced)) ? path : [];
-    if (!now) return version && !known.has(dirname(path)) && !entryAt(dirname(path))?.isDirectory() ? path : [];
+    // Git tidies its own files away, and an approval that was cut short has removed what it deletes or replaces.
+    if (!now && (wasCutShort || locateInGit(path))) return version && expected?.kind === version.kind ? path : [];
+    if (!now)
+      return expected || (version && !known.has(dirname(path)) && !entryAt(dirname(path))?.isDirectory()) ? path : [];
     if (now.isDirectory() && version?.kind === "folder") return [];
     if (now.isDirectory()) {
       const added = namesIn(path)

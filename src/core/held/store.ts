@@ -4,7 +4,7 @@ import type { Effect } from "../model/effect.ts";
 import type { Grant } from "../model/gate.ts";
 import type { OpenQuestion } from "../model/waiting.ts";
 import { entryAt, expiredIn, pathsIn, removeTreeUnchecked } from "../os/entries.ts";
-import { readStored, writeStored } from "../state/json-file.ts";
+import { readStored, replaceFile, writeStored } from "../state/json-file.ts";
 import { HELD } from "../state/layout.ts";
 import type { Stamp, Version } from "../undo/kept.ts";
 import { Objects } from "../undo/objects.ts";
@@ -84,6 +84,17 @@ export function heldCalls(stateFolder: string): HeldCall[] {
   for (const path of expiredIn(heldFolder(stateFolder), HELD_FOR_MS))
     if (entryAt(path)?.isDirectory() && !entryAt(`${path}.json`)) removeTreeUnchecked(path);
   return held.sort((a, b) => a.time - b.time);
+}
+
+const begunFile = (stateFolder: string, id: string): string => join(heldFolder(stateFolder), id, "begun");
+
+/** Notes that a call's changes are about to be applied, in case that is cut short. */
+export function markBegun(stateFolder: string, id: string): void {
+  replaceFile(begunFile(stateFolder, id), "");
+}
+
+export function wasBegun(stateFolder: string, id: string): boolean {
+  return entryAt(begunFile(stateFolder, id)) !== undefined;
 }
 
 export function dropHeld(stateFolder: string, id: string): void {
