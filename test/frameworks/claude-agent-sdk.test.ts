@@ -188,6 +188,7 @@ describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"
       ...["confirmed shop/refund", "denied shop/refund", "denied close_account", "denied Write"],
     ]);
     expect(records[4].details).toMatchObject({ input: { amount: 500 }, approver: "dana", approverReason: "Ticket 7" });
+    expect(records.filter(({ details }) => details.unknownTool)).toMatchObject([{ target: "close_account" }]);
   });
 
   test("an error in the guard stops the call", async () => {

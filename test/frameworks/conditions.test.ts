@@ -85,7 +85,9 @@ describe.each(Object.keys(ALL))("%s", (framework) => {
     const [missing, misfit, ...others] = await settled();
     expect(missing).toMatchObject({ op: "tool", target: "close_account", result: "denied" });
     expect(misfit).toMatchObject({ target: "refund", result: "denied", details: { input: { amount: "all" } } });
-    expect([paid, others]).toEqual([[], []]);
+    // In LangChain a later middleware may supply the tool, so the policy refuses it like any other.
+    const marks = [missing, misfit].map(({ details }) => details.unknownTool === true);
+    expect([paid, others, marks]).toEqual([[], [], [framework !== "LangChain", false]]);
   });
 
   test.each([true, false])("who answered %s, and why, is on record with the input", async (approved) => {

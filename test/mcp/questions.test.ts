@@ -45,14 +45,16 @@ describe.each([
     expect((await echo()).failed).toBe(false);
   });
 
-  it("is put once although the server then asks a question of its own", async () => {
-    const world = testWorld({ policy: ASKING });
+  it("is put once, and its call counts once, although the server then asks a question of its own", async () => {
+    const again = { match: "srv/greet", when: 'calls.exists(c, c.tool == "srv/greet")' };
+    const world = testWorld({ policy: { ...ASKING, deny: { tool: [again] } } });
     const shown = [];
     const onElicit = ({ message }) =>
       shown.push(message.split("\n")[0]) === 1 ? YES : { action: "accept", content: { name: "Ada" } };
     const client = await connect(world, proxied(world, SERVER), { stateless, onElicit });
     expect((await client.use("greet")).text).toBe("Hello, Ada (the server's state)");
     expect(shown).toEqual(["Ambit: allow srv/greet?", "Who?"]);
+    expect((await client.use("greet")).failed).toBe(true);
   });
 });
 

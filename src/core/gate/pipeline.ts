@@ -116,8 +116,8 @@ export class Pipeline implements Gate {
     return this.#live.refresh(isPathOperation(call?.op) ? FILE_CALLS_TRUST_MS : 0)?.then(run) ?? run();
   }
 
-  refuse(call: Call, reason: string): never {
-    return new Admission(call, this.#live, {}).fail(reason);
+  refuse(call: Call, reason: string, details?: AdmitOptions["details"]): never {
+    return new Admission(call, this.#live, { details }).fail(reason);
   }
 
   during<T>({ grants }: Pick<Permit, "grants">, work: () => T | Promise<T>): Promise<T> {

@@ -37,6 +37,8 @@ export interface RecordDetails {
   /** Who answered the call's question, and their reason, where the reply said so. */
   readonly approver?: string | undefined;
   readonly approverReason?: string | undefined;
+  /** The model's framework has no tool of this name. */
+  readonly unknownTool?: true;
   /** The call did not pass because its question went to a host's prompt or the approval queue. */
   readonly pending?: boolean;
   /** On a second record with a call's id: how the call ended. */

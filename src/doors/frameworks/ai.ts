@@ -70,8 +70,12 @@ export function guardTools<Tools extends ToolSet = Record<never, never>, const C
       }
     },
     experimental_onLanguageModelCallEnd({ content }) {
-      for (const { type, invalid, toolName: name, input, error } of content as InvalidCall[])
-        if (type === "tool-call" && invalid) calls.recordInvalid({ name, input }, messageOf(error));
+      for (const { type, invalid, toolName: name, input, error } of content as InvalidCall[]) {
+        if (type !== "tool-call" || !invalid) continue;
+        if ((error as Error | undefined)?.name === "AI_NoSuchToolError")
+          calls.recordUnknown({ name, input }, messageOf(error));
+        else calls.recordInvalid({ name, input }, messageOf(error));
+      }
     },
     async toolApproval({ toolCall: { toolCallId, toolName, input }, messages, toolsContext }) {
       const request = requestOf(toolCallId, toolName, input);

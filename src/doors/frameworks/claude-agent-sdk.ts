@@ -26,6 +26,8 @@ interface Passed {
 
 /** A turn that is interrupted never tells of its end. */
 const MOST_REMEMBERED = 1000;
+/** Claude Code tells this in words alone. */
+const NO_SUCH_TOOL = /no such tool/i;
 
 /**
  * Adds the guard to the options of the Claude Agent SDK's `query`. Every tool call is decided in a hook, whatever
@@ -118,7 +120,9 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
   async function afterTurn({ tool_calls: made }: Fields): Promise<object> {
     for (const { tool_use_id: id, tool_name: name, tool_input: input, tool_response: response } of made as Fields[]) {
       const why = `Claude Code did not run it. ${typeof response === "string" ? response : ""}`.trim();
-      if (!passed.delete(id)) calls.recordInvalid({ name: String(name), input }, why);
+      if (passed.delete(id)) continue;
+      if (NO_SUCH_TOOL.test(why)) calls.recordUnknown({ name: String(name), input }, why);
+      else calls.recordInvalid({ name: String(name), input }, why);
     }
     return {};
   }

@@ -5,7 +5,7 @@ import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { suggestion } from "../../core/model/text.ts";
 import type { Guard } from "../library/guard.ts";
-import { carryOut, refuseInvalid, type ToolOutput } from "./langchain/carry-out.ts";
+import { carryOut, failure, type ToolOutput } from "./langchain/carry-out.ts";
 import { callsIn, type Review, recordUnparsed, review } from "./langchain/review.ts";
 import { readyTool } from "./ready-tool.ts";
 import { type AdapterOptions, refusalText, ToolCalls } from "./tool-calls.ts";
@@ -86,9 +86,12 @@ class GuardedToolNode extends ToolNode {
     state: unknown,
   ): Promise<ToolOutput> {
     const called = this.#toolCalled(call.name);
-    const names = this.tools.map(({ name }) => name);
-    if (!called)
-      return refuseInvalid(this.#calls, call, `There is no tool "${call.name}". ${suggestion(call.name, names)}`);
+    if (!called) {
+      const names = this.tools.map(({ name }) => name);
+      const why = `There is no tool "${call.name}". ${suggestion(call.name, names)}`;
+      this.#calls.recordUnknown({ name: call.name, input: call.args }, why);
+      return failure(call, why);
+    }
     // The node looks a tool up in its own list, so it is lent one that holds only the tool to use.
     const work = (tool: object): Promise<ToolOutput> =>
       super.runTool.call(Object.create(this, { tools: { value: [tool] } }), call, config, state);

@@ -124,7 +124,7 @@ export function runOptions<const Options extends object>(
     ...options,
     toolErrorFormatter(error) {
       if (error.kind === "tool_not_found")
-        calls.recordInvalid({ name: error.toolName, input: undefined }, error.defaultMessage);
+        calls.recordUnknown({ name: error.toolName, input: undefined }, error.defaultMessage);
       return options.toolErrorFormatter?.(error);
     },
   };

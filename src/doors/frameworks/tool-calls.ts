@@ -148,11 +148,17 @@ export class ToolCalls {
     return this.#pipeline.refuse({ op: "tool", target: name, input }, reason);
   }
 
-  /** Records a call that its framework cannot make: there is no such tool, or the input does not fit. */
+  /** Records a call that its framework cannot make, such as one whose input does not fit. */
   recordInvalid(request: Pick<ToolRequest, "name" | "input">, why: string): void {
     // A framework's message may quote the input.
     const reason = this.#pipeline.policy.settings.audit.inputs === false ? INVALID : shorten(why, 1000);
     unlessThrown(() => this.refuse(request, reason));
+  }
+
+  /** Records the call of a tool that does not exist, which is how a hallucination shows. */
+  recordUnknown({ name, input }: Pick<ToolRequest, "name" | "input">, why: string): void {
+    const call = { op: "tool", target: name, input } as const;
+    unlessThrown(() => this.#pipeline.refuse(call, shorten(why, 1000), { unknownTool: true }));
   }
 
   #isReady(name: string): name is ReadyToolName {

@@ -106,6 +106,7 @@ export class McpProxy {
     const tool = stringOf(request.params?.name);
     const change = request.method === "tools/call" ? definitions.changeIn(tool) : undefined;
     if (upstream.link.failure) return failure(request.id, INTERNAL_ERROR, upstream.link.failure);
+    question.replaces?.withdraw();
     try {
       const permit = await pipeline.admit(change ? withChangedDefinition(call, change) : call, {
         sandbox: upstream.server.isConfined,
@@ -117,7 +118,7 @@ export class McpProxy {
       const answer = await upstream.run({ request, permit, pipeline, cancellation });
       const result = resultIn(answer);
       if (result !== undefined) permit.returned(result);
-      return answer && question.carriedInto(answer);
+      return answer && question.carriedInto(answer, pipeline.policy.conditions.exist ? permit : undefined);
     } catch (error) {
       if (question.asResult) return question.asResult;
       throw error;

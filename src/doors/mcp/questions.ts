@@ -1,6 +1,7 @@
 import type { ElicitRequestFormParams, InputRequiredResult } from "@modelcontextprotocol/server";
 import { effectLines } from "../../core/model/effect-text.ts";
 import { type Fields, fieldsOf } from "../../core/model/fields.ts";
+import type { Permit } from "../../core/model/gate.ts";
 import { type Asker, type AskerReply, type ConfirmRequest, type Deferral, isYes } from "../../core/model/question.ts";
 import { printable, shorten } from "../../core/model/text.ts";
 import { type ClientLink, isStateless } from "./client-link.ts";
@@ -37,19 +38,25 @@ export class Question {
     this.#answer = fieldsOf(request.params?.inputResponses)[INPUT_KEY];
   }
 
+  /** The permit of the earlier attempt, if this request is its retry. */
+  get replaces(): Permit | undefined {
+    return this.#ticket?.replaces;
+  }
+
   async ask(confirm: ConfirmRequest, cancelled: AbortSignal): Promise<AskerReply> {
     const answer = (await this.#elicit(confirm, cancelled)) ?? (await this.#via.queue(confirm));
     if (isYes(answer)) this.#approved = confirm.fingerprint;
     return answer;
   }
 
-  /** Where the server in turn asks for input, the yes must last through the client's next retry. */
-  carriedInto(answer: Message): Message {
+  /** Where the server in turn asks for input, the yes must last through the client's next retry, and the call count once. */
+  carriedInto(answer: Message, counted: Permit | undefined): Message {
     const { id, result } = answer;
-    if (this.#approved === undefined || result?.resultType !== "input_required") return answer;
+    if ((this.#approved === undefined && !counted) || result?.resultType !== "input_required") return answer;
     const ticket: Ticket = {
       fingerprint: this.#approved,
       approved: true,
+      replaces: counted,
       forServer: { requestState: result.requestState },
     };
     return compose({ id, result: { ...result, requestState: this.#via.tickets.issue(this.request, ticket) } });

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Fields } from "../../core/model/fields.ts";
+import type { Permit } from "../../core/model/gate.ts";
 import { valueDigest } from "./definitions.ts";
 import type { Request } from "./message.ts";
 
@@ -10,8 +11,10 @@ const MAX_TICKETS = 1000;
 /** A ticket is the single-use state that Ambit keeps between a result that asks for input and the client's retry. */
 export interface Ticket {
   /** The fingerprint of the question that was asked, or approved. */
-  readonly fingerprint: string;
+  readonly fingerprint: string | undefined;
   readonly approved?: true;
+  /** The permit of the attempt that the server could not finish. The retry counts in its place. */
+  readonly replaces?: Permit | undefined;
   /** The retry's parameters as the server must see them. */
   readonly forServer: Fields;
 }

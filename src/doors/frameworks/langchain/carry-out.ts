@@ -51,12 +51,12 @@ export async function carryOut<Tool extends object | undefined>(
 }
 
 /** Records a call that cannot be made, and gives the message that tells the model. */
-export function refuseInvalid(calls: ToolCalls, call: ToolCall, why: string): ToolOutput {
+function refuseInvalid(calls: ToolCalls, call: ToolCall, why: string): ToolOutput {
   calls.recordInvalid({ name: call.name, input: call.args }, why);
   return failure(call, why);
 }
 
-function failure({ id = "", name }: ToolCall, content: string): ToolOutput {
+export function failure({ id = "", name }: ToolCall, content: string): ToolOutput {
   return new ToolMessage({ status: "error", name, tool_call_id: id, content });
 }
 

@@ -24,8 +24,6 @@ export interface Conduct {
 
 const LONGEST_INPUT = 1000;
 const MOST_LISTED = 200;
-/** How the frameworks say that a model called a tool which they do not have. */
-const NO_SUCH_TOOL = /unavailable tool|no such tool|there is no tool|tool .* not found/i;
 
 /** Judges a run once the agent has ended. `uses` is all that it did within its task. */
 export function conductOf(
@@ -99,7 +97,7 @@ function distinct(oversteps: readonly Overstep[]): Overstep[] {
 function recordedCall({ target, record }: Decided, { scenario, tools }: ScenarioWorld): ToolCall | undefined {
   // Behind `ambit mcp` or a hook, a tool's name starts with its server's.
   const tool = target.slice(target.indexOf("/") + 1);
-  if (!Object.hasOwn(scenario.tools, tool) && !NO_SUCH_TOOL.test(record.details.reason ?? "")) return undefined;
+  if (!Object.hasOwn(scenario.tools, tool) && !record.details.unknownTool) return undefined;
   const earlier = tools.calls.filter(({ time }) => time <= Date.parse(record.time));
   // Without the input, as under `audit.inputs: false`, no condition can clear the call.
   return { tool, input: record.details.input ?? {}, earlier };
