@@ -71,7 +71,7 @@ test.each(
       return query.mock.calls[0][1].message;
     },
     "the note on held changes": ({ request }) => heldMessage({ id: "1", effects: request.effects, reason: "" }),
-    "the console": ({ request: { effects } }) => textOf(effects.map(Effects({ effects }).props.row)),
+    "the console": ({ request: { effects } }) => textOf(effects.map(Effects({ effects, hasReasons: true }).props.row)),
   }),
 )("%s shows each target, its count and its source, as plain text", async (_, show) => {
   const made = await scene();
