@@ -75,8 +75,11 @@ export default async function* measure(): AsyncGenerator<Row> {
     await changeFiles(env, name);
     const [theirs = 0] = await race([parseLog], { rounds: 1, warmUp: 0 });
     const row = async (work: string, run: () => unknown, rounds = 5, hasGoal = true): Promise<Row> => {
+      const before = process.cpuUsage();
       const [ours = 0] = await race([run], { rounds, warmUp: 0 });
-      const note = hasGoal ? `under a second: ${ours < GOAL_MICROSECONDS ? "met" : "MISSED"}` : undefined;
+      const { user, system } = process.cpuUsage(before);
+      const goal = hasGoal ? `under a second: ${ours < GOAL_MICROSECONDS ? "met" : "MISSED"}; ` : "";
+      const note = `${goal}${Math.round((user + system) / rounds / 1000)} ms of CPU`;
       return { work, beside: "parsing the million records", ours, theirs, note };
     };
     yield await row("open a session of 5,000 files, log never read", () => open(unindexed()));
