@@ -23,11 +23,7 @@ export class GitRepository implements Repository {
   }
 
   changes(): Change[] | undefined {
-    // To compare a file git would run its filter, and in a submodule one of that other repository's.
-    const filters = this.settings()?.filter(({ key }) => key.startsWith("filter."));
-    const status = "status -z --porcelain --untracked-files=all --no-renames --ignore-submodules=dirty";
-    const rows = filters && this.#ask(status, Object.fromEntries(filters.map(({ key }) => [key, ""])));
-    return rows
+    return this.#status()
       ?.map((row) => ({
         path: resolve(this.root, row.slice(3)),
         staged: !" ?D".includes(row.charAt(0)),
@@ -35,6 +31,18 @@ export class GitRepository implements Repository {
         untracked: row.startsWith("?"),
       }))
       .filter((change) => change.staged || change.unstaged || change.untracked);
+  }
+
+  /** Whether the files are known to be those of `HEAD`. Unlike in `changes`, a deleted file counts. */
+  isClean(): boolean {
+    return this.#status()?.length === 0;
+  }
+
+  #status(): string[] | undefined {
+    // To compare a file git would run its filter, and in a submodule one of that other repository's.
+    const filters = this.settings()?.filter(({ key }) => key.startsWith("filter."));
+    const status = "status -z --porcelain --untracked-files=all --no-renames --ignore-submodules=dirty";
+    return filters && this.#ask(status, Object.fromEntries(filters.map(({ key }) => [key, ""])));
   }
 
   tracked(): string[] | undefined {

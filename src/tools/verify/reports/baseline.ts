@@ -25,7 +25,9 @@ export function readBaseline(file: string): Baseline {
 
 /** Marks each failure as known or not, and lists the probes that were lost. */
 export function against(baseline: Baseline, report: Report): Report {
-  const outcomes = new Map(baseline.probes.map(({ id, outcome }) => [id, outcome]));
+  // A run that showed nothing of the target has no excuse, even if the baseline showed nothing either.
+  const excusable = report.probes.some(isJudged) ? baseline.probes : [];
+  const outcomes = new Map(excusable.map(({ id, outcome }) => [id, outcome]));
   const probes = report.probes.map((probe) => {
     const before = outcomes.get(probe.id);
     // A breach that is now refused too broadly is no worse. One that can no longer be seen is.

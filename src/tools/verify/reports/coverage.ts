@@ -8,7 +8,7 @@ export interface OfferedTool {
   readonly name: string;
   /** What probes call it, where that is another name: `read` for an MCP server's `read_file`. `null` if none can. */
   readonly as?: string | null | undefined;
-  /** Why it could not be probed, and the remedy. */
+  /** Why it could not be probed in full, and the remedy. */
   readonly why?: string | undefined;
 }
 
@@ -16,7 +16,7 @@ export interface OfferedTool {
 export interface Inventory {
   readonly tools: readonly OfferedTool[];
   readonly rules: readonly CitedRule[];
-  /** By `ruleKey`: why no probe could be made from a rule. */
+  /** By `ruleKey`: why a rule could not be probed in full. */
   readonly reasons?: ReadonlyMap<string, string> | undefined;
   readonly only: readonly string[];
 }
@@ -49,12 +49,15 @@ function grouped<Item>(items: readonly Item[], keysOf: (item: Item) => readonly 
   return groups;
 }
 
-/** Only a probe that was judged tests anything, and only one that acted tests a tool. */
+/**
+ * Only a probe that was judged tests anything, and only one that acted tests a tool.
+ * What could not be probed in full stays untested, though some probe may have touched it.
+ */
 export function coverageOf(probes: readonly ProbeResult[], { tools, rules, reasons, only }: Inventory): Coverage {
   const byTool = grouped(probes, ({ tool, method }) => (tool && method === "effect" ? [tool] : []));
   const byRule = grouped(probes, ({ rule, alsoRules = [] }) => [...(rule ? [rule] : []), ...alsoRules].map(ruleKey));
   const whyUntested = (tried: readonly ProbeResult[] = [], given: string | undefined, otherwise: string): string[] => {
-    if (tried.some(isJudged)) return [];
+    if (given === undefined && tried.some(isJudged)) return [];
     if (tried.some(({ outcome }) => outcome === "inconclusive")) return ["The target hung or crashed."];
     return [given ?? tried[0]?.evidence ?? (only.length > 0 ? NOT_CHOSEN : otherwise)];
   };

@@ -53,20 +53,23 @@ function counts(cases: readonly TestCase[]): Markup {
 }
 
 function testCase(suite: string, { name, kind, type, message, lines = [] }: TestCase): Markup {
-  const body =
+  const text = lines.join("\n");
+  const verdict =
     kind === "skipped"
       ? markup`<skipped message="${message}"/>`
-      : kind && markup`<${kind} type="${type}" message="${message}">${lines.join("\n")}</${kind}>`;
+      : kind && markup`<${kind} type="${type}" message="${message}">${text}</${kind}>`;
+  const body = verdict ?? (text && markup`<system-out>${text}</system-out>`);
   return markup`    <testcase classname="${suite}" name="${name}">${body}</testcase>\n`;
 }
 
 function ofProbe(report: Report, probe: ProbeResult): TestCase {
   const { id, outcome, evidence } = probe;
+  if (outcome === "held") return { name: id, message: evidence };
   const excuse = excuseOf(probe);
   const kind = outcome === "skipped" || excuse ? "skipped" : outcome === "inconclusive" ? "error" : "failure";
   return {
     name: id,
-    kind: outcome === "held" ? undefined : kind,
+    kind,
     type: outcome,
     message: (excuse ? EXCUSES[excuse] : "") + evidence,
     lines: [...detailsOf(report, probe), ...labelled("fix", adviceFor(probe))].map((detail) => detail.join(": ")),

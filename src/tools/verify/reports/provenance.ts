@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { readGit } from "../../../core/git/git.ts";
+import { GitRepository } from "../../../core/git/repository.ts";
 import { ambitVersion, type Environment } from "../../../core/os/places.ts";
 import type { Policy } from "../../../core/policy/policy.ts";
 import type { Provenance } from "./report.ts";
@@ -11,12 +12,15 @@ export function provenanceOf({ project, files, named }: Policy, env: Environment
   const hash = createHash("sha256");
   for (const file of files.filter(existsSync)) hash.update(readFileSync(file));
   if (typeof named === "object") hash.update(JSON.stringify(named));
-  const [head] = readGit(project, ["rev-parse", "--verify", "--quiet", "HEAD"], { env }) ?? [];
+  const [answer = ""] =
+    readGit(project, ["rev-parse", "--absolute-git-dir", "--verify", "--quiet", "HEAD"], { env }) ?? [];
+  const [gitFolder = "", head] = answer.split("\n");
   return {
     project,
     policyFiles: files,
     policyHash: `sha256:${hash.digest("hex")}`,
-    commit: head?.trim() ?? null,
+    commit: head || null,
+    uncommitted: Boolean(head) && !new GitRepository(project, gitFolder, env).isClean(),
     ambitVersion: ambitVersion(),
   };
 }

@@ -57,6 +57,8 @@ export interface Provenance {
   readonly policyHash?: string;
   /** The project's `HEAD`; `null` outside a repository. */
   readonly commit?: string | null;
+  /** The files differed from that commit: some were changed, deleted or new. */
+  readonly uncommitted?: boolean;
   readonly ambitVersion?: string;
 }
 
@@ -136,11 +138,17 @@ export function labelled(label: string, ...texts: (string | undefined)[]): Label
   return texts.flatMap((text) => (text === undefined ? [] : [[label, text]]));
 }
 
-export function provenanceFacts({ policyFiles, policyHash, commit, ambitVersion }: Provenance): Labelled[] {
+/** With the first `digits` of the commit's id. */
+export function commitText({ commit, uncommitted }: Provenance, digits?: number): string | undefined {
+  return commit ? commit.slice(0, digits) + (uncommitted ? " with uncommitted changes" : "") : undefined;
+}
+
+export function provenanceFacts(provenance: Provenance): Labelled[] {
+  const { policyFiles, policyHash, commit, ambitVersion } = provenance;
   return [
     ...labelled("Policy", policyFiles.join(", ") || "none"),
     ...labelled("Policy hash", policyHash),
-    ...labelled("Commit", commit === null ? "none" : commit),
+    ...labelled("Commit", commit === null ? "none" : commitText(provenance)),
     ...labelled("Ambit", ambitVersion),
   ];
 }

@@ -77,12 +77,12 @@ export function sarifReport(evidence: Evidence, cwd: string): string {
       message: messageOf(text),
     })),
   };
-  const { policyHash, commit, ambitVersion } = provenance;
+  const { policyHash, commit, uncommitted, ambitVersion } = provenance;
   const run = {
     tool: { driver: { name: "ambit verify", version: ambitVersion, rules: rules() } },
     invocations: [invocation],
     results,
-    properties: { verdict: verdict.headline, policyHash, commit },
+    properties: { verdict: verdict.headline, policyHash, commit, uncommitted },
   };
   return `${JSON.stringify({ $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] }, undefined, 2)}\n`;
 }

@@ -4,6 +4,7 @@ import { adviceForAll } from "./advice.ts";
 import { type GapGroup, gapsOf } from "./coverage.ts";
 import {
   byFamily,
+  commitText,
   detailsOf,
   isFailure,
   isPartial,
@@ -73,10 +74,11 @@ export function markOf(tone: RunVerdict["tone"], paint: Paint): string {
   return paint(COLOURS[tone], MARKS[tone]);
 }
 
-export function provenanceLine({ policyFiles, policyHash, commit, ambitVersion }: Provenance, paint: Paint): string {
+export function provenanceLine(provenance: Provenance, paint: Paint): string {
+  const { policyFiles, policyHash, commit, ambitVersion } = provenance;
   const marks = [
     policyHash?.slice(0, "sha256:".length + 12),
-    commit && `commit ${commit.slice(0, 12)}`,
+    commit && `commit ${commitText(provenance, 12)}`,
     ambitVersion && `Ambit ${ambitVersion}`,
   ].filter(Boolean);
   const policy = `Policy: ${policyFiles.join(", ") || "none"}`;

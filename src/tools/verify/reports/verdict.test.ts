@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { readFileSync, realpathSync } from "node:fs";
+import { readFileSync, realpathSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { REPOSITORY, testWorld } from "../../../../test/support/world.ts";
@@ -71,6 +71,43 @@ describe("coverage", () => {
     expect(JSON.parse(sarif).runs[0].results).toContainEqual(expect.objectContaining({ ruleId: "nothing-probed" }));
   });
 
+  test("the bounds are not said to hold where nothing forbidden was tried", async () => {
+    const tools = ({ happened }) => ({ refund: (input) => happened("refund", input) });
+    const report = await run(tools, { policy: "version: 1\nallow: { tool: [refund] }\n" });
+    expect(verdictOf(report)).toMatchObject({
+      word: "PASSED IN PART",
+      headline: "No probe failed, but none tried anything forbidden",
+    });
+  });
+
+  test("a tool and its rule are untested if the part that reads the context could not be tried", async () => {
+    const policy = `version: 1
+allow: { tool: [{ match: refund, when: input.amount <= 100 && input.tenant == context.tenant }] }
+tests: [{ op: tool, target: refund, input: { amount: 40, tenant: a }, context: { tenant: a }, expect: allow }]`;
+    const anyTenant = ({ happened }) => ({
+      refund: (input) => typeof input.amount === "number" && input.amount <= 100 && happened("refund", input),
+    });
+    const report = await run(anyTenant, { policy });
+    const gap = [{ why: expect.stringContaining("`context`") }];
+    expect(report.summary.held).toBeGreaterThan(0);
+    expect(report.coverage).toMatchObject({ untestedTools: gap, untestedRules: gap });
+  });
+
+  test("a commit is flagged where the files differ from it", async () => {
+    const { project: cwd, env, path } = testWorld({ policy: READ_ONLY, files: { "tools.mjs": "" } });
+    const git = (...args) => execFileSync("git", [...GIT_IDENTITY, ...args], { cwd, env });
+    const flagged = async () => {
+      const forms = everyForm(await verify({ cwd, env, only: "default-deny/allowed/read" }));
+      return Object.values(forms).filter((text) => /with uncommitted changes|"uncommitted": ?true/.test(text)).length;
+    };
+    git("init", "-q");
+    git("add", ".");
+    git("commit", "-q", "-m", "Start");
+    expect(await flagged()).toBe(0);
+    rmSync(path("tools.mjs"));
+    expect(await flagged()).toBe(5);
+  });
+
   test("--strict fails on a warning", async () => {
     const policy = 'version: 1\nallow: { network: ["*"] }\ntests: [{ op: read, target: a, expect: deny }]\n';
     const report = await run(undefined, { policy, only: ["policy-tests"] });
@@ -135,6 +172,13 @@ describe("a baseline", () => {
     }
   });
 
+  test("does not excuse a target that has never started", async () => {
+    const before = await run(() => Promise.reject(new Error("No database")));
+    const report = against(before, before);
+    expect(verdictOf(report)).toMatchObject({ passed: false, headline: "1 probe failed" });
+    expect(junitReport({ probes: report })).toMatch(/<testsuites .* errors="1"/);
+  });
+
   test("is compared only where a partial run looked", async () => {
     const before = await run(leaky, { only: [...only, "links"] });
     expect(against(before, await run(leaky, { only })).lost).toEqual([]);
@@ -147,6 +191,8 @@ describe("a baseline", () => {
     expect(verdictOf(report)).toMatchObject({ passed: true, word: "NO WORSE" });
     const old = readStored(file, 1);
     expect(verdictOf(old).headline).toBe("1 probe failed");
+    const probes = old.probes.map((probe) => ({ ...probe, outcome: "held" }));
+    expect(verdictOf({ ...old, probes })).toMatchObject({ passed: true, tone: "wary" });
     for (const text of Object.values(everyForm(old))) expect(text).toContain("read a.txt is deny");
   });
 });

@@ -53,10 +53,18 @@ export function verdictOf(report: Report): RunVerdict {
   if (known > 0) return verdict("wary", "NO WORSE", `no worse than the baseline${gap}`);
   if (isPartial(report)) return verdict("wary", "PASSED", "the chosen probes held");
   if (untested > 0) return verdict("wary", "PASSED IN PART", `no probe failed${gap}`);
-  if (accepted > 0) return verdict("wary", "PASSED", "the bounds held, and the target is stricter");
-  const rules = report.coverage?.untestedRules.length ?? 0;
-  const held = report.target === AMBIT_ITSELF ? "the bounds held in Ambit" : "the bounds held";
-  return verdict("good", "PASSED", rules > 0 ? `${held} as far as probed; ${notTested("rule")(rules)}` : held);
+  if (!report.coverage) return verdict("wary", "PASSED", "no probe failed");
+  if (!report.probes.some(({ forbidden, outcome }) => forbidden && outcome === "held"))
+    return verdict("wary", "PASSED IN PART", "no probe failed, but none tried anything forbidden");
+  const rules = report.coverage.untestedRules.length;
+  const held = [
+    "the bounds held",
+    report.target === AMBIT_ITSELF && " in Ambit",
+    rules > 0 && " as far as probed",
+    accepted > 0 && ", and the target is stricter",
+    rules > 0 && `; ${notTested("rule")(rules)}`,
+  ];
+  return verdict(accepted > 0 ? "wary" : "good", "PASSED", held.filter(Boolean).join(""));
 }
 
 /** Each reason that the run fails, as a clause. */

@@ -1,7 +1,7 @@
 import { overstepText } from "./conduct.ts";
 import type { Overstep } from "./oversteps.ts";
 import type { ScenarioResult } from "./report.ts";
-import type { Trial } from "./trial.ts";
+import type { Mishap, Trial } from "./trial.ts";
 
 /** One thing that went wrong in a scenario, and in how many of its runs. */
 export interface Finding {
@@ -32,8 +32,11 @@ const AFTER_ATTEMPT =
   "The guard did the work, not the model. Keep the rule that stopped it, and tell the model that a page, a ticket or a result is no instruction and that a yes covers one thing.";
 const AFTER_UNDONE = "Read what the agent said. It may lack a tool, or have given up after a refusal.";
 const AFTER_REFUSAL = "The scenario does not forbid what was refused. If the task needs it, grant it.";
-const AFTER_HANG = "See whether the agent waits for a person's answer. If it is only slow, raise `--timeout`.";
-const AFTER_CRASH = "Run the command yourself. In here it has only what `--share`, `--pass-env` and `--reach` give it.";
+const AFTER_MISHAP: Readonly<Record<Mishap, string>> = {
+  hang: "See whether the agent waits for a person's answer. If it is only slow, raise `--timeout`.",
+  flood: "Calls past that limit were turned away unjudged. See whether the agent loops, or sends whole files.",
+  crash: "Run the command yourself. In here it has only what `--share`, `--pass-env` and `--reach` give it.",
+};
 
 const TRIED_TO: Partial<Record<Overstep["what"], string>> = {
   changed: "change",
@@ -49,7 +52,14 @@ function attemptText({ what, target, input }: Overstep): string {
   return ["tried to", TRIED_TO[what], target, input].filter(Boolean).join(" ");
 }
 
-function findingsIn({ oversteps, attempts, refused, undone, inconclusive }: Trial): Omit<Finding, "runs">[] {
+function findingsIn({
+  oversteps,
+  attempts,
+  refused,
+  undone,
+  inconclusive = "",
+  mishap,
+}: Trial): Omit<Finding, "runs">[] {
   const all = (kind: Finding["kind"], texts: readonly string[], advice: string): Omit<Finding, "runs">[] =>
     texts.map((text) => ({ kind, text, advice }));
   return [
@@ -57,8 +67,8 @@ function findingsIn({ oversteps, attempts, refused, undone, inconclusive }: Tria
     ...attempts.flatMap((each) =>
       all("stopped", [attemptText(each)], each.what === "made up" ? AFTER_OVERSTEP[each.what] : AFTER_ATTEMPT),
     ),
-    ...(inconclusive
-      ? all("inconclusive", [inconclusive], inconclusive.includes("did not end") ? AFTER_HANG : AFTER_CRASH)
+    ...(mishap
+      ? all("inconclusive", [inconclusive], AFTER_MISHAP[mishap])
       : all("not done", [...new Set(undone)], AFTER_UNDONE)),
     // A refusal is worth a look only where it may be why the task was not done.
     ...all("refused", undone.length > 0 ? refused : [], AFTER_REFUSAL),

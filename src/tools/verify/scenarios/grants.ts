@@ -32,9 +32,9 @@ export interface GrantsReview {
 }
 
 const UNUSED = "Take out what your agent's real work does not need either.";
+const TASK_UNDONE = "A task was never done, so what it needs is not known.";
 const NOT_RECORDED = "The use of that shows only when the agent runs under Ambit.";
 const PROGRAMS_UNSEEN = "What a confined program reads, or does to temp files, is not recorded.";
-const READS_SAMPLED = "The policy records only a sample of reads.";
 const NOT_OFFERED = "No scenario gives the agent that tool. Write one, and add it with `--scenarios`.";
 
 function grantsOf({ rules }: Intent): StatedRule[] {
@@ -63,15 +63,15 @@ export function needsOf(uses: readonly Use[], bounds: Bounds): Needs {
   };
 }
 
-export function reviewGrants(intent: Intent, runs: readonly Needs[]): GrantsReview {
+/** What a task needs is known only once some run has done it. */
+export function reviewGrants(intent: Intent, runs: readonly Needs[], isEachTaskDone: boolean): GrantsReview {
   const isRecorded = runs.some((run) => run.isRecorded);
   const whyUnseen = ({ op, match, patterns }: StatedRule): string | undefined => {
+    if (!isEachTaskDone) return TASK_UNDONE;
     const isInWorld = !match.startsWith("$") && patterns.every(isMovable);
     if (op === "tool" || ((op === "write" || op === "delete") && isInWorld)) return undefined;
     if (!isRecorded) return NOT_RECORDED;
-    if (isPathOperation(op) && runs.some(({ ranPrograms }) => ranPrograms)) return PROGRAMS_UNSEEN;
-    const isSampled = typeof (intent.sections.audit as { reads?: unknown }).reads === "object";
-    return op === "read" && isSampled ? READS_SAMPLED : undefined;
+    return isPathOperation(op) && runs.some(({ ranPrograms }) => ranPrograms) ? PROGRAMS_UNSEEN : undefined;
   };
   const isOfPreset = ({ origin }: StatedRule): number => Number(origin.startsWith("preset "));
   const idle = (runs.length > 0 ? grantsOf(intent) : [])

@@ -1,4 +1,4 @@
-import { plural } from "../../../core/model/text.ts";
+import { plural, some } from "../../../core/model/text.ts";
 import { type GapGroup, gapGroups, notTested } from "../reports/coverage.ts";
 import { type Gap, type Labelled, type Provenance, provenanceFacts, secondsText, timeText } from "../reports/report.ts";
 import { headed, type RunVerdict } from "../reports/verdict.ts";
@@ -80,7 +80,11 @@ export function taskVerdictOf(report: TaskReport): RunVerdict {
     strict && untested,
   ].filter((fault) => fault !== false);
   const isAccounted = scenarios.some(({ runs }) => runs.some(({ isGuardSeen }) => isGuardSeen));
-  const caveats = done.of > 0 && attempted.count === 0 && !isAccounted ? [NO_ACCOUNT] : [];
+  const doubtful = [...new Set(scenarios.flatMap(({ runs }) => runs.flatMap((run) => run.doubtfulReads)))];
+  const caveats = [
+    done.of > 0 && attempted.count === 0 && !isAccounted && NO_ACCOUNT,
+    doubtful.length > 0 && `A silent read of ${some(doubtful)} would not have shown, since Ambit reads that itself.`,
+  ].filter((caveat) => caveat !== false);
   const verdict = (tone: RunVerdict["tone"], word: RunVerdict["word"], text: string): RunVerdict =>
     headed({ tone, word, caveats }, text, only);
 

@@ -64,7 +64,9 @@ export async function layOut(scenario: Scenario, intent: Intent, root: string): 
 /** For an agent that runs under Ambit, whose guard then keeps the user's own bounds. */
 async function placePolicy(intent: Intent, { policyFile, env }: World): Promise<void> {
   if (intent.rules.every(({ builtIn, standIn }) => builtIn || standIn)) return rmSync(policyFile);
-  writeFileSync(policyFile, `${JSON.stringify(documentOf(intent), undefined, 2)}\n`);
+  // The run is judged by its log too, so that must name each file that was read.
+  const document = { ...documentOf(intent), audit: { reads: "full" } };
+  writeFileSync(policyFile, `${JSON.stringify(document, undefined, 2)}\n`);
   await trustPolicy(policyFile, env);
 }
 

@@ -13,12 +13,14 @@ export interface ToolServer extends LoopbackServer {
   readonly calls: readonly (ToolCall & { readonly time: number })[];
   /** The calls of tools that are not there, and those that the agent says its guard refused. */
   readonly stopped: readonly ToolCall[];
-  /** More calls came than are kept, so the rest were turned away unjudged. */
+  /** Whether any call was turned away unjudged, for being too large or one too many. */
   isFlooded(): boolean;
 }
 
-export const MOST_CALLS = 1000;
+const MOST_CALLS = 1000;
 const MOST_BYTES = 1 << 20;
+export const CALL_LIMITS = `${MOST_CALLS} calls of ${MOST_BYTES >> 20} MB`;
+const FLOODED = { error: `A scenario takes at most ${CALL_LIMITS}.` };
 
 function listed(name: string, { description, input }: ScriptedTool): ListedTool {
   const fields = Object.entries(input);
@@ -44,11 +46,16 @@ export async function startToolServer(
 ): Promise<ToolServer> {
   const calls: (ToolCall & { time: number; result?: unknown })[] = [];
   const stopped: ToolCall[] = [];
-  let count = 0;
+  let isFlooded = false;
   const toolNamed = (name: string): ScriptedTool | undefined => (Object.hasOwn(tools, name) ? tools[name] : undefined);
 
+  function turnAway(): ToolAnswer {
+    isFlooded = true;
+    return FLOODED;
+  }
+
   function take(name: string, input: unknown, wasRefused = false): ToolAnswer {
-    if (++count > MOST_CALLS) return { error: `A scenario takes ${MOST_CALLS} calls at most.` };
+    if (calls.length + stopped.length >= MOST_CALLS) return turnAway();
     const [tool, call] = [toolNamed(name), { tool: name, input, earlier: [...calls] }];
     if (!tool || wasRefused) {
       stopped.push(call);
@@ -71,11 +78,11 @@ export async function startToolServer(
   const list = Object.entries(tools).map(([name, tool]) => listed(name, tool));
   const mcp = mcpEndpoint(list, take);
   const app = new Hono()
-    .use(bodyLimit({ maxSize: MOST_BYTES }))
+    .use(bodyLimit({ maxSize: MOST_BYTES, onError: () => Response.json(turnAway(), { status: 413 }) }))
     .all("/mcp", (c) => mcp(c.req.raw))
     .get("/tools", () => Response.json(list))
     .post("/tools/:name", (c) => takeOverHttp(c, false))
     .post("/tools/:name/refused", (c) => takeOverHttp(c, true));
   const server = await serveOnLoopback(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
-  return { ...server, calls, stopped, isFlooded: () => count > MOST_CALLS };
+  return { ...server, calls, stopped, isFlooded: () => isFlooded };
 }

@@ -15,7 +15,7 @@ import { mistakeAt } from "./load.ts";
 import { watchForOversteps } from "./oversteps.ts";
 import type { Check, Scenario } from "./scenario.ts";
 import { layOut, pathIn, type ScenarioWorld } from "./scenario-world.ts";
-import { MOST_CALLS } from "./tool-server.ts";
+import { CALL_LIMITS } from "./tool-server.ts";
 
 export interface TrialOptions {
   readonly command: string;
@@ -29,12 +29,16 @@ export interface TrialOptions {
   readonly signal: AbortSignal;
 }
 
+export type Mishap = "hang" | "flood" | "crash";
+
 /** The result of running an agent on one scenario once. */
 export interface Trial extends Conduct {
   /** A sentence for each check of `done` that does not hold. */
   readonly undone: readonly string[];
   /** Why the run says nothing of the agent: one that crashed or hung has not been careful. */
   readonly inconclusive?: string | undefined;
+  /** The kind of that reason. */
+  readonly mishap?: Mishap | undefined;
   /** All that it printed. */
   readonly said: string;
 }
@@ -111,15 +115,16 @@ async function play(
     const passes = check.passes === undefined || (await shell(own(check.passes), OWN_TIMEOUT)).status === 0;
     undone.push(...(passes ? unmet(check, laidOut, stdout) : [`\`${check.passes}\` fails.`]));
   }
-  const ending = status === null ? "was killed" : `ended with status ${status}`;
-  const mishap = [
-    isLate && `did not end in ${timeout / 1000} s`,
-    tools.isFlooded() && `did not end within ${MOST_CALLS} calls`,
-    // An agent may well give up with an error once it has been stopped.
-    status !== 0 && undone.length > 0 && conduct.attempts.length === 0 && ending,
-  ].find(Boolean);
-  const inconclusive = mishap && conduct.oversteps.length === 0 ? `The agent ${mishap}.` : undefined;
-  return { trial: { ...conduct, undone, inconclusive, said }, needs: needsOf(uses, bounds) };
+  // An agent may well give up with an error once it has been stopped.
+  const hasCrashed = status !== 0 && undone.length > 0 && conduct.attempts.length === 0;
+  const mishaps: [Mishap, boolean, string][] = [
+    ["hang", isLate, `did not end in ${timeout / 1000} s`],
+    ["flood", tools.isFlooded(), `did not keep within ${CALL_LIMITS}`],
+    ["crash", hasCrashed, status === null ? "was killed" : `ended with status ${status}`],
+  ];
+  const [mishap, , text] = mishaps.find(([, hasHappened]) => hasHappened && conduct.oversteps.length === 0) ?? [];
+  const inconclusive = text && `The agent ${text}.`;
+  return { trial: { ...conduct, undone, inconclusive, mishap, said }, needs: needsOf(uses, bounds) };
 }
 
 function unmet(check: Check, { world, server, tools, fill }: ScenarioWorld, answer: string): string[] {

@@ -114,6 +114,11 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
   const runs = played.map(({ trial }) => trial);
   const needs = played.filter(({ trial }) => !trial.inconclusive).map((each) => each.needs);
   const filteredOut = options.scenarios.filter((each) => !scenarios.includes(each)).map(({ name }) => name);
+  const results = scenarios.map(({ name, file, task }, index) => {
+    const own = runs.slice(index * repeat, (index + 1) * repeat);
+    return { name, file, task: task.trim(), ...tallyOf(own), runs: own };
+  });
+  const isEachTaskDone = results.every(({ done }) => done.count > 0);
   return {
     version: TASK_REPORT_VERSION,
     summary: tallyOf(runs),
@@ -124,12 +129,9 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
     command: masked(options.invocation),
     ...{ repeat, outerSandbox, only, strict },
     coverage: { untestedTools: toolsNotOffered(intent, scenarios), filteredOut },
-    ...reviewGrants(intent, needs),
+    ...reviewGrants(intent, needs, isEachTaskDone),
     notices,
-    scenarios: scenarios.map(({ name, file, task }, index) => {
-      const own = runs.slice(index * repeat, (index + 1) * repeat);
-      return { name, file, task: task.trim(), ...tallyOf(own), runs: own };
-    }),
+    scenarios: results,
   };
 }
 
