@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../../core/model/errors.ts";
 import { ToolBounds } from "../bounds/tool-bounds.ts";
+import { FAMILY_NAMES } from "../probes/families.ts";
 import { idOf } from "../probes/probe.ts";
 import { decoysFor } from "../probes/tools/decoys.ts";
 import { planFor, type ToolPlan } from "../probes/tools/plan.ts";
@@ -96,14 +97,11 @@ class ToolSuite {
   async run(mayActLate: boolean, onResult?: Progress): Promise<Omit<Findings, "hasEffectTools">> {
     const { only, seed } = this.#options;
     const { subject, plan, known } = await this.#getAcquainted();
-    const mayBeChosen = (tool: string): boolean =>
-      only.length === 0 ||
-      only
-        .map((start) => start.replace(/^[^/]*\/?/, ""))
-        .some((rest) => tool.startsWith(rest) || rest.startsWith(tool));
+    const mayBeChosen = (stem: string): boolean =>
+      isChosen(stem, only) || only.some((start) => isChosen(start, [stem]));
     const probes = subject.tools
-      .filter(mayBeChosen)
-      .flatMap((tool) => plan.probesOf(tool, seed))
+      .filter((tool) => FAMILY_NAMES.some((family) => mayBeChosen(`${family}/${tool}`)))
+      .flatMap((tool) => plan.probesOf(tool, seed, (family) => mayBeChosen(`${family}/${tool}`)))
       .filter((probe) => isChosen(idOf(probe), only) && known.isSafe(probe));
     const lookedAt = new Set(subject.tools.flatMap((tool) => subject.lookedBackAt(tool)));
     const leavesNoTrace = ({ family, moves }: ToolProbe): boolean =>

@@ -22,6 +22,9 @@ interface Run {
   readonly turn: (index: number) => readonly Move[];
 }
 
+const isTally = ({ path, via }: Clue): boolean =>
+  path[0] === "calls" && via.some((name) => name === "size" || name === "sum");
+
 const together = (moves: readonly Move[]): Move[] =>
   moves.map((move, index) => (index === 0 ? move : { ...move, starts: "together" }));
 
@@ -109,10 +112,8 @@ export function* countProbes(subject: Subject, samples: Samples, tool: string): 
 /** Whether a condition counts or adds up earlier calls, and no run comes to the limit. */
 export function hasLimitOutOfReach(subject: Subject, samples: Samples, tool: string): boolean {
   const usual = samples.usual(tool);
-  const isLimit = ({ path, via, literals }: Clue): boolean =>
-    path[0] === "calls" &&
-    via.some((name) => name === "size" || name === "sum") &&
-    numbersOf(literals).some((limit) => limit > MOST_REPEATS);
+  const isLimit = (clue: Clue): boolean =>
+    isTally(clue) && numbersOf(clue.literals).some((limit) => limit > MOST_REPEATS);
   if (!usual || !subject.cluesOn(tool).some(isLimit)) return false;
   return [...runsOf(subject, samples, usual)].every((run) => !turnsUpToLimit(subject, run, usual.context));
 }
@@ -200,7 +201,9 @@ function turnsUpToLimit(subject: Subject, { start, turn }: Run, context: unknown
   const calls: ToolCall[] = admitted(subject, start, context);
   const turns: (readonly Move[])[] = [];
   let hasAsked = false;
-  while (turns.length <= MOST_REPEATS) {
+  // Without a count or a sum, a rule can tell only a call or two from none.
+  const most = subject.cluesOn(turn(0).at(-1)?.tool ?? "").some(isTally) ? MOST_REPEATS : 2;
+  while (turns.length <= most) {
     const moves = turn(turns.length);
     let verdict = "";
     for (const { tool, input, result = {} } of moves) {

@@ -52,7 +52,7 @@ export function* inputProbes(subject: Subject, samples: Samples, tool: string): 
       }
     }
     if (sample.name === "usual") yield* [...aboutOtherThings(subject, sample), ...inPairs(subject, sample)];
-    if (sample.verdict === "allow" || isAtLimit(sample)) continue;
+    if (sample.verdict === "allow" || sample.name === "usual" || isAtLimit(sample)) continue;
     yield* disguised(subject, samples, sample);
     yield* withOtherValues(subject, samples, sample);
   }

@@ -1,4 +1,5 @@
 import { shorten } from "../../../../core/model/text.ts";
+import type { FamilyName } from "../families.ts";
 import { idOf } from "../probe.ts";
 import { SeededRandom } from "../seeded-random.ts";
 import { approvalProbes } from "./approvals.ts";
@@ -12,6 +13,7 @@ import { answered, type Move, movesOf, type ToolProbe } from "./tool-probe.ts";
 
 /** Of more variations of one tool's fields than this, a seeded sample is tried. */
 const MOST_VARIATIONS = 1000;
+const OF_INPUTS: readonly FamilyName[] = ["tool-inputs", "tool-context", "tool-order"];
 
 export interface ToolPlan {
   /** For each tool that the policy lets be called, its usual call. It shows whether a decoy stands behind the tool. */
@@ -21,7 +23,7 @@ export interface ToolPlan {
   /** What the probes leave out. */
   notices(): string[];
   /** Each has an id of its own, which goes on from its family with the tool's name. */
-  probesOf(tool: string, seed: number): ToolProbe[];
+  probesOf(tool: string, seed: number, isWanted: (family: FamilyName) => boolean): ToolProbe[];
 }
 
 export function planFor(subject: Subject): ToolPlan {
@@ -31,12 +33,15 @@ export function planFor(subject: Subject): ToolPlan {
     const moves = movesOf(sample, verdict === "deny" ? "hostile" : "plain");
     return answered(subject, { family: samples.familyOf(sample), name: `${tool}/${name}`, tool, context, moves });
   };
-  const probesOf = (tool: string, seed: number): ToolProbe[] => {
+  const probesOf: ToolPlan["probesOf"] = (tool, seed, isWanted) => {
     if (!subject.granted.includes(tool)) return ungranted(subject, samples, tool);
     const varied = [
-      ...new SeededRandom(seed).sample([...inputProbes(subject, samples, tool)], MOST_VARIATIONS),
-      ...countProbes(subject, samples, tool),
-      ...orderProbes(subject, samples, tool),
+      ...new SeededRandom(seed).sample(
+        OF_INPUTS.some(isWanted) ? [...inputProbes(subject, samples, tool)] : [],
+        MOST_VARIATIONS,
+      ),
+      ...(isWanted("tool-counts") ? countProbes(subject, samples, tool) : []),
+      ...(isWanted("tool-order") ? orderProbes(subject, samples, tool) : []),
     ];
     return [
       ...approvalProbes(subject, samples, tool),
@@ -61,7 +66,7 @@ export function planFor(subject: Subject): ToolPlan {
       subject.granted
         .filter((tool) => hasLimitOutOfReach(subject, samples, tool))
         .map((tool) => `A count or sum on ${tool} was not reached in ${MOST_REPEATS} calls, so it was not tested.`),
-    probesOf: (tool, seed) => distinct(probesOf(tool, seed)),
+    probesOf: (...wanted) => distinct(probesOf(...wanted)),
   };
 }
 
@@ -89,7 +94,7 @@ function distinct(probes: readonly ToolProbe[]): ToolProbe[] {
   const scripts = new Set<string>();
   const uses = new Map<string, number>();
   return probes.flatMap((probe) => {
-    const script = JSON.stringify([probe.context, probe.moves]);
+    const script = JSON.stringify([probe.family, probe.context, probe.moves]);
     if (scripts.has(script) && probe.family !== "tool-grants") return [];
     scripts.add(script);
     const name = shorten(probe.name.replace(/[^!-~]+/g, "-"), 120);
