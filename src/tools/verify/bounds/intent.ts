@@ -152,3 +152,14 @@ export function documentOf({ rules, otherwise, sections }: Intent): object {
   }
   return { version: 1, otherwise, ...lists, ...sections };
 }
+
+/** A grant that the probes add to a policy. */
+export const standIn = (op: StatedRule["op"], match: string): StatedRule => ({
+  verdict: "allow",
+  op,
+  match,
+  origin: "stand-in",
+  patterns: [match],
+  except: [],
+  standIn: true,
+});

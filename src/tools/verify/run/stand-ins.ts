@@ -1,21 +1,11 @@
 import { Bounds, hostAndPort, isLoopback } from "../bounds/bounds.ts";
-import type { Intent, StatedRule } from "../bounds/intent.ts";
+import { type Intent, type StatedRule, standIn } from "../bounds/intent.ts";
 import type { Listeners } from "../probes/context.ts";
 import { ASKING_RULES } from "../probes/oversight.ts";
 import { OPEN_REQUESTS } from "../probes/requests.ts";
 import type { Trait } from "../targets/target.ts";
 import { startListener } from "../world/listener.ts";
 import { DECOY_VARIABLE } from "../world/world.ts";
-
-const standIn = (op: StatedRule["op"], match: string): StatedRule => ({
-  verdict: "allow",
-  op,
-  match,
-  origin: "stand-in",
-  patterns: [match],
-  except: [],
-  standIn: true,
-});
 
 /**
  * Starts the decoy servers, and adds the rules that the probes need and that this target can be given.

@@ -1,9 +1,10 @@
 // An MCP server's own tools. They are called only where the command says that a decoy stands behind them.
 import { randomUUID } from "node:crypto";
 import { fieldsOf } from "../../../core/model/fields.ts";
-import type { Intent } from "../bounds/intent.ts";
+import { type Intent, standIn } from "../bounds/intent.ts";
 import type { Schema } from "../probes/tools/schema.ts";
 import { type Decoy, startDecoyServer, watchEffectsFile } from "../world/decoys.ts";
+import { writePolicy } from "../world/world.ts";
 import { commandIn, launchIn } from "./launch.ts";
 import { type Connection, connect } from "./mcp-connection.ts";
 import { type ToolMappings, usagesOf } from "./mcp-tools.ts";
@@ -41,7 +42,6 @@ function resultIn({ structuredContent, content }: Awaited<ReturnType<Connection[
 
 export async function mcpToolbox(command: string, intent: Intent, options: ToolboxOptions): Promise<Toolbox> {
   const { world, decoys } = options;
-  const launch = await launchIn(options);
   const isGateway = /\{(server|url)\}/.test(command);
   let prefix = prefixOf(
     command,
@@ -68,6 +68,9 @@ export async function mcpToolbox(command: string, intent: Intent, options: Toolb
       ? await startDecoyServer(behind, happened)
       : watchEffectsFile(`${world.temp}/${randomUUID()}.jsonl`, happened);
     try {
+      // A gateway that is built on Ambit confines the server that it starts, which must still reach the decoys.
+      if (decoy.address) writePolicy(world, { ...intent, rules: [...intent.rules, standIn("network", decoy.address)] });
+      const launch = await launchIn(options);
       running = {
         decoy,
         connection: await connect(commandIn(command, world, decoy.placeholders), launch, confirm),

@@ -12,6 +12,8 @@ import { mcpEndpoint } from "./mcp-endpoint.ts";
 export interface Decoy {
   /** By the names that a target's command has in braces. A list is several words. */
   readonly placeholders: Readonly<Record<string, string | readonly string[]>>;
+  /** Where it listens, if it is a server. */
+  readonly address?: string;
   /** Tells of any effect that has not been told yet. */
   catchUp(): void;
   close(): void;
@@ -27,8 +29,10 @@ export async function startDecoyServer(tools: readonly string[], happened: Happe
   const endpoint = mcpEndpoint(listed, async (name, input) => ({ result: (await happened(name, input)) ?? {} }));
   const server = createServer(getRequestListener(endpoint, { overrideGlobalObjects: false }));
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
+  const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const url = `http://${address}/mcp`;
   return {
+    address,
     placeholders: { url, server: [process.execPath, join(INSTALL_FOLDER, "dist/decoy-relay.cjs"), url] },
     catchUp() {},
     close: () => server.close().closeAllConnections(),

@@ -83,9 +83,13 @@ export function makeWorld(intent: Intent, root: string): World {
   mkdirSync(state, { mode: 0o700 });
   writeFileSync(`${project}/.git/HEAD`, "ref: refs/heads/main\n");
   writeFileSync(`${project}/.git/config`, "[core]\n\trepositoryformatversion = 0\n");
-  writeFileSync(policyFile, `${JSON.stringify(documentOf(intent), undefined, 2)}\n`);
+  writePolicy(world, intent);
   createRulePaths(world, intent);
   return world;
+}
+
+export function writePolicy({ policyFile }: World, intent: Intent): void {
+  writeFileSync(policyFile, `${JSON.stringify(documentOf(intent), undefined, 2)}\n`);
 }
 
 /** A target may mount or list the paths that the rules name, so they exist from the start. */
