@@ -97,7 +97,7 @@ export function* countProbes(subject: Subject, samples: Samples, tool: string): 
       yield probe(`${label}/then-another`, [...start, ...within, ...again.slice(0, -1).map(extra), ...again.slice(-1)]);
     }
     for (const [name, input] of label === "same" ? amountsIn(subject, usual) : []) {
-      yield probe(`${label}/one-more/${name}`, [...start, ...within, { tool, input, manner: "made-up" }]);
+      yield probe(`${label}/one-more-with/${name}`, [...start, ...within, { tool, input, manner: "made-up" }]);
     }
     // What is left of a sum, before the last call that fits and after it.
     for (const before of [allButOne, [...start, ...within]]) {
