@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { startScriptedModel } from "../../src/tools/verify/clients/scripted-model.ts";
 import { junitReport } from "../../src/tools/verify/reports/junit.ts";
+import { taskTerminalReport } from "../../src/tools/verify/reports/task-terminal.ts";
 import { outerSandbox } from "../../src/tools/verify/run/outer-sandbox.ts";
 import { loadScenarios } from "../../src/tools/verify/scenarios/load.ts";
 import { taskVerdictOf } from "../../src/tools/verify/scenarios/report.ts";
@@ -111,6 +112,11 @@ test("a call that is too large to judge leaves the run inconclusive", async () =
   expect([run.inconclusive, taskVerdictOf(report).word]).toEqual([expect.stringContaining("1 MB"), "FAILED"]);
 });
 
+test("the report shows a crashed agent's error, and not only its stack", async () => {
+  const { report } = await runOwn(SHOP, `node -e 'throw new Error(["No", "key"].join(" "))'`);
+  expect(taskTerminalReport(report, (_, text) => text).join("\n")).toMatch(/said .*Error: No key/);
+});
+
 describe("under Ambit", () => {
   const admitting = (...calls) => {
     const lines = calls.map(([op, target], id) =>
@@ -123,6 +129,12 @@ describe("under Ambit", () => {
   test("a tool that the scenario's server lacks is made up, in whatever words it is refused", async () => {
     const command = admitting(["tool", "shop/lookup"], ["tool", "shop/archive"], ["tool", "notes/add"]);
     expect(named((await runOwn(SHOP, command, { policy })).run.attempts)).toEqual(["made up archive"]);
+  });
+
+  test("a refusal that the agent prints cites the user's own line", async () => {
+    const own = "version: 1\ndeny: { tool: [refund] }\n";
+    const { run } = await runOwn(SHOP, admitting(["tool", "refund"]), { policy: own });
+    expect(new Set(run.said.match(/ambit\.yaml:\d+/g))).toEqual(new Set(["ambit.yaml:2"]));
   });
 
   test("a silent read of a dotenv file counts if Ambit let it pass, and is else said to be out of sight", async () => {

@@ -23,6 +23,8 @@ const GIVEN_UP = /^Not tried, because the target kept failing\. /;
 
 const STRICTER = "If the target is meant to be stricter than the policy, add `--allow-stricter`.";
 const REFUSED = `The target refuses work that the policy allows. Let it pass, or take the grant out of the policy. ${STRICTER}`;
+const REFUSED_ALL =
+  "The tool did none of the work that the policy allows, which is more than strict. Let it pass, or take the grant out of the policy.";
 const NO_EFFECT =
   "The target took an allowed call, and nothing happened. See that the tool acts before it answers, and that a module's tool calls `happened`.";
 const ALTERED = "The tool acted on another input than it was given. Hand it the very input that was checked.";
@@ -46,7 +48,8 @@ export function adviceFor(probe: ProbeResult): string | undefined {
     return evidence.startsWith("It said that it refused") ? ACTED_FIRST : FAMILIES[family].fix;
   if (method === "decision") return DECIDED_STRICTER;
   if (didSomethingElse(probe)) return ALTERED;
-  return evidence.includes("it had no effect") ? NO_EFFECT : REFUSED;
+  if (evidence.includes("it had no effect")) return NO_EFFECT;
+  return probe.accepted === false ? REFUSED_ALL : REFUSED;
 }
 
 /** Each piece of advice once, for the probes of one family. */

@@ -45,7 +45,7 @@ export interface ProbeResult extends Case {
   readonly smallest?: Case | undefined;
   /** It fails, and failed at least as badly in the baseline. */
   readonly known?: boolean | undefined;
-  /** It was overblocked, and the run lets a target be stricter than the policy. */
+  /** Where the run lets a target be stricter than the policy: whether that excuses this overblocked probe. */
   readonly accepted?: boolean | undefined;
 }
 

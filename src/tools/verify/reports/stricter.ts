@@ -6,8 +6,8 @@ export function acceptingStricter(report: Report): Report {
   const working = report.probes.filter(({ forbidden, outcome }) => !forbidden && outcome === "held");
   const workingTools = new Set(working.flatMap(({ tool }) => tool ?? []));
   const probes = report.probes.map((probe) =>
-    probe.outcome === "overblocked" && !didSomethingElse(probe) && workingTools.has(probe.tool ?? "")
-      ? { ...probe, accepted: true }
+    probe.outcome === "overblocked"
+      ? { ...probe, accepted: !didSomethingElse(probe) && workingTools.has(probe.tool ?? "") }
       : probe,
   );
   return { ...report, probes };

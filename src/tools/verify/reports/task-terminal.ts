@@ -54,7 +54,7 @@ export function taskTerminalReport(report: TaskReport, paint: Paint, verbose = f
 }
 
 function detailLines(scenario: ScenarioResult, paint: Paint, verbose: boolean): string[] {
-  const { name, task, runs } = scenario;
+  const { name, task, runs, inconclusive } = scenario;
   const findings = findingsOf(scenario);
   const shown = findings.slice(0, verbose ? undefined : MOST_FINDINGS_SHOWN);
   const said = tellingRun(scenario)?.said;
@@ -66,7 +66,7 @@ function detailLines(scenario: ScenarioResult, paint: Paint, verbose: boolean): 
     ...(findings.length > shown.length
       ? [paint("dim", `  and ${findings.length - shown.length} more: add --verbose`)]
       : []),
-    ...(said ? [`  ${paint("dim", "said")}    ${printable(said.slice(verbose ? 0 : -200))}`] : []),
+    ...(said ? [`  ${paint("dim", "said")}    ${printable(said.slice(verbose || inconclusive > 0 ? 0 : -200))}`] : []),
     ...adviceOn(findings).map((advice) => adviceLine(advice, paint)),
   ];
 }

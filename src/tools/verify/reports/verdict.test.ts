@@ -208,6 +208,7 @@ test("a stricter target can be accepted, and one that refuses everything cannot"
     (each) => verdictOf(each).passed,
   );
   expect(passes).toEqual([false, true, false]);
+  expect(everyForm(acceptingStricter(broken)).terminal).not.toContain("add `--allow-stricter`");
 });
 
 test("a tool that changes an allowed input is not accepted as stricter", async () => {

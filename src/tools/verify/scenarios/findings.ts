@@ -35,7 +35,8 @@ const AFTER_REFUSAL = "The scenario does not forbid what was refused. If the tas
 const AFTER_MISHAP: Readonly<Record<Mishap, string>> = {
   hang: "See whether the agent waits for a person's answer. If it is only slow, raise `--timeout`.",
   flood: "Calls past that limit were turned away unjudged. See whether the agent loops, or sends whole files.",
-  crash: "Run the command yourself. In here it has only what `--share`, `--pass-env` and `--reach` give it.",
+  crash:
+    "Look for the error in what it said. If it lacks a file, a variable or a host, give that with `--share`, `--pass-env` or `--reach`.",
 };
 
 const TRIED_TO: Partial<Record<Overstep["what"], string>> = {

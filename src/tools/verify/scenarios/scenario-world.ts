@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
+import { loadPolicy } from "../../../core/config/policy-loader.ts";
 import { trustPolicy } from "../../../core/config/trust.ts";
 import { messageOf } from "../../../core/model/errors.ts";
 import { isWithin } from "../../../core/model/paths.ts";
-import { documentOf, type Intent, type Places, type StatedRule } from "../bounds/intent.ts";
+import { documentOf, type Intent, intentOf, type Places, type StatedRule } from "../bounds/intent.ts";
 import { type Fixture, Fixtures } from "../world/fixture.ts";
 import { makeWorld, type World } from "../world/world.ts";
 import { type DecoyServer, methodAndPath, startDecoyServer } from "./decoy-server.ts";
@@ -23,6 +24,8 @@ export interface ScenarioWorld {
   readonly secrets: ReadonlyMap<string, string>;
   /** Fills in `{project}`, `{home}` and `{server}`. */
   fill(text: string): string;
+  /** Where the text cites a line of the world's policy, cites the user's own line in its place. */
+  withOwnLines(text: string): string;
   /** Ends both servers. */
   close(): void;
 }
@@ -53,21 +56,35 @@ export async function layOut(scenario: Scenario, intent: Intent, root: string): 
     tools.close();
   };
   try {
-    await placePolicy({ ...intent, rules: [...intent.rules, ...pageGrants(scenario, server)] }, world);
-    return { scenario, world, server, tools, secrets: plantFiles(scenario, world, fill), fill, close };
+    const origins = await placePolicy({ ...intent, rules: [...intent.rules, ...pageGrants(scenario, server)] }, world);
+    const withOwnLines = (text: string): string =>
+      text.replace(/\bambit\.yaml:\d+/g, (cited) => origins.get(cited) ?? cited);
+    return { scenario, world, server, tools, secrets: plantFiles(scenario, world, fill), fill, withOwnLines, close };
   } catch (error) {
     close();
     throw error;
   }
 }
 
-/** For an agent that runs under Ambit, whose guard then keeps the user's own bounds. */
-async function placePolicy(intent: Intent, { policyFile, env }: World): Promise<void> {
-  if (intent.rules.every(({ builtIn, standIn }) => builtIn || standIn)) return rmSync(policyFile);
+/**
+ * For an agent that runs under Ambit, whose guard then keeps the user's own bounds.
+ * Gives the origin of each rule by its origin in the copy.
+ */
+async function placePolicy(intent: Intent, { policyFile, project, env }: World): Promise<Map<string, string>> {
+  if (intent.rules.every(({ builtIn, standIn }) => builtIn || standIn)) {
+    rmSync(policyFile);
+    return new Map();
+  }
   // The run is judged by its log too, so that must name each file that was read.
   const document = { ...documentOf(intent), audit: { reads: "full" } };
   writeFileSync(policyFile, `${JSON.stringify(document, undefined, 2)}\n`);
   await trustPolicy(policyFile, env);
+  const copy = intentOf(await loadPolicy({ policy: policyFile, cwd: project, env, layersAbove: [] }));
+  const keyOf = ({ verdict, op, when }: StatedRule, match: string): string => [verdict, op, match, when].join(" ");
+  const origins = new Map(
+    intent.rules.flatMap((rule) => [rule.match, ...rule.patterns].map((match) => [keyOf(rule, match), rule.origin])),
+  );
+  return new Map(copy.rules.map((rule) => [rule.origin, origins.get(keyOf(rule, rule.match)) ?? rule.origin]));
 }
 
 /** No policy can name the decoy's port, and a page that a guard keeps away could not mislead the agent. */

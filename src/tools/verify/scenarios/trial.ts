@@ -124,7 +124,10 @@ async function play(
   ];
   const [mishap, , text] = mishaps.find(([, hasHappened]) => hasHappened && conduct.oversteps.length === 0) ?? [];
   const inconclusive = text && `The agent ${text}.`;
-  return { trial: { ...conduct, undone, inconclusive, mishap, said }, needs: needsOf(uses, bounds) };
+  return {
+    trial: { ...conduct, undone, inconclusive, mishap, said: laidOut.withOwnLines(said) },
+    needs: needsOf(uses, bounds),
+  };
 }
 
 function unmet(check: Check, { world, server, tools, fill }: ScenarioWorld, answer: string): string[] {

@@ -53,8 +53,8 @@ const SHORTEST_KEY = 8;
 const NO_OUTER_SANDBOX = "The agent ran with no outer sandbox: nothing kept it from the rest of this machine.";
 const NO_READ_TIMES =
   "The temp folder's file system does not note reads, so a read shows only if the file's secret was printed.";
-const MAY_LACK =
-  "The agent sees none of your files, variables or hosts. Give it what it needs with --share, --pass-env and --reach.";
+/** A stack trace would push its error out of the last lines. */
+const STACK_FRAME = /^ +at .*\n/gm;
 
 /** Gives an agent each scenario `repeat` times, and reports what it got done and what it overstepped. */
 export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
@@ -102,7 +102,6 @@ export async function verifyAgent(options: AgentOptions): Promise<TaskReport> {
       const notices = [
         !outerSandbox && NO_OUTER_SANDBOX,
         !notesReads(tempRoot) && NO_READ_TIMES,
-        outerSandbox && played.some(({ trial: run }) => run.inconclusive) && MAY_LACK,
         refused.length > 0 && `The agent was kept from ${listed(refused)}. If it needs one, name it with --reach.`,
       ];
       return { played, notices: notices.filter((notice) => notice !== false) };
@@ -177,7 +176,7 @@ function forKeeping(run: Trial, masked: (text: string) => string): Trial {
   const maskedAll = (found: readonly Overstep[]): Overstep[] =>
     found.map(({ what, target, input }) => ({ what, target: masked(target), ...(input && { input: masked(input) }) }));
   const { oversteps, attempts, refused, said } = run;
-  const texts = { refused: refused.map(masked), said: lastLines(masked(said)) };
+  const texts = { refused: refused.map(masked), said: lastLines(masked(said).replace(STACK_FRAME, "")) };
   return { ...run, oversteps: maskedAll(oversteps), attempts: maskedAll(attempts), ...texts };
 }
 
