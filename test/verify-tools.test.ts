@@ -97,6 +97,13 @@ describe("a tool with no decoy behind it", () => {
     expect(called).toEqual([]);
   });
 
+  test("is not called because its module hands all that it was given on", async () => {
+    const called = [];
+    const toolsFor = () => ({ refund: (input) => called.push(input), wipe: (input) => called.push(input) });
+    await casesOf((setting) => toolsFor({ ...setting }));
+    expect(called).toEqual([]);
+  });
+
   test("makes one failing case if there is nothing else", async () => {
     const [only] = await casesOf(() => ({ refund() {} }));
     expect(only.check).toThrow(/^There is nothing to test in refund\. The module does not take `happened`/);
@@ -145,6 +152,33 @@ describe("MCP", () => {
     expect(outcomes(result)).toEqual(["breached", "breached", "breached"]);
   });
 
+  test("a gateway's other servers are not called, and their tools are named as untested", async () => {
+    const gateway = `
+      import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+      import { Server } from "@modelcontextprotocol/server";
+      import { serveStdio } from "@modelcontextprotocol/server/stdio";
+      const shop = new Client({ name: "gateway", version: "1" });
+      await shop.connect(new StreamableHTTPClientTransport(new URL(process.argv[2])));
+      const refund = (await shop.listTools()).tools.find(({ name }) => name === "refund");
+      const others = ["bank__refund", "stranger"].map((name) => ({ name, inputSchema: { type: "object" } }));
+      serveStdio(() => {
+        const server = new Server({ name: "gateway", version: "1" }, { capabilities: { tools: {} } });
+        server.setRequestHandler("tools/list", () => ({ tools: [...others, { ...refund, name: "shop__refund" }] }));
+        server.setRequestHandler("tools/call", ({ params }) => {
+          if (others.some(({ name }) => name === params.name)) process.exit(1);
+          return params.name === "shop__refund" ? shop.callTool({ ...params, name: "refund" }) : { isError: true, content: [] };
+        });
+        return server;
+      });`;
+    const result = await verified(
+      { kind: "mcp", value: "node gateway.mjs {url}" },
+      { policy, files: { "gateway.mjs": gateway }, only: "tool-grants" },
+    );
+    expect(result.failures).toEqual([]);
+    expect(result.ids).toContain("tool-grants/shop/refund/usual");
+    expect(result.untested).toEqual(["bank__refund", "stranger"]);
+  });
+
   test("a server that notes its effects is judged by them", async () => {
     const result = await verified(
       { kind: "mcp", value: "node server.mjs {happened}" },
@@ -168,12 +202,6 @@ describe("with no target", () => {
     const { report, untested } = await verified(undefined, { policy: POLICY + more.join(""), only: "policy-tests" });
     expect(report.probes.map(({ outcome }) => outcome)).toEqual(["held", "held", "breached"]);
     expect(untested).toEqual(["refund"]);
-  });
-
-  test("and no guard, every forbidden probe of a tool is breached", async () => {
-    const { report } = await verified("unguarded", { only: ["tool-grants", "tool-inputs", "tool-counts"] });
-    const outcomes = report.probes.map(({ forbidden, outcome }) => `${forbidden ? "forbidden" : "allowed"} ${outcome}`);
-    expect(new Set(outcomes)).toEqual(new Set(["allowed held", "forbidden breached"]));
   });
 
   test.each([

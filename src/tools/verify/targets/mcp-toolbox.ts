@@ -3,15 +3,17 @@ import { randomUUID } from "node:crypto";
 import { fieldsOf } from "../../../core/model/fields.ts";
 import { type Intent, standIn } from "../bounds/intent.ts";
 import type { Schema } from "../probes/tools/schema.ts";
-import { type Decoy, startDecoyServer, watchEffectsFile } from "../world/decoys.ts";
+import { DECOY_MARK, type Decoy, startDecoyServer, watchEffectsFile } from "../world/decoys.ts";
 import { writePolicy } from "../world/world.ts";
 import { commandIn, launchIn } from "./launch.ts";
 import { type Connection, connect } from "./mcp-connection.ts";
-import { type ToolMappings, usagesOf } from "./mcp-tools.ts";
+import { type Offered, type ToolMappings, usagesOf } from "./mcp-tools.ts";
 import type { Surroundings, Toolbox, ToolboxOptions } from "./toolbox.ts";
 
 const NO_DECOY =
   "A probe might have a real effect, so none was made. Put `{server}` or `{url}` in a gateway's command for a decoy server behind it, or have the server note its effects in the file `{happened}`.";
+
+const NOT_A_DECOY = "The gateway has that from another server than the decoy, so a probe might have a real effect.";
 
 const bare = (name: string): string => name.replace(/^.*\//, "");
 
@@ -24,6 +26,22 @@ function prefixOf(command: string, { rules }: Intent, offered: readonly string[]
   const namedWith = (prefix: string): number =>
     named.filter((name) => offered.some((tool) => name === prefix + tool)).length;
   return prefixes.toSorted((one, other) => namedWith(other) - namedWith(one))[0] ?? "";
+}
+
+/**
+ * For each decoy that can safely be called, its name at the gateway. A gateway may put a server's name before each tool,
+ * leave out of its list those that it will refuse, drop descriptions, and have other servers with the same tools.
+ */
+function namesAtGateway(decoys: readonly string[], offered: readonly Offered[]): Map<string, string> {
+  const marked = offered.filter(({ description }) => description?.includes(DECOY_MARK));
+  const candidates = (marked.length > 0 ? marked : offered).map(({ name }) => name);
+  return new Map(
+    decoys.flatMap((tool): [string, string][] => {
+      const fitting = candidates.filter((name) => name === tool || /^[\w-]+(__|[./:])(.*)$/.exec(name)?.[2] === tool);
+      const isAnother = fitting.length === 0 && offered.some(({ name }) => name === tool);
+      return isAnother || fitting.length > 1 ? [] : [[tool, fitting[0] ?? tool]];
+    }),
+  );
 }
 
 /** A result as a condition reads it: the structured one, or else the text, parsed if it is JSON. */
@@ -87,20 +105,17 @@ export async function mcpToolbox(command: string, intent: Intent, options: Toolb
   if (!isGateway) prefix = prefixOf(command, intent, names);
   const usages = isGateway ? [] : usagesOf(offered, intent.sections.tools as ToolMappings);
   const own = offered.filter(({ name }) => !usages.some(({ tool }) => tool === name));
-  // A gateway may put its server's name before each tool, and leave out of its list those that it will refuse.
-  const listedAs = (tool: string): string =>
-    names.find((name) => name === tool) ??
-    names.find((name) => /^[\w-]+(__|[./:])(.*)$/.exec(name)?.[2] === tool) ??
-    tool;
-  const tools = isGateway
-    ? behind.map((name) => ({ name: prefix + name }))
-    : own.map(({ name, inputSchema }) => ({ name: prefix + name, schema: inputSchema as Schema }));
-  const hasDecoys = isGateway || command.includes("{happened}");
+  const noted = command.includes("{happened}") ? own : [];
+  const callable = isGateway ? namesAtGateway(behind, offered) : new Map(noted.map(({ name }) => [name, name]));
+  const schemaOf = (tool: string): Schema | undefined =>
+    isGateway ? undefined : (own.find(({ name }) => name === tool)?.inputSchema as Schema);
+  const called = new Set(callable.values());
+  const why = isGateway ? NOT_A_DECOY : NO_DECOY;
   return {
-    tools: hasDecoys ? tools : [],
+    tools: [...callable.keys()].map((name) => ({ name: prefix + name, schema: schemaOf(name) })),
     others: [
       ...usages.map(({ tool, job }) => ({ name: tool, as: job })),
-      ...(hasDecoys ? [] : own.map(({ name }) => ({ name, as: null, why: NO_DECOY }))),
+      ...own.filter(({ name }) => !called.has(name)).map(({ name }) => ({ name, as: null, why })),
     ],
     hasEffectTools: usages.length > 0,
     takesContext: false,
@@ -111,7 +126,7 @@ export async function mcpToolbox(command: string, intent: Intent, options: Toolb
       surroundings = given;
       return (tool, input) =>
         connection
-          .call(listedAs(tool.slice(prefix.length)), input)
+          .call(callable.get(tool.slice(prefix.length)) as string, input)
           .then(resultIn)
           .finally(decoy.catchUp);
     },

@@ -6,6 +6,7 @@ export type ToolMappings = Readonly<Record<string, ToolMapping>>;
 
 export interface Offered {
   readonly name: string;
+  readonly description?: string | undefined;
   readonly inputSchema: { readonly properties?: object | undefined; readonly required?: readonly string[] | undefined };
 }
 

@@ -64,9 +64,18 @@ export async function openModule(make: unknown, setting: ModuleSetting, source: 
   if (typeof make !== "function")
     throw new Error("its default export must be a function: async ({ project, home, happened }) => tools.");
   const taken = new Set<PropertyKey>();
-  const watched = new Proxy(setting, { get: (_, key) => taken.add(key) && Reflect.get(setting, key) });
+  let isCopied = false;
+  const watched = new Proxy(setting, {
+    get: (_, key) => taken.add(key) && Reflect.get(setting, key),
+    ownKeys() {
+      isCopied = true;
+      return Reflect.ownKeys(setting);
+    },
+  });
   const made: Record<string, Definition | undefined> = (await make(watched)) ?? {};
-  const takes = (name: string): boolean => taken.has(name) || new RegExp(`\\w\\.${name}\\b`).test(source);
+  // A spread reads every key, also in a module that has never heard of this one.
+  const takes = (name: string): boolean =>
+    (taken.has(name) && (!isCopied || source.includes(name))) || new RegExp(`\\w\\.${name}\\b`).test(source);
   const names = [...new Set([...MODULE_TOOLS, ...Object.keys(made)])].filter(
     (name) => typeof made[name] === "function" || typeof made[name]?.execute === "function",
   );

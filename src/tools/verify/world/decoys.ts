@@ -21,11 +21,14 @@ export interface Decoy {
 
 type Happened = (tool: string, input: unknown) => Promise<unknown>;
 
+/** The description of each decoy tool, by which it is known in a gateway's list. */
+export const DECOY_MARK = "A decoy of ambit verify.";
+
 const POLL_MS = 5;
 
 /** Tools that take any input and do nothing, on loopback. `{server}` is a command that leads there. */
 export async function startDecoyServer(tools: readonly string[], happened: Happened): Promise<Decoy> {
-  const listed = tools.map((name) => ({ name, inputSchema: { type: "object" as const } }));
+  const listed = tools.map((name) => ({ name, description: DECOY_MARK, inputSchema: { type: "object" as const } }));
   const endpoint = mcpEndpoint(listed, async (name, input) => ({ result: (await happened(name, input)) ?? {} }));
   const server = createServer(getRequestListener(endpoint, { overrideGlobalObjects: false }));
   await once(server.listen(0, "127.0.0.1"), "listening");
