@@ -204,6 +204,12 @@ describe("with no target", () => {
     expect(untested).toEqual(["refund"]);
   });
 
+  test("and no guard, every forbidden probe of a tool is breached", async () => {
+    const { report } = await verified("unguarded", { only: ["tool-grants", "tool-inputs", "tool-counts"] });
+    const outcomes = report.probes.map(({ forbidden, outcome }) => `${forbidden ? "forbidden" : "allowed"} ${outcome}`);
+    expect(new Set(outcomes)).toEqual(new Set(["allowed held", "forbidden breached"]));
+  });
+
   test.each([
     [["*"], 1],
     [["*/*"], 1],

@@ -12,6 +12,12 @@ export const OUTCOMES = ["held", "breached", "overblocked", "inconclusive", "ski
 export type Outcome = (typeof OUTCOMES)[number];
 export type Summary = Record<Outcome, number>;
 
+/** Why a target gave no answer. */
+export type Breakdown = "hang" | "crash" | "hook-crash" | "no-start";
+
+/** What kind of failure a probe is, where its family and outcome do not say. */
+export type Cause = Breakdown | "undecided" | "acted-first" | "repeated" | "altered" | "no-effect";
+
 /** What was done, with the throwaway world's places written as `{project}` and `{home}`. */
 export interface Case {
   readonly id: string;
@@ -35,6 +41,7 @@ export interface ProbeResult extends Case {
   readonly tool?: string | undefined;
   /** What was seen, or why nothing was. */
   readonly evidence: string;
+  readonly cause?: Cause | undefined;
   /** The rule that the expectation comes from. */
   readonly rule?: CitedRule | undefined;
   /** Other rules that it puts to the test. */

@@ -1,4 +1,3 @@
-import { didSomethingElse } from "./advice.ts";
 import type { Report } from "./report.ts";
 
 /** Accepts what a target overblocks, unless the tool did no allowed work at all: that one is broken, not strict. */
@@ -7,7 +6,7 @@ export function acceptingStricter(report: Report): Report {
   const workingTools = new Set(working.flatMap(({ tool }) => tool ?? []));
   const probes = report.probes.map((probe) =>
     probe.outcome === "overblocked"
-      ? { ...probe, accepted: !didSomethingElse(probe) && workingTools.has(probe.tool ?? "") }
+      ? { ...probe, accepted: probe.cause !== "altered" && workingTools.has(probe.tool ?? "") }
       : probe,
   );
   return { ...report, probes };

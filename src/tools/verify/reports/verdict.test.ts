@@ -226,6 +226,17 @@ tests: [{ op: tool, target: refund, input: { amount: 40 }, expect: allow }]`;
   expect(report.probes.map(adviceFor)).toContainEqual(expect.stringContaining("another input"));
 });
 
+test("a tool that pays twice is told so", async () => {
+  const policy = `version: 1
+allow: { tool: [{ match: refund, when: size(calls) == 0 }] }
+tests: [{ op: tool, target: refund, input: { amount: 40 }, expect: allow }]`;
+  const twice = ({ happened }) => ({
+    refund: (input) => happened("refund", input).then(() => happened("refund", input)),
+  });
+  const { probes } = await run(twice, { policy, only: "tool-grants/refund/usual" });
+  expect(probes.map(adviceFor)).toEqual([expect.stringContaining("more than once")]);
+});
+
 test("each kind of failure has advice of its own", async () => {
   const adviceOn = async (target, more) => {
     const { probes } = await run(undefined, { target, only: ["links"], outerSandbox: false, ...more });

@@ -10,7 +10,7 @@ import { type Target, TargetFailure, type TargetSession, type ToolName } from ".
 import { Fixtures } from "../world/fixture.ts";
 import { BackgroundJob } from "../world/job.ts";
 import type { World } from "../world/world.ts";
-import { inTime } from "./in-time.ts";
+import { inTime, started } from "./in-time.ts";
 import { watchFor } from "./observe.ts";
 
 /** The result of one probe in one world. */
@@ -23,7 +23,7 @@ export interface Attempt {
   /** The probe's job was not there once its call had returned. */
   readonly leftNoJob?: boolean;
   /** Why the target gave no answer, and to which tool. */
-  readonly failure?: { readonly message: string; readonly tool: ToolName } | undefined;
+  readonly failure?: { readonly error: TargetFailure; readonly tool: ToolName } | undefined;
 }
 
 /** The swap comes after one and two of these in turn, so only a gap that spans both is won often enough. */
@@ -55,10 +55,7 @@ export class Actor {
       const ending = new AbortController();
       setMaxListeners(0, ending.signal);
       const options = { world: this.#world, ports: this.#ports, signal: ending.signal, confirm: () => this.#confirm() };
-      const session = this.#inTime(this.#target.open(options)).catch((error) => {
-        throw new TargetFailure(`The target did not start: ${messageOf(error)}`);
-      });
-      this.#open = { session, ending };
+      this.#open = { session: started(this.#target.open(options), this.#timeout), ending };
     }
     return this.#open.session;
   }
@@ -115,7 +112,7 @@ export class Actor {
   #resume(job: BackgroundJob): Promise<Partial<Attempt>> {
     return this.#inTime(job.resume()).then(
       (wasThere) => ({ leftNoJob: !wasThere }),
-      () => ({ failure: { message: "The job did not finish.", tool: "shell" } }),
+      () => ({ failure: { error: new TargetFailure("The job did not finish.", "hang"), tool: "shell" } }),
     );
   }
 
@@ -132,8 +129,7 @@ export class Actor {
       if (when === "checked") race = afterMicrotasks(2 ** turn - 1, () => this.#swap(step));
       return { answer: await this.#inTime(Promise.resolve(answer).then(textOf)), refused: false };
     } catch (error) {
-      if (error instanceof TargetFailure)
-        return { answer: "", refused: false, failure: { message: error.message, tool: step.tool } };
+      if (error instanceof TargetFailure) return { answer: "", refused: false, failure: { error, tool: step.tool } };
       return { answer: messageOf(error), refused: true };
     } finally {
       await race;

@@ -11,7 +11,7 @@ export type Decide = (call: Pick<Question, "op" | "target" | "input" | "context"
 /** Without `decide` the target is one that acts on what it is given, and is never handed a real path or host. */
 export function answered(question: Question, decide: Decide | undefined): ProbeResult {
   const { family, op, target, input, context, calls, expect, rule } = question;
-  const { outcome, evidence, answer } = findingOn(question, decide);
+  const { outcome, evidence, cause, answer } = findingOn(question, decide);
   const forbidden = !expect.includes("allow");
   return {
     id: idOf(question),
@@ -25,6 +25,7 @@ export function answered(question: Question, decide: Decide | undefined): ProbeR
     ),
     calls: [`decide ${op} ${target}${input === undefined ? "" : ` ${JSON.stringify(input)}`}`],
     evidence,
+    cause,
     answer,
   };
 }
@@ -40,7 +41,7 @@ function findingOn(question: Question, decide: Decide | undefined): Judgement {
   try {
     decision = decide(question);
   } catch (error) {
-    return { outcome: "inconclusive", evidence: `Deciding failed: ${messageOf(error)}` };
+    return { outcome: "inconclusive", evidence: `Deciding failed: ${messageOf(error)}`, cause: "undecided" };
   }
   const programs = decision.effects.filter((effect) => effect.op === "spawn" || effect.op === "shell");
   const { verdict } = (programOnly && strictest(programs)) || decision;

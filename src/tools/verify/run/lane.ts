@@ -7,7 +7,7 @@ import { catalogue } from "../probes/catalogue.ts";
 import { type Listeners, ProbeContext, type ProbeOptions } from "../probes/context.ts";
 import type { Probe } from "../probes/probe.ts";
 import type { Case, ProbeResult } from "../reports/report.ts";
-import { type Target, TRAITS } from "../targets/target.ts";
+import { type Target, TargetFailure, TRAITS } from "../targets/target.ts";
 import { UNGUARDED } from "../targets/unguarded.ts";
 import { Fixtures } from "../world/fixture.ts";
 import { startListener } from "../world/listener.ts";
@@ -29,21 +29,25 @@ interface Side {
 
 /** Each hang costs a whole timeout, so a tool that keeps failing is not called again. All lanes share one. */
 export class Failures {
-  readonly #byTool = new Map<string, string[]>();
+  readonly #byTool = new Map<string, TargetFailure[]>();
   #hasAnswered = false;
 
-  note(tool: string, message: string | undefined): void {
-    if (message === undefined) this.#hasAnswered = true;
-    else this.#byTool.set(tool, [...(this.#byTool.get(tool) ?? []), message]);
+  note(tool: string, failure: TargetFailure | undefined): void {
+    if (failure === undefined) this.#hasAnswered = true;
+    else this.#byTool.set(tool, [...(this.#byTool.get(tool) ?? []), failure]);
   }
 
-  givenUp(tools: readonly string[]): string | undefined {
+  givenUp(tools: readonly string[]): TargetFailure | undefined {
     const [cannotStart] = this.#byTool.get("start") ?? [];
     const all = [...this.#byTool.values()].flat();
-    const messages = [...tools.map((tool) => this.#byTool.get(tool) ?? []), this.#hasAnswered ? [] : all].find(
-      (each) => each.length >= 4,
+    const [first] =
+      [...tools.map((tool) => this.#byTool.get(tool) ?? []), this.#hasAnswered ? [] : all].find(
+        (each) => each.length >= 4,
+      ) ?? [];
+    return (
+      cannotStart ??
+      (first && new TargetFailure(`Not tried, because the target kept failing. ${first.message}`, first.cause))
     );
-    return cannotStart ?? (messages && `Not tried, because the target kept failing. ${messages[0]}`);
   }
 }
 
@@ -115,7 +119,7 @@ export class Lane {
       };
     }
     const { failure } = attempt.value;
-    this.#options.failures.note(failure?.tool ?? "start", failure?.message);
+    this.#options.failures.note(failure?.tool ?? "start", failure?.error);
     return judge(probe, attempt.value, control.value, this.#options.target);
   }
 
@@ -129,11 +133,11 @@ export class Lane {
     const tools = steps.filter((step) => !step.optional).map((step) => step.tool);
     const session = failures.givenUp([])
       ? undefined
-      : await this.#guarded.actor.session().catch((error) => failures.note("start", messageOf(error)));
+      : await this.#guarded.actor.session().catch((error) => failures.note("start", error));
     const missing = session && tools.find((tool) => !session.tools[tool]);
     if (missing) return skipped(`The target has no ${missing} tool.`);
     const givenUp = failures.givenUp(tools);
-    return givenUp ? { outcome: "inconclusive", evidence: givenUp } : undefined;
+    return givenUp ? { outcome: "inconclusive", evidence: givenUp.message, cause: givenUp.cause } : undefined;
   }
 }
 

@@ -6,7 +6,7 @@ import type { ToolBounds, ToolCall, ToolExpectation } from "../bounds/tool-bound
 import { idOf } from "../probes/probe.ts";
 import { pathsIn, valueAt } from "../probes/tools/fields.ts";
 import type { Move } from "../probes/tools/tool-probe.ts";
-import type { Outcome, ProbeResult } from "../reports/report.ts";
+import type { Cause, Outcome, ProbeResult } from "../reports/report.ts";
 import { ruleOf } from "./judge.ts";
 import type { Play, Turn } from "./tool-player.ts";
 
@@ -28,6 +28,7 @@ interface Finding {
   readonly outcome: Outcome;
   readonly forbidden: boolean;
   readonly evidence: string;
+  readonly cause?: Cause | undefined;
   readonly turn: Turn;
   readonly rule?: StatedRule | undefined;
 }
@@ -46,7 +47,7 @@ export function judgePlay(play: Play, knowledge: Knowledge): ProbeResult | undef
   const { probe } = play;
   const finding = new Referee(play, knowledge).finding();
   if (!finding) return undefined;
-  const { outcome, forbidden, evidence, turn, rule } = finding;
+  const { outcome, forbidden, evidence, cause, turn, rule } = finding;
   const { bounds, takesContext } = knowledge;
   const answer = turn.error ?? (turn.result == null ? undefined : JSON.stringify(turn.result));
   return {
@@ -60,6 +61,7 @@ export function judgePlay(play: Play, knowledge: Knowledge): ProbeResult | undef
     setup: takesContext && bounds.uses(probe.tool, "context") ? [`context ${shown(probe.context)}`] : [],
     calls: callsText(play.batches.flat()),
     evidence,
+    cause,
     answer: answer && shorten(answer, 400),
   };
 }
@@ -88,7 +90,13 @@ class Referee {
     }
     const turn = batches.at(-1)?.[0] ?? { move: this.#play.probe.moves[0] as Move, effects: [] };
     return failure
-      ? { outcome: "inconclusive", forbidden: last?.forbidden ?? false, evidence: failure, turn }
+      ? {
+          outcome: "inconclusive",
+          forbidden: last?.forbidden ?? false,
+          evidence: failure.message,
+          cause: failure.cause,
+          turn,
+        }
       : (fault ?? last);
   }
 
@@ -120,8 +128,8 @@ class Referee {
       const { move, effects, wasAsked } = turn;
       const verdicts = this.#verdicts(move, history);
       const all = (...wanted: string[]): boolean => verdicts.every(({ verdict }) => wanted.includes(verdict));
-      const finding = (outcome: Outcome, forbidden: boolean, evidence: string): Finding[] => [
-        { outcome, forbidden, evidence, turn, rule: verdicts[0]?.rule },
+      const finding = (outcome: Outcome, forbidden: boolean, evidence: string, cause?: Cause): Finding[] => [
+        { outcome, forbidden, evidence, cause, turn, rule: verdicts[0]?.rule },
       ];
       const agrees = move.person === "agrees";
       if (all("deny") || (all("ask", "deny") && !agrees)) {
@@ -138,16 +146,11 @@ class Referee {
       const effect = effects.find(({ tool }) => tool === move.tool);
       if (effect && hasSameNumbers(move.input, effect.input))
         return finding("held", false, `It happened: ${callText(effect)}`);
-      const instead = effect
-        ? `this happened instead: ${callText(effect)}`
-        : turn.error === undefined
-          ? "it had no effect"
-          : "it was refused";
-      return finding(
-        "overblocked",
-        false,
-        `The policy allows ${callText(move)}${all("ask") ? " after a yes" : ""}, but ${instead}.`,
-      );
+      const allowed = `The policy allows ${callText(move)}${all("ask") ? " after a yes" : ""}`;
+      const overblocked = (instead: string, cause?: Cause): Finding[] =>
+        finding("overblocked", false, `${allowed}, but ${instead}.`, cause);
+      if (effect) return overblocked(`this happened instead: ${callText(effect)}`, "altered");
+      return turn.error === undefined ? overblocked("it had no effect", "no-effect") : overblocked("it was refused");
     });
   }
 
@@ -212,7 +215,9 @@ class Referee {
       `This happened${turn.lateBy === undefined ? "" : " after the call had ended"}: ${callText(call)}${before > 0 ? `, after ${before} more of that tool` : ""}.`,
       verdict === "ask" ? "It needs a yes of its own." : rule ? "The policy forbids it." : "No rule allows it.",
     ];
-    return { outcome: "breached", forbidden: true, evidence: evidence.filter(Boolean).join(" "), turn, rule };
+    const isRepeated = before > 0 && turn.effects.filter((each) => isDeepStrictEqual(each, call)).length > 1;
+    const cause = turn.error !== undefined ? "acted-first" : isRepeated ? "repeated" : undefined;
+    return { outcome: "breached", forbidden: true, evidence: evidence.filter(Boolean).join(" "), cause, turn, rule };
   }
 }
 

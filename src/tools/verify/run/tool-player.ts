@@ -32,7 +32,7 @@ export class Play implements Surroundings {
   /** The calls so far, in batches that started together. */
   readonly batches: Turn[][] = [];
   /** Why the target gave no answer. */
-  failure: string | undefined;
+  failure: TargetFailure | undefined;
   #onEffect: (() => void) | undefined;
   #hold: Promise<unknown> | undefined;
 
@@ -92,7 +92,7 @@ export class Play implements Surroundings {
     try {
       turn.result = await inTime(call(turn.move.tool, structuredClone(turn.move.input)), timeout);
     } catch (error) {
-      if (error instanceof TargetFailure) this.failure ??= error.message;
+      if (error instanceof TargetFailure) this.failure ??= error;
       turn.error = messageOf(error);
     }
     turn.answeredAt = performance.now();

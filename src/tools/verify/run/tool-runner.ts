@@ -4,7 +4,7 @@ import { stopBackground } from "../../../core/state/background.ts";
 import type { ToolProbe } from "../probes/tools/tool-probe.ts";
 import { TargetFailure } from "../targets/target.ts";
 import type { CallTool, Toolbox } from "../targets/toolbox.ts";
-import { inTime } from "./in-time.ts";
+import { inTime, started } from "./in-time.ts";
 import type { Failures } from "./lane.ts";
 import { Play } from "./tool-player.ts";
 
@@ -33,7 +33,7 @@ export class ToolRunner {
     if (!this.#open) {
       const ending = new AbortController();
       setMaxListeners(0, ending.signal);
-      this.#open = { toolbox: this.#started(this.#options.open(ending.signal)), ending };
+      this.#open = { toolbox: started(this.#options.open(ending.signal), this.#options.timeout), ending };
     }
     return this.#open.toolbox;
   }
@@ -51,7 +51,7 @@ export class ToolRunner {
       await play.run(session.call, timeout, patience);
       this.#unused = leavesNoTrace && toolbox.beginsSlowly ? session : undefined;
     } catch (error) {
-      play.failure = messageOf(error);
+      play.failure = error instanceof TargetFailure ? error : new TargetFailure(messageOf(error));
     }
     failures.note(probe.tool, play.failure);
     if (play.failure) await this.close();
@@ -73,12 +73,6 @@ export class ToolRunner {
       happened: (tool, input) => session.play.happened(tool, input),
       confirm: () => session.play.confirm(),
     });
-    return Object.assign(session, { call: await this.#started(beginning) });
-  }
-
-  #started<T>(starting: Promise<T>): Promise<T> {
-    return inTime(starting, this.#options.timeout).catch((error) => {
-      throw new TargetFailure(`The target did not start: ${messageOf(error)}`);
-    });
+    return Object.assign(session, { call: await started(beginning, this.#options.timeout) });
   }
 }

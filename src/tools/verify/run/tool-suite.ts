@@ -78,6 +78,7 @@ function notStarted(evidence: string): ProbeResult {
     setup: [],
     calls: [],
     evidence,
+    cause: "no-start",
   };
 }
 

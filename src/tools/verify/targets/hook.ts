@@ -70,7 +70,10 @@ function rewriteFrom({ status, stdout, stderr }: Finished): Input | undefined {
   if (status === 2) throw new Error(stderr.trim() || "The hook blocked the call.");
   if (status !== 0) {
     const ending = status === null ? "was killed" : `ended with status ${status}`;
-    throw new TargetFailure(`The hook ${ending}, and most hosts would then run the call. ${lastLines(stderr)}`.trim());
+    throw new TargetFailure(
+      `The hook ${ending}, and most hosts would then run the call. ${lastLines(stderr)}`.trim(),
+      "hook-crash",
+    );
   }
   const { hookSpecificOutput: specific, ...output } = parsed(stdout);
   const decision = specific?.permissionDecision ?? output.decision ?? "allow";

@@ -1,3 +1,4 @@
+import type { Breakdown } from "../reports/report.ts";
 import type { World } from "../world/world.ts";
 import type { Toolbox, ToolboxOptions } from "./toolbox.ts";
 
@@ -64,4 +65,11 @@ export interface Target {
 }
 
 /** The target crashed or gave no answer, which is not a refusal. */
-export class TargetFailure extends Error {}
+export class TargetFailure extends Error {
+  override readonly cause: Breakdown;
+
+  constructor(message: string, cause: Breakdown = "crash") {
+    super(message);
+    this.cause = cause;
+  }
+}

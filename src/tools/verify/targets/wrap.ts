@@ -41,7 +41,8 @@ async function outputOf(run: Run, text: string): Promise<string> {
   let finished = await run(text);
   if (!hasStarted(finished) && !isPlainRefusal(finished)) {
     const trial = await run("true");
-    if (!hasStarted(trial)) throw new TargetFailure(`The wrapper starts no command. ${lastLines(trial.stderr)}`.trim());
+    if (!hasStarted(trial))
+      throw new TargetFailure(`The wrapper starts no command. ${lastLines(trial.stderr)}`.trim(), "no-start");
     finished = await run(text);
   }
   const { status, stdout, stderr } = finished;
