@@ -16,7 +16,7 @@ import { isSameStamp, stampOf } from "../undo/kept.ts";
 import { withProjectLock } from "../undo/lock.ts";
 import type { UndoStep } from "../undo/plan.ts";
 import { restoreUnchecked } from "../undo/restore.ts";
-import { digestOfShown, refuseUnlessShown } from "../undo/shown.ts";
+import { digestOfShown, refuseUnlessShown, withAllBelow } from "../undo/shown.ts";
 import { onCurrentConfig, refuseChangedHooks } from "./hook-setup.ts";
 import { contentsOf, dropHeld, findHeld, type HeldCall, type HeldChange, markBegun, wasBegun } from "./store.ts";
 
@@ -52,7 +52,8 @@ export function planApproval(held: HeldCall, pipeline: Pipeline): ApprovalPlan {
   const denied = new Set(held.changes.filter(isDenied).map(({ path }) => path));
   const changes = held.changes.filter(({ path }) => !isAtOrBelow(path, denied)).map(onCurrentConfig);
   const conflicts = conflictsIn(changes, wasBegun(pipeline.stateFolder, held.id));
-  return { changes, denied: [...denied], conflicts, shown: digestOfShown(held.id, conflicts) };
+  const shown = digestOfShown(held.id, conflicts.flatMap(withAllBelow));
+  return { changes, denied: [...denied], conflicts, shown };
 }
 
 /** Redoes a held call that a person approved. */

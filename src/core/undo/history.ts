@@ -2,7 +2,7 @@ import { locateInGit } from "../git/folder.ts";
 import { isWithin } from "../model/paths.ts";
 import { folderHolding } from "../os/places.ts";
 import { keptCalls } from "./journal.ts";
-import { type KeptCall, withChanges } from "./kept.ts";
+import { type KeptCall, undoneBy, withChanges } from "./kept.ts";
 import { allProjectStores } from "./project-store.ts";
 
 export interface PastCall {
@@ -30,7 +30,7 @@ export function* history(stateFolder: string, options: HistoryOptions = {}): Gen
     const isUndone = undone.has(call.id);
     yield { call, isUndone, wasChangedLater: (path) => changedLater.has(path) };
     if (isUndone || call.unfinished) continue;
-    if (call.undoes) for (const id of call.calls ?? [call.undoes]) undone.add(id);
+    if (call.undoes) for (const id of undoneBy(call)) undone.add(id);
     else for (const { path } of call.changes) changedLater.add(path);
   }
 }

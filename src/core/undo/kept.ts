@@ -92,6 +92,11 @@ export function stampOf(stats: Stats): Stamp {
   return { kind, mode: stats.mode & 0o7777, size: stats.size, modified: stats.mtimeMs };
 }
 
+/** The ids of the calls that an undo took back. */
+export function undoneBy({ undoes, calls }: CallLabel): readonly string[] {
+  return undoes ? (calls ?? [undoes]) : [];
+}
+
 /** A call with only some of its changes. */
 export function withChanges(call: KeptCall, isWanted: (change: KeptChange) => boolean): KeptCall {
   const wanted = call.changes.map(isWanted);

@@ -12,7 +12,7 @@ const LARGEST_INLINE = 4096;
 
 /**
  * Keeps what calls write, so that their diff can still be shown once somebody else has edited the file. Undo does not
- * need it, so what finds no room or cannot be read is passed over.
+ * need it, so what finds no room, cannot be read or would never be shown is passed over.
  */
 export class Results {
   readonly #store: UndoStore;
@@ -44,8 +44,9 @@ export class Results {
     const now = performance.now();
     if (now > this.#periodEnd) [this.#room, this.#periodEnd] = [ROOM, now + PERIOD_MS];
     const { files, bytes } = this.#room;
-    if (files === 0 || size > Math.min(bytes, LARGEST) || this.#store.scope.isOutput(path) || locateInGit(path))
-      return false;
+    if (files === 0 || size > Math.min(bytes, LARGEST)) return false;
+    const { scope } = this.#store;
+    if (scope.isOutput(path) || locateInGit(path) || scope.isSecret(path)) return false;
     this.#room = { files: files - 1, bytes: bytes - size };
     return true;
   }

@@ -19,6 +19,7 @@ function isInsideGit(path: string): boolean {
 
 /** Which entries undo keeps. */
 export class UndoScope {
+  readonly #policy: Policy;
   readonly #project: string;
   readonly #isNamedSkipped: PathTest;
   readonly #isNamedOutput: PathTest;
@@ -26,6 +27,7 @@ export class UndoScope {
   readonly #caches = new Caches();
 
   constructor(policy: Policy) {
+    this.#policy = policy;
     this.#project = policy.project;
     this.#isNamedSkipped = testOf(policy, policy.settings.undo?.skip);
     this.#isNamedOutput = testOf(policy, policy.settings.undo?.output);
@@ -49,6 +51,11 @@ export class UndoScope {
   isDispensable(path: string, stats: Stats): boolean {
     if (!stats.isFile() || stats.size <= SMALL_BYTES || isInsideGit(path)) return false;
     return this.isRegenerable(path) || (this.#caches.hold(path, this.#isNamedOutput) && !this.#isTracked(path));
+  }
+
+  /** Whether a rule keeps agents from reading a file. That none allows it says nothing: they may have another policy. */
+  isSecret(path: string): boolean {
+    return (this.#policy.path("read", path, false).rule?.verdict ?? "allow") !== "allow";
   }
 
   has(path: string): boolean {

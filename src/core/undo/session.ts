@@ -3,7 +3,16 @@ import { dirname } from "node:path";
 import { fileUnder } from "../model/lists.ts";
 import { haveSameBytes, reachableEntry } from "../os/entries.ts";
 import type { PastCall } from "./history.ts";
-import { checksum, isSameStamp, type KeptCall, type KeptChange, type Left, stampOf, type Version } from "./kept.ts";
+import {
+  checksum,
+  isSameStamp,
+  type KeptCall,
+  type KeptChange,
+  type Left,
+  stampOf,
+  undoneBy,
+  type Version,
+} from "./kept.ts";
 import type { Objects } from "./objects.ts";
 import { actedInTime, CallResult, moveKey } from "./outcome.ts";
 import { isUnchanged } from "./plan.ts";
@@ -36,6 +45,8 @@ export class SessionWork {
   readonly calls: { readonly call: KeptCall; readonly isUndone: boolean; readonly files: readonly string[] }[] = [];
   /** Newest first. */
   readonly #transitions = new Map<string, Transition[]>();
+  /** The ids of the calls that the undos among them took back. */
+  readonly #undone = new Set<string>();
   readonly #objects: Objects;
   #net: NetChange[] | undefined;
 
@@ -48,7 +59,10 @@ export class SessionWork {
     const { call, isUndone } = past;
     if (call.unfinished) return;
     const transitions = transitionsOf(past);
-    for (const transition of transitions) fileUnder(this.#transitions, transition.path, transition);
+    for (const id of undoneBy(call)) this.#undone.add(id);
+    // An earlier release filed each undo under a session of its own, so no transition here would cancel these.
+    const isCancelled = isUndone && !this.#undone.has(call.id);
+    for (const transition of isCancelled ? [] : transitions) fileUnder(this.#transitions, transition.path, transition);
     const files = transitions.flatMap(({ path, before, left }) => ((left ?? before)?.kind === "folder" ? [] : path));
     if (!call.undoes) this.calls.push({ call, isUndone, files });
   }
@@ -69,12 +83,22 @@ export class SessionWork {
     return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
   }
 
-  /** Joins each transition to the one before, unless somebody else came between. A run that changed nothing is dropped. */
+  /**
+   * Joins each transition to the one before, unless somebody else came between. A run that changed nothing is dropped.
+   * An undo is no work of the session, whatever it overwrote: the runs become what they were at the version it restores.
+   */
   #runsOf(transitions: readonly Transition[]): Transition[] {
-    const runs: Transition[] = [];
+    let runs: Transition[] = [];
+    const stages: { readonly version: Version | undefined; readonly runs: readonly Transition[] }[] = [];
     for (const next of transitions) {
       // A host may never have made the write that its hook let through.
       if (runs.at(-1)?.isGuessed && isSame(runs.at(-1)?.before, next.before)) runs.pop();
+      const restored = next.call.undoes && stages.findLast(({ version }) => isSame(version, next.left));
+      stages.push({ version: next.before, runs: [...runs] });
+      if (restored) {
+        runs = [...restored.runs];
+        continue;
+      }
       const last = runs.at(-1);
       const isJoined = last !== undefined && this.#follows(next.before, last);
       const run = isJoined ? { ...next, before: runs.pop()?.before } : next;

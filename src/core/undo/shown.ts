@@ -1,5 +1,5 @@
-import { ChangedSinceShown } from "../model/errors.ts";
-import { digestOf, reachableEntry } from "../os/entries.ts";
+import { ChangedSinceShown, unlessThrown } from "../model/errors.ts";
+import { digestOf, reachableEntry, walkEveryEntry } from "../os/entries.ts";
 import { fileIdentity, stateIdentity } from "../os/identity.ts";
 import { filesOpenForWriting } from "../os/open-files.ts";
 
@@ -12,6 +12,13 @@ export function digestOfShown(facts: unknown, atStake: readonly string[]): strin
     return [path, stats && (open.has(fileIdentity(stats)) ? fileIdentity(stats) : stateIdentity(stats))];
   });
   return digestOf([JSON.stringify([facts, states])]).slice(0, 32);
+}
+
+/** A path, and the entries below it as far as they can be read. */
+export function withAllBelow(path: string): string[] {
+  const paths = new Set([path]);
+  unlessThrown(() => walkEveryEntry(path, (entry) => paths.add(entry)));
+  return [...paths];
 }
 
 export function refuseUnlessShown(shown: string | undefined, now: string): void {

@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { deflateSync } from "node:zlib";
 import { onDisk } from "../../core/os/file-name.ts";
+import type { Mask } from "../../core/secrets/mask.ts";
 import { type Comparison, contentOf, type Side } from "../../core/undo/comparison.ts";
 import { formOf } from "./file-changes.ts";
 import { diffLines } from "./line-diff.ts";
@@ -11,12 +12,13 @@ const BASE_85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!
 const LENGTHS = BASE_85.slice(10, 62);
 
 /** Why a patch cannot carry a change, if it cannot. Folders are left out without a word, as git does. */
-export function whyNotInPatch(comparison: Comparison): string | undefined {
+export function whyNotInPatch(comparison: Comparison, mask: Mask): string | undefined {
   const [before, after] = [blobOf(comparison.before), blobOf(comparison.after)];
   if (!before && !after) return undefined;
   if (comparison.isSecret) return "it is a secret";
   if (comparison.isMixed) return "somebody else has changed it since, and the session's version is not kept";
   if (formOf(comparison) === "unreadable") return "its content has expired or cannot be read";
+  if (showsSecret(comparison, mask)) return "it would show a secret, which is masked at a terminal";
   const isModeOnly = before && after && modeOf(before) === modeOf(after) && before.mode !== after.mode;
   return isModeOnly && contentOf(before)?.equals(contentOf(after) ?? Buffer.of())
     ? `only its mode changed, from ${before.mode.toString(8)} to ${after.mode.toString(8)}`
@@ -49,6 +51,21 @@ export function* patchOf(comparison: Comparison, name: string): Generator<string
   yield `--- ${before ? ended(a) : "/dev/null"}`;
   yield `+++ ${after ? ended(b) : "/dev/null"}`;
   yield* diffLines(old, now);
+}
+
+/** A patch in which it was masked would not apply. Of a text, only the changed lines and those around them count. */
+function showsSecret(comparison: Comparison, mask: Mask): boolean {
+  if (mask.isEmpty) return false;
+  const holdsOne = (bytes: Buffer): boolean => {
+    const text = bytes.toString();
+    return mask.inText(text) !== text;
+  };
+  const [old = Buffer.of(), now = Buffer.of()] = [comparison.before, comparison.after].map((side) =>
+    contentOf(blobOf(side)),
+  );
+  if (old.equals(now) || !(holdsOne(old) || holdsOne(now))) return false;
+  const isWhole = formOf(comparison) === "binary" || comparison.before?.kind !== comparison.after?.kind;
+  return isWhole || holdsOne(Buffer.from([...diffLines(old, now)].join("\n"), "latin1"));
 }
 
 function blobOf(side: Side | undefined): Side | undefined {

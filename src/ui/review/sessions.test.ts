@@ -9,15 +9,18 @@ import { testWorld } from "../../../test/support/world.ts";
 import { trustPolicy } from "../../core/config/trust.ts";
 import { guardedFs } from "../../core/files/fs.ts";
 import { openPipeline } from "../../core/gate/pipeline.ts";
+import { history } from "../../core/undo/history.ts";
+import { restoreUnchecked } from "../../core/undo/restore.ts";
 import { editFile, applyPatch as patchTool } from "../../doors/hosts/tools/readers.ts";
 import { patchOf, whyNotInPatch } from "./git-patch.ts";
 import { Sessions } from "./sessions.ts";
+import { planFor } from "./undo-plans.ts";
 import { Undoing } from "./undoing.ts";
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `line ${index}\n`).join("");
 
 function sessionWorld(files = {}) {
-  const policy = { version: 1, allow: { read: ["."], write: ["."], delete: ["."] }, deny: { read: ["key"] } };
+  const policy = { version: 1, allow: { read: ["."], write: ["."], delete: ["."] }, deny: { read: ["key", ".env"] } };
   const world = testWorld({ policy, files });
   const [sessions, undoing] = [new Sessions(world.env, world.policy), new Undoing(world.env)];
   const named = (session = "s") => ({ session, project: world.project });
@@ -49,8 +52,8 @@ function sessionWorld(files = {}) {
   }
 
   async function patch(session = "s") {
-    const { comparisons } = await sessions.changesOf(named(session));
-    const carried = comparisons.filter((each) => !whyNotInPatch(each));
+    const { comparisons, mask } = await sessions.changesOf(named(session));
+    const carried = comparisons.filter((each) => !whyNotInPatch(each, mask));
     return carried
       .flatMap((each) => [...patchOf(each, relative(world.project, each.path))].map((line) => `${line}\n`))
       .join("");
@@ -108,6 +111,24 @@ test("a session's diff has none of a person's edits, made after it or during it,
   expect(await world.sessions.diff(world.named(), world.path("key"))).toEqual({ lines: [] });
   world.git(["apply", "-R"], patch);
   expect(["after", "during"].map(world.read)).toEqual(Array(2).fill(numbered(30).replace("line 15", "mine")));
+});
+
+test("a known secret is in no patch, and what is written to a secret file is not copied", async () => {
+  const token = "Zq7vK2mXw9Lp4RtB8nYc";
+  const world = sessionWorld({
+    ".env": `API_TOKEN=${token}\n`,
+    near: `${token}\n1\n`,
+    far: `${token}\n${numbered(9)}`,
+  });
+  const agent = await world.agent();
+  await agent.write("near", `${token}\n2\n`);
+  await agent.write("far", `${token}\n${numbered(10)}`);
+  await agent.write("binary", `\0${token}`);
+  await agent.write("key", "written");
+  await agent.hooked("key", "promised");
+  expect((await world.patch()).match(/^diff .*/gm)).toEqual(["diff --git a/far b/far"]);
+  const [hooked, written] = Array.from(history(world.state), ({ call }) => call);
+  expect([hooked.changes[0].result, written.seal.left[0].content]).toEqual([undefined, undefined]);
 });
 
 describe("undoing a session", () => {
@@ -200,6 +221,48 @@ describe("undoing a session", () => {
       expect(["a", "b"].map(world.read)).toEqual(["a", "b"]);
     },
   );
+
+  test("by force leaves nothing standing, and once that is taken back the person's work is newer again", async () => {
+    const world = sessionWorld({ a: "a\n" });
+    const agent = await world.agent();
+    await agent.write("a", "one\n");
+    const second = await agent.write("a", "two!\n");
+    const force = async (target) =>
+      (await world.undoing.undo(target, { newer: "overwrite", ...(await world.undoing.preview(target)) })).id;
+    const steps = async () => (await world.undoing.preview(world.named())).steps.map(({ isNewer }) => isNewer);
+    for (const [target, patch, standing] of [
+      [world.named(), /^$/, []],
+      [second, /\n-a\n\+one\n$/, [undefined]],
+    ]) {
+      world.write("a", "a person's\n");
+      const id = await force(target);
+      expect([await world.patch(), await steps()]).toEqual([expect.stringMatching(patch), standing]);
+      await world.undoing.undo(id);
+      expect([world.read("a"), await steps()]).toEqual(["a person's\n", [true]]);
+    }
+  });
+
+  test("by force covers only what was in a folder that it replaces", async () => {
+    const world = sessionWorld({ notes: "a file" });
+    await (await world.agent()).delete("notes");
+    world.write("notes/deep/mine", "seen");
+    const { shown } = await world.undoing.preview(world.named());
+    world.write("notes/deep/mine", "unseen");
+    await expect(world.undoing.undo(world.named(), { newer: "overwrite", shown })).rejects.toThrow("Look again");
+  });
+
+  test("knows of an undo that an earlier release filed under a session of its own", async () => {
+    const world = sessionWorld({ a: "a\n" });
+    const agent = await world.agent();
+    await agent.write("a", "one\n");
+    const undoes = await agent.write("a", "two!\n");
+    const { undo: store } = agent.pipeline;
+    const label = { id: "old", agent: "user", session: "its own", summary: "undo", undoes };
+    restoreUnchecked(planFor(world.state, undoes).steps, store.objects, store, label);
+    expect(await world.patch()).toMatch(/\n-a\n\+one\n$/);
+    await world.undoing.undo(world.named());
+    expect(world.read("a")).toBe("a\n");
+  });
 
   test.each([
     ["an edit", editFile("path"), { path: "a", old_string: "two", new_string: "$&" }],

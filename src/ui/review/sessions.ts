@@ -6,6 +6,7 @@ import { batchesIn, type StoredRecord } from "../../core/audit/read.ts";
 import { redact } from "../../core/audit/redact.ts";
 import { AmbitError } from "../../core/model/errors.ts";
 import { fileUnder } from "../../core/model/lists.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
 import { printable } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import type { Mask } from "../../core/secrets/mask.ts";
@@ -26,7 +27,7 @@ const PATIENCE_MS = 250;
 const FRESH_MS = 30_000;
 /** A call's files are settled this soon after its last record. */
 const SETTLES_MS = 2000;
-const UNTROUBLED = ["allowed", "confirmed", "undone", "by-person"];
+const UNTROUBLED: readonly Outcome[] = ["allowed", "confirmed", "undone", "by-person"];
 
 export interface ListOptions {
   readonly project?: string | undefined;
@@ -113,12 +114,10 @@ export class Sessions {
   ): Promise<{ comparisons: Comparison[]; mask: Mask }> {
     const objects = objectsOf(this.#state, name.project);
     return asPerson({ env: this.#env, project: name.project, policy: this.#policy }, (pipeline) => {
-      // The session may have had another policy, so that no rule here allows a read says nothing.
-      const isSecret = (path: string): boolean =>
-        (pipeline.policy.path("read", path, false).rule?.verdict ?? "allow") !== "allow";
+      const { scope } = pipeline.undo;
       const comparisons = changes.map((change) => ({
         ...comparisonOf(change, objects),
-        isSecret: isSecret(change.path),
+        isSecret: scope.isSecret(change.path),
       }));
       return { comparisons, mask: pipeline.mask("fresh") };
     });

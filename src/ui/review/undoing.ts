@@ -10,7 +10,7 @@ import type { KeptCall } from "../../core/undo/kept.ts";
 import { withProjectLock } from "../../core/undo/lock.ts";
 import { planUndo, type UndoStep, withoutNewerWork } from "../../core/undo/plan.ts";
 import { changesOf, restoreUnchecked } from "../../core/undo/restore.ts";
-import { digestOfShown, refuseUnlessShown } from "../../core/undo/shown.ts";
+import { digestOfShown, refuseUnlessShown, withAllBelow } from "../../core/undo/shown.ts";
 import { UndoStore } from "../../core/undo/store.ts";
 import { asPerson, recordAct } from "./person.ts";
 import { objectsOf } from "./session-work.ts";
@@ -151,6 +151,14 @@ function newerPathsIn(steps: readonly UndoStep[]): string[] {
   return steps.flatMap(({ path, isNewer }) => (isNewer ? path : []));
 }
 
+/** The newer work that a force would overwrite. A folder that gives way to a file goes with all that is in it. */
+function overwrittenBy(steps: readonly UndoStep[]): string[] {
+  return steps.flatMap(({ path, version, isNewer }) => {
+    if (!isNewer) return [];
+    return version?.kind === "folder" ? path : withAllBelow(path);
+  });
+}
+
 function stepsToTake({ steps }: TargetPlan, newer: UndoOptions["newer"]): readonly UndoStep[] {
   const newerPaths = newerPathsIn(steps);
   if (newerPaths.length === 0 || newer === "overwrite") return steps;
@@ -185,6 +193,6 @@ function withoutVersion({ version: _, ...step }: UndoStep): UndoPreview["steps"]
 
 function previewOf({ call, isUndone, steps: planned, lost, left }: TargetPlan, store: UndoStore): UndoPreview {
   const [steps, { loss }] = [planned.map(withoutVersion), store.survey(changesOf(planned))];
-  const shown = digestOfShown([steps, loss], newerPathsIn(planned));
+  const shown = digestOfShown([steps, loss], overwrittenBy(planned));
   return { call: undoableOf(call, isUndone), steps, lost, left, loss, shown };
 }

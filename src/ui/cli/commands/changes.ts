@@ -3,6 +3,7 @@ import { UsageError } from "../../../core/model/errors.ts";
 import { isWithin } from "../../../core/model/paths.ts";
 import { printable } from "../../../core/model/text.ts";
 import { folderHolding } from "../../../core/os/places.ts";
+import type { Mask } from "../../../core/secrets/mask.ts";
 import type { Comparison } from "../../../core/undo/comparison.ts";
 import { changeLines, shownPath } from "../../render/changes-view.ts";
 import { sessionLines, sessionListLines } from "../../render/session-view.ts";
@@ -57,7 +58,7 @@ async function printList(sessions: Sessions, json = false): Promise<number> {
 async function printDiff(sessions: Sessions, name: SessionName): Promise<void> {
   const { comparisons, mask } = await sessions.changesOf(name);
   if (comparisons.length === 0) return printError(`No change of the session ${printable(name.session)} stands.`);
-  if (!process.stdout.isTTY) return printEach(patchLines(comparisons, name.project), "latin1");
+  if (!process.stdout.isTTY) return printEach(patchLines(comparisons, name.project, mask), "latin1");
   printError(`Session ${printable(name.session)}`);
   await printEach(
     changeLines(mask.inData(fileChangesOf(comparisons)), name.project, ({ hasDiff }, index) =>
@@ -69,11 +70,11 @@ async function printDiff(sessions: Sessions, name: SessionName): Promise<void> {
 }
 
 /** Git reads a patch's paths from the top of the repository. */
-function* patchLines(comparisons: readonly Comparison[], project: string): Generator<string> {
+function* patchLines(comparisons: readonly Comparison[], project: string, mask: Mask): Generator<string> {
   const top = folderHolding(".git", project) ?? project;
   for (const comparison of comparisons) {
     const { path, remark } = comparison;
-    const why = isWithin(path, top) ? whyNotInPatch(comparison) : "it lies outside the project";
+    const why = isWithin(path, top) ? whyNotInPatch(comparison, mask) : "it lies outside the project";
     if (why) printError(`ambit: ${shownPath(path, project)} is not in the patch: ${why}.`);
     else {
       if (remark) printError(`ambit: ${shownPath(path, project)}: ${remark}.`);
