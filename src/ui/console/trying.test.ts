@@ -28,3 +28,14 @@ test("typed text is read as what it looks like, without the spaces around it, or
   expect(answers).toEqual(expected);
   expect((await tryCall({ op: "read", target: ".env " }, place, world.env)).decision.verdict).toBe("deny");
 });
+
+test("a tool is decided on the input and context that were typed", async () => {
+  const when = 'input.amount <= 100 && context.role == "agent"';
+  const world = testWorld({ policy: { allow: { tool: [{ match: "refund", when }] } } });
+  const refund = (input, context) =>
+    tryCall({ op: "tool", target: "refund", input, context }, { cwd: world.project, policy: world.policy }, world.env);
+  const trials = [await refund('{"amount": 50}', '{"role": "agent"}'), await refund('{"amount": 50}', '{"role": "x"}')];
+  expect(trials.map(({ decision }) => decision.verdict)).toEqual(["allow", "deny"]);
+  expect(trials[1].remedy.edits[0].yaml).toContain('context.role == "x"');
+  await expect(refund("[1]")).rejects.toThrow("must be an object");
+});
