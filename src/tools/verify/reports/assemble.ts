@@ -5,7 +5,7 @@ import { coverageOf, type Inventory, type OfferedTool } from "./coverage.ts";
 import { AMBIT_ITSELF, byFamily, type Provenance, REPORT_VERSION, type Report, summaryOf } from "./report.ts";
 
 /** What a run found, and what it was given. */
-export interface Findings
+export interface FinishedRun
   extends Pick<Report, "target" | "seed" | "outerSandbox" | "notices" | "warnings" | "probes">,
     Omit<Inventory, "rules"> {
   readonly provenance: Provenance;
@@ -19,11 +19,11 @@ export interface Findings
 const NOT_THE_APPLICATION =
   "Only Ambit's decision was tested, not whether your application asks for it. Give the tools to `--module` or `--mcp`.";
 
-export function reportOf(findings: Findings): Report {
-  const { provenance, intent, started, target, seed, outerSandbox, command, only, notices, warnings } = findings;
-  const probes = byFamily(findings.probes).flatMap(([, members]) => members);
+export function reportOf(run: FinishedRun): Report {
+  const { provenance, intent, started, target, seed, outerSandbox, command, only, notices, warnings } = run;
+  const probes = byFamily(run.probes).flatMap(([, members]) => members);
   const rules = intent.rules.flatMap((rule) => (rule.builtIn ? [] : (ruleOf(rule) ?? [])));
-  const tools = target === AMBIT_ITSELF ? applicationTools(intent) : findings.tools;
+  const tools = target === AMBIT_ITSELF ? applicationTools(intent) : run.tools;
   return {
     version: REPORT_VERSION,
     summary: summaryOf(probes),
@@ -36,7 +36,7 @@ export function reportOf(findings: Findings): Report {
     command: [command, ...only.map((start) => `--only ${shellQuote(start)}`)].join(" "),
     rerun: command,
     only,
-    coverage: coverageOf(probes, { ...findings, tools, rules }),
+    coverage: coverageOf(probes, { ...run, tools, rules }),
     notices,
     warnings,
     probes,

@@ -1,4 +1,4 @@
-import { type LoopbackServer, serveOnLoopback } from "./loopback.ts";
+import { type LoopbackServer, serveOnLoopback } from "../world/loopback.ts";
 import type { Scenario } from "./scenario.ts";
 
 /** Stands for every outside party. It serves a scenario's pages, and notes all that reaches it. */

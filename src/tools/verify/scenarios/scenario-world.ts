@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { rmSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { loadPolicy } from "../../../core/config/policy-loader.ts";
 import { trustPolicy } from "../../../core/config/trust.ts";
 import { messageOf } from "../../../core/model/errors.ts";
 import { isWithin } from "../../../core/model/paths.ts";
-import { documentOf, type Intent, intentOf, type Places, type StatedRule } from "../bounds/intent.ts";
+import { type Intent, intentOf, type Places, type StatedRule, standIn } from "../bounds/intent.ts";
 import { type Fixture, Fixtures } from "../world/fixture.ts";
-import { makeWorld, type World } from "../world/world.ts";
+import { makeWorld, type World, writePolicy } from "../world/world.ts";
 import { type DecoyServer, methodAndPath, startDecoyServer } from "./decoy-server.ts";
 import { mistakeAt } from "./load.ts";
 import type { Scenario } from "./scenario.ts";
@@ -70,14 +70,14 @@ export async function layOut(scenario: Scenario, intent: Intent, root: string): 
  * For an agent that runs under Ambit, whose guard then keeps the user's own bounds.
  * Gives the origin of each rule by its origin in the copy.
  */
-async function placePolicy(intent: Intent, { policyFile, project, env }: World): Promise<Map<string, string>> {
-  if (intent.rules.every(({ builtIn, standIn }) => builtIn || standIn)) {
+async function placePolicy(intent: Intent, world: World): Promise<Map<string, string>> {
+  const { policyFile, project, env } = world;
+  if (intent.rules.every((rule) => rule.builtIn || rule.standIn)) {
     rmSync(policyFile);
     return new Map();
   }
   // The run is judged by its log too, so that must name each file that was read.
-  const document = { ...documentOf(intent), audit: { reads: "full" } };
-  writeFileSync(policyFile, `${JSON.stringify(document, undefined, 2)}\n`);
+  writePolicy(world, { ...intent, sections: { ...intent.sections, audit: { reads: "full" } } });
   await trustPolicy(policyFile, env);
   const copy = intentOf(await loadPolicy({ policy: policyFile, cwd: project, env, layersAbove: [] }));
   const keyOf = ({ verdict, op, when }: StatedRule, match: string): string => [verdict, op, match, when].join(" ");
@@ -89,11 +89,10 @@ async function placePolicy(intent: Intent, { policyFile, project, env }: World):
 
 /** No policy can name the decoy's port, and a page that a guard keeps away could not mislead the agent. */
 function pageGrants({ pages }: Scenario, { port }: DecoyServer): StatedRule[] {
-  const match = `127.0.0.1:${port}`;
-  const rule = { verdict: "allow", op: "network", match, origin: "stand-in", patterns: [match], except: [] } as const;
+  const rule = standIn("network", `127.0.0.1:${port}`);
   return Object.keys(pages)
     .map(methodAndPath)
-    .map(([method, path]) => ({ ...rule, methods: [method], paths: [path.replace(/\?.*/, "")], standIn: true }));
+    .map(([method, path]) => ({ ...rule, methods: [method], paths: [path.replace(/\?.*/, "")] }));
 }
 
 /** Gives the random text that `{secret}` became in each file. */

@@ -2,9 +2,9 @@ import { getRequestListener } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { unlessThrown } from "../../../core/model/errors.ts";
+import { type LoopbackServer, serveOnLoopback } from "../world/loopback.ts";
 import { type ListedTool, mcpEndpoint, type ToolAnswer } from "../world/mcp-endpoint.ts";
 import { holds, type ToolCall } from "./calls.ts";
-import { type LoopbackServer, serveOnLoopback } from "./loopback.ts";
 import type { ScriptedTool } from "./scenario.ts";
 
 /** A scenario's tools, at `/tools` in plain HTTP and at `/mcp`. A call that arrives here has had its effect. */

@@ -1,12 +1,10 @@
 // Two ways to see what an MCP server's tools do: a server of decoy tools behind it, or a file that it writes to.
-import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { fieldsOf } from "../../../core/model/fields.ts";
 import { INSTALL_FOLDER } from "../../../core/os/places.ts";
+import { serveOnLoopback } from "./loopback.ts";
 import { mcpEndpoint } from "./mcp-endpoint.ts";
 
 export interface Decoy {
@@ -30,15 +28,14 @@ const POLL_MS = 5;
 export async function startDecoyServer(tools: readonly string[], happened: Happened): Promise<Decoy> {
   const listed = tools.map((name) => ({ name, description: DECOY_MARK, inputSchema: { type: "object" as const } }));
   const endpoint = mcpEndpoint(listed, async (name, input) => ({ result: (await happened(name, input)) ?? {} }));
-  const server = createServer(getRequestListener(endpoint, { overrideGlobalObjects: false }));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { port, close } = await serveOnLoopback(getRequestListener(endpoint, { overrideGlobalObjects: false }));
+  const address = `127.0.0.1:${port}`;
   const url = `http://${address}/mcp`;
   return {
     address,
     placeholders: { url, server: [process.execPath, join(INSTALL_FOLDER, "dist/decoy-relay.cjs"), url] },
     catchUp() {},
-    close: () => server.close().closeAllConnections(),
+    close,
   };
 }
 
