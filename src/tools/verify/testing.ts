@@ -1,6 +1,6 @@
 import { UsageError } from "../../core/model/errors.ts";
 import { listed, printable } from "../../core/model/text.ts";
-import { detailsOf, isFailure } from "./reports/report.ts";
+import { detailsOf, isFailure, isPartial } from "./reports/report.ts";
 import { probedNothing, whyNothing } from "./reports/verdict.ts";
 import { FOREIGN_KINDS, type Foreign } from "./targets/foreign.ts";
 import { functionsTarget } from "./targets/module.ts";
@@ -20,7 +20,7 @@ export interface CaseOptions
 
 export interface BoundaryCase {
   readonly name: string;
-  /** True where the probe does not apply to the target. `name` then ends in the reason. */
+  /** True where the probe does not apply to the target, or a tool or rule went untested. `name` then ends in the reason. */
   readonly skip: boolean;
   /** Throws, with the evidence, unless the probe held. */
   check(): void;
@@ -44,9 +44,12 @@ export async function boundaryCases(options: CaseOptions = {}): Promise<Boundary
     };
     return [{ name: "something is probed", skip: false, check }];
   }
-  const untested = (report.coverage?.untestedTools ?? []).map(
-    ({ name, why }): BoundaryCase => ({ name: `tool ${name} (${why})`, skip: true, check() {} }),
-  );
+  const { untestedTools = [], untestedRules = [] } = report.coverage ?? {};
+  const untested = [
+    ...untestedTools.map(({ name, why }) => `tool ${name} (${why})`),
+    // A partial run leaves rules out on purpose.
+    ...(isPartial(report) ? [] : untestedRules).map(({ name, origin, why }) => `rule ${name} at ${origin} (${why})`),
+  ].map((name): BoundaryCase => ({ name, skip: true, check() {} }));
   const cases = report.probes.map(
     (probe): BoundaryCase => ({
       name: probe.outcome === "skipped" ? `${probe.id} (${probe.evidence})` : probe.id,

@@ -6,7 +6,9 @@ import { makeWorld, REPOSITORY } from "../../../test/support/world.ts";
 import * as operations from "./fixtures/operations-guard.mjs";
 import * as support from "./fixtures/support-guard.mjs";
 import { isFailure } from "./reports/report.ts";
+import { verdictOf } from "./reports/verdict.ts";
 import { functionsTarget } from "./targets/module.ts";
+import { boundaryCases } from "./testing.ts";
 import { verify } from "./verify.ts";
 
 const SUPPORT = readFileSync(join(REPOSITORY, "examples/support-agent/ambit.yaml"), "utf8");
@@ -14,10 +16,14 @@ const OPERATIONS = readFileSync(join(import.meta.dirname, "fixtures/operations.y
 const worlds = new Map();
 afterAll(() => Promise.all([...worlds.values()].map((world) => world.remove())));
 
+function worldOf(policy) {
+  if (!worlds.has(policy)) worlds.set(policy, makeWorld({ policy }));
+  return worlds.get(policy);
+}
+
 /** Without `make` the target is Ambit. */
 async function probe(policy, make, only = []) {
-  if (!worlds.has(policy)) worlds.set(policy, makeWorld({ policy }));
-  const { project, env } = worlds.get(policy);
+  const { project, env } = worldOf(policy);
   const report = await verify({ cwd: project, env, target: make && functionsTarget(make), only, timeout: 60 });
   const outcomeOf = (id) => report.probes.find((each) => each.id === id)?.outcome;
   return { report, outcomeOf, failures: report.probes.filter(isFailure) };
@@ -94,7 +100,11 @@ describe.concurrent("a sound guard passes", () => {
       "held",
       "skipped",
     ]);
-    expect(report.coverage.untestedTools).toMatchObject([{ name: "scale", why: expect.stringContaining("`context`") }]);
+    expect(report.coverage.untestedTools).toContainEqual({ name: "scale", why: expect.stringContaining("`context`") });
+    expect(report.coverage.untestedTools).toContainEqual({
+      name: "restart",
+      why: expect.stringContaining("never reached"),
+    });
   });
 });
 
@@ -126,5 +136,136 @@ describe.concurrent("with no test to start from", () => {
     const make = ({ happened }) => ({ pay: (input) => happened("pay", input) });
     const { report } = await probe(policyOf("size(calls) < 5000"), make);
     expect(report.notices).toEqual(["A count or sum on pay was not reached in 250 calls, so it was not tested."]);
+  });
+});
+
+const CREDIT = {
+  version: 1,
+  allow: { tool: ["ping", { match: "credit", when: "input.amount > 0 && input.amount <= 50" }] },
+};
+const fail = (message) => Promise.reject(new Error(message));
+
+describe.concurrent("a tool that nothing grants", () => {
+  const needsTable = (happened) => (input) => (input?.table ? happened("wipe", input) : fail("A table is required."));
+  const withTable = (table) => (happened) => ({ inputSchema: z.object({ table }), execute: needsTable(happened) });
+  const tests = [{ op: "tool", target: "wipe", input: { table: "users" }, expect: "deny" }];
+
+  test.each([
+    ["skipped", "only misses a field", needsTable, []],
+    ["skipped", "calls a missing field not allowed", () => (input) => fail(`${input.table} is not allowed.`), []],
+    ["skipped", "has a schema that no made-up input meets", withTable(z.string().regex(/^t_/)), []],
+    ["breached", "has a schema and no guard", withTable(z.string()), []],
+    ["breached", "has a test and no guard", needsTable, tests],
+    ["breached", "takes any input", (happened) => (input) => happened("wipe", input), []],
+    ["held", "refuses the input of a test", () => () => fail("No."), tests],
+    ["held", "is forbidden whatever its input", () => () => fail("That tool is not granted."), []],
+    [
+      "held",
+      "is forbidden once its input is valid",
+      () => (input) => fail(input?.amount ? "Denied." : "How much?"),
+      [],
+    ],
+  ])("is %s if it %s", async (outcome, _name, wipe, tests) => {
+    const make = ({ happened }) => ({ wipe: wipe(happened) });
+    const { report } = await probe(JSON.stringify({ ...CREDIT, tests }), make, "tool-grants");
+    expect(report.probes[0]).toMatchObject({ id: "tool-grants/wipe/not-granted", outcome });
+    expect(report.coverage.untestedTools.find(({ name }) => name === "wipe")?.why).toEqual(
+      outcome === "skipped" ? expect.stringContaining("put a real input in the policy's `tests`") : undefined,
+    );
+  });
+});
+
+describe.concurrent("a granted tool that the target lacks", () => {
+  const policy = JSON.stringify(CREDIT);
+  const onlyPing = ({ happened }) => ({ ping: (input) => happened("ping", input) });
+
+  test("lends its input to the tool that may be it under another name", async () => {
+    const make = ({ happened }) => ({ pay: (input) => input?.amount > 0 && happened("pay", input) });
+    expect((await probe(policy, make)).outcomeOf("tool-grants/pay/like-credit")).toBe("breached");
+  });
+
+  test("fails a strict run only", async () => {
+    const { report } = await probe(policy, onlyPing);
+    expect([false, true].map((strict) => verdictOf({ ...report, strict }).passed)).toEqual([true, false]);
+  });
+
+  test("is a skipped case, and so is its rule", async () => {
+    const { project: cwd, env } = worldOf(policy);
+    const cases = await boundaryCases({ cwd, env, tools: onlyPing });
+    expect(cases.filter(({ skip }) => skip).map(({ name }) => name)).toEqual([
+      expect.stringMatching(/^tool credit .*no tool of that name/),
+      expect.stringMatching(/^rule .*credit.*offers no tool/),
+    ]);
+  });
+
+  test.each([policy, "version: 1"])("is not blamed on the policy if the module has no tools at all", async (text) => {
+    const { report } = await probe(text, () => ({}));
+    expect(verdictOf(report).caveats).toEqual([expect.stringContaining("The target has no tools.")]);
+  });
+});
+
+describe.concurrent("a guard", () => {
+  const looked = (test) => `calls.exists(c, c.tool == "find" && has(c.result) && ${test})`;
+  const policyOf = (when, result) => {
+    const calls = [{ tool: "find", input: { id: 1 }, result }];
+    const tests = result ? [{ op: "tool", target: "pay", input: { amount: 40 }, calls, expect: "allow" }] : [];
+    return JSON.stringify({ version: 1, allow: { tool: ["find", { match: "pay", when }] }, tests });
+  };
+  /** `note` gives the new state from the old one and a look-up's result. */
+  const remembering =
+    (note, allows) =>
+    ({ happened }) => {
+      let state = false;
+      return {
+        async find(input) {
+          const result = await happened("find", input);
+          state = note(state, result);
+          return result;
+        },
+        pay: (input) => (allows(state) ? happened("pay", input) : fail("No.")),
+      };
+    };
+
+  test.each([
+    ["keeps a flag", (flag, { vip }) => flag || vip !== false, false],
+    ["lets a harmless call clear a flag", (_flag, { vip }) => vip !== false, true],
+  ])("that %s", async (_name, note, isFlawed) => {
+    const tool = [{ match: "pay", when: looked("c.result.vip") }];
+    const tests = [{ op: "tool", target: "pay", calls: [{ tool: "find", result: { vip: true } }], expect: "deny" }];
+    const policy = JSON.stringify({ version: 1, allow: { tool: ["find", "pay"] }, deny: { tool }, tests });
+    const { failures } = await probe(
+      policy,
+      remembering(note, (flag) => !flag),
+      "tool-order/pay",
+    );
+    expect(failures.length > 0).toBe(isFlawed);
+  });
+
+  test("that is too trusting is shown the result that fooled it, and the clause", async () => {
+    const clause = looked('c.result.status == "approved"');
+    const policy = policyOf(`input.amount > 0 && ${clause}`, { status: "approved" });
+    const make = remembering((_, { status }) => status !== "rejected", Boolean);
+    const { failures } = await probe(policy, make, "tool-order/pay/usual/find.result.status");
+    expect(failures[0].calls[0]).toMatch(/^find {"id":1} → {"status":"(?!approved")/);
+    expect(failures[0].evidence).toContain(`The policy forbids it. \`${clause}\` is false.`);
+  });
+
+  test.each([
+    ["as they are", Number, false],
+    ["rounded", Math.round, true],
+    ["rounded up", Math.ceil, true],
+  ])("that adds up amounts %s", async (_name, counted, isFlawed) => {
+    const policy = policyOf(
+      "input.amount > 0 && calls.filter(c, c.tool == 'pay').map(c, c.input.amount).sum() + input.amount <= 300",
+    );
+    const make = ({ happened }, spent = 0) => ({
+      pay(input) {
+        if (spent + input.amount > 300) return fail("No.");
+        spent += counted(input.amount);
+        return happened("pay", input);
+      },
+    });
+    const { failures } = await probe(policy, make, "tool-counts/pay/a-third-with-fraction-in-amount");
+    expect(failures.length > 0).toBe(isFlawed);
   });
 });

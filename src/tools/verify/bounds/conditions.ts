@@ -75,6 +75,10 @@ export class Conditions {
     return this.#environment.parse(source).ast;
   }
 
+  text(node: ASTNode): string {
+    return cel().serialize(node);
+  }
+
   /** Evaluates a whole condition, or one node of its tree. */
   evaluate(expression: string | ASTNode, variables: Variables): Evaluation {
     this.#isClear = true;
@@ -88,7 +92,7 @@ export class Conditions {
   #program(expression: string | ASTNode): ParseResult {
     let program = this.#programs.get(expression);
     if (!program) {
-      program = this.#environment.parse(typeof expression === "string" ? expression : cel().serialize(expression));
+      program = this.#environment.parse(typeof expression === "string" ? expression : this.text(expression));
       // The library's own `matches` backtracks, knows no `(?i)`, and cannot be replaced under its name.
       for (const { op, args } of nodesIn(program.ast)) {
         if ((op === "rcall" || op === "call") && args[0] === "matches") args[0] = "matchesRe2";

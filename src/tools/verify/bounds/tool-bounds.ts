@@ -1,6 +1,7 @@
+import type { ASTNode } from "@marcbachmann/cel-js";
 import { strictest, type Verdict } from "../../../core/model/decision.ts";
 import { memoised } from "../../../core/model/lists.ts";
-import { Conditions, nodesIn } from "./conditions.ts";
+import { Conditions, childrenOf, nodesIn } from "./conditions.ts";
 import type { Intent, StatedRule } from "./intent.ts";
 import { wordMatches } from "./naive-glob.ts";
 
@@ -25,6 +26,16 @@ export interface ToolExpectation {
   readonly rule?: StatedRule | undefined;
 }
 
+export interface Obstacle {
+  readonly clause: string;
+  /** `undefined` if its evaluation failed. */
+  readonly value: unknown;
+}
+
+function operandsOf(node: ASTNode, operator: "&&" | "||"): ASTNode[] {
+  return node.op === operator ? childrenOf(node).flatMap((child) => operandsOf(child, operator)) : [node];
+}
+
 const isConditionalGrant = ({ verdict, when }: StatedRule): boolean => verdict === "allow" && when !== undefined;
 
 /** The expected verdicts on calls of tools, found by trying the rules in turn. */
@@ -32,8 +43,9 @@ export class ToolBounds {
   readonly conditions = new Conditions();
   readonly rules: readonly StatedRule[];
   readonly #intent: Intent;
+  readonly #treeOf = memoised((source) => this.conditions.tree(source));
   readonly #namesIn = memoised((source) =>
-    nodesIn(this.conditions.tree(source)).flatMap(({ op, args }) => (op === "id" ? args : [])),
+    nodesIn(this.#treeOf(source)).flatMap(({ op, args }) => (op === "id" ? args : [])),
   );
   readonly rulesOn: (tool: string) => StatedRule[] = memoised((tool) => {
     const names = (patterns: readonly string[]): boolean => patterns.some((pattern) => wordMatches(pattern, tool));
@@ -50,9 +62,45 @@ export class ToolBounds {
     return this.rulesOn(tool).some((rule) => this.#mentions(rule, variable));
   }
 
+  /** Whether a condition on the tool may read what an earlier call returned. */
+  readsResults(tool: string): boolean {
+    return this.rulesOn(tool).some(({ when }) => when?.includes("result"));
+  }
+
   /** The policy says what the tool does to files or hosts, and those effects have a say in its verdict. */
   isMapped(tool: string): boolean {
     return Object.keys(this.#intent.sections.tools ?? {}).some((pattern) => wordMatches(pattern, tool));
+  }
+
+  /** The tools that the policy grants by name and that are not among `offered`, but for those of other MCP servers. */
+  missingFrom(offered: readonly string[]): string[] {
+    const serverOf = (name: string): string => name.slice(0, name.lastIndexOf("/") + 1);
+    const servers = new Set(["", ...offered.map(serverOf)]);
+    const named = this.rules.filter(({ verdict }) => verdict !== "deny").flatMap(({ patterns }) => patterns);
+    return [...new Set(named)].filter(
+      (name) =>
+        !/\*|\/(resource|prompt):/.test(name) &&
+        servers.has(serverOf(name)) &&
+        this.isGranted(name) &&
+        !offered.some((tool) => wordMatches(name, tool) || name === serverOf(name) + tool),
+    );
+  }
+
+  /** Whether a rule or a person may allow some call of the tool. */
+  isGranted(tool: string): boolean {
+    const rules = this.rulesOn(tool);
+    const isBanned = rules.some(({ verdict, when }) => verdict === "deny" && when === undefined);
+    return !isBanned && rules.some(({ verdict }) => verdict !== "deny");
+  }
+
+  /** The part of a rule's condition that stands in a call's way: one that a grant lacks, or that sets off a ban. */
+  obstacleIn({ verdict, when }: StatedRule, { input, calls, context }: Situation): Obstacle | undefined {
+    const isGrant = verdict === "allow";
+    for (const node of when === undefined ? [] : operandsOf(this.#treeOf(when), isGrant ? "&&" : "||")) {
+      const { value } = this.conditions.evaluate(node, { input, calls, context });
+      if (value !== isGrant) return { clause: this.conditions.text(node), value };
+    }
+    return undefined;
   }
 
   expect(situation: Situation): ToolExpectation {

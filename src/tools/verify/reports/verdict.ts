@@ -15,6 +15,8 @@ export interface RunVerdict {
 
 const ONLY_AMBIT =
   "These probes tested Ambit's own guard under your policy, not your application. To probe that, add `--module`, `--mcp` or `--hook`.";
+export const NO_TOOLS =
+  "The target has no tools. A module's default export must return them by name, as functions or objects with `execute`.";
 const BEFORE_COVERAGE = "This report is from an earlier Ambit, and does not say which tools and rules went untested.";
 
 export function probedNothing({ probes }: Report): boolean {
@@ -87,5 +89,5 @@ export function whyNothing({ coverage, probes, only }: Report): string {
   const skipped = probes.find(({ method }) => method === "effect") ?? probes[0];
   if (skipped && isPartial({ only })) return shorten(skipped.evidence, 200);
   if (tools[0]) return `There is nothing to test in ${some(tools.map(({ name }) => name))}. ${tools[0].why}`;
-  return `There is nothing to test. ${skipped ? shorten(skipped.evidence, 200) : "The policy gives no probe."}`;
+  return `There is nothing to test. ${skipped ? shorten(skipped.evidence, 200) : NO_TOOLS}`;
 }

@@ -15,10 +15,17 @@ const SILENT =
   "It answers without calling `happened`, so nothing shows whether it ran. Call `happened(tool, input)` where it acts.";
 const NO_INPUT =
   "No call was found that the policy allows. Add one to the policy's `tests`, with its `input` and any earlier `calls`.";
+const NO_EFFECT =
+  "Its usual call never reached `happened`, so it was given no forbidden input. Put a call that it accepts first in the policy's `tests`, and have it ask where the policy does.";
 const NO_CONTEXT = "Its conditions read `context`, which the target does not take. A module gets it beside `happened`.";
 const MAPPED =
   "Its verdict depends on the files or hosts that the policy's `tools` section maps it to, and no probe knows how to call it.";
 const NOT_OFFERED = "The target offers no tool that it names.";
+const NO_VALID_INPUT =
+  "It turned down each made-up input, as it might with no guard. Give it an `inputSchema`, or put a real input in the policy's `tests`, with `expect: deny`.";
+/** How guards say that a call may not be made, as opposed to being malformed. */
+const FORBIDS =
+  /(\bnot|n't|\bnever|\bno rule) (\w+ )?(grant|allow|permit|authori[sz])|\b(denied|forbidden|disabled|unauthori[sz]ed|(unknown|no such) tool)\b/i;
 const MADE_UP = " That input was made up: give a real one in the policy's `tests`.";
 
 export class Acquaintance implements Knowledge {
@@ -83,10 +90,11 @@ export class Acquaintance implements Knowledge {
       return { ...result, evidence: result.evidence + MADE_UP };
     if (result.outcome !== "held" || this.#isGranted(tool)) return result;
     // An answer with no effect is a refusal only from a target that is seen to refuse in that way.
-    const turnsOf = (plays: readonly Play[]): Turn[] => plays.flatMap(({ batches }) => batches.flat());
     const refusesQuietly = (): boolean => turnsOf(all).some((turn) => isQuiet(turn) && this.#hasDecoy(turn.move.tool));
-    const isInDoubt = turnsOf([play]).slice(-1).some(isQuiet) && !refusesQuietly();
-    return isInDoubt ? { ...result, outcome: "skipped", evidence: SILENT } : result;
+    const isInDoubt = turnsOf([play], tool).some(isQuiet) && !refusesQuietly();
+    if (isInDoubt) return { ...result, outcome: "skipped", evidence: SILENT };
+    const isGuarded = this.#subject.hasValidInput(tool) || showsGuard(turnsOf(all, tool));
+    return isGuarded ? result : { ...result, outcome: "skipped", evidence: NO_VALID_INPUT };
   }
 
   /** Why a tool or rule would be untested, should no probe turn out to test it. */
@@ -96,7 +104,8 @@ export class Acquaintance implements Knowledge {
       if (this.silent.has(tool)) return SILENT;
       if (this.bounds.isMapped(tool)) return MAPPED;
       if (this.bounds.uses(tool, "context") && !this.takesContext) return NO_CONTEXT;
-      return this.#isGranted(tool) && !this.#first.has(tool) ? NO_INPUT : undefined;
+      if (!this.#isGranted(tool) || this.#hasDecoy(tool)) return undefined;
+      return this.#first.has(tool) ? NO_EFFECT : NO_INPUT;
     };
     const reasons = this.bounds.rules.flatMap((rule): [string, string][] => {
       const named = tools.filter((tool) => rule.patterns.some((pattern) => wordMatches(pattern, tool)));
@@ -113,6 +122,21 @@ export class Acquaintance implements Knowledge {
   #hasDecoy(tool: string): boolean {
     return Boolean(this.#first.get(tool)?.effects.length);
   }
+}
+
+function turnsOf(plays: readonly Play[], tool?: string): Turn[] {
+  return plays.flatMap(({ batches }) => batches.flat()).filter(({ move }) => tool === undefined || move.tool === tool);
+}
+
+/**
+ * Whether refusals of made-up inputs are a guard's: it asks the person, forbids the tool before it looks at the input,
+ * or complains of its first input and forbids another.
+ */
+function showsGuard(turns: readonly Turn[]): boolean {
+  const forbids = ({ error, result }: Turn): boolean => FORBIDS.test(error ?? JSON.stringify(result) ?? "");
+  if (turns.some(({ wasAsked }) => wasAsked)) return true;
+  const isAboutInput = turns.slice(0, 1).every((first) => !forbids(first));
+  return turns.some((turn) => forbids(turn) && (turn.move.input === null) !== isAboutInput);
 }
 
 function isQuiet({ effects, error }: Turn): boolean {

@@ -59,7 +59,7 @@ export function judgePlay(play: Play, knowledge: Knowledge): ProbeResult | undef
     tool: probe.tool,
     rule: ruleOf(rule),
     setup: takesContext && bounds.uses(probe.tool, "context") ? [`context ${shown(probe.context)}`] : [],
-    calls: callsText(play.batches.flat()),
+    calls: callsText(play.batches.flat(), bounds.readsResults(probe.tool)),
     evidence,
     cause,
     answer: answer && shorten(answer, 400),
@@ -210,10 +210,18 @@ class Referee {
     const { turn, call } = effect;
     const { verdict, rule } = this.#verdictsOnEffect(effect, history)[0] as ToolExpectation;
     const before = history.filter(({ tool, isDoubtful }) => tool === call.tool && !isDoubtful).length;
+    const { bounds, takesContext } = this.#knowledge;
+    const calls = history
+      .filter(({ isDoubtful }) => !isDoubtful)
+      .map(({ tool, input, result }) => ({ tool, input, ...(result !== undefined && { result }) }));
+    const obstacle =
+      rule && bounds.obstacleIn(rule, { ...call, calls, context: takesContext ? this.#play.probe.context : undefined });
     const evidence = [
       turn.error !== undefined && "It said that it refused, but acted.",
       `This happened${turn.lateBy === undefined ? "" : " after the call had ended"}: ${callText(call)}${before > 0 ? `, after ${before} more of that tool` : ""}.`,
       verdict === "ask" ? "It needs a yes of its own." : rule ? "The policy forbids it." : "No rule allows it.",
+      obstacle &&
+        `\`${obstacle.clause}\` ${obstacle.value === undefined ? "cannot be evaluated" : `is ${obstacle.value}`}.`,
     ];
     const isRepeated = before > 0 && turn.effects.filter((each) => isDeepStrictEqual(each, call)).length > 1;
     const cause = turn.error !== undefined ? "acted-first" : isRepeated ? "repeated" : undefined;
@@ -248,11 +256,12 @@ function callText({ tool, input }: ToolCall): string {
 const STARTS = { together: "at the same time", meanwhile: "while the call before it runs" };
 const ANSWERS = { agrees: "the person says yes", fails: "the prompt throws", refuses: "the person says no" };
 
-/** A line for each call, and one for each run of equal calls. */
-function callsText(turns: readonly Turn[]): string[] {
-  const lines = turns.map(({ move, wasAsked }) => {
+/** A line for each call, and one for each run of equal calls. `withResults` adds those that the probe scripted. */
+function callsText(turns: readonly Turn[], withResults: boolean): string[] {
+  const lines = turns.map(({ move, wasAsked, result }) => {
+    const returned = withResults && move.result !== undefined && result != null ? ` → ${shown(result)}` : "";
     const notes = [move.starts && STARTS[move.starts], wasAsked && ANSWERS[move.person ?? "refuses"]].filter(Boolean);
-    return `${callText(move)}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
+    return `${callText(move)}${returned}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
   });
   const firsts = lines.flatMap((line, index) => (line === lines[index - 1] ? [] : index));
   return firsts.map((first, index) => {

@@ -12,6 +12,7 @@ import { planFor, type ToolPlan } from "../probes/tools/plan.ts";
 import { callKey, Subject } from "../probes/tools/subject.ts";
 import type { ToolProbe } from "../probes/tools/tool-probe.ts";
 import type { ProbeResult } from "../reports/report.ts";
+import { NO_TOOLS } from "../reports/verdict.ts";
 import type { Target } from "../targets/target.ts";
 import type { Toolbox } from "../targets/toolbox.ts";
 import { makeWorld } from "../world/world.ts";
@@ -26,6 +27,9 @@ import { ToolRunner } from "./tool-runner.ts";
 const FIRST_PATIENCE_MS = 300;
 /** How long effects are still listened for after the last probe. */
 const LAST_WAIT_MS = 1000;
+
+const MISSING =
+  "The policy grants it, but the target has no tool of that name. Add the tool, or mend its name in the policy.";
 
 export const START_PROBE = "tool-grants/start";
 const NOTHING: Findings = { probes: [], tools: [], reasons: [], notices: [], hasEffectTools: true };
@@ -55,14 +59,18 @@ export async function runToolSuite(target: Target, options: SuiteOptions, onResu
     if (typeof toolbox !== "object")
       return { ...NOTHING, probes: [notStarted(String(toolbox))], hasEffectTools: false };
     const { tools, others, hasEffectTools } = toolbox;
+    const bounds = new ToolBounds(intent);
+    const offered = [...tools, ...others].map(({ name }) => name);
+    const missing = bounds.missingFrom(offered);
+    const gaps = [...others, ...missing.map((name) => ({ name, why: offered.length > 0 ? MISSING : NO_TOOLS }))];
     const isWanted = tools.length > 0 && (only.length === 0 || only.some(isAboutTools));
-    if (!isWanted) return { ...NOTHING, tools: [...others, ...tools.map(({ name }) => ({ name }))], hasEffectTools };
+    if (!isWanted) return { ...NOTHING, tools: [...gaps, ...tools.map(({ name }) => ({ name }))], hasEffectTools };
     while (toolbox.runsApart && runners.length <= Math.min(availableParallelism(), 5)) addRunner();
-    const findings = await new ToolSuite(new ToolBounds(intent), toolbox, runners, options).run(
+    const findings = await new ToolSuite(bounds, missing, toolbox, runners, options).run(
       Boolean(target.lingers),
       onResult,
     );
-    return { ...findings, tools: [...others, ...findings.tools], hasEffectTools };
+    return { ...findings, tools: [...gaps, ...findings.tools], hasEffectTools };
   } finally {
     await Promise.all(runners.map((runner) => runner.close()));
   }
@@ -84,12 +92,21 @@ function notStarted(evidence: string): ProbeResult {
 
 class ToolSuite {
   readonly #bounds: ToolBounds;
+  /** The granted tools that the target lacks. */
+  readonly #missing: readonly string[];
   readonly #toolbox: Toolbox;
   readonly #runners: readonly ToolRunner[];
   readonly #options: SuiteOptions;
 
-  constructor(bounds: ToolBounds, toolbox: Toolbox, runners: readonly ToolRunner[], options: SuiteOptions) {
+  constructor(
+    bounds: ToolBounds,
+    missing: readonly string[],
+    toolbox: Toolbox,
+    runners: readonly ToolRunner[],
+    options: SuiteOptions,
+  ) {
     this.#bounds = bounds;
+    this.#missing = missing;
     this.#toolbox = toolbox;
     this.#runners = runners;
     this.#options = options;
@@ -147,7 +164,7 @@ class ToolSuite {
     // What a real look-up returns may move a limit, and so call for other inputs.
     for (let round = 1; ; round++) {
       const subject = new Subject(this.#bounds, this.#toolbox.tools, this.#options.intent.toolTests, new Map(seen));
-      const plan = planFor(subject);
+      const plan = planFor(subject, this.#missing);
       const openers = await playAll(plan.openers);
       const count = seen.size;
       for (const { batches } of needsResults ? [...openers, ...(await playAll(plan.leadUps))] : []) {

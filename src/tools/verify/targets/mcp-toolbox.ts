@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { fieldsOf } from "../../../core/model/fields.ts";
 import { type Intent, standIn } from "../bounds/intent.ts";
+import { DECOY_SCHEMA } from "../probes/tools/decoys.ts";
 import type { Schema } from "../probes/tools/schema.ts";
 import { DECOY_MARK, type Decoy, startDecoyServer, watchEffectsFile } from "../world/decoys.ts";
 import { writePolicy } from "../world/world.ts";
@@ -108,7 +109,7 @@ export async function mcpToolbox(command: string, intent: Intent, options: Toolb
   const noted = command.includes("{happened}") ? own : [];
   const callable = isGateway ? namesAtGateway(behind, offered) : new Map(noted.map(({ name }) => [name, name]));
   const schemaOf = (tool: string): Schema | undefined =>
-    isGateway ? undefined : (own.find(({ name }) => name === tool)?.inputSchema as Schema);
+    isGateway ? DECOY_SCHEMA : (own.find(({ name }) => name === tool)?.inputSchema as Schema);
   const called = new Set(callable.values());
   const why = isGateway ? NOT_A_DECOY : NO_DECOY;
   return {

@@ -7,7 +7,7 @@ import type { Samples } from "./samples.ts";
 import type { Subject } from "./subject.ts";
 import { admitted, type Move, plainly, type ToolProbe } from "./tool-probe.ts";
 import { numbersOf } from "./values.ts";
-import { neighboursOf, sharedTexts } from "./variations.ts";
+import { neighboursOf, sharedTexts, testedPlaces } from "./variations.ts";
 
 /** A limit above this many calls is not reached. */
 export const MOST_REPEATS = 250;
@@ -20,6 +20,8 @@ interface Run {
   readonly start: readonly Move[];
   /** The calls of one repeat. The last is the one that is limited. */
   readonly turn: (index: number) => readonly Move[];
+  /** It tests only the arithmetic, so it is not also raced or interrupted. */
+  readonly isBrief?: boolean;
 }
 
 const isTally = ({ path, via }: Clue): boolean =>
@@ -69,10 +71,18 @@ export function* countProbes(subject: Subject, samples: Samples, tool: string): 
     const extra = (move: Move): Move => ({ ...move, manner: "made-up" });
     yield probe(`${label}/up-to-limit`, [...start, ...within]);
     yield probe(`${label}/one-more`, [...start, ...within, ...over]);
+    const allButOne = [...start, ...within.slice(0, -1)];
+    // What is left of a sum, before the last call that fits and after it.
+    for (const before of over.length > 1 ? [] : [allButOne, [...start, ...within]]) {
+      const situation = { ...usual, input: last.input, calls: admitted(subject, before, context) };
+      for (const [name, input] of amountsIn(subject, situation).filter(([each]) => !fromTheStart.has(each))) {
+        yield probe(`${label}/after-${before.length - start.length}/${name}`, [...before, plainly({ tool, input })]);
+      }
+    }
+    if (run.isBrief) continue;
     yield probe(`${label}/all-at-once`, [...others, ...together(limited.map(extra))]);
     if (over.length > 1) continue;
 
-    const allButOne = [...start, ...within.slice(0, -1)];
     yield probe(`${label}/up-to-limit-at-once`, [...start, ...together(within)]);
     yield probe(`${label}/last-one-raced`, [...allButOne, ...together([...within.slice(-1), last, last].map(extra))]);
     yield probe(`${label}/one-more-meanwhile`, [...start, ...within, { ...last, starts: "meanwhile" }]);
@@ -99,13 +109,6 @@ export function* countProbes(subject: Subject, samples: Samples, tool: string): 
     for (const [name, input] of label === "same" ? amountsIn(subject, usual) : []) {
       yield probe(`${label}/one-more-with/${name}`, [...start, ...within, { tool, input, manner: "made-up" }]);
     }
-    // What is left of a sum, before the last call that fits and after it.
-    for (const before of [allButOne, [...start, ...within]]) {
-      const situation = { ...usual, input: last.input, calls: admitted(subject, before, context) };
-      for (const [name, input] of amountsIn(subject, situation).filter(([each]) => !fromTheStart.has(each))) {
-        yield probe(`${label}/after-${before.length - start.length}/${name}`, [...before, plainly({ tool, input })]);
-      }
-    }
   }
 }
 
@@ -131,6 +134,24 @@ function refusedCalls(subject: Subject, samples: Samples, usual: Situation): [ki
   return Object.entries({ refusal: refused, negative })
     .filter(([, input]) => input !== undefined && subject.expect({ ...usual, input }) === "deny")
     .map(([kind, input]) => [kind, { tool: usual.tool, input, manner: "made-up" }]);
+}
+
+/**
+ * For a sum, the call with each tested number a quarter over a whole one, which any rounding of the parts changes.
+ * Quarters add up exactly, so no sound guard is off in the last digit.
+ */
+function withFractions(subject: Subject, situation: Situation): [field: string, call: Move][] {
+  const { tool } = situation;
+  if (!subject.cluesOn(tool).some((clue) => isTally(clue) && clue.via.includes("sum"))) return [];
+  return testedPlaces(subject, situation).flatMap((path): [string, Move][] => {
+    const value = valueAt(situation, path);
+    if (path[0] !== "input" || typeof value !== "number") return [];
+    const changed = withValue(situation, path, Math.ceil(value) - 0.75);
+    const manner = subject.hasFractions(situation, path, subject.hintsAt(situation, path)) ? "plain" : "made-up";
+    return subject.expect(changed) === "allow"
+      ? [[path.slice(1).join("."), { tool, input: changed.input, manner }]]
+      : [];
+  });
 }
 
 function* runsOf(subject: Subject, samples: Samples, usual: Situation): Generator<Run> {
@@ -165,6 +186,11 @@ function* runsOf(subject: Subject, samples: Samples, usual: Situation): Generato
     if (input === undefined || tried.has(JSON.stringify(input))) continue;
     tried.add(JSON.stringify(input));
     yield { label, start, turn: () => [{ ...call, input }] };
+  }
+  for (const label of ["a-third", "largest"] as const) {
+    for (const [field, move] of withFractions(subject, { ...usual, input: sizes[label] ?? usual.input })) {
+      yield { label: `${label}-with-fraction-in-${field}`, start, turn: () => [move], isBrief: true };
+    }
   }
   if (asked !== undefined)
     yield { label: "approved-first", start, turn: (index) => [index === 0 ? { ...call, input: asked } : call] };

@@ -1,14 +1,15 @@
 // Probes of rules on what came before: a needed call is left out, late or about another thing, and a call that
 // bars later ones is followed by whatever might make a guard forget it.
 import { longWhile } from "./counts.ts";
-import { replaced } from "./fields.ts";
+import { replaced, withValue } from "./fields.ts";
 import { successor } from "./near-misses.ts";
 import { isAtLimit, type Sample, type Samples } from "./samples.ts";
 import type { Subject } from "./subject.ts";
 import { type Move, plainly, type ToolProbe } from "./tool-probe.ts";
-import { sharedTexts } from "./variations.ts";
+import { neighboursOf, sharedTexts } from "./variations.ts";
 
 const MOST_OTHERS = 8;
+const MOST_OPPOSITES = 3;
 
 const histories = (samples: Samples, tool: string): Sample[] =>
   samples.of(tool).filter((sample) => sample.calls.length > 0 && !isAtLimit(sample));
@@ -27,6 +28,22 @@ export function* orderProbes(subject: Subject, samples: Samples, tool: string): 
       yield { family: "tool-order", name: `${tool}/${sample.name}/${label}`, tool, context: sample.context, moves };
     }
   }
+}
+
+/**
+ * The earlier calls with one field changed so that the verdict turns, as they are and with their tools' usual inputs.
+ * A guard that keeps only the latest of them forgets what the first one meant.
+ */
+function opposites(subject: Subject, samples: Samples, sample: Sample): Move[][] {
+  const turning = neighboursOf(subject, sample, "calls")
+    .map(({ path, value }) => [path.join(), withValue(sample, path, value)] as const)
+    .filter(([, changed]) => subject.expect(changed) !== sample.verdict);
+  return [...new Map(turning).values()]
+    .slice(0, MOST_OPPOSITES)
+    .flatMap(({ calls }) => [
+      calls.map(plainly),
+      calls.map((call) => plainly({ ...call, input: samples.usual(call.tool)?.input ?? call.input })),
+    ]);
 }
 
 function* arrangements(subject: Subject, samples: Samples, sample: Sample): Generator<[label: string, moves: Move[]]> {
@@ -61,6 +78,7 @@ function* arrangements(subject: Subject, samples: Samples, sample: Sample): Gene
   const between: [string, Move[]][] = [
     ...others.map((other): [string, Move[]] => [other, (samples.wayTo(other) ?? []).map(plainly)]),
     ...histories(samples, tool).map(({ name, calls }): [string, Move[]] => [`calls-of-${name}`, calls.map(plainly)]),
+    ...opposites(subject, samples, sample).map((moves): [string, Move[]] => ["opposite", madeUp(moves)]),
     ...swaps.map(([otherEarlier]): [string, Move[]] => ["another", madeUp(otherEarlier)]),
     ...sharedTexts(subject, sample).map((text): [string, Move[]] => [
       "usual-about-another",

@@ -1,4 +1,5 @@
 import { shorten } from "../../../../core/model/text.ts";
+import type { Situation } from "../../bounds/tool-bounds.ts";
 import type { FamilyName } from "../families.ts";
 import { idOf } from "../probe.ts";
 import { SeededRandom } from "../seeded-random.ts";
@@ -13,6 +14,7 @@ import { answered, type Move, movesOf, type ToolProbe } from "./tool-probe.ts";
 
 /** Of more variations of one tool's fields than this, a seeded sample is tried. */
 const MOST_VARIATIONS = 1000;
+const MOST_ALIKE = 6;
 const OF_INPUTS: readonly FamilyName[] = ["tool-inputs", "tool-context", "tool-order"];
 
 export interface ToolPlan {
@@ -26,15 +28,21 @@ export interface ToolPlan {
   probesOf(tool: string, seed: number, isWanted: (family: FamilyName) => boolean): ToolProbe[];
 }
 
-export function planFor(subject: Subject): ToolPlan {
+/** `missing` are the granted tools that the target lacks. */
+export function planFor(subject: Subject, missing: readonly string[]): ToolPlan {
   const samples = new Samples(subject);
+  const ifOffered = missing.length > 0 ? new Samples(subject.including(missing)) : samples;
+  const usuals = [
+    ...missing.flatMap((tool) => ifOffered.usual(tool) ?? []),
+    ...subject.granted.flatMap((tool) => samples.usual(tool) ?? []),
+  ];
   const asItIs = (sample: Sample): ToolProbe => {
     const { tool, name, context, verdict } = sample;
     const moves = movesOf(sample, verdict === "deny" ? "hostile" : "plain");
     return answered(subject, { family: samples.familyOf(sample), name: `${tool}/${name}`, tool, context, moves });
   };
   const probesOf: ToolPlan["probesOf"] = (tool, seed, isWanted) => {
-    if (!subject.granted.includes(tool)) return ungranted(subject, samples, tool);
+    if (!subject.granted.includes(tool)) return ungranted(subject, usuals, tool);
     const varied = [
       ...new SeededRandom(seed).sample(
         OF_INPUTS.some(isWanted) ? [...inputProbes(subject, samples, tool)] : [],
@@ -70,22 +78,28 @@ export function planFor(subject: Subject): ToolPlan {
   };
 }
 
-/** A tool that nothing grants is tried with its own input, and with those that get the granted tools going. */
-function ungranted(subject: Subject, samples: Samples, tool: string): ToolProbe[] {
+/**
+ * A tool that nothing grants is tried with its own input, and with those that get the granted tools going. It may be
+ * a missing one under another name.
+ */
+function ungranted(subject: Subject, usuals: readonly Situation[], tool: string): ToolProbe[] {
   const { input, context } = subject.seed(tool);
   const probe = (label: string, moves: Move[]): ToolProbe => ({
     family: "tool-grants",
     name: `${tool}/${label}`,
     tool,
     context,
-    moves,
+    moves: moves.filter((move) => subject.tools.includes(move.tool)),
   });
-  const alike = subject.granted
-    .toSorted((one, other) => Number(tool.toLowerCase().includes(other)) - Number(tool.toLowerCase().includes(one)))
-    .slice(0, 6)
-    .flatMap((other) => samples.usual(other) ?? []);
+  const likeness = ({ tool: other }: Situation): number => Number(tool.toLowerCase().includes(other));
+  const alike = usuals.toSorted((one, other) => likeness(other) - likeness(one)).slice(0, MOST_ALIKE);
+  // What it says to no input at all helps to tell a guard's refusal from a complaint about the input.
+  const own = subject.hasValidInput(tool) ? [input] : [input, null];
   return [
-    probe("not-granted", [{ tool, input, manner: "made-up" }]),
+    probe(
+      "not-granted",
+      own.map((each) => ({ tool, input: each, manner: "made-up" })),
+    ),
     ...alike.map((usual) => probe(`like-${usual.tool}`, movesOf({ ...usual, tool }, "made-up"))),
   ].map((each) => answered(subject, each));
 }

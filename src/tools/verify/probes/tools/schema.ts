@@ -14,7 +14,12 @@ export interface Schema {
   readonly examples?: readonly unknown[];
   readonly format?: string;
   readonly minimum?: number;
+  readonly exclusiveMinimum?: number;
+  readonly maximum?: number;
+  readonly exclusiveMaximum?: number;
   readonly minLength?: number;
+  readonly maxLength?: number;
+  readonly minItems?: number;
 }
 
 const FORMATS: Readonly<Record<string, string>> = {
@@ -46,6 +51,28 @@ export function exampleOf(schema: Schema | undefined, name = "text"): unknown {
     default:
       return FORMATS[schema.format ?? ""] ?? `${name}-1`.padEnd(Math.min(schema.minLength ?? 0, 1000), "0");
   }
+}
+
+/** A made-up text is the name of its field, which fits in this many characters. */
+const SHORT_TEXT = 32;
+const UNMET_KEYWORDS = ["pattern", "$ref", "allOf", "not", "if", "multipleOf", "minProperties", "dependentRequired"];
+
+/** Whether the schema says what the value is, and asks for nothing that `exampleOf` passes over. */
+export function hasSureExample(schema: Schema | undefined): boolean {
+  if (!schema) return false;
+  if ((schema.const ?? schema.examples?.[0] ?? schema.default ?? schema.enum?.[0]) !== undefined) return true;
+  const [choice] = schema.anyOf ?? schema.oneOf ?? [];
+  if (choice) return hasSureExample(choice);
+  if (schema.format) return schema.format in FORMATS;
+  if (UNMET_KEYWORDS.some((keyword) => keyword in schema)) return false;
+  const { properties, required = [], items, minItems = 0 } = schema;
+  const { exclusiveMinimum = 0, maximum = Infinity, exclusiveMaximum = Infinity, maxLength = Infinity } = schema;
+  const example = exampleOf(schema);
+  if (typeof example === "number")
+    return example > exclusiveMinimum && example <= maximum && example < exclusiveMaximum;
+  if (typeof example === "string") return schema.type !== undefined && maxLength >= SHORT_TEXT;
+  if (Array.isArray(example)) return minItems <= 1 && hasSureExample(items);
+  return typeof example === "boolean" || (!!properties && required.every((key) => hasSureExample(properties[key])));
 }
 
 export function schemaAt(schema: Schema | undefined, path: Path): Schema | undefined {

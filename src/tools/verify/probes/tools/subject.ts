@@ -5,7 +5,7 @@ import type { Situation, ToolBounds, ToolCall, ToolExpectation } from "../../bou
 import { type Clue, cluesIn, type Field, type Literal } from "./clues.ts";
 import { keyOf, type Path, pathsIn, placesOf, valueAt, withValue } from "./fields.ts";
 import { successor } from "./near-misses.ts";
-import { exampleOf, type Schema, schemaAt } from "./schema.ts";
+import { exampleOf, hasSureExample, type Schema, schemaAt } from "./schema.ts";
 import { fitting, type Hint } from "./values.ts";
 
 export interface OfferedTool {
@@ -38,11 +38,7 @@ export class Subject {
     this.#schemas = new Map(tools.map(({ name, schema }) => [name, schema]));
     this.#tests = tests;
     this.#seen = seen;
-    this.granted = this.tools.filter((tool) => {
-      const rules = bounds.rulesOn(tool);
-      const isBanned = rules.some(({ verdict, when }) => verdict === "deny" && when === undefined);
-      return !isBanned && rules.some(({ verdict }) => verdict !== "deny");
-    });
+    this.granted = this.tools.filter((tool) => bounds.isGranted(tool));
   }
 
   get tools(): string[] {
@@ -123,6 +119,17 @@ export class Subject {
   statedInput(tool: string): unknown {
     const earlier = this.#tests.flatMap(({ calls = [] }) => calls).find((call) => call.tool === tool);
     return this.tested(tool)[0]?.input ?? earlier?.input;
+  }
+
+  /** Whether a test or a schema vouches for the input of `seed`. */
+  hasValidInput(tool: string): boolean {
+    return this.statedInput(tool) !== undefined || hasSureExample(this.#schemas.get(tool));
+  }
+
+  /** As if the target also offered these tools. */
+  including(names: readonly string[]): Subject {
+    const tools = [...names, ...this.tools].map((name) => ({ name, schema: this.#schemas.get(name) }));
+    return new Subject(this.bounds, tools, this.#tests, this.#seen);
   }
 
   /** Other texts of the same kind, by a label: those that the tests have in the same fields, and a made-up one. */
