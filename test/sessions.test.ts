@@ -33,6 +33,7 @@ describeSupervised("a session on the command line", () => {
     execFileSync("git", ["apply", "-R", "--check"], { cwd: world.project, env: world.env, input: patch });
 
     renameSync(world.path("thesis"), world.path("pkg/thesis"));
+    expect(await stdout("undo", "--session", session)).toMatch(/\n {2}leave {3}pkg\/thesis \(/);
     expect(await stdout("undo", "--session", session, "--yes")).toMatch(/Left pkg\/thesis: .*\nUndone/);
     const { thesis, ...others } = before;
     expect(world.tree()).toEqual({ ...others, pkg: expect.any(String), "pkg/thesis": thesis });

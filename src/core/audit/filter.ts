@@ -12,7 +12,7 @@ export interface RecordFilter {
   readonly op?: Operation | undefined;
   /** `denied` includes `pending`, since neither call passed. Only `outcome` selects outcomes. */
   readonly result?: Status | undefined;
-  /** Part of a target, rule, reason or agent, or a whole session, project or id. Any letter case. */
+  /** Part of a target, rule, reason, agent, approver, input or context, or a whole session, project or id. Any letter case. */
   readonly text?: string | undefined;
   /** Inclusive. */
   readonly since?: Date | undefined;
@@ -59,11 +59,13 @@ export function holdingAny(texts: readonly string[]): CompiledFilter {
 
 function mentions({ id, agent, session, target, rule, details }: AuditRecord, text: string): boolean {
   const { project, approvalId, approvals, stage, call, undoes, reason, command, askedBy, effects = [] } = details;
+  const { approver, approverReason, input, context } = details;
   const is = (field: unknown): boolean => typeof field === "string" && field.toLowerCase() === text;
   const holds = (field: unknown): boolean => typeof field === "string" && field.toLowerCase().includes(text);
   return (
     [id, session, project, `${project}/`, approvalId, approvals, stage, call, undoes].flat().some(is) ||
-    [target, rule, reason, command, agent, askedBy].some(holds) ||
+    [target, rule, reason, command, agent, askedBy, approver, approverReason].some(holds) ||
+    [input, context].some((data) => data !== undefined && holds(JSON.stringify(data))) ||
     effects.some((effect) => holds(effect.target) || holds(effect.reason))
   );
 }

@@ -18,6 +18,8 @@ interface Turn {
   readonly kind: "asked" | "approved" | "remembered" | "rejected" | "revoked" | "applied" | "used";
   /** Of `remembered`: the keys of the rules that were kept. */
   readonly rules?: readonly string[];
+  /** Of `rejected`: the record names neither a request nor a person's answer at a prompt. */
+  readonly isUnnamed?: boolean;
 }
 
 /** Whether a record only says how the call with its id ended. A read that got stand-ins is a call of its own. */
@@ -86,12 +88,26 @@ export class Sequels {
     return undos?.find((undo) => undo !== id && !this.undoneBy({ id: undo, details: {} }));
   }
 
+  /** The id under which a record's question waits or waited. */
+  requestOf({ id, details }: AuditRecord): string | undefined {
+    const request = this.endingOf(id)?.held ?? details.approvalId;
+    return typeof request === "string" ? request : undefined;
+  }
+
   /** Whether a record's outcome depends on an answer, and so can change at any time. */
   hangsOnAnswer({ id, details }: AuditRecord): boolean {
     return details.pending === true || this.endingOf(id)?.held !== undefined;
   }
 
+  /** For lists and counts, in which a held command and the question about its changes are one thing. */
   outcomeOf(record: Numbered, open: OpenQuestions): Outcome {
+    const { pending, stage, call } = record.details;
+    const isPart = pending && stage !== undefined && typeof call === "string" && this.endingOf(call)?.held === stage;
+    return isPart ? "part-of-call" : this.stateOf(record, open);
+  }
+
+  /** For a record that is looked at alone. */
+  stateOf(record: Numbered, open: OpenQuestions): Outcome {
     if (isByPerson(record)) return "by-person";
     const { ending, trouble = troubleIn(record) } = this.#endings.get(record.id) ?? {};
     if (trouble) return trouble;
@@ -102,10 +118,15 @@ export class Sequels {
   }
 
   #fateOf(question: Numbered, held: unknown, open: OpenQuestions): Outcome {
-    const { approvalId, stage, reason = "" } = question.details;
-    const id = (held ?? approvalId) as string | undefined;
+    const { stage, reason = "" } = question.details;
+    const id = this.requestOf(question);
     const isHeld = held !== undefined || stage !== undefined;
-    const [answer, next] = this.#turnsAfter(question.seq, [id, isHeld ? undefined : callKey(question)]);
+    const turns = this.#turnsAfter(question.seq, [id, isHeld ? undefined : callKey(question)]);
+    // A refusal that names no request may be of another call to the same tool, so it counts only if nothing else does.
+    const named = id === undefined ? turns : fromFirstAnswer(turns.filter(({ isUnnamed }) => !isUnnamed));
+    const isWaiting = named.length === 0 && id !== undefined && open.waits(id);
+    if (isWaiting) return isHeld ? "held" : "waiting";
+    const [answer, next] = named.length > 0 ? named : turns;
     if (answer?.kind === "remembered")
       return answer.rules?.some((rule) => this.#turnsAfter(answer.seq, [rule]).length > 0) ? "revoked" : "remembered";
     if (answer?.kind === "approved") {
@@ -113,20 +134,23 @@ export class Sequels {
       return !next && id !== undefined && open.isApproved(id) ? "approved" : "expired";
     }
     if (answer) return answer.kind;
-    if (id !== undefined && open.waits(id)) return isHeld ? "held" : "waiting";
     // A question at a host's prompt has an id too, but its reason sends nobody to `ambit approve`.
     return isHeld || reason.includes(`ambit approve ${id}`) ? "expired" : "asked";
   }
 
-  /** From the first answer on. Until then, to ask again changes nothing. */
   #turnsAfter(seq: number, keys: readonly (string | undefined)[]): Turn[] {
     const turns = keys
       .flatMap((key) => (key === undefined ? [] : (this.#turns.get(key) ?? [])))
       .filter((turn) => turn.seq > seq)
       .sort((a, b) => a.seq - b.seq);
-    const first = turns.findIndex(({ kind }) => kind !== "asked");
-    return first < 0 ? [] : turns.slice(first);
+    return fromFirstAnswer(turns);
   }
+}
+
+/** Until a question is answered, to ask it again changes nothing. */
+function fromFirstAnswer(turns: readonly Turn[]): Turn[] {
+  const first = turns.findIndex(({ kind }) => kind !== "asked");
+  return first < 0 ? [] : turns.slice(first);
 }
 
 function turnsOf(record: Numbered): [key: string, Turn][] {
@@ -147,7 +171,13 @@ function turnsOf(record: Numbered): [key: string, Turn][] {
       kept.map((each) => ruleKey(project, each?.op, each?.match)),
     );
   }
-  if (result === "denied") return verdict === "ask" ? turn("rejected", [approvalId ?? callKey(record)]) : [];
+  if (result === "denied" && verdict !== "ask") return [];
+  if (result === "denied") {
+    const isUnnamed = approvalId === undefined && rule !== "prompt";
+    return isUnnamed
+      ? [[callKey(record), { seq, kind: "rejected", isUnnamed }]]
+      : turn("rejected", [approvalId ?? callKey(record)]);
+  }
   if (stage !== undefined) return turn("applied", [stage]);
   return turn("used", Array.isArray(approvals) ? approvals : [approvalId ?? callKey(record)]);
 }

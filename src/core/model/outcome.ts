@@ -16,6 +16,7 @@ export const OUTCOMES = [
   "revoked",
   "expired",
   "undone",
+  "part-of-call",
   "by-person",
 ] as const;
 export type Outcome = (typeof OUTCOMES)[number];
@@ -37,6 +38,7 @@ export const MEANINGS: Readonly<Record<Outcome, string>> = {
   revoked: "You said yes, and took that back.",
   expired: "The question, or the yes to it, ran out unused.",
   undone: "Its changes were undone.",
+  "part-of-call": "Not a call, but what a command's changes were held for. The command's record has the outcome.",
   "by-person": "Not a call, but a person's answer, revocation or undo.",
 };
 

@@ -90,7 +90,7 @@ export async function settle(report: Report, call: SettledCall): Promise<Held> {
   }
   const exceptions =
     left.length > 0
-      ? `\nSomebody else has changed ${some(left)} or has it open, so that was left as it is. Its old version is in undo, under ${past.call.id}.`
+      ? `\nSomebody else has changed ${some(left)} or has it open, so that was left as it is. Any old version is in undo, under ${past.call.id}.`
       : "";
   return changes
     ? { id, message: heldMessage(held) + exceptions }

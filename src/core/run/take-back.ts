@@ -60,9 +60,11 @@ export function takeBack(
       const expected = drafted.has(path) ? drafted.get(path) : now && stampOf(now);
       return { path, version, expected, listing: now && listingOf(path), effect, isSecret };
     });
+  const own = new Set(past.call.changes.map(({ path }) => path));
+  const changedSince = plan.left.filter(({ path }) => own.has(path) && !entryAt(path)?.isDirectory());
   return {
     changes: versions && changes,
-    left: [...plan.lost, ...plan.steps.flatMap(({ path, isNewer }) => (isNewer ? path : []))],
+    left: [...plan.lost, ...[...plan.steps.filter(({ isNewer }) => isNewer), ...changedSince].map(({ path }) => path)],
   };
 }
 

@@ -42,6 +42,28 @@ export function presentSide(path: string): Side | undefined {
   return { ...stampOf(stats), chunks };
 }
 
+/** Whether `found` has none of the lines that a change adds, and all of those that it removes. */
+export function showsNoneOf(before: Side | undefined, after: Side, found: Side): boolean {
+  const [old, made, now] = [before, after, found].map(contentOf);
+  if (!old || !made || !now || made.equals(now)) return false;
+  const linesOf = (bytes: Buffer): Set<string> =>
+    new Set([
+      "",
+      ...bytes
+        .toString("latin1")
+        .split("\n")
+        .map((line) => line.trim()),
+    ]);
+  const [oldLines, madeLines, lines] = [linesOf(old), linesOf(made), linesOf(now)];
+  const added = [...madeLines].filter((line) => !oldLines.has(line));
+  const removed = [...oldLines].filter((line) => !madeLines.has(line));
+  return (
+    added.length + removed.length > 0 &&
+    !added.some((line) => lines.has(line)) &&
+    removed.every((line) => lines.has(line))
+  );
+}
+
 /** `undefined` if the content has expired or cannot be read. An absent side is empty. */
 export function contentOf(side: Side | undefined): Buffer | undefined {
   return unlessThrown(() => Buffer.concat(Array.from(side?.chunks() ?? [], (chunk) => Buffer.from(chunk))));

@@ -42,7 +42,7 @@ export interface KeptChange {
   readonly result?: { readonly size: number; readonly content: Content } | undefined;
   /** A missing folder above a file that the call writes. */
   readonly isParent?: true;
-  /** It appeared during a long command that nothing supervised, so somebody else may have made it. */
+  /** Somebody else may have made it: it came during a long, unsupervised command, or is an edit that did not fit. */
   readonly isUnsure?: boolean | undefined;
   /** On a delete that is a move: the new path. */
   readonly movedTo?: string;

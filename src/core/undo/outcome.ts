@@ -63,9 +63,9 @@ export class CallResult {
     if (seal) return !seal.below && !isRoot && this.#left.has(change.path) && changedBetween(now, time, seal.time + 1);
     if (change.isParent && isRoot) return now.isDirectory();
     // Times cannot tell who added a file to a new folder.
-    if (change.op === "delete" || (!isRoot && change.before.length === 0)) return false;
+    if (change.op === "delete" || change.isUnsure || (!isRoot && change.before.length === 0)) return false;
     if (change.promised && isRoot) {
-      return now.isFile() && checksum(readFileSync(onDisk(path), "utf8")) === change.promised;
+      return isAsPromised(change, stampOf(now), () => readFileSync(onDisk(path), "utf8"));
     }
     // An old file in the place of a new one was moved there, which a call with a known move has said.
     if (change.before.length === 0 && now.mtimeMs < fileTime - COARSEST_TIME_MS) return false;
@@ -84,6 +84,15 @@ export class CallResult {
     this.#vacated ??= new Set([...this.#left].flatMap(([path, stamp]) => (visibleEntry(path) ? [] : moveKey(stamp))));
     return this.#vacated.has(moveKey(version));
   }
+}
+
+/** Whether a file holds the text that a host was to write. Its write leaves the mode as it was. */
+export function isAsPromised(
+  { before: [old], promised }: KeptChange,
+  { kind, mode }: Stamp,
+  read: () => string,
+): boolean {
+  return kind === "file" && (old?.kind !== "file" || old.mode === mode) && checksum(read()) === promised;
 }
 
 /** Whether a write at this time can be that of a call whose end nobody saw. */

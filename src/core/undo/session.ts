@@ -2,23 +2,17 @@
 import { dirname } from "node:path";
 import { fileUnder } from "../model/lists.ts";
 import { haveSameBytes, reachableEntry } from "../os/entries.ts";
+import { keptSide, presentSide, showsNoneOf } from "./comparison.ts";
 import type { PastCall } from "./history.ts";
-import {
-  checksum,
-  isSameStamp,
-  type KeptCall,
-  type KeptChange,
-  type Left,
-  stampOf,
-  undoneBy,
-  type Version,
-} from "./kept.ts";
+import { isSameStamp, type KeptCall, type KeptChange, type Left, stampOf, undoneBy, type Version } from "./kept.ts";
 import type { Objects } from "./objects.ts";
-import { actedInTime, CallResult, moveKey } from "./outcome.ts";
+import { actedInTime, CallResult, isAsPromised, moveKey } from "./outcome.ts";
 import { isUnchanged } from "./plan.ts";
 
 /** No entry has this stamp, so whatever is found in its place counts as somebody else's work. */
 const UNSEEN: Left = { kind: "other", mode: -1, size: 0, modified: 0 };
+
+const LARGEST_COMPARED = 1_000_000;
 
 /** What one call, or several in a row, did to an entry. */
 export interface Transition {
@@ -63,7 +57,9 @@ export class SessionWork {
     // An earlier release filed each undo under a session of its own, so no transition here would cancel these.
     const isCancelled = isUndone && !this.#undone.has(call.id);
     for (const transition of isCancelled ? [] : transitions) fileUnder(this.#transitions, transition.path, transition);
-    const files = transitions.flatMap(({ path, before, left }) => ((left ?? before)?.kind === "folder" ? [] : path));
+    const files = transitions.flatMap(({ path, before, left, change }) =>
+      change.isParent || (left ?? before)?.kind === "folder" ? [] : path,
+    );
     if (!call.undoes) this.calls.push({ call, isUndone, files });
   }
 
@@ -75,7 +71,9 @@ export class SessionWork {
 
   #standing(): NetChange[] {
     const changes = [...this.#transitions.values()].flatMap((transitions) => {
-      const runs = this.#runsOf(transitions.toReversed());
+      const runs = this.#runsOf(
+        transitions.filter((each, index) => !this.#leftNoTrace(each, transitions[index - 1])).reverse(),
+      );
       while (this.#isBack(runs.at(-1))) runs.pop();
       const last = runs.pop();
       return last ? { ...last, left: this.#leftNow(last), earlier: runs } : [];
@@ -107,13 +105,23 @@ export class SessionWork {
     return runs;
   }
 
+  /** Whether a host's write shows nowhere in the file as it was next found. Mostly a person said no at its prompt. */
+  #leftNoTrace({ path, before, change, isGuessed }: Transition, next: Transition | undefined): boolean {
+    if (!isGuessed || !change.result || path !== change.path) return false;
+    const objects = this.#objects;
+    const found = next ? next.before && keptSide(next.before, objects) : presentSide(path);
+    if (found?.kind !== "file" || found.size > LARGEST_COMPARED) return false;
+    const promised = keptSide({ kind: "file", mode: found.mode, modified: 0, ...change.result }, objects);
+    return showsNoneOf(before && keptSide(before, objects), promised, found);
+  }
+
   /** Whether a version is what a transition left. */
   #follows(version: Version | undefined, { path, left, isGuessed, call, change }: Transition): boolean {
     if (!isGuessed) return isSame(version, left) || this.#haveSameContent(version, left);
-    if (!version || call.seal) return false;
+    if (!version || call.seal || change.isUnsure) return false;
     if (change.isParent) return version.kind === "folder";
     if (change.promised === undefined || path !== change.path) return actedInTime(call, version.modified);
-    return this.#objects.has(version) && checksum(this.#objects.read(version).toString()) === change.promised;
+    return this.#objects.has(version) && isAsPromised(change, version, () => this.#objects.read(version).toString());
   }
 
   /** A file that was saved again as it was, as `git stash pop` does, still holds only the session's work. */

@@ -103,6 +103,7 @@ export class UndoStore {
       // An entry that could not be kept must not pass for one that the call created.
       if (before.length === 0 && entryAt(path)) return [];
       const text = promisedText(change);
+      if (text === null) return [{ op, path, before, isUnsure: true }];
       const promise = text === undefined ? {} : { promised: checksum(text), result: this.results.ofText(path, text) };
       return [{ op, path, before, movedTo, ...promise }];
     });

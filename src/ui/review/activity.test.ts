@@ -70,6 +70,9 @@ const STORIES = [
   ["revoked", [queued, answer("confirmed"), revoked("q")]],
   ["remembered", [queued, answer("confirmed", kept), again]],
   ["revoked", [queued, answer("confirmed", kept), revoked("rule")]],
+  ["waiting", [queued, { ...asked, id: "another input" }], "waits"],
+  ["used", [queued, { ...asked, id: "another input" }, answer("confirmed"), again]],
+  ["rejected", [queued, { ...asked, id: "no" }]],
   ["held", held, "waits"],
   ["rejected", [...held, answer("denied")]],
   ["applied", [...held, { ...again, details: { stage: "q" } }]],
@@ -149,8 +152,10 @@ test("a search covers agents, reasons and approval ids, and takes sessions and p
     { target: "/a", session: "s2", details: { project: "/srv/app" } },
     { target: "/b", session: "s20", agent: "Codex", details: { project: "/srv/app2" } },
     { target: "/c", details: { reason: "No rule allows it.", approvalId: "3f9c" } },
+    { target: "/d", details: { approver: "Dana", approverReason: "Known", input: { to: ["r9"] }, context: { n: 77 } } },
   ]);
   const expected = { s2: ["/a"], "/srv/app": ["/a"], srv: [], code: ["/b"], "no RULE": ["/c"], "3f9c": ["/c"] };
+  for (const text of ["dana", "known", "R9", '"n":77']) expected[text] = ["/d"];
   for (const [text, found] of Object.entries(expected))
     expect(
       (await logged(world, { text })).map(({ record }) => record.target),

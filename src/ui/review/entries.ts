@@ -35,6 +35,7 @@ export function entryOf(record: StoredRecord, sequels: Sequels, open: OpenQuesti
     outcome: sequels.outcomeOf(record, open),
     headline: shorten(headlineOf(record), LONGEST_HEADLINE),
     ending: sequels.endingOf(record.id),
+    request: sequels.requestOf(record),
     undoneBy: sequels.undoneBy(record),
   };
 }

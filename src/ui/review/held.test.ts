@@ -7,6 +7,7 @@ import { describeSupervised, supervisedWorld } from "../../../test/support/super
 import { diffLines } from "./line-diff.ts";
 import { Review } from "./review.ts";
 import { Sessions } from "./sessions.ts";
+import { Undoing } from "./undoing.ts";
 
 test("a diff leads from one text to the other, also where they differ too much to search", () => {
   const text = fc.array(fc.constantFrom("a\n", "b\n", "\n", "c"), { maxLength: 12 }).map((parts) => parts.join(""));
@@ -56,6 +57,18 @@ describeSupervised("a held call", () => {
       expect(stdout.includes(part), part).toBe(true);
   });
 
+  test("names a file that it created and that stays, and is listed with all the files that it changed", async () => {
+    const world = await supervisedWorld({ files: { notes: "mine" } });
+    const running = world.run(
+      "echo a > made; echo b > also; touch ready; until [ -e go ]; do sleep 0.05; done; rm notes",
+    );
+    await expect.poll(() => world.exists("ready"), { timeout: 20_000 }).toBe(true);
+    world.write("made", "a\nmine\n");
+    world.write("go", "");
+    expect(JSON.stringify(await running)).toMatch(/Somebody else has changed \S*made or/);
+    expect(new Undoing(world.env).list({ count: 2 }).at(-1).files).toBe(4);
+  });
+
   test("is in conflict with a file that was renamed or deleted since, and a force covers only what was shown", async () => {
     const files = { renamed: "1", deleted: "2", moved: "3", "folder/kept": "4", first: "5", second: "6" };
     const world = await heldWorld(
@@ -70,6 +83,12 @@ describeSupervised("a held call", () => {
     expect(before.conflicts.map(world.name).sort()).toEqual(["deleted", "first", "folder/new", "moved", "renamed"]);
     await expect(world.review.approve(world.id)).rejects.toThrow(/^(?!.*--).*nothing was applied/);
 
+    const name = { session: world.pipeline.session, project: world.project };
+    const { troubles } = await new Sessions(world.env).show(name);
+    expect(troubles.map(({ record, outcome, request }) => [record.op, outcome, request])).toEqual([
+      ["shell", "held", world.id],
+    ]);
+
     world.write("second", "unseen");
     await expect(world.review.approve(world.id, { force: true, shown: before.shown })).rejects.toThrow("Look again");
     expect([world.read("second"), world.exists("renamed"), await world.review.outcomeOf(before)]).toEqual([
@@ -80,7 +99,6 @@ describeSupervised("a held call", () => {
     await world.review.approve(world.id, { force: true, shown: (await world.review.show(world.id)).shown });
     expect([world.read("second"), await world.review.outcomeOf(before)]).toEqual(["6x\n", "applied"]);
 
-    const name = { session: world.pipeline.session, project: world.project };
     const { commands, answers } = await new Sessions(world.env).show(name);
     expect([commands[0].outcome, answers.map(({ headline }) => headline)]).toEqual([
       "applied",

@@ -88,10 +88,15 @@ export class LogReader {
   /** A call that is followed has been passed over by the time that it fails, so its ending stands for it. */
   #linesOf({ records }: Batch, isFollowing: boolean): LogLine[] {
     const [{ outcomes }, open] = [this.#query, openQuestions(this.#state)];
+    // Only a whole list by outcome is sure to show a held command's outcome on the command's own line.
+    const outcomeOf = (record: StoredRecord): Outcome =>
+      outcomes && (!isFollowing || outcomes.includes("part-of-call"))
+        ? this.#sequels.outcomeOf(record, open)
+        : this.#sequels.stateOf(record, open);
     return records.filter(this.#filter.passes).flatMap((record) => {
       if (!this.#needsOutcome(record)) return { record };
       const ofEnding = isFollowing ? troubleIn(record) : undefined;
-      const outcome = isEnding(record) ? ofEnding : this.#sequels.outcomeOf(record, open);
+      const outcome = isEnding(record) ? ofEnding : outcomeOf(record);
       return !outcomes || (outcome && outcomes.includes(outcome)) ? { record, outcome } : [];
     });
   }

@@ -21,7 +21,7 @@ export function outcomeOfRequest(stateFolder: string, id: string, time: number):
     }
     if (records.some((record) => Date.parse(record.time) < time - DISORDER_MS)) break;
   }
-  if (question) return sequels.outcomeOf(question, open);
+  if (question) return sequels.stateOf(question, open);
   // A file that stops its project waits without a call.
   if (answer) return answer.result === "denied" ? "rejected" : "used";
   return open.waits(id) ? "waiting" : "expired";

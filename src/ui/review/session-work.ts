@@ -45,7 +45,10 @@ export function comparisonOf(change: NetChange, objects: Objects): Comparison {
   const saved = change.before && keptSide(change.before, objects);
   const before = earlier.reduceRight((side, run) => side && withoutRun(side, run, objects), saved);
   const remark = [
-    earlier.length > 0 && !before && "what it did before somebody else's edit is not shown",
+    earlier.length > 0 &&
+      (before
+        ? "shown as if somebody else's edit had come first"
+        : "what it did before somebody else's edit is not shown"),
     isMixed ? "shown with somebody else's later edits" : !isAsLeft && "changed since by somebody else",
   ]
     .filter(Boolean)

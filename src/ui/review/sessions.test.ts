@@ -131,6 +131,20 @@ test("a known secret is in no patch, and what is written to a secret file is not
   expect([hooked.changes[0].result, written.seal.left[0].content]).toEqual([undefined, undefined]);
 });
 
+test("a write that a host never made is not the session's once a person edits the file", async () => {
+  const world = sessionWorld({ never: "1\n2\n", later: "1\n2\n" });
+  const { pipeline, hooked } = await world.agent();
+  await hooked("later", "1\nmade\n");
+  for (const name of ["never", "later", "new/file"]) {
+    const target = world.path(name);
+    await pipeline.admit({ op: "write", target, effects: [{ op: "write", target, content: "1\nrefused\n" }] });
+  }
+  expect((await world.sessions.show(world.named())).edits.map(({ files }) => files)).toEqual([1, 1, 1, 1]);
+  for (const name of ["never", "later"]) world.write(name, `${world.read(name)}mine\n`);
+  world.write("new/file", "mine\n");
+  expect((await world.patch()).match(/^[+-](?![+-]).*/gm)).toEqual(["-2", "+made"]);
+});
+
 describe("undoing a session", () => {
   test("takes back one file, one call or all, each of which can be undone in turn", async () => {
     const world = sessionWorld({ a: "a", b: "b", c: "c" });
@@ -274,6 +288,18 @@ describe("undoing a session", () => {
     expect(await isNewer()).toEqual([undefined]);
     world.write("a", "one\n$&\nmine\n");
     expect(await isNewer()).toEqual([true]);
+  });
+
+  test.each([
+    ["a save after an edit that the host refuses", "x", (world) => world.write("a", "x\nx\nz\nmine\n")],
+    ["a change of mode after its edit", "z", (world) => chmodSync(world.path("a"), 0o755)],
+  ])("takes for newer work %s", async (_name, from, person) => {
+    const world = sessionWorld({ a: "x\nx\nz\n" });
+    const input = { path: "a", old_string: from, new_string: "y" };
+    await (await world.agent()).tool(editFile("path"), input, () => from === "z" && world.write("a", "x\nx\ny\n"));
+    person(world);
+    expect(await world.patch()).not.toMatch(/mine|new mode/);
+    await expect(world.undoing.undo(world.named())).rejects.toThrow("newer work");
   });
 
   test("never loses the work of others, however it is interleaved with theirs", async () => {

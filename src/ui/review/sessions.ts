@@ -27,7 +27,7 @@ const PATIENCE_MS = 250;
 const FRESH_MS = 30_000;
 /** A call's files are settled this soon after its last record. */
 const SETTLES_MS = 2000;
-const UNTROUBLED: readonly Outcome[] = ["allowed", "confirmed", "undone", "by-person"];
+const UNTROUBLED: readonly Outcome[] = ["allowed", "confirmed", "undone", "part-of-call", "by-person"];
 
 export interface ListOptions {
   readonly project?: string | undefined;

@@ -12,6 +12,8 @@ export interface Entry {
   readonly headline: string;
   /** How the call ended, such as `{ exitCode: 1 }`. */
   readonly ending?: Readonly<Record<string, unknown>>;
+  /** The id under which its question, or its held changes, wait or waited. */
+  readonly request?: string;
   /** The undo that took it back. A failed call stays `failed` when it is undone. */
   readonly undoneBy?: string;
 }
@@ -24,7 +26,7 @@ export interface ActivityFilter {
   readonly op?: Operation;
   /** Any of these. */
   readonly outcomes?: readonly Outcome[];
-  /** Part of a target, rule, reason or agent, or a whole session, record id or approval id. Any letter case. */
+  /** Part of a target, rule, reason, agent, approver, input or context, or a whole session or id. Any letter case. */
   readonly text?: string;
 }
 

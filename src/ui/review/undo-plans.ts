@@ -9,7 +9,7 @@ import { asOneCall, type NetChange } from "../../core/undo/session.ts";
 import { workOfOne } from "./session-work.ts";
 import type { UndoTarget } from "./shapes.ts";
 
-const EDITED_BETWEEN = "somebody else edited it during the session, so it goes back only to their version";
+const EDITED_BETWEEN = "as somebody else saved it during the session, with what the session had done by then";
 
 export interface TargetPlan extends UndoPlan {
   /** For a session: the calls of which nothing stands once these steps are taken. */

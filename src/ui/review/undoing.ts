@@ -22,7 +22,7 @@ const PATHS_LISTED = 5;
 /** A call that undo has kept, without the contents. */
 export interface Undoable extends Omit<KeptCall, "changes" | "seal" | "fileTime"> {
   readonly isUndone: boolean;
-  /** How many files it deleted or overwrote, and the first few paths. */
+  /** How many files it deleted, overwrote or created, and the first few paths. */
   readonly files: number;
   readonly paths: readonly string[];
 }
@@ -62,12 +62,10 @@ export class Undoing {
   list({ folder, count }: { folder?: string; count: number }): Undoable[] {
     const found: Undoable[] = [];
     for (const { call, isUndone } of history(this.#state)) {
-      const row = folder === undefined || belongsTo(call, folder) ? undoableOf(call, isUndone) : undefined;
+      if (folder !== undefined && !belongsTo(call, folder)) continue;
       // Ambit's own taking back of a call says nothing unless it replaced a file.
-      const isTelling = call.undoes
-        ? call.agent === PERSON || row?.files
-        : call.changes.some(({ before }) => before[0]);
-      if (row && isTelling) found.push(row);
+      const isTelling = call.undoes ? call.agent === PERSON || countReplaced(call) > 0 : hasOldVersion(call);
+      if (isTelling) found.push(undoableOf(call, isUndone));
       if (found.length >= count) break;
     }
     return found;
@@ -77,8 +75,7 @@ export class Undoing {
   async latest(folder: string): Promise<string | undefined> {
     for (const past of history(this.#state)) {
       const { call, isUndone } = past;
-      if (isUndone || call.undoes || !belongsTo(call, folder) || !call.changes.some(({ before }) => before[0]))
-        continue;
+      if (isUndone || call.undoes || !belongsTo(call, folder) || !hasOldVersion(call)) continue;
       const { steps, lost } = planUndo(this.#state, past);
       if (lost.length > 0 || steps.some(({ action }) => action !== "remove")) return call.id;
     }
@@ -175,8 +172,21 @@ function keptBack({ steps }: TargetPlan, taken: readonly UndoStep[]): LeftFile[]
     .map(({ path, isNewer }) => ({ path, why: isNewer ? "changed since, or in use" : "newer work is in the way" }));
 }
 
-function undoableOf({ changes, seal: _, fileTime: __, ...label }: KeptCall, isUndone: boolean): Undoable {
-  const files = changes.flatMap(({ before }) => before).filter(({ kind }) => kind !== "folder").length;
+function hasOldVersion({ changes }: KeptCall): boolean {
+  return changes.some(({ before }) => before.length > 0);
+}
+
+function countReplaced({ changes }: KeptCall): number {
+  return changes.flatMap(({ before }) => before).filter(({ kind }) => kind !== "folder").length;
+}
+
+function undoableOf(call: KeptCall, isUndone: boolean): Undoable {
+  const { changes, seal, fileTime: _, ...label } = call;
+  const created = changes.filter(
+    ({ op, before, isParent }, index) =>
+      op === "write" && before.length === 0 && !isParent && seal?.left[index]?.kind !== "folder",
+  );
+  const files = countReplaced(call) + created.length;
   // An earlier release stored commands as they were.
   return {
     ...label,

@@ -27,7 +27,7 @@ const OPTIONS = {
     help: "Only what has come to this by now, as in the console. Give it again for more",
   },
   result: { value: "RESULT", choices: [...RESULTS, "pending", "outcome"], help: "Only what was recorded as this" },
-  search: { value: "TEXT", help: "Part of a target, rule, reason or agent, or a whole session or id" },
+  search: { value: "TEXT", help: "Part of a target, rule, reason, name or input, or a whole session or id" },
   op: { value: "OP", choices: OPERATIONS, help: "Only calls that are or include this operation" },
   since: { value: "TIME", help: "From this time on: an age (30m, 2h, 7d), or a date or time in UTC" },
   until: { value: "TIME", help: "Before this time" },
@@ -35,7 +35,7 @@ const OPTIONS = {
   id: { value: "ID", help: "Only one call and its outcome" },
   last: { value: "N", short: "n", help: "Only the latest N" },
   follow: { short: "f", help: `Show the latest ${FOLLOW_CONTEXT}, then each new record` },
-  why: { help: "Add each record's id, rule and reason" },
+  why: { help: "Add each record's id, rule, reasons, input and context" },
   json: { help: "Print JSON, a record a line" },
 } as const;
 
@@ -96,7 +96,11 @@ function recordView({ record, outcome }: LogLine, why: boolean | undefined): str
   const text = formatRecord(record) + (outcome && outcome !== status ? ` outcome=${outcome}` : "");
   const line = STYLES[status] ? paint(STYLES[status], text) : text;
   if (!why) return line;
-  const parts = [record.id, record.rule, record.details.reason].filter(Boolean);
+  const { reason, approverReason, input, context } = record.details;
+  const given = Object.entries({ input, context, approverReason }).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}=${JSON.stringify(value)}`,
+  );
+  const parts = [record.id, record.rule, reason, ...given].filter(Boolean);
   return `${line}\n${paint("dim", `    ${printable(parts.join("  "))}`)}`;
 }
 

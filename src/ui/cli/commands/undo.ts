@@ -93,7 +93,7 @@ function printList(calls: readonly Undoable[], json = false): number {
 }
 
 /** Of the plain steps only the first are listed. All that is lost, or that a force would overwrite, is. */
-function printPreview({ call, steps, lost, loss }: UndoPreview): void {
+function printPreview({ call, steps, lost, left, loss }: UndoPreview): void {
   print(headline(call));
   const isShared = call.unfinished || call.besideOthers;
   if (isShared) print("  Ambit cannot tell who made these changes while the command ran. Some may be yours.");
@@ -104,6 +104,8 @@ function printPreview({ call, steps, lost, loss }: UndoPreview): void {
   const plain = steps.filter(({ isNewer }) => !isNewer);
   for (const { action, path } of plain.slice(0, STEPS_SHOWN)) print(line(action, path));
   if (plain.length > STEPS_SHOWN) print(`  and ${plain.length - STEPS_SHOWN} more, which --json lists`);
+  for (const { path, why } of left.slice(0, STEPS_SHOWN)) print(`${line("leave", path)} (${why})`);
+  if (left.length > STEPS_SHOWN) print(`  and ${left.length - STEPS_SHOWN} more to leave, which --json lists`);
   if (loss) print(paint("yellow", `  ${loss}`));
 }
 

@@ -21,10 +21,11 @@ export const TONE_OF: Readonly<Record<Outcome, (typeof TONES)[number]>> = {
   revoked: "plain",
   expired: "plain",
   undone: "plain",
+  "part-of-call": "plain",
   "by-person": "plain",
 };
 
-export const outcomeText = (outcome: Outcome): string => outcome.replace("-", " ");
+export const outcomeText = (outcome: Outcome): string => outcome.replaceAll("-", " ");
 
 export function totalOf(counts: OutcomeCounts, outcomes: readonly Outcome[] = OUTCOMES): number {
   return outcomes.reduce((sum, outcome) => sum + (counts[outcome] ?? 0), 0);

@@ -44,9 +44,9 @@ export function RecordRow({ entry, isInSession }: { entry: Entry; isInSession?: 
 }
 
 function RecordDetails({ entry, isInSession }: { entry: Entry; isInSession?: boolean }): VNode {
-  const { record, outcome, ending = {}, undoneBy } = entry;
+  const { record, outcome, ending = {}, request, undoneBy } = entry;
   const { id, time, session, target, rule, result, details } = record;
-  const { project, approvalId, effects = [] } = details;
+  const { project, effects = [] } = details;
   const facts = {
     Outcome: MEANINGS[outcome],
     Ended: Object.entries(ending)
@@ -64,7 +64,7 @@ function RecordDetails({ entry, isInSession }: { entry: Entry; isInSession?: boo
     Time: time,
     Session: session,
     Id: id,
-    Request: textOf(approvalId),
+    Request: request,
     "Undone by": undoneBy,
   };
   return (
@@ -80,9 +80,7 @@ function RecordDetails({ entry, isInSession }: { entry: Entry; isInSession?: boo
       {result === "denied" && outcome !== "by-person" && <RecordRemedy id={id} seq={record.seq} />}
       <Facts facts={Object.entries(facts)} />
       <p class="links">
-        {(outcome === "waiting" || outcome === "held") && (
-          <a href={linkTo("approvals", { id: textOf(approvalId) })}>Answer it</a>
-        )}
+        {(outcome === "waiting" || outcome === "held") && <a href={linkTo("approvals", { id: request })}>Answer it</a>}
         {project && !isInSession && <a href={linkTo("sessions", { project, session })}>Open its session</a>}
       </p>
     </div>

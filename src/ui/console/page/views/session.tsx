@@ -68,7 +68,8 @@ export function Session({ name, params }: { name: SessionName; params: Params })
       <nav class="tabs" aria-label="Parts of the session">
         {TAB_NAMES.map((each) => (
           <a key={each} href={linkTo("sessions", { ...name, tab: each })} aria-current={each === tab || undefined}>
-            <b class="figure">{detail[each].length.toLocaleString()}</b> {TABS[each].label}
+            <b class="figure">{(each === "files" ? changes : detail[each].length).toLocaleString()}</b>{" "}
+            {TABS[each].label}
           </a>
         ))}
       </nav>
@@ -83,8 +84,7 @@ export function Session({ name, params }: { name: SessionName; params: Params })
 }
 
 function firstQuestionOf(troubles: readonly Entry[]): string | undefined {
-  const id = troubles.find(({ outcome }) => outcome === "waiting" || outcome === "held")?.record.details.approvalId;
-  return typeof id === "string" ? id : undefined;
+  return troubles.find(({ outcome }) => outcome === "waiting" || outcome === "held")?.request;
 }
 
 function UndoDialog({
