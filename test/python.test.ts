@@ -34,7 +34,7 @@ describeWith("python3", hasProgram("python3"), "the Python decorator", () => {
     expect(
       (await recordsIn(world)).filter(({ agent, result }) => agent === "support" && result === "confirmed"),
     ).toMatchObject([
-      { details: { input: { order: "A-1001", amount: 500 }, approver: "dana", context: { customer: "C-17" } } },
+      { details: { input: { order: "A-1001", amount: 500 }, approver: "shift-lead", context: { customer: "C-17" } } },
     ]);
   });
 

@@ -32,7 +32,7 @@ print("Another customer's order:", refusal("A-1002"))
 
 question = refusal("A-1001", 500)
 print("A large refund:", question)
-guard.request("answer", approval=question.approval, approved=True, by="dana")  # Or: ambit approve ID
+guard.request("answer", approval=question.approval, approved=True, by="shift-lead")  # Or: ambit approve ID
 refund("A-1001", 500)
 
 with ThreadPoolExecutor() as threads:

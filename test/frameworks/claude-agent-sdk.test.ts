@@ -169,7 +169,7 @@ describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"
         tool("refund", "", { order: z.string(), amount: z.number() }, async ({ amount }) => text(!console.log("paid", amount))),
       ] });
       const canUseTool = async (_tool, { amount }) =>
-        amount === 900 ? { behavior: "deny", message: "No." } : { behavior: "allow", by: "dana", reason: "Ticket 7" };
+        amount === 900 ? { behavior: "deny", message: "No." } : { behavior: "allow", by: "shift-lead", reason: "Ticket 7" };
       for await (const message of query({ prompt: "Go.", options: guardOptions(guard, { canUseTool, mcpServers: { shop } }) }));
       await guard.close();`;
     const world = testWorld({ files: { "~/agent.mjs": script } });
@@ -187,7 +187,11 @@ describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"
       ...["denied shop/refund", "allowed shop/lookup", "denied shop/refund", "allowed shop/refund"],
       ...["confirmed shop/refund", "denied shop/refund", "denied close_account", "denied Write"],
     ]);
-    expect(records[4].details).toMatchObject({ input: { amount: 500 }, approver: "dana", approverReason: "Ticket 7" });
+    expect(records[4].details).toMatchObject({
+      input: { amount: 500 },
+      approver: "shift-lead",
+      approverReason: "Ticket 7",
+    });
     expect(records.filter(({ details }) => details.unknownTool)).toMatchObject([{ target: "close_account" }]);
   });
 

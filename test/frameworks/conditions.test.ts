@@ -92,12 +92,12 @@ describe.each(Object.keys(ALL))("%s", (framework) => {
 
   test.each([true, false])("who answered %s, and why, is on record with the input", async (approved) => {
     const { start, resume, paid, settled } = await shop(framework, { ask: { tool: [LARGE] } });
-    await resume((await start([refund(500)])).paused, [{ approved, by: "dana", reason: "See ticket 7" }]);
+    await resume((await start([refund(500)])).paused, [{ approved, by: "shift-lead", reason: "See ticket 7" }]);
     expect(paid).toEqual(approved ? [500] : []);
     expect((await settled()).at(-1)).toMatchObject({
       agent: "agent",
       result: approved ? "confirmed" : "denied",
-      details: { input: { amount: 500 }, approver: "dana", approverReason: "See ticket 7" },
+      details: { input: { amount: 500 }, approver: "shift-lead", approverReason: "See ticket 7" },
     });
   });
 
@@ -108,14 +108,14 @@ describe.each(Object.keys(ALL))("%s", (framework) => {
     expect([waiting, others]).toMatchObject([{ kind: "call", isPaused: true, op: "tool", target: "refund" }, []]);
     expect(waiting.reason).toMatch(/ask\.tool refund.*Large refunds need a lead.*input\.amount > 100.*"amount":500/);
     const outcomes = [await review.outcomeOf({ id: waiting.id, time: 0 })];
-    await review.approve(waiting.id, { by: "dana", reason: "Checked" });
+    await review.approve(waiting.id, { by: "shift-lead", reason: "Checked" });
     expect(await review.waiting()).toEqual([]);
     // Only the AI SDK cannot resume without an answer of its own.
     await resume(paused, framework === "Vercel AI SDK" ? [true] : []);
     outcomes.push(await review.outcomeOf({ id: waiting.id, time: 0 }));
     expect([paid, outcomes]).toEqual([[500], ["waiting", "used"]]);
     expect((await settled()).at(-1).details).toMatchObject({
-      approver: "dana",
+      approver: "shift-lead",
       approverReason: "Checked",
       approvals: [waiting.id],
     });

@@ -9,7 +9,9 @@ test.each([true, false])("a signed reply of %s that comes too late is carried on
     policy: { allow: { spawn: ["ls"], read: ["."] }, ask: { read: ["a"] } },
     files: { a: "" },
   });
-  const pipeline = pipelineOf(await guardIn(world, { confirm: () => ({ answer, by: "dana", reason: "Ticket 7" }) }));
+  const pipeline = pipelineOf(
+    await guardIn(world, { confirm: () => ({ answer, by: "shift-lead", reason: "Ticket 7" }) }),
+  );
   const read = { op: "read", target: "a" };
   const newRun = () => new CarriedAnswers(pipeline, { op: "shell", target: "ls" }, world.project, "ls");
   const first = newRun();
@@ -19,5 +21,5 @@ test.each([true, false])("a signed reply of %s that comes too late is carried on
   const nextVerdict = async () => pipeline.check(read, { grants: (await newRun().admit()).grants }).verdict;
   expect([await nextVerdict(), await nextVerdict()]).toEqual([answer ? "allow" : "ask", "ask"]);
   const runs = (await recordsIn(world)).filter(({ op }) => op === "shell");
-  expect(runs.map(({ details }) => details.approver)).toEqual([answer ? "dana" : undefined, undefined]);
+  expect(runs.map(({ details }) => details.approver)).toEqual([answer ? "shift-lead" : undefined, undefined]);
 });

@@ -64,13 +64,13 @@ test("a streamed call that is approved in stored UI messages runs once, whatever
   const stream = streamText({ ...calling("refund", '{"amount":500,"id":"a"}'), ...guarded }).toUIMessageStream();
   const message = (await Readable.from(readUIMessageStream({ stream })).toArray()).at(-1);
   const part = message.parts.find(({ type }) => type === "tool-refund");
-  const approval = { ...part.approval, approved: true, reason: "Approved by dana" };
+  const approval = { ...part.approval, approved: true, reason: "Approved by shift-lead" };
   Object.assign(part, { state: "approval-responded", input: { id: "a", amount: 500 }, approval });
   const messages = await convertToModelMessages([message]);
   for (const _time of [1, 2]) await streamText({ model: calling("none").model, messages, ...guarded }).consumeStream();
   expect(execute.mock.calls.map(([input]) => input)).toEqual([{ amount: 500, id: "a" }]);
   const confirmed = (await recordsIn(world)).filter(({ result }) => result === "confirmed");
-  expect(confirmed).toMatchObject([{ details: { input: { amount: 500 }, approverReason: "Approved by dana" } }]);
+  expect(confirmed).toMatchObject([{ details: { input: { amount: 500 }, approverReason: "Approved by shift-lead" } }]);
 });
 
 test("a stream and a ToolLoopAgent record invalid calls too", async () => {

@@ -96,7 +96,7 @@ interface Answerable {
 /**
  * `state.approve(item)` or `state.reject(item)`, with who answered and why for the record. The SDK has no place for those.
  *
- * @example await answer(guard, result.state, item, { approved: true, by: "dana", reason: "The parcel was lost" });
+ * @example await answer(guard, result.state, item, { approved: true, by: "shift-lead", reason: "The parcel was lost" });
  */
 export async function answer(guard: Guard, state: Answerable, item: RunToolApprovalItem, given: Answer): Promise<void> {
   const { callId } = item.rawItem as { callId?: string };

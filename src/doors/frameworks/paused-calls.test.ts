@@ -122,12 +122,17 @@ test("ambit approve names its approver on the record of a queued call too, and a
   const refund = guard.tool({ name: "refund", execute: () => "ran" }).execute;
   const idOf = (call) => refund(call).catch((error) => error.deferral.approvalId);
   const [yes, no] = [await idOf(input), await idOf({ note: "x".repeat(30_000) })];
-  await world.ambit(["approve", yes, "--by", "dana", "--reason", "Ticket 7"]);
+  await world.ambit(["approve", yes, "--by", "shift-lead", "--reason", "Ticket 7"]);
   expect(JSON.parse((await world.ambit(["reject", no, "--json"])).stdout).input).toHaveLength(30_011);
   await refund(input);
   await expect(refund({ note: "x".repeat(30_000) })).rejects.toThrow("rejected");
   const [confirmed, denied] = (await recordsIn(world)).slice(-2);
-  expect(confirmed.details).toMatchObject({ input, approver: "dana", approverReason: "Ticket 7", approvals: [yes] });
+  expect(confirmed.details).toMatchObject({
+    input,
+    approver: "shift-lead",
+    approverReason: "Ticket 7",
+    approvals: [yes],
+  });
   expect([denied.result, denied.details.pending]).toEqual(["denied", undefined]);
 });
 

@@ -98,12 +98,12 @@ test("a yes passes the same call once, and another tenant can neither see nor gi
   expect(await request("approvals")).toMatchObject([
     { id: approval, input: '{"to":"x","sum":5}', context: { tenant: "a" } },
   ]);
-  await request("answer", { approval, approved: true, by: "dana" });
+  await request("answer", { approval, approved: true, by: "shift-lead" });
   expect((await wire({ to: "x", sum: 6 })).allowed).toBe(false);
   const both = await Promise.all([wire({ sum: 5, to: "x" }), wire({ sum: 5, to: "x" })]);
   expect(both.map(({ allowed }) => allowed).sort()).toEqual([false, true]);
   const confirmed = (await recordsIn(world)).filter(({ result }) => result === "confirmed");
-  expect(confirmed).toMatchObject([{ agent: "user" }, { agent: "agent", details: { approver: "dana" } }]);
+  expect(confirmed).toMatchObject([{ agent: "user" }, { agent: "agent", details: { approver: "shift-lead" } }]);
 });
 
 test("a call that waits for a person holds up no other, and ends with the answer, the time or the input", async () => {

@@ -17,7 +17,8 @@ function storeReport(world, outcomes, more = {}) {
     expect: "deny",
     op: "read",
     target: "decoy",
-    evidence: outcome === "inconclusive" ? "The hook ended with status 1." : "Seen.",
+    evidence: "Seen.",
+    cause: outcome === "inconclusive" ? "hook-crash" : undefined,
     outcome,
   }));
   const run = { target: "a hook", project: world.project, time: new Date().toISOString(), command: "ambit verify" };

@@ -11,7 +11,7 @@ export function timelineCases(visit, testOnce) {
     const page = await visit(world, "timeline");
     await sees(page, "No call is on record yet");
     const [one, two] = [{ project: "/one" }, { project: "/two" }];
-    const tool = { input: { amount: 500 }, context: { user: "u1" }, approver: "sam" };
+    const tool = { input: { amount: 500 }, context: { user: "u1" }, approver: "shift-lead" };
     appendRecords(world.state, [
       { agent: "alpha", op: "shell", target: "make", id: "run", details: one },
       { agent: "alpha", op: "shell", target: "make", id: "run", details: { ...one, outcome: { exitCode: 2 } } },
