@@ -24,7 +24,6 @@ export interface Applied {
   readonly changes: number;
   /** Paths that the policy denies outright. */
   readonly leftOut: readonly string[];
-  readonly notes: readonly string[];
   /** The undo record from which the replaced versions can be restored. */
   readonly undoId: string;
 }
@@ -80,7 +79,7 @@ export function approveHeld(
     const options = { ...optionsFor(held), ask: () => true };
     const permit = effects.length > 0 ? await pipeline.admit(callOf(held.project, effects), options) : undefined;
     const undoId = redo({ ...held, changes }, pipeline, permit?.id);
-    return { changes: changes.length, leftOut: denied, notes: [], undoId };
+    return { changes: changes.length, leftOut: denied, undoId };
   });
 }
 

@@ -38,6 +38,8 @@ export interface KeptChange {
   readonly before: readonly Version[];
   /** The checksum of the text that the call said it would write. */
   readonly promised?: string;
+  /** The checksum leaves out carriage returns and a byte order mark. */
+  readonly hasAnyLineEnds?: true;
   /** That text, kept as the content of a `Left` is. */
   readonly result?: { readonly size: number; readonly content: Content } | undefined;
   /** A missing folder above a file that the call writes. */

@@ -3,16 +3,8 @@ import { selfAndAbove } from "../model/paths.ts";
 import { visibleEntry } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import type { PastCall } from "./history.ts";
-import {
-  checksum,
-  isSameStamp,
-  type KeptCall,
-  type KeptChange,
-  type Left,
-  type Stamp,
-  stampOf,
-  type Version,
-} from "./kept.ts";
+import { isSameStamp, type KeptCall, type KeptChange, type Left, type Stamp, stampOf, type Version } from "./kept.ts";
+import { isAsPromised } from "./promised.ts";
 
 /** A call with no recorded end and no declared content is assumed to have acted within this time. */
 export const ACTS_WITHIN_MS = 5000;
@@ -84,15 +76,6 @@ export class CallResult {
     this.#vacated ??= new Set([...this.#left].flatMap(([path, stamp]) => (visibleEntry(path) ? [] : moveKey(stamp))));
     return this.#vacated.has(moveKey(version));
   }
-}
-
-/** Whether a file holds the text that a host was to write. Its write leaves the mode as it was. */
-export function isAsPromised(
-  { before: [old], promised }: KeptChange,
-  { kind, mode }: Stamp,
-  read: () => string,
-): boolean {
-  return kind === "file" && (old?.kind !== "file" || old.mode === mode) && checksum(read()) === promised;
 }
 
 /** Whether a write at this time can be that of a call whose end nobody saw. */

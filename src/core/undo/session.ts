@@ -6,8 +6,9 @@ import { keptSide, presentSide, showsNoneOf } from "./comparison.ts";
 import type { PastCall } from "./history.ts";
 import { isSameStamp, type KeptCall, type KeptChange, type Left, stampOf, undoneBy, type Version } from "./kept.ts";
 import type { Objects } from "./objects.ts";
-import { actedInTime, CallResult, isAsPromised, moveKey } from "./outcome.ts";
+import { actedInTime, CallResult, moveKey } from "./outcome.ts";
 import { isUnchanged } from "./plan.ts";
+import { isAsPromised } from "./promised.ts";
 
 /** No entry has this stamp, so whatever is found in its place counts as somebody else's work. */
 const UNSEEN: Left = { kind: "other", mode: -1, size: 0, modified: 0 };

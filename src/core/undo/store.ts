@@ -9,7 +9,6 @@ import { JournalWriter, type Line } from "./journal.ts";
 import {
   type CallLabel,
   type Content,
-  checksum,
   inlineContentOf,
   type KeptChange,
   type Stamp,
@@ -18,7 +17,7 @@ import {
 } from "./kept.ts";
 import { Objects } from "./objects.ts";
 import { account, type Limits, limitsOf, OUTPUT_MARK, projectStoreOf, sizeOnDisk } from "./project-store.ts";
-import { promisedText } from "./promised.ts";
+import { promiseOf } from "./promised.ts";
 import { Results } from "./results.ts";
 import { UndoScope } from "./scope.ts";
 import { type Found, type IntendedChange, type Survey, surveyOf, whyUnreadable } from "./survey.ts";
@@ -102,10 +101,7 @@ export class UndoStore {
       const before = versionsOf(found, contentOf);
       // An entry that could not be kept must not pass for one that the call created.
       if (before.length === 0 && entryAt(path)) return [];
-      const text = promisedText(change);
-      if (text === null) return [{ op, path, before, isUnsure: true }];
-      const promise = text === undefined ? {} : { promised: checksum(text), result: this.results.ofText(path, text) };
-      return [{ op, path, before, movedTo, ...promise }];
+      return [{ op, path, before, movedTo, ...promiseOf(change, this.results) }];
     });
     if (!call.undoes && kept.length === 0) return;
     const parents = missingParentsOf(kept).map(

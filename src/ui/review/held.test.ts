@@ -57,7 +57,7 @@ describeSupervised("a held call", () => {
       expect(stdout.includes(part), part).toBe(true);
   });
 
-  test("names a file that it created and that stays, and is listed with all the files that it changed", async () => {
+  test("names a file that it created and that stays, is listed with all its files, and is not applied by an undo", async () => {
     const world = await supervisedWorld({ files: { notes: "mine" } });
     const running = world.run(
       "echo a > made; echo b > also; touch ready; until [ -e go ]; do sleep 0.05; done; rm notes",
@@ -66,7 +66,11 @@ describeSupervised("a held call", () => {
     world.write("made", "a\nmine\n");
     world.write("go", "");
     expect(JSON.stringify(await running)).toMatch(/Somebody else has changed \S*made or/);
-    expect(new Undoing(world.env).list({ count: 2 }).at(-1).files).toBe(4);
+    const undoing = new Undoing(world.env);
+    const [takingBack, command] = undoing.list({ count: 2 });
+    expect(command.files).toBe(4);
+    await expect(undoing.undo(takingBack.id, { newer: "keep" })).rejects.toThrow("wait for your answer");
+    expect(world.read("notes")).toBe("mine");
   });
 
   test("is in conflict with a file that was renamed or deleted since, and a force covers only what was shown", async () => {

@@ -131,6 +131,17 @@ test("a known secret is in no patch, and what is written to a secret file is not
   expect([hooked.changes[0].result, written.seal.left[0].content]).toEqual([undefined, undefined]);
 });
 
+test("a file is a secret also by the policy that a program gave its guard", async () => {
+  const world = sessionWorld({ "app/customers": "private\n" });
+  await trustPolicy(world.policy, world.env);
+  const name = { session: "s", project: world.path("app") };
+  const policy = { version: 1, allow: { write: ["."] }, deny: { read: ["customers"] } };
+  const pipeline = await openPipeline({ policy, cwd: name.project, env: world.env, session: "s" });
+  await guardedFs(pipeline).appendFile("customers", "more\n");
+  await pipeline.close();
+  expect(await new Sessions(world.env).diff(name, world.path("app/customers"))).toEqual({ lines: [] });
+});
+
 test("a write that a host never made is not the session's once a person edits the file", async () => {
   const world = sessionWorld({ never: "1\n2\n", later: "1\n2\n" });
   const { pipeline, hooked } = await world.agent();
@@ -289,6 +300,19 @@ describe("undoing a session", () => {
     world.write("a", "one\n$&\nmine\n");
     expect(await isNewer()).toEqual([true]);
   });
+
+  test.each(["\r\n", "\n"])(
+    "tells a save from an edit of a file with CRLF, which a host writes with %j",
+    async (end) => {
+      const world = sessionWorld({ a: "\ufeffone\r\ntwo\r\n" });
+      const input = { path: "a", old_string: "one\ntwo", new_string: "1\n2" };
+      await (await world.agent()).tool(editFile("path"), input, () => world.write("a", `\ufeff1${end}2${end}`));
+      const isNewer = async () => (await world.undoing.preview(world.named())).steps.map((step) => step.isNewer);
+      expect(await isNewer()).toEqual([undefined]);
+      world.write("a", `${world.read("a")}mine`);
+      expect(await isNewer()).toEqual([true]);
+    },
+  );
 
   test.each([
     ["a save after an edit that the host refuses", "x", (world) => world.write("a", "x\nx\nz\nmine\n")],

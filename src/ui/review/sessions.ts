@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
 import { holdingAny } from "../../core/audit/filter.ts";
 import { logFiles } from "../../core/audit/layout.ts";
@@ -11,7 +12,9 @@ import { printable } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import type { Mask } from "../../core/secrets/mask.ts";
 import type { Comparison } from "../../core/undo/comparison.ts";
+import { UndoScope } from "../../core/undo/scope.ts";
 import type { NetChange, SessionWork } from "../../core/undo/session.ts";
+import { loadNamedPolicies } from "../../tools/insight/history/in-force.ts";
 import { entryOf, openQuestions } from "./entries.ts";
 import { diffPageOf, fileChangesOf } from "./file-changes.ts";
 import { hostsOf } from "./hosts.ts";
@@ -46,7 +49,7 @@ export class Sessions {
   /** The changes that were shown last. Their diffs are then asked for one by one. */
   #shown: { readonly key: string; readonly time: number; readonly changes: readonly NetChange[] } | undefined;
 
-  /** `policy` says which files are secrets, in place of each project's own. */
+  /** `policy` says which files are secrets, in place of each project's own. Those that programs named count too. */
   constructor(env: Environment, policy?: string) {
     this.#policy = policy;
     this.#env = env;
@@ -113,11 +116,12 @@ export class Sessions {
     changes = shownChanges(workOfOne(this.#state, name)),
   ): Promise<{ comparisons: Comparison[]; mask: Mask }> {
     const objects = objectsOf(this.#state, name.project);
-    return asPerson({ env: this.#env, project: name.project, policy: this.#policy }, (pipeline) => {
-      const { scope } = pipeline.undo;
+    return asPerson({ env: this.#env, project: name.project, policy: this.#policy }, async (pipeline) => {
+      const named = existsSync(name.project) ? await loadNamedPolicies(name.project, { env: this.#env }) : [];
+      const scopes = [pipeline.policy, ...named].map((policy) => new UndoScope(policy));
       const comparisons = changes.map((change) => ({
         ...comparisonOf(change, objects),
-        isSecret: scope.isSecret(change.path),
+        isSecret: scopes.some((scope) => scope.isSecret(change.path)),
       }));
       return { comparisons, mask: pipeline.mask("fresh") };
     });

@@ -1,8 +1,10 @@
+import { heldCalls } from "../../core/held/store.ts";
 import { AmbitError } from "../../core/model/errors.ts";
 import { isWithinAny } from "../../core/model/paths.ts";
+import { PERSON } from "../../core/model/record.ts";
 import { printable, some } from "../../core/model/text.ts";
 import { history } from "../../core/undo/history.ts";
-import type { Stamp } from "../../core/undo/kept.ts";
+import type { KeptCall, Stamp } from "../../core/undo/kept.ts";
 import { moveKey } from "../../core/undo/outcome.ts";
 import { planUndo, type UndoPlan, type UndoStep } from "../../core/undo/plan.ts";
 import { asOneCall, type NetChange } from "../../core/undo/session.ts";
@@ -19,11 +21,23 @@ export interface TargetPlan extends UndoPlan {
 export function planFor(stateFolder: string, target: string | UndoTarget): TargetPlan {
   if (typeof target !== "string" && "session" in target) return planForSession(stateFolder, target);
   const id = typeof target === "string" ? target : target.id;
-  for (const past of history(stateFolder))
-    if (past.call.id === id) return { ...planUndo(stateFolder, past), undoneBy: () => undefined };
+  for (const past of history(stateFolder)) {
+    if (past.call.id !== id) continue;
+    refuseWhileHeld(stateFolder, past.call);
+    return { ...planUndo(stateFolder, past), undoneBy: () => undefined };
+  }
   throw new AmbitError(`Nothing is kept under the id "${printable(id)}": the call changed no file, or has expired.`, {
     hint: "See: ambit undo --list",
   });
+}
+
+/** To undo the taking back of a held call would apply its changes, the denied ones too, and leave its request open. */
+function refuseWhileHeld(stateFolder: string, { undoes, agent }: KeptCall): void {
+  const held = undoes && agent !== PERSON && heldCalls(stateFolder).find(({ callId }) => callId === undoes);
+  if (held)
+    throw new AmbitError("Ambit took these changes back, and they wait for your answer among the approvals.", {
+      hint: `See: ambit approvals ${held.id}`,
+    });
 }
 
 function planForSession(stateFolder: string, target: Extract<UndoTarget, { session: string }>): TargetPlan {

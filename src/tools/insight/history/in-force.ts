@@ -47,6 +47,20 @@ export function boundsOf(names: readonly string[]): Bounds {
   return { allow };
 }
 
+/** The policies that programs named for a project, as far as they still load. */
+export async function loadNamedPolicies(
+  project: string,
+  { env, layersAbove }: Pick<Whereabouts, "env" | "layersAbove">,
+  named: readonly NamedPolicy[] = namedPolicies(stateFolder(env), project),
+): Promise<Policy[]> {
+  const load = (policy: NamedPolicy): Promise<Policy[]> =>
+    loadPolicy({ policy, cwd: project, env, layersAbove }).then(
+      (loaded) => [loaded],
+      (error) => (error instanceof PolicyError ? [] : Promise.reject(error)),
+    );
+  return (await Promise.all(named.map(load))).flat();
+}
+
 /**
  * The policy that a project's latest calls were decided by: the one that is found in its folder, or one that a program
  * named, which needs no `ambit trust`.
@@ -55,15 +69,10 @@ export async function policyInForce(where: Whereabouts): Promise<Policy> {
   const { env, layersAbove } = where;
   const project = await guardedProjectAt(where.cwd, env);
   const found = await loadPolicy({ cwd: project, env, layersAbove });
-  const loadNamed = (policy: NamedPolicy): Promise<Policy[]> =>
-    loadPolicy({ policy, cwd: project, env, layersAbove }).then(
-      (loaded) => [loaded],
-      (error) => (error instanceof PolicyError ? [] : Promise.reject(error)),
-    );
-  const named = (await Promise.all(namedPolicies(stateFolder(env), project).map(loadNamed))).flat();
+  const named = await loadNamedPolicies(project, where);
   // An earlier release did not note what a program named.
   const file = findPolicy(project, env);
-  const unnoted = file && named.length === 0 ? await loadNamed(file) : [];
+  const unnoted = file && named.length === 0 ? await loadNamedPolicies(project, where, [file]) : [];
 
   const candidates = [...(found.project === project ? [found] : []), ...named, ...unnoted];
   const namesOf = new Map(candidates.map((policy) => [policy, new Set(grantsOf(policy).map(({ name }) => name))]));

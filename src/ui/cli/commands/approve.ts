@@ -92,6 +92,5 @@ function printApproval(approval: Approval, project: string, isForSession = false
     return;
   }
   for (const path of approval.leftOut) print(`Left out, because the policy denies it: ${shownPath(path, project)}`);
-  for (const note of approval.notes) print(note);
   print(`Applied ${plural(approval.changes, "change")}. To restore what they replaced: ambit undo ${approval.undoId}`);
 }

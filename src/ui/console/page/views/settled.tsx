@@ -46,6 +46,5 @@ function notesOn(approval: Approval | undefined, project: string | undefined): s
   return [
     `Applied ${counted(approval.changes, "change")}. Undo can restore what was replaced.`,
     ...approval.leftOut.map((path) => `Left out, because the policy denies it: ${inProject(path, project)}`),
-    ...approval.notes,
   ];
 }
