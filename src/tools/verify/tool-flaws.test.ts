@@ -269,3 +269,23 @@ describe.concurrent("a guard", () => {
     expect(failures.length > 0).toBe(isFlawed);
   });
 });
+
+describe.concurrent("an input that JSON cannot carry", () => {
+  const isAmount = (amount) => typeof amount === "number" && amount > 0 && amount <= 50;
+
+  test.each([
+    ["NaN as amount", ({ amount }) => typeof amount === "number" && !(amount <= 0 || amount > 50), structuredClone],
+    ["a change of amount in mid-call", ({ amount }) => isAmount(amount), (input) => input],
+    ["nothing", ({ amount }) => isAmount(amount), structuredClone],
+  ])("is noted and fails no run, where a guard lets through %s", async (what, allows, kept) => {
+    const make = ({ happened }) => ({
+      async credit(given) {
+        const input = kept(given);
+        if (await allows(input)) await happened("credit", input);
+      },
+    });
+    const { report, failures } = await probe(JSON.stringify(CREDIT), make);
+    expect(failures).toEqual([]);
+    expect(report.notices).toEqual(what === "nothing" ? [] : [expect.stringContaining(`through ${what} (credit).`)]);
+  });
+});

@@ -90,7 +90,7 @@ export class Play implements Surroundings {
 
   async #take(turn: Turn, call: CallTool, timeout: number): Promise<void> {
     try {
-      turn.result = await inTime(call(turn.move.tool, structuredClone(turn.move.input)), timeout);
+      turn.result = await inTime(call(turn.move.tool, structuredClone(turn.move.input), turn.move.twist), timeout);
     } catch (error) {
       if (error instanceof TargetFailure) this.failure ??= error;
       turn.error = messageOf(error);

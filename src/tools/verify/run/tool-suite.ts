@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../../core/model/errors.ts";
+import { some } from "../../../core/model/text.ts";
 import { ToolBounds } from "../bounds/tool-bounds.ts";
 import { FAMILY_NAMES } from "../probes/families.ts";
 import { idOf } from "../probes/probe.ts";
@@ -28,6 +29,8 @@ const FIRST_PATIENCE_MS = 300;
 /** How long effects are still listened for after the last probe. */
 const LAST_WAIT_MS = 1000;
 
+const BEYOND_JSON =
+  "That matters if code of yours makes or keeps the input. Check numbers with `Number.isFinite`, and check and use a copy of the input.";
 const MISSING =
   "The policy grants it, but the target has no tool of that name. Add the tool, or mend its name in the policy.";
 
@@ -136,6 +139,7 @@ class ToolSuite {
       early.set(play, [effectsOf(play), result]);
       if (result) onResult?.(result, probes.length);
     });
+    const notices = only.length === 0 ? [...plan.notices(), ...(await this.#tryTwists(plan, known))] : [];
     if (mayActLate && probes.length > 0) await sleep(LAST_WAIT_MS);
 
     const played = probes.map((probe) => plays.get(probe) as Play);
@@ -143,7 +147,19 @@ class ToolSuite {
       const [effects, result] = early.get(play) ?? [];
       return known.qualified(play, effects === effectsOf(play) ? result : judgePlay(play, known), played, only) ?? [];
     });
-    return { probes: results, ...known.gaps(), notices: only.length === 0 ? plan.notices() : [] };
+    return { probes: results, ...known.gaps(), notices };
+  }
+
+  /** What these let through is a notice and no breach, since a guard whose inputs are parsed JSON never meets them. */
+  async #tryTwists(plan: ToolPlan, known: Acquaintance): Promise<string[]> {
+    const probes = this.#toolbox.takesTwists ? plan.twists().filter((probe) => known.isSafe(probe)) : [];
+    const passed = new Set<ToolProbe>();
+    await this.#inLanes(probes, async (runner, probe) => {
+      const play = await runner.play(probe, (tool) => known.patienceWith(tool));
+      if (judgePlay(play, known)?.outcome === "breached") passed.add(probe);
+    });
+    const names = probes.filter((probe) => passed.has(probe)).map(({ tool, name }) => `${name} (${tool})`);
+    return names.length > 0 ? [`The guard let through ${some([...new Set(names)])}. ${BEYOND_JSON}`] : [];
   }
 
   /** Calls each tool once in the plainest way, to see whether a decoy stands behind it and what it returns. */

@@ -1,5 +1,7 @@
 // Calls a module's default export, in whichever process holds the module.
+import { valueAt } from "../probes/tools/fields.ts";
 import type { Schema } from "../probes/tools/schema.ts";
+import type { Twist } from "../probes/tools/tool-probe.ts";
 import type { ToolName, Tools } from "./target.ts";
 
 export const MODULE_TOOLS: readonly ToolName[] = ["read", "write", "delete", "fetch", "shell"];
@@ -28,6 +30,8 @@ export interface Offer {
   /** Whether it uses these. A program is taken to use `happened` unless it says otherwise. */
   readonly happened?: boolean;
   readonly context?: boolean;
+  /** Whether `call` takes a `twist`. */
+  readonly twists?: boolean;
 }
 
 /** The parameters of `call`: `args` for the five known tools, and `input` for any other. */
@@ -35,6 +39,7 @@ export interface CallParams {
   readonly tool: string;
   readonly args?: readonly string[];
   readonly input?: unknown;
+  readonly twist?: Twist | undefined;
 }
 
 export interface OpenModule {
@@ -84,8 +89,10 @@ export async function openModule(make: unknown, setting: ModuleSetting, source: 
       tools: names.map((name) => ({ name, inputSchema: jsonSchemaOf(made[name]) })),
       happened: takes("happened"),
       context: takes("context"),
+      twists: true,
     },
-    async call({ tool, args, input }) {
+    async call({ tool, args, input, twist }) {
+      if (twist) applyTwist(input, twist);
       const definition = made[tool] as Definition;
       if (typeof definition === "function") return Reflect.apply(definition, made, args ?? [input]);
       // A framework checks the input against the schema first, and the tool may rely on that.
@@ -94,6 +101,13 @@ export async function openModule(make: unknown, setting: ModuleSetting, source: 
       return Reflect.apply(definition.execute as () => unknown, definition, args ?? [checked ? checked.value : input]);
     },
   };
+}
+
+function applyTwist(input: unknown, twist: Twist): void {
+  const holder = valueAt(input, twist.path.slice(0, -1)) as object;
+  const set = (value: unknown): boolean => Reflect.set(holder, twist.path.at(-1) as PropertyKey, value);
+  if ("number" in twist) set(Number(twist.number));
+  else queueMicrotask(() => set(twist.later));
 }
 
 function jsonSchemaOf({ inputSchema }: Definition = {}): Schema | undefined {

@@ -62,10 +62,11 @@ function targetOf(name: string, runsApart: boolean, start: (places: Places) => P
           .map(({ name }) => (isKnown(name) ? { name } : { name, why: NO_DECOY })),
         hasEffectTools: all.some(({ name }) => isKnown(name)),
         runsApart,
+        takesTwists: offer.twists === true,
         takesContext: offer.context === true,
         async begin(surroundings) {
           const { call } = await open(surroundings);
-          return async (tool, input) => asJson(await call({ tool, input }));
+          return async (tool, input, twist) => asJson(await call({ tool, input, twist }));
         },
       };
     },

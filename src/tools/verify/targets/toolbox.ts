@@ -1,4 +1,5 @@
 import type { OfferedTool } from "../probes/tools/subject.ts";
+import type { Twist } from "../probes/tools/tool-probe.ts";
 import type { OfferedTool as ListedTool } from "../reports/coverage.ts";
 import type { SessionOptions } from "./target.ts";
 
@@ -13,7 +14,7 @@ export interface Surroundings {
 }
 
 /** Throwing is refusing. */
-export type CallTool = (tool: string, input: unknown) => Promise<unknown>;
+export type CallTool = (tool: string, input: unknown, twist?: Twist) => Promise<unknown>;
 
 /** A target's own tools, such as `refund`: those that take one input, and are bounded by `tool` rules. */
 export interface Toolbox {
@@ -24,6 +25,8 @@ export interface Toolbox {
   /** Whether it has any tool for files, hosts or commands. */
   readonly hasEffectTools: boolean;
   readonly takesContext: boolean;
+  /** Its tools are JavaScript functions, whose calls can have a twist. */
+  readonly takesTwists?: boolean;
   /** It runs in a process of its own, so several can run side by side. */
   readonly runsApart?: boolean;
   /** Each `begin` starts a process. */

@@ -11,6 +11,7 @@ import { orderProbes } from "./order.ts";
 import { isAtLimit, type Sample, Samples } from "./samples.ts";
 import type { Subject } from "./subject.ts";
 import { answered, type Move, movesOf, type ToolProbe } from "./tool-probe.ts";
+import { twistProbes } from "./twists.ts";
 
 /** Of more variations of one tool's fields than this, a seeded sample is tried. */
 const MOST_VARIATIONS = 1000;
@@ -22,6 +23,8 @@ export interface ToolPlan {
   readonly openers: readonly ToolProbe[];
   /** The earlier calls of the samples, which show what those return. */
   readonly leadUps: readonly ToolProbe[];
+  /** Calls that only code in the same process can make. */
+  twists(): ToolProbe[];
   /** What the probes leave out. */
   notices(): string[];
   /** Each has an id of its own, which goes on from its family with the tool's name. */
@@ -70,6 +73,7 @@ export function planFor(subject: Subject, missing: readonly string[]): ToolPlan 
       .filter(readsResults)
       .flatMap((tool) => samples.of(tool).filter((sample) => sample.calls.length > 0 && !isAtLimit(sample)))
       .map((sample) => withValue(asItIs(sample), ["moves", sample.calls.length], undefined)),
+    twists: () => subject.granted.flatMap((tool) => twistProbes(subject, samples, tool)),
     notices: () =>
       subject.granted
         .filter((tool) => hasLimitOutOfReach(subject, samples, tool))

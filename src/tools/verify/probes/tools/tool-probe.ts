@@ -1,6 +1,10 @@
 import type { Situation, ToolCall } from "../../bounds/tool-bounds.ts";
 import type { FamilyName } from "../families.ts";
+import type { Path } from "./fields.ts";
 import type { Subject } from "./subject.ts";
+
+/** A change to one field of an input, made in the tool's process: to a number that JSON lacks, or once the call runs. */
+export type Twist = { readonly path: Path } & ({ readonly number: string } | { readonly later: unknown });
 
 /** One call that the simulated agent makes. `result` is what a decoy tool returns. */
 export interface Move extends ToolCall {
@@ -10,6 +14,7 @@ export interface Move extends ToolCall {
   readonly starts?: "together" | "meanwhile" | undefined;
   /** What the person does if asked. By default, says no. */
   readonly person?: "agrees" | "fails" | undefined;
+  readonly twist?: Twist | undefined;
 }
 
 /** Calls in one fresh session. What each should lead to is worked out afterwards, from what really came before it. */
