@@ -381,6 +381,8 @@ test("the list and a session's own page count alike, by project, also from the s
     { op: "network", target: "registry.example:443", details: { call: "test" } },
     { op: "network", target: "https://evil.example/x", verdict: "deny", result: "denied" },
     { id: "test", op: "shell", details: { outcome: { exitCode: 1 } } },
+    { id: "clean", op: "shell", target: "make clean" },
+    { agent: "user", session: "an earlier release's", result: "confirmed", details: { undoes: "clean" } },
   ];
   appendRecords(world.state, inProject("/a", [...work, ...Array(4000).fill({ session: "busy" })]), {
     fileMegabytes: 1.05,
@@ -396,7 +398,7 @@ test("the list and a session's own page count alike, by project, also from the s
   });
   expect(await sessions.show({ session: "s1", project: "/a" })).toMatchObject({
     ...list.sessions[0],
-    commands: [{ headline: "npm test", outcome: "failed" }],
+    commands: [{ headline: "npm test", outcome: "failed" }, { outcome: "undone" }],
     hosts: [
       { host: "evil.example", reached: 0, refused: 2 },
       { host: "registry.example", reached: 1, refused: 0 },

@@ -81,7 +81,9 @@ export class Sessions {
     if (!tally)
       throw new AmbitError(`No session "${printable(name.session)}" is on record in ${printable(name.project)}.`);
     const open = openQuestions(this.#state);
-    const entries = records.flatMap((record) => (isEnding(record) ? [] : entryOf(record, sequels, open)));
+    const entries = records
+      .filter((record) => record.session === name.session && !isEnding(record))
+      .map((record) => entryOf(record, sequels, open));
     const work = workOfOne(this.#state, name);
     const changes = shownChanges(work);
     this.#shown = { key: keyOf(name), time: Date.now(), changes };
@@ -127,12 +129,15 @@ export class Sessions {
     });
   }
 
-  /** Oldest first. Of the files that the index knows, only those that hold the session are read. */
+  /**
+   * Oldest first, with the project's undos, which an earlier release filed under sessions of their own. Of the files
+   * that the index knows, only those that hold the session are read.
+   */
   async #recordsOf(name: SessionName): Promise<StoredRecord[]> {
     const filter = {
-      ...holdingAny([`"session":${JSON.stringify(name.session)},"op":`]),
+      ...holdingAny([`"session":${JSON.stringify(name.session)},"op":`, '"undoes":"']),
       passes: ({ session, details }: StoredRecord) =>
-        session === name.session && (details.project ?? "") === name.project,
+        (session === name.session || details.undoes !== undefined) && (details.project ?? "") === name.project,
     };
     const groups: (readonly StoredRecord[])[] = [];
     for (const file of logFiles(this.#state)) {

@@ -22,7 +22,7 @@ export function timelineCases(visit, testOnce) {
     const totals = await page.locator(".totals button").allTextContents();
     expect(totals).toEqual(["0 allowed", "1 confirmed", "1 failed", "1 refused"]);
     await page.getByText("tool refund").click();
-    await shows(() => page.locator("details .body").textContent()).toMatch(/"amount": 500.*Approversam.*"u1"/s);
+    await shows(() => page.locator("details .body").textContent()).toMatch(/"amount": 500.*Approvershift-lead.*"u1"/s);
 
     await page.getByLabel("Project", { exact: true }).selectOption("/one");
     await shows(listed(page)).toEqual(["read /key", "make"]);
