@@ -330,6 +330,6 @@ describeSupervised("lasting answers and the sandbox", () => {
     await world.run("rm a");
     await world.run("rm a; echo new > b");
     const rows = (await world.ambit(["undo", "--list"])).stdout.match(/take back.*/g);
-    expect(rows).toEqual([expect.stringContaining("(1 file)")]);
+    expect(rows).toEqual([expect.stringContaining("(2 files)")]);
   });
 });
