@@ -38,6 +38,8 @@ export interface KeptChange {
   readonly before: readonly Version[];
   /** The checksum of the text that the call said it would write. */
   readonly promised?: string;
+  /** That of a second text, where hosts differ. */
+  readonly orPromised?: string | undefined;
   /** The checksum leaves out carriage returns and a byte order mark. */
   readonly hasAnyLineEnds?: true;
   /** That text, kept as the content of a `Left` is. */

@@ -315,6 +315,20 @@ describe("undoing a session", () => {
   );
 
   test.each([
+    ["that leaves an empty line", "", "one\n\n"],
+    ["that takes the line away", "", "one\n"],
+    ["of a large file", "é".repeat(300_000), "one\n"],
+  ])("tells a save from an edit %s", async (_name, start, left) => {
+    const world = sessionWorld({ a: `${start}one\ntwo\n` });
+    const input = { path: "a", old_string: "two", new_string: "" };
+    await (await world.agent()).tool(editFile("path"), input, () => world.write("a", start + left));
+    const isNewer = async () => (await world.undoing.preview(world.named())).steps.map((step) => step.isNewer);
+    expect(await isNewer()).toEqual([undefined]);
+    world.write("a", `${start}${left}mine`);
+    expect(await isNewer()).toEqual([true]);
+  });
+
+  test.each([
     ["a save after an edit that the host refuses", "x", (world) => world.write("a", "x\nx\nz\nmine\n")],
     ["a change of mode after its edit", "z", (world) => chmodSync(world.path("a"), 0o755)],
   ])("takes for newer work %s", async (_name, from, person) => {
