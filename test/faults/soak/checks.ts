@@ -55,8 +55,11 @@ export async function checkFiles(world, ledger) {
   const review = new Review(env);
   const inHeldCalls = new Set();
   for (const { id } of await review.waiting()) {
-    for (const { path, diff = [] } of (await review.show(id)).changes)
-      for (const line of diff) inHeldCalls.add(`${path} ${line}`);
+    for (const { path } of (await review.show(id)).changes)
+      for (let page = { next: 0 }; page.next !== undefined; ) {
+        page = await review.diff(id, path, page.next);
+        for (const line of page.lines) inHeldCalls.add(`${path} ${line}`);
+      }
   }
 
   const seen = new Set();
