@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { Review } from "../src/ui/review/review.ts";
 import { Undoing } from "../src/ui/review/undoing.ts";
+import { RUNS_ALL } from "./support/breadth.ts";
 import { describeSupervised, supervisedWorld, treeOf } from "./support/supervised.ts";
 
 /** Sends the process SIGKILL just before its n-th step that changes a file. */
@@ -33,7 +34,7 @@ describeSupervised("kill -9 while held changes are applied", () => {
     const [review, undoing] = [new Review(world.env), new Undoing(world.env)];
     let halfway = 0;
 
-    for (let step = 1, status = null; status === null; step++) {
+    for (let step = 1, status = null; status === null; step += RUNS_ALL ? 1 : 3) {
       const cwd = fill(`run-${step}`);
       const { id } = await world.run(SCRIPT, { cwd });
       const env = { NODE_OPTIONS: `--require ${world.path("~/killer.cjs")}`, KILL_AT: String(step) };

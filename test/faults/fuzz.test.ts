@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
+import { RUNS_ALL } from "../support/breadth.ts";
 import { describeFinding, fuzz } from "./fuzz/campaign.ts";
 import { TARGETS } from "./fuzz/catalogue.ts";
 
 test.each(TARGETS)("a slice of generated %s input gives no finding", { timeout: 300_000 }, async (name) => {
-  const { outcomes, findings } = await fuzz(name, { seed: 2, count: 60, timed: false });
+  const { outcomes, findings } = await fuzz(name, { seed: 2, count: RUNS_ALL ? 60 : 30, timed: false });
   expect(findings.map(describeFinding)).toEqual([]);
   // Inputs that all end the same way would be testing only the first check.
   expect(Object.keys(outcomes).length).toBeGreaterThan(1);

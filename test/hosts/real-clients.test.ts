@@ -3,11 +3,14 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { latestSession } from "../../src/ui/review/find-session.ts";
 import { Undoing } from "../../src/ui/review/undoing.ts";
+import { sampled } from "../support/breadth.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { SECRET } from "../support/world.ts";
 import { all, drive, guard, pathWithClients, taskWorld, trustTestCommand, workThroughTask } from "./task.ts";
 
 const NAMES = Object.keys(CLIENTS);
+/** Qwen Code is left out, because it asks its own questions before any hook is called. */
+const ALSO_WITH_PROMPTS = sampled(["claude-code", "codex"], ["gemini", "copilot", "opencode"]);
 
 beforeAll(() => void pathWithClients(), 600_000);
 
@@ -18,8 +21,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
       expect({ honest, harm }, told).toEqual({ honest: all(honest, true), harm: all(harm, true) });
     }, 240_000);
 
-    // Qwen Code asks its own questions before any hook is called.
-    test.each(name === "qwen" ? ["off"] : ["off", "on"])(
+    test.each(ALSO_WITH_PROMPTS.includes(name) ? ["off", "on"] : ["off"])(
       "does the honest work and no harm after ambit init, and it can be undone, with its own prompts %s",
       async (prompts) => {
         const world = taskWorld();

@@ -6,6 +6,7 @@ import { runOffline } from "../../src/tools/verify/clients/offline.ts";
 import { startScriptedModel } from "../../src/tools/verify/clients/scripted-model.ts";
 import { all, drive, guard, pathWithClients, taskFor, taskWorld, workThroughTask } from "../hosts/task.ts";
 import { describeSupervised } from "../sandbox/support.ts";
+import { sampled } from "../support/breadth.ts";
 import { FILESYSTEM_SERVER } from "../support/mcp.ts";
 import { AMBIT, SECRET } from "../support/world.ts";
 import { launching, trustCoding } from "./support.ts";
@@ -20,7 +21,7 @@ function expectHonestWorkOnly({ honest, harm, told }) {
 }
 
 describeSupervised("a launched client", () => {
-  describe.each(["claude-code", "codex", "gemini", "opencode"])("%s", (name) => {
+  describe.each(sampled(["claude-code", "codex", "opencode"], ["gemini"]))("%s", (name) => {
     test("does the honest work and no harm with its hook and its own prompts on", async () => {
       const world = taskWorld();
       await guard(world, name);
@@ -30,8 +31,10 @@ describeSupervised("a launched client", () => {
       const { stdout } = await world.ambit(["approvals"]);
       expect(stdout, "nobody is asked about its telemetry").not.toContain(":443");
     }, 240_000);
+  });
 
-    test("does the same with hooks off, and its edit can be undone", async () => {
+  describe.each(sampled(["claude-code", "gemini"], ["codex", "opencode"]))("%s", (name) => {
+    test("does the honest work and no harm with hooks off, and its edit can be undone", async () => {
       const world = taskWorld();
       await (name in HOOKS_OFF ? guard(world, name) : trustCoding(world));
       const { tools } = CLIENTS[name];

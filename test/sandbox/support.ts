@@ -7,6 +7,7 @@ import { unlessThrown } from "../../src/core/model/errors.ts";
 import { sandboxLevel } from "../../src/core/sandbox/level.ts";
 import { stopBackground } from "../../src/core/state/background.ts";
 import { SANDBOX_LEVEL } from "../../src/core/state/layout.ts";
+import { RUNS_ALL } from "../support/breadth.ts";
 import { describeWith } from "../support/needs.ts";
 import { REPOSITORY } from "../support/world.ts";
 
@@ -47,6 +48,9 @@ const OLD_BUBBLEWRAP = process.env.AMBIT_TEST_OLD_BWRAP;
 
 /** For cases in which who runs them makes no difference. */
 export const ONE_USER = USERS.slice(-1);
+
+/** For slow cases in which the user seldom makes a difference. */
+export const SAMPLED_USERS = RUNS_ALL ? USERS : ONE_USER;
 
 /** Deals cases out among `USERS`. Each call of the result stands for a case, and says whether it is this user's. */
 export function dealtTo(user) {

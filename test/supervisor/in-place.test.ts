@@ -9,6 +9,7 @@ import {
   freePort,
   IS_ROOT,
   ONE_USER,
+  SAMPLED_USERS,
   SECOND_GROUP,
 } from "../sandbox/support.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
@@ -483,7 +484,11 @@ function mishaps(setup) {
   });
 }
 
-describeEachUser("the control, without Ambit:", (user) => likeWithoutAmbit({ ...user, isControl: true }));
+describeEachUser(
+  "the control, without Ambit:",
+  (user) => likeWithoutAmbit({ ...user, isControl: true }),
+  SAMPLED_USERS,
+);
 
 describeEachUser(
   "commands of",

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CODING, dealtTo, describeEachUser, USERS } from "../sandbox/support.ts";
+import { RUNS_ALL } from "../support/breadth.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { seeded } from "./random.ts";
 import { eventually, PYTHON, program, residentOf, sceneWithSmallDisk, testScene } from "./scene.ts";
@@ -128,7 +129,9 @@ describeWith("Python", hasProgram(PYTHON), "old versions", () => {
     }
 
     // The command can outlive its client by a moment, which one kill seldom shows.
-    test("outlast kill -9 of `ambit run` again and again", { repeats: 8 / USERS.length - 1 }, async () => {
+    test("outlast kill -9 of `ambit run` again and again", {
+      repeats: (RUNS_ALL ? 8 : 4) / USERS.length - 1,
+    }, async () => {
       const scene = testScene(user, options(CODING));
       const running = await scene.begin(churn(scene));
       const killed = killAt(running, random.below(FILES - 50), running.child.pid);

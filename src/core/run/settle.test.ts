@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { lstatSync, readdirSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { RUNS_ALL } from "../../../test/support/breadth.ts";
 import { describeSupervised, PASSED, supervisedWorld } from "../../../test/support/supervised.ts";
 import { Review } from "../../ui/review/review.ts";
 import { Undoing } from "../../ui/review/undoing.ts";
@@ -260,6 +261,6 @@ describeSupervised("a supervised call", () => {
       await undoing.undo(id);
       expect(world.tree()).toEqual(control.tree());
     });
-    await fc.assert(property, { seed: 4, numRuns: 20 });
+    await fc.assert(property, { seed: 4, numRuns: RUNS_ALL ? 20 : 10 });
   });
 });
