@@ -96,9 +96,9 @@ export function stampOf(stats: Stats): Stamp {
   return { kind, mode: stats.mode & 0o7777, size: stats.size, modified: stats.mtimeMs };
 }
 
-/** The ids of the calls that an undo took back. */
-export function undoneBy({ undoes, calls }: CallLabel): readonly string[] {
-  return undoes ? (calls ?? [undoes]) : [];
+/** The ids of the calls that an undo took back. Without a seal it was cut short, and they are still to be undone. */
+export function undoneBy({ undoes, calls, seal }: KeptCall): readonly string[] {
+  return undoes && seal ? (calls ?? [undoes]) : [];
 }
 
 /** A call with only some of its changes. */

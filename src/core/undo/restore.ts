@@ -92,6 +92,8 @@ function putBack(version: Version, entry: string, objects: Objects): void {
     removeTreeUnchecked(entry);
     mkdirSync(onDisk(entry), 0o700);
     if (isRoot()) lchownSync(onDisk(entry), ...version.owner);
+    // If the undo is cut short, the next one would take any other mode for somebody's newer work.
+    withPinnedFolderUnchecked(version.path, (folder) => chmodSync(folder.here, version.mode | 0o700));
     return;
   }
   const draft = `${dirname(entry)}/.ambit-restoring`;

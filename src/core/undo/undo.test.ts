@@ -6,6 +6,7 @@ import { FILES, letTimePass, undoWorld } from "../../../test/support/undo.ts";
 import { testWorld } from "../../../test/support/world.ts";
 import { readyTools } from "../../doors/frameworks/tools.ts";
 import { openPipeline } from "../gate/pipeline.ts";
+import { Objects } from "./objects.ts";
 import { TreeSnapshot } from "./snapshot.ts";
 
 describe("restoring", () => {
@@ -25,6 +26,25 @@ describe("restoring", () => {
     expect(world.exists("src")).toBe(false);
     await world.undoLatest();
     expect(world.tree()).toEqual(before);
+  });
+
+  test.each(["call", "session"])("an undo that was cut short is finished by the next undo of the %s", async (scope) => {
+    const world = await undoWorld();
+    const before = world.tree();
+    await world.delete("src");
+    const [{ session, project }] = world.undoing.list({ count: 1 });
+    const undo = () => (scope === "call" ? world.undoLatest() : world.undoing.undo({ session, project }));
+    const { chunksOf } = Objects.prototype;
+    const reading = vi.spyOn(Objects.prototype, "chunksOf").mockImplementation(function (version) {
+      if (world.exists("src/a")) throw new Error("cut short");
+      return chunksOf.call(this, version);
+    });
+    await expect(undo()).rejects.toThrow("cut short");
+    reading.mockRestore();
+    expect(world.tree()).not.toEqual(before);
+    await undo();
+    expect(world.tree()).toEqual(before);
+    expect(await world.undoing.latest(world.project)).toBeUndefined();
   });
 
   test("each undo goes one call back, past calls that destroyed nothing", async () => {
