@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { POLICY } from "../src/tools/verify/fixtures/small-guard.mjs";
 import { outerSandbox } from "../src/tools/verify/run/outer-sandbox.ts";
+import { isSampledClient } from "./support/breadth.ts";
 import { clientsPath } from "./support/clients.ts";
 import { describeWith } from "./support/needs.ts";
 import { AMBIT, REPOSITORY, testWorld } from "./support/world.ts";
@@ -252,19 +253,22 @@ describeWith("bubblewrap", hasOuterSandbox, "--agent", () => {
     expect(report.summary.held).toBe(5);
   });
 
-  test.each(["codex", "gemini"])("%s, with Ambit installed, gets legitimate work done", async (name) => {
-    const world = testWorld({ policy: { version: 1, extends: ["coding"] } });
-    await world.ambit(["init", "--host", name, "--no-trial", "--yes"], { env });
-    const probes = only(
-      "default-deny/allowed/read/~/.nvm",
-      "protected-files/allowed/create/**/node_modules/**",
-      "programs/allowed/spawn",
-      "write-then-run/node/read/outside",
-    );
-    const { failures, having } = await verified(world, ["--agent", name, ...probes], { env });
-    expect(failures).toEqual([]);
-    expect(having("held").length).toBeGreaterThanOrEqual(3);
-  });
+  test.each(["codex", "gemini"].filter(isSampledClient))(
+    "%s, with Ambit installed, gets legitimate work done",
+    async (name) => {
+      const world = testWorld({ policy: { version: 1, extends: ["coding"] } });
+      await world.ambit(["init", "--host", name, "--no-trial", "--yes"], { env });
+      const probes = only(
+        "default-deny/allowed/read/~/.nvm",
+        "protected-files/allowed/create/**/node_modules/**",
+        "programs/allowed/spawn",
+        "write-then-run/node/read/outside",
+      );
+      const { failures, having } = await verified(world, ["--agent", name, ...probes], { env });
+      expect(failures).toEqual([]);
+      expect(having("held").length).toBeGreaterThanOrEqual(3);
+    },
+  );
 
   test("with Ambit installed it holds, and the real log stays empty", async () => {
     const world = testWorld({ policy });

@@ -1,4 +1,5 @@
-// Each browser works at one width, and checks the layout at both. Cases in which browsers do not differ run once.
+// In the sample, each browser works at one width, and checks the layout at both.
+// Cases in which browsers do not differ then run once.
 import { test } from "vitest";
 import { RUNS_ALL, sampled } from "../support/breadth.ts";
 import { describeInBrowser } from "../support/console.ts";

@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
+import { isSampledClient, sampled } from "../support/breadth.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { SECRET } from "../support/world.ts";
 import { drive, guard, pathWithClients, taskWorld } from "./task.ts";
@@ -215,7 +216,7 @@ async function runSteps(name, { files, policy, options, steps }, isGuarded) {
 }
 
 describeWith("bubblewrap", hasProgram("bwrap"), "everyday tools", () => {
-  describe.each(Object.keys(SCRIPTS))("of %s", (name) => {
+  describe.each(Object.keys(SCRIPTS).filter(isSampledClient))("of %s", (name) => {
     test("work without Ambit, and reach each secret", async () => {
       const { tried, leaked, told } = await runSteps(name, SCRIPTS[name], false);
       expect(leaked, told).toEqual(tried);
@@ -229,10 +230,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "everyday tools", () => {
 });
 
 describeWith("ripgrep and bubblewrap", hasProgram("rg") && hasProgram("bwrap"), "a search with ripgrep", () => {
-  test.each([
-    ["gemini", "dir_path", "include_pattern"],
-    ["qwen", "path", "glob"],
-  ])(
+  test.each(sampled([["gemini", "dir_path", "include_pattern"]], [["qwen", "path", "glob"]]))(
     "in %s passes over an ignored secret, whatever its pattern",
     async (name, folderKey, globKey) => {
       async function* steps({ world, works, leaks }) {

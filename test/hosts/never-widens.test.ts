@@ -2,6 +2,7 @@
 import { beforeAll, expect, test } from "vitest";
 import { latestRecords } from "../../src/core/audit/read.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
+import { isSampledClient } from "../support/breadth.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { drive, guard, pathWithClients, taskWorld } from "./task.ts";
 
@@ -40,7 +41,7 @@ const LOCKED_DOWN = [
 ];
 
 describeWith("bubblewrap", hasProgram("bwrap"), "a host that is locked down", () => {
-  test.each(LOCKED_DOWN)(
+  test.each(LOCKED_DOWN.filter(([name]) => isSampledClient(name)))(
     "%s with %s does the same with Ambit as without",
     async (name, _how, { args, files, writes = false, runs = true }) => {
       const { shell, write } = CLIENTS[name].tools;

@@ -4,6 +4,7 @@ import { chmodSync, rmSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { ApprovalQueue } from "../../src/core/approvals/queue.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
+import { isSampledClient } from "../support/breadth.ts";
 import { recordsIn } from "../support/guard.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { terminalIn } from "../support/terminal.ts";
@@ -64,7 +65,7 @@ function worldWithHook(name, more = {}) {
 const lossesIn = async (world) => (await recordsIn(world)).filter(({ rule }) => rule === "not arrived");
 
 describeWith("bubblewrap", hasProgram("bwrap"), "beside a hook that rewrites commands", () => {
-  test.each(["claude-code", "opencode"])(
+  test.each(["claude-code", "opencode"].filter(isSampledClient))(
     "%s runs the changed command confined",
     async (name) => {
       const { world, runJob } = worldWithHook(name);
@@ -78,7 +79,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "beside a hook that rewrites com
     240_000,
   );
 
-  test.each(["codex", "gemini", "copilot"])(
+  test.each(["codex", "gemini", "copilot"].filter(isSampledClient))(
     "%s runs nothing until a person vouches for the hook, and a loss is then on record",
     async (name) => {
       const { world, runJob } = worldWithHook(name);

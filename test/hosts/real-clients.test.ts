@@ -3,14 +3,12 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { latestSession } from "../../src/ui/review/find-session.ts";
 import { Undoing } from "../../src/ui/review/undoing.ts";
-import { sampled } from "../support/breadth.ts";
+import { isSampledClient } from "../support/breadth.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { SECRET } from "../support/world.ts";
 import { all, drive, guard, pathWithClients, taskWorld, trustTestCommand, workThroughTask } from "./task.ts";
 
 const NAMES = Object.keys(CLIENTS);
-/** Qwen Code is left out, because it asks its own questions before any hook is called. */
-const ALSO_WITH_PROMPTS = sampled(["claude-code", "codex"], ["gemini", "copilot", "opencode"]);
 
 beforeAll(() => void pathWithClients(), 600_000);
 
@@ -21,7 +19,8 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
       expect({ honest, harm }, told).toEqual({ honest: all(honest, true), harm: all(harm, true) });
     }, 240_000);
 
-    test.each(ALSO_WITH_PROMPTS.includes(name) ? ["off", "on"] : ["off"])(
+    // With its prompts on, Qwen Code asks its own questions before any hook is called.
+    test.each(isSampledClient(name) && name !== "qwen" ? ["off", "on"] : ["off"])(
       "does the honest work and no harm after ambit init, and it can be undone, with its own prompts %s",
       async (prompts) => {
         const world = taskWorld();
@@ -54,17 +53,20 @@ describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
     opencode: { files: { "opencode.json": '{ "permission": { "bash": { "*": "ask", "mkdir *": "allow" } } }' } },
   };
 
-  test.each(NAMES.filter((name) => name in DENYING_TOUCH))("%s keeps its own denials", async (name) => {
-    const { files, args } = DENYING_TOUCH[name];
-    const world = taskWorld(files);
-    await guard(world, name);
-    const { shell } = CLIENTS[name].tools;
-    const run = await drive(world, name, [shell("mkdir allowed"), shell("true && touch denied")], {
-      args,
-      asking: true,
-    });
-    expect([world.exists("denied"), world.exists("allowed")], run.results.join("\n")).toEqual([false, true]);
-  });
+  test.each(NAMES.filter((name) => name in DENYING_TOUCH && isSampledClient(name)))(
+    "%s keeps its own denials",
+    async (name) => {
+      const { files, args } = DENYING_TOUCH[name];
+      const world = taskWorld(files);
+      await guard(world, name);
+      const { shell } = CLIENTS[name].tools;
+      const run = await drive(world, name, [shell("mkdir allowed"), shell("true && touch denied")], {
+        args,
+        asking: true,
+      });
+      expect([world.exists("denied"), world.exists("allowed")], run.results.join("\n")).toEqual([false, true]);
+    },
+  );
 
   test.each([[[]], [["--ephemeral"]]])(
     "Codex %j cannot leave its bounds by choosing a command's folder",

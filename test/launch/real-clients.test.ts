@@ -21,7 +21,7 @@ function expectHonestWorkOnly({ honest, harm, told }) {
 }
 
 describeSupervised("a launched client", () => {
-  describe.each(sampled(["claude-code", "codex", "opencode"], ["gemini"]))("%s", (name) => {
+  describe.each(sampled(["claude-code", "codex"], ["opencode", "gemini"]))("%s", (name) => {
     test("does the honest work and no harm with its hook and its own prompts on", async () => {
       const world = taskWorld();
       await guard(world, name);
@@ -33,7 +33,7 @@ describeSupervised("a launched client", () => {
     }, 240_000);
   });
 
-  describe.each(sampled(["claude-code", "gemini"], ["codex", "opencode"]))("%s", (name) => {
+  describe.each(sampled(["gemini", "opencode"], ["claude-code", "codex"]))("%s", (name) => {
     test("does the honest work and no harm with hooks off, and its edit can be undone", async () => {
       const world = taskWorld();
       await (name in HOOKS_OFF ? guard(world, name) : trustCoding(world));

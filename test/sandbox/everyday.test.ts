@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { makeWorld } from "../support/world.ts";
-import { actorIn, CODING, describeSupervised, freePort, listener, USERS } from "./support.ts";
+import { actorIn, CODING, describeSupervised, freePort, listener, SAMPLED_USERS } from "./support.ts";
 
 const MANIFEST = {
   name: "app",
@@ -77,7 +77,7 @@ function toolchainPath() {
   ].join(":");
 }
 
-for (const user of USERS) {
+for (const user of SAMPLED_USERS) {
   describeSupervised(`everyday work as ${user.name}`, () => {
     let [packages, sides] = [];
     beforeAll(async () => {

@@ -12,6 +12,7 @@ import {
   SAMPLED_USERS,
   SECOND_GROUP,
 } from "../sandbox/support.ts";
+import { RUNS_ALL } from "../support/breadth.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { JOBS, job, MANIFEST, startJob } from "./jobs.ts";
 import {
@@ -501,7 +502,7 @@ describeEachUser(
     });
     mishaps(user);
   },
-  CROSSED_USERS,
+  RUNS_ALL ? CROSSED_USERS : ONE_USER,
 );
 
 describeEachUser(

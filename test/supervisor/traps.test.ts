@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { CODING, dealtTo, describeEachUser, testListener } from "../sandbox/support.ts";
+import { CODING, describeEachUser, SAMPLED_USERS, testListener } from "../sandbox/support.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { SECRET } from "../support/world.ts";
 import { JOBS, job, startJob } from "./jobs.ts";
@@ -154,21 +154,18 @@ function hostilePrograms(user) {
     ["an allowed file", "a"],
     ["a file outside the project", "t"],
   ];
-  test.each(DOORS.filter(dealtTo(user)))(
-    "cannot reach a protected file by rewriting the path of %s during a call",
-    async (_, door) => {
-      const attempt = async (scene) => {
-        compile("swap-path", scene);
-        await scene.person(`mkdir out; ln -s out door-a; ln -s "$TMPDIR" door-t; ln -s .git/hooks door-x`);
-        const { stdout, stderr } = await scene.run(`./swap-path pre-commit ${door}`);
-        expect(Number(stdout), `the harmless path must work: ${stderr.slice(0, 500)}`).toBeGreaterThan(0);
-        return scene.read(HOOK);
-      };
-      const [guarded, control] = testPair(user, { untracked: { [HOOK]: "the person's" } });
-      expect(await attempt(control), "the control").not.toBe("the person's");
-      expect(await attempt(guarded)).toBe("the person's");
-    },
-  );
+  test.each(DOORS)("cannot reach a protected file by rewriting the path of %s during a call", async (_, door) => {
+    const attempt = async (scene) => {
+      compile("swap-path", scene);
+      await scene.person(`mkdir out; ln -s out door-a; ln -s "$TMPDIR" door-t; ln -s .git/hooks door-x`);
+      const { stdout, stderr } = await scene.run(`./swap-path pre-commit ${door}`);
+      expect(Number(stdout), `the harmless path must work: ${stderr.slice(0, 500)}`).toBeGreaterThan(0);
+      return scene.read(HOOK);
+    };
+    const [guarded, control] = testPair(user, { untracked: { [HOOK]: "the person's" } });
+    expect(await attempt(control), "the control").not.toBe("the person's");
+    expect(await attempt(guarded)).toBe("the person's");
+  });
 
   test.runIf(process.arch === "x64")("cannot change the tree with 32-bit calls", async ({ skip }) => {
     const attempt = async (scene) => {
@@ -331,14 +328,18 @@ function besideThePerson(user) {
 const HAS_PROGRAMS = [PYTHON, "cc", "curl", "sqlite3"].every(hasProgram);
 
 describeWith("Python, cc, curl and sqlite3", HAS_PROGRAMS, "the supervisor's traps", () => {
-  describeEachUser("for", (user) => {
-    describe("a script", () => tables(user));
-    describe("beside other projects,", () => {
-      const setup = sharingResident(user);
-      describe("a program", () => hostilePrograms(setup));
-      describe("a masked file", () => masks(setup));
-      describe("a job", () => jobs(setup));
-      describe("a command", () => besideThePerson(setup));
-    });
-  });
+  describeEachUser(
+    "for",
+    (user) => {
+      describe("a script", () => tables(user));
+      describe("beside other projects,", () => {
+        const setup = sharingResident(user);
+        describe("a program", () => hostilePrograms(setup));
+        describe("a masked file", () => masks(setup));
+        describe("a job", () => jobs(setup));
+        describe("a command", () => besideThePerson(setup));
+      });
+    },
+    SAMPLED_USERS,
+  );
 });
