@@ -58,10 +58,11 @@ export function dealtTo(user) {
   return () => turn++ % USERS.length === 0;
 }
 
-/** Each user and each bubblewrap once, for cases that do not test the mounts themselves. */
-export const CROSSED_USERS = OLD_BUBBLEWRAP
-  ? [{ ...USERS[0], name: `${USERS[0].name} with an old bubblewrap`, bubblewrap: OLD_BUBBLEWRAP }, ...ONE_USER]
-  : USERS;
+/** Each user and each bubblewrap once, for cases that do not test the mounts themselves. The sample has one of each. */
+export const CROSSED_USERS =
+  RUNS_ALL && OLD_BUBBLEWRAP
+    ? [{ ...USERS[0], name: `${USERS[0].name} with an old bubblewrap`, bubblewrap: OLD_BUBBLEWRAP }, ...ONE_USER]
+    : SAMPLED_USERS;
 
 /** Makes a suite for each of `USERS`. `suite` gets a setup to pass to `actorIn`. */
 export function describeEachUser(title, suite, users = USERS) {

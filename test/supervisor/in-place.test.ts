@@ -12,7 +12,6 @@ import {
   SAMPLED_USERS,
   SECOND_GROUP,
 } from "../sandbox/support.ts";
-import { RUNS_ALL } from "../support/breadth.ts";
 import { describeWith, hasProgram } from "../support/needs.ts";
 import { JOBS, job, MANIFEST, startJob } from "./jobs.ts";
 import {
@@ -502,7 +501,7 @@ describeEachUser(
     });
     mishaps(user);
   },
-  RUNS_ALL ? CROSSED_USERS : ONE_USER,
+  CROSSED_USERS,
 );
 
 describeEachUser(
