@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { cliReference, PAGE } from "../scripts/cli-reference.ts";
 import { splitWords } from "../src/core/policy/command-rules.ts";
 import { decideTyped } from "../src/doors/library/typed-call.ts";
 import { parseInvocation } from "../src/ui/cli/arguments.ts";
@@ -89,6 +90,10 @@ test("a source path is found inside a command and before a placeholder, and not 
 
 test("the README links to every page", () => {
   expect(markdownIn("docs").filter((page) => !textOf("README.md").includes(`(${page})`))).toEqual([]);
+});
+
+test("the command reference is what `npm run docs` writes", async () => {
+  expect(textOf(PAGE)).toBe(await cliReference());
 });
 
 test.each(Object.keys(COMMANDS))("the help of %s has examples that parse", async (name) => {

@@ -3,7 +3,7 @@ import { UsageError } from "../../core/model/errors.ts";
 import { suggestion } from "../../core/model/text.ts";
 import type { Command, Invocation, OptionSpec, OptionSpecs } from "./command.ts";
 
-const COMMON_OPTIONS: OptionSpecs = {
+export const COMMON_OPTIONS: OptionSpecs = {
   policy: { value: "FILE", help: "Use this policy in place of the nearest ambit.yaml" },
   help: { short: "h", help: "Show this help" },
 };

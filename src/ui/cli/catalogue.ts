@@ -8,7 +8,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
     trust: "Review a project's policy and put it in force",
     uninstall: "Stop guarding this project, or take Ambit out of every agent",
   },
-  "Decide and prove": {
+  "Decide and test": {
     check: "Decide one operation and explain why",
     verify: "Attack the bounds in a throwaway world and report what held",
   },

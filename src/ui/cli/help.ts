@@ -1,7 +1,7 @@
 import { paint } from "../render/terminal.ts";
 import { optionsOf } from "./arguments.ts";
 import { COMMAND_GROUPS, COMMANDS } from "./catalogue.ts";
-import type { Command, OptionSpec } from "./command.ts";
+import type { Command, OptionSpec, OptionSpecs } from "./command.ts";
 
 function section(title: string, lines: readonly string[]): string {
   return [paint("bold", title), ...lines.map((line) => `  ${line}`)].join("\n");
@@ -20,17 +20,21 @@ export function overview(): string {
     ),
   );
   return [
-    "Ambit bounds what an AI agent may do, and proves that the bounds hold.",
+    "Ambit bounds what an AI agent may do, and tests that the bounds hold.",
     ...groups,
     section("Examples", ["ambit init", "ambit check shell 'rm -rf src'", "ambit verify --help"]),
   ].join("\n\n");
 }
 
-export function helpFor(name: string, command: Command): string {
-  const options = Object.entries(optionsOf(command)).map(([option, spec]) => ({
+export function optionLines(specs: OptionSpecs): { flag: string; help: string }[] {
+  return Object.entries(specs).map(([option, spec]) => ({
     flag: flagOf(option, spec),
     help: spec.value && spec.choices ? `${spec.help} (${spec.choices.join(", ")})` : spec.help,
   }));
+}
+
+export function helpFor(name: string, command: Command): string {
+  const options = optionLines(optionsOf(command));
   const width = Math.max(...options.map(({ flag }) => flag.length)) + 2;
   return [
     `${COMMANDS[name]}.`,

@@ -53,7 +53,7 @@ async function answerLines(open: () => Promise<Pipeline>): Promise<void> {
 
 export default defineCommand({
   usage: ["OPERATION TARGET", "spawn -- PROGRAM [ARGUMENT…]", "--batch"],
-  details: `Operations: ${OPERATIONS.join(", ")}. Nothing is done or recorded.\nRules that can never apply are warned of on standard error.\nExit status: 0 allow, 1 deny, 3 ask.`,
+  details: `Operations: ${OPERATIONS.join(", ")}. The operation is not carried out or recorded.\nRules that can never apply are warned of on standard error.\nExit status: 0 allow, 1 deny, 3 ask.`,
   examples: [
     "ambit check delete logs/app.log",
     "ambit check network https://github.com",

@@ -43,7 +43,7 @@ type Options = Invocation<typeof OPTIONS>["options"];
 
 export default defineCommand({
   usage: ["[options]", "verify [--json]"],
-  details: "ambit log verify exits 1 if a record was changed, removed, inserted or reordered.",
+  details: "`ambit log verify` exits 1 if a record was changed, removed, inserted or reordered.",
   examples: ["ambit log --outcome refused --since 2h --why", "ambit log --agent build-01 --follow", "ambit log verify"],
   options: OPTIONS,
   operandChoices: ["verify"],
