@@ -110,7 +110,7 @@ if (command === "hook") {
   process.on("exit", (status) => {
     if (status === 0) return;
     process.exitCode = 2;
-    fs.writeSync(2, "Ambit gave no answer, so the call is refused.\n");
+    fs.writeSync(2, "Ambit gave no answer, so the call is refused. Run: ambit doctor\n");
   });
 }
 

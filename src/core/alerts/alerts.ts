@@ -3,7 +3,7 @@ import { formatRecord, statusOf } from "../audit/format.ts";
 import { redact, redactedTarget } from "../audit/redact.ts";
 import { messageOf } from "../model/errors.ts";
 import type { AuditRecord } from "../model/record.ts";
-import { printable, shorten } from "../model/text.ts";
+import { printable, shellQuote, shorten } from "../model/text.ts";
 import { DeferredFlush } from "../os/deferred-flush.ts";
 import type { Environment } from "../os/places.ts";
 import type { AlertEvent, AlertSettings } from "../policy/sections/alerts.ts";
@@ -101,7 +101,10 @@ export class Alerts {
   #countRefusal(agent: string): void {
     const frozen = this.#freezer.countRefusal(agent, this.#freezeRules);
     if (frozen)
-      this.raise("frozen", { agent, text: `${agent} is frozen (${frozen.reason}). Lift it with ambit unfreeze.` });
+      this.raise("frozen", {
+        agent,
+        text: `${agent} is frozen (${frozen.reason}). Lift it with: ambit unfreeze ${shellQuote(agent)}`,
+      });
   }
 
   #post(notice: Notice): void {

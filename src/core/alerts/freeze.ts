@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { shellQuote } from "../model/text.ts";
 import { withLock } from "../os/lock.ts";
 import { secureFileKey } from "../state/file-key.ts";
 import { readStored, storedIn, writeStored } from "../state/json-file.ts";
@@ -21,8 +22,8 @@ export interface FrozenAgent {
 }
 
 /** A person's reason is for other people, and is kept from the agent. */
-export function freezeMessage({ byPerson }: FrozenAgent): string {
-  return `This agent is frozen${byPerson ? "" : " after a burst of refusals"}. Stop, and ask the user to run \`ambit unfreeze\`.`;
+export function freezeMessage({ agent, byPerson }: FrozenAgent): string {
+  return `This agent is frozen${byPerson ? "" : " after a burst of refusals"}. Stop, and ask the user to run \`ambit unfreeze ${shellQuote(agent)}\`.`;
 }
 
 /** Counts each agent's refusals over all processes, and keeps the list of those frozen. */

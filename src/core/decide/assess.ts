@@ -116,7 +116,9 @@ function judgeUnknown(cause: UnknownEffect, trust: Ruling | undefined, confined:
   // The question about the command itself already gets that approval.
   if (trust) return trust.verdict === "ask" ? [] : [{ op, target, ruling: trust, cause }];
   if (confined && !alwaysAsk) return [{ op, target, ruling: { verdict: "allow" }, basis: "confined", cause }];
-  const note = alwaysAsk ? why : `${why} Without a sandbox that needs a person's yes, or a \`shell\` rule.`;
+  const note = alwaysAsk
+    ? why
+    : `${why} Without a sandbox that needs a person's yes, or a \`shell\` rule. \`ambit doctor\` says why there is none.`;
   return [{ op, target, ruling: { verdict: "ask", note }, basis: "unreadable", cause }];
 }
 

@@ -24,13 +24,18 @@ function answerIn(reply: AskerReply): Answer {
   return { ...no(nonEmptyText(reason) ? `The answer was no: ${reason}` : "The answer was no."), signature };
 }
 
+/** `option` is the one by which this application would reach a person. */
+export function nobodyToAsk(option: string): string {
+  return `There is nobody to ask. A person can change the policy, or give the application a \`${option}\` function.`;
+}
+
 /** Only `true` and "session" are a yes. No asker, a throw and a timeout are each a no. */
 export async function askOnce(
   asker: Asker | undefined,
   question: Omit<ConfirmRequest, "signal">,
   timeout: number,
 ): Promise<Answer> {
-  if (!asker) return no("There is nobody to ask.");
+  if (!asker) return no(nobodyToAsk("confirm"));
   const controller = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   try {
@@ -42,7 +47,7 @@ export async function askOnce(
     const answer = typeof given === "object" && given && "then" in given ? await Promise.race([given, late()]) : given;
     if (answer !== "late") return answerIn(answer);
     controller.abort();
-    return no("Nobody answered in time.");
+    return no("Nobody answered in time. The same call asks again.");
   } catch (error) {
     return no(`Asking failed (${messageOf(error)}), which counts as a no.`);
   } finally {

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { nobodyToAsk } from "../../core/gate/ask.ts";
 import { type Fields, fieldsOf, snapshotOf } from "../../core/model/fields.ts";
 import type { Permit } from "../../core/model/gate.ts";
 import type { Asker, ConfirmRequest } from "../../core/model/question.ts";
@@ -81,7 +82,7 @@ export function guardOptions<Options extends object>(guard: Guard, options = {} 
       const approvalId = calls.paused.idOf(refOf(payload));
       return askPerson
         ? { pending: "", proceeds: true, comesBack: true, approvalId }
-        : { refusal: "There is nobody to ask." };
+        : { refusal: nobodyToAsk("canUseTool") };
     });
     return host.reply(call.answer) ?? {};
   }

@@ -1,4 +1,5 @@
 import type { Answer } from "../../core/approvals/pauses.ts";
+import { nobodyToAsk } from "../../core/gate/ask.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
 import type { Effect } from "../../core/model/effect.ts";
@@ -115,7 +116,7 @@ export class ToolCalls {
     );
     const unanswered: Asker = (question) => {
       const isOvertaken = expected && question.effects.some(({ conditional }) => conditional);
-      return this.#pipeline.confirm?.(question) ?? { refusal: isOvertaken ? OVERTAKEN : "There is nobody to ask." };
+      return this.#pipeline.confirm?.(question) ?? { refusal: isOvertaken ? OVERTAKEN : nobodyToAsk("confirm") };
     };
     const asking = answer
       ? await this.paused.resume(request, call, answer)
