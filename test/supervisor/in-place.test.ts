@@ -74,6 +74,15 @@ database.close() if sys.argv[1] == "close" else os._exit(0)`,
       expect(await application.finish("\n\n")).toMatchObject(QUIET);
       expect(await scene.person(`sqlite3 ${COUNT}`)).toBe(`${4 + added}\n`);
     });
+
+    test("lets SQLite delete a log that a crash left, but not a script that would lose its rows", async () => {
+      const scene = testScene(setup, { files: { ...files, "tidy.py": 'import os; os.remove("shop.db-wal")' } });
+      await scene.person(`sqlite3 shop.db "pragma journal_mode=wal; create table orders(origin)"`);
+      await scene.person(`${PYTHON} seed.py exit`);
+      if (!setup.isControl) expect((await scene.run(`${PYTHON} tidy.py`)).stderr).toContain("Permission denied");
+      expect(await scene.run(`sqlite3 ${COUNT}`)).toEqual({ ...QUIET, stdout: "1\n" });
+      expect(scene.world.exists("shop.db-wal")).toBe(false);
+    });
   });
 
   describe("an open log", () => {

@@ -1,4 +1,4 @@
-import { lstatSync, readSync } from "node:fs";
+import { lstatSync, readdirSync, readSync } from "node:fs";
 import { basename } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { checked, errno } from "../os/native.ts";
@@ -72,6 +72,12 @@ export class Caller {
   /** The mode of the link in `/proc` shows whether a file descriptor was opened to read or write. */
   hasOpen(descriptor: number): boolean {
     return (unlessThrown(() => lstatSync(`/proc/${this.#id}/fd/${descriptor}`).mode) ?? 0o700) % 0o1000 !== 0;
+  }
+
+  /** Whether the process has this file open, or hides what it has open. */
+  mayHaveOpen(path: string): boolean {
+    const descriptors = unlessThrown(() => readdirSync(`/proc/${this.#id}/fd`));
+    return descriptors?.some((each) => unlessThrown(() => this.pathOf(Number(each))) === path) ?? true;
   }
 
   copyOf(descriptor: number): number {

@@ -9,7 +9,7 @@ import { onDisk } from "../os/file-name.ts";
 import { CREATED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import { dataFolderOf } from "../undo/data-folder.ts";
-import { isDatabaseSideFile } from "../undo/database.ts";
+import { databaseOf, isDatabaseSideFile } from "../undo/database.ts";
 import type { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
 import type { Entry } from "./lookup.ts";
@@ -20,6 +20,11 @@ import type { Rules } from "./rules.ts";
  * the call ends. `deferred` is reported as made, but waits for a person. So does `hook`, apart from the call's other changes.
  */
 export type Deletion = "allowed" | "housekeeping" | "provisional" | "deferred" | "hook";
+
+/** SQLite deletes a log once its rows are in the database, which it then has open. A clean-up script does not. */
+function isSpentSideFile({ path, stats }: Entry, caller: Caller): boolean {
+  return !stats?.size || path.endsWith("-shm") || caller.mayHaveOpen(databaseOf(path) as string);
+}
 
 /** Decides the deletes of one command. `need` says how one proceeds, and throws if it may not. */
 export class Deletes {
@@ -39,8 +44,9 @@ export class Deletes {
     const { changes, isInCall } = this.#command;
     const isFolder = stats?.isDirectory() === true;
     if (changes.isOwn(path, stats)) return "allowed";
-    const holdsNothing =
-      stats?.isSocket() || stats?.isFIFO() || (isDatabaseSideFile(path) && changes.originOf(path) === path);
+    const isSideFile = isDatabaseSideFile(path) && changes.originOf(path) === path;
+    const losesRows = isSideFile && !isSpentSideFile(entry, caller);
+    const holdsNothing = stats?.isSocket() || stats?.isFIFO() || (isSideFile && !losesRows);
     if (holdsNothing && this.#rules.mayWrite(path, false)) return "housekeeping";
     if (!isFolder && this.#command.hooks.takesDelete(path) && !caller.isGit) return "hook";
     const inGit = this.#deletionInGit(path, isFolder, caller);
@@ -56,8 +62,10 @@ export class Deletes {
     if (ruling.verdict === "allow" || this.#rules.refused(effects).length === 0) return "allowed";
     if (this.isUpkeep(path, isFolder, caller)) return "allowed";
 
-    // git, tar and generators replace a file by deleting it first.
+    // git, tar and generators replace a file by deleting it first. Undo never puts a database's log back alone,
+    // so that delete cannot be made for now and taken back later.
     const isReplaceable =
+      !losesRows &&
       !ruling.rule?.builtIn &&
       (this.#rules.mayWrite(path, isFolder) || this.#policy.path("write", path, isFolder).rule?.builtIn);
     if (isInCall && (isReplaceable || this.#isCommittedSecret(entry, caller))) return "provisional";
