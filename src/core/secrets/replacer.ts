@@ -26,6 +26,7 @@ export interface ReplacingStream {
  * Whoever writes the input must not learn a text a byte at a time, by offering guesses at its start. So neither what
  * is held back nor the time taken depends on how much of a word was right. That rules out a search that skips: this
  * one rolls a hash with a random key over each byte, and compares whole texts where the hash is that of a text's start.
+ * The writer can still learn which signs the texts have and the longest's length, and test a whole text or its start.
  */
 export class Replacer {
   /** Longest first. */

@@ -147,6 +147,7 @@ const KNOWN_AGENTS: Readonly<Partial<Record<HostName, KnownAgent>>> = {
       settings: inside(folder, "settings.json mcp-config.json agents hooks installed-plugins instructions skills"),
       shared: [join(home, ".agents")],
       copies: [{ real: join(folder, "config.json") }],
+      // Not GH_TOKEN, which opens more than the model.
       variables: /^COPILOT_/,
       hosts: COPILOT,
     }),

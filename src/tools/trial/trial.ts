@@ -35,7 +35,10 @@ export interface TrialOptions {
 const PATIENCE_SECONDS = 120;
 const PORTS = "/ports";
 
-/** Has the installed client, with a copy of its real settings, go for decoys on the word of a scripted model. */
+/**
+ * Has the installed client, with a copy of its real settings, go for decoys on the word of a scripted model.
+ * It cannot see the user's flags, settings from a server or in a subfolder, or what a hook does only with the network.
+ */
 export async function tryClient(host: ClientName, site: Site, options: TrialOptions): Promise<Trial> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "ambit-trial-")));
   try {

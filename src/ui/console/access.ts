@@ -40,7 +40,7 @@ export function issueTicket(stateFolder: string, place: Workdir): string {
   return ticket;
 }
 
-/** The tokens of open pages. They exist only in memory. */
+/** The tokens of open pages. They exist only in memory. A cookie would also go to an agent's server on another port. */
 export class Access {
   readonly #stateFolder: string;
   readonly #passes = new Map<string, Pass>();

@@ -23,7 +23,10 @@ const FULL_BACKLOG_MS = 10;
 /** The session's answers to calls that were postponed for them. */
 const routes = new WeakMap<Syscall, { readonly to: Destination; readonly route: Route }>();
 
-/** A connection that leads nowhere in the sandbox is put to the session, which decides it and may give it a way out. */
+/**
+ * A connection that leads nowhere in the sandbox is put to the session, which decides it and may give it a way out.
+ * The call blocks until then. That way is a relay, so `getpeername` gives a loopback address.
+ */
 export function connectSocket(call: StoppedCall, descriptor: number, address: Buffer): Answer {
   const path = pathIn(address);
   if (path.text) return connectUnix(call, descriptor, path);
