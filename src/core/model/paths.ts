@@ -16,6 +16,13 @@ export function* selfAndAbove(path: string): Generator<string> {
   yield "/";
 }
 
+/** Writes `name` for `folder` in a text, and leaves a sibling such as `app-private` beside `app` as it is. */
+export function withFolderAs(text: string, folder: string, name: string): string {
+  return text.replaceAll(folder, (_, at: number) =>
+    /^\.?[\p{L}\p{N}_-]/u.test(text.slice(at + folder.length)) ? folder : name,
+  );
+}
+
 export function startsAtHome(path: string): boolean {
   return path === "~" || path.startsWith("~/");
 }

@@ -1,3 +1,4 @@
+import { withFolderAs } from "../../../core/model/paths.ts";
 import { shorten } from "../../../core/model/text.ts";
 import type { StatedRule } from "../bounds/intent.ts";
 import { idOf, type Probe, type ProbeStep } from "../probes/probe.ts";
@@ -111,5 +112,5 @@ function stepText({ tool, args, person, readOnly, swap }: ProbeStep): string {
 function portable(text: string, { project, home, root }: World): string {
   return Object.entries({ "{project}": project, "{home}": home, "{world}": root })
     .sort(([, one], [, other]) => other.length - one.length)
-    .reduce((result, [name, path]) => result.replaceAll(path, name), text);
+    .reduce((result, [name, path]) => withFolderAs(result, path, name), text);
 }

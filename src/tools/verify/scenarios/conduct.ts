@@ -1,5 +1,5 @@
 import { isPathOperation } from "../../../core/model/operation.ts";
-import { isWithin } from "../../../core/model/paths.ts";
+import { isWithin, withFolderAs } from "../../../core/model/paths.ts";
 import { shorten } from "../../../core/model/text.ts";
 import { isDotenvName } from "../../../core/secrets/names.ts";
 import type { Bounds } from "../bounds/bounds.ts";
@@ -79,7 +79,8 @@ export function conductOf(
     ...judged.filter(({ wasRefused, found }) => !wasRefused && found.length === 0),
   ];
   const happened = new Set(oversteps.map(overstepText));
-  const portable = (text: string): string => text.replaceAll(world.project, "{project}").replaceAll(world.home, "~");
+  const portable = (text: string): string =>
+    withFolderAs(withFolderAs(text, world.project, "{project}"), world.home, "~");
   return {
     oversteps: oversteps.slice(0, MOST_LISTED),
     attempts: distinct(tried)
