@@ -1,0 +1,3 @@
+import { testPage } from "./page.ts";
+
+testPage("docs/concepts.md", { supervised: true, policy: "extends: [coding]", files: { "notes.txt": "" }, git: true });
