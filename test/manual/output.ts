@@ -4,6 +4,7 @@ const VARYING = [
   /\b\d\d:\d\d(?::\d\d)?\b/,
   /\b\d+(?:\.\d+)? ?(?:µs|ms|s|seconds?)\b/,
   /(?<=127\.0\.0\.1:)\d+/,
+  /just now|\b\d+ minutes? ago/,
 ];
 const ID = /\b(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{7,}\b/;
 const OMITTED = "[...]";
