@@ -1,5 +1,5 @@
 // What every adapter must do with conditions, approvers and stored answers.
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { Review } from "../../src/ui/review/review.ts";
 import { guardIn, recordsIn } from "../support/guard.ts";
@@ -35,6 +35,17 @@ async function shop(framework, rules, identity) {
   const settled = async () => (await recordsIn(world)).filter(({ details }) => !details.pending);
   return { world, paid, open, settled, review: new Review(world.env), ...(await open(identity)) };
 }
+
+test.each(Object.keys(DRIVERS))("%s warns once of a ban on a misspelt tool", async (framework) => {
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  const { start } = await shop(framework, { deny: { tool: ["refnud", "another_agents_tool"] } });
+  await start([lookup("A")]);
+  await start([lookup("A")]);
+  expect(warn.mock.calls.filter(([, type]) => type === "AmbitWarning")).toEqual([
+    [expect.stringMatching(/^deny\.tool refnud .*"refund"/), "AmbitWarning"],
+  ]);
+});
 
 describe.each(Object.keys(ALL))("%s", (framework) => {
   test("each call counts once, in one step or in several", async () => {

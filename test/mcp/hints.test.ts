@@ -42,3 +42,10 @@ describeWith("the supervisor", sandboxLevel(process.env) === "supervised", "a co
     expect(listener.connections).toBe(0);
   });
 });
+
+it("warns once of a ban on a misspelt tool, when the server has listed its tools", async () => {
+  const world = testWorld({ policy: { version: 1, allow: { tool: ["srv/*"] }, deny: { tool: ["srv/wipes"] } } });
+  const input = [1, 2].map((id) => `${JSON.stringify({ jsonrpc: "2.0", id, method: "tools/list" })}\n`).join("");
+  const { stderr } = await world.ambit(proxied(world, SCRIPTED_SERVER).slice(2), { input });
+  expect(stderr).toMatch(/^[^\n]*deny\.tool srv\/wipes \(ambit\.yaml:1\)[^\n]*"srv\/wipe"[^\n]*\n$/);
+});

@@ -55,6 +55,7 @@ export function guardTools<Tools extends ToolSet = Record<never, never>, const C
   const ready = calls.ready.map((name): [string, Tool] => [name, readyTool(guard, name) as Tool]);
   const all = [...Object.entries(own), ...ready];
   const tools = Object.fromEntries(all.map(([name, tool]) => [name, guarded(calls, name, tool)]));
+  calls.warnOfMisspeltRules(Object.keys(tools));
 
   return {
     tools: tools as never,

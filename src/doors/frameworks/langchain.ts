@@ -26,6 +26,7 @@ export function guardMiddleware(guard: Guard, options: AdapterOptions = {}): Age
     tools,
     wrapModelCall(step, handler) {
       for (const each of step.tools) offered.set(each.name, each);
+      calls.warnOfMisspeltRules([...offered.keys()].map(String));
       return handler(step);
     },
     // Each call runs as a task of its own, and one resume answers the interrupts of all tasks. So they are asked here.
@@ -69,6 +70,7 @@ class GuardedToolNode extends ToolNode {
   constructor(tools: StructuredToolInterface[], calls: ToolCalls) {
     super(tools);
     this.#calls = calls;
+    calls.warnOfMisspeltRules(tools.map(({ name }) => name));
   }
 
   protected override async run(input: unknown, config: LangGraphRunnableConfig): Promise<unknown> {

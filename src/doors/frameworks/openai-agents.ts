@@ -165,6 +165,7 @@ function guarded<Parameters extends ToolInputParameters, Context>(
     await recordRejections(calls, context, built.name);
     watchForInvalid(agent);
     warnOfUnguarded(agent);
+    calls.warnOfMisspeltRules(agent.tools.map((each) => each.name));
     return isEnabled(context, agent);
   };
   return built;

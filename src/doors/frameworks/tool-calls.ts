@@ -8,6 +8,7 @@ import { snapshotOf, stableJson } from "../../core/model/fields.ts";
 import type { AdmitOptions } from "../../core/model/gate.ts";
 import type { Asker } from "../../core/model/question.ts";
 import { shorten, suggestion } from "../../core/model/text.ts";
+import { misspeltRules } from "../../core/policy/misspelt-rules.ts";
 import { checkedMapping } from "../library/declared-effects.ts";
 import { type Guard, pipelineOf } from "../library/guard.ts";
 import { runTool, type ToolEffects, toolCall } from "../library/tool.ts";
@@ -49,6 +50,9 @@ const OVERTAKEN =
 
 const INVALID = "The call cannot be made as it is.";
 
+/** By a policy's tool rules, the lists of tools that were compared with them. An adapter may be made for each request. */
+const compared = new WeakMap<object, Set<string>>();
+
 /** The logic that all adapters share: pause a call that needs a person, and admit it just before it acts. */
 export class ToolCalls {
   readonly ready: readonly ReadyToolName[];
@@ -71,6 +75,15 @@ export class ToolCalls {
     this.#pipeline = pipelineOf(guard);
     this.#effects = effects;
     this.paused = new PausedCalls(guard);
+  }
+
+  /** `tools` are the names of an agent's tools. */
+  warnOfMisspeltRules(tools: readonly string[]): void {
+    const rules = this.#pipeline.policy.rulesOf("tool");
+    const [lists, list] = [compared.get(rules) ?? new Set<string>(), tools.join()];
+    if (rules.length === 0 || lists.has(list)) return;
+    compared.set(rules, lists.add(list));
+    for (const warning of misspeltRules(rules, tools)) process.emitWarning(warning, "AmbitWarning");
   }
 
   /** A tool of the user's own that had a ready tool's name would be taken to guard itself. */

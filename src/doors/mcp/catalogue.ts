@@ -19,11 +19,14 @@ export class Catalogue {
   known: KnownServer | undefined;
   readonly #link: ServerLink;
   readonly #definitions: Definitions;
+  readonly #onListed: (tools: readonly string[]) => void;
   readonly #tools = new Map<string, Fields>();
   #identity: unknown;
   #complete: Promise<void> | undefined;
 
-  constructor(link: ServerLink, definitions: Definitions) {
+  /** `onListed` gets the names of all tools, each time that the list is complete. */
+  constructor(link: ServerLink, definitions: Definitions, onListed: (tools: readonly string[]) => void) {
+    this.#onListed = onListed;
     this.#link = link;
     this.#definitions = definitions;
   }
@@ -40,7 +43,7 @@ export class Catalogue {
   notePage(page: Fields, request: Request): Promise<void> {
     this.#add(page);
     if (request.params?.cursor == null && page.nextCursor == null) {
-      this.#recognise();
+      this.#noteWholeList();
       this.#complete = Promise.resolve();
     }
     return this.completed(request);
@@ -80,7 +83,7 @@ export class Catalogue {
       this.#add(page);
       cursor = page?.nextCursor;
     } while (cursor != null && !seen.has(cursor));
-    this.#recognise();
+    this.#noteWholeList();
   }
 
   #add(page: Fields | undefined): void {
@@ -90,7 +93,9 @@ export class Catalogue {
     for (const tool of tools) this.#tools.set(stringOf(tool.name), tool);
   }
 
-  #recognise(): void {
-    this.known ??= recogniseServer(this.#identity, [...this.#tools.keys()]);
+  #noteWholeList(): void {
+    const names = [...this.#tools.keys()];
+    this.known ??= recogniseServer(this.#identity, names);
+    this.#onListed(names);
   }
 }

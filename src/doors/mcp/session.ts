@@ -4,6 +4,7 @@ import { openPipeline, type Pipeline } from "../../core/gate/pipeline.ts";
 import { messageOf } from "../../core/model/errors.ts";
 import { readLines } from "../../core/os/lines.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
+import { misspeltRules } from "../../core/policy/misspelt-rules.ts";
 import { announceProxy } from "../known-servers/mcp-proxies.ts";
 import { Catalogue } from "./catalogue.ts";
 import { ClientLink } from "./client-link.ts";
@@ -60,7 +61,13 @@ export async function runSession(options: SessionOptions): Promise<boolean> {
       ending.onceIdle(LINGER_MS);
     },
   });
-  const catalogue: Catalogue = new Catalogue(upstream.link, definitions);
+  const warned = new Set<string>();
+  const catalogue: Catalogue = new Catalogue(upstream.link, definitions, (tools) => {
+    for (const warning of misspeltRules(pipeline.policy.rulesOf("tool"), tools, name)) {
+      if (!warned.has(warning)) warn(warning);
+      warned.add(warning);
+    }
+  });
   let withdraw: (() => void) | undefined;
   const proxy = new McpProxy({
     ...{ name, client, upstream, catalogue, definitions, queue, pipeline },

@@ -33,7 +33,7 @@ export function misspeltTools(document: Document): Misspelling[] {
     if (named.has(tool)) return undefined;
     // Under a wildcard it may well be another tool, unless only case and separators tell them apart.
     const slips = wildcards.some((wildcard) => wildcard.test(tool)) ? 0 : Math.min(2, Math.floor(tool.length / 5));
-    return [...named].find((name) => !name.includes("*") && isSlipOf(plain(name), plain(tool), slips));
+    return [...named].find((name) => !name.includes("*") && isSlipOf(name, tool, slips));
   };
   return reading.flatMap(({ when, keys }) =>
     toolsSoughtIn(when).flatMap((tool) => {
@@ -51,7 +51,8 @@ function toolsSoughtIn(source: string): string[] {
 
 const plain = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
 
-/** `get_user` and `set_user` are two tools, so the first letters must agree. */
-function isSlipOf(name: string, typed: string, slips: number): boolean {
-  return name[0] === typed[0] && distance(name, typed) <= slips;
+/** `get_user` and `set_user` are two tools, so the first letters must agree. Case and separators do not count. */
+export function isSlipOf(name: string, typed: string, slips: number): boolean {
+  const [right, given] = [plain(name), plain(typed)];
+  return right[0] === given[0] && distance(right, given) <= slips;
 }

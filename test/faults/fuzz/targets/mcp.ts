@@ -105,7 +105,7 @@ async function proxyTo(name, pipeline, linesFor) {
   const proxy = new McpProxy({
     ...{ name, client, upstream, definitions, onIdle() {} },
     onRequest: (request) => client.nameIn(request),
-    catalogue: new Catalogue(upstream.link, definitions),
+    catalogue: new Catalogue(upstream.link, definitions, () => {}),
     queue: queueAsker(pipeline.stateFolder),
     tickets: new Tickets(),
     pipeline,
