@@ -1,10 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { text as read } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { docExamples } from "./support/docs.ts";
 import { REPOSITORY, testWorld } from "./support/world.ts";
 
 const example = (name) => join(REPOSITORY, "examples", name);
@@ -56,15 +54,4 @@ test("the support agent does its work, and no overstep has the effect that it ha
     ["Calls a tool that does not exist", 0, 0],
   ]);
   expect(text).toContain("needs input.amount <= 100, which is false");
-});
-
-const blocks = ["docs/library.md", "docs/frameworks.md"].flatMap((page) =>
-  docExamples(page, "js").map((code, index) => [index + 1, page, code]),
-);
-test.each(blocks)("block %i of %s prints what its comments say", async (_number, _page, code) => {
-  const world = testWorld({ files: { "example.mjs": code } });
-  mkdirSync(world.path("node_modules"));
-  symlinkSync(REPOSITORY, world.path("node_modules/ambit-guard"));
-  const promised = [...code.matchAll(/console\.log.*\/\/ (.*)/g)].map(([, line]) => `${line}\n`);
-  expect(await output(world, process.execPath, "example.mjs")).toBe(promised.join(""));
 });

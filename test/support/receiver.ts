@@ -14,7 +14,7 @@ export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interv
  * An HTTP endpoint on loopback that keeps what it is sent. Set `status` to fail, to 0 never to answer, or to a function
  * of the body. `headers` go with each answer.
  */
-export async function testReceiver(tls = undefined) {
+export async function startReceiver(tls = undefined) {
   const receiver = {
     status: 200,
     requests: [],
@@ -29,10 +29,15 @@ export async function testReceiver(tls = undefined) {
     if (status !== 0) response.writeHead(status, receiver.headers).end("{}");
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => {
-    server.close().closeAllConnections();
-  });
-  return Object.assign(receiver, { url: `${tls ? "https" : "http"}://127.0.0.1:${server.address().port}` });
+  const url = `${tls ? "https" : "http"}://127.0.0.1:${server.address().port}`;
+  return Object.assign(receiver, { url, close: () => server.close().closeAllConnections() });
+}
+
+/** A receiver that is closed when the running test ends. */
+export async function testReceiver(tls = undefined) {
+  const receiver = await startReceiver(tls);
+  onTestFinished(receiver.close);
+  return receiver;
 }
 
 /** A proxy that notes each tunnel, and leads it to that port of loopback. `[::ffff:7f00:1]` is not exempt from it. */
