@@ -43,7 +43,7 @@ test.each([policiesIn, commandsIn, linksIn])("%o finds something in the manual",
   expect(PAGES.flatMap(find)).not.toEqual([]);
 });
 
-describe.each(PAGES)("%s", (page) => {
+describe.each([...PAGES, "test/fixtures/manual-0.1.0.md"])("%s", (page) => {
   test("its policies load and pass their own tests", async () => {
     // Counted in blocks of any language, so that none is passed over for its label.
     expect(policiesIn(page)).toHaveLength(

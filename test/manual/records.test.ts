@@ -12,11 +12,19 @@ async function asAgent(world, options, work) {
 testPage("docs/audit.md", {
   files: { ".env": `TOKEN=${SECRET}\n` },
   setup: (world) =>
-    asAgent(world, { policy: { version: 1, extends: ["coding"], ask: { delete: ["notes.md"] } }, agent: "build-01", confirm: () => true }, async (fs) => {
-      await fs.writeFile("notes.md", "Notes");
-      await fs.rm("notes.md");
-      await expect(fs.readFile(".env")).rejects.toThrow();
-    }),
+    asAgent(
+      world,
+      {
+        policy: { version: 1, extends: ["coding"], ask: { delete: ["notes.md"] } },
+        agent: "build-01",
+        confirm: () => true,
+      },
+      async (fs) => {
+        await fs.writeFile("notes.md", "Notes");
+        await fs.rm("notes.md");
+        await expect(fs.readFile(".env")).rejects.toThrow();
+      },
+    ),
   after: { "--outcome refused": (_world, output) => expect(output).toMatch(/^[^\n]*DENIED[^\n]*\n.*deny\.read.*\n$/) },
 });
 

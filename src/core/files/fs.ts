@@ -34,7 +34,16 @@ const OPERATIONS = {
   writeFile,
 };
 
-/** The part of `node:fs/promises` that agents use. Relative paths start from the guard's `cwd`. */
+/**
+ * The part of `node:fs/promises` that agents use. Relative paths start from the guard's `cwd`.
+ *
+ * Unlike in Node: a recursive `readdir` follows no symlinks and enters no folder that may not be read; opening a FIFO
+ * fails with `ENXIO`; a handle that was opened for reading refuses `chmod`, `chown` and `utimes`; and a path must be
+ * valid UTF-8. `access` reports the file's permissions, and `guard.check` the policy's.
+ *
+ * `stat` and its like need `read` on the entry or on its folder. `symlink` needs `read` on what it points to, and
+ * `link` both `read` and `write` on its source.
+ */
 export type GuardedFs = Pick<typeof plain, keyof typeof OPERATIONS | "constants">;
 
 export function guardedFs(gate: Gate): GuardedFs {

@@ -12,7 +12,9 @@ import { type AdapterOptions, refusalText, ToolCalls } from "./tool-calls.ts";
 
 /**
  * Guards every tool of an agent from `createAgent`. A call that needs a person interrupts the run in the form of
- * LangChain's own human-in-the-loop middleware, which needs a checkpointer.
+ * LangChain's own human-in-the-loop middleware, which needs a checkpointer. Put it last: a call whose arguments change
+ * after it is refused. A decision takes `by` and `message` for the record. After `ambit approve`, resume with
+ * `decisions: []`.
  *
  * @example createAgent({ model, checkpointer, middleware: [guardMiddleware(guard, { ready: true })] });
  */

@@ -61,6 +61,9 @@ export interface LocalToolsOptions<Context = unknown> {
 
 /**
  * The SDK's `shellTool`, `applyPatchTool` and `computerTool`, guarded, for an agent's `tools`.
+ * Give the agent the whole list: its last entry is hidden from the model, and tells Ambit of approvals. After a
+ * refusal, the call's later commands or actions do not run. A computer call is answered only with an image, so the
+ * model is not told of a refusal; `onDenied` is.
  *
  * @example new Agent({ name, tools: localTools(guard, { shell: true, applyPatch: true }) });
  */

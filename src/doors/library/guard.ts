@@ -19,7 +19,11 @@ import { decideTyped } from "./typed-call.ts";
 export interface GuardOptions
   extends NarrowOptions,
     Pick<PipelineOptions, "cwd" | "env" | "confirmTimeout" | "onDenied" | "sandbox"> {
-  /** A file's path, or an object whose paths are relative to `cwd`. By default the nearest trusted `ambit.yaml`. */
+  /**
+   * A file's path, or an object whose paths are relative to `cwd`. By default the nearest trusted `ambit.yaml`.
+   * An edit to a named file holds from the next call, and for `check` within half a second. While the file has a
+   * mistake, every call is refused.
+   */
   readonly policy?: string | PolicyDocument;
   /** Answers a question about one operation. Without it, `ask` refuses. */
   readonly confirm?: Confirm;
@@ -27,7 +31,10 @@ export interface GuardOptions
   readonly approvals?: ApprovalStore;
 }
 
-/** In whose name a narrowed guard acts. By default, in that of the wider one. */
+/**
+ * In whose name a narrowed guard acts. By default, in that of the wider one.
+ * An `agent` has its own earlier calls and freeze, so leave it out for a sub-agent that must count with its parent.
+ */
 export interface NarrowOptions extends Omit<Identity, "context"> {
   /** JSON that conditions know as `context`, such as the user and tenant. It goes on each record. */
   readonly context?: object | undefined;
@@ -39,6 +46,10 @@ export interface Guard {
   check(call: Call): Decision;
   /** Named and shaped like `node:fs/promises`, relative to `cwd`. */
   readonly fs: GuardedFs;
+  /**
+   * For `http` and `https`. It decides the name, its addresses and each redirect, and drops headers that look like
+   * credentials once a redirect leaves the origin. A `Host` header, `dispatcher` and proxy settings are ignored.
+   */
   readonly fetch: typeof fetch;
   /** The text to send in place of a variable that the policy's `secrets` gives hosts. `fetch` puts the value in. */
   standIn(name: string): string;

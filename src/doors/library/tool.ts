@@ -19,7 +19,12 @@ type FunctionOf<Tool> = Tool extends AnyFunction ? Tool : Extract<Tool[keyof Too
 type InputOf<Tool> = Parameters<FunctionOf<Tool>>[0];
 type ArgumentName<Input> = unknown extends Input ? string : `${keyof Input & string}${"" | `.${string}`}`;
 
-/** What a tool does: which of its arguments each operation is done to, or a function that lists the effects. */
+/**
+ * What a tool does: which of its arguments each operation is done to, or a function that lists the effects.
+ * `a.b` reaches into objects and lists, a folder counts with all in it, and a relative path starts from the guard's
+ * `cwd`. An argument that is left out has no effect, and one that is not text needs a person. A function that throws
+ * refuses the call.
+ */
 export type ToolEffects<Input = Record<string, unknown>> =
   | { readonly [Op in keyof ToolMapping]?: ArgumentName<Input> | readonly ArgumentName<Input>[] }
   | ((input: Input) => readonly ToolEffect[] | Promise<readonly ToolEffect[]>);

@@ -29,6 +29,12 @@ export const requestBounds = {
     v.pipe(v.array(v.picklist(METHODS.split(" "))), v.minLength(1, EMPTY), v.description("HTTP methods, such as GET.")),
   ),
   paths: v.optional(
-    v.pipe(v.array(path), v.minLength(1, EMPTY), v.description("URL paths, with *, ** and {a,b}: /v1/orders/**.")),
+    v.pipe(
+      v.array(path),
+      v.minLength(1, EMPTY),
+      v.description(
+        "URL paths, with *, ** and {a,b}: /v1/orders/**. In ask and deny, a path covers all below it in any letter case.",
+      ),
+    ),
   ),
 };
