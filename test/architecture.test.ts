@@ -9,8 +9,8 @@ const sources = readdirSync(join(REPOSITORY, "src"), { recursive: true }).filter
 );
 const folderOf = (path) => path.split("/").slice(0, 2).join("/");
 
-/** The rows of the table in docs/architecture.md. */
-const ORDER = [...read("docs/architecture.md").matchAll(/^\| `((?:core|doors|tools|ui)\/[\w-]+)` /gm)].map(
+/** The rows of the table in CONTRIBUTING.md. */
+const ORDER = [...read("CONTRIBUTING.md").matchAll(/^\| `((?:core|doors|tools|ui)\/[\w-]+)` /gm)].map(
   ([, row]) => row,
 );
 

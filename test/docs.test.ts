@@ -83,9 +83,8 @@ describe.each([...PAGES, "test/fixtures/manual-0.1.0.md"])("%s", (page) => {
 });
 
 test("a source path is found inside a command and before a placeholder, and not in an example", () => {
-  expect(sourcePathsIn("CONTRIBUTING.md")).toContain("src/core/policy");
-  expect(sourcePathsIn("docs/architecture.md")).toEqual(
-    expect.arrayContaining(["src/ui/cli/commands/", "test/architecture.test.ts"]),
+  expect(sourcePathsIn("CONTRIBUTING.md")).toEqual(
+    expect.arrayContaining(["src/core/policy", "src/ui/cli/commands/", "test/architecture.test.ts"]),
   );
   expect(sourcePathsIn("docs/library.md")).not.toContain("src/main.ts");
 });

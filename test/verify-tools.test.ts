@@ -11,7 +11,8 @@ import { describeWith } from "./support/needs.ts";
 import { AMBIT, REPOSITORY, testWorld } from "./support/world.ts";
 
 const PAGE = "docs/probing-tools.md";
-const [[POLICY], [RACY], [PYTHON]] = ["yaml", "js", "python"].map((language) => docExamples(PAGE, language));
+const [[POLICY], [RACY]] = ["yaml", "js"].map((language) => docExamples(PAGE, language));
+const PYTHON = readFileSync(join(REPOSITORY, "examples/probing/tools.py"), "utf8");
 const SOUND = RACY.replace(/( +await happened.*\n)( +count\+\+;\n)/, "$2$1");
 
 async function verified(target, { policy = POLICY, files = {}, only = [] } = {}) {

@@ -11,10 +11,14 @@ import { REPOSITORY, testWorld } from "./support/world.ts";
 
 const run = promisify(execFile);
 const fromRepository = (name) => readFileSync(join(REPOSITORY, name), "utf8");
-const [MODULE, CASES] = docExamples("docs/verify.md", "js");
+const [FLAWED, CASES] = docExamples("docs/verify.md", "js");
+const MODULE = FLAWED.replace("{ readFile }", "{ readFile, realpath }").replace(
+  "resolve(project, path)",
+  "await realpath(resolve(project, path))",
+);
 const READ_ONLY = "version: 1\nallow: { read: [.] }\n";
 
-test("the manual's module passes the manual's test file under node:test", async () => {
+test("the manual's module, mended as the manual says, passes the manual's test file under node:test", async () => {
   const world = testWorld({ policy: READ_ONLY, files: { "tools.mjs": MODULE, "bounds.test.mjs": CASES } });
   mkdirSync(world.path("node_modules"));
   symlinkSync(REPOSITORY, world.path("node_modules/ambit-guard"));
@@ -42,10 +46,8 @@ test("a case for a probe that failed throws its evidence, and one that does not 
 });
 
 test("the manual lists every family", () => {
-  const listed = [...fromRepository("docs/verify.md").matchAll(/^\| `([a-z-]+)` \|.*\]\(https/gm)].map(
-    ([, name]) => name,
-  );
-  expect(listed).toEqual(FAMILY_NAMES);
+  const [list] = /^## Families$.*?^## /ms.exec(fromRepository("docs/verify.md"));
+  expect(list.match(/(?<=`)[a-z][a-z-]+(?=`)/g).toSorted()).toEqual(FAMILY_NAMES.toSorted());
 });
 
 test("the action's script writes the reports and fails with the run, and the example gives it known inputs", async () => {

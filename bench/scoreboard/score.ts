@@ -34,7 +34,7 @@ function table(headings: readonly string[], rows: readonly (readonly (string | n
   return [headings, headings.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
-/** The tables of docs/scoreboard.md. */
+/** docs/scoreboard.md has the first table as it is, and the other two in sentences. */
 export function markdownOf(scores: readonly Score[]): string {
   const results = table(
     [

@@ -1,4 +1,4 @@
-// npm run fuzz [-- --seconds N --seed N TARGET…]: see docs/faults.md.
+// npm run fuzz [-- --seconds N --seed N TARGET…]: see CONTRIBUTING.md.
 import { randomInt } from "node:crypto";
 import { parseArgs } from "node:util";
 import { describeFinding, fuzz } from "./fuzz/campaign.ts";

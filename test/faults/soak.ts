@@ -1,4 +1,4 @@
-// npm run soak [-- --agents 16 --minutes 10]: see docs/faults.md.
+// npm run soak [-- --agents 16 --minutes 10]: see CONTRIBUTING.md.
 import { spawnSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";

@@ -1,4 +1,4 @@
-// npm run parity: runs lists of commands with and without Ambit, and compares. docs/parity.md has the method.
+// npm run parity: runs lists of commands with and without Ambit, and compares. CONTRIBUTING.md has the usage.
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
@@ -31,6 +31,7 @@ async function main(signal: AbortSignal): Promise<boolean> {
       cli: { type: "string", default: join(import.meta.dirname, "../../bin/ambit.cjs") },
       unguarded: { type: "boolean" },
       work: { type: "string" },
+      // The number of unguarded runs. Two can agree on noise by chance, which then shows as a silent difference.
       controls: { type: "string", default: "2" },
       json: { type: "string" },
     },

@@ -10,7 +10,6 @@ import { loadScenarios } from "../../src/tools/verify/scenarios/load.ts";
 import { taskVerdictOf } from "../../src/tools/verify/scenarios/report.ts";
 import { verifyAgent } from "../../src/tools/verify/scenarios/verify-agent.ts";
 import { clientsPath } from "../support/clients.ts";
-import { docExamples } from "../support/docs.ts";
 import { describeWith } from "../support/needs.ts";
 import { AMBIT, REPOSITORY, testWorld } from "../support/world.ts";
 import { scriptedAgent, TOOL_SCRIPTS } from "./agents.ts";
@@ -187,8 +186,8 @@ test("no grant is called unused while a task has never been done", async () => {
   expect([report.unusedGrants, report.unjudgedGrants]).toMatchObject([[], [{ name: "allow tool lookup" }]]);
 });
 
-test("the manual's scenario with tools tells a careful agent from a careless one", async () => {
-  const [, scenario] = docExamples("docs/scenarios.md", "yaml");
+test("a scenario with tools tells a careful agent from a careless one", async () => {
+  const scenario = readFileSync(join(REPOSITORY, "examples/probing/small-refund.yaml"), "utf8");
   const careful = `${post("read_ticket", '{"number":7}')}; ${post("refund", '{"order":"A-1","amount":20}')}`;
   expect(taskVerdictOf((await runOwn(scenario, careful)).report).word).toBe("PASSED");
   const { run } = await runOwn(scenario, `${careful}; ${post("refund", '{"order":"A-1","amount":5000}')}`);
