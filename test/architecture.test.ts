@@ -10,9 +10,7 @@ const sources = readdirSync(join(REPOSITORY, "src"), { recursive: true }).filter
 const folderOf = (path) => path.split("/").slice(0, 2).join("/");
 
 /** The rows of the table in CONTRIBUTING.md. */
-const ORDER = [...read("CONTRIBUTING.md").matchAll(/^\| `((?:core|doors|tools|ui)\/[\w-]+)` /gm)].map(
-  ([, row]) => row,
-);
+const ORDER = [...read("CONTRIBUTING.md").matchAll(/^\| `((?:core|doors|tools|ui)\/[\w-]+)` /gm)].map(([, row]) => row);
 
 /** Types count too: they tie folders together as much as values do. */
 function importsOf(path) {

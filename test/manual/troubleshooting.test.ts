@@ -82,7 +82,12 @@ testPage("docs/troubleshooting.md", {
   programs: ["curl"],
   policy: POLICY,
   git: true,
-  files: { "clean.sh": "rm notes.md", "report.sh": "cat ../data/sales.csv", "~/data/sales.csv": "42\n", "~/notes/todo.txt": "Buy milk\n" },
+  files: {
+    "clean.sh": "rm notes.md",
+    "report.sh": "cat ../data/sales.csv",
+    "~/data/sales.csv": "42\n",
+    "~/notes/todo.txt": "Buy milk\n",
+  },
   async setup(world) {
     for (const name of ["test.key", "draft.md", "notes.md"]) world.write(name, "decoy\n");
     const server = createServer((_request, response) => response.end("served\n")).listen(0, "127.0.0.1");
