@@ -67,7 +67,6 @@ async function noAnswer(_world, message) {
     return runAsHost(command, world, callsOf("claude-code", world).read(world.policy), { env });
   };
   await init();
-  await world.ambit(["stop"]);
   world.write(settings, world.read(settings).replaceAll(process.execPath, join(world.root, "moved/node")));
   expect(await callHook()).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
   expect((await world.ambit(["doctor", "--no-trial"])).stdout).toContain("Run `ambit init`");
@@ -75,6 +74,8 @@ async function noAnswer(_world, message) {
   await init();
   const { status, stdout } = await callHook();
   expect([status, asHostReads("claude-code", stdout).passes]).toEqual([0, true]);
+  // That call started a resident, which cannot be stopped until it is up.
+  await expect.poll(() => world.exists(join(world.state, "run/hook.listener")), { timeout: 20_000 }).toBe(true);
 }
 
 testPage("docs/troubleshooting.md", {
