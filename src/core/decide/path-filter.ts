@@ -4,6 +4,8 @@ import type { Policy } from "../policy/policy.ts";
 /** Says which entries of a tree a command may access. */
 export interface Filter {
   allows(path: string, isFolder: boolean): boolean;
+  /** `allows` for the files of one folder, by name. It is much faster where there are many. */
+  allowsFilesIn(folder: string): (name: string) => boolean;
   /** Whether everything below a folder gets the same answer as the folder. */
   isUniformBelow(folder: string): boolean;
   /** A cache key: equal for filters of one policy that give the same answers within `root`. */
@@ -39,6 +41,11 @@ export class PathFilter implements Filter {
     const opens = (root: string): boolean =>
       !this.#policy.protects(this.data.op, path, isFolder) || this.#policy.protects(this.data.op, root, undefined);
     return opening.some((root) => isWithin(path, root) && opens(root));
+  }
+
+  allowsFilesIn(folder: string): (name: string) => boolean {
+    const rulingOn = this.#policy.filesIn(this.data.op, folder);
+    return (name) => rulingOn(name).verdict === "allow" || this.allows(`${folder}/${name}`, false);
   }
 
   isUniformBelow(folder: string): boolean {

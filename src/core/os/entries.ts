@@ -71,7 +71,7 @@ export function namesIn(folder: string): string[] {
     : names;
 }
 
-export type Listed = Pick<Dirent, "name" | "isDirectory" | "isSymbolicLink" | "isSocket" | "isFIFO">;
+export type Listed = Pick<Dirent, "name" | "isFile" | "isDirectory" | "isSymbolicLink" | "isSocket" | "isFIFO">;
 
 /** The names in a folder, with their kinds. */
 export function entriesIn(folder: string): Listed[] {

@@ -62,12 +62,22 @@ export function nameMatcher(glob: string): RegExp {
   return joinedByStars(pieces);
 }
 
+/** Text that is in every name that the glob matches. */
+export function longestPlainPart(glob: string): string {
+  let [longest, part] = ["", ""];
+  for (const token of glob.match(TOKEN) ?? []) {
+    part = isGlob(token) ? "" : part + unescapeGlob(token);
+    if (part.length > longest.length) longest = part;
+  }
+  return longest;
+}
+
 /** Matches text in which only `*` is special. */
 export function starMatcher(pattern: string): RegExp {
   return joinedByStars(pattern.split("*").map(literalSource));
 }
 
-function literalSource(text: string): string {
+export function literalSource(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 }
 

@@ -55,14 +55,23 @@ class IndexNode<T> {
   }
 }
 
+/** Where a look-up stood when it entered a folder. */
+interface Stop<T> {
+  /** With a slash at its end. */
+  readonly folder: string;
+  readonly active: IndexNode<T>[];
+  readonly found: readonly T[];
+  readonly above: Stop<T> | undefined;
+}
+
 /** A trie of absolute patterns. A look-up's cost grows with the depth of the path, not the number of patterns. */
 export class PathIndex<T> {
   readonly #root = new IndexNode<T>();
   /** The nodes of the patterns' folders, which most patterns share with others. */
   readonly #folders = new Map<string, IndexNode<T>>();
 
-  /** Caches the trie state for the last look-up's folder. Walks and unpackers ask about one folder many times. */
-  #last: { readonly folder: string; readonly active: IndexNode<T>[]; readonly found: readonly T[] } | undefined;
+  /** A look-up goes on from the last one's deepest folder that it shares. Walks and unpackers share most of them. */
+  #last: Stop<T> | undefined;
 
   add(pattern: string, cover: Cover, value: T): void {
     this.#last = undefined;
@@ -84,6 +93,15 @@ export class PathIndex<T> {
     return this.#descend(folder, true, []).some((node) => node.leadsTo(test));
   }
 
+  /** Tells the names in a folder that a pattern may match. The same values cover all its other files. */
+  singlesOutIn(folder: string): (name: string) => boolean {
+    const nodes = this.#descend(folder, true, []);
+    return (name) => {
+      for (const { literals, wildcards } of nodes) if (literals?.has(name) || wildcards?.mayMatch(name)) return true;
+      return false;
+    };
+  }
+
   #nodeOf(pattern: string): IndexNode<T> {
     const slash = pattern.lastIndexOf("/");
     const folder = pattern.slice(0, Math.max(slash, 0));
@@ -96,17 +114,17 @@ export class PathIndex<T> {
   }
 
   #descend(path: string, isFolder: boolean | undefined, found: T[]): IndexNode<T>[] {
-    const folderEnd = path.lastIndexOf("/") + 1;
-    const last = this.#last;
-    const resumed =
-      last?.folder.length === folderEnd && folderEnd < path.length && path.startsWith(last.folder) ? last : undefined;
-    let active: IndexNode<T>[] = resumed?.active ?? [];
-    if (resumed) found.push(...resumed.found);
+    let stop = this.#last;
+    while (stop && !(stop.folder.length < path.length && path.startsWith(stop.folder))) stop = stop.above;
+    let active: IndexNode<T>[] = stop?.active ?? [];
+    if (stop) found.push(...stop.found);
     else this.#root.enter(active);
-    for (let start = resumed ? folderEnd : 1; active.length > 0; ) {
+    for (let start = stop?.folder.length ?? 1; active.length > 0; ) {
       const isLast = start >= path.length;
-      if (start === folderEnd && !resumed && !isLast)
-        this.#last = { folder: path.slice(0, start), active, found: [...found] };
+      if (!isLast && start !== stop?.folder.length) {
+        stop = { folder: path.slice(0, start), active, found: [...found], above: stop };
+        this.#last = stop;
+      }
       const unfit = unfitCover(isLast ? isFolder : true);
       for (const { entries } of active) {
         if (entries) for (const entry of entries) if (entry.cover !== unfit) found.push(entry.value);

@@ -63,6 +63,31 @@ describe("laws", () => {
     );
   });
 
+  test("earlier look-ups do not change an answer", () => {
+    fc.assert(
+      fc.property(ruleLists, fc.array(fc.tuple(below(names), fc.boolean()), { minLength: 12 }), (rules, entries) => {
+        const indexed = new PathRules(rules, false);
+        for (const [path, isFolder] of entries)
+          expect(indexed.judge(path, isFolder, false, "deny").verdict).toBe(verdictOf(rules, path, isFolder));
+      }),
+      { ...runs, numRuns: 500 },
+    );
+  });
+
+  test("the files of a folder that no rule singles out share one verdict", () => {
+    let shared = 0;
+    fc.assert(
+      fc.property(ruleLists, below(names), names, fc.boolean(), (rules, folder, name, ignoreCase) => {
+        const spelled = ignoreCase ? name.toUpperCase() : name;
+        if (new PathRules(rules, ignoreCase).singlesOutIn(folder)(spelled)) return;
+        shared++;
+        expect(verdictOf(rules, `${folder}/${spelled}`, false, ignoreCase)).toBe(verdictOf(rules, `${folder}/zz`));
+      }),
+      runs,
+    );
+    expect(shared).toBeGreaterThan(300);
+  });
+
   test("order never matters", () => {
     fc.assert(
       fc.property(
@@ -97,6 +122,20 @@ describe("laws", () => {
 
 test("a folder named like a character class matches as it is written", () => {
   expect(verdictOf([rule("allow", "/p"), rule("deny", "/p/app/[id]")], "/p/app/[id]/page.tsx")).toBe("deny");
+});
+
+test.each([
+  ["*.pem[~#]", "a.pem~"],
+  ["[ab]x?", "bxy"],
+  ["[id]*", "[id].tsx"],
+  ["a\\*b*", "a*bc"],
+  ["a[b*", "a[bc"],
+  ["(a|b)+*", "(a|b)+c"],
+  ["?", "\u{1f511}"],
+])("%s singles out %s", (pattern, name) => {
+  const rules = [rule("allow", "/p"), rule("deny", `/p/**/${pattern}`)];
+  expect(verdictOf(rules, `/p/a/${name}`)).toBe("deny");
+  expect(new PathRules(rules, false).singlesOutIn("/p/a")(name)).toBe(true);
 });
 
 test("a name with a line break does not slip past a wildcard", () => {

@@ -69,6 +69,12 @@ export class PathRules {
     return !this.#givingIndex().hasBelow(folder, isLive);
   }
 
+  /** Tells the names in a folder that a rule may match. All its other files get one and the same ruling. */
+  singlesOutIn(folder: string): (name: string) => boolean {
+    const singlesOut = this.#whole().singlesOutIn(this.#fold(folder));
+    return (name) => singlesOut(this.#fold(name));
+  }
+
   /** Whether an `allow` rule covers a folder, or can match something below it. */
   grantsWithin(path: string): boolean {
     const folder = this.#fold(path);

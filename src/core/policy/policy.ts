@@ -89,6 +89,10 @@ export class Policy {
     return this.#parts.machine.home;
   }
 
+  get ignoresCase(): boolean {
+    return this.#parts.machine.ignoresCase;
+  }
+
   get temp(): readonly string[] {
     return this.#parts.machine.tempFolders();
   }
@@ -172,6 +176,17 @@ export class Policy {
   /** Whether everything below a folder gets the folder's own verdict, so that no walk is needed. */
   isUniformBelow(op: PathOperation, realFolder: string): boolean {
     return this.#scopes.every((scope) => scope.paths(op).isUniformBelow(realFolder, this.#otherwiseIn(scope)));
+  }
+
+  /** `path` for the files of one folder, by name. Those that no rule singles out share one look-up. */
+  filesIn(op: "read" | "write", realFolder: string): (name: string) => Ruling {
+    const tests = this.#scopes.map((scope) => scope.paths(op).singlesOutIn(realFolder));
+    let ofOthers: Ruling | undefined;
+    return (name) => {
+      for (const singlesOut of tests) if (singlesOut(name)) return this.path(op, `${realFolder}/${name}`, false);
+      ofOthers ??= this.path(op, `${realFolder}/${name}`, false);
+      return ofOthers;
+    };
   }
 
   /** False only where nothing at or below a folder is allowed, however its bans and questions vary. */

@@ -1,4 +1,8 @@
 import { fileUnder } from "../model/lists.ts";
+import { literalSource, longestPlainPart } from "./glob.ts";
+
+/** Past this many, a search for each pattern's plain part would cost more than it saves. */
+const MOST_SIFTED = 500;
 
 interface Wildcard<T> {
   readonly pattern: string;
@@ -23,6 +27,7 @@ export class Wildcards<T> {
   readonly byPattern = new Map<string, T>();
   readonly #affixes: Affixes<T>[] = [];
   readonly #compile: (pattern: string) => RegExp;
+  #sieve: RegExp | undefined;
 
   constructor(compile: (pattern: string) => RegExp) {
     this.#compile = compile;
@@ -40,7 +45,17 @@ export class Wildcards<T> {
     affixes.edges |= edgeBit(affix, length);
     fileUnder(affixes.byText, affix, { pattern, value: fresh });
     this.byPattern.set(pattern, fresh);
+    this.#sieve = undefined;
     return fresh;
+  }
+
+  /** False only where no pattern matches. It is several times as fast as `forEachMatch`. */
+  mayMatch(name: string): boolean {
+    if (!this.#sieve) {
+      const parts = [...new Set([...this.byPattern.keys()].map(longestPlainPart))];
+      this.#sieve = new RegExp(parts.length > MOST_SIFTED ? "" : parts.map(literalSource).join("|"));
+    }
+    return this.#sieve.test(name);
   }
 
   forEachMatch(name: string, visit: (value: T) => void): void {

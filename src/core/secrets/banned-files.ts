@@ -98,12 +98,12 @@ class Search {
   #list(path: string): Listing {
     const state = settledState(reachableEntry(path));
     const [files, folders]: [string[], string[]] = [[], []];
+    const rulingOn = this.#policy.filesIn("read", path);
     for (const entry of unlessThrown(() => entriesIn(path)) ?? []) {
       const { name } = entry;
       if (NEVER_ENTERED.has(name) || (entry.isDirectory() && this.#isVendored(`${path}/${name}`))) continue;
       if (entry.isDirectory()) folders.push(name);
-      else if (isDotenvName(name) || this.#policy.path("read", `${path}/${name}`, false).verdict === "deny")
-        files.push(name);
+      else if (isDotenvName(name) || rulingOn(name).verdict === "deny") files.push(name);
     }
     return { path, state, files, folders };
   }

@@ -15,6 +15,7 @@ function indexed() {
   const asked = [];
   const filter = {
     allows: (path) => asked.push(path) && !path.endsWith("/secret"),
+    allowsFilesIn: () => () => false,
     isUniformBelow: (path) => path.endsWith("/secret"),
     keyWithin: () => "",
   };

@@ -92,7 +92,9 @@ class TreeIndex {
         `${path} cannot be listed, so the sandbox cannot tell what to hide there. Mend that, and try again.`,
       );
     }
+    const allowsFile = this.#filter.allowsFilesIn(path);
     for (const entry of entries) {
+      if (entry.isFile() && allowsFile(entry.name)) continue;
       const inner = `${path}/${entry.name}`;
       if (this.#skipped.has(inner)) continue;
       const isFolder = entry.isDirectory();
