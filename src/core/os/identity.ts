@@ -31,6 +31,11 @@ export function stateIdentity(stats: Stats): string {
   return `${fileIdentity(stats)} ${stats.size} ${stats.ctimeMs}`;
 }
 
+/** Whether a `stateIdentity` is of a file on the same file system as this one. */
+export function isOnDeviceOf(state: string, { dev }: Stats): boolean {
+  return state.startsWith(`${dev}:`);
+}
+
 /** The `stateIdentity` of an entry, or `undefined` if it was so new at `time` that it may have changed again unseen. */
 export function settledState(stats: Stats | undefined, time = Date.now()): string | undefined {
   if (!stats) return undefined;

@@ -101,3 +101,8 @@ export async function killAll(find: (processes: readonly Process[]) => readonly 
 export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
   return unlessThrown(() => process.kill(pid, signal)) ?? false;
 }
+
+/** Differs after each start of the machine. Only Linux has one. */
+export function bootId(): string | undefined {
+  return unlessThrown(() => readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim());
+}

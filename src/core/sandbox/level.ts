@@ -1,7 +1,8 @@
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { type Environment, stateFolder } from "../os/places.ts";
+import { bootId } from "../os/processes.ts";
 import { findOnPath } from "../os/programs.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { SANDBOX_LEVEL } from "../state/layout.ts";
@@ -54,5 +55,5 @@ function remembered(env: Environment): Remembered | undefined {
 function machine(env: Environment): string {
   const bubblewrap = process.platform === "linux" ? findOnPath("bwrap", env) : undefined;
   if (!bubblewrap) return process.platform;
-  return `${bubblewrap} ${statSync(bubblewrap).ctimeMs} ${readFileSync("/proc/sys/kernel/random/boot_id", "latin1")}`;
+  return `${bubblewrap} ${statSync(bubblewrap).ctimeMs} ${bootId()}`;
 }

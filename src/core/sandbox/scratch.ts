@@ -14,14 +14,8 @@ export class PolicyKeys {
   of(policy: Policy): string {
     const known = this.#keys.get(policy);
     if (known) return known;
-    const rules = policy.rules.map(({ verdict, op, patterns, except, untrusted }) => [
-      verdict,
-      op,
-      patterns,
-      except,
-      untrusted,
-    ]);
-    const key = secureFileKey(JSON.stringify([policy.project, policy.otherwise, rules]));
+    const { project, scopes } = policy.portable();
+    const key = secureFileKey(JSON.stringify([project, policy.unnamed, policy.ignoresCase, scopes]));
     this.#keys.set(policy, key);
     return key;
   }

@@ -40,7 +40,7 @@ export class Session {
     { indexes, open = openForThisMachine }: { indexes?: TreeIndexes; open?: SandboxOpener } = {},
   ) {
     this.#stateFolder = stateFolder;
-    this.#indexes = indexes ?? new TreeIndexes();
+    this.#indexes = indexes ?? new TreeIndexes(stateFolder);
     this.#ownsIndexes = !indexes;
     this.#open = open;
   }

@@ -1,13 +1,13 @@
-import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { entryAt, pathsIn } from "../os/entries.ts";
 import { withLock } from "../os/lock.ts";
 import { privateFolder } from "../os/places.ts";
+import { bootId } from "../os/processes.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { UNDO, UNDO_CALLS } from "../state/layout.ts";
 
 const LEASE_MS = 10_000;
-const BOOT_ID = "/proc/sys/kernel/random/boot_id";
 
 /** The clock shows `offset` plus the machine's uptime, from `since` for one lease. The next boot goes on from there. */
 interface Lease {
@@ -40,7 +40,7 @@ export class SteadyClock {
   }
 
   #renewed(): Lease {
-    const boot = existsSync(BOOT_ID) ? readFileSync(BOOT_ID, "latin1").trim() : "";
+    const boot = bootId() ?? "";
     const current = readStored<Lease>(this.#file, UNDO.clockVersion);
     if (current?.boot === boot && isRunning(current)) return current;
     return withLock(join(privateFolder(this.#store), "clock.lock"), () => {

@@ -20,11 +20,12 @@ interface Entry {
 /** The sandbox sessions of all agents, each kept until it has been idle for a while. */
 export class Sessions {
   readonly #stateFolder: string;
-  readonly #indexes = new TreeIndexes();
+  readonly #indexes: TreeIndexes;
   readonly #entries = new Map<string, Entry>();
 
   constructor(stateFolder: string) {
     this.#stateFolder = stateFolder;
+    this.#indexes = new TreeIndexes(stateFolder);
   }
 
   async use<T>(pipeline: Pipeline, work: (session: Session) => Promise<T>): Promise<T> {

@@ -13,6 +13,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { testCommands } from "../../../../test/sandbox/commands.ts";
 import { CODING, describeSupervised, isRunning, uniqueSleep } from "../../../../test/sandbox/support.ts";
 import { SECRET } from "../../../../test/support/world.ts";
+import { openPipeline } from "../../gate/pipeline.ts";
+import { Commands } from "../../run/commands.ts";
 
 const ANY_PROGRAM = { spawn: ["*"] };
 
@@ -34,6 +36,18 @@ describeSupervised("masks", () => {
     world.write("deep/er/.env.new", SECRET);
     world.write("deep/er/.env.example", "template");
     expect((await script("cat deep/er/.env*")).stdout).toBe("template");
+  });
+
+  test("cover old and new secrets for a later session's first command, in a tree that it need not walk", async () => {
+    const files = Object.fromEntries(Array.from({ length: 100 }, (_, n) => [`src/${n}/a`, ""]));
+    const { commands, script, world } = await testCommands({ files: { ...files, "src/1/old.key": "old" } });
+    await script("true");
+    await commands.close();
+    world.write("src/99/new.key", "new");
+    world.write("src/99/plain", "plain");
+    const later = new Commands(await openPipeline({ policy: world.policy, cwd: world.project, env: world.env }));
+    onTestFinished(() => later.close());
+    expect((await later.shell("bash -c 'eval cat src/*/*.ke? src/99/plain'")).stdout).toBe("plain");
   });
 
   test("keep git from committing a hidden file as deleted, and leave no mark in the index", async () => {
