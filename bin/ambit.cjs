@@ -13,16 +13,19 @@ if (process.versions.bun || process.versions.deno) {
 /** A cache holds only the functions that have run, so each of its first uses adds to it. */
 const REWRITES = 7;
 
+/** The resident or the supervisor, if its script loaded this one. Each says when to write its cache, and does so once. */
+const program = require.main?.exports.program;
+
 // In the sandbox of `ambit launch`, a client passes the call to Ambit outside.
 const LAUNCH_CLIENT = "/run/ambit/launch/client.cjs";
-const isLaunched = fs.existsSync(LAUNCH_CLIENT);
+const isLaunched = !program && fs.existsSync(LAUNCH_CLIENT);
 
 const { env } = process;
-const command = process.argv[2] ?? "";
+const command = program ?? process.argv[2] ?? "";
 const folder = `${__dirname.slice(0, -"/bin".length)}/dist`;
 const bundle = isLaunched
   ? LAUNCH_CLIENT
-  : `${folder}/${command === "hook" || command === "run" ? command : "cli"}.cjs`;
+  : `${folder}/${program || command === "hook" || command === "run" ? command : "cli"}.cjs`;
 
 /** A cache is code, so it lies in the state folder, which no agent can write. One for each command and Node. */
 function cacheFile() {
@@ -119,8 +122,8 @@ const file = cacheFile();
 const cache = file && readCache(file, stamp);
 const script = new Script(source, { filename: bundle, cachedData: cache?.code });
 const rewrites = cache && !script.cachedDataRejected ? cache.rewrites : -1;
-if (file && rewrites < REWRITES) {
-  process.once("exit", () => {
+if (file && rewrites < (program ? 0 : REWRITES)) {
+  process.once(program ? "compiled" : "exit", () => {
     // A hook seldom parses a policy, and every later call would load the code that does.
     if (command !== "hook" || !loaded.has("yaml")) writeCache(file, stamp, script.createCachedData(), rewrites + 1);
   });

@@ -16,6 +16,7 @@ export async function testCommands({
 } = {}) {
   const world = testWorld({ policy, files, git });
   lendSandboxLevel(world.state);
+  world.caches.lend("supervisor");
   const variables = { ...world.env, ...(typeof env === "function" ? env(world) : env) };
   const pipeline = await openPipeline({ policy: world.policy, cwd: world.project, env: variables, ...options });
   const commands = new Commands(pipeline, session?.(pipeline.stateFolder));

@@ -7,6 +7,13 @@ import { CACHE, SANDBOX_LEVEL } from "../../src/core/state/layout.ts";
 
 /** These make the state folder in any case. Other commands get a cache only where that folder is there. */
 const MAKE_STATE = ["mcp", "trust", "verify"];
+/** The programs with a cache of their own that a command may start. */
+const STARTS = {
+  hook: ["resident", "supervisor"],
+  run: ["resident", "supervisor"],
+  mcp: ["supervisor"],
+  launch: ["supervisor"],
+};
 
 /** Vitest's global set-up: the folder for what the tests of one run make once and share. */
 export function setup() {
@@ -32,6 +39,7 @@ export function codeCachesOf(state, uid = undefined) {
       if (!shared || !isWanted || lent.has(name)) return;
       lent.add(name);
       copyIfThere(kept(name), join(state, CACHE.path, name), uid);
+      for (const program of STARTS[command] ?? []) this.lend(program);
     },
     takeBack() {
       for (const name of lent) unlessThrown(() => renameSync(join(state, CACHE.path, name), kept(name)));

@@ -31,6 +31,7 @@ export const PASSED = { exitCode: 0, refused: [], notes: [] };
 export async function supervisedWorld({ confirm = undefined, policy = {}, ...options } = {}) {
   const world = testWorld({ policy: { version: 1, extends: ["coding"], ...policy }, ...options });
   lendSandboxLevel(world.state);
+  world.caches.lend("supervisor");
   const pipeline = await openPipeline({ policy: world.policy, cwd: world.project, env: world.env, confirm });
   const commands = new Commands(pipeline);
   onTestFinished(() => commands.close().then(() => pipeline.close()));

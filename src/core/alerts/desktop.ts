@@ -25,5 +25,6 @@ export function launchNotifier(stateFolder: string, env: Environment): void {
     name,
     env[name],
   ]);
-  if (program) startBackground(stateFolder, NOTIFIER, { args: [program], env: Object.fromEntries(passed) });
+  if (program)
+    startBackground(stateFolder, `dist/${NOTIFIER}.cjs`, { args: [program], env: Object.fromEntries(passed) });
 }

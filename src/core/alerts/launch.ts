@@ -8,7 +8,7 @@ export const COURIER = "courier";
 export function launchCourier(stateFolder: string, env: Environment): void {
   if (isInBackground(stateFolder, COURIER)) return;
   const { HOME, NODE_EXTRA_CA_CERTS, DBUS_SESSION_BUS_ADDRESS } = env;
-  startBackground(stateFolder, COURIER, {
+  startBackground(stateFolder, `dist/${COURIER}.cjs`, {
     env: { HOME, NODE_EXTRA_CA_CERTS, DBUS_SESSION_BUS_ADDRESS, ...proxyVariables(env) },
   });
 }

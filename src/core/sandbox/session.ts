@@ -69,7 +69,7 @@ export class Session {
   /** Programs cannot go on without their supervisor, so when it dies they are ended too. */
   supervisor(): Supervisor {
     if (this.#supervisor) return this.#supervisor;
-    const supervisor = new Supervisor(this.folders.folder);
+    const supervisor = new Supervisor(this.folders.folder, this.#stateFolder);
     this.#supervisor = supervisor;
     void supervisor.ended.then(() => {
       if (this.#supervisor !== supervisor) return;

@@ -11,16 +11,16 @@ const PATIENCE_MS = 3000;
 const POLL_MS = 5;
 
 /**
- * Starts `dist/PROGRAM.cjs` so that it outlives this process. It gets `env` and little else: an agent may write
+ * Starts a script of this install so that it outlives this process. It gets `env` and little else: an agent may write
  * to the caller's folder and to folders on its PATH.
  */
 export function startBackground(
   stateFolder: string,
-  program: string,
+  script: string,
   { args = [], env = {} }: { args?: readonly string[]; env?: Environment } = {},
 ): void {
   const { spawn } = process.getBuiltinModule("node:child_process");
-  spawn(process.execPath, [join(INSTALL_FOLDER, `dist/${program}.cjs`), ...args], {
+  spawn(process.execPath, [join(INSTALL_FOLDER, script), ...args], {
     cwd: "/",
     env: { PATH: SYSTEM_PATH, ...env, HOME: homeFolder(env), AMBIT_HOME: stateFolder },
     detached: true,

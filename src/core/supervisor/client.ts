@@ -35,11 +35,10 @@ export class Supervisor {
   #lastSent: { readonly policy: Policy; readonly createdFile: string } | undefined;
   #waiting = 0;
 
-  constructor(sessionFolder: string) {
-    const args = [join(INSTALL_FOLDER, "dist/supervisor.cjs"), sessionFolder];
-    this.#child = spawn(process.execPath, args, {
+  constructor(sessionFolder: string, stateFolder: string) {
+    this.#child = spawn(process.execPath, [join(INSTALL_FOLDER, "bin/supervisor.cjs"), sessionFolder], {
       cwd: "/",
-      env: {},
+      env: { AMBIT_HOME: stateFolder },
       detached: true,
       stdio: ["ignore", "ignore", "ignore", "ipc"],
     });

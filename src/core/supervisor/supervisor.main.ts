@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../model/errors.ts";
+import { storeCompiledCode } from "../os/code-cache.ts";
 import { whenReadable } from "../os/native.ts";
 import { INSTALL_FOLDER } from "../os/places.ts";
 import { SupervisedCommand } from "./command.ts";
@@ -28,6 +29,8 @@ const folder = process.argv[2] ?? "";
 const commands = new Map<string, SupervisedCommand>();
 const launchers = new Map<ReadStops, Promise<string>>();
 const projects = new Projects();
+/** A thread is slow to start, so the first one does while the session still plans its command. */
+const spareThreads = [startThread()];
 
 const mounts = new MountTable();
 const shared: Shared = {
@@ -83,13 +86,20 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
   },
 } satisfies SupervisorMethods);
 
+/** The thread waits to be told what to filter, and answers with its listener's descriptor. */
+function startThread(): { worker: Worker; answer: Promise<number[]> } {
+  const worker = new Worker(join(INSTALL_FOLDER, "dist/launcher.cjs"), { trackUnmanagedFds: false });
+  const answer = once(worker, "message");
+  // A failure is told to the command that needs the thread.
+  answer.catch(() => {});
+  return { worker, answer };
+}
+
 async function startLauncher(reads: ReadStops): Promise<string> {
   const socket = join(folder, `launcher-${process.pid}-${reads}`);
-  const worker = new Worker(join(INSTALL_FOLDER, "dist/launcher.cjs"), {
-    workerData: { socket, reads },
-    trackUnmanagedFds: false,
-  });
-  const listener = new Listener((await once(worker, "message"))[0], reads);
+  const { worker, answer } = spareThreads.pop() ?? startThread();
+  worker.postMessage({ socket, reads });
+  const listener = new Listener((await answer)[0] as number, reads);
   whenReadable(listener.descriptor, () =>
     withoutCapabilities(() => {
       const until = performance.now() + BURST_MS;
@@ -145,6 +155,7 @@ process.on("SIGUSR1", () => {});
 process.on("disconnect", () => {
   try {
     for (const command of commands.values()) command.close();
+    if (launchers.size > 0) storeCompiledCode();
   } finally {
     // An orderly exit would wait for the launchers, whose own calls nobody answers any more.
     process.kill(process.pid, "SIGKILL");

@@ -1,3 +1,4 @@
+import { storeCompiledCode } from "../../core/os/code-cache.ts";
 import { optimiseLater } from "../../core/os/optimiser.ts";
 import { stateFolder } from "../../core/os/places.ts";
 import { Resident } from "./resident.ts";
@@ -8,6 +9,7 @@ async function main(): Promise<void> {
   process.on("SIGUSR1", () => {});
   const resident = await Resident.start(stateFolder(process.env), SERVICES);
   for (const event of ["SIGTERM", "SIGINT", "SIGHUP", "uncaughtException"]) process.on(event, () => resident?.stop());
+  storeCompiledCode();
   optimiseLater();
   await resident?.ended;
 }

@@ -45,9 +45,10 @@ describeSupervised("masks", () => {
     await commands.close();
     world.write("src/99/new.key", "new");
     world.write("src/99/plain", "plain");
+    world.write("show.sh", "cat src/*/*.key src/99/plain");
     const later = new Commands(await openPipeline({ policy: world.policy, cwd: world.project, env: world.env }));
     onTestFinished(() => later.close());
-    expect((await later.shell("bash -c 'eval cat src/*/*.ke? src/99/plain'")).stdout).toBe("plain");
+    expect((await later.spawn("bash", ["show.sh"])).stdout).toBe("plain");
   });
 
   test("keep git from committing a hidden file as deleted, and leave no mark in the index", async () => {

@@ -3,10 +3,10 @@
 import { spawn } from "node:child_process";
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
-import { parentPort, workerData } from "node:worker_threads";
+import { parentPort } from "node:worker_threads";
 import { Channel } from "../../os/channel.ts";
 import { checked, whenReadable } from "../../os/native.ts";
-import { installFilter } from "../kernel/filter.ts";
+import { installFilter, type ReadStops } from "../kernel/filter.ts";
 import { syscallWithNumbers, umask, unshare } from "../kernel/libc.ts";
 import { numberOf, OWN } from "../kernel/syscalls.ts";
 import { listenForDescriptors, receiveDescriptors } from "./descriptors.ts";
@@ -38,6 +38,8 @@ function serve([control, ...stdio]: number[]): void {
 checked(syscallWithNumbers(numberOf(OWN.close_range) ?? -1, 3, 2 ** 31 - 1, CLOSE_RANGE_CLOEXEC));
 // Gives this thread its own umask, which the supervising thread must not share.
 checked(unshare(CLONE_FS));
-const inbox = listenForDescriptors(workerData.socket);
-whenReadable(inbox, () => serve(receiveDescriptors(inbox)));
-parentPort?.postMessage(installFilter(workerData.reads));
+parentPort?.once("message", ({ socket, reads }: { socket: string; reads: ReadStops }) => {
+  const inbox = listenForDescriptors(socket);
+  whenReadable(inbox, () => serve(receiveDescriptors(inbox)));
+  parentPort?.postMessage(installFilter(reads));
+});
