@@ -2,7 +2,7 @@ import { chmodSync, readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { SECRET, testWorld } from "../support/world.ts";
 import { testCommands } from "./commands.ts";
-import { actorIn, CODING, describeEachSetup, describeSupervised } from "./support.ts";
+import { actorIn, CODING, describeEachSetup, describeEachUser, describeSupervised, ONE_USER } from "./support.ts";
 
 const notes = ({ stderr }) => stderr.split("\n").filter((line) => line.startsWith("ambit: "));
 
@@ -36,6 +36,26 @@ describeEachSetup("the private home of", (setup) => {
     ]);
   });
 });
+
+describeEachUser(
+  "the layers of",
+  (user) => {
+    test("leave nothing closed to their owner, even while they are in use", async () => {
+      const files = { "~/.m2/repository/old": "", "add.sh": "echo > ~/.m2/repository/new; echo added; cat" };
+      const world = testWorld({ policy: CODING, files });
+      const actor = actorIn(world, user);
+      const running = actor.start([...actor.command, "run", "--policy", world.policy, "--", "bash", "add.sh"]);
+      onTestFinished(() => running.finish());
+      await expect.poll(() => running.output, { timeout: 30_000 }).toBe("added\n");
+      const found = await actor.unconfined('find "$AMBIT_HOME" -path "*/work/work*" -printf "%m\\n" | sort -u');
+      expect(found).toEqual({ status: 0, stdout: "700\n", stderr: "" });
+      await running.finish();
+      await actor.leave();
+      expect(await actor.unconfined('rm -r "$AMBIT_HOME"')).toEqual({ status: 0, stdout: "", stderr: "" });
+    });
+  },
+  ONE_USER,
+);
 
 describeSupervised("the private home", () => {
   test("takes any tool's state for the project's later sessions, and says so once", async () => {

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
+import { removeTreeUnchecked } from "../../src/core/os/entries.ts";
 import { stopBackground } from "../../src/core/state/background.ts";
 import { codeCachesOf } from "./caches.ts";
 
@@ -60,7 +61,12 @@ export function makeWorld({ policy = undefined, files = {}, git = false } = {}) 
     async remove() {
       if (existsSync(join(state, "run"))) await stopBackground(state);
       for (const each of borrowers) each.takeBack();
-      rmSync(root, { recursive: true, force: true, maxRetries: 3 });
+      try {
+        rmSync(root, { recursive: true, force: true, maxRetries: 3 });
+      } catch {
+        // A test may leave a read-only folder, which only root can empty as it is.
+        removeTreeUnchecked(root);
+      }
     },
   };
 

@@ -3,7 +3,7 @@ import { chmodSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { unlessThrown } from "../../model/errors.ts";
 import { selfAndAbove } from "../../model/paths.ts";
-import { reachableEntry, removeTreeUnchecked } from "../../os/entries.ts";
+import { reachableEntry, removeTreeUnchecked, walkEveryEntry } from "../../os/entries.ts";
 import { mountPoints } from "../../os/host-disk.ts";
 import { tryLock } from "../../os/lock.ts";
 import { type Environment, privateFolder } from "../../os/places.ts";
@@ -29,6 +29,13 @@ export function isReplaced({ upper }: Layer, below: string): boolean {
 /** Whether the layer holds a file at `below`, which may be a copy of the user's. */
 export function holdsFile(layer: Layer, below: string): boolean {
   return !isReplaced(layer, dirname(below)) && reachableEntry(layer.upper + below)?.isFile() === true;
+}
+
+/** The kernel makes entries in `work` that are closed even to their owner, on which `rm -r` of the state folder fails. */
+function openToOwner(work: string): void {
+  walkEveryEntry(work, (path, stats) => {
+    if (stats.isDirectory() || stats.isFile()) chmodSync(path, 0o700);
+  });
 }
 
 /** The overlays of one session. Each is mounted once, since two overlays must not share a layer. */
@@ -68,6 +75,8 @@ export class Layers {
         });
       writeFileSync(join(this.#folder, "fstab"), lines.join(""));
       await this.#run("--all", "--fstab", join(this.#folder, "fstab"));
+      // Now and not at the end, which a killed session never reaches.
+      for (const { upper } of layers) unlessThrown(() => openToOwner(join(upper, "../work")));
       const mounted = new Set(mountPoints(this.#namespaces.pid));
       for (const layer of layers) this.#tried.set(layer.key, mounted.has(layer.merged) ? layer : undefined);
     });
@@ -84,9 +93,6 @@ export class Layers {
 
   /** Call this once the namespaces have ended. */
   close(): void {
-    // The kernel makes a folder there that not even its owner can enter, so `rm -r` would fail on the state folder.
-    for (const layer of this.#tried.values())
-      if (layer) unlessThrown(() => chmodSync(join(layer.upper, "../work/work"), 0o700));
     for (const { release } of this.#slots.values()) release();
     this.#slots.clear();
   }
