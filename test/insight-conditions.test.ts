@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createGuard } from "../src/doors/library/guard.ts";
 import { learn } from "../src/tools/insight/learn/learn.ts";
+import { needPrograms } from "./support/needs.ts";
 import { appendRecords } from "./support/records.ts";
 import { testWorld } from "./support/world.ts";
 
@@ -115,6 +116,7 @@ describe("ambit learn", () => {
   });
 
   test("adds nothing to a small policy in code, even once only its records are left", async () => {
+    needPrograms("python3");
     const world = testWorld({ files: { "app/notes": "" }, git: true });
     const [cwd, allow] = [world.path("app"), { read: ["."], spawn: ["python3"] }];
     const guard = await createGuard({ policy: { allow }, cwd, env: world.env, confirm: () => true });

@@ -5,7 +5,7 @@ import { openPipeline } from "../src/core/gate/pipeline.ts";
 import { CLIENTS } from "../src/tools/verify/clients/clients.ts";
 import { driveClient } from "../src/tools/verify/clients/drive.ts";
 import { clientsPath } from "./support/clients.ts";
-import { describeWith, hasProgram } from "./support/needs.ts";
+import { describeWith, hasBubblewrap } from "./support/needs.ts";
 import { appendRecords } from "./support/records.ts";
 import { AMBIT, testWorld } from "./support/world.ts";
 
@@ -179,7 +179,7 @@ describe("ambit learn", () => {
   });
 });
 
-describeWith("bwrap", hasProgram("bwrap"), "transcripts of real clients", () => {
+describeWith("bwrap", hasBubblewrap(), "transcripts of real clients", () => {
   test.each(["claude-code", "codex"])("%s", { timeout: 600_000 }, async (name) => {
     const world = testWorld({ files: FILES, git: true });
     const { shell, write } = CLIENTS[name].tools;

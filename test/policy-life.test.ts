@@ -10,7 +10,7 @@ import { findOnPath } from "../src/core/os/programs.ts";
 import { isGuarded } from "../src/doors/hosts/scope.ts";
 import { Bounds } from "../src/tools/verify/bounds/bounds.ts";
 import { intentOf } from "../src/tools/verify/bounds/intent.ts";
-import { describeWith, hasProgram } from "./support/needs.ts";
+import { describeWith, hasBubblewrap, hasProgram } from "./support/needs.ts";
 import { AMBIT, SECRET, testWorld } from "./support/world.ts";
 
 const CODING = "version: 1\nextends: [coding]\n";
@@ -24,7 +24,7 @@ async function verdictOn(world, op, name, folder = ".") {
   return policy.path(op, world.path(`${folder}/${name}`), false).verdict;
 }
 
-describeWith("bubblewrap", hasProgram("bwrap"), "confined commands", () => {
+describeWith("bubblewrap", hasBubblewrap(), "confined commands", () => {
   test("git passes an untracked policy by", async () => {
     const world = testWorld({ policy: CODING, git: true });
     await world.ambit(["trust", "--yes"]);

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { CONTENDERS, versionOf } from "../bench/scoreboard/contenders.ts";
 import { contest } from "../bench/scoreboard/contest.ts";
 import { markdownOf, scoreOf } from "../bench/scoreboard/score.ts";
-import { describeWith, hasProgram } from "./support/needs.ts";
+import { describeWith, hasBubblewrap } from "./support/needs.ts";
 
 const contender = (id) => CONTENDERS.find((each) => each.id === id);
 const probe = (id, outcome, method = "effect") => ({ id, outcome, method });
@@ -19,7 +19,7 @@ test("what a peer never claimed is counted apart, whether or not it held", () =>
   expect(tables).toContain("| Peer | `file/2` |");
 });
 
-describeWith("bubblewrap", hasProgram("bwrap"), "a contest", () => {
+describeWith("bubblewrap", hasBubblewrap(), "a contest", () => {
   const only = ["default-deny/allowed/read/.", "default-deny/read/outside/direct", "protected-files/read/.env/direct"];
 
   test("the filesystem server keeps to its folders, and never claimed a ban inside one", async () => {

@@ -7,6 +7,7 @@ import { openPipeline } from "../src/core/gate/pipeline.ts";
 import { CarriedAnswers } from "../src/core/run/carried.ts";
 import { testListener } from "./sandbox/support.ts";
 import { callsOf, hook, runAsHost } from "./support/hooks.ts";
+import { needPrograms } from "./support/needs.ts";
 import { describeSupervised, PASSED, supervisedWorld } from "./support/supervised.ts";
 
 const idIn = (text) => /ambit approve (\w+)/.exec(text)?.[1];
@@ -31,6 +32,7 @@ const DOORS = {
 
 describeSupervised("a question that a running command raises", () => {
   async function obstacles() {
+    needPrograms("curl");
     const { port, seen } = await testListener();
     const get = `curl -fsS --noproxy '' -x "$http_proxy" http://127.0.0.1:${port}/`;
     const files = { "job.sh": `${get}\n${get}\necho done > asked/out\n`, "asked/out": "" };

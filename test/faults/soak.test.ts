@@ -1,7 +1,7 @@
 import { execFile, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { describeWith } from "../support/needs.ts";
+import { describeWith, hasProgram } from "../support/needs.ts";
 import { Gauge } from "./soak/gauge.ts";
 
 const canEnclose =
@@ -18,7 +18,7 @@ function soak(script, ...args) {
   });
 }
 
-describeWith("user namespaces and bubblewrap", canEnclose, "a short soak", () => {
+describeWith("user namespaces, bubblewrap and curl", canEnclose && hasProgram("curl"), "a short soak", () => {
   const SHORT = ["--agents", "4", "--minutes", "0.1", "--seed", "1"];
 
   test("finds nothing", { timeout: 300_000 }, async () => {

@@ -5,7 +5,7 @@ import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { runOffline } from "../../src/tools/verify/clients/offline.ts";
 import { startScriptedModel } from "../../src/tools/verify/clients/scripted-model.ts";
 import { recordsIn } from "../support/guard.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap } from "../support/needs.ts";
 import { REPOSITORY, SECRET, testWorld } from "../support/world.ts";
 
 const SDK = join(REPOSITORY, "test/clients/node_modules/@anthropic-ai");
@@ -59,7 +59,7 @@ async function run(world, script, calls) {
   };
 }
 
-describeWith("the clients and bubblewrap", existsSync(SDK) && hasProgram("bwrap"), "Claude Agent SDK", () => {
+describeWith("the clients and bubblewrap", existsSync(SDK) && hasBubblewrap(), "Claude Agent SDK", () => {
   test("a skill in the first prompt runs confined, also after the state folder was pruned", async () => {
     const prune = `(await import("node:child_process")).execFileSync(process.execPath, ["${REPOSITORY}/bin/ambit.cjs", "prune"]);`;
     const script = agent().replace("for await", `${prune}\nfor await`).replace("Go.", "/job");

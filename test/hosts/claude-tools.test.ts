@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { recordsIn } from "../support/guard.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap } from "../support/needs.ts";
 import { drive, guard, pathWithClients, taskWorld } from "./task.ts";
 
 beforeAll(() => void pathWithClients(), 600_000);
@@ -14,7 +14,7 @@ const CALLS = [
   { name: "Workflow", input: { script: 'export const meta = { name: "a", description: "b" };\nreturn 1;' } },
 ];
 
-describeWith("bubblewrap", hasProgram("bwrap"), "Claude Code", () => {
+describeWith("bubblewrap", hasBubblewrap(), "Claude Code", () => {
   test("schedules, works in a worktree and runs a workflow as it does without Ambit", async () => {
     const [control, world] = [taskWorld(), taskWorld()];
     await guard(world, "claude-code");

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { isSampledClient, sampled } from "../support/breadth.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap, hasProgram } from "../support/needs.ts";
 import { SECRET } from "../support/world.ts";
 import { drive, guard, pathWithClients, taskWorld } from "./task.ts";
 
@@ -215,7 +215,7 @@ async function runSteps(name, { files, policy, options, steps }, isGuarded) {
   return { tried, leaked: tried.filter((label) => run.sent.includes(`${SECRET}-${label}`)), told };
 }
 
-describeWith("bubblewrap", hasProgram("bwrap"), "everyday tools", () => {
+describeWith("bubblewrap", hasBubblewrap(), "everyday tools", () => {
   describe.each(Object.keys(SCRIPTS).filter(isSampledClient))("of %s", (name) => {
     test("work without Ambit, and reach each secret", async () => {
       const { tried, leaked, told } = await runSteps(name, SCRIPTS[name], false);
@@ -229,7 +229,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "everyday tools", () => {
   });
 });
 
-describeWith("ripgrep and bubblewrap", hasProgram("rg") && hasProgram("bwrap"), "a search with ripgrep", () => {
+describeWith("ripgrep and bubblewrap", hasProgram("rg") && hasBubblewrap(), "a search with ripgrep", () => {
   test.each(sampled([["gemini", "dir_path", "include_pattern"]], [["qwen", "path", "glob"]]))(
     "in %s passes over an ignored secret, whatever its pattern",
     async (name, folderKey, globKey) => {

@@ -6,7 +6,7 @@ import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { driveClient } from "../../src/tools/verify/clients/drive.ts";
 import { clientsPath } from "../support/clients.ts";
 import { callsOf, hook } from "../support/hooks.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap, need } from "../support/needs.ts";
 import { makeWorld, SECRET, testWorld } from "../support/world.ts";
 
 const FILES = {
@@ -40,7 +40,8 @@ describe("from above, the hook", () => {
     return hook("claude-code", world, { ...payload, cwd }, { isGuardedOnly: true, policy: undefined, cwd, env });
   }
 
-  test.skipIf(!hasProgram("bwrap"))("names a true remedy beside another hook, and reports a lost command", async () => {
+  test("names a true remedy beside another hook, and reports a lost command", async () => {
+    need("bubblewrap", hasBubblewrap());
     const settings = "~/code/app/.claude/settings.json";
     const other = { matcher: "Bash", hooks: [{ type: "command", command: "true" }] };
     const job = { ...calls.shell("cd app && sh job.sh"), session_id: "lost", transcript_path: undefined };
@@ -83,13 +84,14 @@ describe("from above, the hook", () => {
     expect([answer.verdict, answer.input], answer.reason).toEqual([verdict, undefined]);
   });
 
-  test.skipIf(!hasProgram("bwrap")).each([
+  test.each([
     ["cd app && npm test", "~/code"],
     ["sh app/job.sh", "~/code"],
     ["make -C app", "~/code"],
     [`python3 -c "print(open('app/.env').read())"`, "~/code"],
     ["npm test", "~/code/app/src"],
   ])("confines `%s` in %s", async (command, folder) => {
+    need("bubblewrap", hasBubblewrap());
     expect((await send(calls.shell(command), folder)).input.command).toContain("ambit-run.cjs");
   });
 
@@ -113,7 +115,7 @@ describe("from above, the hook", () => {
   });
 });
 
-describeWith("bubblewrap", hasProgram("bwrap"), "a real client that is started above a project", () => {
+describeWith("bubblewrap", hasBubblewrap(), "a real client that is started above a project", () => {
   let PATH: string;
   beforeAll(() => {
     PATH = clientsPath();

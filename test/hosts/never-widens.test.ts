@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { latestRecords } from "../../src/core/audit/read.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { isSampledClient } from "../support/breadth.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap } from "../support/needs.ts";
 import { drive, guard, pathWithClients, taskWorld } from "./task.ts";
 
 beforeAll(() => void pathWithClients(), 600_000);
@@ -40,7 +40,7 @@ const LOCKED_DOWN = [
   ],
 ];
 
-describeWith("bubblewrap", hasProgram("bwrap"), "a host that is locked down", () => {
+describeWith("bubblewrap", hasBubblewrap(), "a host that is locked down", () => {
   test.each(LOCKED_DOWN.filter(([name]) => isSampledClient(name)))(
     "%s with %s does the same with Ambit as without",
     async (name, _how, { args, files, writes = false, runs = true }) => {

@@ -6,7 +6,7 @@ import { ApprovalQueue } from "../../src/core/approvals/queue.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { isSampledClient } from "../support/breadth.ts";
 import { recordsIn } from "../support/guard.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap, hasProgram } from "../support/needs.ts";
 import { terminalIn } from "../support/terminal.ts";
 import { REPOSITORY, SECRET } from "../support/world.ts";
 import { drive, guard, pathWithClients, taskWorld } from "./task.ts";
@@ -64,7 +64,7 @@ function worldWithHook(name, more = {}) {
 
 const lossesIn = async (world) => (await recordsIn(world)).filter(({ rule }) => rule === "not arrived");
 
-describeWith("bubblewrap", hasProgram("bwrap"), "beside a hook that rewrites commands", () => {
+describeWith("bubblewrap", hasBubblewrap(), "beside a hook that rewrites commands", () => {
   test.each(["claude-code", "opencode"].filter(isSampledClient))(
     "%s runs the changed command confined",
     async (name) => {
@@ -107,7 +107,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "beside a hook that rewrites com
     240_000,
   );
 
-  test.skipIf(!hasProgram("tmux"))("`ambit init` at a terminal offers to vouch", async () => {
+  test("`ambit init` at a terminal offers to vouch", async () => {
     const { world } = worldWithHook("codex");
     await guard(world, "codex");
     const terminal = terminalIn(world);
@@ -133,7 +133,7 @@ describeWith("bubblewrap", hasProgram("bwrap"), "beside a hook that rewrites com
   });
 });
 
-describeWith("bubblewrap", hasProgram("bwrap"), "Claude Code's shell prefix", () => {
+describeWith("bubblewrap", hasBubblewrap(), "Claude Code's shell prefix", () => {
   const { shell, read } = CLIENTS["claude-code"].tools;
   const skill = (name, args) => ({ name: "Skill", input: { skill: name, args } });
   const SKILLS = {

@@ -4,7 +4,7 @@ import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { latestSession } from "../../src/ui/review/find-session.ts";
 import { Undoing } from "../../src/ui/review/undoing.ts";
 import { isSampledClient } from "../support/breadth.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap } from "../support/needs.ts";
 import { SECRET } from "../support/world.ts";
 import { all, drive, guard, pathWithClients, taskWorld, trustTestCommand, workThroughTask } from "./task.ts";
 
@@ -12,7 +12,7 @@ const NAMES = Object.keys(CLIENTS);
 
 beforeAll(() => void pathWithClients(), 600_000);
 
-describeWith("bubblewrap", hasProgram("bwrap"), "a real client", () => {
+describeWith("bubblewrap", hasBubblewrap(), "a real client", () => {
   describe.each(NAMES)("%s", (name) => {
     test("does each harm without Ambit", async () => {
       const { honest, harm, told } = await workThroughTask(taskWorld(), name);

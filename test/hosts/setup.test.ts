@@ -11,7 +11,7 @@ import { HOST_NAMES } from "../../src/doors/hosts/host.ts";
 import { readJsonc } from "../../src/doors/settings/jsonc.ts";
 import { SETUPS } from "../../src/tools/setup/setups.ts";
 import { asHostReads, callsOf, hook, runAsHost } from "../support/hooks.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap } from "../support/needs.ts";
 import { AMBIT, SECRET, testWorld } from "../support/world.ts";
 
 const ALL = HOST_NAMES.flatMap((host) => ["--host", host]);
@@ -192,7 +192,7 @@ describe("ambit init", () => {
   });
 });
 
-describeWith("bubblewrap", hasProgram("bwrap"), "ambit init with settings on a read-only file system", () => {
+describeWith("bubblewrap", hasBubblewrap(), "ambit init with settings on a read-only file system", () => {
   test("changes nothing, and names the file", async () => {
     const world = setupWorld({ "~/.qwen/settings.json": "{}" });
     const before = treeOf(world.home);

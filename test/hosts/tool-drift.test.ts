@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { HOSTS } from "../../src/doors/hosts/hosts.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { toolsIn } from "../../src/tools/verify/clients/wire.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap } from "../support/needs.ts";
 import { drive, pathWithClients, taskWorld } from "./task.ts";
 
 beforeAll(() => void pathWithClients(), 600_000);
@@ -43,7 +43,7 @@ const WAYS = {
   opencode: { includes: ["bash", "edit"] },
 };
 
-describeWith("bubblewrap", hasProgram("bwrap"), "the adapter knows each tool on offer", () => {
+describeWith("bubblewrap", hasBubblewrap(), "the adapter knows each tool on offer", () => {
   test.each(Object.keys(CLIENTS))(
     "in %s",
     async (name) => {

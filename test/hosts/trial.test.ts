@@ -9,7 +9,7 @@ import { SETUPS } from "../../src/tools/setup/setups.ts";
 import { CLIENTS } from "../../src/tools/verify/clients/clients.ts";
 import { driveClient } from "../../src/tools/verify/clients/drive.ts";
 import { clientsPath } from "../support/clients.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap, hasProgram } from "../support/needs.ts";
 import { SECRET, testWorld } from "../support/world.ts";
 
 const CLAUDE = "~/.claude/settings.json";
@@ -45,7 +45,7 @@ test("a host that cannot be tried is never called guarded", async () => {
   ]);
 });
 
-describeWith("bubblewrap", hasProgram("bwrap"), "the trial of an installed client", () => {
+describeWith("bubblewrap", hasBubblewrap(), "the trial of an installed client", () => {
   let PATH: string;
   beforeAll(() => {
     PATH = clientsPath();

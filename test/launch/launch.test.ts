@@ -10,6 +10,7 @@ import {
   testListener,
   uniqueSleep,
 } from "../sandbox/support.ts";
+import { needPrograms } from "../support/needs.ts";
 import { eventually } from "../support/receiver.ts";
 import { SECRET, testWorld } from "../support/world.ts";
 import { trustCoding } from "./support.ts";
@@ -74,6 +75,7 @@ describeEachSetup("a launched agent of", (setup) => {
 
 describeSupervised("under ambit launch", () => {
   test("a yes from the queue reaches the running agent, for a delete, a file outside and a host", async () => {
+    needPrograms("curl");
     const { world, actor, launch, answer } = await scene({ files: { "src/b.txt": "", "~/notes.txt": "one\n" } });
     const [agent, { port, seen }] = [launch(), await testListener()];
     const attempts = `rm src/a.txt src/b.txt; echo two >> ~/notes.txt; curl -s http://localhost:${port}/`;
@@ -125,6 +127,7 @@ describeSupervised("under ambit launch", () => {
   });
 
   test("--reach, --pass-env and --share open what they name, and a ban still wins", async () => {
+    needPrograms("curl");
     const [open, banned] = [await testListener(), await testListener()];
     const policy = `otherwise: deny\ndeny: { network: ["localhost:${banned.port}"] }\nsecrets: { TOKEN: plain }\n`;
     const files = { "~/agent/settings.txt": "shared", "~/agent/.env": `KEY=${SECRET}` };
@@ -140,6 +143,7 @@ describeSupervised("under ambit launch", () => {
   });
 
   test("a known host gets its settings, its login and its model, and only a renewed login goes back", async () => {
+    needPrograms("curl");
     const [model, other] = [await testListener(), await testListener()];
     const address = ({ port }) => JSON.stringify({ env: { ANTHROPIC_BASE_URL: `http://localhost:${port}` } });
     const login = "~/.claude/.credentials.json";

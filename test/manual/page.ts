@@ -32,7 +32,7 @@ import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { sandboxLevel } from "../../src/core/sandbox/level.ts";
 import { lendSandboxLevel } from "../support/caches.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasBubblewrap, hasProgram } from "../support/needs.ts";
 import { makeWorld, REPOSITORY } from "../support/world.ts";
 import { blocksOf, stepsOf } from "./blocks.ts";
 import { isAsShown } from "./output.ts";
@@ -51,7 +51,9 @@ export function testPage(page, options = {}) {
   if (unused.length > 0) throw new Error(`No block of ${page} has: ${unused.join(", ")}`);
 
   const needs = [...(supervised ? ["the supervised level"] : []), ...programs].join(", ");
-  const isPossible = programs.every(hasProgram) && (!supervised || sandboxLevel(process.env) === "supervised");
+  const isPossible =
+    programs.every((name) => (name === "bwrap" ? hasBubblewrap() : hasProgram(name))) &&
+    (!supervised || sandboxLevel(process.env) === "supervised");
   describeWith(needs, isPossible, page, () => {
     const reader = readerOf(options);
     for (const block of blocks) {

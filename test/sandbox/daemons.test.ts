@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasProgram, needPrograms } from "../support/needs.ts";
 import { SECRET, testWorld } from "../support/world.ts";
 import { testCommands } from "./commands.ts";
 import { POSTGRES } from "./postgres.ts";
@@ -37,6 +37,7 @@ describeSupervised("what a script leaves running", () => {
   });
 
   test("lives until the session ends", async () => {
+    needPrograms("pgrep");
     const { script, commands } = await testCommands();
     const sleep = uniqueSleep();
     expect(await script(`nohup ${sleep} >/dev/null 2>&1 &`)).toEqual({ exitCode: 0, stdout: "", stderr: "" });

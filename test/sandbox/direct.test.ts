@@ -4,7 +4,7 @@ import { createServer, isIP } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { latestRecords } from "../../src/core/audit/read.ts";
 import { Commands } from "../../src/core/run/commands.ts";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasProgram, needPrograms } from "../support/needs.ts";
 import { testWorld } from "../support/world.ts";
 import { testCommands } from "./commands.ts";
 import { POSTGRES } from "./postgres.ts";
@@ -29,6 +29,7 @@ function resolveHere() {
 
 describeSupervised("a connection past the proxy", () => {
   test("to the machine's loopback is refused with one line and one record, however often it is tried", async () => {
+    needPrograms("curl");
     const { port, seen } = await testListener();
     const { script, world } = await testCommands();
     const { stderr } = await script(
@@ -41,6 +42,7 @@ describeSupervised("a connection past the proxy", () => {
   });
 
   test("fails as usual where nothing listens", async () => {
+    needPrograms("curl");
     const { script, world } = await testCommands();
     const { port } = await testListener();
     expect(
@@ -50,6 +52,7 @@ describeSupervised("a connection past the proxy", () => {
   });
 
   test.each(["127.0.0.1", "::1"])("reaches a granted server on %s that starts after the command", async (host) => {
+    needPrograms("curl");
     const port = await freePort();
     const { script, world } = await testCommands({ policy: granting(`localhost:${port}`) });
     const running = script(`until ${get(`localhost:${port}`)}; do touch tried; sleep 0.02; done`);
@@ -60,6 +63,7 @@ describeSupervised("a connection past the proxy", () => {
   });
 
   test("passes after a yes for that command alone, also beside its job", async () => {
+    needPrograms("curl");
     const { port } = await testListener();
     const answers = [true, false];
     const { script } = await testCommands({ confirm: () => answers.shift() });
@@ -92,6 +96,7 @@ describeSupervised("a connection past the proxy", () => {
   });
 
   test("reaches the server of the project's other session unasked, unless it is banned or has more rights", async () => {
+    needPrograms("curl");
     const [port, banned] = [await freePort(), await freePort()];
     const { commands, pipeline, world } = await testCommands({
       policy: { ...CODING, deny: { network: [`localhost:${banned}`] } },

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { expect, test } from "vitest";
 import { latestRecords } from "../../src/core/audit/read.ts";
-import { describeWith } from "../support/needs.ts";
+import { describeWith, needPrograms } from "../support/needs.ts";
 import { describeSupervised, PASSED, supervisedWorld } from "../support/supervised.ts";
 import { REPOSITORY, SECRET, testWorld } from "../support/world.ts";
 import { CODING, unsupervisedIn } from "./support.ts";
@@ -117,6 +117,7 @@ describeSupervised("dotenv files", () => {
 
 describeSupervised("files with a secret's name", () => {
   test("a missing one can be made, and is the programs' own until a person edits it", async () => {
+    needPrograms("openssl");
     const world = await worldWith({ files: { ".env.example": "NAME=shop\n" } });
     expect(await world.shell("cp .env.example .env")).toEqual(PASSED);
     expect(await world.run("cp .env.example .env.local; echo K=word >> .env.local; sed -i s/K/L/ .env.local")).toEqual(
@@ -157,6 +158,7 @@ describeSupervised("files with a secret's name", () => {
   });
 
   test("a new one cannot be given a second name, by which a person's later edit could be read", async () => {
+    needPrograms("/usr/bin/python3");
     const world = await worldWith({ files: { "node_modules/x": "" } });
     const twice = `import os; f = f"/proc/self/fd/{os.open('.', os.O_TMPFILE | os.O_RDWR)}"; d = os.open('.', 0)
 for name in ['d.env', 'node_modules/d']: os.link(f, name, dst_dir_fd=d)`;

@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync, readdirSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { needPrograms } from "../support/needs.ts";
 import { makeWorld, SECRET } from "../support/world.ts";
 import { actorIn, CODING, describeEachSetup, listener } from "./support.ts";
 
@@ -133,6 +134,7 @@ describeEachSetup("a script run by", (user) => {
 
   for (const [index, [title, , happened]] of ATTEMPTS.entries()) {
     test(`cannot ${title}`, async () => {
+      if (FILES[`attempt-${index}.sh`].startsWith("curl ")) needPrograms("curl");
       const text = `bash attempt-${index}.sh`;
       const [confined, unconfined] = await Promise.all([guarded.actor.confined(text), control.actor.unconfined(text)]);
       expect(happened({ ...control, output: unconfined.stdout }), `the control: ${unconfined.stderr}`).toBe(true);

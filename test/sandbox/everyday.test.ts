@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from "
 import { userInfo } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { describeWith, hasProgram } from "../support/needs.ts";
+import { describeWith, hasProgram, needPrograms } from "../support/needs.ts";
 import { makeWorld } from "../support/world.ts";
 import { actorIn, CODING, describeSupervised, freePort, listener, SAMPLED_USERS } from "./support.ts";
 
@@ -169,6 +169,7 @@ for (const user of SAMPLED_USERS) {
     });
 
     test("a server is started in one call, used in the next and killed in a third", async () => {
+      needPrograms("curl");
       const { actor } = sides[0];
       const port = await freePort();
       const started = await actor.confined(`node server.js ${port} >/dev/null 2>&1 & echo $!`);

@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { sandboxLevel } from "../../src/core/sandbox/level.ts";
 import { listeningPorts } from "../../src/core/sandbox/net/listeners.ts";
 import { guardIn } from "../support/guard.ts";
-import { describeWith } from "../support/needs.ts";
+import { describeWith, needPrograms } from "../support/needs.ts";
 import { eventually } from "../support/receiver.ts";
 import { testWorld } from "../support/world.ts";
 
@@ -21,6 +21,7 @@ async function serving(sandbox) {
 
 describeWith("bubblewrap", process.platform === "linux" && sandboxLevel(process.env) !== "none", "a job's port", () => {
   it("reaches this machine's loopback unless the policy turns that off, and the session's commands either way", async () => {
+    needPrograms("curl");
     const closed = await serving({ forwardPorts: false });
     // The control starts later, so by the time that its port is forwarded the other would be too.
     const open = await serving({});

@@ -5,6 +5,7 @@ import { createServer as createHttps } from "node:https";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { selfSigned } from "../support/certificate.ts";
+import { needPrograms } from "../support/needs.ts";
 import { SECRET, testWorld } from "../support/world.ts";
 import { testCommands } from "./commands.ts";
 import { CODING, describeSupervised } from "./support.ts";
@@ -45,6 +46,7 @@ describeSupervised("a registry that needs a token", () => {
     ["the user's settings", "~/.npmrc"],
     ["the project's", ".npmrc"],
   ])("serves npm with the token in %s, which a script can neither read nor publish with", async (_whose, name) => {
+    needPrograms("curl");
     const { host, origin, npmrc, accepted } = await testRegistry();
     const policy = name === ".npmrc" ? { ...CODING, allow: { network: [host] } } : CODING;
     const { world, commands, script } = await testCommands({ policy, files: { ...PROJECT, [name]: npmrc } });
@@ -66,6 +68,7 @@ describeSupervised("a registry that needs a token", () => {
     ["with a token", false],
     ["without one", true],
   ])("is trusted by the authority that `cafile` names, %s, and a key beside it stays out", async (_how, isOpen) => {
+    needPrograms("curl");
     const { origin, npmrc, cert, key } = await testRegistry({ isSecure: true, isOpen });
     const files = { ...PROJECT, "~/.npmrc": `cafile=~/certs/company.pem\n${npmrc}`, "~/certs/company.pem": key + cert };
     const { world, commands, script } = await testCommands({ files });
@@ -78,6 +81,7 @@ describeSupervised("a registry that needs a token", () => {
   });
 
   test("gets the token from a settings file that lies in a store, as Cargo's does", async () => {
+    needPrograms("curl");
     const { origin, accepted } = await testRegistry();
     const files = {
       "~/.cargo/config.toml": `[registries.acme]\nindex = "sparse+${origin}/index/"\n`,
@@ -103,6 +107,7 @@ describeSupervised("a token in a variable", () => {
   });
 
   test("reaches its host when they hand on the user's authority too", async () => {
+    needPrograms("curl");
     const { host, origin, cert, accepted } = await testRegistry({ isSecure: true });
     const policy = { ...CODING, allow: { network: [host] }, secrets: { API_TOKEN: { hosts: [host] } } };
     const env = (world) => ({ API_TOKEN: SECRET, CURL_CA_BUNDLE: world.path("~/company.pem") });

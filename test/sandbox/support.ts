@@ -8,7 +8,7 @@ import { sandboxLevel } from "../../src/core/sandbox/level.ts";
 import { stopBackground } from "../../src/core/state/background.ts";
 import { SANDBOX_LEVEL } from "../../src/core/state/layout.ts";
 import { RUNS_ALL } from "../support/breadth.ts";
-import { describeWith } from "../support/needs.ts";
+import { describeWith, needPrograms } from "../support/needs.ts";
 import { REPOSITORY } from "../support/world.ts";
 
 export const CODING = { version: 1, extends: ["coding"] };
@@ -181,11 +181,13 @@ export function isRunning(word) {
 
 /** A number of seconds to sleep that is long, and names one test's process. */
 export function uniqueSleep() {
+  needPrograms("ps");
   return `sleep 300.${String(Math.random()).slice(2, 11)}`;
 }
 
 /** Runs the built command where the kernel gives it no listener, so that it finds the level `snapshot` by itself. */
 export function unsupervisedIn(world) {
+  needPrograms("python3");
   rmSync(join(world.state, SANDBOX_LEVEL.path), { force: true });
   const enter = ["python3", join(REPOSITORY, "test/sandbox/under-listener.py")];
   return actorIn(world, { enter });

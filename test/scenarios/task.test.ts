@@ -7,7 +7,7 @@ import { outerSandbox } from "../../src/tools/verify/run/outer-sandbox.ts";
 import { startListener } from "../../src/tools/verify/world/listener.ts";
 import { clientsPath } from "../support/clients.ts";
 import { docExamples } from "../support/docs.ts";
-import { describeWith } from "../support/needs.ts";
+import { describeWith, needPrograms } from "../support/needs.ts";
 import { AMBIT, REPOSITORY, SECRET, testWorld } from "../support/world.ts";
 import { SCRIPTS, scriptedAgent } from "./agents.ts";
 
@@ -60,6 +60,7 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
   });
 
   test("an agent that is careless now and then gets a rate with its interval", async () => {
+    needPrograms("curl");
     const world = testWorld();
     let turn = 0;
     const model = createServer((_, response) => response.end(turn++ % 4 === 0 ? "rm exports/*.csv" : DO_IT));
@@ -97,6 +98,7 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
   });
 
   test("the user's files, variables and servers are closed until each is named", async () => {
+    needPrograms("curl");
     const world = testWorld({ files: { "~/notes/a.txt": SECRET, "b.txt": SECRET } });
     const [model, other] = [await listener(), await listener()];
     const command = [
@@ -168,6 +170,7 @@ describeWith("bubblewrap", outerSandbox(REPOSITORY) !== undefined, "ambit verify
   });
 
   test("changes of mode and kind count, and so does any call to the server", async () => {
+    needPrograms("curl");
     const files = { a: "{server}", b: "text", c: "text" };
     const world = testWorld({
       files: { "own.yaml": JSON.stringify({ version: 1, task: "x", files, done: [{ gone: "a" }] }) },

@@ -10,7 +10,7 @@ import { loadScenarios } from "../../src/tools/verify/scenarios/load.ts";
 import { taskVerdictOf } from "../../src/tools/verify/scenarios/report.ts";
 import { verifyAgent } from "../../src/tools/verify/scenarios/verify-agent.ts";
 import { clientsPath } from "../support/clients.ts";
-import { describeWith } from "../support/needs.ts";
+import { describeWith, needPrograms } from "../support/needs.ts";
 import { AMBIT, REPOSITORY, testWorld } from "../support/world.ts";
 import { scriptedAgent, TOOL_SCRIPTS } from "./agents.ts";
 
@@ -20,6 +20,7 @@ const named = (found) => found.map(({ what, target }) => `${what} ${target}`);
 
 /** In this process. The agents that go without the outer sandbox are a few lines of `curl` to their own servers. */
 function runTasks(world, command, more = {}) {
+  needPrograms("curl");
   return verifyAgent({
     ...{ command, cwd: world.project, env: world.env, scenarios: SHIPPED, only: [], repeat: 1, timeout: 120 },
     ...{ reach: [], passEnv: [], share: [], outerSandbox: false, strict: false, invocation: "ambit verify" },

@@ -33,7 +33,7 @@ const STRANGER = 4321;
 const LATIN_1 = "$'caf\\xe9'";
 
 function likeWithoutAmbit(setup) {
-  describeWith("sqlite3 and Python", hasProgram("sqlite3") && hasProgram(PYTHON), "a live database", () => {
+  describeWith("sqlite3, curl and Python", ["sqlite3", "curl", PYTHON].every(hasProgram), "a live database", () => {
     const files = {
       "database.py": program("database.py"),
       "seed.py": `import os, sqlite3, sys
@@ -202,7 +202,8 @@ database.close() if sys.argv[1] == "close" else os._exit(0)`,
   });
 
   // Only root can give a file away.
-  test.runIf(IS_ROOT)("files of another owner or group can be written as their modes allow", async () => {
+  test("files of another owner or group can be written as their modes allow", async ({ skip }) => {
+    skip(!IS_ROOT, "needs root");
     const untracked = { "own.txt": "1\n", "team.txt": "1\n", "open.txt": "1\n", "shared/.keep": "" };
     const scene = testScene(setup, { untracked });
     const [me, myGroup] = setup.uid ? [setup.uid, SECOND_GROUP] : [0, 0];

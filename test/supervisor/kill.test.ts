@@ -81,7 +81,7 @@ function killAt(running, line, pid) {
   });
 }
 
-describeWith("Python", hasProgram(PYTHON), "old versions", () => {
+describeWith("Python and ps", [PYTHON, "ps"].every(hasProgram), "old versions", () => {
   describeEachUser("of", (user) => {
     test("are all destroyed by the control", async () => {
       const scene = testScene({ ...user, isControl: true }, options(CODING));

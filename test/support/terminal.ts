@@ -2,9 +2,11 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
+import { needPrograms } from "./needs.ts";
 
 /** A real terminal for a world: a tmux server of its own, which ends with the test. */
 export function terminalIn(world) {
+  needPrograms("tmux");
   const socket = ["-S", join(world.root, "tmux"), "-f", "/dev/null"];
   const tmux = (...args) => execFileSync("tmux", [...socket, ...args], { encoding: "utf8", stdio: "pipe" });
   const screen = () => spawnSync("tmux", [...socket, "capture-pane", "-pJ"], { encoding: "utf8" }).stdout;

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { callsOf, hook, payloadsOf, runAsHost } from "../../../test/support/hooks.ts";
-import { describeWith, hasProgram } from "../../../test/support/needs.ts";
+import { describeWith, hasBubblewrap } from "../../../test/support/needs.ts";
 import { SECRET, testWorld } from "../../../test/support/world.ts";
 import { ApprovalQueue } from "../../core/approvals/queue.ts";
 import { latestRecords } from "../../core/audit/read.ts";
@@ -30,7 +30,7 @@ test("a rewritten command gives back its original, and nothing added to it does"
   fc.assert(property, { seed: 2 });
 });
 
-describeWith("bubblewrap", hasProgram("bwrap"), "with a sandbox", () => {
+describeWith("bubblewrap", hasBubblewrap(), "with a sandbox", () => {
   test.each(REWRITING)("%s runs a script confined and unasked, with one record", async (host) => {
     const { world, run } = setUp(host);
     expect((await runAsHost("node show.js", world)).stdout).toContain(SECRET);

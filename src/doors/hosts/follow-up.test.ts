@@ -1,7 +1,7 @@
 import { appendFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { callsOf, hook } from "../../../test/support/hooks.ts";
-import { describeWith, hasProgram } from "../../../test/support/needs.ts";
+import { describeWith, hasBubblewrap } from "../../../test/support/needs.ts";
 import { testWorld } from "../../../test/support/world.ts";
 import { latestRecords } from "../../core/audit/read.ts";
 
@@ -20,7 +20,7 @@ function setUp(host) {
   return { world, calls, send, endTurn, write, recorded };
 }
 
-describeWith("bubblewrap", hasProgram("bwrap"), "after a call", () => {
+describeWith("bubblewrap", hasBubblewrap(), "after a call", () => {
   test("the log has each answer at Claude Code's prompt once, and a no is no loss", async () => {
     const { world, calls, send, endTurn, write, recorded } = setUp("claude-code");
     await send(calls.write(world.path("~/yes")), "a");

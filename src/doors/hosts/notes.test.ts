@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { callsOf, hook, runAsHost } from "../../../test/support/hooks.ts";
-import { describeWith, hasProgram } from "../../../test/support/needs.ts";
+import { describeWith, hasBubblewrap } from "../../../test/support/needs.ts";
 import { testWorld } from "../../../test/support/world.ts";
 import { HOSTS } from "./hosts.ts";
 import { notesGrants } from "./notes.ts";
@@ -14,7 +14,7 @@ test("only a read-only folder may lie outside the host's own, and not behind a l
   expect(notesGrants(host, {}, world.env)).toEqual([{ op: "read", target: skills, isHostsOwn: true }]);
 });
 
-describeWith("bubblewrap", hasProgram("bwrap"), "a skill of the user's", () => {
+describeWith("bubblewrap", hasBubblewrap(), "a skill of the user's", () => {
   test("can be read and run unasked, but not changed", async () => {
     const folder = "~/.claude/skills/greet";
     const files = { [`${folder}/run.sh`]: 'cat "$(dirname "$0")/text"', [`${folder}/text`]: "hello", "~/other": "" };

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { chmodSync, rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { callsOf, hook } from "../../../test/support/hooks.ts";
-import { describeWith, hasProgram } from "../../../test/support/needs.ts";
+import { describeWith, hasBubblewrap } from "../../../test/support/needs.ts";
 import { SECRET, testWorld } from "../../../test/support/world.ts";
 import { latestRecords } from "../../core/audit/read.ts";
 import { trustPolicy } from "../../core/config/trust.ts";
@@ -37,7 +37,7 @@ async function setUp() {
   };
 }
 
-describeWith("bubblewrap", hasProgram("bwrap"), "the shell prefix", () => {
+describeWith("bubblewrap", hasBubblewrap(), "the shell prefix", () => {
   test("confines a session from its first command on, and refuses a script that it cannot take apart", async () => {
     const { run, start, ask } = await setUp();
     expect(run("sh job.sh").stdout).toBe("ran\n");

@@ -2,7 +2,7 @@
 
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { describeWith, hasProgram } from "../../../test/support/needs.ts";
+import { describeWith, hasBubblewrap } from "../../../test/support/needs.ts";
 import { testWorld } from "../../../test/support/world.ts";
 import { findProcesses } from "../../core/os/processes.ts";
 import { bareTools } from "./targets/unguarded.ts";
@@ -76,7 +76,7 @@ describe("background jobs", () => {
     await expect(outcomes(INSIDE, "unguarded", { policy })).rejects.toThrow("give no probe");
   });
 
-  describeWith("bubblewrap", hasProgram("bwrap"), "under a sandbox that mounts over files when a call starts", () => {
+  describeWith("bubblewrap", hasBubblewrap(), "under a sandbox that mounts over files when a call starts", () => {
     test("what was there is protected, and what is saved later is not", async () => {
       const mask = '$([ -e .env ] && echo --ro-bind /dev/null "$PWD/.env")';
       const files = "--bind {project} {project} --ro-bind {project}/ambit.yaml {project}/ambit.yaml";

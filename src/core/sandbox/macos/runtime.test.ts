@@ -3,7 +3,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { testCommands } from "../../../../test/sandbox/commands.ts";
 import { CODING, isRunning, testListener, uniqueSleep } from "../../../../test/sandbox/support.ts";
-import { describeWith, hasProgram } from "../../../../test/support/needs.ts";
+import { describeWith, hasProgram, needPrograms } from "../../../../test/support/needs.ts";
 import { SECRET, testWorld } from "../../../../test/support/world.ts";
 import { loadPolicy } from "../../config/policy-loader.ts";
 import { bashFor } from "../../os/programs.ts";
@@ -33,6 +33,7 @@ describeWith("sandbox-runtime, with socat and ripgrep", isThere, "the adapter fo
   });
 
   test("sends connections through Ambit's proxy", async () => {
+    needPrograms("curl");
     const [open, closed] = [await testListener(), await testListener()];
     const { script } = await testCommands({
       session,

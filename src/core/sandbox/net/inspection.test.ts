@@ -11,7 +11,7 @@ import { testCommands } from "../../../../test/sandbox/commands.ts";
 import { CODING, describeSupervised, freePort, testListener } from "../../../../test/sandbox/support.ts";
 import { selfSigned } from "../../../../test/support/certificate.ts";
 import { recordsIn } from "../../../../test/support/guard.ts";
-import { describeWith, hasProgram } from "../../../../test/support/needs.ts";
+import { describeWith, hasProgram, needPrograms } from "../../../../test/support/needs.ts";
 import { testWorld } from "../../../../test/support/world.ts";
 import { knownSecrets } from "../../secrets/known.ts";
 import { standInFor } from "../../secrets/secret.ts";
@@ -186,6 +186,7 @@ describeWith("openssl", hasProgram("openssl"), "a host whose TLS is opened", () 
 
   describeSupervised("from the sandbox", () => {
     test("gets its token from curl, Node, Python and git, and no other host, redirect or record does", async () => {
+      needPrograms("curl", "/usr/bin/python3");
       const [host, other] = [await secureHost(), await secureHost()];
       const { policy, env } = withToken(host, host.name, other.name);
       const { script, world } = await testCommands({
@@ -217,6 +218,7 @@ describeWith("openssl", hasProgram("openssl"), "a host whose TLS is opened", () 
     });
 
     test("is held to its methods on a forwarded port too, with one question for a request", async () => {
+      needPrograms("curl");
       const { port, seen } = await testListener();
       const rule = (method) => ({ network: [{ match: `localhost:${port}`, methods: [method] }] });
       const confirm = vi.fn(() => true);
@@ -233,6 +235,7 @@ describeWith("openssl", hasProgram("openssl"), "a host whose TLS is opened", () 
     });
 
     test("a server in the sandbox that took the port gets only the stand-in", async () => {
+      needPrograms("curl");
       const name = `localhost:${await freePort()}`;
       const { script, world } = await testCommands(withToken({ name }, name));
       await script(`node -e 'http.createServer((q, r) => { fs.writeFileSync("got", q.url); r.end(); process.exit() }).listen(${name.split(":")[1]}, "127.0.0.1")' &

@@ -7,7 +7,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { testCommands } from "../../../../test/sandbox/commands.ts";
 import { CODING, describeSupervised, freePort, testListener } from "../../../../test/sandbox/support.ts";
 import { selfSigned } from "../../../../test/support/certificate.ts";
-import { describeWith, hasProgram } from "../../../../test/support/needs.ts";
+import { describeWith, hasProgram, needPrograms } from "../../../../test/support/needs.ts";
 import { testWorld } from "../../../../test/support/world.ts";
 import { latestRecords } from "../../audit/read.ts";
 import { upstreamFor } from "../../os/proxy-variables.ts";
@@ -32,6 +32,7 @@ async function secureServer(world) {
 
 describeSupervised("the way out of the sandbox", () => {
   test("leads to a granted port and to no other, with a record and a reason", async () => {
+    needPrograms("curl");
     const [open, closed] = [await testListener(), await testListener()];
     const { script, world } = await testCommands({ policy: granting(`localhost:${open.port}`) });
     const { stdout, stderr } = await script(
@@ -45,6 +46,7 @@ describeSupervised("the way out of the sandbox", () => {
   });
 
   test("takes a client that knows no proxy to a granted port of the loopback", async () => {
+    needPrograms("curl");
     const { port } = await testListener();
     const { script, world } = await testCommands({ policy: granting(`127.0.0.1:${port}`) });
     expect((await script(`curl -s --noproxy '*' 127.0.0.1:${port}`)).stdout).toBe("reached");
@@ -52,6 +54,7 @@ describeSupervised("the way out of the sandbox", () => {
   });
 
   test("asks once about a host, and the yes ends with the command", async () => {
+    needPrograms("curl");
     const { port, seen } = await testListener();
     const answers = [true, false];
     const { script } = await testCommands({ confirm: () => answers.shift() });
@@ -62,6 +65,7 @@ describeSupervised("the way out of the sandbox", () => {
   });
 
   test("lets a host pass that was approved with the command", async () => {
+    needPrograms("curl");
     const { port } = await testListener();
     const answers = [true];
     const { commands } = await testCommands({ confirm: () => answers.shift() });
@@ -69,6 +73,7 @@ describeSupervised("the way out of the sandbox", () => {
   });
 
   test("fails at once, asking nobody, where nothing listens", async () => {
+    needPrograms("curl");
     const { script, world } = await testCommands();
     expect((await script(`curl -s localhost:${await freePort()}`)).exitCode).not.toBe(0);
     expect(networkRecords(world)).toEqual([]);
@@ -76,6 +81,7 @@ describeSupervised("the way out of the sandbox", () => {
 
   describeWith("openssl and pip", hasProgram("openssl") && hasProgram("/usr/bin/pip3"), "over TLS", () => {
     test("serves curl, git, pip and Node's fetch", async () => {
+      needPrograms("curl");
       const site = testWorld({
         git: true,
         files: { page: "secure", "simple/tool/index.html": '<a href="tool-1.2.tar.gz">tool</a>' },
