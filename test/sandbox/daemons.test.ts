@@ -94,6 +94,14 @@ describeSupervised("what a script leaves running", () => {
     expect(isRunning(sleep)).toBe(false);
   });
 
+  test("is called node, whatever Node calls its main thread, when its port is wanted again", async () => {
+    const port = await freePort();
+    const server = `require("net").createServer().listen(${port}, "127.0.0.1", () => require("fs").writeFileSync("up", ""))`;
+    const { commands } = await testCommands({ files: { "server.cjs": server } });
+    await commands.shell(`node server.cjs >/dev/null 2>&1 & ${until("up")}`);
+    expect((await commands.shell("node server.cjs")).stderr).toContain(`stops node on port ${port}`);
+  });
+
   describeWith("tmux, redis and lsof", ["tmux", "redis-server", "lsof"].every(hasProgram), "as a daemon", () => {
     test("tmux keeps its session", async () => {
       const { commands } = await testCommands();
