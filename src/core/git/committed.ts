@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { digestOf, entryAt } from "../os/entries.ts";
@@ -10,7 +9,9 @@ const MOST_COMMITS = 60;
 /** The ids that git could have given a work tree's file: as it is, with CRLF converted, or as a pointer of LFS. */
 export function* blobIdsOf(content: Buffer, like: string): Generator<string> {
   const idOf = (bytes: Buffer): string =>
-    createHash(like.length > 40 ? "sha256" : "sha1")
+    process
+      .getBuiltinModule("node:crypto")
+      .createHash(like.length > 40 ? "sha256" : "sha1")
       .update(`blob ${bytes.length}\0`)
       .update(bytes)
       .digest("hex");

@@ -50,6 +50,8 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
   const cwd = realPath(startingFrom(pipeline.cwd, request.cwd ?? "."));
   if (!entryAt(cwd)?.isDirectory()) throw new UsageError(`A command cannot start in ${resolve(cwd)}: it is no folder.`);
 
+  // The supervisor's start is the longest part of a first command, so it does not wait for the search for secrets.
+  session.anticipate(() => willBeSupervised(pipeline, session, call));
   takeOutMarks(pipeline.stateFolder);
   const text = typeof command === "string" ? command : command.map(shellQuote).join(" ");
   const summary = withoutSecrets(text, pipeline.mask("recent"));
@@ -82,6 +84,11 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
   });
   answers.mounts = run.view;
   return { ...run, launch: { ...run.launch, isBrokered: plan.outside.length > 0 } };
+}
+
+function willBeSupervised(pipeline: Pipeline, session: Session, call: Call): boolean {
+  const { verdict, confined } = pipeline.check(call);
+  return verdict === "allow" && confined === true && modeOf(pipeline, session) === "supervised";
 }
 
 function callOf({ command, cwd, env }: RunRequest): Call {

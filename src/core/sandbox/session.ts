@@ -30,6 +30,7 @@ export class Session {
   readonly #open: SandboxOpener;
   readonly #leftRunning = new Set<Unconfined>();
   readonly #endings = new Set<Promise<unknown>>();
+  #hasAnticipated = false;
   #supervisor: Supervisor | undefined;
   #folders: SessionFolders | undefined;
   #opening: Promise<Sandbox> | undefined;
@@ -64,6 +65,12 @@ export class Session {
     });
     this.#sandbox = await this.#opening;
     return this.#sandbox;
+  }
+
+  /** Starts the supervisor ahead of the session's first command, if that will need one. */
+  anticipate(isNeeded: () => boolean): void {
+    if (!this.#hasAnticipated && isNeeded()) this.supervisor();
+    this.#hasAnticipated = true;
   }
 
   /** Programs cannot go on without their supervisor, so when it dies they are ended too. */
