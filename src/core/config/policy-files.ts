@@ -38,11 +38,18 @@ export function readPolicyText(path: string, noun = "policy"): string {
   }
 }
 
+/** Most of a policy's text is in its presets, which all the policies of a process share. */
+const parsedPresets = new Map<string, PolicyFile>();
+
 /** One file, without those that it extends. */
 export async function readPolicyFile(path: string, options: ReadOptions): Promise<PolicyFile> {
   const text = options.texts?.[path] ?? readPolicyText(path);
+  const known = parsedPresets.get(path);
+  if (known?.text === text) return known;
   const { parsePolicy } = await import("../policy/parse.ts");
-  return { ...parsePolicy(text, path), path, text, isPreset: dirname(path) === PRESETS };
+  const file = { ...parsePolicy(text, path), path, text, isPreset: dirname(path) === PRESETS };
+  if (file.isPreset) parsedPresets.set(path, file);
+  return file;
 }
 
 export function namesPreset(name: string): boolean {

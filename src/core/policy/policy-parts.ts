@@ -1,4 +1,5 @@
 // What a policy is made from, and how its layers add up.
+import { memoised } from "../model/lists.ts";
 import type { Operation } from "../model/operation.ts";
 import { compileLayer, type Machine, type Source } from "./compile.ts";
 import type { PolicyDocument } from "./document.ts";
@@ -23,7 +24,9 @@ export interface PolicyParts {
 }
 
 /** The rules of all layers with the built-in ones. */
-export function rulesIn({ layers, machine, places, compiled }: PolicyParts): RuleSet {
+export function rulesIn({ layers, machine: given, places, compiled }: PolicyParts): RuleSet {
+  // The rules on reading, writing and deleting name mostly the same paths.
+  const machine = { ...given, realPath: memoised(given.realPath) };
   const stated = layers.map((layer) => trustedIn(layer).findLast(({ otherwise }) => otherwise)?.otherwise);
   const rulesFor = (op: Operation): readonly Rule[] =>
     compiled?.(op) ?? [
