@@ -1,5 +1,6 @@
 // Bundles the library (ES modules) and the command (one CommonJS file, which V8 can cache), and writes the schema.
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { basename } from "node:path";
 import { build } from "esbuild";
 import { noticesFor } from "./notices.mjs";
@@ -37,6 +38,19 @@ const sharedCertificates = {
     bundler.onResolve({ filter: /^\.\/certificates\.ts$/ }, () => ({
       path: "../dist/certificates.cjs",
       external: true,
+    }));
+  },
+};
+
+/** An ES module has no `require`, with which an inlined library asks for Node's own modules. */
+const requiredBuiltIns = {
+  name: "required-built-ins",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
+      kind === "require-call" && isBuiltin(path) ? { path, namespace: "built-in" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule("${path}");`,
     }));
   },
 };
@@ -82,8 +96,8 @@ const results = await Promise.all([
     outdir: "dist",
     format: "esm",
     splitting: true,
-    external: dependencies,
-    plugins: [sharedMcpClient, sharedCertificates],
+    external: dependencies.filter((name) => ![...INLINED, "yaml"].includes(name)),
+    plugins: [sharedMcpClient, sharedCertificates, requiredBuiltIns],
   }),
   buildPrograms((name) => name === "hook", INLINED),
   buildPrograms((name) => name !== "hook", [...INLINED, ...PARSERS]),
