@@ -20,6 +20,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { createGuard } from "../../dist/index.js";
+import { BANNED_FILES, TREE_LISTINGS } from "../../src/core/state/layout.ts";
 import { median, type Row, race } from "../measure.ts";
 
 const REPOSITORY = join(import.meta.dirname, "../..");
@@ -152,18 +153,22 @@ async function* startUp(world: World, size: string): AsyncGenerator<Row> {
     SandboxManager.cleanupAfterCommand();
   };
   const beside = "sandbox-runtime, library";
-  const [oneOff = 0, peerOneOff = 0] = await race(
-    [
-      async () => {
-        const guard = await createGuard({ cwd: project, env });
-        await guard.spawn("true");
-        await guard.close();
-      },
-      () => SandboxManager.initialize(settings).then(peerCommand).then(SandboxManager.reset),
-    ],
+  const newGuard = async (): Promise<void> => {
+    const guard = await createGuard({ cwd: project, env });
+    await guard.spawn("true");
+    await guard.close();
+  };
+  const withoutListings = (): Promise<void> => {
+    for (const { path } of [TREE_LISTINGS, BANNED_FILES])
+      rmSync(join(root, "state", path), { recursive: true, force: true });
+    return newGuard();
+  };
+  const [first = 0, oneOff = 0, peerOneOff = 0] = await race(
+    [withoutListings, newGuard, () => SandboxManager.initialize(settings).then(peerCommand).then(SandboxManager.reset)],
     { rounds: 9 },
   );
-  yield { work: `a new guard for one "true", ${size}`, beside, ours: oneOff, theirs: peerOneOff, target: 2 };
+  yield { work: `a new guard for one "true", ${size}`, beside, ours: oneOff, theirs: peerOneOff, target: 1 };
+  yield { work: `the same in a project never walked, ${size}`, beside, ours: first, theirs: peerOneOff, target: 1 };
 
   const guard = await createGuard({ cwd: project, env });
   await SandboxManager.initialize(settings);
