@@ -2,12 +2,23 @@
 // redaction has a list of its own: it looks for names in free text, where `key` and `pass` are also ordinary words.
 
 const CERTAIN = "pass|secret|token|key";
+/** Tells one of several apart, as in `PIN_2` and `PASSWORD_PROD`. */
+const WHICH = "(?:_?\\d{1,3}|_(?:old|new|prod|production|live|staging|dev|test|admin|backup|value|number)){0,3}";
+/** What a person types or a device shows, so its value looks like any word or number. */
+const TYPED = [
+  "(?<!(?:after|before|url|path|route)_)log[io]n",
+  "(?:^|[^a-z])(?:[th]?otp|mfa|2fa|cv[vc]|psk|hmac|pepper|bearer)",
+  "(?:access|activation|backup|invite|recovery|security|unlock|verification)_?codes?",
+].join("|");
 const MAY_BE_SECRET = new RegExp(
-  `${CERTAIN}|private|cred|auth|cookie|licen[cs]e|mnemonic|webhook|signature|(^|[^a-z])(pwd?|pin|pat|otp|dsn|salt|seed|sig|jwt|session)([^a-z]|$)`,
+  `${CERTAIN}|private|cred|auth|cookie|licen[cs]e|mnemonic|webhook|signature|(^|[^a-z])(pwd?|pin|pat|otp|dsn|salt|seed|sig|jwt|session)([^a-z]|$)|(?:${TYPED})${WHICH}$`,
   "i",
 );
 const SAYS_SECRET = new RegExp(`${CERTAIN}|private|credential|auth(?!or)|authoriz|pwd|login|salt|dsn`, "i");
-const ENDS_AS_SECRET = new RegExp(`(?:${CERTAIN}|pass(?:word|wd|phrase)|credentials?|pwd?|pin|salt|code)$`, "i");
+const ENDS_AS_SECRET = new RegExp(
+  `(?:${CERTAIN}|${TYPED}|pass(?:word|wd|phrase)|credentials?|pwd?|pin|salt|code)${WHICH}$`,
+  "i",
+);
 const DOTENV = /^\.(?:env|dev\.vars|flaskenv$|secrets$)|\.env(?:~|\.(?:local|bak|backup|old|orig|save))?$|^\.npmrc$/i;
 
 /** For withholding a value. It is the widest, since a mistake only costs a program one setting. */

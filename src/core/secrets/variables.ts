@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { hasLogin } from "./address-logins.ts";
 import { mayBeSecret } from "./names.ts";
+import { isWebhook } from "./webhooks.ts";
 
 const SWITCH = /^(|[01]|true|false|yes|no|on|off)$/i;
 /** A word as people write it, a number, or a short code such as `py311` or `Xmx2048m`. */
@@ -23,7 +24,8 @@ export function holdsGeneratedKey(text: string): boolean {
  */
 export function isOrdinaryVariable(name: string, value: string): boolean {
   if (SWITCH.test(value) || isPath(value)) return true;
-  if (value.length > LONGEST_ORDINARY || hasLogin(value) || BARE_LOGIN.test(value)) return false;
+  if (value.length > LONGEST_ORDINARY || hasLogin(value) || BARE_LOGIN.test(value) || isWebhook(name, value))
+    return false;
   const isOrdinary = (part: string): boolean =>
     (!GROUPED.test(part) && wordsIn(part).every(isOrdinaryWord)) || isPath(part);
   const innerNames = value.split(/=[^\s;&]*/).slice(0, -1);

@@ -1,10 +1,12 @@
 // What is surely no secret. Whatever these tests do not recognise counts as one.
 
 import { endsAsSecret } from "../names.ts";
+import { isUsualInWebhook, isWebhook } from "../webhooks.ts";
 
 /** Bundlers put these variables into code for the browser. */
 const PUBLIC_NAME = /^(?:VITE|PUBLIC|GATSBY|STORYBOOK|(?:NEXT|NUXT|EXPO)_PUBLIC|(?:REACT|VUE|NG)_APP)_/;
 const HOST_NAME = /(?:host|hostname|hosts|domain|server|addr|address|endpoint)$/i;
+const SWITCH = /^(?:[01]|true|false|yes|no|on|off|enabled|disabled)$/i;
 
 const WORDS = new Set(
   `true false yes no on off enabled disabled none null auto always never default strict lax
@@ -45,35 +47,38 @@ export class PlainValues {
   /** The value with all that is not surely plain hidden. An address keeps its shape. */
   shown(name: string, value: string, hide: Hide): string {
     if (PUBLIC_NAME.test(name) || this.#isPlain(name, value)) return value;
-    return (!endsAsSecret(name) && this.#shownUrl(value, hide)) || hide(value, "");
+    return (!endsAsSecret(name) && this.#shownUrl(name, value, hide)) || hide(value, "");
   }
 
   #isPlain(name: string, value: string): boolean {
     if (/^[-_.:/@ ]*$/.test(this.#resolved(value, ""))) return true;
     const text = this.#resolved(value, "/");
-    if (endsAsSecret(name)) return /^(?:true|false)$/i.test(text);
+    if (endsAsSecret(name)) return SWITCH.test(text);
     if (PATH.test(text) && isPlainPath(text)) return true;
     if (HOST_NAME.test(name) && HOST.test(this.#resolved(value, "0"))) return true;
-    const isPlainUrl = (item: string): boolean => this.#shownUrl(item, () => "") === item;
+    const isPlainUrl = (item: string): boolean => this.#shownUrl(name, item, () => "") === item;
     return value.split(/, ?/).every((item) => isPlainWord(this.#resolved(item, "0")) || isPlainUrl(item));
   }
 
-  #shownUrl(value: string, hide: Hide): string | undefined {
+  #shownUrl(variable: string, value: string, hide: Hide): string | undefined {
     const [, scheme, login, host = "", rest = ""] = URL_PARTS.exec(value) ?? [];
     if (!scheme || !HOST.test(this.#resolved(host, "0"))) return undefined;
     const [, user = "", password] = /^((?:\$\{[^}]*\}|[^:])*)(?::(.*))?$/.exec(login ?? "") ?? [];
     const [, path = "", query = ""] = /^([^?#]*)(.*)$/.exec(rest) ?? [];
     const part = (text: string, label: string, isPlain: boolean): string => (isPlain ? text : hide(text, label));
     const isPlainUser = WORDS.has(user) || this.#isPlain("password", user);
+    const isHook = isWebhook(variable, value);
+    const isPlainName = (name: string): boolean =>
+      isHook ? isUsualInWebhook(name) || this.#resolved(name, "") === "" : isPlainPath(this.#resolved(name, "0"));
     return [
       scheme,
       part(user, "user", isPlainUser),
       password === undefined ? "" : `:${part(password, "password", this.#isPlain("password", password))}`,
       login === undefined ? "" : "@",
       host,
-      path.replace(/[^/]+/g, (name, at) => part(name, `path ${at}`, isPlainPath(this.#resolved(name, "0")))),
+      path.replace(/[^/]+/g, (name, at) => part(name, `path ${at}`, isPlainName(name))),
       query.replace(/(?<=[?&#])(?:([A-Za-z_]{1,30})=)?([^&#]+)/g, (_all, key, text, at) => {
-        const isPlain = key !== undefined && this.#isPlain(key, text);
+        const isPlain = key !== undefined && this.#isPlain(isHook ? "password" : key, text);
         return (key ? `${key}=` : "") + part(text, `query ${at}`, isPlain);
       }),
     ].join("");
