@@ -216,6 +216,19 @@ for name in ['d.env', 'node_modules/d']: os.link(f, name, dst_dir_fd=d)`;
     expect([seen.match(/PORT=3000|open/g), seen.includes(SECRET)]).toEqual([["PORT=3000", "PORT=3000", "open"], false]);
   });
 
+  test("they are hidden in a folder that is a link into the packages", async () => {
+    const world = await worldWith({ files: { "node_modules/y/.env": "OWN=sample\n" } });
+    expect(await world.run("mkdir node_modules/x; ln -s node_modules/x config; ln -s . config/loop")).toEqual(PASSED);
+    world.write("config/.env", DOTENV);
+    world.write("config/deep/a.key", SECRET);
+    await expect(world.commands.shell("cat config/.env")).rejects.toThrow(/It holds secrets/);
+    const names = "config/.env node_modules/x/.env config/deep/a.key node_modules/y/.env";
+    const seen = atob(
+      await world.output(`node -p '"${names}".split(" ").map((n) => fs.readFileSync(n)).join()' | base64`),
+    );
+    expect([seen.match(/PORT|sample/g), seen.includes(SECRET)]).toEqual([["PORT", "PORT", "sample"], false]);
+  });
+
   test("a folder moves with its secret, unless that would come into the open", async () => {
     const world = await worldWith({ files: { "app/.env": DOTENV, "app/a.key": SECRET } });
     expect(await world.output(`mv app service && ${SHOW("service/.env")} && ${SHOW("service/a.key")}`)).not.toContain(

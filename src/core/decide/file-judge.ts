@@ -3,7 +3,7 @@ import { isStricter } from "../model/decision.ts";
 import type { Effect, PathEffect } from "../model/effect.ts";
 import { AmbitError } from "../model/errors.ts";
 import type { PathOperation } from "../model/operation.ts";
-import { startingFrom } from "../model/paths.ts";
+import { isWithin, startingFrom } from "../model/paths.ts";
 import { visibleEntry } from "../os/entries.ts";
 import { type Located, locate, refuseAmbiguous } from "../os/resolve.ts";
 import { walkAsProgram } from "../os/walk.ts";
@@ -11,6 +11,7 @@ import { CREATED, IGNORED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
 import { isDotenvFile } from "../secrets/dotenv/files.ts";
+import { isInPackages } from "../secrets/packages.ts";
 import { rulingOnFile } from "../secrets/plain-files.ts";
 import type { IntendedChange } from "../undo/survey.ts";
 import type { Finding } from "./finding.ts";
@@ -140,8 +141,11 @@ export class FileJudge {
     // A ban on a path also holds when that path is a symlink to an unbanned place.
     const named = startingFrom(this.#context.cwd, effect.target);
     if (named !== path && !named.includes("/..")) {
-      const byName = policy.assuming("allow").path(op, normalize(named).replace(/(?<=.)\/$/, ""), stats?.isDirectory());
+      const [bans, name] = [policy.assuming("allow"), normalize(named).replace(/(?<=.)\/$/, "")];
+      const byName = bans.path(op, name, stats?.isDirectory());
       if (!byName.rule?.presumed || basename(named) !== basename(path)) ruling = stricterOf(ruling, byName);
+      else if (isWithin(name, policy.project) && isInPackages(policy, dirname(path)))
+        ruling = stricterOf(ruling, rulingOnFile(bans, op, name, stats?.isDirectory()));
     }
     return (stats && stats.nlink > 1 && this.#links?.judge(policy, op, { path, stats }, ruling)) || ruling;
   }

@@ -1,13 +1,15 @@
 import { join } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
-import { entriesIn, reachableEntry } from "../os/entries.ts";
+import { entriesIn, reachableEntry, reachableTarget } from "../os/entries.ts";
 import { settledState } from "../os/identity.ts";
 import { stateFolder } from "../os/places.ts";
+import { realPathOrItself } from "../os/resolve.ts";
 import type { Policy } from "../policy/policy.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { BANNED_FILES } from "../state/layout.ts";
 import { isDotenvName } from "./names.ts";
+import { isInPackages } from "./packages.ts";
 import type { SecretSources } from "./secret.ts";
 
 /** Folders are taken nearest first. The near ones cost a `stat` each search, and the rest one once in a while. */
@@ -16,6 +18,8 @@ const NEVER_ENTERED = new Set([".git", "node_modules", "site-packages", "__pycac
 
 interface Listing {
   readonly path: string;
+  /** Where the folder lies, if a link into the packages leads to it and it has banned files. */
+  readonly real?: string;
   readonly state?: string;
   readonly files: readonly string[];
   readonly folders: readonly string[];
@@ -38,6 +42,13 @@ export function bannedFiles(sources: SecretSources): readonly string[] {
   return sources.oneCall ? search.filesForOneCall() : search.files();
 }
 
+/** Those that the last search found behind a link into the packages. No rule bans them by their real path. */
+export function bannedBehindLinks(policy: Policy): { path: string; real: string }[] {
+  return (searches.get(policy)?.listings ?? []).flatMap(({ path, real, files }) =>
+    real ? files.map((name) => ({ path: `${path}/${name}`, real: `${real}/${name}` })) : [],
+  );
+}
+
 /** Lists only changed folders again, and stores what it found for other processes. */
 class Search {
   readonly #policy: Policy;
@@ -50,6 +61,10 @@ class Search {
     this.#policy = policy.assuming("allow");
     this.#bans = JSON.stringify(policy.bans("read").map(({ patterns, except }) => [patterns, except]));
     this.#stem = join(stateFolder(env), BANNED_FILES.path, fileKey(`${this.#bans.length} ${policy.project}`));
+  }
+
+  get listings(): readonly Listing[] | undefined {
+    return this.#found?.listings;
   }
 
   files(): readonly string[] {
@@ -96,16 +111,27 @@ class Search {
   }
 
   #list(path: string): Listing {
-    const state = settledState(reachableEntry(path));
+    const state = stateOf(path);
     const [files, folders]: [string[], string[]] = [[], []];
     const rulingOn = this.#policy.filesIn("read", path);
     for (const entry of unlessThrown(() => entriesIn(path)) ?? []) {
       const { name } = entry;
       if (NEVER_ENTERED.has(name) || (entry.isDirectory() && this.#isVendored(`${path}/${name}`))) continue;
-      if (entry.isDirectory()) folders.push(name);
+      if (entry.isDirectory() || (entry.isSymbolicLink() && this.#leadsIntoPackages(path, name))) folders.push(name);
       else if (isDotenvName(name) || rulingOn(name).verdict === "deny") files.push(name);
     }
-    return { path, state, files, folders };
+    const real = files.length > 0 ? realPathOrItself(path) : path;
+    return { path, state, files, folders, ...(real !== path && { real }) };
+  }
+
+  /** A person takes such a link for an ordinary folder. No link behind it is followed, as it could form a loop. */
+  #leadsIntoPackages(folder: string, name: string): boolean {
+    const link = `${folder}/${name}`;
+    return (
+      reachableTarget(link)?.isDirectory() === true &&
+      isInPackages(this.#policy, realPathOrItself(link)) &&
+      realPathOrItself(folder) === folder
+    );
   }
 
   /** Packages that the bans leave out would use up the search. */
@@ -124,5 +150,10 @@ class Search {
 }
 
 function isCurrent({ path, state }: Listing): boolean {
-  return state !== undefined && state === settledState(reachableEntry(path));
+  return state !== undefined && state === stateOf(path);
+}
+
+/** The final slash looks through a link. */
+function stateOf(folder: string): string | undefined {
+  return settledState(reachableEntry(`${folder}/`));
 }

@@ -7,6 +7,8 @@ import { entryAt, namesIn, pathsIn } from "../../os/entries.ts";
 import { boundSockets, HOST_DISK } from "../../os/host-disk.ts";
 import { birthIdentity, fileIdentity } from "../../os/identity.ts";
 import { folderHolding } from "../../os/places.ts";
+import { realPathOrItself } from "../../os/resolve.ts";
+import { bannedBehindLinks } from "../../secrets/banned-files.ts";
 import { DotenvFiles } from "../../secrets/dotenv/files.ts";
 import { isWithoutSecret } from "../../secrets/plain-files.ts";
 import { secureFileKey } from "../../state/file-key.ts";
@@ -26,7 +28,7 @@ export interface View extends MountPlan {
   /** The hidden files in the trees that people work in. */
   readonly maskedFiles: readonly string[];
   readonly trackedSecrets: readonly TrackedSecret[];
-  /** Hard links to hidden files, under names that the policy allows. */
+  /** Hard links to hidden files, and the real paths of those behind a link, under names that the policy allows. */
   readonly linkedSecrets: readonly string[];
   /** Whether a banned dotenv file shows its plain settings. A mere search passes over it. */
   readonly showsDotenv: boolean;
@@ -67,10 +69,14 @@ export class Masker {
       ]);
       return all.filter((path) => needsMask(path, tree, mountPlan, ownSockets));
     };
+    const behindLinks = bannedBehindLinks(policy)
+      .filter(({ path }) => !mountPlan.reading.allows(path, false) && !isWithoutSecret(policy, path, stateFolder))
+      .flatMap(({ real }) => (entryAt(real)?.isFile() && realPathOrItself(real) === real ? real : []));
     const found = mountPlan.trees.map((tree) => {
       const named = hiddenIn(tree);
       const linked = this.#links
         .namesOf(named, policy.project)
+        .concat(behindLinks)
         .filter((path) => isWithin(path, tree.root) && mountPlan.reading.allows(path, false));
       return { tree, hidden: outermost([...named, ...linked]), linked };
     });
