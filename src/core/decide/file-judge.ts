@@ -150,7 +150,9 @@ export class FileJudge {
     return (stats && stats.nlink > 1 && this.#links?.judge(policy, op, { path, stats }, ruling)) || ruling;
   }
 
-  #willChange({ path, stats }: Located, { op, reach, content, edits, restores }: PathEffect, isFolder: boolean): void {
+  #willChange({ path, stats }: Located, effect: PathEffect, isFolder: boolean): void {
+    const { op, reach, content, edits, restores, drops = [] } = effect;
+    for (const dropped of drops) this.changes.push({ op: "delete", path: dropped });
     if (op === "write" && !stats && !restores) this.willCreate(path, isFolder);
     // Writing a folder as one entry loses nothing in it.
     if (op === "delete" || reach === "tree" || !stats?.isDirectory()) {

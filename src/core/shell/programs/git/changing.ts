@@ -5,7 +5,7 @@ import type { Program, Programs } from "../../program.ts";
 import { concatenate, known, transformed, type Value } from "../../value.ts";
 import { transferOperands } from "../copying.ts";
 import { applyPatch } from "../patch.ts";
-import { discard } from "./discarding.ts";
+import { discard, giveUp } from "./discarding.ts";
 import { pathspecTest } from "./pathspec.ts";
 import { isOnDisk, READ_ONLY } from "./reading.ts";
 import {
@@ -43,6 +43,16 @@ export const changingCommands = (): Programs => ({
   merge: merging({ text: "-[mX] --message --strategy-option", read: "-F --file" }),
   "cherry-pick revert": merging({ text: "-[mX] --mainline --strategy-option" }),
   rebase: merging({ text: "-X --onto --strategy-option", shell: "-x --exec" }),
+  am: {
+    operands: "text...",
+    flags: "*",
+    refine(call, given) {
+      changeRepository(call, MERGE_HOOKS);
+      giveUp(call, given);
+      const onlyEnds = given.has("--abort --quit") && given.options.length + given.operands.length === 1;
+      if (!onlyEnds) call.unknown("Which files its patches change is not known.");
+    },
+  },
   branch: {
     flags: "*",
     options: { text: "-u --format --set-upstream-to --sort" },
@@ -179,7 +189,10 @@ function merging(options: NonNullable<Program["options"]>): Program {
     flags: "*",
     joined: "-S",
     options,
-    refine: (call) => changeRepository(call, MERGE_HOOKS),
+    refine(call, given) {
+      changeRepository(call, MERGE_HOOKS);
+      giveUp(call, given);
+    },
   };
 }
 

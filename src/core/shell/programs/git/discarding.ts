@@ -6,9 +6,11 @@ import { known, possibilities, type Value } from "../../value.ts";
 import { clean } from "./clean.ts";
 import { pathspecTest } from "./pathspec.ts";
 import { isOnDisk, READ_ONLY } from "./reading.ts";
-import { changeRepository, hasRun, repositoryOf } from "./repository.ts";
+import { changeRepository, hasRun, repositoryOf, rootOf } from "./repository.ts";
 
 const FORCE = "-f --force --discard-changes";
+/** Git also takes the start of an option for the whole. */
+const GIVES_UP = /^--(?:ab(?:o|or|ort)?|sk(?:i|ip)?)$/;
 const FROM_FILE = { script: "--pathspec-from-file" };
 const tracked = (change: Change): boolean => !change.untracked;
 
@@ -98,11 +100,22 @@ export const discardingCommands = (): Programs => ({
 
 /** Deletes the uncommitted content of the chosen files, with what earlier parts of the command wrote there. */
 export function discard(call: Invocation, pathspecs: readonly Value[], isLost: (change: Change) => boolean): void {
+  for (const path of lostFiles(call, pathspecs, isLost)) call.use("delete-tree", path);
+}
+
+/** Giving up a merge or a step of one drops the conflicts resolved so far. That is routine, so they are only kept. */
+export function giveUp(call: Invocation, given: Arguments): void {
+  if (!given.options.some(({ name }) => GIVES_UP.test(name))) return;
+  const drops = lostFiles(call, [], tracked);
+  if (drops.length > 0) call.touch("write", rootOf(call), { folder: true, drops });
+}
+
+function lostFiles(call: Invocation, pathspecs: readonly Value[], isLost: (change: Change) => boolean): string[] {
   const repository = repositoryOf(call);
   const changes = repository ? repository.changes() : call.cwd === undefined ? undefined : [];
   if (!changes) {
     call.unknown("Which uncommitted changes it discards is not known.", true);
-    return;
+    return [];
   }
   const written = call.analysis.disk.writtenBelow(
     repository?.root ?? call.analysis.surroundings.realPath(call.cwd ?? "/"),
@@ -119,8 +132,7 @@ export function discard(call: Invocation, pathspecs: readonly Value[], isLost: (
   const lost = [...changes, ...fresh].filter(
     (change) => isLost(change) || (mayBeAdded && isLost({ ...change, staged: true, untracked: false })),
   );
-  for (const path of new Set(lost.map((change) => change.path).filter(pathspecTest(call, pathspecs))))
-    call.use("delete-tree", path);
+  return [...new Set(lost.map((change) => change.path).filter(pathspecTest(call, pathspecs)))];
 }
 
 /** From the index only unstaged changes are lost; from a commit, all that the file holds. */
