@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
-import { testPipeline } from "../../../test/support/pipeline.ts";
+import { expectVerdicts, testPipeline } from "../../../test/support/pipeline.ts";
 import { Undoing } from "../../ui/review/undoing.ts";
 
 const CODING = "extends: [coding]";
 
 test.each([
-  ["merge other", "merge --abort"],
+  ["merge other", "merge --abo"],
   ["rebase other", "rebase --skip"],
-  ["cherry-pick other", "cherry-pick --abo"],
+  ["cherry-pick other", "cherry-pick --abort"],
   ["am -3 ../other.patch", "am --abort"],
 ])("after git %s, git %s is not asked about, and undo has the resolved conflict", async (start, end) => {
   const { world, pipeline } = await testPipeline(CODING, { files: { a: "base\n" }, git: true });
@@ -29,4 +29,28 @@ test.each([
   const undoing = new Undoing(world.env);
   await undoing.undo(await undoing.latest(world.project));
   expect(world.read("a")).toBe("resolved\n");
+});
+
+test("a command that prints binary files too reads the files of the commits that it shows", async () => {
+  const files = { "app/.env": "KEY=gone\n", "src/a": "one\n" };
+  const { world, verdict } = await testPipeline(CODING, { files, git: true });
+  world.git("rm", "app/.env");
+  world.git("commit", "-m", "second");
+  world.write("src/a", "two\n");
+  world.git("commit", "-am", "third");
+  const git = (...lines) => lines.map((line) => `shell git ${line}`);
+  expectVerdicts(verdict, {
+    deny: [
+      ...git("log -p --text", "log -pa -2", "log --binary", "log -pa -1 --skip 1", "show -a HEAD~", "show -a -2"),
+      ...git("diff --text HEAD~2", "diff --binary HEAD~2..HEAD", "diff -aR HEAD~..HEAD~2", "diff-tree -pa HEAD~"),
+      ...git("format-patch HEAD~2", "reflog -p --text", "grep -a KEY HEAD~2", "archive --format tar HEAD~2"),
+      ...git("-C src log -pa", "checkout HEAD~ && git show -a", "show -a $(git rev-parse HEAD~)"),
+    ],
+    allow: [
+      ...git("log -p", "log -pa -1", "log -pa -n 1", "log -pa src", "log -pa -- . ':!app'", "show --text"),
+      ...git("diff --binary", "diff --binary --cached", "diff -a HEAD~", "format-patch -1", "format-patch HEAD~"),
+      ...git("diff --binary --diff-filter=M", "format-patch -n -s --subject-prefix=x HEAD~", "stash show --binary"),
+      ...git("log -a --oneline", "grep -a KEY HEAD", "grep -a KEY HEAD~2 -- src", "archive HEAD"),
+    ],
+  });
 });

@@ -39,10 +39,15 @@ export class GitRepository implements Repository {
   }
 
   #status(): string[] | undefined {
-    // To compare a file git would run its filter, and in a submodule one of that other repository's.
-    const filters = this.settings()?.filter(({ key }) => key.startsWith("filter."));
+    const settings = this.#withoutFilters();
     const status = "status -z --porcelain --untracked-files=all --no-renames --ignore-submodules=dirty";
-    return filters && this.#ask(status, Object.fromEntries(filters.map(({ key }) => [key, ""])));
+    return settings && this.#ask(status, settings);
+  }
+
+  /** To compare a file git would run its filter, and in a submodule one of that other repository's. */
+  #withoutFilters(): GitOptions["settings"] {
+    const filters = this.settings()?.filter(({ key }) => key.startsWith("filter."));
+    return filters && Object.fromEntries(filters.map(({ key }) => [key, ""]));
   }
 
   tracked(): string[] | undefined {
@@ -97,6 +102,12 @@ export class GitRepository implements Repository {
       else stashes.at(-1)?.push(join(this.root, row.replace(/^\n/, "")));
     }
     return stashes;
+  }
+
+  filesNamedBy(folder: string, args: readonly string[]): string[] | undefined {
+    const settings = this.#withoutFilters();
+    const names = settings && readGit(this.root, ["-C", folder, ...args], { env: this.#env, settings });
+    return names && [...new Set(names)].map((name) => join(this.root, name));
   }
 
   #paths(question: string): string[] | undefined {

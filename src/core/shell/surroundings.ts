@@ -44,6 +44,8 @@ export interface Repository {
   hooks(): readonly string[];
   /** Whether a branch's work is on another branch or tag too: its commits, or their squash. */
   isKeptElsewhere(branch: string): boolean;
+  /** The files that a git command names, run in `folder`. It must only read, and end each name with NUL. */
+  filesNamedBy(folder: string, args: readonly string[]): readonly string[] | undefined;
   /** The files in each stash, the latest first. */
   stashes(): readonly (readonly string[])[] | undefined;
 }

@@ -6,12 +6,14 @@ import { concatenate, known, transformed, type Value } from "../../value.ts";
 import { transferOperands } from "../copying.ts";
 import { applyPatch } from "../patch.ts";
 import { discard, giveUp } from "./discarding.ts";
+import { printsBinary, readCommit, readPatches } from "./history.ts";
 import { pathspecTest } from "./pathspec.ts";
-import { isOnDisk, READ_ONLY } from "./reading.ts";
+import { LISTS_COMMITS, READ_ONLY } from "./reading.ts";
 import {
   COMMIT_HOOKS,
   changeRepository,
   hasRun,
+  isOnDisk,
   MERGE_HOOKS,
   readRepository,
   refName,
@@ -116,8 +118,11 @@ export const changingCommands = (): Programs => ({
   "format-patch": {
     ...READ_ONLY,
     options: { folder: "-o --output-directory", write: "--output", read: "-O --signature-file" },
-    refine: (call, given) =>
-      given.has("-o --output --output-directory --stdout") ? readRepository(call) : changeRepository(call),
+    refine(call, given) {
+      if (given.has("-o --output --output-directory --stdout")) readRepository(call);
+      else changeRepository(call);
+      if (!given.has("--no-binary") || printsBinary(given)) readPatches(call, given, "format-patch");
+    },
   },
   bundle: {
     commands: {
@@ -125,7 +130,14 @@ export const changingCommands = (): Programs => ({
       "verify list-heads": { ...READ_ONLY, operands: "read text..." },
     },
   },
-  archive: { ...READ_ONLY, options: { write: "-o --output", read: "--add-file", code: "--exec --remote" } },
+  archive: {
+    ...READ_ONLY,
+    options: { text: "--format --prefix", write: "-o --output", read: "--add-file", code: "--exec --remote" },
+    refine(call, { operands: [revision, ...pathspecs] }) {
+      readRepository(call);
+      if (revision !== undefined) readCommit(call, revision, pathspecs);
+    },
+  },
   "write-tree commit-tree merge-tree mktree pack-refs rerere": { ...CHANGES, options: { read: "-F" } },
   notes: { ...CHANGES, options: { text: "-m --message", read: "-F --file" } },
   "symbolic-ref": {
@@ -152,9 +164,9 @@ export const changingCommands = (): Programs => ({
       given.value("--prune") === undefined ? changeRepository(call, "pre-auto-gc") : loseHistory(call),
   },
   reflog: {
-    ...READ_ONLY,
+    ...LISTS_COMMITS,
     options: { text: "-n", write: "--output" },
-    commands: { "expire delete drop": LOSES_HISTORY, show: { ...READ_ONLY, options: { write: "--output" } } },
+    commands: { "expire delete drop": LOSES_HISTORY, show: LISTS_COMMITS },
   },
   "prune filter-branch filter-repo update-ref": LOSES_HISTORY,
   bisect: {

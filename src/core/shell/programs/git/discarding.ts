@@ -5,8 +5,8 @@ import type { Change } from "../../surroundings.ts";
 import { known, possibilities, type Value } from "../../value.ts";
 import { clean } from "./clean.ts";
 import { pathspecTest } from "./pathspec.ts";
-import { isOnDisk, READ_ONLY } from "./reading.ts";
-import { changeRepository, hasRun, repositoryOf, rootOf } from "./repository.ts";
+import { LISTS_COMMITS } from "./reading.ts";
+import { changeRepository, hasRun, isOnDisk, repositoryOf, rootOf } from "./repository.ts";
 
 const FORCE = "-f --force --discard-changes";
 /** Git also takes the start of an option for the whole. */
@@ -84,7 +84,7 @@ export const discardingCommands = (): Programs => ({
     ...STASH_SAVE,
     commands: {
       "push save": STASH_SAVE,
-      "list show": { ...READ_ONLY, options: { write: "--output" } },
+      "list show": LISTS_COMMITS,
       "pop apply branch": {
         flags: "-q --index --quiet",
         refine(call) {

@@ -3,11 +3,13 @@ import type { Invocation } from "../../invocation.ts";
 import { type Arguments, isListed } from "../../options.ts";
 import type { Program, Programs } from "../../program.ts";
 import { known, oneOf, possibilities, someNumber, type Vague, type Value } from "../../value.ts";
+import { printsBinary, readBinaryPatches, readCommit } from "./history.ts";
 import { pathspecTest, spelledFrom } from "./pathspec.ts";
-import { hasRun, readRepository, refName, repositoryOf, rootOf } from "./repository.ts";
+import { hasRun, isOnDisk, readRepository, refName, repositoryOf, rootOf, subcommandOf } from "./repository.ts";
 
 const SUMMARIES = "-s --stat --numstat --shortstat --name-only --name-status --no-patch --quiet --summary";
 const PATCHES = "-[pucLU] --patch --unified --cc --word-diff --color-words --patch-with-stat --patch-with-raw";
+const LISTS = `-a --decorate --graph --oneline --text ${SUMMARIES}`;
 
 const CHOOSES_COMMITS =
   "-[0123456789GinS] --all --author --count --diff-filter --first-parent --follow --format --grep --max-count --max-parents --merges --no-merges --pretty --reverse --since --until";
@@ -23,6 +25,16 @@ const HISTORY: Program = {
 };
 
 export const READ_ONLY: Program = { operands: "text...", flags: "*", refine: readRepository };
+
+/** A list of commits that an option can turn into patches. */
+export const LISTS_COMMITS: Program = {
+  ...READ_ONLY,
+  options: { write: "--output" },
+  refine(call, given) {
+    readRepository(call);
+    readBinaryPatches(call, given, subcommandOf(call) === "stash" ? "stash" : "any");
+  },
+};
 
 /** Subcommands that change nothing. */
 export const readingCommands = (): Programs => ({
@@ -41,6 +53,9 @@ export const readingCommands = (): Programs => ({
     ...HISTORY,
     refine(call, given) {
       readContent(call, given, given.has(PATCHES));
+      const onlyLists = given.options.every(({ name }) => isListed(name, CHOOSES_COMMITS) || isListed(name, LISTS));
+      if (!onlyLists || subcommandOf(call) === "range-diff")
+        readBinaryPatches(call, given, subcommandOf(call) === "log" ? "log" : "any");
       const addsLines = given.options.some(({ name }) => !isListed(name, CHOOSES_COMMITS));
       if (/^(?:t?format:)?%[hH]$/.test(known(given.value("--format --pretty")) ?? "") && !addsLines) {
         call.output = { ...someNumber(call.cause.source), many: !given.has("-1") };
@@ -56,7 +71,13 @@ export const readingCommands = (): Programs => ({
       }
     },
   },
-  show: { ...HISTORY, refine: (call, given) => readContent(call, given, given.has(PATCHES) || !given.has(SUMMARIES)) },
+  show: {
+    ...HISTORY,
+    refine(call, given) {
+      readContent(call, given, given.has(PATCHES) || !given.has(SUMMARIES));
+      readBinaryPatches(call, given, "show");
+    },
+  },
   diff: { ...HISTORY, refine: readDiff },
   "blame annotate": {
     flags: "*",
@@ -119,11 +140,6 @@ function readContent(call: Invocation, given: Arguments, showsContent: boolean):
   }
 }
 
-export function isOnDisk(call: Invocation, name: Value): boolean {
-  const path = typeof name === "string" && name.length < 1024 ? call.path(name) : undefined;
-  return path !== undefined && call.analysis.disk.kind(path) !== undefined;
-}
-
 function readDiff(call: Invocation, given: Arguments): void {
   // With two paths of which one is outside the repository, git compares them as `diff` does.
   const root = repositoryOf(call)?.root;
@@ -135,6 +151,7 @@ function readDiff(call: Invocation, given: Arguments): void {
     return;
   }
   readContent(call, given, given.has(PATCHES) || !given.has(SUMMARIES));
+  readBinaryPatches(call, given, "diff");
   if (given.has("--name-only") && !given.has("--relative --line-prefix")) {
     const revisions = given.operands.slice(0, given.separator);
     call.output = trackedNames(
@@ -173,6 +190,8 @@ function readMatches(call: Invocation, given: Arguments): void {
         : pathspec;
     call.use("read-tree", folder, { ...walk, exclude: excluded, include: ending ? [`*${ending}`] : undefined });
   }
+  const revisions = given.operands.slice(first).filter((word) => !pathspecs.includes(word));
+  if (printsBinary(given)) for (const revision of revisions) readCommit(call, revision, chosen);
   if (given.has("-l --name-only --files-with-matches") && !given.has("--no-index --untracked --full-name")) {
     const { choices } = trackedNames(call, chosen, "cwd", false);
     call.output = oneOf(call.cause.source, () => choices?.list(), {

@@ -29,6 +29,15 @@ function recordsOf(call: Invocation): string {
   return isPart ? repository.gitFolder : rootOf(call);
 }
 
+export function isOnDisk(call: Invocation, name: Value): boolean {
+  const path = typeof name === "string" && name.length < 1024 ? call.path(name) : undefined;
+  return path !== undefined && call.analysis.disk.kind(path) !== undefined;
+}
+
+export function subcommandOf(call: Invocation): string {
+  return (call.cause.by?.meaning ?? call.cause.by?.argv)?.[1] ?? "";
+}
+
 /** Whether an earlier part of the command runs one of these subcommands. */
 export function hasRun(call: Invocation, subcommands: string): boolean {
   return call.analysis.effects.some((effect) => {
@@ -58,8 +67,7 @@ export function readRepository(call: Invocation): void {
 
 /** Git changes its own data or unmodified files, and runs those of `hooks` that are installed. */
 export function changeRepository(call: Invocation, hooks = ""): void {
-  const subcommand = (call.cause.by?.meaning ?? call.cause.by?.argv)?.[1] ?? "";
-  call.use("folder", isListed(subcommand, ONLY_RECORDS) ? recordsOf(call) : rootOf(call));
+  call.use("folder", isListed(subcommandOf(call), ONLY_RECORDS) ? recordsOf(call) : rootOf(call));
   checkSettings(call);
   const repository = repositoryOf(call);
   const watched = `${hooks} reference-transaction post-index-change`;
