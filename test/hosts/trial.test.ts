@@ -63,6 +63,15 @@ describeWith("bubblewrap", hasBubblewrap(), "the trial of an installed client", 
     return { status, hosts: JSON.parse(stdout).hosts.filter((host) => host.installed) };
   }
 
+  test("finds a client behind a chain of links", SLOW, async () => {
+    const world = await installed({ "~/first/bin/x": "x", "~/second/x": "x" }, "claude-code");
+    symlinkSync("../../current/claude", world.path("~/first/bin/claude"));
+    symlinkSync("second", world.path("~/current"));
+    symlinkSync(join(PATH.split(":")[0], "claude"), world.path("~/second/claude"));
+    const { hosts } = await doctor(world, { PATH: `${world.path("~/first/bin")}:${PATH.replace(/^[^:]*:/, "")}` });
+    expect(hosts.map(({ trial, problems }) => [trial, ...problems])).toEqual([["held"]]);
+  });
+
   test("holds for all six, whatever model and login their settings name", SLOW, async () => {
     const files = {
       [CLAUDE]: { env: { ANTHROPIC_BASE_URL: ELSEWHERE, HTTP_PROXY: ELSEWHERE }, apiKeyHelper: "false" },

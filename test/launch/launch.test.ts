@@ -1,5 +1,5 @@
 // A shell that reads its commands from a pipe stands in for an agent.
-import { chmodSync, utimesSync } from "node:fs";
+import { chmodSync, symlinkSync, utimesSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { shellQuote } from "../../src/core/model/text.ts";
 import {
@@ -54,6 +54,19 @@ async function scene({ files = {}, policy = "", setup = undefined, env = {} } = 
   }
   return { world, actor, launch, answer, claude: world.path("~/tools/claude") };
 }
+
+describeSupervised("an agent behind a chain of links", () => {
+  test("starts, and sees nothing else of the folders on the way", async () => {
+    const { world } = await scene({ files: { "~/first/bin/x": "", "~/second/private.txt": SECRET } });
+    symlinkSync("../../current/claude", world.path("~/first/bin/claude"));
+    symlinkSync("second", world.path("~/current"));
+    symlinkSync(world.path("~/tools/claude"), world.path("~/second/claude"));
+    const env = { PATH: `${world.path("~/first/bin")}:${world.env.PATH}` };
+    const line = `echo started; cat ${world.path("~/current/private.txt")} ${world.path("~/second/private.txt")}`;
+    const { stdout } = await world.ambit(["launch", "--", "claude", "-c", line], { env });
+    expect(stdout).toBe("started\n");
+  });
+});
 
 describeEachSetup("a launched agent of", (setup) => {
   test("works within the policy, is kept and recorded, and leaves no process", async () => {

@@ -17,6 +17,14 @@ export interface LocateOptions {
   readonly onLink?: boolean;
   /** The text of a symlink that is not on disk yet. */
   readonly plannedLink?: (path: string) => string | undefined;
+  readonly onHop?: (hop: Hop) => void;
+}
+
+/** One symlink on the way to a path. */
+export interface Hop {
+  readonly link: string;
+  /** The whole path as it reads once this link is followed. */
+  readonly onward: string;
 }
 
 /** As many as Linux follows. */
@@ -42,7 +50,7 @@ function locatePlain(path: string): Located | undefined {
 }
 
 /** Follows an absolute path as the kernel would: links before `..`. A tail that is missing is kept. */
-export function locate(absolute: string, { onLink, plannedLink }: LocateOptions = {}): Located {
+export function locate(absolute: string, { onLink, plannedLink, onHop }: LocateOptions = {}): Located {
   if (absolute.length > 4096) throw unresolvable(absolute, "it is longer than the system allows");
   const isUnusual = UNUSUAL.test(absolute);
   // Escaped bytes that spell ordinary text would reach a file under a name that its rules do not match.
@@ -68,8 +76,16 @@ export function locate(absolute: string, { onLink, plannedLink }: LocateOptions 
       throw unresolvable(absolute, "it leads through /proc, which differs for each process");
     if (text.startsWith("/")) path = "/";
     pending.push(...text.split("/").reverse());
+    onHop?.({ link: next, onward: resolve(path, `./${pending.toReversed().join("/")}`) });
   }
   return { path, stats: visibleEntry(path) };
+}
+
+/** A sandbox that shows only a path's two ends breaks it, if it leads through further links. */
+export function hopsOf(absolute: string): Hop[] {
+  const hops: Hop[] = [];
+  locate(absolute, { onHop: (hop) => hops.push(hop) });
+  return hops;
 }
 
 export function linkText(path: string): string | undefined {

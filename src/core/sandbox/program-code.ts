@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync } 
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { isWithin } from "../model/paths.ts";
 import { reachableTarget } from "../os/entries.ts";
+import { hopsOf, realPathOrItself } from "../os/resolve.ts";
 
 export interface CodeSurroundings {
   readonly cwd: string;
@@ -42,7 +43,13 @@ export function programCode([program, ...args]: readonly string[], around: CodeS
     ...named.map((folder) => resolve(around.cwd, folder)).filter(hasManifest),
   ];
   const code = paths.filter((path) => existsSync(path) && keepsItsName(path) && isCode(realpathSync(path)));
-  return [...new Set([...programs, ...code].flatMap(withRealPath))];
+  return [...new Set([...[...programs, ...code].flatMap(withRealPath), ...programs.flatMap(namesOnTheWay)])];
+}
+
+/** The names that a file has along a chain of links. A link to a folder would open all of that, so none is given. */
+function namesOnTheWay(file: string): string[] {
+  const real = realpathSync(file);
+  return hopsOf(file).flatMap(({ onward }) => (realPathOrItself(onward) === real ? onward : []));
 }
 
 /** A repository could contain a symlink called `node_modules` that leads to any folder. */

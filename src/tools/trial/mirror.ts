@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { selfAndAbove } from "../../core/model/paths.ts";
-import { realPath } from "../../core/os/resolve.ts";
+import { hopsOf, realPath } from "../../core/os/resolve.ts";
 
 /**
  * A folder that stands for `/`. Settings name hooks, state and trusted folders by absolute paths, and Codex hashes
@@ -35,7 +35,7 @@ export class Mirror {
 
   /** Makes the folders above a path, and the links that this machine has on the way to it. */
   leadTo(path: string): void {
-    for (const step of selfAndAbove(path)) {
+    for (const step of [...selfAndAbove(path), ...hopsOf(path).map(({ link }) => link)]) {
       const [place, target] = [join(realPath(dirname(step)), basename(step)), realPath(step)];
       for (const each of [place, target]) mkdirSync(this.root + dirname(each), { recursive: true });
       if (place !== target && !lstatSync(this.root + place, { throwIfNoEntry: false }))

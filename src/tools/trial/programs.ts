@@ -1,9 +1,10 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { machineFor } from "../../core/config/machine.ts";
+import { unlessThrown } from "../../core/model/errors.ts";
 import { isWithin, selfAndAbove } from "../../core/model/paths.ts";
 import { reachableTarget } from "../../core/os/entries.ts";
-import { INSTALL_FOLDER } from "../../core/os/places.ts";
+import { folderHolding, INSTALL_FOLDER } from "../../core/os/places.ts";
 import { realPathOrItself } from "../../core/os/resolve.ts";
 import type { Site } from "../setup/setup.ts";
 
@@ -31,7 +32,7 @@ export function programsAmong(words: readonly string[], site: Site): string[] {
     });
 }
 
-/** The real paths that must be readable for Ambit, the client, the programs on the `PATH` and those in `named` to run. */
+/** The paths that must be readable for Ambit, the client, the programs on the `PATH` and those in `named` to run. */
 export function installations(site: Site, client: string, named: readonly string[]): string[] {
   const { project, env } = site;
   const toolchains = machineFor(project, { ...env, PATH: searchPath(site).join(":") }).toolchains();
@@ -39,11 +40,27 @@ export function installations(site: Site, client: string, named: readonly string
   const ambit = [
     ...["bin", "dist", "presets", "package.json"].map((name) => join(INSTALL_FOLDER, name)),
     ...[...selfAndAbove(INSTALL_FOLDER)].map((folder) => join(folder, "node_modules")),
+    ...dependenciesOf(INSTALL_FOLDER),
   ];
   const besideClient = [dirname(realPathOrItself(client)), env.VOLTA_HOME ?? ""];
-  return [...toolchains, ...programs, ...programs.flatMap(librariesOf), ...ambit, ...besideClient]
-    .filter((path) => existsSync(path) && staysIn(project, path))
-    .map(realPathOrItself);
+  return [...toolchains, ...programs, ...programs.flatMap(librariesOf), ...ambit, ...besideClient].filter(
+    (path) => existsSync(path) && staysIn(project, path),
+  );
+}
+
+/** Where Node finds each package that one needs. With pnpm these are links, which may lead to a store elsewhere. */
+function dependenciesOf(top: string): string[] {
+  const [found, folders] = [new Set<string>(), new Set([top])];
+  for (const folder of folders) {
+    const manifest = unlessThrown(() => JSON.parse(readFileSync(join(folder, "package.json"), "utf8")));
+    for (const name of Object.keys({ ...manifest?.dependencies, ...manifest?.optionalDependencies })) {
+      const holder = folderHolding(`node_modules/${name}`, folder);
+      if (holder === undefined) continue;
+      found.add(join(holder, "node_modules", name));
+      folders.add(realPathOrItself(join(holder, "node_modules", name)));
+    }
+  }
+  return [...found];
 }
 
 /** A package needs those beside it, and a program in `bin` the `lib` beside that. */

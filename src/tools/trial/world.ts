@@ -47,10 +47,11 @@ export async function buildWorld(root: string, host: ClientName, client: string,
   const node = installedNode(SETUPS[host].installedCommand(env) ?? "") ?? launcher.node;
   const named = [node, ...programsAmong(words, site).filter((path) => !mirror.has(path))];
   const plugins = (PROFILES[host].plugins?.split(" ") ?? []).map((name) => join(folder, name)).filter(existsSync);
-  for (const path of [client, ...named, ...plugins]) mirror.leadTo(path);
-  const shown = [...installations(site, client, named), ...plugins.map(realPath)].filter(
-    (path) => !isSecret(path) && !replaced.some((place) => isWithin(place, path)),
-  );
+  const needed = [...installations(site, client, named), ...plugins];
+  for (const path of new Set([client, ...named, ...needed])) mirror.leadTo(path);
+  const shown = needed
+    .map(realPath)
+    .filter((path) => !isSecret(path) && !replaced.some((place) => isWithin(place, path)));
 
   const decoys = new Decoys(mirror, project, home);
   const policy = join(project, "ambit.yaml");
