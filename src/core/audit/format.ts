@@ -47,7 +47,7 @@ function remark(record: AuditRecord): string {
   const { outcome, count, stage, undoes, askedBy, approvalId, effects = [] } = details;
   if (count !== undefined) return ` ${plural(count, "read")}`;
   // A person's undo or answer would otherwise read as a write, or as the call itself.
-  if (undoes !== undefined) return ` undoes=${JSON.stringify(undoes)}${commandOf(details)}`;
+  if (undoes !== undefined && !outcome) return ` undoes=${JSON.stringify(undoes)}${commandOf(details)}`;
   if (askedBy !== undefined || rule === "revoked") return ` ${rule}=${JSON.stringify(approvalId)}`;
   const id = approvalId && !stage && !outcome ? ` approval=${JSON.stringify(approvalId)}` : "";
   if (id) return (op === "tool" ? touched(effects.filter((effect) => effect.op !== "tool")) : "") + id;

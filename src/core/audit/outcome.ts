@@ -45,10 +45,10 @@ export function troubleIn(record: AuditRecord): "refused" | "failed" | "timed-ou
 /** Whether a record can bear on the outcome of an earlier one. */
 export function changesOutcome(record: AuditRecord): boolean {
   if (!isEnding(record)) return record.result !== "allowed";
-  return troubleIn(record) !== undefined || record.details.outcome?.held !== undefined;
+  return troubleIn(record) !== undefined || record.details.outcome?.held !== undefined || undoneIn(record).length > 0;
 }
 
-/** The ids of the calls that a person's undo took back whole. */
+/** The ids of the calls that a person's undo took back whole. Its ending lists them; older logs have no ending. */
 export function undoneIn({ details: { undoes, calls } }: AuditRecord): readonly string[] {
   return Array.isArray(calls) ? calls : typeof undoes === "string" ? [undoes] : [];
 }
@@ -62,12 +62,12 @@ export class Sequels {
 
   add(record: Numbered): void {
     const { id, details } = record;
+    for (const call of undoneIn(record)) fileUnder(this.#undos, call, id);
     if (isEnding(record)) {
       const known = this.#endings.get(id);
       const trouble = known?.trouble ?? troubleIn(record);
       this.#endings.set(id, { ending: { ...known?.ending, ...details.outcome }, trouble });
     } else if (changesOutcome(record)) {
-      for (const call of undoneIn(record)) fileUnder(this.#undos, call, id);
       for (const [key, turn] of turnsOf(record)) fileUnder(this.#turns, key, turn);
     }
   }
@@ -108,8 +108,8 @@ export class Sequels {
 
   /** For a record that is looked at alone. */
   stateOf(record: Numbered, open: OpenQuestions): Outcome {
-    if (isByPerson(record)) return "by-person";
     const { ending, trouble = troubleIn(record) } = this.#endings.get(record.id) ?? {};
+    if (isByPerson(record)) return (record.details.undoes !== undefined && trouble) || "by-person";
     if (trouble) return trouble;
     const outcome = this.hangsOnAnswer(record) ? this.#fateOf(record, ending?.held, open) : record.result;
     if (outcome === "denied") return "refused";

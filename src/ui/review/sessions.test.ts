@@ -2,14 +2,16 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import fc from "fast-check";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { appendRecords } from "../../../test/support/records.ts";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { appendRecords, recordsOnDisk } from "../../../test/support/records.ts";
 import { treeOf } from "../../../test/support/supervised.ts";
 import { testWorld } from "../../../test/support/world.ts";
+import { changesOutcome, isEnding, Sequels } from "../../core/audit/outcome.ts";
 import { trustPolicy } from "../../core/config/trust.ts";
 import { guardedFs } from "../../core/files/fs.ts";
 import { openPipeline } from "../../core/gate/pipeline.ts";
 import { history } from "../../core/undo/history.ts";
+import { Objects } from "../../core/undo/objects.ts";
 import { restoreUnchecked } from "../../core/undo/restore.ts";
 import { editFile, applyPatch as patchTool } from "../../doors/hosts/tools/readers.ts";
 import { patchOf, whyNotInPatch } from "./git-patch.ts";
@@ -187,6 +189,27 @@ describe("undoing a session", () => {
     ]);
     await world.undoing.undo(id);
     expect([world.tree(), await outcomes()]).toEqual([partly, [false, true, true, false, false]]);
+  });
+
+  test("a call is shown as undone only once an undo of it has ended well", async () => {
+    const world = sessionWorld({ a: "one\n" });
+    const id = await (await world.agent()).write("a", "two!\n");
+    const outcomes = () => {
+      const [sequels, records] = [new Sequels(), recordsOnDisk(world.state)];
+      for (const record of records.filter(changesOutcome)) sequels.add(record);
+      return records.filter((record) => !isEnding(record)).map((record) => sequels.outcomeOf(record, {}));
+    };
+    let meanwhile = [];
+    vi.spyOn(Objects.prototype, "chunksOf").mockImplementationOnce(() => {
+      // All that a kill would leave.
+      meanwhile = outcomes();
+      throw new Error("disk failed");
+    });
+    await expect(world.undoing.undo(id)).rejects.toThrow("disk failed");
+    expect(meanwhile).toEqual(["allowed", "by-person"]);
+    expect(outcomes()).toEqual(["allowed", "failed"]);
+    await world.undoing.undo(id);
+    expect(outcomes()).toEqual(["undone", "failed", "by-person"]);
   });
 
   test("removes only what it made, and names what it leaves", async () => {

@@ -59,7 +59,7 @@ export class Timeline {
     for (const record of records) {
       this.#sequels.add(record);
       const ends = isEnding(record);
-      const changed = ends && changesOutcome(record) ? [record.id] : undoneIn(record);
+      const changed = [...(ends && changesOutcome(record) ? [record.id] : []), ...undoneIn(record)];
       // To undo an undo brings back the calls that it took back, however old they are.
       const isRecent = (id: string): boolean =>
         this.#recent.findLast(([, each]) => each.id === id && each.details.undoes === undefined) !== undefined;

@@ -1,7 +1,7 @@
 import { redact } from "../../core/audit/redact.ts";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
-import { WouldOverwrite } from "../../core/model/errors.ts";
-import { PERSON } from "../../core/model/record.ts";
+import { messageOf, unlessThrown, WouldOverwrite } from "../../core/model/errors.ts";
+import { PERSON, type RecordDetails } from "../../core/model/record.ts";
 import { plural, some } from "../../core/model/text.ts";
 import { type Environment, stateFolder } from "../../core/os/places.ts";
 import { newRecordId } from "../../core/state/ids.ts";
@@ -105,14 +105,12 @@ export class Undoing {
           throw new WouldOverwrite(`The undo would itself replace files. ${loss}`, { hint: "Go ahead with --force." });
 
         const [id, undoes, command, calls] = [newRecordId(), plan.call.id, preview.call.summary, plan.undoneBy(steps)];
-        const details = {
-          undoes,
-          calls,
-          command,
-          reason: `Took back ${plural(steps.length, "change")} of: ${command}`,
-        };
         const path = steps.length === 1 ? (steps[0]?.path ?? project) : project;
-        recordAct(pipeline, plan.call, { id, op: "write", target: path, rule: "undo", result: "confirmed", details });
+        const act = { id, op: "write", target: path, rule: "undo", result: "confirmed" } as const;
+        // It is on record before it acts, but only its ending lists the calls as undone: it may fail, or be killed.
+        const record = (details: RecordDetails): void =>
+          recordAct(pipeline, plan.call, { ...act, details: { undoes, calls: [], command, ...details } });
+        record({ reason: `Takes back ${plural(steps.length, "change")} of: ${command}` });
         const label = {
           id,
           agent: PERSON,
@@ -121,7 +119,13 @@ export class Undoing {
           undoes,
           calls,
         };
-        restoreUnchecked(steps, objectsOf(this.#state, project), store, label);
+        try {
+          restoreUnchecked(steps, objectsOf(this.#state, project), store, label);
+        } catch (error) {
+          unlessThrown(() => record({ outcome: { error: messageOf(error) } }));
+          throw error;
+        }
+        record({ calls: calls ?? [undoes], outcome: { undone: steps.length } });
         return { ...done, id };
       }),
     );
