@@ -8,6 +8,7 @@ import type { Policy } from "../policy/policy.ts";
 import { requestTo } from "../policy/request-readings.ts";
 import { toolEffects } from "../policy/tool-effects.ts";
 import { analyseShell, analyseSpawn } from "../shell/analyse.ts";
+import type { DiskView } from "./disk-view.ts";
 import { realSurroundings } from "./surroundings.ts";
 
 /** Many tools expand `~/x` and `file:///x` instead of taking them as relative paths, so both readings are decided. */
@@ -32,10 +33,23 @@ function networkEffect({ target: text, input }: Call): Effect {
 }
 
 /** A call's effects, with paths as the caller spelled them. */
-export function effectsOf(call: Call, policy: Policy, cwd: string, env: Environment): readonly Effect[] {
+export function effectsOf(
+  call: Call,
+  policy: Policy,
+  cwd: string,
+  env: Environment,
+  disk?: DiskView,
+): readonly Effect[] {
   const { op, target } = call;
   const surroundings = (): ReturnType<typeof realSurroundings> =>
-    realSurroundings({ cwd, project: policy.project, env, addedEnv: call.env, programs: policy.settings.programs });
+    realSurroundings({
+      cwd,
+      project: policy.project,
+      env,
+      addedEnv: call.env,
+      programs: policy.settings.programs,
+      disk,
+    });
   const ofShell = (text: string): Effect[] => withHiddenProgram(analyseShell(text, surroundings()), text);
   const expanded = (declared: readonly DeclaredEffect[]): Effect[] =>
     declared.flatMap((effect) => (effect.op === "shell" ? ofShell(effect.target) : effect));

@@ -52,7 +52,8 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const trust = trustOf(effect);
     const own = policyUnder(trust);
     const isHeld = confined && !trust;
-    const [first, firstChange] = [findings.length, files.changes.length];
+    const first = findings.length;
+    const firstChange = files.changes.length;
     if (isPathEffect(effect))
       paths.push({ op: effect.op, target: files.judge(effect, own, isHeld), truncates: effect.truncates });
     else if (isTransfer(effect)) paths.push({ op: effect.op, ...new TransferJudge(files, effect, own).judge() });
@@ -70,14 +71,11 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const trust = trustOf(effect);
     if (isPathEffect(effect)) files.judgeThroughPlan(effect, policyUnder(trust), confined && !trust);
   }
-  const trusted = new Map(
-    [...trustByCommand]
-      .filter(([, { trust }]) => trust)
-      .map(([command, judged]) => [
-        command,
-        { isStatusOnly: isStatusOnly(judged), isByPreset: judged.trust?.rule?.preset !== undefined },
-      ]),
-  );
+  const trusted = new Map<SpawnEffect, { isStatusOnly: boolean; isByPreset: boolean }>();
+  trustByCommand.forEach((judged, command) => {
+    if (judged.trust)
+      trusted.set(command, { isStatusOnly: isStatusOnly(judged), isByPreset: judged.trust.rule?.preset !== undefined });
+  });
   return {
     confined,
     analysis: { effects, trusted },

@@ -13,23 +13,28 @@ export interface CommandTrust {
 /** The policy's ruling and trust for each command of a call. */
 export function trustOfCommands(effects: readonly Effect[], policy: Policy): Map<SpawnEffect, CommandTrust> {
   const trustByCommand = new Map<SpawnEffect, CommandTrust>();
-  const commands = effects.filter((effect) => effect.op === "spawn");
-  for (const command of commands) {
+  const builtins: [SpawnEffect, CommandTrust][] = [];
+  let hasRule = false;
+  for (const command of effects) {
+    if (command.op !== "spawn") continue;
     const { argv, meaning, by } = command;
     const inherited = by && trustByCommand.get(by)?.trust;
     const kind = command.wipes ? WIPES : command.onlyReports ? STATUS : undefined;
-    const ruling = (inherited ? policy.assuming(inherited.verdict) : policy).command("spawn", argv, meaning, kind);
-    const own = ruling.verdict === "deny" ? undefined : policy.command("shell", argv, meaning, kind);
-    const isTrusted = own?.rule !== undefined && own.verdict !== "deny";
-    trustByCommand.set(command, { ruling, trust: isTrusted ? own : inherited });
+    const { spawn, shell } = (inherited ? policy.assuming(inherited.verdict) : policy).commandRulings(
+      argv,
+      meaning,
+      kind,
+    );
+    const isTrusted = spawn.verdict !== "deny" && shell.rule !== undefined && shell.verdict !== "deny";
+    const judged = { ruling: spawn, trust: isTrusted ? shell : inherited };
+    trustByCommand.set(command, judged);
+    hasRule ||= spawn.rule !== undefined && spawn.verdict !== "deny";
+    if (command.builtin && spawn.verdict !== "allow") builtins.push([command, judged]);
   }
 
   // `cd` and `echo` need no rule beside a command that has one.
-  const hasRule = [...trustByCommand.values()].some(({ ruling }) => ruling.rule && ruling.verdict !== "deny");
-  for (const [command, judged] of trustByCommand) {
-    if (!hasRule || !command.builtin || judged.ruling.verdict === "allow") continue;
-    trustByCommand.set(command, { ...judged, ruling: policy.assuming("allow").command("spawn", command.argv) });
-  }
+  for (const [command, { trust }] of hasRule ? builtins : [])
+    trustByCommand.set(command, { ruling: policy.assuming("allow").command("spawn", command.argv), trust });
   return trustByCommand;
 }
 

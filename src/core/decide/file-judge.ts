@@ -14,6 +14,7 @@ import { isDotenvFile } from "../secrets/dotenv/files.ts";
 import { isInPackages } from "../secrets/packages.ts";
 import { rulingOnFile } from "../secrets/plain-files.ts";
 import type { IntendedChange } from "../undo/survey.ts";
+import type { DiskView } from "./disk-view.ts";
 import type { Finding } from "./finding.ts";
 import { HardLinks } from "./hard-links.ts";
 import { PlannedTree } from "./planned-tree.ts";
@@ -22,6 +23,8 @@ export interface FileContext {
   readonly cwd: string;
   /** The paths are already resolved, and the caller handles hard links. */
   readonly resolved: boolean;
+  /** What the analysis of the call has seen of the disk. */
+  readonly disk?: DiskView | undefined;
   wasCreated(path: string): boolean;
   isIgnored(path: string, isFolder: boolean | undefined): boolean;
 }
@@ -55,7 +58,9 @@ export class FileJudge {
     const absolute = startingFrom(this.#context.cwd, name);
     if (this.#context.resolved && onLink) return { path: absolute, stats: visibleEntry(absolute) };
     if (!this.#context.resolved) refuseAmbiguous(absolute);
-    return locate(absolute, { onLink, plannedLink: planned && this.#plan?.hasLinks ? this.#plan.linkAt : undefined });
+    const { disk } = this.#context;
+    const plannedLink = planned && this.#plan?.hasLinks ? this.#plan.linkAt : undefined;
+    return disk && !onLink && !plannedLink ? disk.locate(absolute) : locate(absolute, { onLink, plannedLink });
   }
 
   /** Whether an entry and all its content were created by this session or this call. */

@@ -1,12 +1,13 @@
 import { accessSync, constants, readFileSync } from "node:fs";
 import { findRepository } from "../git/finder.ts";
 import { unlessThrown } from "../model/errors.ts";
+import { memoised } from "../model/lists.ts";
 import type { ProgramEntry } from "../model/program.ts";
 import { entriesIn, reachableTarget } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
 import { type Environment, homeFolder } from "../os/places.ts";
-import { realPath } from "../os/resolve.ts";
 import type { FolderEntry, Repository, Surroundings } from "../shell/surroundings.ts";
+import { DiskView } from "./disk-view.ts";
 
 const LARGEST_TEXT = 16 << 20;
 
@@ -16,44 +17,59 @@ export interface SurroundingsOptions {
   readonly env: Environment;
   readonly addedEnv?: Readonly<Record<string, string>> | undefined;
   readonly programs?: Readonly<Record<string, ProgramEntry>> | undefined;
+  readonly disk?: DiskView | undefined;
 }
 
-/** The machine's state for analysing one call. Git's answers are cached, so create a new one for each call. */
-export function realSurroundings({
-  cwd,
-  project,
-  env,
-  addedEnv = {},
-  programs = {},
-}: SurroundingsOptions): Surroundings {
-  const repositories = new Map<string, Repository | undefined>();
-  const user = env.USER;
-  return {
-    cwd,
-    project,
-    variables: {
-      HOME: homeFolder(env),
-      TMPDIR: env.TMPDIR ?? "",
-      ...(env.SHELL && { SHELL: env.SHELL }),
-      ...(user && { USER: user, LOGNAME: user }),
-    },
-    addedVariables: addedEnv,
-    programs,
-    kind,
-    list,
-    realPath,
-    permits,
-    text,
-    repository(folder) {
-      if (!repositories.has(folder)) repositories.set(folder, findRepository(realPath(folder), env));
-      return repositories.get(folder);
-    },
-  };
+/** The machine's state for analysing one call. Answers are cached, so create a new one for each call. */
+export function realSurroundings(options: SurroundingsOptions): Surroundings {
+  return new RealSurroundings(options);
 }
 
-function kind(path: string): "file" | "folder" | undefined {
-  const found = reachableTarget(path);
-  return found && (found.isDirectory() ? "folder" : "file");
+class RealSurroundings implements Surroundings {
+  readonly cwd: string;
+  readonly project: string | undefined;
+  readonly addedVariables: Surroundings["addedVariables"];
+  readonly programs: Surroundings["programs"];
+  readonly realPath: (path: string) => string;
+  readonly #env: Environment;
+  readonly #disk: DiskView;
+  #variables: Surroundings["variables"] | undefined;
+  #repositories: ((folder: string) => Repository | undefined) | undefined;
+
+  constructor({ cwd, project, env, addedEnv = {}, programs = {}, disk = new DiskView() }: SurroundingsOptions) {
+    this.cwd = cwd;
+    this.project = project;
+    this.addedVariables = addedEnv;
+    this.programs = programs;
+    this.realPath = (path) => disk.locate(path).path;
+    this.#env = env;
+    this.#disk = disk;
+  }
+
+  /** Few commands need these, and the process's environment is slow to read. */
+  get variables(): Surroundings["variables"] {
+    this.#variables ??= commonVariables(this.#env);
+    return this.#variables;
+  }
+
+  kind(path: string): "file" | "folder" | undefined {
+    const found = this.#disk.target(path);
+    return found && (found.isDirectory() ? "folder" : "file");
+  }
+
+  repository(folder: string): Repository | undefined {
+    this.#repositories ??= memoised((each) => findRepository(this.realPath(each), this.#env));
+    return this.#repositories(folder);
+  }
+
+  readonly list = list;
+  readonly permits = permits;
+  readonly text = text;
+}
+
+function commonVariables(env: Environment): Surroundings["variables"] {
+  const { TMPDIR = "", SHELL, USER } = env;
+  return { HOME: homeFolder(env), TMPDIR, ...(SHELL && { SHELL }), ...(USER && { USER, LOGNAME: USER }) };
 }
 
 function list(folder: string): FolderEntry[] {

@@ -4,6 +4,7 @@ import { stopMessage } from "../approvals/stops.ts";
 import { effectsOf } from "../decide/analyse.ts";
 import { withAnswers } from "../decide/approved.ts";
 import { type Assessment, assess } from "../decide/assess.ts";
+import { DiskView } from "../decide/disk-view.ts";
 import { explain, refusal, withEffect } from "../decide/explain.ts";
 import { loginRead } from "../decide/git-logins.ts";
 import { IgnoredFiles } from "../decide/ignored-files.ts";
@@ -19,9 +20,9 @@ import { suggestion } from "../model/text.ts";
 import { realPath } from "../os/resolve.ts";
 import { CallList } from "../policy/conditions/call-list.ts";
 import { Facts } from "../policy/conditions/facts.ts";
-import { sandboxLevel } from "../sandbox/level.ts";
 import { isSessionPort } from "../sandbox/served-ports.ts";
 import type { Context } from "./context.ts";
+import { hasSandbox } from "./has-sandbox.ts";
 
 export interface Decided {
   readonly decision: Decision;
@@ -63,21 +64,23 @@ export function decide(call: Call, context: Context, options: CheckOptions): Dec
   try {
     const halt = haltOf(call, context);
     if (halt) return { cwd: context.cwd, decision: halt };
+    const isCommand = call.op === "shell" || call.op === "spawn";
+    const disk = isCommand ? new DiskView() : undefined;
     const cwd = call.cwd === undefined ? context.cwd : realPath(startingFrom(context.cwd, call.cwd));
     const tool = toolOf(call, options);
-    const found = effectsOf(call, policy, cwd, env);
+    const found = effectsOf(call, policy, cwd, env, disk);
     // Rules such as `ask: { tool: "*" }` are not about a host's own tools, whose effects say it all.
     const isSingledOut = tool && call.op !== "tool" && policy.singlesOut(tool.name);
     const effects: readonly Effect[] = isSingledOut
       ? [...found, { op: "tool", target: tool.name, mapped: true }]
       : found;
     const calls = options.calls ? CallList.of(options.calls) : context.calls;
-    const isCommand = call.op === "shell" || call.op === "spawn";
     let ignored: IgnoredFiles | undefined;
     let assessment = assess(effects, policy, {
       cwd,
+      disk,
       resolved: options.resolved === true,
-      sandbox: isCommand && (options.sandbox ?? context.sandbox ?? sandboxLevel(env) !== "none"),
+      sandbox: isCommand && (options.sandbox ?? context.sandbox ?? hasSandbox(env, stateFolder)),
       facts: tool && new Facts(tool.input, options.context ?? context.appContext, calls),
       wasCreated: (path) => context.created.has(path),
       isIgnored(path, isFolder) {

@@ -1,4 +1,4 @@
-import { lstatSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { entryAt, reachableTarget } from "../os/entries.ts";
 import { onDisk } from "../os/file-name.ts";
@@ -25,9 +25,8 @@ export function pathIn(file: string, key?: string, from: string = dirname(file))
 export function findRepository(start: string, env: Environment): Repository | undefined {
   for (let folder = start; ; folder = dirname(folder)) {
     const marker = `${folder}/.git`;
-    const found = reachableTarget(marker);
-    if (found?.isDirectory()) return new GitRepository(folder, marker, env);
-    if (found?.isFile()) return new GitRepository(folder, pathIn(marker) ?? folder, env);
+    if (existsSync(onDisk(`${marker}/`))) return new GitRepository(folder, marker, env);
+    if (reachableTarget(marker)?.isFile()) return new GitRepository(folder, pathIn(marker) ?? folder, env);
     const holds = (name: string): unknown => reachableTarget(`${folder}/${name}`);
     if (holds("HEAD") && (holds("objects") || holds("commondir")))
       return new GitRepository(basename(folder) === ".git" ? dirname(folder) : folder, folder, env);

@@ -10,7 +10,13 @@ const INERT_SETTINGS = {
   "log.showSignature": "false",
   "safe.directory": "*",
 };
-const PASSED_VARIABLES = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
+export const PASSED_VARIABLES: readonly string[] = [
+  "HOME",
+  "XDG_CONFIG_HOME",
+  "GIT_CONFIG_GLOBAL",
+  "GIT_CONFIG_SYSTEM",
+  "GIT_CONFIG_NOSYSTEM",
+];
 
 export interface GitOptions {
   /** The user's environment, for where git and its settings are. */

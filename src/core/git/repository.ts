@@ -4,6 +4,7 @@ import { reachableTarget } from "../os/entries.ts";
 import { type Environment, homeFolder } from "../os/places.ts";
 import type { Change, GitSetting, Repository } from "../shell/surroundings.ts";
 import { type GitOptions, readGit } from "./git.ts";
+import { settingsOf } from "./settings.ts";
 
 const TRUNKS = ["refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD"];
 
@@ -14,6 +15,7 @@ export class GitRepository implements Repository {
   readonly sharedFolder: string;
   readonly #env: Environment;
   readonly #answers = new Map<string, string[] | undefined>();
+  #settings: { readonly all: readonly GitSetting[] | undefined } | undefined;
 
   constructor(root: string, gitFolder: string, env: Environment) {
     this.root = root;
@@ -58,13 +60,9 @@ export class GitRepository implements Repository {
     return this.#paths(`ls-files -z --others --directory --exclude-standard${which === "ignored" ? " --ignored" : ""}`);
   }
 
-  settings(): GitSetting[] | undefined {
-    const rows = this.#ask("config -z --list --show-scope");
-    return rows?.flatMap((scope, index) => {
-      if (index % 2 === 1 || scope === "command") return [];
-      const [key = "", ...lines] = (rows[index + 1] ?? "").split("\n");
-      return { key, value: lines.join("\n"), local: scope === "local" || scope === "worktree" };
-    });
+  settings(): readonly GitSetting[] | undefined {
+    this.#settings ??= { all: settingsOf(this, this.#env) };
+    return this.#settings.all;
   }
 
   hooks(): string[] {

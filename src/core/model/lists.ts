@@ -8,5 +8,10 @@ export function fileUnder<Key, Value>(lists: Map<Key, Value[]>, key: Key, value:
 /** The same function, computing once for each text. */
 export function memoised<T>(compute: (text: string) => T): (text: string) => T {
   const answers = new Map<string, T>();
-  return (text) => (answers.has(text) ? answers : answers.set(text, compute(text))).get(text) as T;
+  return (text) => {
+    if (answers.has(text)) return answers.get(text) as T;
+    const answer = compute(text);
+    answers.set(text, answer);
+    return answer;
+  };
 }

@@ -43,6 +43,13 @@ export function settledState(stats: Stats | undefined, time = Date.now()): strin
   return time - stats.ctimeMs >= grain ? stateIdentity(stats) : undefined;
 }
 
+/** The `settledState` of several entries in one. That an entry is absent is a state too. */
+export function settledStates(entries: readonly (Stats | undefined)[]): string | undefined {
+  const now = Date.now();
+  const states = entries.map((stats) => (stats ? settledState(stats, now) : "absent"));
+  return states.includes(undefined) ? undefined : states.join();
+}
+
 /** Survives only a restart, which may renumber the device. The last part is the change time. */
 export function stateAcrossRestarts(stats: Stats | undefined): number[] {
   return stats ? [stats.ino, stats.size, stats.ctimeMs] : [];

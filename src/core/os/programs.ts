@@ -1,20 +1,25 @@
 import { existsSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import { isWithin, selfAndAbove } from "../model/paths.ts";
 import { literalRoot } from "../policy/glob.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Environment, folderHolding, homeFolder, projectPoliciesFolder } from "./places.ts";
 import { realPath } from "./resolve.ts";
+import { StateCache } from "./state-cache.ts";
 
 const SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin"];
 /** Homebrew on Apple silicon and on Intel, and MacPorts. */
 const MAC_PREFIXES = ["/opt/homebrew", "/usr/local", "/opt/local"];
 
+const candidatesByName = new StateCache<readonly string[]>();
+
 /** The first `name` on PATH that is no part of a project: an agent may have put that one there. */
 export function findOnPath(name: string, env: Environment): string | undefined {
-  const folders = env.PATH?.split(":") ?? SYSTEM_FOLDERS;
-  const found = folders.find((folder) => isAbsolute(folder) && existsSync(join(folder, name)) && isSafe(folder, env));
-  return found && join(found, name);
+  const path = env.PATH ?? SYSTEM_FOLDERS.join(":");
+  const candidates = candidatesByName.get(name, path, () =>
+    [...new Set(path.split(":"))].filter(isAbsolute).map((folder) => join(folder, name)),
+  );
+  return candidates.find((program) => existsSync(program) && isSafe(dirname(program), env));
 }
 
 /** A helper that every system has. It is taken from the system's own folders where it can be. */

@@ -1,8 +1,8 @@
-import { lstatSync, realpathSync, type Stats } from "node:fs";
+import { realpathSync, type Stats } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { startingFrom } from "../model/paths.ts";
-import { readLink, unresolvable, visibleEntry } from "./entries.ts";
+import { entryAt, readLink, unresolvable, visibleEntry } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 
 export interface Located {
@@ -17,6 +17,8 @@ export interface LocateOptions {
   readonly onLink?: boolean;
   /** The text of a symlink that is not on disk yet. */
   readonly plannedLink?: (path: string) => string | undefined;
+  /** Stands in for `lstat`. */
+  readonly look?: (path: string) => Stats | undefined;
   readonly onHop?: (hop: Hop) => void;
 }
 
@@ -31,17 +33,16 @@ export interface Hop {
 const MAX_LINKS = 40;
 /** Bytes that are not UTF-8, or the character that Node cannot tell them from. */
 const UNUSUAL = /[\p{Surrogate}\ufffd]/u;
-const NO_THROW = { throwIfNoEntry: false } as const;
 
 /** Most paths are real already, or lack only a tail. Two or three system calls show it. */
-function locatePlain(path: string): Located | undefined {
+function locatePlain(path: string, look = entryAt): Located | undefined {
   try {
-    const stats = lstatSync(path, NO_THROW);
+    const stats = look(path);
     let present = path;
     if (!stats) {
       if (/\/\.{0,2}(\/|$)/.test(path)) return undefined;
       do present = present.slice(0, present.lastIndexOf("/")) || "/";
-      while (!lstatSync(present, NO_THROW));
+      while (!look(present));
     }
     return !stats?.isSymbolicLink() && realpathSync.native(present) === present ? { path, stats } : undefined;
   } catch {
@@ -50,13 +51,13 @@ function locatePlain(path: string): Located | undefined {
 }
 
 /** Follows an absolute path as the kernel would: links before `..`. A tail that is missing is kept. */
-export function locate(absolute: string, { onLink, plannedLink, onHop }: LocateOptions = {}): Located {
+export function locate(absolute: string, { onLink, plannedLink, look, onHop }: LocateOptions = {}): Located {
   if (absolute.length > 4096) throw unresolvable(absolute, "it is longer than the system allows");
   const isUnusual = UNUSUAL.test(absolute);
   // Escaped bytes that spell ordinary text would reach a file under a name that its rules do not match.
   if (isUnusual && decodeName(Buffer.from(onDisk(absolute))) !== absolute)
     throw unresolvable(absolute, "it is not a valid path");
-  const plain = plannedLink || isUnusual ? undefined : locatePlain(absolute);
+  const plain = plannedLink || isUnusual ? undefined : locatePlain(absolute, look);
   if (plain) return plain;
 
   const pending = absolute.split("/").reverse();

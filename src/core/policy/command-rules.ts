@@ -71,16 +71,20 @@ export class CommandRules {
 
   /** `kind` is the placeholder that analysis found the command to fall under. */
   marks(argv: readonly Word[], meaning: readonly Word[] = argv, kind = ""): Mark[] {
-    const marks = [...(this.#byKind.get(kind) ?? [])];
-    for (const program of new Set([ANY, programKey(argv[0]), programKey(meaning[0])])) {
-      const bySubcommand = this.#byProgram.get(program);
-      if (!bySubcommand) continue;
+    const marks = this.#byKind.get(kind)?.slice() ?? [];
+    const collect = (candidates: readonly CommandMark[] | undefined): void => {
+      if (candidates) for (const filed of candidates) if (applies(filed, argv, meaning)) marks.push(filed.mark);
+    };
+    collect(this.#byProgram.get(ANY)?.get(ANY));
+    const written = programKey(argv[0]);
+    const meant = meaning === argv ? written : programKey(meaning[0]);
+    for (const program of meant === written ? [written] : [written, meant]) {
+      const bySubcommand = program === ANY ? undefined : this.#byProgram.get(program);
       // A ban finds its subcommand after any options, so each word may be the one.
-      for (const word of program === ANY ? [ANY] : new Set([ANY, ...argv, ...meaning])) {
-        for (const filed of bySubcommand.get(word) ?? []) if (applies(filed, argv, meaning)) marks.push(filed.mark);
-      }
+      if (bySubcommand) for (const word of new Set([ANY, ...argv, ...meaning])) collect(bySubcommand.get(word));
     }
     // Many rules share exceptions such as `* --help`, so only those of a rule that matches are tried.
+    if (!marks.some(({ rule }) => rule.except.length > 0)) return marks;
     for (const rule of new Set(marks.map((mark) => mark.rule))) {
       for (const filed of this.#exceptionsOf(rule))
         if (filed.text.startsWith("$") ? filed.text === kind : applies(filed, argv, meaning)) marks.push(filed.mark);

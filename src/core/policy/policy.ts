@@ -221,12 +221,24 @@ export class Policy {
 
   /** `spawn`: may the command start, by either kind of rule? `shell`: may it run unconfined? */
   command(op: "spawn" | "shell", argv: readonly Word[], meaning?: readonly Word[], kind?: string): Ruling {
-    return this.#judge((scope, otherwise) => {
+    return this.commandRulings(argv, meaning, kind)[op];
+  }
+
+  /** Both rulings on a command, from one search of the rules. */
+  commandRulings(argv: readonly Word[], meaning?: readonly Word[], kind?: string): Record<"spawn" | "shell", Ruling> {
+    let spawn: Ruling | undefined;
+    let shell: Ruling | undefined;
+    for (const scope of this.#scopes) {
       const marks = scope.commands.marks(argv, meaning, kind);
-      if (op === "spawn") return rulingOf(marks, otherwise);
-      const ofShell = marks.filter((mark) => mark.rule.op === "shell");
-      return rulingOf(ofShell, scope.otherwise === "allow" ? "allow" : "deny");
-    });
+      const start = rulingOf(marks, this.#otherwiseIn(scope));
+      const trust = rulingOf(
+        marks.filter(({ rule }) => rule.op === "shell"),
+        scope.otherwise === "allow" ? "allow" : "deny",
+      );
+      spawn = spawn ? stricterOf(spawn, start) : start;
+      shell = shell ? stricterOf(shell, trust) : trust;
+    }
+    return { spawn: spawn ?? { verdict: "deny" }, shell: shell ?? { verdict: "deny" } };
   }
 
   /** Without facts, conditions see an empty input and no earlier call. `"best"` has each come out in the call's favour. */

@@ -7,12 +7,13 @@ import { unlessThrown } from "../model/errors.ts";
 import type { PathOperation } from "../model/operation.ts";
 import { reachableEntry, visibleEntry } from "../os/entries.ts";
 import { settledState, stateIdentity } from "../os/identity.ts";
+import { StateCache } from "../os/state-cache.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Ruling } from "../policy/rule.ts";
 import { writeStored } from "../state/json-file.ts";
 import { SECRET_FILES } from "../state/layout.ts";
 import { holdsLogin } from "./settings/npmrc.ts";
-import { recordOf, StateCache, smallText } from "./small-files.ts";
+import { recordOf, smallText } from "./small-files.ts";
 import { isOfVendoredCrate } from "./vendored-crate.ts";
 
 // A `presumed` rule bans a file for its name. This is where the file itself is looked at.

@@ -5,11 +5,12 @@ import { reachableEntry } from "../os/entries.ts";
 import { fileIdentity, settledState } from "../os/identity.ts";
 import { filesOpenHere } from "../os/open-files.ts";
 import { stateFolder } from "../os/places.ts";
+import { StateCache } from "../os/state-cache.ts";
 import { isDotenvFile } from "./dotenv/files.ts";
 import { saysSecret } from "./names.ts";
 import { isWithoutSecret } from "./plain-files.ts";
 import type { Secret, SecretSources } from "./secret.ts";
-import { StateCache, smallText } from "./small-files.ts";
+import { smallText } from "./small-files.ts";
 
 const [MOST_FILES, MOST_VALUES] = [200, 200];
 /** A database is a whole number of pages, and its journals are named after it. */

@@ -4,33 +4,18 @@ import { unlessThrown } from "../model/errors.ts";
 import { chunksOf, reachableEntry, reachableTarget } from "../os/entries.ts";
 import { settledState } from "../os/identity.ts";
 import { realPathOrItself } from "../os/resolve.ts";
+import { StateCache } from "../os/state-cache.ts";
 import { SECRET_FILES } from "../state/layout.ts";
 
+export { StateCache };
+
 const LARGEST = 1 << 20;
-const MOST_CACHED = 2000;
 
 /** A regular file's text. Latin-1 keeps each byte. `undefined` if the file is large or cannot be read. */
 export function smallText(path: string, stats: Stats, encoding: "latin1" | "utf8" = "latin1"): string | undefined {
   if (!stats.isFile() || stats.size > LARGEST) return undefined;
   const read = (): Buffer[] => Array.from(chunksOf(path, stats.size), (chunk) => Buffer.from(chunk));
   return unlessThrown(() => Buffer.concat(read()).toString(encoding));
-}
-
-/** Keeps one answer a key, for as long as its state stays the same. An `undefined` state is never the same. */
-export class StateCache<T> {
-  readonly #known = new Map<string, { readonly state: string | undefined; readonly answer: T }>();
-
-  has(key: string, state: string | undefined): boolean {
-    return state !== undefined && this.#known.get(key)?.state === state;
-  }
-
-  get(key: string, state: string | undefined, compute: () => T): T {
-    if (this.has(key, state)) return this.#known.get(key)?.answer as T;
-    const answer = compute();
-    if (this.#known.size >= MOST_CACHED) this.#known.clear();
-    this.#known.set(key, { state, answer });
-    return answer;
-  }
 }
 
 /** Makes a reader of settings files, which may be links. It parses each again only once it has changed. */

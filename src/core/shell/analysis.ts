@@ -87,10 +87,17 @@ export class Analysis {
   }
 }
 
+/** Gives every context one shape. Each spread makes its own, which slows all the code that reads one. */
+export function contextWith(context: Context, change: Partial<Context>, depth = context.depth): Context {
+  const { analysis, script, shell, stdin, sharesInput, tested, background, by, loops, frame } = context;
+  const copy = { analysis, script, depth, shell, stdin, sharesInput, tested, background, by, loops, frame };
+  return Object.assign(copy satisfies Record<keyof Context, unknown>, change);
+}
+
 export function deeper(context: Context, change: Partial<Context> = {}): Context {
   // One level as a person writes it, such as a subshell, takes up to three here.
   checkLimit("nesting", (context.depth + 1) / 3);
-  return { ...context, ...change, depth: context.depth + 1 };
+  return contextWith(context, change, context.depth + 1);
 }
 
 export function sourceOf(node: { readonly pos: number; readonly end: number }, context: Context): string {
@@ -119,6 +126,6 @@ export function inSubshell(context: Context, run: (inner: Context) => Exits): Va
 /** Runs the script inside `$(…)` or `<(…)`. */
 export function substitute(script: ParsedScript, state: State, context: Context): Value | undefined {
   const start = state.exitsOnError ? { ...state, exitsOnError: false } : state;
-  const outer = { ...context, script: script.source ?? context.script, stdin: undefined };
+  const outer = contextWith(context, { script: script.source ?? context.script, stdin: undefined });
   return inSubshell(outer, (inner) => context.analysis.interpret(script, start, inner));
 }

@@ -76,8 +76,10 @@ const BUILTINS: Readonly<Record<string, Builtin>> = {
   unalias: harmless,
 };
 
+const BY_NAME = new Map(Object.entries(BUILTINS));
+
 export function findBuiltin(name: string): Builtin | undefined {
-  return Object.hasOwn(BUILTINS, name) ? BUILTINS[name] : undefined;
+  return BY_NAME.get(name);
 }
 
 function printf(call: Invocation): Exits {

@@ -130,7 +130,10 @@ export class Disk {
 
   #add(path: string, made: Made): void {
     const real = this.#surroundings.realPath(path);
-    if (made.kind !== "folder" || made.origin) this.#written.push(real);
+    const isPlainFolder = made.kind === "folder" && !made.origin;
+    // One that is there already is nothing new. Most are the work tree that git writes in.
+    if (isPlainFolder && this.#surroundings.kind(real) === "folder") return;
+    if (!isPlainFolder) this.#written.push(real);
     for (const each of ancestry(real)) {
       const folder = posix.dirname(each);
       const entries = this.#made.get(folder) ?? new Map<string, Made>();

@@ -118,6 +118,8 @@ export class Expander {
   }
 
   #split(word: Word): Value[] {
+    const quoted = word.parts?.length === 1 ? quotedText(word.parts[0]) : undefined;
+    if (quoted !== undefined) return [quoted];
     const pieces = this.pieces(word);
     const [only] = pieces;
     if (pieces.length === 1 && only?.kind === "literal") return [only.value];
@@ -160,6 +162,13 @@ export class Expander {
     this.context = outer;
     return result;
   }
+}
+
+/** The text between quotes in which nothing is expanded. */
+function quotedText(part: WordPart | undefined): string | undefined {
+  if (part?.type === "SingleQuoted") return part.value;
+  const only = part?.type === "DoubleQuoted" && part.parts.length === 1 ? part.parts[0] : undefined;
+  return only?.type === "Literal" ? only.value : undefined;
 }
 
 function lengthOf(pieces: readonly Piece[]): number {

@@ -1,5 +1,5 @@
 import type { AndOr, Case, If, Pipeline, Statement, SyntaxNode, TestExpression } from "unbash";
-import { type Context, deeper, inSubshell, sourceOf } from "./analysis.ts";
+import { type Context, contextWith, deeper, inSubshell, sourceOf } from "./analysis.ts";
 import { checkArithmeticWord, evaluateArithmetic } from "./arithmetic.ts";
 import { FILE_TEST, findBuiltin } from "./builtins.ts";
 import { Concurrent } from "./concurrent.ts";
@@ -48,7 +48,7 @@ export function interpret(node: SyntaxNode, state: State, context: Context): Exi
     case "Redirected": {
       const expander = new Expander(state, context);
       const { stdin, mayFail } = applyRedirects(node.redirects, expander);
-      const { ok, failed } = interpret(node.command, expander.state, { ...context, stdin });
+      const { ok, failed } = interpret(node.command, expander.state, contextWith(context, { stdin }));
       return { ok, failed: mayFail ? union(failed, [state]) : failed };
     }
     case "Function": {
@@ -94,7 +94,9 @@ function runList(statements: readonly Statement[], state: State, context: Contex
   for (const { command, background } of statements) {
     const states = endings(outcome);
     if (background) {
-      jobs.start(() => inSubshell({ ...inner, background }, (detached) => runFrom(command, states, detached)));
+      jobs.start(() =>
+        inSubshell(contextWith(inner, { background }), (detached) => runFrom(command, states, detached)),
+      );
       outcome = { ok: states, failed: [] };
     } else outcome = runFrom(command, states, inner);
   }
@@ -106,13 +108,13 @@ function runPipeline({ commands, prefixes }: Pipeline, state: State, context: Co
   const [first] = commands;
   if (first && commands.length === 1) {
     const negations = prefixes.filter((prefix) => prefix.type === "Negation").length;
-    const { ok, failed } = interpret(first, state, { ...context, tested: context.tested || negations > 0 });
+    const { ok, failed } = interpret(first, state, contextWith(context, { tested: context.tested || negations > 0 }));
     return negations % 2 === 1 ? { ok: failed, failed: ok } : { ok, failed };
   }
   let { stdin } = context;
   const stages = new Concurrent(context.analysis);
   for (const command of commands) {
-    const stage = { ...context, stdin, sharesInput: command === first && context.sharesInput };
+    const stage = contextWith(context, { stdin, sharesInput: command === first && context.sharesInput });
     stdin = stages.start(() => inSubshell(stage, (inner) => interpret(command, state, inner))) ?? vague("its input");
   }
   stages.finish();
@@ -121,7 +123,7 @@ function runPipeline({ commands, prefixes }: Pipeline, state: State, context: Co
 
 function runAndOr({ commands, operators }: AndOr, state: State, outer: Context): Exits {
   const context = outer.stdin === undefined ? outer : compound(outer);
-  const tested = { ...context, tested: true };
+  const tested = contextWith(context, { tested: true });
   let outcome: Exits = { ok: [state], failed: [] };
   for (const [index, command] of commands.entries()) {
     const onFailure = operators[index - 1] === "||";
@@ -135,7 +137,7 @@ function runIf(node: If, state: State, context: Context): Exits {
   let outcome = NEVER;
   let remaining: readonly State[] = [state];
   for (const branch of [node, ...node.elif]) {
-    const test = runFrom(branch.clause, remaining, { ...context, tested: true });
+    const test = runFrom(branch.clause, remaining, contextWith(context, { tested: true }));
     outcome = combine(outcome, runFrom(branch.then, test.ok, context));
     remaining = test.failed;
   }

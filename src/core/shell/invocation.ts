@@ -1,7 +1,7 @@
 import { isTransfer, type SpawnEffect, type TransferEffect, type Walk } from "../model/effect.ts";
 import type { Role } from "../model/program.ts";
 import { shellQuote, shorten } from "../model/text.ts";
-import { type Context, deeper, inSubshell, LONGEST_SOURCE, runText } from "./analysis.ts";
+import { type Context, contextWith, deeper, inSubshell, LONGEST_SOURCE, runText } from "./analysis.ts";
 import { onlyReports, wipedBy } from "./kinds.ts";
 import { findProgram } from "./programs/catalogue.ts";
 import { Site } from "./site.ts";
@@ -14,6 +14,8 @@ import { changesWhatRuns } from "./variables.ts";
 const MOST_SCRIPTS = 1000;
 const SYSTEM_FOLDER = /^(?:\/usr(?:\/local)?|\/opt\/homebrew)?\/s?bin\/(?=[^/]+$)/;
 
+type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
+
 /** One invocation of a program or builtin. Constructing it adds the `spawn` effect. */
 export class Invocation extends Site {
   readonly name: string;
@@ -23,20 +25,22 @@ export class Invocation extends Site {
   /** What the program prints, where that is known. */
   output: Value | undefined;
   #runsCode = false;
-  readonly #spawn: { -readonly [Key in keyof SpawnEffect]: SpawnEffect[Key] };
+  readonly #spawn: Mutable<SpawnEffect>;
 
   constructor(argv: readonly Value[], state: State, context: Context, source: string, builtin = false) {
-    const name = known(argv[0])?.replace(SYSTEM_FOLDER, "");
+    const written = known(argv[0]);
+    const name = written?.startsWith("/") ? written.replace(SYSTEM_FOLDER, "") : written;
     const args = argv.slice(1);
-    const spawn: SpawnEffect = {
+    const words = argv.length > 0 && name === written ? argv : [name ?? "", ...args];
+    const spawn: Mutable<SpawnEffect> = {
       op: "spawn",
-      target: commandLine([name ?? argv[0] ?? "", ...args]),
-      argv: name === undefined ? [undefined] : [name, ...args.map(known)],
+      target: commandLine(words),
+      argv: name === undefined ? [undefined] : words.map(known),
       source,
-      ...(context.by && { by: context.by }),
-      ...(builtin && { builtin }),
-      ...(context.background && { background: true }),
     };
+    if (context.by) spawn.by = context.by;
+    if (builtin) spawn.builtin = builtin;
+    if (context.background) spawn.background = true;
     super(context, state.cwd, { source, by: spawn });
     this.name = name ?? "";
     this.args = args;
@@ -150,7 +154,7 @@ export class Invocation extends Site {
     variables.set("@", { values: args });
     if (zero !== undefined) variables.set("0", { values: [zero] });
     const state = { ...startingState(this.cwd, variables), folders: this.state.folders };
-    const context = { ...this.context, tested: false, ...change, by: this.#spawn };
+    const context = contextWith(this.context, { tested: false, ...change, by: this.#spawn });
     for (const text of texts) inSubshell(context, (inner) => runText(text, state, inner));
   }
 

@@ -48,9 +48,10 @@ const OTHERS: readonly Wipe[] = [
 
 /** What a command plainly destroys for good, in a database or a volume. `input` is its standard input, if known. */
 export function wipedBy(words: readonly string[], input: string): string | undefined {
+  if (!words.some((word) => MAY_WIPE.test(word)) && !MAY_WIPE.test(input)) return undefined;
   const line = [(words[0] ?? "").replace(/^.*\//, ""), ...words.slice(1)].join(" ");
   const whole = `${line}${input && `\n${input}`}`;
-  if (!MAY_WIPE.test(whole) || /^git |(^| )--(help|dry-run)\b/.test(line)) return undefined;
+  if (/^git |(^| )--(help|dry-run)\b/.test(line)) return undefined;
   // A client may also be started in a container.
   const client = words.findIndex((word) => SQL_CLIENT.test(word.replace(/^.*\//, "")));
   const isClient = client === 0 || (client > 0 && words.slice(0, client).includes("exec"));
@@ -99,19 +100,19 @@ const STATUS: Readonly<Record<string, readonly [subcommands: string, options: st
 const STEERS =
   /^(KUBE|DOCKER|COMPOSE|BUILDX|CONTAINER|REGISTRY|HELM|AWS|CLOUDSDK|GOOGLE|AZURE|SYSTEMD|DBUS|PYTHON|SSL_|REQUESTS_|XDG_)/;
 
-function statusOf(program: string): (typeof STATUS)[string] | undefined {
-  return Object.entries(STATUS).find(([names]) => names.split(" ").includes(program))?.[1];
-}
+const STATUS_BY_PROGRAM = new Map(
+  Object.entries(STATUS).flatMap(([names, entry]) => names.split(" ").map((name) => [name, entry] as const)),
+);
 
 /** Whether a variable leads a status program to its settings. */
 export function steers(program: string, variable: string): boolean {
-  const settings = statusOf(program)?.[2];
+  const settings = STATUS_BY_PROGRAM.get(program)?.[2];
   return settings !== undefined && (settings.test(variable) || variable === "XDG_CONFIG_HOME");
 }
 
 /** Whether a command only reports the state of containers, a cluster or a cloud login. */
 export function onlyReports([program = "", ...args]: readonly string[], variables: () => Iterable<string>): boolean {
-  const entry = statusOf(program);
+  const entry = STATUS_BY_PROGRAM.get(program);
   if (!entry || args.length > 16 || args.some((word) => word.length > 200)) return false;
   // An operand with a space in it could pass for two words.
   if (args.some((word) => /\s/.test(word) && !word.includes("{{"))) return false;

@@ -1,5 +1,5 @@
 import type { ArithmeticFor, For, Select, While } from "unbash";
-import type { Context, Loop } from "./analysis.ts";
+import { type Context, contextWith, type Loop } from "./analysis.ts";
 import { evaluateArithmetic } from "./arithmetic.ts";
 import { Expander } from "./expander.ts";
 import { blend, type Exits, endings, isMany, isSameState, type State, union } from "./state.ts";
@@ -13,7 +13,7 @@ type Round = (state: State) => readonly State[];
 
 export function runLoop(node: For | Select | While | ArithmeticFor, state: State, outer: Context): Exits {
   const loop: Loop = { breaks: [], continues: [] };
-  const context = { ...outer, loops: [...(outer.loops ?? []), loop] };
+  const context = contextWith(outer, { loops: [...(outer.loops ?? []), loop] });
   const { interpret } = context.analysis;
   const body: Round = (start) => union(endings(interpret(node.body, start, context)), loop.continues.splice(0));
   const changed = (start: State, change: (expander: Expander) => void): State => {
@@ -25,7 +25,7 @@ export function runLoop(node: For | Select | While | ArithmeticFor, state: State
   let states: readonly State[] = [];
   if (node.type === "While") {
     repeat(state, (start) => {
-      const { ok, failed } = interpret(node.clause, start, { ...context, tested: true });
+      const { ok, failed } = interpret(node.clause, start, contextWith(context, { tested: true }));
       states = union(states, node.kind === "while" ? failed : ok);
       return (node.kind === "while" ? ok : failed).flatMap(body);
     });

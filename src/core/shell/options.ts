@@ -19,16 +19,22 @@ export interface Option {
 /** A program's arguments, sorted into options and operands. */
 export class Arguments {
   readonly options: Option[] = [];
-  operands: Value[] = [];
+  operands: Value[];
   /** How many operands came before `--`, if it was given. */
   separator: number | undefined;
+
+  constructor(operands: Value[] = []) {
+    this.operands = operands;
+  }
 
   has(list: string): boolean {
     return this.options.some(({ name }) => isListed(name, list));
   }
 
   values(list: string): Value[] {
-    return this.options.flatMap(({ name, value }) => (value !== undefined && isListed(name, list) ? value : []));
+    const values: Value[] = [];
+    for (const { name, value } of this.options) if (value !== undefined && isListed(name, list)) values.push(value);
+    return values;
   }
 
   value(list: string): Value | undefined {
@@ -104,7 +110,7 @@ export function parseArguments(site: Site, args: readonly Value[], grammar: Gram
       }
     }
   }
-  given.operands = given.operands.concat(args.slice(index));
+  for (; index < args.length; index++) given.operands.push(args[index] ?? "");
   return given;
 }
 

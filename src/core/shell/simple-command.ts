@@ -1,5 +1,5 @@
 import type { Assignment, Command } from "unbash";
-import { type Context, deeper, type Frame, sourceOf } from "./analysis.ts";
+import { type Context, contextWith, deeper, type Frame, sourceOf } from "./analysis.ts";
 
 import { findBuiltin } from "./builtins.ts";
 import { assignedValues, DECLARING, declare } from "./declarations.ts";
@@ -26,7 +26,7 @@ export function runCommand(node: Command, state: State, outer: Context): Exits {
   // Bare assignments come before redirects. Those in front of a command come after, and hold only for it.
   if (argv.length === 0) assignAll({});
   const { stdin, divertsOutput, mayFail } = applyRedirects(node.redirects, expander);
-  const context = stdin === outer.stdin ? outer : { ...outer, stdin };
+  const context = stdin === outer.stdin ? outer : contextWith(outer, { stdin });
   checkSharedInput(argv, stdin, expander, source);
   const before = expander.state;
   if (argv.length > 0) assignAll({ exported: true });

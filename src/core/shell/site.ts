@@ -95,7 +95,11 @@ export class Site {
 
   /** Every absolute path that a value may name; `undefined` where that cannot be said. */
   paths(value: Value): string[] | undefined {
-    const shape = typeof value === "string" ? undefined : value.shape;
+    if (typeof value === "string") {
+      if (value === "") return [];
+      return this.cwd !== undefined || value.startsWith("/") ? [startingFrom(this.cwd ?? "/", value)] : undefined;
+    }
+    const { shape } = value;
     // A command that fails prints no number, so the name may also be without it.
     const names = (shape === undefined ? possibilities(value) : [shape, shape.replaceAll(NUMBER, "")])?.filter(Boolean);
     if (!names || (this.cwd === undefined && names.some((name) => !name.startsWith("/")))) return undefined;

@@ -38,9 +38,10 @@ export const NEVER: Exits = { ok: [], failed: [] };
 
 /** Past this many execution paths, they are merged into one, on which every value that differs is unknown. */
 const MOST_PATHS = 12;
+const NO_FUNCTIONS: State["functions"] = new Map();
 
 export function startingState(cwd: string | undefined, variables: ReadonlyMap<string, Variable>): State {
-  return { cwd, variables, functions: new Map(), folders: [], exitsOnError: false };
+  return { cwd, variables, functions: NO_FUNCTIONS, folders: [], exitsOnError: false };
 }
 
 export function either(state: State, output?: Value): Exits {
@@ -62,6 +63,7 @@ export function withVariable(state: State, name: string, change: Partial<Variabl
 
 export function union(some: readonly State[], others: readonly State[]): readonly State[] {
   if (some === others || others.length === 0) return some;
+  if (others.length === 1 && some.length <= 1 && (some[0] ?? others[0]) === others[0]) return others;
   const states = [...some];
   for (const state of others) if (!states.some((each) => isSameState(each, state))) states.push(state);
   return states.length > MOST_PATHS ? [states.reduce(blend)] : states;

@@ -1,3 +1,4 @@
+import { memoised } from "../model/lists.ts";
 import { operandSlots, type Role, type Usage } from "../model/program.ts";
 import { shorten } from "../model/text.ts";
 import type { Invocation } from "./invocation.ts";
@@ -6,12 +7,14 @@ import type { Program } from "./program.ts";
 import { isMany } from "./state.ts";
 import { anyLineOf, known, nameFor, shown, someNumber, type Value } from "./value.ts";
 
+const slotsOf = memoised(operandSlots);
+
 /** Gives a program's arguments the effects that its entry declares. `words` name it and the subcommands so far. */
 export function followEntry(call: Invocation, program: Program, args: readonly Value[], words: readonly Value[]): void {
   const informs = program.informs ?? (program.runsCode ? undefined : "--version --help");
   if (args.length === 1 && isListed(known(args[0]) ?? "", informs)) return;
   if (program.raw) {
-    program.refine?.(call, Object.assign(new Arguments(), { operands: [...args] }));
+    program.refine?.(call, new Arguments(args.slice()));
     return;
   }
   const given = parseArguments(call, args, program);
@@ -23,8 +26,10 @@ export function followEntry(call: Invocation, program: Program, args: readonly V
   if (program.commands || program.aliases) {
     const [first, ...rest] = given.operands;
     const spelled = known(first) ?? "";
-    const name = Object.entries(program.aliases ?? {}).find(([, list]) => isListed(spelled, list))?.[0] ?? spelled;
-    const command = Object.entries(program.commands ?? {}).find(([names]) => isListed(name, names))?.[1];
+    const { aliases = {}, commands = {} } = program;
+    const name = Object.keys(aliases).find((each) => isListed(spelled, aliases[each])) ?? spelled;
+    const names = Object.keys(commands).find((each) => isListed(name, each));
+    const command = names === undefined ? undefined : commands[names];
     if (first !== undefined) call.means([...words, name || first, ...rest]);
     if (command) {
       followEntry(call, command, rest, [...words, name]);
@@ -54,21 +59,23 @@ export function followEntry(call: Invocation, program: Program, args: readonly V
 }
 
 function applyOperands(call: Invocation, pattern: string, operands: readonly Value[]): void {
-  const slots = operandSlots(pattern);
+  const slots = slotsOf(pattern);
   let next = 0;
-  for (const [index, { role, repeats, fallback }] of slots.entries()) {
+  let later = slots.length;
+  for (const { role, repeats, fallback } of slots) {
+    later--;
     if (role === "command") {
       call.output = call.run(operands.slice(next));
       return;
     }
-    const count = repeats ? Math.max(0, operands.length - next - (slots.length - index - 1)) : 1;
+    const count = repeats ? Math.max(0, operands.length - next - later) : 1;
     const values = operands.slice(next, next + count);
     next += values.length;
     if (fallback !== undefined && values.every(isMany)) call.apply(role as Role, fallback);
     for (const value of values) {
       // A word that stands for several may fill the other slots too.
-      const roles = isMany(value) ? new Set(slots.map((slot) => slot.role)) : [role];
-      for (const each of roles) call.apply(each as Role, value);
+      if (isMany(value)) for (const each of new Set(slots.map((slot) => slot.role))) call.apply(each as Role, value);
+      else call.apply(role as Role, value);
     }
   }
   if (next < operands.length) call.unknown("It has more operands than are known.");

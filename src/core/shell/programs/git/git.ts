@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Invocation } from "../../invocation.ts";
-import { type Arguments, parseArguments } from "../../options.ts";
+import { type Arguments, type Grammar, parseArguments } from "../../options.ts";
 import { lookUpIn, type Programs } from "../../program.ts";
 import { followEntry } from "../../usage.ts";
 import { known, shown, type Value } from "../../value.ts";
@@ -31,22 +31,29 @@ export const gitPrograms = (): Programs => ({
   },
 });
 
-function readGit(call: Invocation, words: readonly Value[], earlier: readonly string[], aliases = 0): void {
-  const given = parseArguments(call, words, {
-    ordered: true,
-    flags:
-      "-[Ppv] --literal-pathspecs --no-advice --no-lazy-fetch --no-optional-locks --no-pager --no-replace-objects --paginate",
-    options: { text: "-[Cc] --git-dir --work-tree --namespace", code: "--config-env" },
-  });
+const GLOBAL_OPTIONS: Grammar = {
+  ordered: true,
+  flags:
+    "-[Ppv] --literal-pathspecs --no-advice --no-lazy-fetch --no-optional-locks --no-pager --no-replace-objects --paginate",
+  options: { text: "-[Cc] --git-dir --work-tree --namespace", code: "--config-env" },
+};
+
+/** Follows the options before the subcommand, and gives the settings among them. */
+function applyGlobalOptions(call: Invocation, given: Arguments): string[] {
   for (const folder of given.values("-C")) call.apply("directory", folder);
-  const settings = [...earlier, ...given.values("-c").map((setting) => known(setting) ?? "")];
+  const settings = given.values("-c").map((setting) => known(setting) ?? "");
   const isHarmless = (setting: string): boolean =>
     isHarmlessOnce(setting.replace(/=.*/s, "").toLowerCase(), setting.replace(/^[^=]*=?/, ""));
-  if (given.has("--config-env") || !settings.slice(earlier.length).every(isHarmless)) {
+  if (given.has("--config-env") || !settings.every(isHarmless)) {
     call.unknown("A setting on the command line can make git run any program.");
   }
   if (given.has("--git-dir --work-tree")) relocate(call, given);
+  return settings;
+}
 
+function readGit(call: Invocation, words: readonly Value[], earlier: readonly string[], aliases = 0): void {
+  const given = parseArguments(call, words, GLOBAL_OPTIONS);
+  const settings = given.options.length > 0 ? [...earlier, ...applyGlobalOptions(call, given)] : earlier;
   const [name, ...args] = given.operands;
   if (name === undefined) return;
   call.means([call.name, ...given.operands]);
