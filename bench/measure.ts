@@ -9,8 +9,12 @@ export interface Row {
   readonly note?: string;
 }
 
+export function centile(values: readonly number[], percent: number): number {
+  return [...values].sort((a, b) => a - b)[Math.floor((values.length * percent) / 100)] ?? Number.NaN;
+}
+
 export function median(values: readonly number[]): number {
-  return [...values].sort((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+  return centile(values, 50);
 }
 
 /**

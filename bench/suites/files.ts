@@ -1,13 +1,16 @@
+// The project lies in the temp folder. To measure on tmpfs, set TMPDIR=/dev/shm.
 import { randomBytes } from "node:crypto";
 import plain from "node:fs/promises";
+import { dirname } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout } from "node:timers/promises";
 import { createGuard } from "../../dist/index.js";
-import { makeWorld } from "../../test/support/world.ts";
 import { type Row, race } from "../measure.ts";
+import { SOURCES, workingProject } from "../project.ts";
 
 const SIZES = [
   { name: "1 KB", bytes: 1 << 10, rounds: 30, batch: 100 },
+  { name: "4 KB", bytes: 4 << 10, rounds: 30, batch: 100 },
   { name: "100 KB", bytes: 100 << 10, rounds: 20, batch: 10 },
   { name: "20 MB", bytes: 20 << 20, rounds: 7, batch: 1 },
 ];
@@ -25,18 +28,21 @@ async function longestStall(work: () => Promise<unknown>): Promise<string> {
 }
 
 export default async function* files(): AsyncGenerator<Row> {
-  const world = makeWorld({ policy: { version: 1, extends: ["coding"] }, files: { "src/app/keep": "" } });
-  const guard = await createGuard({ policy: world.policy, cwd: world.project, env: world.env });
+  const world = await workingProject();
+  const guard = await createGuard({ cwd: world.project, env: world.env });
+  const folder = world.path(dirname(SOURCES[1] ?? ""));
   try {
     for (const { name, bytes, ...turns } of SIZES) {
       const content = randomBytes(bytes);
+      const text = content.toString("hex", 0, bytes / 2);
       /** Differs on every turn, so that undo cannot reuse what it has kept. */
       const version = (turn: number): Buffer => content.fill(`${turn} `, 0, 16);
-      const path = (side: number, turn = -1): string => world.path(`src/app/${bytes}-${side}-${turn}`);
+      const path = (side: number, turn = -1): string => `${folder}/${bytes}-${side}-${turn}`;
       await Promise.all([0, 1].map((side) => plain.writeFile(path(side), content)));
       const works: Record<string, (fs: typeof guard.fs, side: number, turn: number) => Promise<unknown>> = {
         [`readFile, ${name}`]: (fs, side) => fs.readFile(path(side)),
         [`writeFile, new, ${name}`]: (fs, side, turn) => fs.writeFile(path(side, turn), content),
+        [`writeFile, new, ${name} of text`]: (fs, side, turn) => fs.writeFile(`${path(side, turn)}.txt`, text),
         [`writeFile, replacing, ${name}`]: (fs, side, turn) => fs.writeFile(path(side), version(turn)),
       };
       for (const [work, step] of Object.entries(works)) {

@@ -1,35 +1,56 @@
 // AMBIT_BENCH_COMMANDS may name a JSON Lines file of {"command"} rows. The commands are decided, never run.
-import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { checkCommand } from "cc-safety-net/api";
 import { createGuard } from "../../dist/index.js";
-import { median, type Row, race } from "../measure.ts";
+import { centile, median, type Row, race } from "../measure.ts";
+import { SOURCES, workingProject } from "../project.ts";
+
+/** So many commands are decided before the JIT has done much. */
+const COLD = 500;
+const BLOCK = 50;
 
 const EVERYDAY = [
-  "git status --short --branch",
-  "git diff HEAD~1 -- src/file-N.ts | head -n 80",
-  "sed -n '1,N0p' src/file-N.ts && wc -l src/file-N.ts",
-  "rg -n 'export (const|function)' src | sort | head -N",
-  "cd src && grep -rn TODO . --include='*.ts'",
-  "npm test -- --run N 2>&1 | tail -n 30",
-  "gh pr view N --json title,body | jq -r .title",
-  'for file in src/*.ts; do echo "$file"; head -n N "$file"; done',
-  "cat > notes/N.md <<'END'\nWhy rm -rf needs approval\nEND",
-  "git add src/file-N.ts && git commit -m 'Trim the helper'",
+  "git status --short --branch && git log --oneline -NUMBER",
+  "git diff HEAD~1 -- FILE | head -n NUMBER",
+  "git show HEAD:FILE | sed -n 'NUMBER,+40p'",
+  "sed -n '1,NUMBERp' FILE && wc -l FILE",
+  "nl -ba FILE | sed -n 'NUMBER,$p'",
+  "cat AGENTS.md api/src/draft.ts | tail -n NUMBER",
+  "ls -la FOLDER 2>/dev/null | head -NUMBER",
+  "rg -n 'export (const|function)' FOLDER | sort | head -NUMBER",
+  "cd FOLDER && grep -rn 'TODO NUMBER' . --include='*.ts'",
+  "find FOLDER -name '*.ts' -not -path '*/node_modules/*' | head -NUMBER",
+  "npm test -- --run FILE 2>&1 | tail -n NUMBER",
+  "cd PROJECT && npx tsc --noEmit 2>&1 | grep -A NUMBER FILE",
+  'node -e "console.log(NUMBER)"',
+  "gh pr view NUMBER --json title,body | jq -r .title",
+  'for file in FOLDER/*.ts; do echo "$file"; head -n NUMBER "$file"; done',
+  "cat > notes/NUMBER.md <<'END'\nWhy rm -rf needs approval\nEND",
+  "sed -i 's/old/new-NUMBER/' FILE",
+  "mkdir -p dist/NUMBER && cp FILE dist/NUMBER/",
+  "git add FILE && git commit -m 'Trim helper NUMBER'",
+  "git push -u origin change-NUMBER",
 ];
+/** Git must be asked what is uncommitted. About one in twenty-five of agents' commands is like these. */
+const ASKING_GIT = ["git add -A && git commit -m 'Step NUMBER'", "git checkout -- FILE", "git stash pop", "rm FILE"];
 
 function commands(project: string): string[] {
   const file = process.env.AMBIT_BENCH_COMMANDS;
-  if (!file)
-    return Array.from(
-      { length: 500 },
-      (_, n) => EVERYDAY[n % EVERYDAY.length]?.replace(/\bN(?=0?\b|0p)/g, `${n % 20}`) ?? "",
-    );
-  const rows = readFileSync(file, "utf8").trim().split("\n");
-  return rows.map((row) => JSON.parse(row).command.replaceAll("/home/user/project", project));
+  if (file) {
+    const rows = readFileSync(file, "utf8").trim().split("\n");
+    return rows.map((row) => JSON.parse(row).command.replaceAll("/home/user/project", project));
+  }
+  const mix = [...Array.from({ length: 5 }, () => EVERYDAY).flat(), ...ASKING_GIT];
+  return Array.from({ length: 4000 }, (_, n) => {
+    const source = SOURCES[(n * 7) % SOURCES.length] ?? "";
+    const fillings = { NUMBER: `${n + 1}`, FILE: source, FOLDER: dirname(source), PROJECT: project };
+    const form = mix[n % mix.length] ?? "";
+    return Object.entries(fillings).reduce((text, [name, value]) => text.replaceAll(name, value), form);
+  });
 }
+
+const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value) / values.length;
 
 function timed(work: () => unknown): number {
   const start = performance.now();
@@ -38,35 +59,34 @@ function timed(work: () => unknown): number {
 }
 
 export default async function* shell(): AsyncGenerator<Row> {
-  const home = realpathSync(mkdtempSync(join(tmpdir(), "ambit-bench-")));
-  const cwd = join(home, "project");
-  mkdirSync(join(cwd, "src"), { recursive: true });
-  for (let n = 0; n < 20; n++) writeFileSync(join(cwd, `src/file-${n}.ts`), "export {};\n");
-  execFileSync("git", ["init", "--quiet"], { cwd });
-  // The peer reads its own settings from the home folder, so both get the same empty one.
+  const world = await workingProject();
+  const { project: cwd, env } = world;
+  // The peer reads its own settings from the home folder, so both get the same one.
   const realHome = process.env.HOME;
-  process.env.HOME = home;
-  const env = { PATH: process.env.PATH, HOME: home, AMBIT_HOME: join(home, "state") };
-  const guard = await createGuard({ policy: { version: 1, extends: ["coding"] }, cwd, env, sandbox: false });
+  process.env.HOME = world.home;
+  const guard = await createGuard({ cwd, env });
   const ours = (target: string): unknown => guard.check({ op: "shell", target });
   const theirs = (command: string): unknown => checkCommand({ command, cwd });
 
   try {
     const all = commands(cwd);
-    for (const command of all.slice(0, 500)) for (const decide of [ours, theirs]) decide(command);
-    // They take turns in blocks, so that a busy moment falls on both, and each command is timed alone.
+    // They take turns in blocks, so that a busy moment falls on both. Each command is seen once, and timed alone.
     const [ourTimes, theirTimes]: [number[], number[]] = [[], []];
-    for (let start = 0; start < all.length; start += 50) {
-      for (const command of all.slice(start, start + 50)) ourTimes.push(timed(() => ours(command)));
-      for (const command of all.slice(start, start + 50)) theirTimes.push(timed(() => theirs(command)));
+    for (let start = 0; start < all.length; start += BLOCK) {
+      for (const command of all.slice(start, start + BLOCK)) ourTimes.push(timed(() => ours(command)));
+      for (const command of all.slice(start, start + BLOCK)) theirTimes.push(timed(() => theirs(command)));
     }
-    yield {
-      work: `Shell decision, median of ${all.length} commands`,
+    const row = (what: string, summarise: (times: readonly number[]) => number, target?: number): Row => ({
+      work: `Shell decision, ${what}`,
       beside: "cc-safety-net",
-      ours: median(ourTimes),
-      theirs: median(theirTimes),
-      target: 10,
-    };
+      ours: summarise(ourTimes),
+      theirs: summarise(theirTimes),
+      target,
+    });
+    yield row(`median of ${all.length} commands`, median, 10);
+    yield row(`median of the first ${COLD}`, (times) => median(times.slice(0, COLD)), 10);
+    yield row("mean", mean);
+    yield row("99th centile", (times) => centile(times, 99));
 
     const hereDocument = (megabytes: number): string =>
       `cat > big.txt <<'END'\n${"a line of text\n".repeat(70_000 * megabytes)}END`;
@@ -76,6 +96,6 @@ export default async function* shell(): AsyncGenerator<Row> {
   } finally {
     process.env.HOME = realHome;
     await guard.close();
-    rmSync(home, { recursive: true, force: true });
+    await world.remove();
   }
 }
