@@ -54,9 +54,11 @@ export function assess(effects: readonly Effect[], policy: Policy, circumstances
     const isHeld = confined && !trust;
     const first = findings.length;
     const firstChange = files.changes.length;
-    if (isPathEffect(effect))
-      paths.push({ op: effect.op, target: files.judge(effect, own, isHeld), truncates: effect.truncates });
-    else if (isTransfer(effect)) paths.push({ op: effect.op, ...new TransferJudge(files, effect, own).judge() });
+    if (isPathEffect(effect)) {
+      const target = files.judge(effect, own, isHeld);
+      const isNew = effect.op === "write" ? files.plan.entries.get(target)?.isNew : undefined;
+      paths.push({ op: effect.op, target, truncates: effect.truncates, isNew });
+    } else if (isTransfer(effect)) paths.push({ op: effect.op, ...new TransferJudge(files, effect, own).judge() });
     else if (effect.op === "network" && socketPathIn(effect.target))
       findings.push(judgeSocket(effect, own, circumstances.cwd));
     else if (effect.op === "network") findings.push(...judgeNetwork(effect, own, isHeld ? circumstances : undefined));

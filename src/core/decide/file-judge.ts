@@ -129,7 +129,8 @@ export class FileJudge {
     if (plan.entries.has(path)) return;
     plan.add(path, { isFolder, isNew: true });
     const parent = dirname(path);
-    if (!plan.entries.has(parent) && !visibleEntry(parent)) this.willCreate(parent, true);
+    if (!plan.entries.has(parent) && !(this.#context.disk?.target(parent) ?? visibleEntry(parent)))
+      this.willCreate(parent, true);
   }
 
   #stopsAtLink(effect: PathEffect): boolean {

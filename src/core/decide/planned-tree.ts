@@ -16,21 +16,19 @@ export interface PlannedEntry {
 export class PlannedTree {
   readonly entries = new Map<string, PlannedEntry>();
   hasLinks = false;
-  /** By folder, the children that are planned or contain a planned entry. */
+  /** By folder, the children that are planned or contain a planned entry. Most calls never look below one. */
   readonly #children = new Map<string, Set<string>>();
+  readonly #unfiled: string[] = [];
   #revisited = 0;
 
   add(path: string, entry: PlannedEntry): void {
     this.entries.set(path, entry);
     this.hasLinks ||= entry.link !== undefined;
-    for (let child = path; child !== "/"; child = dirname(child)) {
-      const siblings = this.#children.get(dirname(child));
-      this.#children.set(dirname(child), (siblings ?? new Set<string>()).add(child));
-      if (siblings) break;
-    }
+    this.#unfiled.push(path);
   }
 
   below(folder: string): [string, PlannedEntry][] {
+    for (const path of this.#unfiled.splice(0)) this.#file(path);
     return [...(this.#children.get(folder) ?? [])].flatMap((path): [string, PlannedEntry][] => {
       this.#revisited += path.length;
       if (this.#revisited > MOST_REVISITED)
@@ -41,4 +39,12 @@ export class PlannedTree {
   }
 
   readonly linkAt = (path: string): string | undefined => this.entries.get(path)?.link;
+
+  #file(path: string): void {
+    for (let child = path; child !== "/"; child = dirname(child)) {
+      const siblings = this.#children.get(dirname(child));
+      this.#children.set(dirname(child), (siblings ?? new Set<string>()).add(child));
+      if (siblings) break;
+    }
+  }
 }

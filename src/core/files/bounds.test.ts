@@ -240,6 +240,23 @@ describe("a swap between the decision and the step", () => {
     });
   });
 
+  test.each([fs.symlinkSync, fs.linkSync])(
+    "a link that turns up in a new file's place is not written",
+    async (link) => {
+      const world = planted();
+      const files = await swapping(world, () => link(world.path("~/outside/file"), world.path("work/new")));
+      await expect(files.writeFile("work/new", "x")).rejects.toThrow(AmbitDenied);
+      expect(world.read("~/outside/file")).toBe(SECRET);
+    },
+  );
+
+  test("a plain file that turns up in a new file's place is replaced", async () => {
+    const world = planted();
+    const files = await swapping(world, () => world.write("work/new", "longer"));
+    await files.writeFile("work/new", "x");
+    expect(world.read("work/new")).toBe("x");
+  });
+
   test("a secret that turns up in a tree is not copied", async () => {
     const world = planted();
     const files = await swapping(world, () => world.write("work/box/.env", SECRET));

@@ -4,7 +4,7 @@ import { type FileHandle, writeFile as writeToHandle } from "node:fs/promises";
 import type { Gate } from "../model/gate.ts";
 import { flagBits, optionsOf, pathText } from "./arguments.ts";
 import { nodeError, systemError, throwIfAborted } from "./node-errors.ts";
-import { accessOf, closingAfter, openDecided, openHandle } from "./opening.ts";
+import { accessOf, closingAfter, openDecided, openHandle, openToWrite } from "./opening.ts";
 import { carryOut, type FileEffect, type Step } from "./step.ts";
 
 /** Up to this many bytes, handing the work to a thread takes longer than doing it. */
@@ -62,9 +62,12 @@ export async function writeFile(
     throwIfAborted(options.signal);
     const opening = { path: permitted.target, flags, mode: options.mode };
     if (isWhole && !options.flush && (typeof content === "string" ? content.length : content.byteLength) <= SMALL) {
-      return closingAfter(openDecided(permitted, opening), (open) =>
-        fs.writeFileSync(open.descriptor, content, options),
-      );
+      const descriptor = openToWrite(permitted, opening);
+      try {
+        return fs.writeFileSync(descriptor, content, options);
+      } finally {
+        fs.closeSync(descriptor);
+      }
     }
     const handle = await openHandle(permitted, opening);
     try {

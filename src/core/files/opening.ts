@@ -1,12 +1,12 @@
 import { closeSync, constants, fstatSync, ftruncateSync, lstatSync, type Mode, openSync, type Stats } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
-import { codeOf } from "../model/errors.ts";
+import { codeOf, unlessThrown } from "../model/errors.ts";
 import type { CheckedPath } from "../model/gate.ts";
 import { NO_FOLLOW, PathChanged } from "../os/pinned.ts";
 import { systemError } from "./node-errors.ts";
 import { mustStillBeAllowed, type PermittedStep, withChecked } from "./step.ts";
 
-const { O_APPEND, O_CREAT, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+const { O_APPEND, O_CREAT, O_EXCL, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 
 export type Access = "read" | "write";
 
@@ -33,6 +33,16 @@ export function accessOf(flags: number): [Access, ...Access[]] {
 /** Opens the file that was decided, or nothing. The caller closes it. */
 export function openDecided(permitted: PermittedStep, opening: Opening): OpenFile {
   return withChecked(opening.path, (entry) => openEntry(permitted, entry, opening));
+}
+
+/** Like `openDecided`, for a caller that needs no `stats`. A file that this very call makes needs no verifying. */
+export function openToWrite(permitted: PermittedStep, opening: Opening): number {
+  const { path, flags, mode } = opening;
+  const isExpectedNew = permitted.permit.paths[0]?.isNew && flags & O_CREAT;
+  return withChecked(path, (entry) => {
+    const made = isExpectedNew ? unlessThrown(() => openSync(entry, cautious(flags) | O_EXCL, mode)) : undefined;
+    return made ?? openEntry(permitted, entry, opening).descriptor;
+  });
 }
 
 function openEntry(permitted: PermittedStep, entry: string, opening: Opening): OpenFile {

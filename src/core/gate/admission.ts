@@ -8,9 +8,11 @@ import type { Call, CalledTool } from "../model/call.ts";
 import { type DecidedEffect, type Decision, isStricter, strictest, type Verdict } from "../model/decision.ts";
 import { AmbitDenied, AmbitError, messageOf } from "../model/errors.ts";
 import { type AdmitOptions, type CheckedPath, grantsOf, type Permit } from "../model/gate.ts";
+import { memoised } from "../model/lists.ts";
 import { isPathOperation, type PathOperation } from "../model/operation.ts";
 import type { Deferral } from "../model/question.ts";
 import type { RecordDetails, Result } from "../model/record.ts";
+import { visibleEntry } from "../os/entries.ts";
 import { newRecordId } from "../state/ids.ts";
 import { type Answer, askOnce } from "./ask.ts";
 import type { Context } from "./context.ts";
@@ -174,8 +176,10 @@ export class Admission {
       return decide(entry, context, {}).decision.verdict === "allow";
     };
     const done = (): void => {
-      if (files.changes.length > 0) context.undo().seal(this.#id);
-      context.created.settle(this.#created);
+      if (files.changes.length === 0 && this.#created.length === 0) return;
+      const look = memoised(visibleEntry);
+      if (files.changes.length > 0) context.undo().seal(this.#id, look);
+      context.created.settle(this.#created, look);
     };
     const recordOutcome = (outcome: RecordDetails["outcome"]): void =>
       context.recorder.writeOrWarn(
@@ -186,8 +190,19 @@ export class Admission {
     const withdraw = (): void => this.#counted?.withdraw();
     // The one place where paths become checked: the call is allowed and on record.
     const checked = paths as Permit["paths"];
-    const reports = { done, returned, withdraw, recordOutcome };
-    return { id: this.#id, result, decision, analysis, grants, paths: checked, covers, ...reports };
+    return {
+      id: this.#id,
+      result,
+      decision,
+      analysis,
+      grants,
+      paths: checked,
+      covers,
+      done,
+      returned,
+      withdraw,
+      recordOutcome,
+    };
   }
 
   #entry({ effects, verdict }: Decision, result: Result, target: string, details: RecordDetails): RecordDraft {

@@ -65,7 +65,7 @@ export function decide(call: Call, context: Context, options: CheckOptions): Dec
     const halt = haltOf(call, context);
     if (halt) return { cwd: context.cwd, decision: halt };
     const isCommand = call.op === "shell" || call.op === "spawn";
-    const disk = isCommand ? new DiskView() : undefined;
+    const disk = call.op === "read" ? undefined : new DiskView();
     const cwd = call.cwd === undefined ? context.cwd : realPath(startingFrom(context.cwd, call.cwd));
     const tool = toolOf(call, options);
     const found = effectsOf(call, policy, cwd, env, disk);

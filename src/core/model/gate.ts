@@ -15,6 +15,8 @@ export interface ResolvedEffect<Path extends string = string> {
   readonly target: Path;
   readonly from?: Path;
   readonly truncates?: boolean;
+  /** Of a write: nothing was there when the call was decided. */
+  readonly isNew?: boolean | undefined;
 }
 
 /** An operation that a person approved. A path covers everything below it. Plain data, so it can be stored. */

@@ -135,6 +135,15 @@ export function* chunksOf(path: string, expectedSize: number): Generator<Buffer>
   }
 }
 
+/** A small file's whole content, read as `chunksOf` reads it. */
+export function contentOfFile(path: string, expectedSize: number): Buffer {
+  const pieces: Buffer[] = [];
+  // Only the last piece is short, and nothing is read over it.
+  for (const chunk of chunksOf(path, expectedSize))
+    pieces.push(chunk.length > expectedSize || chunk.length === CHUNK ? Buffer.from(chunk) : chunk);
+  return pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
+}
+
 export function digestOf(chunks: Iterable<Uint8Array | string>): string {
   const hash = process.getBuiltinModule("node:crypto").createHash("sha256");
   for (const chunk of chunks) hash.update(chunk);

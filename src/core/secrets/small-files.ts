@@ -1,7 +1,7 @@
 import type { Stats } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
-import { chunksOf, reachableEntry, reachableTarget } from "../os/entries.ts";
+import { contentOfFile, reachableEntry, reachableTarget } from "../os/entries.ts";
 import { settledState } from "../os/identity.ts";
 import { realPathOrItself } from "../os/resolve.ts";
 import { StateCache } from "../os/state-cache.ts";
@@ -14,8 +14,7 @@ const LARGEST = 1 << 20;
 /** A regular file's text. Latin-1 keeps each byte. `undefined` if the file is large or cannot be read. */
 export function smallText(path: string, stats: Stats, encoding: "latin1" | "utf8" = "latin1"): string | undefined {
   if (!stats.isFile() || stats.size > LARGEST) return undefined;
-  const read = (): Buffer[] => Array.from(chunksOf(path, stats.size), (chunk) => Buffer.from(chunk));
-  return unlessThrown(() => Buffer.concat(read()).toString(encoding));
+  return unlessThrown(() => contentOfFile(path, stats.size).toString(encoding));
 }
 
 /** Makes a reader of settings files, which may be links. It parses each again only once it has changed. */

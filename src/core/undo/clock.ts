@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, statSync } from "node:fs";
+import { chmodSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { entryAt, pathsIn } from "../os/entries.ts";
 import { withLock } from "../os/lock.ts";
@@ -34,8 +34,12 @@ export class SteadyClock {
 
   /** The timestamp that a file would get if it changed now. It is the kernel's, and need not agree with `Date`. */
   fileTime(): number {
-    if (!existsSync(this.#file)) this.#lease = this.#renewed();
-    chmodSync(this.#file, 0o600);
+    try {
+      chmodSync(this.#file, 0o600);
+    } catch {
+      this.#lease = this.#renewed();
+      chmodSync(this.#file, 0o600);
+    }
     return statSync(this.#file).ctimeMs;
   }
 

@@ -1,6 +1,6 @@
 import type { Stats } from "node:fs";
 import { codeOf } from "../model/errors.ts";
-import { chunksOf, readLink } from "../os/entries.ts";
+import { contentOfFile, readLink } from "../os/entries.ts";
 import { hasPendingJournal, isDatabase } from "./database.ts";
 import type { Found } from "./survey.ts";
 
@@ -116,7 +116,7 @@ export function versionOf({ path, stats }: Found, contentOf: (path: string, stat
 }
 
 export function inlineContentOf(path: string, size: number): Content {
-  return { inline: Buffer.concat(Array.from(chunksOf(path, size), (chunk) => Buffer.from(chunk))).toString("base64") };
+  return { inline: contentOfFile(path, size).toString("base64") };
 }
 
 /** Passes over an entry that has vanished since it was found. Any other failure, such as a full disk, is thrown. */

@@ -1,6 +1,6 @@
 import type { TextEdit } from "../model/effect.ts";
 import { unlessThrown } from "../model/errors.ts";
-import { chunksOf } from "../os/entries.ts";
+import { contentOfFile } from "../os/entries.ts";
 import { checksum, type KeptChange, type Stamp } from "./kept.ts";
 import type { Results } from "./results.ts";
 import type { Survey } from "./survey.ts";
@@ -16,9 +16,7 @@ export function promiseOf({ path, content, edits, found }: Survey["changes"][num
   if (content !== undefined) return exactly(content);
   const stats = found[0]?.stats;
   if (!edits || !stats?.isFile() || stats.size > LARGEST_EDITED) return {};
-  const old = unlessThrown(() =>
-    Buffer.concat(Array.from(chunksOf(path, stats.size), (chunk) => Buffer.from(chunk))).toString(),
-  );
+  const old = unlessThrown(() => contentOfFile(path, stats.size).toString());
   if (old === undefined || old.includes("\ufffd")) return {};
 
   const isPlain = plain(old) === old;

@@ -27,7 +27,8 @@ export class Results {
     const { size } = stats;
     const keep = (): Content =>
       size <= LARGEST_INLINE ? inlineContentOf(path, size) : { object: this.#store.objects.add(path, size) };
-    return { ...stampOf(stats), content: stats.isFile() && this.#takes(path, size) ? unlessThrown(keep) : undefined };
+    const content = stats.isFile() && this.#takes(path, size) ? unlessThrown(keep) : undefined;
+    return Object.assign(stampOf(stats), { content });
   }
 
   ofText(path: string, text: string): { readonly size: number; readonly content: Content } | undefined {

@@ -1,7 +1,8 @@
-import type { Stats } from "node:fs";
+import { existsSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import { shorten } from "../model/text.ts";
 import { entryAt } from "../os/entries.ts";
+import { onDisk } from "../os/file-name.ts";
 import { stateIdentity } from "../os/identity.ts";
 import type { Policy } from "../policy/policy.ts";
 import { SteadyClock } from "./clock.ts";
@@ -38,7 +39,7 @@ export type Copies = Readonly<Record<string, string>>;
 interface Unsealed {
   readonly paths: readonly string[];
   /** The paths below which every entry is the call's work. */
-  readonly trees: readonly string[];
+  readonly trees: ReadonlySet<string>;
   readonly journal: JournalWriter;
 }
 
@@ -115,13 +116,13 @@ export class UndoStore {
   }
 
   /** Records how a call left its files, so that any other state found there later is known to be newer work. */
-  seal(id: string): void {
+  seal(id: string, look: (path: string) => Stats | undefined = entryAt): void {
     const call = this.#unsealed.get(id);
     if (!call) return;
-    const trees = new Set(call.trees);
+    const { trees } = call;
     const below: Record<string, Stamp> = {};
     const left = call.paths.map((path) => {
-      const stats = entryAt(path);
+      const stats = look(path);
       if (stats?.isDirectory() && trees.has(path)) {
         this.scope.visit("write", path, (entry, inner) => {
           if (entry !== path) below[entry] = stampOf(inner);
@@ -160,10 +161,11 @@ export class UndoStore {
     const paths = changes.map(({ path }) => path);
     const isOutput = paths.length > 0 && paths.every((path) => this.scope.isOutput(path));
     const journal = own ?? (isOutput ? this.#outputJournal : this.#journal);
-    const times = { time: Date.now(), fileTime: this.#clock.fileTime() };
-    const label = { ...call, summary: shorten(call.summary, 500), ...times, project: this.#project };
-    this.#uncounted += journal.append({ call: { ...label, changes } });
-    this.#unsealed.set(call.id, { paths, trees, journal });
+    const summary = shorten(call.summary, 500);
+    const rest = { summary, time: Date.now(), fileTime: this.#clock.fileTime(), project: this.#project, changes };
+    // A spread with more fields after it gives each object a shape of its own, which is slow to make and to write.
+    this.#uncounted += journal.append({ call: Object.assign({}, call, rest) });
+    this.#unsealed.set(call.id, { paths, trees: new Set(trees), journal });
     if (this.#unsealed.size > MOST_UNSEALED) this.#unsealed.delete(this.#unsealed.keys().next().value ?? "");
     // An undo is counted only when it is sealed, or a sweep could evict the versions that it is about to restore.
     if (!call.undoes) this.#count();
@@ -186,12 +188,17 @@ export class UndoStore {
   }
 }
 
+/** `existsSync` is the quicker, but takes a dangling link for nothing. */
+function isMissing(path: string): boolean {
+  return !existsSync(onDisk(path)) && !entryAt(path);
+}
+
 /** A host's tool makes the folders above a new file without saying so. */
 function missingParentsOf(changes: readonly KeptChange[]): string[] {
   const [seen, missing] = [new Set(changes.map(({ path }) => path)), [] as string[]];
   for (const { op, path, before } of changes) {
     if (op !== "write" || before.length > 0) continue;
-    for (let folder = dirname(path); !seen.has(folder) && !entryAt(folder); folder = dirname(folder)) {
+    for (let folder = dirname(path); !seen.has(folder) && isMissing(folder); folder = dirname(folder)) {
       seen.add(folder);
       missing.push(folder);
     }

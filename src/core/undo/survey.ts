@@ -53,7 +53,10 @@ export function surveyOf(intended: readonly IntendedChange[], scope: UndoScope, 
     return found;
   };
   try {
-    let changes = intended.filter(({ path }) => scope.has(path)).map((each) => ({ ...each, found: entriesOf(each) }));
+    let changes = intended
+      .filter(({ path }) => scope.has(path))
+      .map((each) => Object.assign({ found: entriesOf(each) }, each));
+    if (count === 0) return { time, changes };
     const all = (): Found[] => changes.flatMap(({ found }) => found);
     const passOver = (isUnkept: (entry: Found) => boolean): void => {
       changes = changes.map((change) => ({ ...change, found: change.found.filter((entry) => !isUnkept(entry)) }));
