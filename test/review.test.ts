@@ -20,7 +20,12 @@ describeSupervised("settling a held call", () => {
     expect([statuses.sort(), world.exists("src/b.js")]).toEqual([[0, 1], false]);
     expect((await world.ambit(["undo", "--yes"])).status).toBe(0);
     expect(world.tree()).toEqual(before);
-    expect(rulesOnRecord(world).slice(-3)).toEqual(["otherwise confirmed", "approved confirmed", "undo confirmed"]);
+    expect(rulesOnRecord(world).slice(-4)).toEqual([
+      "otherwise confirmed",
+      "approved confirmed",
+      "undo confirmed",
+      "undo confirmed",
+    ]);
   });
 
   test("reject discards it, on record", async () => {
