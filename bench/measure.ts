@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 /** One comparison, made within one run. Times are in microseconds. */
 export interface Row {
   readonly work: string;
@@ -20,14 +22,16 @@ export function median(values: readonly number[]): number {
 /**
  * The median microseconds of one call of each function. They take turns, so that a busy moment of the
  * machine falls on all alike. `batch` calls are timed together, for work too short to time alone.
+ * `pause` is the milliseconds before each turn, in which what the last one left to do can end.
  */
 export async function race(
   contenders: readonly ((turn: number) => unknown)[],
-  { rounds = 30, batch = 1, warmUp = 3 } = {},
+  { rounds = 30, batch = 1, warmUp = 3, pause = 0 } = {},
 ): Promise<number[]> {
   const times = contenders.map((): number[] => []);
   for (let round = 0; round < warmUp + rounds; round++) {
     for (const [index, contender] of contenders.entries()) {
+      if (pause > 0) await sleep(pause);
       const start = performance.now();
       for (let turn = round * batch; turn < (round + 1) * batch; turn++) {
         const result = contender(turn);

@@ -11,6 +11,8 @@ export interface Child {
   readonly pid: Promise<number | undefined>;
   /** This process's end of each pipe, by the child's descriptor. */
   readonly pipes: readonly (Socket | undefined)[];
+  /** What keeps this process alive until the exit. */
+  readonly handle: { ref(): unknown; unref(): unknown };
   /** Both are `null` if it never began. */
   readonly exit: Promise<{ code: number | null; signal: NodeJS.Signals | null }>;
 }
@@ -25,6 +27,7 @@ export function spawnChild(
   const child = spawn(file, args, { ...options, stdio });
   return {
     pid: Promise.resolve(child.pid),
+    handle: child,
     pipes: child.stdio.map((pipe) => (pipe ?? undefined) as Socket | undefined),
     exit: new Promise((done) => {
       child.on("exit", (code, signal) => done({ code, signal })).on("error", () => done({ code: null, signal: null }));

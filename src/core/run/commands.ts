@@ -4,8 +4,8 @@ import type { Pipeline } from "../gate/pipeline.ts";
 import { AmbitError, UsageError } from "../model/errors.ts";
 import { TIMED_OUT } from "../model/exit-status.ts";
 import { drained, noteLines, Output } from "../os/output.ts";
-import { Launched } from "../sandbox/launch.ts";
-import type { CommandLine } from "../sandbox/run.ts";
+import type { Launched } from "../sandbox/launch.ts";
+import { type CommandLine, launchPiped } from "../sandbox/run.ts";
 import { Session } from "../sandbox/session.ts";
 import { Replacer } from "../secrets/replacer.ts";
 import { prepareRun } from "./runner.ts";
@@ -97,11 +97,11 @@ export class Commands {
       signal?.throwIfAborted();
     };
     throwIfEnded();
-    const run = await prepareRun(this.#pipeline, this.#session, { command, cwd, env, background });
+    const run = await prepareRun(this.#pipeline, this.#session, { command, cwd, env, background, isPiped: true });
     let launched: Launched;
     try {
       throwIfEnded();
-      launched = new Launched(run.launch, [input === undefined ? "ignore" : "in", "out", "out"]);
+      launched = launchPiped(run, input !== undefined);
     } catch (error) {
       await run.abandon();
       throw error;

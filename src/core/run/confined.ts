@@ -79,12 +79,15 @@ export async function startConfined(
     clearTimeout(startUp);
     // Without a supervisor, only the mounts of a command that is known to linger are safe for a job.
     const mayLinger = hasReturned && (plan.lingers || (plan.hasUnreadCode && supervisor !== undefined));
-    const { notes, gone, wereEnded } = await confinement.end(mayLinger).catch(fail);
+    const { notes, gone, wereEnded } = await confinement
+      .end(mayLinger)
+      .catch((error) => fail(error).finally(confinement.prepareNext));
     const ended = wereEnded && hasReturned ? [ENDED] : [];
     const settled = await watch.settle(gone !== undefined);
     // After a rollback, the call's background jobs would run on in a tree that has changed under them.
     if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
-    session.track(Promise.resolve(gone).then(() => watch.close()));
+    const closed = Promise.resolve(gone).then(() => watch.close());
+    session.track(closed.finally(confinement.prepareNext));
     return { ...settled, notes: [...notes, ...ended, ...settled.notes] };
   };
 
@@ -121,5 +124,6 @@ export async function startConfined(
     const { held } = await end(false);
     permit.recordOutcome({ stopped: "abandoned", held: held?.id });
   };
-  return { launch: confinement.launch, view, watch, differences, explainRequest, finish, abandon };
+  const { launch, startSpare } = confinement;
+  return { launch, startSpare, view, watch, differences, explainRequest, finish, abandon };
 }

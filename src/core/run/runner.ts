@@ -38,9 +38,9 @@ export async function prepareRun(pipeline: Pipeline, session: Session, request: 
   const mask = given.length > 0 ? new Mask([...known.masks, ...given]) : known;
   if (mask.isEmpty) return run;
   return {
+    ...run,
     launch: { ...run.launch, masks: mask.masks },
     finish: (ending) => run.finish(ending).then((outcome) => ({ ...outcome, notes: mask.inData(outcome.notes) })),
-    abandon: () => run.abandon(),
   };
 }
 
@@ -60,10 +60,8 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
   const mode = permit.decision.confined ? modeOf(pipeline, session) : "snapshot";
   const plan = planRun(permit, { policy: pipeline.policy, mode, background: request.background === true });
   const keepsShell = request.keeps !== undefined && request.keeps !== "nothing";
-  const reports = (folder: string): string[] =>
-    request.keeps && request.keeps !== "nothing" ? [reportStep(request.keeps, folder)] : [];
-  if (plan.mode === "unconfined") return startUnconfined(pipeline, session, { request, permit, cwd, plan }, reports);
-  const script = typeof command === "string" ? withPrelude(reports('"$AMBIT_CALL"'), command) : execScript(command);
+  if (plan.mode === "unconfined") return startUnconfined(pipeline, session, { request, permit, cwd, plan });
+  const script = typeof command === "string" ? scriptOf(request, command, '"$AMBIT_CALL"') : execScript(command);
   const admitting = { grants: permit.grants, ask: answers.asker(request.askMeanwhile), details: { call: permit.id } };
   const answered = answeredPaths(pipeline.stateFolder, pipeline.who);
   const workload = {
@@ -77,6 +75,7 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
     summary,
     cwd,
     variables: request.env ?? {},
+    isPiped: request.isPiped,
   };
   const run = await startConfined(workload, pipeline, session, {
     call: { canAsk: pipeline.canAsk && !request.admit?.ask },
@@ -89,6 +88,11 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
 function willBeSupervised(pipeline: Pipeline, session: Session, call: Call): boolean {
   const { verdict, confined } = pipeline.check(call);
   return verdict === "allow" && confined === true && modeOf(pipeline, session) === "supervised";
+}
+
+/** `folder` is a shell word for where the shell's state is reported, if it is kept. */
+function scriptOf({ prelude = [], keeps = "nothing" }: RunRequest, command: string, folder: string): string {
+  return withPrelude(keeps === "nothing" ? prelude : [...prelude, reportStep(keeps, folder)], command);
 }
 
 function callOf({ command, cwd, env }: RunRequest): Call {
@@ -104,7 +108,6 @@ function startUnconfined(
   pipeline: Pipeline,
   session: Session,
   admitted: { request: RunRequest; permit: Permit; cwd: string; plan: RunPlan },
-  reports: (folder: string) => string[],
 ): Run {
   const {
     request,
@@ -117,7 +120,7 @@ function startUnconfined(
   const bash = bashFor(pipeline.policy, pipeline.env) ?? "bash";
   const argv =
     typeof command === "string"
-      ? [bash, "--norc", "-c", withPrelude(folder ? reports(shellQuote(folder)) : [], command), "bash"]
+      ? [bash, "--norc", "-c", scriptOf(request, command, shellQuote(folder ?? "")), "bash"]
       : command;
   const variables = outsideEnvironment(outside, { ...pipeline.env, ...env }, pipeline.policy);
   const unconfined = new Unconfined(argv, cwd, variables, lingers);

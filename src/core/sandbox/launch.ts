@@ -84,6 +84,11 @@ export class Launched {
     return this.#child.pid;
   }
 
+  /** Says whether it keeps this process alive. It does at first. */
+  holdProcess(isHeld: boolean): void {
+    for (const handle of [this.#child.handle, ...this.pipes]) handle?.[isHeld ? "ref" : "unref"]();
+  }
+
   /** Signals the command's own processes. Signalling bubblewrap would kill them all with no time to clean up. */
   async signal(signal: NodeJS.Signals): Promise<void> {
     const pid = await this.#child.pid;

@@ -1,7 +1,7 @@
 import type { AdmitOptions } from "../model/gate.ts";
-import type { Exit, Launch } from "./launch.ts";
+import { type Exit, type Launch, Launched } from "./launch.ts";
 import type { CarriedShell, ShellStateScope } from "./shell-state.ts";
-import type { Oversight } from "./workload.ts";
+import type { Confinement, Oversight } from "./workload.ts";
 
 /** A call that may never end is judged after this long, and then runs as a job. Builds clear their output first. */
 export const START_UP_MS = 10_000;
@@ -16,6 +16,10 @@ export interface RunRequest {
   /** The caller knows that it may never end. */
   readonly background?: boolean;
   readonly keeps?: ShellStateScope;
+  /** The caller will start it with `launchPiped`. */
+  readonly isPiped?: boolean;
+  /** Bash statements that come before a command that is text. */
+  readonly prelude?: readonly string[];
   /** For the command itself. */
   readonly admit?: AdmitOptions;
   /** For the connections and changes that it attempts while it runs. */
@@ -38,11 +42,16 @@ export interface RunOutcome {
 }
 
 /** An admitted command. Whoever starts it must then call exactly one of its two methods. */
-export interface Run {
+export interface Run extends Pick<Confinement, "startSpare"> {
   readonly launch: Launch;
   finish(ending: Ending): Promise<RunOutcome>;
   /** For when the caller has gone: kills the command, and judges its changes. */
   abandon(): Promise<void>;
+}
+
+/** Starts a command in this process. Its output and errors are pipes, and so is its input if it `hasInput`. */
+export function launchPiped({ launch, startSpare }: Run, hasInput: boolean): Launched {
+  return startSpare?.(hasInput) ?? new Launched(launch, [hasInput ? "in" : "ignore", "out", "out"]);
 }
 
 /** Watches the changes of a confined command: a supervisor, or a snapshot. */

@@ -16,6 +16,9 @@ import type { Workload } from "./workload.ts";
  */
 const QUIET = { npm_config_update_notifier: "false", PIP_DISABLE_PIP_VERSION_CHECK: "1", UV_LINK_MODE: "copy" };
 
+/** The script's name in the call's folder. */
+export const START_SCRIPT = "start";
+
 const LOOPBACK = "localhost,127.0.0.1,::1";
 
 /** One of Ambit's folders: its path on the host, and its path in the sandbox. */
@@ -70,7 +73,7 @@ export function writeStartScript(
   };
   const proxyStep = `export ${PROXY_VARIABLES.map((name) => `${name}=${proxy}`).join(" ")}`;
   writeFileSync(
-    join(call.real, "start"),
+    join(call.real, START_SCRIPT),
     withPrelude(
       [
         ...(firstStep ? [firstStep] : []),
@@ -82,7 +85,7 @@ export function writeStartScript(
       workload.script,
     ),
   );
-  return join(call.seenAs, "start");
+  return join(call.seenAs, START_SCRIPT);
 }
 
 /** Cargo has one variable for its downloads and its settings. The symlink resolves only if they may be read. */

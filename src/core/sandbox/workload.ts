@@ -4,7 +4,7 @@ import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { secureFileKey } from "../state/file-key.ts";
 import type { Supervision } from "../supervisor/client.ts";
-import type { Launch } from "./launch.ts";
+import type { Launch, Launched } from "./launch.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
 import type { BindMount } from "./mounts/mounts.ts";
 import type { View } from "./mounts/trees.ts";
@@ -64,6 +64,8 @@ export interface Workload {
   readonly cwd: string;
   /** Passed as they are, beside those of the allow-list. */
   readonly variables: Readonly<Record<string, string>>;
+  /** It is started by `launchPiped`. */
+  readonly isPiped?: boolean | undefined;
   /** The command gets a PID namespace of its own, so none of its processes outlives it. */
   readonly isApart?: boolean;
   /** Paths that the command must read although no rule names them. */
@@ -93,6 +95,8 @@ export interface Aftermath {
 
 export interface Confinement {
   readonly launch: Launch;
+  /** Takes the place of `launch`, where a spare sandbox waits for the command. */
+  readonly startSpare?: ((hasInput: boolean) => Launched) | undefined;
   /** A folder of this call's that the command sees as `$AMBIT_CALL`. It is gone after `end`. */
   readonly folder: string;
   /** Call this when the command has exited. It kills leftover processes, unless `mayLinger`. */
@@ -103,6 +107,8 @@ export interface Confinement {
   takeRefusals(): string[];
   /** Kills every process of the command that still runs. */
   stopJobs(): Promise<void>;
+  /** Call this last, once nothing watches the command any more. */
+  prepareNext?(): void;
 }
 
 /** The sandbox that the commands of one session share. */

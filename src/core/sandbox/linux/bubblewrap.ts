@@ -4,13 +4,13 @@ import { shellQuote } from "../../model/text.ts";
 import { removeTreeUnchecked } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
 import { type Environment, INSTALL_FOLDER } from "../../os/places.ts";
-import { isRoot } from "../../os/processes.ts";
+import { isRoot, umaskOf } from "../../os/processes.ts";
 import { Broker } from "../broker.ts";
 import { GitLogins } from "../git/logins.ts";
-import { type Launch, OPTIONS_DESCRIPTOR, STATUS_DESCRIPTOR } from "../launch.ts";
+import type { Launch } from "../launch.ts";
 import { clearMountPoints } from "../mounts/clear-way.ts";
 import { type MountPlan, planMounts } from "../mounts/mount-plan.ts";
-import { type BindMount, mountsOf, viewOptions } from "../mounts/mounts.ts";
+import { type BindMount, type Mount, mountsOf, viewOptions } from "../mounts/mounts.ts";
 import { PrivateFolders } from "../mounts/private-folders.ts";
 import type { View } from "../mounts/trees.ts";
 import { Egress } from "../net/egress.ts";
@@ -20,19 +20,35 @@ import { networkSettings } from "../net/settings-files.ts";
 import { BUNDLE } from "../net/trust.ts";
 import { bashRunning } from "../script.ts";
 import type { SessionFolders } from "../session-folders.ts";
-import { writeStartScript } from "../start-script.ts";
+import { START_SCRIPT, writeStartScript } from "../start-script.ts";
 import type { Aftermath, Confinement, Oversight, Sandbox, Workload } from "../workload.ts";
-import { homeMounts } from "./home-mounts.ts";
+import { type HomeMounts, homeMounts } from "./home-mounts.ts";
+import { getsOwnPids, launchLine } from "./launch-line.ts";
 import { Layers } from "./layers.ts";
 import { Namespaces, sandboxFailure } from "./namespaces.ts";
 import { SessionProcesses } from "./session-processes.ts";
+import { bashAwaitingCue, Spare } from "./spare.ts";
+import { Spares } from "./spares.ts";
 
 const CALL = "/run/ambit/call";
 const PRELOAD = "/run/ambit/proxy-fetch.cjs";
 const BROKER_CLIENT = ["/run/ambit/node", "/run/ambit/broker-client.cjs"] as const;
-const ISOLATION = ["--unshare-user", "--unshare-ipc", "--cap-drop", "ALL", "--new-session"];
-/** Root without capabilities cannot start a sandbox, and any other id can. */
-const ROOTS_STAND_IN = 60_000;
+const SCRIPT = `${CALL}/${START_SCRIPT}`;
+
+interface CallParts {
+  readonly kind: string | undefined;
+  readonly spare: Spare | undefined;
+  readonly folder: string;
+  /** What `release` gives up, last first. */
+  readonly held: (() => unknown)[];
+  release(): void;
+}
+
+interface Layout {
+  readonly home: HomeMounts;
+  readonly mounts: readonly Mount[];
+  readonly launch: Launch;
+}
 
 /** A session's sandbox on Linux. */
 export class BubblewrapSandbox implements Sandbox {
@@ -42,6 +58,7 @@ export class BubblewrapSandbox implements Sandbox {
   readonly #processes: SessionProcesses;
   readonly #privateFolders: PrivateFolders;
   readonly #layers: Layers;
+  readonly #spares = new Spares();
 
   private constructor(folders: SessionFolders, namespaces: Namespaces) {
     this.#folders = folders;
@@ -71,20 +88,25 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   async confine(workload: Workload, view: View, oversight: Oversight): Promise<Confinement> {
-    const folder = this.#folders.newCallFolder();
-    const held: (() => unknown)[] = [() => removeTreeUnchecked(folder)];
+    const kind = kindOf(workload, view, oversight);
+    const spare = await this.#spares.take(kind);
+    const held: (() => unknown)[] = [() => void spare?.discard()];
     const release = (): void => {
       for (const each of held.splice(0).reverse()) each();
     };
     try {
-      return await this.#confine(workload, view, oversight, folder, held, release);
+      const folder = spare?.folder ?? this.#folders.newCallFolder();
+      held.push(() => removeTreeUnchecked(folder));
+      return await this.#confine(workload, view, oversight, { kind, spare, folder, held, release });
     } catch (error) {
       release();
+      this.#spares.restock();
       throw error;
     }
   }
 
   async close(): Promise<void> {
+    await this.#spares.close();
     await this.#namespaces.close();
     this.#processes.close();
     this.#network.close();
@@ -95,9 +117,7 @@ export class BubblewrapSandbox implements Sandbox {
     workload: Workload,
     view: View,
     oversight: Oversight,
-    folder: string,
-    held: (() => unknown)[],
-    release: () => void,
+    { kind, spare, folder, held, release }: CallParts,
   ): Promise<Confinement> {
     const { policy, env } = workload.gate;
     const { bash, bwrap } = this.#namespaces.tools;
@@ -126,19 +146,35 @@ export class BubblewrapSandbox implements Sandbox {
     const shared = this.#privateFolders.open(workload, view, this.#processes.isEmpty);
     const taken = shared.map(({ at }) => at);
     const bundle = way?.authority && `${CALL}/${BUNDLE}`;
-    const home = homeMounts(view, {
-      home: policy.home,
-      own,
-      holder: sharesHome(workload) ? own : folder,
-      sessionFolder: this.#folders.folder,
-      layers,
-      taken,
-      bundle,
-    });
+    const hasOwnPids = getsOwnPids(workload, layers.size > 0, this.#namespaces);
+    const sessionFolder = this.#folders.folder;
+    /** The sandbox that runs `argv` with `callFolder` as its own. */
+    const layOut = (callFolder: string, argv: readonly string[]): Layout => {
+      const holder = sharesHome(workload) ? own : callFolder;
+      const home = homeMounts(view, { home: policy.home, own, holder, sessionFolder, layers, taken, bundle });
+      const fixtures = [
+        ...shared,
+        ...home.fixtures,
+        ...(workload.agentHome ? [...workload.agentHome.folders, ...workload.agentHome.fixtures] : []),
+        { source: callFolder, at: CALL, writable: true },
+        ...(way && supervision ? networkSettings(sessionFolder, env, view, layers) : []),
+        ...(standIns ? [{ source: standIns.folder, at: standIns.seenAs, writable: false }] : []),
+        ...ownCode(broker !== undefined),
+      ];
+      const whole = { bound: home.bound, fixtures, links: view.links, home: policy.home, cwd: workload.cwd };
+      const mounts = mountsOf(whole);
+      clearMountPoints(mounts, fixtures);
+      const line = { view: viewOptions(whole, mounts, isRoot()), argv, hasOwnPids };
+      return {
+        home,
+        mounts,
+        launch: { ...launchLine(workload, this.#namespaces, line), launcher: supervision?.launcher },
+      };
+    };
+    const { home, mounts, launch } = layOut(folder, bashRunning(bash, SCRIPT));
     const temp = env.TMPDIR && policy.temp.find((each) => each === HOST_DISK.realPath(env.TMPDIR as string));
-    const call = { real: folder, seenAs: CALL };
-    const script = writeStartScript(workload, {
-      call,
+    writeStartScript(workload, {
+      call: { real: folder, seenAs: CALL },
       blocked: home.blocked,
       cache: home.cache,
       temp,
@@ -146,27 +182,12 @@ export class BubblewrapSandbox implements Sandbox {
       authority: way?.authority,
       isLoopbackDirect: supervision !== undefined && !egress.inspectsLoopback,
       preload: PRELOAD,
-      firstStep: oversight.supervision?.firstStep,
+      firstStep: supervision?.firstStep,
       steps: [...(broker?.steps ?? []), ...(standIns?.steps ?? [])],
     });
-    const fixtures = [
-      ...shared,
-      ...home.fixtures,
-      ...(workload.agentHome ? [...workload.agentHome.folders, ...workload.agentHome.fixtures] : []),
-      { source: folder, at: CALL, writable: true },
-      ...(way && supervision ? networkSettings(folder, env, view, layers) : []),
-      ...(standIns ? [{ source: standIns.folder, at: standIns.seenAs, writable: false }] : []),
-      ...ownCode(broker !== undefined),
-    ];
-    const whole = { bound: home.bound, fixtures, links: view.links, home: policy.home, cwd: workload.cwd };
-    const mounts = mountsOf(whole);
-    clearMountPoints(mounts, fixtures);
+    const fitting = spare?.fits(launch, mounts, workload.cwd) ? spare : undefined;
+    if (!fitting) void spare?.discard();
 
-    const options = viewOptions(whole, mounts, isRoot());
-    const launch = {
-      ...this.#launch(workload, options, bashRunning(bash, script), layers.size > 0),
-      launcher: oversight.supervision?.launcher,
-    };
     this.#processes.enter(folder, workload);
     const end = async (mayLinger: boolean): Promise<Aftermath> => {
       const { gone, wereEnded } = await this.#processes.leave(folder, mayLinger);
@@ -182,37 +203,25 @@ export class BubblewrapSandbox implements Sandbox {
     };
     const portOwners = (): string[] => this.#processes.portOwners(folder);
     const takeRefusals = (): string[] => direct.takeRefusals();
-    return { launch, folder, end, portOwners, takeRefusals, stopJobs: () => this.#processes.stop(folder) };
+    const makeSpare = (): Spare => {
+      const next = this.#folders.newCallFolder();
+      return new Spare(next, layOut(next, bashAwaitingCue(bash)).launch, this.#namespaces);
+    };
+    return {
+      ...{ launch, folder, end, portOwners, takeRefusals },
+      startSpare: fitting && ((hasInput) => fitting.start(SCRIPT, hasInput)),
+      stopJobs: () => this.#processes.stop(folder),
+      prepareNext: () => this.#spares.restock(kind === undefined ? undefined : { kind, make: makeSpare }),
+    };
   }
+}
 
-  /**
-   * A command joins the session's PID namespace only if it may leave processes, or there are some to see. Otherwise it
-   * gets a PID namespace of its own, and the kernel itself kills everything that it started.
-   */
-  #launch(
-    { plan: { lingers, hasUnreadCode }, isApart, agentHome }: Workload,
-    view: readonly string[],
-    argv: readonly string[],
-    hasLayers: boolean,
-  ): Launch {
-    const hasOwnPids = isApart || (!lingers && !hasUnreadCode && !hasLayers && !this.#namespaces.isOccupied);
-    const options = [
-      ...ISOLATION,
-      ...[
-        "--uid",
-        String(agentHome?.nests && isRoot() ? ROOTS_STAND_IN : process.getuid?.()),
-        "--gid",
-        String(process.getgid?.()),
-      ],
-      ...(hasOwnPids ? ["--unshare-pid", "--die-with-parent"] : []),
-      ...["--json-status-fd", String(STATUS_DESCRIPTOR)],
-      ...view,
-    ];
-    const { nsenter, bwrap } = this.#namespaces.tools;
-    const entering = this.#namespaces.entering(hasOwnPids ? "network" : "network and processes");
-    const args = [...entering, bwrap, "--args", String(OPTIONS_DESCRIPTOR), "--", ...argv];
-    return { file: nsenter, args, cwd: "/", env: {}, confined: true, lingers, bubblewrap: { options, hasOwnPids } };
-  }
+/** Commands of one kind are likely to get the same mounts. Only those that run on pipes have one, and so a spare. */
+function kindOf(workload: Workload, { bound, links }: View, { supervision }: Oversight): string | undefined {
+  const { isPiped, plan, cwd } = workload;
+  if (!isPiped || !supervision || plan.lingers || plan.outside.length > 0) return undefined;
+  const needs = [plan.network, plan.hasUnreadCode, sharesHome(workload)];
+  return JSON.stringify([supervision.launcher, umaskOf(process.pid), cwd, needs, bound, links]);
 }
 
 /** Layers are mounted in the session's own namespaces, which a command that runs apart does not enter. */

@@ -33,6 +33,8 @@ export class Namespaces {
   readonly pid: number;
   readonly tools: Tools;
   readonly #holder: ChildProcess;
+  /** By their ids in the namespace. */
+  readonly #overlooked = new Set<number>();
 
   private constructor(holder: ChildProcess, pid: number, tools: Tools) {
     this.#holder = holder;
@@ -84,6 +86,17 @@ export class Namespaces {
     return this.#processes().length > 0;
   }
 
+  /** Takes these processes for no command's, until the function that it gives is called. */
+  overlook(pids: readonly number[]): () => void {
+    const inner = pids
+      .flatMap((pid) => /^NSpid:\s+\d+\s+(\d+)/m.exec(processFile(pid, "status"))?.[1] ?? [])
+      .map(Number);
+    for (const pid of inner) this.#overlooked.add(pid);
+    return () => {
+      for (const pid of inner.splice(0)) this.#overlooked.delete(pid);
+    };
+  }
+
   /** The `marks` that appear in the mount table of some process in the namespace. */
   present(marks: readonly string[]): string[] {
     const mounts = this.#mountsOfProcesses();
@@ -126,7 +139,8 @@ export class Namespaces {
 
   #processes(): number[] {
     try {
-      return this.isOpen ? pidsIn(`/proc/${this.pid}/root/proc`).filter((pid) => pid !== 1) : [];
+      const all = this.isOpen ? pidsIn(`/proc/${this.pid}/root/proc`) : [];
+      return all.filter((pid) => pid !== 1 && !this.#overlooked.has(pid));
     } catch {
       return [];
     }

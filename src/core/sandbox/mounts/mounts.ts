@@ -37,6 +37,8 @@ export interface MountSpec {
 
 export interface Mount {
   readonly at: string;
+  /** Set for a bind mount. */
+  readonly source?: string;
   readonly options: readonly string[];
 }
 
@@ -84,7 +86,7 @@ function needsBareHome({ home, bound, fixtures }: MountSpec): boolean {
 }
 
 function bind(source: string, at: string, writable: boolean): Mount {
-  return { at, options: [writable ? "--bind" : "--ro-bind", source, at] };
+  return { at, source, options: [writable ? "--bind" : "--ro-bind", source, at] };
 }
 
 function boundMounts({ root, writable, layer, hidden, frozen }: BoundTree): Mount[] {
@@ -98,7 +100,9 @@ function boundMounts({ root, writable, layer, hidden, frozen }: BoundTree): Moun
     ...[...pinned].filter((folder) => !isWithinAny(folder, frozen)).map((folder) => bind(folder, folder, true)),
     ...frozen.map((path) => bind(path, path, false)),
     ...hidden.map(({ path, source }) =>
-      source ? bind(source, path, false) : { at: path, options: ["--dev-bind", "/dev/null", path] },
+      source
+        ? bind(source, path, false)
+        : { at: path, source: "/dev/null", options: ["--dev-bind", "/dev/null", path] },
     ),
   ];
 }

@@ -1,9 +1,10 @@
-import { readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../../model/errors.ts";
 import { isWithin } from "../../model/paths.ts";
 import type { Environment } from "../../os/places.ts";
 import { findOnPath } from "../../os/programs.ts";
+import { secureFileKey } from "../../state/file-key.ts";
 import { isReplaced, type Layer } from "../linux/layers.ts";
 import type { MountPlan } from "../mounts/mount-plan.ts";
 import type { BindMount } from "../mounts/mounts.ts";
@@ -36,10 +37,10 @@ export function networkSettings(
   const ofJava = homes.flatMap((home) =>
     ["conf", "lib", "jre/lib"].flatMap((place) => real(join(home, place, "net.properties"))),
   );
-  return [...new Set([...real("/etc/resolv.conf"), ...ofJava])].filter(isFixed).map((at, index) => {
-    const source = join(folder, `network-${index}`);
+  return [...new Set([...real("/etc/resolv.conf"), ...ofJava])].filter(isFixed).map((at) => {
     const text = ofJava.includes(at) ? (unlessThrown(() => readFileSync(at, "latin1")) ?? "") + JAVA_PROXY : RESOLVER;
-    writeFileSync(source, text, "latin1");
+    const source = join(folder, `network-${secureFileKey(text)}`);
+    if (!existsSync(source)) writeFileSync(source, text, "latin1");
     return { source, at, writable: false };
   });
 }

@@ -61,5 +61,5 @@ export function spawnSupervised(
     // With the other ends closed, the exit tells that it never began.
   }
   for (const descriptor of opened) closeSync(descriptor);
-  return { pid, pipes, exit };
+  return { pid, pipes, exit, handle: socket };
 }
