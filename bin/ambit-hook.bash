@@ -1,4 +1,4 @@
-# The hook that `ambit init` installs: bash -p ambit-hook.bash NODE STATE_FOLDER HOST
+# The hook that `ambit init` installs: bash -p ambit-hook.bash NODE STATE_FOLDER HOST [--bash-client]
 # It decides nothing. It hands the call to the resident process, or else to a new Node, and prints the line that comes
 # back after a "=". With no such line in time it fails, so that a host which would let a stuck hook pass never sees one.
 node=$1 state=$2 host=$3 SECONDS=0

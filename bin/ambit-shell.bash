@@ -1,5 +1,5 @@
 # Claude Code's shell prefix hands over commands: bash ambit-shell.bash NODE STATE SHELL SCRIPT EARLIER_PREFIX ITS_OPTIONS
-# SCRIPT sets the shell up, and ends in `eval 'COMMAND'`. This runs it with `ambit run` in the place of that `eval`.
+# SCRIPT sets the shell up, and ends in `eval 'COMMAND'`. This runs it with ambit-run.bash in the place of that `eval`.
 node=$1 state=$2 shell=$3 script=$4 earlier=$5 options=$6 session=$CLAUDE_CODE_SESSION_ID
 [[ -x $node ]] || node=node
 
@@ -34,8 +34,7 @@ elif ! isMarked "$session"; then
 fi
 
 split || refuse "Ambit cannot find the command in what Claude Code runs"
-printf -v run '%q ' "$node" "${0%/*}/ambit.cjs" run --hooked "--session=$session" --shell
-printf -v state %q "$state"
-script="$before && AMBIT_HOME=$state ${run% }=$quoted$after"
+printf -v run '%q ' "$BASH" -p "${0%/*}/ambit-run.bash" --hooked "$node" "$state" "$session"
+script="$before && $run$quoted$after"
 [[ $shell == *bash && -z $earlier ]] || start
 eval "$script"

@@ -97,11 +97,12 @@ export class Commands {
       signal?.throwIfAborted();
     };
     throwIfEnded();
-    const run = await prepareRun(this.#pipeline, this.#session, { command, cwd, env, background, isPiped: true });
+    const piped = input === undefined ? "ignore" : "in";
+    const run = await prepareRun(this.#pipeline, this.#session, { command, cwd, env, background, input: piped });
     let launched: Launched;
     try {
       throwIfEnded();
-      launched = launchPiped(run, input !== undefined);
+      launched = launchPiped(run, piped);
     } catch (error) {
       await run.abandon();
       throw error;

@@ -88,7 +88,11 @@ export async function startConfined(
     if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
     const closed = Promise.resolve(gone).then(() => watch.close());
     session.track(closed.finally(confinement.prepareNext));
-    return { ...settled, notes: [...notes, ...ended, ...settled.notes] };
+    return {
+      ...settled,
+      hasJobs: gone !== undefined && settled.exitCode === undefined,
+      notes: [...notes, ...ended, ...settled.notes],
+    };
   };
 
   const explain = async (current: Pipeline, hasFailed: boolean, errors: string): Promise<string[]> => {
@@ -106,7 +110,12 @@ export async function startConfined(
     const owners = wantsPortOwners(workload.text, errors) ? (confinement.portOwners?.() ?? []) : [];
     // Before this command's own set-up is held, which has a note of its own.
     const skipped = plan.git.runsHooks && status === 0 ? skippedHooks(pipeline) : [];
-    const { notes, held, exitCode = status } = await end(!stopped && (plan.lingers || !INTERRUPTED.includes(status)));
+    const {
+      notes,
+      held,
+      hasJobs,
+      exitCode = status,
+    } = await end(!stopped && (plan.lingers || !INTERRUPTED.includes(status)));
     if (failure) await fail(sandboxFailure(errors.trim().split("\n").at(-1) ?? ""));
     const explained = await explain(pipeline, status !== 0 && !stopped, errors);
     permit.recordOutcome({ exitCode: status, stopped, held: held?.id });
@@ -115,6 +124,7 @@ export async function startConfined(
       exitCode,
       notes: [...session.takeNews(), ...explained, ...owners, ...skipped, ...notes],
       held,
+      hasJobs,
       shell,
     };
   };

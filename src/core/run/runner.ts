@@ -75,7 +75,7 @@ async function admitRun(pipeline: Pipeline, session: Session, request: RunReques
     summary,
     cwd,
     variables: request.env ?? {},
-    isPiped: request.isPiped,
+    input: request.input,
   };
   const run = await startConfined(workload, pipeline, session, {
     call: { canAsk: pipeline.canAsk && !request.admit?.ask },

@@ -76,6 +76,7 @@ export class SupervisedRun implements Watch {
       linkedSecrets: view.linkedSecrets,
       showsDotenv: view.showsDotenv,
       replaced: plan.replaced,
+      input: typeof workload.input === "number" ? workload.input : undefined,
       removesRefs: plan.git.removesRefs,
       label: { id: permit.id, agent, session: pipeline.session, summary },
       grants: permit.grants,

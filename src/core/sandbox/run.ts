@@ -9,6 +9,9 @@ export const START_UP_MS = 10_000;
 /** A program with its arguments, or text for bash. */
 export type CommandLine = readonly string[] | string;
 
+/** A pipe from this process, nothing, or one of this process's descriptors. */
+export type PipedInput = "in" | "ignore" | number;
+
 export interface RunRequest {
   readonly command: CommandLine;
   readonly cwd?: string;
@@ -16,8 +19,8 @@ export interface RunRequest {
   /** The caller knows that it may never end. */
   readonly background?: boolean;
   readonly keeps?: ShellStateScope;
-  /** The caller will start it with `launchPiped`. */
-  readonly isPiped?: boolean;
+  /** Set by a caller that will start it with `launchPiped`, on this input. */
+  readonly input?: PipedInput;
   /** Bash statements that come before a command that is text. */
   readonly prelude?: readonly string[];
   /** For the command itself. */
@@ -37,6 +40,8 @@ export interface RunOutcome {
   /** Sentences for the agent. */
   readonly notes: readonly string[];
   readonly held?: { readonly id: string };
+  /** Some of its processes run on. */
+  readonly hasJobs?: boolean | undefined;
   /** The folder and variables that the command left, where they are kept. */
   readonly shell?: CarriedShell;
 }
@@ -49,9 +54,9 @@ export interface Run extends Pick<Confinement, "startSpare"> {
   abandon(): Promise<void>;
 }
 
-/** Starts a command in this process. Its output and errors are pipes, and so is its input if it `hasInput`. */
-export function launchPiped({ launch, startSpare }: Run, hasInput: boolean): Launched {
-  return startSpare?.(hasInput) ?? new Launched(launch, [hasInput ? "in" : "ignore", "out", "out"]);
+/** Starts a command in this process. Its output and errors are pipes. */
+export function launchPiped({ launch, startSpare }: Run, input: PipedInput): Launched {
+  return startSpare?.(input === "in") ?? new Launched(launch, [input, "out", "out"]);
 }
 
 /** Watches the changes of a confined command: a supervisor, or a snapshot. */

@@ -8,6 +8,7 @@ import type { Launch, Launched } from "./launch.ts";
 import type { MountPlan } from "./mounts/mount-plan.ts";
 import type { BindMount } from "./mounts/mounts.ts";
 import type { View } from "./mounts/trees.ts";
+import type { PipedInput } from "./run.ts";
 
 /** The pipeline as the sandbox sees it. */
 export interface SandboxGate extends Gate {
@@ -64,8 +65,8 @@ export interface Workload {
   readonly cwd: string;
   /** Passed as they are, beside those of the allow-list. */
   readonly variables: Readonly<Record<string, string>>;
-  /** It is started by `launchPiped`. */
-  readonly isPiped?: boolean | undefined;
+  /** Set if it is started by `launchPiped`. */
+  readonly input?: PipedInput | undefined;
   /** The command gets a PID namespace of its own, so none of its processes outlives it. */
   readonly isApart?: boolean;
   /** Paths that the command must read although no rule names them. */

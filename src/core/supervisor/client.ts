@@ -62,7 +62,7 @@ export class Supervisor {
     this.#owners.set(token, owner);
     return {
       launcher: await this.#call("start", { ...order, token, policy: isKnown ? undefined : policy.portable() }),
-      firstStep: `: >${GREETING}${token} || exit 126`,
+      firstStep: `${order.input === undefined ? ": >" : "exec <>"}${GREETING}${token} || exit 126`,
       routeWith: (route) => void this.#owners.set(token, { ...owner, route }),
       begin: (label, grants) => this.#call("begin", token, label, grants),
       settle: () => this.#call("settle", token),

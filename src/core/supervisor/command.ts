@@ -17,6 +17,7 @@ import { Deletes } from "./deletes.ts";
 import { Drafts } from "./drafts.ts";
 import { HookSetup } from "./hook-setup.ts";
 import { failure, inodeAt } from "./kernel/libc.ts";
+import { borrowInput } from "./launcher/borrow.ts";
 import type { Project } from "./projects.ts";
 import type { Destination, OpenedDotenv, Order, Report, Route, Router } from "./protocol.ts";
 import { Rules } from "./rules.ts";
@@ -62,6 +63,7 @@ export class SupervisedCommand {
   readonly #noted = new Set<string>();
   /** The sandbox's own `/proc`, which lists its processes. */
   #proc: number | undefined;
+  #input: number | undefined;
   #look: { readonly timer: NodeJS.Timeout; readonly isSoon: boolean } | undefined;
   /** Earlier calls that left a file open. What is written to it until it is closed is still their work. */
   #unfinished: Changes[] = [];
@@ -78,6 +80,14 @@ export class SupervisedCommand {
     this.secrets = new Secrets(this, new PathFilter(project.policy, order.reading), owner);
     this.wants = new Wants(this, owner.want);
     this.changes = this.#newChanges();
+    if (order.input !== undefined) this.#input = borrowInput(process.ppid, order.input);
+  }
+
+  /** The caller closes it. */
+  takeInput(): number | undefined {
+    const input = this.#input;
+    this.#input = undefined;
+    return input;
   }
 
   /** False after the first time. */
@@ -148,7 +158,7 @@ export class SupervisedCommand {
     clearTimeout(this.#look?.timer);
     clearTimeout(this.#stretch);
     unlessThrown(() => this.#settleUnfinished(() => new Set()));
-    if (this.#proc !== undefined) closeSync(this.#proc);
+    for (const descriptor of [this.#proc, this.takeInput()]) if (descriptor !== undefined) closeSync(descriptor);
   }
 
   note(text: string): void {

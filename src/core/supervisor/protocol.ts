@@ -61,6 +61,8 @@ export interface Order {
   readonly replaced: readonly string[];
   /** Its text has git delete branches, tags, stashes or worktrees, and that has been decided. */
   readonly removesRefs: boolean;
+  /** A descriptor of the session's process. The greeting opens a copy, since a spare sandbox began without it. */
+  readonly input?: number | undefined;
   readonly label: CallLabel;
   readonly grants: readonly Grant[];
   /** Those that outlast the call. */

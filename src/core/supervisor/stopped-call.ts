@@ -52,8 +52,8 @@ export interface Shared {
   /** The command whose rights a caller has. `undefined` in a sandbox that a command has started itself. */
   ownerOf(caller: Caller): SupervisedCommand | undefined;
   onBound(identity: string): void;
-  /** Registers a command's mounts. Returns false for a token that is unknown or used. */
-  greet(token: string, call: StoppedCall): boolean;
+  /** Registers a command's mounts. `undefined` for a token that is unknown or used. */
+  greet(token: string, call: StoppedCall): SupervisedCommand | undefined;
 }
 
 /** One attempt at a stopped system call. */

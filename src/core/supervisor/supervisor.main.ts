@@ -51,9 +51,9 @@ const shared: Shared = {
   onBound: (identity) => void session.call("bound", identity).catch(() => {}),
   greet(token, { caller, syscall }) {
     const command = commands.get(token);
-    if (!command?.arrive(caller)) return false;
+    if (!command?.arrive(caller)) return undefined;
     mounts.add(command, caller, syscall.thread);
-    return true;
+    return command;
   },
 };
 

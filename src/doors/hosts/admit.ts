@@ -22,6 +22,7 @@ interface Outcome {
   readonly reason: string;
   readonly grants: readonly Grant[];
   readonly recordId?: string;
+  readonly isConfined?: boolean | undefined;
   readonly approvalId?: string | undefined;
 }
 
@@ -65,6 +66,7 @@ export async function admit(exchange: Exchange, call: Call, options: AdmitOption
       reason: decision.reason,
       grants: withNotes(decision, isCarried ? [] : grants),
       recordId: id,
+      isConfined: decision.confined,
     };
   } catch (error) {
     if (!(error instanceof AmbitDenied && error.deferral?.proceeds)) throw error;

@@ -71,6 +71,7 @@ export async function answerRewritten(exchange: Exchange, action: Action, delive
       awaited: isHostsTurn && !awaited?.transcript ? undefined : awaited,
       cwd: realPath(call.cwd ?? caller.cwd),
       recordId,
+      isConfined: outcome.isConfined,
       grants,
       background,
       readOnly: isReadOnly(exchange),

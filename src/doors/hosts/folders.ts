@@ -43,3 +43,4 @@ export function hookFile(host: HostName, env: Environment): string {
 
 /** The script that an installed hook runs. */
 export const HOOK_SCRIPT_NAME = "ambit-hook.bash";
+export const RUN_SCRIPT_NAME = "ambit-run.bash";

@@ -36,6 +36,8 @@ export interface HookCall {
   readonly pid: number;
   /** The Node that the host's settings name. */
   readonly node: string;
+  /** The host's settings let a command that is rewritten for bash pass. */
+  readonly runsWithBash?: boolean;
   readonly policy?: string | undefined;
   /** Sessions that nobody asked Ambit to guard are left alone, as the hook that `ambit init` installs does. */
   readonly isGuardedOnly: boolean;
@@ -125,7 +127,7 @@ async function answerPayload(call: HookCall, host: Host, payload: Fields, runner
   function answerIn(start: string, session: string, sender: Host, toolUse: ToolUse): Promise<Answer> {
     const isSecondHook =
       host.name !== call.host && Boolean(readText(hookFile(host.name, env))?.includes(HOOK_SCRIPT_NAME));
-    const launcher = { node, stateFolder: stateFolder(env) };
+    const launcher = { node, stateFolder: stateFolder(env), runsWithBash: call.runsWithBash };
     const { inTime, hasSandbox, ask, enclosure } = runner;
     const isSeen =
       host.name === "claude-code" && (enclosure?.isPrefixed ?? isPrefixed(env, launcher.stateFolder, toolUse.session));

@@ -1,21 +1,33 @@
 import { INSTALL_FOLDER } from "../../core/os/places.ts";
+import { systemProgram } from "../../core/os/programs.ts";
+import { RUN_SCRIPT_NAME } from "./folders.ts";
 
 /** The paths with which a host's settings start Ambit. */
 export interface Launcher {
   readonly node: string;
   readonly stateFolder: string;
+  readonly runsWithBash?: boolean | undefined;
 }
 
+/** The last argument of an installed hook whose host lets both of the `rewrittenPrefixes` pass. */
+export const BASH_CLIENT = "--bash-client";
+
 /**
- * The words that every rewritten command starts with, and that `ambit init` approves in a host's settings.
- * They fix the state folder, so they are of no use without a ticket that a hook put there.
+ * The words that a rewritten command can start with, and that `ambit init` approves in a host's settings: for Node,
+ * and on Linux for bash, which starts sooner. They fix the state folder, so they are of no use without a ticket that a
+ * hook put there.
  */
-export function rewrittenPrefix({ node, stateFolder }: Launcher): string[] {
-  return [node, `${INSTALL_FOLDER}/bin/ambit-run.cjs`, stateFolder];
+export function rewrittenPrefixes({ node, stateFolder }: Launcher): string[][] {
+  const bash = process.platform === "linux" ? systemProgram("bash", {}) : undefined;
+  return [
+    [node, `${INSTALL_FOLDER}/bin/ambit-run.cjs`, stateFolder],
+    ...(bash ? [[bash, "-p", `${INSTALL_FOLDER}/bin/${RUN_SCRIPT_NAME}`, node, stateFolder]] : []),
+  ];
 }
 
 export function rewrittenCommand(launcher: Launcher, ticketId: string, command: string): string {
-  return commandLine([...rewrittenPrefix(launcher), ticketId, command]);
+  const prefix = rewrittenPrefixes(launcher).at(launcher.runsWithBash ? -1 : 0) as string[];
+  return commandLine([...prefix, ticketId, command]);
 }
 
 /**
@@ -27,11 +39,13 @@ export function originalCommand(launcher: Launcher, command: string): string | u
 }
 
 export function readRewritten(launcher: Launcher, command: string): { ticketId: string; command: string } | undefined {
-  const prefix = `${commandLine(rewrittenPrefix(launcher))} `;
-  if (!command.startsWith(prefix)) return undefined;
+  const prefix = rewrittenPrefixes(launcher)
+    .map((words) => `${commandLine(words)} `)
+    .find((each) => command.startsWith(each));
+  if (!prefix) return undefined;
   const [, id = "", word = ""] = /^(\w+) (.*)$/s.exec(command.slice(prefix.length)) ?? [];
   const original = word.startsWith("'") ? word.slice(1, -1).replaceAll(QUOTE, "'") : word;
-  return rewrittenCommand(launcher, id, original) === command ? { ticketId: id, command: original } : undefined;
+  return prefix + commandLine([id, original]) === command ? { ticketId: id, command: original } : undefined;
 }
 
 const QUOTE = `'"'"'`;

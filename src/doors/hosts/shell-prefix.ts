@@ -151,11 +151,18 @@ export function catchLaunchedCommands(pipeline: Pipeline, node: string): void {
     catchCommands(pipeline, pipeline.session, { node, readOnly: false, grants: () => [] });
 }
 
+/** Whether the hook has passed this command as it stands, to run in the sandbox. */
+export function isAwaitedConfined(stateFolder: string, hostSession: string, command: string): boolean {
+  const { session } = readSession(stateFolder, hostSession) ?? {};
+  const tickets = session === undefined ? [] : openTickets(stateFolder, session);
+  return tickets.some(({ ticket }) => ticket.isConfined && ticket.command === command);
+}
+
 /**
  * The ticket for a command that the script hands over. One that another hook has changed, or that a skill holds, gets
  * one without any yes, so it is decided anew.
  */
-export function ticketOnArrival(stateFolder: string, hostSession: string, command: string): Ticket {
+export function ticketOnArrival(stateFolder: string, hostSession: string, command: string, cwd: string): Ticket {
   const known = readSession(stateFolder, hostSession);
   if (!known) throw new AmbitError("No hook has seen this session, so the command was not run. Run `ambit doctor`.");
   const { origin, session, node, readOnly, grants } = known;
@@ -185,7 +192,7 @@ export function ticketOnArrival(stateFolder: string, hostSession: string, comman
     command,
     origin,
     session,
-    cwd: process.cwd(),
+    cwd,
     grants,
     readOnly: readOnly || latest?.ticket.readOnly === true,
     background: latest?.ticket.background ?? false,

@@ -32,6 +32,8 @@ export interface Ticket {
   readonly readOnly: boolean;
   readonly background: boolean;
   readonly keeps: ShellStateScope;
+  /** The hook expects it to run in the sandbox. */
+  readonly isConfined?: boolean | undefined;
   /** Whatever comes from the command's terminal was typed by the model. */
   readonly isTypedInto?: boolean | undefined;
   readonly awaited?: Awaited | undefined;
@@ -117,6 +119,10 @@ export function issueTicket(stateFolder: string, { command, ...ticket }: Issued,
   return id;
 }
 
+export function readTicket(stateFolder: string, id: string): (Ticket & { readonly digest?: string }) | undefined {
+  return /^[\w-]+$/.test(id) ? readStored(join(stateFolder, TICKETS.path, id), TICKETS.version) : undefined;
+}
+
 export function redeemTicket(stateFolder: string, id: string, command: string): Ticket {
   const ticket = spendTicket(stateFolder, id, command);
   if (ticket) return ticket;
@@ -128,9 +134,7 @@ export function spendTicket(stateFolder: string, id: string, command: string): T
   const folder = privateFolder(stateFolder, TICKETS.path);
   // A prompt that was declined leaves its ticket behind.
   for (const file of expiredIn(folder, LIFETIME)) rmSync(file, { force: true });
-  const ticket = /^[\w-]+$/.test(id)
-    ? readStored<Ticket & { digest?: string }>(join(folder, id), TICKETS.version)
-    : undefined;
+  const ticket = readTicket(stateFolder, id);
   const fits = ticket?.digest ? ticket.digest === digestOf([command]) : ticket?.command === command;
   return ticket && fits && unlessGone(() => unlinkSync(join(folder, id))) ? { ...ticket, command } : undefined;
 }

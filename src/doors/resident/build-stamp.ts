@@ -11,7 +11,7 @@ export function codeStamp(): string {
   return `${INSTALL_FOLDER} ${stateAcrossRestarts(reachableTarget(`${INSTALL_FOLDER}/dist/resident.cjs`))}`;
 }
 
-/** Identifies the installed code and the namespaces that it runs in. */
-export function buildStamp(): string {
-  return [codeStamp(), ...NAMESPACES.map((name) => readlinkSync(`/proc/self/ns/${name}`))].join(" ");
+/** Identifies the installed code and the namespaces that a process runs in. */
+export function buildStamp(pid: number | "self" = "self"): string {
+  return [codeStamp(), ...NAMESPACES.map((name) => readlinkSync(`/proc/${pid}/ns/${name}`))].join(" ");
 }

@@ -1,14 +1,10 @@
-import { execFileSync } from "node:child_process";
-import { constants, fstatSync, openSync, rmSync, symlinkSync } from "node:fs";
-import { Socket } from "node:net";
-import { join } from "node:path";
 import type { Pipeline } from "../../core/gate/pipeline.ts";
 import { sendSignal } from "../../core/os/processes.ts";
-import { systemProgram } from "../../core/os/programs.ts";
 import { machineHasSandbox } from "../hosts/delivery.ts";
 import { answerHook, type HookCall, type HookRunner, markedAnswer } from "../hosts/hook.ts";
 import { INPUT_PATIENCE_MS } from "../hosts/standard-input.ts";
-import { callOf, holdsRequestFifo, openReply, sendReply } from "./hook-caller.ts";
+import { Bell, openReply } from "./bell.ts";
+import { callOf, sendReply } from "./hook-caller.ts";
 import type { Resident, Service } from "./resident.ts";
 
 /** Any line that is not a marked answer makes the script fall back to a new Node process. */
@@ -21,34 +17,17 @@ interface Reader {
   readonly timer: NodeJS.Timeout;
 }
 
-/**
- * Answers `bin/ambit-hook.bash`, which writes its pid to the request FIFO in the private state folder: once as it
- * starts `reading`, and once when it is `waiting`. The call and its answer pass through that process's own pipes, so no
- * answer can reach another call.
- */
+/** Answers `bin/ambit-hook.bash`, which rings once as it starts `reading`, and once when it is `waiting`. */
 export function serveHooks(resident: Resident): Service {
   if (process.platform !== "linux") return { close() {} };
-  const folder = resident.runFolder;
-  const [fifoPath, listenerPath] = [join(folder, "hook.bell"), join(folder, "hook.listener")];
-  rmSync(fifoPath, { force: true });
-  execFileSync(systemProgram("mkfifo", {}) ?? "mkfifo", ["-m", "600", fifoPath]);
-  const descriptor = openSync(fifoPath, constants.O_RDWR | constants.O_NONBLOCK);
-  const fifo = fstatSync(descriptor);
-  const requests = new Socket({ fd: descriptor, writable: false });
   const readers = new Map<number, Reader>();
   const runner = warmRunner(resident);
-
-  function listen(): void {
-    if (requests.destroyed) return;
-    rmSync(listenerPath, { force: true });
-    symlinkSync(`/proc/${process.pid}/fd/${descriptor}`, listenerPath);
-  }
 
   function expect(pid: number): void {
     const call = resident.isOutdated() ? undefined : callOf(pid);
     const timer = setTimeout(() => {
       readers.delete(pid);
-      if (holdsRequestFifo(pid, fifo)) sendSignal(pid, "SIGUSR1");
+      if (bell.isHeldBy(pid)) sendSignal(pid, "SIGUSR1");
     }, INPUT_PATIENCE_MS);
     readers.set(pid, { call, timer });
   }
@@ -58,7 +37,7 @@ export function serveHooks(resident: Resident): Service {
     readers.delete(pid);
     clearTimeout(timer);
     // The script timed out and removed the listener symlink, so it is created again.
-    if (!holdsRequestFifo(pid, fifo)) return listen();
+    if (!bell.isHeldBy(pid)) return bell.listen();
     const reply = openReply(pid);
     let line = DECLINED;
     try {
@@ -69,23 +48,10 @@ export function serveHooks(resident: Resident): Service {
     }
   }
 
-  async function onRequest(line: string): Promise<void> {
-    const pid = Number.parseInt(line, 10);
-    return line.endsWith("reading") ? expect(pid) : answer(pid);
-  }
-
-  // Short writes to a FIFO are atomic. A script that gets no answer falls back to a new Node process.
-  requests.on("data", (lines: Buffer) => {
-    for (const line of lines.toString().trimEnd().split("\n")) onRequest(line).catch(() => {});
-  });
-  listen();
-  return {
-    isBusy: () => readers.size > 0,
-    close() {
-      rmSync(listenerPath, { force: true });
-      requests.destroy();
-    },
-  };
+  const bell = new Bell(resident.runFolder, "hook", async (pid, word) =>
+    word === "reading" ? expect(pid) : answer(pid),
+  );
+  return { isBusy: () => readers.size > 0, close: () => bell.close() };
 }
 
 function warmRunner(resident: Resident): HookRunner {

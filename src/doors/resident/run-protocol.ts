@@ -1,10 +1,14 @@
 import { join } from "node:path";
+import { PolicyError, UsageError } from "../../core/model/errors.ts";
+import { REFUSED } from "../../core/model/exit-status.ts";
 import type { ConfirmRequest, Reply } from "../../core/model/question.ts";
 import type { Environment } from "../../core/os/places.ts";
 import type { Launch } from "../../core/sandbox/launch.ts";
 import type { CommandLine, Ending, RunOutcome } from "../../core/sandbox/run.ts";
 import { RESIDENT_SOCKET } from "../../core/state/layout.ts";
 import type { Ticket } from "../hosts/ticket.ts";
+
+const WRONG_CALL = 2;
 
 /** One `ambit run`. The resident decides and prepares it; the client starts it, since it holds the streams. */
 export interface RunOrder {
@@ -30,6 +34,15 @@ export type ToClient =
   | { launch: Launch }
   | { outcome: RunOutcome }
   | { error: string; isUsage: boolean };
+
+export function isWrongCall(error: unknown): boolean {
+  return error instanceof UsageError || error instanceof PolicyError;
+}
+
+/** The exit status of a run that fails with this error. */
+export function failureStatus(error: unknown): number {
+  return isWrongCall(error) ? WRONG_CALL : REFUSED;
+}
 
 export function runSocket(stateFolder: string): string {
   return join(stateFolder, RESIDENT_SOCKET.path);

@@ -7,7 +7,7 @@ import type { Fields } from "../../core/model/fields.ts";
 import { realPath } from "../../core/os/resolve.ts";
 import { valueAt } from "../../doors/hosts/fields.ts";
 import { HOOK_SCRIPT_NAME, hookFile, hostFolder } from "../../doors/hosts/folders.ts";
-import { rewrittenPrefix } from "../../doors/hosts/rewrite.ts";
+import { rewrittenPrefixes } from "../../doors/hosts/rewrite.ts";
 import { readJsonc } from "../../doors/settings/jsonc.ts";
 import { readText } from "../../doors/settings/settings-file.ts";
 import { parseToml } from "../../doors/settings/toml.ts";
@@ -61,7 +61,9 @@ export const codexSetup: HostSetup = {
     const rule = [
       "# Written by `ambit init`. Commands that Ambit's hook has passed run in Ambit's sandbox, which cannot start",
       "# inside Codex's. Without a ticket from the hook, this runs nothing.",
-      `prefix_rule(pattern = ${JSON.stringify(rewrittenPrefix(site.launcher))}, decision = "allow")`,
+      ...rewrittenPrefixes(site.launcher).map(
+        (words) => `prefix_rule(pattern = ${JSON.stringify(words)}, decision = "allow")`,
+      ),
     ];
     plan.write("codex", rulesFile(site), `${rule.join("\n")}\n`);
   },

@@ -5,7 +5,7 @@ import { realPath } from "../../core/os/resolve.ts";
 import { valueAt } from "../../doors/hosts/fields.ts";
 import { hookFile, hostFolder } from "../../doors/hosts/folders.ts";
 import { GEMINI_APPROVALS } from "../../doors/hosts/own-rules/gemini.ts";
-import { commandLine, rewrittenPrefix } from "../../doors/hosts/rewrite.ts";
+import { commandLine, rewrittenPrefixes } from "../../doors/hosts/rewrite.ts";
 import { readSettings } from "../../doors/hosts/settings.ts";
 import { claudeStylePayload, switchedOffIn } from "./claude-style.ts";
 import { HOST_TIMEOUT_SECONDS } from "./hook-command.ts";
@@ -80,7 +80,7 @@ function approvedEdits(plan: EditPlan, site: Site): string[] {
 
 function writeApprovals(plan: EditPlan, site: Site, edits: readonly string[]): void {
   const allowing = { decision: "allow", priority: 0 };
-  const commandPrefix = commandLine(rewrittenPrefix(site.launcher));
+  const commandPrefix = rewrittenPrefixes(site.launcher).map(commandLine);
   const rule = [
     { toolName: "run_shell_command", commandPrefix, modes: ["default", "autoEdit"], ...allowing },
     ...[...new Set(edits)].map((argsPattern) => ({

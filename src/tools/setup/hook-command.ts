@@ -4,7 +4,7 @@ import { type Environment, INSTALL_FOLDER, stateFolder } from "../../core/os/pla
 import { systemProgram } from "../../core/os/programs.ts";
 import { HOOK_SCRIPT_NAME } from "../../doors/hosts/folders.ts";
 import type { HostName } from "../../doors/hosts/host.ts";
-import { commandLine, type Launcher } from "../../doors/hosts/rewrite.ts";
+import { BASH_CLIENT, commandLine, type Launcher } from "../../doors/hosts/rewrite.ts";
 import type { Site } from "./setup.ts";
 
 /** How long a host waits for the hook. The installed script gives up sooner. */
@@ -25,7 +25,7 @@ const QUICK_START = 'LC_ALL=C SHELL="$SHELL"';
 
 function scriptCommand(host: HostName, { launcher: { node, stateFolder }, env }: Site): string {
   const script = join(INSTALL_FOLDER, "bin", HOOK_SCRIPT_NAME);
-  return `${QUICK_START} ${commandLine([systemProgram("bash", env) ?? "bash", "-p", script, node, stateFolder, host])}`;
+  return `${QUICK_START} ${commandLine([systemProgram("bash", env) ?? "bash", "-p", script, node, stateFolder, host, BASH_CLIENT])}`;
 }
 
 /**

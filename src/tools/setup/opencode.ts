@@ -1,5 +1,5 @@
 import { hookFile } from "../../doors/hosts/folders.ts";
-import { commandLine, rewrittenPrefix } from "../../doors/hosts/rewrite.ts";
+import { commandLine, rewrittenPrefixes } from "../../doors/hosts/rewrite.ts";
 import { readText } from "../../doors/settings/settings-file.ts";
 import { HOST_TIMEOUT_SECONDS, hookCommand } from "./hook-command.ts";
 import type { HostSetup, Site } from "./setup.ts";
@@ -9,7 +9,7 @@ const plugin = (site: Site): string => `// Written by \`ambit init\`. Passes eac
 import { execFile, execFileSync } from "node:child_process";
 
 const COMMAND = ${JSON.stringify(hookCommand("opencode", site))};
-const REWRITTEN = ${JSON.stringify(`${commandLine(rewrittenPrefix(site.launcher))} *`)};
+const REWRITTEN = ${JSON.stringify(rewrittenPrefixes(site.launcher).map((words) => `${commandLine(words)} *`))};
 
 const OPTIONS = { timeout: ${HOST_TIMEOUT_SECONDS * 1000}, maxBuffer: Infinity };
 
@@ -33,10 +33,10 @@ export const Ambit = async (context) => {
     return JSON.stringify({ hook: "tool.execute.before", cwd: context?.directory, input, output: { args }, permissions });
   };
   return {
-    // Ambit applies your patterns to the original command. Without a ticket from the hook, this form runs nothing.
+    // Ambit applies your patterns to the original command. Without a ticket from the hook, these forms run nothing.
     config: async (given) => {
       config = given;
-      if (config.permission?.bash instanceof Object) config.permission.bash[REWRITTEN] = "allow";
+      if (config.permission?.bash instanceof Object) for (const form of REWRITTEN) config.permission.bash[form] = "allow";
     },
     "chat.params": async ({ sessionID, agent }) => void agents.set(sessionID, agent?.name ?? agent),
     "tool.execute.before": async (input, { args }) => {

@@ -16,7 +16,7 @@ const KINDS = [
   ["resident", /^\S*node \S*\/dist\/resident\.cjs/],
   ["library", /^\S*node .*library-agent\.mjs/],
   ["hook", /^\S*bash -p \S*ambit-hook\.bash|^\S*node \S*\/ambit\.cjs hook /],
-  ["run", /^\S*node \S*\/(ambit-run\.cjs|ambit\.cjs run) /],
+  ["run", /^\S*bash -p \S*ambit-run\.bash |^\S*node \S*\/(ambit-run\.cjs|ambit\.cjs run) /],
   ["helper", new RegExp(`^\\S*node .*${REPOSITORY.replace(/\W/g, "\\$&")}/dist/`)],
 ];
 

@@ -218,8 +218,8 @@ export class BubblewrapSandbox implements Sandbox {
 
 /** Commands of one kind are likely to get the same mounts. Only those that run on pipes have one, and so a spare. */
 function kindOf(workload: Workload, { bound, links }: View, { supervision }: Oversight): string | undefined {
-  const { isPiped, plan, cwd } = workload;
-  if (!isPiped || !supervision || plan.lingers || plan.outside.length > 0) return undefined;
+  const { input, plan, cwd } = workload;
+  if (input === undefined || !supervision || plan.lingers || plan.outside.length > 0) return undefined;
   const needs = [plan.network, plan.hasUnreadCode, sharesHome(workload)];
   return JSON.stringify([supervision.launcher, umaskOf(process.pid), cwd, needs, bound, links]);
 }

@@ -7,11 +7,14 @@ const SCRIPT = /\/(ambit|ambit-run|ambit-guard)(?:\.cjs|\/dist\/cli\.cjs)?$/;
 const ONLY_REPORT = "check log doctor approvals diff replay completion help";
 
 export const ambitPrograms = (): Programs => ({
-  "ambit-run.cjs": {
+  "ambit-run.cjs ambit-run.bash": {
     raw: true,
-    refine: (call, { operands: [, ticket = "", script = ""] }) =>
-      readAmbit(call, ["run", "--ticket", ticket, "--shell", script]),
-    examples: { "node bin/ambit-run.cjs state ticket 'rm a'": "unknown; read bin/ambit-run.cjs; delete a" },
+    refine: (call, { operands }) =>
+      readAmbit(call, ["run", "--ticket", operands.at(-2) ?? "", "--shell", operands.at(-1) ?? ""]),
+    examples: {
+      "node bin/ambit-run.cjs state ticket 'rm a'": "unknown; read bin/ambit-run.cjs; delete a",
+      "bash bin/ambit-run.bash node state ticket 'rm a'": "unknown; read bin/ambit-run.bash; delete a",
+    },
   },
   "ambit ambit.cjs ambit-guard": {
     raw: true,

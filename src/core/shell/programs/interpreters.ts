@@ -88,8 +88,10 @@ function readShell(call: Invocation, { operands: words }: Arguments): void {
   if (letters.includes("n") && !isInteractive && !(typeof first === "object" && mayBeOption(first))) {
     if (first !== undefined && !letters.includes("c")) call.apply("read", first);
   } else if (letters.includes("c")) call.runShell(first ?? "", rest);
-  else if (first !== undefined && first !== "-" && !letters.includes("s")) call.apply("script", first);
-  else if (typeof call.context.stdin !== "string") call.runsCode();
+  else if (first !== undefined && first !== "-" && !letters.includes("s")) {
+    call.apply("script", first);
+    if (known(first)?.endsWith("/ambit-run.bash")) call.run(["ambit-run.bash", ...rest]);
+  } else if (typeof call.context.stdin !== "string") call.runsCode();
   else call.runShell(call.context.stdin, ["sh", ...words.slice(index)], { stdin: undefined });
 }
 

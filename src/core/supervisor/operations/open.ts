@@ -23,8 +23,8 @@ const KNOWN_FLAGS = 0o37777703;
 
 /** Passes in the real descriptor, so that reading, writing, locking and mapping are the kernel's own work. */
 export function open(call: StoppedCall, path: PathArgument, flags: number, mode: number, resolve = 0): Answer {
-  if (path.text?.startsWith(GREETING) && call.shared.greet(path.text.slice(GREETING.length), call))
-    return call.give(memoryFile(Buffer.of(), flags), flags, 0);
+  const greeted = path.text?.startsWith(GREETING) && call.shared.greet(path.text.slice(GREETING.length), call);
+  if (greeted) return call.give(greeted.takeInput() ?? memoryFile(Buffer.of(), flags), flags, 0);
   if (flags & O_PATH || (flags & O_CREAT && (flags & O_DIRECTORY || path.text?.endsWith("/")))) return TO_KERNEL;
   const isExclusive = (flags & (O_CREAT | O_EXCL)) === (O_CREAT | O_EXCL);
   const last = flags & O_NOFOLLOW || isExclusive ? "link" : "follow";

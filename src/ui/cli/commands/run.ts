@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { AmbitError, codeOf, messageOf, UsageError } from "../../../core/model/errors.ts";
-import { HELD, REFUSED, TIMED_OUT } from "../../../core/model/exit-status.ts";
+import { HELD, TIMED_OUT } from "../../../core/model/exit-status.ts";
 import { noteLines } from "../../../core/os/output.ts";
 import { stateFolder } from "../../../core/os/places.ts";
 import { isTerminal } from "../../../core/os/terminal.ts";
@@ -8,10 +8,8 @@ import { runAttached } from "../../../core/sandbox/attached.ts";
 import type { CommandLine, Ending } from "../../../core/sandbox/run.ts";
 import { writeAll } from "../../../core/sandbox/tap.ts";
 import { runThroughResident } from "../../../doors/resident/run-client.ts";
-import type { RunOrder } from "../../../doors/resident/run-protocol.ts";
+import { failureStatus, type RunOrder } from "../../../doors/resident/run-protocol.ts";
 import { defineCommand, type Invocation } from "../command.ts";
-
-const WRONG_CALL = 2;
 
 const OPTIONS = {
   shell: { value: "TEXT", help: "Run TEXT with bash" },
@@ -59,7 +57,7 @@ export default defineCommand({
     } catch (error) {
       if (!(error instanceof AmbitError || codeOf(error))) throw error;
       explain([messageOf(error)]);
-      return error instanceof UsageError ? WRONG_CALL : REFUSED;
+      return failureStatus(error);
     }
   },
 });
@@ -70,7 +68,7 @@ async function orderOf(invocation: Invocation<typeof OPTIONS>): Promise<RunOrder
   if (hooked) {
     if (shell === undefined || session === undefined) throw new UsageError("--hooked goes with --session and --shell.");
     const { ticketOnArrival } = await import("../../../doors/hosts/shell-prefix.ts");
-    const found = ticketOnArrival(stateFolder(process.env), session, shell);
+    const found = ticketOnArrival(stateFolder(process.env), session, shell, common.cwd);
     return { ...common, command: found.command, ticket: found, canAsk: false };
   }
   if (ticket === undefined) {
