@@ -167,6 +167,12 @@ export function haveSameBytes(chunks: Iterable<Buffer>, others: Generator<Buffer
   }
 }
 
+/** Removes a tree without blocking, where it can: on some disks each folder takes a millisecond. */
+export function removeTreeLaterUnchecked(path: string): Promise<void> {
+  const { rm } = process.getBuiltinModule("node:fs/promises");
+  return rm(onDisk(path), { recursive: true, force: true }).catch(() => removeTreeUnchecked(path));
+}
+
 /** Removes a tree, even where it holds folders that are closed to their owner. */
 export function removeTreeUnchecked(path: string): void {
   const stats = entryAt(path);

@@ -1,4 +1,4 @@
-import { existsSync, opendirSync, readdirSync, readFileSync, statfsSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { memoised } from "../model/lists.ts";
@@ -28,7 +28,8 @@ export const HOST_DISK: Disk = {
     const stats = reachableEntry(path);
     return stats?.isDirectory() ? "folder" : stats?.isFile() ? "file" : undefined;
   },
-  canList: (folder) => unlessThrown(() => opendirSync(onDisk(`${folder}/.`)).closeSync() ?? true) ?? false,
+  canList: (folder) =>
+    unlessThrown(() => closeSync(openSync(onDisk(`${folder}/.`), constants.O_RDONLY)) ?? true) ?? false,
   namesIn: (folder) => readdirSync(folder),
 };
 

@@ -81,13 +81,13 @@ export async function startConfined(
     const mayLinger = hasReturned && (plan.lingers || (plan.hasUnreadCode && supervisor !== undefined));
     const { notes, gone, wereEnded } = await confinement
       .end(mayLinger)
-      .catch((error) => fail(error).finally(confinement.prepareNext));
+      .catch((error) => fail(error).finally(confinement.release));
     const ended = wereEnded && hasReturned ? [ENDED] : [];
     const settled = await watch.settle(gone !== undefined);
     // After a rollback, the call's background jobs would run on in a tree that has changed under them.
     if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
     const closed = Promise.resolve(gone).then(() => watch.close());
-    session.track(closed.finally(confinement.prepareNext));
+    session.track(closed.finally(confinement.release));
     return {
       ...settled,
       hasJobs: gone !== undefined && settled.exitCode === undefined,

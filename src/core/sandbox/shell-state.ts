@@ -1,5 +1,6 @@
-import { closeSync, constants, existsSync, openSync, readSync } from "node:fs";
+import { closeSync, constants, existsSync, fstatSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
+
 import { shellQuote } from "../model/text.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
@@ -35,7 +36,16 @@ export function carriedShell(stateFolder: string, session: string, hostCwd: stri
 }
 
 export function keepShell(stateFolder: string, session: string, hostCwd: string, shell: CarriedShell): void {
-  writeStored(fileOf(stateFolder, session), SESSIONS.shellVersion, { hostCwd, ...shell });
+  const file = fileOf(stateFolder, session);
+  const stored = readStored<Stored>(file, SESSIONS.shellVersion) ?? { hostCwd, cwd: hostCwd, env: {} };
+  // Most commands leave it as it was, and replacing a file takes a millisecond on some disks.
+  if (
+    stored.hostCwd === hostCwd &&
+    stored.cwd === shell.cwd &&
+    JSON.stringify(stored.env) === JSON.stringify(shell.env)
+  )
+    return;
+  writeStored(file, SESSIONS.shellVersion, { hostCwd, ...shell });
 }
 
 /** A bash statement that writes the shell's state at start and exit to `folder`, which is a shell word. */
@@ -60,7 +70,7 @@ function readReport(file: string): CarriedShell | undefined {
   let descriptor: number | undefined;
   try {
     descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    const bytes = Buffer.allocUnsafe(LARGEST_REPORT);
+    const bytes = Buffer.allocUnsafe(Math.min(fstatSync(descriptor).size, LARGEST_REPORT));
     const [cwd = "", ...lines] = bytes.toString("utf8", 0, readSync(descriptor, bytes)).split("\0").slice(0, -1);
     const pairs = lines
       .map((line) => /^([A-Za-z_]\w*)=(.*)$/s.exec(line)?.slice(1))

@@ -98,7 +98,7 @@ export interface Confinement {
   readonly launch: Launch;
   /** Takes the place of `launch`, where a spare sandbox waits for the command. */
   readonly startSpare?: ((hasInput: boolean) => Launched) | undefined;
-  /** A folder of this call's that the command sees as `$AMBIT_CALL`. It is gone after `end`. */
+  /** A folder of this call's that the command sees as `$AMBIT_CALL`. It may be gone after `end`. */
   readonly folder: string;
   /** Call this when the command has exited. It kills leftover processes, unless `mayLinger`. */
   end(mayLinger: boolean): Promise<Aftermath>;
@@ -108,8 +108,8 @@ export interface Confinement {
   takeRefusals(): string[];
   /** Kills every process of the command that still runs. */
   stopJobs(): Promise<void>;
-  /** Call this last, once nothing watches the command any more. */
-  prepareNext?(): void;
+  /** Call this last, once its processes are gone and nothing watches it any more. It does not delay the answer. */
+  release?(): Promise<void>;
 }
 
 /** The sandbox that the commands of one session share. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isToolsPart, isWithin } from "../../model/paths.ts";
 import { shellQuote } from "../../model/text.ts";
-import { removeTreeUnchecked } from "../../os/entries.ts";
+import { removeTreeLaterUnchecked } from "../../os/entries.ts";
 import { HOST_DISK } from "../../os/host-disk.ts";
 import { type Environment, INSTALL_FOLDER } from "../../os/places.ts";
 import { isRoot, umaskOf } from "../../os/processes.ts";
@@ -28,7 +28,7 @@ import { Layers } from "./layers.ts";
 import { Namespaces, sandboxFailure } from "./namespaces.ts";
 import { SessionProcesses } from "./session-processes.ts";
 import { bashAwaitingCue, Spare } from "./spare.ts";
-import { Spares } from "./spares.ts";
+import { type NextSpare, Spares } from "./spares.ts";
 
 const CALL = "/run/ambit/call";
 const PRELOAD = "/run/ambit/proxy-fetch.cjs";
@@ -41,7 +41,7 @@ interface CallParts {
   readonly folder: string;
   /** What `release` gives up, last first. */
   readonly held: (() => unknown)[];
-  release(): void;
+  release(next?: NextSpare): Promise<void>;
 }
 
 interface Layout {
@@ -90,17 +90,21 @@ export class BubblewrapSandbox implements Sandbox {
   async confine(workload: Workload, view: View, oversight: Oversight): Promise<Confinement> {
     const kind = kindOf(workload, view, oversight);
     const spare = await this.#spares.take(kind);
-    const held: (() => unknown)[] = [() => void spare?.discard()];
-    const release = (): void => {
-      for (const each of held.splice(0).reverse()) each();
+    const held: (() => unknown)[] = [() => spare?.discard()];
+    const release: CallParts["release"] = async (next) => {
+      const released = held
+        .splice(0)
+        .reverse()
+        .map(async (each) => each());
+      this.#spares.restock(next);
+      await Promise.allSettled(released);
     };
     try {
       const folder = spare?.folder ?? this.#folders.newCallFolder();
-      held.push(() => removeTreeUnchecked(folder));
+      held.push(() => removeTreeLaterUnchecked(folder));
       return await this.#confine(workload, view, oversight, { kind, spare, folder, held, release });
     } catch (error) {
-      release();
-      this.#spares.restock();
+      await release();
       throw error;
     }
   }
@@ -193,13 +197,8 @@ export class BubblewrapSandbox implements Sandbox {
       const { gone, wereEnded } = await this.#processes.leave(folder, mayLinger);
       const publish = (): Promise<string[]> =>
         this.#privateFolders.publish(workload, view, this.#processes.isEmpty, gone !== undefined);
-      try {
-        const notes = [...direct.notes, ...(broker?.notes ?? []), ...(logins?.notes ?? []), ...(await publish())];
-        return { notes, wereEnded, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
-      } finally {
-        // Tidying up need not delay the answer.
-        void (gone ?? new Promise(setImmediate)).then(release).catch(() => {});
-      }
+      const notes = [...direct.notes, ...(broker?.notes ?? []), ...(logins?.notes ?? []), ...(await publish())];
+      return { notes, wereEnded, gone: gone?.then(async () => void (await publish().catch(() => {}))) };
     };
     const portOwners = (): string[] => this.#processes.portOwners(folder);
     const takeRefusals = (): string[] => direct.takeRefusals();
@@ -211,7 +210,7 @@ export class BubblewrapSandbox implements Sandbox {
       ...{ launch, folder, end, portOwners, takeRefusals },
       startSpare: fitting && ((hasInput) => fitting.start(SCRIPT, hasInput)),
       stopJobs: () => this.#processes.stop(folder),
-      prepareNext: () => this.#spares.restock(kind === undefined ? undefined : { kind, make: makeSpare }),
+      release: () => release(kind === undefined ? undefined : { kind, make: makeSpare }),
     };
   }
 }

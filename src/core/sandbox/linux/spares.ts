@@ -1,8 +1,14 @@
-import { removeTreeUnchecked } from "../../os/entries.ts";
+import { unlessThrown } from "../../model/errors.ts";
+import { removeTreeLaterUnchecked } from "../../os/entries.ts";
 import type { Spare } from "./spare.ts";
 
 const MOST_SPARES = 4;
 const MOST_KINDS = 64;
+
+export interface NextSpare {
+  readonly kind: string;
+  make(): Spare;
+}
 
 /** A session's spare sandboxes: one for each kind of command that it has run more than once. */
 export class Spares {
@@ -26,7 +32,7 @@ export class Spares {
   }
 
   /** Ends a call. If no other is open, a spare is made for the next one of its kind. */
-  restock(wanted?: { readonly kind: string; make(): Spare }): void {
+  restock(wanted?: NextSpare): void {
     this.#openCalls--;
     if (!wanted || this.#isClosed) return;
     const { kind, make } = wanted;
@@ -34,7 +40,8 @@ export class Spares {
       if (this.#seen.size >= MOST_KINDS) this.#seen.clear();
       this.#seen.add(kind);
     } else if (this.#openCalls === 0 && !this.#waiting.has(kind)) {
-      this.#waiting.set(kind, make());
+      // Whatever keeps it from being made shows when the next command makes its own.
+      unlessThrown(() => this.#waiting.set(kind, make()));
       for (const oldest of [...this.#waiting.keys()].slice(0, -MOST_SPARES)) this.#drop(oldest);
     }
   }
@@ -50,7 +57,7 @@ export class Spares {
     this.#waiting.delete(kind);
     const ending: Promise<void> = spare
       .discard()
-      .then(() => removeTreeUnchecked(spare.folder))
+      .then(() => removeTreeLaterUnchecked(spare.folder))
       .catch(() => {})
       .finally(() => this.#ending.delete(ending));
     this.#ending.add(ending);
