@@ -1,11 +1,11 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Pipelines } from "./pipelines.ts";
 
 function setUp(lifeMs = undefined) {
   const opened = [];
   const pipelines = new Pipelines(async (request) => {
     if (request === "broken") throw new Error("broken policy");
-    const pipeline = { closes: 0, isStale: false, close: async () => pipeline.closes++ };
+    const pipeline = { closes: 0, isStale: false, mask() {}, close: async () => pipeline.closes++ };
     opened.push(Object.assign(pipeline, { policy: { isCurrent: () => !pipeline.isStale } }));
     return pipeline;
   }, lifeMs);
@@ -37,6 +37,19 @@ test("one that is held stays open to the end, and each is closed once", async ()
     await pipelines.close();
   });
   expect(closes()).toEqual([1, 1, 1]);
+});
+
+test("a request that comes again finds a fresh pipeline waiting, until it has stayed away for long", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const { pipelines, opened, closes } = setUp(30_000);
+  for (const request of ["once", "again", "again"]) await pipelines.use(request, () => {});
+  await vi.advanceTimersByTimeAsync(40_000);
+  expect(closes()).toEqual([0, 1, 0]);
+  expect(await pipelines.use("again", (each) => opened.indexOf(each))).toBe(2);
+  await vi.advanceTimersByTimeAsync(11 * 60_000);
+  expect(vi.getTimerCount()).toBe(0);
+  expect(closes().filter((count) => count === 0)).toHaveLength(2);
 });
 
 test("the oldest makes room", async () => {

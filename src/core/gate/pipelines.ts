@@ -1,10 +1,16 @@
 import type { Pipeline } from "./pipeline.ts";
 
 const MOST_KEPT = 32;
+/** For this long after a request has come again, its pipeline is renewed ahead, so that no call waits for that. */
+const RENEWED_MS = 10 * 60_000;
+const RENEWED_AT = 0.9;
 
 interface Entry {
   readonly pipeline: Pipeline;
   readonly opened: number;
+  /** When its request last came, if that has come more than once. */
+  repeated: number | undefined;
+  readonly renewal: NodeJS.Timeout | undefined;
   /** Being the latest of its request counts as one. */
   users: number;
 }
@@ -37,6 +43,8 @@ export class Pipelines<Request = void> {
   }
 
   async close(): Promise<void> {
+    await Promise.allSettled(this.#opening.values());
+    for (const { renewal } of this.#unclosed) clearTimeout(renewal);
     this.#latest.clear();
     await Promise.all([...this.#unclosed].map((entry) => this.#unclosed.delete(entry) && entry.pipeline.close()));
   }
@@ -45,19 +53,41 @@ export class Pipelines<Request = void> {
     const key = JSON.stringify([request]);
     while (this.#opening.has(key)) await Promise.allSettled([this.#opening.get(key)]);
     const known = this.#latest.get(key);
+    if (known) known.repeated = performance.now();
     if (known && performance.now() - known.opened < this.#lifeMs && known.pipeline.policy.isCurrent()) {
       known.users++;
       return known;
     }
+    return this.#replace(key, request);
+  }
+
+  #replace(key: string, request: Request): Promise<Entry> {
     const opening = this.#add(key, request).finally(() => this.#opening.delete(key));
     this.#opening.set(key, opening);
     return opening;
   }
 
+  async #renew(key: string, request: Request): Promise<void> {
+    const { repeated = -Infinity } = this.#latest.get(key) ?? {};
+    if (this.#opening.has(key) || performance.now() - repeated > RENEWED_MS) return;
+    const entry = await this.#replace(key, request);
+    try {
+      // The rules are compiled, and the secrets found, at their first use.
+      entry.pipeline.mask("recent");
+    } finally {
+      await this.#release(entry);
+    }
+  }
+
   async #add(key: string, request: Request): Promise<Entry> {
-    const entry = { pipeline: await this.#open(request), opened: performance.now(), users: 2 };
+    const pipeline = await this.#open(request);
+    // A failure shows again when the next call opens its own.
+    const renew = (): void => void this.#renew(key, request).catch(() => {});
+    const renewal = this.#lifeMs < Infinity ? setTimeout(renew, this.#lifeMs * RENEWED_AT).unref() : undefined;
+    const entry = { pipeline, opened: performance.now(), repeated: this.#latest.get(key)?.repeated, renewal, users: 2 };
     const [oldest = key] = this.#latest.keys();
     const replaced = this.#latest.has(key) || this.#latest.size < MOST_KEPT ? key : oldest;
+    clearTimeout(this.#latest.get(replaced)?.renewal);
     void this.#release(this.#latest.get(replaced));
     this.#latest.delete(replaced);
     this.#latest.set(key, entry);
