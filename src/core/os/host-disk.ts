@@ -2,7 +2,7 @@ import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, 
 import { dirname } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { memoised } from "../model/lists.ts";
-import { selfAndAbove } from "../model/paths.ts";
+import { isWithinAny, selfAndAbove } from "../model/paths.ts";
 import { reachableEntry } from "./entries.ts";
 import { decodeName, onDisk } from "./file-name.ts";
 import { isRoot } from "./processes.ts";
@@ -54,15 +54,17 @@ export function mountPoints(pid: number | "self" = "self"): string[] {
 }
 
 /** The paths that Unix sockets are bound to. A read-only mount does not stop a connection to one. */
-export function allBoundSockets(): string[] {
+export function allBoundSockets(roots: readonly string[] = ["/"]): string[] {
   if (process.platform !== "linux") return [];
   const paths = readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [];
-  return [...new Set(paths)].map(HOST_DISK.realPath).filter((path) => reachableEntry(path)?.isSocket());
+  return [...new Set(paths)]
+    .map(HOST_DISK.realPath)
+    .filter((path) => isWithinAny(path, roots) && reachableEntry(path)?.isSocket());
 }
 
 /** Those that a command's sandbox can reach. */
-export function boundSockets(): string[] {
-  return allBoundSockets().filter((path) => ![...selfAndAbove(dirname(path))].some(isOpenOnlyToRoot));
+export function boundSockets(roots?: readonly string[]): string[] {
+  return allBoundSockets(roots).filter((path) => ![...selfAndAbove(dirname(path))].some(isOpenOnlyToRoot));
 }
 
 /** In a user namespace, root cannot enter another user's private folder, not even to mount something there. */

@@ -43,6 +43,7 @@ export async function startConfined(
   const { permit, plan, cwd } = workload;
   let watching: Watch | undefined;
   let startUp: NodeJS.Timeout | undefined;
+  let begun: Promise<void> | undefined;
   const fail = async (error: unknown): Promise<never> => {
     await watching?.close();
     permit.recordOutcome({ error: messageOf(error) });
@@ -62,10 +63,9 @@ export async function startConfined(
     watching = watch;
     if (call && watch instanceof SupervisedRun) {
       // Commands that run outside the sandbox already use the call's own id for their undo record.
-      await watch.begin(
-        { pipeline, callId: permit.id, summary: workload.summary, grants: [], ...call },
-        plan.outside.length > 0 ? newRecordId() : permit.id,
-      );
+      const undoId = plan.outside.length > 0 ? newRecordId() : permit.id;
+      begun = watch.begin({ pipeline, callId: permit.id, summary: workload.summary, grants: [], ...call }, undoId);
+      begun.catch(() => {});
       if (plan.lingers) startUp = setTimeout(() => void watch.endCall(), START_UP_MS).unref();
     }
     return [view, watch, differences, await sandbox.confine(workload, view, watch)];
@@ -74,14 +74,16 @@ export async function startConfined(
   const supervisor = plan.mode === "supervised" ? session.supervisor() : undefined;
   const sandbox = await session.sandbox(pipeline.env).catch(fail);
   const [view, watch, differences, confinement] = await prepare().catch(fail);
+  const failConfined = (error: unknown): Promise<never> => fail(error).finally(confinement.release);
+  await Promise.all([watching?.supervision?.ready, begun]).catch((error) =>
+    confinement.stopJobs().then(() => failConfined(error)),
+  );
 
   const end = async (hasReturned: boolean): ReturnType<Watch["settle"]> => {
     clearTimeout(startUp);
     // Without a supervisor, only the mounts of a command that is known to linger are safe for a job.
     const mayLinger = hasReturned && (plan.lingers || (plan.hasUnreadCode && supervisor !== undefined));
-    const { notes, gone, wereEnded } = await confinement
-      .end(mayLinger)
-      .catch((error) => fail(error).finally(confinement.release));
+    const { notes, gone, wereEnded } = await confinement.end(mayLinger).catch(failConfined);
     const ended = wereEnded && hasReturned ? [ENDED] : [];
     const settled = await watch.settle(gone !== undefined);
     // After a rollback, the call's background jobs would run on in a tree that has changed under them.

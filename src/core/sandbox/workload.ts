@@ -80,7 +80,7 @@ export interface Workload {
 /** The sandbox's interface to the supervisor or snapshot that watches a command's changes. */
 export interface Oversight {
   /** Absent under a snapshot. */
-  readonly supervision?: Pick<Supervision, "launcher" | "firstStep" | "routeWith">;
+  readonly supervision?: Pick<Supervision, "launcher" | "ready" | "firstStep" | "routeWith">;
   /** Judges the changes so far. False if they were taken back. */
   checkpoint(): Promise<boolean>;
 }

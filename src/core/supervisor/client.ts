@@ -14,6 +14,8 @@ import { Rpc } from "./rpc.ts";
 export interface Supervision {
   /** The socket through which the command must be started. */
   readonly launcher: string;
+  /** Settles once the supervisor knows the command, which must not start before. */
+  readonly ready: Promise<unknown>;
   /** A bash statement that must come before any other. */
   readonly firstStep: string;
   /** Names who decides the connections that would leave the sandbox. */
@@ -32,6 +34,7 @@ export class Supervisor {
   readonly #child: ChildProcess;
   readonly #rpc: Rpc<SupervisorMethods, SessionMethods>;
   readonly #owners = new Map<string, Owner & { readonly route?: Router }>();
+  readonly #launchers = new Map<Order["reads"], string>();
   #lastSent: { readonly policy: Policy; readonly createdFile: string } | undefined;
   #waiting = 0;
 
@@ -60,8 +63,14 @@ export class Supervisor {
     const isKnown = this.#lastSent?.policy === policy && this.#lastSent.createdFile === order.createdFile;
     this.#lastSent = { policy, createdFile: order.createdFile };
     this.#owners.set(token, owner);
+    const ready = this.#call("start", { ...order, token, policy: isKnown ? undefined : policy.portable() });
+    // The sandbox is prepared while the supervisor takes the order in.
+    const launcher = this.#launchers.get(order.reads) ?? (await ready);
+    this.#launchers.set(order.reads, launcher);
+    ready.catch(() => {});
     return {
-      launcher: await this.#call("start", { ...order, token, policy: isKnown ? undefined : policy.portable() }),
+      launcher,
+      ready,
       firstStep: `${order.input === undefined ? ": >" : "exec <>"}${GREETING}${token} || exit 126`,
       routeWith: (route) => void this.#owners.set(token, { ...owner, route }),
       begin: (label, grants) => this.#call("begin", token, label, grants),

@@ -1,4 +1,5 @@
 import { constants } from "node:fs";
+import { WRITING_FLAGS } from "./kernel/filter.ts";
 import { AT_EMPTY_PATH, AT_FDCWD, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW } from "./kernel/libc.ts";
 import type { Syscall } from "./kernel/listener.ts";
 import type { StoppedName } from "./kernel/syscalls.ts";
@@ -41,6 +42,11 @@ function openHow(call: StoppedCall, s: Syscall): Answer {
 }
 
 const attribute = (s: Syscall): [string, Buffer, number] => [s.text(1), s.bytes(2, s.long(3)), s.int(4)];
+
+/** Whether it is one of the hundreds with which bubblewrap sets up. Without a command's mounts, they need no answer. */
+export function isOfSetUp(s: Syscall): boolean {
+  return s.name === "openat" ? !(s.int(2) & WRITING_FLAGS) : /^(mkdir|symlink|stat|newfstatat|access)/.test(s.name);
+}
 
 /** Reads each stopped call's arguments, and names the operation that it is. */
 export const HANDLERS: Readonly<Record<StoppedName, (call: StoppedCall, s: Syscall) => Answer>> = {

@@ -26,6 +26,10 @@ export class MountTable {
 
   readonly #byRoot = new Map<number | undefined, SupervisedCommand>();
 
+  get isEmpty(): boolean {
+    return this.#byRoot.size === 0;
+  }
+
   /** Call it before any of the command's own code has run. */
   add(command: SupervisedCommand, caller: Caller, thread: number): void {
     const { readable, writable } = command.order.trees;

@@ -9,7 +9,7 @@ import { storeCompiledCode } from "../os/code-cache.ts";
 import { whenReadable } from "../os/native.ts";
 import { INSTALL_FOLDER } from "../os/places.ts";
 import { SupervisedCommand } from "./command.ts";
-import { HANDLERS } from "./dispatch.ts";
+import { HANDLERS, isOfSetUp } from "./dispatch.ts";
 import type { ReadStops } from "./kernel/filter.ts";
 import { close, inodeAt, withoutCapabilities } from "./kernel/libc.ts";
 import { Listener, type Syscall } from "./kernel/listener.ts";
@@ -133,6 +133,7 @@ function handle(syscall: Syscall): void {
 }
 
 function attempt(call: StoppedCall): Answer {
+  if (mounts.isEmpty && isOfSetUp(call.syscall)) return TO_KERNEL;
   try {
     const answer = HANDLERS[call.syscall.name](call, call.syscall);
     if (answer === TO_KERNEL) for (const found of call.outside) checkOutside(call, found);

@@ -57,7 +57,7 @@ export class Masker {
     await this.#indexes.catchUp();
     const { plan, gate, permit } = workload;
     const { policy, stateFolder } = gate;
-    const sockets = boundSockets();
+    const sockets = boundSockets(mountPlan.trees.map(({ root }) => root));
     const hiddenIn = (tree: Tree): string[] => {
       const inner = innerMounts(tree.root, mountPlan);
       const refused = this.#refused(workload, mountPlan, tree, mountPlan.reading).filter(
