@@ -13,7 +13,7 @@ export const ambitPrograms = (): Programs => ({
       readAmbit(call, ["run", "--ticket", operands.at(-2) ?? "", "--shell", operands.at(-1) ?? ""]),
     examples: {
       "node bin/ambit-run.cjs state ticket 'rm a'": "unknown; read bin/ambit-run.cjs; delete a",
-      "bash bin/ambit-run.bash node state ticket 'rm a'": "unknown; read bin/ambit-run.bash; delete a",
+      "bash bin/ambit-run.bash node state ticket 'rm a'": "read bin/ambit-run.bash; unknown; delete a",
     },
   },
   "ambit ambit.cjs ambit-guard": {
