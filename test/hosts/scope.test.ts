@@ -82,7 +82,8 @@ describe("ambit uninstall", () => {
     expect([await isGuarded("."), await isGuarded(OTHER)]).toEqual([false, true]);
     expect(world.read("~/.claude/settings.json")).toBe(hooks);
     // Gemini asks about edits again where nothing else does.
-    expect(world.read("~/.gemini/policies/ambit.toml").match(/home\/\w+/g)).toEqual(["home/other"]);
+    const rules = world.read("~/.gemini/policies/ambit.toml").replaceAll(world.home, "~");
+    expect(rules.match(/~\/\w+/g)).toEqual(["~/other"]);
 
     expect(await ambit(OTHER, "uninstall")).toMatchObject({ status: 0 });
     expect(readdirSync(world.home, { recursive: true })).toEqual(before);
