@@ -41,7 +41,9 @@ export class HostedProject {
       child.stdout.on("data", (chunk) => (output += chunk));
       child.stderr.on("data", (chunk) => (errors += chunk));
       child.on("close", (status) =>
-        status === 0 && output.includes(expected) ? done(output) : fail(new Error(`${args.at(-1)}: ${status} ${output} ${errors}`)),
+        status === 0 && output.includes(expected)
+          ? done(output)
+          : fail(new Error(`${args.at(-1)}: ${status} ${output} ${errors}`)),
       );
       child.stdin.on("error", () => {}).end(input);
     });

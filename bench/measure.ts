@@ -15,6 +15,9 @@ export function centile(values: readonly number[], percent: number): number {
   return [...values].sort((a, b) => a - b)[Math.floor((values.length * percent) / 100)] ?? Number.NaN;
 }
 
+/** A model takes longer than this to ask for its next command. */
+export const THINKING_MS = 150;
+
 export function median(values: readonly number[]): number {
   return centile(values, 50);
 }

@@ -21,7 +21,7 @@ import { join } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { createGuard } from "../../dist/index.js";
 import { BANNED_FILES, TREE_LISTINGS } from "../../src/core/state/layout.ts";
-import { median, type Row, race } from "../measure.ts";
+import { median, type Row, race, THINKING_MS } from "../measure.ts";
 
 const REPOSITORY = join(import.meta.dirname, "../..");
 const AMBIT = join(REPOSITORY, "bin/ambit.cjs");
@@ -148,8 +148,8 @@ async function* startUp(world: World, size: string): AsyncGenerator<Row> {
   yield { work: `ambit run -- true, ${size}`, beside: "sandbox-runtime, CLI", ours, theirs, target: 5 };
 
   process.chdir(project);
-  const peerCommand = async (): Promise<void> => {
-    await run(world, "/bin/sh", ["-c", await SandboxManager.wrapWithSandbox("true")]);
+  const peerCommand = async (command = "true"): Promise<void> => {
+    await run(world, "/bin/sh", ["-c", await SandboxManager.wrapWithSandbox(command)]);
     SandboxManager.cleanupAfterCommand();
   };
   const beside = "sandbox-runtime, library";
@@ -164,7 +164,14 @@ async function* startUp(world: World, size: string): AsyncGenerator<Row> {
     return newGuard();
   };
   const [first = 0, oneOff = 0, peerOneOff = 0] = await race(
-    [withoutListings, newGuard, () => SandboxManager.initialize(settings).then(peerCommand).then(SandboxManager.reset)],
+    [
+      withoutListings,
+      newGuard,
+      () =>
+        SandboxManager.initialize(settings)
+          .then(() => peerCommand())
+          .then(SandboxManager.reset),
+    ],
     { rounds: 9 },
   );
   yield { work: `a new guard for one "true", ${size}`, beside, ours: oneOff, theirs: peerOneOff, target: 1 };
@@ -172,10 +179,18 @@ async function* startUp(world: World, size: string): AsyncGenerator<Row> {
 
   const guard = await createGuard({ cwd: project, env });
   await SandboxManager.initialize(settings);
-  const [library = 0, peer = 0] = await race([() => guard.spawn("true"), peerCommand], { rounds: 50, warmUp: 10 });
+  writeAll(project, { "hello.sh": "echo hello\n" });
+  const script = async (): Promise<void> => {
+    const { stdout, stderr } = await guard.shell("sh hello.sh");
+    if (stdout !== "hello\n") throw new Error(stderr);
+  };
+  const paces = { "": { rounds: 30, warmUp: 8, pause: THINKING_MS }, ", back to back": { rounds: 5, batch: 10 } };
+  for (const [pace, turns] of Object.entries(paces)) {
+    const [library = 0, peer = 0] = await race([script, () => peerCommand("sh hello.sh")], turns);
+    yield { work: `guard.shell of a script${pace}, ${size}`, beside, ours: library, theirs: peer, target: 2 };
+  }
   await Promise.all([guard.close(), SandboxManager.reset()]);
   process.chdir(REPOSITORY);
-  yield { work: `guard.spawn("true"), ${size}`, beside, ours: library, theirs: peer, target: 2 };
 }
 
 /** Times the commands confined and unconfined, in turns. The first round fills the caches, and does not count. */

@@ -1,15 +1,12 @@
-import { execFileSync, spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathsIn } from "../../src/core/os/entries.ts";
 import { TICKETS } from "../../src/core/state/layout.ts";
+import { AMBIT, HostedProject, nativeCodex, PEER_MODULES } from "../hosted.ts";
 import { type Row, race } from "../measure.ts";
 
-const AMBIT = join(import.meta.dirname, "../../bin/ambit.cjs");
-const MODULES = join(import.meta.dirname, "../node_modules");
-const SAFETY_NET = join(MODULES, "cc-safety-net/dist/bin/cc-safety-net.js");
+const SAFETY_NET = join(PEER_MODULES, "cc-safety-net/dist/bin/cc-safety-net.js");
 const ROUNDS = 60;
 
 const COMMANDS = [
@@ -19,22 +16,11 @@ const COMMANDS = [
   "ls -la src && cat package.json",
 ];
 
-function nativeCodex(): string {
-  const vendor = join(MODULES, `@openai/codex-${process.platform}-${process.arch}/vendor`);
-  return join(vendor, readdirSync(vendor)[0] ?? "", "bin/codex");
-}
-
 /** Each process is timed whole, from its start to the end of its output, as a host meets it. */
 export default async function* hook(): AsyncGenerator<Row> {
-  const home = mkdtempSync(join(tmpdir(), "ambit-bench-"));
-  const cwd = join(home, "project");
-  const env = { PATH: "/usr/local/bin:/usr/bin:/bin", HOME: home, AMBIT_HOME: join(home, "state") };
-  const ambit = (...args: string[]): string =>
-    execFileSync(process.execPath, [AMBIT, ...args], { cwd, env, encoding: "utf8" });
-  mkdirSync(join(cwd, "src"), { recursive: true });
-  for (const name of ["package.json", "src/main.js"]) writeFileSync(join(cwd, name), "{}\n");
+  const project = new HostedProject(["claude-code"], { "package.json": "{}\n", "src/main.js": "{}\n" });
+  const { home, cwd, env } = project;
   writeFileSync(join(home, "one.rules"), 'prefix_rule(pattern = ["git", "status"], decision = "allow")\n');
-  execFileSync("git", ["init", "-q"], { cwd, env });
 
   const payload = (tool_name: string, tool_input: object): string =>
     JSON.stringify({
@@ -52,20 +38,10 @@ export default async function* hook(): AsyncGenerator<Row> {
     "1 MB write": () => payload("Write", { file_path, content: "a line of text\n".repeat(70_000) }),
   };
 
-  /** Rejects unless the output holds `expected`, so that a quick failure is never taken for speed. */
-  const run = (program: string, args: string[], input: string, expected = ""): Promise<void> =>
-    new Promise((done, fail) => {
-      const child = spawn(program, args, { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
-      let output = "";
-      child.stdout.on("data", (chunk) => {
-        output += chunk;
-      });
-      child.on("close", (status) => (status === 0 && output.includes(expected) ? done() : fail(new Error(output))));
-      child.stdin.on("error", () => {}).end(input);
-    });
+  const run = (program: string, args: string[], input: string, expected = ""): Promise<string> =>
+    project.run(program, args, { input, expected });
 
   try {
-    ambit("init", "--host", "claude-code", "--no-trial", "--yes");
     const settings = JSON.parse(readFileSync(join(home, ".claude/settings.json"), "utf8"));
     const installed = settings.hooks.PreToolUse[0].hooks[0].command;
     const codexArgs = ["execpolicy", "check", "--rules", join(home, "one.rules"), "git", "status"];
@@ -119,7 +95,6 @@ export default async function* hook(): AsyncGenerator<Row> {
       };
     }
   } finally {
-    ambit("stop");
-    rmSync(home, { recursive: true, force: true });
+    project.remove();
   }
 }

@@ -4,10 +4,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { commandLine } from "../../src/doors/hosts/rewrite.ts";
 import { HostedProject, nativeCodex } from "../hosted.ts";
-import { type Row, race } from "../measure.ts";
+import { type Row, race, THINKING_MS } from "../measure.ts";
 
-/** A model takes longer than this to ask for its next command. */
-const THINKING_MS = 150;
 const FILES = 1000;
 const COMMANDS = {
   "a command that is read": { command: "cat src/0/1.js", expected: "value1" },
