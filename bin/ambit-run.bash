@@ -6,7 +6,7 @@
 node=$1 state=$2
 
 # The symlink leads into /proc, so it resolves to the request FIFO (run.bell) only while the resident has that open.
-if [[ $# == 4 && $state/run/run.listener -ef $state/run/run.bell ]]; then
+if [[ $# == 4 && -e /dev/fd/1 && $state/run/run.listener -ef $state/run/run.bell ]]; then
   # The resident answers on descriptor 3, and reads descriptor 4, whose end tells it that this script has died.
   # It takes the output from descriptor 6, since `echo` puts its own target on 1 for a moment.
   # From bash 5.1 on, a short here-string is a pipe, which spares a fork.

@@ -1,9 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test, vi } from "vitest";
+import { childrenOf, processFile } from "../../src/core/os/processes.ts";
+import { TICKETS } from "../../src/core/state/layout.ts";
 import { SETUPS } from "../../src/tools/setup/setups.ts";
 import { describeSupervised, isRunning, uniqueSleep } from "../sandbox/support.ts";
 import { asHostReads, callsOf, runAsHost } from "../support/hooks.ts";
@@ -31,7 +33,8 @@ async function installed(files = {}) {
     const ended = Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
     return { child, ended: ended.then(([stdout, stderr, [status]]) => ({ stdout, stderr, status })) };
   };
-  return { world, hook, rewritten, served, start };
+  const resident = () => Number(readFileSync(join(world.state, "run/resident.pid"), "utf8"));
+  return { world, hook, rewritten, served, start, resident };
 }
 
 describeSupervised("a hooked command that bash hands to the resident", () => {
@@ -59,8 +62,25 @@ describeSupervised("a hooked command that bash hands to the resident", () => {
     expect((await runAsHost(`${await served("echo ran")}; cat`, world, "left")).stdout).toBe("ran\nleft");
     const many = await runAsHost(`${await served("head -c 3000000 /dev/zero")} | (sleep 0.2; wc -c)`, world);
     expect(many.stdout.trim()).toBe("3000000");
+    // The host's own socket takes more than it holds, and still blocks afterwards.
+    const direct = await runAsHost(
+      `${await served("head -c 3000000 /dev/zero")}; grep flags /proc/self/fdinfo/1`,
+      world,
+    );
+    expect(direct.stdout.slice(3_000_000)).toBe("flags:\t02\n");
     expect((await runAsHost(`${await served("yes")} | head -n 1`, world)).stdout).toBe("y\n");
     expect((await runAsHost(`umask 027; ${await served("umask")}`, world)).stdout).toBe("0027\n");
+  });
+
+  test("leaves no descriptor open in the resident", async () => {
+    const { world, served, resident } = await installed();
+    const countAfter = async (commands) => {
+      for (let count = 0; count < commands; count++) await runAsHost(await served("echo ran"), world);
+      return readdirSync(`/proc/${resident()}/fd`).length;
+    };
+    const before = await countAfter(3);
+    // A spare that is being started or ended holds a few.
+    expect((await countAfter(20)) - before).toBeLessThan(12);
   });
 
   test("runs once, is held like any other, and goes to Node if it runs outside or the settings are older", async () => {
@@ -80,7 +100,7 @@ describeSupervised("a hooked command that bash hands to the resident", () => {
 
   test("gets the script's signals, ends with the script or the resident, and leaves a job its output", async () => {
     const sleep = uniqueSleep();
-    const { world, served, start } = await installed({
+    const { world, served, start, resident } = await installed({
       "wait.sh": `trap 'echo stopping; exit 7' TERM; echo waiting; ${sleep} & wait`,
       "job.sh": "until [ -e go ]; do sleep 0.05; done; cat copy.txt; echo ' later'",
     });
@@ -96,8 +116,19 @@ describeSupervised("a hooked command that bash hands to the resident", () => {
     const { stdout } = await runAsHost(`${await served("sh job.sh &")}; touch go`, world);
     expect([stdout.endsWith(" later\n"), stdout.includes(SECRET)]).toEqual([true, false]);
 
+    // While the supervisor is stopped, a command that has been taken cannot begin.
+    const supervisor = childrenOf(resident()).find((pid) => processFile(pid, "cmdline").includes("supervisor"));
+    const command = await served("touch made");
+    process.kill(supervisor, "SIGSTOP");
+    const early = spawn("/bin/sh", ["-c", `exec ${command}`], { cwd: world.project, env: world.env });
+    await vi.waitFor(() => expect(readdirSync(join(world.state, TICKETS.path))).toEqual([]), 30_000);
+    early.kill("SIGTERM");
+    await vi.waitFor(() => expect(processFile(early.pid, "status")).toMatch(/State:\s+S.*ShdPnd:\s+0+\n/s));
+    process.kill(supervisor, "SIGCONT");
+    expect([(await once(early, "exit"))[0], world.exists("made")]).toEqual([143, false]);
+
     const orphaned = await start("sh wait.sh");
-    process.kill(Number(readFileSync(join(world.state, "run/resident.pid"), "utf8")), "SIGKILL");
+    process.kill(resident(), "SIGTERM");
     expect(await orphaned.ended).toMatchObject({ status: 126, stderr: expect.stringContaining("ambit undo") });
     await vi.waitFor(() => expect(isRunning(sleep)).toBe(false), 30_000);
   });

@@ -77,11 +77,15 @@ describeSupervised("a spare sandbox", () => {
 
   test("is done without when it was killed or stopped", async () => {
     const { run, stock, spares } = await setUp(KINDS["a script"]);
-    for (const signal of ["SIGKILL", "SIGSTOP"]) {
+    const parentOf = (pid) => Number(/^PPid:\s+(\d+)/m.exec(processFile(pid, "status"))[1]);
+    for (const [signal, victimOf] of ["SIGKILL", "SIGSTOP"].flatMap((each) => [
+      [each, Number],
+      [each, parentOf],
+    ])) {
       await stock();
       expect(await run("true")).toMatchObject({ isInSpare: true });
       await vi.waitFor(() => expect(spares()).toHaveLength(1), 30_000);
-      const [pid] = spares();
+      const pid = victimOf(spares()[0]);
       await vi.waitFor(() => expect(processFile(pid, "status")).toMatch(/State:\s+S/));
       process.kill(pid, signal);
       await vi.waitFor(() => expect(processFile(pid, "status")).not.toMatch(/State:\s+[SR]/));

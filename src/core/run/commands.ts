@@ -112,7 +112,7 @@ export class Commands {
     const [output, errors] = [new Output(maxOutput), new Output(maxOutput)];
     const replacer = new Replacer(run.launch.masks ?? []);
     const collecting = [collect(stdout, output, replacer), collect(stderr, errors, replacer)];
-    stdin?.on("error", () => {}).end(input ?? "");
+    if (input !== undefined) stdin?.on("error", () => {}).end(input);
     const ending = await launched.watch(timeout, signal, this.#closing.signal);
     await drained();
     for (const end of collecting) end();

@@ -85,11 +85,15 @@ export async function startConfined(
     const mayLinger = hasReturned && (plan.lingers || (plan.hasUnreadCode && supervisor !== undefined));
     const { notes, gone, wereEnded } = await confinement.end(mayLinger).catch(failConfined);
     const ended = wereEnded && hasReturned ? [ENDED] : [];
-    const settled = await watch.settle(gone !== undefined);
-    // After a rollback, the call's background jobs would run on in a tree that has changed under them.
-    if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
-    const closed = Promise.resolve(gone).then(() => watch.close());
-    session.track(closed.finally(confinement.release));
+    let settled: Awaited<ReturnType<Watch["settle"]>>;
+    try {
+      settled = await watch.settle(gone !== undefined);
+      // After a rollback, the call's background jobs would run on in a tree that has changed under them.
+      if (gone && settled.exitCode !== undefined) await confinement.stopJobs();
+    } finally {
+      const closed = Promise.resolve(gone).then(() => watch.close());
+      session.track(closed.finally(confinement.release));
+    }
     return {
       ...settled,
       hasJobs: gone !== undefined && settled.exitCode === undefined,

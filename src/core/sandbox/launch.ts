@@ -38,6 +38,10 @@ export interface Exit {
   readonly stopped?: "timeout" | "abort";
 }
 
+export function statusAfter(signal: NodeJS.Signals): number {
+  return 128 + process.getBuiltinModule("node:os").constants.signals[signal];
+}
+
 const GRACE_MS = 1000;
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
@@ -131,7 +135,7 @@ export class Launched {
     if (pid && this.#ownsGroup && !lingers && !bubblewrap) sendSignal(-pid, "SIGKILL");
     if (bubblewrap?.hasOwnPids) await emptied(await this.innerPid);
 
-    if (signal) return { status: 128 + process.getBuiltinModule("node:os").constants.signals[signal] };
+    if (signal) return { status: statusAfter(signal) };
     if (code === null) return confined ? { status: REFUSED, failure: "sandbox" } : { status: 127, failure: "program" };
     return bubblewrap && !(await hasRun) ? { status: REFUSED, failure: "sandbox" } : { status: code };
   }

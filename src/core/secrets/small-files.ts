@@ -7,8 +7,6 @@ import { realPathOrItself } from "../os/resolve.ts";
 import { StateCache } from "../os/state-cache.ts";
 import { SECRET_FILES } from "../state/layout.ts";
 
-export { StateCache };
-
 const LARGEST = 1 << 20;
 
 /** A regular file's text. Latin-1 keeps each byte. `undefined` if the file is large or cannot be read. */

@@ -1,10 +1,9 @@
 import { closeSync, constants, openSync, readlinkSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { messageOf, unlessThrown } from "../../core/model/errors.ts";
-import { REFUSED } from "../../core/model/exit-status.ts";
 import { readLines } from "../../core/os/lines.ts";
 import { environmentOf, umaskOf } from "../../core/os/processes.ts";
-import type { Launched } from "../../core/sandbox/launch.ts";
+import { type Launched, statusAfter } from "../../core/sandbox/launch.ts";
 import { sandboxLevel } from "../../core/sandbox/level.ts";
 import { type Ending, launchPiped, type Run } from "../../core/sandbox/run.ts";
 import { RUN_SCRIPT_NAME } from "../hosts/folders.ts";
@@ -35,7 +34,9 @@ export async function serveScript(pid: number, resident: Resident, runs: Runs, s
     const script = new WaitingScript(pid, streams, stop);
     try {
       writeSync(reply, "=");
-      if (await script.agrees) writeSync(reply, `${await script.run(request, runs)}\n`);
+      const status = (await script.agrees) ? await script.run(request, runs) : undefined;
+      // With no status, the script says that the resident has ended.
+      if (status !== undefined && !stop.aborted) writeSync(reply, `${status}\n`);
     } finally {
       script.close();
     }
@@ -65,7 +66,8 @@ class WaitingScript {
   readonly #streams: BorrowedStreams;
   readonly #umask: number;
   readonly #words: Socket;
-  readonly #earlySignals: NodeJS.Signals[] = [];
+  /** One that came before the command began, which then never does. */
+  #earlySignal: NodeJS.Signals | undefined;
   #launched: Launched | undefined;
 
   constructor(pid: number, streams: BorrowedStreams, stop: AbortSignal) {
@@ -91,7 +93,7 @@ class WaitingScript {
         { piping: { input: streams.input, prelude }, launch: (run) => this.#launch(run) },
       );
       await streams.tell(outcome?.notes ?? [], outcome?.hasJobs);
-      return outcome?.exitCode ?? REFUSED;
+      return outcome?.exitCode ?? statusAfter(this.#earlySignal ?? "SIGKILL");
     } catch (error) {
       await streams.tell([messageOf(error)]);
       return failureStatus(error);
@@ -103,10 +105,9 @@ class WaitingScript {
   }
 
   async #launch(run: Run): Promise<Ending | undefined> {
-    if (this.#words.destroyed) return undefined;
+    if (this.#earlySignal || this.#words.destroyed) return undefined;
     this.#launched = launchPiped(run, this.#streams.input);
     this.#streams.copyFrom(this.#launched, run.launch.masks ?? []);
-    for (const signal of this.#earlySignals) this.#signal(signal);
     const exit = await this.#launched.exited;
     await this.#streams.drain();
     return this.#words.destroyed ? undefined : { ...exit, errors: this.#streams.errors };
@@ -114,7 +115,7 @@ class WaitingScript {
 
   #signal(signal: NodeJS.Signals): void {
     if (this.#launched) void this.#launched.signal(signal);
-    else this.#earlySignals.push(signal);
+    else this.#earlySignal ??= signal;
   }
 
   readonly #onGone = (): void => {

@@ -110,8 +110,7 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   async close(): Promise<void> {
-    await this.#spares.close();
-    await this.#namespaces.close();
+    await Promise.all([this.#spares.close(), this.#namespaces.close()]);
     this.#processes.close();
     this.#network.close();
     this.#layers.close();

@@ -3,7 +3,7 @@ import type { Socket } from "node:net";
 import { shellQuote } from "../../model/text.ts";
 import { reachableTarget } from "../../os/entries.ts";
 import { fileIdentity } from "../../os/identity.ts";
-import { childrenOf, isStopped, processFile } from "../../os/processes.ts";
+import { childrenOf, isStopped, processFile, sendSignal } from "../../os/processes.ts";
 import { type Launch, Launched } from "../launch.ts";
 import type { Mount } from "../mounts/mounts.ts";
 import type { Namespaces } from "./namespaces.ts";
@@ -52,7 +52,7 @@ export class Spare {
   fits({ bubblewrap }: Launch, mounts: readonly Mount[], cwd: string): boolean {
     const shell = this.#pids.at(-1);
     if (bubblewrap?.options.join("\0") !== this.#launch.bubblewrap?.options.join("\0")) return false;
-    if (shell === undefined || isStopped(shell) || hostMounts() !== this.#hostMounts) return false;
+    if (shell === undefined || !this.#pids.every(isAwake) || hostMounts() !== this.#hostMounts) return false;
     const root = `/proc/${shell}/root`;
     // Layers are mounted only in the session's namespaces.
     const outside = bubblewrap?.hasOwnPids ? "" : `/proc/${this.#namespaces.pid}/root`;
@@ -75,6 +75,7 @@ export class Spare {
       `eval "$(<${shellQuote(file)})"`,
     ];
     this.#input.write(`${steps.join("; ")}\n`);
+    if (!hasInput) this.#input.end();
     return this.#launched;
   }
 
@@ -84,7 +85,7 @@ export class Spare {
     await this.ready;
     this.#launched.holdProcess(true);
     for (const pipe of this.#launched.pipes.slice(0, 3)) pipe?.destroy();
-    if (isStopped(this.#pids.at(-1))) await this.#launched.signal("SIGKILL");
+    for (const pid of this.#pids.filter(isStopped)) sendSignal(pid, "SIGCONT");
     await this.#launched.exited;
   }
 
@@ -97,6 +98,11 @@ export class Spare {
     if (!this.#launch.bubblewrap?.hasOwnPids) this.#stopOverlooking = this.#namespaces.overlook(this.#pids);
     this.#launched.holdProcess(false);
   }
+}
+
+/** Another command of the session can stop or kill it. */
+function isAwake(pid: number): boolean {
+  return /\) [RSD] /.test(processFile(pid, "stat"));
 }
 
 /** A mount that the host makes later would reach into the sandbox, and not be read-only there. */
