@@ -84,3 +84,8 @@ test("a stream and a ToolLoopAgent record invalid calls too", async () => {
     { target: "invented", result: "denied" },
   ]);
 });
+
+test("a misspelt argument in effects is an error at set-up", async () => {
+  const copy = tool({ inputSchema: z.object({ from: z.string() }), execute() {} });
+  await expect(guarding({ tools: { copy }, effects: { copy: { read: "form" } } })).rejects.toThrow(/"from"/);
+});

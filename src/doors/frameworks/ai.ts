@@ -106,6 +106,7 @@ export function guardTools<Tools extends ToolSet = Record<never, never>, const C
 }
 
 function guarded(calls: ToolCalls, name: string, tool: Tool): Tool {
+  calls.checkArguments(name, tool);
   const { execute } = tool;
   if (!execute) {
     if (!("isProviderExecuted" in tool && tool.isProviderExecuted)) return tool;

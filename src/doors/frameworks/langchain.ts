@@ -28,6 +28,7 @@ export function guardMiddleware(guard: Guard, options: AdapterOptions = {}): Age
     tools,
     wrapModelCall(step, handler) {
       for (const each of step.tools) offered.set(each.name, each);
+      for (const each of step.tools) calls.checkArguments(String(each.name), each);
       calls.warnOfMisspeltRules([...offered.keys()].map(String));
       return handler(step);
     },
@@ -72,6 +73,7 @@ class GuardedToolNode extends ToolNode {
   constructor(tools: StructuredToolInterface[], calls: ToolCalls) {
     super(tools);
     this.#calls = calls;
+    for (const each of tools) calls.checkArguments(each.name, each);
     calls.warnOfMisspeltRules(tools.map(({ name }) => name));
   }
 

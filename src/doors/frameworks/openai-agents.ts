@@ -138,6 +138,7 @@ function guarded<Parameters extends ToolInputParameters, Context>(
   options: ToolOptions<Parameters, Context> & { name: string },
 ): FunctionTool<Context, Parameters, string> {
   const { name, needsApproval: wish } = options;
+  calls.checkArguments(name, options);
   const isApproved = (context: RunContext | undefined, callId: string): boolean =>
     context?.isToolApproved({ toolName: built.name, callId }) === true;
 

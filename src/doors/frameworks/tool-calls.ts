@@ -12,6 +12,7 @@ import { misspeltRules } from "../../core/policy/misspelt-rules.ts";
 import { checkedMapping } from "../library/declared-effects.ts";
 import { type Guard, pipelineOf } from "../library/guard.ts";
 import { runTool, type ToolEffects, toolCall } from "../library/tool.ts";
+import { requireMappedArguments } from "../library/tool-schema.ts";
 import { READY_TOOLS, type ReadyToolName } from "./catalogue.ts";
 import { type CallRef, PausedCalls } from "./paused-calls.ts";
 
@@ -75,6 +76,11 @@ export class ToolCalls {
     this.#pipeline = pipelineOf(guard);
     this.#effects = effects;
     this.paused = new PausedCalls(guard);
+  }
+
+  /** Throws if an argument is mapped that the tool's schema lacks. */
+  checkArguments(name: string, tool: object): void {
+    requireMappedArguments(name, tool, this.#effectsOf(name), this.#pipeline.policy);
   }
 
   /** `tools` are the names of an agent's tools. */
@@ -175,6 +181,10 @@ export class ToolCalls {
     unlessThrown(() => this.#pipeline.refuse(call, shorten(why, 1000), { unknownTool: true }));
   }
 
+  #effectsOf(name: string): ToolEffects<unknown> | undefined {
+    return Object.hasOwn(this.#effects, name) ? this.#effects[name] : undefined;
+  }
+
   #isReady(name: string): name is ReadyToolName {
     return this.ready.includes(name as ReadyToolName);
   }
@@ -208,8 +218,7 @@ export class ToolCalls {
     const { name } = request;
     const plan = this.#planOf(request)?.();
     if (!plan) {
-      const effects = Object.hasOwn(this.#effects, name) ? this.#effects[name] : undefined;
-      const call = await toolCall(name, request.input, effects);
+      const call = await toolCall(name, request.input, this.#effectsOf(name));
       return { call, input: call.input };
     }
     // Such a tool calls the guard itself, which records what it does and saves old versions for undo.

@@ -1,4 +1,6 @@
 import { expect, test, vi } from "vitest";
+import { z } from "zod";
+import { z as z3 } from "zod/v3";
 import { guardIn, recordsIn } from "../../../test/support/guard.ts";
 import { testWorld } from "../../../test/support/world.ts";
 import { AmbitDenied, UsageError } from "../../core/model/errors.ts";
@@ -59,4 +61,35 @@ test("a yes covers the tool's own use of the guard, and nothing else or later", 
   world.write("b.txt", "");
   await expect(guard.fs.unlink("b.txt")).rejects.toThrow(AmbitDenied);
   expect((await recordsIn(world))[0]).toMatchObject({ op: "tool", target: "remove", result: "confirmed" });
+});
+
+test("a mapped argument that the schema lacks is an error at set-up", async () => {
+  const guard = await guardIn(testWorld({ policy: { ...policy, tools: { mapped: { read: "form" } } } }));
+  const setUp = (inputSchema, read, name = "copy") => guard.tool({ name, inputSchema, execute() {} }, { read });
+  const nested = z.object({
+    from: z.string().transform(String),
+    all: z.array(z.object({ path: z.string() })).nullish(),
+  });
+  for (const schema of [nested, z3.object({ from: z3.string() }), { properties: { from: {} } }]) {
+    expect(() => setUp(schema, "form")).toThrow(/"form", which copy does not have. Did you mean "from"/);
+    expect(() => setUp(schema, "from", "mapped")).toThrow(/policy's `tools`/);
+    setUp(schema, "from");
+  }
+  expect(() => setUp(nested, "all.pth")).toThrow(UsageError);
+  setUp(nested, "all.path");
+  for (const open of [nested.loose(), nested.transform(({ from }) => ({ source: from }))]) setUp(open, "source");
+});
+
+test("without a schema, a near miss needs a person and an omitted argument does not", async () => {
+  const tools = { mapped: { read: ["form", "other"] } };
+  const guard = await guardIn(testWorld({ policy: { ...policy, tools } }));
+  const call = (name, read, input) =>
+    guard
+      .tool({ name, execute: () => "done" }, { read: [read, "other"].flat() })
+      .execute({ ...input, other: "main.ts" });
+  await expect(call("copy", "form", { from: "/etc/passwd" })).rejects.toThrow(/gives "from"/);
+  await expect(call("mapped", [], { from: "/etc/passwd" })).rejects.toThrow(/gives "from"/);
+  await expect(call("copy", "a.file_path", { a: [{ filePath: "/etc/passwd" }] })).rejects.toThrow(AmbitDenied);
+  expect(await call("copy", "path", { pattern: "x", paths: 3 })).toBe("done");
+  expect(await call("copy", ["path", "paths"], { paths: ["a.log"] })).toBe("done");
 });

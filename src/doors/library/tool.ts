@@ -1,9 +1,11 @@
+import type { Pipeline } from "../../core/gate/pipeline.ts";
 import type { Call } from "../../core/model/call.ts";
 import { messageOf, UsageError } from "../../core/model/errors.ts";
 import { snapshotOf } from "../../core/model/fields.ts";
 import type { AdmitOptions, Gate, Permit } from "../../core/model/gate.ts";
 import { type ToolMapping, toolEffects } from "../../core/policy/tool-effects.ts";
 import { checkedEffects, checkedMapping, type ToolEffect } from "./declared-effects.ts";
+import { requireMappedArguments } from "./tool-schema.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: the only constraint that every function meets
 type AnyFunction = (...args: any[]) => unknown;
@@ -116,7 +118,7 @@ export function asGenerator(start: AnyFunction): (...args: unknown[]) => AsyncGe
 
 /** A copy of `definition` whose function runs only once its call is admitted, and throws `AmbitDenied` otherwise. */
 export function guardTool<Tool extends ToolDefinition>(
-  gate: Gate,
+  gate: Pipeline,
   definition: Tool,
   effects?: ToolEffects<InputOf<Tool>>,
 ): GuardedTool<Tool> {
@@ -126,6 +128,7 @@ export function guardTool<Tool extends ToolDefinition>(
   if (!run) throw new UsageError(`guard.tool needs a function, or an object with one of: ${FUNCTION_KEYS.join(", ")}.`);
   const name = String(members.name || "unnamed");
   if (effects && typeof effects !== "function") checkedMapping(effects);
+  requireMappedArguments(name, definition, effects, gate.policy);
 
   const admitted = async (...args: unknown[]): Promise<unknown> => {
     const call = await guardedCall(gate, name, args[0] as InputOf<Tool>, effects);
