@@ -1,4 +1,4 @@
-import { linkSync, symlinkSync } from "node:fs";
+import { linkSync, rmSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { expectVerdicts, testPipeline } from "../../../test/support/pipeline.ts";
 
@@ -68,6 +68,24 @@ test("a search is refused a hard link that a plain read would be refused", async
   linkSync(world.path("~/key"), world.path("b/y"));
   linkSync(world.path("c/x"), world.path("c/y"));
   expectVerdicts(verdict, { deny: ["shell grep -r x a", "shell grep -r x b"], allow: ["shell grep -r x c"] });
+});
+
+test("a hard link to a banned file is found however many files come before it", async () => {
+  const files = { ".env": "", "~/keys/deep/key": "", "small/x": "", "big/deep/x": "" };
+  const { world, pipeline } = await testPipeline(
+    { allow: { read: ["."] }, deny: { read: ["**/.env", "~/keys"] } },
+    { files },
+  );
+  for (let count = 0; count < 200; count++) world.write(`small/${count}`, "");
+  // The limit is on one call, so a small tree that is read many times reaches it.
+  const effects = [...Array(101).fill("small"), "big"].map((target) => ({ op: "read", target, reach: "tree" }));
+  const verdict = () => pipeline.check({ op: "read", target: ".", effects }).verdict;
+  expect(verdict()).toBe("allow");
+  for (const secret of [".env", "~/keys/deep/key"]) {
+    linkSync(world.path(secret), world.path("big/deep/y"));
+    expect(verdict()).toBe("deny");
+    rmSync(world.path("big/deep/y"));
+  }
 });
 
 test("one question about a folder stands for all in it", async () => {

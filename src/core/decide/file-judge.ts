@@ -170,7 +170,10 @@ export class FileJudge {
   #judgeBelow(root: string, effect: PathEffect, policy: Policy, isSelective: boolean, cause: Effect): void {
     const { op, walk = {} } = effect;
     const canSkip = (folder: string): boolean =>
-      !isSelective && !walk.followLinks && !this.#links?.matterIn(op, folder) && policy.isUniformBelow(op, folder);
+      !isSelective &&
+      !walk.followLinks &&
+      !this.#links?.matterIn(policy, op, root, folder) &&
+      policy.isUniformBelow(op, folder);
     // A folder that the session made may hold a file that it did not, and one that git ignores a database.
     const isOwn = (folder: string): boolean =>
       op === "delete" && this.ruling(policy, op, folder, true).verdict !== policy.path(op, folder, true).verdict;
@@ -186,7 +189,7 @@ export class FileJudge {
         return this.findings.at(-1)?.ruling.verdict === "deny" ? "stop" : "skip";
       }
       const byName = this.ruling(policy, op, path, isFolder);
-      const ruling = (kind === "file" && this.#links?.inspect(policy, op, path, byName)) || byName;
+      const ruling = (kind === "file" && this.#links?.inspect(policy, op, root, path, byName)) || byName;
       // One question about a folder covers every entry in it whose verdict is no stricter.
       const isCovered = !isStricter(ruling.verdict, asked.has(dirname(path)) ? "ask" : covered);
       if (isFolder && ruling.verdict === "ask") asked.add(path);

@@ -10,13 +10,16 @@ import { walkAsProgram } from "../os/walk.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
 import { rulingOnFile } from "../secrets/plain-files.ts";
+import { LinkedBans } from "./linked-bans.ts";
 
 /** Package managers and build tools routinely hard-link these from their stores. */
 const STORES =
   /^\/(usr|bin|sbin|lib\w*|opt|nix)\/|\/(node_modules|site-packages|\.pnpm-store|\.pixi|\.git\/objects|target\/(debug|release))\//;
 const MAX_SEARCHED = 200_000;
-/** Reading a file's link count takes a system call, so only the nearest files of a tree are inspected. */
+/** Reading a file's link count takes a system call, so past this many it is done only if a banned file has links. */
 const MAX_INSPECTED = 20_000;
+
+const isInStore = (folder: string): boolean => STORES.test(`${folder}/`);
 
 /** The paths of the hard-linked files below a folder, by file identity. */
 function linkedFilesIn(folder: string): Map<string, string[]> {
@@ -34,16 +37,20 @@ function linkedFilesIn(folder: string): Map<string, string[]> {
 /** Finds the other hard links to the files that one call touches. Each folder is searched once. */
 export class HardLinks {
   readonly #byFolder = new Map<string, Map<string, string[]>>();
+  #linkedBans: LinkedBans | undefined;
   #inspected = 0;
 
-  /** Whether to check the files in a tree's folder for hard links: only when the tree is read. */
-  matterIn(op: PathOperation, folder: string): boolean {
-    return op === "read" && this.#inspected < MAX_INSPECTED && !STORES.test(`${folder}/`);
+  /** Whether to check the files in a folder of `tree` for hard links: only when the tree is read. */
+  matterIn(policy: Policy, op: PathOperation, tree: string, folder: string): boolean {
+    if (op !== "read" || isInStore(folder)) return false;
+    if (this.#inspected < MAX_INSPECTED) return true;
+    this.#linkedBans ??= new LinkedBans(policy, isInStore);
+    return this.#linkedBans.existFor(tree);
   }
 
   /** As `judge`, for a file that a walk has met. */
-  inspect(policy: Policy, op: PathOperation, path: string, ruling: Ruling): Ruling {
-    if (!this.matterIn(op, dirname(path))) return ruling;
+  inspect(policy: Policy, op: PathOperation, tree: string, path: string, ruling: Ruling): Ruling {
+    if (!this.matterIn(policy, op, tree, dirname(path))) return ruling;
     this.#inspected++;
     return this.judge(policy, op, { path, stats: visibleEntry(path) }, ruling);
   }
