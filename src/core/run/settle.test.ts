@@ -6,6 +6,7 @@ import { RUNS_ALL } from "../../../test/support/breadth.ts";
 import { describeSupervised, PASSED, supervisedWorld } from "../../../test/support/supervised.ts";
 import { Review } from "../../ui/review/review.ts";
 import { Undoing } from "../../ui/review/undoing.ts";
+import { latestRecords } from "../audit/read.ts";
 
 const files = { "src/a.js": "alpha", "src/b.js": "beta", "src/lib/c.js": "gamma", "dist/old.js": "old", notes: "mine" };
 
@@ -262,5 +263,18 @@ describeSupervised("a supervised call", () => {
       expect(world.tree()).toEqual(control.tree());
     });
     await fc.assert(property, { seed: 4, numRuns: RUNS_ALL ? 20 : 10 });
+  });
+});
+
+describeSupervised("the record of a call's changes", () => {
+  test("names a delete as one, whatever allowed it", async () => {
+    const world = await supervisedWorld({ files, confirm: () => true });
+    await world.shell("echo x > own");
+    for (const name of ["notes", "own", "dist/old.js"]) await world.shell(`rm ${name}`);
+    const records = latestRecords(world.state, {}, 100).filter(({ details }) => details.changes);
+    expect(records.map(({ op, target }) => `${op} ${target}`).sort()).toEqual([
+      ...["dist/old.js", "notes", "own"].map((name) => `delete ${world.path(name)}`),
+      `write ${world.path("own")}`,
+    ]);
   });
 });

@@ -103,21 +103,24 @@ export async function recordChanges(
   call: Omit<SettledCall, "canAsk">,
 ): Promise<void> {
   const { policy } = call.pipeline;
-  const effects = changed.slice(0, MOST_RECORDED).flatMap((target): Effect | [] => {
-    const folder = reachableEntry(target)?.isDirectory();
-    const allows = (op: "write" | "delete"): boolean => policy.path(op, target, folder).verdict === "allow";
-    // A change that a person approved, or that was cleared by its content, has its own record.
-    return folder === undefined && allows("delete")
-      ? { op: "delete", target }
-      : allows("write")
-        ? { op: "write", target, onLink: true, folder }
-        : [];
+  const options = optionsFor({ ...call, grants });
+  const entries = changed.slice(0, MOST_RECORDED).map((target) => ({ target, stats: reachableEntry(target) }));
+  const gone = entries.flatMap(({ target, stats }): Effect | [] => (stats ? [] : { op: "delete", target }));
+  // A rule on the path is not all that allows a delete: so does a yes, or what kind of file it was.
+  const decided = gone.length > 0 ? call.pipeline.check(callOf(policy.project, gone), options).effects : [];
+  const deleted = new Set(decided.flatMap(({ verdict, target }) => (verdict === "allow" ? target : [])));
+  const effects = entries.flatMap(({ target, stats }): Effect | [] => {
+    if (deleted.has(target)) return { op: "delete", target };
+    const folder = stats?.isDirectory();
+    // Any other change that a person approved, or that was cleared by its content, has its own record.
+    return policy.path("write", target, folder).verdict === "allow"
+      ? { op: "write", target, onLink: true, folder }
+      : [];
   });
   if (effects.length === 0) return;
-  const options = optionsFor({ ...call, grants });
   const details = { ...options.details, changes: count };
   await call.pipeline
-    .admit({ op: "write", target: policy.project, effects }, { ...options, details, ask: () => false })
+    .admit(callOf(policy.project, effects), { ...options, details, ask: () => false })
     .catch((error) => {
       if (!(error instanceof AmbitDenied)) throw error;
     });
