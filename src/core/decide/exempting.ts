@@ -1,5 +1,6 @@
 import { redact } from "../audit/redact.ts";
 import { isPathOperation } from "../model/operation.ts";
+import { isWithin } from "../model/paths.ts";
 import { listed, printable } from "../model/text.ts";
 import { matchesCommand } from "../policy/command-rules.ts";
 import { escapeGlob } from "../policy/glob.ts";
@@ -20,6 +21,11 @@ export function exemptLine(ban: Rule, text: string, policy: Policy): string {
   const copies = policy.rulesOf(ban.op).filter(({ match, verdict }) => match === ban.match && verdict === ban.verdict);
   const files = [...new Set(copies.flatMap(({ extendedBy }) => extendedBy ?? []))];
   return `\`exempt: { ${ban.op}: [${yamlItem(text)}] }\` to ${listed(files)}`;
+}
+
+/** A preset's ban outside the project guards the user's logins or the machine's, and an agent is not to ask for those. */
+export function isNotToBeOpened({ op, target, ruling: { rule } }: Finding, policy: Policy): boolean {
+  return isPathOperation(op) && rule?.preset !== undefined && !isWithin(target, policy.project);
 }
 
 /** What a person would add to the policy to lift the ban that refused a finding. Undefined if no `exempt` can. */

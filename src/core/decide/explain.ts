@@ -7,7 +7,7 @@ import { listed, printable, shorten } from "../model/text.ts";
 import type { Environment } from "../os/places.ts";
 import type { Policy } from "../policy/policy.ts";
 import { Consequences } from "./consequences.ts";
-import { exemptRemedy } from "./exempting.ts";
+import { exemptRemedy, isNotToBeOpened } from "./exempting.ts";
 import type { Finding } from "./finding.ts";
 
 const MOST_NAMED = 6;
@@ -71,7 +71,11 @@ function reasonFor(finding: Finding, policy: Policy): string {
       sentence(rule.reason),
     );
     if (verdict === "deny" && !rule.builtIn && !note)
-      parts.push(`Work without it, or ask the user to ${exemptRemedy(finding, policy) ?? "change that rule"}.`);
+      parts.push(
+        isNotToBeOpened(finding, policy)
+          ? "Work without it."
+          : `Work without it, or ask the user to ${exemptRemedy(finding, policy) ?? "change that rule"}.`,
+      );
   } else if (!basis && op !== "unknown") {
     parts.unshift(
       "No rule allows it.",

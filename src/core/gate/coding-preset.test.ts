@@ -189,3 +189,11 @@ test("a branch that was squashed into the trunk may be deleted", async () => {
     ask: shell("git branch -D open", "git branch -D main"),
   });
 });
+
+test("a refusal suggests an exemption in the project, and never for the user's or the machine's credentials", async () => {
+  const { world, pipeline } = await testPipeline({ extends: ["coding"] }, { files: { ".env": "A=b" } });
+  const reason = (target) => pipeline.check({ op: "read", target }).reason;
+  expect(reason(".env")).toContain("exempt:");
+  for (const target of ["/etc/shadow", world.path("~/.ssh/id_rsa")])
+    expect(reason(target)).toMatch(/Work without it\.$/);
+});

@@ -25,6 +25,8 @@ const KEPT = "the sandbox's own home folder, where this project's later commands
 const PASSING = "a temporary folder of the sandbox, which later commands may not see and which ends with the session";
 /** The C library tries these in every program. */
 const ROUTINE = /^\/etc\/(passwd|group|locale\.alias|(resolv|host|gai)\.conf|ld\.so\.\w+|timezone|os-release)$/;
+/** Under root, a look-up of a user or group tries these too, and does without them. */
+const PASSWORDS = /^\/etc\/g?shadow$/;
 const CACHE = /cache/i;
 const LACKS_LOGIN = /\b40[13]\b|unauthori[sz]ed|authenticat|credential|api.?key|access token|environment variable/i;
 
@@ -145,6 +147,7 @@ export class Differences {
 
   /** A server answers with errors all day, and what it lacked when it started is seldom why. */
   #mayCauseFailure(want: Want): boolean {
+    if (PASSWORDS.test(want.target)) return false;
     return !this.#isTempCache(want) && !(this.#workload.isServer && ROUTINE.test(want.target));
   }
 
@@ -161,7 +164,7 @@ export class Differences {
     const { policy } = this.#workload.gate;
     // Programs test where they can write, and root can write anywhere.
     if (kind === "write") return dirname(target) !== "/" && !isWithinAny(target, SYSTEM_PATHS);
-    if (this.#session.told.has(kind + target) || ROUTINE.test(target)) return false;
+    if (this.#session.told.has(kind + target) || ROUTINE.test(target) || PASSWORDS.test(target)) return false;
     if (this.#isTempCache({ kind, target })) return false;
     if (kind === "variable") return true;
     if (kind === "private") {
