@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { latestRecords } from "../../src/core/audit/read.ts";
@@ -201,6 +201,7 @@ describeSupervised("the resident", () => {
 
 test("there is one resident at a time, and it makes way for a newer one and exits when idle", async () => {
   const { state } = testWorld();
+  mkdirSync(state, { recursive: true });
   let isBusy = true;
   const old = await Resident.start(state, [() => ({ close() {}, isBusy: () => isBusy })], 10);
   expect(await Resident.start(state, [])).toBeUndefined();
@@ -211,4 +212,9 @@ test("there is one resident at a time, and it makes way for a newer one and exit
   isBusy = false;
   await old.ended;
   expect(readdirSync(join(state, "run")).filter((name) => name.endsWith(".pid"))).toEqual([]);
+});
+
+test("a resident whose state folder was removed before it had started does not make it again", async () => {
+  const removed = testWorld().path("~/removed");
+  expect([await Resident.start(removed, [], 10), existsSync(removed)]).toEqual([undefined, false]);
 });

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
 import { isLeased, sweepLeases, takeLease } from "../os/lease.ts";
-import { type Environment, homeFolder, INSTALL_FOLDER } from "../os/places.ts";
+import { type Environment, homeFolder, INSTALL_FOLDER, privateFolder } from "../os/places.ts";
 import { sendSignal } from "../os/processes.ts";
 import { RUN } from "./layout.ts";
 
@@ -20,6 +20,8 @@ export function startBackground(
   { args = [], env = {} }: { args?: readonly string[]; env?: Environment } = {},
 ): void {
   const { spawn } = process.getBuiltinModule("node:child_process");
+  // Made here, so that the new process can take a missing folder for one that has been removed.
+  unlessThrown(() => privateFolder(stateFolder));
   spawn(process.execPath, [join(INSTALL_FOLDER, script), ...args], {
     cwd: "/",
     env: { PATH: SYSTEM_PATH, ...env, HOME: homeFolder(env), AMBIT_HOME: stateFolder },

@@ -58,13 +58,14 @@ export class Resident {
     }).then(() => this.#end());
   }
 
-  /** `undefined` if the state folder has a resident already. */
+  /** `undefined` if the state folder has a resident already, or has been removed since this process was started. */
   static async start(
     stateFolder: string,
     starters: readonly ServiceStarter[],
     idleMs = IDLE_MS,
   ): Promise<Resident | undefined> {
-    const release = claimBackground(stateFolder, "resident");
+    // Claiming the name would make the folder again, and nobody would know to stop this process.
+    const release = existsSync(stateFolder) ? claimBackground(stateFolder, "resident") : undefined;
     if (!release) return undefined;
     const resident = new Resident(stateFolder, release, idleMs);
     for (const start of starters) resident.#services.push(await start(resident));
