@@ -7,7 +7,7 @@ import { z } from "zod";
 /** An unguarded tool that notes each run. Its schema trims, so its input is not quite what the model sent. */
 export const remover = (journal) => ({
   name: "remove",
-  schema: z.object({ path: z.string().trim() }),
+  schema: z.object({ path: z.string().trim(), backup: z.string().nullish() }),
   run({ path }) {
     appendFileSync(journal, `${path}\n`);
     return `removed ${path}`;
