@@ -25,17 +25,25 @@ const KINDS: readonly ProjectKind[] = [
   { name: "Maven", marks: ["pom.xml"], testCommand: "mvn test", manual: "maven.apache.org" },
 ];
 
+/** An item of a block list, where more is plain than in brackets. Formatters disagree on which quotes to use. */
+function blockItem(text: string): string {
+  return /^(?!null$)[\w./~][\w./~:@+*,()[\]\\-]*(?<!:)$/i.test(text) ? text : yamlItem(text);
+}
+
 /** Needs as lines of a policy. All but the `granted` are commented out, and so is a key with none of those under it. */
 export function needLines(needs: readonly Need[], granted: readonly Need[]): string[] {
   const line = (under: readonly Need[], text: string): string =>
     under.some((need) => granted.includes(need)) ? text : `# ${text}`;
   return (["allow", "exempt"] as const).flatMap((section) => {
-    const own = needs.filter((need) => need.section === section);
+    // Prettier would indent a comment that stands above an item.
+    const own = needs
+      .filter((need) => need.section === section)
+      .sort((a, b) => Number(granted.includes(b)) - Number(granted.includes(a)));
     const lists = [...new Set(own.map(({ op }) => op))].flatMap((op) => {
       const items = own.filter((need) => need.op === op);
       return [
         line(items, `  ${op}:`),
-        ...items.map((need) => line([need], `    - ${yamlItem(need.text)} # ${need.why}`)),
+        ...items.map((need) => line([need], `    - ${blockItem(need.text)} # ${need.why}`)),
       ];
     });
     return own.length > 0 ? [line(own, `${section}:`), ...lists] : [];
@@ -58,16 +66,17 @@ export function starterPolicy(project: string, base: string, needs: readonly Nee
 #   network: [${each("manual", "docs.example.com")}]
 #   shell: [${tests}] # runs unconfined and unasked: only for hosts without a sandbox
 `;
-  const proposed = needLines(needs, granted)
-    .map((line) => `${line}\n`)
-    .join("");
   const heading = "# The project's own files call for these. Check each before you take away its #.\n";
+  const proposed = needLines(needs, granted).map((line) => `${line}\n`);
+  const parts = [
+    needs.length > granted.length ? heading + proposed.join("") : proposed.join(""),
+    `${needs.some(({ section }) => section === "allow") ? "" : examples}# deny:\n#   write: [migrations]\n`,
+  ];
+  const extended = /^\w+$/.test(base) ? ` [${base}]` : `\n  - ${blockItem(base)}`;
+  // Some versions of Prettier drop a blank line before the closing comments, so a bare # sets the parts apart.
   return `# What AI agents may do in this ${title}. After a change, run \`ambit trust\`.
 version: 1
 
-${base === "coding" ? summary : ""}extends: [${/^\w+$/.test(base) ? base : JSON.stringify(base)}]
-
-${needs.length > granted.length ? heading : ""}${proposed}${needs.length > 0 ? "\n" : ""}${needs.some(({ section }) => section === "allow") ? "" : examples}# deny:
-#   write: [migrations]
-`;
+${base === "coding" ? summary : ""}extends:${extended}
+${parts.map((part) => part && `#\n${part}`).join("")}`;
 }

@@ -104,3 +104,15 @@ test("the starter policy names the project's own package manager", () => {
   const world = testWorld({ files: { "package.json": "{}", "pnpm-lock.yaml": "" } });
   expect(starterPolicy(world.project, "coding", [], [])).toContain("[pnpm test]");
 });
+
+test("the starter policy has nothing that a version or a setting of Prettier would change", () => {
+  const { project } = testWorld();
+  const needs = [1, 2].map((port) => ({ section: "allow", op: "network", text: `localhost:${port}`, why: "db" }));
+  for (const base of ["coding", "./team/base.yaml"]) {
+    for (const granted of [[], [needs[1]], needs]) {
+      const text = starterPolicy(project, base, needs, granted);
+      expect(text.slice(text.indexOf("extends:"))).not.toMatch(/\n\n|"|^# +- .*\n +- /m);
+      expect(parsePolicy(text, "").document.extends).toEqual([base]);
+    }
+  }
+});
