@@ -50,7 +50,12 @@ test.each([
   ["allow:\n  read: ['!x']", "A rule cannot be negated."],
   ["allow:\n  read: ['src\\lib']", "separate folders with /"],
   ["allow:\n  shell: [a && b]", "joins several commands"],
-  ["allow:\n  read: [a]\nallow:\n  write: [b]", "ambit.yaml:3: This key is given twice."],
+  ["allow:\n  read: [a]\nallow:\n  write: [b]", 'ambit.yaml:3: "allow" is given twice, here and on line 1. Move'],
+  ["allow:\n  read: [a]\n  # b\n\n  read: [b]", 'ambit.yaml:5: "read" is given twice, here and on line 2.'],
+  [
+    "allow:\n  read:\n    - a\n#\n# deny:\nallow: { read: [b] }",
+    'ambit.yaml:6: "allow" is given twice, here and on line 1.',
+  ],
   ["allow:\n\tread: [a]", "ambit.yaml:2: YAML is indented with spaces"],
   ["allow: [read]", "allow must be keys with values"],
   ["- a", "not a list"],

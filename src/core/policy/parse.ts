@@ -13,6 +13,7 @@ import {
 } from "yaml";
 import { VERDICTS } from "../model/decision.ts";
 import { messageOf, PolicyError } from "../model/errors.ts";
+import { printable, shorten } from "../model/text.ts";
 import { type CheckedDocument, documentSchema } from "./document.ts";
 import { validate } from "./validate.ts";
 
@@ -31,12 +32,27 @@ const LEADING_BANG = "YAML takes a leading ! for a tag. Put the whole value in s
 const tooDeep = (noun: string): string => `This is nested too deeply to be a ${noun}.`;
 
 function describeSyntax(error: YAMLError, noun: string): string {
-  if (error.code === "DUPLICATE_KEY") return "This key is given twice. Merge the two.";
   if (error.code === "NON_STRING_KEY") return `A key must be plain text. ${QUOTE_IT}`;
   if (error.code === "RESOURCE_EXHAUSTION") return tooDeep(noun);
   if (error.code === "TAB_AS_INDENT") return "YAML is indented with spaces, not tabs.";
   if (error.code === "MULTIPLE_DOCS") return `A ${noun} is one YAML document. Remove the second ---.`;
   return `${error.message}. ${QUOTE_IT}`;
+}
+
+/** `offset` is where the second of the two keys starts. */
+function describeDuplicate(tree: Document, offset: number, lineAt: (node: unknown) => number): string {
+  let message = "This key is given twice. Merge the two.";
+  visit(tree, {
+    Map(_key, { items }) {
+      const keys = items.map(({ key }) => key).filter(isScalar);
+      const second = keys.find(({ range }) => range?.[0] === offset);
+      if (!second) return;
+      const first = lineAt(keys.find(({ value }) => value === second.value));
+      const name = JSON.stringify(shorten(String(second.value), 40));
+      message = `${printable(name)} is given twice, here and on line ${first}. Move what this one holds under the one on line ${first}, and delete this one.`;
+    },
+  });
+  return message;
 }
 
 /** The top-level key that a node is under. */
@@ -77,15 +93,10 @@ export function parseYaml<Schema extends GenericSchema>(
   const [error] = [...tree.errors, ...tree.warnings];
   if (error) {
     const { line } = counter.linePos(error.pos[0]);
+    if (error.code === "DUPLICATE_KEY") throw fail(describeDuplicate(tree, error.pos[0], lineAt), line);
     const [, condition] = /\bwhen: +(\S)/.exec(lineTexts[line - 1] ?? "") ?? [];
-    throw fail(
-      condition && error.code !== "DUPLICATE_KEY"
-        ? condition === "!"
-          ? LEADING_BANG
-          : QUOTE_CONDITION
-        : describeSyntax(error, noun),
-      line,
-    );
+    if (condition) throw fail(condition === "!" ? LEADING_BANG : QUOTE_CONDITION, line);
+    throw fail(describeSyntax(error, noun), line);
   }
 
   visit(tree, {
