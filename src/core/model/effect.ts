@@ -30,6 +30,8 @@ export interface PathEffect extends Caused {
   readonly truncates?: boolean;
   /** The write brings back older content, as git does, so a file that it makes is not the session's own. */
   readonly restores?: boolean;
+  /** What to add to the command, and where, so that it leaves this entry alone. */
+  readonly spare?: string;
   /** Real paths in a written folder whose content is lost by the way. Undo saves them, and no rule is asked. */
   readonly drops?: readonly string[];
   /** The text that a write will leave, if the caller never reports completion. Undo uses it to detect later edits. */

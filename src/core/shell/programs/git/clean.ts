@@ -7,6 +7,8 @@ import { known } from "../../value.ts";
 import { pathspecTest } from "./pathspec.ts";
 import { changeRepository, hasRun, readRepository, repositoryOf, rootOf } from "./repository.ts";
 
+const PLAIN_NAME = /^[\w.][\w.-]*$/;
+
 /** Deletes what `git clean` would. */
 export function clean(call: Invocation, given: Arguments): void {
   if (given.has("-n --dry-run")) {
@@ -26,15 +28,25 @@ export function clean(call: Invocation, given: Arguments): void {
   const named = pathspecs.flatMap((pathspec) => call.paths(pathspec) ?? []).map(call.analysis.surroundings.realPath);
   const entersFolders = given.has("-d") || given.operands.length > 0;
   const isKept = keptBy(call, given);
+  const later = new Set(straysByThen(call));
 
-  for (const stray of new Set([...strays, ...straysByThen(call)])) {
+  for (const stray of new Set([...strays, ...later])) {
     const path = posix.resolve(stray);
     const isFolder = stray.endsWith("/");
-    if (isKept(path)) continue;
+    // With `-X`, no pattern is sure to save what a folder holds, or a file in a folder that is ignored.
+    const canKeep = !given.has("-X") || (!isFolder && !later.has(stray) && posix.dirname(path) === rootOf(call));
+    if (canKeep && isKept(path)) continue;
+    const spare = canKeep ? optionToKeep(path, given) : undefined;
     const isWhole = isFolder ? entersFolders && (hasGlob || isChosen(path)) : isChosen(path);
     for (const target of isWhole ? [path] : named.filter((each) => isWithin(each, path)))
-      call.use("delete-tree", target);
+      call.touch("delete", target, { reach: "tree", ...(spare && { spare }) });
   }
+}
+
+function optionToKeep(path: string, given: Arguments): string | undefined {
+  const name = posix.basename(path);
+  if (!PLAIN_NAME.test(name)) return undefined;
+  return `\`-e ${given.has("-X") ? `'!${name}'` : name}\` to \`git clean\``;
 }
 
 function straysNow(call: Invocation, given: Arguments): string[] | undefined {
@@ -56,7 +68,9 @@ function straysByThen(call: Invocation): string[] {
 
 function keptBy(call: Invocation, given: Arguments): (path: string) => boolean {
   const globs = given.values("-e --exclude").map((glob) => known(glob) ?? "!");
-  // With `-X` a pattern adds to what is removed, and so does a negated one.
+  if (given.has("-X") && globs.every((glob) => glob.startsWith("!") && PLAIN_NAME.test(glob.slice(1))))
+    return (path) => globs.includes(`!${posix.basename(path)}`);
+  // With `-X` a plain pattern adds to what is removed, and without it a negated one does.
   if (globs.some((glob) => glob.startsWith("!") || given.has("-X"))) {
     call.unknown("Its patterns can make it remove other files.", true);
     return () => false;
