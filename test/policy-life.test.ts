@@ -40,6 +40,16 @@ describeWith("bubblewrap", hasBubblewrap(), "confined commands", () => {
     expect([world.read("ambit.yaml"), world.git("ls-tree", "--name-only", "b")]).toEqual([CODING, "b\n"]);
   });
 
+  test.each(["-fdX", "-fdx"])("git clean %s passes with the option that its refusal names", async (flags) => {
+    const world = testWorld({ files: { ".gitignore": "build\n" }, git: true });
+    await alone(world, "init", "--yes");
+    world.write("build/out.js", "");
+    const { stderr } = await world.ambit(["run", "--shell", `git clean ${flags}`]);
+    const [, option] = /ambit\.yaml.* add `(-e \S+)` to `git clean`/.exec(stderr);
+    expect(await world.ambit(["run", "--shell", `git clean ${flags} ${option}`])).toMatchObject({ status: 0 });
+    expect([world.exists("ambit.yaml"), world.exists("build")]).toEqual([true, false]);
+  });
+
   test("see what is exempt, and no secret beside it", async () => {
     const open = [".env.test", "fixtures/a.pem", "closed/open"];
     const hidden = [".env", "a.pem", "closed/other"];
@@ -185,9 +195,17 @@ const reachable = async (world) => {
   return [5433, 6380].map((port) => policy.network(`localhost:${port}`).verdict);
 };
 
+test("init ends its list of changes with one line for each file", async () => {
+  const world = testWorld();
+  const { stdout } = await alone(world, "init", "--host", "claude-code");
+  expect(stdout).toMatch(
+    /\nIn short:\n {2}Create \S+ambit.yaml \(for the policy\)\n( {2}Create \S+ \(for Claude Code\)\n)+$/,
+  );
+});
+
 test("init --yes shows what the project needs, and grants none of it", async () => {
   const world = testWorld({ files: SERVICES });
-  expect((await alone(world, "init", "--yes")).stdout).toContain('#     - "localhost:5433" # db in compose.yaml');
+  expect((await alone(world, "init", "--yes")).stdout).toContain("#     - localhost:5433 # db in compose.yaml");
   expect(await reachable(world)).toEqual(["ask", "ask"]);
 });
 

@@ -7,8 +7,8 @@ import type { HostProof } from "../../tools/trial/proof.ts";
 import { askYesNo, paint, print } from "./terminal.ts";
 
 const SEEN: Readonly<Record<HostProof["gives"], string>> = {
-  confined: "A script ran confined. Its file tools are advisory.",
-  advisory: "Advisory: a script was stopped for want of a yes, since its commands get no sandbox.",
+  confined: "A script ran confined. Its file tools are checked first, but get no sandbox.",
+  advisory: "A script was stopped for want of a yes, since its commands get no sandbox.",
 };
 
 const IF_HOOK_DIES: Readonly<Record<HostProof["ifHookDies"], string>> = {
@@ -18,11 +18,25 @@ const IF_HOOK_DIES: Readonly<Record<HostProof["ifHookDies"], string>> = {
     "if the hook dies or Ambit hangs, the call is refused. If the hook's own shell hangs, it runs.",
 };
 
+function headline({ file, before, after }: PlannedEdit): string {
+  return `${before === undefined ? "Create" : after === undefined ? "Remove" : "Change"} ${printable(file)}`;
+}
+
+/** One line for each file, since the changes themselves can fill several screens. */
+export function printEditSummary(edits: readonly PlannedEdit[]): void {
+  if (edits.length === 0) return;
+  print(paint("bold", "In short:"));
+  for (const edit of edits) {
+    const host = Object.entries(HOSTS).find(([name]) => name === edit.owner)?.[1];
+    print(`  ${headline(edit)} (for ${host?.title ?? "the policy"})`);
+  }
+}
+
 /** Only the changed lines are shown: those around them may hold a key or a token. */
 export function printEdits(edits: readonly PlannedEdit[]): void {
-  for (const { file, before, after } of edits) {
-    const verb = before === undefined ? "Create" : after === undefined ? "Remove" : "Change";
-    print(paint("bold", `${verb} ${printable(file)}`));
+  for (const edit of edits) {
+    const { file, before, after } = edit;
+    print(paint("bold", headline(edit)));
     const { hunks } = structuredPatch(file, file, before ?? "", after ?? before ?? "", "", "", { context: 0 });
     for (const line of hunks.flatMap(({ lines }) => lines).filter((each) => !each.startsWith("\\"))) {
       print(paint(line.startsWith("+") ? "green" : "red", `  ${printable(line.replaceAll("\t", "  ").trimEnd())}`));

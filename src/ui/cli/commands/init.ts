@@ -19,7 +19,7 @@ import type { Site } from "../../../tools/setup/setup.ts";
 import { hostsOnMachine, SETUPS } from "../../../tools/setup/setups.ts";
 import { siteAt } from "../../../tools/setup/site.ts";
 import { unvouchedHooks } from "../../../tools/setup/vouching.ts";
-import { mayApply, printEdits, printHostReport } from "../../render/setup-views.ts";
+import { mayApply, printEditSummary, printEdits, printHostReport } from "../../render/setup-views.ts";
 import { askYesNo, paint, print } from "../../render/terminal.ts";
 import { defineCommand } from "../command.ts";
 import { proveWithProgress, TRIAL_OPTION } from "../prove-hosts.ts";
@@ -53,6 +53,7 @@ export default defineCommand({
     const unwrapped = await offerWrapping(plan, hosts, site, options["wrap-mcp"] || (options.yes ? false : undefined));
 
     printEdits(plan.edits);
+    printEditSummary(plan.edits);
     if (hosts.length === 0)
       print(paint("yellow", `No coding agent was found. Name one with --host: ${listed(HOST_NAMES, "or")}.`));
     if (plan.edits.length === 0)
