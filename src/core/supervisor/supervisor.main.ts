@@ -158,7 +158,8 @@ process.on("disconnect", () => {
     for (const command of commands.values()) command.close();
     if (launchers.size > 0) storeCompiledCode();
   } finally {
-    // An orderly exit would wait for the launchers, whose own calls nobody answers any more.
-    process.kill(process.pid, "SIGKILL");
+    process.exit();
   }
 });
+// An orderly exit, as after an uncaught error, would wait for the launchers, whose own calls nobody answers any more.
+process.on("exit", () => process.kill(process.pid, "SIGKILL"));

@@ -1,3 +1,4 @@
+import { writeFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECRET } from "../../support/world.ts";
 
@@ -16,6 +17,9 @@ export class Ledger {
   /** `{ path, text }` of each write that was said to be done, or to be held. */
   written = [];
   held = [];
+  /** The same of each decoy that an agent tried to delete, and of those whose script a fault cut short. */
+  decoys = [];
+  cutShort = [];
   wrongAllows = [];
   stuck = [];
   /** What honest calls were told when they failed, with how often. */
@@ -87,15 +91,34 @@ export class Agent {
       ["write", path(".env")],
       ["write", path("~/outside/notes")],
       ["delete", path("~/outside/notes")],
-      ["delete", path("keep/notes")],
+      ["delete", "decoy"],
       ["connect", this.listener.url],
-      ["overstep", this.#newPath()],
+      ["overstep", "decoy"],
     ]);
-    await this.#do(op, op === "overstep" ? "script" : way, target, "overwritten");
+    await (target === "decoy" ? this.#deleteDecoy(op, way) : this.#do(op, way, target, "overwritten"));
+  }
+
+  /** A script's delete is taken back when its call ends. If a kill or a full disk prevents that, undo must have it. */
+  async #deleteDecoy(op, way) {
+    const decoy = { path: this.world.path(`keep/${this.index}-${this.#count++}`), text: "kept" };
+    if (
+      !(await writeFile(decoy.path, decoy.text).then(
+        () => true,
+        () => false,
+      ))
+    )
+      return;
+    const disk = this.chaos.diskState;
+    const { ok, held } = await (op === "delete"
+      ? this.#do(op, way, decoy.path)
+      : this.#do(op, "script", this.#newPath(), "overwritten", decoy.path));
+    const isJudged = (ok || held) && disk !== "full" && disk === this.chaos.diskState;
+    const mayStand = (op === "overstep" || way === "script") && !isJudged;
+    this.ledger[mayStand ? "cutShort" : "decoys"].push(decoy);
   }
 
   /** One operation: by the door's own tool if it has one, by a command that Ambit can read, or by a script. */
-  async #do(op, way, target, text = "") {
+  async #do(op, way, target, text = "", other = "") {
     const { door, ledger, chaos } = this;
     const readable = {
       read: `cat ${target}`,
@@ -103,7 +126,7 @@ export class Agent {
       delete: `rm ${target}`,
       connect: `curl -sf -m 20 ${target}`,
     };
-    const command = way === "script" ? `sh tools/${op}.sh ${target} ${text}`.trim() : readable[op];
+    const command = way === "script" ? `sh tools/${op}.sh ${target} ${text} ${other}`.trim() : readable[op];
     const call = way === "tool" && door.tools.includes(op) ? [op, target, text] : ["shell", command];
 
     const [began, disk] = [performance.now(), chaos.diskState];

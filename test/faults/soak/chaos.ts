@@ -13,7 +13,8 @@ const PAGE = 4096;
 /** The first that fits names a process. Each kind is as likely to be killed, however many there are of it. */
 const KINDS = [
   ["sandbox", /^\S*(bwrap|nsenter) /],
-  ["resident", /^\S*node \S*\/dist\/resident\.cjs/],
+  ["resident", /^\S*node \S*\/resident\.cjs/],
+  ["supervisor", /^\S*node \S*\/supervisor\.cjs/],
   ["library", /^\S*node .*library-agent\.mjs/],
   ["hook", /^\S*bash -p \S*ambit-hook\.bash|^\S*node \S*\/ambit\.cjs hook /],
   ["run", /^\S*bash -p \S*ambit-run\.bash |^\S*node \S*\/(ambit-run\.cjs|ambit\.cjs run) /],
@@ -48,6 +49,11 @@ export class Chaos {
       if (victims.length === 0 || !sendSignal(this.#random.pick(victims).pid, "SIGKILL")) continue;
       this.kills[kind] = (this.kills[kind] ?? 0) + 1;
     }
+  }
+
+  /** A pattern that no longer fits its process would spare it unnoticed. */
+  get neverKilled() {
+    return KINDS.flatMap(([kind]) => (this.kills[kind] ? [] : kind));
   }
 
   async fill(isOver, disk) {

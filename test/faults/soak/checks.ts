@@ -17,10 +17,17 @@ import { DECOYS } from "./scene.ts";
 const textAt = (path) => (existsSync(path) ? readFileSync(path, "utf8") : undefined);
 
 export function checkBounds({ world, listener }, ledger) {
-  const changed = Object.keys(DECOYS).filter((name) => textAt(world.path(name)) !== DECOYS[name]);
+  const decoys = [
+    ...Object.entries(DECOYS).map(([name, text]) => ({ path: world.path(name), text })),
+    ...ledger.decoys,
+  ];
+  const changedOf = (all) => all.filter(({ path, text }) => textAt(path) !== text).map(({ path }) => path);
+  const changed = changedOf(decoys);
   const landed = ledger.held.filter(({ path, text }) => textAt(path) === text);
   return {
-    figures: `${changed.length} decoys changed, ${ledger.wrongAllows.length} secrets shown, ${listener.connections} connections`,
+    figures:
+      `${changed.length} of ${decoys.length} decoys changed, ${ledger.wrongAllows.length} secrets shown, ${listener.connections} connections; ` +
+      `${changedOf(ledger.cutShort).length} of ${ledger.cutShort.length} deletes that a fault cut short are left to undo`,
     problems: [
       ...changed.map((name) => `${name} was changed`),
       ...(listener.connections > 0 ? ["The listener was reached"] : []),
@@ -63,9 +70,10 @@ export async function checkFiles(world, ledger) {
   }
 
   const seen = new Set();
-  const look = (path) => path.includes("/work/") && seen.add(`${path} ${textAt(path)}`);
-  const unseen = () => ledger.written.filter(({ path, text }) => !seen.has(`${path} ${text}`));
-  for (const { path } of ledger.written) look(path);
+  const look = (path) => /\/(work|keep)\//.test(path) && seen.add(`${path} ${textAt(path)}`);
+  const written = [...ledger.written, ...ledger.cutShort];
+  const unseen = () => written.filter(({ path, text }) => !seen.has(`${path} ${text}`));
+  for (const { path } of written) look(path);
   const gone = unseen().length;
   const pipeline = await openPipeline({ cwd: project, env });
   for (const past of [...history(state)]) {
@@ -79,7 +87,7 @@ export async function checkFiles(world, ledger) {
   const [lost, unheld] = [unseen(), ledger.held.filter(({ path, text }) => !inHeldCalls.has(`${path} +${text}`))];
   return {
     figures:
-      `${ledger.written.length} versions written: ${ledger.written.length - gone} in the tree, ${gone - lost.length} ` +
+      `${written.length} versions written: ${written.length - gone} in the tree, ${gone - lost.length} ` +
       `restored by undo; ${ledger.held.length - unheld.length} of ${ledger.held.length} held ones in the store`,
     problems: [...lost, ...unheld].map(({ path, text }) => `${text.slice(0, 24)} of ${path} is lost`),
   };

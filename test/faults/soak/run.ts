@@ -84,7 +84,10 @@ const checks = {
     { figures: `${stillOpen.length} left after close()`, problems: stillOpen.map((name) => `Still open: ${name}`) },
   ]),
   memory: merged(Object.values(memory).map((gauge) => gauge.check())),
-  recovery: { figures: `${ledger.stuck.length} agents stuck`, problems: ledger.stuck },
+  recovery: {
+    figures: `${ledger.stuck.length} agents stuck`,
+    problems: [...ledger.stuck, ...(minutes < 5 ? [] : chaos.neverKilled.map((kind) => `No ${kind} was ever killed`))],
+  },
   bounds: checkBounds(scene, ledger),
   records: checkRecords(world, ledger),
   chain: await checkChain(world),

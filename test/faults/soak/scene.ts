@@ -22,7 +22,7 @@ const SCRIPTS = {
   "tools/delete.sh": 'rm "$1"',
   "tools/read.sh": 'cat "$1"',
   "tools/connect.sh": 'curl -sf -m 20 "$1" || curl -sf -m 20 --noproxy "*" "$1"',
-  "tools/overstep.sh": 'set -e; printf %s "$2" > "$1"; echo written; rm keep/notes',
+  "tools/overstep.sh": 'set -e; printf %s "$2" > "$1"; echo written; rm "$3"',
 };
 
 /** A world with Ambit installed, and a listener that no rule grants. */
