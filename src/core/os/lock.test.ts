@@ -1,7 +1,8 @@
+import { spawn } from "node:child_process";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { testWorld } from "../../../test/support/world.ts";
-import { acquireLock, tryLock, withLock } from "./lock.ts";
+import { acquireLock, FileLock, tryLock, withLock } from "./lock.ts";
 
 const lockPath = () => join(testWorld().state, "some/lock");
 
@@ -15,6 +16,16 @@ it("is released when the work throws", () => {
   const path = lockPath();
   expect(() => withLock(path, () => JSON.parse("{"))).toThrow(SyntaxError);
   expect(withLock(path, () => "again")).toBe("again");
+});
+
+it("is released although a child still has its descriptor", () => {
+  const path = lockPath();
+  const lock = new FileLock(path);
+  lock.take();
+  const child = spawn("sleep", ["60"], { stdio: ["ignore", "ignore", "ignore", lock.descriptor] });
+  onTestFinished(() => void child.kill());
+  lock.close();
+  expect(tryLock(path)).toBeTypeOf("function");
 });
 
 it("lets a waiter in after the release, which can be repeated harmlessly", async () => {

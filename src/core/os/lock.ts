@@ -55,8 +55,9 @@ export class FileLock {
     checked(setLock(this.descriptor, false));
   }
 
-  /** Releases too. */
+  /** Releases too. Closing alone would leave the lock with a child that another thread has forked and not yet run. */
   close(): void {
+    setLock(this.descriptor, false);
     closeSync(this.descriptor);
   }
 }

@@ -1,7 +1,11 @@
 // Each check looks at effects, and gives `{ figures, problems }`.
+
 import { existsSync, readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openPipeline } from "../../../src/core/gate/pipeline.ts";
+import { pathsIn } from "../../../src/core/os/entries.ts";
+import { processFile } from "../../../src/core/os/processes.ts";
 import { newRecordId } from "../../../src/core/state/ids.ts";
 import { history } from "../../../src/core/undo/history.ts";
 import { Objects } from "../../../src/core/undo/objects.ts";
@@ -93,10 +97,22 @@ export async function checkFiles(world, ledger) {
   };
 }
 
+/** Where in the kernel each of its threads waits. */
+function waitsOf(pid) {
+  return pathsIn(`/proc/${pid}/task`)
+    .map(
+      (task) =>
+        `${processFile(pid, `task/${basename(task)}/wchan`)} ${processFile(pid, `task/${basename(task)}/syscall`)
+          .split(" ", 3)
+          .join(" ")}`,
+    )
+    .join(", ");
+}
+
 export async function checkProcesses(before, patience) {
   const left = () => processes().filter(({ pid }) => !before.some((known) => known.pid === pid));
   for (let waited = 0; waited < patience && left().length > 0; waited += 100) await sleep(100);
-  const problems = left().map(({ command }) => `Still running: ${command.slice(0, 300)}`);
+  const problems = left().map(({ pid, command }) => `Still running, in ${waitsOf(pid)}: ${command.slice(0, 300)}`);
   return { figures: `${problems.length} left after ambit stop`, problems };
 }
 
