@@ -91,7 +91,7 @@ testPage("docs/recipes.md", {
       await expect(fromOutside()).rejects.toThrow();
     },
     async "network: [npm.example.com]"(world) {
-      await world.sh("mv ~/.npmrc .npmrc; rm -r node_modules; ambit run -- npm ci --cache /tmp/empty; rm .npmrc");
+      await world.sh("mv ~/.npmrc .npmrc; rm -r node_modules; ambit run -- npm ci --cache .empty-cache; rm .npmrc");
       expect(world.exists("node_modules/@acme/ui/package.json")).toBe(true);
     },
     async "cd packages/web"(world) {

@@ -118,7 +118,14 @@ const IN_PROCESS = [
     "redirects/fetch",
     () => wrap(admitConnection, (real, gate, url, more) => (url.includes("?") ? real(gate, url, more) : LOOPBACK(url))),
   ],
-  ["program rules", "programs/unlisted/spawn", () => allowAll("command")],
+  [
+    "program rules",
+    "programs/unlisted/spawn",
+    () =>
+      vi
+        .spyOn(Policy.prototype, "commandRulings")
+        .mockReturnValue({ spawn: { verdict: "allow" }, shell: { verdict: "allow" } }),
+  ],
   ["reading commands", "programs/unlisted/shell", () => analyseShell.mockReturnValue([])],
   [
     "asking each time",
