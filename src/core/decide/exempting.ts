@@ -1,6 +1,6 @@
 import { redact } from "../audit/redact.ts";
 import { isPathOperation } from "../model/operation.ts";
-import { isWithin } from "../model/paths.ts";
+import { isWithinAny } from "../model/paths.ts";
 import { listed, printable } from "../model/text.ts";
 import { matchesCommand } from "../policy/command-rules.ts";
 import { escapeGlob } from "../policy/glob.ts";
@@ -23,9 +23,9 @@ export function exemptLine(ban: Rule, text: string, policy: Policy): string {
   return `\`exempt: { ${ban.op}: [${yamlItem(text)}] }\` to ${listed(files)}`;
 }
 
-/** A preset's ban outside the project guards the user's logins or the machine's, and an agent is not to ask for those. */
+/** A preset's ban outside the project and the home folder guards the machine's own secrets, and an agent is not to ask for those. */
 export function isNotToBeOpened({ op, target, ruling: { rule } }: Finding, policy: Policy): boolean {
-  return isPathOperation(op) && rule?.preset !== undefined && !isWithin(target, policy.project);
+  return isPathOperation(op) && rule?.preset !== undefined && !isWithinAny(target, [policy.project, policy.home]);
 }
 
 /** What a person would add to the policy to lift the ban that refused a finding. Undefined if no `exempt` can. */

@@ -190,10 +190,9 @@ test("a branch that was squashed into the trunk may be deleted", async () => {
   });
 });
 
-test("a refusal suggests an exemption in the project, and never for the user's or the machine's credentials", async () => {
+test("a refusal suggests an exemption for the user's own files, and never for the machine's secrets", async () => {
   const { world, pipeline } = await testPipeline({ extends: ["coding"] }, { files: { ".env": "A=b" } });
   const reason = (target) => pipeline.check({ op: "read", target }).reason;
-  expect(reason(".env")).toContain("exempt:");
-  for (const target of ["/etc/shadow", world.path("~/.ssh/id_rsa")])
-    expect(reason(target)).toMatch(/Work without it\.$/);
+  for (const target of [".env", world.path("~/.aws/config")]) expect(reason(target)).toContain("exempt:");
+  expect(reason("/etc/shadow")).toMatch(/Work without it\.$/);
 });

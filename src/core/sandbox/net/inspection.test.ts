@@ -207,7 +207,7 @@ describeWith("openssl", hasProgram("openssl"), "a host whose TLS is opened", () 
         grep -rl 'PRIVATE KEY' $AMBIT_CALL/authorities* $NODE_EXTRA_CA_CERTS`);
       const callers = ["curl", "direct", "node", "python", "other", "away"];
       expect(stdout, stderr).toBe(callers.map((name) => `${name} ${STAND_IN}\n`).join(""));
-      expect(world.read("copy/page")).toBe("secure");
+      expect(world.exists("copy/page") && world.read("copy/page"), stderr).toBe("secure");
       expect([...new Set(host.requests.flatMap(({ headers }) => headers.authorization ?? []))]).toEqual([
         ...callers.slice(0, 4).map((name) => `${name} ${VALUE}`),
         `Basic ${btoa(`me:${VALUE}`)}`,
