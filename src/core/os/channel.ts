@@ -55,6 +55,14 @@ export function shortSocketPath(path: string): { path: string; release(): void }
   return { path: `/proc/self/fd/${folder}/${basename(path)}`, release: () => closeSync(folder) };
 }
 
+/** Node's own `signal` option can keep a closed socket, and all that it refers to, for as long as the signal lives. */
+export function destroyedOnAbort(socket: Socket, signal: AbortSignal): Socket {
+  const destroy = (): void => void socket.destroy();
+  if (signal.aborted) return socket.destroy();
+  signal.addEventListener("abort", destroy);
+  return socket.on("close", () => signal.removeEventListener("abort", destroy));
+}
+
 export function listenAt(server: Server, path: string): Promise<void> {
   const short = shortSocketPath(path);
   return new Promise(

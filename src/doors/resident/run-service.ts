@@ -1,11 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
-import { addAbortSignal } from "node:stream";
 import { ApprovalQueue } from "../../core/approvals/queue.ts";
 import { messageOf } from "../../core/model/errors.ts";
 import type { Asker } from "../../core/model/question.ts";
-import { Channel, listenAt } from "../../core/os/channel.ts";
+import { Channel, destroyedOnAbort, listenAt } from "../../core/os/channel.ts";
 import type { Ending, Run } from "../../core/sandbox/run.ts";
 import { Bell } from "./bell.ts";
 import type { Resident, Service } from "./resident.ts";
@@ -27,7 +26,7 @@ export async function serveRuns(resident: Resident): Promise<Service> {
     clients.add(ended);
   };
   const server = createServer((socket) =>
-    track(new Conversation(addAbortSignal(ending.signal, socket), resident, runs).ended),
+    track(new Conversation(destroyedOnAbort(socket, ending.signal), resident, runs).ended),
   );
   const onRequest = async (pid: number): Promise<void> => {
     if (bell?.isHeldBy(pid)) track(serveScript(pid, resident, runs, ending.signal));

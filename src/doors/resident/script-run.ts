@@ -1,6 +1,7 @@
 import { closeSync, constants, openSync, readlinkSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { messageOf, unlessThrown } from "../../core/model/errors.ts";
+import { destroyedOnAbort } from "../../core/os/channel.ts";
 import { readLines } from "../../core/os/lines.ts";
 import { environmentOf, umaskOf } from "../../core/os/processes.ts";
 import { type Launched, statusAfter } from "../../core/sandbox/launch.ts";
@@ -74,7 +75,7 @@ class WaitingScript {
     const fd = openSync(`/proc/${pid}/fd/${WORDS}`, constants.O_RDONLY | constants.O_NONBLOCK);
     this.#streams = streams;
     this.#umask = umaskOf(pid);
-    this.#words = new Socket({ fd, writable: false, signal: stop });
+    this.#words = destroyedOnAbort(new Socket({ fd, writable: false }), stop);
     this.agrees = new Promise((agreed) => {
       const onWord = (word: string): void => (word === "go" ? agreed(true) : this.#signal(word as NodeJS.Signals));
       this.#words.on("close", () => agreed(false)).on("close", this.#onGone);
