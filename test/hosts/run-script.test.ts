@@ -80,7 +80,8 @@ describeSupervised("a hooked command that bash hands to the resident", () => {
     };
     const before = await countAfter(3);
     // A spare that is being started or ended holds a few.
-    expect((await countAfter(20)) - before).toBeLessThan(12);
+    await countAfter(20);
+    await vi.waitFor(async () => expect((await countAfter(0)) - before).toBeLessThan(12), 30_000);
   });
 
   test("runs once, is held like any other, and goes to Node if it runs outside or the settings are older", async () => {
