@@ -20,9 +20,9 @@ import { suggestion } from "../model/text.ts";
 import { realPath } from "../os/resolve.ts";
 import { CallList } from "../policy/conditions/call-list.ts";
 import { Facts } from "../policy/conditions/facts.ts";
+import { sandboxLevel } from "../sandbox/level.ts";
 import { isSessionPort } from "../sandbox/served-ports.ts";
 import type { Context } from "./context.ts";
-import { hasSandbox } from "./has-sandbox.ts";
 
 export interface Decided {
   readonly decision: Decision;
@@ -80,7 +80,7 @@ export function decide(call: Call, context: Context, options: CheckOptions): Dec
       cwd,
       disk,
       resolved: options.resolved === true,
-      sandbox: isCommand && (options.sandbox ?? context.sandbox ?? hasSandbox(env, stateFolder)),
+      sandbox: isCommand && (options.sandbox ?? context.sandbox ?? sandboxLevel(env) !== "none"),
       facts: tool && new Facts(tool.input, options.context ?? context.appContext, calls),
       wasCreated: (path) => context.created.has(path),
       isIgnored(path, isFolder) {

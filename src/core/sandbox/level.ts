@@ -1,9 +1,12 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../model/errors.ts";
+import { reachableTarget } from "../os/entries.ts";
+import { settledStates } from "../os/identity.ts";
 import { type Environment, stateFolder } from "../os/places.ts";
 import { bootId } from "../os/processes.ts";
 import { findOnPath } from "../os/programs.ts";
+import { StateCache } from "../os/state-cache.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { SANDBOX_LEVEL } from "../state/layout.ts";
 import { type SandboxLevel, type SandboxSupport, trySandbox } from "./trial.ts";
@@ -21,8 +24,25 @@ interface Remembered {
   readonly time: number;
 }
 
-/** How well this machine can confine a command. The result of the trial is cached in the state folder. */
+const levels = new StateCache<SandboxLevel>();
+
+/**
+ * How well this machine can confine a command. Reading the stored level would take a third of a decision, so that is
+ * done only once its file or bubblewrap has changed. A lower level also lapses with time, and is read each time.
+ */
 export function sandboxLevel(env: Environment): SandboxLevel {
+  const [bubblewrap, file] = [findOnPath("bwrap", env), levelFile(env)];
+  const state = bubblewrap === undefined ? undefined : settledStates([bubblewrap, file].map(reachableTarget));
+  return levels.get(
+    file,
+    state,
+    () => storedLevel(env),
+    (level) => level === "supervised",
+  );
+}
+
+/** The result of the trial is cached in the state folder. */
+function storedLevel(env: Environment): SandboxLevel {
   const known = remembered(env);
   const holds = known?.machine === machine(env) && (known.level === BEST_LEVEL || Date.now() - known.time < RETRY_MS);
   return holds ? known.level : findLevel(env).level;
