@@ -21,6 +21,10 @@ export function exportStep(variables: Readonly<Record<string, string>>): string 
 }
 
 /** Runs the script in `file`. Its text is in no process's arguments, where `pkill -f` would find it. */
+export function runFileStep(file: string): string {
+  return `eval "$(<${shellQuote(file)})"`;
+}
+
 export function bashRunning(bash: string, file: string): string[] {
-  return [bash, "--norc", "-c", `eval "$(<${shellQuote(file)})"`, "bash"];
+  return [bash, "--norc", "-c", runFileStep(file), "bash"];
 }

@@ -95,7 +95,6 @@ export class BorrowedStreams {
     const ended = this.#sources.map(
       (source) => source.readableEnded || source.closed || new Promise((done) => source.on("close", done)),
     );
-    // Ending a socket would end it for all who share it.
     void Promise.all(ended).then(() => this.#targets.map((target) => flushed(target).then(() => target.destroy())));
   }
 

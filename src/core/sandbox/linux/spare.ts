@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import type { Socket } from "node:net";
-import { shellQuote } from "../../model/text.ts";
 import { reachableTarget } from "../../os/entries.ts";
 import { fileIdentity } from "../../os/identity.ts";
 import { childrenOf, isStopped, processFile, sendSignal } from "../../os/processes.ts";
 import { type Launch, Launched } from "../launch.ts";
 import type { Mount } from "../mounts/mounts.ts";
+import { runFileStep } from "../script.ts";
 import type { Namespaces } from "./namespaces.ts";
 
 /** Says that the sandbox stands, and then runs the first line of its input. */
@@ -68,12 +68,7 @@ export class Spare {
     this.#isStarted = true;
     this.#stopOverlooking();
     this.#launched.holdProcess(true);
-    const steps = [
-      "unset REPLY",
-      "SECONDS=0",
-      ...(hasInput ? [] : ["exec </dev/null"]),
-      `eval "$(<${shellQuote(file)})"`,
-    ];
+    const steps = ["unset REPLY", "SECONDS=0", ...(hasInput ? [] : ["exec </dev/null"]), runFileStep(file)];
     this.#input.write(`${steps.join("; ")}\n`);
     if (!hasInput) this.#input.end();
     return this.#launched;
