@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { appendFileSync, cpSync, linkSync, renameSync } from "node:fs";
+import { appendFileSync, cpSync, linkSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { expect, test } from "vitest";
@@ -227,6 +227,29 @@ for name in ['d.env', 'node_modules/d']: os.link(f, name, dst_dir_fd=d)`;
       await world.output(`node -p '"${names}".split(" ").map((n) => fs.readFileSync(n)).join()' | base64`),
     );
     expect([seen.match(/PORT|sample/g), seen.includes(SECRET)]).toEqual([["PORT", "PORT", "sample"], false]);
+  });
+
+  test("there they stay hidden by their real path, once the link is gone, and from a move", async () => {
+    const world = await worldWith({ files: { "node_modules/y/.env": "OWN=sample\n" } });
+    expect(await world.run("mkdir node_modules/x; ln -s node_modules/x config")).toEqual(PASSED);
+    world.write("config/.env", DOTENV);
+    const verdicts = () =>
+      [
+        { op: "read", target: "node_modules/x/.env" },
+        { op: "read", target: "node_modules", effects: [{ op: "read", target: "node_modules", reach: "tree" }] },
+        { op: "shell", target: "mv node_modules/x node_modules/z" },
+        { op: "read", target: "node_modules/y/.env" },
+      ].map((call) => world.pipeline.check(call).verdict);
+    expect(verdicts()).toEqual(["deny", "deny", "deny", "allow"]);
+
+    expect(await world.run("rm config")).toEqual(PASSED);
+    expect(verdicts()).toEqual(["deny", "deny", "deny", "allow"]);
+    await world.run(`node -e 'fs.renameSync("node_modules/x", "node_modules/z")'`);
+    expect(world.read("node_modules/x/.env")).toBe(DOTENV);
+    expect(atob(await world.output(`${SHOW("node_modules/x/.env")} | base64`))).not.toContain(SECRET);
+
+    rmSync(world.path("node_modules/x/.env"));
+    expect(verdicts()).toEqual(["allow", "allow", "allow", "allow"]);
   });
 
   test("a folder moves with its secret, unless that would come into the open", async () => {

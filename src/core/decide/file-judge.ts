@@ -10,6 +10,7 @@ import { walkAsProgram } from "../os/walk.ts";
 import { CREATED, IGNORED } from "../policy/placeholders.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ruling, stricterOf } from "../policy/rule.ts";
+import type { BehindLink } from "../secrets/behind-links.ts";
 import { isDotenvFile } from "../secrets/dotenv/files.ts";
 import { isInPackages } from "../secrets/packages.ts";
 import { rulingOnFile } from "../secrets/plain-files.ts";
@@ -27,6 +28,7 @@ export interface FileContext {
   readonly disk?: DiskView | undefined;
   wasCreated(path: string): boolean;
   isIgnored(path: string, isFolder: boolean | undefined): boolean;
+  bannedBehindLinks?(): readonly BehindLink[];
 }
 
 /** Resolves and judges the paths of one call, and collects the findings. */
@@ -37,6 +39,7 @@ export class FileJudge {
   readonly #context: FileContext;
   #plan: PlannedTree | undefined;
   #hardLinks: HardLinks | undefined;
+  #behindLinks: readonly BehindLink[] | undefined;
 
   constructor(context: FileContext) {
     this.#context = context;
@@ -70,6 +73,7 @@ export class FileJudge {
 
   ruling(policy: Policy, op: PathOperation, path: string, isFolder: boolean | undefined): Ruling {
     const ruling = rulingOnFile(policy, op, path, isFolder);
+    if (op === "read" && !isFolder && ruling.verdict !== "deny") return this.#banBehindLink(policy, path) ?? ruling;
     if (op !== "delete" || ruling.verdict === "allow") return ruling;
     const own = policy.tracksCreated && this.isCreated(path) ? policy.path(op, path, isFolder, CREATED) : ruling;
     return own.verdict === "allow" ? own : this.rulingByName(policy, op, path, isFolder);
@@ -133,6 +137,24 @@ export class FileJudge {
       this.willCreate(parent, true);
   }
 
+  #banBehindLink(policy: Policy, path: string): Ruling | undefined {
+    // Finding these takes a search, which most files in packages are spared by their names.
+    if (
+      !isInPackages(policy, path) ||
+      !policy.path("read", `${policy.project}/${basename(path)}`, false).rule?.presumed
+    )
+      return undefined;
+    return this.#behindLinksIn(policy, path)
+      .map((link) => ({ ...rulingOnFile(policy, "read", link.path, false), note: `It was saved as ${link.path}.` }))
+      .find(({ verdict }) => verdict === "deny");
+  }
+
+  #behindLinksIn(policy: Policy, root: string): readonly BehindLink[] {
+    if (!isInPackages(policy, root)) return [];
+    this.#behindLinks ??= this.#context.bannedBehindLinks?.() ?? [];
+    return this.#behindLinks.filter(({ real }) => isWithin(real, root));
+  }
+
   #stopsAtLink(effect: PathEffect): boolean {
     return effect.op === "delete" || effect.onLink === true || this.#context.resolved;
   }
@@ -173,7 +195,8 @@ export class FileJudge {
       !isSelective &&
       !walk.followLinks &&
       !this.#links?.matterIn(policy, op, root, folder) &&
-      policy.isUniformBelow(op, folder);
+      policy.isUniformBelow(op, folder) &&
+      (op !== "read" || this.#behindLinksIn(policy, folder).length === 0);
     // A folder that the session made may hold a file that it did not, and one that git ignores a database.
     const isOwn = (folder: string): boolean =>
       op === "delete" && this.ruling(policy, op, folder, true).verdict !== policy.path(op, folder, true).verdict;

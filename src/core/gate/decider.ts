@@ -22,6 +22,8 @@ import { CallList } from "../policy/conditions/call-list.ts";
 import { Facts } from "../policy/conditions/facts.ts";
 import { sandboxLevel } from "../sandbox/level.ts";
 import { isSessionPort } from "../sandbox/served-ports.ts";
+import { bannedFiles } from "../secrets/banned-files.ts";
+import { bannedBehindLinks } from "../secrets/behind-links.ts";
 import type { Context } from "./context.ts";
 
 export interface Decided {
@@ -86,6 +88,10 @@ export function decide(call: Call, context: Context, options: CheckOptions): Dec
       isIgnored(path, isFolder) {
         ignored ??= new IgnoredFiles(policy, stateFolder, () => context.undo());
         return ignored.has(path, isFolder);
+      },
+      bannedBehindLinks() {
+        bannedFiles({ policy, env });
+        return bannedBehindLinks(policy.project, stateFolder);
       },
       isOwnServer: (endpoint) => isSessionPort(stateFolder, policy.project, endpoint, startsServer(effects, policy)),
     });

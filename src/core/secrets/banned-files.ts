@@ -8,6 +8,7 @@ import type { Policy } from "../policy/policy.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { BANNED_FILES } from "../state/layout.ts";
+import { noteBehindLinks } from "./behind-links.ts";
 import { isDotenvName } from "./names.ts";
 import { isInPackages } from "./packages.ts";
 import type { SecretSources } from "./secret.ts";
@@ -42,17 +43,11 @@ export function bannedFiles(sources: SecretSources): readonly string[] {
   return sources.oneCall ? search.filesForOneCall() : search.files();
 }
 
-/** Those that the last search found behind a link into the packages. No rule bans them by their real path. */
-export function bannedBehindLinks(policy: Policy): { path: string; real: string }[] {
-  return (searches.get(policy)?.listings ?? []).flatMap(({ path, real, files }) =>
-    real ? files.map((name) => ({ path: `${path}/${name}`, real: `${real}/${name}` })) : [],
-  );
-}
-
 /** Lists only changed folders again, and stores what it found for other processes. */
 class Search {
   readonly #policy: Policy;
   readonly #bans: string;
+  readonly #stateFolder: string;
   readonly #stem: string;
   #found: Found | undefined;
   #farCheckedAt = 0;
@@ -60,11 +55,8 @@ class Search {
   constructor({ policy, env }: SecretSources) {
     this.#policy = policy.assuming("allow");
     this.#bans = JSON.stringify(policy.bans("read").map(({ patterns, except }) => [patterns, except]));
-    this.#stem = join(stateFolder(env), BANNED_FILES.path, fileKey(`${this.#bans.length} ${policy.project}`));
-  }
-
-  get listings(): readonly Listing[] | undefined {
-    return this.#found?.listings;
+    this.#stateFolder = stateFolder(env);
+    this.#stem = join(this.#stateFolder, BANNED_FILES.path, fileKey(`${this.#bans.length} ${policy.project}`));
   }
 
   files(): readonly string[] {
@@ -89,7 +81,7 @@ class Search {
   #update(before: Found | undefined, stale: ReadonlySet<Listing>): Found {
     const relisted = new Map([...stale].map((listing) => [listing, this.#list(listing.path)]));
     const known = before?.listings.map((listing) => relisted.get(listing) ?? listing) ?? [];
-    const namesOf = ({ files, folders }: Listing): string => `${files.join("/")}//${folders.join("/")}`;
+    const namesOf = ({ real, files, folders }: Listing): string => `${real}//${files.join("/")}//${folders.join("/")}`;
     const isSame = before && [...relisted].every(([old, now]) => namesOf(old) === namesOf(now));
     const found = isSame ? { ...before, listings: known } : this.#walk(known);
     // A long-lived process does not write for each folder that was merely touched.
@@ -107,6 +99,10 @@ class Search {
       for (const name of listing.folders.slice(0, MOST_FOLDERS - queue.length)) queue.push(`${path}/${name}`);
     }
     const files = listings.flatMap(({ path, files: names }) => names.map((name) => `${path}/${name}`));
+    const behindLinks = listings.flatMap(({ path, real, files: names }) =>
+      real ? names.map((name) => ({ path: `${path}/${name}`, real: `${real}/${name}` })) : [],
+    );
+    unlessThrown(() => noteBehindLinks(this.#policy.project, this.#stateFolder, behindLinks));
     return { bans: this.#bans, listings, files };
   }
 

@@ -57,7 +57,7 @@ export const AGENT_HOMES = { path: "agents" };
 export const CACHE = { path: "cache" };
 export const POLICY_CACHE = { path: "cache/policies", version: 2 };
 export const SESSION_INDEX = { path: "cache/sessions", version: 1 };
-export const BANNED_FILES = { path: "cache/banned-files", version: 2 };
+export const BANNED_FILES = { path: "cache/banned-files", version: 3 };
 export const TREE_LISTINGS = { path: "cache/trees", version: 1 };
 export const SANDBOX_LEVEL = { path: "cache/sandbox-level.json", version: 2 };
 

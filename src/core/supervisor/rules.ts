@@ -14,6 +14,7 @@ import { startingFrom } from "../model/paths.ts";
 import { haveSameContent, reachableEntry } from "../os/entries.ts";
 import { realPath } from "../os/resolve.ts";
 import type { Policy } from "../policy/policy.ts";
+import { bannedBehindLinks } from "../secrets/behind-links.ts";
 import type { Caller } from "./caller.ts";
 import type { SupervisedCommand } from "./command.ts";
 import { failure } from "./kernel/libc.ts";
@@ -56,6 +57,7 @@ export class Rules {
       sandbox: true,
       wasCreated: (path: string) => changes.isCreated(path),
       isIgnored: (path: string, isFolder: boolean | undefined) => this.#isIgnored(path, isFolder),
+      bannedBehindLinks: () => bannedBehindLinks(this.#policy.project, order.stateFolder),
       isOwnServer: () => false,
     };
     const open = assess(effects, this.#policy, circumstances).findings.filter(

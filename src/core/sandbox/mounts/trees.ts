@@ -7,8 +7,7 @@ import { entryAt, namesIn, pathsIn } from "../../os/entries.ts";
 import { boundSockets, HOST_DISK } from "../../os/host-disk.ts";
 import { birthIdentity, fileIdentity } from "../../os/identity.ts";
 import { folderHolding } from "../../os/places.ts";
-import { realPathOrItself } from "../../os/resolve.ts";
-import { bannedBehindLinks } from "../../secrets/banned-files.ts";
+import { bannedBehindLinks } from "../../secrets/behind-links.ts";
 import { DotenvFiles } from "../../secrets/dotenv/files.ts";
 import { isWithoutSecret } from "../../secrets/plain-files.ts";
 import { secureFileKey } from "../../state/file-key.ts";
@@ -69,9 +68,9 @@ export class Masker {
       ]);
       return all.filter((path) => needsMask(path, tree, mountPlan, ownSockets));
     };
-    const behindLinks = bannedBehindLinks(policy)
+    const behindLinks = bannedBehindLinks(policy.project, stateFolder)
       .filter(({ path }) => !mountPlan.reading.allows(path, false) && !isWithoutSecret(policy, path, stateFolder))
-      .flatMap(({ real }) => (entryAt(real)?.isFile() && realPathOrItself(real) === real ? real : []));
+      .map(({ real }) => real);
     const found = mountPlan.trees.map((tree) => {
       const named = hiddenIn(tree);
       const linked = this.#links
