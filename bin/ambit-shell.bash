@@ -1,7 +1,14 @@
-# Claude Code's shell prefix hands over commands: bash ambit-shell.bash NODE STATE SHELL SCRIPT EARLIER_PREFIX ITS_OPTIONS
+# Claude Code's shell prefix hands over commands: bash ambit-shell.bash NODE STATE SHELL SCRIPT
 # SCRIPT sets the shell up, and ends in `eval 'COMMAND'`. This runs it with ambit-run.bash in the place of that `eval`.
-node=$1 state=$2 shell=$3 script=$4 earlier=$5 options=$6 session=$CLAUDE_CODE_SESSION_ID
+node=$1 state=$2 shell=$3 script=$4 earlier= options= session=$CLAUDE_CODE_SESSION_ID
 [[ -x $node ]] || node=node
+
+# Finds the prefix that Claude Code was started with as the `sh` script does, but without starting a program.
+{ mapfile -d '' variables <"/proc/${CLAUDE_PID:-$PPID}/environ"; } 2>/dev/null
+for variable in "${variables[@]}"; do
+  [[ $variable == CLAUDE_CODE_SHELL_PREFIX=* && $variable != */ambit-shell ]] && earlier=${variable#*=}
+done
+[[ $earlier == *" -"* ]] && options=-${earlier##* -} earlier=${earlier% -*}
 
 refuse() {
   echo "$1, so it is refused. Run: ambit doctor" >&2

@@ -25,11 +25,19 @@ function maskWorld({ policy = {}, files = {}, git = false } = {}) {
     outer: (text) => runAsHost(text, world, "", { env: { run } }),
     /** The files of the state folder that hold a text. */
     storing: (text) =>
-      readdirSync(world.state, { recursive: true }).filter((name) => {
-        const path = join(world.state, name);
-        const isKept = !name.startsWith("sandbox/") && statSync(path, { throwIfNoEntry: false })?.isFile();
-        return isKept && !name.startsWith("run/") && readFileSync(path, "latin1").includes(text);
-      }),
+      readdirSync(world.state)
+        // What is in these comes and goes with the commands, even while it is listed.
+        .filter((top) => top !== "sandbox" && top !== "run")
+        .flatMap((top) => {
+          const isFolder = statSync(join(world.state, top)).isDirectory();
+          return isFolder
+            ? readdirSync(join(world.state, top), { recursive: true }).map((name) => join(top, name))
+            : top;
+        })
+        .filter((name) => {
+          const path = join(world.state, name);
+          return statSync(path, { throwIfNoEntry: false })?.isFile() && readFileSync(path, "latin1").includes(text);
+        }),
   };
 }
 

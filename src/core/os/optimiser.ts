@@ -5,6 +5,11 @@ function setBudget(bytes: number): void {
   process.getBuiltinModule("node:v8").setFlagsFromString(`--interrupt-budget=${bytes}`);
 }
 
+/** For a process that runs the same code once for each call, too seldom for V8 to take it out of the interpreter. */
+export function compileAtOnce(): void {
+  process.getBuiltinModule("node:v8").setFlagsFromString("--always-sparkplug");
+}
+
 /**
  * Node 20 optimises code so early that a quarter of a short run's processor time goes there. Later ones lack the
  * option. Call this once the program has loaded: while an option is changed, V8 refuses cached code, Node's own too.

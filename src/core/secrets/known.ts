@@ -1,6 +1,7 @@
+import { stateFolder } from "../os/places.ts";
 import { starMatcher } from "../policy/glob.ts";
 import { bannedFiles } from "./banned-files.ts";
-import { dotenvSecrets } from "./dotenv/files.ts";
+import { DotenvFiles, dotenvSecrets } from "./dotenv/files.ts";
 import { mayBeSecret } from "./names.ts";
 import { type Secret, type SecretSources, standInFor } from "./secret.ts";
 import { fileSecrets } from "./secret-files.ts";
@@ -29,10 +30,14 @@ export function knownSecrets(sources: SecretSources): Known {
   return { secrets, files: [...new Set([...git.files, ...user.map(({ path }) => path), ...banned])] };
 }
 
-/** The secrets that a confined command has stand-ins for. Its view has found the dotenv files, so there is no search. */
+/** The secrets that the proxy may send for a confined command. Its view has found the dotenv files, so there is no search. */
 export function commandTokens(sources: SecretSources): Secret[] {
   const settings = [...userSettings(sources), ...registryVariables(sources.env)];
-  return [...namedVariables(sources), ...dotenvSecrets(sources, []), ...settings.flatMap(({ secrets }) => secrets)];
+  return [
+    ...namedVariables(sources),
+    ...DotenvFiles.of(sources.policy, stateFolder(sources.env)).tokens(),
+    ...settings.flatMap(({ secrets }) => secrets),
+  ];
 }
 
 /** The caller's variables that the policy's `secrets` names. */

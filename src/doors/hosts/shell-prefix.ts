@@ -72,16 +72,16 @@ case \${1%% 2>*} in
 *) case $AMBIT_SHELL in *zsh) kind=zsh ;; *) kind=bash ;; esac ;;
 esac
 case $AMBIT_SHELL in *$kind) ;; *) AMBIT_SHELL=$kind ;; esac
-find_earlier
 if [ -z "$AMBIT_LAUNCH" ] && [ ! -f ${marks}"/$CLAUDE_CODE_SESSION_ID" ]; then
   if [ -z "$CLAUDE_CODE_SESSION_ID" ] || [ -f ${marks}"/$CLAUDE_CODE_SESSION_ID.$CLAUDE_PID" ]; then
+    find_earlier
     run_plainly "$AMBIT_SHELL" "$1"
   fi
 fi
 
 bin=${commandLine([join(INSTALL_FOLDER, "bin")])}
 [ -d "$bin" ] || bin=$(dirname "$(realpath "$(command -v ambit)")")
-exec ${commandLine([systemProgram("bash", env) ?? "bash"])} "$bin/ambit-shell.bash" ${commandLine([node, stateFolder])} "$AMBIT_SHELL" "$1" "$AMBIT_EARLIER" "$AMBIT_OPTIONS"
+exec ${commandLine([systemProgram("bash", env) ?? "bash"])} "$bin/ambit-shell.bash" ${commandLine([node, stateFolder])} "$AMBIT_SHELL" "$1"
 `;
 }
 

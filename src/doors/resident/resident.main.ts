@@ -1,5 +1,5 @@
 import { storeCompiledCode } from "../../core/os/code-cache.ts";
-import { optimiseLater } from "../../core/os/optimiser.ts";
+import { compileAtOnce, optimiseLater } from "../../core/os/optimiser.ts";
 import { stateFolder } from "../../core/os/places.ts";
 import { Resident } from "./resident.ts";
 import { SERVICES } from "./services.ts";
@@ -11,6 +11,7 @@ async function main(): Promise<void> {
   for (const event of ["SIGTERM", "SIGINT", "SIGHUP", "uncaughtException"]) process.on(event, () => resident?.stop());
   storeCompiledCode();
   optimiseLater();
+  compileAtOnce();
   await resident?.ended;
 }
 

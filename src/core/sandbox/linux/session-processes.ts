@@ -51,6 +51,10 @@ export class SessionProcesses {
     this.#running.delete(mark);
     const released = this.#lingering.get(mark);
     this.#lingering.delete(mark);
+    if (!this.#namespaces.isOccupied) {
+      released?.();
+      return {};
+    }
     const isPresent = this.#namespaces.present([mark]).length > 0;
     const lingers = mayLinger && isPresent;
     const gone = lingers ? new Promise<void>((done) => this.#lingering.set(mark, done)) : undefined;

@@ -1,7 +1,9 @@
 import { PathFilter } from "../../decide/path-filter.ts";
 import { isPathOperation } from "../../model/operation.ts";
 import { isWithin, outermost } from "../../model/paths.ts";
+import { DiskMemo } from "../../os/disk-memo.ts";
 import { rememberingDisk } from "../../os/host-disk.ts";
+import type { Policy } from "../../policy/policy.ts";
 import { CERTIFICATE_VARIABLES } from "../environment.ts";
 import { certificatesIn } from "../net/trust.ts";
 import type { Workload } from "../workload.ts";
@@ -18,6 +20,8 @@ export const SYSTEM_PATHS: readonly string[] = [
 
 /** Longer than any list that a person would write, and short enough to mount. */
 const MOST_NAMED = 200;
+
+const treePlans = new WeakMap<Policy, DiskMemo<TreePlan>>();
 
 export interface MountPlan extends TreePlan {
   readonly reading: PathFilter;
@@ -74,7 +78,11 @@ export function planMounts(workload: Workload, shared: readonly string[], progra
     .slice(0, MOST_NAMED);
   const removed = [...plan.deletes, ...plan.moves.flatMap(({ from, to }) => [from, to])];
   const needs = { isSupervised: plan.mode === "supervised", writable, named, removed, tempFolders };
-  const trees = planView(policy, reading, needs, disk);
+  const plans = treePlans.get(policy) ?? new DiskMemo();
+  treePlans.set(policy, plans);
+  const trees = plans.get(JSON.stringify([reading.data, needs]), disk, (seen) =>
+    planView(policy, reading, needs, seen),
+  );
   // A `.netrc` without a registry stays hidden, so that the agent learns why a login is missing.
   const unreadable = settings.filter(
     ({ path, text }) => (text !== "" || !path.endsWith("/.netrc")) && !reading.allows(disk.realPath(path), false),

@@ -37,6 +37,8 @@ export interface NamedEntry {
 
 export interface TreePlan {
   readonly trees: readonly Tree[];
+  /** The roots of the trees in which all may be read. */
+  readonly open: readonly string[];
   readonly byName: readonly NamedEntry[];
   /** Symlinks by which rules name a tree. */
   readonly links: readonly { readonly path: string; readonly target: string }[];
@@ -106,6 +108,7 @@ export function planView(policy: Policy, reading: PathFilter, needs: Needs, disk
   const roots = [...readable, ...inTemp, ...writable];
   return {
     trees: roots.map((root) => ({ root, isFolder: disk.kindOf(root) === "folder", writable: writable.includes(root) })),
+    open: roots.filter((root) => reading.isUniformBelow(root) && reading.allows(root, true)),
     byName: single.filter(({ path }) => singlePaths.includes(path)),
     links: outermost([...links.keys()])
       .map((path) => ({ path, target: links.get(path) as string }))

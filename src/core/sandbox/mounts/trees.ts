@@ -59,9 +59,10 @@ export class Masker {
     const sockets = boundSockets(mountPlan.trees.map(({ root }) => root));
     const hiddenIn = (tree: Tree): string[] => {
       const inner = innerMounts(tree.root, mountPlan);
-      const refused = this.#refused(workload, mountPlan, tree, mountPlan.reading).filter(
-        (path) => !isWithoutSecret(policy, path, stateFolder),
-      );
+      const banned = mountPlan.open.includes(tree.root)
+        ? []
+        : this.#refused(workload, mountPlan, tree, mountPlan.reading);
+      const refused = banned.filter((path) => !isWithoutSecret(policy, path, stateFolder));
       const all = outermost([
         ...refused,
         ...sockets.filter((path) => isWithin(path, tree.root) && path !== tree.root && !isWithinAny(path, inner)),

@@ -56,12 +56,18 @@ export class DotenvFiles {
   }
 
   secrets(banned: readonly string[], oneCall: boolean): Secret[] {
-    const policy = this.#policy;
     return [...new Set([...banned.filter(isDotenvName), ...this.#seen])].flatMap((path) => {
-      if (policy.path("read", path, false).verdict === "allow") return [];
-      if (!oneCall) return (!isWithoutSecret(policy, path, this.#stateFolder) && this.shown(path)?.secrets) || [];
-      const stats = reachableEntry(path);
+      if (!oneCall) return (this.#isHidden(path) && this.shown(path)?.secrets) || [];
+      const stats = this.#policy.path("read", path, false).verdict === "allow" ? undefined : reachableEntry(path);
       return (stats && this.#read(path, stats, false)?.secrets) ?? [];
+    });
+  }
+
+  /** The secrets that are for some host, in the files that were asked for. */
+  tokens(): Secret[] {
+    return [...this.#seen].flatMap((path) => {
+      const tokens = this.shown(path)?.secrets.filter(({ hosts }) => hosts.length > 0) ?? [];
+      return tokens.length > 0 && this.#isHidden(path) ? tokens : [];
     });
   }
 
@@ -74,6 +80,11 @@ export class DotenvFiles {
     }
     this.#seen.add(path);
     return this.#cache.get(path, settledState(stats), () => this.#read(path, stats, true));
+  }
+
+  #isHidden(path: string): boolean {
+    const policy = this.#policy;
+    return policy.path("read", path, false).verdict !== "allow" && !isWithoutSecret(policy, path, this.#stateFolder);
   }
 
   #read(path: string, stats: Stats, usesTemplate: boolean): Shown | undefined {
