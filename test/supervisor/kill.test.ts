@@ -128,6 +128,22 @@ describeWith("Python and ps", [PYTHON, "ps"].every(hasProgram), "old versions", 
       });
     }
 
+    test.each([
+      ["a delete that needs a yes is taken back", "rm notes/0/0", false],
+      ["other changes stay", "true", true],
+    ])("when the resident is killed during a script, %s", async (_, step, stays) => {
+      const files = { "work.sh": `echo new > new.txt; ${step}; echo ready; read -r line\n` };
+      const scene = testScene(user, { ...options(CODING), files });
+      const running = await scene.begin("sh work.sh");
+      const supervisor = VICTIMS["the supervisor"](scene);
+      process.kill(residentOf(scene), "SIGKILL");
+      await eventually(() => processes().some(({ pid, args }) => pid === supervisor && !args.includes("defunct"))).toBe(
+        false,
+      );
+      expect([missing(scene), scene.world.exists("new.txt")]).toEqual([[], stays]);
+      await running.ended;
+    });
+
     // The command can outlive its client by a moment, which one kill seldom shows.
     test("outlast kill -9 of `ambit run` again and again", {
       repeats: (RUNS_ALL ? 8 : 4) / USERS.length - 1,

@@ -12,7 +12,7 @@ import { fileIdentity } from "../os/identity.ts";
 import { filesOpenHere } from "../os/open-files.ts";
 import { newRecordId } from "../state/ids.ts";
 import type { Deferred, Report } from "../supervisor/protocol.ts";
-import { history, type PastCall } from "../undo/history.ts";
+import { type PastCall, recordOf } from "../undo/history.ts";
 import { type KeptChange, withChanges } from "../undo/kept.ts";
 import { withProjectLock } from "../undo/lock.ts";
 import { Losses } from "./losses.ts";
@@ -134,12 +134,6 @@ function withoutOwnOpenFiles(past: PastCall): PastCall {
     return !stats || !open.has(fileIdentity(stats));
   };
   return { ...past, call: withChanges(past.call, isFree) };
-}
-
-/** The undo record, including git's own files, which `ambit undo` leaves alone. */
-export function recordOf(stateFolder: string, id: string): PastCall | undefined {
-  for (const past of history(stateFolder, { withGit: true })) if (past.call.id === id) return past;
-  return undefined;
 }
 
 /** An agent cannot change its bounds or a secret, but a person can let it switch to a branch on which they differ. */

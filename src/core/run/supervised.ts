@@ -15,12 +15,13 @@ import { newRecordId } from "../state/ids.ts";
 import { SESSIONS } from "../state/layout.ts";
 import type { Supervision } from "../supervisor/client.ts";
 import type { Report } from "../supervisor/protocol.ts";
+import { recordOf } from "../undo/history.ts";
 import { JournalWriter } from "../undo/journal.ts";
 import { type Stamp, stampOf } from "../undo/kept.ts";
 import type { Differences } from "./differences.ts";
 import { noteOnDotenv } from "./dotenv-notes.ts";
 import { holdHookSetup } from "./hold-hooks.ts";
-import { type Held, recordChanges, recordOf, type SettledCall, settle } from "./settle.ts";
+import { type Held, recordChanges, type SettledCall, settle } from "./settle.ts";
 
 const MOST_NOTES = 8;
 

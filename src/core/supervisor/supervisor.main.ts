@@ -16,6 +16,7 @@ import { Listener, type Syscall } from "./kernel/listener.ts";
 import { KnownFolders } from "./known-folders.ts";
 import { MountTable } from "./mount-table.ts";
 import { checkOutside } from "./operations/outside.ts";
+import { takeBackOrphaned } from "./orphaned-call.ts";
 import { Projects } from "./projects.ts";
 import type { SessionMethods, SupervisorMethods } from "./protocol.ts";
 import { Rpc } from "./rpc.ts";
@@ -116,6 +117,7 @@ async function startLauncher(reads: ReadStops): Promise<string> {
 
 /** Any error fails the system call. */
 function handle(syscall: Syscall): void {
+  if (!process.connected) return void syscall.answer(EIO);
   const call = new StoppedCall(syscall, shared);
   try {
     for (const command of commands.values()) command.drafts.placeClosed();
@@ -153,8 +155,9 @@ function errorNumberOf(error: unknown): number {
 
 // By default Node opens a debugger on the loopback when it gets this signal.
 process.on("SIGUSR1", () => {});
-process.on("disconnect", () => {
+process.on("disconnect", async () => {
   try {
+    await Promise.allSettled([...commands.values()].filter(({ isInCall }) => isInCall).map(takeBackOrphaned));
     for (const command of commands.values()) command.close();
     if (launchers.size > 0) storeCompiledCode();
   } finally {

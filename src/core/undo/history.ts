@@ -19,6 +19,12 @@ export interface HistoryOptions {
   readonly fromMinute?: number;
 }
 
+/** The undo record, including git's own files, which `ambit undo` leaves alone. */
+export function recordOf(stateFolder: string, id: string): PastCall | undefined {
+  for (const past of history(stateFolder, { withGit: true })) if (past.call.id === id) return past;
+  return undefined;
+}
+
 /** Every call that undo has kept, newest first. Use each before taking the next. */
 export function* history(stateFolder: string, options: HistoryOptions = {}): Generator<PastCall> {
   const { withGit = false, stores = allProjectStores(stateFolder), fromMinute } = options;
