@@ -11,11 +11,12 @@ export const SLOW = [
   "resolve",
 ].map((name) => `src/**/${name}.test.ts`);
 
-/** Loading the source costs more than most of these tests do. One that fakes anything gets a process of its own. */
-const SHARING = readdirSync("src", { recursive: true, encoding: "utf8" })
-  .map((name) => `src/${name}`)
-  .filter((path) => picomatch.isMatch(path, "**/*.test.ts", { ignore: SLOW }))
-  .filter((path) => !/\bvi\b|process\.(chdir|env\.\w+ =)/.test(readFileSync(path, "utf8")));
+const FILES = ["src", "test"]
+  .flatMap((top) => readdirSync(top, { recursive: true, encoding: "utf8" }).map((name) => `${top}/${name}`))
+  .filter((path) => path.endsWith(".test.ts") && !path.includes("/node_modules/"));
+
+const fakesAnything = (path: string) =>
+  /\bvi\.(?!waitFor)|process\.(chdir|env\.\w+ =)/.test(readFileSync(path, "utf8"));
 
 const common = {
   chaiConfig: { truncateThreshold: 600 },
@@ -26,18 +27,18 @@ const common = {
   execArgv: process.version.startsWith("v20.") ? ["--interrupt-budget=1000000"] : [],
 };
 
-/** Projects run in the order of their names, so the short files come last and keep every worker busy to the end. */
+/**
+ * Loading the source costs more than many tests do, so only a file that fakes something gets a process of its own.
+ * Projects run in the order of their names, so the short files come last and keep every worker busy to the end.
+ */
 export function suiteOf(include: string[], exclude: string[] = []) {
-  return defineConfig({
-    test: {
-      globalSetup: ["test/support/caches.ts"],
-      maxWorkers: 3,
-      projects: [
-        { test: { ...common, name: "apart", include, exclude: [...exclude, ...SHARING, "**/node_modules"] } },
-        { test: { ...common, name: "together", include: SHARING, isolate: false } },
-      ],
-    },
-  });
+  const files = FILES.filter((path) => picomatch.isMatch(path, include, { ignore: exclude }));
+  const nameOf = (path: string) =>
+    fakesAnything(path) ? "apart" : picomatch.isMatch(path, ["test/**", ...SLOW]) ? "long" : "short";
+  const projects = ["apart", "long", "short"].map((name) => ({
+    test: { ...common, name, include: files.filter((path) => nameOf(path) === name), isolate: name === "apart" },
+  }));
+  return defineConfig({ test: { globalSetup: ["test/support/global-setup.ts"], maxWorkers: 3, projects } });
 }
 
 export default suiteOf(["src/**/*.test.ts", "test/**/*.test.ts"]);

@@ -15,8 +15,8 @@ const STARTS = {
   launch: ["supervisor"],
 };
 
-/** Vitest's global set-up: the folder for what the tests of one run make once and share. */
-export function setup() {
+/** Makes the folder for what the tests of one run share, and gives the function that removes it. */
+export function shareCaches() {
   const folder = mkdtempSync(join(tmpdir(), "ambit-caches-"));
   // Another user must be able to reach its copy of Ambit.
   chmodSync(folder, 0o755);
@@ -47,9 +47,10 @@ export function codeCachesOf(state, uid = undefined) {
   };
 }
 
-/** Spares a state folder the trial of the sandbox, if this process has made one. */
+/** Spares a state folder the trial of the sandbox. */
 export function lendSandboxLevel(state) {
-  copyIfThere(join(process.env.AMBIT_HOME, SANDBOX_LEVEL.path), join(state, SANDBOX_LEVEL.path));
+  const [shared, own] = [process.env.AMBIT_TEST_CACHES, join(state, SANDBOX_LEVEL.path)];
+  if (shared && !existsSync(own)) copyIfThere(join(shared, SANDBOX_LEVEL.path), own);
 }
 
 /** A test may have broken the state folder on purpose. */

@@ -3,12 +3,14 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } 
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { afterAll } from "vitest";
+import { lendSandboxLevel } from "./caches.ts";
 
 const CLIENTS = ["claude", "codex", "gemini", "qwen", "copilot", "opencode", "cursor", "cursor-agent"];
 
 const home = mkdtempSync(join(tmpdir(), "ambit-home-"));
 process.env.HOME = home;
 process.env.AMBIT_HOME = join(home, "state");
+lendSandboxLevel(process.env.AMBIT_HOME);
 for (const name of Object.keys(process.env)) {
   if (/^(XDG_|DBUS_|(WAYLAND_)?DISPLAY$|XPC_|CLAUDE|ANTHROPIC|CODEX|GEMINI|npm_)/.test(name)) delete process.env[name];
 }

@@ -5,7 +5,7 @@ import { dirname, join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
 import { removeTreeUnchecked } from "../../src/core/os/entries.ts";
 import { stopBackground } from "../../src/core/state/background.ts";
-import { codeCachesOf } from "./caches.ts";
+import { codeCachesOf, lendSandboxLevel } from "./caches.ts";
 
 export const REPOSITORY = join(import.meta.dirname, "../..");
 export const AMBIT = join(REPOSITORY, "bin/ambit.cjs");
@@ -52,6 +52,7 @@ export function makeWorld({ policy = undefined, files = {}, git = false } = {}) 
     ambit: (args, { input = "", cwd = project, env: more = {} } = {}) =>
       new Promise((done) => {
         caches.lend(args[0]);
+        if (existsSync(state)) lendSandboxLevel(state);
         const options = { cwd, env: { ...env, ...more }, maxBuffer: 1 << 28 };
         const child = execFile(process.execPath, [AMBIT, ...args], options, (_error, stdout, stderr) =>
           done({ status: child.exitCode, stdout, stderr }),

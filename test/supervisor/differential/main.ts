@@ -2,7 +2,7 @@
 import { randomInt } from "node:crypto";
 import { parseArgs } from "node:util";
 import { USERS } from "../../sandbox/support.ts";
-import { setup } from "../../support/caches.ts";
+import { shareCaches } from "../../support/caches.ts";
 import { compare } from "./compare.ts";
 
 const { values } = parseArgs({
@@ -18,7 +18,7 @@ if (!(calls > 0 && show > 0) || !Number.isInteger(seed)) {
   process.exit(2);
 }
 
-process.on("exit", setup());
+process.on("exit", shareCaches());
 for (const user of USERS) {
   const { mismatches, made } = await compare(user, { seed, calls });
   const succeeded = made.filter(({ result }) => result === "ok").length;
