@@ -16,7 +16,7 @@ const FILES = ["src", "test"]
   .filter((path) => path.endsWith(".test.ts") && !path.includes("/node_modules/"));
 
 const fakesAnything = (path: string) =>
-  /\bvi\.(?!waitFor)|process\.(chdir|env\.\w+ =)/.test(readFileSync(path, "utf8"));
+  /\bvi\s*\.(?!waitFor)|process\.(chdir|env\.\w+ =)/.test(readFileSync(path, "utf8"));
 
 const common = {
   chaiConfig: { truncateThreshold: 600 },

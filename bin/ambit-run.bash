@@ -23,7 +23,7 @@ if [[ $# == 4 && -e /dev/fd/1 && $state/run/run.listener -ef $state/run/run.bell
     until read -r -u 3 status || (($? <= 128)); do :; done
     [[ -n $status ]] && exit "$status"
     echo "ambit: Ambit's resident process ended during the command, and the command with it." \
-      'Its changes stay, unless it had deleted something that needs a yes. See `ambit undo --list`.' >&2
+      'What it had changed by then may stay, deletes included. `ambit undo` takes that back.' >&2
     exit 126
   fi
   exec 6>&- 5<&- 4<&- 3<&-

@@ -242,7 +242,11 @@ for name in ['d.env', 'node_modules/d']: os.link(f, name, dst_dir_fd=d)`;
       ].map((call) => world.pipeline.check(call).verdict);
     expect(verdicts()).toEqual(["deny", "deny", "deny", "allow"]);
 
-    expect(await world.run("rm config")).toEqual(PASSED);
+    rmSync(`${world.state}/secret-files`, { recursive: true });
+    expect(verdicts()).toEqual(["deny", "deny", "deny", "allow"]);
+
+    // A harmless file under the old name says nothing of the secret.
+    expect(await world.run("rm config; mkdir config; echo A=1 > config/.env")).toEqual(PASSED);
     expect(verdicts()).toEqual(["deny", "deny", "deny", "allow"]);
     await world.run(`node -e 'fs.renameSync("node_modules/x", "node_modules/z")'`);
     expect(world.read("node_modules/x/.env")).toBe(DOTENV);

@@ -128,20 +128,28 @@ describeWith("Python and ps", [PYTHON, "ps"].every(hasProgram), "old versions", 
       });
     }
 
-    test.each([
-      ["a delete that needs a yes is taken back", "rm notes/0/0", false],
-      ["other changes stay", "true", true],
-    ])("when the resident is killed during a script, %s", async (_, step, stays) => {
-      const files = { "work.sh": `echo new > new.txt; ${step}; echo ready; read -r line\n` };
+    test("come back when the resident is killed during a script, and its other changes stay", async () => {
+      const git = "git -c user.name=Test -c user.email=test@example.com";
+      const steps = [
+        `git add old.txt && ${git} commit --allow-empty -qm old`,
+        "git rm -q old.txt",
+        "rm -r notes/0",
+        "echo new > new.txt",
+      ];
+      const files = { "old.txt": "old", "work.sh": `set -e; ${steps.join("; ")}; echo ready; read -r line\n` };
       const scene = testScene(user, { ...options(CODING), files });
       const running = await scene.begin("sh work.sh");
       const supervisor = VICTIMS["the supervisor"](scene);
+      const isAlive = ({ pid, args }) => pid === supervisor && !args.includes("defunct");
+      const state = () => [missing(scene).length, ...["old.txt", "new.txt"].map(scene.world.exists)];
+      expect(state()).toEqual([PER_FOLDER, false, true]);
+
       process.kill(residentOf(scene), "SIGKILL");
-      await eventually(() => processes().some(({ pid, args }) => pid === supervisor && !args.includes("defunct"))).toBe(
-        false,
-      );
-      expect([missing(scene), scene.world.exists("new.txt")]).toEqual([[], stays]);
+      await eventually(() => processes().some(isAlive)).toBe(false);
       await running.ended;
+      expect(state()).toEqual([0, false, true]);
+      await scene.undo();
+      expect(state()).toEqual([0, true, false]);
     });
 
     // The command can outlive its client by a moment, which one kill seldom shows.

@@ -28,7 +28,8 @@ export interface FileContext {
   readonly disk?: DiskView | undefined;
   wasCreated(path: string): boolean;
   isIgnored(path: string, isFolder: boolean | undefined): boolean;
-  bannedBehindLinks?(): readonly BehindLink[];
+  /** With `searches`, also those that were saved just now. */
+  bannedBehindLinks?(searches: boolean): readonly BehindLink[];
 }
 
 /** Resolves and judges the paths of one call, and collects the findings. */
@@ -39,7 +40,6 @@ export class FileJudge {
   readonly #context: FileContext;
   #plan: PlannedTree | undefined;
   #hardLinks: HardLinks | undefined;
-  #behindLinks: readonly BehindLink[] | undefined;
 
   constructor(context: FileContext) {
     this.#context = context;
@@ -138,21 +138,21 @@ export class FileJudge {
   }
 
   #banBehindLink(policy: Policy, path: string): Ruling | undefined {
-    // Finding these takes a search, which most files in packages are spared by their names.
-    if (
-      !isInPackages(policy, path) ||
-      !policy.path("read", `${policy.project}/${basename(path)}`, false).rule?.presumed
-    )
-      return undefined;
-    return this.#behindLinksIn(policy, path)
-      .map((link) => ({ ...rulingOnFile(policy, "read", link.path, false), note: `It was saved as ${link.path}.` }))
+    if (!isInPackages(policy, path)) return undefined;
+    // A new search costs many reads, so most files in packages are only looked up in what earlier ones found.
+    const looksSecret = policy.path("read", `${policy.project}/${basename(path)}`, false).verdict === "deny";
+    return (this.#context.bannedBehindLinks?.(looksSecret) ?? [])
+      .filter(({ real }) => real === path)
+      .map((link) => ({
+        ...rulingOnFile(policy, "read", link.path, false, path),
+        note: `It was saved as ${link.path}.`,
+      }))
       .find(({ verdict }) => verdict === "deny");
   }
 
-  #behindLinksIn(policy: Policy, root: string): readonly BehindLink[] {
-    if (!isInPackages(policy, root)) return [];
-    this.#behindLinks ??= this.#context.bannedBehindLinks?.() ?? [];
-    return this.#behindLinks.filter(({ real }) => isWithin(real, root));
+  #holdsBanBehindLink(policy: Policy, folder: string): boolean {
+    const links = isInPackages(policy, folder) ? this.#context.bannedBehindLinks?.(true) : undefined;
+    return links?.some(({ real }) => isWithin(real, folder)) === true;
   }
 
   #stopsAtLink(effect: PathEffect): boolean {
@@ -196,7 +196,7 @@ export class FileJudge {
       !walk.followLinks &&
       !this.#links?.matterIn(policy, op, root, folder) &&
       policy.isUniformBelow(op, folder) &&
-      (op !== "read" || this.#behindLinksIn(policy, folder).length === 0);
+      !(op === "read" && this.#holdsBanBehindLink(policy, folder));
     // A folder that the session made may hold a file that it did not, and one that git ignores a database.
     const isOwn = (folder: string): boolean =>
       op === "delete" && this.ruling(policy, op, folder, true).verdict !== policy.path(op, folder, true).verdict;

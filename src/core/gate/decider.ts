@@ -78,6 +78,7 @@ export function decide(call: Call, context: Context, options: CheckOptions): Dec
       : found;
     const calls = options.calls ? CallList.of(options.calls) : context.calls;
     let ignored: IgnoredFiles | undefined;
+    let searched: readonly string[] | undefined;
     let assessment = assess(effects, policy, {
       cwd,
       disk,
@@ -89,8 +90,8 @@ export function decide(call: Call, context: Context, options: CheckOptions): Dec
         ignored ??= new IgnoredFiles(policy, stateFolder, () => context.undo());
         return ignored.has(path, isFolder);
       },
-      bannedBehindLinks() {
-        bannedFiles({ policy, env });
+      bannedBehindLinks(searches) {
+        if (searches && !searched) searched = bannedFiles({ policy, env });
         return bannedBehindLinks(policy.project, stateFolder);
       },
       isOwnServer: (endpoint) => isSessionPort(stateFolder, policy.project, endpoint, startsServer(effects, policy)),

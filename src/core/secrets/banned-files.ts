@@ -8,7 +8,7 @@ import type { Policy } from "../policy/policy.ts";
 import { fileKey } from "../state/file-key.ts";
 import { readStored, writeStored } from "../state/json-file.ts";
 import { BANNED_FILES } from "../state/layout.ts";
-import { noteBehindLinks } from "./behind-links.ts";
+import { type BehindLink, noteBehindLinks } from "./behind-links.ts";
 import { isDotenvName } from "./names.ts";
 import { isInPackages } from "./packages.ts";
 import type { SecretSources } from "./secret.ts";
@@ -32,6 +32,7 @@ interface Found {
   readonly bans: string;
   readonly listings: readonly Listing[];
   readonly files: readonly string[];
+  readonly behindLinks: readonly BehindLink[];
 }
 
 const searches = new WeakMap<Policy, Search>();
@@ -75,6 +76,7 @@ class Search {
     const before = this.#found ?? this.#load("all");
     const stale = new Set(before?.listings.slice(0, count).filter((listing) => !isCurrent(listing)));
     this.#found = before && stale.size === 0 ? before : this.#update(before, stale);
+    noteBehindLinks(this.#policy.project, this.#stateFolder, this.#found.behindLinks);
     return this.#found.files;
   }
 
@@ -102,8 +104,7 @@ class Search {
     const behindLinks = listings.flatMap(({ path, real, files: names }) =>
       real ? names.map((name) => ({ path: `${path}/${name}`, real: `${real}/${name}` })) : [],
     );
-    unlessThrown(() => noteBehindLinks(this.#policy.project, this.#stateFolder, behindLinks));
-    return { bans: this.#bans, listings, files };
+    return { bans: this.#bans, listings, files, behindLinks };
   }
 
   #list(path: string): Listing {

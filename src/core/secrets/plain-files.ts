@@ -28,24 +28,33 @@ const TEST_NAME = /^\.env\.(?:test|testing|ci|e2e)$|^\.?test\.env$/;
 const answers = new StateCache<boolean>();
 const stagedFiles = new StateCache<ReadonlyMap<string, string>>();
 
-/** The policy's ruling on a path, with a presumed ban lifted where the file as it is now holds nothing to guard. */
-export function rulingOnFile(policy: Policy, op: PathOperation, path: string, isFolder: boolean | undefined): Ruling {
+/**
+ * The policy's ruling on a path, with a presumed ban lifted where the file as it is now holds nothing to guard. `real`
+ * is where the file lies, if `path` is only the name under which it was saved.
+ */
+export function rulingOnFile(
+  policy: Policy,
+  op: PathOperation,
+  path: string,
+  isFolder: boolean | undefined,
+  real = path,
+): Ruling {
   const ruling = policy.path(op, path, isFolder);
   if (!ruling.rule?.presumed || isFolder || policy.path(op, dirname(path), true).rule?.presumed) return ruling;
-  const stats = visibleEntry(path);
-  const isLifted = stats ? isPublic(path, stats) || (op === "read" && isFixture(policy, path, stats)) : op === "write";
+  const stats = visibleEntry(real);
+  const isLifted = stats ? isPublic(real, stats) || (op === "read" && isFixture(policy, real, stats)) : op === "write";
   return isLifted ? policy.unpresumed(op, path) : ruling;
 }
 
 /** Whether programs get a banned file as it is: it is public, a fixture, a crate's, or as a confined command made it. */
-export function isWithoutSecret(policy: Policy, path: string, stateFolder: string): boolean {
+export function isWithoutSecret(policy: Policy, path: string, stateFolder: string, real = path): boolean {
   if (!policy.path("read", path, false).rule?.presumed) return false;
-  const stats = reachableEntry(path);
+  const stats = reachableEntry(real);
   if (!stats?.isFile() || policy.unpresumed("read", path).verdict !== "allow") return false;
   return (
     wasMade(stateFolder, stats) ||
-    !rulingOnFile(policy, "read", path, false).rule?.presumed ||
-    isOfVendoredCrate(path, stats, stateFolder)
+    !rulingOnFile(policy, "read", path, false, real).rule?.presumed ||
+    isOfVendoredCrate(real, stats, stateFolder)
   );
 }
 

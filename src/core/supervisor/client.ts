@@ -82,6 +82,7 @@ export class Supervisor {
 
   async close(): Promise<void> {
     this.#holdProcess(1);
+    void this.#rpc.call("leave").catch(() => {});
     if (this.#child.connected) this.#child.disconnect();
     await this.ended;
   }

@@ -127,6 +127,8 @@ export interface SupervisorMethods {
   renew(token: string, label: CallLabel, grants: readonly Grant[]): void;
   /** The command's last process has ended. */
   forget(token: string): void;
+  /** The session is about to disconnect. It lives on, and judges any unfinished call by the undo log. */
+  leave(): void;
 }
 
 export interface SessionMethods {

@@ -16,7 +16,7 @@ import { Listener, type Syscall } from "./kernel/listener.ts";
 import { KnownFolders } from "./known-folders.ts";
 import { MountTable } from "./mount-table.ts";
 import { checkOutside } from "./operations/outside.ts";
-import { takeBackOrphaned } from "./orphaned-call.ts";
+import { restoreOrphanedDeletes } from "./orphaned-deletes.ts";
 import { Projects } from "./projects.ts";
 import type { SessionMethods, SupervisorMethods } from "./protocol.ts";
 import { Rpc } from "./rpc.ts";
@@ -32,6 +32,8 @@ const launchers = new Map<ReadStops, Promise<string>>();
 const projects = new Projects();
 /** A thread is slow to start, so the first one does while the session still plans its command. */
 const spareThreads = [startThread()];
+
+let hasSessionLeft = false;
 
 const mounts = new MountTable();
 const shared: Shared = {
@@ -84,6 +86,9 @@ const session: Rpc<SessionMethods, SupervisorMethods> = new Rpc(process, {
     commands.delete(token);
     if (command) mounts.remove(command);
     command?.close();
+  },
+  leave() {
+    hasSessionLeft = true;
   },
 } satisfies SupervisorMethods);
 
@@ -157,7 +162,7 @@ function errorNumberOf(error: unknown): number {
 process.on("SIGUSR1", () => {});
 process.on("disconnect", async () => {
   try {
-    await Promise.allSettled([...commands.values()].filter(({ isInCall }) => isInCall).map(takeBackOrphaned));
+    if (!hasSessionLeft) await Promise.allSettled([...commands.values()].map(restoreOrphanedDeletes));
     for (const command of commands.values()) command.close();
     if (launchers.size > 0) storeCompiledCode();
   } finally {

@@ -28,6 +28,10 @@ export class ChangeLog {
     this.#label = label;
   }
 
+  get id(): string {
+    return this.#label.id;
+  }
+
   has(path: string): boolean {
     return this.#logged.has(path);
   }

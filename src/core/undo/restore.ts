@@ -43,6 +43,12 @@ export function restoreUnchecked(steps: readonly UndoStep[], from: Objects, stor
   for (const { version } of steps)
     if (version?.content && "object" in version.content) from.renew(version.content.object);
   store.keep(label, store.survey(changesOf(steps)));
+  carryOutUnchecked(steps, from);
+  store.seal(label.id);
+}
+
+/** Keeps nothing of what the steps replace. */
+export function carryOutUnchecked(steps: readonly UndoStep[], from: Objects): void {
   for (const { path, version } of steps) {
     if (version)
       withPinnedUnchecked(path, (entry) => whileWritable(dirname(entry), () => putBack(version, entry, from)), {
@@ -59,7 +65,6 @@ export function restoreUnchecked(steps: readonly UndoStep[], from: Objects, stor
   for (const { path, version } of steps.toReversed()) {
     if (version?.kind === "folder") withPinnedFolderUnchecked(path, (folder) => chmodSync(folder.here, version.mode));
   }
-  store.seal(label.id);
 }
 
 /** A file in a read-only folder can be overwritten, but not replaced or removed. */

@@ -66,7 +66,7 @@ function converse(socket: Socket, order: RunOrder, handlers: RunHandlers): Promi
       running.then(() =>
         fail(
           new AmbitError(
-            "Ambit's resident process ended during the command, and the command with it. Its changes stay, unless it had deleted something that needs a yes. See `ambit undo --list`.",
+            "Ambit's resident process ended during the command, and the command with it. What it had changed by then may stay, deletes included. `ambit undo` takes that back.",
           ),
         ),
       );

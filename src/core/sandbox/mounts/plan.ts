@@ -37,7 +37,7 @@ export interface NamedEntry {
 
 export interface TreePlan {
   readonly trees: readonly Tree[];
-  /** The roots of the trees in which all may be read. */
+  /** The roots of the trees in which all may be read. Planned here, because the plan is kept for later commands. */
   readonly open: readonly string[];
   readonly byName: readonly NamedEntry[];
   /** Symlinks by which rules name a tree. */

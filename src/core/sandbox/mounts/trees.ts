@@ -70,7 +70,9 @@ export class Masker {
       return all.filter((path) => needsMask(path, tree, mountPlan, ownSockets));
     };
     const behindLinks = bannedBehindLinks(policy.project, stateFolder)
-      .filter(({ path }) => !mountPlan.reading.allows(path, false) && !isWithoutSecret(policy, path, stateFolder))
+      .filter(
+        ({ path, real }) => !mountPlan.reading.allows(path, false) && !isWithoutSecret(policy, path, stateFolder, real),
+      )
       .map(({ real }) => real);
     const found = mountPlan.trees.map((tree) => {
       const named = hiddenIn(tree);
