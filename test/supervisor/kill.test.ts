@@ -1,5 +1,6 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
+import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -150,6 +151,21 @@ describeWith("Python and ps", [PYTHON, "ps"].every(hasProgram), "old versions", 
       expect(state()).toEqual([0, false, true]);
       await scene.undo();
       expect(state()).toEqual([0, true, false]);
+    });
+
+    test("a program gets the very file that it opens, however often the supervisor is interrupted", async () => {
+      const files = {
+        "work.sh": "echo ready; read -r line; for n in $(seq 400); do echo $n > made-$n; done; cat made-*\n",
+      };
+      const scene = testScene(user, { policy: CODING, files });
+      const running = await scene.begin("sh work.sh");
+      const supervisor = VICTIMS["the supervisor"](scene);
+      const storm = spawn("sh", ["-c", `while kill -STOP ${supervisor} && kill -CONT ${supervisor}; do sleep 0; done`]);
+      const stopped = once(storm, "exit");
+      const { stdout, stderr } = await running.finish("\n").finally(() => storm.kill());
+      await stopped;
+      process.kill(supervisor, "SIGCONT");
+      expect([stderr, stdout.match(/^\d+$/gm).length]).toEqual(["", 400]);
     });
 
     // The command can outlive its client by a moment, which one kill seldom shows.

@@ -1,4 +1,4 @@
-import { constants, fstatSync } from "node:fs";
+import { fstatSync } from "node:fs";
 import { codeOf } from "../model/errors.ts";
 import { checked } from "../os/native.ts";
 import { Caller } from "./caller.ts";
@@ -11,11 +11,9 @@ import type { MountTable } from "./mount-table.ts";
 
 /** The kernel is to make the call, and the mounts decide. */
 export const TO_KERNEL = Symbol("to kernel");
-/** The program has its answer already. */
-export const ANSWERED = Symbol("answered");
 
 /** A call's result, unless it fails: an error with an `errno` is thrown. */
-export type Answer = number | typeof TO_KERNEL | typeof ANSWERED;
+export type Answer = number | typeof TO_KERNEL;
 
 /** A path as a system call names it. Empty text means the file descriptor itself. */
 export interface PathArgument {
@@ -157,14 +155,11 @@ export class StoppedCall {
     }
   }
 
-  /** Hands a descriptor over as the result of `open`, and closes it here. */
-  give(descriptor: number, flags: number, mode: number): Answer {
-    // Executing a file that is open for writing fails, so that answer waits until this process has closed it.
-    const mayBeRun = (mode & (constants.S_IXUSR | constants.S_IXGRP | constants.S_IXOTH)) !== 0;
+  /** Hands a descriptor over as the result of `open`, and closes it here: a file that is open for writing cannot be run. */
+  give(descriptor: number, flags: number): Answer {
     try {
       this.lookup.restoreModes();
-      const theirs = this.syscall.give(descriptor, flags & O_CLOEXEC, !mayBeRun);
-      return mayBeRun ? theirs : ANSWERED;
+      return this.syscall.give(descriptor, flags & O_CLOEXEC);
     } finally {
       close(descriptor);
     }

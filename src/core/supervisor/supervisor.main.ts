@@ -20,7 +20,7 @@ import { restoreOrphanedDeletes } from "./orphaned-deletes.ts";
 import { Projects } from "./projects.ts";
 import type { SessionMethods, SupervisorMethods } from "./protocol.ts";
 import { Rpc } from "./rpc.ts";
-import { ANSWERED, type Answer, Postponed, type Shared, StoppedCall, TO_KERNEL } from "./stopped-call.ts";
+import { type Answer, Postponed, type Shared, StoppedCall, TO_KERNEL } from "./stopped-call.ts";
 
 /** Calls are taken back to back for this long, before messages and timers get their turn. */
 const BURST_MS = 4;
@@ -128,7 +128,7 @@ function handle(syscall: Syscall): void {
     for (const command of commands.values()) command.drafts.placeClosed();
     const answer = attempt(call);
     if (answer === TO_KERNEL) syscall.leaveToKernel();
-    else if (answer !== ANSWERED) syscall.answer(answer);
+    else syscall.answer(answer);
   } catch (error) {
     const again = (): void => withoutCapabilities(() => handle(syscall));
     if (error instanceof Postponed) error.until.then(again, () => syscall.answer(EIO));

@@ -7,7 +7,7 @@ import { numberOf, STOPPED, type StoppedName } from "./syscalls.ts";
 // The kernel's side of a stopped call: see seccomp_unotify(2).
 
 const [RECV, SEND, ID_VALID, ADDFD, SET_FLAGS] = [0xc0502100, 0xc0182101, 0x40082102, 0x40182103, 0x40082104];
-const [FLAG_CONTINUE, ADDFD_FLAG_SEND, SYNC_WAKE_UP, POLLIN] = [1, 2, 1, 1];
+const [FLAG_CONTINUE, SYNC_WAKE_UP, POLLIN] = [1, 1, 1];
 const PATH_MAX = 4096;
 /** Most paths are shorter, and copying less of another process's memory is faster. */
 const SHORT_PATH = 256;
@@ -76,10 +76,12 @@ export class Syscall {
     ioctl(this.#listener, SEND, reply);
   }
 
-  /** Copies a file descriptor into the program and returns its number there. With `answers`, that ends the call. */
-  give(descriptor: number, flags: number, answers: boolean): number {
-    this.#startReply().writeUInt32LE(answers ? ADDFD_FLAG_SEND : 0, 8);
-    reply.writeUInt32LE(descriptor, 12);
+  /**
+   * Copies a file descriptor into the program and returns its number there. The kernel could answer the call in the same
+   * step, but if a signal or a suspend interrupts that step, the program's `open` returns 0.
+   */
+  give(descriptor: number, flags: number): number {
+    this.#startReply().writeUInt32LE(descriptor, 12);
     reply.writeUInt32LE(flags, 20);
     return checked(ioctl(this.#listener, ADDFD, reply));
   }

@@ -27,7 +27,7 @@ export function openToRead(call: StoppedCall, path: PathArgument, flags: number)
   const isCovered = !call.shared.mounts.withId(found.inode?.mount ?? -1);
   if (isCovered && command.order.scrubbedFiles.includes(opened)) return TO_KERNEL;
   const standIn = command.secrets.standInFor(opened, call.caller);
-  return standIn ? call.give(memoryFile(standIn, flags), flags, 0) : TO_KERNEL;
+  return standIn ? call.give(memoryFile(standIn, flags), flags) : TO_KERNEL;
 }
 
 /** Compares what a path leads to in the sandbox with what it would lead to outside, and has a difference told. */

@@ -24,7 +24,7 @@ const KNOWN_FLAGS = 0o37777703;
 /** Passes in the real descriptor, so that reading, writing, locking and mapping are the kernel's own work. */
 export function open(call: StoppedCall, path: PathArgument, flags: number, mode: number, resolve = 0): Answer {
   const greeted = path.text?.startsWith(GREETING) && call.shared.greet(path.text.slice(GREETING.length), call);
-  if (greeted) return call.give(greeted.takeInput() ?? memoryFile(Buffer.of(), flags), flags, 0);
+  if (greeted) return call.give(greeted.takeInput() ?? memoryFile(Buffer.of(), flags), flags);
   if (flags & O_PATH || (flags & O_CREAT && (flags & O_DIRECTORY || path.text?.endsWith("/")))) return TO_KERNEL;
   const isExclusive = (flags & (O_CREAT | O_EXCL)) === (O_CREAT | O_EXCL);
   const last = flags & O_NOFOLLOW || isExclusive ? "link" : "follow";
@@ -55,12 +55,11 @@ export function open(call: StoppedCall, path: PathArgument, flags: number, mode:
     return call.give(
       checked(openat2(target.folder, target.name, flags & KNOWN_FLAGS & ~O_CREAT, RESOLVE_NO_SYMLINKS)),
       flags,
-      0,
     );
   }
   if (command.drafts.takes(target.path, call.caller))
-    return call.give(command.drafts.open(target, flags, mode & ~call.caller.umask, call.caller), flags, 0);
-  return call.give(openDecided(call, target, flags, mode), flags, stats?.mode ?? mode);
+    return call.give(command.drafts.open(target, flags, mode & ~call.caller.umask, call.caller), flags);
+  return call.give(openDecided(call, target, flags, mode), flags);
 }
 
 export function truncate(call: StoppedCall, path: PathArgument, length: number): Answer {
@@ -100,5 +99,5 @@ function openUnnamed(call: StoppedCall, target: Target, flags: number, mode: num
     openat2(target.folder, target.name, flags & KNOWN_FLAGS, RESOLVE_NO_SYMLINKS, withoutSetId(target, mode)),
   );
   target.command.unnamedFiles.add(fileIdentity(fstatSync(descriptor)));
-  return call.give(descriptor, flags, mode);
+  return call.give(descriptor, flags);
 }
