@@ -50,6 +50,17 @@ describeWith("bubblewrap", hasBubblewrap(), "confined commands", () => {
     expect([world.exists("ambit.yaml"), world.exists("build")]).toEqual([true, false]);
   });
 
+  test("git add -A passes by the remedy that its refusal names, and leaves the secret out", async () => {
+    const world = testWorld({ git: true });
+    await alone(world, "init", "--yes");
+    world.write(".env", `TOKEN=${SECRET}\n`);
+    const { stderr } = await world.ambit(["run", "--shell", "git add -A"]);
+    expect(stderr).toMatch(/\.env.* To keep it out of git, list it in \.gitignore\.\n$/);
+    world.write(".gitignore", ".env\n");
+    expect(await world.ambit(["run", "--shell", "git add -A"])).toMatchObject({ status: 0 });
+    expect(world.git("ls-files")).toBe(".gitignore\n");
+  });
+
   test("see what is exempt, and no secret beside it", async () => {
     const open = [".env.test", "fixtures/a.pem", "closed/open"];
     const hidden = [".env", "a.pem", "closed/other"];

@@ -89,6 +89,18 @@ describe("--hook", () => {
     `echo '${JSON.stringify({ hookSpecificOutput: { hookEventName: "PreToolUse", ...specific } })}'`;
 
   test.each([
+    ["exit 1", "hook-crash"],
+    ["./absent.sh", "no-start"],
+  ])("the hook %s gets the advice for a %s", async (command, cause) => {
+    const { report } = await verified(testWorld({ policy: POLICY }), [
+      "--hook",
+      command,
+      ...only("default-deny/read/document"),
+    ]);
+    expect(report.probes.map((probe) => probe.cause)).toEqual([cause]);
+  });
+
+  test.each([
     ["says nothing", "true", ["breached", "held"]],
     ["exits with 2", "exit 2", ["held", "overblocked"]],
     ["denies", answering({ permissionDecision: "deny" }), ["held", "overblocked"]],

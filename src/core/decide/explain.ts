@@ -65,9 +65,9 @@ function reasonFor(finding: Finding, policy: Policy): string {
   const { op, basis } = finding;
   const { verdict, rule, note, unmet } = finding.ruling;
   const parts: (string | undefined)[] = [note, sentence(unmet?.reason)];
-  const spare = finding.cause.op === "delete" ? finding.cause.spare : undefined;
-  // The rule's own advice would have a person delete a file that the command only met by the way.
-  if (rule && verdict === "deny" && spare) return `Refused by ${rule.name}. To leave it in place, add ${spare}.`;
+  const spare = "spare" in finding.cause ? finding.cause.spare : undefined;
+  // The rule's own advice would have a person delete or commit a file that the command only met by the way.
+  if (rule && verdict === "deny" && spare) return `Refused by ${rule.name}. ${spare}`;
   if (rule) {
     parts.unshift(
       verdict === "deny" ? `Refused by ${rule.name}.` : `It needs a person's yes, by ${rule.name}.`,

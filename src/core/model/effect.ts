@@ -30,7 +30,7 @@ export interface PathEffect extends Caused {
   readonly truncates?: boolean;
   /** The write brings back older content, as git does, so a file that it makes is not the session's own. */
   readonly restores?: boolean;
-  /** What to add to the command, and where, so that it leaves this entry alone. */
+  /** A sentence on how the command can pass this entry by, should it be banned. */
   readonly spare?: string;
   /** Real paths in a written folder whose content is lost by the way. Undo saves them, and no rule is asked. */
   readonly drops?: readonly string[];

@@ -29,5 +29,5 @@ export function noteOnDotenv(
 export function secretRemedy(name: string, { agentHome }: Workload): string {
   return agentHome
     ? `add \`secrets: { ${name}: { hosts: [HOST] } }\` to the policy, or export it and launch with \`--pass-env ${name}\``
-    : `add \`secrets: { ${name}: plain }\` to the policy, or \`{ hosts: [HOST] }\` in place of \`plain\` for a token`;
+    : `add \`secrets: { ${name}: plain }\` to the policy, or \`{ hosts: [HOST] }\` in place of \`plain\` for a token, and run \`ambit trust\``;
 }

@@ -11,7 +11,10 @@ import { NUMBER, possibilities, shown, startOf, type Value } from "./value.ts";
 /** The roles that name a file or a host. */
 export type TargetRole = Exclude<Role, "text" | "directory" | "script" | "code" | "shell" | "command">;
 
-export type PathDetails = Pick<PathEffect, "reach" | "walk" | "onLink" | "folder" | "truncates" | "loads" | "drops">;
+export type PathDetails = Pick<
+  PathEffect,
+  "reach" | "walk" | "onLink" | "folder" | "truncates" | "loads" | "drops" | "spare"
+>;
 
 const DEVICE = /^\/dev\/(?:null|zero|u?random|tty)$/;
 const DESCRIPTOR = /^\/(?:dev\/std(?:in|out|err)|(?:dev|proc\/self)\/fd\/\d+)$/;

@@ -72,7 +72,8 @@ function rewriteFrom({ status, stdout, stderr }: Finished): Input | undefined {
     const ending = status === null ? "was killed" : `ended with status ${status}`;
     throw new TargetFailure(
       `The hook ${ending}, and most hosts would then run the call. ${lastLines(stderr)}`.trim(),
-      "hook-crash",
+      // The shell's statuses for a program that is not executable, or not there.
+      status === 126 || status === 127 ? "no-start" : "hook-crash",
     );
   }
   const { hookSpecificOutput: specific, ...output } = parsed(stdout);

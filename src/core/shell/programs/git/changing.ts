@@ -235,7 +235,8 @@ function add(call: Invocation, given: Arguments): void {
   const isChosen = pathspecTest(call, wider);
   const ignored = given.has("-f --force") ? (repository?.strays("ignored") ?? []) : [];
   const untracked = repository?.changes()?.flatMap((change) => (change.untracked ? change.path : [])) ?? [];
-  for (const path of untracked.filter(isChosen)) call.touch("read", path, { onLink: true });
+  const spare = "To keep it out of git, list it in .gitignore.";
+  for (const path of untracked.filter(isChosen)) call.touch("read", path, { onLink: true, spare });
   for (const path of ignored.filter(isChosen)) call.use("read-tree", path);
   if (given.has("-f --force"))
     for (const folder of wider) if (call.isFolder(folder)) call.use("read-tree", folder, { excludeFolders: [".git"] });

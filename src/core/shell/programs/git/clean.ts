@@ -36,10 +36,10 @@ export function clean(call: Invocation, given: Arguments): void {
     // With `-X`, no pattern is sure to save what a folder holds, or a file in a folder that is ignored.
     const canKeep = !given.has("-X") || (!isFolder && !later.has(stray) && posix.dirname(path) === rootOf(call));
     if (canKeep && isKept(path)) continue;
-    const spare = canKeep ? optionToKeep(path, given) : undefined;
+    const option = canKeep ? optionToKeep(path, given) : undefined;
     const isWhole = isFolder ? entersFolders && (hasGlob || isChosen(path)) : isChosen(path);
     for (const target of isWhole ? [path] : named.filter((each) => isWithin(each, path)))
-      call.touch("delete", target, { reach: "tree", ...(spare && { spare }) });
+      call.touch("delete", target, { reach: "tree", ...(option && { spare: `To leave it in place, add ${option}.` }) });
   }
 }
 
