@@ -40,6 +40,7 @@ export class FileJudge {
   readonly #context: FileContext;
   #plan: PlannedTree | undefined;
   #hardLinks: HardLinks | undefined;
+  #behindLinks: { readonly isSearched: boolean; readonly files: readonly BehindLink[] } | undefined;
 
   constructor(context: FileContext) {
     this.#context = context;
@@ -141,7 +142,7 @@ export class FileJudge {
     if (!isInPackages(policy, path)) return undefined;
     // A new search costs many reads, so most files in packages are only looked up in what earlier ones found.
     const looksSecret = policy.path("read", `${policy.project}/${basename(path)}`, false).verdict === "deny";
-    return (this.#context.bannedBehindLinks?.(looksSecret) ?? [])
+    return this.#bannedBehindLinks(looksSecret)
       .filter(({ real }) => real === path)
       .map((link) => ({
         ...rulingOnFile(policy, "read", link.path, false, path),
@@ -151,8 +152,14 @@ export class FileJudge {
   }
 
   #holdsBanBehindLink(policy: Policy, folder: string): boolean {
-    const links = isInPackages(policy, folder) ? this.#context.bannedBehindLinks?.(true) : undefined;
-    return links?.some(({ real }) => isWithin(real, folder)) === true;
+    return isInPackages(policy, folder) && this.#bannedBehindLinks(true).some(({ real }) => isWithin(real, folder));
+  }
+
+  /** A move of a package asks for each file in it. */
+  #bannedBehindLinks(searches: boolean): readonly BehindLink[] {
+    if (!this.#behindLinks || (searches && !this.#behindLinks.isSearched))
+      this.#behindLinks = { isSearched: searches, files: this.#context.bannedBehindLinks?.(searches) ?? [] };
+    return this.#behindLinks.files;
   }
 
   #stopsAtLink(effect: PathEffect): boolean {

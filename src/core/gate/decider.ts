@@ -78,7 +78,6 @@ export function decide(call: Call, context: Context, options: CheckOptions): Dec
       : found;
     const calls = options.calls ? CallList.of(options.calls) : context.calls;
     let ignored: IgnoredFiles | undefined;
-    let searched: readonly string[] | undefined;
     let assessment = assess(effects, policy, {
       cwd,
       disk,
@@ -91,7 +90,7 @@ export function decide(call: Call, context: Context, options: CheckOptions): Dec
         return ignored.has(path, isFolder);
       },
       bannedBehindLinks(searches) {
-        if (searches && !searched) searched = bannedFiles({ policy, env });
+        if (searches) bannedFiles({ policy, env });
         return bannedBehindLinks(policy.project, stateFolder);
       },
       isOwnServer: (endpoint) => isSessionPort(stateFolder, policy.project, endpoint, startsServer(effects, policy)),

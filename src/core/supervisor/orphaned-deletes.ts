@@ -13,20 +13,22 @@ import type { SupervisedCommand } from "./command.ts";
  */
 export async function restoreOrphanedDeletes(command: SupervisedCommand): Promise<void> {
   const { changes, order, project } = command;
-  if (changes.summary().provisional.length === 0) return;
+  const byGit = new Map(changes.summary().provisional.map(({ path, byGit }) => [path, byGit]));
+  if (byGit.size === 0) return;
   await withProjectLock(order.stateFolder, project.policy.project, () => {
-    const steps = lostVersions(command).map((version) => ({ action: "restore", path: version.path, version }) as const);
+    const steps = lostVersions(command, byGit).map(
+      (version) => ({ action: "restore", path: version.path, version }) as const,
+    );
     carryOutUnchecked(steps, project.undo.objects);
     for (const { path } of steps) changes.created(path, { isGit: false });
   });
 }
 
 /** Parents first. What git deleted and can bring back stays deleted, or a checkout would be left with stray files. */
-function lostVersions({ changes, order, project }: SupervisedCommand): Version[] {
+function lostVersions({ changes, order, project }: SupervisedCommand, byGit: ReadonlyMap<string, boolean>): Version[] {
   const call = recordOf(order.stateFolder, changes.log.id)?.call;
   if (!call) return [];
   const committed = new CommittedContent(call.time, { hasCommandEnded: true });
-  const byGit = new Map(changes.summary().provisional.map(({ path, byGit }) => [path, byGit]));
   const missing = call.changes.flatMap(({ before }) => before).filter(({ path }) => !reachableEntry(path));
   const isInGit = (version: Version): boolean =>
     version.kind === "folder" || committed.has(version.path, project.undo.objects.read(version));
